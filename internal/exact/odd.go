@@ -1,0 +1,58 @@
+package exact
+
+import (
+	"math"
+	"math/bits"
+)
+
+// Rounding to odd truncates, and sets the last bit if anything was lost.
+// Rounding such a value again, in any mode, to a format at least two bits
+// narrower gives what one rounding of the exact value gives (Boldo and
+// Melquiond's "rounding to odd").
+
+// FMA32 returns a*b + c, rounded once to nearest even.
+func FMA32(a, b, c float32) float32 {
+	product := float64(float64(a) * float64(b)) // exact: 48 bits
+	sum := product + float64(c)
+	// A second rounding only goes wrong from halfway between two float32
+	// values, and there the low 28 bits are zero.
+	if math.Float64bits(sum)<<36 == 0 {
+		sum = AddOdd(product, float64(c))
+	}
+	return float32(sum)
+}
+
+// AddOdd returns a + b, rounded to odd. A sum that overflows is an infinity.
+func AddOdd(a, b float64) float64 {
+	sum := a + b
+	bPart := sum - a
+	lost := (a - (sum - bPart)) + (b - bPart) // Knuth's TwoSum; NaN unless sum is finite
+	if lost == 0 || lost != lost {
+		return sum
+	}
+	u := math.Float64bits(sum)
+	overshot := (u ^ math.Float64bits(lost)) >> 63
+	return math.Float64frombits((u - overshot) | 1)
+}
+
+// Float32Odd returns x rounded to odd. A finite x stays finite.
+func Float32Odd(x float64) float32 {
+	nearest := float32(x)
+	lost := x - float64(nearest) // NaN unless x is finite
+	if lost == 0 || lost != lost {
+		return nearest
+	}
+	u := math.Float32bits(nearest)
+	overshot := (u ^ uint32(math.Float64bits(lost)>>32)) >> 31
+	return math.Float32frombits((u - overshot) | 1)
+}
+
+// UintOdd returns x as a float32, rounded to odd.
+func UintOdd(x uint64) float32 {
+	drop := bits.Len64(x >> 24)
+	kept := x >> drop
+	if kept<<drop != x {
+		kept |= 1
+	}
+	return float32(int32(kept)) * math.Float32frombits(uint32(127+drop)<<23)
+}
