@@ -10,16 +10,17 @@ import (
 // ToFloat32 returns the value of x, exactly. A NaN stays a NaN; that of a
 // Float16 has the bits that x448/float16 gives it.
 func ToFloat32[T Narrow](x T) float32 {
-	if unsafe.Sizeof(x) == 2 {
-		if is[BFloat16, T]() {
+	return exact.Inline(func() float32 {
+		switch {
+		case is[BFloat16, T]():
 			return BFloat16(x).Float32()
+		case unsafe.Sizeof(x) == 2:
+			return widenFloat16(uint16(x))
+		case is[E4M3, T]():
+			return E4M3(x).Float32()
 		}
-		return widenFloat16(uint32(x))
-	}
-	if is[E4M3, T]() {
-		return E4M3(x).Float32()
-	}
-	return E5M2(x).Float32()
+		return E5M2(x).Float32()
+	})
 }
 
 // ToFloat64 returns the value of x, exactly. A NaN stays a NaN.
@@ -29,25 +30,24 @@ func ToFloat64[T Narrow](x T) float64 { return float64(ToFloat32(x)) }
 // or in E4M3, which has none, NaN. A NaN becomes a quiet NaN with the same sign
 // and the top of its payload, as in x448/float16.
 func FromFloat32[T Narrow](x float32) T {
-	u := math.Float32bits(x)
-	if unsafe.Sizeof(T(0)) == 2 {
-		// These are format.round with its constants folded, for the common inputs.
-		magnitude := u &^ sign32
-		switch {
-		case is[BFloat16, T]():
-			if magnitude <= inf32 {
-				return T((u + 0x7FFF + u>>16&1) >> 16)
-			}
-		case magnitude-(127-14)<<23 < 30<<23: // from 2^-14 up to 2^16
+	return exact.Inline(func() T {
+		// The cases are format.round with its constants folded.
+		u := math.Float32bits(x)
+		switch magnitude := u &^ sign32; {
+		case is[Float16, T]() && magnitude-(127-14)<<23 < 30<<23: // normal: from 2^-14 up to 2^16
 			return T(u>>16&sign16 | (magnitude-(127-15)<<23+0xFFF+u>>13&1)>>13)
-		case magnitude < (127-14)<<23:
-			// Floats just above 0.5 are 2^-24 apart, like Float16's subnormals.
-			return T(u>>16&sign16 | math.Float32bits(math.Float32frombits(magnitude)+0.5))
-		case magnitude <= inf32:
-			return T(u>>16&sign16 | 0x7C00)
+		case magnitude > inf32:
+			return T(formatOf[T]().round(x, ToNearestEven))
+		case is[BFloat16, T]():
+			return T((u + 0x7FFF + u>>16&1) >> 16)
+		case unsafe.Sizeof(T(0)) == 2:
+			return T(u>>16&sign16 | float16Format().nearest(magnitude))
+		case is[E4M3, T]():
+			return T(u>>24&0x80 | e4m3Format().nearest(magnitude))
+		default:
+			return T(u>>24&0x80 | e5m2Format().nearest(magnitude))
 		}
-	}
-	return T(formatOf[T]().round(x, ToNearestEven))
+	})
 }
 
 // FromFloat64 is [FromFloat32] for a float64. It rounds once, which
@@ -81,17 +81,17 @@ func FromFloat64Round[H Half](x float64, mode Rounding) H {
 	return H(formatOf[H]().round(exact.Float32Odd(x), mode))
 }
 
-func widenFloat16(h uint32) float32 {
-	magnitude := h &^ sign16 << 13
-	switch {
-	case magnitude < 1<<23: // zero or subnormal
-		magnitude = math.Float32bits(float32(int32(magnitude)) * 0x1p-37)
-	case magnitude < 31<<23:
-		magnitude += (127 - 15) << 23
-	case magnitude == 31<<23:
-		magnitude = inf32
-	default:
-		magnitude |= quietNaN32
+func widenFloat16(h uint16) float32 {
+	// The sign, and the other fields where a float32 has them.
+	u := uint32(int16(h)) << 13 &^ (7 << 28)
+	if (h+0x0400)&0x7800 != 0 { // the exponent is neither 0 nor 31
+		u += (127 - 15) << 23
+	} else if h&0x0400 == 0 {
+		u = u&sign32 | math.Float32bits(float32(h&0x03FF)*0x1p-24)
+	} else if h&0x03FF == 0 {
+		u |= inf32
+	} else {
+		u |= quietNaN32
 	}
-	return math.Float32frombits(h>>15<<31 | magnitude)
+	return math.Float32frombits(u)
 }

@@ -18,21 +18,27 @@ type format struct {
 	largest  uint32 // the largest finite value; the next encoding is Inf, or NaN in E4M3
 }
 
+// The formats are functions so that their fields fold into constants.
+func float16Format() format  { return format{10, 15, sign16, 0x7BFF} }
+func bfloat16Format() format { return format{7, 127, sign16, 0x7F7F} }
+func e4m3Format() format     { return format{3, 7, 0x80, 0x7E} }
+func e5m2Format() format     { return format{2, 15, 0x80, 0x7B} }
+
 func formatOf[T Narrow]() format {
-	if unsafe.Sizeof(T(0)) == 2 {
-		if is[BFloat16, T]() {
-			return format{7, 127, sign16, 0x7F7F}
-		}
-		return format{10, 15, sign16, 0x7BFF}
+	switch any((*T)(nil)).(type) {
+	case *Float16:
+		return float16Format()
+	case *BFloat16:
+		return bfloat16Format()
+	case *E4M3:
+		return e4m3Format()
 	}
-	if is[E4M3, T]() {
-		return format{3, 7, 0x80, 0x7E}
-	}
-	return format{2, 15, 0x80, 0x7B}
+	return e5m2Format()
 }
 
-// is reports whether T is U. It compiles to one comparison, or to none.
+// is reports whether T is U. It compiles to one comparison of pointers, or to
+// none if the sizes differ, where a type switch would look at a hash first.
 func is[U, T Narrow]() bool {
 	_, ok := any((*T)(nil)).(*U)
-	return ok
+	return unsafe.Sizeof(T(0)) == unsafe.Sizeof(U(0)) && ok
 }

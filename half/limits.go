@@ -51,7 +51,7 @@ func IsInf[T Narrow](x T, sign int) bool {
 }
 
 func infinity[H Half]() H {
-	if is[BFloat16, H]() {
+	if _, ok := any((*H)(nil)).(*BFloat16); ok { // is, at less cost to the inliner
 		return 0x7F80
 	}
 	return 0x7C00

@@ -1,47 +1,57 @@
 package half
 
+import "github.com/hilo/hilo/internal/exact"
+
 // FMax returns the larger of a and b, where -0 < +0. It ignores a NaN, quiet or
 // signalling, and returns NaN only if both are. It is CUDA's __hmax.
 func FMax[H Half](a, b H) H {
-	inf := infinity[H]()
-	if Abs(a) > inf {
-		return b
-	}
-	if Abs(b) > inf {
-		return a
-	}
-	return larger(a, b)
+	return exact.Inline(func() H {
+		inf := infinity[H]()
+		if Abs(a) > inf {
+			return b
+		}
+		if Abs(b) > inf {
+			return a
+		}
+		return larger(a, b)
+	})
 }
 
 // FMin returns the smaller of a and b, where -0 < +0. It ignores a NaN, quiet or
 // signalling, and returns NaN only if both are. It is CUDA's __hmin.
 func FMin[H Half](a, b H) H {
-	inf := infinity[H]()
-	if Abs(a) > inf {
-		return b
-	}
-	if Abs(b) > inf {
-		return a
-	}
-	return a ^ b ^ larger(a, b)
+	return exact.Inline(func() H {
+		inf := infinity[H]()
+		if Abs(a) > inf {
+			return b
+		}
+		if Abs(b) > inf {
+			return a
+		}
+		return a ^ b ^ larger(a, b)
+	})
 }
 
 // Max returns the larger of a and b, where -0 < +0, or NaN if either is NaN.
 // It is CUDA's __hmax_nan.
 func Max[H Half](a, b H) H {
-	if inf := infinity[H](); Abs(a) > inf || Abs(b) > inf {
-		return sign16 - 1
-	}
-	return larger(a, b)
+	return exact.Inline(func() H {
+		if inf := infinity[H](); Abs(a) > inf || Abs(b) > inf {
+			return sign16 - 1
+		}
+		return larger(a, b)
+	})
 }
 
 // Min returns the smaller of a and b, where -0 < +0, or NaN if either is NaN.
 // It is CUDA's __hmin_nan.
 func Min[H Half](a, b H) H {
-	if inf := infinity[H](); Abs(a) > inf || Abs(b) > inf {
-		return sign16 - 1
-	}
-	return a ^ b ^ larger(a, b)
+	return exact.Inline(func() H {
+		if inf := infinity[H](); Abs(a) > inf || Abs(b) > inf {
+			return sign16 - 1
+		}
+		return a ^ b ^ larger(a, b)
+	})
 }
 
 // larger compares two numbers by their bits, with no branch. As signed

@@ -70,3 +70,14 @@ func (f format) round(x float32, mode Rounding) uint32 {
 	}
 	return sign | min((magnitude+dropped*away)>>drop, f.largest+away)
 }
+
+// nearest is round to nearest even with no branch, for the bits of a magnitude
+// and a format with a shorter exponent than float32's. It adds a power of two
+// whose last place is the result's, so that the CPU does the rounding.
+func (f format) nearest(magnitude uint32) uint32 {
+	drop, normal := 23-f.fraction, (128-f.bias)<<23
+	magnitude = min(magnitude, (f.largest+1)<<drop+normal-1<<23)
+	exponent := max(magnitude&inf32, normal)
+	power := exponent + drop<<23
+	return (exponent-normal)>>drop + math.Float32bits(math.Float32frombits(magnitude)+math.Float32frombits(power)) - power
+}

@@ -38,15 +38,18 @@ func (x BFloat16) Float32() float32 { return math.Float32frombits(uint32(x) << 1
 
 // Float32 returns the value of x, exactly.
 func (x E4M3) Float32() float32 {
-	if x&0x7F == 0x7F {
-		return math.Float32frombits(uint32(x)<<24 | quietNaN32)
+	sign, magnitude := uint32(x>>7)<<31, uint32(x&0x7F)
+	if magnitude == 0x7F {
+		return math.Float32frombits(sign | quietNaN32)
 	}
-	// In a Float16's fields, the exponent's bias is 8 too large.
-	return widenFloat16(uint32(x&0x80)<<8|uint32(x&0x7F)<<7) * 0x1p8
+	// Subnormals are too common here for a branch of their own.
+	exponent := max(magnitude>>3, 1)
+	significand := magnitude - (exponent-1)<<3
+	return float32(significand) * math.Float32frombits(sign|(exponent+127-10)<<23)
 }
 
 // Float32 returns the value of x, exactly.
-func (x E5M2) Float32() float32 { return widenFloat16(uint32(x) << 8) }
+func (x E5M2) Float32() float32 { return widenFloat16(uint16(x) << 8) }
 
 // Bits returns the encoding of x.
 func (x BFloat16) Bits() uint16 { return uint16(x) }

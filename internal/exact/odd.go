@@ -12,14 +12,16 @@ import (
 
 // FMA32 returns a*b + c, rounded once to nearest even.
 func FMA32(a, b, c float32) float32 {
-	product := float64(float64(a) * float64(b)) // exact: 48 bits
-	sum := product + float64(c)
-	// A second rounding only goes wrong from halfway between two float32
-	// values, and there the low 28 bits are zero.
-	if math.Float64bits(sum)<<36 == 0 {
-		sum = AddOdd(product, float64(c))
-	}
-	return float32(sum)
+	return Inline(func() float32 {
+		product := float64(float64(a) * float64(b)) // exact: 48 bits
+		sum := product + float64(c)
+		// A second rounding only goes wrong from halfway between two float32
+		// values, and there the low 28 bits are zero.
+		if math.Float64bits(sum)<<36 == 0 {
+			sum = AddOdd(product, float64(c))
+		}
+		return float32(sum)
+	})
 }
 
 // AddOdd returns a + b, rounded to odd. A sum that overflows is an infinity.
