@@ -40,13 +40,13 @@ func AddOdd(a, b float64) float64 {
 // Float32Odd returns x rounded to odd. A finite x stays finite.
 func Float32Odd(x float64) float32 {
 	nearest := float32(x)
-	lost := x - float64(nearest) // NaN unless x is finite
-	if lost == 0 || lost != lost {
-		return nearest
+	u, lost := math.Float32bits(nearest), math.Float64bits(x-float64(nearest))
+	overshot := (u ^ uint32(lost>>32)) >> 31
+	// Neither zero, nor the NaN of an x that isn't finite; tested without a branch.
+	if odd := (u - overshot) | 1; lost<<1-1 < 0x7FF<<53 {
+		u = odd
 	}
-	u := math.Float32bits(nearest)
-	overshot := (u ^ uint32(math.Float64bits(lost)>>32)) >> 31
-	return math.Float32frombits((u - overshot) | 1)
+	return math.Float32frombits(u)
 }
 
 // UintOdd returns x as a float32, rounded to odd.
