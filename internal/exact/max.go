@@ -8,24 +8,24 @@ type Float interface{ ~float32 | ~float64 }
 
 // FMax returns the larger operand, ignoring a NaN. -0 is less than +0.
 func FMax[T Float](a, b T) T {
-	if a != a {
-		return b
+	if m := max(a, b); m == m {
+		return m
 	}
-	if b != b {
+	if a == a {
 		return a
 	}
-	return max(a, b)
+	return b
 }
 
 // FMin returns the smaller operand, ignoring a NaN. -0 is less than +0.
 func FMin[T Float](a, b T) T {
-	if a != a {
-		return b
+	if m := min(a, b); m == m {
+		return m
 	}
-	if b != b {
+	if a == a {
 		return a
 	}
-	return min(a, b)
+	return b
 }
 
 // Max returns the larger operand, or NaN if either is NaN. -0 is less than +0.

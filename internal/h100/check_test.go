@@ -7,7 +7,7 @@ func TestDigestFollowsItsDefinition(t *testing.T) {
 	square := func(i uint64) uint64 { return i * i }
 	var want uint64
 	for i := uint64(0); i < size; i += stride {
-		want += mix(i*golden + square(i))
+		want += Term(i, square(i))
 	}
 	for workers := 1; workers <= 3; workers++ {
 		if got := digest(size, stride, workers, Each(square)); got != want {

@@ -33,3 +33,6 @@ func Bool(x bool) uint64 {
 	}
 	return 0
 }
+
+// Term returns what index i, with its result, adds to a digest.
+func Term(i, result uint64) uint64 { return mix(i*golden + result) }
