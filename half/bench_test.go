@@ -77,7 +77,7 @@ func conversions[T half.Narrow](b *testing.B) {
 func arithmetic[H half.Half](b *testing.B) {
 	_, x := normals[H](1)
 	_, y := normals[H](2)
-	dst := make([]H, count)
+	dst, less := make([]H, count), make([]bool, count)
 	perValue(b, "FMax", func() {
 		for i := range dst {
 			dst[i] = half.FMax(x[i], y[i])
@@ -86,6 +86,17 @@ func arithmetic[H half.Half](b *testing.B) {
 	perValue(b, "Min", func() {
 		for i := range dst {
 			dst[i] = half.Min(x[i], y[i])
+		}
+	})
+	wide, _ := normals[H](3)
+	perValue(b, "FromFloat32Round", func() {
+		for i, x := range wide {
+			dst[i] = half.FromFloat32Round[H](x, half.ToPositiveInf)
+		}
+	})
+	perValue(b, "Lt", func() {
+		for i := range dst {
+			less[i] = half.Lt(x[i], y[i])
 		}
 	})
 	perValue(b, "Add", func() {
