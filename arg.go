@@ -1,0 +1,60 @@
+package hilo
+
+import (
+	"github.com/hilo/hilo/internal/format"
+	"github.com/hilo/hilo/internal/scalar"
+)
+
+// ArgFMax returns the first index that holds [ReduceFMax] of x, or -1 if x is
+// empty or all NaN.
+func ArgFMax[T Float](x []T) int { return arg(scalar.FMax, x) }
+
+// ArgFMin returns the first index that holds [ReduceFMin] of x, or -1 if x is
+// empty or all NaN.
+func ArgFMin[T Float](x []T) int { return arg(scalar.FMin, x) }
+
+// ArgMax returns the first index that holds [ReduceMax] of x: that of the first
+// NaN if there is one, and -1 if x is empty.
+func ArgMax[T Float](x []T) int { return arg(scalar.Max, x) }
+
+// ArgMin returns the first index that holds [ReduceMin] of x: that of the first
+// NaN if there is one, and -1 if x is empty.
+func ArgMin[T Float](x []T) int { return arg(scalar.Min, x) }
+
+// arg reduces x block by block, and then searches only the block that won.
+func arg[T Float](r scalar.Rule, x []T) int {
+	const block = 2048 // large enough to hide the cost of a call, and quick to read again
+	if len(x) == 0 {
+		return -1
+	}
+	start, best := 0, reduce(r, x[:min(block, len(x))])
+	for i := block; i < len(x) && (r.IgnoresNaN() || !scalar.IsNaN(best)); i += block {
+		candidate := reduce(r, x[i:][:min(block, len(x)-i)])
+		if winner := scalar.Pick(r, best, candidate); format.Bits(winner) != format.Bits(best) {
+			start, best = i, winner
+		}
+	}
+	x = x[start:][:min(block, len(x)-start)]
+	skipped := 0
+	switch {
+	case !scalar.IsNaN(best):
+		skipped = skipToBits(x, best)
+	case r.IgnoresNaN():
+		return -1
+	default:
+		skipped = skipToNaN(x, best)
+	}
+	return start + skipped + scalar.Index(x[skipped:], best)
+}
+
+func reduce[T Float](r scalar.Rule, x []T) T {
+	switch r {
+	case scalar.FMax:
+		return reduceFMax(x)
+	case scalar.FMin:
+		return reduceFMin(x)
+	case scalar.Max:
+		return reduceMax(x)
+	}
+	return reduceMin(x)
+}

@@ -1,0 +1,96 @@
+package emit
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/hilo/hilo/asm/isa"
+	"github.com/hilo/hilo/asm/shape"
+)
+
+// typeSwitch returns the Go function that picks the scalar twin or a kernel.
+// Every call in it is direct: one through a function value would make the slices escape.
+func typeSwitch(f shape.Function) string {
+	generics, args, results := f.Fields()
+	header := f.Signature
+	if len(generics) > 0 {
+		var list []string
+		for _, g := range generics {
+			list = append(list, g.Name+" format."+g.Type)
+		}
+		header = "[" + strings.Join(list, ", ") + header[strings.Index(header, "]"):]
+	}
+	twin := f.Twin
+	if twin != "" && !strings.HasSuffix(twin, ")") {
+		var names []string
+		for _, arg := range args {
+			names = append(names, arg.Name)
+		}
+		twin += "(" + strings.Join(names, ", ") + ")"
+	}
+	if len(results) > 0 {
+		twin = "return " + twin
+	}
+	var out strings.Builder
+	fmt.Fprintf(&out, "func %s%s {\n%sif !tier.Vectorized() {\n%s", f.Name, header, f.Checks, twin)
+	if len(results) == 0 {
+		out.WriteString("\nreturn")
+	}
+	out.WriteString("\n}\n" + f.Pieces)
+	if len(generics) == 0 {
+		return out.String() + call(f, f.Variants()[0]) + "}\n\n"
+	}
+	out.WriteString("switch {\n")
+	for _, v := range f.Variants() {
+		var tests []string
+		for i, t := range v.Types {
+			tests = append(tests, typeTest(generics[i].Name, t))
+		}
+		fmt.Fprintf(&out, "case %s:\n%s", strings.Join(tests, " && "), call(f, v))
+	}
+	if f.Only != nil {
+		out.WriteString("default:\n" + twin + "\n}\n")
+	} else if out.WriteString("}\n"); len(results) > 0 {
+		out.WriteString("panic(\"unreachable\")\n")
+	}
+	return out.String() + "}\n\n"
+}
+
+func typeTest(generic string, t isa.Type) string {
+	switch t.Kind {
+	case isa.Signed:
+		return fmt.Sprintf("format.IsSigned[%s](%d)", generic, t.Bits())
+	case isa.Unsigned:
+		return fmt.Sprintf("format.IsUnsigned[%s](%d)", generic, t.Bits())
+	}
+	return fmt.Sprintf("format.Is%s[%s]()", t.Name, generic)
+}
+
+func call(f shape.Function, v shape.Variant) string {
+	generics, args, results := f.Fields()
+	var list []string
+	length := ""
+	for i, arg := range args {
+		switch goType := v.Params[i].GoType(); {
+		case arg.Slice:
+			list = append(list, "format.Address("+arg.Name+")")
+			if length == "" {
+				length = "len(" + arg.Name + ")"
+			}
+		case arg.Type == goType:
+			list = append(list, arg.Name)
+		case arg.Type == "float64":
+			list = append(list, fmt.Sprintf("%s(format.Round[%s](%s))", goType, generics[0].Name, arg.Name))
+		default:
+			list = append(list, goType+"("+arg.Name+")")
+		}
+	}
+	text := v.Name + "(" + strings.Join(append(list, length), ", ") + ")"
+	switch {
+	case len(results) == 0:
+		return text + "\n"
+	case results[0].Type != v.Results[0].GoType():
+		return "return " + results[0].Type + "(" + text + ")\n"
+	}
+	return "return " + text + "\n"
+}

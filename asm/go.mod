@@ -1,0 +1,12 @@
+module github.com/hilo/hilo/asm
+
+go 1.26.0
+
+require (
+	github.com/mmcloughlin/avo v0.6.0
+	github.com/hilo/hilo v0.0.0
+)
+
+require golang.org/x/tools v0.40.0 // indirect
+
+replace github.com/hilo/hilo => ../

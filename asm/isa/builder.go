@@ -1,0 +1,126 @@
+package isa
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// Builder writes one kernel for one machine.
+type Builder struct {
+	kernel  Kernel
+	program *Program
+	machine Machine
+
+	resident map[string]Reg // constants in registers, by their bytes
+	heat     map[string]int // how much each constant is used in loops
+	depth    int            // loops around the current instruction
+	inRare   bool
+	rare     []*Inst // placed after the return
+	labels   map[string]int
+	halvings int  // of each unroll factor, for want of registers
+	unrolled bool // a factor can still be halved
+}
+
+func newBuilder(k Kernel, p *Program, m Machine, resident []string, halvings int) *Builder {
+	b := &Builder{kernel: k, program: p, machine: m, halvings: halvings,
+		resident: map[string]Reg{}, heat: map[string]int{}, labels: map[string]int{}}
+	for _, pattern := range resident {
+		b.resident[pattern] = m.Constant([]byte(pattern))
+	}
+	return b
+}
+
+func (b *Builder) finish() {
+	b.machine.Return()
+	b.program.Insts = append(b.program.Insts, b.rare...)
+}
+
+func (b *Builder) constant(pattern string) Reg {
+	if b.depth > 0 && !b.inRare {
+		b.heat[pattern] += 1 << (2 * b.depth)
+	}
+	if r, ok := b.resident[pattern]; ok {
+		return r
+	}
+	return b.machine.Constant([]byte(pattern))
+}
+
+func (b *Builder) loopConstants() []string {
+	patterns := slices.Sorted(maps.Keys(b.heat))
+	slices.SortStableFunc(patterns, func(x, y string) int { return cmp.Compare(b.heat[y], b.heat[x]) })
+	return patterns
+}
+
+// Width is the size of a vector register in bytes.
+func (b *Builder) Width() int { return b.machine.Width() }
+
+// Lanes is the number of elements of type t in a register.
+func (b *Builder) Lanes(t Type) int { return b.Width() / t.Size }
+
+// Registers is the number of vector registers.
+func (b *Builder) Registers() int { return b.machine.Registers(Vector) }
+
+// Unroll returns the factor wanted, or less if the registers demand it.
+func (b *Builder) Unroll(wanted int) int {
+	granted := max(wanted>>b.halvings, 1)
+	b.unrolled = b.unrolled || granted > 1
+	return granted
+}
+
+// Has reports whether one instruction does op on t.
+func (b *Builder) Has(op Op, t Type) bool { return b.machine.Has(op, t) }
+
+// Comment heads a section of the output.
+func (b *Builder) Comment(format string, args ...any) {
+	b.program.Add(Inst{Flow: Note, Text: fmt.Sprintf(format, args...)})
+}
+
+func (b *Builder) param(name string) (Param, Mem) {
+	offsets, _ := b.kernel.Layout()
+	for _, p := range slices.Concat(b.kernel.Params, b.kernel.Results) {
+		if p.Name == name {
+			return p, Mem{Name: name, Offset: offsets[name]}
+		}
+	}
+	panic(b.kernel.Name + " has no parameter " + name)
+}
+
+// Arg loads an int or a pointer argument. Each call gives a new copy, so a
+// kernel short of registers can ask again instead of holding on.
+func (b *Builder) Arg(name string) Int {
+	p, m := b.param(name)
+	return Int{b, b.machine.LoadInt(m), p.Type}
+}
+
+// TypeOf is the type of an argument, or of its elements.
+func (b *Builder) TypeOf(name string) Type {
+	p, _ := b.param(name)
+	return p.Type
+}
+
+// Scalar loads an argument into every lane.
+func (b *Builder) Scalar(name string) Vec {
+	p, m := b.param(name)
+	return Vec{b: b, Type: p.Type, parts: []Reg{b.machine.Broadcast(p.Type, m)}}
+}
+
+// SetResult stores lane 0 of v as a result.
+func (b *Builder) SetResult(name string, v Vec) {
+	p, m := b.param(name)
+	b.machine.Store(m, v.part(0), p.Size())
+}
+
+// SetIntResult stores an int result.
+func (b *Builder) SetIntResult(name string, x Int) {
+	_, m := b.param(name)
+	b.machine.StoreInt(m, x.reg)
+}
+
+// Local reserves count elements on the stack, and returns a function that gives their address.
+func (b *Builder) Local(t Type, count int) func() Int {
+	offset := b.program.Frame
+	b.program.Frame += count * t.Size
+	return func() Int { return Int{b, b.machine.FrameAddress(offset), t} }
+}

@@ -1,0 +1,127 @@
+package isa
+
+import (
+	"slices"
+	"strconv"
+)
+
+// Label is a jump target.
+type Label string
+
+// Label returns a new label, to be placed with Mark.
+func (b *Builder) Label(name string) Label {
+	b.labels[name]++
+	if n := b.labels[name]; n > 1 {
+		name += "_" + strconv.Itoa(n)
+	}
+	return Label(name)
+}
+
+func (b *Builder) Mark(l Label) { b.program.Add(Inst{Flow: Mark, Text: string(l)}) }
+func (b *Builder) Jump(l Label) { b.machine.Jump(string(l)) }
+
+// Return leaves the kernel early.
+func (b *Builder) Return() { b.machine.Return() }
+
+func (b *Builder) JumpIf(c Condition, l Label) {
+	b.machine.Branch(c.relation, c.x.reg, scalarOperand(c.y), string(l))
+}
+
+// JumpIfAny jumps if any lane of m is set.
+func (b *Builder) JumpIfAny(m Mask, l Label) {
+	merged := m.parts[0]
+	for _, part := range m.parts[1:] {
+		merged = b.machine.CombineMasks(Or, merged, part)
+	}
+	b.machine.BranchAny(merged, string(l))
+}
+
+// If runs body if c holds. The name labels the output.
+func (b *Builder) If(name string, c Condition, body func()) {
+	b.unless(name, c.not(), body)
+}
+
+func (b *Builder) unless(name string, c Condition, body func()) {
+	skip := b.Label("after_" + name)
+	b.JumpIf(c, skip)
+	body()
+	b.Mark(skip)
+}
+
+// IfElse runs one of two bodies.
+func (b *Builder) IfElse(name string, c Condition, yes, no func()) {
+	other, end := b.Label("not_"+name), b.Label("after_"+name)
+	b.JumpIf(c.not(), other)
+	yes()
+	b.Jump(end)
+	b.Mark(other)
+	no()
+	b.Mark(end)
+}
+
+// While runs body for as long as c holds.
+func (b *Builder) While(name string, c Condition, body func()) {
+	b.If(name, c, func() { b.DoWhile(name, c, body) })
+}
+
+// HotWhile is While for a kernel's main loop, whose start is worth aligning.
+func (b *Builder) HotWhile(name string, c Condition, body func()) {
+	b.If(name, c, func() {
+		b.machine.AlignLoop()
+		b.DoWhile(name, c, body)
+	})
+}
+
+// DoWhile runs body once, and then for as long as c holds.
+func (b *Builder) DoWhile(name string, c Condition, body func()) {
+	top := b.Label(name)
+	b.Mark(top)
+	b.depth++
+	body()
+	b.depth--
+	b.JumpIf(c, top)
+}
+
+// Choose returns option(i) for the i, from first to last, that selector holds.
+func (b *Builder) Choose(name string, selector Int, first, last int, option func(i int) Vec) Vec {
+	var result Vec
+	end := b.Label("after_" + name)
+	assign := func(i int) {
+		if v := option(i).Dense(); i == first {
+			result = v.Copy()
+		} else {
+			result.Set(v)
+		}
+	}
+	for i := first; i < last; i++ {
+		b.If(name+strconv.Itoa(i), selector.Eq(i), func() {
+			assign(i)
+			b.Jump(end)
+		})
+	}
+	assign(last)
+	b.Mark(end)
+	return result
+}
+
+// Rarely runs body, out of line, if any lane of m is set.
+func (b *Builder) Rarely(name string, m Mask, body func()) {
+	b.Either(name, m, func() {}, body)
+}
+
+// Either runs usual if no lane of m is set, and otherwise rare, out of line.
+func (b *Builder) Either(name string, m Mask, usual, rare func()) {
+	entry, back := b.Label(name), b.Label("after_"+name)
+	b.JumpIfAny(m, entry)
+	usual()
+	b.Mark(back)
+
+	start, wasRare := len(b.program.Insts), b.inRare
+	b.inRare = true
+	b.Mark(entry)
+	rare()
+	b.Jump(back)
+	b.inRare = wasRare
+	b.rare = append(b.rare, b.program.Insts[start:]...)
+	b.program.Insts = slices.Clip(b.program.Insts[:start])
+}

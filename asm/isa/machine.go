@@ -1,0 +1,127 @@
+package isa
+
+// Op is a lane-by-lane operation.
+type Op int
+
+const (
+	Add Op = iota
+	Sub
+	Mul
+	Div
+	Sqrt
+	MulAdd    // a*b + c, fused
+	NegMulAdd // c - a*b, fused
+	And
+	Or
+	Xor
+	AndNot // a &^ b
+	ShiftLeft
+	ShiftRight // arithmetic on Signed
+	QuickMax   // see [Vec.Quick]
+	QuickMin
+	RoundNearest // the four are in the order of Rounding
+	RoundTowardZero
+	RoundDown
+	RoundUp
+	ToInt32   // of whole numbers in range
+	FromInt32 // to nearest
+	ReverseBytes
+	SplatFirst // lane 0 in every lane
+
+	// A machine may lack the rest, at least for some types.
+
+	Max // on floats: NaN wins, and -0 < +0
+	Min
+	MaxNumber // as Max, but a quiet NaN loses
+	MinNumber
+	MulAddFirst // a * b[0] + c, fused
+)
+
+// Relation compares two lanes, or two scalars.
+type Relation int
+
+const (
+	Eq Relation = iota
+	Lt
+	Le        // not on integer lanes
+	Unordered // float lanes only
+	Ne        // the rest: scalars only
+	Ge
+	Gt
+	BitClear // a&b == 0, for a constant b with one bit set
+)
+
+// Machine is an instruction set. Its methods append to one Program, and those
+// that return a register have made a new one.
+type Machine interface {
+	Width() int // bytes in a vector register
+	Registers(Class) int
+	Move(dst, src Reg)
+	Optimize() // runs before registers are assigned
+
+	ScalarMachine
+	VectorMachine
+	MemoryMachine
+}
+
+// ScalarMachine has the 64-bit integers and the control flow. An operand of
+// type any is a Reg or an int.
+type ScalarMachine interface {
+	Immediate(value int) Reg
+	Arithmetic(op Op, a Reg, b any) Reg // Add, Sub, Mul, And, ShiftLeft
+	LoadInt(Mem) Reg
+	StoreInt(Mem, Reg)
+	FrameAddress(offset int) Reg
+	Branch(r Relation, a Reg, b any, label string)
+	Jump(label string)
+	AlignLoop()
+	Return()
+}
+
+// VectorMachine computes on whole registers.
+type VectorMachine interface {
+	Has(Op, Type) bool
+	Apply(op Op, t Type, operands ...Reg) Reg
+	Shift(op Op, t Type, x Reg, count int) Reg
+
+	// Compare gives a mask. Integer lanes are compared as signed.
+	Compare(r Relation, t Type, a, b Reg) Reg
+	CombineMasks(op Op, a, b Reg) Reg // And, Or
+	MaskLanes(t Type, mask Reg) Reg   // as lanes of all ones or zeros
+	Select(t Type, mask, yes, no Reg) Reg
+	BranchAny(mask Reg, label string)
+
+	// Widen doubles the size of the elements in the low half of x: an
+	// integer, F16 or F32.
+	Widen(from Type, x Reg) Reg
+	// Narrow rounds F64 to F32, or F32 to F16, into the low half. It reports
+	// false, and emits nothing, if no instruction rounds in that direction.
+	Narrow(from Type, x Reg, mode Rounding) (Reg, bool)
+	// Pack halves the size of the integers in lo and hi, all of which fit.
+	Pack(from Type, lo, hi Reg) Reg
+
+	// Join puts the low bytes of hi after the low bytes of lo. If the rest of
+	// both is zero, so is the rest of the result.
+	Join(lo, hi Reg, bytes int) Reg
+	// Upper moves the second block of that many bytes to the bottom.
+	Upper(x Reg, bytes int) Reg
+	// Transpose swaps the odd blocks of a with the even blocks of b.
+	Transpose(a, b Reg, bytes int) (Reg, Reg)
+}
+
+// MemoryMachine moves vectors. A size in bytes is a power of two.
+type MemoryMachine interface {
+	Load(m Mem, bytes int) Reg // clears the rest
+	Store(m Mem, x Reg, bytes int)
+	Broadcast(t Type, m Mem) Reg
+	Constant(pattern []byte) Reg // repeated to fill a register
+	Prefetch(Mem)
+	StoreStreaming(m Mem, x Reg) // m is aligned to a register
+	FenceStores()
+}
+
+// Masker is a Machine that loads and stores any number of bytes, below Width, at once.
+type Masker interface {
+	LoadMasked(m Mem, bytes Reg) Reg
+	StoreMasked(m Mem, x, bytes Reg)
+}

@@ -1,0 +1,75 @@
+package isa
+
+// Mask holds a truth value for each lane.
+type Mask struct {
+	shape Vec
+	parts []Reg
+}
+
+func (v Vec) compare(r Relation, w Vec) Mask {
+	if v.Type.Kind == Unsigned && r != Eq {
+		return v.Neg().Signed().compare(r, w.Neg().Signed())
+	}
+	operands := []Vec{v, w}
+	result := align(operands).each(v.Type, func(i int) Reg {
+		return v.b.machine.Compare(r, v.Type, operands[0].part(i), operands[1].part(i))
+	})
+	return Mask{result, result.parts}
+}
+
+// The comparisons are false for a NaN.
+
+func (v Vec) Eq(w any) Mask { return v.compare(Eq, v.operand(w)) }
+func (v Vec) Lt(w any) Mask { return v.compare(Lt, v.operand(w)) }
+func (v Vec) Le(w any) Mask { return v.compare(Le, v.operand(w)) }
+func (v Vec) Gt(w any) Mask { return v.operand(w).As(v.Type).compare(Lt, v) }
+func (v Vec) Ge(w any) Mask { return v.operand(w).As(v.Type).compare(Le, v) }
+
+// IsNaN works on halves too.
+func (v Vec) IsNaN() Mask {
+	if v.Type.Native() {
+		return v.compare(Unordered, v)
+	}
+	return v.Signed().Abs().Gt(v.Bits(v.Type.InfBits()))
+}
+
+func (m Mask) combine(op Op, n Mask) Mask {
+	result := m.shape.each(m.shape.Type, func(i int) Reg {
+		return m.shape.b.machine.CombineMasks(op, m.parts[i], n.parts[i])
+	})
+	return Mask{result, result.parts}
+}
+
+func (m Mask) And(n Mask) Mask { return m.combine(And, n) }
+func (m Mask) Or(n Mask) Mask  { return m.combine(Or, n) }
+
+// Lanes returns -1 where m is set, and 0 elsewhere.
+func (m Mask) Lanes() Vec {
+	return m.shape.each(m.shape.Type, func(i int) Reg {
+		return m.shape.b.machine.MaskLanes(m.shape.Type, m.parts[i])
+	}).Signed()
+}
+
+// Select returns yes where m is set, and no elsewhere.
+func (m Mask) Select(yes, no Vec) Vec {
+	operands := []Vec{m.shape, yes, no}
+	shape := align(operands)
+	if m.shape.per != 0 && m.shape.per != shape.per {
+		panic("mask and values differ in shape")
+	}
+	return shape.each(yes.Type, func(i int) Reg {
+		return shape.b.machine.Select(yes.Type, m.parts[min(i, len(m.parts)-1)], operands[1].part(i), operands[2].part(i))
+	})
+}
+
+// FirstLanes is set in the first count lanes of one register of type t.
+func (b *Builder) FirstLanes(t Type, count Int) Mask {
+	var pattern []byte
+	for lane := range b.Lanes(t) {
+		pattern = append(pattern, b.Bits(t, uint64(lane)).pattern[:t.Size]...)
+	}
+	t = Integer(Signed, t.Size)
+	slot := b.Local(t, 8/t.Size)()
+	b.machine.StoreInt(slot.at(0), count.reg)
+	return slot.Broadcast(0).Repeat(1).Gt(Vec{b: b, Type: t, pattern: string(pattern)})
+}

@@ -1,0 +1,116 @@
+package isa
+
+import "strconv"
+
+// Span is the shape of a load: that many registers, with that many lanes in each.
+type Span struct {
+	Parts, Lanes int
+	// Count, if set, limits an access of one part to fewer lanes. The others load as zero.
+	Count *Int
+}
+
+// Elements is the number of lanes in all parts.
+func (s Span) Elements() int { return s.Parts * s.Lanes }
+
+// Whole is the span of that many full registers of t.
+func (b *Builder) Whole(t Type, parts int) Span { return Span{Parts: parts, Lanes: b.Lanes(t)} }
+
+func (x Int) at(index int) Mem { return Mem{Base: x.reg, Offset: index * x.Elem.Size} }
+
+// Load reads from element index of the pointer x on.
+func (x Int) Load(index int, s Span) Vec {
+	v := Vec{b: x.b, Type: x.Elem, per: s.Lanes}
+	if s.Count != nil {
+		v.parts = []Reg{x.loadSome(index, s)}
+		return v
+	}
+	for i := range s.Parts {
+		v.parts = append(v.parts, x.b.machine.Load(x.at(index+i*s.Lanes), s.Lanes*x.Elem.Size))
+	}
+	return v
+}
+
+// Store writes v from element index of the pointer x on.
+func (x Int) Store(index int, s Span, v Vec) {
+	if v.per*len(v.parts) != s.Elements() || v.Type.Size != x.Elem.Size {
+		panic("the vector doesn't match the store")
+	}
+	if s.Count != nil {
+		x.storeSome(index, s, v.Dense().parts[0])
+		return
+	}
+	for i, part := range v.parts {
+		x.b.machine.Store(x.at(index+i*v.per), part, v.per*x.Elem.Size)
+	}
+}
+
+// loadSome reads a count of elements as its powers of two, the last elements first.
+func (x Int) loadSome(index int, s Span) Reg {
+	b, m := x.b, x.b.machine
+	if masker, ok := m.(Masker); ok {
+		return masker.LoadMasked(x.at(index), s.Count.Mul(x.Elem.Size).reg)
+	}
+	result := b.Bits(x.Elem, 0).Repeat(1).parts[0]
+	end := x.Plus(*s.Count)
+	for count := 1; count < s.Lanes; count *= 2 {
+		b.unless("load"+strconv.Itoa(count), Condition{*s.Count, BitClear, count}, func() {
+			end.Advance(-count)
+			m.Move(result, m.Join(m.Load(end.at(index), count*x.Elem.Size), result, count*x.Elem.Size))
+		})
+	}
+	return result
+}
+
+func (x Int) storeSome(index int, s Span, value Reg) {
+	b, m := x.b, x.b.machine
+	if masker, ok := m.(Masker); ok {
+		masker.StoreMasked(x.at(index), value, s.Count.Mul(x.Elem.Size).reg)
+		return
+	}
+	next, rest := x.Copy(), b.program.New(Vector)
+	m.Move(rest, value)
+	for count := s.Lanes / 2; count > 0; count /= 2 {
+		b.unless("store"+strconv.Itoa(count), Condition{*s.Count, BitClear, count}, func() {
+			m.Store(next.at(index), rest, count*x.Elem.Size)
+			if count > 1 {
+				m.Move(rest, m.Upper(rest, count*x.Elem.Size))
+				next.Advance(count)
+			}
+		})
+	}
+}
+
+// Broadcast loads one element into every lane.
+func (x Int) Broadcast(index int) Vec {
+	return Vec{b: x.b, Type: x.Elem, parts: []Reg{x.b.machine.Broadcast(x.Elem, x.at(index))}}
+}
+
+// Multiplier loads one element, and returns the function that gives v*element + c.
+func (x Int) Multiplier(index int) func(v, c Vec) Vec {
+	if !x.b.Has(MulAddFirst, x.Elem) {
+		factor := x.Broadcast(index)
+		return func(v, c Vec) Vec { return v.MulAdd(factor, c) }
+	}
+	factor := Vec{b: x.b, Type: x.Elem, parts: []Reg{x.b.machine.Load(x.at(index), x.Elem.Size)}}
+	return func(v, c Vec) Vec { return v.apply(MulAddFirst, factor, c) }
+}
+
+// CacheLine is the smallest line among the CPUs that hilo runs on, in bytes.
+const CacheLine = 64
+
+// Prefetch asks for the cache line that many bytes on. It never faults.
+func (x Int) Prefetch(bytes int) { x.b.machine.Prefetch(Mem{Base: x.reg, Offset: bytes}) }
+
+// StoreStreaming writes full registers to an aligned address, past the cache.
+// A kernel that uses it ends with FenceStores.
+func (x Int) StoreStreaming(v Vec) {
+	if v.per != x.b.Lanes(v.Type) {
+		panic("a streaming store takes full registers")
+	}
+	for i, part := range v.parts {
+		x.b.machine.StoreStreaming(x.at(i*v.per), part)
+	}
+}
+
+// FenceStores orders streaming stores before later ones.
+func (b *Builder) FenceStores() { b.machine.FenceStores() }

@@ -1,0 +1,109 @@
+package isa
+
+// joinPairs halves the number of parts of a vector that doesn't fill them.
+func (v Vec) joinPairs() Vec {
+	result := Vec{b: v.b, Type: v.Type, per: 2 * v.per}
+	for i := 0; i < len(v.parts); i += 2 {
+		result.parts = append(result.parts, v.b.machine.Join(v.parts[i], v.parts[i+1], v.per*v.Type.Size))
+	}
+	return result
+}
+
+// Dense returns v in as few registers as it fits.
+func (v Vec) Dense() Vec {
+	for len(v.parts) > 1 && v.per < v.b.Lanes(v.Type) {
+		v = v.joinPairs()
+	}
+	return v
+}
+
+// Widen converts to a wider type exactly: between integers, or from F16 or F32.
+func (v Vec) Widen(to Type) Vec {
+	m := v.b.machine
+	for v.Type.Size < to.Size {
+		from := v.Type
+		if v.per == v.b.Lanes(from) {
+			halves := Vec{b: v.b, Type: from, per: v.per / 2}
+			for _, part := range v.parts {
+				halves.parts = append(halves.parts, part, m.Upper(part, m.Width()/2))
+			}
+			v = halves
+		}
+		wider := map[Type]Type{F16: F32, F32: F64}[from]
+		if from.Kind != Float {
+			wider = Integer(from.Kind, 2*from.Size)
+		}
+		v = v.each(wider, func(i int) Reg { return m.Widen(from, v.part(i)) })
+	}
+	return v.As(to)
+}
+
+// TryNarrow rounds F64 to F32, or F32 to F16, if one instruction does.
+func (v Vec) TryNarrow(mode Rounding) (result Vec, ok bool) {
+	result = v.each(map[Type]Type{F64: F32, F32: F16}[v.Type], func(i int) (r Reg) {
+		r, ok = v.b.machine.Narrow(v.Type, v.part(i), mode)
+		return r
+	})
+	return result, ok
+}
+
+// Narrow converts to a narrower type: integers that all fit it, or F64 to F32
+// and F32 to F16, to nearest.
+func (v Vec) Narrow(to Type) Vec {
+	if v.Type.Kind == Float {
+		v, _ = v.TryNarrow(Nearest)
+	}
+	for v.Type.Size > to.Size {
+		v = v.Dense()
+		packed := Vec{b: v.b, Type: Integer(v.Type.Kind, v.Type.Size/2), per: v.per * min(2, len(v.parts))}
+		for i := 0; i < len(v.parts); i += 2 {
+			packed.parts = append(packed.parts, v.b.machine.Pack(v.Type, v.parts[i], v.parts[min(i+1, len(v.parts)-1)]))
+		}
+		v = packed
+	}
+	return v.As(to)
+}
+
+// ToInt32 converts whole F32 numbers in range.
+func (v Vec) ToInt32() Vec { return v.apply(ToInt32).As(I32) }
+
+// ToFloat32 converts I32, to nearest.
+func (v Vec) ToFloat32() Vec { return v.As(F32).apply(FromInt32) }
+
+// FoldParts folds the hi parts of v onto the lo parts until one register is left.
+func (v Vec) FoldParts(op func(lo, hi Vec) Vec) Vec {
+	for n := len(v.parts); n > 1; n = len(v.parts) {
+		v = Concat(op(v.Slice(0, n/2), v.Slice(n/2, n/2*2)), v.Slice(n/2*2, n))
+	}
+	return v
+}
+
+// Fold folds the hi half of v onto the lo half until lane 0 holds the result.
+func (v Vec) Fold(op func(lo, hi Vec) Vec) Vec {
+	v = v.FoldParts(op)
+	for lanes := v.per / 2; lanes > 0; lanes /= 2 {
+		v = op(v, v.each(v.Type, func(int) Reg { return v.b.machine.Upper(v.parts[0], lanes*v.Type.Size) }))
+	}
+	return v
+}
+
+// Transpose swaps the odd blocks of a with the even blocks of b, where each is
+// one full register and a block has that many lanes.
+func Transpose(a, b Vec, lanes int) (Vec, Vec) {
+	x, y := a.b.machine.Transpose(a.parts[0], b.parts[0], lanes*a.Type.Size)
+	a.parts, b.parts = []Reg{x}, []Reg{y}
+	return a, b
+}
+
+// FoldEach folds as many registers as t has lanes, each as Fold would, and
+// returns register i's result in lane i. One fold's work serves all of them.
+func (b *Builder) FoldEach(t Type, register func(i int) Vec, op func(lo, hi Vec) Vec) Vec {
+	var fold func(first, step int) Vec
+	fold = func(first, step int) Vec {
+		if step == b.Lanes(t) {
+			return register(first)
+		}
+		return op(Transpose(fold(first, 2*step), fold(first+step, 2*step), step))
+	}
+	return fold(0, 1)
+}

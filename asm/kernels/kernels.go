@@ -1,0 +1,49 @@
+// Package kernels describes every kernel of hilo, once, for all instruction sets.
+package kernels
+
+import (
+	"strings"
+
+	"github.com/hilo/hilo/asm/shape"
+)
+
+// Package is a Go package that gets generated code.
+type Package struct {
+	Name, Dir string
+	Families  []Family
+}
+
+// Family is the functions that share one assembly file for each architecture.
+type Family struct {
+	Name      string
+	Functions []shape.Function
+}
+
+// All lists what is generated.
+func All() []Package {
+	return []Package{
+		{"hilo", ".", []Family{
+			{"max", elementwiseExtremes()},
+			{"reduce", reductions()},
+			{"rows", rowsAndColumns()},
+			{"convert", conversions()},
+			{"integer", integerConversions()},
+			{"memory", memory()},
+		}},
+		{"vec", "vec", []Family{{"vec", vectors()}}},
+	}
+}
+
+func functions(maps ...shape.Map) (list []shape.Function) {
+	for _, m := range maps {
+		list = append(list, m.Function())
+	}
+	return list
+}
+
+// exported fills in the names of m, given its exported function's, such as "hilo.FMax".
+func exported(public, signature string, m shape.Map) shape.Map {
+	_, name, _ := strings.Cut(public, ".")
+	m.Name, m.Public, m.Twin, m.Signature = "map"+name, public, "fallback."+name, signature
+	return m
+}

@@ -1,0 +1,23 @@
+package kernels
+
+import (
+	"github.com/hilo/hilo/asm/isa"
+	"github.com/hilo/hilo/asm/shape"
+)
+
+func prefetch(b *isa.Builder) {
+	x := b.Arg("x")
+	end := x.Add(b.Arg("n"))
+	x.Set(x.And(-isa.CacheLine))
+	b.While("lines", x.Lt(end), func() {
+		x.Prefetch(0)
+		x.Inc(isa.CacheLine)
+	})
+}
+
+func memory() []shape.Function {
+	return append(functions(
+		shape.Map{Name: "reverseBytes", Signature: "[W Word](dst, src []W)", Twin: "scalar.ReverseBytes", Formula: isa.Vec.ReverseBytes},
+		shape.Map{Name: "copyStreaming", Signature: "(dst, src []byte)", Twin: "copy", Formula: func(x isa.Vec) isa.Vec { return x }, Streams: true},
+	), shape.Function{Name: "prefetch", Signature: "(x []byte)", Body: prefetch})
+}

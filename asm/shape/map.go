@@ -1,0 +1,125 @@
+package shape
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"strings"
+
+	"github.com/hilo/hilo/asm/isa"
+)
+
+// Map sets each element of its first argument, dst, to a formula of the others.
+type Map struct {
+	Name, Signature, Twin string
+	Only                  func(...isa.Type) bool
+	// Public is the exported function that panics name. Without one, the
+	// caller has checked the lengths and overlaps.
+	Public string
+	// Formula is a function that returns an isa.Vec. It takes the element type
+	// of dst, if it wants it, and then the other arguments: an isa.Int for an
+	// integer, and an isa.Vec for a slice or a float.
+	Formula any
+	// Widens says that the formula starts by widening narrow elements to 32
+	// bits, so that loads should bring no more than fit a register after that.
+	Widens bool
+	// Unroll is the number of registers that one step of the loop computes.
+	// The default of 4 keeps two ports busy with a latency of 4, given the
+	// overlap between steps that the CPU finds itself.
+	Unroll int
+	// Streams makes the stores bypass the cache. dst must start on a cache line.
+	Streams bool
+}
+
+func (m Map) Function() Function {
+	f := Function{Name: m.Name, Signature: m.Signature, Twin: m.Twin, Only: m.Only}
+	_, args, _ := f.Fields()
+	f.Body = func(b *isa.Builder) { m.loop(b, args[1:]) }
+	var pieces []string
+	for i, arg := range args {
+		if !arg.Slice {
+			pieces = append(pieces, arg.Name)
+			continue
+		}
+		pieces = append(pieces, arg.Name+"[i:j]")
+		if i > 0 && m.Public != "" {
+			f.Checks += fmt.Sprintf("if check.Misfit(dst, %[2]s) {\npanic(check.Explain(%[1]q, len(dst), %[2]q, len(%[2]s)))\n}\n", m.Public, arg.Name)
+		}
+	}
+	f.Pieces = fmt.Sprintf(`if len(dst) > tier.Piece {
+		for i := 0; i < len(dst); i += tier.Piece {
+			j := min(i+tier.Piece, len(dst))
+			%s(%s)
+		}
+		return
+	}
+	`, m.Name, strings.Join(pieces, ", "))
+	return f
+}
+
+func (m Map) loop(b *isa.Builder, sources []Field) {
+	dst := b.Arg("dst")
+	pointers, widest := []isa.Int{dst}, dst.Elem.Size
+	if m.Widens {
+		widest = max(widest, 4)
+	}
+	operands := make([]func(isa.Span) any, len(sources))
+	for i, source := range sources {
+		switch {
+		case source.Slice:
+			p := b.Arg(source.Name)
+			pointers, widest = append(pointers, p), max(widest, p.Elem.Size)
+			operands[i] = func(s isa.Span) any { return p.Load(0, s) }
+		case basicTypes[source.Type] == isa.I64:
+			value := b.Arg(source.Name)
+			operands[i] = func(isa.Span) any { return value }
+		default:
+			value := b.Scalar(source.Name)
+			operands[i] = func(isa.Span) any { return value }
+		}
+	}
+	formula, unroll := reflect.ValueOf(m.Formula), b.Unroll(cmp.Or(m.Unroll, 4))
+	Sweep(b, b.Arg("n"), isa.Span{Parts: unroll, Lanes: b.Width() / widest}, pointers, func(s isa.Span) {
+		var args []reflect.Value
+		if formula.Type().NumIn() > len(operands) {
+			args = append(args, reflect.ValueOf(dst.Elem))
+		}
+		for _, operand := range operands {
+			args = append(args, reflect.ValueOf(operand(s)))
+		}
+		result := formula.Call(args)[0].Interface().(isa.Vec)
+		if m.Streams && s.Parts == unroll {
+			dst.StoreStreaming(result.Dense())
+		} else {
+			dst.Store(0, s, result)
+		}
+	})
+	if m.Streams {
+		b.FenceStores()
+	}
+}
+
+// Sweep covers n elements with steps of the span given, then of one register,
+// then of part of one. It advances the pointers over all but that last step,
+// and uses n up. No step touches an element twice, so a kernel can work in place.
+func Sweep(b *isa.Builder, n isa.Int, widest isa.Span, pointers []isa.Int, step func(isa.Span)) {
+	advancing := func(s isa.Span) func() {
+		return func() {
+			step(s)
+			for _, p := range pointers {
+				p.Advance(s.Elements())
+			}
+			n.Inc(-s.Elements())
+		}
+	}
+	single := isa.Span{Parts: 1, Lanes: widest.Lanes}
+	if widest.Parts > 1 {
+		b.Comment("%d elements at a time.", widest.Elements())
+		b.HotWhile("blocks", n.Ge(widest.Elements()), advancing(widest))
+	}
+	b.Comment("%d elements at a time.", single.Lanes)
+	b.While("vectors", n.Ge(single.Lanes), advancing(single))
+	b.Comment("The rest.")
+	single.Count = &n
+	b.If("tail", n.Ne(0), func() { step(single) })
+}

@@ -1,0 +1,97 @@
+// Package kerneltest is the one harness for hilo's kernels. A kernel joins it
+// with a row: see [Run].
+package kerneltest
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"unsafe"
+
+	"github.com/hilo/hilo/internal/format"
+	"github.com/hilo/hilo/internal/tier"
+)
+
+// Tiers runs f as a subtest on each tier that this CPU has, and reports the others as skipped.
+func Tiers(t *testing.T, f func(t *testing.T)) {
+	runnable := tier.UpTo(tier.Active)
+	for each := tier.Scalar; each <= tier.NEON; each++ {
+		t.Run(each.String(), func(t *testing.T) {
+			if len(runnable) == 0 || runnable[0] != each {
+				t.Skip("this CPU or build lacks the tier")
+			}
+			runnable = runnable[1:]
+			tier.With(each, func() { f(t) })
+		})
+	}
+}
+
+// Random returns a generator that gives the same values in every run.
+func Random() *rand.Rand { return rand.New(rand.NewPCG(1, 2)) }
+
+// Guarded returns a copy of values that ends where a guard page starts or,
+// if atEnd is false, starts where one ends.
+func Guarded[T any](t testing.TB, values []T, atEnd bool) []T {
+	size := len(values) * int(unsafe.Sizeof(values[0]))
+	pages := guardedPages(t, size)
+	if atEnd && size > 0 {
+		pages = pages[len(pages)-size:]
+	}
+	placed := unsafe.Slice((*T)(format.Address(pages)), len(values))
+	copy(placed, values)
+	return placed
+}
+
+// Equal fails t unless the slices have the same bits, NaNs aside.
+func Equal[T format.Format](t testing.TB, what string, got, want []T) {
+	t.Helper()
+	if len(got) != len(want) {
+		t.Fatalf("%s: got %d elements, want %d", what, len(got), len(want))
+	}
+	for i := range want {
+		if !Same(got[i], want[i]) {
+			t.Fatalf("%s: element %d of %d is %v (%#x), want %v (%#x)", what, i, len(want),
+				format.Float64(got[i]), format.Bits(got[i]), format.Float64(want[i]), format.Bits(want[i]))
+		}
+	}
+}
+
+// SameOnEveryTier fails t unless result gives the scalar tier's bits on the others, and returns those.
+func SameOnEveryTier[T format.Format](t testing.TB, what string, result func() []T) (want []T) {
+	t.Helper()
+	for _, each := range tier.UpTo(tier.Active) {
+		var got []T
+		tier.With(each, func() { got = result() })
+		if each == tier.Scalar {
+			want = append(want, got...)
+		} else {
+			Equal(t, what+" on "+each.String(), got, want)
+		}
+	}
+	return want
+}
+
+// Panics fails t unless f panics with a message that has all the words.
+func Panics(t testing.TB, f func(), words ...string) {
+	t.Helper()
+	defer func() {
+		t.Helper()
+		message := fmt.Sprint(recover())
+		for _, word := range words {
+			if !strings.Contains(message, word) {
+				t.Errorf("the panic is %q, want one with %q", message, word)
+			}
+		}
+	}()
+	f()
+}
+
+// NoAllocation fails t if f allocates on any tier. Arrays that f declares show whether arguments escape.
+func NoAllocation(t *testing.T, f func()) {
+	Tiers(t, func(t *testing.T) {
+		if n := testing.AllocsPerRun(3, f); n != 0 {
+			t.Errorf("%v allocations a run", n)
+		}
+	})
+}

@@ -1,0 +1,135 @@
+// Package scalar holds the parts of the scalar tier that users have no call
+// for: steps of the public kernels, and the twins of the assembly that only
+// hilo itself calls. Nothing here checks its arguments.
+package scalar
+
+import (
+	"math"
+
+	"github.com/hilo/hilo/half"
+	"github.com/hilo/hilo/internal/exact"
+	"github.com/hilo/hilo/internal/format"
+)
+
+// Rule is one of the four ways to pick between two floats.
+type Rule uint8
+
+const (
+	FMax Rule = iota
+	FMin
+	Max
+	Min
+)
+
+// IgnoresNaN reports whether a NaN loses under r.
+func (r Rule) IgnoresNaN() bool { return r <= FMin }
+
+// High reports whether r is a maximum.
+func (r Rule) High() bool { return r == FMax || r == Max }
+
+// Empty is the reduction of no elements.
+func Empty[T format.Float](r Rule) T {
+	if r.High() {
+		return format.Round[T](math.Inf(-1))
+	}
+	return format.Round[T](math.Inf(1))
+}
+
+// Pick applies r to two values.
+func Pick[T format.Float](r Rule, a, b T) T {
+	switch {
+	case format.IsF32[T]():
+		return T(pickNative(r, float32(a), float32(b)))
+	case format.IsF64[T]():
+		return T(pickNative(r, float64(a), float64(b)))
+	case format.IsF16[T]():
+		return T(pickHalf(r, half.Float16(a), half.Float16(b)))
+	}
+	return T(pickHalf(r, half.BFloat16(a), half.BFloat16(b)))
+}
+
+func pickNative[T exact.Float](r Rule, a, b T) T {
+	return exact.Inline(func() T {
+		switch r {
+		case FMax:
+			return exact.FMax(a, b)
+		case FMin:
+			return exact.FMin(a, b)
+		case Max:
+			return exact.Max(a, b)
+		}
+		return exact.Min(a, b)
+	})
+}
+
+func pickHalf[H half.Half](r Rule, a, b H) H {
+	switch r {
+	case FMax:
+		return half.FMax(a, b)
+	case FMin:
+		return half.FMin(a, b)
+	case Max:
+		return half.Max(a, b)
+	}
+	return half.Min(a, b)
+}
+
+// Reduce applies r to all of x.
+func Reduce[T format.Float](r Rule, x []T) T {
+	if len(x) == 0 {
+		return Empty[T](r)
+	}
+	best, native, high := x[0], format.IsF32[T]() || format.IsF64[T](), r.High()
+	for _, v := range x[1:] {
+		if native && (high && v < best || !high && v > best) {
+			continue // A plain loser, as nearly all are.
+		}
+		best = Pick(r, best, v)
+	}
+	return best
+}
+
+// FoldRows applies r to dst and each of the rows.
+func FoldRows[T format.Float](r Rule, dst, data []T, rows, stride int) {
+	for i := range rows {
+		for j, v := range data[i*stride:][:len(dst)] {
+			dst[j] = Pick(r, dst[j], v)
+		}
+	}
+}
+
+// IsNaN reports whether x is a NaN.
+func IsNaN[T format.Float](x T) bool {
+	value := format.Float64(x)
+	return value != value
+}
+
+// Index returns the first position of value's bits in x, or of any NaN if it is one. There must be one.
+func Index[T format.Float](x []T, value T) (i int) {
+	if IsNaN(value) {
+		for !IsNaN(x[i]) {
+			i++
+		}
+		return i
+	}
+	for format.Bits(x[i]) != format.Bits(value) {
+		i++
+	}
+	return i
+}
+
+// Arg returns the first position of Reduce(r, x), or -1 if there is none.
+func Arg[T format.Float](r Rule, x []T) int {
+	best := Reduce(r, x)
+	if len(x) == 0 || r.IgnoresNaN() && IsNaN(best) {
+		return -1
+	}
+	return Index(x, best)
+}
+
+// Fill sets every element of dst to value.
+func Fill[T any](dst []T, value T) {
+	for i := range dst {
+		dst[i] = value
+	}
+}

@@ -1,0 +1,41 @@
+package hilo
+
+import (
+	"unsafe"
+
+	"github.com/hilo/hilo/internal/check"
+	"github.com/hilo/hilo/internal/format"
+	"github.com/hilo/hilo/internal/tier"
+)
+
+// Prefetch asks the CPU to start bringing s into its caches, and returns
+// without waiting. It is the CPU's form of CUDA's cache-hinted loads, and pays
+// for a short slice at an address that the CPU can't guess. The scalar tier does nothing.
+func Prefetch[T Plain](s []T) {
+	for bytes := View[byte](s); len(bytes) > 0; {
+		n := min(len(bytes), tier.Piece)
+		prefetch(bytes[:n])
+		bytes = bytes[n:]
+	}
+}
+
+// CopyStreaming copies src to dst with stores that bypass the cache, like
+// CUDA's __stcs. That beats copy for a dst that is too large for the cache, and
+// leaves other data in it. It panics if the lengths differ, or the slices overlap in part.
+func CopyStreaming[T Plain](dst, src []T) {
+	check.Elementwise("hilo.CopyStreaming", dst, "src", src)
+	to, from := View[byte](dst), View[byte](src)
+	head := copy(to[:min(toCacheLine(to), len(to))], from)
+	copyStreaming(to[head:], from[head:])
+}
+
+// toCacheLine counts the elements from the start of s to the next cache line.
+// It is -1 if that falls inside an element.
+func toCacheLine[T any](s []T) int {
+	const line = 64
+	bytes := -uintptr(format.Address(s)) % line
+	if bytes%unsafe.Sizeof(s[0]) != 0 {
+		return -1
+	}
+	return int(bytes / unsafe.Sizeof(s[0]))
+}
