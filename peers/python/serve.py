@@ -1,0 +1,166 @@
+"""Runs statements on the Go program's buffers: a JSON request a line, a reply a line.
+
+python.go is the other end. A library is imported when a request first names it.
+"""
+
+import ctypes
+import importlib
+import json
+import math
+import mmap
+import sys
+import time
+import timeit
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NamedTuple
+
+ARENA = mmap.mmap(3, 0)
+
+# Go's names, where numpy and torch have others.
+DTYPES = {
+    "Float16": "float16",
+    "BFloat16": "bfloat16",
+    "E4M3": "float8_e4m3fn",
+    "E5M2": "float8_e5m2",
+}
+NUMKONG_DTYPES = {"E4M3": "e4m3", "E5M2": "e5m2"}
+
+
+class Buffer(NamedTuple):
+    name: str
+    type: str
+    shape: tuple[int, ...]
+    offset: int
+
+
+@cache
+def load(library: str) -> ModuleType:
+    module = importlib.import_module(library)
+    if library == "torch":
+        module.set_num_threads(1)
+        module.set_num_interop_threads(1)
+    return module
+
+
+def as_array(library: str, buffer: Buffer) -> Any:
+    """The buffer as the library's own kind of array, with no copy."""
+    dtype = DTYPES.get(buffer.type, buffer.type)
+    where = {"count": math.prod(buffer.shape), "offset": buffer.offset}
+    if library == "torch":
+        torch = load("torch")
+        flat = torch.frombuffer(ARENA, dtype=getattr(torch, dtype), **where)
+        return flat.view(buffer.shape)
+    if library == "numkong":
+        address = ctypes.addressof(ctypes.c_char.from_buffer(ARENA, buffer.offset))
+        dtype = NUMKONG_DTYPES.get(buffer.type, dtype)
+        return load("numkong").from_pointer(address, buffer.shape, dtype)
+    return load("numpy").frombuffer(ARENA, dtype, **where).reshape(buffer.shape)
+
+
+def repeated(vector: Any, rows: int) -> Any:
+    """A numkong matrix whose rows are all the vector's own memory."""
+    return load("numkong").from_pointer(
+        vector.data_ptr,
+        (rows, *vector.shape),
+        vector.dtype,
+        strides=(0, *vector.strides),
+    )
+
+
+def split_heads(rows: Any, dim: int) -> Any:
+    """Lays out [positions, heads * dim] as torch's [1, heads, positions, dim]."""
+    positions, width = rows.shape
+    return rows.view(1, positions, -1, min(dim, width)).transpose(1, 2).contiguous()
+
+
+def field(number: int, value: int | bytes) -> bytes:
+    """One protocol buffer field, with a value or a length that fits in a byte."""
+    if isinstance(value, int):
+        return bytes([number << 3, value])
+    return bytes([number << 3 | 2, len(value)]) + value
+
+
+def onnx_call(operator: str, dst: Any, x: Any) -> Callable[[], object]:
+    """Binds a model of one float32 operator to its arrays. Numbers are onnx.proto's."""
+    float_tensor = field(2, field(1, field(1, 1)))
+    node = field(1, b"x") + field(2, b"y") + field(4, operator.encode())
+    graph = field(1, node) + field(2, b"graph")
+    graph += field(11, field(1, b"x") + float_tensor)
+    graph += field(12, field(1, b"y") + float_tensor)
+    ir_version, operator_set = field(1, 10), field(8, field(2, 21))
+
+    runtime = load("onnxruntime")
+    options = runtime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    session = runtime.InferenceSession(
+        ir_version + field(7, graph) + operator_set,
+        options,
+        providers=["CPUExecutionProvider"],
+    )
+    binding = session.io_binding()
+    binding.bind_input("x", "cpu", 0, x.dtype, x.shape, x.ctypes.data)
+    binding.bind_output("y", "cpu", 0, dst.dtype, dst.shape, dst.ctypes.data)
+    return lambda: session.run_with_iobinding(binding)
+
+
+@cache
+def prepare(library: str, buffers: tuple[Buffer, ...], code: str) -> timeit.Timer:
+    """Runs all but the last line of code, and returns a timer of that line."""
+    scope: dict[str, Any] = {library: load(library)}
+    scope |= {f.__name__: f for f in (repeated, split_heads, onnx_call)}
+    if library == "torch":
+        scope["F"] = load("torch.nn.functional")
+    if library == "ml_dtypes":
+        scope["numpy"] = load("numpy")
+    scope |= {buffer.name: as_array(library, buffer) for buffer in buffers}
+    setup, _, statement = code.rpartition("\n")
+    exec(setup, scope)  # noqa: S102 - the code is a string of the Go program's
+    return timeit.Timer(statement, timer=time.perf_counter_ns, globals=scope)
+
+
+def time_calls(request: dict[str, Any]) -> int:
+    buffers = tuple(
+        Buffer(**b | {"shape": tuple(1 if request["tiny"] else n for n in b["shape"])})
+        for b in request["buffers"]
+    )
+    timer = prepare(request["library"], buffers, request["code"])
+    timer.timeit(1)
+    return int(timer.timeit(request["calls"]))
+
+
+def numpy_openblas() -> Path:
+    packages = Path(str(load("numpy").__file__)).parent.parent
+    for path in packages.glob("numpy.libs/libscipy_openblas64_*.so"):
+        return path
+    raise ImportError("this numpy ships no OpenBLAS")
+
+
+def answer(request: dict[str, Any]) -> object:
+    if request["op"] == "openblas":
+        return numpy_openblas()
+    library = load(request["library"])
+    if request["op"] == "version":
+        return library.__version__
+    if request["library"] == "torch":
+        with library.inference_mode():
+            return time_calls(request)
+    return time_calls(request)
+
+
+def main() -> None:
+    replies, sys.stdout = sys.stdout, sys.stderr
+    for line in sys.stdin:
+        try:
+            reply = f"ok {answer(json.loads(line))}"
+        except ImportError as error:
+            reply = f"missing {error}"
+        except Exception as error:  # noqa: BLE001 - one peer's failure ends no other
+            reply = f"error {error!r}"
+        print(reply.replace("\n", " "), file=replies, flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"math"
+	"runtime"
+	"time"
+)
+
+const (
+	sampleTime = 2 * time.Millisecond
+	// A timer that has used up its budget sits out the rest of the pass.
+	timerBudget = 700 * time.Millisecond
+)
+
+// A sampler makes one call to warm the caches, then times as many more as it is asked to.
+type sampler func(calls int) (time.Duration, error)
+
+// A timer keeps the best time for one call that its sampler has shown.
+type timer struct {
+	sample sampler
+	calls  int // in one sample; 0 until calibrated
+	spent  time.Duration
+	best   float64 // nanoseconds
+	err    error
+}
+
+func (b *bench) newTimer(s sampler) *timer {
+	t := &timer{sample: s, best: math.Inf(1)}
+	b.timers = append(b.timers, t)
+	return t
+}
+
+func inProcess(call func()) sampler {
+	return func(calls int) (time.Duration, error) {
+		call()
+		start := time.Now()
+		for range calls {
+			call()
+		}
+		return time.Since(start), nil
+	}
+}
+
+func (t *timer) result() (float64, error) { return t.best, t.err }
+
+// calibrate finds how many calls fill a sample.
+func (t *timer) calibrate() {
+	for calls := 1; t.calls == 0 && t.err == nil; calls *= 8 {
+		var took time.Duration
+		if took, t.err = t.sample(calls); took >= sampleTime/8 {
+			t.calls = max(1, int(float64(calls)*float64(sampleTime)/float64(took)))
+		}
+	}
+}
+
+func (t *timer) takeSample() {
+	start := time.Now()
+	var took time.Duration
+	if took, t.err = t.sample(t.calls); t.err == nil {
+		t.best = min(t.best, float64(took)/float64(t.calls))
+	}
+	t.spent += time.Since(start)
+}
+
+// race takes the timers in turn, so that a slow spell of the machine falls on all of them.
+func race(timers []*timer, rounds int) {
+	runtime.GC() // now, rather than in a sample
+	for _, t := range timers {
+		t.calibrate()
+	}
+	for range rounds {
+		for _, t := range timers {
+			if t.err == nil && t.spent < timerBudget {
+				t.takeSample()
+			}
+		}
+	}
+}
