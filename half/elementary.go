@@ -52,4 +52,7 @@ func Log2[H Half](x H) H { return FromFloat64[H](math.Log2(ToFloat64(x))) }
 
 // Log10 returns the decimal logarithm of x: -Inf for ±0, and NaN below zero.
 // A NaN stays a NaN.
-func Log10[H Half](x H) H { return FromFloat64[H](math.Log10(ToFloat64(x))) }
+func Log10[H Half](x H) H {
+	// Not math.Log10, whose s390x version misses the H100's digests.
+	return FromFloat64[H](math.Log(ToFloat64(x)) * math.Log10E)
+}
