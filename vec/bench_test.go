@@ -13,8 +13,9 @@ import (
 )
 
 // Each method is timed on vectors in the L1 cache, beside the plain loop over
-// arrays of their lanes. The code is generated, not generic, so that the
-// compiler inlines what it would in a user's program.
+// arrays of their lanes. Go copies a value of over 32 bytes through memory, so
+// for those "copies" is the loop on values, as a method has them. The code is
+// generated, not generic, so that the compiler inlines what it would in a user's program.
 const vectors = 48
 
 // normals returns vectors of normally distributed lanes.
@@ -935,6 +936,15 @@ func BenchmarkFloat32x16(b *testing.B) {
 			}
 		}
 	})
+	perVector(b, "FMax/copies", func(dst, a, b, c arrays, s scalars) {
+		for i := range vectors {
+			a, b := a[i], b[i]
+			for j := range 16 {
+				a[j] = exact.FMax(a[j], b[j])
+			}
+			dst[i] = a
+		}
+	})
 	perVector(b, "FMax3/method", func(dst, a, b, c batch, s scalars) {
 		for i := range vectors {
 			dst[i] = a[i].FMax3(b[i], c[i])
@@ -945,6 +955,15 @@ func BenchmarkFloat32x16(b *testing.B) {
 			for j := range 16 {
 				dst[i][j] = exact.FMax(exact.FMax(a[i][j], b[i][j]), c[i][j])
 			}
+		}
+	})
+	perVector(b, "FMax3/copies", func(dst, a, b, c arrays, s scalars) {
+		for i := range vectors {
+			a, b, c := a[i], b[i], c[i]
+			for j := range 16 {
+				a[j] = exact.FMax(exact.FMax(a[j], b[j]), c[j])
+			}
+			dst[i] = a
 		}
 	})
 	perVector(b, "ReduceFMax/method", func(dst, a, b, c batch, s scalars) {
@@ -973,6 +992,15 @@ func BenchmarkFloat32x16(b *testing.B) {
 			}
 		}
 	})
+	perVector(b, "FMin/copies", func(dst, a, b, c arrays, s scalars) {
+		for i := range vectors {
+			a, b := a[i], b[i]
+			for j := range 16 {
+				a[j] = exact.FMin(a[j], b[j])
+			}
+			dst[i] = a
+		}
+	})
 	perVector(b, "FMin3/method", func(dst, a, b, c batch, s scalars) {
 		for i := range vectors {
 			dst[i] = a[i].FMin3(b[i], c[i])
@@ -983,6 +1011,15 @@ func BenchmarkFloat32x16(b *testing.B) {
 			for j := range 16 {
 				dst[i][j] = exact.FMin(exact.FMin(a[i][j], b[i][j]), c[i][j])
 			}
+		}
+	})
+	perVector(b, "FMin3/copies", func(dst, a, b, c arrays, s scalars) {
+		for i := range vectors {
+			a, b, c := a[i], b[i], c[i]
+			for j := range 16 {
+				a[j] = exact.FMin(exact.FMin(a[j], b[j]), c[j])
+			}
+			dst[i] = a
 		}
 	})
 	perVector(b, "ReduceFMin/method", func(dst, a, b, c batch, s scalars) {
@@ -1011,6 +1048,15 @@ func BenchmarkFloat32x16(b *testing.B) {
 			}
 		}
 	})
+	perVector(b, "Max/copies", func(dst, a, b, c arrays, s scalars) {
+		for i := range vectors {
+			a, b := a[i], b[i]
+			for j := range 16 {
+				a[j] = exact.Max(a[j], b[j])
+			}
+			dst[i] = a
+		}
+	})
 	perVector(b, "Max3/method", func(dst, a, b, c batch, s scalars) {
 		for i := range vectors {
 			dst[i] = a[i].Max3(b[i], c[i])
@@ -1021,6 +1067,15 @@ func BenchmarkFloat32x16(b *testing.B) {
 			for j := range 16 {
 				dst[i][j] = exact.Max(exact.Max(a[i][j], b[i][j]), c[i][j])
 			}
+		}
+	})
+	perVector(b, "Max3/copies", func(dst, a, b, c arrays, s scalars) {
+		for i := range vectors {
+			a, b, c := a[i], b[i], c[i]
+			for j := range 16 {
+				a[j] = exact.Max(exact.Max(a[j], b[j]), c[j])
+			}
+			dst[i] = a
 		}
 	})
 	perVector(b, "ReduceMax/method", func(dst, a, b, c batch, s scalars) {
@@ -1049,6 +1104,15 @@ func BenchmarkFloat32x16(b *testing.B) {
 			}
 		}
 	})
+	perVector(b, "Min/copies", func(dst, a, b, c arrays, s scalars) {
+		for i := range vectors {
+			a, b := a[i], b[i]
+			for j := range 16 {
+				a[j] = exact.Min(a[j], b[j])
+			}
+			dst[i] = a
+		}
+	})
 	perVector(b, "Min3/method", func(dst, a, b, c batch, s scalars) {
 		for i := range vectors {
 			dst[i] = a[i].Min3(b[i], c[i])
@@ -1059,6 +1123,15 @@ func BenchmarkFloat32x16(b *testing.B) {
 			for j := range 16 {
 				dst[i][j] = exact.Min(exact.Min(a[i][j], b[i][j]), c[i][j])
 			}
+		}
+	})
+	perVector(b, "Min3/copies", func(dst, a, b, c arrays, s scalars) {
+		for i := range vectors {
+			a, b, c := a[i], b[i], c[i]
+			for j := range 16 {
+				a[j] = exact.Min(exact.Min(a[j], b[j]), c[j])
+			}
+			dst[i] = a
 		}
 	})
 	perVector(b, "ReduceMin/method", func(dst, a, b, c batch, s scalars) {
@@ -1087,6 +1160,15 @@ func BenchmarkFloat32x16(b *testing.B) {
 			}
 		}
 	})
+	perVector(b, "Add/copies", func(dst, a, b, c arrays, s scalars) {
+		for i := range vectors {
+			a, b := a[i], b[i]
+			for j := range 16 {
+				a[j] = a[j] + b[j]
+			}
+			dst[i] = a
+		}
+	})
 	perVector(b, "Sub/method", func(dst, a, b, c batch, s scalars) {
 		for i := range vectors {
 			dst[i] = a[i].Sub(b[i])
@@ -1097,6 +1179,15 @@ func BenchmarkFloat32x16(b *testing.B) {
 			for j := range 16 {
 				dst[i][j] = a[i][j] - b[i][j]
 			}
+		}
+	})
+	perVector(b, "Sub/copies", func(dst, a, b, c arrays, s scalars) {
+		for i := range vectors {
+			a, b := a[i], b[i]
+			for j := range 16 {
+				a[j] = a[j] - b[j]
+			}
+			dst[i] = a
 		}
 	})
 	perVector(b, "Mul/method", func(dst, a, b, c batch, s scalars) {
@@ -1111,6 +1202,15 @@ func BenchmarkFloat32x16(b *testing.B) {
 			}
 		}
 	})
+	perVector(b, "Mul/copies", func(dst, a, b, c arrays, s scalars) {
+		for i := range vectors {
+			a, b := a[i], b[i]
+			for j := range 16 {
+				a[j] = float32(a[j] * b[j])
+			}
+			dst[i] = a
+		}
+	})
 	perVector(b, "Div/method", func(dst, a, b, c batch, s scalars) {
 		for i := range vectors {
 			dst[i] = a[i].Div(b[i])
@@ -1123,6 +1223,15 @@ func BenchmarkFloat32x16(b *testing.B) {
 			}
 		}
 	})
+	perVector(b, "Div/copies", func(dst, a, b, c arrays, s scalars) {
+		for i := range vectors {
+			a, b := a[i], b[i]
+			for j := range 16 {
+				a[j] = float32(a[j] / b[j])
+			}
+			dst[i] = a
+		}
+	})
 	perVector(b, "FMA/method", func(dst, a, b, c batch, s scalars) {
 		for i := range vectors {
 			dst[i] = a[i].FMA(b[i], c[i])
@@ -1133,6 +1242,15 @@ func BenchmarkFloat32x16(b *testing.B) {
 			for j := range 16 {
 				dst[i][j] = exact.FMA32(a[i][j], b[i][j], c[i][j])
 			}
+		}
+	})
+	perVector(b, "FMA/copies", func(dst, a, b, c arrays, s scalars) {
+		for i := range vectors {
+			a, b, c := a[i], b[i], c[i]
+			for j := range 16 {
+				a[j] = exact.FMA32(a[j], b[j], c[j])
+			}
+			dst[i] = a
 		}
 	})
 }
@@ -1815,6 +1933,15 @@ func BenchmarkFloat64x8(b *testing.B) {
 			}
 		}
 	})
+	perVector(b, "FMax/copies", func(dst, a, b, c arrays, s scalars) {
+		for i := range vectors {
+			a, b := a[i], b[i]
+			for j := range 8 {
+				a[j] = exact.FMax(a[j], b[j])
+			}
+			dst[i] = a
+		}
+	})
 	perVector(b, "FMax3/method", func(dst, a, b, c batch, s scalars) {
 		for i := range vectors {
 			dst[i] = a[i].FMax3(b[i], c[i])
@@ -1825,6 +1952,15 @@ func BenchmarkFloat64x8(b *testing.B) {
 			for j := range 8 {
 				dst[i][j] = exact.FMax(exact.FMax(a[i][j], b[i][j]), c[i][j])
 			}
+		}
+	})
+	perVector(b, "FMax3/copies", func(dst, a, b, c arrays, s scalars) {
+		for i := range vectors {
+			a, b, c := a[i], b[i], c[i]
+			for j := range 8 {
+				a[j] = exact.FMax(exact.FMax(a[j], b[j]), c[j])
+			}
+			dst[i] = a
 		}
 	})
 	perVector(b, "ReduceFMax/method", func(dst, a, b, c batch, s scalars) {
@@ -1853,6 +1989,15 @@ func BenchmarkFloat64x8(b *testing.B) {
 			}
 		}
 	})
+	perVector(b, "FMin/copies", func(dst, a, b, c arrays, s scalars) {
+		for i := range vectors {
+			a, b := a[i], b[i]
+			for j := range 8 {
+				a[j] = exact.FMin(a[j], b[j])
+			}
+			dst[i] = a
+		}
+	})
 	perVector(b, "FMin3/method", func(dst, a, b, c batch, s scalars) {
 		for i := range vectors {
 			dst[i] = a[i].FMin3(b[i], c[i])
@@ -1863,6 +2008,15 @@ func BenchmarkFloat64x8(b *testing.B) {
 			for j := range 8 {
 				dst[i][j] = exact.FMin(exact.FMin(a[i][j], b[i][j]), c[i][j])
 			}
+		}
+	})
+	perVector(b, "FMin3/copies", func(dst, a, b, c arrays, s scalars) {
+		for i := range vectors {
+			a, b, c := a[i], b[i], c[i]
+			for j := range 8 {
+				a[j] = exact.FMin(exact.FMin(a[j], b[j]), c[j])
+			}
+			dst[i] = a
 		}
 	})
 	perVector(b, "ReduceFMin/method", func(dst, a, b, c batch, s scalars) {
@@ -1891,6 +2045,15 @@ func BenchmarkFloat64x8(b *testing.B) {
 			}
 		}
 	})
+	perVector(b, "Max/copies", func(dst, a, b, c arrays, s scalars) {
+		for i := range vectors {
+			a, b := a[i], b[i]
+			for j := range 8 {
+				a[j] = exact.Max(a[j], b[j])
+			}
+			dst[i] = a
+		}
+	})
 	perVector(b, "Max3/method", func(dst, a, b, c batch, s scalars) {
 		for i := range vectors {
 			dst[i] = a[i].Max3(b[i], c[i])
@@ -1901,6 +2064,15 @@ func BenchmarkFloat64x8(b *testing.B) {
 			for j := range 8 {
 				dst[i][j] = exact.Max(exact.Max(a[i][j], b[i][j]), c[i][j])
 			}
+		}
+	})
+	perVector(b, "Max3/copies", func(dst, a, b, c arrays, s scalars) {
+		for i := range vectors {
+			a, b, c := a[i], b[i], c[i]
+			for j := range 8 {
+				a[j] = exact.Max(exact.Max(a[j], b[j]), c[j])
+			}
+			dst[i] = a
 		}
 	})
 	perVector(b, "ReduceMax/method", func(dst, a, b, c batch, s scalars) {
@@ -1929,6 +2101,15 @@ func BenchmarkFloat64x8(b *testing.B) {
 			}
 		}
 	})
+	perVector(b, "Min/copies", func(dst, a, b, c arrays, s scalars) {
+		for i := range vectors {
+			a, b := a[i], b[i]
+			for j := range 8 {
+				a[j] = exact.Min(a[j], b[j])
+			}
+			dst[i] = a
+		}
+	})
 	perVector(b, "Min3/method", func(dst, a, b, c batch, s scalars) {
 		for i := range vectors {
 			dst[i] = a[i].Min3(b[i], c[i])
@@ -1939,6 +2120,15 @@ func BenchmarkFloat64x8(b *testing.B) {
 			for j := range 8 {
 				dst[i][j] = exact.Min(exact.Min(a[i][j], b[i][j]), c[i][j])
 			}
+		}
+	})
+	perVector(b, "Min3/copies", func(dst, a, b, c arrays, s scalars) {
+		for i := range vectors {
+			a, b, c := a[i], b[i], c[i]
+			for j := range 8 {
+				a[j] = exact.Min(exact.Min(a[j], b[j]), c[j])
+			}
+			dst[i] = a
 		}
 	})
 	perVector(b, "ReduceMin/method", func(dst, a, b, c batch, s scalars) {
@@ -1967,6 +2157,15 @@ func BenchmarkFloat64x8(b *testing.B) {
 			}
 		}
 	})
+	perVector(b, "Add/copies", func(dst, a, b, c arrays, s scalars) {
+		for i := range vectors {
+			a, b := a[i], b[i]
+			for j := range 8 {
+				a[j] = a[j] + b[j]
+			}
+			dst[i] = a
+		}
+	})
 	perVector(b, "Sub/method", func(dst, a, b, c batch, s scalars) {
 		for i := range vectors {
 			dst[i] = a[i].Sub(b[i])
@@ -1977,6 +2176,15 @@ func BenchmarkFloat64x8(b *testing.B) {
 			for j := range 8 {
 				dst[i][j] = a[i][j] - b[i][j]
 			}
+		}
+	})
+	perVector(b, "Sub/copies", func(dst, a, b, c arrays, s scalars) {
+		for i := range vectors {
+			a, b := a[i], b[i]
+			for j := range 8 {
+				a[j] = a[j] - b[j]
+			}
+			dst[i] = a
 		}
 	})
 	perVector(b, "Mul/method", func(dst, a, b, c batch, s scalars) {
@@ -1991,6 +2199,15 @@ func BenchmarkFloat64x8(b *testing.B) {
 			}
 		}
 	})
+	perVector(b, "Mul/copies", func(dst, a, b, c arrays, s scalars) {
+		for i := range vectors {
+			a, b := a[i], b[i]
+			for j := range 8 {
+				a[j] = float64(a[j] * b[j])
+			}
+			dst[i] = a
+		}
+	})
 	perVector(b, "Div/method", func(dst, a, b, c batch, s scalars) {
 		for i := range vectors {
 			dst[i] = a[i].Div(b[i])
@@ -2003,6 +2220,15 @@ func BenchmarkFloat64x8(b *testing.B) {
 			}
 		}
 	})
+	perVector(b, "Div/copies", func(dst, a, b, c arrays, s scalars) {
+		for i := range vectors {
+			a, b := a[i], b[i]
+			for j := range 8 {
+				a[j] = float64(a[j] / b[j])
+			}
+			dst[i] = a
+		}
+	})
 	perVector(b, "FMA/method", func(dst, a, b, c batch, s scalars) {
 		for i := range vectors {
 			dst[i] = a[i].FMA(b[i], c[i])
@@ -2013,6 +2239,15 @@ func BenchmarkFloat64x8(b *testing.B) {
 			for j := range 8 {
 				dst[i][j] = math.FMA(a[i][j], b[i][j], c[i][j])
 			}
+		}
+	})
+	perVector(b, "FMA/copies", func(dst, a, b, c arrays, s scalars) {
+		for i := range vectors {
+			a, b, c := a[i], b[i], c[i]
+			for j := range 8 {
+				a[j] = math.FMA(a[j], b[j], c[j])
+			}
+			dst[i] = a
 		}
 	})
 }
@@ -2035,6 +2270,15 @@ func BenchmarkFloat64x16(b *testing.B) {
 			}
 		}
 	})
+	perVector(b, "FMax/copies", func(dst, a, b, c arrays, s scalars) {
+		for i := range vectors {
+			a, b := a[i], b[i]
+			for j := range 16 {
+				a[j] = exact.FMax(a[j], b[j])
+			}
+			dst[i] = a
+		}
+	})
 	perVector(b, "FMax3/method", func(dst, a, b, c batch, s scalars) {
 		for i := range vectors {
 			dst[i] = a[i].FMax3(b[i], c[i])
@@ -2045,6 +2289,15 @@ func BenchmarkFloat64x16(b *testing.B) {
 			for j := range 16 {
 				dst[i][j] = exact.FMax(exact.FMax(a[i][j], b[i][j]), c[i][j])
 			}
+		}
+	})
+	perVector(b, "FMax3/copies", func(dst, a, b, c arrays, s scalars) {
+		for i := range vectors {
+			a, b, c := a[i], b[i], c[i]
+			for j := range 16 {
+				a[j] = exact.FMax(exact.FMax(a[j], b[j]), c[j])
+			}
+			dst[i] = a
 		}
 	})
 	perVector(b, "ReduceFMax/method", func(dst, a, b, c batch, s scalars) {
@@ -2073,6 +2326,15 @@ func BenchmarkFloat64x16(b *testing.B) {
 			}
 		}
 	})
+	perVector(b, "FMin/copies", func(dst, a, b, c arrays, s scalars) {
+		for i := range vectors {
+			a, b := a[i], b[i]
+			for j := range 16 {
+				a[j] = exact.FMin(a[j], b[j])
+			}
+			dst[i] = a
+		}
+	})
 	perVector(b, "FMin3/method", func(dst, a, b, c batch, s scalars) {
 		for i := range vectors {
 			dst[i] = a[i].FMin3(b[i], c[i])
@@ -2083,6 +2345,15 @@ func BenchmarkFloat64x16(b *testing.B) {
 			for j := range 16 {
 				dst[i][j] = exact.FMin(exact.FMin(a[i][j], b[i][j]), c[i][j])
 			}
+		}
+	})
+	perVector(b, "FMin3/copies", func(dst, a, b, c arrays, s scalars) {
+		for i := range vectors {
+			a, b, c := a[i], b[i], c[i]
+			for j := range 16 {
+				a[j] = exact.FMin(exact.FMin(a[j], b[j]), c[j])
+			}
+			dst[i] = a
 		}
 	})
 	perVector(b, "ReduceFMin/method", func(dst, a, b, c batch, s scalars) {
@@ -2111,6 +2382,15 @@ func BenchmarkFloat64x16(b *testing.B) {
 			}
 		}
 	})
+	perVector(b, "Max/copies", func(dst, a, b, c arrays, s scalars) {
+		for i := range vectors {
+			a, b := a[i], b[i]
+			for j := range 16 {
+				a[j] = exact.Max(a[j], b[j])
+			}
+			dst[i] = a
+		}
+	})
 	perVector(b, "Max3/method", func(dst, a, b, c batch, s scalars) {
 		for i := range vectors {
 			dst[i] = a[i].Max3(b[i], c[i])
@@ -2121,6 +2401,15 @@ func BenchmarkFloat64x16(b *testing.B) {
 			for j := range 16 {
 				dst[i][j] = exact.Max(exact.Max(a[i][j], b[i][j]), c[i][j])
 			}
+		}
+	})
+	perVector(b, "Max3/copies", func(dst, a, b, c arrays, s scalars) {
+		for i := range vectors {
+			a, b, c := a[i], b[i], c[i]
+			for j := range 16 {
+				a[j] = exact.Max(exact.Max(a[j], b[j]), c[j])
+			}
+			dst[i] = a
 		}
 	})
 	perVector(b, "ReduceMax/method", func(dst, a, b, c batch, s scalars) {
@@ -2149,6 +2438,15 @@ func BenchmarkFloat64x16(b *testing.B) {
 			}
 		}
 	})
+	perVector(b, "Min/copies", func(dst, a, b, c arrays, s scalars) {
+		for i := range vectors {
+			a, b := a[i], b[i]
+			for j := range 16 {
+				a[j] = exact.Min(a[j], b[j])
+			}
+			dst[i] = a
+		}
+	})
 	perVector(b, "Min3/method", func(dst, a, b, c batch, s scalars) {
 		for i := range vectors {
 			dst[i] = a[i].Min3(b[i], c[i])
@@ -2159,6 +2457,15 @@ func BenchmarkFloat64x16(b *testing.B) {
 			for j := range 16 {
 				dst[i][j] = exact.Min(exact.Min(a[i][j], b[i][j]), c[i][j])
 			}
+		}
+	})
+	perVector(b, "Min3/copies", func(dst, a, b, c arrays, s scalars) {
+		for i := range vectors {
+			a, b, c := a[i], b[i], c[i]
+			for j := range 16 {
+				a[j] = exact.Min(exact.Min(a[j], b[j]), c[j])
+			}
+			dst[i] = a
 		}
 	})
 	perVector(b, "ReduceMin/method", func(dst, a, b, c batch, s scalars) {
@@ -2187,6 +2494,15 @@ func BenchmarkFloat64x16(b *testing.B) {
 			}
 		}
 	})
+	perVector(b, "Add/copies", func(dst, a, b, c arrays, s scalars) {
+		for i := range vectors {
+			a, b := a[i], b[i]
+			for j := range 16 {
+				a[j] = a[j] + b[j]
+			}
+			dst[i] = a
+		}
+	})
 	perVector(b, "Sub/method", func(dst, a, b, c batch, s scalars) {
 		for i := range vectors {
 			dst[i] = a[i].Sub(b[i])
@@ -2197,6 +2513,15 @@ func BenchmarkFloat64x16(b *testing.B) {
 			for j := range 16 {
 				dst[i][j] = a[i][j] - b[i][j]
 			}
+		}
+	})
+	perVector(b, "Sub/copies", func(dst, a, b, c arrays, s scalars) {
+		for i := range vectors {
+			a, b := a[i], b[i]
+			for j := range 16 {
+				a[j] = a[j] - b[j]
+			}
+			dst[i] = a
 		}
 	})
 	perVector(b, "Mul/method", func(dst, a, b, c batch, s scalars) {
@@ -2211,6 +2536,15 @@ func BenchmarkFloat64x16(b *testing.B) {
 			}
 		}
 	})
+	perVector(b, "Mul/copies", func(dst, a, b, c arrays, s scalars) {
+		for i := range vectors {
+			a, b := a[i], b[i]
+			for j := range 16 {
+				a[j] = float64(a[j] * b[j])
+			}
+			dst[i] = a
+		}
+	})
 	perVector(b, "Div/method", func(dst, a, b, c batch, s scalars) {
 		for i := range vectors {
 			dst[i] = a[i].Div(b[i])
@@ -2223,6 +2557,15 @@ func BenchmarkFloat64x16(b *testing.B) {
 			}
 		}
 	})
+	perVector(b, "Div/copies", func(dst, a, b, c arrays, s scalars) {
+		for i := range vectors {
+			a, b := a[i], b[i]
+			for j := range 16 {
+				a[j] = float64(a[j] / b[j])
+			}
+			dst[i] = a
+		}
+	})
 	perVector(b, "FMA/method", func(dst, a, b, c batch, s scalars) {
 		for i := range vectors {
 			dst[i] = a[i].FMA(b[i], c[i])
@@ -2233,6 +2576,15 @@ func BenchmarkFloat64x16(b *testing.B) {
 			for j := range 16 {
 				dst[i][j] = math.FMA(a[i][j], b[i][j], c[i][j])
 			}
+		}
+	})
+	perVector(b, "FMA/copies", func(dst, a, b, c arrays, s scalars) {
+		for i := range vectors {
+			a, b, c := a[i], b[i], c[i]
+			for j := range 16 {
+				a[j] = math.FMA(a[j], b[j], c[j])
+			}
+			dst[i] = a
 		}
 	})
 }

@@ -17,11 +17,19 @@
 // halves, and so on down to one scalar. Width 3 takes the room of 4, and the pad
 // never reaches a result. Lanes lie in memory in order.
 //
+// Types of up to 32 bytes are inlined Go, and stay in scalar registers.
+// Float32x16, Float64x8 and Float64x16 use the SIMD registers of hilo's active
+// tier, but Go copies them through memory for every call, which takes longer
+// than an Add or a Mul does.
+//
 // # When to use slices instead
 //
-// Go can't keep a SIMD register from one call to the next, so a method costs a
-// few nanoseconds however little it does. To do one thing to more than about 32
-// values in a slice, call package hilo or vmath, which give the same bits.
+// Go can't keep a SIMD register from one call to the next, so no method gets
+// much below half a nanosecond a lane. To do one thing to more than about 16
+// values in a slice, call package hilo or vmath, which give the same bits and
+// on long slices are several times as fast.
 package vec
+
+import _ "github.com/hilo/hilo" // chooses the tier
 
 //go:generate go run ./internal/gen

@@ -64,532 +64,414 @@ func (a Float64x16) Hi() Float64x8 { return a.hi }
 // FMax returns the larger of a and b in each lane, where -0 < +0.
 // It ignores NaNs, unless all are NaN.
 func (a Float64x16) FMax(b Float64x16) Float64x16 {
-	return exact.Inline(func() Float64x16 {
-		return Float64x16{
-			Float64x8{
-				Float64x4{
-					X: exact.FMax(a.lo.lo.X, b.lo.lo.X),
-					Y: exact.FMax(a.lo.lo.Y, b.lo.lo.Y),
-					Z: exact.FMax(a.lo.lo.Z, b.lo.lo.Z),
-					W: exact.FMax(a.lo.lo.W, b.lo.lo.W),
-				},
-				Float64x4{
-					X: exact.FMax(a.lo.hi.X, b.lo.hi.X),
-					Y: exact.FMax(a.lo.hi.Y, b.lo.hi.Y),
-					Z: exact.FMax(a.lo.hi.Z, b.lo.hi.Z),
-					W: exact.FMax(a.lo.hi.W, b.lo.hi.W),
-				},
-			},
-			Float64x8{
-				Float64x4{
-					X: exact.FMax(a.hi.lo.X, b.hi.lo.X),
-					Y: exact.FMax(a.hi.lo.Y, b.hi.lo.Y),
-					Z: exact.FMax(a.hi.lo.Z, b.hi.lo.Z),
-					W: exact.FMax(a.hi.lo.W, b.hi.lo.W),
-				},
-				Float64x4{
-					X: exact.FMax(a.hi.hi.X, b.hi.hi.X),
-					Y: exact.FMax(a.hi.hi.Y, b.hi.hi.Y),
-					Z: exact.FMax(a.hi.hi.Z, b.hi.hi.Z),
-					W: exact.FMax(a.hi.hi.W, b.hi.hi.W),
-				},
-			},
-		}
-	})
+	float64x16FMax((*[16]float64)(unsafe.Pointer(&a))[:], (*[16]float64)(unsafe.Pointer(&b))[:])
+	return a
+}
+
+func float64x16FMaxGo(a, b []float64) {
+	_, _ = a[15], b[15] // one bounds check
+	a[0] = exact.FMax(a[0], b[0])
+	a[1] = exact.FMax(a[1], b[1])
+	a[2] = exact.FMax(a[2], b[2])
+	a[3] = exact.FMax(a[3], b[3])
+	a[4] = exact.FMax(a[4], b[4])
+	a[5] = exact.FMax(a[5], b[5])
+	a[6] = exact.FMax(a[6], b[6])
+	a[7] = exact.FMax(a[7], b[7])
+	a[8] = exact.FMax(a[8], b[8])
+	a[9] = exact.FMax(a[9], b[9])
+	a[10] = exact.FMax(a[10], b[10])
+	a[11] = exact.FMax(a[11], b[11])
+	a[12] = exact.FMax(a[12], b[12])
+	a[13] = exact.FMax(a[13], b[13])
+	a[14] = exact.FMax(a[14], b[14])
+	a[15] = exact.FMax(a[15], b[15])
 }
 
 // FMax3 returns the largest of a, b and c in each lane, where -0 < +0.
 // It ignores NaNs, unless all are NaN.
 func (a Float64x16) FMax3(b, c Float64x16) Float64x16 {
-	return exact.Inline(func() Float64x16 {
-		return Float64x16{
-			Float64x8{
-				Float64x4{
-					X: exact.FMax(exact.FMax(a.lo.lo.X, b.lo.lo.X), c.lo.lo.X),
-					Y: exact.FMax(exact.FMax(a.lo.lo.Y, b.lo.lo.Y), c.lo.lo.Y),
-					Z: exact.FMax(exact.FMax(a.lo.lo.Z, b.lo.lo.Z), c.lo.lo.Z),
-					W: exact.FMax(exact.FMax(a.lo.lo.W, b.lo.lo.W), c.lo.lo.W),
-				},
-				Float64x4{
-					X: exact.FMax(exact.FMax(a.lo.hi.X, b.lo.hi.X), c.lo.hi.X),
-					Y: exact.FMax(exact.FMax(a.lo.hi.Y, b.lo.hi.Y), c.lo.hi.Y),
-					Z: exact.FMax(exact.FMax(a.lo.hi.Z, b.lo.hi.Z), c.lo.hi.Z),
-					W: exact.FMax(exact.FMax(a.lo.hi.W, b.lo.hi.W), c.lo.hi.W),
-				},
-			},
-			Float64x8{
-				Float64x4{
-					X: exact.FMax(exact.FMax(a.hi.lo.X, b.hi.lo.X), c.hi.lo.X),
-					Y: exact.FMax(exact.FMax(a.hi.lo.Y, b.hi.lo.Y), c.hi.lo.Y),
-					Z: exact.FMax(exact.FMax(a.hi.lo.Z, b.hi.lo.Z), c.hi.lo.Z),
-					W: exact.FMax(exact.FMax(a.hi.lo.W, b.hi.lo.W), c.hi.lo.W),
-				},
-				Float64x4{
-					X: exact.FMax(exact.FMax(a.hi.hi.X, b.hi.hi.X), c.hi.hi.X),
-					Y: exact.FMax(exact.FMax(a.hi.hi.Y, b.hi.hi.Y), c.hi.hi.Y),
-					Z: exact.FMax(exact.FMax(a.hi.hi.Z, b.hi.hi.Z), c.hi.hi.Z),
-					W: exact.FMax(exact.FMax(a.hi.hi.W, b.hi.hi.W), c.hi.hi.W),
-				},
-			},
-		}
-	})
+	float64x16FMax3((*[16]float64)(unsafe.Pointer(&a))[:], (*[16]float64)(unsafe.Pointer(&b))[:], (*[16]float64)(unsafe.Pointer(&c))[:])
+	return a
+}
+
+func float64x16FMax3Go(a, b, c []float64) {
+	_, _, _ = a[15], b[15], c[15] // one bounds check
+	a[0] = exact.FMax(exact.FMax(a[0], b[0]), c[0])
+	a[1] = exact.FMax(exact.FMax(a[1], b[1]), c[1])
+	a[2] = exact.FMax(exact.FMax(a[2], b[2]), c[2])
+	a[3] = exact.FMax(exact.FMax(a[3], b[3]), c[3])
+	a[4] = exact.FMax(exact.FMax(a[4], b[4]), c[4])
+	a[5] = exact.FMax(exact.FMax(a[5], b[5]), c[5])
+	a[6] = exact.FMax(exact.FMax(a[6], b[6]), c[6])
+	a[7] = exact.FMax(exact.FMax(a[7], b[7]), c[7])
+	a[8] = exact.FMax(exact.FMax(a[8], b[8]), c[8])
+	a[9] = exact.FMax(exact.FMax(a[9], b[9]), c[9])
+	a[10] = exact.FMax(exact.FMax(a[10], b[10]), c[10])
+	a[11] = exact.FMax(exact.FMax(a[11], b[11]), c[11])
+	a[12] = exact.FMax(exact.FMax(a[12], b[12]), c[12])
+	a[13] = exact.FMax(exact.FMax(a[13], b[13]), c[13])
+	a[14] = exact.FMax(exact.FMax(a[14], b[14]), c[14])
+	a[15] = exact.FMax(exact.FMax(a[15], b[15]), c[15])
 }
 
 // ReduceFMax returns the largest lane, where -0 < +0.
 // It ignores NaNs, unless all are NaN.
 func (a Float64x16) ReduceFMax() float64 {
-	return exact.Inline(func() float64 {
-		return exact.FMax(
-			exact.FMax(
-				exact.FMax(exact.FMax(a.lo.lo.X, a.hi.lo.X), exact.FMax(a.lo.hi.X, a.hi.hi.X)),
-				exact.FMax(exact.FMax(a.lo.lo.Z, a.hi.lo.Z), exact.FMax(a.lo.hi.Z, a.hi.hi.Z))),
-			exact.FMax(
-				exact.FMax(exact.FMax(a.lo.lo.Y, a.hi.lo.Y), exact.FMax(a.lo.hi.Y, a.hi.hi.Y)),
-				exact.FMax(exact.FMax(a.lo.lo.W, a.hi.lo.W), exact.FMax(a.lo.hi.W, a.hi.hi.W))))
-	})
+	return float64x16ReduceFMax((*[16]float64)(unsafe.Pointer(&a))[:])
+}
+
+func float64x16ReduceFMaxGo(a []float64) float64 {
+	_ = a[15] // one bounds check
+	return exact.FMax(
+		exact.FMax(
+			exact.FMax(exact.FMax(a[0], a[8]), exact.FMax(a[4], a[12])),
+			exact.FMax(exact.FMax(a[2], a[10]), exact.FMax(a[6], a[14]))),
+		exact.FMax(
+			exact.FMax(exact.FMax(a[1], a[9]), exact.FMax(a[5], a[13])),
+			exact.FMax(exact.FMax(a[3], a[11]), exact.FMax(a[7], a[15]))))
 }
 
 // FMin returns the smaller of a and b in each lane, where -0 < +0.
 // It ignores NaNs, unless all are NaN.
 func (a Float64x16) FMin(b Float64x16) Float64x16 {
-	return exact.Inline(func() Float64x16 {
-		return Float64x16{
-			Float64x8{
-				Float64x4{
-					X: exact.FMin(a.lo.lo.X, b.lo.lo.X),
-					Y: exact.FMin(a.lo.lo.Y, b.lo.lo.Y),
-					Z: exact.FMin(a.lo.lo.Z, b.lo.lo.Z),
-					W: exact.FMin(a.lo.lo.W, b.lo.lo.W),
-				},
-				Float64x4{
-					X: exact.FMin(a.lo.hi.X, b.lo.hi.X),
-					Y: exact.FMin(a.lo.hi.Y, b.lo.hi.Y),
-					Z: exact.FMin(a.lo.hi.Z, b.lo.hi.Z),
-					W: exact.FMin(a.lo.hi.W, b.lo.hi.W),
-				},
-			},
-			Float64x8{
-				Float64x4{
-					X: exact.FMin(a.hi.lo.X, b.hi.lo.X),
-					Y: exact.FMin(a.hi.lo.Y, b.hi.lo.Y),
-					Z: exact.FMin(a.hi.lo.Z, b.hi.lo.Z),
-					W: exact.FMin(a.hi.lo.W, b.hi.lo.W),
-				},
-				Float64x4{
-					X: exact.FMin(a.hi.hi.X, b.hi.hi.X),
-					Y: exact.FMin(a.hi.hi.Y, b.hi.hi.Y),
-					Z: exact.FMin(a.hi.hi.Z, b.hi.hi.Z),
-					W: exact.FMin(a.hi.hi.W, b.hi.hi.W),
-				},
-			},
-		}
-	})
+	float64x16FMin((*[16]float64)(unsafe.Pointer(&a))[:], (*[16]float64)(unsafe.Pointer(&b))[:])
+	return a
+}
+
+func float64x16FMinGo(a, b []float64) {
+	_, _ = a[15], b[15] // one bounds check
+	a[0] = exact.FMin(a[0], b[0])
+	a[1] = exact.FMin(a[1], b[1])
+	a[2] = exact.FMin(a[2], b[2])
+	a[3] = exact.FMin(a[3], b[3])
+	a[4] = exact.FMin(a[4], b[4])
+	a[5] = exact.FMin(a[5], b[5])
+	a[6] = exact.FMin(a[6], b[6])
+	a[7] = exact.FMin(a[7], b[7])
+	a[8] = exact.FMin(a[8], b[8])
+	a[9] = exact.FMin(a[9], b[9])
+	a[10] = exact.FMin(a[10], b[10])
+	a[11] = exact.FMin(a[11], b[11])
+	a[12] = exact.FMin(a[12], b[12])
+	a[13] = exact.FMin(a[13], b[13])
+	a[14] = exact.FMin(a[14], b[14])
+	a[15] = exact.FMin(a[15], b[15])
 }
 
 // FMin3 returns the smallest of a, b and c in each lane, where -0 < +0.
 // It ignores NaNs, unless all are NaN.
 func (a Float64x16) FMin3(b, c Float64x16) Float64x16 {
-	return exact.Inline(func() Float64x16 {
-		return Float64x16{
-			Float64x8{
-				Float64x4{
-					X: exact.FMin(exact.FMin(a.lo.lo.X, b.lo.lo.X), c.lo.lo.X),
-					Y: exact.FMin(exact.FMin(a.lo.lo.Y, b.lo.lo.Y), c.lo.lo.Y),
-					Z: exact.FMin(exact.FMin(a.lo.lo.Z, b.lo.lo.Z), c.lo.lo.Z),
-					W: exact.FMin(exact.FMin(a.lo.lo.W, b.lo.lo.W), c.lo.lo.W),
-				},
-				Float64x4{
-					X: exact.FMin(exact.FMin(a.lo.hi.X, b.lo.hi.X), c.lo.hi.X),
-					Y: exact.FMin(exact.FMin(a.lo.hi.Y, b.lo.hi.Y), c.lo.hi.Y),
-					Z: exact.FMin(exact.FMin(a.lo.hi.Z, b.lo.hi.Z), c.lo.hi.Z),
-					W: exact.FMin(exact.FMin(a.lo.hi.W, b.lo.hi.W), c.lo.hi.W),
-				},
-			},
-			Float64x8{
-				Float64x4{
-					X: exact.FMin(exact.FMin(a.hi.lo.X, b.hi.lo.X), c.hi.lo.X),
-					Y: exact.FMin(exact.FMin(a.hi.lo.Y, b.hi.lo.Y), c.hi.lo.Y),
-					Z: exact.FMin(exact.FMin(a.hi.lo.Z, b.hi.lo.Z), c.hi.lo.Z),
-					W: exact.FMin(exact.FMin(a.hi.lo.W, b.hi.lo.W), c.hi.lo.W),
-				},
-				Float64x4{
-					X: exact.FMin(exact.FMin(a.hi.hi.X, b.hi.hi.X), c.hi.hi.X),
-					Y: exact.FMin(exact.FMin(a.hi.hi.Y, b.hi.hi.Y), c.hi.hi.Y),
-					Z: exact.FMin(exact.FMin(a.hi.hi.Z, b.hi.hi.Z), c.hi.hi.Z),
-					W: exact.FMin(exact.FMin(a.hi.hi.W, b.hi.hi.W), c.hi.hi.W),
-				},
-			},
-		}
-	})
+	float64x16FMin3((*[16]float64)(unsafe.Pointer(&a))[:], (*[16]float64)(unsafe.Pointer(&b))[:], (*[16]float64)(unsafe.Pointer(&c))[:])
+	return a
+}
+
+func float64x16FMin3Go(a, b, c []float64) {
+	_, _, _ = a[15], b[15], c[15] // one bounds check
+	a[0] = exact.FMin(exact.FMin(a[0], b[0]), c[0])
+	a[1] = exact.FMin(exact.FMin(a[1], b[1]), c[1])
+	a[2] = exact.FMin(exact.FMin(a[2], b[2]), c[2])
+	a[3] = exact.FMin(exact.FMin(a[3], b[3]), c[3])
+	a[4] = exact.FMin(exact.FMin(a[4], b[4]), c[4])
+	a[5] = exact.FMin(exact.FMin(a[5], b[5]), c[5])
+	a[6] = exact.FMin(exact.FMin(a[6], b[6]), c[6])
+	a[7] = exact.FMin(exact.FMin(a[7], b[7]), c[7])
+	a[8] = exact.FMin(exact.FMin(a[8], b[8]), c[8])
+	a[9] = exact.FMin(exact.FMin(a[9], b[9]), c[9])
+	a[10] = exact.FMin(exact.FMin(a[10], b[10]), c[10])
+	a[11] = exact.FMin(exact.FMin(a[11], b[11]), c[11])
+	a[12] = exact.FMin(exact.FMin(a[12], b[12]), c[12])
+	a[13] = exact.FMin(exact.FMin(a[13], b[13]), c[13])
+	a[14] = exact.FMin(exact.FMin(a[14], b[14]), c[14])
+	a[15] = exact.FMin(exact.FMin(a[15], b[15]), c[15])
 }
 
 // ReduceFMin returns the smallest lane, where -0 < +0.
 // It ignores NaNs, unless all are NaN.
 func (a Float64x16) ReduceFMin() float64 {
-	return exact.Inline(func() float64 {
-		return exact.FMin(
-			exact.FMin(
-				exact.FMin(exact.FMin(a.lo.lo.X, a.hi.lo.X), exact.FMin(a.lo.hi.X, a.hi.hi.X)),
-				exact.FMin(exact.FMin(a.lo.lo.Z, a.hi.lo.Z), exact.FMin(a.lo.hi.Z, a.hi.hi.Z))),
-			exact.FMin(
-				exact.FMin(exact.FMin(a.lo.lo.Y, a.hi.lo.Y), exact.FMin(a.lo.hi.Y, a.hi.hi.Y)),
-				exact.FMin(exact.FMin(a.lo.lo.W, a.hi.lo.W), exact.FMin(a.lo.hi.W, a.hi.hi.W))))
-	})
+	return float64x16ReduceFMin((*[16]float64)(unsafe.Pointer(&a))[:])
+}
+
+func float64x16ReduceFMinGo(a []float64) float64 {
+	_ = a[15] // one bounds check
+	return exact.FMin(
+		exact.FMin(
+			exact.FMin(exact.FMin(a[0], a[8]), exact.FMin(a[4], a[12])),
+			exact.FMin(exact.FMin(a[2], a[10]), exact.FMin(a[6], a[14]))),
+		exact.FMin(
+			exact.FMin(exact.FMin(a[1], a[9]), exact.FMin(a[5], a[13])),
+			exact.FMin(exact.FMin(a[3], a[11]), exact.FMin(a[7], a[15]))))
 }
 
 // Max returns the larger of a and b in each lane, where -0 < +0,
 // or NaN if any is NaN.
 func (a Float64x16) Max(b Float64x16) Float64x16 {
-	return exact.Inline(func() Float64x16 {
-		return Float64x16{
-			Float64x8{
-				Float64x4{
-					X: exact.Max(a.lo.lo.X, b.lo.lo.X),
-					Y: exact.Max(a.lo.lo.Y, b.lo.lo.Y),
-					Z: exact.Max(a.lo.lo.Z, b.lo.lo.Z),
-					W: exact.Max(a.lo.lo.W, b.lo.lo.W),
-				},
-				Float64x4{
-					X: exact.Max(a.lo.hi.X, b.lo.hi.X),
-					Y: exact.Max(a.lo.hi.Y, b.lo.hi.Y),
-					Z: exact.Max(a.lo.hi.Z, b.lo.hi.Z),
-					W: exact.Max(a.lo.hi.W, b.lo.hi.W),
-				},
-			},
-			Float64x8{
-				Float64x4{
-					X: exact.Max(a.hi.lo.X, b.hi.lo.X),
-					Y: exact.Max(a.hi.lo.Y, b.hi.lo.Y),
-					Z: exact.Max(a.hi.lo.Z, b.hi.lo.Z),
-					W: exact.Max(a.hi.lo.W, b.hi.lo.W),
-				},
-				Float64x4{
-					X: exact.Max(a.hi.hi.X, b.hi.hi.X),
-					Y: exact.Max(a.hi.hi.Y, b.hi.hi.Y),
-					Z: exact.Max(a.hi.hi.Z, b.hi.hi.Z),
-					W: exact.Max(a.hi.hi.W, b.hi.hi.W),
-				},
-			},
-		}
-	})
+	float64x16Max((*[16]float64)(unsafe.Pointer(&a))[:], (*[16]float64)(unsafe.Pointer(&b))[:])
+	return a
+}
+
+func float64x16MaxGo(a, b []float64) {
+	_, _ = a[15], b[15] // one bounds check
+	a[0] = exact.Max(a[0], b[0])
+	a[1] = exact.Max(a[1], b[1])
+	a[2] = exact.Max(a[2], b[2])
+	a[3] = exact.Max(a[3], b[3])
+	a[4] = exact.Max(a[4], b[4])
+	a[5] = exact.Max(a[5], b[5])
+	a[6] = exact.Max(a[6], b[6])
+	a[7] = exact.Max(a[7], b[7])
+	a[8] = exact.Max(a[8], b[8])
+	a[9] = exact.Max(a[9], b[9])
+	a[10] = exact.Max(a[10], b[10])
+	a[11] = exact.Max(a[11], b[11])
+	a[12] = exact.Max(a[12], b[12])
+	a[13] = exact.Max(a[13], b[13])
+	a[14] = exact.Max(a[14], b[14])
+	a[15] = exact.Max(a[15], b[15])
 }
 
 // Max3 returns the largest of a, b and c in each lane, where -0 < +0,
 // or NaN if any is NaN.
 func (a Float64x16) Max3(b, c Float64x16) Float64x16 {
-	return exact.Inline(func() Float64x16 {
-		return Float64x16{
-			Float64x8{
-				Float64x4{
-					X: exact.Max(exact.Max(a.lo.lo.X, b.lo.lo.X), c.lo.lo.X),
-					Y: exact.Max(exact.Max(a.lo.lo.Y, b.lo.lo.Y), c.lo.lo.Y),
-					Z: exact.Max(exact.Max(a.lo.lo.Z, b.lo.lo.Z), c.lo.lo.Z),
-					W: exact.Max(exact.Max(a.lo.lo.W, b.lo.lo.W), c.lo.lo.W),
-				},
-				Float64x4{
-					X: exact.Max(exact.Max(a.lo.hi.X, b.lo.hi.X), c.lo.hi.X),
-					Y: exact.Max(exact.Max(a.lo.hi.Y, b.lo.hi.Y), c.lo.hi.Y),
-					Z: exact.Max(exact.Max(a.lo.hi.Z, b.lo.hi.Z), c.lo.hi.Z),
-					W: exact.Max(exact.Max(a.lo.hi.W, b.lo.hi.W), c.lo.hi.W),
-				},
-			},
-			Float64x8{
-				Float64x4{
-					X: exact.Max(exact.Max(a.hi.lo.X, b.hi.lo.X), c.hi.lo.X),
-					Y: exact.Max(exact.Max(a.hi.lo.Y, b.hi.lo.Y), c.hi.lo.Y),
-					Z: exact.Max(exact.Max(a.hi.lo.Z, b.hi.lo.Z), c.hi.lo.Z),
-					W: exact.Max(exact.Max(a.hi.lo.W, b.hi.lo.W), c.hi.lo.W),
-				},
-				Float64x4{
-					X: exact.Max(exact.Max(a.hi.hi.X, b.hi.hi.X), c.hi.hi.X),
-					Y: exact.Max(exact.Max(a.hi.hi.Y, b.hi.hi.Y), c.hi.hi.Y),
-					Z: exact.Max(exact.Max(a.hi.hi.Z, b.hi.hi.Z), c.hi.hi.Z),
-					W: exact.Max(exact.Max(a.hi.hi.W, b.hi.hi.W), c.hi.hi.W),
-				},
-			},
-		}
-	})
+	float64x16Max3((*[16]float64)(unsafe.Pointer(&a))[:], (*[16]float64)(unsafe.Pointer(&b))[:], (*[16]float64)(unsafe.Pointer(&c))[:])
+	return a
+}
+
+func float64x16Max3Go(a, b, c []float64) {
+	_, _, _ = a[15], b[15], c[15] // one bounds check
+	a[0] = exact.Max(exact.Max(a[0], b[0]), c[0])
+	a[1] = exact.Max(exact.Max(a[1], b[1]), c[1])
+	a[2] = exact.Max(exact.Max(a[2], b[2]), c[2])
+	a[3] = exact.Max(exact.Max(a[3], b[3]), c[3])
+	a[4] = exact.Max(exact.Max(a[4], b[4]), c[4])
+	a[5] = exact.Max(exact.Max(a[5], b[5]), c[5])
+	a[6] = exact.Max(exact.Max(a[6], b[6]), c[6])
+	a[7] = exact.Max(exact.Max(a[7], b[7]), c[7])
+	a[8] = exact.Max(exact.Max(a[8], b[8]), c[8])
+	a[9] = exact.Max(exact.Max(a[9], b[9]), c[9])
+	a[10] = exact.Max(exact.Max(a[10], b[10]), c[10])
+	a[11] = exact.Max(exact.Max(a[11], b[11]), c[11])
+	a[12] = exact.Max(exact.Max(a[12], b[12]), c[12])
+	a[13] = exact.Max(exact.Max(a[13], b[13]), c[13])
+	a[14] = exact.Max(exact.Max(a[14], b[14]), c[14])
+	a[15] = exact.Max(exact.Max(a[15], b[15]), c[15])
 }
 
 // ReduceMax returns the largest lane, where -0 < +0,
 // or NaN if any is NaN.
 func (a Float64x16) ReduceMax() float64 {
-	return exact.Inline(func() float64 {
-		return exact.Max(
-			exact.Max(
-				exact.Max(exact.Max(a.lo.lo.X, a.hi.lo.X), exact.Max(a.lo.hi.X, a.hi.hi.X)),
-				exact.Max(exact.Max(a.lo.lo.Z, a.hi.lo.Z), exact.Max(a.lo.hi.Z, a.hi.hi.Z))),
-			exact.Max(
-				exact.Max(exact.Max(a.lo.lo.Y, a.hi.lo.Y), exact.Max(a.lo.hi.Y, a.hi.hi.Y)),
-				exact.Max(exact.Max(a.lo.lo.W, a.hi.lo.W), exact.Max(a.lo.hi.W, a.hi.hi.W))))
-	})
+	return float64x16ReduceMax((*[16]float64)(unsafe.Pointer(&a))[:])
+}
+
+func float64x16ReduceMaxGo(a []float64) float64 {
+	_ = a[15] // one bounds check
+	return exact.Max(
+		exact.Max(
+			exact.Max(exact.Max(a[0], a[8]), exact.Max(a[4], a[12])),
+			exact.Max(exact.Max(a[2], a[10]), exact.Max(a[6], a[14]))),
+		exact.Max(
+			exact.Max(exact.Max(a[1], a[9]), exact.Max(a[5], a[13])),
+			exact.Max(exact.Max(a[3], a[11]), exact.Max(a[7], a[15]))))
 }
 
 // Min returns the smaller of a and b in each lane, where -0 < +0,
 // or NaN if any is NaN.
 func (a Float64x16) Min(b Float64x16) Float64x16 {
-	return exact.Inline(func() Float64x16 {
-		return Float64x16{
-			Float64x8{
-				Float64x4{
-					X: exact.Min(a.lo.lo.X, b.lo.lo.X),
-					Y: exact.Min(a.lo.lo.Y, b.lo.lo.Y),
-					Z: exact.Min(a.lo.lo.Z, b.lo.lo.Z),
-					W: exact.Min(a.lo.lo.W, b.lo.lo.W),
-				},
-				Float64x4{
-					X: exact.Min(a.lo.hi.X, b.lo.hi.X),
-					Y: exact.Min(a.lo.hi.Y, b.lo.hi.Y),
-					Z: exact.Min(a.lo.hi.Z, b.lo.hi.Z),
-					W: exact.Min(a.lo.hi.W, b.lo.hi.W),
-				},
-			},
-			Float64x8{
-				Float64x4{
-					X: exact.Min(a.hi.lo.X, b.hi.lo.X),
-					Y: exact.Min(a.hi.lo.Y, b.hi.lo.Y),
-					Z: exact.Min(a.hi.lo.Z, b.hi.lo.Z),
-					W: exact.Min(a.hi.lo.W, b.hi.lo.W),
-				},
-				Float64x4{
-					X: exact.Min(a.hi.hi.X, b.hi.hi.X),
-					Y: exact.Min(a.hi.hi.Y, b.hi.hi.Y),
-					Z: exact.Min(a.hi.hi.Z, b.hi.hi.Z),
-					W: exact.Min(a.hi.hi.W, b.hi.hi.W),
-				},
-			},
-		}
-	})
+	float64x16Min((*[16]float64)(unsafe.Pointer(&a))[:], (*[16]float64)(unsafe.Pointer(&b))[:])
+	return a
+}
+
+func float64x16MinGo(a, b []float64) {
+	_, _ = a[15], b[15] // one bounds check
+	a[0] = exact.Min(a[0], b[0])
+	a[1] = exact.Min(a[1], b[1])
+	a[2] = exact.Min(a[2], b[2])
+	a[3] = exact.Min(a[3], b[3])
+	a[4] = exact.Min(a[4], b[4])
+	a[5] = exact.Min(a[5], b[5])
+	a[6] = exact.Min(a[6], b[6])
+	a[7] = exact.Min(a[7], b[7])
+	a[8] = exact.Min(a[8], b[8])
+	a[9] = exact.Min(a[9], b[9])
+	a[10] = exact.Min(a[10], b[10])
+	a[11] = exact.Min(a[11], b[11])
+	a[12] = exact.Min(a[12], b[12])
+	a[13] = exact.Min(a[13], b[13])
+	a[14] = exact.Min(a[14], b[14])
+	a[15] = exact.Min(a[15], b[15])
 }
 
 // Min3 returns the smallest of a, b and c in each lane, where -0 < +0,
 // or NaN if any is NaN.
 func (a Float64x16) Min3(b, c Float64x16) Float64x16 {
-	return exact.Inline(func() Float64x16 {
-		return Float64x16{
-			Float64x8{
-				Float64x4{
-					X: exact.Min(exact.Min(a.lo.lo.X, b.lo.lo.X), c.lo.lo.X),
-					Y: exact.Min(exact.Min(a.lo.lo.Y, b.lo.lo.Y), c.lo.lo.Y),
-					Z: exact.Min(exact.Min(a.lo.lo.Z, b.lo.lo.Z), c.lo.lo.Z),
-					W: exact.Min(exact.Min(a.lo.lo.W, b.lo.lo.W), c.lo.lo.W),
-				},
-				Float64x4{
-					X: exact.Min(exact.Min(a.lo.hi.X, b.lo.hi.X), c.lo.hi.X),
-					Y: exact.Min(exact.Min(a.lo.hi.Y, b.lo.hi.Y), c.lo.hi.Y),
-					Z: exact.Min(exact.Min(a.lo.hi.Z, b.lo.hi.Z), c.lo.hi.Z),
-					W: exact.Min(exact.Min(a.lo.hi.W, b.lo.hi.W), c.lo.hi.W),
-				},
-			},
-			Float64x8{
-				Float64x4{
-					X: exact.Min(exact.Min(a.hi.lo.X, b.hi.lo.X), c.hi.lo.X),
-					Y: exact.Min(exact.Min(a.hi.lo.Y, b.hi.lo.Y), c.hi.lo.Y),
-					Z: exact.Min(exact.Min(a.hi.lo.Z, b.hi.lo.Z), c.hi.lo.Z),
-					W: exact.Min(exact.Min(a.hi.lo.W, b.hi.lo.W), c.hi.lo.W),
-				},
-				Float64x4{
-					X: exact.Min(exact.Min(a.hi.hi.X, b.hi.hi.X), c.hi.hi.X),
-					Y: exact.Min(exact.Min(a.hi.hi.Y, b.hi.hi.Y), c.hi.hi.Y),
-					Z: exact.Min(exact.Min(a.hi.hi.Z, b.hi.hi.Z), c.hi.hi.Z),
-					W: exact.Min(exact.Min(a.hi.hi.W, b.hi.hi.W), c.hi.hi.W),
-				},
-			},
-		}
-	})
+	float64x16Min3((*[16]float64)(unsafe.Pointer(&a))[:], (*[16]float64)(unsafe.Pointer(&b))[:], (*[16]float64)(unsafe.Pointer(&c))[:])
+	return a
+}
+
+func float64x16Min3Go(a, b, c []float64) {
+	_, _, _ = a[15], b[15], c[15] // one bounds check
+	a[0] = exact.Min(exact.Min(a[0], b[0]), c[0])
+	a[1] = exact.Min(exact.Min(a[1], b[1]), c[1])
+	a[2] = exact.Min(exact.Min(a[2], b[2]), c[2])
+	a[3] = exact.Min(exact.Min(a[3], b[3]), c[3])
+	a[4] = exact.Min(exact.Min(a[4], b[4]), c[4])
+	a[5] = exact.Min(exact.Min(a[5], b[5]), c[5])
+	a[6] = exact.Min(exact.Min(a[6], b[6]), c[6])
+	a[7] = exact.Min(exact.Min(a[7], b[7]), c[7])
+	a[8] = exact.Min(exact.Min(a[8], b[8]), c[8])
+	a[9] = exact.Min(exact.Min(a[9], b[9]), c[9])
+	a[10] = exact.Min(exact.Min(a[10], b[10]), c[10])
+	a[11] = exact.Min(exact.Min(a[11], b[11]), c[11])
+	a[12] = exact.Min(exact.Min(a[12], b[12]), c[12])
+	a[13] = exact.Min(exact.Min(a[13], b[13]), c[13])
+	a[14] = exact.Min(exact.Min(a[14], b[14]), c[14])
+	a[15] = exact.Min(exact.Min(a[15], b[15]), c[15])
 }
 
 // ReduceMin returns the smallest lane, where -0 < +0,
 // or NaN if any is NaN.
 func (a Float64x16) ReduceMin() float64 {
-	return exact.Inline(func() float64 {
-		return exact.Min(
-			exact.Min(
-				exact.Min(exact.Min(a.lo.lo.X, a.hi.lo.X), exact.Min(a.lo.hi.X, a.hi.hi.X)),
-				exact.Min(exact.Min(a.lo.lo.Z, a.hi.lo.Z), exact.Min(a.lo.hi.Z, a.hi.hi.Z))),
-			exact.Min(
-				exact.Min(exact.Min(a.lo.lo.Y, a.hi.lo.Y), exact.Min(a.lo.hi.Y, a.hi.hi.Y)),
-				exact.Min(exact.Min(a.lo.lo.W, a.hi.lo.W), exact.Min(a.lo.hi.W, a.hi.hi.W))))
-	})
+	return float64x16ReduceMin((*[16]float64)(unsafe.Pointer(&a))[:])
+}
+
+func float64x16ReduceMinGo(a []float64) float64 {
+	_ = a[15] // one bounds check
+	return exact.Min(
+		exact.Min(
+			exact.Min(exact.Min(a[0], a[8]), exact.Min(a[4], a[12])),
+			exact.Min(exact.Min(a[2], a[10]), exact.Min(a[6], a[14]))),
+		exact.Min(
+			exact.Min(exact.Min(a[1], a[9]), exact.Min(a[5], a[13])),
+			exact.Min(exact.Min(a[3], a[11]), exact.Min(a[7], a[15]))))
 }
 
 // Add returns a + b in each lane, with IEEE 754's rules for NaN and zeros.
 func (a Float64x16) Add(b Float64x16) Float64x16 {
-	return exact.Inline(func() Float64x16 {
-		return Float64x16{
-			Float64x8{
-				Float64x4{
-					X: a.lo.lo.X + b.lo.lo.X,
-					Y: a.lo.lo.Y + b.lo.lo.Y,
-					Z: a.lo.lo.Z + b.lo.lo.Z,
-					W: a.lo.lo.W + b.lo.lo.W,
-				},
-				Float64x4{
-					X: a.lo.hi.X + b.lo.hi.X,
-					Y: a.lo.hi.Y + b.lo.hi.Y,
-					Z: a.lo.hi.Z + b.lo.hi.Z,
-					W: a.lo.hi.W + b.lo.hi.W,
-				},
-			},
-			Float64x8{
-				Float64x4{
-					X: a.hi.lo.X + b.hi.lo.X,
-					Y: a.hi.lo.Y + b.hi.lo.Y,
-					Z: a.hi.lo.Z + b.hi.lo.Z,
-					W: a.hi.lo.W + b.hi.lo.W,
-				},
-				Float64x4{
-					X: a.hi.hi.X + b.hi.hi.X,
-					Y: a.hi.hi.Y + b.hi.hi.Y,
-					Z: a.hi.hi.Z + b.hi.hi.Z,
-					W: a.hi.hi.W + b.hi.hi.W,
-				},
-			},
-		}
-	})
+	float64x16Add((*[16]float64)(unsafe.Pointer(&a))[:], (*[16]float64)(unsafe.Pointer(&b))[:])
+	return a
+}
+
+func float64x16AddGo(a, b []float64) {
+	_, _ = a[15], b[15] // one bounds check
+	a[0] = a[0] + b[0]
+	a[1] = a[1] + b[1]
+	a[2] = a[2] + b[2]
+	a[3] = a[3] + b[3]
+	a[4] = a[4] + b[4]
+	a[5] = a[5] + b[5]
+	a[6] = a[6] + b[6]
+	a[7] = a[7] + b[7]
+	a[8] = a[8] + b[8]
+	a[9] = a[9] + b[9]
+	a[10] = a[10] + b[10]
+	a[11] = a[11] + b[11]
+	a[12] = a[12] + b[12]
+	a[13] = a[13] + b[13]
+	a[14] = a[14] + b[14]
+	a[15] = a[15] + b[15]
 }
 
 // Sub returns a - b in each lane, with IEEE 754's rules for NaN and zeros.
 func (a Float64x16) Sub(b Float64x16) Float64x16 {
-	return exact.Inline(func() Float64x16 {
-		return Float64x16{
-			Float64x8{
-				Float64x4{
-					X: a.lo.lo.X - b.lo.lo.X,
-					Y: a.lo.lo.Y - b.lo.lo.Y,
-					Z: a.lo.lo.Z - b.lo.lo.Z,
-					W: a.lo.lo.W - b.lo.lo.W,
-				},
-				Float64x4{
-					X: a.lo.hi.X - b.lo.hi.X,
-					Y: a.lo.hi.Y - b.lo.hi.Y,
-					Z: a.lo.hi.Z - b.lo.hi.Z,
-					W: a.lo.hi.W - b.lo.hi.W,
-				},
-			},
-			Float64x8{
-				Float64x4{
-					X: a.hi.lo.X - b.hi.lo.X,
-					Y: a.hi.lo.Y - b.hi.lo.Y,
-					Z: a.hi.lo.Z - b.hi.lo.Z,
-					W: a.hi.lo.W - b.hi.lo.W,
-				},
-				Float64x4{
-					X: a.hi.hi.X - b.hi.hi.X,
-					Y: a.hi.hi.Y - b.hi.hi.Y,
-					Z: a.hi.hi.Z - b.hi.hi.Z,
-					W: a.hi.hi.W - b.hi.hi.W,
-				},
-			},
-		}
-	})
+	float64x16Sub((*[16]float64)(unsafe.Pointer(&a))[:], (*[16]float64)(unsafe.Pointer(&b))[:])
+	return a
+}
+
+func float64x16SubGo(a, b []float64) {
+	_, _ = a[15], b[15] // one bounds check
+	a[0] = a[0] - b[0]
+	a[1] = a[1] - b[1]
+	a[2] = a[2] - b[2]
+	a[3] = a[3] - b[3]
+	a[4] = a[4] - b[4]
+	a[5] = a[5] - b[5]
+	a[6] = a[6] - b[6]
+	a[7] = a[7] - b[7]
+	a[8] = a[8] - b[8]
+	a[9] = a[9] - b[9]
+	a[10] = a[10] - b[10]
+	a[11] = a[11] - b[11]
+	a[12] = a[12] - b[12]
+	a[13] = a[13] - b[13]
+	a[14] = a[14] - b[14]
+	a[15] = a[15] - b[15]
 }
 
 // Mul returns a * b in each lane, with IEEE 754's rules for NaN and zeros.
 func (a Float64x16) Mul(b Float64x16) Float64x16 {
-	return exact.Inline(func() Float64x16 {
-		return Float64x16{
-			Float64x8{
-				Float64x4{
-					X: float64(a.lo.lo.X * b.lo.lo.X),
-					Y: float64(a.lo.lo.Y * b.lo.lo.Y),
-					Z: float64(a.lo.lo.Z * b.lo.lo.Z),
-					W: float64(a.lo.lo.W * b.lo.lo.W),
-				},
-				Float64x4{
-					X: float64(a.lo.hi.X * b.lo.hi.X),
-					Y: float64(a.lo.hi.Y * b.lo.hi.Y),
-					Z: float64(a.lo.hi.Z * b.lo.hi.Z),
-					W: float64(a.lo.hi.W * b.lo.hi.W),
-				},
-			},
-			Float64x8{
-				Float64x4{
-					X: float64(a.hi.lo.X * b.hi.lo.X),
-					Y: float64(a.hi.lo.Y * b.hi.lo.Y),
-					Z: float64(a.hi.lo.Z * b.hi.lo.Z),
-					W: float64(a.hi.lo.W * b.hi.lo.W),
-				},
-				Float64x4{
-					X: float64(a.hi.hi.X * b.hi.hi.X),
-					Y: float64(a.hi.hi.Y * b.hi.hi.Y),
-					Z: float64(a.hi.hi.Z * b.hi.hi.Z),
-					W: float64(a.hi.hi.W * b.hi.hi.W),
-				},
-			},
-		}
-	})
+	float64x16Mul((*[16]float64)(unsafe.Pointer(&a))[:], (*[16]float64)(unsafe.Pointer(&b))[:])
+	return a
+}
+
+func float64x16MulGo(a, b []float64) {
+	_, _ = a[15], b[15] // one bounds check
+	a[0] = float64(a[0] * b[0])
+	a[1] = float64(a[1] * b[1])
+	a[2] = float64(a[2] * b[2])
+	a[3] = float64(a[3] * b[3])
+	a[4] = float64(a[4] * b[4])
+	a[5] = float64(a[5] * b[5])
+	a[6] = float64(a[6] * b[6])
+	a[7] = float64(a[7] * b[7])
+	a[8] = float64(a[8] * b[8])
+	a[9] = float64(a[9] * b[9])
+	a[10] = float64(a[10] * b[10])
+	a[11] = float64(a[11] * b[11])
+	a[12] = float64(a[12] * b[12])
+	a[13] = float64(a[13] * b[13])
+	a[14] = float64(a[14] * b[14])
+	a[15] = float64(a[15] * b[15])
 }
 
 // Div returns a / b in each lane, with IEEE 754's rules for NaN and zeros.
 func (a Float64x16) Div(b Float64x16) Float64x16 {
-	return exact.Inline(func() Float64x16 {
-		return Float64x16{
-			Float64x8{
-				Float64x4{
-					X: float64(a.lo.lo.X / b.lo.lo.X),
-					Y: float64(a.lo.lo.Y / b.lo.lo.Y),
-					Z: float64(a.lo.lo.Z / b.lo.lo.Z),
-					W: float64(a.lo.lo.W / b.lo.lo.W),
-				},
-				Float64x4{
-					X: float64(a.lo.hi.X / b.lo.hi.X),
-					Y: float64(a.lo.hi.Y / b.lo.hi.Y),
-					Z: float64(a.lo.hi.Z / b.lo.hi.Z),
-					W: float64(a.lo.hi.W / b.lo.hi.W),
-				},
-			},
-			Float64x8{
-				Float64x4{
-					X: float64(a.hi.lo.X / b.hi.lo.X),
-					Y: float64(a.hi.lo.Y / b.hi.lo.Y),
-					Z: float64(a.hi.lo.Z / b.hi.lo.Z),
-					W: float64(a.hi.lo.W / b.hi.lo.W),
-				},
-				Float64x4{
-					X: float64(a.hi.hi.X / b.hi.hi.X),
-					Y: float64(a.hi.hi.Y / b.hi.hi.Y),
-					Z: float64(a.hi.hi.Z / b.hi.hi.Z),
-					W: float64(a.hi.hi.W / b.hi.hi.W),
-				},
-			},
-		}
-	})
+	float64x16Div((*[16]float64)(unsafe.Pointer(&a))[:], (*[16]float64)(unsafe.Pointer(&b))[:])
+	return a
+}
+
+func float64x16DivGo(a, b []float64) {
+	_, _ = a[15], b[15] // one bounds check
+	a[0] = float64(a[0] / b[0])
+	a[1] = float64(a[1] / b[1])
+	a[2] = float64(a[2] / b[2])
+	a[3] = float64(a[3] / b[3])
+	a[4] = float64(a[4] / b[4])
+	a[5] = float64(a[5] / b[5])
+	a[6] = float64(a[6] / b[6])
+	a[7] = float64(a[7] / b[7])
+	a[8] = float64(a[8] / b[8])
+	a[9] = float64(a[9] / b[9])
+	a[10] = float64(a[10] / b[10])
+	a[11] = float64(a[11] / b[11])
+	a[12] = float64(a[12] / b[12])
+	a[13] = float64(a[13] / b[13])
+	a[14] = float64(a[14] / b[14])
+	a[15] = float64(a[15] / b[15])
 }
 
 // FMA returns a*b + c in each lane, with IEEE 754's rules for NaN and zeros.
 // It rounds once.
 func (a Float64x16) FMA(b, c Float64x16) Float64x16 {
-	return exact.Inline(func() Float64x16 {
-		return Float64x16{
-			Float64x8{
-				Float64x4{
-					X: math.FMA(a.lo.lo.X, b.lo.lo.X, c.lo.lo.X),
-					Y: math.FMA(a.lo.lo.Y, b.lo.lo.Y, c.lo.lo.Y),
-					Z: math.FMA(a.lo.lo.Z, b.lo.lo.Z, c.lo.lo.Z),
-					W: math.FMA(a.lo.lo.W, b.lo.lo.W, c.lo.lo.W),
-				},
-				Float64x4{
-					X: math.FMA(a.lo.hi.X, b.lo.hi.X, c.lo.hi.X),
-					Y: math.FMA(a.lo.hi.Y, b.lo.hi.Y, c.lo.hi.Y),
-					Z: math.FMA(a.lo.hi.Z, b.lo.hi.Z, c.lo.hi.Z),
-					W: math.FMA(a.lo.hi.W, b.lo.hi.W, c.lo.hi.W),
-				},
-			},
-			Float64x8{
-				Float64x4{
-					X: math.FMA(a.hi.lo.X, b.hi.lo.X, c.hi.lo.X),
-					Y: math.FMA(a.hi.lo.Y, b.hi.lo.Y, c.hi.lo.Y),
-					Z: math.FMA(a.hi.lo.Z, b.hi.lo.Z, c.hi.lo.Z),
-					W: math.FMA(a.hi.lo.W, b.hi.lo.W, c.hi.lo.W),
-				},
-				Float64x4{
-					X: math.FMA(a.hi.hi.X, b.hi.hi.X, c.hi.hi.X),
-					Y: math.FMA(a.hi.hi.Y, b.hi.hi.Y, c.hi.hi.Y),
-					Z: math.FMA(a.hi.hi.Z, b.hi.hi.Z, c.hi.hi.Z),
-					W: math.FMA(a.hi.hi.W, b.hi.hi.W, c.hi.hi.W),
-				},
-			},
-		}
-	})
+	float64x16FMA((*[16]float64)(unsafe.Pointer(&a))[:], (*[16]float64)(unsafe.Pointer(&b))[:], (*[16]float64)(unsafe.Pointer(&c))[:])
+	return a
+}
+
+func float64x16FMAGo(a, b, c []float64) {
+	_, _, _ = a[15], b[15], c[15] // one bounds check
+	a[0] = math.FMA(a[0], b[0], c[0])
+	a[1] = math.FMA(a[1], b[1], c[1])
+	a[2] = math.FMA(a[2], b[2], c[2])
+	a[3] = math.FMA(a[3], b[3], c[3])
+	a[4] = math.FMA(a[4], b[4], c[4])
+	a[5] = math.FMA(a[5], b[5], c[5])
+	a[6] = math.FMA(a[6], b[6], c[6])
+	a[7] = math.FMA(a[7], b[7], c[7])
+	a[8] = math.FMA(a[8], b[8], c[8])
+	a[9] = math.FMA(a[9], b[9], c[9])
+	a[10] = math.FMA(a[10], b[10], c[10])
+	a[11] = math.FMA(a[11], b[11], c[11])
+	a[12] = math.FMA(a[12], b[12], c[12])
+	a[13] = math.FMA(a[13], b[13], c[13])
+	a[14] = math.FMA(a[14], b[14], c[14])
+	a[15] = math.FMA(a[15], b[15], c[15])
 }

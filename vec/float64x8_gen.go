@@ -58,308 +58,294 @@ func (a Float64x8) Hi() Float64x4 { return a.hi }
 // FMax returns the larger of a and b in each lane, where -0 < +0.
 // It ignores NaNs, unless all are NaN.
 func (a Float64x8) FMax(b Float64x8) Float64x8 {
-	return exact.Inline(func() Float64x8 {
-		return Float64x8{
-			Float64x4{
-				X: exact.FMax(a.lo.X, b.lo.X),
-				Y: exact.FMax(a.lo.Y, b.lo.Y),
-				Z: exact.FMax(a.lo.Z, b.lo.Z),
-				W: exact.FMax(a.lo.W, b.lo.W),
-			},
-			Float64x4{
-				X: exact.FMax(a.hi.X, b.hi.X),
-				Y: exact.FMax(a.hi.Y, b.hi.Y),
-				Z: exact.FMax(a.hi.Z, b.hi.Z),
-				W: exact.FMax(a.hi.W, b.hi.W),
-			},
-		}
-	})
+	float64x8FMax((*[8]float64)(unsafe.Pointer(&a))[:], (*[8]float64)(unsafe.Pointer(&b))[:])
+	return a
+}
+
+func float64x8FMaxGo(a, b []float64) {
+	_, _ = a[7], b[7] // one bounds check
+	a[0] = exact.FMax(a[0], b[0])
+	a[1] = exact.FMax(a[1], b[1])
+	a[2] = exact.FMax(a[2], b[2])
+	a[3] = exact.FMax(a[3], b[3])
+	a[4] = exact.FMax(a[4], b[4])
+	a[5] = exact.FMax(a[5], b[5])
+	a[6] = exact.FMax(a[6], b[6])
+	a[7] = exact.FMax(a[7], b[7])
 }
 
 // FMax3 returns the largest of a, b and c in each lane, where -0 < +0.
 // It ignores NaNs, unless all are NaN.
 func (a Float64x8) FMax3(b, c Float64x8) Float64x8 {
-	return exact.Inline(func() Float64x8 {
-		return Float64x8{
-			Float64x4{
-				X: exact.FMax(exact.FMax(a.lo.X, b.lo.X), c.lo.X),
-				Y: exact.FMax(exact.FMax(a.lo.Y, b.lo.Y), c.lo.Y),
-				Z: exact.FMax(exact.FMax(a.lo.Z, b.lo.Z), c.lo.Z),
-				W: exact.FMax(exact.FMax(a.lo.W, b.lo.W), c.lo.W),
-			},
-			Float64x4{
-				X: exact.FMax(exact.FMax(a.hi.X, b.hi.X), c.hi.X),
-				Y: exact.FMax(exact.FMax(a.hi.Y, b.hi.Y), c.hi.Y),
-				Z: exact.FMax(exact.FMax(a.hi.Z, b.hi.Z), c.hi.Z),
-				W: exact.FMax(exact.FMax(a.hi.W, b.hi.W), c.hi.W),
-			},
-		}
-	})
+	float64x8FMax3((*[8]float64)(unsafe.Pointer(&a))[:], (*[8]float64)(unsafe.Pointer(&b))[:], (*[8]float64)(unsafe.Pointer(&c))[:])
+	return a
+}
+
+func float64x8FMax3Go(a, b, c []float64) {
+	_, _, _ = a[7], b[7], c[7] // one bounds check
+	a[0] = exact.FMax(exact.FMax(a[0], b[0]), c[0])
+	a[1] = exact.FMax(exact.FMax(a[1], b[1]), c[1])
+	a[2] = exact.FMax(exact.FMax(a[2], b[2]), c[2])
+	a[3] = exact.FMax(exact.FMax(a[3], b[3]), c[3])
+	a[4] = exact.FMax(exact.FMax(a[4], b[4]), c[4])
+	a[5] = exact.FMax(exact.FMax(a[5], b[5]), c[5])
+	a[6] = exact.FMax(exact.FMax(a[6], b[6]), c[6])
+	a[7] = exact.FMax(exact.FMax(a[7], b[7]), c[7])
 }
 
 // ReduceFMax returns the largest lane, where -0 < +0.
 // It ignores NaNs, unless all are NaN.
 func (a Float64x8) ReduceFMax() float64 {
-	return exact.Inline(func() float64 {
-		return exact.FMax(
-			exact.FMax(exact.FMax(a.lo.X, a.hi.X), exact.FMax(a.lo.Z, a.hi.Z)),
-			exact.FMax(exact.FMax(a.lo.Y, a.hi.Y), exact.FMax(a.lo.W, a.hi.W)))
-	})
+	return float64x8ReduceFMax((*[8]float64)(unsafe.Pointer(&a))[:])
+}
+
+func float64x8ReduceFMaxGo(a []float64) float64 {
+	_ = a[7] // one bounds check
+	return exact.FMax(
+		exact.FMax(exact.FMax(a[0], a[4]), exact.FMax(a[2], a[6])),
+		exact.FMax(exact.FMax(a[1], a[5]), exact.FMax(a[3], a[7])))
 }
 
 // FMin returns the smaller of a and b in each lane, where -0 < +0.
 // It ignores NaNs, unless all are NaN.
 func (a Float64x8) FMin(b Float64x8) Float64x8 {
-	return exact.Inline(func() Float64x8 {
-		return Float64x8{
-			Float64x4{
-				X: exact.FMin(a.lo.X, b.lo.X),
-				Y: exact.FMin(a.lo.Y, b.lo.Y),
-				Z: exact.FMin(a.lo.Z, b.lo.Z),
-				W: exact.FMin(a.lo.W, b.lo.W),
-			},
-			Float64x4{
-				X: exact.FMin(a.hi.X, b.hi.X),
-				Y: exact.FMin(a.hi.Y, b.hi.Y),
-				Z: exact.FMin(a.hi.Z, b.hi.Z),
-				W: exact.FMin(a.hi.W, b.hi.W),
-			},
-		}
-	})
+	float64x8FMin((*[8]float64)(unsafe.Pointer(&a))[:], (*[8]float64)(unsafe.Pointer(&b))[:])
+	return a
+}
+
+func float64x8FMinGo(a, b []float64) {
+	_, _ = a[7], b[7] // one bounds check
+	a[0] = exact.FMin(a[0], b[0])
+	a[1] = exact.FMin(a[1], b[1])
+	a[2] = exact.FMin(a[2], b[2])
+	a[3] = exact.FMin(a[3], b[3])
+	a[4] = exact.FMin(a[4], b[4])
+	a[5] = exact.FMin(a[5], b[5])
+	a[6] = exact.FMin(a[6], b[6])
+	a[7] = exact.FMin(a[7], b[7])
 }
 
 // FMin3 returns the smallest of a, b and c in each lane, where -0 < +0.
 // It ignores NaNs, unless all are NaN.
 func (a Float64x8) FMin3(b, c Float64x8) Float64x8 {
-	return exact.Inline(func() Float64x8 {
-		return Float64x8{
-			Float64x4{
-				X: exact.FMin(exact.FMin(a.lo.X, b.lo.X), c.lo.X),
-				Y: exact.FMin(exact.FMin(a.lo.Y, b.lo.Y), c.lo.Y),
-				Z: exact.FMin(exact.FMin(a.lo.Z, b.lo.Z), c.lo.Z),
-				W: exact.FMin(exact.FMin(a.lo.W, b.lo.W), c.lo.W),
-			},
-			Float64x4{
-				X: exact.FMin(exact.FMin(a.hi.X, b.hi.X), c.hi.X),
-				Y: exact.FMin(exact.FMin(a.hi.Y, b.hi.Y), c.hi.Y),
-				Z: exact.FMin(exact.FMin(a.hi.Z, b.hi.Z), c.hi.Z),
-				W: exact.FMin(exact.FMin(a.hi.W, b.hi.W), c.hi.W),
-			},
-		}
-	})
+	float64x8FMin3((*[8]float64)(unsafe.Pointer(&a))[:], (*[8]float64)(unsafe.Pointer(&b))[:], (*[8]float64)(unsafe.Pointer(&c))[:])
+	return a
+}
+
+func float64x8FMin3Go(a, b, c []float64) {
+	_, _, _ = a[7], b[7], c[7] // one bounds check
+	a[0] = exact.FMin(exact.FMin(a[0], b[0]), c[0])
+	a[1] = exact.FMin(exact.FMin(a[1], b[1]), c[1])
+	a[2] = exact.FMin(exact.FMin(a[2], b[2]), c[2])
+	a[3] = exact.FMin(exact.FMin(a[3], b[3]), c[3])
+	a[4] = exact.FMin(exact.FMin(a[4], b[4]), c[4])
+	a[5] = exact.FMin(exact.FMin(a[5], b[5]), c[5])
+	a[6] = exact.FMin(exact.FMin(a[6], b[6]), c[6])
+	a[7] = exact.FMin(exact.FMin(a[7], b[7]), c[7])
 }
 
 // ReduceFMin returns the smallest lane, where -0 < +0.
 // It ignores NaNs, unless all are NaN.
 func (a Float64x8) ReduceFMin() float64 {
-	return exact.Inline(func() float64 {
-		return exact.FMin(
-			exact.FMin(exact.FMin(a.lo.X, a.hi.X), exact.FMin(a.lo.Z, a.hi.Z)),
-			exact.FMin(exact.FMin(a.lo.Y, a.hi.Y), exact.FMin(a.lo.W, a.hi.W)))
-	})
+	return float64x8ReduceFMin((*[8]float64)(unsafe.Pointer(&a))[:])
+}
+
+func float64x8ReduceFMinGo(a []float64) float64 {
+	_ = a[7] // one bounds check
+	return exact.FMin(
+		exact.FMin(exact.FMin(a[0], a[4]), exact.FMin(a[2], a[6])),
+		exact.FMin(exact.FMin(a[1], a[5]), exact.FMin(a[3], a[7])))
 }
 
 // Max returns the larger of a and b in each lane, where -0 < +0,
 // or NaN if any is NaN.
 func (a Float64x8) Max(b Float64x8) Float64x8 {
-	return exact.Inline(func() Float64x8 {
-		return Float64x8{
-			Float64x4{
-				X: exact.Max(a.lo.X, b.lo.X),
-				Y: exact.Max(a.lo.Y, b.lo.Y),
-				Z: exact.Max(a.lo.Z, b.lo.Z),
-				W: exact.Max(a.lo.W, b.lo.W),
-			},
-			Float64x4{
-				X: exact.Max(a.hi.X, b.hi.X),
-				Y: exact.Max(a.hi.Y, b.hi.Y),
-				Z: exact.Max(a.hi.Z, b.hi.Z),
-				W: exact.Max(a.hi.W, b.hi.W),
-			},
-		}
-	})
+	float64x8Max((*[8]float64)(unsafe.Pointer(&a))[:], (*[8]float64)(unsafe.Pointer(&b))[:])
+	return a
+}
+
+func float64x8MaxGo(a, b []float64) {
+	_, _ = a[7], b[7] // one bounds check
+	a[0] = exact.Max(a[0], b[0])
+	a[1] = exact.Max(a[1], b[1])
+	a[2] = exact.Max(a[2], b[2])
+	a[3] = exact.Max(a[3], b[3])
+	a[4] = exact.Max(a[4], b[4])
+	a[5] = exact.Max(a[5], b[5])
+	a[6] = exact.Max(a[6], b[6])
+	a[7] = exact.Max(a[7], b[7])
 }
 
 // Max3 returns the largest of a, b and c in each lane, where -0 < +0,
 // or NaN if any is NaN.
 func (a Float64x8) Max3(b, c Float64x8) Float64x8 {
-	return exact.Inline(func() Float64x8 {
-		return Float64x8{
-			Float64x4{
-				X: exact.Max(exact.Max(a.lo.X, b.lo.X), c.lo.X),
-				Y: exact.Max(exact.Max(a.lo.Y, b.lo.Y), c.lo.Y),
-				Z: exact.Max(exact.Max(a.lo.Z, b.lo.Z), c.lo.Z),
-				W: exact.Max(exact.Max(a.lo.W, b.lo.W), c.lo.W),
-			},
-			Float64x4{
-				X: exact.Max(exact.Max(a.hi.X, b.hi.X), c.hi.X),
-				Y: exact.Max(exact.Max(a.hi.Y, b.hi.Y), c.hi.Y),
-				Z: exact.Max(exact.Max(a.hi.Z, b.hi.Z), c.hi.Z),
-				W: exact.Max(exact.Max(a.hi.W, b.hi.W), c.hi.W),
-			},
-		}
-	})
+	float64x8Max3((*[8]float64)(unsafe.Pointer(&a))[:], (*[8]float64)(unsafe.Pointer(&b))[:], (*[8]float64)(unsafe.Pointer(&c))[:])
+	return a
+}
+
+func float64x8Max3Go(a, b, c []float64) {
+	_, _, _ = a[7], b[7], c[7] // one bounds check
+	a[0] = exact.Max(exact.Max(a[0], b[0]), c[0])
+	a[1] = exact.Max(exact.Max(a[1], b[1]), c[1])
+	a[2] = exact.Max(exact.Max(a[2], b[2]), c[2])
+	a[3] = exact.Max(exact.Max(a[3], b[3]), c[3])
+	a[4] = exact.Max(exact.Max(a[4], b[4]), c[4])
+	a[5] = exact.Max(exact.Max(a[5], b[5]), c[5])
+	a[6] = exact.Max(exact.Max(a[6], b[6]), c[6])
+	a[7] = exact.Max(exact.Max(a[7], b[7]), c[7])
 }
 
 // ReduceMax returns the largest lane, where -0 < +0,
 // or NaN if any is NaN.
 func (a Float64x8) ReduceMax() float64 {
-	return exact.Inline(func() float64 {
-		return exact.Max(
-			exact.Max(exact.Max(a.lo.X, a.hi.X), exact.Max(a.lo.Z, a.hi.Z)),
-			exact.Max(exact.Max(a.lo.Y, a.hi.Y), exact.Max(a.lo.W, a.hi.W)))
-	})
+	return float64x8ReduceMax((*[8]float64)(unsafe.Pointer(&a))[:])
+}
+
+func float64x8ReduceMaxGo(a []float64) float64 {
+	_ = a[7] // one bounds check
+	return exact.Max(
+		exact.Max(exact.Max(a[0], a[4]), exact.Max(a[2], a[6])),
+		exact.Max(exact.Max(a[1], a[5]), exact.Max(a[3], a[7])))
 }
 
 // Min returns the smaller of a and b in each lane, where -0 < +0,
 // or NaN if any is NaN.
 func (a Float64x8) Min(b Float64x8) Float64x8 {
-	return exact.Inline(func() Float64x8 {
-		return Float64x8{
-			Float64x4{
-				X: exact.Min(a.lo.X, b.lo.X),
-				Y: exact.Min(a.lo.Y, b.lo.Y),
-				Z: exact.Min(a.lo.Z, b.lo.Z),
-				W: exact.Min(a.lo.W, b.lo.W),
-			},
-			Float64x4{
-				X: exact.Min(a.hi.X, b.hi.X),
-				Y: exact.Min(a.hi.Y, b.hi.Y),
-				Z: exact.Min(a.hi.Z, b.hi.Z),
-				W: exact.Min(a.hi.W, b.hi.W),
-			},
-		}
-	})
+	float64x8Min((*[8]float64)(unsafe.Pointer(&a))[:], (*[8]float64)(unsafe.Pointer(&b))[:])
+	return a
+}
+
+func float64x8MinGo(a, b []float64) {
+	_, _ = a[7], b[7] // one bounds check
+	a[0] = exact.Min(a[0], b[0])
+	a[1] = exact.Min(a[1], b[1])
+	a[2] = exact.Min(a[2], b[2])
+	a[3] = exact.Min(a[3], b[3])
+	a[4] = exact.Min(a[4], b[4])
+	a[5] = exact.Min(a[5], b[5])
+	a[6] = exact.Min(a[6], b[6])
+	a[7] = exact.Min(a[7], b[7])
 }
 
 // Min3 returns the smallest of a, b and c in each lane, where -0 < +0,
 // or NaN if any is NaN.
 func (a Float64x8) Min3(b, c Float64x8) Float64x8 {
-	return exact.Inline(func() Float64x8 {
-		return Float64x8{
-			Float64x4{
-				X: exact.Min(exact.Min(a.lo.X, b.lo.X), c.lo.X),
-				Y: exact.Min(exact.Min(a.lo.Y, b.lo.Y), c.lo.Y),
-				Z: exact.Min(exact.Min(a.lo.Z, b.lo.Z), c.lo.Z),
-				W: exact.Min(exact.Min(a.lo.W, b.lo.W), c.lo.W),
-			},
-			Float64x4{
-				X: exact.Min(exact.Min(a.hi.X, b.hi.X), c.hi.X),
-				Y: exact.Min(exact.Min(a.hi.Y, b.hi.Y), c.hi.Y),
-				Z: exact.Min(exact.Min(a.hi.Z, b.hi.Z), c.hi.Z),
-				W: exact.Min(exact.Min(a.hi.W, b.hi.W), c.hi.W),
-			},
-		}
-	})
+	float64x8Min3((*[8]float64)(unsafe.Pointer(&a))[:], (*[8]float64)(unsafe.Pointer(&b))[:], (*[8]float64)(unsafe.Pointer(&c))[:])
+	return a
+}
+
+func float64x8Min3Go(a, b, c []float64) {
+	_, _, _ = a[7], b[7], c[7] // one bounds check
+	a[0] = exact.Min(exact.Min(a[0], b[0]), c[0])
+	a[1] = exact.Min(exact.Min(a[1], b[1]), c[1])
+	a[2] = exact.Min(exact.Min(a[2], b[2]), c[2])
+	a[3] = exact.Min(exact.Min(a[3], b[3]), c[3])
+	a[4] = exact.Min(exact.Min(a[4], b[4]), c[4])
+	a[5] = exact.Min(exact.Min(a[5], b[5]), c[5])
+	a[6] = exact.Min(exact.Min(a[6], b[6]), c[6])
+	a[7] = exact.Min(exact.Min(a[7], b[7]), c[7])
 }
 
 // ReduceMin returns the smallest lane, where -0 < +0,
 // or NaN if any is NaN.
 func (a Float64x8) ReduceMin() float64 {
-	return exact.Inline(func() float64 {
-		return exact.Min(
-			exact.Min(exact.Min(a.lo.X, a.hi.X), exact.Min(a.lo.Z, a.hi.Z)),
-			exact.Min(exact.Min(a.lo.Y, a.hi.Y), exact.Min(a.lo.W, a.hi.W)))
-	})
+	return float64x8ReduceMin((*[8]float64)(unsafe.Pointer(&a))[:])
+}
+
+func float64x8ReduceMinGo(a []float64) float64 {
+	_ = a[7] // one bounds check
+	return exact.Min(
+		exact.Min(exact.Min(a[0], a[4]), exact.Min(a[2], a[6])),
+		exact.Min(exact.Min(a[1], a[5]), exact.Min(a[3], a[7])))
 }
 
 // Add returns a + b in each lane, with IEEE 754's rules for NaN and zeros.
 func (a Float64x8) Add(b Float64x8) Float64x8 {
-	return exact.Inline(func() Float64x8 {
-		return Float64x8{
-			Float64x4{
-				X: a.lo.X + b.lo.X,
-				Y: a.lo.Y + b.lo.Y,
-				Z: a.lo.Z + b.lo.Z,
-				W: a.lo.W + b.lo.W,
-			},
-			Float64x4{
-				X: a.hi.X + b.hi.X,
-				Y: a.hi.Y + b.hi.Y,
-				Z: a.hi.Z + b.hi.Z,
-				W: a.hi.W + b.hi.W,
-			},
-		}
-	})
+	float64x8Add((*[8]float64)(unsafe.Pointer(&a))[:], (*[8]float64)(unsafe.Pointer(&b))[:])
+	return a
+}
+
+func float64x8AddGo(a, b []float64) {
+	_, _ = a[7], b[7] // one bounds check
+	a[0] = a[0] + b[0]
+	a[1] = a[1] + b[1]
+	a[2] = a[2] + b[2]
+	a[3] = a[3] + b[3]
+	a[4] = a[4] + b[4]
+	a[5] = a[5] + b[5]
+	a[6] = a[6] + b[6]
+	a[7] = a[7] + b[7]
 }
 
 // Sub returns a - b in each lane, with IEEE 754's rules for NaN and zeros.
 func (a Float64x8) Sub(b Float64x8) Float64x8 {
-	return exact.Inline(func() Float64x8 {
-		return Float64x8{
-			Float64x4{
-				X: a.lo.X - b.lo.X,
-				Y: a.lo.Y - b.lo.Y,
-				Z: a.lo.Z - b.lo.Z,
-				W: a.lo.W - b.lo.W,
-			},
-			Float64x4{
-				X: a.hi.X - b.hi.X,
-				Y: a.hi.Y - b.hi.Y,
-				Z: a.hi.Z - b.hi.Z,
-				W: a.hi.W - b.hi.W,
-			},
-		}
-	})
+	float64x8Sub((*[8]float64)(unsafe.Pointer(&a))[:], (*[8]float64)(unsafe.Pointer(&b))[:])
+	return a
+}
+
+func float64x8SubGo(a, b []float64) {
+	_, _ = a[7], b[7] // one bounds check
+	a[0] = a[0] - b[0]
+	a[1] = a[1] - b[1]
+	a[2] = a[2] - b[2]
+	a[3] = a[3] - b[3]
+	a[4] = a[4] - b[4]
+	a[5] = a[5] - b[5]
+	a[6] = a[6] - b[6]
+	a[7] = a[7] - b[7]
 }
 
 // Mul returns a * b in each lane, with IEEE 754's rules for NaN and zeros.
 func (a Float64x8) Mul(b Float64x8) Float64x8 {
-	return exact.Inline(func() Float64x8 {
-		return Float64x8{
-			Float64x4{
-				X: float64(a.lo.X * b.lo.X),
-				Y: float64(a.lo.Y * b.lo.Y),
-				Z: float64(a.lo.Z * b.lo.Z),
-				W: float64(a.lo.W * b.lo.W),
-			},
-			Float64x4{
-				X: float64(a.hi.X * b.hi.X),
-				Y: float64(a.hi.Y * b.hi.Y),
-				Z: float64(a.hi.Z * b.hi.Z),
-				W: float64(a.hi.W * b.hi.W),
-			},
-		}
-	})
+	float64x8Mul((*[8]float64)(unsafe.Pointer(&a))[:], (*[8]float64)(unsafe.Pointer(&b))[:])
+	return a
+}
+
+func float64x8MulGo(a, b []float64) {
+	_, _ = a[7], b[7] // one bounds check
+	a[0] = float64(a[0] * b[0])
+	a[1] = float64(a[1] * b[1])
+	a[2] = float64(a[2] * b[2])
+	a[3] = float64(a[3] * b[3])
+	a[4] = float64(a[4] * b[4])
+	a[5] = float64(a[5] * b[5])
+	a[6] = float64(a[6] * b[6])
+	a[7] = float64(a[7] * b[7])
 }
 
 // Div returns a / b in each lane, with IEEE 754's rules for NaN and zeros.
 func (a Float64x8) Div(b Float64x8) Float64x8 {
-	return exact.Inline(func() Float64x8 {
-		return Float64x8{
-			Float64x4{
-				X: float64(a.lo.X / b.lo.X),
-				Y: float64(a.lo.Y / b.lo.Y),
-				Z: float64(a.lo.Z / b.lo.Z),
-				W: float64(a.lo.W / b.lo.W),
-			},
-			Float64x4{
-				X: float64(a.hi.X / b.hi.X),
-				Y: float64(a.hi.Y / b.hi.Y),
-				Z: float64(a.hi.Z / b.hi.Z),
-				W: float64(a.hi.W / b.hi.W),
-			},
-		}
-	})
+	float64x8Div((*[8]float64)(unsafe.Pointer(&a))[:], (*[8]float64)(unsafe.Pointer(&b))[:])
+	return a
+}
+
+func float64x8DivGo(a, b []float64) {
+	_, _ = a[7], b[7] // one bounds check
+	a[0] = float64(a[0] / b[0])
+	a[1] = float64(a[1] / b[1])
+	a[2] = float64(a[2] / b[2])
+	a[3] = float64(a[3] / b[3])
+	a[4] = float64(a[4] / b[4])
+	a[5] = float64(a[5] / b[5])
+	a[6] = float64(a[6] / b[6])
+	a[7] = float64(a[7] / b[7])
 }
 
 // FMA returns a*b + c in each lane, with IEEE 754's rules for NaN and zeros.
 // It rounds once.
 func (a Float64x8) FMA(b, c Float64x8) Float64x8 {
-	return exact.Inline(func() Float64x8 {
-		return Float64x8{
-			Float64x4{
-				X: math.FMA(a.lo.X, b.lo.X, c.lo.X),
-				Y: math.FMA(a.lo.Y, b.lo.Y, c.lo.Y),
-				Z: math.FMA(a.lo.Z, b.lo.Z, c.lo.Z),
-				W: math.FMA(a.lo.W, b.lo.W, c.lo.W),
-			},
-			Float64x4{
-				X: math.FMA(a.hi.X, b.hi.X, c.hi.X),
-				Y: math.FMA(a.hi.Y, b.hi.Y, c.hi.Y),
-				Z: math.FMA(a.hi.Z, b.hi.Z, c.hi.Z),
-				W: math.FMA(a.hi.W, b.hi.W, c.hi.W),
-			},
-		}
-	})
+	float64x8FMA((*[8]float64)(unsafe.Pointer(&a))[:], (*[8]float64)(unsafe.Pointer(&b))[:], (*[8]float64)(unsafe.Pointer(&c))[:])
+	return a
+}
+
+func float64x8FMAGo(a, b, c []float64) {
+	_, _, _ = a[7], b[7], c[7] // one bounds check
+	a[0] = math.FMA(a[0], b[0], c[0])
+	a[1] = math.FMA(a[1], b[1], c[1])
+	a[2] = math.FMA(a[2], b[2], c[2])
+	a[3] = math.FMA(a[3], b[3], c[3])
+	a[4] = math.FMA(a[4], b[4], c[4])
+	a[5] = math.FMA(a[5], b[5], c[5])
+	a[6] = math.FMA(a[6], b[6], c[6])
+	a[7] = math.FMA(a[7], b[7], c[7])
 }

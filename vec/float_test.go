@@ -9,6 +9,7 @@ import (
 	"testing"
 	"unsafe"
 
+	"github.com/hilo/hilo/internal/kerneltest"
 	"github.com/hilo/hilo/vec"
 )
 
@@ -106,7 +107,7 @@ func inputs[E float](width int) (all [][3][]E) {
 }
 
 func TestFloatVectors(t *testing.T) {
-	eachTier(t, func(t *testing.T) {
+	kerneltest.Tiers(t, func(t *testing.T) {
 		testVector(t, 2, vec.LoadFloat32x2)
 		testVector(t, 3, vec.LoadFloat32x3)
 		testVector(t, 4, vec.LoadFloat32x4)
@@ -119,8 +120,6 @@ func TestFloatVectors(t *testing.T) {
 		testVector(t, 16, vec.LoadFloat64x16)
 	})
 }
-
-func eachTier(t *testing.T, f func(*testing.T)) { f(t) }
 
 func testVector[V vector[V, E], E float](t *testing.T, width int, load func([]E) V) {
 	t.Run(fmt.Sprintf("%T", *new(V)), func(t *testing.T) {
@@ -178,12 +177,15 @@ func testLanewise[V vector[V, E], E float](t *testing.T, width int, load func([]
 	}
 }
 
-// Two special values visit every pair of lanes, among copies of a third.
+// Two special values move through the lanes, among copies of a third.
 func testReductions[V vector[V, E], E float](t *testing.T, width int, load func([]E) V) {
 	special, x := specials[E](), make([]E, width)
 	n := len(special)
 	for k := range n * n * n {
 		for i := range width {
+			if testing.Short() && (i+k)%5 != 0 {
+				continue
+			}
 			for j := range x {
 				x[j] = special[k%n]
 			}

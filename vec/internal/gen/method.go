@@ -15,23 +15,19 @@ type method struct {
 	Inline    bool   // past the compiler's budget
 }
 
-// Parameters is the method's parameter list.
-func (m method) Parameters(v vector) string {
-	if len(m.Operands) == 0 {
-		return ""
-	}
-	return strings.Join(m.Operands, ", ") + " " + v.String()
-}
-
 // IsReduction reports whether the method folds a's lanes into one.
 func (m method) IsReduction() bool { return strings.HasPrefix(m.Name, "Reduce") }
 
-// Indexed is Lane for lane j of the i-th arrays.
-func (m method) Indexed() string { return strings.ReplaceAll(m.Lane, ".$", "[i][j]") }
+// Indexed is Lane for arrays: an index in place of each selector.
+func (m method) Indexed(index string) string { return strings.ReplaceAll(m.Lane, ".$", index) }
 
-// Arguments is the benchmark's argument list.
-func (m method) Arguments() string {
-	return strings.Join([]string{"b[i]", "c[i]"}[:len(m.Operands)], ", ")
+// List returns the expression for each operand, which @ stands for, between commas.
+func (m method) List(expression string) string {
+	var list []string
+	for _, operand := range m.Operands {
+		list = append(list, strings.ReplaceAll(expression, "@", operand))
+	}
+	return strings.Join(list, ", ")
 }
 
 // Methods returns the type's arithmetic.
@@ -63,7 +59,7 @@ func (v vector) extremes(pkg string) (methods []method) {
 		methods = append(methods,
 			v.lanewise(e.name, 2, "returns the "+e.two+" of a and b in each lane"+e.nan, f+"(a.$, b.$)"),
 			v.lanewise(e.name+"3", 3, "returns the "+e.many+" of a, b and c in each lane"+e.nan, f+"("+f+"(a.$, b.$), c.$)"),
-			method{Name: "Reduce" + e.name, Doc: "returns the " + e.many + " lane" + e.nan, Result: v.Element(), Value: v.fold(f), Lane: f},
+			method{Name: "Reduce" + e.name, Doc: "returns the " + e.many + " lane" + e.nan, Result: v.Element(), Value: fold(f, v.each("a.$")), Lane: f},
 		)
 	}
 	return methods

@@ -39,9 +39,6 @@ func (v vector) IsPair() bool { return strings.HasSuffix(v.Format, "16") }
 // IsWide reports whether the type's fields are its halves, rather than its lanes.
 func (v vector) IsWide() bool { return v.Width > 4 }
 
-// InMemory reports whether the type is over the 32 bytes that the compiler keeps in registers.
-func (v vector) InMemory() bool { return v.Width == 16 || v.Width == 8 && v.Format == "Float64" }
-
 // Lo is the type of the first half, which for width 3 is the larger.
 func (v vector) Lo() vector { return vector{v.Format, (v.Width + 1) / 2} }
 
@@ -111,9 +108,9 @@ func (v vector) literal(lanes []string) string {
 	return v.String() + "{\n" + strings.Join(fields, ",\n") + ",\n}"
 }
 
-// fold combines a's lanes with a function of two, hi onto lo, until one is left.
-func (v vector) fold(function string) string {
-	lanes, separator := v.each("a.$"), ""
+// fold combines lanes with a function of two, hi onto lo, until one is left.
+func fold(function string, lanes []string) string {
+	separator := ""
 	for len(lanes) > 1 {
 		lo := (len(lanes) + 1) / 2
 		for i, hi := range lanes[lo:] {
