@@ -25,7 +25,7 @@
 // # When to use slices instead
 //
 // Go can't keep a SIMD register from one call to the next, so no method gets
-// much below half a nanosecond a lane. To do one thing to more than about 16
+// much below half a nanosecond a lane. To do one thing to more than about 32
 // values in a slice, call package hilo or vmath, which give the same bits and
 // on long slices are several times as fast.
 package vec

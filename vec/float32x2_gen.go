@@ -52,7 +52,9 @@ func (a Float32x2) Hi() float32 { return a.Y }
 // FMax returns the larger of a and b in each lane, where -0 < +0.
 // It ignores NaNs, unless all are NaN.
 func (a Float32x2) FMax(b Float32x2) Float32x2 {
-	return Float32x2{X: exact.FMax(a.X, b.X), Y: exact.FMax(a.Y, b.Y)}
+	return exact.Inline(func() Float32x2 {
+		return Float32x2{X: exact.FMax(a.X, b.X), Y: exact.FMax(a.Y, b.Y)}
+	})
 }
 
 // FMax3 returns the largest of a, b and c in each lane, where -0 < +0.
@@ -75,7 +77,9 @@ func (a Float32x2) ReduceFMax() float32 {
 // FMin returns the smaller of a and b in each lane, where -0 < +0.
 // It ignores NaNs, unless all are NaN.
 func (a Float32x2) FMin(b Float32x2) Float32x2 {
-	return Float32x2{X: exact.FMin(a.X, b.X), Y: exact.FMin(a.Y, b.Y)}
+	return exact.Inline(func() Float32x2 {
+		return Float32x2{X: exact.FMin(a.X, b.X), Y: exact.FMin(a.Y, b.Y)}
+	})
 }
 
 // FMin3 returns the smallest of a, b and c in each lane, where -0 < +0.
@@ -98,7 +102,9 @@ func (a Float32x2) ReduceFMin() float32 {
 // Max returns the larger of a and b in each lane, where -0 < +0,
 // or NaN if any is NaN.
 func (a Float32x2) Max(b Float32x2) Float32x2 {
-	return Float32x2{X: exact.Max(a.X, b.X), Y: exact.Max(a.Y, b.Y)}
+	return exact.Inline(func() Float32x2 {
+		return Float32x2{X: exact.Max(a.X, b.X), Y: exact.Max(a.Y, b.Y)}
+	})
 }
 
 // Max3 returns the largest of a, b and c in each lane, where -0 < +0,
@@ -121,7 +127,9 @@ func (a Float32x2) ReduceMax() float32 {
 // Min returns the smaller of a and b in each lane, where -0 < +0,
 // or NaN if any is NaN.
 func (a Float32x2) Min(b Float32x2) Float32x2 {
-	return Float32x2{X: exact.Min(a.X, b.X), Y: exact.Min(a.Y, b.Y)}
+	return exact.Inline(func() Float32x2 {
+		return Float32x2{X: exact.Min(a.X, b.X), Y: exact.Min(a.Y, b.Y)}
+	})
 }
 
 // Min3 returns the smallest of a, b and c in each lane, where -0 < +0,
@@ -153,12 +161,16 @@ func (a Float32x2) Sub(b Float32x2) Float32x2 {
 
 // Mul returns a * b in each lane, with IEEE 754's rules for NaN and zeros.
 func (a Float32x2) Mul(b Float32x2) Float32x2 {
-	return Float32x2{X: float32(a.X * b.X), Y: float32(a.Y * b.Y)}
+	return exact.Inline(func() Float32x2 {
+		return Float32x2{X: float32(a.X * b.X), Y: float32(a.Y * b.Y)}
+	})
 }
 
 // Div returns a / b in each lane, with IEEE 754's rules for NaN and zeros.
 func (a Float32x2) Div(b Float32x2) Float32x2 {
-	return Float32x2{X: float32(a.X / b.X), Y: float32(a.Y / b.Y)}
+	return exact.Inline(func() Float32x2 {
+		return Float32x2{X: float32(a.X / b.X), Y: float32(a.Y / b.Y)}
+	})
 }
 
 // FMA returns a*b + c in each lane, with IEEE 754's rules for NaN and zeros.

@@ -172,12 +172,16 @@ func (a Float32x3) ReduceMin() float32 {
 
 // Add returns a + b in each lane, with IEEE 754's rules for NaN and zeros.
 func (a Float32x3) Add(b Float32x3) Float32x3 {
-	return Float32x3{X: a.X + b.X, Y: a.Y + b.Y, Z: a.Z + b.Z}
+	return exact.Inline(func() Float32x3 {
+		return Float32x3{X: a.X + b.X, Y: a.Y + b.Y, Z: a.Z + b.Z}
+	})
 }
 
 // Sub returns a - b in each lane, with IEEE 754's rules for NaN and zeros.
 func (a Float32x3) Sub(b Float32x3) Float32x3 {
-	return Float32x3{X: a.X - b.X, Y: a.Y - b.Y, Z: a.Z - b.Z}
+	return exact.Inline(func() Float32x3 {
+		return Float32x3{X: a.X - b.X, Y: a.Y - b.Y, Z: a.Z - b.Z}
+	})
 }
 
 // Mul returns a * b in each lane, with IEEE 754's rules for NaN and zeros.

@@ -78,7 +78,9 @@ func (a Float32x4) FMax3(b, c Float32x4) Float32x4 {
 // ReduceFMax returns the largest lane, where -0 < +0.
 // It ignores NaNs, unless all are NaN.
 func (a Float32x4) ReduceFMax() float32 {
-	return exact.FMax(exact.FMax(a.X, a.Z), exact.FMax(a.Y, a.W))
+	return exact.Inline(func() float32 {
+		return exact.FMax(exact.FMax(a.X, a.Z), exact.FMax(a.Y, a.W))
+	})
 }
 
 // FMin returns the smaller of a and b in each lane, where -0 < +0.
@@ -110,7 +112,9 @@ func (a Float32x4) FMin3(b, c Float32x4) Float32x4 {
 // ReduceFMin returns the smallest lane, where -0 < +0.
 // It ignores NaNs, unless all are NaN.
 func (a Float32x4) ReduceFMin() float32 {
-	return exact.FMin(exact.FMin(a.X, a.Z), exact.FMin(a.Y, a.W))
+	return exact.Inline(func() float32 {
+		return exact.FMin(exact.FMin(a.X, a.Z), exact.FMin(a.Y, a.W))
+	})
 }
 
 // Max returns the larger of a and b in each lane, where -0 < +0,
@@ -142,7 +146,9 @@ func (a Float32x4) Max3(b, c Float32x4) Float32x4 {
 // ReduceMax returns the largest lane, where -0 < +0,
 // or NaN if any is NaN.
 func (a Float32x4) ReduceMax() float32 {
-	return exact.Max(exact.Max(a.X, a.Z), exact.Max(a.Y, a.W))
+	return exact.Inline(func() float32 {
+		return exact.Max(exact.Max(a.X, a.Z), exact.Max(a.Y, a.W))
+	})
 }
 
 // Min returns the smaller of a and b in each lane, where -0 < +0,
@@ -174,7 +180,9 @@ func (a Float32x4) Min3(b, c Float32x4) Float32x4 {
 // ReduceMin returns the smallest lane, where -0 < +0,
 // or NaN if any is NaN.
 func (a Float32x4) ReduceMin() float32 {
-	return exact.Min(exact.Min(a.X, a.Z), exact.Min(a.Y, a.W))
+	return exact.Inline(func() float32 {
+		return exact.Min(exact.Min(a.X, a.Z), exact.Min(a.Y, a.W))
+	})
 }
 
 // Add returns a + b in each lane, with IEEE 754's rules for NaN and zeros.

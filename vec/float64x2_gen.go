@@ -54,7 +54,9 @@ func (a Float64x2) Hi() float64 { return a.Y }
 // FMax returns the larger of a and b in each lane, where -0 < +0.
 // It ignores NaNs, unless all are NaN.
 func (a Float64x2) FMax(b Float64x2) Float64x2 {
-	return Float64x2{X: exact.FMax(a.X, b.X), Y: exact.FMax(a.Y, b.Y)}
+	return exact.Inline(func() Float64x2 {
+		return Float64x2{X: exact.FMax(a.X, b.X), Y: exact.FMax(a.Y, b.Y)}
+	})
 }
 
 // FMax3 returns the largest of a, b and c in each lane, where -0 < +0.
@@ -77,7 +79,9 @@ func (a Float64x2) ReduceFMax() float64 {
 // FMin returns the smaller of a and b in each lane, where -0 < +0.
 // It ignores NaNs, unless all are NaN.
 func (a Float64x2) FMin(b Float64x2) Float64x2 {
-	return Float64x2{X: exact.FMin(a.X, b.X), Y: exact.FMin(a.Y, b.Y)}
+	return exact.Inline(func() Float64x2 {
+		return Float64x2{X: exact.FMin(a.X, b.X), Y: exact.FMin(a.Y, b.Y)}
+	})
 }
 
 // FMin3 returns the smallest of a, b and c in each lane, where -0 < +0.
@@ -100,7 +104,9 @@ func (a Float64x2) ReduceFMin() float64 {
 // Max returns the larger of a and b in each lane, where -0 < +0,
 // or NaN if any is NaN.
 func (a Float64x2) Max(b Float64x2) Float64x2 {
-	return Float64x2{X: exact.Max(a.X, b.X), Y: exact.Max(a.Y, b.Y)}
+	return exact.Inline(func() Float64x2 {
+		return Float64x2{X: exact.Max(a.X, b.X), Y: exact.Max(a.Y, b.Y)}
+	})
 }
 
 // Max3 returns the largest of a, b and c in each lane, where -0 < +0,
@@ -123,7 +129,9 @@ func (a Float64x2) ReduceMax() float64 {
 // Min returns the smaller of a and b in each lane, where -0 < +0,
 // or NaN if any is NaN.
 func (a Float64x2) Min(b Float64x2) Float64x2 {
-	return Float64x2{X: exact.Min(a.X, b.X), Y: exact.Min(a.Y, b.Y)}
+	return exact.Inline(func() Float64x2 {
+		return Float64x2{X: exact.Min(a.X, b.X), Y: exact.Min(a.Y, b.Y)}
+	})
 }
 
 // Min3 returns the smallest of a, b and c in each lane, where -0 < +0,
@@ -155,12 +163,16 @@ func (a Float64x2) Sub(b Float64x2) Float64x2 {
 
 // Mul returns a * b in each lane, with IEEE 754's rules for NaN and zeros.
 func (a Float64x2) Mul(b Float64x2) Float64x2 {
-	return Float64x2{X: float64(a.X * b.X), Y: float64(a.Y * b.Y)}
+	return exact.Inline(func() Float64x2 {
+		return Float64x2{X: float64(a.X * b.X), Y: float64(a.Y * b.Y)}
+	})
 }
 
 // Div returns a / b in each lane, with IEEE 754's rules for NaN and zeros.
 func (a Float64x2) Div(b Float64x2) Float64x2 {
-	return Float64x2{X: float64(a.X / b.X), Y: float64(a.Y / b.Y)}
+	return exact.Inline(func() Float64x2 {
+		return Float64x2{X: float64(a.X / b.X), Y: float64(a.Y / b.Y)}
+	})
 }
 
 // FMA returns a*b + c in each lane, with IEEE 754's rules for NaN and zeros.

@@ -174,12 +174,16 @@ func (a Float64x3) ReduceMin() float64 {
 
 // Add returns a + b in each lane, with IEEE 754's rules for NaN and zeros.
 func (a Float64x3) Add(b Float64x3) Float64x3 {
-	return Float64x3{X: a.X + b.X, Y: a.Y + b.Y, Z: a.Z + b.Z}
+	return exact.Inline(func() Float64x3 {
+		return Float64x3{X: a.X + b.X, Y: a.Y + b.Y, Z: a.Z + b.Z}
+	})
 }
 
 // Sub returns a - b in each lane, with IEEE 754's rules for NaN and zeros.
 func (a Float64x3) Sub(b Float64x3) Float64x3 {
-	return Float64x3{X: a.X - b.X, Y: a.Y - b.Y, Z: a.Z - b.Z}
+	return exact.Inline(func() Float64x3 {
+		return Float64x3{X: a.X - b.X, Y: a.Y - b.Y, Z: a.Z - b.Z}
+	})
 }
 
 // Mul returns a * b in each lane, with IEEE 754's rules for NaN and zeros.

@@ -80,7 +80,9 @@ func (a Float64x4) FMax3(b, c Float64x4) Float64x4 {
 // ReduceFMax returns the largest lane, where -0 < +0.
 // It ignores NaNs, unless all are NaN.
 func (a Float64x4) ReduceFMax() float64 {
-	return exact.FMax(exact.FMax(a.X, a.Z), exact.FMax(a.Y, a.W))
+	return exact.Inline(func() float64 {
+		return exact.FMax(exact.FMax(a.X, a.Z), exact.FMax(a.Y, a.W))
+	})
 }
 
 // FMin returns the smaller of a and b in each lane, where -0 < +0.
@@ -112,7 +114,9 @@ func (a Float64x4) FMin3(b, c Float64x4) Float64x4 {
 // ReduceFMin returns the smallest lane, where -0 < +0.
 // It ignores NaNs, unless all are NaN.
 func (a Float64x4) ReduceFMin() float64 {
-	return exact.FMin(exact.FMin(a.X, a.Z), exact.FMin(a.Y, a.W))
+	return exact.Inline(func() float64 {
+		return exact.FMin(exact.FMin(a.X, a.Z), exact.FMin(a.Y, a.W))
+	})
 }
 
 // Max returns the larger of a and b in each lane, where -0 < +0,
@@ -144,7 +148,9 @@ func (a Float64x4) Max3(b, c Float64x4) Float64x4 {
 // ReduceMax returns the largest lane, where -0 < +0,
 // or NaN if any is NaN.
 func (a Float64x4) ReduceMax() float64 {
-	return exact.Max(exact.Max(a.X, a.Z), exact.Max(a.Y, a.W))
+	return exact.Inline(func() float64 {
+		return exact.Max(exact.Max(a.X, a.Z), exact.Max(a.Y, a.W))
+	})
 }
 
 // Min returns the smaller of a and b in each lane, where -0 < +0,
@@ -176,7 +182,9 @@ func (a Float64x4) Min3(b, c Float64x4) Float64x4 {
 // ReduceMin returns the smallest lane, where -0 < +0,
 // or NaN if any is NaN.
 func (a Float64x4) ReduceMin() float64 {
-	return exact.Min(exact.Min(a.X, a.Z), exact.Min(a.Y, a.W))
+	return exact.Inline(func() float64 {
+		return exact.Min(exact.Min(a.X, a.Z), exact.Min(a.Y, a.W))
+	})
 }
 
 // Add returns a + b in each lane, with IEEE 754's rules for NaN and zeros.

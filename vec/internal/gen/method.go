@@ -37,8 +37,8 @@ func (v vector) Methods() []method {
 	}
 	methods := append(v.extremes("exact."), v.floatArithmetic()...)
 	for i, m := range methods {
-		// Inline doesn't nest, and FMA32 uses it.
-		methods[i].Inline = !strings.Contains(m.Value, "FMA32") && len(m.Value) > 60
+		// A short body inlines as it is. Inline doesn't nest, and FMA32 uses it.
+		methods[i].Inline = !strings.Contains(m.Value, "FMA32") && len(m.Value) > 50
 	}
 	return methods
 }
