@@ -1,0 +1,18 @@
+module github.com/hilo/hilo/examples
+
+go 1.26.0
+
+require (
+	github.com/schollz/progressbar/v3 v3.19.1
+	github.com/hilo/hilo v0.0.0
+	golang.org/x/term v0.49.0
+)
+
+require (
+	github.com/mitchellh/colorstring v0.0.0-20190213212951-d06e56a500db // indirect
+	github.com/rivo/uniseg v0.4.7 // indirect
+	github.com/x448/float16 v0.8.4 // indirect
+	golang.org/x/sys v0.51.0 // indirect
+)
+
+replace github.com/hilo/hilo => ../

@@ -1,0 +1,54 @@
+package safetensors
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"io"
+
+	"github.com/hilo/hilo"
+	"github.com/hilo/hilo/examples/internal/atomicfile"
+)
+
+// WriteHeader starts a file. The caller then writes each tensor's bytes, in the same order.
+func WriteHeader(w io.Writer, metadata map[string]string, tensors []Tensor) error {
+	fields := map[string]any{}
+	if metadata != nil {
+		fields[metadataKey] = metadata
+	}
+	var offset int64
+	for _, t := range tensors {
+		shape := append([]int64{}, t.Shape...) // a scalar's is [], never null
+		fields[t.Name] = entry{DType: t.DType, Shape: shape, Offsets: []int64{offset, offset + t.Size()}}
+		offset += t.Size()
+	}
+	header, err := json.Marshal(fields)
+	if err != nil {
+		return err
+	}
+	header = append(header, bytes.Repeat([]byte{' '}, -len(header)&7)...) // align the data
+	_, err = w.Write(append(binary.LittleEndian.AppendUint64(nil, uint64(len(header))), header...))
+	return err
+}
+
+// NewTensor returns values as an in-memory tensor of a Convertible type.
+func NewTensor[S hilo.Format](name string, dtype DType, values []S, shape ...int64) Tensor {
+	data := make([]byte, len(values)*(dtype.Bits()/8))
+	Encode(data, values, dtype)
+	return Tensor{name, dtype, shape, bytes.NewReader(data)}
+}
+
+// Save writes a whole file, or leaves path as it was.
+func Save(path string, metadata map[string]string, tensors ...Tensor) error {
+	return atomicfile.Write(path, func(w io.Writer) error {
+		if err := WriteHeader(w, metadata, tensors); err != nil {
+			return err
+		}
+		for _, t := range tensors {
+			if _, err := io.CopyN(w, io.NewSectionReader(t.Data, 0, t.Size()), t.Size()); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
