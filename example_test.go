@@ -45,8 +45,8 @@ func ExampleConvert() {
 	hilo.ConvertSat(fp8, weights)
 	fmt.Println(fp8)
 	// Output:
-	// [0.3 -16 NaN]
-	// [0.3 -16 450]
+	// [0.3125 -16 NaN]
+	// [0.3125 -16 448]
 }
 
 func ExampleToInt() {

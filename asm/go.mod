@@ -7,6 +7,9 @@ require (
 	github.com/hilo/hilo v0.0.0
 )
 
-require golang.org/x/tools v0.40.0 // indirect
+require (
+	github.com/x448/float16 v0.8.4 // indirect
+	golang.org/x/tools v0.40.0 // indirect
+)
 
 replace github.com/hilo/hilo => ../

@@ -104,24 +104,20 @@ func (b *Builder) Choose(name string, selector Int, first, last int, option func
 	return result
 }
 
-// Rarely runs body, out of line, if any lane of m is set.
-func (b *Builder) Rarely(name string, m Mask, body func()) {
-	b.Either(name, m, func() {}, body)
-}
-
-// Either runs usual if no lane of m is set, and otherwise rare, out of line.
-func (b *Builder) Either(name string, m Mask, usual, rare func()) {
+// Either returns usual() if no lane of m is set, and otherwise rare(), which is placed out of line.
+func (b *Builder) Either(name string, m Mask, usual, rare func() Vec) Vec {
 	entry, back := b.Label(name), b.Label("after_"+name)
 	b.JumpIfAny(m, entry)
-	usual()
+	result := usual().Copy()
 	b.Mark(back)
 
 	start, wasRare := len(b.program.Insts), b.inRare
 	b.inRare = true
 	b.Mark(entry)
-	rare()
+	result.Set(rare())
 	b.Jump(back)
 	b.inRare = wasRare
 	b.rare = append(b.rare, b.program.Insts[start:]...)
 	b.program.Insts = slices.Clip(b.program.Insts[:start])
+	return result
 }

@@ -52,6 +52,12 @@ func (x Int) Set(y Int) { x.b.machine.Move(x.reg, y.reg) }
 // Inc adds y to x in place.
 func (x Int) Inc(y any) { x.Set(x.Add(y)) }
 
+// To returns the same address as a pointer to another type.
+func (x Int) To(t Type) Int {
+	x.Elem = t
+	return x
+}
+
 // Plus returns the pointer that is count elements on.
 func (x Int) Plus(count any) Int {
 	if n, ok := count.(int); ok {

@@ -60,6 +60,12 @@ func (v Vec) As(t Type) Vec {
 	return v
 }
 
+// Regroup reads the same bytes as more or fewer lanes of another size.
+func (v Vec) Regroup(t Type) Vec {
+	v.per, v.Type = v.per*v.Type.Size/t.Size, t
+	return v
+}
+
 func (v Vec) Signed() Vec   { return v.As(Integer(Signed, v.Type.Size)) }
 func (v Vec) Unsigned() Vec { return v.As(Integer(Unsigned, v.Type.Size)) }
 

@@ -30,6 +30,18 @@ func All() []Package {
 			{"integer", integerConversions()},
 			{"memory", memory()},
 		}},
+		{"vmath", "vmath", []Family{
+			{"arithmetic", arithmetic()},
+			{"compare", comparisons()},
+			{"elementary", elementary()},
+		}},
+		{"nn", "nn", []Family{
+			{"sum", sums()},
+			{"activation", activations()},
+			{"layer", layerSteps()},
+			{"product", products()},
+			{"attention", attentionSteps()},
+		}},
 		{"vec", "vec", []Family{{"vec", vectors()}}},
 	}
 }

@@ -126,3 +126,15 @@ func (f Function) Variants() []Variant {
 	}
 	return variants
 }
+
+// pieceArguments passes elements i to j of each slice, and the other arguments whole.
+func pieceArguments(args []Field) string {
+	var list []string
+	for _, arg := range args {
+		if arg.Slice {
+			arg.Name += "[i:j]"
+		}
+		list = append(list, arg.Name)
+	}
+	return strings.Join(list, ", ")
+}

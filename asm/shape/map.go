@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"reflect"
-	"strings"
 
 	"github.com/hilo/hilo/asm/isa"
 )
@@ -35,14 +34,8 @@ func (m Map) Function() Function {
 	f := Function{Name: m.Name, Signature: m.Signature, Twin: m.Twin, Only: m.Only}
 	_, args, _ := f.Fields()
 	f.Body = func(b *isa.Builder) { m.loop(b, args[1:]) }
-	var pieces []string
-	for i, arg := range args {
-		if !arg.Slice {
-			pieces = append(pieces, arg.Name)
-			continue
-		}
-		pieces = append(pieces, arg.Name+"[i:j]")
-		if i > 0 && m.Public != "" {
+	for _, arg := range args[1:] {
+		if arg.Slice && m.Public != "" {
 			f.Checks += fmt.Sprintf("if check.Misfit(dst, %[2]s) {\npanic(check.Explain(%[1]q, len(dst), %[2]q, len(%[2]s)))\n}\n", m.Public, arg.Name)
 		}
 	}
@@ -53,7 +46,7 @@ func (m Map) Function() Function {
 		}
 		return
 	}
-	`, m.Name, strings.Join(pieces, ", "))
+	`, m.Name, pieceArguments(args))
 	return f
 }
 

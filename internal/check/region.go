@@ -94,3 +94,10 @@ func Summary[D, S any](function string, dst []D, data []S, rows, cols, stride in
 	Slice("dst", dst).Apart(function, m)
 	return stride
 }
+
+// Shape panics unless the matrix of that name has the wanted rows and columns.
+func Shape(function, name string, rows, cols, wantRows, wantCols int) {
+	if rows != wantRows || cols != wantCols {
+		panic(Message(function, name, " is ", rows, " x ", cols, " but should be ", wantRows, " x ", wantCols))
+	}
+}

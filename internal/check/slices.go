@@ -55,7 +55,7 @@ func Rounding(function string, mode half.Rounding) {
 	}
 }
 
-// Message joins strings and ints after a function's name. It stands in for
+// Message joins strings and integers after a function's name. It stands in for
 // fmt, which would make its arguments escape.
 func Message(function string, parts ...any) string {
 	text := append([]byte(function), ": "...)
@@ -63,6 +63,8 @@ func Message(function string, parts ...any) string {
 		switch part := part.(type) {
 		case string:
 			text = append(text, part...)
+		case uint32:
+			text = strconv.AppendUint(text, uint64(part), 10)
 		case int:
 			text = strconv.AppendInt(text, int64(part), 10)
 		}

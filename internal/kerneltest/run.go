@@ -205,6 +205,10 @@ func (r *runner) contract() {
 	if count := testing.AllocsPerRun(2, func() { r.call(dst, sources) }); count != 0 {
 		r.t.Errorf("%v: %v allocations a call", tier.Active, count)
 	}
+	longDst, long := r.dst.make(r.outputs(tier.Piece+1)), repeated(slices.Clone(sources), tier.Piece+1)
+	if tier.Vectorized() && testing.AllocsPerRun(1, func() { r.call(longDst, long) }) != 0 {
+		r.t.Errorf("%v: a call on more than one piece allocates", tier.Active)
+	}
 	if r.reduces && len(sources) == 1 {
 		return
 	}

@@ -1,0 +1,216 @@
+package kernels
+
+import (
+	"math"
+	"slices"
+
+	"github.com/hilo/hilo/asm/isa"
+	"github.com/hilo/hilo/internal/poly"
+)
+
+// The float32 elementary functions. Each has a short path for a vector of
+// ordinary lanes, and a careful one that gives those lanes the same bits.
+// internal/scalar/elementary.go takes the same steps.
+
+func horner[T float32 | float64](x isa.Vec, coefficients []T) isa.Vec {
+	sum := x.Const(float64(coefficients[len(coefficients)-1]))
+	for _, c := range slices.Backward(coefficients[:len(coefficients)-1]) {
+		sum = sum.MulAdd(x, float64(c))
+	}
+	return sum
+}
+
+// beyond is set somewhere if any lane of x is NaN, or above the bound in magnitude.
+func beyond(x isa.Vec, bound float32) isa.Mask {
+	return x.Signed().Abs().FoldParts(extreme(isa.High)).Gt(x.Const(float64(bound)))
+}
+
+// either picks the path for all of x. The careful one takes a register at a time.
+func either(x isa.Vec, unusual isa.Mask, short, careful func(isa.Vec) isa.Vec) isa.Vec {
+	return x.Builder().Either("unusual", unusual,
+		func() isa.Vec { return short(x) },
+		func() isa.Vec { return x.ByParts(1, careful) })
+}
+
+// exponent is a whole number n, held in the low bits of n + poly.Rounder.
+type exponent struct{ isa.Vec }
+
+// addTo returns x * 2^n, which must be a normal number.
+func (n exponent) addTo(x isa.Vec) isa.Vec {
+	return x.Signed().Add(n.Signed().ShiftLeft(isa.F32.Fraction)).As(isa.F32)
+}
+
+// scale returns x * 2^n for any result. The first of its two factors is exact.
+func (n exponent) scale(x isa.Vec) isa.Vec {
+	whole := n.Signed().Sub(n.Const(poly.Rounder))
+	first, one := whole.ShiftRight(1), x.Const(1)
+	return x.Mul(exponent{first}.addTo(one)).Mul(exponent{whole.Sub(first)}.addTo(one))
+}
+
+// reducePower returns the n and r of [poly.Power].
+func reducePower(p *poly.Power, x isa.Vec) (exponent, isa.Vec) {
+	if p == &poly.Power2 {
+		n := x.Add(poly.Rounder)
+		return exponent{n}, x.Sub(n.Sub(poly.Rounder))
+	}
+	n := x.MulAdd(float64(p.Log2), poly.Rounder)
+	whole := n.Sub(poly.Rounder)
+	r := whole.NegMulAdd(float64(p.High), x)
+	if p.Scale != 1 {
+		return exponent{n}, r.MulAdd(float64(p.Scale), whole.Mul(-float64(p.Low)))
+	}
+	return exponent{n}, whole.NegMulAdd(float64(p.Low), r)
+}
+
+func powerOfReduced(p *poly.Power, r isa.Vec) isa.Vec {
+	series := horner(r, p.Series)
+	if p.Lead != 0 {
+		series = series.MulAdd(r, float64(p.Lead))
+	}
+	return series.MulAdd(r, 1)
+}
+
+// ordinaryPower is base^x for an x up to p.Ordinary in magnitude.
+func ordinaryPower(p *poly.Power, x isa.Vec) isa.Vec {
+	n, r := reducePower(p, x)
+	return n.addTo(powerOfReduced(p, r))
+}
+
+func power(p *poly.Power) func(isa.Vec) isa.Vec {
+	return func(x isa.Vec) isa.Vec {
+		return either(x, beyond(x, p.Ordinary),
+			func(x isa.Vec) isa.Vec { return ordinaryPower(p, x) },
+			func(x isa.Vec) isa.Vec {
+				n, r := reducePower(p, limit(x, -float64(p.Limit), float64(p.Limit)))
+				return n.scale(powerOfReduced(p, r))
+			})
+	}
+}
+
+var exp = power(&poly.PowerE)
+
+// notPositiveNormal is set somewhere if any lane is NaN, Inf, negative, zero or subnormal.
+func notPositiveNormal(x isa.Vec) isa.Mask {
+	const smallestNormal = 1 << 23 // Adding it carries Inf and NaN into the sign.
+	return x.Signed().Add(smallestNormal).FoldParts(extreme(isa.Low)).Lt(2 * smallestNormal)
+}
+
+// withEdges replaces y where x is zero, +Inf, negative or NaN.
+func withEdges(x, y isa.Vec, atZero, atInf isa.Vec) isa.Vec {
+	y = x.Eq(0).Select(atZero, x.Eq(math.Inf(1)).Select(atInf, y))
+	return x.Ge(0).Select(y, x.Const(math.NaN()))
+}
+
+func logarithm(l *poly.Logarithm) func(isa.Vec) isa.Vec {
+	split := func(x isa.Vec) (e, f isa.Vec) {
+		offset := x.Signed().Sub(poly.LogStartBits)
+		return offset.ShiftRight(23).ToFloat32(), offset.And(1<<23 - 1).Add(poly.LogStartBits).As(isa.F32).Sub(1)
+	}
+	// The two large terms may nearly cancel, so what their sum loses is added back.
+	combine := func(e, f isa.Vec) isa.Vec {
+		var sum, lost isa.Vec
+		head := e
+		if l.High != 1 {
+			head = e.Mul(float64(l.High))
+		}
+		if l.Slope == 1 {
+			sum = f.Add(head)
+			lost = f.Add(head.Sub(sum))
+		} else {
+			sum = f.MulAdd(float64(l.Slope), head)
+			lost = f.MulAdd(float64(l.Slope), head.Sub(sum))
+		}
+		if l.Low != 0 {
+			lost = e.MulAdd(float64(l.Low), lost)
+		}
+		return sum.Add(horner(f, l.Series).MulAdd(f, lost))
+	}
+	return func(x isa.Vec) isa.Vec {
+		return either(x, notPositiveNormal(x),
+			func(x isa.Vec) isa.Vec { return combine(split(x)) },
+			func(x isa.Vec) isa.Vec {
+				subnormal := x.Lt(0x1p-126)
+				e, f := split(subnormal.Select(x.Mul(0x1p24), x))
+				return withEdges(x, combine(subnormal.Select(e.Sub(24), e), f), x.Const(math.Inf(-1)), x)
+			})
+	}
+}
+
+// tanh is 1 - 2/(exp(2x) + 1), except near zero, where that cancels.
+func tanh(x isa.Vec) isa.Vec {
+	a := x.Abs()
+	limited := a.Signed().Min(a.Const(poly.TanhLimit).Signed()).As(isa.F32)
+	n, r := reducePower(&poly.PowerE, limited.Add(limited))
+	twoToN := n.addTo(a.Const(1))
+	expPlusOne := horner(r, poly.Exp[:]).MulAdd(r.Mul(r), r).MulAdd(twoToN, twoToN.Add(1))
+	large := a.Const(1).Sub(a.Const(2).Div(expPlusOne))
+
+	z := a.Mul(a)
+	small := horner(z, poly.Tanh[:]).MulAdd(z.Mul(a), a)
+	return a.Ge(poly.TanhSplit).Select(large, small).Or(x.Sign())
+}
+
+// rsqrt refines a guess from the bits, since the CPUs' own estimates differ.
+// The last step takes its residual exactly.
+func rsqrt(x isa.Vec) isa.Vec {
+	refine := func(x isa.Vec) isa.Vec {
+		y := x.Unsigned().Const(poly.RsqrtSeed).Sub(x.Unsigned().ShiftRight(1)).As(isa.F32)
+		e := x.Mul(y).NegMulAdd(y, 1)
+		y = horner(e, poly.RsqrtSeries[:]).MulAdd(y.Mul(e), y)
+		root := x.Mul(y)
+		e = x.NegMulAdd(y, root).MulAdd(y, root.NegMulAdd(y, 1))
+		return y.Mul(0.5).MulAdd(e, y)
+	}
+	return either(x, notPositiveNormal(x), refine, func(x isa.Vec) isa.Vec {
+		subnormal := x.Lt(0x1p-126)
+		y := refine(subnormal.Select(x.Mul(0x1p24), x))
+		return withEdges(x, subnormal.Select(y.Mul(0x1p12), y), x.Or(math.Inf(1)), x.Const(0))
+	})
+}
+
+// sine returns sin(x + phase*pi). It works in float64, where one polynomial
+// covers half a turn, and no step needs a correction term.
+func sine(phase float64) func(isa.Vec) isa.Vec {
+	// Each reduction gives r = x + (phase-k)*pi, and k in the low bits of rounded.
+	multiple := func(rounded isa.Vec) isa.Vec {
+		if phase == 0 {
+			return rounded.Sub(poly.Rounder64)
+		}
+		return rounded.Sub(poly.Rounder64).Sub(phase)
+	}
+	reduce := func(x isa.Vec) (rounded, r isa.Vec) {
+		if phase == 0 {
+			rounded = x.MulAdd(1/math.Pi, poly.Rounder64)
+		} else {
+			rounded = x.MulAdd(1/math.Pi, phase).Add(poly.Rounder64)
+		}
+		k := multiple(rounded)
+		return rounded, k.NegMulAdd(poly.PiLow, k.NegMulAdd(poly.PiHigh, x))
+	}
+	// Payne and Hanek's reduction, with no table look-up: every partial product
+	// is exact, and so is dropping its whole turns. The first sum finds k. The
+	// second starts from -k, so that the terms which cancel do so exactly.
+	reduceHuge := func(x isa.Vec) (rounded, r isa.Vec) {
+		addTurns := func(sum isa.Vec) isa.Vec {
+			for _, piece := range poly.TurnsPerRadian {
+				turns := x.Mul(piece)
+				sum = turns.Sub(turns.Round(isa.Nearest)).Add(sum)
+			}
+			return sum
+		}
+		rounded = addTurns(x.Const(0)).MulAdd(2, phase).Add(poly.Rounder64)
+		return rounded, addTurns(multiple(rounded).Mul(-0.5)).Mul(2 * math.Pi)
+	}
+	finish := func(rounded, r isa.Vec) isa.Vec {
+		z := r.Mul(r)
+		return horner(z, poly.Sin[:]).MulAdd(z, 1).Mul(r.Xor(rounded.Unsigned().ShiftLeft(63)))
+	}
+	return func(x isa.Vec) isa.Vec {
+		return either(x, beyond(x, poly.HugeAngle),
+			func(x isa.Vec) isa.Vec { return finish(reduce(x.Widen(isa.F64))).Narrow(isa.F32).Dense() },
+			func(x isa.Vec) isa.Vec {
+				wide := x.Widen(isa.F64)
+				return wide.Abs().Le(poly.HugeAngle).Select(finish(reduce(wide)), finish(reduceHuge(wide))).Narrow(isa.F32).Dense()
+			})
+	}
+}

@@ -1,0 +1,80 @@
+package kernels
+
+import (
+	"strings"
+
+	"github.com/hilo/hilo/asm/isa"
+	"github.com/hilo/hilo/asm/shape"
+)
+
+// step is a float32 map that nn calls on checked arguments. Its twin has its name in package scalar.
+func step(name, arguments string, formula any) shape.Map {
+	return shape.Map{Name: name, Signature: "(" + arguments + ")", Twin: "scalar." + strings.ToUpper(name[:1]) + name[1:], Formula: formula}
+}
+
+func standardize(x, center, scale, shift isa.Vec) isa.Vec { return x.Sub(center).MulAdd(scale, shift) }
+
+// rotation returns the kernel that turns len(cos) pairs in each of the heads.
+func rotation(name, twin string, pair isa.Type, turn func(dst, x isa.Int, s isa.Span, cos, sin isa.Vec)) shape.Function {
+	return shape.Function{
+		Name: name, Signature: "(cos, sin, dst, x []float32, heads, headDim, distance int)", Twin: twin,
+		Body: func(b *isa.Builder) {
+			cos, sin, dst, x := b.Arg("cos"), b.Arg("sin"), b.Arg("dst").To(pair), b.Arg("x").To(pair)
+			headBytes := b.Arg("headDim").Mul(isa.F32.Size)
+			shape.Sweep(b, b.Arg("n"), b.Whole(pair, 1), []isa.Int{cos, sin, dst, x}, func(s isa.Span) {
+				c, si, to, from, left := cos.Load(0, s), sin.Load(0, s), dst.Copy(), x.Copy(), b.Arg("heads")
+				b.DoWhile("heads", left.Ne(0), func() {
+					turn(to, from, s, c, si)
+					to.Inc(headBytes)
+					from.Inc(headBytes)
+					left.Inc(-1)
+				})
+			})
+		},
+	}
+}
+
+func turnHalves(dst, x isa.Int, s isa.Span, cos, sin isa.Vec) {
+	distance := cos.Builder().Arg("distance")
+	a, b := x.Load(0, s), x.Plus(distance).Load(0, s)
+	dst.Store(0, s, a.MulAdd(cos, b.Mul(sin).Neg()))
+	dst.Plus(distance).Store(0, s, b.MulAdd(cos, a.Mul(sin)))
+}
+
+// turnNeighbours takes a pair as one 64-bit lane.
+func turnNeighbours(dst, x isa.Int, s isa.Span, cos, sin isa.Vec) {
+	pair := func(first, second isa.Vec) isa.Vec {
+		return first.Unsigned().Widen(isa.U64).Or(second.Unsigned().Widen(isa.U64).ShiftLeft(32)).Regroup(isa.F32)
+	}
+	v := x.Load(0, s)
+	swapped := v.ShiftLeft(32).Or(v.ShiftRight(32)).Regroup(isa.F32)
+	dst.Store(0, s, v.Regroup(isa.F32).MulAdd(pair(cos, cos), swapped.Mul(pair(sin.Neg(), sin))).Regroup(isa.U64))
+}
+
+// layerSteps lists the passes that softmax, the norms, RoPE and TopK are made of.
+func layerSteps() []shape.Function {
+	const moments = " []float32, center, scale, shift float32"
+	type vec = isa.Vec
+	const bar = "(x []float32, value float32) (skipped int)"
+	return append(functions(
+		step("expShifted", "dst, x []float32, center float32", func(x, center vec) vec { return exp(x.Sub(center)) }),
+		step("expScaled", "dst, x []float32, center, scale float32", func(x, center, scale vec) vec { return exp(x.Sub(center).Mul(scale)) }),
+		step("scaleBy", "dst, x []float32, scale float32", func(x, scale vec) vec { return x.Mul(scale) }),
+		step("divideBy", "dst, x []float32, divisor float32", func(x, divisor vec) vec { return x.Div(divisor) }),
+		step("scaleWithGain", "dst, x, gain []float32, scale float32", func(x, gain, scale vec) vec { return x.Mul(scale).Mul(gain) }),
+		step("standardize", "dst, x"+moments, standardize),
+		step("standardizeWithGain", "dst, x, gain"+moments, func(x, gain, center, scale, shift vec) vec {
+			return standardize(x, center, scale, shift).Mul(gain)
+		}),
+		step("standardizeWithBias", "dst, x, bias"+moments, func(x, bias, center, scale, shift vec) vec {
+			return standardize(x, center, scale, shift).Add(bias)
+		}),
+		step("standardizeWithBoth", "dst, x, gain, bias"+moments, func(x, gain, bias, center, scale, shift vec) vec {
+			return standardize(x, center, scale, shift).MulAdd(gain, bias)
+		})),
+		rotation("rotateHalves", "scalar.Rotate(cos, sin, dst, x, heads, headDim, 1, distance)", isa.F32, turnHalves),
+		rotation("rotateNeighbours", "scalar.Rotate(cos, sin, dst, x, heads, headDim, 2, distance)", isa.U64, turnNeighbours),
+		shape.Skip("skipBelow", bar, func(x, value vec) isa.Mask { return x.Ge(value) }),
+		shape.Skip("skipAbove", bar, func(x, value vec) isa.Mask { return x.Le(value) }),
+	)
+}

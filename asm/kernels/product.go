@@ -1,0 +1,218 @@
+package kernels
+
+import (
+	"fmt"
+
+	"github.com/hilo/hilo/asm/isa"
+	"github.com/hilo/hilo/asm/shape"
+	"github.com/hilo/hilo/internal/tier"
+)
+
+// widestTile is the most panels whose sums, for that many rows, fit three
+// quarters of the registers. Few rows need a wide tile to hide the fma's latency.
+func widestTile(b *isa.Builder, rows int) int {
+	panels := 4
+	for panels*rows*tier.Panel/b.Lanes(isa.F32) > b.Registers()*3/4 {
+		panels /= 2
+	}
+	return panels
+}
+
+// multiply is scalar.Multiply, as a row of tiles. Each tile keeps its sums in
+// registers for the whole depth, so every output is one chain of fmas.
+func multiply(b *isa.Builder) {
+	done, next := b.Label("done"), b.Int(0)
+	for rows := tier.TileRows; rows > 0; rows-- {
+		b.If(fmt.Sprint("rows", rows), b.Arg("rows").Eq(rows), func() {
+			for _, panels := range []int{widestTile(b, rows), 1}[:min(2, widestTile(b, rows))] {
+				b.Comment("Tiles of %d x %d.", rows, panels*tier.Panel)
+				name := fmt.Sprintf("tile%dx%d", rows, panels*tier.Panel)
+				top, end := b.Label(name), b.Label("after_"+name)
+				b.Mark(top)
+				b.JumpIf(next.Add(panels).Gt(b.Arg("panels")), end)
+				tile(b, rows, panels, next)
+				next.Inc(panels)
+				b.Jump(top)
+				b.Mark(end)
+			}
+			b.Jump(done)
+		})
+	}
+	b.Mark(done)
+}
+
+func tile(b *isa.Builder, rows, panels int, firstPanel isa.Int) {
+	width := b.Whole(isa.F32, panels*tier.Panel/b.Lanes(isa.F32))
+	sums := make([]isa.Vec, rows)
+	for i := range sums {
+		sums[i] = b.Const(isa.F32, 0).Repeat(width.Parts)
+	}
+	// eachRow walks down the tile's part of a matrix. A stride of "" stays on one row.
+	eachRow := func(matrix, stride string, f func(sum isa.Vec, row isa.Int)) {
+		row := b.Arg(matrix).Plus(firstPanel.Mul(tier.Panel))
+		for i, sum := range sums {
+			if i > 0 && stride != "" {
+				row.Advance(b.Arg(stride))
+			}
+			f(sum, row)
+		}
+	}
+	addRow := func(sum isa.Vec, row isa.Int) { sum.Set(sum.Add(row.Load(0, width))) }
+	b.If("start", b.Arg("start").Ne(0), func() {
+		eachRow("start", "startStride", func(sum isa.Vec, row isa.Int) { sum.Set(row.Load(0, width)) })
+	})
+	accumulateTile(b, sums, panels, firstPanel)
+	b.If("bias", b.Arg("bias").Ne(0), func() { eachRow("bias", "", addRow) })
+	b.If("accumulate", b.Arg("accumulate").Ne(0), func() { eachRow("dst", "dstStride", addRow) })
+	eachRow("dst", "dstStride", func(sum isa.Vec, row isa.Int) { row.Store(0, width, sum) })
+}
+
+func accumulateTile(b *isa.Builder, sums []isa.Vec, panels int, firstPanel isa.Int) {
+	one := b.Whole(isa.F32, 1)
+	perPanel := tier.Panel / one.Lanes
+	left := []isa.Int{b.Arg("a")}
+	for len(left) < len(sums) {
+		left = append(left, left[len(left)-1].Plus(b.Arg("aStride")))
+	}
+	right := []isa.Int{b.Arg("b").Plus(firstPanel.Mul(b.Arg("panelStride")))}
+	for len(right) < panels {
+		right = append(right, right[len(right)-1].Plus(b.Arg("panelStride")))
+	}
+	column := func(part int) isa.Vec { return widen(right[part/perPanel].Load(part%perPanel*one.Lanes, one)) }
+	update := func(i, part int, times func(v, c isa.Vec) isa.Vec, v isa.Vec) {
+		sum := sums[i].Part(part)
+		sum.Set(times(v, sum))
+	}
+	rightStep := b.Arg("bStride").Mul(right[0].Elem.Size)
+	// One step is an outer product. Of its two sides, the shorter stays in registers.
+	outer := func(k int) {
+		parts := panels * perPanel
+		if parts <= len(sums) {
+			columns := make([]isa.Vec, parts)
+			for part := range columns {
+				columns[part] = column(part)
+			}
+			for i := range sums {
+				times := left[i].Multiplier(k)
+				for part, v := range columns {
+					update(i, part, times, v)
+				}
+			}
+		} else {
+			factors := make([]func(v, c isa.Vec) isa.Vec, len(sums))
+			for i := range factors {
+				factors[i] = left[i].Multiplier(k)
+			}
+			for part := range parts {
+				v := column(part)
+				for i, times := range factors {
+					update(i, part, times, v)
+				}
+			}
+		}
+		for _, p := range right {
+			if k*tier.Panel*p.Elem.Size%isa.CacheLine == 0 {
+				p.Prefetch(weightsAhead)
+			}
+			p.Inc(rightStep)
+		}
+	}
+	depth := b.Arg("depth")
+	steps := func(count int) func() {
+		return func() {
+			for k := range count {
+				outer(k)
+			}
+			for _, p := range left {
+				p.Advance(count)
+			}
+			depth.Inc(-count)
+		}
+	}
+	const unroll = 4 // shares the cost of moving six row pointers
+	b.HotWhile("steps", depth.Ge(unroll), steps(unroll))
+	b.While("step", depth.Ne(0), steps(1))
+}
+
+// weightsAhead is how far, in bytes, a tile prefetches along each panel: about one trip to memory.
+const weightsAhead = 1024
+
+// packRows is scalar.PackRows.
+func packRows(b *isa.Builder) {
+	dst, src, rows := b.Arg("dst"), b.Arg("src"), b.Arg("rows")
+	panel := b.Whole(isa.F32, tier.Panel/b.Lanes(isa.F32))
+	panelBytes, rowBytes := b.Arg("panelStride").Mul(dst.Elem.Size), b.Arg("stride").Mul(src.Elem.Size)
+	b.While("rows", rows.Ne(0), func() {
+		to, from, cols := dst.Copy(), src.Copy(), b.Arg("cols")
+		ahead := src.Add(rowBytes.Mul(rowsAhead))
+		b.While("panels", cols.Ge(tier.Panel), func() {
+			ahead.Prefetch(0)
+			to.Store(0, panel, widen(from.Load(0, panel)))
+			to.Inc(panelBytes)
+			from.Advance(tier.Panel)
+			ahead.Advance(tier.Panel)
+			cols.Inc(-tier.Panel)
+		})
+		shape.Sweep(b, cols, b.Whole(isa.F32, 1), []isa.Int{to, from}, func(s isa.Span) {
+			to.Store(0, b.Whole(isa.F32, 1), widen(from.Load(0, s)))
+		})
+		dst.Advance(tier.Panel)
+		src.Inc(rowBytes)
+		rows.Inc(-1)
+	})
+}
+
+// rowsAhead is how many rows ahead packing prefetches. Hardware doesn't follow long strides.
+const rowsAhead = 8
+
+// packColumns is scalar.PackColumns, in square blocks, for cols of at least a
+// panel. Past the last row it repeats that row, and its last block of columns
+// overlaps the one before.
+func packColumns(b *isa.Builder) {
+	one, t := b.Whole(isa.F32, 1), b.TypeOf("src")
+	rowBytes := b.Arg("stride").Mul(t.Size)
+	lastRow, lastBlock := b.Arg("rows").Sub(1).Mul(rowBytes), b.Arg("cols").Sub(one.Lanes)
+	column := b.Int(0)
+	b.DoWhile("blocks", column.Lt(lastBlock.Add(one.Lanes)), func() {
+		b.If("overlap", column.Gt(lastBlock), func() { column.Set(lastBlock) })
+		from, to := b.Arg("src").Plus(column), b.Arg("dst").Plus(column.Mul(tier.Panel))
+		last := from.Add(lastRow)
+		for first := 0; first < tier.Panel; first += one.Lanes {
+			block := make([]isa.Vec, one.Lanes)
+			for i := range block {
+				block[i] = widen(from.Load(0, one))
+				b.If("row", from.Ne(last), func() { from.Inc(rowBytes) })
+			}
+			for distance := one.Lanes / 2; distance > 0; distance /= 2 {
+				for i := range block {
+					if i&distance == 0 {
+						block[i], block[i+distance] = isa.Transpose(block[i], block[i+distance], distance)
+					}
+				}
+			}
+			for i, v := range block {
+				to.Store(i*tier.Panel+first, one, v)
+			}
+		}
+		column.Inc(one.Lanes)
+	})
+}
+
+func products() []shape.Function {
+	return []shape.Function{
+		{
+			Name: "multiply", Twin: "scalar.Multiply", Body: multiply,
+			Signature: "[W Single](dst, a []float32, b []W, start, bias []float32, " +
+				"rows, depth, panels, dstStride, aStride, bStride, panelStride, startStride, accumulate int)",
+		},
+		{
+			Name: "packRows", Twin: "scalar.PackRows", Body: packRows,
+			Signature: "[W Single](dst []float32, src []W, rows, cols, stride, panelStride int)",
+		},
+		{
+			Name: "packColumns", Twin: "scalar.PackColumns", Body: packColumns,
+			Signature: "[W Single](dst []float32, src []W, rows, cols, stride int)",
+			Pieces:    "if cols < tier.Panel {\nscalar.PackColumns(dst, src, rows, cols, stride)\nreturn\n}\n",
+		},
+	}
+}

@@ -1,0 +1,161 @@
+package fallback
+
+import (
+	"math"
+
+	"github.com/hilo/hilo/half"
+	"github.com/hilo/hilo/internal/check"
+	"github.com/hilo/hilo/internal/exact"
+	"github.com/hilo/hilo/internal/format"
+)
+
+// One operation on float32 or a half, done in float64 and rounded again, is as
+// good as rounded once: 53 bits are at least twice 24, plus two.
+
+// Add is vmath.Add.
+func Add[T Float](dst, a, b []T) {
+	check2("fallback.Add", dst, a, b)
+	for i := range dst {
+		dst[i] = format.Round[T](format.Float64(a[i]) + format.Float64(b[i]))
+	}
+}
+
+// Sub is vmath.Sub.
+func Sub[T Float](dst, a, b []T) {
+	check2("fallback.Sub", dst, a, b)
+	for i := range dst {
+		dst[i] = format.Round[T](format.Float64(a[i]) - format.Float64(b[i]))
+	}
+}
+
+// Mul is vmath.Mul.
+func Mul[T Float](dst, a, b []T) {
+	check2("fallback.Mul", dst, a, b)
+	for i := range dst {
+		dst[i] = format.Round[T](format.Float64(a[i]) * format.Float64(b[i]))
+	}
+}
+
+// Div is vmath.Div.
+func Div[T Float](dst, a, b []T) {
+	check2("fallback.Div", dst, a, b)
+	for i := range dst {
+		dst[i] = format.Round[T](format.Float64(a[i]) / format.Float64(b[i]))
+	}
+}
+
+// AddScalar is vmath.AddScalar.
+func AddScalar[T Float](dst, a []T, s float64) {
+	s = format.Float64(format.Round[T](s))
+	apply("fallback.AddScalar", dst, "a", a, func(x float64) float64 { return x + s })
+}
+
+// MulScalar is vmath.MulScalar.
+func MulScalar[T Float](dst, a []T, s float64) {
+	s = format.Float64(format.Round[T](s))
+	apply("fallback.MulScalar", dst, "a", a, func(x float64) float64 { return x * s })
+}
+
+// FMA is vmath.FMA.
+func FMA[T Float](dst, a, b, c []T) {
+	check3("fallback.FMA", dst, a, b, c)
+	for i := range dst {
+		dst[i] = fma(a[i], b[i], c[i])
+	}
+}
+
+// AddScaled is vmath.AddScaled.
+func AddScaled[T Float](dst, a, b []T, s float64) {
+	check2("fallback.AddScaled", dst, a, b)
+	factor := format.Round[T](s)
+	for i := range dst {
+		dst[i] = fma(b[i], factor, a[i])
+	}
+}
+
+func fma[T Float](a, b, c T) T {
+	switch {
+	case format.IsF64[T]():
+		return T(math.FMA(float64(a), float64(b), float64(c)))
+	case format.IsF32[T]():
+		return T(exact.FMA32(float32(a), float32(b), float32(c)))
+	case format.IsF16[T]():
+		return T(half.FMA(half.Float16(a), half.Float16(b), half.Float16(c)))
+	}
+	return T(half.FMA(half.BFloat16(a), half.BFloat16(b), half.BFloat16(c)))
+}
+
+// AddSat is vmath.AddSat.
+func AddSat[H half.Half](dst, a, b []H) {
+	check2("fallback.AddSat", dst, a, b)
+	for i := range dst {
+		dst[i] = half.AddSat(a[i], b[i])
+	}
+}
+
+// SubSat is vmath.SubSat.
+func SubSat[H half.Half](dst, a, b []H) {
+	check2("fallback.SubSat", dst, a, b)
+	for i := range dst {
+		dst[i] = half.SubSat(a[i], b[i])
+	}
+}
+
+// MulSat is vmath.MulSat.
+func MulSat[H half.Half](dst, a, b []H) {
+	check2("fallback.MulSat", dst, a, b)
+	for i := range dst {
+		dst[i] = half.MulSat(a[i], b[i])
+	}
+}
+
+// FMASat is vmath.FMASat.
+func FMASat[H half.Half](dst, a, b, c []H) {
+	check3("fallback.FMASat", dst, a, b, c)
+	for i := range dst {
+		dst[i] = half.FMASat(a[i], b[i], c[i])
+	}
+}
+
+// FMAReLU is vmath.FMAReLU.
+func FMAReLU[H half.Half](dst, a, b, c []H) {
+	check3("fallback.FMAReLU", dst, a, b, c)
+	for i := range dst {
+		dst[i] = half.FMAReLU(a[i], b[i], c[i])
+	}
+}
+
+// Neg is vmath.Neg.
+func Neg[T Float](dst, x []T) {
+	apply("fallback.Neg", dst, "x", x, func(x float64) float64 { return -x })
+}
+
+// Abs is vmath.Abs.
+func Abs[T Float](dst, x []T) { apply("fallback.Abs", dst, "x", x, math.Abs) }
+
+// Sqrt is vmath.Sqrt.
+func Sqrt[T Float](dst, x []T) { apply("fallback.Sqrt", dst, "x", x, math.Sqrt) }
+
+// Rcp is vmath.Rcp.
+func Rcp[T Float](dst, x []T) {
+	apply("fallback.Rcp", dst, "x", x, func(x float64) float64 { return 1 / x })
+}
+
+// Ceil is vmath.Ceil.
+func Ceil[T Float](dst, x []T) { apply("fallback.Ceil", dst, "x", x, math.Ceil) }
+
+// Floor is vmath.Floor.
+func Floor[T Float](dst, x []T) { apply("fallback.Floor", dst, "x", x, math.Floor) }
+
+// Trunc is vmath.Trunc.
+func Trunc[T Float](dst, x []T) { apply("fallback.Trunc", dst, "x", x, math.Trunc) }
+
+// RoundToEven is vmath.RoundToEven.
+func RoundToEven[T Float](dst, x []T) { apply("fallback.RoundToEven", dst, "x", x, math.RoundToEven) }
+
+func apply[T Float](function string, dst []T, name string, x []T, f func(float64) float64) {
+	check.Elementwise(function, dst, name, x)
+	for i, v := range x {
+		dst[i] = format.Round[T](f(format.Float64(v)))
+	}
+}

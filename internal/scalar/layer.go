@@ -1,0 +1,65 @@
+package scalar
+
+// The passes that softmax, the norms and RoPE are made of.
+
+func ExpShifted(dst, x []float32, center float32) { ExpScaled(dst, x, center, 1) }
+
+func ExpScaled(dst, x []float32, center, scale float32) {
+	for i, v := range x {
+		dst[i] = Exp((v - center) * scale)
+	}
+}
+
+func ScaleBy(dst, x []float32, scale float32) {
+	for i, v := range x {
+		dst[i] = v * scale
+	}
+}
+
+func DivideBy(dst, x []float32, divisor float32) {
+	for i, v := range x {
+		dst[i] = v / divisor
+	}
+}
+
+func ScaleWithGain(dst, x, gain []float32, scale float32) {
+	for i, v := range x {
+		dst[i] = v * scale * gain[i]
+	}
+}
+
+func Standardize(dst, x []float32, center, scale, shift float32) {
+	for i, v := range x {
+		dst[i] = fma(v-center, scale, shift)
+	}
+}
+
+func StandardizeWithGain(dst, x, gain []float32, center, scale, shift float32) {
+	for i, v := range x {
+		dst[i] = fma(v-center, scale, shift) * gain[i]
+	}
+}
+
+func StandardizeWithBias(dst, x, bias []float32, center, scale, shift float32) {
+	for i, v := range x {
+		dst[i] = fma(v-center, scale, shift) + bias[i]
+	}
+}
+
+func StandardizeWithBoth(dst, x, gain, bias []float32, center, scale, shift float32) {
+	for i, v := range x {
+		dst[i] = fma(fma(v-center, scale, shift), gain[i], bias[i])
+	}
+}
+
+// Rotate turns pairs of elements in each of the heads. Pair i starts at
+// i*step, and its second element is distance further on.
+func Rotate(cos, sin, dst, x []float32, heads, headDim, step, distance int) {
+	for head := range heads {
+		for i, c := range cos {
+			j := head*headDim + i*step
+			a, b := x[j], x[j+distance]
+			dst[j], dst[j+distance] = fma(a, c, -(b*sin[i])), fma(b, c, a*sin[i])
+		}
+	}
+}

@@ -1,0 +1,11 @@
+package tier
+
+// These sizes fix the order of sums, or a layout in memory, so every tier shares them.
+const (
+	// Sums is the number of running sums in a dot product.
+	Sums = 64
+	// Panel is the number of columns that a matrix product stores side by side.
+	Panel = 16
+	// TileRows is the most rows that a product's kernel takes.
+	TileRows = 6
+)

@@ -1,0 +1,22 @@
+package nn
+
+// Each activation gives NaN only for NaN, its limit for an Inf, and keeps
+// results that are subnormal. docs/numerics.md has the measured errors.
+
+// Sigmoid sets dst[i] to 1 / (1 + exp(-x[i])), within 3 ULP. NaN gives NaN.
+func Sigmoid(dst, x []float32) { mapSigmoid(dst, x) }
+
+// SiLU sets dst[i] to x[i] * sigmoid(x[i]), within 4 ULP. NaN gives NaN, and -Inf gives -0.
+func SiLU(dst, x []float32) { mapSiLU(dst, x) }
+
+// GELU sets dst[i] to x[i] * Phi(x[i]), where Phi is the normal distribution
+// function, within 16 ULP. NaN gives NaN, and -Inf gives -0.
+func GELU(dst, x []float32) { mapGELU(dst, x) }
+
+// GELUTanh is the approximation of [GELU] that GPT-2 uses:
+// x/2 * (1 + tanh(sqrt(2/pi) * (x + 0.044715 x^3))). It is within 8 ULP of that
+// above -2, and within 256 ULP in the tail below.
+func GELUTanh(dst, x []float32) { mapGELUTanh(dst, x) }
+
+// SwiGLU sets dst[i] to [SiLU] of gate[i], times up[i].
+func SwiGLU(dst, gate, up []float32) { mapSwiGLU(dst, gate, up) }

@@ -1,0 +1,62 @@
+package nn
+
+import (
+	"github.com/hilo/hilo"
+	"github.com/hilo/hilo/internal/check"
+)
+
+// MatMul sets dst to the product a b. Each element is one chain of fused
+// multiply-adds from +0, in the order of the shared dimension, so a row has the
+// same bits alone as in a batch. It panics if the shapes don't match, or dst overlaps a or b.
+func MatMul[W Weight](p *Pool, dst, a Matrix[float32], b Matrix[W]) {
+	const function = "nn.MatMul"
+	region(function, "dst", &dst).Apart(function, region(function, "a", &a), region(function, "b", &b))
+	check.Shape(function, "b", b.Rows, b.Cols, a.Cols, b.Cols)
+	check.Shape(function, "dst", dst.Rows, dst.Cols, a.Rows, b.Cols)
+	(&product[W]{dst: dst, a: a, b: b, layout: byRows}).compute(function, p)
+}
+
+// MatMulT sets dst to x times the transpose of w, with the bits of [Linear].
+// It reads w where it lies, such as in a mapped checkpoint, and pays for that
+// with few rows of x. It panics as [MatMul] does.
+func MatMulT[W Weight](p *Pool, dst, x Matrix[float32], w Matrix[W]) {
+	const function = "nn.MatMulT"
+	region(function, "dst", &dst).Apart(function, region(function, "x", &x), region(function, "w", &w))
+	check.Shape(function, "w", w.Rows, w.Cols, w.Rows, x.Cols)
+	check.Shape(function, "dst", dst.Rows, dst.Cols, x.Rows, w.Rows)
+	(&product[W]{dst: dst, a: x, b: w, layout: byColumns}).compute(function, p)
+}
+
+// LinearOptions are the steps that [Linear] can take after its product.
+type LinearOptions struct {
+	Bias       []float32 // added to each row of the finished product; nil means none
+	Accumulate bool      // then add the result to dst: a residual connection
+}
+
+// Linear sets dst to x times the transpose of the weights, summed as in
+// [MatMul]. It is the fastest product, from one row of x to hundreds. It panics
+// if the shapes don't match, or dst overlaps x or the bias.
+func Linear(p *Pool, dst, x Matrix[float32], w *Packed, o LinearOptions) {
+	const function = "nn.Linear"
+	if w == nil {
+		panic(check.Message(function, "w is nil"))
+	}
+	region(function, "dst", &dst).Apart(function, region(function, "x", &x), check.Slice("Bias", o.Bias))
+	check.Shape(function, "x", x.Rows, x.Cols, x.Rows, w.in)
+	check.Shape(function, "dst", dst.Rows, dst.Cols, x.Rows, w.out)
+	if o.Bias != nil {
+		check.Length(function, "Bias", len(o.Bias), "dst.Cols", dst.Cols)
+	}
+	switch panels := w.panels.(type) {
+	case []hilo.Float16:
+		linear(p, dst, x, panels, o)
+	case []hilo.BFloat16:
+		linear(p, dst, x, panels, o)
+	case []float32:
+		linear(p, dst, x, panels, o)
+	}
+}
+
+func linear[W Weight](p *Pool, dst, x Matrix[float32], panels []W, o LinearOptions) {
+	(&product[W]{dst: dst, a: x, b: Matrix[W]{Data: panels}, layout: inPanels, LinearOptions: o}).compute("nn.Linear", p)
+}

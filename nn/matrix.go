@@ -1,0 +1,24 @@
+package nn
+
+import (
+	"github.com/hilo/hilo"
+	"github.com/hilo/hilo/internal/check"
+)
+
+// Weight is the formats of weights and caches.
+type Weight interface{ float32 | hilo.Half }
+
+// Matrix is [hilo.Matrix].
+type Matrix[T any] = hilo.Matrix[T]
+
+// region checks m and makes its stride explicit.
+func region[T any](function, name string, m *Matrix[T]) (r check.Region) {
+	r, m.Stride = check.Matrix(function, name, m.Data, m.Rows, m.Cols, m.Stride)
+	return r
+}
+
+// row is m.Row(i) for a matrix that region has checked.
+func row[T any](m *Matrix[T], i int) []T { return m.Data[i*m.Stride:][:m.Cols] }
+
+func ceilDiv(n, size int) int { return (n + size - 1) / size }
+func roundUp(n, size int) int { return ceilDiv(n, size) * size }

@@ -1,0 +1,189 @@
+package nn
+
+import (
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hilo/hilo/internal/check"
+)
+
+// Pool spreads one call's work over several goroutines. It never changes a
+// result. A nil *Pool means the calling goroutine alone.
+//
+// A Pool is safe to share: while it serves one call, others run on their own
+// goroutines. Its workers spin briefly after a call, and then sleep.
+type Pool struct {
+	serving sync.Mutex  // held by the call that has the helpers
+	scratch [][]float32 // one for each helper
+	exited  sync.WaitGroup
+	closed  atomic.Bool
+
+	sleepers atomic.Int32
+	bed      sync.Mutex
+	alarm    sync.Cond
+
+	job       job
+	tasks     int
+	failure   atomic.Pointer[any]
+	unclaimed atomic.Int64 // Storing this publishes job and tasks.
+	pending   atomic.Int64
+}
+
+// A job is independent tasks. Each gets scratch memory with arbitrary content.
+type job interface {
+	run(task int, scratch []float32)
+}
+
+// NewPool returns a pool that computes on that many goroutines, the caller's
+// among them. 0 means GOMAXPROCS, and a negative number panics. Close it when done.
+func NewPool(workers int) *Pool {
+	if workers < 0 {
+		panic(check.Message("nn.NewPool", "workers is ", workers))
+	}
+	if workers == 0 {
+		workers = runtime.GOMAXPROCS(0)
+	}
+	p := &Pool{scratch: make([][]float32, workers-1)}
+	p.alarm.L = &p.bed
+	for i := range p.scratch {
+		p.exited.Go(func() {
+			for p.await() {
+				p.work(&p.scratch[i])
+			}
+		})
+	}
+	return p
+}
+
+// Close waits for the call that has the workers, and stops them. Any later use
+// of p panics, except another Close. Closing nil does nothing.
+func (p *Pool) Close() {
+	if p == nil {
+		return
+	}
+	p.serving.Lock()
+	defer p.serving.Unlock()
+	p.closed.Store(true)
+	p.wake()
+	p.exited.Wait()
+	clear(p.scratch)
+}
+
+// workers panics if p is closed.
+func (p *Pool) workers(function string) int {
+	if p == nil {
+		return 1
+	}
+	if p.closed.Load() {
+		panic(check.Message(function, "the Pool is closed"))
+	}
+	return len(p.scratch) + 1
+}
+
+// split says how many tasks, up to perWorker for each worker, that many multiply-adds are worth.
+func split(workers, perWorker int, work float64) int {
+	const worthHandingOver = 1 << 15 // about a microsecond
+	if workers == 1 {
+		return 1
+	}
+	return int(max(1, min(float64(workers*perWorker), work/worthHandingOver)))
+}
+
+// execute runs a job's tasks on p, from a copy that the workers can reach.
+func execute[J any, P interface {
+	*J
+	job
+}](p *Pool, j *J, tasks, scratch int) {
+	w := takeWorkspace()
+	shared := slot[J](w)
+	*shared = *j
+	defer func() {
+		*shared = *new(J) // so that the caller's memory can be collected
+		w.release()
+	}()
+	grow(&w.scratch, scratch)
+	if p != nil && tasks > 1 && len(p.scratch) > 0 && p.serving.TryLock() {
+		defer p.serving.Unlock()
+		p.serve(P(shared), tasks, scratch, &w.scratch)
+		return
+	}
+	for task := range tasks {
+		P(shared).run(task, w.scratch)
+	}
+}
+
+// serve takes tasks itself, and waits only for those that a helper has begun.
+// So it finishes even if no helper ever gets a processor.
+func (p *Pool) serve(j job, tasks, scratch int, own *[]float32) {
+	for i := range p.scratch {
+		grow(&p.scratch[i], scratch)
+	}
+	p.job, p.tasks = j, tasks
+	p.pending.Store(int64(tasks))
+	p.unclaimed.Store(int64(tasks))
+	if p.sleepers.Load() > 0 {
+		p.wake()
+	}
+	p.work(own)
+	for spins := 1; p.pending.Load() > 0; spins++ {
+		if spins%spinsPerYield == 0 {
+			runtime.Gosched()
+		}
+	}
+	p.job = nil
+	if failure := p.failure.Swap(nil); failure != nil {
+		panic(*failure)
+	}
+}
+
+func (p *Pool) work(scratch *[]float32) {
+	for p.unclaimed.Load() > 0 {
+		if left := p.unclaimed.Add(-1); left >= 0 {
+			p.runTask(p.tasks-1-int(left), *scratch)
+		}
+	}
+}
+
+func (p *Pool) runTask(task int, scratch []float32) {
+	defer func() {
+		if r := recover(); r != nil {
+			failure := r // Only this copy goes to the heap.
+			p.failure.CompareAndSwap(nil, &failure)
+		}
+		p.pending.Add(-1)
+	}()
+	p.job.run(task, scratch)
+}
+
+const (
+	// Waking a thread takes longer than a small product, so a helper spins across the gaps in a model's layers.
+	spinTime      = 300 * time.Microsecond
+	spinsPerYield = 1 << 13
+)
+
+// await reports whether there is work, or else that p is closed.
+func (p *Pool) await() bool {
+	for start := time.Now(); time.Since(start) < spinTime && !p.closed.Load(); runtime.Gosched() {
+		for range spinsPerYield {
+			if p.unclaimed.Load() > 0 {
+				return true
+			}
+		}
+	}
+	p.bed.Lock()
+	defer p.bed.Unlock()
+	p.sleepers.Add(1)
+	if p.unclaimed.Load() <= 0 && !p.closed.Load() {
+		p.alarm.Wait()
+	}
+	p.sleepers.Add(-1)
+	return !p.closed.Load()
+}
+
+func (p *Pool) wake() {
+	p.bed.Lock()
+	defer p.bed.Unlock()
+	p.alarm.Broadcast()
+}

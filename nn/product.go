@@ -1,0 +1,169 @@
+package nn
+
+import (
+	"github.com/hilo/hilo"
+	"github.com/hilo/hilo/internal/format"
+	"github.com/hilo/hilo/internal/scalar"
+	"github.com/hilo/hilo/internal/tier"
+)
+
+// layout says how the right side of a product is stored.
+type layout int
+
+const (
+	byRows    layout = iota // depth x columns
+	byColumns               // columns x depth
+	inPanels                // as Pack leaves it
+)
+
+// product computes dst = a b. It cuts b into blocks that stay in the second
+// cache, and runs tiles of a's rows, read where they lie, across each block.
+type product[W Weight] struct {
+	dst, a Matrix[float32]
+	b      Matrix[W]
+	layout layout
+	LinearOptions
+
+	taskRows, taskCols    int
+	blockCols, blockDepth int
+}
+
+const (
+	blockElements = 48 << 10 // 192 KiB of float32: under half of a small second cache
+	deepestBlock  = 768
+	tallestTask   = 171 * tier.TileRows
+	// From this many rows on, widening BFloat16 once beats widening it in every tile.
+	rowsWorthWidening = 48
+)
+
+func (p *product[W]) compute(function string, pool *Pool) {
+	workers := pool.workers(function)
+	rows, cols, depth := p.dst.Rows, p.dst.Cols, p.a.Cols
+	if rows == 0 || cols == 0 {
+		return
+	}
+	const wide = 4 * tier.Panel // the widest tile
+	deepest := deepestBlock
+	if rows <= tier.TileRows { // Each weight is used once, so what counts is reading them in long runs.
+		deepest = [...]int{byRows: 16, byColumns: 256, inPanels: 4096}[p.layout]
+	}
+	p.blockDepth = max(ceilDiv(depth, max(ceilDiv(depth, deepest), 1)), 1)
+	p.blockCols = min(max(blockElements/p.blockDepth/wide, 1)*wide, 1024)
+	if rows <= tier.TileRows && p.layout == byColumns {
+		p.blockCols = tier.Panel * 2
+	}
+
+	tasks := split(workers, 4, float64(max(rows, 4))*float64(cols)*float64(depth))
+	p.taskCols = roundUp(ceilDiv(cols, tasks), wide)
+	across := ceilDiv(cols, p.taskCols)
+	down := max(ceilDiv(min(tasks, workers), across), ceilDiv(rows, tallestTask))
+	p.taskRows = roundUp(ceilDiv(rows, down), tier.TileRows)
+	p.blockCols = min(p.blockCols, p.taskCols)
+	execute(pool, p, across*ceilDiv(rows, p.taskRows), (p.blockDepth+p.partialRows())*p.blockCols)
+}
+
+// partialRows is how many rows of unfinished sums a task keeps.
+func (p *product[W]) partialRows() int {
+	if p.a.Cols > p.blockDepth {
+		return p.taskRows
+	}
+	return tier.TileRows
+}
+
+// block is the part of a product that one block of b takes part in.
+type block struct {
+	row, rows, col, cols, k, depth int
+	partial                        []float32 // sums so far, with a stride of blockCols
+}
+
+func (p *product[W]) run(task int, scratch []float32) {
+	across := ceilDiv(p.dst.Cols, p.taskCols)
+	firstCol := task % across * p.taskCols
+	endCol := min(firstCol+p.taskCols, p.dst.Cols)
+	b := block{row: task / across * p.taskRows, partial: carve(&scratch, p.partialRows()*p.blockCols)}
+	b.rows = min(p.taskRows, p.dst.Rows-b.row)
+	for b.col = firstCol; b.col < endCol; b.col += p.blockCols {
+		b.cols = min(p.blockCols, endCol-b.col)
+		for b.k = 0; b.k < max(p.a.Cols, 1); b.k += p.blockDepth {
+			b.depth = min(p.blockDepth, p.a.Cols-b.k)
+			p.runBlock(&b, scratch)
+		}
+	}
+}
+
+// runBlock uses b's weights where they lie if it can, and otherwise packs them into scratch.
+func (p *product[W]) runBlock(b *block, scratch []float32) {
+	panelSize := b.depth * tier.Panel
+	switch {
+	case b.depth == 0:
+	case p.layout == inPanels:
+		panelStride := p.a.Cols * tier.Panel
+		weights := p.b.Data[b.col/tier.Panel*panelStride+b.k*tier.Panel:]
+		if !format.IsBF16[W]() || b.rows < rowsWorthWidening {
+			runTiles(p, b, weights, tier.Panel, panelStride)
+			return
+		}
+		for i := range ceilDiv(b.cols, tier.Panel) {
+			hilo.Convert(scratch[i*panelSize:][:panelSize], weights[i*panelStride:][:panelSize])
+		}
+	case p.layout == byColumns:
+		for i := 0; i < b.cols; i += tier.Panel {
+			packColumns(scratch[i*b.depth:], p.b.Data[(b.col+i)*p.b.Stride+b.k:], min(tier.Panel, b.cols-i), b.depth, p.b.Stride)
+		}
+	case b.rows <= tier.TileRows && b.cols%tier.Panel == 0:
+		runTiles(p, b, p.b.Data[b.k*p.b.Stride+b.col:], p.b.Stride, tier.Panel)
+		return
+	default:
+		packRows(scratch, p.b.Data[b.k*p.b.Stride+b.col:], b.depth, b.cols, p.b.Stride, panelSize)
+	}
+	runTiles(p, b, scratch, tier.Panel, panelSize)
+}
+
+func runTiles[W, B Weight](p *product[W], b *block, weights []B, stride, panelStride int) {
+	whole, ragged := b.cols/tier.Panel, b.cols%tier.Panel
+	var bias []float32
+	if p.Bias != nil {
+		bias = p.Bias[b.col:]
+	}
+	accumulate := 0
+	if p.Accumulate {
+		accumulate = 1
+	}
+	for i, rows := 0, 0; i < b.rows; i += rows {
+		rows = tileRows(b.rows - i)
+		a, dst := p.a.Data[(b.row+i)*p.a.Stride+b.k:], p.dst.Data[(b.row+i)*p.dst.Stride+b.col:]
+		partial := b.partial
+		if p.a.Cols > p.blockDepth {
+			partial = partial[i*p.blockCols:]
+		}
+		var start []float32
+		if b.k > 0 {
+			start = partial
+		}
+		if b.k+b.depth < p.a.Cols {
+			multiply(partial, a, weights, start, nil, rows, b.depth, ceilDiv(b.cols, tier.Panel), p.blockCols, p.a.Stride, stride, panelStride, p.blockCols, 0)
+			continue
+		}
+		multiply(dst, a, weights, start, bias, rows, b.depth, whole, p.dst.Stride, p.a.Stride, stride, panelStride, p.blockCols, accumulate)
+		if ragged == 0 {
+			continue
+		}
+		// dst has no room for a whole last panel.
+		edge := whole * tier.Panel
+		if partial = partial[edge:]; start != nil {
+			start = partial
+		}
+		multiply(partial, a, weights[whole*panelStride:], start, nil, rows, b.depth, 1, p.blockCols, p.a.Stride, stride, panelStride, p.blockCols, 0)
+		for r := range rows {
+			scalar.Finish(dst[r*p.dst.Stride+edge:][:ragged], partial[r*p.blockCols:], bias[min(edge, len(bias)):], p.Accumulate)
+		}
+	}
+}
+
+// tileRows is the height of the next tile. It shares the last rows evenly between two, since a low tile is slow.
+func tileRows(left int) int {
+	if left > tier.TileRows && left < 2*tier.TileRows {
+		return (left + 1) / 2
+	}
+	return min(left, tier.TileRows)
+}

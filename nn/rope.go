@@ -1,0 +1,58 @@
+package nn
+
+import (
+	"math"
+	"strconv"
+
+	"github.com/hilo/hilo/internal/check"
+	"github.com/hilo/hilo/internal/scalar"
+	"github.com/hilo/hilo/internal/tier"
+)
+
+// RoPE applies a rotary position embedding to each head of headDim elements
+// in x, as Llama does: it turns element i with element i+len(cos) by the angle
+// that cos[i] and sin[i] give. Elements from 2*len(cos) on are copied. It
+// panics unless x is whole heads, each at least that long.
+func RoPE(dst, x, cos, sin []float32, headDim int) {
+	heads := startRotation("nn.RoPE", dst, x, cos, sin, headDim)
+	for b := range tier.Blocks(heads, len(cos)) {
+		at := b.Row*headDim + b.Col
+		rotateHalves(cos[b.Col:][:b.Cols], sin[b.Col:], dst[at:], x[at:], b.Rows, headDim, len(cos))
+	}
+}
+
+// RoPEInterleaved is [RoPE] with element 2i paired with 2i+1, as in GPT-J.
+func RoPEInterleaved(dst, x, cos, sin []float32, headDim int) {
+	heads := startRotation("nn.RoPEInterleaved", dst, x, cos, sin, headDim)
+	for b := range tier.Blocks(heads, len(cos)) {
+		at := b.Row*headDim + 2*b.Col
+		rotateNeighbours(cos[b.Col:][:b.Cols], sin[b.Col:], dst[at:], x[at:], b.Rows, headDim, 1)
+	}
+}
+
+// startRotation checks the arguments, copies what doesn't turn, and counts the heads.
+func startRotation(function string, dst, x, cos, sin []float32, headDim int) int {
+	check.Elementwise(function, dst, "x", x)
+	check.Length(function, "sin", len(sin), "len(cos)", len(cos))
+	if headDim <= 0 || len(x)%headDim != 0 || len(cos) > headDim/2 {
+		panic(check.Message(function, "len(x) is ", len(x), " and len(cos) is ", len(cos), ", which don't fit heads of ", headDim))
+	}
+	check.Slice("dst", dst).Apart(function, check.Slice("cos", cos), check.Slice("sin", sin))
+	for head := 0; head < len(x) && 2*len(cos) < headDim; head += headDim {
+		copy(dst[head+2*len(cos):head+headDim], x[head+2*len(cos):])
+	}
+	return len(x) / headDim
+}
+
+// RoPETable sets cos[i] and sin[i] for the angle position * theta^(-i/len(cos)),
+// which it computes in float64. Unlike math.Pow, it gives the same bits
+// everywhere. It panics unless theta is positive and finite.
+func RoPETable(cos, sin []float32, position int, theta float64) {
+	const function = "nn.RoPETable"
+	check.Length(function, "sin", len(sin), "len(cos)", len(cos))
+	check.Slice("cos", cos).Apart(function, check.Slice("sin", sin))
+	if !(theta > 0) || theta > math.MaxFloat64 {
+		panic(check.Message(function, "theta is ", strconv.FormatFloat(theta, 'g', -1, 64), " but must be positive and finite"))
+	}
+	scalar.Angles(cos, sin, float64(position), theta)
+}

@@ -1,0 +1,91 @@
+package nn
+
+import (
+	"math"
+
+	"github.com/hilo/hilo"
+	"github.com/hilo/hilo/internal/check"
+	"github.com/hilo/hilo/internal/scalar"
+)
+
+// Exponentials are summed in runs of this many, while they are in the first
+// cache. The runs' sums are added in float64.
+const softmaxRun = 2048
+
+// Softmax sets dst[i] to exp(x[i]) / sum(exp(x)), for logits of any size. -Inf
+// gives exactly 0, also when all of x is -Inf. A NaN or +Inf in x makes all of dst NaN.
+func Softmax(dst, x []float32) {
+	check.Elementwise("nn.Softmax", dst, "x", x)
+	softmax(dst, x, hilo.ReduceFMax(x), 1)
+}
+
+// SoftmaxScaled is [Softmax] of x[i]*scale, where scale is 1/temperature. A
+// scale of +Inf shares everything among the largest logits, and one of 0 among
+// all that aren't -Inf.
+func SoftmaxScaled(dst, x []float32, scale float32) {
+	check.Elementwise("nn.SoftmaxScaled", dst, "x", x)
+	if scale < 0 {
+		scaleBy(dst, x, -1)
+		x, scale = dst, -scale
+	}
+	softmax(dst, x, hilo.ReduceFMax(x), min(max(scale, math.SmallestNonzeroFloat32), math.MaxFloat32))
+}
+
+// RowSoftmax is [Softmax] of each row.
+func RowSoftmax(dst, x Matrix[float32]) {
+	const function = "nn.RowSoftmax"
+	region(function, "dst", &dst).SameOrApart(function, region(function, "x", &x))
+	check.Shape(function, "dst", dst.Rows, dst.Cols, x.Rows, x.Cols)
+	if x.Cols == 0 {
+		return
+	}
+	var maxima [32]float32
+	group := min(max(softmaxRun/x.Cols, 1), len(maxima))
+	for first := 0; first < x.Rows; first += group {
+		rows := min(group, x.Rows-first)
+		hilo.RowFMax(maxima[:rows], x.Slice(first, first+rows, 0, x.Cols))
+		for i, largest := range maxima[:rows] {
+			softmax(row(&dst, first+i), row(&x, first+i), largest, 1)
+		}
+	}
+}
+
+// centerOn returns what to subtract from logits, given the largest. With
+// nothing but -Inf that is 0, since -Inf - -Inf would be NaN.
+func centerOn(largest float32) float32 {
+	if largest < -math.MaxFloat32 {
+		return 0
+	}
+	return largest
+}
+
+func softmax(dst, x []float32, largest, scale float32) {
+	var total float64
+	for i := 0; i < len(x); i += softmaxRun {
+		j := min(i+softmaxRun, len(x))
+		if scale == 1 {
+			expShifted(dst[i:j], x[i:j], centerOn(largest))
+		} else {
+			expScaled(dst[i:j], x[i:j], centerOn(largest), scale)
+		}
+		total += float64(sum(dst[i:j], nil))
+	}
+	if total != 0 {
+		scaleBy(dst, dst, float32(1/total))
+	}
+}
+
+// LogSoftmax sets dst to the logarithm of [Softmax], without its underflow.
+// So -Inf gives -Inf, also when all of x is -Inf.
+func LogSoftmax(dst, x []float32) {
+	check.Elementwise("nn.LogSoftmax", dst, "x", x)
+	var run [softmaxRun / 4]float32
+	var total float64
+	center := centerOn(hilo.ReduceFMax(x))
+	for i := 0; i < len(x); i += len(run) {
+		exponentials := run[:min(len(run), len(x)-i)]
+		expShifted(exponentials, x[i:][:len(exponentials)], center)
+		total += float64(sum(exponentials, nil))
+	}
+	standardize(dst, x, center, 1, -scalar.Log(float32(max(total, 1))))
+}
