@@ -1,0 +1,140 @@
+package main
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"slices"
+	"testing"
+
+	"github.com/hilo/hilo"
+	"github.com/hilo/hilo/examples/internal/hub"
+	"github.com/hilo/hilo/examples/internal/modeltest"
+	"github.com/hilo/hilo/examples/internal/safetensors"
+	"github.com/hilo/hilo/nn"
+)
+
+// These hold on every tier and architecture. They change only if a kernel's order of summing or
+// an elementary function changes; check the new logits with peers/models/check_models.py first.
+const (
+	tinyChecksum = "unrecorded"
+	realChecksum = "unrecorded"
+)
+
+// The sizes are no multiples of a vector's width, so every kernel runs its tail.
+const tinyConfig = `{"model_type": "llama", "hidden_size": 76, "intermediate_size": 107, "num_hidden_layers": 2,
+	"num_attention_heads": 4, "num_key_value_heads": 2, "head_dim": 20, "vocab_size": 37, "max_position_embeddings": 300,
+	"rms_norm_eps": 1e-5, "rope_theta": 1000, "rope_scaling": null, "tie_word_embeddings": true, "eos_token_id": null}`
+
+func tinyTensors(dtype safetensors.DType) []safetensors.Tensor {
+	var tensors []safetensors.Tensor
+	add := func(name string, shape ...int64) {
+		tensors = append(tensors, modeltest.Random("model."+name+".weight", dtype, shape...))
+	}
+	add("embed_tokens", 37, 76)
+	add("norm", 76)
+	for _, at := range []string{"layers.0.", "layers.1."} {
+		add(at+"input_layernorm", 76)
+		add(at+"self_attn.q_proj", 80, 76)
+		add(at+"self_attn.k_proj", 40, 76)
+		add(at+"self_attn.v_proj", 40, 76)
+		add(at+"self_attn.o_proj", 76, 80)
+		add(at+"post_attention_layernorm", 76)
+		add(at+"mlp.gate_proj", 107, 76)
+		add(at+"mlp.up_proj", 107, 76)
+		add(at+"mlp.down_proj", 76, 107)
+	}
+	return tensors
+}
+
+func load(t *testing.T, name string) *model {
+	t.Helper()
+	files, err := hub.Open(name, io.Discard)
+	modeltest.Must(t, err)
+	c, err := readConfig(t.Context(), files)
+	modeltest.Must(t, err)
+	m, err := loadModel(t.Context(), files, c)
+	modeltest.Must(t, err)
+	return m
+}
+
+func loadTiny(t *testing.T, dtype safetensors.DType) *model {
+	return load(t, modeltest.Folder(t, map[string]string{"config.json": tinyConfig}, tinyTensors(dtype)))
+}
+
+func someTokens(n int) []int {
+	tokens := make([]int, n)
+	for i := range tokens {
+		tokens[i] = (i*i + 5*i) % 37
+	}
+	return tokens
+}
+
+// checksum digests the logits after a prompt, fed in batches of step, and after three greedy tokens.
+func checksum(m *model, pool *nn.Pool, cache string, prompt []int, step int) string {
+	d := decoders[cache](m, pool, len(prompt)+3)
+	var logits []float32
+	for batch := range slices.Chunk(prompt, step) {
+		logits = d.feed(batch)
+	}
+	all := slices.Clone(logits)
+	for range 3 {
+		logits = d.feed([]int{hilo.ArgFMax(logits)})
+		all = append(all, logits...)
+	}
+	data := make([]byte, 4*len(all))
+	hilo.Encode[float32](data, all, binary.LittleEndian)
+	return fmt.Sprintf("%x", sha256.Sum256(data))[:16]
+}
+
+func testChecksum(t *testing.T, m *model, prompt []int, want string) {
+	pair := nn.NewPool(2)
+	defer pair.Close()
+	for i, pool := range []*nn.Pool{nil, pair} {
+		for _, step := range []int{len(prompt), 1} {
+			if got := checksum(m, pool, "f16", prompt, step); got != want {
+				t.Errorf("%v tier, %d threads, %d tokens at a time: checksum %s, want %s", hilo.ActiveTier(), i+1, step, got, want)
+			}
+		}
+	}
+}
+
+func TestTinyChecksum(t *testing.T) {
+	testChecksum(t, loadTiny(t, safetensors.BF16), someTokens(70), tinyChecksum)
+}
+
+func TestRealChecksum(t *testing.T) {
+	modeltest.RequireRealModels(t)
+	testChecksum(t, load(t, defaultModel), someTokens(9), realChecksum)
+}
+
+func TestWeightFormatAndBatchSizeChangeNoBit(t *testing.T) {
+	prompt := someTokens(19)
+	for cache := range decoders {
+		want := checksum(loadTiny(t, safetensors.BF16), nil, cache, prompt, len(prompt))
+		for _, dtype := range []safetensors.DType{safetensors.F16, safetensors.F32} {
+			if got := checksum(loadTiny(t, dtype), nil, cache, prompt, 7); got != want {
+				t.Errorf("%s weights, %s cache: checksum %s, want %s", dtype, cache, got, want)
+			}
+		}
+	}
+}
+
+// A checksum shows that the tiers agree; this shows that they are right.
+func TestTinyLogitsMatchTransformers(t *testing.T) {
+	want := []float32{1.39473, -1.44607, -0.88302, 1.55708, -0.90729, 2.23644} // LlamaForCausalLM in float32
+	got := newDecoder[float32](loadTiny(t, safetensors.BF16), nil, 19).feed(someTokens(19))
+	modeltest.Near(t, got[:len(want)], want, 1e-4)
+}
+
+func TestDecodingAllocatesNothing(t *testing.T) {
+	pair := nn.NewPool(2)
+	defer pair.Close()
+	for _, pool := range []*nn.Pool{nil, pair} {
+		d, s, token := newDecoder[hilo.Float16](loadTiny(t, safetensors.BF16), pool, 32), newSampler(5, 1, 1), []int{1}
+		if n := testing.AllocsPerRun(20, func() { token[0], _ = s.next(d.feed(token)) }); n != 0 {
+			t.Errorf("pool %t: %v allocations for each token", pool != nil, n)
+		}
+	}
+}

@@ -1,0 +1,31 @@
+package main
+
+import (
+	"encoding/json"
+
+	"github.com/hilo/hilo/examples/internal/safetensors"
+)
+
+// A trace records a run, for comparing it with another machine or another implementation.
+type trace struct {
+	prompt, generated []int
+	logits            []float32 // a row for each generated token
+}
+
+// record does nothing on a nil trace.
+func (t *trace) record(token int, logits []float32) {
+	if t != nil {
+		t.generated, t.logits = append(t.generated, token), append(t.logits, logits...)
+	}
+}
+
+func (t *trace) save(path string) error {
+	if t == nil {
+		return nil
+	}
+	prompt, _ := json.Marshal(t.prompt) // integers cannot fail
+	generated, _ := json.Marshal(t.generated)
+	rows := len(t.generated)
+	return safetensors.Save(path, map[string]string{"prompt": string(prompt), "generated": string(generated)},
+		safetensors.NewTensor("logits", safetensors.F32, t.logits, int64(rows), int64(len(t.logits)/rows)))
+}

@@ -1,0 +1,14 @@
+// Package matrix has shorthands for making and slicing a hilo.Matrix.
+package matrix
+
+import "github.com/hilo/hilo"
+
+// New returns a matrix of zeros with no padding between its rows.
+func New[T any](rows, cols int) hilo.Matrix[T] {
+	return hilo.Matrix[T]{Rows: rows, Cols: cols, Data: make([]T, rows*cols)}
+}
+
+// Rows returns a view of the rows from start up to end.
+func Rows[T any](m hilo.Matrix[T], start, end int) hilo.Matrix[T] {
+	return m.Slice(start, end, 0, m.Cols)
+}

@@ -1,0 +1,121 @@
+package tokenizer
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+)
+
+// spec is the part of tokenizer.json that decides the ids.
+type spec struct {
+	AddedTokens []struct {
+		ID                         int
+		Content                    string
+		SingleWord                 bool `json:"single_word"`
+		LStrip, RStrip, Normalized bool
+	} `json:"added_tokens"`
+	Normalizer    normalizerSpec
+	PreTokenizer  preTokenizerSpec  `json:"pre_tokenizer"`
+	PostProcessor postProcessorSpec `json:"post_processor"`
+	Model         modelSpec
+}
+
+type normalizerSpec struct {
+	Type         string
+	CleanText    bool  `json:"clean_text"`
+	ChineseChars bool  `json:"handle_chinese_chars"`
+	StripAccents *bool `json:"strip_accents"` // null follows Lowercase
+	Lowercase    bool
+}
+
+type preTokenizerSpec struct {
+	Type             string
+	Steps            []preTokenizerSpec `json:"pretokenizers"`
+	IndividualDigits bool               `json:"individual_digits"`
+	AddPrefixSpace   bool               `json:"add_prefix_space"`
+	UseRegex         *bool              `json:"use_regex"`
+}
+
+// String lists the steps, each with any option that departs from the supported ones.
+func (p preTokenizerSpec) String() string {
+	switch {
+	case p.Type == "Sequence":
+		return strings.Trim(fmt.Sprint(p.Steps), "[]")
+	case p.Type == "Digits" && !p.IndividualDigits:
+		return "Digits(grouped)"
+	case p.AddPrefixSpace:
+		return p.Type + "(add_prefix_space)"
+	case p.UseRegex != nil && !*p.UseRegex:
+		return p.Type + "(no regex)"
+	}
+	return p.Type
+}
+
+type postProcessorSpec struct {
+	Type     string
+	Single   []struct{ SpecialToken *struct{ ID string } } // nil marks the text's place
+	Specials map[string]struct{ IDs []int }                `json:"special_tokens"`
+}
+
+// frame returns the ids that go before and after every text.
+func (p postProcessorSpec) frame() (prefix, suffix []int, err error) {
+	if p.Type != "" && p.Type != "ByteLevel" && p.Type != "TemplateProcessing" {
+		return nil, nil, fmt.Errorf("unsupported post-processor %q", p.Type)
+	}
+	side := &prefix
+	for _, item := range p.Single {
+		if item.SpecialToken == nil {
+			side = &suffix
+		} else {
+			*side = append(*side, p.Specials[item.SpecialToken.ID].IDs...)
+		}
+	}
+	return prefix, suffix, nil
+}
+
+type modelSpec struct {
+	Type         string
+	Vocab        vocabulary
+	Merges       []merge
+	Unknown      string `json:"unk_token"`
+	Continuation string `json:"continuing_subword_prefix"`
+	EndOfWord    string `json:"end_of_word_suffix"`
+	MaxWordChars int    `json:"max_input_chars_per_word"`
+	IgnoreMerges bool   `json:"ignore_merges"`
+}
+
+// kind is the model's type, which older files leave out.
+func (m modelSpec) kind() string {
+	switch {
+	case m.Type != "":
+		return m.Type
+	case m.Merges != nil:
+		return "BPE"
+	case m.MaxWordChars > 0:
+		return "WordPiece"
+	}
+	return ""
+}
+
+type vocabulary map[string]int
+
+// UnmarshalJSON skips a Unigram model's list, so that the error can name the model's type.
+func (v *vocabulary) UnmarshalJSON(data []byte) error {
+	if data[0] == '[' {
+		return nil
+	}
+	return json.Unmarshal(data, (*map[string]int)(v))
+}
+
+type merge [2]string
+
+// UnmarshalJSON takes both spellings: ["a", "b"] and "a b".
+func (m *merge) UnmarshalJSON(data []byte) error {
+	if data[0] == '[' {
+		return json.Unmarshal(data, (*[2]string)(m))
+	}
+	var joined string
+	err := json.Unmarshal(data, &joined)
+	m[0], m[1], _ = strings.Cut(joined, " ")
+	return err
+}

@@ -1,0 +1,60 @@
+package main
+
+import (
+	"encoding/binary"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"unicode/utf16"
+
+	"github.com/hilo/hilo/examples/internal/modeltest"
+)
+
+func textFile(t *testing.T, content string) string {
+	path := filepath.Join(t.TempDir(), "lines.txt")
+	modeltest.Write(t, path, content)
+	return path
+}
+
+func bytesOf(order binary.ByteOrder, units any) string {
+	data, _ := binary.Append(nil, order, units) // fixed-size units cannot fail
+	return string(data)
+}
+
+func TestReadLinesAsPeopleSaveThem(t *testing.T) {
+	const text = "café au lait\n\n中文 😀\n"
+	crlf := strings.ReplaceAll(text, "\n", "\r\n")
+	files := map[string]string{
+		"plain":        text,
+		"BOM and CRLF": "\uFEFF" + crlf,
+		"CR":           strings.ReplaceAll(text, "\n", "\r"),
+		"CRCRLF":       strings.ReplaceAll(text, "\n", "\r\r\n"),
+		"unterminated": strings.TrimSuffix(text, "\n"),
+		"padded":       " café au lait\t\n \u00a0\n\uFEFF中文 😀\n\n\x1a",
+	}
+	for _, order := range []binary.ByteOrder{binary.LittleEndian, binary.BigEndian} {
+		files["UTF-16 "+order.String()] = bytesOf(order, utf16.Encode([]rune("\uFEFF"+crlf)))
+		files["unmarked UTF-16 "+order.String()] = bytesOf(order, utf16.Encode([]rune(text)))
+		files["UTF-32 "+order.String()] = bytesOf(order, []rune("\uFEFF"+text))
+	}
+	for name, content := range files {
+		lines, numbers, err := readLines(textFile(t, content))
+		if !slices.Equal(lines, []string{"café au lait", "中文 😀"}) || !slices.Equal(numbers, []int{1, 3}) {
+			t.Errorf("%s: %q, %v, %v", name, lines, numbers, err)
+		}
+	}
+}
+
+func TestReadLinesNamesTheCause(t *testing.T) {
+	for content, want := range map[string]string{
+		"":                    "no text",
+		"\uFEFF \r\n\r\n":     "no text",
+		"tea\ncaf\xe9\n":      ":2: not UTF-8",
+		"\x7fELF\x02\x00\x00": "not a text file",
+	} {
+		if _, _, err := readLines(textFile(t, content)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", content, err, want)
+		}
+	}
+}
