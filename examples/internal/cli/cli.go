@@ -21,7 +21,7 @@ var ErrUsage = errors.New("bad command line")
 
 // Main runs a program and exits: with 1 on an error, 2 on a bad command line, 130 on an interrupt.
 func Main(name string, run Program) {
-	ctx, stop := signal.NotifyContext(context.Background(), stopSignals...)
+	ctx, stop := signal.NotifyContext(context.Background(), stopSignals()...)
 	context.AfterFunc(ctx, stop) // a second signal kills
 	err := run(ctx, os.Args[1:], os.Stdout, os.Stderr)
 	switch {

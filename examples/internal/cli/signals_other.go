@@ -4,4 +4,4 @@ package cli
 
 import "os"
 
-var stopSignals = []os.Signal{os.Interrupt}
+func stopSignals() []os.Signal { return []os.Signal{os.Interrupt} }
