@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -12,6 +13,9 @@ import (
 	utf16 "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/encoding/unicode/utf32"
 )
+
+// colourCode matches what a terminal's colours leave in a saved log.
+var colourCode = regexp.MustCompile(`\x1b\[[0-9;]*[mK]`)
 
 // readLines returns the lines of a text file that aren't blank, and their numbers from 1.
 func readLines(path string) (lines []string, numbers []int, err error) {
@@ -30,7 +34,7 @@ func readLines(path string) (lines []string, numbers []int, err error) {
 		if !utf8.ValidString(line) {
 			return nil, nil, fmt.Errorf("%s:%d: not UTF-8 or UTF-16, perhaps Windows-1252; save the file as UTF-8", path, i+1)
 		}
-		if line = strings.TrimFunc(line, isPadding); line != "" {
+		if line = strings.TrimFunc(colourCode.ReplaceAllString(line, ""), isPadding); line != "" {
 			lines, numbers = append(lines, line), append(numbers, i+1)
 		}
 	}

@@ -31,6 +31,7 @@ func TestReadLinesAsPeopleSaveThem(t *testing.T) {
 		"CR":           strings.ReplaceAll(text, "\n", "\r"),
 		"CRCRLF":       strings.ReplaceAll(text, "\n", "\r\r\n"),
 		"unterminated": strings.TrimSuffix(text, "\n"),
+		"coloured":     strings.Replace(text, "au", "\x1b[1;31mau\x1b[0m", 1),
 		"padded":       " café au lait\t\n \u00a0\n\uFEFF中文 😀\n\n\x1a",
 	}
 	for _, order := range []binary.ByteOrder{binary.LittleEndian, binary.BigEndian} {
