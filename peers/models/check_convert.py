@@ -5,9 +5,8 @@ from typing import Any
 
 import ml_dtypes
 import numpy as np
-from safetensors import deserialize, safe_open
-
 from common import BERT, Checks, built, run, weights_file
+from safetensors import deserialize, safe_open
 
 FORMATS: dict[str, tuple[str, Any]] = {
     "f32": ("F32", np.float32),
@@ -22,9 +21,10 @@ Tensors = dict[str, tuple[str, list[int], bytes]]
 
 
 def read(path: Path) -> Tensors:
+    contents = deserialize(path.read_bytes())  # type: ignore[no-untyped-call]
     return {
         name: (tensor["dtype"], tensor["shape"], bytes(tensor["data"]))
-        for name, tensor in deserialize(path.read_bytes())
+        for name, tensor in contents
     }
 
 

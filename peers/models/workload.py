@@ -1,0 +1,85 @@
+"""The work that speed.py times, and how a peer's best settings are found.
+
+Each peer_*.py is a process of its own, so that no library's threads disturb another's.
+It takes thread counts as arguments, and prints one Result a line, as JSON.
+"""
+
+import json
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+
+import texts
+from common import LLAMA
+from huggingface_hub import hf_hub_download
+from tokenizers import Tokenizer
+
+LONG_PROMPT = 256
+SHORT_PROMPT = 32
+DECODED = 32  # after a short prompt
+REPEATS = 2  # the best counts
+SENTENCES = texts.sentences(256)
+
+DECODE = "decoding, tokens/s"
+PROMPT = f"{LONG_PROMPT}-token prompt, tokens/s"
+EMBED = "embedding, sentences/s"
+
+
+@dataclass
+class Result:
+    work: str
+    threads: int
+    rate: float
+    settings: str = ""
+
+    def report(self) -> None:
+        print(json.dumps(asdict(self)), flush=True)
+
+
+def thread_counts() -> list[int]:
+    return [int(argument) for argument in sys.argv[1:]]
+
+
+def tokenizer(model: str) -> Tokenizer:
+    return Tokenizer.from_file(hf_hub_download(model, "tokenizer.json"))
+
+
+def prompt_ids(length: int) -> list[int]:
+    ids: list[int] = tokenizer(LLAMA).encode(" ".join(SENTENCES)).ids
+    return ids[:length]
+
+
+# Takes the next tokens and whether they start a new text; returns the likeliest next.
+Feed = Callable[[list[int], bool], int]
+
+
+def rates(feed: Feed, prompt: list[int], steps: int) -> tuple[float, float]:
+    """Return the tokens a second of a prompt, and of greedy decoding after it."""
+    start = time.perf_counter()
+    token = feed(prompt, True)
+    middle = time.perf_counter()
+    for _ in range(steps):
+        token = feed([token], False)
+    end = time.perf_counter()
+    return len(prompt) / (middle - start), steps / max(end - middle, 1e-9)
+
+
+def time_decoder(feeds: dict[str, Feed], threads: int) -> None:
+    """Try each setting briefly, then time the best for prompts and for decoding."""
+    long, short = prompt_ids(LONG_PROMPT), prompt_ids(SHORT_PROMPT)
+    trials = {}
+    for name, feed in feeds.items():
+        rates(feed, short[:2], 1)  # touches every weight
+        trials[name] = rates(feed, short, 8)
+
+    name = max(trials, key=lambda name: trials[name][1])
+    rate = max(rates(feeds[name], short, DECODED)[1] for _ in range(REPEATS))
+    Result(DECODE, threads, rate, name).report()
+
+    # Settings that are close on a short prompt may change places on a long one.
+    bar = 0.85 * max(prompt_rate for prompt_rate, _ in trials.values())
+    close = {n: rates(feeds[n], long, 0)[0] for n in trials if trials[n][0] >= bar}
+    name = max(close, key=lambda name: close[name])
+    again = [rates(feeds[name], long, 0)[0] for _ in range(REPEATS - 1)]
+    Result(PROMPT, threads, max(close[name], *again), name).report()
