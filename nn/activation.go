@@ -1,8 +1,5 @@
 package nn
 
-// Each activation gives NaN only for NaN, its limit for an Inf, and keeps
-// results that are subnormal. docs/numerics.md has the measured errors.
-
 // Sigmoid sets dst[i] to 1 / (1 + exp(-x[i])), within 3 ULP. NaN gives NaN.
 func Sigmoid(dst, x []float32) { mapSigmoid(dst, x) }
 
@@ -14,7 +11,7 @@ func SiLU(dst, x []float32) { mapSiLU(dst, x) }
 func GELU(dst, x []float32) { mapGELU(dst, x) }
 
 // GELUTanh is the approximation of [GELU] that GPT-2 uses:
-// x/2 * (1 + tanh(sqrt(2/pi) * (x + 0.044715 x^3))). It is within 8 ULP of that
+// x/2 * (1 + tanh(sqrt(2/pi) * (x + 0.044715 x^3))). It is within 12 ULP of that
 // above -2, and within 256 ULP in the tail below.
 func GELUTanh(dst, x []float32) { mapGELUTanh(dst, x) }
 

@@ -52,8 +52,9 @@ func Linear(p *Pool, dst, x Matrix[float32], w *Packed, o LinearOptions) {
 		linear(p, dst, x, panels, o)
 	case []hilo.BFloat16:
 		linear(p, dst, x, panels, o)
-	case []float32:
-		linear(p, dst, x, panels, o)
+	default: // The zero Packed has no panels.
+		singles, _ := panels.([]float32)
+		linear(p, dst, x, singles, o)
 	}
 }
 

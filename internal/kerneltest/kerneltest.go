@@ -27,6 +27,13 @@ func Tiers(t *testing.T, f func(t *testing.T)) {
 	}
 }
 
+// OnEveryTier is Tiers without the subtests, for use inside a loop. It starts with the scalar tier.
+func OnEveryTier(f func()) {
+	for _, each := range tier.UpTo(tier.Active) {
+		tier.With(each, f)
+	}
+}
+
 // Random returns a generator that gives the same values in every run.
 func Random() *rand.Rand { return rand.New(rand.NewPCG(1, 2)) }
 
@@ -60,15 +67,13 @@ func Equal[T format.Format](t testing.TB, what string, got, want []T) {
 // SameOnEveryTier fails t unless result gives the scalar tier's bits on the others, and returns those.
 func SameOnEveryTier[T format.Format](t testing.TB, what string, result func() []T) (want []T) {
 	t.Helper()
-	for _, each := range tier.UpTo(tier.Active) {
-		var got []T
-		tier.With(each, func() { got = result() })
-		if each == tier.Scalar {
+	OnEveryTier(func() {
+		if got := result(); tier.Active == tier.Scalar {
 			want = append(want, got...)
 		} else {
-			Equal(t, what+" on "+each.String(), got, want)
+			Equal(t, what+" on "+tier.Active.String(), got, want)
 		}
-	}
+	})
 	return want
 }
 

@@ -28,9 +28,7 @@ func Run(t *testing.T, rows ...Row) {
 			r.lengths()
 			r.offsets()
 			r.specials()
-			for _, each := range r.tiers {
-				tier.With(each, r.contract)
-			}
+			OnEveryTier(r.contract)
 		})
 	}
 }

@@ -1,0 +1,53 @@
+package nn_test
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"testing"
+
+	kt "github.com/hilo/hilo/internal/kerneltest"
+	"github.com/hilo/hilo/nn"
+)
+
+// ranking sorts the positions of the numbers in x, the best first.
+func ranking(x []float32, direction int) (indices []int) {
+	for i, v := range x {
+		if v == v {
+			indices = append(indices, i)
+		}
+	}
+	sign := func(i int) float64 { return math.Copysign(1, float64(x[i])) }
+	slices.SortFunc(indices, func(i, j int) int {
+		return cmp.Or(direction*cmp.Or(cmp.Compare(x[j], x[i]), cmp.Compare(sign(j), sign(i))), i-j)
+	})
+	return indices
+}
+
+func TestTopK(t *testing.T) {
+	random := kt.Random()
+	var inputs [][]float32
+	for _, n := range []int{0, 1, 9, 300, 2000, 70001 / kt.Stride(20)} {
+		for kind := range 7 {
+			inputs = append(inputs, kt.Mixed[float32](random, kind, n))
+		}
+		ascending, sparse := kt.Ordinary[float32](random, n), slices.Repeat([]float32{nan}, n)
+		slices.Sort(ascending)
+		copy(sparse[n/2:], ascending[:min(n, 5)])
+		inputs = append(inputs, ascending, sparse)
+	}
+	for _, x := range inputs {
+		x = kt.Guarded(t, x, true)
+		for direction, pick := range map[int]func([]int, []float32) int{1: nn.TopK, -1: nn.BottomK} {
+			want := ranking(x, direction)
+			kt.OnEveryTier(func() {
+				for _, k := range []int{0, 1, 3, 7, 40, min(len(x), 3000) + 2} {
+					got := make([]int, k)
+					if got = got[:pick(got, x)]; !slices.Equal(got, want[:min(k, len(want))]) {
+						t.Fatalf("%d of %d in direction %d are %v, want %v", k, len(x), direction, got, want[:min(k, len(want))])
+					}
+				}
+			})
+		}
+	}
+}
