@@ -92,7 +92,7 @@ func TestDirectedFloat32AgainstBig(t *testing.T) {
 				} else if !down && accuracy == big.Below {
 					want = math.Nextafter32(want, float32(inf))
 				}
-				if !kt.Same(got[i], want) {
+				if !format.SameValue(got[i], want) {
 					t.Fatalf("%x rounds %v to %x, want %x", x, mode, got[i], want)
 				}
 			}
@@ -113,7 +113,7 @@ func TestConvertPastTheCache(t *testing.T) {
 		hilo.Convert(narrow, wide)
 		hilo.Convert(wide, narrow)
 		for i := range wide {
-			if !kt.Same(narrow[i], narrowPattern[i%period]) || !kt.Same(wide[i], widePattern[i%period]) {
+			if !format.SameValue(narrow[i], narrowPattern[i%period]) || !format.SameValue(wide[i], widePattern[i%period]) {
 				t.Fatalf("element %d is wrong", i)
 			}
 		}

@@ -71,7 +71,7 @@ func (r rule[T]) wantArg(x []T) int {
 	if r.name[0] == 'F' && math.IsNaN(format.Float64(best)) {
 		return -1
 	}
-	return slices.IndexFunc(x, func(v T) bool { return kt.Same(v, best) })
+	return slices.IndexFunc(x, func(v T) bool { return format.SameValue(v, best) })
 }
 
 func eachFloat(t *testing.T, tests ...func(*testing.T)) {
@@ -135,7 +135,7 @@ func testOneValue[T hilo.Float](t *testing.T) {
 						if wantArg == 2 {
 							wantArg = i
 						}
-						if got, arg := r.reduce(x), r.arg(x); !kt.Same(got, r.want(essence...)) || arg != wantArg {
+						if got, arg := r.reduce(x), r.arg(x); !format.SameValue(got, r.want(essence...)) || arg != wantArg {
 							t.Fatalf("%s of %d times %#x, with %#x at %d, is %#x at %d", r.name, n, format.Bits(many), format.Bits(one), i, format.Bits(got), arg)
 						}
 						x[i] = many

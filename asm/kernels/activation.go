@@ -46,8 +46,8 @@ func gelu(x isa.Vec) isa.Vec {
 	n := exponent{a.Mul(a).MulAdd(-math.Log2E/2, poly.Rounder+lift)}
 	whole := n.Sub(poly.Rounder + lift)
 	r := whole.MulAdd(2*poly.Ln2Low, a.MulAdd(a, whole.Mul(2*poly.Ln2High))) // a^2 is exact inside the fma.
-	gaussian := n.addTo(horner(r, poly.HalfGaussian[:]).MulAdd(r, 1))
-	tail := horner(s, poly.NormalTail[:]).MulAdd(s, 2).Mul(gaussian)
+	gaussian := n.addTo(horner(r, poly.HalfGaussian).MulAdd(r, 1))
+	tail := horner(s, poly.NormalTail).MulAdd(s, 2).Mul(gaussian)
 	positivePart := x.Unsigned().Min(x.Unsigned().Bits(x.Type.SignBit())).As(isa.F32) // -0 if x is negative
 	return tail.Mul(s).NegMulAdd(math.Ldexp(1, -lift), positivePart)
 }

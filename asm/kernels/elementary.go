@@ -142,11 +142,11 @@ func tanh(x isa.Vec) isa.Vec {
 	limited := a.Signed().Min(a.Const(poly.TanhLimit).Signed()).As(isa.F32)
 	n, r := reducePower(&poly.PowerE, limited.Add(limited))
 	twoToN := n.addTo(a.Const(1))
-	expPlusOne := horner(r, poly.Exp[:]).MulAdd(r.Mul(r), r).MulAdd(twoToN, twoToN.Add(1))
+	expPlusOne := horner(r, poly.Exp).MulAdd(r.Mul(r), r).MulAdd(twoToN, twoToN.Add(1))
 	large := a.Const(1).Sub(a.Const(2).Div(expPlusOne))
 
 	z := a.Mul(a)
-	small := horner(z, poly.Tanh[:]).MulAdd(z.Mul(a), a)
+	small := horner(z, poly.Tanh).MulAdd(z.Mul(a), a)
 	return a.Ge(poly.TanhSplit).Select(large, small).Or(x.Sign())
 }
 
@@ -156,7 +156,7 @@ func rsqrt(x isa.Vec) isa.Vec {
 	refine := func(x isa.Vec) isa.Vec {
 		y := x.Unsigned().Const(poly.RsqrtSeed).Sub(x.Unsigned().ShiftRight(1)).As(isa.F32)
 		e := x.Mul(y).NegMulAdd(y, 1)
-		y = horner(e, poly.RsqrtSeries[:]).MulAdd(y.Mul(e), y)
+		y = horner(e, poly.RsqrtSeries).MulAdd(y.Mul(e), y)
 		root := x.Mul(y)
 		e = x.NegMulAdd(y, root).MulAdd(y, root.NegMulAdd(y, 1))
 		return y.Mul(0.5).MulAdd(e, y)
@@ -203,7 +203,7 @@ func sine(phase float64) func(isa.Vec) isa.Vec {
 	}
 	finish := func(rounded, r isa.Vec) isa.Vec {
 		z := r.Mul(r)
-		return horner(z, poly.Sin[:]).MulAdd(z, 1).Mul(r.Xor(rounded.Unsigned().ShiftLeft(63)))
+		return horner(z, poly.Sin).MulAdd(z, 1).Mul(r.Xor(rounded.Unsigned().ShiftLeft(63)))
 	}
 	return func(x isa.Vec) isa.Vec {
 		return either(x, beyond(x, poly.HugeAngle),

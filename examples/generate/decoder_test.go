@@ -18,8 +18,8 @@ import (
 // These hold on every tier and architecture. They change only if a kernel's order of summing or
 // an elementary function changes; check the new logits with peers/models/check_models.py first.
 const (
-	tinyChecksum = "unrecorded"
-	realChecksum = "unrecorded"
+	tinyChecksum = "fa6591e025ac78f5"
+	realChecksum = "3b67ef132851708f"
 )
 
 // The sizes are no multiples of a vector's width, so every kernel runs its tail.

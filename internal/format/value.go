@@ -92,3 +92,8 @@ func Largest[T Format]() float64 {
 	}
 	return half.ToFloat64(half.Largest[half.E5M2]())
 }
+
+// SameValue reports whether a and b have the same bits, or are both NaN.
+func SameValue[T Format](a, b T) bool {
+	return Bits(a) == Bits(b) || math.IsNaN(Float64(a)) && math.IsNaN(Float64(b))
+}

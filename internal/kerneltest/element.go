@@ -57,11 +57,6 @@ func describeFloat[T format.Format]() element {
 
 func (e element) same(a, b uint64) bool { return a == b || e.isNaN(a) && e.isNaN(b) }
 
-// Same reports whether a and b have the same bits, or are both NaN.
-func Same[T format.Format](a, b T) bool {
-	return format.Bits(a) == format.Bits(b) || math.IsNaN(format.Float64(a)) && math.IsNaN(format.Float64(b))
-}
-
 // A mix is a kind of input. Reductions need several, since one NaN hides the rest.
 type mix func(e element, r *rand.Rand) uint64
 

@@ -5,6 +5,7 @@ package kerneltest
 import (
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"strings"
 	"testing"
 	"unsafe"
@@ -13,7 +14,9 @@ import (
 	"github.com/hilo/hilo/internal/tier"
 )
 
-// Tiers runs f as a subtest on each tier that this CPU has, and reports the others as skipped.
+// Tiers runs f as a subtest on each tier that this CPU has, and reports
+// the others as skipped. So it does with all but the one that HILO_TEST_TIER
+// names, if that is set: an emulator is too slow to repeat the rest.
 func Tiers(t *testing.T, f func(t *testing.T)) {
 	runnable := tier.UpTo(tier.Active)
 	for each := tier.Scalar; each <= tier.NEON; each++ {
@@ -22,6 +25,9 @@ func Tiers(t *testing.T, f func(t *testing.T)) {
 				t.Skip("this CPU or build lacks the tier")
 			}
 			runnable = runnable[1:]
+			if only := os.Getenv("HILO_TEST_TIER"); only != "" && only != each.String() {
+				t.Skip("HILO_TEST_TIER names another tier")
+			}
 			tier.With(each, func() { f(t) })
 		})
 	}
@@ -57,7 +63,7 @@ func Equal[T format.Format](t testing.TB, what string, got, want []T) {
 		t.Fatalf("%s: got %d elements, want %d", what, len(got), len(want))
 	}
 	for i := range want {
-		if !Same(got[i], want[i]) {
+		if !format.SameValue(got[i], want[i]) {
 			t.Fatalf("%s: element %d of %d is %v (%#x), want %v (%#x)", what, i, len(want),
 				format.Float64(got[i]), format.Bits(got[i]), format.Float64(want[i]), format.Bits(want[i]))
 		}

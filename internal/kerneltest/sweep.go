@@ -5,6 +5,7 @@ import (
 	"math"
 	"testing"
 
+	"github.com/hilo/hilo/internal/format"
 	// Its flag -whole asks for whole sweeps here too.
 	_ "github.com/hilo/hilo/internal/h100"
 )
@@ -15,7 +16,7 @@ func ULPs(got float32, want float64) float64 {
 	g := float64(got)
 	switch {
 	case g != g || want != want || want == 0 || math.IsInf(float64(float32(want)), 0):
-		if Same(got, float32(want)) {
+		if format.SameValue(got, float32(want)) {
 			return 0
 		}
 		return math.Inf(1)

@@ -32,9 +32,9 @@ type Power struct {
 }
 
 var (
-	PowerE  = Power{math.Log2E, Ln2High, 1, Ln2Low, Exp[:], 1, 87, 110}
-	Power2  = Power{1, 1, 1, 0, exp2[:], 0, 125, 160}
-	Power10 = Power{math.Ln10 / math.Ln2, log10Of2High, math.Ln10, log10Of2Low * math.Ln10, Exp[:], 1, 37.5, 48}
+	PowerE  = Power{math.Log2E, Ln2High, 1, Ln2Low, Exp, 1, 87, 110}
+	Power2  = Power{1, 1, 1, 0, exp2, 0, 125, 160}
+	Power10 = Power{math.Ln10 / math.Ln2, log10Of2High, math.Ln10, log10Of2Low * math.Ln10, Exp, 1, 37.5, 48}
 )
 
 // Logarithm describes log(2^e * (1+f)) = e*(High + Low) + f*(Slope + Series(f)),
@@ -45,9 +45,9 @@ type Logarithm struct {
 }
 
 var (
-	LogE  = Logarithm{Ln2High, Ln2Low, 1, log[:]}
-	Log2  = Logarithm{1, 0, math.Log2E, log2[:]}
-	Log10 = Logarithm{log10Of2High, log10Of2Low, math.Log10E, log10[:]}
+	LogE  = Logarithm{Ln2High, Ln2Low, 1, log}
+	Log2  = Logarithm{1, 0, math.Log2E, log2}
+	Log10 = Logarithm{log10Of2High, log10Of2Low, math.Log10E, log10}
 )
 
 const (
@@ -69,7 +69,7 @@ const (
 )
 
 // RsqrtSeries is the Taylor series of ((1-e)^(-1/2) - 1) / e.
-var RsqrtSeries = [...]float32{1. / 2, 3. / 8, 5. / 16}
+var RsqrtSeries = []float32{1. / 2, 3. / 8, 5. / 16}
 
 const (
 	// Beyond SigmoidLimit in magnitude, x*sigmoid(x) has reached x or zero.

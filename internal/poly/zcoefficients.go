@@ -3,7 +3,7 @@
 package poly
 
 // Relative error below 2^-28.
-var Exp = [...]float32{
+var Exp = []float32{
 	0x1.fffffcp-2,
 	0x1.55549p-3,
 	0x1.55589ep-5,
@@ -12,7 +12,7 @@ var Exp = [...]float32{
 }
 
 // Relative error below 2^-28.
-var exp2 = [...]float32{
+var exp2 = []float32{
 	0x1.62e43p-1,
 	0x1.ebfbd8p-3,
 	0x1.c6af76p-5,
@@ -22,7 +22,7 @@ var exp2 = [...]float32{
 }
 
 // Relative error below 2^-27.
-var log = [...]float32{
+var log = []float32{
 	0,
 	-0x1p-1,
 	0x1.5555p-2,
@@ -36,7 +36,7 @@ var log = [...]float32{
 }
 
 // Relative error below 2^-27.
-var log2 = [...]float32{
+var log2 = []float32{
 	0x1.4ae0cp-26,
 	-0x1.715476p-1,
 	0x1.ec7024p-2,
@@ -50,7 +50,7 @@ var log2 = [...]float32{
 }
 
 // Relative error below 2^-27.
-var log10 = [...]float32{
+var log10 = []float32{
 	-0x1.5b235ep-27,
 	-0x1.bcb7bp-3,
 	0x1.287a2ep-3,
@@ -64,7 +64,7 @@ var log10 = [...]float32{
 }
 
 // Relative error below 2^-28.
-var Tanh = [...]float32{
+var Tanh = []float32{
 	-0x1.555542p-2,
 	0x1.110cf4p-3,
 	-0x1.b981aep-5,
@@ -75,14 +75,14 @@ var Tanh = [...]float32{
 }
 
 // Relative error below 2^-27.
-var Sin = [...]float64{
+var Sin = []float64{
 	-0x1.55554bc30cdaep-3,
 	0x1.110ed299ce144p-7,
 	-0x1.9f6fd1c3f03efp-13,
 	0x1.5dbb4cf97e2e6p-19,
 }
 
-var TurnsPerRadian = [...]float64{
+var TurnsPerRadian = []float64{
 	0x1.45f306ep-3,
 	-0x1.b1bbeadp-34,
 	-0x1.80f62a1p-64,
@@ -93,7 +93,7 @@ var TurnsPerRadian = [...]float64{
 }
 
 // Relative error below 2^-23.
-var NormalTail = [...]float32{
+var NormalTail = []float32{
 	-0x1.18841cp2,
 	0x1.4ef032p2,
 	-0x1.97fa62p1,
@@ -105,7 +105,7 @@ var NormalTail = [...]float32{
 }
 
 // Relative error below 2^-23.
-var HalfGaussian = [...]float32{
+var HalfGaussian = []float32{
 	-0x1.fffff6p-2,
 	0x1.fffdc4p-4,
 	-0x1.555a7ep-6,

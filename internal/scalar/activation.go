@@ -34,7 +34,7 @@ func GELU(x float32) float32 {
 	s := a / (a + poly.GELUShift)
 	whole := fma(a*a, -math.Log2E/2, poly.Rounder+lift) - (poly.Rounder + lift)
 	r := fma(whole, 2*poly.Ln2Low, fma(a, a, whole*(2*poly.Ln2High)))
-	gaussian := scale(fma(horner(r, poly.HalfGaussian[:]), r, 1), int32(whole)+lift)
-	tail := float32(fma(horner(s, poly.NormalTail[:]), s, 2) * gaussian)
+	gaussian := scale(fma(horner(r, poly.HalfGaussian), r, 1), int32(whole)+lift)
+	tail := float32(fma(horner(s, poly.NormalTail), s, 2) * gaussian)
 	return fma(-(tail * s), twoTo(-lift), math.Float32frombits(min(math.Float32bits(x), 1<<31)))
 }

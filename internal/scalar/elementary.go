@@ -87,10 +87,10 @@ func Tanh(x float32) float32 {
 	var y float32
 	if a >= poly.TanhSplit {
 		n, r := reducePower(&poly.PowerE, 2*min(a, poly.TanhLimit))
-		y = 1 - 2/fma(fma(horner(r, poly.Exp[:]), r*r, r), twoTo(n), twoTo(n)+1)
+		y = 1 - 2/fma(fma(horner(r, poly.Exp), r*r, r), twoTo(n), twoTo(n)+1)
 	} else {
 		z := a * a
-		y = fma(horner(z, poly.Tanh[:]), z*a, a)
+		y = fma(horner(z, poly.Tanh), z*a, a)
 	}
 	return float32(math.Copysign(float64(y), float64(x)))
 }
@@ -102,7 +102,7 @@ func Rsqrt(x float32) float32 {
 	x, shift := normalize(x)
 	y := math.Float32frombits(poly.RsqrtSeed - math.Float32bits(x)>>1)
 	e := fma(-(x * y), y, 1)
-	y = fma(horner(e, poly.RsqrtSeries[:]), y*e, y)
+	y = fma(horner(e, poly.RsqrtSeries), y*e, y)
 	root := float32(x * y)
 	e = fma(fma(-x, y, root), y, fma(-root, y, 1))
 	return fma(y*0.5, e, y) * twoTo(int32(shift)/2)

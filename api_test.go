@@ -1,0 +1,112 @@
+package hilo_test
+
+import (
+	"flag"
+	"fmt"
+	"go/importer"
+	"go/token"
+	"go/types"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+var update = flag.Bool("update", false, "add new exported names to testdata/api.txt")
+
+// goTool runs the go command. The tests that need it skip under -short, which emulators use.
+func goTool(t *testing.T, args ...string) string {
+	if testing.Short() {
+		t.Skip("needs the go command")
+	}
+	command := exec.Command("go", args...)
+	command.Stderr = os.Stderr
+	output, err := command.Output()
+	if err != nil {
+		t.Fatalf("go %v: %v", args, err)
+	}
+	return string(output)
+}
+
+// TestExportedNamesStay fails if anything in testdata/api.txt has gone or changed. -update only ever adds.
+func TestExportedNamesStay(t *testing.T) {
+	const root, record = "github.com/hilo/hilo", "testdata/api.txt"
+	imports := importer.ForCompiler(token.NewFileSet(), "gc", func(path string) (io.ReadCloser, error) {
+		return os.Open(strings.TrimSpace(goTool(t, "list", "-export", "-f", "{{.Export}}", path)))
+	})
+	var current []string
+	for _, dir := range []string{"", "/fallback", "/half", "/nn", "/vec", "/vmath"} {
+		p, err := imports.Import(root + dir)
+		if err != nil {
+			t.Fatal(err)
+		}
+		current = append(current, describePackage(p)...)
+	}
+	text, err := os.ReadFile(record)
+	if err != nil {
+		t.Fatal(err)
+	}
+	recorded := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' })
+	for _, line := range recorded {
+		if !slices.Contains(current, line) {
+			t.Errorf("gone or changed: %s", line)
+		}
+	}
+	added := slices.DeleteFunc(current, func(line string) bool { return slices.Contains(recorded, line) })
+	if *update {
+		all := slices.Sorted(slices.Values(append(recorded, added...)))
+		if err := os.WriteFile(record, []byte(strings.Join(all, "\n")+"\n"), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	} else if len(added) > 0 {
+		t.Errorf("new, and kept for ever once recorded with -update:\n%s", strings.Join(added, "\n"))
+	}
+}
+
+func describePackage(p *types.Package) (lines []string) {
+	short := func(p *types.Package) string { return p.Name() }
+	for _, name := range p.Scope().Names() {
+		object := p.Scope().Lookup(name)
+		if !object.Exported() {
+			continue
+		}
+		line := types.ObjectString(object, short)
+		if constant, ok := object.(*types.Const); ok {
+			line += " = " + constant.Val().ExactString()
+		}
+		if named, ok := object.Type().(*types.Named); ok && named.Obj() == object {
+			for method := range named.Methods() {
+				if method.Exported() {
+					lines = append(lines, types.ObjectString(method, short))
+				}
+			}
+			if structure, ok := named.Underlying().(*types.Struct); ok {
+				line, _, _ = strings.Cut(line, "{")
+				for i := range structure.NumFields() {
+					if field := structure.Field(i); field.Exported() {
+						lines = append(lines, fmt.Sprintf("field %s.%s.%s %s, number %d", p.Name(), name, field.Name(), types.TypeString(field.Type(), short), i))
+					}
+				}
+			}
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+func TestLinkerDropsWhatIsNotCalled(t *testing.T) {
+	program := filepath.Join(t.TempDir(), "minimal")
+	goTool(t, "build", "-o", program, "./testdata/minimal")
+	symbols := goTool(t, "tool", "nm", program)
+	if !strings.Contains(symbols, "hilo.reduceFMax[") {
+		t.Error("the program lacks the one function that it calls")
+	}
+	for _, unused := range []string{"hilo.reduceFMaxF64", "hilo.reduceFMaxF16", "hilo.reduceFMin", "hilo.convert", "vmath.mapLog", "vmath.mapExpF16", "nn.multiply", "nn.init", "vmath.init", "poly.init", "half.init"} {
+		if strings.Contains(symbols, unused) {
+			t.Errorf("the program holds %s", unused)
+		}
+	}
+}

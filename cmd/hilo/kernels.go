@@ -1,0 +1,121 @@
+package main
+
+import (
+	"math"
+	"slices"
+
+	"github.com/x448/float16"
+
+	"github.com/hilo/hilo"
+	"github.com/hilo/hilo/half"
+	"github.com/hilo/hilo/nn"
+	"github.com/hilo/hilo/vmath"
+)
+
+// kernel is a call into hilo, and the loop that one would write without it.
+type kernel struct {
+	name        string
+	hilo, plain func(*data)
+}
+
+func kernels() []kernel {
+	return []kernel{
+		{"Max", func(d *data) { hilo.Max(d.out, d.a, d.b) }, func(d *data) {
+			for i, v := range d.a {
+				d.out[i] = max(v, d.b[i])
+			}
+		}},
+		{"Clamp", func(d *data) { hilo.Clamp(d.out, d.a, -1, 1) }, func(d *data) {
+			for i, v := range d.a {
+				d.out[i] = min(max(v, -1), 1)
+			}
+		}},
+		{"ReduceFMax", func(d *data) { d.out[0] = hilo.ReduceFMax(d.a) }, func(d *data) { d.out[0] = d.a[argMax(d.a)] }},
+		{"ReduceMax", func(d *data) { d.out[0] = hilo.ReduceMax(d.a) }, func(d *data) { d.out[0] = slices.Max(d.a) }},
+		{"ReduceFMax, Float16", func(d *data) { d.out[0] = hilo.ReduceFMax(d.f16).Float32() }, func(d *data) {
+			best := d.f16[0]
+			for _, h := range d.f16 {
+				best = half.FMax(best, h)
+			}
+			d.out[0] = best.Float32()
+		}},
+		{"ArgFMax", func(d *data) { d.index = hilo.ArgFMax(d.a) }, func(d *data) { d.index = argMax(d.a) }},
+		{"RowFMax, rows of 64", func(d *data) { m := matrix(d.a, 64); hilo.RowFMax(d.out[:m.Rows], m) }, func(d *data) {
+			for i := range len(d.a) / 64 {
+				d.out[i] = d.a[64*i+argMax(d.a[64*i:][:64])]
+			}
+		}},
+		{"Convert to Float16", func(d *data) { hilo.Convert(d.f16, d.b) }, func(d *data) {
+			for i, v := range d.b {
+				d.f16[i] = float16.Fromfloat32(v)
+			}
+		}},
+		{"Convert from Float16", func(d *data) { hilo.Convert(d.out, d.f16) }, func(d *data) {
+			for i, h := range d.f16 {
+				d.out[i] = h.Float32()
+			}
+		}},
+		{"Convert to BFloat16", func(d *data) { hilo.Convert(d.bf16, d.a) }, func(d *data) {
+			for i, v := range d.a {
+				d.bf16[i] = half.FromFloat32[hilo.BFloat16](v)
+			}
+		}},
+		{"ConvertSat to E4M3", func(d *data) { hilo.ConvertSat(d.fp8, d.a) }, func(d *data) {
+			for i, v := range d.a {
+				d.fp8[i] = half.FromFloat32Sat[hilo.E4M3](v)
+			}
+		}},
+		{"vmath.Add", func(d *data) { vmath.Add(d.out, d.a, d.b) }, func(d *data) {
+			for i, v := range d.a {
+				d.out[i] = v + d.b[i]
+			}
+		}},
+		{"vmath.Exp", func(d *data) { vmath.Exp(d.out, d.a) }, func(d *data) { each(d.out, d.a, math.Exp) }},
+		{"vmath.Log", func(d *data) { vmath.Log(d.out, d.positive) }, func(d *data) { each(d.out, d.positive, math.Log) }},
+		{"vmath.Sin", func(d *data) { vmath.Sin(d.out, d.a) }, func(d *data) { each(d.out, d.a, math.Sin) }},
+		{"vmath.Tanh", func(d *data) { vmath.Tanh(d.out, d.a) }, func(d *data) { each(d.out, d.a, math.Tanh) }},
+		{"nn.Dot", func(d *data) { d.out[0] = nn.Dot(d.a, d.b) }, func(d *data) { d.out[0] = dot(d.a, d.b) }},
+		{"nn.Cosine", func(d *data) { d.out[0] = nn.Cosine(d.a, d.b) }, func(d *data) {
+			d.out[0] = dot(d.a, d.b) / float32(math.Sqrt(float64(dot(d.a, d.a)*dot(d.b, d.b))))
+		}},
+		{"nn.Softmax", func(d *data) { nn.Softmax(d.out, d.a) }, func(d *data) {
+			largest, total := float64(d.a[argMax(d.a)]), 0.0
+			each(d.out, d.a, func(x float64) float64 { x = math.Exp(x - largest); total += x; return x })
+			each(d.out, d.out, func(x float64) float64 { return x / total })
+		}},
+		{"nn.GELU", func(d *data) { nn.GELU(d.out, d.a) }, func(d *data) {
+			each(d.out, d.a, func(x float64) float64 { return x / 2 * (1 + math.Erf(x/math.Sqrt2)) })
+		}},
+		{"nn.MatMulT, 64 x 64", func(d *data) {
+			a := matrix(d.a, 64)
+			nn.MatMulT(nil, hilo.Matrix[float32]{Rows: a.Rows, Cols: a.Rows, Data: d.out}, a, matrix(d.b, 64))
+		}, func(d *data) {
+			for i := range d.out {
+				d.out[i] = dot(d.a[i/64*64:][:64], d.b[i%64*64:])
+			}
+		}},
+	}
+}
+
+func each(dst, x []float32, f func(float64) float64) {
+	for i, v := range x {
+		dst[i] = float32(f(float64(v)))
+	}
+}
+
+func argMax(x []float32) (index int) {
+	best := x[0]
+	for i, v := range x {
+		if v > best {
+			index, best = i, v
+		}
+	}
+	return index
+}
+
+func dot(a, b []float32) (sum float32) {
+	for i, v := range a {
+		sum += v * b[i]
+	}
+	return sum
+}
