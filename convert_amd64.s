@@ -20461,42 +20461,38 @@ TEXT ·convertDirectedF16F32AVX2(SB), NOSPLIT, $0-32
 	PCALIGN $+32
 
 blocks:
-	VMOVUPS     (CX), Y0
-	VMOVUPS     32(CX), Y1
-	VMOVUPS     64(CX), Y2
-	VMOVUPS     96(CX), Y3
-	CMPQ        DX, $+1
-	JNE         after_mode1
-	VCVTPS2PH   $0x03, Y0, X0
-	VCVTPS2PH   $0x03, Y1, X1
-	VCVTPS2PH   $0x03, Y2, X2
-	VCVTPS2PH   $0x03, Y3, X3
-	VINSERTF128 $0x01, X1, Y0, Y0
-	VINSERTF128 $0x01, X3, Y2, Y1
-	JMP         after_mode
+	VMOVUPS   (CX), Y0
+	VMOVUPS   32(CX), Y1
+	VMOVUPS   64(CX), Y2
+	VMOVUPS   96(CX), Y3
+	CMPQ      DX, $+1
+	JNE       after_mode1
+	VCVTPS2PH $0x03, Y0, X0
+	VCVTPS2PH $0x03, Y1, X1
+	VCVTPS2PH $0x03, Y2, X2
+	VCVTPS2PH $0x03, Y3, X3
+	JMP       after_mode
 
 after_mode1:
-	CMPQ        DX, $+2
-	JNE         after_mode2
-	VCVTPS2PH   $0x01, Y0, X0
-	VCVTPS2PH   $0x01, Y1, X1
-	VCVTPS2PH   $0x01, Y2, X2
-	VCVTPS2PH   $0x01, Y3, X3
-	VINSERTF128 $0x01, X1, Y0, Y0
-	VINSERTF128 $0x01, X3, Y2, Y1
-	JMP         after_mode
+	CMPQ      DX, $+2
+	JNE       after_mode2
+	VCVTPS2PH $0x01, Y0, X0
+	VCVTPS2PH $0x01, Y1, X1
+	VCVTPS2PH $0x01, Y2, X2
+	VCVTPS2PH $0x01, Y3, X3
+	JMP       after_mode
 
 after_mode2:
-	VCVTPS2PH   $0x02, Y0, X0
-	VCVTPS2PH   $0x02, Y1, X1
-	VCVTPS2PH   $0x02, Y2, X2
-	VCVTPS2PH   $0x02, Y3, X3
-	VINSERTF128 $0x01, X1, Y0, Y0
-	VINSERTF128 $0x01, X3, Y2, Y1
+	VCVTPS2PH $0x02, Y0, X0
+	VCVTPS2PH $0x02, Y1, X1
+	VCVTPS2PH $0x02, Y2, X2
+	VCVTPS2PH $0x02, Y3, X3
 
 after_mode:
-	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, 32(AX)
+	VMOVUPS X0, (AX)
+	VMOVUPS X1, 16(AX)
+	VMOVUPS X2, 32(AX)
+	VMOVUPS X3, 48(AX)
 	ADDQ    $+64, AX
 	ADDQ    $+128, CX
 	ADDQ    $-32, BX
@@ -20613,42 +20609,38 @@ TEXT ·convertDirectedF16F32AVX512(SB), NOSPLIT, $0-32
 	PCALIGN $+32
 
 blocks:
-	VMOVUPS      (CX), Z0
-	VMOVUPS      64(CX), Z1
-	VMOVUPS      128(CX), Z2
-	VMOVUPS      192(CX), Z3
-	CMPQ         DX, $+1
-	JNE          after_mode1
-	VCVTPS2PH    $0x03, Z0, Y0
-	VCVTPS2PH    $0x03, Z1, Y1
-	VCVTPS2PH    $0x03, Z2, Y2
-	VCVTPS2PH    $0x03, Z3, Y3
-	VINSERTF64X4 $0x01, Y1, Z0, Z0
-	VINSERTF64X4 $0x01, Y3, Z2, Z1
-	JMP          after_mode
+	VMOVUPS   (CX), Z0
+	VMOVUPS   64(CX), Z1
+	VMOVUPS   128(CX), Z2
+	VMOVUPS   192(CX), Z3
+	CMPQ      DX, $+1
+	JNE       after_mode1
+	VCVTPS2PH $0x03, Z0, Y0
+	VCVTPS2PH $0x03, Z1, Y1
+	VCVTPS2PH $0x03, Z2, Y2
+	VCVTPS2PH $0x03, Z3, Y3
+	JMP       after_mode
 
 after_mode1:
-	CMPQ         DX, $+2
-	JNE          after_mode2
-	VCVTPS2PH    $0x01, Z0, Y0
-	VCVTPS2PH    $0x01, Z1, Y1
-	VCVTPS2PH    $0x01, Z2, Y2
-	VCVTPS2PH    $0x01, Z3, Y3
-	VINSERTF64X4 $0x01, Y1, Z0, Z0
-	VINSERTF64X4 $0x01, Y3, Z2, Z1
-	JMP          after_mode
+	CMPQ      DX, $+2
+	JNE       after_mode2
+	VCVTPS2PH $0x01, Z0, Y0
+	VCVTPS2PH $0x01, Z1, Y1
+	VCVTPS2PH $0x01, Z2, Y2
+	VCVTPS2PH $0x01, Z3, Y3
+	JMP       after_mode
 
 after_mode2:
-	VCVTPS2PH    $0x02, Z0, Y0
-	VCVTPS2PH    $0x02, Z1, Y1
-	VCVTPS2PH    $0x02, Z2, Y2
-	VCVTPS2PH    $0x02, Z3, Y3
-	VINSERTF64X4 $0x01, Y1, Z0, Z0
-	VINSERTF64X4 $0x01, Y3, Z2, Z1
+	VCVTPS2PH $0x02, Z0, Y0
+	VCVTPS2PH $0x02, Z1, Y1
+	VCVTPS2PH $0x02, Z2, Y2
+	VCVTPS2PH $0x02, Z3, Y3
 
 after_mode:
-	VMOVUPS Z0, (AX)
-	VMOVUPS Z1, 64(AX)
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS Y3, 96(AX)
 	ADDQ    $+128, AX
 	ADDQ    $+256, CX
 	ADDQ    $-64, BX
@@ -21065,7 +21057,6 @@ blocks:
 	VPORD        Z3, Z5, Z3
 	VCVTPS2PH    $0x03, Z2, Y2
 	VCVTPS2PH    $0x03, Z3, Y3
-	VINSERTF64X4 $0x01, Y3, Z2, Z2
 	JMP          after_mode
 
 after_mode1:
@@ -21125,7 +21116,6 @@ after_mode1:
 	VPORD        Z3, Z5, Z3
 	VCVTPS2PH    $0x01, Z2, Y2
 	VCVTPS2PH    $0x01, Z3, Y3
-	VINSERTF64X4 $0x01, Y3, Z2, Z2
 	JMP          after_mode
 
 after_mode2:
@@ -21183,10 +21173,10 @@ after_mode2:
 	VPORD        Z3, Z5, Z3
 	VCVTPS2PH    $0x02, Z2, Y2
 	VCVTPS2PH    $0x02, Z3, Y3
-	VINSERTF64X4 $0x01, Y3, Z2, Z2
 
 after_mode:
-	VMOVUPS Z2, (AX)
+	VMOVUPS Y2, (AX)
+	VMOVUPS Y3, 32(AX)
 	ADDQ    $+64, AX
 	ADDQ    $+256, CX
 	ADDQ    $-32, BX
@@ -21359,46 +21349,42 @@ TEXT ·convertDirectedF16BF16AVX2(SB), NOSPLIT, $0-32
 	PCALIGN $+32
 
 blocks:
-	VPMOVZXWD   (CX), Y0
-	VPMOVZXWD   16(CX), Y1
-	VPMOVZXWD   32(CX), Y2
-	VPMOVZXWD   48(CX), Y3
-	VPSLLD      $0x10, Y0, Y0
-	VPSLLD      $0x10, Y1, Y1
-	VPSLLD      $0x10, Y2, Y2
-	VPSLLD      $0x10, Y3, Y3
-	CMPQ        DX, $+1
-	JNE         after_mode1
-	VCVTPS2PH   $0x03, Y0, X0
-	VCVTPS2PH   $0x03, Y1, X1
-	VCVTPS2PH   $0x03, Y2, X2
-	VCVTPS2PH   $0x03, Y3, X3
-	VINSERTF128 $0x01, X1, Y0, Y0
-	VINSERTF128 $0x01, X3, Y2, Y1
-	JMP         after_mode
+	VPMOVZXWD (CX), Y0
+	VPMOVZXWD 16(CX), Y1
+	VPMOVZXWD 32(CX), Y2
+	VPMOVZXWD 48(CX), Y3
+	VPSLLD    $0x10, Y0, Y0
+	VPSLLD    $0x10, Y1, Y1
+	VPSLLD    $0x10, Y2, Y2
+	VPSLLD    $0x10, Y3, Y3
+	CMPQ      DX, $+1
+	JNE       after_mode1
+	VCVTPS2PH $0x03, Y0, X0
+	VCVTPS2PH $0x03, Y1, X1
+	VCVTPS2PH $0x03, Y2, X2
+	VCVTPS2PH $0x03, Y3, X3
+	JMP       after_mode
 
 after_mode1:
-	CMPQ        DX, $+2
-	JNE         after_mode2
-	VCVTPS2PH   $0x01, Y0, X0
-	VCVTPS2PH   $0x01, Y1, X1
-	VCVTPS2PH   $0x01, Y2, X2
-	VCVTPS2PH   $0x01, Y3, X3
-	VINSERTF128 $0x01, X1, Y0, Y0
-	VINSERTF128 $0x01, X3, Y2, Y1
-	JMP         after_mode
+	CMPQ      DX, $+2
+	JNE       after_mode2
+	VCVTPS2PH $0x01, Y0, X0
+	VCVTPS2PH $0x01, Y1, X1
+	VCVTPS2PH $0x01, Y2, X2
+	VCVTPS2PH $0x01, Y3, X3
+	JMP       after_mode
 
 after_mode2:
-	VCVTPS2PH   $0x02, Y0, X0
-	VCVTPS2PH   $0x02, Y1, X1
-	VCVTPS2PH   $0x02, Y2, X2
-	VCVTPS2PH   $0x02, Y3, X3
-	VINSERTF128 $0x01, X1, Y0, Y0
-	VINSERTF128 $0x01, X3, Y2, Y1
+	VCVTPS2PH $0x02, Y0, X0
+	VCVTPS2PH $0x02, Y1, X1
+	VCVTPS2PH $0x02, Y2, X2
+	VCVTPS2PH $0x02, Y3, X3
 
 after_mode:
-	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, 32(AX)
+	VMOVUPS X0, (AX)
+	VMOVUPS X1, 16(AX)
+	VMOVUPS X2, 32(AX)
+	VMOVUPS X3, 48(AX)
 	ADDQ    $+64, AX
 	ADDQ    $+64, CX
 	ADDQ    $-32, BX
@@ -21519,46 +21505,42 @@ TEXT ·convertDirectedF16BF16AVX512(SB), NOSPLIT, $0-32
 	PCALIGN $+32
 
 blocks:
-	VPMOVZXWD    (CX), Z0
-	VPMOVZXWD    32(CX), Z1
-	VPMOVZXWD    64(CX), Z2
-	VPMOVZXWD    96(CX), Z3
-	VPSLLD       $0x10, Z0, Z0
-	VPSLLD       $0x10, Z1, Z1
-	VPSLLD       $0x10, Z2, Z2
-	VPSLLD       $0x10, Z3, Z3
-	CMPQ         DX, $+1
-	JNE          after_mode1
-	VCVTPS2PH    $0x03, Z0, Y0
-	VCVTPS2PH    $0x03, Z1, Y1
-	VCVTPS2PH    $0x03, Z2, Y2
-	VCVTPS2PH    $0x03, Z3, Y3
-	VINSERTF64X4 $0x01, Y1, Z0, Z0
-	VINSERTF64X4 $0x01, Y3, Z2, Z1
-	JMP          after_mode
+	VPMOVZXWD (CX), Z0
+	VPMOVZXWD 32(CX), Z1
+	VPMOVZXWD 64(CX), Z2
+	VPMOVZXWD 96(CX), Z3
+	VPSLLD    $0x10, Z0, Z0
+	VPSLLD    $0x10, Z1, Z1
+	VPSLLD    $0x10, Z2, Z2
+	VPSLLD    $0x10, Z3, Z3
+	CMPQ      DX, $+1
+	JNE       after_mode1
+	VCVTPS2PH $0x03, Z0, Y0
+	VCVTPS2PH $0x03, Z1, Y1
+	VCVTPS2PH $0x03, Z2, Y2
+	VCVTPS2PH $0x03, Z3, Y3
+	JMP       after_mode
 
 after_mode1:
-	CMPQ         DX, $+2
-	JNE          after_mode2
-	VCVTPS2PH    $0x01, Z0, Y0
-	VCVTPS2PH    $0x01, Z1, Y1
-	VCVTPS2PH    $0x01, Z2, Y2
-	VCVTPS2PH    $0x01, Z3, Y3
-	VINSERTF64X4 $0x01, Y1, Z0, Z0
-	VINSERTF64X4 $0x01, Y3, Z2, Z1
-	JMP          after_mode
+	CMPQ      DX, $+2
+	JNE       after_mode2
+	VCVTPS2PH $0x01, Z0, Y0
+	VCVTPS2PH $0x01, Z1, Y1
+	VCVTPS2PH $0x01, Z2, Y2
+	VCVTPS2PH $0x01, Z3, Y3
+	JMP       after_mode
 
 after_mode2:
-	VCVTPS2PH    $0x02, Z0, Y0
-	VCVTPS2PH    $0x02, Z1, Y1
-	VCVTPS2PH    $0x02, Z2, Y2
-	VCVTPS2PH    $0x02, Z3, Y3
-	VINSERTF64X4 $0x01, Y1, Z0, Z0
-	VINSERTF64X4 $0x01, Y3, Z2, Z1
+	VCVTPS2PH $0x02, Z0, Y0
+	VCVTPS2PH $0x02, Z1, Y1
+	VCVTPS2PH $0x02, Z2, Y2
+	VCVTPS2PH $0x02, Z3, Y3
 
 after_mode:
-	VMOVUPS Z0, (AX)
-	VMOVUPS Z1, 64(AX)
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS Y3, 96(AX)
 	ADDQ    $+128, AX
 	ADDQ    $+128, CX
 	ADDQ    $-64, BX

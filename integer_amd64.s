@@ -2494,64 +2494,54 @@ TEXT ·mapToIntI64F16AVX2(SB), NOSPLIT, $0-32
 	PCALIGN $+32
 
 blocks:
-	VMOVSD      (CX), X4
-	VMOVSD      8(CX), X5
-	VMOVSD      16(CX), X6
-	VMOVSD      24(CX), X7
-	VCVTPH2PS   X4, Y4
-	VCVTPH2PS   X5, Y5
-	VCVTPH2PS   X6, Y6
-	VCVTPH2PS   X7, Y7
-	CMPQ        DX, $+0
-	JNE         after_mode0
-	VROUNDPS    $0x08, Y4, Y4
-	VROUNDPS    $0x08, Y5, Y5
-	VROUNDPS    $0x08, Y6, Y6
-	VROUNDPS    $0x08, Y7, Y7
-	VINSERTF128 $0x01, X5, Y4, Y4
-	VINSERTF128 $0x01, X7, Y6, Y5
-	JMP         after_mode
+	VMOVSD    (CX), X4
+	VMOVSD    8(CX), X5
+	VMOVSD    16(CX), X6
+	VMOVSD    24(CX), X7
+	VCVTPH2PS X4, Y4
+	VCVTPH2PS X5, Y5
+	VCVTPH2PS X6, Y6
+	VCVTPH2PS X7, Y7
+	CMPQ      DX, $+0
+	JNE       after_mode0
+	VROUNDPS  $0x08, Y4, Y4
+	VROUNDPS  $0x08, Y5, Y5
+	VROUNDPS  $0x08, Y6, Y6
+	VROUNDPS  $0x08, Y7, Y7
+	JMP       after_mode
 
 after_mode0:
-	CMPQ        DX, $+1
-	JNE         after_mode1
-	VROUNDPS    $0x0b, Y4, Y4
-	VROUNDPS    $0x0b, Y5, Y5
-	VROUNDPS    $0x0b, Y6, Y6
-	VROUNDPS    $0x0b, Y7, Y7
-	VINSERTF128 $0x01, X5, Y4, Y4
-	VINSERTF128 $0x01, X7, Y6, Y5
-	JMP         after_mode
+	CMPQ     DX, $+1
+	JNE      after_mode1
+	VROUNDPS $0x0b, Y4, Y4
+	VROUNDPS $0x0b, Y5, Y5
+	VROUNDPS $0x0b, Y6, Y6
+	VROUNDPS $0x0b, Y7, Y7
+	JMP      after_mode
 
 after_mode1:
-	CMPQ        DX, $+2
-	JNE         after_mode2
-	VROUNDPS    $0x09, Y4, Y4
-	VROUNDPS    $0x09, Y5, Y5
-	VROUNDPS    $0x09, Y6, Y6
-	VROUNDPS    $0x09, Y7, Y7
-	VINSERTF128 $0x01, X5, Y4, Y4
-	VINSERTF128 $0x01, X7, Y6, Y5
-	JMP         after_mode
+	CMPQ     DX, $+2
+	JNE      after_mode2
+	VROUNDPS $0x09, Y4, Y4
+	VROUNDPS $0x09, Y5, Y5
+	VROUNDPS $0x09, Y6, Y6
+	VROUNDPS $0x09, Y7, Y7
+	JMP      after_mode
 
 after_mode2:
-	VROUNDPS    $0x0a, Y4, Y4
-	VROUNDPS    $0x0a, Y5, Y5
-	VROUNDPS    $0x0a, Y6, Y6
-	VROUNDPS    $0x0a, Y7, Y7
-	VINSERTF128 $0x01, X5, Y4, Y4
-	VINSERTF128 $0x01, X7, Y6, Y5
+	VROUNDPS $0x0a, Y4, Y4
+	VROUNDPS $0x0a, Y5, Y5
+	VROUNDPS $0x0a, Y6, Y6
+	VROUNDPS $0x0a, Y7, Y7
 
 after_mode:
-	VEXTRACTF128 $0x01, Y4, X6
-	VEXTRACTF128 $0x01, Y5, X7
 	VCVTPS2PD    X4, Y4
-	VCVTPS2PD    X6, Y6
 	VCVTPS2PD    X5, Y5
+	VCVTPS2PD    X6, Y6
 	VCVTPS2PD    X7, Y7
 	VMAXPD       each_c3e0000000000000<>+0(SB), Y4, Y8
-	VMAXPD       each_c3e0000000000000<>+0(SB), Y6, Y9
-	VMAXPD       each_c3e0000000000000<>+0(SB), Y5, Y10
+	VMAXPD       each_c3e0000000000000<>+0(SB), Y5, Y9
+	VMAXPD       each_c3e0000000000000<>+0(SB), Y6, Y10
 	VMAXPD       each_c3e0000000000000<>+0(SB), Y7, Y11
 	VMULPD       each_3df0000000000000<>+0(SB), Y8, Y12
 	VMULPD       each_3df0000000000000<>+0(SB), Y9, Y13
@@ -2586,24 +2576,24 @@ after_mode:
 	VPOR         Y10, Y14, Y10
 	VPOR         Y11, Y15, Y11
 	VCMPPD       $0x03, Y4, Y4, Y12
-	VCMPPD       $0x03, Y6, Y6, Y13
-	VCMPPD       $0x03, Y5, Y5, Y14
+	VCMPPD       $0x03, Y5, Y5, Y13
+	VCMPPD       $0x03, Y6, Y6, Y14
 	VCMPPD       $0x03, Y7, Y7, Y15
 	VCMPPD       $0x12, Y4, Y3, Y4
-	VCMPPD       $0x12, Y6, Y3, Y6
 	VCMPPD       $0x12, Y5, Y3, Y5
+	VCMPPD       $0x12, Y6, Y3, Y6
 	VCMPPD       $0x12, Y7, Y3, Y7
 	VPBLENDVB    Y4, each_7fffffffffffffff<>+0(SB), Y8, Y4
-	VPBLENDVB    Y6, each_7fffffffffffffff<>+0(SB), Y9, Y6
-	VPBLENDVB    Y5, each_7fffffffffffffff<>+0(SB), Y10, Y5
+	VPBLENDVB    Y5, each_7fffffffffffffff<>+0(SB), Y9, Y5
+	VPBLENDVB    Y6, each_7fffffffffffffff<>+0(SB), Y10, Y6
 	VPBLENDVB    Y7, each_7fffffffffffffff<>+0(SB), Y11, Y7
 	VPBLENDVB    Y12, Y1, Y4, Y4
-	VPBLENDVB    Y13, Y1, Y6, Y6
-	VPBLENDVB    Y14, Y1, Y5, Y5
+	VPBLENDVB    Y13, Y1, Y5, Y5
+	VPBLENDVB    Y14, Y1, Y6, Y6
 	VPBLENDVB    Y15, Y1, Y7, Y7
 	VMOVUPS      Y4, (AX)
-	VMOVUPS      Y6, 32(AX)
-	VMOVUPS      Y5, 64(AX)
+	VMOVUPS      Y5, 32(AX)
+	VMOVUPS      Y6, 64(AX)
 	VMOVUPS      Y7, 96(AX)
 	ADDQ         $+128, AX
 	ADDQ         $+32, CX
@@ -2758,75 +2748,70 @@ TEXT ·mapToIntI64F16AVX512(SB), NOSPLIT, $0-32
 	PCALIGN $+32
 
 blocks:
-	VMOVUPS      (CX), X8
-	VMOVUPS      16(CX), X9
-	VCVTPH2PS    Y8, Z8
-	VCVTPH2PS    Y9, Z9
-	CMPQ         DX, $+0
-	JNE          after_mode0
-	VRNDSCALEPS  $0x08, Z8, Z8
-	VRNDSCALEPS  $0x08, Z9, Z9
-	VINSERTF64X4 $0x01, Y9, Z8, Z8
-	JMP          after_mode
+	VMOVUPS     (CX), X8
+	VMOVUPS     16(CX), X9
+	VCVTPH2PS   Y8, Z8
+	VCVTPH2PS   Y9, Z9
+	CMPQ        DX, $+0
+	JNE         after_mode0
+	VRNDSCALEPS $0x08, Z8, Z8
+	VRNDSCALEPS $0x08, Z9, Z9
+	JMP         after_mode
 
 after_mode0:
-	CMPQ         DX, $+1
-	JNE          after_mode1
-	VRNDSCALEPS  $0x0b, Z8, Z8
-	VRNDSCALEPS  $0x0b, Z9, Z9
-	VINSERTF64X4 $0x01, Y9, Z8, Z8
-	JMP          after_mode
+	CMPQ        DX, $+1
+	JNE         after_mode1
+	VRNDSCALEPS $0x0b, Z8, Z8
+	VRNDSCALEPS $0x0b, Z9, Z9
+	JMP         after_mode
 
 after_mode1:
-	CMPQ         DX, $+2
-	JNE          after_mode2
-	VRNDSCALEPS  $0x09, Z8, Z8
-	VRNDSCALEPS  $0x09, Z9, Z9
-	VINSERTF64X4 $0x01, Y9, Z8, Z8
-	JMP          after_mode
+	CMPQ        DX, $+2
+	JNE         after_mode2
+	VRNDSCALEPS $0x09, Z8, Z8
+	VRNDSCALEPS $0x09, Z9, Z9
+	JMP         after_mode
 
 after_mode2:
-	VRNDSCALEPS  $0x0a, Z8, Z8
-	VRNDSCALEPS  $0x0a, Z9, Z9
-	VINSERTF64X4 $0x01, Y9, Z8, Z8
+	VRNDSCALEPS $0x0a, Z8, Z8
+	VRNDSCALEPS $0x0a, Z9, Z9
 
 after_mode:
-	VEXTRACTF64X4 $0x01, Z8, Y9
-	VCVTPS2PD     Y8, Z8
-	VCVTPS2PD     Y9, Z9
-	VMAXPD        Z4, Z8, Z10
-	VMAXPD        Z4, Z9, Z11
-	VMULPD        Z5, Z10, Z12
-	VMULPD        Z5, Z11, Z13
-	VRNDSCALEPD   $0x09, Z12, Z12
-	VRNDSCALEPD   $0x09, Z13, Z13
-	VFNMADD231PD  Z6, Z12, Z10
-	VFNMADD231PD  Z6, Z13, Z11
-	VADDPD        Z2, Z12, Z12
-	VADDPD        Z2, Z13, Z13
-	VPSLLQ        $0x20, Z12, Z12
-	VPSLLQ        $0x20, Z13, Z13
-	VADDPD        Z0, Z10, Z10
-	VADDPD        Z0, Z11, Z11
-	VXORPS        Z0, Z10, Z10
-	VXORPS        Z0, Z11, Z11
-	VPORD         Z10, Z12, Z10
-	VPORD         Z11, Z13, Z11
-	VCMPPD        $0x03, Z8, Z8, K1
-	VCMPPD        $0x03, Z9, Z9, K2
-	VCMPPD        $0x12, Z8, Z3, K3
-	VCMPPD        $0x12, Z9, Z3, K4
-	VBLENDMPD     Z7, Z10, K3, Z8
-	VBLENDMPD     Z7, Z11, K4, Z9
-	VBLENDMPD     Z1, Z8, K1, Z8
-	VBLENDMPD     Z1, Z9, K2, Z9
-	VMOVUPS       Z8, (AX)
-	VMOVUPS       Z9, 64(AX)
-	ADDQ          $+128, AX
-	ADDQ          $+32, CX
-	ADDQ          $-16, BX
-	CMPQ          BX, $+16
-	JGE           blocks
+	VCVTPS2PD    Y8, Z8
+	VCVTPS2PD    Y9, Z9
+	VMAXPD       Z4, Z8, Z10
+	VMAXPD       Z4, Z9, Z11
+	VMULPD       Z5, Z10, Z12
+	VMULPD       Z5, Z11, Z13
+	VRNDSCALEPD  $0x09, Z12, Z12
+	VRNDSCALEPD  $0x09, Z13, Z13
+	VFNMADD231PD Z6, Z12, Z10
+	VFNMADD231PD Z6, Z13, Z11
+	VADDPD       Z2, Z12, Z12
+	VADDPD       Z2, Z13, Z13
+	VPSLLQ       $0x20, Z12, Z12
+	VPSLLQ       $0x20, Z13, Z13
+	VADDPD       Z0, Z10, Z10
+	VADDPD       Z0, Z11, Z11
+	VXORPS       Z0, Z10, Z10
+	VXORPS       Z0, Z11, Z11
+	VPORD        Z10, Z12, Z10
+	VPORD        Z11, Z13, Z11
+	VCMPPD       $0x03, Z8, Z8, K1
+	VCMPPD       $0x03, Z9, Z9, K2
+	VCMPPD       $0x12, Z8, Z3, K3
+	VCMPPD       $0x12, Z9, Z3, K4
+	VBLENDMPD    Z7, Z10, K3, Z8
+	VBLENDMPD    Z7, Z11, K4, Z9
+	VBLENDMPD    Z1, Z8, K1, Z8
+	VBLENDMPD    Z1, Z9, K2, Z9
+	VMOVUPS      Z8, (AX)
+	VMOVUPS      Z9, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+32, CX
+	ADDQ         $-16, BX
+	CMPQ         BX, $+16
+	JGE          blocks
 
 after_blocks:
 	// 8 elements at a time.
@@ -2962,68 +2947,58 @@ TEXT ·mapToIntI64BF16AVX2(SB), NOSPLIT, $0-32
 	PCALIGN $+32
 
 blocks:
-	VMOVSD      (CX), X4
-	VMOVSD      8(CX), X5
-	VMOVSD      16(CX), X6
-	VMOVSD      24(CX), X7
-	VPMOVZXWD   X4, Y4
-	VPMOVZXWD   X5, Y5
-	VPMOVZXWD   X6, Y6
-	VPMOVZXWD   X7, Y7
-	VPSLLD      $0x10, Y4, Y4
-	VPSLLD      $0x10, Y5, Y5
-	VPSLLD      $0x10, Y6, Y6
-	VPSLLD      $0x10, Y7, Y7
-	CMPQ        DX, $+0
-	JNE         after_mode0
-	VROUNDPS    $0x08, Y4, Y4
-	VROUNDPS    $0x08, Y5, Y5
-	VROUNDPS    $0x08, Y6, Y6
-	VROUNDPS    $0x08, Y7, Y7
-	VINSERTF128 $0x01, X5, Y4, Y4
-	VINSERTF128 $0x01, X7, Y6, Y5
-	JMP         after_mode
+	VMOVSD    (CX), X4
+	VMOVSD    8(CX), X5
+	VMOVSD    16(CX), X6
+	VMOVSD    24(CX), X7
+	VPMOVZXWD X4, Y4
+	VPMOVZXWD X5, Y5
+	VPMOVZXWD X6, Y6
+	VPMOVZXWD X7, Y7
+	VPSLLD    $0x10, Y4, Y4
+	VPSLLD    $0x10, Y5, Y5
+	VPSLLD    $0x10, Y6, Y6
+	VPSLLD    $0x10, Y7, Y7
+	CMPQ      DX, $+0
+	JNE       after_mode0
+	VROUNDPS  $0x08, Y4, Y4
+	VROUNDPS  $0x08, Y5, Y5
+	VROUNDPS  $0x08, Y6, Y6
+	VROUNDPS  $0x08, Y7, Y7
+	JMP       after_mode
 
 after_mode0:
-	CMPQ        DX, $+1
-	JNE         after_mode1
-	VROUNDPS    $0x0b, Y4, Y4
-	VROUNDPS    $0x0b, Y5, Y5
-	VROUNDPS    $0x0b, Y6, Y6
-	VROUNDPS    $0x0b, Y7, Y7
-	VINSERTF128 $0x01, X5, Y4, Y4
-	VINSERTF128 $0x01, X7, Y6, Y5
-	JMP         after_mode
+	CMPQ     DX, $+1
+	JNE      after_mode1
+	VROUNDPS $0x0b, Y4, Y4
+	VROUNDPS $0x0b, Y5, Y5
+	VROUNDPS $0x0b, Y6, Y6
+	VROUNDPS $0x0b, Y7, Y7
+	JMP      after_mode
 
 after_mode1:
-	CMPQ        DX, $+2
-	JNE         after_mode2
-	VROUNDPS    $0x09, Y4, Y4
-	VROUNDPS    $0x09, Y5, Y5
-	VROUNDPS    $0x09, Y6, Y6
-	VROUNDPS    $0x09, Y7, Y7
-	VINSERTF128 $0x01, X5, Y4, Y4
-	VINSERTF128 $0x01, X7, Y6, Y5
-	JMP         after_mode
+	CMPQ     DX, $+2
+	JNE      after_mode2
+	VROUNDPS $0x09, Y4, Y4
+	VROUNDPS $0x09, Y5, Y5
+	VROUNDPS $0x09, Y6, Y6
+	VROUNDPS $0x09, Y7, Y7
+	JMP      after_mode
 
 after_mode2:
-	VROUNDPS    $0x0a, Y4, Y4
-	VROUNDPS    $0x0a, Y5, Y5
-	VROUNDPS    $0x0a, Y6, Y6
-	VROUNDPS    $0x0a, Y7, Y7
-	VINSERTF128 $0x01, X5, Y4, Y4
-	VINSERTF128 $0x01, X7, Y6, Y5
+	VROUNDPS $0x0a, Y4, Y4
+	VROUNDPS $0x0a, Y5, Y5
+	VROUNDPS $0x0a, Y6, Y6
+	VROUNDPS $0x0a, Y7, Y7
 
 after_mode:
-	VEXTRACTF128 $0x01, Y4, X6
-	VEXTRACTF128 $0x01, Y5, X7
 	VCVTPS2PD    X4, Y4
-	VCVTPS2PD    X6, Y6
 	VCVTPS2PD    X5, Y5
+	VCVTPS2PD    X6, Y6
 	VCVTPS2PD    X7, Y7
 	VMAXPD       each_c3e0000000000000<>+0(SB), Y4, Y8
-	VMAXPD       each_c3e0000000000000<>+0(SB), Y6, Y9
-	VMAXPD       each_c3e0000000000000<>+0(SB), Y5, Y10
+	VMAXPD       each_c3e0000000000000<>+0(SB), Y5, Y9
+	VMAXPD       each_c3e0000000000000<>+0(SB), Y6, Y10
 	VMAXPD       each_c3e0000000000000<>+0(SB), Y7, Y11
 	VMULPD       each_3df0000000000000<>+0(SB), Y8, Y12
 	VMULPD       each_3df0000000000000<>+0(SB), Y9, Y13
@@ -3058,24 +3033,24 @@ after_mode:
 	VPOR         Y10, Y14, Y10
 	VPOR         Y11, Y15, Y11
 	VCMPPD       $0x03, Y4, Y4, Y12
-	VCMPPD       $0x03, Y6, Y6, Y13
-	VCMPPD       $0x03, Y5, Y5, Y14
+	VCMPPD       $0x03, Y5, Y5, Y13
+	VCMPPD       $0x03, Y6, Y6, Y14
 	VCMPPD       $0x03, Y7, Y7, Y15
 	VCMPPD       $0x12, Y4, Y3, Y4
-	VCMPPD       $0x12, Y6, Y3, Y6
 	VCMPPD       $0x12, Y5, Y3, Y5
+	VCMPPD       $0x12, Y6, Y3, Y6
 	VCMPPD       $0x12, Y7, Y3, Y7
 	VPBLENDVB    Y4, each_7fffffffffffffff<>+0(SB), Y8, Y4
-	VPBLENDVB    Y6, each_7fffffffffffffff<>+0(SB), Y9, Y6
-	VPBLENDVB    Y5, each_7fffffffffffffff<>+0(SB), Y10, Y5
+	VPBLENDVB    Y5, each_7fffffffffffffff<>+0(SB), Y9, Y5
+	VPBLENDVB    Y6, each_7fffffffffffffff<>+0(SB), Y10, Y6
 	VPBLENDVB    Y7, each_7fffffffffffffff<>+0(SB), Y11, Y7
 	VPBLENDVB    Y12, Y1, Y4, Y4
-	VPBLENDVB    Y13, Y1, Y6, Y6
-	VPBLENDVB    Y14, Y1, Y5, Y5
+	VPBLENDVB    Y13, Y1, Y5, Y5
+	VPBLENDVB    Y14, Y1, Y6, Y6
 	VPBLENDVB    Y15, Y1, Y7, Y7
 	VMOVUPS      Y4, (AX)
-	VMOVUPS      Y6, 32(AX)
-	VMOVUPS      Y5, 64(AX)
+	VMOVUPS      Y5, 32(AX)
+	VMOVUPS      Y6, 64(AX)
 	VMOVUPS      Y7, 96(AX)
 	ADDQ         $+128, AX
 	ADDQ         $+32, CX
@@ -3232,77 +3207,72 @@ TEXT ·mapToIntI64BF16AVX512(SB), NOSPLIT, $0-32
 	PCALIGN $+32
 
 blocks:
-	VMOVUPS      (CX), X8
-	VMOVUPS      16(CX), X9
-	VPMOVZXWD    Y8, Z8
-	VPMOVZXWD    Y9, Z9
-	VPSLLD       $0x10, Z8, Z8
-	VPSLLD       $0x10, Z9, Z9
-	CMPQ         DX, $+0
-	JNE          after_mode0
-	VRNDSCALEPS  $0x08, Z8, Z8
-	VRNDSCALEPS  $0x08, Z9, Z9
-	VINSERTF64X4 $0x01, Y9, Z8, Z8
-	JMP          after_mode
+	VMOVUPS     (CX), X8
+	VMOVUPS     16(CX), X9
+	VPMOVZXWD   Y8, Z8
+	VPMOVZXWD   Y9, Z9
+	VPSLLD      $0x10, Z8, Z8
+	VPSLLD      $0x10, Z9, Z9
+	CMPQ        DX, $+0
+	JNE         after_mode0
+	VRNDSCALEPS $0x08, Z8, Z8
+	VRNDSCALEPS $0x08, Z9, Z9
+	JMP         after_mode
 
 after_mode0:
-	CMPQ         DX, $+1
-	JNE          after_mode1
-	VRNDSCALEPS  $0x0b, Z8, Z8
-	VRNDSCALEPS  $0x0b, Z9, Z9
-	VINSERTF64X4 $0x01, Y9, Z8, Z8
-	JMP          after_mode
+	CMPQ        DX, $+1
+	JNE         after_mode1
+	VRNDSCALEPS $0x0b, Z8, Z8
+	VRNDSCALEPS $0x0b, Z9, Z9
+	JMP         after_mode
 
 after_mode1:
-	CMPQ         DX, $+2
-	JNE          after_mode2
-	VRNDSCALEPS  $0x09, Z8, Z8
-	VRNDSCALEPS  $0x09, Z9, Z9
-	VINSERTF64X4 $0x01, Y9, Z8, Z8
-	JMP          after_mode
+	CMPQ        DX, $+2
+	JNE         after_mode2
+	VRNDSCALEPS $0x09, Z8, Z8
+	VRNDSCALEPS $0x09, Z9, Z9
+	JMP         after_mode
 
 after_mode2:
-	VRNDSCALEPS  $0x0a, Z8, Z8
-	VRNDSCALEPS  $0x0a, Z9, Z9
-	VINSERTF64X4 $0x01, Y9, Z8, Z8
+	VRNDSCALEPS $0x0a, Z8, Z8
+	VRNDSCALEPS $0x0a, Z9, Z9
 
 after_mode:
-	VEXTRACTF64X4 $0x01, Z8, Y9
-	VCVTPS2PD     Y8, Z8
-	VCVTPS2PD     Y9, Z9
-	VMAXPD        Z4, Z8, Z10
-	VMAXPD        Z4, Z9, Z11
-	VMULPD        Z5, Z10, Z12
-	VMULPD        Z5, Z11, Z13
-	VRNDSCALEPD   $0x09, Z12, Z12
-	VRNDSCALEPD   $0x09, Z13, Z13
-	VFNMADD231PD  Z6, Z12, Z10
-	VFNMADD231PD  Z6, Z13, Z11
-	VADDPD        Z2, Z12, Z12
-	VADDPD        Z2, Z13, Z13
-	VPSLLQ        $0x20, Z12, Z12
-	VPSLLQ        $0x20, Z13, Z13
-	VADDPD        Z0, Z10, Z10
-	VADDPD        Z0, Z11, Z11
-	VXORPS        Z0, Z10, Z10
-	VXORPS        Z0, Z11, Z11
-	VPORD         Z10, Z12, Z10
-	VPORD         Z11, Z13, Z11
-	VCMPPD        $0x03, Z8, Z8, K1
-	VCMPPD        $0x03, Z9, Z9, K2
-	VCMPPD        $0x12, Z8, Z3, K3
-	VCMPPD        $0x12, Z9, Z3, K4
-	VBLENDMPD     Z7, Z10, K3, Z8
-	VBLENDMPD     Z7, Z11, K4, Z9
-	VBLENDMPD     Z1, Z8, K1, Z8
-	VBLENDMPD     Z1, Z9, K2, Z9
-	VMOVUPS       Z8, (AX)
-	VMOVUPS       Z9, 64(AX)
-	ADDQ          $+128, AX
-	ADDQ          $+32, CX
-	ADDQ          $-16, BX
-	CMPQ          BX, $+16
-	JGE           blocks
+	VCVTPS2PD    Y8, Z8
+	VCVTPS2PD    Y9, Z9
+	VMAXPD       Z4, Z8, Z10
+	VMAXPD       Z4, Z9, Z11
+	VMULPD       Z5, Z10, Z12
+	VMULPD       Z5, Z11, Z13
+	VRNDSCALEPD  $0x09, Z12, Z12
+	VRNDSCALEPD  $0x09, Z13, Z13
+	VFNMADD231PD Z6, Z12, Z10
+	VFNMADD231PD Z6, Z13, Z11
+	VADDPD       Z2, Z12, Z12
+	VADDPD       Z2, Z13, Z13
+	VPSLLQ       $0x20, Z12, Z12
+	VPSLLQ       $0x20, Z13, Z13
+	VADDPD       Z0, Z10, Z10
+	VADDPD       Z0, Z11, Z11
+	VXORPS       Z0, Z10, Z10
+	VXORPS       Z0, Z11, Z11
+	VPORD        Z10, Z12, Z10
+	VPORD        Z11, Z13, Z11
+	VCMPPD       $0x03, Z8, Z8, K1
+	VCMPPD       $0x03, Z9, Z9, K2
+	VCMPPD       $0x12, Z8, Z3, K3
+	VCMPPD       $0x12, Z9, Z3, K4
+	VBLENDMPD    Z7, Z10, K3, Z8
+	VBLENDMPD    Z7, Z11, K4, Z9
+	VBLENDMPD    Z1, Z8, K1, Z8
+	VBLENDMPD    Z1, Z9, K2, Z9
+	VMOVUPS      Z8, (AX)
+	VMOVUPS      Z9, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+32, CX
+	ADDQ         $-16, BX
+	CMPQ         BX, $+16
+	JGE          blocks
 
 after_blocks:
 	// 8 elements at a time.
@@ -5977,64 +5947,54 @@ TEXT ·mapToIntU64F16AVX2(SB), NOSPLIT, $0-32
 	PCALIGN $+32
 
 blocks:
-	VMOVSD      (CX), X3
-	VMOVSD      8(CX), X4
-	VMOVSD      16(CX), X5
-	VMOVSD      24(CX), X6
-	VCVTPH2PS   X3, Y3
-	VCVTPH2PS   X4, Y4
-	VCVTPH2PS   X5, Y5
-	VCVTPH2PS   X6, Y6
-	CMPQ        DX, $+0
-	JNE         after_mode0
-	VROUNDPS    $0x08, Y3, Y3
-	VROUNDPS    $0x08, Y4, Y4
-	VROUNDPS    $0x08, Y5, Y5
-	VROUNDPS    $0x08, Y6, Y6
-	VINSERTF128 $0x01, X4, Y3, Y3
-	VINSERTF128 $0x01, X6, Y5, Y4
-	JMP         after_mode
+	VMOVSD    (CX), X3
+	VMOVSD    8(CX), X4
+	VMOVSD    16(CX), X5
+	VMOVSD    24(CX), X6
+	VCVTPH2PS X3, Y3
+	VCVTPH2PS X4, Y4
+	VCVTPH2PS X5, Y5
+	VCVTPH2PS X6, Y6
+	CMPQ      DX, $+0
+	JNE       after_mode0
+	VROUNDPS  $0x08, Y3, Y3
+	VROUNDPS  $0x08, Y4, Y4
+	VROUNDPS  $0x08, Y5, Y5
+	VROUNDPS  $0x08, Y6, Y6
+	JMP       after_mode
 
 after_mode0:
-	CMPQ        DX, $+1
-	JNE         after_mode1
-	VROUNDPS    $0x0b, Y3, Y3
-	VROUNDPS    $0x0b, Y4, Y4
-	VROUNDPS    $0x0b, Y5, Y5
-	VROUNDPS    $0x0b, Y6, Y6
-	VINSERTF128 $0x01, X4, Y3, Y3
-	VINSERTF128 $0x01, X6, Y5, Y4
-	JMP         after_mode
+	CMPQ     DX, $+1
+	JNE      after_mode1
+	VROUNDPS $0x0b, Y3, Y3
+	VROUNDPS $0x0b, Y4, Y4
+	VROUNDPS $0x0b, Y5, Y5
+	VROUNDPS $0x0b, Y6, Y6
+	JMP      after_mode
 
 after_mode1:
-	CMPQ        DX, $+2
-	JNE         after_mode2
-	VROUNDPS    $0x09, Y3, Y3
-	VROUNDPS    $0x09, Y4, Y4
-	VROUNDPS    $0x09, Y5, Y5
-	VROUNDPS    $0x09, Y6, Y6
-	VINSERTF128 $0x01, X4, Y3, Y3
-	VINSERTF128 $0x01, X6, Y5, Y4
-	JMP         after_mode
+	CMPQ     DX, $+2
+	JNE      after_mode2
+	VROUNDPS $0x09, Y3, Y3
+	VROUNDPS $0x09, Y4, Y4
+	VROUNDPS $0x09, Y5, Y5
+	VROUNDPS $0x09, Y6, Y6
+	JMP      after_mode
 
 after_mode2:
-	VROUNDPS    $0x0a, Y3, Y3
-	VROUNDPS    $0x0a, Y4, Y4
-	VROUNDPS    $0x0a, Y5, Y5
-	VROUNDPS    $0x0a, Y6, Y6
-	VINSERTF128 $0x01, X4, Y3, Y3
-	VINSERTF128 $0x01, X6, Y5, Y4
+	VROUNDPS $0x0a, Y3, Y3
+	VROUNDPS $0x0a, Y4, Y4
+	VROUNDPS $0x0a, Y5, Y5
+	VROUNDPS $0x0a, Y6, Y6
 
 after_mode:
-	VEXTRACTF128 $0x01, Y3, X5
-	VEXTRACTF128 $0x01, Y4, X6
 	VCVTPS2PD    X3, Y3
-	VCVTPS2PD    X5, Y5
 	VCVTPS2PD    X4, Y4
+	VCVTPS2PD    X5, Y5
 	VCVTPS2PD    X6, Y6
 	VMAXPD       Y1, Y3, Y7
-	VMAXPD       Y1, Y5, Y8
-	VMAXPD       Y1, Y4, Y9
+	VMAXPD       Y1, Y4, Y8
+	VMAXPD       Y1, Y5, Y9
 	VMAXPD       Y1, Y6, Y10
 	VMULPD       each_3df0000000000000<>+0(SB), Y7, Y11
 	VMULPD       each_3df0000000000000<>+0(SB), Y8, Y12
@@ -6069,28 +6029,28 @@ after_mode:
 	VPOR         Y9, Y13, Y9
 	VPOR         Y10, Y14, Y10
 	VCMPPD       $0x03, Y3, Y3, Y11
-	VCMPPD       $0x03, Y5, Y5, Y12
-	VCMPPD       $0x03, Y4, Y4, Y13
+	VCMPPD       $0x03, Y4, Y4, Y12
+	VCMPPD       $0x03, Y5, Y5, Y13
 	VCMPPD       $0x03, Y6, Y6, Y14
 	VMOVUPS      each_43f0000000000000<>+0(SB), Y15
 	VCMPPD       $0x12, Y3, Y15, Y3
 	VMOVUPS      each_43f0000000000000<>+0(SB), Y15
-	VCMPPD       $0x12, Y5, Y15, Y5
-	VMOVUPS      each_43f0000000000000<>+0(SB), Y15
 	VCMPPD       $0x12, Y4, Y15, Y4
+	VMOVUPS      each_43f0000000000000<>+0(SB), Y15
+	VCMPPD       $0x12, Y5, Y15, Y5
 	VMOVUPS      each_43f0000000000000<>+0(SB), Y15
 	VCMPPD       $0x12, Y6, Y15, Y6
 	VPBLENDVB    Y3, each_ffff<>+0(SB), Y7, Y3
-	VPBLENDVB    Y5, each_ffff<>+0(SB), Y8, Y5
-	VPBLENDVB    Y4, each_ffff<>+0(SB), Y9, Y4
+	VPBLENDVB    Y4, each_ffff<>+0(SB), Y8, Y4
+	VPBLENDVB    Y5, each_ffff<>+0(SB), Y9, Y5
 	VPBLENDVB    Y6, each_ffff<>+0(SB), Y10, Y6
 	VPBLENDVB    Y11, Y2, Y3, Y3
-	VPBLENDVB    Y12, Y2, Y5, Y5
-	VPBLENDVB    Y13, Y2, Y4, Y4
+	VPBLENDVB    Y12, Y2, Y4, Y4
+	VPBLENDVB    Y13, Y2, Y5, Y5
 	VPBLENDVB    Y14, Y2, Y6, Y6
 	VMOVUPS      Y3, (AX)
-	VMOVUPS      Y5, 32(AX)
-	VMOVUPS      Y4, 64(AX)
+	VMOVUPS      Y4, 32(AX)
+	VMOVUPS      Y5, 64(AX)
 	VMOVUPS      Y6, 96(AX)
 	ADDQ         $+128, AX
 	ADDQ         $+32, CX
@@ -6247,75 +6207,70 @@ TEXT ·mapToIntU64F16AVX512(SB), NOSPLIT, $0-32
 	PCALIGN $+32
 
 blocks:
-	VMOVUPS      (CX), X8
-	VMOVUPS      16(CX), X9
-	VCVTPH2PS    Y8, Z8
-	VCVTPH2PS    Y9, Z9
-	CMPQ         DX, $+0
-	JNE          after_mode0
-	VRNDSCALEPS  $0x08, Z8, Z8
-	VRNDSCALEPS  $0x08, Z9, Z9
-	VINSERTF64X4 $0x01, Y9, Z8, Z8
-	JMP          after_mode
+	VMOVUPS     (CX), X8
+	VMOVUPS     16(CX), X9
+	VCVTPH2PS   Y8, Z8
+	VCVTPH2PS   Y9, Z9
+	CMPQ        DX, $+0
+	JNE         after_mode0
+	VRNDSCALEPS $0x08, Z8, Z8
+	VRNDSCALEPS $0x08, Z9, Z9
+	JMP         after_mode
 
 after_mode0:
-	CMPQ         DX, $+1
-	JNE          after_mode1
-	VRNDSCALEPS  $0x0b, Z8, Z8
-	VRNDSCALEPS  $0x0b, Z9, Z9
-	VINSERTF64X4 $0x01, Y9, Z8, Z8
-	JMP          after_mode
+	CMPQ        DX, $+1
+	JNE         after_mode1
+	VRNDSCALEPS $0x0b, Z8, Z8
+	VRNDSCALEPS $0x0b, Z9, Z9
+	JMP         after_mode
 
 after_mode1:
-	CMPQ         DX, $+2
-	JNE          after_mode2
-	VRNDSCALEPS  $0x09, Z8, Z8
-	VRNDSCALEPS  $0x09, Z9, Z9
-	VINSERTF64X4 $0x01, Y9, Z8, Z8
-	JMP          after_mode
+	CMPQ        DX, $+2
+	JNE         after_mode2
+	VRNDSCALEPS $0x09, Z8, Z8
+	VRNDSCALEPS $0x09, Z9, Z9
+	JMP         after_mode
 
 after_mode2:
-	VRNDSCALEPS  $0x0a, Z8, Z8
-	VRNDSCALEPS  $0x0a, Z9, Z9
-	VINSERTF64X4 $0x01, Y9, Z8, Z8
+	VRNDSCALEPS $0x0a, Z8, Z8
+	VRNDSCALEPS $0x0a, Z9, Z9
 
 after_mode:
-	VEXTRACTF64X4 $0x01, Z8, Y9
-	VCVTPS2PD     Y8, Z8
-	VCVTPS2PD     Y9, Z9
-	VMAXPD        Z1, Z8, Z10
-	VMAXPD        Z1, Z9, Z11
-	VMULPD        Z4, Z10, Z12
-	VMULPD        Z4, Z11, Z13
-	VRNDSCALEPD   $0x09, Z12, Z12
-	VRNDSCALEPD   $0x09, Z13, Z13
-	VFNMADD231PD  Z5, Z12, Z10
-	VFNMADD231PD  Z5, Z13, Z11
-	VADDPD        Z3, Z12, Z12
-	VADDPD        Z3, Z13, Z13
-	VPSLLQ        $0x20, Z12, Z12
-	VPSLLQ        $0x20, Z13, Z13
-	VADDPD        Z0, Z10, Z10
-	VADDPD        Z0, Z11, Z11
-	VXORPS        Z0, Z10, Z10
-	VXORPS        Z0, Z11, Z11
-	VPORD         Z10, Z12, Z10
-	VPORD         Z11, Z13, Z11
-	VCMPPD        $0x03, Z8, Z8, K1
-	VCMPPD        $0x03, Z9, Z9, K2
-	VCMPPD        $0x12, Z8, Z6, K3
-	VCMPPD        $0x12, Z9, Z6, K4
-	VBLENDMPD     Z7, Z10, K3, Z8
-	VBLENDMPD     Z7, Z11, K4, Z9
-	VBLENDMPD     Z2, Z8, K1, Z8
-	VBLENDMPD     Z2, Z9, K2, Z9
-	VMOVUPS       Z8, (AX)
-	VMOVUPS       Z9, 64(AX)
-	ADDQ          $+128, AX
-	ADDQ          $+32, CX
-	ADDQ          $-16, BX
-	CMPQ          BX, $+16
-	JGE           blocks
+	VCVTPS2PD    Y8, Z8
+	VCVTPS2PD    Y9, Z9
+	VMAXPD       Z1, Z8, Z10
+	VMAXPD       Z1, Z9, Z11
+	VMULPD       Z4, Z10, Z12
+	VMULPD       Z4, Z11, Z13
+	VRNDSCALEPD  $0x09, Z12, Z12
+	VRNDSCALEPD  $0x09, Z13, Z13
+	VFNMADD231PD Z5, Z12, Z10
+	VFNMADD231PD Z5, Z13, Z11
+	VADDPD       Z3, Z12, Z12
+	VADDPD       Z3, Z13, Z13
+	VPSLLQ       $0x20, Z12, Z12
+	VPSLLQ       $0x20, Z13, Z13
+	VADDPD       Z0, Z10, Z10
+	VADDPD       Z0, Z11, Z11
+	VXORPS       Z0, Z10, Z10
+	VXORPS       Z0, Z11, Z11
+	VPORD        Z10, Z12, Z10
+	VPORD        Z11, Z13, Z11
+	VCMPPD       $0x03, Z8, Z8, K1
+	VCMPPD       $0x03, Z9, Z9, K2
+	VCMPPD       $0x12, Z8, Z6, K3
+	VCMPPD       $0x12, Z9, Z6, K4
+	VBLENDMPD    Z7, Z10, K3, Z8
+	VBLENDMPD    Z7, Z11, K4, Z9
+	VBLENDMPD    Z2, Z8, K1, Z8
+	VBLENDMPD    Z2, Z9, K2, Z9
+	VMOVUPS      Z8, (AX)
+	VMOVUPS      Z9, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+32, CX
+	ADDQ         $-16, BX
+	CMPQ         BX, $+16
+	JGE          blocks
 
 after_blocks:
 	// 8 elements at a time.
@@ -6450,68 +6405,58 @@ TEXT ·mapToIntU64BF16AVX2(SB), NOSPLIT, $0-32
 	PCALIGN $+32
 
 blocks:
-	VMOVSD      (CX), X3
-	VMOVSD      8(CX), X4
-	VMOVSD      16(CX), X5
-	VMOVSD      24(CX), X6
-	VPMOVZXWD   X3, Y3
-	VPMOVZXWD   X4, Y4
-	VPMOVZXWD   X5, Y5
-	VPMOVZXWD   X6, Y6
-	VPSLLD      $0x10, Y3, Y3
-	VPSLLD      $0x10, Y4, Y4
-	VPSLLD      $0x10, Y5, Y5
-	VPSLLD      $0x10, Y6, Y6
-	CMPQ        DX, $+0
-	JNE         after_mode0
-	VROUNDPS    $0x08, Y3, Y3
-	VROUNDPS    $0x08, Y4, Y4
-	VROUNDPS    $0x08, Y5, Y5
-	VROUNDPS    $0x08, Y6, Y6
-	VINSERTF128 $0x01, X4, Y3, Y3
-	VINSERTF128 $0x01, X6, Y5, Y4
-	JMP         after_mode
+	VMOVSD    (CX), X3
+	VMOVSD    8(CX), X4
+	VMOVSD    16(CX), X5
+	VMOVSD    24(CX), X6
+	VPMOVZXWD X3, Y3
+	VPMOVZXWD X4, Y4
+	VPMOVZXWD X5, Y5
+	VPMOVZXWD X6, Y6
+	VPSLLD    $0x10, Y3, Y3
+	VPSLLD    $0x10, Y4, Y4
+	VPSLLD    $0x10, Y5, Y5
+	VPSLLD    $0x10, Y6, Y6
+	CMPQ      DX, $+0
+	JNE       after_mode0
+	VROUNDPS  $0x08, Y3, Y3
+	VROUNDPS  $0x08, Y4, Y4
+	VROUNDPS  $0x08, Y5, Y5
+	VROUNDPS  $0x08, Y6, Y6
+	JMP       after_mode
 
 after_mode0:
-	CMPQ        DX, $+1
-	JNE         after_mode1
-	VROUNDPS    $0x0b, Y3, Y3
-	VROUNDPS    $0x0b, Y4, Y4
-	VROUNDPS    $0x0b, Y5, Y5
-	VROUNDPS    $0x0b, Y6, Y6
-	VINSERTF128 $0x01, X4, Y3, Y3
-	VINSERTF128 $0x01, X6, Y5, Y4
-	JMP         after_mode
+	CMPQ     DX, $+1
+	JNE      after_mode1
+	VROUNDPS $0x0b, Y3, Y3
+	VROUNDPS $0x0b, Y4, Y4
+	VROUNDPS $0x0b, Y5, Y5
+	VROUNDPS $0x0b, Y6, Y6
+	JMP      after_mode
 
 after_mode1:
-	CMPQ        DX, $+2
-	JNE         after_mode2
-	VROUNDPS    $0x09, Y3, Y3
-	VROUNDPS    $0x09, Y4, Y4
-	VROUNDPS    $0x09, Y5, Y5
-	VROUNDPS    $0x09, Y6, Y6
-	VINSERTF128 $0x01, X4, Y3, Y3
-	VINSERTF128 $0x01, X6, Y5, Y4
-	JMP         after_mode
+	CMPQ     DX, $+2
+	JNE      after_mode2
+	VROUNDPS $0x09, Y3, Y3
+	VROUNDPS $0x09, Y4, Y4
+	VROUNDPS $0x09, Y5, Y5
+	VROUNDPS $0x09, Y6, Y6
+	JMP      after_mode
 
 after_mode2:
-	VROUNDPS    $0x0a, Y3, Y3
-	VROUNDPS    $0x0a, Y4, Y4
-	VROUNDPS    $0x0a, Y5, Y5
-	VROUNDPS    $0x0a, Y6, Y6
-	VINSERTF128 $0x01, X4, Y3, Y3
-	VINSERTF128 $0x01, X6, Y5, Y4
+	VROUNDPS $0x0a, Y3, Y3
+	VROUNDPS $0x0a, Y4, Y4
+	VROUNDPS $0x0a, Y5, Y5
+	VROUNDPS $0x0a, Y6, Y6
 
 after_mode:
-	VEXTRACTF128 $0x01, Y3, X5
-	VEXTRACTF128 $0x01, Y4, X6
 	VCVTPS2PD    X3, Y3
-	VCVTPS2PD    X5, Y5
 	VCVTPS2PD    X4, Y4
+	VCVTPS2PD    X5, Y5
 	VCVTPS2PD    X6, Y6
 	VMAXPD       Y1, Y3, Y7
-	VMAXPD       Y1, Y5, Y8
-	VMAXPD       Y1, Y4, Y9
+	VMAXPD       Y1, Y4, Y8
+	VMAXPD       Y1, Y5, Y9
 	VMAXPD       Y1, Y6, Y10
 	VMULPD       each_3df0000000000000<>+0(SB), Y7, Y11
 	VMULPD       each_3df0000000000000<>+0(SB), Y8, Y12
@@ -6546,28 +6491,28 @@ after_mode:
 	VPOR         Y9, Y13, Y9
 	VPOR         Y10, Y14, Y10
 	VCMPPD       $0x03, Y3, Y3, Y11
-	VCMPPD       $0x03, Y5, Y5, Y12
-	VCMPPD       $0x03, Y4, Y4, Y13
+	VCMPPD       $0x03, Y4, Y4, Y12
+	VCMPPD       $0x03, Y5, Y5, Y13
 	VCMPPD       $0x03, Y6, Y6, Y14
 	VMOVUPS      each_43f0000000000000<>+0(SB), Y15
 	VCMPPD       $0x12, Y3, Y15, Y3
 	VMOVUPS      each_43f0000000000000<>+0(SB), Y15
-	VCMPPD       $0x12, Y5, Y15, Y5
-	VMOVUPS      each_43f0000000000000<>+0(SB), Y15
 	VCMPPD       $0x12, Y4, Y15, Y4
+	VMOVUPS      each_43f0000000000000<>+0(SB), Y15
+	VCMPPD       $0x12, Y5, Y15, Y5
 	VMOVUPS      each_43f0000000000000<>+0(SB), Y15
 	VCMPPD       $0x12, Y6, Y15, Y6
 	VPBLENDVB    Y3, each_ffff<>+0(SB), Y7, Y3
-	VPBLENDVB    Y5, each_ffff<>+0(SB), Y8, Y5
-	VPBLENDVB    Y4, each_ffff<>+0(SB), Y9, Y4
+	VPBLENDVB    Y4, each_ffff<>+0(SB), Y8, Y4
+	VPBLENDVB    Y5, each_ffff<>+0(SB), Y9, Y5
 	VPBLENDVB    Y6, each_ffff<>+0(SB), Y10, Y6
 	VPBLENDVB    Y11, Y2, Y3, Y3
-	VPBLENDVB    Y12, Y2, Y5, Y5
-	VPBLENDVB    Y13, Y2, Y4, Y4
+	VPBLENDVB    Y12, Y2, Y4, Y4
+	VPBLENDVB    Y13, Y2, Y5, Y5
 	VPBLENDVB    Y14, Y2, Y6, Y6
 	VMOVUPS      Y3, (AX)
-	VMOVUPS      Y5, 32(AX)
-	VMOVUPS      Y4, 64(AX)
+	VMOVUPS      Y4, 32(AX)
+	VMOVUPS      Y5, 64(AX)
 	VMOVUPS      Y6, 96(AX)
 	ADDQ         $+128, AX
 	ADDQ         $+32, CX
@@ -6726,77 +6671,72 @@ TEXT ·mapToIntU64BF16AVX512(SB), NOSPLIT, $0-32
 	PCALIGN $+32
 
 blocks:
-	VMOVUPS      (CX), X8
-	VMOVUPS      16(CX), X9
-	VPMOVZXWD    Y8, Z8
-	VPMOVZXWD    Y9, Z9
-	VPSLLD       $0x10, Z8, Z8
-	VPSLLD       $0x10, Z9, Z9
-	CMPQ         DX, $+0
-	JNE          after_mode0
-	VRNDSCALEPS  $0x08, Z8, Z8
-	VRNDSCALEPS  $0x08, Z9, Z9
-	VINSERTF64X4 $0x01, Y9, Z8, Z8
-	JMP          after_mode
+	VMOVUPS     (CX), X8
+	VMOVUPS     16(CX), X9
+	VPMOVZXWD   Y8, Z8
+	VPMOVZXWD   Y9, Z9
+	VPSLLD      $0x10, Z8, Z8
+	VPSLLD      $0x10, Z9, Z9
+	CMPQ        DX, $+0
+	JNE         after_mode0
+	VRNDSCALEPS $0x08, Z8, Z8
+	VRNDSCALEPS $0x08, Z9, Z9
+	JMP         after_mode
 
 after_mode0:
-	CMPQ         DX, $+1
-	JNE          after_mode1
-	VRNDSCALEPS  $0x0b, Z8, Z8
-	VRNDSCALEPS  $0x0b, Z9, Z9
-	VINSERTF64X4 $0x01, Y9, Z8, Z8
-	JMP          after_mode
+	CMPQ        DX, $+1
+	JNE         after_mode1
+	VRNDSCALEPS $0x0b, Z8, Z8
+	VRNDSCALEPS $0x0b, Z9, Z9
+	JMP         after_mode
 
 after_mode1:
-	CMPQ         DX, $+2
-	JNE          after_mode2
-	VRNDSCALEPS  $0x09, Z8, Z8
-	VRNDSCALEPS  $0x09, Z9, Z9
-	VINSERTF64X4 $0x01, Y9, Z8, Z8
-	JMP          after_mode
+	CMPQ        DX, $+2
+	JNE         after_mode2
+	VRNDSCALEPS $0x09, Z8, Z8
+	VRNDSCALEPS $0x09, Z9, Z9
+	JMP         after_mode
 
 after_mode2:
-	VRNDSCALEPS  $0x0a, Z8, Z8
-	VRNDSCALEPS  $0x0a, Z9, Z9
-	VINSERTF64X4 $0x01, Y9, Z8, Z8
+	VRNDSCALEPS $0x0a, Z8, Z8
+	VRNDSCALEPS $0x0a, Z9, Z9
 
 after_mode:
-	VEXTRACTF64X4 $0x01, Z8, Y9
-	VCVTPS2PD     Y8, Z8
-	VCVTPS2PD     Y9, Z9
-	VMAXPD        Z1, Z8, Z10
-	VMAXPD        Z1, Z9, Z11
-	VMULPD        Z4, Z10, Z12
-	VMULPD        Z4, Z11, Z13
-	VRNDSCALEPD   $0x09, Z12, Z12
-	VRNDSCALEPD   $0x09, Z13, Z13
-	VFNMADD231PD  Z5, Z12, Z10
-	VFNMADD231PD  Z5, Z13, Z11
-	VADDPD        Z3, Z12, Z12
-	VADDPD        Z3, Z13, Z13
-	VPSLLQ        $0x20, Z12, Z12
-	VPSLLQ        $0x20, Z13, Z13
-	VADDPD        Z0, Z10, Z10
-	VADDPD        Z0, Z11, Z11
-	VXORPS        Z0, Z10, Z10
-	VXORPS        Z0, Z11, Z11
-	VPORD         Z10, Z12, Z10
-	VPORD         Z11, Z13, Z11
-	VCMPPD        $0x03, Z8, Z8, K1
-	VCMPPD        $0x03, Z9, Z9, K2
-	VCMPPD        $0x12, Z8, Z6, K3
-	VCMPPD        $0x12, Z9, Z6, K4
-	VBLENDMPD     Z7, Z10, K3, Z8
-	VBLENDMPD     Z7, Z11, K4, Z9
-	VBLENDMPD     Z2, Z8, K1, Z8
-	VBLENDMPD     Z2, Z9, K2, Z9
-	VMOVUPS       Z8, (AX)
-	VMOVUPS       Z9, 64(AX)
-	ADDQ          $+128, AX
-	ADDQ          $+32, CX
-	ADDQ          $-16, BX
-	CMPQ          BX, $+16
-	JGE           blocks
+	VCVTPS2PD    Y8, Z8
+	VCVTPS2PD    Y9, Z9
+	VMAXPD       Z1, Z8, Z10
+	VMAXPD       Z1, Z9, Z11
+	VMULPD       Z4, Z10, Z12
+	VMULPD       Z4, Z11, Z13
+	VRNDSCALEPD  $0x09, Z12, Z12
+	VRNDSCALEPD  $0x09, Z13, Z13
+	VFNMADD231PD Z5, Z12, Z10
+	VFNMADD231PD Z5, Z13, Z11
+	VADDPD       Z3, Z12, Z12
+	VADDPD       Z3, Z13, Z13
+	VPSLLQ       $0x20, Z12, Z12
+	VPSLLQ       $0x20, Z13, Z13
+	VADDPD       Z0, Z10, Z10
+	VADDPD       Z0, Z11, Z11
+	VXORPS       Z0, Z10, Z10
+	VXORPS       Z0, Z11, Z11
+	VPORD        Z10, Z12, Z10
+	VPORD        Z11, Z13, Z11
+	VCMPPD       $0x03, Z8, Z8, K1
+	VCMPPD       $0x03, Z9, Z9, K2
+	VCMPPD       $0x12, Z8, Z6, K3
+	VCMPPD       $0x12, Z9, Z6, K4
+	VBLENDMPD    Z7, Z10, K3, Z8
+	VBLENDMPD    Z7, Z11, K4, Z9
+	VBLENDMPD    Z2, Z8, K1, Z8
+	VBLENDMPD    Z2, Z9, K2, Z9
+	VMOVUPS      Z8, (AX)
+	VMOVUPS      Z9, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+32, CX
+	ADDQ         $-16, BX
+	CMPQ         BX, $+16
+	JGE          blocks
 
 after_blocks:
 	// 8 elements at a time.

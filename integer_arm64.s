@@ -1269,8 +1269,6 @@ blocks:
 	WORD $0x4e218929 // frintn v9.4s, v9.4s
 	WORD $0x4e21894a // frintn v10.4s, v10.4s
 	WORD $0x4e21896b // frintn v11.4s, v11.4s
-	WORD $0x4ec93908 // zip1 v8.2d, v8.2d, v9.2d
-	WORD $0x4ecb3949 // zip1 v9.2d, v10.2d, v11.2d
 	B after_mode
 
 after_mode0:
@@ -1280,8 +1278,6 @@ after_mode0:
 	WORD $0x4ea19929 // frintz v9.4s, v9.4s
 	WORD $0x4ea1994a // frintz v10.4s, v10.4s
 	WORD $0x4ea1996b // frintz v11.4s, v11.4s
-	WORD $0x4ec93908 // zip1 v8.2d, v8.2d, v9.2d
-	WORD $0x4ecb3949 // zip1 v9.2d, v10.2d, v11.2d
 	B after_mode
 
 after_mode1:
@@ -1291,8 +1287,6 @@ after_mode1:
 	WORD $0x4e219929 // frintm v9.4s, v9.4s
 	WORD $0x4e21994a // frintm v10.4s, v10.4s
 	WORD $0x4e21996b // frintm v11.4s, v11.4s
-	WORD $0x4ec93908 // zip1 v8.2d, v8.2d, v9.2d
-	WORD $0x4ecb3949 // zip1 v9.2d, v10.2d, v11.2d
 	B after_mode
 
 after_mode2:
@@ -1300,19 +1294,15 @@ after_mode2:
 	WORD $0x4ea18929 // frintp v9.4s, v9.4s
 	WORD $0x4ea1894a // frintp v10.4s, v10.4s
 	WORD $0x4ea1896b // frintp v11.4s, v11.4s
-	WORD $0x4ec93908 // zip1 v8.2d, v8.2d, v9.2d
-	WORD $0x4ecb3949 // zip1 v9.2d, v10.2d, v11.2d
 
 after_mode:
-	WORD $0x4ec8690a // trn2 v10.2d, v8.2d, v8.2d
-	WORD $0x4ec9692b // trn2 v11.2d, v9.2d, v9.2d
 	WORD $0x0e617908 // fcvtl v8.2d, v8.2s
-	WORD $0x0e61794a // fcvtl v10.2d, v10.2s
 	WORD $0x0e617929 // fcvtl v9.2d, v9.2s
+	WORD $0x0e61794a // fcvtl v10.2d, v10.2s
 	WORD $0x0e61796b // fcvtl v11.2d, v11.2s
 	WORD $0x4e64f50c // fmax v12.2d, v8.2d, v4.2d
-	WORD $0x4e64f54d // fmax v13.2d, v10.2d, v4.2d
-	WORD $0x4e64f52e // fmax v14.2d, v9.2d, v4.2d
+	WORD $0x4e64f52d // fmax v13.2d, v9.2d, v4.2d
+	WORD $0x4e64f54e // fmax v14.2d, v10.2d, v4.2d
 	WORD $0x4e64f56f // fmax v15.2d, v11.2d, v4.2d
 	WORD $0x6e65dd90 // fmul v16.2d, v12.2d, v5.2d
 	WORD $0x6e65ddb1 // fmul v17.2d, v13.2d, v5.2d
@@ -1348,23 +1338,23 @@ after_mode:
 	WORD $0x4eaf1e6f // orr v15.16b, v19.16b, v15.16b
 	WORD $0x4e68e510 // fcmeq v16.2d, v8.2d, v8.2d
 	WORD $0x6e205a10 // mvn v16.16b, v16.16b
-	WORD $0x4e6ae551 // fcmeq v17.2d, v10.2d, v10.2d
+	WORD $0x4e69e531 // fcmeq v17.2d, v9.2d, v9.2d
 	WORD $0x6e205a31 // mvn v17.16b, v17.16b
-	WORD $0x4e69e532 // fcmeq v18.2d, v9.2d, v9.2d
+	WORD $0x4e6ae552 // fcmeq v18.2d, v10.2d, v10.2d
 	WORD $0x6e205a52 // mvn v18.16b, v18.16b
 	WORD $0x4e6be573 // fcmeq v19.2d, v11.2d, v11.2d
 	WORD $0x6e205a73 // mvn v19.16b, v19.16b
 	WORD $0x6e63e508 // fcmge v8.2d, v8.2d, v3.2d
-	WORD $0x6e63e54a // fcmge v10.2d, v10.2d, v3.2d
 	WORD $0x6e63e529 // fcmge v9.2d, v9.2d, v3.2d
+	WORD $0x6e63e54a // fcmge v10.2d, v10.2d, v3.2d
 	WORD $0x6e63e56b // fcmge v11.2d, v11.2d, v3.2d
 	WORD $0x6e6c1ce8 // bsl v8.16b, v7.16b, v12.16b
-	WORD $0x6e6d1cea // bsl v10.16b, v7.16b, v13.16b
-	WORD $0x6e6e1ce9 // bsl v9.16b, v7.16b, v14.16b
+	WORD $0x6e6d1ce9 // bsl v9.16b, v7.16b, v13.16b
+	WORD $0x6e6e1cea // bsl v10.16b, v7.16b, v14.16b
 	WORD $0x6e6f1ceb // bsl v11.16b, v7.16b, v15.16b
 	WORD $0x6e681c30 // bsl v16.16b, v1.16b, v8.16b
-	WORD $0x6e6a1c31 // bsl v17.16b, v1.16b, v10.16b
-	WORD $0x6e691c32 // bsl v18.16b, v1.16b, v9.16b
+	WORD $0x6e691c31 // bsl v17.16b, v1.16b, v9.16b
+	WORD $0x6e6a1c32 // bsl v18.16b, v1.16b, v10.16b
 	WORD $0x6e6b1c33 // bsl v19.16b, v1.16b, v11.16b
 	FMOVQ F16, 0(R0)
 	FMOVQ F17, 16(R0)
@@ -1545,8 +1535,6 @@ blocks:
 	WORD $0x4e218929 // frintn v9.4s, v9.4s
 	WORD $0x4e21894a // frintn v10.4s, v10.4s
 	WORD $0x4e21896b // frintn v11.4s, v11.4s
-	WORD $0x4ec93908 // zip1 v8.2d, v8.2d, v9.2d
-	WORD $0x4ecb3949 // zip1 v9.2d, v10.2d, v11.2d
 	B after_mode
 
 after_mode0:
@@ -1556,8 +1544,6 @@ after_mode0:
 	WORD $0x4ea19929 // frintz v9.4s, v9.4s
 	WORD $0x4ea1994a // frintz v10.4s, v10.4s
 	WORD $0x4ea1996b // frintz v11.4s, v11.4s
-	WORD $0x4ec93908 // zip1 v8.2d, v8.2d, v9.2d
-	WORD $0x4ecb3949 // zip1 v9.2d, v10.2d, v11.2d
 	B after_mode
 
 after_mode1:
@@ -1567,8 +1553,6 @@ after_mode1:
 	WORD $0x4e219929 // frintm v9.4s, v9.4s
 	WORD $0x4e21994a // frintm v10.4s, v10.4s
 	WORD $0x4e21996b // frintm v11.4s, v11.4s
-	WORD $0x4ec93908 // zip1 v8.2d, v8.2d, v9.2d
-	WORD $0x4ecb3949 // zip1 v9.2d, v10.2d, v11.2d
 	B after_mode
 
 after_mode2:
@@ -1576,19 +1560,15 @@ after_mode2:
 	WORD $0x4ea18929 // frintp v9.4s, v9.4s
 	WORD $0x4ea1894a // frintp v10.4s, v10.4s
 	WORD $0x4ea1896b // frintp v11.4s, v11.4s
-	WORD $0x4ec93908 // zip1 v8.2d, v8.2d, v9.2d
-	WORD $0x4ecb3949 // zip1 v9.2d, v10.2d, v11.2d
 
 after_mode:
-	WORD $0x4ec8690a // trn2 v10.2d, v8.2d, v8.2d
-	WORD $0x4ec9692b // trn2 v11.2d, v9.2d, v9.2d
 	WORD $0x0e617908 // fcvtl v8.2d, v8.2s
-	WORD $0x0e61794a // fcvtl v10.2d, v10.2s
 	WORD $0x0e617929 // fcvtl v9.2d, v9.2s
+	WORD $0x0e61794a // fcvtl v10.2d, v10.2s
 	WORD $0x0e61796b // fcvtl v11.2d, v11.2s
 	WORD $0x4e64f50c // fmax v12.2d, v8.2d, v4.2d
-	WORD $0x4e64f54d // fmax v13.2d, v10.2d, v4.2d
-	WORD $0x4e64f52e // fmax v14.2d, v9.2d, v4.2d
+	WORD $0x4e64f52d // fmax v13.2d, v9.2d, v4.2d
+	WORD $0x4e64f54e // fmax v14.2d, v10.2d, v4.2d
 	WORD $0x4e64f56f // fmax v15.2d, v11.2d, v4.2d
 	WORD $0x6e65dd90 // fmul v16.2d, v12.2d, v5.2d
 	WORD $0x6e65ddb1 // fmul v17.2d, v13.2d, v5.2d
@@ -1624,23 +1604,23 @@ after_mode:
 	WORD $0x4eaf1e6f // orr v15.16b, v19.16b, v15.16b
 	WORD $0x4e68e510 // fcmeq v16.2d, v8.2d, v8.2d
 	WORD $0x6e205a10 // mvn v16.16b, v16.16b
-	WORD $0x4e6ae551 // fcmeq v17.2d, v10.2d, v10.2d
+	WORD $0x4e69e531 // fcmeq v17.2d, v9.2d, v9.2d
 	WORD $0x6e205a31 // mvn v17.16b, v17.16b
-	WORD $0x4e69e532 // fcmeq v18.2d, v9.2d, v9.2d
+	WORD $0x4e6ae552 // fcmeq v18.2d, v10.2d, v10.2d
 	WORD $0x6e205a52 // mvn v18.16b, v18.16b
 	WORD $0x4e6be573 // fcmeq v19.2d, v11.2d, v11.2d
 	WORD $0x6e205a73 // mvn v19.16b, v19.16b
 	WORD $0x6e63e508 // fcmge v8.2d, v8.2d, v3.2d
-	WORD $0x6e63e54a // fcmge v10.2d, v10.2d, v3.2d
 	WORD $0x6e63e529 // fcmge v9.2d, v9.2d, v3.2d
+	WORD $0x6e63e54a // fcmge v10.2d, v10.2d, v3.2d
 	WORD $0x6e63e56b // fcmge v11.2d, v11.2d, v3.2d
 	WORD $0x6e6c1ce8 // bsl v8.16b, v7.16b, v12.16b
-	WORD $0x6e6d1cea // bsl v10.16b, v7.16b, v13.16b
-	WORD $0x6e6e1ce9 // bsl v9.16b, v7.16b, v14.16b
+	WORD $0x6e6d1ce9 // bsl v9.16b, v7.16b, v13.16b
+	WORD $0x6e6e1cea // bsl v10.16b, v7.16b, v14.16b
 	WORD $0x6e6f1ceb // bsl v11.16b, v7.16b, v15.16b
 	WORD $0x6e681c30 // bsl v16.16b, v1.16b, v8.16b
-	WORD $0x6e6a1c31 // bsl v17.16b, v1.16b, v10.16b
-	WORD $0x6e691c32 // bsl v18.16b, v1.16b, v9.16b
+	WORD $0x6e691c31 // bsl v17.16b, v1.16b, v9.16b
+	WORD $0x6e6a1c32 // bsl v18.16b, v1.16b, v10.16b
 	WORD $0x6e6b1c33 // bsl v19.16b, v1.16b, v11.16b
 	FMOVQ F16, 0(R0)
 	FMOVQ F17, 16(R0)
@@ -3079,8 +3059,6 @@ blocks:
 	WORD $0x4e218929 // frintn v9.4s, v9.4s
 	WORD $0x4e21894a // frintn v10.4s, v10.4s
 	WORD $0x4e21896b // frintn v11.4s, v11.4s
-	WORD $0x4ec93908 // zip1 v8.2d, v8.2d, v9.2d
-	WORD $0x4ecb3949 // zip1 v9.2d, v10.2d, v11.2d
 	B after_mode
 
 after_mode0:
@@ -3090,8 +3068,6 @@ after_mode0:
 	WORD $0x4ea19929 // frintz v9.4s, v9.4s
 	WORD $0x4ea1994a // frintz v10.4s, v10.4s
 	WORD $0x4ea1996b // frintz v11.4s, v11.4s
-	WORD $0x4ec93908 // zip1 v8.2d, v8.2d, v9.2d
-	WORD $0x4ecb3949 // zip1 v9.2d, v10.2d, v11.2d
 	B after_mode
 
 after_mode1:
@@ -3101,8 +3077,6 @@ after_mode1:
 	WORD $0x4e219929 // frintm v9.4s, v9.4s
 	WORD $0x4e21994a // frintm v10.4s, v10.4s
 	WORD $0x4e21996b // frintm v11.4s, v11.4s
-	WORD $0x4ec93908 // zip1 v8.2d, v8.2d, v9.2d
-	WORD $0x4ecb3949 // zip1 v9.2d, v10.2d, v11.2d
 	B after_mode
 
 after_mode2:
@@ -3110,19 +3084,15 @@ after_mode2:
 	WORD $0x4ea18929 // frintp v9.4s, v9.4s
 	WORD $0x4ea1894a // frintp v10.4s, v10.4s
 	WORD $0x4ea1896b // frintp v11.4s, v11.4s
-	WORD $0x4ec93908 // zip1 v8.2d, v8.2d, v9.2d
-	WORD $0x4ecb3949 // zip1 v9.2d, v10.2d, v11.2d
 
 after_mode:
-	WORD $0x4ec8690a // trn2 v10.2d, v8.2d, v8.2d
-	WORD $0x4ec9692b // trn2 v11.2d, v9.2d, v9.2d
 	WORD $0x0e617908 // fcvtl v8.2d, v8.2s
-	WORD $0x0e61794a // fcvtl v10.2d, v10.2s
 	WORD $0x0e617929 // fcvtl v9.2d, v9.2s
+	WORD $0x0e61794a // fcvtl v10.2d, v10.2s
 	WORD $0x0e61796b // fcvtl v11.2d, v11.2s
 	WORD $0x4e61f50c // fmax v12.2d, v8.2d, v1.2d
-	WORD $0x4e61f54d // fmax v13.2d, v10.2d, v1.2d
-	WORD $0x4e61f52e // fmax v14.2d, v9.2d, v1.2d
+	WORD $0x4e61f52d // fmax v13.2d, v9.2d, v1.2d
+	WORD $0x4e61f54e // fmax v14.2d, v10.2d, v1.2d
 	WORD $0x4e61f56f // fmax v15.2d, v11.2d, v1.2d
 	WORD $0x6e64dd90 // fmul v16.2d, v12.2d, v4.2d
 	WORD $0x6e64ddb1 // fmul v17.2d, v13.2d, v4.2d
@@ -3158,23 +3128,23 @@ after_mode:
 	WORD $0x4eaf1e6f // orr v15.16b, v19.16b, v15.16b
 	WORD $0x4e68e510 // fcmeq v16.2d, v8.2d, v8.2d
 	WORD $0x6e205a10 // mvn v16.16b, v16.16b
-	WORD $0x4e6ae551 // fcmeq v17.2d, v10.2d, v10.2d
+	WORD $0x4e69e531 // fcmeq v17.2d, v9.2d, v9.2d
 	WORD $0x6e205a31 // mvn v17.16b, v17.16b
-	WORD $0x4e69e532 // fcmeq v18.2d, v9.2d, v9.2d
+	WORD $0x4e6ae552 // fcmeq v18.2d, v10.2d, v10.2d
 	WORD $0x6e205a52 // mvn v18.16b, v18.16b
 	WORD $0x4e6be573 // fcmeq v19.2d, v11.2d, v11.2d
 	WORD $0x6e205a73 // mvn v19.16b, v19.16b
 	WORD $0x6e66e508 // fcmge v8.2d, v8.2d, v6.2d
-	WORD $0x6e66e54a // fcmge v10.2d, v10.2d, v6.2d
 	WORD $0x6e66e529 // fcmge v9.2d, v9.2d, v6.2d
+	WORD $0x6e66e54a // fcmge v10.2d, v10.2d, v6.2d
 	WORD $0x6e66e56b // fcmge v11.2d, v11.2d, v6.2d
 	WORD $0x6e6c1ce8 // bsl v8.16b, v7.16b, v12.16b
-	WORD $0x6e6d1cea // bsl v10.16b, v7.16b, v13.16b
-	WORD $0x6e6e1ce9 // bsl v9.16b, v7.16b, v14.16b
+	WORD $0x6e6d1ce9 // bsl v9.16b, v7.16b, v13.16b
+	WORD $0x6e6e1cea // bsl v10.16b, v7.16b, v14.16b
 	WORD $0x6e6f1ceb // bsl v11.16b, v7.16b, v15.16b
 	WORD $0x6e681c50 // bsl v16.16b, v2.16b, v8.16b
-	WORD $0x6e6a1c51 // bsl v17.16b, v2.16b, v10.16b
-	WORD $0x6e691c52 // bsl v18.16b, v2.16b, v9.16b
+	WORD $0x6e691c51 // bsl v17.16b, v2.16b, v9.16b
+	WORD $0x6e6a1c52 // bsl v18.16b, v2.16b, v10.16b
 	WORD $0x6e6b1c53 // bsl v19.16b, v2.16b, v11.16b
 	FMOVQ F16, 0(R0)
 	FMOVQ F17, 16(R0)
@@ -3353,8 +3323,6 @@ blocks:
 	WORD $0x4e218929 // frintn v9.4s, v9.4s
 	WORD $0x4e21894a // frintn v10.4s, v10.4s
 	WORD $0x4e21896b // frintn v11.4s, v11.4s
-	WORD $0x4ec93908 // zip1 v8.2d, v8.2d, v9.2d
-	WORD $0x4ecb3949 // zip1 v9.2d, v10.2d, v11.2d
 	B after_mode
 
 after_mode0:
@@ -3364,8 +3332,6 @@ after_mode0:
 	WORD $0x4ea19929 // frintz v9.4s, v9.4s
 	WORD $0x4ea1994a // frintz v10.4s, v10.4s
 	WORD $0x4ea1996b // frintz v11.4s, v11.4s
-	WORD $0x4ec93908 // zip1 v8.2d, v8.2d, v9.2d
-	WORD $0x4ecb3949 // zip1 v9.2d, v10.2d, v11.2d
 	B after_mode
 
 after_mode1:
@@ -3375,8 +3341,6 @@ after_mode1:
 	WORD $0x4e219929 // frintm v9.4s, v9.4s
 	WORD $0x4e21994a // frintm v10.4s, v10.4s
 	WORD $0x4e21996b // frintm v11.4s, v11.4s
-	WORD $0x4ec93908 // zip1 v8.2d, v8.2d, v9.2d
-	WORD $0x4ecb3949 // zip1 v9.2d, v10.2d, v11.2d
 	B after_mode
 
 after_mode2:
@@ -3384,19 +3348,15 @@ after_mode2:
 	WORD $0x4ea18929 // frintp v9.4s, v9.4s
 	WORD $0x4ea1894a // frintp v10.4s, v10.4s
 	WORD $0x4ea1896b // frintp v11.4s, v11.4s
-	WORD $0x4ec93908 // zip1 v8.2d, v8.2d, v9.2d
-	WORD $0x4ecb3949 // zip1 v9.2d, v10.2d, v11.2d
 
 after_mode:
-	WORD $0x4ec8690a // trn2 v10.2d, v8.2d, v8.2d
-	WORD $0x4ec9692b // trn2 v11.2d, v9.2d, v9.2d
 	WORD $0x0e617908 // fcvtl v8.2d, v8.2s
-	WORD $0x0e61794a // fcvtl v10.2d, v10.2s
 	WORD $0x0e617929 // fcvtl v9.2d, v9.2s
+	WORD $0x0e61794a // fcvtl v10.2d, v10.2s
 	WORD $0x0e61796b // fcvtl v11.2d, v11.2s
 	WORD $0x4e61f50c // fmax v12.2d, v8.2d, v1.2d
-	WORD $0x4e61f54d // fmax v13.2d, v10.2d, v1.2d
-	WORD $0x4e61f52e // fmax v14.2d, v9.2d, v1.2d
+	WORD $0x4e61f52d // fmax v13.2d, v9.2d, v1.2d
+	WORD $0x4e61f54e // fmax v14.2d, v10.2d, v1.2d
 	WORD $0x4e61f56f // fmax v15.2d, v11.2d, v1.2d
 	WORD $0x6e64dd90 // fmul v16.2d, v12.2d, v4.2d
 	WORD $0x6e64ddb1 // fmul v17.2d, v13.2d, v4.2d
@@ -3432,23 +3392,23 @@ after_mode:
 	WORD $0x4eaf1e6f // orr v15.16b, v19.16b, v15.16b
 	WORD $0x4e68e510 // fcmeq v16.2d, v8.2d, v8.2d
 	WORD $0x6e205a10 // mvn v16.16b, v16.16b
-	WORD $0x4e6ae551 // fcmeq v17.2d, v10.2d, v10.2d
+	WORD $0x4e69e531 // fcmeq v17.2d, v9.2d, v9.2d
 	WORD $0x6e205a31 // mvn v17.16b, v17.16b
-	WORD $0x4e69e532 // fcmeq v18.2d, v9.2d, v9.2d
+	WORD $0x4e6ae552 // fcmeq v18.2d, v10.2d, v10.2d
 	WORD $0x6e205a52 // mvn v18.16b, v18.16b
 	WORD $0x4e6be573 // fcmeq v19.2d, v11.2d, v11.2d
 	WORD $0x6e205a73 // mvn v19.16b, v19.16b
 	WORD $0x6e66e508 // fcmge v8.2d, v8.2d, v6.2d
-	WORD $0x6e66e54a // fcmge v10.2d, v10.2d, v6.2d
 	WORD $0x6e66e529 // fcmge v9.2d, v9.2d, v6.2d
+	WORD $0x6e66e54a // fcmge v10.2d, v10.2d, v6.2d
 	WORD $0x6e66e56b // fcmge v11.2d, v11.2d, v6.2d
 	WORD $0x6e6c1ce8 // bsl v8.16b, v7.16b, v12.16b
-	WORD $0x6e6d1cea // bsl v10.16b, v7.16b, v13.16b
-	WORD $0x6e6e1ce9 // bsl v9.16b, v7.16b, v14.16b
+	WORD $0x6e6d1ce9 // bsl v9.16b, v7.16b, v13.16b
+	WORD $0x6e6e1cea // bsl v10.16b, v7.16b, v14.16b
 	WORD $0x6e6f1ceb // bsl v11.16b, v7.16b, v15.16b
 	WORD $0x6e681c50 // bsl v16.16b, v2.16b, v8.16b
-	WORD $0x6e6a1c51 // bsl v17.16b, v2.16b, v10.16b
-	WORD $0x6e691c52 // bsl v18.16b, v2.16b, v9.16b
+	WORD $0x6e691c51 // bsl v17.16b, v2.16b, v9.16b
+	WORD $0x6e6a1c52 // bsl v18.16b, v2.16b, v10.16b
 	WORD $0x6e6b1c53 // bsl v19.16b, v2.16b, v11.16b
 	FMOVQ F16, 0(R0)
 	FMOVQ F17, 16(R0)

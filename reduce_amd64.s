@@ -26,15 +26,16 @@ TEXT ·reduceAbsMaxF32AVX2(SB), NOSPLIT, $8-20
 	VPAND        Y0, Y1, Y2
 	CMPQ         CX, $+8
 	JLT          not_vectors
-	ADDQ         $-8, CX
 	MOVQ         CX, DX
 	SHLQ         $0x02, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VPAND        (BX), Y0, Y3
+	VPAND        -32(BX), Y0, Y3
 	VPMAXSD      Y3, Y2, Y2
-	CMPQ         CX, $+56
+	CMPQ         CX, $+128
 	JLT          after_long
+	MOVQ         CX, DX
+	ANDQ         $-128, DX
 	VPAND        Y0, Y1, Y1
 	VMOVAPS      Y1, Y3
 	VMOVAPS      Y1, Y4
@@ -43,31 +44,64 @@ TEXT ·reduceAbsMaxF32AVX2(SB), NOSPLIT, $8-20
 	VMOVAPS      Y1, Y7
 	VMOVAPS      Y1, Y8
 	VMOVAPS      Y1, Y9
-	CMPQ         CX, $+56
-	JLT          after_blocks
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x02, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x02, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x02, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks
 	PCALIGN      $+32
 
 blocks:
-	VPAND   (AX), Y0, Y10
+	VPAND   (SI), Y0, Y10
 	VPMAXSD Y10, Y1, Y1
-	VPAND   32(AX), Y0, Y10
+	VPAND   32(SI), Y0, Y10
 	VPMAXSD Y10, Y3, Y3
-	VPAND   64(AX), Y0, Y10
+	VPAND   64(SI), Y0, Y10
 	VPMAXSD Y10, Y4, Y4
-	VPAND   96(AX), Y0, Y10
+	VPAND   96(SI), Y0, Y10
 	VPMAXSD Y10, Y5, Y5
-	VPAND   128(AX), Y0, Y10
+	VPAND   (R8), Y0, Y10
 	VPMAXSD Y10, Y6, Y6
-	VPAND   160(AX), Y0, Y10
+	VPAND   32(R8), Y0, Y10
 	VPMAXSD Y10, Y7, Y7
-	VPAND   192(AX), Y0, Y10
+	VPAND   64(R8), Y0, Y10
 	VPMAXSD Y10, Y8, Y8
-	VPAND   224(AX), Y0, Y10
+	VPAND   96(R8), Y0, Y10
 	VPMAXSD Y10, Y9, Y9
-	ADDQ    $+256, AX
-	ADDQ    $-64, CX
-	CMPQ    CX, $+56
-	JGE     blocks
+	VPAND   (R9), Y0, Y10
+	VPMAXSD Y10, Y1, Y1
+	VPAND   32(R9), Y0, Y10
+	VPMAXSD Y10, Y3, Y3
+	VPAND   64(R9), Y0, Y10
+	VPMAXSD Y10, Y4, Y4
+	VPAND   96(R9), Y0, Y10
+	VPMAXSD Y10, Y5, Y5
+	VPAND   (DI), Y0, Y10
+	VPMAXSD Y10, Y6, Y6
+	VPAND   32(DI), Y0, Y10
+	VPMAXSD Y10, Y7, Y7
+	VPAND   64(DI), Y0, Y10
+	VPMAXSD Y10, Y8, Y8
+	VPAND   96(DI), Y0, Y10
+	VPMAXSD Y10, Y9, Y9
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R9
+	ADDQ    $+128, DI
+	CMPQ    SI, BX
+	JLT     blocks
 
 after_blocks:
 	VPMAXSD Y6, Y1, Y1
@@ -78,9 +112,13 @@ after_blocks:
 	VPMAXSD Y5, Y3, Y3
 	VPMAXSD Y3, Y1, Y1
 	VPMAXSD Y1, Y2, Y2
+	MOVQ    DX, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, AX
+	SUBQ    DX, CX
 
 after_long:
-	CMPQ CX, $+0
+	CMPQ CX, $+8
 	JLE  after_singles
 
 singles:
@@ -88,7 +126,7 @@ singles:
 	VPMAXSD Y1, Y2, Y2
 	ADDQ    $+32, AX
 	ADDQ    $-8, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+8
 	JGT     singles
 
 after_singles:
@@ -153,15 +191,16 @@ TEXT ·reduceAbsMaxF32AVX512(SB), NOSPLIT, $8-20
 	VPANDD       Z0, Z1, Z2
 	CMPQ         CX, $+16
 	JLT          not_vectors
-	ADDQ         $-16, CX
 	MOVQ         CX, DX
 	SHLQ         $0x02, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VPANDD       (BX), Z0, Z3
+	VPANDD       -64(BX), Z0, Z3
 	VPMAXSD      Z3, Z2, Z2
-	CMPQ         CX, $+112
+	CMPQ         CX, $+256
 	JLT          after_long
+	MOVQ         CX, DX
+	ANDQ         $-256, DX
 	VPANDD       Z0, Z1, Z1
 	VMOVAPS      Z1, Z3
 	VMOVAPS      Z1, Z4
@@ -170,31 +209,64 @@ TEXT ·reduceAbsMaxF32AVX512(SB), NOSPLIT, $8-20
 	VMOVAPS      Z1, Z7
 	VMOVAPS      Z1, Z8
 	VMOVAPS      Z1, Z9
-	CMPQ         CX, $+112
-	JLT          after_blocks
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x02, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x02, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x02, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks
 	PCALIGN      $+32
 
 blocks:
-	VPANDD  (AX), Z0, Z10
+	VPANDD  (SI), Z0, Z10
 	VPMAXSD Z10, Z1, Z1
-	VPANDD  64(AX), Z0, Z10
+	VPANDD  64(SI), Z0, Z10
 	VPMAXSD Z10, Z3, Z3
-	VPANDD  128(AX), Z0, Z10
+	VPANDD  128(SI), Z0, Z10
 	VPMAXSD Z10, Z4, Z4
-	VPANDD  192(AX), Z0, Z10
+	VPANDD  192(SI), Z0, Z10
 	VPMAXSD Z10, Z5, Z5
-	VPANDD  256(AX), Z0, Z10
+	VPANDD  (R8), Z0, Z10
 	VPMAXSD Z10, Z6, Z6
-	VPANDD  320(AX), Z0, Z10
+	VPANDD  64(R8), Z0, Z10
 	VPMAXSD Z10, Z7, Z7
-	VPANDD  384(AX), Z0, Z10
+	VPANDD  128(R8), Z0, Z10
 	VPMAXSD Z10, Z8, Z8
-	VPANDD  448(AX), Z0, Z10
+	VPANDD  192(R8), Z0, Z10
 	VPMAXSD Z10, Z9, Z9
-	ADDQ    $+512, AX
-	ADDQ    $-128, CX
-	CMPQ    CX, $+112
-	JGE     blocks
+	VPANDD  (R9), Z0, Z10
+	VPMAXSD Z10, Z1, Z1
+	VPANDD  64(R9), Z0, Z10
+	VPMAXSD Z10, Z3, Z3
+	VPANDD  128(R9), Z0, Z10
+	VPMAXSD Z10, Z4, Z4
+	VPANDD  192(R9), Z0, Z10
+	VPMAXSD Z10, Z5, Z5
+	VPANDD  (DI), Z0, Z10
+	VPMAXSD Z10, Z6, Z6
+	VPANDD  64(DI), Z0, Z10
+	VPMAXSD Z10, Z7, Z7
+	VPANDD  128(DI), Z0, Z10
+	VPMAXSD Z10, Z8, Z8
+	VPANDD  192(DI), Z0, Z10
+	VPMAXSD Z10, Z9, Z9
+	ADDQ    $+256, SI
+	ADDQ    $+256, R8
+	ADDQ    $+256, R9
+	ADDQ    $+256, DI
+	CMPQ    SI, BX
+	JLT     blocks
 
 after_blocks:
 	VPMAXSD Z6, Z1, Z1
@@ -205,9 +277,13 @@ after_blocks:
 	VPMAXSD Z5, Z3, Z3
 	VPMAXSD Z3, Z1, Z1
 	VPMAXSD Z1, Z2, Z2
+	MOVQ    DX, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, AX
+	SUBQ    DX, CX
 
 after_long:
-	CMPQ CX, $+0
+	CMPQ CX, $+16
 	JLE  after_singles
 
 singles:
@@ -215,7 +291,7 @@ singles:
 	VPMAXSD Z1, Z2, Z2
 	ADDQ    $+64, AX
 	ADDQ    $-16, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+16
 	JGT     singles
 
 after_singles:
@@ -273,16 +349,17 @@ TEXT ·reduceAbsMaxF64AVX2(SB), NOSPLIT, $8-24
 	VPAND        Y0, Y1, Y2
 	CMPQ         CX, $+4
 	JLT          not_vectors
-	ADDQ         $-4, CX
 	MOVQ         CX, DX
 	SHLQ         $0x03, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VPAND        (BX), Y0, Y3
+	VPAND        -32(BX), Y0, Y3
 	VPCMPGTQ     Y3, Y2, Y4
 	VPBLENDVB    Y4, Y2, Y3, Y2
-	CMPQ         CX, $+28
+	CMPQ         CX, $+64
 	JLT          after_long
+	MOVQ         CX, DX
+	ANDQ         $-64, DX
 	VPAND        Y0, Y1, Y1
 	VMOVAPS      Y1, Y3
 	VMOVAPS      Y1, Y4
@@ -291,39 +368,80 @@ TEXT ·reduceAbsMaxF64AVX2(SB), NOSPLIT, $8-24
 	VMOVAPS      Y1, Y7
 	VMOVAPS      Y1, Y8
 	VMOVAPS      Y1, Y9
-	CMPQ         CX, $+28
-	JLT          after_blocks
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x03, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x03, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x03, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks
 	PCALIGN      $+32
 
 blocks:
-	VPAND     (AX), Y0, Y10
+	VPAND     (SI), Y0, Y10
 	VPCMPGTQ  Y10, Y1, Y11
 	VPBLENDVB Y11, Y1, Y10, Y1
-	VPAND     32(AX), Y0, Y10
+	VPAND     32(SI), Y0, Y10
 	VPCMPGTQ  Y10, Y3, Y11
 	VPBLENDVB Y11, Y3, Y10, Y3
-	VPAND     64(AX), Y0, Y10
+	VPAND     64(SI), Y0, Y10
 	VPCMPGTQ  Y10, Y4, Y11
 	VPBLENDVB Y11, Y4, Y10, Y4
-	VPAND     96(AX), Y0, Y10
+	VPAND     96(SI), Y0, Y10
 	VPCMPGTQ  Y10, Y5, Y11
 	VPBLENDVB Y11, Y5, Y10, Y5
-	VPAND     128(AX), Y0, Y10
+	VPAND     (R8), Y0, Y10
 	VPCMPGTQ  Y10, Y6, Y11
 	VPBLENDVB Y11, Y6, Y10, Y6
-	VPAND     160(AX), Y0, Y10
+	VPAND     32(R8), Y0, Y10
 	VPCMPGTQ  Y10, Y7, Y11
 	VPBLENDVB Y11, Y7, Y10, Y7
-	VPAND     192(AX), Y0, Y10
+	VPAND     64(R8), Y0, Y10
 	VPCMPGTQ  Y10, Y8, Y11
 	VPBLENDVB Y11, Y8, Y10, Y8
-	VPAND     224(AX), Y0, Y10
+	VPAND     96(R8), Y0, Y10
 	VPCMPGTQ  Y10, Y9, Y11
 	VPBLENDVB Y11, Y9, Y10, Y9
-	ADDQ      $+256, AX
-	ADDQ      $-32, CX
-	CMPQ      CX, $+28
-	JGE       blocks
+	VPAND     (R9), Y0, Y10
+	VPCMPGTQ  Y10, Y1, Y11
+	VPBLENDVB Y11, Y1, Y10, Y1
+	VPAND     32(R9), Y0, Y10
+	VPCMPGTQ  Y10, Y3, Y11
+	VPBLENDVB Y11, Y3, Y10, Y3
+	VPAND     64(R9), Y0, Y10
+	VPCMPGTQ  Y10, Y4, Y11
+	VPBLENDVB Y11, Y4, Y10, Y4
+	VPAND     96(R9), Y0, Y10
+	VPCMPGTQ  Y10, Y5, Y11
+	VPBLENDVB Y11, Y5, Y10, Y5
+	VPAND     (DI), Y0, Y10
+	VPCMPGTQ  Y10, Y6, Y11
+	VPBLENDVB Y11, Y6, Y10, Y6
+	VPAND     32(DI), Y0, Y10
+	VPCMPGTQ  Y10, Y7, Y11
+	VPBLENDVB Y11, Y7, Y10, Y7
+	VPAND     64(DI), Y0, Y10
+	VPCMPGTQ  Y10, Y8, Y11
+	VPBLENDVB Y11, Y8, Y10, Y8
+	VPAND     96(DI), Y0, Y10
+	VPCMPGTQ  Y10, Y9, Y11
+	VPBLENDVB Y11, Y9, Y10, Y9
+	ADDQ      $+128, SI
+	ADDQ      $+128, R8
+	ADDQ      $+128, R9
+	ADDQ      $+128, DI
+	CMPQ      SI, BX
+	JLT       blocks
 
 after_blocks:
 	VPCMPGTQ  Y6, Y1, Y10
@@ -342,9 +460,13 @@ after_blocks:
 	VPBLENDVB Y4, Y1, Y3, Y1
 	VPCMPGTQ  Y1, Y2, Y3
 	VPBLENDVB Y3, Y2, Y1, Y2
+	MOVQ      DX, BX
+	SHLQ      $0x03, BX
+	ADDQ      BX, AX
+	SUBQ      DX, CX
 
 after_long:
-	CMPQ CX, $+0
+	CMPQ CX, $+4
 	JLE  after_singles
 
 singles:
@@ -353,7 +475,7 @@ singles:
 	VPBLENDVB Y3, Y2, Y1, Y2
 	ADDQ      $+32, AX
 	ADDQ      $-4, CX
-	CMPQ      CX, $+0
+	CMPQ      CX, $+4
 	JGT       singles
 
 after_singles:
@@ -412,15 +534,16 @@ TEXT ·reduceAbsMaxF64AVX512(SB), NOSPLIT, $8-24
 	VPANDD       Z0, Z1, Z2
 	CMPQ         CX, $+8
 	JLT          not_vectors
-	ADDQ         $-8, CX
 	MOVQ         CX, DX
 	SHLQ         $0x03, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VPANDD       (BX), Z0, Z3
+	VPANDD       -64(BX), Z0, Z3
 	VPMAXSQ      Z3, Z2, Z2
-	CMPQ         CX, $+56
+	CMPQ         CX, $+128
 	JLT          after_long
+	MOVQ         CX, DX
+	ANDQ         $-128, DX
 	VPANDD       Z0, Z1, Z1
 	VMOVAPS      Z1, Z3
 	VMOVAPS      Z1, Z4
@@ -429,31 +552,64 @@ TEXT ·reduceAbsMaxF64AVX512(SB), NOSPLIT, $8-24
 	VMOVAPS      Z1, Z7
 	VMOVAPS      Z1, Z8
 	VMOVAPS      Z1, Z9
-	CMPQ         CX, $+56
-	JLT          after_blocks
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x03, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x03, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x03, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks
 	PCALIGN      $+32
 
 blocks:
-	VPANDD  (AX), Z0, Z10
+	VPANDD  (SI), Z0, Z10
 	VPMAXSQ Z10, Z1, Z1
-	VPANDD  64(AX), Z0, Z10
+	VPANDD  64(SI), Z0, Z10
 	VPMAXSQ Z10, Z3, Z3
-	VPANDD  128(AX), Z0, Z10
+	VPANDD  128(SI), Z0, Z10
 	VPMAXSQ Z10, Z4, Z4
-	VPANDD  192(AX), Z0, Z10
+	VPANDD  192(SI), Z0, Z10
 	VPMAXSQ Z10, Z5, Z5
-	VPANDD  256(AX), Z0, Z10
+	VPANDD  (R8), Z0, Z10
 	VPMAXSQ Z10, Z6, Z6
-	VPANDD  320(AX), Z0, Z10
+	VPANDD  64(R8), Z0, Z10
 	VPMAXSQ Z10, Z7, Z7
-	VPANDD  384(AX), Z0, Z10
+	VPANDD  128(R8), Z0, Z10
 	VPMAXSQ Z10, Z8, Z8
-	VPANDD  448(AX), Z0, Z10
+	VPANDD  192(R8), Z0, Z10
 	VPMAXSQ Z10, Z9, Z9
-	ADDQ    $+512, AX
-	ADDQ    $-64, CX
-	CMPQ    CX, $+56
-	JGE     blocks
+	VPANDD  (R9), Z0, Z10
+	VPMAXSQ Z10, Z1, Z1
+	VPANDD  64(R9), Z0, Z10
+	VPMAXSQ Z10, Z3, Z3
+	VPANDD  128(R9), Z0, Z10
+	VPMAXSQ Z10, Z4, Z4
+	VPANDD  192(R9), Z0, Z10
+	VPMAXSQ Z10, Z5, Z5
+	VPANDD  (DI), Z0, Z10
+	VPMAXSQ Z10, Z6, Z6
+	VPANDD  64(DI), Z0, Z10
+	VPMAXSQ Z10, Z7, Z7
+	VPANDD  128(DI), Z0, Z10
+	VPMAXSQ Z10, Z8, Z8
+	VPANDD  192(DI), Z0, Z10
+	VPMAXSQ Z10, Z9, Z9
+	ADDQ    $+256, SI
+	ADDQ    $+256, R8
+	ADDQ    $+256, R9
+	ADDQ    $+256, DI
+	CMPQ    SI, BX
+	JLT     blocks
 
 after_blocks:
 	VPMAXSQ Z6, Z1, Z1
@@ -464,9 +620,13 @@ after_blocks:
 	VPMAXSQ Z5, Z3, Z3
 	VPMAXSQ Z3, Z1, Z1
 	VPMAXSQ Z1, Z2, Z2
+	MOVQ    DX, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, AX
+	SUBQ    DX, CX
 
 after_long:
-	CMPQ CX, $+0
+	CMPQ CX, $+8
 	JLE  after_singles
 
 singles:
@@ -474,7 +634,7 @@ singles:
 	VPMAXSQ Z1, Z2, Z2
 	ADDQ    $+64, AX
 	ADDQ    $-8, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+8
 	JGT     singles
 
 after_singles:
@@ -530,15 +690,16 @@ TEXT ·reduceAbsMaxF16AVX2(SB), NOSPLIT, $8-18
 	VPAND        Y0, Y1, Y2
 	CMPQ         CX, $+16
 	JLT          not_vectors
-	ADDQ         $-16, CX
 	MOVQ         CX, DX
 	SHLQ         $0x01, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VPAND        (BX), Y0, Y3
+	VPAND        -32(BX), Y0, Y3
 	VPMAXSW      Y3, Y2, Y2
-	CMPQ         CX, $+112
+	CMPQ         CX, $+256
 	JLT          after_long
+	MOVQ         CX, DX
+	ANDQ         $-256, DX
 	VPAND        Y0, Y1, Y1
 	VMOVAPS      Y1, Y3
 	VMOVAPS      Y1, Y4
@@ -547,31 +708,64 @@ TEXT ·reduceAbsMaxF16AVX2(SB), NOSPLIT, $8-18
 	VMOVAPS      Y1, Y7
 	VMOVAPS      Y1, Y8
 	VMOVAPS      Y1, Y9
-	CMPQ         CX, $+112
-	JLT          after_blocks
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x01, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks
 	PCALIGN      $+32
 
 blocks:
-	VPAND   (AX), Y0, Y10
+	VPAND   (SI), Y0, Y10
 	VPMAXSW Y10, Y1, Y1
-	VPAND   32(AX), Y0, Y10
+	VPAND   32(SI), Y0, Y10
 	VPMAXSW Y10, Y3, Y3
-	VPAND   64(AX), Y0, Y10
+	VPAND   64(SI), Y0, Y10
 	VPMAXSW Y10, Y4, Y4
-	VPAND   96(AX), Y0, Y10
+	VPAND   96(SI), Y0, Y10
 	VPMAXSW Y10, Y5, Y5
-	VPAND   128(AX), Y0, Y10
+	VPAND   (R8), Y0, Y10
 	VPMAXSW Y10, Y6, Y6
-	VPAND   160(AX), Y0, Y10
+	VPAND   32(R8), Y0, Y10
 	VPMAXSW Y10, Y7, Y7
-	VPAND   192(AX), Y0, Y10
+	VPAND   64(R8), Y0, Y10
 	VPMAXSW Y10, Y8, Y8
-	VPAND   224(AX), Y0, Y10
+	VPAND   96(R8), Y0, Y10
 	VPMAXSW Y10, Y9, Y9
-	ADDQ    $+256, AX
-	ADDQ    $-128, CX
-	CMPQ    CX, $+112
-	JGE     blocks
+	VPAND   (R9), Y0, Y10
+	VPMAXSW Y10, Y1, Y1
+	VPAND   32(R9), Y0, Y10
+	VPMAXSW Y10, Y3, Y3
+	VPAND   64(R9), Y0, Y10
+	VPMAXSW Y10, Y4, Y4
+	VPAND   96(R9), Y0, Y10
+	VPMAXSW Y10, Y5, Y5
+	VPAND   (DI), Y0, Y10
+	VPMAXSW Y10, Y6, Y6
+	VPAND   32(DI), Y0, Y10
+	VPMAXSW Y10, Y7, Y7
+	VPAND   64(DI), Y0, Y10
+	VPMAXSW Y10, Y8, Y8
+	VPAND   96(DI), Y0, Y10
+	VPMAXSW Y10, Y9, Y9
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R9
+	ADDQ    $+128, DI
+	CMPQ    SI, BX
+	JLT     blocks
 
 after_blocks:
 	VPMAXSW Y6, Y1, Y1
@@ -582,9 +776,13 @@ after_blocks:
 	VPMAXSW Y5, Y3, Y3
 	VPMAXSW Y3, Y1, Y1
 	VPMAXSW Y1, Y2, Y2
+	MOVQ    DX, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, AX
+	SUBQ    DX, CX
 
 after_long:
-	CMPQ CX, $+0
+	CMPQ CX, $+16
 	JLE  after_singles
 
 singles:
@@ -592,7 +790,7 @@ singles:
 	VPMAXSW Y1, Y2, Y2
 	ADDQ    $+32, AX
 	ADDQ    $-16, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+16
 	JGT     singles
 
 after_singles:
@@ -667,15 +865,16 @@ TEXT ·reduceAbsMaxF16AVX512(SB), NOSPLIT, $8-18
 	VPANDD       Z0, Z1, Z2
 	CMPQ         CX, $+32
 	JLT          not_vectors
-	ADDQ         $-32, CX
 	MOVQ         CX, DX
 	SHLQ         $0x01, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VPANDD       (BX), Z0, Z3
+	VPANDD       -64(BX), Z0, Z3
 	VPMAXSW      Z3, Z2, Z2
-	CMPQ         CX, $+224
+	CMPQ         CX, $+512
 	JLT          after_long
+	MOVQ         CX, DX
+	ANDQ         $-512, DX
 	VPANDD       Z0, Z1, Z1
 	VMOVAPS      Z1, Z3
 	VMOVAPS      Z1, Z4
@@ -684,31 +883,64 @@ TEXT ·reduceAbsMaxF16AVX512(SB), NOSPLIT, $8-18
 	VMOVAPS      Z1, Z7
 	VMOVAPS      Z1, Z8
 	VMOVAPS      Z1, Z9
-	CMPQ         CX, $+224
-	JLT          after_blocks
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x01, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks
 	PCALIGN      $+32
 
 blocks:
-	VPANDD  (AX), Z0, Z10
+	VPANDD  (SI), Z0, Z10
 	VPMAXSW Z10, Z1, Z1
-	VPANDD  64(AX), Z0, Z10
+	VPANDD  64(SI), Z0, Z10
 	VPMAXSW Z10, Z3, Z3
-	VPANDD  128(AX), Z0, Z10
+	VPANDD  128(SI), Z0, Z10
 	VPMAXSW Z10, Z4, Z4
-	VPANDD  192(AX), Z0, Z10
+	VPANDD  192(SI), Z0, Z10
 	VPMAXSW Z10, Z5, Z5
-	VPANDD  256(AX), Z0, Z10
+	VPANDD  (R8), Z0, Z10
 	VPMAXSW Z10, Z6, Z6
-	VPANDD  320(AX), Z0, Z10
+	VPANDD  64(R8), Z0, Z10
 	VPMAXSW Z10, Z7, Z7
-	VPANDD  384(AX), Z0, Z10
+	VPANDD  128(R8), Z0, Z10
 	VPMAXSW Z10, Z8, Z8
-	VPANDD  448(AX), Z0, Z10
+	VPANDD  192(R8), Z0, Z10
 	VPMAXSW Z10, Z9, Z9
-	ADDQ    $+512, AX
-	ADDQ    $-256, CX
-	CMPQ    CX, $+224
-	JGE     blocks
+	VPANDD  (R9), Z0, Z10
+	VPMAXSW Z10, Z1, Z1
+	VPANDD  64(R9), Z0, Z10
+	VPMAXSW Z10, Z3, Z3
+	VPANDD  128(R9), Z0, Z10
+	VPMAXSW Z10, Z4, Z4
+	VPANDD  192(R9), Z0, Z10
+	VPMAXSW Z10, Z5, Z5
+	VPANDD  (DI), Z0, Z10
+	VPMAXSW Z10, Z6, Z6
+	VPANDD  64(DI), Z0, Z10
+	VPMAXSW Z10, Z7, Z7
+	VPANDD  128(DI), Z0, Z10
+	VPMAXSW Z10, Z8, Z8
+	VPANDD  192(DI), Z0, Z10
+	VPMAXSW Z10, Z9, Z9
+	ADDQ    $+256, SI
+	ADDQ    $+256, R8
+	ADDQ    $+256, R9
+	ADDQ    $+256, DI
+	CMPQ    SI, BX
+	JLT     blocks
 
 after_blocks:
 	VPMAXSW Z6, Z1, Z1
@@ -719,9 +951,13 @@ after_blocks:
 	VPMAXSW Z5, Z3, Z3
 	VPMAXSW Z3, Z1, Z1
 	VPMAXSW Z1, Z2, Z2
+	MOVQ    DX, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, AX
+	SUBQ    DX, CX
 
 after_long:
-	CMPQ CX, $+0
+	CMPQ CX, $+32
 	JLE  after_singles
 
 singles:
@@ -729,7 +965,7 @@ singles:
 	VPMAXSW Z1, Z2, Z2
 	ADDQ    $+64, AX
 	ADDQ    $-32, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+32
 	JGT     singles
 
 after_singles:
@@ -789,15 +1025,16 @@ TEXT ·reduceAbsMaxBF16AVX2(SB), NOSPLIT, $8-18
 	VPAND        Y0, Y1, Y2
 	CMPQ         CX, $+16
 	JLT          not_vectors
-	ADDQ         $-16, CX
 	MOVQ         CX, DX
 	SHLQ         $0x01, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VPAND        (BX), Y0, Y3
+	VPAND        -32(BX), Y0, Y3
 	VPMAXSW      Y3, Y2, Y2
-	CMPQ         CX, $+112
+	CMPQ         CX, $+256
 	JLT          after_long
+	MOVQ         CX, DX
+	ANDQ         $-256, DX
 	VPAND        Y0, Y1, Y1
 	VMOVAPS      Y1, Y3
 	VMOVAPS      Y1, Y4
@@ -806,31 +1043,64 @@ TEXT ·reduceAbsMaxBF16AVX2(SB), NOSPLIT, $8-18
 	VMOVAPS      Y1, Y7
 	VMOVAPS      Y1, Y8
 	VMOVAPS      Y1, Y9
-	CMPQ         CX, $+112
-	JLT          after_blocks
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x01, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks
 	PCALIGN      $+32
 
 blocks:
-	VPAND   (AX), Y0, Y10
+	VPAND   (SI), Y0, Y10
 	VPMAXSW Y10, Y1, Y1
-	VPAND   32(AX), Y0, Y10
+	VPAND   32(SI), Y0, Y10
 	VPMAXSW Y10, Y3, Y3
-	VPAND   64(AX), Y0, Y10
+	VPAND   64(SI), Y0, Y10
 	VPMAXSW Y10, Y4, Y4
-	VPAND   96(AX), Y0, Y10
+	VPAND   96(SI), Y0, Y10
 	VPMAXSW Y10, Y5, Y5
-	VPAND   128(AX), Y0, Y10
+	VPAND   (R8), Y0, Y10
 	VPMAXSW Y10, Y6, Y6
-	VPAND   160(AX), Y0, Y10
+	VPAND   32(R8), Y0, Y10
 	VPMAXSW Y10, Y7, Y7
-	VPAND   192(AX), Y0, Y10
+	VPAND   64(R8), Y0, Y10
 	VPMAXSW Y10, Y8, Y8
-	VPAND   224(AX), Y0, Y10
+	VPAND   96(R8), Y0, Y10
 	VPMAXSW Y10, Y9, Y9
-	ADDQ    $+256, AX
-	ADDQ    $-128, CX
-	CMPQ    CX, $+112
-	JGE     blocks
+	VPAND   (R9), Y0, Y10
+	VPMAXSW Y10, Y1, Y1
+	VPAND   32(R9), Y0, Y10
+	VPMAXSW Y10, Y3, Y3
+	VPAND   64(R9), Y0, Y10
+	VPMAXSW Y10, Y4, Y4
+	VPAND   96(R9), Y0, Y10
+	VPMAXSW Y10, Y5, Y5
+	VPAND   (DI), Y0, Y10
+	VPMAXSW Y10, Y6, Y6
+	VPAND   32(DI), Y0, Y10
+	VPMAXSW Y10, Y7, Y7
+	VPAND   64(DI), Y0, Y10
+	VPMAXSW Y10, Y8, Y8
+	VPAND   96(DI), Y0, Y10
+	VPMAXSW Y10, Y9, Y9
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R9
+	ADDQ    $+128, DI
+	CMPQ    SI, BX
+	JLT     blocks
 
 after_blocks:
 	VPMAXSW Y6, Y1, Y1
@@ -841,9 +1111,13 @@ after_blocks:
 	VPMAXSW Y5, Y3, Y3
 	VPMAXSW Y3, Y1, Y1
 	VPMAXSW Y1, Y2, Y2
+	MOVQ    DX, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, AX
+	SUBQ    DX, CX
 
 after_long:
-	CMPQ CX, $+0
+	CMPQ CX, $+16
 	JLE  after_singles
 
 singles:
@@ -851,7 +1125,7 @@ singles:
 	VPMAXSW Y1, Y2, Y2
 	ADDQ    $+32, AX
 	ADDQ    $-16, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+16
 	JGT     singles
 
 after_singles:
@@ -926,15 +1200,16 @@ TEXT ·reduceAbsMaxBF16AVX512(SB), NOSPLIT, $8-18
 	VPANDD       Z0, Z1, Z2
 	CMPQ         CX, $+32
 	JLT          not_vectors
-	ADDQ         $-32, CX
 	MOVQ         CX, DX
 	SHLQ         $0x01, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VPANDD       (BX), Z0, Z3
+	VPANDD       -64(BX), Z0, Z3
 	VPMAXSW      Z3, Z2, Z2
-	CMPQ         CX, $+224
+	CMPQ         CX, $+512
 	JLT          after_long
+	MOVQ         CX, DX
+	ANDQ         $-512, DX
 	VPANDD       Z0, Z1, Z1
 	VMOVAPS      Z1, Z3
 	VMOVAPS      Z1, Z4
@@ -943,31 +1218,64 @@ TEXT ·reduceAbsMaxBF16AVX512(SB), NOSPLIT, $8-18
 	VMOVAPS      Z1, Z7
 	VMOVAPS      Z1, Z8
 	VMOVAPS      Z1, Z9
-	CMPQ         CX, $+224
-	JLT          after_blocks
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x01, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks
 	PCALIGN      $+32
 
 blocks:
-	VPANDD  (AX), Z0, Z10
+	VPANDD  (SI), Z0, Z10
 	VPMAXSW Z10, Z1, Z1
-	VPANDD  64(AX), Z0, Z10
+	VPANDD  64(SI), Z0, Z10
 	VPMAXSW Z10, Z3, Z3
-	VPANDD  128(AX), Z0, Z10
+	VPANDD  128(SI), Z0, Z10
 	VPMAXSW Z10, Z4, Z4
-	VPANDD  192(AX), Z0, Z10
+	VPANDD  192(SI), Z0, Z10
 	VPMAXSW Z10, Z5, Z5
-	VPANDD  256(AX), Z0, Z10
+	VPANDD  (R8), Z0, Z10
 	VPMAXSW Z10, Z6, Z6
-	VPANDD  320(AX), Z0, Z10
+	VPANDD  64(R8), Z0, Z10
 	VPMAXSW Z10, Z7, Z7
-	VPANDD  384(AX), Z0, Z10
+	VPANDD  128(R8), Z0, Z10
 	VPMAXSW Z10, Z8, Z8
-	VPANDD  448(AX), Z0, Z10
+	VPANDD  192(R8), Z0, Z10
 	VPMAXSW Z10, Z9, Z9
-	ADDQ    $+512, AX
-	ADDQ    $-256, CX
-	CMPQ    CX, $+224
-	JGE     blocks
+	VPANDD  (R9), Z0, Z10
+	VPMAXSW Z10, Z1, Z1
+	VPANDD  64(R9), Z0, Z10
+	VPMAXSW Z10, Z3, Z3
+	VPANDD  128(R9), Z0, Z10
+	VPMAXSW Z10, Z4, Z4
+	VPANDD  192(R9), Z0, Z10
+	VPMAXSW Z10, Z5, Z5
+	VPANDD  (DI), Z0, Z10
+	VPMAXSW Z10, Z6, Z6
+	VPANDD  64(DI), Z0, Z10
+	VPMAXSW Z10, Z7, Z7
+	VPANDD  128(DI), Z0, Z10
+	VPMAXSW Z10, Z8, Z8
+	VPANDD  192(DI), Z0, Z10
+	VPMAXSW Z10, Z9, Z9
+	ADDQ    $+256, SI
+	ADDQ    $+256, R8
+	ADDQ    $+256, R9
+	ADDQ    $+256, DI
+	CMPQ    SI, BX
+	JLT     blocks
 
 after_blocks:
 	VPMAXSW Z6, Z1, Z1
@@ -978,9 +1286,13 @@ after_blocks:
 	VPMAXSW Z5, Z3, Z3
 	VPMAXSW Z3, Z1, Z1
 	VPMAXSW Z1, Z2, Z2
+	MOVQ    DX, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, AX
+	SUBQ    DX, CX
 
 after_long:
-	CMPQ CX, $+0
+	CMPQ CX, $+32
 	JLE  after_singles
 
 singles:
@@ -988,7 +1300,7 @@ singles:
 	VPMAXSW Z1, Z2, Z2
 	ADDQ    $+64, AX
 	ADDQ    $-32, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+32
 	JGT     singles
 
 after_singles:
@@ -1946,15 +2258,16 @@ TEXT ·reduceFMaxF32AVX2(SB), NOSPLIT, $24-20
 	VMOVAPS      Y0, Y1
 	CMPQ         CX, $+8
 	JLT          not_vectors
-	ADDQ         $-8, CX
 	MOVQ         CX, DX
 	SHLQ         $0x02, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Y2
+	VMOVUPS      -32(BX), Y2
 	VMAXPS       Y1, Y2, Y1
-	CMPQ         CX, $+56
+	CMPQ         CX, $+128
 	JLT          after_long
+	MOVQ         CX, DX
+	ANDQ         $-128, DX
 	VMOVAPS      Y0, Y2
 	VMOVAPS      Y0, Y3
 	VMOVAPS      Y0, Y4
@@ -1962,31 +2275,64 @@ TEXT ·reduceFMaxF32AVX2(SB), NOSPLIT, $24-20
 	VMOVAPS      Y0, Y6
 	VMOVAPS      Y0, Y7
 	VMOVAPS      Y0, Y8
-	CMPQ         CX, $+56
-	JLT          after_blocks
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x02, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x02, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x02, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks
 	PCALIGN      $+32
 
 blocks:
-	VMOVUPS (AX), Y9
+	VMOVUPS (SI), Y9
 	VMAXPS  Y0, Y9, Y0
-	VMOVUPS 32(AX), Y9
+	VMOVUPS 32(SI), Y9
 	VMAXPS  Y2, Y9, Y2
-	VMOVUPS 64(AX), Y9
+	VMOVUPS 64(SI), Y9
 	VMAXPS  Y3, Y9, Y3
-	VMOVUPS 96(AX), Y9
+	VMOVUPS 96(SI), Y9
 	VMAXPS  Y4, Y9, Y4
-	VMOVUPS 128(AX), Y9
+	VMOVUPS (R8), Y9
 	VMAXPS  Y5, Y9, Y5
-	VMOVUPS 160(AX), Y9
+	VMOVUPS 32(R8), Y9
 	VMAXPS  Y6, Y9, Y6
-	VMOVUPS 192(AX), Y9
+	VMOVUPS 64(R8), Y9
 	VMAXPS  Y7, Y9, Y7
-	VMOVUPS 224(AX), Y9
+	VMOVUPS 96(R8), Y9
 	VMAXPS  Y8, Y9, Y8
-	ADDQ    $+256, AX
-	ADDQ    $-64, CX
-	CMPQ    CX, $+56
-	JGE     blocks
+	VMOVUPS (R9), Y9
+	VMAXPS  Y0, Y9, Y0
+	VMOVUPS 32(R9), Y9
+	VMAXPS  Y2, Y9, Y2
+	VMOVUPS 64(R9), Y9
+	VMAXPS  Y3, Y9, Y3
+	VMOVUPS 96(R9), Y9
+	VMAXPS  Y4, Y9, Y4
+	VMOVUPS (DI), Y9
+	VMAXPS  Y5, Y9, Y5
+	VMOVUPS 32(DI), Y9
+	VMAXPS  Y6, Y9, Y6
+	VMOVUPS 64(DI), Y9
+	VMAXPS  Y7, Y9, Y7
+	VMOVUPS 96(DI), Y9
+	VMAXPS  Y8, Y9, Y8
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R9
+	ADDQ    $+128, DI
+	CMPQ    SI, BX
+	JLT     blocks
 
 after_blocks:
 	VMAXPS Y0, Y5, Y0
@@ -1997,9 +2343,13 @@ after_blocks:
 	VMAXPS Y2, Y4, Y2
 	VMAXPS Y0, Y2, Y0
 	VMAXPS Y1, Y0, Y1
+	MOVQ   DX, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, AX
+	SUBQ   DX, CX
 
 after_long:
-	CMPQ CX, $+0
+	CMPQ CX, $+8
 	JLE  after_singles
 
 singles:
@@ -2007,7 +2357,7 @@ singles:
 	VMAXPS  Y1, Y0, Y1
 	ADDQ    $+32, AX
 	ADDQ    $-8, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+8
 	JGT     singles
 
 after_singles:
@@ -2073,17 +2423,18 @@ in_doubt:
 	VMOVAPS      Y0, Y3
 	CMPQ         CX, $+8
 	JLT          not_vectors_2
-	ADDQ         $-8, CX
 	MOVQ         CX, DX
 	SHLQ         $0x02, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Y4
+	VMOVUPS      -32(BX), Y4
 	VPMAXSD      Y4, Y1, Y1
 	VPMINSD      Y4, Y2, Y2
 	VPMAXUD      Y4, Y3, Y3
-	CMPQ         CX, $+24
+	CMPQ         CX, $+128
 	JLT          after_long_2
+	MOVQ         CX, DX
+	ANDQ         $-128, DX
 	VMOVAPS      Y0, Y4
 	VMOVAPS      Y0, Y5
 	VMOVAPS      Y0, Y6
@@ -2095,31 +2446,96 @@ in_doubt:
 	VMOVAPS      Y0, Y12
 	VMOVAPS      Y0, Y13
 	VMOVAPS      Y0, Y14
-	CMPQ         CX, $+24
-	JLT          after_blocks_2
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x02, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x02, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x02, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks_2
 	PCALIGN      $+32
 
 blocks_2:
-	VMOVUPS (AX), Y15
+	VMOVUPS (SI), Y15
 	VPMAXSD Y15, Y0, Y0
 	VPMINSD Y15, Y7, Y7
 	VPMAXUD Y15, Y11, Y11
-	VMOVUPS 32(AX), Y15
+	VMOVUPS 32(SI), Y15
 	VPMAXSD Y15, Y4, Y4
 	VPMINSD Y15, Y8, Y8
 	VPMAXUD Y15, Y12, Y12
-	VMOVUPS 64(AX), Y15
+	VMOVUPS 64(SI), Y15
 	VPMAXSD Y15, Y5, Y5
 	VPMINSD Y15, Y9, Y9
 	VPMAXUD Y15, Y13, Y13
-	VMOVUPS 96(AX), Y15
+	VMOVUPS 96(SI), Y15
 	VPMAXSD Y15, Y6, Y6
 	VPMINSD Y15, Y10, Y10
 	VPMAXUD Y15, Y14, Y14
-	ADDQ    $+128, AX
-	ADDQ    $-32, CX
-	CMPQ    CX, $+24
-	JGE     blocks_2
+	VMOVUPS (R8), Y15
+	VPMAXSD Y15, Y0, Y0
+	VPMINSD Y15, Y7, Y7
+	VPMAXUD Y15, Y11, Y11
+	VMOVUPS 32(R8), Y15
+	VPMAXSD Y15, Y4, Y4
+	VPMINSD Y15, Y8, Y8
+	VPMAXUD Y15, Y12, Y12
+	VMOVUPS 64(R8), Y15
+	VPMAXSD Y15, Y5, Y5
+	VPMINSD Y15, Y9, Y9
+	VPMAXUD Y15, Y13, Y13
+	VMOVUPS 96(R8), Y15
+	VPMAXSD Y15, Y6, Y6
+	VPMINSD Y15, Y10, Y10
+	VPMAXUD Y15, Y14, Y14
+	VMOVUPS (R9), Y15
+	VPMAXSD Y15, Y0, Y0
+	VPMINSD Y15, Y7, Y7
+	VPMAXUD Y15, Y11, Y11
+	VMOVUPS 32(R9), Y15
+	VPMAXSD Y15, Y4, Y4
+	VPMINSD Y15, Y8, Y8
+	VPMAXUD Y15, Y12, Y12
+	VMOVUPS 64(R9), Y15
+	VPMAXSD Y15, Y5, Y5
+	VPMINSD Y15, Y9, Y9
+	VPMAXUD Y15, Y13, Y13
+	VMOVUPS 96(R9), Y15
+	VPMAXSD Y15, Y6, Y6
+	VPMINSD Y15, Y10, Y10
+	VPMAXUD Y15, Y14, Y14
+	VMOVUPS (DI), Y15
+	VPMAXSD Y15, Y0, Y0
+	VPMINSD Y15, Y7, Y7
+	VPMAXUD Y15, Y11, Y11
+	VMOVUPS 32(DI), Y15
+	VPMAXSD Y15, Y4, Y4
+	VPMINSD Y15, Y8, Y8
+	VPMAXUD Y15, Y12, Y12
+	VMOVUPS 64(DI), Y15
+	VPMAXSD Y15, Y5, Y5
+	VPMINSD Y15, Y9, Y9
+	VPMAXUD Y15, Y13, Y13
+	VMOVUPS 96(DI), Y15
+	VPMAXSD Y15, Y6, Y6
+	VPMINSD Y15, Y10, Y10
+	VPMAXUD Y15, Y14, Y14
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R9
+	ADDQ    $+128, DI
+	CMPQ    SI, BX
+	JLT     blocks_2
 
 after_blocks_2:
 	VPMAXSD Y5, Y0, Y0
@@ -2134,9 +2550,13 @@ after_blocks_2:
 	VPMAXUD Y14, Y12, Y4
 	VPMAXUD Y4, Y0, Y0
 	VPMAXUD Y0, Y3, Y3
+	MOVQ    DX, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, AX
+	SUBQ    DX, CX
 
 after_long_2:
-	CMPQ CX, $+0
+	CMPQ CX, $+8
 	JLE  after_singles_2
 
 singles_2:
@@ -2146,7 +2566,7 @@ singles_2:
 	VPMAXUD Y0, Y3, Y3
 	ADDQ    $+32, AX
 	ADDQ    $-8, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+8
 	JGT     singles_2
 
 after_singles_2:
@@ -2231,19 +2651,20 @@ in_doubt_2:
 	VPADDD       each_007fffff<>+0(SB), Y1, Y1
 	CMPQ         CX, $+8
 	JLT          not_vectors_3
-	ADDQ         $-8, CX
 	MOVQ         CX, DX
 	SHLQ         $0x02, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Y2
+	VMOVUPS      -32(BX), Y2
 	VPSRAD       $0x1f, Y2, Y3
 	VPSRLD       $0x01, Y3, Y3
 	VPXOR        Y3, Y2, Y2
 	VPADDD       each_007fffff<>+0(SB), Y2, Y2
 	VPMAXSD      Y2, Y1, Y1
-	CMPQ         CX, $+56
+	CMPQ         CX, $+128
 	JLT          after_long_3
+	MOVQ         CX, DX
+	ANDQ         $-128, DX
 	VPSRAD       $0x1f, Y0, Y2
 	VPSRLD       $0x01, Y2, Y2
 	VPXOR        Y2, Y0, Y0
@@ -2255,63 +2676,128 @@ in_doubt_2:
 	VMOVAPS      Y0, Y6
 	VMOVAPS      Y0, Y7
 	VMOVAPS      Y0, Y8
-	CMPQ         CX, $+56
-	JLT          after_blocks_3
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x02, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x02, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x02, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks_3
 	PCALIGN      $+32
 
 blocks_3:
-	VMOVUPS (AX), Y9
+	VMOVUPS (SI), Y9
 	VPSRAD  $0x1f, Y9, Y10
 	VPSRLD  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDD  each_007fffff<>+0(SB), Y9, Y9
 	VPMAXSD Y9, Y0, Y0
-	VMOVUPS 32(AX), Y9
+	VMOVUPS 32(SI), Y9
 	VPSRAD  $0x1f, Y9, Y10
 	VPSRLD  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDD  each_007fffff<>+0(SB), Y9, Y9
 	VPMAXSD Y9, Y2, Y2
-	VMOVUPS 64(AX), Y9
+	VMOVUPS 64(SI), Y9
 	VPSRAD  $0x1f, Y9, Y10
 	VPSRLD  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDD  each_007fffff<>+0(SB), Y9, Y9
 	VPMAXSD Y9, Y3, Y3
-	VMOVUPS 96(AX), Y9
+	VMOVUPS 96(SI), Y9
 	VPSRAD  $0x1f, Y9, Y10
 	VPSRLD  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDD  each_007fffff<>+0(SB), Y9, Y9
 	VPMAXSD Y9, Y4, Y4
-	VMOVUPS 128(AX), Y9
+	VMOVUPS (R8), Y9
 	VPSRAD  $0x1f, Y9, Y10
 	VPSRLD  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDD  each_007fffff<>+0(SB), Y9, Y9
 	VPMAXSD Y9, Y5, Y5
-	VMOVUPS 160(AX), Y9
+	VMOVUPS 32(R8), Y9
 	VPSRAD  $0x1f, Y9, Y10
 	VPSRLD  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDD  each_007fffff<>+0(SB), Y9, Y9
 	VPMAXSD Y9, Y6, Y6
-	VMOVUPS 192(AX), Y9
+	VMOVUPS 64(R8), Y9
 	VPSRAD  $0x1f, Y9, Y10
 	VPSRLD  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDD  each_007fffff<>+0(SB), Y9, Y9
 	VPMAXSD Y9, Y7, Y7
-	VMOVUPS 224(AX), Y9
+	VMOVUPS 96(R8), Y9
 	VPSRAD  $0x1f, Y9, Y10
 	VPSRLD  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDD  each_007fffff<>+0(SB), Y9, Y9
 	VPMAXSD Y9, Y8, Y8
-	ADDQ    $+256, AX
-	ADDQ    $-64, CX
-	CMPQ    CX, $+56
-	JGE     blocks_3
+	VMOVUPS (R9), Y9
+	VPSRAD  $0x1f, Y9, Y10
+	VPSRLD  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDD  each_007fffff<>+0(SB), Y9, Y9
+	VPMAXSD Y9, Y0, Y0
+	VMOVUPS 32(R9), Y9
+	VPSRAD  $0x1f, Y9, Y10
+	VPSRLD  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDD  each_007fffff<>+0(SB), Y9, Y9
+	VPMAXSD Y9, Y2, Y2
+	VMOVUPS 64(R9), Y9
+	VPSRAD  $0x1f, Y9, Y10
+	VPSRLD  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDD  each_007fffff<>+0(SB), Y9, Y9
+	VPMAXSD Y9, Y3, Y3
+	VMOVUPS 96(R9), Y9
+	VPSRAD  $0x1f, Y9, Y10
+	VPSRLD  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDD  each_007fffff<>+0(SB), Y9, Y9
+	VPMAXSD Y9, Y4, Y4
+	VMOVUPS (DI), Y9
+	VPSRAD  $0x1f, Y9, Y10
+	VPSRLD  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDD  each_007fffff<>+0(SB), Y9, Y9
+	VPMAXSD Y9, Y5, Y5
+	VMOVUPS 32(DI), Y9
+	VPSRAD  $0x1f, Y9, Y10
+	VPSRLD  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDD  each_007fffff<>+0(SB), Y9, Y9
+	VPMAXSD Y9, Y6, Y6
+	VMOVUPS 64(DI), Y9
+	VPSRAD  $0x1f, Y9, Y10
+	VPSRLD  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDD  each_007fffff<>+0(SB), Y9, Y9
+	VPMAXSD Y9, Y7, Y7
+	VMOVUPS 96(DI), Y9
+	VPSRAD  $0x1f, Y9, Y10
+	VPSRLD  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDD  each_007fffff<>+0(SB), Y9, Y9
+	VPMAXSD Y9, Y8, Y8
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R9
+	ADDQ    $+128, DI
+	CMPQ    SI, BX
+	JLT     blocks_3
 
 after_blocks_3:
 	VPMAXSD Y5, Y0, Y0
@@ -2322,9 +2808,13 @@ after_blocks_3:
 	VPMAXSD Y4, Y2, Y2
 	VPMAXSD Y2, Y0, Y0
 	VPMAXSD Y0, Y1, Y1
+	MOVQ    DX, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, AX
+	SUBQ    DX, CX
 
 after_long_3:
-	CMPQ CX, $+0
+	CMPQ CX, $+8
 	JLE  after_singles_3
 
 singles_3:
@@ -2336,7 +2826,7 @@ singles_3:
 	VPMAXSD Y0, Y1, Y1
 	ADDQ    $+32, AX
 	ADDQ    $-8, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+8
 	JGT     singles_3
 
 after_singles_3:
@@ -2408,15 +2898,16 @@ TEXT ·reduceFMaxF32AVX512(SB), NOSPLIT, $24-20
 	VMOVAPS      Z1, Z2
 	CMPQ         CX, $+16
 	JLT          not_vectors
-	ADDQ         $-16, CX
 	MOVQ         CX, DX
 	SHLQ         $0x02, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Z3
+	VMOVUPS      -64(BX), Z3
 	VMAXPS       Z2, Z3, Z2
-	CMPQ         CX, $+112
+	CMPQ         CX, $+256
 	JLT          after_long
+	MOVQ         CX, DX
+	ANDQ         $-256, DX
 	VMOVAPS      Z1, Z3
 	VMOVAPS      Z1, Z4
 	VMOVAPS      Z1, Z5
@@ -2424,31 +2915,64 @@ TEXT ·reduceFMaxF32AVX512(SB), NOSPLIT, $24-20
 	VMOVAPS      Z1, Z7
 	VMOVAPS      Z1, Z8
 	VMOVAPS      Z1, Z9
-	CMPQ         CX, $+112
-	JLT          after_blocks
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x02, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x02, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x02, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks
 	PCALIGN      $+32
 
 blocks:
-	VMOVUPS (AX), Z10
+	VMOVUPS (SI), Z10
 	VMAXPS  Z1, Z10, Z1
-	VMOVUPS 64(AX), Z10
+	VMOVUPS 64(SI), Z10
 	VMAXPS  Z3, Z10, Z3
-	VMOVUPS 128(AX), Z10
+	VMOVUPS 128(SI), Z10
 	VMAXPS  Z4, Z10, Z4
-	VMOVUPS 192(AX), Z10
+	VMOVUPS 192(SI), Z10
 	VMAXPS  Z5, Z10, Z5
-	VMOVUPS 256(AX), Z10
+	VMOVUPS (R8), Z10
 	VMAXPS  Z6, Z10, Z6
-	VMOVUPS 320(AX), Z10
+	VMOVUPS 64(R8), Z10
 	VMAXPS  Z7, Z10, Z7
-	VMOVUPS 384(AX), Z10
+	VMOVUPS 128(R8), Z10
 	VMAXPS  Z8, Z10, Z8
-	VMOVUPS 448(AX), Z10
+	VMOVUPS 192(R8), Z10
 	VMAXPS  Z9, Z10, Z9
-	ADDQ    $+512, AX
-	ADDQ    $-128, CX
-	CMPQ    CX, $+112
-	JGE     blocks
+	VMOVUPS (R9), Z10
+	VMAXPS  Z1, Z10, Z1
+	VMOVUPS 64(R9), Z10
+	VMAXPS  Z3, Z10, Z3
+	VMOVUPS 128(R9), Z10
+	VMAXPS  Z4, Z10, Z4
+	VMOVUPS 192(R9), Z10
+	VMAXPS  Z5, Z10, Z5
+	VMOVUPS (DI), Z10
+	VMAXPS  Z6, Z10, Z6
+	VMOVUPS 64(DI), Z10
+	VMAXPS  Z7, Z10, Z7
+	VMOVUPS 128(DI), Z10
+	VMAXPS  Z8, Z10, Z8
+	VMOVUPS 192(DI), Z10
+	VMAXPS  Z9, Z10, Z9
+	ADDQ    $+256, SI
+	ADDQ    $+256, R8
+	ADDQ    $+256, R9
+	ADDQ    $+256, DI
+	CMPQ    SI, BX
+	JLT     blocks
 
 after_blocks:
 	VMAXPS Z1, Z6, Z1
@@ -2459,9 +2983,13 @@ after_blocks:
 	VMAXPS Z3, Z5, Z3
 	VMAXPS Z1, Z3, Z1
 	VMAXPS Z2, Z1, Z2
+	MOVQ   DX, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, AX
+	SUBQ   DX, CX
 
 after_long:
-	CMPQ CX, $+0
+	CMPQ CX, $+16
 	JLE  after_singles
 
 singles:
@@ -2469,7 +2997,7 @@ singles:
 	VMAXPS  Z2, Z1, Z2
 	ADDQ    $+64, AX
 	ADDQ    $-16, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+16
 	JGT     singles
 
 after_singles:
@@ -2518,17 +3046,18 @@ in_doubt:
 	VMOVAPS      Z1, Z4
 	CMPQ         CX, $+16
 	JLT          not_vectors_2
-	ADDQ         $-16, CX
 	MOVQ         CX, DX
 	SHLQ         $0x02, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Z5
+	VMOVUPS      -64(BX), Z5
 	VPMAXSD      Z5, Z2, Z2
 	VPMINSD      Z5, Z3, Z3
 	VPMAXUD      Z5, Z4, Z4
-	CMPQ         CX, $+48
+	CMPQ         CX, $+256
 	JLT          after_long_2
+	MOVQ         CX, DX
+	ANDQ         $-256, DX
 	VMOVAPS      Z1, Z5
 	VMOVAPS      Z1, Z6
 	VMOVAPS      Z1, Z7
@@ -2540,31 +3069,96 @@ in_doubt:
 	VMOVAPS      Z1, Z13
 	VMOVAPS      Z1, Z14
 	VMOVAPS      Z1, Z15
-	CMPQ         CX, $+48
-	JLT          after_blocks_2
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x02, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x02, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x02, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks_2
 	PCALIGN      $+32
 
 blocks_2:
-	VMOVUPS (AX), Z16
+	VMOVUPS (SI), Z16
 	VPMAXSD Z16, Z1, Z1
 	VPMINSD Z16, Z8, Z8
 	VPMAXUD Z16, Z12, Z12
-	VMOVUPS 64(AX), Z16
+	VMOVUPS 64(SI), Z16
 	VPMAXSD Z16, Z5, Z5
 	VPMINSD Z16, Z9, Z9
 	VPMAXUD Z16, Z13, Z13
-	VMOVUPS 128(AX), Z16
+	VMOVUPS 128(SI), Z16
 	VPMAXSD Z16, Z6, Z6
 	VPMINSD Z16, Z10, Z10
 	VPMAXUD Z16, Z14, Z14
-	VMOVUPS 192(AX), Z16
+	VMOVUPS 192(SI), Z16
 	VPMAXSD Z16, Z7, Z7
 	VPMINSD Z16, Z11, Z11
 	VPMAXUD Z16, Z15, Z15
-	ADDQ    $+256, AX
-	ADDQ    $-64, CX
-	CMPQ    CX, $+48
-	JGE     blocks_2
+	VMOVUPS (R8), Z16
+	VPMAXSD Z16, Z1, Z1
+	VPMINSD Z16, Z8, Z8
+	VPMAXUD Z16, Z12, Z12
+	VMOVUPS 64(R8), Z16
+	VPMAXSD Z16, Z5, Z5
+	VPMINSD Z16, Z9, Z9
+	VPMAXUD Z16, Z13, Z13
+	VMOVUPS 128(R8), Z16
+	VPMAXSD Z16, Z6, Z6
+	VPMINSD Z16, Z10, Z10
+	VPMAXUD Z16, Z14, Z14
+	VMOVUPS 192(R8), Z16
+	VPMAXSD Z16, Z7, Z7
+	VPMINSD Z16, Z11, Z11
+	VPMAXUD Z16, Z15, Z15
+	VMOVUPS (R9), Z16
+	VPMAXSD Z16, Z1, Z1
+	VPMINSD Z16, Z8, Z8
+	VPMAXUD Z16, Z12, Z12
+	VMOVUPS 64(R9), Z16
+	VPMAXSD Z16, Z5, Z5
+	VPMINSD Z16, Z9, Z9
+	VPMAXUD Z16, Z13, Z13
+	VMOVUPS 128(R9), Z16
+	VPMAXSD Z16, Z6, Z6
+	VPMINSD Z16, Z10, Z10
+	VPMAXUD Z16, Z14, Z14
+	VMOVUPS 192(R9), Z16
+	VPMAXSD Z16, Z7, Z7
+	VPMINSD Z16, Z11, Z11
+	VPMAXUD Z16, Z15, Z15
+	VMOVUPS (DI), Z16
+	VPMAXSD Z16, Z1, Z1
+	VPMINSD Z16, Z8, Z8
+	VPMAXUD Z16, Z12, Z12
+	VMOVUPS 64(DI), Z16
+	VPMAXSD Z16, Z5, Z5
+	VPMINSD Z16, Z9, Z9
+	VPMAXUD Z16, Z13, Z13
+	VMOVUPS 128(DI), Z16
+	VPMAXSD Z16, Z6, Z6
+	VPMINSD Z16, Z10, Z10
+	VPMAXUD Z16, Z14, Z14
+	VMOVUPS 192(DI), Z16
+	VPMAXSD Z16, Z7, Z7
+	VPMINSD Z16, Z11, Z11
+	VPMAXUD Z16, Z15, Z15
+	ADDQ    $+256, SI
+	ADDQ    $+256, R8
+	ADDQ    $+256, R9
+	ADDQ    $+256, DI
+	CMPQ    SI, BX
+	JLT     blocks_2
 
 after_blocks_2:
 	VPMAXSD Z6, Z1, Z1
@@ -2579,9 +3173,13 @@ after_blocks_2:
 	VPMAXUD Z15, Z13, Z5
 	VPMAXUD Z5, Z1, Z1
 	VPMAXUD Z1, Z4, Z4
+	MOVQ    DX, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, AX
+	SUBQ    DX, CX
 
 after_long_2:
-	CMPQ CX, $+0
+	CMPQ CX, $+16
 	JLE  after_singles_2
 
 singles_2:
@@ -2591,7 +3189,7 @@ singles_2:
 	VPMAXUD Z1, Z4, Z4
 	ADDQ    $+64, AX
 	ADDQ    $-16, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+16
 	JGT     singles_2
 
 after_singles_2:
@@ -2662,19 +3260,20 @@ in_doubt_2:
 	VPADDD       Z0, Z2, Z2
 	CMPQ         CX, $+16
 	JLT          not_vectors_3
-	ADDQ         $-16, CX
 	MOVQ         CX, DX
 	SHLQ         $0x02, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Z3
+	VMOVUPS      -64(BX), Z3
 	VPSRAD       $0x1f, Z3, Z4
 	VPSRLD       $0x01, Z4, Z4
 	VPXORD       Z4, Z3, Z3
 	VPADDD       Z0, Z3, Z3
 	VPMAXSD      Z3, Z2, Z2
-	CMPQ         CX, $+112
+	CMPQ         CX, $+256
 	JLT          after_long_3
+	MOVQ         CX, DX
+	ANDQ         $-256, DX
 	VPSRAD       $0x1f, Z1, Z3
 	VPSRLD       $0x01, Z3, Z3
 	VPXORD       Z3, Z1, Z1
@@ -2686,63 +3285,128 @@ in_doubt_2:
 	VMOVAPS      Z1, Z7
 	VMOVAPS      Z1, Z8
 	VMOVAPS      Z1, Z9
-	CMPQ         CX, $+112
-	JLT          after_blocks_3
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x02, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x02, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x02, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks_3
 	PCALIGN      $+32
 
 blocks_3:
-	VMOVUPS (AX), Z10
+	VMOVUPS (SI), Z10
 	VPSRAD  $0x1f, Z10, Z11
 	VPSRLD  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDD  Z0, Z10, Z10
 	VPMAXSD Z10, Z1, Z1
-	VMOVUPS 64(AX), Z10
+	VMOVUPS 64(SI), Z10
 	VPSRAD  $0x1f, Z10, Z11
 	VPSRLD  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDD  Z0, Z10, Z10
 	VPMAXSD Z10, Z3, Z3
-	VMOVUPS 128(AX), Z10
+	VMOVUPS 128(SI), Z10
 	VPSRAD  $0x1f, Z10, Z11
 	VPSRLD  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDD  Z0, Z10, Z10
 	VPMAXSD Z10, Z4, Z4
-	VMOVUPS 192(AX), Z10
+	VMOVUPS 192(SI), Z10
 	VPSRAD  $0x1f, Z10, Z11
 	VPSRLD  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDD  Z0, Z10, Z10
 	VPMAXSD Z10, Z5, Z5
-	VMOVUPS 256(AX), Z10
+	VMOVUPS (R8), Z10
 	VPSRAD  $0x1f, Z10, Z11
 	VPSRLD  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDD  Z0, Z10, Z10
 	VPMAXSD Z10, Z6, Z6
-	VMOVUPS 320(AX), Z10
+	VMOVUPS 64(R8), Z10
 	VPSRAD  $0x1f, Z10, Z11
 	VPSRLD  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDD  Z0, Z10, Z10
 	VPMAXSD Z10, Z7, Z7
-	VMOVUPS 384(AX), Z10
+	VMOVUPS 128(R8), Z10
 	VPSRAD  $0x1f, Z10, Z11
 	VPSRLD  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDD  Z0, Z10, Z10
 	VPMAXSD Z10, Z8, Z8
-	VMOVUPS 448(AX), Z10
+	VMOVUPS 192(R8), Z10
 	VPSRAD  $0x1f, Z10, Z11
 	VPSRLD  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDD  Z0, Z10, Z10
 	VPMAXSD Z10, Z9, Z9
-	ADDQ    $+512, AX
-	ADDQ    $-128, CX
-	CMPQ    CX, $+112
-	JGE     blocks_3
+	VMOVUPS (R9), Z10
+	VPSRAD  $0x1f, Z10, Z11
+	VPSRLD  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDD  Z0, Z10, Z10
+	VPMAXSD Z10, Z1, Z1
+	VMOVUPS 64(R9), Z10
+	VPSRAD  $0x1f, Z10, Z11
+	VPSRLD  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDD  Z0, Z10, Z10
+	VPMAXSD Z10, Z3, Z3
+	VMOVUPS 128(R9), Z10
+	VPSRAD  $0x1f, Z10, Z11
+	VPSRLD  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDD  Z0, Z10, Z10
+	VPMAXSD Z10, Z4, Z4
+	VMOVUPS 192(R9), Z10
+	VPSRAD  $0x1f, Z10, Z11
+	VPSRLD  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDD  Z0, Z10, Z10
+	VPMAXSD Z10, Z5, Z5
+	VMOVUPS (DI), Z10
+	VPSRAD  $0x1f, Z10, Z11
+	VPSRLD  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDD  Z0, Z10, Z10
+	VPMAXSD Z10, Z6, Z6
+	VMOVUPS 64(DI), Z10
+	VPSRAD  $0x1f, Z10, Z11
+	VPSRLD  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDD  Z0, Z10, Z10
+	VPMAXSD Z10, Z7, Z7
+	VMOVUPS 128(DI), Z10
+	VPSRAD  $0x1f, Z10, Z11
+	VPSRLD  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDD  Z0, Z10, Z10
+	VPMAXSD Z10, Z8, Z8
+	VMOVUPS 192(DI), Z10
+	VPSRAD  $0x1f, Z10, Z11
+	VPSRLD  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDD  Z0, Z10, Z10
+	VPMAXSD Z10, Z9, Z9
+	ADDQ    $+256, SI
+	ADDQ    $+256, R8
+	ADDQ    $+256, R9
+	ADDQ    $+256, DI
+	CMPQ    SI, BX
+	JLT     blocks_3
 
 after_blocks_3:
 	VPMAXSD Z6, Z1, Z1
@@ -2753,9 +3417,13 @@ after_blocks_3:
 	VPMAXSD Z5, Z3, Z3
 	VPMAXSD Z3, Z1, Z1
 	VPMAXSD Z1, Z2, Z2
+	MOVQ    DX, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, AX
+	SUBQ    DX, CX
 
 after_long_3:
-	CMPQ CX, $+0
+	CMPQ CX, $+16
 	JLE  after_singles_3
 
 singles_3:
@@ -2767,7 +3435,7 @@ singles_3:
 	VPMAXSD Z1, Z2, Z2
 	ADDQ    $+64, AX
 	ADDQ    $-16, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+16
 	JGT     singles_3
 
 after_singles_3:
@@ -2833,15 +3501,16 @@ TEXT ·reduceFMaxF64AVX2(SB), NOSPLIT, $16-24
 	VMOVAPS      Y2, Y3
 	CMPQ         CX, $+4
 	JLT          not_vectors
-	ADDQ         $-4, CX
 	MOVQ         CX, DX
 	SHLQ         $0x03, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Y4
+	VMOVUPS      -32(BX), Y4
 	VMAXPD       Y3, Y4, Y3
-	CMPQ         CX, $+28
+	CMPQ         CX, $+64
 	JLT          after_long
+	MOVQ         CX, DX
+	ANDQ         $-64, DX
 	VMOVAPS      Y2, Y4
 	VMOVAPS      Y2, Y5
 	VMOVAPS      Y2, Y6
@@ -2849,31 +3518,64 @@ TEXT ·reduceFMaxF64AVX2(SB), NOSPLIT, $16-24
 	VMOVAPS      Y2, Y8
 	VMOVAPS      Y2, Y9
 	VMOVAPS      Y2, Y10
-	CMPQ         CX, $+28
-	JLT          after_blocks
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x03, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x03, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x03, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks
 	PCALIGN      $+32
 
 blocks:
-	VMOVUPS (AX), Y11
+	VMOVUPS (SI), Y11
 	VMAXPD  Y2, Y11, Y2
-	VMOVUPS 32(AX), Y11
+	VMOVUPS 32(SI), Y11
 	VMAXPD  Y4, Y11, Y4
-	VMOVUPS 64(AX), Y11
+	VMOVUPS 64(SI), Y11
 	VMAXPD  Y5, Y11, Y5
-	VMOVUPS 96(AX), Y11
+	VMOVUPS 96(SI), Y11
 	VMAXPD  Y6, Y11, Y6
-	VMOVUPS 128(AX), Y11
+	VMOVUPS (R8), Y11
 	VMAXPD  Y7, Y11, Y7
-	VMOVUPS 160(AX), Y11
+	VMOVUPS 32(R8), Y11
 	VMAXPD  Y8, Y11, Y8
-	VMOVUPS 192(AX), Y11
+	VMOVUPS 64(R8), Y11
 	VMAXPD  Y9, Y11, Y9
-	VMOVUPS 224(AX), Y11
+	VMOVUPS 96(R8), Y11
 	VMAXPD  Y10, Y11, Y10
-	ADDQ    $+256, AX
-	ADDQ    $-32, CX
-	CMPQ    CX, $+28
-	JGE     blocks
+	VMOVUPS (R9), Y11
+	VMAXPD  Y2, Y11, Y2
+	VMOVUPS 32(R9), Y11
+	VMAXPD  Y4, Y11, Y4
+	VMOVUPS 64(R9), Y11
+	VMAXPD  Y5, Y11, Y5
+	VMOVUPS 96(R9), Y11
+	VMAXPD  Y6, Y11, Y6
+	VMOVUPS (DI), Y11
+	VMAXPD  Y7, Y11, Y7
+	VMOVUPS 32(DI), Y11
+	VMAXPD  Y8, Y11, Y8
+	VMOVUPS 64(DI), Y11
+	VMAXPD  Y9, Y11, Y9
+	VMOVUPS 96(DI), Y11
+	VMAXPD  Y10, Y11, Y10
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R9
+	ADDQ    $+128, DI
+	CMPQ    SI, BX
+	JLT     blocks
 
 after_blocks:
 	VMAXPD Y2, Y7, Y2
@@ -2884,9 +3586,13 @@ after_blocks:
 	VMAXPD Y4, Y6, Y4
 	VMAXPD Y2, Y4, Y2
 	VMAXPD Y3, Y2, Y3
+	MOVQ   DX, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, AX
+	SUBQ   DX, CX
 
 after_long:
-	CMPQ CX, $+0
+	CMPQ CX, $+4
 	JLE  after_singles
 
 singles:
@@ -2894,7 +3600,7 @@ singles:
 	VMAXPD  Y3, Y2, Y3
 	ADDQ    $+32, AX
 	ADDQ    $-4, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+4
 	JGT     singles
 
 after_singles:
@@ -2952,20 +3658,21 @@ in_doubt:
 	VPADDQ       Y1, Y3, Y3
 	CMPQ         CX, $+4
 	JLT          not_vectors_2
-	ADDQ         $-4, CX
 	MOVQ         CX, DX
 	SHLQ         $0x03, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Y4
+	VMOVUPS      -32(BX), Y4
 	VPCMPGTQ     Y4, Y0, Y5
 	VPSRLQ       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDQ       Y1, Y4, Y4
 	VPCMPGTQ     Y4, Y3, Y5
 	VPBLENDVB    Y5, Y3, Y4, Y3
-	CMPQ         CX, $+28
+	CMPQ         CX, $+64
 	JLT          after_long_2
+	MOVQ         CX, DX
+	ANDQ         $-64, DX
 	VPCMPGTQ     Y2, Y0, Y4
 	VPSRLQ       $0x01, Y4, Y4
 	VPXOR        Y4, Y2, Y2
@@ -2977,71 +3684,144 @@ in_doubt:
 	VMOVAPS      Y2, Y8
 	VMOVAPS      Y2, Y9
 	VMOVAPS      Y2, Y10
-	CMPQ         CX, $+28
-	JLT          after_blocks_2
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x03, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x03, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x03, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks_2
 	PCALIGN      $+32
 
 blocks_2:
-	VMOVUPS   (AX), Y11
+	VMOVUPS   (SI), Y11
 	VPCMPGTQ  Y11, Y0, Y12
 	VPSRLQ    $0x01, Y12, Y12
 	VPXOR     Y12, Y11, Y11
 	VPADDQ    Y1, Y11, Y11
 	VPCMPGTQ  Y11, Y2, Y12
 	VPBLENDVB Y12, Y2, Y11, Y2
-	VMOVUPS   32(AX), Y11
+	VMOVUPS   32(SI), Y11
 	VPCMPGTQ  Y11, Y0, Y12
 	VPSRLQ    $0x01, Y12, Y12
 	VPXOR     Y12, Y11, Y11
 	VPADDQ    Y1, Y11, Y11
 	VPCMPGTQ  Y11, Y4, Y12
 	VPBLENDVB Y12, Y4, Y11, Y4
-	VMOVUPS   64(AX), Y11
+	VMOVUPS   64(SI), Y11
 	VPCMPGTQ  Y11, Y0, Y12
 	VPSRLQ    $0x01, Y12, Y12
 	VPXOR     Y12, Y11, Y11
 	VPADDQ    Y1, Y11, Y11
 	VPCMPGTQ  Y11, Y5, Y12
 	VPBLENDVB Y12, Y5, Y11, Y5
-	VMOVUPS   96(AX), Y11
+	VMOVUPS   96(SI), Y11
 	VPCMPGTQ  Y11, Y0, Y12
 	VPSRLQ    $0x01, Y12, Y12
 	VPXOR     Y12, Y11, Y11
 	VPADDQ    Y1, Y11, Y11
 	VPCMPGTQ  Y11, Y6, Y12
 	VPBLENDVB Y12, Y6, Y11, Y6
-	VMOVUPS   128(AX), Y11
+	VMOVUPS   (R8), Y11
 	VPCMPGTQ  Y11, Y0, Y12
 	VPSRLQ    $0x01, Y12, Y12
 	VPXOR     Y12, Y11, Y11
 	VPADDQ    Y1, Y11, Y11
 	VPCMPGTQ  Y11, Y7, Y12
 	VPBLENDVB Y12, Y7, Y11, Y7
-	VMOVUPS   160(AX), Y11
+	VMOVUPS   32(R8), Y11
 	VPCMPGTQ  Y11, Y0, Y12
 	VPSRLQ    $0x01, Y12, Y12
 	VPXOR     Y12, Y11, Y11
 	VPADDQ    Y1, Y11, Y11
 	VPCMPGTQ  Y11, Y8, Y12
 	VPBLENDVB Y12, Y8, Y11, Y8
-	VMOVUPS   192(AX), Y11
+	VMOVUPS   64(R8), Y11
 	VPCMPGTQ  Y11, Y0, Y12
 	VPSRLQ    $0x01, Y12, Y12
 	VPXOR     Y12, Y11, Y11
 	VPADDQ    Y1, Y11, Y11
 	VPCMPGTQ  Y11, Y9, Y12
 	VPBLENDVB Y12, Y9, Y11, Y9
-	VMOVUPS   224(AX), Y11
+	VMOVUPS   96(R8), Y11
 	VPCMPGTQ  Y11, Y0, Y12
 	VPSRLQ    $0x01, Y12, Y12
 	VPXOR     Y12, Y11, Y11
 	VPADDQ    Y1, Y11, Y11
 	VPCMPGTQ  Y11, Y10, Y12
 	VPBLENDVB Y12, Y10, Y11, Y10
-	ADDQ      $+256, AX
-	ADDQ      $-32, CX
-	CMPQ      CX, $+28
-	JGE       blocks_2
+	VMOVUPS   (R9), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y11, Y2, Y12
+	VPBLENDVB Y12, Y2, Y11, Y2
+	VMOVUPS   32(R9), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y11, Y4, Y12
+	VPBLENDVB Y12, Y4, Y11, Y4
+	VMOVUPS   64(R9), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y11, Y5, Y12
+	VPBLENDVB Y12, Y5, Y11, Y5
+	VMOVUPS   96(R9), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y11, Y6, Y12
+	VPBLENDVB Y12, Y6, Y11, Y6
+	VMOVUPS   (DI), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y11, Y7, Y12
+	VPBLENDVB Y12, Y7, Y11, Y7
+	VMOVUPS   32(DI), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y11, Y8, Y12
+	VPBLENDVB Y12, Y8, Y11, Y8
+	VMOVUPS   64(DI), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y11, Y9, Y12
+	VPBLENDVB Y12, Y9, Y11, Y9
+	VMOVUPS   96(DI), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y11, Y10, Y12
+	VPBLENDVB Y12, Y10, Y11, Y10
+	ADDQ      $+128, SI
+	ADDQ      $+128, R8
+	ADDQ      $+128, R9
+	ADDQ      $+128, DI
+	CMPQ      SI, BX
+	JLT       blocks_2
 
 after_blocks_2:
 	VPCMPGTQ  Y7, Y2, Y11
@@ -3060,9 +3840,13 @@ after_blocks_2:
 	VPBLENDVB Y5, Y2, Y4, Y2
 	VPCMPGTQ  Y2, Y3, Y4
 	VPBLENDVB Y4, Y3, Y2, Y3
+	MOVQ      DX, BX
+	SHLQ      $0x03, BX
+	ADDQ      BX, AX
+	SUBQ      DX, CX
 
 after_long_2:
-	CMPQ CX, $+0
+	CMPQ CX, $+4
 	JLE  after_singles_2
 
 singles_2:
@@ -3075,7 +3859,7 @@ singles_2:
 	VPBLENDVB Y4, Y3, Y2, Y3
 	ADDQ      $+32, AX
 	ADDQ      $-4, CX
-	CMPQ      CX, $+0
+	CMPQ      CX, $+4
 	JGT       singles_2
 
 after_singles_2:
@@ -3141,15 +3925,16 @@ TEXT ·reduceFMaxF64AVX512(SB), NOSPLIT, $24-24
 	VMOVAPS      Z1, Z2
 	CMPQ         CX, $+8
 	JLT          not_vectors
-	ADDQ         $-8, CX
 	MOVQ         CX, DX
 	SHLQ         $0x03, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Z3
+	VMOVUPS      -64(BX), Z3
 	VMAXPD       Z2, Z3, Z2
-	CMPQ         CX, $+56
+	CMPQ         CX, $+128
 	JLT          after_long
+	MOVQ         CX, DX
+	ANDQ         $-128, DX
 	VMOVAPS      Z1, Z3
 	VMOVAPS      Z1, Z4
 	VMOVAPS      Z1, Z5
@@ -3157,31 +3942,64 @@ TEXT ·reduceFMaxF64AVX512(SB), NOSPLIT, $24-24
 	VMOVAPS      Z1, Z7
 	VMOVAPS      Z1, Z8
 	VMOVAPS      Z1, Z9
-	CMPQ         CX, $+56
-	JLT          after_blocks
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x03, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x03, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x03, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks
 	PCALIGN      $+32
 
 blocks:
-	VMOVUPS (AX), Z10
+	VMOVUPS (SI), Z10
 	VMAXPD  Z1, Z10, Z1
-	VMOVUPS 64(AX), Z10
+	VMOVUPS 64(SI), Z10
 	VMAXPD  Z3, Z10, Z3
-	VMOVUPS 128(AX), Z10
+	VMOVUPS 128(SI), Z10
 	VMAXPD  Z4, Z10, Z4
-	VMOVUPS 192(AX), Z10
+	VMOVUPS 192(SI), Z10
 	VMAXPD  Z5, Z10, Z5
-	VMOVUPS 256(AX), Z10
+	VMOVUPS (R8), Z10
 	VMAXPD  Z6, Z10, Z6
-	VMOVUPS 320(AX), Z10
+	VMOVUPS 64(R8), Z10
 	VMAXPD  Z7, Z10, Z7
-	VMOVUPS 384(AX), Z10
+	VMOVUPS 128(R8), Z10
 	VMAXPD  Z8, Z10, Z8
-	VMOVUPS 448(AX), Z10
+	VMOVUPS 192(R8), Z10
 	VMAXPD  Z9, Z10, Z9
-	ADDQ    $+512, AX
-	ADDQ    $-64, CX
-	CMPQ    CX, $+56
-	JGE     blocks
+	VMOVUPS (R9), Z10
+	VMAXPD  Z1, Z10, Z1
+	VMOVUPS 64(R9), Z10
+	VMAXPD  Z3, Z10, Z3
+	VMOVUPS 128(R9), Z10
+	VMAXPD  Z4, Z10, Z4
+	VMOVUPS 192(R9), Z10
+	VMAXPD  Z5, Z10, Z5
+	VMOVUPS (DI), Z10
+	VMAXPD  Z6, Z10, Z6
+	VMOVUPS 64(DI), Z10
+	VMAXPD  Z7, Z10, Z7
+	VMOVUPS 128(DI), Z10
+	VMAXPD  Z8, Z10, Z8
+	VMOVUPS 192(DI), Z10
+	VMAXPD  Z9, Z10, Z9
+	ADDQ    $+256, SI
+	ADDQ    $+256, R8
+	ADDQ    $+256, R9
+	ADDQ    $+256, DI
+	CMPQ    SI, BX
+	JLT     blocks
 
 after_blocks:
 	VMAXPD Z1, Z6, Z1
@@ -3192,9 +4010,13 @@ after_blocks:
 	VMAXPD Z3, Z5, Z3
 	VMAXPD Z1, Z3, Z1
 	VMAXPD Z2, Z1, Z2
+	MOVQ   DX, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, AX
+	SUBQ   DX, CX
 
 after_long:
-	CMPQ CX, $+0
+	CMPQ CX, $+8
 	JLE  after_singles
 
 singles:
@@ -3202,7 +4024,7 @@ singles:
 	VMAXPD  Z2, Z1, Z2
 	ADDQ    $+64, AX
 	ADDQ    $-8, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+8
 	JGT     singles
 
 after_singles:
@@ -3249,17 +4071,18 @@ in_doubt:
 	VMOVAPS      Z1, Z4
 	CMPQ         CX, $+8
 	JLT          not_vectors_2
-	ADDQ         $-8, CX
 	MOVQ         CX, DX
 	SHLQ         $0x03, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Z5
+	VMOVUPS      -64(BX), Z5
 	VPMAXSQ      Z5, Z2, Z2
 	VPMINSQ      Z5, Z3, Z3
 	VPMAXUQ      Z5, Z4, Z4
-	CMPQ         CX, $+24
+	CMPQ         CX, $+128
 	JLT          after_long_2
+	MOVQ         CX, DX
+	ANDQ         $-128, DX
 	VMOVAPS      Z1, Z5
 	VMOVAPS      Z1, Z6
 	VMOVAPS      Z1, Z7
@@ -3271,31 +4094,96 @@ in_doubt:
 	VMOVAPS      Z1, Z13
 	VMOVAPS      Z1, Z14
 	VMOVAPS      Z1, Z15
-	CMPQ         CX, $+24
-	JLT          after_blocks_2
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x03, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x03, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x03, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks_2
 	PCALIGN      $+32
 
 blocks_2:
-	VMOVUPS (AX), Z16
+	VMOVUPS (SI), Z16
 	VPMAXSQ Z16, Z1, Z1
 	VPMINSQ Z16, Z8, Z8
 	VPMAXUQ Z16, Z12, Z12
-	VMOVUPS 64(AX), Z16
+	VMOVUPS 64(SI), Z16
 	VPMAXSQ Z16, Z5, Z5
 	VPMINSQ Z16, Z9, Z9
 	VPMAXUQ Z16, Z13, Z13
-	VMOVUPS 128(AX), Z16
+	VMOVUPS 128(SI), Z16
 	VPMAXSQ Z16, Z6, Z6
 	VPMINSQ Z16, Z10, Z10
 	VPMAXUQ Z16, Z14, Z14
-	VMOVUPS 192(AX), Z16
+	VMOVUPS 192(SI), Z16
 	VPMAXSQ Z16, Z7, Z7
 	VPMINSQ Z16, Z11, Z11
 	VPMAXUQ Z16, Z15, Z15
-	ADDQ    $+256, AX
-	ADDQ    $-32, CX
-	CMPQ    CX, $+24
-	JGE     blocks_2
+	VMOVUPS (R8), Z16
+	VPMAXSQ Z16, Z1, Z1
+	VPMINSQ Z16, Z8, Z8
+	VPMAXUQ Z16, Z12, Z12
+	VMOVUPS 64(R8), Z16
+	VPMAXSQ Z16, Z5, Z5
+	VPMINSQ Z16, Z9, Z9
+	VPMAXUQ Z16, Z13, Z13
+	VMOVUPS 128(R8), Z16
+	VPMAXSQ Z16, Z6, Z6
+	VPMINSQ Z16, Z10, Z10
+	VPMAXUQ Z16, Z14, Z14
+	VMOVUPS 192(R8), Z16
+	VPMAXSQ Z16, Z7, Z7
+	VPMINSQ Z16, Z11, Z11
+	VPMAXUQ Z16, Z15, Z15
+	VMOVUPS (R9), Z16
+	VPMAXSQ Z16, Z1, Z1
+	VPMINSQ Z16, Z8, Z8
+	VPMAXUQ Z16, Z12, Z12
+	VMOVUPS 64(R9), Z16
+	VPMAXSQ Z16, Z5, Z5
+	VPMINSQ Z16, Z9, Z9
+	VPMAXUQ Z16, Z13, Z13
+	VMOVUPS 128(R9), Z16
+	VPMAXSQ Z16, Z6, Z6
+	VPMINSQ Z16, Z10, Z10
+	VPMAXUQ Z16, Z14, Z14
+	VMOVUPS 192(R9), Z16
+	VPMAXSQ Z16, Z7, Z7
+	VPMINSQ Z16, Z11, Z11
+	VPMAXUQ Z16, Z15, Z15
+	VMOVUPS (DI), Z16
+	VPMAXSQ Z16, Z1, Z1
+	VPMINSQ Z16, Z8, Z8
+	VPMAXUQ Z16, Z12, Z12
+	VMOVUPS 64(DI), Z16
+	VPMAXSQ Z16, Z5, Z5
+	VPMINSQ Z16, Z9, Z9
+	VPMAXUQ Z16, Z13, Z13
+	VMOVUPS 128(DI), Z16
+	VPMAXSQ Z16, Z6, Z6
+	VPMINSQ Z16, Z10, Z10
+	VPMAXUQ Z16, Z14, Z14
+	VMOVUPS 192(DI), Z16
+	VPMAXSQ Z16, Z7, Z7
+	VPMINSQ Z16, Z11, Z11
+	VPMAXUQ Z16, Z15, Z15
+	ADDQ    $+256, SI
+	ADDQ    $+256, R8
+	ADDQ    $+256, R9
+	ADDQ    $+256, DI
+	CMPQ    SI, BX
+	JLT     blocks_2
 
 after_blocks_2:
 	VPMAXSQ Z6, Z1, Z1
@@ -3310,9 +4198,13 @@ after_blocks_2:
 	VPMAXUQ Z15, Z13, Z5
 	VPMAXUQ Z5, Z1, Z1
 	VPMAXUQ Z1, Z4, Z4
+	MOVQ    DX, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, AX
+	SUBQ    DX, CX
 
 after_long_2:
-	CMPQ CX, $+0
+	CMPQ CX, $+8
 	JLE  after_singles_2
 
 singles_2:
@@ -3322,7 +4214,7 @@ singles_2:
 	VPMAXUQ Z1, Z4, Z4
 	ADDQ    $+64, AX
 	ADDQ    $-8, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+8
 	JGT     singles_2
 
 after_singles_2:
@@ -3391,19 +4283,20 @@ in_doubt_2:
 	VPADDQ       Z0, Z2, Z2
 	CMPQ         CX, $+8
 	JLT          not_vectors_3
-	ADDQ         $-8, CX
 	MOVQ         CX, DX
 	SHLQ         $0x03, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Z3
+	VMOVUPS      -64(BX), Z3
 	VPSRAQ       $0x3f, Z3, Z4
 	VPSRLQ       $0x01, Z4, Z4
 	VPXORD       Z4, Z3, Z3
 	VPADDQ       Z0, Z3, Z3
 	VPMAXSQ      Z3, Z2, Z2
-	CMPQ         CX, $+56
+	CMPQ         CX, $+128
 	JLT          after_long_3
+	MOVQ         CX, DX
+	ANDQ         $-128, DX
 	VPSRAQ       $0x3f, Z1, Z3
 	VPSRLQ       $0x01, Z3, Z3
 	VPXORD       Z3, Z1, Z1
@@ -3415,63 +4308,128 @@ in_doubt_2:
 	VMOVAPS      Z1, Z7
 	VMOVAPS      Z1, Z8
 	VMOVAPS      Z1, Z9
-	CMPQ         CX, $+56
-	JLT          after_blocks_3
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x03, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x03, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x03, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks_3
 	PCALIGN      $+32
 
 blocks_3:
-	VMOVUPS (AX), Z10
+	VMOVUPS (SI), Z10
 	VPSRAQ  $0x3f, Z10, Z11
 	VPSRLQ  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDQ  Z0, Z10, Z10
 	VPMAXSQ Z10, Z1, Z1
-	VMOVUPS 64(AX), Z10
+	VMOVUPS 64(SI), Z10
 	VPSRAQ  $0x3f, Z10, Z11
 	VPSRLQ  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDQ  Z0, Z10, Z10
 	VPMAXSQ Z10, Z3, Z3
-	VMOVUPS 128(AX), Z10
+	VMOVUPS 128(SI), Z10
 	VPSRAQ  $0x3f, Z10, Z11
 	VPSRLQ  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDQ  Z0, Z10, Z10
 	VPMAXSQ Z10, Z4, Z4
-	VMOVUPS 192(AX), Z10
+	VMOVUPS 192(SI), Z10
 	VPSRAQ  $0x3f, Z10, Z11
 	VPSRLQ  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDQ  Z0, Z10, Z10
 	VPMAXSQ Z10, Z5, Z5
-	VMOVUPS 256(AX), Z10
+	VMOVUPS (R8), Z10
 	VPSRAQ  $0x3f, Z10, Z11
 	VPSRLQ  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDQ  Z0, Z10, Z10
 	VPMAXSQ Z10, Z6, Z6
-	VMOVUPS 320(AX), Z10
+	VMOVUPS 64(R8), Z10
 	VPSRAQ  $0x3f, Z10, Z11
 	VPSRLQ  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDQ  Z0, Z10, Z10
 	VPMAXSQ Z10, Z7, Z7
-	VMOVUPS 384(AX), Z10
+	VMOVUPS 128(R8), Z10
 	VPSRAQ  $0x3f, Z10, Z11
 	VPSRLQ  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDQ  Z0, Z10, Z10
 	VPMAXSQ Z10, Z8, Z8
-	VMOVUPS 448(AX), Z10
+	VMOVUPS 192(R8), Z10
 	VPSRAQ  $0x3f, Z10, Z11
 	VPSRLQ  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDQ  Z0, Z10, Z10
 	VPMAXSQ Z10, Z9, Z9
-	ADDQ    $+512, AX
-	ADDQ    $-64, CX
-	CMPQ    CX, $+56
-	JGE     blocks_3
+	VMOVUPS (R9), Z10
+	VPSRAQ  $0x3f, Z10, Z11
+	VPSRLQ  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDQ  Z0, Z10, Z10
+	VPMAXSQ Z10, Z1, Z1
+	VMOVUPS 64(R9), Z10
+	VPSRAQ  $0x3f, Z10, Z11
+	VPSRLQ  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDQ  Z0, Z10, Z10
+	VPMAXSQ Z10, Z3, Z3
+	VMOVUPS 128(R9), Z10
+	VPSRAQ  $0x3f, Z10, Z11
+	VPSRLQ  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDQ  Z0, Z10, Z10
+	VPMAXSQ Z10, Z4, Z4
+	VMOVUPS 192(R9), Z10
+	VPSRAQ  $0x3f, Z10, Z11
+	VPSRLQ  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDQ  Z0, Z10, Z10
+	VPMAXSQ Z10, Z5, Z5
+	VMOVUPS (DI), Z10
+	VPSRAQ  $0x3f, Z10, Z11
+	VPSRLQ  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDQ  Z0, Z10, Z10
+	VPMAXSQ Z10, Z6, Z6
+	VMOVUPS 64(DI), Z10
+	VPSRAQ  $0x3f, Z10, Z11
+	VPSRLQ  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDQ  Z0, Z10, Z10
+	VPMAXSQ Z10, Z7, Z7
+	VMOVUPS 128(DI), Z10
+	VPSRAQ  $0x3f, Z10, Z11
+	VPSRLQ  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDQ  Z0, Z10, Z10
+	VPMAXSQ Z10, Z8, Z8
+	VMOVUPS 192(DI), Z10
+	VPSRAQ  $0x3f, Z10, Z11
+	VPSRLQ  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDQ  Z0, Z10, Z10
+	VPMAXSQ Z10, Z9, Z9
+	ADDQ    $+256, SI
+	ADDQ    $+256, R8
+	ADDQ    $+256, R9
+	ADDQ    $+256, DI
+	CMPQ    SI, BX
+	JLT     blocks_3
 
 after_blocks_3:
 	VPMAXSQ Z6, Z1, Z1
@@ -3482,9 +4440,13 @@ after_blocks_3:
 	VPMAXSQ Z5, Z3, Z3
 	VPMAXSQ Z3, Z1, Z1
 	VPMAXSQ Z1, Z2, Z2
+	MOVQ    DX, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, AX
+	SUBQ    DX, CX
 
 after_long_3:
-	CMPQ CX, $+0
+	CMPQ CX, $+8
 	JLE  after_singles_3
 
 singles_3:
@@ -3496,7 +4458,7 @@ singles_3:
 	VPMAXSQ Z1, Z2, Z2
 	ADDQ    $+64, AX
 	ADDQ    $-8, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+8
 	JGT     singles_3
 
 after_singles_3:
@@ -3559,17 +4521,18 @@ TEXT ·reduceFMaxF16AVX2(SB), NOSPLIT, $16-18
 	VMOVAPS      Y0, Y3
 	CMPQ         CX, $+16
 	JLT          not_vectors
-	ADDQ         $-16, CX
 	MOVQ         CX, DX
 	SHLQ         $0x01, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Y4
+	VMOVUPS      -32(BX), Y4
 	VPMAXSW      Y4, Y1, Y1
 	VPMINSW      Y4, Y2, Y2
 	VPMAXUW      Y4, Y3, Y3
-	CMPQ         CX, $+48
+	CMPQ         CX, $+256
 	JLT          after_long
+	MOVQ         CX, DX
+	ANDQ         $-256, DX
 	VMOVAPS      Y0, Y4
 	VMOVAPS      Y0, Y5
 	VMOVAPS      Y0, Y6
@@ -3581,31 +4544,96 @@ TEXT ·reduceFMaxF16AVX2(SB), NOSPLIT, $16-18
 	VMOVAPS      Y0, Y12
 	VMOVAPS      Y0, Y13
 	VMOVAPS      Y0, Y14
-	CMPQ         CX, $+48
-	JLT          after_blocks
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x01, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks
 	PCALIGN      $+32
 
 blocks:
-	VMOVUPS (AX), Y15
+	VMOVUPS (SI), Y15
 	VPMAXSW Y15, Y0, Y0
 	VPMINSW Y15, Y7, Y7
 	VPMAXUW Y15, Y11, Y11
-	VMOVUPS 32(AX), Y15
+	VMOVUPS 32(SI), Y15
 	VPMAXSW Y15, Y4, Y4
 	VPMINSW Y15, Y8, Y8
 	VPMAXUW Y15, Y12, Y12
-	VMOVUPS 64(AX), Y15
+	VMOVUPS 64(SI), Y15
 	VPMAXSW Y15, Y5, Y5
 	VPMINSW Y15, Y9, Y9
 	VPMAXUW Y15, Y13, Y13
-	VMOVUPS 96(AX), Y15
+	VMOVUPS 96(SI), Y15
 	VPMAXSW Y15, Y6, Y6
 	VPMINSW Y15, Y10, Y10
 	VPMAXUW Y15, Y14, Y14
-	ADDQ    $+128, AX
-	ADDQ    $-64, CX
-	CMPQ    CX, $+48
-	JGE     blocks
+	VMOVUPS (R8), Y15
+	VPMAXSW Y15, Y0, Y0
+	VPMINSW Y15, Y7, Y7
+	VPMAXUW Y15, Y11, Y11
+	VMOVUPS 32(R8), Y15
+	VPMAXSW Y15, Y4, Y4
+	VPMINSW Y15, Y8, Y8
+	VPMAXUW Y15, Y12, Y12
+	VMOVUPS 64(R8), Y15
+	VPMAXSW Y15, Y5, Y5
+	VPMINSW Y15, Y9, Y9
+	VPMAXUW Y15, Y13, Y13
+	VMOVUPS 96(R8), Y15
+	VPMAXSW Y15, Y6, Y6
+	VPMINSW Y15, Y10, Y10
+	VPMAXUW Y15, Y14, Y14
+	VMOVUPS (R9), Y15
+	VPMAXSW Y15, Y0, Y0
+	VPMINSW Y15, Y7, Y7
+	VPMAXUW Y15, Y11, Y11
+	VMOVUPS 32(R9), Y15
+	VPMAXSW Y15, Y4, Y4
+	VPMINSW Y15, Y8, Y8
+	VPMAXUW Y15, Y12, Y12
+	VMOVUPS 64(R9), Y15
+	VPMAXSW Y15, Y5, Y5
+	VPMINSW Y15, Y9, Y9
+	VPMAXUW Y15, Y13, Y13
+	VMOVUPS 96(R9), Y15
+	VPMAXSW Y15, Y6, Y6
+	VPMINSW Y15, Y10, Y10
+	VPMAXUW Y15, Y14, Y14
+	VMOVUPS (DI), Y15
+	VPMAXSW Y15, Y0, Y0
+	VPMINSW Y15, Y7, Y7
+	VPMAXUW Y15, Y11, Y11
+	VMOVUPS 32(DI), Y15
+	VPMAXSW Y15, Y4, Y4
+	VPMINSW Y15, Y8, Y8
+	VPMAXUW Y15, Y12, Y12
+	VMOVUPS 64(DI), Y15
+	VPMAXSW Y15, Y5, Y5
+	VPMINSW Y15, Y9, Y9
+	VPMAXUW Y15, Y13, Y13
+	VMOVUPS 96(DI), Y15
+	VPMAXSW Y15, Y6, Y6
+	VPMINSW Y15, Y10, Y10
+	VPMAXUW Y15, Y14, Y14
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R9
+	ADDQ    $+128, DI
+	CMPQ    SI, BX
+	JLT     blocks
 
 after_blocks:
 	VPMAXSW Y5, Y0, Y0
@@ -3620,9 +4648,13 @@ after_blocks:
 	VPMAXUW Y14, Y12, Y4
 	VPMAXUW Y4, Y0, Y0
 	VPMAXUW Y0, Y3, Y3
+	MOVQ    DX, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, AX
+	SUBQ    DX, CX
 
 after_long:
-	CMPQ CX, $+0
+	CMPQ CX, $+16
 	JLE  after_singles
 
 singles:
@@ -3632,7 +4664,7 @@ singles:
 	VPMAXUW Y0, Y3, Y3
 	ADDQ    $+32, AX
 	ADDQ    $-16, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+16
 	JGT     singles
 
 after_singles:
@@ -3728,19 +4760,20 @@ in_doubt:
 	VPADDW       each_03ff<>+0(SB), Y1, Y1
 	CMPQ         CX, $+16
 	JLT          not_vectors_2
-	ADDQ         $-16, CX
 	MOVQ         CX, DX
 	SHLQ         $0x01, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Y2
+	VMOVUPS      -32(BX), Y2
 	VPSRAW       $0x0f, Y2, Y3
 	VPSRLW       $0x01, Y3, Y3
 	VPXOR        Y3, Y2, Y2
 	VPADDW       each_03ff<>+0(SB), Y2, Y2
 	VPMAXSW      Y2, Y1, Y1
-	CMPQ         CX, $+112
+	CMPQ         CX, $+256
 	JLT          after_long_2
+	MOVQ         CX, DX
+	ANDQ         $-256, DX
 	VPSRAW       $0x0f, Y0, Y2
 	VPSRLW       $0x01, Y2, Y2
 	VPXOR        Y2, Y0, Y0
@@ -3752,63 +4785,128 @@ in_doubt:
 	VMOVAPS      Y0, Y6
 	VMOVAPS      Y0, Y7
 	VMOVAPS      Y0, Y8
-	CMPQ         CX, $+112
-	JLT          after_blocks_2
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x01, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks_2
 	PCALIGN      $+32
 
 blocks_2:
-	VMOVUPS (AX), Y9
+	VMOVUPS (SI), Y9
 	VPSRAW  $0x0f, Y9, Y10
 	VPSRLW  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDW  each_03ff<>+0(SB), Y9, Y9
 	VPMAXSW Y9, Y0, Y0
-	VMOVUPS 32(AX), Y9
+	VMOVUPS 32(SI), Y9
 	VPSRAW  $0x0f, Y9, Y10
 	VPSRLW  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDW  each_03ff<>+0(SB), Y9, Y9
 	VPMAXSW Y9, Y2, Y2
-	VMOVUPS 64(AX), Y9
+	VMOVUPS 64(SI), Y9
 	VPSRAW  $0x0f, Y9, Y10
 	VPSRLW  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDW  each_03ff<>+0(SB), Y9, Y9
 	VPMAXSW Y9, Y3, Y3
-	VMOVUPS 96(AX), Y9
+	VMOVUPS 96(SI), Y9
 	VPSRAW  $0x0f, Y9, Y10
 	VPSRLW  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDW  each_03ff<>+0(SB), Y9, Y9
 	VPMAXSW Y9, Y4, Y4
-	VMOVUPS 128(AX), Y9
+	VMOVUPS (R8), Y9
 	VPSRAW  $0x0f, Y9, Y10
 	VPSRLW  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDW  each_03ff<>+0(SB), Y9, Y9
 	VPMAXSW Y9, Y5, Y5
-	VMOVUPS 160(AX), Y9
+	VMOVUPS 32(R8), Y9
 	VPSRAW  $0x0f, Y9, Y10
 	VPSRLW  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDW  each_03ff<>+0(SB), Y9, Y9
 	VPMAXSW Y9, Y6, Y6
-	VMOVUPS 192(AX), Y9
+	VMOVUPS 64(R8), Y9
 	VPSRAW  $0x0f, Y9, Y10
 	VPSRLW  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDW  each_03ff<>+0(SB), Y9, Y9
 	VPMAXSW Y9, Y7, Y7
-	VMOVUPS 224(AX), Y9
+	VMOVUPS 96(R8), Y9
 	VPSRAW  $0x0f, Y9, Y10
 	VPSRLW  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDW  each_03ff<>+0(SB), Y9, Y9
 	VPMAXSW Y9, Y8, Y8
-	ADDQ    $+256, AX
-	ADDQ    $-128, CX
-	CMPQ    CX, $+112
-	JGE     blocks_2
+	VMOVUPS (R9), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_03ff<>+0(SB), Y9, Y9
+	VPMAXSW Y9, Y0, Y0
+	VMOVUPS 32(R9), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_03ff<>+0(SB), Y9, Y9
+	VPMAXSW Y9, Y2, Y2
+	VMOVUPS 64(R9), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_03ff<>+0(SB), Y9, Y9
+	VPMAXSW Y9, Y3, Y3
+	VMOVUPS 96(R9), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_03ff<>+0(SB), Y9, Y9
+	VPMAXSW Y9, Y4, Y4
+	VMOVUPS (DI), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_03ff<>+0(SB), Y9, Y9
+	VPMAXSW Y9, Y5, Y5
+	VMOVUPS 32(DI), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_03ff<>+0(SB), Y9, Y9
+	VPMAXSW Y9, Y6, Y6
+	VMOVUPS 64(DI), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_03ff<>+0(SB), Y9, Y9
+	VPMAXSW Y9, Y7, Y7
+	VMOVUPS 96(DI), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_03ff<>+0(SB), Y9, Y9
+	VPMAXSW Y9, Y8, Y8
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R9
+	ADDQ    $+128, DI
+	CMPQ    SI, BX
+	JLT     blocks_2
 
 after_blocks_2:
 	VPMAXSW Y5, Y0, Y0
@@ -3819,9 +4917,13 @@ after_blocks_2:
 	VPMAXSW Y4, Y2, Y2
 	VPMAXSW Y2, Y0, Y0
 	VPMAXSW Y0, Y1, Y1
+	MOVQ    DX, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, AX
+	SUBQ    DX, CX
 
 after_long_2:
-	CMPQ CX, $+0
+	CMPQ CX, $+16
 	JLE  after_singles_2
 
 singles_2:
@@ -3833,7 +4935,7 @@ singles_2:
 	VPMAXSW Y0, Y1, Y1
 	ADDQ    $+32, AX
 	ADDQ    $-16, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+16
 	JGT     singles_2
 
 after_singles_2:
@@ -3917,17 +5019,18 @@ TEXT ·reduceFMaxF16AVX512(SB), NOSPLIT, $16-18
 	VMOVAPS      Z1, Z4
 	CMPQ         CX, $+32
 	JLT          not_vectors
-	ADDQ         $-32, CX
 	MOVQ         CX, DX
 	SHLQ         $0x01, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Z5
+	VMOVUPS      -64(BX), Z5
 	VPMAXSW      Z5, Z2, Z2
 	VPMINSW      Z5, Z3, Z3
 	VPMAXUW      Z5, Z4, Z4
-	CMPQ         CX, $+96
+	CMPQ         CX, $+512
 	JLT          after_long
+	MOVQ         CX, DX
+	ANDQ         $-512, DX
 	VMOVAPS      Z1, Z5
 	VMOVAPS      Z1, Z6
 	VMOVAPS      Z1, Z7
@@ -3939,31 +5042,96 @@ TEXT ·reduceFMaxF16AVX512(SB), NOSPLIT, $16-18
 	VMOVAPS      Z1, Z13
 	VMOVAPS      Z1, Z14
 	VMOVAPS      Z1, Z15
-	CMPQ         CX, $+96
-	JLT          after_blocks
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x01, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks
 	PCALIGN      $+32
 
 blocks:
-	VMOVUPS (AX), Z16
+	VMOVUPS (SI), Z16
 	VPMAXSW Z16, Z1, Z1
 	VPMINSW Z16, Z8, Z8
 	VPMAXUW Z16, Z12, Z12
-	VMOVUPS 64(AX), Z16
+	VMOVUPS 64(SI), Z16
 	VPMAXSW Z16, Z5, Z5
 	VPMINSW Z16, Z9, Z9
 	VPMAXUW Z16, Z13, Z13
-	VMOVUPS 128(AX), Z16
+	VMOVUPS 128(SI), Z16
 	VPMAXSW Z16, Z6, Z6
 	VPMINSW Z16, Z10, Z10
 	VPMAXUW Z16, Z14, Z14
-	VMOVUPS 192(AX), Z16
+	VMOVUPS 192(SI), Z16
 	VPMAXSW Z16, Z7, Z7
 	VPMINSW Z16, Z11, Z11
 	VPMAXUW Z16, Z15, Z15
-	ADDQ    $+256, AX
-	ADDQ    $-128, CX
-	CMPQ    CX, $+96
-	JGE     blocks
+	VMOVUPS (R8), Z16
+	VPMAXSW Z16, Z1, Z1
+	VPMINSW Z16, Z8, Z8
+	VPMAXUW Z16, Z12, Z12
+	VMOVUPS 64(R8), Z16
+	VPMAXSW Z16, Z5, Z5
+	VPMINSW Z16, Z9, Z9
+	VPMAXUW Z16, Z13, Z13
+	VMOVUPS 128(R8), Z16
+	VPMAXSW Z16, Z6, Z6
+	VPMINSW Z16, Z10, Z10
+	VPMAXUW Z16, Z14, Z14
+	VMOVUPS 192(R8), Z16
+	VPMAXSW Z16, Z7, Z7
+	VPMINSW Z16, Z11, Z11
+	VPMAXUW Z16, Z15, Z15
+	VMOVUPS (R9), Z16
+	VPMAXSW Z16, Z1, Z1
+	VPMINSW Z16, Z8, Z8
+	VPMAXUW Z16, Z12, Z12
+	VMOVUPS 64(R9), Z16
+	VPMAXSW Z16, Z5, Z5
+	VPMINSW Z16, Z9, Z9
+	VPMAXUW Z16, Z13, Z13
+	VMOVUPS 128(R9), Z16
+	VPMAXSW Z16, Z6, Z6
+	VPMINSW Z16, Z10, Z10
+	VPMAXUW Z16, Z14, Z14
+	VMOVUPS 192(R9), Z16
+	VPMAXSW Z16, Z7, Z7
+	VPMINSW Z16, Z11, Z11
+	VPMAXUW Z16, Z15, Z15
+	VMOVUPS (DI), Z16
+	VPMAXSW Z16, Z1, Z1
+	VPMINSW Z16, Z8, Z8
+	VPMAXUW Z16, Z12, Z12
+	VMOVUPS 64(DI), Z16
+	VPMAXSW Z16, Z5, Z5
+	VPMINSW Z16, Z9, Z9
+	VPMAXUW Z16, Z13, Z13
+	VMOVUPS 128(DI), Z16
+	VPMAXSW Z16, Z6, Z6
+	VPMINSW Z16, Z10, Z10
+	VPMAXUW Z16, Z14, Z14
+	VMOVUPS 192(DI), Z16
+	VPMAXSW Z16, Z7, Z7
+	VPMINSW Z16, Z11, Z11
+	VPMAXUW Z16, Z15, Z15
+	ADDQ    $+256, SI
+	ADDQ    $+256, R8
+	ADDQ    $+256, R9
+	ADDQ    $+256, DI
+	CMPQ    SI, BX
+	JLT     blocks
 
 after_blocks:
 	VPMAXSW Z6, Z1, Z1
@@ -3978,9 +5146,13 @@ after_blocks:
 	VPMAXUW Z15, Z13, Z5
 	VPMAXUW Z5, Z1, Z1
 	VPMAXUW Z1, Z4, Z4
+	MOVQ    DX, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, AX
+	SUBQ    DX, CX
 
 after_long:
-	CMPQ CX, $+0
+	CMPQ CX, $+32
 	JLE  after_singles
 
 singles:
@@ -3990,7 +5162,7 @@ singles:
 	VPMAXUW Z1, Z4, Z4
 	ADDQ    $+64, AX
 	ADDQ    $-32, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+32
 	JGT     singles
 
 after_singles:
@@ -4066,19 +5238,20 @@ in_doubt:
 	VPADDW       Z0, Z2, Z2
 	CMPQ         CX, $+32
 	JLT          not_vectors_2
-	ADDQ         $-32, CX
 	MOVQ         CX, DX
 	SHLQ         $0x01, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Z3
+	VMOVUPS      -64(BX), Z3
 	VPSRAW       $0x0f, Z3, Z4
 	VPSRLW       $0x01, Z4, Z4
 	VPXORD       Z4, Z3, Z3
 	VPADDW       Z0, Z3, Z3
 	VPMAXSW      Z3, Z2, Z2
-	CMPQ         CX, $+224
+	CMPQ         CX, $+512
 	JLT          after_long_2
+	MOVQ         CX, DX
+	ANDQ         $-512, DX
 	VPSRAW       $0x0f, Z1, Z3
 	VPSRLW       $0x01, Z3, Z3
 	VPXORD       Z3, Z1, Z1
@@ -4090,63 +5263,128 @@ in_doubt:
 	VMOVAPS      Z1, Z7
 	VMOVAPS      Z1, Z8
 	VMOVAPS      Z1, Z9
-	CMPQ         CX, $+224
-	JLT          after_blocks_2
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x01, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks_2
 	PCALIGN      $+32
 
 blocks_2:
-	VMOVUPS (AX), Z10
+	VMOVUPS (SI), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
 	VPMAXSW Z10, Z1, Z1
-	VMOVUPS 64(AX), Z10
+	VMOVUPS 64(SI), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
 	VPMAXSW Z10, Z3, Z3
-	VMOVUPS 128(AX), Z10
+	VMOVUPS 128(SI), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
 	VPMAXSW Z10, Z4, Z4
-	VMOVUPS 192(AX), Z10
+	VMOVUPS 192(SI), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
 	VPMAXSW Z10, Z5, Z5
-	VMOVUPS 256(AX), Z10
+	VMOVUPS (R8), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
 	VPMAXSW Z10, Z6, Z6
-	VMOVUPS 320(AX), Z10
+	VMOVUPS 64(R8), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
 	VPMAXSW Z10, Z7, Z7
-	VMOVUPS 384(AX), Z10
+	VMOVUPS 128(R8), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
 	VPMAXSW Z10, Z8, Z8
-	VMOVUPS 448(AX), Z10
+	VMOVUPS 192(R8), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
 	VPMAXSW Z10, Z9, Z9
-	ADDQ    $+512, AX
-	ADDQ    $-256, CX
-	CMPQ    CX, $+224
-	JGE     blocks_2
+	VMOVUPS (R9), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMAXSW Z10, Z1, Z1
+	VMOVUPS 64(R9), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMAXSW Z10, Z3, Z3
+	VMOVUPS 128(R9), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMAXSW Z10, Z4, Z4
+	VMOVUPS 192(R9), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMAXSW Z10, Z5, Z5
+	VMOVUPS (DI), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMAXSW Z10, Z6, Z6
+	VMOVUPS 64(DI), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMAXSW Z10, Z7, Z7
+	VMOVUPS 128(DI), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMAXSW Z10, Z8, Z8
+	VMOVUPS 192(DI), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMAXSW Z10, Z9, Z9
+	ADDQ    $+256, SI
+	ADDQ    $+256, R8
+	ADDQ    $+256, R9
+	ADDQ    $+256, DI
+	CMPQ    SI, BX
+	JLT     blocks_2
 
 after_blocks_2:
 	VPMAXSW Z6, Z1, Z1
@@ -4157,9 +5395,13 @@ after_blocks_2:
 	VPMAXSW Z5, Z3, Z3
 	VPMAXSW Z3, Z1, Z1
 	VPMAXSW Z1, Z2, Z2
+	MOVQ    DX, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, AX
+	SUBQ    DX, CX
 
 after_long_2:
-	CMPQ CX, $+0
+	CMPQ CX, $+32
 	JLE  after_singles_2
 
 singles_2:
@@ -4171,7 +5413,7 @@ singles_2:
 	VPMAXSW Z1, Z2, Z2
 	ADDQ    $+64, AX
 	ADDQ    $-32, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+32
 	JGT     singles_2
 
 after_singles_2:
@@ -4238,17 +5480,18 @@ TEXT ·reduceFMaxBF16AVX2(SB), NOSPLIT, $16-18
 	VMOVAPS      Y0, Y3
 	CMPQ         CX, $+16
 	JLT          not_vectors
-	ADDQ         $-16, CX
 	MOVQ         CX, DX
 	SHLQ         $0x01, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Y4
+	VMOVUPS      -32(BX), Y4
 	VPMAXSW      Y4, Y1, Y1
 	VPMINSW      Y4, Y2, Y2
 	VPMAXUW      Y4, Y3, Y3
-	CMPQ         CX, $+48
+	CMPQ         CX, $+256
 	JLT          after_long
+	MOVQ         CX, DX
+	ANDQ         $-256, DX
 	VMOVAPS      Y0, Y4
 	VMOVAPS      Y0, Y5
 	VMOVAPS      Y0, Y6
@@ -4260,31 +5503,96 @@ TEXT ·reduceFMaxBF16AVX2(SB), NOSPLIT, $16-18
 	VMOVAPS      Y0, Y12
 	VMOVAPS      Y0, Y13
 	VMOVAPS      Y0, Y14
-	CMPQ         CX, $+48
-	JLT          after_blocks
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x01, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks
 	PCALIGN      $+32
 
 blocks:
-	VMOVUPS (AX), Y15
+	VMOVUPS (SI), Y15
 	VPMAXSW Y15, Y0, Y0
 	VPMINSW Y15, Y7, Y7
 	VPMAXUW Y15, Y11, Y11
-	VMOVUPS 32(AX), Y15
+	VMOVUPS 32(SI), Y15
 	VPMAXSW Y15, Y4, Y4
 	VPMINSW Y15, Y8, Y8
 	VPMAXUW Y15, Y12, Y12
-	VMOVUPS 64(AX), Y15
+	VMOVUPS 64(SI), Y15
 	VPMAXSW Y15, Y5, Y5
 	VPMINSW Y15, Y9, Y9
 	VPMAXUW Y15, Y13, Y13
-	VMOVUPS 96(AX), Y15
+	VMOVUPS 96(SI), Y15
 	VPMAXSW Y15, Y6, Y6
 	VPMINSW Y15, Y10, Y10
 	VPMAXUW Y15, Y14, Y14
-	ADDQ    $+128, AX
-	ADDQ    $-64, CX
-	CMPQ    CX, $+48
-	JGE     blocks
+	VMOVUPS (R8), Y15
+	VPMAXSW Y15, Y0, Y0
+	VPMINSW Y15, Y7, Y7
+	VPMAXUW Y15, Y11, Y11
+	VMOVUPS 32(R8), Y15
+	VPMAXSW Y15, Y4, Y4
+	VPMINSW Y15, Y8, Y8
+	VPMAXUW Y15, Y12, Y12
+	VMOVUPS 64(R8), Y15
+	VPMAXSW Y15, Y5, Y5
+	VPMINSW Y15, Y9, Y9
+	VPMAXUW Y15, Y13, Y13
+	VMOVUPS 96(R8), Y15
+	VPMAXSW Y15, Y6, Y6
+	VPMINSW Y15, Y10, Y10
+	VPMAXUW Y15, Y14, Y14
+	VMOVUPS (R9), Y15
+	VPMAXSW Y15, Y0, Y0
+	VPMINSW Y15, Y7, Y7
+	VPMAXUW Y15, Y11, Y11
+	VMOVUPS 32(R9), Y15
+	VPMAXSW Y15, Y4, Y4
+	VPMINSW Y15, Y8, Y8
+	VPMAXUW Y15, Y12, Y12
+	VMOVUPS 64(R9), Y15
+	VPMAXSW Y15, Y5, Y5
+	VPMINSW Y15, Y9, Y9
+	VPMAXUW Y15, Y13, Y13
+	VMOVUPS 96(R9), Y15
+	VPMAXSW Y15, Y6, Y6
+	VPMINSW Y15, Y10, Y10
+	VPMAXUW Y15, Y14, Y14
+	VMOVUPS (DI), Y15
+	VPMAXSW Y15, Y0, Y0
+	VPMINSW Y15, Y7, Y7
+	VPMAXUW Y15, Y11, Y11
+	VMOVUPS 32(DI), Y15
+	VPMAXSW Y15, Y4, Y4
+	VPMINSW Y15, Y8, Y8
+	VPMAXUW Y15, Y12, Y12
+	VMOVUPS 64(DI), Y15
+	VPMAXSW Y15, Y5, Y5
+	VPMINSW Y15, Y9, Y9
+	VPMAXUW Y15, Y13, Y13
+	VMOVUPS 96(DI), Y15
+	VPMAXSW Y15, Y6, Y6
+	VPMINSW Y15, Y10, Y10
+	VPMAXUW Y15, Y14, Y14
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R9
+	ADDQ    $+128, DI
+	CMPQ    SI, BX
+	JLT     blocks
 
 after_blocks:
 	VPMAXSW Y5, Y0, Y0
@@ -4299,9 +5607,13 @@ after_blocks:
 	VPMAXUW Y14, Y12, Y4
 	VPMAXUW Y4, Y0, Y0
 	VPMAXUW Y0, Y3, Y3
+	MOVQ    DX, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, AX
+	SUBQ    DX, CX
 
 after_long:
-	CMPQ CX, $+0
+	CMPQ CX, $+16
 	JLE  after_singles
 
 singles:
@@ -4311,7 +5623,7 @@ singles:
 	VPMAXUW Y0, Y3, Y3
 	ADDQ    $+32, AX
 	ADDQ    $-16, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+16
 	JGT     singles
 
 after_singles:
@@ -4407,19 +5719,20 @@ in_doubt:
 	VPADDW       each_007f<>+0(SB), Y1, Y1
 	CMPQ         CX, $+16
 	JLT          not_vectors_2
-	ADDQ         $-16, CX
 	MOVQ         CX, DX
 	SHLQ         $0x01, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Y2
+	VMOVUPS      -32(BX), Y2
 	VPSRAW       $0x0f, Y2, Y3
 	VPSRLW       $0x01, Y3, Y3
 	VPXOR        Y3, Y2, Y2
 	VPADDW       each_007f<>+0(SB), Y2, Y2
 	VPMAXSW      Y2, Y1, Y1
-	CMPQ         CX, $+112
+	CMPQ         CX, $+256
 	JLT          after_long_2
+	MOVQ         CX, DX
+	ANDQ         $-256, DX
 	VPSRAW       $0x0f, Y0, Y2
 	VPSRLW       $0x01, Y2, Y2
 	VPXOR        Y2, Y0, Y0
@@ -4431,63 +5744,128 @@ in_doubt:
 	VMOVAPS      Y0, Y6
 	VMOVAPS      Y0, Y7
 	VMOVAPS      Y0, Y8
-	CMPQ         CX, $+112
-	JLT          after_blocks_2
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x01, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks_2
 	PCALIGN      $+32
 
 blocks_2:
-	VMOVUPS (AX), Y9
+	VMOVUPS (SI), Y9
 	VPSRAW  $0x0f, Y9, Y10
 	VPSRLW  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDW  each_007f<>+0(SB), Y9, Y9
 	VPMAXSW Y9, Y0, Y0
-	VMOVUPS 32(AX), Y9
+	VMOVUPS 32(SI), Y9
 	VPSRAW  $0x0f, Y9, Y10
 	VPSRLW  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDW  each_007f<>+0(SB), Y9, Y9
 	VPMAXSW Y9, Y2, Y2
-	VMOVUPS 64(AX), Y9
+	VMOVUPS 64(SI), Y9
 	VPSRAW  $0x0f, Y9, Y10
 	VPSRLW  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDW  each_007f<>+0(SB), Y9, Y9
 	VPMAXSW Y9, Y3, Y3
-	VMOVUPS 96(AX), Y9
+	VMOVUPS 96(SI), Y9
 	VPSRAW  $0x0f, Y9, Y10
 	VPSRLW  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDW  each_007f<>+0(SB), Y9, Y9
 	VPMAXSW Y9, Y4, Y4
-	VMOVUPS 128(AX), Y9
+	VMOVUPS (R8), Y9
 	VPSRAW  $0x0f, Y9, Y10
 	VPSRLW  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDW  each_007f<>+0(SB), Y9, Y9
 	VPMAXSW Y9, Y5, Y5
-	VMOVUPS 160(AX), Y9
+	VMOVUPS 32(R8), Y9
 	VPSRAW  $0x0f, Y9, Y10
 	VPSRLW  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDW  each_007f<>+0(SB), Y9, Y9
 	VPMAXSW Y9, Y6, Y6
-	VMOVUPS 192(AX), Y9
+	VMOVUPS 64(R8), Y9
 	VPSRAW  $0x0f, Y9, Y10
 	VPSRLW  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDW  each_007f<>+0(SB), Y9, Y9
 	VPMAXSW Y9, Y7, Y7
-	VMOVUPS 224(AX), Y9
+	VMOVUPS 96(R8), Y9
 	VPSRAW  $0x0f, Y9, Y10
 	VPSRLW  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDW  each_007f<>+0(SB), Y9, Y9
 	VPMAXSW Y9, Y8, Y8
-	ADDQ    $+256, AX
-	ADDQ    $-128, CX
-	CMPQ    CX, $+112
-	JGE     blocks_2
+	VMOVUPS (R9), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_007f<>+0(SB), Y9, Y9
+	VPMAXSW Y9, Y0, Y0
+	VMOVUPS 32(R9), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_007f<>+0(SB), Y9, Y9
+	VPMAXSW Y9, Y2, Y2
+	VMOVUPS 64(R9), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_007f<>+0(SB), Y9, Y9
+	VPMAXSW Y9, Y3, Y3
+	VMOVUPS 96(R9), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_007f<>+0(SB), Y9, Y9
+	VPMAXSW Y9, Y4, Y4
+	VMOVUPS (DI), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_007f<>+0(SB), Y9, Y9
+	VPMAXSW Y9, Y5, Y5
+	VMOVUPS 32(DI), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_007f<>+0(SB), Y9, Y9
+	VPMAXSW Y9, Y6, Y6
+	VMOVUPS 64(DI), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_007f<>+0(SB), Y9, Y9
+	VPMAXSW Y9, Y7, Y7
+	VMOVUPS 96(DI), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_007f<>+0(SB), Y9, Y9
+	VPMAXSW Y9, Y8, Y8
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R9
+	ADDQ    $+128, DI
+	CMPQ    SI, BX
+	JLT     blocks_2
 
 after_blocks_2:
 	VPMAXSW Y5, Y0, Y0
@@ -4498,9 +5876,13 @@ after_blocks_2:
 	VPMAXSW Y4, Y2, Y2
 	VPMAXSW Y2, Y0, Y0
 	VPMAXSW Y0, Y1, Y1
+	MOVQ    DX, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, AX
+	SUBQ    DX, CX
 
 after_long_2:
-	CMPQ CX, $+0
+	CMPQ CX, $+16
 	JLE  after_singles_2
 
 singles_2:
@@ -4512,7 +5894,7 @@ singles_2:
 	VPMAXSW Y0, Y1, Y1
 	ADDQ    $+32, AX
 	ADDQ    $-16, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+16
 	JGT     singles_2
 
 after_singles_2:
@@ -4596,17 +5978,18 @@ TEXT ·reduceFMaxBF16AVX512(SB), NOSPLIT, $16-18
 	VMOVAPS      Z1, Z4
 	CMPQ         CX, $+32
 	JLT          not_vectors
-	ADDQ         $-32, CX
 	MOVQ         CX, DX
 	SHLQ         $0x01, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Z5
+	VMOVUPS      -64(BX), Z5
 	VPMAXSW      Z5, Z2, Z2
 	VPMINSW      Z5, Z3, Z3
 	VPMAXUW      Z5, Z4, Z4
-	CMPQ         CX, $+96
+	CMPQ         CX, $+512
 	JLT          after_long
+	MOVQ         CX, DX
+	ANDQ         $-512, DX
 	VMOVAPS      Z1, Z5
 	VMOVAPS      Z1, Z6
 	VMOVAPS      Z1, Z7
@@ -4618,31 +6001,96 @@ TEXT ·reduceFMaxBF16AVX512(SB), NOSPLIT, $16-18
 	VMOVAPS      Z1, Z13
 	VMOVAPS      Z1, Z14
 	VMOVAPS      Z1, Z15
-	CMPQ         CX, $+96
-	JLT          after_blocks
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x01, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks
 	PCALIGN      $+32
 
 blocks:
-	VMOVUPS (AX), Z16
+	VMOVUPS (SI), Z16
 	VPMAXSW Z16, Z1, Z1
 	VPMINSW Z16, Z8, Z8
 	VPMAXUW Z16, Z12, Z12
-	VMOVUPS 64(AX), Z16
+	VMOVUPS 64(SI), Z16
 	VPMAXSW Z16, Z5, Z5
 	VPMINSW Z16, Z9, Z9
 	VPMAXUW Z16, Z13, Z13
-	VMOVUPS 128(AX), Z16
+	VMOVUPS 128(SI), Z16
 	VPMAXSW Z16, Z6, Z6
 	VPMINSW Z16, Z10, Z10
 	VPMAXUW Z16, Z14, Z14
-	VMOVUPS 192(AX), Z16
+	VMOVUPS 192(SI), Z16
 	VPMAXSW Z16, Z7, Z7
 	VPMINSW Z16, Z11, Z11
 	VPMAXUW Z16, Z15, Z15
-	ADDQ    $+256, AX
-	ADDQ    $-128, CX
-	CMPQ    CX, $+96
-	JGE     blocks
+	VMOVUPS (R8), Z16
+	VPMAXSW Z16, Z1, Z1
+	VPMINSW Z16, Z8, Z8
+	VPMAXUW Z16, Z12, Z12
+	VMOVUPS 64(R8), Z16
+	VPMAXSW Z16, Z5, Z5
+	VPMINSW Z16, Z9, Z9
+	VPMAXUW Z16, Z13, Z13
+	VMOVUPS 128(R8), Z16
+	VPMAXSW Z16, Z6, Z6
+	VPMINSW Z16, Z10, Z10
+	VPMAXUW Z16, Z14, Z14
+	VMOVUPS 192(R8), Z16
+	VPMAXSW Z16, Z7, Z7
+	VPMINSW Z16, Z11, Z11
+	VPMAXUW Z16, Z15, Z15
+	VMOVUPS (R9), Z16
+	VPMAXSW Z16, Z1, Z1
+	VPMINSW Z16, Z8, Z8
+	VPMAXUW Z16, Z12, Z12
+	VMOVUPS 64(R9), Z16
+	VPMAXSW Z16, Z5, Z5
+	VPMINSW Z16, Z9, Z9
+	VPMAXUW Z16, Z13, Z13
+	VMOVUPS 128(R9), Z16
+	VPMAXSW Z16, Z6, Z6
+	VPMINSW Z16, Z10, Z10
+	VPMAXUW Z16, Z14, Z14
+	VMOVUPS 192(R9), Z16
+	VPMAXSW Z16, Z7, Z7
+	VPMINSW Z16, Z11, Z11
+	VPMAXUW Z16, Z15, Z15
+	VMOVUPS (DI), Z16
+	VPMAXSW Z16, Z1, Z1
+	VPMINSW Z16, Z8, Z8
+	VPMAXUW Z16, Z12, Z12
+	VMOVUPS 64(DI), Z16
+	VPMAXSW Z16, Z5, Z5
+	VPMINSW Z16, Z9, Z9
+	VPMAXUW Z16, Z13, Z13
+	VMOVUPS 128(DI), Z16
+	VPMAXSW Z16, Z6, Z6
+	VPMINSW Z16, Z10, Z10
+	VPMAXUW Z16, Z14, Z14
+	VMOVUPS 192(DI), Z16
+	VPMAXSW Z16, Z7, Z7
+	VPMINSW Z16, Z11, Z11
+	VPMAXUW Z16, Z15, Z15
+	ADDQ    $+256, SI
+	ADDQ    $+256, R8
+	ADDQ    $+256, R9
+	ADDQ    $+256, DI
+	CMPQ    SI, BX
+	JLT     blocks
 
 after_blocks:
 	VPMAXSW Z6, Z1, Z1
@@ -4657,9 +6105,13 @@ after_blocks:
 	VPMAXUW Z15, Z13, Z5
 	VPMAXUW Z5, Z1, Z1
 	VPMAXUW Z1, Z4, Z4
+	MOVQ    DX, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, AX
+	SUBQ    DX, CX
 
 after_long:
-	CMPQ CX, $+0
+	CMPQ CX, $+32
 	JLE  after_singles
 
 singles:
@@ -4669,7 +6121,7 @@ singles:
 	VPMAXUW Z1, Z4, Z4
 	ADDQ    $+64, AX
 	ADDQ    $-32, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+32
 	JGT     singles
 
 after_singles:
@@ -4745,19 +6197,20 @@ in_doubt:
 	VPADDW       Z0, Z2, Z2
 	CMPQ         CX, $+32
 	JLT          not_vectors_2
-	ADDQ         $-32, CX
 	MOVQ         CX, DX
 	SHLQ         $0x01, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Z3
+	VMOVUPS      -64(BX), Z3
 	VPSRAW       $0x0f, Z3, Z4
 	VPSRLW       $0x01, Z4, Z4
 	VPXORD       Z4, Z3, Z3
 	VPADDW       Z0, Z3, Z3
 	VPMAXSW      Z3, Z2, Z2
-	CMPQ         CX, $+224
+	CMPQ         CX, $+512
 	JLT          after_long_2
+	MOVQ         CX, DX
+	ANDQ         $-512, DX
 	VPSRAW       $0x0f, Z1, Z3
 	VPSRLW       $0x01, Z3, Z3
 	VPXORD       Z3, Z1, Z1
@@ -4769,63 +6222,128 @@ in_doubt:
 	VMOVAPS      Z1, Z7
 	VMOVAPS      Z1, Z8
 	VMOVAPS      Z1, Z9
-	CMPQ         CX, $+224
-	JLT          after_blocks_2
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x01, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks_2
 	PCALIGN      $+32
 
 blocks_2:
-	VMOVUPS (AX), Z10
+	VMOVUPS (SI), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
 	VPMAXSW Z10, Z1, Z1
-	VMOVUPS 64(AX), Z10
+	VMOVUPS 64(SI), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
 	VPMAXSW Z10, Z3, Z3
-	VMOVUPS 128(AX), Z10
+	VMOVUPS 128(SI), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
 	VPMAXSW Z10, Z4, Z4
-	VMOVUPS 192(AX), Z10
+	VMOVUPS 192(SI), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
 	VPMAXSW Z10, Z5, Z5
-	VMOVUPS 256(AX), Z10
+	VMOVUPS (R8), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
 	VPMAXSW Z10, Z6, Z6
-	VMOVUPS 320(AX), Z10
+	VMOVUPS 64(R8), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
 	VPMAXSW Z10, Z7, Z7
-	VMOVUPS 384(AX), Z10
+	VMOVUPS 128(R8), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
 	VPMAXSW Z10, Z8, Z8
-	VMOVUPS 448(AX), Z10
+	VMOVUPS 192(R8), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
 	VPMAXSW Z10, Z9, Z9
-	ADDQ    $+512, AX
-	ADDQ    $-256, CX
-	CMPQ    CX, $+224
-	JGE     blocks_2
+	VMOVUPS (R9), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMAXSW Z10, Z1, Z1
+	VMOVUPS 64(R9), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMAXSW Z10, Z3, Z3
+	VMOVUPS 128(R9), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMAXSW Z10, Z4, Z4
+	VMOVUPS 192(R9), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMAXSW Z10, Z5, Z5
+	VMOVUPS (DI), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMAXSW Z10, Z6, Z6
+	VMOVUPS 64(DI), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMAXSW Z10, Z7, Z7
+	VMOVUPS 128(DI), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMAXSW Z10, Z8, Z8
+	VMOVUPS 192(DI), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMAXSW Z10, Z9, Z9
+	ADDQ    $+256, SI
+	ADDQ    $+256, R8
+	ADDQ    $+256, R9
+	ADDQ    $+256, DI
+	CMPQ    SI, BX
+	JLT     blocks_2
 
 after_blocks_2:
 	VPMAXSW Z6, Z1, Z1
@@ -4836,9 +6354,13 @@ after_blocks_2:
 	VPMAXSW Z5, Z3, Z3
 	VPMAXSW Z3, Z1, Z1
 	VPMAXSW Z1, Z2, Z2
+	MOVQ    DX, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, AX
+	SUBQ    DX, CX
 
 after_long_2:
-	CMPQ CX, $+0
+	CMPQ CX, $+32
 	JLE  after_singles_2
 
 singles_2:
@@ -4850,7 +6372,7 @@ singles_2:
 	VPMAXSW Z1, Z2, Z2
 	ADDQ    $+64, AX
 	ADDQ    $-32, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+32
 	JGT     singles_2
 
 after_singles_2:
@@ -4915,15 +6437,16 @@ TEXT ·reduceFMinF32AVX2(SB), NOSPLIT, $24-20
 	VMOVAPS      Y0, Y1
 	CMPQ         CX, $+8
 	JLT          not_vectors
-	ADDQ         $-8, CX
 	MOVQ         CX, DX
 	SHLQ         $0x02, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Y2
+	VMOVUPS      -32(BX), Y2
 	VMINPS       Y1, Y2, Y1
-	CMPQ         CX, $+56
+	CMPQ         CX, $+128
 	JLT          after_long
+	MOVQ         CX, DX
+	ANDQ         $-128, DX
 	VMOVAPS      Y0, Y2
 	VMOVAPS      Y0, Y3
 	VMOVAPS      Y0, Y4
@@ -4931,31 +6454,64 @@ TEXT ·reduceFMinF32AVX2(SB), NOSPLIT, $24-20
 	VMOVAPS      Y0, Y6
 	VMOVAPS      Y0, Y7
 	VMOVAPS      Y0, Y8
-	CMPQ         CX, $+56
-	JLT          after_blocks
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x02, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x02, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x02, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks
 	PCALIGN      $+32
 
 blocks:
-	VMOVUPS (AX), Y9
+	VMOVUPS (SI), Y9
 	VMINPS  Y0, Y9, Y0
-	VMOVUPS 32(AX), Y9
+	VMOVUPS 32(SI), Y9
 	VMINPS  Y2, Y9, Y2
-	VMOVUPS 64(AX), Y9
+	VMOVUPS 64(SI), Y9
 	VMINPS  Y3, Y9, Y3
-	VMOVUPS 96(AX), Y9
+	VMOVUPS 96(SI), Y9
 	VMINPS  Y4, Y9, Y4
-	VMOVUPS 128(AX), Y9
+	VMOVUPS (R8), Y9
 	VMINPS  Y5, Y9, Y5
-	VMOVUPS 160(AX), Y9
+	VMOVUPS 32(R8), Y9
 	VMINPS  Y6, Y9, Y6
-	VMOVUPS 192(AX), Y9
+	VMOVUPS 64(R8), Y9
 	VMINPS  Y7, Y9, Y7
-	VMOVUPS 224(AX), Y9
+	VMOVUPS 96(R8), Y9
 	VMINPS  Y8, Y9, Y8
-	ADDQ    $+256, AX
-	ADDQ    $-64, CX
-	CMPQ    CX, $+56
-	JGE     blocks
+	VMOVUPS (R9), Y9
+	VMINPS  Y0, Y9, Y0
+	VMOVUPS 32(R9), Y9
+	VMINPS  Y2, Y9, Y2
+	VMOVUPS 64(R9), Y9
+	VMINPS  Y3, Y9, Y3
+	VMOVUPS 96(R9), Y9
+	VMINPS  Y4, Y9, Y4
+	VMOVUPS (DI), Y9
+	VMINPS  Y5, Y9, Y5
+	VMOVUPS 32(DI), Y9
+	VMINPS  Y6, Y9, Y6
+	VMOVUPS 64(DI), Y9
+	VMINPS  Y7, Y9, Y7
+	VMOVUPS 96(DI), Y9
+	VMINPS  Y8, Y9, Y8
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R9
+	ADDQ    $+128, DI
+	CMPQ    SI, BX
+	JLT     blocks
 
 after_blocks:
 	VMINPS Y0, Y5, Y0
@@ -4966,9 +6522,13 @@ after_blocks:
 	VMINPS Y2, Y4, Y2
 	VMINPS Y0, Y2, Y0
 	VMINPS Y1, Y0, Y1
+	MOVQ   DX, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, AX
+	SUBQ   DX, CX
 
 after_long:
-	CMPQ CX, $+0
+	CMPQ CX, $+8
 	JLE  after_singles
 
 singles:
@@ -4976,7 +6536,7 @@ singles:
 	VMINPS  Y1, Y0, Y1
 	ADDQ    $+32, AX
 	ADDQ    $-8, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+8
 	JGT     singles
 
 after_singles:
@@ -5043,17 +6603,18 @@ in_doubt:
 	VMOVAPS      Y0, Y3
 	CMPQ         CX, $+8
 	JLT          not_vectors_2
-	ADDQ         $-8, CX
 	MOVQ         CX, DX
 	SHLQ         $0x02, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Y4
+	VMOVUPS      -32(BX), Y4
 	VPMAXSD      Y4, Y1, Y1
 	VPMINSD      Y4, Y2, Y2
 	VPMAXUD      Y4, Y3, Y3
-	CMPQ         CX, $+24
+	CMPQ         CX, $+128
 	JLT          after_long_2
+	MOVQ         CX, DX
+	ANDQ         $-128, DX
 	VMOVAPS      Y0, Y4
 	VMOVAPS      Y0, Y5
 	VMOVAPS      Y0, Y6
@@ -5065,31 +6626,96 @@ in_doubt:
 	VMOVAPS      Y0, Y12
 	VMOVAPS      Y0, Y13
 	VMOVAPS      Y0, Y14
-	CMPQ         CX, $+24
-	JLT          after_blocks_2
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x02, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x02, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x02, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks_2
 	PCALIGN      $+32
 
 blocks_2:
-	VMOVUPS (AX), Y15
+	VMOVUPS (SI), Y15
 	VPMAXSD Y15, Y0, Y0
 	VPMINSD Y15, Y7, Y7
 	VPMAXUD Y15, Y11, Y11
-	VMOVUPS 32(AX), Y15
+	VMOVUPS 32(SI), Y15
 	VPMAXSD Y15, Y4, Y4
 	VPMINSD Y15, Y8, Y8
 	VPMAXUD Y15, Y12, Y12
-	VMOVUPS 64(AX), Y15
+	VMOVUPS 64(SI), Y15
 	VPMAXSD Y15, Y5, Y5
 	VPMINSD Y15, Y9, Y9
 	VPMAXUD Y15, Y13, Y13
-	VMOVUPS 96(AX), Y15
+	VMOVUPS 96(SI), Y15
 	VPMAXSD Y15, Y6, Y6
 	VPMINSD Y15, Y10, Y10
 	VPMAXUD Y15, Y14, Y14
-	ADDQ    $+128, AX
-	ADDQ    $-32, CX
-	CMPQ    CX, $+24
-	JGE     blocks_2
+	VMOVUPS (R8), Y15
+	VPMAXSD Y15, Y0, Y0
+	VPMINSD Y15, Y7, Y7
+	VPMAXUD Y15, Y11, Y11
+	VMOVUPS 32(R8), Y15
+	VPMAXSD Y15, Y4, Y4
+	VPMINSD Y15, Y8, Y8
+	VPMAXUD Y15, Y12, Y12
+	VMOVUPS 64(R8), Y15
+	VPMAXSD Y15, Y5, Y5
+	VPMINSD Y15, Y9, Y9
+	VPMAXUD Y15, Y13, Y13
+	VMOVUPS 96(R8), Y15
+	VPMAXSD Y15, Y6, Y6
+	VPMINSD Y15, Y10, Y10
+	VPMAXUD Y15, Y14, Y14
+	VMOVUPS (R9), Y15
+	VPMAXSD Y15, Y0, Y0
+	VPMINSD Y15, Y7, Y7
+	VPMAXUD Y15, Y11, Y11
+	VMOVUPS 32(R9), Y15
+	VPMAXSD Y15, Y4, Y4
+	VPMINSD Y15, Y8, Y8
+	VPMAXUD Y15, Y12, Y12
+	VMOVUPS 64(R9), Y15
+	VPMAXSD Y15, Y5, Y5
+	VPMINSD Y15, Y9, Y9
+	VPMAXUD Y15, Y13, Y13
+	VMOVUPS 96(R9), Y15
+	VPMAXSD Y15, Y6, Y6
+	VPMINSD Y15, Y10, Y10
+	VPMAXUD Y15, Y14, Y14
+	VMOVUPS (DI), Y15
+	VPMAXSD Y15, Y0, Y0
+	VPMINSD Y15, Y7, Y7
+	VPMAXUD Y15, Y11, Y11
+	VMOVUPS 32(DI), Y15
+	VPMAXSD Y15, Y4, Y4
+	VPMINSD Y15, Y8, Y8
+	VPMAXUD Y15, Y12, Y12
+	VMOVUPS 64(DI), Y15
+	VPMAXSD Y15, Y5, Y5
+	VPMINSD Y15, Y9, Y9
+	VPMAXUD Y15, Y13, Y13
+	VMOVUPS 96(DI), Y15
+	VPMAXSD Y15, Y6, Y6
+	VPMINSD Y15, Y10, Y10
+	VPMAXUD Y15, Y14, Y14
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R9
+	ADDQ    $+128, DI
+	CMPQ    SI, BX
+	JLT     blocks_2
 
 after_blocks_2:
 	VPMAXSD Y5, Y0, Y0
@@ -5104,9 +6730,13 @@ after_blocks_2:
 	VPMAXUD Y14, Y12, Y4
 	VPMAXUD Y4, Y0, Y0
 	VPMAXUD Y0, Y3, Y3
+	MOVQ    DX, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, AX
+	SUBQ    DX, CX
 
 after_long_2:
-	CMPQ CX, $+0
+	CMPQ CX, $+8
 	JLE  after_singles_2
 
 singles_2:
@@ -5116,7 +6746,7 @@ singles_2:
 	VPMAXUD Y0, Y3, Y3
 	ADDQ    $+32, AX
 	ADDQ    $-8, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+8
 	JGT     singles_2
 
 after_singles_2:
@@ -5201,19 +6831,20 @@ in_doubt_2:
 	VPADDD       each_ff800001<>+0(SB), Y1, Y1
 	CMPQ         CX, $+8
 	JLT          not_vectors_3
-	ADDQ         $-8, CX
 	MOVQ         CX, DX
 	SHLQ         $0x02, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Y2
+	VMOVUPS      -32(BX), Y2
 	VPSRAD       $0x1f, Y2, Y3
 	VPSRLD       $0x01, Y3, Y3
 	VPXOR        Y3, Y2, Y2
 	VPADDD       each_ff800001<>+0(SB), Y2, Y2
 	VPMINSD      Y2, Y1, Y1
-	CMPQ         CX, $+56
+	CMPQ         CX, $+128
 	JLT          after_long_3
+	MOVQ         CX, DX
+	ANDQ         $-128, DX
 	VPSRAD       $0x1f, Y0, Y2
 	VPSRLD       $0x01, Y2, Y2
 	VPXOR        Y2, Y0, Y0
@@ -5225,63 +6856,128 @@ in_doubt_2:
 	VMOVAPS      Y0, Y6
 	VMOVAPS      Y0, Y7
 	VMOVAPS      Y0, Y8
-	CMPQ         CX, $+56
-	JLT          after_blocks_3
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x02, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x02, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x02, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks_3
 	PCALIGN      $+32
 
 blocks_3:
-	VMOVUPS (AX), Y9
+	VMOVUPS (SI), Y9
 	VPSRAD  $0x1f, Y9, Y10
 	VPSRLD  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDD  each_ff800001<>+0(SB), Y9, Y9
 	VPMINSD Y9, Y0, Y0
-	VMOVUPS 32(AX), Y9
+	VMOVUPS 32(SI), Y9
 	VPSRAD  $0x1f, Y9, Y10
 	VPSRLD  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDD  each_ff800001<>+0(SB), Y9, Y9
 	VPMINSD Y9, Y2, Y2
-	VMOVUPS 64(AX), Y9
+	VMOVUPS 64(SI), Y9
 	VPSRAD  $0x1f, Y9, Y10
 	VPSRLD  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDD  each_ff800001<>+0(SB), Y9, Y9
 	VPMINSD Y9, Y3, Y3
-	VMOVUPS 96(AX), Y9
+	VMOVUPS 96(SI), Y9
 	VPSRAD  $0x1f, Y9, Y10
 	VPSRLD  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDD  each_ff800001<>+0(SB), Y9, Y9
 	VPMINSD Y9, Y4, Y4
-	VMOVUPS 128(AX), Y9
+	VMOVUPS (R8), Y9
 	VPSRAD  $0x1f, Y9, Y10
 	VPSRLD  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDD  each_ff800001<>+0(SB), Y9, Y9
 	VPMINSD Y9, Y5, Y5
-	VMOVUPS 160(AX), Y9
+	VMOVUPS 32(R8), Y9
 	VPSRAD  $0x1f, Y9, Y10
 	VPSRLD  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDD  each_ff800001<>+0(SB), Y9, Y9
 	VPMINSD Y9, Y6, Y6
-	VMOVUPS 192(AX), Y9
+	VMOVUPS 64(R8), Y9
 	VPSRAD  $0x1f, Y9, Y10
 	VPSRLD  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDD  each_ff800001<>+0(SB), Y9, Y9
 	VPMINSD Y9, Y7, Y7
-	VMOVUPS 224(AX), Y9
+	VMOVUPS 96(R8), Y9
 	VPSRAD  $0x1f, Y9, Y10
 	VPSRLD  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDD  each_ff800001<>+0(SB), Y9, Y9
 	VPMINSD Y9, Y8, Y8
-	ADDQ    $+256, AX
-	ADDQ    $-64, CX
-	CMPQ    CX, $+56
-	JGE     blocks_3
+	VMOVUPS (R9), Y9
+	VPSRAD  $0x1f, Y9, Y10
+	VPSRLD  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDD  each_ff800001<>+0(SB), Y9, Y9
+	VPMINSD Y9, Y0, Y0
+	VMOVUPS 32(R9), Y9
+	VPSRAD  $0x1f, Y9, Y10
+	VPSRLD  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDD  each_ff800001<>+0(SB), Y9, Y9
+	VPMINSD Y9, Y2, Y2
+	VMOVUPS 64(R9), Y9
+	VPSRAD  $0x1f, Y9, Y10
+	VPSRLD  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDD  each_ff800001<>+0(SB), Y9, Y9
+	VPMINSD Y9, Y3, Y3
+	VMOVUPS 96(R9), Y9
+	VPSRAD  $0x1f, Y9, Y10
+	VPSRLD  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDD  each_ff800001<>+0(SB), Y9, Y9
+	VPMINSD Y9, Y4, Y4
+	VMOVUPS (DI), Y9
+	VPSRAD  $0x1f, Y9, Y10
+	VPSRLD  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDD  each_ff800001<>+0(SB), Y9, Y9
+	VPMINSD Y9, Y5, Y5
+	VMOVUPS 32(DI), Y9
+	VPSRAD  $0x1f, Y9, Y10
+	VPSRLD  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDD  each_ff800001<>+0(SB), Y9, Y9
+	VPMINSD Y9, Y6, Y6
+	VMOVUPS 64(DI), Y9
+	VPSRAD  $0x1f, Y9, Y10
+	VPSRLD  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDD  each_ff800001<>+0(SB), Y9, Y9
+	VPMINSD Y9, Y7, Y7
+	VMOVUPS 96(DI), Y9
+	VPSRAD  $0x1f, Y9, Y10
+	VPSRLD  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDD  each_ff800001<>+0(SB), Y9, Y9
+	VPMINSD Y9, Y8, Y8
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R9
+	ADDQ    $+128, DI
+	CMPQ    SI, BX
+	JLT     blocks_3
 
 after_blocks_3:
 	VPMINSD Y5, Y0, Y0
@@ -5292,9 +6988,13 @@ after_blocks_3:
 	VPMINSD Y4, Y2, Y2
 	VPMINSD Y2, Y0, Y0
 	VPMINSD Y0, Y1, Y1
+	MOVQ    DX, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, AX
+	SUBQ    DX, CX
 
 after_long_3:
-	CMPQ CX, $+0
+	CMPQ CX, $+8
 	JLE  after_singles_3
 
 singles_3:
@@ -5306,7 +7006,7 @@ singles_3:
 	VPMINSD Y0, Y1, Y1
 	ADDQ    $+32, AX
 	ADDQ    $-8, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+8
 	JGT     singles_3
 
 after_singles_3:
@@ -5378,15 +7078,16 @@ TEXT ·reduceFMinF32AVX512(SB), NOSPLIT, $24-20
 	VMOVAPS      Z1, Z2
 	CMPQ         CX, $+16
 	JLT          not_vectors
-	ADDQ         $-16, CX
 	MOVQ         CX, DX
 	SHLQ         $0x02, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Z3
+	VMOVUPS      -64(BX), Z3
 	VMINPS       Z2, Z3, Z2
-	CMPQ         CX, $+112
+	CMPQ         CX, $+256
 	JLT          after_long
+	MOVQ         CX, DX
+	ANDQ         $-256, DX
 	VMOVAPS      Z1, Z3
 	VMOVAPS      Z1, Z4
 	VMOVAPS      Z1, Z5
@@ -5394,31 +7095,64 @@ TEXT ·reduceFMinF32AVX512(SB), NOSPLIT, $24-20
 	VMOVAPS      Z1, Z7
 	VMOVAPS      Z1, Z8
 	VMOVAPS      Z1, Z9
-	CMPQ         CX, $+112
-	JLT          after_blocks
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x02, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x02, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x02, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks
 	PCALIGN      $+32
 
 blocks:
-	VMOVUPS (AX), Z10
+	VMOVUPS (SI), Z10
 	VMINPS  Z1, Z10, Z1
-	VMOVUPS 64(AX), Z10
+	VMOVUPS 64(SI), Z10
 	VMINPS  Z3, Z10, Z3
-	VMOVUPS 128(AX), Z10
+	VMOVUPS 128(SI), Z10
 	VMINPS  Z4, Z10, Z4
-	VMOVUPS 192(AX), Z10
+	VMOVUPS 192(SI), Z10
 	VMINPS  Z5, Z10, Z5
-	VMOVUPS 256(AX), Z10
+	VMOVUPS (R8), Z10
 	VMINPS  Z6, Z10, Z6
-	VMOVUPS 320(AX), Z10
+	VMOVUPS 64(R8), Z10
 	VMINPS  Z7, Z10, Z7
-	VMOVUPS 384(AX), Z10
+	VMOVUPS 128(R8), Z10
 	VMINPS  Z8, Z10, Z8
-	VMOVUPS 448(AX), Z10
+	VMOVUPS 192(R8), Z10
 	VMINPS  Z9, Z10, Z9
-	ADDQ    $+512, AX
-	ADDQ    $-128, CX
-	CMPQ    CX, $+112
-	JGE     blocks
+	VMOVUPS (R9), Z10
+	VMINPS  Z1, Z10, Z1
+	VMOVUPS 64(R9), Z10
+	VMINPS  Z3, Z10, Z3
+	VMOVUPS 128(R9), Z10
+	VMINPS  Z4, Z10, Z4
+	VMOVUPS 192(R9), Z10
+	VMINPS  Z5, Z10, Z5
+	VMOVUPS (DI), Z10
+	VMINPS  Z6, Z10, Z6
+	VMOVUPS 64(DI), Z10
+	VMINPS  Z7, Z10, Z7
+	VMOVUPS 128(DI), Z10
+	VMINPS  Z8, Z10, Z8
+	VMOVUPS 192(DI), Z10
+	VMINPS  Z9, Z10, Z9
+	ADDQ    $+256, SI
+	ADDQ    $+256, R8
+	ADDQ    $+256, R9
+	ADDQ    $+256, DI
+	CMPQ    SI, BX
+	JLT     blocks
 
 after_blocks:
 	VMINPS Z1, Z6, Z1
@@ -5429,9 +7163,13 @@ after_blocks:
 	VMINPS Z3, Z5, Z3
 	VMINPS Z1, Z3, Z1
 	VMINPS Z2, Z1, Z2
+	MOVQ   DX, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, AX
+	SUBQ   DX, CX
 
 after_long:
-	CMPQ CX, $+0
+	CMPQ CX, $+16
 	JLE  after_singles
 
 singles:
@@ -5439,7 +7177,7 @@ singles:
 	VMINPS  Z2, Z1, Z2
 	ADDQ    $+64, AX
 	ADDQ    $-16, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+16
 	JGT     singles
 
 after_singles:
@@ -5488,17 +7226,18 @@ in_doubt:
 	VMOVAPS      Z1, Z4
 	CMPQ         CX, $+16
 	JLT          not_vectors_2
-	ADDQ         $-16, CX
 	MOVQ         CX, DX
 	SHLQ         $0x02, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Z5
+	VMOVUPS      -64(BX), Z5
 	VPMAXSD      Z5, Z2, Z2
 	VPMINSD      Z5, Z3, Z3
 	VPMAXUD      Z5, Z4, Z4
-	CMPQ         CX, $+48
+	CMPQ         CX, $+256
 	JLT          after_long_2
+	MOVQ         CX, DX
+	ANDQ         $-256, DX
 	VMOVAPS      Z1, Z5
 	VMOVAPS      Z1, Z6
 	VMOVAPS      Z1, Z7
@@ -5510,31 +7249,96 @@ in_doubt:
 	VMOVAPS      Z1, Z13
 	VMOVAPS      Z1, Z14
 	VMOVAPS      Z1, Z15
-	CMPQ         CX, $+48
-	JLT          after_blocks_2
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x02, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x02, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x02, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks_2
 	PCALIGN      $+32
 
 blocks_2:
-	VMOVUPS (AX), Z16
+	VMOVUPS (SI), Z16
 	VPMAXSD Z16, Z1, Z1
 	VPMINSD Z16, Z8, Z8
 	VPMAXUD Z16, Z12, Z12
-	VMOVUPS 64(AX), Z16
+	VMOVUPS 64(SI), Z16
 	VPMAXSD Z16, Z5, Z5
 	VPMINSD Z16, Z9, Z9
 	VPMAXUD Z16, Z13, Z13
-	VMOVUPS 128(AX), Z16
+	VMOVUPS 128(SI), Z16
 	VPMAXSD Z16, Z6, Z6
 	VPMINSD Z16, Z10, Z10
 	VPMAXUD Z16, Z14, Z14
-	VMOVUPS 192(AX), Z16
+	VMOVUPS 192(SI), Z16
 	VPMAXSD Z16, Z7, Z7
 	VPMINSD Z16, Z11, Z11
 	VPMAXUD Z16, Z15, Z15
-	ADDQ    $+256, AX
-	ADDQ    $-64, CX
-	CMPQ    CX, $+48
-	JGE     blocks_2
+	VMOVUPS (R8), Z16
+	VPMAXSD Z16, Z1, Z1
+	VPMINSD Z16, Z8, Z8
+	VPMAXUD Z16, Z12, Z12
+	VMOVUPS 64(R8), Z16
+	VPMAXSD Z16, Z5, Z5
+	VPMINSD Z16, Z9, Z9
+	VPMAXUD Z16, Z13, Z13
+	VMOVUPS 128(R8), Z16
+	VPMAXSD Z16, Z6, Z6
+	VPMINSD Z16, Z10, Z10
+	VPMAXUD Z16, Z14, Z14
+	VMOVUPS 192(R8), Z16
+	VPMAXSD Z16, Z7, Z7
+	VPMINSD Z16, Z11, Z11
+	VPMAXUD Z16, Z15, Z15
+	VMOVUPS (R9), Z16
+	VPMAXSD Z16, Z1, Z1
+	VPMINSD Z16, Z8, Z8
+	VPMAXUD Z16, Z12, Z12
+	VMOVUPS 64(R9), Z16
+	VPMAXSD Z16, Z5, Z5
+	VPMINSD Z16, Z9, Z9
+	VPMAXUD Z16, Z13, Z13
+	VMOVUPS 128(R9), Z16
+	VPMAXSD Z16, Z6, Z6
+	VPMINSD Z16, Z10, Z10
+	VPMAXUD Z16, Z14, Z14
+	VMOVUPS 192(R9), Z16
+	VPMAXSD Z16, Z7, Z7
+	VPMINSD Z16, Z11, Z11
+	VPMAXUD Z16, Z15, Z15
+	VMOVUPS (DI), Z16
+	VPMAXSD Z16, Z1, Z1
+	VPMINSD Z16, Z8, Z8
+	VPMAXUD Z16, Z12, Z12
+	VMOVUPS 64(DI), Z16
+	VPMAXSD Z16, Z5, Z5
+	VPMINSD Z16, Z9, Z9
+	VPMAXUD Z16, Z13, Z13
+	VMOVUPS 128(DI), Z16
+	VPMAXSD Z16, Z6, Z6
+	VPMINSD Z16, Z10, Z10
+	VPMAXUD Z16, Z14, Z14
+	VMOVUPS 192(DI), Z16
+	VPMAXSD Z16, Z7, Z7
+	VPMINSD Z16, Z11, Z11
+	VPMAXUD Z16, Z15, Z15
+	ADDQ    $+256, SI
+	ADDQ    $+256, R8
+	ADDQ    $+256, R9
+	ADDQ    $+256, DI
+	CMPQ    SI, BX
+	JLT     blocks_2
 
 after_blocks_2:
 	VPMAXSD Z6, Z1, Z1
@@ -5549,9 +7353,13 @@ after_blocks_2:
 	VPMAXUD Z15, Z13, Z5
 	VPMAXUD Z5, Z1, Z1
 	VPMAXUD Z1, Z4, Z4
+	MOVQ    DX, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, AX
+	SUBQ    DX, CX
 
 after_long_2:
-	CMPQ CX, $+0
+	CMPQ CX, $+16
 	JLE  after_singles_2
 
 singles_2:
@@ -5561,7 +7369,7 @@ singles_2:
 	VPMAXUD Z1, Z4, Z4
 	ADDQ    $+64, AX
 	ADDQ    $-16, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+16
 	JGT     singles_2
 
 after_singles_2:
@@ -5632,19 +7440,20 @@ in_doubt_2:
 	VPADDD       Z0, Z2, Z2
 	CMPQ         CX, $+16
 	JLT          not_vectors_3
-	ADDQ         $-16, CX
 	MOVQ         CX, DX
 	SHLQ         $0x02, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Z3
+	VMOVUPS      -64(BX), Z3
 	VPSRAD       $0x1f, Z3, Z4
 	VPSRLD       $0x01, Z4, Z4
 	VPXORD       Z4, Z3, Z3
 	VPADDD       Z0, Z3, Z3
 	VPMINSD      Z3, Z2, Z2
-	CMPQ         CX, $+112
+	CMPQ         CX, $+256
 	JLT          after_long_3
+	MOVQ         CX, DX
+	ANDQ         $-256, DX
 	VPSRAD       $0x1f, Z1, Z3
 	VPSRLD       $0x01, Z3, Z3
 	VPXORD       Z3, Z1, Z1
@@ -5656,63 +7465,128 @@ in_doubt_2:
 	VMOVAPS      Z1, Z7
 	VMOVAPS      Z1, Z8
 	VMOVAPS      Z1, Z9
-	CMPQ         CX, $+112
-	JLT          after_blocks_3
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x02, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x02, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x02, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks_3
 	PCALIGN      $+32
 
 blocks_3:
-	VMOVUPS (AX), Z10
+	VMOVUPS (SI), Z10
 	VPSRAD  $0x1f, Z10, Z11
 	VPSRLD  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDD  Z0, Z10, Z10
 	VPMINSD Z10, Z1, Z1
-	VMOVUPS 64(AX), Z10
+	VMOVUPS 64(SI), Z10
 	VPSRAD  $0x1f, Z10, Z11
 	VPSRLD  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDD  Z0, Z10, Z10
 	VPMINSD Z10, Z3, Z3
-	VMOVUPS 128(AX), Z10
+	VMOVUPS 128(SI), Z10
 	VPSRAD  $0x1f, Z10, Z11
 	VPSRLD  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDD  Z0, Z10, Z10
 	VPMINSD Z10, Z4, Z4
-	VMOVUPS 192(AX), Z10
+	VMOVUPS 192(SI), Z10
 	VPSRAD  $0x1f, Z10, Z11
 	VPSRLD  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDD  Z0, Z10, Z10
 	VPMINSD Z10, Z5, Z5
-	VMOVUPS 256(AX), Z10
+	VMOVUPS (R8), Z10
 	VPSRAD  $0x1f, Z10, Z11
 	VPSRLD  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDD  Z0, Z10, Z10
 	VPMINSD Z10, Z6, Z6
-	VMOVUPS 320(AX), Z10
+	VMOVUPS 64(R8), Z10
 	VPSRAD  $0x1f, Z10, Z11
 	VPSRLD  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDD  Z0, Z10, Z10
 	VPMINSD Z10, Z7, Z7
-	VMOVUPS 384(AX), Z10
+	VMOVUPS 128(R8), Z10
 	VPSRAD  $0x1f, Z10, Z11
 	VPSRLD  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDD  Z0, Z10, Z10
 	VPMINSD Z10, Z8, Z8
-	VMOVUPS 448(AX), Z10
+	VMOVUPS 192(R8), Z10
 	VPSRAD  $0x1f, Z10, Z11
 	VPSRLD  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDD  Z0, Z10, Z10
 	VPMINSD Z10, Z9, Z9
-	ADDQ    $+512, AX
-	ADDQ    $-128, CX
-	CMPQ    CX, $+112
-	JGE     blocks_3
+	VMOVUPS (R9), Z10
+	VPSRAD  $0x1f, Z10, Z11
+	VPSRLD  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDD  Z0, Z10, Z10
+	VPMINSD Z10, Z1, Z1
+	VMOVUPS 64(R9), Z10
+	VPSRAD  $0x1f, Z10, Z11
+	VPSRLD  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDD  Z0, Z10, Z10
+	VPMINSD Z10, Z3, Z3
+	VMOVUPS 128(R9), Z10
+	VPSRAD  $0x1f, Z10, Z11
+	VPSRLD  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDD  Z0, Z10, Z10
+	VPMINSD Z10, Z4, Z4
+	VMOVUPS 192(R9), Z10
+	VPSRAD  $0x1f, Z10, Z11
+	VPSRLD  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDD  Z0, Z10, Z10
+	VPMINSD Z10, Z5, Z5
+	VMOVUPS (DI), Z10
+	VPSRAD  $0x1f, Z10, Z11
+	VPSRLD  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDD  Z0, Z10, Z10
+	VPMINSD Z10, Z6, Z6
+	VMOVUPS 64(DI), Z10
+	VPSRAD  $0x1f, Z10, Z11
+	VPSRLD  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDD  Z0, Z10, Z10
+	VPMINSD Z10, Z7, Z7
+	VMOVUPS 128(DI), Z10
+	VPSRAD  $0x1f, Z10, Z11
+	VPSRLD  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDD  Z0, Z10, Z10
+	VPMINSD Z10, Z8, Z8
+	VMOVUPS 192(DI), Z10
+	VPSRAD  $0x1f, Z10, Z11
+	VPSRLD  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDD  Z0, Z10, Z10
+	VPMINSD Z10, Z9, Z9
+	ADDQ    $+256, SI
+	ADDQ    $+256, R8
+	ADDQ    $+256, R9
+	ADDQ    $+256, DI
+	CMPQ    SI, BX
+	JLT     blocks_3
 
 after_blocks_3:
 	VPMINSD Z6, Z1, Z1
@@ -5723,9 +7597,13 @@ after_blocks_3:
 	VPMINSD Z5, Z3, Z3
 	VPMINSD Z3, Z1, Z1
 	VPMINSD Z1, Z2, Z2
+	MOVQ    DX, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, AX
+	SUBQ    DX, CX
 
 after_long_3:
-	CMPQ CX, $+0
+	CMPQ CX, $+16
 	JLE  after_singles_3
 
 singles_3:
@@ -5737,7 +7615,7 @@ singles_3:
 	VPMINSD Z1, Z2, Z2
 	ADDQ    $+64, AX
 	ADDQ    $-16, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+16
 	JGT     singles_3
 
 after_singles_3:
@@ -5803,15 +7681,16 @@ TEXT ·reduceFMinF64AVX2(SB), NOSPLIT, $16-24
 	VMOVAPS      Y2, Y3
 	CMPQ         CX, $+4
 	JLT          not_vectors
-	ADDQ         $-4, CX
 	MOVQ         CX, DX
 	SHLQ         $0x03, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Y4
+	VMOVUPS      -32(BX), Y4
 	VMINPD       Y3, Y4, Y3
-	CMPQ         CX, $+28
+	CMPQ         CX, $+64
 	JLT          after_long
+	MOVQ         CX, DX
+	ANDQ         $-64, DX
 	VMOVAPS      Y2, Y4
 	VMOVAPS      Y2, Y5
 	VMOVAPS      Y2, Y6
@@ -5819,31 +7698,64 @@ TEXT ·reduceFMinF64AVX2(SB), NOSPLIT, $16-24
 	VMOVAPS      Y2, Y8
 	VMOVAPS      Y2, Y9
 	VMOVAPS      Y2, Y10
-	CMPQ         CX, $+28
-	JLT          after_blocks
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x03, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x03, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x03, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks
 	PCALIGN      $+32
 
 blocks:
-	VMOVUPS (AX), Y11
+	VMOVUPS (SI), Y11
 	VMINPD  Y2, Y11, Y2
-	VMOVUPS 32(AX), Y11
+	VMOVUPS 32(SI), Y11
 	VMINPD  Y4, Y11, Y4
-	VMOVUPS 64(AX), Y11
+	VMOVUPS 64(SI), Y11
 	VMINPD  Y5, Y11, Y5
-	VMOVUPS 96(AX), Y11
+	VMOVUPS 96(SI), Y11
 	VMINPD  Y6, Y11, Y6
-	VMOVUPS 128(AX), Y11
+	VMOVUPS (R8), Y11
 	VMINPD  Y7, Y11, Y7
-	VMOVUPS 160(AX), Y11
+	VMOVUPS 32(R8), Y11
 	VMINPD  Y8, Y11, Y8
-	VMOVUPS 192(AX), Y11
+	VMOVUPS 64(R8), Y11
 	VMINPD  Y9, Y11, Y9
-	VMOVUPS 224(AX), Y11
+	VMOVUPS 96(R8), Y11
 	VMINPD  Y10, Y11, Y10
-	ADDQ    $+256, AX
-	ADDQ    $-32, CX
-	CMPQ    CX, $+28
-	JGE     blocks
+	VMOVUPS (R9), Y11
+	VMINPD  Y2, Y11, Y2
+	VMOVUPS 32(R9), Y11
+	VMINPD  Y4, Y11, Y4
+	VMOVUPS 64(R9), Y11
+	VMINPD  Y5, Y11, Y5
+	VMOVUPS 96(R9), Y11
+	VMINPD  Y6, Y11, Y6
+	VMOVUPS (DI), Y11
+	VMINPD  Y7, Y11, Y7
+	VMOVUPS 32(DI), Y11
+	VMINPD  Y8, Y11, Y8
+	VMOVUPS 64(DI), Y11
+	VMINPD  Y9, Y11, Y9
+	VMOVUPS 96(DI), Y11
+	VMINPD  Y10, Y11, Y10
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R9
+	ADDQ    $+128, DI
+	CMPQ    SI, BX
+	JLT     blocks
 
 after_blocks:
 	VMINPD Y2, Y7, Y2
@@ -5854,9 +7766,13 @@ after_blocks:
 	VMINPD Y4, Y6, Y4
 	VMINPD Y2, Y4, Y2
 	VMINPD Y3, Y2, Y3
+	MOVQ   DX, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, AX
+	SUBQ   DX, CX
 
 after_long:
-	CMPQ CX, $+0
+	CMPQ CX, $+4
 	JLE  after_singles
 
 singles:
@@ -5864,7 +7780,7 @@ singles:
 	VMINPD  Y3, Y2, Y3
 	ADDQ    $+32, AX
 	ADDQ    $-4, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+4
 	JGT     singles
 
 after_singles:
@@ -5922,20 +7838,21 @@ in_doubt:
 	VPADDQ       Y1, Y3, Y3
 	CMPQ         CX, $+4
 	JLT          not_vectors_2
-	ADDQ         $-4, CX
 	MOVQ         CX, DX
 	SHLQ         $0x03, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Y4
+	VMOVUPS      -32(BX), Y4
 	VPCMPGTQ     Y4, Y0, Y5
 	VPSRLQ       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDQ       Y1, Y4, Y4
 	VPCMPGTQ     Y3, Y4, Y5
 	VPBLENDVB    Y5, Y3, Y4, Y3
-	CMPQ         CX, $+28
+	CMPQ         CX, $+64
 	JLT          after_long_2
+	MOVQ         CX, DX
+	ANDQ         $-64, DX
 	VPCMPGTQ     Y2, Y0, Y4
 	VPSRLQ       $0x01, Y4, Y4
 	VPXOR        Y4, Y2, Y2
@@ -5947,71 +7864,144 @@ in_doubt:
 	VMOVAPS      Y2, Y8
 	VMOVAPS      Y2, Y9
 	VMOVAPS      Y2, Y10
-	CMPQ         CX, $+28
-	JLT          after_blocks_2
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x03, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x03, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x03, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks_2
 	PCALIGN      $+32
 
 blocks_2:
-	VMOVUPS   (AX), Y11
+	VMOVUPS   (SI), Y11
 	VPCMPGTQ  Y11, Y0, Y12
 	VPSRLQ    $0x01, Y12, Y12
 	VPXOR     Y12, Y11, Y11
 	VPADDQ    Y1, Y11, Y11
 	VPCMPGTQ  Y2, Y11, Y12
 	VPBLENDVB Y12, Y2, Y11, Y2
-	VMOVUPS   32(AX), Y11
+	VMOVUPS   32(SI), Y11
 	VPCMPGTQ  Y11, Y0, Y12
 	VPSRLQ    $0x01, Y12, Y12
 	VPXOR     Y12, Y11, Y11
 	VPADDQ    Y1, Y11, Y11
 	VPCMPGTQ  Y4, Y11, Y12
 	VPBLENDVB Y12, Y4, Y11, Y4
-	VMOVUPS   64(AX), Y11
+	VMOVUPS   64(SI), Y11
 	VPCMPGTQ  Y11, Y0, Y12
 	VPSRLQ    $0x01, Y12, Y12
 	VPXOR     Y12, Y11, Y11
 	VPADDQ    Y1, Y11, Y11
 	VPCMPGTQ  Y5, Y11, Y12
 	VPBLENDVB Y12, Y5, Y11, Y5
-	VMOVUPS   96(AX), Y11
+	VMOVUPS   96(SI), Y11
 	VPCMPGTQ  Y11, Y0, Y12
 	VPSRLQ    $0x01, Y12, Y12
 	VPXOR     Y12, Y11, Y11
 	VPADDQ    Y1, Y11, Y11
 	VPCMPGTQ  Y6, Y11, Y12
 	VPBLENDVB Y12, Y6, Y11, Y6
-	VMOVUPS   128(AX), Y11
+	VMOVUPS   (R8), Y11
 	VPCMPGTQ  Y11, Y0, Y12
 	VPSRLQ    $0x01, Y12, Y12
 	VPXOR     Y12, Y11, Y11
 	VPADDQ    Y1, Y11, Y11
 	VPCMPGTQ  Y7, Y11, Y12
 	VPBLENDVB Y12, Y7, Y11, Y7
-	VMOVUPS   160(AX), Y11
+	VMOVUPS   32(R8), Y11
 	VPCMPGTQ  Y11, Y0, Y12
 	VPSRLQ    $0x01, Y12, Y12
 	VPXOR     Y12, Y11, Y11
 	VPADDQ    Y1, Y11, Y11
 	VPCMPGTQ  Y8, Y11, Y12
 	VPBLENDVB Y12, Y8, Y11, Y8
-	VMOVUPS   192(AX), Y11
+	VMOVUPS   64(R8), Y11
 	VPCMPGTQ  Y11, Y0, Y12
 	VPSRLQ    $0x01, Y12, Y12
 	VPXOR     Y12, Y11, Y11
 	VPADDQ    Y1, Y11, Y11
 	VPCMPGTQ  Y9, Y11, Y12
 	VPBLENDVB Y12, Y9, Y11, Y9
-	VMOVUPS   224(AX), Y11
+	VMOVUPS   96(R8), Y11
 	VPCMPGTQ  Y11, Y0, Y12
 	VPSRLQ    $0x01, Y12, Y12
 	VPXOR     Y12, Y11, Y11
 	VPADDQ    Y1, Y11, Y11
 	VPCMPGTQ  Y10, Y11, Y12
 	VPBLENDVB Y12, Y10, Y11, Y10
-	ADDQ      $+256, AX
-	ADDQ      $-32, CX
-	CMPQ      CX, $+28
-	JGE       blocks_2
+	VMOVUPS   (R9), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y2, Y11, Y12
+	VPBLENDVB Y12, Y2, Y11, Y2
+	VMOVUPS   32(R9), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y4, Y11, Y12
+	VPBLENDVB Y12, Y4, Y11, Y4
+	VMOVUPS   64(R9), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y5, Y11, Y12
+	VPBLENDVB Y12, Y5, Y11, Y5
+	VMOVUPS   96(R9), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y6, Y11, Y12
+	VPBLENDVB Y12, Y6, Y11, Y6
+	VMOVUPS   (DI), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y7, Y11, Y12
+	VPBLENDVB Y12, Y7, Y11, Y7
+	VMOVUPS   32(DI), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y8, Y11, Y12
+	VPBLENDVB Y12, Y8, Y11, Y8
+	VMOVUPS   64(DI), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y9, Y11, Y12
+	VPBLENDVB Y12, Y9, Y11, Y9
+	VMOVUPS   96(DI), Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSRLQ    $0x01, Y12, Y12
+	VPXOR     Y12, Y11, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y10, Y11, Y12
+	VPBLENDVB Y12, Y10, Y11, Y10
+	ADDQ      $+128, SI
+	ADDQ      $+128, R8
+	ADDQ      $+128, R9
+	ADDQ      $+128, DI
+	CMPQ      SI, BX
+	JLT       blocks_2
 
 after_blocks_2:
 	VPCMPGTQ  Y2, Y7, Y11
@@ -6030,9 +8020,13 @@ after_blocks_2:
 	VPBLENDVB Y5, Y2, Y4, Y2
 	VPCMPGTQ  Y3, Y2, Y4
 	VPBLENDVB Y4, Y3, Y2, Y3
+	MOVQ      DX, BX
+	SHLQ      $0x03, BX
+	ADDQ      BX, AX
+	SUBQ      DX, CX
 
 after_long_2:
-	CMPQ CX, $+0
+	CMPQ CX, $+4
 	JLE  after_singles_2
 
 singles_2:
@@ -6045,7 +8039,7 @@ singles_2:
 	VPBLENDVB Y4, Y3, Y2, Y3
 	ADDQ      $+32, AX
 	ADDQ      $-4, CX
-	CMPQ      CX, $+0
+	CMPQ      CX, $+4
 	JGT       singles_2
 
 after_singles_2:
@@ -6111,15 +8105,16 @@ TEXT ·reduceFMinF64AVX512(SB), NOSPLIT, $24-24
 	VMOVAPS      Z1, Z2
 	CMPQ         CX, $+8
 	JLT          not_vectors
-	ADDQ         $-8, CX
 	MOVQ         CX, DX
 	SHLQ         $0x03, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Z3
+	VMOVUPS      -64(BX), Z3
 	VMINPD       Z2, Z3, Z2
-	CMPQ         CX, $+56
+	CMPQ         CX, $+128
 	JLT          after_long
+	MOVQ         CX, DX
+	ANDQ         $-128, DX
 	VMOVAPS      Z1, Z3
 	VMOVAPS      Z1, Z4
 	VMOVAPS      Z1, Z5
@@ -6127,31 +8122,64 @@ TEXT ·reduceFMinF64AVX512(SB), NOSPLIT, $24-24
 	VMOVAPS      Z1, Z7
 	VMOVAPS      Z1, Z8
 	VMOVAPS      Z1, Z9
-	CMPQ         CX, $+56
-	JLT          after_blocks
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x03, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x03, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x03, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks
 	PCALIGN      $+32
 
 blocks:
-	VMOVUPS (AX), Z10
+	VMOVUPS (SI), Z10
 	VMINPD  Z1, Z10, Z1
-	VMOVUPS 64(AX), Z10
+	VMOVUPS 64(SI), Z10
 	VMINPD  Z3, Z10, Z3
-	VMOVUPS 128(AX), Z10
+	VMOVUPS 128(SI), Z10
 	VMINPD  Z4, Z10, Z4
-	VMOVUPS 192(AX), Z10
+	VMOVUPS 192(SI), Z10
 	VMINPD  Z5, Z10, Z5
-	VMOVUPS 256(AX), Z10
+	VMOVUPS (R8), Z10
 	VMINPD  Z6, Z10, Z6
-	VMOVUPS 320(AX), Z10
+	VMOVUPS 64(R8), Z10
 	VMINPD  Z7, Z10, Z7
-	VMOVUPS 384(AX), Z10
+	VMOVUPS 128(R8), Z10
 	VMINPD  Z8, Z10, Z8
-	VMOVUPS 448(AX), Z10
+	VMOVUPS 192(R8), Z10
 	VMINPD  Z9, Z10, Z9
-	ADDQ    $+512, AX
-	ADDQ    $-64, CX
-	CMPQ    CX, $+56
-	JGE     blocks
+	VMOVUPS (R9), Z10
+	VMINPD  Z1, Z10, Z1
+	VMOVUPS 64(R9), Z10
+	VMINPD  Z3, Z10, Z3
+	VMOVUPS 128(R9), Z10
+	VMINPD  Z4, Z10, Z4
+	VMOVUPS 192(R9), Z10
+	VMINPD  Z5, Z10, Z5
+	VMOVUPS (DI), Z10
+	VMINPD  Z6, Z10, Z6
+	VMOVUPS 64(DI), Z10
+	VMINPD  Z7, Z10, Z7
+	VMOVUPS 128(DI), Z10
+	VMINPD  Z8, Z10, Z8
+	VMOVUPS 192(DI), Z10
+	VMINPD  Z9, Z10, Z9
+	ADDQ    $+256, SI
+	ADDQ    $+256, R8
+	ADDQ    $+256, R9
+	ADDQ    $+256, DI
+	CMPQ    SI, BX
+	JLT     blocks
 
 after_blocks:
 	VMINPD Z1, Z6, Z1
@@ -6162,9 +8190,13 @@ after_blocks:
 	VMINPD Z3, Z5, Z3
 	VMINPD Z1, Z3, Z1
 	VMINPD Z2, Z1, Z2
+	MOVQ   DX, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, AX
+	SUBQ   DX, CX
 
 after_long:
-	CMPQ CX, $+0
+	CMPQ CX, $+8
 	JLE  after_singles
 
 singles:
@@ -6172,7 +8204,7 @@ singles:
 	VMINPD  Z2, Z1, Z2
 	ADDQ    $+64, AX
 	ADDQ    $-8, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+8
 	JGT     singles
 
 after_singles:
@@ -6219,17 +8251,18 @@ in_doubt:
 	VMOVAPS      Z1, Z4
 	CMPQ         CX, $+8
 	JLT          not_vectors_2
-	ADDQ         $-8, CX
 	MOVQ         CX, DX
 	SHLQ         $0x03, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Z5
+	VMOVUPS      -64(BX), Z5
 	VPMAXSQ      Z5, Z2, Z2
 	VPMINSQ      Z5, Z3, Z3
 	VPMAXUQ      Z5, Z4, Z4
-	CMPQ         CX, $+24
+	CMPQ         CX, $+128
 	JLT          after_long_2
+	MOVQ         CX, DX
+	ANDQ         $-128, DX
 	VMOVAPS      Z1, Z5
 	VMOVAPS      Z1, Z6
 	VMOVAPS      Z1, Z7
@@ -6241,31 +8274,96 @@ in_doubt:
 	VMOVAPS      Z1, Z13
 	VMOVAPS      Z1, Z14
 	VMOVAPS      Z1, Z15
-	CMPQ         CX, $+24
-	JLT          after_blocks_2
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x03, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x03, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x03, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks_2
 	PCALIGN      $+32
 
 blocks_2:
-	VMOVUPS (AX), Z16
+	VMOVUPS (SI), Z16
 	VPMAXSQ Z16, Z1, Z1
 	VPMINSQ Z16, Z8, Z8
 	VPMAXUQ Z16, Z12, Z12
-	VMOVUPS 64(AX), Z16
+	VMOVUPS 64(SI), Z16
 	VPMAXSQ Z16, Z5, Z5
 	VPMINSQ Z16, Z9, Z9
 	VPMAXUQ Z16, Z13, Z13
-	VMOVUPS 128(AX), Z16
+	VMOVUPS 128(SI), Z16
 	VPMAXSQ Z16, Z6, Z6
 	VPMINSQ Z16, Z10, Z10
 	VPMAXUQ Z16, Z14, Z14
-	VMOVUPS 192(AX), Z16
+	VMOVUPS 192(SI), Z16
 	VPMAXSQ Z16, Z7, Z7
 	VPMINSQ Z16, Z11, Z11
 	VPMAXUQ Z16, Z15, Z15
-	ADDQ    $+256, AX
-	ADDQ    $-32, CX
-	CMPQ    CX, $+24
-	JGE     blocks_2
+	VMOVUPS (R8), Z16
+	VPMAXSQ Z16, Z1, Z1
+	VPMINSQ Z16, Z8, Z8
+	VPMAXUQ Z16, Z12, Z12
+	VMOVUPS 64(R8), Z16
+	VPMAXSQ Z16, Z5, Z5
+	VPMINSQ Z16, Z9, Z9
+	VPMAXUQ Z16, Z13, Z13
+	VMOVUPS 128(R8), Z16
+	VPMAXSQ Z16, Z6, Z6
+	VPMINSQ Z16, Z10, Z10
+	VPMAXUQ Z16, Z14, Z14
+	VMOVUPS 192(R8), Z16
+	VPMAXSQ Z16, Z7, Z7
+	VPMINSQ Z16, Z11, Z11
+	VPMAXUQ Z16, Z15, Z15
+	VMOVUPS (R9), Z16
+	VPMAXSQ Z16, Z1, Z1
+	VPMINSQ Z16, Z8, Z8
+	VPMAXUQ Z16, Z12, Z12
+	VMOVUPS 64(R9), Z16
+	VPMAXSQ Z16, Z5, Z5
+	VPMINSQ Z16, Z9, Z9
+	VPMAXUQ Z16, Z13, Z13
+	VMOVUPS 128(R9), Z16
+	VPMAXSQ Z16, Z6, Z6
+	VPMINSQ Z16, Z10, Z10
+	VPMAXUQ Z16, Z14, Z14
+	VMOVUPS 192(R9), Z16
+	VPMAXSQ Z16, Z7, Z7
+	VPMINSQ Z16, Z11, Z11
+	VPMAXUQ Z16, Z15, Z15
+	VMOVUPS (DI), Z16
+	VPMAXSQ Z16, Z1, Z1
+	VPMINSQ Z16, Z8, Z8
+	VPMAXUQ Z16, Z12, Z12
+	VMOVUPS 64(DI), Z16
+	VPMAXSQ Z16, Z5, Z5
+	VPMINSQ Z16, Z9, Z9
+	VPMAXUQ Z16, Z13, Z13
+	VMOVUPS 128(DI), Z16
+	VPMAXSQ Z16, Z6, Z6
+	VPMINSQ Z16, Z10, Z10
+	VPMAXUQ Z16, Z14, Z14
+	VMOVUPS 192(DI), Z16
+	VPMAXSQ Z16, Z7, Z7
+	VPMINSQ Z16, Z11, Z11
+	VPMAXUQ Z16, Z15, Z15
+	ADDQ    $+256, SI
+	ADDQ    $+256, R8
+	ADDQ    $+256, R9
+	ADDQ    $+256, DI
+	CMPQ    SI, BX
+	JLT     blocks_2
 
 after_blocks_2:
 	VPMAXSQ Z6, Z1, Z1
@@ -6280,9 +8378,13 @@ after_blocks_2:
 	VPMAXUQ Z15, Z13, Z5
 	VPMAXUQ Z5, Z1, Z1
 	VPMAXUQ Z1, Z4, Z4
+	MOVQ    DX, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, AX
+	SUBQ    DX, CX
 
 after_long_2:
-	CMPQ CX, $+0
+	CMPQ CX, $+8
 	JLE  after_singles_2
 
 singles_2:
@@ -6292,7 +8394,7 @@ singles_2:
 	VPMAXUQ Z1, Z4, Z4
 	ADDQ    $+64, AX
 	ADDQ    $-8, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+8
 	JGT     singles_2
 
 after_singles_2:
@@ -6361,19 +8463,20 @@ in_doubt_2:
 	VPADDQ       Z0, Z2, Z2
 	CMPQ         CX, $+8
 	JLT          not_vectors_3
-	ADDQ         $-8, CX
 	MOVQ         CX, DX
 	SHLQ         $0x03, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Z3
+	VMOVUPS      -64(BX), Z3
 	VPSRAQ       $0x3f, Z3, Z4
 	VPSRLQ       $0x01, Z4, Z4
 	VPXORD       Z4, Z3, Z3
 	VPADDQ       Z0, Z3, Z3
 	VPMINSQ      Z3, Z2, Z2
-	CMPQ         CX, $+56
+	CMPQ         CX, $+128
 	JLT          after_long_3
+	MOVQ         CX, DX
+	ANDQ         $-128, DX
 	VPSRAQ       $0x3f, Z1, Z3
 	VPSRLQ       $0x01, Z3, Z3
 	VPXORD       Z3, Z1, Z1
@@ -6385,63 +8488,128 @@ in_doubt_2:
 	VMOVAPS      Z1, Z7
 	VMOVAPS      Z1, Z8
 	VMOVAPS      Z1, Z9
-	CMPQ         CX, $+56
-	JLT          after_blocks_3
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x03, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x03, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x03, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks_3
 	PCALIGN      $+32
 
 blocks_3:
-	VMOVUPS (AX), Z10
+	VMOVUPS (SI), Z10
 	VPSRAQ  $0x3f, Z10, Z11
 	VPSRLQ  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDQ  Z0, Z10, Z10
 	VPMINSQ Z10, Z1, Z1
-	VMOVUPS 64(AX), Z10
+	VMOVUPS 64(SI), Z10
 	VPSRAQ  $0x3f, Z10, Z11
 	VPSRLQ  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDQ  Z0, Z10, Z10
 	VPMINSQ Z10, Z3, Z3
-	VMOVUPS 128(AX), Z10
+	VMOVUPS 128(SI), Z10
 	VPSRAQ  $0x3f, Z10, Z11
 	VPSRLQ  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDQ  Z0, Z10, Z10
 	VPMINSQ Z10, Z4, Z4
-	VMOVUPS 192(AX), Z10
+	VMOVUPS 192(SI), Z10
 	VPSRAQ  $0x3f, Z10, Z11
 	VPSRLQ  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDQ  Z0, Z10, Z10
 	VPMINSQ Z10, Z5, Z5
-	VMOVUPS 256(AX), Z10
+	VMOVUPS (R8), Z10
 	VPSRAQ  $0x3f, Z10, Z11
 	VPSRLQ  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDQ  Z0, Z10, Z10
 	VPMINSQ Z10, Z6, Z6
-	VMOVUPS 320(AX), Z10
+	VMOVUPS 64(R8), Z10
 	VPSRAQ  $0x3f, Z10, Z11
 	VPSRLQ  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDQ  Z0, Z10, Z10
 	VPMINSQ Z10, Z7, Z7
-	VMOVUPS 384(AX), Z10
+	VMOVUPS 128(R8), Z10
 	VPSRAQ  $0x3f, Z10, Z11
 	VPSRLQ  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDQ  Z0, Z10, Z10
 	VPMINSQ Z10, Z8, Z8
-	VMOVUPS 448(AX), Z10
+	VMOVUPS 192(R8), Z10
 	VPSRAQ  $0x3f, Z10, Z11
 	VPSRLQ  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDQ  Z0, Z10, Z10
 	VPMINSQ Z10, Z9, Z9
-	ADDQ    $+512, AX
-	ADDQ    $-64, CX
-	CMPQ    CX, $+56
-	JGE     blocks_3
+	VMOVUPS (R9), Z10
+	VPSRAQ  $0x3f, Z10, Z11
+	VPSRLQ  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDQ  Z0, Z10, Z10
+	VPMINSQ Z10, Z1, Z1
+	VMOVUPS 64(R9), Z10
+	VPSRAQ  $0x3f, Z10, Z11
+	VPSRLQ  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDQ  Z0, Z10, Z10
+	VPMINSQ Z10, Z3, Z3
+	VMOVUPS 128(R9), Z10
+	VPSRAQ  $0x3f, Z10, Z11
+	VPSRLQ  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDQ  Z0, Z10, Z10
+	VPMINSQ Z10, Z4, Z4
+	VMOVUPS 192(R9), Z10
+	VPSRAQ  $0x3f, Z10, Z11
+	VPSRLQ  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDQ  Z0, Z10, Z10
+	VPMINSQ Z10, Z5, Z5
+	VMOVUPS (DI), Z10
+	VPSRAQ  $0x3f, Z10, Z11
+	VPSRLQ  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDQ  Z0, Z10, Z10
+	VPMINSQ Z10, Z6, Z6
+	VMOVUPS 64(DI), Z10
+	VPSRAQ  $0x3f, Z10, Z11
+	VPSRLQ  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDQ  Z0, Z10, Z10
+	VPMINSQ Z10, Z7, Z7
+	VMOVUPS 128(DI), Z10
+	VPSRAQ  $0x3f, Z10, Z11
+	VPSRLQ  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDQ  Z0, Z10, Z10
+	VPMINSQ Z10, Z8, Z8
+	VMOVUPS 192(DI), Z10
+	VPSRAQ  $0x3f, Z10, Z11
+	VPSRLQ  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDQ  Z0, Z10, Z10
+	VPMINSQ Z10, Z9, Z9
+	ADDQ    $+256, SI
+	ADDQ    $+256, R8
+	ADDQ    $+256, R9
+	ADDQ    $+256, DI
+	CMPQ    SI, BX
+	JLT     blocks_3
 
 after_blocks_3:
 	VPMINSQ Z6, Z1, Z1
@@ -6452,9 +8620,13 @@ after_blocks_3:
 	VPMINSQ Z5, Z3, Z3
 	VPMINSQ Z3, Z1, Z1
 	VPMINSQ Z1, Z2, Z2
+	MOVQ    DX, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, AX
+	SUBQ    DX, CX
 
 after_long_3:
-	CMPQ CX, $+0
+	CMPQ CX, $+8
 	JLE  after_singles_3
 
 singles_3:
@@ -6466,7 +8638,7 @@ singles_3:
 	VPMINSQ Z1, Z2, Z2
 	ADDQ    $+64, AX
 	ADDQ    $-8, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+8
 	JGT     singles_3
 
 after_singles_3:
@@ -6529,17 +8701,18 @@ TEXT ·reduceFMinF16AVX2(SB), NOSPLIT, $16-18
 	VMOVAPS      Y0, Y3
 	CMPQ         CX, $+16
 	JLT          not_vectors
-	ADDQ         $-16, CX
 	MOVQ         CX, DX
 	SHLQ         $0x01, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Y4
+	VMOVUPS      -32(BX), Y4
 	VPMAXSW      Y4, Y1, Y1
 	VPMINSW      Y4, Y2, Y2
 	VPMAXUW      Y4, Y3, Y3
-	CMPQ         CX, $+48
+	CMPQ         CX, $+256
 	JLT          after_long
+	MOVQ         CX, DX
+	ANDQ         $-256, DX
 	VMOVAPS      Y0, Y4
 	VMOVAPS      Y0, Y5
 	VMOVAPS      Y0, Y6
@@ -6551,31 +8724,96 @@ TEXT ·reduceFMinF16AVX2(SB), NOSPLIT, $16-18
 	VMOVAPS      Y0, Y12
 	VMOVAPS      Y0, Y13
 	VMOVAPS      Y0, Y14
-	CMPQ         CX, $+48
-	JLT          after_blocks
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x01, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks
 	PCALIGN      $+32
 
 blocks:
-	VMOVUPS (AX), Y15
+	VMOVUPS (SI), Y15
 	VPMAXSW Y15, Y0, Y0
 	VPMINSW Y15, Y7, Y7
 	VPMAXUW Y15, Y11, Y11
-	VMOVUPS 32(AX), Y15
+	VMOVUPS 32(SI), Y15
 	VPMAXSW Y15, Y4, Y4
 	VPMINSW Y15, Y8, Y8
 	VPMAXUW Y15, Y12, Y12
-	VMOVUPS 64(AX), Y15
+	VMOVUPS 64(SI), Y15
 	VPMAXSW Y15, Y5, Y5
 	VPMINSW Y15, Y9, Y9
 	VPMAXUW Y15, Y13, Y13
-	VMOVUPS 96(AX), Y15
+	VMOVUPS 96(SI), Y15
 	VPMAXSW Y15, Y6, Y6
 	VPMINSW Y15, Y10, Y10
 	VPMAXUW Y15, Y14, Y14
-	ADDQ    $+128, AX
-	ADDQ    $-64, CX
-	CMPQ    CX, $+48
-	JGE     blocks
+	VMOVUPS (R8), Y15
+	VPMAXSW Y15, Y0, Y0
+	VPMINSW Y15, Y7, Y7
+	VPMAXUW Y15, Y11, Y11
+	VMOVUPS 32(R8), Y15
+	VPMAXSW Y15, Y4, Y4
+	VPMINSW Y15, Y8, Y8
+	VPMAXUW Y15, Y12, Y12
+	VMOVUPS 64(R8), Y15
+	VPMAXSW Y15, Y5, Y5
+	VPMINSW Y15, Y9, Y9
+	VPMAXUW Y15, Y13, Y13
+	VMOVUPS 96(R8), Y15
+	VPMAXSW Y15, Y6, Y6
+	VPMINSW Y15, Y10, Y10
+	VPMAXUW Y15, Y14, Y14
+	VMOVUPS (R9), Y15
+	VPMAXSW Y15, Y0, Y0
+	VPMINSW Y15, Y7, Y7
+	VPMAXUW Y15, Y11, Y11
+	VMOVUPS 32(R9), Y15
+	VPMAXSW Y15, Y4, Y4
+	VPMINSW Y15, Y8, Y8
+	VPMAXUW Y15, Y12, Y12
+	VMOVUPS 64(R9), Y15
+	VPMAXSW Y15, Y5, Y5
+	VPMINSW Y15, Y9, Y9
+	VPMAXUW Y15, Y13, Y13
+	VMOVUPS 96(R9), Y15
+	VPMAXSW Y15, Y6, Y6
+	VPMINSW Y15, Y10, Y10
+	VPMAXUW Y15, Y14, Y14
+	VMOVUPS (DI), Y15
+	VPMAXSW Y15, Y0, Y0
+	VPMINSW Y15, Y7, Y7
+	VPMAXUW Y15, Y11, Y11
+	VMOVUPS 32(DI), Y15
+	VPMAXSW Y15, Y4, Y4
+	VPMINSW Y15, Y8, Y8
+	VPMAXUW Y15, Y12, Y12
+	VMOVUPS 64(DI), Y15
+	VPMAXSW Y15, Y5, Y5
+	VPMINSW Y15, Y9, Y9
+	VPMAXUW Y15, Y13, Y13
+	VMOVUPS 96(DI), Y15
+	VPMAXSW Y15, Y6, Y6
+	VPMINSW Y15, Y10, Y10
+	VPMAXUW Y15, Y14, Y14
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R9
+	ADDQ    $+128, DI
+	CMPQ    SI, BX
+	JLT     blocks
 
 after_blocks:
 	VPMAXSW Y5, Y0, Y0
@@ -6590,9 +8828,13 @@ after_blocks:
 	VPMAXUW Y14, Y12, Y4
 	VPMAXUW Y4, Y0, Y0
 	VPMAXUW Y0, Y3, Y3
+	MOVQ    DX, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, AX
+	SUBQ    DX, CX
 
 after_long:
-	CMPQ CX, $+0
+	CMPQ CX, $+16
 	JLE  after_singles
 
 singles:
@@ -6602,7 +8844,7 @@ singles:
 	VPMAXUW Y0, Y3, Y3
 	ADDQ    $+32, AX
 	ADDQ    $-16, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+16
 	JGT     singles
 
 after_singles:
@@ -6698,19 +8940,20 @@ in_doubt:
 	VPADDW       each_fc01<>+0(SB), Y1, Y1
 	CMPQ         CX, $+16
 	JLT          not_vectors_2
-	ADDQ         $-16, CX
 	MOVQ         CX, DX
 	SHLQ         $0x01, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Y2
+	VMOVUPS      -32(BX), Y2
 	VPSRAW       $0x0f, Y2, Y3
 	VPSRLW       $0x01, Y3, Y3
 	VPXOR        Y3, Y2, Y2
 	VPADDW       each_fc01<>+0(SB), Y2, Y2
 	VPMINSW      Y2, Y1, Y1
-	CMPQ         CX, $+112
+	CMPQ         CX, $+256
 	JLT          after_long_2
+	MOVQ         CX, DX
+	ANDQ         $-256, DX
 	VPSRAW       $0x0f, Y0, Y2
 	VPSRLW       $0x01, Y2, Y2
 	VPXOR        Y2, Y0, Y0
@@ -6722,63 +8965,128 @@ in_doubt:
 	VMOVAPS      Y0, Y6
 	VMOVAPS      Y0, Y7
 	VMOVAPS      Y0, Y8
-	CMPQ         CX, $+112
-	JLT          after_blocks_2
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x01, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks_2
 	PCALIGN      $+32
 
 blocks_2:
-	VMOVUPS (AX), Y9
+	VMOVUPS (SI), Y9
 	VPSRAW  $0x0f, Y9, Y10
 	VPSRLW  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDW  each_fc01<>+0(SB), Y9, Y9
 	VPMINSW Y9, Y0, Y0
-	VMOVUPS 32(AX), Y9
+	VMOVUPS 32(SI), Y9
 	VPSRAW  $0x0f, Y9, Y10
 	VPSRLW  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDW  each_fc01<>+0(SB), Y9, Y9
 	VPMINSW Y9, Y2, Y2
-	VMOVUPS 64(AX), Y9
+	VMOVUPS 64(SI), Y9
 	VPSRAW  $0x0f, Y9, Y10
 	VPSRLW  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDW  each_fc01<>+0(SB), Y9, Y9
 	VPMINSW Y9, Y3, Y3
-	VMOVUPS 96(AX), Y9
+	VMOVUPS 96(SI), Y9
 	VPSRAW  $0x0f, Y9, Y10
 	VPSRLW  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDW  each_fc01<>+0(SB), Y9, Y9
 	VPMINSW Y9, Y4, Y4
-	VMOVUPS 128(AX), Y9
+	VMOVUPS (R8), Y9
 	VPSRAW  $0x0f, Y9, Y10
 	VPSRLW  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDW  each_fc01<>+0(SB), Y9, Y9
 	VPMINSW Y9, Y5, Y5
-	VMOVUPS 160(AX), Y9
+	VMOVUPS 32(R8), Y9
 	VPSRAW  $0x0f, Y9, Y10
 	VPSRLW  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDW  each_fc01<>+0(SB), Y9, Y9
 	VPMINSW Y9, Y6, Y6
-	VMOVUPS 192(AX), Y9
+	VMOVUPS 64(R8), Y9
 	VPSRAW  $0x0f, Y9, Y10
 	VPSRLW  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDW  each_fc01<>+0(SB), Y9, Y9
 	VPMINSW Y9, Y7, Y7
-	VMOVUPS 224(AX), Y9
+	VMOVUPS 96(R8), Y9
 	VPSRAW  $0x0f, Y9, Y10
 	VPSRLW  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDW  each_fc01<>+0(SB), Y9, Y9
 	VPMINSW Y9, Y8, Y8
-	ADDQ    $+256, AX
-	ADDQ    $-128, CX
-	CMPQ    CX, $+112
-	JGE     blocks_2
+	VMOVUPS (R9), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_fc01<>+0(SB), Y9, Y9
+	VPMINSW Y9, Y0, Y0
+	VMOVUPS 32(R9), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_fc01<>+0(SB), Y9, Y9
+	VPMINSW Y9, Y2, Y2
+	VMOVUPS 64(R9), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_fc01<>+0(SB), Y9, Y9
+	VPMINSW Y9, Y3, Y3
+	VMOVUPS 96(R9), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_fc01<>+0(SB), Y9, Y9
+	VPMINSW Y9, Y4, Y4
+	VMOVUPS (DI), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_fc01<>+0(SB), Y9, Y9
+	VPMINSW Y9, Y5, Y5
+	VMOVUPS 32(DI), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_fc01<>+0(SB), Y9, Y9
+	VPMINSW Y9, Y6, Y6
+	VMOVUPS 64(DI), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_fc01<>+0(SB), Y9, Y9
+	VPMINSW Y9, Y7, Y7
+	VMOVUPS 96(DI), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_fc01<>+0(SB), Y9, Y9
+	VPMINSW Y9, Y8, Y8
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R9
+	ADDQ    $+128, DI
+	CMPQ    SI, BX
+	JLT     blocks_2
 
 after_blocks_2:
 	VPMINSW Y5, Y0, Y0
@@ -6789,9 +9097,13 @@ after_blocks_2:
 	VPMINSW Y4, Y2, Y2
 	VPMINSW Y2, Y0, Y0
 	VPMINSW Y0, Y1, Y1
+	MOVQ    DX, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, AX
+	SUBQ    DX, CX
 
 after_long_2:
-	CMPQ CX, $+0
+	CMPQ CX, $+16
 	JLE  after_singles_2
 
 singles_2:
@@ -6803,7 +9115,7 @@ singles_2:
 	VPMINSW Y0, Y1, Y1
 	ADDQ    $+32, AX
 	ADDQ    $-16, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+16
 	JGT     singles_2
 
 after_singles_2:
@@ -6887,17 +9199,18 @@ TEXT ·reduceFMinF16AVX512(SB), NOSPLIT, $16-18
 	VMOVAPS      Z1, Z4
 	CMPQ         CX, $+32
 	JLT          not_vectors
-	ADDQ         $-32, CX
 	MOVQ         CX, DX
 	SHLQ         $0x01, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Z5
+	VMOVUPS      -64(BX), Z5
 	VPMAXSW      Z5, Z2, Z2
 	VPMINSW      Z5, Z3, Z3
 	VPMAXUW      Z5, Z4, Z4
-	CMPQ         CX, $+96
+	CMPQ         CX, $+512
 	JLT          after_long
+	MOVQ         CX, DX
+	ANDQ         $-512, DX
 	VMOVAPS      Z1, Z5
 	VMOVAPS      Z1, Z6
 	VMOVAPS      Z1, Z7
@@ -6909,31 +9222,96 @@ TEXT ·reduceFMinF16AVX512(SB), NOSPLIT, $16-18
 	VMOVAPS      Z1, Z13
 	VMOVAPS      Z1, Z14
 	VMOVAPS      Z1, Z15
-	CMPQ         CX, $+96
-	JLT          after_blocks
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x01, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks
 	PCALIGN      $+32
 
 blocks:
-	VMOVUPS (AX), Z16
+	VMOVUPS (SI), Z16
 	VPMAXSW Z16, Z1, Z1
 	VPMINSW Z16, Z8, Z8
 	VPMAXUW Z16, Z12, Z12
-	VMOVUPS 64(AX), Z16
+	VMOVUPS 64(SI), Z16
 	VPMAXSW Z16, Z5, Z5
 	VPMINSW Z16, Z9, Z9
 	VPMAXUW Z16, Z13, Z13
-	VMOVUPS 128(AX), Z16
+	VMOVUPS 128(SI), Z16
 	VPMAXSW Z16, Z6, Z6
 	VPMINSW Z16, Z10, Z10
 	VPMAXUW Z16, Z14, Z14
-	VMOVUPS 192(AX), Z16
+	VMOVUPS 192(SI), Z16
 	VPMAXSW Z16, Z7, Z7
 	VPMINSW Z16, Z11, Z11
 	VPMAXUW Z16, Z15, Z15
-	ADDQ    $+256, AX
-	ADDQ    $-128, CX
-	CMPQ    CX, $+96
-	JGE     blocks
+	VMOVUPS (R8), Z16
+	VPMAXSW Z16, Z1, Z1
+	VPMINSW Z16, Z8, Z8
+	VPMAXUW Z16, Z12, Z12
+	VMOVUPS 64(R8), Z16
+	VPMAXSW Z16, Z5, Z5
+	VPMINSW Z16, Z9, Z9
+	VPMAXUW Z16, Z13, Z13
+	VMOVUPS 128(R8), Z16
+	VPMAXSW Z16, Z6, Z6
+	VPMINSW Z16, Z10, Z10
+	VPMAXUW Z16, Z14, Z14
+	VMOVUPS 192(R8), Z16
+	VPMAXSW Z16, Z7, Z7
+	VPMINSW Z16, Z11, Z11
+	VPMAXUW Z16, Z15, Z15
+	VMOVUPS (R9), Z16
+	VPMAXSW Z16, Z1, Z1
+	VPMINSW Z16, Z8, Z8
+	VPMAXUW Z16, Z12, Z12
+	VMOVUPS 64(R9), Z16
+	VPMAXSW Z16, Z5, Z5
+	VPMINSW Z16, Z9, Z9
+	VPMAXUW Z16, Z13, Z13
+	VMOVUPS 128(R9), Z16
+	VPMAXSW Z16, Z6, Z6
+	VPMINSW Z16, Z10, Z10
+	VPMAXUW Z16, Z14, Z14
+	VMOVUPS 192(R9), Z16
+	VPMAXSW Z16, Z7, Z7
+	VPMINSW Z16, Z11, Z11
+	VPMAXUW Z16, Z15, Z15
+	VMOVUPS (DI), Z16
+	VPMAXSW Z16, Z1, Z1
+	VPMINSW Z16, Z8, Z8
+	VPMAXUW Z16, Z12, Z12
+	VMOVUPS 64(DI), Z16
+	VPMAXSW Z16, Z5, Z5
+	VPMINSW Z16, Z9, Z9
+	VPMAXUW Z16, Z13, Z13
+	VMOVUPS 128(DI), Z16
+	VPMAXSW Z16, Z6, Z6
+	VPMINSW Z16, Z10, Z10
+	VPMAXUW Z16, Z14, Z14
+	VMOVUPS 192(DI), Z16
+	VPMAXSW Z16, Z7, Z7
+	VPMINSW Z16, Z11, Z11
+	VPMAXUW Z16, Z15, Z15
+	ADDQ    $+256, SI
+	ADDQ    $+256, R8
+	ADDQ    $+256, R9
+	ADDQ    $+256, DI
+	CMPQ    SI, BX
+	JLT     blocks
 
 after_blocks:
 	VPMAXSW Z6, Z1, Z1
@@ -6948,9 +9326,13 @@ after_blocks:
 	VPMAXUW Z15, Z13, Z5
 	VPMAXUW Z5, Z1, Z1
 	VPMAXUW Z1, Z4, Z4
+	MOVQ    DX, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, AX
+	SUBQ    DX, CX
 
 after_long:
-	CMPQ CX, $+0
+	CMPQ CX, $+32
 	JLE  after_singles
 
 singles:
@@ -6960,7 +9342,7 @@ singles:
 	VPMAXUW Z1, Z4, Z4
 	ADDQ    $+64, AX
 	ADDQ    $-32, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+32
 	JGT     singles
 
 after_singles:
@@ -7036,19 +9418,20 @@ in_doubt:
 	VPADDW       Z0, Z2, Z2
 	CMPQ         CX, $+32
 	JLT          not_vectors_2
-	ADDQ         $-32, CX
 	MOVQ         CX, DX
 	SHLQ         $0x01, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Z3
+	VMOVUPS      -64(BX), Z3
 	VPSRAW       $0x0f, Z3, Z4
 	VPSRLW       $0x01, Z4, Z4
 	VPXORD       Z4, Z3, Z3
 	VPADDW       Z0, Z3, Z3
 	VPMINSW      Z3, Z2, Z2
-	CMPQ         CX, $+224
+	CMPQ         CX, $+512
 	JLT          after_long_2
+	MOVQ         CX, DX
+	ANDQ         $-512, DX
 	VPSRAW       $0x0f, Z1, Z3
 	VPSRLW       $0x01, Z3, Z3
 	VPXORD       Z3, Z1, Z1
@@ -7060,63 +9443,128 @@ in_doubt:
 	VMOVAPS      Z1, Z7
 	VMOVAPS      Z1, Z8
 	VMOVAPS      Z1, Z9
-	CMPQ         CX, $+224
-	JLT          after_blocks_2
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x01, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks_2
 	PCALIGN      $+32
 
 blocks_2:
-	VMOVUPS (AX), Z10
+	VMOVUPS (SI), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
 	VPMINSW Z10, Z1, Z1
-	VMOVUPS 64(AX), Z10
+	VMOVUPS 64(SI), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
 	VPMINSW Z10, Z3, Z3
-	VMOVUPS 128(AX), Z10
+	VMOVUPS 128(SI), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
 	VPMINSW Z10, Z4, Z4
-	VMOVUPS 192(AX), Z10
+	VMOVUPS 192(SI), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
 	VPMINSW Z10, Z5, Z5
-	VMOVUPS 256(AX), Z10
+	VMOVUPS (R8), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
 	VPMINSW Z10, Z6, Z6
-	VMOVUPS 320(AX), Z10
+	VMOVUPS 64(R8), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
 	VPMINSW Z10, Z7, Z7
-	VMOVUPS 384(AX), Z10
+	VMOVUPS 128(R8), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
 	VPMINSW Z10, Z8, Z8
-	VMOVUPS 448(AX), Z10
+	VMOVUPS 192(R8), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
 	VPMINSW Z10, Z9, Z9
-	ADDQ    $+512, AX
-	ADDQ    $-256, CX
-	CMPQ    CX, $+224
-	JGE     blocks_2
+	VMOVUPS (R9), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMINSW Z10, Z1, Z1
+	VMOVUPS 64(R9), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMINSW Z10, Z3, Z3
+	VMOVUPS 128(R9), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMINSW Z10, Z4, Z4
+	VMOVUPS 192(R9), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMINSW Z10, Z5, Z5
+	VMOVUPS (DI), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMINSW Z10, Z6, Z6
+	VMOVUPS 64(DI), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMINSW Z10, Z7, Z7
+	VMOVUPS 128(DI), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMINSW Z10, Z8, Z8
+	VMOVUPS 192(DI), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMINSW Z10, Z9, Z9
+	ADDQ    $+256, SI
+	ADDQ    $+256, R8
+	ADDQ    $+256, R9
+	ADDQ    $+256, DI
+	CMPQ    SI, BX
+	JLT     blocks_2
 
 after_blocks_2:
 	VPMINSW Z6, Z1, Z1
@@ -7127,9 +9575,13 @@ after_blocks_2:
 	VPMINSW Z5, Z3, Z3
 	VPMINSW Z3, Z1, Z1
 	VPMINSW Z1, Z2, Z2
+	MOVQ    DX, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, AX
+	SUBQ    DX, CX
 
 after_long_2:
-	CMPQ CX, $+0
+	CMPQ CX, $+32
 	JLE  after_singles_2
 
 singles_2:
@@ -7141,7 +9593,7 @@ singles_2:
 	VPMINSW Z1, Z2, Z2
 	ADDQ    $+64, AX
 	ADDQ    $-32, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+32
 	JGT     singles_2
 
 after_singles_2:
@@ -7208,17 +9660,18 @@ TEXT ·reduceFMinBF16AVX2(SB), NOSPLIT, $16-18
 	VMOVAPS      Y0, Y3
 	CMPQ         CX, $+16
 	JLT          not_vectors
-	ADDQ         $-16, CX
 	MOVQ         CX, DX
 	SHLQ         $0x01, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Y4
+	VMOVUPS      -32(BX), Y4
 	VPMAXSW      Y4, Y1, Y1
 	VPMINSW      Y4, Y2, Y2
 	VPMAXUW      Y4, Y3, Y3
-	CMPQ         CX, $+48
+	CMPQ         CX, $+256
 	JLT          after_long
+	MOVQ         CX, DX
+	ANDQ         $-256, DX
 	VMOVAPS      Y0, Y4
 	VMOVAPS      Y0, Y5
 	VMOVAPS      Y0, Y6
@@ -7230,31 +9683,96 @@ TEXT ·reduceFMinBF16AVX2(SB), NOSPLIT, $16-18
 	VMOVAPS      Y0, Y12
 	VMOVAPS      Y0, Y13
 	VMOVAPS      Y0, Y14
-	CMPQ         CX, $+48
-	JLT          after_blocks
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x01, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks
 	PCALIGN      $+32
 
 blocks:
-	VMOVUPS (AX), Y15
+	VMOVUPS (SI), Y15
 	VPMAXSW Y15, Y0, Y0
 	VPMINSW Y15, Y7, Y7
 	VPMAXUW Y15, Y11, Y11
-	VMOVUPS 32(AX), Y15
+	VMOVUPS 32(SI), Y15
 	VPMAXSW Y15, Y4, Y4
 	VPMINSW Y15, Y8, Y8
 	VPMAXUW Y15, Y12, Y12
-	VMOVUPS 64(AX), Y15
+	VMOVUPS 64(SI), Y15
 	VPMAXSW Y15, Y5, Y5
 	VPMINSW Y15, Y9, Y9
 	VPMAXUW Y15, Y13, Y13
-	VMOVUPS 96(AX), Y15
+	VMOVUPS 96(SI), Y15
 	VPMAXSW Y15, Y6, Y6
 	VPMINSW Y15, Y10, Y10
 	VPMAXUW Y15, Y14, Y14
-	ADDQ    $+128, AX
-	ADDQ    $-64, CX
-	CMPQ    CX, $+48
-	JGE     blocks
+	VMOVUPS (R8), Y15
+	VPMAXSW Y15, Y0, Y0
+	VPMINSW Y15, Y7, Y7
+	VPMAXUW Y15, Y11, Y11
+	VMOVUPS 32(R8), Y15
+	VPMAXSW Y15, Y4, Y4
+	VPMINSW Y15, Y8, Y8
+	VPMAXUW Y15, Y12, Y12
+	VMOVUPS 64(R8), Y15
+	VPMAXSW Y15, Y5, Y5
+	VPMINSW Y15, Y9, Y9
+	VPMAXUW Y15, Y13, Y13
+	VMOVUPS 96(R8), Y15
+	VPMAXSW Y15, Y6, Y6
+	VPMINSW Y15, Y10, Y10
+	VPMAXUW Y15, Y14, Y14
+	VMOVUPS (R9), Y15
+	VPMAXSW Y15, Y0, Y0
+	VPMINSW Y15, Y7, Y7
+	VPMAXUW Y15, Y11, Y11
+	VMOVUPS 32(R9), Y15
+	VPMAXSW Y15, Y4, Y4
+	VPMINSW Y15, Y8, Y8
+	VPMAXUW Y15, Y12, Y12
+	VMOVUPS 64(R9), Y15
+	VPMAXSW Y15, Y5, Y5
+	VPMINSW Y15, Y9, Y9
+	VPMAXUW Y15, Y13, Y13
+	VMOVUPS 96(R9), Y15
+	VPMAXSW Y15, Y6, Y6
+	VPMINSW Y15, Y10, Y10
+	VPMAXUW Y15, Y14, Y14
+	VMOVUPS (DI), Y15
+	VPMAXSW Y15, Y0, Y0
+	VPMINSW Y15, Y7, Y7
+	VPMAXUW Y15, Y11, Y11
+	VMOVUPS 32(DI), Y15
+	VPMAXSW Y15, Y4, Y4
+	VPMINSW Y15, Y8, Y8
+	VPMAXUW Y15, Y12, Y12
+	VMOVUPS 64(DI), Y15
+	VPMAXSW Y15, Y5, Y5
+	VPMINSW Y15, Y9, Y9
+	VPMAXUW Y15, Y13, Y13
+	VMOVUPS 96(DI), Y15
+	VPMAXSW Y15, Y6, Y6
+	VPMINSW Y15, Y10, Y10
+	VPMAXUW Y15, Y14, Y14
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R9
+	ADDQ    $+128, DI
+	CMPQ    SI, BX
+	JLT     blocks
 
 after_blocks:
 	VPMAXSW Y5, Y0, Y0
@@ -7269,9 +9787,13 @@ after_blocks:
 	VPMAXUW Y14, Y12, Y4
 	VPMAXUW Y4, Y0, Y0
 	VPMAXUW Y0, Y3, Y3
+	MOVQ    DX, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, AX
+	SUBQ    DX, CX
 
 after_long:
-	CMPQ CX, $+0
+	CMPQ CX, $+16
 	JLE  after_singles
 
 singles:
@@ -7281,7 +9803,7 @@ singles:
 	VPMAXUW Y0, Y3, Y3
 	ADDQ    $+32, AX
 	ADDQ    $-16, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+16
 	JGT     singles
 
 after_singles:
@@ -7377,19 +9899,20 @@ in_doubt:
 	VPADDW       each_ff81<>+0(SB), Y1, Y1
 	CMPQ         CX, $+16
 	JLT          not_vectors_2
-	ADDQ         $-16, CX
 	MOVQ         CX, DX
 	SHLQ         $0x01, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Y2
+	VMOVUPS      -32(BX), Y2
 	VPSRAW       $0x0f, Y2, Y3
 	VPSRLW       $0x01, Y3, Y3
 	VPXOR        Y3, Y2, Y2
 	VPADDW       each_ff81<>+0(SB), Y2, Y2
 	VPMINSW      Y2, Y1, Y1
-	CMPQ         CX, $+112
+	CMPQ         CX, $+256
 	JLT          after_long_2
+	MOVQ         CX, DX
+	ANDQ         $-256, DX
 	VPSRAW       $0x0f, Y0, Y2
 	VPSRLW       $0x01, Y2, Y2
 	VPXOR        Y2, Y0, Y0
@@ -7401,63 +9924,128 @@ in_doubt:
 	VMOVAPS      Y0, Y6
 	VMOVAPS      Y0, Y7
 	VMOVAPS      Y0, Y8
-	CMPQ         CX, $+112
-	JLT          after_blocks_2
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x01, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks_2
 	PCALIGN      $+32
 
 blocks_2:
-	VMOVUPS (AX), Y9
+	VMOVUPS (SI), Y9
 	VPSRAW  $0x0f, Y9, Y10
 	VPSRLW  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDW  each_ff81<>+0(SB), Y9, Y9
 	VPMINSW Y9, Y0, Y0
-	VMOVUPS 32(AX), Y9
+	VMOVUPS 32(SI), Y9
 	VPSRAW  $0x0f, Y9, Y10
 	VPSRLW  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDW  each_ff81<>+0(SB), Y9, Y9
 	VPMINSW Y9, Y2, Y2
-	VMOVUPS 64(AX), Y9
+	VMOVUPS 64(SI), Y9
 	VPSRAW  $0x0f, Y9, Y10
 	VPSRLW  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDW  each_ff81<>+0(SB), Y9, Y9
 	VPMINSW Y9, Y3, Y3
-	VMOVUPS 96(AX), Y9
+	VMOVUPS 96(SI), Y9
 	VPSRAW  $0x0f, Y9, Y10
 	VPSRLW  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDW  each_ff81<>+0(SB), Y9, Y9
 	VPMINSW Y9, Y4, Y4
-	VMOVUPS 128(AX), Y9
+	VMOVUPS (R8), Y9
 	VPSRAW  $0x0f, Y9, Y10
 	VPSRLW  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDW  each_ff81<>+0(SB), Y9, Y9
 	VPMINSW Y9, Y5, Y5
-	VMOVUPS 160(AX), Y9
+	VMOVUPS 32(R8), Y9
 	VPSRAW  $0x0f, Y9, Y10
 	VPSRLW  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDW  each_ff81<>+0(SB), Y9, Y9
 	VPMINSW Y9, Y6, Y6
-	VMOVUPS 192(AX), Y9
+	VMOVUPS 64(R8), Y9
 	VPSRAW  $0x0f, Y9, Y10
 	VPSRLW  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDW  each_ff81<>+0(SB), Y9, Y9
 	VPMINSW Y9, Y7, Y7
-	VMOVUPS 224(AX), Y9
+	VMOVUPS 96(R8), Y9
 	VPSRAW  $0x0f, Y9, Y10
 	VPSRLW  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDW  each_ff81<>+0(SB), Y9, Y9
 	VPMINSW Y9, Y8, Y8
-	ADDQ    $+256, AX
-	ADDQ    $-128, CX
-	CMPQ    CX, $+112
-	JGE     blocks_2
+	VMOVUPS (R9), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_ff81<>+0(SB), Y9, Y9
+	VPMINSW Y9, Y0, Y0
+	VMOVUPS 32(R9), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_ff81<>+0(SB), Y9, Y9
+	VPMINSW Y9, Y2, Y2
+	VMOVUPS 64(R9), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_ff81<>+0(SB), Y9, Y9
+	VPMINSW Y9, Y3, Y3
+	VMOVUPS 96(R9), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_ff81<>+0(SB), Y9, Y9
+	VPMINSW Y9, Y4, Y4
+	VMOVUPS (DI), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_ff81<>+0(SB), Y9, Y9
+	VPMINSW Y9, Y5, Y5
+	VMOVUPS 32(DI), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_ff81<>+0(SB), Y9, Y9
+	VPMINSW Y9, Y6, Y6
+	VMOVUPS 64(DI), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_ff81<>+0(SB), Y9, Y9
+	VPMINSW Y9, Y7, Y7
+	VMOVUPS 96(DI), Y9
+	VPSRAW  $0x0f, Y9, Y10
+	VPSRLW  $0x01, Y10, Y10
+	VPXOR   Y10, Y9, Y9
+	VPADDW  each_ff81<>+0(SB), Y9, Y9
+	VPMINSW Y9, Y8, Y8
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R9
+	ADDQ    $+128, DI
+	CMPQ    SI, BX
+	JLT     blocks_2
 
 after_blocks_2:
 	VPMINSW Y5, Y0, Y0
@@ -7468,9 +10056,13 @@ after_blocks_2:
 	VPMINSW Y4, Y2, Y2
 	VPMINSW Y2, Y0, Y0
 	VPMINSW Y0, Y1, Y1
+	MOVQ    DX, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, AX
+	SUBQ    DX, CX
 
 after_long_2:
-	CMPQ CX, $+0
+	CMPQ CX, $+16
 	JLE  after_singles_2
 
 singles_2:
@@ -7482,7 +10074,7 @@ singles_2:
 	VPMINSW Y0, Y1, Y1
 	ADDQ    $+32, AX
 	ADDQ    $-16, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+16
 	JGT     singles_2
 
 after_singles_2:
@@ -7566,17 +10158,18 @@ TEXT ·reduceFMinBF16AVX512(SB), NOSPLIT, $16-18
 	VMOVAPS      Z1, Z4
 	CMPQ         CX, $+32
 	JLT          not_vectors
-	ADDQ         $-32, CX
 	MOVQ         CX, DX
 	SHLQ         $0x01, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Z5
+	VMOVUPS      -64(BX), Z5
 	VPMAXSW      Z5, Z2, Z2
 	VPMINSW      Z5, Z3, Z3
 	VPMAXUW      Z5, Z4, Z4
-	CMPQ         CX, $+96
+	CMPQ         CX, $+512
 	JLT          after_long
+	MOVQ         CX, DX
+	ANDQ         $-512, DX
 	VMOVAPS      Z1, Z5
 	VMOVAPS      Z1, Z6
 	VMOVAPS      Z1, Z7
@@ -7588,31 +10181,96 @@ TEXT ·reduceFMinBF16AVX512(SB), NOSPLIT, $16-18
 	VMOVAPS      Z1, Z13
 	VMOVAPS      Z1, Z14
 	VMOVAPS      Z1, Z15
-	CMPQ         CX, $+96
-	JLT          after_blocks
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x01, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks
 	PCALIGN      $+32
 
 blocks:
-	VMOVUPS (AX), Z16
+	VMOVUPS (SI), Z16
 	VPMAXSW Z16, Z1, Z1
 	VPMINSW Z16, Z8, Z8
 	VPMAXUW Z16, Z12, Z12
-	VMOVUPS 64(AX), Z16
+	VMOVUPS 64(SI), Z16
 	VPMAXSW Z16, Z5, Z5
 	VPMINSW Z16, Z9, Z9
 	VPMAXUW Z16, Z13, Z13
-	VMOVUPS 128(AX), Z16
+	VMOVUPS 128(SI), Z16
 	VPMAXSW Z16, Z6, Z6
 	VPMINSW Z16, Z10, Z10
 	VPMAXUW Z16, Z14, Z14
-	VMOVUPS 192(AX), Z16
+	VMOVUPS 192(SI), Z16
 	VPMAXSW Z16, Z7, Z7
 	VPMINSW Z16, Z11, Z11
 	VPMAXUW Z16, Z15, Z15
-	ADDQ    $+256, AX
-	ADDQ    $-128, CX
-	CMPQ    CX, $+96
-	JGE     blocks
+	VMOVUPS (R8), Z16
+	VPMAXSW Z16, Z1, Z1
+	VPMINSW Z16, Z8, Z8
+	VPMAXUW Z16, Z12, Z12
+	VMOVUPS 64(R8), Z16
+	VPMAXSW Z16, Z5, Z5
+	VPMINSW Z16, Z9, Z9
+	VPMAXUW Z16, Z13, Z13
+	VMOVUPS 128(R8), Z16
+	VPMAXSW Z16, Z6, Z6
+	VPMINSW Z16, Z10, Z10
+	VPMAXUW Z16, Z14, Z14
+	VMOVUPS 192(R8), Z16
+	VPMAXSW Z16, Z7, Z7
+	VPMINSW Z16, Z11, Z11
+	VPMAXUW Z16, Z15, Z15
+	VMOVUPS (R9), Z16
+	VPMAXSW Z16, Z1, Z1
+	VPMINSW Z16, Z8, Z8
+	VPMAXUW Z16, Z12, Z12
+	VMOVUPS 64(R9), Z16
+	VPMAXSW Z16, Z5, Z5
+	VPMINSW Z16, Z9, Z9
+	VPMAXUW Z16, Z13, Z13
+	VMOVUPS 128(R9), Z16
+	VPMAXSW Z16, Z6, Z6
+	VPMINSW Z16, Z10, Z10
+	VPMAXUW Z16, Z14, Z14
+	VMOVUPS 192(R9), Z16
+	VPMAXSW Z16, Z7, Z7
+	VPMINSW Z16, Z11, Z11
+	VPMAXUW Z16, Z15, Z15
+	VMOVUPS (DI), Z16
+	VPMAXSW Z16, Z1, Z1
+	VPMINSW Z16, Z8, Z8
+	VPMAXUW Z16, Z12, Z12
+	VMOVUPS 64(DI), Z16
+	VPMAXSW Z16, Z5, Z5
+	VPMINSW Z16, Z9, Z9
+	VPMAXUW Z16, Z13, Z13
+	VMOVUPS 128(DI), Z16
+	VPMAXSW Z16, Z6, Z6
+	VPMINSW Z16, Z10, Z10
+	VPMAXUW Z16, Z14, Z14
+	VMOVUPS 192(DI), Z16
+	VPMAXSW Z16, Z7, Z7
+	VPMINSW Z16, Z11, Z11
+	VPMAXUW Z16, Z15, Z15
+	ADDQ    $+256, SI
+	ADDQ    $+256, R8
+	ADDQ    $+256, R9
+	ADDQ    $+256, DI
+	CMPQ    SI, BX
+	JLT     blocks
 
 after_blocks:
 	VPMAXSW Z6, Z1, Z1
@@ -7627,9 +10285,13 @@ after_blocks:
 	VPMAXUW Z15, Z13, Z5
 	VPMAXUW Z5, Z1, Z1
 	VPMAXUW Z1, Z4, Z4
+	MOVQ    DX, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, AX
+	SUBQ    DX, CX
 
 after_long:
-	CMPQ CX, $+0
+	CMPQ CX, $+32
 	JLE  after_singles
 
 singles:
@@ -7639,7 +10301,7 @@ singles:
 	VPMAXUW Z1, Z4, Z4
 	ADDQ    $+64, AX
 	ADDQ    $-32, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+32
 	JGT     singles
 
 after_singles:
@@ -7715,19 +10377,20 @@ in_doubt:
 	VPADDW       Z0, Z2, Z2
 	CMPQ         CX, $+32
 	JLT          not_vectors_2
-	ADDQ         $-32, CX
 	MOVQ         CX, DX
 	SHLQ         $0x01, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Z3
+	VMOVUPS      -64(BX), Z3
 	VPSRAW       $0x0f, Z3, Z4
 	VPSRLW       $0x01, Z4, Z4
 	VPXORD       Z4, Z3, Z3
 	VPADDW       Z0, Z3, Z3
 	VPMINSW      Z3, Z2, Z2
-	CMPQ         CX, $+224
+	CMPQ         CX, $+512
 	JLT          after_long_2
+	MOVQ         CX, DX
+	ANDQ         $-512, DX
 	VPSRAW       $0x0f, Z1, Z3
 	VPSRLW       $0x01, Z3, Z3
 	VPXORD       Z3, Z1, Z1
@@ -7739,63 +10402,128 @@ in_doubt:
 	VMOVAPS      Z1, Z7
 	VMOVAPS      Z1, Z8
 	VMOVAPS      Z1, Z9
-	CMPQ         CX, $+224
-	JLT          after_blocks_2
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x01, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks_2
 	PCALIGN      $+32
 
 blocks_2:
-	VMOVUPS (AX), Z10
+	VMOVUPS (SI), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
 	VPMINSW Z10, Z1, Z1
-	VMOVUPS 64(AX), Z10
+	VMOVUPS 64(SI), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
 	VPMINSW Z10, Z3, Z3
-	VMOVUPS 128(AX), Z10
+	VMOVUPS 128(SI), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
 	VPMINSW Z10, Z4, Z4
-	VMOVUPS 192(AX), Z10
+	VMOVUPS 192(SI), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
 	VPMINSW Z10, Z5, Z5
-	VMOVUPS 256(AX), Z10
+	VMOVUPS (R8), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
 	VPMINSW Z10, Z6, Z6
-	VMOVUPS 320(AX), Z10
+	VMOVUPS 64(R8), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
 	VPMINSW Z10, Z7, Z7
-	VMOVUPS 384(AX), Z10
+	VMOVUPS 128(R8), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
 	VPMINSW Z10, Z8, Z8
-	VMOVUPS 448(AX), Z10
+	VMOVUPS 192(R8), Z10
 	VPSRAW  $0x0f, Z10, Z11
 	VPSRLW  $0x01, Z11, Z11
 	VPXORD  Z11, Z10, Z10
 	VPADDW  Z0, Z10, Z10
 	VPMINSW Z10, Z9, Z9
-	ADDQ    $+512, AX
-	ADDQ    $-256, CX
-	CMPQ    CX, $+224
-	JGE     blocks_2
+	VMOVUPS (R9), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMINSW Z10, Z1, Z1
+	VMOVUPS 64(R9), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMINSW Z10, Z3, Z3
+	VMOVUPS 128(R9), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMINSW Z10, Z4, Z4
+	VMOVUPS 192(R9), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMINSW Z10, Z5, Z5
+	VMOVUPS (DI), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMINSW Z10, Z6, Z6
+	VMOVUPS 64(DI), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMINSW Z10, Z7, Z7
+	VMOVUPS 128(DI), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMINSW Z10, Z8, Z8
+	VMOVUPS 192(DI), Z10
+	VPSRAW  $0x0f, Z10, Z11
+	VPSRLW  $0x01, Z11, Z11
+	VPXORD  Z11, Z10, Z10
+	VPADDW  Z0, Z10, Z10
+	VPMINSW Z10, Z9, Z9
+	ADDQ    $+256, SI
+	ADDQ    $+256, R8
+	ADDQ    $+256, R9
+	ADDQ    $+256, DI
+	CMPQ    SI, BX
+	JLT     blocks_2
 
 after_blocks_2:
 	VPMINSW Z6, Z1, Z1
@@ -7806,9 +10534,13 @@ after_blocks_2:
 	VPMINSW Z5, Z3, Z3
 	VPMINSW Z3, Z1, Z1
 	VPMINSW Z1, Z2, Z2
+	MOVQ    DX, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, AX
+	SUBQ    DX, CX
 
 after_long_2:
-	CMPQ CX, $+0
+	CMPQ CX, $+32
 	JLE  after_singles_2
 
 singles_2:
@@ -7820,7 +10552,7 @@ singles_2:
 	VPMINSW Z1, Z2, Z2
 	ADDQ    $+64, AX
 	ADDQ    $-32, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+32
 	JGT     singles_2
 
 after_singles_2:
@@ -7886,16 +10618,17 @@ TEXT ·reduceMaxF32AVX2(SB), NOSPLIT, $16-20
 	VMOVAPS      Y0, Y2
 	CMPQ         CX, $+8
 	JLT          not_vectors
-	ADDQ         $-8, CX
 	MOVQ         CX, DX
 	SHLQ         $0x02, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Y3
+	VMOVUPS      -32(BX), Y3
 	VMAXPS       Y1, Y3, Y1
 	VADDPS       Y3, Y2, Y2
-	CMPQ         CX, $+24
+	CMPQ         CX, $+128
 	JLT          after_long
+	MOVQ         CX, DX
+	ANDQ         $-128, DX
 	VMOVAPS      Y0, Y3
 	VMOVAPS      Y0, Y4
 	VMOVAPS      Y0, Y5
@@ -7903,40 +10636,105 @@ TEXT ·reduceMaxF32AVX2(SB), NOSPLIT, $16-20
 	VMOVAPS      Y0, Y7
 	VMOVAPS      Y0, Y8
 	VMOVAPS      Y0, Y9
-	CMPQ         CX, $+24
-	JLT          after_blocks
+	VMOVAPS      Y0, Y10
+	VMOVAPS      Y0, Y11
+	VMOVAPS      Y0, Y12
+	VMOVAPS      Y0, Y13
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x02, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x02, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x02, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks
 	PCALIGN      $+32
 
 blocks:
-	VMOVUPS (AX), Y10
-	VMAXPS  Y0, Y10, Y0
-	VADDPS  Y10, Y6, Y6
-	VMOVUPS 32(AX), Y10
-	VMAXPS  Y3, Y10, Y3
-	VADDPS  Y10, Y7, Y7
-	VMOVUPS 64(AX), Y10
-	VMAXPS  Y4, Y10, Y4
-	VADDPS  Y10, Y8, Y8
-	VMOVUPS 96(AX), Y10
-	VMAXPS  Y5, Y10, Y5
-	VADDPS  Y10, Y9, Y9
-	ADDQ    $+128, AX
-	ADDQ    $-32, CX
-	CMPQ    CX, $+24
-	JGE     blocks
+	VMOVUPS (SI), Y14
+	VMAXPS  Y0, Y14, Y0
+	VADDPS  Y14, Y8, Y8
+	VMOVUPS 32(SI), Y14
+	VMAXPS  Y3, Y14, Y3
+	VADDPS  Y14, Y9, Y9
+	VMOVUPS 64(SI), Y14
+	VMAXPS  Y4, Y14, Y4
+	VADDPS  Y14, Y10, Y10
+	VMOVUPS 96(SI), Y14
+	VMAXPS  Y5, Y14, Y5
+	VADDPS  Y14, Y11, Y11
+	VMOVUPS (R8), Y14
+	VMAXPS  Y6, Y14, Y6
+	VADDPS  Y14, Y12, Y12
+	VMOVUPS 32(R8), Y14
+	VMAXPS  Y7, Y14, Y7
+	VADDPS  Y14, Y13, Y13
+	VMOVUPS 64(R8), Y14
+	VMAXPS  Y0, Y14, Y0
+	VADDPS  Y14, Y8, Y8
+	VMOVUPS 96(R8), Y14
+	VMAXPS  Y3, Y14, Y3
+	VADDPS  Y14, Y9, Y9
+	VMOVUPS (R9), Y14
+	VMAXPS  Y4, Y14, Y4
+	VADDPS  Y14, Y10, Y10
+	VMOVUPS 32(R9), Y14
+	VMAXPS  Y5, Y14, Y5
+	VADDPS  Y14, Y11, Y11
+	VMOVUPS 64(R9), Y14
+	VMAXPS  Y6, Y14, Y6
+	VADDPS  Y14, Y12, Y12
+	VMOVUPS 96(R9), Y14
+	VMAXPS  Y7, Y14, Y7
+	VADDPS  Y14, Y13, Y13
+	VMOVUPS (DI), Y14
+	VMAXPS  Y0, Y14, Y0
+	VADDPS  Y14, Y8, Y8
+	VMOVUPS 32(DI), Y14
+	VMAXPS  Y3, Y14, Y3
+	VADDPS  Y14, Y9, Y9
+	VMOVUPS 64(DI), Y14
+	VMAXPS  Y4, Y14, Y4
+	VADDPS  Y14, Y10, Y10
+	VMOVUPS 96(DI), Y14
+	VMAXPS  Y5, Y14, Y5
+	VADDPS  Y14, Y11, Y11
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R9
+	ADDQ    $+128, DI
+	CMPQ    SI, BX
+	JLT     blocks
 
 after_blocks:
-	VMAXPS Y0, Y4, Y0
-	VMAXPS Y3, Y5, Y3
+	VMAXPS Y0, Y5, Y0
+	VMAXPS Y3, Y6, Y3
+	VMAXPS Y4, Y7, Y4
 	VMAXPS Y0, Y3, Y0
+	VMAXPS Y0, Y4, Y0
 	VMAXPS Y1, Y0, Y1
-	VADDPS Y8, Y6, Y0
-	VADDPS Y9, Y7, Y3
+	VADDPS Y11, Y8, Y0
+	VADDPS Y12, Y9, Y3
+	VADDPS Y13, Y10, Y4
 	VADDPS Y3, Y0, Y0
+	VADDPS Y4, Y0, Y0
 	VADDPS Y0, Y2, Y2
+	MOVQ   DX, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, AX
+	SUBQ   DX, CX
 
 after_long:
-	CMPQ CX, $+0
+	CMPQ CX, $+8
 	JLE  after_singles
 
 singles:
@@ -7945,7 +10743,7 @@ singles:
 	VADDPS  Y0, Y2, Y2
 	ADDQ    $+32, AX
 	ADDQ    $-8, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+8
 	JGT     singles
 
 after_singles:
@@ -8026,17 +10824,18 @@ in_doubt:
 	VMOVAPS      Y0, Y3
 	CMPQ         CX, $+8
 	JLT          not_vectors_2
-	ADDQ         $-8, CX
 	MOVQ         CX, DX
 	SHLQ         $0x02, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Y4
+	VMOVUPS      -32(BX), Y4
 	VPMAXSD      Y4, Y1, Y1
 	VPMINSD      Y4, Y2, Y2
 	VPMAXUD      Y4, Y3, Y3
-	CMPQ         CX, $+24
+	CMPQ         CX, $+128
 	JLT          after_long_2
+	MOVQ         CX, DX
+	ANDQ         $-128, DX
 	VMOVAPS      Y0, Y4
 	VMOVAPS      Y0, Y5
 	VMOVAPS      Y0, Y6
@@ -8048,31 +10847,96 @@ in_doubt:
 	VMOVAPS      Y0, Y12
 	VMOVAPS      Y0, Y13
 	VMOVAPS      Y0, Y14
-	CMPQ         CX, $+24
-	JLT          after_blocks_2
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x02, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x02, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x02, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks_2
 	PCALIGN      $+32
 
 blocks_2:
-	VMOVUPS (AX), Y15
+	VMOVUPS (SI), Y15
 	VPMAXSD Y15, Y0, Y0
 	VPMINSD Y15, Y7, Y7
 	VPMAXUD Y15, Y11, Y11
-	VMOVUPS 32(AX), Y15
+	VMOVUPS 32(SI), Y15
 	VPMAXSD Y15, Y4, Y4
 	VPMINSD Y15, Y8, Y8
 	VPMAXUD Y15, Y12, Y12
-	VMOVUPS 64(AX), Y15
+	VMOVUPS 64(SI), Y15
 	VPMAXSD Y15, Y5, Y5
 	VPMINSD Y15, Y9, Y9
 	VPMAXUD Y15, Y13, Y13
-	VMOVUPS 96(AX), Y15
+	VMOVUPS 96(SI), Y15
 	VPMAXSD Y15, Y6, Y6
 	VPMINSD Y15, Y10, Y10
 	VPMAXUD Y15, Y14, Y14
-	ADDQ    $+128, AX
-	ADDQ    $-32, CX
-	CMPQ    CX, $+24
-	JGE     blocks_2
+	VMOVUPS (R8), Y15
+	VPMAXSD Y15, Y0, Y0
+	VPMINSD Y15, Y7, Y7
+	VPMAXUD Y15, Y11, Y11
+	VMOVUPS 32(R8), Y15
+	VPMAXSD Y15, Y4, Y4
+	VPMINSD Y15, Y8, Y8
+	VPMAXUD Y15, Y12, Y12
+	VMOVUPS 64(R8), Y15
+	VPMAXSD Y15, Y5, Y5
+	VPMINSD Y15, Y9, Y9
+	VPMAXUD Y15, Y13, Y13
+	VMOVUPS 96(R8), Y15
+	VPMAXSD Y15, Y6, Y6
+	VPMINSD Y15, Y10, Y10
+	VPMAXUD Y15, Y14, Y14
+	VMOVUPS (R9), Y15
+	VPMAXSD Y15, Y0, Y0
+	VPMINSD Y15, Y7, Y7
+	VPMAXUD Y15, Y11, Y11
+	VMOVUPS 32(R9), Y15
+	VPMAXSD Y15, Y4, Y4
+	VPMINSD Y15, Y8, Y8
+	VPMAXUD Y15, Y12, Y12
+	VMOVUPS 64(R9), Y15
+	VPMAXSD Y15, Y5, Y5
+	VPMINSD Y15, Y9, Y9
+	VPMAXUD Y15, Y13, Y13
+	VMOVUPS 96(R9), Y15
+	VPMAXSD Y15, Y6, Y6
+	VPMINSD Y15, Y10, Y10
+	VPMAXUD Y15, Y14, Y14
+	VMOVUPS (DI), Y15
+	VPMAXSD Y15, Y0, Y0
+	VPMINSD Y15, Y7, Y7
+	VPMAXUD Y15, Y11, Y11
+	VMOVUPS 32(DI), Y15
+	VPMAXSD Y15, Y4, Y4
+	VPMINSD Y15, Y8, Y8
+	VPMAXUD Y15, Y12, Y12
+	VMOVUPS 64(DI), Y15
+	VPMAXSD Y15, Y5, Y5
+	VPMINSD Y15, Y9, Y9
+	VPMAXUD Y15, Y13, Y13
+	VMOVUPS 96(DI), Y15
+	VPMAXSD Y15, Y6, Y6
+	VPMINSD Y15, Y10, Y10
+	VPMAXUD Y15, Y14, Y14
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R9
+	ADDQ    $+128, DI
+	CMPQ    SI, BX
+	JLT     blocks_2
 
 after_blocks_2:
 	VPMAXSD Y5, Y0, Y0
@@ -8087,9 +10951,13 @@ after_blocks_2:
 	VPMAXUD Y14, Y12, Y4
 	VPMAXUD Y4, Y0, Y0
 	VPMAXUD Y0, Y3, Y3
+	MOVQ    DX, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, AX
+	SUBQ    DX, CX
 
 after_long_2:
-	CMPQ CX, $+0
+	CMPQ CX, $+8
 	JLE  after_singles_2
 
 singles_2:
@@ -8099,7 +10967,7 @@ singles_2:
 	VPMAXUD Y0, Y3, Y3
 	ADDQ    $+32, AX
 	ADDQ    $-8, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+8
 	JGT     singles_2
 
 after_singles_2:
@@ -8182,16 +11050,17 @@ TEXT ·reduceMaxF32AVX512(SB), NOSPLIT, $16-20
 	VMOVAPS      Z0, Z2
 	CMPQ         CX, $+16
 	JLT          not_vectors
-	ADDQ         $-16, CX
 	MOVQ         CX, DX
 	SHLQ         $0x02, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Z3
+	VMOVUPS      -64(BX), Z3
 	VMAXPS       Z1, Z3, Z1
 	VADDPS       Z3, Z2, Z2
-	CMPQ         CX, $+48
+	CMPQ         CX, $+256
 	JLT          after_long
+	MOVQ         CX, DX
+	ANDQ         $-256, DX
 	VMOVAPS      Z0, Z3
 	VMOVAPS      Z0, Z4
 	VMOVAPS      Z0, Z5
@@ -8199,40 +11068,105 @@ TEXT ·reduceMaxF32AVX512(SB), NOSPLIT, $16-20
 	VMOVAPS      Z0, Z7
 	VMOVAPS      Z0, Z8
 	VMOVAPS      Z0, Z9
-	CMPQ         CX, $+48
-	JLT          after_blocks
+	VMOVAPS      Z0, Z10
+	VMOVAPS      Z0, Z11
+	VMOVAPS      Z0, Z12
+	VMOVAPS      Z0, Z13
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x02, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x02, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x02, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks
 	PCALIGN      $+32
 
 blocks:
-	VMOVUPS (AX), Z10
-	VMAXPS  Z0, Z10, Z0
-	VADDPS  Z10, Z6, Z6
-	VMOVUPS 64(AX), Z10
-	VMAXPS  Z3, Z10, Z3
-	VADDPS  Z10, Z7, Z7
-	VMOVUPS 128(AX), Z10
-	VMAXPS  Z4, Z10, Z4
-	VADDPS  Z10, Z8, Z8
-	VMOVUPS 192(AX), Z10
-	VMAXPS  Z5, Z10, Z5
-	VADDPS  Z10, Z9, Z9
-	ADDQ    $+256, AX
-	ADDQ    $-64, CX
-	CMPQ    CX, $+48
-	JGE     blocks
+	VMOVUPS (SI), Z14
+	VMAXPS  Z0, Z14, Z0
+	VADDPS  Z14, Z8, Z8
+	VMOVUPS 64(SI), Z14
+	VMAXPS  Z3, Z14, Z3
+	VADDPS  Z14, Z9, Z9
+	VMOVUPS 128(SI), Z14
+	VMAXPS  Z4, Z14, Z4
+	VADDPS  Z14, Z10, Z10
+	VMOVUPS 192(SI), Z14
+	VMAXPS  Z5, Z14, Z5
+	VADDPS  Z14, Z11, Z11
+	VMOVUPS (R8), Z14
+	VMAXPS  Z6, Z14, Z6
+	VADDPS  Z14, Z12, Z12
+	VMOVUPS 64(R8), Z14
+	VMAXPS  Z7, Z14, Z7
+	VADDPS  Z14, Z13, Z13
+	VMOVUPS 128(R8), Z14
+	VMAXPS  Z0, Z14, Z0
+	VADDPS  Z14, Z8, Z8
+	VMOVUPS 192(R8), Z14
+	VMAXPS  Z3, Z14, Z3
+	VADDPS  Z14, Z9, Z9
+	VMOVUPS (R9), Z14
+	VMAXPS  Z4, Z14, Z4
+	VADDPS  Z14, Z10, Z10
+	VMOVUPS 64(R9), Z14
+	VMAXPS  Z5, Z14, Z5
+	VADDPS  Z14, Z11, Z11
+	VMOVUPS 128(R9), Z14
+	VMAXPS  Z6, Z14, Z6
+	VADDPS  Z14, Z12, Z12
+	VMOVUPS 192(R9), Z14
+	VMAXPS  Z7, Z14, Z7
+	VADDPS  Z14, Z13, Z13
+	VMOVUPS (DI), Z14
+	VMAXPS  Z0, Z14, Z0
+	VADDPS  Z14, Z8, Z8
+	VMOVUPS 64(DI), Z14
+	VMAXPS  Z3, Z14, Z3
+	VADDPS  Z14, Z9, Z9
+	VMOVUPS 128(DI), Z14
+	VMAXPS  Z4, Z14, Z4
+	VADDPS  Z14, Z10, Z10
+	VMOVUPS 192(DI), Z14
+	VMAXPS  Z5, Z14, Z5
+	VADDPS  Z14, Z11, Z11
+	ADDQ    $+256, SI
+	ADDQ    $+256, R8
+	ADDQ    $+256, R9
+	ADDQ    $+256, DI
+	CMPQ    SI, BX
+	JLT     blocks
 
 after_blocks:
-	VMAXPS Z0, Z4, Z0
-	VMAXPS Z3, Z5, Z3
+	VMAXPS Z0, Z5, Z0
+	VMAXPS Z3, Z6, Z3
+	VMAXPS Z4, Z7, Z4
 	VMAXPS Z0, Z3, Z0
+	VMAXPS Z0, Z4, Z0
 	VMAXPS Z1, Z0, Z1
-	VADDPS Z8, Z6, Z0
-	VADDPS Z9, Z7, Z3
+	VADDPS Z11, Z8, Z0
+	VADDPS Z12, Z9, Z3
+	VADDPS Z13, Z10, Z4
 	VADDPS Z3, Z0, Z0
+	VADDPS Z4, Z0, Z0
 	VADDPS Z0, Z2, Z2
+	MOVQ   DX, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, AX
+	SUBQ   DX, CX
 
 after_long:
-	CMPQ CX, $+0
+	CMPQ CX, $+16
 	JLE  after_singles
 
 singles:
@@ -8241,7 +11175,7 @@ singles:
 	VADDPS  Z0, Z2, Z2
 	ADDQ    $+64, AX
 	ADDQ    $-16, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+16
 	JGT     singles
 
 after_singles:
@@ -8314,17 +11248,18 @@ in_doubt:
 	VMOVAPS      Z0, Z3
 	CMPQ         CX, $+16
 	JLT          not_vectors_2
-	ADDQ         $-16, CX
 	MOVQ         CX, DX
 	SHLQ         $0x02, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Z4
+	VMOVUPS      -64(BX), Z4
 	VPMAXSD      Z4, Z1, Z1
 	VPMINSD      Z4, Z2, Z2
 	VPMAXUD      Z4, Z3, Z3
-	CMPQ         CX, $+48
+	CMPQ         CX, $+256
 	JLT          after_long_2
+	MOVQ         CX, DX
+	ANDQ         $-256, DX
 	VMOVAPS      Z0, Z4
 	VMOVAPS      Z0, Z5
 	VMOVAPS      Z0, Z6
@@ -8336,31 +11271,96 @@ in_doubt:
 	VMOVAPS      Z0, Z12
 	VMOVAPS      Z0, Z13
 	VMOVAPS      Z0, Z14
-	CMPQ         CX, $+48
-	JLT          after_blocks_2
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x02, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x02, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x02, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks_2
 	PCALIGN      $+32
 
 blocks_2:
-	VMOVUPS (AX), Z15
+	VMOVUPS (SI), Z15
 	VPMAXSD Z15, Z0, Z0
 	VPMINSD Z15, Z7, Z7
 	VPMAXUD Z15, Z11, Z11
-	VMOVUPS 64(AX), Z15
+	VMOVUPS 64(SI), Z15
 	VPMAXSD Z15, Z4, Z4
 	VPMINSD Z15, Z8, Z8
 	VPMAXUD Z15, Z12, Z12
-	VMOVUPS 128(AX), Z15
+	VMOVUPS 128(SI), Z15
 	VPMAXSD Z15, Z5, Z5
 	VPMINSD Z15, Z9, Z9
 	VPMAXUD Z15, Z13, Z13
-	VMOVUPS 192(AX), Z15
+	VMOVUPS 192(SI), Z15
 	VPMAXSD Z15, Z6, Z6
 	VPMINSD Z15, Z10, Z10
 	VPMAXUD Z15, Z14, Z14
-	ADDQ    $+256, AX
-	ADDQ    $-64, CX
-	CMPQ    CX, $+48
-	JGE     blocks_2
+	VMOVUPS (R8), Z15
+	VPMAXSD Z15, Z0, Z0
+	VPMINSD Z15, Z7, Z7
+	VPMAXUD Z15, Z11, Z11
+	VMOVUPS 64(R8), Z15
+	VPMAXSD Z15, Z4, Z4
+	VPMINSD Z15, Z8, Z8
+	VPMAXUD Z15, Z12, Z12
+	VMOVUPS 128(R8), Z15
+	VPMAXSD Z15, Z5, Z5
+	VPMINSD Z15, Z9, Z9
+	VPMAXUD Z15, Z13, Z13
+	VMOVUPS 192(R8), Z15
+	VPMAXSD Z15, Z6, Z6
+	VPMINSD Z15, Z10, Z10
+	VPMAXUD Z15, Z14, Z14
+	VMOVUPS (R9), Z15
+	VPMAXSD Z15, Z0, Z0
+	VPMINSD Z15, Z7, Z7
+	VPMAXUD Z15, Z11, Z11
+	VMOVUPS 64(R9), Z15
+	VPMAXSD Z15, Z4, Z4
+	VPMINSD Z15, Z8, Z8
+	VPMAXUD Z15, Z12, Z12
+	VMOVUPS 128(R9), Z15
+	VPMAXSD Z15, Z5, Z5
+	VPMINSD Z15, Z9, Z9
+	VPMAXUD Z15, Z13, Z13
+	VMOVUPS 192(R9), Z15
+	VPMAXSD Z15, Z6, Z6
+	VPMINSD Z15, Z10, Z10
+	VPMAXUD Z15, Z14, Z14
+	VMOVUPS (DI), Z15
+	VPMAXSD Z15, Z0, Z0
+	VPMINSD Z15, Z7, Z7
+	VPMAXUD Z15, Z11, Z11
+	VMOVUPS 64(DI), Z15
+	VPMAXSD Z15, Z4, Z4
+	VPMINSD Z15, Z8, Z8
+	VPMAXUD Z15, Z12, Z12
+	VMOVUPS 128(DI), Z15
+	VPMAXSD Z15, Z5, Z5
+	VPMINSD Z15, Z9, Z9
+	VPMAXUD Z15, Z13, Z13
+	VMOVUPS 192(DI), Z15
+	VPMAXSD Z15, Z6, Z6
+	VPMINSD Z15, Z10, Z10
+	VPMAXUD Z15, Z14, Z14
+	ADDQ    $+256, SI
+	ADDQ    $+256, R8
+	ADDQ    $+256, R9
+	ADDQ    $+256, DI
+	CMPQ    SI, BX
+	JLT     blocks_2
 
 after_blocks_2:
 	VPMAXSD Z5, Z0, Z0
@@ -8375,9 +11375,13 @@ after_blocks_2:
 	VPMAXUD Z14, Z12, Z4
 	VPMAXUD Z4, Z0, Z0
 	VPMAXUD Z0, Z3, Z3
+	MOVQ    DX, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, AX
+	SUBQ    DX, CX
 
 after_long_2:
-	CMPQ CX, $+0
+	CMPQ CX, $+16
 	JLE  after_singles_2
 
 singles_2:
@@ -8387,7 +11391,7 @@ singles_2:
 	VPMAXUD Z0, Z3, Z3
 	ADDQ    $+64, AX
 	ADDQ    $-16, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+16
 	JGT     singles_2
 
 after_singles_2:
@@ -8459,77 +11463,142 @@ wide:
 // func reduceMaxF64AVX2(x uintptr, n int) (result float64)
 // Requires: AVX, AVX2
 TEXT ·reduceMaxF64AVX2(SB), NOSPLIT, $16-24
-	VXORPS  X0, X0, X0
-	VMOVUPS each_fff0000000000001<>+0(SB), Y1
+	VXORPS X0, X0, X0
 
 	// The bare instruction.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
-	VBROADCASTSD (AX), Y2
-	VMOVAPS      Y2, Y3
-	VMOVAPS      Y2, Y4
+	VBROADCASTSD (AX), Y1
+	VMOVAPS      Y1, Y2
+	VMOVAPS      Y1, Y3
 	CMPQ         CX, $+4
 	JLT          not_vectors
-	ADDQ         $-4, CX
 	MOVQ         CX, DX
 	SHLQ         $0x03, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Y5
-	VMAXPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
-	CMPQ         CX, $+12
+	VMOVUPS      -32(BX), Y4
+	VMAXPD       Y2, Y4, Y2
+	VADDPD       Y4, Y3, Y3
+	CMPQ         CX, $+64
 	JLT          after_long
-	VMOVAPS      Y2, Y5
-	VMOVAPS      Y2, Y6
-	VMOVAPS      Y2, Y7
-	VMOVAPS      Y2, Y8
-	VMOVAPS      Y2, Y9
-	VMOVAPS      Y2, Y10
-	VMOVAPS      Y2, Y11
-	CMPQ         CX, $+12
-	JLT          after_blocks
+	MOVQ         CX, DX
+	ANDQ         $-64, DX
+	VMOVAPS      Y1, Y4
+	VMOVAPS      Y1, Y5
+	VMOVAPS      Y1, Y6
+	VMOVAPS      Y1, Y7
+	VMOVAPS      Y1, Y8
+	VMOVAPS      Y1, Y9
+	VMOVAPS      Y1, Y10
+	VMOVAPS      Y1, Y11
+	VMOVAPS      Y1, Y12
+	VMOVAPS      Y1, Y13
+	VMOVAPS      Y1, Y14
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x03, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x03, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x03, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks
 	PCALIGN      $+32
 
 blocks:
-	VMOVUPS (AX), Y12
-	VMAXPD  Y2, Y12, Y2
-	VADDPD  Y12, Y8, Y8
-	VMOVUPS 32(AX), Y12
-	VMAXPD  Y5, Y12, Y5
-	VADDPD  Y12, Y9, Y9
-	VMOVUPS 64(AX), Y12
-	VMAXPD  Y6, Y12, Y6
-	VADDPD  Y12, Y10, Y10
-	VMOVUPS 96(AX), Y12
-	VMAXPD  Y7, Y12, Y7
-	VADDPD  Y12, Y11, Y11
-	ADDQ    $+128, AX
-	ADDQ    $-16, CX
-	CMPQ    CX, $+12
-	JGE     blocks
+	VMOVUPS (SI), Y15
+	VMAXPD  Y1, Y15, Y1
+	VADDPD  Y15, Y9, Y9
+	VMOVUPS 32(SI), Y15
+	VMAXPD  Y4, Y15, Y4
+	VADDPD  Y15, Y10, Y10
+	VMOVUPS 64(SI), Y15
+	VMAXPD  Y5, Y15, Y5
+	VADDPD  Y15, Y11, Y11
+	VMOVUPS 96(SI), Y15
+	VMAXPD  Y6, Y15, Y6
+	VADDPD  Y15, Y12, Y12
+	VMOVUPS (R8), Y15
+	VMAXPD  Y7, Y15, Y7
+	VADDPD  Y15, Y13, Y13
+	VMOVUPS 32(R8), Y15
+	VMAXPD  Y8, Y15, Y8
+	VADDPD  Y15, Y14, Y14
+	VMOVUPS 64(R8), Y15
+	VMAXPD  Y1, Y15, Y1
+	VADDPD  Y15, Y9, Y9
+	VMOVUPS 96(R8), Y15
+	VMAXPD  Y4, Y15, Y4
+	VADDPD  Y15, Y10, Y10
+	VMOVUPS (R9), Y15
+	VMAXPD  Y5, Y15, Y5
+	VADDPD  Y15, Y11, Y11
+	VMOVUPS 32(R9), Y15
+	VMAXPD  Y6, Y15, Y6
+	VADDPD  Y15, Y12, Y12
+	VMOVUPS 64(R9), Y15
+	VMAXPD  Y7, Y15, Y7
+	VADDPD  Y15, Y13, Y13
+	VMOVUPS 96(R9), Y15
+	VMAXPD  Y8, Y15, Y8
+	VADDPD  Y15, Y14, Y14
+	VMOVUPS (DI), Y15
+	VMAXPD  Y1, Y15, Y1
+	VADDPD  Y15, Y9, Y9
+	VMOVUPS 32(DI), Y15
+	VMAXPD  Y4, Y15, Y4
+	VADDPD  Y15, Y10, Y10
+	VMOVUPS 64(DI), Y15
+	VMAXPD  Y5, Y15, Y5
+	VADDPD  Y15, Y11, Y11
+	VMOVUPS 96(DI), Y15
+	VMAXPD  Y6, Y15, Y6
+	VADDPD  Y15, Y12, Y12
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R9
+	ADDQ    $+128, DI
+	CMPQ    SI, BX
+	JLT     blocks
 
 after_blocks:
-	VMAXPD Y2, Y6, Y2
-	VMAXPD Y5, Y7, Y5
-	VMAXPD Y2, Y5, Y2
-	VMAXPD Y3, Y2, Y3
-	VADDPD Y10, Y8, Y2
-	VADDPD Y11, Y9, Y5
-	VADDPD Y5, Y2, Y2
-	VADDPD Y2, Y4, Y4
+	VMAXPD Y1, Y6, Y1
+	VMAXPD Y4, Y7, Y4
+	VMAXPD Y5, Y8, Y5
+	VMAXPD Y1, Y4, Y1
+	VMAXPD Y1, Y5, Y1
+	VMAXPD Y2, Y1, Y2
+	VADDPD Y12, Y9, Y1
+	VADDPD Y13, Y10, Y4
+	VADDPD Y14, Y11, Y5
+	VADDPD Y4, Y1, Y1
+	VADDPD Y5, Y1, Y1
+	VADDPD Y1, Y3, Y3
+	MOVQ   DX, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, AX
+	SUBQ   DX, CX
 
 after_long:
-	CMPQ CX, $+0
+	CMPQ CX, $+4
 	JLE  after_singles
 
 singles:
-	VMOVUPS (AX), Y2
-	VMAXPD  Y3, Y2, Y3
-	VADDPD  Y2, Y4, Y4
+	VMOVUPS (AX), Y1
+	VMAXPD  Y2, Y1, Y2
+	VADDPD  Y1, Y3, Y3
 	ADDQ    $+32, AX
 	ADDQ    $-4, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+4
 	JGT     singles
 
 after_singles:
@@ -8538,51 +11607,51 @@ after_singles:
 not_vectors:
 	LEAQ         (SP), DX
 	MOVQ         CX, (DX)
-	VBROADCASTSD (DX), Y5
-	VPCMPGTQ     lanes_9faa97d3b4156425<>+0(SB), Y5, Y5
-	VMOVAPS      Y0, Y6
+	VBROADCASTSD (DX), Y4
+	VPCMPGTQ     lanes_9faa97d3b4156425<>+0(SB), Y4, Y4
+	VMOVAPS      Y0, Y5
 	MOVQ         CX, DX
 	SHLQ         $0x03, DX
 	ADDQ         DX, AX
 	TESTQ        $+1, CX
 	JEQ          after_load1
 	ADDQ         $-8, AX
-	VMOVSD       (AX), X7
-	VPUNPCKLQDQ  X6, X7, X6
+	VMOVSD       (AX), X6
+	VPUNPCKLQDQ  X5, X6, X5
 
 after_load1:
 	TESTQ       $+2, CX
 	JEQ         after_load2
 	ADDQ        $-16, AX
-	VMOVUPS     (AX), X7
-	VINSERTF128 $0x01, X6, Y7, Y6
+	VMOVUPS     (AX), X6
+	VINSERTF128 $0x01, X5, Y6, Y5
 
 after_load2:
-	VBLENDVPS Y5, Y6, Y2, Y2
-	VMAXPD    Y3, Y2, Y3
-	VADDPD    Y2, Y4, Y4
+	VBLENDVPS Y4, Y5, Y1, Y1
+	VMAXPD    Y2, Y1, Y2
+	VADDPD    Y1, Y3, Y3
 
 after_vectors:
-	VCMPPD       $0x03, Y4, Y4, Y2
-	VORPS        Y2, Y3, Y2
-	VEXTRACTF128 $0x01, Y2, X3
-	VMAXPD       Y3, Y2, Y4
-	VMAXPD       Y2, Y3, Y5
-	VANDPS       Y5, Y4, Y4
-	VCMPPD       $0x03, Y3, Y2, Y2
-	VORPS        Y2, Y4, Y2
-	VUNPCKHPD    X2, X2, X3
-	VMAXPD       Y3, Y2, Y4
-	VMAXPD       Y2, Y3, Y5
-	VANDPS       Y5, Y4, Y4
-	VCMPPD       $0x03, Y3, Y2, Y2
-	VORPS        Y2, Y4, Y2
-	VMOVSD       X2, result+16(FP)
-	VBROADCASTSD X2, Y2
-	VCMPPD       $0x03, Y2, Y2, Y3
-	VPCMPEQQ     each_8000000000000000<>+0(SB), Y2, Y2
-	VPOR         Y2, Y3, Y2
-	VPMOVMSKB    Y2, AX
+	VCMPPD       $0x03, Y3, Y3, Y1
+	VORPS        Y1, Y2, Y1
+	VEXTRACTF128 $0x01, Y1, X2
+	VMAXPD       Y2, Y1, Y3
+	VMAXPD       Y1, Y2, Y4
+	VANDPS       Y4, Y3, Y3
+	VCMPPD       $0x03, Y2, Y1, Y1
+	VORPS        Y1, Y3, Y1
+	VUNPCKHPD    X1, X1, X2
+	VMAXPD       Y2, Y1, Y3
+	VMAXPD       Y1, Y2, Y4
+	VANDPS       Y4, Y3, Y3
+	VCMPPD       $0x03, Y2, Y1, Y1
+	VORPS        Y1, Y3, Y1
+	VMOVSD       X1, result+16(FP)
+	VBROADCASTSD X1, Y1
+	VCMPPD       $0x03, Y1, Y1, Y2
+	VPCMPEQQ     each_8000000000000000<>+0(SB), Y1, Y1
+	VPOR         Y1, Y2, Y1
+	VPMOVMSKB    Y1, AX
 	TESTL        AX, AX
 	JNE          in_doubt
 	JMP          settled
@@ -8591,137 +11660,215 @@ in_doubt:
 	// Integer keys.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
-	VBROADCASTSD (AX), Y2
-	VPCMPGTQ     Y2, Y0, Y3
-	VPSRLQ       $0x01, Y3, Y3
-	VPXOR        Y3, Y2, Y3
-	VPADDQ       Y1, Y3, Y3
+	VBROADCASTSD (AX), Y1
+	VPCMPGTQ     Y1, Y0, Y2
+	VPSRLQ       $0x01, Y2, Y2
+	VPXOR        Y2, Y1, Y2
+	VPADDQ       each_fff0000000000001<>+0(SB), Y2, Y2
 	CMPQ         CX, $+4
 	JLT          not_vectors_2
-	ADDQ         $-4, CX
 	MOVQ         CX, DX
 	SHLQ         $0x03, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Y4
-	VPCMPGTQ     Y4, Y0, Y5
-	VPSRLQ       $0x01, Y5, Y5
-	VPXOR        Y5, Y4, Y4
-	VPADDQ       Y1, Y4, Y4
-	VPCMPGTQ     Y4, Y3, Y5
-	VPBLENDVB    Y5, Y3, Y4, Y3
-	CMPQ         CX, $+28
-	JLT          after_long_2
-	VPCMPGTQ     Y2, Y0, Y4
+	VMOVUPS      -32(BX), Y3
+	VPCMPGTQ     Y3, Y0, Y4
 	VPSRLQ       $0x01, Y4, Y4
-	VPXOR        Y4, Y2, Y2
-	VPADDQ       Y1, Y2, Y2
-	VMOVAPS      Y2, Y4
-	VMOVAPS      Y2, Y5
-	VMOVAPS      Y2, Y6
-	VMOVAPS      Y2, Y7
-	VMOVAPS      Y2, Y8
-	VMOVAPS      Y2, Y9
-	VMOVAPS      Y2, Y10
-	CMPQ         CX, $+28
-	JLT          after_blocks_2
+	VPXOR        Y4, Y3, Y3
+	VPADDQ       each_fff0000000000001<>+0(SB), Y3, Y3
+	VPCMPGTQ     Y3, Y2, Y4
+	VPBLENDVB    Y4, Y2, Y3, Y2
+	CMPQ         CX, $+64
+	JLT          after_long_2
+	MOVQ         CX, DX
+	ANDQ         $-64, DX
+	VPCMPGTQ     Y1, Y0, Y3
+	VPSRLQ       $0x01, Y3, Y3
+	VPXOR        Y3, Y1, Y1
+	VPADDQ       each_fff0000000000001<>+0(SB), Y1, Y1
+	VMOVAPS      Y1, Y3
+	VMOVAPS      Y1, Y4
+	VMOVAPS      Y1, Y5
+	VMOVAPS      Y1, Y6
+	VMOVAPS      Y1, Y7
+	VMOVAPS      Y1, Y8
+	VMOVAPS      Y1, Y9
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x03, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x03, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x03, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks_2
 	PCALIGN      $+32
 
 blocks_2:
-	VMOVUPS   (AX), Y11
-	VPCMPGTQ  Y11, Y0, Y12
-	VPSRLQ    $0x01, Y12, Y12
-	VPXOR     Y12, Y11, Y11
-	VPADDQ    Y1, Y11, Y11
-	VPCMPGTQ  Y11, Y2, Y12
-	VPBLENDVB Y12, Y2, Y11, Y2
-	VMOVUPS   32(AX), Y11
-	VPCMPGTQ  Y11, Y0, Y12
-	VPSRLQ    $0x01, Y12, Y12
-	VPXOR     Y12, Y11, Y11
-	VPADDQ    Y1, Y11, Y11
-	VPCMPGTQ  Y11, Y4, Y12
-	VPBLENDVB Y12, Y4, Y11, Y4
-	VMOVUPS   64(AX), Y11
-	VPCMPGTQ  Y11, Y0, Y12
-	VPSRLQ    $0x01, Y12, Y12
-	VPXOR     Y12, Y11, Y11
-	VPADDQ    Y1, Y11, Y11
-	VPCMPGTQ  Y11, Y5, Y12
-	VPBLENDVB Y12, Y5, Y11, Y5
-	VMOVUPS   96(AX), Y11
-	VPCMPGTQ  Y11, Y0, Y12
-	VPSRLQ    $0x01, Y12, Y12
-	VPXOR     Y12, Y11, Y11
-	VPADDQ    Y1, Y11, Y11
-	VPCMPGTQ  Y11, Y6, Y12
-	VPBLENDVB Y12, Y6, Y11, Y6
-	VMOVUPS   128(AX), Y11
-	VPCMPGTQ  Y11, Y0, Y12
-	VPSRLQ    $0x01, Y12, Y12
-	VPXOR     Y12, Y11, Y11
-	VPADDQ    Y1, Y11, Y11
-	VPCMPGTQ  Y11, Y7, Y12
-	VPBLENDVB Y12, Y7, Y11, Y7
-	VMOVUPS   160(AX), Y11
-	VPCMPGTQ  Y11, Y0, Y12
-	VPSRLQ    $0x01, Y12, Y12
-	VPXOR     Y12, Y11, Y11
-	VPADDQ    Y1, Y11, Y11
-	VPCMPGTQ  Y11, Y8, Y12
-	VPBLENDVB Y12, Y8, Y11, Y8
-	VMOVUPS   192(AX), Y11
-	VPCMPGTQ  Y11, Y0, Y12
-	VPSRLQ    $0x01, Y12, Y12
-	VPXOR     Y12, Y11, Y11
-	VPADDQ    Y1, Y11, Y11
-	VPCMPGTQ  Y11, Y9, Y12
-	VPBLENDVB Y12, Y9, Y11, Y9
-	VMOVUPS   224(AX), Y11
-	VPCMPGTQ  Y11, Y0, Y12
-	VPSRLQ    $0x01, Y12, Y12
-	VPXOR     Y12, Y11, Y11
-	VPADDQ    Y1, Y11, Y11
-	VPCMPGTQ  Y11, Y10, Y12
-	VPBLENDVB Y12, Y10, Y11, Y10
-	ADDQ      $+256, AX
-	ADDQ      $-32, CX
-	CMPQ      CX, $+28
-	JGE       blocks_2
+	VMOVUPS   (SI), Y10
+	VPCMPGTQ  Y10, Y0, Y11
+	VPSRLQ    $0x01, Y11, Y11
+	VPXOR     Y11, Y10, Y10
+	VPADDQ    each_fff0000000000001<>+0(SB), Y10, Y10
+	VPCMPGTQ  Y10, Y1, Y11
+	VPBLENDVB Y11, Y1, Y10, Y1
+	VMOVUPS   32(SI), Y10
+	VPCMPGTQ  Y10, Y0, Y11
+	VPSRLQ    $0x01, Y11, Y11
+	VPXOR     Y11, Y10, Y10
+	VPADDQ    each_fff0000000000001<>+0(SB), Y10, Y10
+	VPCMPGTQ  Y10, Y3, Y11
+	VPBLENDVB Y11, Y3, Y10, Y3
+	VMOVUPS   64(SI), Y10
+	VPCMPGTQ  Y10, Y0, Y11
+	VPSRLQ    $0x01, Y11, Y11
+	VPXOR     Y11, Y10, Y10
+	VPADDQ    each_fff0000000000001<>+0(SB), Y10, Y10
+	VPCMPGTQ  Y10, Y4, Y11
+	VPBLENDVB Y11, Y4, Y10, Y4
+	VMOVUPS   96(SI), Y10
+	VPCMPGTQ  Y10, Y0, Y11
+	VPSRLQ    $0x01, Y11, Y11
+	VPXOR     Y11, Y10, Y10
+	VPADDQ    each_fff0000000000001<>+0(SB), Y10, Y10
+	VPCMPGTQ  Y10, Y5, Y11
+	VPBLENDVB Y11, Y5, Y10, Y5
+	VMOVUPS   (R8), Y10
+	VPCMPGTQ  Y10, Y0, Y11
+	VPSRLQ    $0x01, Y11, Y11
+	VPXOR     Y11, Y10, Y10
+	VPADDQ    each_fff0000000000001<>+0(SB), Y10, Y10
+	VPCMPGTQ  Y10, Y6, Y11
+	VPBLENDVB Y11, Y6, Y10, Y6
+	VMOVUPS   32(R8), Y10
+	VPCMPGTQ  Y10, Y0, Y11
+	VPSRLQ    $0x01, Y11, Y11
+	VPXOR     Y11, Y10, Y10
+	VPADDQ    each_fff0000000000001<>+0(SB), Y10, Y10
+	VPCMPGTQ  Y10, Y7, Y11
+	VPBLENDVB Y11, Y7, Y10, Y7
+	VMOVUPS   64(R8), Y10
+	VPCMPGTQ  Y10, Y0, Y11
+	VPSRLQ    $0x01, Y11, Y11
+	VPXOR     Y11, Y10, Y10
+	VPADDQ    each_fff0000000000001<>+0(SB), Y10, Y10
+	VPCMPGTQ  Y10, Y8, Y11
+	VPBLENDVB Y11, Y8, Y10, Y8
+	VMOVUPS   96(R8), Y10
+	VPCMPGTQ  Y10, Y0, Y11
+	VPSRLQ    $0x01, Y11, Y11
+	VPXOR     Y11, Y10, Y10
+	VPADDQ    each_fff0000000000001<>+0(SB), Y10, Y10
+	VPCMPGTQ  Y10, Y9, Y11
+	VPBLENDVB Y11, Y9, Y10, Y9
+	VMOVUPS   (R9), Y10
+	VPCMPGTQ  Y10, Y0, Y11
+	VPSRLQ    $0x01, Y11, Y11
+	VPXOR     Y11, Y10, Y10
+	VPADDQ    each_fff0000000000001<>+0(SB), Y10, Y10
+	VPCMPGTQ  Y10, Y1, Y11
+	VPBLENDVB Y11, Y1, Y10, Y1
+	VMOVUPS   32(R9), Y10
+	VPCMPGTQ  Y10, Y0, Y11
+	VPSRLQ    $0x01, Y11, Y11
+	VPXOR     Y11, Y10, Y10
+	VPADDQ    each_fff0000000000001<>+0(SB), Y10, Y10
+	VPCMPGTQ  Y10, Y3, Y11
+	VPBLENDVB Y11, Y3, Y10, Y3
+	VMOVUPS   64(R9), Y10
+	VPCMPGTQ  Y10, Y0, Y11
+	VPSRLQ    $0x01, Y11, Y11
+	VPXOR     Y11, Y10, Y10
+	VPADDQ    each_fff0000000000001<>+0(SB), Y10, Y10
+	VPCMPGTQ  Y10, Y4, Y11
+	VPBLENDVB Y11, Y4, Y10, Y4
+	VMOVUPS   96(R9), Y10
+	VPCMPGTQ  Y10, Y0, Y11
+	VPSRLQ    $0x01, Y11, Y11
+	VPXOR     Y11, Y10, Y10
+	VPADDQ    each_fff0000000000001<>+0(SB), Y10, Y10
+	VPCMPGTQ  Y10, Y5, Y11
+	VPBLENDVB Y11, Y5, Y10, Y5
+	VMOVUPS   (DI), Y10
+	VPCMPGTQ  Y10, Y0, Y11
+	VPSRLQ    $0x01, Y11, Y11
+	VPXOR     Y11, Y10, Y10
+	VPADDQ    each_fff0000000000001<>+0(SB), Y10, Y10
+	VPCMPGTQ  Y10, Y6, Y11
+	VPBLENDVB Y11, Y6, Y10, Y6
+	VMOVUPS   32(DI), Y10
+	VPCMPGTQ  Y10, Y0, Y11
+	VPSRLQ    $0x01, Y11, Y11
+	VPXOR     Y11, Y10, Y10
+	VPADDQ    each_fff0000000000001<>+0(SB), Y10, Y10
+	VPCMPGTQ  Y10, Y7, Y11
+	VPBLENDVB Y11, Y7, Y10, Y7
+	VMOVUPS   64(DI), Y10
+	VPCMPGTQ  Y10, Y0, Y11
+	VPSRLQ    $0x01, Y11, Y11
+	VPXOR     Y11, Y10, Y10
+	VPADDQ    each_fff0000000000001<>+0(SB), Y10, Y10
+	VPCMPGTQ  Y10, Y8, Y11
+	VPBLENDVB Y11, Y8, Y10, Y8
+	VMOVUPS   96(DI), Y10
+	VPCMPGTQ  Y10, Y0, Y11
+	VPSRLQ    $0x01, Y11, Y11
+	VPXOR     Y11, Y10, Y10
+	VPADDQ    each_fff0000000000001<>+0(SB), Y10, Y10
+	VPCMPGTQ  Y10, Y9, Y11
+	VPBLENDVB Y11, Y9, Y10, Y9
+	ADDQ      $+128, SI
+	ADDQ      $+128, R8
+	ADDQ      $+128, R9
+	ADDQ      $+128, DI
+	CMPQ      SI, BX
+	JLT       blocks_2
 
 after_blocks_2:
-	VPCMPGTQ  Y7, Y2, Y11
+	VPCMPGTQ  Y6, Y1, Y10
+	VPCMPGTQ  Y7, Y3, Y11
 	VPCMPGTQ  Y8, Y4, Y12
 	VPCMPGTQ  Y9, Y5, Y13
-	VPCMPGTQ  Y10, Y6, Y14
-	VPBLENDVB Y11, Y2, Y7, Y2
+	VPBLENDVB Y10, Y1, Y6, Y1
+	VPBLENDVB Y11, Y3, Y7, Y3
 	VPBLENDVB Y12, Y4, Y8, Y4
 	VPBLENDVB Y13, Y5, Y9, Y5
-	VPBLENDVB Y14, Y6, Y10, Y6
-	VPCMPGTQ  Y5, Y2, Y7
-	VPCMPGTQ  Y6, Y4, Y8
-	VPBLENDVB Y7, Y2, Y5, Y2
-	VPBLENDVB Y8, Y4, Y6, Y4
-	VPCMPGTQ  Y4, Y2, Y5
-	VPBLENDVB Y5, Y2, Y4, Y2
-	VPCMPGTQ  Y2, Y3, Y4
-	VPBLENDVB Y4, Y3, Y2, Y3
+	VPCMPGTQ  Y4, Y1, Y6
+	VPCMPGTQ  Y5, Y3, Y7
+	VPBLENDVB Y6, Y1, Y4, Y1
+	VPBLENDVB Y7, Y3, Y5, Y3
+	VPCMPGTQ  Y3, Y1, Y4
+	VPBLENDVB Y4, Y1, Y3, Y1
+	VPCMPGTQ  Y1, Y2, Y3
+	VPBLENDVB Y3, Y2, Y1, Y2
+	MOVQ      DX, BX
+	SHLQ      $0x03, BX
+	ADDQ      BX, AX
+	SUBQ      DX, CX
 
 after_long_2:
-	CMPQ CX, $+0
+	CMPQ CX, $+4
 	JLE  after_singles_2
 
 singles_2:
-	VMOVUPS   (AX), Y2
-	VPCMPGTQ  Y2, Y0, Y4
-	VPSRLQ    $0x01, Y4, Y4
-	VPXOR     Y4, Y2, Y2
-	VPADDQ    Y1, Y2, Y2
-	VPCMPGTQ  Y2, Y3, Y4
-	VPBLENDVB Y4, Y3, Y2, Y3
+	VMOVUPS   (AX), Y1
+	VPCMPGTQ  Y1, Y0, Y3
+	VPSRLQ    $0x01, Y3, Y3
+	VPXOR     Y3, Y1, Y1
+	VPADDQ    each_fff0000000000001<>+0(SB), Y1, Y1
+	VPCMPGTQ  Y1, Y2, Y3
+	VPBLENDVB Y3, Y2, Y1, Y2
 	ADDQ      $+32, AX
 	ADDQ      $-4, CX
-	CMPQ      CX, $+0
+	CMPQ      CX, $+4
 	JGT       singles_2
 
 after_singles_2:
@@ -8730,42 +11877,42 @@ after_singles_2:
 not_vectors_2:
 	LEAQ         8(SP), DX
 	MOVQ         CX, (DX)
-	VBROADCASTSD (DX), Y4
-	VPCMPGTQ     lanes_9faa97d3b4156425<>+0(SB), Y4, Y4
-	VMOVAPS      Y0, Y5
+	VBROADCASTSD (DX), Y3
+	VPCMPGTQ     lanes_9faa97d3b4156425<>+0(SB), Y3, Y3
+	VMOVAPS      Y0, Y4
 	MOVQ         CX, DX
 	SHLQ         $0x03, DX
 	ADDQ         DX, AX
 	TESTQ        $+1, CX
 	JEQ          after_load1_2
 	ADDQ         $-8, AX
-	VMOVSD       (AX), X6
-	VPUNPCKLQDQ  X5, X6, X5
+	VMOVSD       (AX), X5
+	VPUNPCKLQDQ  X4, X5, X4
 
 after_load1_2:
 	TESTQ       $+2, CX
 	JEQ         after_load2_2
 	ADDQ        $-16, AX
-	VMOVUPS     (AX), X6
-	VINSERTF128 $0x01, X5, Y6, Y5
+	VMOVUPS     (AX), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
 
 after_load2_2:
-	VBLENDVPS Y4, Y5, Y2, Y2
-	VPCMPGTQ  Y2, Y0, Y4
-	VPSRLQ    $0x01, Y4, Y4
-	VPXOR     Y4, Y2, Y2
-	VPADDQ    Y1, Y2, Y2
-	VPCMPGTQ  Y2, Y3, Y4
-	VPBLENDVB Y4, Y3, Y2, Y3
+	VBLENDVPS Y3, Y4, Y1, Y1
+	VPCMPGTQ  Y1, Y0, Y3
+	VPSRLQ    $0x01, Y3, Y3
+	VPXOR     Y3, Y1, Y1
+	VPADDQ    each_fff0000000000001<>+0(SB), Y1, Y1
+	VPCMPGTQ  Y1, Y2, Y3
+	VPBLENDVB Y3, Y2, Y1, Y2
 
 after_vectors_2:
-	VEXTRACTF128 $0x01, Y3, X2
-	VPCMPGTQ     Y2, Y3, Y4
-	VPBLENDVB    Y4, Y3, Y2, Y2
-	VUNPCKHPD    X2, X2, X3
-	VPCMPGTQ     Y3, Y2, Y4
-	VPBLENDVB    Y4, Y2, Y3, Y2
-	VPSUBQ       Y1, Y2, Y1
+	VEXTRACTF128 $0x01, Y2, X1
+	VPCMPGTQ     Y1, Y2, Y3
+	VPBLENDVB    Y3, Y2, Y1, Y1
+	VUNPCKHPD    X1, X1, X2
+	VPCMPGTQ     Y2, Y1, Y3
+	VPBLENDVB    Y3, Y1, Y2, Y1
+	VPSUBQ       each_fff0000000000001<>+0(SB), Y1, Y1
 	VPCMPGTQ     Y1, Y0, Y0
 	VPSRLQ       $0x01, Y0, Y0
 	VPXOR        Y0, Y1, Y0
@@ -8786,16 +11933,17 @@ TEXT ·reduceMaxF64AVX512(SB), NOSPLIT, $16-24
 	VMOVAPS      Z0, Z2
 	CMPQ         CX, $+8
 	JLT          not_vectors
-	ADDQ         $-8, CX
 	MOVQ         CX, DX
 	SHLQ         $0x03, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Z3
+	VMOVUPS      -64(BX), Z3
 	VMAXPD       Z1, Z3, Z1
 	VADDPD       Z3, Z2, Z2
-	CMPQ         CX, $+24
+	CMPQ         CX, $+128
 	JLT          after_long
+	MOVQ         CX, DX
+	ANDQ         $-128, DX
 	VMOVAPS      Z0, Z3
 	VMOVAPS      Z0, Z4
 	VMOVAPS      Z0, Z5
@@ -8803,40 +11951,105 @@ TEXT ·reduceMaxF64AVX512(SB), NOSPLIT, $16-24
 	VMOVAPS      Z0, Z7
 	VMOVAPS      Z0, Z8
 	VMOVAPS      Z0, Z9
-	CMPQ         CX, $+24
-	JLT          after_blocks
+	VMOVAPS      Z0, Z10
+	VMOVAPS      Z0, Z11
+	VMOVAPS      Z0, Z12
+	VMOVAPS      Z0, Z13
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x03, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x03, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x03, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks
 	PCALIGN      $+32
 
 blocks:
-	VMOVUPS (AX), Z10
-	VMAXPD  Z0, Z10, Z0
-	VADDPD  Z10, Z6, Z6
-	VMOVUPS 64(AX), Z10
-	VMAXPD  Z3, Z10, Z3
-	VADDPD  Z10, Z7, Z7
-	VMOVUPS 128(AX), Z10
-	VMAXPD  Z4, Z10, Z4
-	VADDPD  Z10, Z8, Z8
-	VMOVUPS 192(AX), Z10
-	VMAXPD  Z5, Z10, Z5
-	VADDPD  Z10, Z9, Z9
-	ADDQ    $+256, AX
-	ADDQ    $-32, CX
-	CMPQ    CX, $+24
-	JGE     blocks
+	VMOVUPS (SI), Z14
+	VMAXPD  Z0, Z14, Z0
+	VADDPD  Z14, Z8, Z8
+	VMOVUPS 64(SI), Z14
+	VMAXPD  Z3, Z14, Z3
+	VADDPD  Z14, Z9, Z9
+	VMOVUPS 128(SI), Z14
+	VMAXPD  Z4, Z14, Z4
+	VADDPD  Z14, Z10, Z10
+	VMOVUPS 192(SI), Z14
+	VMAXPD  Z5, Z14, Z5
+	VADDPD  Z14, Z11, Z11
+	VMOVUPS (R8), Z14
+	VMAXPD  Z6, Z14, Z6
+	VADDPD  Z14, Z12, Z12
+	VMOVUPS 64(R8), Z14
+	VMAXPD  Z7, Z14, Z7
+	VADDPD  Z14, Z13, Z13
+	VMOVUPS 128(R8), Z14
+	VMAXPD  Z0, Z14, Z0
+	VADDPD  Z14, Z8, Z8
+	VMOVUPS 192(R8), Z14
+	VMAXPD  Z3, Z14, Z3
+	VADDPD  Z14, Z9, Z9
+	VMOVUPS (R9), Z14
+	VMAXPD  Z4, Z14, Z4
+	VADDPD  Z14, Z10, Z10
+	VMOVUPS 64(R9), Z14
+	VMAXPD  Z5, Z14, Z5
+	VADDPD  Z14, Z11, Z11
+	VMOVUPS 128(R9), Z14
+	VMAXPD  Z6, Z14, Z6
+	VADDPD  Z14, Z12, Z12
+	VMOVUPS 192(R9), Z14
+	VMAXPD  Z7, Z14, Z7
+	VADDPD  Z14, Z13, Z13
+	VMOVUPS (DI), Z14
+	VMAXPD  Z0, Z14, Z0
+	VADDPD  Z14, Z8, Z8
+	VMOVUPS 64(DI), Z14
+	VMAXPD  Z3, Z14, Z3
+	VADDPD  Z14, Z9, Z9
+	VMOVUPS 128(DI), Z14
+	VMAXPD  Z4, Z14, Z4
+	VADDPD  Z14, Z10, Z10
+	VMOVUPS 192(DI), Z14
+	VMAXPD  Z5, Z14, Z5
+	VADDPD  Z14, Z11, Z11
+	ADDQ    $+256, SI
+	ADDQ    $+256, R8
+	ADDQ    $+256, R9
+	ADDQ    $+256, DI
+	CMPQ    SI, BX
+	JLT     blocks
 
 after_blocks:
-	VMAXPD Z0, Z4, Z0
-	VMAXPD Z3, Z5, Z3
+	VMAXPD Z0, Z5, Z0
+	VMAXPD Z3, Z6, Z3
+	VMAXPD Z4, Z7, Z4
 	VMAXPD Z0, Z3, Z0
+	VMAXPD Z0, Z4, Z0
 	VMAXPD Z1, Z0, Z1
-	VADDPD Z8, Z6, Z0
-	VADDPD Z9, Z7, Z3
+	VADDPD Z11, Z8, Z0
+	VADDPD Z12, Z9, Z3
+	VADDPD Z13, Z10, Z4
 	VADDPD Z3, Z0, Z0
+	VADDPD Z4, Z0, Z0
 	VADDPD Z0, Z2, Z2
+	MOVQ   DX, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, AX
+	SUBQ   DX, CX
 
 after_long:
-	CMPQ CX, $+0
+	CMPQ CX, $+8
 	JLE  after_singles
 
 singles:
@@ -8845,7 +12058,7 @@ singles:
 	VADDPD  Z0, Z2, Z2
 	ADDQ    $+64, AX
 	ADDQ    $-8, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+8
 	JGT     singles
 
 after_singles:
@@ -8911,17 +12124,18 @@ in_doubt:
 	VMOVAPS      Z0, Z3
 	CMPQ         CX, $+8
 	JLT          not_vectors_2
-	ADDQ         $-8, CX
 	MOVQ         CX, DX
 	SHLQ         $0x03, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Z4
+	VMOVUPS      -64(BX), Z4
 	VPMAXSQ      Z4, Z1, Z1
 	VPMINSQ      Z4, Z2, Z2
 	VPMAXUQ      Z4, Z3, Z3
-	CMPQ         CX, $+24
+	CMPQ         CX, $+128
 	JLT          after_long_2
+	MOVQ         CX, DX
+	ANDQ         $-128, DX
 	VMOVAPS      Z0, Z4
 	VMOVAPS      Z0, Z5
 	VMOVAPS      Z0, Z6
@@ -8933,31 +12147,96 @@ in_doubt:
 	VMOVAPS      Z0, Z12
 	VMOVAPS      Z0, Z13
 	VMOVAPS      Z0, Z14
-	CMPQ         CX, $+24
-	JLT          after_blocks_2
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x03, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x03, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x03, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks_2
 	PCALIGN      $+32
 
 blocks_2:
-	VMOVUPS (AX), Z15
+	VMOVUPS (SI), Z15
 	VPMAXSQ Z15, Z0, Z0
 	VPMINSQ Z15, Z7, Z7
 	VPMAXUQ Z15, Z11, Z11
-	VMOVUPS 64(AX), Z15
+	VMOVUPS 64(SI), Z15
 	VPMAXSQ Z15, Z4, Z4
 	VPMINSQ Z15, Z8, Z8
 	VPMAXUQ Z15, Z12, Z12
-	VMOVUPS 128(AX), Z15
+	VMOVUPS 128(SI), Z15
 	VPMAXSQ Z15, Z5, Z5
 	VPMINSQ Z15, Z9, Z9
 	VPMAXUQ Z15, Z13, Z13
-	VMOVUPS 192(AX), Z15
+	VMOVUPS 192(SI), Z15
 	VPMAXSQ Z15, Z6, Z6
 	VPMINSQ Z15, Z10, Z10
 	VPMAXUQ Z15, Z14, Z14
-	ADDQ    $+256, AX
-	ADDQ    $-32, CX
-	CMPQ    CX, $+24
-	JGE     blocks_2
+	VMOVUPS (R8), Z15
+	VPMAXSQ Z15, Z0, Z0
+	VPMINSQ Z15, Z7, Z7
+	VPMAXUQ Z15, Z11, Z11
+	VMOVUPS 64(R8), Z15
+	VPMAXSQ Z15, Z4, Z4
+	VPMINSQ Z15, Z8, Z8
+	VPMAXUQ Z15, Z12, Z12
+	VMOVUPS 128(R8), Z15
+	VPMAXSQ Z15, Z5, Z5
+	VPMINSQ Z15, Z9, Z9
+	VPMAXUQ Z15, Z13, Z13
+	VMOVUPS 192(R8), Z15
+	VPMAXSQ Z15, Z6, Z6
+	VPMINSQ Z15, Z10, Z10
+	VPMAXUQ Z15, Z14, Z14
+	VMOVUPS (R9), Z15
+	VPMAXSQ Z15, Z0, Z0
+	VPMINSQ Z15, Z7, Z7
+	VPMAXUQ Z15, Z11, Z11
+	VMOVUPS 64(R9), Z15
+	VPMAXSQ Z15, Z4, Z4
+	VPMINSQ Z15, Z8, Z8
+	VPMAXUQ Z15, Z12, Z12
+	VMOVUPS 128(R9), Z15
+	VPMAXSQ Z15, Z5, Z5
+	VPMINSQ Z15, Z9, Z9
+	VPMAXUQ Z15, Z13, Z13
+	VMOVUPS 192(R9), Z15
+	VPMAXSQ Z15, Z6, Z6
+	VPMINSQ Z15, Z10, Z10
+	VPMAXUQ Z15, Z14, Z14
+	VMOVUPS (DI), Z15
+	VPMAXSQ Z15, Z0, Z0
+	VPMINSQ Z15, Z7, Z7
+	VPMAXUQ Z15, Z11, Z11
+	VMOVUPS 64(DI), Z15
+	VPMAXSQ Z15, Z4, Z4
+	VPMINSQ Z15, Z8, Z8
+	VPMAXUQ Z15, Z12, Z12
+	VMOVUPS 128(DI), Z15
+	VPMAXSQ Z15, Z5, Z5
+	VPMINSQ Z15, Z9, Z9
+	VPMAXUQ Z15, Z13, Z13
+	VMOVUPS 192(DI), Z15
+	VPMAXSQ Z15, Z6, Z6
+	VPMINSQ Z15, Z10, Z10
+	VPMAXUQ Z15, Z14, Z14
+	ADDQ    $+256, SI
+	ADDQ    $+256, R8
+	ADDQ    $+256, R9
+	ADDQ    $+256, DI
+	CMPQ    SI, BX
+	JLT     blocks_2
 
 after_blocks_2:
 	VPMAXSQ Z5, Z0, Z0
@@ -8972,9 +12251,13 @@ after_blocks_2:
 	VPMAXUQ Z14, Z12, Z4
 	VPMAXUQ Z4, Z0, Z0
 	VPMAXUQ Z0, Z3, Z3
+	MOVQ    DX, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, AX
+	SUBQ    DX, CX
 
 after_long_2:
-	CMPQ CX, $+0
+	CMPQ CX, $+8
 	JLE  after_singles_2
 
 singles_2:
@@ -8984,7 +12267,7 @@ singles_2:
 	VPMAXUQ Z0, Z3, Z3
 	ADDQ    $+64, AX
 	ADDQ    $-8, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+8
 	JGT     singles_2
 
 after_singles_2:
@@ -9063,17 +12346,18 @@ TEXT ·reduceMaxF16AVX2(SB), NOSPLIT, $8-18
 	VMOVAPS      Y0, Y3
 	CMPQ         CX, $+16
 	JLT          not_vectors
-	ADDQ         $-16, CX
 	MOVQ         CX, DX
 	SHLQ         $0x01, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Y4
+	VMOVUPS      -32(BX), Y4
 	VPMAXSW      Y4, Y1, Y1
 	VPMINSW      Y4, Y2, Y2
 	VPMAXUW      Y4, Y3, Y3
-	CMPQ         CX, $+48
+	CMPQ         CX, $+256
 	JLT          after_long
+	MOVQ         CX, DX
+	ANDQ         $-256, DX
 	VMOVAPS      Y0, Y4
 	VMOVAPS      Y0, Y5
 	VMOVAPS      Y0, Y6
@@ -9085,31 +12369,96 @@ TEXT ·reduceMaxF16AVX2(SB), NOSPLIT, $8-18
 	VMOVAPS      Y0, Y12
 	VMOVAPS      Y0, Y13
 	VMOVAPS      Y0, Y14
-	CMPQ         CX, $+48
-	JLT          after_blocks
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x01, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks
 	PCALIGN      $+32
 
 blocks:
-	VMOVUPS (AX), Y15
+	VMOVUPS (SI), Y15
 	VPMAXSW Y15, Y0, Y0
 	VPMINSW Y15, Y7, Y7
 	VPMAXUW Y15, Y11, Y11
-	VMOVUPS 32(AX), Y15
+	VMOVUPS 32(SI), Y15
 	VPMAXSW Y15, Y4, Y4
 	VPMINSW Y15, Y8, Y8
 	VPMAXUW Y15, Y12, Y12
-	VMOVUPS 64(AX), Y15
+	VMOVUPS 64(SI), Y15
 	VPMAXSW Y15, Y5, Y5
 	VPMINSW Y15, Y9, Y9
 	VPMAXUW Y15, Y13, Y13
-	VMOVUPS 96(AX), Y15
+	VMOVUPS 96(SI), Y15
 	VPMAXSW Y15, Y6, Y6
 	VPMINSW Y15, Y10, Y10
 	VPMAXUW Y15, Y14, Y14
-	ADDQ    $+128, AX
-	ADDQ    $-64, CX
-	CMPQ    CX, $+48
-	JGE     blocks
+	VMOVUPS (R8), Y15
+	VPMAXSW Y15, Y0, Y0
+	VPMINSW Y15, Y7, Y7
+	VPMAXUW Y15, Y11, Y11
+	VMOVUPS 32(R8), Y15
+	VPMAXSW Y15, Y4, Y4
+	VPMINSW Y15, Y8, Y8
+	VPMAXUW Y15, Y12, Y12
+	VMOVUPS 64(R8), Y15
+	VPMAXSW Y15, Y5, Y5
+	VPMINSW Y15, Y9, Y9
+	VPMAXUW Y15, Y13, Y13
+	VMOVUPS 96(R8), Y15
+	VPMAXSW Y15, Y6, Y6
+	VPMINSW Y15, Y10, Y10
+	VPMAXUW Y15, Y14, Y14
+	VMOVUPS (R9), Y15
+	VPMAXSW Y15, Y0, Y0
+	VPMINSW Y15, Y7, Y7
+	VPMAXUW Y15, Y11, Y11
+	VMOVUPS 32(R9), Y15
+	VPMAXSW Y15, Y4, Y4
+	VPMINSW Y15, Y8, Y8
+	VPMAXUW Y15, Y12, Y12
+	VMOVUPS 64(R9), Y15
+	VPMAXSW Y15, Y5, Y5
+	VPMINSW Y15, Y9, Y9
+	VPMAXUW Y15, Y13, Y13
+	VMOVUPS 96(R9), Y15
+	VPMAXSW Y15, Y6, Y6
+	VPMINSW Y15, Y10, Y10
+	VPMAXUW Y15, Y14, Y14
+	VMOVUPS (DI), Y15
+	VPMAXSW Y15, Y0, Y0
+	VPMINSW Y15, Y7, Y7
+	VPMAXUW Y15, Y11, Y11
+	VMOVUPS 32(DI), Y15
+	VPMAXSW Y15, Y4, Y4
+	VPMINSW Y15, Y8, Y8
+	VPMAXUW Y15, Y12, Y12
+	VMOVUPS 64(DI), Y15
+	VPMAXSW Y15, Y5, Y5
+	VPMINSW Y15, Y9, Y9
+	VPMAXUW Y15, Y13, Y13
+	VMOVUPS 96(DI), Y15
+	VPMAXSW Y15, Y6, Y6
+	VPMINSW Y15, Y10, Y10
+	VPMAXUW Y15, Y14, Y14
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R9
+	ADDQ    $+128, DI
+	CMPQ    SI, BX
+	JLT     blocks
 
 after_blocks:
 	VPMAXSW Y5, Y0, Y0
@@ -9124,9 +12473,13 @@ after_blocks:
 	VPMAXUW Y14, Y12, Y4
 	VPMAXUW Y4, Y0, Y0
 	VPMAXUW Y0, Y3, Y3
+	MOVQ    DX, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, AX
+	SUBQ    DX, CX
 
 after_long:
-	CMPQ CX, $+0
+	CMPQ CX, $+16
 	JLE  after_singles
 
 singles:
@@ -9136,7 +12489,7 @@ singles:
 	VPMAXUW Y0, Y3, Y3
 	ADDQ    $+32, AX
 	ADDQ    $-16, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+16
 	JGT     singles
 
 after_singles:
@@ -9230,17 +12583,18 @@ TEXT ·reduceMaxF16AVX512(SB), NOSPLIT, $8-18
 	VMOVAPS      Z0, Z3
 	CMPQ         CX, $+32
 	JLT          not_vectors
-	ADDQ         $-32, CX
 	MOVQ         CX, DX
 	SHLQ         $0x01, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Z4
+	VMOVUPS      -64(BX), Z4
 	VPMAXSW      Z4, Z1, Z1
 	VPMINSW      Z4, Z2, Z2
 	VPMAXUW      Z4, Z3, Z3
-	CMPQ         CX, $+96
+	CMPQ         CX, $+512
 	JLT          after_long
+	MOVQ         CX, DX
+	ANDQ         $-512, DX
 	VMOVAPS      Z0, Z4
 	VMOVAPS      Z0, Z5
 	VMOVAPS      Z0, Z6
@@ -9252,31 +12606,96 @@ TEXT ·reduceMaxF16AVX512(SB), NOSPLIT, $8-18
 	VMOVAPS      Z0, Z12
 	VMOVAPS      Z0, Z13
 	VMOVAPS      Z0, Z14
-	CMPQ         CX, $+96
-	JLT          after_blocks
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x01, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks
 	PCALIGN      $+32
 
 blocks:
-	VMOVUPS (AX), Z15
+	VMOVUPS (SI), Z15
 	VPMAXSW Z15, Z0, Z0
 	VPMINSW Z15, Z7, Z7
 	VPMAXUW Z15, Z11, Z11
-	VMOVUPS 64(AX), Z15
+	VMOVUPS 64(SI), Z15
 	VPMAXSW Z15, Z4, Z4
 	VPMINSW Z15, Z8, Z8
 	VPMAXUW Z15, Z12, Z12
-	VMOVUPS 128(AX), Z15
+	VMOVUPS 128(SI), Z15
 	VPMAXSW Z15, Z5, Z5
 	VPMINSW Z15, Z9, Z9
 	VPMAXUW Z15, Z13, Z13
-	VMOVUPS 192(AX), Z15
+	VMOVUPS 192(SI), Z15
 	VPMAXSW Z15, Z6, Z6
 	VPMINSW Z15, Z10, Z10
 	VPMAXUW Z15, Z14, Z14
-	ADDQ    $+256, AX
-	ADDQ    $-128, CX
-	CMPQ    CX, $+96
-	JGE     blocks
+	VMOVUPS (R8), Z15
+	VPMAXSW Z15, Z0, Z0
+	VPMINSW Z15, Z7, Z7
+	VPMAXUW Z15, Z11, Z11
+	VMOVUPS 64(R8), Z15
+	VPMAXSW Z15, Z4, Z4
+	VPMINSW Z15, Z8, Z8
+	VPMAXUW Z15, Z12, Z12
+	VMOVUPS 128(R8), Z15
+	VPMAXSW Z15, Z5, Z5
+	VPMINSW Z15, Z9, Z9
+	VPMAXUW Z15, Z13, Z13
+	VMOVUPS 192(R8), Z15
+	VPMAXSW Z15, Z6, Z6
+	VPMINSW Z15, Z10, Z10
+	VPMAXUW Z15, Z14, Z14
+	VMOVUPS (R9), Z15
+	VPMAXSW Z15, Z0, Z0
+	VPMINSW Z15, Z7, Z7
+	VPMAXUW Z15, Z11, Z11
+	VMOVUPS 64(R9), Z15
+	VPMAXSW Z15, Z4, Z4
+	VPMINSW Z15, Z8, Z8
+	VPMAXUW Z15, Z12, Z12
+	VMOVUPS 128(R9), Z15
+	VPMAXSW Z15, Z5, Z5
+	VPMINSW Z15, Z9, Z9
+	VPMAXUW Z15, Z13, Z13
+	VMOVUPS 192(R9), Z15
+	VPMAXSW Z15, Z6, Z6
+	VPMINSW Z15, Z10, Z10
+	VPMAXUW Z15, Z14, Z14
+	VMOVUPS (DI), Z15
+	VPMAXSW Z15, Z0, Z0
+	VPMINSW Z15, Z7, Z7
+	VPMAXUW Z15, Z11, Z11
+	VMOVUPS 64(DI), Z15
+	VPMAXSW Z15, Z4, Z4
+	VPMINSW Z15, Z8, Z8
+	VPMAXUW Z15, Z12, Z12
+	VMOVUPS 128(DI), Z15
+	VPMAXSW Z15, Z5, Z5
+	VPMINSW Z15, Z9, Z9
+	VPMAXUW Z15, Z13, Z13
+	VMOVUPS 192(DI), Z15
+	VPMAXSW Z15, Z6, Z6
+	VPMINSW Z15, Z10, Z10
+	VPMAXUW Z15, Z14, Z14
+	ADDQ    $+256, SI
+	ADDQ    $+256, R8
+	ADDQ    $+256, R9
+	ADDQ    $+256, DI
+	CMPQ    SI, BX
+	JLT     blocks
 
 after_blocks:
 	VPMAXSW Z5, Z0, Z0
@@ -9291,9 +12710,13 @@ after_blocks:
 	VPMAXUW Z14, Z12, Z4
 	VPMAXUW Z4, Z0, Z0
 	VPMAXUW Z0, Z3, Z3
+	MOVQ    DX, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, AX
+	SUBQ    DX, CX
 
 after_long:
-	CMPQ CX, $+0
+	CMPQ CX, $+32
 	JLE  after_singles
 
 singles:
@@ -9303,7 +12726,7 @@ singles:
 	VPMAXUW Z0, Z3, Z3
 	ADDQ    $+64, AX
 	ADDQ    $-32, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+32
 	JGT     singles
 
 after_singles:
@@ -9386,17 +12809,18 @@ TEXT ·reduceMaxBF16AVX2(SB), NOSPLIT, $8-18
 	VMOVAPS      Y0, Y3
 	CMPQ         CX, $+16
 	JLT          not_vectors
-	ADDQ         $-16, CX
 	MOVQ         CX, DX
 	SHLQ         $0x01, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Y4
+	VMOVUPS      -32(BX), Y4
 	VPMAXSW      Y4, Y1, Y1
 	VPMINSW      Y4, Y2, Y2
 	VPMAXUW      Y4, Y3, Y3
-	CMPQ         CX, $+48
+	CMPQ         CX, $+256
 	JLT          after_long
+	MOVQ         CX, DX
+	ANDQ         $-256, DX
 	VMOVAPS      Y0, Y4
 	VMOVAPS      Y0, Y5
 	VMOVAPS      Y0, Y6
@@ -9408,31 +12832,96 @@ TEXT ·reduceMaxBF16AVX2(SB), NOSPLIT, $8-18
 	VMOVAPS      Y0, Y12
 	VMOVAPS      Y0, Y13
 	VMOVAPS      Y0, Y14
-	CMPQ         CX, $+48
-	JLT          after_blocks
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x01, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks
 	PCALIGN      $+32
 
 blocks:
-	VMOVUPS (AX), Y15
+	VMOVUPS (SI), Y15
 	VPMAXSW Y15, Y0, Y0
 	VPMINSW Y15, Y7, Y7
 	VPMAXUW Y15, Y11, Y11
-	VMOVUPS 32(AX), Y15
+	VMOVUPS 32(SI), Y15
 	VPMAXSW Y15, Y4, Y4
 	VPMINSW Y15, Y8, Y8
 	VPMAXUW Y15, Y12, Y12
-	VMOVUPS 64(AX), Y15
+	VMOVUPS 64(SI), Y15
 	VPMAXSW Y15, Y5, Y5
 	VPMINSW Y15, Y9, Y9
 	VPMAXUW Y15, Y13, Y13
-	VMOVUPS 96(AX), Y15
+	VMOVUPS 96(SI), Y15
 	VPMAXSW Y15, Y6, Y6
 	VPMINSW Y15, Y10, Y10
 	VPMAXUW Y15, Y14, Y14
-	ADDQ    $+128, AX
-	ADDQ    $-64, CX
-	CMPQ    CX, $+48
-	JGE     blocks
+	VMOVUPS (R8), Y15
+	VPMAXSW Y15, Y0, Y0
+	VPMINSW Y15, Y7, Y7
+	VPMAXUW Y15, Y11, Y11
+	VMOVUPS 32(R8), Y15
+	VPMAXSW Y15, Y4, Y4
+	VPMINSW Y15, Y8, Y8
+	VPMAXUW Y15, Y12, Y12
+	VMOVUPS 64(R8), Y15
+	VPMAXSW Y15, Y5, Y5
+	VPMINSW Y15, Y9, Y9
+	VPMAXUW Y15, Y13, Y13
+	VMOVUPS 96(R8), Y15
+	VPMAXSW Y15, Y6, Y6
+	VPMINSW Y15, Y10, Y10
+	VPMAXUW Y15, Y14, Y14
+	VMOVUPS (R9), Y15
+	VPMAXSW Y15, Y0, Y0
+	VPMINSW Y15, Y7, Y7
+	VPMAXUW Y15, Y11, Y11
+	VMOVUPS 32(R9), Y15
+	VPMAXSW Y15, Y4, Y4
+	VPMINSW Y15, Y8, Y8
+	VPMAXUW Y15, Y12, Y12
+	VMOVUPS 64(R9), Y15
+	VPMAXSW Y15, Y5, Y5
+	VPMINSW Y15, Y9, Y9
+	VPMAXUW Y15, Y13, Y13
+	VMOVUPS 96(R9), Y15
+	VPMAXSW Y15, Y6, Y6
+	VPMINSW Y15, Y10, Y10
+	VPMAXUW Y15, Y14, Y14
+	VMOVUPS (DI), Y15
+	VPMAXSW Y15, Y0, Y0
+	VPMINSW Y15, Y7, Y7
+	VPMAXUW Y15, Y11, Y11
+	VMOVUPS 32(DI), Y15
+	VPMAXSW Y15, Y4, Y4
+	VPMINSW Y15, Y8, Y8
+	VPMAXUW Y15, Y12, Y12
+	VMOVUPS 64(DI), Y15
+	VPMAXSW Y15, Y5, Y5
+	VPMINSW Y15, Y9, Y9
+	VPMAXUW Y15, Y13, Y13
+	VMOVUPS 96(DI), Y15
+	VPMAXSW Y15, Y6, Y6
+	VPMINSW Y15, Y10, Y10
+	VPMAXUW Y15, Y14, Y14
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R9
+	ADDQ    $+128, DI
+	CMPQ    SI, BX
+	JLT     blocks
 
 after_blocks:
 	VPMAXSW Y5, Y0, Y0
@@ -9447,9 +12936,13 @@ after_blocks:
 	VPMAXUW Y14, Y12, Y4
 	VPMAXUW Y4, Y0, Y0
 	VPMAXUW Y0, Y3, Y3
+	MOVQ    DX, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, AX
+	SUBQ    DX, CX
 
 after_long:
-	CMPQ CX, $+0
+	CMPQ CX, $+16
 	JLE  after_singles
 
 singles:
@@ -9459,7 +12952,7 @@ singles:
 	VPMAXUW Y0, Y3, Y3
 	ADDQ    $+32, AX
 	ADDQ    $-16, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+16
 	JGT     singles
 
 after_singles:
@@ -9553,17 +13046,18 @@ TEXT ·reduceMaxBF16AVX512(SB), NOSPLIT, $8-18
 	VMOVAPS      Z0, Z3
 	CMPQ         CX, $+32
 	JLT          not_vectors
-	ADDQ         $-32, CX
 	MOVQ         CX, DX
 	SHLQ         $0x01, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Z4
+	VMOVUPS      -64(BX), Z4
 	VPMAXSW      Z4, Z1, Z1
 	VPMINSW      Z4, Z2, Z2
 	VPMAXUW      Z4, Z3, Z3
-	CMPQ         CX, $+96
+	CMPQ         CX, $+512
 	JLT          after_long
+	MOVQ         CX, DX
+	ANDQ         $-512, DX
 	VMOVAPS      Z0, Z4
 	VMOVAPS      Z0, Z5
 	VMOVAPS      Z0, Z6
@@ -9575,31 +13069,96 @@ TEXT ·reduceMaxBF16AVX512(SB), NOSPLIT, $8-18
 	VMOVAPS      Z0, Z12
 	VMOVAPS      Z0, Z13
 	VMOVAPS      Z0, Z14
-	CMPQ         CX, $+96
-	JLT          after_blocks
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x01, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks
 	PCALIGN      $+32
 
 blocks:
-	VMOVUPS (AX), Z15
+	VMOVUPS (SI), Z15
 	VPMAXSW Z15, Z0, Z0
 	VPMINSW Z15, Z7, Z7
 	VPMAXUW Z15, Z11, Z11
-	VMOVUPS 64(AX), Z15
+	VMOVUPS 64(SI), Z15
 	VPMAXSW Z15, Z4, Z4
 	VPMINSW Z15, Z8, Z8
 	VPMAXUW Z15, Z12, Z12
-	VMOVUPS 128(AX), Z15
+	VMOVUPS 128(SI), Z15
 	VPMAXSW Z15, Z5, Z5
 	VPMINSW Z15, Z9, Z9
 	VPMAXUW Z15, Z13, Z13
-	VMOVUPS 192(AX), Z15
+	VMOVUPS 192(SI), Z15
 	VPMAXSW Z15, Z6, Z6
 	VPMINSW Z15, Z10, Z10
 	VPMAXUW Z15, Z14, Z14
-	ADDQ    $+256, AX
-	ADDQ    $-128, CX
-	CMPQ    CX, $+96
-	JGE     blocks
+	VMOVUPS (R8), Z15
+	VPMAXSW Z15, Z0, Z0
+	VPMINSW Z15, Z7, Z7
+	VPMAXUW Z15, Z11, Z11
+	VMOVUPS 64(R8), Z15
+	VPMAXSW Z15, Z4, Z4
+	VPMINSW Z15, Z8, Z8
+	VPMAXUW Z15, Z12, Z12
+	VMOVUPS 128(R8), Z15
+	VPMAXSW Z15, Z5, Z5
+	VPMINSW Z15, Z9, Z9
+	VPMAXUW Z15, Z13, Z13
+	VMOVUPS 192(R8), Z15
+	VPMAXSW Z15, Z6, Z6
+	VPMINSW Z15, Z10, Z10
+	VPMAXUW Z15, Z14, Z14
+	VMOVUPS (R9), Z15
+	VPMAXSW Z15, Z0, Z0
+	VPMINSW Z15, Z7, Z7
+	VPMAXUW Z15, Z11, Z11
+	VMOVUPS 64(R9), Z15
+	VPMAXSW Z15, Z4, Z4
+	VPMINSW Z15, Z8, Z8
+	VPMAXUW Z15, Z12, Z12
+	VMOVUPS 128(R9), Z15
+	VPMAXSW Z15, Z5, Z5
+	VPMINSW Z15, Z9, Z9
+	VPMAXUW Z15, Z13, Z13
+	VMOVUPS 192(R9), Z15
+	VPMAXSW Z15, Z6, Z6
+	VPMINSW Z15, Z10, Z10
+	VPMAXUW Z15, Z14, Z14
+	VMOVUPS (DI), Z15
+	VPMAXSW Z15, Z0, Z0
+	VPMINSW Z15, Z7, Z7
+	VPMAXUW Z15, Z11, Z11
+	VMOVUPS 64(DI), Z15
+	VPMAXSW Z15, Z4, Z4
+	VPMINSW Z15, Z8, Z8
+	VPMAXUW Z15, Z12, Z12
+	VMOVUPS 128(DI), Z15
+	VPMAXSW Z15, Z5, Z5
+	VPMINSW Z15, Z9, Z9
+	VPMAXUW Z15, Z13, Z13
+	VMOVUPS 192(DI), Z15
+	VPMAXSW Z15, Z6, Z6
+	VPMINSW Z15, Z10, Z10
+	VPMAXUW Z15, Z14, Z14
+	ADDQ    $+256, SI
+	ADDQ    $+256, R8
+	ADDQ    $+256, R9
+	ADDQ    $+256, DI
+	CMPQ    SI, BX
+	JLT     blocks
 
 after_blocks:
 	VPMAXSW Z5, Z0, Z0
@@ -9614,9 +13173,13 @@ after_blocks:
 	VPMAXUW Z14, Z12, Z4
 	VPMAXUW Z4, Z0, Z0
 	VPMAXUW Z0, Z3, Z3
+	MOVQ    DX, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, AX
+	SUBQ    DX, CX
 
 after_long:
-	CMPQ CX, $+0
+	CMPQ CX, $+32
 	JLE  after_singles
 
 singles:
@@ -9626,7 +13189,7 @@ singles:
 	VPMAXUW Z0, Z3, Z3
 	ADDQ    $+64, AX
 	ADDQ    $-32, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+32
 	JGT     singles
 
 after_singles:
@@ -9708,16 +13271,17 @@ TEXT ·reduceMinF32AVX2(SB), NOSPLIT, $16-20
 	VMOVAPS      Y0, Y2
 	CMPQ         CX, $+8
 	JLT          not_vectors
-	ADDQ         $-8, CX
 	MOVQ         CX, DX
 	SHLQ         $0x02, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Y3
+	VMOVUPS      -32(BX), Y3
 	VMINPS       Y1, Y3, Y1
 	VADDPS       Y3, Y2, Y2
-	CMPQ         CX, $+24
+	CMPQ         CX, $+128
 	JLT          after_long
+	MOVQ         CX, DX
+	ANDQ         $-128, DX
 	VMOVAPS      Y0, Y3
 	VMOVAPS      Y0, Y4
 	VMOVAPS      Y0, Y5
@@ -9725,40 +13289,105 @@ TEXT ·reduceMinF32AVX2(SB), NOSPLIT, $16-20
 	VMOVAPS      Y0, Y7
 	VMOVAPS      Y0, Y8
 	VMOVAPS      Y0, Y9
-	CMPQ         CX, $+24
-	JLT          after_blocks
+	VMOVAPS      Y0, Y10
+	VMOVAPS      Y0, Y11
+	VMOVAPS      Y0, Y12
+	VMOVAPS      Y0, Y13
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x02, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x02, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x02, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks
 	PCALIGN      $+32
 
 blocks:
-	VMOVUPS (AX), Y10
-	VMINPS  Y0, Y10, Y0
-	VADDPS  Y10, Y6, Y6
-	VMOVUPS 32(AX), Y10
-	VMINPS  Y3, Y10, Y3
-	VADDPS  Y10, Y7, Y7
-	VMOVUPS 64(AX), Y10
-	VMINPS  Y4, Y10, Y4
-	VADDPS  Y10, Y8, Y8
-	VMOVUPS 96(AX), Y10
-	VMINPS  Y5, Y10, Y5
-	VADDPS  Y10, Y9, Y9
-	ADDQ    $+128, AX
-	ADDQ    $-32, CX
-	CMPQ    CX, $+24
-	JGE     blocks
+	VMOVUPS (SI), Y14
+	VMINPS  Y0, Y14, Y0
+	VADDPS  Y14, Y8, Y8
+	VMOVUPS 32(SI), Y14
+	VMINPS  Y3, Y14, Y3
+	VADDPS  Y14, Y9, Y9
+	VMOVUPS 64(SI), Y14
+	VMINPS  Y4, Y14, Y4
+	VADDPS  Y14, Y10, Y10
+	VMOVUPS 96(SI), Y14
+	VMINPS  Y5, Y14, Y5
+	VADDPS  Y14, Y11, Y11
+	VMOVUPS (R8), Y14
+	VMINPS  Y6, Y14, Y6
+	VADDPS  Y14, Y12, Y12
+	VMOVUPS 32(R8), Y14
+	VMINPS  Y7, Y14, Y7
+	VADDPS  Y14, Y13, Y13
+	VMOVUPS 64(R8), Y14
+	VMINPS  Y0, Y14, Y0
+	VADDPS  Y14, Y8, Y8
+	VMOVUPS 96(R8), Y14
+	VMINPS  Y3, Y14, Y3
+	VADDPS  Y14, Y9, Y9
+	VMOVUPS (R9), Y14
+	VMINPS  Y4, Y14, Y4
+	VADDPS  Y14, Y10, Y10
+	VMOVUPS 32(R9), Y14
+	VMINPS  Y5, Y14, Y5
+	VADDPS  Y14, Y11, Y11
+	VMOVUPS 64(R9), Y14
+	VMINPS  Y6, Y14, Y6
+	VADDPS  Y14, Y12, Y12
+	VMOVUPS 96(R9), Y14
+	VMINPS  Y7, Y14, Y7
+	VADDPS  Y14, Y13, Y13
+	VMOVUPS (DI), Y14
+	VMINPS  Y0, Y14, Y0
+	VADDPS  Y14, Y8, Y8
+	VMOVUPS 32(DI), Y14
+	VMINPS  Y3, Y14, Y3
+	VADDPS  Y14, Y9, Y9
+	VMOVUPS 64(DI), Y14
+	VMINPS  Y4, Y14, Y4
+	VADDPS  Y14, Y10, Y10
+	VMOVUPS 96(DI), Y14
+	VMINPS  Y5, Y14, Y5
+	VADDPS  Y14, Y11, Y11
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R9
+	ADDQ    $+128, DI
+	CMPQ    SI, BX
+	JLT     blocks
 
 after_blocks:
-	VMINPS Y0, Y4, Y0
-	VMINPS Y3, Y5, Y3
+	VMINPS Y0, Y5, Y0
+	VMINPS Y3, Y6, Y3
+	VMINPS Y4, Y7, Y4
 	VMINPS Y0, Y3, Y0
+	VMINPS Y0, Y4, Y0
 	VMINPS Y1, Y0, Y1
-	VADDPS Y8, Y6, Y0
-	VADDPS Y9, Y7, Y3
+	VADDPS Y11, Y8, Y0
+	VADDPS Y12, Y9, Y3
+	VADDPS Y13, Y10, Y4
 	VADDPS Y3, Y0, Y0
+	VADDPS Y4, Y0, Y0
 	VADDPS Y0, Y2, Y2
+	MOVQ   DX, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, AX
+	SUBQ   DX, CX
 
 after_long:
-	CMPQ CX, $+0
+	CMPQ CX, $+8
 	JLE  after_singles
 
 singles:
@@ -9767,7 +13396,7 @@ singles:
 	VADDPS  Y0, Y2, Y2
 	ADDQ    $+32, AX
 	ADDQ    $-8, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+8
 	JGT     singles
 
 after_singles:
@@ -9843,17 +13472,18 @@ in_doubt:
 	VMOVAPS      Y0, Y3
 	CMPQ         CX, $+8
 	JLT          not_vectors_2
-	ADDQ         $-8, CX
 	MOVQ         CX, DX
 	SHLQ         $0x02, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Y4
+	VMOVUPS      -32(BX), Y4
 	VPMAXSD      Y4, Y1, Y1
 	VPMINSD      Y4, Y2, Y2
 	VPMAXUD      Y4, Y3, Y3
-	CMPQ         CX, $+24
+	CMPQ         CX, $+128
 	JLT          after_long_2
+	MOVQ         CX, DX
+	ANDQ         $-128, DX
 	VMOVAPS      Y0, Y4
 	VMOVAPS      Y0, Y5
 	VMOVAPS      Y0, Y6
@@ -9865,31 +13495,96 @@ in_doubt:
 	VMOVAPS      Y0, Y12
 	VMOVAPS      Y0, Y13
 	VMOVAPS      Y0, Y14
-	CMPQ         CX, $+24
-	JLT          after_blocks_2
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x02, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x02, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x02, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks_2
 	PCALIGN      $+32
 
 blocks_2:
-	VMOVUPS (AX), Y15
+	VMOVUPS (SI), Y15
 	VPMAXSD Y15, Y0, Y0
 	VPMINSD Y15, Y7, Y7
 	VPMAXUD Y15, Y11, Y11
-	VMOVUPS 32(AX), Y15
+	VMOVUPS 32(SI), Y15
 	VPMAXSD Y15, Y4, Y4
 	VPMINSD Y15, Y8, Y8
 	VPMAXUD Y15, Y12, Y12
-	VMOVUPS 64(AX), Y15
+	VMOVUPS 64(SI), Y15
 	VPMAXSD Y15, Y5, Y5
 	VPMINSD Y15, Y9, Y9
 	VPMAXUD Y15, Y13, Y13
-	VMOVUPS 96(AX), Y15
+	VMOVUPS 96(SI), Y15
 	VPMAXSD Y15, Y6, Y6
 	VPMINSD Y15, Y10, Y10
 	VPMAXUD Y15, Y14, Y14
-	ADDQ    $+128, AX
-	ADDQ    $-32, CX
-	CMPQ    CX, $+24
-	JGE     blocks_2
+	VMOVUPS (R8), Y15
+	VPMAXSD Y15, Y0, Y0
+	VPMINSD Y15, Y7, Y7
+	VPMAXUD Y15, Y11, Y11
+	VMOVUPS 32(R8), Y15
+	VPMAXSD Y15, Y4, Y4
+	VPMINSD Y15, Y8, Y8
+	VPMAXUD Y15, Y12, Y12
+	VMOVUPS 64(R8), Y15
+	VPMAXSD Y15, Y5, Y5
+	VPMINSD Y15, Y9, Y9
+	VPMAXUD Y15, Y13, Y13
+	VMOVUPS 96(R8), Y15
+	VPMAXSD Y15, Y6, Y6
+	VPMINSD Y15, Y10, Y10
+	VPMAXUD Y15, Y14, Y14
+	VMOVUPS (R9), Y15
+	VPMAXSD Y15, Y0, Y0
+	VPMINSD Y15, Y7, Y7
+	VPMAXUD Y15, Y11, Y11
+	VMOVUPS 32(R9), Y15
+	VPMAXSD Y15, Y4, Y4
+	VPMINSD Y15, Y8, Y8
+	VPMAXUD Y15, Y12, Y12
+	VMOVUPS 64(R9), Y15
+	VPMAXSD Y15, Y5, Y5
+	VPMINSD Y15, Y9, Y9
+	VPMAXUD Y15, Y13, Y13
+	VMOVUPS 96(R9), Y15
+	VPMAXSD Y15, Y6, Y6
+	VPMINSD Y15, Y10, Y10
+	VPMAXUD Y15, Y14, Y14
+	VMOVUPS (DI), Y15
+	VPMAXSD Y15, Y0, Y0
+	VPMINSD Y15, Y7, Y7
+	VPMAXUD Y15, Y11, Y11
+	VMOVUPS 32(DI), Y15
+	VPMAXSD Y15, Y4, Y4
+	VPMINSD Y15, Y8, Y8
+	VPMAXUD Y15, Y12, Y12
+	VMOVUPS 64(DI), Y15
+	VPMAXSD Y15, Y5, Y5
+	VPMINSD Y15, Y9, Y9
+	VPMAXUD Y15, Y13, Y13
+	VMOVUPS 96(DI), Y15
+	VPMAXSD Y15, Y6, Y6
+	VPMINSD Y15, Y10, Y10
+	VPMAXUD Y15, Y14, Y14
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R9
+	ADDQ    $+128, DI
+	CMPQ    SI, BX
+	JLT     blocks_2
 
 after_blocks_2:
 	VPMAXSD Y5, Y0, Y0
@@ -9904,9 +13599,13 @@ after_blocks_2:
 	VPMAXUD Y14, Y12, Y4
 	VPMAXUD Y4, Y0, Y0
 	VPMAXUD Y0, Y3, Y3
+	MOVQ    DX, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, AX
+	SUBQ    DX, CX
 
 after_long_2:
-	CMPQ CX, $+0
+	CMPQ CX, $+8
 	JLE  after_singles_2
 
 singles_2:
@@ -9916,7 +13615,7 @@ singles_2:
 	VPMAXUD Y0, Y3, Y3
 	ADDQ    $+32, AX
 	ADDQ    $-8, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+8
 	JGT     singles_2
 
 after_singles_2:
@@ -9999,16 +13698,17 @@ TEXT ·reduceMinF32AVX512(SB), NOSPLIT, $16-20
 	VMOVAPS      Z0, Z2
 	CMPQ         CX, $+16
 	JLT          not_vectors
-	ADDQ         $-16, CX
 	MOVQ         CX, DX
 	SHLQ         $0x02, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Z3
+	VMOVUPS      -64(BX), Z3
 	VMINPS       Z1, Z3, Z1
 	VADDPS       Z3, Z2, Z2
-	CMPQ         CX, $+48
+	CMPQ         CX, $+256
 	JLT          after_long
+	MOVQ         CX, DX
+	ANDQ         $-256, DX
 	VMOVAPS      Z0, Z3
 	VMOVAPS      Z0, Z4
 	VMOVAPS      Z0, Z5
@@ -10016,40 +13716,105 @@ TEXT ·reduceMinF32AVX512(SB), NOSPLIT, $16-20
 	VMOVAPS      Z0, Z7
 	VMOVAPS      Z0, Z8
 	VMOVAPS      Z0, Z9
-	CMPQ         CX, $+48
-	JLT          after_blocks
+	VMOVAPS      Z0, Z10
+	VMOVAPS      Z0, Z11
+	VMOVAPS      Z0, Z12
+	VMOVAPS      Z0, Z13
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x02, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x02, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x02, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks
 	PCALIGN      $+32
 
 blocks:
-	VMOVUPS (AX), Z10
-	VMINPS  Z0, Z10, Z0
-	VADDPS  Z10, Z6, Z6
-	VMOVUPS 64(AX), Z10
-	VMINPS  Z3, Z10, Z3
-	VADDPS  Z10, Z7, Z7
-	VMOVUPS 128(AX), Z10
-	VMINPS  Z4, Z10, Z4
-	VADDPS  Z10, Z8, Z8
-	VMOVUPS 192(AX), Z10
-	VMINPS  Z5, Z10, Z5
-	VADDPS  Z10, Z9, Z9
-	ADDQ    $+256, AX
-	ADDQ    $-64, CX
-	CMPQ    CX, $+48
-	JGE     blocks
+	VMOVUPS (SI), Z14
+	VMINPS  Z0, Z14, Z0
+	VADDPS  Z14, Z8, Z8
+	VMOVUPS 64(SI), Z14
+	VMINPS  Z3, Z14, Z3
+	VADDPS  Z14, Z9, Z9
+	VMOVUPS 128(SI), Z14
+	VMINPS  Z4, Z14, Z4
+	VADDPS  Z14, Z10, Z10
+	VMOVUPS 192(SI), Z14
+	VMINPS  Z5, Z14, Z5
+	VADDPS  Z14, Z11, Z11
+	VMOVUPS (R8), Z14
+	VMINPS  Z6, Z14, Z6
+	VADDPS  Z14, Z12, Z12
+	VMOVUPS 64(R8), Z14
+	VMINPS  Z7, Z14, Z7
+	VADDPS  Z14, Z13, Z13
+	VMOVUPS 128(R8), Z14
+	VMINPS  Z0, Z14, Z0
+	VADDPS  Z14, Z8, Z8
+	VMOVUPS 192(R8), Z14
+	VMINPS  Z3, Z14, Z3
+	VADDPS  Z14, Z9, Z9
+	VMOVUPS (R9), Z14
+	VMINPS  Z4, Z14, Z4
+	VADDPS  Z14, Z10, Z10
+	VMOVUPS 64(R9), Z14
+	VMINPS  Z5, Z14, Z5
+	VADDPS  Z14, Z11, Z11
+	VMOVUPS 128(R9), Z14
+	VMINPS  Z6, Z14, Z6
+	VADDPS  Z14, Z12, Z12
+	VMOVUPS 192(R9), Z14
+	VMINPS  Z7, Z14, Z7
+	VADDPS  Z14, Z13, Z13
+	VMOVUPS (DI), Z14
+	VMINPS  Z0, Z14, Z0
+	VADDPS  Z14, Z8, Z8
+	VMOVUPS 64(DI), Z14
+	VMINPS  Z3, Z14, Z3
+	VADDPS  Z14, Z9, Z9
+	VMOVUPS 128(DI), Z14
+	VMINPS  Z4, Z14, Z4
+	VADDPS  Z14, Z10, Z10
+	VMOVUPS 192(DI), Z14
+	VMINPS  Z5, Z14, Z5
+	VADDPS  Z14, Z11, Z11
+	ADDQ    $+256, SI
+	ADDQ    $+256, R8
+	ADDQ    $+256, R9
+	ADDQ    $+256, DI
+	CMPQ    SI, BX
+	JLT     blocks
 
 after_blocks:
-	VMINPS Z0, Z4, Z0
-	VMINPS Z3, Z5, Z3
+	VMINPS Z0, Z5, Z0
+	VMINPS Z3, Z6, Z3
+	VMINPS Z4, Z7, Z4
 	VMINPS Z0, Z3, Z0
+	VMINPS Z0, Z4, Z0
 	VMINPS Z1, Z0, Z1
-	VADDPS Z8, Z6, Z0
-	VADDPS Z9, Z7, Z3
+	VADDPS Z11, Z8, Z0
+	VADDPS Z12, Z9, Z3
+	VADDPS Z13, Z10, Z4
 	VADDPS Z3, Z0, Z0
+	VADDPS Z4, Z0, Z0
 	VADDPS Z0, Z2, Z2
+	MOVQ   DX, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, AX
+	SUBQ   DX, CX
 
 after_long:
-	CMPQ CX, $+0
+	CMPQ CX, $+16
 	JLE  after_singles
 
 singles:
@@ -10058,7 +13823,7 @@ singles:
 	VADDPS  Z0, Z2, Z2
 	ADDQ    $+64, AX
 	ADDQ    $-16, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+16
 	JGT     singles
 
 after_singles:
@@ -10119,17 +13884,18 @@ in_doubt:
 	VMOVAPS      Z0, Z3
 	CMPQ         CX, $+16
 	JLT          not_vectors_2
-	ADDQ         $-16, CX
 	MOVQ         CX, DX
 	SHLQ         $0x02, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Z4
+	VMOVUPS      -64(BX), Z4
 	VPMAXSD      Z4, Z1, Z1
 	VPMINSD      Z4, Z2, Z2
 	VPMAXUD      Z4, Z3, Z3
-	CMPQ         CX, $+48
+	CMPQ         CX, $+256
 	JLT          after_long_2
+	MOVQ         CX, DX
+	ANDQ         $-256, DX
 	VMOVAPS      Z0, Z4
 	VMOVAPS      Z0, Z5
 	VMOVAPS      Z0, Z6
@@ -10141,31 +13907,96 @@ in_doubt:
 	VMOVAPS      Z0, Z12
 	VMOVAPS      Z0, Z13
 	VMOVAPS      Z0, Z14
-	CMPQ         CX, $+48
-	JLT          after_blocks_2
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x02, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x02, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x02, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks_2
 	PCALIGN      $+32
 
 blocks_2:
-	VMOVUPS (AX), Z15
+	VMOVUPS (SI), Z15
 	VPMAXSD Z15, Z0, Z0
 	VPMINSD Z15, Z7, Z7
 	VPMAXUD Z15, Z11, Z11
-	VMOVUPS 64(AX), Z15
+	VMOVUPS 64(SI), Z15
 	VPMAXSD Z15, Z4, Z4
 	VPMINSD Z15, Z8, Z8
 	VPMAXUD Z15, Z12, Z12
-	VMOVUPS 128(AX), Z15
+	VMOVUPS 128(SI), Z15
 	VPMAXSD Z15, Z5, Z5
 	VPMINSD Z15, Z9, Z9
 	VPMAXUD Z15, Z13, Z13
-	VMOVUPS 192(AX), Z15
+	VMOVUPS 192(SI), Z15
 	VPMAXSD Z15, Z6, Z6
 	VPMINSD Z15, Z10, Z10
 	VPMAXUD Z15, Z14, Z14
-	ADDQ    $+256, AX
-	ADDQ    $-64, CX
-	CMPQ    CX, $+48
-	JGE     blocks_2
+	VMOVUPS (R8), Z15
+	VPMAXSD Z15, Z0, Z0
+	VPMINSD Z15, Z7, Z7
+	VPMAXUD Z15, Z11, Z11
+	VMOVUPS 64(R8), Z15
+	VPMAXSD Z15, Z4, Z4
+	VPMINSD Z15, Z8, Z8
+	VPMAXUD Z15, Z12, Z12
+	VMOVUPS 128(R8), Z15
+	VPMAXSD Z15, Z5, Z5
+	VPMINSD Z15, Z9, Z9
+	VPMAXUD Z15, Z13, Z13
+	VMOVUPS 192(R8), Z15
+	VPMAXSD Z15, Z6, Z6
+	VPMINSD Z15, Z10, Z10
+	VPMAXUD Z15, Z14, Z14
+	VMOVUPS (R9), Z15
+	VPMAXSD Z15, Z0, Z0
+	VPMINSD Z15, Z7, Z7
+	VPMAXUD Z15, Z11, Z11
+	VMOVUPS 64(R9), Z15
+	VPMAXSD Z15, Z4, Z4
+	VPMINSD Z15, Z8, Z8
+	VPMAXUD Z15, Z12, Z12
+	VMOVUPS 128(R9), Z15
+	VPMAXSD Z15, Z5, Z5
+	VPMINSD Z15, Z9, Z9
+	VPMAXUD Z15, Z13, Z13
+	VMOVUPS 192(R9), Z15
+	VPMAXSD Z15, Z6, Z6
+	VPMINSD Z15, Z10, Z10
+	VPMAXUD Z15, Z14, Z14
+	VMOVUPS (DI), Z15
+	VPMAXSD Z15, Z0, Z0
+	VPMINSD Z15, Z7, Z7
+	VPMAXUD Z15, Z11, Z11
+	VMOVUPS 64(DI), Z15
+	VPMAXSD Z15, Z4, Z4
+	VPMINSD Z15, Z8, Z8
+	VPMAXUD Z15, Z12, Z12
+	VMOVUPS 128(DI), Z15
+	VPMAXSD Z15, Z5, Z5
+	VPMINSD Z15, Z9, Z9
+	VPMAXUD Z15, Z13, Z13
+	VMOVUPS 192(DI), Z15
+	VPMAXSD Z15, Z6, Z6
+	VPMINSD Z15, Z10, Z10
+	VPMAXUD Z15, Z14, Z14
+	ADDQ    $+256, SI
+	ADDQ    $+256, R8
+	ADDQ    $+256, R9
+	ADDQ    $+256, DI
+	CMPQ    SI, BX
+	JLT     blocks_2
 
 after_blocks_2:
 	VPMAXSD Z5, Z0, Z0
@@ -10180,9 +14011,13 @@ after_blocks_2:
 	VPMAXUD Z14, Z12, Z4
 	VPMAXUD Z4, Z0, Z0
 	VPMAXUD Z0, Z3, Z3
+	MOVQ    DX, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, AX
+	SUBQ    DX, CX
 
 after_long_2:
-	CMPQ CX, $+0
+	CMPQ CX, $+16
 	JLE  after_singles_2
 
 singles_2:
@@ -10192,7 +14027,7 @@ singles_2:
 	VPMAXUD Z0, Z3, Z3
 	ADDQ    $+64, AX
 	ADDQ    $-16, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+16
 	JGT     singles_2
 
 after_singles_2:
@@ -10264,77 +14099,142 @@ wide:
 // func reduceMinF64AVX2(x uintptr, n int) (result float64)
 // Requires: AVX, AVX2
 TEXT ·reduceMinF64AVX2(SB), NOSPLIT, $16-24
-	VXORPS  X0, X0, X0
-	VMOVUPS each_000fffffffffffff<>+0(SB), Y1
+	VXORPS X0, X0, X0
 
 	// The bare instruction.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
-	VBROADCASTSD (AX), Y2
-	VMOVAPS      Y2, Y3
-	VMOVAPS      Y2, Y4
+	VBROADCASTSD (AX), Y1
+	VMOVAPS      Y1, Y2
+	VMOVAPS      Y1, Y3
 	CMPQ         CX, $+4
 	JLT          not_vectors
-	ADDQ         $-4, CX
 	MOVQ         CX, DX
 	SHLQ         $0x03, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Y5
-	VMINPD       Y3, Y5, Y3
-	VADDPD       Y5, Y4, Y4
-	CMPQ         CX, $+12
+	VMOVUPS      -32(BX), Y4
+	VMINPD       Y2, Y4, Y2
+	VADDPD       Y4, Y3, Y3
+	CMPQ         CX, $+64
 	JLT          after_long
-	VMOVAPS      Y2, Y5
-	VMOVAPS      Y2, Y6
-	VMOVAPS      Y2, Y7
-	VMOVAPS      Y2, Y8
-	VMOVAPS      Y2, Y9
-	VMOVAPS      Y2, Y10
-	VMOVAPS      Y2, Y11
-	CMPQ         CX, $+12
-	JLT          after_blocks
+	MOVQ         CX, DX
+	ANDQ         $-64, DX
+	VMOVAPS      Y1, Y4
+	VMOVAPS      Y1, Y5
+	VMOVAPS      Y1, Y6
+	VMOVAPS      Y1, Y7
+	VMOVAPS      Y1, Y8
+	VMOVAPS      Y1, Y9
+	VMOVAPS      Y1, Y10
+	VMOVAPS      Y1, Y11
+	VMOVAPS      Y1, Y12
+	VMOVAPS      Y1, Y13
+	VMOVAPS      Y1, Y14
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x03, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x03, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x03, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks
 	PCALIGN      $+32
 
 blocks:
-	VMOVUPS (AX), Y12
-	VMINPD  Y2, Y12, Y2
-	VADDPD  Y12, Y8, Y8
-	VMOVUPS 32(AX), Y12
-	VMINPD  Y5, Y12, Y5
-	VADDPD  Y12, Y9, Y9
-	VMOVUPS 64(AX), Y12
-	VMINPD  Y6, Y12, Y6
-	VADDPD  Y12, Y10, Y10
-	VMOVUPS 96(AX), Y12
-	VMINPD  Y7, Y12, Y7
-	VADDPD  Y12, Y11, Y11
-	ADDQ    $+128, AX
-	ADDQ    $-16, CX
-	CMPQ    CX, $+12
-	JGE     blocks
+	VMOVUPS (SI), Y15
+	VMINPD  Y1, Y15, Y1
+	VADDPD  Y15, Y9, Y9
+	VMOVUPS 32(SI), Y15
+	VMINPD  Y4, Y15, Y4
+	VADDPD  Y15, Y10, Y10
+	VMOVUPS 64(SI), Y15
+	VMINPD  Y5, Y15, Y5
+	VADDPD  Y15, Y11, Y11
+	VMOVUPS 96(SI), Y15
+	VMINPD  Y6, Y15, Y6
+	VADDPD  Y15, Y12, Y12
+	VMOVUPS (R8), Y15
+	VMINPD  Y7, Y15, Y7
+	VADDPD  Y15, Y13, Y13
+	VMOVUPS 32(R8), Y15
+	VMINPD  Y8, Y15, Y8
+	VADDPD  Y15, Y14, Y14
+	VMOVUPS 64(R8), Y15
+	VMINPD  Y1, Y15, Y1
+	VADDPD  Y15, Y9, Y9
+	VMOVUPS 96(R8), Y15
+	VMINPD  Y4, Y15, Y4
+	VADDPD  Y15, Y10, Y10
+	VMOVUPS (R9), Y15
+	VMINPD  Y5, Y15, Y5
+	VADDPD  Y15, Y11, Y11
+	VMOVUPS 32(R9), Y15
+	VMINPD  Y6, Y15, Y6
+	VADDPD  Y15, Y12, Y12
+	VMOVUPS 64(R9), Y15
+	VMINPD  Y7, Y15, Y7
+	VADDPD  Y15, Y13, Y13
+	VMOVUPS 96(R9), Y15
+	VMINPD  Y8, Y15, Y8
+	VADDPD  Y15, Y14, Y14
+	VMOVUPS (DI), Y15
+	VMINPD  Y1, Y15, Y1
+	VADDPD  Y15, Y9, Y9
+	VMOVUPS 32(DI), Y15
+	VMINPD  Y4, Y15, Y4
+	VADDPD  Y15, Y10, Y10
+	VMOVUPS 64(DI), Y15
+	VMINPD  Y5, Y15, Y5
+	VADDPD  Y15, Y11, Y11
+	VMOVUPS 96(DI), Y15
+	VMINPD  Y6, Y15, Y6
+	VADDPD  Y15, Y12, Y12
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R9
+	ADDQ    $+128, DI
+	CMPQ    SI, BX
+	JLT     blocks
 
 after_blocks:
-	VMINPD Y2, Y6, Y2
-	VMINPD Y5, Y7, Y5
-	VMINPD Y2, Y5, Y2
-	VMINPD Y3, Y2, Y3
-	VADDPD Y10, Y8, Y2
-	VADDPD Y11, Y9, Y5
-	VADDPD Y5, Y2, Y2
-	VADDPD Y2, Y4, Y4
+	VMINPD Y1, Y6, Y1
+	VMINPD Y4, Y7, Y4
+	VMINPD Y5, Y8, Y5
+	VMINPD Y1, Y4, Y1
+	VMINPD Y1, Y5, Y1
+	VMINPD Y2, Y1, Y2
+	VADDPD Y12, Y9, Y1
+	VADDPD Y13, Y10, Y4
+	VADDPD Y14, Y11, Y5
+	VADDPD Y4, Y1, Y1
+	VADDPD Y5, Y1, Y1
+	VADDPD Y1, Y3, Y3
+	MOVQ   DX, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, AX
+	SUBQ   DX, CX
 
 after_long:
-	CMPQ CX, $+0
+	CMPQ CX, $+4
 	JLE  after_singles
 
 singles:
-	VMOVUPS (AX), Y2
-	VMINPD  Y3, Y2, Y3
-	VADDPD  Y2, Y4, Y4
+	VMOVUPS (AX), Y1
+	VMINPD  Y2, Y1, Y2
+	VADDPD  Y1, Y3, Y3
 	ADDQ    $+32, AX
 	ADDQ    $-4, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+4
 	JGT     singles
 
 after_singles:
@@ -10343,47 +14243,47 @@ after_singles:
 not_vectors:
 	LEAQ         (SP), DX
 	MOVQ         CX, (DX)
-	VBROADCASTSD (DX), Y5
-	VPCMPGTQ     lanes_9faa97d3b4156425<>+0(SB), Y5, Y5
-	VMOVAPS      Y0, Y6
+	VBROADCASTSD (DX), Y4
+	VPCMPGTQ     lanes_9faa97d3b4156425<>+0(SB), Y4, Y4
+	VMOVAPS      Y0, Y5
 	MOVQ         CX, DX
 	SHLQ         $0x03, DX
 	ADDQ         DX, AX
 	TESTQ        $+1, CX
 	JEQ          after_load1
 	ADDQ         $-8, AX
-	VMOVSD       (AX), X7
-	VPUNPCKLQDQ  X6, X7, X6
+	VMOVSD       (AX), X6
+	VPUNPCKLQDQ  X5, X6, X5
 
 after_load1:
 	TESTQ       $+2, CX
 	JEQ         after_load2
 	ADDQ        $-16, AX
-	VMOVUPS     (AX), X7
-	VINSERTF128 $0x01, X6, Y7, Y6
+	VMOVUPS     (AX), X6
+	VINSERTF128 $0x01, X5, Y6, Y5
 
 after_load2:
-	VBLENDVPS Y5, Y6, Y2, Y2
-	VMINPD    Y3, Y2, Y3
-	VADDPD    Y2, Y4, Y4
+	VBLENDVPS Y4, Y5, Y1, Y1
+	VMINPD    Y2, Y1, Y2
+	VADDPD    Y1, Y3, Y3
 
 after_vectors:
-	VCMPPD       $0x03, Y4, Y4, Y2
-	VORPS        Y2, Y3, Y2
-	VEXTRACTF128 $0x01, Y2, X3
-	VMINPD       Y3, Y2, Y4
-	VMINPD       Y2, Y3, Y2
-	VORPS        Y2, Y4, Y2
-	VUNPCKHPD    X2, X2, X3
-	VMINPD       Y3, Y2, Y4
-	VMINPD       Y2, Y3, Y2
-	VORPS        Y2, Y4, Y2
-	VMOVSD       X2, result+16(FP)
-	VBROADCASTSD X2, Y2
-	VCMPPD       $0x03, Y2, Y2, Y3
-	VPCMPEQQ     Y0, Y2, Y2
-	VPOR         Y2, Y3, Y2
-	VPMOVMSKB    Y2, AX
+	VCMPPD       $0x03, Y3, Y3, Y1
+	VORPS        Y1, Y2, Y1
+	VEXTRACTF128 $0x01, Y1, X2
+	VMINPD       Y2, Y1, Y3
+	VMINPD       Y1, Y2, Y1
+	VORPS        Y1, Y3, Y1
+	VUNPCKHPD    X1, X1, X2
+	VMINPD       Y2, Y1, Y3
+	VMINPD       Y1, Y2, Y1
+	VORPS        Y1, Y3, Y1
+	VMOVSD       X1, result+16(FP)
+	VBROADCASTSD X1, Y1
+	VCMPPD       $0x03, Y1, Y1, Y2
+	VPCMPEQQ     Y0, Y1, Y1
+	VPOR         Y1, Y2, Y1
+	VPMOVMSKB    Y1, AX
 	TESTL        AX, AX
 	JNE          in_doubt
 	JMP          settled
@@ -10392,137 +14292,215 @@ in_doubt:
 	// Integer keys.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
-	VBROADCASTSD (AX), Y2
-	VPCMPGTQ     Y2, Y0, Y3
-	VPSRLQ       $0x01, Y3, Y3
-	VPXOR        Y3, Y2, Y3
-	VPADDQ       Y1, Y3, Y3
+	VBROADCASTSD (AX), Y1
+	VPCMPGTQ     Y1, Y0, Y2
+	VPSRLQ       $0x01, Y2, Y2
+	VPXOR        Y2, Y1, Y2
+	VPADDQ       each_000fffffffffffff<>+0(SB), Y2, Y2
 	CMPQ         CX, $+4
 	JLT          not_vectors_2
-	ADDQ         $-4, CX
 	MOVQ         CX, DX
 	SHLQ         $0x03, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Y4
-	VPCMPGTQ     Y4, Y0, Y5
-	VPSRLQ       $0x01, Y5, Y5
-	VPXOR        Y5, Y4, Y4
-	VPADDQ       Y1, Y4, Y4
-	VPCMPGTQ     Y3, Y4, Y5
-	VPBLENDVB    Y5, Y3, Y4, Y3
-	CMPQ         CX, $+28
-	JLT          after_long_2
-	VPCMPGTQ     Y2, Y0, Y4
+	VMOVUPS      -32(BX), Y3
+	VPCMPGTQ     Y3, Y0, Y4
 	VPSRLQ       $0x01, Y4, Y4
-	VPXOR        Y4, Y2, Y2
-	VPADDQ       Y1, Y2, Y2
-	VMOVAPS      Y2, Y4
-	VMOVAPS      Y2, Y5
-	VMOVAPS      Y2, Y6
-	VMOVAPS      Y2, Y7
-	VMOVAPS      Y2, Y8
-	VMOVAPS      Y2, Y9
-	VMOVAPS      Y2, Y10
-	CMPQ         CX, $+28
-	JLT          after_blocks_2
+	VPXOR        Y4, Y3, Y3
+	VPADDQ       each_000fffffffffffff<>+0(SB), Y3, Y3
+	VPCMPGTQ     Y2, Y3, Y4
+	VPBLENDVB    Y4, Y2, Y3, Y2
+	CMPQ         CX, $+64
+	JLT          after_long_2
+	MOVQ         CX, DX
+	ANDQ         $-64, DX
+	VPCMPGTQ     Y1, Y0, Y3
+	VPSRLQ       $0x01, Y3, Y3
+	VPXOR        Y3, Y1, Y1
+	VPADDQ       each_000fffffffffffff<>+0(SB), Y1, Y1
+	VMOVAPS      Y1, Y3
+	VMOVAPS      Y1, Y4
+	VMOVAPS      Y1, Y5
+	VMOVAPS      Y1, Y6
+	VMOVAPS      Y1, Y7
+	VMOVAPS      Y1, Y8
+	VMOVAPS      Y1, Y9
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x03, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x03, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x03, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks_2
 	PCALIGN      $+32
 
 blocks_2:
-	VMOVUPS   (AX), Y11
-	VPCMPGTQ  Y11, Y0, Y12
-	VPSRLQ    $0x01, Y12, Y12
-	VPXOR     Y12, Y11, Y11
-	VPADDQ    Y1, Y11, Y11
-	VPCMPGTQ  Y2, Y11, Y12
-	VPBLENDVB Y12, Y2, Y11, Y2
-	VMOVUPS   32(AX), Y11
-	VPCMPGTQ  Y11, Y0, Y12
-	VPSRLQ    $0x01, Y12, Y12
-	VPXOR     Y12, Y11, Y11
-	VPADDQ    Y1, Y11, Y11
-	VPCMPGTQ  Y4, Y11, Y12
-	VPBLENDVB Y12, Y4, Y11, Y4
-	VMOVUPS   64(AX), Y11
-	VPCMPGTQ  Y11, Y0, Y12
-	VPSRLQ    $0x01, Y12, Y12
-	VPXOR     Y12, Y11, Y11
-	VPADDQ    Y1, Y11, Y11
-	VPCMPGTQ  Y5, Y11, Y12
-	VPBLENDVB Y12, Y5, Y11, Y5
-	VMOVUPS   96(AX), Y11
-	VPCMPGTQ  Y11, Y0, Y12
-	VPSRLQ    $0x01, Y12, Y12
-	VPXOR     Y12, Y11, Y11
-	VPADDQ    Y1, Y11, Y11
-	VPCMPGTQ  Y6, Y11, Y12
-	VPBLENDVB Y12, Y6, Y11, Y6
-	VMOVUPS   128(AX), Y11
-	VPCMPGTQ  Y11, Y0, Y12
-	VPSRLQ    $0x01, Y12, Y12
-	VPXOR     Y12, Y11, Y11
-	VPADDQ    Y1, Y11, Y11
-	VPCMPGTQ  Y7, Y11, Y12
-	VPBLENDVB Y12, Y7, Y11, Y7
-	VMOVUPS   160(AX), Y11
-	VPCMPGTQ  Y11, Y0, Y12
-	VPSRLQ    $0x01, Y12, Y12
-	VPXOR     Y12, Y11, Y11
-	VPADDQ    Y1, Y11, Y11
-	VPCMPGTQ  Y8, Y11, Y12
-	VPBLENDVB Y12, Y8, Y11, Y8
-	VMOVUPS   192(AX), Y11
-	VPCMPGTQ  Y11, Y0, Y12
-	VPSRLQ    $0x01, Y12, Y12
-	VPXOR     Y12, Y11, Y11
-	VPADDQ    Y1, Y11, Y11
-	VPCMPGTQ  Y9, Y11, Y12
-	VPBLENDVB Y12, Y9, Y11, Y9
-	VMOVUPS   224(AX), Y11
-	VPCMPGTQ  Y11, Y0, Y12
-	VPSRLQ    $0x01, Y12, Y12
-	VPXOR     Y12, Y11, Y11
-	VPADDQ    Y1, Y11, Y11
-	VPCMPGTQ  Y10, Y11, Y12
-	VPBLENDVB Y12, Y10, Y11, Y10
-	ADDQ      $+256, AX
-	ADDQ      $-32, CX
-	CMPQ      CX, $+28
-	JGE       blocks_2
+	VMOVUPS   (SI), Y10
+	VPCMPGTQ  Y10, Y0, Y11
+	VPSRLQ    $0x01, Y11, Y11
+	VPXOR     Y11, Y10, Y10
+	VPADDQ    each_000fffffffffffff<>+0(SB), Y10, Y10
+	VPCMPGTQ  Y1, Y10, Y11
+	VPBLENDVB Y11, Y1, Y10, Y1
+	VMOVUPS   32(SI), Y10
+	VPCMPGTQ  Y10, Y0, Y11
+	VPSRLQ    $0x01, Y11, Y11
+	VPXOR     Y11, Y10, Y10
+	VPADDQ    each_000fffffffffffff<>+0(SB), Y10, Y10
+	VPCMPGTQ  Y3, Y10, Y11
+	VPBLENDVB Y11, Y3, Y10, Y3
+	VMOVUPS   64(SI), Y10
+	VPCMPGTQ  Y10, Y0, Y11
+	VPSRLQ    $0x01, Y11, Y11
+	VPXOR     Y11, Y10, Y10
+	VPADDQ    each_000fffffffffffff<>+0(SB), Y10, Y10
+	VPCMPGTQ  Y4, Y10, Y11
+	VPBLENDVB Y11, Y4, Y10, Y4
+	VMOVUPS   96(SI), Y10
+	VPCMPGTQ  Y10, Y0, Y11
+	VPSRLQ    $0x01, Y11, Y11
+	VPXOR     Y11, Y10, Y10
+	VPADDQ    each_000fffffffffffff<>+0(SB), Y10, Y10
+	VPCMPGTQ  Y5, Y10, Y11
+	VPBLENDVB Y11, Y5, Y10, Y5
+	VMOVUPS   (R8), Y10
+	VPCMPGTQ  Y10, Y0, Y11
+	VPSRLQ    $0x01, Y11, Y11
+	VPXOR     Y11, Y10, Y10
+	VPADDQ    each_000fffffffffffff<>+0(SB), Y10, Y10
+	VPCMPGTQ  Y6, Y10, Y11
+	VPBLENDVB Y11, Y6, Y10, Y6
+	VMOVUPS   32(R8), Y10
+	VPCMPGTQ  Y10, Y0, Y11
+	VPSRLQ    $0x01, Y11, Y11
+	VPXOR     Y11, Y10, Y10
+	VPADDQ    each_000fffffffffffff<>+0(SB), Y10, Y10
+	VPCMPGTQ  Y7, Y10, Y11
+	VPBLENDVB Y11, Y7, Y10, Y7
+	VMOVUPS   64(R8), Y10
+	VPCMPGTQ  Y10, Y0, Y11
+	VPSRLQ    $0x01, Y11, Y11
+	VPXOR     Y11, Y10, Y10
+	VPADDQ    each_000fffffffffffff<>+0(SB), Y10, Y10
+	VPCMPGTQ  Y8, Y10, Y11
+	VPBLENDVB Y11, Y8, Y10, Y8
+	VMOVUPS   96(R8), Y10
+	VPCMPGTQ  Y10, Y0, Y11
+	VPSRLQ    $0x01, Y11, Y11
+	VPXOR     Y11, Y10, Y10
+	VPADDQ    each_000fffffffffffff<>+0(SB), Y10, Y10
+	VPCMPGTQ  Y9, Y10, Y11
+	VPBLENDVB Y11, Y9, Y10, Y9
+	VMOVUPS   (R9), Y10
+	VPCMPGTQ  Y10, Y0, Y11
+	VPSRLQ    $0x01, Y11, Y11
+	VPXOR     Y11, Y10, Y10
+	VPADDQ    each_000fffffffffffff<>+0(SB), Y10, Y10
+	VPCMPGTQ  Y1, Y10, Y11
+	VPBLENDVB Y11, Y1, Y10, Y1
+	VMOVUPS   32(R9), Y10
+	VPCMPGTQ  Y10, Y0, Y11
+	VPSRLQ    $0x01, Y11, Y11
+	VPXOR     Y11, Y10, Y10
+	VPADDQ    each_000fffffffffffff<>+0(SB), Y10, Y10
+	VPCMPGTQ  Y3, Y10, Y11
+	VPBLENDVB Y11, Y3, Y10, Y3
+	VMOVUPS   64(R9), Y10
+	VPCMPGTQ  Y10, Y0, Y11
+	VPSRLQ    $0x01, Y11, Y11
+	VPXOR     Y11, Y10, Y10
+	VPADDQ    each_000fffffffffffff<>+0(SB), Y10, Y10
+	VPCMPGTQ  Y4, Y10, Y11
+	VPBLENDVB Y11, Y4, Y10, Y4
+	VMOVUPS   96(R9), Y10
+	VPCMPGTQ  Y10, Y0, Y11
+	VPSRLQ    $0x01, Y11, Y11
+	VPXOR     Y11, Y10, Y10
+	VPADDQ    each_000fffffffffffff<>+0(SB), Y10, Y10
+	VPCMPGTQ  Y5, Y10, Y11
+	VPBLENDVB Y11, Y5, Y10, Y5
+	VMOVUPS   (DI), Y10
+	VPCMPGTQ  Y10, Y0, Y11
+	VPSRLQ    $0x01, Y11, Y11
+	VPXOR     Y11, Y10, Y10
+	VPADDQ    each_000fffffffffffff<>+0(SB), Y10, Y10
+	VPCMPGTQ  Y6, Y10, Y11
+	VPBLENDVB Y11, Y6, Y10, Y6
+	VMOVUPS   32(DI), Y10
+	VPCMPGTQ  Y10, Y0, Y11
+	VPSRLQ    $0x01, Y11, Y11
+	VPXOR     Y11, Y10, Y10
+	VPADDQ    each_000fffffffffffff<>+0(SB), Y10, Y10
+	VPCMPGTQ  Y7, Y10, Y11
+	VPBLENDVB Y11, Y7, Y10, Y7
+	VMOVUPS   64(DI), Y10
+	VPCMPGTQ  Y10, Y0, Y11
+	VPSRLQ    $0x01, Y11, Y11
+	VPXOR     Y11, Y10, Y10
+	VPADDQ    each_000fffffffffffff<>+0(SB), Y10, Y10
+	VPCMPGTQ  Y8, Y10, Y11
+	VPBLENDVB Y11, Y8, Y10, Y8
+	VMOVUPS   96(DI), Y10
+	VPCMPGTQ  Y10, Y0, Y11
+	VPSRLQ    $0x01, Y11, Y11
+	VPXOR     Y11, Y10, Y10
+	VPADDQ    each_000fffffffffffff<>+0(SB), Y10, Y10
+	VPCMPGTQ  Y9, Y10, Y11
+	VPBLENDVB Y11, Y9, Y10, Y9
+	ADDQ      $+128, SI
+	ADDQ      $+128, R8
+	ADDQ      $+128, R9
+	ADDQ      $+128, DI
+	CMPQ      SI, BX
+	JLT       blocks_2
 
 after_blocks_2:
-	VPCMPGTQ  Y2, Y7, Y11
+	VPCMPGTQ  Y1, Y6, Y10
+	VPCMPGTQ  Y3, Y7, Y11
 	VPCMPGTQ  Y4, Y8, Y12
 	VPCMPGTQ  Y5, Y9, Y13
-	VPCMPGTQ  Y6, Y10, Y14
-	VPBLENDVB Y11, Y2, Y7, Y2
+	VPBLENDVB Y10, Y1, Y6, Y1
+	VPBLENDVB Y11, Y3, Y7, Y3
 	VPBLENDVB Y12, Y4, Y8, Y4
 	VPBLENDVB Y13, Y5, Y9, Y5
-	VPBLENDVB Y14, Y6, Y10, Y6
-	VPCMPGTQ  Y2, Y5, Y7
-	VPCMPGTQ  Y4, Y6, Y8
-	VPBLENDVB Y7, Y2, Y5, Y2
-	VPBLENDVB Y8, Y4, Y6, Y4
-	VPCMPGTQ  Y2, Y4, Y5
-	VPBLENDVB Y5, Y2, Y4, Y2
-	VPCMPGTQ  Y3, Y2, Y4
-	VPBLENDVB Y4, Y3, Y2, Y3
+	VPCMPGTQ  Y1, Y4, Y6
+	VPCMPGTQ  Y3, Y5, Y7
+	VPBLENDVB Y6, Y1, Y4, Y1
+	VPBLENDVB Y7, Y3, Y5, Y3
+	VPCMPGTQ  Y1, Y3, Y4
+	VPBLENDVB Y4, Y1, Y3, Y1
+	VPCMPGTQ  Y2, Y1, Y3
+	VPBLENDVB Y3, Y2, Y1, Y2
+	MOVQ      DX, BX
+	SHLQ      $0x03, BX
+	ADDQ      BX, AX
+	SUBQ      DX, CX
 
 after_long_2:
-	CMPQ CX, $+0
+	CMPQ CX, $+4
 	JLE  after_singles_2
 
 singles_2:
-	VMOVUPS   (AX), Y2
-	VPCMPGTQ  Y2, Y0, Y4
-	VPSRLQ    $0x01, Y4, Y4
-	VPXOR     Y4, Y2, Y2
-	VPADDQ    Y1, Y2, Y2
-	VPCMPGTQ  Y3, Y2, Y4
-	VPBLENDVB Y4, Y3, Y2, Y3
+	VMOVUPS   (AX), Y1
+	VPCMPGTQ  Y1, Y0, Y3
+	VPSRLQ    $0x01, Y3, Y3
+	VPXOR     Y3, Y1, Y1
+	VPADDQ    each_000fffffffffffff<>+0(SB), Y1, Y1
+	VPCMPGTQ  Y2, Y1, Y3
+	VPBLENDVB Y3, Y2, Y1, Y2
 	ADDQ      $+32, AX
 	ADDQ      $-4, CX
-	CMPQ      CX, $+0
+	CMPQ      CX, $+4
 	JGT       singles_2
 
 after_singles_2:
@@ -10531,42 +14509,42 @@ after_singles_2:
 not_vectors_2:
 	LEAQ         8(SP), DX
 	MOVQ         CX, (DX)
-	VBROADCASTSD (DX), Y4
-	VPCMPGTQ     lanes_9faa97d3b4156425<>+0(SB), Y4, Y4
-	VMOVAPS      Y0, Y5
+	VBROADCASTSD (DX), Y3
+	VPCMPGTQ     lanes_9faa97d3b4156425<>+0(SB), Y3, Y3
+	VMOVAPS      Y0, Y4
 	MOVQ         CX, DX
 	SHLQ         $0x03, DX
 	ADDQ         DX, AX
 	TESTQ        $+1, CX
 	JEQ          after_load1_2
 	ADDQ         $-8, AX
-	VMOVSD       (AX), X6
-	VPUNPCKLQDQ  X5, X6, X5
+	VMOVSD       (AX), X5
+	VPUNPCKLQDQ  X4, X5, X4
 
 after_load1_2:
 	TESTQ       $+2, CX
 	JEQ         after_load2_2
 	ADDQ        $-16, AX
-	VMOVUPS     (AX), X6
-	VINSERTF128 $0x01, X5, Y6, Y5
+	VMOVUPS     (AX), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
 
 after_load2_2:
-	VBLENDVPS Y4, Y5, Y2, Y2
-	VPCMPGTQ  Y2, Y0, Y4
-	VPSRLQ    $0x01, Y4, Y4
-	VPXOR     Y4, Y2, Y2
-	VPADDQ    Y1, Y2, Y2
-	VPCMPGTQ  Y3, Y2, Y4
-	VPBLENDVB Y4, Y3, Y2, Y3
+	VBLENDVPS Y3, Y4, Y1, Y1
+	VPCMPGTQ  Y1, Y0, Y3
+	VPSRLQ    $0x01, Y3, Y3
+	VPXOR     Y3, Y1, Y1
+	VPADDQ    each_000fffffffffffff<>+0(SB), Y1, Y1
+	VPCMPGTQ  Y2, Y1, Y3
+	VPBLENDVB Y3, Y2, Y1, Y2
 
 after_vectors_2:
-	VEXTRACTF128 $0x01, Y3, X2
-	VPCMPGTQ     Y3, Y2, Y4
-	VPBLENDVB    Y4, Y3, Y2, Y2
-	VUNPCKHPD    X2, X2, X3
-	VPCMPGTQ     Y2, Y3, Y4
-	VPBLENDVB    Y4, Y2, Y3, Y2
-	VPSUBQ       Y1, Y2, Y1
+	VEXTRACTF128 $0x01, Y2, X1
+	VPCMPGTQ     Y2, Y1, Y3
+	VPBLENDVB    Y3, Y2, Y1, Y1
+	VUNPCKHPD    X1, X1, X2
+	VPCMPGTQ     Y1, Y2, Y3
+	VPBLENDVB    Y3, Y1, Y2, Y1
+	VPSUBQ       each_000fffffffffffff<>+0(SB), Y1, Y1
 	VPCMPGTQ     Y1, Y0, Y0
 	VPSRLQ       $0x01, Y0, Y0
 	VPXOR        Y0, Y1, Y0
@@ -10587,16 +14565,17 @@ TEXT ·reduceMinF64AVX512(SB), NOSPLIT, $16-24
 	VMOVAPS      Z0, Z2
 	CMPQ         CX, $+8
 	JLT          not_vectors
-	ADDQ         $-8, CX
 	MOVQ         CX, DX
 	SHLQ         $0x03, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Z3
+	VMOVUPS      -64(BX), Z3
 	VMINPD       Z1, Z3, Z1
 	VADDPD       Z3, Z2, Z2
-	CMPQ         CX, $+24
+	CMPQ         CX, $+128
 	JLT          after_long
+	MOVQ         CX, DX
+	ANDQ         $-128, DX
 	VMOVAPS      Z0, Z3
 	VMOVAPS      Z0, Z4
 	VMOVAPS      Z0, Z5
@@ -10604,40 +14583,105 @@ TEXT ·reduceMinF64AVX512(SB), NOSPLIT, $16-24
 	VMOVAPS      Z0, Z7
 	VMOVAPS      Z0, Z8
 	VMOVAPS      Z0, Z9
-	CMPQ         CX, $+24
-	JLT          after_blocks
+	VMOVAPS      Z0, Z10
+	VMOVAPS      Z0, Z11
+	VMOVAPS      Z0, Z12
+	VMOVAPS      Z0, Z13
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x03, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x03, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x03, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks
 	PCALIGN      $+32
 
 blocks:
-	VMOVUPS (AX), Z10
-	VMINPD  Z0, Z10, Z0
-	VADDPD  Z10, Z6, Z6
-	VMOVUPS 64(AX), Z10
-	VMINPD  Z3, Z10, Z3
-	VADDPD  Z10, Z7, Z7
-	VMOVUPS 128(AX), Z10
-	VMINPD  Z4, Z10, Z4
-	VADDPD  Z10, Z8, Z8
-	VMOVUPS 192(AX), Z10
-	VMINPD  Z5, Z10, Z5
-	VADDPD  Z10, Z9, Z9
-	ADDQ    $+256, AX
-	ADDQ    $-32, CX
-	CMPQ    CX, $+24
-	JGE     blocks
+	VMOVUPS (SI), Z14
+	VMINPD  Z0, Z14, Z0
+	VADDPD  Z14, Z8, Z8
+	VMOVUPS 64(SI), Z14
+	VMINPD  Z3, Z14, Z3
+	VADDPD  Z14, Z9, Z9
+	VMOVUPS 128(SI), Z14
+	VMINPD  Z4, Z14, Z4
+	VADDPD  Z14, Z10, Z10
+	VMOVUPS 192(SI), Z14
+	VMINPD  Z5, Z14, Z5
+	VADDPD  Z14, Z11, Z11
+	VMOVUPS (R8), Z14
+	VMINPD  Z6, Z14, Z6
+	VADDPD  Z14, Z12, Z12
+	VMOVUPS 64(R8), Z14
+	VMINPD  Z7, Z14, Z7
+	VADDPD  Z14, Z13, Z13
+	VMOVUPS 128(R8), Z14
+	VMINPD  Z0, Z14, Z0
+	VADDPD  Z14, Z8, Z8
+	VMOVUPS 192(R8), Z14
+	VMINPD  Z3, Z14, Z3
+	VADDPD  Z14, Z9, Z9
+	VMOVUPS (R9), Z14
+	VMINPD  Z4, Z14, Z4
+	VADDPD  Z14, Z10, Z10
+	VMOVUPS 64(R9), Z14
+	VMINPD  Z5, Z14, Z5
+	VADDPD  Z14, Z11, Z11
+	VMOVUPS 128(R9), Z14
+	VMINPD  Z6, Z14, Z6
+	VADDPD  Z14, Z12, Z12
+	VMOVUPS 192(R9), Z14
+	VMINPD  Z7, Z14, Z7
+	VADDPD  Z14, Z13, Z13
+	VMOVUPS (DI), Z14
+	VMINPD  Z0, Z14, Z0
+	VADDPD  Z14, Z8, Z8
+	VMOVUPS 64(DI), Z14
+	VMINPD  Z3, Z14, Z3
+	VADDPD  Z14, Z9, Z9
+	VMOVUPS 128(DI), Z14
+	VMINPD  Z4, Z14, Z4
+	VADDPD  Z14, Z10, Z10
+	VMOVUPS 192(DI), Z14
+	VMINPD  Z5, Z14, Z5
+	VADDPD  Z14, Z11, Z11
+	ADDQ    $+256, SI
+	ADDQ    $+256, R8
+	ADDQ    $+256, R9
+	ADDQ    $+256, DI
+	CMPQ    SI, BX
+	JLT     blocks
 
 after_blocks:
-	VMINPD Z0, Z4, Z0
-	VMINPD Z3, Z5, Z3
+	VMINPD Z0, Z5, Z0
+	VMINPD Z3, Z6, Z3
+	VMINPD Z4, Z7, Z4
 	VMINPD Z0, Z3, Z0
+	VMINPD Z0, Z4, Z0
 	VMINPD Z1, Z0, Z1
-	VADDPD Z8, Z6, Z0
-	VADDPD Z9, Z7, Z3
+	VADDPD Z11, Z8, Z0
+	VADDPD Z12, Z9, Z3
+	VADDPD Z13, Z10, Z4
 	VADDPD Z3, Z0, Z0
+	VADDPD Z4, Z0, Z0
 	VADDPD Z0, Z2, Z2
+	MOVQ   DX, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, AX
+	SUBQ   DX, CX
 
 after_long:
-	CMPQ CX, $+0
+	CMPQ CX, $+8
 	JLE  after_singles
 
 singles:
@@ -10646,7 +14690,7 @@ singles:
 	VADDPD  Z0, Z2, Z2
 	ADDQ    $+64, AX
 	ADDQ    $-8, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+8
 	JGT     singles
 
 after_singles:
@@ -10703,17 +14747,18 @@ in_doubt:
 	VMOVAPS      Z0, Z3
 	CMPQ         CX, $+8
 	JLT          not_vectors_2
-	ADDQ         $-8, CX
 	MOVQ         CX, DX
 	SHLQ         $0x03, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Z4
+	VMOVUPS      -64(BX), Z4
 	VPMAXSQ      Z4, Z1, Z1
 	VPMINSQ      Z4, Z2, Z2
 	VPMAXUQ      Z4, Z3, Z3
-	CMPQ         CX, $+24
+	CMPQ         CX, $+128
 	JLT          after_long_2
+	MOVQ         CX, DX
+	ANDQ         $-128, DX
 	VMOVAPS      Z0, Z4
 	VMOVAPS      Z0, Z5
 	VMOVAPS      Z0, Z6
@@ -10725,31 +14770,96 @@ in_doubt:
 	VMOVAPS      Z0, Z12
 	VMOVAPS      Z0, Z13
 	VMOVAPS      Z0, Z14
-	CMPQ         CX, $+24
-	JLT          after_blocks_2
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x03, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x03, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x03, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks_2
 	PCALIGN      $+32
 
 blocks_2:
-	VMOVUPS (AX), Z15
+	VMOVUPS (SI), Z15
 	VPMAXSQ Z15, Z0, Z0
 	VPMINSQ Z15, Z7, Z7
 	VPMAXUQ Z15, Z11, Z11
-	VMOVUPS 64(AX), Z15
+	VMOVUPS 64(SI), Z15
 	VPMAXSQ Z15, Z4, Z4
 	VPMINSQ Z15, Z8, Z8
 	VPMAXUQ Z15, Z12, Z12
-	VMOVUPS 128(AX), Z15
+	VMOVUPS 128(SI), Z15
 	VPMAXSQ Z15, Z5, Z5
 	VPMINSQ Z15, Z9, Z9
 	VPMAXUQ Z15, Z13, Z13
-	VMOVUPS 192(AX), Z15
+	VMOVUPS 192(SI), Z15
 	VPMAXSQ Z15, Z6, Z6
 	VPMINSQ Z15, Z10, Z10
 	VPMAXUQ Z15, Z14, Z14
-	ADDQ    $+256, AX
-	ADDQ    $-32, CX
-	CMPQ    CX, $+24
-	JGE     blocks_2
+	VMOVUPS (R8), Z15
+	VPMAXSQ Z15, Z0, Z0
+	VPMINSQ Z15, Z7, Z7
+	VPMAXUQ Z15, Z11, Z11
+	VMOVUPS 64(R8), Z15
+	VPMAXSQ Z15, Z4, Z4
+	VPMINSQ Z15, Z8, Z8
+	VPMAXUQ Z15, Z12, Z12
+	VMOVUPS 128(R8), Z15
+	VPMAXSQ Z15, Z5, Z5
+	VPMINSQ Z15, Z9, Z9
+	VPMAXUQ Z15, Z13, Z13
+	VMOVUPS 192(R8), Z15
+	VPMAXSQ Z15, Z6, Z6
+	VPMINSQ Z15, Z10, Z10
+	VPMAXUQ Z15, Z14, Z14
+	VMOVUPS (R9), Z15
+	VPMAXSQ Z15, Z0, Z0
+	VPMINSQ Z15, Z7, Z7
+	VPMAXUQ Z15, Z11, Z11
+	VMOVUPS 64(R9), Z15
+	VPMAXSQ Z15, Z4, Z4
+	VPMINSQ Z15, Z8, Z8
+	VPMAXUQ Z15, Z12, Z12
+	VMOVUPS 128(R9), Z15
+	VPMAXSQ Z15, Z5, Z5
+	VPMINSQ Z15, Z9, Z9
+	VPMAXUQ Z15, Z13, Z13
+	VMOVUPS 192(R9), Z15
+	VPMAXSQ Z15, Z6, Z6
+	VPMINSQ Z15, Z10, Z10
+	VPMAXUQ Z15, Z14, Z14
+	VMOVUPS (DI), Z15
+	VPMAXSQ Z15, Z0, Z0
+	VPMINSQ Z15, Z7, Z7
+	VPMAXUQ Z15, Z11, Z11
+	VMOVUPS 64(DI), Z15
+	VPMAXSQ Z15, Z4, Z4
+	VPMINSQ Z15, Z8, Z8
+	VPMAXUQ Z15, Z12, Z12
+	VMOVUPS 128(DI), Z15
+	VPMAXSQ Z15, Z5, Z5
+	VPMINSQ Z15, Z9, Z9
+	VPMAXUQ Z15, Z13, Z13
+	VMOVUPS 192(DI), Z15
+	VPMAXSQ Z15, Z6, Z6
+	VPMINSQ Z15, Z10, Z10
+	VPMAXUQ Z15, Z14, Z14
+	ADDQ    $+256, SI
+	ADDQ    $+256, R8
+	ADDQ    $+256, R9
+	ADDQ    $+256, DI
+	CMPQ    SI, BX
+	JLT     blocks_2
 
 after_blocks_2:
 	VPMAXSQ Z5, Z0, Z0
@@ -10764,9 +14874,13 @@ after_blocks_2:
 	VPMAXUQ Z14, Z12, Z4
 	VPMAXUQ Z4, Z0, Z0
 	VPMAXUQ Z0, Z3, Z3
+	MOVQ    DX, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, AX
+	SUBQ    DX, CX
 
 after_long_2:
-	CMPQ CX, $+0
+	CMPQ CX, $+8
 	JLE  after_singles_2
 
 singles_2:
@@ -10776,7 +14890,7 @@ singles_2:
 	VPMAXUQ Z0, Z3, Z3
 	ADDQ    $+64, AX
 	ADDQ    $-8, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+8
 	JGT     singles_2
 
 after_singles_2:
@@ -10855,17 +14969,18 @@ TEXT ·reduceMinF16AVX2(SB), NOSPLIT, $8-18
 	VMOVAPS      Y0, Y3
 	CMPQ         CX, $+16
 	JLT          not_vectors
-	ADDQ         $-16, CX
 	MOVQ         CX, DX
 	SHLQ         $0x01, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Y4
+	VMOVUPS      -32(BX), Y4
 	VPMAXSW      Y4, Y1, Y1
 	VPMINSW      Y4, Y2, Y2
 	VPMAXUW      Y4, Y3, Y3
-	CMPQ         CX, $+48
+	CMPQ         CX, $+256
 	JLT          after_long
+	MOVQ         CX, DX
+	ANDQ         $-256, DX
 	VMOVAPS      Y0, Y4
 	VMOVAPS      Y0, Y5
 	VMOVAPS      Y0, Y6
@@ -10877,31 +14992,96 @@ TEXT ·reduceMinF16AVX2(SB), NOSPLIT, $8-18
 	VMOVAPS      Y0, Y12
 	VMOVAPS      Y0, Y13
 	VMOVAPS      Y0, Y14
-	CMPQ         CX, $+48
-	JLT          after_blocks
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x01, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks
 	PCALIGN      $+32
 
 blocks:
-	VMOVUPS (AX), Y15
+	VMOVUPS (SI), Y15
 	VPMAXSW Y15, Y0, Y0
 	VPMINSW Y15, Y7, Y7
 	VPMAXUW Y15, Y11, Y11
-	VMOVUPS 32(AX), Y15
+	VMOVUPS 32(SI), Y15
 	VPMAXSW Y15, Y4, Y4
 	VPMINSW Y15, Y8, Y8
 	VPMAXUW Y15, Y12, Y12
-	VMOVUPS 64(AX), Y15
+	VMOVUPS 64(SI), Y15
 	VPMAXSW Y15, Y5, Y5
 	VPMINSW Y15, Y9, Y9
 	VPMAXUW Y15, Y13, Y13
-	VMOVUPS 96(AX), Y15
+	VMOVUPS 96(SI), Y15
 	VPMAXSW Y15, Y6, Y6
 	VPMINSW Y15, Y10, Y10
 	VPMAXUW Y15, Y14, Y14
-	ADDQ    $+128, AX
-	ADDQ    $-64, CX
-	CMPQ    CX, $+48
-	JGE     blocks
+	VMOVUPS (R8), Y15
+	VPMAXSW Y15, Y0, Y0
+	VPMINSW Y15, Y7, Y7
+	VPMAXUW Y15, Y11, Y11
+	VMOVUPS 32(R8), Y15
+	VPMAXSW Y15, Y4, Y4
+	VPMINSW Y15, Y8, Y8
+	VPMAXUW Y15, Y12, Y12
+	VMOVUPS 64(R8), Y15
+	VPMAXSW Y15, Y5, Y5
+	VPMINSW Y15, Y9, Y9
+	VPMAXUW Y15, Y13, Y13
+	VMOVUPS 96(R8), Y15
+	VPMAXSW Y15, Y6, Y6
+	VPMINSW Y15, Y10, Y10
+	VPMAXUW Y15, Y14, Y14
+	VMOVUPS (R9), Y15
+	VPMAXSW Y15, Y0, Y0
+	VPMINSW Y15, Y7, Y7
+	VPMAXUW Y15, Y11, Y11
+	VMOVUPS 32(R9), Y15
+	VPMAXSW Y15, Y4, Y4
+	VPMINSW Y15, Y8, Y8
+	VPMAXUW Y15, Y12, Y12
+	VMOVUPS 64(R9), Y15
+	VPMAXSW Y15, Y5, Y5
+	VPMINSW Y15, Y9, Y9
+	VPMAXUW Y15, Y13, Y13
+	VMOVUPS 96(R9), Y15
+	VPMAXSW Y15, Y6, Y6
+	VPMINSW Y15, Y10, Y10
+	VPMAXUW Y15, Y14, Y14
+	VMOVUPS (DI), Y15
+	VPMAXSW Y15, Y0, Y0
+	VPMINSW Y15, Y7, Y7
+	VPMAXUW Y15, Y11, Y11
+	VMOVUPS 32(DI), Y15
+	VPMAXSW Y15, Y4, Y4
+	VPMINSW Y15, Y8, Y8
+	VPMAXUW Y15, Y12, Y12
+	VMOVUPS 64(DI), Y15
+	VPMAXSW Y15, Y5, Y5
+	VPMINSW Y15, Y9, Y9
+	VPMAXUW Y15, Y13, Y13
+	VMOVUPS 96(DI), Y15
+	VPMAXSW Y15, Y6, Y6
+	VPMINSW Y15, Y10, Y10
+	VPMAXUW Y15, Y14, Y14
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R9
+	ADDQ    $+128, DI
+	CMPQ    SI, BX
+	JLT     blocks
 
 after_blocks:
 	VPMAXSW Y5, Y0, Y0
@@ -10916,9 +15096,13 @@ after_blocks:
 	VPMAXUW Y14, Y12, Y4
 	VPMAXUW Y4, Y0, Y0
 	VPMAXUW Y0, Y3, Y3
+	MOVQ    DX, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, AX
+	SUBQ    DX, CX
 
 after_long:
-	CMPQ CX, $+0
+	CMPQ CX, $+16
 	JLE  after_singles
 
 singles:
@@ -10928,7 +15112,7 @@ singles:
 	VPMAXUW Y0, Y3, Y3
 	ADDQ    $+32, AX
 	ADDQ    $-16, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+16
 	JGT     singles
 
 after_singles:
@@ -11022,17 +15206,18 @@ TEXT ·reduceMinF16AVX512(SB), NOSPLIT, $8-18
 	VMOVAPS      Z0, Z3
 	CMPQ         CX, $+32
 	JLT          not_vectors
-	ADDQ         $-32, CX
 	MOVQ         CX, DX
 	SHLQ         $0x01, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Z4
+	VMOVUPS      -64(BX), Z4
 	VPMAXSW      Z4, Z1, Z1
 	VPMINSW      Z4, Z2, Z2
 	VPMAXUW      Z4, Z3, Z3
-	CMPQ         CX, $+96
+	CMPQ         CX, $+512
 	JLT          after_long
+	MOVQ         CX, DX
+	ANDQ         $-512, DX
 	VMOVAPS      Z0, Z4
 	VMOVAPS      Z0, Z5
 	VMOVAPS      Z0, Z6
@@ -11044,31 +15229,96 @@ TEXT ·reduceMinF16AVX512(SB), NOSPLIT, $8-18
 	VMOVAPS      Z0, Z12
 	VMOVAPS      Z0, Z13
 	VMOVAPS      Z0, Z14
-	CMPQ         CX, $+96
-	JLT          after_blocks
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x01, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks
 	PCALIGN      $+32
 
 blocks:
-	VMOVUPS (AX), Z15
+	VMOVUPS (SI), Z15
 	VPMAXSW Z15, Z0, Z0
 	VPMINSW Z15, Z7, Z7
 	VPMAXUW Z15, Z11, Z11
-	VMOVUPS 64(AX), Z15
+	VMOVUPS 64(SI), Z15
 	VPMAXSW Z15, Z4, Z4
 	VPMINSW Z15, Z8, Z8
 	VPMAXUW Z15, Z12, Z12
-	VMOVUPS 128(AX), Z15
+	VMOVUPS 128(SI), Z15
 	VPMAXSW Z15, Z5, Z5
 	VPMINSW Z15, Z9, Z9
 	VPMAXUW Z15, Z13, Z13
-	VMOVUPS 192(AX), Z15
+	VMOVUPS 192(SI), Z15
 	VPMAXSW Z15, Z6, Z6
 	VPMINSW Z15, Z10, Z10
 	VPMAXUW Z15, Z14, Z14
-	ADDQ    $+256, AX
-	ADDQ    $-128, CX
-	CMPQ    CX, $+96
-	JGE     blocks
+	VMOVUPS (R8), Z15
+	VPMAXSW Z15, Z0, Z0
+	VPMINSW Z15, Z7, Z7
+	VPMAXUW Z15, Z11, Z11
+	VMOVUPS 64(R8), Z15
+	VPMAXSW Z15, Z4, Z4
+	VPMINSW Z15, Z8, Z8
+	VPMAXUW Z15, Z12, Z12
+	VMOVUPS 128(R8), Z15
+	VPMAXSW Z15, Z5, Z5
+	VPMINSW Z15, Z9, Z9
+	VPMAXUW Z15, Z13, Z13
+	VMOVUPS 192(R8), Z15
+	VPMAXSW Z15, Z6, Z6
+	VPMINSW Z15, Z10, Z10
+	VPMAXUW Z15, Z14, Z14
+	VMOVUPS (R9), Z15
+	VPMAXSW Z15, Z0, Z0
+	VPMINSW Z15, Z7, Z7
+	VPMAXUW Z15, Z11, Z11
+	VMOVUPS 64(R9), Z15
+	VPMAXSW Z15, Z4, Z4
+	VPMINSW Z15, Z8, Z8
+	VPMAXUW Z15, Z12, Z12
+	VMOVUPS 128(R9), Z15
+	VPMAXSW Z15, Z5, Z5
+	VPMINSW Z15, Z9, Z9
+	VPMAXUW Z15, Z13, Z13
+	VMOVUPS 192(R9), Z15
+	VPMAXSW Z15, Z6, Z6
+	VPMINSW Z15, Z10, Z10
+	VPMAXUW Z15, Z14, Z14
+	VMOVUPS (DI), Z15
+	VPMAXSW Z15, Z0, Z0
+	VPMINSW Z15, Z7, Z7
+	VPMAXUW Z15, Z11, Z11
+	VMOVUPS 64(DI), Z15
+	VPMAXSW Z15, Z4, Z4
+	VPMINSW Z15, Z8, Z8
+	VPMAXUW Z15, Z12, Z12
+	VMOVUPS 128(DI), Z15
+	VPMAXSW Z15, Z5, Z5
+	VPMINSW Z15, Z9, Z9
+	VPMAXUW Z15, Z13, Z13
+	VMOVUPS 192(DI), Z15
+	VPMAXSW Z15, Z6, Z6
+	VPMINSW Z15, Z10, Z10
+	VPMAXUW Z15, Z14, Z14
+	ADDQ    $+256, SI
+	ADDQ    $+256, R8
+	ADDQ    $+256, R9
+	ADDQ    $+256, DI
+	CMPQ    SI, BX
+	JLT     blocks
 
 after_blocks:
 	VPMAXSW Z5, Z0, Z0
@@ -11083,9 +15333,13 @@ after_blocks:
 	VPMAXUW Z14, Z12, Z4
 	VPMAXUW Z4, Z0, Z0
 	VPMAXUW Z0, Z3, Z3
+	MOVQ    DX, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, AX
+	SUBQ    DX, CX
 
 after_long:
-	CMPQ CX, $+0
+	CMPQ CX, $+32
 	JLE  after_singles
 
 singles:
@@ -11095,7 +15349,7 @@ singles:
 	VPMAXUW Z0, Z3, Z3
 	ADDQ    $+64, AX
 	ADDQ    $-32, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+32
 	JGT     singles
 
 after_singles:
@@ -11178,17 +15432,18 @@ TEXT ·reduceMinBF16AVX2(SB), NOSPLIT, $8-18
 	VMOVAPS      Y0, Y3
 	CMPQ         CX, $+16
 	JLT          not_vectors
-	ADDQ         $-16, CX
 	MOVQ         CX, DX
 	SHLQ         $0x01, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Y4
+	VMOVUPS      -32(BX), Y4
 	VPMAXSW      Y4, Y1, Y1
 	VPMINSW      Y4, Y2, Y2
 	VPMAXUW      Y4, Y3, Y3
-	CMPQ         CX, $+48
+	CMPQ         CX, $+256
 	JLT          after_long
+	MOVQ         CX, DX
+	ANDQ         $-256, DX
 	VMOVAPS      Y0, Y4
 	VMOVAPS      Y0, Y5
 	VMOVAPS      Y0, Y6
@@ -11200,31 +15455,96 @@ TEXT ·reduceMinBF16AVX2(SB), NOSPLIT, $8-18
 	VMOVAPS      Y0, Y12
 	VMOVAPS      Y0, Y13
 	VMOVAPS      Y0, Y14
-	CMPQ         CX, $+48
-	JLT          after_blocks
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x01, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks
 	PCALIGN      $+32
 
 blocks:
-	VMOVUPS (AX), Y15
+	VMOVUPS (SI), Y15
 	VPMAXSW Y15, Y0, Y0
 	VPMINSW Y15, Y7, Y7
 	VPMAXUW Y15, Y11, Y11
-	VMOVUPS 32(AX), Y15
+	VMOVUPS 32(SI), Y15
 	VPMAXSW Y15, Y4, Y4
 	VPMINSW Y15, Y8, Y8
 	VPMAXUW Y15, Y12, Y12
-	VMOVUPS 64(AX), Y15
+	VMOVUPS 64(SI), Y15
 	VPMAXSW Y15, Y5, Y5
 	VPMINSW Y15, Y9, Y9
 	VPMAXUW Y15, Y13, Y13
-	VMOVUPS 96(AX), Y15
+	VMOVUPS 96(SI), Y15
 	VPMAXSW Y15, Y6, Y6
 	VPMINSW Y15, Y10, Y10
 	VPMAXUW Y15, Y14, Y14
-	ADDQ    $+128, AX
-	ADDQ    $-64, CX
-	CMPQ    CX, $+48
-	JGE     blocks
+	VMOVUPS (R8), Y15
+	VPMAXSW Y15, Y0, Y0
+	VPMINSW Y15, Y7, Y7
+	VPMAXUW Y15, Y11, Y11
+	VMOVUPS 32(R8), Y15
+	VPMAXSW Y15, Y4, Y4
+	VPMINSW Y15, Y8, Y8
+	VPMAXUW Y15, Y12, Y12
+	VMOVUPS 64(R8), Y15
+	VPMAXSW Y15, Y5, Y5
+	VPMINSW Y15, Y9, Y9
+	VPMAXUW Y15, Y13, Y13
+	VMOVUPS 96(R8), Y15
+	VPMAXSW Y15, Y6, Y6
+	VPMINSW Y15, Y10, Y10
+	VPMAXUW Y15, Y14, Y14
+	VMOVUPS (R9), Y15
+	VPMAXSW Y15, Y0, Y0
+	VPMINSW Y15, Y7, Y7
+	VPMAXUW Y15, Y11, Y11
+	VMOVUPS 32(R9), Y15
+	VPMAXSW Y15, Y4, Y4
+	VPMINSW Y15, Y8, Y8
+	VPMAXUW Y15, Y12, Y12
+	VMOVUPS 64(R9), Y15
+	VPMAXSW Y15, Y5, Y5
+	VPMINSW Y15, Y9, Y9
+	VPMAXUW Y15, Y13, Y13
+	VMOVUPS 96(R9), Y15
+	VPMAXSW Y15, Y6, Y6
+	VPMINSW Y15, Y10, Y10
+	VPMAXUW Y15, Y14, Y14
+	VMOVUPS (DI), Y15
+	VPMAXSW Y15, Y0, Y0
+	VPMINSW Y15, Y7, Y7
+	VPMAXUW Y15, Y11, Y11
+	VMOVUPS 32(DI), Y15
+	VPMAXSW Y15, Y4, Y4
+	VPMINSW Y15, Y8, Y8
+	VPMAXUW Y15, Y12, Y12
+	VMOVUPS 64(DI), Y15
+	VPMAXSW Y15, Y5, Y5
+	VPMINSW Y15, Y9, Y9
+	VPMAXUW Y15, Y13, Y13
+	VMOVUPS 96(DI), Y15
+	VPMAXSW Y15, Y6, Y6
+	VPMINSW Y15, Y10, Y10
+	VPMAXUW Y15, Y14, Y14
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R9
+	ADDQ    $+128, DI
+	CMPQ    SI, BX
+	JLT     blocks
 
 after_blocks:
 	VPMAXSW Y5, Y0, Y0
@@ -11239,9 +15559,13 @@ after_blocks:
 	VPMAXUW Y14, Y12, Y4
 	VPMAXUW Y4, Y0, Y0
 	VPMAXUW Y0, Y3, Y3
+	MOVQ    DX, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, AX
+	SUBQ    DX, CX
 
 after_long:
-	CMPQ CX, $+0
+	CMPQ CX, $+16
 	JLE  after_singles
 
 singles:
@@ -11251,7 +15575,7 @@ singles:
 	VPMAXUW Y0, Y3, Y3
 	ADDQ    $+32, AX
 	ADDQ    $-16, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+16
 	JGT     singles
 
 after_singles:
@@ -11345,17 +15669,18 @@ TEXT ·reduceMinBF16AVX512(SB), NOSPLIT, $8-18
 	VMOVAPS      Z0, Z3
 	CMPQ         CX, $+32
 	JLT          not_vectors
-	ADDQ         $-32, CX
 	MOVQ         CX, DX
 	SHLQ         $0x01, DX
 	MOVQ         AX, BX
 	ADDQ         DX, BX
-	VMOVUPS      (BX), Z4
+	VMOVUPS      -64(BX), Z4
 	VPMAXSW      Z4, Z1, Z1
 	VPMINSW      Z4, Z2, Z2
 	VPMAXUW      Z4, Z3, Z3
-	CMPQ         CX, $+96
+	CMPQ         CX, $+512
 	JLT          after_long
+	MOVQ         CX, DX
+	ANDQ         $-512, DX
 	VMOVAPS      Z0, Z4
 	VMOVAPS      Z0, Z5
 	VMOVAPS      Z0, Z6
@@ -11367,31 +15692,96 @@ TEXT ·reduceMinBF16AVX512(SB), NOSPLIT, $8-18
 	VMOVAPS      Z0, Z12
 	VMOVAPS      Z0, Z13
 	VMOVAPS      Z0, Z14
-	CMPQ         CX, $+96
-	JLT          after_blocks
+	MOVQ         DX, BX
+	SHRQ         $0x02, BX
+	MOVQ         AX, SI
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	MOVQ         BX, DI
+	SHLQ         $0x01, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	SHLQ         $0x01, BX
+	MOVQ         R9, DI
+	ADDQ         BX, DI
+	MOVQ         R8, BX
+	CMPQ         SI, BX
+	JGE          after_blocks
 	PCALIGN      $+32
 
 blocks:
-	VMOVUPS (AX), Z15
+	VMOVUPS (SI), Z15
 	VPMAXSW Z15, Z0, Z0
 	VPMINSW Z15, Z7, Z7
 	VPMAXUW Z15, Z11, Z11
-	VMOVUPS 64(AX), Z15
+	VMOVUPS 64(SI), Z15
 	VPMAXSW Z15, Z4, Z4
 	VPMINSW Z15, Z8, Z8
 	VPMAXUW Z15, Z12, Z12
-	VMOVUPS 128(AX), Z15
+	VMOVUPS 128(SI), Z15
 	VPMAXSW Z15, Z5, Z5
 	VPMINSW Z15, Z9, Z9
 	VPMAXUW Z15, Z13, Z13
-	VMOVUPS 192(AX), Z15
+	VMOVUPS 192(SI), Z15
 	VPMAXSW Z15, Z6, Z6
 	VPMINSW Z15, Z10, Z10
 	VPMAXUW Z15, Z14, Z14
-	ADDQ    $+256, AX
-	ADDQ    $-128, CX
-	CMPQ    CX, $+96
-	JGE     blocks
+	VMOVUPS (R8), Z15
+	VPMAXSW Z15, Z0, Z0
+	VPMINSW Z15, Z7, Z7
+	VPMAXUW Z15, Z11, Z11
+	VMOVUPS 64(R8), Z15
+	VPMAXSW Z15, Z4, Z4
+	VPMINSW Z15, Z8, Z8
+	VPMAXUW Z15, Z12, Z12
+	VMOVUPS 128(R8), Z15
+	VPMAXSW Z15, Z5, Z5
+	VPMINSW Z15, Z9, Z9
+	VPMAXUW Z15, Z13, Z13
+	VMOVUPS 192(R8), Z15
+	VPMAXSW Z15, Z6, Z6
+	VPMINSW Z15, Z10, Z10
+	VPMAXUW Z15, Z14, Z14
+	VMOVUPS (R9), Z15
+	VPMAXSW Z15, Z0, Z0
+	VPMINSW Z15, Z7, Z7
+	VPMAXUW Z15, Z11, Z11
+	VMOVUPS 64(R9), Z15
+	VPMAXSW Z15, Z4, Z4
+	VPMINSW Z15, Z8, Z8
+	VPMAXUW Z15, Z12, Z12
+	VMOVUPS 128(R9), Z15
+	VPMAXSW Z15, Z5, Z5
+	VPMINSW Z15, Z9, Z9
+	VPMAXUW Z15, Z13, Z13
+	VMOVUPS 192(R9), Z15
+	VPMAXSW Z15, Z6, Z6
+	VPMINSW Z15, Z10, Z10
+	VPMAXUW Z15, Z14, Z14
+	VMOVUPS (DI), Z15
+	VPMAXSW Z15, Z0, Z0
+	VPMINSW Z15, Z7, Z7
+	VPMAXUW Z15, Z11, Z11
+	VMOVUPS 64(DI), Z15
+	VPMAXSW Z15, Z4, Z4
+	VPMINSW Z15, Z8, Z8
+	VPMAXUW Z15, Z12, Z12
+	VMOVUPS 128(DI), Z15
+	VPMAXSW Z15, Z5, Z5
+	VPMINSW Z15, Z9, Z9
+	VPMAXUW Z15, Z13, Z13
+	VMOVUPS 192(DI), Z15
+	VPMAXSW Z15, Z6, Z6
+	VPMINSW Z15, Z10, Z10
+	VPMAXUW Z15, Z14, Z14
+	ADDQ    $+256, SI
+	ADDQ    $+256, R8
+	ADDQ    $+256, R9
+	ADDQ    $+256, DI
+	CMPQ    SI, BX
+	JLT     blocks
 
 after_blocks:
 	VPMAXSW Z5, Z0, Z0
@@ -11406,9 +15796,13 @@ after_blocks:
 	VPMAXUW Z14, Z12, Z4
 	VPMAXUW Z4, Z0, Z0
 	VPMAXUW Z0, Z3, Z3
+	MOVQ    DX, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, AX
+	SUBQ    DX, CX
 
 after_long:
-	CMPQ CX, $+0
+	CMPQ CX, $+32
 	JLE  after_singles
 
 singles:
@@ -11418,7 +15812,7 @@ singles:
 	VPMAXUW Z0, Z3, Z3
 	ADDQ    $+64, AX
 	ADDQ    $-32, CX
-	CMPQ    CX, $+0
+	CMPQ    CX, $+32
 	JGT     singles
 
 after_singles:

@@ -15,14 +15,14 @@ TEXT ·reduceAbsMaxF32(SB), NOSPLIT, $8-20
 	WORD $0x4e201c22 // and v2.16b, v1.16b, v0.16b
 	CMP $4, R1
 	BLT not_vectors
-	SUB $4, R1, R1
 	LSL $2, R1, R2
 	ADD R2, R0, R2
-	FMOVQ 0(R2), F3
+	FMOVQ -16(R2), F3
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
 	WORD $0x4ea36442 // smax v2.4s, v2.4s, v3.4s
-	CMP $28, R1
+	CMP $64, R1
 	BLT after_long
+	AND $-64, R1, R2
 	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
 	VMOV V1.B16, V3.B16
 	VMOV V1.B16, V4.B16
@@ -31,39 +31,74 @@ TEXT ·reduceAbsMaxF32(SB), NOSPLIT, $8-20
 	VMOV V1.B16, V7.B16
 	VMOV V1.B16, V8.B16
 	VMOV V1.B16, V9.B16
-	CMP $28, R1
-	BLT after_blocks
+	LSR $2, R2, R3
+	MOVD R0, R4
+	LSL $2, R3, R5
+	ADD R5, R4, R5
+	LSL $2, R3, R6
+	ADD R6, R5, R6
+	LSL $2, R3, R3
+	ADD R3, R6, R3
+	MOVD R5, R7
+	CMP R7, R4
+	BGE after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R0), F10
+	FMOVQ 0(R4), F10
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4eaa6421 // smax v1.4s, v1.4s, v10.4s
-	FMOVQ 16(R0), F10
+	FMOVQ 16(R4), F10
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4eaa6463 // smax v3.4s, v3.4s, v10.4s
-	FMOVQ 32(R0), F10
+	FMOVQ 32(R4), F10
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4eaa6484 // smax v4.4s, v4.4s, v10.4s
-	FMOVQ 48(R0), F10
+	FMOVQ 48(R4), F10
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4eaa64a5 // smax v5.4s, v5.4s, v10.4s
-	FMOVQ 64(R0), F10
+	FMOVQ 0(R5), F10
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4eaa64c6 // smax v6.4s, v6.4s, v10.4s
-	FMOVQ 80(R0), F10
+	FMOVQ 16(R5), F10
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4eaa64e7 // smax v7.4s, v7.4s, v10.4s
-	FMOVQ 96(R0), F10
+	FMOVQ 32(R5), F10
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4eaa6508 // smax v8.4s, v8.4s, v10.4s
-	FMOVQ 112(R0), F10
+	FMOVQ 48(R5), F10
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4eaa6529 // smax v9.4s, v9.4s, v10.4s
-	ADD $128, R0, R0
-	SUB $32, R1, R1
-	CMP $28, R1
-	BGE blocks
+	FMOVQ 0(R6), F10
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eaa6421 // smax v1.4s, v1.4s, v10.4s
+	FMOVQ 16(R6), F10
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eaa6463 // smax v3.4s, v3.4s, v10.4s
+	FMOVQ 32(R6), F10
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eaa6484 // smax v4.4s, v4.4s, v10.4s
+	FMOVQ 48(R6), F10
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eaa64a5 // smax v5.4s, v5.4s, v10.4s
+	FMOVQ 0(R3), F10
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eaa64c6 // smax v6.4s, v6.4s, v10.4s
+	FMOVQ 16(R3), F10
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eaa64e7 // smax v7.4s, v7.4s, v10.4s
+	FMOVQ 32(R3), F10
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eaa6508 // smax v8.4s, v8.4s, v10.4s
+	FMOVQ 48(R3), F10
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eaa6529 // smax v9.4s, v9.4s, v10.4s
+	ADD $64, R4, R4
+	ADD $64, R5, R5
+	ADD $64, R6, R6
+	ADD $64, R3, R3
+	CMP R7, R4
+	BLT blocks
 
 after_blocks:
 	WORD $0x4ea66421 // smax v1.4s, v1.4s, v6.4s
@@ -74,9 +109,12 @@ after_blocks:
 	WORD $0x4ea56463 // smax v3.4s, v3.4s, v5.4s
 	WORD $0x4ea36421 // smax v1.4s, v1.4s, v3.4s
 	WORD $0x4ea16442 // smax v2.4s, v2.4s, v1.4s
+	LSL $2, R2, R3
+	ADD R3, R0, R0
+	SUB R2, R1, R1
 
 after_long:
-	CMP $0, R1
+	CMP $4, R1
 	BLE after_singles
 
 singles:
@@ -85,7 +123,7 @@ singles:
 	WORD $0x4ea16442 // smax v2.4s, v2.4s, v1.4s
 	ADD $16, R0, R0
 	SUB $4, R1, R1
-	CMP $0, R1
+	CMP $4, R1
 	BGT singles
 
 after_singles:
@@ -143,16 +181,16 @@ TEXT ·reduceAbsMaxF64(SB), NOSPLIT, $8-24
 	WORD $0x4e201c22 // and v2.16b, v1.16b, v0.16b
 	CMP $2, R1
 	BLT not_vectors
-	SUB $2, R1, R1
 	LSL $3, R1, R2
 	ADD R2, R0, R2
-	FMOVQ 0(R2), F3
+	FMOVQ -16(R2), F3
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
 	WORD $0x4ee33444 // cmgt v4.2d, v2.2d, v3.2d
 	WORD $0x6e631c44 // bsl v4.16b, v2.16b, v3.16b
 	VMOV V4.B16, V2.B16
-	CMP $14, R1
+	CMP $32, R1
 	BLT after_long
+	AND $-32, R1, R2
 	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
 	VMOV V1.B16, V3.B16
 	VMOV V1.B16, V4.B16
@@ -161,55 +199,106 @@ TEXT ·reduceAbsMaxF64(SB), NOSPLIT, $8-24
 	VMOV V1.B16, V7.B16
 	VMOV V1.B16, V8.B16
 	VMOV V1.B16, V9.B16
-	CMP $14, R1
-	BLT after_blocks
+	LSR $2, R2, R3
+	MOVD R0, R4
+	LSL $3, R3, R5
+	ADD R5, R4, R5
+	LSL $3, R3, R6
+	ADD R6, R5, R6
+	LSL $3, R3, R3
+	ADD R3, R6, R3
+	MOVD R5, R7
+	CMP R7, R4
+	BGE after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R0), F10
+	FMOVQ 0(R4), F10
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4eea342b // cmgt v11.2d, v1.2d, v10.2d
 	WORD $0x6e6a1c2b // bsl v11.16b, v1.16b, v10.16b
 	VMOV V11.B16, V1.B16
-	FMOVQ 16(R0), F10
+	FMOVQ 16(R4), F10
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4eea346b // cmgt v11.2d, v3.2d, v10.2d
 	WORD $0x6e6a1c6b // bsl v11.16b, v3.16b, v10.16b
 	VMOV V11.B16, V3.B16
-	FMOVQ 32(R0), F10
+	FMOVQ 32(R4), F10
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4eea348b // cmgt v11.2d, v4.2d, v10.2d
 	WORD $0x6e6a1c8b // bsl v11.16b, v4.16b, v10.16b
 	VMOV V11.B16, V4.B16
-	FMOVQ 48(R0), F10
+	FMOVQ 48(R4), F10
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4eea34ab // cmgt v11.2d, v5.2d, v10.2d
 	WORD $0x6e6a1cab // bsl v11.16b, v5.16b, v10.16b
 	VMOV V11.B16, V5.B16
-	FMOVQ 64(R0), F10
+	FMOVQ 0(R5), F10
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4eea34cb // cmgt v11.2d, v6.2d, v10.2d
 	WORD $0x6e6a1ccb // bsl v11.16b, v6.16b, v10.16b
 	VMOV V11.B16, V6.B16
-	FMOVQ 80(R0), F10
+	FMOVQ 16(R5), F10
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4eea34eb // cmgt v11.2d, v7.2d, v10.2d
 	WORD $0x6e6a1ceb // bsl v11.16b, v7.16b, v10.16b
 	VMOV V11.B16, V7.B16
-	FMOVQ 96(R0), F10
+	FMOVQ 32(R5), F10
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4eea350b // cmgt v11.2d, v8.2d, v10.2d
 	WORD $0x6e6a1d0b // bsl v11.16b, v8.16b, v10.16b
 	VMOV V11.B16, V8.B16
-	FMOVQ 112(R0), F10
+	FMOVQ 48(R5), F10
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4eea352b // cmgt v11.2d, v9.2d, v10.2d
 	WORD $0x6e6a1d2b // bsl v11.16b, v9.16b, v10.16b
 	VMOV V11.B16, V9.B16
-	ADD $128, R0, R0
-	SUB $16, R1, R1
-	CMP $14, R1
-	BGE blocks
+	FMOVQ 0(R6), F10
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eea342b // cmgt v11.2d, v1.2d, v10.2d
+	WORD $0x6e6a1c2b // bsl v11.16b, v1.16b, v10.16b
+	VMOV V11.B16, V1.B16
+	FMOVQ 16(R6), F10
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eea346b // cmgt v11.2d, v3.2d, v10.2d
+	WORD $0x6e6a1c6b // bsl v11.16b, v3.16b, v10.16b
+	VMOV V11.B16, V3.B16
+	FMOVQ 32(R6), F10
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eea348b // cmgt v11.2d, v4.2d, v10.2d
+	WORD $0x6e6a1c8b // bsl v11.16b, v4.16b, v10.16b
+	VMOV V11.B16, V4.B16
+	FMOVQ 48(R6), F10
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eea34ab // cmgt v11.2d, v5.2d, v10.2d
+	WORD $0x6e6a1cab // bsl v11.16b, v5.16b, v10.16b
+	VMOV V11.B16, V5.B16
+	FMOVQ 0(R3), F10
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eea34cb // cmgt v11.2d, v6.2d, v10.2d
+	WORD $0x6e6a1ccb // bsl v11.16b, v6.16b, v10.16b
+	VMOV V11.B16, V6.B16
+	FMOVQ 16(R3), F10
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eea34eb // cmgt v11.2d, v7.2d, v10.2d
+	WORD $0x6e6a1ceb // bsl v11.16b, v7.16b, v10.16b
+	VMOV V11.B16, V7.B16
+	FMOVQ 32(R3), F10
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eea350b // cmgt v11.2d, v8.2d, v10.2d
+	WORD $0x6e6a1d0b // bsl v11.16b, v8.16b, v10.16b
+	VMOV V11.B16, V8.B16
+	FMOVQ 48(R3), F10
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eea352b // cmgt v11.2d, v9.2d, v10.2d
+	WORD $0x6e6a1d2b // bsl v11.16b, v9.16b, v10.16b
+	VMOV V11.B16, V9.B16
+	ADD $64, R4, R4
+	ADD $64, R5, R5
+	ADD $64, R6, R6
+	ADD $64, R3, R3
+	CMP R7, R4
+	BLT blocks
 
 after_blocks:
 	WORD $0x4ee6342a // cmgt v10.2d, v1.2d, v6.2d
@@ -229,9 +318,12 @@ after_blocks:
 	WORD $0x4ee43441 // cmgt v1.2d, v2.2d, v4.2d
 	WORD $0x6e641c41 // bsl v1.16b, v2.16b, v4.16b
 	VMOV V1.B16, V2.B16
+	LSL $3, R2, R3
+	ADD R3, R0, R0
+	SUB R2, R1, R1
 
 after_long:
-	CMP $0, R1
+	CMP $2, R1
 	BLE after_singles
 
 singles:
@@ -242,7 +334,7 @@ singles:
 	VMOV V3.B16, V2.B16
 	ADD $16, R0, R0
 	SUB $2, R1, R1
-	CMP $0, R1
+	CMP $2, R1
 	BGT singles
 
 after_singles:
@@ -295,14 +387,14 @@ TEXT ·reduceAbsMaxF16(SB), NOSPLIT, $8-18
 	WORD $0x4e201c22 // and v2.16b, v1.16b, v0.16b
 	CMP $8, R1
 	BLT not_vectors
-	SUB $8, R1, R1
 	LSL $1, R1, R2
 	ADD R2, R0, R2
-	FMOVQ 0(R2), F3
+	FMOVQ -16(R2), F3
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
 	WORD $0x4e636442 // smax v2.8h, v2.8h, v3.8h
-	CMP $56, R1
+	CMP $128, R1
 	BLT after_long
+	AND $-128, R1, R2
 	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
 	VMOV V1.B16, V3.B16
 	VMOV V1.B16, V4.B16
@@ -311,39 +403,74 @@ TEXT ·reduceAbsMaxF16(SB), NOSPLIT, $8-18
 	VMOV V1.B16, V7.B16
 	VMOV V1.B16, V8.B16
 	VMOV V1.B16, V9.B16
-	CMP $56, R1
-	BLT after_blocks
+	LSR $2, R2, R3
+	MOVD R0, R4
+	LSL $1, R3, R5
+	ADD R5, R4, R5
+	LSL $1, R3, R6
+	ADD R6, R5, R6
+	LSL $1, R3, R3
+	ADD R3, R6, R3
+	MOVD R5, R7
+	CMP R7, R4
+	BGE after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R0), F10
+	FMOVQ 0(R4), F10
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e6a6421 // smax v1.8h, v1.8h, v10.8h
-	FMOVQ 16(R0), F10
+	FMOVQ 16(R4), F10
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e6a6463 // smax v3.8h, v3.8h, v10.8h
-	FMOVQ 32(R0), F10
+	FMOVQ 32(R4), F10
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e6a6484 // smax v4.8h, v4.8h, v10.8h
-	FMOVQ 48(R0), F10
+	FMOVQ 48(R4), F10
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e6a64a5 // smax v5.8h, v5.8h, v10.8h
-	FMOVQ 64(R0), F10
+	FMOVQ 0(R5), F10
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e6a64c6 // smax v6.8h, v6.8h, v10.8h
-	FMOVQ 80(R0), F10
+	FMOVQ 16(R5), F10
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e6a64e7 // smax v7.8h, v7.8h, v10.8h
-	FMOVQ 96(R0), F10
+	FMOVQ 32(R5), F10
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e6a6508 // smax v8.8h, v8.8h, v10.8h
-	FMOVQ 112(R0), F10
+	FMOVQ 48(R5), F10
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e6a6529 // smax v9.8h, v9.8h, v10.8h
-	ADD $128, R0, R0
-	SUB $64, R1, R1
-	CMP $56, R1
-	BGE blocks
+	FMOVQ 0(R6), F10
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e6a6421 // smax v1.8h, v1.8h, v10.8h
+	FMOVQ 16(R6), F10
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e6a6463 // smax v3.8h, v3.8h, v10.8h
+	FMOVQ 32(R6), F10
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e6a6484 // smax v4.8h, v4.8h, v10.8h
+	FMOVQ 48(R6), F10
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e6a64a5 // smax v5.8h, v5.8h, v10.8h
+	FMOVQ 0(R3), F10
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e6a64c6 // smax v6.8h, v6.8h, v10.8h
+	FMOVQ 16(R3), F10
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e6a64e7 // smax v7.8h, v7.8h, v10.8h
+	FMOVQ 32(R3), F10
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e6a6508 // smax v8.8h, v8.8h, v10.8h
+	FMOVQ 48(R3), F10
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e6a6529 // smax v9.8h, v9.8h, v10.8h
+	ADD $64, R4, R4
+	ADD $64, R5, R5
+	ADD $64, R6, R6
+	ADD $64, R3, R3
+	CMP R7, R4
+	BLT blocks
 
 after_blocks:
 	WORD $0x4e666421 // smax v1.8h, v1.8h, v6.8h
@@ -354,9 +481,12 @@ after_blocks:
 	WORD $0x4e656463 // smax v3.8h, v3.8h, v5.8h
 	WORD $0x4e636421 // smax v1.8h, v1.8h, v3.8h
 	WORD $0x4e616442 // smax v2.8h, v2.8h, v1.8h
+	LSL $1, R2, R3
+	ADD R3, R0, R0
+	SUB R2, R1, R1
 
 after_long:
-	CMP $0, R1
+	CMP $8, R1
 	BLE after_singles
 
 singles:
@@ -365,7 +495,7 @@ singles:
 	WORD $0x4e616442 // smax v2.8h, v2.8h, v1.8h
 	ADD $16, R0, R0
 	SUB $8, R1, R1
-	CMP $0, R1
+	CMP $8, R1
 	BGT singles
 
 after_singles:
@@ -433,14 +563,14 @@ TEXT ·reduceAbsMaxBF16(SB), NOSPLIT, $8-18
 	WORD $0x4e201c22 // and v2.16b, v1.16b, v0.16b
 	CMP $8, R1
 	BLT not_vectors
-	SUB $8, R1, R1
 	LSL $1, R1, R2
 	ADD R2, R0, R2
-	FMOVQ 0(R2), F3
+	FMOVQ -16(R2), F3
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
 	WORD $0x4e636442 // smax v2.8h, v2.8h, v3.8h
-	CMP $56, R1
+	CMP $128, R1
 	BLT after_long
+	AND $-128, R1, R2
 	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
 	VMOV V1.B16, V3.B16
 	VMOV V1.B16, V4.B16
@@ -449,39 +579,74 @@ TEXT ·reduceAbsMaxBF16(SB), NOSPLIT, $8-18
 	VMOV V1.B16, V7.B16
 	VMOV V1.B16, V8.B16
 	VMOV V1.B16, V9.B16
-	CMP $56, R1
-	BLT after_blocks
+	LSR $2, R2, R3
+	MOVD R0, R4
+	LSL $1, R3, R5
+	ADD R5, R4, R5
+	LSL $1, R3, R6
+	ADD R6, R5, R6
+	LSL $1, R3, R3
+	ADD R3, R6, R3
+	MOVD R5, R7
+	CMP R7, R4
+	BGE after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R0), F10
+	FMOVQ 0(R4), F10
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e6a6421 // smax v1.8h, v1.8h, v10.8h
-	FMOVQ 16(R0), F10
+	FMOVQ 16(R4), F10
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e6a6463 // smax v3.8h, v3.8h, v10.8h
-	FMOVQ 32(R0), F10
+	FMOVQ 32(R4), F10
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e6a6484 // smax v4.8h, v4.8h, v10.8h
-	FMOVQ 48(R0), F10
+	FMOVQ 48(R4), F10
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e6a64a5 // smax v5.8h, v5.8h, v10.8h
-	FMOVQ 64(R0), F10
+	FMOVQ 0(R5), F10
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e6a64c6 // smax v6.8h, v6.8h, v10.8h
-	FMOVQ 80(R0), F10
+	FMOVQ 16(R5), F10
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e6a64e7 // smax v7.8h, v7.8h, v10.8h
-	FMOVQ 96(R0), F10
+	FMOVQ 32(R5), F10
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e6a6508 // smax v8.8h, v8.8h, v10.8h
-	FMOVQ 112(R0), F10
+	FMOVQ 48(R5), F10
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e6a6529 // smax v9.8h, v9.8h, v10.8h
-	ADD $128, R0, R0
-	SUB $64, R1, R1
-	CMP $56, R1
-	BGE blocks
+	FMOVQ 0(R6), F10
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e6a6421 // smax v1.8h, v1.8h, v10.8h
+	FMOVQ 16(R6), F10
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e6a6463 // smax v3.8h, v3.8h, v10.8h
+	FMOVQ 32(R6), F10
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e6a6484 // smax v4.8h, v4.8h, v10.8h
+	FMOVQ 48(R6), F10
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e6a64a5 // smax v5.8h, v5.8h, v10.8h
+	FMOVQ 0(R3), F10
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e6a64c6 // smax v6.8h, v6.8h, v10.8h
+	FMOVQ 16(R3), F10
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e6a64e7 // smax v7.8h, v7.8h, v10.8h
+	FMOVQ 32(R3), F10
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e6a6508 // smax v8.8h, v8.8h, v10.8h
+	FMOVQ 48(R3), F10
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e6a6529 // smax v9.8h, v9.8h, v10.8h
+	ADD $64, R4, R4
+	ADD $64, R5, R5
+	ADD $64, R6, R6
+	ADD $64, R3, R3
+	CMP R7, R4
+	BLT blocks
 
 after_blocks:
 	WORD $0x4e666421 // smax v1.8h, v1.8h, v6.8h
@@ -492,9 +657,12 @@ after_blocks:
 	WORD $0x4e656463 // smax v3.8h, v3.8h, v5.8h
 	WORD $0x4e636421 // smax v1.8h, v1.8h, v3.8h
 	WORD $0x4e616442 // smax v2.8h, v2.8h, v1.8h
+	LSL $1, R2, R3
+	ADD R3, R0, R0
+	SUB R2, R1, R1
 
 after_long:
-	CMP $0, R1
+	CMP $8, R1
 	BLE after_singles
 
 singles:
@@ -503,7 +671,7 @@ singles:
 	WORD $0x4e616442 // smax v2.8h, v2.8h, v1.8h
 	ADD $16, R0, R0
 	SUB $8, R1, R1
-	CMP $0, R1
+	CMP $8, R1
 	BGT singles
 
 after_singles:
@@ -1037,13 +1205,13 @@ TEXT ·reduceFMaxF32(SB), NOSPLIT, $16-20
 	VMOV V1.B16, V2.B16
 	CMP $4, R1
 	BLT not_vectors
-	SUB $4, R1, R1
 	LSL $2, R1, R2
 	ADD R2, R0, R2
-	FMOVQ 0(R2), F3
+	FMOVQ -16(R2), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	CMP $28, R1
+	CMP $64, R1
 	BLT after_long
+	AND $-64, R1, R2
 	VMOV V1.B16, V3.B16
 	VMOV V1.B16, V4.B16
 	VMOV V1.B16, V5.B16
@@ -1051,31 +1219,58 @@ TEXT ·reduceFMaxF32(SB), NOSPLIT, $16-20
 	VMOV V1.B16, V7.B16
 	VMOV V1.B16, V8.B16
 	VMOV V1.B16, V9.B16
-	CMP $28, R1
-	BLT after_blocks
+	LSR $2, R2, R3
+	MOVD R0, R4
+	LSL $2, R3, R5
+	ADD R5, R4, R5
+	LSL $2, R3, R6
+	ADD R6, R5, R6
+	LSL $2, R3, R3
+	ADD R3, R6, R3
+	MOVD R5, R7
+	CMP R7, R4
+	BGE after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R0), F10
+	FMOVQ 0(R4), F10
 	WORD $0x4e21f541 // fmax v1.4s, v10.4s, v1.4s
-	FMOVQ 16(R0), F10
+	FMOVQ 16(R4), F10
 	WORD $0x4e23f543 // fmax v3.4s, v10.4s, v3.4s
-	FMOVQ 32(R0), F10
+	FMOVQ 32(R4), F10
 	WORD $0x4e24f544 // fmax v4.4s, v10.4s, v4.4s
-	FMOVQ 48(R0), F10
+	FMOVQ 48(R4), F10
 	WORD $0x4e25f545 // fmax v5.4s, v10.4s, v5.4s
-	FMOVQ 64(R0), F10
+	FMOVQ 0(R5), F10
 	WORD $0x4e26f546 // fmax v6.4s, v10.4s, v6.4s
-	FMOVQ 80(R0), F10
+	FMOVQ 16(R5), F10
 	WORD $0x4e27f547 // fmax v7.4s, v10.4s, v7.4s
-	FMOVQ 96(R0), F10
+	FMOVQ 32(R5), F10
 	WORD $0x4e28f548 // fmax v8.4s, v10.4s, v8.4s
-	FMOVQ 112(R0), F10
+	FMOVQ 48(R5), F10
 	WORD $0x4e29f549 // fmax v9.4s, v10.4s, v9.4s
-	ADD $128, R0, R0
-	SUB $32, R1, R1
-	CMP $28, R1
-	BGE blocks
+	FMOVQ 0(R6), F10
+	WORD $0x4e21f541 // fmax v1.4s, v10.4s, v1.4s
+	FMOVQ 16(R6), F10
+	WORD $0x4e23f543 // fmax v3.4s, v10.4s, v3.4s
+	FMOVQ 32(R6), F10
+	WORD $0x4e24f544 // fmax v4.4s, v10.4s, v4.4s
+	FMOVQ 48(R6), F10
+	WORD $0x4e25f545 // fmax v5.4s, v10.4s, v5.4s
+	FMOVQ 0(R3), F10
+	WORD $0x4e26f546 // fmax v6.4s, v10.4s, v6.4s
+	FMOVQ 16(R3), F10
+	WORD $0x4e27f547 // fmax v7.4s, v10.4s, v7.4s
+	FMOVQ 32(R3), F10
+	WORD $0x4e28f548 // fmax v8.4s, v10.4s, v8.4s
+	FMOVQ 48(R3), F10
+	WORD $0x4e29f549 // fmax v9.4s, v10.4s, v9.4s
+	ADD $64, R4, R4
+	ADD $64, R5, R5
+	ADD $64, R6, R6
+	ADD $64, R3, R3
+	CMP R7, R4
+	BLT blocks
 
 after_blocks:
 	WORD $0x4e21f4c1 // fmax v1.4s, v6.4s, v1.4s
@@ -1086,9 +1281,12 @@ after_blocks:
 	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
 	WORD $0x4e21f461 // fmax v1.4s, v3.4s, v1.4s
 	WORD $0x4e22f422 // fmax v2.4s, v1.4s, v2.4s
+	LSL $2, R2, R3
+	ADD R3, R0, R0
+	SUB R2, R1, R1
 
 after_long:
-	CMP $0, R1
+	CMP $4, R1
 	BLE after_singles
 
 singles:
@@ -1096,7 +1294,7 @@ singles:
 	WORD $0x4e22f422 // fmax v2.4s, v1.4s, v2.4s
 	ADD $16, R0, R0
 	SUB $4, R1, R1
-	CMP $0, R1
+	CMP $4, R1
 	BGT singles
 
 after_singles:
@@ -1152,17 +1350,17 @@ in_doubt:
 	WORD $0x4ea08442 // add v2.4s, v2.4s, v0.4s
 	CMP $4, R1
 	BLT not_vectors_2
-	SUB $4, R1, R1
 	LSL $2, R1, R2
 	ADD R2, R0, R2
-	FMOVQ 0(R2), F3
+	FMOVQ -16(R2), F3
 	WORD $0x4f210464 // sshr v4.4s, v3.4s, #31
 	WORD $0x6f3f0484 // ushr v4.4s, v4.4s, #1
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4ea08463 // add v3.4s, v3.4s, v0.4s
 	WORD $0x4ea36442 // smax v2.4s, v2.4s, v3.4s
-	CMP $28, R1
+	CMP $64, R1
 	BLT after_long_2
+	AND $-64, R1, R2
 	WORD $0x4f210423 // sshr v3.4s, v1.4s, #31
 	WORD $0x6f3f0463 // ushr v3.4s, v3.4s, #1
 	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
@@ -1174,63 +1372,122 @@ in_doubt:
 	VMOV V1.B16, V7.B16
 	VMOV V1.B16, V8.B16
 	VMOV V1.B16, V9.B16
-	CMP $28, R1
-	BLT after_blocks_2
+	LSR $2, R2, R3
+	MOVD R0, R4
+	LSL $2, R3, R5
+	ADD R5, R4, R5
+	LSL $2, R3, R6
+	ADD R6, R5, R6
+	LSL $2, R3, R3
+	ADD R3, R6, R3
+	MOVD R5, R7
+	CMP R7, R4
+	BGE after_blocks_2
 	PCALIGN $16
 
 blocks_2:
-	FMOVQ 0(R0), F10
+	FMOVQ 0(R4), F10
 	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
 	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa6421 // smax v1.4s, v1.4s, v10.4s
-	FMOVQ 16(R0), F10
+	FMOVQ 16(R4), F10
 	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
 	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa6463 // smax v3.4s, v3.4s, v10.4s
-	FMOVQ 32(R0), F10
+	FMOVQ 32(R4), F10
 	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
 	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa6484 // smax v4.4s, v4.4s, v10.4s
-	FMOVQ 48(R0), F10
+	FMOVQ 48(R4), F10
 	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
 	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa64a5 // smax v5.4s, v5.4s, v10.4s
-	FMOVQ 64(R0), F10
+	FMOVQ 0(R5), F10
 	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
 	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa64c6 // smax v6.4s, v6.4s, v10.4s
-	FMOVQ 80(R0), F10
+	FMOVQ 16(R5), F10
 	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
 	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa64e7 // smax v7.4s, v7.4s, v10.4s
-	FMOVQ 96(R0), F10
+	FMOVQ 32(R5), F10
 	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
 	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa6508 // smax v8.4s, v8.4s, v10.4s
-	FMOVQ 112(R0), F10
+	FMOVQ 48(R5), F10
 	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
 	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa6529 // smax v9.4s, v9.4s, v10.4s
-	ADD $128, R0, R0
-	SUB $32, R1, R1
-	CMP $28, R1
-	BGE blocks_2
+	FMOVQ 0(R6), F10
+	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
+	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
+	WORD $0x4eaa6421 // smax v1.4s, v1.4s, v10.4s
+	FMOVQ 16(R6), F10
+	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
+	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
+	WORD $0x4eaa6463 // smax v3.4s, v3.4s, v10.4s
+	FMOVQ 32(R6), F10
+	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
+	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
+	WORD $0x4eaa6484 // smax v4.4s, v4.4s, v10.4s
+	FMOVQ 48(R6), F10
+	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
+	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
+	WORD $0x4eaa64a5 // smax v5.4s, v5.4s, v10.4s
+	FMOVQ 0(R3), F10
+	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
+	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
+	WORD $0x4eaa64c6 // smax v6.4s, v6.4s, v10.4s
+	FMOVQ 16(R3), F10
+	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
+	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
+	WORD $0x4eaa64e7 // smax v7.4s, v7.4s, v10.4s
+	FMOVQ 32(R3), F10
+	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
+	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
+	WORD $0x4eaa6508 // smax v8.4s, v8.4s, v10.4s
+	FMOVQ 48(R3), F10
+	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
+	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
+	WORD $0x4eaa6529 // smax v9.4s, v9.4s, v10.4s
+	ADD $64, R4, R4
+	ADD $64, R5, R5
+	ADD $64, R6, R6
+	ADD $64, R3, R3
+	CMP R7, R4
+	BLT blocks_2
 
 after_blocks_2:
 	WORD $0x4ea66421 // smax v1.4s, v1.4s, v6.4s
@@ -1241,9 +1498,12 @@ after_blocks_2:
 	WORD $0x4ea56463 // smax v3.4s, v3.4s, v5.4s
 	WORD $0x4ea36421 // smax v1.4s, v1.4s, v3.4s
 	WORD $0x4ea16442 // smax v2.4s, v2.4s, v1.4s
+	LSL $2, R2, R3
+	ADD R3, R0, R0
+	SUB R2, R1, R1
 
 after_long_2:
-	CMP $0, R1
+	CMP $4, R1
 	BLE after_singles_2
 
 singles_2:
@@ -1255,7 +1515,7 @@ singles_2:
 	WORD $0x4ea16442 // smax v2.4s, v2.4s, v1.4s
 	ADD $16, R0, R0
 	SUB $4, R1, R1
-	CMP $0, R1
+	CMP $4, R1
 	BGT singles_2
 
 after_singles_2:
@@ -1320,13 +1580,13 @@ TEXT ·reduceFMaxF64(SB), NOSPLIT, $16-24
 	VMOV V1.B16, V2.B16
 	CMP $2, R1
 	BLT not_vectors
-	SUB $2, R1, R1
 	LSL $3, R1, R2
 	ADD R2, R0, R2
-	FMOVQ 0(R2), F3
+	FMOVQ -16(R2), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	CMP $14, R1
+	CMP $32, R1
 	BLT after_long
+	AND $-32, R1, R2
 	VMOV V1.B16, V3.B16
 	VMOV V1.B16, V4.B16
 	VMOV V1.B16, V5.B16
@@ -1334,31 +1594,58 @@ TEXT ·reduceFMaxF64(SB), NOSPLIT, $16-24
 	VMOV V1.B16, V7.B16
 	VMOV V1.B16, V8.B16
 	VMOV V1.B16, V9.B16
-	CMP $14, R1
-	BLT after_blocks
+	LSR $2, R2, R3
+	MOVD R0, R4
+	LSL $3, R3, R5
+	ADD R5, R4, R5
+	LSL $3, R3, R6
+	ADD R6, R5, R6
+	LSL $3, R3, R3
+	ADD R3, R6, R3
+	MOVD R5, R7
+	CMP R7, R4
+	BGE after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R0), F10
+	FMOVQ 0(R4), F10
 	WORD $0x4e61f541 // fmax v1.2d, v10.2d, v1.2d
-	FMOVQ 16(R0), F10
+	FMOVQ 16(R4), F10
 	WORD $0x4e63f543 // fmax v3.2d, v10.2d, v3.2d
-	FMOVQ 32(R0), F10
+	FMOVQ 32(R4), F10
 	WORD $0x4e64f544 // fmax v4.2d, v10.2d, v4.2d
-	FMOVQ 48(R0), F10
+	FMOVQ 48(R4), F10
 	WORD $0x4e65f545 // fmax v5.2d, v10.2d, v5.2d
-	FMOVQ 64(R0), F10
+	FMOVQ 0(R5), F10
 	WORD $0x4e66f546 // fmax v6.2d, v10.2d, v6.2d
-	FMOVQ 80(R0), F10
+	FMOVQ 16(R5), F10
 	WORD $0x4e67f547 // fmax v7.2d, v10.2d, v7.2d
-	FMOVQ 96(R0), F10
+	FMOVQ 32(R5), F10
 	WORD $0x4e68f548 // fmax v8.2d, v10.2d, v8.2d
-	FMOVQ 112(R0), F10
+	FMOVQ 48(R5), F10
 	WORD $0x4e69f549 // fmax v9.2d, v10.2d, v9.2d
-	ADD $128, R0, R0
-	SUB $16, R1, R1
-	CMP $14, R1
-	BGE blocks
+	FMOVQ 0(R6), F10
+	WORD $0x4e61f541 // fmax v1.2d, v10.2d, v1.2d
+	FMOVQ 16(R6), F10
+	WORD $0x4e63f543 // fmax v3.2d, v10.2d, v3.2d
+	FMOVQ 32(R6), F10
+	WORD $0x4e64f544 // fmax v4.2d, v10.2d, v4.2d
+	FMOVQ 48(R6), F10
+	WORD $0x4e65f545 // fmax v5.2d, v10.2d, v5.2d
+	FMOVQ 0(R3), F10
+	WORD $0x4e66f546 // fmax v6.2d, v10.2d, v6.2d
+	FMOVQ 16(R3), F10
+	WORD $0x4e67f547 // fmax v7.2d, v10.2d, v7.2d
+	FMOVQ 32(R3), F10
+	WORD $0x4e68f548 // fmax v8.2d, v10.2d, v8.2d
+	FMOVQ 48(R3), F10
+	WORD $0x4e69f549 // fmax v9.2d, v10.2d, v9.2d
+	ADD $64, R4, R4
+	ADD $64, R5, R5
+	ADD $64, R6, R6
+	ADD $64, R3, R3
+	CMP R7, R4
+	BLT blocks
 
 after_blocks:
 	WORD $0x4e61f4c1 // fmax v1.2d, v6.2d, v1.2d
@@ -1369,9 +1656,12 @@ after_blocks:
 	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
 	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
 	WORD $0x4e62f422 // fmax v2.2d, v1.2d, v2.2d
+	LSL $3, R2, R3
+	ADD R3, R0, R0
+	SUB R2, R1, R1
 
 after_long:
-	CMP $0, R1
+	CMP $2, R1
 	BLE after_singles
 
 singles:
@@ -1379,7 +1669,7 @@ singles:
 	WORD $0x4e62f422 // fmax v2.2d, v1.2d, v2.2d
 	ADD $16, R0, R0
 	SUB $2, R1, R1
-	CMP $0, R1
+	CMP $2, R1
 	BGT singles
 
 after_singles:
@@ -1427,10 +1717,9 @@ in_doubt:
 	WORD $0x4ee08442 // add v2.2d, v2.2d, v0.2d
 	CMP $2, R1
 	BLT not_vectors_2
-	SUB $2, R1, R1
 	LSL $3, R1, R2
 	ADD R2, R0, R2
-	FMOVQ 0(R2), F3
+	FMOVQ -16(R2), F3
 	WORD $0x4f410464 // sshr v4.2d, v3.2d, #63
 	WORD $0x6f7f0484 // ushr v4.2d, v4.2d, #1
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
@@ -1438,8 +1727,9 @@ in_doubt:
 	WORD $0x4ee33444 // cmgt v4.2d, v2.2d, v3.2d
 	WORD $0x6e631c44 // bsl v4.16b, v2.16b, v3.16b
 	VMOV V4.B16, V2.B16
-	CMP $14, R1
+	CMP $32, R1
 	BLT after_long_2
+	AND $-32, R1, R2
 	WORD $0x4f410423 // sshr v3.2d, v1.2d, #63
 	WORD $0x6f7f0463 // ushr v3.2d, v3.2d, #1
 	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
@@ -1451,12 +1741,21 @@ in_doubt:
 	VMOV V1.B16, V7.B16
 	VMOV V1.B16, V8.B16
 	VMOV V1.B16, V9.B16
-	CMP $14, R1
-	BLT after_blocks_2
+	LSR $2, R2, R3
+	MOVD R0, R4
+	LSL $3, R3, R5
+	ADD R5, R4, R5
+	LSL $3, R3, R6
+	ADD R6, R5, R6
+	LSL $3, R3, R3
+	ADD R3, R6, R3
+	MOVD R5, R7
+	CMP R7, R4
+	BGE after_blocks_2
 	PCALIGN $16
 
 blocks_2:
-	FMOVQ 0(R0), F10
+	FMOVQ 0(R4), F10
 	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
 	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
@@ -1464,7 +1763,7 @@ blocks_2:
 	WORD $0x4eea342b // cmgt v11.2d, v1.2d, v10.2d
 	WORD $0x6e6a1c2b // bsl v11.16b, v1.16b, v10.16b
 	VMOV V11.B16, V1.B16
-	FMOVQ 16(R0), F10
+	FMOVQ 16(R4), F10
 	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
 	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
@@ -1472,7 +1771,7 @@ blocks_2:
 	WORD $0x4eea346b // cmgt v11.2d, v3.2d, v10.2d
 	WORD $0x6e6a1c6b // bsl v11.16b, v3.16b, v10.16b
 	VMOV V11.B16, V3.B16
-	FMOVQ 32(R0), F10
+	FMOVQ 32(R4), F10
 	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
 	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
@@ -1480,7 +1779,7 @@ blocks_2:
 	WORD $0x4eea348b // cmgt v11.2d, v4.2d, v10.2d
 	WORD $0x6e6a1c8b // bsl v11.16b, v4.16b, v10.16b
 	VMOV V11.B16, V4.B16
-	FMOVQ 48(R0), F10
+	FMOVQ 48(R4), F10
 	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
 	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
@@ -1488,7 +1787,7 @@ blocks_2:
 	WORD $0x4eea34ab // cmgt v11.2d, v5.2d, v10.2d
 	WORD $0x6e6a1cab // bsl v11.16b, v5.16b, v10.16b
 	VMOV V11.B16, V5.B16
-	FMOVQ 64(R0), F10
+	FMOVQ 0(R5), F10
 	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
 	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
@@ -1496,7 +1795,7 @@ blocks_2:
 	WORD $0x4eea34cb // cmgt v11.2d, v6.2d, v10.2d
 	WORD $0x6e6a1ccb // bsl v11.16b, v6.16b, v10.16b
 	VMOV V11.B16, V6.B16
-	FMOVQ 80(R0), F10
+	FMOVQ 16(R5), F10
 	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
 	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
@@ -1504,7 +1803,7 @@ blocks_2:
 	WORD $0x4eea34eb // cmgt v11.2d, v7.2d, v10.2d
 	WORD $0x6e6a1ceb // bsl v11.16b, v7.16b, v10.16b
 	VMOV V11.B16, V7.B16
-	FMOVQ 96(R0), F10
+	FMOVQ 32(R5), F10
 	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
 	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
@@ -1512,7 +1811,7 @@ blocks_2:
 	WORD $0x4eea350b // cmgt v11.2d, v8.2d, v10.2d
 	WORD $0x6e6a1d0b // bsl v11.16b, v8.16b, v10.16b
 	VMOV V11.B16, V8.B16
-	FMOVQ 112(R0), F10
+	FMOVQ 48(R5), F10
 	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
 	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
@@ -1520,10 +1819,76 @@ blocks_2:
 	WORD $0x4eea352b // cmgt v11.2d, v9.2d, v10.2d
 	WORD $0x6e6a1d2b // bsl v11.16b, v9.16b, v10.16b
 	VMOV V11.B16, V9.B16
-	ADD $128, R0, R0
-	SUB $16, R1, R1
-	CMP $14, R1
-	BGE blocks_2
+	FMOVQ 0(R6), F10
+	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
+	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
+	WORD $0x4eea342b // cmgt v11.2d, v1.2d, v10.2d
+	WORD $0x6e6a1c2b // bsl v11.16b, v1.16b, v10.16b
+	VMOV V11.B16, V1.B16
+	FMOVQ 16(R6), F10
+	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
+	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
+	WORD $0x4eea346b // cmgt v11.2d, v3.2d, v10.2d
+	WORD $0x6e6a1c6b // bsl v11.16b, v3.16b, v10.16b
+	VMOV V11.B16, V3.B16
+	FMOVQ 32(R6), F10
+	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
+	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
+	WORD $0x4eea348b // cmgt v11.2d, v4.2d, v10.2d
+	WORD $0x6e6a1c8b // bsl v11.16b, v4.16b, v10.16b
+	VMOV V11.B16, V4.B16
+	FMOVQ 48(R6), F10
+	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
+	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
+	WORD $0x4eea34ab // cmgt v11.2d, v5.2d, v10.2d
+	WORD $0x6e6a1cab // bsl v11.16b, v5.16b, v10.16b
+	VMOV V11.B16, V5.B16
+	FMOVQ 0(R3), F10
+	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
+	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
+	WORD $0x4eea34cb // cmgt v11.2d, v6.2d, v10.2d
+	WORD $0x6e6a1ccb // bsl v11.16b, v6.16b, v10.16b
+	VMOV V11.B16, V6.B16
+	FMOVQ 16(R3), F10
+	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
+	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
+	WORD $0x4eea34eb // cmgt v11.2d, v7.2d, v10.2d
+	WORD $0x6e6a1ceb // bsl v11.16b, v7.16b, v10.16b
+	VMOV V11.B16, V7.B16
+	FMOVQ 32(R3), F10
+	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
+	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
+	WORD $0x4eea350b // cmgt v11.2d, v8.2d, v10.2d
+	WORD $0x6e6a1d0b // bsl v11.16b, v8.16b, v10.16b
+	VMOV V11.B16, V8.B16
+	FMOVQ 48(R3), F10
+	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
+	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
+	WORD $0x4eea352b // cmgt v11.2d, v9.2d, v10.2d
+	WORD $0x6e6a1d2b // bsl v11.16b, v9.16b, v10.16b
+	VMOV V11.B16, V9.B16
+	ADD $64, R4, R4
+	ADD $64, R5, R5
+	ADD $64, R6, R6
+	ADD $64, R3, R3
+	CMP R7, R4
+	BLT blocks_2
 
 after_blocks_2:
 	WORD $0x4ee6342a // cmgt v10.2d, v1.2d, v6.2d
@@ -1543,9 +1908,12 @@ after_blocks_2:
 	WORD $0x4ee43441 // cmgt v1.2d, v2.2d, v4.2d
 	WORD $0x6e641c41 // bsl v1.16b, v2.16b, v4.16b
 	VMOV V1.B16, V2.B16
+	LSL $3, R2, R3
+	ADD R3, R0, R0
+	SUB R2, R1, R1
 
 after_long_2:
-	CMP $0, R1
+	CMP $2, R1
 	BLE after_singles_2
 
 singles_2:
@@ -1559,7 +1927,7 @@ singles_2:
 	VMOV V3.B16, V2.B16
 	ADD $16, R0, R0
 	SUB $2, R1, R1
-	CMP $0, R1
+	CMP $2, R1
 	BGT singles_2
 
 after_singles_2:
@@ -1621,15 +1989,15 @@ TEXT ·reduceFMaxF16(SB), NOSPLIT, $16-18
 	VMOV V1.B16, V4.B16
 	CMP $8, R1
 	BLT not_vectors
-	SUB $8, R1, R1
 	LSL $1, R1, R2
 	ADD R2, R0, R2
-	FMOVQ 0(R2), F5
+	FMOVQ -16(R2), F5
 	WORD $0x4e656442 // smax v2.8h, v2.8h, v5.8h
 	WORD $0x4e656c63 // smin v3.8h, v3.8h, v5.8h
 	WORD $0x6e656484 // umax v4.8h, v4.8h, v5.8h
-	CMP $24, R1
+	CMP $128, R1
 	BLT after_long
+	AND $-128, R1, R2
 	VMOV V1.B16, V5.B16
 	VMOV V1.B16, V6.B16
 	VMOV V1.B16, V7.B16
@@ -1641,31 +2009,90 @@ TEXT ·reduceFMaxF16(SB), NOSPLIT, $16-18
 	VMOV V1.B16, V13.B16
 	VMOV V1.B16, V14.B16
 	VMOV V1.B16, V15.B16
-	CMP $24, R1
-	BLT after_blocks
+	LSR $2, R2, R3
+	MOVD R0, R4
+	LSL $1, R3, R5
+	ADD R5, R4, R5
+	LSL $1, R3, R6
+	ADD R6, R5, R6
+	LSL $1, R3, R3
+	ADD R3, R6, R3
+	MOVD R5, R7
+	CMP R7, R4
+	BGE after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R0), F16
+	FMOVQ 0(R4), F16
 	WORD $0x4e706421 // smax v1.8h, v1.8h, v16.8h
 	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
 	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
-	FMOVQ 16(R0), F16
+	FMOVQ 16(R4), F16
 	WORD $0x4e7064a5 // smax v5.8h, v5.8h, v16.8h
 	WORD $0x4e706d29 // smin v9.8h, v9.8h, v16.8h
 	WORD $0x6e7065ad // umax v13.8h, v13.8h, v16.8h
-	FMOVQ 32(R0), F16
+	FMOVQ 32(R4), F16
 	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
 	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
 	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
-	FMOVQ 48(R0), F16
+	FMOVQ 48(R4), F16
 	WORD $0x4e7064e7 // smax v7.8h, v7.8h, v16.8h
 	WORD $0x4e706d6b // smin v11.8h, v11.8h, v16.8h
 	WORD $0x6e7065ef // umax v15.8h, v15.8h, v16.8h
-	ADD $64, R0, R0
-	SUB $32, R1, R1
-	CMP $24, R1
-	BGE blocks
+	FMOVQ 0(R5), F16
+	WORD $0x4e706421 // smax v1.8h, v1.8h, v16.8h
+	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
+	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
+	FMOVQ 16(R5), F16
+	WORD $0x4e7064a5 // smax v5.8h, v5.8h, v16.8h
+	WORD $0x4e706d29 // smin v9.8h, v9.8h, v16.8h
+	WORD $0x6e7065ad // umax v13.8h, v13.8h, v16.8h
+	FMOVQ 32(R5), F16
+	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
+	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
+	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
+	FMOVQ 48(R5), F16
+	WORD $0x4e7064e7 // smax v7.8h, v7.8h, v16.8h
+	WORD $0x4e706d6b // smin v11.8h, v11.8h, v16.8h
+	WORD $0x6e7065ef // umax v15.8h, v15.8h, v16.8h
+	FMOVQ 0(R6), F16
+	WORD $0x4e706421 // smax v1.8h, v1.8h, v16.8h
+	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
+	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
+	FMOVQ 16(R6), F16
+	WORD $0x4e7064a5 // smax v5.8h, v5.8h, v16.8h
+	WORD $0x4e706d29 // smin v9.8h, v9.8h, v16.8h
+	WORD $0x6e7065ad // umax v13.8h, v13.8h, v16.8h
+	FMOVQ 32(R6), F16
+	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
+	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
+	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
+	FMOVQ 48(R6), F16
+	WORD $0x4e7064e7 // smax v7.8h, v7.8h, v16.8h
+	WORD $0x4e706d6b // smin v11.8h, v11.8h, v16.8h
+	WORD $0x6e7065ef // umax v15.8h, v15.8h, v16.8h
+	FMOVQ 0(R3), F16
+	WORD $0x4e706421 // smax v1.8h, v1.8h, v16.8h
+	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
+	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
+	FMOVQ 16(R3), F16
+	WORD $0x4e7064a5 // smax v5.8h, v5.8h, v16.8h
+	WORD $0x4e706d29 // smin v9.8h, v9.8h, v16.8h
+	WORD $0x6e7065ad // umax v13.8h, v13.8h, v16.8h
+	FMOVQ 32(R3), F16
+	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
+	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
+	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
+	FMOVQ 48(R3), F16
+	WORD $0x4e7064e7 // smax v7.8h, v7.8h, v16.8h
+	WORD $0x4e706d6b // smin v11.8h, v11.8h, v16.8h
+	WORD $0x6e7065ef // umax v15.8h, v15.8h, v16.8h
+	ADD $64, R4, R4
+	ADD $64, R5, R5
+	ADD $64, R6, R6
+	ADD $64, R3, R3
+	CMP R7, R4
+	BLT blocks
 
 after_blocks:
 	WORD $0x4e666421 // smax v1.8h, v1.8h, v6.8h
@@ -1680,9 +2107,12 @@ after_blocks:
 	WORD $0x6e6f65a5 // umax v5.8h, v13.8h, v15.8h
 	WORD $0x6e656421 // umax v1.8h, v1.8h, v5.8h
 	WORD $0x6e616484 // umax v4.8h, v4.8h, v1.8h
+	LSL $1, R2, R3
+	ADD R3, R0, R0
+	SUB R2, R1, R1
 
 after_long:
-	CMP $0, R1
+	CMP $8, R1
 	BLE after_singles
 
 singles:
@@ -1692,7 +2122,7 @@ singles:
 	WORD $0x6e616484 // umax v4.8h, v4.8h, v1.8h
 	ADD $16, R0, R0
 	SUB $8, R1, R1
-	CMP $0, R1
+	CMP $8, R1
 	BGT singles
 
 after_singles:
@@ -1784,17 +2214,17 @@ in_doubt:
 	WORD $0x4e608442 // add v2.8h, v2.8h, v0.8h
 	CMP $8, R1
 	BLT not_vectors_2
-	SUB $8, R1, R1
 	LSL $1, R1, R2
 	ADD R2, R0, R2
-	FMOVQ 0(R2), F3
+	FMOVQ -16(R2), F3
 	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
 	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
 	WORD $0x4e636442 // smax v2.8h, v2.8h, v3.8h
-	CMP $56, R1
+	CMP $128, R1
 	BLT after_long_2
+	AND $-128, R1, R2
 	WORD $0x4f110423 // sshr v3.8h, v1.8h, #15
 	WORD $0x6f1f0463 // ushr v3.8h, v3.8h, #1
 	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
@@ -1806,63 +2236,122 @@ in_doubt:
 	VMOV V1.B16, V7.B16
 	VMOV V1.B16, V8.B16
 	VMOV V1.B16, V9.B16
-	CMP $56, R1
-	BLT after_blocks_2
+	LSR $2, R2, R3
+	MOVD R0, R4
+	LSL $1, R3, R5
+	ADD R5, R4, R5
+	LSL $1, R3, R6
+	ADD R6, R5, R6
+	LSL $1, R3, R3
+	ADD R3, R6, R3
+	MOVD R5, R7
+	CMP R7, R4
+	BGE after_blocks_2
 	PCALIGN $16
 
 blocks_2:
-	FMOVQ 0(R0), F10
+	FMOVQ 0(R4), F10
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6421 // smax v1.8h, v1.8h, v10.8h
-	FMOVQ 16(R0), F10
+	FMOVQ 16(R4), F10
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6463 // smax v3.8h, v3.8h, v10.8h
-	FMOVQ 32(R0), F10
+	FMOVQ 32(R4), F10
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6484 // smax v4.8h, v4.8h, v10.8h
-	FMOVQ 48(R0), F10
+	FMOVQ 48(R4), F10
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a64a5 // smax v5.8h, v5.8h, v10.8h
-	FMOVQ 64(R0), F10
+	FMOVQ 0(R5), F10
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a64c6 // smax v6.8h, v6.8h, v10.8h
-	FMOVQ 80(R0), F10
+	FMOVQ 16(R5), F10
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a64e7 // smax v7.8h, v7.8h, v10.8h
-	FMOVQ 96(R0), F10
+	FMOVQ 32(R5), F10
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6508 // smax v8.8h, v8.8h, v10.8h
-	FMOVQ 112(R0), F10
+	FMOVQ 48(R5), F10
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6529 // smax v9.8h, v9.8h, v10.8h
-	ADD $128, R0, R0
-	SUB $64, R1, R1
-	CMP $56, R1
-	BGE blocks_2
+	FMOVQ 0(R6), F10
+	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
+	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6421 // smax v1.8h, v1.8h, v10.8h
+	FMOVQ 16(R6), F10
+	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
+	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6463 // smax v3.8h, v3.8h, v10.8h
+	FMOVQ 32(R6), F10
+	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
+	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6484 // smax v4.8h, v4.8h, v10.8h
+	FMOVQ 48(R6), F10
+	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
+	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a64a5 // smax v5.8h, v5.8h, v10.8h
+	FMOVQ 0(R3), F10
+	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
+	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a64c6 // smax v6.8h, v6.8h, v10.8h
+	FMOVQ 16(R3), F10
+	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
+	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a64e7 // smax v7.8h, v7.8h, v10.8h
+	FMOVQ 32(R3), F10
+	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
+	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6508 // smax v8.8h, v8.8h, v10.8h
+	FMOVQ 48(R3), F10
+	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
+	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6529 // smax v9.8h, v9.8h, v10.8h
+	ADD $64, R4, R4
+	ADD $64, R5, R5
+	ADD $64, R6, R6
+	ADD $64, R3, R3
+	CMP R7, R4
+	BLT blocks_2
 
 after_blocks_2:
 	WORD $0x4e666421 // smax v1.8h, v1.8h, v6.8h
@@ -1873,9 +2362,12 @@ after_blocks_2:
 	WORD $0x4e656463 // smax v3.8h, v3.8h, v5.8h
 	WORD $0x4e636421 // smax v1.8h, v1.8h, v3.8h
 	WORD $0x4e616442 // smax v2.8h, v2.8h, v1.8h
+	LSL $1, R2, R3
+	ADD R3, R0, R0
+	SUB R2, R1, R1
 
 after_long_2:
-	CMP $0, R1
+	CMP $8, R1
 	BLE after_singles_2
 
 singles_2:
@@ -1887,7 +2379,7 @@ singles_2:
 	WORD $0x4e616442 // smax v2.8h, v2.8h, v1.8h
 	ADD $16, R0, R0
 	SUB $8, R1, R1
-	CMP $0, R1
+	CMP $8, R1
 	BGT singles_2
 
 after_singles_2:
@@ -1970,15 +2462,15 @@ TEXT ·reduceFMaxBF16(SB), NOSPLIT, $16-18
 	VMOV V1.B16, V4.B16
 	CMP $8, R1
 	BLT not_vectors
-	SUB $8, R1, R1
 	LSL $1, R1, R2
 	ADD R2, R0, R2
-	FMOVQ 0(R2), F5
+	FMOVQ -16(R2), F5
 	WORD $0x4e656442 // smax v2.8h, v2.8h, v5.8h
 	WORD $0x4e656c63 // smin v3.8h, v3.8h, v5.8h
 	WORD $0x6e656484 // umax v4.8h, v4.8h, v5.8h
-	CMP $24, R1
+	CMP $128, R1
 	BLT after_long
+	AND $-128, R1, R2
 	VMOV V1.B16, V5.B16
 	VMOV V1.B16, V6.B16
 	VMOV V1.B16, V7.B16
@@ -1990,31 +2482,90 @@ TEXT ·reduceFMaxBF16(SB), NOSPLIT, $16-18
 	VMOV V1.B16, V13.B16
 	VMOV V1.B16, V14.B16
 	VMOV V1.B16, V15.B16
-	CMP $24, R1
-	BLT after_blocks
+	LSR $2, R2, R3
+	MOVD R0, R4
+	LSL $1, R3, R5
+	ADD R5, R4, R5
+	LSL $1, R3, R6
+	ADD R6, R5, R6
+	LSL $1, R3, R3
+	ADD R3, R6, R3
+	MOVD R5, R7
+	CMP R7, R4
+	BGE after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R0), F16
+	FMOVQ 0(R4), F16
 	WORD $0x4e706421 // smax v1.8h, v1.8h, v16.8h
 	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
 	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
-	FMOVQ 16(R0), F16
+	FMOVQ 16(R4), F16
 	WORD $0x4e7064a5 // smax v5.8h, v5.8h, v16.8h
 	WORD $0x4e706d29 // smin v9.8h, v9.8h, v16.8h
 	WORD $0x6e7065ad // umax v13.8h, v13.8h, v16.8h
-	FMOVQ 32(R0), F16
+	FMOVQ 32(R4), F16
 	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
 	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
 	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
-	FMOVQ 48(R0), F16
+	FMOVQ 48(R4), F16
 	WORD $0x4e7064e7 // smax v7.8h, v7.8h, v16.8h
 	WORD $0x4e706d6b // smin v11.8h, v11.8h, v16.8h
 	WORD $0x6e7065ef // umax v15.8h, v15.8h, v16.8h
-	ADD $64, R0, R0
-	SUB $32, R1, R1
-	CMP $24, R1
-	BGE blocks
+	FMOVQ 0(R5), F16
+	WORD $0x4e706421 // smax v1.8h, v1.8h, v16.8h
+	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
+	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
+	FMOVQ 16(R5), F16
+	WORD $0x4e7064a5 // smax v5.8h, v5.8h, v16.8h
+	WORD $0x4e706d29 // smin v9.8h, v9.8h, v16.8h
+	WORD $0x6e7065ad // umax v13.8h, v13.8h, v16.8h
+	FMOVQ 32(R5), F16
+	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
+	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
+	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
+	FMOVQ 48(R5), F16
+	WORD $0x4e7064e7 // smax v7.8h, v7.8h, v16.8h
+	WORD $0x4e706d6b // smin v11.8h, v11.8h, v16.8h
+	WORD $0x6e7065ef // umax v15.8h, v15.8h, v16.8h
+	FMOVQ 0(R6), F16
+	WORD $0x4e706421 // smax v1.8h, v1.8h, v16.8h
+	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
+	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
+	FMOVQ 16(R6), F16
+	WORD $0x4e7064a5 // smax v5.8h, v5.8h, v16.8h
+	WORD $0x4e706d29 // smin v9.8h, v9.8h, v16.8h
+	WORD $0x6e7065ad // umax v13.8h, v13.8h, v16.8h
+	FMOVQ 32(R6), F16
+	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
+	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
+	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
+	FMOVQ 48(R6), F16
+	WORD $0x4e7064e7 // smax v7.8h, v7.8h, v16.8h
+	WORD $0x4e706d6b // smin v11.8h, v11.8h, v16.8h
+	WORD $0x6e7065ef // umax v15.8h, v15.8h, v16.8h
+	FMOVQ 0(R3), F16
+	WORD $0x4e706421 // smax v1.8h, v1.8h, v16.8h
+	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
+	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
+	FMOVQ 16(R3), F16
+	WORD $0x4e7064a5 // smax v5.8h, v5.8h, v16.8h
+	WORD $0x4e706d29 // smin v9.8h, v9.8h, v16.8h
+	WORD $0x6e7065ad // umax v13.8h, v13.8h, v16.8h
+	FMOVQ 32(R3), F16
+	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
+	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
+	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
+	FMOVQ 48(R3), F16
+	WORD $0x4e7064e7 // smax v7.8h, v7.8h, v16.8h
+	WORD $0x4e706d6b // smin v11.8h, v11.8h, v16.8h
+	WORD $0x6e7065ef // umax v15.8h, v15.8h, v16.8h
+	ADD $64, R4, R4
+	ADD $64, R5, R5
+	ADD $64, R6, R6
+	ADD $64, R3, R3
+	CMP R7, R4
+	BLT blocks
 
 after_blocks:
 	WORD $0x4e666421 // smax v1.8h, v1.8h, v6.8h
@@ -2029,9 +2580,12 @@ after_blocks:
 	WORD $0x6e6f65a5 // umax v5.8h, v13.8h, v15.8h
 	WORD $0x6e656421 // umax v1.8h, v1.8h, v5.8h
 	WORD $0x6e616484 // umax v4.8h, v4.8h, v1.8h
+	LSL $1, R2, R3
+	ADD R3, R0, R0
+	SUB R2, R1, R1
 
 after_long:
-	CMP $0, R1
+	CMP $8, R1
 	BLE after_singles
 
 singles:
@@ -2041,7 +2595,7 @@ singles:
 	WORD $0x6e616484 // umax v4.8h, v4.8h, v1.8h
 	ADD $16, R0, R0
 	SUB $8, R1, R1
-	CMP $0, R1
+	CMP $8, R1
 	BGT singles
 
 after_singles:
@@ -2133,17 +2687,17 @@ in_doubt:
 	WORD $0x4e608442 // add v2.8h, v2.8h, v0.8h
 	CMP $8, R1
 	BLT not_vectors_2
-	SUB $8, R1, R1
 	LSL $1, R1, R2
 	ADD R2, R0, R2
-	FMOVQ 0(R2), F3
+	FMOVQ -16(R2), F3
 	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
 	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
 	WORD $0x4e636442 // smax v2.8h, v2.8h, v3.8h
-	CMP $56, R1
+	CMP $128, R1
 	BLT after_long_2
+	AND $-128, R1, R2
 	WORD $0x4f110423 // sshr v3.8h, v1.8h, #15
 	WORD $0x6f1f0463 // ushr v3.8h, v3.8h, #1
 	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
@@ -2155,63 +2709,122 @@ in_doubt:
 	VMOV V1.B16, V7.B16
 	VMOV V1.B16, V8.B16
 	VMOV V1.B16, V9.B16
-	CMP $56, R1
-	BLT after_blocks_2
+	LSR $2, R2, R3
+	MOVD R0, R4
+	LSL $1, R3, R5
+	ADD R5, R4, R5
+	LSL $1, R3, R6
+	ADD R6, R5, R6
+	LSL $1, R3, R3
+	ADD R3, R6, R3
+	MOVD R5, R7
+	CMP R7, R4
+	BGE after_blocks_2
 	PCALIGN $16
 
 blocks_2:
-	FMOVQ 0(R0), F10
+	FMOVQ 0(R4), F10
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6421 // smax v1.8h, v1.8h, v10.8h
-	FMOVQ 16(R0), F10
+	FMOVQ 16(R4), F10
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6463 // smax v3.8h, v3.8h, v10.8h
-	FMOVQ 32(R0), F10
+	FMOVQ 32(R4), F10
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6484 // smax v4.8h, v4.8h, v10.8h
-	FMOVQ 48(R0), F10
+	FMOVQ 48(R4), F10
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a64a5 // smax v5.8h, v5.8h, v10.8h
-	FMOVQ 64(R0), F10
+	FMOVQ 0(R5), F10
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a64c6 // smax v6.8h, v6.8h, v10.8h
-	FMOVQ 80(R0), F10
+	FMOVQ 16(R5), F10
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a64e7 // smax v7.8h, v7.8h, v10.8h
-	FMOVQ 96(R0), F10
+	FMOVQ 32(R5), F10
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6508 // smax v8.8h, v8.8h, v10.8h
-	FMOVQ 112(R0), F10
+	FMOVQ 48(R5), F10
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6529 // smax v9.8h, v9.8h, v10.8h
-	ADD $128, R0, R0
-	SUB $64, R1, R1
-	CMP $56, R1
-	BGE blocks_2
+	FMOVQ 0(R6), F10
+	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
+	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6421 // smax v1.8h, v1.8h, v10.8h
+	FMOVQ 16(R6), F10
+	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
+	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6463 // smax v3.8h, v3.8h, v10.8h
+	FMOVQ 32(R6), F10
+	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
+	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6484 // smax v4.8h, v4.8h, v10.8h
+	FMOVQ 48(R6), F10
+	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
+	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a64a5 // smax v5.8h, v5.8h, v10.8h
+	FMOVQ 0(R3), F10
+	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
+	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a64c6 // smax v6.8h, v6.8h, v10.8h
+	FMOVQ 16(R3), F10
+	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
+	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a64e7 // smax v7.8h, v7.8h, v10.8h
+	FMOVQ 32(R3), F10
+	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
+	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6508 // smax v8.8h, v8.8h, v10.8h
+	FMOVQ 48(R3), F10
+	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
+	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6529 // smax v9.8h, v9.8h, v10.8h
+	ADD $64, R4, R4
+	ADD $64, R5, R5
+	ADD $64, R6, R6
+	ADD $64, R3, R3
+	CMP R7, R4
+	BLT blocks_2
 
 after_blocks_2:
 	WORD $0x4e666421 // smax v1.8h, v1.8h, v6.8h
@@ -2222,9 +2835,12 @@ after_blocks_2:
 	WORD $0x4e656463 // smax v3.8h, v3.8h, v5.8h
 	WORD $0x4e636421 // smax v1.8h, v1.8h, v3.8h
 	WORD $0x4e616442 // smax v2.8h, v2.8h, v1.8h
+	LSL $1, R2, R3
+	ADD R3, R0, R0
+	SUB R2, R1, R1
 
 after_long_2:
-	CMP $0, R1
+	CMP $8, R1
 	BLE after_singles_2
 
 singles_2:
@@ -2236,7 +2852,7 @@ singles_2:
 	WORD $0x4e616442 // smax v2.8h, v2.8h, v1.8h
 	ADD $16, R0, R0
 	SUB $8, R1, R1
-	CMP $0, R1
+	CMP $8, R1
 	BGT singles_2
 
 after_singles_2:
@@ -2317,13 +2933,13 @@ TEXT ·reduceFMinF32(SB), NOSPLIT, $16-20
 	VMOV V1.B16, V2.B16
 	CMP $4, R1
 	BLT not_vectors
-	SUB $4, R1, R1
 	LSL $2, R1, R2
 	ADD R2, R0, R2
-	FMOVQ 0(R2), F3
+	FMOVQ -16(R2), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	CMP $28, R1
+	CMP $64, R1
 	BLT after_long
+	AND $-64, R1, R2
 	VMOV V1.B16, V3.B16
 	VMOV V1.B16, V4.B16
 	VMOV V1.B16, V5.B16
@@ -2331,31 +2947,58 @@ TEXT ·reduceFMinF32(SB), NOSPLIT, $16-20
 	VMOV V1.B16, V7.B16
 	VMOV V1.B16, V8.B16
 	VMOV V1.B16, V9.B16
-	CMP $28, R1
-	BLT after_blocks
+	LSR $2, R2, R3
+	MOVD R0, R4
+	LSL $2, R3, R5
+	ADD R5, R4, R5
+	LSL $2, R3, R6
+	ADD R6, R5, R6
+	LSL $2, R3, R3
+	ADD R3, R6, R3
+	MOVD R5, R7
+	CMP R7, R4
+	BGE after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R0), F10
+	FMOVQ 0(R4), F10
 	WORD $0x4ea1f541 // fmin v1.4s, v10.4s, v1.4s
-	FMOVQ 16(R0), F10
+	FMOVQ 16(R4), F10
 	WORD $0x4ea3f543 // fmin v3.4s, v10.4s, v3.4s
-	FMOVQ 32(R0), F10
+	FMOVQ 32(R4), F10
 	WORD $0x4ea4f544 // fmin v4.4s, v10.4s, v4.4s
-	FMOVQ 48(R0), F10
+	FMOVQ 48(R4), F10
 	WORD $0x4ea5f545 // fmin v5.4s, v10.4s, v5.4s
-	FMOVQ 64(R0), F10
+	FMOVQ 0(R5), F10
 	WORD $0x4ea6f546 // fmin v6.4s, v10.4s, v6.4s
-	FMOVQ 80(R0), F10
+	FMOVQ 16(R5), F10
 	WORD $0x4ea7f547 // fmin v7.4s, v10.4s, v7.4s
-	FMOVQ 96(R0), F10
+	FMOVQ 32(R5), F10
 	WORD $0x4ea8f548 // fmin v8.4s, v10.4s, v8.4s
-	FMOVQ 112(R0), F10
+	FMOVQ 48(R5), F10
 	WORD $0x4ea9f549 // fmin v9.4s, v10.4s, v9.4s
-	ADD $128, R0, R0
-	SUB $32, R1, R1
-	CMP $28, R1
-	BGE blocks
+	FMOVQ 0(R6), F10
+	WORD $0x4ea1f541 // fmin v1.4s, v10.4s, v1.4s
+	FMOVQ 16(R6), F10
+	WORD $0x4ea3f543 // fmin v3.4s, v10.4s, v3.4s
+	FMOVQ 32(R6), F10
+	WORD $0x4ea4f544 // fmin v4.4s, v10.4s, v4.4s
+	FMOVQ 48(R6), F10
+	WORD $0x4ea5f545 // fmin v5.4s, v10.4s, v5.4s
+	FMOVQ 0(R3), F10
+	WORD $0x4ea6f546 // fmin v6.4s, v10.4s, v6.4s
+	FMOVQ 16(R3), F10
+	WORD $0x4ea7f547 // fmin v7.4s, v10.4s, v7.4s
+	FMOVQ 32(R3), F10
+	WORD $0x4ea8f548 // fmin v8.4s, v10.4s, v8.4s
+	FMOVQ 48(R3), F10
+	WORD $0x4ea9f549 // fmin v9.4s, v10.4s, v9.4s
+	ADD $64, R4, R4
+	ADD $64, R5, R5
+	ADD $64, R6, R6
+	ADD $64, R3, R3
+	CMP R7, R4
+	BLT blocks
 
 after_blocks:
 	WORD $0x4ea1f4c1 // fmin v1.4s, v6.4s, v1.4s
@@ -2366,9 +3009,12 @@ after_blocks:
 	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
 	WORD $0x4ea1f461 // fmin v1.4s, v3.4s, v1.4s
 	WORD $0x4ea2f422 // fmin v2.4s, v1.4s, v2.4s
+	LSL $2, R2, R3
+	ADD R3, R0, R0
+	SUB R2, R1, R1
 
 after_long:
-	CMP $0, R1
+	CMP $4, R1
 	BLE after_singles
 
 singles:
@@ -2376,7 +3022,7 @@ singles:
 	WORD $0x4ea2f422 // fmin v2.4s, v1.4s, v2.4s
 	ADD $16, R0, R0
 	SUB $4, R1, R1
-	CMP $0, R1
+	CMP $4, R1
 	BGT singles
 
 after_singles:
@@ -2432,17 +3078,17 @@ in_doubt:
 	WORD $0x4ea08442 // add v2.4s, v2.4s, v0.4s
 	CMP $4, R1
 	BLT not_vectors_2
-	SUB $4, R1, R1
 	LSL $2, R1, R2
 	ADD R2, R0, R2
-	FMOVQ 0(R2), F3
+	FMOVQ -16(R2), F3
 	WORD $0x4f210464 // sshr v4.4s, v3.4s, #31
 	WORD $0x6f3f0484 // ushr v4.4s, v4.4s, #1
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4ea08463 // add v3.4s, v3.4s, v0.4s
 	WORD $0x4ea36c42 // smin v2.4s, v2.4s, v3.4s
-	CMP $28, R1
+	CMP $64, R1
 	BLT after_long_2
+	AND $-64, R1, R2
 	WORD $0x4f210423 // sshr v3.4s, v1.4s, #31
 	WORD $0x6f3f0463 // ushr v3.4s, v3.4s, #1
 	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
@@ -2454,63 +3100,122 @@ in_doubt:
 	VMOV V1.B16, V7.B16
 	VMOV V1.B16, V8.B16
 	VMOV V1.B16, V9.B16
-	CMP $28, R1
-	BLT after_blocks_2
+	LSR $2, R2, R3
+	MOVD R0, R4
+	LSL $2, R3, R5
+	ADD R5, R4, R5
+	LSL $2, R3, R6
+	ADD R6, R5, R6
+	LSL $2, R3, R3
+	ADD R3, R6, R3
+	MOVD R5, R7
+	CMP R7, R4
+	BGE after_blocks_2
 	PCALIGN $16
 
 blocks_2:
-	FMOVQ 0(R0), F10
+	FMOVQ 0(R4), F10
 	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
 	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa6c21 // smin v1.4s, v1.4s, v10.4s
-	FMOVQ 16(R0), F10
+	FMOVQ 16(R4), F10
 	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
 	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa6c63 // smin v3.4s, v3.4s, v10.4s
-	FMOVQ 32(R0), F10
+	FMOVQ 32(R4), F10
 	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
 	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa6c84 // smin v4.4s, v4.4s, v10.4s
-	FMOVQ 48(R0), F10
+	FMOVQ 48(R4), F10
 	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
 	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa6ca5 // smin v5.4s, v5.4s, v10.4s
-	FMOVQ 64(R0), F10
+	FMOVQ 0(R5), F10
 	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
 	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa6cc6 // smin v6.4s, v6.4s, v10.4s
-	FMOVQ 80(R0), F10
+	FMOVQ 16(R5), F10
 	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
 	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa6ce7 // smin v7.4s, v7.4s, v10.4s
-	FMOVQ 96(R0), F10
+	FMOVQ 32(R5), F10
 	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
 	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa6d08 // smin v8.4s, v8.4s, v10.4s
-	FMOVQ 112(R0), F10
+	FMOVQ 48(R5), F10
 	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
 	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
 	WORD $0x4eaa6d29 // smin v9.4s, v9.4s, v10.4s
-	ADD $128, R0, R0
-	SUB $32, R1, R1
-	CMP $28, R1
-	BGE blocks_2
+	FMOVQ 0(R6), F10
+	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
+	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
+	WORD $0x4eaa6c21 // smin v1.4s, v1.4s, v10.4s
+	FMOVQ 16(R6), F10
+	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
+	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
+	WORD $0x4eaa6c63 // smin v3.4s, v3.4s, v10.4s
+	FMOVQ 32(R6), F10
+	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
+	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
+	WORD $0x4eaa6c84 // smin v4.4s, v4.4s, v10.4s
+	FMOVQ 48(R6), F10
+	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
+	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
+	WORD $0x4eaa6ca5 // smin v5.4s, v5.4s, v10.4s
+	FMOVQ 0(R3), F10
+	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
+	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
+	WORD $0x4eaa6cc6 // smin v6.4s, v6.4s, v10.4s
+	FMOVQ 16(R3), F10
+	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
+	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
+	WORD $0x4eaa6ce7 // smin v7.4s, v7.4s, v10.4s
+	FMOVQ 32(R3), F10
+	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
+	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
+	WORD $0x4eaa6d08 // smin v8.4s, v8.4s, v10.4s
+	FMOVQ 48(R3), F10
+	WORD $0x4f21054b // sshr v11.4s, v10.4s, #31
+	WORD $0x6f3f056b // ushr v11.4s, v11.4s, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
+	WORD $0x4eaa6d29 // smin v9.4s, v9.4s, v10.4s
+	ADD $64, R4, R4
+	ADD $64, R5, R5
+	ADD $64, R6, R6
+	ADD $64, R3, R3
+	CMP R7, R4
+	BLT blocks_2
 
 after_blocks_2:
 	WORD $0x4ea66c21 // smin v1.4s, v1.4s, v6.4s
@@ -2521,9 +3226,12 @@ after_blocks_2:
 	WORD $0x4ea56c63 // smin v3.4s, v3.4s, v5.4s
 	WORD $0x4ea36c21 // smin v1.4s, v1.4s, v3.4s
 	WORD $0x4ea16c42 // smin v2.4s, v2.4s, v1.4s
+	LSL $2, R2, R3
+	ADD R3, R0, R0
+	SUB R2, R1, R1
 
 after_long_2:
-	CMP $0, R1
+	CMP $4, R1
 	BLE after_singles_2
 
 singles_2:
@@ -2535,7 +3243,7 @@ singles_2:
 	WORD $0x4ea16c42 // smin v2.4s, v2.4s, v1.4s
 	ADD $16, R0, R0
 	SUB $4, R1, R1
-	CMP $0, R1
+	CMP $4, R1
 	BGT singles_2
 
 after_singles_2:
@@ -2600,13 +3308,13 @@ TEXT ·reduceFMinF64(SB), NOSPLIT, $16-24
 	VMOV V1.B16, V2.B16
 	CMP $2, R1
 	BLT not_vectors
-	SUB $2, R1, R1
 	LSL $3, R1, R2
 	ADD R2, R0, R2
-	FMOVQ 0(R2), F3
+	FMOVQ -16(R2), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	CMP $14, R1
+	CMP $32, R1
 	BLT after_long
+	AND $-32, R1, R2
 	VMOV V1.B16, V3.B16
 	VMOV V1.B16, V4.B16
 	VMOV V1.B16, V5.B16
@@ -2614,31 +3322,58 @@ TEXT ·reduceFMinF64(SB), NOSPLIT, $16-24
 	VMOV V1.B16, V7.B16
 	VMOV V1.B16, V8.B16
 	VMOV V1.B16, V9.B16
-	CMP $14, R1
-	BLT after_blocks
+	LSR $2, R2, R3
+	MOVD R0, R4
+	LSL $3, R3, R5
+	ADD R5, R4, R5
+	LSL $3, R3, R6
+	ADD R6, R5, R6
+	LSL $3, R3, R3
+	ADD R3, R6, R3
+	MOVD R5, R7
+	CMP R7, R4
+	BGE after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R0), F10
+	FMOVQ 0(R4), F10
 	WORD $0x4ee1f541 // fmin v1.2d, v10.2d, v1.2d
-	FMOVQ 16(R0), F10
+	FMOVQ 16(R4), F10
 	WORD $0x4ee3f543 // fmin v3.2d, v10.2d, v3.2d
-	FMOVQ 32(R0), F10
+	FMOVQ 32(R4), F10
 	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
-	FMOVQ 48(R0), F10
+	FMOVQ 48(R4), F10
 	WORD $0x4ee5f545 // fmin v5.2d, v10.2d, v5.2d
-	FMOVQ 64(R0), F10
+	FMOVQ 0(R5), F10
 	WORD $0x4ee6f546 // fmin v6.2d, v10.2d, v6.2d
-	FMOVQ 80(R0), F10
+	FMOVQ 16(R5), F10
 	WORD $0x4ee7f547 // fmin v7.2d, v10.2d, v7.2d
-	FMOVQ 96(R0), F10
+	FMOVQ 32(R5), F10
 	WORD $0x4ee8f548 // fmin v8.2d, v10.2d, v8.2d
-	FMOVQ 112(R0), F10
+	FMOVQ 48(R5), F10
 	WORD $0x4ee9f549 // fmin v9.2d, v10.2d, v9.2d
-	ADD $128, R0, R0
-	SUB $16, R1, R1
-	CMP $14, R1
-	BGE blocks
+	FMOVQ 0(R6), F10
+	WORD $0x4ee1f541 // fmin v1.2d, v10.2d, v1.2d
+	FMOVQ 16(R6), F10
+	WORD $0x4ee3f543 // fmin v3.2d, v10.2d, v3.2d
+	FMOVQ 32(R6), F10
+	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
+	FMOVQ 48(R6), F10
+	WORD $0x4ee5f545 // fmin v5.2d, v10.2d, v5.2d
+	FMOVQ 0(R3), F10
+	WORD $0x4ee6f546 // fmin v6.2d, v10.2d, v6.2d
+	FMOVQ 16(R3), F10
+	WORD $0x4ee7f547 // fmin v7.2d, v10.2d, v7.2d
+	FMOVQ 32(R3), F10
+	WORD $0x4ee8f548 // fmin v8.2d, v10.2d, v8.2d
+	FMOVQ 48(R3), F10
+	WORD $0x4ee9f549 // fmin v9.2d, v10.2d, v9.2d
+	ADD $64, R4, R4
+	ADD $64, R5, R5
+	ADD $64, R6, R6
+	ADD $64, R3, R3
+	CMP R7, R4
+	BLT blocks
 
 after_blocks:
 	WORD $0x4ee1f4c1 // fmin v1.2d, v6.2d, v1.2d
@@ -2649,9 +3384,12 @@ after_blocks:
 	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
 	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
 	WORD $0x4ee2f422 // fmin v2.2d, v1.2d, v2.2d
+	LSL $3, R2, R3
+	ADD R3, R0, R0
+	SUB R2, R1, R1
 
 after_long:
-	CMP $0, R1
+	CMP $2, R1
 	BLE after_singles
 
 singles:
@@ -2659,7 +3397,7 @@ singles:
 	WORD $0x4ee2f422 // fmin v2.2d, v1.2d, v2.2d
 	ADD $16, R0, R0
 	SUB $2, R1, R1
-	CMP $0, R1
+	CMP $2, R1
 	BGT singles
 
 after_singles:
@@ -2707,10 +3445,9 @@ in_doubt:
 	WORD $0x4ee08442 // add v2.2d, v2.2d, v0.2d
 	CMP $2, R1
 	BLT not_vectors_2
-	SUB $2, R1, R1
 	LSL $3, R1, R2
 	ADD R2, R0, R2
-	FMOVQ 0(R2), F3
+	FMOVQ -16(R2), F3
 	WORD $0x4f410464 // sshr v4.2d, v3.2d, #63
 	WORD $0x6f7f0484 // ushr v4.2d, v4.2d, #1
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
@@ -2718,8 +3455,9 @@ in_doubt:
 	WORD $0x4ee23464 // cmgt v4.2d, v3.2d, v2.2d
 	WORD $0x6e631c44 // bsl v4.16b, v2.16b, v3.16b
 	VMOV V4.B16, V2.B16
-	CMP $14, R1
+	CMP $32, R1
 	BLT after_long_2
+	AND $-32, R1, R2
 	WORD $0x4f410423 // sshr v3.2d, v1.2d, #63
 	WORD $0x6f7f0463 // ushr v3.2d, v3.2d, #1
 	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
@@ -2731,12 +3469,21 @@ in_doubt:
 	VMOV V1.B16, V7.B16
 	VMOV V1.B16, V8.B16
 	VMOV V1.B16, V9.B16
-	CMP $14, R1
-	BLT after_blocks_2
+	LSR $2, R2, R3
+	MOVD R0, R4
+	LSL $3, R3, R5
+	ADD R5, R4, R5
+	LSL $3, R3, R6
+	ADD R6, R5, R6
+	LSL $3, R3, R3
+	ADD R3, R6, R3
+	MOVD R5, R7
+	CMP R7, R4
+	BGE after_blocks_2
 	PCALIGN $16
 
 blocks_2:
-	FMOVQ 0(R0), F10
+	FMOVQ 0(R4), F10
 	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
 	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
@@ -2744,7 +3491,7 @@ blocks_2:
 	WORD $0x4ee1354b // cmgt v11.2d, v10.2d, v1.2d
 	WORD $0x6e6a1c2b // bsl v11.16b, v1.16b, v10.16b
 	VMOV V11.B16, V1.B16
-	FMOVQ 16(R0), F10
+	FMOVQ 16(R4), F10
 	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
 	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
@@ -2752,7 +3499,7 @@ blocks_2:
 	WORD $0x4ee3354b // cmgt v11.2d, v10.2d, v3.2d
 	WORD $0x6e6a1c6b // bsl v11.16b, v3.16b, v10.16b
 	VMOV V11.B16, V3.B16
-	FMOVQ 32(R0), F10
+	FMOVQ 32(R4), F10
 	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
 	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
@@ -2760,7 +3507,7 @@ blocks_2:
 	WORD $0x4ee4354b // cmgt v11.2d, v10.2d, v4.2d
 	WORD $0x6e6a1c8b // bsl v11.16b, v4.16b, v10.16b
 	VMOV V11.B16, V4.B16
-	FMOVQ 48(R0), F10
+	FMOVQ 48(R4), F10
 	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
 	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
@@ -2768,7 +3515,7 @@ blocks_2:
 	WORD $0x4ee5354b // cmgt v11.2d, v10.2d, v5.2d
 	WORD $0x6e6a1cab // bsl v11.16b, v5.16b, v10.16b
 	VMOV V11.B16, V5.B16
-	FMOVQ 64(R0), F10
+	FMOVQ 0(R5), F10
 	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
 	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
@@ -2776,7 +3523,7 @@ blocks_2:
 	WORD $0x4ee6354b // cmgt v11.2d, v10.2d, v6.2d
 	WORD $0x6e6a1ccb // bsl v11.16b, v6.16b, v10.16b
 	VMOV V11.B16, V6.B16
-	FMOVQ 80(R0), F10
+	FMOVQ 16(R5), F10
 	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
 	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
@@ -2784,7 +3531,7 @@ blocks_2:
 	WORD $0x4ee7354b // cmgt v11.2d, v10.2d, v7.2d
 	WORD $0x6e6a1ceb // bsl v11.16b, v7.16b, v10.16b
 	VMOV V11.B16, V7.B16
-	FMOVQ 96(R0), F10
+	FMOVQ 32(R5), F10
 	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
 	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
@@ -2792,7 +3539,7 @@ blocks_2:
 	WORD $0x4ee8354b // cmgt v11.2d, v10.2d, v8.2d
 	WORD $0x6e6a1d0b // bsl v11.16b, v8.16b, v10.16b
 	VMOV V11.B16, V8.B16
-	FMOVQ 112(R0), F10
+	FMOVQ 48(R5), F10
 	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
 	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
@@ -2800,10 +3547,76 @@ blocks_2:
 	WORD $0x4ee9354b // cmgt v11.2d, v10.2d, v9.2d
 	WORD $0x6e6a1d2b // bsl v11.16b, v9.16b, v10.16b
 	VMOV V11.B16, V9.B16
-	ADD $128, R0, R0
-	SUB $16, R1, R1
-	CMP $14, R1
-	BGE blocks_2
+	FMOVQ 0(R6), F10
+	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
+	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
+	WORD $0x4ee1354b // cmgt v11.2d, v10.2d, v1.2d
+	WORD $0x6e6a1c2b // bsl v11.16b, v1.16b, v10.16b
+	VMOV V11.B16, V1.B16
+	FMOVQ 16(R6), F10
+	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
+	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
+	WORD $0x4ee3354b // cmgt v11.2d, v10.2d, v3.2d
+	WORD $0x6e6a1c6b // bsl v11.16b, v3.16b, v10.16b
+	VMOV V11.B16, V3.B16
+	FMOVQ 32(R6), F10
+	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
+	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
+	WORD $0x4ee4354b // cmgt v11.2d, v10.2d, v4.2d
+	WORD $0x6e6a1c8b // bsl v11.16b, v4.16b, v10.16b
+	VMOV V11.B16, V4.B16
+	FMOVQ 48(R6), F10
+	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
+	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
+	WORD $0x4ee5354b // cmgt v11.2d, v10.2d, v5.2d
+	WORD $0x6e6a1cab // bsl v11.16b, v5.16b, v10.16b
+	VMOV V11.B16, V5.B16
+	FMOVQ 0(R3), F10
+	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
+	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
+	WORD $0x4ee6354b // cmgt v11.2d, v10.2d, v6.2d
+	WORD $0x6e6a1ccb // bsl v11.16b, v6.16b, v10.16b
+	VMOV V11.B16, V6.B16
+	FMOVQ 16(R3), F10
+	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
+	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
+	WORD $0x4ee7354b // cmgt v11.2d, v10.2d, v7.2d
+	WORD $0x6e6a1ceb // bsl v11.16b, v7.16b, v10.16b
+	VMOV V11.B16, V7.B16
+	FMOVQ 32(R3), F10
+	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
+	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
+	WORD $0x4ee8354b // cmgt v11.2d, v10.2d, v8.2d
+	WORD $0x6e6a1d0b // bsl v11.16b, v8.16b, v10.16b
+	VMOV V11.B16, V8.B16
+	FMOVQ 48(R3), F10
+	WORD $0x4f41054b // sshr v11.2d, v10.2d, #63
+	WORD $0x6f7f056b // ushr v11.2d, v11.2d, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
+	WORD $0x4ee9354b // cmgt v11.2d, v10.2d, v9.2d
+	WORD $0x6e6a1d2b // bsl v11.16b, v9.16b, v10.16b
+	VMOV V11.B16, V9.B16
+	ADD $64, R4, R4
+	ADD $64, R5, R5
+	ADD $64, R6, R6
+	ADD $64, R3, R3
+	CMP R7, R4
+	BLT blocks_2
 
 after_blocks_2:
 	WORD $0x4ee134ca // cmgt v10.2d, v6.2d, v1.2d
@@ -2823,9 +3636,12 @@ after_blocks_2:
 	WORD $0x4ee23481 // cmgt v1.2d, v4.2d, v2.2d
 	WORD $0x6e641c41 // bsl v1.16b, v2.16b, v4.16b
 	VMOV V1.B16, V2.B16
+	LSL $3, R2, R3
+	ADD R3, R0, R0
+	SUB R2, R1, R1
 
 after_long_2:
-	CMP $0, R1
+	CMP $2, R1
 	BLE after_singles_2
 
 singles_2:
@@ -2839,7 +3655,7 @@ singles_2:
 	VMOV V3.B16, V2.B16
 	ADD $16, R0, R0
 	SUB $2, R1, R1
-	CMP $0, R1
+	CMP $2, R1
 	BGT singles_2
 
 after_singles_2:
@@ -2901,15 +3717,15 @@ TEXT ·reduceFMinF16(SB), NOSPLIT, $16-18
 	VMOV V1.B16, V4.B16
 	CMP $8, R1
 	BLT not_vectors
-	SUB $8, R1, R1
 	LSL $1, R1, R2
 	ADD R2, R0, R2
-	FMOVQ 0(R2), F5
+	FMOVQ -16(R2), F5
 	WORD $0x4e656442 // smax v2.8h, v2.8h, v5.8h
 	WORD $0x4e656c63 // smin v3.8h, v3.8h, v5.8h
 	WORD $0x6e656484 // umax v4.8h, v4.8h, v5.8h
-	CMP $24, R1
+	CMP $128, R1
 	BLT after_long
+	AND $-128, R1, R2
 	VMOV V1.B16, V5.B16
 	VMOV V1.B16, V6.B16
 	VMOV V1.B16, V7.B16
@@ -2921,31 +3737,90 @@ TEXT ·reduceFMinF16(SB), NOSPLIT, $16-18
 	VMOV V1.B16, V13.B16
 	VMOV V1.B16, V14.B16
 	VMOV V1.B16, V15.B16
-	CMP $24, R1
-	BLT after_blocks
+	LSR $2, R2, R3
+	MOVD R0, R4
+	LSL $1, R3, R5
+	ADD R5, R4, R5
+	LSL $1, R3, R6
+	ADD R6, R5, R6
+	LSL $1, R3, R3
+	ADD R3, R6, R3
+	MOVD R5, R7
+	CMP R7, R4
+	BGE after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R0), F16
+	FMOVQ 0(R4), F16
 	WORD $0x4e706421 // smax v1.8h, v1.8h, v16.8h
 	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
 	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
-	FMOVQ 16(R0), F16
+	FMOVQ 16(R4), F16
 	WORD $0x4e7064a5 // smax v5.8h, v5.8h, v16.8h
 	WORD $0x4e706d29 // smin v9.8h, v9.8h, v16.8h
 	WORD $0x6e7065ad // umax v13.8h, v13.8h, v16.8h
-	FMOVQ 32(R0), F16
+	FMOVQ 32(R4), F16
 	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
 	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
 	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
-	FMOVQ 48(R0), F16
+	FMOVQ 48(R4), F16
 	WORD $0x4e7064e7 // smax v7.8h, v7.8h, v16.8h
 	WORD $0x4e706d6b // smin v11.8h, v11.8h, v16.8h
 	WORD $0x6e7065ef // umax v15.8h, v15.8h, v16.8h
-	ADD $64, R0, R0
-	SUB $32, R1, R1
-	CMP $24, R1
-	BGE blocks
+	FMOVQ 0(R5), F16
+	WORD $0x4e706421 // smax v1.8h, v1.8h, v16.8h
+	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
+	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
+	FMOVQ 16(R5), F16
+	WORD $0x4e7064a5 // smax v5.8h, v5.8h, v16.8h
+	WORD $0x4e706d29 // smin v9.8h, v9.8h, v16.8h
+	WORD $0x6e7065ad // umax v13.8h, v13.8h, v16.8h
+	FMOVQ 32(R5), F16
+	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
+	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
+	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
+	FMOVQ 48(R5), F16
+	WORD $0x4e7064e7 // smax v7.8h, v7.8h, v16.8h
+	WORD $0x4e706d6b // smin v11.8h, v11.8h, v16.8h
+	WORD $0x6e7065ef // umax v15.8h, v15.8h, v16.8h
+	FMOVQ 0(R6), F16
+	WORD $0x4e706421 // smax v1.8h, v1.8h, v16.8h
+	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
+	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
+	FMOVQ 16(R6), F16
+	WORD $0x4e7064a5 // smax v5.8h, v5.8h, v16.8h
+	WORD $0x4e706d29 // smin v9.8h, v9.8h, v16.8h
+	WORD $0x6e7065ad // umax v13.8h, v13.8h, v16.8h
+	FMOVQ 32(R6), F16
+	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
+	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
+	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
+	FMOVQ 48(R6), F16
+	WORD $0x4e7064e7 // smax v7.8h, v7.8h, v16.8h
+	WORD $0x4e706d6b // smin v11.8h, v11.8h, v16.8h
+	WORD $0x6e7065ef // umax v15.8h, v15.8h, v16.8h
+	FMOVQ 0(R3), F16
+	WORD $0x4e706421 // smax v1.8h, v1.8h, v16.8h
+	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
+	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
+	FMOVQ 16(R3), F16
+	WORD $0x4e7064a5 // smax v5.8h, v5.8h, v16.8h
+	WORD $0x4e706d29 // smin v9.8h, v9.8h, v16.8h
+	WORD $0x6e7065ad // umax v13.8h, v13.8h, v16.8h
+	FMOVQ 32(R3), F16
+	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
+	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
+	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
+	FMOVQ 48(R3), F16
+	WORD $0x4e7064e7 // smax v7.8h, v7.8h, v16.8h
+	WORD $0x4e706d6b // smin v11.8h, v11.8h, v16.8h
+	WORD $0x6e7065ef // umax v15.8h, v15.8h, v16.8h
+	ADD $64, R4, R4
+	ADD $64, R5, R5
+	ADD $64, R6, R6
+	ADD $64, R3, R3
+	CMP R7, R4
+	BLT blocks
 
 after_blocks:
 	WORD $0x4e666421 // smax v1.8h, v1.8h, v6.8h
@@ -2960,9 +3835,12 @@ after_blocks:
 	WORD $0x6e6f65a5 // umax v5.8h, v13.8h, v15.8h
 	WORD $0x6e656421 // umax v1.8h, v1.8h, v5.8h
 	WORD $0x6e616484 // umax v4.8h, v4.8h, v1.8h
+	LSL $1, R2, R3
+	ADD R3, R0, R0
+	SUB R2, R1, R1
 
 after_long:
-	CMP $0, R1
+	CMP $8, R1
 	BLE after_singles
 
 singles:
@@ -2972,7 +3850,7 @@ singles:
 	WORD $0x6e616484 // umax v4.8h, v4.8h, v1.8h
 	ADD $16, R0, R0
 	SUB $8, R1, R1
-	CMP $0, R1
+	CMP $8, R1
 	BGT singles
 
 after_singles:
@@ -3064,17 +3942,17 @@ in_doubt:
 	WORD $0x4e608442 // add v2.8h, v2.8h, v0.8h
 	CMP $8, R1
 	BLT not_vectors_2
-	SUB $8, R1, R1
 	LSL $1, R1, R2
 	ADD R2, R0, R2
-	FMOVQ 0(R2), F3
+	FMOVQ -16(R2), F3
 	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
 	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
 	WORD $0x4e636c42 // smin v2.8h, v2.8h, v3.8h
-	CMP $56, R1
+	CMP $128, R1
 	BLT after_long_2
+	AND $-128, R1, R2
 	WORD $0x4f110423 // sshr v3.8h, v1.8h, #15
 	WORD $0x6f1f0463 // ushr v3.8h, v3.8h, #1
 	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
@@ -3086,63 +3964,122 @@ in_doubt:
 	VMOV V1.B16, V7.B16
 	VMOV V1.B16, V8.B16
 	VMOV V1.B16, V9.B16
-	CMP $56, R1
-	BLT after_blocks_2
+	LSR $2, R2, R3
+	MOVD R0, R4
+	LSL $1, R3, R5
+	ADD R5, R4, R5
+	LSL $1, R3, R6
+	ADD R6, R5, R6
+	LSL $1, R3, R3
+	ADD R3, R6, R3
+	MOVD R5, R7
+	CMP R7, R4
+	BGE after_blocks_2
 	PCALIGN $16
 
 blocks_2:
-	FMOVQ 0(R0), F10
+	FMOVQ 0(R4), F10
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6c21 // smin v1.8h, v1.8h, v10.8h
-	FMOVQ 16(R0), F10
+	FMOVQ 16(R4), F10
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6c63 // smin v3.8h, v3.8h, v10.8h
-	FMOVQ 32(R0), F10
+	FMOVQ 32(R4), F10
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6c84 // smin v4.8h, v4.8h, v10.8h
-	FMOVQ 48(R0), F10
+	FMOVQ 48(R4), F10
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6ca5 // smin v5.8h, v5.8h, v10.8h
-	FMOVQ 64(R0), F10
+	FMOVQ 0(R5), F10
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6cc6 // smin v6.8h, v6.8h, v10.8h
-	FMOVQ 80(R0), F10
+	FMOVQ 16(R5), F10
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6ce7 // smin v7.8h, v7.8h, v10.8h
-	FMOVQ 96(R0), F10
+	FMOVQ 32(R5), F10
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6d08 // smin v8.8h, v8.8h, v10.8h
-	FMOVQ 112(R0), F10
+	FMOVQ 48(R5), F10
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6d29 // smin v9.8h, v9.8h, v10.8h
-	ADD $128, R0, R0
-	SUB $64, R1, R1
-	CMP $56, R1
-	BGE blocks_2
+	FMOVQ 0(R6), F10
+	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
+	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6c21 // smin v1.8h, v1.8h, v10.8h
+	FMOVQ 16(R6), F10
+	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
+	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6c63 // smin v3.8h, v3.8h, v10.8h
+	FMOVQ 32(R6), F10
+	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
+	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6c84 // smin v4.8h, v4.8h, v10.8h
+	FMOVQ 48(R6), F10
+	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
+	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6ca5 // smin v5.8h, v5.8h, v10.8h
+	FMOVQ 0(R3), F10
+	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
+	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6cc6 // smin v6.8h, v6.8h, v10.8h
+	FMOVQ 16(R3), F10
+	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
+	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6ce7 // smin v7.8h, v7.8h, v10.8h
+	FMOVQ 32(R3), F10
+	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
+	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6d08 // smin v8.8h, v8.8h, v10.8h
+	FMOVQ 48(R3), F10
+	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
+	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6d29 // smin v9.8h, v9.8h, v10.8h
+	ADD $64, R4, R4
+	ADD $64, R5, R5
+	ADD $64, R6, R6
+	ADD $64, R3, R3
+	CMP R7, R4
+	BLT blocks_2
 
 after_blocks_2:
 	WORD $0x4e666c21 // smin v1.8h, v1.8h, v6.8h
@@ -3153,9 +4090,12 @@ after_blocks_2:
 	WORD $0x4e656c63 // smin v3.8h, v3.8h, v5.8h
 	WORD $0x4e636c21 // smin v1.8h, v1.8h, v3.8h
 	WORD $0x4e616c42 // smin v2.8h, v2.8h, v1.8h
+	LSL $1, R2, R3
+	ADD R3, R0, R0
+	SUB R2, R1, R1
 
 after_long_2:
-	CMP $0, R1
+	CMP $8, R1
 	BLE after_singles_2
 
 singles_2:
@@ -3167,7 +4107,7 @@ singles_2:
 	WORD $0x4e616c42 // smin v2.8h, v2.8h, v1.8h
 	ADD $16, R0, R0
 	SUB $8, R1, R1
-	CMP $0, R1
+	CMP $8, R1
 	BGT singles_2
 
 after_singles_2:
@@ -3250,15 +4190,15 @@ TEXT ·reduceFMinBF16(SB), NOSPLIT, $16-18
 	VMOV V1.B16, V4.B16
 	CMP $8, R1
 	BLT not_vectors
-	SUB $8, R1, R1
 	LSL $1, R1, R2
 	ADD R2, R0, R2
-	FMOVQ 0(R2), F5
+	FMOVQ -16(R2), F5
 	WORD $0x4e656442 // smax v2.8h, v2.8h, v5.8h
 	WORD $0x4e656c63 // smin v3.8h, v3.8h, v5.8h
 	WORD $0x6e656484 // umax v4.8h, v4.8h, v5.8h
-	CMP $24, R1
+	CMP $128, R1
 	BLT after_long
+	AND $-128, R1, R2
 	VMOV V1.B16, V5.B16
 	VMOV V1.B16, V6.B16
 	VMOV V1.B16, V7.B16
@@ -3270,31 +4210,90 @@ TEXT ·reduceFMinBF16(SB), NOSPLIT, $16-18
 	VMOV V1.B16, V13.B16
 	VMOV V1.B16, V14.B16
 	VMOV V1.B16, V15.B16
-	CMP $24, R1
-	BLT after_blocks
+	LSR $2, R2, R3
+	MOVD R0, R4
+	LSL $1, R3, R5
+	ADD R5, R4, R5
+	LSL $1, R3, R6
+	ADD R6, R5, R6
+	LSL $1, R3, R3
+	ADD R3, R6, R3
+	MOVD R5, R7
+	CMP R7, R4
+	BGE after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R0), F16
+	FMOVQ 0(R4), F16
 	WORD $0x4e706421 // smax v1.8h, v1.8h, v16.8h
 	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
 	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
-	FMOVQ 16(R0), F16
+	FMOVQ 16(R4), F16
 	WORD $0x4e7064a5 // smax v5.8h, v5.8h, v16.8h
 	WORD $0x4e706d29 // smin v9.8h, v9.8h, v16.8h
 	WORD $0x6e7065ad // umax v13.8h, v13.8h, v16.8h
-	FMOVQ 32(R0), F16
+	FMOVQ 32(R4), F16
 	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
 	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
 	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
-	FMOVQ 48(R0), F16
+	FMOVQ 48(R4), F16
 	WORD $0x4e7064e7 // smax v7.8h, v7.8h, v16.8h
 	WORD $0x4e706d6b // smin v11.8h, v11.8h, v16.8h
 	WORD $0x6e7065ef // umax v15.8h, v15.8h, v16.8h
-	ADD $64, R0, R0
-	SUB $32, R1, R1
-	CMP $24, R1
-	BGE blocks
+	FMOVQ 0(R5), F16
+	WORD $0x4e706421 // smax v1.8h, v1.8h, v16.8h
+	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
+	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
+	FMOVQ 16(R5), F16
+	WORD $0x4e7064a5 // smax v5.8h, v5.8h, v16.8h
+	WORD $0x4e706d29 // smin v9.8h, v9.8h, v16.8h
+	WORD $0x6e7065ad // umax v13.8h, v13.8h, v16.8h
+	FMOVQ 32(R5), F16
+	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
+	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
+	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
+	FMOVQ 48(R5), F16
+	WORD $0x4e7064e7 // smax v7.8h, v7.8h, v16.8h
+	WORD $0x4e706d6b // smin v11.8h, v11.8h, v16.8h
+	WORD $0x6e7065ef // umax v15.8h, v15.8h, v16.8h
+	FMOVQ 0(R6), F16
+	WORD $0x4e706421 // smax v1.8h, v1.8h, v16.8h
+	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
+	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
+	FMOVQ 16(R6), F16
+	WORD $0x4e7064a5 // smax v5.8h, v5.8h, v16.8h
+	WORD $0x4e706d29 // smin v9.8h, v9.8h, v16.8h
+	WORD $0x6e7065ad // umax v13.8h, v13.8h, v16.8h
+	FMOVQ 32(R6), F16
+	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
+	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
+	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
+	FMOVQ 48(R6), F16
+	WORD $0x4e7064e7 // smax v7.8h, v7.8h, v16.8h
+	WORD $0x4e706d6b // smin v11.8h, v11.8h, v16.8h
+	WORD $0x6e7065ef // umax v15.8h, v15.8h, v16.8h
+	FMOVQ 0(R3), F16
+	WORD $0x4e706421 // smax v1.8h, v1.8h, v16.8h
+	WORD $0x4e706d08 // smin v8.8h, v8.8h, v16.8h
+	WORD $0x6e70658c // umax v12.8h, v12.8h, v16.8h
+	FMOVQ 16(R3), F16
+	WORD $0x4e7064a5 // smax v5.8h, v5.8h, v16.8h
+	WORD $0x4e706d29 // smin v9.8h, v9.8h, v16.8h
+	WORD $0x6e7065ad // umax v13.8h, v13.8h, v16.8h
+	FMOVQ 32(R3), F16
+	WORD $0x4e7064c6 // smax v6.8h, v6.8h, v16.8h
+	WORD $0x4e706d4a // smin v10.8h, v10.8h, v16.8h
+	WORD $0x6e7065ce // umax v14.8h, v14.8h, v16.8h
+	FMOVQ 48(R3), F16
+	WORD $0x4e7064e7 // smax v7.8h, v7.8h, v16.8h
+	WORD $0x4e706d6b // smin v11.8h, v11.8h, v16.8h
+	WORD $0x6e7065ef // umax v15.8h, v15.8h, v16.8h
+	ADD $64, R4, R4
+	ADD $64, R5, R5
+	ADD $64, R6, R6
+	ADD $64, R3, R3
+	CMP R7, R4
+	BLT blocks
 
 after_blocks:
 	WORD $0x4e666421 // smax v1.8h, v1.8h, v6.8h
@@ -3309,9 +4308,12 @@ after_blocks:
 	WORD $0x6e6f65a5 // umax v5.8h, v13.8h, v15.8h
 	WORD $0x6e656421 // umax v1.8h, v1.8h, v5.8h
 	WORD $0x6e616484 // umax v4.8h, v4.8h, v1.8h
+	LSL $1, R2, R3
+	ADD R3, R0, R0
+	SUB R2, R1, R1
 
 after_long:
-	CMP $0, R1
+	CMP $8, R1
 	BLE after_singles
 
 singles:
@@ -3321,7 +4323,7 @@ singles:
 	WORD $0x6e616484 // umax v4.8h, v4.8h, v1.8h
 	ADD $16, R0, R0
 	SUB $8, R1, R1
-	CMP $0, R1
+	CMP $8, R1
 	BGT singles
 
 after_singles:
@@ -3413,17 +4415,17 @@ in_doubt:
 	WORD $0x4e608442 // add v2.8h, v2.8h, v0.8h
 	CMP $8, R1
 	BLT not_vectors_2
-	SUB $8, R1, R1
 	LSL $1, R1, R2
 	ADD R2, R0, R2
-	FMOVQ 0(R2), F3
+	FMOVQ -16(R2), F3
 	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
 	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
 	WORD $0x4e636c42 // smin v2.8h, v2.8h, v3.8h
-	CMP $56, R1
+	CMP $128, R1
 	BLT after_long_2
+	AND $-128, R1, R2
 	WORD $0x4f110423 // sshr v3.8h, v1.8h, #15
 	WORD $0x6f1f0463 // ushr v3.8h, v3.8h, #1
 	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
@@ -3435,63 +4437,122 @@ in_doubt:
 	VMOV V1.B16, V7.B16
 	VMOV V1.B16, V8.B16
 	VMOV V1.B16, V9.B16
-	CMP $56, R1
-	BLT after_blocks_2
+	LSR $2, R2, R3
+	MOVD R0, R4
+	LSL $1, R3, R5
+	ADD R5, R4, R5
+	LSL $1, R3, R6
+	ADD R6, R5, R6
+	LSL $1, R3, R3
+	ADD R3, R6, R3
+	MOVD R5, R7
+	CMP R7, R4
+	BGE after_blocks_2
 	PCALIGN $16
 
 blocks_2:
-	FMOVQ 0(R0), F10
+	FMOVQ 0(R4), F10
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6c21 // smin v1.8h, v1.8h, v10.8h
-	FMOVQ 16(R0), F10
+	FMOVQ 16(R4), F10
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6c63 // smin v3.8h, v3.8h, v10.8h
-	FMOVQ 32(R0), F10
+	FMOVQ 32(R4), F10
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6c84 // smin v4.8h, v4.8h, v10.8h
-	FMOVQ 48(R0), F10
+	FMOVQ 48(R4), F10
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6ca5 // smin v5.8h, v5.8h, v10.8h
-	FMOVQ 64(R0), F10
+	FMOVQ 0(R5), F10
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6cc6 // smin v6.8h, v6.8h, v10.8h
-	FMOVQ 80(R0), F10
+	FMOVQ 16(R5), F10
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6ce7 // smin v7.8h, v7.8h, v10.8h
-	FMOVQ 96(R0), F10
+	FMOVQ 32(R5), F10
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6d08 // smin v8.8h, v8.8h, v10.8h
-	FMOVQ 112(R0), F10
+	FMOVQ 48(R5), F10
 	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
 	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
 	WORD $0x4e6a6d29 // smin v9.8h, v9.8h, v10.8h
-	ADD $128, R0, R0
-	SUB $64, R1, R1
-	CMP $56, R1
-	BGE blocks_2
+	FMOVQ 0(R6), F10
+	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
+	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6c21 // smin v1.8h, v1.8h, v10.8h
+	FMOVQ 16(R6), F10
+	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
+	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6c63 // smin v3.8h, v3.8h, v10.8h
+	FMOVQ 32(R6), F10
+	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
+	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6c84 // smin v4.8h, v4.8h, v10.8h
+	FMOVQ 48(R6), F10
+	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
+	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6ca5 // smin v5.8h, v5.8h, v10.8h
+	FMOVQ 0(R3), F10
+	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
+	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6cc6 // smin v6.8h, v6.8h, v10.8h
+	FMOVQ 16(R3), F10
+	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
+	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6ce7 // smin v7.8h, v7.8h, v10.8h
+	FMOVQ 32(R3), F10
+	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
+	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6d08 // smin v8.8h, v8.8h, v10.8h
+	FMOVQ 48(R3), F10
+	WORD $0x4f11054b // sshr v11.8h, v10.8h, #15
+	WORD $0x6f1f056b // ushr v11.8h, v11.8h, #1
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4e60854a // add v10.8h, v10.8h, v0.8h
+	WORD $0x4e6a6d29 // smin v9.8h, v9.8h, v10.8h
+	ADD $64, R4, R4
+	ADD $64, R5, R5
+	ADD $64, R6, R6
+	ADD $64, R3, R3
+	CMP R7, R4
+	BLT blocks_2
 
 after_blocks_2:
 	WORD $0x4e666c21 // smin v1.8h, v1.8h, v6.8h
@@ -3502,9 +4563,12 @@ after_blocks_2:
 	WORD $0x4e656c63 // smin v3.8h, v3.8h, v5.8h
 	WORD $0x4e636c21 // smin v1.8h, v1.8h, v3.8h
 	WORD $0x4e616c42 // smin v2.8h, v2.8h, v1.8h
+	LSL $1, R2, R3
+	ADD R3, R0, R0
+	SUB R2, R1, R1
 
 after_long_2:
-	CMP $0, R1
+	CMP $8, R1
 	BLE after_singles_2
 
 singles_2:
@@ -3516,7 +4580,7 @@ singles_2:
 	WORD $0x4e616c42 // smin v2.8h, v2.8h, v1.8h
 	ADD $16, R0, R0
 	SUB $8, R1, R1
-	CMP $0, R1
+	CMP $8, R1
 	BGT singles_2
 
 after_singles_2:
@@ -3596,13 +4660,13 @@ TEXT ·reduceMaxF32(SB), NOSPLIT, $8-20
 	VMOV V0.B16, V1.B16
 	CMP $4, R1
 	BLT not_vectors
-	SUB $4, R1, R1
 	LSL $2, R1, R2
 	ADD R2, R0, R2
-	FMOVQ 0(R2), F2
+	FMOVQ -16(R2), F2
 	WORD $0x4e21f441 // fmax v1.4s, v2.4s, v1.4s
-	CMP $28, R1
+	CMP $64, R1
 	BLT after_long
+	AND $-64, R1, R2
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
@@ -3610,31 +4674,58 @@ TEXT ·reduceMaxF32(SB), NOSPLIT, $8-20
 	VMOV V0.B16, V6.B16
 	VMOV V0.B16, V7.B16
 	VMOV V0.B16, V8.B16
-	CMP $28, R1
-	BLT after_blocks
+	LSR $2, R2, R3
+	MOVD R0, R4
+	LSL $2, R3, R5
+	ADD R5, R4, R5
+	LSL $2, R3, R6
+	ADD R6, R5, R6
+	LSL $2, R3, R3
+	ADD R3, R6, R3
+	MOVD R5, R7
+	CMP R7, R4
+	BGE after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R0), F9
+	FMOVQ 0(R4), F9
 	WORD $0x4e20f520 // fmax v0.4s, v9.4s, v0.4s
-	FMOVQ 16(R0), F9
+	FMOVQ 16(R4), F9
 	WORD $0x4e22f522 // fmax v2.4s, v9.4s, v2.4s
-	FMOVQ 32(R0), F9
+	FMOVQ 32(R4), F9
 	WORD $0x4e23f523 // fmax v3.4s, v9.4s, v3.4s
-	FMOVQ 48(R0), F9
+	FMOVQ 48(R4), F9
 	WORD $0x4e24f524 // fmax v4.4s, v9.4s, v4.4s
-	FMOVQ 64(R0), F9
+	FMOVQ 0(R5), F9
 	WORD $0x4e25f525 // fmax v5.4s, v9.4s, v5.4s
-	FMOVQ 80(R0), F9
+	FMOVQ 16(R5), F9
 	WORD $0x4e26f526 // fmax v6.4s, v9.4s, v6.4s
-	FMOVQ 96(R0), F9
+	FMOVQ 32(R5), F9
 	WORD $0x4e27f527 // fmax v7.4s, v9.4s, v7.4s
-	FMOVQ 112(R0), F9
+	FMOVQ 48(R5), F9
 	WORD $0x4e28f528 // fmax v8.4s, v9.4s, v8.4s
-	ADD $128, R0, R0
-	SUB $32, R1, R1
-	CMP $28, R1
-	BGE blocks
+	FMOVQ 0(R6), F9
+	WORD $0x4e20f520 // fmax v0.4s, v9.4s, v0.4s
+	FMOVQ 16(R6), F9
+	WORD $0x4e22f522 // fmax v2.4s, v9.4s, v2.4s
+	FMOVQ 32(R6), F9
+	WORD $0x4e23f523 // fmax v3.4s, v9.4s, v3.4s
+	FMOVQ 48(R6), F9
+	WORD $0x4e24f524 // fmax v4.4s, v9.4s, v4.4s
+	FMOVQ 0(R3), F9
+	WORD $0x4e25f525 // fmax v5.4s, v9.4s, v5.4s
+	FMOVQ 16(R3), F9
+	WORD $0x4e26f526 // fmax v6.4s, v9.4s, v6.4s
+	FMOVQ 32(R3), F9
+	WORD $0x4e27f527 // fmax v7.4s, v9.4s, v7.4s
+	FMOVQ 48(R3), F9
+	WORD $0x4e28f528 // fmax v8.4s, v9.4s, v8.4s
+	ADD $64, R4, R4
+	ADD $64, R5, R5
+	ADD $64, R6, R6
+	ADD $64, R3, R3
+	CMP R7, R4
+	BLT blocks
 
 after_blocks:
 	WORD $0x4e20f4a0 // fmax v0.4s, v5.4s, v0.4s
@@ -3645,9 +4736,12 @@ after_blocks:
 	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
 	WORD $0x4e20f440 // fmax v0.4s, v2.4s, v0.4s
 	WORD $0x4e21f401 // fmax v1.4s, v0.4s, v1.4s
+	LSL $2, R2, R3
+	ADD R3, R0, R0
+	SUB R2, R1, R1
 
 after_long:
-	CMP $0, R1
+	CMP $4, R1
 	BLE after_singles
 
 singles:
@@ -3655,7 +4749,7 @@ singles:
 	WORD $0x4e21f401 // fmax v1.4s, v0.4s, v1.4s
 	ADD $16, R0, R0
 	SUB $4, R1, R1
-	CMP $0, R1
+	CMP $4, R1
 	BGT singles
 
 after_singles:
@@ -3709,13 +4803,13 @@ TEXT ·reduceMaxF64(SB), NOSPLIT, $8-24
 	VMOV V0.B16, V1.B16
 	CMP $2, R1
 	BLT not_vectors
-	SUB $2, R1, R1
 	LSL $3, R1, R2
 	ADD R2, R0, R2
-	FMOVQ 0(R2), F2
+	FMOVQ -16(R2), F2
 	WORD $0x4e61f441 // fmax v1.2d, v2.2d, v1.2d
-	CMP $14, R1
+	CMP $32, R1
 	BLT after_long
+	AND $-32, R1, R2
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
@@ -3723,31 +4817,58 @@ TEXT ·reduceMaxF64(SB), NOSPLIT, $8-24
 	VMOV V0.B16, V6.B16
 	VMOV V0.B16, V7.B16
 	VMOV V0.B16, V8.B16
-	CMP $14, R1
-	BLT after_blocks
+	LSR $2, R2, R3
+	MOVD R0, R4
+	LSL $3, R3, R5
+	ADD R5, R4, R5
+	LSL $3, R3, R6
+	ADD R6, R5, R6
+	LSL $3, R3, R3
+	ADD R3, R6, R3
+	MOVD R5, R7
+	CMP R7, R4
+	BGE after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R0), F9
+	FMOVQ 0(R4), F9
 	WORD $0x4e60f520 // fmax v0.2d, v9.2d, v0.2d
-	FMOVQ 16(R0), F9
+	FMOVQ 16(R4), F9
 	WORD $0x4e62f522 // fmax v2.2d, v9.2d, v2.2d
-	FMOVQ 32(R0), F9
+	FMOVQ 32(R4), F9
 	WORD $0x4e63f523 // fmax v3.2d, v9.2d, v3.2d
-	FMOVQ 48(R0), F9
+	FMOVQ 48(R4), F9
 	WORD $0x4e64f524 // fmax v4.2d, v9.2d, v4.2d
-	FMOVQ 64(R0), F9
+	FMOVQ 0(R5), F9
 	WORD $0x4e65f525 // fmax v5.2d, v9.2d, v5.2d
-	FMOVQ 80(R0), F9
+	FMOVQ 16(R5), F9
 	WORD $0x4e66f526 // fmax v6.2d, v9.2d, v6.2d
-	FMOVQ 96(R0), F9
+	FMOVQ 32(R5), F9
 	WORD $0x4e67f527 // fmax v7.2d, v9.2d, v7.2d
-	FMOVQ 112(R0), F9
+	FMOVQ 48(R5), F9
 	WORD $0x4e68f528 // fmax v8.2d, v9.2d, v8.2d
-	ADD $128, R0, R0
-	SUB $16, R1, R1
-	CMP $14, R1
-	BGE blocks
+	FMOVQ 0(R6), F9
+	WORD $0x4e60f520 // fmax v0.2d, v9.2d, v0.2d
+	FMOVQ 16(R6), F9
+	WORD $0x4e62f522 // fmax v2.2d, v9.2d, v2.2d
+	FMOVQ 32(R6), F9
+	WORD $0x4e63f523 // fmax v3.2d, v9.2d, v3.2d
+	FMOVQ 48(R6), F9
+	WORD $0x4e64f524 // fmax v4.2d, v9.2d, v4.2d
+	FMOVQ 0(R3), F9
+	WORD $0x4e65f525 // fmax v5.2d, v9.2d, v5.2d
+	FMOVQ 16(R3), F9
+	WORD $0x4e66f526 // fmax v6.2d, v9.2d, v6.2d
+	FMOVQ 32(R3), F9
+	WORD $0x4e67f527 // fmax v7.2d, v9.2d, v7.2d
+	FMOVQ 48(R3), F9
+	WORD $0x4e68f528 // fmax v8.2d, v9.2d, v8.2d
+	ADD $64, R4, R4
+	ADD $64, R5, R5
+	ADD $64, R6, R6
+	ADD $64, R3, R3
+	CMP R7, R4
+	BLT blocks
 
 after_blocks:
 	WORD $0x4e60f4a0 // fmax v0.2d, v5.2d, v0.2d
@@ -3758,9 +4879,12 @@ after_blocks:
 	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
 	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
 	WORD $0x4e61f401 // fmax v1.2d, v0.2d, v1.2d
+	LSL $3, R2, R3
+	ADD R3, R0, R0
+	SUB R2, R1, R1
 
 after_long:
-	CMP $0, R1
+	CMP $2, R1
 	BLE after_singles
 
 singles:
@@ -3768,7 +4892,7 @@ singles:
 	WORD $0x4e61f401 // fmax v1.2d, v0.2d, v1.2d
 	ADD $16, R0, R0
 	SUB $2, R1, R1
-	CMP $0, R1
+	CMP $2, R1
 	BGT singles
 
 after_singles:
@@ -3816,15 +4940,15 @@ TEXT ·reduceMaxF16(SB), NOSPLIT, $8-18
 	VMOV V0.B16, V3.B16
 	CMP $8, R1
 	BLT not_vectors
-	SUB $8, R1, R1
 	LSL $1, R1, R2
 	ADD R2, R0, R2
-	FMOVQ 0(R2), F4
+	FMOVQ -16(R2), F4
 	WORD $0x4e646421 // smax v1.8h, v1.8h, v4.8h
 	WORD $0x4e646c42 // smin v2.8h, v2.8h, v4.8h
 	WORD $0x6e646463 // umax v3.8h, v3.8h, v4.8h
-	CMP $24, R1
+	CMP $128, R1
 	BLT after_long
+	AND $-128, R1, R2
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
 	VMOV V0.B16, V6.B16
@@ -3836,31 +4960,90 @@ TEXT ·reduceMaxF16(SB), NOSPLIT, $8-18
 	VMOV V0.B16, V12.B16
 	VMOV V0.B16, V13.B16
 	VMOV V0.B16, V14.B16
-	CMP $24, R1
-	BLT after_blocks
+	LSR $2, R2, R3
+	MOVD R0, R4
+	LSL $1, R3, R5
+	ADD R5, R4, R5
+	LSL $1, R3, R6
+	ADD R6, R5, R6
+	LSL $1, R3, R3
+	ADD R3, R6, R3
+	MOVD R5, R7
+	CMP R7, R4
+	BGE after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R0), F15
+	FMOVQ 0(R4), F15
 	WORD $0x4e6f6400 // smax v0.8h, v0.8h, v15.8h
 	WORD $0x4e6f6ce7 // smin v7.8h, v7.8h, v15.8h
 	WORD $0x6e6f656b // umax v11.8h, v11.8h, v15.8h
-	FMOVQ 16(R0), F15
+	FMOVQ 16(R4), F15
 	WORD $0x4e6f6484 // smax v4.8h, v4.8h, v15.8h
 	WORD $0x4e6f6d08 // smin v8.8h, v8.8h, v15.8h
 	WORD $0x6e6f658c // umax v12.8h, v12.8h, v15.8h
-	FMOVQ 32(R0), F15
+	FMOVQ 32(R4), F15
 	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
 	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
 	WORD $0x6e6f65ad // umax v13.8h, v13.8h, v15.8h
-	FMOVQ 48(R0), F15
+	FMOVQ 48(R4), F15
 	WORD $0x4e6f64c6 // smax v6.8h, v6.8h, v15.8h
 	WORD $0x4e6f6d4a // smin v10.8h, v10.8h, v15.8h
 	WORD $0x6e6f65ce // umax v14.8h, v14.8h, v15.8h
-	ADD $64, R0, R0
-	SUB $32, R1, R1
-	CMP $24, R1
-	BGE blocks
+	FMOVQ 0(R5), F15
+	WORD $0x4e6f6400 // smax v0.8h, v0.8h, v15.8h
+	WORD $0x4e6f6ce7 // smin v7.8h, v7.8h, v15.8h
+	WORD $0x6e6f656b // umax v11.8h, v11.8h, v15.8h
+	FMOVQ 16(R5), F15
+	WORD $0x4e6f6484 // smax v4.8h, v4.8h, v15.8h
+	WORD $0x4e6f6d08 // smin v8.8h, v8.8h, v15.8h
+	WORD $0x6e6f658c // umax v12.8h, v12.8h, v15.8h
+	FMOVQ 32(R5), F15
+	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
+	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
+	WORD $0x6e6f65ad // umax v13.8h, v13.8h, v15.8h
+	FMOVQ 48(R5), F15
+	WORD $0x4e6f64c6 // smax v6.8h, v6.8h, v15.8h
+	WORD $0x4e6f6d4a // smin v10.8h, v10.8h, v15.8h
+	WORD $0x6e6f65ce // umax v14.8h, v14.8h, v15.8h
+	FMOVQ 0(R6), F15
+	WORD $0x4e6f6400 // smax v0.8h, v0.8h, v15.8h
+	WORD $0x4e6f6ce7 // smin v7.8h, v7.8h, v15.8h
+	WORD $0x6e6f656b // umax v11.8h, v11.8h, v15.8h
+	FMOVQ 16(R6), F15
+	WORD $0x4e6f6484 // smax v4.8h, v4.8h, v15.8h
+	WORD $0x4e6f6d08 // smin v8.8h, v8.8h, v15.8h
+	WORD $0x6e6f658c // umax v12.8h, v12.8h, v15.8h
+	FMOVQ 32(R6), F15
+	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
+	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
+	WORD $0x6e6f65ad // umax v13.8h, v13.8h, v15.8h
+	FMOVQ 48(R6), F15
+	WORD $0x4e6f64c6 // smax v6.8h, v6.8h, v15.8h
+	WORD $0x4e6f6d4a // smin v10.8h, v10.8h, v15.8h
+	WORD $0x6e6f65ce // umax v14.8h, v14.8h, v15.8h
+	FMOVQ 0(R3), F15
+	WORD $0x4e6f6400 // smax v0.8h, v0.8h, v15.8h
+	WORD $0x4e6f6ce7 // smin v7.8h, v7.8h, v15.8h
+	WORD $0x6e6f656b // umax v11.8h, v11.8h, v15.8h
+	FMOVQ 16(R3), F15
+	WORD $0x4e6f6484 // smax v4.8h, v4.8h, v15.8h
+	WORD $0x4e6f6d08 // smin v8.8h, v8.8h, v15.8h
+	WORD $0x6e6f658c // umax v12.8h, v12.8h, v15.8h
+	FMOVQ 32(R3), F15
+	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
+	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
+	WORD $0x6e6f65ad // umax v13.8h, v13.8h, v15.8h
+	FMOVQ 48(R3), F15
+	WORD $0x4e6f64c6 // smax v6.8h, v6.8h, v15.8h
+	WORD $0x4e6f6d4a // smin v10.8h, v10.8h, v15.8h
+	WORD $0x6e6f65ce // umax v14.8h, v14.8h, v15.8h
+	ADD $64, R4, R4
+	ADD $64, R5, R5
+	ADD $64, R6, R6
+	ADD $64, R3, R3
+	CMP R7, R4
+	BLT blocks
 
 after_blocks:
 	WORD $0x4e656400 // smax v0.8h, v0.8h, v5.8h
@@ -3875,9 +5058,12 @@ after_blocks:
 	WORD $0x6e6e6584 // umax v4.8h, v12.8h, v14.8h
 	WORD $0x6e646400 // umax v0.8h, v0.8h, v4.8h
 	WORD $0x6e606463 // umax v3.8h, v3.8h, v0.8h
+	LSL $1, R2, R3
+	ADD R3, R0, R0
+	SUB R2, R1, R1
 
 after_long:
-	CMP $0, R1
+	CMP $8, R1
 	BLE after_singles
 
 singles:
@@ -3887,7 +5073,7 @@ singles:
 	WORD $0x6e606463 // umax v3.8h, v3.8h, v0.8h
 	ADD $16, R0, R0
 	SUB $8, R1, R1
-	CMP $0, R1
+	CMP $8, R1
 	BGT singles
 
 after_singles:
@@ -3979,15 +5165,15 @@ TEXT ·reduceMaxBF16(SB), NOSPLIT, $8-18
 	VMOV V0.B16, V3.B16
 	CMP $8, R1
 	BLT not_vectors
-	SUB $8, R1, R1
 	LSL $1, R1, R2
 	ADD R2, R0, R2
-	FMOVQ 0(R2), F4
+	FMOVQ -16(R2), F4
 	WORD $0x4e646421 // smax v1.8h, v1.8h, v4.8h
 	WORD $0x4e646c42 // smin v2.8h, v2.8h, v4.8h
 	WORD $0x6e646463 // umax v3.8h, v3.8h, v4.8h
-	CMP $24, R1
+	CMP $128, R1
 	BLT after_long
+	AND $-128, R1, R2
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
 	VMOV V0.B16, V6.B16
@@ -3999,31 +5185,90 @@ TEXT ·reduceMaxBF16(SB), NOSPLIT, $8-18
 	VMOV V0.B16, V12.B16
 	VMOV V0.B16, V13.B16
 	VMOV V0.B16, V14.B16
-	CMP $24, R1
-	BLT after_blocks
+	LSR $2, R2, R3
+	MOVD R0, R4
+	LSL $1, R3, R5
+	ADD R5, R4, R5
+	LSL $1, R3, R6
+	ADD R6, R5, R6
+	LSL $1, R3, R3
+	ADD R3, R6, R3
+	MOVD R5, R7
+	CMP R7, R4
+	BGE after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R0), F15
+	FMOVQ 0(R4), F15
 	WORD $0x4e6f6400 // smax v0.8h, v0.8h, v15.8h
 	WORD $0x4e6f6ce7 // smin v7.8h, v7.8h, v15.8h
 	WORD $0x6e6f656b // umax v11.8h, v11.8h, v15.8h
-	FMOVQ 16(R0), F15
+	FMOVQ 16(R4), F15
 	WORD $0x4e6f6484 // smax v4.8h, v4.8h, v15.8h
 	WORD $0x4e6f6d08 // smin v8.8h, v8.8h, v15.8h
 	WORD $0x6e6f658c // umax v12.8h, v12.8h, v15.8h
-	FMOVQ 32(R0), F15
+	FMOVQ 32(R4), F15
 	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
 	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
 	WORD $0x6e6f65ad // umax v13.8h, v13.8h, v15.8h
-	FMOVQ 48(R0), F15
+	FMOVQ 48(R4), F15
 	WORD $0x4e6f64c6 // smax v6.8h, v6.8h, v15.8h
 	WORD $0x4e6f6d4a // smin v10.8h, v10.8h, v15.8h
 	WORD $0x6e6f65ce // umax v14.8h, v14.8h, v15.8h
-	ADD $64, R0, R0
-	SUB $32, R1, R1
-	CMP $24, R1
-	BGE blocks
+	FMOVQ 0(R5), F15
+	WORD $0x4e6f6400 // smax v0.8h, v0.8h, v15.8h
+	WORD $0x4e6f6ce7 // smin v7.8h, v7.8h, v15.8h
+	WORD $0x6e6f656b // umax v11.8h, v11.8h, v15.8h
+	FMOVQ 16(R5), F15
+	WORD $0x4e6f6484 // smax v4.8h, v4.8h, v15.8h
+	WORD $0x4e6f6d08 // smin v8.8h, v8.8h, v15.8h
+	WORD $0x6e6f658c // umax v12.8h, v12.8h, v15.8h
+	FMOVQ 32(R5), F15
+	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
+	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
+	WORD $0x6e6f65ad // umax v13.8h, v13.8h, v15.8h
+	FMOVQ 48(R5), F15
+	WORD $0x4e6f64c6 // smax v6.8h, v6.8h, v15.8h
+	WORD $0x4e6f6d4a // smin v10.8h, v10.8h, v15.8h
+	WORD $0x6e6f65ce // umax v14.8h, v14.8h, v15.8h
+	FMOVQ 0(R6), F15
+	WORD $0x4e6f6400 // smax v0.8h, v0.8h, v15.8h
+	WORD $0x4e6f6ce7 // smin v7.8h, v7.8h, v15.8h
+	WORD $0x6e6f656b // umax v11.8h, v11.8h, v15.8h
+	FMOVQ 16(R6), F15
+	WORD $0x4e6f6484 // smax v4.8h, v4.8h, v15.8h
+	WORD $0x4e6f6d08 // smin v8.8h, v8.8h, v15.8h
+	WORD $0x6e6f658c // umax v12.8h, v12.8h, v15.8h
+	FMOVQ 32(R6), F15
+	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
+	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
+	WORD $0x6e6f65ad // umax v13.8h, v13.8h, v15.8h
+	FMOVQ 48(R6), F15
+	WORD $0x4e6f64c6 // smax v6.8h, v6.8h, v15.8h
+	WORD $0x4e6f6d4a // smin v10.8h, v10.8h, v15.8h
+	WORD $0x6e6f65ce // umax v14.8h, v14.8h, v15.8h
+	FMOVQ 0(R3), F15
+	WORD $0x4e6f6400 // smax v0.8h, v0.8h, v15.8h
+	WORD $0x4e6f6ce7 // smin v7.8h, v7.8h, v15.8h
+	WORD $0x6e6f656b // umax v11.8h, v11.8h, v15.8h
+	FMOVQ 16(R3), F15
+	WORD $0x4e6f6484 // smax v4.8h, v4.8h, v15.8h
+	WORD $0x4e6f6d08 // smin v8.8h, v8.8h, v15.8h
+	WORD $0x6e6f658c // umax v12.8h, v12.8h, v15.8h
+	FMOVQ 32(R3), F15
+	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
+	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
+	WORD $0x6e6f65ad // umax v13.8h, v13.8h, v15.8h
+	FMOVQ 48(R3), F15
+	WORD $0x4e6f64c6 // smax v6.8h, v6.8h, v15.8h
+	WORD $0x4e6f6d4a // smin v10.8h, v10.8h, v15.8h
+	WORD $0x6e6f65ce // umax v14.8h, v14.8h, v15.8h
+	ADD $64, R4, R4
+	ADD $64, R5, R5
+	ADD $64, R6, R6
+	ADD $64, R3, R3
+	CMP R7, R4
+	BLT blocks
 
 after_blocks:
 	WORD $0x4e656400 // smax v0.8h, v0.8h, v5.8h
@@ -4038,9 +5283,12 @@ after_blocks:
 	WORD $0x6e6e6584 // umax v4.8h, v12.8h, v14.8h
 	WORD $0x6e646400 // umax v0.8h, v0.8h, v4.8h
 	WORD $0x6e606463 // umax v3.8h, v3.8h, v0.8h
+	LSL $1, R2, R3
+	ADD R3, R0, R0
+	SUB R2, R1, R1
 
 after_long:
-	CMP $0, R1
+	CMP $8, R1
 	BLE after_singles
 
 singles:
@@ -4050,7 +5298,7 @@ singles:
 	WORD $0x6e606463 // umax v3.8h, v3.8h, v0.8h
 	ADD $16, R0, R0
 	SUB $8, R1, R1
-	CMP $0, R1
+	CMP $8, R1
 	BGT singles
 
 after_singles:
@@ -4140,13 +5388,13 @@ TEXT ·reduceMinF32(SB), NOSPLIT, $8-20
 	VMOV V0.B16, V1.B16
 	CMP $4, R1
 	BLT not_vectors
-	SUB $4, R1, R1
 	LSL $2, R1, R2
 	ADD R2, R0, R2
-	FMOVQ 0(R2), F2
+	FMOVQ -16(R2), F2
 	WORD $0x4ea1f441 // fmin v1.4s, v2.4s, v1.4s
-	CMP $28, R1
+	CMP $64, R1
 	BLT after_long
+	AND $-64, R1, R2
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
@@ -4154,31 +5402,58 @@ TEXT ·reduceMinF32(SB), NOSPLIT, $8-20
 	VMOV V0.B16, V6.B16
 	VMOV V0.B16, V7.B16
 	VMOV V0.B16, V8.B16
-	CMP $28, R1
-	BLT after_blocks
+	LSR $2, R2, R3
+	MOVD R0, R4
+	LSL $2, R3, R5
+	ADD R5, R4, R5
+	LSL $2, R3, R6
+	ADD R6, R5, R6
+	LSL $2, R3, R3
+	ADD R3, R6, R3
+	MOVD R5, R7
+	CMP R7, R4
+	BGE after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R0), F9
+	FMOVQ 0(R4), F9
 	WORD $0x4ea0f520 // fmin v0.4s, v9.4s, v0.4s
-	FMOVQ 16(R0), F9
+	FMOVQ 16(R4), F9
 	WORD $0x4ea2f522 // fmin v2.4s, v9.4s, v2.4s
-	FMOVQ 32(R0), F9
+	FMOVQ 32(R4), F9
 	WORD $0x4ea3f523 // fmin v3.4s, v9.4s, v3.4s
-	FMOVQ 48(R0), F9
+	FMOVQ 48(R4), F9
 	WORD $0x4ea4f524 // fmin v4.4s, v9.4s, v4.4s
-	FMOVQ 64(R0), F9
+	FMOVQ 0(R5), F9
 	WORD $0x4ea5f525 // fmin v5.4s, v9.4s, v5.4s
-	FMOVQ 80(R0), F9
+	FMOVQ 16(R5), F9
 	WORD $0x4ea6f526 // fmin v6.4s, v9.4s, v6.4s
-	FMOVQ 96(R0), F9
+	FMOVQ 32(R5), F9
 	WORD $0x4ea7f527 // fmin v7.4s, v9.4s, v7.4s
-	FMOVQ 112(R0), F9
+	FMOVQ 48(R5), F9
 	WORD $0x4ea8f528 // fmin v8.4s, v9.4s, v8.4s
-	ADD $128, R0, R0
-	SUB $32, R1, R1
-	CMP $28, R1
-	BGE blocks
+	FMOVQ 0(R6), F9
+	WORD $0x4ea0f520 // fmin v0.4s, v9.4s, v0.4s
+	FMOVQ 16(R6), F9
+	WORD $0x4ea2f522 // fmin v2.4s, v9.4s, v2.4s
+	FMOVQ 32(R6), F9
+	WORD $0x4ea3f523 // fmin v3.4s, v9.4s, v3.4s
+	FMOVQ 48(R6), F9
+	WORD $0x4ea4f524 // fmin v4.4s, v9.4s, v4.4s
+	FMOVQ 0(R3), F9
+	WORD $0x4ea5f525 // fmin v5.4s, v9.4s, v5.4s
+	FMOVQ 16(R3), F9
+	WORD $0x4ea6f526 // fmin v6.4s, v9.4s, v6.4s
+	FMOVQ 32(R3), F9
+	WORD $0x4ea7f527 // fmin v7.4s, v9.4s, v7.4s
+	FMOVQ 48(R3), F9
+	WORD $0x4ea8f528 // fmin v8.4s, v9.4s, v8.4s
+	ADD $64, R4, R4
+	ADD $64, R5, R5
+	ADD $64, R6, R6
+	ADD $64, R3, R3
+	CMP R7, R4
+	BLT blocks
 
 after_blocks:
 	WORD $0x4ea0f4a0 // fmin v0.4s, v5.4s, v0.4s
@@ -4189,9 +5464,12 @@ after_blocks:
 	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
 	WORD $0x4ea0f440 // fmin v0.4s, v2.4s, v0.4s
 	WORD $0x4ea1f401 // fmin v1.4s, v0.4s, v1.4s
+	LSL $2, R2, R3
+	ADD R3, R0, R0
+	SUB R2, R1, R1
 
 after_long:
-	CMP $0, R1
+	CMP $4, R1
 	BLE after_singles
 
 singles:
@@ -4199,7 +5477,7 @@ singles:
 	WORD $0x4ea1f401 // fmin v1.4s, v0.4s, v1.4s
 	ADD $16, R0, R0
 	SUB $4, R1, R1
-	CMP $0, R1
+	CMP $4, R1
 	BGT singles
 
 after_singles:
@@ -4253,13 +5531,13 @@ TEXT ·reduceMinF64(SB), NOSPLIT, $8-24
 	VMOV V0.B16, V1.B16
 	CMP $2, R1
 	BLT not_vectors
-	SUB $2, R1, R1
 	LSL $3, R1, R2
 	ADD R2, R0, R2
-	FMOVQ 0(R2), F2
+	FMOVQ -16(R2), F2
 	WORD $0x4ee1f441 // fmin v1.2d, v2.2d, v1.2d
-	CMP $14, R1
+	CMP $32, R1
 	BLT after_long
+	AND $-32, R1, R2
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
@@ -4267,31 +5545,58 @@ TEXT ·reduceMinF64(SB), NOSPLIT, $8-24
 	VMOV V0.B16, V6.B16
 	VMOV V0.B16, V7.B16
 	VMOV V0.B16, V8.B16
-	CMP $14, R1
-	BLT after_blocks
+	LSR $2, R2, R3
+	MOVD R0, R4
+	LSL $3, R3, R5
+	ADD R5, R4, R5
+	LSL $3, R3, R6
+	ADD R6, R5, R6
+	LSL $3, R3, R3
+	ADD R3, R6, R3
+	MOVD R5, R7
+	CMP R7, R4
+	BGE after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R0), F9
+	FMOVQ 0(R4), F9
 	WORD $0x4ee0f520 // fmin v0.2d, v9.2d, v0.2d
-	FMOVQ 16(R0), F9
+	FMOVQ 16(R4), F9
 	WORD $0x4ee2f522 // fmin v2.2d, v9.2d, v2.2d
-	FMOVQ 32(R0), F9
+	FMOVQ 32(R4), F9
 	WORD $0x4ee3f523 // fmin v3.2d, v9.2d, v3.2d
-	FMOVQ 48(R0), F9
+	FMOVQ 48(R4), F9
 	WORD $0x4ee4f524 // fmin v4.2d, v9.2d, v4.2d
-	FMOVQ 64(R0), F9
+	FMOVQ 0(R5), F9
 	WORD $0x4ee5f525 // fmin v5.2d, v9.2d, v5.2d
-	FMOVQ 80(R0), F9
+	FMOVQ 16(R5), F9
 	WORD $0x4ee6f526 // fmin v6.2d, v9.2d, v6.2d
-	FMOVQ 96(R0), F9
+	FMOVQ 32(R5), F9
 	WORD $0x4ee7f527 // fmin v7.2d, v9.2d, v7.2d
-	FMOVQ 112(R0), F9
+	FMOVQ 48(R5), F9
 	WORD $0x4ee8f528 // fmin v8.2d, v9.2d, v8.2d
-	ADD $128, R0, R0
-	SUB $16, R1, R1
-	CMP $14, R1
-	BGE blocks
+	FMOVQ 0(R6), F9
+	WORD $0x4ee0f520 // fmin v0.2d, v9.2d, v0.2d
+	FMOVQ 16(R6), F9
+	WORD $0x4ee2f522 // fmin v2.2d, v9.2d, v2.2d
+	FMOVQ 32(R6), F9
+	WORD $0x4ee3f523 // fmin v3.2d, v9.2d, v3.2d
+	FMOVQ 48(R6), F9
+	WORD $0x4ee4f524 // fmin v4.2d, v9.2d, v4.2d
+	FMOVQ 0(R3), F9
+	WORD $0x4ee5f525 // fmin v5.2d, v9.2d, v5.2d
+	FMOVQ 16(R3), F9
+	WORD $0x4ee6f526 // fmin v6.2d, v9.2d, v6.2d
+	FMOVQ 32(R3), F9
+	WORD $0x4ee7f527 // fmin v7.2d, v9.2d, v7.2d
+	FMOVQ 48(R3), F9
+	WORD $0x4ee8f528 // fmin v8.2d, v9.2d, v8.2d
+	ADD $64, R4, R4
+	ADD $64, R5, R5
+	ADD $64, R6, R6
+	ADD $64, R3, R3
+	CMP R7, R4
+	BLT blocks
 
 after_blocks:
 	WORD $0x4ee0f4a0 // fmin v0.2d, v5.2d, v0.2d
@@ -4302,9 +5607,12 @@ after_blocks:
 	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
 	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
 	WORD $0x4ee1f401 // fmin v1.2d, v0.2d, v1.2d
+	LSL $3, R2, R3
+	ADD R3, R0, R0
+	SUB R2, R1, R1
 
 after_long:
-	CMP $0, R1
+	CMP $2, R1
 	BLE after_singles
 
 singles:
@@ -4312,7 +5620,7 @@ singles:
 	WORD $0x4ee1f401 // fmin v1.2d, v0.2d, v1.2d
 	ADD $16, R0, R0
 	SUB $2, R1, R1
-	CMP $0, R1
+	CMP $2, R1
 	BGT singles
 
 after_singles:
@@ -4360,15 +5668,15 @@ TEXT ·reduceMinF16(SB), NOSPLIT, $8-18
 	VMOV V0.B16, V3.B16
 	CMP $8, R1
 	BLT not_vectors
-	SUB $8, R1, R1
 	LSL $1, R1, R2
 	ADD R2, R0, R2
-	FMOVQ 0(R2), F4
+	FMOVQ -16(R2), F4
 	WORD $0x4e646421 // smax v1.8h, v1.8h, v4.8h
 	WORD $0x4e646c42 // smin v2.8h, v2.8h, v4.8h
 	WORD $0x6e646463 // umax v3.8h, v3.8h, v4.8h
-	CMP $24, R1
+	CMP $128, R1
 	BLT after_long
+	AND $-128, R1, R2
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
 	VMOV V0.B16, V6.B16
@@ -4380,31 +5688,90 @@ TEXT ·reduceMinF16(SB), NOSPLIT, $8-18
 	VMOV V0.B16, V12.B16
 	VMOV V0.B16, V13.B16
 	VMOV V0.B16, V14.B16
-	CMP $24, R1
-	BLT after_blocks
+	LSR $2, R2, R3
+	MOVD R0, R4
+	LSL $1, R3, R5
+	ADD R5, R4, R5
+	LSL $1, R3, R6
+	ADD R6, R5, R6
+	LSL $1, R3, R3
+	ADD R3, R6, R3
+	MOVD R5, R7
+	CMP R7, R4
+	BGE after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R0), F15
+	FMOVQ 0(R4), F15
 	WORD $0x4e6f6400 // smax v0.8h, v0.8h, v15.8h
 	WORD $0x4e6f6ce7 // smin v7.8h, v7.8h, v15.8h
 	WORD $0x6e6f656b // umax v11.8h, v11.8h, v15.8h
-	FMOVQ 16(R0), F15
+	FMOVQ 16(R4), F15
 	WORD $0x4e6f6484 // smax v4.8h, v4.8h, v15.8h
 	WORD $0x4e6f6d08 // smin v8.8h, v8.8h, v15.8h
 	WORD $0x6e6f658c // umax v12.8h, v12.8h, v15.8h
-	FMOVQ 32(R0), F15
+	FMOVQ 32(R4), F15
 	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
 	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
 	WORD $0x6e6f65ad // umax v13.8h, v13.8h, v15.8h
-	FMOVQ 48(R0), F15
+	FMOVQ 48(R4), F15
 	WORD $0x4e6f64c6 // smax v6.8h, v6.8h, v15.8h
 	WORD $0x4e6f6d4a // smin v10.8h, v10.8h, v15.8h
 	WORD $0x6e6f65ce // umax v14.8h, v14.8h, v15.8h
-	ADD $64, R0, R0
-	SUB $32, R1, R1
-	CMP $24, R1
-	BGE blocks
+	FMOVQ 0(R5), F15
+	WORD $0x4e6f6400 // smax v0.8h, v0.8h, v15.8h
+	WORD $0x4e6f6ce7 // smin v7.8h, v7.8h, v15.8h
+	WORD $0x6e6f656b // umax v11.8h, v11.8h, v15.8h
+	FMOVQ 16(R5), F15
+	WORD $0x4e6f6484 // smax v4.8h, v4.8h, v15.8h
+	WORD $0x4e6f6d08 // smin v8.8h, v8.8h, v15.8h
+	WORD $0x6e6f658c // umax v12.8h, v12.8h, v15.8h
+	FMOVQ 32(R5), F15
+	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
+	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
+	WORD $0x6e6f65ad // umax v13.8h, v13.8h, v15.8h
+	FMOVQ 48(R5), F15
+	WORD $0x4e6f64c6 // smax v6.8h, v6.8h, v15.8h
+	WORD $0x4e6f6d4a // smin v10.8h, v10.8h, v15.8h
+	WORD $0x6e6f65ce // umax v14.8h, v14.8h, v15.8h
+	FMOVQ 0(R6), F15
+	WORD $0x4e6f6400 // smax v0.8h, v0.8h, v15.8h
+	WORD $0x4e6f6ce7 // smin v7.8h, v7.8h, v15.8h
+	WORD $0x6e6f656b // umax v11.8h, v11.8h, v15.8h
+	FMOVQ 16(R6), F15
+	WORD $0x4e6f6484 // smax v4.8h, v4.8h, v15.8h
+	WORD $0x4e6f6d08 // smin v8.8h, v8.8h, v15.8h
+	WORD $0x6e6f658c // umax v12.8h, v12.8h, v15.8h
+	FMOVQ 32(R6), F15
+	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
+	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
+	WORD $0x6e6f65ad // umax v13.8h, v13.8h, v15.8h
+	FMOVQ 48(R6), F15
+	WORD $0x4e6f64c6 // smax v6.8h, v6.8h, v15.8h
+	WORD $0x4e6f6d4a // smin v10.8h, v10.8h, v15.8h
+	WORD $0x6e6f65ce // umax v14.8h, v14.8h, v15.8h
+	FMOVQ 0(R3), F15
+	WORD $0x4e6f6400 // smax v0.8h, v0.8h, v15.8h
+	WORD $0x4e6f6ce7 // smin v7.8h, v7.8h, v15.8h
+	WORD $0x6e6f656b // umax v11.8h, v11.8h, v15.8h
+	FMOVQ 16(R3), F15
+	WORD $0x4e6f6484 // smax v4.8h, v4.8h, v15.8h
+	WORD $0x4e6f6d08 // smin v8.8h, v8.8h, v15.8h
+	WORD $0x6e6f658c // umax v12.8h, v12.8h, v15.8h
+	FMOVQ 32(R3), F15
+	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
+	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
+	WORD $0x6e6f65ad // umax v13.8h, v13.8h, v15.8h
+	FMOVQ 48(R3), F15
+	WORD $0x4e6f64c6 // smax v6.8h, v6.8h, v15.8h
+	WORD $0x4e6f6d4a // smin v10.8h, v10.8h, v15.8h
+	WORD $0x6e6f65ce // umax v14.8h, v14.8h, v15.8h
+	ADD $64, R4, R4
+	ADD $64, R5, R5
+	ADD $64, R6, R6
+	ADD $64, R3, R3
+	CMP R7, R4
+	BLT blocks
 
 after_blocks:
 	WORD $0x4e656400 // smax v0.8h, v0.8h, v5.8h
@@ -4419,9 +5786,12 @@ after_blocks:
 	WORD $0x6e6e6584 // umax v4.8h, v12.8h, v14.8h
 	WORD $0x6e646400 // umax v0.8h, v0.8h, v4.8h
 	WORD $0x6e606463 // umax v3.8h, v3.8h, v0.8h
+	LSL $1, R2, R3
+	ADD R3, R0, R0
+	SUB R2, R1, R1
 
 after_long:
-	CMP $0, R1
+	CMP $8, R1
 	BLE after_singles
 
 singles:
@@ -4431,7 +5801,7 @@ singles:
 	WORD $0x6e606463 // umax v3.8h, v3.8h, v0.8h
 	ADD $16, R0, R0
 	SUB $8, R1, R1
-	CMP $0, R1
+	CMP $8, R1
 	BGT singles
 
 after_singles:
@@ -4523,15 +5893,15 @@ TEXT ·reduceMinBF16(SB), NOSPLIT, $8-18
 	VMOV V0.B16, V3.B16
 	CMP $8, R1
 	BLT not_vectors
-	SUB $8, R1, R1
 	LSL $1, R1, R2
 	ADD R2, R0, R2
-	FMOVQ 0(R2), F4
+	FMOVQ -16(R2), F4
 	WORD $0x4e646421 // smax v1.8h, v1.8h, v4.8h
 	WORD $0x4e646c42 // smin v2.8h, v2.8h, v4.8h
 	WORD $0x6e646463 // umax v3.8h, v3.8h, v4.8h
-	CMP $24, R1
+	CMP $128, R1
 	BLT after_long
+	AND $-128, R1, R2
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
 	VMOV V0.B16, V6.B16
@@ -4543,31 +5913,90 @@ TEXT ·reduceMinBF16(SB), NOSPLIT, $8-18
 	VMOV V0.B16, V12.B16
 	VMOV V0.B16, V13.B16
 	VMOV V0.B16, V14.B16
-	CMP $24, R1
-	BLT after_blocks
+	LSR $2, R2, R3
+	MOVD R0, R4
+	LSL $1, R3, R5
+	ADD R5, R4, R5
+	LSL $1, R3, R6
+	ADD R6, R5, R6
+	LSL $1, R3, R3
+	ADD R3, R6, R3
+	MOVD R5, R7
+	CMP R7, R4
+	BGE after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R0), F15
+	FMOVQ 0(R4), F15
 	WORD $0x4e6f6400 // smax v0.8h, v0.8h, v15.8h
 	WORD $0x4e6f6ce7 // smin v7.8h, v7.8h, v15.8h
 	WORD $0x6e6f656b // umax v11.8h, v11.8h, v15.8h
-	FMOVQ 16(R0), F15
+	FMOVQ 16(R4), F15
 	WORD $0x4e6f6484 // smax v4.8h, v4.8h, v15.8h
 	WORD $0x4e6f6d08 // smin v8.8h, v8.8h, v15.8h
 	WORD $0x6e6f658c // umax v12.8h, v12.8h, v15.8h
-	FMOVQ 32(R0), F15
+	FMOVQ 32(R4), F15
 	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
 	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
 	WORD $0x6e6f65ad // umax v13.8h, v13.8h, v15.8h
-	FMOVQ 48(R0), F15
+	FMOVQ 48(R4), F15
 	WORD $0x4e6f64c6 // smax v6.8h, v6.8h, v15.8h
 	WORD $0x4e6f6d4a // smin v10.8h, v10.8h, v15.8h
 	WORD $0x6e6f65ce // umax v14.8h, v14.8h, v15.8h
-	ADD $64, R0, R0
-	SUB $32, R1, R1
-	CMP $24, R1
-	BGE blocks
+	FMOVQ 0(R5), F15
+	WORD $0x4e6f6400 // smax v0.8h, v0.8h, v15.8h
+	WORD $0x4e6f6ce7 // smin v7.8h, v7.8h, v15.8h
+	WORD $0x6e6f656b // umax v11.8h, v11.8h, v15.8h
+	FMOVQ 16(R5), F15
+	WORD $0x4e6f6484 // smax v4.8h, v4.8h, v15.8h
+	WORD $0x4e6f6d08 // smin v8.8h, v8.8h, v15.8h
+	WORD $0x6e6f658c // umax v12.8h, v12.8h, v15.8h
+	FMOVQ 32(R5), F15
+	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
+	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
+	WORD $0x6e6f65ad // umax v13.8h, v13.8h, v15.8h
+	FMOVQ 48(R5), F15
+	WORD $0x4e6f64c6 // smax v6.8h, v6.8h, v15.8h
+	WORD $0x4e6f6d4a // smin v10.8h, v10.8h, v15.8h
+	WORD $0x6e6f65ce // umax v14.8h, v14.8h, v15.8h
+	FMOVQ 0(R6), F15
+	WORD $0x4e6f6400 // smax v0.8h, v0.8h, v15.8h
+	WORD $0x4e6f6ce7 // smin v7.8h, v7.8h, v15.8h
+	WORD $0x6e6f656b // umax v11.8h, v11.8h, v15.8h
+	FMOVQ 16(R6), F15
+	WORD $0x4e6f6484 // smax v4.8h, v4.8h, v15.8h
+	WORD $0x4e6f6d08 // smin v8.8h, v8.8h, v15.8h
+	WORD $0x6e6f658c // umax v12.8h, v12.8h, v15.8h
+	FMOVQ 32(R6), F15
+	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
+	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
+	WORD $0x6e6f65ad // umax v13.8h, v13.8h, v15.8h
+	FMOVQ 48(R6), F15
+	WORD $0x4e6f64c6 // smax v6.8h, v6.8h, v15.8h
+	WORD $0x4e6f6d4a // smin v10.8h, v10.8h, v15.8h
+	WORD $0x6e6f65ce // umax v14.8h, v14.8h, v15.8h
+	FMOVQ 0(R3), F15
+	WORD $0x4e6f6400 // smax v0.8h, v0.8h, v15.8h
+	WORD $0x4e6f6ce7 // smin v7.8h, v7.8h, v15.8h
+	WORD $0x6e6f656b // umax v11.8h, v11.8h, v15.8h
+	FMOVQ 16(R3), F15
+	WORD $0x4e6f6484 // smax v4.8h, v4.8h, v15.8h
+	WORD $0x4e6f6d08 // smin v8.8h, v8.8h, v15.8h
+	WORD $0x6e6f658c // umax v12.8h, v12.8h, v15.8h
+	FMOVQ 32(R3), F15
+	WORD $0x4e6f64a5 // smax v5.8h, v5.8h, v15.8h
+	WORD $0x4e6f6d29 // smin v9.8h, v9.8h, v15.8h
+	WORD $0x6e6f65ad // umax v13.8h, v13.8h, v15.8h
+	FMOVQ 48(R3), F15
+	WORD $0x4e6f64c6 // smax v6.8h, v6.8h, v15.8h
+	WORD $0x4e6f6d4a // smin v10.8h, v10.8h, v15.8h
+	WORD $0x6e6f65ce // umax v14.8h, v14.8h, v15.8h
+	ADD $64, R4, R4
+	ADD $64, R5, R5
+	ADD $64, R6, R6
+	ADD $64, R3, R3
+	CMP R7, R4
+	BLT blocks
 
 after_blocks:
 	WORD $0x4e656400 // smax v0.8h, v0.8h, v5.8h
@@ -4582,9 +6011,12 @@ after_blocks:
 	WORD $0x6e6e6584 // umax v4.8h, v12.8h, v14.8h
 	WORD $0x6e646400 // umax v0.8h, v0.8h, v4.8h
 	WORD $0x6e606463 // umax v3.8h, v3.8h, v0.8h
+	LSL $1, R2, R3
+	ADD R3, R0, R0
+	SUB R2, R1, R1
 
 after_long:
-	CMP $0, R1
+	CMP $8, R1
 	BLE after_singles
 
 singles:
@@ -4594,7 +6026,7 @@ singles:
 	WORD $0x6e606463 // umax v3.8h, v3.8h, v0.8h
 	ADD $16, R0, R0
 	SUB $8, R1, R1
-	CMP $0, R1
+	CMP $8, R1
 	BGT singles
 
 after_singles:

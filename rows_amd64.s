@@ -24,208 +24,214 @@ TEXT ·rowFMaxF32AVX2(SB), NOSPLIT, $272-40
 	MOVQ    dst+0(FP), AX
 	MOVQ    data+8(FP), CX
 	MOVQ    n+32(FP), DX
-	MOVQ    cols+16(FP), BX
-	MOVQ    stride+24(FP), SI
-	SHLQ    $0x02, SI
+	MOVQ    stride+24(FP), BX
+	SHLQ    $0x02, BX
 	CMPQ    DX, $+0
 	JLE     after_groups
 
 groups:
-	MOVQ $+8, DI
-	CMPQ DX, DI
+	MOVQ $+8, SI
+	CMPQ DX, SI
 	JGE  after_last
-	MOVQ DX, DI
+	MOVQ DX, SI
 
 after_last:
 	VMOVAPS Y1, Y4
 
 	// The bare instruction.
-	MOVQ CX, R8
-	LEAQ (SP), R9
-	MOVQ DI, R10
-	CMPQ BX, $+32
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
 	JNE  after_width32
 
 rows32:
-	VBROADCASTSS (R8), Y4
-	VMOVUPS      (R8), Y5
+	VBROADCASTSS (DI), Y4
+	VMOVUPS      (DI), Y5
 	VMAXPS       Y4, Y5, Y4
-	VMOVUPS      32(R8), Y5
+	VMOVUPS      32(DI), Y5
 	VMAXPS       Y4, Y5, Y4
-	VMOVUPS      64(R8), Y5
+	VMOVUPS      64(DI), Y5
 	VMAXPS       Y4, Y5, Y4
-	VMOVUPS      96(R8), Y5
+	VMOVUPS      96(DI), Y5
 	VMAXPS       Y4, Y5, Y4
-	VMOVUPS      Y4, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+32, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Y4, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows32
 	JMP          fold
 
 after_width32:
-	CMPQ BX, $+64
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
 	JNE  after_width64
 
 rows64:
-	VBROADCASTSS (R8), Y4
-	VMOVUPS      (R8), Y5
+	VBROADCASTSS (DI), Y4
+	VMOVUPS      (DI), Y5
 	VMAXPS       Y4, Y5, Y4
-	VMOVUPS      32(R8), Y5
+	VMOVUPS      32(DI), Y5
 	VMAXPS       Y4, Y5, Y4
-	VMOVUPS      64(R8), Y5
+	VMOVUPS      64(DI), Y5
 	VMAXPS       Y4, Y5, Y4
-	VMOVUPS      96(R8), Y5
+	VMOVUPS      96(DI), Y5
 	VMAXPS       Y4, Y5, Y4
-	VMOVUPS      128(R8), Y5
+	VMOVUPS      128(DI), Y5
 	VMAXPS       Y4, Y5, Y4
-	VMOVUPS      160(R8), Y5
+	VMOVUPS      160(DI), Y5
 	VMAXPS       Y4, Y5, Y4
-	VMOVUPS      192(R8), Y5
+	VMOVUPS      192(DI), Y5
 	VMAXPS       Y4, Y5, Y4
-	VMOVUPS      224(R8), Y5
+	VMOVUPS      224(DI), Y5
 	VMAXPS       Y4, Y5, Y4
-	VMOVUPS      Y4, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+32, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Y4, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows64
 	JMP          fold
 
 after_width64:
-	CMPQ BX, $+128
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
 	JNE  after_width128
 
 rows128:
-	VBROADCASTSS (R8), Y4
-	VMOVUPS      (R8), Y5
+	VBROADCASTSS (DI), Y4
+	VMOVUPS      (DI), Y5
 	VMAXPS       Y4, Y5, Y4
-	VMOVUPS      32(R8), Y5
+	VMOVUPS      32(DI), Y5
 	VMAXPS       Y4, Y5, Y4
-	VMOVUPS      64(R8), Y5
+	VMOVUPS      64(DI), Y5
 	VMAXPS       Y4, Y5, Y4
-	VMOVUPS      96(R8), Y5
+	VMOVUPS      96(DI), Y5
 	VMAXPS       Y4, Y5, Y4
-	VMOVUPS      128(R8), Y5
+	VMOVUPS      128(DI), Y5
 	VMAXPS       Y4, Y5, Y4
-	VMOVUPS      160(R8), Y5
+	VMOVUPS      160(DI), Y5
 	VMAXPS       Y4, Y5, Y4
-	VMOVUPS      192(R8), Y5
+	VMOVUPS      192(DI), Y5
 	VMAXPS       Y4, Y5, Y4
-	VMOVUPS      224(R8), Y5
+	VMOVUPS      224(DI), Y5
 	VMAXPS       Y4, Y5, Y4
-	VMOVUPS      256(R8), Y5
+	VMOVUPS      256(DI), Y5
 	VMAXPS       Y4, Y5, Y4
-	VMOVUPS      288(R8), Y5
+	VMOVUPS      288(DI), Y5
 	VMAXPS       Y4, Y5, Y4
-	VMOVUPS      320(R8), Y5
+	VMOVUPS      320(DI), Y5
 	VMAXPS       Y4, Y5, Y4
-	VMOVUPS      352(R8), Y5
+	VMOVUPS      352(DI), Y5
 	VMAXPS       Y4, Y5, Y4
-	VMOVUPS      384(R8), Y5
+	VMOVUPS      384(DI), Y5
 	VMAXPS       Y4, Y5, Y4
-	VMOVUPS      416(R8), Y5
+	VMOVUPS      416(DI), Y5
 	VMAXPS       Y4, Y5, Y4
-	VMOVUPS      448(R8), Y5
+	VMOVUPS      448(DI), Y5
 	VMAXPS       Y4, Y5, Y4
-	VMOVUPS      480(R8), Y5
+	VMOVUPS      480(DI), Y5
 	VMAXPS       Y4, Y5, Y4
-	VMOVUPS      Y4, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+32, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Y4, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows128
 	JMP          fold
 
 after_width128:
 rows:
-	MOVQ         R8, R11
-	MOVQ         BX, R12
-	VBROADCASTSS (R11), Y4
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSS (R10), Y4
 	VMOVAPS      Y4, Y5
-	CMPQ         R12, $+8
+	CMPQ         R11, $+8
 	JLT          not_vectors
-	ADDQ         $-8, R12
-	MOVQ         R12, R13
-	SHLQ         $0x02, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	VMOVUPS      (R14), Y6
+	MOVQ         R11, R12
+	SHLQ         $0x02, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -32(R13), Y6
 	VMAXPS       Y5, Y6, Y5
-	CMPQ         R12, $+24
+	CMPQ         R11, $+32
 	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-32, R12
 	VMOVAPS      Y4, Y6
 	VMOVAPS      Y4, Y7
 	VMOVAPS      Y4, Y8
-	CMPQ         R12, $+24
-	JLT          after_blocks
-	PCALIGN      $+32
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x02, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
 
 blocks:
-	VMOVUPS (R11), Y9
+	VMOVUPS (R13), Y9
 	VMAXPS  Y4, Y9, Y4
-	VMOVUPS 32(R11), Y9
+	VMOVUPS 32(R13), Y9
 	VMAXPS  Y6, Y9, Y6
-	VMOVUPS 64(R11), Y9
+	VMOVUPS 64(R13), Y9
 	VMAXPS  Y7, Y9, Y7
-	VMOVUPS 96(R11), Y9
+	VMOVUPS 96(R13), Y9
 	VMAXPS  Y8, Y9, Y8
-	ADDQ    $+128, R11
-	ADDQ    $-32, R12
-	CMPQ    R12, $+24
-	JGE     blocks
-
-after_blocks:
-	VMAXPS Y4, Y7, Y4
-	VMAXPS Y6, Y8, Y6
-	VMAXPS Y4, Y6, Y4
-	VMAXPS Y5, Y4, Y5
+	ADDQ    $+128, R13
+	CMPQ    R13, R15
+	JLT     blocks
+	VMAXPS  Y4, Y7, Y4
+	VMAXPS  Y6, Y8, Y6
+	VMAXPS  Y4, Y6, Y4
+	VMAXPS  Y5, Y4, Y5
+	MOVQ    R12, R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
 
 after_long:
-	CMPQ R12, $+0
+	CMPQ R11, $+8
 	JLE  after_singles
 
 singles:
-	VMOVUPS (R11), Y4
+	VMOVUPS (R10), Y4
 	VMAXPS  Y5, Y4, Y5
-	ADDQ    $+32, R11
-	ADDQ    $-8, R12
-	CMPQ    R12, $+0
+	ADDQ    $+32, R10
+	ADDQ    $-8, R11
+	CMPQ    R11, $+8
 	JGT     singles
 
 after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         256(SP), R13
-	MOVQ         R12, (R13)
-	VBROADCASTSS (R13), Y6
+	LEAQ         256(SP), R12
+	MOVQ         R11, (R12)
+	VBROADCASTSS (R12), Y6
 	VPCMPGTD     Y2, Y6, Y6
 	VMOVAPS      Y1, Y7
-	MOVQ         R12, R13
-	SHLQ         $0x02, R13
-	ADDQ         R13, R11
-	TESTQ        $+1, R12
+	MOVQ         R11, R12
+	SHLQ         $0x02, R12
+	ADDQ         R12, R10
+	TESTQ        $+1, R11
 	JEQ          after_load1
-	ADDQ         $-4, R11
-	VMOVSS       (R11), X8
+	ADDQ         $-4, R10
+	VMOVSS       (R10), X8
 	VPUNPCKLDQ   X7, X8, X7
 
 after_load1:
-	TESTQ       $+2, R12
+	TESTQ       $+2, R11
 	JEQ         after_load2
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X8
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X8
 	VPUNPCKLQDQ X7, X8, X7
 
 after_load2:
-	TESTQ       $+4, R12
+	TESTQ       $+4, R11
 	JEQ         after_load4
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X8
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X8
 	VINSERTF128 $0x01, X7, Y8, Y7
 
 after_load4:
@@ -233,48 +239,48 @@ after_load4:
 	VMAXPS    Y5, Y4, Y5
 
 after_vectors:
-	VMOVUPS Y5, (R9)
-	ADDQ    SI, R8
-	ADDQ    $+32, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
+	VMOVUPS Y5, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+32, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows
 
 fold:
-	LEAQ (SP), R8
-	MOVQ DI, R10
-	CMPQ R10, $+8
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+8
 	JGE  after_pad
 
 pad:
-	VMOVUPS (R8), Y4
-	VMOVUPS Y4, (R9)
-	ADDQ    $+32, R9
-	ADDQ    $+1, R10
-	CMPQ    R10, $+8
+	VMOVUPS (DI), Y4
+	VMOVUPS Y4, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+8
 	JLT     pad
 
 after_pad:
-	VMOVUPS     (R8), Y4
-	VMOVUPS     128(R8), Y5
+	VMOVUPS     (DI), Y4
+	VMOVUPS     128(DI), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VMAXPS      Y6, Y4, Y4
-	VMOVUPS     64(R8), Y5
-	VMOVUPS     192(R8), Y6
+	VMOVUPS     64(DI), Y5
+	VMOVUPS     192(DI), Y6
 	VINSERTF128 $0x01, X6, Y5, Y7
 	VPERM2F128  $0x31, Y6, Y5, Y5
 	VMAXPS      Y7, Y5, Y5
 	VUNPCKLPD   Y5, Y4, Y6
 	VUNPCKHPD   Y5, Y4, Y4
 	VMAXPS      Y6, Y4, Y4
-	VMOVUPS     32(R8), Y5
-	VMOVUPS     160(R8), Y6
+	VMOVUPS     32(DI), Y5
+	VMOVUPS     160(DI), Y6
 	VINSERTF128 $0x01, X6, Y5, Y7
 	VPERM2F128  $0x31, Y6, Y5, Y5
 	VMAXPS      Y7, Y5, Y5
-	VMOVUPS     96(R8), Y6
-	VMOVUPS     224(R8), Y7
+	VMOVUPS     96(DI), Y6
+	VMOVUPS     224(DI), Y7
 	VINSERTF128 $0x01, X7, Y6, Y8
 	VPERM2F128  $0x31, Y7, Y6, Y6
 	VMAXPS      Y8, Y6, Y6
@@ -289,40 +295,41 @@ after_pad:
 	VCMPPS      $0x03, Y4, Y4, Y5
 	VPCMPEQD    Y3, Y4, Y6
 	VPOR        Y6, Y5, Y5
-	VPMOVMSKB   Y5, R8
-	TESTL       R8, R8
+	VPMOVMSKB   Y5, DI
+	TESTL       DI, DI
 	JNE         in_doubt
 	JMP         settled
 
 in_doubt:
 	// Integer keys.
-	MOVQ CX, R8
-	LEAQ (SP), R9
-	MOVQ DI, R10
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
 
 rows_2:
-	MOVQ         R8, R11
-	MOVQ         BX, R12
-	VBROADCASTSS (R11), Y4
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSS (R10), Y4
 	VPSRAD       $0x1f, Y4, Y5
 	VPSRLD       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y5
 	VPADDD       Y0, Y5, Y5
-	CMPQ         R12, $+8
+	CMPQ         R11, $+8
 	JLT          not_vectors_2
-	ADDQ         $-8, R12
-	MOVQ         R12, R13
-	SHLQ         $0x02, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	VMOVUPS      (R14), Y6
+	MOVQ         R11, R12
+	SHLQ         $0x02, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -32(R13), Y6
 	VPSRAD       $0x1f, Y6, Y7
 	VPSRLD       $0x01, Y7, Y7
 	VPXOR        Y7, Y6, Y6
 	VPADDD       Y0, Y6, Y6
 	VPMAXSD      Y6, Y5, Y5
-	CMPQ         R12, $+24
+	CMPQ         R11, $+32
 	JLT          after_long_2
+	MOVQ         R11, R12
+	ANDQ         $-32, R12
 	VPSRAD       $0x1f, Y4, Y6
 	VPSRLD       $0x01, Y6, Y6
 	VPXOR        Y6, Y4, Y4
@@ -330,92 +337,95 @@ rows_2:
 	VMOVAPS      Y4, Y6
 	VMOVAPS      Y4, Y7
 	VMOVAPS      Y4, Y8
-	CMPQ         R12, $+24
-	JLT          after_blocks_2
-	PCALIGN      $+32
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x02, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
 
 blocks_2:
-	VMOVUPS (R11), Y9
+	VMOVUPS (R13), Y9
 	VPSRAD  $0x1f, Y9, Y10
 	VPSRLD  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDD  Y0, Y9, Y9
 	VPMAXSD Y9, Y4, Y4
-	VMOVUPS 32(R11), Y9
+	VMOVUPS 32(R13), Y9
 	VPSRAD  $0x1f, Y9, Y10
 	VPSRLD  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDD  Y0, Y9, Y9
 	VPMAXSD Y9, Y6, Y6
-	VMOVUPS 64(R11), Y9
+	VMOVUPS 64(R13), Y9
 	VPSRAD  $0x1f, Y9, Y10
 	VPSRLD  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDD  Y0, Y9, Y9
 	VPMAXSD Y9, Y7, Y7
-	VMOVUPS 96(R11), Y9
+	VMOVUPS 96(R13), Y9
 	VPSRAD  $0x1f, Y9, Y10
 	VPSRLD  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDD  Y0, Y9, Y9
 	VPMAXSD Y9, Y8, Y8
-	ADDQ    $+128, R11
-	ADDQ    $-32, R12
-	CMPQ    R12, $+24
-	JGE     blocks_2
-
-after_blocks_2:
+	ADDQ    $+128, R13
+	CMPQ    R13, R15
+	JLT     blocks_2
 	VPMAXSD Y7, Y4, Y4
 	VPMAXSD Y8, Y6, Y6
 	VPMAXSD Y6, Y4, Y4
 	VPMAXSD Y4, Y5, Y5
+	MOVQ    R12, R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
 
 after_long_2:
-	CMPQ R12, $+0
+	CMPQ R11, $+8
 	JLE  after_singles_2
 
 singles_2:
-	VMOVUPS (R11), Y4
+	VMOVUPS (R10), Y4
 	VPSRAD  $0x1f, Y4, Y6
 	VPSRLD  $0x01, Y6, Y6
 	VPXOR   Y6, Y4, Y4
 	VPADDD  Y0, Y4, Y4
 	VPMAXSD Y4, Y5, Y5
-	ADDQ    $+32, R11
-	ADDQ    $-8, R12
-	CMPQ    R12, $+0
+	ADDQ    $+32, R10
+	ADDQ    $-8, R11
+	CMPQ    R11, $+8
 	JGT     singles_2
 
 after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	LEAQ         264(SP), R13
-	MOVQ         R12, (R13)
-	VBROADCASTSS (R13), Y6
+	LEAQ         264(SP), R12
+	MOVQ         R11, (R12)
+	VBROADCASTSS (R12), Y6
 	VPCMPGTD     Y2, Y6, Y6
 	VMOVAPS      Y1, Y7
-	MOVQ         R12, R13
-	SHLQ         $0x02, R13
-	ADDQ         R13, R11
-	TESTQ        $+1, R12
+	MOVQ         R11, R12
+	SHLQ         $0x02, R12
+	ADDQ         R12, R10
+	TESTQ        $+1, R11
 	JEQ          after_load1_2
-	ADDQ         $-4, R11
-	VMOVSS       (R11), X8
+	ADDQ         $-4, R10
+	VMOVSS       (R10), X8
 	VPUNPCKLDQ   X7, X8, X7
 
 after_load1_2:
-	TESTQ       $+2, R12
+	TESTQ       $+2, R11
 	JEQ         after_load2_2
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X8
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X8
 	VPUNPCKLQDQ X7, X8, X7
 
 after_load2_2:
-	TESTQ       $+4, R12
+	TESTQ       $+4, R11
 	JEQ         after_load4_2
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X8
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X8
 	VINSERTF128 $0x01, X7, Y8, Y7
 
 after_load4_2:
@@ -427,48 +437,48 @@ after_load4_2:
 	VPMAXSD   Y4, Y5, Y5
 
 after_vectors_2:
-	VMOVUPS Y5, (R9)
-	ADDQ    SI, R8
-	ADDQ    $+32, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
+	VMOVUPS Y5, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+32, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows_2
 
 fold_2:
-	LEAQ (SP), R8
-	MOVQ DI, R10
-	CMPQ R10, $+8
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+8
 	JGE  after_pad_2
 
 pad_2:
-	VMOVUPS (R8), Y4
-	VMOVUPS Y4, (R9)
-	ADDQ    $+32, R9
-	ADDQ    $+1, R10
-	CMPQ    R10, $+8
+	VMOVUPS (DI), Y4
+	VMOVUPS Y4, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+8
 	JLT     pad_2
 
 after_pad_2:
-	VMOVUPS     (R8), Y4
-	VMOVUPS     128(R8), Y5
+	VMOVUPS     (DI), Y4
+	VMOVUPS     128(DI), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VPMAXSD     Y4, Y6, Y4
-	VMOVUPS     64(R8), Y5
-	VMOVUPS     192(R8), Y6
+	VMOVUPS     64(DI), Y5
+	VMOVUPS     192(DI), Y6
 	VINSERTF128 $0x01, X6, Y5, Y7
 	VPERM2F128  $0x31, Y6, Y5, Y5
 	VPMAXSD     Y5, Y7, Y5
 	VUNPCKLPD   Y5, Y4, Y6
 	VUNPCKHPD   Y5, Y4, Y4
 	VPMAXSD     Y4, Y6, Y4
-	VMOVUPS     32(R8), Y5
-	VMOVUPS     160(R8), Y6
+	VMOVUPS     32(DI), Y5
+	VMOVUPS     160(DI), Y6
 	VINSERTF128 $0x01, X6, Y5, Y7
 	VPERM2F128  $0x31, Y6, Y5, Y5
 	VPMAXSD     Y5, Y7, Y5
-	VMOVUPS     96(R8), Y6
-	VMOVUPS     224(R8), Y7
+	VMOVUPS     96(DI), Y6
+	VMOVUPS     224(DI), Y7
 	VINSERTF128 $0x01, X7, Y6, Y8
 	VPERM2F128  $0x31, Y7, Y6, Y6
 	VPMAXSD     Y6, Y8, Y6
@@ -486,37 +496,37 @@ after_pad_2:
 	VPXOR       Y5, Y4, Y4
 
 settled:
-	CMPQ    DI, $+8
+	CMPQ    SI, $+8
 	JNE     not_whole
 	VMOVUPS Y4, (AX)
 	JMP     after_whole
 
 not_whole:
-	MOVQ         AX, R8
-	TESTQ        $+4, DI
+	MOVQ         AX, DI
+	TESTQ        $+4, SI
 	JEQ          after_store4
-	VMOVUPS      X4, (R8)
+	VMOVUPS      X4, (DI)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, SI
 	JEQ       after_store2
-	VMOVSD    X4, (R8)
+	VMOVSD    X4, (DI)
 	VUNPCKHPD X4, X4, X4
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, SI
 	JEQ    after_store1
-	VMOVSS X4, (R8)
+	VMOVSS X4, (DI)
 
 after_store1:
 after_whole:
 	ADDQ $+32, AX
-	MOVQ SI, DI
-	SHLQ $0x03, DI
-	ADDQ DI, CX
+	MOVQ BX, SI
+	SHLQ $0x03, SI
+	ADDQ SI, CX
 	ADDQ $-8, DX
 	CMPQ DX, $+0
 	JGT  groups
@@ -535,196 +545,202 @@ TEXT ·rowFMaxF32AVX512(SB), $1040-40
 	MOVQ         dst+0(FP), AX
 	MOVQ         data+8(FP), CX
 	MOVQ         n+32(FP), DX
-	MOVQ         cols+16(FP), BX
-	MOVQ         stride+24(FP), SI
-	SHLQ         $0x02, SI
+	MOVQ         stride+24(FP), BX
+	SHLQ         $0x02, BX
 	CMPQ         DX, $+0
 	JLE          after_groups
 
 groups:
-	MOVQ $+16, DI
-	CMPQ DX, DI
+	MOVQ $+16, SI
+	CMPQ DX, SI
 	JGE  after_last
-	MOVQ DX, DI
+	MOVQ DX, SI
 
 after_last:
 	VMOVAPS Z2, Z4
 
 	// The bare instruction.
-	MOVQ CX, R8
-	LEAQ (SP), R9
-	MOVQ DI, R10
-	CMPQ BX, $+32
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
 	JNE  after_width32
 
 rows32:
-	VBROADCASTSS (R8), Z4
-	VMOVUPS      (R8), Z5
+	VBROADCASTSS (DI), Z4
+	VMOVUPS      (DI), Z5
 	VMAXPS       Z4, Z5, Z4
-	VMOVUPS      64(R8), Z5
+	VMOVUPS      64(DI), Z5
 	VMAXPS       Z4, Z5, Z4
-	VMOVUPS      Z4, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+64, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Z4, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows32
 	JMP          fold
 
 after_width32:
-	CMPQ BX, $+64
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
 	JNE  after_width64
 
 rows64:
-	VBROADCASTSS (R8), Z4
-	VMOVUPS      (R8), Z5
+	VBROADCASTSS (DI), Z4
+	VMOVUPS      (DI), Z5
 	VMAXPS       Z4, Z5, Z4
-	VMOVUPS      64(R8), Z5
+	VMOVUPS      64(DI), Z5
 	VMAXPS       Z4, Z5, Z4
-	VMOVUPS      128(R8), Z5
+	VMOVUPS      128(DI), Z5
 	VMAXPS       Z4, Z5, Z4
-	VMOVUPS      192(R8), Z5
+	VMOVUPS      192(DI), Z5
 	VMAXPS       Z4, Z5, Z4
-	VMOVUPS      Z4, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+64, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Z4, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows64
 	JMP          fold
 
 after_width64:
-	CMPQ BX, $+128
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
 	JNE  after_width128
 
 rows128:
-	VBROADCASTSS (R8), Z4
-	VMOVUPS      (R8), Z5
+	VBROADCASTSS (DI), Z4
+	VMOVUPS      (DI), Z5
 	VMAXPS       Z4, Z5, Z4
-	VMOVUPS      64(R8), Z5
+	VMOVUPS      64(DI), Z5
 	VMAXPS       Z4, Z5, Z4
-	VMOVUPS      128(R8), Z5
+	VMOVUPS      128(DI), Z5
 	VMAXPS       Z4, Z5, Z4
-	VMOVUPS      192(R8), Z5
+	VMOVUPS      192(DI), Z5
 	VMAXPS       Z4, Z5, Z4
-	VMOVUPS      256(R8), Z5
+	VMOVUPS      256(DI), Z5
 	VMAXPS       Z4, Z5, Z4
-	VMOVUPS      320(R8), Z5
+	VMOVUPS      320(DI), Z5
 	VMAXPS       Z4, Z5, Z4
-	VMOVUPS      384(R8), Z5
+	VMOVUPS      384(DI), Z5
 	VMAXPS       Z4, Z5, Z4
-	VMOVUPS      448(R8), Z5
+	VMOVUPS      448(DI), Z5
 	VMAXPS       Z4, Z5, Z4
-	VMOVUPS      Z4, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+64, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Z4, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows128
 	JMP          fold
 
 after_width128:
 rows:
-	MOVQ         R8, R11
-	MOVQ         BX, R12
-	VBROADCASTSS (R11), Z4
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSS (R10), Z4
 	VMOVAPS      Z4, Z5
-	CMPQ         R12, $+16
+	CMPQ         R11, $+16
 	JLT          not_vectors
-	ADDQ         $-16, R12
-	MOVQ         R12, R13
-	SHLQ         $0x02, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	VMOVUPS      (R14), Z6
+	MOVQ         R11, R12
+	SHLQ         $0x02, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -64(R13), Z6
 	VMAXPS       Z5, Z6, Z5
-	CMPQ         R12, $+48
+	CMPQ         R11, $+64
 	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-64, R12
 	VMOVAPS      Z4, Z6
 	VMOVAPS      Z4, Z7
 	VMOVAPS      Z4, Z8
-	CMPQ         R12, $+48
-	JLT          after_blocks
-	PCALIGN      $+32
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x02, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
 
 blocks:
-	VMOVUPS (R11), Z9
+	VMOVUPS (R13), Z9
 	VMAXPS  Z4, Z9, Z4
-	VMOVUPS 64(R11), Z9
+	VMOVUPS 64(R13), Z9
 	VMAXPS  Z6, Z9, Z6
-	VMOVUPS 128(R11), Z9
+	VMOVUPS 128(R13), Z9
 	VMAXPS  Z7, Z9, Z7
-	VMOVUPS 192(R11), Z9
+	VMOVUPS 192(R13), Z9
 	VMAXPS  Z8, Z9, Z8
-	ADDQ    $+256, R11
-	ADDQ    $-64, R12
-	CMPQ    R12, $+48
-	JGE     blocks
-
-after_blocks:
-	VMAXPS Z4, Z7, Z4
-	VMAXPS Z6, Z8, Z6
-	VMAXPS Z4, Z6, Z4
-	VMAXPS Z5, Z4, Z5
+	ADDQ    $+256, R13
+	CMPQ    R13, R15
+	JLT     blocks
+	VMAXPS  Z4, Z7, Z4
+	VMAXPS  Z6, Z8, Z6
+	VMAXPS  Z4, Z6, Z4
+	VMAXPS  Z5, Z4, Z5
+	MOVQ    R12, R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
 
 after_long:
-	CMPQ R12, $+0
+	CMPQ R11, $+16
 	JLE  after_singles
 
 singles:
-	VMOVUPS (R11), Z4
+	VMOVUPS (R10), Z4
 	VMAXPS  Z5, Z4, Z5
-	ADDQ    $+64, R11
-	ADDQ    $-16, R12
-	CMPQ    R12, $+0
+	ADDQ    $+64, R10
+	ADDQ    $-16, R11
+	CMPQ    R11, $+16
 	JGT     singles
 
 after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         1024(SP), R13
-	MOVQ         R12, (R13)
-	VBROADCASTSS (R13), Z6
+	LEAQ         1024(SP), R12
+	MOVQ         R11, (R12)
+	VBROADCASTSS (R12), Z6
 	VPCMPD       $0x01, Z6, Z1, K1
-	SHLQ         $0x02, R12
-	MOVQ         $-1, R13
-	BZHIQ        R12, R13, R12
-	KMOVQ        R12, K2
-	VMOVDQU8.Z   (R11), K2, Z6
+	SHLQ         $0x02, R11
+	MOVQ         $-1, R12
+	BZHIQ        R11, R12, R11
+	KMOVQ        R11, K2
+	VMOVDQU8.Z   (R10), K2, Z6
 	VBLENDMPS    Z6, Z4, K1, Z4
 	VMAXPS       Z5, Z4, Z5
 
 after_vectors:
-	VMOVUPS Z5, (R9)
-	ADDQ    SI, R8
-	ADDQ    $+64, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
+	VMOVUPS Z5, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+64, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows
 
 fold:
-	LEAQ (SP), R8
-	MOVQ DI, R10
-	CMPQ R10, $+16
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+16
 	JGE  after_pad
 
 pad:
-	VMOVUPS (R8), Z4
-	VMOVUPS Z4, (R9)
-	ADDQ    $+64, R9
-	ADDQ    $+1, R10
-	CMPQ    R10, $+16
+	VMOVUPS (DI), Z4
+	VMOVUPS Z4, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+16
 	JLT     pad
 
 after_pad:
-	VMOVUPS      (R8), Z4
-	VMOVUPS      512(R8), Z5
+	VMOVUPS      (DI), Z4
+	VMOVUPS      512(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VMAXPS       Z6, Z4, Z4
-	VMOVUPS      256(R8), Z5
-	VMOVUPS      768(R8), Z6
+	VMOVUPS      256(DI), Z5
+	VMOVUPS      768(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VMAXPS       Z7, Z5, Z5
@@ -733,13 +749,13 @@ after_pad:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
 	VPERMI2PS    Z5, Z4, Z7
 	VMAXPS       Z6, Z7, Z4
-	VMOVUPS      128(R8), Z5
-	VMOVUPS      640(R8), Z6
+	VMOVUPS      128(DI), Z5
+	VMOVUPS      640(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VMAXPS       Z7, Z5, Z5
-	VMOVUPS      384(R8), Z6
-	VMOVUPS      896(R8), Z7
+	VMOVUPS      384(DI), Z6
+	VMOVUPS      896(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VMAXPS       Z8, Z6, Z6
@@ -751,13 +767,13 @@ after_pad:
 	VUNPCKLPD    Z5, Z4, Z6
 	VUNPCKHPD    Z5, Z4, Z4
 	VMAXPS       Z6, Z4, Z4
-	VMOVUPS      64(R8), Z5
-	VMOVUPS      576(R8), Z6
+	VMOVUPS      64(DI), Z5
+	VMOVUPS      576(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VMAXPS       Z7, Z5, Z5
-	VMOVUPS      320(R8), Z6
-	VMOVUPS      832(R8), Z7
+	VMOVUPS      320(DI), Z6
+	VMOVUPS      832(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VMAXPS       Z8, Z6, Z6
@@ -766,13 +782,13 @@ after_pad:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
 	VPERMI2PS    Z6, Z5, Z8
 	VMAXPS       Z7, Z8, Z5
-	VMOVUPS      192(R8), Z6
-	VMOVUPS      704(R8), Z7
+	VMOVUPS      192(DI), Z6
+	VMOVUPS      704(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VMAXPS       Z8, Z6, Z6
-	VMOVUPS      448(R8), Z7
-	VMOVUPS      960(R8), Z8
+	VMOVUPS      448(DI), Z7
+	VMOVUPS      960(DI), Z8
 	VINSERTF64X4 $0x01, Y8, Z7, Z9
 	VSHUFF64X2   $0xee, Z8, Z7, Z7
 	VMAXPS       Z9, Z7, Z7
@@ -798,33 +814,34 @@ after_pad:
 
 in_doubt:
 	// Integer keys.
-	MOVQ CX, R8
-	LEAQ (SP), R9
-	MOVQ DI, R10
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
 
 rows_2:
-	MOVQ         R8, R11
-	MOVQ         BX, R12
-	VBROADCASTSS (R11), Z4
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSS (R10), Z4
 	VPSRAD       $0x1f, Z4, Z5
 	VPSRLD       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z5
 	VPADDD       Z0, Z5, Z5
-	CMPQ         R12, $+16
+	CMPQ         R11, $+16
 	JLT          not_vectors_2
-	ADDQ         $-16, R12
-	MOVQ         R12, R13
-	SHLQ         $0x02, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	VMOVUPS      (R14), Z6
+	MOVQ         R11, R12
+	SHLQ         $0x02, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -64(R13), Z6
 	VPSRAD       $0x1f, Z6, Z7
 	VPSRLD       $0x01, Z7, Z7
 	VPXORD       Z7, Z6, Z6
 	VPADDD       Z0, Z6, Z6
 	VPMAXSD      Z6, Z5, Z5
-	CMPQ         R12, $+48
+	CMPQ         R11, $+64
 	JLT          after_long_2
+	MOVQ         R11, R12
+	ANDQ         $-64, R12
 	VPSRAD       $0x1f, Z4, Z6
 	VPSRLD       $0x01, Z6, Z6
 	VPXORD       Z6, Z4, Z4
@@ -832,75 +849,78 @@ rows_2:
 	VMOVAPS      Z4, Z6
 	VMOVAPS      Z4, Z7
 	VMOVAPS      Z4, Z8
-	CMPQ         R12, $+48
-	JLT          after_blocks_2
-	PCALIGN      $+32
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x02, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
 
 blocks_2:
-	VMOVUPS (R11), Z9
+	VMOVUPS (R13), Z9
 	VPSRAD  $0x1f, Z9, Z10
 	VPSRLD  $0x01, Z10, Z10
 	VPXORD  Z10, Z9, Z9
 	VPADDD  Z0, Z9, Z9
 	VPMAXSD Z9, Z4, Z4
-	VMOVUPS 64(R11), Z9
+	VMOVUPS 64(R13), Z9
 	VPSRAD  $0x1f, Z9, Z10
 	VPSRLD  $0x01, Z10, Z10
 	VPXORD  Z10, Z9, Z9
 	VPADDD  Z0, Z9, Z9
 	VPMAXSD Z9, Z6, Z6
-	VMOVUPS 128(R11), Z9
+	VMOVUPS 128(R13), Z9
 	VPSRAD  $0x1f, Z9, Z10
 	VPSRLD  $0x01, Z10, Z10
 	VPXORD  Z10, Z9, Z9
 	VPADDD  Z0, Z9, Z9
 	VPMAXSD Z9, Z7, Z7
-	VMOVUPS 192(R11), Z9
+	VMOVUPS 192(R13), Z9
 	VPSRAD  $0x1f, Z9, Z10
 	VPSRLD  $0x01, Z10, Z10
 	VPXORD  Z10, Z9, Z9
 	VPADDD  Z0, Z9, Z9
 	VPMAXSD Z9, Z8, Z8
-	ADDQ    $+256, R11
-	ADDQ    $-64, R12
-	CMPQ    R12, $+48
-	JGE     blocks_2
-
-after_blocks_2:
+	ADDQ    $+256, R13
+	CMPQ    R13, R15
+	JLT     blocks_2
 	VPMAXSD Z7, Z4, Z4
 	VPMAXSD Z8, Z6, Z6
 	VPMAXSD Z6, Z4, Z4
 	VPMAXSD Z4, Z5, Z5
+	MOVQ    R12, R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
 
 after_long_2:
-	CMPQ R12, $+0
+	CMPQ R11, $+16
 	JLE  after_singles_2
 
 singles_2:
-	VMOVUPS (R11), Z4
+	VMOVUPS (R10), Z4
 	VPSRAD  $0x1f, Z4, Z6
 	VPSRLD  $0x01, Z6, Z6
 	VPXORD  Z6, Z4, Z4
 	VPADDD  Z0, Z4, Z4
 	VPMAXSD Z4, Z5, Z5
-	ADDQ    $+64, R11
-	ADDQ    $-16, R12
-	CMPQ    R12, $+0
+	ADDQ    $+64, R10
+	ADDQ    $-16, R11
+	CMPQ    R11, $+16
 	JGT     singles_2
 
 after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	LEAQ         1032(SP), R13
-	MOVQ         R12, (R13)
-	VBROADCASTSS (R13), Z6
+	LEAQ         1032(SP), R12
+	MOVQ         R11, (R12)
+	VBROADCASTSS (R12), Z6
 	VPCMPD       $0x01, Z6, Z1, K1
-	SHLQ         $0x02, R12
-	MOVQ         $-1, R13
-	BZHIQ        R12, R13, R12
-	KMOVQ        R12, K2
-	VMOVDQU8.Z   (R11), K2, Z6
+	SHLQ         $0x02, R11
+	MOVQ         $-1, R12
+	BZHIQ        R11, R12, R11
+	KMOVQ        R11, K2
+	VMOVDQU8.Z   (R10), K2, Z6
 	VBLENDMPS    Z6, Z4, K1, Z4
 	VPSRAD       $0x1f, Z4, Z6
 	VPSRLD       $0x01, Z6, Z6
@@ -909,35 +929,35 @@ not_vectors_2:
 	VPMAXSD      Z4, Z5, Z5
 
 after_vectors_2:
-	VMOVUPS Z5, (R9)
-	ADDQ    SI, R8
-	ADDQ    $+64, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
+	VMOVUPS Z5, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+64, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows_2
 
 fold_2:
-	LEAQ (SP), R8
-	MOVQ DI, R10
-	CMPQ R10, $+16
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+16
 	JGE  after_pad_2
 
 pad_2:
-	VMOVUPS (R8), Z4
-	VMOVUPS Z4, (R9)
-	ADDQ    $+64, R9
-	ADDQ    $+1, R10
-	CMPQ    R10, $+16
+	VMOVUPS (DI), Z4
+	VMOVUPS Z4, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+16
 	JLT     pad_2
 
 after_pad_2:
-	VMOVUPS      (R8), Z4
-	VMOVUPS      512(R8), Z5
+	VMOVUPS      (DI), Z4
+	VMOVUPS      512(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VPMAXSD      Z4, Z6, Z4
-	VMOVUPS      256(R8), Z5
-	VMOVUPS      768(R8), Z6
+	VMOVUPS      256(DI), Z5
+	VMOVUPS      768(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMAXSD      Z5, Z7, Z5
@@ -946,13 +966,13 @@ after_pad_2:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
 	VPERMI2PS    Z5, Z4, Z7
 	VPMAXSD      Z7, Z6, Z4
-	VMOVUPS      128(R8), Z5
-	VMOVUPS      640(R8), Z6
+	VMOVUPS      128(DI), Z5
+	VMOVUPS      640(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMAXSD      Z5, Z7, Z5
-	VMOVUPS      384(R8), Z6
-	VMOVUPS      896(R8), Z7
+	VMOVUPS      384(DI), Z6
+	VMOVUPS      896(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VPMAXSD      Z6, Z8, Z6
@@ -964,13 +984,13 @@ after_pad_2:
 	VUNPCKLPD    Z5, Z4, Z6
 	VUNPCKHPD    Z5, Z4, Z4
 	VPMAXSD      Z4, Z6, Z4
-	VMOVUPS      64(R8), Z5
-	VMOVUPS      576(R8), Z6
+	VMOVUPS      64(DI), Z5
+	VMOVUPS      576(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMAXSD      Z5, Z7, Z5
-	VMOVUPS      320(R8), Z6
-	VMOVUPS      832(R8), Z7
+	VMOVUPS      320(DI), Z6
+	VMOVUPS      832(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VPMAXSD      Z6, Z8, Z6
@@ -979,13 +999,13 @@ after_pad_2:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
 	VPERMI2PS    Z6, Z5, Z8
 	VPMAXSD      Z8, Z7, Z5
-	VMOVUPS      192(R8), Z6
-	VMOVUPS      704(R8), Z7
+	VMOVUPS      192(DI), Z6
+	VMOVUPS      704(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VPMAXSD      Z6, Z8, Z6
-	VMOVUPS      448(R8), Z7
-	VMOVUPS      960(R8), Z8
+	VMOVUPS      448(DI), Z7
+	VMOVUPS      960(DI), Z8
 	VINSERTF64X4 $0x01, Y8, Z7, Z9
 	VSHUFF64X2   $0xee, Z8, Z7, Z7
 	VPMAXSD      Z7, Z9, Z7
@@ -1008,23 +1028,23 @@ after_pad_2:
 	VPXORD       Z5, Z4, Z4
 
 settled:
-	CMPQ    DI, $+16
+	CMPQ    SI, $+16
 	JNE     not_whole
 	VMOVUPS Z4, (AX)
 	JMP     after_whole
 
 not_whole:
-	SHLQ     $0x02, DI
-	MOVQ     $-1, R8
-	BZHIQ    DI, R8, DI
-	KMOVQ    DI, K1
+	SHLQ     $0x02, SI
+	MOVQ     $-1, DI
+	BZHIQ    SI, DI, SI
+	KMOVQ    SI, K1
 	VMOVDQU8 Z4, K1, (AX)
 
 after_whole:
 	ADDQ $+64, AX
-	MOVQ SI, DI
-	SHLQ $0x04, DI
-	ADDQ DI, CX
+	MOVQ BX, SI
+	SHLQ $0x04, SI
+	ADDQ SI, CX
 	ADDQ $-16, DX
 	CMPQ DX, $+0
 	JGT  groups
@@ -1053,257 +1073,263 @@ TEXT ·rowFMaxF64AVX2(SB), NOSPLIT, $144-40
 	MOVQ    dst+0(FP), AX
 	MOVQ    data+8(FP), CX
 	MOVQ    n+32(FP), DX
-	MOVQ    cols+16(FP), BX
-	MOVQ    stride+24(FP), SI
-	SHLQ    $0x03, SI
+	MOVQ    stride+24(FP), BX
+	SHLQ    $0x03, BX
 	CMPQ    DX, $+0
 	JLE     after_groups
 
 groups:
-	MOVQ $+4, DI
-	CMPQ DX, DI
+	MOVQ $+4, SI
+	CMPQ DX, SI
 	JGE  after_last
-	MOVQ DX, DI
+	MOVQ DX, SI
 
 after_last:
 	VMOVAPS Y0, Y4
 
 	// The bare instruction.
-	MOVQ CX, R8
-	LEAQ (SP), R9
-	MOVQ DI, R10
-	CMPQ BX, $+32
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
 	JNE  after_width32
 
 rows32:
-	VBROADCASTSD (R8), Y4
-	VMOVUPS      (R8), Y5
+	VBROADCASTSD (DI), Y4
+	VMOVUPS      (DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      32(R8), Y5
+	VMOVUPS      32(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      64(R8), Y5
+	VMOVUPS      64(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      96(R8), Y5
+	VMOVUPS      96(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      128(R8), Y5
+	VMOVUPS      128(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      160(R8), Y5
+	VMOVUPS      160(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      192(R8), Y5
+	VMOVUPS      192(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      224(R8), Y5
+	VMOVUPS      224(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      Y4, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+32, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Y4, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows32
 	JMP          fold
 
 after_width32:
-	CMPQ BX, $+64
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
 	JNE  after_width64
 
 rows64:
-	VBROADCASTSD (R8), Y4
-	VMOVUPS      (R8), Y5
+	VBROADCASTSD (DI), Y4
+	VMOVUPS      (DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      32(R8), Y5
+	VMOVUPS      32(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      64(R8), Y5
+	VMOVUPS      64(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      96(R8), Y5
+	VMOVUPS      96(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      128(R8), Y5
+	VMOVUPS      128(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      160(R8), Y5
+	VMOVUPS      160(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      192(R8), Y5
+	VMOVUPS      192(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      224(R8), Y5
+	VMOVUPS      224(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      256(R8), Y5
+	VMOVUPS      256(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      288(R8), Y5
+	VMOVUPS      288(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      320(R8), Y5
+	VMOVUPS      320(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      352(R8), Y5
+	VMOVUPS      352(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      384(R8), Y5
+	VMOVUPS      384(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      416(R8), Y5
+	VMOVUPS      416(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      448(R8), Y5
+	VMOVUPS      448(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      480(R8), Y5
+	VMOVUPS      480(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      Y4, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+32, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Y4, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows64
 	JMP          fold
 
 after_width64:
-	CMPQ BX, $+128
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
 	JNE  after_width128
 
 rows128:
-	VBROADCASTSD (R8), Y4
-	VMOVUPS      (R8), Y5
+	VBROADCASTSD (DI), Y4
+	VMOVUPS      (DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      32(R8), Y5
+	VMOVUPS      32(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      64(R8), Y5
+	VMOVUPS      64(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      96(R8), Y5
+	VMOVUPS      96(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      128(R8), Y5
+	VMOVUPS      128(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      160(R8), Y5
+	VMOVUPS      160(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      192(R8), Y5
+	VMOVUPS      192(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      224(R8), Y5
+	VMOVUPS      224(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      256(R8), Y5
+	VMOVUPS      256(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      288(R8), Y5
+	VMOVUPS      288(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      320(R8), Y5
+	VMOVUPS      320(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      352(R8), Y5
+	VMOVUPS      352(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      384(R8), Y5
+	VMOVUPS      384(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      416(R8), Y5
+	VMOVUPS      416(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      448(R8), Y5
+	VMOVUPS      448(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      480(R8), Y5
+	VMOVUPS      480(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      512(R8), Y5
+	VMOVUPS      512(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      544(R8), Y5
+	VMOVUPS      544(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      576(R8), Y5
+	VMOVUPS      576(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      608(R8), Y5
+	VMOVUPS      608(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      640(R8), Y5
+	VMOVUPS      640(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      672(R8), Y5
+	VMOVUPS      672(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      704(R8), Y5
+	VMOVUPS      704(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      736(R8), Y5
+	VMOVUPS      736(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      768(R8), Y5
+	VMOVUPS      768(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      800(R8), Y5
+	VMOVUPS      800(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      832(R8), Y5
+	VMOVUPS      832(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      864(R8), Y5
+	VMOVUPS      864(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      896(R8), Y5
+	VMOVUPS      896(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      928(R8), Y5
+	VMOVUPS      928(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      960(R8), Y5
+	VMOVUPS      960(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      992(R8), Y5
+	VMOVUPS      992(DI), Y5
 	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      Y4, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+32, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Y4, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows128
 	JMP          fold
 
 after_width128:
 rows:
-	MOVQ         R8, R11
-	MOVQ         BX, R12
-	VBROADCASTSD (R11), Y4
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSD (R10), Y4
 	VMOVAPS      Y4, Y5
-	CMPQ         R12, $+4
+	CMPQ         R11, $+4
 	JLT          not_vectors
-	ADDQ         $-4, R12
-	MOVQ         R12, R13
-	SHLQ         $0x03, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	VMOVUPS      (R14), Y6
+	MOVQ         R11, R12
+	SHLQ         $0x03, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -32(R13), Y6
 	VMAXPD       Y5, Y6, Y5
-	CMPQ         R12, $+12
+	CMPQ         R11, $+16
 	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-16, R12
 	VMOVAPS      Y4, Y6
 	VMOVAPS      Y4, Y7
 	VMOVAPS      Y4, Y8
-	CMPQ         R12, $+12
-	JLT          after_blocks
-	PCALIGN      $+32
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x03, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
 
 blocks:
-	VMOVUPS (R11), Y9
+	VMOVUPS (R13), Y9
 	VMAXPD  Y4, Y9, Y4
-	VMOVUPS 32(R11), Y9
+	VMOVUPS 32(R13), Y9
 	VMAXPD  Y6, Y9, Y6
-	VMOVUPS 64(R11), Y9
+	VMOVUPS 64(R13), Y9
 	VMAXPD  Y7, Y9, Y7
-	VMOVUPS 96(R11), Y9
+	VMOVUPS 96(R13), Y9
 	VMAXPD  Y8, Y9, Y8
-	ADDQ    $+128, R11
-	ADDQ    $-16, R12
-	CMPQ    R12, $+12
-	JGE     blocks
-
-after_blocks:
-	VMAXPD Y4, Y7, Y4
-	VMAXPD Y6, Y8, Y6
-	VMAXPD Y4, Y6, Y4
-	VMAXPD Y5, Y4, Y5
+	ADDQ    $+128, R13
+	CMPQ    R13, R15
+	JLT     blocks
+	VMAXPD  Y4, Y7, Y4
+	VMAXPD  Y6, Y8, Y6
+	VMAXPD  Y4, Y6, Y4
+	VMAXPD  Y5, Y4, Y5
+	MOVQ    R12, R13
+	SHLQ    $0x03, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
 
 after_long:
-	CMPQ R12, $+0
+	CMPQ R11, $+4
 	JLE  after_singles
 
 singles:
-	VMOVUPS (R11), Y4
+	VMOVUPS (R10), Y4
 	VMAXPD  Y5, Y4, Y5
-	ADDQ    $+32, R11
-	ADDQ    $-4, R12
-	CMPQ    R12, $+0
+	ADDQ    $+32, R10
+	ADDQ    $-4, R11
+	CMPQ    R11, $+4
 	JGT     singles
 
 after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         128(SP), R13
-	MOVQ         R12, (R13)
-	VBROADCASTSD (R13), Y6
+	LEAQ         128(SP), R12
+	MOVQ         R11, (R12)
+	VBROADCASTSD (R12), Y6
 	VPCMPGTQ     Y2, Y6, Y6
 	VMOVAPS      Y0, Y7
-	MOVQ         R12, R13
-	SHLQ         $0x03, R13
-	ADDQ         R13, R11
-	TESTQ        $+1, R12
+	MOVQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R10
+	TESTQ        $+1, R11
 	JEQ          after_load1
-	ADDQ         $-8, R11
-	VMOVSD       (R11), X8
+	ADDQ         $-8, R10
+	VMOVSD       (R10), X8
 	VPUNPCKLQDQ  X7, X8, X7
 
 after_load1:
-	TESTQ       $+2, R12
+	TESTQ       $+2, R11
 	JEQ         after_load2
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X8
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X8
 	VINSERTF128 $0x01, X7, Y8, Y7
 
 after_load2:
@@ -1311,35 +1337,35 @@ after_load2:
 	VMAXPD    Y5, Y4, Y5
 
 after_vectors:
-	VMOVUPS Y5, (R9)
-	ADDQ    SI, R8
-	ADDQ    $+32, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
+	VMOVUPS Y5, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+32, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows
 
 fold:
-	LEAQ (SP), R8
-	MOVQ DI, R10
-	CMPQ R10, $+4
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+4
 	JGE  after_pad
 
 pad:
-	VMOVUPS (R8), Y4
-	VMOVUPS Y4, (R9)
-	ADDQ    $+32, R9
-	ADDQ    $+1, R10
-	CMPQ    R10, $+4
+	VMOVUPS (DI), Y4
+	VMOVUPS Y4, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+4
 	JLT     pad
 
 after_pad:
-	VMOVUPS     (R8), Y4
-	VMOVUPS     64(R8), Y5
+	VMOVUPS     (DI), Y4
+	VMOVUPS     64(DI), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VMAXPD      Y6, Y4, Y4
-	VMOVUPS     32(R8), Y5
-	VMOVUPS     96(R8), Y6
+	VMOVUPS     32(DI), Y5
+	VMOVUPS     96(DI), Y6
 	VINSERTF128 $0x01, X6, Y5, Y7
 	VPERM2F128  $0x31, Y6, Y5, Y5
 	VMAXPD      Y7, Y5, Y5
@@ -1349,41 +1375,42 @@ after_pad:
 	VCMPPD      $0x03, Y4, Y4, Y5
 	VPCMPEQQ    Y3, Y4, Y6
 	VPOR        Y6, Y5, Y5
-	VPMOVMSKB   Y5, R8
-	TESTL       R8, R8
+	VPMOVMSKB   Y5, DI
+	TESTL       DI, DI
 	JNE         in_doubt
 	JMP         settled
 
 in_doubt:
 	// Integer keys.
-	MOVQ CX, R8
-	LEAQ (SP), R9
-	MOVQ DI, R10
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
 
 rows_2:
-	MOVQ         R8, R11
-	MOVQ         BX, R12
-	VBROADCASTSD (R11), Y4
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSD (R10), Y4
 	VPCMPGTQ     Y4, Y0, Y5
 	VPSRLQ       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y5
 	VPADDQ       Y1, Y5, Y5
-	CMPQ         R12, $+4
+	CMPQ         R11, $+4
 	JLT          not_vectors_2
-	ADDQ         $-4, R12
-	MOVQ         R12, R13
-	SHLQ         $0x03, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	VMOVUPS      (R14), Y6
+	MOVQ         R11, R12
+	SHLQ         $0x03, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -32(R13), Y6
 	VPCMPGTQ     Y6, Y0, Y7
 	VPSRLQ       $0x01, Y7, Y7
 	VPXOR        Y7, Y6, Y6
 	VPADDQ       Y1, Y6, Y6
 	VPCMPGTQ     Y6, Y5, Y7
 	VPBLENDVB    Y7, Y5, Y6, Y5
-	CMPQ         R12, $+12
+	CMPQ         R11, $+16
 	JLT          after_long_2
+	MOVQ         R11, R12
+	ANDQ         $-16, R12
 	VPCMPGTQ     Y4, Y0, Y6
 	VPSRLQ       $0x01, Y6, Y6
 	VPXOR        Y6, Y4, Y4
@@ -1391,45 +1418,44 @@ rows_2:
 	VMOVAPS      Y4, Y6
 	VMOVAPS      Y4, Y7
 	VMOVAPS      Y4, Y8
-	CMPQ         R12, $+12
-	JLT          after_blocks_2
-	PCALIGN      $+32
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x03, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
 
 blocks_2:
-	VMOVUPS   (R11), Y9
+	VMOVUPS   (R13), Y9
 	VPCMPGTQ  Y9, Y0, Y10
 	VPSRLQ    $0x01, Y10, Y10
 	VPXOR     Y10, Y9, Y9
 	VPADDQ    Y1, Y9, Y9
 	VPCMPGTQ  Y9, Y4, Y10
 	VPBLENDVB Y10, Y4, Y9, Y4
-	VMOVUPS   32(R11), Y9
+	VMOVUPS   32(R13), Y9
 	VPCMPGTQ  Y9, Y0, Y10
 	VPSRLQ    $0x01, Y10, Y10
 	VPXOR     Y10, Y9, Y9
 	VPADDQ    Y1, Y9, Y9
 	VPCMPGTQ  Y9, Y6, Y10
 	VPBLENDVB Y10, Y6, Y9, Y6
-	VMOVUPS   64(R11), Y9
+	VMOVUPS   64(R13), Y9
 	VPCMPGTQ  Y9, Y0, Y10
 	VPSRLQ    $0x01, Y10, Y10
 	VPXOR     Y10, Y9, Y9
 	VPADDQ    Y1, Y9, Y9
 	VPCMPGTQ  Y9, Y7, Y10
 	VPBLENDVB Y10, Y7, Y9, Y7
-	VMOVUPS   96(R11), Y9
+	VMOVUPS   96(R13), Y9
 	VPCMPGTQ  Y9, Y0, Y10
 	VPSRLQ    $0x01, Y10, Y10
 	VPXOR     Y10, Y9, Y9
 	VPADDQ    Y1, Y9, Y9
 	VPCMPGTQ  Y9, Y8, Y10
 	VPBLENDVB Y10, Y8, Y9, Y8
-	ADDQ      $+128, R11
-	ADDQ      $-16, R12
-	CMPQ      R12, $+12
-	JGE       blocks_2
-
-after_blocks_2:
+	ADDQ      $+128, R13
+	CMPQ      R13, R15
+	JLT       blocks_2
 	VPCMPGTQ  Y7, Y4, Y9
 	VPCMPGTQ  Y8, Y6, Y10
 	VPBLENDVB Y9, Y4, Y7, Y4
@@ -1438,47 +1464,51 @@ after_blocks_2:
 	VPBLENDVB Y7, Y4, Y6, Y4
 	VPCMPGTQ  Y4, Y5, Y6
 	VPBLENDVB Y6, Y5, Y4, Y5
+	MOVQ      R12, R13
+	SHLQ      $0x03, R13
+	ADDQ      R13, R10
+	SUBQ      R12, R11
 
 after_long_2:
-	CMPQ R12, $+0
+	CMPQ R11, $+4
 	JLE  after_singles_2
 
 singles_2:
-	VMOVUPS   (R11), Y4
+	VMOVUPS   (R10), Y4
 	VPCMPGTQ  Y4, Y0, Y6
 	VPSRLQ    $0x01, Y6, Y6
 	VPXOR     Y6, Y4, Y4
 	VPADDQ    Y1, Y4, Y4
 	VPCMPGTQ  Y4, Y5, Y6
 	VPBLENDVB Y6, Y5, Y4, Y5
-	ADDQ      $+32, R11
-	ADDQ      $-4, R12
-	CMPQ      R12, $+0
+	ADDQ      $+32, R10
+	ADDQ      $-4, R11
+	CMPQ      R11, $+4
 	JGT       singles_2
 
 after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	LEAQ         136(SP), R13
-	MOVQ         R12, (R13)
-	VBROADCASTSD (R13), Y6
+	LEAQ         136(SP), R12
+	MOVQ         R11, (R12)
+	VBROADCASTSD (R12), Y6
 	VPCMPGTQ     Y2, Y6, Y6
 	VMOVAPS      Y0, Y7
-	MOVQ         R12, R13
-	SHLQ         $0x03, R13
-	ADDQ         R13, R11
-	TESTQ        $+1, R12
+	MOVQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R10
+	TESTQ        $+1, R11
 	JEQ          after_load1_2
-	ADDQ         $-8, R11
-	VMOVSD       (R11), X8
+	ADDQ         $-8, R10
+	VMOVSD       (R10), X8
 	VPUNPCKLQDQ  X7, X8, X7
 
 after_load1_2:
-	TESTQ       $+2, R12
+	TESTQ       $+2, R11
 	JEQ         after_load2_2
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X8
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X8
 	VINSERTF128 $0x01, X7, Y8, Y7
 
 after_load2_2:
@@ -1491,36 +1521,36 @@ after_load2_2:
 	VPBLENDVB Y6, Y5, Y4, Y5
 
 after_vectors_2:
-	VMOVUPS Y5, (R9)
-	ADDQ    SI, R8
-	ADDQ    $+32, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
+	VMOVUPS Y5, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+32, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows_2
 
 fold_2:
-	LEAQ (SP), R8
-	MOVQ DI, R10
-	CMPQ R10, $+4
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+4
 	JGE  after_pad_2
 
 pad_2:
-	VMOVUPS (R8), Y4
-	VMOVUPS Y4, (R9)
-	ADDQ    $+32, R9
-	ADDQ    $+1, R10
-	CMPQ    R10, $+4
+	VMOVUPS (DI), Y4
+	VMOVUPS Y4, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+4
 	JLT     pad_2
 
 after_pad_2:
-	VMOVUPS     (R8), Y4
-	VMOVUPS     64(R8), Y5
+	VMOVUPS     (DI), Y4
+	VMOVUPS     64(DI), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VPCMPGTQ    Y4, Y6, Y5
 	VPBLENDVB   Y5, Y6, Y4, Y4
-	VMOVUPS     32(R8), Y5
-	VMOVUPS     96(R8), Y6
+	VMOVUPS     32(DI), Y5
+	VMOVUPS     96(DI), Y6
 	VINSERTF128 $0x01, X6, Y5, Y7
 	VPERM2F128  $0x31, Y6, Y5, Y5
 	VPCMPGTQ    Y5, Y7, Y6
@@ -1535,30 +1565,30 @@ after_pad_2:
 	VPXOR       Y5, Y4, Y4
 
 settled:
-	CMPQ    DI, $+4
+	CMPQ    SI, $+4
 	JNE     not_whole
 	VMOVUPS Y4, (AX)
 	JMP     after_whole
 
 not_whole:
-	MOVQ         AX, R8
-	TESTQ        $+2, DI
+	MOVQ         AX, DI
+	TESTQ        $+2, SI
 	JEQ          after_store2
-	VMOVUPS      X4, (R8)
+	VMOVUPS      X4, (DI)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, SI
 	JEQ    after_store1
-	VMOVSD X4, (R8)
+	VMOVSD X4, (DI)
 
 after_store1:
 after_whole:
 	ADDQ $+32, AX
-	MOVQ SI, DI
-	SHLQ $0x02, DI
-	ADDQ DI, CX
+	MOVQ BX, SI
+	SHLQ $0x02, SI
+	ADDQ SI, CX
 	ADDQ $-4, DX
 	CMPQ DX, $+0
 	JGT  groups
@@ -1577,224 +1607,230 @@ TEXT ·rowFMaxF64AVX512(SB), NOSPLIT, $528-40
 	MOVQ         dst+0(FP), AX
 	MOVQ         data+8(FP), CX
 	MOVQ         n+32(FP), DX
-	MOVQ         cols+16(FP), BX
-	MOVQ         stride+24(FP), SI
-	SHLQ         $0x03, SI
+	MOVQ         stride+24(FP), BX
+	SHLQ         $0x03, BX
 	CMPQ         DX, $+0
 	JLE          after_groups
 
 groups:
-	MOVQ $+8, DI
-	CMPQ DX, DI
+	MOVQ $+8, SI
+	CMPQ DX, SI
 	JGE  after_last
-	MOVQ DX, DI
+	MOVQ DX, SI
 
 after_last:
 	VMOVAPS Z2, Z4
 
 	// The bare instruction.
-	MOVQ CX, R8
-	LEAQ (SP), R9
-	MOVQ DI, R10
-	CMPQ BX, $+32
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
 	JNE  after_width32
 
 rows32:
-	VBROADCASTSD (R8), Z4
-	VMOVUPS      (R8), Z5
+	VBROADCASTSD (DI), Z4
+	VMOVUPS      (DI), Z5
 	VMAXPD       Z4, Z5, Z4
-	VMOVUPS      64(R8), Z5
+	VMOVUPS      64(DI), Z5
 	VMAXPD       Z4, Z5, Z4
-	VMOVUPS      128(R8), Z5
+	VMOVUPS      128(DI), Z5
 	VMAXPD       Z4, Z5, Z4
-	VMOVUPS      192(R8), Z5
+	VMOVUPS      192(DI), Z5
 	VMAXPD       Z4, Z5, Z4
-	VMOVUPS      Z4, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+64, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Z4, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows32
 	JMP          fold
 
 after_width32:
-	CMPQ BX, $+64
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
 	JNE  after_width64
 
 rows64:
-	VBROADCASTSD (R8), Z4
-	VMOVUPS      (R8), Z5
+	VBROADCASTSD (DI), Z4
+	VMOVUPS      (DI), Z5
 	VMAXPD       Z4, Z5, Z4
-	VMOVUPS      64(R8), Z5
+	VMOVUPS      64(DI), Z5
 	VMAXPD       Z4, Z5, Z4
-	VMOVUPS      128(R8), Z5
+	VMOVUPS      128(DI), Z5
 	VMAXPD       Z4, Z5, Z4
-	VMOVUPS      192(R8), Z5
+	VMOVUPS      192(DI), Z5
 	VMAXPD       Z4, Z5, Z4
-	VMOVUPS      256(R8), Z5
+	VMOVUPS      256(DI), Z5
 	VMAXPD       Z4, Z5, Z4
-	VMOVUPS      320(R8), Z5
+	VMOVUPS      320(DI), Z5
 	VMAXPD       Z4, Z5, Z4
-	VMOVUPS      384(R8), Z5
+	VMOVUPS      384(DI), Z5
 	VMAXPD       Z4, Z5, Z4
-	VMOVUPS      448(R8), Z5
+	VMOVUPS      448(DI), Z5
 	VMAXPD       Z4, Z5, Z4
-	VMOVUPS      Z4, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+64, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Z4, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows64
 	JMP          fold
 
 after_width64:
-	CMPQ BX, $+128
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
 	JNE  after_width128
 
 rows128:
-	VBROADCASTSD (R8), Z4
-	VMOVUPS      (R8), Z5
+	VBROADCASTSD (DI), Z4
+	VMOVUPS      (DI), Z5
 	VMAXPD       Z4, Z5, Z4
-	VMOVUPS      64(R8), Z5
+	VMOVUPS      64(DI), Z5
 	VMAXPD       Z4, Z5, Z4
-	VMOVUPS      128(R8), Z5
+	VMOVUPS      128(DI), Z5
 	VMAXPD       Z4, Z5, Z4
-	VMOVUPS      192(R8), Z5
+	VMOVUPS      192(DI), Z5
 	VMAXPD       Z4, Z5, Z4
-	VMOVUPS      256(R8), Z5
+	VMOVUPS      256(DI), Z5
 	VMAXPD       Z4, Z5, Z4
-	VMOVUPS      320(R8), Z5
+	VMOVUPS      320(DI), Z5
 	VMAXPD       Z4, Z5, Z4
-	VMOVUPS      384(R8), Z5
+	VMOVUPS      384(DI), Z5
 	VMAXPD       Z4, Z5, Z4
-	VMOVUPS      448(R8), Z5
+	VMOVUPS      448(DI), Z5
 	VMAXPD       Z4, Z5, Z4
-	VMOVUPS      512(R8), Z5
+	VMOVUPS      512(DI), Z5
 	VMAXPD       Z4, Z5, Z4
-	VMOVUPS      576(R8), Z5
+	VMOVUPS      576(DI), Z5
 	VMAXPD       Z4, Z5, Z4
-	VMOVUPS      640(R8), Z5
+	VMOVUPS      640(DI), Z5
 	VMAXPD       Z4, Z5, Z4
-	VMOVUPS      704(R8), Z5
+	VMOVUPS      704(DI), Z5
 	VMAXPD       Z4, Z5, Z4
-	VMOVUPS      768(R8), Z5
+	VMOVUPS      768(DI), Z5
 	VMAXPD       Z4, Z5, Z4
-	VMOVUPS      832(R8), Z5
+	VMOVUPS      832(DI), Z5
 	VMAXPD       Z4, Z5, Z4
-	VMOVUPS      896(R8), Z5
+	VMOVUPS      896(DI), Z5
 	VMAXPD       Z4, Z5, Z4
-	VMOVUPS      960(R8), Z5
+	VMOVUPS      960(DI), Z5
 	VMAXPD       Z4, Z5, Z4
-	VMOVUPS      Z4, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+64, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Z4, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows128
 	JMP          fold
 
 after_width128:
 rows:
-	MOVQ         R8, R11
-	MOVQ         BX, R12
-	VBROADCASTSD (R11), Z4
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSD (R10), Z4
 	VMOVAPS      Z4, Z5
-	CMPQ         R12, $+8
+	CMPQ         R11, $+8
 	JLT          not_vectors
-	ADDQ         $-8, R12
-	MOVQ         R12, R13
-	SHLQ         $0x03, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	VMOVUPS      (R14), Z6
+	MOVQ         R11, R12
+	SHLQ         $0x03, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -64(R13), Z6
 	VMAXPD       Z5, Z6, Z5
-	CMPQ         R12, $+24
+	CMPQ         R11, $+32
 	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-32, R12
 	VMOVAPS      Z4, Z6
 	VMOVAPS      Z4, Z7
 	VMOVAPS      Z4, Z8
-	CMPQ         R12, $+24
-	JLT          after_blocks
-	PCALIGN      $+32
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x03, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
 
 blocks:
-	VMOVUPS (R11), Z9
+	VMOVUPS (R13), Z9
 	VMAXPD  Z4, Z9, Z4
-	VMOVUPS 64(R11), Z9
+	VMOVUPS 64(R13), Z9
 	VMAXPD  Z6, Z9, Z6
-	VMOVUPS 128(R11), Z9
+	VMOVUPS 128(R13), Z9
 	VMAXPD  Z7, Z9, Z7
-	VMOVUPS 192(R11), Z9
+	VMOVUPS 192(R13), Z9
 	VMAXPD  Z8, Z9, Z8
-	ADDQ    $+256, R11
-	ADDQ    $-32, R12
-	CMPQ    R12, $+24
-	JGE     blocks
-
-after_blocks:
-	VMAXPD Z4, Z7, Z4
-	VMAXPD Z6, Z8, Z6
-	VMAXPD Z4, Z6, Z4
-	VMAXPD Z5, Z4, Z5
+	ADDQ    $+256, R13
+	CMPQ    R13, R15
+	JLT     blocks
+	VMAXPD  Z4, Z7, Z4
+	VMAXPD  Z6, Z8, Z6
+	VMAXPD  Z4, Z6, Z4
+	VMAXPD  Z5, Z4, Z5
+	MOVQ    R12, R13
+	SHLQ    $0x03, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
 
 after_long:
-	CMPQ R12, $+0
+	CMPQ R11, $+8
 	JLE  after_singles
 
 singles:
-	VMOVUPS (R11), Z4
+	VMOVUPS (R10), Z4
 	VMAXPD  Z5, Z4, Z5
-	ADDQ    $+64, R11
-	ADDQ    $-8, R12
-	CMPQ    R12, $+0
+	ADDQ    $+64, R10
+	ADDQ    $-8, R11
+	CMPQ    R11, $+8
 	JGT     singles
 
 after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         512(SP), R13
-	MOVQ         R12, (R13)
-	VBROADCASTSD (R13), Z6
+	LEAQ         512(SP), R12
+	MOVQ         R11, (R12)
+	VBROADCASTSD (R12), Z6
 	VPCMPQ       $0x01, Z6, Z1, K1
-	SHLQ         $0x03, R12
-	MOVQ         $-1, R13
-	BZHIQ        R12, R13, R12
-	KMOVQ        R12, K2
-	VMOVDQU8.Z   (R11), K2, Z6
+	SHLQ         $0x03, R11
+	MOVQ         $-1, R12
+	BZHIQ        R11, R12, R11
+	KMOVQ        R11, K2
+	VMOVDQU8.Z   (R10), K2, Z6
 	VBLENDMPD    Z6, Z4, K1, Z4
 	VMAXPD       Z5, Z4, Z5
 
 after_vectors:
-	VMOVUPS Z5, (R9)
-	ADDQ    SI, R8
-	ADDQ    $+64, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
+	VMOVUPS Z5, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+64, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows
 
 fold:
-	LEAQ (SP), R8
-	MOVQ DI, R10
-	CMPQ R10, $+8
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+8
 	JGE  after_pad
 
 pad:
-	VMOVUPS (R8), Z4
-	VMOVUPS Z4, (R9)
-	ADDQ    $+64, R9
-	ADDQ    $+1, R10
-	CMPQ    R10, $+8
+	VMOVUPS (DI), Z4
+	VMOVUPS Z4, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+8
 	JLT     pad
 
 after_pad:
-	VMOVUPS      (R8), Z4
-	VMOVUPS      256(R8), Z5
+	VMOVUPS      (DI), Z4
+	VMOVUPS      256(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VMAXPD       Z6, Z4, Z4
-	VMOVUPS      128(R8), Z5
-	VMOVUPS      384(R8), Z6
+	VMOVUPS      128(DI), Z5
+	VMOVUPS      384(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VMAXPD       Z7, Z5, Z5
@@ -1803,13 +1839,13 @@ after_pad:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
 	VPERMI2PS    Z5, Z4, Z7
 	VMAXPD       Z6, Z7, Z4
-	VMOVUPS      64(R8), Z5
-	VMOVUPS      320(R8), Z6
+	VMOVUPS      64(DI), Z5
+	VMOVUPS      320(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VMAXPD       Z7, Z5, Z5
-	VMOVUPS      192(R8), Z6
-	VMOVUPS      448(R8), Z7
+	VMOVUPS      192(DI), Z6
+	VMOVUPS      448(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VMAXPD       Z8, Z6, Z6
@@ -1830,33 +1866,34 @@ after_pad:
 
 in_doubt:
 	// Integer keys.
-	MOVQ CX, R8
-	LEAQ (SP), R9
-	MOVQ DI, R10
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
 
 rows_2:
-	MOVQ         R8, R11
-	MOVQ         BX, R12
-	VBROADCASTSD (R11), Z4
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSD (R10), Z4
 	VPSRAQ       $0x3f, Z4, Z5
 	VPSRLQ       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z5
 	VPADDQ       Z0, Z5, Z5
-	CMPQ         R12, $+8
+	CMPQ         R11, $+8
 	JLT          not_vectors_2
-	ADDQ         $-8, R12
-	MOVQ         R12, R13
-	SHLQ         $0x03, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	VMOVUPS      (R14), Z6
+	MOVQ         R11, R12
+	SHLQ         $0x03, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -64(R13), Z6
 	VPSRAQ       $0x3f, Z6, Z7
 	VPSRLQ       $0x01, Z7, Z7
 	VPXORD       Z7, Z6, Z6
 	VPADDQ       Z0, Z6, Z6
 	VPMAXSQ      Z6, Z5, Z5
-	CMPQ         R12, $+24
+	CMPQ         R11, $+32
 	JLT          after_long_2
+	MOVQ         R11, R12
+	ANDQ         $-32, R12
 	VPSRAQ       $0x3f, Z4, Z6
 	VPSRLQ       $0x01, Z6, Z6
 	VPXORD       Z6, Z4, Z4
@@ -1864,75 +1901,78 @@ rows_2:
 	VMOVAPS      Z4, Z6
 	VMOVAPS      Z4, Z7
 	VMOVAPS      Z4, Z8
-	CMPQ         R12, $+24
-	JLT          after_blocks_2
-	PCALIGN      $+32
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x03, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
 
 blocks_2:
-	VMOVUPS (R11), Z9
+	VMOVUPS (R13), Z9
 	VPSRAQ  $0x3f, Z9, Z10
 	VPSRLQ  $0x01, Z10, Z10
 	VPXORD  Z10, Z9, Z9
 	VPADDQ  Z0, Z9, Z9
 	VPMAXSQ Z9, Z4, Z4
-	VMOVUPS 64(R11), Z9
+	VMOVUPS 64(R13), Z9
 	VPSRAQ  $0x3f, Z9, Z10
 	VPSRLQ  $0x01, Z10, Z10
 	VPXORD  Z10, Z9, Z9
 	VPADDQ  Z0, Z9, Z9
 	VPMAXSQ Z9, Z6, Z6
-	VMOVUPS 128(R11), Z9
+	VMOVUPS 128(R13), Z9
 	VPSRAQ  $0x3f, Z9, Z10
 	VPSRLQ  $0x01, Z10, Z10
 	VPXORD  Z10, Z9, Z9
 	VPADDQ  Z0, Z9, Z9
 	VPMAXSQ Z9, Z7, Z7
-	VMOVUPS 192(R11), Z9
+	VMOVUPS 192(R13), Z9
 	VPSRAQ  $0x3f, Z9, Z10
 	VPSRLQ  $0x01, Z10, Z10
 	VPXORD  Z10, Z9, Z9
 	VPADDQ  Z0, Z9, Z9
 	VPMAXSQ Z9, Z8, Z8
-	ADDQ    $+256, R11
-	ADDQ    $-32, R12
-	CMPQ    R12, $+24
-	JGE     blocks_2
-
-after_blocks_2:
+	ADDQ    $+256, R13
+	CMPQ    R13, R15
+	JLT     blocks_2
 	VPMAXSQ Z7, Z4, Z4
 	VPMAXSQ Z8, Z6, Z6
 	VPMAXSQ Z6, Z4, Z4
 	VPMAXSQ Z4, Z5, Z5
+	MOVQ    R12, R13
+	SHLQ    $0x03, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
 
 after_long_2:
-	CMPQ R12, $+0
+	CMPQ R11, $+8
 	JLE  after_singles_2
 
 singles_2:
-	VMOVUPS (R11), Z4
+	VMOVUPS (R10), Z4
 	VPSRAQ  $0x3f, Z4, Z6
 	VPSRLQ  $0x01, Z6, Z6
 	VPXORD  Z6, Z4, Z4
 	VPADDQ  Z0, Z4, Z4
 	VPMAXSQ Z4, Z5, Z5
-	ADDQ    $+64, R11
-	ADDQ    $-8, R12
-	CMPQ    R12, $+0
+	ADDQ    $+64, R10
+	ADDQ    $-8, R11
+	CMPQ    R11, $+8
 	JGT     singles_2
 
 after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	LEAQ         520(SP), R13
-	MOVQ         R12, (R13)
-	VBROADCASTSD (R13), Z6
+	LEAQ         520(SP), R12
+	MOVQ         R11, (R12)
+	VBROADCASTSD (R12), Z6
 	VPCMPQ       $0x01, Z6, Z1, K1
-	SHLQ         $0x03, R12
-	MOVQ         $-1, R13
-	BZHIQ        R12, R13, R12
-	KMOVQ        R12, K2
-	VMOVDQU8.Z   (R11), K2, Z6
+	SHLQ         $0x03, R11
+	MOVQ         $-1, R12
+	BZHIQ        R11, R12, R11
+	KMOVQ        R11, K2
+	VMOVDQU8.Z   (R10), K2, Z6
 	VBLENDMPD    Z6, Z4, K1, Z4
 	VPSRAQ       $0x3f, Z4, Z6
 	VPSRLQ       $0x01, Z6, Z6
@@ -1941,35 +1981,35 @@ not_vectors_2:
 	VPMAXSQ      Z4, Z5, Z5
 
 after_vectors_2:
-	VMOVUPS Z5, (R9)
-	ADDQ    SI, R8
-	ADDQ    $+64, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
+	VMOVUPS Z5, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+64, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows_2
 
 fold_2:
-	LEAQ (SP), R8
-	MOVQ DI, R10
-	CMPQ R10, $+8
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+8
 	JGE  after_pad_2
 
 pad_2:
-	VMOVUPS (R8), Z4
-	VMOVUPS Z4, (R9)
-	ADDQ    $+64, R9
-	ADDQ    $+1, R10
-	CMPQ    R10, $+8
+	VMOVUPS (DI), Z4
+	VMOVUPS Z4, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+8
 	JLT     pad_2
 
 after_pad_2:
-	VMOVUPS      (R8), Z4
-	VMOVUPS      256(R8), Z5
+	VMOVUPS      (DI), Z4
+	VMOVUPS      256(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VPMAXSQ      Z4, Z6, Z4
-	VMOVUPS      128(R8), Z5
-	VMOVUPS      384(R8), Z6
+	VMOVUPS      128(DI), Z5
+	VMOVUPS      384(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMAXSQ      Z5, Z7, Z5
@@ -1978,13 +2018,13 @@ after_pad_2:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
 	VPERMI2PS    Z5, Z4, Z7
 	VPMAXSQ      Z7, Z6, Z4
-	VMOVUPS      64(R8), Z5
-	VMOVUPS      320(R8), Z6
+	VMOVUPS      64(DI), Z5
+	VMOVUPS      320(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMAXSQ      Z5, Z7, Z5
-	VMOVUPS      192(R8), Z6
-	VMOVUPS      448(R8), Z7
+	VMOVUPS      192(DI), Z6
+	VMOVUPS      448(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VPMAXSQ      Z6, Z8, Z6
@@ -2002,23 +2042,23 @@ after_pad_2:
 	VPXORD       Z5, Z4, Z4
 
 settled:
-	CMPQ    DI, $+8
+	CMPQ    SI, $+8
 	JNE     not_whole
 	VMOVUPS Z4, (AX)
 	JMP     after_whole
 
 not_whole:
-	SHLQ     $0x03, DI
-	MOVQ     $-1, R8
-	BZHIQ    DI, R8, DI
-	KMOVQ    DI, K1
+	SHLQ     $0x03, SI
+	MOVQ     $-1, DI
+	BZHIQ    SI, DI, SI
+	KMOVQ    SI, K1
 	VMOVDQU8 Z4, K1, (AX)
 
 after_whole:
 	ADDQ $+64, AX
-	MOVQ SI, DI
-	SHLQ $0x03, DI
-	ADDQ DI, CX
+	MOVQ BX, SI
+	SHLQ $0x03, SI
+	ADDQ SI, CX
 	ADDQ $-8, DX
 	CMPQ DX, $+0
 	JGT  groups
@@ -2046,186 +2086,189 @@ TEXT ·rowFMaxF16AVX2(SB), NOSPLIT, $520-40
 	MOVQ    dst+0(FP), AX
 	MOVQ    data+8(FP), CX
 	MOVQ    n+32(FP), DX
-	MOVQ    cols+16(FP), BX
-	MOVQ    stride+24(FP), SI
-	SHLQ    $0x01, SI
+	MOVQ    stride+24(FP), BX
+	SHLQ    $0x01, BX
 	CMPQ    DX, $+0
 	JLE     after_groups
 
 groups:
-	MOVQ $+16, DI
-	CMPQ DX, DI
+	MOVQ $+16, SI
+	CMPQ DX, SI
 	JGE  after_last
-	MOVQ DX, DI
+	MOVQ DX, SI
 
 after_last:
 	VMOVAPS Y1, Y3
 
 	// Integer keys.
-	MOVQ CX, R8
-	LEAQ (SP), R9
-	MOVQ DI, R10
-	CMPQ BX, $+32
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
 	JNE  after_width32
 
 rows32:
-	VPBROADCASTW (R8), Y3
+	VPBROADCASTW (DI), Y3
 	VPSRAW       $0x0f, Y3, Y4
 	VPSRLW       $0x01, Y4, Y4
 	VPXOR        Y4, Y3, Y3
 	VPADDW       Y0, Y3, Y3
-	VMOVUPS      (R8), Y4
+	VMOVUPS      (DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      32(R8), Y4
+	VMOVUPS      32(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      Y3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+32, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows32
 	JMP          fold
 
 after_width32:
-	CMPQ BX, $+64
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
 	JNE  after_width64
 
 rows64:
-	VPBROADCASTW (R8), Y3
+	VPBROADCASTW (DI), Y3
 	VPSRAW       $0x0f, Y3, Y4
 	VPSRLW       $0x01, Y4, Y4
 	VPXOR        Y4, Y3, Y3
 	VPADDW       Y0, Y3, Y3
-	VMOVUPS      (R8), Y4
+	VMOVUPS      (DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      32(R8), Y4
+	VMOVUPS      32(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      64(R8), Y4
+	VMOVUPS      64(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      96(R8), Y4
+	VMOVUPS      96(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      Y3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+32, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows64
 	JMP          fold
 
 after_width64:
-	CMPQ BX, $+128
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
 	JNE  after_width128
 
 rows128:
-	VPBROADCASTW (R8), Y3
+	VPBROADCASTW (DI), Y3
 	VPSRAW       $0x0f, Y3, Y4
 	VPSRLW       $0x01, Y4, Y4
 	VPXOR        Y4, Y3, Y3
 	VPADDW       Y0, Y3, Y3
-	VMOVUPS      (R8), Y4
+	VMOVUPS      (DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      32(R8), Y4
+	VMOVUPS      32(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      64(R8), Y4
+	VMOVUPS      64(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      96(R8), Y4
+	VMOVUPS      96(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      128(R8), Y4
+	VMOVUPS      128(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      160(R8), Y4
+	VMOVUPS      160(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      192(R8), Y4
+	VMOVUPS      192(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      224(R8), Y4
+	VMOVUPS      224(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      Y3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+32, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows128
 	JMP          fold
 
 after_width128:
 rows:
-	MOVQ         R8, R11
-	MOVQ         BX, R12
-	VPBROADCASTW (R11), Y3
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VPBROADCASTW (R10), Y3
 	VPSRAW       $0x0f, Y3, Y4
 	VPSRLW       $0x01, Y4, Y4
 	VPXOR        Y4, Y3, Y4
 	VPADDW       Y0, Y4, Y4
-	CMPQ         R12, $+16
+	CMPQ         R11, $+16
 	JLT          not_vectors
-	ADDQ         $-16, R12
-	MOVQ         R12, R13
-	SHLQ         $0x01, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	VMOVUPS      (R14), Y5
+	MOVQ         R11, R12
+	SHLQ         $0x01, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -32(R13), Y5
 	VPSRAW       $0x0f, Y5, Y6
 	VPSRLW       $0x01, Y6, Y6
 	VPXOR        Y6, Y5, Y5
 	VPADDW       Y0, Y5, Y5
 	VPMAXSW      Y5, Y4, Y4
-	CMPQ         R12, $+48
+	CMPQ         R11, $+64
 	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-64, R12
 	VPSRAW       $0x0f, Y3, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y3, Y3
@@ -2233,100 +2276,103 @@ rows:
 	VMOVAPS      Y3, Y5
 	VMOVAPS      Y3, Y6
 	VMOVAPS      Y3, Y7
-	CMPQ         R12, $+48
-	JLT          after_blocks
-	PCALIGN      $+32
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x01, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
 
 blocks:
-	VMOVUPS (R11), Y8
+	VMOVUPS (R13), Y8
 	VPSRAW  $0x0f, Y8, Y9
 	VPSRLW  $0x01, Y9, Y9
 	VPXOR   Y9, Y8, Y8
 	VPADDW  Y0, Y8, Y8
 	VPMAXSW Y8, Y3, Y3
-	VMOVUPS 32(R11), Y8
+	VMOVUPS 32(R13), Y8
 	VPSRAW  $0x0f, Y8, Y9
 	VPSRLW  $0x01, Y9, Y9
 	VPXOR   Y9, Y8, Y8
 	VPADDW  Y0, Y8, Y8
 	VPMAXSW Y8, Y5, Y5
-	VMOVUPS 64(R11), Y8
+	VMOVUPS 64(R13), Y8
 	VPSRAW  $0x0f, Y8, Y9
 	VPSRLW  $0x01, Y9, Y9
 	VPXOR   Y9, Y8, Y8
 	VPADDW  Y0, Y8, Y8
 	VPMAXSW Y8, Y6, Y6
-	VMOVUPS 96(R11), Y8
+	VMOVUPS 96(R13), Y8
 	VPSRAW  $0x0f, Y8, Y9
 	VPSRLW  $0x01, Y9, Y9
 	VPXOR   Y9, Y8, Y8
 	VPADDW  Y0, Y8, Y8
 	VPMAXSW Y8, Y7, Y7
-	ADDQ    $+128, R11
-	ADDQ    $-64, R12
-	CMPQ    R12, $+48
-	JGE     blocks
-
-after_blocks:
+	ADDQ    $+128, R13
+	CMPQ    R13, R15
+	JLT     blocks
 	VPMAXSW Y6, Y3, Y3
 	VPMAXSW Y7, Y5, Y5
 	VPMAXSW Y5, Y3, Y3
 	VPMAXSW Y3, Y4, Y4
+	MOVQ    R12, R13
+	SHLQ    $0x01, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
 
 after_long:
-	CMPQ R12, $+0
+	CMPQ R11, $+16
 	JLE  after_singles
 
 singles:
-	VMOVUPS (R11), Y3
+	VMOVUPS (R10), Y3
 	VPSRAW  $0x0f, Y3, Y5
 	VPSRLW  $0x01, Y5, Y5
 	VPXOR   Y5, Y3, Y3
 	VPADDW  Y0, Y3, Y3
 	VPMAXSW Y3, Y4, Y4
-	ADDQ    $+32, R11
-	ADDQ    $-16, R12
-	CMPQ    R12, $+0
+	ADDQ    $+32, R10
+	ADDQ    $-16, R11
+	CMPQ    R11, $+16
 	JGT     singles
 
 after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         512(SP), R13
-	MOVQ         R12, (R13)
-	VPBROADCASTW (R13), Y5
+	LEAQ         512(SP), R12
+	MOVQ         R11, (R12)
+	VPBROADCASTW (R12), Y5
 	VPCMPGTW     Y2, Y5, Y5
 	VMOVAPS      Y1, Y6
-	MOVQ         R12, R13
-	SHLQ         $0x01, R13
-	ADDQ         R13, R11
-	TESTQ        $+1, R12
+	MOVQ         R11, R12
+	SHLQ         $0x01, R12
+	ADDQ         R12, R10
+	TESTQ        $+1, R11
 	JEQ          after_load1
-	ADDQ         $-2, R11
-	MOVWQZX      (R11), R13
-	VMOVQ        R13, X7
+	ADDQ         $-2, R10
+	MOVWQZX      (R10), R12
+	VMOVQ        R12, X7
 	VPUNPCKLWD   X6, X7, X6
 
 after_load1:
-	TESTQ      $+2, R12
+	TESTQ      $+2, R11
 	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X7
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X7
 	VPUNPCKLDQ X6, X7, X6
 
 after_load2:
-	TESTQ       $+4, R12
+	TESTQ       $+4, R11
 	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X7
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X7
 	VPUNPCKLQDQ X6, X7, X6
 
 after_load4:
-	TESTQ       $+8, R12
+	TESTQ       $+8, R11
 	JEQ         after_load8
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X7
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X7
 	VINSERTF128 $0x01, X6, Y7, Y6
 
 after_load8:
@@ -2338,48 +2384,48 @@ after_load8:
 	VPMAXSW   Y3, Y4, Y4
 
 after_vectors:
-	VMOVUPS Y4, (R9)
-	ADDQ    SI, R8
-	ADDQ    $+32, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
+	VMOVUPS Y4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+32, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows
 
 fold:
-	LEAQ (SP), R8
-	MOVQ DI, R10
-	CMPQ R10, $+16
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+16
 	JGE  after_pad
 
 pad:
-	VMOVUPS (R8), Y3
-	VMOVUPS Y3, (R9)
-	ADDQ    $+32, R9
-	ADDQ    $+1, R10
-	CMPQ    R10, $+16
+	VMOVUPS (DI), Y3
+	VMOVUPS Y3, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+16
 	JLT     pad
 
 after_pad:
-	VMOVUPS     (R8), Y3
-	VMOVUPS     256(R8), Y4
+	VMOVUPS     (DI), Y3
+	VMOVUPS     256(DI), Y4
 	VINSERTF128 $0x01, X4, Y3, Y5
 	VPERM2F128  $0x31, Y4, Y3, Y3
 	VPMAXSW     Y3, Y5, Y3
-	VMOVUPS     128(R8), Y4
-	VMOVUPS     384(R8), Y5
+	VMOVUPS     128(DI), Y4
+	VMOVUPS     384(DI), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VPMAXSW     Y4, Y6, Y4
 	VUNPCKLPD   Y4, Y3, Y5
 	VUNPCKHPD   Y4, Y3, Y3
 	VPMAXSW     Y3, Y5, Y3
-	VMOVUPS     64(R8), Y4
-	VMOVUPS     320(R8), Y5
+	VMOVUPS     64(DI), Y4
+	VMOVUPS     320(DI), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VPMAXSW     Y4, Y6, Y4
-	VMOVUPS     192(R8), Y5
-	VMOVUPS     448(R8), Y6
+	VMOVUPS     192(DI), Y5
+	VMOVUPS     448(DI), Y6
 	VINSERTF128 $0x01, X6, Y5, Y7
 	VPERM2F128  $0x31, Y6, Y5, Y5
 	VPMAXSW     Y5, Y7, Y5
@@ -2391,26 +2437,26 @@ after_pad:
 	VPSRLQ      $0x20, Y3, Y3
 	VPBLENDD    $0xaa, Y4, Y3, Y3
 	VPMAXSW     Y3, Y5, Y3
-	VMOVUPS     32(R8), Y4
-	VMOVUPS     288(R8), Y5
+	VMOVUPS     32(DI), Y4
+	VMOVUPS     288(DI), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VPMAXSW     Y4, Y6, Y4
-	VMOVUPS     160(R8), Y5
-	VMOVUPS     416(R8), Y6
+	VMOVUPS     160(DI), Y5
+	VMOVUPS     416(DI), Y6
 	VINSERTF128 $0x01, X6, Y5, Y7
 	VPERM2F128  $0x31, Y6, Y5, Y5
 	VPMAXSW     Y5, Y7, Y5
 	VUNPCKLPD   Y5, Y4, Y6
 	VUNPCKHPD   Y5, Y4, Y4
 	VPMAXSW     Y4, Y6, Y4
-	VMOVUPS     96(R8), Y5
-	VMOVUPS     352(R8), Y6
+	VMOVUPS     96(DI), Y5
+	VMOVUPS     352(DI), Y6
 	VINSERTF128 $0x01, X6, Y5, Y7
 	VPERM2F128  $0x31, Y6, Y5, Y5
 	VPMAXSW     Y5, Y7, Y5
-	VMOVUPS     224(R8), Y6
-	VMOVUPS     480(R8), Y7
+	VMOVUPS     224(DI), Y6
+	VMOVUPS     480(DI), Y7
 	VINSERTF128 $0x01, X7, Y6, Y8
 	VPERM2F128  $0x31, Y7, Y6, Y6
 	VPMAXSW     Y6, Y8, Y6
@@ -2433,44 +2479,44 @@ after_pad:
 	VPXOR       Y4, Y3, Y3
 
 settled:
-	CMPQ    DI, $+16
+	CMPQ    SI, $+16
 	JNE     not_whole
 	VMOVUPS Y3, (AX)
 	JMP     after_whole
 
 not_whole:
-	MOVQ         AX, R8
-	TESTQ        $+8, DI
+	MOVQ         AX, DI
+	TESTQ        $+8, SI
 	JEQ          after_store8
-	VMOVUPS      X3, (R8)
+	VMOVUPS      X3, (DI)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store8:
-	TESTQ     $+4, DI
+	TESTQ     $+4, SI
 	JEQ       after_store4
-	VMOVSD    X3, (R8)
+	VMOVSD    X3, (DI)
 	VUNPCKHPD X3, X3, X3
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, SI
 	JEQ       after_store2
-	VMOVSS    X3, (R8)
+	VMOVSS    X3, (DI)
 	VMOVSHDUP X3, X3
-	ADDQ      $+4, R8
+	ADDQ      $+4, DI
 
 after_store2:
-	TESTQ   $+1, DI
+	TESTQ   $+1, SI
 	JEQ     after_store1
-	VPEXTRW $0x00, X3, (R8)
+	VPEXTRW $0x00, X3, (DI)
 
 after_store1:
 after_whole:
 	ADDQ $+32, AX
-	MOVQ SI, DI
-	SHLQ $0x04, DI
-	ADDQ DI, CX
+	MOVQ BX, SI
+	SHLQ $0x04, SI
+	ADDQ SI, CX
 	ADDQ $-16, DX
 	CMPQ DX, $+0
 	JGT  groups
@@ -2488,144 +2534,147 @@ TEXT ·rowFMaxF16AVX512(SB), $2056-40
 	MOVQ         dst+0(FP), AX
 	MOVQ         data+8(FP), CX
 	MOVQ         n+32(FP), DX
-	MOVQ         cols+16(FP), BX
-	MOVQ         stride+24(FP), SI
-	SHLQ         $0x01, SI
+	MOVQ         stride+24(FP), BX
+	SHLQ         $0x01, BX
 	CMPQ         DX, $+0
 	JLE          after_groups
 
 groups:
-	MOVQ $+32, DI
-	CMPQ DX, DI
+	MOVQ $+32, SI
+	CMPQ DX, SI
 	JGE  after_last
-	MOVQ DX, DI
+	MOVQ DX, SI
 
 after_last:
 	VMOVAPS Z2, Z3
 
 	// Integer keys.
-	MOVQ CX, R8
-	LEAQ (SP), R9
-	MOVQ DI, R10
-	CMPQ BX, $+32
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
 	JNE  after_width32
 
 rows32:
-	VPBROADCASTW (R8), Z3
+	VPBROADCASTW (DI), Z3
 	VPSRAW       $0x0f, Z3, Z4
 	VPSRLW       $0x01, Z4, Z4
 	VPXORD       Z4, Z3, Z3
 	VPADDW       Z0, Z3, Z3
-	VMOVUPS      (R8), Z4
+	VMOVUPS      (DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMAXSW      Z4, Z3, Z3
-	VMOVUPS      Z3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+64, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows32
 	JMP          fold
 
 after_width32:
-	CMPQ BX, $+64
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
 	JNE  after_width64
 
 rows64:
-	VPBROADCASTW (R8), Z3
+	VPBROADCASTW (DI), Z3
 	VPSRAW       $0x0f, Z3, Z4
 	VPSRLW       $0x01, Z4, Z4
 	VPXORD       Z4, Z3, Z3
 	VPADDW       Z0, Z3, Z3
-	VMOVUPS      (R8), Z4
+	VMOVUPS      (DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMAXSW      Z4, Z3, Z3
-	VMOVUPS      64(R8), Z4
+	VMOVUPS      64(DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMAXSW      Z4, Z3, Z3
-	VMOVUPS      Z3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+64, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows64
 	JMP          fold
 
 after_width64:
-	CMPQ BX, $+128
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
 	JNE  after_width128
 
 rows128:
-	VPBROADCASTW (R8), Z3
+	VPBROADCASTW (DI), Z3
 	VPSRAW       $0x0f, Z3, Z4
 	VPSRLW       $0x01, Z4, Z4
 	VPXORD       Z4, Z3, Z3
 	VPADDW       Z0, Z3, Z3
-	VMOVUPS      (R8), Z4
+	VMOVUPS      (DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMAXSW      Z4, Z3, Z3
-	VMOVUPS      64(R8), Z4
+	VMOVUPS      64(DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMAXSW      Z4, Z3, Z3
-	VMOVUPS      128(R8), Z4
+	VMOVUPS      128(DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMAXSW      Z4, Z3, Z3
-	VMOVUPS      192(R8), Z4
+	VMOVUPS      192(DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMAXSW      Z4, Z3, Z3
-	VMOVUPS      Z3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+64, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows128
 	JMP          fold
 
 after_width128:
 rows:
-	MOVQ         R8, R11
-	MOVQ         BX, R12
-	VPBROADCASTW (R11), Z3
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VPBROADCASTW (R10), Z3
 	VPSRAW       $0x0f, Z3, Z4
 	VPSRLW       $0x01, Z4, Z4
 	VPXORD       Z4, Z3, Z4
 	VPADDW       Z0, Z4, Z4
-	CMPQ         R12, $+32
+	CMPQ         R11, $+32
 	JLT          not_vectors
-	ADDQ         $-32, R12
-	MOVQ         R12, R13
-	SHLQ         $0x01, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	VMOVUPS      (R14), Z5
+	MOVQ         R11, R12
+	SHLQ         $0x01, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -64(R13), Z5
 	VPSRAW       $0x0f, Z5, Z6
 	VPSRLW       $0x01, Z6, Z6
 	VPXORD       Z6, Z5, Z5
 	VPADDW       Z0, Z5, Z5
 	VPMAXSW      Z5, Z4, Z4
-	CMPQ         R12, $+96
+	CMPQ         R11, $+128
 	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-128, R12
 	VPSRAW       $0x0f, Z3, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z3, Z3
@@ -2633,75 +2682,78 @@ rows:
 	VMOVAPS      Z3, Z5
 	VMOVAPS      Z3, Z6
 	VMOVAPS      Z3, Z7
-	CMPQ         R12, $+96
-	JLT          after_blocks
-	PCALIGN      $+32
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x01, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
 
 blocks:
-	VMOVUPS (R11), Z8
+	VMOVUPS (R13), Z8
 	VPSRAW  $0x0f, Z8, Z9
 	VPSRLW  $0x01, Z9, Z9
 	VPXORD  Z9, Z8, Z8
 	VPADDW  Z0, Z8, Z8
 	VPMAXSW Z8, Z3, Z3
-	VMOVUPS 64(R11), Z8
+	VMOVUPS 64(R13), Z8
 	VPSRAW  $0x0f, Z8, Z9
 	VPSRLW  $0x01, Z9, Z9
 	VPXORD  Z9, Z8, Z8
 	VPADDW  Z0, Z8, Z8
 	VPMAXSW Z8, Z5, Z5
-	VMOVUPS 128(R11), Z8
+	VMOVUPS 128(R13), Z8
 	VPSRAW  $0x0f, Z8, Z9
 	VPSRLW  $0x01, Z9, Z9
 	VPXORD  Z9, Z8, Z8
 	VPADDW  Z0, Z8, Z8
 	VPMAXSW Z8, Z6, Z6
-	VMOVUPS 192(R11), Z8
+	VMOVUPS 192(R13), Z8
 	VPSRAW  $0x0f, Z8, Z9
 	VPSRLW  $0x01, Z9, Z9
 	VPXORD  Z9, Z8, Z8
 	VPADDW  Z0, Z8, Z8
 	VPMAXSW Z8, Z7, Z7
-	ADDQ    $+256, R11
-	ADDQ    $-128, R12
-	CMPQ    R12, $+96
-	JGE     blocks
-
-after_blocks:
+	ADDQ    $+256, R13
+	CMPQ    R13, R15
+	JLT     blocks
 	VPMAXSW Z6, Z3, Z3
 	VPMAXSW Z7, Z5, Z5
 	VPMAXSW Z5, Z3, Z3
 	VPMAXSW Z3, Z4, Z4
+	MOVQ    R12, R13
+	SHLQ    $0x01, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
 
 after_long:
-	CMPQ R12, $+0
+	CMPQ R11, $+32
 	JLE  after_singles
 
 singles:
-	VMOVUPS (R11), Z3
+	VMOVUPS (R10), Z3
 	VPSRAW  $0x0f, Z3, Z5
 	VPSRLW  $0x01, Z5, Z5
 	VPXORD  Z5, Z3, Z3
 	VPADDW  Z0, Z3, Z3
 	VPMAXSW Z3, Z4, Z4
-	ADDQ    $+64, R11
-	ADDQ    $-32, R12
-	CMPQ    R12, $+0
+	ADDQ    $+64, R10
+	ADDQ    $-32, R11
+	CMPQ    R11, $+32
 	JGT     singles
 
 after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         2048(SP), R13
-	MOVQ         R12, (R13)
-	VPBROADCASTW (R13), Z5
+	LEAQ         2048(SP), R12
+	MOVQ         R11, (R12)
+	VPBROADCASTW (R12), Z5
 	VPCMPW       $0x01, Z5, Z1, K1
-	SHLQ         $0x01, R12
-	MOVQ         $-1, R13
-	BZHIQ        R12, R13, R12
-	KMOVQ        R12, K2
-	VMOVDQU8.Z   (R11), K2, Z5
+	SHLQ         $0x01, R11
+	MOVQ         $-1, R12
+	BZHIQ        R11, R12, R11
+	KMOVQ        R11, K2
+	VMOVDQU8.Z   (R10), K2, Z5
 	VPBLENDMW    Z5, Z3, K1, Z3
 	VPSRAW       $0x0f, Z3, Z5
 	VPSRLW       $0x01, Z5, Z5
@@ -2710,35 +2762,35 @@ not_vectors:
 	VPMAXSW      Z3, Z4, Z4
 
 after_vectors:
-	VMOVUPS Z4, (R9)
-	ADDQ    SI, R8
-	ADDQ    $+64, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
+	VMOVUPS Z4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+64, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows
 
 fold:
-	LEAQ (SP), R8
-	MOVQ DI, R10
-	CMPQ R10, $+32
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+32
 	JGE  after_pad
 
 pad:
-	VMOVUPS (R8), Z3
-	VMOVUPS Z3, (R9)
-	ADDQ    $+64, R9
-	ADDQ    $+1, R10
-	CMPQ    R10, $+32
+	VMOVUPS (DI), Z3
+	VMOVUPS Z3, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+32
 	JLT     pad
 
 after_pad:
-	VMOVUPS      (R8), Z3
-	VMOVUPS      1024(R8), Z4
+	VMOVUPS      (DI), Z3
+	VMOVUPS      1024(DI), Z4
 	VINSERTF64X4 $0x01, Y4, Z3, Z5
 	VSHUFF64X2   $0xee, Z4, Z3, Z3
 	VPMAXSW      Z3, Z5, Z3
-	VMOVUPS      512(R8), Z4
-	VMOVUPS      1536(R8), Z5
+	VMOVUPS      512(DI), Z4
+	VMOVUPS      1536(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VPMAXSW      Z4, Z6, Z4
@@ -2747,13 +2799,13 @@ after_pad:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VPMAXSW      Z6, Z5, Z3
-	VMOVUPS      256(R8), Z4
-	VMOVUPS      1280(R8), Z5
+	VMOVUPS      256(DI), Z4
+	VMOVUPS      1280(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VPMAXSW      Z4, Z6, Z4
-	VMOVUPS      768(R8), Z5
-	VMOVUPS      1792(R8), Z6
+	VMOVUPS      768(DI), Z5
+	VMOVUPS      1792(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMAXSW      Z5, Z7, Z5
@@ -2765,13 +2817,13 @@ after_pad:
 	VUNPCKLPD    Z4, Z3, Z5
 	VUNPCKHPD    Z4, Z3, Z3
 	VPMAXSW      Z3, Z5, Z3
-	VMOVUPS      128(R8), Z4
-	VMOVUPS      1152(R8), Z5
+	VMOVUPS      128(DI), Z4
+	VMOVUPS      1152(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VPMAXSW      Z4, Z6, Z4
-	VMOVUPS      640(R8), Z5
-	VMOVUPS      1664(R8), Z6
+	VMOVUPS      640(DI), Z5
+	VMOVUPS      1664(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMAXSW      Z5, Z7, Z5
@@ -2780,13 +2832,13 @@ after_pad:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
 	VPERMI2PS    Z5, Z4, Z7
 	VPMAXSW      Z7, Z6, Z4
-	VMOVUPS      384(R8), Z5
-	VMOVUPS      1408(R8), Z6
+	VMOVUPS      384(DI), Z5
+	VMOVUPS      1408(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMAXSW      Z5, Z7, Z5
-	VMOVUPS      896(R8), Z6
-	VMOVUPS      1920(R8), Z7
+	VMOVUPS      896(DI), Z6
+	VMOVUPS      1920(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VPMAXSW      Z6, Z8, Z6
@@ -2803,13 +2855,13 @@ after_pad:
 	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VPMAXSW      Z6, Z5, Z3
-	VMOVUPS      64(R8), Z4
-	VMOVUPS      1088(R8), Z5
+	VMOVUPS      64(DI), Z4
+	VMOVUPS      1088(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VPMAXSW      Z4, Z6, Z4
-	VMOVUPS      576(R8), Z5
-	VMOVUPS      1600(R8), Z6
+	VMOVUPS      576(DI), Z5
+	VMOVUPS      1600(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMAXSW      Z5, Z7, Z5
@@ -2818,13 +2870,13 @@ after_pad:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
 	VPERMI2PS    Z5, Z4, Z7
 	VPMAXSW      Z7, Z6, Z4
-	VMOVUPS      320(R8), Z5
-	VMOVUPS      1344(R8), Z6
+	VMOVUPS      320(DI), Z5
+	VMOVUPS      1344(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMAXSW      Z5, Z7, Z5
-	VMOVUPS      832(R8), Z6
-	VMOVUPS      1856(R8), Z7
+	VMOVUPS      832(DI), Z6
+	VMOVUPS      1856(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VPMAXSW      Z6, Z8, Z6
@@ -2836,13 +2888,13 @@ after_pad:
 	VUNPCKLPD    Z5, Z4, Z6
 	VUNPCKHPD    Z5, Z4, Z4
 	VPMAXSW      Z4, Z6, Z4
-	VMOVUPS      192(R8), Z5
-	VMOVUPS      1216(R8), Z6
+	VMOVUPS      192(DI), Z5
+	VMOVUPS      1216(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMAXSW      Z5, Z7, Z5
-	VMOVUPS      704(R8), Z6
-	VMOVUPS      1728(R8), Z7
+	VMOVUPS      704(DI), Z6
+	VMOVUPS      1728(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VPMAXSW      Z6, Z8, Z6
@@ -2851,13 +2903,13 @@ after_pad:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
 	VPERMI2PS    Z6, Z5, Z8
 	VPMAXSW      Z8, Z7, Z5
-	VMOVUPS      448(R8), Z6
-	VMOVUPS      1472(R8), Z7
+	VMOVUPS      448(DI), Z6
+	VMOVUPS      1472(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VPMAXSW      Z6, Z8, Z6
-	VMOVUPS      960(R8), Z7
-	VMOVUPS      1984(R8), Z8
+	VMOVUPS      960(DI), Z7
+	VMOVUPS      1984(DI), Z8
 	VINSERTF64X4 $0x01, Y8, Z7, Z9
 	VSHUFF64X2   $0xee, Z8, Z7, Z7
 	VPMAXSW      Z7, Z9, Z7
@@ -2885,23 +2937,23 @@ after_pad:
 	VPXORD       Z4, Z3, Z3
 
 settled:
-	CMPQ    DI, $+32
+	CMPQ    SI, $+32
 	JNE     not_whole
 	VMOVUPS Z3, (AX)
 	JMP     after_whole
 
 not_whole:
-	SHLQ     $0x01, DI
-	MOVQ     $-1, R8
-	BZHIQ    DI, R8, DI
-	KMOVQ    DI, K1
+	SHLQ     $0x01, SI
+	MOVQ     $-1, DI
+	BZHIQ    SI, DI, SI
+	KMOVQ    SI, K1
 	VMOVDQU8 Z3, K1, (AX)
 
 after_whole:
 	ADDQ $+64, AX
-	MOVQ SI, DI
-	SHLQ $0x05, DI
-	ADDQ DI, CX
+	MOVQ BX, SI
+	SHLQ $0x05, SI
+	ADDQ SI, CX
 	ADDQ $-32, DX
 	CMPQ DX, $+0
 	JGT  groups
@@ -2929,186 +2981,189 @@ TEXT ·rowFMaxBF16AVX2(SB), NOSPLIT, $520-40
 	MOVQ    dst+0(FP), AX
 	MOVQ    data+8(FP), CX
 	MOVQ    n+32(FP), DX
-	MOVQ    cols+16(FP), BX
-	MOVQ    stride+24(FP), SI
-	SHLQ    $0x01, SI
+	MOVQ    stride+24(FP), BX
+	SHLQ    $0x01, BX
 	CMPQ    DX, $+0
 	JLE     after_groups
 
 groups:
-	MOVQ $+16, DI
-	CMPQ DX, DI
+	MOVQ $+16, SI
+	CMPQ DX, SI
 	JGE  after_last
-	MOVQ DX, DI
+	MOVQ DX, SI
 
 after_last:
 	VMOVAPS Y1, Y3
 
 	// Integer keys.
-	MOVQ CX, R8
-	LEAQ (SP), R9
-	MOVQ DI, R10
-	CMPQ BX, $+32
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
 	JNE  after_width32
 
 rows32:
-	VPBROADCASTW (R8), Y3
+	VPBROADCASTW (DI), Y3
 	VPSRAW       $0x0f, Y3, Y4
 	VPSRLW       $0x01, Y4, Y4
 	VPXOR        Y4, Y3, Y3
 	VPADDW       Y0, Y3, Y3
-	VMOVUPS      (R8), Y4
+	VMOVUPS      (DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      32(R8), Y4
+	VMOVUPS      32(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      Y3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+32, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows32
 	JMP          fold
 
 after_width32:
-	CMPQ BX, $+64
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
 	JNE  after_width64
 
 rows64:
-	VPBROADCASTW (R8), Y3
+	VPBROADCASTW (DI), Y3
 	VPSRAW       $0x0f, Y3, Y4
 	VPSRLW       $0x01, Y4, Y4
 	VPXOR        Y4, Y3, Y3
 	VPADDW       Y0, Y3, Y3
-	VMOVUPS      (R8), Y4
+	VMOVUPS      (DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      32(R8), Y4
+	VMOVUPS      32(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      64(R8), Y4
+	VMOVUPS      64(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      96(R8), Y4
+	VMOVUPS      96(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      Y3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+32, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows64
 	JMP          fold
 
 after_width64:
-	CMPQ BX, $+128
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
 	JNE  after_width128
 
 rows128:
-	VPBROADCASTW (R8), Y3
+	VPBROADCASTW (DI), Y3
 	VPSRAW       $0x0f, Y3, Y4
 	VPSRLW       $0x01, Y4, Y4
 	VPXOR        Y4, Y3, Y3
 	VPADDW       Y0, Y3, Y3
-	VMOVUPS      (R8), Y4
+	VMOVUPS      (DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      32(R8), Y4
+	VMOVUPS      32(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      64(R8), Y4
+	VMOVUPS      64(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      96(R8), Y4
+	VMOVUPS      96(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      128(R8), Y4
+	VMOVUPS      128(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      160(R8), Y4
+	VMOVUPS      160(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      192(R8), Y4
+	VMOVUPS      192(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      224(R8), Y4
+	VMOVUPS      224(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      Y3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+32, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows128
 	JMP          fold
 
 after_width128:
 rows:
-	MOVQ         R8, R11
-	MOVQ         BX, R12
-	VPBROADCASTW (R11), Y3
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VPBROADCASTW (R10), Y3
 	VPSRAW       $0x0f, Y3, Y4
 	VPSRLW       $0x01, Y4, Y4
 	VPXOR        Y4, Y3, Y4
 	VPADDW       Y0, Y4, Y4
-	CMPQ         R12, $+16
+	CMPQ         R11, $+16
 	JLT          not_vectors
-	ADDQ         $-16, R12
-	MOVQ         R12, R13
-	SHLQ         $0x01, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	VMOVUPS      (R14), Y5
+	MOVQ         R11, R12
+	SHLQ         $0x01, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -32(R13), Y5
 	VPSRAW       $0x0f, Y5, Y6
 	VPSRLW       $0x01, Y6, Y6
 	VPXOR        Y6, Y5, Y5
 	VPADDW       Y0, Y5, Y5
 	VPMAXSW      Y5, Y4, Y4
-	CMPQ         R12, $+48
+	CMPQ         R11, $+64
 	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-64, R12
 	VPSRAW       $0x0f, Y3, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y3, Y3
@@ -3116,100 +3171,103 @@ rows:
 	VMOVAPS      Y3, Y5
 	VMOVAPS      Y3, Y6
 	VMOVAPS      Y3, Y7
-	CMPQ         R12, $+48
-	JLT          after_blocks
-	PCALIGN      $+32
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x01, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
 
 blocks:
-	VMOVUPS (R11), Y8
+	VMOVUPS (R13), Y8
 	VPSRAW  $0x0f, Y8, Y9
 	VPSRLW  $0x01, Y9, Y9
 	VPXOR   Y9, Y8, Y8
 	VPADDW  Y0, Y8, Y8
 	VPMAXSW Y8, Y3, Y3
-	VMOVUPS 32(R11), Y8
+	VMOVUPS 32(R13), Y8
 	VPSRAW  $0x0f, Y8, Y9
 	VPSRLW  $0x01, Y9, Y9
 	VPXOR   Y9, Y8, Y8
 	VPADDW  Y0, Y8, Y8
 	VPMAXSW Y8, Y5, Y5
-	VMOVUPS 64(R11), Y8
+	VMOVUPS 64(R13), Y8
 	VPSRAW  $0x0f, Y8, Y9
 	VPSRLW  $0x01, Y9, Y9
 	VPXOR   Y9, Y8, Y8
 	VPADDW  Y0, Y8, Y8
 	VPMAXSW Y8, Y6, Y6
-	VMOVUPS 96(R11), Y8
+	VMOVUPS 96(R13), Y8
 	VPSRAW  $0x0f, Y8, Y9
 	VPSRLW  $0x01, Y9, Y9
 	VPXOR   Y9, Y8, Y8
 	VPADDW  Y0, Y8, Y8
 	VPMAXSW Y8, Y7, Y7
-	ADDQ    $+128, R11
-	ADDQ    $-64, R12
-	CMPQ    R12, $+48
-	JGE     blocks
-
-after_blocks:
+	ADDQ    $+128, R13
+	CMPQ    R13, R15
+	JLT     blocks
 	VPMAXSW Y6, Y3, Y3
 	VPMAXSW Y7, Y5, Y5
 	VPMAXSW Y5, Y3, Y3
 	VPMAXSW Y3, Y4, Y4
+	MOVQ    R12, R13
+	SHLQ    $0x01, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
 
 after_long:
-	CMPQ R12, $+0
+	CMPQ R11, $+16
 	JLE  after_singles
 
 singles:
-	VMOVUPS (R11), Y3
+	VMOVUPS (R10), Y3
 	VPSRAW  $0x0f, Y3, Y5
 	VPSRLW  $0x01, Y5, Y5
 	VPXOR   Y5, Y3, Y3
 	VPADDW  Y0, Y3, Y3
 	VPMAXSW Y3, Y4, Y4
-	ADDQ    $+32, R11
-	ADDQ    $-16, R12
-	CMPQ    R12, $+0
+	ADDQ    $+32, R10
+	ADDQ    $-16, R11
+	CMPQ    R11, $+16
 	JGT     singles
 
 after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         512(SP), R13
-	MOVQ         R12, (R13)
-	VPBROADCASTW (R13), Y5
+	LEAQ         512(SP), R12
+	MOVQ         R11, (R12)
+	VPBROADCASTW (R12), Y5
 	VPCMPGTW     Y2, Y5, Y5
 	VMOVAPS      Y1, Y6
-	MOVQ         R12, R13
-	SHLQ         $0x01, R13
-	ADDQ         R13, R11
-	TESTQ        $+1, R12
+	MOVQ         R11, R12
+	SHLQ         $0x01, R12
+	ADDQ         R12, R10
+	TESTQ        $+1, R11
 	JEQ          after_load1
-	ADDQ         $-2, R11
-	MOVWQZX      (R11), R13
-	VMOVQ        R13, X7
+	ADDQ         $-2, R10
+	MOVWQZX      (R10), R12
+	VMOVQ        R12, X7
 	VPUNPCKLWD   X6, X7, X6
 
 after_load1:
-	TESTQ      $+2, R12
+	TESTQ      $+2, R11
 	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X7
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X7
 	VPUNPCKLDQ X6, X7, X6
 
 after_load2:
-	TESTQ       $+4, R12
+	TESTQ       $+4, R11
 	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X7
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X7
 	VPUNPCKLQDQ X6, X7, X6
 
 after_load4:
-	TESTQ       $+8, R12
+	TESTQ       $+8, R11
 	JEQ         after_load8
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X7
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X7
 	VINSERTF128 $0x01, X6, Y7, Y6
 
 after_load8:
@@ -3221,48 +3279,48 @@ after_load8:
 	VPMAXSW   Y3, Y4, Y4
 
 after_vectors:
-	VMOVUPS Y4, (R9)
-	ADDQ    SI, R8
-	ADDQ    $+32, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
+	VMOVUPS Y4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+32, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows
 
 fold:
-	LEAQ (SP), R8
-	MOVQ DI, R10
-	CMPQ R10, $+16
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+16
 	JGE  after_pad
 
 pad:
-	VMOVUPS (R8), Y3
-	VMOVUPS Y3, (R9)
-	ADDQ    $+32, R9
-	ADDQ    $+1, R10
-	CMPQ    R10, $+16
+	VMOVUPS (DI), Y3
+	VMOVUPS Y3, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+16
 	JLT     pad
 
 after_pad:
-	VMOVUPS     (R8), Y3
-	VMOVUPS     256(R8), Y4
+	VMOVUPS     (DI), Y3
+	VMOVUPS     256(DI), Y4
 	VINSERTF128 $0x01, X4, Y3, Y5
 	VPERM2F128  $0x31, Y4, Y3, Y3
 	VPMAXSW     Y3, Y5, Y3
-	VMOVUPS     128(R8), Y4
-	VMOVUPS     384(R8), Y5
+	VMOVUPS     128(DI), Y4
+	VMOVUPS     384(DI), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VPMAXSW     Y4, Y6, Y4
 	VUNPCKLPD   Y4, Y3, Y5
 	VUNPCKHPD   Y4, Y3, Y3
 	VPMAXSW     Y3, Y5, Y3
-	VMOVUPS     64(R8), Y4
-	VMOVUPS     320(R8), Y5
+	VMOVUPS     64(DI), Y4
+	VMOVUPS     320(DI), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VPMAXSW     Y4, Y6, Y4
-	VMOVUPS     192(R8), Y5
-	VMOVUPS     448(R8), Y6
+	VMOVUPS     192(DI), Y5
+	VMOVUPS     448(DI), Y6
 	VINSERTF128 $0x01, X6, Y5, Y7
 	VPERM2F128  $0x31, Y6, Y5, Y5
 	VPMAXSW     Y5, Y7, Y5
@@ -3274,26 +3332,26 @@ after_pad:
 	VPSRLQ      $0x20, Y3, Y3
 	VPBLENDD    $0xaa, Y4, Y3, Y3
 	VPMAXSW     Y3, Y5, Y3
-	VMOVUPS     32(R8), Y4
-	VMOVUPS     288(R8), Y5
+	VMOVUPS     32(DI), Y4
+	VMOVUPS     288(DI), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VPMAXSW     Y4, Y6, Y4
-	VMOVUPS     160(R8), Y5
-	VMOVUPS     416(R8), Y6
+	VMOVUPS     160(DI), Y5
+	VMOVUPS     416(DI), Y6
 	VINSERTF128 $0x01, X6, Y5, Y7
 	VPERM2F128  $0x31, Y6, Y5, Y5
 	VPMAXSW     Y5, Y7, Y5
 	VUNPCKLPD   Y5, Y4, Y6
 	VUNPCKHPD   Y5, Y4, Y4
 	VPMAXSW     Y4, Y6, Y4
-	VMOVUPS     96(R8), Y5
-	VMOVUPS     352(R8), Y6
+	VMOVUPS     96(DI), Y5
+	VMOVUPS     352(DI), Y6
 	VINSERTF128 $0x01, X6, Y5, Y7
 	VPERM2F128  $0x31, Y6, Y5, Y5
 	VPMAXSW     Y5, Y7, Y5
-	VMOVUPS     224(R8), Y6
-	VMOVUPS     480(R8), Y7
+	VMOVUPS     224(DI), Y6
+	VMOVUPS     480(DI), Y7
 	VINSERTF128 $0x01, X7, Y6, Y8
 	VPERM2F128  $0x31, Y7, Y6, Y6
 	VPMAXSW     Y6, Y8, Y6
@@ -3316,44 +3374,44 @@ after_pad:
 	VPXOR       Y4, Y3, Y3
 
 settled:
-	CMPQ    DI, $+16
+	CMPQ    SI, $+16
 	JNE     not_whole
 	VMOVUPS Y3, (AX)
 	JMP     after_whole
 
 not_whole:
-	MOVQ         AX, R8
-	TESTQ        $+8, DI
+	MOVQ         AX, DI
+	TESTQ        $+8, SI
 	JEQ          after_store8
-	VMOVUPS      X3, (R8)
+	VMOVUPS      X3, (DI)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store8:
-	TESTQ     $+4, DI
+	TESTQ     $+4, SI
 	JEQ       after_store4
-	VMOVSD    X3, (R8)
+	VMOVSD    X3, (DI)
 	VUNPCKHPD X3, X3, X3
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, SI
 	JEQ       after_store2
-	VMOVSS    X3, (R8)
+	VMOVSS    X3, (DI)
 	VMOVSHDUP X3, X3
-	ADDQ      $+4, R8
+	ADDQ      $+4, DI
 
 after_store2:
-	TESTQ   $+1, DI
+	TESTQ   $+1, SI
 	JEQ     after_store1
-	VPEXTRW $0x00, X3, (R8)
+	VPEXTRW $0x00, X3, (DI)
 
 after_store1:
 after_whole:
 	ADDQ $+32, AX
-	MOVQ SI, DI
-	SHLQ $0x04, DI
-	ADDQ DI, CX
+	MOVQ BX, SI
+	SHLQ $0x04, SI
+	ADDQ SI, CX
 	ADDQ $-16, DX
 	CMPQ DX, $+0
 	JGT  groups
@@ -3371,144 +3429,147 @@ TEXT ·rowFMaxBF16AVX512(SB), $2056-40
 	MOVQ         dst+0(FP), AX
 	MOVQ         data+8(FP), CX
 	MOVQ         n+32(FP), DX
-	MOVQ         cols+16(FP), BX
-	MOVQ         stride+24(FP), SI
-	SHLQ         $0x01, SI
+	MOVQ         stride+24(FP), BX
+	SHLQ         $0x01, BX
 	CMPQ         DX, $+0
 	JLE          after_groups
 
 groups:
-	MOVQ $+32, DI
-	CMPQ DX, DI
+	MOVQ $+32, SI
+	CMPQ DX, SI
 	JGE  after_last
-	MOVQ DX, DI
+	MOVQ DX, SI
 
 after_last:
 	VMOVAPS Z2, Z3
 
 	// Integer keys.
-	MOVQ CX, R8
-	LEAQ (SP), R9
-	MOVQ DI, R10
-	CMPQ BX, $+32
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
 	JNE  after_width32
 
 rows32:
-	VPBROADCASTW (R8), Z3
+	VPBROADCASTW (DI), Z3
 	VPSRAW       $0x0f, Z3, Z4
 	VPSRLW       $0x01, Z4, Z4
 	VPXORD       Z4, Z3, Z3
 	VPADDW       Z0, Z3, Z3
-	VMOVUPS      (R8), Z4
+	VMOVUPS      (DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMAXSW      Z4, Z3, Z3
-	VMOVUPS      Z3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+64, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows32
 	JMP          fold
 
 after_width32:
-	CMPQ BX, $+64
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
 	JNE  after_width64
 
 rows64:
-	VPBROADCASTW (R8), Z3
+	VPBROADCASTW (DI), Z3
 	VPSRAW       $0x0f, Z3, Z4
 	VPSRLW       $0x01, Z4, Z4
 	VPXORD       Z4, Z3, Z3
 	VPADDW       Z0, Z3, Z3
-	VMOVUPS      (R8), Z4
+	VMOVUPS      (DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMAXSW      Z4, Z3, Z3
-	VMOVUPS      64(R8), Z4
+	VMOVUPS      64(DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMAXSW      Z4, Z3, Z3
-	VMOVUPS      Z3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+64, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows64
 	JMP          fold
 
 after_width64:
-	CMPQ BX, $+128
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
 	JNE  after_width128
 
 rows128:
-	VPBROADCASTW (R8), Z3
+	VPBROADCASTW (DI), Z3
 	VPSRAW       $0x0f, Z3, Z4
 	VPSRLW       $0x01, Z4, Z4
 	VPXORD       Z4, Z3, Z3
 	VPADDW       Z0, Z3, Z3
-	VMOVUPS      (R8), Z4
+	VMOVUPS      (DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMAXSW      Z4, Z3, Z3
-	VMOVUPS      64(R8), Z4
+	VMOVUPS      64(DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMAXSW      Z4, Z3, Z3
-	VMOVUPS      128(R8), Z4
+	VMOVUPS      128(DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMAXSW      Z4, Z3, Z3
-	VMOVUPS      192(R8), Z4
+	VMOVUPS      192(DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMAXSW      Z4, Z3, Z3
-	VMOVUPS      Z3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+64, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows128
 	JMP          fold
 
 after_width128:
 rows:
-	MOVQ         R8, R11
-	MOVQ         BX, R12
-	VPBROADCASTW (R11), Z3
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VPBROADCASTW (R10), Z3
 	VPSRAW       $0x0f, Z3, Z4
 	VPSRLW       $0x01, Z4, Z4
 	VPXORD       Z4, Z3, Z4
 	VPADDW       Z0, Z4, Z4
-	CMPQ         R12, $+32
+	CMPQ         R11, $+32
 	JLT          not_vectors
-	ADDQ         $-32, R12
-	MOVQ         R12, R13
-	SHLQ         $0x01, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	VMOVUPS      (R14), Z5
+	MOVQ         R11, R12
+	SHLQ         $0x01, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -64(R13), Z5
 	VPSRAW       $0x0f, Z5, Z6
 	VPSRLW       $0x01, Z6, Z6
 	VPXORD       Z6, Z5, Z5
 	VPADDW       Z0, Z5, Z5
 	VPMAXSW      Z5, Z4, Z4
-	CMPQ         R12, $+96
+	CMPQ         R11, $+128
 	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-128, R12
 	VPSRAW       $0x0f, Z3, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z3, Z3
@@ -3516,75 +3577,78 @@ rows:
 	VMOVAPS      Z3, Z5
 	VMOVAPS      Z3, Z6
 	VMOVAPS      Z3, Z7
-	CMPQ         R12, $+96
-	JLT          after_blocks
-	PCALIGN      $+32
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x01, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
 
 blocks:
-	VMOVUPS (R11), Z8
+	VMOVUPS (R13), Z8
 	VPSRAW  $0x0f, Z8, Z9
 	VPSRLW  $0x01, Z9, Z9
 	VPXORD  Z9, Z8, Z8
 	VPADDW  Z0, Z8, Z8
 	VPMAXSW Z8, Z3, Z3
-	VMOVUPS 64(R11), Z8
+	VMOVUPS 64(R13), Z8
 	VPSRAW  $0x0f, Z8, Z9
 	VPSRLW  $0x01, Z9, Z9
 	VPXORD  Z9, Z8, Z8
 	VPADDW  Z0, Z8, Z8
 	VPMAXSW Z8, Z5, Z5
-	VMOVUPS 128(R11), Z8
+	VMOVUPS 128(R13), Z8
 	VPSRAW  $0x0f, Z8, Z9
 	VPSRLW  $0x01, Z9, Z9
 	VPXORD  Z9, Z8, Z8
 	VPADDW  Z0, Z8, Z8
 	VPMAXSW Z8, Z6, Z6
-	VMOVUPS 192(R11), Z8
+	VMOVUPS 192(R13), Z8
 	VPSRAW  $0x0f, Z8, Z9
 	VPSRLW  $0x01, Z9, Z9
 	VPXORD  Z9, Z8, Z8
 	VPADDW  Z0, Z8, Z8
 	VPMAXSW Z8, Z7, Z7
-	ADDQ    $+256, R11
-	ADDQ    $-128, R12
-	CMPQ    R12, $+96
-	JGE     blocks
-
-after_blocks:
+	ADDQ    $+256, R13
+	CMPQ    R13, R15
+	JLT     blocks
 	VPMAXSW Z6, Z3, Z3
 	VPMAXSW Z7, Z5, Z5
 	VPMAXSW Z5, Z3, Z3
 	VPMAXSW Z3, Z4, Z4
+	MOVQ    R12, R13
+	SHLQ    $0x01, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
 
 after_long:
-	CMPQ R12, $+0
+	CMPQ R11, $+32
 	JLE  after_singles
 
 singles:
-	VMOVUPS (R11), Z3
+	VMOVUPS (R10), Z3
 	VPSRAW  $0x0f, Z3, Z5
 	VPSRLW  $0x01, Z5, Z5
 	VPXORD  Z5, Z3, Z3
 	VPADDW  Z0, Z3, Z3
 	VPMAXSW Z3, Z4, Z4
-	ADDQ    $+64, R11
-	ADDQ    $-32, R12
-	CMPQ    R12, $+0
+	ADDQ    $+64, R10
+	ADDQ    $-32, R11
+	CMPQ    R11, $+32
 	JGT     singles
 
 after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         2048(SP), R13
-	MOVQ         R12, (R13)
-	VPBROADCASTW (R13), Z5
+	LEAQ         2048(SP), R12
+	MOVQ         R11, (R12)
+	VPBROADCASTW (R12), Z5
 	VPCMPW       $0x01, Z5, Z1, K1
-	SHLQ         $0x01, R12
-	MOVQ         $-1, R13
-	BZHIQ        R12, R13, R12
-	KMOVQ        R12, K2
-	VMOVDQU8.Z   (R11), K2, Z5
+	SHLQ         $0x01, R11
+	MOVQ         $-1, R12
+	BZHIQ        R11, R12, R11
+	KMOVQ        R11, K2
+	VMOVDQU8.Z   (R10), K2, Z5
 	VPBLENDMW    Z5, Z3, K1, Z3
 	VPSRAW       $0x0f, Z3, Z5
 	VPSRLW       $0x01, Z5, Z5
@@ -3593,35 +3657,35 @@ not_vectors:
 	VPMAXSW      Z3, Z4, Z4
 
 after_vectors:
-	VMOVUPS Z4, (R9)
-	ADDQ    SI, R8
-	ADDQ    $+64, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
+	VMOVUPS Z4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+64, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows
 
 fold:
-	LEAQ (SP), R8
-	MOVQ DI, R10
-	CMPQ R10, $+32
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+32
 	JGE  after_pad
 
 pad:
-	VMOVUPS (R8), Z3
-	VMOVUPS Z3, (R9)
-	ADDQ    $+64, R9
-	ADDQ    $+1, R10
-	CMPQ    R10, $+32
+	VMOVUPS (DI), Z3
+	VMOVUPS Z3, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+32
 	JLT     pad
 
 after_pad:
-	VMOVUPS      (R8), Z3
-	VMOVUPS      1024(R8), Z4
+	VMOVUPS      (DI), Z3
+	VMOVUPS      1024(DI), Z4
 	VINSERTF64X4 $0x01, Y4, Z3, Z5
 	VSHUFF64X2   $0xee, Z4, Z3, Z3
 	VPMAXSW      Z3, Z5, Z3
-	VMOVUPS      512(R8), Z4
-	VMOVUPS      1536(R8), Z5
+	VMOVUPS      512(DI), Z4
+	VMOVUPS      1536(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VPMAXSW      Z4, Z6, Z4
@@ -3630,13 +3694,13 @@ after_pad:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VPMAXSW      Z6, Z5, Z3
-	VMOVUPS      256(R8), Z4
-	VMOVUPS      1280(R8), Z5
+	VMOVUPS      256(DI), Z4
+	VMOVUPS      1280(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VPMAXSW      Z4, Z6, Z4
-	VMOVUPS      768(R8), Z5
-	VMOVUPS      1792(R8), Z6
+	VMOVUPS      768(DI), Z5
+	VMOVUPS      1792(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMAXSW      Z5, Z7, Z5
@@ -3648,13 +3712,13 @@ after_pad:
 	VUNPCKLPD    Z4, Z3, Z5
 	VUNPCKHPD    Z4, Z3, Z3
 	VPMAXSW      Z3, Z5, Z3
-	VMOVUPS      128(R8), Z4
-	VMOVUPS      1152(R8), Z5
+	VMOVUPS      128(DI), Z4
+	VMOVUPS      1152(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VPMAXSW      Z4, Z6, Z4
-	VMOVUPS      640(R8), Z5
-	VMOVUPS      1664(R8), Z6
+	VMOVUPS      640(DI), Z5
+	VMOVUPS      1664(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMAXSW      Z5, Z7, Z5
@@ -3663,13 +3727,13 @@ after_pad:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
 	VPERMI2PS    Z5, Z4, Z7
 	VPMAXSW      Z7, Z6, Z4
-	VMOVUPS      384(R8), Z5
-	VMOVUPS      1408(R8), Z6
+	VMOVUPS      384(DI), Z5
+	VMOVUPS      1408(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMAXSW      Z5, Z7, Z5
-	VMOVUPS      896(R8), Z6
-	VMOVUPS      1920(R8), Z7
+	VMOVUPS      896(DI), Z6
+	VMOVUPS      1920(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VPMAXSW      Z6, Z8, Z6
@@ -3686,13 +3750,13 @@ after_pad:
 	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VPMAXSW      Z6, Z5, Z3
-	VMOVUPS      64(R8), Z4
-	VMOVUPS      1088(R8), Z5
+	VMOVUPS      64(DI), Z4
+	VMOVUPS      1088(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VPMAXSW      Z4, Z6, Z4
-	VMOVUPS      576(R8), Z5
-	VMOVUPS      1600(R8), Z6
+	VMOVUPS      576(DI), Z5
+	VMOVUPS      1600(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMAXSW      Z5, Z7, Z5
@@ -3701,13 +3765,13 @@ after_pad:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
 	VPERMI2PS    Z5, Z4, Z7
 	VPMAXSW      Z7, Z6, Z4
-	VMOVUPS      320(R8), Z5
-	VMOVUPS      1344(R8), Z6
+	VMOVUPS      320(DI), Z5
+	VMOVUPS      1344(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMAXSW      Z5, Z7, Z5
-	VMOVUPS      832(R8), Z6
-	VMOVUPS      1856(R8), Z7
+	VMOVUPS      832(DI), Z6
+	VMOVUPS      1856(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VPMAXSW      Z6, Z8, Z6
@@ -3719,13 +3783,13 @@ after_pad:
 	VUNPCKLPD    Z5, Z4, Z6
 	VUNPCKHPD    Z5, Z4, Z4
 	VPMAXSW      Z4, Z6, Z4
-	VMOVUPS      192(R8), Z5
-	VMOVUPS      1216(R8), Z6
+	VMOVUPS      192(DI), Z5
+	VMOVUPS      1216(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMAXSW      Z5, Z7, Z5
-	VMOVUPS      704(R8), Z6
-	VMOVUPS      1728(R8), Z7
+	VMOVUPS      704(DI), Z6
+	VMOVUPS      1728(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VPMAXSW      Z6, Z8, Z6
@@ -3734,13 +3798,13 @@ after_pad:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
 	VPERMI2PS    Z6, Z5, Z8
 	VPMAXSW      Z8, Z7, Z5
-	VMOVUPS      448(R8), Z6
-	VMOVUPS      1472(R8), Z7
+	VMOVUPS      448(DI), Z6
+	VMOVUPS      1472(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VPMAXSW      Z6, Z8, Z6
-	VMOVUPS      960(R8), Z7
-	VMOVUPS      1984(R8), Z8
+	VMOVUPS      960(DI), Z7
+	VMOVUPS      1984(DI), Z8
 	VINSERTF64X4 $0x01, Y8, Z7, Z9
 	VSHUFF64X2   $0xee, Z8, Z7, Z7
 	VPMAXSW      Z7, Z9, Z7
@@ -3768,23 +3832,23 @@ after_pad:
 	VPXORD       Z4, Z3, Z3
 
 settled:
-	CMPQ    DI, $+32
+	CMPQ    SI, $+32
 	JNE     not_whole
 	VMOVUPS Z3, (AX)
 	JMP     after_whole
 
 not_whole:
-	SHLQ     $0x01, DI
-	MOVQ     $-1, R8
-	BZHIQ    DI, R8, DI
-	KMOVQ    DI, K1
+	SHLQ     $0x01, SI
+	MOVQ     $-1, DI
+	BZHIQ    SI, DI, SI
+	KMOVQ    SI, K1
 	VMOVDQU8 Z3, K1, (AX)
 
 after_whole:
 	ADDQ $+64, AX
-	MOVQ SI, DI
-	SHLQ $0x05, DI
-	ADDQ DI, CX
+	MOVQ BX, SI
+	SHLQ $0x05, SI
+	ADDQ SI, CX
 	ADDQ $-32, DX
 	CMPQ DX, $+0
 	JGT  groups
@@ -5275,208 +5339,214 @@ TEXT ·rowFMinF32AVX2(SB), NOSPLIT, $272-40
 	MOVQ    dst+0(FP), AX
 	MOVQ    data+8(FP), CX
 	MOVQ    n+32(FP), DX
-	MOVQ    cols+16(FP), BX
-	MOVQ    stride+24(FP), SI
-	SHLQ    $0x02, SI
+	MOVQ    stride+24(FP), BX
+	SHLQ    $0x02, BX
 	CMPQ    DX, $+0
 	JLE     after_groups
 
 groups:
-	MOVQ $+8, DI
-	CMPQ DX, DI
+	MOVQ $+8, SI
+	CMPQ DX, SI
 	JGE  after_last
-	MOVQ DX, DI
+	MOVQ DX, SI
 
 after_last:
 	VMOVAPS Y1, Y3
 
 	// The bare instruction.
-	MOVQ CX, R8
-	LEAQ (SP), R9
-	MOVQ DI, R10
-	CMPQ BX, $+32
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
 	JNE  after_width32
 
 rows32:
-	VBROADCASTSS (R8), Y3
-	VMOVUPS      (R8), Y4
+	VBROADCASTSS (DI), Y3
+	VMOVUPS      (DI), Y4
 	VMINPS       Y3, Y4, Y3
-	VMOVUPS      32(R8), Y4
+	VMOVUPS      32(DI), Y4
 	VMINPS       Y3, Y4, Y3
-	VMOVUPS      64(R8), Y4
+	VMOVUPS      64(DI), Y4
 	VMINPS       Y3, Y4, Y3
-	VMOVUPS      96(R8), Y4
+	VMOVUPS      96(DI), Y4
 	VMINPS       Y3, Y4, Y3
-	VMOVUPS      Y3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+32, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows32
 	JMP          fold
 
 after_width32:
-	CMPQ BX, $+64
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
 	JNE  after_width64
 
 rows64:
-	VBROADCASTSS (R8), Y3
-	VMOVUPS      (R8), Y4
+	VBROADCASTSS (DI), Y3
+	VMOVUPS      (DI), Y4
 	VMINPS       Y3, Y4, Y3
-	VMOVUPS      32(R8), Y4
+	VMOVUPS      32(DI), Y4
 	VMINPS       Y3, Y4, Y3
-	VMOVUPS      64(R8), Y4
+	VMOVUPS      64(DI), Y4
 	VMINPS       Y3, Y4, Y3
-	VMOVUPS      96(R8), Y4
+	VMOVUPS      96(DI), Y4
 	VMINPS       Y3, Y4, Y3
-	VMOVUPS      128(R8), Y4
+	VMOVUPS      128(DI), Y4
 	VMINPS       Y3, Y4, Y3
-	VMOVUPS      160(R8), Y4
+	VMOVUPS      160(DI), Y4
 	VMINPS       Y3, Y4, Y3
-	VMOVUPS      192(R8), Y4
+	VMOVUPS      192(DI), Y4
 	VMINPS       Y3, Y4, Y3
-	VMOVUPS      224(R8), Y4
+	VMOVUPS      224(DI), Y4
 	VMINPS       Y3, Y4, Y3
-	VMOVUPS      Y3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+32, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows64
 	JMP          fold
 
 after_width64:
-	CMPQ BX, $+128
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
 	JNE  after_width128
 
 rows128:
-	VBROADCASTSS (R8), Y3
-	VMOVUPS      (R8), Y4
+	VBROADCASTSS (DI), Y3
+	VMOVUPS      (DI), Y4
 	VMINPS       Y3, Y4, Y3
-	VMOVUPS      32(R8), Y4
+	VMOVUPS      32(DI), Y4
 	VMINPS       Y3, Y4, Y3
-	VMOVUPS      64(R8), Y4
+	VMOVUPS      64(DI), Y4
 	VMINPS       Y3, Y4, Y3
-	VMOVUPS      96(R8), Y4
+	VMOVUPS      96(DI), Y4
 	VMINPS       Y3, Y4, Y3
-	VMOVUPS      128(R8), Y4
+	VMOVUPS      128(DI), Y4
 	VMINPS       Y3, Y4, Y3
-	VMOVUPS      160(R8), Y4
+	VMOVUPS      160(DI), Y4
 	VMINPS       Y3, Y4, Y3
-	VMOVUPS      192(R8), Y4
+	VMOVUPS      192(DI), Y4
 	VMINPS       Y3, Y4, Y3
-	VMOVUPS      224(R8), Y4
+	VMOVUPS      224(DI), Y4
 	VMINPS       Y3, Y4, Y3
-	VMOVUPS      256(R8), Y4
+	VMOVUPS      256(DI), Y4
 	VMINPS       Y3, Y4, Y3
-	VMOVUPS      288(R8), Y4
+	VMOVUPS      288(DI), Y4
 	VMINPS       Y3, Y4, Y3
-	VMOVUPS      320(R8), Y4
+	VMOVUPS      320(DI), Y4
 	VMINPS       Y3, Y4, Y3
-	VMOVUPS      352(R8), Y4
+	VMOVUPS      352(DI), Y4
 	VMINPS       Y3, Y4, Y3
-	VMOVUPS      384(R8), Y4
+	VMOVUPS      384(DI), Y4
 	VMINPS       Y3, Y4, Y3
-	VMOVUPS      416(R8), Y4
+	VMOVUPS      416(DI), Y4
 	VMINPS       Y3, Y4, Y3
-	VMOVUPS      448(R8), Y4
+	VMOVUPS      448(DI), Y4
 	VMINPS       Y3, Y4, Y3
-	VMOVUPS      480(R8), Y4
+	VMOVUPS      480(DI), Y4
 	VMINPS       Y3, Y4, Y3
-	VMOVUPS      Y3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+32, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows128
 	JMP          fold
 
 after_width128:
 rows:
-	MOVQ         R8, R11
-	MOVQ         BX, R12
-	VBROADCASTSS (R11), Y3
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSS (R10), Y3
 	VMOVAPS      Y3, Y4
-	CMPQ         R12, $+8
+	CMPQ         R11, $+8
 	JLT          not_vectors
-	ADDQ         $-8, R12
-	MOVQ         R12, R13
-	SHLQ         $0x02, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	VMOVUPS      (R14), Y5
+	MOVQ         R11, R12
+	SHLQ         $0x02, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -32(R13), Y5
 	VMINPS       Y4, Y5, Y4
-	CMPQ         R12, $+24
+	CMPQ         R11, $+32
 	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-32, R12
 	VMOVAPS      Y3, Y5
 	VMOVAPS      Y3, Y6
 	VMOVAPS      Y3, Y7
-	CMPQ         R12, $+24
-	JLT          after_blocks
-	PCALIGN      $+32
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x02, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
 
 blocks:
-	VMOVUPS (R11), Y8
+	VMOVUPS (R13), Y8
 	VMINPS  Y3, Y8, Y3
-	VMOVUPS 32(R11), Y8
+	VMOVUPS 32(R13), Y8
 	VMINPS  Y5, Y8, Y5
-	VMOVUPS 64(R11), Y8
+	VMOVUPS 64(R13), Y8
 	VMINPS  Y6, Y8, Y6
-	VMOVUPS 96(R11), Y8
+	VMOVUPS 96(R13), Y8
 	VMINPS  Y7, Y8, Y7
-	ADDQ    $+128, R11
-	ADDQ    $-32, R12
-	CMPQ    R12, $+24
-	JGE     blocks
-
-after_blocks:
-	VMINPS Y3, Y6, Y3
-	VMINPS Y5, Y7, Y5
-	VMINPS Y3, Y5, Y3
-	VMINPS Y4, Y3, Y4
+	ADDQ    $+128, R13
+	CMPQ    R13, R15
+	JLT     blocks
+	VMINPS  Y3, Y6, Y3
+	VMINPS  Y5, Y7, Y5
+	VMINPS  Y3, Y5, Y3
+	VMINPS  Y4, Y3, Y4
+	MOVQ    R12, R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
 
 after_long:
-	CMPQ R12, $+0
+	CMPQ R11, $+8
 	JLE  after_singles
 
 singles:
-	VMOVUPS (R11), Y3
+	VMOVUPS (R10), Y3
 	VMINPS  Y4, Y3, Y4
-	ADDQ    $+32, R11
-	ADDQ    $-8, R12
-	CMPQ    R12, $+0
+	ADDQ    $+32, R10
+	ADDQ    $-8, R11
+	CMPQ    R11, $+8
 	JGT     singles
 
 after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         256(SP), R13
-	MOVQ         R12, (R13)
-	VBROADCASTSS (R13), Y5
+	LEAQ         256(SP), R12
+	MOVQ         R11, (R12)
+	VBROADCASTSS (R12), Y5
 	VPCMPGTD     Y2, Y5, Y5
 	VMOVAPS      Y1, Y6
-	MOVQ         R12, R13
-	SHLQ         $0x02, R13
-	ADDQ         R13, R11
-	TESTQ        $+1, R12
+	MOVQ         R11, R12
+	SHLQ         $0x02, R12
+	ADDQ         R12, R10
+	TESTQ        $+1, R11
 	JEQ          after_load1
-	ADDQ         $-4, R11
-	VMOVSS       (R11), X7
+	ADDQ         $-4, R10
+	VMOVSS       (R10), X7
 	VPUNPCKLDQ   X6, X7, X6
 
 after_load1:
-	TESTQ       $+2, R12
+	TESTQ       $+2, R11
 	JEQ         after_load2
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X7
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X7
 	VPUNPCKLQDQ X6, X7, X6
 
 after_load2:
-	TESTQ       $+4, R12
+	TESTQ       $+4, R11
 	JEQ         after_load4
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X7
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X7
 	VINSERTF128 $0x01, X6, Y7, Y6
 
 after_load4:
@@ -5484,48 +5554,48 @@ after_load4:
 	VMINPS    Y4, Y3, Y4
 
 after_vectors:
-	VMOVUPS Y4, (R9)
-	ADDQ    SI, R8
-	ADDQ    $+32, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
+	VMOVUPS Y4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+32, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows
 
 fold:
-	LEAQ (SP), R8
-	MOVQ DI, R10
-	CMPQ R10, $+8
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+8
 	JGE  after_pad
 
 pad:
-	VMOVUPS (R8), Y3
-	VMOVUPS Y3, (R9)
-	ADDQ    $+32, R9
-	ADDQ    $+1, R10
-	CMPQ    R10, $+8
+	VMOVUPS (DI), Y3
+	VMOVUPS Y3, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+8
 	JLT     pad
 
 after_pad:
-	VMOVUPS     (R8), Y3
-	VMOVUPS     128(R8), Y4
+	VMOVUPS     (DI), Y3
+	VMOVUPS     128(DI), Y4
 	VINSERTF128 $0x01, X4, Y3, Y5
 	VPERM2F128  $0x31, Y4, Y3, Y3
 	VMINPS      Y5, Y3, Y3
-	VMOVUPS     64(R8), Y4
-	VMOVUPS     192(R8), Y5
+	VMOVUPS     64(DI), Y4
+	VMOVUPS     192(DI), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VMINPS      Y6, Y4, Y4
 	VUNPCKLPD   Y4, Y3, Y5
 	VUNPCKHPD   Y4, Y3, Y3
 	VMINPS      Y5, Y3, Y3
-	VMOVUPS     32(R8), Y4
-	VMOVUPS     160(R8), Y5
+	VMOVUPS     32(DI), Y4
+	VMOVUPS     160(DI), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VMINPS      Y6, Y4, Y4
-	VMOVUPS     96(R8), Y5
-	VMOVUPS     224(R8), Y6
+	VMOVUPS     96(DI), Y5
+	VMOVUPS     224(DI), Y6
 	VINSERTF128 $0x01, X6, Y5, Y7
 	VPERM2F128  $0x31, Y6, Y5, Y5
 	VMINPS      Y7, Y5, Y5
@@ -5540,40 +5610,41 @@ after_pad:
 	VCMPPS      $0x03, Y3, Y3, Y4
 	VPCMPEQD    Y1, Y3, Y5
 	VPOR        Y5, Y4, Y4
-	VPMOVMSKB   Y4, R8
-	TESTL       R8, R8
+	VPMOVMSKB   Y4, DI
+	TESTL       DI, DI
 	JNE         in_doubt
 	JMP         settled
 
 in_doubt:
 	// Integer keys.
-	MOVQ CX, R8
-	LEAQ (SP), R9
-	MOVQ DI, R10
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
 
 rows_2:
-	MOVQ         R8, R11
-	MOVQ         BX, R12
-	VBROADCASTSS (R11), Y3
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSS (R10), Y3
 	VPSRAD       $0x1f, Y3, Y4
 	VPSRLD       $0x01, Y4, Y4
 	VPXOR        Y4, Y3, Y4
 	VPADDD       Y0, Y4, Y4
-	CMPQ         R12, $+8
+	CMPQ         R11, $+8
 	JLT          not_vectors_2
-	ADDQ         $-8, R12
-	MOVQ         R12, R13
-	SHLQ         $0x02, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	VMOVUPS      (R14), Y5
+	MOVQ         R11, R12
+	SHLQ         $0x02, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -32(R13), Y5
 	VPSRAD       $0x1f, Y5, Y6
 	VPSRLD       $0x01, Y6, Y6
 	VPXOR        Y6, Y5, Y5
 	VPADDD       Y0, Y5, Y5
 	VPMINSD      Y5, Y4, Y4
-	CMPQ         R12, $+24
+	CMPQ         R11, $+32
 	JLT          after_long_2
+	MOVQ         R11, R12
+	ANDQ         $-32, R12
 	VPSRAD       $0x1f, Y3, Y5
 	VPSRLD       $0x01, Y5, Y5
 	VPXOR        Y5, Y3, Y3
@@ -5581,92 +5652,95 @@ rows_2:
 	VMOVAPS      Y3, Y5
 	VMOVAPS      Y3, Y6
 	VMOVAPS      Y3, Y7
-	CMPQ         R12, $+24
-	JLT          after_blocks_2
-	PCALIGN      $+32
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x02, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
 
 blocks_2:
-	VMOVUPS (R11), Y8
+	VMOVUPS (R13), Y8
 	VPSRAD  $0x1f, Y8, Y9
 	VPSRLD  $0x01, Y9, Y9
 	VPXOR   Y9, Y8, Y8
 	VPADDD  Y0, Y8, Y8
 	VPMINSD Y8, Y3, Y3
-	VMOVUPS 32(R11), Y8
+	VMOVUPS 32(R13), Y8
 	VPSRAD  $0x1f, Y8, Y9
 	VPSRLD  $0x01, Y9, Y9
 	VPXOR   Y9, Y8, Y8
 	VPADDD  Y0, Y8, Y8
 	VPMINSD Y8, Y5, Y5
-	VMOVUPS 64(R11), Y8
+	VMOVUPS 64(R13), Y8
 	VPSRAD  $0x1f, Y8, Y9
 	VPSRLD  $0x01, Y9, Y9
 	VPXOR   Y9, Y8, Y8
 	VPADDD  Y0, Y8, Y8
 	VPMINSD Y8, Y6, Y6
-	VMOVUPS 96(R11), Y8
+	VMOVUPS 96(R13), Y8
 	VPSRAD  $0x1f, Y8, Y9
 	VPSRLD  $0x01, Y9, Y9
 	VPXOR   Y9, Y8, Y8
 	VPADDD  Y0, Y8, Y8
 	VPMINSD Y8, Y7, Y7
-	ADDQ    $+128, R11
-	ADDQ    $-32, R12
-	CMPQ    R12, $+24
-	JGE     blocks_2
-
-after_blocks_2:
+	ADDQ    $+128, R13
+	CMPQ    R13, R15
+	JLT     blocks_2
 	VPMINSD Y6, Y3, Y3
 	VPMINSD Y7, Y5, Y5
 	VPMINSD Y5, Y3, Y3
 	VPMINSD Y3, Y4, Y4
+	MOVQ    R12, R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
 
 after_long_2:
-	CMPQ R12, $+0
+	CMPQ R11, $+8
 	JLE  after_singles_2
 
 singles_2:
-	VMOVUPS (R11), Y3
+	VMOVUPS (R10), Y3
 	VPSRAD  $0x1f, Y3, Y5
 	VPSRLD  $0x01, Y5, Y5
 	VPXOR   Y5, Y3, Y3
 	VPADDD  Y0, Y3, Y3
 	VPMINSD Y3, Y4, Y4
-	ADDQ    $+32, R11
-	ADDQ    $-8, R12
-	CMPQ    R12, $+0
+	ADDQ    $+32, R10
+	ADDQ    $-8, R11
+	CMPQ    R11, $+8
 	JGT     singles_2
 
 after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	LEAQ         264(SP), R13
-	MOVQ         R12, (R13)
-	VBROADCASTSS (R13), Y5
+	LEAQ         264(SP), R12
+	MOVQ         R11, (R12)
+	VBROADCASTSS (R12), Y5
 	VPCMPGTD     Y2, Y5, Y5
 	VMOVAPS      Y1, Y6
-	MOVQ         R12, R13
-	SHLQ         $0x02, R13
-	ADDQ         R13, R11
-	TESTQ        $+1, R12
+	MOVQ         R11, R12
+	SHLQ         $0x02, R12
+	ADDQ         R12, R10
+	TESTQ        $+1, R11
 	JEQ          after_load1_2
-	ADDQ         $-4, R11
-	VMOVSS       (R11), X7
+	ADDQ         $-4, R10
+	VMOVSS       (R10), X7
 	VPUNPCKLDQ   X6, X7, X6
 
 after_load1_2:
-	TESTQ       $+2, R12
+	TESTQ       $+2, R11
 	JEQ         after_load2_2
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X7
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X7
 	VPUNPCKLQDQ X6, X7, X6
 
 after_load2_2:
-	TESTQ       $+4, R12
+	TESTQ       $+4, R11
 	JEQ         after_load4_2
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X7
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X7
 	VINSERTF128 $0x01, X6, Y7, Y6
 
 after_load4_2:
@@ -5678,48 +5752,48 @@ after_load4_2:
 	VPMINSD   Y3, Y4, Y4
 
 after_vectors_2:
-	VMOVUPS Y4, (R9)
-	ADDQ    SI, R8
-	ADDQ    $+32, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
+	VMOVUPS Y4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+32, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows_2
 
 fold_2:
-	LEAQ (SP), R8
-	MOVQ DI, R10
-	CMPQ R10, $+8
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+8
 	JGE  after_pad_2
 
 pad_2:
-	VMOVUPS (R8), Y3
-	VMOVUPS Y3, (R9)
-	ADDQ    $+32, R9
-	ADDQ    $+1, R10
-	CMPQ    R10, $+8
+	VMOVUPS (DI), Y3
+	VMOVUPS Y3, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+8
 	JLT     pad_2
 
 after_pad_2:
-	VMOVUPS     (R8), Y3
-	VMOVUPS     128(R8), Y4
+	VMOVUPS     (DI), Y3
+	VMOVUPS     128(DI), Y4
 	VINSERTF128 $0x01, X4, Y3, Y5
 	VPERM2F128  $0x31, Y4, Y3, Y3
 	VPMINSD     Y3, Y5, Y3
-	VMOVUPS     64(R8), Y4
-	VMOVUPS     192(R8), Y5
+	VMOVUPS     64(DI), Y4
+	VMOVUPS     192(DI), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VPMINSD     Y4, Y6, Y4
 	VUNPCKLPD   Y4, Y3, Y5
 	VUNPCKHPD   Y4, Y3, Y3
 	VPMINSD     Y3, Y5, Y3
-	VMOVUPS     32(R8), Y4
-	VMOVUPS     160(R8), Y5
+	VMOVUPS     32(DI), Y4
+	VMOVUPS     160(DI), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VPMINSD     Y4, Y6, Y4
-	VMOVUPS     96(R8), Y5
-	VMOVUPS     224(R8), Y6
+	VMOVUPS     96(DI), Y5
+	VMOVUPS     224(DI), Y6
 	VINSERTF128 $0x01, X6, Y5, Y7
 	VPERM2F128  $0x31, Y6, Y5, Y5
 	VPMINSD     Y5, Y7, Y5
@@ -5737,37 +5811,37 @@ after_pad_2:
 	VPXOR       Y4, Y3, Y3
 
 settled:
-	CMPQ    DI, $+8
+	CMPQ    SI, $+8
 	JNE     not_whole
 	VMOVUPS Y3, (AX)
 	JMP     after_whole
 
 not_whole:
-	MOVQ         AX, R8
-	TESTQ        $+4, DI
+	MOVQ         AX, DI
+	TESTQ        $+4, SI
 	JEQ          after_store4
-	VMOVUPS      X3, (R8)
+	VMOVUPS      X3, (DI)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, SI
 	JEQ       after_store2
-	VMOVSD    X3, (R8)
+	VMOVSD    X3, (DI)
 	VUNPCKHPD X3, X3, X3
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, SI
 	JEQ    after_store1
-	VMOVSS X3, (R8)
+	VMOVSS X3, (DI)
 
 after_store1:
 after_whole:
 	ADDQ $+32, AX
-	MOVQ SI, DI
-	SHLQ $0x03, DI
-	ADDQ DI, CX
+	MOVQ BX, SI
+	SHLQ $0x03, SI
+	ADDQ SI, CX
 	ADDQ $-8, DX
 	CMPQ DX, $+0
 	JGT  groups
@@ -5785,196 +5859,202 @@ TEXT ·rowFMinF32AVX512(SB), $1040-40
 	MOVQ         dst+0(FP), AX
 	MOVQ         data+8(FP), CX
 	MOVQ         n+32(FP), DX
-	MOVQ         cols+16(FP), BX
-	MOVQ         stride+24(FP), SI
-	SHLQ         $0x02, SI
+	MOVQ         stride+24(FP), BX
+	SHLQ         $0x02, BX
 	CMPQ         DX, $+0
 	JLE          after_groups
 
 groups:
-	MOVQ $+16, DI
-	CMPQ DX, DI
+	MOVQ $+16, SI
+	CMPQ DX, SI
 	JGE  after_last
-	MOVQ DX, DI
+	MOVQ DX, SI
 
 after_last:
 	VMOVAPS Z2, Z3
 
 	// The bare instruction.
-	MOVQ CX, R8
-	LEAQ (SP), R9
-	MOVQ DI, R10
-	CMPQ BX, $+32
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
 	JNE  after_width32
 
 rows32:
-	VBROADCASTSS (R8), Z3
-	VMOVUPS      (R8), Z4
+	VBROADCASTSS (DI), Z3
+	VMOVUPS      (DI), Z4
 	VMINPS       Z3, Z4, Z3
-	VMOVUPS      64(R8), Z4
+	VMOVUPS      64(DI), Z4
 	VMINPS       Z3, Z4, Z3
-	VMOVUPS      Z3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+64, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows32
 	JMP          fold
 
 after_width32:
-	CMPQ BX, $+64
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
 	JNE  after_width64
 
 rows64:
-	VBROADCASTSS (R8), Z3
-	VMOVUPS      (R8), Z4
+	VBROADCASTSS (DI), Z3
+	VMOVUPS      (DI), Z4
 	VMINPS       Z3, Z4, Z3
-	VMOVUPS      64(R8), Z4
+	VMOVUPS      64(DI), Z4
 	VMINPS       Z3, Z4, Z3
-	VMOVUPS      128(R8), Z4
+	VMOVUPS      128(DI), Z4
 	VMINPS       Z3, Z4, Z3
-	VMOVUPS      192(R8), Z4
+	VMOVUPS      192(DI), Z4
 	VMINPS       Z3, Z4, Z3
-	VMOVUPS      Z3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+64, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows64
 	JMP          fold
 
 after_width64:
-	CMPQ BX, $+128
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
 	JNE  after_width128
 
 rows128:
-	VBROADCASTSS (R8), Z3
-	VMOVUPS      (R8), Z4
+	VBROADCASTSS (DI), Z3
+	VMOVUPS      (DI), Z4
 	VMINPS       Z3, Z4, Z3
-	VMOVUPS      64(R8), Z4
+	VMOVUPS      64(DI), Z4
 	VMINPS       Z3, Z4, Z3
-	VMOVUPS      128(R8), Z4
+	VMOVUPS      128(DI), Z4
 	VMINPS       Z3, Z4, Z3
-	VMOVUPS      192(R8), Z4
+	VMOVUPS      192(DI), Z4
 	VMINPS       Z3, Z4, Z3
-	VMOVUPS      256(R8), Z4
+	VMOVUPS      256(DI), Z4
 	VMINPS       Z3, Z4, Z3
-	VMOVUPS      320(R8), Z4
+	VMOVUPS      320(DI), Z4
 	VMINPS       Z3, Z4, Z3
-	VMOVUPS      384(R8), Z4
+	VMOVUPS      384(DI), Z4
 	VMINPS       Z3, Z4, Z3
-	VMOVUPS      448(R8), Z4
+	VMOVUPS      448(DI), Z4
 	VMINPS       Z3, Z4, Z3
-	VMOVUPS      Z3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+64, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows128
 	JMP          fold
 
 after_width128:
 rows:
-	MOVQ         R8, R11
-	MOVQ         BX, R12
-	VBROADCASTSS (R11), Z3
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSS (R10), Z3
 	VMOVAPS      Z3, Z4
-	CMPQ         R12, $+16
+	CMPQ         R11, $+16
 	JLT          not_vectors
-	ADDQ         $-16, R12
-	MOVQ         R12, R13
-	SHLQ         $0x02, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	VMOVUPS      (R14), Z5
+	MOVQ         R11, R12
+	SHLQ         $0x02, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -64(R13), Z5
 	VMINPS       Z4, Z5, Z4
-	CMPQ         R12, $+48
+	CMPQ         R11, $+64
 	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-64, R12
 	VMOVAPS      Z3, Z5
 	VMOVAPS      Z3, Z6
 	VMOVAPS      Z3, Z7
-	CMPQ         R12, $+48
-	JLT          after_blocks
-	PCALIGN      $+32
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x02, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
 
 blocks:
-	VMOVUPS (R11), Z8
+	VMOVUPS (R13), Z8
 	VMINPS  Z3, Z8, Z3
-	VMOVUPS 64(R11), Z8
+	VMOVUPS 64(R13), Z8
 	VMINPS  Z5, Z8, Z5
-	VMOVUPS 128(R11), Z8
+	VMOVUPS 128(R13), Z8
 	VMINPS  Z6, Z8, Z6
-	VMOVUPS 192(R11), Z8
+	VMOVUPS 192(R13), Z8
 	VMINPS  Z7, Z8, Z7
-	ADDQ    $+256, R11
-	ADDQ    $-64, R12
-	CMPQ    R12, $+48
-	JGE     blocks
-
-after_blocks:
-	VMINPS Z3, Z6, Z3
-	VMINPS Z5, Z7, Z5
-	VMINPS Z3, Z5, Z3
-	VMINPS Z4, Z3, Z4
+	ADDQ    $+256, R13
+	CMPQ    R13, R15
+	JLT     blocks
+	VMINPS  Z3, Z6, Z3
+	VMINPS  Z5, Z7, Z5
+	VMINPS  Z3, Z5, Z3
+	VMINPS  Z4, Z3, Z4
+	MOVQ    R12, R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
 
 after_long:
-	CMPQ R12, $+0
+	CMPQ R11, $+16
 	JLE  after_singles
 
 singles:
-	VMOVUPS (R11), Z3
+	VMOVUPS (R10), Z3
 	VMINPS  Z4, Z3, Z4
-	ADDQ    $+64, R11
-	ADDQ    $-16, R12
-	CMPQ    R12, $+0
+	ADDQ    $+64, R10
+	ADDQ    $-16, R11
+	CMPQ    R11, $+16
 	JGT     singles
 
 after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         1024(SP), R13
-	MOVQ         R12, (R13)
-	VBROADCASTSS (R13), Z5
+	LEAQ         1024(SP), R12
+	MOVQ         R11, (R12)
+	VBROADCASTSS (R12), Z5
 	VPCMPD       $0x01, Z5, Z1, K1
-	SHLQ         $0x02, R12
-	MOVQ         $-1, R13
-	BZHIQ        R12, R13, R12
-	KMOVQ        R12, K2
-	VMOVDQU8.Z   (R11), K2, Z5
+	SHLQ         $0x02, R11
+	MOVQ         $-1, R12
+	BZHIQ        R11, R12, R11
+	KMOVQ        R11, K2
+	VMOVDQU8.Z   (R10), K2, Z5
 	VBLENDMPS    Z5, Z3, K1, Z3
 	VMINPS       Z4, Z3, Z4
 
 after_vectors:
-	VMOVUPS Z4, (R9)
-	ADDQ    SI, R8
-	ADDQ    $+64, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
+	VMOVUPS Z4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+64, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows
 
 fold:
-	LEAQ (SP), R8
-	MOVQ DI, R10
-	CMPQ R10, $+16
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+16
 	JGE  after_pad
 
 pad:
-	VMOVUPS (R8), Z3
-	VMOVUPS Z3, (R9)
-	ADDQ    $+64, R9
-	ADDQ    $+1, R10
-	CMPQ    R10, $+16
+	VMOVUPS (DI), Z3
+	VMOVUPS Z3, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+16
 	JLT     pad
 
 after_pad:
-	VMOVUPS      (R8), Z3
-	VMOVUPS      512(R8), Z4
+	VMOVUPS      (DI), Z3
+	VMOVUPS      512(DI), Z4
 	VINSERTF64X4 $0x01, Y4, Z3, Z5
 	VSHUFF64X2   $0xee, Z4, Z3, Z3
 	VMINPS       Z5, Z3, Z3
-	VMOVUPS      256(R8), Z4
-	VMOVUPS      768(R8), Z5
+	VMOVUPS      256(DI), Z4
+	VMOVUPS      768(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VMINPS       Z6, Z4, Z4
@@ -5983,13 +6063,13 @@ after_pad:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VMINPS       Z5, Z6, Z3
-	VMOVUPS      128(R8), Z4
-	VMOVUPS      640(R8), Z5
+	VMOVUPS      128(DI), Z4
+	VMOVUPS      640(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VMINPS       Z6, Z4, Z4
-	VMOVUPS      384(R8), Z5
-	VMOVUPS      896(R8), Z6
+	VMOVUPS      384(DI), Z5
+	VMOVUPS      896(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VMINPS       Z7, Z5, Z5
@@ -6001,13 +6081,13 @@ after_pad:
 	VUNPCKLPD    Z4, Z3, Z5
 	VUNPCKHPD    Z4, Z3, Z3
 	VMINPS       Z5, Z3, Z3
-	VMOVUPS      64(R8), Z4
-	VMOVUPS      576(R8), Z5
+	VMOVUPS      64(DI), Z4
+	VMOVUPS      576(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VMINPS       Z6, Z4, Z4
-	VMOVUPS      320(R8), Z5
-	VMOVUPS      832(R8), Z6
+	VMOVUPS      320(DI), Z5
+	VMOVUPS      832(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VMINPS       Z7, Z5, Z5
@@ -6016,13 +6096,13 @@ after_pad:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
 	VPERMI2PS    Z5, Z4, Z7
 	VMINPS       Z6, Z7, Z4
-	VMOVUPS      192(R8), Z5
-	VMOVUPS      704(R8), Z6
+	VMOVUPS      192(DI), Z5
+	VMOVUPS      704(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VMINPS       Z7, Z5, Z5
-	VMOVUPS      448(R8), Z6
-	VMOVUPS      960(R8), Z7
+	VMOVUPS      448(DI), Z6
+	VMOVUPS      960(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VMINPS       Z8, Z6, Z6
@@ -6048,33 +6128,34 @@ after_pad:
 
 in_doubt:
 	// Integer keys.
-	MOVQ CX, R8
-	LEAQ (SP), R9
-	MOVQ DI, R10
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
 
 rows_2:
-	MOVQ         R8, R11
-	MOVQ         BX, R12
-	VBROADCASTSS (R11), Z3
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSS (R10), Z3
 	VPSRAD       $0x1f, Z3, Z4
 	VPSRLD       $0x01, Z4, Z4
 	VPXORD       Z4, Z3, Z4
 	VPADDD       Z0, Z4, Z4
-	CMPQ         R12, $+16
+	CMPQ         R11, $+16
 	JLT          not_vectors_2
-	ADDQ         $-16, R12
-	MOVQ         R12, R13
-	SHLQ         $0x02, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	VMOVUPS      (R14), Z5
+	MOVQ         R11, R12
+	SHLQ         $0x02, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -64(R13), Z5
 	VPSRAD       $0x1f, Z5, Z6
 	VPSRLD       $0x01, Z6, Z6
 	VPXORD       Z6, Z5, Z5
 	VPADDD       Z0, Z5, Z5
 	VPMINSD      Z5, Z4, Z4
-	CMPQ         R12, $+48
+	CMPQ         R11, $+64
 	JLT          after_long_2
+	MOVQ         R11, R12
+	ANDQ         $-64, R12
 	VPSRAD       $0x1f, Z3, Z5
 	VPSRLD       $0x01, Z5, Z5
 	VPXORD       Z5, Z3, Z3
@@ -6082,75 +6163,78 @@ rows_2:
 	VMOVAPS      Z3, Z5
 	VMOVAPS      Z3, Z6
 	VMOVAPS      Z3, Z7
-	CMPQ         R12, $+48
-	JLT          after_blocks_2
-	PCALIGN      $+32
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x02, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
 
 blocks_2:
-	VMOVUPS (R11), Z8
+	VMOVUPS (R13), Z8
 	VPSRAD  $0x1f, Z8, Z9
 	VPSRLD  $0x01, Z9, Z9
 	VPXORD  Z9, Z8, Z8
 	VPADDD  Z0, Z8, Z8
 	VPMINSD Z8, Z3, Z3
-	VMOVUPS 64(R11), Z8
+	VMOVUPS 64(R13), Z8
 	VPSRAD  $0x1f, Z8, Z9
 	VPSRLD  $0x01, Z9, Z9
 	VPXORD  Z9, Z8, Z8
 	VPADDD  Z0, Z8, Z8
 	VPMINSD Z8, Z5, Z5
-	VMOVUPS 128(R11), Z8
+	VMOVUPS 128(R13), Z8
 	VPSRAD  $0x1f, Z8, Z9
 	VPSRLD  $0x01, Z9, Z9
 	VPXORD  Z9, Z8, Z8
 	VPADDD  Z0, Z8, Z8
 	VPMINSD Z8, Z6, Z6
-	VMOVUPS 192(R11), Z8
+	VMOVUPS 192(R13), Z8
 	VPSRAD  $0x1f, Z8, Z9
 	VPSRLD  $0x01, Z9, Z9
 	VPXORD  Z9, Z8, Z8
 	VPADDD  Z0, Z8, Z8
 	VPMINSD Z8, Z7, Z7
-	ADDQ    $+256, R11
-	ADDQ    $-64, R12
-	CMPQ    R12, $+48
-	JGE     blocks_2
-
-after_blocks_2:
+	ADDQ    $+256, R13
+	CMPQ    R13, R15
+	JLT     blocks_2
 	VPMINSD Z6, Z3, Z3
 	VPMINSD Z7, Z5, Z5
 	VPMINSD Z5, Z3, Z3
 	VPMINSD Z3, Z4, Z4
+	MOVQ    R12, R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
 
 after_long_2:
-	CMPQ R12, $+0
+	CMPQ R11, $+16
 	JLE  after_singles_2
 
 singles_2:
-	VMOVUPS (R11), Z3
+	VMOVUPS (R10), Z3
 	VPSRAD  $0x1f, Z3, Z5
 	VPSRLD  $0x01, Z5, Z5
 	VPXORD  Z5, Z3, Z3
 	VPADDD  Z0, Z3, Z3
 	VPMINSD Z3, Z4, Z4
-	ADDQ    $+64, R11
-	ADDQ    $-16, R12
-	CMPQ    R12, $+0
+	ADDQ    $+64, R10
+	ADDQ    $-16, R11
+	CMPQ    R11, $+16
 	JGT     singles_2
 
 after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	LEAQ         1032(SP), R13
-	MOVQ         R12, (R13)
-	VBROADCASTSS (R13), Z5
+	LEAQ         1032(SP), R12
+	MOVQ         R11, (R12)
+	VBROADCASTSS (R12), Z5
 	VPCMPD       $0x01, Z5, Z1, K1
-	SHLQ         $0x02, R12
-	MOVQ         $-1, R13
-	BZHIQ        R12, R13, R12
-	KMOVQ        R12, K2
-	VMOVDQU8.Z   (R11), K2, Z5
+	SHLQ         $0x02, R11
+	MOVQ         $-1, R12
+	BZHIQ        R11, R12, R11
+	KMOVQ        R11, K2
+	VMOVDQU8.Z   (R10), K2, Z5
 	VBLENDMPS    Z5, Z3, K1, Z3
 	VPSRAD       $0x1f, Z3, Z5
 	VPSRLD       $0x01, Z5, Z5
@@ -6159,35 +6243,35 @@ not_vectors_2:
 	VPMINSD      Z3, Z4, Z4
 
 after_vectors_2:
-	VMOVUPS Z4, (R9)
-	ADDQ    SI, R8
-	ADDQ    $+64, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
+	VMOVUPS Z4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+64, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows_2
 
 fold_2:
-	LEAQ (SP), R8
-	MOVQ DI, R10
-	CMPQ R10, $+16
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+16
 	JGE  after_pad_2
 
 pad_2:
-	VMOVUPS (R8), Z3
-	VMOVUPS Z3, (R9)
-	ADDQ    $+64, R9
-	ADDQ    $+1, R10
-	CMPQ    R10, $+16
+	VMOVUPS (DI), Z3
+	VMOVUPS Z3, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+16
 	JLT     pad_2
 
 after_pad_2:
-	VMOVUPS      (R8), Z3
-	VMOVUPS      512(R8), Z4
+	VMOVUPS      (DI), Z3
+	VMOVUPS      512(DI), Z4
 	VINSERTF64X4 $0x01, Y4, Z3, Z5
 	VSHUFF64X2   $0xee, Z4, Z3, Z3
 	VPMINSD      Z3, Z5, Z3
-	VMOVUPS      256(R8), Z4
-	VMOVUPS      768(R8), Z5
+	VMOVUPS      256(DI), Z4
+	VMOVUPS      768(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VPMINSD      Z4, Z6, Z4
@@ -6196,13 +6280,13 @@ after_pad_2:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VPMINSD      Z6, Z5, Z3
-	VMOVUPS      128(R8), Z4
-	VMOVUPS      640(R8), Z5
+	VMOVUPS      128(DI), Z4
+	VMOVUPS      640(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VPMINSD      Z4, Z6, Z4
-	VMOVUPS      384(R8), Z5
-	VMOVUPS      896(R8), Z6
+	VMOVUPS      384(DI), Z5
+	VMOVUPS      896(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMINSD      Z5, Z7, Z5
@@ -6214,13 +6298,13 @@ after_pad_2:
 	VUNPCKLPD    Z4, Z3, Z5
 	VUNPCKHPD    Z4, Z3, Z3
 	VPMINSD      Z3, Z5, Z3
-	VMOVUPS      64(R8), Z4
-	VMOVUPS      576(R8), Z5
+	VMOVUPS      64(DI), Z4
+	VMOVUPS      576(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VPMINSD      Z4, Z6, Z4
-	VMOVUPS      320(R8), Z5
-	VMOVUPS      832(R8), Z6
+	VMOVUPS      320(DI), Z5
+	VMOVUPS      832(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMINSD      Z5, Z7, Z5
@@ -6229,13 +6313,13 @@ after_pad_2:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
 	VPERMI2PS    Z5, Z4, Z7
 	VPMINSD      Z7, Z6, Z4
-	VMOVUPS      192(R8), Z5
-	VMOVUPS      704(R8), Z6
+	VMOVUPS      192(DI), Z5
+	VMOVUPS      704(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMINSD      Z5, Z7, Z5
-	VMOVUPS      448(R8), Z6
-	VMOVUPS      960(R8), Z7
+	VMOVUPS      448(DI), Z6
+	VMOVUPS      960(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VPMINSD      Z6, Z8, Z6
@@ -6258,23 +6342,23 @@ after_pad_2:
 	VPXORD       Z4, Z3, Z3
 
 settled:
-	CMPQ    DI, $+16
+	CMPQ    SI, $+16
 	JNE     not_whole
 	VMOVUPS Z3, (AX)
 	JMP     after_whole
 
 not_whole:
-	SHLQ     $0x02, DI
-	MOVQ     $-1, R8
-	BZHIQ    DI, R8, DI
-	KMOVQ    DI, K1
+	SHLQ     $0x02, SI
+	MOVQ     $-1, DI
+	BZHIQ    SI, DI, SI
+	KMOVQ    SI, K1
 	VMOVDQU8 Z3, K1, (AX)
 
 after_whole:
 	ADDQ $+64, AX
-	MOVQ SI, DI
-	SHLQ $0x04, DI
-	ADDQ DI, CX
+	MOVQ BX, SI
+	SHLQ $0x04, SI
+	ADDQ SI, CX
 	ADDQ $-16, DX
 	CMPQ DX, $+0
 	JGT  groups
@@ -6302,257 +6386,263 @@ TEXT ·rowFMinF64AVX2(SB), NOSPLIT, $144-40
 	MOVQ    dst+0(FP), AX
 	MOVQ    data+8(FP), CX
 	MOVQ    n+32(FP), DX
-	MOVQ    cols+16(FP), BX
-	MOVQ    stride+24(FP), SI
-	SHLQ    $0x03, SI
+	MOVQ    stride+24(FP), BX
+	SHLQ    $0x03, BX
 	CMPQ    DX, $+0
 	JLE     after_groups
 
 groups:
-	MOVQ $+4, DI
-	CMPQ DX, DI
+	MOVQ $+4, SI
+	CMPQ DX, SI
 	JGE  after_last
-	MOVQ DX, DI
+	MOVQ DX, SI
 
 after_last:
 	VMOVAPS Y0, Y3
 
 	// The bare instruction.
-	MOVQ CX, R8
-	LEAQ (SP), R9
-	MOVQ DI, R10
-	CMPQ BX, $+32
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
 	JNE  after_width32
 
 rows32:
-	VBROADCASTSD (R8), Y3
-	VMOVUPS      (R8), Y4
+	VBROADCASTSD (DI), Y3
+	VMOVUPS      (DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      32(R8), Y4
+	VMOVUPS      32(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      64(R8), Y4
+	VMOVUPS      64(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      96(R8), Y4
+	VMOVUPS      96(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      128(R8), Y4
+	VMOVUPS      128(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      160(R8), Y4
+	VMOVUPS      160(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      192(R8), Y4
+	VMOVUPS      192(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      224(R8), Y4
+	VMOVUPS      224(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      Y3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+32, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows32
 	JMP          fold
 
 after_width32:
-	CMPQ BX, $+64
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
 	JNE  after_width64
 
 rows64:
-	VBROADCASTSD (R8), Y3
-	VMOVUPS      (R8), Y4
+	VBROADCASTSD (DI), Y3
+	VMOVUPS      (DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      32(R8), Y4
+	VMOVUPS      32(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      64(R8), Y4
+	VMOVUPS      64(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      96(R8), Y4
+	VMOVUPS      96(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      128(R8), Y4
+	VMOVUPS      128(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      160(R8), Y4
+	VMOVUPS      160(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      192(R8), Y4
+	VMOVUPS      192(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      224(R8), Y4
+	VMOVUPS      224(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      256(R8), Y4
+	VMOVUPS      256(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      288(R8), Y4
+	VMOVUPS      288(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      320(R8), Y4
+	VMOVUPS      320(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      352(R8), Y4
+	VMOVUPS      352(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      384(R8), Y4
+	VMOVUPS      384(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      416(R8), Y4
+	VMOVUPS      416(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      448(R8), Y4
+	VMOVUPS      448(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      480(R8), Y4
+	VMOVUPS      480(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      Y3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+32, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows64
 	JMP          fold
 
 after_width64:
-	CMPQ BX, $+128
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
 	JNE  after_width128
 
 rows128:
-	VBROADCASTSD (R8), Y3
-	VMOVUPS      (R8), Y4
+	VBROADCASTSD (DI), Y3
+	VMOVUPS      (DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      32(R8), Y4
+	VMOVUPS      32(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      64(R8), Y4
+	VMOVUPS      64(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      96(R8), Y4
+	VMOVUPS      96(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      128(R8), Y4
+	VMOVUPS      128(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      160(R8), Y4
+	VMOVUPS      160(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      192(R8), Y4
+	VMOVUPS      192(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      224(R8), Y4
+	VMOVUPS      224(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      256(R8), Y4
+	VMOVUPS      256(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      288(R8), Y4
+	VMOVUPS      288(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      320(R8), Y4
+	VMOVUPS      320(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      352(R8), Y4
+	VMOVUPS      352(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      384(R8), Y4
+	VMOVUPS      384(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      416(R8), Y4
+	VMOVUPS      416(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      448(R8), Y4
+	VMOVUPS      448(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      480(R8), Y4
+	VMOVUPS      480(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      512(R8), Y4
+	VMOVUPS      512(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      544(R8), Y4
+	VMOVUPS      544(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      576(R8), Y4
+	VMOVUPS      576(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      608(R8), Y4
+	VMOVUPS      608(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      640(R8), Y4
+	VMOVUPS      640(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      672(R8), Y4
+	VMOVUPS      672(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      704(R8), Y4
+	VMOVUPS      704(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      736(R8), Y4
+	VMOVUPS      736(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      768(R8), Y4
+	VMOVUPS      768(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      800(R8), Y4
+	VMOVUPS      800(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      832(R8), Y4
+	VMOVUPS      832(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      864(R8), Y4
+	VMOVUPS      864(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      896(R8), Y4
+	VMOVUPS      896(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      928(R8), Y4
+	VMOVUPS      928(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      960(R8), Y4
+	VMOVUPS      960(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      992(R8), Y4
+	VMOVUPS      992(DI), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVUPS      Y3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+32, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows128
 	JMP          fold
 
 after_width128:
 rows:
-	MOVQ         R8, R11
-	MOVQ         BX, R12
-	VBROADCASTSD (R11), Y3
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSD (R10), Y3
 	VMOVAPS      Y3, Y4
-	CMPQ         R12, $+4
+	CMPQ         R11, $+4
 	JLT          not_vectors
-	ADDQ         $-4, R12
-	MOVQ         R12, R13
-	SHLQ         $0x03, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	VMOVUPS      (R14), Y5
+	MOVQ         R11, R12
+	SHLQ         $0x03, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -32(R13), Y5
 	VMINPD       Y4, Y5, Y4
-	CMPQ         R12, $+12
+	CMPQ         R11, $+16
 	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-16, R12
 	VMOVAPS      Y3, Y5
 	VMOVAPS      Y3, Y6
 	VMOVAPS      Y3, Y7
-	CMPQ         R12, $+12
-	JLT          after_blocks
-	PCALIGN      $+32
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x03, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
 
 blocks:
-	VMOVUPS (R11), Y8
+	VMOVUPS (R13), Y8
 	VMINPD  Y3, Y8, Y3
-	VMOVUPS 32(R11), Y8
+	VMOVUPS 32(R13), Y8
 	VMINPD  Y5, Y8, Y5
-	VMOVUPS 64(R11), Y8
+	VMOVUPS 64(R13), Y8
 	VMINPD  Y6, Y8, Y6
-	VMOVUPS 96(R11), Y8
+	VMOVUPS 96(R13), Y8
 	VMINPD  Y7, Y8, Y7
-	ADDQ    $+128, R11
-	ADDQ    $-16, R12
-	CMPQ    R12, $+12
-	JGE     blocks
-
-after_blocks:
-	VMINPD Y3, Y6, Y3
-	VMINPD Y5, Y7, Y5
-	VMINPD Y3, Y5, Y3
-	VMINPD Y4, Y3, Y4
+	ADDQ    $+128, R13
+	CMPQ    R13, R15
+	JLT     blocks
+	VMINPD  Y3, Y6, Y3
+	VMINPD  Y5, Y7, Y5
+	VMINPD  Y3, Y5, Y3
+	VMINPD  Y4, Y3, Y4
+	MOVQ    R12, R13
+	SHLQ    $0x03, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
 
 after_long:
-	CMPQ R12, $+0
+	CMPQ R11, $+4
 	JLE  after_singles
 
 singles:
-	VMOVUPS (R11), Y3
+	VMOVUPS (R10), Y3
 	VMINPD  Y4, Y3, Y4
-	ADDQ    $+32, R11
-	ADDQ    $-4, R12
-	CMPQ    R12, $+0
+	ADDQ    $+32, R10
+	ADDQ    $-4, R11
+	CMPQ    R11, $+4
 	JGT     singles
 
 after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         128(SP), R13
-	MOVQ         R12, (R13)
-	VBROADCASTSD (R13), Y5
+	LEAQ         128(SP), R12
+	MOVQ         R11, (R12)
+	VBROADCASTSD (R12), Y5
 	VPCMPGTQ     Y2, Y5, Y5
 	VMOVAPS      Y0, Y6
-	MOVQ         R12, R13
-	SHLQ         $0x03, R13
-	ADDQ         R13, R11
-	TESTQ        $+1, R12
+	MOVQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R10
+	TESTQ        $+1, R11
 	JEQ          after_load1
-	ADDQ         $-8, R11
-	VMOVSD       (R11), X7
+	ADDQ         $-8, R10
+	VMOVSD       (R10), X7
 	VPUNPCKLQDQ  X6, X7, X6
 
 after_load1:
-	TESTQ       $+2, R12
+	TESTQ       $+2, R11
 	JEQ         after_load2
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X7
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X7
 	VINSERTF128 $0x01, X6, Y7, Y6
 
 after_load2:
@@ -6560,35 +6650,35 @@ after_load2:
 	VMINPD    Y4, Y3, Y4
 
 after_vectors:
-	VMOVUPS Y4, (R9)
-	ADDQ    SI, R8
-	ADDQ    $+32, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
+	VMOVUPS Y4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+32, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows
 
 fold:
-	LEAQ (SP), R8
-	MOVQ DI, R10
-	CMPQ R10, $+4
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+4
 	JGE  after_pad
 
 pad:
-	VMOVUPS (R8), Y3
-	VMOVUPS Y3, (R9)
-	ADDQ    $+32, R9
-	ADDQ    $+1, R10
-	CMPQ    R10, $+4
+	VMOVUPS (DI), Y3
+	VMOVUPS Y3, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+4
 	JLT     pad
 
 after_pad:
-	VMOVUPS     (R8), Y3
-	VMOVUPS     64(R8), Y4
+	VMOVUPS     (DI), Y3
+	VMOVUPS     64(DI), Y4
 	VINSERTF128 $0x01, X4, Y3, Y5
 	VPERM2F128  $0x31, Y4, Y3, Y3
 	VMINPD      Y5, Y3, Y3
-	VMOVUPS     32(R8), Y4
-	VMOVUPS     96(R8), Y5
+	VMOVUPS     32(DI), Y4
+	VMOVUPS     96(DI), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VMINPD      Y6, Y4, Y4
@@ -6598,41 +6688,42 @@ after_pad:
 	VCMPPD      $0x03, Y3, Y3, Y4
 	VPCMPEQQ    Y0, Y3, Y5
 	VPOR        Y5, Y4, Y4
-	VPMOVMSKB   Y4, R8
-	TESTL       R8, R8
+	VPMOVMSKB   Y4, DI
+	TESTL       DI, DI
 	JNE         in_doubt
 	JMP         settled
 
 in_doubt:
 	// Integer keys.
-	MOVQ CX, R8
-	LEAQ (SP), R9
-	MOVQ DI, R10
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
 
 rows_2:
-	MOVQ         R8, R11
-	MOVQ         BX, R12
-	VBROADCASTSD (R11), Y3
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSD (R10), Y3
 	VPCMPGTQ     Y3, Y0, Y4
 	VPSRLQ       $0x01, Y4, Y4
 	VPXOR        Y4, Y3, Y4
 	VPADDQ       Y1, Y4, Y4
-	CMPQ         R12, $+4
+	CMPQ         R11, $+4
 	JLT          not_vectors_2
-	ADDQ         $-4, R12
-	MOVQ         R12, R13
-	SHLQ         $0x03, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	VMOVUPS      (R14), Y5
+	MOVQ         R11, R12
+	SHLQ         $0x03, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -32(R13), Y5
 	VPCMPGTQ     Y5, Y0, Y6
 	VPSRLQ       $0x01, Y6, Y6
 	VPXOR        Y6, Y5, Y5
 	VPADDQ       Y1, Y5, Y5
 	VPCMPGTQ     Y4, Y5, Y6
 	VPBLENDVB    Y6, Y4, Y5, Y4
-	CMPQ         R12, $+12
+	CMPQ         R11, $+16
 	JLT          after_long_2
+	MOVQ         R11, R12
+	ANDQ         $-16, R12
 	VPCMPGTQ     Y3, Y0, Y5
 	VPSRLQ       $0x01, Y5, Y5
 	VPXOR        Y5, Y3, Y3
@@ -6640,45 +6731,44 @@ rows_2:
 	VMOVAPS      Y3, Y5
 	VMOVAPS      Y3, Y6
 	VMOVAPS      Y3, Y7
-	CMPQ         R12, $+12
-	JLT          after_blocks_2
-	PCALIGN      $+32
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x03, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
 
 blocks_2:
-	VMOVUPS   (R11), Y8
+	VMOVUPS   (R13), Y8
 	VPCMPGTQ  Y8, Y0, Y9
 	VPSRLQ    $0x01, Y9, Y9
 	VPXOR     Y9, Y8, Y8
 	VPADDQ    Y1, Y8, Y8
 	VPCMPGTQ  Y3, Y8, Y9
 	VPBLENDVB Y9, Y3, Y8, Y3
-	VMOVUPS   32(R11), Y8
+	VMOVUPS   32(R13), Y8
 	VPCMPGTQ  Y8, Y0, Y9
 	VPSRLQ    $0x01, Y9, Y9
 	VPXOR     Y9, Y8, Y8
 	VPADDQ    Y1, Y8, Y8
 	VPCMPGTQ  Y5, Y8, Y9
 	VPBLENDVB Y9, Y5, Y8, Y5
-	VMOVUPS   64(R11), Y8
+	VMOVUPS   64(R13), Y8
 	VPCMPGTQ  Y8, Y0, Y9
 	VPSRLQ    $0x01, Y9, Y9
 	VPXOR     Y9, Y8, Y8
 	VPADDQ    Y1, Y8, Y8
 	VPCMPGTQ  Y6, Y8, Y9
 	VPBLENDVB Y9, Y6, Y8, Y6
-	VMOVUPS   96(R11), Y8
+	VMOVUPS   96(R13), Y8
 	VPCMPGTQ  Y8, Y0, Y9
 	VPSRLQ    $0x01, Y9, Y9
 	VPXOR     Y9, Y8, Y8
 	VPADDQ    Y1, Y8, Y8
 	VPCMPGTQ  Y7, Y8, Y9
 	VPBLENDVB Y9, Y7, Y8, Y7
-	ADDQ      $+128, R11
-	ADDQ      $-16, R12
-	CMPQ      R12, $+12
-	JGE       blocks_2
-
-after_blocks_2:
+	ADDQ      $+128, R13
+	CMPQ      R13, R15
+	JLT       blocks_2
 	VPCMPGTQ  Y3, Y6, Y8
 	VPCMPGTQ  Y5, Y7, Y9
 	VPBLENDVB Y8, Y3, Y6, Y3
@@ -6687,47 +6777,51 @@ after_blocks_2:
 	VPBLENDVB Y6, Y3, Y5, Y3
 	VPCMPGTQ  Y4, Y3, Y5
 	VPBLENDVB Y5, Y4, Y3, Y4
+	MOVQ      R12, R13
+	SHLQ      $0x03, R13
+	ADDQ      R13, R10
+	SUBQ      R12, R11
 
 after_long_2:
-	CMPQ R12, $+0
+	CMPQ R11, $+4
 	JLE  after_singles_2
 
 singles_2:
-	VMOVUPS   (R11), Y3
+	VMOVUPS   (R10), Y3
 	VPCMPGTQ  Y3, Y0, Y5
 	VPSRLQ    $0x01, Y5, Y5
 	VPXOR     Y5, Y3, Y3
 	VPADDQ    Y1, Y3, Y3
 	VPCMPGTQ  Y4, Y3, Y5
 	VPBLENDVB Y5, Y4, Y3, Y4
-	ADDQ      $+32, R11
-	ADDQ      $-4, R12
-	CMPQ      R12, $+0
+	ADDQ      $+32, R10
+	ADDQ      $-4, R11
+	CMPQ      R11, $+4
 	JGT       singles_2
 
 after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	LEAQ         136(SP), R13
-	MOVQ         R12, (R13)
-	VBROADCASTSD (R13), Y5
+	LEAQ         136(SP), R12
+	MOVQ         R11, (R12)
+	VBROADCASTSD (R12), Y5
 	VPCMPGTQ     Y2, Y5, Y5
 	VMOVAPS      Y0, Y6
-	MOVQ         R12, R13
-	SHLQ         $0x03, R13
-	ADDQ         R13, R11
-	TESTQ        $+1, R12
+	MOVQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R10
+	TESTQ        $+1, R11
 	JEQ          after_load1_2
-	ADDQ         $-8, R11
-	VMOVSD       (R11), X7
+	ADDQ         $-8, R10
+	VMOVSD       (R10), X7
 	VPUNPCKLQDQ  X6, X7, X6
 
 after_load1_2:
-	TESTQ       $+2, R12
+	TESTQ       $+2, R11
 	JEQ         after_load2_2
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X7
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X7
 	VINSERTF128 $0x01, X6, Y7, Y6
 
 after_load2_2:
@@ -6740,36 +6834,36 @@ after_load2_2:
 	VPBLENDVB Y5, Y4, Y3, Y4
 
 after_vectors_2:
-	VMOVUPS Y4, (R9)
-	ADDQ    SI, R8
-	ADDQ    $+32, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
+	VMOVUPS Y4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+32, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows_2
 
 fold_2:
-	LEAQ (SP), R8
-	MOVQ DI, R10
-	CMPQ R10, $+4
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+4
 	JGE  after_pad_2
 
 pad_2:
-	VMOVUPS (R8), Y3
-	VMOVUPS Y3, (R9)
-	ADDQ    $+32, R9
-	ADDQ    $+1, R10
-	CMPQ    R10, $+4
+	VMOVUPS (DI), Y3
+	VMOVUPS Y3, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+4
 	JLT     pad_2
 
 after_pad_2:
-	VMOVUPS     (R8), Y3
-	VMOVUPS     64(R8), Y4
+	VMOVUPS     (DI), Y3
+	VMOVUPS     64(DI), Y4
 	VINSERTF128 $0x01, X4, Y3, Y5
 	VPERM2F128  $0x31, Y4, Y3, Y3
 	VPCMPGTQ    Y5, Y3, Y4
 	VPBLENDVB   Y4, Y5, Y3, Y3
-	VMOVUPS     32(R8), Y4
-	VMOVUPS     96(R8), Y5
+	VMOVUPS     32(DI), Y4
+	VMOVUPS     96(DI), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VPCMPGTQ    Y6, Y4, Y5
@@ -6784,30 +6878,30 @@ after_pad_2:
 	VPXOR       Y4, Y3, Y3
 
 settled:
-	CMPQ    DI, $+4
+	CMPQ    SI, $+4
 	JNE     not_whole
 	VMOVUPS Y3, (AX)
 	JMP     after_whole
 
 not_whole:
-	MOVQ         AX, R8
-	TESTQ        $+2, DI
+	MOVQ         AX, DI
+	TESTQ        $+2, SI
 	JEQ          after_store2
-	VMOVUPS      X3, (R8)
+	VMOVUPS      X3, (DI)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, SI
 	JEQ    after_store1
-	VMOVSD X3, (R8)
+	VMOVSD X3, (DI)
 
 after_store1:
 after_whole:
 	ADDQ $+32, AX
-	MOVQ SI, DI
-	SHLQ $0x02, DI
-	ADDQ DI, CX
+	MOVQ BX, SI
+	SHLQ $0x02, SI
+	ADDQ SI, CX
 	ADDQ $-4, DX
 	CMPQ DX, $+0
 	JGT  groups
@@ -6825,224 +6919,230 @@ TEXT ·rowFMinF64AVX512(SB), NOSPLIT, $528-40
 	MOVQ         dst+0(FP), AX
 	MOVQ         data+8(FP), CX
 	MOVQ         n+32(FP), DX
-	MOVQ         cols+16(FP), BX
-	MOVQ         stride+24(FP), SI
-	SHLQ         $0x03, SI
+	MOVQ         stride+24(FP), BX
+	SHLQ         $0x03, BX
 	CMPQ         DX, $+0
 	JLE          after_groups
 
 groups:
-	MOVQ $+8, DI
-	CMPQ DX, DI
+	MOVQ $+8, SI
+	CMPQ DX, SI
 	JGE  after_last
-	MOVQ DX, DI
+	MOVQ DX, SI
 
 after_last:
 	VMOVAPS Z2, Z3
 
 	// The bare instruction.
-	MOVQ CX, R8
-	LEAQ (SP), R9
-	MOVQ DI, R10
-	CMPQ BX, $+32
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
 	JNE  after_width32
 
 rows32:
-	VBROADCASTSD (R8), Z3
-	VMOVUPS      (R8), Z4
+	VBROADCASTSD (DI), Z3
+	VMOVUPS      (DI), Z4
 	VMINPD       Z3, Z4, Z3
-	VMOVUPS      64(R8), Z4
+	VMOVUPS      64(DI), Z4
 	VMINPD       Z3, Z4, Z3
-	VMOVUPS      128(R8), Z4
+	VMOVUPS      128(DI), Z4
 	VMINPD       Z3, Z4, Z3
-	VMOVUPS      192(R8), Z4
+	VMOVUPS      192(DI), Z4
 	VMINPD       Z3, Z4, Z3
-	VMOVUPS      Z3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+64, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows32
 	JMP          fold
 
 after_width32:
-	CMPQ BX, $+64
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
 	JNE  after_width64
 
 rows64:
-	VBROADCASTSD (R8), Z3
-	VMOVUPS      (R8), Z4
+	VBROADCASTSD (DI), Z3
+	VMOVUPS      (DI), Z4
 	VMINPD       Z3, Z4, Z3
-	VMOVUPS      64(R8), Z4
+	VMOVUPS      64(DI), Z4
 	VMINPD       Z3, Z4, Z3
-	VMOVUPS      128(R8), Z4
+	VMOVUPS      128(DI), Z4
 	VMINPD       Z3, Z4, Z3
-	VMOVUPS      192(R8), Z4
+	VMOVUPS      192(DI), Z4
 	VMINPD       Z3, Z4, Z3
-	VMOVUPS      256(R8), Z4
+	VMOVUPS      256(DI), Z4
 	VMINPD       Z3, Z4, Z3
-	VMOVUPS      320(R8), Z4
+	VMOVUPS      320(DI), Z4
 	VMINPD       Z3, Z4, Z3
-	VMOVUPS      384(R8), Z4
+	VMOVUPS      384(DI), Z4
 	VMINPD       Z3, Z4, Z3
-	VMOVUPS      448(R8), Z4
+	VMOVUPS      448(DI), Z4
 	VMINPD       Z3, Z4, Z3
-	VMOVUPS      Z3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+64, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows64
 	JMP          fold
 
 after_width64:
-	CMPQ BX, $+128
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
 	JNE  after_width128
 
 rows128:
-	VBROADCASTSD (R8), Z3
-	VMOVUPS      (R8), Z4
+	VBROADCASTSD (DI), Z3
+	VMOVUPS      (DI), Z4
 	VMINPD       Z3, Z4, Z3
-	VMOVUPS      64(R8), Z4
+	VMOVUPS      64(DI), Z4
 	VMINPD       Z3, Z4, Z3
-	VMOVUPS      128(R8), Z4
+	VMOVUPS      128(DI), Z4
 	VMINPD       Z3, Z4, Z3
-	VMOVUPS      192(R8), Z4
+	VMOVUPS      192(DI), Z4
 	VMINPD       Z3, Z4, Z3
-	VMOVUPS      256(R8), Z4
+	VMOVUPS      256(DI), Z4
 	VMINPD       Z3, Z4, Z3
-	VMOVUPS      320(R8), Z4
+	VMOVUPS      320(DI), Z4
 	VMINPD       Z3, Z4, Z3
-	VMOVUPS      384(R8), Z4
+	VMOVUPS      384(DI), Z4
 	VMINPD       Z3, Z4, Z3
-	VMOVUPS      448(R8), Z4
+	VMOVUPS      448(DI), Z4
 	VMINPD       Z3, Z4, Z3
-	VMOVUPS      512(R8), Z4
+	VMOVUPS      512(DI), Z4
 	VMINPD       Z3, Z4, Z3
-	VMOVUPS      576(R8), Z4
+	VMOVUPS      576(DI), Z4
 	VMINPD       Z3, Z4, Z3
-	VMOVUPS      640(R8), Z4
+	VMOVUPS      640(DI), Z4
 	VMINPD       Z3, Z4, Z3
-	VMOVUPS      704(R8), Z4
+	VMOVUPS      704(DI), Z4
 	VMINPD       Z3, Z4, Z3
-	VMOVUPS      768(R8), Z4
+	VMOVUPS      768(DI), Z4
 	VMINPD       Z3, Z4, Z3
-	VMOVUPS      832(R8), Z4
+	VMOVUPS      832(DI), Z4
 	VMINPD       Z3, Z4, Z3
-	VMOVUPS      896(R8), Z4
+	VMOVUPS      896(DI), Z4
 	VMINPD       Z3, Z4, Z3
-	VMOVUPS      960(R8), Z4
+	VMOVUPS      960(DI), Z4
 	VMINPD       Z3, Z4, Z3
-	VMOVUPS      Z3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+64, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows128
 	JMP          fold
 
 after_width128:
 rows:
-	MOVQ         R8, R11
-	MOVQ         BX, R12
-	VBROADCASTSD (R11), Z3
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSD (R10), Z3
 	VMOVAPS      Z3, Z4
-	CMPQ         R12, $+8
+	CMPQ         R11, $+8
 	JLT          not_vectors
-	ADDQ         $-8, R12
-	MOVQ         R12, R13
-	SHLQ         $0x03, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	VMOVUPS      (R14), Z5
+	MOVQ         R11, R12
+	SHLQ         $0x03, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -64(R13), Z5
 	VMINPD       Z4, Z5, Z4
-	CMPQ         R12, $+24
+	CMPQ         R11, $+32
 	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-32, R12
 	VMOVAPS      Z3, Z5
 	VMOVAPS      Z3, Z6
 	VMOVAPS      Z3, Z7
-	CMPQ         R12, $+24
-	JLT          after_blocks
-	PCALIGN      $+32
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x03, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
 
 blocks:
-	VMOVUPS (R11), Z8
+	VMOVUPS (R13), Z8
 	VMINPD  Z3, Z8, Z3
-	VMOVUPS 64(R11), Z8
+	VMOVUPS 64(R13), Z8
 	VMINPD  Z5, Z8, Z5
-	VMOVUPS 128(R11), Z8
+	VMOVUPS 128(R13), Z8
 	VMINPD  Z6, Z8, Z6
-	VMOVUPS 192(R11), Z8
+	VMOVUPS 192(R13), Z8
 	VMINPD  Z7, Z8, Z7
-	ADDQ    $+256, R11
-	ADDQ    $-32, R12
-	CMPQ    R12, $+24
-	JGE     blocks
-
-after_blocks:
-	VMINPD Z3, Z6, Z3
-	VMINPD Z5, Z7, Z5
-	VMINPD Z3, Z5, Z3
-	VMINPD Z4, Z3, Z4
+	ADDQ    $+256, R13
+	CMPQ    R13, R15
+	JLT     blocks
+	VMINPD  Z3, Z6, Z3
+	VMINPD  Z5, Z7, Z5
+	VMINPD  Z3, Z5, Z3
+	VMINPD  Z4, Z3, Z4
+	MOVQ    R12, R13
+	SHLQ    $0x03, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
 
 after_long:
-	CMPQ R12, $+0
+	CMPQ R11, $+8
 	JLE  after_singles
 
 singles:
-	VMOVUPS (R11), Z3
+	VMOVUPS (R10), Z3
 	VMINPD  Z4, Z3, Z4
-	ADDQ    $+64, R11
-	ADDQ    $-8, R12
-	CMPQ    R12, $+0
+	ADDQ    $+64, R10
+	ADDQ    $-8, R11
+	CMPQ    R11, $+8
 	JGT     singles
 
 after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         512(SP), R13
-	MOVQ         R12, (R13)
-	VBROADCASTSD (R13), Z5
+	LEAQ         512(SP), R12
+	MOVQ         R11, (R12)
+	VBROADCASTSD (R12), Z5
 	VPCMPQ       $0x01, Z5, Z1, K1
-	SHLQ         $0x03, R12
-	MOVQ         $-1, R13
-	BZHIQ        R12, R13, R12
-	KMOVQ        R12, K2
-	VMOVDQU8.Z   (R11), K2, Z5
+	SHLQ         $0x03, R11
+	MOVQ         $-1, R12
+	BZHIQ        R11, R12, R11
+	KMOVQ        R11, K2
+	VMOVDQU8.Z   (R10), K2, Z5
 	VBLENDMPD    Z5, Z3, K1, Z3
 	VMINPD       Z4, Z3, Z4
 
 after_vectors:
-	VMOVUPS Z4, (R9)
-	ADDQ    SI, R8
-	ADDQ    $+64, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
+	VMOVUPS Z4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+64, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows
 
 fold:
-	LEAQ (SP), R8
-	MOVQ DI, R10
-	CMPQ R10, $+8
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+8
 	JGE  after_pad
 
 pad:
-	VMOVUPS (R8), Z3
-	VMOVUPS Z3, (R9)
-	ADDQ    $+64, R9
-	ADDQ    $+1, R10
-	CMPQ    R10, $+8
+	VMOVUPS (DI), Z3
+	VMOVUPS Z3, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+8
 	JLT     pad
 
 after_pad:
-	VMOVUPS      (R8), Z3
-	VMOVUPS      256(R8), Z4
+	VMOVUPS      (DI), Z3
+	VMOVUPS      256(DI), Z4
 	VINSERTF64X4 $0x01, Y4, Z3, Z5
 	VSHUFF64X2   $0xee, Z4, Z3, Z3
 	VMINPD       Z5, Z3, Z3
-	VMOVUPS      128(R8), Z4
-	VMOVUPS      384(R8), Z5
+	VMOVUPS      128(DI), Z4
+	VMOVUPS      384(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VMINPD       Z6, Z4, Z4
@@ -7051,13 +7151,13 @@ after_pad:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VMINPD       Z5, Z6, Z3
-	VMOVUPS      64(R8), Z4
-	VMOVUPS      320(R8), Z5
+	VMOVUPS      64(DI), Z4
+	VMOVUPS      320(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VMINPD       Z6, Z4, Z4
-	VMOVUPS      192(R8), Z5
-	VMOVUPS      448(R8), Z6
+	VMOVUPS      192(DI), Z5
+	VMOVUPS      448(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VMINPD       Z7, Z5, Z5
@@ -7078,33 +7178,34 @@ after_pad:
 
 in_doubt:
 	// Integer keys.
-	MOVQ CX, R8
-	LEAQ (SP), R9
-	MOVQ DI, R10
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
 
 rows_2:
-	MOVQ         R8, R11
-	MOVQ         BX, R12
-	VBROADCASTSD (R11), Z3
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSD (R10), Z3
 	VPSRAQ       $0x3f, Z3, Z4
 	VPSRLQ       $0x01, Z4, Z4
 	VPXORD       Z4, Z3, Z4
 	VPADDQ       Z0, Z4, Z4
-	CMPQ         R12, $+8
+	CMPQ         R11, $+8
 	JLT          not_vectors_2
-	ADDQ         $-8, R12
-	MOVQ         R12, R13
-	SHLQ         $0x03, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	VMOVUPS      (R14), Z5
+	MOVQ         R11, R12
+	SHLQ         $0x03, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -64(R13), Z5
 	VPSRAQ       $0x3f, Z5, Z6
 	VPSRLQ       $0x01, Z6, Z6
 	VPXORD       Z6, Z5, Z5
 	VPADDQ       Z0, Z5, Z5
 	VPMINSQ      Z5, Z4, Z4
-	CMPQ         R12, $+24
+	CMPQ         R11, $+32
 	JLT          after_long_2
+	MOVQ         R11, R12
+	ANDQ         $-32, R12
 	VPSRAQ       $0x3f, Z3, Z5
 	VPSRLQ       $0x01, Z5, Z5
 	VPXORD       Z5, Z3, Z3
@@ -7112,75 +7213,78 @@ rows_2:
 	VMOVAPS      Z3, Z5
 	VMOVAPS      Z3, Z6
 	VMOVAPS      Z3, Z7
-	CMPQ         R12, $+24
-	JLT          after_blocks_2
-	PCALIGN      $+32
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x03, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
 
 blocks_2:
-	VMOVUPS (R11), Z8
+	VMOVUPS (R13), Z8
 	VPSRAQ  $0x3f, Z8, Z9
 	VPSRLQ  $0x01, Z9, Z9
 	VPXORD  Z9, Z8, Z8
 	VPADDQ  Z0, Z8, Z8
 	VPMINSQ Z8, Z3, Z3
-	VMOVUPS 64(R11), Z8
+	VMOVUPS 64(R13), Z8
 	VPSRAQ  $0x3f, Z8, Z9
 	VPSRLQ  $0x01, Z9, Z9
 	VPXORD  Z9, Z8, Z8
 	VPADDQ  Z0, Z8, Z8
 	VPMINSQ Z8, Z5, Z5
-	VMOVUPS 128(R11), Z8
+	VMOVUPS 128(R13), Z8
 	VPSRAQ  $0x3f, Z8, Z9
 	VPSRLQ  $0x01, Z9, Z9
 	VPXORD  Z9, Z8, Z8
 	VPADDQ  Z0, Z8, Z8
 	VPMINSQ Z8, Z6, Z6
-	VMOVUPS 192(R11), Z8
+	VMOVUPS 192(R13), Z8
 	VPSRAQ  $0x3f, Z8, Z9
 	VPSRLQ  $0x01, Z9, Z9
 	VPXORD  Z9, Z8, Z8
 	VPADDQ  Z0, Z8, Z8
 	VPMINSQ Z8, Z7, Z7
-	ADDQ    $+256, R11
-	ADDQ    $-32, R12
-	CMPQ    R12, $+24
-	JGE     blocks_2
-
-after_blocks_2:
+	ADDQ    $+256, R13
+	CMPQ    R13, R15
+	JLT     blocks_2
 	VPMINSQ Z6, Z3, Z3
 	VPMINSQ Z7, Z5, Z5
 	VPMINSQ Z5, Z3, Z3
 	VPMINSQ Z3, Z4, Z4
+	MOVQ    R12, R13
+	SHLQ    $0x03, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
 
 after_long_2:
-	CMPQ R12, $+0
+	CMPQ R11, $+8
 	JLE  after_singles_2
 
 singles_2:
-	VMOVUPS (R11), Z3
+	VMOVUPS (R10), Z3
 	VPSRAQ  $0x3f, Z3, Z5
 	VPSRLQ  $0x01, Z5, Z5
 	VPXORD  Z5, Z3, Z3
 	VPADDQ  Z0, Z3, Z3
 	VPMINSQ Z3, Z4, Z4
-	ADDQ    $+64, R11
-	ADDQ    $-8, R12
-	CMPQ    R12, $+0
+	ADDQ    $+64, R10
+	ADDQ    $-8, R11
+	CMPQ    R11, $+8
 	JGT     singles_2
 
 after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	LEAQ         520(SP), R13
-	MOVQ         R12, (R13)
-	VBROADCASTSD (R13), Z5
+	LEAQ         520(SP), R12
+	MOVQ         R11, (R12)
+	VBROADCASTSD (R12), Z5
 	VPCMPQ       $0x01, Z5, Z1, K1
-	SHLQ         $0x03, R12
-	MOVQ         $-1, R13
-	BZHIQ        R12, R13, R12
-	KMOVQ        R12, K2
-	VMOVDQU8.Z   (R11), K2, Z5
+	SHLQ         $0x03, R11
+	MOVQ         $-1, R12
+	BZHIQ        R11, R12, R11
+	KMOVQ        R11, K2
+	VMOVDQU8.Z   (R10), K2, Z5
 	VBLENDMPD    Z5, Z3, K1, Z3
 	VPSRAQ       $0x3f, Z3, Z5
 	VPSRLQ       $0x01, Z5, Z5
@@ -7189,35 +7293,35 @@ not_vectors_2:
 	VPMINSQ      Z3, Z4, Z4
 
 after_vectors_2:
-	VMOVUPS Z4, (R9)
-	ADDQ    SI, R8
-	ADDQ    $+64, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
+	VMOVUPS Z4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+64, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows_2
 
 fold_2:
-	LEAQ (SP), R8
-	MOVQ DI, R10
-	CMPQ R10, $+8
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+8
 	JGE  after_pad_2
 
 pad_2:
-	VMOVUPS (R8), Z3
-	VMOVUPS Z3, (R9)
-	ADDQ    $+64, R9
-	ADDQ    $+1, R10
-	CMPQ    R10, $+8
+	VMOVUPS (DI), Z3
+	VMOVUPS Z3, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+8
 	JLT     pad_2
 
 after_pad_2:
-	VMOVUPS      (R8), Z3
-	VMOVUPS      256(R8), Z4
+	VMOVUPS      (DI), Z3
+	VMOVUPS      256(DI), Z4
 	VINSERTF64X4 $0x01, Y4, Z3, Z5
 	VSHUFF64X2   $0xee, Z4, Z3, Z3
 	VPMINSQ      Z3, Z5, Z3
-	VMOVUPS      128(R8), Z4
-	VMOVUPS      384(R8), Z5
+	VMOVUPS      128(DI), Z4
+	VMOVUPS      384(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VPMINSQ      Z4, Z6, Z4
@@ -7226,13 +7330,13 @@ after_pad_2:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VPMINSQ      Z6, Z5, Z3
-	VMOVUPS      64(R8), Z4
-	VMOVUPS      320(R8), Z5
+	VMOVUPS      64(DI), Z4
+	VMOVUPS      320(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VPMINSQ      Z4, Z6, Z4
-	VMOVUPS      192(R8), Z5
-	VMOVUPS      448(R8), Z6
+	VMOVUPS      192(DI), Z5
+	VMOVUPS      448(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMINSQ      Z5, Z7, Z5
@@ -7250,23 +7354,23 @@ after_pad_2:
 	VPXORD       Z4, Z3, Z3
 
 settled:
-	CMPQ    DI, $+8
+	CMPQ    SI, $+8
 	JNE     not_whole
 	VMOVUPS Z3, (AX)
 	JMP     after_whole
 
 not_whole:
-	SHLQ     $0x03, DI
-	MOVQ     $-1, R8
-	BZHIQ    DI, R8, DI
-	KMOVQ    DI, K1
+	SHLQ     $0x03, SI
+	MOVQ     $-1, DI
+	BZHIQ    SI, DI, SI
+	KMOVQ    SI, K1
 	VMOVDQU8 Z3, K1, (AX)
 
 after_whole:
 	ADDQ $+64, AX
-	MOVQ SI, DI
-	SHLQ $0x03, DI
-	ADDQ DI, CX
+	MOVQ BX, SI
+	SHLQ $0x03, SI
+	ADDQ SI, CX
 	ADDQ $-8, DX
 	CMPQ DX, $+0
 	JGT  groups
@@ -7294,186 +7398,189 @@ TEXT ·rowFMinF16AVX2(SB), NOSPLIT, $520-40
 	MOVQ    dst+0(FP), AX
 	MOVQ    data+8(FP), CX
 	MOVQ    n+32(FP), DX
-	MOVQ    cols+16(FP), BX
-	MOVQ    stride+24(FP), SI
-	SHLQ    $0x01, SI
+	MOVQ    stride+24(FP), BX
+	SHLQ    $0x01, BX
 	CMPQ    DX, $+0
 	JLE     after_groups
 
 groups:
-	MOVQ $+16, DI
-	CMPQ DX, DI
+	MOVQ $+16, SI
+	CMPQ DX, SI
 	JGE  after_last
-	MOVQ DX, DI
+	MOVQ DX, SI
 
 after_last:
 	VMOVAPS Y1, Y3
 
 	// Integer keys.
-	MOVQ CX, R8
-	LEAQ (SP), R9
-	MOVQ DI, R10
-	CMPQ BX, $+32
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
 	JNE  after_width32
 
 rows32:
-	VPBROADCASTW (R8), Y3
+	VPBROADCASTW (DI), Y3
 	VPSRAW       $0x0f, Y3, Y4
 	VPSRLW       $0x01, Y4, Y4
 	VPXOR        Y4, Y3, Y3
 	VPADDW       Y0, Y3, Y3
-	VMOVUPS      (R8), Y4
+	VMOVUPS      (DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      32(R8), Y4
+	VMOVUPS      32(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      Y3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+32, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows32
 	JMP          fold
 
 after_width32:
-	CMPQ BX, $+64
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
 	JNE  after_width64
 
 rows64:
-	VPBROADCASTW (R8), Y3
+	VPBROADCASTW (DI), Y3
 	VPSRAW       $0x0f, Y3, Y4
 	VPSRLW       $0x01, Y4, Y4
 	VPXOR        Y4, Y3, Y3
 	VPADDW       Y0, Y3, Y3
-	VMOVUPS      (R8), Y4
+	VMOVUPS      (DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      32(R8), Y4
+	VMOVUPS      32(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      64(R8), Y4
+	VMOVUPS      64(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      96(R8), Y4
+	VMOVUPS      96(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      Y3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+32, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows64
 	JMP          fold
 
 after_width64:
-	CMPQ BX, $+128
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
 	JNE  after_width128
 
 rows128:
-	VPBROADCASTW (R8), Y3
+	VPBROADCASTW (DI), Y3
 	VPSRAW       $0x0f, Y3, Y4
 	VPSRLW       $0x01, Y4, Y4
 	VPXOR        Y4, Y3, Y3
 	VPADDW       Y0, Y3, Y3
-	VMOVUPS      (R8), Y4
+	VMOVUPS      (DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      32(R8), Y4
+	VMOVUPS      32(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      64(R8), Y4
+	VMOVUPS      64(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      96(R8), Y4
+	VMOVUPS      96(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      128(R8), Y4
+	VMOVUPS      128(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      160(R8), Y4
+	VMOVUPS      160(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      192(R8), Y4
+	VMOVUPS      192(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      224(R8), Y4
+	VMOVUPS      224(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      Y3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+32, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows128
 	JMP          fold
 
 after_width128:
 rows:
-	MOVQ         R8, R11
-	MOVQ         BX, R12
-	VPBROADCASTW (R11), Y3
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VPBROADCASTW (R10), Y3
 	VPSRAW       $0x0f, Y3, Y4
 	VPSRLW       $0x01, Y4, Y4
 	VPXOR        Y4, Y3, Y4
 	VPADDW       Y0, Y4, Y4
-	CMPQ         R12, $+16
+	CMPQ         R11, $+16
 	JLT          not_vectors
-	ADDQ         $-16, R12
-	MOVQ         R12, R13
-	SHLQ         $0x01, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	VMOVUPS      (R14), Y5
+	MOVQ         R11, R12
+	SHLQ         $0x01, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -32(R13), Y5
 	VPSRAW       $0x0f, Y5, Y6
 	VPSRLW       $0x01, Y6, Y6
 	VPXOR        Y6, Y5, Y5
 	VPADDW       Y0, Y5, Y5
 	VPMINSW      Y5, Y4, Y4
-	CMPQ         R12, $+48
+	CMPQ         R11, $+64
 	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-64, R12
 	VPSRAW       $0x0f, Y3, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y3, Y3
@@ -7481,100 +7588,103 @@ rows:
 	VMOVAPS      Y3, Y5
 	VMOVAPS      Y3, Y6
 	VMOVAPS      Y3, Y7
-	CMPQ         R12, $+48
-	JLT          after_blocks
-	PCALIGN      $+32
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x01, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
 
 blocks:
-	VMOVUPS (R11), Y8
+	VMOVUPS (R13), Y8
 	VPSRAW  $0x0f, Y8, Y9
 	VPSRLW  $0x01, Y9, Y9
 	VPXOR   Y9, Y8, Y8
 	VPADDW  Y0, Y8, Y8
 	VPMINSW Y8, Y3, Y3
-	VMOVUPS 32(R11), Y8
+	VMOVUPS 32(R13), Y8
 	VPSRAW  $0x0f, Y8, Y9
 	VPSRLW  $0x01, Y9, Y9
 	VPXOR   Y9, Y8, Y8
 	VPADDW  Y0, Y8, Y8
 	VPMINSW Y8, Y5, Y5
-	VMOVUPS 64(R11), Y8
+	VMOVUPS 64(R13), Y8
 	VPSRAW  $0x0f, Y8, Y9
 	VPSRLW  $0x01, Y9, Y9
 	VPXOR   Y9, Y8, Y8
 	VPADDW  Y0, Y8, Y8
 	VPMINSW Y8, Y6, Y6
-	VMOVUPS 96(R11), Y8
+	VMOVUPS 96(R13), Y8
 	VPSRAW  $0x0f, Y8, Y9
 	VPSRLW  $0x01, Y9, Y9
 	VPXOR   Y9, Y8, Y8
 	VPADDW  Y0, Y8, Y8
 	VPMINSW Y8, Y7, Y7
-	ADDQ    $+128, R11
-	ADDQ    $-64, R12
-	CMPQ    R12, $+48
-	JGE     blocks
-
-after_blocks:
+	ADDQ    $+128, R13
+	CMPQ    R13, R15
+	JLT     blocks
 	VPMINSW Y6, Y3, Y3
 	VPMINSW Y7, Y5, Y5
 	VPMINSW Y5, Y3, Y3
 	VPMINSW Y3, Y4, Y4
+	MOVQ    R12, R13
+	SHLQ    $0x01, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
 
 after_long:
-	CMPQ R12, $+0
+	CMPQ R11, $+16
 	JLE  after_singles
 
 singles:
-	VMOVUPS (R11), Y3
+	VMOVUPS (R10), Y3
 	VPSRAW  $0x0f, Y3, Y5
 	VPSRLW  $0x01, Y5, Y5
 	VPXOR   Y5, Y3, Y3
 	VPADDW  Y0, Y3, Y3
 	VPMINSW Y3, Y4, Y4
-	ADDQ    $+32, R11
-	ADDQ    $-16, R12
-	CMPQ    R12, $+0
+	ADDQ    $+32, R10
+	ADDQ    $-16, R11
+	CMPQ    R11, $+16
 	JGT     singles
 
 after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         512(SP), R13
-	MOVQ         R12, (R13)
-	VPBROADCASTW (R13), Y5
+	LEAQ         512(SP), R12
+	MOVQ         R11, (R12)
+	VPBROADCASTW (R12), Y5
 	VPCMPGTW     Y2, Y5, Y5
 	VMOVAPS      Y1, Y6
-	MOVQ         R12, R13
-	SHLQ         $0x01, R13
-	ADDQ         R13, R11
-	TESTQ        $+1, R12
+	MOVQ         R11, R12
+	SHLQ         $0x01, R12
+	ADDQ         R12, R10
+	TESTQ        $+1, R11
 	JEQ          after_load1
-	ADDQ         $-2, R11
-	MOVWQZX      (R11), R13
-	VMOVQ        R13, X7
+	ADDQ         $-2, R10
+	MOVWQZX      (R10), R12
+	VMOVQ        R12, X7
 	VPUNPCKLWD   X6, X7, X6
 
 after_load1:
-	TESTQ      $+2, R12
+	TESTQ      $+2, R11
 	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X7
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X7
 	VPUNPCKLDQ X6, X7, X6
 
 after_load2:
-	TESTQ       $+4, R12
+	TESTQ       $+4, R11
 	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X7
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X7
 	VPUNPCKLQDQ X6, X7, X6
 
 after_load4:
-	TESTQ       $+8, R12
+	TESTQ       $+8, R11
 	JEQ         after_load8
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X7
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X7
 	VINSERTF128 $0x01, X6, Y7, Y6
 
 after_load8:
@@ -7586,48 +7696,48 @@ after_load8:
 	VPMINSW   Y3, Y4, Y4
 
 after_vectors:
-	VMOVUPS Y4, (R9)
-	ADDQ    SI, R8
-	ADDQ    $+32, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
+	VMOVUPS Y4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+32, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows
 
 fold:
-	LEAQ (SP), R8
-	MOVQ DI, R10
-	CMPQ R10, $+16
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+16
 	JGE  after_pad
 
 pad:
-	VMOVUPS (R8), Y3
-	VMOVUPS Y3, (R9)
-	ADDQ    $+32, R9
-	ADDQ    $+1, R10
-	CMPQ    R10, $+16
+	VMOVUPS (DI), Y3
+	VMOVUPS Y3, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+16
 	JLT     pad
 
 after_pad:
-	VMOVUPS     (R8), Y3
-	VMOVUPS     256(R8), Y4
+	VMOVUPS     (DI), Y3
+	VMOVUPS     256(DI), Y4
 	VINSERTF128 $0x01, X4, Y3, Y5
 	VPERM2F128  $0x31, Y4, Y3, Y3
 	VPMINSW     Y3, Y5, Y3
-	VMOVUPS     128(R8), Y4
-	VMOVUPS     384(R8), Y5
+	VMOVUPS     128(DI), Y4
+	VMOVUPS     384(DI), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VPMINSW     Y4, Y6, Y4
 	VUNPCKLPD   Y4, Y3, Y5
 	VUNPCKHPD   Y4, Y3, Y3
 	VPMINSW     Y3, Y5, Y3
-	VMOVUPS     64(R8), Y4
-	VMOVUPS     320(R8), Y5
+	VMOVUPS     64(DI), Y4
+	VMOVUPS     320(DI), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VPMINSW     Y4, Y6, Y4
-	VMOVUPS     192(R8), Y5
-	VMOVUPS     448(R8), Y6
+	VMOVUPS     192(DI), Y5
+	VMOVUPS     448(DI), Y6
 	VINSERTF128 $0x01, X6, Y5, Y7
 	VPERM2F128  $0x31, Y6, Y5, Y5
 	VPMINSW     Y5, Y7, Y5
@@ -7639,26 +7749,26 @@ after_pad:
 	VPSRLQ      $0x20, Y3, Y3
 	VPBLENDD    $0xaa, Y4, Y3, Y3
 	VPMINSW     Y3, Y5, Y3
-	VMOVUPS     32(R8), Y4
-	VMOVUPS     288(R8), Y5
+	VMOVUPS     32(DI), Y4
+	VMOVUPS     288(DI), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VPMINSW     Y4, Y6, Y4
-	VMOVUPS     160(R8), Y5
-	VMOVUPS     416(R8), Y6
+	VMOVUPS     160(DI), Y5
+	VMOVUPS     416(DI), Y6
 	VINSERTF128 $0x01, X6, Y5, Y7
 	VPERM2F128  $0x31, Y6, Y5, Y5
 	VPMINSW     Y5, Y7, Y5
 	VUNPCKLPD   Y5, Y4, Y6
 	VUNPCKHPD   Y5, Y4, Y4
 	VPMINSW     Y4, Y6, Y4
-	VMOVUPS     96(R8), Y5
-	VMOVUPS     352(R8), Y6
+	VMOVUPS     96(DI), Y5
+	VMOVUPS     352(DI), Y6
 	VINSERTF128 $0x01, X6, Y5, Y7
 	VPERM2F128  $0x31, Y6, Y5, Y5
 	VPMINSW     Y5, Y7, Y5
-	VMOVUPS     224(R8), Y6
-	VMOVUPS     480(R8), Y7
+	VMOVUPS     224(DI), Y6
+	VMOVUPS     480(DI), Y7
 	VINSERTF128 $0x01, X7, Y6, Y8
 	VPERM2F128  $0x31, Y7, Y6, Y6
 	VPMINSW     Y6, Y8, Y6
@@ -7681,44 +7791,44 @@ after_pad:
 	VPXOR       Y4, Y3, Y3
 
 settled:
-	CMPQ    DI, $+16
+	CMPQ    SI, $+16
 	JNE     not_whole
 	VMOVUPS Y3, (AX)
 	JMP     after_whole
 
 not_whole:
-	MOVQ         AX, R8
-	TESTQ        $+8, DI
+	MOVQ         AX, DI
+	TESTQ        $+8, SI
 	JEQ          after_store8
-	VMOVUPS      X3, (R8)
+	VMOVUPS      X3, (DI)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store8:
-	TESTQ     $+4, DI
+	TESTQ     $+4, SI
 	JEQ       after_store4
-	VMOVSD    X3, (R8)
+	VMOVSD    X3, (DI)
 	VUNPCKHPD X3, X3, X3
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, SI
 	JEQ       after_store2
-	VMOVSS    X3, (R8)
+	VMOVSS    X3, (DI)
 	VMOVSHDUP X3, X3
-	ADDQ      $+4, R8
+	ADDQ      $+4, DI
 
 after_store2:
-	TESTQ   $+1, DI
+	TESTQ   $+1, SI
 	JEQ     after_store1
-	VPEXTRW $0x00, X3, (R8)
+	VPEXTRW $0x00, X3, (DI)
 
 after_store1:
 after_whole:
 	ADDQ $+32, AX
-	MOVQ SI, DI
-	SHLQ $0x04, DI
-	ADDQ DI, CX
+	MOVQ BX, SI
+	SHLQ $0x04, SI
+	ADDQ SI, CX
 	ADDQ $-16, DX
 	CMPQ DX, $+0
 	JGT  groups
@@ -7736,144 +7846,147 @@ TEXT ·rowFMinF16AVX512(SB), $2056-40
 	MOVQ         dst+0(FP), AX
 	MOVQ         data+8(FP), CX
 	MOVQ         n+32(FP), DX
-	MOVQ         cols+16(FP), BX
-	MOVQ         stride+24(FP), SI
-	SHLQ         $0x01, SI
+	MOVQ         stride+24(FP), BX
+	SHLQ         $0x01, BX
 	CMPQ         DX, $+0
 	JLE          after_groups
 
 groups:
-	MOVQ $+32, DI
-	CMPQ DX, DI
+	MOVQ $+32, SI
+	CMPQ DX, SI
 	JGE  after_last
-	MOVQ DX, DI
+	MOVQ DX, SI
 
 after_last:
 	VMOVAPS Z2, Z3
 
 	// Integer keys.
-	MOVQ CX, R8
-	LEAQ (SP), R9
-	MOVQ DI, R10
-	CMPQ BX, $+32
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
 	JNE  after_width32
 
 rows32:
-	VPBROADCASTW (R8), Z3
+	VPBROADCASTW (DI), Z3
 	VPSRAW       $0x0f, Z3, Z4
 	VPSRLW       $0x01, Z4, Z4
 	VPXORD       Z4, Z3, Z3
 	VPADDW       Z0, Z3, Z3
-	VMOVUPS      (R8), Z4
+	VMOVUPS      (DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMINSW      Z4, Z3, Z3
-	VMOVUPS      Z3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+64, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows32
 	JMP          fold
 
 after_width32:
-	CMPQ BX, $+64
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
 	JNE  after_width64
 
 rows64:
-	VPBROADCASTW (R8), Z3
+	VPBROADCASTW (DI), Z3
 	VPSRAW       $0x0f, Z3, Z4
 	VPSRLW       $0x01, Z4, Z4
 	VPXORD       Z4, Z3, Z3
 	VPADDW       Z0, Z3, Z3
-	VMOVUPS      (R8), Z4
+	VMOVUPS      (DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMINSW      Z4, Z3, Z3
-	VMOVUPS      64(R8), Z4
+	VMOVUPS      64(DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMINSW      Z4, Z3, Z3
-	VMOVUPS      Z3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+64, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows64
 	JMP          fold
 
 after_width64:
-	CMPQ BX, $+128
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
 	JNE  after_width128
 
 rows128:
-	VPBROADCASTW (R8), Z3
+	VPBROADCASTW (DI), Z3
 	VPSRAW       $0x0f, Z3, Z4
 	VPSRLW       $0x01, Z4, Z4
 	VPXORD       Z4, Z3, Z3
 	VPADDW       Z0, Z3, Z3
-	VMOVUPS      (R8), Z4
+	VMOVUPS      (DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMINSW      Z4, Z3, Z3
-	VMOVUPS      64(R8), Z4
+	VMOVUPS      64(DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMINSW      Z4, Z3, Z3
-	VMOVUPS      128(R8), Z4
+	VMOVUPS      128(DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMINSW      Z4, Z3, Z3
-	VMOVUPS      192(R8), Z4
+	VMOVUPS      192(DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMINSW      Z4, Z3, Z3
-	VMOVUPS      Z3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+64, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows128
 	JMP          fold
 
 after_width128:
 rows:
-	MOVQ         R8, R11
-	MOVQ         BX, R12
-	VPBROADCASTW (R11), Z3
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VPBROADCASTW (R10), Z3
 	VPSRAW       $0x0f, Z3, Z4
 	VPSRLW       $0x01, Z4, Z4
 	VPXORD       Z4, Z3, Z4
 	VPADDW       Z0, Z4, Z4
-	CMPQ         R12, $+32
+	CMPQ         R11, $+32
 	JLT          not_vectors
-	ADDQ         $-32, R12
-	MOVQ         R12, R13
-	SHLQ         $0x01, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	VMOVUPS      (R14), Z5
+	MOVQ         R11, R12
+	SHLQ         $0x01, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -64(R13), Z5
 	VPSRAW       $0x0f, Z5, Z6
 	VPSRLW       $0x01, Z6, Z6
 	VPXORD       Z6, Z5, Z5
 	VPADDW       Z0, Z5, Z5
 	VPMINSW      Z5, Z4, Z4
-	CMPQ         R12, $+96
+	CMPQ         R11, $+128
 	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-128, R12
 	VPSRAW       $0x0f, Z3, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z3, Z3
@@ -7881,75 +7994,78 @@ rows:
 	VMOVAPS      Z3, Z5
 	VMOVAPS      Z3, Z6
 	VMOVAPS      Z3, Z7
-	CMPQ         R12, $+96
-	JLT          after_blocks
-	PCALIGN      $+32
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x01, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
 
 blocks:
-	VMOVUPS (R11), Z8
+	VMOVUPS (R13), Z8
 	VPSRAW  $0x0f, Z8, Z9
 	VPSRLW  $0x01, Z9, Z9
 	VPXORD  Z9, Z8, Z8
 	VPADDW  Z0, Z8, Z8
 	VPMINSW Z8, Z3, Z3
-	VMOVUPS 64(R11), Z8
+	VMOVUPS 64(R13), Z8
 	VPSRAW  $0x0f, Z8, Z9
 	VPSRLW  $0x01, Z9, Z9
 	VPXORD  Z9, Z8, Z8
 	VPADDW  Z0, Z8, Z8
 	VPMINSW Z8, Z5, Z5
-	VMOVUPS 128(R11), Z8
+	VMOVUPS 128(R13), Z8
 	VPSRAW  $0x0f, Z8, Z9
 	VPSRLW  $0x01, Z9, Z9
 	VPXORD  Z9, Z8, Z8
 	VPADDW  Z0, Z8, Z8
 	VPMINSW Z8, Z6, Z6
-	VMOVUPS 192(R11), Z8
+	VMOVUPS 192(R13), Z8
 	VPSRAW  $0x0f, Z8, Z9
 	VPSRLW  $0x01, Z9, Z9
 	VPXORD  Z9, Z8, Z8
 	VPADDW  Z0, Z8, Z8
 	VPMINSW Z8, Z7, Z7
-	ADDQ    $+256, R11
-	ADDQ    $-128, R12
-	CMPQ    R12, $+96
-	JGE     blocks
-
-after_blocks:
+	ADDQ    $+256, R13
+	CMPQ    R13, R15
+	JLT     blocks
 	VPMINSW Z6, Z3, Z3
 	VPMINSW Z7, Z5, Z5
 	VPMINSW Z5, Z3, Z3
 	VPMINSW Z3, Z4, Z4
+	MOVQ    R12, R13
+	SHLQ    $0x01, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
 
 after_long:
-	CMPQ R12, $+0
+	CMPQ R11, $+32
 	JLE  after_singles
 
 singles:
-	VMOVUPS (R11), Z3
+	VMOVUPS (R10), Z3
 	VPSRAW  $0x0f, Z3, Z5
 	VPSRLW  $0x01, Z5, Z5
 	VPXORD  Z5, Z3, Z3
 	VPADDW  Z0, Z3, Z3
 	VPMINSW Z3, Z4, Z4
-	ADDQ    $+64, R11
-	ADDQ    $-32, R12
-	CMPQ    R12, $+0
+	ADDQ    $+64, R10
+	ADDQ    $-32, R11
+	CMPQ    R11, $+32
 	JGT     singles
 
 after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         2048(SP), R13
-	MOVQ         R12, (R13)
-	VPBROADCASTW (R13), Z5
+	LEAQ         2048(SP), R12
+	MOVQ         R11, (R12)
+	VPBROADCASTW (R12), Z5
 	VPCMPW       $0x01, Z5, Z1, K1
-	SHLQ         $0x01, R12
-	MOVQ         $-1, R13
-	BZHIQ        R12, R13, R12
-	KMOVQ        R12, K2
-	VMOVDQU8.Z   (R11), K2, Z5
+	SHLQ         $0x01, R11
+	MOVQ         $-1, R12
+	BZHIQ        R11, R12, R11
+	KMOVQ        R11, K2
+	VMOVDQU8.Z   (R10), K2, Z5
 	VPBLENDMW    Z5, Z3, K1, Z3
 	VPSRAW       $0x0f, Z3, Z5
 	VPSRLW       $0x01, Z5, Z5
@@ -7958,35 +8074,35 @@ not_vectors:
 	VPMINSW      Z3, Z4, Z4
 
 after_vectors:
-	VMOVUPS Z4, (R9)
-	ADDQ    SI, R8
-	ADDQ    $+64, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
+	VMOVUPS Z4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+64, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows
 
 fold:
-	LEAQ (SP), R8
-	MOVQ DI, R10
-	CMPQ R10, $+32
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+32
 	JGE  after_pad
 
 pad:
-	VMOVUPS (R8), Z3
-	VMOVUPS Z3, (R9)
-	ADDQ    $+64, R9
-	ADDQ    $+1, R10
-	CMPQ    R10, $+32
+	VMOVUPS (DI), Z3
+	VMOVUPS Z3, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+32
 	JLT     pad
 
 after_pad:
-	VMOVUPS      (R8), Z3
-	VMOVUPS      1024(R8), Z4
+	VMOVUPS      (DI), Z3
+	VMOVUPS      1024(DI), Z4
 	VINSERTF64X4 $0x01, Y4, Z3, Z5
 	VSHUFF64X2   $0xee, Z4, Z3, Z3
 	VPMINSW      Z3, Z5, Z3
-	VMOVUPS      512(R8), Z4
-	VMOVUPS      1536(R8), Z5
+	VMOVUPS      512(DI), Z4
+	VMOVUPS      1536(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VPMINSW      Z4, Z6, Z4
@@ -7995,13 +8111,13 @@ after_pad:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VPMINSW      Z6, Z5, Z3
-	VMOVUPS      256(R8), Z4
-	VMOVUPS      1280(R8), Z5
+	VMOVUPS      256(DI), Z4
+	VMOVUPS      1280(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VPMINSW      Z4, Z6, Z4
-	VMOVUPS      768(R8), Z5
-	VMOVUPS      1792(R8), Z6
+	VMOVUPS      768(DI), Z5
+	VMOVUPS      1792(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMINSW      Z5, Z7, Z5
@@ -8013,13 +8129,13 @@ after_pad:
 	VUNPCKLPD    Z4, Z3, Z5
 	VUNPCKHPD    Z4, Z3, Z3
 	VPMINSW      Z3, Z5, Z3
-	VMOVUPS      128(R8), Z4
-	VMOVUPS      1152(R8), Z5
+	VMOVUPS      128(DI), Z4
+	VMOVUPS      1152(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VPMINSW      Z4, Z6, Z4
-	VMOVUPS      640(R8), Z5
-	VMOVUPS      1664(R8), Z6
+	VMOVUPS      640(DI), Z5
+	VMOVUPS      1664(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMINSW      Z5, Z7, Z5
@@ -8028,13 +8144,13 @@ after_pad:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
 	VPERMI2PS    Z5, Z4, Z7
 	VPMINSW      Z7, Z6, Z4
-	VMOVUPS      384(R8), Z5
-	VMOVUPS      1408(R8), Z6
+	VMOVUPS      384(DI), Z5
+	VMOVUPS      1408(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMINSW      Z5, Z7, Z5
-	VMOVUPS      896(R8), Z6
-	VMOVUPS      1920(R8), Z7
+	VMOVUPS      896(DI), Z6
+	VMOVUPS      1920(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VPMINSW      Z6, Z8, Z6
@@ -8051,13 +8167,13 @@ after_pad:
 	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VPMINSW      Z6, Z5, Z3
-	VMOVUPS      64(R8), Z4
-	VMOVUPS      1088(R8), Z5
+	VMOVUPS      64(DI), Z4
+	VMOVUPS      1088(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VPMINSW      Z4, Z6, Z4
-	VMOVUPS      576(R8), Z5
-	VMOVUPS      1600(R8), Z6
+	VMOVUPS      576(DI), Z5
+	VMOVUPS      1600(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMINSW      Z5, Z7, Z5
@@ -8066,13 +8182,13 @@ after_pad:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
 	VPERMI2PS    Z5, Z4, Z7
 	VPMINSW      Z7, Z6, Z4
-	VMOVUPS      320(R8), Z5
-	VMOVUPS      1344(R8), Z6
+	VMOVUPS      320(DI), Z5
+	VMOVUPS      1344(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMINSW      Z5, Z7, Z5
-	VMOVUPS      832(R8), Z6
-	VMOVUPS      1856(R8), Z7
+	VMOVUPS      832(DI), Z6
+	VMOVUPS      1856(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VPMINSW      Z6, Z8, Z6
@@ -8084,13 +8200,13 @@ after_pad:
 	VUNPCKLPD    Z5, Z4, Z6
 	VUNPCKHPD    Z5, Z4, Z4
 	VPMINSW      Z4, Z6, Z4
-	VMOVUPS      192(R8), Z5
-	VMOVUPS      1216(R8), Z6
+	VMOVUPS      192(DI), Z5
+	VMOVUPS      1216(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMINSW      Z5, Z7, Z5
-	VMOVUPS      704(R8), Z6
-	VMOVUPS      1728(R8), Z7
+	VMOVUPS      704(DI), Z6
+	VMOVUPS      1728(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VPMINSW      Z6, Z8, Z6
@@ -8099,13 +8215,13 @@ after_pad:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
 	VPERMI2PS    Z6, Z5, Z8
 	VPMINSW      Z8, Z7, Z5
-	VMOVUPS      448(R8), Z6
-	VMOVUPS      1472(R8), Z7
+	VMOVUPS      448(DI), Z6
+	VMOVUPS      1472(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VPMINSW      Z6, Z8, Z6
-	VMOVUPS      960(R8), Z7
-	VMOVUPS      1984(R8), Z8
+	VMOVUPS      960(DI), Z7
+	VMOVUPS      1984(DI), Z8
 	VINSERTF64X4 $0x01, Y8, Z7, Z9
 	VSHUFF64X2   $0xee, Z8, Z7, Z7
 	VPMINSW      Z7, Z9, Z7
@@ -8133,23 +8249,23 @@ after_pad:
 	VPXORD       Z4, Z3, Z3
 
 settled:
-	CMPQ    DI, $+32
+	CMPQ    SI, $+32
 	JNE     not_whole
 	VMOVUPS Z3, (AX)
 	JMP     after_whole
 
 not_whole:
-	SHLQ     $0x01, DI
-	MOVQ     $-1, R8
-	BZHIQ    DI, R8, DI
-	KMOVQ    DI, K1
+	SHLQ     $0x01, SI
+	MOVQ     $-1, DI
+	BZHIQ    SI, DI, SI
+	KMOVQ    SI, K1
 	VMOVDQU8 Z3, K1, (AX)
 
 after_whole:
 	ADDQ $+64, AX
-	MOVQ SI, DI
-	SHLQ $0x05, DI
-	ADDQ DI, CX
+	MOVQ BX, SI
+	SHLQ $0x05, SI
+	ADDQ SI, CX
 	ADDQ $-32, DX
 	CMPQ DX, $+0
 	JGT  groups
@@ -8177,186 +8293,189 @@ TEXT ·rowFMinBF16AVX2(SB), NOSPLIT, $520-40
 	MOVQ    dst+0(FP), AX
 	MOVQ    data+8(FP), CX
 	MOVQ    n+32(FP), DX
-	MOVQ    cols+16(FP), BX
-	MOVQ    stride+24(FP), SI
-	SHLQ    $0x01, SI
+	MOVQ    stride+24(FP), BX
+	SHLQ    $0x01, BX
 	CMPQ    DX, $+0
 	JLE     after_groups
 
 groups:
-	MOVQ $+16, DI
-	CMPQ DX, DI
+	MOVQ $+16, SI
+	CMPQ DX, SI
 	JGE  after_last
-	MOVQ DX, DI
+	MOVQ DX, SI
 
 after_last:
 	VMOVAPS Y1, Y3
 
 	// Integer keys.
-	MOVQ CX, R8
-	LEAQ (SP), R9
-	MOVQ DI, R10
-	CMPQ BX, $+32
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
 	JNE  after_width32
 
 rows32:
-	VPBROADCASTW (R8), Y3
+	VPBROADCASTW (DI), Y3
 	VPSRAW       $0x0f, Y3, Y4
 	VPSRLW       $0x01, Y4, Y4
 	VPXOR        Y4, Y3, Y3
 	VPADDW       Y0, Y3, Y3
-	VMOVUPS      (R8), Y4
+	VMOVUPS      (DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      32(R8), Y4
+	VMOVUPS      32(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      Y3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+32, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows32
 	JMP          fold
 
 after_width32:
-	CMPQ BX, $+64
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
 	JNE  after_width64
 
 rows64:
-	VPBROADCASTW (R8), Y3
+	VPBROADCASTW (DI), Y3
 	VPSRAW       $0x0f, Y3, Y4
 	VPSRLW       $0x01, Y4, Y4
 	VPXOR        Y4, Y3, Y3
 	VPADDW       Y0, Y3, Y3
-	VMOVUPS      (R8), Y4
+	VMOVUPS      (DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      32(R8), Y4
+	VMOVUPS      32(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      64(R8), Y4
+	VMOVUPS      64(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      96(R8), Y4
+	VMOVUPS      96(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      Y3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+32, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows64
 	JMP          fold
 
 after_width64:
-	CMPQ BX, $+128
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
 	JNE  after_width128
 
 rows128:
-	VPBROADCASTW (R8), Y3
+	VPBROADCASTW (DI), Y3
 	VPSRAW       $0x0f, Y3, Y4
 	VPSRLW       $0x01, Y4, Y4
 	VPXOR        Y4, Y3, Y3
 	VPADDW       Y0, Y3, Y3
-	VMOVUPS      (R8), Y4
+	VMOVUPS      (DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      32(R8), Y4
+	VMOVUPS      32(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      64(R8), Y4
+	VMOVUPS      64(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      96(R8), Y4
+	VMOVUPS      96(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      128(R8), Y4
+	VMOVUPS      128(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      160(R8), Y4
+	VMOVUPS      160(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      192(R8), Y4
+	VMOVUPS      192(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      224(R8), Y4
+	VMOVUPS      224(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      Y3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+32, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows128
 	JMP          fold
 
 after_width128:
 rows:
-	MOVQ         R8, R11
-	MOVQ         BX, R12
-	VPBROADCASTW (R11), Y3
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VPBROADCASTW (R10), Y3
 	VPSRAW       $0x0f, Y3, Y4
 	VPSRLW       $0x01, Y4, Y4
 	VPXOR        Y4, Y3, Y4
 	VPADDW       Y0, Y4, Y4
-	CMPQ         R12, $+16
+	CMPQ         R11, $+16
 	JLT          not_vectors
-	ADDQ         $-16, R12
-	MOVQ         R12, R13
-	SHLQ         $0x01, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	VMOVUPS      (R14), Y5
+	MOVQ         R11, R12
+	SHLQ         $0x01, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -32(R13), Y5
 	VPSRAW       $0x0f, Y5, Y6
 	VPSRLW       $0x01, Y6, Y6
 	VPXOR        Y6, Y5, Y5
 	VPADDW       Y0, Y5, Y5
 	VPMINSW      Y5, Y4, Y4
-	CMPQ         R12, $+48
+	CMPQ         R11, $+64
 	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-64, R12
 	VPSRAW       $0x0f, Y3, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y3, Y3
@@ -8364,100 +8483,103 @@ rows:
 	VMOVAPS      Y3, Y5
 	VMOVAPS      Y3, Y6
 	VMOVAPS      Y3, Y7
-	CMPQ         R12, $+48
-	JLT          after_blocks
-	PCALIGN      $+32
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x01, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
 
 blocks:
-	VMOVUPS (R11), Y8
+	VMOVUPS (R13), Y8
 	VPSRAW  $0x0f, Y8, Y9
 	VPSRLW  $0x01, Y9, Y9
 	VPXOR   Y9, Y8, Y8
 	VPADDW  Y0, Y8, Y8
 	VPMINSW Y8, Y3, Y3
-	VMOVUPS 32(R11), Y8
+	VMOVUPS 32(R13), Y8
 	VPSRAW  $0x0f, Y8, Y9
 	VPSRLW  $0x01, Y9, Y9
 	VPXOR   Y9, Y8, Y8
 	VPADDW  Y0, Y8, Y8
 	VPMINSW Y8, Y5, Y5
-	VMOVUPS 64(R11), Y8
+	VMOVUPS 64(R13), Y8
 	VPSRAW  $0x0f, Y8, Y9
 	VPSRLW  $0x01, Y9, Y9
 	VPXOR   Y9, Y8, Y8
 	VPADDW  Y0, Y8, Y8
 	VPMINSW Y8, Y6, Y6
-	VMOVUPS 96(R11), Y8
+	VMOVUPS 96(R13), Y8
 	VPSRAW  $0x0f, Y8, Y9
 	VPSRLW  $0x01, Y9, Y9
 	VPXOR   Y9, Y8, Y8
 	VPADDW  Y0, Y8, Y8
 	VPMINSW Y8, Y7, Y7
-	ADDQ    $+128, R11
-	ADDQ    $-64, R12
-	CMPQ    R12, $+48
-	JGE     blocks
-
-after_blocks:
+	ADDQ    $+128, R13
+	CMPQ    R13, R15
+	JLT     blocks
 	VPMINSW Y6, Y3, Y3
 	VPMINSW Y7, Y5, Y5
 	VPMINSW Y5, Y3, Y3
 	VPMINSW Y3, Y4, Y4
+	MOVQ    R12, R13
+	SHLQ    $0x01, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
 
 after_long:
-	CMPQ R12, $+0
+	CMPQ R11, $+16
 	JLE  after_singles
 
 singles:
-	VMOVUPS (R11), Y3
+	VMOVUPS (R10), Y3
 	VPSRAW  $0x0f, Y3, Y5
 	VPSRLW  $0x01, Y5, Y5
 	VPXOR   Y5, Y3, Y3
 	VPADDW  Y0, Y3, Y3
 	VPMINSW Y3, Y4, Y4
-	ADDQ    $+32, R11
-	ADDQ    $-16, R12
-	CMPQ    R12, $+0
+	ADDQ    $+32, R10
+	ADDQ    $-16, R11
+	CMPQ    R11, $+16
 	JGT     singles
 
 after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         512(SP), R13
-	MOVQ         R12, (R13)
-	VPBROADCASTW (R13), Y5
+	LEAQ         512(SP), R12
+	MOVQ         R11, (R12)
+	VPBROADCASTW (R12), Y5
 	VPCMPGTW     Y2, Y5, Y5
 	VMOVAPS      Y1, Y6
-	MOVQ         R12, R13
-	SHLQ         $0x01, R13
-	ADDQ         R13, R11
-	TESTQ        $+1, R12
+	MOVQ         R11, R12
+	SHLQ         $0x01, R12
+	ADDQ         R12, R10
+	TESTQ        $+1, R11
 	JEQ          after_load1
-	ADDQ         $-2, R11
-	MOVWQZX      (R11), R13
-	VMOVQ        R13, X7
+	ADDQ         $-2, R10
+	MOVWQZX      (R10), R12
+	VMOVQ        R12, X7
 	VPUNPCKLWD   X6, X7, X6
 
 after_load1:
-	TESTQ      $+2, R12
+	TESTQ      $+2, R11
 	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X7
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X7
 	VPUNPCKLDQ X6, X7, X6
 
 after_load2:
-	TESTQ       $+4, R12
+	TESTQ       $+4, R11
 	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X7
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X7
 	VPUNPCKLQDQ X6, X7, X6
 
 after_load4:
-	TESTQ       $+8, R12
+	TESTQ       $+8, R11
 	JEQ         after_load8
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X7
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X7
 	VINSERTF128 $0x01, X6, Y7, Y6
 
 after_load8:
@@ -8469,48 +8591,48 @@ after_load8:
 	VPMINSW   Y3, Y4, Y4
 
 after_vectors:
-	VMOVUPS Y4, (R9)
-	ADDQ    SI, R8
-	ADDQ    $+32, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
+	VMOVUPS Y4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+32, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows
 
 fold:
-	LEAQ (SP), R8
-	MOVQ DI, R10
-	CMPQ R10, $+16
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+16
 	JGE  after_pad
 
 pad:
-	VMOVUPS (R8), Y3
-	VMOVUPS Y3, (R9)
-	ADDQ    $+32, R9
-	ADDQ    $+1, R10
-	CMPQ    R10, $+16
+	VMOVUPS (DI), Y3
+	VMOVUPS Y3, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+16
 	JLT     pad
 
 after_pad:
-	VMOVUPS     (R8), Y3
-	VMOVUPS     256(R8), Y4
+	VMOVUPS     (DI), Y3
+	VMOVUPS     256(DI), Y4
 	VINSERTF128 $0x01, X4, Y3, Y5
 	VPERM2F128  $0x31, Y4, Y3, Y3
 	VPMINSW     Y3, Y5, Y3
-	VMOVUPS     128(R8), Y4
-	VMOVUPS     384(R8), Y5
+	VMOVUPS     128(DI), Y4
+	VMOVUPS     384(DI), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VPMINSW     Y4, Y6, Y4
 	VUNPCKLPD   Y4, Y3, Y5
 	VUNPCKHPD   Y4, Y3, Y3
 	VPMINSW     Y3, Y5, Y3
-	VMOVUPS     64(R8), Y4
-	VMOVUPS     320(R8), Y5
+	VMOVUPS     64(DI), Y4
+	VMOVUPS     320(DI), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VPMINSW     Y4, Y6, Y4
-	VMOVUPS     192(R8), Y5
-	VMOVUPS     448(R8), Y6
+	VMOVUPS     192(DI), Y5
+	VMOVUPS     448(DI), Y6
 	VINSERTF128 $0x01, X6, Y5, Y7
 	VPERM2F128  $0x31, Y6, Y5, Y5
 	VPMINSW     Y5, Y7, Y5
@@ -8522,26 +8644,26 @@ after_pad:
 	VPSRLQ      $0x20, Y3, Y3
 	VPBLENDD    $0xaa, Y4, Y3, Y3
 	VPMINSW     Y3, Y5, Y3
-	VMOVUPS     32(R8), Y4
-	VMOVUPS     288(R8), Y5
+	VMOVUPS     32(DI), Y4
+	VMOVUPS     288(DI), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VPMINSW     Y4, Y6, Y4
-	VMOVUPS     160(R8), Y5
-	VMOVUPS     416(R8), Y6
+	VMOVUPS     160(DI), Y5
+	VMOVUPS     416(DI), Y6
 	VINSERTF128 $0x01, X6, Y5, Y7
 	VPERM2F128  $0x31, Y6, Y5, Y5
 	VPMINSW     Y5, Y7, Y5
 	VUNPCKLPD   Y5, Y4, Y6
 	VUNPCKHPD   Y5, Y4, Y4
 	VPMINSW     Y4, Y6, Y4
-	VMOVUPS     96(R8), Y5
-	VMOVUPS     352(R8), Y6
+	VMOVUPS     96(DI), Y5
+	VMOVUPS     352(DI), Y6
 	VINSERTF128 $0x01, X6, Y5, Y7
 	VPERM2F128  $0x31, Y6, Y5, Y5
 	VPMINSW     Y5, Y7, Y5
-	VMOVUPS     224(R8), Y6
-	VMOVUPS     480(R8), Y7
+	VMOVUPS     224(DI), Y6
+	VMOVUPS     480(DI), Y7
 	VINSERTF128 $0x01, X7, Y6, Y8
 	VPERM2F128  $0x31, Y7, Y6, Y6
 	VPMINSW     Y6, Y8, Y6
@@ -8564,44 +8686,44 @@ after_pad:
 	VPXOR       Y4, Y3, Y3
 
 settled:
-	CMPQ    DI, $+16
+	CMPQ    SI, $+16
 	JNE     not_whole
 	VMOVUPS Y3, (AX)
 	JMP     after_whole
 
 not_whole:
-	MOVQ         AX, R8
-	TESTQ        $+8, DI
+	MOVQ         AX, DI
+	TESTQ        $+8, SI
 	JEQ          after_store8
-	VMOVUPS      X3, (R8)
+	VMOVUPS      X3, (DI)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store8:
-	TESTQ     $+4, DI
+	TESTQ     $+4, SI
 	JEQ       after_store4
-	VMOVSD    X3, (R8)
+	VMOVSD    X3, (DI)
 	VUNPCKHPD X3, X3, X3
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, SI
 	JEQ       after_store2
-	VMOVSS    X3, (R8)
+	VMOVSS    X3, (DI)
 	VMOVSHDUP X3, X3
-	ADDQ      $+4, R8
+	ADDQ      $+4, DI
 
 after_store2:
-	TESTQ   $+1, DI
+	TESTQ   $+1, SI
 	JEQ     after_store1
-	VPEXTRW $0x00, X3, (R8)
+	VPEXTRW $0x00, X3, (DI)
 
 after_store1:
 after_whole:
 	ADDQ $+32, AX
-	MOVQ SI, DI
-	SHLQ $0x04, DI
-	ADDQ DI, CX
+	MOVQ BX, SI
+	SHLQ $0x04, SI
+	ADDQ SI, CX
 	ADDQ $-16, DX
 	CMPQ DX, $+0
 	JGT  groups
@@ -8619,144 +8741,147 @@ TEXT ·rowFMinBF16AVX512(SB), $2056-40
 	MOVQ         dst+0(FP), AX
 	MOVQ         data+8(FP), CX
 	MOVQ         n+32(FP), DX
-	MOVQ         cols+16(FP), BX
-	MOVQ         stride+24(FP), SI
-	SHLQ         $0x01, SI
+	MOVQ         stride+24(FP), BX
+	SHLQ         $0x01, BX
 	CMPQ         DX, $+0
 	JLE          after_groups
 
 groups:
-	MOVQ $+32, DI
-	CMPQ DX, DI
+	MOVQ $+32, SI
+	CMPQ DX, SI
 	JGE  after_last
-	MOVQ DX, DI
+	MOVQ DX, SI
 
 after_last:
 	VMOVAPS Z2, Z3
 
 	// Integer keys.
-	MOVQ CX, R8
-	LEAQ (SP), R9
-	MOVQ DI, R10
-	CMPQ BX, $+32
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
 	JNE  after_width32
 
 rows32:
-	VPBROADCASTW (R8), Z3
+	VPBROADCASTW (DI), Z3
 	VPSRAW       $0x0f, Z3, Z4
 	VPSRLW       $0x01, Z4, Z4
 	VPXORD       Z4, Z3, Z3
 	VPADDW       Z0, Z3, Z3
-	VMOVUPS      (R8), Z4
+	VMOVUPS      (DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMINSW      Z4, Z3, Z3
-	VMOVUPS      Z3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+64, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows32
 	JMP          fold
 
 after_width32:
-	CMPQ BX, $+64
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
 	JNE  after_width64
 
 rows64:
-	VPBROADCASTW (R8), Z3
+	VPBROADCASTW (DI), Z3
 	VPSRAW       $0x0f, Z3, Z4
 	VPSRLW       $0x01, Z4, Z4
 	VPXORD       Z4, Z3, Z3
 	VPADDW       Z0, Z3, Z3
-	VMOVUPS      (R8), Z4
+	VMOVUPS      (DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMINSW      Z4, Z3, Z3
-	VMOVUPS      64(R8), Z4
+	VMOVUPS      64(DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMINSW      Z4, Z3, Z3
-	VMOVUPS      Z3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+64, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows64
 	JMP          fold
 
 after_width64:
-	CMPQ BX, $+128
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
 	JNE  after_width128
 
 rows128:
-	VPBROADCASTW (R8), Z3
+	VPBROADCASTW (DI), Z3
 	VPSRAW       $0x0f, Z3, Z4
 	VPSRLW       $0x01, Z4, Z4
 	VPXORD       Z4, Z3, Z3
 	VPADDW       Z0, Z3, Z3
-	VMOVUPS      (R8), Z4
+	VMOVUPS      (DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMINSW      Z4, Z3, Z3
-	VMOVUPS      64(R8), Z4
+	VMOVUPS      64(DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMINSW      Z4, Z3, Z3
-	VMOVUPS      128(R8), Z4
+	VMOVUPS      128(DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMINSW      Z4, Z3, Z3
-	VMOVUPS      192(R8), Z4
+	VMOVUPS      192(DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMINSW      Z4, Z3, Z3
-	VMOVUPS      Z3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+64, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows128
 	JMP          fold
 
 after_width128:
 rows:
-	MOVQ         R8, R11
-	MOVQ         BX, R12
-	VPBROADCASTW (R11), Z3
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VPBROADCASTW (R10), Z3
 	VPSRAW       $0x0f, Z3, Z4
 	VPSRLW       $0x01, Z4, Z4
 	VPXORD       Z4, Z3, Z4
 	VPADDW       Z0, Z4, Z4
-	CMPQ         R12, $+32
+	CMPQ         R11, $+32
 	JLT          not_vectors
-	ADDQ         $-32, R12
-	MOVQ         R12, R13
-	SHLQ         $0x01, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	VMOVUPS      (R14), Z5
+	MOVQ         R11, R12
+	SHLQ         $0x01, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -64(R13), Z5
 	VPSRAW       $0x0f, Z5, Z6
 	VPSRLW       $0x01, Z6, Z6
 	VPXORD       Z6, Z5, Z5
 	VPADDW       Z0, Z5, Z5
 	VPMINSW      Z5, Z4, Z4
-	CMPQ         R12, $+96
+	CMPQ         R11, $+128
 	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-128, R12
 	VPSRAW       $0x0f, Z3, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z3, Z3
@@ -8764,75 +8889,78 @@ rows:
 	VMOVAPS      Z3, Z5
 	VMOVAPS      Z3, Z6
 	VMOVAPS      Z3, Z7
-	CMPQ         R12, $+96
-	JLT          after_blocks
-	PCALIGN      $+32
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x01, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
 
 blocks:
-	VMOVUPS (R11), Z8
+	VMOVUPS (R13), Z8
 	VPSRAW  $0x0f, Z8, Z9
 	VPSRLW  $0x01, Z9, Z9
 	VPXORD  Z9, Z8, Z8
 	VPADDW  Z0, Z8, Z8
 	VPMINSW Z8, Z3, Z3
-	VMOVUPS 64(R11), Z8
+	VMOVUPS 64(R13), Z8
 	VPSRAW  $0x0f, Z8, Z9
 	VPSRLW  $0x01, Z9, Z9
 	VPXORD  Z9, Z8, Z8
 	VPADDW  Z0, Z8, Z8
 	VPMINSW Z8, Z5, Z5
-	VMOVUPS 128(R11), Z8
+	VMOVUPS 128(R13), Z8
 	VPSRAW  $0x0f, Z8, Z9
 	VPSRLW  $0x01, Z9, Z9
 	VPXORD  Z9, Z8, Z8
 	VPADDW  Z0, Z8, Z8
 	VPMINSW Z8, Z6, Z6
-	VMOVUPS 192(R11), Z8
+	VMOVUPS 192(R13), Z8
 	VPSRAW  $0x0f, Z8, Z9
 	VPSRLW  $0x01, Z9, Z9
 	VPXORD  Z9, Z8, Z8
 	VPADDW  Z0, Z8, Z8
 	VPMINSW Z8, Z7, Z7
-	ADDQ    $+256, R11
-	ADDQ    $-128, R12
-	CMPQ    R12, $+96
-	JGE     blocks
-
-after_blocks:
+	ADDQ    $+256, R13
+	CMPQ    R13, R15
+	JLT     blocks
 	VPMINSW Z6, Z3, Z3
 	VPMINSW Z7, Z5, Z5
 	VPMINSW Z5, Z3, Z3
 	VPMINSW Z3, Z4, Z4
+	MOVQ    R12, R13
+	SHLQ    $0x01, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
 
 after_long:
-	CMPQ R12, $+0
+	CMPQ R11, $+32
 	JLE  after_singles
 
 singles:
-	VMOVUPS (R11), Z3
+	VMOVUPS (R10), Z3
 	VPSRAW  $0x0f, Z3, Z5
 	VPSRLW  $0x01, Z5, Z5
 	VPXORD  Z5, Z3, Z3
 	VPADDW  Z0, Z3, Z3
 	VPMINSW Z3, Z4, Z4
-	ADDQ    $+64, R11
-	ADDQ    $-32, R12
-	CMPQ    R12, $+0
+	ADDQ    $+64, R10
+	ADDQ    $-32, R11
+	CMPQ    R11, $+32
 	JGT     singles
 
 after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         2048(SP), R13
-	MOVQ         R12, (R13)
-	VPBROADCASTW (R13), Z5
+	LEAQ         2048(SP), R12
+	MOVQ         R11, (R12)
+	VPBROADCASTW (R12), Z5
 	VPCMPW       $0x01, Z5, Z1, K1
-	SHLQ         $0x01, R12
-	MOVQ         $-1, R13
-	BZHIQ        R12, R13, R12
-	KMOVQ        R12, K2
-	VMOVDQU8.Z   (R11), K2, Z5
+	SHLQ         $0x01, R11
+	MOVQ         $-1, R12
+	BZHIQ        R11, R12, R11
+	KMOVQ        R11, K2
+	VMOVDQU8.Z   (R10), K2, Z5
 	VPBLENDMW    Z5, Z3, K1, Z3
 	VPSRAW       $0x0f, Z3, Z5
 	VPSRLW       $0x01, Z5, Z5
@@ -8841,35 +8969,35 @@ not_vectors:
 	VPMINSW      Z3, Z4, Z4
 
 after_vectors:
-	VMOVUPS Z4, (R9)
-	ADDQ    SI, R8
-	ADDQ    $+64, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
+	VMOVUPS Z4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+64, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows
 
 fold:
-	LEAQ (SP), R8
-	MOVQ DI, R10
-	CMPQ R10, $+32
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+32
 	JGE  after_pad
 
 pad:
-	VMOVUPS (R8), Z3
-	VMOVUPS Z3, (R9)
-	ADDQ    $+64, R9
-	ADDQ    $+1, R10
-	CMPQ    R10, $+32
+	VMOVUPS (DI), Z3
+	VMOVUPS Z3, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+32
 	JLT     pad
 
 after_pad:
-	VMOVUPS      (R8), Z3
-	VMOVUPS      1024(R8), Z4
+	VMOVUPS      (DI), Z3
+	VMOVUPS      1024(DI), Z4
 	VINSERTF64X4 $0x01, Y4, Z3, Z5
 	VSHUFF64X2   $0xee, Z4, Z3, Z3
 	VPMINSW      Z3, Z5, Z3
-	VMOVUPS      512(R8), Z4
-	VMOVUPS      1536(R8), Z5
+	VMOVUPS      512(DI), Z4
+	VMOVUPS      1536(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VPMINSW      Z4, Z6, Z4
@@ -8878,13 +9006,13 @@ after_pad:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VPMINSW      Z6, Z5, Z3
-	VMOVUPS      256(R8), Z4
-	VMOVUPS      1280(R8), Z5
+	VMOVUPS      256(DI), Z4
+	VMOVUPS      1280(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VPMINSW      Z4, Z6, Z4
-	VMOVUPS      768(R8), Z5
-	VMOVUPS      1792(R8), Z6
+	VMOVUPS      768(DI), Z5
+	VMOVUPS      1792(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMINSW      Z5, Z7, Z5
@@ -8896,13 +9024,13 @@ after_pad:
 	VUNPCKLPD    Z4, Z3, Z5
 	VUNPCKHPD    Z4, Z3, Z3
 	VPMINSW      Z3, Z5, Z3
-	VMOVUPS      128(R8), Z4
-	VMOVUPS      1152(R8), Z5
+	VMOVUPS      128(DI), Z4
+	VMOVUPS      1152(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VPMINSW      Z4, Z6, Z4
-	VMOVUPS      640(R8), Z5
-	VMOVUPS      1664(R8), Z6
+	VMOVUPS      640(DI), Z5
+	VMOVUPS      1664(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMINSW      Z5, Z7, Z5
@@ -8911,13 +9039,13 @@ after_pad:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
 	VPERMI2PS    Z5, Z4, Z7
 	VPMINSW      Z7, Z6, Z4
-	VMOVUPS      384(R8), Z5
-	VMOVUPS      1408(R8), Z6
+	VMOVUPS      384(DI), Z5
+	VMOVUPS      1408(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMINSW      Z5, Z7, Z5
-	VMOVUPS      896(R8), Z6
-	VMOVUPS      1920(R8), Z7
+	VMOVUPS      896(DI), Z6
+	VMOVUPS      1920(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VPMINSW      Z6, Z8, Z6
@@ -8934,13 +9062,13 @@ after_pad:
 	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VPMINSW      Z6, Z5, Z3
-	VMOVUPS      64(R8), Z4
-	VMOVUPS      1088(R8), Z5
+	VMOVUPS      64(DI), Z4
+	VMOVUPS      1088(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VPMINSW      Z4, Z6, Z4
-	VMOVUPS      576(R8), Z5
-	VMOVUPS      1600(R8), Z6
+	VMOVUPS      576(DI), Z5
+	VMOVUPS      1600(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMINSW      Z5, Z7, Z5
@@ -8949,13 +9077,13 @@ after_pad:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
 	VPERMI2PS    Z5, Z4, Z7
 	VPMINSW      Z7, Z6, Z4
-	VMOVUPS      320(R8), Z5
-	VMOVUPS      1344(R8), Z6
+	VMOVUPS      320(DI), Z5
+	VMOVUPS      1344(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMINSW      Z5, Z7, Z5
-	VMOVUPS      832(R8), Z6
-	VMOVUPS      1856(R8), Z7
+	VMOVUPS      832(DI), Z6
+	VMOVUPS      1856(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VPMINSW      Z6, Z8, Z6
@@ -8967,13 +9095,13 @@ after_pad:
 	VUNPCKLPD    Z5, Z4, Z6
 	VUNPCKHPD    Z5, Z4, Z4
 	VPMINSW      Z4, Z6, Z4
-	VMOVUPS      192(R8), Z5
-	VMOVUPS      1216(R8), Z6
+	VMOVUPS      192(DI), Z5
+	VMOVUPS      1216(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMINSW      Z5, Z7, Z5
-	VMOVUPS      704(R8), Z6
-	VMOVUPS      1728(R8), Z7
+	VMOVUPS      704(DI), Z6
+	VMOVUPS      1728(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VPMINSW      Z6, Z8, Z6
@@ -8982,13 +9110,13 @@ after_pad:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
 	VPERMI2PS    Z6, Z5, Z8
 	VPMINSW      Z8, Z7, Z5
-	VMOVUPS      448(R8), Z6
-	VMOVUPS      1472(R8), Z7
+	VMOVUPS      448(DI), Z6
+	VMOVUPS      1472(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VPMINSW      Z6, Z8, Z6
-	VMOVUPS      960(R8), Z7
-	VMOVUPS      1984(R8), Z8
+	VMOVUPS      960(DI), Z7
+	VMOVUPS      1984(DI), Z8
 	VINSERTF64X4 $0x01, Y8, Z7, Z9
 	VSHUFF64X2   $0xee, Z8, Z7, Z7
 	VPMINSW      Z7, Z9, Z7
@@ -9016,23 +9144,23 @@ after_pad:
 	VPXORD       Z4, Z3, Z3
 
 settled:
-	CMPQ    DI, $+32
+	CMPQ    SI, $+32
 	JNE     not_whole
 	VMOVUPS Z3, (AX)
 	JMP     after_whole
 
 not_whole:
-	SHLQ     $0x01, DI
-	MOVQ     $-1, R8
-	BZHIQ    DI, R8, DI
-	KMOVQ    DI, K1
+	SHLQ     $0x01, SI
+	MOVQ     $-1, DI
+	BZHIQ    SI, DI, SI
+	KMOVQ    SI, K1
 	VMOVDQU8 Z3, K1, (AX)
 
 after_whole:
 	ADDQ $+64, AX
-	MOVQ SI, DI
-	SHLQ $0x05, DI
-	ADDQ DI, CX
+	MOVQ BX, SI
+	SHLQ $0x05, SI
+	ADDQ SI, CX
 	ADDQ $-32, DX
 	CMPQ DX, $+0
 	JGT  groups
@@ -10524,178 +10652,181 @@ TEXT ·rowMaxF32AVX2(SB), NOSPLIT, $272-40
 	MOVQ    dst+0(FP), AX
 	MOVQ    data+8(FP), CX
 	MOVQ    n+32(FP), DX
-	MOVQ    cols+16(FP), BX
-	MOVQ    stride+24(FP), SI
-	SHLQ    $0x02, SI
+	MOVQ    stride+24(FP), BX
+	SHLQ    $0x02, BX
 	CMPQ    DX, $+0
 	JLE     after_groups
 
 groups:
-	MOVQ $+8, DI
-	CMPQ DX, DI
+	MOVQ $+8, SI
+	CMPQ DX, SI
 	JGE  after_last
-	MOVQ DX, DI
+	MOVQ DX, SI
 
 after_last:
 	VMOVAPS Y1, Y4
 
 	// The bare instruction.
-	MOVQ CX, R8
-	LEAQ (SP), R9
-	MOVQ DI, R10
-	CMPQ BX, $+32
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
 	JNE  after_width32
 
 rows32:
-	VBROADCASTSS (R8), Y4
+	VBROADCASTSS (DI), Y4
 	VMOVAPS      Y4, Y5
-	VMOVUPS      (R8), Y6
+	VMOVUPS      (DI), Y6
 	VMAXPS       Y4, Y6, Y4
 	VADDPS       Y6, Y5, Y5
-	VMOVUPS      32(R8), Y6
+	VMOVUPS      32(DI), Y6
 	VMAXPS       Y4, Y6, Y4
 	VADDPS       Y6, Y5, Y5
-	VMOVUPS      64(R8), Y6
+	VMOVUPS      64(DI), Y6
 	VMAXPS       Y4, Y6, Y4
 	VADDPS       Y6, Y5, Y5
-	VMOVUPS      96(R8), Y6
+	VMOVUPS      96(DI), Y6
 	VMAXPS       Y4, Y6, Y4
 	VADDPS       Y6, Y5, Y5
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y5, Y4, Y4
-	VMOVUPS      Y4, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+32, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Y4, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows32
 	JMP          fold
 
 after_width32:
-	CMPQ BX, $+64
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
 	JNE  after_width64
 
 rows64:
-	VBROADCASTSS (R8), Y4
+	VBROADCASTSS (DI), Y4
 	VMOVAPS      Y4, Y5
-	VMOVUPS      (R8), Y6
+	VMOVUPS      (DI), Y6
 	VMAXPS       Y4, Y6, Y4
 	VADDPS       Y6, Y5, Y5
-	VMOVUPS      32(R8), Y6
+	VMOVUPS      32(DI), Y6
 	VMAXPS       Y4, Y6, Y4
 	VADDPS       Y6, Y5, Y5
-	VMOVUPS      64(R8), Y6
+	VMOVUPS      64(DI), Y6
 	VMAXPS       Y4, Y6, Y4
 	VADDPS       Y6, Y5, Y5
-	VMOVUPS      96(R8), Y6
+	VMOVUPS      96(DI), Y6
 	VMAXPS       Y4, Y6, Y4
 	VADDPS       Y6, Y5, Y5
-	VMOVUPS      128(R8), Y6
+	VMOVUPS      128(DI), Y6
 	VMAXPS       Y4, Y6, Y4
 	VADDPS       Y6, Y5, Y5
-	VMOVUPS      160(R8), Y6
+	VMOVUPS      160(DI), Y6
 	VMAXPS       Y4, Y6, Y4
 	VADDPS       Y6, Y5, Y5
-	VMOVUPS      192(R8), Y6
+	VMOVUPS      192(DI), Y6
 	VMAXPS       Y4, Y6, Y4
 	VADDPS       Y6, Y5, Y5
-	VMOVUPS      224(R8), Y6
+	VMOVUPS      224(DI), Y6
 	VMAXPS       Y4, Y6, Y4
 	VADDPS       Y6, Y5, Y5
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y5, Y4, Y4
-	VMOVUPS      Y4, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+32, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Y4, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows64
 	JMP          fold
 
 after_width64:
-	CMPQ BX, $+128
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
 	JNE  after_width128
 
 rows128:
-	VBROADCASTSS (R8), Y4
+	VBROADCASTSS (DI), Y4
 	VMOVAPS      Y4, Y5
-	VMOVUPS      (R8), Y6
+	VMOVUPS      (DI), Y6
 	VMAXPS       Y4, Y6, Y4
 	VADDPS       Y6, Y5, Y5
-	VMOVUPS      32(R8), Y6
+	VMOVUPS      32(DI), Y6
 	VMAXPS       Y4, Y6, Y4
 	VADDPS       Y6, Y5, Y5
-	VMOVUPS      64(R8), Y6
+	VMOVUPS      64(DI), Y6
 	VMAXPS       Y4, Y6, Y4
 	VADDPS       Y6, Y5, Y5
-	VMOVUPS      96(R8), Y6
+	VMOVUPS      96(DI), Y6
 	VMAXPS       Y4, Y6, Y4
 	VADDPS       Y6, Y5, Y5
-	VMOVUPS      128(R8), Y6
+	VMOVUPS      128(DI), Y6
 	VMAXPS       Y4, Y6, Y4
 	VADDPS       Y6, Y5, Y5
-	VMOVUPS      160(R8), Y6
+	VMOVUPS      160(DI), Y6
 	VMAXPS       Y4, Y6, Y4
 	VADDPS       Y6, Y5, Y5
-	VMOVUPS      192(R8), Y6
+	VMOVUPS      192(DI), Y6
 	VMAXPS       Y4, Y6, Y4
 	VADDPS       Y6, Y5, Y5
-	VMOVUPS      224(R8), Y6
+	VMOVUPS      224(DI), Y6
 	VMAXPS       Y4, Y6, Y4
 	VADDPS       Y6, Y5, Y5
-	VMOVUPS      256(R8), Y6
+	VMOVUPS      256(DI), Y6
 	VMAXPS       Y4, Y6, Y4
 	VADDPS       Y6, Y5, Y5
-	VMOVUPS      288(R8), Y6
+	VMOVUPS      288(DI), Y6
 	VMAXPS       Y4, Y6, Y4
 	VADDPS       Y6, Y5, Y5
-	VMOVUPS      320(R8), Y6
+	VMOVUPS      320(DI), Y6
 	VMAXPS       Y4, Y6, Y4
 	VADDPS       Y6, Y5, Y5
-	VMOVUPS      352(R8), Y6
+	VMOVUPS      352(DI), Y6
 	VMAXPS       Y4, Y6, Y4
 	VADDPS       Y6, Y5, Y5
-	VMOVUPS      384(R8), Y6
+	VMOVUPS      384(DI), Y6
 	VMAXPS       Y4, Y6, Y4
 	VADDPS       Y6, Y5, Y5
-	VMOVUPS      416(R8), Y6
+	VMOVUPS      416(DI), Y6
 	VMAXPS       Y4, Y6, Y4
 	VADDPS       Y6, Y5, Y5
-	VMOVUPS      448(R8), Y6
+	VMOVUPS      448(DI), Y6
 	VMAXPS       Y4, Y6, Y4
 	VADDPS       Y6, Y5, Y5
-	VMOVUPS      480(R8), Y6
+	VMOVUPS      480(DI), Y6
 	VMAXPS       Y4, Y6, Y4
 	VADDPS       Y6, Y5, Y5
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y5, Y4, Y4
-	VMOVUPS      Y4, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+32, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Y4, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows128
 	JMP          fold
 
 after_width128:
 rows:
-	MOVQ         R8, R11
-	MOVQ         BX, R12
-	VBROADCASTSS (R11), Y4
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSS (R10), Y4
 	VMOVAPS      Y4, Y5
 	VMOVAPS      Y4, Y6
-	CMPQ         R12, $+8
+	CMPQ         R11, $+8
 	JLT          not_vectors
-	ADDQ         $-8, R12
-	MOVQ         R12, R13
-	SHLQ         $0x02, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	VMOVUPS      (R14), Y7
+	MOVQ         R11, R12
+	SHLQ         $0x02, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -32(R13), Y7
 	VMAXPS       Y5, Y7, Y5
 	VADDPS       Y7, Y6, Y6
-	CMPQ         R12, $+24
+	CMPQ         R11, $+32
 	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-32, R12
 	VMOVAPS      Y4, Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y4, Y9
@@ -10703,81 +10834,84 @@ rows:
 	VMOVAPS      Y4, Y11
 	VMOVAPS      Y4, Y12
 	VMOVAPS      Y4, Y13
-	CMPQ         R12, $+24
-	JLT          after_blocks
-	PCALIGN      $+32
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x02, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
 
 blocks:
-	VMOVUPS (R11), Y14
+	VMOVUPS (R13), Y14
 	VMAXPS  Y4, Y14, Y4
 	VADDPS  Y14, Y10, Y10
-	VMOVUPS 32(R11), Y14
+	VMOVUPS 32(R13), Y14
 	VMAXPS  Y7, Y14, Y7
 	VADDPS  Y14, Y11, Y11
-	VMOVUPS 64(R11), Y14
+	VMOVUPS 64(R13), Y14
 	VMAXPS  Y8, Y14, Y8
 	VADDPS  Y14, Y12, Y12
-	VMOVUPS 96(R11), Y14
+	VMOVUPS 96(R13), Y14
 	VMAXPS  Y9, Y14, Y9
 	VADDPS  Y14, Y13, Y13
-	ADDQ    $+128, R11
-	ADDQ    $-32, R12
-	CMPQ    R12, $+24
-	JGE     blocks
-
-after_blocks:
-	VMAXPS Y4, Y8, Y4
-	VMAXPS Y7, Y9, Y7
-	VMAXPS Y4, Y7, Y4
-	VMAXPS Y5, Y4, Y5
-	VADDPS Y12, Y10, Y4
-	VADDPS Y13, Y11, Y7
-	VADDPS Y7, Y4, Y4
-	VADDPS Y4, Y6, Y6
+	ADDQ    $+128, R13
+	CMPQ    R13, R15
+	JLT     blocks
+	VMAXPS  Y4, Y8, Y4
+	VMAXPS  Y7, Y9, Y7
+	VMAXPS  Y4, Y7, Y4
+	VMAXPS  Y5, Y4, Y5
+	VADDPS  Y12, Y10, Y4
+	VADDPS  Y13, Y11, Y7
+	VADDPS  Y7, Y4, Y4
+	VADDPS  Y4, Y6, Y6
+	MOVQ    R12, R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
 
 after_long:
-	CMPQ R12, $+0
+	CMPQ R11, $+8
 	JLE  after_singles
 
 singles:
-	VMOVUPS (R11), Y4
+	VMOVUPS (R10), Y4
 	VMAXPS  Y5, Y4, Y5
 	VADDPS  Y4, Y6, Y6
-	ADDQ    $+32, R11
-	ADDQ    $-8, R12
-	CMPQ    R12, $+0
+	ADDQ    $+32, R10
+	ADDQ    $-8, R11
+	CMPQ    R11, $+8
 	JGT     singles
 
 after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         256(SP), R13
-	MOVQ         R12, (R13)
-	VBROADCASTSS (R13), Y7
+	LEAQ         256(SP), R12
+	MOVQ         R11, (R12)
+	VBROADCASTSS (R12), Y7
 	VPCMPGTD     Y2, Y7, Y7
 	VMOVAPS      Y1, Y8
-	MOVQ         R12, R13
-	SHLQ         $0x02, R13
-	ADDQ         R13, R11
-	TESTQ        $+1, R12
+	MOVQ         R11, R12
+	SHLQ         $0x02, R12
+	ADDQ         R12, R10
+	TESTQ        $+1, R11
 	JEQ          after_load1
-	ADDQ         $-4, R11
-	VMOVSS       (R11), X9
+	ADDQ         $-4, R10
+	VMOVSS       (R10), X9
 	VPUNPCKLDQ   X8, X9, X8
 
 after_load1:
-	TESTQ       $+2, R12
+	TESTQ       $+2, R11
 	JEQ         after_load2
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X9
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X9
 	VPUNPCKLQDQ X8, X9, X8
 
 after_load2:
-	TESTQ       $+4, R12
+	TESTQ       $+4, R11
 	JEQ         after_load4
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X9
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X9
 	VINSERTF128 $0x01, X8, Y9, Y8
 
 after_load4:
@@ -10788,30 +10922,30 @@ after_load4:
 after_vectors:
 	VCMPPS  $0x03, Y6, Y6, Y4
 	VORPS   Y4, Y5, Y4
-	VMOVUPS Y4, (R9)
-	ADDQ    SI, R8
-	ADDQ    $+32, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
+	VMOVUPS Y4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+32, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows
 
 fold:
-	LEAQ (SP), R8
-	MOVQ DI, R10
-	CMPQ R10, $+8
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+8
 	JGE  after_pad
 
 pad:
-	VMOVUPS (R8), Y4
-	VMOVUPS Y4, (R9)
-	ADDQ    $+32, R9
-	ADDQ    $+1, R10
-	CMPQ    R10, $+8
+	VMOVUPS (DI), Y4
+	VMOVUPS Y4, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+8
 	JLT     pad
 
 after_pad:
-	VMOVUPS     (R8), Y4
-	VMOVUPS     128(R8), Y5
+	VMOVUPS     (DI), Y4
+	VMOVUPS     128(DI), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VMAXPS      Y4, Y6, Y5
@@ -10819,8 +10953,8 @@ after_pad:
 	VANDPS      Y7, Y5, Y5
 	VCMPPS      $0x03, Y4, Y6, Y4
 	VORPS       Y4, Y5, Y4
-	VMOVUPS     64(R8), Y5
-	VMOVUPS     192(R8), Y6
+	VMOVUPS     64(DI), Y5
+	VMOVUPS     192(DI), Y6
 	VINSERTF128 $0x01, X6, Y5, Y7
 	VPERM2F128  $0x31, Y6, Y5, Y5
 	VMAXPS      Y5, Y7, Y6
@@ -10835,8 +10969,8 @@ after_pad:
 	VANDPS      Y7, Y5, Y5
 	VCMPPS      $0x03, Y4, Y6, Y4
 	VORPS       Y4, Y5, Y4
-	VMOVUPS     32(R8), Y5
-	VMOVUPS     160(R8), Y6
+	VMOVUPS     32(DI), Y5
+	VMOVUPS     160(DI), Y6
 	VINSERTF128 $0x01, X6, Y5, Y7
 	VPERM2F128  $0x31, Y6, Y5, Y5
 	VMAXPS      Y5, Y7, Y6
@@ -10844,8 +10978,8 @@ after_pad:
 	VANDPS      Y8, Y6, Y6
 	VCMPPS      $0x03, Y5, Y7, Y5
 	VORPS       Y5, Y6, Y5
-	VMOVUPS     96(R8), Y6
-	VMOVUPS     224(R8), Y7
+	VMOVUPS     96(DI), Y6
+	VMOVUPS     224(DI), Y7
 	VINSERTF128 $0x01, X7, Y6, Y8
 	VPERM2F128  $0x31, Y7, Y6, Y6
 	VMAXPS      Y6, Y8, Y7
@@ -10872,40 +11006,41 @@ after_pad:
 	VCMPPS      $0x03, Y4, Y4, Y5
 	VPCMPEQD    Y3, Y4, Y6
 	VPOR        Y6, Y5, Y5
-	VPMOVMSKB   Y5, R8
-	TESTL       R8, R8
+	VPMOVMSKB   Y5, DI
+	TESTL       DI, DI
 	JNE         in_doubt
 	JMP         settled
 
 in_doubt:
 	// Integer keys.
-	MOVQ CX, R8
-	LEAQ (SP), R9
-	MOVQ DI, R10
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
 
 rows_2:
-	MOVQ         R8, R11
-	MOVQ         BX, R12
-	VBROADCASTSS (R11), Y4
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSS (R10), Y4
 	VPSRAD       $0x1f, Y4, Y5
 	VPSRLD       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y5
 	VPADDD       Y0, Y5, Y5
-	CMPQ         R12, $+8
+	CMPQ         R11, $+8
 	JLT          not_vectors_2
-	ADDQ         $-8, R12
-	MOVQ         R12, R13
-	SHLQ         $0x02, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	VMOVUPS      (R14), Y6
+	MOVQ         R11, R12
+	SHLQ         $0x02, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -32(R13), Y6
 	VPSRAD       $0x1f, Y6, Y7
 	VPSRLD       $0x01, Y7, Y7
 	VPXOR        Y7, Y6, Y6
 	VPADDD       Y0, Y6, Y6
 	VPMAXSD      Y6, Y5, Y5
-	CMPQ         R12, $+24
+	CMPQ         R11, $+32
 	JLT          after_long_2
+	MOVQ         R11, R12
+	ANDQ         $-32, R12
 	VPSRAD       $0x1f, Y4, Y6
 	VPSRLD       $0x01, Y6, Y6
 	VPXOR        Y6, Y4, Y4
@@ -10913,92 +11048,95 @@ rows_2:
 	VMOVAPS      Y4, Y6
 	VMOVAPS      Y4, Y7
 	VMOVAPS      Y4, Y8
-	CMPQ         R12, $+24
-	JLT          after_blocks_2
-	PCALIGN      $+32
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x02, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
 
 blocks_2:
-	VMOVUPS (R11), Y9
+	VMOVUPS (R13), Y9
 	VPSRAD  $0x1f, Y9, Y10
 	VPSRLD  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDD  Y0, Y9, Y9
 	VPMAXSD Y9, Y4, Y4
-	VMOVUPS 32(R11), Y9
+	VMOVUPS 32(R13), Y9
 	VPSRAD  $0x1f, Y9, Y10
 	VPSRLD  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDD  Y0, Y9, Y9
 	VPMAXSD Y9, Y6, Y6
-	VMOVUPS 64(R11), Y9
+	VMOVUPS 64(R13), Y9
 	VPSRAD  $0x1f, Y9, Y10
 	VPSRLD  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDD  Y0, Y9, Y9
 	VPMAXSD Y9, Y7, Y7
-	VMOVUPS 96(R11), Y9
+	VMOVUPS 96(R13), Y9
 	VPSRAD  $0x1f, Y9, Y10
 	VPSRLD  $0x01, Y10, Y10
 	VPXOR   Y10, Y9, Y9
 	VPADDD  Y0, Y9, Y9
 	VPMAXSD Y9, Y8, Y8
-	ADDQ    $+128, R11
-	ADDQ    $-32, R12
-	CMPQ    R12, $+24
-	JGE     blocks_2
-
-after_blocks_2:
+	ADDQ    $+128, R13
+	CMPQ    R13, R15
+	JLT     blocks_2
 	VPMAXSD Y7, Y4, Y4
 	VPMAXSD Y8, Y6, Y6
 	VPMAXSD Y6, Y4, Y4
 	VPMAXSD Y4, Y5, Y5
+	MOVQ    R12, R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
 
 after_long_2:
-	CMPQ R12, $+0
+	CMPQ R11, $+8
 	JLE  after_singles_2
 
 singles_2:
-	VMOVUPS (R11), Y4
+	VMOVUPS (R10), Y4
 	VPSRAD  $0x1f, Y4, Y6
 	VPSRLD  $0x01, Y6, Y6
 	VPXOR   Y6, Y4, Y4
 	VPADDD  Y0, Y4, Y4
 	VPMAXSD Y4, Y5, Y5
-	ADDQ    $+32, R11
-	ADDQ    $-8, R12
-	CMPQ    R12, $+0
+	ADDQ    $+32, R10
+	ADDQ    $-8, R11
+	CMPQ    R11, $+8
 	JGT     singles_2
 
 after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	LEAQ         264(SP), R13
-	MOVQ         R12, (R13)
-	VBROADCASTSS (R13), Y6
+	LEAQ         264(SP), R12
+	MOVQ         R11, (R12)
+	VBROADCASTSS (R12), Y6
 	VPCMPGTD     Y2, Y6, Y6
 	VMOVAPS      Y1, Y7
-	MOVQ         R12, R13
-	SHLQ         $0x02, R13
-	ADDQ         R13, R11
-	TESTQ        $+1, R12
+	MOVQ         R11, R12
+	SHLQ         $0x02, R12
+	ADDQ         R12, R10
+	TESTQ        $+1, R11
 	JEQ          after_load1_2
-	ADDQ         $-4, R11
-	VMOVSS       (R11), X8
+	ADDQ         $-4, R10
+	VMOVSS       (R10), X8
 	VPUNPCKLDQ   X7, X8, X7
 
 after_load1_2:
-	TESTQ       $+2, R12
+	TESTQ       $+2, R11
 	JEQ         after_load2_2
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X8
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X8
 	VPUNPCKLQDQ X7, X8, X7
 
 after_load2_2:
-	TESTQ       $+4, R12
+	TESTQ       $+4, R11
 	JEQ         after_load4_2
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X8
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X8
 	VINSERTF128 $0x01, X7, Y8, Y7
 
 after_load4_2:
@@ -11010,48 +11148,48 @@ after_load4_2:
 	VPMAXSD   Y4, Y5, Y5
 
 after_vectors_2:
-	VMOVUPS Y5, (R9)
-	ADDQ    SI, R8
-	ADDQ    $+32, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
+	VMOVUPS Y5, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+32, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows_2
 
 fold_2:
-	LEAQ (SP), R8
-	MOVQ DI, R10
-	CMPQ R10, $+8
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+8
 	JGE  after_pad_2
 
 pad_2:
-	VMOVUPS (R8), Y4
-	VMOVUPS Y4, (R9)
-	ADDQ    $+32, R9
-	ADDQ    $+1, R10
-	CMPQ    R10, $+8
+	VMOVUPS (DI), Y4
+	VMOVUPS Y4, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+8
 	JLT     pad_2
 
 after_pad_2:
-	VMOVUPS     (R8), Y4
-	VMOVUPS     128(R8), Y5
+	VMOVUPS     (DI), Y4
+	VMOVUPS     128(DI), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VPMAXSD     Y4, Y6, Y4
-	VMOVUPS     64(R8), Y5
-	VMOVUPS     192(R8), Y6
+	VMOVUPS     64(DI), Y5
+	VMOVUPS     192(DI), Y6
 	VINSERTF128 $0x01, X6, Y5, Y7
 	VPERM2F128  $0x31, Y6, Y5, Y5
 	VPMAXSD     Y5, Y7, Y5
 	VUNPCKLPD   Y5, Y4, Y6
 	VUNPCKHPD   Y5, Y4, Y4
 	VPMAXSD     Y4, Y6, Y4
-	VMOVUPS     32(R8), Y5
-	VMOVUPS     160(R8), Y6
+	VMOVUPS     32(DI), Y5
+	VMOVUPS     160(DI), Y6
 	VINSERTF128 $0x01, X6, Y5, Y7
 	VPERM2F128  $0x31, Y6, Y5, Y5
 	VPMAXSD     Y5, Y7, Y5
-	VMOVUPS     96(R8), Y6
-	VMOVUPS     224(R8), Y7
+	VMOVUPS     96(DI), Y6
+	VMOVUPS     224(DI), Y7
 	VINSERTF128 $0x01, X7, Y6, Y8
 	VPERM2F128  $0x31, Y7, Y6, Y6
 	VPMAXSD     Y6, Y8, Y6
@@ -11069,37 +11207,37 @@ after_pad_2:
 	VPXOR       Y5, Y4, Y4
 
 settled:
-	CMPQ    DI, $+8
+	CMPQ    SI, $+8
 	JNE     not_whole
 	VMOVUPS Y4, (AX)
 	JMP     after_whole
 
 not_whole:
-	MOVQ         AX, R8
-	TESTQ        $+4, DI
+	MOVQ         AX, DI
+	TESTQ        $+4, SI
 	JEQ          after_store4
-	VMOVUPS      X4, (R8)
+	VMOVUPS      X4, (DI)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, SI
 	JEQ       after_store2
-	VMOVSD    X4, (R8)
+	VMOVSD    X4, (DI)
 	VUNPCKHPD X4, X4, X4
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, SI
 	JEQ    after_store1
-	VMOVSS X4, (R8)
+	VMOVSS X4, (DI)
 
 after_store1:
 after_whole:
 	ADDQ $+32, AX
-	MOVQ SI, DI
-	SHLQ $0x03, DI
-	ADDQ DI, CX
+	MOVQ BX, SI
+	SHLQ $0x03, SI
+	ADDQ SI, CX
 	ADDQ $-8, DX
 	CMPQ DX, $+0
 	JGT  groups
@@ -11118,139 +11256,142 @@ TEXT ·rowMaxF32AVX512(SB), $1040-40
 	MOVQ         dst+0(FP), AX
 	MOVQ         data+8(FP), CX
 	MOVQ         n+32(FP), DX
-	MOVQ         cols+16(FP), BX
-	MOVQ         stride+24(FP), SI
-	SHLQ         $0x02, SI
+	MOVQ         stride+24(FP), BX
+	SHLQ         $0x02, BX
 	CMPQ         DX, $+0
 	JLE          after_groups
 
 groups:
-	MOVQ $+16, DI
-	CMPQ DX, DI
+	MOVQ $+16, SI
+	CMPQ DX, SI
 	JGE  after_last
-	MOVQ DX, DI
+	MOVQ DX, SI
 
 after_last:
 	VMOVAPS Z2, Z4
 
 	// The bare instruction.
-	MOVQ CX, R8
-	LEAQ (SP), R9
-	MOVQ DI, R10
-	CMPQ BX, $+32
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
 	JNE  after_width32
 
 rows32:
-	VBROADCASTSS (R8), Z4
+	VBROADCASTSS (DI), Z4
 	VMOVAPS      Z4, Z5
-	VMOVUPS      (R8), Z6
+	VMOVUPS      (DI), Z6
 	VMAXPS       Z4, Z6, Z4
 	VADDPS       Z6, Z5, Z5
-	VMOVUPS      64(R8), Z6
+	VMOVUPS      64(DI), Z6
 	VMAXPS       Z4, Z6, Z4
 	VADDPS       Z6, Z5, Z5
 	VCMPPS       $0x03, Z5, Z5, K1
 	VPMOVM2D     K1, Z5
 	VORPS        Z5, Z4, Z4
-	VMOVUPS      Z4, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+64, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Z4, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows32
 	JMP          fold
 
 after_width32:
-	CMPQ BX, $+64
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
 	JNE  after_width64
 
 rows64:
-	VBROADCASTSS (R8), Z4
+	VBROADCASTSS (DI), Z4
 	VMOVAPS      Z4, Z5
-	VMOVUPS      (R8), Z6
+	VMOVUPS      (DI), Z6
 	VMAXPS       Z4, Z6, Z4
 	VADDPS       Z6, Z5, Z5
-	VMOVUPS      64(R8), Z6
+	VMOVUPS      64(DI), Z6
 	VMAXPS       Z4, Z6, Z4
 	VADDPS       Z6, Z5, Z5
-	VMOVUPS      128(R8), Z6
+	VMOVUPS      128(DI), Z6
 	VMAXPS       Z4, Z6, Z4
 	VADDPS       Z6, Z5, Z5
-	VMOVUPS      192(R8), Z6
+	VMOVUPS      192(DI), Z6
 	VMAXPS       Z4, Z6, Z4
 	VADDPS       Z6, Z5, Z5
 	VCMPPS       $0x03, Z5, Z5, K1
 	VPMOVM2D     K1, Z5
 	VORPS        Z5, Z4, Z4
-	VMOVUPS      Z4, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+64, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Z4, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows64
 	JMP          fold
 
 after_width64:
-	CMPQ BX, $+128
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
 	JNE  after_width128
 
 rows128:
-	VBROADCASTSS (R8), Z4
+	VBROADCASTSS (DI), Z4
 	VMOVAPS      Z4, Z5
-	VMOVUPS      (R8), Z6
+	VMOVUPS      (DI), Z6
 	VMAXPS       Z4, Z6, Z4
 	VADDPS       Z6, Z5, Z5
-	VMOVUPS      64(R8), Z6
+	VMOVUPS      64(DI), Z6
 	VMAXPS       Z4, Z6, Z4
 	VADDPS       Z6, Z5, Z5
-	VMOVUPS      128(R8), Z6
+	VMOVUPS      128(DI), Z6
 	VMAXPS       Z4, Z6, Z4
 	VADDPS       Z6, Z5, Z5
-	VMOVUPS      192(R8), Z6
+	VMOVUPS      192(DI), Z6
 	VMAXPS       Z4, Z6, Z4
 	VADDPS       Z6, Z5, Z5
-	VMOVUPS      256(R8), Z6
+	VMOVUPS      256(DI), Z6
 	VMAXPS       Z4, Z6, Z4
 	VADDPS       Z6, Z5, Z5
-	VMOVUPS      320(R8), Z6
+	VMOVUPS      320(DI), Z6
 	VMAXPS       Z4, Z6, Z4
 	VADDPS       Z6, Z5, Z5
-	VMOVUPS      384(R8), Z6
+	VMOVUPS      384(DI), Z6
 	VMAXPS       Z4, Z6, Z4
 	VADDPS       Z6, Z5, Z5
-	VMOVUPS      448(R8), Z6
+	VMOVUPS      448(DI), Z6
 	VMAXPS       Z4, Z6, Z4
 	VADDPS       Z6, Z5, Z5
 	VCMPPS       $0x03, Z5, Z5, K1
 	VPMOVM2D     K1, Z5
 	VORPS        Z5, Z4, Z4
-	VMOVUPS      Z4, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+64, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Z4, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows128
 	JMP          fold
 
 after_width128:
 rows:
-	MOVQ         R8, R11
-	MOVQ         BX, R12
-	VBROADCASTSS (R11), Z4
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSS (R10), Z4
 	VMOVAPS      Z4, Z5
 	VMOVAPS      Z4, Z6
-	CMPQ         R12, $+16
+	CMPQ         R11, $+16
 	JLT          not_vectors
-	ADDQ         $-16, R12
-	MOVQ         R12, R13
-	SHLQ         $0x02, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	VMOVUPS      (R14), Z7
+	MOVQ         R11, R12
+	SHLQ         $0x02, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -64(R13), Z7
 	VMAXPS       Z5, Z7, Z5
 	VADDPS       Z7, Z6, Z6
-	CMPQ         R12, $+48
+	CMPQ         R11, $+64
 	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-64, R12
 	VMOVAPS      Z4, Z7
 	VMOVAPS      Z4, Z8
 	VMOVAPS      Z4, Z9
@@ -11258,64 +11399,67 @@ rows:
 	VMOVAPS      Z4, Z11
 	VMOVAPS      Z4, Z12
 	VMOVAPS      Z4, Z13
-	CMPQ         R12, $+48
-	JLT          after_blocks
-	PCALIGN      $+32
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x02, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
 
 blocks:
-	VMOVUPS (R11), Z14
+	VMOVUPS (R13), Z14
 	VMAXPS  Z4, Z14, Z4
 	VADDPS  Z14, Z10, Z10
-	VMOVUPS 64(R11), Z14
+	VMOVUPS 64(R13), Z14
 	VMAXPS  Z7, Z14, Z7
 	VADDPS  Z14, Z11, Z11
-	VMOVUPS 128(R11), Z14
+	VMOVUPS 128(R13), Z14
 	VMAXPS  Z8, Z14, Z8
 	VADDPS  Z14, Z12, Z12
-	VMOVUPS 192(R11), Z14
+	VMOVUPS 192(R13), Z14
 	VMAXPS  Z9, Z14, Z9
 	VADDPS  Z14, Z13, Z13
-	ADDQ    $+256, R11
-	ADDQ    $-64, R12
-	CMPQ    R12, $+48
-	JGE     blocks
-
-after_blocks:
-	VMAXPS Z4, Z8, Z4
-	VMAXPS Z7, Z9, Z7
-	VMAXPS Z4, Z7, Z4
-	VMAXPS Z5, Z4, Z5
-	VADDPS Z12, Z10, Z4
-	VADDPS Z13, Z11, Z7
-	VADDPS Z7, Z4, Z4
-	VADDPS Z4, Z6, Z6
+	ADDQ    $+256, R13
+	CMPQ    R13, R15
+	JLT     blocks
+	VMAXPS  Z4, Z8, Z4
+	VMAXPS  Z7, Z9, Z7
+	VMAXPS  Z4, Z7, Z4
+	VMAXPS  Z5, Z4, Z5
+	VADDPS  Z12, Z10, Z4
+	VADDPS  Z13, Z11, Z7
+	VADDPS  Z7, Z4, Z4
+	VADDPS  Z4, Z6, Z6
+	MOVQ    R12, R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
 
 after_long:
-	CMPQ R12, $+0
+	CMPQ R11, $+16
 	JLE  after_singles
 
 singles:
-	VMOVUPS (R11), Z4
+	VMOVUPS (R10), Z4
 	VMAXPS  Z5, Z4, Z5
 	VADDPS  Z4, Z6, Z6
-	ADDQ    $+64, R11
-	ADDQ    $-16, R12
-	CMPQ    R12, $+0
+	ADDQ    $+64, R10
+	ADDQ    $-16, R11
+	CMPQ    R11, $+16
 	JGT     singles
 
 after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         1024(SP), R13
-	MOVQ         R12, (R13)
-	VBROADCASTSS (R13), Z7
+	LEAQ         1024(SP), R12
+	MOVQ         R11, (R12)
+	VBROADCASTSS (R12), Z7
 	VPCMPD       $0x01, Z7, Z1, K1
-	SHLQ         $0x02, R12
-	MOVQ         $-1, R13
-	BZHIQ        R12, R13, R12
-	KMOVQ        R12, K2
-	VMOVDQU8.Z   (R11), K2, Z7
+	SHLQ         $0x02, R11
+	MOVQ         $-1, R12
+	BZHIQ        R11, R12, R11
+	KMOVQ        R11, K2
+	VMOVDQU8.Z   (R10), K2, Z7
 	VBLENDMPS    Z7, Z4, K1, Z4
 	VMAXPS       Z5, Z4, Z5
 	VADDPS       Z4, Z6, Z6
@@ -11324,30 +11468,30 @@ after_vectors:
 	VCMPPS   $0x03, Z6, Z6, K1
 	VPMOVM2D K1, Z4
 	VORPS    Z4, Z5, Z4
-	VMOVUPS  Z4, (R9)
-	ADDQ     SI, R8
-	ADDQ     $+64, R9
-	ADDQ     $-1, R10
-	CMPQ     R10, $+0
+	VMOVUPS  Z4, (R8)
+	ADDQ     BX, DI
+	ADDQ     $+64, R8
+	ADDQ     $-1, R9
+	CMPQ     R9, $+0
 	JNE      rows
 
 fold:
-	LEAQ (SP), R8
-	MOVQ DI, R10
-	CMPQ R10, $+16
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+16
 	JGE  after_pad
 
 pad:
-	VMOVUPS (R8), Z4
-	VMOVUPS Z4, (R9)
-	ADDQ    $+64, R9
-	ADDQ    $+1, R10
-	CMPQ    R10, $+16
+	VMOVUPS (DI), Z4
+	VMOVUPS Z4, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+16
 	JLT     pad
 
 after_pad:
-	VMOVUPS      (R8), Z4
-	VMOVUPS      512(R8), Z5
+	VMOVUPS      (DI), Z4
+	VMOVUPS      512(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VMAXPS       Z4, Z6, Z5
@@ -11356,8 +11500,8 @@ after_pad:
 	VCMPPS       $0x03, Z4, Z6, K1
 	VPMOVM2D     K1, Z4
 	VORPS        Z4, Z5, Z4
-	VMOVUPS      256(R8), Z5
-	VMOVUPS      768(R8), Z6
+	VMOVUPS      256(DI), Z5
+	VMOVUPS      768(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VMAXPS       Z5, Z7, Z6
@@ -11376,8 +11520,8 @@ after_pad:
 	VCMPPS       $0x03, Z7, Z6, K1
 	VPMOVM2D     K1, Z5
 	VORPS        Z5, Z4, Z4
-	VMOVUPS      128(R8), Z5
-	VMOVUPS      640(R8), Z6
+	VMOVUPS      128(DI), Z5
+	VMOVUPS      640(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VMAXPS       Z5, Z7, Z6
@@ -11386,8 +11530,8 @@ after_pad:
 	VCMPPS       $0x03, Z5, Z7, K1
 	VPMOVM2D     K1, Z5
 	VORPS        Z5, Z6, Z5
-	VMOVUPS      384(R8), Z6
-	VMOVUPS      896(R8), Z7
+	VMOVUPS      384(DI), Z6
+	VMOVUPS      896(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VMAXPS       Z6, Z8, Z7
@@ -11414,8 +11558,8 @@ after_pad:
 	VCMPPS       $0x03, Z4, Z6, K1
 	VPMOVM2D     K1, Z4
 	VORPS        Z4, Z5, Z4
-	VMOVUPS      64(R8), Z5
-	VMOVUPS      576(R8), Z6
+	VMOVUPS      64(DI), Z5
+	VMOVUPS      576(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VMAXPS       Z5, Z7, Z6
@@ -11424,8 +11568,8 @@ after_pad:
 	VCMPPS       $0x03, Z5, Z7, K1
 	VPMOVM2D     K1, Z5
 	VORPS        Z5, Z6, Z5
-	VMOVUPS      320(R8), Z6
-	VMOVUPS      832(R8), Z7
+	VMOVUPS      320(DI), Z6
+	VMOVUPS      832(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VMAXPS       Z6, Z8, Z7
@@ -11444,8 +11588,8 @@ after_pad:
 	VCMPPS       $0x03, Z8, Z7, K1
 	VPMOVM2D     K1, Z6
 	VORPS        Z6, Z5, Z5
-	VMOVUPS      192(R8), Z6
-	VMOVUPS      704(R8), Z7
+	VMOVUPS      192(DI), Z6
+	VMOVUPS      704(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VMAXPS       Z6, Z8, Z7
@@ -11454,8 +11598,8 @@ after_pad:
 	VCMPPS       $0x03, Z6, Z8, K1
 	VPMOVM2D     K1, Z6
 	VORPS        Z6, Z7, Z6
-	VMOVUPS      448(R8), Z7
-	VMOVUPS      960(R8), Z8
+	VMOVUPS      448(DI), Z7
+	VMOVUPS      960(DI), Z8
 	VINSERTF64X4 $0x01, Y8, Z7, Z9
 	VSHUFF64X2   $0xee, Z8, Z7, Z7
 	VMAXPS       Z7, Z9, Z8
@@ -11501,33 +11645,34 @@ after_pad:
 
 in_doubt:
 	// Integer keys.
-	MOVQ CX, R8
-	LEAQ (SP), R9
-	MOVQ DI, R10
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
 
 rows_2:
-	MOVQ         R8, R11
-	MOVQ         BX, R12
-	VBROADCASTSS (R11), Z4
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSS (R10), Z4
 	VPSRAD       $0x1f, Z4, Z5
 	VPSRLD       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z5
 	VPADDD       Z0, Z5, Z5
-	CMPQ         R12, $+16
+	CMPQ         R11, $+16
 	JLT          not_vectors_2
-	ADDQ         $-16, R12
-	MOVQ         R12, R13
-	SHLQ         $0x02, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	VMOVUPS      (R14), Z6
+	MOVQ         R11, R12
+	SHLQ         $0x02, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -64(R13), Z6
 	VPSRAD       $0x1f, Z6, Z7
 	VPSRLD       $0x01, Z7, Z7
 	VPXORD       Z7, Z6, Z6
 	VPADDD       Z0, Z6, Z6
 	VPMAXSD      Z6, Z5, Z5
-	CMPQ         R12, $+48
+	CMPQ         R11, $+64
 	JLT          after_long_2
+	MOVQ         R11, R12
+	ANDQ         $-64, R12
 	VPSRAD       $0x1f, Z4, Z6
 	VPSRLD       $0x01, Z6, Z6
 	VPXORD       Z6, Z4, Z4
@@ -11535,75 +11680,78 @@ rows_2:
 	VMOVAPS      Z4, Z6
 	VMOVAPS      Z4, Z7
 	VMOVAPS      Z4, Z8
-	CMPQ         R12, $+48
-	JLT          after_blocks_2
-	PCALIGN      $+32
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x02, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
 
 blocks_2:
-	VMOVUPS (R11), Z9
+	VMOVUPS (R13), Z9
 	VPSRAD  $0x1f, Z9, Z10
 	VPSRLD  $0x01, Z10, Z10
 	VPXORD  Z10, Z9, Z9
 	VPADDD  Z0, Z9, Z9
 	VPMAXSD Z9, Z4, Z4
-	VMOVUPS 64(R11), Z9
+	VMOVUPS 64(R13), Z9
 	VPSRAD  $0x1f, Z9, Z10
 	VPSRLD  $0x01, Z10, Z10
 	VPXORD  Z10, Z9, Z9
 	VPADDD  Z0, Z9, Z9
 	VPMAXSD Z9, Z6, Z6
-	VMOVUPS 128(R11), Z9
+	VMOVUPS 128(R13), Z9
 	VPSRAD  $0x1f, Z9, Z10
 	VPSRLD  $0x01, Z10, Z10
 	VPXORD  Z10, Z9, Z9
 	VPADDD  Z0, Z9, Z9
 	VPMAXSD Z9, Z7, Z7
-	VMOVUPS 192(R11), Z9
+	VMOVUPS 192(R13), Z9
 	VPSRAD  $0x1f, Z9, Z10
 	VPSRLD  $0x01, Z10, Z10
 	VPXORD  Z10, Z9, Z9
 	VPADDD  Z0, Z9, Z9
 	VPMAXSD Z9, Z8, Z8
-	ADDQ    $+256, R11
-	ADDQ    $-64, R12
-	CMPQ    R12, $+48
-	JGE     blocks_2
-
-after_blocks_2:
+	ADDQ    $+256, R13
+	CMPQ    R13, R15
+	JLT     blocks_2
 	VPMAXSD Z7, Z4, Z4
 	VPMAXSD Z8, Z6, Z6
 	VPMAXSD Z6, Z4, Z4
 	VPMAXSD Z4, Z5, Z5
+	MOVQ    R12, R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
 
 after_long_2:
-	CMPQ R12, $+0
+	CMPQ R11, $+16
 	JLE  after_singles_2
 
 singles_2:
-	VMOVUPS (R11), Z4
+	VMOVUPS (R10), Z4
 	VPSRAD  $0x1f, Z4, Z6
 	VPSRLD  $0x01, Z6, Z6
 	VPXORD  Z6, Z4, Z4
 	VPADDD  Z0, Z4, Z4
 	VPMAXSD Z4, Z5, Z5
-	ADDQ    $+64, R11
-	ADDQ    $-16, R12
-	CMPQ    R12, $+0
+	ADDQ    $+64, R10
+	ADDQ    $-16, R11
+	CMPQ    R11, $+16
 	JGT     singles_2
 
 after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	LEAQ         1032(SP), R13
-	MOVQ         R12, (R13)
-	VBROADCASTSS (R13), Z6
+	LEAQ         1032(SP), R12
+	MOVQ         R11, (R12)
+	VBROADCASTSS (R12), Z6
 	VPCMPD       $0x01, Z6, Z1, K1
-	SHLQ         $0x02, R12
-	MOVQ         $-1, R13
-	BZHIQ        R12, R13, R12
-	KMOVQ        R12, K2
-	VMOVDQU8.Z   (R11), K2, Z6
+	SHLQ         $0x02, R11
+	MOVQ         $-1, R12
+	BZHIQ        R11, R12, R11
+	KMOVQ        R11, K2
+	VMOVDQU8.Z   (R10), K2, Z6
 	VBLENDMPS    Z6, Z4, K1, Z4
 	VPSRAD       $0x1f, Z4, Z6
 	VPSRLD       $0x01, Z6, Z6
@@ -11612,35 +11760,35 @@ not_vectors_2:
 	VPMAXSD      Z4, Z5, Z5
 
 after_vectors_2:
-	VMOVUPS Z5, (R9)
-	ADDQ    SI, R8
-	ADDQ    $+64, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
+	VMOVUPS Z5, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+64, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows_2
 
 fold_2:
-	LEAQ (SP), R8
-	MOVQ DI, R10
-	CMPQ R10, $+16
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+16
 	JGE  after_pad_2
 
 pad_2:
-	VMOVUPS (R8), Z4
-	VMOVUPS Z4, (R9)
-	ADDQ    $+64, R9
-	ADDQ    $+1, R10
-	CMPQ    R10, $+16
+	VMOVUPS (DI), Z4
+	VMOVUPS Z4, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+16
 	JLT     pad_2
 
 after_pad_2:
-	VMOVUPS      (R8), Z4
-	VMOVUPS      512(R8), Z5
+	VMOVUPS      (DI), Z4
+	VMOVUPS      512(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VPMAXSD      Z4, Z6, Z4
-	VMOVUPS      256(R8), Z5
-	VMOVUPS      768(R8), Z6
+	VMOVUPS      256(DI), Z5
+	VMOVUPS      768(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMAXSD      Z5, Z7, Z5
@@ -11649,13 +11797,13 @@ after_pad_2:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
 	VPERMI2PS    Z5, Z4, Z7
 	VPMAXSD      Z7, Z6, Z4
-	VMOVUPS      128(R8), Z5
-	VMOVUPS      640(R8), Z6
+	VMOVUPS      128(DI), Z5
+	VMOVUPS      640(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMAXSD      Z5, Z7, Z5
-	VMOVUPS      384(R8), Z6
-	VMOVUPS      896(R8), Z7
+	VMOVUPS      384(DI), Z6
+	VMOVUPS      896(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VPMAXSD      Z6, Z8, Z6
@@ -11667,13 +11815,13 @@ after_pad_2:
 	VUNPCKLPD    Z5, Z4, Z6
 	VUNPCKHPD    Z5, Z4, Z4
 	VPMAXSD      Z4, Z6, Z4
-	VMOVUPS      64(R8), Z5
-	VMOVUPS      576(R8), Z6
+	VMOVUPS      64(DI), Z5
+	VMOVUPS      576(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMAXSD      Z5, Z7, Z5
-	VMOVUPS      320(R8), Z6
-	VMOVUPS      832(R8), Z7
+	VMOVUPS      320(DI), Z6
+	VMOVUPS      832(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VPMAXSD      Z6, Z8, Z6
@@ -11682,13 +11830,13 @@ after_pad_2:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
 	VPERMI2PS    Z6, Z5, Z8
 	VPMAXSD      Z8, Z7, Z5
-	VMOVUPS      192(R8), Z6
-	VMOVUPS      704(R8), Z7
+	VMOVUPS      192(DI), Z6
+	VMOVUPS      704(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VPMAXSD      Z6, Z8, Z6
-	VMOVUPS      448(R8), Z7
-	VMOVUPS      960(R8), Z8
+	VMOVUPS      448(DI), Z7
+	VMOVUPS      960(DI), Z8
 	VINSERTF64X4 $0x01, Y8, Z7, Z9
 	VSHUFF64X2   $0xee, Z8, Z7, Z7
 	VPMAXSD      Z7, Z9, Z7
@@ -11711,23 +11859,23 @@ after_pad_2:
 	VPXORD       Z5, Z4, Z4
 
 settled:
-	CMPQ    DI, $+16
+	CMPQ    SI, $+16
 	JNE     not_whole
 	VMOVUPS Z4, (AX)
 	JMP     after_whole
 
 not_whole:
-	SHLQ     $0x02, DI
-	MOVQ     $-1, R8
-	BZHIQ    DI, R8, DI
-	KMOVQ    DI, K1
+	SHLQ     $0x02, SI
+	MOVQ     $-1, DI
+	BZHIQ    SI, DI, SI
+	KMOVQ    SI, K1
 	VMOVDQU8 Z4, K1, (AX)
 
 after_whole:
 	ADDQ $+64, AX
-	MOVQ SI, DI
-	SHLQ $0x04, DI
-	ADDQ DI, CX
+	MOVQ BX, SI
+	SHLQ $0x04, SI
+	ADDQ SI, CX
 	ADDQ $-16, DX
 	CMPQ DX, $+0
 	JGT  groups
@@ -11756,262 +11904,265 @@ TEXT ·rowMaxF64AVX2(SB), NOSPLIT, $144-40
 	MOVQ    dst+0(FP), AX
 	MOVQ    data+8(FP), CX
 	MOVQ    n+32(FP), DX
-	MOVQ    cols+16(FP), BX
-	MOVQ    stride+24(FP), SI
-	SHLQ    $0x03, SI
+	MOVQ    stride+24(FP), BX
+	SHLQ    $0x03, BX
 	CMPQ    DX, $+0
 	JLE     after_groups
 
 groups:
-	MOVQ $+4, DI
-	CMPQ DX, DI
+	MOVQ $+4, SI
+	CMPQ DX, SI
 	JGE  after_last
-	MOVQ DX, DI
+	MOVQ DX, SI
 
 after_last:
 	VMOVAPS Y0, Y4
 
 	// The bare instruction.
-	MOVQ CX, R8
-	LEAQ (SP), R9
-	MOVQ DI, R10
-	CMPQ BX, $+32
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
 	JNE  after_width32
 
 rows32:
-	VBROADCASTSD (R8), Y4
+	VBROADCASTSD (DI), Y4
 	VMOVAPS      Y4, Y5
-	VMOVUPS      (R8), Y6
+	VMOVUPS      (DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      32(R8), Y6
+	VMOVUPS      32(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      64(R8), Y6
+	VMOVUPS      64(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      96(R8), Y6
+	VMOVUPS      96(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      128(R8), Y6
+	VMOVUPS      128(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      160(R8), Y6
+	VMOVUPS      160(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      192(R8), Y6
+	VMOVUPS      192(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      224(R8), Y6
+	VMOVUPS      224(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
 	VCMPPD       $0x03, Y5, Y5, Y5
 	VORPS        Y5, Y4, Y4
-	VMOVUPS      Y4, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+32, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Y4, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows32
 	JMP          fold
 
 after_width32:
-	CMPQ BX, $+64
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
 	JNE  after_width64
 
 rows64:
-	VBROADCASTSD (R8), Y4
+	VBROADCASTSD (DI), Y4
 	VMOVAPS      Y4, Y5
-	VMOVUPS      (R8), Y6
+	VMOVUPS      (DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      32(R8), Y6
+	VMOVUPS      32(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      64(R8), Y6
+	VMOVUPS      64(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      96(R8), Y6
+	VMOVUPS      96(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      128(R8), Y6
+	VMOVUPS      128(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      160(R8), Y6
+	VMOVUPS      160(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      192(R8), Y6
+	VMOVUPS      192(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      224(R8), Y6
+	VMOVUPS      224(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      256(R8), Y6
+	VMOVUPS      256(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      288(R8), Y6
+	VMOVUPS      288(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      320(R8), Y6
+	VMOVUPS      320(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      352(R8), Y6
+	VMOVUPS      352(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      384(R8), Y6
+	VMOVUPS      384(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      416(R8), Y6
+	VMOVUPS      416(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      448(R8), Y6
+	VMOVUPS      448(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      480(R8), Y6
+	VMOVUPS      480(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
 	VCMPPD       $0x03, Y5, Y5, Y5
 	VORPS        Y5, Y4, Y4
-	VMOVUPS      Y4, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+32, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Y4, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows64
 	JMP          fold
 
 after_width64:
-	CMPQ BX, $+128
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
 	JNE  after_width128
 
 rows128:
-	VBROADCASTSD (R8), Y4
+	VBROADCASTSD (DI), Y4
 	VMOVAPS      Y4, Y5
-	VMOVUPS      (R8), Y6
+	VMOVUPS      (DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      32(R8), Y6
+	VMOVUPS      32(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      64(R8), Y6
+	VMOVUPS      64(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      96(R8), Y6
+	VMOVUPS      96(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      128(R8), Y6
+	VMOVUPS      128(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      160(R8), Y6
+	VMOVUPS      160(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      192(R8), Y6
+	VMOVUPS      192(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      224(R8), Y6
+	VMOVUPS      224(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      256(R8), Y6
+	VMOVUPS      256(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      288(R8), Y6
+	VMOVUPS      288(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      320(R8), Y6
+	VMOVUPS      320(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      352(R8), Y6
+	VMOVUPS      352(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      384(R8), Y6
+	VMOVUPS      384(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      416(R8), Y6
+	VMOVUPS      416(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      448(R8), Y6
+	VMOVUPS      448(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      480(R8), Y6
+	VMOVUPS      480(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      512(R8), Y6
+	VMOVUPS      512(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      544(R8), Y6
+	VMOVUPS      544(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      576(R8), Y6
+	VMOVUPS      576(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      608(R8), Y6
+	VMOVUPS      608(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      640(R8), Y6
+	VMOVUPS      640(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      672(R8), Y6
+	VMOVUPS      672(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      704(R8), Y6
+	VMOVUPS      704(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      736(R8), Y6
+	VMOVUPS      736(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      768(R8), Y6
+	VMOVUPS      768(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      800(R8), Y6
+	VMOVUPS      800(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      832(R8), Y6
+	VMOVUPS      832(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      864(R8), Y6
+	VMOVUPS      864(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      896(R8), Y6
+	VMOVUPS      896(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      928(R8), Y6
+	VMOVUPS      928(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      960(R8), Y6
+	VMOVUPS      960(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	VMOVUPS      992(R8), Y6
+	VMOVUPS      992(DI), Y6
 	VMAXPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
 	VCMPPD       $0x03, Y5, Y5, Y5
 	VORPS        Y5, Y4, Y4
-	VMOVUPS      Y4, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+32, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Y4, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows128
 	JMP          fold
 
 after_width128:
 rows:
-	MOVQ         R8, R11
-	MOVQ         BX, R12
-	VBROADCASTSD (R11), Y4
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSD (R10), Y4
 	VMOVAPS      Y4, Y5
 	VMOVAPS      Y4, Y6
-	CMPQ         R12, $+4
+	CMPQ         R11, $+4
 	JLT          not_vectors
-	ADDQ         $-4, R12
-	MOVQ         R12, R13
-	SHLQ         $0x03, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	VMOVUPS      (R14), Y7
+	MOVQ         R11, R12
+	SHLQ         $0x03, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -32(R13), Y7
 	VMAXPD       Y5, Y7, Y5
 	VADDPD       Y7, Y6, Y6
-	CMPQ         R12, $+12
+	CMPQ         R11, $+16
 	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-16, R12
 	VMOVAPS      Y4, Y7
 	VMOVAPS      Y4, Y8
 	VMOVAPS      Y4, Y9
@@ -12019,74 +12170,77 @@ rows:
 	VMOVAPS      Y4, Y11
 	VMOVAPS      Y4, Y12
 	VMOVAPS      Y4, Y13
-	CMPQ         R12, $+12
-	JLT          after_blocks
-	PCALIGN      $+32
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x03, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
 
 blocks:
-	VMOVUPS (R11), Y14
+	VMOVUPS (R13), Y14
 	VMAXPD  Y4, Y14, Y4
 	VADDPD  Y14, Y10, Y10
-	VMOVUPS 32(R11), Y14
+	VMOVUPS 32(R13), Y14
 	VMAXPD  Y7, Y14, Y7
 	VADDPD  Y14, Y11, Y11
-	VMOVUPS 64(R11), Y14
+	VMOVUPS 64(R13), Y14
 	VMAXPD  Y8, Y14, Y8
 	VADDPD  Y14, Y12, Y12
-	VMOVUPS 96(R11), Y14
+	VMOVUPS 96(R13), Y14
 	VMAXPD  Y9, Y14, Y9
 	VADDPD  Y14, Y13, Y13
-	ADDQ    $+128, R11
-	ADDQ    $-16, R12
-	CMPQ    R12, $+12
-	JGE     blocks
-
-after_blocks:
-	VMAXPD Y4, Y8, Y4
-	VMAXPD Y7, Y9, Y7
-	VMAXPD Y4, Y7, Y4
-	VMAXPD Y5, Y4, Y5
-	VADDPD Y12, Y10, Y4
-	VADDPD Y13, Y11, Y7
-	VADDPD Y7, Y4, Y4
-	VADDPD Y4, Y6, Y6
+	ADDQ    $+128, R13
+	CMPQ    R13, R15
+	JLT     blocks
+	VMAXPD  Y4, Y8, Y4
+	VMAXPD  Y7, Y9, Y7
+	VMAXPD  Y4, Y7, Y4
+	VMAXPD  Y5, Y4, Y5
+	VADDPD  Y12, Y10, Y4
+	VADDPD  Y13, Y11, Y7
+	VADDPD  Y7, Y4, Y4
+	VADDPD  Y4, Y6, Y6
+	MOVQ    R12, R13
+	SHLQ    $0x03, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
 
 after_long:
-	CMPQ R12, $+0
+	CMPQ R11, $+4
 	JLE  after_singles
 
 singles:
-	VMOVUPS (R11), Y4
+	VMOVUPS (R10), Y4
 	VMAXPD  Y5, Y4, Y5
 	VADDPD  Y4, Y6, Y6
-	ADDQ    $+32, R11
-	ADDQ    $-4, R12
-	CMPQ    R12, $+0
+	ADDQ    $+32, R10
+	ADDQ    $-4, R11
+	CMPQ    R11, $+4
 	JGT     singles
 
 after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         128(SP), R13
-	MOVQ         R12, (R13)
-	VBROADCASTSD (R13), Y7
+	LEAQ         128(SP), R12
+	MOVQ         R11, (R12)
+	VBROADCASTSD (R12), Y7
 	VPCMPGTQ     Y2, Y7, Y7
 	VMOVAPS      Y0, Y8
-	MOVQ         R12, R13
-	SHLQ         $0x03, R13
-	ADDQ         R13, R11
-	TESTQ        $+1, R12
+	MOVQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R10
+	TESTQ        $+1, R11
 	JEQ          after_load1
-	ADDQ         $-8, R11
-	VMOVSD       (R11), X9
+	ADDQ         $-8, R10
+	VMOVSD       (R10), X9
 	VPUNPCKLQDQ  X8, X9, X8
 
 after_load1:
-	TESTQ       $+2, R12
+	TESTQ       $+2, R11
 	JEQ         after_load2
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X9
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X9
 	VINSERTF128 $0x01, X8, Y9, Y8
 
 after_load2:
@@ -12097,30 +12251,30 @@ after_load2:
 after_vectors:
 	VCMPPD  $0x03, Y6, Y6, Y4
 	VORPS   Y4, Y5, Y4
-	VMOVUPS Y4, (R9)
-	ADDQ    SI, R8
-	ADDQ    $+32, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
+	VMOVUPS Y4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+32, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows
 
 fold:
-	LEAQ (SP), R8
-	MOVQ DI, R10
-	CMPQ R10, $+4
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+4
 	JGE  after_pad
 
 pad:
-	VMOVUPS (R8), Y4
-	VMOVUPS Y4, (R9)
-	ADDQ    $+32, R9
-	ADDQ    $+1, R10
-	CMPQ    R10, $+4
+	VMOVUPS (DI), Y4
+	VMOVUPS Y4, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+4
 	JLT     pad
 
 after_pad:
-	VMOVUPS     (R8), Y4
-	VMOVUPS     64(R8), Y5
+	VMOVUPS     (DI), Y4
+	VMOVUPS     64(DI), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VMAXPD      Y4, Y6, Y5
@@ -12128,8 +12282,8 @@ after_pad:
 	VANDPS      Y7, Y5, Y5
 	VCMPPD      $0x03, Y4, Y6, Y4
 	VORPS       Y4, Y5, Y4
-	VMOVUPS     32(R8), Y5
-	VMOVUPS     96(R8), Y6
+	VMOVUPS     32(DI), Y5
+	VMOVUPS     96(DI), Y6
 	VINSERTF128 $0x01, X6, Y5, Y7
 	VPERM2F128  $0x31, Y6, Y5, Y5
 	VMAXPD      Y5, Y7, Y6
@@ -12147,41 +12301,42 @@ after_pad:
 	VCMPPD      $0x03, Y4, Y4, Y5
 	VPCMPEQQ    Y3, Y4, Y6
 	VPOR        Y6, Y5, Y5
-	VPMOVMSKB   Y5, R8
-	TESTL       R8, R8
+	VPMOVMSKB   Y5, DI
+	TESTL       DI, DI
 	JNE         in_doubt
 	JMP         settled
 
 in_doubt:
 	// Integer keys.
-	MOVQ CX, R8
-	LEAQ (SP), R9
-	MOVQ DI, R10
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
 
 rows_2:
-	MOVQ         R8, R11
-	MOVQ         BX, R12
-	VBROADCASTSD (R11), Y4
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSD (R10), Y4
 	VPCMPGTQ     Y4, Y0, Y5
 	VPSRLQ       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y5
 	VPADDQ       Y1, Y5, Y5
-	CMPQ         R12, $+4
+	CMPQ         R11, $+4
 	JLT          not_vectors_2
-	ADDQ         $-4, R12
-	MOVQ         R12, R13
-	SHLQ         $0x03, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	VMOVUPS      (R14), Y6
+	MOVQ         R11, R12
+	SHLQ         $0x03, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -32(R13), Y6
 	VPCMPGTQ     Y6, Y0, Y7
 	VPSRLQ       $0x01, Y7, Y7
 	VPXOR        Y7, Y6, Y6
 	VPADDQ       Y1, Y6, Y6
 	VPCMPGTQ     Y6, Y5, Y7
 	VPBLENDVB    Y7, Y5, Y6, Y5
-	CMPQ         R12, $+12
+	CMPQ         R11, $+16
 	JLT          after_long_2
+	MOVQ         R11, R12
+	ANDQ         $-16, R12
 	VPCMPGTQ     Y4, Y0, Y6
 	VPSRLQ       $0x01, Y6, Y6
 	VPXOR        Y6, Y4, Y4
@@ -12189,45 +12344,44 @@ rows_2:
 	VMOVAPS      Y4, Y6
 	VMOVAPS      Y4, Y7
 	VMOVAPS      Y4, Y8
-	CMPQ         R12, $+12
-	JLT          after_blocks_2
-	PCALIGN      $+32
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x03, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
 
 blocks_2:
-	VMOVUPS   (R11), Y9
+	VMOVUPS   (R13), Y9
 	VPCMPGTQ  Y9, Y0, Y10
 	VPSRLQ    $0x01, Y10, Y10
 	VPXOR     Y10, Y9, Y9
 	VPADDQ    Y1, Y9, Y9
 	VPCMPGTQ  Y9, Y4, Y10
 	VPBLENDVB Y10, Y4, Y9, Y4
-	VMOVUPS   32(R11), Y9
+	VMOVUPS   32(R13), Y9
 	VPCMPGTQ  Y9, Y0, Y10
 	VPSRLQ    $0x01, Y10, Y10
 	VPXOR     Y10, Y9, Y9
 	VPADDQ    Y1, Y9, Y9
 	VPCMPGTQ  Y9, Y6, Y10
 	VPBLENDVB Y10, Y6, Y9, Y6
-	VMOVUPS   64(R11), Y9
+	VMOVUPS   64(R13), Y9
 	VPCMPGTQ  Y9, Y0, Y10
 	VPSRLQ    $0x01, Y10, Y10
 	VPXOR     Y10, Y9, Y9
 	VPADDQ    Y1, Y9, Y9
 	VPCMPGTQ  Y9, Y7, Y10
 	VPBLENDVB Y10, Y7, Y9, Y7
-	VMOVUPS   96(R11), Y9
+	VMOVUPS   96(R13), Y9
 	VPCMPGTQ  Y9, Y0, Y10
 	VPSRLQ    $0x01, Y10, Y10
 	VPXOR     Y10, Y9, Y9
 	VPADDQ    Y1, Y9, Y9
 	VPCMPGTQ  Y9, Y8, Y10
 	VPBLENDVB Y10, Y8, Y9, Y8
-	ADDQ      $+128, R11
-	ADDQ      $-16, R12
-	CMPQ      R12, $+12
-	JGE       blocks_2
-
-after_blocks_2:
+	ADDQ      $+128, R13
+	CMPQ      R13, R15
+	JLT       blocks_2
 	VPCMPGTQ  Y7, Y4, Y9
 	VPCMPGTQ  Y8, Y6, Y10
 	VPBLENDVB Y9, Y4, Y7, Y4
@@ -12236,47 +12390,51 @@ after_blocks_2:
 	VPBLENDVB Y7, Y4, Y6, Y4
 	VPCMPGTQ  Y4, Y5, Y6
 	VPBLENDVB Y6, Y5, Y4, Y5
+	MOVQ      R12, R13
+	SHLQ      $0x03, R13
+	ADDQ      R13, R10
+	SUBQ      R12, R11
 
 after_long_2:
-	CMPQ R12, $+0
+	CMPQ R11, $+4
 	JLE  after_singles_2
 
 singles_2:
-	VMOVUPS   (R11), Y4
+	VMOVUPS   (R10), Y4
 	VPCMPGTQ  Y4, Y0, Y6
 	VPSRLQ    $0x01, Y6, Y6
 	VPXOR     Y6, Y4, Y4
 	VPADDQ    Y1, Y4, Y4
 	VPCMPGTQ  Y4, Y5, Y6
 	VPBLENDVB Y6, Y5, Y4, Y5
-	ADDQ      $+32, R11
-	ADDQ      $-4, R12
-	CMPQ      R12, $+0
+	ADDQ      $+32, R10
+	ADDQ      $-4, R11
+	CMPQ      R11, $+4
 	JGT       singles_2
 
 after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	LEAQ         136(SP), R13
-	MOVQ         R12, (R13)
-	VBROADCASTSD (R13), Y6
+	LEAQ         136(SP), R12
+	MOVQ         R11, (R12)
+	VBROADCASTSD (R12), Y6
 	VPCMPGTQ     Y2, Y6, Y6
 	VMOVAPS      Y0, Y7
-	MOVQ         R12, R13
-	SHLQ         $0x03, R13
-	ADDQ         R13, R11
-	TESTQ        $+1, R12
+	MOVQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R10
+	TESTQ        $+1, R11
 	JEQ          after_load1_2
-	ADDQ         $-8, R11
-	VMOVSD       (R11), X8
+	ADDQ         $-8, R10
+	VMOVSD       (R10), X8
 	VPUNPCKLQDQ  X7, X8, X7
 
 after_load1_2:
-	TESTQ       $+2, R12
+	TESTQ       $+2, R11
 	JEQ         after_load2_2
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X8
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X8
 	VINSERTF128 $0x01, X7, Y8, Y7
 
 after_load2_2:
@@ -12289,36 +12447,36 @@ after_load2_2:
 	VPBLENDVB Y6, Y5, Y4, Y5
 
 after_vectors_2:
-	VMOVUPS Y5, (R9)
-	ADDQ    SI, R8
-	ADDQ    $+32, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
+	VMOVUPS Y5, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+32, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows_2
 
 fold_2:
-	LEAQ (SP), R8
-	MOVQ DI, R10
-	CMPQ R10, $+4
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+4
 	JGE  after_pad_2
 
 pad_2:
-	VMOVUPS (R8), Y4
-	VMOVUPS Y4, (R9)
-	ADDQ    $+32, R9
-	ADDQ    $+1, R10
-	CMPQ    R10, $+4
+	VMOVUPS (DI), Y4
+	VMOVUPS Y4, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+4
 	JLT     pad_2
 
 after_pad_2:
-	VMOVUPS     (R8), Y4
-	VMOVUPS     64(R8), Y5
+	VMOVUPS     (DI), Y4
+	VMOVUPS     64(DI), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VPCMPGTQ    Y4, Y6, Y5
 	VPBLENDVB   Y5, Y6, Y4, Y4
-	VMOVUPS     32(R8), Y5
-	VMOVUPS     96(R8), Y6
+	VMOVUPS     32(DI), Y5
+	VMOVUPS     96(DI), Y6
 	VINSERTF128 $0x01, X6, Y5, Y7
 	VPERM2F128  $0x31, Y6, Y5, Y5
 	VPCMPGTQ    Y5, Y7, Y6
@@ -12333,30 +12491,30 @@ after_pad_2:
 	VPXOR       Y5, Y4, Y4
 
 settled:
-	CMPQ    DI, $+4
+	CMPQ    SI, $+4
 	JNE     not_whole
 	VMOVUPS Y4, (AX)
 	JMP     after_whole
 
 not_whole:
-	MOVQ         AX, R8
-	TESTQ        $+2, DI
+	MOVQ         AX, DI
+	TESTQ        $+2, SI
 	JEQ          after_store2
-	VMOVUPS      X4, (R8)
+	VMOVUPS      X4, (DI)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, SI
 	JEQ    after_store1
-	VMOVSD X4, (R8)
+	VMOVSD X4, (DI)
 
 after_store1:
 after_whole:
 	ADDQ $+32, AX
-	MOVQ SI, DI
-	SHLQ $0x02, DI
-	ADDQ DI, CX
+	MOVQ BX, SI
+	SHLQ $0x02, SI
+	ADDQ SI, CX
 	ADDQ $-4, DX
 	CMPQ DX, $+0
 	JGT  groups
@@ -12375,181 +12533,184 @@ TEXT ·rowMaxF64AVX512(SB), NOSPLIT, $528-40
 	MOVQ         dst+0(FP), AX
 	MOVQ         data+8(FP), CX
 	MOVQ         n+32(FP), DX
-	MOVQ         cols+16(FP), BX
-	MOVQ         stride+24(FP), SI
-	SHLQ         $0x03, SI
+	MOVQ         stride+24(FP), BX
+	SHLQ         $0x03, BX
 	CMPQ         DX, $+0
 	JLE          after_groups
 
 groups:
-	MOVQ $+8, DI
-	CMPQ DX, DI
+	MOVQ $+8, SI
+	CMPQ DX, SI
 	JGE  after_last
-	MOVQ DX, DI
+	MOVQ DX, SI
 
 after_last:
 	VMOVAPS Z2, Z4
 
 	// The bare instruction.
-	MOVQ CX, R8
-	LEAQ (SP), R9
-	MOVQ DI, R10
-	CMPQ BX, $+32
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
 	JNE  after_width32
 
 rows32:
-	VBROADCASTSD (R8), Z4
+	VBROADCASTSD (DI), Z4
 	VMOVAPS      Z4, Z5
-	VMOVUPS      (R8), Z6
+	VMOVUPS      (DI), Z6
 	VMAXPD       Z4, Z6, Z4
 	VADDPD       Z6, Z5, Z5
-	VMOVUPS      64(R8), Z6
+	VMOVUPS      64(DI), Z6
 	VMAXPD       Z4, Z6, Z4
 	VADDPD       Z6, Z5, Z5
-	VMOVUPS      128(R8), Z6
+	VMOVUPS      128(DI), Z6
 	VMAXPD       Z4, Z6, Z4
 	VADDPD       Z6, Z5, Z5
-	VMOVUPS      192(R8), Z6
+	VMOVUPS      192(DI), Z6
 	VMAXPD       Z4, Z6, Z4
 	VADDPD       Z6, Z5, Z5
 	VCMPPD       $0x03, Z5, Z5, K1
 	VPMOVM2Q     K1, Z5
 	VORPS        Z5, Z4, Z4
-	VMOVUPS      Z4, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+64, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Z4, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows32
 	JMP          fold
 
 after_width32:
-	CMPQ BX, $+64
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
 	JNE  after_width64
 
 rows64:
-	VBROADCASTSD (R8), Z4
+	VBROADCASTSD (DI), Z4
 	VMOVAPS      Z4, Z5
-	VMOVUPS      (R8), Z6
+	VMOVUPS      (DI), Z6
 	VMAXPD       Z4, Z6, Z4
 	VADDPD       Z6, Z5, Z5
-	VMOVUPS      64(R8), Z6
+	VMOVUPS      64(DI), Z6
 	VMAXPD       Z4, Z6, Z4
 	VADDPD       Z6, Z5, Z5
-	VMOVUPS      128(R8), Z6
+	VMOVUPS      128(DI), Z6
 	VMAXPD       Z4, Z6, Z4
 	VADDPD       Z6, Z5, Z5
-	VMOVUPS      192(R8), Z6
+	VMOVUPS      192(DI), Z6
 	VMAXPD       Z4, Z6, Z4
 	VADDPD       Z6, Z5, Z5
-	VMOVUPS      256(R8), Z6
+	VMOVUPS      256(DI), Z6
 	VMAXPD       Z4, Z6, Z4
 	VADDPD       Z6, Z5, Z5
-	VMOVUPS      320(R8), Z6
+	VMOVUPS      320(DI), Z6
 	VMAXPD       Z4, Z6, Z4
 	VADDPD       Z6, Z5, Z5
-	VMOVUPS      384(R8), Z6
+	VMOVUPS      384(DI), Z6
 	VMAXPD       Z4, Z6, Z4
 	VADDPD       Z6, Z5, Z5
-	VMOVUPS      448(R8), Z6
+	VMOVUPS      448(DI), Z6
 	VMAXPD       Z4, Z6, Z4
 	VADDPD       Z6, Z5, Z5
 	VCMPPD       $0x03, Z5, Z5, K1
 	VPMOVM2Q     K1, Z5
 	VORPS        Z5, Z4, Z4
-	VMOVUPS      Z4, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+64, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Z4, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows64
 	JMP          fold
 
 after_width64:
-	CMPQ BX, $+128
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
 	JNE  after_width128
 
 rows128:
-	VBROADCASTSD (R8), Z4
+	VBROADCASTSD (DI), Z4
 	VMOVAPS      Z4, Z5
-	VMOVUPS      (R8), Z6
+	VMOVUPS      (DI), Z6
 	VMAXPD       Z4, Z6, Z4
 	VADDPD       Z6, Z5, Z5
-	VMOVUPS      64(R8), Z6
+	VMOVUPS      64(DI), Z6
 	VMAXPD       Z4, Z6, Z4
 	VADDPD       Z6, Z5, Z5
-	VMOVUPS      128(R8), Z6
+	VMOVUPS      128(DI), Z6
 	VMAXPD       Z4, Z6, Z4
 	VADDPD       Z6, Z5, Z5
-	VMOVUPS      192(R8), Z6
+	VMOVUPS      192(DI), Z6
 	VMAXPD       Z4, Z6, Z4
 	VADDPD       Z6, Z5, Z5
-	VMOVUPS      256(R8), Z6
+	VMOVUPS      256(DI), Z6
 	VMAXPD       Z4, Z6, Z4
 	VADDPD       Z6, Z5, Z5
-	VMOVUPS      320(R8), Z6
+	VMOVUPS      320(DI), Z6
 	VMAXPD       Z4, Z6, Z4
 	VADDPD       Z6, Z5, Z5
-	VMOVUPS      384(R8), Z6
+	VMOVUPS      384(DI), Z6
 	VMAXPD       Z4, Z6, Z4
 	VADDPD       Z6, Z5, Z5
-	VMOVUPS      448(R8), Z6
+	VMOVUPS      448(DI), Z6
 	VMAXPD       Z4, Z6, Z4
 	VADDPD       Z6, Z5, Z5
-	VMOVUPS      512(R8), Z6
+	VMOVUPS      512(DI), Z6
 	VMAXPD       Z4, Z6, Z4
 	VADDPD       Z6, Z5, Z5
-	VMOVUPS      576(R8), Z6
+	VMOVUPS      576(DI), Z6
 	VMAXPD       Z4, Z6, Z4
 	VADDPD       Z6, Z5, Z5
-	VMOVUPS      640(R8), Z6
+	VMOVUPS      640(DI), Z6
 	VMAXPD       Z4, Z6, Z4
 	VADDPD       Z6, Z5, Z5
-	VMOVUPS      704(R8), Z6
+	VMOVUPS      704(DI), Z6
 	VMAXPD       Z4, Z6, Z4
 	VADDPD       Z6, Z5, Z5
-	VMOVUPS      768(R8), Z6
+	VMOVUPS      768(DI), Z6
 	VMAXPD       Z4, Z6, Z4
 	VADDPD       Z6, Z5, Z5
-	VMOVUPS      832(R8), Z6
+	VMOVUPS      832(DI), Z6
 	VMAXPD       Z4, Z6, Z4
 	VADDPD       Z6, Z5, Z5
-	VMOVUPS      896(R8), Z6
+	VMOVUPS      896(DI), Z6
 	VMAXPD       Z4, Z6, Z4
 	VADDPD       Z6, Z5, Z5
-	VMOVUPS      960(R8), Z6
+	VMOVUPS      960(DI), Z6
 	VMAXPD       Z4, Z6, Z4
 	VADDPD       Z6, Z5, Z5
 	VCMPPD       $0x03, Z5, Z5, K1
 	VPMOVM2Q     K1, Z5
 	VORPS        Z5, Z4, Z4
-	VMOVUPS      Z4, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+64, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Z4, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows128
 	JMP          fold
 
 after_width128:
 rows:
-	MOVQ         R8, R11
-	MOVQ         BX, R12
-	VBROADCASTSD (R11), Z4
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSD (R10), Z4
 	VMOVAPS      Z4, Z5
 	VMOVAPS      Z4, Z6
-	CMPQ         R12, $+8
+	CMPQ         R11, $+8
 	JLT          not_vectors
-	ADDQ         $-8, R12
-	MOVQ         R12, R13
-	SHLQ         $0x03, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	VMOVUPS      (R14), Z7
+	MOVQ         R11, R12
+	SHLQ         $0x03, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -64(R13), Z7
 	VMAXPD       Z5, Z7, Z5
 	VADDPD       Z7, Z6, Z6
-	CMPQ         R12, $+24
+	CMPQ         R11, $+32
 	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-32, R12
 	VMOVAPS      Z4, Z7
 	VMOVAPS      Z4, Z8
 	VMOVAPS      Z4, Z9
@@ -12557,64 +12718,67 @@ rows:
 	VMOVAPS      Z4, Z11
 	VMOVAPS      Z4, Z12
 	VMOVAPS      Z4, Z13
-	CMPQ         R12, $+24
-	JLT          after_blocks
-	PCALIGN      $+32
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x03, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
 
 blocks:
-	VMOVUPS (R11), Z14
+	VMOVUPS (R13), Z14
 	VMAXPD  Z4, Z14, Z4
 	VADDPD  Z14, Z10, Z10
-	VMOVUPS 64(R11), Z14
+	VMOVUPS 64(R13), Z14
 	VMAXPD  Z7, Z14, Z7
 	VADDPD  Z14, Z11, Z11
-	VMOVUPS 128(R11), Z14
+	VMOVUPS 128(R13), Z14
 	VMAXPD  Z8, Z14, Z8
 	VADDPD  Z14, Z12, Z12
-	VMOVUPS 192(R11), Z14
+	VMOVUPS 192(R13), Z14
 	VMAXPD  Z9, Z14, Z9
 	VADDPD  Z14, Z13, Z13
-	ADDQ    $+256, R11
-	ADDQ    $-32, R12
-	CMPQ    R12, $+24
-	JGE     blocks
-
-after_blocks:
-	VMAXPD Z4, Z8, Z4
-	VMAXPD Z7, Z9, Z7
-	VMAXPD Z4, Z7, Z4
-	VMAXPD Z5, Z4, Z5
-	VADDPD Z12, Z10, Z4
-	VADDPD Z13, Z11, Z7
-	VADDPD Z7, Z4, Z4
-	VADDPD Z4, Z6, Z6
+	ADDQ    $+256, R13
+	CMPQ    R13, R15
+	JLT     blocks
+	VMAXPD  Z4, Z8, Z4
+	VMAXPD  Z7, Z9, Z7
+	VMAXPD  Z4, Z7, Z4
+	VMAXPD  Z5, Z4, Z5
+	VADDPD  Z12, Z10, Z4
+	VADDPD  Z13, Z11, Z7
+	VADDPD  Z7, Z4, Z4
+	VADDPD  Z4, Z6, Z6
+	MOVQ    R12, R13
+	SHLQ    $0x03, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
 
 after_long:
-	CMPQ R12, $+0
+	CMPQ R11, $+8
 	JLE  after_singles
 
 singles:
-	VMOVUPS (R11), Z4
+	VMOVUPS (R10), Z4
 	VMAXPD  Z5, Z4, Z5
 	VADDPD  Z4, Z6, Z6
-	ADDQ    $+64, R11
-	ADDQ    $-8, R12
-	CMPQ    R12, $+0
+	ADDQ    $+64, R10
+	ADDQ    $-8, R11
+	CMPQ    R11, $+8
 	JGT     singles
 
 after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         512(SP), R13
-	MOVQ         R12, (R13)
-	VBROADCASTSD (R13), Z7
+	LEAQ         512(SP), R12
+	MOVQ         R11, (R12)
+	VBROADCASTSD (R12), Z7
 	VPCMPQ       $0x01, Z7, Z1, K1
-	SHLQ         $0x03, R12
-	MOVQ         $-1, R13
-	BZHIQ        R12, R13, R12
-	KMOVQ        R12, K2
-	VMOVDQU8.Z   (R11), K2, Z7
+	SHLQ         $0x03, R11
+	MOVQ         $-1, R12
+	BZHIQ        R11, R12, R11
+	KMOVQ        R11, K2
+	VMOVDQU8.Z   (R10), K2, Z7
 	VBLENDMPD    Z7, Z4, K1, Z4
 	VMAXPD       Z5, Z4, Z5
 	VADDPD       Z4, Z6, Z6
@@ -12623,30 +12787,30 @@ after_vectors:
 	VCMPPD   $0x03, Z6, Z6, K1
 	VPMOVM2Q K1, Z4
 	VORPS    Z4, Z5, Z4
-	VMOVUPS  Z4, (R9)
-	ADDQ     SI, R8
-	ADDQ     $+64, R9
-	ADDQ     $-1, R10
-	CMPQ     R10, $+0
+	VMOVUPS  Z4, (R8)
+	ADDQ     BX, DI
+	ADDQ     $+64, R8
+	ADDQ     $-1, R9
+	CMPQ     R9, $+0
 	JNE      rows
 
 fold:
-	LEAQ (SP), R8
-	MOVQ DI, R10
-	CMPQ R10, $+8
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+8
 	JGE  after_pad
 
 pad:
-	VMOVUPS (R8), Z4
-	VMOVUPS Z4, (R9)
-	ADDQ    $+64, R9
-	ADDQ    $+1, R10
-	CMPQ    R10, $+8
+	VMOVUPS (DI), Z4
+	VMOVUPS Z4, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+8
 	JLT     pad
 
 after_pad:
-	VMOVUPS      (R8), Z4
-	VMOVUPS      256(R8), Z5
+	VMOVUPS      (DI), Z4
+	VMOVUPS      256(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VMAXPD       Z4, Z6, Z5
@@ -12655,8 +12819,8 @@ after_pad:
 	VCMPPD       $0x03, Z4, Z6, K1
 	VPMOVM2Q     K1, Z4
 	VORPS        Z4, Z5, Z4
-	VMOVUPS      128(R8), Z5
-	VMOVUPS      384(R8), Z6
+	VMOVUPS      128(DI), Z5
+	VMOVUPS      384(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VMAXPD       Z5, Z7, Z6
@@ -12675,8 +12839,8 @@ after_pad:
 	VCMPPD       $0x03, Z7, Z6, K1
 	VPMOVM2Q     K1, Z5
 	VORPS        Z5, Z4, Z4
-	VMOVUPS      64(R8), Z5
-	VMOVUPS      320(R8), Z6
+	VMOVUPS      64(DI), Z5
+	VMOVUPS      320(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VMAXPD       Z5, Z7, Z6
@@ -12685,8 +12849,8 @@ after_pad:
 	VCMPPD       $0x03, Z5, Z7, K1
 	VPMOVM2Q     K1, Z5
 	VORPS        Z5, Z6, Z5
-	VMOVUPS      192(R8), Z6
-	VMOVUPS      448(R8), Z7
+	VMOVUPS      192(DI), Z6
+	VMOVUPS      448(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VMAXPD       Z6, Z8, Z7
@@ -12722,33 +12886,34 @@ after_pad:
 
 in_doubt:
 	// Integer keys.
-	MOVQ CX, R8
-	LEAQ (SP), R9
-	MOVQ DI, R10
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
 
 rows_2:
-	MOVQ         R8, R11
-	MOVQ         BX, R12
-	VBROADCASTSD (R11), Z4
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSD (R10), Z4
 	VPSRAQ       $0x3f, Z4, Z5
 	VPSRLQ       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z5
 	VPADDQ       Z0, Z5, Z5
-	CMPQ         R12, $+8
+	CMPQ         R11, $+8
 	JLT          not_vectors_2
-	ADDQ         $-8, R12
-	MOVQ         R12, R13
-	SHLQ         $0x03, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	VMOVUPS      (R14), Z6
+	MOVQ         R11, R12
+	SHLQ         $0x03, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -64(R13), Z6
 	VPSRAQ       $0x3f, Z6, Z7
 	VPSRLQ       $0x01, Z7, Z7
 	VPXORD       Z7, Z6, Z6
 	VPADDQ       Z0, Z6, Z6
 	VPMAXSQ      Z6, Z5, Z5
-	CMPQ         R12, $+24
+	CMPQ         R11, $+32
 	JLT          after_long_2
+	MOVQ         R11, R12
+	ANDQ         $-32, R12
 	VPSRAQ       $0x3f, Z4, Z6
 	VPSRLQ       $0x01, Z6, Z6
 	VPXORD       Z6, Z4, Z4
@@ -12756,75 +12921,78 @@ rows_2:
 	VMOVAPS      Z4, Z6
 	VMOVAPS      Z4, Z7
 	VMOVAPS      Z4, Z8
-	CMPQ         R12, $+24
-	JLT          after_blocks_2
-	PCALIGN      $+32
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x03, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
 
 blocks_2:
-	VMOVUPS (R11), Z9
+	VMOVUPS (R13), Z9
 	VPSRAQ  $0x3f, Z9, Z10
 	VPSRLQ  $0x01, Z10, Z10
 	VPXORD  Z10, Z9, Z9
 	VPADDQ  Z0, Z9, Z9
 	VPMAXSQ Z9, Z4, Z4
-	VMOVUPS 64(R11), Z9
+	VMOVUPS 64(R13), Z9
 	VPSRAQ  $0x3f, Z9, Z10
 	VPSRLQ  $0x01, Z10, Z10
 	VPXORD  Z10, Z9, Z9
 	VPADDQ  Z0, Z9, Z9
 	VPMAXSQ Z9, Z6, Z6
-	VMOVUPS 128(R11), Z9
+	VMOVUPS 128(R13), Z9
 	VPSRAQ  $0x3f, Z9, Z10
 	VPSRLQ  $0x01, Z10, Z10
 	VPXORD  Z10, Z9, Z9
 	VPADDQ  Z0, Z9, Z9
 	VPMAXSQ Z9, Z7, Z7
-	VMOVUPS 192(R11), Z9
+	VMOVUPS 192(R13), Z9
 	VPSRAQ  $0x3f, Z9, Z10
 	VPSRLQ  $0x01, Z10, Z10
 	VPXORD  Z10, Z9, Z9
 	VPADDQ  Z0, Z9, Z9
 	VPMAXSQ Z9, Z8, Z8
-	ADDQ    $+256, R11
-	ADDQ    $-32, R12
-	CMPQ    R12, $+24
-	JGE     blocks_2
-
-after_blocks_2:
+	ADDQ    $+256, R13
+	CMPQ    R13, R15
+	JLT     blocks_2
 	VPMAXSQ Z7, Z4, Z4
 	VPMAXSQ Z8, Z6, Z6
 	VPMAXSQ Z6, Z4, Z4
 	VPMAXSQ Z4, Z5, Z5
+	MOVQ    R12, R13
+	SHLQ    $0x03, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
 
 after_long_2:
-	CMPQ R12, $+0
+	CMPQ R11, $+8
 	JLE  after_singles_2
 
 singles_2:
-	VMOVUPS (R11), Z4
+	VMOVUPS (R10), Z4
 	VPSRAQ  $0x3f, Z4, Z6
 	VPSRLQ  $0x01, Z6, Z6
 	VPXORD  Z6, Z4, Z4
 	VPADDQ  Z0, Z4, Z4
 	VPMAXSQ Z4, Z5, Z5
-	ADDQ    $+64, R11
-	ADDQ    $-8, R12
-	CMPQ    R12, $+0
+	ADDQ    $+64, R10
+	ADDQ    $-8, R11
+	CMPQ    R11, $+8
 	JGT     singles_2
 
 after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	LEAQ         520(SP), R13
-	MOVQ         R12, (R13)
-	VBROADCASTSD (R13), Z6
+	LEAQ         520(SP), R12
+	MOVQ         R11, (R12)
+	VBROADCASTSD (R12), Z6
 	VPCMPQ       $0x01, Z6, Z1, K1
-	SHLQ         $0x03, R12
-	MOVQ         $-1, R13
-	BZHIQ        R12, R13, R12
-	KMOVQ        R12, K2
-	VMOVDQU8.Z   (R11), K2, Z6
+	SHLQ         $0x03, R11
+	MOVQ         $-1, R12
+	BZHIQ        R11, R12, R11
+	KMOVQ        R11, K2
+	VMOVDQU8.Z   (R10), K2, Z6
 	VBLENDMPD    Z6, Z4, K1, Z4
 	VPSRAQ       $0x3f, Z4, Z6
 	VPSRLQ       $0x01, Z6, Z6
@@ -12833,35 +13001,35 @@ not_vectors_2:
 	VPMAXSQ      Z4, Z5, Z5
 
 after_vectors_2:
-	VMOVUPS Z5, (R9)
-	ADDQ    SI, R8
-	ADDQ    $+64, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
+	VMOVUPS Z5, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+64, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows_2
 
 fold_2:
-	LEAQ (SP), R8
-	MOVQ DI, R10
-	CMPQ R10, $+8
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+8
 	JGE  after_pad_2
 
 pad_2:
-	VMOVUPS (R8), Z4
-	VMOVUPS Z4, (R9)
-	ADDQ    $+64, R9
-	ADDQ    $+1, R10
-	CMPQ    R10, $+8
+	VMOVUPS (DI), Z4
+	VMOVUPS Z4, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+8
 	JLT     pad_2
 
 after_pad_2:
-	VMOVUPS      (R8), Z4
-	VMOVUPS      256(R8), Z5
+	VMOVUPS      (DI), Z4
+	VMOVUPS      256(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VPMAXSQ      Z4, Z6, Z4
-	VMOVUPS      128(R8), Z5
-	VMOVUPS      384(R8), Z6
+	VMOVUPS      128(DI), Z5
+	VMOVUPS      384(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMAXSQ      Z5, Z7, Z5
@@ -12870,13 +13038,13 @@ after_pad_2:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
 	VPERMI2PS    Z5, Z4, Z7
 	VPMAXSQ      Z7, Z6, Z4
-	VMOVUPS      64(R8), Z5
-	VMOVUPS      320(R8), Z6
+	VMOVUPS      64(DI), Z5
+	VMOVUPS      320(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMAXSQ      Z5, Z7, Z5
-	VMOVUPS      192(R8), Z6
-	VMOVUPS      448(R8), Z7
+	VMOVUPS      192(DI), Z6
+	VMOVUPS      448(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VPMAXSQ      Z6, Z8, Z6
@@ -12894,23 +13062,23 @@ after_pad_2:
 	VPXORD       Z5, Z4, Z4
 
 settled:
-	CMPQ    DI, $+8
+	CMPQ    SI, $+8
 	JNE     not_whole
 	VMOVUPS Z4, (AX)
 	JMP     after_whole
 
 not_whole:
-	SHLQ     $0x03, DI
-	MOVQ     $-1, R8
-	BZHIQ    DI, R8, DI
-	KMOVQ    DI, K1
+	SHLQ     $0x03, SI
+	MOVQ     $-1, DI
+	BZHIQ    SI, DI, SI
+	KMOVQ    SI, K1
 	VMOVDQU8 Z4, K1, (AX)
 
 after_whole:
 	ADDQ $+64, AX
-	MOVQ SI, DI
-	SHLQ $0x03, DI
-	ADDQ DI, CX
+	MOVQ BX, SI
+	SHLQ $0x03, SI
+	ADDQ SI, CX
 	ADDQ $-8, DX
 	CMPQ DX, $+0
 	JGT  groups
@@ -12938,186 +13106,189 @@ TEXT ·rowMaxF16AVX2(SB), NOSPLIT, $520-40
 	MOVQ    dst+0(FP), AX
 	MOVQ    data+8(FP), CX
 	MOVQ    n+32(FP), DX
-	MOVQ    cols+16(FP), BX
-	MOVQ    stride+24(FP), SI
-	SHLQ    $0x01, SI
+	MOVQ    stride+24(FP), BX
+	SHLQ    $0x01, BX
 	CMPQ    DX, $+0
 	JLE     after_groups
 
 groups:
-	MOVQ $+16, DI
-	CMPQ DX, DI
+	MOVQ $+16, SI
+	CMPQ DX, SI
 	JGE  after_last
-	MOVQ DX, DI
+	MOVQ DX, SI
 
 after_last:
 	VMOVAPS Y1, Y3
 
 	// Integer keys.
-	MOVQ CX, R8
-	LEAQ (SP), R9
-	MOVQ DI, R10
-	CMPQ BX, $+32
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
 	JNE  after_width32
 
 rows32:
-	VPBROADCASTW (R8), Y3
+	VPBROADCASTW (DI), Y3
 	VPSRAW       $0x0f, Y3, Y4
 	VPSRLW       $0x01, Y4, Y4
 	VPXOR        Y4, Y3, Y3
 	VPADDW       Y0, Y3, Y3
-	VMOVUPS      (R8), Y4
+	VMOVUPS      (DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      32(R8), Y4
+	VMOVUPS      32(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      Y3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+32, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows32
 	JMP          fold
 
 after_width32:
-	CMPQ BX, $+64
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
 	JNE  after_width64
 
 rows64:
-	VPBROADCASTW (R8), Y3
+	VPBROADCASTW (DI), Y3
 	VPSRAW       $0x0f, Y3, Y4
 	VPSRLW       $0x01, Y4, Y4
 	VPXOR        Y4, Y3, Y3
 	VPADDW       Y0, Y3, Y3
-	VMOVUPS      (R8), Y4
+	VMOVUPS      (DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      32(R8), Y4
+	VMOVUPS      32(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      64(R8), Y4
+	VMOVUPS      64(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      96(R8), Y4
+	VMOVUPS      96(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      Y3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+32, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows64
 	JMP          fold
 
 after_width64:
-	CMPQ BX, $+128
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
 	JNE  after_width128
 
 rows128:
-	VPBROADCASTW (R8), Y3
+	VPBROADCASTW (DI), Y3
 	VPSRAW       $0x0f, Y3, Y4
 	VPSRLW       $0x01, Y4, Y4
 	VPXOR        Y4, Y3, Y3
 	VPADDW       Y0, Y3, Y3
-	VMOVUPS      (R8), Y4
+	VMOVUPS      (DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      32(R8), Y4
+	VMOVUPS      32(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      64(R8), Y4
+	VMOVUPS      64(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      96(R8), Y4
+	VMOVUPS      96(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      128(R8), Y4
+	VMOVUPS      128(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      160(R8), Y4
+	VMOVUPS      160(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      192(R8), Y4
+	VMOVUPS      192(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      224(R8), Y4
+	VMOVUPS      224(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      Y3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+32, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows128
 	JMP          fold
 
 after_width128:
 rows:
-	MOVQ         R8, R11
-	MOVQ         BX, R12
-	VPBROADCASTW (R11), Y3
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VPBROADCASTW (R10), Y3
 	VPSRAW       $0x0f, Y3, Y4
 	VPSRLW       $0x01, Y4, Y4
 	VPXOR        Y4, Y3, Y4
 	VPADDW       Y0, Y4, Y4
-	CMPQ         R12, $+16
+	CMPQ         R11, $+16
 	JLT          not_vectors
-	ADDQ         $-16, R12
-	MOVQ         R12, R13
-	SHLQ         $0x01, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	VMOVUPS      (R14), Y5
+	MOVQ         R11, R12
+	SHLQ         $0x01, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -32(R13), Y5
 	VPSRAW       $0x0f, Y5, Y6
 	VPSRLW       $0x01, Y6, Y6
 	VPXOR        Y6, Y5, Y5
 	VPADDW       Y0, Y5, Y5
 	VPMAXSW      Y5, Y4, Y4
-	CMPQ         R12, $+48
+	CMPQ         R11, $+64
 	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-64, R12
 	VPSRAW       $0x0f, Y3, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y3, Y3
@@ -13125,100 +13296,103 @@ rows:
 	VMOVAPS      Y3, Y5
 	VMOVAPS      Y3, Y6
 	VMOVAPS      Y3, Y7
-	CMPQ         R12, $+48
-	JLT          after_blocks
-	PCALIGN      $+32
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x01, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
 
 blocks:
-	VMOVUPS (R11), Y8
+	VMOVUPS (R13), Y8
 	VPSRAW  $0x0f, Y8, Y9
 	VPSRLW  $0x01, Y9, Y9
 	VPXOR   Y9, Y8, Y8
 	VPADDW  Y0, Y8, Y8
 	VPMAXSW Y8, Y3, Y3
-	VMOVUPS 32(R11), Y8
+	VMOVUPS 32(R13), Y8
 	VPSRAW  $0x0f, Y8, Y9
 	VPSRLW  $0x01, Y9, Y9
 	VPXOR   Y9, Y8, Y8
 	VPADDW  Y0, Y8, Y8
 	VPMAXSW Y8, Y5, Y5
-	VMOVUPS 64(R11), Y8
+	VMOVUPS 64(R13), Y8
 	VPSRAW  $0x0f, Y8, Y9
 	VPSRLW  $0x01, Y9, Y9
 	VPXOR   Y9, Y8, Y8
 	VPADDW  Y0, Y8, Y8
 	VPMAXSW Y8, Y6, Y6
-	VMOVUPS 96(R11), Y8
+	VMOVUPS 96(R13), Y8
 	VPSRAW  $0x0f, Y8, Y9
 	VPSRLW  $0x01, Y9, Y9
 	VPXOR   Y9, Y8, Y8
 	VPADDW  Y0, Y8, Y8
 	VPMAXSW Y8, Y7, Y7
-	ADDQ    $+128, R11
-	ADDQ    $-64, R12
-	CMPQ    R12, $+48
-	JGE     blocks
-
-after_blocks:
+	ADDQ    $+128, R13
+	CMPQ    R13, R15
+	JLT     blocks
 	VPMAXSW Y6, Y3, Y3
 	VPMAXSW Y7, Y5, Y5
 	VPMAXSW Y5, Y3, Y3
 	VPMAXSW Y3, Y4, Y4
+	MOVQ    R12, R13
+	SHLQ    $0x01, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
 
 after_long:
-	CMPQ R12, $+0
+	CMPQ R11, $+16
 	JLE  after_singles
 
 singles:
-	VMOVUPS (R11), Y3
+	VMOVUPS (R10), Y3
 	VPSRAW  $0x0f, Y3, Y5
 	VPSRLW  $0x01, Y5, Y5
 	VPXOR   Y5, Y3, Y3
 	VPADDW  Y0, Y3, Y3
 	VPMAXSW Y3, Y4, Y4
-	ADDQ    $+32, R11
-	ADDQ    $-16, R12
-	CMPQ    R12, $+0
+	ADDQ    $+32, R10
+	ADDQ    $-16, R11
+	CMPQ    R11, $+16
 	JGT     singles
 
 after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         512(SP), R13
-	MOVQ         R12, (R13)
-	VPBROADCASTW (R13), Y5
+	LEAQ         512(SP), R12
+	MOVQ         R11, (R12)
+	VPBROADCASTW (R12), Y5
 	VPCMPGTW     Y2, Y5, Y5
 	VMOVAPS      Y1, Y6
-	MOVQ         R12, R13
-	SHLQ         $0x01, R13
-	ADDQ         R13, R11
-	TESTQ        $+1, R12
+	MOVQ         R11, R12
+	SHLQ         $0x01, R12
+	ADDQ         R12, R10
+	TESTQ        $+1, R11
 	JEQ          after_load1
-	ADDQ         $-2, R11
-	MOVWQZX      (R11), R13
-	VMOVQ        R13, X7
+	ADDQ         $-2, R10
+	MOVWQZX      (R10), R12
+	VMOVQ        R12, X7
 	VPUNPCKLWD   X6, X7, X6
 
 after_load1:
-	TESTQ      $+2, R12
+	TESTQ      $+2, R11
 	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X7
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X7
 	VPUNPCKLDQ X6, X7, X6
 
 after_load2:
-	TESTQ       $+4, R12
+	TESTQ       $+4, R11
 	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X7
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X7
 	VPUNPCKLQDQ X6, X7, X6
 
 after_load4:
-	TESTQ       $+8, R12
+	TESTQ       $+8, R11
 	JEQ         after_load8
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X7
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X7
 	VINSERTF128 $0x01, X6, Y7, Y6
 
 after_load8:
@@ -13230,48 +13404,48 @@ after_load8:
 	VPMAXSW   Y3, Y4, Y4
 
 after_vectors:
-	VMOVUPS Y4, (R9)
-	ADDQ    SI, R8
-	ADDQ    $+32, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
+	VMOVUPS Y4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+32, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows
 
 fold:
-	LEAQ (SP), R8
-	MOVQ DI, R10
-	CMPQ R10, $+16
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+16
 	JGE  after_pad
 
 pad:
-	VMOVUPS (R8), Y3
-	VMOVUPS Y3, (R9)
-	ADDQ    $+32, R9
-	ADDQ    $+1, R10
-	CMPQ    R10, $+16
+	VMOVUPS (DI), Y3
+	VMOVUPS Y3, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+16
 	JLT     pad
 
 after_pad:
-	VMOVUPS     (R8), Y3
-	VMOVUPS     256(R8), Y4
+	VMOVUPS     (DI), Y3
+	VMOVUPS     256(DI), Y4
 	VINSERTF128 $0x01, X4, Y3, Y5
 	VPERM2F128  $0x31, Y4, Y3, Y3
 	VPMAXSW     Y3, Y5, Y3
-	VMOVUPS     128(R8), Y4
-	VMOVUPS     384(R8), Y5
+	VMOVUPS     128(DI), Y4
+	VMOVUPS     384(DI), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VPMAXSW     Y4, Y6, Y4
 	VUNPCKLPD   Y4, Y3, Y5
 	VUNPCKHPD   Y4, Y3, Y3
 	VPMAXSW     Y3, Y5, Y3
-	VMOVUPS     64(R8), Y4
-	VMOVUPS     320(R8), Y5
+	VMOVUPS     64(DI), Y4
+	VMOVUPS     320(DI), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VPMAXSW     Y4, Y6, Y4
-	VMOVUPS     192(R8), Y5
-	VMOVUPS     448(R8), Y6
+	VMOVUPS     192(DI), Y5
+	VMOVUPS     448(DI), Y6
 	VINSERTF128 $0x01, X6, Y5, Y7
 	VPERM2F128  $0x31, Y6, Y5, Y5
 	VPMAXSW     Y5, Y7, Y5
@@ -13283,26 +13457,26 @@ after_pad:
 	VPSRLQ      $0x20, Y3, Y3
 	VPBLENDD    $0xaa, Y4, Y3, Y3
 	VPMAXSW     Y3, Y5, Y3
-	VMOVUPS     32(R8), Y4
-	VMOVUPS     288(R8), Y5
+	VMOVUPS     32(DI), Y4
+	VMOVUPS     288(DI), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VPMAXSW     Y4, Y6, Y4
-	VMOVUPS     160(R8), Y5
-	VMOVUPS     416(R8), Y6
+	VMOVUPS     160(DI), Y5
+	VMOVUPS     416(DI), Y6
 	VINSERTF128 $0x01, X6, Y5, Y7
 	VPERM2F128  $0x31, Y6, Y5, Y5
 	VPMAXSW     Y5, Y7, Y5
 	VUNPCKLPD   Y5, Y4, Y6
 	VUNPCKHPD   Y5, Y4, Y4
 	VPMAXSW     Y4, Y6, Y4
-	VMOVUPS     96(R8), Y5
-	VMOVUPS     352(R8), Y6
+	VMOVUPS     96(DI), Y5
+	VMOVUPS     352(DI), Y6
 	VINSERTF128 $0x01, X6, Y5, Y7
 	VPERM2F128  $0x31, Y6, Y5, Y5
 	VPMAXSW     Y5, Y7, Y5
-	VMOVUPS     224(R8), Y6
-	VMOVUPS     480(R8), Y7
+	VMOVUPS     224(DI), Y6
+	VMOVUPS     480(DI), Y7
 	VINSERTF128 $0x01, X7, Y6, Y8
 	VPERM2F128  $0x31, Y7, Y6, Y6
 	VPMAXSW     Y6, Y8, Y6
@@ -13325,44 +13499,44 @@ after_pad:
 	VPXOR       Y4, Y3, Y3
 
 settled:
-	CMPQ    DI, $+16
+	CMPQ    SI, $+16
 	JNE     not_whole
 	VMOVUPS Y3, (AX)
 	JMP     after_whole
 
 not_whole:
-	MOVQ         AX, R8
-	TESTQ        $+8, DI
+	MOVQ         AX, DI
+	TESTQ        $+8, SI
 	JEQ          after_store8
-	VMOVUPS      X3, (R8)
+	VMOVUPS      X3, (DI)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store8:
-	TESTQ     $+4, DI
+	TESTQ     $+4, SI
 	JEQ       after_store4
-	VMOVSD    X3, (R8)
+	VMOVSD    X3, (DI)
 	VUNPCKHPD X3, X3, X3
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, SI
 	JEQ       after_store2
-	VMOVSS    X3, (R8)
+	VMOVSS    X3, (DI)
 	VMOVSHDUP X3, X3
-	ADDQ      $+4, R8
+	ADDQ      $+4, DI
 
 after_store2:
-	TESTQ   $+1, DI
+	TESTQ   $+1, SI
 	JEQ     after_store1
-	VPEXTRW $0x00, X3, (R8)
+	VPEXTRW $0x00, X3, (DI)
 
 after_store1:
 after_whole:
 	ADDQ $+32, AX
-	MOVQ SI, DI
-	SHLQ $0x04, DI
-	ADDQ DI, CX
+	MOVQ BX, SI
+	SHLQ $0x04, SI
+	ADDQ SI, CX
 	ADDQ $-16, DX
 	CMPQ DX, $+0
 	JGT  groups
@@ -13380,144 +13554,147 @@ TEXT ·rowMaxF16AVX512(SB), $2056-40
 	MOVQ         dst+0(FP), AX
 	MOVQ         data+8(FP), CX
 	MOVQ         n+32(FP), DX
-	MOVQ         cols+16(FP), BX
-	MOVQ         stride+24(FP), SI
-	SHLQ         $0x01, SI
+	MOVQ         stride+24(FP), BX
+	SHLQ         $0x01, BX
 	CMPQ         DX, $+0
 	JLE          after_groups
 
 groups:
-	MOVQ $+32, DI
-	CMPQ DX, DI
+	MOVQ $+32, SI
+	CMPQ DX, SI
 	JGE  after_last
-	MOVQ DX, DI
+	MOVQ DX, SI
 
 after_last:
 	VMOVAPS Z2, Z3
 
 	// Integer keys.
-	MOVQ CX, R8
-	LEAQ (SP), R9
-	MOVQ DI, R10
-	CMPQ BX, $+32
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
 	JNE  after_width32
 
 rows32:
-	VPBROADCASTW (R8), Z3
+	VPBROADCASTW (DI), Z3
 	VPSRAW       $0x0f, Z3, Z4
 	VPSRLW       $0x01, Z4, Z4
 	VPXORD       Z4, Z3, Z3
 	VPADDW       Z0, Z3, Z3
-	VMOVUPS      (R8), Z4
+	VMOVUPS      (DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMAXSW      Z4, Z3, Z3
-	VMOVUPS      Z3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+64, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows32
 	JMP          fold
 
 after_width32:
-	CMPQ BX, $+64
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
 	JNE  after_width64
 
 rows64:
-	VPBROADCASTW (R8), Z3
+	VPBROADCASTW (DI), Z3
 	VPSRAW       $0x0f, Z3, Z4
 	VPSRLW       $0x01, Z4, Z4
 	VPXORD       Z4, Z3, Z3
 	VPADDW       Z0, Z3, Z3
-	VMOVUPS      (R8), Z4
+	VMOVUPS      (DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMAXSW      Z4, Z3, Z3
-	VMOVUPS      64(R8), Z4
+	VMOVUPS      64(DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMAXSW      Z4, Z3, Z3
-	VMOVUPS      Z3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+64, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows64
 	JMP          fold
 
 after_width64:
-	CMPQ BX, $+128
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
 	JNE  after_width128
 
 rows128:
-	VPBROADCASTW (R8), Z3
+	VPBROADCASTW (DI), Z3
 	VPSRAW       $0x0f, Z3, Z4
 	VPSRLW       $0x01, Z4, Z4
 	VPXORD       Z4, Z3, Z3
 	VPADDW       Z0, Z3, Z3
-	VMOVUPS      (R8), Z4
+	VMOVUPS      (DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMAXSW      Z4, Z3, Z3
-	VMOVUPS      64(R8), Z4
+	VMOVUPS      64(DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMAXSW      Z4, Z3, Z3
-	VMOVUPS      128(R8), Z4
+	VMOVUPS      128(DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMAXSW      Z4, Z3, Z3
-	VMOVUPS      192(R8), Z4
+	VMOVUPS      192(DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMAXSW      Z4, Z3, Z3
-	VMOVUPS      Z3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+64, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows128
 	JMP          fold
 
 after_width128:
 rows:
-	MOVQ         R8, R11
-	MOVQ         BX, R12
-	VPBROADCASTW (R11), Z3
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VPBROADCASTW (R10), Z3
 	VPSRAW       $0x0f, Z3, Z4
 	VPSRLW       $0x01, Z4, Z4
 	VPXORD       Z4, Z3, Z4
 	VPADDW       Z0, Z4, Z4
-	CMPQ         R12, $+32
+	CMPQ         R11, $+32
 	JLT          not_vectors
-	ADDQ         $-32, R12
-	MOVQ         R12, R13
-	SHLQ         $0x01, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	VMOVUPS      (R14), Z5
+	MOVQ         R11, R12
+	SHLQ         $0x01, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -64(R13), Z5
 	VPSRAW       $0x0f, Z5, Z6
 	VPSRLW       $0x01, Z6, Z6
 	VPXORD       Z6, Z5, Z5
 	VPADDW       Z0, Z5, Z5
 	VPMAXSW      Z5, Z4, Z4
-	CMPQ         R12, $+96
+	CMPQ         R11, $+128
 	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-128, R12
 	VPSRAW       $0x0f, Z3, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z3, Z3
@@ -13525,75 +13702,78 @@ rows:
 	VMOVAPS      Z3, Z5
 	VMOVAPS      Z3, Z6
 	VMOVAPS      Z3, Z7
-	CMPQ         R12, $+96
-	JLT          after_blocks
-	PCALIGN      $+32
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x01, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
 
 blocks:
-	VMOVUPS (R11), Z8
+	VMOVUPS (R13), Z8
 	VPSRAW  $0x0f, Z8, Z9
 	VPSRLW  $0x01, Z9, Z9
 	VPXORD  Z9, Z8, Z8
 	VPADDW  Z0, Z8, Z8
 	VPMAXSW Z8, Z3, Z3
-	VMOVUPS 64(R11), Z8
+	VMOVUPS 64(R13), Z8
 	VPSRAW  $0x0f, Z8, Z9
 	VPSRLW  $0x01, Z9, Z9
 	VPXORD  Z9, Z8, Z8
 	VPADDW  Z0, Z8, Z8
 	VPMAXSW Z8, Z5, Z5
-	VMOVUPS 128(R11), Z8
+	VMOVUPS 128(R13), Z8
 	VPSRAW  $0x0f, Z8, Z9
 	VPSRLW  $0x01, Z9, Z9
 	VPXORD  Z9, Z8, Z8
 	VPADDW  Z0, Z8, Z8
 	VPMAXSW Z8, Z6, Z6
-	VMOVUPS 192(R11), Z8
+	VMOVUPS 192(R13), Z8
 	VPSRAW  $0x0f, Z8, Z9
 	VPSRLW  $0x01, Z9, Z9
 	VPXORD  Z9, Z8, Z8
 	VPADDW  Z0, Z8, Z8
 	VPMAXSW Z8, Z7, Z7
-	ADDQ    $+256, R11
-	ADDQ    $-128, R12
-	CMPQ    R12, $+96
-	JGE     blocks
-
-after_blocks:
+	ADDQ    $+256, R13
+	CMPQ    R13, R15
+	JLT     blocks
 	VPMAXSW Z6, Z3, Z3
 	VPMAXSW Z7, Z5, Z5
 	VPMAXSW Z5, Z3, Z3
 	VPMAXSW Z3, Z4, Z4
+	MOVQ    R12, R13
+	SHLQ    $0x01, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
 
 after_long:
-	CMPQ R12, $+0
+	CMPQ R11, $+32
 	JLE  after_singles
 
 singles:
-	VMOVUPS (R11), Z3
+	VMOVUPS (R10), Z3
 	VPSRAW  $0x0f, Z3, Z5
 	VPSRLW  $0x01, Z5, Z5
 	VPXORD  Z5, Z3, Z3
 	VPADDW  Z0, Z3, Z3
 	VPMAXSW Z3, Z4, Z4
-	ADDQ    $+64, R11
-	ADDQ    $-32, R12
-	CMPQ    R12, $+0
+	ADDQ    $+64, R10
+	ADDQ    $-32, R11
+	CMPQ    R11, $+32
 	JGT     singles
 
 after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         2048(SP), R13
-	MOVQ         R12, (R13)
-	VPBROADCASTW (R13), Z5
+	LEAQ         2048(SP), R12
+	MOVQ         R11, (R12)
+	VPBROADCASTW (R12), Z5
 	VPCMPW       $0x01, Z5, Z1, K1
-	SHLQ         $0x01, R12
-	MOVQ         $-1, R13
-	BZHIQ        R12, R13, R12
-	KMOVQ        R12, K2
-	VMOVDQU8.Z   (R11), K2, Z5
+	SHLQ         $0x01, R11
+	MOVQ         $-1, R12
+	BZHIQ        R11, R12, R11
+	KMOVQ        R11, K2
+	VMOVDQU8.Z   (R10), K2, Z5
 	VPBLENDMW    Z5, Z3, K1, Z3
 	VPSRAW       $0x0f, Z3, Z5
 	VPSRLW       $0x01, Z5, Z5
@@ -13602,35 +13782,35 @@ not_vectors:
 	VPMAXSW      Z3, Z4, Z4
 
 after_vectors:
-	VMOVUPS Z4, (R9)
-	ADDQ    SI, R8
-	ADDQ    $+64, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
+	VMOVUPS Z4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+64, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows
 
 fold:
-	LEAQ (SP), R8
-	MOVQ DI, R10
-	CMPQ R10, $+32
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+32
 	JGE  after_pad
 
 pad:
-	VMOVUPS (R8), Z3
-	VMOVUPS Z3, (R9)
-	ADDQ    $+64, R9
-	ADDQ    $+1, R10
-	CMPQ    R10, $+32
+	VMOVUPS (DI), Z3
+	VMOVUPS Z3, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+32
 	JLT     pad
 
 after_pad:
-	VMOVUPS      (R8), Z3
-	VMOVUPS      1024(R8), Z4
+	VMOVUPS      (DI), Z3
+	VMOVUPS      1024(DI), Z4
 	VINSERTF64X4 $0x01, Y4, Z3, Z5
 	VSHUFF64X2   $0xee, Z4, Z3, Z3
 	VPMAXSW      Z3, Z5, Z3
-	VMOVUPS      512(R8), Z4
-	VMOVUPS      1536(R8), Z5
+	VMOVUPS      512(DI), Z4
+	VMOVUPS      1536(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VPMAXSW      Z4, Z6, Z4
@@ -13639,13 +13819,13 @@ after_pad:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VPMAXSW      Z6, Z5, Z3
-	VMOVUPS      256(R8), Z4
-	VMOVUPS      1280(R8), Z5
+	VMOVUPS      256(DI), Z4
+	VMOVUPS      1280(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VPMAXSW      Z4, Z6, Z4
-	VMOVUPS      768(R8), Z5
-	VMOVUPS      1792(R8), Z6
+	VMOVUPS      768(DI), Z5
+	VMOVUPS      1792(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMAXSW      Z5, Z7, Z5
@@ -13657,13 +13837,13 @@ after_pad:
 	VUNPCKLPD    Z4, Z3, Z5
 	VUNPCKHPD    Z4, Z3, Z3
 	VPMAXSW      Z3, Z5, Z3
-	VMOVUPS      128(R8), Z4
-	VMOVUPS      1152(R8), Z5
+	VMOVUPS      128(DI), Z4
+	VMOVUPS      1152(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VPMAXSW      Z4, Z6, Z4
-	VMOVUPS      640(R8), Z5
-	VMOVUPS      1664(R8), Z6
+	VMOVUPS      640(DI), Z5
+	VMOVUPS      1664(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMAXSW      Z5, Z7, Z5
@@ -13672,13 +13852,13 @@ after_pad:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
 	VPERMI2PS    Z5, Z4, Z7
 	VPMAXSW      Z7, Z6, Z4
-	VMOVUPS      384(R8), Z5
-	VMOVUPS      1408(R8), Z6
+	VMOVUPS      384(DI), Z5
+	VMOVUPS      1408(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMAXSW      Z5, Z7, Z5
-	VMOVUPS      896(R8), Z6
-	VMOVUPS      1920(R8), Z7
+	VMOVUPS      896(DI), Z6
+	VMOVUPS      1920(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VPMAXSW      Z6, Z8, Z6
@@ -13695,13 +13875,13 @@ after_pad:
 	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VPMAXSW      Z6, Z5, Z3
-	VMOVUPS      64(R8), Z4
-	VMOVUPS      1088(R8), Z5
+	VMOVUPS      64(DI), Z4
+	VMOVUPS      1088(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VPMAXSW      Z4, Z6, Z4
-	VMOVUPS      576(R8), Z5
-	VMOVUPS      1600(R8), Z6
+	VMOVUPS      576(DI), Z5
+	VMOVUPS      1600(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMAXSW      Z5, Z7, Z5
@@ -13710,13 +13890,13 @@ after_pad:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
 	VPERMI2PS    Z5, Z4, Z7
 	VPMAXSW      Z7, Z6, Z4
-	VMOVUPS      320(R8), Z5
-	VMOVUPS      1344(R8), Z6
+	VMOVUPS      320(DI), Z5
+	VMOVUPS      1344(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMAXSW      Z5, Z7, Z5
-	VMOVUPS      832(R8), Z6
-	VMOVUPS      1856(R8), Z7
+	VMOVUPS      832(DI), Z6
+	VMOVUPS      1856(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VPMAXSW      Z6, Z8, Z6
@@ -13728,13 +13908,13 @@ after_pad:
 	VUNPCKLPD    Z5, Z4, Z6
 	VUNPCKHPD    Z5, Z4, Z4
 	VPMAXSW      Z4, Z6, Z4
-	VMOVUPS      192(R8), Z5
-	VMOVUPS      1216(R8), Z6
+	VMOVUPS      192(DI), Z5
+	VMOVUPS      1216(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMAXSW      Z5, Z7, Z5
-	VMOVUPS      704(R8), Z6
-	VMOVUPS      1728(R8), Z7
+	VMOVUPS      704(DI), Z6
+	VMOVUPS      1728(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VPMAXSW      Z6, Z8, Z6
@@ -13743,13 +13923,13 @@ after_pad:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
 	VPERMI2PS    Z6, Z5, Z8
 	VPMAXSW      Z8, Z7, Z5
-	VMOVUPS      448(R8), Z6
-	VMOVUPS      1472(R8), Z7
+	VMOVUPS      448(DI), Z6
+	VMOVUPS      1472(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VPMAXSW      Z6, Z8, Z6
-	VMOVUPS      960(R8), Z7
-	VMOVUPS      1984(R8), Z8
+	VMOVUPS      960(DI), Z7
+	VMOVUPS      1984(DI), Z8
 	VINSERTF64X4 $0x01, Y8, Z7, Z9
 	VSHUFF64X2   $0xee, Z8, Z7, Z7
 	VPMAXSW      Z7, Z9, Z7
@@ -13777,23 +13957,23 @@ after_pad:
 	VPXORD       Z4, Z3, Z3
 
 settled:
-	CMPQ    DI, $+32
+	CMPQ    SI, $+32
 	JNE     not_whole
 	VMOVUPS Z3, (AX)
 	JMP     after_whole
 
 not_whole:
-	SHLQ     $0x01, DI
-	MOVQ     $-1, R8
-	BZHIQ    DI, R8, DI
-	KMOVQ    DI, K1
+	SHLQ     $0x01, SI
+	MOVQ     $-1, DI
+	BZHIQ    SI, DI, SI
+	KMOVQ    SI, K1
 	VMOVDQU8 Z3, K1, (AX)
 
 after_whole:
 	ADDQ $+64, AX
-	MOVQ SI, DI
-	SHLQ $0x05, DI
-	ADDQ DI, CX
+	MOVQ BX, SI
+	SHLQ $0x05, SI
+	ADDQ SI, CX
 	ADDQ $-32, DX
 	CMPQ DX, $+0
 	JGT  groups
@@ -13821,186 +14001,189 @@ TEXT ·rowMaxBF16AVX2(SB), NOSPLIT, $520-40
 	MOVQ    dst+0(FP), AX
 	MOVQ    data+8(FP), CX
 	MOVQ    n+32(FP), DX
-	MOVQ    cols+16(FP), BX
-	MOVQ    stride+24(FP), SI
-	SHLQ    $0x01, SI
+	MOVQ    stride+24(FP), BX
+	SHLQ    $0x01, BX
 	CMPQ    DX, $+0
 	JLE     after_groups
 
 groups:
-	MOVQ $+16, DI
-	CMPQ DX, DI
+	MOVQ $+16, SI
+	CMPQ DX, SI
 	JGE  after_last
-	MOVQ DX, DI
+	MOVQ DX, SI
 
 after_last:
 	VMOVAPS Y1, Y3
 
 	// Integer keys.
-	MOVQ CX, R8
-	LEAQ (SP), R9
-	MOVQ DI, R10
-	CMPQ BX, $+32
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
 	JNE  after_width32
 
 rows32:
-	VPBROADCASTW (R8), Y3
+	VPBROADCASTW (DI), Y3
 	VPSRAW       $0x0f, Y3, Y4
 	VPSRLW       $0x01, Y4, Y4
 	VPXOR        Y4, Y3, Y3
 	VPADDW       Y0, Y3, Y3
-	VMOVUPS      (R8), Y4
+	VMOVUPS      (DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      32(R8), Y4
+	VMOVUPS      32(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      Y3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+32, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows32
 	JMP          fold
 
 after_width32:
-	CMPQ BX, $+64
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
 	JNE  after_width64
 
 rows64:
-	VPBROADCASTW (R8), Y3
+	VPBROADCASTW (DI), Y3
 	VPSRAW       $0x0f, Y3, Y4
 	VPSRLW       $0x01, Y4, Y4
 	VPXOR        Y4, Y3, Y3
 	VPADDW       Y0, Y3, Y3
-	VMOVUPS      (R8), Y4
+	VMOVUPS      (DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      32(R8), Y4
+	VMOVUPS      32(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      64(R8), Y4
+	VMOVUPS      64(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      96(R8), Y4
+	VMOVUPS      96(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      Y3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+32, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows64
 	JMP          fold
 
 after_width64:
-	CMPQ BX, $+128
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
 	JNE  after_width128
 
 rows128:
-	VPBROADCASTW (R8), Y3
+	VPBROADCASTW (DI), Y3
 	VPSRAW       $0x0f, Y3, Y4
 	VPSRLW       $0x01, Y4, Y4
 	VPXOR        Y4, Y3, Y3
 	VPADDW       Y0, Y3, Y3
-	VMOVUPS      (R8), Y4
+	VMOVUPS      (DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      32(R8), Y4
+	VMOVUPS      32(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      64(R8), Y4
+	VMOVUPS      64(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      96(R8), Y4
+	VMOVUPS      96(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      128(R8), Y4
+	VMOVUPS      128(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      160(R8), Y4
+	VMOVUPS      160(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      192(R8), Y4
+	VMOVUPS      192(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      224(R8), Y4
+	VMOVUPS      224(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMAXSW      Y4, Y3, Y3
-	VMOVUPS      Y3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+32, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows128
 	JMP          fold
 
 after_width128:
 rows:
-	MOVQ         R8, R11
-	MOVQ         BX, R12
-	VPBROADCASTW (R11), Y3
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VPBROADCASTW (R10), Y3
 	VPSRAW       $0x0f, Y3, Y4
 	VPSRLW       $0x01, Y4, Y4
 	VPXOR        Y4, Y3, Y4
 	VPADDW       Y0, Y4, Y4
-	CMPQ         R12, $+16
+	CMPQ         R11, $+16
 	JLT          not_vectors
-	ADDQ         $-16, R12
-	MOVQ         R12, R13
-	SHLQ         $0x01, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	VMOVUPS      (R14), Y5
+	MOVQ         R11, R12
+	SHLQ         $0x01, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -32(R13), Y5
 	VPSRAW       $0x0f, Y5, Y6
 	VPSRLW       $0x01, Y6, Y6
 	VPXOR        Y6, Y5, Y5
 	VPADDW       Y0, Y5, Y5
 	VPMAXSW      Y5, Y4, Y4
-	CMPQ         R12, $+48
+	CMPQ         R11, $+64
 	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-64, R12
 	VPSRAW       $0x0f, Y3, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y3, Y3
@@ -14008,100 +14191,103 @@ rows:
 	VMOVAPS      Y3, Y5
 	VMOVAPS      Y3, Y6
 	VMOVAPS      Y3, Y7
-	CMPQ         R12, $+48
-	JLT          after_blocks
-	PCALIGN      $+32
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x01, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
 
 blocks:
-	VMOVUPS (R11), Y8
+	VMOVUPS (R13), Y8
 	VPSRAW  $0x0f, Y8, Y9
 	VPSRLW  $0x01, Y9, Y9
 	VPXOR   Y9, Y8, Y8
 	VPADDW  Y0, Y8, Y8
 	VPMAXSW Y8, Y3, Y3
-	VMOVUPS 32(R11), Y8
+	VMOVUPS 32(R13), Y8
 	VPSRAW  $0x0f, Y8, Y9
 	VPSRLW  $0x01, Y9, Y9
 	VPXOR   Y9, Y8, Y8
 	VPADDW  Y0, Y8, Y8
 	VPMAXSW Y8, Y5, Y5
-	VMOVUPS 64(R11), Y8
+	VMOVUPS 64(R13), Y8
 	VPSRAW  $0x0f, Y8, Y9
 	VPSRLW  $0x01, Y9, Y9
 	VPXOR   Y9, Y8, Y8
 	VPADDW  Y0, Y8, Y8
 	VPMAXSW Y8, Y6, Y6
-	VMOVUPS 96(R11), Y8
+	VMOVUPS 96(R13), Y8
 	VPSRAW  $0x0f, Y8, Y9
 	VPSRLW  $0x01, Y9, Y9
 	VPXOR   Y9, Y8, Y8
 	VPADDW  Y0, Y8, Y8
 	VPMAXSW Y8, Y7, Y7
-	ADDQ    $+128, R11
-	ADDQ    $-64, R12
-	CMPQ    R12, $+48
-	JGE     blocks
-
-after_blocks:
+	ADDQ    $+128, R13
+	CMPQ    R13, R15
+	JLT     blocks
 	VPMAXSW Y6, Y3, Y3
 	VPMAXSW Y7, Y5, Y5
 	VPMAXSW Y5, Y3, Y3
 	VPMAXSW Y3, Y4, Y4
+	MOVQ    R12, R13
+	SHLQ    $0x01, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
 
 after_long:
-	CMPQ R12, $+0
+	CMPQ R11, $+16
 	JLE  after_singles
 
 singles:
-	VMOVUPS (R11), Y3
+	VMOVUPS (R10), Y3
 	VPSRAW  $0x0f, Y3, Y5
 	VPSRLW  $0x01, Y5, Y5
 	VPXOR   Y5, Y3, Y3
 	VPADDW  Y0, Y3, Y3
 	VPMAXSW Y3, Y4, Y4
-	ADDQ    $+32, R11
-	ADDQ    $-16, R12
-	CMPQ    R12, $+0
+	ADDQ    $+32, R10
+	ADDQ    $-16, R11
+	CMPQ    R11, $+16
 	JGT     singles
 
 after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         512(SP), R13
-	MOVQ         R12, (R13)
-	VPBROADCASTW (R13), Y5
+	LEAQ         512(SP), R12
+	MOVQ         R11, (R12)
+	VPBROADCASTW (R12), Y5
 	VPCMPGTW     Y2, Y5, Y5
 	VMOVAPS      Y1, Y6
-	MOVQ         R12, R13
-	SHLQ         $0x01, R13
-	ADDQ         R13, R11
-	TESTQ        $+1, R12
+	MOVQ         R11, R12
+	SHLQ         $0x01, R12
+	ADDQ         R12, R10
+	TESTQ        $+1, R11
 	JEQ          after_load1
-	ADDQ         $-2, R11
-	MOVWQZX      (R11), R13
-	VMOVQ        R13, X7
+	ADDQ         $-2, R10
+	MOVWQZX      (R10), R12
+	VMOVQ        R12, X7
 	VPUNPCKLWD   X6, X7, X6
 
 after_load1:
-	TESTQ      $+2, R12
+	TESTQ      $+2, R11
 	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X7
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X7
 	VPUNPCKLDQ X6, X7, X6
 
 after_load2:
-	TESTQ       $+4, R12
+	TESTQ       $+4, R11
 	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X7
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X7
 	VPUNPCKLQDQ X6, X7, X6
 
 after_load4:
-	TESTQ       $+8, R12
+	TESTQ       $+8, R11
 	JEQ         after_load8
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X7
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X7
 	VINSERTF128 $0x01, X6, Y7, Y6
 
 after_load8:
@@ -14113,48 +14299,48 @@ after_load8:
 	VPMAXSW   Y3, Y4, Y4
 
 after_vectors:
-	VMOVUPS Y4, (R9)
-	ADDQ    SI, R8
-	ADDQ    $+32, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
+	VMOVUPS Y4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+32, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows
 
 fold:
-	LEAQ (SP), R8
-	MOVQ DI, R10
-	CMPQ R10, $+16
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+16
 	JGE  after_pad
 
 pad:
-	VMOVUPS (R8), Y3
-	VMOVUPS Y3, (R9)
-	ADDQ    $+32, R9
-	ADDQ    $+1, R10
-	CMPQ    R10, $+16
+	VMOVUPS (DI), Y3
+	VMOVUPS Y3, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+16
 	JLT     pad
 
 after_pad:
-	VMOVUPS     (R8), Y3
-	VMOVUPS     256(R8), Y4
+	VMOVUPS     (DI), Y3
+	VMOVUPS     256(DI), Y4
 	VINSERTF128 $0x01, X4, Y3, Y5
 	VPERM2F128  $0x31, Y4, Y3, Y3
 	VPMAXSW     Y3, Y5, Y3
-	VMOVUPS     128(R8), Y4
-	VMOVUPS     384(R8), Y5
+	VMOVUPS     128(DI), Y4
+	VMOVUPS     384(DI), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VPMAXSW     Y4, Y6, Y4
 	VUNPCKLPD   Y4, Y3, Y5
 	VUNPCKHPD   Y4, Y3, Y3
 	VPMAXSW     Y3, Y5, Y3
-	VMOVUPS     64(R8), Y4
-	VMOVUPS     320(R8), Y5
+	VMOVUPS     64(DI), Y4
+	VMOVUPS     320(DI), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VPMAXSW     Y4, Y6, Y4
-	VMOVUPS     192(R8), Y5
-	VMOVUPS     448(R8), Y6
+	VMOVUPS     192(DI), Y5
+	VMOVUPS     448(DI), Y6
 	VINSERTF128 $0x01, X6, Y5, Y7
 	VPERM2F128  $0x31, Y6, Y5, Y5
 	VPMAXSW     Y5, Y7, Y5
@@ -14166,26 +14352,26 @@ after_pad:
 	VPSRLQ      $0x20, Y3, Y3
 	VPBLENDD    $0xaa, Y4, Y3, Y3
 	VPMAXSW     Y3, Y5, Y3
-	VMOVUPS     32(R8), Y4
-	VMOVUPS     288(R8), Y5
+	VMOVUPS     32(DI), Y4
+	VMOVUPS     288(DI), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VPMAXSW     Y4, Y6, Y4
-	VMOVUPS     160(R8), Y5
-	VMOVUPS     416(R8), Y6
+	VMOVUPS     160(DI), Y5
+	VMOVUPS     416(DI), Y6
 	VINSERTF128 $0x01, X6, Y5, Y7
 	VPERM2F128  $0x31, Y6, Y5, Y5
 	VPMAXSW     Y5, Y7, Y5
 	VUNPCKLPD   Y5, Y4, Y6
 	VUNPCKHPD   Y5, Y4, Y4
 	VPMAXSW     Y4, Y6, Y4
-	VMOVUPS     96(R8), Y5
-	VMOVUPS     352(R8), Y6
+	VMOVUPS     96(DI), Y5
+	VMOVUPS     352(DI), Y6
 	VINSERTF128 $0x01, X6, Y5, Y7
 	VPERM2F128  $0x31, Y6, Y5, Y5
 	VPMAXSW     Y5, Y7, Y5
-	VMOVUPS     224(R8), Y6
-	VMOVUPS     480(R8), Y7
+	VMOVUPS     224(DI), Y6
+	VMOVUPS     480(DI), Y7
 	VINSERTF128 $0x01, X7, Y6, Y8
 	VPERM2F128  $0x31, Y7, Y6, Y6
 	VPMAXSW     Y6, Y8, Y6
@@ -14208,44 +14394,44 @@ after_pad:
 	VPXOR       Y4, Y3, Y3
 
 settled:
-	CMPQ    DI, $+16
+	CMPQ    SI, $+16
 	JNE     not_whole
 	VMOVUPS Y3, (AX)
 	JMP     after_whole
 
 not_whole:
-	MOVQ         AX, R8
-	TESTQ        $+8, DI
+	MOVQ         AX, DI
+	TESTQ        $+8, SI
 	JEQ          after_store8
-	VMOVUPS      X3, (R8)
+	VMOVUPS      X3, (DI)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store8:
-	TESTQ     $+4, DI
+	TESTQ     $+4, SI
 	JEQ       after_store4
-	VMOVSD    X3, (R8)
+	VMOVSD    X3, (DI)
 	VUNPCKHPD X3, X3, X3
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, SI
 	JEQ       after_store2
-	VMOVSS    X3, (R8)
+	VMOVSS    X3, (DI)
 	VMOVSHDUP X3, X3
-	ADDQ      $+4, R8
+	ADDQ      $+4, DI
 
 after_store2:
-	TESTQ   $+1, DI
+	TESTQ   $+1, SI
 	JEQ     after_store1
-	VPEXTRW $0x00, X3, (R8)
+	VPEXTRW $0x00, X3, (DI)
 
 after_store1:
 after_whole:
 	ADDQ $+32, AX
-	MOVQ SI, DI
-	SHLQ $0x04, DI
-	ADDQ DI, CX
+	MOVQ BX, SI
+	SHLQ $0x04, SI
+	ADDQ SI, CX
 	ADDQ $-16, DX
 	CMPQ DX, $+0
 	JGT  groups
@@ -14263,144 +14449,147 @@ TEXT ·rowMaxBF16AVX512(SB), $2056-40
 	MOVQ         dst+0(FP), AX
 	MOVQ         data+8(FP), CX
 	MOVQ         n+32(FP), DX
-	MOVQ         cols+16(FP), BX
-	MOVQ         stride+24(FP), SI
-	SHLQ         $0x01, SI
+	MOVQ         stride+24(FP), BX
+	SHLQ         $0x01, BX
 	CMPQ         DX, $+0
 	JLE          after_groups
 
 groups:
-	MOVQ $+32, DI
-	CMPQ DX, DI
+	MOVQ $+32, SI
+	CMPQ DX, SI
 	JGE  after_last
-	MOVQ DX, DI
+	MOVQ DX, SI
 
 after_last:
 	VMOVAPS Z2, Z3
 
 	// Integer keys.
-	MOVQ CX, R8
-	LEAQ (SP), R9
-	MOVQ DI, R10
-	CMPQ BX, $+32
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
 	JNE  after_width32
 
 rows32:
-	VPBROADCASTW (R8), Z3
+	VPBROADCASTW (DI), Z3
 	VPSRAW       $0x0f, Z3, Z4
 	VPSRLW       $0x01, Z4, Z4
 	VPXORD       Z4, Z3, Z3
 	VPADDW       Z0, Z3, Z3
-	VMOVUPS      (R8), Z4
+	VMOVUPS      (DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMAXSW      Z4, Z3, Z3
-	VMOVUPS      Z3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+64, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows32
 	JMP          fold
 
 after_width32:
-	CMPQ BX, $+64
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
 	JNE  after_width64
 
 rows64:
-	VPBROADCASTW (R8), Z3
+	VPBROADCASTW (DI), Z3
 	VPSRAW       $0x0f, Z3, Z4
 	VPSRLW       $0x01, Z4, Z4
 	VPXORD       Z4, Z3, Z3
 	VPADDW       Z0, Z3, Z3
-	VMOVUPS      (R8), Z4
+	VMOVUPS      (DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMAXSW      Z4, Z3, Z3
-	VMOVUPS      64(R8), Z4
+	VMOVUPS      64(DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMAXSW      Z4, Z3, Z3
-	VMOVUPS      Z3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+64, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows64
 	JMP          fold
 
 after_width64:
-	CMPQ BX, $+128
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
 	JNE  after_width128
 
 rows128:
-	VPBROADCASTW (R8), Z3
+	VPBROADCASTW (DI), Z3
 	VPSRAW       $0x0f, Z3, Z4
 	VPSRLW       $0x01, Z4, Z4
 	VPXORD       Z4, Z3, Z3
 	VPADDW       Z0, Z3, Z3
-	VMOVUPS      (R8), Z4
+	VMOVUPS      (DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMAXSW      Z4, Z3, Z3
-	VMOVUPS      64(R8), Z4
+	VMOVUPS      64(DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMAXSW      Z4, Z3, Z3
-	VMOVUPS      128(R8), Z4
+	VMOVUPS      128(DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMAXSW      Z4, Z3, Z3
-	VMOVUPS      192(R8), Z4
+	VMOVUPS      192(DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMAXSW      Z4, Z3, Z3
-	VMOVUPS      Z3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+64, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows128
 	JMP          fold
 
 after_width128:
 rows:
-	MOVQ         R8, R11
-	MOVQ         BX, R12
-	VPBROADCASTW (R11), Z3
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VPBROADCASTW (R10), Z3
 	VPSRAW       $0x0f, Z3, Z4
 	VPSRLW       $0x01, Z4, Z4
 	VPXORD       Z4, Z3, Z4
 	VPADDW       Z0, Z4, Z4
-	CMPQ         R12, $+32
+	CMPQ         R11, $+32
 	JLT          not_vectors
-	ADDQ         $-32, R12
-	MOVQ         R12, R13
-	SHLQ         $0x01, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	VMOVUPS      (R14), Z5
+	MOVQ         R11, R12
+	SHLQ         $0x01, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -64(R13), Z5
 	VPSRAW       $0x0f, Z5, Z6
 	VPSRLW       $0x01, Z6, Z6
 	VPXORD       Z6, Z5, Z5
 	VPADDW       Z0, Z5, Z5
 	VPMAXSW      Z5, Z4, Z4
-	CMPQ         R12, $+96
+	CMPQ         R11, $+128
 	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-128, R12
 	VPSRAW       $0x0f, Z3, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z3, Z3
@@ -14408,75 +14597,78 @@ rows:
 	VMOVAPS      Z3, Z5
 	VMOVAPS      Z3, Z6
 	VMOVAPS      Z3, Z7
-	CMPQ         R12, $+96
-	JLT          after_blocks
-	PCALIGN      $+32
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x01, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
 
 blocks:
-	VMOVUPS (R11), Z8
+	VMOVUPS (R13), Z8
 	VPSRAW  $0x0f, Z8, Z9
 	VPSRLW  $0x01, Z9, Z9
 	VPXORD  Z9, Z8, Z8
 	VPADDW  Z0, Z8, Z8
 	VPMAXSW Z8, Z3, Z3
-	VMOVUPS 64(R11), Z8
+	VMOVUPS 64(R13), Z8
 	VPSRAW  $0x0f, Z8, Z9
 	VPSRLW  $0x01, Z9, Z9
 	VPXORD  Z9, Z8, Z8
 	VPADDW  Z0, Z8, Z8
 	VPMAXSW Z8, Z5, Z5
-	VMOVUPS 128(R11), Z8
+	VMOVUPS 128(R13), Z8
 	VPSRAW  $0x0f, Z8, Z9
 	VPSRLW  $0x01, Z9, Z9
 	VPXORD  Z9, Z8, Z8
 	VPADDW  Z0, Z8, Z8
 	VPMAXSW Z8, Z6, Z6
-	VMOVUPS 192(R11), Z8
+	VMOVUPS 192(R13), Z8
 	VPSRAW  $0x0f, Z8, Z9
 	VPSRLW  $0x01, Z9, Z9
 	VPXORD  Z9, Z8, Z8
 	VPADDW  Z0, Z8, Z8
 	VPMAXSW Z8, Z7, Z7
-	ADDQ    $+256, R11
-	ADDQ    $-128, R12
-	CMPQ    R12, $+96
-	JGE     blocks
-
-after_blocks:
+	ADDQ    $+256, R13
+	CMPQ    R13, R15
+	JLT     blocks
 	VPMAXSW Z6, Z3, Z3
 	VPMAXSW Z7, Z5, Z5
 	VPMAXSW Z5, Z3, Z3
 	VPMAXSW Z3, Z4, Z4
+	MOVQ    R12, R13
+	SHLQ    $0x01, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
 
 after_long:
-	CMPQ R12, $+0
+	CMPQ R11, $+32
 	JLE  after_singles
 
 singles:
-	VMOVUPS (R11), Z3
+	VMOVUPS (R10), Z3
 	VPSRAW  $0x0f, Z3, Z5
 	VPSRLW  $0x01, Z5, Z5
 	VPXORD  Z5, Z3, Z3
 	VPADDW  Z0, Z3, Z3
 	VPMAXSW Z3, Z4, Z4
-	ADDQ    $+64, R11
-	ADDQ    $-32, R12
-	CMPQ    R12, $+0
+	ADDQ    $+64, R10
+	ADDQ    $-32, R11
+	CMPQ    R11, $+32
 	JGT     singles
 
 after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         2048(SP), R13
-	MOVQ         R12, (R13)
-	VPBROADCASTW (R13), Z5
+	LEAQ         2048(SP), R12
+	MOVQ         R11, (R12)
+	VPBROADCASTW (R12), Z5
 	VPCMPW       $0x01, Z5, Z1, K1
-	SHLQ         $0x01, R12
-	MOVQ         $-1, R13
-	BZHIQ        R12, R13, R12
-	KMOVQ        R12, K2
-	VMOVDQU8.Z   (R11), K2, Z5
+	SHLQ         $0x01, R11
+	MOVQ         $-1, R12
+	BZHIQ        R11, R12, R11
+	KMOVQ        R11, K2
+	VMOVDQU8.Z   (R10), K2, Z5
 	VPBLENDMW    Z5, Z3, K1, Z3
 	VPSRAW       $0x0f, Z3, Z5
 	VPSRLW       $0x01, Z5, Z5
@@ -14485,35 +14677,35 @@ not_vectors:
 	VPMAXSW      Z3, Z4, Z4
 
 after_vectors:
-	VMOVUPS Z4, (R9)
-	ADDQ    SI, R8
-	ADDQ    $+64, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
+	VMOVUPS Z4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+64, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows
 
 fold:
-	LEAQ (SP), R8
-	MOVQ DI, R10
-	CMPQ R10, $+32
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+32
 	JGE  after_pad
 
 pad:
-	VMOVUPS (R8), Z3
-	VMOVUPS Z3, (R9)
-	ADDQ    $+64, R9
-	ADDQ    $+1, R10
-	CMPQ    R10, $+32
+	VMOVUPS (DI), Z3
+	VMOVUPS Z3, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+32
 	JLT     pad
 
 after_pad:
-	VMOVUPS      (R8), Z3
-	VMOVUPS      1024(R8), Z4
+	VMOVUPS      (DI), Z3
+	VMOVUPS      1024(DI), Z4
 	VINSERTF64X4 $0x01, Y4, Z3, Z5
 	VSHUFF64X2   $0xee, Z4, Z3, Z3
 	VPMAXSW      Z3, Z5, Z3
-	VMOVUPS      512(R8), Z4
-	VMOVUPS      1536(R8), Z5
+	VMOVUPS      512(DI), Z4
+	VMOVUPS      1536(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VPMAXSW      Z4, Z6, Z4
@@ -14522,13 +14714,13 @@ after_pad:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VPMAXSW      Z6, Z5, Z3
-	VMOVUPS      256(R8), Z4
-	VMOVUPS      1280(R8), Z5
+	VMOVUPS      256(DI), Z4
+	VMOVUPS      1280(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VPMAXSW      Z4, Z6, Z4
-	VMOVUPS      768(R8), Z5
-	VMOVUPS      1792(R8), Z6
+	VMOVUPS      768(DI), Z5
+	VMOVUPS      1792(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMAXSW      Z5, Z7, Z5
@@ -14540,13 +14732,13 @@ after_pad:
 	VUNPCKLPD    Z4, Z3, Z5
 	VUNPCKHPD    Z4, Z3, Z3
 	VPMAXSW      Z3, Z5, Z3
-	VMOVUPS      128(R8), Z4
-	VMOVUPS      1152(R8), Z5
+	VMOVUPS      128(DI), Z4
+	VMOVUPS      1152(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VPMAXSW      Z4, Z6, Z4
-	VMOVUPS      640(R8), Z5
-	VMOVUPS      1664(R8), Z6
+	VMOVUPS      640(DI), Z5
+	VMOVUPS      1664(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMAXSW      Z5, Z7, Z5
@@ -14555,13 +14747,13 @@ after_pad:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
 	VPERMI2PS    Z5, Z4, Z7
 	VPMAXSW      Z7, Z6, Z4
-	VMOVUPS      384(R8), Z5
-	VMOVUPS      1408(R8), Z6
+	VMOVUPS      384(DI), Z5
+	VMOVUPS      1408(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMAXSW      Z5, Z7, Z5
-	VMOVUPS      896(R8), Z6
-	VMOVUPS      1920(R8), Z7
+	VMOVUPS      896(DI), Z6
+	VMOVUPS      1920(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VPMAXSW      Z6, Z8, Z6
@@ -14578,13 +14770,13 @@ after_pad:
 	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VPMAXSW      Z6, Z5, Z3
-	VMOVUPS      64(R8), Z4
-	VMOVUPS      1088(R8), Z5
+	VMOVUPS      64(DI), Z4
+	VMOVUPS      1088(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VPMAXSW      Z4, Z6, Z4
-	VMOVUPS      576(R8), Z5
-	VMOVUPS      1600(R8), Z6
+	VMOVUPS      576(DI), Z5
+	VMOVUPS      1600(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMAXSW      Z5, Z7, Z5
@@ -14593,13 +14785,13 @@ after_pad:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
 	VPERMI2PS    Z5, Z4, Z7
 	VPMAXSW      Z7, Z6, Z4
-	VMOVUPS      320(R8), Z5
-	VMOVUPS      1344(R8), Z6
+	VMOVUPS      320(DI), Z5
+	VMOVUPS      1344(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMAXSW      Z5, Z7, Z5
-	VMOVUPS      832(R8), Z6
-	VMOVUPS      1856(R8), Z7
+	VMOVUPS      832(DI), Z6
+	VMOVUPS      1856(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VPMAXSW      Z6, Z8, Z6
@@ -14611,13 +14803,13 @@ after_pad:
 	VUNPCKLPD    Z5, Z4, Z6
 	VUNPCKHPD    Z5, Z4, Z4
 	VPMAXSW      Z4, Z6, Z4
-	VMOVUPS      192(R8), Z5
-	VMOVUPS      1216(R8), Z6
+	VMOVUPS      192(DI), Z5
+	VMOVUPS      1216(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMAXSW      Z5, Z7, Z5
-	VMOVUPS      704(R8), Z6
-	VMOVUPS      1728(R8), Z7
+	VMOVUPS      704(DI), Z6
+	VMOVUPS      1728(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VPMAXSW      Z6, Z8, Z6
@@ -14626,13 +14818,13 @@ after_pad:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
 	VPERMI2PS    Z6, Z5, Z8
 	VPMAXSW      Z8, Z7, Z5
-	VMOVUPS      448(R8), Z6
-	VMOVUPS      1472(R8), Z7
+	VMOVUPS      448(DI), Z6
+	VMOVUPS      1472(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VPMAXSW      Z6, Z8, Z6
-	VMOVUPS      960(R8), Z7
-	VMOVUPS      1984(R8), Z8
+	VMOVUPS      960(DI), Z7
+	VMOVUPS      1984(DI), Z8
 	VINSERTF64X4 $0x01, Y8, Z7, Z9
 	VSHUFF64X2   $0xee, Z8, Z7, Z7
 	VPMAXSW      Z7, Z9, Z7
@@ -14660,23 +14852,23 @@ after_pad:
 	VPXORD       Z4, Z3, Z3
 
 settled:
-	CMPQ    DI, $+32
+	CMPQ    SI, $+32
 	JNE     not_whole
 	VMOVUPS Z3, (AX)
 	JMP     after_whole
 
 not_whole:
-	SHLQ     $0x01, DI
-	MOVQ     $-1, R8
-	BZHIQ    DI, R8, DI
-	KMOVQ    DI, K1
+	SHLQ     $0x01, SI
+	MOVQ     $-1, DI
+	BZHIQ    SI, DI, SI
+	KMOVQ    SI, K1
 	VMOVDQU8 Z3, K1, (AX)
 
 after_whole:
 	ADDQ $+64, AX
-	MOVQ SI, DI
-	SHLQ $0x05, DI
-	ADDQ DI, CX
+	MOVQ BX, SI
+	SHLQ $0x05, SI
+	ADDQ SI, CX
 	ADDQ $-32, DX
 	CMPQ DX, $+0
 	JGT  groups
@@ -16143,178 +16335,181 @@ TEXT ·rowMinF32AVX2(SB), NOSPLIT, $272-40
 	MOVQ    dst+0(FP), AX
 	MOVQ    data+8(FP), CX
 	MOVQ    n+32(FP), DX
-	MOVQ    cols+16(FP), BX
-	MOVQ    stride+24(FP), SI
-	SHLQ    $0x02, SI
+	MOVQ    stride+24(FP), BX
+	SHLQ    $0x02, BX
 	CMPQ    DX, $+0
 	JLE     after_groups
 
 groups:
-	MOVQ $+8, DI
-	CMPQ DX, DI
+	MOVQ $+8, SI
+	CMPQ DX, SI
 	JGE  after_last
-	MOVQ DX, DI
+	MOVQ DX, SI
 
 after_last:
 	VMOVAPS Y1, Y3
 
 	// The bare instruction.
-	MOVQ CX, R8
-	LEAQ (SP), R9
-	MOVQ DI, R10
-	CMPQ BX, $+32
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
 	JNE  after_width32
 
 rows32:
-	VBROADCASTSS (R8), Y3
+	VBROADCASTSS (DI), Y3
 	VMOVAPS      Y3, Y4
-	VMOVUPS      (R8), Y5
+	VMOVUPS      (DI), Y5
 	VMINPS       Y3, Y5, Y3
 	VADDPS       Y5, Y4, Y4
-	VMOVUPS      32(R8), Y5
+	VMOVUPS      32(DI), Y5
 	VMINPS       Y3, Y5, Y3
 	VADDPS       Y5, Y4, Y4
-	VMOVUPS      64(R8), Y5
+	VMOVUPS      64(DI), Y5
 	VMINPS       Y3, Y5, Y3
 	VADDPS       Y5, Y4, Y4
-	VMOVUPS      96(R8), Y5
+	VMOVUPS      96(DI), Y5
 	VMINPS       Y3, Y5, Y3
 	VADDPS       Y5, Y4, Y4
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y4, Y3, Y3
-	VMOVUPS      Y3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+32, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows32
 	JMP          fold
 
 after_width32:
-	CMPQ BX, $+64
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
 	JNE  after_width64
 
 rows64:
-	VBROADCASTSS (R8), Y3
+	VBROADCASTSS (DI), Y3
 	VMOVAPS      Y3, Y4
-	VMOVUPS      (R8), Y5
+	VMOVUPS      (DI), Y5
 	VMINPS       Y3, Y5, Y3
 	VADDPS       Y5, Y4, Y4
-	VMOVUPS      32(R8), Y5
+	VMOVUPS      32(DI), Y5
 	VMINPS       Y3, Y5, Y3
 	VADDPS       Y5, Y4, Y4
-	VMOVUPS      64(R8), Y5
+	VMOVUPS      64(DI), Y5
 	VMINPS       Y3, Y5, Y3
 	VADDPS       Y5, Y4, Y4
-	VMOVUPS      96(R8), Y5
+	VMOVUPS      96(DI), Y5
 	VMINPS       Y3, Y5, Y3
 	VADDPS       Y5, Y4, Y4
-	VMOVUPS      128(R8), Y5
+	VMOVUPS      128(DI), Y5
 	VMINPS       Y3, Y5, Y3
 	VADDPS       Y5, Y4, Y4
-	VMOVUPS      160(R8), Y5
+	VMOVUPS      160(DI), Y5
 	VMINPS       Y3, Y5, Y3
 	VADDPS       Y5, Y4, Y4
-	VMOVUPS      192(R8), Y5
+	VMOVUPS      192(DI), Y5
 	VMINPS       Y3, Y5, Y3
 	VADDPS       Y5, Y4, Y4
-	VMOVUPS      224(R8), Y5
+	VMOVUPS      224(DI), Y5
 	VMINPS       Y3, Y5, Y3
 	VADDPS       Y5, Y4, Y4
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y4, Y3, Y3
-	VMOVUPS      Y3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+32, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows64
 	JMP          fold
 
 after_width64:
-	CMPQ BX, $+128
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
 	JNE  after_width128
 
 rows128:
-	VBROADCASTSS (R8), Y3
+	VBROADCASTSS (DI), Y3
 	VMOVAPS      Y3, Y4
-	VMOVUPS      (R8), Y5
+	VMOVUPS      (DI), Y5
 	VMINPS       Y3, Y5, Y3
 	VADDPS       Y5, Y4, Y4
-	VMOVUPS      32(R8), Y5
+	VMOVUPS      32(DI), Y5
 	VMINPS       Y3, Y5, Y3
 	VADDPS       Y5, Y4, Y4
-	VMOVUPS      64(R8), Y5
+	VMOVUPS      64(DI), Y5
 	VMINPS       Y3, Y5, Y3
 	VADDPS       Y5, Y4, Y4
-	VMOVUPS      96(R8), Y5
+	VMOVUPS      96(DI), Y5
 	VMINPS       Y3, Y5, Y3
 	VADDPS       Y5, Y4, Y4
-	VMOVUPS      128(R8), Y5
+	VMOVUPS      128(DI), Y5
 	VMINPS       Y3, Y5, Y3
 	VADDPS       Y5, Y4, Y4
-	VMOVUPS      160(R8), Y5
+	VMOVUPS      160(DI), Y5
 	VMINPS       Y3, Y5, Y3
 	VADDPS       Y5, Y4, Y4
-	VMOVUPS      192(R8), Y5
+	VMOVUPS      192(DI), Y5
 	VMINPS       Y3, Y5, Y3
 	VADDPS       Y5, Y4, Y4
-	VMOVUPS      224(R8), Y5
+	VMOVUPS      224(DI), Y5
 	VMINPS       Y3, Y5, Y3
 	VADDPS       Y5, Y4, Y4
-	VMOVUPS      256(R8), Y5
+	VMOVUPS      256(DI), Y5
 	VMINPS       Y3, Y5, Y3
 	VADDPS       Y5, Y4, Y4
-	VMOVUPS      288(R8), Y5
+	VMOVUPS      288(DI), Y5
 	VMINPS       Y3, Y5, Y3
 	VADDPS       Y5, Y4, Y4
-	VMOVUPS      320(R8), Y5
+	VMOVUPS      320(DI), Y5
 	VMINPS       Y3, Y5, Y3
 	VADDPS       Y5, Y4, Y4
-	VMOVUPS      352(R8), Y5
+	VMOVUPS      352(DI), Y5
 	VMINPS       Y3, Y5, Y3
 	VADDPS       Y5, Y4, Y4
-	VMOVUPS      384(R8), Y5
+	VMOVUPS      384(DI), Y5
 	VMINPS       Y3, Y5, Y3
 	VADDPS       Y5, Y4, Y4
-	VMOVUPS      416(R8), Y5
+	VMOVUPS      416(DI), Y5
 	VMINPS       Y3, Y5, Y3
 	VADDPS       Y5, Y4, Y4
-	VMOVUPS      448(R8), Y5
+	VMOVUPS      448(DI), Y5
 	VMINPS       Y3, Y5, Y3
 	VADDPS       Y5, Y4, Y4
-	VMOVUPS      480(R8), Y5
+	VMOVUPS      480(DI), Y5
 	VMINPS       Y3, Y5, Y3
 	VADDPS       Y5, Y4, Y4
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y4, Y3, Y3
-	VMOVUPS      Y3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+32, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows128
 	JMP          fold
 
 after_width128:
 rows:
-	MOVQ         R8, R11
-	MOVQ         BX, R12
-	VBROADCASTSS (R11), Y3
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSS (R10), Y3
 	VMOVAPS      Y3, Y4
 	VMOVAPS      Y3, Y5
-	CMPQ         R12, $+8
+	CMPQ         R11, $+8
 	JLT          not_vectors
-	ADDQ         $-8, R12
-	MOVQ         R12, R13
-	SHLQ         $0x02, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	VMOVUPS      (R14), Y6
+	MOVQ         R11, R12
+	SHLQ         $0x02, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -32(R13), Y6
 	VMINPS       Y4, Y6, Y4
 	VADDPS       Y6, Y5, Y5
-	CMPQ         R12, $+24
+	CMPQ         R11, $+32
 	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-32, R12
 	VMOVAPS      Y3, Y6
 	VMOVAPS      Y3, Y7
 	VMOVAPS      Y3, Y8
@@ -16322,81 +16517,84 @@ rows:
 	VMOVAPS      Y3, Y10
 	VMOVAPS      Y3, Y11
 	VMOVAPS      Y3, Y12
-	CMPQ         R12, $+24
-	JLT          after_blocks
-	PCALIGN      $+32
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x02, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
 
 blocks:
-	VMOVUPS (R11), Y13
+	VMOVUPS (R13), Y13
 	VMINPS  Y3, Y13, Y3
 	VADDPS  Y13, Y9, Y9
-	VMOVUPS 32(R11), Y13
+	VMOVUPS 32(R13), Y13
 	VMINPS  Y6, Y13, Y6
 	VADDPS  Y13, Y10, Y10
-	VMOVUPS 64(R11), Y13
+	VMOVUPS 64(R13), Y13
 	VMINPS  Y7, Y13, Y7
 	VADDPS  Y13, Y11, Y11
-	VMOVUPS 96(R11), Y13
+	VMOVUPS 96(R13), Y13
 	VMINPS  Y8, Y13, Y8
 	VADDPS  Y13, Y12, Y12
-	ADDQ    $+128, R11
-	ADDQ    $-32, R12
-	CMPQ    R12, $+24
-	JGE     blocks
-
-after_blocks:
-	VMINPS Y3, Y7, Y3
-	VMINPS Y6, Y8, Y6
-	VMINPS Y3, Y6, Y3
-	VMINPS Y4, Y3, Y4
-	VADDPS Y11, Y9, Y3
-	VADDPS Y12, Y10, Y6
-	VADDPS Y6, Y3, Y3
-	VADDPS Y3, Y5, Y5
+	ADDQ    $+128, R13
+	CMPQ    R13, R15
+	JLT     blocks
+	VMINPS  Y3, Y7, Y3
+	VMINPS  Y6, Y8, Y6
+	VMINPS  Y3, Y6, Y3
+	VMINPS  Y4, Y3, Y4
+	VADDPS  Y11, Y9, Y3
+	VADDPS  Y12, Y10, Y6
+	VADDPS  Y6, Y3, Y3
+	VADDPS  Y3, Y5, Y5
+	MOVQ    R12, R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
 
 after_long:
-	CMPQ R12, $+0
+	CMPQ R11, $+8
 	JLE  after_singles
 
 singles:
-	VMOVUPS (R11), Y3
+	VMOVUPS (R10), Y3
 	VMINPS  Y4, Y3, Y4
 	VADDPS  Y3, Y5, Y5
-	ADDQ    $+32, R11
-	ADDQ    $-8, R12
-	CMPQ    R12, $+0
+	ADDQ    $+32, R10
+	ADDQ    $-8, R11
+	CMPQ    R11, $+8
 	JGT     singles
 
 after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         256(SP), R13
-	MOVQ         R12, (R13)
-	VBROADCASTSS (R13), Y6
+	LEAQ         256(SP), R12
+	MOVQ         R11, (R12)
+	VBROADCASTSS (R12), Y6
 	VPCMPGTD     Y2, Y6, Y6
 	VMOVAPS      Y1, Y7
-	MOVQ         R12, R13
-	SHLQ         $0x02, R13
-	ADDQ         R13, R11
-	TESTQ        $+1, R12
+	MOVQ         R11, R12
+	SHLQ         $0x02, R12
+	ADDQ         R12, R10
+	TESTQ        $+1, R11
 	JEQ          after_load1
-	ADDQ         $-4, R11
-	VMOVSS       (R11), X8
+	ADDQ         $-4, R10
+	VMOVSS       (R10), X8
 	VPUNPCKLDQ   X7, X8, X7
 
 after_load1:
-	TESTQ       $+2, R12
+	TESTQ       $+2, R11
 	JEQ         after_load2
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X8
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X8
 	VPUNPCKLQDQ X7, X8, X7
 
 after_load2:
-	TESTQ       $+4, R12
+	TESTQ       $+4, R11
 	JEQ         after_load4
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X8
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X8
 	VINSERTF128 $0x01, X7, Y8, Y7
 
 after_load4:
@@ -16407,37 +16605,37 @@ after_load4:
 after_vectors:
 	VCMPPS  $0x03, Y5, Y5, Y3
 	VORPS   Y3, Y4, Y3
-	VMOVUPS Y3, (R9)
-	ADDQ    SI, R8
-	ADDQ    $+32, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
+	VMOVUPS Y3, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+32, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows
 
 fold:
-	LEAQ (SP), R8
-	MOVQ DI, R10
-	CMPQ R10, $+8
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+8
 	JGE  after_pad
 
 pad:
-	VMOVUPS (R8), Y3
-	VMOVUPS Y3, (R9)
-	ADDQ    $+32, R9
-	ADDQ    $+1, R10
-	CMPQ    R10, $+8
+	VMOVUPS (DI), Y3
+	VMOVUPS Y3, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+8
 	JLT     pad
 
 after_pad:
-	VMOVUPS     (R8), Y3
-	VMOVUPS     128(R8), Y4
+	VMOVUPS     (DI), Y3
+	VMOVUPS     128(DI), Y4
 	VINSERTF128 $0x01, X4, Y3, Y5
 	VPERM2F128  $0x31, Y4, Y3, Y3
 	VMINPS      Y3, Y5, Y4
 	VMINPS      Y5, Y3, Y3
 	VORPS       Y3, Y4, Y3
-	VMOVUPS     64(R8), Y4
-	VMOVUPS     192(R8), Y5
+	VMOVUPS     64(DI), Y4
+	VMOVUPS     192(DI), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VMINPS      Y4, Y6, Y5
@@ -16448,15 +16646,15 @@ after_pad:
 	VMINPS      Y3, Y5, Y4
 	VMINPS      Y5, Y3, Y3
 	VORPS       Y3, Y4, Y3
-	VMOVUPS     32(R8), Y4
-	VMOVUPS     160(R8), Y5
+	VMOVUPS     32(DI), Y4
+	VMOVUPS     160(DI), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VMINPS      Y4, Y6, Y5
 	VMINPS      Y6, Y4, Y4
 	VORPS       Y4, Y5, Y4
-	VMOVUPS     96(R8), Y5
-	VMOVUPS     224(R8), Y6
+	VMOVUPS     96(DI), Y5
+	VMOVUPS     224(DI), Y6
 	VINSERTF128 $0x01, X6, Y5, Y7
 	VPERM2F128  $0x31, Y6, Y5, Y5
 	VMINPS      Y5, Y7, Y6
@@ -16477,40 +16675,41 @@ after_pad:
 	VCMPPS      $0x03, Y3, Y3, Y4
 	VPCMPEQD    Y1, Y3, Y5
 	VPOR        Y5, Y4, Y4
-	VPMOVMSKB   Y4, R8
-	TESTL       R8, R8
+	VPMOVMSKB   Y4, DI
+	TESTL       DI, DI
 	JNE         in_doubt
 	JMP         settled
 
 in_doubt:
 	// Integer keys.
-	MOVQ CX, R8
-	LEAQ (SP), R9
-	MOVQ DI, R10
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
 
 rows_2:
-	MOVQ         R8, R11
-	MOVQ         BX, R12
-	VBROADCASTSS (R11), Y3
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSS (R10), Y3
 	VPSRAD       $0x1f, Y3, Y4
 	VPSRLD       $0x01, Y4, Y4
 	VPXOR        Y4, Y3, Y4
 	VPADDD       Y0, Y4, Y4
-	CMPQ         R12, $+8
+	CMPQ         R11, $+8
 	JLT          not_vectors_2
-	ADDQ         $-8, R12
-	MOVQ         R12, R13
-	SHLQ         $0x02, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	VMOVUPS      (R14), Y5
+	MOVQ         R11, R12
+	SHLQ         $0x02, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -32(R13), Y5
 	VPSRAD       $0x1f, Y5, Y6
 	VPSRLD       $0x01, Y6, Y6
 	VPXOR        Y6, Y5, Y5
 	VPADDD       Y0, Y5, Y5
 	VPMINSD      Y5, Y4, Y4
-	CMPQ         R12, $+24
+	CMPQ         R11, $+32
 	JLT          after_long_2
+	MOVQ         R11, R12
+	ANDQ         $-32, R12
 	VPSRAD       $0x1f, Y3, Y5
 	VPSRLD       $0x01, Y5, Y5
 	VPXOR        Y5, Y3, Y3
@@ -16518,92 +16717,95 @@ rows_2:
 	VMOVAPS      Y3, Y5
 	VMOVAPS      Y3, Y6
 	VMOVAPS      Y3, Y7
-	CMPQ         R12, $+24
-	JLT          after_blocks_2
-	PCALIGN      $+32
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x02, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
 
 blocks_2:
-	VMOVUPS (R11), Y8
+	VMOVUPS (R13), Y8
 	VPSRAD  $0x1f, Y8, Y9
 	VPSRLD  $0x01, Y9, Y9
 	VPXOR   Y9, Y8, Y8
 	VPADDD  Y0, Y8, Y8
 	VPMINSD Y8, Y3, Y3
-	VMOVUPS 32(R11), Y8
+	VMOVUPS 32(R13), Y8
 	VPSRAD  $0x1f, Y8, Y9
 	VPSRLD  $0x01, Y9, Y9
 	VPXOR   Y9, Y8, Y8
 	VPADDD  Y0, Y8, Y8
 	VPMINSD Y8, Y5, Y5
-	VMOVUPS 64(R11), Y8
+	VMOVUPS 64(R13), Y8
 	VPSRAD  $0x1f, Y8, Y9
 	VPSRLD  $0x01, Y9, Y9
 	VPXOR   Y9, Y8, Y8
 	VPADDD  Y0, Y8, Y8
 	VPMINSD Y8, Y6, Y6
-	VMOVUPS 96(R11), Y8
+	VMOVUPS 96(R13), Y8
 	VPSRAD  $0x1f, Y8, Y9
 	VPSRLD  $0x01, Y9, Y9
 	VPXOR   Y9, Y8, Y8
 	VPADDD  Y0, Y8, Y8
 	VPMINSD Y8, Y7, Y7
-	ADDQ    $+128, R11
-	ADDQ    $-32, R12
-	CMPQ    R12, $+24
-	JGE     blocks_2
-
-after_blocks_2:
+	ADDQ    $+128, R13
+	CMPQ    R13, R15
+	JLT     blocks_2
 	VPMINSD Y6, Y3, Y3
 	VPMINSD Y7, Y5, Y5
 	VPMINSD Y5, Y3, Y3
 	VPMINSD Y3, Y4, Y4
+	MOVQ    R12, R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
 
 after_long_2:
-	CMPQ R12, $+0
+	CMPQ R11, $+8
 	JLE  after_singles_2
 
 singles_2:
-	VMOVUPS (R11), Y3
+	VMOVUPS (R10), Y3
 	VPSRAD  $0x1f, Y3, Y5
 	VPSRLD  $0x01, Y5, Y5
 	VPXOR   Y5, Y3, Y3
 	VPADDD  Y0, Y3, Y3
 	VPMINSD Y3, Y4, Y4
-	ADDQ    $+32, R11
-	ADDQ    $-8, R12
-	CMPQ    R12, $+0
+	ADDQ    $+32, R10
+	ADDQ    $-8, R11
+	CMPQ    R11, $+8
 	JGT     singles_2
 
 after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	LEAQ         264(SP), R13
-	MOVQ         R12, (R13)
-	VBROADCASTSS (R13), Y5
+	LEAQ         264(SP), R12
+	MOVQ         R11, (R12)
+	VBROADCASTSS (R12), Y5
 	VPCMPGTD     Y2, Y5, Y5
 	VMOVAPS      Y1, Y6
-	MOVQ         R12, R13
-	SHLQ         $0x02, R13
-	ADDQ         R13, R11
-	TESTQ        $+1, R12
+	MOVQ         R11, R12
+	SHLQ         $0x02, R12
+	ADDQ         R12, R10
+	TESTQ        $+1, R11
 	JEQ          after_load1_2
-	ADDQ         $-4, R11
-	VMOVSS       (R11), X7
+	ADDQ         $-4, R10
+	VMOVSS       (R10), X7
 	VPUNPCKLDQ   X6, X7, X6
 
 after_load1_2:
-	TESTQ       $+2, R12
+	TESTQ       $+2, R11
 	JEQ         after_load2_2
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X7
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X7
 	VPUNPCKLQDQ X6, X7, X6
 
 after_load2_2:
-	TESTQ       $+4, R12
+	TESTQ       $+4, R11
 	JEQ         after_load4_2
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X7
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X7
 	VINSERTF128 $0x01, X6, Y7, Y6
 
 after_load4_2:
@@ -16615,48 +16817,48 @@ after_load4_2:
 	VPMINSD   Y3, Y4, Y4
 
 after_vectors_2:
-	VMOVUPS Y4, (R9)
-	ADDQ    SI, R8
-	ADDQ    $+32, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
+	VMOVUPS Y4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+32, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows_2
 
 fold_2:
-	LEAQ (SP), R8
-	MOVQ DI, R10
-	CMPQ R10, $+8
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+8
 	JGE  after_pad_2
 
 pad_2:
-	VMOVUPS (R8), Y3
-	VMOVUPS Y3, (R9)
-	ADDQ    $+32, R9
-	ADDQ    $+1, R10
-	CMPQ    R10, $+8
+	VMOVUPS (DI), Y3
+	VMOVUPS Y3, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+8
 	JLT     pad_2
 
 after_pad_2:
-	VMOVUPS     (R8), Y3
-	VMOVUPS     128(R8), Y4
+	VMOVUPS     (DI), Y3
+	VMOVUPS     128(DI), Y4
 	VINSERTF128 $0x01, X4, Y3, Y5
 	VPERM2F128  $0x31, Y4, Y3, Y3
 	VPMINSD     Y3, Y5, Y3
-	VMOVUPS     64(R8), Y4
-	VMOVUPS     192(R8), Y5
+	VMOVUPS     64(DI), Y4
+	VMOVUPS     192(DI), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VPMINSD     Y4, Y6, Y4
 	VUNPCKLPD   Y4, Y3, Y5
 	VUNPCKHPD   Y4, Y3, Y3
 	VPMINSD     Y3, Y5, Y3
-	VMOVUPS     32(R8), Y4
-	VMOVUPS     160(R8), Y5
+	VMOVUPS     32(DI), Y4
+	VMOVUPS     160(DI), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VPMINSD     Y4, Y6, Y4
-	VMOVUPS     96(R8), Y5
-	VMOVUPS     224(R8), Y6
+	VMOVUPS     96(DI), Y5
+	VMOVUPS     224(DI), Y6
 	VINSERTF128 $0x01, X6, Y5, Y7
 	VPERM2F128  $0x31, Y6, Y5, Y5
 	VPMINSD     Y5, Y7, Y5
@@ -16674,37 +16876,37 @@ after_pad_2:
 	VPXOR       Y4, Y3, Y3
 
 settled:
-	CMPQ    DI, $+8
+	CMPQ    SI, $+8
 	JNE     not_whole
 	VMOVUPS Y3, (AX)
 	JMP     after_whole
 
 not_whole:
-	MOVQ         AX, R8
-	TESTQ        $+4, DI
+	MOVQ         AX, DI
+	TESTQ        $+4, SI
 	JEQ          after_store4
-	VMOVUPS      X3, (R8)
+	VMOVUPS      X3, (DI)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, SI
 	JEQ       after_store2
-	VMOVSD    X3, (R8)
+	VMOVSD    X3, (DI)
 	VUNPCKHPD X3, X3, X3
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, SI
 	JEQ    after_store1
-	VMOVSS X3, (R8)
+	VMOVSS X3, (DI)
 
 after_store1:
 after_whole:
 	ADDQ $+32, AX
-	MOVQ SI, DI
-	SHLQ $0x03, DI
-	ADDQ DI, CX
+	MOVQ BX, SI
+	SHLQ $0x03, SI
+	ADDQ SI, CX
 	ADDQ $-8, DX
 	CMPQ DX, $+0
 	JGT  groups
@@ -16722,139 +16924,142 @@ TEXT ·rowMinF32AVX512(SB), $1040-40
 	MOVQ         dst+0(FP), AX
 	MOVQ         data+8(FP), CX
 	MOVQ         n+32(FP), DX
-	MOVQ         cols+16(FP), BX
-	MOVQ         stride+24(FP), SI
-	SHLQ         $0x02, SI
+	MOVQ         stride+24(FP), BX
+	SHLQ         $0x02, BX
 	CMPQ         DX, $+0
 	JLE          after_groups
 
 groups:
-	MOVQ $+16, DI
-	CMPQ DX, DI
+	MOVQ $+16, SI
+	CMPQ DX, SI
 	JGE  after_last
-	MOVQ DX, DI
+	MOVQ DX, SI
 
 after_last:
 	VMOVAPS Z2, Z3
 
 	// The bare instruction.
-	MOVQ CX, R8
-	LEAQ (SP), R9
-	MOVQ DI, R10
-	CMPQ BX, $+32
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
 	JNE  after_width32
 
 rows32:
-	VBROADCASTSS (R8), Z3
+	VBROADCASTSS (DI), Z3
 	VMOVAPS      Z3, Z4
-	VMOVUPS      (R8), Z5
+	VMOVUPS      (DI), Z5
 	VMINPS       Z3, Z5, Z3
 	VADDPS       Z5, Z4, Z4
-	VMOVUPS      64(R8), Z5
+	VMOVUPS      64(DI), Z5
 	VMINPS       Z3, Z5, Z3
 	VADDPS       Z5, Z4, Z4
 	VCMPPS       $0x03, Z4, Z4, K1
 	VPMOVM2D     K1, Z4
 	VORPS        Z4, Z3, Z3
-	VMOVUPS      Z3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+64, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows32
 	JMP          fold
 
 after_width32:
-	CMPQ BX, $+64
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
 	JNE  after_width64
 
 rows64:
-	VBROADCASTSS (R8), Z3
+	VBROADCASTSS (DI), Z3
 	VMOVAPS      Z3, Z4
-	VMOVUPS      (R8), Z5
+	VMOVUPS      (DI), Z5
 	VMINPS       Z3, Z5, Z3
 	VADDPS       Z5, Z4, Z4
-	VMOVUPS      64(R8), Z5
+	VMOVUPS      64(DI), Z5
 	VMINPS       Z3, Z5, Z3
 	VADDPS       Z5, Z4, Z4
-	VMOVUPS      128(R8), Z5
+	VMOVUPS      128(DI), Z5
 	VMINPS       Z3, Z5, Z3
 	VADDPS       Z5, Z4, Z4
-	VMOVUPS      192(R8), Z5
+	VMOVUPS      192(DI), Z5
 	VMINPS       Z3, Z5, Z3
 	VADDPS       Z5, Z4, Z4
 	VCMPPS       $0x03, Z4, Z4, K1
 	VPMOVM2D     K1, Z4
 	VORPS        Z4, Z3, Z3
-	VMOVUPS      Z3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+64, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows64
 	JMP          fold
 
 after_width64:
-	CMPQ BX, $+128
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
 	JNE  after_width128
 
 rows128:
-	VBROADCASTSS (R8), Z3
+	VBROADCASTSS (DI), Z3
 	VMOVAPS      Z3, Z4
-	VMOVUPS      (R8), Z5
+	VMOVUPS      (DI), Z5
 	VMINPS       Z3, Z5, Z3
 	VADDPS       Z5, Z4, Z4
-	VMOVUPS      64(R8), Z5
+	VMOVUPS      64(DI), Z5
 	VMINPS       Z3, Z5, Z3
 	VADDPS       Z5, Z4, Z4
-	VMOVUPS      128(R8), Z5
+	VMOVUPS      128(DI), Z5
 	VMINPS       Z3, Z5, Z3
 	VADDPS       Z5, Z4, Z4
-	VMOVUPS      192(R8), Z5
+	VMOVUPS      192(DI), Z5
 	VMINPS       Z3, Z5, Z3
 	VADDPS       Z5, Z4, Z4
-	VMOVUPS      256(R8), Z5
+	VMOVUPS      256(DI), Z5
 	VMINPS       Z3, Z5, Z3
 	VADDPS       Z5, Z4, Z4
-	VMOVUPS      320(R8), Z5
+	VMOVUPS      320(DI), Z5
 	VMINPS       Z3, Z5, Z3
 	VADDPS       Z5, Z4, Z4
-	VMOVUPS      384(R8), Z5
+	VMOVUPS      384(DI), Z5
 	VMINPS       Z3, Z5, Z3
 	VADDPS       Z5, Z4, Z4
-	VMOVUPS      448(R8), Z5
+	VMOVUPS      448(DI), Z5
 	VMINPS       Z3, Z5, Z3
 	VADDPS       Z5, Z4, Z4
 	VCMPPS       $0x03, Z4, Z4, K1
 	VPMOVM2D     K1, Z4
 	VORPS        Z4, Z3, Z3
-	VMOVUPS      Z3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+64, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows128
 	JMP          fold
 
 after_width128:
 rows:
-	MOVQ         R8, R11
-	MOVQ         BX, R12
-	VBROADCASTSS (R11), Z3
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSS (R10), Z3
 	VMOVAPS      Z3, Z4
 	VMOVAPS      Z3, Z5
-	CMPQ         R12, $+16
+	CMPQ         R11, $+16
 	JLT          not_vectors
-	ADDQ         $-16, R12
-	MOVQ         R12, R13
-	SHLQ         $0x02, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	VMOVUPS      (R14), Z6
+	MOVQ         R11, R12
+	SHLQ         $0x02, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -64(R13), Z6
 	VMINPS       Z4, Z6, Z4
 	VADDPS       Z6, Z5, Z5
-	CMPQ         R12, $+48
+	CMPQ         R11, $+64
 	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-64, R12
 	VMOVAPS      Z3, Z6
 	VMOVAPS      Z3, Z7
 	VMOVAPS      Z3, Z8
@@ -16862,64 +17067,67 @@ rows:
 	VMOVAPS      Z3, Z10
 	VMOVAPS      Z3, Z11
 	VMOVAPS      Z3, Z12
-	CMPQ         R12, $+48
-	JLT          after_blocks
-	PCALIGN      $+32
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x02, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
 
 blocks:
-	VMOVUPS (R11), Z13
+	VMOVUPS (R13), Z13
 	VMINPS  Z3, Z13, Z3
 	VADDPS  Z13, Z9, Z9
-	VMOVUPS 64(R11), Z13
+	VMOVUPS 64(R13), Z13
 	VMINPS  Z6, Z13, Z6
 	VADDPS  Z13, Z10, Z10
-	VMOVUPS 128(R11), Z13
+	VMOVUPS 128(R13), Z13
 	VMINPS  Z7, Z13, Z7
 	VADDPS  Z13, Z11, Z11
-	VMOVUPS 192(R11), Z13
+	VMOVUPS 192(R13), Z13
 	VMINPS  Z8, Z13, Z8
 	VADDPS  Z13, Z12, Z12
-	ADDQ    $+256, R11
-	ADDQ    $-64, R12
-	CMPQ    R12, $+48
-	JGE     blocks
-
-after_blocks:
-	VMINPS Z3, Z7, Z3
-	VMINPS Z6, Z8, Z6
-	VMINPS Z3, Z6, Z3
-	VMINPS Z4, Z3, Z4
-	VADDPS Z11, Z9, Z3
-	VADDPS Z12, Z10, Z6
-	VADDPS Z6, Z3, Z3
-	VADDPS Z3, Z5, Z5
+	ADDQ    $+256, R13
+	CMPQ    R13, R15
+	JLT     blocks
+	VMINPS  Z3, Z7, Z3
+	VMINPS  Z6, Z8, Z6
+	VMINPS  Z3, Z6, Z3
+	VMINPS  Z4, Z3, Z4
+	VADDPS  Z11, Z9, Z3
+	VADDPS  Z12, Z10, Z6
+	VADDPS  Z6, Z3, Z3
+	VADDPS  Z3, Z5, Z5
+	MOVQ    R12, R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
 
 after_long:
-	CMPQ R12, $+0
+	CMPQ R11, $+16
 	JLE  after_singles
 
 singles:
-	VMOVUPS (R11), Z3
+	VMOVUPS (R10), Z3
 	VMINPS  Z4, Z3, Z4
 	VADDPS  Z3, Z5, Z5
-	ADDQ    $+64, R11
-	ADDQ    $-16, R12
-	CMPQ    R12, $+0
+	ADDQ    $+64, R10
+	ADDQ    $-16, R11
+	CMPQ    R11, $+16
 	JGT     singles
 
 after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         1024(SP), R13
-	MOVQ         R12, (R13)
-	VBROADCASTSS (R13), Z6
+	LEAQ         1024(SP), R12
+	MOVQ         R11, (R12)
+	VBROADCASTSS (R12), Z6
 	VPCMPD       $0x01, Z6, Z1, K1
-	SHLQ         $0x02, R12
-	MOVQ         $-1, R13
-	BZHIQ        R12, R13, R12
-	KMOVQ        R12, K2
-	VMOVDQU8.Z   (R11), K2, Z6
+	SHLQ         $0x02, R11
+	MOVQ         $-1, R12
+	BZHIQ        R11, R12, R11
+	KMOVQ        R11, K2
+	VMOVDQU8.Z   (R10), K2, Z6
 	VBLENDMPS    Z6, Z3, K1, Z3
 	VMINPS       Z4, Z3, Z4
 	VADDPS       Z3, Z5, Z5
@@ -16928,37 +17136,37 @@ after_vectors:
 	VCMPPS   $0x03, Z5, Z5, K1
 	VPMOVM2D K1, Z3
 	VORPS    Z3, Z4, Z3
-	VMOVUPS  Z3, (R9)
-	ADDQ     SI, R8
-	ADDQ     $+64, R9
-	ADDQ     $-1, R10
-	CMPQ     R10, $+0
+	VMOVUPS  Z3, (R8)
+	ADDQ     BX, DI
+	ADDQ     $+64, R8
+	ADDQ     $-1, R9
+	CMPQ     R9, $+0
 	JNE      rows
 
 fold:
-	LEAQ (SP), R8
-	MOVQ DI, R10
-	CMPQ R10, $+16
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+16
 	JGE  after_pad
 
 pad:
-	VMOVUPS (R8), Z3
-	VMOVUPS Z3, (R9)
-	ADDQ    $+64, R9
-	ADDQ    $+1, R10
-	CMPQ    R10, $+16
+	VMOVUPS (DI), Z3
+	VMOVUPS Z3, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+16
 	JLT     pad
 
 after_pad:
-	VMOVUPS      (R8), Z3
-	VMOVUPS      512(R8), Z4
+	VMOVUPS      (DI), Z3
+	VMOVUPS      512(DI), Z4
 	VINSERTF64X4 $0x01, Y4, Z3, Z5
 	VSHUFF64X2   $0xee, Z4, Z3, Z3
 	VMINPS       Z3, Z5, Z4
 	VMINPS       Z5, Z3, Z3
 	VORPS        Z3, Z4, Z3
-	VMOVUPS      256(R8), Z4
-	VMOVUPS      768(R8), Z5
+	VMOVUPS      256(DI), Z4
+	VMOVUPS      768(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VMINPS       Z4, Z6, Z5
@@ -16971,15 +17179,15 @@ after_pad:
 	VMINPS       Z6, Z5, Z3
 	VMINPS       Z5, Z6, Z4
 	VORPS        Z4, Z3, Z3
-	VMOVUPS      128(R8), Z4
-	VMOVUPS      640(R8), Z5
+	VMOVUPS      128(DI), Z4
+	VMOVUPS      640(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VMINPS       Z4, Z6, Z5
 	VMINPS       Z6, Z4, Z4
 	VORPS        Z4, Z5, Z4
-	VMOVUPS      384(R8), Z5
-	VMOVUPS      896(R8), Z6
+	VMOVUPS      384(DI), Z5
+	VMOVUPS      896(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VMINPS       Z5, Z7, Z6
@@ -16997,15 +17205,15 @@ after_pad:
 	VMINPS       Z3, Z5, Z4
 	VMINPS       Z5, Z3, Z3
 	VORPS        Z3, Z4, Z3
-	VMOVUPS      64(R8), Z4
-	VMOVUPS      576(R8), Z5
+	VMOVUPS      64(DI), Z4
+	VMOVUPS      576(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VMINPS       Z4, Z6, Z5
 	VMINPS       Z6, Z4, Z4
 	VORPS        Z4, Z5, Z4
-	VMOVUPS      320(R8), Z5
-	VMOVUPS      832(R8), Z6
+	VMOVUPS      320(DI), Z5
+	VMOVUPS      832(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VMINPS       Z5, Z7, Z6
@@ -17018,15 +17226,15 @@ after_pad:
 	VMINPS       Z7, Z6, Z4
 	VMINPS       Z6, Z7, Z5
 	VORPS        Z5, Z4, Z4
-	VMOVUPS      192(R8), Z5
-	VMOVUPS      704(R8), Z6
+	VMOVUPS      192(DI), Z5
+	VMOVUPS      704(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VMINPS       Z5, Z7, Z6
 	VMINPS       Z7, Z5, Z5
 	VORPS        Z5, Z6, Z5
-	VMOVUPS      448(R8), Z6
-	VMOVUPS      960(R8), Z7
+	VMOVUPS      448(DI), Z6
+	VMOVUPS      960(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VMINPS       Z6, Z8, Z7
@@ -17060,33 +17268,34 @@ after_pad:
 
 in_doubt:
 	// Integer keys.
-	MOVQ CX, R8
-	LEAQ (SP), R9
-	MOVQ DI, R10
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
 
 rows_2:
-	MOVQ         R8, R11
-	MOVQ         BX, R12
-	VBROADCASTSS (R11), Z3
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSS (R10), Z3
 	VPSRAD       $0x1f, Z3, Z4
 	VPSRLD       $0x01, Z4, Z4
 	VPXORD       Z4, Z3, Z4
 	VPADDD       Z0, Z4, Z4
-	CMPQ         R12, $+16
+	CMPQ         R11, $+16
 	JLT          not_vectors_2
-	ADDQ         $-16, R12
-	MOVQ         R12, R13
-	SHLQ         $0x02, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	VMOVUPS      (R14), Z5
+	MOVQ         R11, R12
+	SHLQ         $0x02, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -64(R13), Z5
 	VPSRAD       $0x1f, Z5, Z6
 	VPSRLD       $0x01, Z6, Z6
 	VPXORD       Z6, Z5, Z5
 	VPADDD       Z0, Z5, Z5
 	VPMINSD      Z5, Z4, Z4
-	CMPQ         R12, $+48
+	CMPQ         R11, $+64
 	JLT          after_long_2
+	MOVQ         R11, R12
+	ANDQ         $-64, R12
 	VPSRAD       $0x1f, Z3, Z5
 	VPSRLD       $0x01, Z5, Z5
 	VPXORD       Z5, Z3, Z3
@@ -17094,75 +17303,78 @@ rows_2:
 	VMOVAPS      Z3, Z5
 	VMOVAPS      Z3, Z6
 	VMOVAPS      Z3, Z7
-	CMPQ         R12, $+48
-	JLT          after_blocks_2
-	PCALIGN      $+32
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x02, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
 
 blocks_2:
-	VMOVUPS (R11), Z8
+	VMOVUPS (R13), Z8
 	VPSRAD  $0x1f, Z8, Z9
 	VPSRLD  $0x01, Z9, Z9
 	VPXORD  Z9, Z8, Z8
 	VPADDD  Z0, Z8, Z8
 	VPMINSD Z8, Z3, Z3
-	VMOVUPS 64(R11), Z8
+	VMOVUPS 64(R13), Z8
 	VPSRAD  $0x1f, Z8, Z9
 	VPSRLD  $0x01, Z9, Z9
 	VPXORD  Z9, Z8, Z8
 	VPADDD  Z0, Z8, Z8
 	VPMINSD Z8, Z5, Z5
-	VMOVUPS 128(R11), Z8
+	VMOVUPS 128(R13), Z8
 	VPSRAD  $0x1f, Z8, Z9
 	VPSRLD  $0x01, Z9, Z9
 	VPXORD  Z9, Z8, Z8
 	VPADDD  Z0, Z8, Z8
 	VPMINSD Z8, Z6, Z6
-	VMOVUPS 192(R11), Z8
+	VMOVUPS 192(R13), Z8
 	VPSRAD  $0x1f, Z8, Z9
 	VPSRLD  $0x01, Z9, Z9
 	VPXORD  Z9, Z8, Z8
 	VPADDD  Z0, Z8, Z8
 	VPMINSD Z8, Z7, Z7
-	ADDQ    $+256, R11
-	ADDQ    $-64, R12
-	CMPQ    R12, $+48
-	JGE     blocks_2
-
-after_blocks_2:
+	ADDQ    $+256, R13
+	CMPQ    R13, R15
+	JLT     blocks_2
 	VPMINSD Z6, Z3, Z3
 	VPMINSD Z7, Z5, Z5
 	VPMINSD Z5, Z3, Z3
 	VPMINSD Z3, Z4, Z4
+	MOVQ    R12, R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
 
 after_long_2:
-	CMPQ R12, $+0
+	CMPQ R11, $+16
 	JLE  after_singles_2
 
 singles_2:
-	VMOVUPS (R11), Z3
+	VMOVUPS (R10), Z3
 	VPSRAD  $0x1f, Z3, Z5
 	VPSRLD  $0x01, Z5, Z5
 	VPXORD  Z5, Z3, Z3
 	VPADDD  Z0, Z3, Z3
 	VPMINSD Z3, Z4, Z4
-	ADDQ    $+64, R11
-	ADDQ    $-16, R12
-	CMPQ    R12, $+0
+	ADDQ    $+64, R10
+	ADDQ    $-16, R11
+	CMPQ    R11, $+16
 	JGT     singles_2
 
 after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	LEAQ         1032(SP), R13
-	MOVQ         R12, (R13)
-	VBROADCASTSS (R13), Z5
+	LEAQ         1032(SP), R12
+	MOVQ         R11, (R12)
+	VBROADCASTSS (R12), Z5
 	VPCMPD       $0x01, Z5, Z1, K1
-	SHLQ         $0x02, R12
-	MOVQ         $-1, R13
-	BZHIQ        R12, R13, R12
-	KMOVQ        R12, K2
-	VMOVDQU8.Z   (R11), K2, Z5
+	SHLQ         $0x02, R11
+	MOVQ         $-1, R12
+	BZHIQ        R11, R12, R11
+	KMOVQ        R11, K2
+	VMOVDQU8.Z   (R10), K2, Z5
 	VBLENDMPS    Z5, Z3, K1, Z3
 	VPSRAD       $0x1f, Z3, Z5
 	VPSRLD       $0x01, Z5, Z5
@@ -17171,35 +17383,35 @@ not_vectors_2:
 	VPMINSD      Z3, Z4, Z4
 
 after_vectors_2:
-	VMOVUPS Z4, (R9)
-	ADDQ    SI, R8
-	ADDQ    $+64, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
+	VMOVUPS Z4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+64, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows_2
 
 fold_2:
-	LEAQ (SP), R8
-	MOVQ DI, R10
-	CMPQ R10, $+16
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+16
 	JGE  after_pad_2
 
 pad_2:
-	VMOVUPS (R8), Z3
-	VMOVUPS Z3, (R9)
-	ADDQ    $+64, R9
-	ADDQ    $+1, R10
-	CMPQ    R10, $+16
+	VMOVUPS (DI), Z3
+	VMOVUPS Z3, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+16
 	JLT     pad_2
 
 after_pad_2:
-	VMOVUPS      (R8), Z3
-	VMOVUPS      512(R8), Z4
+	VMOVUPS      (DI), Z3
+	VMOVUPS      512(DI), Z4
 	VINSERTF64X4 $0x01, Y4, Z3, Z5
 	VSHUFF64X2   $0xee, Z4, Z3, Z3
 	VPMINSD      Z3, Z5, Z3
-	VMOVUPS      256(R8), Z4
-	VMOVUPS      768(R8), Z5
+	VMOVUPS      256(DI), Z4
+	VMOVUPS      768(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VPMINSD      Z4, Z6, Z4
@@ -17208,13 +17420,13 @@ after_pad_2:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VPMINSD      Z6, Z5, Z3
-	VMOVUPS      128(R8), Z4
-	VMOVUPS      640(R8), Z5
+	VMOVUPS      128(DI), Z4
+	VMOVUPS      640(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VPMINSD      Z4, Z6, Z4
-	VMOVUPS      384(R8), Z5
-	VMOVUPS      896(R8), Z6
+	VMOVUPS      384(DI), Z5
+	VMOVUPS      896(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMINSD      Z5, Z7, Z5
@@ -17226,13 +17438,13 @@ after_pad_2:
 	VUNPCKLPD    Z4, Z3, Z5
 	VUNPCKHPD    Z4, Z3, Z3
 	VPMINSD      Z3, Z5, Z3
-	VMOVUPS      64(R8), Z4
-	VMOVUPS      576(R8), Z5
+	VMOVUPS      64(DI), Z4
+	VMOVUPS      576(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VPMINSD      Z4, Z6, Z4
-	VMOVUPS      320(R8), Z5
-	VMOVUPS      832(R8), Z6
+	VMOVUPS      320(DI), Z5
+	VMOVUPS      832(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMINSD      Z5, Z7, Z5
@@ -17241,13 +17453,13 @@ after_pad_2:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
 	VPERMI2PS    Z5, Z4, Z7
 	VPMINSD      Z7, Z6, Z4
-	VMOVUPS      192(R8), Z5
-	VMOVUPS      704(R8), Z6
+	VMOVUPS      192(DI), Z5
+	VMOVUPS      704(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMINSD      Z5, Z7, Z5
-	VMOVUPS      448(R8), Z6
-	VMOVUPS      960(R8), Z7
+	VMOVUPS      448(DI), Z6
+	VMOVUPS      960(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VPMINSD      Z6, Z8, Z6
@@ -17270,23 +17482,23 @@ after_pad_2:
 	VPXORD       Z4, Z3, Z3
 
 settled:
-	CMPQ    DI, $+16
+	CMPQ    SI, $+16
 	JNE     not_whole
 	VMOVUPS Z3, (AX)
 	JMP     after_whole
 
 not_whole:
-	SHLQ     $0x02, DI
-	MOVQ     $-1, R8
-	BZHIQ    DI, R8, DI
-	KMOVQ    DI, K1
+	SHLQ     $0x02, SI
+	MOVQ     $-1, DI
+	BZHIQ    SI, DI, SI
+	KMOVQ    SI, K1
 	VMOVDQU8 Z3, K1, (AX)
 
 after_whole:
 	ADDQ $+64, AX
-	MOVQ SI, DI
-	SHLQ $0x04, DI
-	ADDQ DI, CX
+	MOVQ BX, SI
+	SHLQ $0x04, SI
+	ADDQ SI, CX
 	ADDQ $-16, DX
 	CMPQ DX, $+0
 	JGT  groups
@@ -17314,262 +17526,265 @@ TEXT ·rowMinF64AVX2(SB), NOSPLIT, $144-40
 	MOVQ    dst+0(FP), AX
 	MOVQ    data+8(FP), CX
 	MOVQ    n+32(FP), DX
-	MOVQ    cols+16(FP), BX
-	MOVQ    stride+24(FP), SI
-	SHLQ    $0x03, SI
+	MOVQ    stride+24(FP), BX
+	SHLQ    $0x03, BX
 	CMPQ    DX, $+0
 	JLE     after_groups
 
 groups:
-	MOVQ $+4, DI
-	CMPQ DX, DI
+	MOVQ $+4, SI
+	CMPQ DX, SI
 	JGE  after_last
-	MOVQ DX, DI
+	MOVQ DX, SI
 
 after_last:
 	VMOVAPS Y0, Y3
 
 	// The bare instruction.
-	MOVQ CX, R8
-	LEAQ (SP), R9
-	MOVQ DI, R10
-	CMPQ BX, $+32
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
 	JNE  after_width32
 
 rows32:
-	VBROADCASTSD (R8), Y3
+	VBROADCASTSD (DI), Y3
 	VMOVAPS      Y3, Y4
-	VMOVUPS      (R8), Y5
+	VMOVUPS      (DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      32(R8), Y5
+	VMOVUPS      32(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      64(R8), Y5
+	VMOVUPS      64(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      96(R8), Y5
+	VMOVUPS      96(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      128(R8), Y5
+	VMOVUPS      128(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      160(R8), Y5
+	VMOVUPS      160(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      192(R8), Y5
+	VMOVUPS      192(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      224(R8), Y5
+	VMOVUPS      224(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
 	VCMPPD       $0x03, Y4, Y4, Y4
 	VORPS        Y4, Y3, Y3
-	VMOVUPS      Y3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+32, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows32
 	JMP          fold
 
 after_width32:
-	CMPQ BX, $+64
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
 	JNE  after_width64
 
 rows64:
-	VBROADCASTSD (R8), Y3
+	VBROADCASTSD (DI), Y3
 	VMOVAPS      Y3, Y4
-	VMOVUPS      (R8), Y5
+	VMOVUPS      (DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      32(R8), Y5
+	VMOVUPS      32(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      64(R8), Y5
+	VMOVUPS      64(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      96(R8), Y5
+	VMOVUPS      96(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      128(R8), Y5
+	VMOVUPS      128(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      160(R8), Y5
+	VMOVUPS      160(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      192(R8), Y5
+	VMOVUPS      192(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      224(R8), Y5
+	VMOVUPS      224(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      256(R8), Y5
+	VMOVUPS      256(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      288(R8), Y5
+	VMOVUPS      288(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      320(R8), Y5
+	VMOVUPS      320(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      352(R8), Y5
+	VMOVUPS      352(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      384(R8), Y5
+	VMOVUPS      384(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      416(R8), Y5
+	VMOVUPS      416(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      448(R8), Y5
+	VMOVUPS      448(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      480(R8), Y5
+	VMOVUPS      480(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
 	VCMPPD       $0x03, Y4, Y4, Y4
 	VORPS        Y4, Y3, Y3
-	VMOVUPS      Y3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+32, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows64
 	JMP          fold
 
 after_width64:
-	CMPQ BX, $+128
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
 	JNE  after_width128
 
 rows128:
-	VBROADCASTSD (R8), Y3
+	VBROADCASTSD (DI), Y3
 	VMOVAPS      Y3, Y4
-	VMOVUPS      (R8), Y5
+	VMOVUPS      (DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      32(R8), Y5
+	VMOVUPS      32(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      64(R8), Y5
+	VMOVUPS      64(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      96(R8), Y5
+	VMOVUPS      96(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      128(R8), Y5
+	VMOVUPS      128(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      160(R8), Y5
+	VMOVUPS      160(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      192(R8), Y5
+	VMOVUPS      192(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      224(R8), Y5
+	VMOVUPS      224(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      256(R8), Y5
+	VMOVUPS      256(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      288(R8), Y5
+	VMOVUPS      288(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      320(R8), Y5
+	VMOVUPS      320(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      352(R8), Y5
+	VMOVUPS      352(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      384(R8), Y5
+	VMOVUPS      384(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      416(R8), Y5
+	VMOVUPS      416(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      448(R8), Y5
+	VMOVUPS      448(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      480(R8), Y5
+	VMOVUPS      480(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      512(R8), Y5
+	VMOVUPS      512(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      544(R8), Y5
+	VMOVUPS      544(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      576(R8), Y5
+	VMOVUPS      576(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      608(R8), Y5
+	VMOVUPS      608(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      640(R8), Y5
+	VMOVUPS      640(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      672(R8), Y5
+	VMOVUPS      672(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      704(R8), Y5
+	VMOVUPS      704(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      736(R8), Y5
+	VMOVUPS      736(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      768(R8), Y5
+	VMOVUPS      768(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      800(R8), Y5
+	VMOVUPS      800(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      832(R8), Y5
+	VMOVUPS      832(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      864(R8), Y5
+	VMOVUPS      864(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      896(R8), Y5
+	VMOVUPS      896(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      928(R8), Y5
+	VMOVUPS      928(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      960(R8), Y5
+	VMOVUPS      960(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
-	VMOVUPS      992(R8), Y5
+	VMOVUPS      992(DI), Y5
 	VMINPD       Y3, Y5, Y3
 	VADDPD       Y5, Y4, Y4
 	VCMPPD       $0x03, Y4, Y4, Y4
 	VORPS        Y4, Y3, Y3
-	VMOVUPS      Y3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+32, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows128
 	JMP          fold
 
 after_width128:
 rows:
-	MOVQ         R8, R11
-	MOVQ         BX, R12
-	VBROADCASTSD (R11), Y3
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSD (R10), Y3
 	VMOVAPS      Y3, Y4
 	VMOVAPS      Y3, Y5
-	CMPQ         R12, $+4
+	CMPQ         R11, $+4
 	JLT          not_vectors
-	ADDQ         $-4, R12
-	MOVQ         R12, R13
-	SHLQ         $0x03, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	VMOVUPS      (R14), Y6
+	MOVQ         R11, R12
+	SHLQ         $0x03, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -32(R13), Y6
 	VMINPD       Y4, Y6, Y4
 	VADDPD       Y6, Y5, Y5
-	CMPQ         R12, $+12
+	CMPQ         R11, $+16
 	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-16, R12
 	VMOVAPS      Y3, Y6
 	VMOVAPS      Y3, Y7
 	VMOVAPS      Y3, Y8
@@ -17577,74 +17792,77 @@ rows:
 	VMOVAPS      Y3, Y10
 	VMOVAPS      Y3, Y11
 	VMOVAPS      Y3, Y12
-	CMPQ         R12, $+12
-	JLT          after_blocks
-	PCALIGN      $+32
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x03, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
 
 blocks:
-	VMOVUPS (R11), Y13
+	VMOVUPS (R13), Y13
 	VMINPD  Y3, Y13, Y3
 	VADDPD  Y13, Y9, Y9
-	VMOVUPS 32(R11), Y13
+	VMOVUPS 32(R13), Y13
 	VMINPD  Y6, Y13, Y6
 	VADDPD  Y13, Y10, Y10
-	VMOVUPS 64(R11), Y13
+	VMOVUPS 64(R13), Y13
 	VMINPD  Y7, Y13, Y7
 	VADDPD  Y13, Y11, Y11
-	VMOVUPS 96(R11), Y13
+	VMOVUPS 96(R13), Y13
 	VMINPD  Y8, Y13, Y8
 	VADDPD  Y13, Y12, Y12
-	ADDQ    $+128, R11
-	ADDQ    $-16, R12
-	CMPQ    R12, $+12
-	JGE     blocks
-
-after_blocks:
-	VMINPD Y3, Y7, Y3
-	VMINPD Y6, Y8, Y6
-	VMINPD Y3, Y6, Y3
-	VMINPD Y4, Y3, Y4
-	VADDPD Y11, Y9, Y3
-	VADDPD Y12, Y10, Y6
-	VADDPD Y6, Y3, Y3
-	VADDPD Y3, Y5, Y5
+	ADDQ    $+128, R13
+	CMPQ    R13, R15
+	JLT     blocks
+	VMINPD  Y3, Y7, Y3
+	VMINPD  Y6, Y8, Y6
+	VMINPD  Y3, Y6, Y3
+	VMINPD  Y4, Y3, Y4
+	VADDPD  Y11, Y9, Y3
+	VADDPD  Y12, Y10, Y6
+	VADDPD  Y6, Y3, Y3
+	VADDPD  Y3, Y5, Y5
+	MOVQ    R12, R13
+	SHLQ    $0x03, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
 
 after_long:
-	CMPQ R12, $+0
+	CMPQ R11, $+4
 	JLE  after_singles
 
 singles:
-	VMOVUPS (R11), Y3
+	VMOVUPS (R10), Y3
 	VMINPD  Y4, Y3, Y4
 	VADDPD  Y3, Y5, Y5
-	ADDQ    $+32, R11
-	ADDQ    $-4, R12
-	CMPQ    R12, $+0
+	ADDQ    $+32, R10
+	ADDQ    $-4, R11
+	CMPQ    R11, $+4
 	JGT     singles
 
 after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         128(SP), R13
-	MOVQ         R12, (R13)
-	VBROADCASTSD (R13), Y6
+	LEAQ         128(SP), R12
+	MOVQ         R11, (R12)
+	VBROADCASTSD (R12), Y6
 	VPCMPGTQ     Y2, Y6, Y6
 	VMOVAPS      Y0, Y7
-	MOVQ         R12, R13
-	SHLQ         $0x03, R13
-	ADDQ         R13, R11
-	TESTQ        $+1, R12
+	MOVQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R10
+	TESTQ        $+1, R11
 	JEQ          after_load1
-	ADDQ         $-8, R11
-	VMOVSD       (R11), X8
+	ADDQ         $-8, R10
+	VMOVSD       (R10), X8
 	VPUNPCKLQDQ  X7, X8, X7
 
 after_load1:
-	TESTQ       $+2, R12
+	TESTQ       $+2, R11
 	JEQ         after_load2
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X8
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X8
 	VINSERTF128 $0x01, X7, Y8, Y7
 
 after_load2:
@@ -17655,37 +17873,37 @@ after_load2:
 after_vectors:
 	VCMPPD  $0x03, Y5, Y5, Y3
 	VORPS   Y3, Y4, Y3
-	VMOVUPS Y3, (R9)
-	ADDQ    SI, R8
-	ADDQ    $+32, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
+	VMOVUPS Y3, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+32, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows
 
 fold:
-	LEAQ (SP), R8
-	MOVQ DI, R10
-	CMPQ R10, $+4
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+4
 	JGE  after_pad
 
 pad:
-	VMOVUPS (R8), Y3
-	VMOVUPS Y3, (R9)
-	ADDQ    $+32, R9
-	ADDQ    $+1, R10
-	CMPQ    R10, $+4
+	VMOVUPS (DI), Y3
+	VMOVUPS Y3, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+4
 	JLT     pad
 
 after_pad:
-	VMOVUPS     (R8), Y3
-	VMOVUPS     64(R8), Y4
+	VMOVUPS     (DI), Y3
+	VMOVUPS     64(DI), Y4
 	VINSERTF128 $0x01, X4, Y3, Y5
 	VPERM2F128  $0x31, Y4, Y3, Y3
 	VMINPD      Y3, Y5, Y4
 	VMINPD      Y5, Y3, Y3
 	VORPS       Y3, Y4, Y3
-	VMOVUPS     32(R8), Y4
-	VMOVUPS     96(R8), Y5
+	VMOVUPS     32(DI), Y4
+	VMOVUPS     96(DI), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VMINPD      Y4, Y6, Y5
@@ -17699,41 +17917,42 @@ after_pad:
 	VCMPPD      $0x03, Y3, Y3, Y4
 	VPCMPEQQ    Y0, Y3, Y5
 	VPOR        Y5, Y4, Y4
-	VPMOVMSKB   Y4, R8
-	TESTL       R8, R8
+	VPMOVMSKB   Y4, DI
+	TESTL       DI, DI
 	JNE         in_doubt
 	JMP         settled
 
 in_doubt:
 	// Integer keys.
-	MOVQ CX, R8
-	LEAQ (SP), R9
-	MOVQ DI, R10
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
 
 rows_2:
-	MOVQ         R8, R11
-	MOVQ         BX, R12
-	VBROADCASTSD (R11), Y3
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSD (R10), Y3
 	VPCMPGTQ     Y3, Y0, Y4
 	VPSRLQ       $0x01, Y4, Y4
 	VPXOR        Y4, Y3, Y4
 	VPADDQ       Y1, Y4, Y4
-	CMPQ         R12, $+4
+	CMPQ         R11, $+4
 	JLT          not_vectors_2
-	ADDQ         $-4, R12
-	MOVQ         R12, R13
-	SHLQ         $0x03, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	VMOVUPS      (R14), Y5
+	MOVQ         R11, R12
+	SHLQ         $0x03, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -32(R13), Y5
 	VPCMPGTQ     Y5, Y0, Y6
 	VPSRLQ       $0x01, Y6, Y6
 	VPXOR        Y6, Y5, Y5
 	VPADDQ       Y1, Y5, Y5
 	VPCMPGTQ     Y4, Y5, Y6
 	VPBLENDVB    Y6, Y4, Y5, Y4
-	CMPQ         R12, $+12
+	CMPQ         R11, $+16
 	JLT          after_long_2
+	MOVQ         R11, R12
+	ANDQ         $-16, R12
 	VPCMPGTQ     Y3, Y0, Y5
 	VPSRLQ       $0x01, Y5, Y5
 	VPXOR        Y5, Y3, Y3
@@ -17741,45 +17960,44 @@ rows_2:
 	VMOVAPS      Y3, Y5
 	VMOVAPS      Y3, Y6
 	VMOVAPS      Y3, Y7
-	CMPQ         R12, $+12
-	JLT          after_blocks_2
-	PCALIGN      $+32
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x03, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
 
 blocks_2:
-	VMOVUPS   (R11), Y8
+	VMOVUPS   (R13), Y8
 	VPCMPGTQ  Y8, Y0, Y9
 	VPSRLQ    $0x01, Y9, Y9
 	VPXOR     Y9, Y8, Y8
 	VPADDQ    Y1, Y8, Y8
 	VPCMPGTQ  Y3, Y8, Y9
 	VPBLENDVB Y9, Y3, Y8, Y3
-	VMOVUPS   32(R11), Y8
+	VMOVUPS   32(R13), Y8
 	VPCMPGTQ  Y8, Y0, Y9
 	VPSRLQ    $0x01, Y9, Y9
 	VPXOR     Y9, Y8, Y8
 	VPADDQ    Y1, Y8, Y8
 	VPCMPGTQ  Y5, Y8, Y9
 	VPBLENDVB Y9, Y5, Y8, Y5
-	VMOVUPS   64(R11), Y8
+	VMOVUPS   64(R13), Y8
 	VPCMPGTQ  Y8, Y0, Y9
 	VPSRLQ    $0x01, Y9, Y9
 	VPXOR     Y9, Y8, Y8
 	VPADDQ    Y1, Y8, Y8
 	VPCMPGTQ  Y6, Y8, Y9
 	VPBLENDVB Y9, Y6, Y8, Y6
-	VMOVUPS   96(R11), Y8
+	VMOVUPS   96(R13), Y8
 	VPCMPGTQ  Y8, Y0, Y9
 	VPSRLQ    $0x01, Y9, Y9
 	VPXOR     Y9, Y8, Y8
 	VPADDQ    Y1, Y8, Y8
 	VPCMPGTQ  Y7, Y8, Y9
 	VPBLENDVB Y9, Y7, Y8, Y7
-	ADDQ      $+128, R11
-	ADDQ      $-16, R12
-	CMPQ      R12, $+12
-	JGE       blocks_2
-
-after_blocks_2:
+	ADDQ      $+128, R13
+	CMPQ      R13, R15
+	JLT       blocks_2
 	VPCMPGTQ  Y3, Y6, Y8
 	VPCMPGTQ  Y5, Y7, Y9
 	VPBLENDVB Y8, Y3, Y6, Y3
@@ -17788,47 +18006,51 @@ after_blocks_2:
 	VPBLENDVB Y6, Y3, Y5, Y3
 	VPCMPGTQ  Y4, Y3, Y5
 	VPBLENDVB Y5, Y4, Y3, Y4
+	MOVQ      R12, R13
+	SHLQ      $0x03, R13
+	ADDQ      R13, R10
+	SUBQ      R12, R11
 
 after_long_2:
-	CMPQ R12, $+0
+	CMPQ R11, $+4
 	JLE  after_singles_2
 
 singles_2:
-	VMOVUPS   (R11), Y3
+	VMOVUPS   (R10), Y3
 	VPCMPGTQ  Y3, Y0, Y5
 	VPSRLQ    $0x01, Y5, Y5
 	VPXOR     Y5, Y3, Y3
 	VPADDQ    Y1, Y3, Y3
 	VPCMPGTQ  Y4, Y3, Y5
 	VPBLENDVB Y5, Y4, Y3, Y4
-	ADDQ      $+32, R11
-	ADDQ      $-4, R12
-	CMPQ      R12, $+0
+	ADDQ      $+32, R10
+	ADDQ      $-4, R11
+	CMPQ      R11, $+4
 	JGT       singles_2
 
 after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	LEAQ         136(SP), R13
-	MOVQ         R12, (R13)
-	VBROADCASTSD (R13), Y5
+	LEAQ         136(SP), R12
+	MOVQ         R11, (R12)
+	VBROADCASTSD (R12), Y5
 	VPCMPGTQ     Y2, Y5, Y5
 	VMOVAPS      Y0, Y6
-	MOVQ         R12, R13
-	SHLQ         $0x03, R13
-	ADDQ         R13, R11
-	TESTQ        $+1, R12
+	MOVQ         R11, R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, R10
+	TESTQ        $+1, R11
 	JEQ          after_load1_2
-	ADDQ         $-8, R11
-	VMOVSD       (R11), X7
+	ADDQ         $-8, R10
+	VMOVSD       (R10), X7
 	VPUNPCKLQDQ  X6, X7, X6
 
 after_load1_2:
-	TESTQ       $+2, R12
+	TESTQ       $+2, R11
 	JEQ         after_load2_2
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X7
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X7
 	VINSERTF128 $0x01, X6, Y7, Y6
 
 after_load2_2:
@@ -17841,36 +18063,36 @@ after_load2_2:
 	VPBLENDVB Y5, Y4, Y3, Y4
 
 after_vectors_2:
-	VMOVUPS Y4, (R9)
-	ADDQ    SI, R8
-	ADDQ    $+32, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
+	VMOVUPS Y4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+32, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows_2
 
 fold_2:
-	LEAQ (SP), R8
-	MOVQ DI, R10
-	CMPQ R10, $+4
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+4
 	JGE  after_pad_2
 
 pad_2:
-	VMOVUPS (R8), Y3
-	VMOVUPS Y3, (R9)
-	ADDQ    $+32, R9
-	ADDQ    $+1, R10
-	CMPQ    R10, $+4
+	VMOVUPS (DI), Y3
+	VMOVUPS Y3, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+4
 	JLT     pad_2
 
 after_pad_2:
-	VMOVUPS     (R8), Y3
-	VMOVUPS     64(R8), Y4
+	VMOVUPS     (DI), Y3
+	VMOVUPS     64(DI), Y4
 	VINSERTF128 $0x01, X4, Y3, Y5
 	VPERM2F128  $0x31, Y4, Y3, Y3
 	VPCMPGTQ    Y5, Y3, Y4
 	VPBLENDVB   Y4, Y5, Y3, Y3
-	VMOVUPS     32(R8), Y4
-	VMOVUPS     96(R8), Y5
+	VMOVUPS     32(DI), Y4
+	VMOVUPS     96(DI), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VPCMPGTQ    Y6, Y4, Y5
@@ -17885,30 +18107,30 @@ after_pad_2:
 	VPXOR       Y4, Y3, Y3
 
 settled:
-	CMPQ    DI, $+4
+	CMPQ    SI, $+4
 	JNE     not_whole
 	VMOVUPS Y3, (AX)
 	JMP     after_whole
 
 not_whole:
-	MOVQ         AX, R8
-	TESTQ        $+2, DI
+	MOVQ         AX, DI
+	TESTQ        $+2, SI
 	JEQ          after_store2
-	VMOVUPS      X3, (R8)
+	VMOVUPS      X3, (DI)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, SI
 	JEQ    after_store1
-	VMOVSD X3, (R8)
+	VMOVSD X3, (DI)
 
 after_store1:
 after_whole:
 	ADDQ $+32, AX
-	MOVQ SI, DI
-	SHLQ $0x02, DI
-	ADDQ DI, CX
+	MOVQ BX, SI
+	SHLQ $0x02, SI
+	ADDQ SI, CX
 	ADDQ $-4, DX
 	CMPQ DX, $+0
 	JGT  groups
@@ -17926,181 +18148,184 @@ TEXT ·rowMinF64AVX512(SB), NOSPLIT, $528-40
 	MOVQ         dst+0(FP), AX
 	MOVQ         data+8(FP), CX
 	MOVQ         n+32(FP), DX
-	MOVQ         cols+16(FP), BX
-	MOVQ         stride+24(FP), SI
-	SHLQ         $0x03, SI
+	MOVQ         stride+24(FP), BX
+	SHLQ         $0x03, BX
 	CMPQ         DX, $+0
 	JLE          after_groups
 
 groups:
-	MOVQ $+8, DI
-	CMPQ DX, DI
+	MOVQ $+8, SI
+	CMPQ DX, SI
 	JGE  after_last
-	MOVQ DX, DI
+	MOVQ DX, SI
 
 after_last:
 	VMOVAPS Z2, Z3
 
 	// The bare instruction.
-	MOVQ CX, R8
-	LEAQ (SP), R9
-	MOVQ DI, R10
-	CMPQ BX, $+32
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
 	JNE  after_width32
 
 rows32:
-	VBROADCASTSD (R8), Z3
+	VBROADCASTSD (DI), Z3
 	VMOVAPS      Z3, Z4
-	VMOVUPS      (R8), Z5
+	VMOVUPS      (DI), Z5
 	VMINPD       Z3, Z5, Z3
 	VADDPD       Z5, Z4, Z4
-	VMOVUPS      64(R8), Z5
+	VMOVUPS      64(DI), Z5
 	VMINPD       Z3, Z5, Z3
 	VADDPD       Z5, Z4, Z4
-	VMOVUPS      128(R8), Z5
+	VMOVUPS      128(DI), Z5
 	VMINPD       Z3, Z5, Z3
 	VADDPD       Z5, Z4, Z4
-	VMOVUPS      192(R8), Z5
+	VMOVUPS      192(DI), Z5
 	VMINPD       Z3, Z5, Z3
 	VADDPD       Z5, Z4, Z4
 	VCMPPD       $0x03, Z4, Z4, K1
 	VPMOVM2Q     K1, Z4
 	VORPS        Z4, Z3, Z3
-	VMOVUPS      Z3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+64, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows32
 	JMP          fold
 
 after_width32:
-	CMPQ BX, $+64
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
 	JNE  after_width64
 
 rows64:
-	VBROADCASTSD (R8), Z3
+	VBROADCASTSD (DI), Z3
 	VMOVAPS      Z3, Z4
-	VMOVUPS      (R8), Z5
+	VMOVUPS      (DI), Z5
 	VMINPD       Z3, Z5, Z3
 	VADDPD       Z5, Z4, Z4
-	VMOVUPS      64(R8), Z5
+	VMOVUPS      64(DI), Z5
 	VMINPD       Z3, Z5, Z3
 	VADDPD       Z5, Z4, Z4
-	VMOVUPS      128(R8), Z5
+	VMOVUPS      128(DI), Z5
 	VMINPD       Z3, Z5, Z3
 	VADDPD       Z5, Z4, Z4
-	VMOVUPS      192(R8), Z5
+	VMOVUPS      192(DI), Z5
 	VMINPD       Z3, Z5, Z3
 	VADDPD       Z5, Z4, Z4
-	VMOVUPS      256(R8), Z5
+	VMOVUPS      256(DI), Z5
 	VMINPD       Z3, Z5, Z3
 	VADDPD       Z5, Z4, Z4
-	VMOVUPS      320(R8), Z5
+	VMOVUPS      320(DI), Z5
 	VMINPD       Z3, Z5, Z3
 	VADDPD       Z5, Z4, Z4
-	VMOVUPS      384(R8), Z5
+	VMOVUPS      384(DI), Z5
 	VMINPD       Z3, Z5, Z3
 	VADDPD       Z5, Z4, Z4
-	VMOVUPS      448(R8), Z5
+	VMOVUPS      448(DI), Z5
 	VMINPD       Z3, Z5, Z3
 	VADDPD       Z5, Z4, Z4
 	VCMPPD       $0x03, Z4, Z4, K1
 	VPMOVM2Q     K1, Z4
 	VORPS        Z4, Z3, Z3
-	VMOVUPS      Z3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+64, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows64
 	JMP          fold
 
 after_width64:
-	CMPQ BX, $+128
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
 	JNE  after_width128
 
 rows128:
-	VBROADCASTSD (R8), Z3
+	VBROADCASTSD (DI), Z3
 	VMOVAPS      Z3, Z4
-	VMOVUPS      (R8), Z5
+	VMOVUPS      (DI), Z5
 	VMINPD       Z3, Z5, Z3
 	VADDPD       Z5, Z4, Z4
-	VMOVUPS      64(R8), Z5
+	VMOVUPS      64(DI), Z5
 	VMINPD       Z3, Z5, Z3
 	VADDPD       Z5, Z4, Z4
-	VMOVUPS      128(R8), Z5
+	VMOVUPS      128(DI), Z5
 	VMINPD       Z3, Z5, Z3
 	VADDPD       Z5, Z4, Z4
-	VMOVUPS      192(R8), Z5
+	VMOVUPS      192(DI), Z5
 	VMINPD       Z3, Z5, Z3
 	VADDPD       Z5, Z4, Z4
-	VMOVUPS      256(R8), Z5
+	VMOVUPS      256(DI), Z5
 	VMINPD       Z3, Z5, Z3
 	VADDPD       Z5, Z4, Z4
-	VMOVUPS      320(R8), Z5
+	VMOVUPS      320(DI), Z5
 	VMINPD       Z3, Z5, Z3
 	VADDPD       Z5, Z4, Z4
-	VMOVUPS      384(R8), Z5
+	VMOVUPS      384(DI), Z5
 	VMINPD       Z3, Z5, Z3
 	VADDPD       Z5, Z4, Z4
-	VMOVUPS      448(R8), Z5
+	VMOVUPS      448(DI), Z5
 	VMINPD       Z3, Z5, Z3
 	VADDPD       Z5, Z4, Z4
-	VMOVUPS      512(R8), Z5
+	VMOVUPS      512(DI), Z5
 	VMINPD       Z3, Z5, Z3
 	VADDPD       Z5, Z4, Z4
-	VMOVUPS      576(R8), Z5
+	VMOVUPS      576(DI), Z5
 	VMINPD       Z3, Z5, Z3
 	VADDPD       Z5, Z4, Z4
-	VMOVUPS      640(R8), Z5
+	VMOVUPS      640(DI), Z5
 	VMINPD       Z3, Z5, Z3
 	VADDPD       Z5, Z4, Z4
-	VMOVUPS      704(R8), Z5
+	VMOVUPS      704(DI), Z5
 	VMINPD       Z3, Z5, Z3
 	VADDPD       Z5, Z4, Z4
-	VMOVUPS      768(R8), Z5
+	VMOVUPS      768(DI), Z5
 	VMINPD       Z3, Z5, Z3
 	VADDPD       Z5, Z4, Z4
-	VMOVUPS      832(R8), Z5
+	VMOVUPS      832(DI), Z5
 	VMINPD       Z3, Z5, Z3
 	VADDPD       Z5, Z4, Z4
-	VMOVUPS      896(R8), Z5
+	VMOVUPS      896(DI), Z5
 	VMINPD       Z3, Z5, Z3
 	VADDPD       Z5, Z4, Z4
-	VMOVUPS      960(R8), Z5
+	VMOVUPS      960(DI), Z5
 	VMINPD       Z3, Z5, Z3
 	VADDPD       Z5, Z4, Z4
 	VCMPPD       $0x03, Z4, Z4, K1
 	VPMOVM2Q     K1, Z4
 	VORPS        Z4, Z3, Z3
-	VMOVUPS      Z3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+64, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows128
 	JMP          fold
 
 after_width128:
 rows:
-	MOVQ         R8, R11
-	MOVQ         BX, R12
-	VBROADCASTSD (R11), Z3
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSD (R10), Z3
 	VMOVAPS      Z3, Z4
 	VMOVAPS      Z3, Z5
-	CMPQ         R12, $+8
+	CMPQ         R11, $+8
 	JLT          not_vectors
-	ADDQ         $-8, R12
-	MOVQ         R12, R13
-	SHLQ         $0x03, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	VMOVUPS      (R14), Z6
+	MOVQ         R11, R12
+	SHLQ         $0x03, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -64(R13), Z6
 	VMINPD       Z4, Z6, Z4
 	VADDPD       Z6, Z5, Z5
-	CMPQ         R12, $+24
+	CMPQ         R11, $+32
 	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-32, R12
 	VMOVAPS      Z3, Z6
 	VMOVAPS      Z3, Z7
 	VMOVAPS      Z3, Z8
@@ -18108,64 +18333,67 @@ rows:
 	VMOVAPS      Z3, Z10
 	VMOVAPS      Z3, Z11
 	VMOVAPS      Z3, Z12
-	CMPQ         R12, $+24
-	JLT          after_blocks
-	PCALIGN      $+32
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x03, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
 
 blocks:
-	VMOVUPS (R11), Z13
+	VMOVUPS (R13), Z13
 	VMINPD  Z3, Z13, Z3
 	VADDPD  Z13, Z9, Z9
-	VMOVUPS 64(R11), Z13
+	VMOVUPS 64(R13), Z13
 	VMINPD  Z6, Z13, Z6
 	VADDPD  Z13, Z10, Z10
-	VMOVUPS 128(R11), Z13
+	VMOVUPS 128(R13), Z13
 	VMINPD  Z7, Z13, Z7
 	VADDPD  Z13, Z11, Z11
-	VMOVUPS 192(R11), Z13
+	VMOVUPS 192(R13), Z13
 	VMINPD  Z8, Z13, Z8
 	VADDPD  Z13, Z12, Z12
-	ADDQ    $+256, R11
-	ADDQ    $-32, R12
-	CMPQ    R12, $+24
-	JGE     blocks
-
-after_blocks:
-	VMINPD Z3, Z7, Z3
-	VMINPD Z6, Z8, Z6
-	VMINPD Z3, Z6, Z3
-	VMINPD Z4, Z3, Z4
-	VADDPD Z11, Z9, Z3
-	VADDPD Z12, Z10, Z6
-	VADDPD Z6, Z3, Z3
-	VADDPD Z3, Z5, Z5
+	ADDQ    $+256, R13
+	CMPQ    R13, R15
+	JLT     blocks
+	VMINPD  Z3, Z7, Z3
+	VMINPD  Z6, Z8, Z6
+	VMINPD  Z3, Z6, Z3
+	VMINPD  Z4, Z3, Z4
+	VADDPD  Z11, Z9, Z3
+	VADDPD  Z12, Z10, Z6
+	VADDPD  Z6, Z3, Z3
+	VADDPD  Z3, Z5, Z5
+	MOVQ    R12, R13
+	SHLQ    $0x03, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
 
 after_long:
-	CMPQ R12, $+0
+	CMPQ R11, $+8
 	JLE  after_singles
 
 singles:
-	VMOVUPS (R11), Z3
+	VMOVUPS (R10), Z3
 	VMINPD  Z4, Z3, Z4
 	VADDPD  Z3, Z5, Z5
-	ADDQ    $+64, R11
-	ADDQ    $-8, R12
-	CMPQ    R12, $+0
+	ADDQ    $+64, R10
+	ADDQ    $-8, R11
+	CMPQ    R11, $+8
 	JGT     singles
 
 after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         512(SP), R13
-	MOVQ         R12, (R13)
-	VBROADCASTSD (R13), Z6
+	LEAQ         512(SP), R12
+	MOVQ         R11, (R12)
+	VBROADCASTSD (R12), Z6
 	VPCMPQ       $0x01, Z6, Z1, K1
-	SHLQ         $0x03, R12
-	MOVQ         $-1, R13
-	BZHIQ        R12, R13, R12
-	KMOVQ        R12, K2
-	VMOVDQU8.Z   (R11), K2, Z6
+	SHLQ         $0x03, R11
+	MOVQ         $-1, R12
+	BZHIQ        R11, R12, R11
+	KMOVQ        R11, K2
+	VMOVDQU8.Z   (R10), K2, Z6
 	VBLENDMPD    Z6, Z3, K1, Z3
 	VMINPD       Z4, Z3, Z4
 	VADDPD       Z3, Z5, Z5
@@ -18174,37 +18402,37 @@ after_vectors:
 	VCMPPD   $0x03, Z5, Z5, K1
 	VPMOVM2Q K1, Z3
 	VORPS    Z3, Z4, Z3
-	VMOVUPS  Z3, (R9)
-	ADDQ     SI, R8
-	ADDQ     $+64, R9
-	ADDQ     $-1, R10
-	CMPQ     R10, $+0
+	VMOVUPS  Z3, (R8)
+	ADDQ     BX, DI
+	ADDQ     $+64, R8
+	ADDQ     $-1, R9
+	CMPQ     R9, $+0
 	JNE      rows
 
 fold:
-	LEAQ (SP), R8
-	MOVQ DI, R10
-	CMPQ R10, $+8
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+8
 	JGE  after_pad
 
 pad:
-	VMOVUPS (R8), Z3
-	VMOVUPS Z3, (R9)
-	ADDQ    $+64, R9
-	ADDQ    $+1, R10
-	CMPQ    R10, $+8
+	VMOVUPS (DI), Z3
+	VMOVUPS Z3, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+8
 	JLT     pad
 
 after_pad:
-	VMOVUPS      (R8), Z3
-	VMOVUPS      256(R8), Z4
+	VMOVUPS      (DI), Z3
+	VMOVUPS      256(DI), Z4
 	VINSERTF64X4 $0x01, Y4, Z3, Z5
 	VSHUFF64X2   $0xee, Z4, Z3, Z3
 	VMINPD       Z3, Z5, Z4
 	VMINPD       Z5, Z3, Z3
 	VORPS        Z3, Z4, Z3
-	VMOVUPS      128(R8), Z4
-	VMOVUPS      384(R8), Z5
+	VMOVUPS      128(DI), Z4
+	VMOVUPS      384(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VMINPD       Z4, Z6, Z5
@@ -18217,15 +18445,15 @@ after_pad:
 	VMINPD       Z6, Z5, Z3
 	VMINPD       Z5, Z6, Z4
 	VORPS        Z4, Z3, Z3
-	VMOVUPS      64(R8), Z4
-	VMOVUPS      320(R8), Z5
+	VMOVUPS      64(DI), Z4
+	VMOVUPS      320(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VMINPD       Z4, Z6, Z5
 	VMINPD       Z6, Z4, Z4
 	VORPS        Z4, Z5, Z4
-	VMOVUPS      192(R8), Z5
-	VMOVUPS      448(R8), Z6
+	VMOVUPS      192(DI), Z5
+	VMOVUPS      448(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VMINPD       Z5, Z7, Z6
@@ -18252,33 +18480,34 @@ after_pad:
 
 in_doubt:
 	// Integer keys.
-	MOVQ CX, R8
-	LEAQ (SP), R9
-	MOVQ DI, R10
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
 
 rows_2:
-	MOVQ         R8, R11
-	MOVQ         BX, R12
-	VBROADCASTSD (R11), Z3
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VBROADCASTSD (R10), Z3
 	VPSRAQ       $0x3f, Z3, Z4
 	VPSRLQ       $0x01, Z4, Z4
 	VPXORD       Z4, Z3, Z4
 	VPADDQ       Z0, Z4, Z4
-	CMPQ         R12, $+8
+	CMPQ         R11, $+8
 	JLT          not_vectors_2
-	ADDQ         $-8, R12
-	MOVQ         R12, R13
-	SHLQ         $0x03, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	VMOVUPS      (R14), Z5
+	MOVQ         R11, R12
+	SHLQ         $0x03, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -64(R13), Z5
 	VPSRAQ       $0x3f, Z5, Z6
 	VPSRLQ       $0x01, Z6, Z6
 	VPXORD       Z6, Z5, Z5
 	VPADDQ       Z0, Z5, Z5
 	VPMINSQ      Z5, Z4, Z4
-	CMPQ         R12, $+24
+	CMPQ         R11, $+32
 	JLT          after_long_2
+	MOVQ         R11, R12
+	ANDQ         $-32, R12
 	VPSRAQ       $0x3f, Z3, Z5
 	VPSRLQ       $0x01, Z5, Z5
 	VPXORD       Z5, Z3, Z3
@@ -18286,75 +18515,78 @@ rows_2:
 	VMOVAPS      Z3, Z5
 	VMOVAPS      Z3, Z6
 	VMOVAPS      Z3, Z7
-	CMPQ         R12, $+24
-	JLT          after_blocks_2
-	PCALIGN      $+32
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x03, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
 
 blocks_2:
-	VMOVUPS (R11), Z8
+	VMOVUPS (R13), Z8
 	VPSRAQ  $0x3f, Z8, Z9
 	VPSRLQ  $0x01, Z9, Z9
 	VPXORD  Z9, Z8, Z8
 	VPADDQ  Z0, Z8, Z8
 	VPMINSQ Z8, Z3, Z3
-	VMOVUPS 64(R11), Z8
+	VMOVUPS 64(R13), Z8
 	VPSRAQ  $0x3f, Z8, Z9
 	VPSRLQ  $0x01, Z9, Z9
 	VPXORD  Z9, Z8, Z8
 	VPADDQ  Z0, Z8, Z8
 	VPMINSQ Z8, Z5, Z5
-	VMOVUPS 128(R11), Z8
+	VMOVUPS 128(R13), Z8
 	VPSRAQ  $0x3f, Z8, Z9
 	VPSRLQ  $0x01, Z9, Z9
 	VPXORD  Z9, Z8, Z8
 	VPADDQ  Z0, Z8, Z8
 	VPMINSQ Z8, Z6, Z6
-	VMOVUPS 192(R11), Z8
+	VMOVUPS 192(R13), Z8
 	VPSRAQ  $0x3f, Z8, Z9
 	VPSRLQ  $0x01, Z9, Z9
 	VPXORD  Z9, Z8, Z8
 	VPADDQ  Z0, Z8, Z8
 	VPMINSQ Z8, Z7, Z7
-	ADDQ    $+256, R11
-	ADDQ    $-32, R12
-	CMPQ    R12, $+24
-	JGE     blocks_2
-
-after_blocks_2:
+	ADDQ    $+256, R13
+	CMPQ    R13, R15
+	JLT     blocks_2
 	VPMINSQ Z6, Z3, Z3
 	VPMINSQ Z7, Z5, Z5
 	VPMINSQ Z5, Z3, Z3
 	VPMINSQ Z3, Z4, Z4
+	MOVQ    R12, R13
+	SHLQ    $0x03, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
 
 after_long_2:
-	CMPQ R12, $+0
+	CMPQ R11, $+8
 	JLE  after_singles_2
 
 singles_2:
-	VMOVUPS (R11), Z3
+	VMOVUPS (R10), Z3
 	VPSRAQ  $0x3f, Z3, Z5
 	VPSRLQ  $0x01, Z5, Z5
 	VPXORD  Z5, Z3, Z3
 	VPADDQ  Z0, Z3, Z3
 	VPMINSQ Z3, Z4, Z4
-	ADDQ    $+64, R11
-	ADDQ    $-8, R12
-	CMPQ    R12, $+0
+	ADDQ    $+64, R10
+	ADDQ    $-8, R11
+	CMPQ    R11, $+8
 	JGT     singles_2
 
 after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	LEAQ         520(SP), R13
-	MOVQ         R12, (R13)
-	VBROADCASTSD (R13), Z5
+	LEAQ         520(SP), R12
+	MOVQ         R11, (R12)
+	VBROADCASTSD (R12), Z5
 	VPCMPQ       $0x01, Z5, Z1, K1
-	SHLQ         $0x03, R12
-	MOVQ         $-1, R13
-	BZHIQ        R12, R13, R12
-	KMOVQ        R12, K2
-	VMOVDQU8.Z   (R11), K2, Z5
+	SHLQ         $0x03, R11
+	MOVQ         $-1, R12
+	BZHIQ        R11, R12, R11
+	KMOVQ        R11, K2
+	VMOVDQU8.Z   (R10), K2, Z5
 	VBLENDMPD    Z5, Z3, K1, Z3
 	VPSRAQ       $0x3f, Z3, Z5
 	VPSRLQ       $0x01, Z5, Z5
@@ -18363,35 +18595,35 @@ not_vectors_2:
 	VPMINSQ      Z3, Z4, Z4
 
 after_vectors_2:
-	VMOVUPS Z4, (R9)
-	ADDQ    SI, R8
-	ADDQ    $+64, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
+	VMOVUPS Z4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+64, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows_2
 
 fold_2:
-	LEAQ (SP), R8
-	MOVQ DI, R10
-	CMPQ R10, $+8
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+8
 	JGE  after_pad_2
 
 pad_2:
-	VMOVUPS (R8), Z3
-	VMOVUPS Z3, (R9)
-	ADDQ    $+64, R9
-	ADDQ    $+1, R10
-	CMPQ    R10, $+8
+	VMOVUPS (DI), Z3
+	VMOVUPS Z3, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+8
 	JLT     pad_2
 
 after_pad_2:
-	VMOVUPS      (R8), Z3
-	VMOVUPS      256(R8), Z4
+	VMOVUPS      (DI), Z3
+	VMOVUPS      256(DI), Z4
 	VINSERTF64X4 $0x01, Y4, Z3, Z5
 	VSHUFF64X2   $0xee, Z4, Z3, Z3
 	VPMINSQ      Z3, Z5, Z3
-	VMOVUPS      128(R8), Z4
-	VMOVUPS      384(R8), Z5
+	VMOVUPS      128(DI), Z4
+	VMOVUPS      384(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VPMINSQ      Z4, Z6, Z4
@@ -18400,13 +18632,13 @@ after_pad_2:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VPMINSQ      Z6, Z5, Z3
-	VMOVUPS      64(R8), Z4
-	VMOVUPS      320(R8), Z5
+	VMOVUPS      64(DI), Z4
+	VMOVUPS      320(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VPMINSQ      Z4, Z6, Z4
-	VMOVUPS      192(R8), Z5
-	VMOVUPS      448(R8), Z6
+	VMOVUPS      192(DI), Z5
+	VMOVUPS      448(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMINSQ      Z5, Z7, Z5
@@ -18424,23 +18656,23 @@ after_pad_2:
 	VPXORD       Z4, Z3, Z3
 
 settled:
-	CMPQ    DI, $+8
+	CMPQ    SI, $+8
 	JNE     not_whole
 	VMOVUPS Z3, (AX)
 	JMP     after_whole
 
 not_whole:
-	SHLQ     $0x03, DI
-	MOVQ     $-1, R8
-	BZHIQ    DI, R8, DI
-	KMOVQ    DI, K1
+	SHLQ     $0x03, SI
+	MOVQ     $-1, DI
+	BZHIQ    SI, DI, SI
+	KMOVQ    SI, K1
 	VMOVDQU8 Z3, K1, (AX)
 
 after_whole:
 	ADDQ $+64, AX
-	MOVQ SI, DI
-	SHLQ $0x03, DI
-	ADDQ DI, CX
+	MOVQ BX, SI
+	SHLQ $0x03, SI
+	ADDQ SI, CX
 	ADDQ $-8, DX
 	CMPQ DX, $+0
 	JGT  groups
@@ -18468,186 +18700,189 @@ TEXT ·rowMinF16AVX2(SB), NOSPLIT, $520-40
 	MOVQ    dst+0(FP), AX
 	MOVQ    data+8(FP), CX
 	MOVQ    n+32(FP), DX
-	MOVQ    cols+16(FP), BX
-	MOVQ    stride+24(FP), SI
-	SHLQ    $0x01, SI
+	MOVQ    stride+24(FP), BX
+	SHLQ    $0x01, BX
 	CMPQ    DX, $+0
 	JLE     after_groups
 
 groups:
-	MOVQ $+16, DI
-	CMPQ DX, DI
+	MOVQ $+16, SI
+	CMPQ DX, SI
 	JGE  after_last
-	MOVQ DX, DI
+	MOVQ DX, SI
 
 after_last:
 	VMOVAPS Y1, Y3
 
 	// Integer keys.
-	MOVQ CX, R8
-	LEAQ (SP), R9
-	MOVQ DI, R10
-	CMPQ BX, $+32
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
 	JNE  after_width32
 
 rows32:
-	VPBROADCASTW (R8), Y3
+	VPBROADCASTW (DI), Y3
 	VPSRAW       $0x0f, Y3, Y4
 	VPSRLW       $0x01, Y4, Y4
 	VPXOR        Y4, Y3, Y3
 	VPADDW       Y0, Y3, Y3
-	VMOVUPS      (R8), Y4
+	VMOVUPS      (DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      32(R8), Y4
+	VMOVUPS      32(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      Y3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+32, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows32
 	JMP          fold
 
 after_width32:
-	CMPQ BX, $+64
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
 	JNE  after_width64
 
 rows64:
-	VPBROADCASTW (R8), Y3
+	VPBROADCASTW (DI), Y3
 	VPSRAW       $0x0f, Y3, Y4
 	VPSRLW       $0x01, Y4, Y4
 	VPXOR        Y4, Y3, Y3
 	VPADDW       Y0, Y3, Y3
-	VMOVUPS      (R8), Y4
+	VMOVUPS      (DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      32(R8), Y4
+	VMOVUPS      32(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      64(R8), Y4
+	VMOVUPS      64(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      96(R8), Y4
+	VMOVUPS      96(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      Y3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+32, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows64
 	JMP          fold
 
 after_width64:
-	CMPQ BX, $+128
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
 	JNE  after_width128
 
 rows128:
-	VPBROADCASTW (R8), Y3
+	VPBROADCASTW (DI), Y3
 	VPSRAW       $0x0f, Y3, Y4
 	VPSRLW       $0x01, Y4, Y4
 	VPXOR        Y4, Y3, Y3
 	VPADDW       Y0, Y3, Y3
-	VMOVUPS      (R8), Y4
+	VMOVUPS      (DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      32(R8), Y4
+	VMOVUPS      32(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      64(R8), Y4
+	VMOVUPS      64(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      96(R8), Y4
+	VMOVUPS      96(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      128(R8), Y4
+	VMOVUPS      128(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      160(R8), Y4
+	VMOVUPS      160(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      192(R8), Y4
+	VMOVUPS      192(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      224(R8), Y4
+	VMOVUPS      224(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      Y3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+32, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows128
 	JMP          fold
 
 after_width128:
 rows:
-	MOVQ         R8, R11
-	MOVQ         BX, R12
-	VPBROADCASTW (R11), Y3
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VPBROADCASTW (R10), Y3
 	VPSRAW       $0x0f, Y3, Y4
 	VPSRLW       $0x01, Y4, Y4
 	VPXOR        Y4, Y3, Y4
 	VPADDW       Y0, Y4, Y4
-	CMPQ         R12, $+16
+	CMPQ         R11, $+16
 	JLT          not_vectors
-	ADDQ         $-16, R12
-	MOVQ         R12, R13
-	SHLQ         $0x01, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	VMOVUPS      (R14), Y5
+	MOVQ         R11, R12
+	SHLQ         $0x01, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -32(R13), Y5
 	VPSRAW       $0x0f, Y5, Y6
 	VPSRLW       $0x01, Y6, Y6
 	VPXOR        Y6, Y5, Y5
 	VPADDW       Y0, Y5, Y5
 	VPMINSW      Y5, Y4, Y4
-	CMPQ         R12, $+48
+	CMPQ         R11, $+64
 	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-64, R12
 	VPSRAW       $0x0f, Y3, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y3, Y3
@@ -18655,100 +18890,103 @@ rows:
 	VMOVAPS      Y3, Y5
 	VMOVAPS      Y3, Y6
 	VMOVAPS      Y3, Y7
-	CMPQ         R12, $+48
-	JLT          after_blocks
-	PCALIGN      $+32
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x01, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
 
 blocks:
-	VMOVUPS (R11), Y8
+	VMOVUPS (R13), Y8
 	VPSRAW  $0x0f, Y8, Y9
 	VPSRLW  $0x01, Y9, Y9
 	VPXOR   Y9, Y8, Y8
 	VPADDW  Y0, Y8, Y8
 	VPMINSW Y8, Y3, Y3
-	VMOVUPS 32(R11), Y8
+	VMOVUPS 32(R13), Y8
 	VPSRAW  $0x0f, Y8, Y9
 	VPSRLW  $0x01, Y9, Y9
 	VPXOR   Y9, Y8, Y8
 	VPADDW  Y0, Y8, Y8
 	VPMINSW Y8, Y5, Y5
-	VMOVUPS 64(R11), Y8
+	VMOVUPS 64(R13), Y8
 	VPSRAW  $0x0f, Y8, Y9
 	VPSRLW  $0x01, Y9, Y9
 	VPXOR   Y9, Y8, Y8
 	VPADDW  Y0, Y8, Y8
 	VPMINSW Y8, Y6, Y6
-	VMOVUPS 96(R11), Y8
+	VMOVUPS 96(R13), Y8
 	VPSRAW  $0x0f, Y8, Y9
 	VPSRLW  $0x01, Y9, Y9
 	VPXOR   Y9, Y8, Y8
 	VPADDW  Y0, Y8, Y8
 	VPMINSW Y8, Y7, Y7
-	ADDQ    $+128, R11
-	ADDQ    $-64, R12
-	CMPQ    R12, $+48
-	JGE     blocks
-
-after_blocks:
+	ADDQ    $+128, R13
+	CMPQ    R13, R15
+	JLT     blocks
 	VPMINSW Y6, Y3, Y3
 	VPMINSW Y7, Y5, Y5
 	VPMINSW Y5, Y3, Y3
 	VPMINSW Y3, Y4, Y4
+	MOVQ    R12, R13
+	SHLQ    $0x01, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
 
 after_long:
-	CMPQ R12, $+0
+	CMPQ R11, $+16
 	JLE  after_singles
 
 singles:
-	VMOVUPS (R11), Y3
+	VMOVUPS (R10), Y3
 	VPSRAW  $0x0f, Y3, Y5
 	VPSRLW  $0x01, Y5, Y5
 	VPXOR   Y5, Y3, Y3
 	VPADDW  Y0, Y3, Y3
 	VPMINSW Y3, Y4, Y4
-	ADDQ    $+32, R11
-	ADDQ    $-16, R12
-	CMPQ    R12, $+0
+	ADDQ    $+32, R10
+	ADDQ    $-16, R11
+	CMPQ    R11, $+16
 	JGT     singles
 
 after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         512(SP), R13
-	MOVQ         R12, (R13)
-	VPBROADCASTW (R13), Y5
+	LEAQ         512(SP), R12
+	MOVQ         R11, (R12)
+	VPBROADCASTW (R12), Y5
 	VPCMPGTW     Y2, Y5, Y5
 	VMOVAPS      Y1, Y6
-	MOVQ         R12, R13
-	SHLQ         $0x01, R13
-	ADDQ         R13, R11
-	TESTQ        $+1, R12
+	MOVQ         R11, R12
+	SHLQ         $0x01, R12
+	ADDQ         R12, R10
+	TESTQ        $+1, R11
 	JEQ          after_load1
-	ADDQ         $-2, R11
-	MOVWQZX      (R11), R13
-	VMOVQ        R13, X7
+	ADDQ         $-2, R10
+	MOVWQZX      (R10), R12
+	VMOVQ        R12, X7
 	VPUNPCKLWD   X6, X7, X6
 
 after_load1:
-	TESTQ      $+2, R12
+	TESTQ      $+2, R11
 	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X7
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X7
 	VPUNPCKLDQ X6, X7, X6
 
 after_load2:
-	TESTQ       $+4, R12
+	TESTQ       $+4, R11
 	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X7
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X7
 	VPUNPCKLQDQ X6, X7, X6
 
 after_load4:
-	TESTQ       $+8, R12
+	TESTQ       $+8, R11
 	JEQ         after_load8
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X7
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X7
 	VINSERTF128 $0x01, X6, Y7, Y6
 
 after_load8:
@@ -18760,48 +18998,48 @@ after_load8:
 	VPMINSW   Y3, Y4, Y4
 
 after_vectors:
-	VMOVUPS Y4, (R9)
-	ADDQ    SI, R8
-	ADDQ    $+32, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
+	VMOVUPS Y4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+32, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows
 
 fold:
-	LEAQ (SP), R8
-	MOVQ DI, R10
-	CMPQ R10, $+16
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+16
 	JGE  after_pad
 
 pad:
-	VMOVUPS (R8), Y3
-	VMOVUPS Y3, (R9)
-	ADDQ    $+32, R9
-	ADDQ    $+1, R10
-	CMPQ    R10, $+16
+	VMOVUPS (DI), Y3
+	VMOVUPS Y3, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+16
 	JLT     pad
 
 after_pad:
-	VMOVUPS     (R8), Y3
-	VMOVUPS     256(R8), Y4
+	VMOVUPS     (DI), Y3
+	VMOVUPS     256(DI), Y4
 	VINSERTF128 $0x01, X4, Y3, Y5
 	VPERM2F128  $0x31, Y4, Y3, Y3
 	VPMINSW     Y3, Y5, Y3
-	VMOVUPS     128(R8), Y4
-	VMOVUPS     384(R8), Y5
+	VMOVUPS     128(DI), Y4
+	VMOVUPS     384(DI), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VPMINSW     Y4, Y6, Y4
 	VUNPCKLPD   Y4, Y3, Y5
 	VUNPCKHPD   Y4, Y3, Y3
 	VPMINSW     Y3, Y5, Y3
-	VMOVUPS     64(R8), Y4
-	VMOVUPS     320(R8), Y5
+	VMOVUPS     64(DI), Y4
+	VMOVUPS     320(DI), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VPMINSW     Y4, Y6, Y4
-	VMOVUPS     192(R8), Y5
-	VMOVUPS     448(R8), Y6
+	VMOVUPS     192(DI), Y5
+	VMOVUPS     448(DI), Y6
 	VINSERTF128 $0x01, X6, Y5, Y7
 	VPERM2F128  $0x31, Y6, Y5, Y5
 	VPMINSW     Y5, Y7, Y5
@@ -18813,26 +19051,26 @@ after_pad:
 	VPSRLQ      $0x20, Y3, Y3
 	VPBLENDD    $0xaa, Y4, Y3, Y3
 	VPMINSW     Y3, Y5, Y3
-	VMOVUPS     32(R8), Y4
-	VMOVUPS     288(R8), Y5
+	VMOVUPS     32(DI), Y4
+	VMOVUPS     288(DI), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VPMINSW     Y4, Y6, Y4
-	VMOVUPS     160(R8), Y5
-	VMOVUPS     416(R8), Y6
+	VMOVUPS     160(DI), Y5
+	VMOVUPS     416(DI), Y6
 	VINSERTF128 $0x01, X6, Y5, Y7
 	VPERM2F128  $0x31, Y6, Y5, Y5
 	VPMINSW     Y5, Y7, Y5
 	VUNPCKLPD   Y5, Y4, Y6
 	VUNPCKHPD   Y5, Y4, Y4
 	VPMINSW     Y4, Y6, Y4
-	VMOVUPS     96(R8), Y5
-	VMOVUPS     352(R8), Y6
+	VMOVUPS     96(DI), Y5
+	VMOVUPS     352(DI), Y6
 	VINSERTF128 $0x01, X6, Y5, Y7
 	VPERM2F128  $0x31, Y6, Y5, Y5
 	VPMINSW     Y5, Y7, Y5
-	VMOVUPS     224(R8), Y6
-	VMOVUPS     480(R8), Y7
+	VMOVUPS     224(DI), Y6
+	VMOVUPS     480(DI), Y7
 	VINSERTF128 $0x01, X7, Y6, Y8
 	VPERM2F128  $0x31, Y7, Y6, Y6
 	VPMINSW     Y6, Y8, Y6
@@ -18855,44 +19093,44 @@ after_pad:
 	VPXOR       Y4, Y3, Y3
 
 settled:
-	CMPQ    DI, $+16
+	CMPQ    SI, $+16
 	JNE     not_whole
 	VMOVUPS Y3, (AX)
 	JMP     after_whole
 
 not_whole:
-	MOVQ         AX, R8
-	TESTQ        $+8, DI
+	MOVQ         AX, DI
+	TESTQ        $+8, SI
 	JEQ          after_store8
-	VMOVUPS      X3, (R8)
+	VMOVUPS      X3, (DI)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store8:
-	TESTQ     $+4, DI
+	TESTQ     $+4, SI
 	JEQ       after_store4
-	VMOVSD    X3, (R8)
+	VMOVSD    X3, (DI)
 	VUNPCKHPD X3, X3, X3
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, SI
 	JEQ       after_store2
-	VMOVSS    X3, (R8)
+	VMOVSS    X3, (DI)
 	VMOVSHDUP X3, X3
-	ADDQ      $+4, R8
+	ADDQ      $+4, DI
 
 after_store2:
-	TESTQ   $+1, DI
+	TESTQ   $+1, SI
 	JEQ     after_store1
-	VPEXTRW $0x00, X3, (R8)
+	VPEXTRW $0x00, X3, (DI)
 
 after_store1:
 after_whole:
 	ADDQ $+32, AX
-	MOVQ SI, DI
-	SHLQ $0x04, DI
-	ADDQ DI, CX
+	MOVQ BX, SI
+	SHLQ $0x04, SI
+	ADDQ SI, CX
 	ADDQ $-16, DX
 	CMPQ DX, $+0
 	JGT  groups
@@ -18910,144 +19148,147 @@ TEXT ·rowMinF16AVX512(SB), $2056-40
 	MOVQ         dst+0(FP), AX
 	MOVQ         data+8(FP), CX
 	MOVQ         n+32(FP), DX
-	MOVQ         cols+16(FP), BX
-	MOVQ         stride+24(FP), SI
-	SHLQ         $0x01, SI
+	MOVQ         stride+24(FP), BX
+	SHLQ         $0x01, BX
 	CMPQ         DX, $+0
 	JLE          after_groups
 
 groups:
-	MOVQ $+32, DI
-	CMPQ DX, DI
+	MOVQ $+32, SI
+	CMPQ DX, SI
 	JGE  after_last
-	MOVQ DX, DI
+	MOVQ DX, SI
 
 after_last:
 	VMOVAPS Z2, Z3
 
 	// Integer keys.
-	MOVQ CX, R8
-	LEAQ (SP), R9
-	MOVQ DI, R10
-	CMPQ BX, $+32
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
 	JNE  after_width32
 
 rows32:
-	VPBROADCASTW (R8), Z3
+	VPBROADCASTW (DI), Z3
 	VPSRAW       $0x0f, Z3, Z4
 	VPSRLW       $0x01, Z4, Z4
 	VPXORD       Z4, Z3, Z3
 	VPADDW       Z0, Z3, Z3
-	VMOVUPS      (R8), Z4
+	VMOVUPS      (DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMINSW      Z4, Z3, Z3
-	VMOVUPS      Z3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+64, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows32
 	JMP          fold
 
 after_width32:
-	CMPQ BX, $+64
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
 	JNE  after_width64
 
 rows64:
-	VPBROADCASTW (R8), Z3
+	VPBROADCASTW (DI), Z3
 	VPSRAW       $0x0f, Z3, Z4
 	VPSRLW       $0x01, Z4, Z4
 	VPXORD       Z4, Z3, Z3
 	VPADDW       Z0, Z3, Z3
-	VMOVUPS      (R8), Z4
+	VMOVUPS      (DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMINSW      Z4, Z3, Z3
-	VMOVUPS      64(R8), Z4
+	VMOVUPS      64(DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMINSW      Z4, Z3, Z3
-	VMOVUPS      Z3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+64, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows64
 	JMP          fold
 
 after_width64:
-	CMPQ BX, $+128
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
 	JNE  after_width128
 
 rows128:
-	VPBROADCASTW (R8), Z3
+	VPBROADCASTW (DI), Z3
 	VPSRAW       $0x0f, Z3, Z4
 	VPSRLW       $0x01, Z4, Z4
 	VPXORD       Z4, Z3, Z3
 	VPADDW       Z0, Z3, Z3
-	VMOVUPS      (R8), Z4
+	VMOVUPS      (DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMINSW      Z4, Z3, Z3
-	VMOVUPS      64(R8), Z4
+	VMOVUPS      64(DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMINSW      Z4, Z3, Z3
-	VMOVUPS      128(R8), Z4
+	VMOVUPS      128(DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMINSW      Z4, Z3, Z3
-	VMOVUPS      192(R8), Z4
+	VMOVUPS      192(DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMINSW      Z4, Z3, Z3
-	VMOVUPS      Z3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+64, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows128
 	JMP          fold
 
 after_width128:
 rows:
-	MOVQ         R8, R11
-	MOVQ         BX, R12
-	VPBROADCASTW (R11), Z3
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VPBROADCASTW (R10), Z3
 	VPSRAW       $0x0f, Z3, Z4
 	VPSRLW       $0x01, Z4, Z4
 	VPXORD       Z4, Z3, Z4
 	VPADDW       Z0, Z4, Z4
-	CMPQ         R12, $+32
+	CMPQ         R11, $+32
 	JLT          not_vectors
-	ADDQ         $-32, R12
-	MOVQ         R12, R13
-	SHLQ         $0x01, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	VMOVUPS      (R14), Z5
+	MOVQ         R11, R12
+	SHLQ         $0x01, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -64(R13), Z5
 	VPSRAW       $0x0f, Z5, Z6
 	VPSRLW       $0x01, Z6, Z6
 	VPXORD       Z6, Z5, Z5
 	VPADDW       Z0, Z5, Z5
 	VPMINSW      Z5, Z4, Z4
-	CMPQ         R12, $+96
+	CMPQ         R11, $+128
 	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-128, R12
 	VPSRAW       $0x0f, Z3, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z3, Z3
@@ -19055,75 +19296,78 @@ rows:
 	VMOVAPS      Z3, Z5
 	VMOVAPS      Z3, Z6
 	VMOVAPS      Z3, Z7
-	CMPQ         R12, $+96
-	JLT          after_blocks
-	PCALIGN      $+32
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x01, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
 
 blocks:
-	VMOVUPS (R11), Z8
+	VMOVUPS (R13), Z8
 	VPSRAW  $0x0f, Z8, Z9
 	VPSRLW  $0x01, Z9, Z9
 	VPXORD  Z9, Z8, Z8
 	VPADDW  Z0, Z8, Z8
 	VPMINSW Z8, Z3, Z3
-	VMOVUPS 64(R11), Z8
+	VMOVUPS 64(R13), Z8
 	VPSRAW  $0x0f, Z8, Z9
 	VPSRLW  $0x01, Z9, Z9
 	VPXORD  Z9, Z8, Z8
 	VPADDW  Z0, Z8, Z8
 	VPMINSW Z8, Z5, Z5
-	VMOVUPS 128(R11), Z8
+	VMOVUPS 128(R13), Z8
 	VPSRAW  $0x0f, Z8, Z9
 	VPSRLW  $0x01, Z9, Z9
 	VPXORD  Z9, Z8, Z8
 	VPADDW  Z0, Z8, Z8
 	VPMINSW Z8, Z6, Z6
-	VMOVUPS 192(R11), Z8
+	VMOVUPS 192(R13), Z8
 	VPSRAW  $0x0f, Z8, Z9
 	VPSRLW  $0x01, Z9, Z9
 	VPXORD  Z9, Z8, Z8
 	VPADDW  Z0, Z8, Z8
 	VPMINSW Z8, Z7, Z7
-	ADDQ    $+256, R11
-	ADDQ    $-128, R12
-	CMPQ    R12, $+96
-	JGE     blocks
-
-after_blocks:
+	ADDQ    $+256, R13
+	CMPQ    R13, R15
+	JLT     blocks
 	VPMINSW Z6, Z3, Z3
 	VPMINSW Z7, Z5, Z5
 	VPMINSW Z5, Z3, Z3
 	VPMINSW Z3, Z4, Z4
+	MOVQ    R12, R13
+	SHLQ    $0x01, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
 
 after_long:
-	CMPQ R12, $+0
+	CMPQ R11, $+32
 	JLE  after_singles
 
 singles:
-	VMOVUPS (R11), Z3
+	VMOVUPS (R10), Z3
 	VPSRAW  $0x0f, Z3, Z5
 	VPSRLW  $0x01, Z5, Z5
 	VPXORD  Z5, Z3, Z3
 	VPADDW  Z0, Z3, Z3
 	VPMINSW Z3, Z4, Z4
-	ADDQ    $+64, R11
-	ADDQ    $-32, R12
-	CMPQ    R12, $+0
+	ADDQ    $+64, R10
+	ADDQ    $-32, R11
+	CMPQ    R11, $+32
 	JGT     singles
 
 after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         2048(SP), R13
-	MOVQ         R12, (R13)
-	VPBROADCASTW (R13), Z5
+	LEAQ         2048(SP), R12
+	MOVQ         R11, (R12)
+	VPBROADCASTW (R12), Z5
 	VPCMPW       $0x01, Z5, Z1, K1
-	SHLQ         $0x01, R12
-	MOVQ         $-1, R13
-	BZHIQ        R12, R13, R12
-	KMOVQ        R12, K2
-	VMOVDQU8.Z   (R11), K2, Z5
+	SHLQ         $0x01, R11
+	MOVQ         $-1, R12
+	BZHIQ        R11, R12, R11
+	KMOVQ        R11, K2
+	VMOVDQU8.Z   (R10), K2, Z5
 	VPBLENDMW    Z5, Z3, K1, Z3
 	VPSRAW       $0x0f, Z3, Z5
 	VPSRLW       $0x01, Z5, Z5
@@ -19132,35 +19376,35 @@ not_vectors:
 	VPMINSW      Z3, Z4, Z4
 
 after_vectors:
-	VMOVUPS Z4, (R9)
-	ADDQ    SI, R8
-	ADDQ    $+64, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
+	VMOVUPS Z4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+64, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows
 
 fold:
-	LEAQ (SP), R8
-	MOVQ DI, R10
-	CMPQ R10, $+32
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+32
 	JGE  after_pad
 
 pad:
-	VMOVUPS (R8), Z3
-	VMOVUPS Z3, (R9)
-	ADDQ    $+64, R9
-	ADDQ    $+1, R10
-	CMPQ    R10, $+32
+	VMOVUPS (DI), Z3
+	VMOVUPS Z3, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+32
 	JLT     pad
 
 after_pad:
-	VMOVUPS      (R8), Z3
-	VMOVUPS      1024(R8), Z4
+	VMOVUPS      (DI), Z3
+	VMOVUPS      1024(DI), Z4
 	VINSERTF64X4 $0x01, Y4, Z3, Z5
 	VSHUFF64X2   $0xee, Z4, Z3, Z3
 	VPMINSW      Z3, Z5, Z3
-	VMOVUPS      512(R8), Z4
-	VMOVUPS      1536(R8), Z5
+	VMOVUPS      512(DI), Z4
+	VMOVUPS      1536(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VPMINSW      Z4, Z6, Z4
@@ -19169,13 +19413,13 @@ after_pad:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VPMINSW      Z6, Z5, Z3
-	VMOVUPS      256(R8), Z4
-	VMOVUPS      1280(R8), Z5
+	VMOVUPS      256(DI), Z4
+	VMOVUPS      1280(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VPMINSW      Z4, Z6, Z4
-	VMOVUPS      768(R8), Z5
-	VMOVUPS      1792(R8), Z6
+	VMOVUPS      768(DI), Z5
+	VMOVUPS      1792(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMINSW      Z5, Z7, Z5
@@ -19187,13 +19431,13 @@ after_pad:
 	VUNPCKLPD    Z4, Z3, Z5
 	VUNPCKHPD    Z4, Z3, Z3
 	VPMINSW      Z3, Z5, Z3
-	VMOVUPS      128(R8), Z4
-	VMOVUPS      1152(R8), Z5
+	VMOVUPS      128(DI), Z4
+	VMOVUPS      1152(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VPMINSW      Z4, Z6, Z4
-	VMOVUPS      640(R8), Z5
-	VMOVUPS      1664(R8), Z6
+	VMOVUPS      640(DI), Z5
+	VMOVUPS      1664(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMINSW      Z5, Z7, Z5
@@ -19202,13 +19446,13 @@ after_pad:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
 	VPERMI2PS    Z5, Z4, Z7
 	VPMINSW      Z7, Z6, Z4
-	VMOVUPS      384(R8), Z5
-	VMOVUPS      1408(R8), Z6
+	VMOVUPS      384(DI), Z5
+	VMOVUPS      1408(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMINSW      Z5, Z7, Z5
-	VMOVUPS      896(R8), Z6
-	VMOVUPS      1920(R8), Z7
+	VMOVUPS      896(DI), Z6
+	VMOVUPS      1920(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VPMINSW      Z6, Z8, Z6
@@ -19225,13 +19469,13 @@ after_pad:
 	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VPMINSW      Z6, Z5, Z3
-	VMOVUPS      64(R8), Z4
-	VMOVUPS      1088(R8), Z5
+	VMOVUPS      64(DI), Z4
+	VMOVUPS      1088(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VPMINSW      Z4, Z6, Z4
-	VMOVUPS      576(R8), Z5
-	VMOVUPS      1600(R8), Z6
+	VMOVUPS      576(DI), Z5
+	VMOVUPS      1600(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMINSW      Z5, Z7, Z5
@@ -19240,13 +19484,13 @@ after_pad:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
 	VPERMI2PS    Z5, Z4, Z7
 	VPMINSW      Z7, Z6, Z4
-	VMOVUPS      320(R8), Z5
-	VMOVUPS      1344(R8), Z6
+	VMOVUPS      320(DI), Z5
+	VMOVUPS      1344(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMINSW      Z5, Z7, Z5
-	VMOVUPS      832(R8), Z6
-	VMOVUPS      1856(R8), Z7
+	VMOVUPS      832(DI), Z6
+	VMOVUPS      1856(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VPMINSW      Z6, Z8, Z6
@@ -19258,13 +19502,13 @@ after_pad:
 	VUNPCKLPD    Z5, Z4, Z6
 	VUNPCKHPD    Z5, Z4, Z4
 	VPMINSW      Z4, Z6, Z4
-	VMOVUPS      192(R8), Z5
-	VMOVUPS      1216(R8), Z6
+	VMOVUPS      192(DI), Z5
+	VMOVUPS      1216(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMINSW      Z5, Z7, Z5
-	VMOVUPS      704(R8), Z6
-	VMOVUPS      1728(R8), Z7
+	VMOVUPS      704(DI), Z6
+	VMOVUPS      1728(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VPMINSW      Z6, Z8, Z6
@@ -19273,13 +19517,13 @@ after_pad:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
 	VPERMI2PS    Z6, Z5, Z8
 	VPMINSW      Z8, Z7, Z5
-	VMOVUPS      448(R8), Z6
-	VMOVUPS      1472(R8), Z7
+	VMOVUPS      448(DI), Z6
+	VMOVUPS      1472(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VPMINSW      Z6, Z8, Z6
-	VMOVUPS      960(R8), Z7
-	VMOVUPS      1984(R8), Z8
+	VMOVUPS      960(DI), Z7
+	VMOVUPS      1984(DI), Z8
 	VINSERTF64X4 $0x01, Y8, Z7, Z9
 	VSHUFF64X2   $0xee, Z8, Z7, Z7
 	VPMINSW      Z7, Z9, Z7
@@ -19307,23 +19551,23 @@ after_pad:
 	VPXORD       Z4, Z3, Z3
 
 settled:
-	CMPQ    DI, $+32
+	CMPQ    SI, $+32
 	JNE     not_whole
 	VMOVUPS Z3, (AX)
 	JMP     after_whole
 
 not_whole:
-	SHLQ     $0x01, DI
-	MOVQ     $-1, R8
-	BZHIQ    DI, R8, DI
-	KMOVQ    DI, K1
+	SHLQ     $0x01, SI
+	MOVQ     $-1, DI
+	BZHIQ    SI, DI, SI
+	KMOVQ    SI, K1
 	VMOVDQU8 Z3, K1, (AX)
 
 after_whole:
 	ADDQ $+64, AX
-	MOVQ SI, DI
-	SHLQ $0x05, DI
-	ADDQ DI, CX
+	MOVQ BX, SI
+	SHLQ $0x05, SI
+	ADDQ SI, CX
 	ADDQ $-32, DX
 	CMPQ DX, $+0
 	JGT  groups
@@ -19351,186 +19595,189 @@ TEXT ·rowMinBF16AVX2(SB), NOSPLIT, $520-40
 	MOVQ    dst+0(FP), AX
 	MOVQ    data+8(FP), CX
 	MOVQ    n+32(FP), DX
-	MOVQ    cols+16(FP), BX
-	MOVQ    stride+24(FP), SI
-	SHLQ    $0x01, SI
+	MOVQ    stride+24(FP), BX
+	SHLQ    $0x01, BX
 	CMPQ    DX, $+0
 	JLE     after_groups
 
 groups:
-	MOVQ $+16, DI
-	CMPQ DX, DI
+	MOVQ $+16, SI
+	CMPQ DX, SI
 	JGE  after_last
-	MOVQ DX, DI
+	MOVQ DX, SI
 
 after_last:
 	VMOVAPS Y1, Y3
 
 	// Integer keys.
-	MOVQ CX, R8
-	LEAQ (SP), R9
-	MOVQ DI, R10
-	CMPQ BX, $+32
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
 	JNE  after_width32
 
 rows32:
-	VPBROADCASTW (R8), Y3
+	VPBROADCASTW (DI), Y3
 	VPSRAW       $0x0f, Y3, Y4
 	VPSRLW       $0x01, Y4, Y4
 	VPXOR        Y4, Y3, Y3
 	VPADDW       Y0, Y3, Y3
-	VMOVUPS      (R8), Y4
+	VMOVUPS      (DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      32(R8), Y4
+	VMOVUPS      32(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      Y3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+32, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows32
 	JMP          fold
 
 after_width32:
-	CMPQ BX, $+64
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
 	JNE  after_width64
 
 rows64:
-	VPBROADCASTW (R8), Y3
+	VPBROADCASTW (DI), Y3
 	VPSRAW       $0x0f, Y3, Y4
 	VPSRLW       $0x01, Y4, Y4
 	VPXOR        Y4, Y3, Y3
 	VPADDW       Y0, Y3, Y3
-	VMOVUPS      (R8), Y4
+	VMOVUPS      (DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      32(R8), Y4
+	VMOVUPS      32(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      64(R8), Y4
+	VMOVUPS      64(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      96(R8), Y4
+	VMOVUPS      96(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      Y3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+32, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows64
 	JMP          fold
 
 after_width64:
-	CMPQ BX, $+128
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
 	JNE  after_width128
 
 rows128:
-	VPBROADCASTW (R8), Y3
+	VPBROADCASTW (DI), Y3
 	VPSRAW       $0x0f, Y3, Y4
 	VPSRLW       $0x01, Y4, Y4
 	VPXOR        Y4, Y3, Y3
 	VPADDW       Y0, Y3, Y3
-	VMOVUPS      (R8), Y4
+	VMOVUPS      (DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      32(R8), Y4
+	VMOVUPS      32(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      64(R8), Y4
+	VMOVUPS      64(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      96(R8), Y4
+	VMOVUPS      96(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      128(R8), Y4
+	VMOVUPS      128(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      160(R8), Y4
+	VMOVUPS      160(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      192(R8), Y4
+	VMOVUPS      192(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      224(R8), Y4
+	VMOVUPS      224(DI), Y4
 	VPSRAW       $0x0f, Y4, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y4, Y4
 	VPADDW       Y0, Y4, Y4
 	VPMINSW      Y4, Y3, Y3
-	VMOVUPS      Y3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+32, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Y3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+32, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows128
 	JMP          fold
 
 after_width128:
 rows:
-	MOVQ         R8, R11
-	MOVQ         BX, R12
-	VPBROADCASTW (R11), Y3
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VPBROADCASTW (R10), Y3
 	VPSRAW       $0x0f, Y3, Y4
 	VPSRLW       $0x01, Y4, Y4
 	VPXOR        Y4, Y3, Y4
 	VPADDW       Y0, Y4, Y4
-	CMPQ         R12, $+16
+	CMPQ         R11, $+16
 	JLT          not_vectors
-	ADDQ         $-16, R12
-	MOVQ         R12, R13
-	SHLQ         $0x01, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	VMOVUPS      (R14), Y5
+	MOVQ         R11, R12
+	SHLQ         $0x01, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -32(R13), Y5
 	VPSRAW       $0x0f, Y5, Y6
 	VPSRLW       $0x01, Y6, Y6
 	VPXOR        Y6, Y5, Y5
 	VPADDW       Y0, Y5, Y5
 	VPMINSW      Y5, Y4, Y4
-	CMPQ         R12, $+48
+	CMPQ         R11, $+64
 	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-64, R12
 	VPSRAW       $0x0f, Y3, Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPXOR        Y5, Y3, Y3
@@ -19538,100 +19785,103 @@ rows:
 	VMOVAPS      Y3, Y5
 	VMOVAPS      Y3, Y6
 	VMOVAPS      Y3, Y7
-	CMPQ         R12, $+48
-	JLT          after_blocks
-	PCALIGN      $+32
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x01, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
 
 blocks:
-	VMOVUPS (R11), Y8
+	VMOVUPS (R13), Y8
 	VPSRAW  $0x0f, Y8, Y9
 	VPSRLW  $0x01, Y9, Y9
 	VPXOR   Y9, Y8, Y8
 	VPADDW  Y0, Y8, Y8
 	VPMINSW Y8, Y3, Y3
-	VMOVUPS 32(R11), Y8
+	VMOVUPS 32(R13), Y8
 	VPSRAW  $0x0f, Y8, Y9
 	VPSRLW  $0x01, Y9, Y9
 	VPXOR   Y9, Y8, Y8
 	VPADDW  Y0, Y8, Y8
 	VPMINSW Y8, Y5, Y5
-	VMOVUPS 64(R11), Y8
+	VMOVUPS 64(R13), Y8
 	VPSRAW  $0x0f, Y8, Y9
 	VPSRLW  $0x01, Y9, Y9
 	VPXOR   Y9, Y8, Y8
 	VPADDW  Y0, Y8, Y8
 	VPMINSW Y8, Y6, Y6
-	VMOVUPS 96(R11), Y8
+	VMOVUPS 96(R13), Y8
 	VPSRAW  $0x0f, Y8, Y9
 	VPSRLW  $0x01, Y9, Y9
 	VPXOR   Y9, Y8, Y8
 	VPADDW  Y0, Y8, Y8
 	VPMINSW Y8, Y7, Y7
-	ADDQ    $+128, R11
-	ADDQ    $-64, R12
-	CMPQ    R12, $+48
-	JGE     blocks
-
-after_blocks:
+	ADDQ    $+128, R13
+	CMPQ    R13, R15
+	JLT     blocks
 	VPMINSW Y6, Y3, Y3
 	VPMINSW Y7, Y5, Y5
 	VPMINSW Y5, Y3, Y3
 	VPMINSW Y3, Y4, Y4
+	MOVQ    R12, R13
+	SHLQ    $0x01, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
 
 after_long:
-	CMPQ R12, $+0
+	CMPQ R11, $+16
 	JLE  after_singles
 
 singles:
-	VMOVUPS (R11), Y3
+	VMOVUPS (R10), Y3
 	VPSRAW  $0x0f, Y3, Y5
 	VPSRLW  $0x01, Y5, Y5
 	VPXOR   Y5, Y3, Y3
 	VPADDW  Y0, Y3, Y3
 	VPMINSW Y3, Y4, Y4
-	ADDQ    $+32, R11
-	ADDQ    $-16, R12
-	CMPQ    R12, $+0
+	ADDQ    $+32, R10
+	ADDQ    $-16, R11
+	CMPQ    R11, $+16
 	JGT     singles
 
 after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         512(SP), R13
-	MOVQ         R12, (R13)
-	VPBROADCASTW (R13), Y5
+	LEAQ         512(SP), R12
+	MOVQ         R11, (R12)
+	VPBROADCASTW (R12), Y5
 	VPCMPGTW     Y2, Y5, Y5
 	VMOVAPS      Y1, Y6
-	MOVQ         R12, R13
-	SHLQ         $0x01, R13
-	ADDQ         R13, R11
-	TESTQ        $+1, R12
+	MOVQ         R11, R12
+	SHLQ         $0x01, R12
+	ADDQ         R12, R10
+	TESTQ        $+1, R11
 	JEQ          after_load1
-	ADDQ         $-2, R11
-	MOVWQZX      (R11), R13
-	VMOVQ        R13, X7
+	ADDQ         $-2, R10
+	MOVWQZX      (R10), R12
+	VMOVQ        R12, X7
 	VPUNPCKLWD   X6, X7, X6
 
 after_load1:
-	TESTQ      $+2, R12
+	TESTQ      $+2, R11
 	JEQ        after_load2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X7
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X7
 	VPUNPCKLDQ X6, X7, X6
 
 after_load2:
-	TESTQ       $+4, R12
+	TESTQ       $+4, R11
 	JEQ         after_load4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X7
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X7
 	VPUNPCKLQDQ X6, X7, X6
 
 after_load4:
-	TESTQ       $+8, R12
+	TESTQ       $+8, R11
 	JEQ         after_load8
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X7
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X7
 	VINSERTF128 $0x01, X6, Y7, Y6
 
 after_load8:
@@ -19643,48 +19893,48 @@ after_load8:
 	VPMINSW   Y3, Y4, Y4
 
 after_vectors:
-	VMOVUPS Y4, (R9)
-	ADDQ    SI, R8
-	ADDQ    $+32, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
+	VMOVUPS Y4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+32, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows
 
 fold:
-	LEAQ (SP), R8
-	MOVQ DI, R10
-	CMPQ R10, $+16
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+16
 	JGE  after_pad
 
 pad:
-	VMOVUPS (R8), Y3
-	VMOVUPS Y3, (R9)
-	ADDQ    $+32, R9
-	ADDQ    $+1, R10
-	CMPQ    R10, $+16
+	VMOVUPS (DI), Y3
+	VMOVUPS Y3, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+16
 	JLT     pad
 
 after_pad:
-	VMOVUPS     (R8), Y3
-	VMOVUPS     256(R8), Y4
+	VMOVUPS     (DI), Y3
+	VMOVUPS     256(DI), Y4
 	VINSERTF128 $0x01, X4, Y3, Y5
 	VPERM2F128  $0x31, Y4, Y3, Y3
 	VPMINSW     Y3, Y5, Y3
-	VMOVUPS     128(R8), Y4
-	VMOVUPS     384(R8), Y5
+	VMOVUPS     128(DI), Y4
+	VMOVUPS     384(DI), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VPMINSW     Y4, Y6, Y4
 	VUNPCKLPD   Y4, Y3, Y5
 	VUNPCKHPD   Y4, Y3, Y3
 	VPMINSW     Y3, Y5, Y3
-	VMOVUPS     64(R8), Y4
-	VMOVUPS     320(R8), Y5
+	VMOVUPS     64(DI), Y4
+	VMOVUPS     320(DI), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VPMINSW     Y4, Y6, Y4
-	VMOVUPS     192(R8), Y5
-	VMOVUPS     448(R8), Y6
+	VMOVUPS     192(DI), Y5
+	VMOVUPS     448(DI), Y6
 	VINSERTF128 $0x01, X6, Y5, Y7
 	VPERM2F128  $0x31, Y6, Y5, Y5
 	VPMINSW     Y5, Y7, Y5
@@ -19696,26 +19946,26 @@ after_pad:
 	VPSRLQ      $0x20, Y3, Y3
 	VPBLENDD    $0xaa, Y4, Y3, Y3
 	VPMINSW     Y3, Y5, Y3
-	VMOVUPS     32(R8), Y4
-	VMOVUPS     288(R8), Y5
+	VMOVUPS     32(DI), Y4
+	VMOVUPS     288(DI), Y5
 	VINSERTF128 $0x01, X5, Y4, Y6
 	VPERM2F128  $0x31, Y5, Y4, Y4
 	VPMINSW     Y4, Y6, Y4
-	VMOVUPS     160(R8), Y5
-	VMOVUPS     416(R8), Y6
+	VMOVUPS     160(DI), Y5
+	VMOVUPS     416(DI), Y6
 	VINSERTF128 $0x01, X6, Y5, Y7
 	VPERM2F128  $0x31, Y6, Y5, Y5
 	VPMINSW     Y5, Y7, Y5
 	VUNPCKLPD   Y5, Y4, Y6
 	VUNPCKHPD   Y5, Y4, Y4
 	VPMINSW     Y4, Y6, Y4
-	VMOVUPS     96(R8), Y5
-	VMOVUPS     352(R8), Y6
+	VMOVUPS     96(DI), Y5
+	VMOVUPS     352(DI), Y6
 	VINSERTF128 $0x01, X6, Y5, Y7
 	VPERM2F128  $0x31, Y6, Y5, Y5
 	VPMINSW     Y5, Y7, Y5
-	VMOVUPS     224(R8), Y6
-	VMOVUPS     480(R8), Y7
+	VMOVUPS     224(DI), Y6
+	VMOVUPS     480(DI), Y7
 	VINSERTF128 $0x01, X7, Y6, Y8
 	VPERM2F128  $0x31, Y7, Y6, Y6
 	VPMINSW     Y6, Y8, Y6
@@ -19738,44 +19988,44 @@ after_pad:
 	VPXOR       Y4, Y3, Y3
 
 settled:
-	CMPQ    DI, $+16
+	CMPQ    SI, $+16
 	JNE     not_whole
 	VMOVUPS Y3, (AX)
 	JMP     after_whole
 
 not_whole:
-	MOVQ         AX, R8
-	TESTQ        $+8, DI
+	MOVQ         AX, DI
+	TESTQ        $+8, SI
 	JEQ          after_store8
-	VMOVUPS      X3, (R8)
+	VMOVUPS      X3, (DI)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R8
+	ADDQ         $+16, DI
 
 after_store8:
-	TESTQ     $+4, DI
+	TESTQ     $+4, SI
 	JEQ       after_store4
-	VMOVSD    X3, (R8)
+	VMOVSD    X3, (DI)
 	VUNPCKHPD X3, X3, X3
-	ADDQ      $+8, R8
+	ADDQ      $+8, DI
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, SI
 	JEQ       after_store2
-	VMOVSS    X3, (R8)
+	VMOVSS    X3, (DI)
 	VMOVSHDUP X3, X3
-	ADDQ      $+4, R8
+	ADDQ      $+4, DI
 
 after_store2:
-	TESTQ   $+1, DI
+	TESTQ   $+1, SI
 	JEQ     after_store1
-	VPEXTRW $0x00, X3, (R8)
+	VPEXTRW $0x00, X3, (DI)
 
 after_store1:
 after_whole:
 	ADDQ $+32, AX
-	MOVQ SI, DI
-	SHLQ $0x04, DI
-	ADDQ DI, CX
+	MOVQ BX, SI
+	SHLQ $0x04, SI
+	ADDQ SI, CX
 	ADDQ $-16, DX
 	CMPQ DX, $+0
 	JGT  groups
@@ -19793,144 +20043,147 @@ TEXT ·rowMinBF16AVX512(SB), $2056-40
 	MOVQ         dst+0(FP), AX
 	MOVQ         data+8(FP), CX
 	MOVQ         n+32(FP), DX
-	MOVQ         cols+16(FP), BX
-	MOVQ         stride+24(FP), SI
-	SHLQ         $0x01, SI
+	MOVQ         stride+24(FP), BX
+	SHLQ         $0x01, BX
 	CMPQ         DX, $+0
 	JLE          after_groups
 
 groups:
-	MOVQ $+32, DI
-	CMPQ DX, DI
+	MOVQ $+32, SI
+	CMPQ DX, SI
 	JGE  after_last
-	MOVQ DX, DI
+	MOVQ DX, SI
 
 after_last:
 	VMOVAPS Z2, Z3
 
 	// Integer keys.
-	MOVQ CX, R8
-	LEAQ (SP), R9
-	MOVQ DI, R10
-	CMPQ BX, $+32
+	MOVQ CX, DI
+	LEAQ (SP), R8
+	MOVQ SI, R9
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+32
 	JNE  after_width32
 
 rows32:
-	VPBROADCASTW (R8), Z3
+	VPBROADCASTW (DI), Z3
 	VPSRAW       $0x0f, Z3, Z4
 	VPSRLW       $0x01, Z4, Z4
 	VPXORD       Z4, Z3, Z3
 	VPADDW       Z0, Z3, Z3
-	VMOVUPS      (R8), Z4
+	VMOVUPS      (DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMINSW      Z4, Z3, Z3
-	VMOVUPS      Z3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+64, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows32
 	JMP          fold
 
 after_width32:
-	CMPQ BX, $+64
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+64
 	JNE  after_width64
 
 rows64:
-	VPBROADCASTW (R8), Z3
+	VPBROADCASTW (DI), Z3
 	VPSRAW       $0x0f, Z3, Z4
 	VPSRLW       $0x01, Z4, Z4
 	VPXORD       Z4, Z3, Z3
 	VPADDW       Z0, Z3, Z3
-	VMOVUPS      (R8), Z4
+	VMOVUPS      (DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMINSW      Z4, Z3, Z3
-	VMOVUPS      64(R8), Z4
+	VMOVUPS      64(DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMINSW      Z4, Z3, Z3
-	VMOVUPS      Z3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+64, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows64
 	JMP          fold
 
 after_width64:
-	CMPQ BX, $+128
+	MOVQ cols+16(FP), R10
+	CMPQ R10, $+128
 	JNE  after_width128
 
 rows128:
-	VPBROADCASTW (R8), Z3
+	VPBROADCASTW (DI), Z3
 	VPSRAW       $0x0f, Z3, Z4
 	VPSRLW       $0x01, Z4, Z4
 	VPXORD       Z4, Z3, Z3
 	VPADDW       Z0, Z3, Z3
-	VMOVUPS      (R8), Z4
+	VMOVUPS      (DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMINSW      Z4, Z3, Z3
-	VMOVUPS      64(R8), Z4
+	VMOVUPS      64(DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMINSW      Z4, Z3, Z3
-	VMOVUPS      128(R8), Z4
+	VMOVUPS      128(DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMINSW      Z4, Z3, Z3
-	VMOVUPS      192(R8), Z4
+	VMOVUPS      192(DI), Z4
 	VPSRAW       $0x0f, Z4, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z4, Z4
 	VPADDW       Z0, Z4, Z4
 	VPMINSW      Z4, Z3, Z3
-	VMOVUPS      Z3, (R9)
-	ADDQ         SI, R8
-	ADDQ         $+64, R9
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	VMOVUPS      Z3, (R8)
+	ADDQ         BX, DI
+	ADDQ         $+64, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          rows128
 	JMP          fold
 
 after_width128:
 rows:
-	MOVQ         R8, R11
-	MOVQ         BX, R12
-	VPBROADCASTW (R11), Z3
+	MOVQ         DI, R10
+	MOVQ         cols+16(FP), R11
+	VPBROADCASTW (R10), Z3
 	VPSRAW       $0x0f, Z3, Z4
 	VPSRLW       $0x01, Z4, Z4
 	VPXORD       Z4, Z3, Z4
 	VPADDW       Z0, Z4, Z4
-	CMPQ         R12, $+32
+	CMPQ         R11, $+32
 	JLT          not_vectors
-	ADDQ         $-32, R12
-	MOVQ         R12, R13
-	SHLQ         $0x01, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	VMOVUPS      (R14), Z5
+	MOVQ         R11, R12
+	SHLQ         $0x01, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	VMOVUPS      -64(R13), Z5
 	VPSRAW       $0x0f, Z5, Z6
 	VPSRLW       $0x01, Z6, Z6
 	VPXORD       Z6, Z5, Z5
 	VPADDW       Z0, Z5, Z5
 	VPMINSW      Z5, Z4, Z4
-	CMPQ         R12, $+96
+	CMPQ         R11, $+128
 	JLT          after_long
+	MOVQ         R11, R12
+	ANDQ         $-128, R12
 	VPSRAW       $0x0f, Z3, Z5
 	VPSRLW       $0x01, Z5, Z5
 	VPXORD       Z5, Z3, Z3
@@ -19938,75 +20191,78 @@ rows:
 	VMOVAPS      Z3, Z5
 	VMOVAPS      Z3, Z6
 	VMOVAPS      Z3, Z7
-	CMPQ         R12, $+96
-	JLT          after_blocks
-	PCALIGN      $+32
+	MOVQ         R10, R13
+	MOVQ         R12, R14
+	SHLQ         $0x01, R14
+	MOVQ         R10, R15
+	ADDQ         R14, R15
 
 blocks:
-	VMOVUPS (R11), Z8
+	VMOVUPS (R13), Z8
 	VPSRAW  $0x0f, Z8, Z9
 	VPSRLW  $0x01, Z9, Z9
 	VPXORD  Z9, Z8, Z8
 	VPADDW  Z0, Z8, Z8
 	VPMINSW Z8, Z3, Z3
-	VMOVUPS 64(R11), Z8
+	VMOVUPS 64(R13), Z8
 	VPSRAW  $0x0f, Z8, Z9
 	VPSRLW  $0x01, Z9, Z9
 	VPXORD  Z9, Z8, Z8
 	VPADDW  Z0, Z8, Z8
 	VPMINSW Z8, Z5, Z5
-	VMOVUPS 128(R11), Z8
+	VMOVUPS 128(R13), Z8
 	VPSRAW  $0x0f, Z8, Z9
 	VPSRLW  $0x01, Z9, Z9
 	VPXORD  Z9, Z8, Z8
 	VPADDW  Z0, Z8, Z8
 	VPMINSW Z8, Z6, Z6
-	VMOVUPS 192(R11), Z8
+	VMOVUPS 192(R13), Z8
 	VPSRAW  $0x0f, Z8, Z9
 	VPSRLW  $0x01, Z9, Z9
 	VPXORD  Z9, Z8, Z8
 	VPADDW  Z0, Z8, Z8
 	VPMINSW Z8, Z7, Z7
-	ADDQ    $+256, R11
-	ADDQ    $-128, R12
-	CMPQ    R12, $+96
-	JGE     blocks
-
-after_blocks:
+	ADDQ    $+256, R13
+	CMPQ    R13, R15
+	JLT     blocks
 	VPMINSW Z6, Z3, Z3
 	VPMINSW Z7, Z5, Z5
 	VPMINSW Z5, Z3, Z3
 	VPMINSW Z3, Z4, Z4
+	MOVQ    R12, R13
+	SHLQ    $0x01, R13
+	ADDQ    R13, R10
+	SUBQ    R12, R11
 
 after_long:
-	CMPQ R12, $+0
+	CMPQ R11, $+32
 	JLE  after_singles
 
 singles:
-	VMOVUPS (R11), Z3
+	VMOVUPS (R10), Z3
 	VPSRAW  $0x0f, Z3, Z5
 	VPSRLW  $0x01, Z5, Z5
 	VPXORD  Z5, Z3, Z3
 	VPADDW  Z0, Z3, Z3
 	VPMINSW Z3, Z4, Z4
-	ADDQ    $+64, R11
-	ADDQ    $-32, R12
-	CMPQ    R12, $+0
+	ADDQ    $+64, R10
+	ADDQ    $-32, R11
+	CMPQ    R11, $+32
 	JGT     singles
 
 after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         2048(SP), R13
-	MOVQ         R12, (R13)
-	VPBROADCASTW (R13), Z5
+	LEAQ         2048(SP), R12
+	MOVQ         R11, (R12)
+	VPBROADCASTW (R12), Z5
 	VPCMPW       $0x01, Z5, Z1, K1
-	SHLQ         $0x01, R12
-	MOVQ         $-1, R13
-	BZHIQ        R12, R13, R12
-	KMOVQ        R12, K2
-	VMOVDQU8.Z   (R11), K2, Z5
+	SHLQ         $0x01, R11
+	MOVQ         $-1, R12
+	BZHIQ        R11, R12, R11
+	KMOVQ        R11, K2
+	VMOVDQU8.Z   (R10), K2, Z5
 	VPBLENDMW    Z5, Z3, K1, Z3
 	VPSRAW       $0x0f, Z3, Z5
 	VPSRLW       $0x01, Z5, Z5
@@ -20015,35 +20271,35 @@ not_vectors:
 	VPMINSW      Z3, Z4, Z4
 
 after_vectors:
-	VMOVUPS Z4, (R9)
-	ADDQ    SI, R8
-	ADDQ    $+64, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
+	VMOVUPS Z4, (R8)
+	ADDQ    BX, DI
+	ADDQ    $+64, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows
 
 fold:
-	LEAQ (SP), R8
-	MOVQ DI, R10
-	CMPQ R10, $+32
+	LEAQ (SP), DI
+	MOVQ SI, R9
+	CMPQ R9, $+32
 	JGE  after_pad
 
 pad:
-	VMOVUPS (R8), Z3
-	VMOVUPS Z3, (R9)
-	ADDQ    $+64, R9
-	ADDQ    $+1, R10
-	CMPQ    R10, $+32
+	VMOVUPS (DI), Z3
+	VMOVUPS Z3, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+1, R9
+	CMPQ    R9, $+32
 	JLT     pad
 
 after_pad:
-	VMOVUPS      (R8), Z3
-	VMOVUPS      1024(R8), Z4
+	VMOVUPS      (DI), Z3
+	VMOVUPS      1024(DI), Z4
 	VINSERTF64X4 $0x01, Y4, Z3, Z5
 	VSHUFF64X2   $0xee, Z4, Z3, Z3
 	VPMINSW      Z3, Z5, Z3
-	VMOVUPS      512(R8), Z4
-	VMOVUPS      1536(R8), Z5
+	VMOVUPS      512(DI), Z4
+	VMOVUPS      1536(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VPMINSW      Z4, Z6, Z4
@@ -20052,13 +20308,13 @@ after_pad:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VPMINSW      Z6, Z5, Z3
-	VMOVUPS      256(R8), Z4
-	VMOVUPS      1280(R8), Z5
+	VMOVUPS      256(DI), Z4
+	VMOVUPS      1280(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VPMINSW      Z4, Z6, Z4
-	VMOVUPS      768(R8), Z5
-	VMOVUPS      1792(R8), Z6
+	VMOVUPS      768(DI), Z5
+	VMOVUPS      1792(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMINSW      Z5, Z7, Z5
@@ -20070,13 +20326,13 @@ after_pad:
 	VUNPCKLPD    Z4, Z3, Z5
 	VUNPCKHPD    Z4, Z3, Z3
 	VPMINSW      Z3, Z5, Z3
-	VMOVUPS      128(R8), Z4
-	VMOVUPS      1152(R8), Z5
+	VMOVUPS      128(DI), Z4
+	VMOVUPS      1152(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VPMINSW      Z4, Z6, Z4
-	VMOVUPS      640(R8), Z5
-	VMOVUPS      1664(R8), Z6
+	VMOVUPS      640(DI), Z5
+	VMOVUPS      1664(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMINSW      Z5, Z7, Z5
@@ -20085,13 +20341,13 @@ after_pad:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
 	VPERMI2PS    Z5, Z4, Z7
 	VPMINSW      Z7, Z6, Z4
-	VMOVUPS      384(R8), Z5
-	VMOVUPS      1408(R8), Z6
+	VMOVUPS      384(DI), Z5
+	VMOVUPS      1408(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMINSW      Z5, Z7, Z5
-	VMOVUPS      896(R8), Z6
-	VMOVUPS      1920(R8), Z7
+	VMOVUPS      896(DI), Z6
+	VMOVUPS      1920(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VPMINSW      Z6, Z8, Z6
@@ -20108,13 +20364,13 @@ after_pad:
 	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
 	VPERMI2PS    Z4, Z3, Z6
 	VPMINSW      Z6, Z5, Z3
-	VMOVUPS      64(R8), Z4
-	VMOVUPS      1088(R8), Z5
+	VMOVUPS      64(DI), Z4
+	VMOVUPS      1088(DI), Z5
 	VINSERTF64X4 $0x01, Y5, Z4, Z6
 	VSHUFF64X2   $0xee, Z5, Z4, Z4
 	VPMINSW      Z4, Z6, Z4
-	VMOVUPS      576(R8), Z5
-	VMOVUPS      1600(R8), Z6
+	VMOVUPS      576(DI), Z5
+	VMOVUPS      1600(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMINSW      Z5, Z7, Z5
@@ -20123,13 +20379,13 @@ after_pad:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
 	VPERMI2PS    Z5, Z4, Z7
 	VPMINSW      Z7, Z6, Z4
-	VMOVUPS      320(R8), Z5
-	VMOVUPS      1344(R8), Z6
+	VMOVUPS      320(DI), Z5
+	VMOVUPS      1344(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMINSW      Z5, Z7, Z5
-	VMOVUPS      832(R8), Z6
-	VMOVUPS      1856(R8), Z7
+	VMOVUPS      832(DI), Z6
+	VMOVUPS      1856(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VPMINSW      Z6, Z8, Z6
@@ -20141,13 +20397,13 @@ after_pad:
 	VUNPCKLPD    Z5, Z4, Z6
 	VUNPCKHPD    Z5, Z4, Z4
 	VPMINSW      Z4, Z6, Z4
-	VMOVUPS      192(R8), Z5
-	VMOVUPS      1216(R8), Z6
+	VMOVUPS      192(DI), Z5
+	VMOVUPS      1216(DI), Z6
 	VINSERTF64X4 $0x01, Y6, Z5, Z7
 	VSHUFF64X2   $0xee, Z6, Z5, Z5
 	VPMINSW      Z5, Z7, Z5
-	VMOVUPS      704(R8), Z6
-	VMOVUPS      1728(R8), Z7
+	VMOVUPS      704(DI), Z6
+	VMOVUPS      1728(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VPMINSW      Z6, Z8, Z6
@@ -20156,13 +20412,13 @@ after_pad:
 	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
 	VPERMI2PS    Z6, Z5, Z8
 	VPMINSW      Z8, Z7, Z5
-	VMOVUPS      448(R8), Z6
-	VMOVUPS      1472(R8), Z7
+	VMOVUPS      448(DI), Z6
+	VMOVUPS      1472(DI), Z7
 	VINSERTF64X4 $0x01, Y7, Z6, Z8
 	VSHUFF64X2   $0xee, Z7, Z6, Z6
 	VPMINSW      Z6, Z8, Z6
-	VMOVUPS      960(R8), Z7
-	VMOVUPS      1984(R8), Z8
+	VMOVUPS      960(DI), Z7
+	VMOVUPS      1984(DI), Z8
 	VINSERTF64X4 $0x01, Y8, Z7, Z9
 	VSHUFF64X2   $0xee, Z8, Z7, Z7
 	VPMINSW      Z7, Z9, Z7
@@ -20190,23 +20446,23 @@ after_pad:
 	VPXORD       Z4, Z3, Z3
 
 settled:
-	CMPQ    DI, $+32
+	CMPQ    SI, $+32
 	JNE     not_whole
 	VMOVUPS Z3, (AX)
 	JMP     after_whole
 
 not_whole:
-	SHLQ     $0x01, DI
-	MOVQ     $-1, R8
-	BZHIQ    DI, R8, DI
-	KMOVQ    DI, K1
+	SHLQ     $0x01, SI
+	MOVQ     $-1, DI
+	BZHIQ    SI, DI, SI
+	KMOVQ    SI, K1
 	VMOVDQU8 Z3, K1, (AX)
 
 after_whole:
 	ADDQ $+64, AX
-	MOVQ SI, DI
-	SHLQ $0x05, DI
-	ADDQ DI, CX
+	MOVQ BX, SI
+	SHLQ $0x05, SI
+	ADDQ SI, CX
 	ADDQ $-32, DX
 	CMPQ DX, $+0
 	JGT  groups

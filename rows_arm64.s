@@ -12,253 +12,255 @@ TEXT ·rowFMaxF32(SB), NOSPLIT, $80-40
 	MOVD dst+0(FP), R0
 	MOVD data+8(FP), R1
 	MOVD n+32(FP), R2
-	MOVD cols+16(FP), R3
-	MOVD stride+24(FP), R4
-	LSL $2, R4, R4
+	MOVD stride+24(FP), R3
+	LSL $2, R3, R3
 	CMP $0, R2
 	BLE after_groups
 
 groups:
-	MOVD $4, R5
-	CMP R5, R2
+	MOVD $4, R4
+	CMP R4, R2
 	BGE after_last
-	MOVD R2, R5
+	MOVD R2, R4
 
 after_last:
 	VMOV V1.B16, V3.B16
 
 	// The bare instruction.
-	MOVD R1, R6
-	ADD $8, RSP, R7
-	MOVD R5, R8
-	CMP $32, R3
+	MOVD R1, R5
+	ADD $8, RSP, R6
+	MOVD R4, R7
+	MOVD cols+16(FP), R8
+	CMP $32, R8
 	BNE after_width32
 
 rows32:
-	WORD $0x4d40c8c3 // ld1r {v3.4s}, [x6]
-	FMOVQ 0(R6), F4
+	WORD $0x4d40c8a3 // ld1r {v3.4s}, [x5]
+	FMOVQ 0(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 16(R6), F4
+	FMOVQ 16(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 32(R6), F4
+	FMOVQ 32(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 48(R6), F4
+	FMOVQ 48(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 64(R6), F4
+	FMOVQ 64(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 80(R6), F4
+	FMOVQ 80(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 96(R6), F4
+	FMOVQ 96(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 112(R6), F4
+	FMOVQ 112(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ F3, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F3, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows32
 	B fold
 
 after_width32:
-	CMP $64, R3
+	MOVD cols+16(FP), R8
+	CMP $64, R8
 	BNE after_width64
 
 rows64:
-	WORD $0x4d40c8c3 // ld1r {v3.4s}, [x6]
-	FMOVQ 0(R6), F4
+	WORD $0x4d40c8a3 // ld1r {v3.4s}, [x5]
+	FMOVQ 0(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 16(R6), F4
+	FMOVQ 16(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 32(R6), F4
+	FMOVQ 32(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 48(R6), F4
+	FMOVQ 48(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 64(R6), F4
+	FMOVQ 64(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 80(R6), F4
+	FMOVQ 80(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 96(R6), F4
+	FMOVQ 96(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 112(R6), F4
+	FMOVQ 112(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 128(R6), F4
+	FMOVQ 128(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 144(R6), F4
+	FMOVQ 144(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 160(R6), F4
+	FMOVQ 160(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 176(R6), F4
+	FMOVQ 176(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 192(R6), F4
+	FMOVQ 192(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 208(R6), F4
+	FMOVQ 208(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 224(R6), F4
+	FMOVQ 224(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 240(R6), F4
+	FMOVQ 240(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ F3, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F3, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows64
 	B fold
 
 after_width64:
-	CMP $128, R3
+	MOVD cols+16(FP), R8
+	CMP $128, R8
 	BNE after_width128
 
 rows128:
-	WORD $0x4d40c8c3 // ld1r {v3.4s}, [x6]
-	FMOVQ 0(R6), F4
+	WORD $0x4d40c8a3 // ld1r {v3.4s}, [x5]
+	FMOVQ 0(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 16(R6), F4
+	FMOVQ 16(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 32(R6), F4
+	FMOVQ 32(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 48(R6), F4
+	FMOVQ 48(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 64(R6), F4
+	FMOVQ 64(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 80(R6), F4
+	FMOVQ 80(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 96(R6), F4
+	FMOVQ 96(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 112(R6), F4
+	FMOVQ 112(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 128(R6), F4
+	FMOVQ 128(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 144(R6), F4
+	FMOVQ 144(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 160(R6), F4
+	FMOVQ 160(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 176(R6), F4
+	FMOVQ 176(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 192(R6), F4
+	FMOVQ 192(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 208(R6), F4
+	FMOVQ 208(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 224(R6), F4
+	FMOVQ 224(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 240(R6), F4
+	FMOVQ 240(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 256(R6), F4
+	FMOVQ 256(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 272(R6), F4
+	FMOVQ 272(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 288(R6), F4
+	FMOVQ 288(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 304(R6), F4
+	FMOVQ 304(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 320(R6), F4
+	FMOVQ 320(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 336(R6), F4
+	FMOVQ 336(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 352(R6), F4
+	FMOVQ 352(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 368(R6), F4
+	FMOVQ 368(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 384(R6), F4
+	FMOVQ 384(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 400(R6), F4
+	FMOVQ 400(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 416(R6), F4
+	FMOVQ 416(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 432(R6), F4
+	FMOVQ 432(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 448(R6), F4
+	FMOVQ 448(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 464(R6), F4
+	FMOVQ 464(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 480(R6), F4
+	FMOVQ 480(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 496(R6), F4
+	FMOVQ 496(R5), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ F3, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F3, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows128
 	B fold
 
 after_width128:
 
 rows:
-	MOVD R6, R9
-	MOVD R3, R10
-	WORD $0x4d40c923 // ld1r {v3.4s}, [x9]
+	MOVD R5, R8
+	MOVD cols+16(FP), R9
+	WORD $0x4d40c903 // ld1r {v3.4s}, [x8]
 	VMOV V3.B16, V4.B16
-	CMP $4, R10
+	CMP $4, R9
 	BLT not_vectors
-	SUB $4, R10, R10
-	LSL $2, R10, R11
-	ADD R11, R9, R11
-	FMOVQ 0(R11), F5
+	LSL $2, R9, R10
+	ADD R10, R8, R10
+	FMOVQ -16(R10), F5
 	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
-	CMP $12, R10
+	CMP $16, R9
 	BLT after_long
+	AND $-16, R9, R10
 	VMOV V3.B16, V5.B16
 	VMOV V3.B16, V6.B16
 	VMOV V3.B16, V7.B16
-	CMP $12, R10
-	BLT after_blocks
-	PCALIGN $16
+	MOVD R8, R11
+	LSL $2, R10, R12
+	ADD R12, R8, R12
 
 blocks:
-	FMOVQ 0(R9), F8
+	FMOVQ 0(R11), F8
 	WORD $0x4e23f503 // fmax v3.4s, v8.4s, v3.4s
-	FMOVQ 16(R9), F8
+	FMOVQ 16(R11), F8
 	WORD $0x4e25f505 // fmax v5.4s, v8.4s, v5.4s
-	FMOVQ 32(R9), F8
+	FMOVQ 32(R11), F8
 	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
-	FMOVQ 48(R9), F8
+	FMOVQ 48(R11), F8
 	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
-	ADD $64, R9, R9
-	SUB $16, R10, R10
-	CMP $12, R10
-	BGE blocks
-
-after_blocks:
+	ADD $64, R11, R11
+	CMP R12, R11
+	BLT blocks
 	WORD $0x4e23f4c3 // fmax v3.4s, v6.4s, v3.4s
 	WORD $0x4e25f4e5 // fmax v5.4s, v7.4s, v5.4s
 	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
 	WORD $0x4e24f464 // fmax v4.4s, v3.4s, v4.4s
+	LSL $2, R10, R11
+	ADD R11, R8, R8
+	SUB R10, R9, R9
 
 after_long:
-	CMP $0, R10
+	CMP $4, R9
 	BLE after_singles
 
 singles:
-	FMOVQ 0(R9), F3
+	FMOVQ 0(R8), F3
 	WORD $0x4e24f464 // fmax v4.4s, v3.4s, v4.4s
-	ADD $16, R9, R9
-	SUB $4, R10, R10
-	CMP $0, R10
+	ADD $16, R8, R8
+	SUB $4, R9, R9
+	CMP $4, R9
 	BGT singles
 
 after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $72, RSP, R11
-	MOVD R10, 0(R11)
-	WORD $0x4d40c965 // ld1r {v5.4s}, [x11]
+	ADD $72, RSP, R10
+	MOVD R9, 0(R10)
+	WORD $0x4d40c945 // ld1r {v5.4s}, [x10]
 	WORD $0x4ea234a5 // cmgt v5.4s, v5.4s, v2.4s
 	VMOV V1.B16, V6.B16
-	LSL $2, R10, R11
-	ADD R11, R9, R9
-	TBZ $0, R10, after_load1
-	SUB $4, R9, R9
-	FMOVS 0(R9), F7
+	LSL $2, R9, R10
+	ADD R10, R8, R8
+	TBZ $0, R9, after_load1
+	SUB $4, R8, R8
+	FMOVS 0(R8), F7
 	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
 
 after_load1:
-	TBZ $1, R10, after_load2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F7
+	TBZ $1, R9, after_load2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
 	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
 
 after_load2:
@@ -266,35 +268,35 @@ after_load2:
 	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
 
 after_vectors:
-	FMOVQ F4, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F4, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows
 
 fold:
-	ADD $8, RSP, R6
-	MOVD R5, R8
-	CMP $4, R8
+	ADD $8, RSP, R5
+	MOVD R4, R7
+	CMP $4, R7
 	BGE after_pad
 
 pad:
-	FMOVQ 0(R6), F3
-	FMOVQ F3, 0(R7)
-	ADD $16, R7, R7
-	ADD $1, R8, R8
-	CMP $4, R8
+	FMOVQ 0(R5), F3
+	FMOVQ F3, 0(R6)
+	ADD $16, R6, R6
+	ADD $1, R7, R7
+	CMP $4, R7
 	BLT pad
 
 after_pad:
-	FMOVQ 0(R6), F3
-	FMOVQ 32(R6), F4
+	FMOVQ 0(R5), F3
+	FMOVQ 32(R5), F4
 	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
 	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
 	WORD $0x4e25f463 // fmax v3.4s, v3.4s, v5.4s
-	FMOVQ 16(R6), F4
-	FMOVQ 48(R6), F5
+	FMOVQ 16(R5), F4
+	FMOVQ 48(R5), F5
 	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
 	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
 	WORD $0x4e26f484 // fmax v4.4s, v4.4s, v6.4s
@@ -304,38 +306,38 @@ after_pad:
 	WORD $0x4e23e464 // fcmeq v4.4s, v3.4s, v3.4s
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x6ea4a484 // umaxp v4.4s, v4.4s, v4.4s
-	FMOVD F4, R6
-	CBNZ R6, in_doubt
+	FMOVD F4, R5
+	CBNZ R5, in_doubt
 	B settled
 
 in_doubt:
 
 	// Integer keys.
-	MOVD R1, R6
-	ADD $8, RSP, R7
-	MOVD R5, R8
+	MOVD R1, R5
+	ADD $8, RSP, R6
+	MOVD R4, R7
 
 rows_2:
-	MOVD R6, R9
-	MOVD R3, R10
-	WORD $0x4d40c923 // ld1r {v3.4s}, [x9]
+	MOVD R5, R8
+	MOVD cols+16(FP), R9
+	WORD $0x4d40c903 // ld1r {v3.4s}, [x8]
 	WORD $0x4f210464 // sshr v4.4s, v3.4s, #31
 	WORD $0x6f3f0484 // ushr v4.4s, v4.4s, #1
 	WORD $0x6e241c64 // eor v4.16b, v3.16b, v4.16b
 	WORD $0x4ea08484 // add v4.4s, v4.4s, v0.4s
-	CMP $4, R10
+	CMP $4, R9
 	BLT not_vectors_2
-	SUB $4, R10, R10
-	LSL $2, R10, R11
-	ADD R11, R9, R11
-	FMOVQ 0(R11), F5
+	LSL $2, R9, R10
+	ADD R10, R8, R10
+	FMOVQ -16(R10), F5
 	WORD $0x4f2104a6 // sshr v6.4s, v5.4s, #31
 	WORD $0x6f3f04c6 // ushr v6.4s, v6.4s, #1
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x4ea084a5 // add v5.4s, v5.4s, v0.4s
 	WORD $0x4ea56484 // smax v4.4s, v4.4s, v5.4s
-	CMP $12, R10
+	CMP $16, R9
 	BLT after_long_2
+	AND $-16, R9, R10
 	WORD $0x4f210465 // sshr v5.4s, v3.4s, #31
 	WORD $0x6f3f04a5 // ushr v5.4s, v5.4s, #1
 	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
@@ -343,82 +345,82 @@ rows_2:
 	VMOV V3.B16, V5.B16
 	VMOV V3.B16, V6.B16
 	VMOV V3.B16, V7.B16
-	CMP $12, R10
-	BLT after_blocks_2
-	PCALIGN $16
+	MOVD R8, R11
+	LSL $2, R10, R12
+	ADD R12, R8, R12
 
 blocks_2:
-	FMOVQ 0(R9), F8
+	FMOVQ 0(R11), F8
 	WORD $0x4f210509 // sshr v9.4s, v8.4s, #31
 	WORD $0x6f3f0529 // ushr v9.4s, v9.4s, #1
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
 	WORD $0x4ea08508 // add v8.4s, v8.4s, v0.4s
 	WORD $0x4ea86463 // smax v3.4s, v3.4s, v8.4s
-	FMOVQ 16(R9), F8
+	FMOVQ 16(R11), F8
 	WORD $0x4f210509 // sshr v9.4s, v8.4s, #31
 	WORD $0x6f3f0529 // ushr v9.4s, v9.4s, #1
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
 	WORD $0x4ea08508 // add v8.4s, v8.4s, v0.4s
 	WORD $0x4ea864a5 // smax v5.4s, v5.4s, v8.4s
-	FMOVQ 32(R9), F8
+	FMOVQ 32(R11), F8
 	WORD $0x4f210509 // sshr v9.4s, v8.4s, #31
 	WORD $0x6f3f0529 // ushr v9.4s, v9.4s, #1
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
 	WORD $0x4ea08508 // add v8.4s, v8.4s, v0.4s
 	WORD $0x4ea864c6 // smax v6.4s, v6.4s, v8.4s
-	FMOVQ 48(R9), F8
+	FMOVQ 48(R11), F8
 	WORD $0x4f210509 // sshr v9.4s, v8.4s, #31
 	WORD $0x6f3f0529 // ushr v9.4s, v9.4s, #1
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
 	WORD $0x4ea08508 // add v8.4s, v8.4s, v0.4s
 	WORD $0x4ea864e7 // smax v7.4s, v7.4s, v8.4s
-	ADD $64, R9, R9
-	SUB $16, R10, R10
-	CMP $12, R10
-	BGE blocks_2
-
-after_blocks_2:
+	ADD $64, R11, R11
+	CMP R12, R11
+	BLT blocks_2
 	WORD $0x4ea66463 // smax v3.4s, v3.4s, v6.4s
 	WORD $0x4ea764a5 // smax v5.4s, v5.4s, v7.4s
 	WORD $0x4ea56463 // smax v3.4s, v3.4s, v5.4s
 	WORD $0x4ea36484 // smax v4.4s, v4.4s, v3.4s
+	LSL $2, R10, R11
+	ADD R11, R8, R8
+	SUB R10, R9, R9
 
 after_long_2:
-	CMP $0, R10
+	CMP $4, R9
 	BLE after_singles_2
 
 singles_2:
-	FMOVQ 0(R9), F3
+	FMOVQ 0(R8), F3
 	WORD $0x4f210465 // sshr v5.4s, v3.4s, #31
 	WORD $0x6f3f04a5 // ushr v5.4s, v5.4s, #1
 	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
 	WORD $0x4ea08463 // add v3.4s, v3.4s, v0.4s
 	WORD $0x4ea36484 // smax v4.4s, v4.4s, v3.4s
-	ADD $16, R9, R9
-	SUB $4, R10, R10
-	CMP $0, R10
+	ADD $16, R8, R8
+	SUB $4, R9, R9
+	CMP $4, R9
 	BGT singles_2
 
 after_singles_2:
 	B after_vectors_2
 
 not_vectors_2:
-	ADD $80, RSP, R11
-	MOVD R10, 0(R11)
-	WORD $0x4d40c965 // ld1r {v5.4s}, [x11]
+	ADD $80, RSP, R10
+	MOVD R9, 0(R10)
+	WORD $0x4d40c945 // ld1r {v5.4s}, [x10]
 	WORD $0x4ea234a5 // cmgt v5.4s, v5.4s, v2.4s
 	VMOV V1.B16, V6.B16
-	LSL $2, R10, R11
-	ADD R11, R9, R9
-	TBZ $0, R10, after_load1_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F7
+	LSL $2, R9, R10
+	ADD R10, R8, R8
+	TBZ $0, R9, after_load1_2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F7
 	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
 
 after_load1_2:
-	TBZ $1, R10, after_load2_2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F7
+	TBZ $1, R9, after_load2_2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
 	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
 
 after_load2_2:
@@ -430,35 +432,35 @@ after_load2_2:
 	WORD $0x4ea36484 // smax v4.4s, v4.4s, v3.4s
 
 after_vectors_2:
-	FMOVQ F4, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F4, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows_2
 
 fold_2:
-	ADD $8, RSP, R6
-	MOVD R5, R8
-	CMP $4, R8
+	ADD $8, RSP, R5
+	MOVD R4, R7
+	CMP $4, R7
 	BGE after_pad_2
 
 pad_2:
-	FMOVQ 0(R6), F3
-	FMOVQ F3, 0(R7)
-	ADD $16, R7, R7
-	ADD $1, R8, R8
-	CMP $4, R8
+	FMOVQ 0(R5), F3
+	FMOVQ F3, 0(R6)
+	ADD $16, R6, R6
+	ADD $1, R7, R7
+	CMP $4, R7
 	BLT pad_2
 
 after_pad_2:
-	FMOVQ 0(R6), F3
-	FMOVQ 32(R6), F4
+	FMOVQ 0(R5), F3
+	FMOVQ 32(R5), F4
 	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
 	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
 	WORD $0x4ea364a3 // smax v3.4s, v5.4s, v3.4s
-	FMOVQ 16(R6), F4
-	FMOVQ 48(R6), F5
+	FMOVQ 16(R5), F4
+	FMOVQ 48(R5), F5
 	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
 	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
 	WORD $0x4ea464c4 // smax v4.4s, v6.4s, v4.4s
@@ -471,28 +473,28 @@ after_pad_2:
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 
 settled:
-	CMP $4, R5
+	CMP $4, R4
 	BNE not_whole
 	FMOVQ F3, 0(R0)
 	B after_whole
 
 not_whole:
-	MOVD R0, R6
-	TBZ $1, R5, after_store2
-	FMOVD F3, 0(R6)
+	MOVD R0, R5
+	TBZ $1, R4, after_store2
+	FMOVD F3, 0(R5)
 	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
-	ADD $8, R6, R6
+	ADD $8, R5, R5
 
 after_store2:
-	TBZ $0, R5, after_store1
-	FMOVS F3, 0(R6)
+	TBZ $0, R4, after_store1
+	FMOVS F3, 0(R5)
 
 after_store1:
 
 after_whole:
 	ADD $16, R0, R0
-	LSL $2, R4, R5
-	ADD R5, R1, R1
+	LSL $2, R3, R4
+	ADD R4, R1, R1
 	SUB $4, R2, R2
 	CMP $0, R2
 	BGT groups
@@ -514,359 +516,361 @@ TEXT ·rowFMaxF64(SB), NOSPLIT, $48-40
 	MOVD dst+0(FP), R0
 	MOVD data+8(FP), R1
 	MOVD n+32(FP), R2
-	MOVD cols+16(FP), R3
-	MOVD stride+24(FP), R4
-	LSL $3, R4, R4
+	MOVD stride+24(FP), R3
+	LSL $3, R3, R3
 	CMP $0, R2
 	BLE after_groups
 
 groups:
-	MOVD $2, R5
-	CMP R5, R2
+	MOVD $2, R4
+	CMP R4, R2
 	BGE after_last
-	MOVD R2, R5
+	MOVD R2, R4
 
 after_last:
 	VMOV V1.B16, V3.B16
 
 	// The bare instruction.
-	MOVD R1, R6
-	ADD $8, RSP, R7
-	MOVD R5, R8
-	CMP $32, R3
+	MOVD R1, R5
+	ADD $8, RSP, R6
+	MOVD R4, R7
+	MOVD cols+16(FP), R8
+	CMP $32, R8
 	BNE after_width32
 
 rows32:
-	WORD $0x4d40ccc3 // ld1r {v3.2d}, [x6]
-	FMOVQ 0(R6), F4
+	WORD $0x4d40cca3 // ld1r {v3.2d}, [x5]
+	FMOVQ 0(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 16(R6), F4
+	FMOVQ 16(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 32(R6), F4
+	FMOVQ 32(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 48(R6), F4
+	FMOVQ 48(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 64(R6), F4
+	FMOVQ 64(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 80(R6), F4
+	FMOVQ 80(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 96(R6), F4
+	FMOVQ 96(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 112(R6), F4
+	FMOVQ 112(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 128(R6), F4
+	FMOVQ 128(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 144(R6), F4
+	FMOVQ 144(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 160(R6), F4
+	FMOVQ 160(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 176(R6), F4
+	FMOVQ 176(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 192(R6), F4
+	FMOVQ 192(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 208(R6), F4
+	FMOVQ 208(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 224(R6), F4
+	FMOVQ 224(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 240(R6), F4
+	FMOVQ 240(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ F3, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F3, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows32
 	B fold
 
 after_width32:
-	CMP $64, R3
+	MOVD cols+16(FP), R8
+	CMP $64, R8
 	BNE after_width64
 
 rows64:
-	WORD $0x4d40ccc3 // ld1r {v3.2d}, [x6]
-	FMOVQ 0(R6), F4
+	WORD $0x4d40cca3 // ld1r {v3.2d}, [x5]
+	FMOVQ 0(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 16(R6), F4
+	FMOVQ 16(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 32(R6), F4
+	FMOVQ 32(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 48(R6), F4
+	FMOVQ 48(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 64(R6), F4
+	FMOVQ 64(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 80(R6), F4
+	FMOVQ 80(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 96(R6), F4
+	FMOVQ 96(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 112(R6), F4
+	FMOVQ 112(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 128(R6), F4
+	FMOVQ 128(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 144(R6), F4
+	FMOVQ 144(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 160(R6), F4
+	FMOVQ 160(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 176(R6), F4
+	FMOVQ 176(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 192(R6), F4
+	FMOVQ 192(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 208(R6), F4
+	FMOVQ 208(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 224(R6), F4
+	FMOVQ 224(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 240(R6), F4
+	FMOVQ 240(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 256(R6), F4
+	FMOVQ 256(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 272(R6), F4
+	FMOVQ 272(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 288(R6), F4
+	FMOVQ 288(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 304(R6), F4
+	FMOVQ 304(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 320(R6), F4
+	FMOVQ 320(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 336(R6), F4
+	FMOVQ 336(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 352(R6), F4
+	FMOVQ 352(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 368(R6), F4
+	FMOVQ 368(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 384(R6), F4
+	FMOVQ 384(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 400(R6), F4
+	FMOVQ 400(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 416(R6), F4
+	FMOVQ 416(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 432(R6), F4
+	FMOVQ 432(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 448(R6), F4
+	FMOVQ 448(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 464(R6), F4
+	FMOVQ 464(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 480(R6), F4
+	FMOVQ 480(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 496(R6), F4
+	FMOVQ 496(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ F3, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F3, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows64
 	B fold
 
 after_width64:
-	CMP $128, R3
+	MOVD cols+16(FP), R8
+	CMP $128, R8
 	BNE after_width128
 
 rows128:
-	WORD $0x4d40ccc3 // ld1r {v3.2d}, [x6]
-	FMOVQ 0(R6), F4
+	WORD $0x4d40cca3 // ld1r {v3.2d}, [x5]
+	FMOVQ 0(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 16(R6), F4
+	FMOVQ 16(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 32(R6), F4
+	FMOVQ 32(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 48(R6), F4
+	FMOVQ 48(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 64(R6), F4
+	FMOVQ 64(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 80(R6), F4
+	FMOVQ 80(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 96(R6), F4
+	FMOVQ 96(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 112(R6), F4
+	FMOVQ 112(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 128(R6), F4
+	FMOVQ 128(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 144(R6), F4
+	FMOVQ 144(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 160(R6), F4
+	FMOVQ 160(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 176(R6), F4
+	FMOVQ 176(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 192(R6), F4
+	FMOVQ 192(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 208(R6), F4
+	FMOVQ 208(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 224(R6), F4
+	FMOVQ 224(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 240(R6), F4
+	FMOVQ 240(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 256(R6), F4
+	FMOVQ 256(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 272(R6), F4
+	FMOVQ 272(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 288(R6), F4
+	FMOVQ 288(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 304(R6), F4
+	FMOVQ 304(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 320(R6), F4
+	FMOVQ 320(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 336(R6), F4
+	FMOVQ 336(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 352(R6), F4
+	FMOVQ 352(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 368(R6), F4
+	FMOVQ 368(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 384(R6), F4
+	FMOVQ 384(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 400(R6), F4
+	FMOVQ 400(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 416(R6), F4
+	FMOVQ 416(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 432(R6), F4
+	FMOVQ 432(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 448(R6), F4
+	FMOVQ 448(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 464(R6), F4
+	FMOVQ 464(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 480(R6), F4
+	FMOVQ 480(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 496(R6), F4
+	FMOVQ 496(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 512(R6), F4
+	FMOVQ 512(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 528(R6), F4
+	FMOVQ 528(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 544(R6), F4
+	FMOVQ 544(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 560(R6), F4
+	FMOVQ 560(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 576(R6), F4
+	FMOVQ 576(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 592(R6), F4
+	FMOVQ 592(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 608(R6), F4
+	FMOVQ 608(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 624(R6), F4
+	FMOVQ 624(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 640(R6), F4
+	FMOVQ 640(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 656(R6), F4
+	FMOVQ 656(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 672(R6), F4
+	FMOVQ 672(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 688(R6), F4
+	FMOVQ 688(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 704(R6), F4
+	FMOVQ 704(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 720(R6), F4
+	FMOVQ 720(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 736(R6), F4
+	FMOVQ 736(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 752(R6), F4
+	FMOVQ 752(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 768(R6), F4
+	FMOVQ 768(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 784(R6), F4
+	FMOVQ 784(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 800(R6), F4
+	FMOVQ 800(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 816(R6), F4
+	FMOVQ 816(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 832(R6), F4
+	FMOVQ 832(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 848(R6), F4
+	FMOVQ 848(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 864(R6), F4
+	FMOVQ 864(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 880(R6), F4
+	FMOVQ 880(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 896(R6), F4
+	FMOVQ 896(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 912(R6), F4
+	FMOVQ 912(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 928(R6), F4
+	FMOVQ 928(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 944(R6), F4
+	FMOVQ 944(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 960(R6), F4
+	FMOVQ 960(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 976(R6), F4
+	FMOVQ 976(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 992(R6), F4
+	FMOVQ 992(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 1008(R6), F4
+	FMOVQ 1008(R5), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ F3, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F3, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows128
 	B fold
 
 after_width128:
 
 rows:
-	MOVD R6, R9
-	MOVD R3, R10
-	WORD $0x4d40cd23 // ld1r {v3.2d}, [x9]
+	MOVD R5, R8
+	MOVD cols+16(FP), R9
+	WORD $0x4d40cd03 // ld1r {v3.2d}, [x8]
 	VMOV V3.B16, V4.B16
-	CMP $2, R10
+	CMP $2, R9
 	BLT not_vectors
-	SUB $2, R10, R10
-	LSL $3, R10, R11
-	ADD R11, R9, R11
-	FMOVQ 0(R11), F5
+	LSL $3, R9, R10
+	ADD R10, R8, R10
+	FMOVQ -16(R10), F5
 	WORD $0x4e64f4a4 // fmax v4.2d, v5.2d, v4.2d
-	CMP $6, R10
+	CMP $8, R9
 	BLT after_long
+	AND $-8, R9, R10
 	VMOV V3.B16, V5.B16
 	VMOV V3.B16, V6.B16
 	VMOV V3.B16, V7.B16
-	CMP $6, R10
-	BLT after_blocks
-	PCALIGN $16
+	MOVD R8, R11
+	LSL $3, R10, R12
+	ADD R12, R8, R12
 
 blocks:
-	FMOVQ 0(R9), F8
+	FMOVQ 0(R11), F8
 	WORD $0x4e63f503 // fmax v3.2d, v8.2d, v3.2d
-	FMOVQ 16(R9), F8
+	FMOVQ 16(R11), F8
 	WORD $0x4e65f505 // fmax v5.2d, v8.2d, v5.2d
-	FMOVQ 32(R9), F8
+	FMOVQ 32(R11), F8
 	WORD $0x4e66f506 // fmax v6.2d, v8.2d, v6.2d
-	FMOVQ 48(R9), F8
+	FMOVQ 48(R11), F8
 	WORD $0x4e67f507 // fmax v7.2d, v8.2d, v7.2d
-	ADD $64, R9, R9
-	SUB $8, R10, R10
-	CMP $6, R10
-	BGE blocks
-
-after_blocks:
+	ADD $64, R11, R11
+	CMP R12, R11
+	BLT blocks
 	WORD $0x4e63f4c3 // fmax v3.2d, v6.2d, v3.2d
 	WORD $0x4e65f4e5 // fmax v5.2d, v7.2d, v5.2d
 	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
 	WORD $0x4e64f464 // fmax v4.2d, v3.2d, v4.2d
+	LSL $3, R10, R11
+	ADD R11, R8, R8
+	SUB R10, R9, R9
 
 after_long:
-	CMP $0, R10
+	CMP $2, R9
 	BLE after_singles
 
 singles:
-	FMOVQ 0(R9), F3
+	FMOVQ 0(R8), F3
 	WORD $0x4e64f464 // fmax v4.2d, v3.2d, v4.2d
-	ADD $16, R9, R9
-	SUB $2, R10, R10
-	CMP $0, R10
+	ADD $16, R8, R8
+	SUB $2, R9, R9
+	CMP $2, R9
 	BGT singles
 
 after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $40, RSP, R11
-	MOVD R10, 0(R11)
-	WORD $0x4d40cd65 // ld1r {v5.2d}, [x11]
+	ADD $40, RSP, R10
+	MOVD R9, 0(R10)
+	WORD $0x4d40cd45 // ld1r {v5.2d}, [x10]
 	WORD $0x4ee234a5 // cmgt v5.2d, v5.2d, v2.2d
 	VMOV V1.B16, V6.B16
-	LSL $3, R10, R11
-	ADD R11, R9, R9
-	TBZ $0, R10, after_load1
-	SUB $8, R9, R9
-	FMOVD 0(R9), F7
+	LSL $3, R9, R10
+	ADD R10, R8, R8
+	TBZ $0, R9, after_load1
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
 	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
 
 after_load1:
@@ -874,61 +878,60 @@ after_load1:
 	WORD $0x4e64f4a4 // fmax v4.2d, v5.2d, v4.2d
 
 after_vectors:
-	FMOVQ F4, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F4, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows
 
 fold:
-	ADD $8, RSP, R6
-	MOVD R5, R8
-	CMP $2, R8
+	ADD $8, RSP, R5
+	MOVD R4, R7
+	CMP $2, R7
 	BGE after_pad
 
 pad:
-	FMOVQ 0(R6), F3
-	FMOVQ F3, 0(R7)
-	ADD $16, R7, R7
-	ADD $1, R8, R8
-	CMP $2, R8
+	FMOVQ 0(R5), F3
+	FMOVQ F3, 0(R6)
+	ADD $16, R6, R6
+	ADD $1, R7, R7
+	CMP $2, R7
 	BLT pad
 
 after_pad:
-	FMOVQ 0(R6), F3
-	FMOVQ 16(R6), F4
+	FMOVQ 0(R5), F3
+	FMOVQ 16(R5), F4
 	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
 	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
 	WORD $0x4e65f463 // fmax v3.2d, v3.2d, v5.2d
 	WORD $0x4e63e464 // fcmeq v4.2d, v3.2d, v3.2d
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x6ea4a484 // umaxp v4.4s, v4.4s, v4.4s
-	FMOVD F4, R6
-	CBNZ R6, in_doubt
+	FMOVD F4, R5
+	CBNZ R5, in_doubt
 	B settled
 
 in_doubt:
 
 	// Integer keys.
-	MOVD R1, R6
-	ADD $8, RSP, R7
-	MOVD R5, R8
+	MOVD R1, R5
+	ADD $8, RSP, R6
+	MOVD R4, R7
 
 rows_2:
-	MOVD R6, R9
-	MOVD R3, R10
-	WORD $0x4d40cd23 // ld1r {v3.2d}, [x9]
+	MOVD R5, R8
+	MOVD cols+16(FP), R9
+	WORD $0x4d40cd03 // ld1r {v3.2d}, [x8]
 	WORD $0x4f410464 // sshr v4.2d, v3.2d, #63
 	WORD $0x6f7f0484 // ushr v4.2d, v4.2d, #1
 	WORD $0x6e241c64 // eor v4.16b, v3.16b, v4.16b
 	WORD $0x4ee08484 // add v4.2d, v4.2d, v0.2d
-	CMP $2, R10
+	CMP $2, R9
 	BLT not_vectors_2
-	SUB $2, R10, R10
-	LSL $3, R10, R11
-	ADD R11, R9, R11
-	FMOVQ 0(R11), F5
+	LSL $3, R9, R10
+	ADD R10, R8, R10
+	FMOVQ -16(R10), F5
 	WORD $0x4f4104a6 // sshr v6.2d, v5.2d, #63
 	WORD $0x6f7f04c6 // ushr v6.2d, v6.2d, #1
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
@@ -936,8 +939,9 @@ rows_2:
 	WORD $0x4ee53486 // cmgt v6.2d, v4.2d, v5.2d
 	WORD $0x6e651c86 // bsl v6.16b, v4.16b, v5.16b
 	VMOV V6.B16, V4.B16
-	CMP $6, R10
+	CMP $8, R9
 	BLT after_long_2
+	AND $-8, R9, R10
 	WORD $0x4f410465 // sshr v5.2d, v3.2d, #63
 	WORD $0x6f7f04a5 // ushr v5.2d, v5.2d, #1
 	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
@@ -945,12 +949,12 @@ rows_2:
 	VMOV V3.B16, V5.B16
 	VMOV V3.B16, V6.B16
 	VMOV V3.B16, V7.B16
-	CMP $6, R10
-	BLT after_blocks_2
-	PCALIGN $16
+	MOVD R8, R11
+	LSL $3, R10, R12
+	ADD R12, R8, R12
 
 blocks_2:
-	FMOVQ 0(R9), F8
+	FMOVQ 0(R11), F8
 	WORD $0x4f410509 // sshr v9.2d, v8.2d, #63
 	WORD $0x6f7f0529 // ushr v9.2d, v9.2d, #1
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
@@ -958,7 +962,7 @@ blocks_2:
 	WORD $0x4ee83469 // cmgt v9.2d, v3.2d, v8.2d
 	WORD $0x6e681c69 // bsl v9.16b, v3.16b, v8.16b
 	VMOV V9.B16, V3.B16
-	FMOVQ 16(R9), F8
+	FMOVQ 16(R11), F8
 	WORD $0x4f410509 // sshr v9.2d, v8.2d, #63
 	WORD $0x6f7f0529 // ushr v9.2d, v9.2d, #1
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
@@ -966,7 +970,7 @@ blocks_2:
 	WORD $0x4ee834a9 // cmgt v9.2d, v5.2d, v8.2d
 	WORD $0x6e681ca9 // bsl v9.16b, v5.16b, v8.16b
 	VMOV V9.B16, V5.B16
-	FMOVQ 32(R9), F8
+	FMOVQ 32(R11), F8
 	WORD $0x4f410509 // sshr v9.2d, v8.2d, #63
 	WORD $0x6f7f0529 // ushr v9.2d, v9.2d, #1
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
@@ -974,7 +978,7 @@ blocks_2:
 	WORD $0x4ee834c9 // cmgt v9.2d, v6.2d, v8.2d
 	WORD $0x6e681cc9 // bsl v9.16b, v6.16b, v8.16b
 	VMOV V9.B16, V6.B16
-	FMOVQ 48(R9), F8
+	FMOVQ 48(R11), F8
 	WORD $0x4f410509 // sshr v9.2d, v8.2d, #63
 	WORD $0x6f7f0529 // ushr v9.2d, v9.2d, #1
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
@@ -982,12 +986,9 @@ blocks_2:
 	WORD $0x4ee834e9 // cmgt v9.2d, v7.2d, v8.2d
 	WORD $0x6e681ce9 // bsl v9.16b, v7.16b, v8.16b
 	VMOV V9.B16, V7.B16
-	ADD $64, R9, R9
-	SUB $8, R10, R10
-	CMP $6, R10
-	BGE blocks_2
-
-after_blocks_2:
+	ADD $64, R11, R11
+	CMP R12, R11
+	BLT blocks_2
 	WORD $0x4ee63468 // cmgt v8.2d, v3.2d, v6.2d
 	WORD $0x4ee734a9 // cmgt v9.2d, v5.2d, v7.2d
 	WORD $0x6e661c68 // bsl v8.16b, v3.16b, v6.16b
@@ -997,13 +998,16 @@ after_blocks_2:
 	WORD $0x4ee33485 // cmgt v5.2d, v4.2d, v3.2d
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	VMOV V5.B16, V4.B16
+	LSL $3, R10, R11
+	ADD R11, R8, R8
+	SUB R10, R9, R9
 
 after_long_2:
-	CMP $0, R10
+	CMP $2, R9
 	BLE after_singles_2
 
 singles_2:
-	FMOVQ 0(R9), F3
+	FMOVQ 0(R8), F3
 	WORD $0x4f410465 // sshr v5.2d, v3.2d, #63
 	WORD $0x6f7f04a5 // ushr v5.2d, v5.2d, #1
 	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
@@ -1011,25 +1015,25 @@ singles_2:
 	WORD $0x4ee33485 // cmgt v5.2d, v4.2d, v3.2d
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	VMOV V5.B16, V4.B16
-	ADD $16, R9, R9
-	SUB $2, R10, R10
-	CMP $0, R10
+	ADD $16, R8, R8
+	SUB $2, R9, R9
+	CMP $2, R9
 	BGT singles_2
 
 after_singles_2:
 	B after_vectors_2
 
 not_vectors_2:
-	ADD $48, RSP, R11
-	MOVD R10, 0(R11)
-	WORD $0x4d40cd65 // ld1r {v5.2d}, [x11]
+	ADD $48, RSP, R10
+	MOVD R9, 0(R10)
+	WORD $0x4d40cd45 // ld1r {v5.2d}, [x10]
 	WORD $0x4ee234a5 // cmgt v5.2d, v5.2d, v2.2d
 	VMOV V1.B16, V6.B16
-	LSL $3, R10, R11
-	ADD R11, R9, R9
-	TBZ $0, R10, after_load1_2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F7
+	LSL $3, R9, R10
+	ADD R10, R8, R8
+	TBZ $0, R9, after_load1_2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
 	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
 
 after_load1_2:
@@ -1043,30 +1047,30 @@ after_load1_2:
 	VMOV V5.B16, V4.B16
 
 after_vectors_2:
-	FMOVQ F4, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F4, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows_2
 
 fold_2:
-	ADD $8, RSP, R6
-	MOVD R5, R8
-	CMP $2, R8
+	ADD $8, RSP, R5
+	MOVD R4, R7
+	CMP $2, R7
 	BGE after_pad_2
 
 pad_2:
-	FMOVQ 0(R6), F3
-	FMOVQ F3, 0(R7)
-	ADD $16, R7, R7
-	ADD $1, R8, R8
-	CMP $2, R8
+	FMOVQ 0(R5), F3
+	FMOVQ F3, 0(R6)
+	ADD $16, R6, R6
+	ADD $1, R7, R7
+	CMP $2, R7
 	BLT pad_2
 
 after_pad_2:
-	FMOVQ 0(R6), F3
-	FMOVQ 16(R6), F4
+	FMOVQ 0(R5), F3
+	FMOVQ 16(R5), F4
 	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
 	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
 	WORD $0x4ee334a4 // cmgt v4.2d, v5.2d, v3.2d
@@ -1077,21 +1081,21 @@ after_pad_2:
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 
 settled:
-	CMP $2, R5
+	CMP $2, R4
 	BNE not_whole
 	FMOVQ F3, 0(R0)
 	B after_whole
 
 not_whole:
-	TBZ $0, R5, after_store1
+	TBZ $0, R4, after_store1
 	FMOVD F3, 0(R0)
 
 after_store1:
 
 after_whole:
 	ADD $16, R0, R0
-	LSL $1, R4, R5
-	ADD R5, R1, R1
+	LSL $1, R3, R4
+	ADD R4, R1, R1
 	SUB $2, R2, R2
 	CMP $0, R2
 	BGT groups
@@ -1113,269 +1117,271 @@ TEXT ·rowFMaxF16(SB), NOSPLIT, $136-40
 	MOVD dst+0(FP), R0
 	MOVD data+8(FP), R1
 	MOVD n+32(FP), R2
-	MOVD cols+16(FP), R3
-	MOVD stride+24(FP), R4
-	LSL $1, R4, R4
+	MOVD stride+24(FP), R3
+	LSL $1, R3, R3
 	CMP $0, R2
 	BLE after_groups
 
 groups:
-	MOVD $8, R5
-	CMP R5, R2
+	MOVD $8, R4
+	CMP R4, R2
 	BGE after_last
-	MOVD R2, R5
+	MOVD R2, R4
 
 after_last:
 	VMOV V1.B16, V3.B16
 
 	// Integer keys.
-	MOVD R1, R6
-	ADD $8, RSP, R7
-	MOVD R5, R8
-	CMP $32, R3
+	MOVD R1, R5
+	ADD $8, RSP, R6
+	MOVD R4, R7
+	MOVD cols+16(FP), R8
+	CMP $32, R8
 	BNE after_width32
 
 rows32:
-	WORD $0x4d40c4c3 // ld1r {v3.8h}, [x6]
+	WORD $0x4d40c4a3 // ld1r {v3.8h}, [x5]
 	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
 	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
-	FMOVQ 0(R6), F4
+	FMOVQ 0(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 16(R6), F4
+	FMOVQ 16(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 32(R6), F4
+	FMOVQ 32(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 48(R6), F4
+	FMOVQ 48(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ F3, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F3, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows32
 	B fold
 
 after_width32:
-	CMP $64, R3
+	MOVD cols+16(FP), R8
+	CMP $64, R8
 	BNE after_width64
 
 rows64:
-	WORD $0x4d40c4c3 // ld1r {v3.8h}, [x6]
+	WORD $0x4d40c4a3 // ld1r {v3.8h}, [x5]
 	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
 	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
-	FMOVQ 0(R6), F4
+	FMOVQ 0(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 16(R6), F4
+	FMOVQ 16(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 32(R6), F4
+	FMOVQ 32(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 48(R6), F4
+	FMOVQ 48(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 64(R6), F4
+	FMOVQ 64(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 80(R6), F4
+	FMOVQ 80(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 96(R6), F4
+	FMOVQ 96(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 112(R6), F4
+	FMOVQ 112(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ F3, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F3, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows64
 	B fold
 
 after_width64:
-	CMP $128, R3
+	MOVD cols+16(FP), R8
+	CMP $128, R8
 	BNE after_width128
 
 rows128:
-	WORD $0x4d40c4c3 // ld1r {v3.8h}, [x6]
+	WORD $0x4d40c4a3 // ld1r {v3.8h}, [x5]
 	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
 	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
-	FMOVQ 0(R6), F4
+	FMOVQ 0(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 16(R6), F4
+	FMOVQ 16(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 32(R6), F4
+	FMOVQ 32(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 48(R6), F4
+	FMOVQ 48(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 64(R6), F4
+	FMOVQ 64(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 80(R6), F4
+	FMOVQ 80(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 96(R6), F4
+	FMOVQ 96(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 112(R6), F4
+	FMOVQ 112(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 128(R6), F4
+	FMOVQ 128(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 144(R6), F4
+	FMOVQ 144(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 160(R6), F4
+	FMOVQ 160(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 176(R6), F4
+	FMOVQ 176(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 192(R6), F4
+	FMOVQ 192(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 208(R6), F4
+	FMOVQ 208(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 224(R6), F4
+	FMOVQ 224(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 240(R6), F4
+	FMOVQ 240(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ F3, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F3, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows128
 	B fold
 
 after_width128:
 
 rows:
-	MOVD R6, R9
-	MOVD R3, R10
-	WORD $0x4d40c523 // ld1r {v3.8h}, [x9]
+	MOVD R5, R8
+	MOVD cols+16(FP), R9
+	WORD $0x4d40c503 // ld1r {v3.8h}, [x8]
 	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
 	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
 	WORD $0x6e241c64 // eor v4.16b, v3.16b, v4.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
-	CMP $8, R10
+	CMP $8, R9
 	BLT not_vectors
-	SUB $8, R10, R10
-	LSL $1, R10, R11
-	ADD R11, R9, R11
-	FMOVQ 0(R11), F5
+	LSL $1, R9, R10
+	ADD R10, R8, R10
+	FMOVQ -16(R10), F5
 	WORD $0x4f1104a6 // sshr v6.8h, v5.8h, #15
 	WORD $0x6f1f04c6 // ushr v6.8h, v6.8h, #1
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x4e6084a5 // add v5.8h, v5.8h, v0.8h
 	WORD $0x4e656484 // smax v4.8h, v4.8h, v5.8h
-	CMP $24, R10
+	CMP $32, R9
 	BLT after_long
+	AND $-32, R9, R10
 	WORD $0x4f110465 // sshr v5.8h, v3.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
@@ -1383,89 +1389,89 @@ rows:
 	VMOV V3.B16, V5.B16
 	VMOV V3.B16, V6.B16
 	VMOV V3.B16, V7.B16
-	CMP $24, R10
-	BLT after_blocks
-	PCALIGN $16
+	MOVD R8, R11
+	LSL $1, R10, R12
+	ADD R12, R8, R12
 
 blocks:
-	FMOVQ 0(R9), F8
+	FMOVQ 0(R11), F8
 	WORD $0x4f110509 // sshr v9.8h, v8.8h, #15
 	WORD $0x6f1f0529 // ushr v9.8h, v9.8h, #1
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
 	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
 	WORD $0x4e686463 // smax v3.8h, v3.8h, v8.8h
-	FMOVQ 16(R9), F8
+	FMOVQ 16(R11), F8
 	WORD $0x4f110509 // sshr v9.8h, v8.8h, #15
 	WORD $0x6f1f0529 // ushr v9.8h, v9.8h, #1
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
 	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
 	WORD $0x4e6864a5 // smax v5.8h, v5.8h, v8.8h
-	FMOVQ 32(R9), F8
+	FMOVQ 32(R11), F8
 	WORD $0x4f110509 // sshr v9.8h, v8.8h, #15
 	WORD $0x6f1f0529 // ushr v9.8h, v9.8h, #1
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
 	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
 	WORD $0x4e6864c6 // smax v6.8h, v6.8h, v8.8h
-	FMOVQ 48(R9), F8
+	FMOVQ 48(R11), F8
 	WORD $0x4f110509 // sshr v9.8h, v8.8h, #15
 	WORD $0x6f1f0529 // ushr v9.8h, v9.8h, #1
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
 	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
 	WORD $0x4e6864e7 // smax v7.8h, v7.8h, v8.8h
-	ADD $64, R9, R9
-	SUB $32, R10, R10
-	CMP $24, R10
-	BGE blocks
-
-after_blocks:
+	ADD $64, R11, R11
+	CMP R12, R11
+	BLT blocks
 	WORD $0x4e666463 // smax v3.8h, v3.8h, v6.8h
 	WORD $0x4e6764a5 // smax v5.8h, v5.8h, v7.8h
 	WORD $0x4e656463 // smax v3.8h, v3.8h, v5.8h
 	WORD $0x4e636484 // smax v4.8h, v4.8h, v3.8h
+	LSL $1, R10, R11
+	ADD R11, R8, R8
+	SUB R10, R9, R9
 
 after_long:
-	CMP $0, R10
+	CMP $8, R9
 	BLE after_singles
 
 singles:
-	FMOVQ 0(R9), F3
+	FMOVQ 0(R8), F3
 	WORD $0x4f110465 // sshr v5.8h, v3.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
 	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
 	WORD $0x4e636484 // smax v4.8h, v4.8h, v3.8h
-	ADD $16, R9, R9
-	SUB $8, R10, R10
-	CMP $0, R10
+	ADD $16, R8, R8
+	SUB $8, R9, R9
+	CMP $8, R9
 	BGT singles
 
 after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $136, RSP, R11
-	MOVD R10, 0(R11)
-	WORD $0x4d40c565 // ld1r {v5.8h}, [x11]
+	ADD $136, RSP, R10
+	MOVD R9, 0(R10)
+	WORD $0x4d40c545 // ld1r {v5.8h}, [x10]
 	WORD $0x4e6234a5 // cmgt v5.8h, v5.8h, v2.8h
 	VMOV V1.B16, V6.B16
-	LSL $1, R10, R11
-	ADD R11, R9, R9
-	TBZ $0, R10, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVS R11, F7
+	LSL $1, R9, R10
+	ADD R10, R8, R8
+	TBZ $0, R9, after_load1
+	SUB $2, R8, R8
+	MOVHU 0(R8), R10
+	FMOVS R10, F7
 	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
 
 after_load1:
-	TBZ $1, R10, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F7
+	TBZ $1, R9, after_load2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F7
 	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
 
 after_load2:
-	TBZ $2, R10, after_load4
-	SUB $8, R9, R9
-	FMOVD 0(R9), F7
+	TBZ $2, R9, after_load4
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
 	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
 
 after_load4:
@@ -1477,48 +1483,48 @@ after_load4:
 	WORD $0x4e636484 // smax v4.8h, v4.8h, v3.8h
 
 after_vectors:
-	FMOVQ F4, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F4, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows
 
 fold:
-	ADD $8, RSP, R6
-	MOVD R5, R8
-	CMP $8, R8
+	ADD $8, RSP, R5
+	MOVD R4, R7
+	CMP $8, R7
 	BGE after_pad
 
 pad:
-	FMOVQ 0(R6), F3
-	FMOVQ F3, 0(R7)
-	ADD $16, R7, R7
-	ADD $1, R8, R8
-	CMP $8, R8
+	FMOVQ 0(R5), F3
+	FMOVQ F3, 0(R6)
+	ADD $16, R6, R6
+	ADD $1, R7, R7
+	CMP $8, R7
 	BLT pad
 
 after_pad:
-	FMOVQ 0(R6), F3
-	FMOVQ 64(R6), F4
+	FMOVQ 0(R5), F3
+	FMOVQ 64(R5), F4
 	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
 	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
 	WORD $0x4e6364a3 // smax v3.8h, v5.8h, v3.8h
-	FMOVQ 32(R6), F4
-	FMOVQ 96(R6), F5
+	FMOVQ 32(R5), F4
+	FMOVQ 96(R5), F5
 	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
 	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
 	WORD $0x4e6464c4 // smax v4.8h, v6.8h, v4.8h
 	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
 	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
 	WORD $0x4e6364a3 // smax v3.8h, v5.8h, v3.8h
-	FMOVQ 16(R6), F4
-	FMOVQ 80(R6), F5
+	FMOVQ 16(R5), F4
+	FMOVQ 80(R5), F5
 	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
 	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
 	WORD $0x4e6464c4 // smax v4.8h, v6.8h, v4.8h
-	FMOVQ 48(R6), F5
-	FMOVQ 112(R6), F6
+	FMOVQ 48(R5), F5
+	FMOVQ 112(R5), F6
 	WORD $0x4ec628a7 // trn1 v7.2d, v5.2d, v6.2d
 	WORD $0x4ec668a5 // trn2 v5.2d, v5.2d, v6.2d
 	WORD $0x4e6564e5 // smax v5.8h, v7.8h, v5.8h
@@ -1534,35 +1540,35 @@ after_pad:
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 
 settled:
-	CMP $8, R5
+	CMP $8, R4
 	BNE not_whole
 	FMOVQ F3, 0(R0)
 	B after_whole
 
 not_whole:
-	MOVD R0, R6
-	TBZ $2, R5, after_store4
-	FMOVD F3, 0(R6)
+	MOVD R0, R5
+	TBZ $2, R4, after_store4
+	FMOVD F3, 0(R5)
 	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
-	ADD $8, R6, R6
+	ADD $8, R5, R5
 
 after_store4:
-	TBZ $1, R5, after_store2
-	FMOVS F3, 0(R6)
+	TBZ $1, R4, after_store2
+	FMOVS F3, 0(R5)
 	WORD $0x4e836863 // trn2 v3.4s, v3.4s, v3.4s
-	ADD $4, R6, R6
+	ADD $4, R5, R5
 
 after_store2:
-	TBZ $0, R5, after_store1
-	FMOVS F3, R5
-	MOVH R5, 0(R6)
+	TBZ $0, R4, after_store1
+	FMOVS F3, R4
+	MOVH R4, 0(R5)
 
 after_store1:
 
 after_whole:
 	ADD $16, R0, R0
-	LSL $3, R4, R5
-	ADD R5, R1, R1
+	LSL $3, R3, R4
+	ADD R4, R1, R1
 	SUB $8, R2, R2
 	CMP $0, R2
 	BGT groups
@@ -1584,269 +1590,271 @@ TEXT ·rowFMaxBF16(SB), NOSPLIT, $136-40
 	MOVD dst+0(FP), R0
 	MOVD data+8(FP), R1
 	MOVD n+32(FP), R2
-	MOVD cols+16(FP), R3
-	MOVD stride+24(FP), R4
-	LSL $1, R4, R4
+	MOVD stride+24(FP), R3
+	LSL $1, R3, R3
 	CMP $0, R2
 	BLE after_groups
 
 groups:
-	MOVD $8, R5
-	CMP R5, R2
+	MOVD $8, R4
+	CMP R4, R2
 	BGE after_last
-	MOVD R2, R5
+	MOVD R2, R4
 
 after_last:
 	VMOV V1.B16, V3.B16
 
 	// Integer keys.
-	MOVD R1, R6
-	ADD $8, RSP, R7
-	MOVD R5, R8
-	CMP $32, R3
+	MOVD R1, R5
+	ADD $8, RSP, R6
+	MOVD R4, R7
+	MOVD cols+16(FP), R8
+	CMP $32, R8
 	BNE after_width32
 
 rows32:
-	WORD $0x4d40c4c3 // ld1r {v3.8h}, [x6]
+	WORD $0x4d40c4a3 // ld1r {v3.8h}, [x5]
 	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
 	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
-	FMOVQ 0(R6), F4
+	FMOVQ 0(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 16(R6), F4
+	FMOVQ 16(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 32(R6), F4
+	FMOVQ 32(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 48(R6), F4
+	FMOVQ 48(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ F3, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F3, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows32
 	B fold
 
 after_width32:
-	CMP $64, R3
+	MOVD cols+16(FP), R8
+	CMP $64, R8
 	BNE after_width64
 
 rows64:
-	WORD $0x4d40c4c3 // ld1r {v3.8h}, [x6]
+	WORD $0x4d40c4a3 // ld1r {v3.8h}, [x5]
 	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
 	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
-	FMOVQ 0(R6), F4
+	FMOVQ 0(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 16(R6), F4
+	FMOVQ 16(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 32(R6), F4
+	FMOVQ 32(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 48(R6), F4
+	FMOVQ 48(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 64(R6), F4
+	FMOVQ 64(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 80(R6), F4
+	FMOVQ 80(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 96(R6), F4
+	FMOVQ 96(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 112(R6), F4
+	FMOVQ 112(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ F3, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F3, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows64
 	B fold
 
 after_width64:
-	CMP $128, R3
+	MOVD cols+16(FP), R8
+	CMP $128, R8
 	BNE after_width128
 
 rows128:
-	WORD $0x4d40c4c3 // ld1r {v3.8h}, [x6]
+	WORD $0x4d40c4a3 // ld1r {v3.8h}, [x5]
 	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
 	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
-	FMOVQ 0(R6), F4
+	FMOVQ 0(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 16(R6), F4
+	FMOVQ 16(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 32(R6), F4
+	FMOVQ 32(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 48(R6), F4
+	FMOVQ 48(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 64(R6), F4
+	FMOVQ 64(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 80(R6), F4
+	FMOVQ 80(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 96(R6), F4
+	FMOVQ 96(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 112(R6), F4
+	FMOVQ 112(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 128(R6), F4
+	FMOVQ 128(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 144(R6), F4
+	FMOVQ 144(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 160(R6), F4
+	FMOVQ 160(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 176(R6), F4
+	FMOVQ 176(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 192(R6), F4
+	FMOVQ 192(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 208(R6), F4
+	FMOVQ 208(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 224(R6), F4
+	FMOVQ 224(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 240(R6), F4
+	FMOVQ 240(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ F3, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F3, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows128
 	B fold
 
 after_width128:
 
 rows:
-	MOVD R6, R9
-	MOVD R3, R10
-	WORD $0x4d40c523 // ld1r {v3.8h}, [x9]
+	MOVD R5, R8
+	MOVD cols+16(FP), R9
+	WORD $0x4d40c503 // ld1r {v3.8h}, [x8]
 	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
 	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
 	WORD $0x6e241c64 // eor v4.16b, v3.16b, v4.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
-	CMP $8, R10
+	CMP $8, R9
 	BLT not_vectors
-	SUB $8, R10, R10
-	LSL $1, R10, R11
-	ADD R11, R9, R11
-	FMOVQ 0(R11), F5
+	LSL $1, R9, R10
+	ADD R10, R8, R10
+	FMOVQ -16(R10), F5
 	WORD $0x4f1104a6 // sshr v6.8h, v5.8h, #15
 	WORD $0x6f1f04c6 // ushr v6.8h, v6.8h, #1
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x4e6084a5 // add v5.8h, v5.8h, v0.8h
 	WORD $0x4e656484 // smax v4.8h, v4.8h, v5.8h
-	CMP $24, R10
+	CMP $32, R9
 	BLT after_long
+	AND $-32, R9, R10
 	WORD $0x4f110465 // sshr v5.8h, v3.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
@@ -1854,89 +1862,89 @@ rows:
 	VMOV V3.B16, V5.B16
 	VMOV V3.B16, V6.B16
 	VMOV V3.B16, V7.B16
-	CMP $24, R10
-	BLT after_blocks
-	PCALIGN $16
+	MOVD R8, R11
+	LSL $1, R10, R12
+	ADD R12, R8, R12
 
 blocks:
-	FMOVQ 0(R9), F8
+	FMOVQ 0(R11), F8
 	WORD $0x4f110509 // sshr v9.8h, v8.8h, #15
 	WORD $0x6f1f0529 // ushr v9.8h, v9.8h, #1
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
 	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
 	WORD $0x4e686463 // smax v3.8h, v3.8h, v8.8h
-	FMOVQ 16(R9), F8
+	FMOVQ 16(R11), F8
 	WORD $0x4f110509 // sshr v9.8h, v8.8h, #15
 	WORD $0x6f1f0529 // ushr v9.8h, v9.8h, #1
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
 	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
 	WORD $0x4e6864a5 // smax v5.8h, v5.8h, v8.8h
-	FMOVQ 32(R9), F8
+	FMOVQ 32(R11), F8
 	WORD $0x4f110509 // sshr v9.8h, v8.8h, #15
 	WORD $0x6f1f0529 // ushr v9.8h, v9.8h, #1
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
 	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
 	WORD $0x4e6864c6 // smax v6.8h, v6.8h, v8.8h
-	FMOVQ 48(R9), F8
+	FMOVQ 48(R11), F8
 	WORD $0x4f110509 // sshr v9.8h, v8.8h, #15
 	WORD $0x6f1f0529 // ushr v9.8h, v9.8h, #1
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
 	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
 	WORD $0x4e6864e7 // smax v7.8h, v7.8h, v8.8h
-	ADD $64, R9, R9
-	SUB $32, R10, R10
-	CMP $24, R10
-	BGE blocks
-
-after_blocks:
+	ADD $64, R11, R11
+	CMP R12, R11
+	BLT blocks
 	WORD $0x4e666463 // smax v3.8h, v3.8h, v6.8h
 	WORD $0x4e6764a5 // smax v5.8h, v5.8h, v7.8h
 	WORD $0x4e656463 // smax v3.8h, v3.8h, v5.8h
 	WORD $0x4e636484 // smax v4.8h, v4.8h, v3.8h
+	LSL $1, R10, R11
+	ADD R11, R8, R8
+	SUB R10, R9, R9
 
 after_long:
-	CMP $0, R10
+	CMP $8, R9
 	BLE after_singles
 
 singles:
-	FMOVQ 0(R9), F3
+	FMOVQ 0(R8), F3
 	WORD $0x4f110465 // sshr v5.8h, v3.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
 	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
 	WORD $0x4e636484 // smax v4.8h, v4.8h, v3.8h
-	ADD $16, R9, R9
-	SUB $8, R10, R10
-	CMP $0, R10
+	ADD $16, R8, R8
+	SUB $8, R9, R9
+	CMP $8, R9
 	BGT singles
 
 after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $136, RSP, R11
-	MOVD R10, 0(R11)
-	WORD $0x4d40c565 // ld1r {v5.8h}, [x11]
+	ADD $136, RSP, R10
+	MOVD R9, 0(R10)
+	WORD $0x4d40c545 // ld1r {v5.8h}, [x10]
 	WORD $0x4e6234a5 // cmgt v5.8h, v5.8h, v2.8h
 	VMOV V1.B16, V6.B16
-	LSL $1, R10, R11
-	ADD R11, R9, R9
-	TBZ $0, R10, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVS R11, F7
+	LSL $1, R9, R10
+	ADD R10, R8, R8
+	TBZ $0, R9, after_load1
+	SUB $2, R8, R8
+	MOVHU 0(R8), R10
+	FMOVS R10, F7
 	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
 
 after_load1:
-	TBZ $1, R10, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F7
+	TBZ $1, R9, after_load2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F7
 	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
 
 after_load2:
-	TBZ $2, R10, after_load4
-	SUB $8, R9, R9
-	FMOVD 0(R9), F7
+	TBZ $2, R9, after_load4
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
 	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
 
 after_load4:
@@ -1948,48 +1956,48 @@ after_load4:
 	WORD $0x4e636484 // smax v4.8h, v4.8h, v3.8h
 
 after_vectors:
-	FMOVQ F4, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F4, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows
 
 fold:
-	ADD $8, RSP, R6
-	MOVD R5, R8
-	CMP $8, R8
+	ADD $8, RSP, R5
+	MOVD R4, R7
+	CMP $8, R7
 	BGE after_pad
 
 pad:
-	FMOVQ 0(R6), F3
-	FMOVQ F3, 0(R7)
-	ADD $16, R7, R7
-	ADD $1, R8, R8
-	CMP $8, R8
+	FMOVQ 0(R5), F3
+	FMOVQ F3, 0(R6)
+	ADD $16, R6, R6
+	ADD $1, R7, R7
+	CMP $8, R7
 	BLT pad
 
 after_pad:
-	FMOVQ 0(R6), F3
-	FMOVQ 64(R6), F4
+	FMOVQ 0(R5), F3
+	FMOVQ 64(R5), F4
 	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
 	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
 	WORD $0x4e6364a3 // smax v3.8h, v5.8h, v3.8h
-	FMOVQ 32(R6), F4
-	FMOVQ 96(R6), F5
+	FMOVQ 32(R5), F4
+	FMOVQ 96(R5), F5
 	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
 	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
 	WORD $0x4e6464c4 // smax v4.8h, v6.8h, v4.8h
 	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
 	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
 	WORD $0x4e6364a3 // smax v3.8h, v5.8h, v3.8h
-	FMOVQ 16(R6), F4
-	FMOVQ 80(R6), F5
+	FMOVQ 16(R5), F4
+	FMOVQ 80(R5), F5
 	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
 	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
 	WORD $0x4e6464c4 // smax v4.8h, v6.8h, v4.8h
-	FMOVQ 48(R6), F5
-	FMOVQ 112(R6), F6
+	FMOVQ 48(R5), F5
+	FMOVQ 112(R5), F6
 	WORD $0x4ec628a7 // trn1 v7.2d, v5.2d, v6.2d
 	WORD $0x4ec668a5 // trn2 v5.2d, v5.2d, v6.2d
 	WORD $0x4e6564e5 // smax v5.8h, v7.8h, v5.8h
@@ -2005,35 +2013,35 @@ after_pad:
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 
 settled:
-	CMP $8, R5
+	CMP $8, R4
 	BNE not_whole
 	FMOVQ F3, 0(R0)
 	B after_whole
 
 not_whole:
-	MOVD R0, R6
-	TBZ $2, R5, after_store4
-	FMOVD F3, 0(R6)
+	MOVD R0, R5
+	TBZ $2, R4, after_store4
+	FMOVD F3, 0(R5)
 	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
-	ADD $8, R6, R6
+	ADD $8, R5, R5
 
 after_store4:
-	TBZ $1, R5, after_store2
-	FMOVS F3, 0(R6)
+	TBZ $1, R4, after_store2
+	FMOVS F3, 0(R5)
 	WORD $0x4e836863 // trn2 v3.4s, v3.4s, v3.4s
-	ADD $4, R6, R6
+	ADD $4, R5, R5
 
 after_store2:
-	TBZ $0, R5, after_store1
-	FMOVS F3, R5
-	MOVH R5, 0(R6)
+	TBZ $0, R4, after_store1
+	FMOVS F3, R4
+	MOVH R4, 0(R5)
 
 after_store1:
 
 after_whole:
 	ADD $16, R0, R0
-	LSL $3, R4, R5
-	ADD R5, R1, R1
+	LSL $3, R3, R4
+	ADD R4, R1, R1
 	SUB $8, R2, R2
 	CMP $0, R2
 	BGT groups
@@ -2745,253 +2753,255 @@ TEXT ·rowFMinF32(SB), NOSPLIT, $80-40
 	MOVD dst+0(FP), R0
 	MOVD data+8(FP), R1
 	MOVD n+32(FP), R2
-	MOVD cols+16(FP), R3
-	MOVD stride+24(FP), R4
-	LSL $2, R4, R4
+	MOVD stride+24(FP), R3
+	LSL $2, R3, R3
 	CMP $0, R2
 	BLE after_groups
 
 groups:
-	MOVD $4, R5
-	CMP R5, R2
+	MOVD $4, R4
+	CMP R4, R2
 	BGE after_last
-	MOVD R2, R5
+	MOVD R2, R4
 
 after_last:
 	VMOV V1.B16, V3.B16
 
 	// The bare instruction.
-	MOVD R1, R6
-	ADD $8, RSP, R7
-	MOVD R5, R8
-	CMP $32, R3
+	MOVD R1, R5
+	ADD $8, RSP, R6
+	MOVD R4, R7
+	MOVD cols+16(FP), R8
+	CMP $32, R8
 	BNE after_width32
 
 rows32:
-	WORD $0x4d40c8c3 // ld1r {v3.4s}, [x6]
-	FMOVQ 0(R6), F4
+	WORD $0x4d40c8a3 // ld1r {v3.4s}, [x5]
+	FMOVQ 0(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 16(R6), F4
+	FMOVQ 16(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 32(R6), F4
+	FMOVQ 32(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 48(R6), F4
+	FMOVQ 48(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 64(R6), F4
+	FMOVQ 64(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 80(R6), F4
+	FMOVQ 80(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 96(R6), F4
+	FMOVQ 96(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 112(R6), F4
+	FMOVQ 112(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ F3, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F3, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows32
 	B fold
 
 after_width32:
-	CMP $64, R3
+	MOVD cols+16(FP), R8
+	CMP $64, R8
 	BNE after_width64
 
 rows64:
-	WORD $0x4d40c8c3 // ld1r {v3.4s}, [x6]
-	FMOVQ 0(R6), F4
+	WORD $0x4d40c8a3 // ld1r {v3.4s}, [x5]
+	FMOVQ 0(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 16(R6), F4
+	FMOVQ 16(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 32(R6), F4
+	FMOVQ 32(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 48(R6), F4
+	FMOVQ 48(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 64(R6), F4
+	FMOVQ 64(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 80(R6), F4
+	FMOVQ 80(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 96(R6), F4
+	FMOVQ 96(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 112(R6), F4
+	FMOVQ 112(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 128(R6), F4
+	FMOVQ 128(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 144(R6), F4
+	FMOVQ 144(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 160(R6), F4
+	FMOVQ 160(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 176(R6), F4
+	FMOVQ 176(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 192(R6), F4
+	FMOVQ 192(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 208(R6), F4
+	FMOVQ 208(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 224(R6), F4
+	FMOVQ 224(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 240(R6), F4
+	FMOVQ 240(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ F3, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F3, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows64
 	B fold
 
 after_width64:
-	CMP $128, R3
+	MOVD cols+16(FP), R8
+	CMP $128, R8
 	BNE after_width128
 
 rows128:
-	WORD $0x4d40c8c3 // ld1r {v3.4s}, [x6]
-	FMOVQ 0(R6), F4
+	WORD $0x4d40c8a3 // ld1r {v3.4s}, [x5]
+	FMOVQ 0(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 16(R6), F4
+	FMOVQ 16(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 32(R6), F4
+	FMOVQ 32(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 48(R6), F4
+	FMOVQ 48(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 64(R6), F4
+	FMOVQ 64(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 80(R6), F4
+	FMOVQ 80(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 96(R6), F4
+	FMOVQ 96(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 112(R6), F4
+	FMOVQ 112(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 128(R6), F4
+	FMOVQ 128(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 144(R6), F4
+	FMOVQ 144(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 160(R6), F4
+	FMOVQ 160(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 176(R6), F4
+	FMOVQ 176(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 192(R6), F4
+	FMOVQ 192(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 208(R6), F4
+	FMOVQ 208(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 224(R6), F4
+	FMOVQ 224(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 240(R6), F4
+	FMOVQ 240(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 256(R6), F4
+	FMOVQ 256(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 272(R6), F4
+	FMOVQ 272(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 288(R6), F4
+	FMOVQ 288(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 304(R6), F4
+	FMOVQ 304(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 320(R6), F4
+	FMOVQ 320(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 336(R6), F4
+	FMOVQ 336(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 352(R6), F4
+	FMOVQ 352(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 368(R6), F4
+	FMOVQ 368(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 384(R6), F4
+	FMOVQ 384(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 400(R6), F4
+	FMOVQ 400(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 416(R6), F4
+	FMOVQ 416(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 432(R6), F4
+	FMOVQ 432(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 448(R6), F4
+	FMOVQ 448(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 464(R6), F4
+	FMOVQ 464(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 480(R6), F4
+	FMOVQ 480(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 496(R6), F4
+	FMOVQ 496(R5), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ F3, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F3, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows128
 	B fold
 
 after_width128:
 
 rows:
-	MOVD R6, R9
-	MOVD R3, R10
-	WORD $0x4d40c923 // ld1r {v3.4s}, [x9]
+	MOVD R5, R8
+	MOVD cols+16(FP), R9
+	WORD $0x4d40c903 // ld1r {v3.4s}, [x8]
 	VMOV V3.B16, V4.B16
-	CMP $4, R10
+	CMP $4, R9
 	BLT not_vectors
-	SUB $4, R10, R10
-	LSL $2, R10, R11
-	ADD R11, R9, R11
-	FMOVQ 0(R11), F5
+	LSL $2, R9, R10
+	ADD R10, R8, R10
+	FMOVQ -16(R10), F5
 	WORD $0x4ea4f4a4 // fmin v4.4s, v5.4s, v4.4s
-	CMP $12, R10
+	CMP $16, R9
 	BLT after_long
+	AND $-16, R9, R10
 	VMOV V3.B16, V5.B16
 	VMOV V3.B16, V6.B16
 	VMOV V3.B16, V7.B16
-	CMP $12, R10
-	BLT after_blocks
-	PCALIGN $16
+	MOVD R8, R11
+	LSL $2, R10, R12
+	ADD R12, R8, R12
 
 blocks:
-	FMOVQ 0(R9), F8
+	FMOVQ 0(R11), F8
 	WORD $0x4ea3f503 // fmin v3.4s, v8.4s, v3.4s
-	FMOVQ 16(R9), F8
+	FMOVQ 16(R11), F8
 	WORD $0x4ea5f505 // fmin v5.4s, v8.4s, v5.4s
-	FMOVQ 32(R9), F8
+	FMOVQ 32(R11), F8
 	WORD $0x4ea6f506 // fmin v6.4s, v8.4s, v6.4s
-	FMOVQ 48(R9), F8
+	FMOVQ 48(R11), F8
 	WORD $0x4ea7f507 // fmin v7.4s, v8.4s, v7.4s
-	ADD $64, R9, R9
-	SUB $16, R10, R10
-	CMP $12, R10
-	BGE blocks
-
-after_blocks:
+	ADD $64, R11, R11
+	CMP R12, R11
+	BLT blocks
 	WORD $0x4ea3f4c3 // fmin v3.4s, v6.4s, v3.4s
 	WORD $0x4ea5f4e5 // fmin v5.4s, v7.4s, v5.4s
 	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
 	WORD $0x4ea4f464 // fmin v4.4s, v3.4s, v4.4s
+	LSL $2, R10, R11
+	ADD R11, R8, R8
+	SUB R10, R9, R9
 
 after_long:
-	CMP $0, R10
+	CMP $4, R9
 	BLE after_singles
 
 singles:
-	FMOVQ 0(R9), F3
+	FMOVQ 0(R8), F3
 	WORD $0x4ea4f464 // fmin v4.4s, v3.4s, v4.4s
-	ADD $16, R9, R9
-	SUB $4, R10, R10
-	CMP $0, R10
+	ADD $16, R8, R8
+	SUB $4, R9, R9
+	CMP $4, R9
 	BGT singles
 
 after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $72, RSP, R11
-	MOVD R10, 0(R11)
-	WORD $0x4d40c965 // ld1r {v5.4s}, [x11]
+	ADD $72, RSP, R10
+	MOVD R9, 0(R10)
+	WORD $0x4d40c945 // ld1r {v5.4s}, [x10]
 	WORD $0x4ea234a5 // cmgt v5.4s, v5.4s, v2.4s
 	VMOV V1.B16, V6.B16
-	LSL $2, R10, R11
-	ADD R11, R9, R9
-	TBZ $0, R10, after_load1
-	SUB $4, R9, R9
-	FMOVS 0(R9), F7
+	LSL $2, R9, R10
+	ADD R10, R8, R8
+	TBZ $0, R9, after_load1
+	SUB $4, R8, R8
+	FMOVS 0(R8), F7
 	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
 
 after_load1:
-	TBZ $1, R10, after_load2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F7
+	TBZ $1, R9, after_load2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
 	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
 
 after_load2:
@@ -2999,35 +3009,35 @@ after_load2:
 	WORD $0x4ea4f4a4 // fmin v4.4s, v5.4s, v4.4s
 
 after_vectors:
-	FMOVQ F4, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F4, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows
 
 fold:
-	ADD $8, RSP, R6
-	MOVD R5, R8
-	CMP $4, R8
+	ADD $8, RSP, R5
+	MOVD R4, R7
+	CMP $4, R7
 	BGE after_pad
 
 pad:
-	FMOVQ 0(R6), F3
-	FMOVQ F3, 0(R7)
-	ADD $16, R7, R7
-	ADD $1, R8, R8
-	CMP $4, R8
+	FMOVQ 0(R5), F3
+	FMOVQ F3, 0(R6)
+	ADD $16, R6, R6
+	ADD $1, R7, R7
+	CMP $4, R7
 	BLT pad
 
 after_pad:
-	FMOVQ 0(R6), F3
-	FMOVQ 32(R6), F4
+	FMOVQ 0(R5), F3
+	FMOVQ 32(R5), F4
 	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
 	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
 	WORD $0x4ea5f463 // fmin v3.4s, v3.4s, v5.4s
-	FMOVQ 16(R6), F4
-	FMOVQ 48(R6), F5
+	FMOVQ 16(R5), F4
+	FMOVQ 48(R5), F5
 	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
 	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
 	WORD $0x4ea6f484 // fmin v4.4s, v4.4s, v6.4s
@@ -3037,38 +3047,38 @@ after_pad:
 	WORD $0x4e23e464 // fcmeq v4.4s, v3.4s, v3.4s
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x6ea4a484 // umaxp v4.4s, v4.4s, v4.4s
-	FMOVD F4, R6
-	CBNZ R6, in_doubt
+	FMOVD F4, R5
+	CBNZ R5, in_doubt
 	B settled
 
 in_doubt:
 
 	// Integer keys.
-	MOVD R1, R6
-	ADD $8, RSP, R7
-	MOVD R5, R8
+	MOVD R1, R5
+	ADD $8, RSP, R6
+	MOVD R4, R7
 
 rows_2:
-	MOVD R6, R9
-	MOVD R3, R10
-	WORD $0x4d40c923 // ld1r {v3.4s}, [x9]
+	MOVD R5, R8
+	MOVD cols+16(FP), R9
+	WORD $0x4d40c903 // ld1r {v3.4s}, [x8]
 	WORD $0x4f210464 // sshr v4.4s, v3.4s, #31
 	WORD $0x6f3f0484 // ushr v4.4s, v4.4s, #1
 	WORD $0x6e241c64 // eor v4.16b, v3.16b, v4.16b
 	WORD $0x4ea08484 // add v4.4s, v4.4s, v0.4s
-	CMP $4, R10
+	CMP $4, R9
 	BLT not_vectors_2
-	SUB $4, R10, R10
-	LSL $2, R10, R11
-	ADD R11, R9, R11
-	FMOVQ 0(R11), F5
+	LSL $2, R9, R10
+	ADD R10, R8, R10
+	FMOVQ -16(R10), F5
 	WORD $0x4f2104a6 // sshr v6.4s, v5.4s, #31
 	WORD $0x6f3f04c6 // ushr v6.4s, v6.4s, #1
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x4ea084a5 // add v5.4s, v5.4s, v0.4s
 	WORD $0x4ea56c84 // smin v4.4s, v4.4s, v5.4s
-	CMP $12, R10
+	CMP $16, R9
 	BLT after_long_2
+	AND $-16, R9, R10
 	WORD $0x4f210465 // sshr v5.4s, v3.4s, #31
 	WORD $0x6f3f04a5 // ushr v5.4s, v5.4s, #1
 	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
@@ -3076,82 +3086,82 @@ rows_2:
 	VMOV V3.B16, V5.B16
 	VMOV V3.B16, V6.B16
 	VMOV V3.B16, V7.B16
-	CMP $12, R10
-	BLT after_blocks_2
-	PCALIGN $16
+	MOVD R8, R11
+	LSL $2, R10, R12
+	ADD R12, R8, R12
 
 blocks_2:
-	FMOVQ 0(R9), F8
+	FMOVQ 0(R11), F8
 	WORD $0x4f210509 // sshr v9.4s, v8.4s, #31
 	WORD $0x6f3f0529 // ushr v9.4s, v9.4s, #1
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
 	WORD $0x4ea08508 // add v8.4s, v8.4s, v0.4s
 	WORD $0x4ea86c63 // smin v3.4s, v3.4s, v8.4s
-	FMOVQ 16(R9), F8
+	FMOVQ 16(R11), F8
 	WORD $0x4f210509 // sshr v9.4s, v8.4s, #31
 	WORD $0x6f3f0529 // ushr v9.4s, v9.4s, #1
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
 	WORD $0x4ea08508 // add v8.4s, v8.4s, v0.4s
 	WORD $0x4ea86ca5 // smin v5.4s, v5.4s, v8.4s
-	FMOVQ 32(R9), F8
+	FMOVQ 32(R11), F8
 	WORD $0x4f210509 // sshr v9.4s, v8.4s, #31
 	WORD $0x6f3f0529 // ushr v9.4s, v9.4s, #1
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
 	WORD $0x4ea08508 // add v8.4s, v8.4s, v0.4s
 	WORD $0x4ea86cc6 // smin v6.4s, v6.4s, v8.4s
-	FMOVQ 48(R9), F8
+	FMOVQ 48(R11), F8
 	WORD $0x4f210509 // sshr v9.4s, v8.4s, #31
 	WORD $0x6f3f0529 // ushr v9.4s, v9.4s, #1
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
 	WORD $0x4ea08508 // add v8.4s, v8.4s, v0.4s
 	WORD $0x4ea86ce7 // smin v7.4s, v7.4s, v8.4s
-	ADD $64, R9, R9
-	SUB $16, R10, R10
-	CMP $12, R10
-	BGE blocks_2
-
-after_blocks_2:
+	ADD $64, R11, R11
+	CMP R12, R11
+	BLT blocks_2
 	WORD $0x4ea66c63 // smin v3.4s, v3.4s, v6.4s
 	WORD $0x4ea76ca5 // smin v5.4s, v5.4s, v7.4s
 	WORD $0x4ea56c63 // smin v3.4s, v3.4s, v5.4s
 	WORD $0x4ea36c84 // smin v4.4s, v4.4s, v3.4s
+	LSL $2, R10, R11
+	ADD R11, R8, R8
+	SUB R10, R9, R9
 
 after_long_2:
-	CMP $0, R10
+	CMP $4, R9
 	BLE after_singles_2
 
 singles_2:
-	FMOVQ 0(R9), F3
+	FMOVQ 0(R8), F3
 	WORD $0x4f210465 // sshr v5.4s, v3.4s, #31
 	WORD $0x6f3f04a5 // ushr v5.4s, v5.4s, #1
 	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
 	WORD $0x4ea08463 // add v3.4s, v3.4s, v0.4s
 	WORD $0x4ea36c84 // smin v4.4s, v4.4s, v3.4s
-	ADD $16, R9, R9
-	SUB $4, R10, R10
-	CMP $0, R10
+	ADD $16, R8, R8
+	SUB $4, R9, R9
+	CMP $4, R9
 	BGT singles_2
 
 after_singles_2:
 	B after_vectors_2
 
 not_vectors_2:
-	ADD $80, RSP, R11
-	MOVD R10, 0(R11)
-	WORD $0x4d40c965 // ld1r {v5.4s}, [x11]
+	ADD $80, RSP, R10
+	MOVD R9, 0(R10)
+	WORD $0x4d40c945 // ld1r {v5.4s}, [x10]
 	WORD $0x4ea234a5 // cmgt v5.4s, v5.4s, v2.4s
 	VMOV V1.B16, V6.B16
-	LSL $2, R10, R11
-	ADD R11, R9, R9
-	TBZ $0, R10, after_load1_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F7
+	LSL $2, R9, R10
+	ADD R10, R8, R8
+	TBZ $0, R9, after_load1_2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F7
 	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
 
 after_load1_2:
-	TBZ $1, R10, after_load2_2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F7
+	TBZ $1, R9, after_load2_2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
 	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
 
 after_load2_2:
@@ -3163,35 +3173,35 @@ after_load2_2:
 	WORD $0x4ea36c84 // smin v4.4s, v4.4s, v3.4s
 
 after_vectors_2:
-	FMOVQ F4, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F4, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows_2
 
 fold_2:
-	ADD $8, RSP, R6
-	MOVD R5, R8
-	CMP $4, R8
+	ADD $8, RSP, R5
+	MOVD R4, R7
+	CMP $4, R7
 	BGE after_pad_2
 
 pad_2:
-	FMOVQ 0(R6), F3
-	FMOVQ F3, 0(R7)
-	ADD $16, R7, R7
-	ADD $1, R8, R8
-	CMP $4, R8
+	FMOVQ 0(R5), F3
+	FMOVQ F3, 0(R6)
+	ADD $16, R6, R6
+	ADD $1, R7, R7
+	CMP $4, R7
 	BLT pad_2
 
 after_pad_2:
-	FMOVQ 0(R6), F3
-	FMOVQ 32(R6), F4
+	FMOVQ 0(R5), F3
+	FMOVQ 32(R5), F4
 	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
 	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
 	WORD $0x4ea36ca3 // smin v3.4s, v5.4s, v3.4s
-	FMOVQ 16(R6), F4
-	FMOVQ 48(R6), F5
+	FMOVQ 16(R5), F4
+	FMOVQ 48(R5), F5
 	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
 	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
 	WORD $0x4ea46cc4 // smin v4.4s, v6.4s, v4.4s
@@ -3204,28 +3214,28 @@ after_pad_2:
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 
 settled:
-	CMP $4, R5
+	CMP $4, R4
 	BNE not_whole
 	FMOVQ F3, 0(R0)
 	B after_whole
 
 not_whole:
-	MOVD R0, R6
-	TBZ $1, R5, after_store2
-	FMOVD F3, 0(R6)
+	MOVD R0, R5
+	TBZ $1, R4, after_store2
+	FMOVD F3, 0(R5)
 	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
-	ADD $8, R6, R6
+	ADD $8, R5, R5
 
 after_store2:
-	TBZ $0, R5, after_store1
-	FMOVS F3, 0(R6)
+	TBZ $0, R4, after_store1
+	FMOVS F3, 0(R5)
 
 after_store1:
 
 after_whole:
 	ADD $16, R0, R0
-	LSL $2, R4, R5
-	ADD R5, R1, R1
+	LSL $2, R3, R4
+	ADD R4, R1, R1
 	SUB $4, R2, R2
 	CMP $0, R2
 	BGT groups
@@ -3247,359 +3257,361 @@ TEXT ·rowFMinF64(SB), NOSPLIT, $48-40
 	MOVD dst+0(FP), R0
 	MOVD data+8(FP), R1
 	MOVD n+32(FP), R2
-	MOVD cols+16(FP), R3
-	MOVD stride+24(FP), R4
-	LSL $3, R4, R4
+	MOVD stride+24(FP), R3
+	LSL $3, R3, R3
 	CMP $0, R2
 	BLE after_groups
 
 groups:
-	MOVD $2, R5
-	CMP R5, R2
+	MOVD $2, R4
+	CMP R4, R2
 	BGE after_last
-	MOVD R2, R5
+	MOVD R2, R4
 
 after_last:
 	VMOV V1.B16, V3.B16
 
 	// The bare instruction.
-	MOVD R1, R6
-	ADD $8, RSP, R7
-	MOVD R5, R8
-	CMP $32, R3
+	MOVD R1, R5
+	ADD $8, RSP, R6
+	MOVD R4, R7
+	MOVD cols+16(FP), R8
+	CMP $32, R8
 	BNE after_width32
 
 rows32:
-	WORD $0x4d40ccc3 // ld1r {v3.2d}, [x6]
-	FMOVQ 0(R6), F4
+	WORD $0x4d40cca3 // ld1r {v3.2d}, [x5]
+	FMOVQ 0(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 16(R6), F4
+	FMOVQ 16(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 32(R6), F4
+	FMOVQ 32(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 48(R6), F4
+	FMOVQ 48(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 64(R6), F4
+	FMOVQ 64(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 80(R6), F4
+	FMOVQ 80(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 96(R6), F4
+	FMOVQ 96(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 112(R6), F4
+	FMOVQ 112(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 128(R6), F4
+	FMOVQ 128(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 144(R6), F4
+	FMOVQ 144(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 160(R6), F4
+	FMOVQ 160(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 176(R6), F4
+	FMOVQ 176(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 192(R6), F4
+	FMOVQ 192(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 208(R6), F4
+	FMOVQ 208(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 224(R6), F4
+	FMOVQ 224(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 240(R6), F4
+	FMOVQ 240(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ F3, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F3, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows32
 	B fold
 
 after_width32:
-	CMP $64, R3
+	MOVD cols+16(FP), R8
+	CMP $64, R8
 	BNE after_width64
 
 rows64:
-	WORD $0x4d40ccc3 // ld1r {v3.2d}, [x6]
-	FMOVQ 0(R6), F4
+	WORD $0x4d40cca3 // ld1r {v3.2d}, [x5]
+	FMOVQ 0(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 16(R6), F4
+	FMOVQ 16(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 32(R6), F4
+	FMOVQ 32(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 48(R6), F4
+	FMOVQ 48(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 64(R6), F4
+	FMOVQ 64(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 80(R6), F4
+	FMOVQ 80(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 96(R6), F4
+	FMOVQ 96(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 112(R6), F4
+	FMOVQ 112(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 128(R6), F4
+	FMOVQ 128(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 144(R6), F4
+	FMOVQ 144(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 160(R6), F4
+	FMOVQ 160(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 176(R6), F4
+	FMOVQ 176(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 192(R6), F4
+	FMOVQ 192(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 208(R6), F4
+	FMOVQ 208(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 224(R6), F4
+	FMOVQ 224(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 240(R6), F4
+	FMOVQ 240(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 256(R6), F4
+	FMOVQ 256(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 272(R6), F4
+	FMOVQ 272(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 288(R6), F4
+	FMOVQ 288(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 304(R6), F4
+	FMOVQ 304(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 320(R6), F4
+	FMOVQ 320(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 336(R6), F4
+	FMOVQ 336(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 352(R6), F4
+	FMOVQ 352(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 368(R6), F4
+	FMOVQ 368(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 384(R6), F4
+	FMOVQ 384(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 400(R6), F4
+	FMOVQ 400(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 416(R6), F4
+	FMOVQ 416(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 432(R6), F4
+	FMOVQ 432(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 448(R6), F4
+	FMOVQ 448(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 464(R6), F4
+	FMOVQ 464(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 480(R6), F4
+	FMOVQ 480(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 496(R6), F4
+	FMOVQ 496(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ F3, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F3, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows64
 	B fold
 
 after_width64:
-	CMP $128, R3
+	MOVD cols+16(FP), R8
+	CMP $128, R8
 	BNE after_width128
 
 rows128:
-	WORD $0x4d40ccc3 // ld1r {v3.2d}, [x6]
-	FMOVQ 0(R6), F4
+	WORD $0x4d40cca3 // ld1r {v3.2d}, [x5]
+	FMOVQ 0(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 16(R6), F4
+	FMOVQ 16(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 32(R6), F4
+	FMOVQ 32(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 48(R6), F4
+	FMOVQ 48(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 64(R6), F4
+	FMOVQ 64(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 80(R6), F4
+	FMOVQ 80(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 96(R6), F4
+	FMOVQ 96(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 112(R6), F4
+	FMOVQ 112(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 128(R6), F4
+	FMOVQ 128(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 144(R6), F4
+	FMOVQ 144(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 160(R6), F4
+	FMOVQ 160(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 176(R6), F4
+	FMOVQ 176(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 192(R6), F4
+	FMOVQ 192(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 208(R6), F4
+	FMOVQ 208(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 224(R6), F4
+	FMOVQ 224(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 240(R6), F4
+	FMOVQ 240(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 256(R6), F4
+	FMOVQ 256(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 272(R6), F4
+	FMOVQ 272(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 288(R6), F4
+	FMOVQ 288(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 304(R6), F4
+	FMOVQ 304(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 320(R6), F4
+	FMOVQ 320(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 336(R6), F4
+	FMOVQ 336(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 352(R6), F4
+	FMOVQ 352(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 368(R6), F4
+	FMOVQ 368(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 384(R6), F4
+	FMOVQ 384(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 400(R6), F4
+	FMOVQ 400(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 416(R6), F4
+	FMOVQ 416(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 432(R6), F4
+	FMOVQ 432(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 448(R6), F4
+	FMOVQ 448(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 464(R6), F4
+	FMOVQ 464(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 480(R6), F4
+	FMOVQ 480(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 496(R6), F4
+	FMOVQ 496(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 512(R6), F4
+	FMOVQ 512(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 528(R6), F4
+	FMOVQ 528(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 544(R6), F4
+	FMOVQ 544(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 560(R6), F4
+	FMOVQ 560(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 576(R6), F4
+	FMOVQ 576(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 592(R6), F4
+	FMOVQ 592(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 608(R6), F4
+	FMOVQ 608(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 624(R6), F4
+	FMOVQ 624(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 640(R6), F4
+	FMOVQ 640(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 656(R6), F4
+	FMOVQ 656(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 672(R6), F4
+	FMOVQ 672(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 688(R6), F4
+	FMOVQ 688(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 704(R6), F4
+	FMOVQ 704(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 720(R6), F4
+	FMOVQ 720(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 736(R6), F4
+	FMOVQ 736(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 752(R6), F4
+	FMOVQ 752(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 768(R6), F4
+	FMOVQ 768(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 784(R6), F4
+	FMOVQ 784(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 800(R6), F4
+	FMOVQ 800(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 816(R6), F4
+	FMOVQ 816(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 832(R6), F4
+	FMOVQ 832(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 848(R6), F4
+	FMOVQ 848(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 864(R6), F4
+	FMOVQ 864(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 880(R6), F4
+	FMOVQ 880(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 896(R6), F4
+	FMOVQ 896(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 912(R6), F4
+	FMOVQ 912(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 928(R6), F4
+	FMOVQ 928(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 944(R6), F4
+	FMOVQ 944(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 960(R6), F4
+	FMOVQ 960(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 976(R6), F4
+	FMOVQ 976(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 992(R6), F4
+	FMOVQ 992(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 1008(R6), F4
+	FMOVQ 1008(R5), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ F3, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F3, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows128
 	B fold
 
 after_width128:
 
 rows:
-	MOVD R6, R9
-	MOVD R3, R10
-	WORD $0x4d40cd23 // ld1r {v3.2d}, [x9]
+	MOVD R5, R8
+	MOVD cols+16(FP), R9
+	WORD $0x4d40cd03 // ld1r {v3.2d}, [x8]
 	VMOV V3.B16, V4.B16
-	CMP $2, R10
+	CMP $2, R9
 	BLT not_vectors
-	SUB $2, R10, R10
-	LSL $3, R10, R11
-	ADD R11, R9, R11
-	FMOVQ 0(R11), F5
+	LSL $3, R9, R10
+	ADD R10, R8, R10
+	FMOVQ -16(R10), F5
 	WORD $0x4ee4f4a4 // fmin v4.2d, v5.2d, v4.2d
-	CMP $6, R10
+	CMP $8, R9
 	BLT after_long
+	AND $-8, R9, R10
 	VMOV V3.B16, V5.B16
 	VMOV V3.B16, V6.B16
 	VMOV V3.B16, V7.B16
-	CMP $6, R10
-	BLT after_blocks
-	PCALIGN $16
+	MOVD R8, R11
+	LSL $3, R10, R12
+	ADD R12, R8, R12
 
 blocks:
-	FMOVQ 0(R9), F8
+	FMOVQ 0(R11), F8
 	WORD $0x4ee3f503 // fmin v3.2d, v8.2d, v3.2d
-	FMOVQ 16(R9), F8
+	FMOVQ 16(R11), F8
 	WORD $0x4ee5f505 // fmin v5.2d, v8.2d, v5.2d
-	FMOVQ 32(R9), F8
+	FMOVQ 32(R11), F8
 	WORD $0x4ee6f506 // fmin v6.2d, v8.2d, v6.2d
-	FMOVQ 48(R9), F8
+	FMOVQ 48(R11), F8
 	WORD $0x4ee7f507 // fmin v7.2d, v8.2d, v7.2d
-	ADD $64, R9, R9
-	SUB $8, R10, R10
-	CMP $6, R10
-	BGE blocks
-
-after_blocks:
+	ADD $64, R11, R11
+	CMP R12, R11
+	BLT blocks
 	WORD $0x4ee3f4c3 // fmin v3.2d, v6.2d, v3.2d
 	WORD $0x4ee5f4e5 // fmin v5.2d, v7.2d, v5.2d
 	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
 	WORD $0x4ee4f464 // fmin v4.2d, v3.2d, v4.2d
+	LSL $3, R10, R11
+	ADD R11, R8, R8
+	SUB R10, R9, R9
 
 after_long:
-	CMP $0, R10
+	CMP $2, R9
 	BLE after_singles
 
 singles:
-	FMOVQ 0(R9), F3
+	FMOVQ 0(R8), F3
 	WORD $0x4ee4f464 // fmin v4.2d, v3.2d, v4.2d
-	ADD $16, R9, R9
-	SUB $2, R10, R10
-	CMP $0, R10
+	ADD $16, R8, R8
+	SUB $2, R9, R9
+	CMP $2, R9
 	BGT singles
 
 after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $40, RSP, R11
-	MOVD R10, 0(R11)
-	WORD $0x4d40cd65 // ld1r {v5.2d}, [x11]
+	ADD $40, RSP, R10
+	MOVD R9, 0(R10)
+	WORD $0x4d40cd45 // ld1r {v5.2d}, [x10]
 	WORD $0x4ee234a5 // cmgt v5.2d, v5.2d, v2.2d
 	VMOV V1.B16, V6.B16
-	LSL $3, R10, R11
-	ADD R11, R9, R9
-	TBZ $0, R10, after_load1
-	SUB $8, R9, R9
-	FMOVD 0(R9), F7
+	LSL $3, R9, R10
+	ADD R10, R8, R8
+	TBZ $0, R9, after_load1
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
 	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
 
 after_load1:
@@ -3607,61 +3619,60 @@ after_load1:
 	WORD $0x4ee4f4a4 // fmin v4.2d, v5.2d, v4.2d
 
 after_vectors:
-	FMOVQ F4, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F4, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows
 
 fold:
-	ADD $8, RSP, R6
-	MOVD R5, R8
-	CMP $2, R8
+	ADD $8, RSP, R5
+	MOVD R4, R7
+	CMP $2, R7
 	BGE after_pad
 
 pad:
-	FMOVQ 0(R6), F3
-	FMOVQ F3, 0(R7)
-	ADD $16, R7, R7
-	ADD $1, R8, R8
-	CMP $2, R8
+	FMOVQ 0(R5), F3
+	FMOVQ F3, 0(R6)
+	ADD $16, R6, R6
+	ADD $1, R7, R7
+	CMP $2, R7
 	BLT pad
 
 after_pad:
-	FMOVQ 0(R6), F3
-	FMOVQ 16(R6), F4
+	FMOVQ 0(R5), F3
+	FMOVQ 16(R5), F4
 	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
 	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
 	WORD $0x4ee5f463 // fmin v3.2d, v3.2d, v5.2d
 	WORD $0x4e63e464 // fcmeq v4.2d, v3.2d, v3.2d
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x6ea4a484 // umaxp v4.4s, v4.4s, v4.4s
-	FMOVD F4, R6
-	CBNZ R6, in_doubt
+	FMOVD F4, R5
+	CBNZ R5, in_doubt
 	B settled
 
 in_doubt:
 
 	// Integer keys.
-	MOVD R1, R6
-	ADD $8, RSP, R7
-	MOVD R5, R8
+	MOVD R1, R5
+	ADD $8, RSP, R6
+	MOVD R4, R7
 
 rows_2:
-	MOVD R6, R9
-	MOVD R3, R10
-	WORD $0x4d40cd23 // ld1r {v3.2d}, [x9]
+	MOVD R5, R8
+	MOVD cols+16(FP), R9
+	WORD $0x4d40cd03 // ld1r {v3.2d}, [x8]
 	WORD $0x4f410464 // sshr v4.2d, v3.2d, #63
 	WORD $0x6f7f0484 // ushr v4.2d, v4.2d, #1
 	WORD $0x6e241c64 // eor v4.16b, v3.16b, v4.16b
 	WORD $0x4ee08484 // add v4.2d, v4.2d, v0.2d
-	CMP $2, R10
+	CMP $2, R9
 	BLT not_vectors_2
-	SUB $2, R10, R10
-	LSL $3, R10, R11
-	ADD R11, R9, R11
-	FMOVQ 0(R11), F5
+	LSL $3, R9, R10
+	ADD R10, R8, R10
+	FMOVQ -16(R10), F5
 	WORD $0x4f4104a6 // sshr v6.2d, v5.2d, #63
 	WORD $0x6f7f04c6 // ushr v6.2d, v6.2d, #1
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
@@ -3669,8 +3680,9 @@ rows_2:
 	WORD $0x4ee434a6 // cmgt v6.2d, v5.2d, v4.2d
 	WORD $0x6e651c86 // bsl v6.16b, v4.16b, v5.16b
 	VMOV V6.B16, V4.B16
-	CMP $6, R10
+	CMP $8, R9
 	BLT after_long_2
+	AND $-8, R9, R10
 	WORD $0x4f410465 // sshr v5.2d, v3.2d, #63
 	WORD $0x6f7f04a5 // ushr v5.2d, v5.2d, #1
 	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
@@ -3678,12 +3690,12 @@ rows_2:
 	VMOV V3.B16, V5.B16
 	VMOV V3.B16, V6.B16
 	VMOV V3.B16, V7.B16
-	CMP $6, R10
-	BLT after_blocks_2
-	PCALIGN $16
+	MOVD R8, R11
+	LSL $3, R10, R12
+	ADD R12, R8, R12
 
 blocks_2:
-	FMOVQ 0(R9), F8
+	FMOVQ 0(R11), F8
 	WORD $0x4f410509 // sshr v9.2d, v8.2d, #63
 	WORD $0x6f7f0529 // ushr v9.2d, v9.2d, #1
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
@@ -3691,7 +3703,7 @@ blocks_2:
 	WORD $0x4ee33509 // cmgt v9.2d, v8.2d, v3.2d
 	WORD $0x6e681c69 // bsl v9.16b, v3.16b, v8.16b
 	VMOV V9.B16, V3.B16
-	FMOVQ 16(R9), F8
+	FMOVQ 16(R11), F8
 	WORD $0x4f410509 // sshr v9.2d, v8.2d, #63
 	WORD $0x6f7f0529 // ushr v9.2d, v9.2d, #1
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
@@ -3699,7 +3711,7 @@ blocks_2:
 	WORD $0x4ee53509 // cmgt v9.2d, v8.2d, v5.2d
 	WORD $0x6e681ca9 // bsl v9.16b, v5.16b, v8.16b
 	VMOV V9.B16, V5.B16
-	FMOVQ 32(R9), F8
+	FMOVQ 32(R11), F8
 	WORD $0x4f410509 // sshr v9.2d, v8.2d, #63
 	WORD $0x6f7f0529 // ushr v9.2d, v9.2d, #1
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
@@ -3707,7 +3719,7 @@ blocks_2:
 	WORD $0x4ee63509 // cmgt v9.2d, v8.2d, v6.2d
 	WORD $0x6e681cc9 // bsl v9.16b, v6.16b, v8.16b
 	VMOV V9.B16, V6.B16
-	FMOVQ 48(R9), F8
+	FMOVQ 48(R11), F8
 	WORD $0x4f410509 // sshr v9.2d, v8.2d, #63
 	WORD $0x6f7f0529 // ushr v9.2d, v9.2d, #1
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
@@ -3715,12 +3727,9 @@ blocks_2:
 	WORD $0x4ee73509 // cmgt v9.2d, v8.2d, v7.2d
 	WORD $0x6e681ce9 // bsl v9.16b, v7.16b, v8.16b
 	VMOV V9.B16, V7.B16
-	ADD $64, R9, R9
-	SUB $8, R10, R10
-	CMP $6, R10
-	BGE blocks_2
-
-after_blocks_2:
+	ADD $64, R11, R11
+	CMP R12, R11
+	BLT blocks_2
 	WORD $0x4ee334c8 // cmgt v8.2d, v6.2d, v3.2d
 	WORD $0x4ee534e9 // cmgt v9.2d, v7.2d, v5.2d
 	WORD $0x6e661c68 // bsl v8.16b, v3.16b, v6.16b
@@ -3730,13 +3739,16 @@ after_blocks_2:
 	WORD $0x4ee43465 // cmgt v5.2d, v3.2d, v4.2d
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	VMOV V5.B16, V4.B16
+	LSL $3, R10, R11
+	ADD R11, R8, R8
+	SUB R10, R9, R9
 
 after_long_2:
-	CMP $0, R10
+	CMP $2, R9
 	BLE after_singles_2
 
 singles_2:
-	FMOVQ 0(R9), F3
+	FMOVQ 0(R8), F3
 	WORD $0x4f410465 // sshr v5.2d, v3.2d, #63
 	WORD $0x6f7f04a5 // ushr v5.2d, v5.2d, #1
 	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
@@ -3744,25 +3756,25 @@ singles_2:
 	WORD $0x4ee43465 // cmgt v5.2d, v3.2d, v4.2d
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	VMOV V5.B16, V4.B16
-	ADD $16, R9, R9
-	SUB $2, R10, R10
-	CMP $0, R10
+	ADD $16, R8, R8
+	SUB $2, R9, R9
+	CMP $2, R9
 	BGT singles_2
 
 after_singles_2:
 	B after_vectors_2
 
 not_vectors_2:
-	ADD $48, RSP, R11
-	MOVD R10, 0(R11)
-	WORD $0x4d40cd65 // ld1r {v5.2d}, [x11]
+	ADD $48, RSP, R10
+	MOVD R9, 0(R10)
+	WORD $0x4d40cd45 // ld1r {v5.2d}, [x10]
 	WORD $0x4ee234a5 // cmgt v5.2d, v5.2d, v2.2d
 	VMOV V1.B16, V6.B16
-	LSL $3, R10, R11
-	ADD R11, R9, R9
-	TBZ $0, R10, after_load1_2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F7
+	LSL $3, R9, R10
+	ADD R10, R8, R8
+	TBZ $0, R9, after_load1_2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
 	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
 
 after_load1_2:
@@ -3776,30 +3788,30 @@ after_load1_2:
 	VMOV V5.B16, V4.B16
 
 after_vectors_2:
-	FMOVQ F4, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F4, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows_2
 
 fold_2:
-	ADD $8, RSP, R6
-	MOVD R5, R8
-	CMP $2, R8
+	ADD $8, RSP, R5
+	MOVD R4, R7
+	CMP $2, R7
 	BGE after_pad_2
 
 pad_2:
-	FMOVQ 0(R6), F3
-	FMOVQ F3, 0(R7)
-	ADD $16, R7, R7
-	ADD $1, R8, R8
-	CMP $2, R8
+	FMOVQ 0(R5), F3
+	FMOVQ F3, 0(R6)
+	ADD $16, R6, R6
+	ADD $1, R7, R7
+	CMP $2, R7
 	BLT pad_2
 
 after_pad_2:
-	FMOVQ 0(R6), F3
-	FMOVQ 16(R6), F4
+	FMOVQ 0(R5), F3
+	FMOVQ 16(R5), F4
 	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
 	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
 	WORD $0x4ee53464 // cmgt v4.2d, v3.2d, v5.2d
@@ -3810,21 +3822,21 @@ after_pad_2:
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 
 settled:
-	CMP $2, R5
+	CMP $2, R4
 	BNE not_whole
 	FMOVQ F3, 0(R0)
 	B after_whole
 
 not_whole:
-	TBZ $0, R5, after_store1
+	TBZ $0, R4, after_store1
 	FMOVD F3, 0(R0)
 
 after_store1:
 
 after_whole:
 	ADD $16, R0, R0
-	LSL $1, R4, R5
-	ADD R5, R1, R1
+	LSL $1, R3, R4
+	ADD R4, R1, R1
 	SUB $2, R2, R2
 	CMP $0, R2
 	BGT groups
@@ -3846,269 +3858,271 @@ TEXT ·rowFMinF16(SB), NOSPLIT, $136-40
 	MOVD dst+0(FP), R0
 	MOVD data+8(FP), R1
 	MOVD n+32(FP), R2
-	MOVD cols+16(FP), R3
-	MOVD stride+24(FP), R4
-	LSL $1, R4, R4
+	MOVD stride+24(FP), R3
+	LSL $1, R3, R3
 	CMP $0, R2
 	BLE after_groups
 
 groups:
-	MOVD $8, R5
-	CMP R5, R2
+	MOVD $8, R4
+	CMP R4, R2
 	BGE after_last
-	MOVD R2, R5
+	MOVD R2, R4
 
 after_last:
 	VMOV V1.B16, V3.B16
 
 	// Integer keys.
-	MOVD R1, R6
-	ADD $8, RSP, R7
-	MOVD R5, R8
-	CMP $32, R3
+	MOVD R1, R5
+	ADD $8, RSP, R6
+	MOVD R4, R7
+	MOVD cols+16(FP), R8
+	CMP $32, R8
 	BNE after_width32
 
 rows32:
-	WORD $0x4d40c4c3 // ld1r {v3.8h}, [x6]
+	WORD $0x4d40c4a3 // ld1r {v3.8h}, [x5]
 	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
 	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
-	FMOVQ 0(R6), F4
+	FMOVQ 0(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 16(R6), F4
+	FMOVQ 16(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 32(R6), F4
+	FMOVQ 32(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 48(R6), F4
+	FMOVQ 48(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ F3, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F3, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows32
 	B fold
 
 after_width32:
-	CMP $64, R3
+	MOVD cols+16(FP), R8
+	CMP $64, R8
 	BNE after_width64
 
 rows64:
-	WORD $0x4d40c4c3 // ld1r {v3.8h}, [x6]
+	WORD $0x4d40c4a3 // ld1r {v3.8h}, [x5]
 	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
 	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
-	FMOVQ 0(R6), F4
+	FMOVQ 0(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 16(R6), F4
+	FMOVQ 16(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 32(R6), F4
+	FMOVQ 32(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 48(R6), F4
+	FMOVQ 48(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 64(R6), F4
+	FMOVQ 64(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 80(R6), F4
+	FMOVQ 80(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 96(R6), F4
+	FMOVQ 96(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 112(R6), F4
+	FMOVQ 112(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ F3, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F3, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows64
 	B fold
 
 after_width64:
-	CMP $128, R3
+	MOVD cols+16(FP), R8
+	CMP $128, R8
 	BNE after_width128
 
 rows128:
-	WORD $0x4d40c4c3 // ld1r {v3.8h}, [x6]
+	WORD $0x4d40c4a3 // ld1r {v3.8h}, [x5]
 	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
 	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
-	FMOVQ 0(R6), F4
+	FMOVQ 0(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 16(R6), F4
+	FMOVQ 16(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 32(R6), F4
+	FMOVQ 32(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 48(R6), F4
+	FMOVQ 48(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 64(R6), F4
+	FMOVQ 64(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 80(R6), F4
+	FMOVQ 80(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 96(R6), F4
+	FMOVQ 96(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 112(R6), F4
+	FMOVQ 112(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 128(R6), F4
+	FMOVQ 128(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 144(R6), F4
+	FMOVQ 144(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 160(R6), F4
+	FMOVQ 160(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 176(R6), F4
+	FMOVQ 176(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 192(R6), F4
+	FMOVQ 192(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 208(R6), F4
+	FMOVQ 208(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 224(R6), F4
+	FMOVQ 224(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 240(R6), F4
+	FMOVQ 240(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ F3, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F3, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows128
 	B fold
 
 after_width128:
 
 rows:
-	MOVD R6, R9
-	MOVD R3, R10
-	WORD $0x4d40c523 // ld1r {v3.8h}, [x9]
+	MOVD R5, R8
+	MOVD cols+16(FP), R9
+	WORD $0x4d40c503 // ld1r {v3.8h}, [x8]
 	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
 	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
 	WORD $0x6e241c64 // eor v4.16b, v3.16b, v4.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
-	CMP $8, R10
+	CMP $8, R9
 	BLT not_vectors
-	SUB $8, R10, R10
-	LSL $1, R10, R11
-	ADD R11, R9, R11
-	FMOVQ 0(R11), F5
+	LSL $1, R9, R10
+	ADD R10, R8, R10
+	FMOVQ -16(R10), F5
 	WORD $0x4f1104a6 // sshr v6.8h, v5.8h, #15
 	WORD $0x6f1f04c6 // ushr v6.8h, v6.8h, #1
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x4e6084a5 // add v5.8h, v5.8h, v0.8h
 	WORD $0x4e656c84 // smin v4.8h, v4.8h, v5.8h
-	CMP $24, R10
+	CMP $32, R9
 	BLT after_long
+	AND $-32, R9, R10
 	WORD $0x4f110465 // sshr v5.8h, v3.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
@@ -4116,89 +4130,89 @@ rows:
 	VMOV V3.B16, V5.B16
 	VMOV V3.B16, V6.B16
 	VMOV V3.B16, V7.B16
-	CMP $24, R10
-	BLT after_blocks
-	PCALIGN $16
+	MOVD R8, R11
+	LSL $1, R10, R12
+	ADD R12, R8, R12
 
 blocks:
-	FMOVQ 0(R9), F8
+	FMOVQ 0(R11), F8
 	WORD $0x4f110509 // sshr v9.8h, v8.8h, #15
 	WORD $0x6f1f0529 // ushr v9.8h, v9.8h, #1
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
 	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
 	WORD $0x4e686c63 // smin v3.8h, v3.8h, v8.8h
-	FMOVQ 16(R9), F8
+	FMOVQ 16(R11), F8
 	WORD $0x4f110509 // sshr v9.8h, v8.8h, #15
 	WORD $0x6f1f0529 // ushr v9.8h, v9.8h, #1
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
 	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
 	WORD $0x4e686ca5 // smin v5.8h, v5.8h, v8.8h
-	FMOVQ 32(R9), F8
+	FMOVQ 32(R11), F8
 	WORD $0x4f110509 // sshr v9.8h, v8.8h, #15
 	WORD $0x6f1f0529 // ushr v9.8h, v9.8h, #1
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
 	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
 	WORD $0x4e686cc6 // smin v6.8h, v6.8h, v8.8h
-	FMOVQ 48(R9), F8
+	FMOVQ 48(R11), F8
 	WORD $0x4f110509 // sshr v9.8h, v8.8h, #15
 	WORD $0x6f1f0529 // ushr v9.8h, v9.8h, #1
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
 	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
 	WORD $0x4e686ce7 // smin v7.8h, v7.8h, v8.8h
-	ADD $64, R9, R9
-	SUB $32, R10, R10
-	CMP $24, R10
-	BGE blocks
-
-after_blocks:
+	ADD $64, R11, R11
+	CMP R12, R11
+	BLT blocks
 	WORD $0x4e666c63 // smin v3.8h, v3.8h, v6.8h
 	WORD $0x4e676ca5 // smin v5.8h, v5.8h, v7.8h
 	WORD $0x4e656c63 // smin v3.8h, v3.8h, v5.8h
 	WORD $0x4e636c84 // smin v4.8h, v4.8h, v3.8h
+	LSL $1, R10, R11
+	ADD R11, R8, R8
+	SUB R10, R9, R9
 
 after_long:
-	CMP $0, R10
+	CMP $8, R9
 	BLE after_singles
 
 singles:
-	FMOVQ 0(R9), F3
+	FMOVQ 0(R8), F3
 	WORD $0x4f110465 // sshr v5.8h, v3.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
 	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
 	WORD $0x4e636c84 // smin v4.8h, v4.8h, v3.8h
-	ADD $16, R9, R9
-	SUB $8, R10, R10
-	CMP $0, R10
+	ADD $16, R8, R8
+	SUB $8, R9, R9
+	CMP $8, R9
 	BGT singles
 
 after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $136, RSP, R11
-	MOVD R10, 0(R11)
-	WORD $0x4d40c565 // ld1r {v5.8h}, [x11]
+	ADD $136, RSP, R10
+	MOVD R9, 0(R10)
+	WORD $0x4d40c545 // ld1r {v5.8h}, [x10]
 	WORD $0x4e6234a5 // cmgt v5.8h, v5.8h, v2.8h
 	VMOV V1.B16, V6.B16
-	LSL $1, R10, R11
-	ADD R11, R9, R9
-	TBZ $0, R10, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVS R11, F7
+	LSL $1, R9, R10
+	ADD R10, R8, R8
+	TBZ $0, R9, after_load1
+	SUB $2, R8, R8
+	MOVHU 0(R8), R10
+	FMOVS R10, F7
 	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
 
 after_load1:
-	TBZ $1, R10, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F7
+	TBZ $1, R9, after_load2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F7
 	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
 
 after_load2:
-	TBZ $2, R10, after_load4
-	SUB $8, R9, R9
-	FMOVD 0(R9), F7
+	TBZ $2, R9, after_load4
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
 	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
 
 after_load4:
@@ -4210,48 +4224,48 @@ after_load4:
 	WORD $0x4e636c84 // smin v4.8h, v4.8h, v3.8h
 
 after_vectors:
-	FMOVQ F4, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F4, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows
 
 fold:
-	ADD $8, RSP, R6
-	MOVD R5, R8
-	CMP $8, R8
+	ADD $8, RSP, R5
+	MOVD R4, R7
+	CMP $8, R7
 	BGE after_pad
 
 pad:
-	FMOVQ 0(R6), F3
-	FMOVQ F3, 0(R7)
-	ADD $16, R7, R7
-	ADD $1, R8, R8
-	CMP $8, R8
+	FMOVQ 0(R5), F3
+	FMOVQ F3, 0(R6)
+	ADD $16, R6, R6
+	ADD $1, R7, R7
+	CMP $8, R7
 	BLT pad
 
 after_pad:
-	FMOVQ 0(R6), F3
-	FMOVQ 64(R6), F4
+	FMOVQ 0(R5), F3
+	FMOVQ 64(R5), F4
 	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
 	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
 	WORD $0x4e636ca3 // smin v3.8h, v5.8h, v3.8h
-	FMOVQ 32(R6), F4
-	FMOVQ 96(R6), F5
+	FMOVQ 32(R5), F4
+	FMOVQ 96(R5), F5
 	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
 	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
 	WORD $0x4e646cc4 // smin v4.8h, v6.8h, v4.8h
 	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
 	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
 	WORD $0x4e636ca3 // smin v3.8h, v5.8h, v3.8h
-	FMOVQ 16(R6), F4
-	FMOVQ 80(R6), F5
+	FMOVQ 16(R5), F4
+	FMOVQ 80(R5), F5
 	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
 	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
 	WORD $0x4e646cc4 // smin v4.8h, v6.8h, v4.8h
-	FMOVQ 48(R6), F5
-	FMOVQ 112(R6), F6
+	FMOVQ 48(R5), F5
+	FMOVQ 112(R5), F6
 	WORD $0x4ec628a7 // trn1 v7.2d, v5.2d, v6.2d
 	WORD $0x4ec668a5 // trn2 v5.2d, v5.2d, v6.2d
 	WORD $0x4e656ce5 // smin v5.8h, v7.8h, v5.8h
@@ -4267,35 +4281,35 @@ after_pad:
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 
 settled:
-	CMP $8, R5
+	CMP $8, R4
 	BNE not_whole
 	FMOVQ F3, 0(R0)
 	B after_whole
 
 not_whole:
-	MOVD R0, R6
-	TBZ $2, R5, after_store4
-	FMOVD F3, 0(R6)
+	MOVD R0, R5
+	TBZ $2, R4, after_store4
+	FMOVD F3, 0(R5)
 	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
-	ADD $8, R6, R6
+	ADD $8, R5, R5
 
 after_store4:
-	TBZ $1, R5, after_store2
-	FMOVS F3, 0(R6)
+	TBZ $1, R4, after_store2
+	FMOVS F3, 0(R5)
 	WORD $0x4e836863 // trn2 v3.4s, v3.4s, v3.4s
-	ADD $4, R6, R6
+	ADD $4, R5, R5
 
 after_store2:
-	TBZ $0, R5, after_store1
-	FMOVS F3, R5
-	MOVH R5, 0(R6)
+	TBZ $0, R4, after_store1
+	FMOVS F3, R4
+	MOVH R4, 0(R5)
 
 after_store1:
 
 after_whole:
 	ADD $16, R0, R0
-	LSL $3, R4, R5
-	ADD R5, R1, R1
+	LSL $3, R3, R4
+	ADD R4, R1, R1
 	SUB $8, R2, R2
 	CMP $0, R2
 	BGT groups
@@ -4317,269 +4331,271 @@ TEXT ·rowFMinBF16(SB), NOSPLIT, $136-40
 	MOVD dst+0(FP), R0
 	MOVD data+8(FP), R1
 	MOVD n+32(FP), R2
-	MOVD cols+16(FP), R3
-	MOVD stride+24(FP), R4
-	LSL $1, R4, R4
+	MOVD stride+24(FP), R3
+	LSL $1, R3, R3
 	CMP $0, R2
 	BLE after_groups
 
 groups:
-	MOVD $8, R5
-	CMP R5, R2
+	MOVD $8, R4
+	CMP R4, R2
 	BGE after_last
-	MOVD R2, R5
+	MOVD R2, R4
 
 after_last:
 	VMOV V1.B16, V3.B16
 
 	// Integer keys.
-	MOVD R1, R6
-	ADD $8, RSP, R7
-	MOVD R5, R8
-	CMP $32, R3
+	MOVD R1, R5
+	ADD $8, RSP, R6
+	MOVD R4, R7
+	MOVD cols+16(FP), R8
+	CMP $32, R8
 	BNE after_width32
 
 rows32:
-	WORD $0x4d40c4c3 // ld1r {v3.8h}, [x6]
+	WORD $0x4d40c4a3 // ld1r {v3.8h}, [x5]
 	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
 	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
-	FMOVQ 0(R6), F4
+	FMOVQ 0(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 16(R6), F4
+	FMOVQ 16(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 32(R6), F4
+	FMOVQ 32(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 48(R6), F4
+	FMOVQ 48(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ F3, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F3, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows32
 	B fold
 
 after_width32:
-	CMP $64, R3
+	MOVD cols+16(FP), R8
+	CMP $64, R8
 	BNE after_width64
 
 rows64:
-	WORD $0x4d40c4c3 // ld1r {v3.8h}, [x6]
+	WORD $0x4d40c4a3 // ld1r {v3.8h}, [x5]
 	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
 	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
-	FMOVQ 0(R6), F4
+	FMOVQ 0(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 16(R6), F4
+	FMOVQ 16(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 32(R6), F4
+	FMOVQ 32(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 48(R6), F4
+	FMOVQ 48(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 64(R6), F4
+	FMOVQ 64(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 80(R6), F4
+	FMOVQ 80(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 96(R6), F4
+	FMOVQ 96(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 112(R6), F4
+	FMOVQ 112(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ F3, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F3, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows64
 	B fold
 
 after_width64:
-	CMP $128, R3
+	MOVD cols+16(FP), R8
+	CMP $128, R8
 	BNE after_width128
 
 rows128:
-	WORD $0x4d40c4c3 // ld1r {v3.8h}, [x6]
+	WORD $0x4d40c4a3 // ld1r {v3.8h}, [x5]
 	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
 	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
-	FMOVQ 0(R6), F4
+	FMOVQ 0(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 16(R6), F4
+	FMOVQ 16(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 32(R6), F4
+	FMOVQ 32(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 48(R6), F4
+	FMOVQ 48(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 64(R6), F4
+	FMOVQ 64(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 80(R6), F4
+	FMOVQ 80(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 96(R6), F4
+	FMOVQ 96(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 112(R6), F4
+	FMOVQ 112(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 128(R6), F4
+	FMOVQ 128(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 144(R6), F4
+	FMOVQ 144(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 160(R6), F4
+	FMOVQ 160(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 176(R6), F4
+	FMOVQ 176(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 192(R6), F4
+	FMOVQ 192(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 208(R6), F4
+	FMOVQ 208(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 224(R6), F4
+	FMOVQ 224(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 240(R6), F4
+	FMOVQ 240(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ F3, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F3, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows128
 	B fold
 
 after_width128:
 
 rows:
-	MOVD R6, R9
-	MOVD R3, R10
-	WORD $0x4d40c523 // ld1r {v3.8h}, [x9]
+	MOVD R5, R8
+	MOVD cols+16(FP), R9
+	WORD $0x4d40c503 // ld1r {v3.8h}, [x8]
 	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
 	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
 	WORD $0x6e241c64 // eor v4.16b, v3.16b, v4.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
-	CMP $8, R10
+	CMP $8, R9
 	BLT not_vectors
-	SUB $8, R10, R10
-	LSL $1, R10, R11
-	ADD R11, R9, R11
-	FMOVQ 0(R11), F5
+	LSL $1, R9, R10
+	ADD R10, R8, R10
+	FMOVQ -16(R10), F5
 	WORD $0x4f1104a6 // sshr v6.8h, v5.8h, #15
 	WORD $0x6f1f04c6 // ushr v6.8h, v6.8h, #1
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x4e6084a5 // add v5.8h, v5.8h, v0.8h
 	WORD $0x4e656c84 // smin v4.8h, v4.8h, v5.8h
-	CMP $24, R10
+	CMP $32, R9
 	BLT after_long
+	AND $-32, R9, R10
 	WORD $0x4f110465 // sshr v5.8h, v3.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
@@ -4587,89 +4603,89 @@ rows:
 	VMOV V3.B16, V5.B16
 	VMOV V3.B16, V6.B16
 	VMOV V3.B16, V7.B16
-	CMP $24, R10
-	BLT after_blocks
-	PCALIGN $16
+	MOVD R8, R11
+	LSL $1, R10, R12
+	ADD R12, R8, R12
 
 blocks:
-	FMOVQ 0(R9), F8
+	FMOVQ 0(R11), F8
 	WORD $0x4f110509 // sshr v9.8h, v8.8h, #15
 	WORD $0x6f1f0529 // ushr v9.8h, v9.8h, #1
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
 	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
 	WORD $0x4e686c63 // smin v3.8h, v3.8h, v8.8h
-	FMOVQ 16(R9), F8
+	FMOVQ 16(R11), F8
 	WORD $0x4f110509 // sshr v9.8h, v8.8h, #15
 	WORD $0x6f1f0529 // ushr v9.8h, v9.8h, #1
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
 	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
 	WORD $0x4e686ca5 // smin v5.8h, v5.8h, v8.8h
-	FMOVQ 32(R9), F8
+	FMOVQ 32(R11), F8
 	WORD $0x4f110509 // sshr v9.8h, v8.8h, #15
 	WORD $0x6f1f0529 // ushr v9.8h, v9.8h, #1
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
 	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
 	WORD $0x4e686cc6 // smin v6.8h, v6.8h, v8.8h
-	FMOVQ 48(R9), F8
+	FMOVQ 48(R11), F8
 	WORD $0x4f110509 // sshr v9.8h, v8.8h, #15
 	WORD $0x6f1f0529 // ushr v9.8h, v9.8h, #1
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
 	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
 	WORD $0x4e686ce7 // smin v7.8h, v7.8h, v8.8h
-	ADD $64, R9, R9
-	SUB $32, R10, R10
-	CMP $24, R10
-	BGE blocks
-
-after_blocks:
+	ADD $64, R11, R11
+	CMP R12, R11
+	BLT blocks
 	WORD $0x4e666c63 // smin v3.8h, v3.8h, v6.8h
 	WORD $0x4e676ca5 // smin v5.8h, v5.8h, v7.8h
 	WORD $0x4e656c63 // smin v3.8h, v3.8h, v5.8h
 	WORD $0x4e636c84 // smin v4.8h, v4.8h, v3.8h
+	LSL $1, R10, R11
+	ADD R11, R8, R8
+	SUB R10, R9, R9
 
 after_long:
-	CMP $0, R10
+	CMP $8, R9
 	BLE after_singles
 
 singles:
-	FMOVQ 0(R9), F3
+	FMOVQ 0(R8), F3
 	WORD $0x4f110465 // sshr v5.8h, v3.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
 	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
 	WORD $0x4e636c84 // smin v4.8h, v4.8h, v3.8h
-	ADD $16, R9, R9
-	SUB $8, R10, R10
-	CMP $0, R10
+	ADD $16, R8, R8
+	SUB $8, R9, R9
+	CMP $8, R9
 	BGT singles
 
 after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $136, RSP, R11
-	MOVD R10, 0(R11)
-	WORD $0x4d40c565 // ld1r {v5.8h}, [x11]
+	ADD $136, RSP, R10
+	MOVD R9, 0(R10)
+	WORD $0x4d40c545 // ld1r {v5.8h}, [x10]
 	WORD $0x4e6234a5 // cmgt v5.8h, v5.8h, v2.8h
 	VMOV V1.B16, V6.B16
-	LSL $1, R10, R11
-	ADD R11, R9, R9
-	TBZ $0, R10, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVS R11, F7
+	LSL $1, R9, R10
+	ADD R10, R8, R8
+	TBZ $0, R9, after_load1
+	SUB $2, R8, R8
+	MOVHU 0(R8), R10
+	FMOVS R10, F7
 	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
 
 after_load1:
-	TBZ $1, R10, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F7
+	TBZ $1, R9, after_load2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F7
 	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
 
 after_load2:
-	TBZ $2, R10, after_load4
-	SUB $8, R9, R9
-	FMOVD 0(R9), F7
+	TBZ $2, R9, after_load4
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
 	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
 
 after_load4:
@@ -4681,48 +4697,48 @@ after_load4:
 	WORD $0x4e636c84 // smin v4.8h, v4.8h, v3.8h
 
 after_vectors:
-	FMOVQ F4, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F4, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows
 
 fold:
-	ADD $8, RSP, R6
-	MOVD R5, R8
-	CMP $8, R8
+	ADD $8, RSP, R5
+	MOVD R4, R7
+	CMP $8, R7
 	BGE after_pad
 
 pad:
-	FMOVQ 0(R6), F3
-	FMOVQ F3, 0(R7)
-	ADD $16, R7, R7
-	ADD $1, R8, R8
-	CMP $8, R8
+	FMOVQ 0(R5), F3
+	FMOVQ F3, 0(R6)
+	ADD $16, R6, R6
+	ADD $1, R7, R7
+	CMP $8, R7
 	BLT pad
 
 after_pad:
-	FMOVQ 0(R6), F3
-	FMOVQ 64(R6), F4
+	FMOVQ 0(R5), F3
+	FMOVQ 64(R5), F4
 	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
 	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
 	WORD $0x4e636ca3 // smin v3.8h, v5.8h, v3.8h
-	FMOVQ 32(R6), F4
-	FMOVQ 96(R6), F5
+	FMOVQ 32(R5), F4
+	FMOVQ 96(R5), F5
 	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
 	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
 	WORD $0x4e646cc4 // smin v4.8h, v6.8h, v4.8h
 	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
 	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
 	WORD $0x4e636ca3 // smin v3.8h, v5.8h, v3.8h
-	FMOVQ 16(R6), F4
-	FMOVQ 80(R6), F5
+	FMOVQ 16(R5), F4
+	FMOVQ 80(R5), F5
 	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
 	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
 	WORD $0x4e646cc4 // smin v4.8h, v6.8h, v4.8h
-	FMOVQ 48(R6), F5
-	FMOVQ 112(R6), F6
+	FMOVQ 48(R5), F5
+	FMOVQ 112(R5), F6
 	WORD $0x4ec628a7 // trn1 v7.2d, v5.2d, v6.2d
 	WORD $0x4ec668a5 // trn2 v5.2d, v5.2d, v6.2d
 	WORD $0x4e656ce5 // smin v5.8h, v7.8h, v5.8h
@@ -4738,35 +4754,35 @@ after_pad:
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 
 settled:
-	CMP $8, R5
+	CMP $8, R4
 	BNE not_whole
 	FMOVQ F3, 0(R0)
 	B after_whole
 
 not_whole:
-	MOVD R0, R6
-	TBZ $2, R5, after_store4
-	FMOVD F3, 0(R6)
+	MOVD R0, R5
+	TBZ $2, R4, after_store4
+	FMOVD F3, 0(R5)
 	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
-	ADD $8, R6, R6
+	ADD $8, R5, R5
 
 after_store4:
-	TBZ $1, R5, after_store2
-	FMOVS F3, 0(R6)
+	TBZ $1, R4, after_store2
+	FMOVS F3, 0(R5)
 	WORD $0x4e836863 // trn2 v3.4s, v3.4s, v3.4s
-	ADD $4, R6, R6
+	ADD $4, R5, R5
 
 after_store2:
-	TBZ $0, R5, after_store1
-	FMOVS F3, R5
-	MOVH R5, 0(R6)
+	TBZ $0, R4, after_store1
+	FMOVS F3, R4
+	MOVH R4, 0(R5)
 
 after_store1:
 
 after_whole:
 	ADD $16, R0, R0
-	LSL $3, R4, R5
-	ADD R5, R1, R1
+	LSL $3, R3, R4
+	ADD R4, R1, R1
 	SUB $8, R2, R2
 	CMP $0, R2
 	BGT groups
@@ -5477,253 +5493,255 @@ TEXT ·rowMaxF32(SB), NOSPLIT, $72-40
 	MOVD dst+0(FP), R0
 	MOVD data+8(FP), R1
 	MOVD n+32(FP), R2
-	MOVD cols+16(FP), R3
-	MOVD stride+24(FP), R4
-	LSL $2, R4, R4
+	MOVD stride+24(FP), R3
+	LSL $2, R3, R3
 	CMP $0, R2
 	BLE after_groups
 
 groups:
-	MOVD $4, R5
-	CMP R5, R2
+	MOVD $4, R4
+	CMP R4, R2
 	BGE after_last
-	MOVD R2, R5
+	MOVD R2, R4
 
 after_last:
 	VMOV V0.B16, V2.B16
 
 	// The bare instruction.
-	MOVD R1, R6
-	ADD $8, RSP, R7
-	MOVD R5, R8
-	CMP $32, R3
+	MOVD R1, R5
+	ADD $8, RSP, R6
+	MOVD R4, R7
+	MOVD cols+16(FP), R8
+	CMP $32, R8
 	BNE after_width32
 
 rows32:
-	WORD $0x4d40c8c2 // ld1r {v2.4s}, [x6]
-	FMOVQ 0(R6), F3
+	WORD $0x4d40c8a2 // ld1r {v2.4s}, [x5]
+	FMOVQ 0(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 16(R6), F3
+	FMOVQ 16(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 32(R6), F3
+	FMOVQ 32(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 48(R6), F3
+	FMOVQ 48(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 64(R6), F3
+	FMOVQ 64(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 80(R6), F3
+	FMOVQ 80(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 96(R6), F3
+	FMOVQ 96(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 112(R6), F3
+	FMOVQ 112(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ F2, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F2, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows32
 	B fold
 
 after_width32:
-	CMP $64, R3
+	MOVD cols+16(FP), R8
+	CMP $64, R8
 	BNE after_width64
 
 rows64:
-	WORD $0x4d40c8c2 // ld1r {v2.4s}, [x6]
-	FMOVQ 0(R6), F3
+	WORD $0x4d40c8a2 // ld1r {v2.4s}, [x5]
+	FMOVQ 0(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 16(R6), F3
+	FMOVQ 16(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 32(R6), F3
+	FMOVQ 32(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 48(R6), F3
+	FMOVQ 48(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 64(R6), F3
+	FMOVQ 64(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 80(R6), F3
+	FMOVQ 80(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 96(R6), F3
+	FMOVQ 96(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 112(R6), F3
+	FMOVQ 112(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 128(R6), F3
+	FMOVQ 128(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 144(R6), F3
+	FMOVQ 144(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 160(R6), F3
+	FMOVQ 160(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 176(R6), F3
+	FMOVQ 176(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 192(R6), F3
+	FMOVQ 192(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 208(R6), F3
+	FMOVQ 208(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 224(R6), F3
+	FMOVQ 224(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 240(R6), F3
+	FMOVQ 240(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ F2, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F2, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows64
 	B fold
 
 after_width64:
-	CMP $128, R3
+	MOVD cols+16(FP), R8
+	CMP $128, R8
 	BNE after_width128
 
 rows128:
-	WORD $0x4d40c8c2 // ld1r {v2.4s}, [x6]
-	FMOVQ 0(R6), F3
+	WORD $0x4d40c8a2 // ld1r {v2.4s}, [x5]
+	FMOVQ 0(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 16(R6), F3
+	FMOVQ 16(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 32(R6), F3
+	FMOVQ 32(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 48(R6), F3
+	FMOVQ 48(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 64(R6), F3
+	FMOVQ 64(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 80(R6), F3
+	FMOVQ 80(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 96(R6), F3
+	FMOVQ 96(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 112(R6), F3
+	FMOVQ 112(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 128(R6), F3
+	FMOVQ 128(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 144(R6), F3
+	FMOVQ 144(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 160(R6), F3
+	FMOVQ 160(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 176(R6), F3
+	FMOVQ 176(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 192(R6), F3
+	FMOVQ 192(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 208(R6), F3
+	FMOVQ 208(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 224(R6), F3
+	FMOVQ 224(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 240(R6), F3
+	FMOVQ 240(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 256(R6), F3
+	FMOVQ 256(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 272(R6), F3
+	FMOVQ 272(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 288(R6), F3
+	FMOVQ 288(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 304(R6), F3
+	FMOVQ 304(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 320(R6), F3
+	FMOVQ 320(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 336(R6), F3
+	FMOVQ 336(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 352(R6), F3
+	FMOVQ 352(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 368(R6), F3
+	FMOVQ 368(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 384(R6), F3
+	FMOVQ 384(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 400(R6), F3
+	FMOVQ 400(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 416(R6), F3
+	FMOVQ 416(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 432(R6), F3
+	FMOVQ 432(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 448(R6), F3
+	FMOVQ 448(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 464(R6), F3
+	FMOVQ 464(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 480(R6), F3
+	FMOVQ 480(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 496(R6), F3
+	FMOVQ 496(R5), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ F2, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F2, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows128
 	B fold
 
 after_width128:
 
 rows:
-	MOVD R6, R9
-	MOVD R3, R10
-	WORD $0x4d40c922 // ld1r {v2.4s}, [x9]
+	MOVD R5, R8
+	MOVD cols+16(FP), R9
+	WORD $0x4d40c902 // ld1r {v2.4s}, [x8]
 	VMOV V2.B16, V3.B16
-	CMP $4, R10
+	CMP $4, R9
 	BLT not_vectors
-	SUB $4, R10, R10
-	LSL $2, R10, R11
-	ADD R11, R9, R11
-	FMOVQ 0(R11), F4
+	LSL $2, R9, R10
+	ADD R10, R8, R10
+	FMOVQ -16(R10), F4
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	CMP $12, R10
+	CMP $16, R9
 	BLT after_long
+	AND $-16, R9, R10
 	VMOV V2.B16, V4.B16
 	VMOV V2.B16, V5.B16
 	VMOV V2.B16, V6.B16
-	CMP $12, R10
-	BLT after_blocks
-	PCALIGN $16
+	MOVD R8, R11
+	LSL $2, R10, R12
+	ADD R12, R8, R12
 
 blocks:
-	FMOVQ 0(R9), F7
+	FMOVQ 0(R11), F7
 	WORD $0x4e22f4e2 // fmax v2.4s, v7.4s, v2.4s
-	FMOVQ 16(R9), F7
+	FMOVQ 16(R11), F7
 	WORD $0x4e24f4e4 // fmax v4.4s, v7.4s, v4.4s
-	FMOVQ 32(R9), F7
+	FMOVQ 32(R11), F7
 	WORD $0x4e25f4e5 // fmax v5.4s, v7.4s, v5.4s
-	FMOVQ 48(R9), F7
+	FMOVQ 48(R11), F7
 	WORD $0x4e26f4e6 // fmax v6.4s, v7.4s, v6.4s
-	ADD $64, R9, R9
-	SUB $16, R10, R10
-	CMP $12, R10
-	BGE blocks
-
-after_blocks:
+	ADD $64, R11, R11
+	CMP R12, R11
+	BLT blocks
 	WORD $0x4e22f4a2 // fmax v2.4s, v5.4s, v2.4s
 	WORD $0x4e24f4c4 // fmax v4.4s, v6.4s, v4.4s
 	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
 	WORD $0x4e23f443 // fmax v3.4s, v2.4s, v3.4s
+	LSL $2, R10, R11
+	ADD R11, R8, R8
+	SUB R10, R9, R9
 
 after_long:
-	CMP $0, R10
+	CMP $4, R9
 	BLE after_singles
 
 singles:
-	FMOVQ 0(R9), F2
+	FMOVQ 0(R8), F2
 	WORD $0x4e23f443 // fmax v3.4s, v2.4s, v3.4s
-	ADD $16, R9, R9
-	SUB $4, R10, R10
-	CMP $0, R10
+	ADD $16, R8, R8
+	SUB $4, R9, R9
+	CMP $4, R9
 	BGT singles
 
 after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $72, RSP, R11
-	MOVD R10, 0(R11)
-	WORD $0x4d40c964 // ld1r {v4.4s}, [x11]
+	ADD $72, RSP, R10
+	MOVD R9, 0(R10)
+	WORD $0x4d40c944 // ld1r {v4.4s}, [x10]
 	WORD $0x4ea13484 // cmgt v4.4s, v4.4s, v1.4s
 	VMOV V0.B16, V5.B16
-	LSL $2, R10, R11
-	ADD R11, R9, R9
-	TBZ $0, R10, after_load1
-	SUB $4, R9, R9
-	FMOVS 0(R9), F6
+	LSL $2, R9, R10
+	ADD R10, R8, R8
+	TBZ $0, R9, after_load1
+	SUB $4, R8, R8
+	FMOVS 0(R8), F6
 	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
 
 after_load1:
-	TBZ $1, R10, after_load2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F6
+	TBZ $1, R9, after_load2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F6
 	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
 
 after_load2:
@@ -5731,35 +5749,35 @@ after_load2:
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
 
 after_vectors:
-	FMOVQ F3, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F3, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows
 
 fold:
-	ADD $8, RSP, R6
-	MOVD R5, R8
-	CMP $4, R8
+	ADD $8, RSP, R5
+	MOVD R4, R7
+	CMP $4, R7
 	BGE after_pad
 
 pad:
-	FMOVQ 0(R6), F2
-	FMOVQ F2, 0(R7)
-	ADD $16, R7, R7
-	ADD $1, R8, R8
-	CMP $4, R8
+	FMOVQ 0(R5), F2
+	FMOVQ F2, 0(R6)
+	ADD $16, R6, R6
+	ADD $1, R7, R7
+	CMP $4, R7
 	BLT pad
 
 after_pad:
-	FMOVQ 0(R6), F2
-	FMOVQ 32(R6), F3
+	FMOVQ 0(R5), F2
+	FMOVQ 32(R5), F3
 	WORD $0x4ec32844 // trn1 v4.2d, v2.2d, v3.2d
 	WORD $0x4ec36842 // trn2 v2.2d, v2.2d, v3.2d
 	WORD $0x4e24f442 // fmax v2.4s, v2.4s, v4.4s
-	FMOVQ 16(R6), F3
-	FMOVQ 48(R6), F4
+	FMOVQ 16(R5), F3
+	FMOVQ 48(R5), F4
 	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
 	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
 	WORD $0x4e25f463 // fmax v3.4s, v3.4s, v5.4s
@@ -5768,28 +5786,28 @@ after_pad:
 	WORD $0x4e24f442 // fmax v2.4s, v2.4s, v4.4s
 
 settled:
-	CMP $4, R5
+	CMP $4, R4
 	BNE not_whole
 	FMOVQ F2, 0(R0)
 	B after_whole
 
 not_whole:
-	MOVD R0, R6
-	TBZ $1, R5, after_store2
-	FMOVD F2, 0(R6)
+	MOVD R0, R5
+	TBZ $1, R4, after_store2
+	FMOVD F2, 0(R5)
 	WORD $0x4ec26842 // trn2 v2.2d, v2.2d, v2.2d
-	ADD $8, R6, R6
+	ADD $8, R5, R5
 
 after_store2:
-	TBZ $0, R5, after_store1
-	FMOVS F2, 0(R6)
+	TBZ $0, R4, after_store1
+	FMOVS F2, 0(R5)
 
 after_store1:
 
 after_whole:
 	ADD $16, R0, R0
-	LSL $2, R4, R5
-	ADD R5, R1, R1
+	LSL $2, R3, R4
+	ADD R4, R1, R1
 	SUB $4, R2, R2
 	CMP $0, R2
 	BGT groups
@@ -5808,359 +5826,361 @@ TEXT ·rowMaxF64(SB), NOSPLIT, $40-40
 	MOVD dst+0(FP), R0
 	MOVD data+8(FP), R1
 	MOVD n+32(FP), R2
-	MOVD cols+16(FP), R3
-	MOVD stride+24(FP), R4
-	LSL $3, R4, R4
+	MOVD stride+24(FP), R3
+	LSL $3, R3, R3
 	CMP $0, R2
 	BLE after_groups
 
 groups:
-	MOVD $2, R5
-	CMP R5, R2
+	MOVD $2, R4
+	CMP R4, R2
 	BGE after_last
-	MOVD R2, R5
+	MOVD R2, R4
 
 after_last:
 	VMOV V0.B16, V2.B16
 
 	// The bare instruction.
-	MOVD R1, R6
-	ADD $8, RSP, R7
-	MOVD R5, R8
-	CMP $32, R3
+	MOVD R1, R5
+	ADD $8, RSP, R6
+	MOVD R4, R7
+	MOVD cols+16(FP), R8
+	CMP $32, R8
 	BNE after_width32
 
 rows32:
-	WORD $0x4d40ccc2 // ld1r {v2.2d}, [x6]
-	FMOVQ 0(R6), F3
+	WORD $0x4d40cca2 // ld1r {v2.2d}, [x5]
+	FMOVQ 0(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 16(R6), F3
+	FMOVQ 16(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 32(R6), F3
+	FMOVQ 32(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 48(R6), F3
+	FMOVQ 48(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 64(R6), F3
+	FMOVQ 64(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 80(R6), F3
+	FMOVQ 80(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 96(R6), F3
+	FMOVQ 96(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 112(R6), F3
+	FMOVQ 112(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 128(R6), F3
+	FMOVQ 128(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 144(R6), F3
+	FMOVQ 144(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 160(R6), F3
+	FMOVQ 160(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 176(R6), F3
+	FMOVQ 176(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 192(R6), F3
+	FMOVQ 192(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 208(R6), F3
+	FMOVQ 208(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 224(R6), F3
+	FMOVQ 224(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 240(R6), F3
+	FMOVQ 240(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ F2, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F2, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows32
 	B fold
 
 after_width32:
-	CMP $64, R3
+	MOVD cols+16(FP), R8
+	CMP $64, R8
 	BNE after_width64
 
 rows64:
-	WORD $0x4d40ccc2 // ld1r {v2.2d}, [x6]
-	FMOVQ 0(R6), F3
+	WORD $0x4d40cca2 // ld1r {v2.2d}, [x5]
+	FMOVQ 0(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 16(R6), F3
+	FMOVQ 16(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 32(R6), F3
+	FMOVQ 32(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 48(R6), F3
+	FMOVQ 48(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 64(R6), F3
+	FMOVQ 64(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 80(R6), F3
+	FMOVQ 80(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 96(R6), F3
+	FMOVQ 96(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 112(R6), F3
+	FMOVQ 112(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 128(R6), F3
+	FMOVQ 128(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 144(R6), F3
+	FMOVQ 144(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 160(R6), F3
+	FMOVQ 160(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 176(R6), F3
+	FMOVQ 176(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 192(R6), F3
+	FMOVQ 192(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 208(R6), F3
+	FMOVQ 208(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 224(R6), F3
+	FMOVQ 224(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 240(R6), F3
+	FMOVQ 240(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 256(R6), F3
+	FMOVQ 256(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 272(R6), F3
+	FMOVQ 272(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 288(R6), F3
+	FMOVQ 288(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 304(R6), F3
+	FMOVQ 304(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 320(R6), F3
+	FMOVQ 320(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 336(R6), F3
+	FMOVQ 336(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 352(R6), F3
+	FMOVQ 352(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 368(R6), F3
+	FMOVQ 368(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 384(R6), F3
+	FMOVQ 384(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 400(R6), F3
+	FMOVQ 400(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 416(R6), F3
+	FMOVQ 416(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 432(R6), F3
+	FMOVQ 432(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 448(R6), F3
+	FMOVQ 448(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 464(R6), F3
+	FMOVQ 464(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 480(R6), F3
+	FMOVQ 480(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 496(R6), F3
+	FMOVQ 496(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ F2, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F2, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows64
 	B fold
 
 after_width64:
-	CMP $128, R3
+	MOVD cols+16(FP), R8
+	CMP $128, R8
 	BNE after_width128
 
 rows128:
-	WORD $0x4d40ccc2 // ld1r {v2.2d}, [x6]
-	FMOVQ 0(R6), F3
+	WORD $0x4d40cca2 // ld1r {v2.2d}, [x5]
+	FMOVQ 0(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 16(R6), F3
+	FMOVQ 16(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 32(R6), F3
+	FMOVQ 32(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 48(R6), F3
+	FMOVQ 48(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 64(R6), F3
+	FMOVQ 64(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 80(R6), F3
+	FMOVQ 80(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 96(R6), F3
+	FMOVQ 96(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 112(R6), F3
+	FMOVQ 112(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 128(R6), F3
+	FMOVQ 128(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 144(R6), F3
+	FMOVQ 144(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 160(R6), F3
+	FMOVQ 160(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 176(R6), F3
+	FMOVQ 176(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 192(R6), F3
+	FMOVQ 192(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 208(R6), F3
+	FMOVQ 208(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 224(R6), F3
+	FMOVQ 224(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 240(R6), F3
+	FMOVQ 240(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 256(R6), F3
+	FMOVQ 256(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 272(R6), F3
+	FMOVQ 272(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 288(R6), F3
+	FMOVQ 288(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 304(R6), F3
+	FMOVQ 304(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 320(R6), F3
+	FMOVQ 320(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 336(R6), F3
+	FMOVQ 336(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 352(R6), F3
+	FMOVQ 352(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 368(R6), F3
+	FMOVQ 368(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 384(R6), F3
+	FMOVQ 384(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 400(R6), F3
+	FMOVQ 400(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 416(R6), F3
+	FMOVQ 416(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 432(R6), F3
+	FMOVQ 432(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 448(R6), F3
+	FMOVQ 448(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 464(R6), F3
+	FMOVQ 464(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 480(R6), F3
+	FMOVQ 480(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 496(R6), F3
+	FMOVQ 496(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 512(R6), F3
+	FMOVQ 512(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 528(R6), F3
+	FMOVQ 528(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 544(R6), F3
+	FMOVQ 544(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 560(R6), F3
+	FMOVQ 560(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 576(R6), F3
+	FMOVQ 576(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 592(R6), F3
+	FMOVQ 592(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 608(R6), F3
+	FMOVQ 608(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 624(R6), F3
+	FMOVQ 624(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 640(R6), F3
+	FMOVQ 640(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 656(R6), F3
+	FMOVQ 656(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 672(R6), F3
+	FMOVQ 672(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 688(R6), F3
+	FMOVQ 688(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 704(R6), F3
+	FMOVQ 704(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 720(R6), F3
+	FMOVQ 720(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 736(R6), F3
+	FMOVQ 736(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 752(R6), F3
+	FMOVQ 752(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 768(R6), F3
+	FMOVQ 768(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 784(R6), F3
+	FMOVQ 784(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 800(R6), F3
+	FMOVQ 800(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 816(R6), F3
+	FMOVQ 816(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 832(R6), F3
+	FMOVQ 832(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 848(R6), F3
+	FMOVQ 848(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 864(R6), F3
+	FMOVQ 864(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 880(R6), F3
+	FMOVQ 880(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 896(R6), F3
+	FMOVQ 896(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 912(R6), F3
+	FMOVQ 912(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 928(R6), F3
+	FMOVQ 928(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 944(R6), F3
+	FMOVQ 944(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 960(R6), F3
+	FMOVQ 960(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 976(R6), F3
+	FMOVQ 976(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 992(R6), F3
+	FMOVQ 992(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 1008(R6), F3
+	FMOVQ 1008(R5), F3
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ F2, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F2, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows128
 	B fold
 
 after_width128:
 
 rows:
-	MOVD R6, R9
-	MOVD R3, R10
-	WORD $0x4d40cd22 // ld1r {v2.2d}, [x9]
+	MOVD R5, R8
+	MOVD cols+16(FP), R9
+	WORD $0x4d40cd02 // ld1r {v2.2d}, [x8]
 	VMOV V2.B16, V3.B16
-	CMP $2, R10
+	CMP $2, R9
 	BLT not_vectors
-	SUB $2, R10, R10
-	LSL $3, R10, R11
-	ADD R11, R9, R11
-	FMOVQ 0(R11), F4
+	LSL $3, R9, R10
+	ADD R10, R8, R10
+	FMOVQ -16(R10), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	CMP $6, R10
+	CMP $8, R9
 	BLT after_long
+	AND $-8, R9, R10
 	VMOV V2.B16, V4.B16
 	VMOV V2.B16, V5.B16
 	VMOV V2.B16, V6.B16
-	CMP $6, R10
-	BLT after_blocks
-	PCALIGN $16
+	MOVD R8, R11
+	LSL $3, R10, R12
+	ADD R12, R8, R12
 
 blocks:
-	FMOVQ 0(R9), F7
+	FMOVQ 0(R11), F7
 	WORD $0x4e62f4e2 // fmax v2.2d, v7.2d, v2.2d
-	FMOVQ 16(R9), F7
+	FMOVQ 16(R11), F7
 	WORD $0x4e64f4e4 // fmax v4.2d, v7.2d, v4.2d
-	FMOVQ 32(R9), F7
+	FMOVQ 32(R11), F7
 	WORD $0x4e65f4e5 // fmax v5.2d, v7.2d, v5.2d
-	FMOVQ 48(R9), F7
+	FMOVQ 48(R11), F7
 	WORD $0x4e66f4e6 // fmax v6.2d, v7.2d, v6.2d
-	ADD $64, R9, R9
-	SUB $8, R10, R10
-	CMP $6, R10
-	BGE blocks
-
-after_blocks:
+	ADD $64, R11, R11
+	CMP R12, R11
+	BLT blocks
 	WORD $0x4e62f4a2 // fmax v2.2d, v5.2d, v2.2d
 	WORD $0x4e64f4c4 // fmax v4.2d, v6.2d, v4.2d
 	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
 	WORD $0x4e63f443 // fmax v3.2d, v2.2d, v3.2d
+	LSL $3, R10, R11
+	ADD R11, R8, R8
+	SUB R10, R9, R9
 
 after_long:
-	CMP $0, R10
+	CMP $2, R9
 	BLE after_singles
 
 singles:
-	FMOVQ 0(R9), F2
+	FMOVQ 0(R8), F2
 	WORD $0x4e63f443 // fmax v3.2d, v2.2d, v3.2d
-	ADD $16, R9, R9
-	SUB $2, R10, R10
-	CMP $0, R10
+	ADD $16, R8, R8
+	SUB $2, R9, R9
+	CMP $2, R9
 	BGT singles
 
 after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $40, RSP, R11
-	MOVD R10, 0(R11)
-	WORD $0x4d40cd64 // ld1r {v4.2d}, [x11]
+	ADD $40, RSP, R10
+	MOVD R9, 0(R10)
+	WORD $0x4d40cd44 // ld1r {v4.2d}, [x10]
 	WORD $0x4ee13484 // cmgt v4.2d, v4.2d, v1.2d
 	VMOV V0.B16, V5.B16
-	LSL $3, R10, R11
-	ADD R11, R9, R9
-	TBZ $0, R10, after_load1
-	SUB $8, R9, R9
-	FMOVD 0(R9), F6
+	LSL $3, R9, R10
+	ADD R10, R8, R8
+	TBZ $0, R9, after_load1
+	SUB $8, R8, R8
+	FMOVD 0(R8), F6
 	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
 
 after_load1:
@@ -6168,50 +6188,50 @@ after_load1:
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
 
 after_vectors:
-	FMOVQ F3, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F3, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows
 
 fold:
-	ADD $8, RSP, R6
-	MOVD R5, R8
-	CMP $2, R8
+	ADD $8, RSP, R5
+	MOVD R4, R7
+	CMP $2, R7
 	BGE after_pad
 
 pad:
-	FMOVQ 0(R6), F2
-	FMOVQ F2, 0(R7)
-	ADD $16, R7, R7
-	ADD $1, R8, R8
-	CMP $2, R8
+	FMOVQ 0(R5), F2
+	FMOVQ F2, 0(R6)
+	ADD $16, R6, R6
+	ADD $1, R7, R7
+	CMP $2, R7
 	BLT pad
 
 after_pad:
-	FMOVQ 0(R6), F2
-	FMOVQ 16(R6), F3
+	FMOVQ 0(R5), F2
+	FMOVQ 16(R5), F3
 	WORD $0x4ec32844 // trn1 v4.2d, v2.2d, v3.2d
 	WORD $0x4ec36842 // trn2 v2.2d, v2.2d, v3.2d
 	WORD $0x4e64f442 // fmax v2.2d, v2.2d, v4.2d
 
 settled:
-	CMP $2, R5
+	CMP $2, R4
 	BNE not_whole
 	FMOVQ F2, 0(R0)
 	B after_whole
 
 not_whole:
-	TBZ $0, R5, after_store1
+	TBZ $0, R4, after_store1
 	FMOVD F2, 0(R0)
 
 after_store1:
 
 after_whole:
 	ADD $16, R0, R0
-	LSL $1, R4, R5
-	ADD R5, R1, R1
+	LSL $1, R3, R4
+	ADD R4, R1, R1
 	SUB $2, R2, R2
 	CMP $0, R2
 	BGT groups
@@ -6231,269 +6251,271 @@ TEXT ·rowMaxF16(SB), NOSPLIT, $136-40
 	MOVD dst+0(FP), R0
 	MOVD data+8(FP), R1
 	MOVD n+32(FP), R2
-	MOVD cols+16(FP), R3
-	MOVD stride+24(FP), R4
-	LSL $1, R4, R4
+	MOVD stride+24(FP), R3
+	LSL $1, R3, R3
 	CMP $0, R2
 	BLE after_groups
 
 groups:
-	MOVD $8, R5
-	CMP R5, R2
+	MOVD $8, R4
+	CMP R4, R2
 	BGE after_last
-	MOVD R2, R5
+	MOVD R2, R4
 
 after_last:
 	VMOV V1.B16, V3.B16
 
 	// Integer keys.
-	MOVD R1, R6
-	ADD $8, RSP, R7
-	MOVD R5, R8
-	CMP $32, R3
+	MOVD R1, R5
+	ADD $8, RSP, R6
+	MOVD R4, R7
+	MOVD cols+16(FP), R8
+	CMP $32, R8
 	BNE after_width32
 
 rows32:
-	WORD $0x4d40c4c3 // ld1r {v3.8h}, [x6]
+	WORD $0x4d40c4a3 // ld1r {v3.8h}, [x5]
 	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
 	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
-	FMOVQ 0(R6), F4
+	FMOVQ 0(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 16(R6), F4
+	FMOVQ 16(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 32(R6), F4
+	FMOVQ 32(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 48(R6), F4
+	FMOVQ 48(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ F3, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F3, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows32
 	B fold
 
 after_width32:
-	CMP $64, R3
+	MOVD cols+16(FP), R8
+	CMP $64, R8
 	BNE after_width64
 
 rows64:
-	WORD $0x4d40c4c3 // ld1r {v3.8h}, [x6]
+	WORD $0x4d40c4a3 // ld1r {v3.8h}, [x5]
 	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
 	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
-	FMOVQ 0(R6), F4
+	FMOVQ 0(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 16(R6), F4
+	FMOVQ 16(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 32(R6), F4
+	FMOVQ 32(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 48(R6), F4
+	FMOVQ 48(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 64(R6), F4
+	FMOVQ 64(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 80(R6), F4
+	FMOVQ 80(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 96(R6), F4
+	FMOVQ 96(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 112(R6), F4
+	FMOVQ 112(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ F3, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F3, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows64
 	B fold
 
 after_width64:
-	CMP $128, R3
+	MOVD cols+16(FP), R8
+	CMP $128, R8
 	BNE after_width128
 
 rows128:
-	WORD $0x4d40c4c3 // ld1r {v3.8h}, [x6]
+	WORD $0x4d40c4a3 // ld1r {v3.8h}, [x5]
 	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
 	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
-	FMOVQ 0(R6), F4
+	FMOVQ 0(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 16(R6), F4
+	FMOVQ 16(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 32(R6), F4
+	FMOVQ 32(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 48(R6), F4
+	FMOVQ 48(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 64(R6), F4
+	FMOVQ 64(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 80(R6), F4
+	FMOVQ 80(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 96(R6), F4
+	FMOVQ 96(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 112(R6), F4
+	FMOVQ 112(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 128(R6), F4
+	FMOVQ 128(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 144(R6), F4
+	FMOVQ 144(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 160(R6), F4
+	FMOVQ 160(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 176(R6), F4
+	FMOVQ 176(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 192(R6), F4
+	FMOVQ 192(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 208(R6), F4
+	FMOVQ 208(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 224(R6), F4
+	FMOVQ 224(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 240(R6), F4
+	FMOVQ 240(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ F3, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F3, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows128
 	B fold
 
 after_width128:
 
 rows:
-	MOVD R6, R9
-	MOVD R3, R10
-	WORD $0x4d40c523 // ld1r {v3.8h}, [x9]
+	MOVD R5, R8
+	MOVD cols+16(FP), R9
+	WORD $0x4d40c503 // ld1r {v3.8h}, [x8]
 	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
 	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
 	WORD $0x6e241c64 // eor v4.16b, v3.16b, v4.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
-	CMP $8, R10
+	CMP $8, R9
 	BLT not_vectors
-	SUB $8, R10, R10
-	LSL $1, R10, R11
-	ADD R11, R9, R11
-	FMOVQ 0(R11), F5
+	LSL $1, R9, R10
+	ADD R10, R8, R10
+	FMOVQ -16(R10), F5
 	WORD $0x4f1104a6 // sshr v6.8h, v5.8h, #15
 	WORD $0x6f1f04c6 // ushr v6.8h, v6.8h, #1
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x4e6084a5 // add v5.8h, v5.8h, v0.8h
 	WORD $0x4e656484 // smax v4.8h, v4.8h, v5.8h
-	CMP $24, R10
+	CMP $32, R9
 	BLT after_long
+	AND $-32, R9, R10
 	WORD $0x4f110465 // sshr v5.8h, v3.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
@@ -6501,89 +6523,89 @@ rows:
 	VMOV V3.B16, V5.B16
 	VMOV V3.B16, V6.B16
 	VMOV V3.B16, V7.B16
-	CMP $24, R10
-	BLT after_blocks
-	PCALIGN $16
+	MOVD R8, R11
+	LSL $1, R10, R12
+	ADD R12, R8, R12
 
 blocks:
-	FMOVQ 0(R9), F8
+	FMOVQ 0(R11), F8
 	WORD $0x4f110509 // sshr v9.8h, v8.8h, #15
 	WORD $0x6f1f0529 // ushr v9.8h, v9.8h, #1
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
 	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
 	WORD $0x4e686463 // smax v3.8h, v3.8h, v8.8h
-	FMOVQ 16(R9), F8
+	FMOVQ 16(R11), F8
 	WORD $0x4f110509 // sshr v9.8h, v8.8h, #15
 	WORD $0x6f1f0529 // ushr v9.8h, v9.8h, #1
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
 	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
 	WORD $0x4e6864a5 // smax v5.8h, v5.8h, v8.8h
-	FMOVQ 32(R9), F8
+	FMOVQ 32(R11), F8
 	WORD $0x4f110509 // sshr v9.8h, v8.8h, #15
 	WORD $0x6f1f0529 // ushr v9.8h, v9.8h, #1
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
 	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
 	WORD $0x4e6864c6 // smax v6.8h, v6.8h, v8.8h
-	FMOVQ 48(R9), F8
+	FMOVQ 48(R11), F8
 	WORD $0x4f110509 // sshr v9.8h, v8.8h, #15
 	WORD $0x6f1f0529 // ushr v9.8h, v9.8h, #1
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
 	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
 	WORD $0x4e6864e7 // smax v7.8h, v7.8h, v8.8h
-	ADD $64, R9, R9
-	SUB $32, R10, R10
-	CMP $24, R10
-	BGE blocks
-
-after_blocks:
+	ADD $64, R11, R11
+	CMP R12, R11
+	BLT blocks
 	WORD $0x4e666463 // smax v3.8h, v3.8h, v6.8h
 	WORD $0x4e6764a5 // smax v5.8h, v5.8h, v7.8h
 	WORD $0x4e656463 // smax v3.8h, v3.8h, v5.8h
 	WORD $0x4e636484 // smax v4.8h, v4.8h, v3.8h
+	LSL $1, R10, R11
+	ADD R11, R8, R8
+	SUB R10, R9, R9
 
 after_long:
-	CMP $0, R10
+	CMP $8, R9
 	BLE after_singles
 
 singles:
-	FMOVQ 0(R9), F3
+	FMOVQ 0(R8), F3
 	WORD $0x4f110465 // sshr v5.8h, v3.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
 	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
 	WORD $0x4e636484 // smax v4.8h, v4.8h, v3.8h
-	ADD $16, R9, R9
-	SUB $8, R10, R10
-	CMP $0, R10
+	ADD $16, R8, R8
+	SUB $8, R9, R9
+	CMP $8, R9
 	BGT singles
 
 after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $136, RSP, R11
-	MOVD R10, 0(R11)
-	WORD $0x4d40c565 // ld1r {v5.8h}, [x11]
+	ADD $136, RSP, R10
+	MOVD R9, 0(R10)
+	WORD $0x4d40c545 // ld1r {v5.8h}, [x10]
 	WORD $0x4e6234a5 // cmgt v5.8h, v5.8h, v2.8h
 	VMOV V1.B16, V6.B16
-	LSL $1, R10, R11
-	ADD R11, R9, R9
-	TBZ $0, R10, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVS R11, F7
+	LSL $1, R9, R10
+	ADD R10, R8, R8
+	TBZ $0, R9, after_load1
+	SUB $2, R8, R8
+	MOVHU 0(R8), R10
+	FMOVS R10, F7
 	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
 
 after_load1:
-	TBZ $1, R10, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F7
+	TBZ $1, R9, after_load2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F7
 	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
 
 after_load2:
-	TBZ $2, R10, after_load4
-	SUB $8, R9, R9
-	FMOVD 0(R9), F7
+	TBZ $2, R9, after_load4
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
 	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
 
 after_load4:
@@ -6595,48 +6617,48 @@ after_load4:
 	WORD $0x4e636484 // smax v4.8h, v4.8h, v3.8h
 
 after_vectors:
-	FMOVQ F4, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F4, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows
 
 fold:
-	ADD $8, RSP, R6
-	MOVD R5, R8
-	CMP $8, R8
+	ADD $8, RSP, R5
+	MOVD R4, R7
+	CMP $8, R7
 	BGE after_pad
 
 pad:
-	FMOVQ 0(R6), F3
-	FMOVQ F3, 0(R7)
-	ADD $16, R7, R7
-	ADD $1, R8, R8
-	CMP $8, R8
+	FMOVQ 0(R5), F3
+	FMOVQ F3, 0(R6)
+	ADD $16, R6, R6
+	ADD $1, R7, R7
+	CMP $8, R7
 	BLT pad
 
 after_pad:
-	FMOVQ 0(R6), F3
-	FMOVQ 64(R6), F4
+	FMOVQ 0(R5), F3
+	FMOVQ 64(R5), F4
 	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
 	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
 	WORD $0x4e6364a3 // smax v3.8h, v5.8h, v3.8h
-	FMOVQ 32(R6), F4
-	FMOVQ 96(R6), F5
+	FMOVQ 32(R5), F4
+	FMOVQ 96(R5), F5
 	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
 	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
 	WORD $0x4e6464c4 // smax v4.8h, v6.8h, v4.8h
 	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
 	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
 	WORD $0x4e6364a3 // smax v3.8h, v5.8h, v3.8h
-	FMOVQ 16(R6), F4
-	FMOVQ 80(R6), F5
+	FMOVQ 16(R5), F4
+	FMOVQ 80(R5), F5
 	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
 	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
 	WORD $0x4e6464c4 // smax v4.8h, v6.8h, v4.8h
-	FMOVQ 48(R6), F5
-	FMOVQ 112(R6), F6
+	FMOVQ 48(R5), F5
+	FMOVQ 112(R5), F6
 	WORD $0x4ec628a7 // trn1 v7.2d, v5.2d, v6.2d
 	WORD $0x4ec668a5 // trn2 v5.2d, v5.2d, v6.2d
 	WORD $0x4e6564e5 // smax v5.8h, v7.8h, v5.8h
@@ -6652,35 +6674,35 @@ after_pad:
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 
 settled:
-	CMP $8, R5
+	CMP $8, R4
 	BNE not_whole
 	FMOVQ F3, 0(R0)
 	B after_whole
 
 not_whole:
-	MOVD R0, R6
-	TBZ $2, R5, after_store4
-	FMOVD F3, 0(R6)
+	MOVD R0, R5
+	TBZ $2, R4, after_store4
+	FMOVD F3, 0(R5)
 	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
-	ADD $8, R6, R6
+	ADD $8, R5, R5
 
 after_store4:
-	TBZ $1, R5, after_store2
-	FMOVS F3, 0(R6)
+	TBZ $1, R4, after_store2
+	FMOVS F3, 0(R5)
 	WORD $0x4e836863 // trn2 v3.4s, v3.4s, v3.4s
-	ADD $4, R6, R6
+	ADD $4, R5, R5
 
 after_store2:
-	TBZ $0, R5, after_store1
-	FMOVS F3, R5
-	MOVH R5, 0(R6)
+	TBZ $0, R4, after_store1
+	FMOVS F3, R4
+	MOVH R4, 0(R5)
 
 after_store1:
 
 after_whole:
 	ADD $16, R0, R0
-	LSL $3, R4, R5
-	ADD R5, R1, R1
+	LSL $3, R3, R4
+	ADD R4, R1, R1
 	SUB $8, R2, R2
 	CMP $0, R2
 	BGT groups
@@ -6702,269 +6724,271 @@ TEXT ·rowMaxBF16(SB), NOSPLIT, $136-40
 	MOVD dst+0(FP), R0
 	MOVD data+8(FP), R1
 	MOVD n+32(FP), R2
-	MOVD cols+16(FP), R3
-	MOVD stride+24(FP), R4
-	LSL $1, R4, R4
+	MOVD stride+24(FP), R3
+	LSL $1, R3, R3
 	CMP $0, R2
 	BLE after_groups
 
 groups:
-	MOVD $8, R5
-	CMP R5, R2
+	MOVD $8, R4
+	CMP R4, R2
 	BGE after_last
-	MOVD R2, R5
+	MOVD R2, R4
 
 after_last:
 	VMOV V1.B16, V3.B16
 
 	// Integer keys.
-	MOVD R1, R6
-	ADD $8, RSP, R7
-	MOVD R5, R8
-	CMP $32, R3
+	MOVD R1, R5
+	ADD $8, RSP, R6
+	MOVD R4, R7
+	MOVD cols+16(FP), R8
+	CMP $32, R8
 	BNE after_width32
 
 rows32:
-	WORD $0x4d40c4c3 // ld1r {v3.8h}, [x6]
+	WORD $0x4d40c4a3 // ld1r {v3.8h}, [x5]
 	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
 	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
-	FMOVQ 0(R6), F4
+	FMOVQ 0(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 16(R6), F4
+	FMOVQ 16(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 32(R6), F4
+	FMOVQ 32(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 48(R6), F4
+	FMOVQ 48(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ F3, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F3, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows32
 	B fold
 
 after_width32:
-	CMP $64, R3
+	MOVD cols+16(FP), R8
+	CMP $64, R8
 	BNE after_width64
 
 rows64:
-	WORD $0x4d40c4c3 // ld1r {v3.8h}, [x6]
+	WORD $0x4d40c4a3 // ld1r {v3.8h}, [x5]
 	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
 	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
-	FMOVQ 0(R6), F4
+	FMOVQ 0(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 16(R6), F4
+	FMOVQ 16(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 32(R6), F4
+	FMOVQ 32(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 48(R6), F4
+	FMOVQ 48(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 64(R6), F4
+	FMOVQ 64(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 80(R6), F4
+	FMOVQ 80(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 96(R6), F4
+	FMOVQ 96(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 112(R6), F4
+	FMOVQ 112(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ F3, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F3, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows64
 	B fold
 
 after_width64:
-	CMP $128, R3
+	MOVD cols+16(FP), R8
+	CMP $128, R8
 	BNE after_width128
 
 rows128:
-	WORD $0x4d40c4c3 // ld1r {v3.8h}, [x6]
+	WORD $0x4d40c4a3 // ld1r {v3.8h}, [x5]
 	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
 	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
-	FMOVQ 0(R6), F4
+	FMOVQ 0(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 16(R6), F4
+	FMOVQ 16(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 32(R6), F4
+	FMOVQ 32(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 48(R6), F4
+	FMOVQ 48(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 64(R6), F4
+	FMOVQ 64(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 80(R6), F4
+	FMOVQ 80(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 96(R6), F4
+	FMOVQ 96(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 112(R6), F4
+	FMOVQ 112(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 128(R6), F4
+	FMOVQ 128(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 144(R6), F4
+	FMOVQ 144(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 160(R6), F4
+	FMOVQ 160(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 176(R6), F4
+	FMOVQ 176(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 192(R6), F4
+	FMOVQ 192(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 208(R6), F4
+	FMOVQ 208(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 224(R6), F4
+	FMOVQ 224(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ 240(R6), F4
+	FMOVQ 240(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646463 // smax v3.8h, v3.8h, v4.8h
-	FMOVQ F3, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F3, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows128
 	B fold
 
 after_width128:
 
 rows:
-	MOVD R6, R9
-	MOVD R3, R10
-	WORD $0x4d40c523 // ld1r {v3.8h}, [x9]
+	MOVD R5, R8
+	MOVD cols+16(FP), R9
+	WORD $0x4d40c503 // ld1r {v3.8h}, [x8]
 	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
 	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
 	WORD $0x6e241c64 // eor v4.16b, v3.16b, v4.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
-	CMP $8, R10
+	CMP $8, R9
 	BLT not_vectors
-	SUB $8, R10, R10
-	LSL $1, R10, R11
-	ADD R11, R9, R11
-	FMOVQ 0(R11), F5
+	LSL $1, R9, R10
+	ADD R10, R8, R10
+	FMOVQ -16(R10), F5
 	WORD $0x4f1104a6 // sshr v6.8h, v5.8h, #15
 	WORD $0x6f1f04c6 // ushr v6.8h, v6.8h, #1
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x4e6084a5 // add v5.8h, v5.8h, v0.8h
 	WORD $0x4e656484 // smax v4.8h, v4.8h, v5.8h
-	CMP $24, R10
+	CMP $32, R9
 	BLT after_long
+	AND $-32, R9, R10
 	WORD $0x4f110465 // sshr v5.8h, v3.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
@@ -6972,89 +6996,89 @@ rows:
 	VMOV V3.B16, V5.B16
 	VMOV V3.B16, V6.B16
 	VMOV V3.B16, V7.B16
-	CMP $24, R10
-	BLT after_blocks
-	PCALIGN $16
+	MOVD R8, R11
+	LSL $1, R10, R12
+	ADD R12, R8, R12
 
 blocks:
-	FMOVQ 0(R9), F8
+	FMOVQ 0(R11), F8
 	WORD $0x4f110509 // sshr v9.8h, v8.8h, #15
 	WORD $0x6f1f0529 // ushr v9.8h, v9.8h, #1
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
 	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
 	WORD $0x4e686463 // smax v3.8h, v3.8h, v8.8h
-	FMOVQ 16(R9), F8
+	FMOVQ 16(R11), F8
 	WORD $0x4f110509 // sshr v9.8h, v8.8h, #15
 	WORD $0x6f1f0529 // ushr v9.8h, v9.8h, #1
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
 	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
 	WORD $0x4e6864a5 // smax v5.8h, v5.8h, v8.8h
-	FMOVQ 32(R9), F8
+	FMOVQ 32(R11), F8
 	WORD $0x4f110509 // sshr v9.8h, v8.8h, #15
 	WORD $0x6f1f0529 // ushr v9.8h, v9.8h, #1
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
 	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
 	WORD $0x4e6864c6 // smax v6.8h, v6.8h, v8.8h
-	FMOVQ 48(R9), F8
+	FMOVQ 48(R11), F8
 	WORD $0x4f110509 // sshr v9.8h, v8.8h, #15
 	WORD $0x6f1f0529 // ushr v9.8h, v9.8h, #1
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
 	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
 	WORD $0x4e6864e7 // smax v7.8h, v7.8h, v8.8h
-	ADD $64, R9, R9
-	SUB $32, R10, R10
-	CMP $24, R10
-	BGE blocks
-
-after_blocks:
+	ADD $64, R11, R11
+	CMP R12, R11
+	BLT blocks
 	WORD $0x4e666463 // smax v3.8h, v3.8h, v6.8h
 	WORD $0x4e6764a5 // smax v5.8h, v5.8h, v7.8h
 	WORD $0x4e656463 // smax v3.8h, v3.8h, v5.8h
 	WORD $0x4e636484 // smax v4.8h, v4.8h, v3.8h
+	LSL $1, R10, R11
+	ADD R11, R8, R8
+	SUB R10, R9, R9
 
 after_long:
-	CMP $0, R10
+	CMP $8, R9
 	BLE after_singles
 
 singles:
-	FMOVQ 0(R9), F3
+	FMOVQ 0(R8), F3
 	WORD $0x4f110465 // sshr v5.8h, v3.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
 	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
 	WORD $0x4e636484 // smax v4.8h, v4.8h, v3.8h
-	ADD $16, R9, R9
-	SUB $8, R10, R10
-	CMP $0, R10
+	ADD $16, R8, R8
+	SUB $8, R9, R9
+	CMP $8, R9
 	BGT singles
 
 after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $136, RSP, R11
-	MOVD R10, 0(R11)
-	WORD $0x4d40c565 // ld1r {v5.8h}, [x11]
+	ADD $136, RSP, R10
+	MOVD R9, 0(R10)
+	WORD $0x4d40c545 // ld1r {v5.8h}, [x10]
 	WORD $0x4e6234a5 // cmgt v5.8h, v5.8h, v2.8h
 	VMOV V1.B16, V6.B16
-	LSL $1, R10, R11
-	ADD R11, R9, R9
-	TBZ $0, R10, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVS R11, F7
+	LSL $1, R9, R10
+	ADD R10, R8, R8
+	TBZ $0, R9, after_load1
+	SUB $2, R8, R8
+	MOVHU 0(R8), R10
+	FMOVS R10, F7
 	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
 
 after_load1:
-	TBZ $1, R10, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F7
+	TBZ $1, R9, after_load2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F7
 	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
 
 after_load2:
-	TBZ $2, R10, after_load4
-	SUB $8, R9, R9
-	FMOVD 0(R9), F7
+	TBZ $2, R9, after_load4
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
 	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
 
 after_load4:
@@ -7066,48 +7090,48 @@ after_load4:
 	WORD $0x4e636484 // smax v4.8h, v4.8h, v3.8h
 
 after_vectors:
-	FMOVQ F4, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F4, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows
 
 fold:
-	ADD $8, RSP, R6
-	MOVD R5, R8
-	CMP $8, R8
+	ADD $8, RSP, R5
+	MOVD R4, R7
+	CMP $8, R7
 	BGE after_pad
 
 pad:
-	FMOVQ 0(R6), F3
-	FMOVQ F3, 0(R7)
-	ADD $16, R7, R7
-	ADD $1, R8, R8
-	CMP $8, R8
+	FMOVQ 0(R5), F3
+	FMOVQ F3, 0(R6)
+	ADD $16, R6, R6
+	ADD $1, R7, R7
+	CMP $8, R7
 	BLT pad
 
 after_pad:
-	FMOVQ 0(R6), F3
-	FMOVQ 64(R6), F4
+	FMOVQ 0(R5), F3
+	FMOVQ 64(R5), F4
 	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
 	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
 	WORD $0x4e6364a3 // smax v3.8h, v5.8h, v3.8h
-	FMOVQ 32(R6), F4
-	FMOVQ 96(R6), F5
+	FMOVQ 32(R5), F4
+	FMOVQ 96(R5), F5
 	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
 	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
 	WORD $0x4e6464c4 // smax v4.8h, v6.8h, v4.8h
 	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
 	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
 	WORD $0x4e6364a3 // smax v3.8h, v5.8h, v3.8h
-	FMOVQ 16(R6), F4
-	FMOVQ 80(R6), F5
+	FMOVQ 16(R5), F4
+	FMOVQ 80(R5), F5
 	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
 	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
 	WORD $0x4e6464c4 // smax v4.8h, v6.8h, v4.8h
-	FMOVQ 48(R6), F5
-	FMOVQ 112(R6), F6
+	FMOVQ 48(R5), F5
+	FMOVQ 112(R5), F6
 	WORD $0x4ec628a7 // trn1 v7.2d, v5.2d, v6.2d
 	WORD $0x4ec668a5 // trn2 v5.2d, v5.2d, v6.2d
 	WORD $0x4e6564e5 // smax v5.8h, v7.8h, v5.8h
@@ -7123,35 +7147,35 @@ after_pad:
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 
 settled:
-	CMP $8, R5
+	CMP $8, R4
 	BNE not_whole
 	FMOVQ F3, 0(R0)
 	B after_whole
 
 not_whole:
-	MOVD R0, R6
-	TBZ $2, R5, after_store4
-	FMOVD F3, 0(R6)
+	MOVD R0, R5
+	TBZ $2, R4, after_store4
+	FMOVD F3, 0(R5)
 	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
-	ADD $8, R6, R6
+	ADD $8, R5, R5
 
 after_store4:
-	TBZ $1, R5, after_store2
-	FMOVS F3, 0(R6)
+	TBZ $1, R4, after_store2
+	FMOVS F3, 0(R5)
 	WORD $0x4e836863 // trn2 v3.4s, v3.4s, v3.4s
-	ADD $4, R6, R6
+	ADD $4, R5, R5
 
 after_store2:
-	TBZ $0, R5, after_store1
-	FMOVS F3, R5
-	MOVH R5, 0(R6)
+	TBZ $0, R4, after_store1
+	FMOVS F3, R4
+	MOVH R4, 0(R5)
 
 after_store1:
 
 after_whole:
 	ADD $16, R0, R0
-	LSL $3, R4, R5
-	ADD R5, R1, R1
+	LSL $3, R3, R4
+	ADD R4, R1, R1
 	SUB $8, R2, R2
 	CMP $0, R2
 	BGT groups
@@ -7838,253 +7862,255 @@ TEXT ·rowMinF32(SB), NOSPLIT, $72-40
 	MOVD dst+0(FP), R0
 	MOVD data+8(FP), R1
 	MOVD n+32(FP), R2
-	MOVD cols+16(FP), R3
-	MOVD stride+24(FP), R4
-	LSL $2, R4, R4
+	MOVD stride+24(FP), R3
+	LSL $2, R3, R3
 	CMP $0, R2
 	BLE after_groups
 
 groups:
-	MOVD $4, R5
-	CMP R5, R2
+	MOVD $4, R4
+	CMP R4, R2
 	BGE after_last
-	MOVD R2, R5
+	MOVD R2, R4
 
 after_last:
 	VMOV V0.B16, V2.B16
 
 	// The bare instruction.
-	MOVD R1, R6
-	ADD $8, RSP, R7
-	MOVD R5, R8
-	CMP $32, R3
+	MOVD R1, R5
+	ADD $8, RSP, R6
+	MOVD R4, R7
+	MOVD cols+16(FP), R8
+	CMP $32, R8
 	BNE after_width32
 
 rows32:
-	WORD $0x4d40c8c2 // ld1r {v2.4s}, [x6]
-	FMOVQ 0(R6), F3
+	WORD $0x4d40c8a2 // ld1r {v2.4s}, [x5]
+	FMOVQ 0(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 16(R6), F3
+	FMOVQ 16(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 32(R6), F3
+	FMOVQ 32(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 48(R6), F3
+	FMOVQ 48(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 64(R6), F3
+	FMOVQ 64(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 80(R6), F3
+	FMOVQ 80(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 96(R6), F3
+	FMOVQ 96(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 112(R6), F3
+	FMOVQ 112(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ F2, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F2, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows32
 	B fold
 
 after_width32:
-	CMP $64, R3
+	MOVD cols+16(FP), R8
+	CMP $64, R8
 	BNE after_width64
 
 rows64:
-	WORD $0x4d40c8c2 // ld1r {v2.4s}, [x6]
-	FMOVQ 0(R6), F3
+	WORD $0x4d40c8a2 // ld1r {v2.4s}, [x5]
+	FMOVQ 0(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 16(R6), F3
+	FMOVQ 16(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 32(R6), F3
+	FMOVQ 32(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 48(R6), F3
+	FMOVQ 48(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 64(R6), F3
+	FMOVQ 64(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 80(R6), F3
+	FMOVQ 80(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 96(R6), F3
+	FMOVQ 96(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 112(R6), F3
+	FMOVQ 112(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 128(R6), F3
+	FMOVQ 128(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 144(R6), F3
+	FMOVQ 144(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 160(R6), F3
+	FMOVQ 160(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 176(R6), F3
+	FMOVQ 176(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 192(R6), F3
+	FMOVQ 192(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 208(R6), F3
+	FMOVQ 208(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 224(R6), F3
+	FMOVQ 224(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 240(R6), F3
+	FMOVQ 240(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ F2, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F2, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows64
 	B fold
 
 after_width64:
-	CMP $128, R3
+	MOVD cols+16(FP), R8
+	CMP $128, R8
 	BNE after_width128
 
 rows128:
-	WORD $0x4d40c8c2 // ld1r {v2.4s}, [x6]
-	FMOVQ 0(R6), F3
+	WORD $0x4d40c8a2 // ld1r {v2.4s}, [x5]
+	FMOVQ 0(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 16(R6), F3
+	FMOVQ 16(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 32(R6), F3
+	FMOVQ 32(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 48(R6), F3
+	FMOVQ 48(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 64(R6), F3
+	FMOVQ 64(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 80(R6), F3
+	FMOVQ 80(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 96(R6), F3
+	FMOVQ 96(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 112(R6), F3
+	FMOVQ 112(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 128(R6), F3
+	FMOVQ 128(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 144(R6), F3
+	FMOVQ 144(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 160(R6), F3
+	FMOVQ 160(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 176(R6), F3
+	FMOVQ 176(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 192(R6), F3
+	FMOVQ 192(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 208(R6), F3
+	FMOVQ 208(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 224(R6), F3
+	FMOVQ 224(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 240(R6), F3
+	FMOVQ 240(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 256(R6), F3
+	FMOVQ 256(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 272(R6), F3
+	FMOVQ 272(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 288(R6), F3
+	FMOVQ 288(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 304(R6), F3
+	FMOVQ 304(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 320(R6), F3
+	FMOVQ 320(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 336(R6), F3
+	FMOVQ 336(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 352(R6), F3
+	FMOVQ 352(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 368(R6), F3
+	FMOVQ 368(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 384(R6), F3
+	FMOVQ 384(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 400(R6), F3
+	FMOVQ 400(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 416(R6), F3
+	FMOVQ 416(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 432(R6), F3
+	FMOVQ 432(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 448(R6), F3
+	FMOVQ 448(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 464(R6), F3
+	FMOVQ 464(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 480(R6), F3
+	FMOVQ 480(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ 496(R6), F3
+	FMOVQ 496(R5), F3
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	FMOVQ F2, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F2, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows128
 	B fold
 
 after_width128:
 
 rows:
-	MOVD R6, R9
-	MOVD R3, R10
-	WORD $0x4d40c922 // ld1r {v2.4s}, [x9]
+	MOVD R5, R8
+	MOVD cols+16(FP), R9
+	WORD $0x4d40c902 // ld1r {v2.4s}, [x8]
 	VMOV V2.B16, V3.B16
-	CMP $4, R10
+	CMP $4, R9
 	BLT not_vectors
-	SUB $4, R10, R10
-	LSL $2, R10, R11
-	ADD R11, R9, R11
-	FMOVQ 0(R11), F4
+	LSL $2, R9, R10
+	ADD R10, R8, R10
+	FMOVQ -16(R10), F4
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	CMP $12, R10
+	CMP $16, R9
 	BLT after_long
+	AND $-16, R9, R10
 	VMOV V2.B16, V4.B16
 	VMOV V2.B16, V5.B16
 	VMOV V2.B16, V6.B16
-	CMP $12, R10
-	BLT after_blocks
-	PCALIGN $16
+	MOVD R8, R11
+	LSL $2, R10, R12
+	ADD R12, R8, R12
 
 blocks:
-	FMOVQ 0(R9), F7
+	FMOVQ 0(R11), F7
 	WORD $0x4ea2f4e2 // fmin v2.4s, v7.4s, v2.4s
-	FMOVQ 16(R9), F7
+	FMOVQ 16(R11), F7
 	WORD $0x4ea4f4e4 // fmin v4.4s, v7.4s, v4.4s
-	FMOVQ 32(R9), F7
+	FMOVQ 32(R11), F7
 	WORD $0x4ea5f4e5 // fmin v5.4s, v7.4s, v5.4s
-	FMOVQ 48(R9), F7
+	FMOVQ 48(R11), F7
 	WORD $0x4ea6f4e6 // fmin v6.4s, v7.4s, v6.4s
-	ADD $64, R9, R9
-	SUB $16, R10, R10
-	CMP $12, R10
-	BGE blocks
-
-after_blocks:
+	ADD $64, R11, R11
+	CMP R12, R11
+	BLT blocks
 	WORD $0x4ea2f4a2 // fmin v2.4s, v5.4s, v2.4s
 	WORD $0x4ea4f4c4 // fmin v4.4s, v6.4s, v4.4s
 	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
 	WORD $0x4ea3f443 // fmin v3.4s, v2.4s, v3.4s
+	LSL $2, R10, R11
+	ADD R11, R8, R8
+	SUB R10, R9, R9
 
 after_long:
-	CMP $0, R10
+	CMP $4, R9
 	BLE after_singles
 
 singles:
-	FMOVQ 0(R9), F2
+	FMOVQ 0(R8), F2
 	WORD $0x4ea3f443 // fmin v3.4s, v2.4s, v3.4s
-	ADD $16, R9, R9
-	SUB $4, R10, R10
-	CMP $0, R10
+	ADD $16, R8, R8
+	SUB $4, R9, R9
+	CMP $4, R9
 	BGT singles
 
 after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $72, RSP, R11
-	MOVD R10, 0(R11)
-	WORD $0x4d40c964 // ld1r {v4.4s}, [x11]
+	ADD $72, RSP, R10
+	MOVD R9, 0(R10)
+	WORD $0x4d40c944 // ld1r {v4.4s}, [x10]
 	WORD $0x4ea13484 // cmgt v4.4s, v4.4s, v1.4s
 	VMOV V0.B16, V5.B16
-	LSL $2, R10, R11
-	ADD R11, R9, R9
-	TBZ $0, R10, after_load1
-	SUB $4, R9, R9
-	FMOVS 0(R9), F6
+	LSL $2, R9, R10
+	ADD R10, R8, R8
+	TBZ $0, R9, after_load1
+	SUB $4, R8, R8
+	FMOVS 0(R8), F6
 	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
 
 after_load1:
-	TBZ $1, R10, after_load2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F6
+	TBZ $1, R9, after_load2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F6
 	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
 
 after_load2:
@@ -8092,35 +8118,35 @@ after_load2:
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
 
 after_vectors:
-	FMOVQ F3, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F3, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows
 
 fold:
-	ADD $8, RSP, R6
-	MOVD R5, R8
-	CMP $4, R8
+	ADD $8, RSP, R5
+	MOVD R4, R7
+	CMP $4, R7
 	BGE after_pad
 
 pad:
-	FMOVQ 0(R6), F2
-	FMOVQ F2, 0(R7)
-	ADD $16, R7, R7
-	ADD $1, R8, R8
-	CMP $4, R8
+	FMOVQ 0(R5), F2
+	FMOVQ F2, 0(R6)
+	ADD $16, R6, R6
+	ADD $1, R7, R7
+	CMP $4, R7
 	BLT pad
 
 after_pad:
-	FMOVQ 0(R6), F2
-	FMOVQ 32(R6), F3
+	FMOVQ 0(R5), F2
+	FMOVQ 32(R5), F3
 	WORD $0x4ec32844 // trn1 v4.2d, v2.2d, v3.2d
 	WORD $0x4ec36842 // trn2 v2.2d, v2.2d, v3.2d
 	WORD $0x4ea4f442 // fmin v2.4s, v2.4s, v4.4s
-	FMOVQ 16(R6), F3
-	FMOVQ 48(R6), F4
+	FMOVQ 16(R5), F3
+	FMOVQ 48(R5), F4
 	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
 	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
 	WORD $0x4ea5f463 // fmin v3.4s, v3.4s, v5.4s
@@ -8129,28 +8155,28 @@ after_pad:
 	WORD $0x4ea4f442 // fmin v2.4s, v2.4s, v4.4s
 
 settled:
-	CMP $4, R5
+	CMP $4, R4
 	BNE not_whole
 	FMOVQ F2, 0(R0)
 	B after_whole
 
 not_whole:
-	MOVD R0, R6
-	TBZ $1, R5, after_store2
-	FMOVD F2, 0(R6)
+	MOVD R0, R5
+	TBZ $1, R4, after_store2
+	FMOVD F2, 0(R5)
 	WORD $0x4ec26842 // trn2 v2.2d, v2.2d, v2.2d
-	ADD $8, R6, R6
+	ADD $8, R5, R5
 
 after_store2:
-	TBZ $0, R5, after_store1
-	FMOVS F2, 0(R6)
+	TBZ $0, R4, after_store1
+	FMOVS F2, 0(R5)
 
 after_store1:
 
 after_whole:
 	ADD $16, R0, R0
-	LSL $2, R4, R5
-	ADD R5, R1, R1
+	LSL $2, R3, R4
+	ADD R4, R1, R1
 	SUB $4, R2, R2
 	CMP $0, R2
 	BGT groups
@@ -8169,359 +8195,361 @@ TEXT ·rowMinF64(SB), NOSPLIT, $40-40
 	MOVD dst+0(FP), R0
 	MOVD data+8(FP), R1
 	MOVD n+32(FP), R2
-	MOVD cols+16(FP), R3
-	MOVD stride+24(FP), R4
-	LSL $3, R4, R4
+	MOVD stride+24(FP), R3
+	LSL $3, R3, R3
 	CMP $0, R2
 	BLE after_groups
 
 groups:
-	MOVD $2, R5
-	CMP R5, R2
+	MOVD $2, R4
+	CMP R4, R2
 	BGE after_last
-	MOVD R2, R5
+	MOVD R2, R4
 
 after_last:
 	VMOV V0.B16, V2.B16
 
 	// The bare instruction.
-	MOVD R1, R6
-	ADD $8, RSP, R7
-	MOVD R5, R8
-	CMP $32, R3
+	MOVD R1, R5
+	ADD $8, RSP, R6
+	MOVD R4, R7
+	MOVD cols+16(FP), R8
+	CMP $32, R8
 	BNE after_width32
 
 rows32:
-	WORD $0x4d40ccc2 // ld1r {v2.2d}, [x6]
-	FMOVQ 0(R6), F3
+	WORD $0x4d40cca2 // ld1r {v2.2d}, [x5]
+	FMOVQ 0(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 16(R6), F3
+	FMOVQ 16(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 32(R6), F3
+	FMOVQ 32(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 48(R6), F3
+	FMOVQ 48(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 64(R6), F3
+	FMOVQ 64(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 80(R6), F3
+	FMOVQ 80(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 96(R6), F3
+	FMOVQ 96(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 112(R6), F3
+	FMOVQ 112(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 128(R6), F3
+	FMOVQ 128(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 144(R6), F3
+	FMOVQ 144(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 160(R6), F3
+	FMOVQ 160(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 176(R6), F3
+	FMOVQ 176(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 192(R6), F3
+	FMOVQ 192(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 208(R6), F3
+	FMOVQ 208(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 224(R6), F3
+	FMOVQ 224(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 240(R6), F3
+	FMOVQ 240(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ F2, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F2, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows32
 	B fold
 
 after_width32:
-	CMP $64, R3
+	MOVD cols+16(FP), R8
+	CMP $64, R8
 	BNE after_width64
 
 rows64:
-	WORD $0x4d40ccc2 // ld1r {v2.2d}, [x6]
-	FMOVQ 0(R6), F3
+	WORD $0x4d40cca2 // ld1r {v2.2d}, [x5]
+	FMOVQ 0(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 16(R6), F3
+	FMOVQ 16(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 32(R6), F3
+	FMOVQ 32(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 48(R6), F3
+	FMOVQ 48(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 64(R6), F3
+	FMOVQ 64(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 80(R6), F3
+	FMOVQ 80(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 96(R6), F3
+	FMOVQ 96(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 112(R6), F3
+	FMOVQ 112(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 128(R6), F3
+	FMOVQ 128(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 144(R6), F3
+	FMOVQ 144(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 160(R6), F3
+	FMOVQ 160(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 176(R6), F3
+	FMOVQ 176(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 192(R6), F3
+	FMOVQ 192(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 208(R6), F3
+	FMOVQ 208(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 224(R6), F3
+	FMOVQ 224(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 240(R6), F3
+	FMOVQ 240(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 256(R6), F3
+	FMOVQ 256(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 272(R6), F3
+	FMOVQ 272(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 288(R6), F3
+	FMOVQ 288(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 304(R6), F3
+	FMOVQ 304(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 320(R6), F3
+	FMOVQ 320(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 336(R6), F3
+	FMOVQ 336(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 352(R6), F3
+	FMOVQ 352(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 368(R6), F3
+	FMOVQ 368(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 384(R6), F3
+	FMOVQ 384(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 400(R6), F3
+	FMOVQ 400(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 416(R6), F3
+	FMOVQ 416(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 432(R6), F3
+	FMOVQ 432(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 448(R6), F3
+	FMOVQ 448(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 464(R6), F3
+	FMOVQ 464(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 480(R6), F3
+	FMOVQ 480(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 496(R6), F3
+	FMOVQ 496(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ F2, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F2, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows64
 	B fold
 
 after_width64:
-	CMP $128, R3
+	MOVD cols+16(FP), R8
+	CMP $128, R8
 	BNE after_width128
 
 rows128:
-	WORD $0x4d40ccc2 // ld1r {v2.2d}, [x6]
-	FMOVQ 0(R6), F3
+	WORD $0x4d40cca2 // ld1r {v2.2d}, [x5]
+	FMOVQ 0(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 16(R6), F3
+	FMOVQ 16(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 32(R6), F3
+	FMOVQ 32(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 48(R6), F3
+	FMOVQ 48(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 64(R6), F3
+	FMOVQ 64(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 80(R6), F3
+	FMOVQ 80(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 96(R6), F3
+	FMOVQ 96(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 112(R6), F3
+	FMOVQ 112(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 128(R6), F3
+	FMOVQ 128(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 144(R6), F3
+	FMOVQ 144(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 160(R6), F3
+	FMOVQ 160(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 176(R6), F3
+	FMOVQ 176(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 192(R6), F3
+	FMOVQ 192(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 208(R6), F3
+	FMOVQ 208(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 224(R6), F3
+	FMOVQ 224(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 240(R6), F3
+	FMOVQ 240(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 256(R6), F3
+	FMOVQ 256(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 272(R6), F3
+	FMOVQ 272(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 288(R6), F3
+	FMOVQ 288(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 304(R6), F3
+	FMOVQ 304(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 320(R6), F3
+	FMOVQ 320(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 336(R6), F3
+	FMOVQ 336(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 352(R6), F3
+	FMOVQ 352(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 368(R6), F3
+	FMOVQ 368(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 384(R6), F3
+	FMOVQ 384(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 400(R6), F3
+	FMOVQ 400(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 416(R6), F3
+	FMOVQ 416(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 432(R6), F3
+	FMOVQ 432(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 448(R6), F3
+	FMOVQ 448(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 464(R6), F3
+	FMOVQ 464(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 480(R6), F3
+	FMOVQ 480(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 496(R6), F3
+	FMOVQ 496(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 512(R6), F3
+	FMOVQ 512(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 528(R6), F3
+	FMOVQ 528(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 544(R6), F3
+	FMOVQ 544(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 560(R6), F3
+	FMOVQ 560(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 576(R6), F3
+	FMOVQ 576(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 592(R6), F3
+	FMOVQ 592(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 608(R6), F3
+	FMOVQ 608(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 624(R6), F3
+	FMOVQ 624(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 640(R6), F3
+	FMOVQ 640(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 656(R6), F3
+	FMOVQ 656(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 672(R6), F3
+	FMOVQ 672(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 688(R6), F3
+	FMOVQ 688(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 704(R6), F3
+	FMOVQ 704(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 720(R6), F3
+	FMOVQ 720(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 736(R6), F3
+	FMOVQ 736(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 752(R6), F3
+	FMOVQ 752(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 768(R6), F3
+	FMOVQ 768(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 784(R6), F3
+	FMOVQ 784(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 800(R6), F3
+	FMOVQ 800(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 816(R6), F3
+	FMOVQ 816(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 832(R6), F3
+	FMOVQ 832(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 848(R6), F3
+	FMOVQ 848(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 864(R6), F3
+	FMOVQ 864(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 880(R6), F3
+	FMOVQ 880(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 896(R6), F3
+	FMOVQ 896(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 912(R6), F3
+	FMOVQ 912(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 928(R6), F3
+	FMOVQ 928(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 944(R6), F3
+	FMOVQ 944(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 960(R6), F3
+	FMOVQ 960(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 976(R6), F3
+	FMOVQ 976(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 992(R6), F3
+	FMOVQ 992(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 1008(R6), F3
+	FMOVQ 1008(R5), F3
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ F2, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F2, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows128
 	B fold
 
 after_width128:
 
 rows:
-	MOVD R6, R9
-	MOVD R3, R10
-	WORD $0x4d40cd22 // ld1r {v2.2d}, [x9]
+	MOVD R5, R8
+	MOVD cols+16(FP), R9
+	WORD $0x4d40cd02 // ld1r {v2.2d}, [x8]
 	VMOV V2.B16, V3.B16
-	CMP $2, R10
+	CMP $2, R9
 	BLT not_vectors
-	SUB $2, R10, R10
-	LSL $3, R10, R11
-	ADD R11, R9, R11
-	FMOVQ 0(R11), F4
+	LSL $3, R9, R10
+	ADD R10, R8, R10
+	FMOVQ -16(R10), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	CMP $6, R10
+	CMP $8, R9
 	BLT after_long
+	AND $-8, R9, R10
 	VMOV V2.B16, V4.B16
 	VMOV V2.B16, V5.B16
 	VMOV V2.B16, V6.B16
-	CMP $6, R10
-	BLT after_blocks
-	PCALIGN $16
+	MOVD R8, R11
+	LSL $3, R10, R12
+	ADD R12, R8, R12
 
 blocks:
-	FMOVQ 0(R9), F7
+	FMOVQ 0(R11), F7
 	WORD $0x4ee2f4e2 // fmin v2.2d, v7.2d, v2.2d
-	FMOVQ 16(R9), F7
+	FMOVQ 16(R11), F7
 	WORD $0x4ee4f4e4 // fmin v4.2d, v7.2d, v4.2d
-	FMOVQ 32(R9), F7
+	FMOVQ 32(R11), F7
 	WORD $0x4ee5f4e5 // fmin v5.2d, v7.2d, v5.2d
-	FMOVQ 48(R9), F7
+	FMOVQ 48(R11), F7
 	WORD $0x4ee6f4e6 // fmin v6.2d, v7.2d, v6.2d
-	ADD $64, R9, R9
-	SUB $8, R10, R10
-	CMP $6, R10
-	BGE blocks
-
-after_blocks:
+	ADD $64, R11, R11
+	CMP R12, R11
+	BLT blocks
 	WORD $0x4ee2f4a2 // fmin v2.2d, v5.2d, v2.2d
 	WORD $0x4ee4f4c4 // fmin v4.2d, v6.2d, v4.2d
 	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
 	WORD $0x4ee3f443 // fmin v3.2d, v2.2d, v3.2d
+	LSL $3, R10, R11
+	ADD R11, R8, R8
+	SUB R10, R9, R9
 
 after_long:
-	CMP $0, R10
+	CMP $2, R9
 	BLE after_singles
 
 singles:
-	FMOVQ 0(R9), F2
+	FMOVQ 0(R8), F2
 	WORD $0x4ee3f443 // fmin v3.2d, v2.2d, v3.2d
-	ADD $16, R9, R9
-	SUB $2, R10, R10
-	CMP $0, R10
+	ADD $16, R8, R8
+	SUB $2, R9, R9
+	CMP $2, R9
 	BGT singles
 
 after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $40, RSP, R11
-	MOVD R10, 0(R11)
-	WORD $0x4d40cd64 // ld1r {v4.2d}, [x11]
+	ADD $40, RSP, R10
+	MOVD R9, 0(R10)
+	WORD $0x4d40cd44 // ld1r {v4.2d}, [x10]
 	WORD $0x4ee13484 // cmgt v4.2d, v4.2d, v1.2d
 	VMOV V0.B16, V5.B16
-	LSL $3, R10, R11
-	ADD R11, R9, R9
-	TBZ $0, R10, after_load1
-	SUB $8, R9, R9
-	FMOVD 0(R9), F6
+	LSL $3, R9, R10
+	ADD R10, R8, R8
+	TBZ $0, R9, after_load1
+	SUB $8, R8, R8
+	FMOVD 0(R8), F6
 	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
 
 after_load1:
@@ -8529,50 +8557,50 @@ after_load1:
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
 
 after_vectors:
-	FMOVQ F3, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F3, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows
 
 fold:
-	ADD $8, RSP, R6
-	MOVD R5, R8
-	CMP $2, R8
+	ADD $8, RSP, R5
+	MOVD R4, R7
+	CMP $2, R7
 	BGE after_pad
 
 pad:
-	FMOVQ 0(R6), F2
-	FMOVQ F2, 0(R7)
-	ADD $16, R7, R7
-	ADD $1, R8, R8
-	CMP $2, R8
+	FMOVQ 0(R5), F2
+	FMOVQ F2, 0(R6)
+	ADD $16, R6, R6
+	ADD $1, R7, R7
+	CMP $2, R7
 	BLT pad
 
 after_pad:
-	FMOVQ 0(R6), F2
-	FMOVQ 16(R6), F3
+	FMOVQ 0(R5), F2
+	FMOVQ 16(R5), F3
 	WORD $0x4ec32844 // trn1 v4.2d, v2.2d, v3.2d
 	WORD $0x4ec36842 // trn2 v2.2d, v2.2d, v3.2d
 	WORD $0x4ee4f442 // fmin v2.2d, v2.2d, v4.2d
 
 settled:
-	CMP $2, R5
+	CMP $2, R4
 	BNE not_whole
 	FMOVQ F2, 0(R0)
 	B after_whole
 
 not_whole:
-	TBZ $0, R5, after_store1
+	TBZ $0, R4, after_store1
 	FMOVD F2, 0(R0)
 
 after_store1:
 
 after_whole:
 	ADD $16, R0, R0
-	LSL $1, R4, R5
-	ADD R5, R1, R1
+	LSL $1, R3, R4
+	ADD R4, R1, R1
 	SUB $2, R2, R2
 	CMP $0, R2
 	BGT groups
@@ -8592,269 +8620,271 @@ TEXT ·rowMinF16(SB), NOSPLIT, $136-40
 	MOVD dst+0(FP), R0
 	MOVD data+8(FP), R1
 	MOVD n+32(FP), R2
-	MOVD cols+16(FP), R3
-	MOVD stride+24(FP), R4
-	LSL $1, R4, R4
+	MOVD stride+24(FP), R3
+	LSL $1, R3, R3
 	CMP $0, R2
 	BLE after_groups
 
 groups:
-	MOVD $8, R5
-	CMP R5, R2
+	MOVD $8, R4
+	CMP R4, R2
 	BGE after_last
-	MOVD R2, R5
+	MOVD R2, R4
 
 after_last:
 	VMOV V1.B16, V3.B16
 
 	// Integer keys.
-	MOVD R1, R6
-	ADD $8, RSP, R7
-	MOVD R5, R8
-	CMP $32, R3
+	MOVD R1, R5
+	ADD $8, RSP, R6
+	MOVD R4, R7
+	MOVD cols+16(FP), R8
+	CMP $32, R8
 	BNE after_width32
 
 rows32:
-	WORD $0x4d40c4c3 // ld1r {v3.8h}, [x6]
+	WORD $0x4d40c4a3 // ld1r {v3.8h}, [x5]
 	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
 	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
-	FMOVQ 0(R6), F4
+	FMOVQ 0(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 16(R6), F4
+	FMOVQ 16(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 32(R6), F4
+	FMOVQ 32(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 48(R6), F4
+	FMOVQ 48(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ F3, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F3, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows32
 	B fold
 
 after_width32:
-	CMP $64, R3
+	MOVD cols+16(FP), R8
+	CMP $64, R8
 	BNE after_width64
 
 rows64:
-	WORD $0x4d40c4c3 // ld1r {v3.8h}, [x6]
+	WORD $0x4d40c4a3 // ld1r {v3.8h}, [x5]
 	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
 	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
-	FMOVQ 0(R6), F4
+	FMOVQ 0(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 16(R6), F4
+	FMOVQ 16(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 32(R6), F4
+	FMOVQ 32(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 48(R6), F4
+	FMOVQ 48(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 64(R6), F4
+	FMOVQ 64(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 80(R6), F4
+	FMOVQ 80(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 96(R6), F4
+	FMOVQ 96(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 112(R6), F4
+	FMOVQ 112(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ F3, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F3, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows64
 	B fold
 
 after_width64:
-	CMP $128, R3
+	MOVD cols+16(FP), R8
+	CMP $128, R8
 	BNE after_width128
 
 rows128:
-	WORD $0x4d40c4c3 // ld1r {v3.8h}, [x6]
+	WORD $0x4d40c4a3 // ld1r {v3.8h}, [x5]
 	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
 	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
-	FMOVQ 0(R6), F4
+	FMOVQ 0(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 16(R6), F4
+	FMOVQ 16(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 32(R6), F4
+	FMOVQ 32(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 48(R6), F4
+	FMOVQ 48(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 64(R6), F4
+	FMOVQ 64(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 80(R6), F4
+	FMOVQ 80(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 96(R6), F4
+	FMOVQ 96(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 112(R6), F4
+	FMOVQ 112(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 128(R6), F4
+	FMOVQ 128(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 144(R6), F4
+	FMOVQ 144(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 160(R6), F4
+	FMOVQ 160(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 176(R6), F4
+	FMOVQ 176(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 192(R6), F4
+	FMOVQ 192(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 208(R6), F4
+	FMOVQ 208(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 224(R6), F4
+	FMOVQ 224(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 240(R6), F4
+	FMOVQ 240(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ F3, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F3, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows128
 	B fold
 
 after_width128:
 
 rows:
-	MOVD R6, R9
-	MOVD R3, R10
-	WORD $0x4d40c523 // ld1r {v3.8h}, [x9]
+	MOVD R5, R8
+	MOVD cols+16(FP), R9
+	WORD $0x4d40c503 // ld1r {v3.8h}, [x8]
 	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
 	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
 	WORD $0x6e241c64 // eor v4.16b, v3.16b, v4.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
-	CMP $8, R10
+	CMP $8, R9
 	BLT not_vectors
-	SUB $8, R10, R10
-	LSL $1, R10, R11
-	ADD R11, R9, R11
-	FMOVQ 0(R11), F5
+	LSL $1, R9, R10
+	ADD R10, R8, R10
+	FMOVQ -16(R10), F5
 	WORD $0x4f1104a6 // sshr v6.8h, v5.8h, #15
 	WORD $0x6f1f04c6 // ushr v6.8h, v6.8h, #1
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x4e6084a5 // add v5.8h, v5.8h, v0.8h
 	WORD $0x4e656c84 // smin v4.8h, v4.8h, v5.8h
-	CMP $24, R10
+	CMP $32, R9
 	BLT after_long
+	AND $-32, R9, R10
 	WORD $0x4f110465 // sshr v5.8h, v3.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
@@ -8862,89 +8892,89 @@ rows:
 	VMOV V3.B16, V5.B16
 	VMOV V3.B16, V6.B16
 	VMOV V3.B16, V7.B16
-	CMP $24, R10
-	BLT after_blocks
-	PCALIGN $16
+	MOVD R8, R11
+	LSL $1, R10, R12
+	ADD R12, R8, R12
 
 blocks:
-	FMOVQ 0(R9), F8
+	FMOVQ 0(R11), F8
 	WORD $0x4f110509 // sshr v9.8h, v8.8h, #15
 	WORD $0x6f1f0529 // ushr v9.8h, v9.8h, #1
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
 	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
 	WORD $0x4e686c63 // smin v3.8h, v3.8h, v8.8h
-	FMOVQ 16(R9), F8
+	FMOVQ 16(R11), F8
 	WORD $0x4f110509 // sshr v9.8h, v8.8h, #15
 	WORD $0x6f1f0529 // ushr v9.8h, v9.8h, #1
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
 	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
 	WORD $0x4e686ca5 // smin v5.8h, v5.8h, v8.8h
-	FMOVQ 32(R9), F8
+	FMOVQ 32(R11), F8
 	WORD $0x4f110509 // sshr v9.8h, v8.8h, #15
 	WORD $0x6f1f0529 // ushr v9.8h, v9.8h, #1
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
 	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
 	WORD $0x4e686cc6 // smin v6.8h, v6.8h, v8.8h
-	FMOVQ 48(R9), F8
+	FMOVQ 48(R11), F8
 	WORD $0x4f110509 // sshr v9.8h, v8.8h, #15
 	WORD $0x6f1f0529 // ushr v9.8h, v9.8h, #1
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
 	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
 	WORD $0x4e686ce7 // smin v7.8h, v7.8h, v8.8h
-	ADD $64, R9, R9
-	SUB $32, R10, R10
-	CMP $24, R10
-	BGE blocks
-
-after_blocks:
+	ADD $64, R11, R11
+	CMP R12, R11
+	BLT blocks
 	WORD $0x4e666c63 // smin v3.8h, v3.8h, v6.8h
 	WORD $0x4e676ca5 // smin v5.8h, v5.8h, v7.8h
 	WORD $0x4e656c63 // smin v3.8h, v3.8h, v5.8h
 	WORD $0x4e636c84 // smin v4.8h, v4.8h, v3.8h
+	LSL $1, R10, R11
+	ADD R11, R8, R8
+	SUB R10, R9, R9
 
 after_long:
-	CMP $0, R10
+	CMP $8, R9
 	BLE after_singles
 
 singles:
-	FMOVQ 0(R9), F3
+	FMOVQ 0(R8), F3
 	WORD $0x4f110465 // sshr v5.8h, v3.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
 	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
 	WORD $0x4e636c84 // smin v4.8h, v4.8h, v3.8h
-	ADD $16, R9, R9
-	SUB $8, R10, R10
-	CMP $0, R10
+	ADD $16, R8, R8
+	SUB $8, R9, R9
+	CMP $8, R9
 	BGT singles
 
 after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $136, RSP, R11
-	MOVD R10, 0(R11)
-	WORD $0x4d40c565 // ld1r {v5.8h}, [x11]
+	ADD $136, RSP, R10
+	MOVD R9, 0(R10)
+	WORD $0x4d40c545 // ld1r {v5.8h}, [x10]
 	WORD $0x4e6234a5 // cmgt v5.8h, v5.8h, v2.8h
 	VMOV V1.B16, V6.B16
-	LSL $1, R10, R11
-	ADD R11, R9, R9
-	TBZ $0, R10, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVS R11, F7
+	LSL $1, R9, R10
+	ADD R10, R8, R8
+	TBZ $0, R9, after_load1
+	SUB $2, R8, R8
+	MOVHU 0(R8), R10
+	FMOVS R10, F7
 	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
 
 after_load1:
-	TBZ $1, R10, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F7
+	TBZ $1, R9, after_load2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F7
 	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
 
 after_load2:
-	TBZ $2, R10, after_load4
-	SUB $8, R9, R9
-	FMOVD 0(R9), F7
+	TBZ $2, R9, after_load4
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
 	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
 
 after_load4:
@@ -8956,48 +8986,48 @@ after_load4:
 	WORD $0x4e636c84 // smin v4.8h, v4.8h, v3.8h
 
 after_vectors:
-	FMOVQ F4, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F4, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows
 
 fold:
-	ADD $8, RSP, R6
-	MOVD R5, R8
-	CMP $8, R8
+	ADD $8, RSP, R5
+	MOVD R4, R7
+	CMP $8, R7
 	BGE after_pad
 
 pad:
-	FMOVQ 0(R6), F3
-	FMOVQ F3, 0(R7)
-	ADD $16, R7, R7
-	ADD $1, R8, R8
-	CMP $8, R8
+	FMOVQ 0(R5), F3
+	FMOVQ F3, 0(R6)
+	ADD $16, R6, R6
+	ADD $1, R7, R7
+	CMP $8, R7
 	BLT pad
 
 after_pad:
-	FMOVQ 0(R6), F3
-	FMOVQ 64(R6), F4
+	FMOVQ 0(R5), F3
+	FMOVQ 64(R5), F4
 	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
 	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
 	WORD $0x4e636ca3 // smin v3.8h, v5.8h, v3.8h
-	FMOVQ 32(R6), F4
-	FMOVQ 96(R6), F5
+	FMOVQ 32(R5), F4
+	FMOVQ 96(R5), F5
 	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
 	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
 	WORD $0x4e646cc4 // smin v4.8h, v6.8h, v4.8h
 	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
 	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
 	WORD $0x4e636ca3 // smin v3.8h, v5.8h, v3.8h
-	FMOVQ 16(R6), F4
-	FMOVQ 80(R6), F5
+	FMOVQ 16(R5), F4
+	FMOVQ 80(R5), F5
 	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
 	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
 	WORD $0x4e646cc4 // smin v4.8h, v6.8h, v4.8h
-	FMOVQ 48(R6), F5
-	FMOVQ 112(R6), F6
+	FMOVQ 48(R5), F5
+	FMOVQ 112(R5), F6
 	WORD $0x4ec628a7 // trn1 v7.2d, v5.2d, v6.2d
 	WORD $0x4ec668a5 // trn2 v5.2d, v5.2d, v6.2d
 	WORD $0x4e656ce5 // smin v5.8h, v7.8h, v5.8h
@@ -9013,35 +9043,35 @@ after_pad:
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 
 settled:
-	CMP $8, R5
+	CMP $8, R4
 	BNE not_whole
 	FMOVQ F3, 0(R0)
 	B after_whole
 
 not_whole:
-	MOVD R0, R6
-	TBZ $2, R5, after_store4
-	FMOVD F3, 0(R6)
+	MOVD R0, R5
+	TBZ $2, R4, after_store4
+	FMOVD F3, 0(R5)
 	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
-	ADD $8, R6, R6
+	ADD $8, R5, R5
 
 after_store4:
-	TBZ $1, R5, after_store2
-	FMOVS F3, 0(R6)
+	TBZ $1, R4, after_store2
+	FMOVS F3, 0(R5)
 	WORD $0x4e836863 // trn2 v3.4s, v3.4s, v3.4s
-	ADD $4, R6, R6
+	ADD $4, R5, R5
 
 after_store2:
-	TBZ $0, R5, after_store1
-	FMOVS F3, R5
-	MOVH R5, 0(R6)
+	TBZ $0, R4, after_store1
+	FMOVS F3, R4
+	MOVH R4, 0(R5)
 
 after_store1:
 
 after_whole:
 	ADD $16, R0, R0
-	LSL $3, R4, R5
-	ADD R5, R1, R1
+	LSL $3, R3, R4
+	ADD R4, R1, R1
 	SUB $8, R2, R2
 	CMP $0, R2
 	BGT groups
@@ -9063,269 +9093,271 @@ TEXT ·rowMinBF16(SB), NOSPLIT, $136-40
 	MOVD dst+0(FP), R0
 	MOVD data+8(FP), R1
 	MOVD n+32(FP), R2
-	MOVD cols+16(FP), R3
-	MOVD stride+24(FP), R4
-	LSL $1, R4, R4
+	MOVD stride+24(FP), R3
+	LSL $1, R3, R3
 	CMP $0, R2
 	BLE after_groups
 
 groups:
-	MOVD $8, R5
-	CMP R5, R2
+	MOVD $8, R4
+	CMP R4, R2
 	BGE after_last
-	MOVD R2, R5
+	MOVD R2, R4
 
 after_last:
 	VMOV V1.B16, V3.B16
 
 	// Integer keys.
-	MOVD R1, R6
-	ADD $8, RSP, R7
-	MOVD R5, R8
-	CMP $32, R3
+	MOVD R1, R5
+	ADD $8, RSP, R6
+	MOVD R4, R7
+	MOVD cols+16(FP), R8
+	CMP $32, R8
 	BNE after_width32
 
 rows32:
-	WORD $0x4d40c4c3 // ld1r {v3.8h}, [x6]
+	WORD $0x4d40c4a3 // ld1r {v3.8h}, [x5]
 	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
 	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
-	FMOVQ 0(R6), F4
+	FMOVQ 0(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 16(R6), F4
+	FMOVQ 16(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 32(R6), F4
+	FMOVQ 32(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 48(R6), F4
+	FMOVQ 48(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ F3, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F3, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows32
 	B fold
 
 after_width32:
-	CMP $64, R3
+	MOVD cols+16(FP), R8
+	CMP $64, R8
 	BNE after_width64
 
 rows64:
-	WORD $0x4d40c4c3 // ld1r {v3.8h}, [x6]
+	WORD $0x4d40c4a3 // ld1r {v3.8h}, [x5]
 	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
 	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
-	FMOVQ 0(R6), F4
+	FMOVQ 0(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 16(R6), F4
+	FMOVQ 16(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 32(R6), F4
+	FMOVQ 32(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 48(R6), F4
+	FMOVQ 48(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 64(R6), F4
+	FMOVQ 64(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 80(R6), F4
+	FMOVQ 80(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 96(R6), F4
+	FMOVQ 96(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 112(R6), F4
+	FMOVQ 112(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ F3, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F3, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows64
 	B fold
 
 after_width64:
-	CMP $128, R3
+	MOVD cols+16(FP), R8
+	CMP $128, R8
 	BNE after_width128
 
 rows128:
-	WORD $0x4d40c4c3 // ld1r {v3.8h}, [x6]
+	WORD $0x4d40c4a3 // ld1r {v3.8h}, [x5]
 	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
 	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
-	FMOVQ 0(R6), F4
+	FMOVQ 0(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 16(R6), F4
+	FMOVQ 16(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 32(R6), F4
+	FMOVQ 32(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 48(R6), F4
+	FMOVQ 48(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 64(R6), F4
+	FMOVQ 64(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 80(R6), F4
+	FMOVQ 80(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 96(R6), F4
+	FMOVQ 96(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 112(R6), F4
+	FMOVQ 112(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 128(R6), F4
+	FMOVQ 128(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 144(R6), F4
+	FMOVQ 144(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 160(R6), F4
+	FMOVQ 160(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 176(R6), F4
+	FMOVQ 176(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 192(R6), F4
+	FMOVQ 192(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 208(R6), F4
+	FMOVQ 208(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 224(R6), F4
+	FMOVQ 224(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ 240(R6), F4
+	FMOVQ 240(R5), F4
 	WORD $0x4f110485 // sshr v5.8h, v4.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
 	WORD $0x4e646c63 // smin v3.8h, v3.8h, v4.8h
-	FMOVQ F3, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F3, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows128
 	B fold
 
 after_width128:
 
 rows:
-	MOVD R6, R9
-	MOVD R3, R10
-	WORD $0x4d40c523 // ld1r {v3.8h}, [x9]
+	MOVD R5, R8
+	MOVD cols+16(FP), R9
+	WORD $0x4d40c503 // ld1r {v3.8h}, [x8]
 	WORD $0x4f110464 // sshr v4.8h, v3.8h, #15
 	WORD $0x6f1f0484 // ushr v4.8h, v4.8h, #1
 	WORD $0x6e241c64 // eor v4.16b, v3.16b, v4.16b
 	WORD $0x4e608484 // add v4.8h, v4.8h, v0.8h
-	CMP $8, R10
+	CMP $8, R9
 	BLT not_vectors
-	SUB $8, R10, R10
-	LSL $1, R10, R11
-	ADD R11, R9, R11
-	FMOVQ 0(R11), F5
+	LSL $1, R9, R10
+	ADD R10, R8, R10
+	FMOVQ -16(R10), F5
 	WORD $0x4f1104a6 // sshr v6.8h, v5.8h, #15
 	WORD $0x6f1f04c6 // ushr v6.8h, v6.8h, #1
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x4e6084a5 // add v5.8h, v5.8h, v0.8h
 	WORD $0x4e656c84 // smin v4.8h, v4.8h, v5.8h
-	CMP $24, R10
+	CMP $32, R9
 	BLT after_long
+	AND $-32, R9, R10
 	WORD $0x4f110465 // sshr v5.8h, v3.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
@@ -9333,89 +9365,89 @@ rows:
 	VMOV V3.B16, V5.B16
 	VMOV V3.B16, V6.B16
 	VMOV V3.B16, V7.B16
-	CMP $24, R10
-	BLT after_blocks
-	PCALIGN $16
+	MOVD R8, R11
+	LSL $1, R10, R12
+	ADD R12, R8, R12
 
 blocks:
-	FMOVQ 0(R9), F8
+	FMOVQ 0(R11), F8
 	WORD $0x4f110509 // sshr v9.8h, v8.8h, #15
 	WORD $0x6f1f0529 // ushr v9.8h, v9.8h, #1
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
 	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
 	WORD $0x4e686c63 // smin v3.8h, v3.8h, v8.8h
-	FMOVQ 16(R9), F8
+	FMOVQ 16(R11), F8
 	WORD $0x4f110509 // sshr v9.8h, v8.8h, #15
 	WORD $0x6f1f0529 // ushr v9.8h, v9.8h, #1
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
 	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
 	WORD $0x4e686ca5 // smin v5.8h, v5.8h, v8.8h
-	FMOVQ 32(R9), F8
+	FMOVQ 32(R11), F8
 	WORD $0x4f110509 // sshr v9.8h, v8.8h, #15
 	WORD $0x6f1f0529 // ushr v9.8h, v9.8h, #1
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
 	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
 	WORD $0x4e686cc6 // smin v6.8h, v6.8h, v8.8h
-	FMOVQ 48(R9), F8
+	FMOVQ 48(R11), F8
 	WORD $0x4f110509 // sshr v9.8h, v8.8h, #15
 	WORD $0x6f1f0529 // ushr v9.8h, v9.8h, #1
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
 	WORD $0x4e608508 // add v8.8h, v8.8h, v0.8h
 	WORD $0x4e686ce7 // smin v7.8h, v7.8h, v8.8h
-	ADD $64, R9, R9
-	SUB $32, R10, R10
-	CMP $24, R10
-	BGE blocks
-
-after_blocks:
+	ADD $64, R11, R11
+	CMP R12, R11
+	BLT blocks
 	WORD $0x4e666c63 // smin v3.8h, v3.8h, v6.8h
 	WORD $0x4e676ca5 // smin v5.8h, v5.8h, v7.8h
 	WORD $0x4e656c63 // smin v3.8h, v3.8h, v5.8h
 	WORD $0x4e636c84 // smin v4.8h, v4.8h, v3.8h
+	LSL $1, R10, R11
+	ADD R11, R8, R8
+	SUB R10, R9, R9
 
 after_long:
-	CMP $0, R10
+	CMP $8, R9
 	BLE after_singles
 
 singles:
-	FMOVQ 0(R9), F3
+	FMOVQ 0(R8), F3
 	WORD $0x4f110465 // sshr v5.8h, v3.8h, #15
 	WORD $0x6f1f04a5 // ushr v5.8h, v5.8h, #1
 	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
 	WORD $0x4e608463 // add v3.8h, v3.8h, v0.8h
 	WORD $0x4e636c84 // smin v4.8h, v4.8h, v3.8h
-	ADD $16, R9, R9
-	SUB $8, R10, R10
-	CMP $0, R10
+	ADD $16, R8, R8
+	SUB $8, R9, R9
+	CMP $8, R9
 	BGT singles
 
 after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $136, RSP, R11
-	MOVD R10, 0(R11)
-	WORD $0x4d40c565 // ld1r {v5.8h}, [x11]
+	ADD $136, RSP, R10
+	MOVD R9, 0(R10)
+	WORD $0x4d40c545 // ld1r {v5.8h}, [x10]
 	WORD $0x4e6234a5 // cmgt v5.8h, v5.8h, v2.8h
 	VMOV V1.B16, V6.B16
-	LSL $1, R10, R11
-	ADD R11, R9, R9
-	TBZ $0, R10, after_load1
-	SUB $2, R9, R9
-	MOVHU 0(R9), R11
-	FMOVS R11, F7
+	LSL $1, R9, R10
+	ADD R10, R8, R8
+	TBZ $0, R9, after_load1
+	SUB $2, R8, R8
+	MOVHU 0(R8), R10
+	FMOVS R10, F7
 	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
 
 after_load1:
-	TBZ $1, R10, after_load2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F7
+	TBZ $1, R9, after_load2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F7
 	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
 
 after_load2:
-	TBZ $2, R10, after_load4
-	SUB $8, R9, R9
-	FMOVD 0(R9), F7
+	TBZ $2, R9, after_load4
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
 	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
 
 after_load4:
@@ -9427,48 +9459,48 @@ after_load4:
 	WORD $0x4e636c84 // smin v4.8h, v4.8h, v3.8h
 
 after_vectors:
-	FMOVQ F4, 0(R7)
-	ADD R4, R6, R6
-	ADD $16, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	FMOVQ F4, 0(R6)
+	ADD R3, R5, R5
+	ADD $16, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows
 
 fold:
-	ADD $8, RSP, R6
-	MOVD R5, R8
-	CMP $8, R8
+	ADD $8, RSP, R5
+	MOVD R4, R7
+	CMP $8, R7
 	BGE after_pad
 
 pad:
-	FMOVQ 0(R6), F3
-	FMOVQ F3, 0(R7)
-	ADD $16, R7, R7
-	ADD $1, R8, R8
-	CMP $8, R8
+	FMOVQ 0(R5), F3
+	FMOVQ F3, 0(R6)
+	ADD $16, R6, R6
+	ADD $1, R7, R7
+	CMP $8, R7
 	BLT pad
 
 after_pad:
-	FMOVQ 0(R6), F3
-	FMOVQ 64(R6), F4
+	FMOVQ 0(R5), F3
+	FMOVQ 64(R5), F4
 	WORD $0x4ec42865 // trn1 v5.2d, v3.2d, v4.2d
 	WORD $0x4ec46863 // trn2 v3.2d, v3.2d, v4.2d
 	WORD $0x4e636ca3 // smin v3.8h, v5.8h, v3.8h
-	FMOVQ 32(R6), F4
-	FMOVQ 96(R6), F5
+	FMOVQ 32(R5), F4
+	FMOVQ 96(R5), F5
 	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
 	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
 	WORD $0x4e646cc4 // smin v4.8h, v6.8h, v4.8h
 	WORD $0x4e842865 // trn1 v5.4s, v3.4s, v4.4s
 	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
 	WORD $0x4e636ca3 // smin v3.8h, v5.8h, v3.8h
-	FMOVQ 16(R6), F4
-	FMOVQ 80(R6), F5
+	FMOVQ 16(R5), F4
+	FMOVQ 80(R5), F5
 	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
 	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
 	WORD $0x4e646cc4 // smin v4.8h, v6.8h, v4.8h
-	FMOVQ 48(R6), F5
-	FMOVQ 112(R6), F6
+	FMOVQ 48(R5), F5
+	FMOVQ 112(R5), F6
 	WORD $0x4ec628a7 // trn1 v7.2d, v5.2d, v6.2d
 	WORD $0x4ec668a5 // trn2 v5.2d, v5.2d, v6.2d
 	WORD $0x4e656ce5 // smin v5.8h, v7.8h, v5.8h
@@ -9484,35 +9516,35 @@ after_pad:
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 
 settled:
-	CMP $8, R5
+	CMP $8, R4
 	BNE not_whole
 	FMOVQ F3, 0(R0)
 	B after_whole
 
 not_whole:
-	MOVD R0, R6
-	TBZ $2, R5, after_store4
-	FMOVD F3, 0(R6)
+	MOVD R0, R5
+	TBZ $2, R4, after_store4
+	FMOVD F3, 0(R5)
 	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
-	ADD $8, R6, R6
+	ADD $8, R5, R5
 
 after_store4:
-	TBZ $1, R5, after_store2
-	FMOVS F3, 0(R6)
+	TBZ $1, R4, after_store2
+	FMOVS F3, 0(R5)
 	WORD $0x4e836863 // trn2 v3.4s, v3.4s, v3.4s
-	ADD $4, R6, R6
+	ADD $4, R5, R5
 
 after_store2:
-	TBZ $0, R5, after_store1
-	FMOVS F3, R5
-	MOVH R5, 0(R6)
+	TBZ $0, R4, after_store1
+	FMOVS F3, R4
+	MOVH R4, 0(R5)
 
 after_store1:
 
 after_whole:
 	ADD $16, R0, R0
-	LSL $3, R4, R5
-	ADD R5, R1, R1
+	LSL $3, R3, R4
+	ADD R4, R1, R1
 	SUB $8, R2, R2
 	CMP $0, R2
 	BGT groups

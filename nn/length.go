@@ -48,7 +48,6 @@ func Normalize(dst, x []float32) {
 // is zero or empty, and otherwise NaN if either holds a NaN or an Inf. It
 // panics if the lengths differ.
 func Cosine[A, B Weight](a []A, b []B) float32 {
-	check.Length("nn.Cosine", "b", len(b), "len(a)", len(a))
 	ab32, aa32, bb32 := cosineSums(a, b, nil)
 	ab, aa, bb := float64(ab32), float64(aa32), float64(bb32)
 	if !reliable(aa) || !reliable(bb) || math.Abs(ab) > math.MaxFloat32 {

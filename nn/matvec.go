@@ -3,6 +3,7 @@ package nn
 import (
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/check"
+	"github.com/hilo/hilo/internal/tier"
 )
 
 // MatVec sets dst[i] to [Dot] of row i and x, bit for bit. It panics unless dst
@@ -74,9 +75,34 @@ func scoreRows[W, X Weight](function string, by measure, p *Pool, dst []float32,
 	execute(p, &scoring[W, X]{by, dst, m, x, rows}, ceilDiv(m.Rows, rows), 0)
 }
 
+// run takes its rows from four places in turn, since one core draws more from memory through four streams than through one.
 func (s *scoring[W, X]) run(task int, _ []float32) {
-	for i := task * s.rowsPerTask; i < min((task+1)*s.rowsPerTask, len(s.dst)); i++ {
+	first := task * s.rowsPerTask
+	end := min(first+s.rowsPerTask, len(s.dst))
+	quarter := (end - first) / 4
+	const long = 1024 // A row from this length on is too long for a turn.
+	inTurns := s.by == byDot && tier.Vectorized() && long <= s.m.Cols && s.m.Cols <= tier.Piece
+	for i := first; i < first+quarter; i++ {
+		if inTurns {
+			s.dotFour(i, quarter)
+			continue
+		}
+		for r := i; r < i+4*quarter; r += quarter {
+			s.dst[r] = score(s.by, row(&s.m, r), s.x)
+		}
+	}
+	for i := first + 4*quarter; i < end; i++ {
 		s.dst[i] = score(s.by, row(&s.m, i), s.x)
+	}
+}
+
+func (s *scoring[W, X]) dotFour(first, distance int) {
+	var sums [4 * tier.Sums]float32
+	whole := s.m.Cols &^ (tier.Sums - 1)
+	dotFour(s.x[:whole], s.m.Data[first*s.m.Stride:], sums[:], distance*s.m.Stride)
+	for j := range 4 {
+		r := first + j*distance
+		s.dst[r] = dot(row(&s.m, r)[whole:], s.x[whole:], sums[j*tier.Sums:])
 	}
 }
 

@@ -160,10 +160,5 @@ func runTiles[W, B Weight](p *product[W], b *block, weights []B, stride, panelSt
 	}
 }
 
-// tileRows is the height of the next tile. It shares the last rows evenly between two, since a low tile is slow.
-func tileRows(left int) int {
-	if left > tier.TileRows && left < 2*tier.TileRows {
-		return (left + 1) / 2
-	}
-	return min(left, tier.TileRows)
-}
+// tileRows is the height of the next tile. The rows are shared out evenly, since a low tile is slow.
+func tileRows(left int) int { return ceilDiv(left, ceilDiv(left, tier.TileRows)) }

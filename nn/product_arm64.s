@@ -152,7 +152,6 @@ steps:
 	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
-	PRFM 1024(R7), PLDL1KEEP
 	ADD R8, R7, R7
 	FMOVQ 0(R7), F24
 	FMOVQ 16(R7), F25
@@ -188,7 +187,6 @@ steps:
 	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
-	PRFM 1024(R7), PLDL1KEEP
 	ADD R8, R7, R7
 	FMOVQ 0(R7), F24
 	FMOVQ 16(R7), F25
@@ -224,7 +222,6 @@ steps:
 	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
-	PRFM 1024(R7), PLDL1KEEP
 	ADD R8, R7, R7
 	FMOVQ 0(R7), F24
 	FMOVQ 16(R7), F25
@@ -260,7 +257,6 @@ steps:
 	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
-	PRFM 1024(R7), PLDL1KEEP
 	ADD R8, R7, R7
 	ADD $16, R1, R1
 	ADD $16, R2, R2
@@ -311,7 +307,6 @@ step:
 	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
-	PRFM 1024(R7), PLDL1KEEP
 	ADD R8, R7, R7
 	ADD $4, R1, R1
 	ADD $4, R2, R2
@@ -630,7 +625,6 @@ steps_2:
 	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
-	PRFM 1024(R6), PLDL1KEEP
 	ADD R7, R6, R6
 	FMOVQ 0(R6), F20
 	FMOVQ 16(R6), F21
@@ -661,7 +655,6 @@ steps_2:
 	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
-	PRFM 1024(R6), PLDL1KEEP
 	ADD R7, R6, R6
 	FMOVQ 0(R6), F20
 	FMOVQ 16(R6), F21
@@ -692,7 +685,6 @@ steps_2:
 	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
-	PRFM 1024(R6), PLDL1KEEP
 	ADD R7, R6, R6
 	FMOVQ 0(R6), F20
 	FMOVQ 16(R6), F21
@@ -723,7 +715,6 @@ steps_2:
 	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
-	PRFM 1024(R6), PLDL1KEEP
 	ADD R7, R6, R6
 	ADD $16, R1, R1
 	ADD $16, R2, R2
@@ -768,7 +759,6 @@ step_2:
 	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
-	PRFM 1024(R6), PLDL1KEEP
 	ADD R7, R6, R6
 	ADD $4, R1, R1
 	ADD $4, R2, R2
@@ -1041,7 +1031,6 @@ steps_3:
 	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
 	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
 	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
-	PRFM 1024(R5), PLDL1KEEP
 	ADD R6, R5, R5
 	FMOVQ 0(R5), F16
 	FMOVQ 16(R5), F17
@@ -1067,7 +1056,6 @@ steps_3:
 	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
 	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
 	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
-	PRFM 1024(R5), PLDL1KEEP
 	ADD R6, R5, R5
 	FMOVQ 0(R5), F16
 	FMOVQ 16(R5), F17
@@ -1093,7 +1081,6 @@ steps_3:
 	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
 	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
 	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
-	PRFM 1024(R5), PLDL1KEEP
 	ADD R6, R5, R5
 	FMOVQ 0(R5), F16
 	FMOVQ 16(R5), F17
@@ -1119,7 +1106,6 @@ steps_3:
 	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
 	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
 	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
-	PRFM 1024(R5), PLDL1KEEP
 	ADD R6, R5, R5
 	ADD $16, R1, R1
 	ADD $16, R2, R2
@@ -1158,7 +1144,6 @@ step_3:
 	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
 	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
 	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
-	PRFM 1024(R5), PLDL1KEEP
 	ADD R6, R5, R5
 	ADD $4, R1, R1
 	ADD $4, R2, R2
@@ -1428,9 +1413,7 @@ steps_4:
 	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
-	PRFM 1024(R4), PLDL1KEEP
 	ADD R6, R4, R4
-	PRFM 1024(R5), PLDL1KEEP
 	ADD R6, R5, R5
 	FMOVS 4(R1), F24
 	FMOVS 4(R2), F25
@@ -1467,9 +1450,7 @@ steps_4:
 	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
-	PRFM 1024(R4), PLDL1KEEP
 	ADD R6, R4, R4
-	PRFM 1024(R5), PLDL1KEEP
 	ADD R6, R5, R5
 	FMOVS 8(R1), F24
 	FMOVS 8(R2), F25
@@ -1506,9 +1487,7 @@ steps_4:
 	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
-	PRFM 1024(R4), PLDL1KEEP
 	ADD R6, R4, R4
-	PRFM 1024(R5), PLDL1KEEP
 	ADD R6, R5, R5
 	FMOVS 12(R1), F24
 	FMOVS 12(R2), F25
@@ -1545,9 +1524,7 @@ steps_4:
 	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
-	PRFM 1024(R4), PLDL1KEEP
 	ADD R6, R4, R4
-	PRFM 1024(R5), PLDL1KEEP
 	ADD R6, R5, R5
 	ADD $16, R1, R1
 	ADD $16, R2, R2
@@ -1596,9 +1573,7 @@ step_4:
 	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
-	PRFM 1024(R4), PLDL1KEEP
 	ADD R6, R4, R4
-	PRFM 1024(R5), PLDL1KEEP
 	ADD R6, R5, R5
 	ADD $4, R1, R1
 	ADD $4, R2, R2
@@ -1852,7 +1827,6 @@ steps_5:
 	WORD $0x4f8c11e3 // fmla v3.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11eb // fmla v11.4s, v15.4s, v14.s[0]
-	PRFM 1024(R4), PLDL1KEEP
 	ADD R5, R4, R4
 	FMOVS 4(R1), F12
 	FMOVS 4(R2), F13
@@ -1873,7 +1847,6 @@ steps_5:
 	WORD $0x4f8c11e3 // fmla v3.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11eb // fmla v11.4s, v15.4s, v14.s[0]
-	PRFM 1024(R4), PLDL1KEEP
 	ADD R5, R4, R4
 	FMOVS 8(R1), F12
 	FMOVS 8(R2), F13
@@ -1894,7 +1867,6 @@ steps_5:
 	WORD $0x4f8c11e3 // fmla v3.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11eb // fmla v11.4s, v15.4s, v14.s[0]
-	PRFM 1024(R4), PLDL1KEEP
 	ADD R5, R4, R4
 	FMOVS 12(R1), F12
 	FMOVS 12(R2), F13
@@ -1915,7 +1887,6 @@ steps_5:
 	WORD $0x4f8c11e3 // fmla v3.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11eb // fmla v11.4s, v15.4s, v14.s[0]
-	PRFM 1024(R4), PLDL1KEEP
 	ADD R5, R4, R4
 	ADD $16, R1, R1
 	ADD $16, R2, R2
@@ -1948,7 +1919,6 @@ step_5:
 	WORD $0x4f8c11e3 // fmla v3.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11eb // fmla v11.4s, v15.4s, v14.s[0]
-	PRFM 1024(R4), PLDL1KEEP
 	ADD R5, R4, R4
 	ADD $4, R1, R1
 	ADD $4, R2, R2
@@ -2160,9 +2130,7 @@ steps_6:
 	FMOVQ 48(R4), F18
 	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
-	PRFM 1024(R3), PLDL1KEEP
 	ADD R5, R3, R3
-	PRFM 1024(R4), PLDL1KEEP
 	ADD R5, R4, R4
 	FMOVS 4(R1), F16
 	FMOVS 4(R2), F17
@@ -2190,9 +2158,7 @@ steps_6:
 	FMOVQ 48(R4), F18
 	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
-	PRFM 1024(R3), PLDL1KEEP
 	ADD R5, R3, R3
-	PRFM 1024(R4), PLDL1KEEP
 	ADD R5, R4, R4
 	FMOVS 8(R1), F16
 	FMOVS 8(R2), F17
@@ -2220,9 +2186,7 @@ steps_6:
 	FMOVQ 48(R4), F18
 	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
-	PRFM 1024(R3), PLDL1KEEP
 	ADD R5, R3, R3
-	PRFM 1024(R4), PLDL1KEEP
 	ADD R5, R4, R4
 	FMOVS 12(R1), F16
 	FMOVS 12(R2), F17
@@ -2250,9 +2214,7 @@ steps_6:
 	FMOVQ 48(R4), F18
 	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
-	PRFM 1024(R3), PLDL1KEEP
 	ADD R5, R3, R3
-	PRFM 1024(R4), PLDL1KEEP
 	ADD R5, R4, R4
 	ADD $16, R1, R1
 	ADD $16, R2, R2
@@ -2291,9 +2253,7 @@ step_6:
 	FMOVQ 48(R4), F18
 	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
-	PRFM 1024(R3), PLDL1KEEP
 	ADD R5, R3, R3
-	PRFM 1024(R4), PLDL1KEEP
 	ADD R5, R4, R4
 	ADD $4, R1, R1
 	ADD $4, R2, R2
@@ -2481,7 +2441,6 @@ steps_7:
 	FMOVQ 48(R3), F10
 	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
 	WORD $0x4f891147 // fmla v7.4s, v10.4s, v9.s[0]
-	PRFM 1024(R3), PLDL1KEEP
 	ADD R4, R3, R3
 	FMOVS 4(R1), F8
 	FMOVS 4(R2), F9
@@ -2497,7 +2456,6 @@ steps_7:
 	FMOVQ 48(R3), F10
 	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
 	WORD $0x4f891147 // fmla v7.4s, v10.4s, v9.s[0]
-	PRFM 1024(R3), PLDL1KEEP
 	ADD R4, R3, R3
 	FMOVS 8(R1), F8
 	FMOVS 8(R2), F9
@@ -2513,7 +2471,6 @@ steps_7:
 	FMOVQ 48(R3), F10
 	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
 	WORD $0x4f891147 // fmla v7.4s, v10.4s, v9.s[0]
-	PRFM 1024(R3), PLDL1KEEP
 	ADD R4, R3, R3
 	FMOVS 12(R1), F8
 	FMOVS 12(R2), F9
@@ -2529,7 +2486,6 @@ steps_7:
 	FMOVQ 48(R3), F10
 	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
 	WORD $0x4f891147 // fmla v7.4s, v10.4s, v9.s[0]
-	PRFM 1024(R3), PLDL1KEEP
 	ADD R4, R3, R3
 	ADD $16, R1, R1
 	ADD $16, R2, R2
@@ -2556,7 +2512,6 @@ step_7:
 	FMOVQ 48(R3), F10
 	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
 	WORD $0x4f891147 // fmla v7.4s, v10.4s, v9.s[0]
-	PRFM 1024(R3), PLDL1KEEP
 	ADD R4, R3, R3
 	ADD $4, R1, R1
 	ADD $4, R2, R2
@@ -2748,13 +2703,9 @@ steps_8:
 	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
 	FMOVQ 48(R5), F17
 	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
-	PRFM 1024(R2), PLDL1KEEP
 	ADD R6, R2, R2
-	PRFM 1024(R3), PLDL1KEEP
 	ADD R6, R3, R3
-	PRFM 1024(R4), PLDL1KEEP
 	ADD R6, R4, R4
-	PRFM 1024(R5), PLDL1KEEP
 	ADD R6, R5, R5
 	FMOVS 4(R1), F16
 	FMOVQ 0(R2), F17
@@ -2789,13 +2740,9 @@ steps_8:
 	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
 	FMOVQ 48(R5), F17
 	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
-	PRFM 1024(R2), PLDL1KEEP
 	ADD R6, R2, R2
-	PRFM 1024(R3), PLDL1KEEP
 	ADD R6, R3, R3
-	PRFM 1024(R4), PLDL1KEEP
 	ADD R6, R4, R4
-	PRFM 1024(R5), PLDL1KEEP
 	ADD R6, R5, R5
 	FMOVS 8(R1), F16
 	FMOVQ 0(R2), F17
@@ -2830,13 +2777,9 @@ steps_8:
 	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
 	FMOVQ 48(R5), F17
 	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
-	PRFM 1024(R2), PLDL1KEEP
 	ADD R6, R2, R2
-	PRFM 1024(R3), PLDL1KEEP
 	ADD R6, R3, R3
-	PRFM 1024(R4), PLDL1KEEP
 	ADD R6, R4, R4
-	PRFM 1024(R5), PLDL1KEEP
 	ADD R6, R5, R5
 	FMOVS 12(R1), F16
 	FMOVQ 0(R2), F17
@@ -2871,13 +2814,9 @@ steps_8:
 	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
 	FMOVQ 48(R5), F17
 	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
-	PRFM 1024(R2), PLDL1KEEP
 	ADD R6, R2, R2
-	PRFM 1024(R3), PLDL1KEEP
 	ADD R6, R3, R3
-	PRFM 1024(R4), PLDL1KEEP
 	ADD R6, R4, R4
-	PRFM 1024(R5), PLDL1KEEP
 	ADD R6, R5, R5
 	ADD $16, R1, R1
 	SUB $4, R7, R7
@@ -2922,13 +2861,9 @@ step_8:
 	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
 	FMOVQ 48(R5), F17
 	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
-	PRFM 1024(R2), PLDL1KEEP
 	ADD R6, R2, R2
-	PRFM 1024(R3), PLDL1KEEP
 	ADD R6, R3, R3
-	PRFM 1024(R4), PLDL1KEEP
 	ADD R6, R4, R4
-	PRFM 1024(R5), PLDL1KEEP
 	ADD R6, R5, R5
 	ADD $4, R1, R1
 	SUB $1, R7, R7
@@ -3090,7 +3025,6 @@ steps_9:
 	WORD $0x4f8410a2 // fmla v2.4s, v5.4s, v4.s[0]
 	FMOVQ 48(R2), F5
 	WORD $0x4f8410a3 // fmla v3.4s, v5.4s, v4.s[0]
-	PRFM 1024(R2), PLDL1KEEP
 	ADD R3, R2, R2
 	FMOVS 4(R1), F4
 	FMOVQ 0(R2), F5
@@ -3101,7 +3035,6 @@ steps_9:
 	WORD $0x4f8410a2 // fmla v2.4s, v5.4s, v4.s[0]
 	FMOVQ 48(R2), F5
 	WORD $0x4f8410a3 // fmla v3.4s, v5.4s, v4.s[0]
-	PRFM 1024(R2), PLDL1KEEP
 	ADD R3, R2, R2
 	FMOVS 8(R1), F4
 	FMOVQ 0(R2), F5
@@ -3112,7 +3045,6 @@ steps_9:
 	WORD $0x4f8410a2 // fmla v2.4s, v5.4s, v4.s[0]
 	FMOVQ 48(R2), F5
 	WORD $0x4f8410a3 // fmla v3.4s, v5.4s, v4.s[0]
-	PRFM 1024(R2), PLDL1KEEP
 	ADD R3, R2, R2
 	FMOVS 12(R1), F4
 	FMOVQ 0(R2), F5
@@ -3123,7 +3055,6 @@ steps_9:
 	WORD $0x4f8410a2 // fmla v2.4s, v5.4s, v4.s[0]
 	FMOVQ 48(R2), F5
 	WORD $0x4f8410a3 // fmla v3.4s, v5.4s, v4.s[0]
-	PRFM 1024(R2), PLDL1KEEP
 	ADD R3, R2, R2
 	ADD $16, R1, R1
 	SUB $4, R4, R4
@@ -3144,7 +3075,6 @@ step_9:
 	WORD $0x4f8410a2 // fmla v2.4s, v5.4s, v4.s[0]
 	FMOVQ 48(R2), F5
 	WORD $0x4f8410a3 // fmla v3.4s, v5.4s, v4.s[0]
-	PRFM 1024(R2), PLDL1KEEP
 	ADD R3, R2, R2
 	ADD $4, R1, R1
 	SUB $1, R4, R4
@@ -3357,7 +3287,6 @@ steps:
 	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
-	PRFM 1024(R7), PLDL1KEEP
 	ADD R8, R7, R7
 	FMOVD 0(R7), F24
 	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
@@ -3436,7 +3365,6 @@ steps:
 	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
-	PRFM 1024(R7), PLDL1KEEP
 	ADD R8, R7, R7
 	FMOVD 0(R7), F24
 	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
@@ -3530,7 +3458,6 @@ step:
 	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
-	PRFM 1024(R7), PLDL1KEEP
 	ADD R8, R7, R7
 	ADD $4, R1, R1
 	ADD $4, R2, R2
@@ -3853,7 +3780,6 @@ steps_2:
 	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
-	PRFM 1024(R6), PLDL1KEEP
 	ADD R7, R6, R6
 	FMOVD 0(R6), F20
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
@@ -3922,7 +3848,6 @@ steps_2:
 	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
-	PRFM 1024(R6), PLDL1KEEP
 	ADD R7, R6, R6
 	FMOVD 0(R6), F20
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
@@ -4005,7 +3930,6 @@ step_2:
 	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
-	PRFM 1024(R6), PLDL1KEEP
 	ADD R7, R6, R6
 	ADD $4, R1, R1
 	ADD $4, R2, R2
@@ -4282,7 +4206,6 @@ steps_3:
 	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
 	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
 	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
-	PRFM 1024(R5), PLDL1KEEP
 	ADD R6, R5, R5
 	FMOVD 0(R5), F16
 	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
@@ -4341,7 +4264,6 @@ steps_3:
 	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
 	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
 	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
-	PRFM 1024(R5), PLDL1KEEP
 	ADD R6, R5, R5
 	FMOVD 0(R5), F16
 	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
@@ -4413,7 +4335,6 @@ step_3:
 	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
 	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
 	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
-	PRFM 1024(R5), PLDL1KEEP
 	ADD R6, R5, R5
 	ADD $4, R1, R1
 	ADD $4, R2, R2
@@ -4691,9 +4612,7 @@ steps_4:
 	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
-	PRFM 1024(R4), PLDL1KEEP
 	ADD R6, R4, R4
-	PRFM 1024(R5), PLDL1KEEP
 	ADD R6, R5, R5
 	FMOVS 4(R1), F24
 	FMOVS 4(R2), F25
@@ -4783,9 +4702,7 @@ steps_4:
 	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
-	PRFM 1024(R4), PLDL1KEEP
 	ADD R6, R4, R4
-	PRFM 1024(R5), PLDL1KEEP
 	ADD R6, R5, R5
 	FMOVS 12(R1), F24
 	FMOVS 12(R2), F25
@@ -4887,9 +4804,7 @@ step_4:
 	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
-	PRFM 1024(R4), PLDL1KEEP
 	ADD R6, R4, R4
-	PRFM 1024(R5), PLDL1KEEP
 	ADD R6, R5, R5
 	ADD $4, R1, R1
 	ADD $4, R2, R2
@@ -5147,7 +5062,6 @@ steps_5:
 	WORD $0x4f8c11e3 // fmla v3.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11eb // fmla v11.4s, v15.4s, v14.s[0]
-	PRFM 1024(R4), PLDL1KEEP
 	ADD R5, R4, R4
 	FMOVS 4(R1), F12
 	FMOVS 4(R2), F13
@@ -5196,7 +5110,6 @@ steps_5:
 	WORD $0x4f8c11e3 // fmla v3.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11eb // fmla v11.4s, v15.4s, v14.s[0]
-	PRFM 1024(R4), PLDL1KEEP
 	ADD R5, R4, R4
 	FMOVS 12(R1), F12
 	FMOVS 12(R2), F13
@@ -5257,7 +5170,6 @@ step_5:
 	WORD $0x4f8c11e3 // fmla v3.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11eb // fmla v11.4s, v15.4s, v14.s[0]
-	PRFM 1024(R4), PLDL1KEEP
 	ADD R5, R4, R4
 	ADD $4, R1, R1
 	ADD $4, R2, R2
@@ -5477,9 +5389,7 @@ steps_6:
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
-	PRFM 1024(R3), PLDL1KEEP
 	ADD R5, R3, R3
-	PRFM 1024(R4), PLDL1KEEP
 	ADD R5, R4, R4
 	FMOVS 4(R1), F16
 	FMOVS 4(R2), F17
@@ -5551,9 +5461,7 @@ steps_6:
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
-	PRFM 1024(R3), PLDL1KEEP
 	ADD R5, R3, R3
-	PRFM 1024(R4), PLDL1KEEP
 	ADD R5, R4, R4
 	FMOVS 12(R1), F16
 	FMOVS 12(R2), F17
@@ -5636,9 +5544,7 @@ step_6:
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
-	PRFM 1024(R3), PLDL1KEEP
 	ADD R5, R3, R3
-	PRFM 1024(R4), PLDL1KEEP
 	ADD R5, R4, R4
 	ADD $4, R1, R1
 	ADD $4, R2, R2
@@ -5830,7 +5736,6 @@ steps_7:
 	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
 	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
 	WORD $0x4f891147 // fmla v7.4s, v10.4s, v9.s[0]
-	PRFM 1024(R3), PLDL1KEEP
 	ADD R4, R3, R3
 	FMOVS 4(R1), F8
 	FMOVS 4(R2), F9
@@ -5869,7 +5774,6 @@ steps_7:
 	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
 	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
 	WORD $0x4f891147 // fmla v7.4s, v10.4s, v9.s[0]
-	PRFM 1024(R3), PLDL1KEEP
 	ADD R4, R3, R3
 	FMOVS 12(R1), F8
 	FMOVS 12(R2), F9
@@ -5919,7 +5823,6 @@ step_7:
 	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
 	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
 	WORD $0x4f891147 // fmla v7.4s, v10.4s, v9.s[0]
-	PRFM 1024(R3), PLDL1KEEP
 	ADD R4, R3, R3
 	ADD $4, R1, R1
 	ADD $4, R2, R2
@@ -6127,13 +6030,9 @@ steps_8:
 	FMOVD 24(R5), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
-	PRFM 1024(R2), PLDL1KEEP
 	ADD R6, R2, R2
-	PRFM 1024(R3), PLDL1KEEP
 	ADD R6, R3, R3
-	PRFM 1024(R4), PLDL1KEEP
 	ADD R6, R4, R4
-	PRFM 1024(R5), PLDL1KEEP
 	ADD R6, R5, R5
 	FMOVS 4(R1), F16
 	FMOVD 0(R2), F17
@@ -6237,13 +6136,9 @@ steps_8:
 	FMOVD 24(R5), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
-	PRFM 1024(R2), PLDL1KEEP
 	ADD R6, R2, R2
-	PRFM 1024(R3), PLDL1KEEP
 	ADD R6, R3, R3
-	PRFM 1024(R4), PLDL1KEEP
 	ADD R6, R4, R4
-	PRFM 1024(R5), PLDL1KEEP
 	ADD R6, R5, R5
 	FMOVS 12(R1), F16
 	FMOVD 0(R2), F17
@@ -6357,13 +6252,9 @@ step_8:
 	FMOVD 24(R5), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
-	PRFM 1024(R2), PLDL1KEEP
 	ADD R6, R2, R2
-	PRFM 1024(R3), PLDL1KEEP
 	ADD R6, R3, R3
-	PRFM 1024(R4), PLDL1KEEP
 	ADD R6, R4, R4
-	PRFM 1024(R5), PLDL1KEEP
 	ADD R6, R5, R5
 	ADD $4, R1, R1
 	SUB $1, R7, R7
@@ -6529,7 +6420,6 @@ steps_9:
 	FMOVD 24(R2), F5
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	WORD $0x4f8410a3 // fmla v3.4s, v5.4s, v4.s[0]
-	PRFM 1024(R2), PLDL1KEEP
 	ADD R3, R2, R2
 	FMOVS 4(R1), F4
 	FMOVD 0(R2), F5
@@ -6558,7 +6448,6 @@ steps_9:
 	FMOVD 24(R2), F5
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	WORD $0x4f8410a3 // fmla v3.4s, v5.4s, v4.s[0]
-	PRFM 1024(R2), PLDL1KEEP
 	ADD R3, R2, R2
 	FMOVS 12(R1), F4
 	FMOVD 0(R2), F5
@@ -6597,7 +6486,6 @@ step_9:
 	FMOVD 24(R2), F5
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	WORD $0x4f8410a3 // fmla v3.4s, v5.4s, v4.s[0]
-	PRFM 1024(R2), PLDL1KEEP
 	ADD R3, R2, R2
 	ADD $4, R1, R1
 	SUB $1, R4, R4
@@ -6814,7 +6702,6 @@ steps:
 	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
-	PRFM 1024(R7), PLDL1KEEP
 	ADD R8, R7, R7
 	FMOVD 0(R7), F24
 	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
@@ -6901,7 +6788,6 @@ steps:
 	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
-	PRFM 1024(R7), PLDL1KEEP
 	ADD R8, R7, R7
 	FMOVD 0(R7), F24
 	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
@@ -7003,7 +6889,6 @@ step:
 	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
-	PRFM 1024(R7), PLDL1KEEP
 	ADD R8, R7, R7
 	ADD $4, R1, R1
 	ADD $4, R2, R2
@@ -7330,7 +7215,6 @@ steps_2:
 	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
-	PRFM 1024(R6), PLDL1KEEP
 	ADD R7, R6, R6
 	FMOVD 0(R6), F20
 	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
@@ -7407,7 +7291,6 @@ steps_2:
 	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
-	PRFM 1024(R6), PLDL1KEEP
 	ADD R7, R6, R6
 	FMOVD 0(R6), F20
 	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
@@ -7498,7 +7381,6 @@ step_2:
 	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
-	PRFM 1024(R6), PLDL1KEEP
 	ADD R7, R6, R6
 	ADD $4, R1, R1
 	ADD $4, R2, R2
@@ -7779,7 +7661,6 @@ steps_3:
 	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
 	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
 	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
-	PRFM 1024(R5), PLDL1KEEP
 	ADD R6, R5, R5
 	FMOVD 0(R5), F16
 	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
@@ -7846,7 +7727,6 @@ steps_3:
 	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
 	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
 	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
-	PRFM 1024(R5), PLDL1KEEP
 	ADD R6, R5, R5
 	FMOVD 0(R5), F16
 	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
@@ -7926,7 +7806,6 @@ step_3:
 	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
 	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
 	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
-	PRFM 1024(R5), PLDL1KEEP
 	ADD R6, R5, R5
 	ADD $4, R1, R1
 	ADD $4, R2, R2
@@ -8212,9 +8091,7 @@ steps_4:
 	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
-	PRFM 1024(R4), PLDL1KEEP
 	ADD R6, R4, R4
-	PRFM 1024(R5), PLDL1KEEP
 	ADD R6, R5, R5
 	FMOVS 4(R1), F24
 	FMOVS 4(R2), F25
@@ -8320,9 +8197,7 @@ steps_4:
 	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
-	PRFM 1024(R4), PLDL1KEEP
 	ADD R6, R4, R4
-	PRFM 1024(R5), PLDL1KEEP
 	ADD R6, R5, R5
 	FMOVS 12(R1), F24
 	FMOVS 12(R2), F25
@@ -8440,9 +8315,7 @@ step_4:
 	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
-	PRFM 1024(R4), PLDL1KEEP
 	ADD R6, R4, R4
-	PRFM 1024(R5), PLDL1KEEP
 	ADD R6, R5, R5
 	ADD $4, R1, R1
 	ADD $4, R2, R2
@@ -8704,7 +8577,6 @@ steps_5:
 	WORD $0x4f8c11e3 // fmla v3.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11eb // fmla v11.4s, v15.4s, v14.s[0]
-	PRFM 1024(R4), PLDL1KEEP
 	ADD R5, R4, R4
 	FMOVS 4(R1), F12
 	FMOVS 4(R2), F13
@@ -8761,7 +8633,6 @@ steps_5:
 	WORD $0x4f8c11e3 // fmla v3.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11eb // fmla v11.4s, v15.4s, v14.s[0]
-	PRFM 1024(R4), PLDL1KEEP
 	ADD R5, R4, R4
 	FMOVS 12(R1), F12
 	FMOVS 12(R2), F13
@@ -8830,7 +8701,6 @@ step_5:
 	WORD $0x4f8c11e3 // fmla v3.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11eb // fmla v11.4s, v15.4s, v14.s[0]
-	PRFM 1024(R4), PLDL1KEEP
 	ADD R5, R4, R4
 	ADD $4, R1, R1
 	ADD $4, R2, R2
@@ -9058,9 +8928,7 @@ steps_6:
 	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
 	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
-	PRFM 1024(R3), PLDL1KEEP
 	ADD R5, R3, R3
-	PRFM 1024(R4), PLDL1KEEP
 	ADD R5, R4, R4
 	FMOVS 4(R1), F16
 	FMOVS 4(R2), F17
@@ -9148,9 +9016,7 @@ steps_6:
 	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
 	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
-	PRFM 1024(R3), PLDL1KEEP
 	ADD R5, R3, R3
-	PRFM 1024(R4), PLDL1KEEP
 	ADD R5, R4, R4
 	FMOVS 12(R1), F16
 	FMOVS 12(R2), F17
@@ -9249,9 +9115,7 @@ step_6:
 	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
 	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
-	PRFM 1024(R3), PLDL1KEEP
 	ADD R5, R3, R3
-	PRFM 1024(R4), PLDL1KEEP
 	ADD R5, R4, R4
 	ADD $4, R1, R1
 	ADD $4, R2, R2
@@ -9447,7 +9311,6 @@ steps_7:
 	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
 	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
 	WORD $0x4f891147 // fmla v7.4s, v10.4s, v9.s[0]
-	PRFM 1024(R3), PLDL1KEEP
 	ADD R4, R3, R3
 	FMOVS 4(R1), F8
 	FMOVS 4(R2), F9
@@ -9494,7 +9357,6 @@ steps_7:
 	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
 	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
 	WORD $0x4f891147 // fmla v7.4s, v10.4s, v9.s[0]
-	PRFM 1024(R3), PLDL1KEEP
 	ADD R4, R3, R3
 	FMOVS 12(R1), F8
 	FMOVS 12(R2), F9
@@ -9552,7 +9414,6 @@ step_7:
 	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
 	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
 	WORD $0x4f891147 // fmla v7.4s, v10.4s, v9.s[0]
-	PRFM 1024(R3), PLDL1KEEP
 	ADD R4, R3, R3
 	ADD $4, R1, R1
 	ADD $4, R2, R2
@@ -9776,13 +9637,9 @@ steps_8:
 	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
 	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
 	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
-	PRFM 1024(R2), PLDL1KEEP
 	ADD R6, R2, R2
-	PRFM 1024(R3), PLDL1KEEP
 	ADD R6, R3, R3
-	PRFM 1024(R4), PLDL1KEEP
 	ADD R6, R4, R4
-	PRFM 1024(R5), PLDL1KEEP
 	ADD R6, R5, R5
 	FMOVS 4(R1), F16
 	FMOVD 0(R2), F17
@@ -9918,13 +9775,9 @@ steps_8:
 	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
 	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
 	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
-	PRFM 1024(R2), PLDL1KEEP
 	ADD R6, R2, R2
-	PRFM 1024(R3), PLDL1KEEP
 	ADD R6, R3, R3
-	PRFM 1024(R4), PLDL1KEEP
 	ADD R6, R4, R4
-	PRFM 1024(R5), PLDL1KEEP
 	ADD R6, R5, R5
 	FMOVS 12(R1), F16
 	FMOVD 0(R2), F17
@@ -10070,13 +9923,9 @@ step_8:
 	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
 	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
 	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
-	PRFM 1024(R2), PLDL1KEEP
 	ADD R6, R2, R2
-	PRFM 1024(R3), PLDL1KEEP
 	ADD R6, R3, R3
-	PRFM 1024(R4), PLDL1KEEP
 	ADD R6, R4, R4
-	PRFM 1024(R5), PLDL1KEEP
 	ADD R6, R5, R5
 	ADD $4, R1, R1
 	SUB $1, R7, R7
@@ -10246,7 +10095,6 @@ steps_9:
 	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
 	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
 	WORD $0x4f8410a3 // fmla v3.4s, v5.4s, v4.s[0]
-	PRFM 1024(R2), PLDL1KEEP
 	ADD R3, R2, R2
 	FMOVS 4(R1), F4
 	FMOVD 0(R2), F5
@@ -10283,7 +10131,6 @@ steps_9:
 	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
 	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
 	WORD $0x4f8410a3 // fmla v3.4s, v5.4s, v4.s[0]
-	PRFM 1024(R2), PLDL1KEEP
 	ADD R3, R2, R2
 	FMOVS 12(R1), F4
 	FMOVD 0(R2), F5
@@ -10330,7 +10177,6 @@ step_9:
 	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
 	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
 	WORD $0x4f8410a3 // fmla v3.4s, v5.4s, v4.s[0]
-	PRFM 1024(R2), PLDL1KEEP
 	ADD R3, R2, R2
 	ADD $4, R1, R1
 	SUB $1, R4, R4

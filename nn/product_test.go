@@ -83,7 +83,7 @@ func TestRowScores(t *testing.T) {
 
 func testRowScores[W, X nn.Weight](t *testing.T) {
 	random, pool := kt.Random(), newPool(t, 3)
-	for _, shape := range [][2]int{{0, 5}, {5, 0}, {3, 7}, {37, 128}, {600 / kt.Stride(9), 200}, {2, 16500}} {
+	for _, shape := range [][2]int{{0, 5}, {5, 0}, {3, 7}, {37, 128}, {600 / kt.Stride(9), 200}, {9, 1700}, {2, 16500}} {
 		m, x := randomMatrix[W](t, random, shape[0], shape[1]), kt.Guarded(t, kt.Ordinary[X](random, shape[1]), true)
 		for _, f := range []struct {
 			one func([]W, []X) float32

@@ -11,16 +11,10 @@ func Sum[W Weight](x []W) float32 { return sum(x, nil) }
 
 // Dot returns the sum of a[i]*b[i], in the order of [Sum], with fused
 // multiply-adds. It panics if the lengths differ.
-func Dot[A, B Weight](a []A, b []B) float32 {
-	check.Length("nn.Dot", "b", len(b), "len(a)", len(a))
-	return dot(a, b, nil)
-}
+func Dot[A, B Weight](a []A, b []B) float32 { return dot(a, b, nil) }
 
 // SquaredDistance returns the sum of (a[i]-b[i])^2, taken as [Dot] takes its sum.
-func SquaredDistance[A, B Weight](a []A, b []B) float32 {
-	check.Length("nn.SquaredDistance", "b", len(b), "len(a)", len(a))
-	return squaredDistance(a, b, nil)
-}
+func SquaredDistance[A, B Weight](a []A, b []B) float32 { return squaredDistance(a, b, nil) }
 
 // CumSum sets dst[i] to x[0] + ... + x[i]. It adds strictly in order, one
 // element at a time: unlike a parallel scan's, its sums of probabilities never decrease.

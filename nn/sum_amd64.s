@@ -18990,6 +18990,1494 @@ after_tail:
 	VZEROUPPER
 	RET
 
+// func dotFourF32F32(x uintptr, m uintptr, sums uintptr, distance int, n int)
+TEXT ·dotFourF32F32(SB), NOSPLIT, $0-40
+	MOVQ ·activeTier+0(SB), AX
+	CMPB (AX), $0x02
+	JEQ  wide
+	JMP  ·dotFourF32F32AVX2+0(SB)
+
+wide:
+	JMP ·dotFourF32F32AVX512+0(SB)
+
+// func dotFourF32F32AVX2(x uintptr, m uintptr, sums uintptr, distance int, n int)
+// Requires: AVX, FMA3
+TEXT ·dotFourF32F32AVX2(SB), NOSPLIT, $0-40
+	MOVQ x+0(FP), AX
+	MOVQ m+8(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+0
+	JLE  after_turns
+
+turns:
+	MOVQ sums+16(FP), BX
+	MOVQ CX, SI
+	MOVQ $+4, DI
+	MOVQ $+256, R8
+	CMPQ DX, R8
+	JGE  after_last
+	MOVQ DX, R8
+
+after_last:
+rows:
+	VMOVUPS (BX), Y0
+	VMOVUPS 32(BX), Y1
+	VMOVUPS 64(BX), Y2
+	VMOVUPS 96(BX), Y3
+	VMOVUPS 128(BX), Y4
+	VMOVUPS 160(BX), Y5
+	VMOVUPS 192(BX), Y6
+	VMOVUPS 224(BX), Y7
+	MOVQ    SI, R9
+	MOVQ    AX, R10
+	MOVQ    R8, R11
+
+blocks:
+	VMOVUPS     (R10), Y8
+	VFMADD231PS (R9), Y8, Y0
+	VMOVUPS     32(R10), Y8
+	VFMADD231PS 32(R9), Y8, Y1
+	VMOVUPS     64(R10), Y8
+	VFMADD231PS 64(R9), Y8, Y2
+	VMOVUPS     96(R10), Y8
+	VFMADD231PS 96(R9), Y8, Y3
+	VMOVUPS     128(R10), Y8
+	VFMADD231PS 128(R9), Y8, Y4
+	VMOVUPS     160(R10), Y8
+	VFMADD231PS 160(R9), Y8, Y5
+	VMOVUPS     192(R10), Y8
+	VFMADD231PS 192(R9), Y8, Y6
+	VMOVUPS     224(R10), Y8
+	VFMADD231PS 224(R9), Y8, Y7
+	ADDQ        $+256, R9
+	ADDQ        $+256, R10
+	ADDQ        $-64, R11
+	CMPQ        R11, $+0
+	JNE         blocks
+	VMOVUPS     Y0, (BX)
+	VMOVUPS     Y1, 32(BX)
+	VMOVUPS     Y2, 64(BX)
+	VMOVUPS     Y3, 96(BX)
+	VMOVUPS     Y4, 128(BX)
+	VMOVUPS     Y5, 160(BX)
+	VMOVUPS     Y6, 192(BX)
+	VMOVUPS     Y7, 224(BX)
+	ADDQ        $+256, BX
+	MOVQ        distance+24(FP), R9
+	SHLQ        $0x02, R9
+	ADDQ        R9, SI
+	ADDQ        $-1, DI
+	CMPQ        DI, $+0
+	JNE         rows
+	ADDQ        $+1024, AX
+	ADDQ        $+1024, CX
+	ADDQ        $-256, DX
+	CMPQ        DX, $+0
+	JGT         turns
+
+after_turns:
+	VZEROUPPER
+	RET
+
+// func dotFourF32F32AVX512(x uintptr, m uintptr, sums uintptr, distance int, n int)
+// Requires: AVX, AVX512F
+TEXT ·dotFourF32F32AVX512(SB), NOSPLIT, $0-40
+	MOVQ x+0(FP), AX
+	MOVQ m+8(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+0
+	JLE  after_turns
+
+turns:
+	MOVQ sums+16(FP), BX
+	MOVQ CX, SI
+	MOVQ $+4, DI
+	MOVQ $+256, R8
+	CMPQ DX, R8
+	JGE  after_last
+	MOVQ DX, R8
+
+after_last:
+rows:
+	VMOVUPS (BX), Z0
+	VMOVUPS 64(BX), Z1
+	VMOVUPS 128(BX), Z2
+	VMOVUPS 192(BX), Z3
+	MOVQ    SI, R9
+	MOVQ    AX, R10
+	MOVQ    R8, R11
+
+blocks:
+	VMOVUPS     (R10), Z4
+	VFMADD231PS (R9), Z4, Z0
+	VMOVUPS     64(R10), Z4
+	VFMADD231PS 64(R9), Z4, Z1
+	VMOVUPS     128(R10), Z4
+	VFMADD231PS 128(R9), Z4, Z2
+	VMOVUPS     192(R10), Z4
+	VFMADD231PS 192(R9), Z4, Z3
+	ADDQ        $+256, R9
+	ADDQ        $+256, R10
+	ADDQ        $-64, R11
+	CMPQ        R11, $+0
+	JNE         blocks
+	VMOVUPS     Z0, (BX)
+	VMOVUPS     Z1, 64(BX)
+	VMOVUPS     Z2, 128(BX)
+	VMOVUPS     Z3, 192(BX)
+	ADDQ        $+256, BX
+	MOVQ        distance+24(FP), R9
+	SHLQ        $0x02, R9
+	ADDQ        R9, SI
+	ADDQ        $-1, DI
+	CMPQ        DI, $+0
+	JNE         rows
+	ADDQ        $+1024, AX
+	ADDQ        $+1024, CX
+	ADDQ        $-256, DX
+	CMPQ        DX, $+0
+	JGT         turns
+
+after_turns:
+	VZEROUPPER
+	RET
+
+// func dotFourF32F16(x uintptr, m uintptr, sums uintptr, distance int, n int)
+TEXT ·dotFourF32F16(SB), NOSPLIT, $0-40
+	MOVQ ·activeTier+0(SB), AX
+	CMPB (AX), $0x02
+	JEQ  wide
+	JMP  ·dotFourF32F16AVX2+0(SB)
+
+wide:
+	JMP ·dotFourF32F16AVX512+0(SB)
+
+// func dotFourF32F16AVX2(x uintptr, m uintptr, sums uintptr, distance int, n int)
+// Requires: AVX, F16C, FMA3
+TEXT ·dotFourF32F16AVX2(SB), NOSPLIT, $0-40
+	MOVQ x+0(FP), AX
+	MOVQ m+8(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+0
+	JLE  after_turns
+
+turns:
+	MOVQ sums+16(FP), BX
+	MOVQ CX, SI
+	MOVQ $+4, DI
+	MOVQ $+256, R8
+	CMPQ DX, R8
+	JGE  after_last
+	MOVQ DX, R8
+
+after_last:
+rows:
+	VMOVUPS (BX), Y0
+	VMOVUPS 32(BX), Y1
+	VMOVUPS 64(BX), Y2
+	VMOVUPS 96(BX), Y3
+	VMOVUPS 128(BX), Y4
+	VMOVUPS 160(BX), Y5
+	VMOVUPS 192(BX), Y6
+	VMOVUPS 224(BX), Y7
+	MOVQ    SI, R9
+	MOVQ    AX, R10
+	MOVQ    R8, R11
+
+blocks:
+	VCVTPH2PS   (R10), Y8
+	VFMADD231PS (R9), Y8, Y0
+	VCVTPH2PS   16(R10), Y8
+	VFMADD231PS 32(R9), Y8, Y1
+	VCVTPH2PS   32(R10), Y8
+	VFMADD231PS 64(R9), Y8, Y2
+	VCVTPH2PS   48(R10), Y8
+	VFMADD231PS 96(R9), Y8, Y3
+	VCVTPH2PS   64(R10), Y8
+	VFMADD231PS 128(R9), Y8, Y4
+	VCVTPH2PS   80(R10), Y8
+	VFMADD231PS 160(R9), Y8, Y5
+	VCVTPH2PS   96(R10), Y8
+	VFMADD231PS 192(R9), Y8, Y6
+	VCVTPH2PS   112(R10), Y8
+	VFMADD231PS 224(R9), Y8, Y7
+	ADDQ        $+256, R9
+	ADDQ        $+128, R10
+	ADDQ        $-64, R11
+	CMPQ        R11, $+0
+	JNE         blocks
+	VMOVUPS     Y0, (BX)
+	VMOVUPS     Y1, 32(BX)
+	VMOVUPS     Y2, 64(BX)
+	VMOVUPS     Y3, 96(BX)
+	VMOVUPS     Y4, 128(BX)
+	VMOVUPS     Y5, 160(BX)
+	VMOVUPS     Y6, 192(BX)
+	VMOVUPS     Y7, 224(BX)
+	ADDQ        $+256, BX
+	MOVQ        distance+24(FP), R9
+	SHLQ        $0x02, R9
+	ADDQ        R9, SI
+	ADDQ        $-1, DI
+	CMPQ        DI, $+0
+	JNE         rows
+	ADDQ        $+512, AX
+	ADDQ        $+1024, CX
+	ADDQ        $-256, DX
+	CMPQ        DX, $+0
+	JGT         turns
+
+after_turns:
+	VZEROUPPER
+	RET
+
+// func dotFourF32F16AVX512(x uintptr, m uintptr, sums uintptr, distance int, n int)
+// Requires: AVX, AVX512F
+TEXT ·dotFourF32F16AVX512(SB), NOSPLIT, $0-40
+	MOVQ x+0(FP), AX
+	MOVQ m+8(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+0
+	JLE  after_turns
+
+turns:
+	MOVQ sums+16(FP), BX
+	MOVQ CX, SI
+	MOVQ $+4, DI
+	MOVQ $+256, R8
+	CMPQ DX, R8
+	JGE  after_last
+	MOVQ DX, R8
+
+after_last:
+rows:
+	VMOVUPS (BX), Z0
+	VMOVUPS 64(BX), Z1
+	VMOVUPS 128(BX), Z2
+	VMOVUPS 192(BX), Z3
+	MOVQ    SI, R9
+	MOVQ    AX, R10
+	MOVQ    R8, R11
+
+blocks:
+	VCVTPH2PS   (R10), Z4
+	VFMADD231PS (R9), Z4, Z0
+	VCVTPH2PS   32(R10), Z4
+	VFMADD231PS 64(R9), Z4, Z1
+	VCVTPH2PS   64(R10), Z4
+	VFMADD231PS 128(R9), Z4, Z2
+	VCVTPH2PS   96(R10), Z4
+	VFMADD231PS 192(R9), Z4, Z3
+	ADDQ        $+256, R9
+	ADDQ        $+128, R10
+	ADDQ        $-64, R11
+	CMPQ        R11, $+0
+	JNE         blocks
+	VMOVUPS     Z0, (BX)
+	VMOVUPS     Z1, 64(BX)
+	VMOVUPS     Z2, 128(BX)
+	VMOVUPS     Z3, 192(BX)
+	ADDQ        $+256, BX
+	MOVQ        distance+24(FP), R9
+	SHLQ        $0x02, R9
+	ADDQ        R9, SI
+	ADDQ        $-1, DI
+	CMPQ        DI, $+0
+	JNE         rows
+	ADDQ        $+512, AX
+	ADDQ        $+1024, CX
+	ADDQ        $-256, DX
+	CMPQ        DX, $+0
+	JGT         turns
+
+after_turns:
+	VZEROUPPER
+	RET
+
+// func dotFourF32BF16(x uintptr, m uintptr, sums uintptr, distance int, n int)
+TEXT ·dotFourF32BF16(SB), NOSPLIT, $0-40
+	MOVQ ·activeTier+0(SB), AX
+	CMPB (AX), $0x02
+	JEQ  wide
+	JMP  ·dotFourF32BF16AVX2+0(SB)
+
+wide:
+	JMP ·dotFourF32BF16AVX512+0(SB)
+
+// func dotFourF32BF16AVX2(x uintptr, m uintptr, sums uintptr, distance int, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·dotFourF32BF16AVX2(SB), NOSPLIT, $0-40
+	MOVQ x+0(FP), AX
+	MOVQ m+8(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+0
+	JLE  after_turns
+
+turns:
+	MOVQ sums+16(FP), BX
+	MOVQ CX, SI
+	MOVQ $+4, DI
+	MOVQ $+256, R8
+	CMPQ DX, R8
+	JGE  after_last
+	MOVQ DX, R8
+
+after_last:
+rows:
+	VMOVUPS (BX), Y0
+	VMOVUPS 32(BX), Y1
+	VMOVUPS 64(BX), Y2
+	VMOVUPS 96(BX), Y3
+	VMOVUPS 128(BX), Y4
+	VMOVUPS 160(BX), Y5
+	VMOVUPS 192(BX), Y6
+	VMOVUPS 224(BX), Y7
+	MOVQ    SI, R9
+	MOVQ    AX, R10
+	MOVQ    R8, R11
+
+blocks:
+	VPMOVZXWD   (R10), Y8
+	VPSLLD      $0x10, Y8, Y8
+	VFMADD231PS (R9), Y8, Y0
+	VPMOVZXWD   16(R10), Y8
+	VPSLLD      $0x10, Y8, Y8
+	VFMADD231PS 32(R9), Y8, Y1
+	VPMOVZXWD   32(R10), Y8
+	VPSLLD      $0x10, Y8, Y8
+	VFMADD231PS 64(R9), Y8, Y2
+	VPMOVZXWD   48(R10), Y8
+	VPSLLD      $0x10, Y8, Y8
+	VFMADD231PS 96(R9), Y8, Y3
+	VPMOVZXWD   64(R10), Y8
+	VPSLLD      $0x10, Y8, Y8
+	VFMADD231PS 128(R9), Y8, Y4
+	VPMOVZXWD   80(R10), Y8
+	VPSLLD      $0x10, Y8, Y8
+	VFMADD231PS 160(R9), Y8, Y5
+	VPMOVZXWD   96(R10), Y8
+	VPSLLD      $0x10, Y8, Y8
+	VFMADD231PS 192(R9), Y8, Y6
+	VPMOVZXWD   112(R10), Y8
+	VPSLLD      $0x10, Y8, Y8
+	VFMADD231PS 224(R9), Y8, Y7
+	ADDQ        $+256, R9
+	ADDQ        $+128, R10
+	ADDQ        $-64, R11
+	CMPQ        R11, $+0
+	JNE         blocks
+	VMOVUPS     Y0, (BX)
+	VMOVUPS     Y1, 32(BX)
+	VMOVUPS     Y2, 64(BX)
+	VMOVUPS     Y3, 96(BX)
+	VMOVUPS     Y4, 128(BX)
+	VMOVUPS     Y5, 160(BX)
+	VMOVUPS     Y6, 192(BX)
+	VMOVUPS     Y7, 224(BX)
+	ADDQ        $+256, BX
+	MOVQ        distance+24(FP), R9
+	SHLQ        $0x02, R9
+	ADDQ        R9, SI
+	ADDQ        $-1, DI
+	CMPQ        DI, $+0
+	JNE         rows
+	ADDQ        $+512, AX
+	ADDQ        $+1024, CX
+	ADDQ        $-256, DX
+	CMPQ        DX, $+0
+	JGT         turns
+
+after_turns:
+	VZEROUPPER
+	RET
+
+// func dotFourF32BF16AVX512(x uintptr, m uintptr, sums uintptr, distance int, n int)
+// Requires: AVX, AVX512F
+TEXT ·dotFourF32BF16AVX512(SB), NOSPLIT, $0-40
+	MOVQ x+0(FP), AX
+	MOVQ m+8(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+0
+	JLE  after_turns
+
+turns:
+	MOVQ sums+16(FP), BX
+	MOVQ CX, SI
+	MOVQ $+4, DI
+	MOVQ $+256, R8
+	CMPQ DX, R8
+	JGE  after_last
+	MOVQ DX, R8
+
+after_last:
+rows:
+	VMOVUPS (BX), Z0
+	VMOVUPS 64(BX), Z1
+	VMOVUPS 128(BX), Z2
+	VMOVUPS 192(BX), Z3
+	MOVQ    SI, R9
+	MOVQ    AX, R10
+	MOVQ    R8, R11
+
+blocks:
+	VPMOVZXWD   (R10), Z4
+	VPSLLD      $0x10, Z4, Z4
+	VFMADD231PS (R9), Z4, Z0
+	VPMOVZXWD   32(R10), Z4
+	VPSLLD      $0x10, Z4, Z4
+	VFMADD231PS 64(R9), Z4, Z1
+	VPMOVZXWD   64(R10), Z4
+	VPSLLD      $0x10, Z4, Z4
+	VFMADD231PS 128(R9), Z4, Z2
+	VPMOVZXWD   96(R10), Z4
+	VPSLLD      $0x10, Z4, Z4
+	VFMADD231PS 192(R9), Z4, Z3
+	ADDQ        $+256, R9
+	ADDQ        $+128, R10
+	ADDQ        $-64, R11
+	CMPQ        R11, $+0
+	JNE         blocks
+	VMOVUPS     Z0, (BX)
+	VMOVUPS     Z1, 64(BX)
+	VMOVUPS     Z2, 128(BX)
+	VMOVUPS     Z3, 192(BX)
+	ADDQ        $+256, BX
+	MOVQ        distance+24(FP), R9
+	SHLQ        $0x02, R9
+	ADDQ        R9, SI
+	ADDQ        $-1, DI
+	CMPQ        DI, $+0
+	JNE         rows
+	ADDQ        $+512, AX
+	ADDQ        $+1024, CX
+	ADDQ        $-256, DX
+	CMPQ        DX, $+0
+	JGT         turns
+
+after_turns:
+	VZEROUPPER
+	RET
+
+// func dotFourF16F32(x uintptr, m uintptr, sums uintptr, distance int, n int)
+TEXT ·dotFourF16F32(SB), NOSPLIT, $0-40
+	MOVQ ·activeTier+0(SB), AX
+	CMPB (AX), $0x02
+	JEQ  wide
+	JMP  ·dotFourF16F32AVX2+0(SB)
+
+wide:
+	JMP ·dotFourF16F32AVX512+0(SB)
+
+// func dotFourF16F32AVX2(x uintptr, m uintptr, sums uintptr, distance int, n int)
+// Requires: AVX, F16C, FMA3
+TEXT ·dotFourF16F32AVX2(SB), NOSPLIT, $0-40
+	MOVQ x+0(FP), AX
+	MOVQ m+8(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+0
+	JLE  after_turns
+
+turns:
+	MOVQ sums+16(FP), BX
+	MOVQ CX, SI
+	MOVQ $+4, DI
+	MOVQ $+512, R8
+	CMPQ DX, R8
+	JGE  after_last
+	MOVQ DX, R8
+
+after_last:
+rows:
+	VMOVUPS (BX), Y0
+	VMOVUPS 32(BX), Y1
+	VMOVUPS 64(BX), Y2
+	VMOVUPS 96(BX), Y3
+	VMOVUPS 128(BX), Y4
+	VMOVUPS 160(BX), Y5
+	VMOVUPS 192(BX), Y6
+	VMOVUPS 224(BX), Y7
+	MOVQ    SI, R9
+	MOVQ    AX, R10
+	MOVQ    R8, R11
+
+blocks:
+	VCVTPH2PS   (R9), Y8
+	VFMADD231PS (R10), Y8, Y0
+	VCVTPH2PS   16(R9), Y8
+	VFMADD231PS 32(R10), Y8, Y1
+	VCVTPH2PS   32(R9), Y8
+	VFMADD231PS 64(R10), Y8, Y2
+	VCVTPH2PS   48(R9), Y8
+	VFMADD231PS 96(R10), Y8, Y3
+	VCVTPH2PS   64(R9), Y8
+	VFMADD231PS 128(R10), Y8, Y4
+	VCVTPH2PS   80(R9), Y8
+	VFMADD231PS 160(R10), Y8, Y5
+	VCVTPH2PS   96(R9), Y8
+	VFMADD231PS 192(R10), Y8, Y6
+	VCVTPH2PS   112(R9), Y8
+	VFMADD231PS 224(R10), Y8, Y7
+	ADDQ        $+128, R9
+	ADDQ        $+256, R10
+	ADDQ        $-64, R11
+	CMPQ        R11, $+0
+	JNE         blocks
+	VMOVUPS     Y0, (BX)
+	VMOVUPS     Y1, 32(BX)
+	VMOVUPS     Y2, 64(BX)
+	VMOVUPS     Y3, 96(BX)
+	VMOVUPS     Y4, 128(BX)
+	VMOVUPS     Y5, 160(BX)
+	VMOVUPS     Y6, 192(BX)
+	VMOVUPS     Y7, 224(BX)
+	ADDQ        $+256, BX
+	MOVQ        distance+24(FP), R9
+	SHLQ        $0x01, R9
+	ADDQ        R9, SI
+	ADDQ        $-1, DI
+	CMPQ        DI, $+0
+	JNE         rows
+	ADDQ        $+2048, AX
+	ADDQ        $+1024, CX
+	ADDQ        $-512, DX
+	CMPQ        DX, $+0
+	JGT         turns
+
+after_turns:
+	VZEROUPPER
+	RET
+
+// func dotFourF16F32AVX512(x uintptr, m uintptr, sums uintptr, distance int, n int)
+// Requires: AVX, AVX512F
+TEXT ·dotFourF16F32AVX512(SB), NOSPLIT, $0-40
+	MOVQ x+0(FP), AX
+	MOVQ m+8(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+0
+	JLE  after_turns
+
+turns:
+	MOVQ sums+16(FP), BX
+	MOVQ CX, SI
+	MOVQ $+4, DI
+	MOVQ $+512, R8
+	CMPQ DX, R8
+	JGE  after_last
+	MOVQ DX, R8
+
+after_last:
+rows:
+	VMOVUPS (BX), Z0
+	VMOVUPS 64(BX), Z1
+	VMOVUPS 128(BX), Z2
+	VMOVUPS 192(BX), Z3
+	MOVQ    SI, R9
+	MOVQ    AX, R10
+	MOVQ    R8, R11
+
+blocks:
+	VCVTPH2PS   (R9), Z4
+	VFMADD231PS (R10), Z4, Z0
+	VCVTPH2PS   32(R9), Z4
+	VFMADD231PS 64(R10), Z4, Z1
+	VCVTPH2PS   64(R9), Z4
+	VFMADD231PS 128(R10), Z4, Z2
+	VCVTPH2PS   96(R9), Z4
+	VFMADD231PS 192(R10), Z4, Z3
+	ADDQ        $+128, R9
+	ADDQ        $+256, R10
+	ADDQ        $-64, R11
+	CMPQ        R11, $+0
+	JNE         blocks
+	VMOVUPS     Z0, (BX)
+	VMOVUPS     Z1, 64(BX)
+	VMOVUPS     Z2, 128(BX)
+	VMOVUPS     Z3, 192(BX)
+	ADDQ        $+256, BX
+	MOVQ        distance+24(FP), R9
+	SHLQ        $0x01, R9
+	ADDQ        R9, SI
+	ADDQ        $-1, DI
+	CMPQ        DI, $+0
+	JNE         rows
+	ADDQ        $+2048, AX
+	ADDQ        $+1024, CX
+	ADDQ        $-512, DX
+	CMPQ        DX, $+0
+	JGT         turns
+
+after_turns:
+	VZEROUPPER
+	RET
+
+// func dotFourF16F16(x uintptr, m uintptr, sums uintptr, distance int, n int)
+TEXT ·dotFourF16F16(SB), NOSPLIT, $0-40
+	MOVQ ·activeTier+0(SB), AX
+	CMPB (AX), $0x02
+	JEQ  wide
+	JMP  ·dotFourF16F16AVX2+0(SB)
+
+wide:
+	JMP ·dotFourF16F16AVX512+0(SB)
+
+// func dotFourF16F16AVX2(x uintptr, m uintptr, sums uintptr, distance int, n int)
+// Requires: AVX, F16C, FMA3
+TEXT ·dotFourF16F16AVX2(SB), NOSPLIT, $0-40
+	MOVQ x+0(FP), AX
+	MOVQ m+8(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+0
+	JLE  after_turns
+
+turns:
+	MOVQ sums+16(FP), BX
+	MOVQ CX, SI
+	MOVQ $+4, DI
+	MOVQ $+512, R8
+	CMPQ DX, R8
+	JGE  after_last
+	MOVQ DX, R8
+
+after_last:
+rows:
+	VMOVUPS (BX), Y0
+	VMOVUPS 32(BX), Y1
+	VMOVUPS 64(BX), Y2
+	VMOVUPS 96(BX), Y3
+	VMOVUPS 128(BX), Y4
+	VMOVUPS 160(BX), Y5
+	VMOVUPS 192(BX), Y6
+	VMOVUPS 224(BX), Y7
+	MOVQ    SI, R9
+	MOVQ    AX, R10
+	MOVQ    R8, R11
+
+blocks:
+	VCVTPH2PS   (R9), Y8
+	VCVTPH2PS   (R10), Y9
+	VFMADD231PS Y9, Y8, Y0
+	VCVTPH2PS   16(R9), Y8
+	VCVTPH2PS   16(R10), Y9
+	VFMADD231PS Y9, Y8, Y1
+	VCVTPH2PS   32(R9), Y8
+	VCVTPH2PS   32(R10), Y9
+	VFMADD231PS Y9, Y8, Y2
+	VCVTPH2PS   48(R9), Y8
+	VCVTPH2PS   48(R10), Y9
+	VFMADD231PS Y9, Y8, Y3
+	VCVTPH2PS   64(R9), Y8
+	VCVTPH2PS   64(R10), Y9
+	VFMADD231PS Y9, Y8, Y4
+	VCVTPH2PS   80(R9), Y8
+	VCVTPH2PS   80(R10), Y9
+	VFMADD231PS Y9, Y8, Y5
+	VCVTPH2PS   96(R9), Y8
+	VCVTPH2PS   96(R10), Y9
+	VFMADD231PS Y9, Y8, Y6
+	VCVTPH2PS   112(R9), Y8
+	VCVTPH2PS   112(R10), Y9
+	VFMADD231PS Y9, Y8, Y7
+	ADDQ        $+128, R9
+	ADDQ        $+128, R10
+	ADDQ        $-64, R11
+	CMPQ        R11, $+0
+	JNE         blocks
+	VMOVUPS     Y0, (BX)
+	VMOVUPS     Y1, 32(BX)
+	VMOVUPS     Y2, 64(BX)
+	VMOVUPS     Y3, 96(BX)
+	VMOVUPS     Y4, 128(BX)
+	VMOVUPS     Y5, 160(BX)
+	VMOVUPS     Y6, 192(BX)
+	VMOVUPS     Y7, 224(BX)
+	ADDQ        $+256, BX
+	MOVQ        distance+24(FP), R9
+	SHLQ        $0x01, R9
+	ADDQ        R9, SI
+	ADDQ        $-1, DI
+	CMPQ        DI, $+0
+	JNE         rows
+	ADDQ        $+1024, AX
+	ADDQ        $+1024, CX
+	ADDQ        $-512, DX
+	CMPQ        DX, $+0
+	JGT         turns
+
+after_turns:
+	VZEROUPPER
+	RET
+
+// func dotFourF16F16AVX512(x uintptr, m uintptr, sums uintptr, distance int, n int)
+// Requires: AVX, AVX512F
+TEXT ·dotFourF16F16AVX512(SB), NOSPLIT, $0-40
+	MOVQ x+0(FP), AX
+	MOVQ m+8(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+0
+	JLE  after_turns
+
+turns:
+	MOVQ sums+16(FP), BX
+	MOVQ CX, SI
+	MOVQ $+4, DI
+	MOVQ $+512, R8
+	CMPQ DX, R8
+	JGE  after_last
+	MOVQ DX, R8
+
+after_last:
+rows:
+	VMOVUPS (BX), Z0
+	VMOVUPS 64(BX), Z1
+	VMOVUPS 128(BX), Z2
+	VMOVUPS 192(BX), Z3
+	MOVQ    SI, R9
+	MOVQ    AX, R10
+	MOVQ    R8, R11
+
+blocks:
+	VCVTPH2PS   (R9), Z4
+	VCVTPH2PS   (R10), Z5
+	VFMADD231PS Z5, Z4, Z0
+	VCVTPH2PS   32(R9), Z4
+	VCVTPH2PS   32(R10), Z5
+	VFMADD231PS Z5, Z4, Z1
+	VCVTPH2PS   64(R9), Z4
+	VCVTPH2PS   64(R10), Z5
+	VFMADD231PS Z5, Z4, Z2
+	VCVTPH2PS   96(R9), Z4
+	VCVTPH2PS   96(R10), Z5
+	VFMADD231PS Z5, Z4, Z3
+	ADDQ        $+128, R9
+	ADDQ        $+128, R10
+	ADDQ        $-64, R11
+	CMPQ        R11, $+0
+	JNE         blocks
+	VMOVUPS     Z0, (BX)
+	VMOVUPS     Z1, 64(BX)
+	VMOVUPS     Z2, 128(BX)
+	VMOVUPS     Z3, 192(BX)
+	ADDQ        $+256, BX
+	MOVQ        distance+24(FP), R9
+	SHLQ        $0x01, R9
+	ADDQ        R9, SI
+	ADDQ        $-1, DI
+	CMPQ        DI, $+0
+	JNE         rows
+	ADDQ        $+1024, AX
+	ADDQ        $+1024, CX
+	ADDQ        $-512, DX
+	CMPQ        DX, $+0
+	JGT         turns
+
+after_turns:
+	VZEROUPPER
+	RET
+
+// func dotFourF16BF16(x uintptr, m uintptr, sums uintptr, distance int, n int)
+TEXT ·dotFourF16BF16(SB), NOSPLIT, $0-40
+	MOVQ ·activeTier+0(SB), AX
+	CMPB (AX), $0x02
+	JEQ  wide
+	JMP  ·dotFourF16BF16AVX2+0(SB)
+
+wide:
+	JMP ·dotFourF16BF16AVX512+0(SB)
+
+// func dotFourF16BF16AVX2(x uintptr, m uintptr, sums uintptr, distance int, n int)
+// Requires: AVX, AVX2, F16C, FMA3
+TEXT ·dotFourF16BF16AVX2(SB), NOSPLIT, $0-40
+	MOVQ x+0(FP), AX
+	MOVQ m+8(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+0
+	JLE  after_turns
+
+turns:
+	MOVQ sums+16(FP), BX
+	MOVQ CX, SI
+	MOVQ $+4, DI
+	MOVQ $+512, R8
+	CMPQ DX, R8
+	JGE  after_last
+	MOVQ DX, R8
+
+after_last:
+rows:
+	VMOVUPS (BX), Y0
+	VMOVUPS 32(BX), Y1
+	VMOVUPS 64(BX), Y2
+	VMOVUPS 96(BX), Y3
+	VMOVUPS 128(BX), Y4
+	VMOVUPS 160(BX), Y5
+	VMOVUPS 192(BX), Y6
+	VMOVUPS 224(BX), Y7
+	MOVQ    SI, R9
+	MOVQ    AX, R10
+	MOVQ    R8, R11
+
+blocks:
+	VCVTPH2PS   (R9), Y8
+	VPMOVZXWD   (R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS Y9, Y8, Y0
+	VCVTPH2PS   16(R9), Y8
+	VPMOVZXWD   16(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS Y9, Y8, Y1
+	VCVTPH2PS   32(R9), Y8
+	VPMOVZXWD   32(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS Y9, Y8, Y2
+	VCVTPH2PS   48(R9), Y8
+	VPMOVZXWD   48(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS Y9, Y8, Y3
+	VCVTPH2PS   64(R9), Y8
+	VPMOVZXWD   64(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS Y9, Y8, Y4
+	VCVTPH2PS   80(R9), Y8
+	VPMOVZXWD   80(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS Y9, Y8, Y5
+	VCVTPH2PS   96(R9), Y8
+	VPMOVZXWD   96(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS Y9, Y8, Y6
+	VCVTPH2PS   112(R9), Y8
+	VPMOVZXWD   112(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS Y9, Y8, Y7
+	ADDQ        $+128, R9
+	ADDQ        $+128, R10
+	ADDQ        $-64, R11
+	CMPQ        R11, $+0
+	JNE         blocks
+	VMOVUPS     Y0, (BX)
+	VMOVUPS     Y1, 32(BX)
+	VMOVUPS     Y2, 64(BX)
+	VMOVUPS     Y3, 96(BX)
+	VMOVUPS     Y4, 128(BX)
+	VMOVUPS     Y5, 160(BX)
+	VMOVUPS     Y6, 192(BX)
+	VMOVUPS     Y7, 224(BX)
+	ADDQ        $+256, BX
+	MOVQ        distance+24(FP), R9
+	SHLQ        $0x01, R9
+	ADDQ        R9, SI
+	ADDQ        $-1, DI
+	CMPQ        DI, $+0
+	JNE         rows
+	ADDQ        $+1024, AX
+	ADDQ        $+1024, CX
+	ADDQ        $-512, DX
+	CMPQ        DX, $+0
+	JGT         turns
+
+after_turns:
+	VZEROUPPER
+	RET
+
+// func dotFourF16BF16AVX512(x uintptr, m uintptr, sums uintptr, distance int, n int)
+// Requires: AVX, AVX512F
+TEXT ·dotFourF16BF16AVX512(SB), NOSPLIT, $0-40
+	MOVQ x+0(FP), AX
+	MOVQ m+8(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+0
+	JLE  after_turns
+
+turns:
+	MOVQ sums+16(FP), BX
+	MOVQ CX, SI
+	MOVQ $+4, DI
+	MOVQ $+512, R8
+	CMPQ DX, R8
+	JGE  after_last
+	MOVQ DX, R8
+
+after_last:
+rows:
+	VMOVUPS (BX), Z0
+	VMOVUPS 64(BX), Z1
+	VMOVUPS 128(BX), Z2
+	VMOVUPS 192(BX), Z3
+	MOVQ    SI, R9
+	MOVQ    AX, R10
+	MOVQ    R8, R11
+
+blocks:
+	VCVTPH2PS   (R9), Z4
+	VPMOVZXWD   (R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS Z5, Z4, Z0
+	VCVTPH2PS   32(R9), Z4
+	VPMOVZXWD   32(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS Z5, Z4, Z1
+	VCVTPH2PS   64(R9), Z4
+	VPMOVZXWD   64(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS Z5, Z4, Z2
+	VCVTPH2PS   96(R9), Z4
+	VPMOVZXWD   96(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS Z5, Z4, Z3
+	ADDQ        $+128, R9
+	ADDQ        $+128, R10
+	ADDQ        $-64, R11
+	CMPQ        R11, $+0
+	JNE         blocks
+	VMOVUPS     Z0, (BX)
+	VMOVUPS     Z1, 64(BX)
+	VMOVUPS     Z2, 128(BX)
+	VMOVUPS     Z3, 192(BX)
+	ADDQ        $+256, BX
+	MOVQ        distance+24(FP), R9
+	SHLQ        $0x01, R9
+	ADDQ        R9, SI
+	ADDQ        $-1, DI
+	CMPQ        DI, $+0
+	JNE         rows
+	ADDQ        $+1024, AX
+	ADDQ        $+1024, CX
+	ADDQ        $-512, DX
+	CMPQ        DX, $+0
+	JGT         turns
+
+after_turns:
+	VZEROUPPER
+	RET
+
+// func dotFourBF16F32(x uintptr, m uintptr, sums uintptr, distance int, n int)
+TEXT ·dotFourBF16F32(SB), NOSPLIT, $0-40
+	MOVQ ·activeTier+0(SB), AX
+	CMPB (AX), $0x02
+	JEQ  wide
+	JMP  ·dotFourBF16F32AVX2+0(SB)
+
+wide:
+	JMP ·dotFourBF16F32AVX512+0(SB)
+
+// func dotFourBF16F32AVX2(x uintptr, m uintptr, sums uintptr, distance int, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·dotFourBF16F32AVX2(SB), NOSPLIT, $0-40
+	MOVQ x+0(FP), AX
+	MOVQ m+8(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+0
+	JLE  after_turns
+
+turns:
+	MOVQ sums+16(FP), BX
+	MOVQ CX, SI
+	MOVQ $+4, DI
+	MOVQ $+512, R8
+	CMPQ DX, R8
+	JGE  after_last
+	MOVQ DX, R8
+
+after_last:
+rows:
+	VMOVUPS (BX), Y0
+	VMOVUPS 32(BX), Y1
+	VMOVUPS 64(BX), Y2
+	VMOVUPS 96(BX), Y3
+	VMOVUPS 128(BX), Y4
+	VMOVUPS 160(BX), Y5
+	VMOVUPS 192(BX), Y6
+	VMOVUPS 224(BX), Y7
+	MOVQ    SI, R9
+	MOVQ    AX, R10
+	MOVQ    R8, R11
+
+blocks:
+	VPMOVZXWD   (R9), Y8
+	VPSLLD      $0x10, Y8, Y8
+	VFMADD231PS (R10), Y8, Y0
+	VPMOVZXWD   16(R9), Y8
+	VPSLLD      $0x10, Y8, Y8
+	VFMADD231PS 32(R10), Y8, Y1
+	VPMOVZXWD   32(R9), Y8
+	VPSLLD      $0x10, Y8, Y8
+	VFMADD231PS 64(R10), Y8, Y2
+	VPMOVZXWD   48(R9), Y8
+	VPSLLD      $0x10, Y8, Y8
+	VFMADD231PS 96(R10), Y8, Y3
+	VPMOVZXWD   64(R9), Y8
+	VPSLLD      $0x10, Y8, Y8
+	VFMADD231PS 128(R10), Y8, Y4
+	VPMOVZXWD   80(R9), Y8
+	VPSLLD      $0x10, Y8, Y8
+	VFMADD231PS 160(R10), Y8, Y5
+	VPMOVZXWD   96(R9), Y8
+	VPSLLD      $0x10, Y8, Y8
+	VFMADD231PS 192(R10), Y8, Y6
+	VPMOVZXWD   112(R9), Y8
+	VPSLLD      $0x10, Y8, Y8
+	VFMADD231PS 224(R10), Y8, Y7
+	ADDQ        $+128, R9
+	ADDQ        $+256, R10
+	ADDQ        $-64, R11
+	CMPQ        R11, $+0
+	JNE         blocks
+	VMOVUPS     Y0, (BX)
+	VMOVUPS     Y1, 32(BX)
+	VMOVUPS     Y2, 64(BX)
+	VMOVUPS     Y3, 96(BX)
+	VMOVUPS     Y4, 128(BX)
+	VMOVUPS     Y5, 160(BX)
+	VMOVUPS     Y6, 192(BX)
+	VMOVUPS     Y7, 224(BX)
+	ADDQ        $+256, BX
+	MOVQ        distance+24(FP), R9
+	SHLQ        $0x01, R9
+	ADDQ        R9, SI
+	ADDQ        $-1, DI
+	CMPQ        DI, $+0
+	JNE         rows
+	ADDQ        $+2048, AX
+	ADDQ        $+1024, CX
+	ADDQ        $-512, DX
+	CMPQ        DX, $+0
+	JGT         turns
+
+after_turns:
+	VZEROUPPER
+	RET
+
+// func dotFourBF16F32AVX512(x uintptr, m uintptr, sums uintptr, distance int, n int)
+// Requires: AVX, AVX512F
+TEXT ·dotFourBF16F32AVX512(SB), NOSPLIT, $0-40
+	MOVQ x+0(FP), AX
+	MOVQ m+8(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+0
+	JLE  after_turns
+
+turns:
+	MOVQ sums+16(FP), BX
+	MOVQ CX, SI
+	MOVQ $+4, DI
+	MOVQ $+512, R8
+	CMPQ DX, R8
+	JGE  after_last
+	MOVQ DX, R8
+
+after_last:
+rows:
+	VMOVUPS (BX), Z0
+	VMOVUPS 64(BX), Z1
+	VMOVUPS 128(BX), Z2
+	VMOVUPS 192(BX), Z3
+	MOVQ    SI, R9
+	MOVQ    AX, R10
+	MOVQ    R8, R11
+
+blocks:
+	VPMOVZXWD   (R9), Z4
+	VPSLLD      $0x10, Z4, Z4
+	VFMADD231PS (R10), Z4, Z0
+	VPMOVZXWD   32(R9), Z4
+	VPSLLD      $0x10, Z4, Z4
+	VFMADD231PS 64(R10), Z4, Z1
+	VPMOVZXWD   64(R9), Z4
+	VPSLLD      $0x10, Z4, Z4
+	VFMADD231PS 128(R10), Z4, Z2
+	VPMOVZXWD   96(R9), Z4
+	VPSLLD      $0x10, Z4, Z4
+	VFMADD231PS 192(R10), Z4, Z3
+	ADDQ        $+128, R9
+	ADDQ        $+256, R10
+	ADDQ        $-64, R11
+	CMPQ        R11, $+0
+	JNE         blocks
+	VMOVUPS     Z0, (BX)
+	VMOVUPS     Z1, 64(BX)
+	VMOVUPS     Z2, 128(BX)
+	VMOVUPS     Z3, 192(BX)
+	ADDQ        $+256, BX
+	MOVQ        distance+24(FP), R9
+	SHLQ        $0x01, R9
+	ADDQ        R9, SI
+	ADDQ        $-1, DI
+	CMPQ        DI, $+0
+	JNE         rows
+	ADDQ        $+2048, AX
+	ADDQ        $+1024, CX
+	ADDQ        $-512, DX
+	CMPQ        DX, $+0
+	JGT         turns
+
+after_turns:
+	VZEROUPPER
+	RET
+
+// func dotFourBF16F16(x uintptr, m uintptr, sums uintptr, distance int, n int)
+TEXT ·dotFourBF16F16(SB), NOSPLIT, $0-40
+	MOVQ ·activeTier+0(SB), AX
+	CMPB (AX), $0x02
+	JEQ  wide
+	JMP  ·dotFourBF16F16AVX2+0(SB)
+
+wide:
+	JMP ·dotFourBF16F16AVX512+0(SB)
+
+// func dotFourBF16F16AVX2(x uintptr, m uintptr, sums uintptr, distance int, n int)
+// Requires: AVX, AVX2, F16C, FMA3
+TEXT ·dotFourBF16F16AVX2(SB), NOSPLIT, $0-40
+	MOVQ x+0(FP), AX
+	MOVQ m+8(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+0
+	JLE  after_turns
+
+turns:
+	MOVQ sums+16(FP), BX
+	MOVQ CX, SI
+	MOVQ $+4, DI
+	MOVQ $+512, R8
+	CMPQ DX, R8
+	JGE  after_last
+	MOVQ DX, R8
+
+after_last:
+rows:
+	VMOVUPS (BX), Y0
+	VMOVUPS 32(BX), Y1
+	VMOVUPS 64(BX), Y2
+	VMOVUPS 96(BX), Y3
+	VMOVUPS 128(BX), Y4
+	VMOVUPS 160(BX), Y5
+	VMOVUPS 192(BX), Y6
+	VMOVUPS 224(BX), Y7
+	MOVQ    SI, R9
+	MOVQ    AX, R10
+	MOVQ    R8, R11
+
+blocks:
+	VPMOVZXWD   (R9), Y8
+	VPSLLD      $0x10, Y8, Y8
+	VCVTPH2PS   (R10), Y9
+	VFMADD231PS Y9, Y8, Y0
+	VPMOVZXWD   16(R9), Y8
+	VPSLLD      $0x10, Y8, Y8
+	VCVTPH2PS   16(R10), Y9
+	VFMADD231PS Y9, Y8, Y1
+	VPMOVZXWD   32(R9), Y8
+	VPSLLD      $0x10, Y8, Y8
+	VCVTPH2PS   32(R10), Y9
+	VFMADD231PS Y9, Y8, Y2
+	VPMOVZXWD   48(R9), Y8
+	VPSLLD      $0x10, Y8, Y8
+	VCVTPH2PS   48(R10), Y9
+	VFMADD231PS Y9, Y8, Y3
+	VPMOVZXWD   64(R9), Y8
+	VPSLLD      $0x10, Y8, Y8
+	VCVTPH2PS   64(R10), Y9
+	VFMADD231PS Y9, Y8, Y4
+	VPMOVZXWD   80(R9), Y8
+	VPSLLD      $0x10, Y8, Y8
+	VCVTPH2PS   80(R10), Y9
+	VFMADD231PS Y9, Y8, Y5
+	VPMOVZXWD   96(R9), Y8
+	VPSLLD      $0x10, Y8, Y8
+	VCVTPH2PS   96(R10), Y9
+	VFMADD231PS Y9, Y8, Y6
+	VPMOVZXWD   112(R9), Y8
+	VPSLLD      $0x10, Y8, Y8
+	VCVTPH2PS   112(R10), Y9
+	VFMADD231PS Y9, Y8, Y7
+	ADDQ        $+128, R9
+	ADDQ        $+128, R10
+	ADDQ        $-64, R11
+	CMPQ        R11, $+0
+	JNE         blocks
+	VMOVUPS     Y0, (BX)
+	VMOVUPS     Y1, 32(BX)
+	VMOVUPS     Y2, 64(BX)
+	VMOVUPS     Y3, 96(BX)
+	VMOVUPS     Y4, 128(BX)
+	VMOVUPS     Y5, 160(BX)
+	VMOVUPS     Y6, 192(BX)
+	VMOVUPS     Y7, 224(BX)
+	ADDQ        $+256, BX
+	MOVQ        distance+24(FP), R9
+	SHLQ        $0x01, R9
+	ADDQ        R9, SI
+	ADDQ        $-1, DI
+	CMPQ        DI, $+0
+	JNE         rows
+	ADDQ        $+1024, AX
+	ADDQ        $+1024, CX
+	ADDQ        $-512, DX
+	CMPQ        DX, $+0
+	JGT         turns
+
+after_turns:
+	VZEROUPPER
+	RET
+
+// func dotFourBF16F16AVX512(x uintptr, m uintptr, sums uintptr, distance int, n int)
+// Requires: AVX, AVX512F
+TEXT ·dotFourBF16F16AVX512(SB), NOSPLIT, $0-40
+	MOVQ x+0(FP), AX
+	MOVQ m+8(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+0
+	JLE  after_turns
+
+turns:
+	MOVQ sums+16(FP), BX
+	MOVQ CX, SI
+	MOVQ $+4, DI
+	MOVQ $+512, R8
+	CMPQ DX, R8
+	JGE  after_last
+	MOVQ DX, R8
+
+after_last:
+rows:
+	VMOVUPS (BX), Z0
+	VMOVUPS 64(BX), Z1
+	VMOVUPS 128(BX), Z2
+	VMOVUPS 192(BX), Z3
+	MOVQ    SI, R9
+	MOVQ    AX, R10
+	MOVQ    R8, R11
+
+blocks:
+	VPMOVZXWD   (R9), Z4
+	VPSLLD      $0x10, Z4, Z4
+	VCVTPH2PS   (R10), Z5
+	VFMADD231PS Z5, Z4, Z0
+	VPMOVZXWD   32(R9), Z4
+	VPSLLD      $0x10, Z4, Z4
+	VCVTPH2PS   32(R10), Z5
+	VFMADD231PS Z5, Z4, Z1
+	VPMOVZXWD   64(R9), Z4
+	VPSLLD      $0x10, Z4, Z4
+	VCVTPH2PS   64(R10), Z5
+	VFMADD231PS Z5, Z4, Z2
+	VPMOVZXWD   96(R9), Z4
+	VPSLLD      $0x10, Z4, Z4
+	VCVTPH2PS   96(R10), Z5
+	VFMADD231PS Z5, Z4, Z3
+	ADDQ        $+128, R9
+	ADDQ        $+128, R10
+	ADDQ        $-64, R11
+	CMPQ        R11, $+0
+	JNE         blocks
+	VMOVUPS     Z0, (BX)
+	VMOVUPS     Z1, 64(BX)
+	VMOVUPS     Z2, 128(BX)
+	VMOVUPS     Z3, 192(BX)
+	ADDQ        $+256, BX
+	MOVQ        distance+24(FP), R9
+	SHLQ        $0x01, R9
+	ADDQ        R9, SI
+	ADDQ        $-1, DI
+	CMPQ        DI, $+0
+	JNE         rows
+	ADDQ        $+1024, AX
+	ADDQ        $+1024, CX
+	ADDQ        $-512, DX
+	CMPQ        DX, $+0
+	JGT         turns
+
+after_turns:
+	VZEROUPPER
+	RET
+
+// func dotFourBF16BF16(x uintptr, m uintptr, sums uintptr, distance int, n int)
+TEXT ·dotFourBF16BF16(SB), NOSPLIT, $0-40
+	MOVQ ·activeTier+0(SB), AX
+	CMPB (AX), $0x02
+	JEQ  wide
+	JMP  ·dotFourBF16BF16AVX2+0(SB)
+
+wide:
+	JMP ·dotFourBF16BF16AVX512+0(SB)
+
+// func dotFourBF16BF16AVX2(x uintptr, m uintptr, sums uintptr, distance int, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·dotFourBF16BF16AVX2(SB), NOSPLIT, $0-40
+	MOVQ x+0(FP), AX
+	MOVQ m+8(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+0
+	JLE  after_turns
+
+turns:
+	MOVQ sums+16(FP), BX
+	MOVQ CX, SI
+	MOVQ $+4, DI
+	MOVQ $+512, R8
+	CMPQ DX, R8
+	JGE  after_last
+	MOVQ DX, R8
+
+after_last:
+rows:
+	VMOVUPS (BX), Y0
+	VMOVUPS 32(BX), Y1
+	VMOVUPS 64(BX), Y2
+	VMOVUPS 96(BX), Y3
+	VMOVUPS 128(BX), Y4
+	VMOVUPS 160(BX), Y5
+	VMOVUPS 192(BX), Y6
+	VMOVUPS 224(BX), Y7
+	MOVQ    SI, R9
+	MOVQ    AX, R10
+	MOVQ    R8, R11
+
+blocks:
+	VPMOVZXWD   (R9), Y8
+	VPSLLD      $0x10, Y8, Y8
+	VPMOVZXWD   (R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS Y9, Y8, Y0
+	VPMOVZXWD   16(R9), Y8
+	VPSLLD      $0x10, Y8, Y8
+	VPMOVZXWD   16(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS Y9, Y8, Y1
+	VPMOVZXWD   32(R9), Y8
+	VPSLLD      $0x10, Y8, Y8
+	VPMOVZXWD   32(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS Y9, Y8, Y2
+	VPMOVZXWD   48(R9), Y8
+	VPSLLD      $0x10, Y8, Y8
+	VPMOVZXWD   48(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS Y9, Y8, Y3
+	VPMOVZXWD   64(R9), Y8
+	VPSLLD      $0x10, Y8, Y8
+	VPMOVZXWD   64(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS Y9, Y8, Y4
+	VPMOVZXWD   80(R9), Y8
+	VPSLLD      $0x10, Y8, Y8
+	VPMOVZXWD   80(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS Y9, Y8, Y5
+	VPMOVZXWD   96(R9), Y8
+	VPSLLD      $0x10, Y8, Y8
+	VPMOVZXWD   96(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS Y9, Y8, Y6
+	VPMOVZXWD   112(R9), Y8
+	VPSLLD      $0x10, Y8, Y8
+	VPMOVZXWD   112(R10), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS Y9, Y8, Y7
+	ADDQ        $+128, R9
+	ADDQ        $+128, R10
+	ADDQ        $-64, R11
+	CMPQ        R11, $+0
+	JNE         blocks
+	VMOVUPS     Y0, (BX)
+	VMOVUPS     Y1, 32(BX)
+	VMOVUPS     Y2, 64(BX)
+	VMOVUPS     Y3, 96(BX)
+	VMOVUPS     Y4, 128(BX)
+	VMOVUPS     Y5, 160(BX)
+	VMOVUPS     Y6, 192(BX)
+	VMOVUPS     Y7, 224(BX)
+	ADDQ        $+256, BX
+	MOVQ        distance+24(FP), R9
+	SHLQ        $0x01, R9
+	ADDQ        R9, SI
+	ADDQ        $-1, DI
+	CMPQ        DI, $+0
+	JNE         rows
+	ADDQ        $+1024, AX
+	ADDQ        $+1024, CX
+	ADDQ        $-512, DX
+	CMPQ        DX, $+0
+	JGT         turns
+
+after_turns:
+	VZEROUPPER
+	RET
+
+// func dotFourBF16BF16AVX512(x uintptr, m uintptr, sums uintptr, distance int, n int)
+// Requires: AVX, AVX512F
+TEXT ·dotFourBF16BF16AVX512(SB), NOSPLIT, $0-40
+	MOVQ x+0(FP), AX
+	MOVQ m+8(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+0
+	JLE  after_turns
+
+turns:
+	MOVQ sums+16(FP), BX
+	MOVQ CX, SI
+	MOVQ $+4, DI
+	MOVQ $+512, R8
+	CMPQ DX, R8
+	JGE  after_last
+	MOVQ DX, R8
+
+after_last:
+rows:
+	VMOVUPS (BX), Z0
+	VMOVUPS 64(BX), Z1
+	VMOVUPS 128(BX), Z2
+	VMOVUPS 192(BX), Z3
+	MOVQ    SI, R9
+	MOVQ    AX, R10
+	MOVQ    R8, R11
+
+blocks:
+	VPMOVZXWD   (R9), Z4
+	VPSLLD      $0x10, Z4, Z4
+	VPMOVZXWD   (R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS Z5, Z4, Z0
+	VPMOVZXWD   32(R9), Z4
+	VPSLLD      $0x10, Z4, Z4
+	VPMOVZXWD   32(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS Z5, Z4, Z1
+	VPMOVZXWD   64(R9), Z4
+	VPSLLD      $0x10, Z4, Z4
+	VPMOVZXWD   64(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS Z5, Z4, Z2
+	VPMOVZXWD   96(R9), Z4
+	VPSLLD      $0x10, Z4, Z4
+	VPMOVZXWD   96(R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS Z5, Z4, Z3
+	ADDQ        $+128, R9
+	ADDQ        $+128, R10
+	ADDQ        $-64, R11
+	CMPQ        R11, $+0
+	JNE         blocks
+	VMOVUPS     Z0, (BX)
+	VMOVUPS     Z1, 64(BX)
+	VMOVUPS     Z2, 128(BX)
+	VMOVUPS     Z3, 192(BX)
+	ADDQ        $+256, BX
+	MOVQ        distance+24(FP), R9
+	SHLQ        $0x01, R9
+	ADDQ        R9, SI
+	ADDQ        $-1, DI
+	CMPQ        DI, $+0
+	JNE         rows
+	ADDQ        $+1024, AX
+	ADDQ        $+1024, CX
+	ADDQ        $-512, DX
+	CMPQ        DX, $+0
+	JGT         turns
+
+after_turns:
+	VZEROUPPER
+	RET
+
 // func addRowsKernel(dst uintptr, data uintptr, rows int, stride int, n int)
 TEXT ·addRowsKernel(SB), NOSPLIT, $0-40
 	MOVQ ·activeTier+0(SB), AX

@@ -57,6 +57,7 @@ func sumOfSquares[W format.Single](x []W, carry []float32) (total float32) {
 }
 
 func dot[A format.Single, B format.Single](a []A, b []B, carry []float32) (total float32) {
+	check.Length("nn.Dot", "b", len(b), "len(a)", len(a))
 	if !tier.Vectorized() {
 		return fallback.Dot(a, b)
 	}
@@ -92,6 +93,7 @@ func dot[A format.Single, B format.Single](a []A, b []B, carry []float32) (total
 }
 
 func squaredDistance[A format.Single, B format.Single](a []A, b []B, carry []float32) (total float32) {
+	check.Length("nn.SquaredDistance", "b", len(b), "len(a)", len(a))
 	if !tier.Vectorized() {
 		return fallback.SquaredDistance(a, b)
 	}
@@ -127,6 +129,7 @@ func squaredDistance[A format.Single, B format.Single](a []A, b []B, carry []flo
 }
 
 func cosineSums[A format.Single, B format.Single](a []A, b []B, carry []float32) (ab, aa, bb float32) {
+	check.Length("nn.Cosine", "b", len(b), "len(a)", len(a))
 	if !tier.Vectorized() {
 		return fallback.Dot(a, b), fallback.Dot(a, a), fallback.Dot(b, b)
 	}
@@ -174,6 +177,33 @@ func deviations(x []float32, center float32, carry []float32) (total, squares fl
 		return total, squares
 	}
 	return deviationsKernel(format.Address(x), center, format.Address(carry), len(x))
+}
+
+func dotFour[W format.Single, X format.Single](x []X, m []W, sums []float32, distance int) {
+	if !tier.Vectorized() {
+
+		return
+	}
+	switch {
+	case format.IsF32[W]() && format.IsF32[X]():
+		dotFourF32F32(format.Address(x), format.Address(m), format.Address(sums), distance, len(x))
+	case format.IsF32[W]() && format.IsF16[X]():
+		dotFourF32F16(format.Address(x), format.Address(m), format.Address(sums), distance, len(x))
+	case format.IsF32[W]() && format.IsBF16[X]():
+		dotFourF32BF16(format.Address(x), format.Address(m), format.Address(sums), distance, len(x))
+	case format.IsF16[W]() && format.IsF32[X]():
+		dotFourF16F32(format.Address(x), format.Address(m), format.Address(sums), distance, len(x))
+	case format.IsF16[W]() && format.IsF16[X]():
+		dotFourF16F16(format.Address(x), format.Address(m), format.Address(sums), distance, len(x))
+	case format.IsF16[W]() && format.IsBF16[X]():
+		dotFourF16BF16(format.Address(x), format.Address(m), format.Address(sums), distance, len(x))
+	case format.IsBF16[W]() && format.IsF32[X]():
+		dotFourBF16F32(format.Address(x), format.Address(m), format.Address(sums), distance, len(x))
+	case format.IsBF16[W]() && format.IsF16[X]():
+		dotFourBF16F16(format.Address(x), format.Address(m), format.Address(sums), distance, len(x))
+	case format.IsBF16[W]() && format.IsBF16[X]():
+		dotFourBF16BF16(format.Address(x), format.Address(m), format.Address(sums), distance, len(x))
+	}
 }
 
 func addRows(dst, data []float32, rows, stride int) {

@@ -663,113 +663,142 @@ wide:
 // func mapAddBF16AVX2(dst uintptr, a uintptr, b uintptr, n int)
 // Requires: AVX, AVX2
 TEXT ·mapAddBF16AVX2(SB), NOSPLIT, $0-32
-	VMOVUPS each_00000001<>+0(SB), Y0
-	VMOVUPS each_00007fff<>+0(SB), Y1
-	MOVQ    dst+0(FP), AX
-	MOVQ    a+8(FP), CX
-	MOVQ    b+16(FP), DX
-	MOVQ    n+24(FP), BX
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+24(FP), BX
 
-	// 32 elements at a time.
-	CMPQ    BX, $+32
+	// 64 elements at a time.
+	CMPQ    BX, $+64
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VPMOVZXWD (CX), Y2
-	VPMOVZXWD 16(CX), Y3
-	VPMOVZXWD 32(CX), Y4
-	VPMOVZXWD 48(CX), Y5
-	VPSLLD    $0x10, Y2, Y2
-	VPSLLD    $0x10, Y3, Y3
-	VPSLLD    $0x10, Y4, Y4
-	VPSLLD    $0x10, Y5, Y5
-	VPMOVZXWD (DX), Y6
-	VPMOVZXWD 16(DX), Y7
-	VPMOVZXWD 32(DX), Y8
-	VPMOVZXWD 48(DX), Y9
-	VPSLLD    $0x10, Y6, Y6
-	VPSLLD    $0x10, Y7, Y7
-	VPSLLD    $0x10, Y8, Y8
-	VPSLLD    $0x10, Y9, Y9
-	VADDPS    Y6, Y2, Y2
-	VADDPS    Y7, Y3, Y3
-	VADDPS    Y8, Y4, Y4
-	VADDPS    Y9, Y5, Y5
-	VPSRLD    $0x10, Y2, Y6
-	VPSRLD    $0x10, Y3, Y7
-	VPSRLD    $0x10, Y4, Y8
-	VPSRLD    $0x10, Y5, Y9
-	VPAND     Y0, Y6, Y6
-	VPAND     Y0, Y7, Y7
-	VPAND     Y0, Y8, Y8
-	VPAND     Y0, Y9, Y9
-	VPADDD    Y6, Y2, Y6
-	VPADDD    Y7, Y3, Y7
-	VPADDD    Y8, Y4, Y8
-	VPADDD    Y9, Y5, Y9
-	VPADDD    Y1, Y6, Y6
-	VPADDD    Y1, Y7, Y7
-	VPADDD    Y1, Y8, Y8
-	VPADDD    Y1, Y9, Y9
-	VCMPPS    $0x03, Y2, Y2, Y2
-	VCMPPS    $0x03, Y3, Y3, Y3
-	VCMPPS    $0x03, Y4, Y4, Y4
-	VCMPPS    $0x03, Y5, Y5, Y5
-	VPOR      Y2, Y6, Y2
-	VPOR      Y3, Y7, Y3
-	VPOR      Y4, Y8, Y4
-	VPOR      Y5, Y9, Y5
-	VPSRLD    $0x10, Y2, Y2
-	VPSRLD    $0x10, Y3, Y3
-	VPSRLD    $0x10, Y4, Y4
-	VPSRLD    $0x10, Y5, Y5
-	VPACKUSDW Y3, Y2, Y2
-	VPERMQ    $0xd8, Y2, Y2
-	VPACKUSDW Y5, Y4, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VMOVUPS   Y2, (AX)
-	VMOVUPS   Y3, 32(AX)
-	ADDQ      $+64, AX
-	ADDQ      $+64, CX
-	ADDQ      $+64, DX
-	ADDQ      $-32, BX
-	CMPQ      BX, $+32
-	JGE       blocks
+	VMOVUPS (CX), Y0
+	VMOVUPS 32(CX), Y1
+	VMOVUPS 64(CX), Y2
+	VMOVUPS 96(CX), Y3
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	VMOVUPS 64(DX), Y6
+	VMOVUPS 96(DX), Y7
+	VPSLLD  $0x10, Y0, Y8
+	VPSLLD  $0x10, Y1, Y9
+	VPSLLD  $0x10, Y2, Y10
+	VPSLLD  $0x10, Y3, Y11
+	VPAND   each_ffff0000<>+0(SB), Y0, Y0
+	VPAND   each_ffff0000<>+0(SB), Y1, Y1
+	VPAND   each_ffff0000<>+0(SB), Y2, Y2
+	VPAND   each_ffff0000<>+0(SB), Y3, Y3
+	VPSLLD  $0x10, Y4, Y12
+	VPSLLD  $0x10, Y5, Y13
+	VPSLLD  $0x10, Y6, Y14
+	VPSLLD  $0x10, Y7, Y15
+	VPAND   each_ffff0000<>+0(SB), Y4, Y4
+	VPAND   each_ffff0000<>+0(SB), Y5, Y5
+	VPAND   each_ffff0000<>+0(SB), Y6, Y6
+	VPAND   each_ffff0000<>+0(SB), Y7, Y7
+	VADDPS  Y12, Y8, Y8
+	VADDPS  Y13, Y9, Y9
+	VADDPS  Y14, Y10, Y10
+	VADDPS  Y15, Y11, Y11
+	VADDPS  Y4, Y0, Y0
+	VADDPS  Y5, Y1, Y1
+	VADDPS  Y6, Y2, Y2
+	VADDPS  Y7, Y3, Y3
+	VPSRLD  $0x10, Y8, Y4
+	VPSRLD  $0x10, Y9, Y5
+	VPSRLD  $0x10, Y10, Y6
+	VPSRLD  $0x10, Y11, Y7
+	VPSRLD  $0x10, Y0, Y12
+	VPSRLD  $0x10, Y1, Y13
+	VPSRLD  $0x10, Y2, Y14
+	VPSRLD  $0x10, Y3, Y15
+	VPAND   each_00000001<>+0(SB), Y4, Y4
+	VPAND   each_00000001<>+0(SB), Y5, Y5
+	VPAND   each_00000001<>+0(SB), Y6, Y6
+	VPAND   each_00000001<>+0(SB), Y7, Y7
+	VPAND   each_00000001<>+0(SB), Y12, Y12
+	VPAND   each_00000001<>+0(SB), Y13, Y13
+	VPAND   each_00000001<>+0(SB), Y14, Y14
+	VPAND   each_00000001<>+0(SB), Y15, Y15
+	VPADDD  Y4, Y8, Y4
+	VPADDD  Y5, Y9, Y5
+	VPADDD  Y6, Y10, Y6
+	VPADDD  Y7, Y11, Y7
+	VPADDD  Y12, Y0, Y0
+	VPADDD  Y13, Y1, Y1
+	VPADDD  Y14, Y2, Y2
+	VPADDD  Y15, Y3, Y3
+	VPADDD  each_00007fff<>+0(SB), Y4, Y4
+	VPADDD  each_00007fff<>+0(SB), Y5, Y5
+	VPADDD  each_00007fff<>+0(SB), Y6, Y6
+	VPADDD  each_00007fff<>+0(SB), Y7, Y7
+	VPADDD  each_00007fff<>+0(SB), Y0, Y0
+	VPADDD  each_00007fff<>+0(SB), Y1, Y1
+	VPADDD  each_00007fff<>+0(SB), Y2, Y2
+	VPADDD  each_00007fff<>+0(SB), Y3, Y3
+	VPSRLD  $0x10, Y4, Y4
+	VPSRLD  $0x10, Y5, Y5
+	VPSRLD  $0x10, Y6, Y6
+	VPSRLD  $0x10, Y7, Y7
+	VPAND   each_ffff0000<>+0(SB), Y0, Y0
+	VPAND   each_ffff0000<>+0(SB), Y1, Y1
+	VPAND   each_ffff0000<>+0(SB), Y2, Y2
+	VPAND   each_ffff0000<>+0(SB), Y3, Y3
+	VPOR    Y0, Y4, Y0
+	VPOR    Y1, Y5, Y1
+	VPOR    Y2, Y6, Y2
+	VPOR    Y3, Y7, Y3
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS Y3, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $-64, BX
+	CMPQ    BX, $+64
+	JGE     blocks
 
 after_blocks:
-	// 8 elements at a time.
-	CMPQ BX, $+8
+	// 16 elements at a time.
+	CMPQ BX, $+16
 	JLT  after_vectors
 
 vectors:
-	VPMOVZXWD (CX), Y2
-	VPSLLD    $0x10, Y2, Y2
-	VPMOVZXWD (DX), Y3
-	VPSLLD    $0x10, Y3, Y3
-	VADDPS    Y3, Y2, Y2
-	VPSRLD    $0x10, Y2, Y3
-	VPAND     Y0, Y3, Y3
-	VPADDD    Y3, Y2, Y3
-	VPADDD    Y1, Y3, Y3
-	VCMPPS    $0x03, Y2, Y2, Y2
-	VPOR      Y2, Y3, Y2
-	VPSRLD    $0x10, Y2, Y2
-	VPACKUSDW Y2, Y2, Y2
-	VPERMQ    $0xd8, Y2, Y2
-	VMOVUPS   X2, (AX)
-	ADDQ      $+16, AX
-	ADDQ      $+16, CX
-	ADDQ      $+16, DX
-	ADDQ      $-8, BX
-	CMPQ      BX, $+8
-	JGE       vectors
+	VMOVUPS (CX), Y0
+	VMOVUPS (DX), Y1
+	VPSLLD  $0x10, Y0, Y2
+	VPAND   each_ffff0000<>+0(SB), Y0, Y0
+	VPSLLD  $0x10, Y1, Y3
+	VPAND   each_ffff0000<>+0(SB), Y1, Y1
+	VADDPS  Y3, Y2, Y2
+	VADDPS  Y1, Y0, Y0
+	VPSRLD  $0x10, Y2, Y1
+	VPSRLD  $0x10, Y0, Y3
+	VPAND   each_00000001<>+0(SB), Y1, Y1
+	VPAND   each_00000001<>+0(SB), Y3, Y3
+	VPADDD  Y1, Y2, Y1
+	VPADDD  Y3, Y0, Y0
+	VPADDD  each_00007fff<>+0(SB), Y1, Y1
+	VPADDD  each_00007fff<>+0(SB), Y0, Y0
+	VPSRLD  $0x10, Y1, Y1
+	VPAND   each_ffff0000<>+0(SB), Y0, Y0
+	VPOR    Y0, Y1, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     vectors
 
 after_vectors:
 	// The rest.
 	CMPQ       BX, $+0
 	JEQ        after_tail
-	VXORPS     X2, X2, X2
+	VXORPS     X0, X0, X0
 	MOVQ       BX, SI
 	SHLQ       $0x01, SI
 	ADDQ       SI, CX
@@ -777,25 +806,32 @@ after_vectors:
 	JEQ        after_load1
 	ADDQ       $-2, CX
 	MOVWQZX    (CX), SI
-	VMOVQ      SI, X3
-	VPUNPCKLWD X2, X3, X2
+	VMOVQ      SI, X1
+	VPUNPCKLWD X0, X1, X0
 
 after_load1:
 	TESTQ      $+2, BX
 	JEQ        after_load2
 	ADDQ       $-4, CX
-	VMOVSS     (CX), X3
-	VPUNPCKLDQ X2, X3, X2
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X0, X1, X0
 
 after_load2:
 	TESTQ       $+4, BX
 	JEQ         after_load4
 	ADDQ        $-8, CX
-	VMOVSD      (CX), X3
-	VPUNPCKLQDQ X2, X3, X2
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X0, X1, X0
 
 after_load4:
-	VXORPS     X3, X3, X3
+	TESTQ       $+8, BX
+	JEQ         after_load8
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X1
+	VINSERTF128 $0x01, X0, Y1, Y0
+
+after_load8:
+	VXORPS     X1, X1, X1
 	MOVQ       BX, CX
 	SHLQ       $0x01, CX
 	ADDQ       CX, DX
@@ -803,38 +839,55 @@ after_load4:
 	JEQ        after_load1_2
 	ADDQ       $-2, DX
 	MOVWQZX    (DX), CX
-	VMOVQ      CX, X4
-	VPUNPCKLWD X3, X4, X3
+	VMOVQ      CX, X2
+	VPUNPCKLWD X1, X2, X1
 
 after_load1_2:
 	TESTQ      $+2, BX
 	JEQ        after_load2_2
 	ADDQ       $-4, DX
-	VMOVSS     (DX), X4
-	VPUNPCKLDQ X3, X4, X3
+	VMOVSS     (DX), X2
+	VPUNPCKLDQ X1, X2, X1
 
 after_load2_2:
 	TESTQ       $+4, BX
 	JEQ         after_load4_2
 	ADDQ        $-8, DX
-	VMOVSD      (DX), X4
-	VPUNPCKLQDQ X3, X4, X3
+	VMOVSD      (DX), X2
+	VPUNPCKLQDQ X1, X2, X1
 
 after_load4_2:
-	VPMOVZXWD X2, Y2
-	VPSLLD    $0x10, Y2, Y2
-	VPMOVZXWD X3, Y3
-	VPSLLD    $0x10, Y3, Y3
-	VADDPS    Y3, Y2, Y2
-	VPSRLD    $0x10, Y2, Y3
-	VPAND     Y0, Y3, Y0
-	VPADDD    Y0, Y2, Y0
-	VPADDD    Y1, Y0, Y0
-	VCMPPS    $0x03, Y2, Y2, Y1
-	VPOR      Y1, Y0, Y0
-	VPSRLD    $0x10, Y0, Y0
-	VPACKUSDW Y0, Y0, Y0
-	VPERMQ    $0xd8, Y0, Y0
+	TESTQ       $+8, BX
+	JEQ         after_load8_2
+	ADDQ        $-16, DX
+	VMOVUPS     (DX), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
+
+after_load8_2:
+	VPSLLD       $0x10, Y0, Y2
+	VPAND        each_ffff0000<>+0(SB), Y0, Y0
+	VPSLLD       $0x10, Y1, Y3
+	VPAND        each_ffff0000<>+0(SB), Y1, Y1
+	VADDPS       Y3, Y2, Y2
+	VADDPS       Y1, Y0, Y0
+	VPSRLD       $0x10, Y2, Y1
+	VPSRLD       $0x10, Y0, Y3
+	VPAND        each_00000001<>+0(SB), Y1, Y1
+	VPAND        each_00000001<>+0(SB), Y3, Y3
+	VPADDD       Y1, Y2, Y1
+	VPADDD       Y3, Y0, Y0
+	VPADDD       each_00007fff<>+0(SB), Y1, Y1
+	VPADDD       each_00007fff<>+0(SB), Y0, Y0
+	VPSRLD       $0x10, Y1, Y1
+	VPAND        each_ffff0000<>+0(SB), Y0, Y0
+	VPOR         Y0, Y1, Y0
+	TESTQ        $+8, BX
+	JEQ          after_store8
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store8:
 	TESTQ     $+4, BX
 	JEQ       after_store4
 	VMOVSD    X0, (AX)
@@ -859,115 +912,141 @@ after_tail:
 	RET
 
 // func mapAddBF16AVX512(dst uintptr, a uintptr, b uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+// Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·mapAddBF16AVX512(SB), NOSPLIT, $0-32
-	VBROADCASTSD each_00000001<>+0(SB), Z0
-	VBROADCASTSD each_00007fff<>+0(SB), Z1
+	VBROADCASTSD each_ffff0000<>+0(SB), Z0
+	VBROADCASTSD each_00000001<>+0(SB), Z1
+	VBROADCASTSD each_00007fff<>+0(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         a+8(FP), CX
 	MOVQ         b+16(FP), DX
 	MOVQ         n+24(FP), BX
 
-	// 64 elements at a time.
-	CMPQ    BX, $+64
+	// 128 elements at a time.
+	CMPQ    BX, $+128
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VPMOVZXWD    (CX), Z2
-	VPMOVZXWD    32(CX), Z3
-	VPMOVZXWD    64(CX), Z4
-	VPMOVZXWD    96(CX), Z5
-	VPSLLD       $0x10, Z2, Z2
-	VPSLLD       $0x10, Z3, Z3
-	VPSLLD       $0x10, Z4, Z4
-	VPSLLD       $0x10, Z5, Z5
-	VPMOVZXWD    (DX), Z6
-	VPMOVZXWD    32(DX), Z7
-	VPMOVZXWD    64(DX), Z8
-	VPMOVZXWD    96(DX), Z9
-	VPSLLD       $0x10, Z6, Z6
-	VPSLLD       $0x10, Z7, Z7
-	VPSLLD       $0x10, Z8, Z8
-	VPSLLD       $0x10, Z9, Z9
-	VADDPS       Z6, Z2, Z2
-	VADDPS       Z7, Z3, Z3
-	VADDPS       Z8, Z4, Z4
-	VADDPS       Z9, Z5, Z5
-	VPSRLD       $0x10, Z2, Z6
-	VPSRLD       $0x10, Z3, Z7
-	VPSRLD       $0x10, Z4, Z8
-	VPSRLD       $0x10, Z5, Z9
-	VPANDD       Z0, Z6, Z6
-	VPANDD       Z0, Z7, Z7
-	VPANDD       Z0, Z8, Z8
-	VPANDD       Z0, Z9, Z9
-	VPADDD       Z6, Z2, Z6
-	VPADDD       Z7, Z3, Z7
-	VPADDD       Z8, Z4, Z8
-	VPADDD       Z9, Z5, Z9
-	VPADDD       Z1, Z6, Z6
-	VPADDD       Z1, Z7, Z7
-	VPADDD       Z1, Z8, Z8
-	VPADDD       Z1, Z9, Z9
-	VCMPPS       $0x03, Z2, Z2, K1
-	VCMPPS       $0x03, Z3, Z3, K2
-	VCMPPS       $0x03, Z4, Z4, K3
-	VCMPPS       $0x03, Z5, Z5, K4
-	VPMOVM2D     K1, Z2
-	VPMOVM2D     K2, Z3
-	VPMOVM2D     K3, Z4
-	VPMOVM2D     K4, Z5
-	VPORD        Z2, Z6, Z2
-	VPORD        Z3, Z7, Z3
-	VPORD        Z4, Z8, Z4
-	VPORD        Z5, Z9, Z5
-	VPSRLD       $0x10, Z2, Z2
-	VPSRLD       $0x10, Z3, Z3
-	VPSRLD       $0x10, Z4, Z4
-	VPSRLD       $0x10, Z5, Z5
-	VPMOVDW      Z2, Y2
-	VPMOVDW      Z3, Y3
-	VINSERTF64X4 $0x01, Y3, Z2, Z2
-	VPMOVDW      Z4, Y3
-	VPMOVDW      Z5, Y4
-	VINSERTF64X4 $0x01, Y4, Z3, Z3
-	VMOVUPS      Z2, (AX)
-	VMOVUPS      Z3, 64(AX)
-	ADDQ         $+128, AX
-	ADDQ         $+128, CX
-	ADDQ         $+128, DX
-	ADDQ         $-64, BX
-	CMPQ         BX, $+64
-	JGE          blocks
+	VMOVUPS (CX), Z3
+	VMOVUPS 64(CX), Z4
+	VMOVUPS 128(CX), Z5
+	VMOVUPS 192(CX), Z6
+	VMOVUPS (DX), Z7
+	VMOVUPS 64(DX), Z8
+	VMOVUPS 128(DX), Z9
+	VMOVUPS 192(DX), Z10
+	VPSLLD  $0x10, Z3, Z11
+	VPSLLD  $0x10, Z4, Z12
+	VPSLLD  $0x10, Z5, Z13
+	VPSLLD  $0x10, Z6, Z14
+	VPANDD  Z0, Z3, Z3
+	VPANDD  Z0, Z4, Z4
+	VPANDD  Z0, Z5, Z5
+	VPANDD  Z0, Z6, Z6
+	VPSLLD  $0x10, Z7, Z15
+	VPSLLD  $0x10, Z8, Z16
+	VPSLLD  $0x10, Z9, Z17
+	VPSLLD  $0x10, Z10, Z18
+	VPANDD  Z0, Z7, Z7
+	VPANDD  Z0, Z8, Z8
+	VPANDD  Z0, Z9, Z9
+	VPANDD  Z0, Z10, Z10
+	VADDPS  Z15, Z11, Z11
+	VADDPS  Z16, Z12, Z12
+	VADDPS  Z17, Z13, Z13
+	VADDPS  Z18, Z14, Z14
+	VADDPS  Z7, Z3, Z3
+	VADDPS  Z8, Z4, Z4
+	VADDPS  Z9, Z5, Z5
+	VADDPS  Z10, Z6, Z6
+	VPSRLD  $0x10, Z11, Z7
+	VPSRLD  $0x10, Z12, Z8
+	VPSRLD  $0x10, Z13, Z9
+	VPSRLD  $0x10, Z14, Z10
+	VPSRLD  $0x10, Z3, Z15
+	VPSRLD  $0x10, Z4, Z16
+	VPSRLD  $0x10, Z5, Z17
+	VPSRLD  $0x10, Z6, Z18
+	VPANDD  Z1, Z7, Z7
+	VPANDD  Z1, Z8, Z8
+	VPANDD  Z1, Z9, Z9
+	VPANDD  Z1, Z10, Z10
+	VPANDD  Z1, Z15, Z15
+	VPANDD  Z1, Z16, Z16
+	VPANDD  Z1, Z17, Z17
+	VPANDD  Z1, Z18, Z18
+	VPADDD  Z7, Z11, Z7
+	VPADDD  Z8, Z12, Z8
+	VPADDD  Z9, Z13, Z9
+	VPADDD  Z10, Z14, Z10
+	VPADDD  Z15, Z3, Z3
+	VPADDD  Z16, Z4, Z4
+	VPADDD  Z17, Z5, Z5
+	VPADDD  Z18, Z6, Z6
+	VPADDD  Z2, Z7, Z7
+	VPADDD  Z2, Z8, Z8
+	VPADDD  Z2, Z9, Z9
+	VPADDD  Z2, Z10, Z10
+	VPADDD  Z2, Z3, Z3
+	VPADDD  Z2, Z4, Z4
+	VPADDD  Z2, Z5, Z5
+	VPADDD  Z2, Z6, Z6
+	VPSRLD  $0x10, Z7, Z7
+	VPSRLD  $0x10, Z8, Z8
+	VPSRLD  $0x10, Z9, Z9
+	VPSRLD  $0x10, Z10, Z10
+	VPANDD  Z0, Z3, Z3
+	VPANDD  Z0, Z4, Z4
+	VPANDD  Z0, Z5, Z5
+	VPANDD  Z0, Z6, Z6
+	VPORD   Z3, Z7, Z3
+	VPORD   Z4, Z8, Z4
+	VPORD   Z5, Z9, Z5
+	VPORD   Z6, Z10, Z6
+	VMOVUPS Z3, (AX)
+	VMOVUPS Z4, 64(AX)
+	VMOVUPS Z5, 128(AX)
+	VMOVUPS Z6, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DX
+	ADDQ    $-128, BX
+	CMPQ    BX, $+128
+	JGE     blocks
 
 after_blocks:
-	// 16 elements at a time.
-	CMPQ BX, $+16
+	// 32 elements at a time.
+	CMPQ BX, $+32
 	JLT  after_vectors
 
 vectors:
-	VPMOVZXWD (CX), Z2
-	VPSLLD    $0x10, Z2, Z2
-	VPMOVZXWD (DX), Z3
-	VPSLLD    $0x10, Z3, Z3
-	VADDPS    Z3, Z2, Z2
-	VPSRLD    $0x10, Z2, Z3
-	VPANDD    Z0, Z3, Z3
-	VPADDD    Z3, Z2, Z3
-	VPADDD    Z1, Z3, Z3
-	VCMPPS    $0x03, Z2, Z2, K1
-	VPMOVM2D  K1, Z2
-	VPORD     Z2, Z3, Z2
-	VPSRLD    $0x10, Z2, Z2
-	VPMOVDW   Z2, Y2
-	VMOVUPS   Y2, (AX)
-	ADDQ      $+32, AX
-	ADDQ      $+32, CX
-	ADDQ      $+32, DX
-	ADDQ      $-16, BX
-	CMPQ      BX, $+16
-	JGE       vectors
+	VMOVUPS (CX), Z3
+	VMOVUPS (DX), Z4
+	VPSLLD  $0x10, Z3, Z5
+	VPANDD  Z0, Z3, Z3
+	VPSLLD  $0x10, Z4, Z6
+	VPANDD  Z0, Z4, Z4
+	VADDPS  Z6, Z5, Z5
+	VADDPS  Z4, Z3, Z3
+	VPSRLD  $0x10, Z5, Z4
+	VPSRLD  $0x10, Z3, Z6
+	VPANDD  Z1, Z4, Z4
+	VPANDD  Z1, Z6, Z6
+	VPADDD  Z4, Z5, Z4
+	VPADDD  Z6, Z3, Z3
+	VPADDD  Z2, Z4, Z4
+	VPADDD  Z2, Z3, Z3
+	VPSRLD  $0x10, Z4, Z4
+	VPANDD  Z0, Z3, Z3
+	VPORD   Z3, Z4, Z3
+	VMOVUPS Z3, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     vectors
 
 after_vectors:
 	// The rest.
@@ -978,27 +1057,30 @@ after_vectors:
 	MOVQ       $-1, DI
 	BZHIQ      SI, DI, SI
 	KMOVQ      SI, K1
-	VMOVDQU8.Z (CX), K1, Z2
+	VMOVDQU8.Z (CX), K1, Z3
 	MOVQ       BX, CX
 	SHLQ       $0x01, CX
 	MOVQ       $-1, SI
 	BZHIQ      CX, SI, CX
 	KMOVQ      CX, K1
-	VMOVDQU8.Z (DX), K1, Z3
-	VPMOVZXWD  Y2, Z2
-	VPSLLD     $0x10, Z2, Z2
-	VPMOVZXWD  Y3, Z3
-	VPSLLD     $0x10, Z3, Z3
-	VADDPS     Z3, Z2, Z2
-	VPSRLD     $0x10, Z2, Z3
-	VPANDD     Z0, Z3, Z0
-	VPADDD     Z0, Z2, Z0
-	VPADDD     Z1, Z0, Z0
-	VCMPPS     $0x03, Z2, Z2, K1
-	VPMOVM2D   K1, Z1
-	VPORD      Z1, Z0, Z0
-	VPSRLD     $0x10, Z0, Z0
-	VPMOVDW    Z0, Y0
+	VMOVDQU8.Z (DX), K1, Z4
+	VPSLLD     $0x10, Z3, Z5
+	VPANDD     Z0, Z3, Z3
+	VPSLLD     $0x10, Z4, Z6
+	VPANDD     Z0, Z4, Z4
+	VADDPS     Z6, Z5, Z5
+	VADDPS     Z4, Z3, Z3
+	VPSRLD     $0x10, Z5, Z4
+	VPSRLD     $0x10, Z3, Z6
+	VPANDD     Z1, Z4, Z4
+	VPANDD     Z1, Z6, Z1
+	VPADDD     Z4, Z5, Z4
+	VPADDD     Z1, Z3, Z1
+	VPADDD     Z2, Z4, Z3
+	VPADDD     Z2, Z1, Z1
+	VPSRLD     $0x10, Z3, Z2
+	VPANDD     Z0, Z1, Z0
+	VPORD      Z0, Z2, Z0
 	SHLQ       $0x01, BX
 	MOVQ       $-1, CX
 	BZHIQ      BX, CX, CX
@@ -1668,113 +1750,142 @@ wide:
 // func mapSubBF16AVX2(dst uintptr, a uintptr, b uintptr, n int)
 // Requires: AVX, AVX2
 TEXT ·mapSubBF16AVX2(SB), NOSPLIT, $0-32
-	VMOVUPS each_00000001<>+0(SB), Y0
-	VMOVUPS each_00007fff<>+0(SB), Y1
-	MOVQ    dst+0(FP), AX
-	MOVQ    a+8(FP), CX
-	MOVQ    b+16(FP), DX
-	MOVQ    n+24(FP), BX
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+24(FP), BX
 
-	// 32 elements at a time.
-	CMPQ    BX, $+32
+	// 64 elements at a time.
+	CMPQ    BX, $+64
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VPMOVZXWD (CX), Y2
-	VPMOVZXWD 16(CX), Y3
-	VPMOVZXWD 32(CX), Y4
-	VPMOVZXWD 48(CX), Y5
-	VPSLLD    $0x10, Y2, Y2
-	VPSLLD    $0x10, Y3, Y3
-	VPSLLD    $0x10, Y4, Y4
-	VPSLLD    $0x10, Y5, Y5
-	VPMOVZXWD (DX), Y6
-	VPMOVZXWD 16(DX), Y7
-	VPMOVZXWD 32(DX), Y8
-	VPMOVZXWD 48(DX), Y9
-	VPSLLD    $0x10, Y6, Y6
-	VPSLLD    $0x10, Y7, Y7
-	VPSLLD    $0x10, Y8, Y8
-	VPSLLD    $0x10, Y9, Y9
-	VSUBPS    Y6, Y2, Y2
-	VSUBPS    Y7, Y3, Y3
-	VSUBPS    Y8, Y4, Y4
-	VSUBPS    Y9, Y5, Y5
-	VPSRLD    $0x10, Y2, Y6
-	VPSRLD    $0x10, Y3, Y7
-	VPSRLD    $0x10, Y4, Y8
-	VPSRLD    $0x10, Y5, Y9
-	VPAND     Y0, Y6, Y6
-	VPAND     Y0, Y7, Y7
-	VPAND     Y0, Y8, Y8
-	VPAND     Y0, Y9, Y9
-	VPADDD    Y6, Y2, Y6
-	VPADDD    Y7, Y3, Y7
-	VPADDD    Y8, Y4, Y8
-	VPADDD    Y9, Y5, Y9
-	VPADDD    Y1, Y6, Y6
-	VPADDD    Y1, Y7, Y7
-	VPADDD    Y1, Y8, Y8
-	VPADDD    Y1, Y9, Y9
-	VCMPPS    $0x03, Y2, Y2, Y2
-	VCMPPS    $0x03, Y3, Y3, Y3
-	VCMPPS    $0x03, Y4, Y4, Y4
-	VCMPPS    $0x03, Y5, Y5, Y5
-	VPOR      Y2, Y6, Y2
-	VPOR      Y3, Y7, Y3
-	VPOR      Y4, Y8, Y4
-	VPOR      Y5, Y9, Y5
-	VPSRLD    $0x10, Y2, Y2
-	VPSRLD    $0x10, Y3, Y3
-	VPSRLD    $0x10, Y4, Y4
-	VPSRLD    $0x10, Y5, Y5
-	VPACKUSDW Y3, Y2, Y2
-	VPERMQ    $0xd8, Y2, Y2
-	VPACKUSDW Y5, Y4, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VMOVUPS   Y2, (AX)
-	VMOVUPS   Y3, 32(AX)
-	ADDQ      $+64, AX
-	ADDQ      $+64, CX
-	ADDQ      $+64, DX
-	ADDQ      $-32, BX
-	CMPQ      BX, $+32
-	JGE       blocks
+	VMOVUPS (CX), Y0
+	VMOVUPS 32(CX), Y1
+	VMOVUPS 64(CX), Y2
+	VMOVUPS 96(CX), Y3
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	VMOVUPS 64(DX), Y6
+	VMOVUPS 96(DX), Y7
+	VPSLLD  $0x10, Y0, Y8
+	VPSLLD  $0x10, Y1, Y9
+	VPSLLD  $0x10, Y2, Y10
+	VPSLLD  $0x10, Y3, Y11
+	VPAND   each_ffff0000<>+0(SB), Y0, Y0
+	VPAND   each_ffff0000<>+0(SB), Y1, Y1
+	VPAND   each_ffff0000<>+0(SB), Y2, Y2
+	VPAND   each_ffff0000<>+0(SB), Y3, Y3
+	VPSLLD  $0x10, Y4, Y12
+	VPSLLD  $0x10, Y5, Y13
+	VPSLLD  $0x10, Y6, Y14
+	VPSLLD  $0x10, Y7, Y15
+	VPAND   each_ffff0000<>+0(SB), Y4, Y4
+	VPAND   each_ffff0000<>+0(SB), Y5, Y5
+	VPAND   each_ffff0000<>+0(SB), Y6, Y6
+	VPAND   each_ffff0000<>+0(SB), Y7, Y7
+	VSUBPS  Y12, Y8, Y8
+	VSUBPS  Y13, Y9, Y9
+	VSUBPS  Y14, Y10, Y10
+	VSUBPS  Y15, Y11, Y11
+	VSUBPS  Y4, Y0, Y0
+	VSUBPS  Y5, Y1, Y1
+	VSUBPS  Y6, Y2, Y2
+	VSUBPS  Y7, Y3, Y3
+	VPSRLD  $0x10, Y8, Y4
+	VPSRLD  $0x10, Y9, Y5
+	VPSRLD  $0x10, Y10, Y6
+	VPSRLD  $0x10, Y11, Y7
+	VPSRLD  $0x10, Y0, Y12
+	VPSRLD  $0x10, Y1, Y13
+	VPSRLD  $0x10, Y2, Y14
+	VPSRLD  $0x10, Y3, Y15
+	VPAND   each_00000001<>+0(SB), Y4, Y4
+	VPAND   each_00000001<>+0(SB), Y5, Y5
+	VPAND   each_00000001<>+0(SB), Y6, Y6
+	VPAND   each_00000001<>+0(SB), Y7, Y7
+	VPAND   each_00000001<>+0(SB), Y12, Y12
+	VPAND   each_00000001<>+0(SB), Y13, Y13
+	VPAND   each_00000001<>+0(SB), Y14, Y14
+	VPAND   each_00000001<>+0(SB), Y15, Y15
+	VPADDD  Y4, Y8, Y4
+	VPADDD  Y5, Y9, Y5
+	VPADDD  Y6, Y10, Y6
+	VPADDD  Y7, Y11, Y7
+	VPADDD  Y12, Y0, Y0
+	VPADDD  Y13, Y1, Y1
+	VPADDD  Y14, Y2, Y2
+	VPADDD  Y15, Y3, Y3
+	VPADDD  each_00007fff<>+0(SB), Y4, Y4
+	VPADDD  each_00007fff<>+0(SB), Y5, Y5
+	VPADDD  each_00007fff<>+0(SB), Y6, Y6
+	VPADDD  each_00007fff<>+0(SB), Y7, Y7
+	VPADDD  each_00007fff<>+0(SB), Y0, Y0
+	VPADDD  each_00007fff<>+0(SB), Y1, Y1
+	VPADDD  each_00007fff<>+0(SB), Y2, Y2
+	VPADDD  each_00007fff<>+0(SB), Y3, Y3
+	VPSRLD  $0x10, Y4, Y4
+	VPSRLD  $0x10, Y5, Y5
+	VPSRLD  $0x10, Y6, Y6
+	VPSRLD  $0x10, Y7, Y7
+	VPAND   each_ffff0000<>+0(SB), Y0, Y0
+	VPAND   each_ffff0000<>+0(SB), Y1, Y1
+	VPAND   each_ffff0000<>+0(SB), Y2, Y2
+	VPAND   each_ffff0000<>+0(SB), Y3, Y3
+	VPOR    Y0, Y4, Y0
+	VPOR    Y1, Y5, Y1
+	VPOR    Y2, Y6, Y2
+	VPOR    Y3, Y7, Y3
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS Y3, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $-64, BX
+	CMPQ    BX, $+64
+	JGE     blocks
 
 after_blocks:
-	// 8 elements at a time.
-	CMPQ BX, $+8
+	// 16 elements at a time.
+	CMPQ BX, $+16
 	JLT  after_vectors
 
 vectors:
-	VPMOVZXWD (CX), Y2
-	VPSLLD    $0x10, Y2, Y2
-	VPMOVZXWD (DX), Y3
-	VPSLLD    $0x10, Y3, Y3
-	VSUBPS    Y3, Y2, Y2
-	VPSRLD    $0x10, Y2, Y3
-	VPAND     Y0, Y3, Y3
-	VPADDD    Y3, Y2, Y3
-	VPADDD    Y1, Y3, Y3
-	VCMPPS    $0x03, Y2, Y2, Y2
-	VPOR      Y2, Y3, Y2
-	VPSRLD    $0x10, Y2, Y2
-	VPACKUSDW Y2, Y2, Y2
-	VPERMQ    $0xd8, Y2, Y2
-	VMOVUPS   X2, (AX)
-	ADDQ      $+16, AX
-	ADDQ      $+16, CX
-	ADDQ      $+16, DX
-	ADDQ      $-8, BX
-	CMPQ      BX, $+8
-	JGE       vectors
+	VMOVUPS (CX), Y0
+	VMOVUPS (DX), Y1
+	VPSLLD  $0x10, Y0, Y2
+	VPAND   each_ffff0000<>+0(SB), Y0, Y0
+	VPSLLD  $0x10, Y1, Y3
+	VPAND   each_ffff0000<>+0(SB), Y1, Y1
+	VSUBPS  Y3, Y2, Y2
+	VSUBPS  Y1, Y0, Y0
+	VPSRLD  $0x10, Y2, Y1
+	VPSRLD  $0x10, Y0, Y3
+	VPAND   each_00000001<>+0(SB), Y1, Y1
+	VPAND   each_00000001<>+0(SB), Y3, Y3
+	VPADDD  Y1, Y2, Y1
+	VPADDD  Y3, Y0, Y0
+	VPADDD  each_00007fff<>+0(SB), Y1, Y1
+	VPADDD  each_00007fff<>+0(SB), Y0, Y0
+	VPSRLD  $0x10, Y1, Y1
+	VPAND   each_ffff0000<>+0(SB), Y0, Y0
+	VPOR    Y0, Y1, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     vectors
 
 after_vectors:
 	// The rest.
 	CMPQ       BX, $+0
 	JEQ        after_tail
-	VXORPS     X2, X2, X2
+	VXORPS     X0, X0, X0
 	MOVQ       BX, SI
 	SHLQ       $0x01, SI
 	ADDQ       SI, CX
@@ -1782,25 +1893,32 @@ after_vectors:
 	JEQ        after_load1
 	ADDQ       $-2, CX
 	MOVWQZX    (CX), SI
-	VMOVQ      SI, X3
-	VPUNPCKLWD X2, X3, X2
+	VMOVQ      SI, X1
+	VPUNPCKLWD X0, X1, X0
 
 after_load1:
 	TESTQ      $+2, BX
 	JEQ        after_load2
 	ADDQ       $-4, CX
-	VMOVSS     (CX), X3
-	VPUNPCKLDQ X2, X3, X2
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X0, X1, X0
 
 after_load2:
 	TESTQ       $+4, BX
 	JEQ         after_load4
 	ADDQ        $-8, CX
-	VMOVSD      (CX), X3
-	VPUNPCKLQDQ X2, X3, X2
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X0, X1, X0
 
 after_load4:
-	VXORPS     X3, X3, X3
+	TESTQ       $+8, BX
+	JEQ         after_load8
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X1
+	VINSERTF128 $0x01, X0, Y1, Y0
+
+after_load8:
+	VXORPS     X1, X1, X1
 	MOVQ       BX, CX
 	SHLQ       $0x01, CX
 	ADDQ       CX, DX
@@ -1808,38 +1926,55 @@ after_load4:
 	JEQ        after_load1_2
 	ADDQ       $-2, DX
 	MOVWQZX    (DX), CX
-	VMOVQ      CX, X4
-	VPUNPCKLWD X3, X4, X3
+	VMOVQ      CX, X2
+	VPUNPCKLWD X1, X2, X1
 
 after_load1_2:
 	TESTQ      $+2, BX
 	JEQ        after_load2_2
 	ADDQ       $-4, DX
-	VMOVSS     (DX), X4
-	VPUNPCKLDQ X3, X4, X3
+	VMOVSS     (DX), X2
+	VPUNPCKLDQ X1, X2, X1
 
 after_load2_2:
 	TESTQ       $+4, BX
 	JEQ         after_load4_2
 	ADDQ        $-8, DX
-	VMOVSD      (DX), X4
-	VPUNPCKLQDQ X3, X4, X3
+	VMOVSD      (DX), X2
+	VPUNPCKLQDQ X1, X2, X1
 
 after_load4_2:
-	VPMOVZXWD X2, Y2
-	VPSLLD    $0x10, Y2, Y2
-	VPMOVZXWD X3, Y3
-	VPSLLD    $0x10, Y3, Y3
-	VSUBPS    Y3, Y2, Y2
-	VPSRLD    $0x10, Y2, Y3
-	VPAND     Y0, Y3, Y0
-	VPADDD    Y0, Y2, Y0
-	VPADDD    Y1, Y0, Y0
-	VCMPPS    $0x03, Y2, Y2, Y1
-	VPOR      Y1, Y0, Y0
-	VPSRLD    $0x10, Y0, Y0
-	VPACKUSDW Y0, Y0, Y0
-	VPERMQ    $0xd8, Y0, Y0
+	TESTQ       $+8, BX
+	JEQ         after_load8_2
+	ADDQ        $-16, DX
+	VMOVUPS     (DX), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
+
+after_load8_2:
+	VPSLLD       $0x10, Y0, Y2
+	VPAND        each_ffff0000<>+0(SB), Y0, Y0
+	VPSLLD       $0x10, Y1, Y3
+	VPAND        each_ffff0000<>+0(SB), Y1, Y1
+	VSUBPS       Y3, Y2, Y2
+	VSUBPS       Y1, Y0, Y0
+	VPSRLD       $0x10, Y2, Y1
+	VPSRLD       $0x10, Y0, Y3
+	VPAND        each_00000001<>+0(SB), Y1, Y1
+	VPAND        each_00000001<>+0(SB), Y3, Y3
+	VPADDD       Y1, Y2, Y1
+	VPADDD       Y3, Y0, Y0
+	VPADDD       each_00007fff<>+0(SB), Y1, Y1
+	VPADDD       each_00007fff<>+0(SB), Y0, Y0
+	VPSRLD       $0x10, Y1, Y1
+	VPAND        each_ffff0000<>+0(SB), Y0, Y0
+	VPOR         Y0, Y1, Y0
+	TESTQ        $+8, BX
+	JEQ          after_store8
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store8:
 	TESTQ     $+4, BX
 	JEQ       after_store4
 	VMOVSD    X0, (AX)
@@ -1864,115 +1999,141 @@ after_tail:
 	RET
 
 // func mapSubBF16AVX512(dst uintptr, a uintptr, b uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+// Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·mapSubBF16AVX512(SB), NOSPLIT, $0-32
-	VBROADCASTSD each_00000001<>+0(SB), Z0
-	VBROADCASTSD each_00007fff<>+0(SB), Z1
+	VBROADCASTSD each_ffff0000<>+0(SB), Z0
+	VBROADCASTSD each_00000001<>+0(SB), Z1
+	VBROADCASTSD each_00007fff<>+0(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         a+8(FP), CX
 	MOVQ         b+16(FP), DX
 	MOVQ         n+24(FP), BX
 
-	// 64 elements at a time.
-	CMPQ    BX, $+64
+	// 128 elements at a time.
+	CMPQ    BX, $+128
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VPMOVZXWD    (CX), Z2
-	VPMOVZXWD    32(CX), Z3
-	VPMOVZXWD    64(CX), Z4
-	VPMOVZXWD    96(CX), Z5
-	VPSLLD       $0x10, Z2, Z2
-	VPSLLD       $0x10, Z3, Z3
-	VPSLLD       $0x10, Z4, Z4
-	VPSLLD       $0x10, Z5, Z5
-	VPMOVZXWD    (DX), Z6
-	VPMOVZXWD    32(DX), Z7
-	VPMOVZXWD    64(DX), Z8
-	VPMOVZXWD    96(DX), Z9
-	VPSLLD       $0x10, Z6, Z6
-	VPSLLD       $0x10, Z7, Z7
-	VPSLLD       $0x10, Z8, Z8
-	VPSLLD       $0x10, Z9, Z9
-	VSUBPS       Z6, Z2, Z2
-	VSUBPS       Z7, Z3, Z3
-	VSUBPS       Z8, Z4, Z4
-	VSUBPS       Z9, Z5, Z5
-	VPSRLD       $0x10, Z2, Z6
-	VPSRLD       $0x10, Z3, Z7
-	VPSRLD       $0x10, Z4, Z8
-	VPSRLD       $0x10, Z5, Z9
-	VPANDD       Z0, Z6, Z6
-	VPANDD       Z0, Z7, Z7
-	VPANDD       Z0, Z8, Z8
-	VPANDD       Z0, Z9, Z9
-	VPADDD       Z6, Z2, Z6
-	VPADDD       Z7, Z3, Z7
-	VPADDD       Z8, Z4, Z8
-	VPADDD       Z9, Z5, Z9
-	VPADDD       Z1, Z6, Z6
-	VPADDD       Z1, Z7, Z7
-	VPADDD       Z1, Z8, Z8
-	VPADDD       Z1, Z9, Z9
-	VCMPPS       $0x03, Z2, Z2, K1
-	VCMPPS       $0x03, Z3, Z3, K2
-	VCMPPS       $0x03, Z4, Z4, K3
-	VCMPPS       $0x03, Z5, Z5, K4
-	VPMOVM2D     K1, Z2
-	VPMOVM2D     K2, Z3
-	VPMOVM2D     K3, Z4
-	VPMOVM2D     K4, Z5
-	VPORD        Z2, Z6, Z2
-	VPORD        Z3, Z7, Z3
-	VPORD        Z4, Z8, Z4
-	VPORD        Z5, Z9, Z5
-	VPSRLD       $0x10, Z2, Z2
-	VPSRLD       $0x10, Z3, Z3
-	VPSRLD       $0x10, Z4, Z4
-	VPSRLD       $0x10, Z5, Z5
-	VPMOVDW      Z2, Y2
-	VPMOVDW      Z3, Y3
-	VINSERTF64X4 $0x01, Y3, Z2, Z2
-	VPMOVDW      Z4, Y3
-	VPMOVDW      Z5, Y4
-	VINSERTF64X4 $0x01, Y4, Z3, Z3
-	VMOVUPS      Z2, (AX)
-	VMOVUPS      Z3, 64(AX)
-	ADDQ         $+128, AX
-	ADDQ         $+128, CX
-	ADDQ         $+128, DX
-	ADDQ         $-64, BX
-	CMPQ         BX, $+64
-	JGE          blocks
+	VMOVUPS (CX), Z3
+	VMOVUPS 64(CX), Z4
+	VMOVUPS 128(CX), Z5
+	VMOVUPS 192(CX), Z6
+	VMOVUPS (DX), Z7
+	VMOVUPS 64(DX), Z8
+	VMOVUPS 128(DX), Z9
+	VMOVUPS 192(DX), Z10
+	VPSLLD  $0x10, Z3, Z11
+	VPSLLD  $0x10, Z4, Z12
+	VPSLLD  $0x10, Z5, Z13
+	VPSLLD  $0x10, Z6, Z14
+	VPANDD  Z0, Z3, Z3
+	VPANDD  Z0, Z4, Z4
+	VPANDD  Z0, Z5, Z5
+	VPANDD  Z0, Z6, Z6
+	VPSLLD  $0x10, Z7, Z15
+	VPSLLD  $0x10, Z8, Z16
+	VPSLLD  $0x10, Z9, Z17
+	VPSLLD  $0x10, Z10, Z18
+	VPANDD  Z0, Z7, Z7
+	VPANDD  Z0, Z8, Z8
+	VPANDD  Z0, Z9, Z9
+	VPANDD  Z0, Z10, Z10
+	VSUBPS  Z15, Z11, Z11
+	VSUBPS  Z16, Z12, Z12
+	VSUBPS  Z17, Z13, Z13
+	VSUBPS  Z18, Z14, Z14
+	VSUBPS  Z7, Z3, Z3
+	VSUBPS  Z8, Z4, Z4
+	VSUBPS  Z9, Z5, Z5
+	VSUBPS  Z10, Z6, Z6
+	VPSRLD  $0x10, Z11, Z7
+	VPSRLD  $0x10, Z12, Z8
+	VPSRLD  $0x10, Z13, Z9
+	VPSRLD  $0x10, Z14, Z10
+	VPSRLD  $0x10, Z3, Z15
+	VPSRLD  $0x10, Z4, Z16
+	VPSRLD  $0x10, Z5, Z17
+	VPSRLD  $0x10, Z6, Z18
+	VPANDD  Z1, Z7, Z7
+	VPANDD  Z1, Z8, Z8
+	VPANDD  Z1, Z9, Z9
+	VPANDD  Z1, Z10, Z10
+	VPANDD  Z1, Z15, Z15
+	VPANDD  Z1, Z16, Z16
+	VPANDD  Z1, Z17, Z17
+	VPANDD  Z1, Z18, Z18
+	VPADDD  Z7, Z11, Z7
+	VPADDD  Z8, Z12, Z8
+	VPADDD  Z9, Z13, Z9
+	VPADDD  Z10, Z14, Z10
+	VPADDD  Z15, Z3, Z3
+	VPADDD  Z16, Z4, Z4
+	VPADDD  Z17, Z5, Z5
+	VPADDD  Z18, Z6, Z6
+	VPADDD  Z2, Z7, Z7
+	VPADDD  Z2, Z8, Z8
+	VPADDD  Z2, Z9, Z9
+	VPADDD  Z2, Z10, Z10
+	VPADDD  Z2, Z3, Z3
+	VPADDD  Z2, Z4, Z4
+	VPADDD  Z2, Z5, Z5
+	VPADDD  Z2, Z6, Z6
+	VPSRLD  $0x10, Z7, Z7
+	VPSRLD  $0x10, Z8, Z8
+	VPSRLD  $0x10, Z9, Z9
+	VPSRLD  $0x10, Z10, Z10
+	VPANDD  Z0, Z3, Z3
+	VPANDD  Z0, Z4, Z4
+	VPANDD  Z0, Z5, Z5
+	VPANDD  Z0, Z6, Z6
+	VPORD   Z3, Z7, Z3
+	VPORD   Z4, Z8, Z4
+	VPORD   Z5, Z9, Z5
+	VPORD   Z6, Z10, Z6
+	VMOVUPS Z3, (AX)
+	VMOVUPS Z4, 64(AX)
+	VMOVUPS Z5, 128(AX)
+	VMOVUPS Z6, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DX
+	ADDQ    $-128, BX
+	CMPQ    BX, $+128
+	JGE     blocks
 
 after_blocks:
-	// 16 elements at a time.
-	CMPQ BX, $+16
+	// 32 elements at a time.
+	CMPQ BX, $+32
 	JLT  after_vectors
 
 vectors:
-	VPMOVZXWD (CX), Z2
-	VPSLLD    $0x10, Z2, Z2
-	VPMOVZXWD (DX), Z3
-	VPSLLD    $0x10, Z3, Z3
-	VSUBPS    Z3, Z2, Z2
-	VPSRLD    $0x10, Z2, Z3
-	VPANDD    Z0, Z3, Z3
-	VPADDD    Z3, Z2, Z3
-	VPADDD    Z1, Z3, Z3
-	VCMPPS    $0x03, Z2, Z2, K1
-	VPMOVM2D  K1, Z2
-	VPORD     Z2, Z3, Z2
-	VPSRLD    $0x10, Z2, Z2
-	VPMOVDW   Z2, Y2
-	VMOVUPS   Y2, (AX)
-	ADDQ      $+32, AX
-	ADDQ      $+32, CX
-	ADDQ      $+32, DX
-	ADDQ      $-16, BX
-	CMPQ      BX, $+16
-	JGE       vectors
+	VMOVUPS (CX), Z3
+	VMOVUPS (DX), Z4
+	VPSLLD  $0x10, Z3, Z5
+	VPANDD  Z0, Z3, Z3
+	VPSLLD  $0x10, Z4, Z6
+	VPANDD  Z0, Z4, Z4
+	VSUBPS  Z6, Z5, Z5
+	VSUBPS  Z4, Z3, Z3
+	VPSRLD  $0x10, Z5, Z4
+	VPSRLD  $0x10, Z3, Z6
+	VPANDD  Z1, Z4, Z4
+	VPANDD  Z1, Z6, Z6
+	VPADDD  Z4, Z5, Z4
+	VPADDD  Z6, Z3, Z3
+	VPADDD  Z2, Z4, Z4
+	VPADDD  Z2, Z3, Z3
+	VPSRLD  $0x10, Z4, Z4
+	VPANDD  Z0, Z3, Z3
+	VPORD   Z3, Z4, Z3
+	VMOVUPS Z3, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     vectors
 
 after_vectors:
 	// The rest.
@@ -1983,27 +2144,30 @@ after_vectors:
 	MOVQ       $-1, DI
 	BZHIQ      SI, DI, SI
 	KMOVQ      SI, K1
-	VMOVDQU8.Z (CX), K1, Z2
+	VMOVDQU8.Z (CX), K1, Z3
 	MOVQ       BX, CX
 	SHLQ       $0x01, CX
 	MOVQ       $-1, SI
 	BZHIQ      CX, SI, CX
 	KMOVQ      CX, K1
-	VMOVDQU8.Z (DX), K1, Z3
-	VPMOVZXWD  Y2, Z2
-	VPSLLD     $0x10, Z2, Z2
-	VPMOVZXWD  Y3, Z3
-	VPSLLD     $0x10, Z3, Z3
-	VSUBPS     Z3, Z2, Z2
-	VPSRLD     $0x10, Z2, Z3
-	VPANDD     Z0, Z3, Z0
-	VPADDD     Z0, Z2, Z0
-	VPADDD     Z1, Z0, Z0
-	VCMPPS     $0x03, Z2, Z2, K1
-	VPMOVM2D   K1, Z1
-	VPORD      Z1, Z0, Z0
-	VPSRLD     $0x10, Z0, Z0
-	VPMOVDW    Z0, Y0
+	VMOVDQU8.Z (DX), K1, Z4
+	VPSLLD     $0x10, Z3, Z5
+	VPANDD     Z0, Z3, Z3
+	VPSLLD     $0x10, Z4, Z6
+	VPANDD     Z0, Z4, Z4
+	VSUBPS     Z6, Z5, Z5
+	VSUBPS     Z4, Z3, Z3
+	VPSRLD     $0x10, Z5, Z4
+	VPSRLD     $0x10, Z3, Z6
+	VPANDD     Z1, Z4, Z4
+	VPANDD     Z1, Z6, Z1
+	VPADDD     Z4, Z5, Z4
+	VPADDD     Z1, Z3, Z1
+	VPADDD     Z2, Z4, Z3
+	VPADDD     Z2, Z1, Z1
+	VPSRLD     $0x10, Z3, Z2
+	VPANDD     Z0, Z1, Z0
+	VPORD      Z0, Z2, Z0
 	SHLQ       $0x01, BX
 	MOVQ       $-1, CX
 	BZHIQ      BX, CX, CX
@@ -2673,113 +2837,142 @@ wide:
 // func mapMulBF16AVX2(dst uintptr, a uintptr, b uintptr, n int)
 // Requires: AVX, AVX2
 TEXT ·mapMulBF16AVX2(SB), NOSPLIT, $0-32
-	VMOVUPS each_00000001<>+0(SB), Y0
-	VMOVUPS each_00007fff<>+0(SB), Y1
-	MOVQ    dst+0(FP), AX
-	MOVQ    a+8(FP), CX
-	MOVQ    b+16(FP), DX
-	MOVQ    n+24(FP), BX
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+24(FP), BX
 
-	// 32 elements at a time.
-	CMPQ    BX, $+32
+	// 64 elements at a time.
+	CMPQ    BX, $+64
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VPMOVZXWD (CX), Y2
-	VPMOVZXWD 16(CX), Y3
-	VPMOVZXWD 32(CX), Y4
-	VPMOVZXWD 48(CX), Y5
-	VPSLLD    $0x10, Y2, Y2
-	VPSLLD    $0x10, Y3, Y3
-	VPSLLD    $0x10, Y4, Y4
-	VPSLLD    $0x10, Y5, Y5
-	VPMOVZXWD (DX), Y6
-	VPMOVZXWD 16(DX), Y7
-	VPMOVZXWD 32(DX), Y8
-	VPMOVZXWD 48(DX), Y9
-	VPSLLD    $0x10, Y6, Y6
-	VPSLLD    $0x10, Y7, Y7
-	VPSLLD    $0x10, Y8, Y8
-	VPSLLD    $0x10, Y9, Y9
-	VMULPS    Y6, Y2, Y2
-	VMULPS    Y7, Y3, Y3
-	VMULPS    Y8, Y4, Y4
-	VMULPS    Y9, Y5, Y5
-	VPSRLD    $0x10, Y2, Y6
-	VPSRLD    $0x10, Y3, Y7
-	VPSRLD    $0x10, Y4, Y8
-	VPSRLD    $0x10, Y5, Y9
-	VPAND     Y0, Y6, Y6
-	VPAND     Y0, Y7, Y7
-	VPAND     Y0, Y8, Y8
-	VPAND     Y0, Y9, Y9
-	VPADDD    Y6, Y2, Y6
-	VPADDD    Y7, Y3, Y7
-	VPADDD    Y8, Y4, Y8
-	VPADDD    Y9, Y5, Y9
-	VPADDD    Y1, Y6, Y6
-	VPADDD    Y1, Y7, Y7
-	VPADDD    Y1, Y8, Y8
-	VPADDD    Y1, Y9, Y9
-	VCMPPS    $0x03, Y2, Y2, Y2
-	VCMPPS    $0x03, Y3, Y3, Y3
-	VCMPPS    $0x03, Y4, Y4, Y4
-	VCMPPS    $0x03, Y5, Y5, Y5
-	VPOR      Y2, Y6, Y2
-	VPOR      Y3, Y7, Y3
-	VPOR      Y4, Y8, Y4
-	VPOR      Y5, Y9, Y5
-	VPSRLD    $0x10, Y2, Y2
-	VPSRLD    $0x10, Y3, Y3
-	VPSRLD    $0x10, Y4, Y4
-	VPSRLD    $0x10, Y5, Y5
-	VPACKUSDW Y3, Y2, Y2
-	VPERMQ    $0xd8, Y2, Y2
-	VPACKUSDW Y5, Y4, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VMOVUPS   Y2, (AX)
-	VMOVUPS   Y3, 32(AX)
-	ADDQ      $+64, AX
-	ADDQ      $+64, CX
-	ADDQ      $+64, DX
-	ADDQ      $-32, BX
-	CMPQ      BX, $+32
-	JGE       blocks
+	VMOVUPS (CX), Y0
+	VMOVUPS 32(CX), Y1
+	VMOVUPS 64(CX), Y2
+	VMOVUPS 96(CX), Y3
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	VMOVUPS 64(DX), Y6
+	VMOVUPS 96(DX), Y7
+	VPSLLD  $0x10, Y0, Y8
+	VPSLLD  $0x10, Y1, Y9
+	VPSLLD  $0x10, Y2, Y10
+	VPSLLD  $0x10, Y3, Y11
+	VPAND   each_ffff0000<>+0(SB), Y0, Y0
+	VPAND   each_ffff0000<>+0(SB), Y1, Y1
+	VPAND   each_ffff0000<>+0(SB), Y2, Y2
+	VPAND   each_ffff0000<>+0(SB), Y3, Y3
+	VPSLLD  $0x10, Y4, Y12
+	VPSLLD  $0x10, Y5, Y13
+	VPSLLD  $0x10, Y6, Y14
+	VPSLLD  $0x10, Y7, Y15
+	VPAND   each_ffff0000<>+0(SB), Y4, Y4
+	VPAND   each_ffff0000<>+0(SB), Y5, Y5
+	VPAND   each_ffff0000<>+0(SB), Y6, Y6
+	VPAND   each_ffff0000<>+0(SB), Y7, Y7
+	VMULPS  Y12, Y8, Y8
+	VMULPS  Y13, Y9, Y9
+	VMULPS  Y14, Y10, Y10
+	VMULPS  Y15, Y11, Y11
+	VMULPS  Y4, Y0, Y0
+	VMULPS  Y5, Y1, Y1
+	VMULPS  Y6, Y2, Y2
+	VMULPS  Y7, Y3, Y3
+	VPSRLD  $0x10, Y8, Y4
+	VPSRLD  $0x10, Y9, Y5
+	VPSRLD  $0x10, Y10, Y6
+	VPSRLD  $0x10, Y11, Y7
+	VPSRLD  $0x10, Y0, Y12
+	VPSRLD  $0x10, Y1, Y13
+	VPSRLD  $0x10, Y2, Y14
+	VPSRLD  $0x10, Y3, Y15
+	VPAND   each_00000001<>+0(SB), Y4, Y4
+	VPAND   each_00000001<>+0(SB), Y5, Y5
+	VPAND   each_00000001<>+0(SB), Y6, Y6
+	VPAND   each_00000001<>+0(SB), Y7, Y7
+	VPAND   each_00000001<>+0(SB), Y12, Y12
+	VPAND   each_00000001<>+0(SB), Y13, Y13
+	VPAND   each_00000001<>+0(SB), Y14, Y14
+	VPAND   each_00000001<>+0(SB), Y15, Y15
+	VPADDD  Y4, Y8, Y4
+	VPADDD  Y5, Y9, Y5
+	VPADDD  Y6, Y10, Y6
+	VPADDD  Y7, Y11, Y7
+	VPADDD  Y12, Y0, Y0
+	VPADDD  Y13, Y1, Y1
+	VPADDD  Y14, Y2, Y2
+	VPADDD  Y15, Y3, Y3
+	VPADDD  each_00007fff<>+0(SB), Y4, Y4
+	VPADDD  each_00007fff<>+0(SB), Y5, Y5
+	VPADDD  each_00007fff<>+0(SB), Y6, Y6
+	VPADDD  each_00007fff<>+0(SB), Y7, Y7
+	VPADDD  each_00007fff<>+0(SB), Y0, Y0
+	VPADDD  each_00007fff<>+0(SB), Y1, Y1
+	VPADDD  each_00007fff<>+0(SB), Y2, Y2
+	VPADDD  each_00007fff<>+0(SB), Y3, Y3
+	VPSRLD  $0x10, Y4, Y4
+	VPSRLD  $0x10, Y5, Y5
+	VPSRLD  $0x10, Y6, Y6
+	VPSRLD  $0x10, Y7, Y7
+	VPAND   each_ffff0000<>+0(SB), Y0, Y0
+	VPAND   each_ffff0000<>+0(SB), Y1, Y1
+	VPAND   each_ffff0000<>+0(SB), Y2, Y2
+	VPAND   each_ffff0000<>+0(SB), Y3, Y3
+	VPOR    Y0, Y4, Y0
+	VPOR    Y1, Y5, Y1
+	VPOR    Y2, Y6, Y2
+	VPOR    Y3, Y7, Y3
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS Y3, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $-64, BX
+	CMPQ    BX, $+64
+	JGE     blocks
 
 after_blocks:
-	// 8 elements at a time.
-	CMPQ BX, $+8
+	// 16 elements at a time.
+	CMPQ BX, $+16
 	JLT  after_vectors
 
 vectors:
-	VPMOVZXWD (CX), Y2
-	VPSLLD    $0x10, Y2, Y2
-	VPMOVZXWD (DX), Y3
-	VPSLLD    $0x10, Y3, Y3
-	VMULPS    Y3, Y2, Y2
-	VPSRLD    $0x10, Y2, Y3
-	VPAND     Y0, Y3, Y3
-	VPADDD    Y3, Y2, Y3
-	VPADDD    Y1, Y3, Y3
-	VCMPPS    $0x03, Y2, Y2, Y2
-	VPOR      Y2, Y3, Y2
-	VPSRLD    $0x10, Y2, Y2
-	VPACKUSDW Y2, Y2, Y2
-	VPERMQ    $0xd8, Y2, Y2
-	VMOVUPS   X2, (AX)
-	ADDQ      $+16, AX
-	ADDQ      $+16, CX
-	ADDQ      $+16, DX
-	ADDQ      $-8, BX
-	CMPQ      BX, $+8
-	JGE       vectors
+	VMOVUPS (CX), Y0
+	VMOVUPS (DX), Y1
+	VPSLLD  $0x10, Y0, Y2
+	VPAND   each_ffff0000<>+0(SB), Y0, Y0
+	VPSLLD  $0x10, Y1, Y3
+	VPAND   each_ffff0000<>+0(SB), Y1, Y1
+	VMULPS  Y3, Y2, Y2
+	VMULPS  Y1, Y0, Y0
+	VPSRLD  $0x10, Y2, Y1
+	VPSRLD  $0x10, Y0, Y3
+	VPAND   each_00000001<>+0(SB), Y1, Y1
+	VPAND   each_00000001<>+0(SB), Y3, Y3
+	VPADDD  Y1, Y2, Y1
+	VPADDD  Y3, Y0, Y0
+	VPADDD  each_00007fff<>+0(SB), Y1, Y1
+	VPADDD  each_00007fff<>+0(SB), Y0, Y0
+	VPSRLD  $0x10, Y1, Y1
+	VPAND   each_ffff0000<>+0(SB), Y0, Y0
+	VPOR    Y0, Y1, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     vectors
 
 after_vectors:
 	// The rest.
 	CMPQ       BX, $+0
 	JEQ        after_tail
-	VXORPS     X2, X2, X2
+	VXORPS     X0, X0, X0
 	MOVQ       BX, SI
 	SHLQ       $0x01, SI
 	ADDQ       SI, CX
@@ -2787,25 +2980,32 @@ after_vectors:
 	JEQ        after_load1
 	ADDQ       $-2, CX
 	MOVWQZX    (CX), SI
-	VMOVQ      SI, X3
-	VPUNPCKLWD X2, X3, X2
+	VMOVQ      SI, X1
+	VPUNPCKLWD X0, X1, X0
 
 after_load1:
 	TESTQ      $+2, BX
 	JEQ        after_load2
 	ADDQ       $-4, CX
-	VMOVSS     (CX), X3
-	VPUNPCKLDQ X2, X3, X2
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X0, X1, X0
 
 after_load2:
 	TESTQ       $+4, BX
 	JEQ         after_load4
 	ADDQ        $-8, CX
-	VMOVSD      (CX), X3
-	VPUNPCKLQDQ X2, X3, X2
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X0, X1, X0
 
 after_load4:
-	VXORPS     X3, X3, X3
+	TESTQ       $+8, BX
+	JEQ         after_load8
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X1
+	VINSERTF128 $0x01, X0, Y1, Y0
+
+after_load8:
+	VXORPS     X1, X1, X1
 	MOVQ       BX, CX
 	SHLQ       $0x01, CX
 	ADDQ       CX, DX
@@ -2813,38 +3013,55 @@ after_load4:
 	JEQ        after_load1_2
 	ADDQ       $-2, DX
 	MOVWQZX    (DX), CX
-	VMOVQ      CX, X4
-	VPUNPCKLWD X3, X4, X3
+	VMOVQ      CX, X2
+	VPUNPCKLWD X1, X2, X1
 
 after_load1_2:
 	TESTQ      $+2, BX
 	JEQ        after_load2_2
 	ADDQ       $-4, DX
-	VMOVSS     (DX), X4
-	VPUNPCKLDQ X3, X4, X3
+	VMOVSS     (DX), X2
+	VPUNPCKLDQ X1, X2, X1
 
 after_load2_2:
 	TESTQ       $+4, BX
 	JEQ         after_load4_2
 	ADDQ        $-8, DX
-	VMOVSD      (DX), X4
-	VPUNPCKLQDQ X3, X4, X3
+	VMOVSD      (DX), X2
+	VPUNPCKLQDQ X1, X2, X1
 
 after_load4_2:
-	VPMOVZXWD X2, Y2
-	VPSLLD    $0x10, Y2, Y2
-	VPMOVZXWD X3, Y3
-	VPSLLD    $0x10, Y3, Y3
-	VMULPS    Y3, Y2, Y2
-	VPSRLD    $0x10, Y2, Y3
-	VPAND     Y0, Y3, Y0
-	VPADDD    Y0, Y2, Y0
-	VPADDD    Y1, Y0, Y0
-	VCMPPS    $0x03, Y2, Y2, Y1
-	VPOR      Y1, Y0, Y0
-	VPSRLD    $0x10, Y0, Y0
-	VPACKUSDW Y0, Y0, Y0
-	VPERMQ    $0xd8, Y0, Y0
+	TESTQ       $+8, BX
+	JEQ         after_load8_2
+	ADDQ        $-16, DX
+	VMOVUPS     (DX), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
+
+after_load8_2:
+	VPSLLD       $0x10, Y0, Y2
+	VPAND        each_ffff0000<>+0(SB), Y0, Y0
+	VPSLLD       $0x10, Y1, Y3
+	VPAND        each_ffff0000<>+0(SB), Y1, Y1
+	VMULPS       Y3, Y2, Y2
+	VMULPS       Y1, Y0, Y0
+	VPSRLD       $0x10, Y2, Y1
+	VPSRLD       $0x10, Y0, Y3
+	VPAND        each_00000001<>+0(SB), Y1, Y1
+	VPAND        each_00000001<>+0(SB), Y3, Y3
+	VPADDD       Y1, Y2, Y1
+	VPADDD       Y3, Y0, Y0
+	VPADDD       each_00007fff<>+0(SB), Y1, Y1
+	VPADDD       each_00007fff<>+0(SB), Y0, Y0
+	VPSRLD       $0x10, Y1, Y1
+	VPAND        each_ffff0000<>+0(SB), Y0, Y0
+	VPOR         Y0, Y1, Y0
+	TESTQ        $+8, BX
+	JEQ          after_store8
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store8:
 	TESTQ     $+4, BX
 	JEQ       after_store4
 	VMOVSD    X0, (AX)
@@ -2869,115 +3086,141 @@ after_tail:
 	RET
 
 // func mapMulBF16AVX512(dst uintptr, a uintptr, b uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+// Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·mapMulBF16AVX512(SB), NOSPLIT, $0-32
-	VBROADCASTSD each_00000001<>+0(SB), Z0
-	VBROADCASTSD each_00007fff<>+0(SB), Z1
+	VBROADCASTSD each_ffff0000<>+0(SB), Z0
+	VBROADCASTSD each_00000001<>+0(SB), Z1
+	VBROADCASTSD each_00007fff<>+0(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         a+8(FP), CX
 	MOVQ         b+16(FP), DX
 	MOVQ         n+24(FP), BX
 
-	// 64 elements at a time.
-	CMPQ    BX, $+64
+	// 128 elements at a time.
+	CMPQ    BX, $+128
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VPMOVZXWD    (CX), Z2
-	VPMOVZXWD    32(CX), Z3
-	VPMOVZXWD    64(CX), Z4
-	VPMOVZXWD    96(CX), Z5
-	VPSLLD       $0x10, Z2, Z2
-	VPSLLD       $0x10, Z3, Z3
-	VPSLLD       $0x10, Z4, Z4
-	VPSLLD       $0x10, Z5, Z5
-	VPMOVZXWD    (DX), Z6
-	VPMOVZXWD    32(DX), Z7
-	VPMOVZXWD    64(DX), Z8
-	VPMOVZXWD    96(DX), Z9
-	VPSLLD       $0x10, Z6, Z6
-	VPSLLD       $0x10, Z7, Z7
-	VPSLLD       $0x10, Z8, Z8
-	VPSLLD       $0x10, Z9, Z9
-	VMULPS       Z6, Z2, Z2
-	VMULPS       Z7, Z3, Z3
-	VMULPS       Z8, Z4, Z4
-	VMULPS       Z9, Z5, Z5
-	VPSRLD       $0x10, Z2, Z6
-	VPSRLD       $0x10, Z3, Z7
-	VPSRLD       $0x10, Z4, Z8
-	VPSRLD       $0x10, Z5, Z9
-	VPANDD       Z0, Z6, Z6
-	VPANDD       Z0, Z7, Z7
-	VPANDD       Z0, Z8, Z8
-	VPANDD       Z0, Z9, Z9
-	VPADDD       Z6, Z2, Z6
-	VPADDD       Z7, Z3, Z7
-	VPADDD       Z8, Z4, Z8
-	VPADDD       Z9, Z5, Z9
-	VPADDD       Z1, Z6, Z6
-	VPADDD       Z1, Z7, Z7
-	VPADDD       Z1, Z8, Z8
-	VPADDD       Z1, Z9, Z9
-	VCMPPS       $0x03, Z2, Z2, K1
-	VCMPPS       $0x03, Z3, Z3, K2
-	VCMPPS       $0x03, Z4, Z4, K3
-	VCMPPS       $0x03, Z5, Z5, K4
-	VPMOVM2D     K1, Z2
-	VPMOVM2D     K2, Z3
-	VPMOVM2D     K3, Z4
-	VPMOVM2D     K4, Z5
-	VPORD        Z2, Z6, Z2
-	VPORD        Z3, Z7, Z3
-	VPORD        Z4, Z8, Z4
-	VPORD        Z5, Z9, Z5
-	VPSRLD       $0x10, Z2, Z2
-	VPSRLD       $0x10, Z3, Z3
-	VPSRLD       $0x10, Z4, Z4
-	VPSRLD       $0x10, Z5, Z5
-	VPMOVDW      Z2, Y2
-	VPMOVDW      Z3, Y3
-	VINSERTF64X4 $0x01, Y3, Z2, Z2
-	VPMOVDW      Z4, Y3
-	VPMOVDW      Z5, Y4
-	VINSERTF64X4 $0x01, Y4, Z3, Z3
-	VMOVUPS      Z2, (AX)
-	VMOVUPS      Z3, 64(AX)
-	ADDQ         $+128, AX
-	ADDQ         $+128, CX
-	ADDQ         $+128, DX
-	ADDQ         $-64, BX
-	CMPQ         BX, $+64
-	JGE          blocks
+	VMOVUPS (CX), Z3
+	VMOVUPS 64(CX), Z4
+	VMOVUPS 128(CX), Z5
+	VMOVUPS 192(CX), Z6
+	VMOVUPS (DX), Z7
+	VMOVUPS 64(DX), Z8
+	VMOVUPS 128(DX), Z9
+	VMOVUPS 192(DX), Z10
+	VPSLLD  $0x10, Z3, Z11
+	VPSLLD  $0x10, Z4, Z12
+	VPSLLD  $0x10, Z5, Z13
+	VPSLLD  $0x10, Z6, Z14
+	VPANDD  Z0, Z3, Z3
+	VPANDD  Z0, Z4, Z4
+	VPANDD  Z0, Z5, Z5
+	VPANDD  Z0, Z6, Z6
+	VPSLLD  $0x10, Z7, Z15
+	VPSLLD  $0x10, Z8, Z16
+	VPSLLD  $0x10, Z9, Z17
+	VPSLLD  $0x10, Z10, Z18
+	VPANDD  Z0, Z7, Z7
+	VPANDD  Z0, Z8, Z8
+	VPANDD  Z0, Z9, Z9
+	VPANDD  Z0, Z10, Z10
+	VMULPS  Z15, Z11, Z11
+	VMULPS  Z16, Z12, Z12
+	VMULPS  Z17, Z13, Z13
+	VMULPS  Z18, Z14, Z14
+	VMULPS  Z7, Z3, Z3
+	VMULPS  Z8, Z4, Z4
+	VMULPS  Z9, Z5, Z5
+	VMULPS  Z10, Z6, Z6
+	VPSRLD  $0x10, Z11, Z7
+	VPSRLD  $0x10, Z12, Z8
+	VPSRLD  $0x10, Z13, Z9
+	VPSRLD  $0x10, Z14, Z10
+	VPSRLD  $0x10, Z3, Z15
+	VPSRLD  $0x10, Z4, Z16
+	VPSRLD  $0x10, Z5, Z17
+	VPSRLD  $0x10, Z6, Z18
+	VPANDD  Z1, Z7, Z7
+	VPANDD  Z1, Z8, Z8
+	VPANDD  Z1, Z9, Z9
+	VPANDD  Z1, Z10, Z10
+	VPANDD  Z1, Z15, Z15
+	VPANDD  Z1, Z16, Z16
+	VPANDD  Z1, Z17, Z17
+	VPANDD  Z1, Z18, Z18
+	VPADDD  Z7, Z11, Z7
+	VPADDD  Z8, Z12, Z8
+	VPADDD  Z9, Z13, Z9
+	VPADDD  Z10, Z14, Z10
+	VPADDD  Z15, Z3, Z3
+	VPADDD  Z16, Z4, Z4
+	VPADDD  Z17, Z5, Z5
+	VPADDD  Z18, Z6, Z6
+	VPADDD  Z2, Z7, Z7
+	VPADDD  Z2, Z8, Z8
+	VPADDD  Z2, Z9, Z9
+	VPADDD  Z2, Z10, Z10
+	VPADDD  Z2, Z3, Z3
+	VPADDD  Z2, Z4, Z4
+	VPADDD  Z2, Z5, Z5
+	VPADDD  Z2, Z6, Z6
+	VPSRLD  $0x10, Z7, Z7
+	VPSRLD  $0x10, Z8, Z8
+	VPSRLD  $0x10, Z9, Z9
+	VPSRLD  $0x10, Z10, Z10
+	VPANDD  Z0, Z3, Z3
+	VPANDD  Z0, Z4, Z4
+	VPANDD  Z0, Z5, Z5
+	VPANDD  Z0, Z6, Z6
+	VPORD   Z3, Z7, Z3
+	VPORD   Z4, Z8, Z4
+	VPORD   Z5, Z9, Z5
+	VPORD   Z6, Z10, Z6
+	VMOVUPS Z3, (AX)
+	VMOVUPS Z4, 64(AX)
+	VMOVUPS Z5, 128(AX)
+	VMOVUPS Z6, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DX
+	ADDQ    $-128, BX
+	CMPQ    BX, $+128
+	JGE     blocks
 
 after_blocks:
-	// 16 elements at a time.
-	CMPQ BX, $+16
+	// 32 elements at a time.
+	CMPQ BX, $+32
 	JLT  after_vectors
 
 vectors:
-	VPMOVZXWD (CX), Z2
-	VPSLLD    $0x10, Z2, Z2
-	VPMOVZXWD (DX), Z3
-	VPSLLD    $0x10, Z3, Z3
-	VMULPS    Z3, Z2, Z2
-	VPSRLD    $0x10, Z2, Z3
-	VPANDD    Z0, Z3, Z3
-	VPADDD    Z3, Z2, Z3
-	VPADDD    Z1, Z3, Z3
-	VCMPPS    $0x03, Z2, Z2, K1
-	VPMOVM2D  K1, Z2
-	VPORD     Z2, Z3, Z2
-	VPSRLD    $0x10, Z2, Z2
-	VPMOVDW   Z2, Y2
-	VMOVUPS   Y2, (AX)
-	ADDQ      $+32, AX
-	ADDQ      $+32, CX
-	ADDQ      $+32, DX
-	ADDQ      $-16, BX
-	CMPQ      BX, $+16
-	JGE       vectors
+	VMOVUPS (CX), Z3
+	VMOVUPS (DX), Z4
+	VPSLLD  $0x10, Z3, Z5
+	VPANDD  Z0, Z3, Z3
+	VPSLLD  $0x10, Z4, Z6
+	VPANDD  Z0, Z4, Z4
+	VMULPS  Z6, Z5, Z5
+	VMULPS  Z4, Z3, Z3
+	VPSRLD  $0x10, Z5, Z4
+	VPSRLD  $0x10, Z3, Z6
+	VPANDD  Z1, Z4, Z4
+	VPANDD  Z1, Z6, Z6
+	VPADDD  Z4, Z5, Z4
+	VPADDD  Z6, Z3, Z3
+	VPADDD  Z2, Z4, Z4
+	VPADDD  Z2, Z3, Z3
+	VPSRLD  $0x10, Z4, Z4
+	VPANDD  Z0, Z3, Z3
+	VPORD   Z3, Z4, Z3
+	VMOVUPS Z3, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     vectors
 
 after_vectors:
 	// The rest.
@@ -2988,27 +3231,30 @@ after_vectors:
 	MOVQ       $-1, DI
 	BZHIQ      SI, DI, SI
 	KMOVQ      SI, K1
-	VMOVDQU8.Z (CX), K1, Z2
+	VMOVDQU8.Z (CX), K1, Z3
 	MOVQ       BX, CX
 	SHLQ       $0x01, CX
 	MOVQ       $-1, SI
 	BZHIQ      CX, SI, CX
 	KMOVQ      CX, K1
-	VMOVDQU8.Z (DX), K1, Z3
-	VPMOVZXWD  Y2, Z2
-	VPSLLD     $0x10, Z2, Z2
-	VPMOVZXWD  Y3, Z3
-	VPSLLD     $0x10, Z3, Z3
-	VMULPS     Z3, Z2, Z2
-	VPSRLD     $0x10, Z2, Z3
-	VPANDD     Z0, Z3, Z0
-	VPADDD     Z0, Z2, Z0
-	VPADDD     Z1, Z0, Z0
-	VCMPPS     $0x03, Z2, Z2, K1
-	VPMOVM2D   K1, Z1
-	VPORD      Z1, Z0, Z0
-	VPSRLD     $0x10, Z0, Z0
-	VPMOVDW    Z0, Y0
+	VMOVDQU8.Z (DX), K1, Z4
+	VPSLLD     $0x10, Z3, Z5
+	VPANDD     Z0, Z3, Z3
+	VPSLLD     $0x10, Z4, Z6
+	VPANDD     Z0, Z4, Z4
+	VMULPS     Z6, Z5, Z5
+	VMULPS     Z4, Z3, Z3
+	VPSRLD     $0x10, Z5, Z4
+	VPSRLD     $0x10, Z3, Z6
+	VPANDD     Z1, Z4, Z4
+	VPANDD     Z1, Z6, Z1
+	VPADDD     Z4, Z5, Z4
+	VPADDD     Z1, Z3, Z1
+	VPADDD     Z2, Z4, Z3
+	VPADDD     Z2, Z1, Z1
+	VPSRLD     $0x10, Z3, Z2
+	VPANDD     Z0, Z1, Z0
+	VPORD      Z0, Z2, Z0
 	SHLQ       $0x01, BX
 	MOVQ       $-1, CX
 	BZHIQ      BX, CX, CX
@@ -3678,113 +3924,142 @@ wide:
 // func mapDivBF16AVX2(dst uintptr, a uintptr, b uintptr, n int)
 // Requires: AVX, AVX2
 TEXT ·mapDivBF16AVX2(SB), NOSPLIT, $0-32
-	VMOVUPS each_00000001<>+0(SB), Y0
-	VMOVUPS each_00007fff<>+0(SB), Y1
-	MOVQ    dst+0(FP), AX
-	MOVQ    a+8(FP), CX
-	MOVQ    b+16(FP), DX
-	MOVQ    n+24(FP), BX
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+24(FP), BX
 
-	// 32 elements at a time.
-	CMPQ    BX, $+32
+	// 64 elements at a time.
+	CMPQ    BX, $+64
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VPMOVZXWD (CX), Y2
-	VPMOVZXWD 16(CX), Y3
-	VPMOVZXWD 32(CX), Y4
-	VPMOVZXWD 48(CX), Y5
-	VPSLLD    $0x10, Y2, Y2
-	VPSLLD    $0x10, Y3, Y3
-	VPSLLD    $0x10, Y4, Y4
-	VPSLLD    $0x10, Y5, Y5
-	VPMOVZXWD (DX), Y6
-	VPMOVZXWD 16(DX), Y7
-	VPMOVZXWD 32(DX), Y8
-	VPMOVZXWD 48(DX), Y9
-	VPSLLD    $0x10, Y6, Y6
-	VPSLLD    $0x10, Y7, Y7
-	VPSLLD    $0x10, Y8, Y8
-	VPSLLD    $0x10, Y9, Y9
-	VDIVPS    Y6, Y2, Y2
-	VDIVPS    Y7, Y3, Y3
-	VDIVPS    Y8, Y4, Y4
-	VDIVPS    Y9, Y5, Y5
-	VPSRLD    $0x10, Y2, Y6
-	VPSRLD    $0x10, Y3, Y7
-	VPSRLD    $0x10, Y4, Y8
-	VPSRLD    $0x10, Y5, Y9
-	VPAND     Y0, Y6, Y6
-	VPAND     Y0, Y7, Y7
-	VPAND     Y0, Y8, Y8
-	VPAND     Y0, Y9, Y9
-	VPADDD    Y6, Y2, Y6
-	VPADDD    Y7, Y3, Y7
-	VPADDD    Y8, Y4, Y8
-	VPADDD    Y9, Y5, Y9
-	VPADDD    Y1, Y6, Y6
-	VPADDD    Y1, Y7, Y7
-	VPADDD    Y1, Y8, Y8
-	VPADDD    Y1, Y9, Y9
-	VCMPPS    $0x03, Y2, Y2, Y2
-	VCMPPS    $0x03, Y3, Y3, Y3
-	VCMPPS    $0x03, Y4, Y4, Y4
-	VCMPPS    $0x03, Y5, Y5, Y5
-	VPOR      Y2, Y6, Y2
-	VPOR      Y3, Y7, Y3
-	VPOR      Y4, Y8, Y4
-	VPOR      Y5, Y9, Y5
-	VPSRLD    $0x10, Y2, Y2
-	VPSRLD    $0x10, Y3, Y3
-	VPSRLD    $0x10, Y4, Y4
-	VPSRLD    $0x10, Y5, Y5
-	VPACKUSDW Y3, Y2, Y2
-	VPERMQ    $0xd8, Y2, Y2
-	VPACKUSDW Y5, Y4, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VMOVUPS   Y2, (AX)
-	VMOVUPS   Y3, 32(AX)
-	ADDQ      $+64, AX
-	ADDQ      $+64, CX
-	ADDQ      $+64, DX
-	ADDQ      $-32, BX
-	CMPQ      BX, $+32
-	JGE       blocks
+	VMOVUPS (CX), Y0
+	VMOVUPS 32(CX), Y1
+	VMOVUPS 64(CX), Y2
+	VMOVUPS 96(CX), Y3
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	VMOVUPS 64(DX), Y6
+	VMOVUPS 96(DX), Y7
+	VPSLLD  $0x10, Y0, Y8
+	VPSLLD  $0x10, Y1, Y9
+	VPSLLD  $0x10, Y2, Y10
+	VPSLLD  $0x10, Y3, Y11
+	VPAND   each_ffff0000<>+0(SB), Y0, Y0
+	VPAND   each_ffff0000<>+0(SB), Y1, Y1
+	VPAND   each_ffff0000<>+0(SB), Y2, Y2
+	VPAND   each_ffff0000<>+0(SB), Y3, Y3
+	VPSLLD  $0x10, Y4, Y12
+	VPSLLD  $0x10, Y5, Y13
+	VPSLLD  $0x10, Y6, Y14
+	VPSLLD  $0x10, Y7, Y15
+	VPAND   each_ffff0000<>+0(SB), Y4, Y4
+	VPAND   each_ffff0000<>+0(SB), Y5, Y5
+	VPAND   each_ffff0000<>+0(SB), Y6, Y6
+	VPAND   each_ffff0000<>+0(SB), Y7, Y7
+	VDIVPS  Y12, Y8, Y8
+	VDIVPS  Y13, Y9, Y9
+	VDIVPS  Y14, Y10, Y10
+	VDIVPS  Y15, Y11, Y11
+	VDIVPS  Y4, Y0, Y0
+	VDIVPS  Y5, Y1, Y1
+	VDIVPS  Y6, Y2, Y2
+	VDIVPS  Y7, Y3, Y3
+	VPSRLD  $0x10, Y8, Y4
+	VPSRLD  $0x10, Y9, Y5
+	VPSRLD  $0x10, Y10, Y6
+	VPSRLD  $0x10, Y11, Y7
+	VPSRLD  $0x10, Y0, Y12
+	VPSRLD  $0x10, Y1, Y13
+	VPSRLD  $0x10, Y2, Y14
+	VPSRLD  $0x10, Y3, Y15
+	VPAND   each_00000001<>+0(SB), Y4, Y4
+	VPAND   each_00000001<>+0(SB), Y5, Y5
+	VPAND   each_00000001<>+0(SB), Y6, Y6
+	VPAND   each_00000001<>+0(SB), Y7, Y7
+	VPAND   each_00000001<>+0(SB), Y12, Y12
+	VPAND   each_00000001<>+0(SB), Y13, Y13
+	VPAND   each_00000001<>+0(SB), Y14, Y14
+	VPAND   each_00000001<>+0(SB), Y15, Y15
+	VPADDD  Y4, Y8, Y4
+	VPADDD  Y5, Y9, Y5
+	VPADDD  Y6, Y10, Y6
+	VPADDD  Y7, Y11, Y7
+	VPADDD  Y12, Y0, Y0
+	VPADDD  Y13, Y1, Y1
+	VPADDD  Y14, Y2, Y2
+	VPADDD  Y15, Y3, Y3
+	VPADDD  each_00007fff<>+0(SB), Y4, Y4
+	VPADDD  each_00007fff<>+0(SB), Y5, Y5
+	VPADDD  each_00007fff<>+0(SB), Y6, Y6
+	VPADDD  each_00007fff<>+0(SB), Y7, Y7
+	VPADDD  each_00007fff<>+0(SB), Y0, Y0
+	VPADDD  each_00007fff<>+0(SB), Y1, Y1
+	VPADDD  each_00007fff<>+0(SB), Y2, Y2
+	VPADDD  each_00007fff<>+0(SB), Y3, Y3
+	VPSRLD  $0x10, Y4, Y4
+	VPSRLD  $0x10, Y5, Y5
+	VPSRLD  $0x10, Y6, Y6
+	VPSRLD  $0x10, Y7, Y7
+	VPAND   each_ffff0000<>+0(SB), Y0, Y0
+	VPAND   each_ffff0000<>+0(SB), Y1, Y1
+	VPAND   each_ffff0000<>+0(SB), Y2, Y2
+	VPAND   each_ffff0000<>+0(SB), Y3, Y3
+	VPOR    Y0, Y4, Y0
+	VPOR    Y1, Y5, Y1
+	VPOR    Y2, Y6, Y2
+	VPOR    Y3, Y7, Y3
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS Y3, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $-64, BX
+	CMPQ    BX, $+64
+	JGE     blocks
 
 after_blocks:
-	// 8 elements at a time.
-	CMPQ BX, $+8
+	// 16 elements at a time.
+	CMPQ BX, $+16
 	JLT  after_vectors
 
 vectors:
-	VPMOVZXWD (CX), Y2
-	VPSLLD    $0x10, Y2, Y2
-	VPMOVZXWD (DX), Y3
-	VPSLLD    $0x10, Y3, Y3
-	VDIVPS    Y3, Y2, Y2
-	VPSRLD    $0x10, Y2, Y3
-	VPAND     Y0, Y3, Y3
-	VPADDD    Y3, Y2, Y3
-	VPADDD    Y1, Y3, Y3
-	VCMPPS    $0x03, Y2, Y2, Y2
-	VPOR      Y2, Y3, Y2
-	VPSRLD    $0x10, Y2, Y2
-	VPACKUSDW Y2, Y2, Y2
-	VPERMQ    $0xd8, Y2, Y2
-	VMOVUPS   X2, (AX)
-	ADDQ      $+16, AX
-	ADDQ      $+16, CX
-	ADDQ      $+16, DX
-	ADDQ      $-8, BX
-	CMPQ      BX, $+8
-	JGE       vectors
+	VMOVUPS (CX), Y0
+	VMOVUPS (DX), Y1
+	VPSLLD  $0x10, Y0, Y2
+	VPAND   each_ffff0000<>+0(SB), Y0, Y0
+	VPSLLD  $0x10, Y1, Y3
+	VPAND   each_ffff0000<>+0(SB), Y1, Y1
+	VDIVPS  Y3, Y2, Y2
+	VDIVPS  Y1, Y0, Y0
+	VPSRLD  $0x10, Y2, Y1
+	VPSRLD  $0x10, Y0, Y3
+	VPAND   each_00000001<>+0(SB), Y1, Y1
+	VPAND   each_00000001<>+0(SB), Y3, Y3
+	VPADDD  Y1, Y2, Y1
+	VPADDD  Y3, Y0, Y0
+	VPADDD  each_00007fff<>+0(SB), Y1, Y1
+	VPADDD  each_00007fff<>+0(SB), Y0, Y0
+	VPSRLD  $0x10, Y1, Y1
+	VPAND   each_ffff0000<>+0(SB), Y0, Y0
+	VPOR    Y0, Y1, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     vectors
 
 after_vectors:
 	// The rest.
 	CMPQ       BX, $+0
 	JEQ        after_tail
-	VXORPS     X2, X2, X2
+	VXORPS     X0, X0, X0
 	MOVQ       BX, SI
 	SHLQ       $0x01, SI
 	ADDQ       SI, CX
@@ -3792,25 +4067,32 @@ after_vectors:
 	JEQ        after_load1
 	ADDQ       $-2, CX
 	MOVWQZX    (CX), SI
-	VMOVQ      SI, X3
-	VPUNPCKLWD X2, X3, X2
+	VMOVQ      SI, X1
+	VPUNPCKLWD X0, X1, X0
 
 after_load1:
 	TESTQ      $+2, BX
 	JEQ        after_load2
 	ADDQ       $-4, CX
-	VMOVSS     (CX), X3
-	VPUNPCKLDQ X2, X3, X2
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X0, X1, X0
 
 after_load2:
 	TESTQ       $+4, BX
 	JEQ         after_load4
 	ADDQ        $-8, CX
-	VMOVSD      (CX), X3
-	VPUNPCKLQDQ X2, X3, X2
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X0, X1, X0
 
 after_load4:
-	VXORPS     X3, X3, X3
+	TESTQ       $+8, BX
+	JEQ         after_load8
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X1
+	VINSERTF128 $0x01, X0, Y1, Y0
+
+after_load8:
+	VXORPS     X1, X1, X1
 	MOVQ       BX, CX
 	SHLQ       $0x01, CX
 	ADDQ       CX, DX
@@ -3818,38 +4100,55 @@ after_load4:
 	JEQ        after_load1_2
 	ADDQ       $-2, DX
 	MOVWQZX    (DX), CX
-	VMOVQ      CX, X4
-	VPUNPCKLWD X3, X4, X3
+	VMOVQ      CX, X2
+	VPUNPCKLWD X1, X2, X1
 
 after_load1_2:
 	TESTQ      $+2, BX
 	JEQ        after_load2_2
 	ADDQ       $-4, DX
-	VMOVSS     (DX), X4
-	VPUNPCKLDQ X3, X4, X3
+	VMOVSS     (DX), X2
+	VPUNPCKLDQ X1, X2, X1
 
 after_load2_2:
 	TESTQ       $+4, BX
 	JEQ         after_load4_2
 	ADDQ        $-8, DX
-	VMOVSD      (DX), X4
-	VPUNPCKLQDQ X3, X4, X3
+	VMOVSD      (DX), X2
+	VPUNPCKLQDQ X1, X2, X1
 
 after_load4_2:
-	VPMOVZXWD X2, Y2
-	VPSLLD    $0x10, Y2, Y2
-	VPMOVZXWD X3, Y3
-	VPSLLD    $0x10, Y3, Y3
-	VDIVPS    Y3, Y2, Y2
-	VPSRLD    $0x10, Y2, Y3
-	VPAND     Y0, Y3, Y0
-	VPADDD    Y0, Y2, Y0
-	VPADDD    Y1, Y0, Y0
-	VCMPPS    $0x03, Y2, Y2, Y1
-	VPOR      Y1, Y0, Y0
-	VPSRLD    $0x10, Y0, Y0
-	VPACKUSDW Y0, Y0, Y0
-	VPERMQ    $0xd8, Y0, Y0
+	TESTQ       $+8, BX
+	JEQ         after_load8_2
+	ADDQ        $-16, DX
+	VMOVUPS     (DX), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
+
+after_load8_2:
+	VPSLLD       $0x10, Y0, Y2
+	VPAND        each_ffff0000<>+0(SB), Y0, Y0
+	VPSLLD       $0x10, Y1, Y3
+	VPAND        each_ffff0000<>+0(SB), Y1, Y1
+	VDIVPS       Y3, Y2, Y2
+	VDIVPS       Y1, Y0, Y0
+	VPSRLD       $0x10, Y2, Y1
+	VPSRLD       $0x10, Y0, Y3
+	VPAND        each_00000001<>+0(SB), Y1, Y1
+	VPAND        each_00000001<>+0(SB), Y3, Y3
+	VPADDD       Y1, Y2, Y1
+	VPADDD       Y3, Y0, Y0
+	VPADDD       each_00007fff<>+0(SB), Y1, Y1
+	VPADDD       each_00007fff<>+0(SB), Y0, Y0
+	VPSRLD       $0x10, Y1, Y1
+	VPAND        each_ffff0000<>+0(SB), Y0, Y0
+	VPOR         Y0, Y1, Y0
+	TESTQ        $+8, BX
+	JEQ          after_store8
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store8:
 	TESTQ     $+4, BX
 	JEQ       after_store4
 	VMOVSD    X0, (AX)
@@ -3874,115 +4173,141 @@ after_tail:
 	RET
 
 // func mapDivBF16AVX512(dst uintptr, a uintptr, b uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+// Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·mapDivBF16AVX512(SB), NOSPLIT, $0-32
-	VBROADCASTSD each_00000001<>+0(SB), Z0
-	VBROADCASTSD each_00007fff<>+0(SB), Z1
+	VBROADCASTSD each_ffff0000<>+0(SB), Z0
+	VBROADCASTSD each_00000001<>+0(SB), Z1
+	VBROADCASTSD each_00007fff<>+0(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         a+8(FP), CX
 	MOVQ         b+16(FP), DX
 	MOVQ         n+24(FP), BX
 
-	// 64 elements at a time.
-	CMPQ    BX, $+64
+	// 128 elements at a time.
+	CMPQ    BX, $+128
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VPMOVZXWD    (CX), Z2
-	VPMOVZXWD    32(CX), Z3
-	VPMOVZXWD    64(CX), Z4
-	VPMOVZXWD    96(CX), Z5
-	VPSLLD       $0x10, Z2, Z2
-	VPSLLD       $0x10, Z3, Z3
-	VPSLLD       $0x10, Z4, Z4
-	VPSLLD       $0x10, Z5, Z5
-	VPMOVZXWD    (DX), Z6
-	VPMOVZXWD    32(DX), Z7
-	VPMOVZXWD    64(DX), Z8
-	VPMOVZXWD    96(DX), Z9
-	VPSLLD       $0x10, Z6, Z6
-	VPSLLD       $0x10, Z7, Z7
-	VPSLLD       $0x10, Z8, Z8
-	VPSLLD       $0x10, Z9, Z9
-	VDIVPS       Z6, Z2, Z2
-	VDIVPS       Z7, Z3, Z3
-	VDIVPS       Z8, Z4, Z4
-	VDIVPS       Z9, Z5, Z5
-	VPSRLD       $0x10, Z2, Z6
-	VPSRLD       $0x10, Z3, Z7
-	VPSRLD       $0x10, Z4, Z8
-	VPSRLD       $0x10, Z5, Z9
-	VPANDD       Z0, Z6, Z6
-	VPANDD       Z0, Z7, Z7
-	VPANDD       Z0, Z8, Z8
-	VPANDD       Z0, Z9, Z9
-	VPADDD       Z6, Z2, Z6
-	VPADDD       Z7, Z3, Z7
-	VPADDD       Z8, Z4, Z8
-	VPADDD       Z9, Z5, Z9
-	VPADDD       Z1, Z6, Z6
-	VPADDD       Z1, Z7, Z7
-	VPADDD       Z1, Z8, Z8
-	VPADDD       Z1, Z9, Z9
-	VCMPPS       $0x03, Z2, Z2, K1
-	VCMPPS       $0x03, Z3, Z3, K2
-	VCMPPS       $0x03, Z4, Z4, K3
-	VCMPPS       $0x03, Z5, Z5, K4
-	VPMOVM2D     K1, Z2
-	VPMOVM2D     K2, Z3
-	VPMOVM2D     K3, Z4
-	VPMOVM2D     K4, Z5
-	VPORD        Z2, Z6, Z2
-	VPORD        Z3, Z7, Z3
-	VPORD        Z4, Z8, Z4
-	VPORD        Z5, Z9, Z5
-	VPSRLD       $0x10, Z2, Z2
-	VPSRLD       $0x10, Z3, Z3
-	VPSRLD       $0x10, Z4, Z4
-	VPSRLD       $0x10, Z5, Z5
-	VPMOVDW      Z2, Y2
-	VPMOVDW      Z3, Y3
-	VINSERTF64X4 $0x01, Y3, Z2, Z2
-	VPMOVDW      Z4, Y3
-	VPMOVDW      Z5, Y4
-	VINSERTF64X4 $0x01, Y4, Z3, Z3
-	VMOVUPS      Z2, (AX)
-	VMOVUPS      Z3, 64(AX)
-	ADDQ         $+128, AX
-	ADDQ         $+128, CX
-	ADDQ         $+128, DX
-	ADDQ         $-64, BX
-	CMPQ         BX, $+64
-	JGE          blocks
+	VMOVUPS (CX), Z3
+	VMOVUPS 64(CX), Z4
+	VMOVUPS 128(CX), Z5
+	VMOVUPS 192(CX), Z6
+	VMOVUPS (DX), Z7
+	VMOVUPS 64(DX), Z8
+	VMOVUPS 128(DX), Z9
+	VMOVUPS 192(DX), Z10
+	VPSLLD  $0x10, Z3, Z11
+	VPSLLD  $0x10, Z4, Z12
+	VPSLLD  $0x10, Z5, Z13
+	VPSLLD  $0x10, Z6, Z14
+	VPANDD  Z0, Z3, Z3
+	VPANDD  Z0, Z4, Z4
+	VPANDD  Z0, Z5, Z5
+	VPANDD  Z0, Z6, Z6
+	VPSLLD  $0x10, Z7, Z15
+	VPSLLD  $0x10, Z8, Z16
+	VPSLLD  $0x10, Z9, Z17
+	VPSLLD  $0x10, Z10, Z18
+	VPANDD  Z0, Z7, Z7
+	VPANDD  Z0, Z8, Z8
+	VPANDD  Z0, Z9, Z9
+	VPANDD  Z0, Z10, Z10
+	VDIVPS  Z15, Z11, Z11
+	VDIVPS  Z16, Z12, Z12
+	VDIVPS  Z17, Z13, Z13
+	VDIVPS  Z18, Z14, Z14
+	VDIVPS  Z7, Z3, Z3
+	VDIVPS  Z8, Z4, Z4
+	VDIVPS  Z9, Z5, Z5
+	VDIVPS  Z10, Z6, Z6
+	VPSRLD  $0x10, Z11, Z7
+	VPSRLD  $0x10, Z12, Z8
+	VPSRLD  $0x10, Z13, Z9
+	VPSRLD  $0x10, Z14, Z10
+	VPSRLD  $0x10, Z3, Z15
+	VPSRLD  $0x10, Z4, Z16
+	VPSRLD  $0x10, Z5, Z17
+	VPSRLD  $0x10, Z6, Z18
+	VPANDD  Z1, Z7, Z7
+	VPANDD  Z1, Z8, Z8
+	VPANDD  Z1, Z9, Z9
+	VPANDD  Z1, Z10, Z10
+	VPANDD  Z1, Z15, Z15
+	VPANDD  Z1, Z16, Z16
+	VPANDD  Z1, Z17, Z17
+	VPANDD  Z1, Z18, Z18
+	VPADDD  Z7, Z11, Z7
+	VPADDD  Z8, Z12, Z8
+	VPADDD  Z9, Z13, Z9
+	VPADDD  Z10, Z14, Z10
+	VPADDD  Z15, Z3, Z3
+	VPADDD  Z16, Z4, Z4
+	VPADDD  Z17, Z5, Z5
+	VPADDD  Z18, Z6, Z6
+	VPADDD  Z2, Z7, Z7
+	VPADDD  Z2, Z8, Z8
+	VPADDD  Z2, Z9, Z9
+	VPADDD  Z2, Z10, Z10
+	VPADDD  Z2, Z3, Z3
+	VPADDD  Z2, Z4, Z4
+	VPADDD  Z2, Z5, Z5
+	VPADDD  Z2, Z6, Z6
+	VPSRLD  $0x10, Z7, Z7
+	VPSRLD  $0x10, Z8, Z8
+	VPSRLD  $0x10, Z9, Z9
+	VPSRLD  $0x10, Z10, Z10
+	VPANDD  Z0, Z3, Z3
+	VPANDD  Z0, Z4, Z4
+	VPANDD  Z0, Z5, Z5
+	VPANDD  Z0, Z6, Z6
+	VPORD   Z3, Z7, Z3
+	VPORD   Z4, Z8, Z4
+	VPORD   Z5, Z9, Z5
+	VPORD   Z6, Z10, Z6
+	VMOVUPS Z3, (AX)
+	VMOVUPS Z4, 64(AX)
+	VMOVUPS Z5, 128(AX)
+	VMOVUPS Z6, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DX
+	ADDQ    $-128, BX
+	CMPQ    BX, $+128
+	JGE     blocks
 
 after_blocks:
-	// 16 elements at a time.
-	CMPQ BX, $+16
+	// 32 elements at a time.
+	CMPQ BX, $+32
 	JLT  after_vectors
 
 vectors:
-	VPMOVZXWD (CX), Z2
-	VPSLLD    $0x10, Z2, Z2
-	VPMOVZXWD (DX), Z3
-	VPSLLD    $0x10, Z3, Z3
-	VDIVPS    Z3, Z2, Z2
-	VPSRLD    $0x10, Z2, Z3
-	VPANDD    Z0, Z3, Z3
-	VPADDD    Z3, Z2, Z3
-	VPADDD    Z1, Z3, Z3
-	VCMPPS    $0x03, Z2, Z2, K1
-	VPMOVM2D  K1, Z2
-	VPORD     Z2, Z3, Z2
-	VPSRLD    $0x10, Z2, Z2
-	VPMOVDW   Z2, Y2
-	VMOVUPS   Y2, (AX)
-	ADDQ      $+32, AX
-	ADDQ      $+32, CX
-	ADDQ      $+32, DX
-	ADDQ      $-16, BX
-	CMPQ      BX, $+16
-	JGE       vectors
+	VMOVUPS (CX), Z3
+	VMOVUPS (DX), Z4
+	VPSLLD  $0x10, Z3, Z5
+	VPANDD  Z0, Z3, Z3
+	VPSLLD  $0x10, Z4, Z6
+	VPANDD  Z0, Z4, Z4
+	VDIVPS  Z6, Z5, Z5
+	VDIVPS  Z4, Z3, Z3
+	VPSRLD  $0x10, Z5, Z4
+	VPSRLD  $0x10, Z3, Z6
+	VPANDD  Z1, Z4, Z4
+	VPANDD  Z1, Z6, Z6
+	VPADDD  Z4, Z5, Z4
+	VPADDD  Z6, Z3, Z3
+	VPADDD  Z2, Z4, Z4
+	VPADDD  Z2, Z3, Z3
+	VPSRLD  $0x10, Z4, Z4
+	VPANDD  Z0, Z3, Z3
+	VPORD   Z3, Z4, Z3
+	VMOVUPS Z3, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     vectors
 
 after_vectors:
 	// The rest.
@@ -3993,27 +4318,30 @@ after_vectors:
 	MOVQ       $-1, DI
 	BZHIQ      SI, DI, SI
 	KMOVQ      SI, K1
-	VMOVDQU8.Z (CX), K1, Z2
+	VMOVDQU8.Z (CX), K1, Z3
 	MOVQ       BX, CX
 	SHLQ       $0x01, CX
 	MOVQ       $-1, SI
 	BZHIQ      CX, SI, CX
 	KMOVQ      CX, K1
-	VMOVDQU8.Z (DX), K1, Z3
-	VPMOVZXWD  Y2, Z2
-	VPSLLD     $0x10, Z2, Z2
-	VPMOVZXWD  Y3, Z3
-	VPSLLD     $0x10, Z3, Z3
-	VDIVPS     Z3, Z2, Z2
-	VPSRLD     $0x10, Z2, Z3
-	VPANDD     Z0, Z3, Z0
-	VPADDD     Z0, Z2, Z0
-	VPADDD     Z1, Z0, Z0
-	VCMPPS     $0x03, Z2, Z2, K1
-	VPMOVM2D   K1, Z1
-	VPORD      Z1, Z0, Z0
-	VPSRLD     $0x10, Z0, Z0
-	VPMOVDW    Z0, Y0
+	VMOVDQU8.Z (DX), K1, Z4
+	VPSLLD     $0x10, Z3, Z5
+	VPANDD     Z0, Z3, Z3
+	VPSLLD     $0x10, Z4, Z6
+	VPANDD     Z0, Z4, Z4
+	VDIVPS     Z6, Z5, Z5
+	VDIVPS     Z4, Z3, Z3
+	VPSRLD     $0x10, Z5, Z4
+	VPSRLD     $0x10, Z3, Z6
+	VPANDD     Z1, Z4, Z4
+	VPANDD     Z1, Z6, Z1
+	VPADDD     Z4, Z5, Z4
+	VPADDD     Z1, Z3, Z1
+	VPADDD     Z2, Z4, Z3
+	VPADDD     Z2, Z1, Z1
+	VPSRLD     $0x10, Z3, Z2
+	VPANDD     Z0, Z1, Z0
+	VPORD      Z0, Z2, Z0
 	SHLQ       $0x01, BX
 	MOVQ       $-1, CX
 	BZHIQ      BX, CX, CX
@@ -4558,11 +4886,12 @@ wide:
 // func mapAddScalarBF16AVX2(dst uintptr, a uintptr, s uint16, n int)
 // Requires: AVX, AVX2
 TEXT ·mapAddScalarBF16AVX2(SB), NOSPLIT, $0-32
-	VMOVUPS      each_00000001<>+0(SB), Y0
-	VMOVUPS      each_00007fff<>+0(SB), Y1
+	VMOVUPS      each_ffff0000<>+0(SB), Y0
+	VMOVUPS      each_00000001<>+0(SB), Y1
+	VMOVUPS      each_00007fff<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         a+8(FP), CX
-	VPBROADCASTW s+16(FP), Y2
+	VPBROADCASTW s+16(FP), Y3
 	MOVQ         n+24(FP), DX
 
 	// 32 elements at a time.
@@ -4571,92 +4900,82 @@ TEXT ·mapAddScalarBF16AVX2(SB), NOSPLIT, $0-32
 	PCALIGN $+32
 
 blocks:
-	VPMOVZXWD (CX), Y3
-	VPMOVZXWD 16(CX), Y4
-	VPMOVZXWD 32(CX), Y5
-	VPMOVZXWD 48(CX), Y6
-	VPSLLD    $0x10, Y3, Y3
-	VPSLLD    $0x10, Y4, Y4
-	VPSLLD    $0x10, Y5, Y5
-	VPSLLD    $0x10, Y6, Y6
-	VPMOVZXWD X2, Y7
-	VPSLLD    $0x10, Y7, Y7
-	VADDPS    Y7, Y3, Y3
-	VADDPS    Y7, Y4, Y4
-	VADDPS    Y7, Y5, Y5
-	VADDPS    Y7, Y6, Y6
-	VPSRLD    $0x10, Y3, Y7
-	VPSRLD    $0x10, Y4, Y8
-	VPSRLD    $0x10, Y5, Y9
-	VPSRLD    $0x10, Y6, Y10
-	VPAND     Y0, Y7, Y7
-	VPAND     Y0, Y8, Y8
-	VPAND     Y0, Y9, Y9
-	VPAND     Y0, Y10, Y10
-	VPADDD    Y7, Y3, Y7
-	VPADDD    Y8, Y4, Y8
-	VPADDD    Y9, Y5, Y9
-	VPADDD    Y10, Y6, Y10
-	VPADDD    Y1, Y7, Y7
-	VPADDD    Y1, Y8, Y8
-	VPADDD    Y1, Y9, Y9
-	VPADDD    Y1, Y10, Y10
-	VCMPPS    $0x03, Y3, Y3, Y3
-	VCMPPS    $0x03, Y4, Y4, Y4
-	VCMPPS    $0x03, Y5, Y5, Y5
-	VCMPPS    $0x03, Y6, Y6, Y6
-	VPOR      Y3, Y7, Y3
-	VPOR      Y4, Y8, Y4
-	VPOR      Y5, Y9, Y5
-	VPOR      Y6, Y10, Y6
-	VPSRLD    $0x10, Y3, Y3
-	VPSRLD    $0x10, Y4, Y4
-	VPSRLD    $0x10, Y5, Y5
-	VPSRLD    $0x10, Y6, Y6
-	VPACKUSDW Y4, Y3, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VPACKUSDW Y6, Y5, Y4
-	VPERMQ    $0xd8, Y4, Y4
-	VMOVUPS   Y3, (AX)
-	VMOVUPS   Y4, 32(AX)
-	ADDQ      $+64, AX
-	ADDQ      $+64, CX
-	ADDQ      $-32, DX
-	CMPQ      DX, $+32
-	JGE       blocks
+	VMOVUPS (CX), Y4
+	VMOVUPS 32(CX), Y5
+	VPSLLD  $0x10, Y4, Y6
+	VPSLLD  $0x10, Y5, Y7
+	VPAND   Y0, Y4, Y4
+	VPAND   Y0, Y5, Y5
+	VPAND   Y0, Y3, Y8
+	VADDPS  Y8, Y6, Y6
+	VADDPS  Y8, Y7, Y7
+	VADDPS  Y8, Y4, Y4
+	VADDPS  Y8, Y5, Y5
+	VPSRLD  $0x10, Y6, Y8
+	VPSRLD  $0x10, Y7, Y9
+	VPSRLD  $0x10, Y4, Y10
+	VPSRLD  $0x10, Y5, Y11
+	VPAND   Y1, Y8, Y8
+	VPAND   Y1, Y9, Y9
+	VPAND   Y1, Y10, Y10
+	VPAND   Y1, Y11, Y11
+	VPADDD  Y8, Y6, Y6
+	VPADDD  Y9, Y7, Y7
+	VPADDD  Y10, Y4, Y4
+	VPADDD  Y11, Y5, Y5
+	VPADDD  Y2, Y6, Y6
+	VPADDD  Y2, Y7, Y7
+	VPADDD  Y2, Y4, Y4
+	VPADDD  Y2, Y5, Y5
+	VPSRLD  $0x10, Y6, Y6
+	VPSRLD  $0x10, Y7, Y7
+	VPAND   Y0, Y4, Y4
+	VPAND   Y0, Y5, Y5
+	VPOR    Y4, Y6, Y4
+	VPOR    Y5, Y7, Y5
+	VMOVUPS Y4, (AX)
+	VMOVUPS Y5, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     blocks
 
 after_blocks:
-	// 8 elements at a time.
-	CMPQ DX, $+8
+	// 16 elements at a time.
+	CMPQ DX, $+16
 	JLT  after_vectors
 
 vectors:
-	VPMOVZXWD (CX), Y3
-	VPSLLD    $0x10, Y3, Y3
-	VPMOVZXWD X2, Y4
-	VPSLLD    $0x10, Y4, Y4
-	VADDPS    Y4, Y3, Y3
-	VPSRLD    $0x10, Y3, Y4
-	VPAND     Y0, Y4, Y4
-	VPADDD    Y4, Y3, Y4
-	VPADDD    Y1, Y4, Y4
-	VCMPPS    $0x03, Y3, Y3, Y3
-	VPOR      Y3, Y4, Y3
-	VPSRLD    $0x10, Y3, Y3
-	VPACKUSDW Y3, Y3, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VMOVUPS   X3, (AX)
-	ADDQ      $+16, AX
-	ADDQ      $+16, CX
-	ADDQ      $-8, DX
-	CMPQ      DX, $+8
-	JGE       vectors
+	VMOVUPS (CX), Y4
+	VPSLLD  $0x10, Y4, Y5
+	VPAND   Y0, Y4, Y4
+	VPAND   Y0, Y3, Y6
+	VADDPS  Y6, Y5, Y5
+	VADDPS  Y6, Y4, Y4
+	VPSRLD  $0x10, Y5, Y6
+	VPSRLD  $0x10, Y4, Y7
+	VPAND   Y1, Y6, Y6
+	VPAND   Y1, Y7, Y7
+	VPADDD  Y6, Y5, Y5
+	VPADDD  Y7, Y4, Y4
+	VPADDD  Y2, Y5, Y5
+	VPADDD  Y2, Y4, Y4
+	VPSRLD  $0x10, Y5, Y5
+	VPAND   Y0, Y4, Y4
+	VPOR    Y4, Y5, Y4
+	VMOVUPS Y4, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-16, DX
+	CMPQ    DX, $+16
+	JGE     vectors
 
 after_vectors:
 	// The rest.
 	CMPQ       DX, $+0
 	JEQ        after_tail
-	VXORPS     X3, X3, X3
+	VXORPS     X4, X4, X4
 	MOVQ       DX, BX
 	SHLQ       $0x01, BX
 	ADDQ       BX, CX
@@ -4664,38 +4983,54 @@ after_vectors:
 	JEQ        after_load1
 	ADDQ       $-2, CX
 	MOVWQZX    (CX), BX
-	VMOVQ      BX, X4
-	VPUNPCKLWD X3, X4, X3
+	VMOVQ      BX, X5
+	VPUNPCKLWD X4, X5, X4
 
 after_load1:
 	TESTQ      $+2, DX
 	JEQ        after_load2
 	ADDQ       $-4, CX
-	VMOVSS     (CX), X4
-	VPUNPCKLDQ X3, X4, X3
+	VMOVSS     (CX), X5
+	VPUNPCKLDQ X4, X5, X4
 
 after_load2:
 	TESTQ       $+4, DX
 	JEQ         after_load4
 	ADDQ        $-8, CX
-	VMOVSD      (CX), X4
-	VPUNPCKLQDQ X3, X4, X3
+	VMOVSD      (CX), X5
+	VPUNPCKLQDQ X4, X5, X4
 
 after_load4:
-	VPMOVZXWD X3, Y3
-	VPSLLD    $0x10, Y3, Y3
-	VPMOVZXWD X2, Y2
-	VPSLLD    $0x10, Y2, Y2
-	VADDPS    Y2, Y3, Y2
-	VPSRLD    $0x10, Y2, Y3
-	VPAND     Y0, Y3, Y0
-	VPADDD    Y0, Y2, Y0
-	VPADDD    Y1, Y0, Y0
-	VCMPPS    $0x03, Y2, Y2, Y1
-	VPOR      Y1, Y0, Y0
-	VPSRLD    $0x10, Y0, Y0
-	VPACKUSDW Y0, Y0, Y0
-	VPERMQ    $0xd8, Y0, Y0
+	TESTQ       $+8, DX
+	JEQ         after_load8
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load8:
+	VPSLLD       $0x10, Y4, Y5
+	VPAND        Y0, Y4, Y4
+	VPAND        Y0, Y3, Y3
+	VADDPS       Y3, Y5, Y5
+	VADDPS       Y3, Y4, Y3
+	VPSRLD       $0x10, Y5, Y4
+	VPSRLD       $0x10, Y3, Y6
+	VPAND        Y1, Y4, Y4
+	VPAND        Y1, Y6, Y1
+	VPADDD       Y4, Y5, Y4
+	VPADDD       Y1, Y3, Y1
+	VPADDD       Y2, Y4, Y3
+	VPADDD       Y2, Y1, Y1
+	VPSRLD       $0x10, Y3, Y2
+	VPAND        Y0, Y1, Y0
+	VPOR         Y0, Y2, Y0
+	TESTQ        $+8, DX
+	JEQ          after_store8
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store8:
 	TESTQ     $+4, DX
 	JEQ       after_store4
 	VMOVSD    X0, (AX)
@@ -4720,107 +5055,126 @@ after_tail:
 	RET
 
 // func mapAddScalarBF16AVX512(dst uintptr, a uintptr, s uint16, n int)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+// Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·mapAddScalarBF16AVX512(SB), NOSPLIT, $0-32
-	VBROADCASTSD each_00000001<>+0(SB), Z0
-	VBROADCASTSD each_00007fff<>+0(SB), Z1
+	VBROADCASTSD each_ffff0000<>+0(SB), Z0
+	VBROADCASTSD each_00000001<>+0(SB), Z1
+	VBROADCASTSD each_00007fff<>+0(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         a+8(FP), CX
-	VPBROADCASTW s+16(FP), Z2
+	VPBROADCASTW s+16(FP), Z3
 	MOVQ         n+24(FP), DX
 
-	// 64 elements at a time.
-	CMPQ    DX, $+64
+	// 128 elements at a time.
+	CMPQ    DX, $+128
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VPMOVZXWD    (CX), Z3
-	VPMOVZXWD    32(CX), Z4
-	VPMOVZXWD    64(CX), Z5
-	VPMOVZXWD    96(CX), Z6
-	VPSLLD       $0x10, Z3, Z3
-	VPSLLD       $0x10, Z4, Z4
-	VPSLLD       $0x10, Z5, Z5
-	VPSLLD       $0x10, Z6, Z6
-	VPMOVZXWD    Y2, Z7
-	VPSLLD       $0x10, Z7, Z7
-	VADDPS       Z7, Z3, Z3
-	VADDPS       Z7, Z4, Z4
-	VADDPS       Z7, Z5, Z5
-	VADDPS       Z7, Z6, Z6
-	VPSRLD       $0x10, Z3, Z7
-	VPSRLD       $0x10, Z4, Z8
-	VPSRLD       $0x10, Z5, Z9
-	VPSRLD       $0x10, Z6, Z10
-	VPANDD       Z0, Z7, Z7
-	VPANDD       Z0, Z8, Z8
-	VPANDD       Z0, Z9, Z9
-	VPANDD       Z0, Z10, Z10
-	VPADDD       Z7, Z3, Z7
-	VPADDD       Z8, Z4, Z8
-	VPADDD       Z9, Z5, Z9
-	VPADDD       Z10, Z6, Z10
-	VPADDD       Z1, Z7, Z7
-	VPADDD       Z1, Z8, Z8
-	VPADDD       Z1, Z9, Z9
-	VPADDD       Z1, Z10, Z10
-	VCMPPS       $0x03, Z3, Z3, K1
-	VCMPPS       $0x03, Z4, Z4, K2
-	VCMPPS       $0x03, Z5, Z5, K3
-	VCMPPS       $0x03, Z6, Z6, K4
-	VPMOVM2D     K1, Z3
-	VPMOVM2D     K2, Z4
-	VPMOVM2D     K3, Z5
-	VPMOVM2D     K4, Z6
-	VPORD        Z3, Z7, Z3
-	VPORD        Z4, Z8, Z4
-	VPORD        Z5, Z9, Z5
-	VPORD        Z6, Z10, Z6
-	VPSRLD       $0x10, Z3, Z3
-	VPSRLD       $0x10, Z4, Z4
-	VPSRLD       $0x10, Z5, Z5
-	VPSRLD       $0x10, Z6, Z6
-	VPMOVDW      Z3, Y3
-	VPMOVDW      Z4, Y4
-	VINSERTF64X4 $0x01, Y4, Z3, Z3
-	VPMOVDW      Z5, Y4
-	VPMOVDW      Z6, Y5
-	VINSERTF64X4 $0x01, Y5, Z4, Z4
-	VMOVUPS      Z3, (AX)
-	VMOVUPS      Z4, 64(AX)
-	ADDQ         $+128, AX
-	ADDQ         $+128, CX
-	ADDQ         $-64, DX
-	CMPQ         DX, $+64
-	JGE          blocks
+	VMOVUPS (CX), Z4
+	VMOVUPS 64(CX), Z5
+	VMOVUPS 128(CX), Z6
+	VMOVUPS 192(CX), Z7
+	VPSLLD  $0x10, Z4, Z8
+	VPSLLD  $0x10, Z5, Z9
+	VPSLLD  $0x10, Z6, Z10
+	VPSLLD  $0x10, Z7, Z11
+	VPANDD  Z0, Z4, Z4
+	VPANDD  Z0, Z5, Z5
+	VPANDD  Z0, Z6, Z6
+	VPANDD  Z0, Z7, Z7
+	VPANDD  Z0, Z3, Z12
+	VADDPS  Z12, Z8, Z8
+	VADDPS  Z12, Z9, Z9
+	VADDPS  Z12, Z10, Z10
+	VADDPS  Z12, Z11, Z11
+	VADDPS  Z12, Z4, Z4
+	VADDPS  Z12, Z5, Z5
+	VADDPS  Z12, Z6, Z6
+	VADDPS  Z12, Z7, Z7
+	VPSRLD  $0x10, Z8, Z12
+	VPSRLD  $0x10, Z9, Z13
+	VPSRLD  $0x10, Z10, Z14
+	VPSRLD  $0x10, Z11, Z15
+	VPSRLD  $0x10, Z4, Z16
+	VPSRLD  $0x10, Z5, Z17
+	VPSRLD  $0x10, Z6, Z18
+	VPSRLD  $0x10, Z7, Z19
+	VPANDD  Z1, Z12, Z12
+	VPANDD  Z1, Z13, Z13
+	VPANDD  Z1, Z14, Z14
+	VPANDD  Z1, Z15, Z15
+	VPANDD  Z1, Z16, Z16
+	VPANDD  Z1, Z17, Z17
+	VPANDD  Z1, Z18, Z18
+	VPANDD  Z1, Z19, Z19
+	VPADDD  Z12, Z8, Z8
+	VPADDD  Z13, Z9, Z9
+	VPADDD  Z14, Z10, Z10
+	VPADDD  Z15, Z11, Z11
+	VPADDD  Z16, Z4, Z4
+	VPADDD  Z17, Z5, Z5
+	VPADDD  Z18, Z6, Z6
+	VPADDD  Z19, Z7, Z7
+	VPADDD  Z2, Z8, Z8
+	VPADDD  Z2, Z9, Z9
+	VPADDD  Z2, Z10, Z10
+	VPADDD  Z2, Z11, Z11
+	VPADDD  Z2, Z4, Z4
+	VPADDD  Z2, Z5, Z5
+	VPADDD  Z2, Z6, Z6
+	VPADDD  Z2, Z7, Z7
+	VPSRLD  $0x10, Z8, Z8
+	VPSRLD  $0x10, Z9, Z9
+	VPSRLD  $0x10, Z10, Z10
+	VPSRLD  $0x10, Z11, Z11
+	VPANDD  Z0, Z4, Z4
+	VPANDD  Z0, Z5, Z5
+	VPANDD  Z0, Z6, Z6
+	VPANDD  Z0, Z7, Z7
+	VPORD   Z4, Z8, Z4
+	VPORD   Z5, Z9, Z5
+	VPORD   Z6, Z10, Z6
+	VPORD   Z7, Z11, Z7
+	VMOVUPS Z4, (AX)
+	VMOVUPS Z5, 64(AX)
+	VMOVUPS Z6, 128(AX)
+	VMOVUPS Z7, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     blocks
 
 after_blocks:
-	// 16 elements at a time.
-	CMPQ DX, $+16
+	// 32 elements at a time.
+	CMPQ DX, $+32
 	JLT  after_vectors
 
 vectors:
-	VPMOVZXWD (CX), Z3
-	VPSLLD    $0x10, Z3, Z3
-	VPMOVZXWD Y2, Z4
-	VPSLLD    $0x10, Z4, Z4
-	VADDPS    Z4, Z3, Z3
-	VPSRLD    $0x10, Z3, Z4
-	VPANDD    Z0, Z4, Z4
-	VPADDD    Z4, Z3, Z4
-	VPADDD    Z1, Z4, Z4
-	VCMPPS    $0x03, Z3, Z3, K1
-	VPMOVM2D  K1, Z3
-	VPORD     Z3, Z4, Z3
-	VPSRLD    $0x10, Z3, Z3
-	VPMOVDW   Z3, Y3
-	VMOVUPS   Y3, (AX)
-	ADDQ      $+32, AX
-	ADDQ      $+32, CX
-	ADDQ      $-16, DX
-	CMPQ      DX, $+16
-	JGE       vectors
+	VMOVUPS (CX), Z4
+	VPSLLD  $0x10, Z4, Z5
+	VPANDD  Z0, Z4, Z4
+	VPANDD  Z0, Z3, Z6
+	VADDPS  Z6, Z5, Z5
+	VADDPS  Z6, Z4, Z4
+	VPSRLD  $0x10, Z5, Z6
+	VPSRLD  $0x10, Z4, Z7
+	VPANDD  Z1, Z6, Z6
+	VPANDD  Z1, Z7, Z7
+	VPADDD  Z6, Z5, Z5
+	VPADDD  Z7, Z4, Z4
+	VPADDD  Z2, Z5, Z5
+	VPADDD  Z2, Z4, Z4
+	VPSRLD  $0x10, Z5, Z5
+	VPANDD  Z0, Z4, Z4
+	VPORD   Z4, Z5, Z4
+	VMOVUPS Z4, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     vectors
 
 after_vectors:
 	// The rest.
@@ -4831,21 +5185,23 @@ after_vectors:
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
-	VMOVDQU8.Z (CX), K1, Z3
-	VPMOVZXWD  Y3, Z3
-	VPSLLD     $0x10, Z3, Z3
-	VPMOVZXWD  Y2, Z2
-	VPSLLD     $0x10, Z2, Z2
-	VADDPS     Z2, Z3, Z2
-	VPSRLD     $0x10, Z2, Z3
-	VPANDD     Z0, Z3, Z0
-	VPADDD     Z0, Z2, Z0
-	VPADDD     Z1, Z0, Z0
-	VCMPPS     $0x03, Z2, Z2, K1
-	VPMOVM2D   K1, Z1
-	VPORD      Z1, Z0, Z0
-	VPSRLD     $0x10, Z0, Z0
-	VPMOVDW    Z0, Y0
+	VMOVDQU8.Z (CX), K1, Z4
+	VPSLLD     $0x10, Z4, Z5
+	VPANDD     Z0, Z4, Z4
+	VPANDD     Z0, Z3, Z3
+	VADDPS     Z3, Z5, Z5
+	VADDPS     Z3, Z4, Z3
+	VPSRLD     $0x10, Z5, Z4
+	VPSRLD     $0x10, Z3, Z6
+	VPANDD     Z1, Z4, Z4
+	VPANDD     Z1, Z6, Z1
+	VPADDD     Z4, Z5, Z4
+	VPADDD     Z1, Z3, Z1
+	VPADDD     Z2, Z4, Z3
+	VPADDD     Z2, Z1, Z1
+	VPSRLD     $0x10, Z3, Z2
+	VPANDD     Z0, Z1, Z0
+	VPORD      Z0, Z2, Z0
 	SHLQ       $0x01, DX
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
@@ -5390,11 +5746,12 @@ wide:
 // func mapMulScalarBF16AVX2(dst uintptr, a uintptr, s uint16, n int)
 // Requires: AVX, AVX2
 TEXT ·mapMulScalarBF16AVX2(SB), NOSPLIT, $0-32
-	VMOVUPS      each_00000001<>+0(SB), Y0
-	VMOVUPS      each_00007fff<>+0(SB), Y1
+	VMOVUPS      each_ffff0000<>+0(SB), Y0
+	VMOVUPS      each_00000001<>+0(SB), Y1
+	VMOVUPS      each_00007fff<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         a+8(FP), CX
-	VPBROADCASTW s+16(FP), Y2
+	VPBROADCASTW s+16(FP), Y3
 	MOVQ         n+24(FP), DX
 
 	// 32 elements at a time.
@@ -5403,92 +5760,82 @@ TEXT ·mapMulScalarBF16AVX2(SB), NOSPLIT, $0-32
 	PCALIGN $+32
 
 blocks:
-	VPMOVZXWD (CX), Y3
-	VPMOVZXWD 16(CX), Y4
-	VPMOVZXWD 32(CX), Y5
-	VPMOVZXWD 48(CX), Y6
-	VPSLLD    $0x10, Y3, Y3
-	VPSLLD    $0x10, Y4, Y4
-	VPSLLD    $0x10, Y5, Y5
-	VPSLLD    $0x10, Y6, Y6
-	VPMOVZXWD X2, Y7
-	VPSLLD    $0x10, Y7, Y7
-	VMULPS    Y7, Y3, Y3
-	VMULPS    Y7, Y4, Y4
-	VMULPS    Y7, Y5, Y5
-	VMULPS    Y7, Y6, Y6
-	VPSRLD    $0x10, Y3, Y7
-	VPSRLD    $0x10, Y4, Y8
-	VPSRLD    $0x10, Y5, Y9
-	VPSRLD    $0x10, Y6, Y10
-	VPAND     Y0, Y7, Y7
-	VPAND     Y0, Y8, Y8
-	VPAND     Y0, Y9, Y9
-	VPAND     Y0, Y10, Y10
-	VPADDD    Y7, Y3, Y7
-	VPADDD    Y8, Y4, Y8
-	VPADDD    Y9, Y5, Y9
-	VPADDD    Y10, Y6, Y10
-	VPADDD    Y1, Y7, Y7
-	VPADDD    Y1, Y8, Y8
-	VPADDD    Y1, Y9, Y9
-	VPADDD    Y1, Y10, Y10
-	VCMPPS    $0x03, Y3, Y3, Y3
-	VCMPPS    $0x03, Y4, Y4, Y4
-	VCMPPS    $0x03, Y5, Y5, Y5
-	VCMPPS    $0x03, Y6, Y6, Y6
-	VPOR      Y3, Y7, Y3
-	VPOR      Y4, Y8, Y4
-	VPOR      Y5, Y9, Y5
-	VPOR      Y6, Y10, Y6
-	VPSRLD    $0x10, Y3, Y3
-	VPSRLD    $0x10, Y4, Y4
-	VPSRLD    $0x10, Y5, Y5
-	VPSRLD    $0x10, Y6, Y6
-	VPACKUSDW Y4, Y3, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VPACKUSDW Y6, Y5, Y4
-	VPERMQ    $0xd8, Y4, Y4
-	VMOVUPS   Y3, (AX)
-	VMOVUPS   Y4, 32(AX)
-	ADDQ      $+64, AX
-	ADDQ      $+64, CX
-	ADDQ      $-32, DX
-	CMPQ      DX, $+32
-	JGE       blocks
+	VMOVUPS (CX), Y4
+	VMOVUPS 32(CX), Y5
+	VPSLLD  $0x10, Y4, Y6
+	VPSLLD  $0x10, Y5, Y7
+	VPAND   Y0, Y4, Y4
+	VPAND   Y0, Y5, Y5
+	VPAND   Y0, Y3, Y8
+	VMULPS  Y8, Y6, Y6
+	VMULPS  Y8, Y7, Y7
+	VMULPS  Y8, Y4, Y4
+	VMULPS  Y8, Y5, Y5
+	VPSRLD  $0x10, Y6, Y8
+	VPSRLD  $0x10, Y7, Y9
+	VPSRLD  $0x10, Y4, Y10
+	VPSRLD  $0x10, Y5, Y11
+	VPAND   Y1, Y8, Y8
+	VPAND   Y1, Y9, Y9
+	VPAND   Y1, Y10, Y10
+	VPAND   Y1, Y11, Y11
+	VPADDD  Y8, Y6, Y6
+	VPADDD  Y9, Y7, Y7
+	VPADDD  Y10, Y4, Y4
+	VPADDD  Y11, Y5, Y5
+	VPADDD  Y2, Y6, Y6
+	VPADDD  Y2, Y7, Y7
+	VPADDD  Y2, Y4, Y4
+	VPADDD  Y2, Y5, Y5
+	VPSRLD  $0x10, Y6, Y6
+	VPSRLD  $0x10, Y7, Y7
+	VPAND   Y0, Y4, Y4
+	VPAND   Y0, Y5, Y5
+	VPOR    Y4, Y6, Y4
+	VPOR    Y5, Y7, Y5
+	VMOVUPS Y4, (AX)
+	VMOVUPS Y5, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     blocks
 
 after_blocks:
-	// 8 elements at a time.
-	CMPQ DX, $+8
+	// 16 elements at a time.
+	CMPQ DX, $+16
 	JLT  after_vectors
 
 vectors:
-	VPMOVZXWD (CX), Y3
-	VPSLLD    $0x10, Y3, Y3
-	VPMOVZXWD X2, Y4
-	VPSLLD    $0x10, Y4, Y4
-	VMULPS    Y4, Y3, Y3
-	VPSRLD    $0x10, Y3, Y4
-	VPAND     Y0, Y4, Y4
-	VPADDD    Y4, Y3, Y4
-	VPADDD    Y1, Y4, Y4
-	VCMPPS    $0x03, Y3, Y3, Y3
-	VPOR      Y3, Y4, Y3
-	VPSRLD    $0x10, Y3, Y3
-	VPACKUSDW Y3, Y3, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VMOVUPS   X3, (AX)
-	ADDQ      $+16, AX
-	ADDQ      $+16, CX
-	ADDQ      $-8, DX
-	CMPQ      DX, $+8
-	JGE       vectors
+	VMOVUPS (CX), Y4
+	VPSLLD  $0x10, Y4, Y5
+	VPAND   Y0, Y4, Y4
+	VPAND   Y0, Y3, Y6
+	VMULPS  Y6, Y5, Y5
+	VMULPS  Y6, Y4, Y4
+	VPSRLD  $0x10, Y5, Y6
+	VPSRLD  $0x10, Y4, Y7
+	VPAND   Y1, Y6, Y6
+	VPAND   Y1, Y7, Y7
+	VPADDD  Y6, Y5, Y5
+	VPADDD  Y7, Y4, Y4
+	VPADDD  Y2, Y5, Y5
+	VPADDD  Y2, Y4, Y4
+	VPSRLD  $0x10, Y5, Y5
+	VPAND   Y0, Y4, Y4
+	VPOR    Y4, Y5, Y4
+	VMOVUPS Y4, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-16, DX
+	CMPQ    DX, $+16
+	JGE     vectors
 
 after_vectors:
 	// The rest.
 	CMPQ       DX, $+0
 	JEQ        after_tail
-	VXORPS     X3, X3, X3
+	VXORPS     X4, X4, X4
 	MOVQ       DX, BX
 	SHLQ       $0x01, BX
 	ADDQ       BX, CX
@@ -5496,38 +5843,54 @@ after_vectors:
 	JEQ        after_load1
 	ADDQ       $-2, CX
 	MOVWQZX    (CX), BX
-	VMOVQ      BX, X4
-	VPUNPCKLWD X3, X4, X3
+	VMOVQ      BX, X5
+	VPUNPCKLWD X4, X5, X4
 
 after_load1:
 	TESTQ      $+2, DX
 	JEQ        after_load2
 	ADDQ       $-4, CX
-	VMOVSS     (CX), X4
-	VPUNPCKLDQ X3, X4, X3
+	VMOVSS     (CX), X5
+	VPUNPCKLDQ X4, X5, X4
 
 after_load2:
 	TESTQ       $+4, DX
 	JEQ         after_load4
 	ADDQ        $-8, CX
-	VMOVSD      (CX), X4
-	VPUNPCKLQDQ X3, X4, X3
+	VMOVSD      (CX), X5
+	VPUNPCKLQDQ X4, X5, X4
 
 after_load4:
-	VPMOVZXWD X3, Y3
-	VPSLLD    $0x10, Y3, Y3
-	VPMOVZXWD X2, Y2
-	VPSLLD    $0x10, Y2, Y2
-	VMULPS    Y2, Y3, Y2
-	VPSRLD    $0x10, Y2, Y3
-	VPAND     Y0, Y3, Y0
-	VPADDD    Y0, Y2, Y0
-	VPADDD    Y1, Y0, Y0
-	VCMPPS    $0x03, Y2, Y2, Y1
-	VPOR      Y1, Y0, Y0
-	VPSRLD    $0x10, Y0, Y0
-	VPACKUSDW Y0, Y0, Y0
-	VPERMQ    $0xd8, Y0, Y0
+	TESTQ       $+8, DX
+	JEQ         after_load8
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load8:
+	VPSLLD       $0x10, Y4, Y5
+	VPAND        Y0, Y4, Y4
+	VPAND        Y0, Y3, Y3
+	VMULPS       Y3, Y5, Y5
+	VMULPS       Y3, Y4, Y3
+	VPSRLD       $0x10, Y5, Y4
+	VPSRLD       $0x10, Y3, Y6
+	VPAND        Y1, Y4, Y4
+	VPAND        Y1, Y6, Y1
+	VPADDD       Y4, Y5, Y4
+	VPADDD       Y1, Y3, Y1
+	VPADDD       Y2, Y4, Y3
+	VPADDD       Y2, Y1, Y1
+	VPSRLD       $0x10, Y3, Y2
+	VPAND        Y0, Y1, Y0
+	VPOR         Y0, Y2, Y0
+	TESTQ        $+8, DX
+	JEQ          after_store8
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store8:
 	TESTQ     $+4, DX
 	JEQ       after_store4
 	VMOVSD    X0, (AX)
@@ -5552,107 +5915,126 @@ after_tail:
 	RET
 
 // func mapMulScalarBF16AVX512(dst uintptr, a uintptr, s uint16, n int)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+// Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·mapMulScalarBF16AVX512(SB), NOSPLIT, $0-32
-	VBROADCASTSD each_00000001<>+0(SB), Z0
-	VBROADCASTSD each_00007fff<>+0(SB), Z1
+	VBROADCASTSD each_ffff0000<>+0(SB), Z0
+	VBROADCASTSD each_00000001<>+0(SB), Z1
+	VBROADCASTSD each_00007fff<>+0(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         a+8(FP), CX
-	VPBROADCASTW s+16(FP), Z2
+	VPBROADCASTW s+16(FP), Z3
 	MOVQ         n+24(FP), DX
 
-	// 64 elements at a time.
-	CMPQ    DX, $+64
+	// 128 elements at a time.
+	CMPQ    DX, $+128
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VPMOVZXWD    (CX), Z3
-	VPMOVZXWD    32(CX), Z4
-	VPMOVZXWD    64(CX), Z5
-	VPMOVZXWD    96(CX), Z6
-	VPSLLD       $0x10, Z3, Z3
-	VPSLLD       $0x10, Z4, Z4
-	VPSLLD       $0x10, Z5, Z5
-	VPSLLD       $0x10, Z6, Z6
-	VPMOVZXWD    Y2, Z7
-	VPSLLD       $0x10, Z7, Z7
-	VMULPS       Z7, Z3, Z3
-	VMULPS       Z7, Z4, Z4
-	VMULPS       Z7, Z5, Z5
-	VMULPS       Z7, Z6, Z6
-	VPSRLD       $0x10, Z3, Z7
-	VPSRLD       $0x10, Z4, Z8
-	VPSRLD       $0x10, Z5, Z9
-	VPSRLD       $0x10, Z6, Z10
-	VPANDD       Z0, Z7, Z7
-	VPANDD       Z0, Z8, Z8
-	VPANDD       Z0, Z9, Z9
-	VPANDD       Z0, Z10, Z10
-	VPADDD       Z7, Z3, Z7
-	VPADDD       Z8, Z4, Z8
-	VPADDD       Z9, Z5, Z9
-	VPADDD       Z10, Z6, Z10
-	VPADDD       Z1, Z7, Z7
-	VPADDD       Z1, Z8, Z8
-	VPADDD       Z1, Z9, Z9
-	VPADDD       Z1, Z10, Z10
-	VCMPPS       $0x03, Z3, Z3, K1
-	VCMPPS       $0x03, Z4, Z4, K2
-	VCMPPS       $0x03, Z5, Z5, K3
-	VCMPPS       $0x03, Z6, Z6, K4
-	VPMOVM2D     K1, Z3
-	VPMOVM2D     K2, Z4
-	VPMOVM2D     K3, Z5
-	VPMOVM2D     K4, Z6
-	VPORD        Z3, Z7, Z3
-	VPORD        Z4, Z8, Z4
-	VPORD        Z5, Z9, Z5
-	VPORD        Z6, Z10, Z6
-	VPSRLD       $0x10, Z3, Z3
-	VPSRLD       $0x10, Z4, Z4
-	VPSRLD       $0x10, Z5, Z5
-	VPSRLD       $0x10, Z6, Z6
-	VPMOVDW      Z3, Y3
-	VPMOVDW      Z4, Y4
-	VINSERTF64X4 $0x01, Y4, Z3, Z3
-	VPMOVDW      Z5, Y4
-	VPMOVDW      Z6, Y5
-	VINSERTF64X4 $0x01, Y5, Z4, Z4
-	VMOVUPS      Z3, (AX)
-	VMOVUPS      Z4, 64(AX)
-	ADDQ         $+128, AX
-	ADDQ         $+128, CX
-	ADDQ         $-64, DX
-	CMPQ         DX, $+64
-	JGE          blocks
+	VMOVUPS (CX), Z4
+	VMOVUPS 64(CX), Z5
+	VMOVUPS 128(CX), Z6
+	VMOVUPS 192(CX), Z7
+	VPSLLD  $0x10, Z4, Z8
+	VPSLLD  $0x10, Z5, Z9
+	VPSLLD  $0x10, Z6, Z10
+	VPSLLD  $0x10, Z7, Z11
+	VPANDD  Z0, Z4, Z4
+	VPANDD  Z0, Z5, Z5
+	VPANDD  Z0, Z6, Z6
+	VPANDD  Z0, Z7, Z7
+	VPANDD  Z0, Z3, Z12
+	VMULPS  Z12, Z8, Z8
+	VMULPS  Z12, Z9, Z9
+	VMULPS  Z12, Z10, Z10
+	VMULPS  Z12, Z11, Z11
+	VMULPS  Z12, Z4, Z4
+	VMULPS  Z12, Z5, Z5
+	VMULPS  Z12, Z6, Z6
+	VMULPS  Z12, Z7, Z7
+	VPSRLD  $0x10, Z8, Z12
+	VPSRLD  $0x10, Z9, Z13
+	VPSRLD  $0x10, Z10, Z14
+	VPSRLD  $0x10, Z11, Z15
+	VPSRLD  $0x10, Z4, Z16
+	VPSRLD  $0x10, Z5, Z17
+	VPSRLD  $0x10, Z6, Z18
+	VPSRLD  $0x10, Z7, Z19
+	VPANDD  Z1, Z12, Z12
+	VPANDD  Z1, Z13, Z13
+	VPANDD  Z1, Z14, Z14
+	VPANDD  Z1, Z15, Z15
+	VPANDD  Z1, Z16, Z16
+	VPANDD  Z1, Z17, Z17
+	VPANDD  Z1, Z18, Z18
+	VPANDD  Z1, Z19, Z19
+	VPADDD  Z12, Z8, Z8
+	VPADDD  Z13, Z9, Z9
+	VPADDD  Z14, Z10, Z10
+	VPADDD  Z15, Z11, Z11
+	VPADDD  Z16, Z4, Z4
+	VPADDD  Z17, Z5, Z5
+	VPADDD  Z18, Z6, Z6
+	VPADDD  Z19, Z7, Z7
+	VPADDD  Z2, Z8, Z8
+	VPADDD  Z2, Z9, Z9
+	VPADDD  Z2, Z10, Z10
+	VPADDD  Z2, Z11, Z11
+	VPADDD  Z2, Z4, Z4
+	VPADDD  Z2, Z5, Z5
+	VPADDD  Z2, Z6, Z6
+	VPADDD  Z2, Z7, Z7
+	VPSRLD  $0x10, Z8, Z8
+	VPSRLD  $0x10, Z9, Z9
+	VPSRLD  $0x10, Z10, Z10
+	VPSRLD  $0x10, Z11, Z11
+	VPANDD  Z0, Z4, Z4
+	VPANDD  Z0, Z5, Z5
+	VPANDD  Z0, Z6, Z6
+	VPANDD  Z0, Z7, Z7
+	VPORD   Z4, Z8, Z4
+	VPORD   Z5, Z9, Z5
+	VPORD   Z6, Z10, Z6
+	VPORD   Z7, Z11, Z7
+	VMOVUPS Z4, (AX)
+	VMOVUPS Z5, 64(AX)
+	VMOVUPS Z6, 128(AX)
+	VMOVUPS Z7, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     blocks
 
 after_blocks:
-	// 16 elements at a time.
-	CMPQ DX, $+16
+	// 32 elements at a time.
+	CMPQ DX, $+32
 	JLT  after_vectors
 
 vectors:
-	VPMOVZXWD (CX), Z3
-	VPSLLD    $0x10, Z3, Z3
-	VPMOVZXWD Y2, Z4
-	VPSLLD    $0x10, Z4, Z4
-	VMULPS    Z4, Z3, Z3
-	VPSRLD    $0x10, Z3, Z4
-	VPANDD    Z0, Z4, Z4
-	VPADDD    Z4, Z3, Z4
-	VPADDD    Z1, Z4, Z4
-	VCMPPS    $0x03, Z3, Z3, K1
-	VPMOVM2D  K1, Z3
-	VPORD     Z3, Z4, Z3
-	VPSRLD    $0x10, Z3, Z3
-	VPMOVDW   Z3, Y3
-	VMOVUPS   Y3, (AX)
-	ADDQ      $+32, AX
-	ADDQ      $+32, CX
-	ADDQ      $-16, DX
-	CMPQ      DX, $+16
-	JGE       vectors
+	VMOVUPS (CX), Z4
+	VPSLLD  $0x10, Z4, Z5
+	VPANDD  Z0, Z4, Z4
+	VPANDD  Z0, Z3, Z6
+	VMULPS  Z6, Z5, Z5
+	VMULPS  Z6, Z4, Z4
+	VPSRLD  $0x10, Z5, Z6
+	VPSRLD  $0x10, Z4, Z7
+	VPANDD  Z1, Z6, Z6
+	VPANDD  Z1, Z7, Z7
+	VPADDD  Z6, Z5, Z5
+	VPADDD  Z7, Z4, Z4
+	VPADDD  Z2, Z5, Z5
+	VPADDD  Z2, Z4, Z4
+	VPSRLD  $0x10, Z5, Z5
+	VPANDD  Z0, Z4, Z4
+	VPORD   Z4, Z5, Z4
+	VMOVUPS Z4, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     vectors
 
 after_vectors:
 	// The rest.
@@ -5663,21 +6045,23 @@ after_vectors:
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
-	VMOVDQU8.Z (CX), K1, Z3
-	VPMOVZXWD  Y3, Z3
-	VPSLLD     $0x10, Z3, Z3
-	VPMOVZXWD  Y2, Z2
-	VPSLLD     $0x10, Z2, Z2
-	VMULPS     Z2, Z3, Z2
-	VPSRLD     $0x10, Z2, Z3
-	VPANDD     Z0, Z3, Z0
-	VPADDD     Z0, Z2, Z0
-	VPADDD     Z1, Z0, Z0
-	VCMPPS     $0x03, Z2, Z2, K1
-	VPMOVM2D   K1, Z1
-	VPORD      Z1, Z0, Z0
-	VPSRLD     $0x10, Z0, Z0
-	VPMOVDW    Z0, Y0
+	VMOVDQU8.Z (CX), K1, Z4
+	VPSLLD     $0x10, Z4, Z5
+	VPANDD     Z0, Z4, Z4
+	VPANDD     Z0, Z3, Z3
+	VMULPS     Z3, Z5, Z5
+	VMULPS     Z3, Z4, Z3
+	VPSRLD     $0x10, Z5, Z4
+	VPSRLD     $0x10, Z3, Z6
+	VPANDD     Z1, Z4, Z4
+	VPANDD     Z1, Z6, Z1
+	VPADDD     Z4, Z5, Z4
+	VPADDD     Z1, Z3, Z1
+	VPADDD     Z2, Z4, Z3
+	VPADDD     Z2, Z1, Z1
+	VPSRLD     $0x10, Z3, Z2
+	VPANDD     Z0, Z1, Z0
+	VPORD      Z0, Z2, Z0
 	SHLQ       $0x01, DX
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
@@ -6677,9 +7061,9 @@ wide:
 // Requires: AVX, AVX2, FMA3
 TEXT ·mapFMABF16AVX2(SB), NOSPLIT, $0-40
 	VMOVUPS each_7fffffff<>+0(SB), Y0
-	VMOVUPS each_00000001<>+0(SB), Y1
-	VXORPS  X2, X2, X2
-	VMOVUPS each_80000000<>+0(SB), Y3
+	VMOVUPS each_ffff0000<>+0(SB), Y1
+	VMOVUPS each_00000001<>+0(SB), Y2
+	VXORPS  X3, X3, X3
 	MOVQ    dst+0(FP), AX
 	MOVQ    a+8(FP), CX
 	MOVQ    b+16(FP), DX
@@ -6687,79 +7071,70 @@ TEXT ·mapFMABF16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), SI
 
 	// 16 elements at a time.
-	CMPQ    SI, $+16
-	JLT     after_blocks
-	PCALIGN $+32
+	CMPQ SI, $+16
+	JLT  after_vectors
 
-blocks:
-	VPMOVZXWD   (CX), Y4
-	VPMOVZXWD   16(CX), Y5
-	VPSLLD      $0x10, Y4, Y4
-	VPSLLD      $0x10, Y5, Y5
-	VPMOVZXWD   (DX), Y6
-	VPMOVZXWD   16(DX), Y7
-	VPSLLD      $0x10, Y6, Y6
-	VPSLLD      $0x10, Y7, Y7
-	VPMOVZXWD   (BX), Y8
-	VPMOVZXWD   16(BX), Y9
-	VPSLLD      $0x10, Y8, Y8
-	VPSLLD      $0x10, Y9, Y9
-	VMOVUPS     Y8, Y10
-	VFMADD231PS Y6, Y4, Y10
-	VMOVUPS     Y9, Y11
-	VFMADD231PS Y7, Y5, Y11
-	VANDPS      Y0, Y8, Y12
-	VANDPS      Y0, Y9, Y13
-	VMULPS      Y6, Y4, Y14
-	VMULPS      Y7, Y5, Y15
+vectors:
+	VMOVUPS     (CX), Y4
+	VMOVUPS     (DX), Y5
+	VMOVUPS     (BX), Y6
+	VPSLLD      $0x10, Y4, Y7
+	VPAND       Y1, Y4, Y4
+	VPSLLD      $0x10, Y5, Y8
+	VPAND       Y1, Y5, Y5
+	VPSLLD      $0x10, Y6, Y9
+	VPAND       Y1, Y6, Y6
+	VMOVUPS     Y9, Y10
+	VFMADD231PS Y8, Y7, Y10
+	VMOVUPS     Y6, Y11
+	VFMADD231PS Y5, Y4, Y11
+	VANDPS      Y0, Y9, Y12
+	VANDPS      Y0, Y6, Y13
+	VMULPS      Y8, Y7, Y14
+	VMULPS      Y5, Y4, Y15
 	VANDPS      Y0, Y14, Y14
 	VANDPS      Y0, Y15, Y15
 	VCMPPS      $0x11, Y14, Y12, Y12
 	VCMPPS      $0x11, Y15, Y13, Y13
-	VXORPS      Y3, Y10, Y14
-	VXORPS      Y3, Y11, Y15
-	VFMADD231PS Y6, Y4, Y14
-	VFMADD231PS Y7, Y5, Y15
-	VADDPS      Y8, Y14, Y14
-	VADDPS      Y9, Y15, Y15
-	VSUBPS      Y10, Y8, Y8
-	VSUBPS      Y11, Y9, Y9
-	VFMADD213PS Y8, Y6, Y4
-	VFMADD213PS Y9, Y7, Y5
-	VBLENDVPS   Y12, Y14, Y4, Y4
-	VBLENDVPS   Y13, Y15, Y5, Y5
-	VANDPS      Y0, Y4, Y6
-	VANDPS      Y0, Y5, Y7
-	VCMPPS      $0x11, Y6, Y2, Y6
-	VCMPPS      $0x11, Y7, Y2, Y7
-	VXORPS      Y10, Y4, Y4
-	VXORPS      Y11, Y5, Y5
-	VPSRAD      $0x1f, Y4, Y4
+	VXORPS      each_80000000<>+0(SB), Y10, Y14
+	VXORPS      each_80000000<>+0(SB), Y11, Y15
+	VFMADD231PS Y8, Y7, Y14
+	VFMADD231PS Y5, Y4, Y15
+	VADDPS      Y9, Y14, Y14
+	VADDPS      Y6, Y15, Y15
+	VSUBPS      Y10, Y9, Y9
+	VSUBPS      Y11, Y6, Y6
+	VFMADD213PS Y9, Y8, Y7
+	VFMADD213PS Y6, Y5, Y4
+	VBLENDVPS   Y12, Y14, Y7, Y5
+	VBLENDVPS   Y13, Y15, Y4, Y4
+	VANDPS      Y0, Y5, Y6
+	VANDPS      Y0, Y4, Y7
+	VCMPPS      $0x11, Y6, Y3, Y6
+	VCMPPS      $0x11, Y7, Y3, Y7
+	VXORPS      Y10, Y5, Y5
+	VXORPS      Y11, Y4, Y4
 	VPSRAD      $0x1f, Y5, Y5
-	VPAND       Y6, Y4, Y4
-	VPAND       Y7, Y5, Y5
-	VPADDD      Y4, Y10, Y4
-	VPADDD      Y5, Y11, Y5
-	VPAND       Y1, Y6, Y6
-	VPAND       Y1, Y7, Y7
-	VPOR        Y6, Y4, Y4
-	VPOR        Y7, Y5, Y5
-	VPSRLD      $0x10, Y4, Y6
-	VPSRLD      $0x10, Y5, Y7
-	VPAND       Y1, Y6, Y6
-	VPAND       Y1, Y7, Y7
-	VPADDD      Y6, Y4, Y6
-	VPADDD      Y7, Y5, Y7
-	VPADDD      each_00007fff<>+0(SB), Y6, Y6
-	VPADDD      each_00007fff<>+0(SB), Y7, Y7
-	VCMPPS      $0x03, Y4, Y4, Y4
-	VCMPPS      $0x03, Y5, Y5, Y5
-	VPOR        Y4, Y6, Y4
-	VPOR        Y5, Y7, Y5
-	VPSRLD      $0x10, Y4, Y4
+	VPSRAD      $0x1f, Y4, Y4
+	VPAND       Y6, Y5, Y5
+	VPAND       Y7, Y4, Y4
+	VPADDD      Y5, Y10, Y5
+	VPADDD      Y4, Y11, Y4
+	VPAND       Y2, Y6, Y6
+	VPAND       Y2, Y7, Y7
+	VPOR        Y6, Y5, Y5
+	VPOR        Y7, Y4, Y4
+	VPSRLD      $0x10, Y5, Y6
+	VPSRLD      $0x10, Y4, Y7
+	VPAND       Y2, Y6, Y6
+	VPAND       Y2, Y7, Y7
+	VPADDD      Y6, Y5, Y5
+	VPADDD      Y7, Y4, Y4
+	VPADDD      each_00007fff<>+0(SB), Y5, Y5
+	VPADDD      each_00007fff<>+0(SB), Y4, Y4
 	VPSRLD      $0x10, Y5, Y5
-	VPACKUSDW   Y5, Y4, Y4
-	VPERMQ      $0xd8, Y4, Y4
+	VPAND       Y1, Y4, Y4
+	VPOR        Y4, Y5, Y4
 	VMOVUPS     Y4, (AX)
 	ADDQ        $+32, AX
 	ADDQ        $+32, CX
@@ -6767,63 +7142,13 @@ blocks:
 	ADDQ        $+32, BX
 	ADDQ        $-16, SI
 	CMPQ        SI, $+16
-	JGE         blocks
-
-after_blocks:
-	// 8 elements at a time.
-	CMPQ SI, $+8
-	JLT  after_vectors
-
-vectors:
-	VPMOVZXWD   (CX), Y4
-	VPSLLD      $0x10, Y4, Y4
-	VPMOVZXWD   (DX), Y5
-	VPSLLD      $0x10, Y5, Y5
-	VPMOVZXWD   (BX), Y6
-	VPSLLD      $0x10, Y6, Y6
-	VMOVUPS     Y6, Y7
-	VFMADD231PS Y5, Y4, Y7
-	VANDPS      Y0, Y6, Y8
-	VMULPS      Y5, Y4, Y9
-	VANDPS      Y0, Y9, Y9
-	VCMPPS      $0x11, Y9, Y8, Y8
-	VXORPS      Y3, Y7, Y9
-	VFMADD231PS Y5, Y4, Y9
-	VADDPS      Y6, Y9, Y9
-	VSUBPS      Y7, Y6, Y6
-	VFMADD213PS Y6, Y5, Y4
-	VBLENDVPS   Y8, Y9, Y4, Y4
-	VANDPS      Y0, Y4, Y5
-	VCMPPS      $0x11, Y5, Y2, Y5
-	VXORPS      Y7, Y4, Y4
-	VPSRAD      $0x1f, Y4, Y4
-	VPAND       Y5, Y4, Y4
-	VPADDD      Y4, Y7, Y4
-	VPAND       Y1, Y5, Y5
-	VPOR        Y5, Y4, Y4
-	VPSRLD      $0x10, Y4, Y5
-	VPAND       Y1, Y5, Y5
-	VPADDD      Y5, Y4, Y5
-	VPADDD      each_00007fff<>+0(SB), Y5, Y5
-	VCMPPS      $0x03, Y4, Y4, Y4
-	VPOR        Y4, Y5, Y4
-	VPSRLD      $0x10, Y4, Y4
-	VPACKUSDW   Y4, Y4, Y4
-	VPERMQ      $0xd8, Y4, Y4
-	VMOVUPS     X4, (AX)
-	ADDQ        $+16, AX
-	ADDQ        $+16, CX
-	ADDQ        $+16, DX
-	ADDQ        $+16, BX
-	ADDQ        $-8, SI
-	CMPQ        SI, $+8
 	JGE         vectors
 
 after_vectors:
 	// The rest.
 	CMPQ       SI, $+0
 	JEQ        after_tail
-	VMOVAPS    Y2, Y4
+	VMOVAPS    Y3, Y4
 	MOVQ       SI, DI
 	SHLQ       $0x01, DI
 	ADDQ       DI, CX
@@ -6849,7 +7174,14 @@ after_load2:
 	VPUNPCKLQDQ X4, X5, X4
 
 after_load4:
-	VMOVAPS    Y2, Y5
+	TESTQ       $+8, SI
+	JEQ         after_load8
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load8:
+	VMOVAPS    Y3, Y5
 	MOVQ       SI, CX
 	SHLQ       $0x01, CX
 	ADDQ       CX, DX
@@ -6875,7 +7207,14 @@ after_load2_2:
 	VPUNPCKLQDQ X5, X6, X5
 
 after_load4_2:
-	VMOVAPS    Y2, Y6
+	TESTQ       $+8, SI
+	JEQ         after_load8_2
+	ADDQ        $-16, DX
+	VMOVUPS     (DX), X6
+	VINSERTF128 $0x01, X5, Y6, Y5
+
+after_load8_2:
+	VMOVAPS    Y3, Y6
 	MOVQ       SI, CX
 	SHLQ       $0x01, CX
 	ADDQ       CX, BX
@@ -6901,46 +7240,82 @@ after_load2_3:
 	VPUNPCKLQDQ X6, X7, X6
 
 after_load4_3:
-	VPMOVZXWD   X4, Y4
-	VPSLLD      $0x10, Y4, Y4
-	VPMOVZXWD   X5, Y5
-	VPSLLD      $0x10, Y5, Y5
-	VPMOVZXWD   X6, Y6
-	VPSLLD      $0x10, Y6, Y6
-	VMOVUPS     Y6, Y7
-	VFMADD231PS Y5, Y4, Y7
-	VANDPS      Y0, Y6, Y8
-	VMULPS      Y5, Y4, Y9
-	VANDPS      Y0, Y9, Y9
-	VCMPPS      $0x11, Y9, Y8, Y8
-	VXORPS      Y3, Y7, Y3
-	VFMADD231PS Y5, Y4, Y3
-	VADDPS      Y6, Y3, Y3
-	VSUBPS      Y7, Y6, Y6
-	VFMADD213PS Y6, Y5, Y4
-	VBLENDVPS   Y8, Y3, Y4, Y3
-	VANDPS      Y0, Y3, Y0
-	VCMPPS      $0x11, Y0, Y2, Y0
-	VXORPS      Y7, Y3, Y2
-	VPSRAD      $0x1f, Y2, Y2
-	VPAND       Y0, Y2, Y2
-	VPADDD      Y2, Y7, Y2
-	VPAND       Y1, Y0, Y0
-	VPOR        Y0, Y2, Y0
-	VPSRLD      $0x10, Y0, Y2
-	VPAND       Y1, Y2, Y1
-	VPADDD      Y1, Y0, Y1
-	VPADDD      each_00007fff<>+0(SB), Y1, Y1
-	VCMPPS      $0x03, Y0, Y0, Y0
-	VPOR        Y0, Y1, Y0
-	VPSRLD      $0x10, Y0, Y0
-	VPACKUSDW   Y0, Y0, Y0
-	VPERMQ      $0xd8, Y0, Y0
-	TESTQ       $+4, SI
-	JEQ         after_store4
-	VMOVSD      X0, (AX)
-	VUNPCKHPD   X0, X0, X0
-	ADDQ        $+8, AX
+	TESTQ       $+8, SI
+	JEQ         after_load8_3
+	ADDQ        $-16, BX
+	VMOVUPS     (BX), X7
+	VINSERTF128 $0x01, X6, Y7, Y6
+
+after_load8_3:
+	VPSLLD       $0x10, Y4, Y7
+	VPAND        Y1, Y4, Y4
+	VPSLLD       $0x10, Y5, Y8
+	VPAND        Y1, Y5, Y5
+	VPSLLD       $0x10, Y6, Y9
+	VPAND        Y1, Y6, Y6
+	VMOVUPS      Y9, Y10
+	VFMADD231PS  Y8, Y7, Y10
+	VMOVUPS      Y6, Y11
+	VFMADD231PS  Y5, Y4, Y11
+	VANDPS       Y0, Y9, Y12
+	VANDPS       Y0, Y6, Y13
+	VMULPS       Y8, Y7, Y14
+	VMULPS       Y5, Y4, Y15
+	VANDPS       Y0, Y14, Y14
+	VANDPS       Y0, Y15, Y15
+	VCMPPS       $0x11, Y14, Y12, Y12
+	VCMPPS       $0x11, Y15, Y13, Y13
+	VXORPS       each_80000000<>+0(SB), Y10, Y14
+	VXORPS       each_80000000<>+0(SB), Y11, Y15
+	VFMADD231PS  Y8, Y7, Y14
+	VFMADD231PS  Y5, Y4, Y15
+	VADDPS       Y9, Y14, Y14
+	VADDPS       Y6, Y15, Y15
+	VSUBPS       Y10, Y9, Y9
+	VSUBPS       Y11, Y6, Y6
+	VFMADD213PS  Y9, Y8, Y7
+	VFMADD213PS  Y6, Y5, Y4
+	VBLENDVPS    Y12, Y14, Y7, Y5
+	VBLENDVPS    Y13, Y15, Y4, Y4
+	VANDPS       Y0, Y5, Y6
+	VANDPS       Y0, Y4, Y0
+	VCMPPS       $0x11, Y6, Y3, Y6
+	VCMPPS       $0x11, Y0, Y3, Y0
+	VXORPS       Y10, Y5, Y3
+	VXORPS       Y11, Y4, Y4
+	VPSRAD       $0x1f, Y3, Y3
+	VPSRAD       $0x1f, Y4, Y4
+	VPAND        Y6, Y3, Y3
+	VPAND        Y0, Y4, Y4
+	VPADDD       Y3, Y10, Y3
+	VPADDD       Y4, Y11, Y4
+	VPAND        Y2, Y6, Y5
+	VPAND        Y2, Y0, Y0
+	VPOR         Y5, Y3, Y3
+	VPOR         Y0, Y4, Y0
+	VPSRLD       $0x10, Y3, Y4
+	VPSRLD       $0x10, Y0, Y5
+	VPAND        Y2, Y4, Y4
+	VPAND        Y2, Y5, Y2
+	VPADDD       Y4, Y3, Y3
+	VPADDD       Y2, Y0, Y0
+	VPADDD       each_00007fff<>+0(SB), Y3, Y2
+	VPADDD       each_00007fff<>+0(SB), Y0, Y0
+	VPSRLD       $0x10, Y2, Y2
+	VPAND        Y1, Y0, Y0
+	VPOR         Y0, Y2, Y0
+	TESTQ        $+8, SI
+	JEQ          after_store8
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store8:
+	TESTQ     $+4, SI
+	JEQ       after_store4
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
 
 after_store4:
 	TESTQ     $+2, SI
@@ -6963,10 +7338,11 @@ after_tail:
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·mapFMABF16AVX512(SB), NOSPLIT, $0-40
 	VBROADCASTSD each_7fffffff<>+0(SB), Z0
-	VBROADCASTSD each_00000001<>+0(SB), Z1
-	VXORPS       X2, X2, X2
-	VBROADCASTSD each_80000000<>+0(SB), Z3
-	VBROADCASTSD each_00007fff<>+0(SB), Z4
+	VBROADCASTSD each_ffff0000<>+0(SB), Z1
+	VBROADCASTSD each_00000001<>+0(SB), Z2
+	VXORPS       X3, X3, X3
+	VBROADCASTSD each_80000000<>+0(SB), Z4
+	VBROADCASTSD each_00007fff<>+0(SB), Z5
 	MOVQ         dst+0(FP), AX
 	MOVQ         a+8(FP), CX
 	MOVQ         b+16(FP), DX
@@ -6979,211 +7355,215 @@ TEXT ·mapFMABF16AVX512(SB), NOSPLIT, $0-40
 	PCALIGN $+32
 
 blocks:
-	VPMOVZXWD    (CX), Z5
-	VPMOVZXWD    32(CX), Z6
-	VPMOVZXWD    64(CX), Z7
-	VPMOVZXWD    96(CX), Z8
-	VPSLLD       $0x10, Z5, Z5
-	VPSLLD       $0x10, Z6, Z6
-	VPSLLD       $0x10, Z7, Z7
-	VPSLLD       $0x10, Z8, Z8
-	VPMOVZXWD    (DX), Z9
-	VPMOVZXWD    32(DX), Z10
-	VPMOVZXWD    64(DX), Z11
-	VPMOVZXWD    96(DX), Z12
-	VPSLLD       $0x10, Z9, Z9
-	VPSLLD       $0x10, Z10, Z10
-	VPSLLD       $0x10, Z11, Z11
-	VPSLLD       $0x10, Z12, Z12
-	VPMOVZXWD    (BX), Z13
-	VPMOVZXWD    32(BX), Z14
-	VPMOVZXWD    64(BX), Z15
-	VPMOVZXWD    96(BX), Z16
-	VPSLLD       $0x10, Z13, Z13
-	VPSLLD       $0x10, Z14, Z14
-	VPSLLD       $0x10, Z15, Z15
-	VPSLLD       $0x10, Z16, Z16
-	VMOVUPS      Z13, Z17
-	VFMADD231PS  Z9, Z5, Z17
-	VMOVUPS      Z14, Z18
-	VFMADD231PS  Z10, Z6, Z18
-	VMOVUPS      Z15, Z19
-	VFMADD231PS  Z11, Z7, Z19
-	VMOVUPS      Z16, Z20
-	VFMADD231PS  Z12, Z8, Z20
-	VANDPS       Z0, Z13, Z21
-	VANDPS       Z0, Z14, Z22
-	VANDPS       Z0, Z15, Z23
-	VANDPS       Z0, Z16, Z24
-	VMULPS       Z9, Z5, Z25
-	VMULPS       Z10, Z6, Z26
-	VMULPS       Z11, Z7, Z27
-	VMULPS       Z12, Z8, Z28
-	VANDPS       Z0, Z25, Z25
-	VANDPS       Z0, Z26, Z26
-	VANDPS       Z0, Z27, Z27
-	VANDPS       Z0, Z28, Z28
-	VCMPPS       $0x11, Z25, Z21, K1
-	VCMPPS       $0x11, Z26, Z22, K2
-	VCMPPS       $0x11, Z27, Z23, K3
-	VCMPPS       $0x11, Z28, Z24, K4
-	VXORPS       Z3, Z17, Z21
-	VXORPS       Z3, Z18, Z22
-	VXORPS       Z3, Z19, Z23
-	VXORPS       Z3, Z20, Z24
-	VFMADD231PS  Z9, Z5, Z21
-	VFMADD231PS  Z10, Z6, Z22
-	VFMADD231PS  Z11, Z7, Z23
-	VFMADD231PS  Z12, Z8, Z24
-	VADDPS       Z13, Z21, Z21
-	VADDPS       Z14, Z22, Z22
-	VADDPS       Z15, Z23, Z23
-	VADDPS       Z16, Z24, Z24
-	VSUBPS       Z17, Z13, Z13
-	VSUBPS       Z18, Z14, Z14
-	VSUBPS       Z19, Z15, Z15
-	VSUBPS       Z20, Z16, Z16
-	VFMADD213PS  Z13, Z9, Z5
-	VFMADD213PS  Z14, Z10, Z6
-	VFMADD213PS  Z15, Z11, Z7
-	VFMADD213PS  Z16, Z12, Z8
-	VBLENDMPS    Z21, Z5, K1, Z5
-	VBLENDMPS    Z22, Z6, K2, Z6
-	VBLENDMPS    Z23, Z7, K3, Z7
-	VBLENDMPS    Z24, Z8, K4, Z8
-	VANDPS       Z0, Z5, Z9
-	VANDPS       Z0, Z6, Z10
-	VANDPS       Z0, Z7, Z11
-	VANDPS       Z0, Z8, Z12
-	VCMPPS       $0x11, Z9, Z2, K1
-	VCMPPS       $0x11, Z10, Z2, K2
-	VCMPPS       $0x11, Z11, Z2, K3
-	VCMPPS       $0x11, Z12, Z2, K4
-	VPMOVM2D     K1, Z9
-	VPMOVM2D     K2, Z10
-	VPMOVM2D     K3, Z11
-	VPMOVM2D     K4, Z12
-	VXORPS       Z17, Z5, Z5
-	VXORPS       Z18, Z6, Z6
-	VXORPS       Z19, Z7, Z7
-	VXORPS       Z20, Z8, Z8
-	VPSRAD       $0x1f, Z5, Z5
-	VPSRAD       $0x1f, Z6, Z6
-	VPSRAD       $0x1f, Z7, Z7
-	VPSRAD       $0x1f, Z8, Z8
-	VPANDD       Z9, Z5, Z5
-	VPANDD       Z10, Z6, Z6
-	VPANDD       Z11, Z7, Z7
-	VPANDD       Z12, Z8, Z8
-	VPADDD       Z5, Z17, Z5
-	VPADDD       Z6, Z18, Z6
-	VPADDD       Z7, Z19, Z7
-	VPADDD       Z8, Z20, Z8
-	VPANDD       Z1, Z9, Z9
-	VPANDD       Z1, Z10, Z10
-	VPANDD       Z1, Z11, Z11
-	VPANDD       Z1, Z12, Z12
-	VPORD        Z9, Z5, Z5
-	VPORD        Z10, Z6, Z6
-	VPORD        Z11, Z7, Z7
-	VPORD        Z12, Z8, Z8
-	VPSRLD       $0x10, Z5, Z9
-	VPSRLD       $0x10, Z6, Z10
-	VPSRLD       $0x10, Z7, Z11
-	VPSRLD       $0x10, Z8, Z12
-	VPANDD       Z1, Z9, Z9
-	VPANDD       Z1, Z10, Z10
-	VPANDD       Z1, Z11, Z11
-	VPANDD       Z1, Z12, Z12
-	VPADDD       Z9, Z5, Z9
-	VPADDD       Z10, Z6, Z10
-	VPADDD       Z11, Z7, Z11
-	VPADDD       Z12, Z8, Z12
-	VPADDD       Z4, Z9, Z9
-	VPADDD       Z4, Z10, Z10
-	VPADDD       Z4, Z11, Z11
-	VPADDD       Z4, Z12, Z12
-	VCMPPS       $0x03, Z5, Z5, K1
-	VCMPPS       $0x03, Z6, Z6, K2
-	VCMPPS       $0x03, Z7, Z7, K3
-	VCMPPS       $0x03, Z8, Z8, K4
-	VPMOVM2D     K1, Z5
-	VPMOVM2D     K2, Z6
-	VPMOVM2D     K3, Z7
-	VPMOVM2D     K4, Z8
-	VPORD        Z5, Z9, Z5
-	VPORD        Z6, Z10, Z6
-	VPORD        Z7, Z11, Z7
-	VPORD        Z8, Z12, Z8
-	VPSRLD       $0x10, Z5, Z5
-	VPSRLD       $0x10, Z6, Z6
-	VPSRLD       $0x10, Z7, Z7
-	VPSRLD       $0x10, Z8, Z8
-	VPMOVDW      Z5, Y5
-	VPMOVDW      Z6, Y6
-	VINSERTF64X4 $0x01, Y6, Z5, Z5
-	VPMOVDW      Z7, Y6
-	VPMOVDW      Z8, Y7
-	VINSERTF64X4 $0x01, Y7, Z6, Z6
-	VMOVUPS      Z5, (AX)
-	VMOVUPS      Z6, 64(AX)
-	ADDQ         $+128, AX
-	ADDQ         $+128, CX
-	ADDQ         $+128, DX
-	ADDQ         $+128, BX
-	ADDQ         $-64, SI
-	CMPQ         SI, $+64
-	JGE          blocks
+	VMOVUPS     (CX), Z6
+	VMOVUPS     64(CX), Z7
+	VMOVUPS     (DX), Z8
+	VMOVUPS     64(DX), Z9
+	VMOVUPS     (BX), Z10
+	VMOVUPS     64(BX), Z11
+	VPSLLD      $0x10, Z6, Z12
+	VPSLLD      $0x10, Z7, Z13
+	VPANDD      Z1, Z6, Z6
+	VPANDD      Z1, Z7, Z7
+	VPSLLD      $0x10, Z8, Z14
+	VPSLLD      $0x10, Z9, Z15
+	VPANDD      Z1, Z8, Z8
+	VPANDD      Z1, Z9, Z9
+	VPSLLD      $0x10, Z10, Z16
+	VPSLLD      $0x10, Z11, Z17
+	VPANDD      Z1, Z10, Z10
+	VPANDD      Z1, Z11, Z11
+	VMOVUPS     Z16, Z18
+	VFMADD231PS Z14, Z12, Z18
+	VMOVUPS     Z17, Z19
+	VFMADD231PS Z15, Z13, Z19
+	VMOVUPS     Z10, Z20
+	VFMADD231PS Z8, Z6, Z20
+	VMOVUPS     Z11, Z21
+	VFMADD231PS Z9, Z7, Z21
+	VANDPS      Z0, Z16, Z22
+	VANDPS      Z0, Z17, Z23
+	VANDPS      Z0, Z10, Z24
+	VANDPS      Z0, Z11, Z25
+	VMULPS      Z14, Z12, Z26
+	VMULPS      Z15, Z13, Z27
+	VMULPS      Z8, Z6, Z28
+	VMULPS      Z9, Z7, Z29
+	VANDPS      Z0, Z26, Z26
+	VANDPS      Z0, Z27, Z27
+	VANDPS      Z0, Z28, Z28
+	VANDPS      Z0, Z29, Z29
+	VCMPPS      $0x11, Z26, Z22, K1
+	VCMPPS      $0x11, Z27, Z23, K2
+	VCMPPS      $0x11, Z28, Z24, K3
+	VCMPPS      $0x11, Z29, Z25, K4
+	VXORPS      Z4, Z18, Z22
+	VXORPS      Z4, Z19, Z23
+	VXORPS      Z4, Z20, Z24
+	VXORPS      Z4, Z21, Z25
+	VFMADD231PS Z14, Z12, Z22
+	VFMADD231PS Z15, Z13, Z23
+	VFMADD231PS Z8, Z6, Z24
+	VFMADD231PS Z9, Z7, Z25
+	VADDPS      Z16, Z22, Z22
+	VADDPS      Z17, Z23, Z23
+	VADDPS      Z10, Z24, Z24
+	VADDPS      Z11, Z25, Z25
+	VSUBPS      Z18, Z16, Z16
+	VSUBPS      Z19, Z17, Z17
+	VSUBPS      Z20, Z10, Z10
+	VSUBPS      Z21, Z11, Z11
+	VFMADD213PS Z16, Z14, Z12
+	VFMADD213PS Z17, Z15, Z13
+	VFMADD213PS Z10, Z8, Z6
+	VFMADD213PS Z11, Z9, Z7
+	VBLENDMPS   Z22, Z12, K1, Z8
+	VBLENDMPS   Z23, Z13, K2, Z9
+	VBLENDMPS   Z24, Z6, K3, Z6
+	VBLENDMPS   Z25, Z7, K4, Z7
+	VANDPS      Z0, Z8, Z10
+	VANDPS      Z0, Z9, Z11
+	VANDPS      Z0, Z6, Z12
+	VANDPS      Z0, Z7, Z13
+	VCMPPS      $0x11, Z10, Z3, K1
+	VCMPPS      $0x11, Z11, Z3, K2
+	VCMPPS      $0x11, Z12, Z3, K3
+	VCMPPS      $0x11, Z13, Z3, K4
+	VPMOVM2D    K1, Z10
+	VPMOVM2D    K2, Z11
+	VPMOVM2D    K3, Z12
+	VPMOVM2D    K4, Z13
+	VXORPS      Z18, Z8, Z8
+	VXORPS      Z19, Z9, Z9
+	VXORPS      Z20, Z6, Z6
+	VXORPS      Z21, Z7, Z7
+	VPSRAD      $0x1f, Z8, Z8
+	VPSRAD      $0x1f, Z9, Z9
+	VPSRAD      $0x1f, Z6, Z6
+	VPSRAD      $0x1f, Z7, Z7
+	VPANDD      Z10, Z8, Z8
+	VPANDD      Z11, Z9, Z9
+	VPANDD      Z12, Z6, Z6
+	VPANDD      Z13, Z7, Z7
+	VPADDD      Z8, Z18, Z8
+	VPADDD      Z9, Z19, Z9
+	VPADDD      Z6, Z20, Z6
+	VPADDD      Z7, Z21, Z7
+	VPANDD      Z2, Z10, Z10
+	VPANDD      Z2, Z11, Z11
+	VPANDD      Z2, Z12, Z12
+	VPANDD      Z2, Z13, Z13
+	VPORD       Z10, Z8, Z8
+	VPORD       Z11, Z9, Z9
+	VPORD       Z12, Z6, Z6
+	VPORD       Z13, Z7, Z7
+	VPSRLD      $0x10, Z8, Z10
+	VPSRLD      $0x10, Z9, Z11
+	VPSRLD      $0x10, Z6, Z12
+	VPSRLD      $0x10, Z7, Z13
+	VPANDD      Z2, Z10, Z10
+	VPANDD      Z2, Z11, Z11
+	VPANDD      Z2, Z12, Z12
+	VPANDD      Z2, Z13, Z13
+	VPADDD      Z10, Z8, Z8
+	VPADDD      Z11, Z9, Z9
+	VPADDD      Z12, Z6, Z6
+	VPADDD      Z13, Z7, Z7
+	VPADDD      Z5, Z8, Z8
+	VPADDD      Z5, Z9, Z9
+	VPADDD      Z5, Z6, Z6
+	VPADDD      Z5, Z7, Z7
+	VPSRLD      $0x10, Z8, Z8
+	VPSRLD      $0x10, Z9, Z9
+	VPANDD      Z1, Z6, Z6
+	VPANDD      Z1, Z7, Z7
+	VPORD       Z6, Z8, Z6
+	VPORD       Z7, Z9, Z7
+	VMOVUPS     Z6, (AX)
+	VMOVUPS     Z7, 64(AX)
+	ADDQ        $+128, AX
+	ADDQ        $+128, CX
+	ADDQ        $+128, DX
+	ADDQ        $+128, BX
+	ADDQ        $-64, SI
+	CMPQ        SI, $+64
+	JGE         blocks
 
 after_blocks:
-	// 16 elements at a time.
-	CMPQ SI, $+16
+	// 32 elements at a time.
+	CMPQ SI, $+32
 	JLT  after_vectors
 
 vectors:
-	VPMOVZXWD   (CX), Z5
-	VPSLLD      $0x10, Z5, Z5
-	VPMOVZXWD   (DX), Z6
-	VPSLLD      $0x10, Z6, Z6
-	VPMOVZXWD   (BX), Z7
-	VPSLLD      $0x10, Z7, Z7
-	VMOVUPS     Z7, Z8
-	VFMADD231PS Z6, Z5, Z8
-	VANDPS      Z0, Z7, Z9
-	VMULPS      Z6, Z5, Z10
-	VANDPS      Z0, Z10, Z10
-	VCMPPS      $0x11, Z10, Z9, K1
-	VXORPS      Z3, Z8, Z9
-	VFMADD231PS Z6, Z5, Z9
-	VADDPS      Z7, Z9, Z9
-	VSUBPS      Z8, Z7, Z7
-	VFMADD213PS Z7, Z6, Z5
-	VBLENDMPS   Z9, Z5, K1, Z5
-	VANDPS      Z0, Z5, Z6
-	VCMPPS      $0x11, Z6, Z2, K1
-	VPMOVM2D    K1, Z6
-	VXORPS      Z8, Z5, Z5
-	VPSRAD      $0x1f, Z5, Z5
-	VPANDD      Z6, Z5, Z5
-	VPADDD      Z5, Z8, Z5
+	VMOVUPS     (CX), Z6
+	VMOVUPS     (DX), Z7
+	VMOVUPS     (BX), Z8
+	VPSLLD      $0x10, Z6, Z9
 	VPANDD      Z1, Z6, Z6
-	VPORD       Z6, Z5, Z5
-	VPSRLD      $0x10, Z5, Z6
+	VPSLLD      $0x10, Z7, Z10
+	VPANDD      Z1, Z7, Z7
+	VPSLLD      $0x10, Z8, Z11
+	VPANDD      Z1, Z8, Z8
+	VMOVUPS     Z11, Z12
+	VFMADD231PS Z10, Z9, Z12
+	VMOVUPS     Z8, Z13
+	VFMADD231PS Z7, Z6, Z13
+	VANDPS      Z0, Z11, Z14
+	VANDPS      Z0, Z8, Z15
+	VMULPS      Z10, Z9, Z16
+	VMULPS      Z7, Z6, Z17
+	VANDPS      Z0, Z16, Z16
+	VANDPS      Z0, Z17, Z17
+	VCMPPS      $0x11, Z16, Z14, K1
+	VCMPPS      $0x11, Z17, Z15, K2
+	VXORPS      Z4, Z12, Z14
+	VXORPS      Z4, Z13, Z15
+	VFMADD231PS Z10, Z9, Z14
+	VFMADD231PS Z7, Z6, Z15
+	VADDPS      Z11, Z14, Z14
+	VADDPS      Z8, Z15, Z15
+	VSUBPS      Z12, Z11, Z11
+	VSUBPS      Z13, Z8, Z8
+	VFMADD213PS Z11, Z10, Z9
+	VFMADD213PS Z8, Z7, Z6
+	VBLENDMPS   Z14, Z9, K1, Z7
+	VBLENDMPS   Z15, Z6, K2, Z6
+	VANDPS      Z0, Z7, Z8
+	VANDPS      Z0, Z6, Z9
+	VCMPPS      $0x11, Z8, Z3, K1
+	VCMPPS      $0x11, Z9, Z3, K2
+	VPMOVM2D    K1, Z8
+	VPMOVM2D    K2, Z9
+	VXORPS      Z12, Z7, Z7
+	VXORPS      Z13, Z6, Z6
+	VPSRAD      $0x1f, Z7, Z7
+	VPSRAD      $0x1f, Z6, Z6
+	VPANDD      Z8, Z7, Z7
+	VPANDD      Z9, Z6, Z6
+	VPADDD      Z7, Z12, Z7
+	VPADDD      Z6, Z13, Z6
+	VPANDD      Z2, Z8, Z8
+	VPANDD      Z2, Z9, Z9
+	VPORD       Z8, Z7, Z7
+	VPORD       Z9, Z6, Z6
+	VPSRLD      $0x10, Z7, Z8
+	VPSRLD      $0x10, Z6, Z9
+	VPANDD      Z2, Z8, Z8
+	VPANDD      Z2, Z9, Z9
+	VPADDD      Z8, Z7, Z7
+	VPADDD      Z9, Z6, Z6
+	VPADDD      Z5, Z7, Z7
+	VPADDD      Z5, Z6, Z6
+	VPSRLD      $0x10, Z7, Z7
 	VPANDD      Z1, Z6, Z6
-	VPADDD      Z6, Z5, Z6
-	VPADDD      Z4, Z6, Z6
-	VCMPPS      $0x03, Z5, Z5, K1
-	VPMOVM2D    K1, Z5
-	VPORD       Z5, Z6, Z5
-	VPSRLD      $0x10, Z5, Z5
-	VPMOVDW     Z5, Y5
-	VMOVUPS     Y5, (AX)
-	ADDQ        $+32, AX
-	ADDQ        $+32, CX
-	ADDQ        $+32, DX
-	ADDQ        $+32, BX
-	ADDQ        $-16, SI
-	CMPQ        SI, $+16
+	VPORD       Z6, Z7, Z6
+	VMOVUPS     Z6, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, CX
+	ADDQ        $+64, DX
+	ADDQ        $+64, BX
+	ADDQ        $-32, SI
+	CMPQ        SI, $+32
 	JGE         vectors
 
 after_vectors:
@@ -7195,55 +7575,78 @@ after_vectors:
 	MOVQ        $-1, R8
 	BZHIQ       DI, R8, DI
 	KMOVQ       DI, K1
-	VMOVDQU8.Z  (CX), K1, Z5
+	VMOVDQU8.Z  (CX), K1, Z6
 	MOVQ        SI, CX
 	SHLQ        $0x01, CX
 	MOVQ        $-1, DI
 	BZHIQ       CX, DI, CX
 	KMOVQ       CX, K1
-	VMOVDQU8.Z  (DX), K1, Z6
+	VMOVDQU8.Z  (DX), K1, Z7
 	MOVQ        SI, CX
 	SHLQ        $0x01, CX
 	MOVQ        $-1, DX
 	BZHIQ       CX, DX, CX
 	KMOVQ       CX, K1
-	VMOVDQU8.Z  (BX), K1, Z7
-	VPMOVZXWD   Y5, Z5
-	VPSLLD      $0x10, Z5, Z5
-	VPMOVZXWD   Y6, Z6
-	VPSLLD      $0x10, Z6, Z6
-	VPMOVZXWD   Y7, Z7
-	VPSLLD      $0x10, Z7, Z7
-	VMOVUPS     Z7, Z8
-	VFMADD231PS Z6, Z5, Z8
-	VANDPS      Z0, Z7, Z9
-	VMULPS      Z6, Z5, Z10
-	VANDPS      Z0, Z10, Z10
-	VCMPPS      $0x11, Z10, Z9, K1
-	VXORPS      Z3, Z8, Z3
-	VFMADD231PS Z6, Z5, Z3
-	VADDPS      Z7, Z3, Z3
-	VSUBPS      Z8, Z7, Z7
-	VFMADD213PS Z7, Z6, Z5
-	VBLENDMPS   Z3, Z5, K1, Z3
-	VANDPS      Z0, Z3, Z0
-	VCMPPS      $0x11, Z0, Z2, K1
+	VMOVDQU8.Z  (BX), K1, Z8
+	VPSLLD      $0x10, Z6, Z9
+	VPANDD      Z1, Z6, Z6
+	VPSLLD      $0x10, Z7, Z10
+	VPANDD      Z1, Z7, Z7
+	VPSLLD      $0x10, Z8, Z11
+	VPANDD      Z1, Z8, Z8
+	VMOVUPS     Z11, Z12
+	VFMADD231PS Z10, Z9, Z12
+	VMOVUPS     Z8, Z13
+	VFMADD231PS Z7, Z6, Z13
+	VANDPS      Z0, Z11, Z14
+	VANDPS      Z0, Z8, Z15
+	VMULPS      Z10, Z9, Z16
+	VMULPS      Z7, Z6, Z17
+	VANDPS      Z0, Z16, Z16
+	VANDPS      Z0, Z17, Z17
+	VCMPPS      $0x11, Z16, Z14, K1
+	VCMPPS      $0x11, Z17, Z15, K2
+	VXORPS      Z4, Z12, Z14
+	VXORPS      Z4, Z13, Z4
+	VFMADD231PS Z10, Z9, Z14
+	VFMADD231PS Z7, Z6, Z4
+	VADDPS      Z11, Z14, Z14
+	VADDPS      Z8, Z4, Z4
+	VSUBPS      Z12, Z11, Z11
+	VSUBPS      Z13, Z8, Z8
+	VFMADD213PS Z11, Z10, Z9
+	VFMADD213PS Z8, Z7, Z6
+	VBLENDMPS   Z14, Z9, K1, Z7
+	VBLENDMPS   Z4, Z6, K2, Z4
+	VANDPS      Z0, Z7, Z6
+	VANDPS      Z0, Z4, Z0
+	VCMPPS      $0x11, Z6, Z3, K1
+	VCMPPS      $0x11, Z0, Z3, K2
 	VPMOVM2D    K1, Z0
-	VXORPS      Z8, Z3, Z2
-	VPSRAD      $0x1f, Z2, Z2
-	VPANDD      Z0, Z2, Z2
-	VPADDD      Z2, Z8, Z2
-	VPANDD      Z1, Z0, Z0
-	VPORD       Z0, Z2, Z0
-	VPSRLD      $0x10, Z0, Z2
-	VPANDD      Z1, Z2, Z1
-	VPADDD      Z1, Z0, Z1
-	VPADDD      Z4, Z1, Z1
-	VCMPPS      $0x03, Z0, Z0, K1
-	VPMOVM2D    K1, Z0
-	VPORD       Z0, Z1, Z0
+	VPMOVM2D    K2, Z3
+	VXORPS      Z12, Z7, Z6
+	VXORPS      Z13, Z4, Z4
+	VPSRAD      $0x1f, Z6, Z6
+	VPSRAD      $0x1f, Z4, Z4
+	VPANDD      Z0, Z6, Z6
+	VPANDD      Z3, Z4, Z4
+	VPADDD      Z6, Z12, Z6
+	VPADDD      Z4, Z13, Z4
+	VPANDD      Z2, Z0, Z0
+	VPANDD      Z2, Z3, Z3
+	VPORD       Z0, Z6, Z0
+	VPORD       Z3, Z4, Z3
+	VPSRLD      $0x10, Z0, Z4
+	VPSRLD      $0x10, Z3, Z6
+	VPANDD      Z2, Z4, Z4
+	VPANDD      Z2, Z6, Z2
+	VPADDD      Z4, Z0, Z0
+	VPADDD      Z2, Z3, Z2
+	VPADDD      Z5, Z0, Z0
+	VPADDD      Z5, Z2, Z2
 	VPSRLD      $0x10, Z0, Z0
-	VPMOVDW     Z0, Y0
+	VPANDD      Z1, Z2, Z1
+	VPORD       Z1, Z0, Z0
 	SHLQ        $0x01, SI
 	MOVQ        $-1, CX
 	BZHIQ       SI, CX, CX
@@ -8120,9 +8523,9 @@ wide:
 // Requires: AVX, AVX2, FMA3
 TEXT ·mapAddScaledBF16AVX2(SB), NOSPLIT, $0-40
 	VMOVUPS      each_7fffffff<>+0(SB), Y0
-	VMOVUPS      each_00000001<>+0(SB), Y1
-	VXORPS       X2, X2, X2
-	VMOVUPS      each_80000000<>+0(SB), Y3
+	VMOVUPS      each_ffff0000<>+0(SB), Y1
+	VMOVUPS      each_00000001<>+0(SB), Y2
+	VXORPS       X3, X3, X3
 	MOVQ         dst+0(FP), AX
 	MOVQ         a+8(FP), CX
 	MOVQ         b+16(FP), DX
@@ -8130,49 +8533,45 @@ TEXT ·mapAddScaledBF16AVX2(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), BX
 
 	// 16 elements at a time.
-	CMPQ    BX, $+16
-	JLT     after_blocks
-	PCALIGN $+32
+	CMPQ BX, $+16
+	JLT  after_vectors
 
-blocks:
-	VPMOVZXWD   (DX), Y5
-	VPMOVZXWD   16(DX), Y6
-	VPSLLD      $0x10, Y5, Y5
-	VPSLLD      $0x10, Y6, Y6
-	VPMOVZXWD   X4, Y7
-	VPSLLD      $0x10, Y7, Y7
-	VPMOVZXWD   (CX), Y8
-	VPMOVZXWD   16(CX), Y9
-	VPSLLD      $0x10, Y8, Y8
-	VPSLLD      $0x10, Y9, Y9
-	VMOVUPS     Y8, Y10
-	VFMADD231PS Y7, Y5, Y10
-	VMOVUPS     Y9, Y11
-	VFMADD231PS Y7, Y6, Y11
-	VANDPS      Y0, Y8, Y12
-	VANDPS      Y0, Y9, Y13
-	VMULPS      Y7, Y5, Y14
-	VMULPS      Y7, Y6, Y15
+vectors:
+	VMOVUPS     (CX), Y5
+	VMOVUPS     (DX), Y6
+	VPSLLD      $0x10, Y6, Y7
+	VPAND       Y1, Y6, Y6
+	VPAND       Y1, Y4, Y8
+	VPSLLD      $0x10, Y5, Y9
+	VPAND       Y1, Y5, Y5
+	VMOVUPS     Y9, Y10
+	VFMADD231PS Y8, Y7, Y10
+	VMOVUPS     Y5, Y11
+	VFMADD231PS Y8, Y6, Y11
+	VANDPS      Y0, Y9, Y12
+	VANDPS      Y0, Y5, Y13
+	VMULPS      Y8, Y7, Y14
+	VMULPS      Y8, Y6, Y15
 	VANDPS      Y0, Y14, Y14
 	VANDPS      Y0, Y15, Y15
 	VCMPPS      $0x11, Y14, Y12, Y12
 	VCMPPS      $0x11, Y15, Y13, Y13
-	VXORPS      Y3, Y10, Y14
-	VXORPS      Y3, Y11, Y15
-	VFMADD231PS Y7, Y5, Y14
-	VFMADD231PS Y7, Y6, Y15
-	VADDPS      Y8, Y14, Y14
-	VADDPS      Y9, Y15, Y15
-	VSUBPS      Y10, Y8, Y8
-	VSUBPS      Y11, Y9, Y9
-	VFMADD213PS Y8, Y7, Y5
-	VFMADD213PS Y9, Y7, Y6
-	VBLENDVPS   Y12, Y14, Y5, Y5
+	VXORPS      each_80000000<>+0(SB), Y10, Y14
+	VXORPS      each_80000000<>+0(SB), Y11, Y15
+	VFMADD231PS Y8, Y7, Y14
+	VFMADD231PS Y8, Y6, Y15
+	VADDPS      Y9, Y14, Y14
+	VADDPS      Y5, Y15, Y15
+	VSUBPS      Y10, Y9, Y9
+	VSUBPS      Y11, Y5, Y5
+	VFMADD213PS Y9, Y8, Y7
+	VFMADD213PS Y5, Y8, Y6
+	VBLENDVPS   Y12, Y14, Y7, Y5
 	VBLENDVPS   Y13, Y15, Y6, Y6
 	VANDPS      Y0, Y5, Y7
 	VANDPS      Y0, Y6, Y8
-	VCMPPS      $0x11, Y7, Y2, Y7
-	VCMPPS      $0x11, Y8, Y2, Y8
+	VCMPPS      $0x11, Y7, Y3, Y7
+	VCMPPS      $0x11, Y8, Y3, Y8
 	VXORPS      Y10, Y5, Y5
 	VXORPS      Y11, Y6, Y6
 	VPSRAD      $0x1f, Y5, Y5
@@ -8181,88 +8580,34 @@ blocks:
 	VPAND       Y8, Y6, Y6
 	VPADDD      Y5, Y10, Y5
 	VPADDD      Y6, Y11, Y6
-	VPAND       Y1, Y7, Y7
-	VPAND       Y1, Y8, Y8
+	VPAND       Y2, Y7, Y7
+	VPAND       Y2, Y8, Y8
 	VPOR        Y7, Y5, Y5
 	VPOR        Y8, Y6, Y6
 	VPSRLD      $0x10, Y5, Y7
 	VPSRLD      $0x10, Y6, Y8
-	VPAND       Y1, Y7, Y7
-	VPAND       Y1, Y8, Y8
-	VPADDD      Y7, Y5, Y7
-	VPADDD      Y8, Y6, Y8
-	VPADDD      each_00007fff<>+0(SB), Y7, Y7
-	VPADDD      each_00007fff<>+0(SB), Y8, Y8
-	VCMPPS      $0x03, Y5, Y5, Y5
-	VCMPPS      $0x03, Y6, Y6, Y6
-	VPOR        Y5, Y7, Y5
-	VPOR        Y6, Y8, Y6
+	VPAND       Y2, Y7, Y7
+	VPAND       Y2, Y8, Y8
+	VPADDD      Y7, Y5, Y5
+	VPADDD      Y8, Y6, Y6
+	VPADDD      each_00007fff<>+0(SB), Y5, Y5
+	VPADDD      each_00007fff<>+0(SB), Y6, Y6
 	VPSRLD      $0x10, Y5, Y5
-	VPSRLD      $0x10, Y6, Y6
-	VPACKUSDW   Y6, Y5, Y5
-	VPERMQ      $0xd8, Y5, Y5
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y5, Y5
 	VMOVUPS     Y5, (AX)
 	ADDQ        $+32, AX
 	ADDQ        $+32, CX
 	ADDQ        $+32, DX
 	ADDQ        $-16, BX
 	CMPQ        BX, $+16
-	JGE         blocks
-
-after_blocks:
-	// 8 elements at a time.
-	CMPQ BX, $+8
-	JLT  after_vectors
-
-vectors:
-	VPMOVZXWD   (DX), Y5
-	VPSLLD      $0x10, Y5, Y5
-	VPMOVZXWD   X4, Y6
-	VPSLLD      $0x10, Y6, Y6
-	VPMOVZXWD   (CX), Y7
-	VPSLLD      $0x10, Y7, Y7
-	VMOVUPS     Y7, Y8
-	VFMADD231PS Y6, Y5, Y8
-	VANDPS      Y0, Y7, Y9
-	VMULPS      Y6, Y5, Y10
-	VANDPS      Y0, Y10, Y10
-	VCMPPS      $0x11, Y10, Y9, Y9
-	VXORPS      Y3, Y8, Y10
-	VFMADD231PS Y6, Y5, Y10
-	VADDPS      Y7, Y10, Y10
-	VSUBPS      Y8, Y7, Y7
-	VFMADD213PS Y7, Y6, Y5
-	VBLENDVPS   Y9, Y10, Y5, Y5
-	VANDPS      Y0, Y5, Y6
-	VCMPPS      $0x11, Y6, Y2, Y6
-	VXORPS      Y8, Y5, Y5
-	VPSRAD      $0x1f, Y5, Y5
-	VPAND       Y6, Y5, Y5
-	VPADDD      Y5, Y8, Y5
-	VPAND       Y1, Y6, Y6
-	VPOR        Y6, Y5, Y5
-	VPSRLD      $0x10, Y5, Y6
-	VPAND       Y1, Y6, Y6
-	VPADDD      Y6, Y5, Y6
-	VPADDD      each_00007fff<>+0(SB), Y6, Y6
-	VCMPPS      $0x03, Y5, Y5, Y5
-	VPOR        Y5, Y6, Y5
-	VPSRLD      $0x10, Y5, Y5
-	VPACKUSDW   Y5, Y5, Y5
-	VPERMQ      $0xd8, Y5, Y5
-	VMOVUPS     X5, (AX)
-	ADDQ        $+16, AX
-	ADDQ        $+16, CX
-	ADDQ        $+16, DX
-	ADDQ        $-8, BX
-	CMPQ        BX, $+8
 	JGE         vectors
 
 after_vectors:
 	// The rest.
 	CMPQ       BX, $+0
 	JEQ        after_tail
-	VMOVAPS    Y2, Y5
+	VMOVAPS    Y3, Y5
 	MOVQ       BX, SI
 	SHLQ       $0x01, SI
 	ADDQ       SI, CX
@@ -8288,7 +8633,14 @@ after_load2:
 	VPUNPCKLQDQ X5, X6, X5
 
 after_load4:
-	VMOVAPS    Y2, Y6
+	TESTQ       $+8, BX
+	JEQ         after_load8
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X6
+	VINSERTF128 $0x01, X5, Y6, Y5
+
+after_load8:
+	VMOVAPS    Y3, Y6
 	MOVQ       BX, CX
 	SHLQ       $0x01, CX
 	ADDQ       CX, DX
@@ -8314,46 +8666,81 @@ after_load2_2:
 	VPUNPCKLQDQ X6, X7, X6
 
 after_load4_2:
-	VPMOVZXWD   X6, Y6
-	VPSLLD      $0x10, Y6, Y6
-	VPMOVZXWD   X4, Y4
-	VPSLLD      $0x10, Y4, Y4
-	VPMOVZXWD   X5, Y5
-	VPSLLD      $0x10, Y5, Y5
-	VMOVUPS     Y5, Y7
-	VFMADD231PS Y4, Y6, Y7
-	VANDPS      Y0, Y5, Y8
-	VMULPS      Y4, Y6, Y9
-	VANDPS      Y0, Y9, Y9
-	VCMPPS      $0x11, Y9, Y8, Y8
-	VXORPS      Y3, Y7, Y3
-	VFMADD231PS Y4, Y6, Y3
-	VADDPS      Y5, Y3, Y3
-	VSUBPS      Y7, Y5, Y5
-	VFMADD213PS Y5, Y4, Y6
-	VBLENDVPS   Y8, Y3, Y6, Y3
-	VANDPS      Y0, Y3, Y0
-	VCMPPS      $0x11, Y0, Y2, Y0
-	VXORPS      Y7, Y3, Y2
-	VPSRAD      $0x1f, Y2, Y2
-	VPAND       Y0, Y2, Y2
-	VPADDD      Y2, Y7, Y2
-	VPAND       Y1, Y0, Y0
-	VPOR        Y0, Y2, Y0
-	VPSRLD      $0x10, Y0, Y2
-	VPAND       Y1, Y2, Y1
-	VPADDD      Y1, Y0, Y1
-	VPADDD      each_00007fff<>+0(SB), Y1, Y1
-	VCMPPS      $0x03, Y0, Y0, Y0
-	VPOR        Y0, Y1, Y0
-	VPSRLD      $0x10, Y0, Y0
-	VPACKUSDW   Y0, Y0, Y0
-	VPERMQ      $0xd8, Y0, Y0
-	TESTQ       $+4, BX
-	JEQ         after_store4
-	VMOVSD      X0, (AX)
-	VUNPCKHPD   X0, X0, X0
-	ADDQ        $+8, AX
+	TESTQ       $+8, BX
+	JEQ         after_load8_2
+	ADDQ        $-16, DX
+	VMOVUPS     (DX), X7
+	VINSERTF128 $0x01, X6, Y7, Y6
+
+after_load8_2:
+	VPSLLD       $0x10, Y6, Y7
+	VPAND        Y1, Y6, Y6
+	VPAND        Y1, Y4, Y4
+	VPSLLD       $0x10, Y5, Y8
+	VPAND        Y1, Y5, Y5
+	VMOVUPS      Y8, Y9
+	VFMADD231PS  Y4, Y7, Y9
+	VMOVUPS      Y5, Y10
+	VFMADD231PS  Y4, Y6, Y10
+	VANDPS       Y0, Y8, Y11
+	VANDPS       Y0, Y5, Y12
+	VMULPS       Y4, Y7, Y13
+	VMULPS       Y4, Y6, Y14
+	VANDPS       Y0, Y13, Y13
+	VANDPS       Y0, Y14, Y14
+	VCMPPS       $0x11, Y13, Y11, Y11
+	VCMPPS       $0x11, Y14, Y12, Y12
+	VXORPS       each_80000000<>+0(SB), Y9, Y13
+	VXORPS       each_80000000<>+0(SB), Y10, Y14
+	VFMADD231PS  Y4, Y7, Y13
+	VFMADD231PS  Y4, Y6, Y14
+	VADDPS       Y8, Y13, Y13
+	VADDPS       Y5, Y14, Y14
+	VSUBPS       Y9, Y8, Y8
+	VSUBPS       Y10, Y5, Y5
+	VFMADD213PS  Y8, Y4, Y7
+	VFMADD213PS  Y5, Y4, Y6
+	VBLENDVPS    Y11, Y13, Y7, Y4
+	VBLENDVPS    Y12, Y14, Y6, Y5
+	VANDPS       Y0, Y4, Y6
+	VANDPS       Y0, Y5, Y0
+	VCMPPS       $0x11, Y6, Y3, Y6
+	VCMPPS       $0x11, Y0, Y3, Y0
+	VXORPS       Y9, Y4, Y3
+	VXORPS       Y10, Y5, Y4
+	VPSRAD       $0x1f, Y3, Y3
+	VPSRAD       $0x1f, Y4, Y4
+	VPAND        Y6, Y3, Y3
+	VPAND        Y0, Y4, Y4
+	VPADDD       Y3, Y9, Y3
+	VPADDD       Y4, Y10, Y4
+	VPAND        Y2, Y6, Y5
+	VPAND        Y2, Y0, Y0
+	VPOR         Y5, Y3, Y3
+	VPOR         Y0, Y4, Y0
+	VPSRLD       $0x10, Y3, Y4
+	VPSRLD       $0x10, Y0, Y5
+	VPAND        Y2, Y4, Y4
+	VPAND        Y2, Y5, Y2
+	VPADDD       Y4, Y3, Y3
+	VPADDD       Y2, Y0, Y0
+	VPADDD       each_00007fff<>+0(SB), Y3, Y2
+	VPADDD       each_00007fff<>+0(SB), Y0, Y0
+	VPSRLD       $0x10, Y2, Y2
+	VPAND        Y1, Y0, Y0
+	VPOR         Y0, Y2, Y0
+	TESTQ        $+8, BX
+	JEQ          after_store8
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store8:
+	TESTQ     $+4, BX
+	JEQ       after_store4
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
 
 after_store4:
 	TESTQ     $+2, BX
@@ -8377,13 +8764,14 @@ after_tail:
 TEXT ·mapAddScaledBF16AVX512(SB), NOSPLIT, $0-40
 	VBROADCASTSD each_7fffffff<>+0(SB), Z0
 	VBROADCASTSD each_00000001<>+0(SB), Z1
-	VXORPS       X2, X2, X2
-	VBROADCASTSD each_80000000<>+0(SB), Z3
-	VBROADCASTSD each_00007fff<>+0(SB), Z4
+	VBROADCASTSD each_ffff0000<>+0(SB), Z2
+	VXORPS       X3, X3, X3
+	VBROADCASTSD each_80000000<>+0(SB), Z4
+	VBROADCASTSD each_00007fff<>+0(SB), Z5
 	MOVQ         dst+0(FP), AX
 	MOVQ         a+8(FP), CX
 	MOVQ         b+16(FP), DX
-	VPBROADCASTW s+24(FP), Z5
+	VPBROADCASTW s+24(FP), Z6
 	MOVQ         n+32(FP), BX
 
 	// 64 elements at a time.
@@ -8392,203 +8780,206 @@ TEXT ·mapAddScaledBF16AVX512(SB), NOSPLIT, $0-40
 	PCALIGN $+32
 
 blocks:
-	VPMOVZXWD    (DX), Z6
-	VPMOVZXWD    32(DX), Z7
-	VPMOVZXWD    64(DX), Z8
-	VPMOVZXWD    96(DX), Z9
-	VPSLLD       $0x10, Z6, Z6
-	VPSLLD       $0x10, Z7, Z7
-	VPSLLD       $0x10, Z8, Z8
-	VPSLLD       $0x10, Z9, Z9
-	VPMOVZXWD    Y5, Z10
-	VPSLLD       $0x10, Z10, Z10
-	VPMOVZXWD    (CX), Z11
-	VPMOVZXWD    32(CX), Z12
-	VPMOVZXWD    64(CX), Z13
-	VPMOVZXWD    96(CX), Z14
-	VPSLLD       $0x10, Z11, Z11
-	VPSLLD       $0x10, Z12, Z12
-	VPSLLD       $0x10, Z13, Z13
-	VPSLLD       $0x10, Z14, Z14
-	VMOVUPS      Z11, Z15
-	VFMADD231PS  Z10, Z6, Z15
-	VMOVUPS      Z12, Z16
-	VFMADD231PS  Z10, Z7, Z16
-	VMOVUPS      Z13, Z17
-	VFMADD231PS  Z10, Z8, Z17
-	VMOVUPS      Z14, Z18
-	VFMADD231PS  Z10, Z9, Z18
-	VANDPS       Z0, Z11, Z19
-	VANDPS       Z0, Z12, Z20
-	VANDPS       Z0, Z13, Z21
-	VANDPS       Z0, Z14, Z22
-	VMULPS       Z10, Z6, Z23
-	VMULPS       Z10, Z7, Z24
-	VMULPS       Z10, Z8, Z25
-	VMULPS       Z10, Z9, Z26
-	VANDPS       Z0, Z23, Z23
-	VANDPS       Z0, Z24, Z24
-	VANDPS       Z0, Z25, Z25
-	VANDPS       Z0, Z26, Z26
-	VCMPPS       $0x11, Z23, Z19, K1
-	VCMPPS       $0x11, Z24, Z20, K2
-	VCMPPS       $0x11, Z25, Z21, K3
-	VCMPPS       $0x11, Z26, Z22, K4
-	VXORPS       Z3, Z15, Z19
-	VXORPS       Z3, Z16, Z20
-	VXORPS       Z3, Z17, Z21
-	VXORPS       Z3, Z18, Z22
-	VFMADD231PS  Z10, Z6, Z19
-	VFMADD231PS  Z10, Z7, Z20
-	VFMADD231PS  Z10, Z8, Z21
-	VFMADD231PS  Z10, Z9, Z22
-	VADDPS       Z11, Z19, Z19
-	VADDPS       Z12, Z20, Z20
-	VADDPS       Z13, Z21, Z21
-	VADDPS       Z14, Z22, Z22
-	VSUBPS       Z15, Z11, Z11
-	VSUBPS       Z16, Z12, Z12
-	VSUBPS       Z17, Z13, Z13
-	VSUBPS       Z18, Z14, Z14
-	VFMADD213PS  Z11, Z10, Z6
-	VFMADD213PS  Z12, Z10, Z7
-	VFMADD213PS  Z13, Z10, Z8
-	VFMADD213PS  Z14, Z10, Z9
-	VBLENDMPS    Z19, Z6, K1, Z6
-	VBLENDMPS    Z20, Z7, K2, Z7
-	VBLENDMPS    Z21, Z8, K3, Z8
-	VBLENDMPS    Z22, Z9, K4, Z9
-	VANDPS       Z0, Z6, Z10
-	VANDPS       Z0, Z7, Z11
-	VANDPS       Z0, Z8, Z12
-	VANDPS       Z0, Z9, Z13
-	VCMPPS       $0x11, Z10, Z2, K1
-	VCMPPS       $0x11, Z11, Z2, K2
-	VCMPPS       $0x11, Z12, Z2, K3
-	VCMPPS       $0x11, Z13, Z2, K4
-	VPMOVM2D     K1, Z10
-	VPMOVM2D     K2, Z11
-	VPMOVM2D     K3, Z12
-	VPMOVM2D     K4, Z13
-	VXORPS       Z15, Z6, Z6
-	VXORPS       Z16, Z7, Z7
-	VXORPS       Z17, Z8, Z8
-	VXORPS       Z18, Z9, Z9
-	VPSRAD       $0x1f, Z6, Z6
-	VPSRAD       $0x1f, Z7, Z7
-	VPSRAD       $0x1f, Z8, Z8
-	VPSRAD       $0x1f, Z9, Z9
-	VPANDD       Z10, Z6, Z6
-	VPANDD       Z11, Z7, Z7
-	VPANDD       Z12, Z8, Z8
-	VPANDD       Z13, Z9, Z9
-	VPADDD       Z6, Z15, Z6
-	VPADDD       Z7, Z16, Z7
-	VPADDD       Z8, Z17, Z8
-	VPADDD       Z9, Z18, Z9
-	VPANDD       Z1, Z10, Z10
-	VPANDD       Z1, Z11, Z11
-	VPANDD       Z1, Z12, Z12
-	VPANDD       Z1, Z13, Z13
-	VPORD        Z10, Z6, Z6
-	VPORD        Z11, Z7, Z7
-	VPORD        Z12, Z8, Z8
-	VPORD        Z13, Z9, Z9
-	VPSRLD       $0x10, Z6, Z10
-	VPSRLD       $0x10, Z7, Z11
-	VPSRLD       $0x10, Z8, Z12
-	VPSRLD       $0x10, Z9, Z13
-	VPANDD       Z1, Z10, Z10
-	VPANDD       Z1, Z11, Z11
-	VPANDD       Z1, Z12, Z12
-	VPANDD       Z1, Z13, Z13
-	VPADDD       Z10, Z6, Z10
-	VPADDD       Z11, Z7, Z11
-	VPADDD       Z12, Z8, Z12
-	VPADDD       Z13, Z9, Z13
-	VPADDD       Z4, Z10, Z10
-	VPADDD       Z4, Z11, Z11
-	VPADDD       Z4, Z12, Z12
-	VPADDD       Z4, Z13, Z13
-	VCMPPS       $0x03, Z6, Z6, K1
-	VCMPPS       $0x03, Z7, Z7, K2
-	VCMPPS       $0x03, Z8, Z8, K3
-	VCMPPS       $0x03, Z9, Z9, K4
-	VPMOVM2D     K1, Z6
-	VPMOVM2D     K2, Z7
-	VPMOVM2D     K3, Z8
-	VPMOVM2D     K4, Z9
-	VPORD        Z6, Z10, Z6
-	VPORD        Z7, Z11, Z7
-	VPORD        Z8, Z12, Z8
-	VPORD        Z9, Z13, Z9
-	VPSRLD       $0x10, Z6, Z6
-	VPSRLD       $0x10, Z7, Z7
-	VPSRLD       $0x10, Z8, Z8
-	VPSRLD       $0x10, Z9, Z9
-	VPMOVDW      Z6, Y6
-	VPMOVDW      Z7, Y7
-	VINSERTF64X4 $0x01, Y7, Z6, Z6
-	VPMOVDW      Z8, Y7
-	VPMOVDW      Z9, Y8
-	VINSERTF64X4 $0x01, Y8, Z7, Z7
-	VMOVUPS      Z6, (AX)
-	VMOVUPS      Z7, 64(AX)
-	ADDQ         $+128, AX
-	ADDQ         $+128, CX
-	ADDQ         $+128, DX
-	ADDQ         $-64, BX
-	CMPQ         BX, $+64
-	JGE          blocks
+	VMOVUPS     (CX), Z7
+	VMOVUPS     64(CX), Z8
+	VMOVUPS     (DX), Z9
+	VMOVUPS     64(DX), Z10
+	VPSLLD      $0x10, Z9, Z11
+	VPSLLD      $0x10, Z10, Z12
+	VPANDD      Z2, Z9, Z9
+	VPANDD      Z2, Z10, Z10
+	VPANDD      Z2, Z6, Z13
+	VPSLLD      $0x10, Z7, Z14
+	VPSLLD      $0x10, Z8, Z15
+	VPANDD      Z2, Z7, Z7
+	VPANDD      Z2, Z8, Z8
+	VMOVUPS     Z14, Z16
+	VFMADD231PS Z13, Z11, Z16
+	VMOVUPS     Z15, Z17
+	VFMADD231PS Z13, Z12, Z17
+	VMOVUPS     Z7, Z18
+	VFMADD231PS Z13, Z9, Z18
+	VMOVUPS     Z8, Z19
+	VFMADD231PS Z13, Z10, Z19
+	VANDPS      Z0, Z14, Z20
+	VANDPS      Z0, Z15, Z21
+	VANDPS      Z0, Z7, Z22
+	VANDPS      Z0, Z8, Z23
+	VMULPS      Z13, Z11, Z24
+	VMULPS      Z13, Z12, Z25
+	VMULPS      Z13, Z9, Z26
+	VMULPS      Z13, Z10, Z27
+	VANDPS      Z0, Z24, Z24
+	VANDPS      Z0, Z25, Z25
+	VANDPS      Z0, Z26, Z26
+	VANDPS      Z0, Z27, Z27
+	VCMPPS      $0x11, Z24, Z20, K1
+	VCMPPS      $0x11, Z25, Z21, K2
+	VCMPPS      $0x11, Z26, Z22, K3
+	VCMPPS      $0x11, Z27, Z23, K4
+	VXORPS      Z4, Z16, Z20
+	VXORPS      Z4, Z17, Z21
+	VXORPS      Z4, Z18, Z22
+	VXORPS      Z4, Z19, Z23
+	VFMADD231PS Z13, Z11, Z20
+	VFMADD231PS Z13, Z12, Z21
+	VFMADD231PS Z13, Z9, Z22
+	VFMADD231PS Z13, Z10, Z23
+	VADDPS      Z14, Z20, Z20
+	VADDPS      Z15, Z21, Z21
+	VADDPS      Z7, Z22, Z22
+	VADDPS      Z8, Z23, Z23
+	VSUBPS      Z16, Z14, Z14
+	VSUBPS      Z17, Z15, Z15
+	VSUBPS      Z18, Z7, Z7
+	VSUBPS      Z19, Z8, Z8
+	VFMADD213PS Z14, Z13, Z11
+	VFMADD213PS Z15, Z13, Z12
+	VFMADD213PS Z7, Z13, Z9
+	VFMADD213PS Z8, Z13, Z10
+	VBLENDMPS   Z20, Z11, K1, Z7
+	VBLENDMPS   Z21, Z12, K2, Z8
+	VBLENDMPS   Z22, Z9, K3, Z9
+	VBLENDMPS   Z23, Z10, K4, Z10
+	VANDPS      Z0, Z7, Z11
+	VANDPS      Z0, Z8, Z12
+	VANDPS      Z0, Z9, Z13
+	VANDPS      Z0, Z10, Z14
+	VCMPPS      $0x11, Z11, Z3, K1
+	VCMPPS      $0x11, Z12, Z3, K2
+	VCMPPS      $0x11, Z13, Z3, K3
+	VCMPPS      $0x11, Z14, Z3, K4
+	VPMOVM2D    K1, Z11
+	VPMOVM2D    K2, Z12
+	VPMOVM2D    K3, Z13
+	VPMOVM2D    K4, Z14
+	VXORPS      Z16, Z7, Z7
+	VXORPS      Z17, Z8, Z8
+	VXORPS      Z18, Z9, Z9
+	VXORPS      Z19, Z10, Z10
+	VPSRAD      $0x1f, Z7, Z7
+	VPSRAD      $0x1f, Z8, Z8
+	VPSRAD      $0x1f, Z9, Z9
+	VPSRAD      $0x1f, Z10, Z10
+	VPANDD      Z11, Z7, Z7
+	VPANDD      Z12, Z8, Z8
+	VPANDD      Z13, Z9, Z9
+	VPANDD      Z14, Z10, Z10
+	VPADDD      Z7, Z16, Z7
+	VPADDD      Z8, Z17, Z8
+	VPADDD      Z9, Z18, Z9
+	VPADDD      Z10, Z19, Z10
+	VPANDD      Z1, Z11, Z11
+	VPANDD      Z1, Z12, Z12
+	VPANDD      Z1, Z13, Z13
+	VPANDD      Z1, Z14, Z14
+	VPORD       Z11, Z7, Z7
+	VPORD       Z12, Z8, Z8
+	VPORD       Z13, Z9, Z9
+	VPORD       Z14, Z10, Z10
+	VPSRLD      $0x10, Z7, Z11
+	VPSRLD      $0x10, Z8, Z12
+	VPSRLD      $0x10, Z9, Z13
+	VPSRLD      $0x10, Z10, Z14
+	VPANDD      Z1, Z11, Z11
+	VPANDD      Z1, Z12, Z12
+	VPANDD      Z1, Z13, Z13
+	VPANDD      Z1, Z14, Z14
+	VPADDD      Z11, Z7, Z7
+	VPADDD      Z12, Z8, Z8
+	VPADDD      Z13, Z9, Z9
+	VPADDD      Z14, Z10, Z10
+	VPADDD      Z5, Z7, Z7
+	VPADDD      Z5, Z8, Z8
+	VPADDD      Z5, Z9, Z9
+	VPADDD      Z5, Z10, Z10
+	VPSRLD      $0x10, Z7, Z7
+	VPSRLD      $0x10, Z8, Z8
+	VPANDD      Z2, Z9, Z9
+	VPANDD      Z2, Z10, Z10
+	VPORD       Z9, Z7, Z7
+	VPORD       Z10, Z8, Z8
+	VMOVUPS     Z7, (AX)
+	VMOVUPS     Z8, 64(AX)
+	ADDQ        $+128, AX
+	ADDQ        $+128, CX
+	ADDQ        $+128, DX
+	ADDQ        $-64, BX
+	CMPQ        BX, $+64
+	JGE         blocks
 
 after_blocks:
-	// 16 elements at a time.
-	CMPQ BX, $+16
+	// 32 elements at a time.
+	CMPQ BX, $+32
 	JLT  after_vectors
 
 vectors:
-	VPMOVZXWD   (DX), Z6
-	VPSLLD      $0x10, Z6, Z6
-	VPMOVZXWD   Y5, Z7
-	VPSLLD      $0x10, Z7, Z7
-	VPMOVZXWD   (CX), Z8
-	VPSLLD      $0x10, Z8, Z8
-	VMOVUPS     Z8, Z9
-	VFMADD231PS Z7, Z6, Z9
+	VMOVUPS     (CX), Z7
+	VMOVUPS     (DX), Z8
+	VPSLLD      $0x10, Z8, Z9
+	VPANDD      Z2, Z8, Z8
+	VPANDD      Z2, Z6, Z10
+	VPSLLD      $0x10, Z7, Z11
+	VPANDD      Z2, Z7, Z7
+	VMOVUPS     Z11, Z12
+	VFMADD231PS Z10, Z9, Z12
+	VMOVUPS     Z7, Z13
+	VFMADD231PS Z10, Z8, Z13
+	VANDPS      Z0, Z11, Z14
+	VANDPS      Z0, Z7, Z15
+	VMULPS      Z10, Z9, Z16
+	VMULPS      Z10, Z8, Z17
+	VANDPS      Z0, Z16, Z16
+	VANDPS      Z0, Z17, Z17
+	VCMPPS      $0x11, Z16, Z14, K1
+	VCMPPS      $0x11, Z17, Z15, K2
+	VXORPS      Z4, Z12, Z14
+	VXORPS      Z4, Z13, Z15
+	VFMADD231PS Z10, Z9, Z14
+	VFMADD231PS Z10, Z8, Z15
+	VADDPS      Z11, Z14, Z14
+	VADDPS      Z7, Z15, Z15
+	VSUBPS      Z12, Z11, Z11
+	VSUBPS      Z13, Z7, Z7
+	VFMADD213PS Z11, Z10, Z9
+	VFMADD213PS Z7, Z10, Z8
+	VBLENDMPS   Z14, Z9, K1, Z7
+	VBLENDMPS   Z15, Z8, K2, Z8
+	VANDPS      Z0, Z7, Z9
 	VANDPS      Z0, Z8, Z10
-	VMULPS      Z7, Z6, Z11
-	VANDPS      Z0, Z11, Z11
-	VCMPPS      $0x11, Z11, Z10, K1
-	VXORPS      Z3, Z9, Z10
-	VFMADD231PS Z7, Z6, Z10
-	VADDPS      Z8, Z10, Z10
-	VSUBPS      Z9, Z8, Z8
-	VFMADD213PS Z8, Z7, Z6
-	VBLENDMPS   Z10, Z6, K1, Z6
-	VANDPS      Z0, Z6, Z7
-	VCMPPS      $0x11, Z7, Z2, K1
-	VPMOVM2D    K1, Z7
-	VXORPS      Z9, Z6, Z6
-	VPSRAD      $0x1f, Z6, Z6
-	VPANDD      Z7, Z6, Z6
-	VPADDD      Z6, Z9, Z6
-	VPANDD      Z1, Z7, Z7
-	VPORD       Z7, Z6, Z6
-	VPSRLD      $0x10, Z6, Z7
-	VPANDD      Z1, Z7, Z7
-	VPADDD      Z7, Z6, Z7
-	VPADDD      Z4, Z7, Z7
-	VCMPPS      $0x03, Z6, Z6, K1
-	VPMOVM2D    K1, Z6
-	VPORD       Z6, Z7, Z6
-	VPSRLD      $0x10, Z6, Z6
-	VPMOVDW     Z6, Y6
-	VMOVUPS     Y6, (AX)
-	ADDQ        $+32, AX
-	ADDQ        $+32, CX
-	ADDQ        $+32, DX
-	ADDQ        $-16, BX
-	CMPQ        BX, $+16
+	VCMPPS      $0x11, Z9, Z3, K1
+	VCMPPS      $0x11, Z10, Z3, K2
+	VPMOVM2D    K1, Z9
+	VPMOVM2D    K2, Z10
+	VXORPS      Z12, Z7, Z7
+	VXORPS      Z13, Z8, Z8
+	VPSRAD      $0x1f, Z7, Z7
+	VPSRAD      $0x1f, Z8, Z8
+	VPANDD      Z9, Z7, Z7
+	VPANDD      Z10, Z8, Z8
+	VPADDD      Z7, Z12, Z7
+	VPADDD      Z8, Z13, Z8
+	VPANDD      Z1, Z9, Z9
+	VPANDD      Z1, Z10, Z10
+	VPORD       Z9, Z7, Z7
+	VPORD       Z10, Z8, Z8
+	VPSRLD      $0x10, Z7, Z9
+	VPSRLD      $0x10, Z8, Z10
+	VPANDD      Z1, Z9, Z9
+	VPANDD      Z1, Z10, Z10
+	VPADDD      Z9, Z7, Z7
+	VPADDD      Z10, Z8, Z8
+	VPADDD      Z5, Z7, Z7
+	VPADDD      Z5, Z8, Z8
+	VPSRLD      $0x10, Z7, Z7
+	VPANDD      Z2, Z8, Z8
+	VPORD       Z8, Z7, Z7
+	VMOVUPS     Z7, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, CX
+	ADDQ        $+64, DX
+	ADDQ        $-32, BX
+	CMPQ        BX, $+32
 	JGE         vectors
 
 after_vectors:
@@ -8600,49 +8991,71 @@ after_vectors:
 	MOVQ        $-1, DI
 	BZHIQ       SI, DI, SI
 	KMOVQ       SI, K1
-	VMOVDQU8.Z  (CX), K1, Z6
+	VMOVDQU8.Z  (CX), K1, Z7
 	MOVQ        BX, CX
 	SHLQ        $0x01, CX
 	MOVQ        $-1, SI
 	BZHIQ       CX, SI, CX
 	KMOVQ       CX, K1
-	VMOVDQU8.Z  (DX), K1, Z7
-	VPMOVZXWD   Y7, Z7
-	VPSLLD      $0x10, Z7, Z7
-	VPMOVZXWD   Y5, Z5
-	VPSLLD      $0x10, Z5, Z5
-	VPMOVZXWD   Y6, Z6
-	VPSLLD      $0x10, Z6, Z6
-	VMOVUPS     Z6, Z8
-	VFMADD231PS Z5, Z7, Z8
-	VANDPS      Z0, Z6, Z9
-	VMULPS      Z5, Z7, Z10
-	VANDPS      Z0, Z10, Z10
-	VCMPPS      $0x11, Z10, Z9, K1
-	VXORPS      Z3, Z8, Z3
-	VFMADD231PS Z5, Z7, Z3
-	VADDPS      Z6, Z3, Z3
-	VSUBPS      Z8, Z6, Z6
-	VFMADD213PS Z6, Z5, Z7
-	VBLENDMPS   Z3, Z7, K1, Z3
-	VANDPS      Z0, Z3, Z0
-	VCMPPS      $0x11, Z0, Z2, K1
+	VMOVDQU8.Z  (DX), K1, Z8
+	VPSLLD      $0x10, Z8, Z9
+	VPANDD      Z2, Z8, Z8
+	VPANDD      Z2, Z6, Z6
+	VPSLLD      $0x10, Z7, Z10
+	VPANDD      Z2, Z7, Z7
+	VMOVUPS     Z10, Z11
+	VFMADD231PS Z6, Z9, Z11
+	VMOVUPS     Z7, Z12
+	VFMADD231PS Z6, Z8, Z12
+	VANDPS      Z0, Z10, Z13
+	VANDPS      Z0, Z7, Z14
+	VMULPS      Z6, Z9, Z15
+	VMULPS      Z6, Z8, Z16
+	VANDPS      Z0, Z15, Z15
+	VANDPS      Z0, Z16, Z16
+	VCMPPS      $0x11, Z15, Z13, K1
+	VCMPPS      $0x11, Z16, Z14, K2
+	VXORPS      Z4, Z11, Z13
+	VXORPS      Z4, Z12, Z4
+	VFMADD231PS Z6, Z9, Z13
+	VFMADD231PS Z6, Z8, Z4
+	VADDPS      Z10, Z13, Z13
+	VADDPS      Z7, Z4, Z4
+	VSUBPS      Z11, Z10, Z10
+	VSUBPS      Z12, Z7, Z7
+	VFMADD213PS Z10, Z6, Z9
+	VFMADD213PS Z7, Z6, Z8
+	VBLENDMPS   Z13, Z9, K1, Z6
+	VBLENDMPS   Z4, Z8, K2, Z4
+	VANDPS      Z0, Z6, Z7
+	VANDPS      Z0, Z4, Z0
+	VCMPPS      $0x11, Z7, Z3, K1
+	VCMPPS      $0x11, Z0, Z3, K2
 	VPMOVM2D    K1, Z0
-	VXORPS      Z8, Z3, Z2
-	VPSRAD      $0x1f, Z2, Z2
-	VPANDD      Z0, Z2, Z2
-	VPADDD      Z2, Z8, Z2
+	VPMOVM2D    K2, Z3
+	VXORPS      Z11, Z6, Z6
+	VXORPS      Z12, Z4, Z4
+	VPSRAD      $0x1f, Z6, Z6
+	VPSRAD      $0x1f, Z4, Z4
+	VPANDD      Z0, Z6, Z6
+	VPANDD      Z3, Z4, Z4
+	VPADDD      Z6, Z11, Z6
+	VPADDD      Z4, Z12, Z4
 	VPANDD      Z1, Z0, Z0
-	VPORD       Z0, Z2, Z0
-	VPSRLD      $0x10, Z0, Z2
-	VPANDD      Z1, Z2, Z1
-	VPADDD      Z1, Z0, Z1
-	VPADDD      Z4, Z1, Z1
-	VCMPPS      $0x03, Z0, Z0, K1
-	VPMOVM2D    K1, Z0
-	VPORD       Z0, Z1, Z0
+	VPANDD      Z1, Z3, Z3
+	VPORD       Z0, Z6, Z0
+	VPORD       Z3, Z4, Z3
+	VPSRLD      $0x10, Z0, Z4
+	VPSRLD      $0x10, Z3, Z6
+	VPANDD      Z1, Z4, Z4
+	VPANDD      Z1, Z6, Z1
+	VPADDD      Z4, Z0, Z0
+	VPADDD      Z1, Z3, Z1
+	VPADDD      Z5, Z0, Z0
+	VPADDD      Z5, Z1, Z1
 	VPSRLD      $0x10, Z0, Z0
-	VPMOVDW     Z0, Y0
+	VPANDD      Z2, Z1, Z1
+	VPORD       Z1, Z0, Z0
 	SHLQ        $0x01, BX
 	MOVQ        $-1, CX
 	BZHIQ       BX, CX, CX
@@ -8953,10 +9366,11 @@ wide:
 // func mapAddSatBF16AVX2(dst uintptr, a uintptr, b uintptr, n int)
 // Requires: AVX, AVX2
 TEXT ·mapAddSatBF16AVX2(SB), NOSPLIT, $0-32
-	VXORPS  X0, X0, X0
-	VMOVUPS each_3f800000<>+0(SB), Y1
-	VMOVUPS each_00000001<>+0(SB), Y2
-	VMOVUPS each_00007fff<>+0(SB), Y3
+	VMOVUPS each_ffff0000<>+0(SB), Y0
+	VXORPS  X1, X1, X1
+	VMOVUPS each_3f800000<>+0(SB), Y2
+	VMOVUPS each_00000001<>+0(SB), Y3
+	VMOVUPS each_00007fff<>+0(SB), Y4
 	MOVQ    dst+0(FP), AX
 	MOVQ    a+8(FP), CX
 	MOVQ    b+16(FP), DX
@@ -8968,115 +9382,109 @@ TEXT ·mapAddSatBF16AVX2(SB), NOSPLIT, $0-32
 	PCALIGN $+32
 
 blocks:
-	VPMOVZXWD (CX), Y4
-	VPMOVZXWD 16(CX), Y5
-	VPMOVZXWD 32(CX), Y6
-	VPMOVZXWD 48(CX), Y7
-	VPSLLD    $0x10, Y4, Y4
-	VPSLLD    $0x10, Y5, Y5
-	VPSLLD    $0x10, Y6, Y6
-	VPSLLD    $0x10, Y7, Y7
-	VPMOVZXWD (DX), Y8
-	VPMOVZXWD 16(DX), Y9
-	VPMOVZXWD 32(DX), Y10
-	VPMOVZXWD 48(DX), Y11
-	VPSLLD    $0x10, Y8, Y8
-	VPSLLD    $0x10, Y9, Y9
-	VPSLLD    $0x10, Y10, Y10
-	VPSLLD    $0x10, Y11, Y11
-	VADDPS    Y8, Y4, Y4
-	VADDPS    Y9, Y5, Y5
-	VADDPS    Y10, Y6, Y6
-	VADDPS    Y11, Y7, Y7
-	VMINPS    Y1, Y4, Y8
-	VMINPS    Y1, Y5, Y9
-	VMINPS    Y1, Y6, Y10
-	VMINPS    Y1, Y7, Y11
-	VCMPPS    $0x11, Y4, Y0, Y4
-	VCMPPS    $0x11, Y5, Y0, Y5
-	VCMPPS    $0x11, Y6, Y0, Y6
-	VCMPPS    $0x11, Y7, Y0, Y7
-	VANDPS    Y4, Y8, Y4
-	VANDPS    Y5, Y9, Y5
-	VANDPS    Y6, Y10, Y6
-	VANDPS    Y7, Y11, Y7
-	VPSRLD    $0x10, Y4, Y8
-	VPSRLD    $0x10, Y5, Y9
-	VPSRLD    $0x10, Y6, Y10
-	VPSRLD    $0x10, Y7, Y11
-	VPAND     Y2, Y8, Y8
-	VPAND     Y2, Y9, Y9
-	VPAND     Y2, Y10, Y10
-	VPAND     Y2, Y11, Y11
-	VPADDD    Y8, Y4, Y8
-	VPADDD    Y9, Y5, Y9
-	VPADDD    Y10, Y6, Y10
-	VPADDD    Y11, Y7, Y11
-	VPADDD    Y3, Y8, Y8
-	VPADDD    Y3, Y9, Y9
-	VPADDD    Y3, Y10, Y10
-	VPADDD    Y3, Y11, Y11
-	VCMPPS    $0x03, Y4, Y4, Y4
-	VCMPPS    $0x03, Y5, Y5, Y5
-	VCMPPS    $0x03, Y6, Y6, Y6
-	VCMPPS    $0x03, Y7, Y7, Y7
-	VPOR      Y4, Y8, Y4
-	VPOR      Y5, Y9, Y5
-	VPOR      Y6, Y10, Y6
-	VPOR      Y7, Y11, Y7
-	VPSRLD    $0x10, Y4, Y4
-	VPSRLD    $0x10, Y5, Y5
-	VPSRLD    $0x10, Y6, Y6
-	VPSRLD    $0x10, Y7, Y7
-	VPACKUSDW Y5, Y4, Y4
-	VPERMQ    $0xd8, Y4, Y4
-	VPACKUSDW Y7, Y6, Y5
-	VPERMQ    $0xd8, Y5, Y5
-	VMOVUPS   Y4, (AX)
-	VMOVUPS   Y5, 32(AX)
-	ADDQ      $+64, AX
-	ADDQ      $+64, CX
-	ADDQ      $+64, DX
-	ADDQ      $-32, BX
-	CMPQ      BX, $+32
-	JGE       blocks
+	VMOVUPS (CX), Y5
+	VMOVUPS 32(CX), Y6
+	VMOVUPS (DX), Y7
+	VMOVUPS 32(DX), Y8
+	VPSLLD  $0x10, Y5, Y9
+	VPSLLD  $0x10, Y6, Y10
+	VPAND   Y0, Y5, Y5
+	VPAND   Y0, Y6, Y6
+	VPSLLD  $0x10, Y7, Y11
+	VPSLLD  $0x10, Y8, Y12
+	VPAND   Y0, Y7, Y7
+	VPAND   Y0, Y8, Y8
+	VADDPS  Y11, Y9, Y9
+	VADDPS  Y12, Y10, Y10
+	VADDPS  Y7, Y5, Y5
+	VADDPS  Y8, Y6, Y6
+	VMINPS  Y2, Y9, Y7
+	VMINPS  Y2, Y10, Y8
+	VMINPS  Y2, Y5, Y11
+	VMINPS  Y2, Y6, Y12
+	VCMPPS  $0x11, Y9, Y1, Y9
+	VCMPPS  $0x11, Y10, Y1, Y10
+	VCMPPS  $0x11, Y5, Y1, Y5
+	VCMPPS  $0x11, Y6, Y1, Y6
+	VANDPS  Y9, Y7, Y7
+	VANDPS  Y10, Y8, Y8
+	VANDPS  Y5, Y11, Y5
+	VANDPS  Y6, Y12, Y6
+	VPSRLD  $0x10, Y7, Y9
+	VPSRLD  $0x10, Y8, Y10
+	VPSRLD  $0x10, Y5, Y11
+	VPSRLD  $0x10, Y6, Y12
+	VPAND   Y3, Y9, Y9
+	VPAND   Y3, Y10, Y10
+	VPAND   Y3, Y11, Y11
+	VPAND   Y3, Y12, Y12
+	VPADDD  Y9, Y7, Y7
+	VPADDD  Y10, Y8, Y8
+	VPADDD  Y11, Y5, Y5
+	VPADDD  Y12, Y6, Y6
+	VPADDD  Y4, Y7, Y7
+	VPADDD  Y4, Y8, Y8
+	VPADDD  Y4, Y5, Y5
+	VPADDD  Y4, Y6, Y6
+	VPSRLD  $0x10, Y7, Y7
+	VPSRLD  $0x10, Y8, Y8
+	VPAND   Y0, Y5, Y5
+	VPAND   Y0, Y6, Y6
+	VPOR    Y5, Y7, Y5
+	VPOR    Y6, Y8, Y6
+	VMOVUPS Y5, (AX)
+	VMOVUPS Y6, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     blocks
 
 after_blocks:
-	// 8 elements at a time.
-	CMPQ BX, $+8
+	// 16 elements at a time.
+	CMPQ BX, $+16
 	JLT  after_vectors
 
 vectors:
-	VPMOVZXWD (CX), Y4
-	VPSLLD    $0x10, Y4, Y4
-	VPMOVZXWD (DX), Y5
-	VPSLLD    $0x10, Y5, Y5
-	VADDPS    Y5, Y4, Y4
-	VMINPS    Y1, Y4, Y5
-	VCMPPS    $0x11, Y4, Y0, Y4
-	VANDPS    Y4, Y5, Y4
-	VPSRLD    $0x10, Y4, Y5
-	VPAND     Y2, Y5, Y5
-	VPADDD    Y5, Y4, Y5
-	VPADDD    Y3, Y5, Y5
-	VCMPPS    $0x03, Y4, Y4, Y4
-	VPOR      Y4, Y5, Y4
-	VPSRLD    $0x10, Y4, Y4
-	VPACKUSDW Y4, Y4, Y4
-	VPERMQ    $0xd8, Y4, Y4
-	VMOVUPS   X4, (AX)
-	ADDQ      $+16, AX
-	ADDQ      $+16, CX
-	ADDQ      $+16, DX
-	ADDQ      $-8, BX
-	CMPQ      BX, $+8
-	JGE       vectors
+	VMOVUPS (CX), Y5
+	VMOVUPS (DX), Y6
+	VPSLLD  $0x10, Y5, Y7
+	VPAND   Y0, Y5, Y5
+	VPSLLD  $0x10, Y6, Y8
+	VPAND   Y0, Y6, Y6
+	VADDPS  Y8, Y7, Y7
+	VADDPS  Y6, Y5, Y5
+	VMINPS  Y2, Y7, Y6
+	VMINPS  Y2, Y5, Y8
+	VCMPPS  $0x11, Y7, Y1, Y7
+	VCMPPS  $0x11, Y5, Y1, Y5
+	VANDPS  Y7, Y6, Y6
+	VANDPS  Y5, Y8, Y5
+	VPSRLD  $0x10, Y6, Y7
+	VPSRLD  $0x10, Y5, Y8
+	VPAND   Y3, Y7, Y7
+	VPAND   Y3, Y8, Y8
+	VPADDD  Y7, Y6, Y6
+	VPADDD  Y8, Y5, Y5
+	VPADDD  Y4, Y6, Y6
+	VPADDD  Y4, Y5, Y5
+	VPSRLD  $0x10, Y6, Y6
+	VPAND   Y0, Y5, Y5
+	VPOR    Y5, Y6, Y5
+	VMOVUPS Y5, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     vectors
 
 after_vectors:
 	// The rest.
 	CMPQ       BX, $+0
 	JEQ        after_tail
-	VMOVAPS    Y0, Y4
+	VMOVAPS    Y1, Y5
 	MOVQ       BX, SI
 	SHLQ       $0x01, SI
 	ADDQ       SI, CX
@@ -9084,25 +9492,32 @@ after_vectors:
 	JEQ        after_load1
 	ADDQ       $-2, CX
 	MOVWQZX    (CX), SI
-	VMOVQ      SI, X5
-	VPUNPCKLWD X4, X5, X4
+	VMOVQ      SI, X6
+	VPUNPCKLWD X5, X6, X5
 
 after_load1:
 	TESTQ      $+2, BX
 	JEQ        after_load2
 	ADDQ       $-4, CX
-	VMOVSS     (CX), X5
-	VPUNPCKLDQ X4, X5, X4
+	VMOVSS     (CX), X6
+	VPUNPCKLDQ X5, X6, X5
 
 after_load2:
 	TESTQ       $+4, BX
 	JEQ         after_load4
 	ADDQ        $-8, CX
-	VMOVSD      (CX), X5
-	VPUNPCKLQDQ X4, X5, X4
+	VMOVSD      (CX), X6
+	VPUNPCKLQDQ X5, X6, X5
 
 after_load4:
-	VMOVAPS    Y0, Y5
+	TESTQ       $+8, BX
+	JEQ         after_load8
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X6
+	VINSERTF128 $0x01, X5, Y6, Y5
+
+after_load8:
+	VMOVAPS    Y1, Y6
 	MOVQ       BX, CX
 	SHLQ       $0x01, CX
 	ADDQ       CX, DX
@@ -9110,41 +9525,61 @@ after_load4:
 	JEQ        after_load1_2
 	ADDQ       $-2, DX
 	MOVWQZX    (DX), CX
-	VMOVQ      CX, X6
-	VPUNPCKLWD X5, X6, X5
+	VMOVQ      CX, X7
+	VPUNPCKLWD X6, X7, X6
 
 after_load1_2:
 	TESTQ      $+2, BX
 	JEQ        after_load2_2
 	ADDQ       $-4, DX
-	VMOVSS     (DX), X6
-	VPUNPCKLDQ X5, X6, X5
+	VMOVSS     (DX), X7
+	VPUNPCKLDQ X6, X7, X6
 
 after_load2_2:
 	TESTQ       $+4, BX
 	JEQ         after_load4_2
 	ADDQ        $-8, DX
-	VMOVSD      (DX), X6
-	VPUNPCKLQDQ X5, X6, X5
+	VMOVSD      (DX), X7
+	VPUNPCKLQDQ X6, X7, X6
 
 after_load4_2:
-	VPMOVZXWD X4, Y4
-	VPSLLD    $0x10, Y4, Y4
-	VPMOVZXWD X5, Y5
-	VPSLLD    $0x10, Y5, Y5
-	VADDPS    Y5, Y4, Y4
-	VMINPS    Y1, Y4, Y1
-	VCMPPS    $0x11, Y4, Y0, Y0
-	VANDPS    Y0, Y1, Y0
-	VPSRLD    $0x10, Y0, Y1
-	VPAND     Y2, Y1, Y1
-	VPADDD    Y1, Y0, Y1
-	VPADDD    Y3, Y1, Y1
-	VCMPPS    $0x03, Y0, Y0, Y0
-	VPOR      Y0, Y1, Y0
-	VPSRLD    $0x10, Y0, Y0
-	VPACKUSDW Y0, Y0, Y0
-	VPERMQ    $0xd8, Y0, Y0
+	TESTQ       $+8, BX
+	JEQ         after_load8_2
+	ADDQ        $-16, DX
+	VMOVUPS     (DX), X7
+	VINSERTF128 $0x01, X6, Y7, Y6
+
+after_load8_2:
+	VPSLLD       $0x10, Y5, Y7
+	VPAND        Y0, Y5, Y5
+	VPSLLD       $0x10, Y6, Y8
+	VPAND        Y0, Y6, Y6
+	VADDPS       Y8, Y7, Y7
+	VADDPS       Y6, Y5, Y5
+	VMINPS       Y2, Y7, Y6
+	VMINPS       Y2, Y5, Y2
+	VCMPPS       $0x11, Y7, Y1, Y7
+	VCMPPS       $0x11, Y5, Y1, Y1
+	VANDPS       Y7, Y6, Y5
+	VANDPS       Y1, Y2, Y1
+	VPSRLD       $0x10, Y5, Y2
+	VPSRLD       $0x10, Y1, Y6
+	VPAND        Y3, Y2, Y2
+	VPAND        Y3, Y6, Y3
+	VPADDD       Y2, Y5, Y2
+	VPADDD       Y3, Y1, Y1
+	VPADDD       Y4, Y2, Y2
+	VPADDD       Y4, Y1, Y1
+	VPSRLD       $0x10, Y2, Y2
+	VPAND        Y0, Y1, Y0
+	VPOR         Y0, Y2, Y0
+	TESTQ        $+8, BX
+	JEQ          after_store8
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store8:
 	TESTQ     $+4, BX
 	JEQ       after_store4
 	VMOVSD    X0, (AX)
@@ -9171,10 +9606,11 @@ after_tail:
 // func mapAddSatBF16AVX512(dst uintptr, a uintptr, b uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·mapAddSatBF16AVX512(SB), NOSPLIT, $0-32
-	VXORPS       X0, X0, X0
-	VBROADCASTSD each_3f800000<>+0(SB), Z1
-	VBROADCASTSD each_00000001<>+0(SB), Z2
-	VBROADCASTSD each_00007fff<>+0(SB), Z3
+	VBROADCASTSD each_ffff0000<>+0(SB), Z0
+	VXORPS       X1, X1, X1
+	VBROADCASTSD each_3f800000<>+0(SB), Z2
+	VBROADCASTSD each_00000001<>+0(SB), Z3
+	VBROADCASTSD each_00007fff<>+0(SB), Z4
 	MOVQ         dst+0(FP), AX
 	MOVQ         a+8(FP), CX
 	MOVQ         b+16(FP), DX
@@ -9186,120 +9622,109 @@ TEXT ·mapAddSatBF16AVX512(SB), NOSPLIT, $0-32
 	PCALIGN $+32
 
 blocks:
-	VPMOVZXWD    (CX), Z4
-	VPMOVZXWD    32(CX), Z5
-	VPMOVZXWD    64(CX), Z6
-	VPMOVZXWD    96(CX), Z7
-	VPSLLD       $0x10, Z4, Z4
-	VPSLLD       $0x10, Z5, Z5
-	VPSLLD       $0x10, Z6, Z6
-	VPSLLD       $0x10, Z7, Z7
-	VPMOVZXWD    (DX), Z8
-	VPMOVZXWD    32(DX), Z9
-	VPMOVZXWD    64(DX), Z10
-	VPMOVZXWD    96(DX), Z11
-	VPSLLD       $0x10, Z8, Z8
-	VPSLLD       $0x10, Z9, Z9
-	VPSLLD       $0x10, Z10, Z10
-	VPSLLD       $0x10, Z11, Z11
-	VADDPS       Z8, Z4, Z4
-	VADDPS       Z9, Z5, Z5
-	VADDPS       Z10, Z6, Z6
-	VADDPS       Z11, Z7, Z7
-	VMINPS       Z1, Z4, Z8
-	VMINPS       Z1, Z5, Z9
-	VMINPS       Z1, Z6, Z10
-	VMINPS       Z1, Z7, Z11
-	VCMPPS       $0x11, Z4, Z0, K1
-	VCMPPS       $0x11, Z5, Z0, K2
-	VCMPPS       $0x11, Z6, Z0, K3
-	VCMPPS       $0x11, Z7, Z0, K4
-	VPMOVM2D     K1, Z4
-	VPMOVM2D     K2, Z5
-	VPMOVM2D     K3, Z6
-	VPMOVM2D     K4, Z7
-	VANDPS       Z4, Z8, Z4
-	VANDPS       Z5, Z9, Z5
-	VANDPS       Z6, Z10, Z6
-	VANDPS       Z7, Z11, Z7
-	VPSRLD       $0x10, Z4, Z8
-	VPSRLD       $0x10, Z5, Z9
-	VPSRLD       $0x10, Z6, Z10
-	VPSRLD       $0x10, Z7, Z11
-	VPANDD       Z2, Z8, Z8
-	VPANDD       Z2, Z9, Z9
-	VPANDD       Z2, Z10, Z10
-	VPANDD       Z2, Z11, Z11
-	VPADDD       Z8, Z4, Z8
-	VPADDD       Z9, Z5, Z9
-	VPADDD       Z10, Z6, Z10
-	VPADDD       Z11, Z7, Z11
-	VPADDD       Z3, Z8, Z8
-	VPADDD       Z3, Z9, Z9
-	VPADDD       Z3, Z10, Z10
-	VPADDD       Z3, Z11, Z11
-	VCMPPS       $0x03, Z4, Z4, K1
-	VCMPPS       $0x03, Z5, Z5, K2
-	VCMPPS       $0x03, Z6, Z6, K3
-	VCMPPS       $0x03, Z7, Z7, K4
-	VPMOVM2D     K1, Z4
-	VPMOVM2D     K2, Z5
-	VPMOVM2D     K3, Z6
-	VPMOVM2D     K4, Z7
-	VPORD        Z4, Z8, Z4
-	VPORD        Z5, Z9, Z5
-	VPORD        Z6, Z10, Z6
-	VPORD        Z7, Z11, Z7
-	VPSRLD       $0x10, Z4, Z4
-	VPSRLD       $0x10, Z5, Z5
-	VPSRLD       $0x10, Z6, Z6
-	VPSRLD       $0x10, Z7, Z7
-	VPMOVDW      Z4, Y4
-	VPMOVDW      Z5, Y5
-	VINSERTF64X4 $0x01, Y5, Z4, Z4
-	VPMOVDW      Z6, Y5
-	VPMOVDW      Z7, Y6
-	VINSERTF64X4 $0x01, Y6, Z5, Z5
-	VMOVUPS      Z4, (AX)
-	VMOVUPS      Z5, 64(AX)
-	ADDQ         $+128, AX
-	ADDQ         $+128, CX
-	ADDQ         $+128, DX
-	ADDQ         $-64, BX
-	CMPQ         BX, $+64
-	JGE          blocks
+	VMOVUPS  (CX), Z5
+	VMOVUPS  64(CX), Z6
+	VMOVUPS  (DX), Z7
+	VMOVUPS  64(DX), Z8
+	VPSLLD   $0x10, Z5, Z9
+	VPSLLD   $0x10, Z6, Z10
+	VPANDD   Z0, Z5, Z5
+	VPANDD   Z0, Z6, Z6
+	VPSLLD   $0x10, Z7, Z11
+	VPSLLD   $0x10, Z8, Z12
+	VPANDD   Z0, Z7, Z7
+	VPANDD   Z0, Z8, Z8
+	VADDPS   Z11, Z9, Z9
+	VADDPS   Z12, Z10, Z10
+	VADDPS   Z7, Z5, Z5
+	VADDPS   Z8, Z6, Z6
+	VMINPS   Z2, Z9, Z7
+	VMINPS   Z2, Z10, Z8
+	VMINPS   Z2, Z5, Z11
+	VMINPS   Z2, Z6, Z12
+	VCMPPS   $0x11, Z9, Z1, K1
+	VCMPPS   $0x11, Z10, Z1, K2
+	VCMPPS   $0x11, Z5, Z1, K3
+	VCMPPS   $0x11, Z6, Z1, K4
+	VPMOVM2D K1, Z5
+	VPMOVM2D K2, Z6
+	VPMOVM2D K3, Z9
+	VPMOVM2D K4, Z10
+	VANDPS   Z5, Z7, Z5
+	VANDPS   Z6, Z8, Z6
+	VANDPS   Z9, Z11, Z7
+	VANDPS   Z10, Z12, Z8
+	VPSRLD   $0x10, Z5, Z9
+	VPSRLD   $0x10, Z6, Z10
+	VPSRLD   $0x10, Z7, Z11
+	VPSRLD   $0x10, Z8, Z12
+	VPANDD   Z3, Z9, Z9
+	VPANDD   Z3, Z10, Z10
+	VPANDD   Z3, Z11, Z11
+	VPANDD   Z3, Z12, Z12
+	VPADDD   Z9, Z5, Z5
+	VPADDD   Z10, Z6, Z6
+	VPADDD   Z11, Z7, Z7
+	VPADDD   Z12, Z8, Z8
+	VPADDD   Z4, Z5, Z5
+	VPADDD   Z4, Z6, Z6
+	VPADDD   Z4, Z7, Z7
+	VPADDD   Z4, Z8, Z8
+	VPSRLD   $0x10, Z5, Z5
+	VPSRLD   $0x10, Z6, Z6
+	VPANDD   Z0, Z7, Z7
+	VPANDD   Z0, Z8, Z8
+	VPORD    Z7, Z5, Z5
+	VPORD    Z8, Z6, Z6
+	VMOVUPS  Z5, (AX)
+	VMOVUPS  Z6, 64(AX)
+	ADDQ     $+128, AX
+	ADDQ     $+128, CX
+	ADDQ     $+128, DX
+	ADDQ     $-64, BX
+	CMPQ     BX, $+64
+	JGE      blocks
 
 after_blocks:
-	// 16 elements at a time.
-	CMPQ BX, $+16
+	// 32 elements at a time.
+	CMPQ BX, $+32
 	JLT  after_vectors
 
 vectors:
-	VPMOVZXWD (CX), Z4
-	VPSLLD    $0x10, Z4, Z4
-	VPMOVZXWD (DX), Z5
-	VPSLLD    $0x10, Z5, Z5
-	VADDPS    Z5, Z4, Z4
-	VMINPS    Z1, Z4, Z5
-	VCMPPS    $0x11, Z4, Z0, K1
-	VPMOVM2D  K1, Z4
-	VANDPS    Z4, Z5, Z4
-	VPSRLD    $0x10, Z4, Z5
-	VPANDD    Z2, Z5, Z5
-	VPADDD    Z5, Z4, Z5
-	VPADDD    Z3, Z5, Z5
-	VCMPPS    $0x03, Z4, Z4, K1
-	VPMOVM2D  K1, Z4
-	VPORD     Z4, Z5, Z4
-	VPSRLD    $0x10, Z4, Z4
-	VPMOVDW   Z4, Y4
-	VMOVUPS   Y4, (AX)
-	ADDQ      $+32, AX
-	ADDQ      $+32, CX
-	ADDQ      $+32, DX
-	ADDQ      $-16, BX
-	CMPQ      BX, $+16
-	JGE       vectors
+	VMOVUPS  (CX), Z5
+	VMOVUPS  (DX), Z6
+	VPSLLD   $0x10, Z5, Z7
+	VPANDD   Z0, Z5, Z5
+	VPSLLD   $0x10, Z6, Z8
+	VPANDD   Z0, Z6, Z6
+	VADDPS   Z8, Z7, Z7
+	VADDPS   Z6, Z5, Z5
+	VMINPS   Z2, Z7, Z6
+	VMINPS   Z2, Z5, Z8
+	VCMPPS   $0x11, Z7, Z1, K1
+	VCMPPS   $0x11, Z5, Z1, K2
+	VPMOVM2D K1, Z5
+	VPMOVM2D K2, Z7
+	VANDPS   Z5, Z6, Z5
+	VANDPS   Z7, Z8, Z6
+	VPSRLD   $0x10, Z5, Z7
+	VPSRLD   $0x10, Z6, Z8
+	VPANDD   Z3, Z7, Z7
+	VPANDD   Z3, Z8, Z8
+	VPADDD   Z7, Z5, Z5
+	VPADDD   Z8, Z6, Z6
+	VPADDD   Z4, Z5, Z5
+	VPADDD   Z4, Z6, Z6
+	VPSRLD   $0x10, Z5, Z5
+	VPANDD   Z0, Z6, Z6
+	VPORD    Z6, Z5, Z5
+	VMOVUPS  Z5, (AX)
+	ADDQ     $+64, AX
+	ADDQ     $+64, CX
+	ADDQ     $+64, DX
+	ADDQ     $-32, BX
+	CMPQ     BX, $+32
+	JGE      vectors
 
 after_vectors:
 	// The rest.
@@ -9310,31 +9735,38 @@ after_vectors:
 	MOVQ       $-1, DI
 	BZHIQ      SI, DI, SI
 	KMOVQ      SI, K1
-	VMOVDQU8.Z (CX), K1, Z4
+	VMOVDQU8.Z (CX), K1, Z5
 	MOVQ       BX, CX
 	SHLQ       $0x01, CX
 	MOVQ       $-1, SI
 	BZHIQ      CX, SI, CX
 	KMOVQ      CX, K1
-	VMOVDQU8.Z (DX), K1, Z5
-	VPMOVZXWD  Y4, Z4
-	VPSLLD     $0x10, Z4, Z4
-	VPMOVZXWD  Y5, Z5
-	VPSLLD     $0x10, Z5, Z5
-	VADDPS     Z5, Z4, Z4
-	VMINPS     Z1, Z4, Z1
-	VCMPPS     $0x11, Z4, Z0, K1
-	VPMOVM2D   K1, Z0
-	VANDPS     Z0, Z1, Z0
-	VPSRLD     $0x10, Z0, Z1
-	VPANDD     Z2, Z1, Z1
-	VPADDD     Z1, Z0, Z1
-	VPADDD     Z3, Z1, Z1
-	VCMPPS     $0x03, Z0, Z0, K1
-	VPMOVM2D   K1, Z0
+	VMOVDQU8.Z (DX), K1, Z6
+	VPSLLD     $0x10, Z5, Z7
+	VPANDD     Z0, Z5, Z5
+	VPSLLD     $0x10, Z6, Z8
+	VPANDD     Z0, Z6, Z6
+	VADDPS     Z8, Z7, Z7
+	VADDPS     Z6, Z5, Z5
+	VMINPS     Z2, Z7, Z6
+	VMINPS     Z2, Z5, Z2
+	VCMPPS     $0x11, Z7, Z1, K1
+	VCMPPS     $0x11, Z5, Z1, K2
+	VPMOVM2D   K1, Z1
+	VPMOVM2D   K2, Z5
+	VANDPS     Z1, Z6, Z1
+	VANDPS     Z5, Z2, Z2
+	VPSRLD     $0x10, Z1, Z5
+	VPSRLD     $0x10, Z2, Z6
+	VPANDD     Z3, Z5, Z5
+	VPANDD     Z3, Z6, Z3
+	VPADDD     Z5, Z1, Z1
+	VPADDD     Z3, Z2, Z2
+	VPADDD     Z4, Z1, Z1
+	VPADDD     Z4, Z2, Z2
+	VPSRLD     $0x10, Z1, Z1
+	VPANDD     Z0, Z2, Z0
 	VPORD      Z0, Z1, Z0
-	VPSRLD     $0x10, Z0, Z0
-	VPMOVDW    Z0, Y0
 	SHLQ       $0x01, BX
 	MOVQ       $-1, CX
 	BZHIQ      BX, CX, CX
@@ -9645,10 +10077,11 @@ wide:
 // func mapSubSatBF16AVX2(dst uintptr, a uintptr, b uintptr, n int)
 // Requires: AVX, AVX2
 TEXT ·mapSubSatBF16AVX2(SB), NOSPLIT, $0-32
-	VXORPS  X0, X0, X0
-	VMOVUPS each_3f800000<>+0(SB), Y1
-	VMOVUPS each_00000001<>+0(SB), Y2
-	VMOVUPS each_00007fff<>+0(SB), Y3
+	VMOVUPS each_ffff0000<>+0(SB), Y0
+	VXORPS  X1, X1, X1
+	VMOVUPS each_3f800000<>+0(SB), Y2
+	VMOVUPS each_00000001<>+0(SB), Y3
+	VMOVUPS each_00007fff<>+0(SB), Y4
 	MOVQ    dst+0(FP), AX
 	MOVQ    a+8(FP), CX
 	MOVQ    b+16(FP), DX
@@ -9660,115 +10093,109 @@ TEXT ·mapSubSatBF16AVX2(SB), NOSPLIT, $0-32
 	PCALIGN $+32
 
 blocks:
-	VPMOVZXWD (CX), Y4
-	VPMOVZXWD 16(CX), Y5
-	VPMOVZXWD 32(CX), Y6
-	VPMOVZXWD 48(CX), Y7
-	VPSLLD    $0x10, Y4, Y4
-	VPSLLD    $0x10, Y5, Y5
-	VPSLLD    $0x10, Y6, Y6
-	VPSLLD    $0x10, Y7, Y7
-	VPMOVZXWD (DX), Y8
-	VPMOVZXWD 16(DX), Y9
-	VPMOVZXWD 32(DX), Y10
-	VPMOVZXWD 48(DX), Y11
-	VPSLLD    $0x10, Y8, Y8
-	VPSLLD    $0x10, Y9, Y9
-	VPSLLD    $0x10, Y10, Y10
-	VPSLLD    $0x10, Y11, Y11
-	VSUBPS    Y8, Y4, Y4
-	VSUBPS    Y9, Y5, Y5
-	VSUBPS    Y10, Y6, Y6
-	VSUBPS    Y11, Y7, Y7
-	VMINPS    Y1, Y4, Y8
-	VMINPS    Y1, Y5, Y9
-	VMINPS    Y1, Y6, Y10
-	VMINPS    Y1, Y7, Y11
-	VCMPPS    $0x11, Y4, Y0, Y4
-	VCMPPS    $0x11, Y5, Y0, Y5
-	VCMPPS    $0x11, Y6, Y0, Y6
-	VCMPPS    $0x11, Y7, Y0, Y7
-	VANDPS    Y4, Y8, Y4
-	VANDPS    Y5, Y9, Y5
-	VANDPS    Y6, Y10, Y6
-	VANDPS    Y7, Y11, Y7
-	VPSRLD    $0x10, Y4, Y8
-	VPSRLD    $0x10, Y5, Y9
-	VPSRLD    $0x10, Y6, Y10
-	VPSRLD    $0x10, Y7, Y11
-	VPAND     Y2, Y8, Y8
-	VPAND     Y2, Y9, Y9
-	VPAND     Y2, Y10, Y10
-	VPAND     Y2, Y11, Y11
-	VPADDD    Y8, Y4, Y8
-	VPADDD    Y9, Y5, Y9
-	VPADDD    Y10, Y6, Y10
-	VPADDD    Y11, Y7, Y11
-	VPADDD    Y3, Y8, Y8
-	VPADDD    Y3, Y9, Y9
-	VPADDD    Y3, Y10, Y10
-	VPADDD    Y3, Y11, Y11
-	VCMPPS    $0x03, Y4, Y4, Y4
-	VCMPPS    $0x03, Y5, Y5, Y5
-	VCMPPS    $0x03, Y6, Y6, Y6
-	VCMPPS    $0x03, Y7, Y7, Y7
-	VPOR      Y4, Y8, Y4
-	VPOR      Y5, Y9, Y5
-	VPOR      Y6, Y10, Y6
-	VPOR      Y7, Y11, Y7
-	VPSRLD    $0x10, Y4, Y4
-	VPSRLD    $0x10, Y5, Y5
-	VPSRLD    $0x10, Y6, Y6
-	VPSRLD    $0x10, Y7, Y7
-	VPACKUSDW Y5, Y4, Y4
-	VPERMQ    $0xd8, Y4, Y4
-	VPACKUSDW Y7, Y6, Y5
-	VPERMQ    $0xd8, Y5, Y5
-	VMOVUPS   Y4, (AX)
-	VMOVUPS   Y5, 32(AX)
-	ADDQ      $+64, AX
-	ADDQ      $+64, CX
-	ADDQ      $+64, DX
-	ADDQ      $-32, BX
-	CMPQ      BX, $+32
-	JGE       blocks
+	VMOVUPS (CX), Y5
+	VMOVUPS 32(CX), Y6
+	VMOVUPS (DX), Y7
+	VMOVUPS 32(DX), Y8
+	VPSLLD  $0x10, Y5, Y9
+	VPSLLD  $0x10, Y6, Y10
+	VPAND   Y0, Y5, Y5
+	VPAND   Y0, Y6, Y6
+	VPSLLD  $0x10, Y7, Y11
+	VPSLLD  $0x10, Y8, Y12
+	VPAND   Y0, Y7, Y7
+	VPAND   Y0, Y8, Y8
+	VSUBPS  Y11, Y9, Y9
+	VSUBPS  Y12, Y10, Y10
+	VSUBPS  Y7, Y5, Y5
+	VSUBPS  Y8, Y6, Y6
+	VMINPS  Y2, Y9, Y7
+	VMINPS  Y2, Y10, Y8
+	VMINPS  Y2, Y5, Y11
+	VMINPS  Y2, Y6, Y12
+	VCMPPS  $0x11, Y9, Y1, Y9
+	VCMPPS  $0x11, Y10, Y1, Y10
+	VCMPPS  $0x11, Y5, Y1, Y5
+	VCMPPS  $0x11, Y6, Y1, Y6
+	VANDPS  Y9, Y7, Y7
+	VANDPS  Y10, Y8, Y8
+	VANDPS  Y5, Y11, Y5
+	VANDPS  Y6, Y12, Y6
+	VPSRLD  $0x10, Y7, Y9
+	VPSRLD  $0x10, Y8, Y10
+	VPSRLD  $0x10, Y5, Y11
+	VPSRLD  $0x10, Y6, Y12
+	VPAND   Y3, Y9, Y9
+	VPAND   Y3, Y10, Y10
+	VPAND   Y3, Y11, Y11
+	VPAND   Y3, Y12, Y12
+	VPADDD  Y9, Y7, Y7
+	VPADDD  Y10, Y8, Y8
+	VPADDD  Y11, Y5, Y5
+	VPADDD  Y12, Y6, Y6
+	VPADDD  Y4, Y7, Y7
+	VPADDD  Y4, Y8, Y8
+	VPADDD  Y4, Y5, Y5
+	VPADDD  Y4, Y6, Y6
+	VPSRLD  $0x10, Y7, Y7
+	VPSRLD  $0x10, Y8, Y8
+	VPAND   Y0, Y5, Y5
+	VPAND   Y0, Y6, Y6
+	VPOR    Y5, Y7, Y5
+	VPOR    Y6, Y8, Y6
+	VMOVUPS Y5, (AX)
+	VMOVUPS Y6, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     blocks
 
 after_blocks:
-	// 8 elements at a time.
-	CMPQ BX, $+8
+	// 16 elements at a time.
+	CMPQ BX, $+16
 	JLT  after_vectors
 
 vectors:
-	VPMOVZXWD (CX), Y4
-	VPSLLD    $0x10, Y4, Y4
-	VPMOVZXWD (DX), Y5
-	VPSLLD    $0x10, Y5, Y5
-	VSUBPS    Y5, Y4, Y4
-	VMINPS    Y1, Y4, Y5
-	VCMPPS    $0x11, Y4, Y0, Y4
-	VANDPS    Y4, Y5, Y4
-	VPSRLD    $0x10, Y4, Y5
-	VPAND     Y2, Y5, Y5
-	VPADDD    Y5, Y4, Y5
-	VPADDD    Y3, Y5, Y5
-	VCMPPS    $0x03, Y4, Y4, Y4
-	VPOR      Y4, Y5, Y4
-	VPSRLD    $0x10, Y4, Y4
-	VPACKUSDW Y4, Y4, Y4
-	VPERMQ    $0xd8, Y4, Y4
-	VMOVUPS   X4, (AX)
-	ADDQ      $+16, AX
-	ADDQ      $+16, CX
-	ADDQ      $+16, DX
-	ADDQ      $-8, BX
-	CMPQ      BX, $+8
-	JGE       vectors
+	VMOVUPS (CX), Y5
+	VMOVUPS (DX), Y6
+	VPSLLD  $0x10, Y5, Y7
+	VPAND   Y0, Y5, Y5
+	VPSLLD  $0x10, Y6, Y8
+	VPAND   Y0, Y6, Y6
+	VSUBPS  Y8, Y7, Y7
+	VSUBPS  Y6, Y5, Y5
+	VMINPS  Y2, Y7, Y6
+	VMINPS  Y2, Y5, Y8
+	VCMPPS  $0x11, Y7, Y1, Y7
+	VCMPPS  $0x11, Y5, Y1, Y5
+	VANDPS  Y7, Y6, Y6
+	VANDPS  Y5, Y8, Y5
+	VPSRLD  $0x10, Y6, Y7
+	VPSRLD  $0x10, Y5, Y8
+	VPAND   Y3, Y7, Y7
+	VPAND   Y3, Y8, Y8
+	VPADDD  Y7, Y6, Y6
+	VPADDD  Y8, Y5, Y5
+	VPADDD  Y4, Y6, Y6
+	VPADDD  Y4, Y5, Y5
+	VPSRLD  $0x10, Y6, Y6
+	VPAND   Y0, Y5, Y5
+	VPOR    Y5, Y6, Y5
+	VMOVUPS Y5, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     vectors
 
 after_vectors:
 	// The rest.
 	CMPQ       BX, $+0
 	JEQ        after_tail
-	VMOVAPS    Y0, Y4
+	VMOVAPS    Y1, Y5
 	MOVQ       BX, SI
 	SHLQ       $0x01, SI
 	ADDQ       SI, CX
@@ -9776,25 +10203,32 @@ after_vectors:
 	JEQ        after_load1
 	ADDQ       $-2, CX
 	MOVWQZX    (CX), SI
-	VMOVQ      SI, X5
-	VPUNPCKLWD X4, X5, X4
+	VMOVQ      SI, X6
+	VPUNPCKLWD X5, X6, X5
 
 after_load1:
 	TESTQ      $+2, BX
 	JEQ        after_load2
 	ADDQ       $-4, CX
-	VMOVSS     (CX), X5
-	VPUNPCKLDQ X4, X5, X4
+	VMOVSS     (CX), X6
+	VPUNPCKLDQ X5, X6, X5
 
 after_load2:
 	TESTQ       $+4, BX
 	JEQ         after_load4
 	ADDQ        $-8, CX
-	VMOVSD      (CX), X5
-	VPUNPCKLQDQ X4, X5, X4
+	VMOVSD      (CX), X6
+	VPUNPCKLQDQ X5, X6, X5
 
 after_load4:
-	VMOVAPS    Y0, Y5
+	TESTQ       $+8, BX
+	JEQ         after_load8
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X6
+	VINSERTF128 $0x01, X5, Y6, Y5
+
+after_load8:
+	VMOVAPS    Y1, Y6
 	MOVQ       BX, CX
 	SHLQ       $0x01, CX
 	ADDQ       CX, DX
@@ -9802,41 +10236,61 @@ after_load4:
 	JEQ        after_load1_2
 	ADDQ       $-2, DX
 	MOVWQZX    (DX), CX
-	VMOVQ      CX, X6
-	VPUNPCKLWD X5, X6, X5
+	VMOVQ      CX, X7
+	VPUNPCKLWD X6, X7, X6
 
 after_load1_2:
 	TESTQ      $+2, BX
 	JEQ        after_load2_2
 	ADDQ       $-4, DX
-	VMOVSS     (DX), X6
-	VPUNPCKLDQ X5, X6, X5
+	VMOVSS     (DX), X7
+	VPUNPCKLDQ X6, X7, X6
 
 after_load2_2:
 	TESTQ       $+4, BX
 	JEQ         after_load4_2
 	ADDQ        $-8, DX
-	VMOVSD      (DX), X6
-	VPUNPCKLQDQ X5, X6, X5
+	VMOVSD      (DX), X7
+	VPUNPCKLQDQ X6, X7, X6
 
 after_load4_2:
-	VPMOVZXWD X4, Y4
-	VPSLLD    $0x10, Y4, Y4
-	VPMOVZXWD X5, Y5
-	VPSLLD    $0x10, Y5, Y5
-	VSUBPS    Y5, Y4, Y4
-	VMINPS    Y1, Y4, Y1
-	VCMPPS    $0x11, Y4, Y0, Y0
-	VANDPS    Y0, Y1, Y0
-	VPSRLD    $0x10, Y0, Y1
-	VPAND     Y2, Y1, Y1
-	VPADDD    Y1, Y0, Y1
-	VPADDD    Y3, Y1, Y1
-	VCMPPS    $0x03, Y0, Y0, Y0
-	VPOR      Y0, Y1, Y0
-	VPSRLD    $0x10, Y0, Y0
-	VPACKUSDW Y0, Y0, Y0
-	VPERMQ    $0xd8, Y0, Y0
+	TESTQ       $+8, BX
+	JEQ         after_load8_2
+	ADDQ        $-16, DX
+	VMOVUPS     (DX), X7
+	VINSERTF128 $0x01, X6, Y7, Y6
+
+after_load8_2:
+	VPSLLD       $0x10, Y5, Y7
+	VPAND        Y0, Y5, Y5
+	VPSLLD       $0x10, Y6, Y8
+	VPAND        Y0, Y6, Y6
+	VSUBPS       Y8, Y7, Y7
+	VSUBPS       Y6, Y5, Y5
+	VMINPS       Y2, Y7, Y6
+	VMINPS       Y2, Y5, Y2
+	VCMPPS       $0x11, Y7, Y1, Y7
+	VCMPPS       $0x11, Y5, Y1, Y1
+	VANDPS       Y7, Y6, Y5
+	VANDPS       Y1, Y2, Y1
+	VPSRLD       $0x10, Y5, Y2
+	VPSRLD       $0x10, Y1, Y6
+	VPAND        Y3, Y2, Y2
+	VPAND        Y3, Y6, Y3
+	VPADDD       Y2, Y5, Y2
+	VPADDD       Y3, Y1, Y1
+	VPADDD       Y4, Y2, Y2
+	VPADDD       Y4, Y1, Y1
+	VPSRLD       $0x10, Y2, Y2
+	VPAND        Y0, Y1, Y0
+	VPOR         Y0, Y2, Y0
+	TESTQ        $+8, BX
+	JEQ          after_store8
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store8:
 	TESTQ     $+4, BX
 	JEQ       after_store4
 	VMOVSD    X0, (AX)
@@ -9863,10 +10317,11 @@ after_tail:
 // func mapSubSatBF16AVX512(dst uintptr, a uintptr, b uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·mapSubSatBF16AVX512(SB), NOSPLIT, $0-32
-	VXORPS       X0, X0, X0
-	VBROADCASTSD each_3f800000<>+0(SB), Z1
-	VBROADCASTSD each_00000001<>+0(SB), Z2
-	VBROADCASTSD each_00007fff<>+0(SB), Z3
+	VBROADCASTSD each_ffff0000<>+0(SB), Z0
+	VXORPS       X1, X1, X1
+	VBROADCASTSD each_3f800000<>+0(SB), Z2
+	VBROADCASTSD each_00000001<>+0(SB), Z3
+	VBROADCASTSD each_00007fff<>+0(SB), Z4
 	MOVQ         dst+0(FP), AX
 	MOVQ         a+8(FP), CX
 	MOVQ         b+16(FP), DX
@@ -9878,120 +10333,109 @@ TEXT ·mapSubSatBF16AVX512(SB), NOSPLIT, $0-32
 	PCALIGN $+32
 
 blocks:
-	VPMOVZXWD    (CX), Z4
-	VPMOVZXWD    32(CX), Z5
-	VPMOVZXWD    64(CX), Z6
-	VPMOVZXWD    96(CX), Z7
-	VPSLLD       $0x10, Z4, Z4
-	VPSLLD       $0x10, Z5, Z5
-	VPSLLD       $0x10, Z6, Z6
-	VPSLLD       $0x10, Z7, Z7
-	VPMOVZXWD    (DX), Z8
-	VPMOVZXWD    32(DX), Z9
-	VPMOVZXWD    64(DX), Z10
-	VPMOVZXWD    96(DX), Z11
-	VPSLLD       $0x10, Z8, Z8
-	VPSLLD       $0x10, Z9, Z9
-	VPSLLD       $0x10, Z10, Z10
-	VPSLLD       $0x10, Z11, Z11
-	VSUBPS       Z8, Z4, Z4
-	VSUBPS       Z9, Z5, Z5
-	VSUBPS       Z10, Z6, Z6
-	VSUBPS       Z11, Z7, Z7
-	VMINPS       Z1, Z4, Z8
-	VMINPS       Z1, Z5, Z9
-	VMINPS       Z1, Z6, Z10
-	VMINPS       Z1, Z7, Z11
-	VCMPPS       $0x11, Z4, Z0, K1
-	VCMPPS       $0x11, Z5, Z0, K2
-	VCMPPS       $0x11, Z6, Z0, K3
-	VCMPPS       $0x11, Z7, Z0, K4
-	VPMOVM2D     K1, Z4
-	VPMOVM2D     K2, Z5
-	VPMOVM2D     K3, Z6
-	VPMOVM2D     K4, Z7
-	VANDPS       Z4, Z8, Z4
-	VANDPS       Z5, Z9, Z5
-	VANDPS       Z6, Z10, Z6
-	VANDPS       Z7, Z11, Z7
-	VPSRLD       $0x10, Z4, Z8
-	VPSRLD       $0x10, Z5, Z9
-	VPSRLD       $0x10, Z6, Z10
-	VPSRLD       $0x10, Z7, Z11
-	VPANDD       Z2, Z8, Z8
-	VPANDD       Z2, Z9, Z9
-	VPANDD       Z2, Z10, Z10
-	VPANDD       Z2, Z11, Z11
-	VPADDD       Z8, Z4, Z8
-	VPADDD       Z9, Z5, Z9
-	VPADDD       Z10, Z6, Z10
-	VPADDD       Z11, Z7, Z11
-	VPADDD       Z3, Z8, Z8
-	VPADDD       Z3, Z9, Z9
-	VPADDD       Z3, Z10, Z10
-	VPADDD       Z3, Z11, Z11
-	VCMPPS       $0x03, Z4, Z4, K1
-	VCMPPS       $0x03, Z5, Z5, K2
-	VCMPPS       $0x03, Z6, Z6, K3
-	VCMPPS       $0x03, Z7, Z7, K4
-	VPMOVM2D     K1, Z4
-	VPMOVM2D     K2, Z5
-	VPMOVM2D     K3, Z6
-	VPMOVM2D     K4, Z7
-	VPORD        Z4, Z8, Z4
-	VPORD        Z5, Z9, Z5
-	VPORD        Z6, Z10, Z6
-	VPORD        Z7, Z11, Z7
-	VPSRLD       $0x10, Z4, Z4
-	VPSRLD       $0x10, Z5, Z5
-	VPSRLD       $0x10, Z6, Z6
-	VPSRLD       $0x10, Z7, Z7
-	VPMOVDW      Z4, Y4
-	VPMOVDW      Z5, Y5
-	VINSERTF64X4 $0x01, Y5, Z4, Z4
-	VPMOVDW      Z6, Y5
-	VPMOVDW      Z7, Y6
-	VINSERTF64X4 $0x01, Y6, Z5, Z5
-	VMOVUPS      Z4, (AX)
-	VMOVUPS      Z5, 64(AX)
-	ADDQ         $+128, AX
-	ADDQ         $+128, CX
-	ADDQ         $+128, DX
-	ADDQ         $-64, BX
-	CMPQ         BX, $+64
-	JGE          blocks
+	VMOVUPS  (CX), Z5
+	VMOVUPS  64(CX), Z6
+	VMOVUPS  (DX), Z7
+	VMOVUPS  64(DX), Z8
+	VPSLLD   $0x10, Z5, Z9
+	VPSLLD   $0x10, Z6, Z10
+	VPANDD   Z0, Z5, Z5
+	VPANDD   Z0, Z6, Z6
+	VPSLLD   $0x10, Z7, Z11
+	VPSLLD   $0x10, Z8, Z12
+	VPANDD   Z0, Z7, Z7
+	VPANDD   Z0, Z8, Z8
+	VSUBPS   Z11, Z9, Z9
+	VSUBPS   Z12, Z10, Z10
+	VSUBPS   Z7, Z5, Z5
+	VSUBPS   Z8, Z6, Z6
+	VMINPS   Z2, Z9, Z7
+	VMINPS   Z2, Z10, Z8
+	VMINPS   Z2, Z5, Z11
+	VMINPS   Z2, Z6, Z12
+	VCMPPS   $0x11, Z9, Z1, K1
+	VCMPPS   $0x11, Z10, Z1, K2
+	VCMPPS   $0x11, Z5, Z1, K3
+	VCMPPS   $0x11, Z6, Z1, K4
+	VPMOVM2D K1, Z5
+	VPMOVM2D K2, Z6
+	VPMOVM2D K3, Z9
+	VPMOVM2D K4, Z10
+	VANDPS   Z5, Z7, Z5
+	VANDPS   Z6, Z8, Z6
+	VANDPS   Z9, Z11, Z7
+	VANDPS   Z10, Z12, Z8
+	VPSRLD   $0x10, Z5, Z9
+	VPSRLD   $0x10, Z6, Z10
+	VPSRLD   $0x10, Z7, Z11
+	VPSRLD   $0x10, Z8, Z12
+	VPANDD   Z3, Z9, Z9
+	VPANDD   Z3, Z10, Z10
+	VPANDD   Z3, Z11, Z11
+	VPANDD   Z3, Z12, Z12
+	VPADDD   Z9, Z5, Z5
+	VPADDD   Z10, Z6, Z6
+	VPADDD   Z11, Z7, Z7
+	VPADDD   Z12, Z8, Z8
+	VPADDD   Z4, Z5, Z5
+	VPADDD   Z4, Z6, Z6
+	VPADDD   Z4, Z7, Z7
+	VPADDD   Z4, Z8, Z8
+	VPSRLD   $0x10, Z5, Z5
+	VPSRLD   $0x10, Z6, Z6
+	VPANDD   Z0, Z7, Z7
+	VPANDD   Z0, Z8, Z8
+	VPORD    Z7, Z5, Z5
+	VPORD    Z8, Z6, Z6
+	VMOVUPS  Z5, (AX)
+	VMOVUPS  Z6, 64(AX)
+	ADDQ     $+128, AX
+	ADDQ     $+128, CX
+	ADDQ     $+128, DX
+	ADDQ     $-64, BX
+	CMPQ     BX, $+64
+	JGE      blocks
 
 after_blocks:
-	// 16 elements at a time.
-	CMPQ BX, $+16
+	// 32 elements at a time.
+	CMPQ BX, $+32
 	JLT  after_vectors
 
 vectors:
-	VPMOVZXWD (CX), Z4
-	VPSLLD    $0x10, Z4, Z4
-	VPMOVZXWD (DX), Z5
-	VPSLLD    $0x10, Z5, Z5
-	VSUBPS    Z5, Z4, Z4
-	VMINPS    Z1, Z4, Z5
-	VCMPPS    $0x11, Z4, Z0, K1
-	VPMOVM2D  K1, Z4
-	VANDPS    Z4, Z5, Z4
-	VPSRLD    $0x10, Z4, Z5
-	VPANDD    Z2, Z5, Z5
-	VPADDD    Z5, Z4, Z5
-	VPADDD    Z3, Z5, Z5
-	VCMPPS    $0x03, Z4, Z4, K1
-	VPMOVM2D  K1, Z4
-	VPORD     Z4, Z5, Z4
-	VPSRLD    $0x10, Z4, Z4
-	VPMOVDW   Z4, Y4
-	VMOVUPS   Y4, (AX)
-	ADDQ      $+32, AX
-	ADDQ      $+32, CX
-	ADDQ      $+32, DX
-	ADDQ      $-16, BX
-	CMPQ      BX, $+16
-	JGE       vectors
+	VMOVUPS  (CX), Z5
+	VMOVUPS  (DX), Z6
+	VPSLLD   $0x10, Z5, Z7
+	VPANDD   Z0, Z5, Z5
+	VPSLLD   $0x10, Z6, Z8
+	VPANDD   Z0, Z6, Z6
+	VSUBPS   Z8, Z7, Z7
+	VSUBPS   Z6, Z5, Z5
+	VMINPS   Z2, Z7, Z6
+	VMINPS   Z2, Z5, Z8
+	VCMPPS   $0x11, Z7, Z1, K1
+	VCMPPS   $0x11, Z5, Z1, K2
+	VPMOVM2D K1, Z5
+	VPMOVM2D K2, Z7
+	VANDPS   Z5, Z6, Z5
+	VANDPS   Z7, Z8, Z6
+	VPSRLD   $0x10, Z5, Z7
+	VPSRLD   $0x10, Z6, Z8
+	VPANDD   Z3, Z7, Z7
+	VPANDD   Z3, Z8, Z8
+	VPADDD   Z7, Z5, Z5
+	VPADDD   Z8, Z6, Z6
+	VPADDD   Z4, Z5, Z5
+	VPADDD   Z4, Z6, Z6
+	VPSRLD   $0x10, Z5, Z5
+	VPANDD   Z0, Z6, Z6
+	VPORD    Z6, Z5, Z5
+	VMOVUPS  Z5, (AX)
+	ADDQ     $+64, AX
+	ADDQ     $+64, CX
+	ADDQ     $+64, DX
+	ADDQ     $-32, BX
+	CMPQ     BX, $+32
+	JGE      vectors
 
 after_vectors:
 	// The rest.
@@ -10002,31 +10446,38 @@ after_vectors:
 	MOVQ       $-1, DI
 	BZHIQ      SI, DI, SI
 	KMOVQ      SI, K1
-	VMOVDQU8.Z (CX), K1, Z4
+	VMOVDQU8.Z (CX), K1, Z5
 	MOVQ       BX, CX
 	SHLQ       $0x01, CX
 	MOVQ       $-1, SI
 	BZHIQ      CX, SI, CX
 	KMOVQ      CX, K1
-	VMOVDQU8.Z (DX), K1, Z5
-	VPMOVZXWD  Y4, Z4
-	VPSLLD     $0x10, Z4, Z4
-	VPMOVZXWD  Y5, Z5
-	VPSLLD     $0x10, Z5, Z5
-	VSUBPS     Z5, Z4, Z4
-	VMINPS     Z1, Z4, Z1
-	VCMPPS     $0x11, Z4, Z0, K1
-	VPMOVM2D   K1, Z0
-	VANDPS     Z0, Z1, Z0
-	VPSRLD     $0x10, Z0, Z1
-	VPANDD     Z2, Z1, Z1
-	VPADDD     Z1, Z0, Z1
-	VPADDD     Z3, Z1, Z1
-	VCMPPS     $0x03, Z0, Z0, K1
-	VPMOVM2D   K1, Z0
+	VMOVDQU8.Z (DX), K1, Z6
+	VPSLLD     $0x10, Z5, Z7
+	VPANDD     Z0, Z5, Z5
+	VPSLLD     $0x10, Z6, Z8
+	VPANDD     Z0, Z6, Z6
+	VSUBPS     Z8, Z7, Z7
+	VSUBPS     Z6, Z5, Z5
+	VMINPS     Z2, Z7, Z6
+	VMINPS     Z2, Z5, Z2
+	VCMPPS     $0x11, Z7, Z1, K1
+	VCMPPS     $0x11, Z5, Z1, K2
+	VPMOVM2D   K1, Z1
+	VPMOVM2D   K2, Z5
+	VANDPS     Z1, Z6, Z1
+	VANDPS     Z5, Z2, Z2
+	VPSRLD     $0x10, Z1, Z5
+	VPSRLD     $0x10, Z2, Z6
+	VPANDD     Z3, Z5, Z5
+	VPANDD     Z3, Z6, Z3
+	VPADDD     Z5, Z1, Z1
+	VPADDD     Z3, Z2, Z2
+	VPADDD     Z4, Z1, Z1
+	VPADDD     Z4, Z2, Z2
+	VPSRLD     $0x10, Z1, Z1
+	VPANDD     Z0, Z2, Z0
 	VPORD      Z0, Z1, Z0
-	VPSRLD     $0x10, Z0, Z0
-	VPMOVDW    Z0, Y0
 	SHLQ       $0x01, BX
 	MOVQ       $-1, CX
 	BZHIQ      BX, CX, CX
@@ -10337,10 +10788,11 @@ wide:
 // func mapMulSatBF16AVX2(dst uintptr, a uintptr, b uintptr, n int)
 // Requires: AVX, AVX2
 TEXT ·mapMulSatBF16AVX2(SB), NOSPLIT, $0-32
-	VXORPS  X0, X0, X0
-	VMOVUPS each_3f800000<>+0(SB), Y1
-	VMOVUPS each_00000001<>+0(SB), Y2
-	VMOVUPS each_00007fff<>+0(SB), Y3
+	VMOVUPS each_ffff0000<>+0(SB), Y0
+	VXORPS  X1, X1, X1
+	VMOVUPS each_3f800000<>+0(SB), Y2
+	VMOVUPS each_00000001<>+0(SB), Y3
+	VMOVUPS each_00007fff<>+0(SB), Y4
 	MOVQ    dst+0(FP), AX
 	MOVQ    a+8(FP), CX
 	MOVQ    b+16(FP), DX
@@ -10352,115 +10804,109 @@ TEXT ·mapMulSatBF16AVX2(SB), NOSPLIT, $0-32
 	PCALIGN $+32
 
 blocks:
-	VPMOVZXWD (CX), Y4
-	VPMOVZXWD 16(CX), Y5
-	VPMOVZXWD 32(CX), Y6
-	VPMOVZXWD 48(CX), Y7
-	VPSLLD    $0x10, Y4, Y4
-	VPSLLD    $0x10, Y5, Y5
-	VPSLLD    $0x10, Y6, Y6
-	VPSLLD    $0x10, Y7, Y7
-	VPMOVZXWD (DX), Y8
-	VPMOVZXWD 16(DX), Y9
-	VPMOVZXWD 32(DX), Y10
-	VPMOVZXWD 48(DX), Y11
-	VPSLLD    $0x10, Y8, Y8
-	VPSLLD    $0x10, Y9, Y9
-	VPSLLD    $0x10, Y10, Y10
-	VPSLLD    $0x10, Y11, Y11
-	VMULPS    Y8, Y4, Y4
-	VMULPS    Y9, Y5, Y5
-	VMULPS    Y10, Y6, Y6
-	VMULPS    Y11, Y7, Y7
-	VMINPS    Y1, Y4, Y8
-	VMINPS    Y1, Y5, Y9
-	VMINPS    Y1, Y6, Y10
-	VMINPS    Y1, Y7, Y11
-	VCMPPS    $0x11, Y4, Y0, Y4
-	VCMPPS    $0x11, Y5, Y0, Y5
-	VCMPPS    $0x11, Y6, Y0, Y6
-	VCMPPS    $0x11, Y7, Y0, Y7
-	VANDPS    Y4, Y8, Y4
-	VANDPS    Y5, Y9, Y5
-	VANDPS    Y6, Y10, Y6
-	VANDPS    Y7, Y11, Y7
-	VPSRLD    $0x10, Y4, Y8
-	VPSRLD    $0x10, Y5, Y9
-	VPSRLD    $0x10, Y6, Y10
-	VPSRLD    $0x10, Y7, Y11
-	VPAND     Y2, Y8, Y8
-	VPAND     Y2, Y9, Y9
-	VPAND     Y2, Y10, Y10
-	VPAND     Y2, Y11, Y11
-	VPADDD    Y8, Y4, Y8
-	VPADDD    Y9, Y5, Y9
-	VPADDD    Y10, Y6, Y10
-	VPADDD    Y11, Y7, Y11
-	VPADDD    Y3, Y8, Y8
-	VPADDD    Y3, Y9, Y9
-	VPADDD    Y3, Y10, Y10
-	VPADDD    Y3, Y11, Y11
-	VCMPPS    $0x03, Y4, Y4, Y4
-	VCMPPS    $0x03, Y5, Y5, Y5
-	VCMPPS    $0x03, Y6, Y6, Y6
-	VCMPPS    $0x03, Y7, Y7, Y7
-	VPOR      Y4, Y8, Y4
-	VPOR      Y5, Y9, Y5
-	VPOR      Y6, Y10, Y6
-	VPOR      Y7, Y11, Y7
-	VPSRLD    $0x10, Y4, Y4
-	VPSRLD    $0x10, Y5, Y5
-	VPSRLD    $0x10, Y6, Y6
-	VPSRLD    $0x10, Y7, Y7
-	VPACKUSDW Y5, Y4, Y4
-	VPERMQ    $0xd8, Y4, Y4
-	VPACKUSDW Y7, Y6, Y5
-	VPERMQ    $0xd8, Y5, Y5
-	VMOVUPS   Y4, (AX)
-	VMOVUPS   Y5, 32(AX)
-	ADDQ      $+64, AX
-	ADDQ      $+64, CX
-	ADDQ      $+64, DX
-	ADDQ      $-32, BX
-	CMPQ      BX, $+32
-	JGE       blocks
+	VMOVUPS (CX), Y5
+	VMOVUPS 32(CX), Y6
+	VMOVUPS (DX), Y7
+	VMOVUPS 32(DX), Y8
+	VPSLLD  $0x10, Y5, Y9
+	VPSLLD  $0x10, Y6, Y10
+	VPAND   Y0, Y5, Y5
+	VPAND   Y0, Y6, Y6
+	VPSLLD  $0x10, Y7, Y11
+	VPSLLD  $0x10, Y8, Y12
+	VPAND   Y0, Y7, Y7
+	VPAND   Y0, Y8, Y8
+	VMULPS  Y11, Y9, Y9
+	VMULPS  Y12, Y10, Y10
+	VMULPS  Y7, Y5, Y5
+	VMULPS  Y8, Y6, Y6
+	VMINPS  Y2, Y9, Y7
+	VMINPS  Y2, Y10, Y8
+	VMINPS  Y2, Y5, Y11
+	VMINPS  Y2, Y6, Y12
+	VCMPPS  $0x11, Y9, Y1, Y9
+	VCMPPS  $0x11, Y10, Y1, Y10
+	VCMPPS  $0x11, Y5, Y1, Y5
+	VCMPPS  $0x11, Y6, Y1, Y6
+	VANDPS  Y9, Y7, Y7
+	VANDPS  Y10, Y8, Y8
+	VANDPS  Y5, Y11, Y5
+	VANDPS  Y6, Y12, Y6
+	VPSRLD  $0x10, Y7, Y9
+	VPSRLD  $0x10, Y8, Y10
+	VPSRLD  $0x10, Y5, Y11
+	VPSRLD  $0x10, Y6, Y12
+	VPAND   Y3, Y9, Y9
+	VPAND   Y3, Y10, Y10
+	VPAND   Y3, Y11, Y11
+	VPAND   Y3, Y12, Y12
+	VPADDD  Y9, Y7, Y7
+	VPADDD  Y10, Y8, Y8
+	VPADDD  Y11, Y5, Y5
+	VPADDD  Y12, Y6, Y6
+	VPADDD  Y4, Y7, Y7
+	VPADDD  Y4, Y8, Y8
+	VPADDD  Y4, Y5, Y5
+	VPADDD  Y4, Y6, Y6
+	VPSRLD  $0x10, Y7, Y7
+	VPSRLD  $0x10, Y8, Y8
+	VPAND   Y0, Y5, Y5
+	VPAND   Y0, Y6, Y6
+	VPOR    Y5, Y7, Y5
+	VPOR    Y6, Y8, Y6
+	VMOVUPS Y5, (AX)
+	VMOVUPS Y6, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     blocks
 
 after_blocks:
-	// 8 elements at a time.
-	CMPQ BX, $+8
+	// 16 elements at a time.
+	CMPQ BX, $+16
 	JLT  after_vectors
 
 vectors:
-	VPMOVZXWD (CX), Y4
-	VPSLLD    $0x10, Y4, Y4
-	VPMOVZXWD (DX), Y5
-	VPSLLD    $0x10, Y5, Y5
-	VMULPS    Y5, Y4, Y4
-	VMINPS    Y1, Y4, Y5
-	VCMPPS    $0x11, Y4, Y0, Y4
-	VANDPS    Y4, Y5, Y4
-	VPSRLD    $0x10, Y4, Y5
-	VPAND     Y2, Y5, Y5
-	VPADDD    Y5, Y4, Y5
-	VPADDD    Y3, Y5, Y5
-	VCMPPS    $0x03, Y4, Y4, Y4
-	VPOR      Y4, Y5, Y4
-	VPSRLD    $0x10, Y4, Y4
-	VPACKUSDW Y4, Y4, Y4
-	VPERMQ    $0xd8, Y4, Y4
-	VMOVUPS   X4, (AX)
-	ADDQ      $+16, AX
-	ADDQ      $+16, CX
-	ADDQ      $+16, DX
-	ADDQ      $-8, BX
-	CMPQ      BX, $+8
-	JGE       vectors
+	VMOVUPS (CX), Y5
+	VMOVUPS (DX), Y6
+	VPSLLD  $0x10, Y5, Y7
+	VPAND   Y0, Y5, Y5
+	VPSLLD  $0x10, Y6, Y8
+	VPAND   Y0, Y6, Y6
+	VMULPS  Y8, Y7, Y7
+	VMULPS  Y6, Y5, Y5
+	VMINPS  Y2, Y7, Y6
+	VMINPS  Y2, Y5, Y8
+	VCMPPS  $0x11, Y7, Y1, Y7
+	VCMPPS  $0x11, Y5, Y1, Y5
+	VANDPS  Y7, Y6, Y6
+	VANDPS  Y5, Y8, Y5
+	VPSRLD  $0x10, Y6, Y7
+	VPSRLD  $0x10, Y5, Y8
+	VPAND   Y3, Y7, Y7
+	VPAND   Y3, Y8, Y8
+	VPADDD  Y7, Y6, Y6
+	VPADDD  Y8, Y5, Y5
+	VPADDD  Y4, Y6, Y6
+	VPADDD  Y4, Y5, Y5
+	VPSRLD  $0x10, Y6, Y6
+	VPAND   Y0, Y5, Y5
+	VPOR    Y5, Y6, Y5
+	VMOVUPS Y5, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     vectors
 
 after_vectors:
 	// The rest.
 	CMPQ       BX, $+0
 	JEQ        after_tail
-	VMOVAPS    Y0, Y4
+	VMOVAPS    Y1, Y5
 	MOVQ       BX, SI
 	SHLQ       $0x01, SI
 	ADDQ       SI, CX
@@ -10468,25 +10914,32 @@ after_vectors:
 	JEQ        after_load1
 	ADDQ       $-2, CX
 	MOVWQZX    (CX), SI
-	VMOVQ      SI, X5
-	VPUNPCKLWD X4, X5, X4
+	VMOVQ      SI, X6
+	VPUNPCKLWD X5, X6, X5
 
 after_load1:
 	TESTQ      $+2, BX
 	JEQ        after_load2
 	ADDQ       $-4, CX
-	VMOVSS     (CX), X5
-	VPUNPCKLDQ X4, X5, X4
+	VMOVSS     (CX), X6
+	VPUNPCKLDQ X5, X6, X5
 
 after_load2:
 	TESTQ       $+4, BX
 	JEQ         after_load4
 	ADDQ        $-8, CX
-	VMOVSD      (CX), X5
-	VPUNPCKLQDQ X4, X5, X4
+	VMOVSD      (CX), X6
+	VPUNPCKLQDQ X5, X6, X5
 
 after_load4:
-	VMOVAPS    Y0, Y5
+	TESTQ       $+8, BX
+	JEQ         after_load8
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X6
+	VINSERTF128 $0x01, X5, Y6, Y5
+
+after_load8:
+	VMOVAPS    Y1, Y6
 	MOVQ       BX, CX
 	SHLQ       $0x01, CX
 	ADDQ       CX, DX
@@ -10494,41 +10947,61 @@ after_load4:
 	JEQ        after_load1_2
 	ADDQ       $-2, DX
 	MOVWQZX    (DX), CX
-	VMOVQ      CX, X6
-	VPUNPCKLWD X5, X6, X5
+	VMOVQ      CX, X7
+	VPUNPCKLWD X6, X7, X6
 
 after_load1_2:
 	TESTQ      $+2, BX
 	JEQ        after_load2_2
 	ADDQ       $-4, DX
-	VMOVSS     (DX), X6
-	VPUNPCKLDQ X5, X6, X5
+	VMOVSS     (DX), X7
+	VPUNPCKLDQ X6, X7, X6
 
 after_load2_2:
 	TESTQ       $+4, BX
 	JEQ         after_load4_2
 	ADDQ        $-8, DX
-	VMOVSD      (DX), X6
-	VPUNPCKLQDQ X5, X6, X5
+	VMOVSD      (DX), X7
+	VPUNPCKLQDQ X6, X7, X6
 
 after_load4_2:
-	VPMOVZXWD X4, Y4
-	VPSLLD    $0x10, Y4, Y4
-	VPMOVZXWD X5, Y5
-	VPSLLD    $0x10, Y5, Y5
-	VMULPS    Y5, Y4, Y4
-	VMINPS    Y1, Y4, Y1
-	VCMPPS    $0x11, Y4, Y0, Y0
-	VANDPS    Y0, Y1, Y0
-	VPSRLD    $0x10, Y0, Y1
-	VPAND     Y2, Y1, Y1
-	VPADDD    Y1, Y0, Y1
-	VPADDD    Y3, Y1, Y1
-	VCMPPS    $0x03, Y0, Y0, Y0
-	VPOR      Y0, Y1, Y0
-	VPSRLD    $0x10, Y0, Y0
-	VPACKUSDW Y0, Y0, Y0
-	VPERMQ    $0xd8, Y0, Y0
+	TESTQ       $+8, BX
+	JEQ         after_load8_2
+	ADDQ        $-16, DX
+	VMOVUPS     (DX), X7
+	VINSERTF128 $0x01, X6, Y7, Y6
+
+after_load8_2:
+	VPSLLD       $0x10, Y5, Y7
+	VPAND        Y0, Y5, Y5
+	VPSLLD       $0x10, Y6, Y8
+	VPAND        Y0, Y6, Y6
+	VMULPS       Y8, Y7, Y7
+	VMULPS       Y6, Y5, Y5
+	VMINPS       Y2, Y7, Y6
+	VMINPS       Y2, Y5, Y2
+	VCMPPS       $0x11, Y7, Y1, Y7
+	VCMPPS       $0x11, Y5, Y1, Y1
+	VANDPS       Y7, Y6, Y5
+	VANDPS       Y1, Y2, Y1
+	VPSRLD       $0x10, Y5, Y2
+	VPSRLD       $0x10, Y1, Y6
+	VPAND        Y3, Y2, Y2
+	VPAND        Y3, Y6, Y3
+	VPADDD       Y2, Y5, Y2
+	VPADDD       Y3, Y1, Y1
+	VPADDD       Y4, Y2, Y2
+	VPADDD       Y4, Y1, Y1
+	VPSRLD       $0x10, Y2, Y2
+	VPAND        Y0, Y1, Y0
+	VPOR         Y0, Y2, Y0
+	TESTQ        $+8, BX
+	JEQ          after_store8
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store8:
 	TESTQ     $+4, BX
 	JEQ       after_store4
 	VMOVSD    X0, (AX)
@@ -10555,10 +11028,11 @@ after_tail:
 // func mapMulSatBF16AVX512(dst uintptr, a uintptr, b uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·mapMulSatBF16AVX512(SB), NOSPLIT, $0-32
-	VXORPS       X0, X0, X0
-	VBROADCASTSD each_3f800000<>+0(SB), Z1
-	VBROADCASTSD each_00000001<>+0(SB), Z2
-	VBROADCASTSD each_00007fff<>+0(SB), Z3
+	VBROADCASTSD each_ffff0000<>+0(SB), Z0
+	VXORPS       X1, X1, X1
+	VBROADCASTSD each_3f800000<>+0(SB), Z2
+	VBROADCASTSD each_00000001<>+0(SB), Z3
+	VBROADCASTSD each_00007fff<>+0(SB), Z4
 	MOVQ         dst+0(FP), AX
 	MOVQ         a+8(FP), CX
 	MOVQ         b+16(FP), DX
@@ -10570,120 +11044,109 @@ TEXT ·mapMulSatBF16AVX512(SB), NOSPLIT, $0-32
 	PCALIGN $+32
 
 blocks:
-	VPMOVZXWD    (CX), Z4
-	VPMOVZXWD    32(CX), Z5
-	VPMOVZXWD    64(CX), Z6
-	VPMOVZXWD    96(CX), Z7
-	VPSLLD       $0x10, Z4, Z4
-	VPSLLD       $0x10, Z5, Z5
-	VPSLLD       $0x10, Z6, Z6
-	VPSLLD       $0x10, Z7, Z7
-	VPMOVZXWD    (DX), Z8
-	VPMOVZXWD    32(DX), Z9
-	VPMOVZXWD    64(DX), Z10
-	VPMOVZXWD    96(DX), Z11
-	VPSLLD       $0x10, Z8, Z8
-	VPSLLD       $0x10, Z9, Z9
-	VPSLLD       $0x10, Z10, Z10
-	VPSLLD       $0x10, Z11, Z11
-	VMULPS       Z8, Z4, Z4
-	VMULPS       Z9, Z5, Z5
-	VMULPS       Z10, Z6, Z6
-	VMULPS       Z11, Z7, Z7
-	VMINPS       Z1, Z4, Z8
-	VMINPS       Z1, Z5, Z9
-	VMINPS       Z1, Z6, Z10
-	VMINPS       Z1, Z7, Z11
-	VCMPPS       $0x11, Z4, Z0, K1
-	VCMPPS       $0x11, Z5, Z0, K2
-	VCMPPS       $0x11, Z6, Z0, K3
-	VCMPPS       $0x11, Z7, Z0, K4
-	VPMOVM2D     K1, Z4
-	VPMOVM2D     K2, Z5
-	VPMOVM2D     K3, Z6
-	VPMOVM2D     K4, Z7
-	VANDPS       Z4, Z8, Z4
-	VANDPS       Z5, Z9, Z5
-	VANDPS       Z6, Z10, Z6
-	VANDPS       Z7, Z11, Z7
-	VPSRLD       $0x10, Z4, Z8
-	VPSRLD       $0x10, Z5, Z9
-	VPSRLD       $0x10, Z6, Z10
-	VPSRLD       $0x10, Z7, Z11
-	VPANDD       Z2, Z8, Z8
-	VPANDD       Z2, Z9, Z9
-	VPANDD       Z2, Z10, Z10
-	VPANDD       Z2, Z11, Z11
-	VPADDD       Z8, Z4, Z8
-	VPADDD       Z9, Z5, Z9
-	VPADDD       Z10, Z6, Z10
-	VPADDD       Z11, Z7, Z11
-	VPADDD       Z3, Z8, Z8
-	VPADDD       Z3, Z9, Z9
-	VPADDD       Z3, Z10, Z10
-	VPADDD       Z3, Z11, Z11
-	VCMPPS       $0x03, Z4, Z4, K1
-	VCMPPS       $0x03, Z5, Z5, K2
-	VCMPPS       $0x03, Z6, Z6, K3
-	VCMPPS       $0x03, Z7, Z7, K4
-	VPMOVM2D     K1, Z4
-	VPMOVM2D     K2, Z5
-	VPMOVM2D     K3, Z6
-	VPMOVM2D     K4, Z7
-	VPORD        Z4, Z8, Z4
-	VPORD        Z5, Z9, Z5
-	VPORD        Z6, Z10, Z6
-	VPORD        Z7, Z11, Z7
-	VPSRLD       $0x10, Z4, Z4
-	VPSRLD       $0x10, Z5, Z5
-	VPSRLD       $0x10, Z6, Z6
-	VPSRLD       $0x10, Z7, Z7
-	VPMOVDW      Z4, Y4
-	VPMOVDW      Z5, Y5
-	VINSERTF64X4 $0x01, Y5, Z4, Z4
-	VPMOVDW      Z6, Y5
-	VPMOVDW      Z7, Y6
-	VINSERTF64X4 $0x01, Y6, Z5, Z5
-	VMOVUPS      Z4, (AX)
-	VMOVUPS      Z5, 64(AX)
-	ADDQ         $+128, AX
-	ADDQ         $+128, CX
-	ADDQ         $+128, DX
-	ADDQ         $-64, BX
-	CMPQ         BX, $+64
-	JGE          blocks
+	VMOVUPS  (CX), Z5
+	VMOVUPS  64(CX), Z6
+	VMOVUPS  (DX), Z7
+	VMOVUPS  64(DX), Z8
+	VPSLLD   $0x10, Z5, Z9
+	VPSLLD   $0x10, Z6, Z10
+	VPANDD   Z0, Z5, Z5
+	VPANDD   Z0, Z6, Z6
+	VPSLLD   $0x10, Z7, Z11
+	VPSLLD   $0x10, Z8, Z12
+	VPANDD   Z0, Z7, Z7
+	VPANDD   Z0, Z8, Z8
+	VMULPS   Z11, Z9, Z9
+	VMULPS   Z12, Z10, Z10
+	VMULPS   Z7, Z5, Z5
+	VMULPS   Z8, Z6, Z6
+	VMINPS   Z2, Z9, Z7
+	VMINPS   Z2, Z10, Z8
+	VMINPS   Z2, Z5, Z11
+	VMINPS   Z2, Z6, Z12
+	VCMPPS   $0x11, Z9, Z1, K1
+	VCMPPS   $0x11, Z10, Z1, K2
+	VCMPPS   $0x11, Z5, Z1, K3
+	VCMPPS   $0x11, Z6, Z1, K4
+	VPMOVM2D K1, Z5
+	VPMOVM2D K2, Z6
+	VPMOVM2D K3, Z9
+	VPMOVM2D K4, Z10
+	VANDPS   Z5, Z7, Z5
+	VANDPS   Z6, Z8, Z6
+	VANDPS   Z9, Z11, Z7
+	VANDPS   Z10, Z12, Z8
+	VPSRLD   $0x10, Z5, Z9
+	VPSRLD   $0x10, Z6, Z10
+	VPSRLD   $0x10, Z7, Z11
+	VPSRLD   $0x10, Z8, Z12
+	VPANDD   Z3, Z9, Z9
+	VPANDD   Z3, Z10, Z10
+	VPANDD   Z3, Z11, Z11
+	VPANDD   Z3, Z12, Z12
+	VPADDD   Z9, Z5, Z5
+	VPADDD   Z10, Z6, Z6
+	VPADDD   Z11, Z7, Z7
+	VPADDD   Z12, Z8, Z8
+	VPADDD   Z4, Z5, Z5
+	VPADDD   Z4, Z6, Z6
+	VPADDD   Z4, Z7, Z7
+	VPADDD   Z4, Z8, Z8
+	VPSRLD   $0x10, Z5, Z5
+	VPSRLD   $0x10, Z6, Z6
+	VPANDD   Z0, Z7, Z7
+	VPANDD   Z0, Z8, Z8
+	VPORD    Z7, Z5, Z5
+	VPORD    Z8, Z6, Z6
+	VMOVUPS  Z5, (AX)
+	VMOVUPS  Z6, 64(AX)
+	ADDQ     $+128, AX
+	ADDQ     $+128, CX
+	ADDQ     $+128, DX
+	ADDQ     $-64, BX
+	CMPQ     BX, $+64
+	JGE      blocks
 
 after_blocks:
-	// 16 elements at a time.
-	CMPQ BX, $+16
+	// 32 elements at a time.
+	CMPQ BX, $+32
 	JLT  after_vectors
 
 vectors:
-	VPMOVZXWD (CX), Z4
-	VPSLLD    $0x10, Z4, Z4
-	VPMOVZXWD (DX), Z5
-	VPSLLD    $0x10, Z5, Z5
-	VMULPS    Z5, Z4, Z4
-	VMINPS    Z1, Z4, Z5
-	VCMPPS    $0x11, Z4, Z0, K1
-	VPMOVM2D  K1, Z4
-	VANDPS    Z4, Z5, Z4
-	VPSRLD    $0x10, Z4, Z5
-	VPANDD    Z2, Z5, Z5
-	VPADDD    Z5, Z4, Z5
-	VPADDD    Z3, Z5, Z5
-	VCMPPS    $0x03, Z4, Z4, K1
-	VPMOVM2D  K1, Z4
-	VPORD     Z4, Z5, Z4
-	VPSRLD    $0x10, Z4, Z4
-	VPMOVDW   Z4, Y4
-	VMOVUPS   Y4, (AX)
-	ADDQ      $+32, AX
-	ADDQ      $+32, CX
-	ADDQ      $+32, DX
-	ADDQ      $-16, BX
-	CMPQ      BX, $+16
-	JGE       vectors
+	VMOVUPS  (CX), Z5
+	VMOVUPS  (DX), Z6
+	VPSLLD   $0x10, Z5, Z7
+	VPANDD   Z0, Z5, Z5
+	VPSLLD   $0x10, Z6, Z8
+	VPANDD   Z0, Z6, Z6
+	VMULPS   Z8, Z7, Z7
+	VMULPS   Z6, Z5, Z5
+	VMINPS   Z2, Z7, Z6
+	VMINPS   Z2, Z5, Z8
+	VCMPPS   $0x11, Z7, Z1, K1
+	VCMPPS   $0x11, Z5, Z1, K2
+	VPMOVM2D K1, Z5
+	VPMOVM2D K2, Z7
+	VANDPS   Z5, Z6, Z5
+	VANDPS   Z7, Z8, Z6
+	VPSRLD   $0x10, Z5, Z7
+	VPSRLD   $0x10, Z6, Z8
+	VPANDD   Z3, Z7, Z7
+	VPANDD   Z3, Z8, Z8
+	VPADDD   Z7, Z5, Z5
+	VPADDD   Z8, Z6, Z6
+	VPADDD   Z4, Z5, Z5
+	VPADDD   Z4, Z6, Z6
+	VPSRLD   $0x10, Z5, Z5
+	VPANDD   Z0, Z6, Z6
+	VPORD    Z6, Z5, Z5
+	VMOVUPS  Z5, (AX)
+	ADDQ     $+64, AX
+	ADDQ     $+64, CX
+	ADDQ     $+64, DX
+	ADDQ     $-32, BX
+	CMPQ     BX, $+32
+	JGE      vectors
 
 after_vectors:
 	// The rest.
@@ -10694,31 +11157,38 @@ after_vectors:
 	MOVQ       $-1, DI
 	BZHIQ      SI, DI, SI
 	KMOVQ      SI, K1
-	VMOVDQU8.Z (CX), K1, Z4
+	VMOVDQU8.Z (CX), K1, Z5
 	MOVQ       BX, CX
 	SHLQ       $0x01, CX
 	MOVQ       $-1, SI
 	BZHIQ      CX, SI, CX
 	KMOVQ      CX, K1
-	VMOVDQU8.Z (DX), K1, Z5
-	VPMOVZXWD  Y4, Z4
-	VPSLLD     $0x10, Z4, Z4
-	VPMOVZXWD  Y5, Z5
-	VPSLLD     $0x10, Z5, Z5
-	VMULPS     Z5, Z4, Z4
-	VMINPS     Z1, Z4, Z1
-	VCMPPS     $0x11, Z4, Z0, K1
-	VPMOVM2D   K1, Z0
-	VANDPS     Z0, Z1, Z0
-	VPSRLD     $0x10, Z0, Z1
-	VPANDD     Z2, Z1, Z1
-	VPADDD     Z1, Z0, Z1
-	VPADDD     Z3, Z1, Z1
-	VCMPPS     $0x03, Z0, Z0, K1
-	VPMOVM2D   K1, Z0
+	VMOVDQU8.Z (DX), K1, Z6
+	VPSLLD     $0x10, Z5, Z7
+	VPANDD     Z0, Z5, Z5
+	VPSLLD     $0x10, Z6, Z8
+	VPANDD     Z0, Z6, Z6
+	VMULPS     Z8, Z7, Z7
+	VMULPS     Z6, Z5, Z5
+	VMINPS     Z2, Z7, Z6
+	VMINPS     Z2, Z5, Z2
+	VCMPPS     $0x11, Z7, Z1, K1
+	VCMPPS     $0x11, Z5, Z1, K2
+	VPMOVM2D   K1, Z1
+	VPMOVM2D   K2, Z5
+	VANDPS     Z1, Z6, Z1
+	VANDPS     Z5, Z2, Z2
+	VPSRLD     $0x10, Z1, Z5
+	VPSRLD     $0x10, Z2, Z6
+	VPANDD     Z3, Z5, Z5
+	VPANDD     Z3, Z6, Z3
+	VPADDD     Z5, Z1, Z1
+	VPADDD     Z3, Z2, Z2
+	VPADDD     Z4, Z1, Z1
+	VPADDD     Z4, Z2, Z2
+	VPSRLD     $0x10, Z1, Z1
+	VPANDD     Z0, Z2, Z0
 	VPORD      Z0, Z1, Z0
-	VPSRLD     $0x10, Z0, Z0
-	VPMOVDW    Z0, Y0
 	SHLQ       $0x01, BX
 	MOVQ       $-1, CX
 	BZHIQ      BX, CX, CX
@@ -11264,8 +11734,8 @@ wide:
 TEXT ·mapFMASatBF16AVX2(SB), NOSPLIT, $0-40
 	VMOVUPS each_7fffffff<>+0(SB), Y0
 	VXORPS  X1, X1, X1
-	VMOVUPS each_00000001<>+0(SB), Y2
-	VMOVUPS each_80000000<>+0(SB), Y3
+	VMOVUPS each_ffff0000<>+0(SB), Y2
+	VMOVUPS each_00000001<>+0(SB), Y3
 	MOVQ    dst+0(FP), AX
 	MOVQ    a+8(FP), CX
 	MOVQ    b+16(FP), DX
@@ -11273,85 +11743,76 @@ TEXT ·mapFMASatBF16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), SI
 
 	// 16 elements at a time.
-	CMPQ    SI, $+16
-	JLT     after_blocks
-	PCALIGN $+32
+	CMPQ SI, $+16
+	JLT  after_vectors
 
-blocks:
-	VPMOVZXWD   (CX), Y4
-	VPMOVZXWD   16(CX), Y5
-	VPSLLD      $0x10, Y4, Y4
-	VPSLLD      $0x10, Y5, Y5
-	VPMOVZXWD   (DX), Y6
-	VPMOVZXWD   16(DX), Y7
-	VPSLLD      $0x10, Y6, Y6
-	VPSLLD      $0x10, Y7, Y7
-	VPMOVZXWD   (BX), Y8
-	VPMOVZXWD   16(BX), Y9
-	VPSLLD      $0x10, Y8, Y8
-	VPSLLD      $0x10, Y9, Y9
-	VMOVUPS     Y8, Y10
-	VFMADD231PS Y6, Y4, Y10
-	VMOVUPS     Y9, Y11
-	VFMADD231PS Y7, Y5, Y11
-	VANDPS      Y0, Y8, Y12
-	VANDPS      Y0, Y9, Y13
-	VMULPS      Y6, Y4, Y14
-	VMULPS      Y7, Y5, Y15
+vectors:
+	VMOVUPS     (CX), Y4
+	VMOVUPS     (DX), Y5
+	VMOVUPS     (BX), Y6
+	VPSLLD      $0x10, Y4, Y7
+	VPAND       Y2, Y4, Y4
+	VPSLLD      $0x10, Y5, Y8
+	VPAND       Y2, Y5, Y5
+	VPSLLD      $0x10, Y6, Y9
+	VPAND       Y2, Y6, Y6
+	VMOVUPS     Y9, Y10
+	VFMADD231PS Y8, Y7, Y10
+	VMOVUPS     Y6, Y11
+	VFMADD231PS Y5, Y4, Y11
+	VANDPS      Y0, Y9, Y12
+	VANDPS      Y0, Y6, Y13
+	VMULPS      Y8, Y7, Y14
+	VMULPS      Y5, Y4, Y15
 	VANDPS      Y0, Y14, Y14
 	VANDPS      Y0, Y15, Y15
 	VCMPPS      $0x11, Y14, Y12, Y12
 	VCMPPS      $0x11, Y15, Y13, Y13
-	VXORPS      Y3, Y10, Y14
-	VXORPS      Y3, Y11, Y15
-	VFMADD231PS Y6, Y4, Y14
-	VFMADD231PS Y7, Y5, Y15
-	VADDPS      Y8, Y14, Y14
-	VADDPS      Y9, Y15, Y15
-	VSUBPS      Y10, Y8, Y8
-	VSUBPS      Y11, Y9, Y9
-	VFMADD213PS Y8, Y6, Y4
-	VFMADD213PS Y9, Y7, Y5
-	VBLENDVPS   Y12, Y14, Y4, Y4
-	VBLENDVPS   Y13, Y15, Y5, Y5
-	VANDPS      Y0, Y4, Y6
-	VANDPS      Y0, Y5, Y7
+	VXORPS      each_80000000<>+0(SB), Y10, Y14
+	VXORPS      each_80000000<>+0(SB), Y11, Y15
+	VFMADD231PS Y8, Y7, Y14
+	VFMADD231PS Y5, Y4, Y15
+	VADDPS      Y9, Y14, Y14
+	VADDPS      Y6, Y15, Y15
+	VSUBPS      Y10, Y9, Y9
+	VSUBPS      Y11, Y6, Y6
+	VFMADD213PS Y9, Y8, Y7
+	VFMADD213PS Y6, Y5, Y4
+	VBLENDVPS   Y12, Y14, Y7, Y5
+	VBLENDVPS   Y13, Y15, Y4, Y4
+	VANDPS      Y0, Y5, Y6
+	VANDPS      Y0, Y4, Y7
 	VCMPPS      $0x11, Y6, Y1, Y6
 	VCMPPS      $0x11, Y7, Y1, Y7
-	VXORPS      Y10, Y4, Y4
-	VXORPS      Y11, Y5, Y5
-	VPSRAD      $0x1f, Y4, Y4
+	VXORPS      Y10, Y5, Y5
+	VXORPS      Y11, Y4, Y4
 	VPSRAD      $0x1f, Y5, Y5
-	VPAND       Y6, Y4, Y4
-	VPAND       Y7, Y5, Y5
-	VPADDD      Y4, Y10, Y4
-	VPADDD      Y5, Y11, Y5
-	VPAND       Y2, Y6, Y6
-	VPAND       Y2, Y7, Y7
-	VPOR        Y6, Y4, Y4
-	VPOR        Y7, Y5, Y5
-	VMINPS      each_3f800000<>+0(SB), Y4, Y6
-	VMINPS      each_3f800000<>+0(SB), Y5, Y7
-	VCMPPS      $0x11, Y4, Y1, Y4
+	VPSRAD      $0x1f, Y4, Y4
+	VPAND       Y6, Y5, Y5
+	VPAND       Y7, Y4, Y4
+	VPADDD      Y5, Y10, Y5
+	VPADDD      Y4, Y11, Y4
+	VPAND       Y3, Y6, Y6
+	VPAND       Y3, Y7, Y7
+	VPOR        Y6, Y5, Y5
+	VPOR        Y7, Y4, Y4
+	VMINPS      each_3f800000<>+0(SB), Y5, Y6
+	VMINPS      each_3f800000<>+0(SB), Y4, Y7
 	VCMPPS      $0x11, Y5, Y1, Y5
-	VANDPS      Y4, Y6, Y4
-	VANDPS      Y5, Y7, Y5
-	VPSRLD      $0x10, Y4, Y6
-	VPSRLD      $0x10, Y5, Y7
-	VPAND       Y2, Y6, Y6
-	VPAND       Y2, Y7, Y7
-	VPADDD      Y6, Y4, Y6
-	VPADDD      Y7, Y5, Y7
-	VPADDD      each_00007fff<>+0(SB), Y6, Y6
-	VPADDD      each_00007fff<>+0(SB), Y7, Y7
-	VCMPPS      $0x03, Y4, Y4, Y4
-	VCMPPS      $0x03, Y5, Y5, Y5
-	VPOR        Y4, Y6, Y4
-	VPOR        Y5, Y7, Y5
-	VPSRLD      $0x10, Y4, Y4
+	VCMPPS      $0x11, Y4, Y1, Y4
+	VANDPS      Y5, Y6, Y5
+	VANDPS      Y4, Y7, Y4
+	VPSRLD      $0x10, Y5, Y6
+	VPSRLD      $0x10, Y4, Y7
+	VPAND       Y3, Y6, Y6
+	VPAND       Y3, Y7, Y7
+	VPADDD      Y6, Y5, Y5
+	VPADDD      Y7, Y4, Y4
+	VPADDD      each_00007fff<>+0(SB), Y5, Y5
+	VPADDD      each_00007fff<>+0(SB), Y4, Y4
 	VPSRLD      $0x10, Y5, Y5
-	VPACKUSDW   Y5, Y4, Y4
-	VPERMQ      $0xd8, Y4, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y5, Y4
 	VMOVUPS     Y4, (AX)
 	ADDQ        $+32, AX
 	ADDQ        $+32, CX
@@ -11359,59 +11820,6 @@ blocks:
 	ADDQ        $+32, BX
 	ADDQ        $-16, SI
 	CMPQ        SI, $+16
-	JGE         blocks
-
-after_blocks:
-	// 8 elements at a time.
-	CMPQ SI, $+8
-	JLT  after_vectors
-
-vectors:
-	VPMOVZXWD   (CX), Y4
-	VPSLLD      $0x10, Y4, Y4
-	VPMOVZXWD   (DX), Y5
-	VPSLLD      $0x10, Y5, Y5
-	VPMOVZXWD   (BX), Y6
-	VPSLLD      $0x10, Y6, Y6
-	VMOVUPS     Y6, Y7
-	VFMADD231PS Y5, Y4, Y7
-	VANDPS      Y0, Y6, Y8
-	VMULPS      Y5, Y4, Y9
-	VANDPS      Y0, Y9, Y9
-	VCMPPS      $0x11, Y9, Y8, Y8
-	VXORPS      Y3, Y7, Y9
-	VFMADD231PS Y5, Y4, Y9
-	VADDPS      Y6, Y9, Y9
-	VSUBPS      Y7, Y6, Y6
-	VFMADD213PS Y6, Y5, Y4
-	VBLENDVPS   Y8, Y9, Y4, Y4
-	VANDPS      Y0, Y4, Y5
-	VCMPPS      $0x11, Y5, Y1, Y5
-	VXORPS      Y7, Y4, Y4
-	VPSRAD      $0x1f, Y4, Y4
-	VPAND       Y5, Y4, Y4
-	VPADDD      Y4, Y7, Y4
-	VPAND       Y2, Y5, Y5
-	VPOR        Y5, Y4, Y4
-	VMINPS      each_3f800000<>+0(SB), Y4, Y5
-	VCMPPS      $0x11, Y4, Y1, Y4
-	VANDPS      Y4, Y5, Y4
-	VPSRLD      $0x10, Y4, Y5
-	VPAND       Y2, Y5, Y5
-	VPADDD      Y5, Y4, Y5
-	VPADDD      each_00007fff<>+0(SB), Y5, Y5
-	VCMPPS      $0x03, Y4, Y4, Y4
-	VPOR        Y4, Y5, Y4
-	VPSRLD      $0x10, Y4, Y4
-	VPACKUSDW   Y4, Y4, Y4
-	VPERMQ      $0xd8, Y4, Y4
-	VMOVUPS     X4, (AX)
-	ADDQ        $+16, AX
-	ADDQ        $+16, CX
-	ADDQ        $+16, DX
-	ADDQ        $+16, BX
-	ADDQ        $-8, SI
-	CMPQ        SI, $+8
 	JGE         vectors
 
 after_vectors:
@@ -11444,6 +11852,13 @@ after_load2:
 	VPUNPCKLQDQ X4, X5, X4
 
 after_load4:
+	TESTQ       $+8, SI
+	JEQ         after_load8
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load8:
 	VMOVAPS    Y1, Y5
 	MOVQ       SI, CX
 	SHLQ       $0x01, CX
@@ -11470,6 +11885,13 @@ after_load2_2:
 	VPUNPCKLQDQ X5, X6, X5
 
 after_load4_2:
+	TESTQ       $+8, SI
+	JEQ         after_load8_2
+	ADDQ        $-16, DX
+	VMOVUPS     (DX), X6
+	VINSERTF128 $0x01, X5, Y6, Y5
+
+after_load8_2:
 	VMOVAPS    Y1, Y6
 	MOVQ       SI, CX
 	SHLQ       $0x01, CX
@@ -11496,49 +11918,88 @@ after_load2_3:
 	VPUNPCKLQDQ X6, X7, X6
 
 after_load4_3:
-	VPMOVZXWD   X4, Y4
-	VPSLLD      $0x10, Y4, Y4
-	VPMOVZXWD   X5, Y5
-	VPSLLD      $0x10, Y5, Y5
-	VPMOVZXWD   X6, Y6
-	VPSLLD      $0x10, Y6, Y6
-	VMOVUPS     Y6, Y7
-	VFMADD231PS Y5, Y4, Y7
-	VANDPS      Y0, Y6, Y8
-	VMULPS      Y5, Y4, Y9
-	VANDPS      Y0, Y9, Y9
-	VCMPPS      $0x11, Y9, Y8, Y8
-	VXORPS      Y3, Y7, Y3
-	VFMADD231PS Y5, Y4, Y3
-	VADDPS      Y6, Y3, Y3
-	VSUBPS      Y7, Y6, Y6
-	VFMADD213PS Y6, Y5, Y4
-	VBLENDVPS   Y8, Y3, Y4, Y3
-	VANDPS      Y0, Y3, Y0
-	VCMPPS      $0x11, Y0, Y1, Y0
-	VXORPS      Y7, Y3, Y3
-	VPSRAD      $0x1f, Y3, Y3
-	VPAND       Y0, Y3, Y3
-	VPADDD      Y3, Y7, Y3
-	VPAND       Y2, Y0, Y0
-	VPOR        Y0, Y3, Y0
-	VMINPS      each_3f800000<>+0(SB), Y0, Y3
-	VCMPPS      $0x11, Y0, Y1, Y0
-	VANDPS      Y0, Y3, Y0
-	VPSRLD      $0x10, Y0, Y1
-	VPAND       Y2, Y1, Y1
-	VPADDD      Y1, Y0, Y1
-	VPADDD      each_00007fff<>+0(SB), Y1, Y1
-	VCMPPS      $0x03, Y0, Y0, Y0
-	VPOR        Y0, Y1, Y0
-	VPSRLD      $0x10, Y0, Y0
-	VPACKUSDW   Y0, Y0, Y0
-	VPERMQ      $0xd8, Y0, Y0
-	TESTQ       $+4, SI
-	JEQ         after_store4
-	VMOVSD      X0, (AX)
-	VUNPCKHPD   X0, X0, X0
-	ADDQ        $+8, AX
+	TESTQ       $+8, SI
+	JEQ         after_load8_3
+	ADDQ        $-16, BX
+	VMOVUPS     (BX), X7
+	VINSERTF128 $0x01, X6, Y7, Y6
+
+after_load8_3:
+	VPSLLD       $0x10, Y4, Y7
+	VPAND        Y2, Y4, Y4
+	VPSLLD       $0x10, Y5, Y8
+	VPAND        Y2, Y5, Y5
+	VPSLLD       $0x10, Y6, Y9
+	VPAND        Y2, Y6, Y6
+	VMOVUPS      Y9, Y10
+	VFMADD231PS  Y8, Y7, Y10
+	VMOVUPS      Y6, Y11
+	VFMADD231PS  Y5, Y4, Y11
+	VANDPS       Y0, Y9, Y12
+	VANDPS       Y0, Y6, Y13
+	VMULPS       Y8, Y7, Y14
+	VMULPS       Y5, Y4, Y15
+	VANDPS       Y0, Y14, Y14
+	VANDPS       Y0, Y15, Y15
+	VCMPPS       $0x11, Y14, Y12, Y12
+	VCMPPS       $0x11, Y15, Y13, Y13
+	VXORPS       each_80000000<>+0(SB), Y10, Y14
+	VXORPS       each_80000000<>+0(SB), Y11, Y15
+	VFMADD231PS  Y8, Y7, Y14
+	VFMADD231PS  Y5, Y4, Y15
+	VADDPS       Y9, Y14, Y14
+	VADDPS       Y6, Y15, Y15
+	VSUBPS       Y10, Y9, Y9
+	VSUBPS       Y11, Y6, Y6
+	VFMADD213PS  Y9, Y8, Y7
+	VFMADD213PS  Y6, Y5, Y4
+	VBLENDVPS    Y12, Y14, Y7, Y5
+	VBLENDVPS    Y13, Y15, Y4, Y4
+	VANDPS       Y0, Y5, Y6
+	VANDPS       Y0, Y4, Y0
+	VCMPPS       $0x11, Y6, Y1, Y6
+	VCMPPS       $0x11, Y0, Y1, Y0
+	VXORPS       Y10, Y5, Y5
+	VXORPS       Y11, Y4, Y4
+	VPSRAD       $0x1f, Y5, Y5
+	VPSRAD       $0x1f, Y4, Y4
+	VPAND        Y6, Y5, Y5
+	VPAND        Y0, Y4, Y4
+	VPADDD       Y5, Y10, Y5
+	VPADDD       Y4, Y11, Y4
+	VPAND        Y3, Y6, Y6
+	VPAND        Y3, Y0, Y0
+	VPOR         Y6, Y5, Y5
+	VPOR         Y0, Y4, Y0
+	VMINPS       each_3f800000<>+0(SB), Y5, Y4
+	VMINPS       each_3f800000<>+0(SB), Y0, Y6
+	VCMPPS       $0x11, Y5, Y1, Y5
+	VCMPPS       $0x11, Y0, Y1, Y0
+	VANDPS       Y5, Y4, Y1
+	VANDPS       Y0, Y6, Y0
+	VPSRLD       $0x10, Y1, Y4
+	VPSRLD       $0x10, Y0, Y5
+	VPAND        Y3, Y4, Y4
+	VPAND        Y3, Y5, Y3
+	VPADDD       Y4, Y1, Y1
+	VPADDD       Y3, Y0, Y0
+	VPADDD       each_00007fff<>+0(SB), Y1, Y1
+	VPADDD       each_00007fff<>+0(SB), Y0, Y0
+	VPSRLD       $0x10, Y1, Y1
+	VPAND        Y2, Y0, Y0
+	VPOR         Y0, Y1, Y0
+	TESTQ        $+8, SI
+	JEQ          after_store8
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store8:
+	TESTQ     $+4, SI
+	JEQ       after_store4
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
 
 after_store4:
 	TESTQ     $+2, SI
@@ -11562,10 +12023,11 @@ after_tail:
 TEXT ·mapFMASatBF16AVX512(SB), NOSPLIT, $0-40
 	VBROADCASTSD each_7fffffff<>+0(SB), Z0
 	VXORPS       X1, X1, X1
-	VBROADCASTSD each_00000001<>+0(SB), Z2
-	VBROADCASTSD each_80000000<>+0(SB), Z3
-	VBROADCASTSD each_3f800000<>+0(SB), Z4
-	VBROADCASTSD each_00007fff<>+0(SB), Z5
+	VBROADCASTSD each_ffff0000<>+0(SB), Z2
+	VBROADCASTSD each_00000001<>+0(SB), Z3
+	VBROADCASTSD each_80000000<>+0(SB), Z4
+	VBROADCASTSD each_3f800000<>+0(SB), Z5
+	VBROADCASTSD each_00007fff<>+0(SB), Z6
 	MOVQ         dst+0(FP), AX
 	MOVQ         a+8(FP), CX
 	MOVQ         b+16(FP), DX
@@ -11578,231 +12040,239 @@ TEXT ·mapFMASatBF16AVX512(SB), NOSPLIT, $0-40
 	PCALIGN $+32
 
 blocks:
-	VPMOVZXWD    (CX), Z6
-	VPMOVZXWD    32(CX), Z7
-	VPMOVZXWD    64(CX), Z8
-	VPMOVZXWD    96(CX), Z9
-	VPSLLD       $0x10, Z6, Z6
-	VPSLLD       $0x10, Z7, Z7
-	VPSLLD       $0x10, Z8, Z8
-	VPSLLD       $0x10, Z9, Z9
-	VPMOVZXWD    (DX), Z10
-	VPMOVZXWD    32(DX), Z11
-	VPMOVZXWD    64(DX), Z12
-	VPMOVZXWD    96(DX), Z13
-	VPSLLD       $0x10, Z10, Z10
-	VPSLLD       $0x10, Z11, Z11
-	VPSLLD       $0x10, Z12, Z12
-	VPSLLD       $0x10, Z13, Z13
-	VPMOVZXWD    (BX), Z14
-	VPMOVZXWD    32(BX), Z15
-	VPMOVZXWD    64(BX), Z16
-	VPMOVZXWD    96(BX), Z17
-	VPSLLD       $0x10, Z14, Z14
-	VPSLLD       $0x10, Z15, Z15
-	VPSLLD       $0x10, Z16, Z16
-	VPSLLD       $0x10, Z17, Z17
-	VMOVUPS      Z14, Z18
-	VFMADD231PS  Z10, Z6, Z18
-	VMOVUPS      Z15, Z19
-	VFMADD231PS  Z11, Z7, Z19
-	VMOVUPS      Z16, Z20
-	VFMADD231PS  Z12, Z8, Z20
-	VMOVUPS      Z17, Z21
-	VFMADD231PS  Z13, Z9, Z21
-	VANDPS       Z0, Z14, Z22
-	VANDPS       Z0, Z15, Z23
-	VANDPS       Z0, Z16, Z24
-	VANDPS       Z0, Z17, Z25
-	VMULPS       Z10, Z6, Z26
-	VMULPS       Z11, Z7, Z27
-	VMULPS       Z12, Z8, Z28
-	VMULPS       Z13, Z9, Z29
-	VANDPS       Z0, Z26, Z26
-	VANDPS       Z0, Z27, Z27
-	VANDPS       Z0, Z28, Z28
-	VANDPS       Z0, Z29, Z29
-	VCMPPS       $0x11, Z26, Z22, K1
-	VCMPPS       $0x11, Z27, Z23, K2
-	VCMPPS       $0x11, Z28, Z24, K3
-	VCMPPS       $0x11, Z29, Z25, K4
-	VXORPS       Z3, Z18, Z22
-	VXORPS       Z3, Z19, Z23
-	VXORPS       Z3, Z20, Z24
-	VXORPS       Z3, Z21, Z25
-	VFMADD231PS  Z10, Z6, Z22
-	VFMADD231PS  Z11, Z7, Z23
-	VFMADD231PS  Z12, Z8, Z24
-	VFMADD231PS  Z13, Z9, Z25
-	VADDPS       Z14, Z22, Z22
-	VADDPS       Z15, Z23, Z23
-	VADDPS       Z16, Z24, Z24
-	VADDPS       Z17, Z25, Z25
-	VSUBPS       Z18, Z14, Z14
-	VSUBPS       Z19, Z15, Z15
-	VSUBPS       Z20, Z16, Z16
-	VSUBPS       Z21, Z17, Z17
-	VFMADD213PS  Z14, Z10, Z6
-	VFMADD213PS  Z15, Z11, Z7
-	VFMADD213PS  Z16, Z12, Z8
-	VFMADD213PS  Z17, Z13, Z9
-	VBLENDMPS    Z22, Z6, K1, Z6
-	VBLENDMPS    Z23, Z7, K2, Z7
-	VBLENDMPS    Z24, Z8, K3, Z8
-	VBLENDMPS    Z25, Z9, K4, Z9
-	VANDPS       Z0, Z6, Z10
-	VANDPS       Z0, Z7, Z11
-	VANDPS       Z0, Z8, Z12
-	VANDPS       Z0, Z9, Z13
-	VCMPPS       $0x11, Z10, Z1, K1
-	VCMPPS       $0x11, Z11, Z1, K2
-	VCMPPS       $0x11, Z12, Z1, K3
-	VCMPPS       $0x11, Z13, Z1, K4
-	VPMOVM2D     K1, Z10
-	VPMOVM2D     K2, Z11
-	VPMOVM2D     K3, Z12
-	VPMOVM2D     K4, Z13
-	VXORPS       Z18, Z6, Z6
-	VXORPS       Z19, Z7, Z7
-	VXORPS       Z20, Z8, Z8
-	VXORPS       Z21, Z9, Z9
-	VPSRAD       $0x1f, Z6, Z6
-	VPSRAD       $0x1f, Z7, Z7
-	VPSRAD       $0x1f, Z8, Z8
-	VPSRAD       $0x1f, Z9, Z9
-	VPANDD       Z10, Z6, Z6
-	VPANDD       Z11, Z7, Z7
-	VPANDD       Z12, Z8, Z8
-	VPANDD       Z13, Z9, Z9
-	VPADDD       Z6, Z18, Z6
-	VPADDD       Z7, Z19, Z7
-	VPADDD       Z8, Z20, Z8
-	VPADDD       Z9, Z21, Z9
-	VPANDD       Z2, Z10, Z10
-	VPANDD       Z2, Z11, Z11
-	VPANDD       Z2, Z12, Z12
-	VPANDD       Z2, Z13, Z13
-	VPORD        Z10, Z6, Z6
-	VPORD        Z11, Z7, Z7
-	VPORD        Z12, Z8, Z8
-	VPORD        Z13, Z9, Z9
-	VMINPS       Z4, Z6, Z10
-	VMINPS       Z4, Z7, Z11
-	VMINPS       Z4, Z8, Z12
-	VMINPS       Z4, Z9, Z13
-	VCMPPS       $0x11, Z6, Z1, K1
-	VCMPPS       $0x11, Z7, Z1, K2
-	VCMPPS       $0x11, Z8, Z1, K3
-	VCMPPS       $0x11, Z9, Z1, K4
-	VPMOVM2D     K1, Z6
-	VPMOVM2D     K2, Z7
-	VPMOVM2D     K3, Z8
-	VPMOVM2D     K4, Z9
-	VANDPS       Z6, Z10, Z6
-	VANDPS       Z7, Z11, Z7
-	VANDPS       Z8, Z12, Z8
-	VANDPS       Z9, Z13, Z9
-	VPSRLD       $0x10, Z6, Z10
-	VPSRLD       $0x10, Z7, Z11
-	VPSRLD       $0x10, Z8, Z12
-	VPSRLD       $0x10, Z9, Z13
-	VPANDD       Z2, Z10, Z10
-	VPANDD       Z2, Z11, Z11
-	VPANDD       Z2, Z12, Z12
-	VPANDD       Z2, Z13, Z13
-	VPADDD       Z10, Z6, Z10
-	VPADDD       Z11, Z7, Z11
-	VPADDD       Z12, Z8, Z12
-	VPADDD       Z13, Z9, Z13
-	VPADDD       Z5, Z10, Z10
-	VPADDD       Z5, Z11, Z11
-	VPADDD       Z5, Z12, Z12
-	VPADDD       Z5, Z13, Z13
-	VCMPPS       $0x03, Z6, Z6, K1
-	VCMPPS       $0x03, Z7, Z7, K2
-	VCMPPS       $0x03, Z8, Z8, K3
-	VCMPPS       $0x03, Z9, Z9, K4
-	VPMOVM2D     K1, Z6
-	VPMOVM2D     K2, Z7
-	VPMOVM2D     K3, Z8
-	VPMOVM2D     K4, Z9
-	VPORD        Z6, Z10, Z6
-	VPORD        Z7, Z11, Z7
-	VPORD        Z8, Z12, Z8
-	VPORD        Z9, Z13, Z9
-	VPSRLD       $0x10, Z6, Z6
-	VPSRLD       $0x10, Z7, Z7
-	VPSRLD       $0x10, Z8, Z8
-	VPSRLD       $0x10, Z9, Z9
-	VPMOVDW      Z6, Y6
-	VPMOVDW      Z7, Y7
-	VINSERTF64X4 $0x01, Y7, Z6, Z6
-	VPMOVDW      Z8, Y7
-	VPMOVDW      Z9, Y8
-	VINSERTF64X4 $0x01, Y8, Z7, Z7
-	VMOVUPS      Z6, (AX)
-	VMOVUPS      Z7, 64(AX)
-	ADDQ         $+128, AX
-	ADDQ         $+128, CX
-	ADDQ         $+128, DX
-	ADDQ         $+128, BX
-	ADDQ         $-64, SI
-	CMPQ         SI, $+64
-	JGE          blocks
+	VMOVUPS     (CX), Z7
+	VMOVUPS     64(CX), Z8
+	VMOVUPS     (DX), Z9
+	VMOVUPS     64(DX), Z10
+	VMOVUPS     (BX), Z11
+	VMOVUPS     64(BX), Z12
+	VPSLLD      $0x10, Z7, Z13
+	VPSLLD      $0x10, Z8, Z14
+	VPANDD      Z2, Z7, Z7
+	VPANDD      Z2, Z8, Z8
+	VPSLLD      $0x10, Z9, Z15
+	VPSLLD      $0x10, Z10, Z16
+	VPANDD      Z2, Z9, Z9
+	VPANDD      Z2, Z10, Z10
+	VPSLLD      $0x10, Z11, Z17
+	VPSLLD      $0x10, Z12, Z18
+	VPANDD      Z2, Z11, Z11
+	VPANDD      Z2, Z12, Z12
+	VMOVUPS     Z17, Z19
+	VFMADD231PS Z15, Z13, Z19
+	VMOVUPS     Z18, Z20
+	VFMADD231PS Z16, Z14, Z20
+	VMOVUPS     Z11, Z21
+	VFMADD231PS Z9, Z7, Z21
+	VMOVUPS     Z12, Z22
+	VFMADD231PS Z10, Z8, Z22
+	VANDPS      Z0, Z17, Z23
+	VANDPS      Z0, Z18, Z24
+	VANDPS      Z0, Z11, Z25
+	VANDPS      Z0, Z12, Z26
+	VMULPS      Z15, Z13, Z27
+	VMULPS      Z16, Z14, Z28
+	VMULPS      Z9, Z7, Z29
+	VMULPS      Z10, Z8, Z30
+	VANDPS      Z0, Z27, Z27
+	VANDPS      Z0, Z28, Z28
+	VANDPS      Z0, Z29, Z29
+	VANDPS      Z0, Z30, Z30
+	VCMPPS      $0x11, Z27, Z23, K1
+	VCMPPS      $0x11, Z28, Z24, K2
+	VCMPPS      $0x11, Z29, Z25, K3
+	VCMPPS      $0x11, Z30, Z26, K4
+	VXORPS      Z4, Z19, Z23
+	VXORPS      Z4, Z20, Z24
+	VXORPS      Z4, Z21, Z25
+	VXORPS      Z4, Z22, Z26
+	VFMADD231PS Z15, Z13, Z23
+	VFMADD231PS Z16, Z14, Z24
+	VFMADD231PS Z9, Z7, Z25
+	VFMADD231PS Z10, Z8, Z26
+	VADDPS      Z17, Z23, Z23
+	VADDPS      Z18, Z24, Z24
+	VADDPS      Z11, Z25, Z25
+	VADDPS      Z12, Z26, Z26
+	VSUBPS      Z19, Z17, Z17
+	VSUBPS      Z20, Z18, Z18
+	VSUBPS      Z21, Z11, Z11
+	VSUBPS      Z22, Z12, Z12
+	VFMADD213PS Z17, Z15, Z13
+	VFMADD213PS Z18, Z16, Z14
+	VFMADD213PS Z11, Z9, Z7
+	VFMADD213PS Z12, Z10, Z8
+	VBLENDMPS   Z23, Z13, K1, Z9
+	VBLENDMPS   Z24, Z14, K2, Z10
+	VBLENDMPS   Z25, Z7, K3, Z7
+	VBLENDMPS   Z26, Z8, K4, Z8
+	VANDPS      Z0, Z9, Z11
+	VANDPS      Z0, Z10, Z12
+	VANDPS      Z0, Z7, Z13
+	VANDPS      Z0, Z8, Z14
+	VCMPPS      $0x11, Z11, Z1, K1
+	VCMPPS      $0x11, Z12, Z1, K2
+	VCMPPS      $0x11, Z13, Z1, K3
+	VCMPPS      $0x11, Z14, Z1, K4
+	VPMOVM2D    K1, Z11
+	VPMOVM2D    K2, Z12
+	VPMOVM2D    K3, Z13
+	VPMOVM2D    K4, Z14
+	VXORPS      Z19, Z9, Z9
+	VXORPS      Z20, Z10, Z10
+	VXORPS      Z21, Z7, Z7
+	VXORPS      Z22, Z8, Z8
+	VPSRAD      $0x1f, Z9, Z9
+	VPSRAD      $0x1f, Z10, Z10
+	VPSRAD      $0x1f, Z7, Z7
+	VPSRAD      $0x1f, Z8, Z8
+	VPANDD      Z11, Z9, Z9
+	VPANDD      Z12, Z10, Z10
+	VPANDD      Z13, Z7, Z7
+	VPANDD      Z14, Z8, Z8
+	VPADDD      Z9, Z19, Z9
+	VPADDD      Z10, Z20, Z10
+	VPADDD      Z7, Z21, Z7
+	VPADDD      Z8, Z22, Z8
+	VPANDD      Z3, Z11, Z11
+	VPANDD      Z3, Z12, Z12
+	VPANDD      Z3, Z13, Z13
+	VPANDD      Z3, Z14, Z14
+	VPORD       Z11, Z9, Z9
+	VPORD       Z12, Z10, Z10
+	VPORD       Z13, Z7, Z7
+	VPORD       Z14, Z8, Z8
+	VMINPS      Z5, Z9, Z11
+	VMINPS      Z5, Z10, Z12
+	VMINPS      Z5, Z7, Z13
+	VMINPS      Z5, Z8, Z14
+	VCMPPS      $0x11, Z9, Z1, K1
+	VCMPPS      $0x11, Z10, Z1, K2
+	VCMPPS      $0x11, Z7, Z1, K3
+	VCMPPS      $0x11, Z8, Z1, K4
+	VPMOVM2D    K1, Z7
+	VPMOVM2D    K2, Z8
+	VPMOVM2D    K3, Z9
+	VPMOVM2D    K4, Z10
+	VANDPS      Z7, Z11, Z7
+	VANDPS      Z8, Z12, Z8
+	VANDPS      Z9, Z13, Z9
+	VANDPS      Z10, Z14, Z10
+	VPSRLD      $0x10, Z7, Z11
+	VPSRLD      $0x10, Z8, Z12
+	VPSRLD      $0x10, Z9, Z13
+	VPSRLD      $0x10, Z10, Z14
+	VPANDD      Z3, Z11, Z11
+	VPANDD      Z3, Z12, Z12
+	VPANDD      Z3, Z13, Z13
+	VPANDD      Z3, Z14, Z14
+	VPADDD      Z11, Z7, Z7
+	VPADDD      Z12, Z8, Z8
+	VPADDD      Z13, Z9, Z9
+	VPADDD      Z14, Z10, Z10
+	VPADDD      Z6, Z7, Z7
+	VPADDD      Z6, Z8, Z8
+	VPADDD      Z6, Z9, Z9
+	VPADDD      Z6, Z10, Z10
+	VPSRLD      $0x10, Z7, Z7
+	VPSRLD      $0x10, Z8, Z8
+	VPANDD      Z2, Z9, Z9
+	VPANDD      Z2, Z10, Z10
+	VPORD       Z9, Z7, Z7
+	VPORD       Z10, Z8, Z8
+	VMOVUPS     Z7, (AX)
+	VMOVUPS     Z8, 64(AX)
+	ADDQ        $+128, AX
+	ADDQ        $+128, CX
+	ADDQ        $+128, DX
+	ADDQ        $+128, BX
+	ADDQ        $-64, SI
+	CMPQ        SI, $+64
+	JGE         blocks
 
 after_blocks:
-	// 16 elements at a time.
-	CMPQ SI, $+16
+	// 32 elements at a time.
+	CMPQ SI, $+32
 	JLT  after_vectors
 
 vectors:
-	VPMOVZXWD   (CX), Z6
-	VPSLLD      $0x10, Z6, Z6
-	VPMOVZXWD   (DX), Z7
-	VPSLLD      $0x10, Z7, Z7
-	VPMOVZXWD   (BX), Z8
-	VPSLLD      $0x10, Z8, Z8
-	VMOVUPS     Z8, Z9
-	VFMADD231PS Z7, Z6, Z9
-	VANDPS      Z0, Z8, Z10
-	VMULPS      Z7, Z6, Z11
-	VANDPS      Z0, Z11, Z11
-	VCMPPS      $0x11, Z11, Z10, K1
-	VXORPS      Z3, Z9, Z10
-	VFMADD231PS Z7, Z6, Z10
-	VADDPS      Z8, Z10, Z10
-	VSUBPS      Z9, Z8, Z8
-	VFMADD213PS Z8, Z7, Z6
-	VBLENDMPS   Z10, Z6, K1, Z6
-	VANDPS      Z0, Z6, Z7
-	VCMPPS      $0x11, Z7, Z1, K1
+	VMOVUPS     (CX), Z7
+	VMOVUPS     (DX), Z8
+	VMOVUPS     (BX), Z9
+	VPSLLD      $0x10, Z7, Z10
+	VPANDD      Z2, Z7, Z7
+	VPSLLD      $0x10, Z8, Z11
+	VPANDD      Z2, Z8, Z8
+	VPSLLD      $0x10, Z9, Z12
+	VPANDD      Z2, Z9, Z9
+	VMOVUPS     Z12, Z13
+	VFMADD231PS Z11, Z10, Z13
+	VMOVUPS     Z9, Z14
+	VFMADD231PS Z8, Z7, Z14
+	VANDPS      Z0, Z12, Z15
+	VANDPS      Z0, Z9, Z16
+	VMULPS      Z11, Z10, Z17
+	VMULPS      Z8, Z7, Z18
+	VANDPS      Z0, Z17, Z17
+	VANDPS      Z0, Z18, Z18
+	VCMPPS      $0x11, Z17, Z15, K1
+	VCMPPS      $0x11, Z18, Z16, K2
+	VXORPS      Z4, Z13, Z15
+	VXORPS      Z4, Z14, Z16
+	VFMADD231PS Z11, Z10, Z15
+	VFMADD231PS Z8, Z7, Z16
+	VADDPS      Z12, Z15, Z15
+	VADDPS      Z9, Z16, Z16
+	VSUBPS      Z13, Z12, Z12
+	VSUBPS      Z14, Z9, Z9
+	VFMADD213PS Z12, Z11, Z10
+	VFMADD213PS Z9, Z8, Z7
+	VBLENDMPS   Z15, Z10, K1, Z8
+	VBLENDMPS   Z16, Z7, K2, Z7
+	VANDPS      Z0, Z8, Z9
+	VANDPS      Z0, Z7, Z10
+	VCMPPS      $0x11, Z9, Z1, K1
+	VCMPPS      $0x11, Z10, Z1, K2
+	VPMOVM2D    K1, Z9
+	VPMOVM2D    K2, Z10
+	VXORPS      Z13, Z8, Z8
+	VXORPS      Z14, Z7, Z7
+	VPSRAD      $0x1f, Z8, Z8
+	VPSRAD      $0x1f, Z7, Z7
+	VPANDD      Z9, Z8, Z8
+	VPANDD      Z10, Z7, Z7
+	VPADDD      Z8, Z13, Z8
+	VPADDD      Z7, Z14, Z7
+	VPANDD      Z3, Z9, Z9
+	VPANDD      Z3, Z10, Z10
+	VPORD       Z9, Z8, Z8
+	VPORD       Z10, Z7, Z7
+	VMINPS      Z5, Z8, Z9
+	VMINPS      Z5, Z7, Z10
+	VCMPPS      $0x11, Z8, Z1, K1
+	VCMPPS      $0x11, Z7, Z1, K2
 	VPMOVM2D    K1, Z7
-	VXORPS      Z9, Z6, Z6
-	VPSRAD      $0x1f, Z6, Z6
-	VPANDD      Z7, Z6, Z6
-	VPADDD      Z6, Z9, Z6
-	VPANDD      Z2, Z7, Z7
-	VPORD       Z7, Z6, Z6
-	VMINPS      Z4, Z6, Z7
-	VCMPPS      $0x11, Z6, Z1, K1
-	VPMOVM2D    K1, Z6
-	VANDPS      Z6, Z7, Z6
-	VPSRLD      $0x10, Z6, Z7
-	VPANDD      Z2, Z7, Z7
-	VPADDD      Z7, Z6, Z7
-	VPADDD      Z5, Z7, Z7
-	VCMPPS      $0x03, Z6, Z6, K1
-	VPMOVM2D    K1, Z6
-	VPORD       Z6, Z7, Z6
-	VPSRLD      $0x10, Z6, Z6
-	VPMOVDW     Z6, Y6
-	VMOVUPS     Y6, (AX)
-	ADDQ        $+32, AX
-	ADDQ        $+32, CX
-	ADDQ        $+32, DX
-	ADDQ        $+32, BX
-	ADDQ        $-16, SI
-	CMPQ        SI, $+16
+	VPMOVM2D    K2, Z8
+	VANDPS      Z7, Z9, Z7
+	VANDPS      Z8, Z10, Z8
+	VPSRLD      $0x10, Z7, Z9
+	VPSRLD      $0x10, Z8, Z10
+	VPANDD      Z3, Z9, Z9
+	VPANDD      Z3, Z10, Z10
+	VPADDD      Z9, Z7, Z7
+	VPADDD      Z10, Z8, Z8
+	VPADDD      Z6, Z7, Z7
+	VPADDD      Z6, Z8, Z8
+	VPSRLD      $0x10, Z7, Z7
+	VPANDD      Z2, Z8, Z8
+	VPORD       Z8, Z7, Z7
+	VMOVUPS     Z7, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, CX
+	ADDQ        $+64, DX
+	ADDQ        $+64, BX
+	ADDQ        $-32, SI
+	CMPQ        SI, $+32
 	JGE         vectors
 
 after_vectors:
@@ -11814,59 +12284,86 @@ after_vectors:
 	MOVQ        $-1, R8
 	BZHIQ       DI, R8, DI
 	KMOVQ       DI, K1
-	VMOVDQU8.Z  (CX), K1, Z6
+	VMOVDQU8.Z  (CX), K1, Z7
 	MOVQ        SI, CX
 	SHLQ        $0x01, CX
 	MOVQ        $-1, DI
 	BZHIQ       CX, DI, CX
 	KMOVQ       CX, K1
-	VMOVDQU8.Z  (DX), K1, Z7
+	VMOVDQU8.Z  (DX), K1, Z8
 	MOVQ        SI, CX
 	SHLQ        $0x01, CX
 	MOVQ        $-1, DX
 	BZHIQ       CX, DX, CX
 	KMOVQ       CX, K1
-	VMOVDQU8.Z  (BX), K1, Z8
-	VPMOVZXWD   Y6, Z6
-	VPSLLD      $0x10, Z6, Z6
-	VPMOVZXWD   Y7, Z7
-	VPSLLD      $0x10, Z7, Z7
-	VPMOVZXWD   Y8, Z8
-	VPSLLD      $0x10, Z8, Z8
-	VMOVUPS     Z8, Z9
-	VFMADD231PS Z7, Z6, Z9
-	VANDPS      Z0, Z8, Z10
-	VMULPS      Z7, Z6, Z11
-	VANDPS      Z0, Z11, Z11
-	VCMPPS      $0x11, Z11, Z10, K1
-	VXORPS      Z3, Z9, Z3
-	VFMADD231PS Z7, Z6, Z3
-	VADDPS      Z8, Z3, Z3
-	VSUBPS      Z9, Z8, Z8
-	VFMADD213PS Z8, Z7, Z6
-	VBLENDMPS   Z3, Z6, K1, Z3
-	VANDPS      Z0, Z3, Z0
+	VMOVDQU8.Z  (BX), K1, Z9
+	VPSLLD      $0x10, Z7, Z10
+	VPANDD      Z2, Z7, Z7
+	VPSLLD      $0x10, Z8, Z11
+	VPANDD      Z2, Z8, Z8
+	VPSLLD      $0x10, Z9, Z12
+	VPANDD      Z2, Z9, Z9
+	VMOVUPS     Z12, Z13
+	VFMADD231PS Z11, Z10, Z13
+	VMOVUPS     Z9, Z14
+	VFMADD231PS Z8, Z7, Z14
+	VANDPS      Z0, Z12, Z15
+	VANDPS      Z0, Z9, Z16
+	VMULPS      Z11, Z10, Z17
+	VMULPS      Z8, Z7, Z18
+	VANDPS      Z0, Z17, Z17
+	VANDPS      Z0, Z18, Z18
+	VCMPPS      $0x11, Z17, Z15, K1
+	VCMPPS      $0x11, Z18, Z16, K2
+	VXORPS      Z4, Z13, Z15
+	VXORPS      Z4, Z14, Z4
+	VFMADD231PS Z11, Z10, Z15
+	VFMADD231PS Z8, Z7, Z4
+	VADDPS      Z12, Z15, Z15
+	VADDPS      Z9, Z4, Z4
+	VSUBPS      Z13, Z12, Z12
+	VSUBPS      Z14, Z9, Z9
+	VFMADD213PS Z12, Z11, Z10
+	VFMADD213PS Z9, Z8, Z7
+	VBLENDMPS   Z15, Z10, K1, Z8
+	VBLENDMPS   Z4, Z7, K2, Z4
+	VANDPS      Z0, Z8, Z7
+	VANDPS      Z0, Z4, Z0
+	VCMPPS      $0x11, Z7, Z1, K1
+	VCMPPS      $0x11, Z0, Z1, K2
+	VPMOVM2D    K1, Z0
+	VPMOVM2D    K2, Z7
+	VXORPS      Z13, Z8, Z8
+	VXORPS      Z14, Z4, Z4
+	VPSRAD      $0x1f, Z8, Z8
+	VPSRAD      $0x1f, Z4, Z4
+	VPANDD      Z0, Z8, Z8
+	VPANDD      Z7, Z4, Z4
+	VPADDD      Z8, Z13, Z8
+	VPADDD      Z4, Z14, Z4
+	VPANDD      Z3, Z0, Z0
+	VPANDD      Z3, Z7, Z7
+	VPORD       Z0, Z8, Z0
+	VPORD       Z7, Z4, Z4
+	VMINPS      Z5, Z0, Z7
+	VMINPS      Z5, Z4, Z5
 	VCMPPS      $0x11, Z0, Z1, K1
+	VCMPPS      $0x11, Z4, Z1, K2
 	VPMOVM2D    K1, Z0
-	VXORPS      Z9, Z3, Z3
-	VPSRAD      $0x1f, Z3, Z3
-	VPANDD      Z0, Z3, Z3
-	VPADDD      Z3, Z9, Z3
-	VPANDD      Z2, Z0, Z0
-	VPORD       Z0, Z3, Z0
-	VMINPS      Z4, Z0, Z3
-	VCMPPS      $0x11, Z0, Z1, K1
-	VPMOVM2D    K1, Z0
-	VANDPS      Z0, Z3, Z0
-	VPSRLD      $0x10, Z0, Z1
-	VPANDD      Z2, Z1, Z1
-	VPADDD      Z1, Z0, Z1
-	VPADDD      Z5, Z1, Z1
-	VCMPPS      $0x03, Z0, Z0, K1
-	VPMOVM2D    K1, Z0
-	VPORD       Z0, Z1, Z0
+	VPMOVM2D    K2, Z1
+	VANDPS      Z0, Z7, Z0
+	VANDPS      Z1, Z5, Z1
+	VPSRLD      $0x10, Z0, Z4
+	VPSRLD      $0x10, Z1, Z5
+	VPANDD      Z3, Z4, Z4
+	VPANDD      Z3, Z5, Z3
+	VPADDD      Z4, Z0, Z0
+	VPADDD      Z3, Z1, Z1
+	VPADDD      Z6, Z0, Z0
+	VPADDD      Z6, Z1, Z1
 	VPSRLD      $0x10, Z0, Z0
-	VPMOVDW     Z0, Y0
+	VPANDD      Z2, Z1, Z1
+	VPORD       Z1, Z0, Z0
 	SHLQ        $0x01, SI
 	MOVQ        $-1, CX
 	BZHIQ       SI, CX, CX
@@ -12401,8 +12898,8 @@ wide:
 TEXT ·mapFMAReLUBF16AVX2(SB), NOSPLIT, $0-40
 	VMOVUPS each_7fffffff<>+0(SB), Y0
 	VXORPS  X1, X1, X1
-	VMOVUPS each_00000001<>+0(SB), Y2
-	VMOVUPS each_80000000<>+0(SB), Y3
+	VMOVUPS each_ffff0000<>+0(SB), Y2
+	VMOVUPS each_00000001<>+0(SB), Y3
 	MOVQ    dst+0(FP), AX
 	MOVQ    a+8(FP), CX
 	MOVQ    b+16(FP), DX
@@ -12410,83 +12907,74 @@ TEXT ·mapFMAReLUBF16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), SI
 
 	// 16 elements at a time.
-	CMPQ    SI, $+16
-	JLT     after_blocks
-	PCALIGN $+32
+	CMPQ SI, $+16
+	JLT  after_vectors
 
-blocks:
-	VPMOVZXWD   (CX), Y4
-	VPMOVZXWD   16(CX), Y5
-	VPSLLD      $0x10, Y4, Y4
-	VPSLLD      $0x10, Y5, Y5
-	VPMOVZXWD   (DX), Y6
-	VPMOVZXWD   16(DX), Y7
-	VPSLLD      $0x10, Y6, Y6
-	VPSLLD      $0x10, Y7, Y7
-	VPMOVZXWD   (BX), Y8
-	VPMOVZXWD   16(BX), Y9
-	VPSLLD      $0x10, Y8, Y8
-	VPSLLD      $0x10, Y9, Y9
-	VMOVUPS     Y8, Y10
-	VFMADD231PS Y6, Y4, Y10
-	VMOVUPS     Y9, Y11
-	VFMADD231PS Y7, Y5, Y11
-	VANDPS      Y0, Y8, Y12
-	VANDPS      Y0, Y9, Y13
-	VMULPS      Y6, Y4, Y14
-	VMULPS      Y7, Y5, Y15
+vectors:
+	VMOVUPS     (CX), Y4
+	VMOVUPS     (DX), Y5
+	VMOVUPS     (BX), Y6
+	VPSLLD      $0x10, Y4, Y7
+	VPAND       Y2, Y4, Y4
+	VPSLLD      $0x10, Y5, Y8
+	VPAND       Y2, Y5, Y5
+	VPSLLD      $0x10, Y6, Y9
+	VPAND       Y2, Y6, Y6
+	VMOVUPS     Y9, Y10
+	VFMADD231PS Y8, Y7, Y10
+	VMOVUPS     Y6, Y11
+	VFMADD231PS Y5, Y4, Y11
+	VANDPS      Y0, Y9, Y12
+	VANDPS      Y0, Y6, Y13
+	VMULPS      Y8, Y7, Y14
+	VMULPS      Y5, Y4, Y15
 	VANDPS      Y0, Y14, Y14
 	VANDPS      Y0, Y15, Y15
 	VCMPPS      $0x11, Y14, Y12, Y12
 	VCMPPS      $0x11, Y15, Y13, Y13
-	VXORPS      Y3, Y10, Y14
-	VXORPS      Y3, Y11, Y15
-	VFMADD231PS Y6, Y4, Y14
-	VFMADD231PS Y7, Y5, Y15
-	VADDPS      Y8, Y14, Y14
-	VADDPS      Y9, Y15, Y15
-	VSUBPS      Y10, Y8, Y8
-	VSUBPS      Y11, Y9, Y9
-	VFMADD213PS Y8, Y6, Y4
-	VFMADD213PS Y9, Y7, Y5
-	VBLENDVPS   Y12, Y14, Y4, Y4
-	VBLENDVPS   Y13, Y15, Y5, Y5
-	VANDPS      Y0, Y4, Y6
-	VANDPS      Y0, Y5, Y7
+	VXORPS      each_80000000<>+0(SB), Y10, Y14
+	VXORPS      each_80000000<>+0(SB), Y11, Y15
+	VFMADD231PS Y8, Y7, Y14
+	VFMADD231PS Y5, Y4, Y15
+	VADDPS      Y9, Y14, Y14
+	VADDPS      Y6, Y15, Y15
+	VSUBPS      Y10, Y9, Y9
+	VSUBPS      Y11, Y6, Y6
+	VFMADD213PS Y9, Y8, Y7
+	VFMADD213PS Y6, Y5, Y4
+	VBLENDVPS   Y12, Y14, Y7, Y5
+	VBLENDVPS   Y13, Y15, Y4, Y4
+	VANDPS      Y0, Y5, Y6
+	VANDPS      Y0, Y4, Y7
 	VCMPPS      $0x11, Y6, Y1, Y6
 	VCMPPS      $0x11, Y7, Y1, Y7
-	VXORPS      Y10, Y4, Y4
-	VXORPS      Y11, Y5, Y5
-	VPSRAD      $0x1f, Y4, Y4
+	VXORPS      Y10, Y5, Y5
+	VXORPS      Y11, Y4, Y4
 	VPSRAD      $0x1f, Y5, Y5
-	VPAND       Y6, Y4, Y4
-	VPAND       Y7, Y5, Y5
-	VPADDD      Y4, Y10, Y4
-	VPADDD      Y5, Y11, Y5
-	VPAND       Y2, Y6, Y6
-	VPAND       Y2, Y7, Y7
-	VPOR        Y6, Y4, Y4
-	VPOR        Y7, Y5, Y5
-	VCMPPS      $0x12, Y1, Y4, Y6
-	VCMPPS      $0x12, Y1, Y5, Y7
-	VANDNPS     Y4, Y6, Y4
-	VANDNPS     Y5, Y7, Y5
-	VPSRLD      $0x10, Y4, Y6
-	VPSRLD      $0x10, Y5, Y7
-	VPAND       Y2, Y6, Y6
-	VPAND       Y2, Y7, Y7
-	VPADDD      Y6, Y4, Y6
-	VPADDD      Y7, Y5, Y7
-	VPADDD      each_00007fff<>+0(SB), Y6, Y6
-	VPADDD      each_00007fff<>+0(SB), Y7, Y7
-	VCMPPS      $0x03, Y4, Y4, Y4
-	VCMPPS      $0x03, Y5, Y5, Y5
-	VPOR        Y4, Y6, Y4
-	VPOR        Y5, Y7, Y5
-	VPSRLD      $0x10, Y4, Y4
+	VPSRAD      $0x1f, Y4, Y4
+	VPAND       Y6, Y5, Y5
+	VPAND       Y7, Y4, Y4
+	VPADDD      Y5, Y10, Y5
+	VPADDD      Y4, Y11, Y4
+	VPAND       Y3, Y6, Y6
+	VPAND       Y3, Y7, Y7
+	VPOR        Y6, Y5, Y5
+	VPOR        Y7, Y4, Y4
+	VCMPPS      $0x12, Y1, Y5, Y6
+	VCMPPS      $0x12, Y1, Y4, Y7
+	VANDNPS     Y5, Y6, Y5
+	VANDNPS     Y4, Y7, Y4
+	VPSRLD      $0x10, Y5, Y6
+	VPSRLD      $0x10, Y4, Y7
+	VPAND       Y3, Y6, Y6
+	VPAND       Y3, Y7, Y7
+	VPADDD      Y6, Y5, Y5
+	VPADDD      Y7, Y4, Y4
+	VPADDD      each_00007fff<>+0(SB), Y5, Y5
+	VPADDD      each_00007fff<>+0(SB), Y4, Y4
 	VPSRLD      $0x10, Y5, Y5
-	VPACKUSDW   Y5, Y4, Y4
-	VPERMQ      $0xd8, Y4, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y5, Y4
 	VMOVUPS     Y4, (AX)
 	ADDQ        $+32, AX
 	ADDQ        $+32, CX
@@ -12494,58 +12982,6 @@ blocks:
 	ADDQ        $+32, BX
 	ADDQ        $-16, SI
 	CMPQ        SI, $+16
-	JGE         blocks
-
-after_blocks:
-	// 8 elements at a time.
-	CMPQ SI, $+8
-	JLT  after_vectors
-
-vectors:
-	VPMOVZXWD   (CX), Y4
-	VPSLLD      $0x10, Y4, Y4
-	VPMOVZXWD   (DX), Y5
-	VPSLLD      $0x10, Y5, Y5
-	VPMOVZXWD   (BX), Y6
-	VPSLLD      $0x10, Y6, Y6
-	VMOVUPS     Y6, Y7
-	VFMADD231PS Y5, Y4, Y7
-	VANDPS      Y0, Y6, Y8
-	VMULPS      Y5, Y4, Y9
-	VANDPS      Y0, Y9, Y9
-	VCMPPS      $0x11, Y9, Y8, Y8
-	VXORPS      Y3, Y7, Y9
-	VFMADD231PS Y5, Y4, Y9
-	VADDPS      Y6, Y9, Y9
-	VSUBPS      Y7, Y6, Y6
-	VFMADD213PS Y6, Y5, Y4
-	VBLENDVPS   Y8, Y9, Y4, Y4
-	VANDPS      Y0, Y4, Y5
-	VCMPPS      $0x11, Y5, Y1, Y5
-	VXORPS      Y7, Y4, Y4
-	VPSRAD      $0x1f, Y4, Y4
-	VPAND       Y5, Y4, Y4
-	VPADDD      Y4, Y7, Y4
-	VPAND       Y2, Y5, Y5
-	VPOR        Y5, Y4, Y4
-	VCMPPS      $0x12, Y1, Y4, Y5
-	VANDNPS     Y4, Y5, Y4
-	VPSRLD      $0x10, Y4, Y5
-	VPAND       Y2, Y5, Y5
-	VPADDD      Y5, Y4, Y5
-	VPADDD      each_00007fff<>+0(SB), Y5, Y5
-	VCMPPS      $0x03, Y4, Y4, Y4
-	VPOR        Y4, Y5, Y4
-	VPSRLD      $0x10, Y4, Y4
-	VPACKUSDW   Y4, Y4, Y4
-	VPERMQ      $0xd8, Y4, Y4
-	VMOVUPS     X4, (AX)
-	ADDQ        $+16, AX
-	ADDQ        $+16, CX
-	ADDQ        $+16, DX
-	ADDQ        $+16, BX
-	ADDQ        $-8, SI
-	CMPQ        SI, $+8
 	JGE         vectors
 
 after_vectors:
@@ -12578,6 +13014,13 @@ after_load2:
 	VPUNPCKLQDQ X4, X5, X4
 
 after_load4:
+	TESTQ       $+8, SI
+	JEQ         after_load8
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load8:
 	VMOVAPS    Y1, Y5
 	MOVQ       SI, CX
 	SHLQ       $0x01, CX
@@ -12604,6 +13047,13 @@ after_load2_2:
 	VPUNPCKLQDQ X5, X6, X5
 
 after_load4_2:
+	TESTQ       $+8, SI
+	JEQ         after_load8_2
+	ADDQ        $-16, DX
+	VMOVUPS     (DX), X6
+	VINSERTF128 $0x01, X5, Y6, Y5
+
+after_load8_2:
 	VMOVAPS    Y1, Y6
 	MOVQ       SI, CX
 	SHLQ       $0x01, CX
@@ -12630,48 +13080,86 @@ after_load2_3:
 	VPUNPCKLQDQ X6, X7, X6
 
 after_load4_3:
-	VPMOVZXWD   X4, Y4
-	VPSLLD      $0x10, Y4, Y4
-	VPMOVZXWD   X5, Y5
-	VPSLLD      $0x10, Y5, Y5
-	VPMOVZXWD   X6, Y6
-	VPSLLD      $0x10, Y6, Y6
-	VMOVUPS     Y6, Y7
-	VFMADD231PS Y5, Y4, Y7
-	VANDPS      Y0, Y6, Y8
-	VMULPS      Y5, Y4, Y9
-	VANDPS      Y0, Y9, Y9
-	VCMPPS      $0x11, Y9, Y8, Y8
-	VXORPS      Y3, Y7, Y3
-	VFMADD231PS Y5, Y4, Y3
-	VADDPS      Y6, Y3, Y3
-	VSUBPS      Y7, Y6, Y6
-	VFMADD213PS Y6, Y5, Y4
-	VBLENDVPS   Y8, Y3, Y4, Y3
-	VANDPS      Y0, Y3, Y0
-	VCMPPS      $0x11, Y0, Y1, Y0
-	VXORPS      Y7, Y3, Y3
-	VPSRAD      $0x1f, Y3, Y3
-	VPAND       Y0, Y3, Y3
-	VPADDD      Y3, Y7, Y3
-	VPAND       Y2, Y0, Y0
-	VPOR        Y0, Y3, Y0
-	VCMPPS      $0x12, Y1, Y0, Y1
-	VANDNPS     Y0, Y1, Y0
-	VPSRLD      $0x10, Y0, Y1
-	VPAND       Y2, Y1, Y1
-	VPADDD      Y1, Y0, Y1
-	VPADDD      each_00007fff<>+0(SB), Y1, Y1
-	VCMPPS      $0x03, Y0, Y0, Y0
-	VPOR        Y0, Y1, Y0
-	VPSRLD      $0x10, Y0, Y0
-	VPACKUSDW   Y0, Y0, Y0
-	VPERMQ      $0xd8, Y0, Y0
-	TESTQ       $+4, SI
-	JEQ         after_store4
-	VMOVSD      X0, (AX)
-	VUNPCKHPD   X0, X0, X0
-	ADDQ        $+8, AX
+	TESTQ       $+8, SI
+	JEQ         after_load8_3
+	ADDQ        $-16, BX
+	VMOVUPS     (BX), X7
+	VINSERTF128 $0x01, X6, Y7, Y6
+
+after_load8_3:
+	VPSLLD       $0x10, Y4, Y7
+	VPAND        Y2, Y4, Y4
+	VPSLLD       $0x10, Y5, Y8
+	VPAND        Y2, Y5, Y5
+	VPSLLD       $0x10, Y6, Y9
+	VPAND        Y2, Y6, Y6
+	VMOVUPS      Y9, Y10
+	VFMADD231PS  Y8, Y7, Y10
+	VMOVUPS      Y6, Y11
+	VFMADD231PS  Y5, Y4, Y11
+	VANDPS       Y0, Y9, Y12
+	VANDPS       Y0, Y6, Y13
+	VMULPS       Y8, Y7, Y14
+	VMULPS       Y5, Y4, Y15
+	VANDPS       Y0, Y14, Y14
+	VANDPS       Y0, Y15, Y15
+	VCMPPS       $0x11, Y14, Y12, Y12
+	VCMPPS       $0x11, Y15, Y13, Y13
+	VXORPS       each_80000000<>+0(SB), Y10, Y14
+	VXORPS       each_80000000<>+0(SB), Y11, Y15
+	VFMADD231PS  Y8, Y7, Y14
+	VFMADD231PS  Y5, Y4, Y15
+	VADDPS       Y9, Y14, Y14
+	VADDPS       Y6, Y15, Y15
+	VSUBPS       Y10, Y9, Y9
+	VSUBPS       Y11, Y6, Y6
+	VFMADD213PS  Y9, Y8, Y7
+	VFMADD213PS  Y6, Y5, Y4
+	VBLENDVPS    Y12, Y14, Y7, Y5
+	VBLENDVPS    Y13, Y15, Y4, Y4
+	VANDPS       Y0, Y5, Y6
+	VANDPS       Y0, Y4, Y0
+	VCMPPS       $0x11, Y6, Y1, Y6
+	VCMPPS       $0x11, Y0, Y1, Y0
+	VXORPS       Y10, Y5, Y5
+	VXORPS       Y11, Y4, Y4
+	VPSRAD       $0x1f, Y5, Y5
+	VPSRAD       $0x1f, Y4, Y4
+	VPAND        Y6, Y5, Y5
+	VPAND        Y0, Y4, Y4
+	VPADDD       Y5, Y10, Y5
+	VPADDD       Y4, Y11, Y4
+	VPAND        Y3, Y6, Y6
+	VPAND        Y3, Y0, Y0
+	VPOR         Y6, Y5, Y5
+	VPOR         Y0, Y4, Y0
+	VCMPPS       $0x12, Y1, Y5, Y4
+	VCMPPS       $0x12, Y1, Y0, Y1
+	VANDNPS      Y5, Y4, Y4
+	VANDNPS      Y0, Y1, Y0
+	VPSRLD       $0x10, Y4, Y1
+	VPSRLD       $0x10, Y0, Y5
+	VPAND        Y3, Y1, Y1
+	VPAND        Y3, Y5, Y3
+	VPADDD       Y1, Y4, Y1
+	VPADDD       Y3, Y0, Y0
+	VPADDD       each_00007fff<>+0(SB), Y1, Y1
+	VPADDD       each_00007fff<>+0(SB), Y0, Y0
+	VPSRLD       $0x10, Y1, Y1
+	VPAND        Y2, Y0, Y0
+	VPOR         Y0, Y1, Y0
+	TESTQ        $+8, SI
+	JEQ          after_store8
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store8:
+	TESTQ     $+4, SI
+	JEQ       after_store4
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
 
 after_store4:
 	TESTQ     $+2, SI
@@ -12695,9 +13183,10 @@ after_tail:
 TEXT ·mapFMAReLUBF16AVX512(SB), NOSPLIT, $0-40
 	VBROADCASTSD each_7fffffff<>+0(SB), Z0
 	VXORPS       X1, X1, X1
-	VBROADCASTSD each_00000001<>+0(SB), Z2
-	VBROADCASTSD each_80000000<>+0(SB), Z3
-	VBROADCASTSD each_00007fff<>+0(SB), Z4
+	VBROADCASTSD each_ffff0000<>+0(SB), Z2
+	VBROADCASTSD each_00000001<>+0(SB), Z3
+	VBROADCASTSD each_80000000<>+0(SB), Z4
+	VBROADCASTSD each_00007fff<>+0(SB), Z5
 	MOVQ         dst+0(FP), AX
 	MOVQ         a+8(FP), CX
 	MOVQ         b+16(FP), DX
@@ -12710,226 +13199,233 @@ TEXT ·mapFMAReLUBF16AVX512(SB), NOSPLIT, $0-40
 	PCALIGN $+32
 
 blocks:
-	VPMOVZXWD    (CX), Z5
-	VPMOVZXWD    32(CX), Z6
-	VPMOVZXWD    64(CX), Z7
-	VPMOVZXWD    96(CX), Z8
-	VPSLLD       $0x10, Z5, Z5
-	VPSLLD       $0x10, Z6, Z6
-	VPSLLD       $0x10, Z7, Z7
-	VPSLLD       $0x10, Z8, Z8
-	VPMOVZXWD    (DX), Z9
-	VPMOVZXWD    32(DX), Z10
-	VPMOVZXWD    64(DX), Z11
-	VPMOVZXWD    96(DX), Z12
-	VPSLLD       $0x10, Z9, Z9
-	VPSLLD       $0x10, Z10, Z10
-	VPSLLD       $0x10, Z11, Z11
-	VPSLLD       $0x10, Z12, Z12
-	VPMOVZXWD    (BX), Z13
-	VPMOVZXWD    32(BX), Z14
-	VPMOVZXWD    64(BX), Z15
-	VPMOVZXWD    96(BX), Z16
-	VPSLLD       $0x10, Z13, Z13
-	VPSLLD       $0x10, Z14, Z14
-	VPSLLD       $0x10, Z15, Z15
-	VPSLLD       $0x10, Z16, Z16
-	VMOVUPS      Z13, Z17
-	VFMADD231PS  Z9, Z5, Z17
-	VMOVUPS      Z14, Z18
-	VFMADD231PS  Z10, Z6, Z18
-	VMOVUPS      Z15, Z19
-	VFMADD231PS  Z11, Z7, Z19
-	VMOVUPS      Z16, Z20
-	VFMADD231PS  Z12, Z8, Z20
-	VANDPS       Z0, Z13, Z21
-	VANDPS       Z0, Z14, Z22
-	VANDPS       Z0, Z15, Z23
-	VANDPS       Z0, Z16, Z24
-	VMULPS       Z9, Z5, Z25
-	VMULPS       Z10, Z6, Z26
-	VMULPS       Z11, Z7, Z27
-	VMULPS       Z12, Z8, Z28
-	VANDPS       Z0, Z25, Z25
-	VANDPS       Z0, Z26, Z26
-	VANDPS       Z0, Z27, Z27
-	VANDPS       Z0, Z28, Z28
-	VCMPPS       $0x11, Z25, Z21, K1
-	VCMPPS       $0x11, Z26, Z22, K2
-	VCMPPS       $0x11, Z27, Z23, K3
-	VCMPPS       $0x11, Z28, Z24, K4
-	VXORPS       Z3, Z17, Z21
-	VXORPS       Z3, Z18, Z22
-	VXORPS       Z3, Z19, Z23
-	VXORPS       Z3, Z20, Z24
-	VFMADD231PS  Z9, Z5, Z21
-	VFMADD231PS  Z10, Z6, Z22
-	VFMADD231PS  Z11, Z7, Z23
-	VFMADD231PS  Z12, Z8, Z24
-	VADDPS       Z13, Z21, Z21
-	VADDPS       Z14, Z22, Z22
-	VADDPS       Z15, Z23, Z23
-	VADDPS       Z16, Z24, Z24
-	VSUBPS       Z17, Z13, Z13
-	VSUBPS       Z18, Z14, Z14
-	VSUBPS       Z19, Z15, Z15
-	VSUBPS       Z20, Z16, Z16
-	VFMADD213PS  Z13, Z9, Z5
-	VFMADD213PS  Z14, Z10, Z6
-	VFMADD213PS  Z15, Z11, Z7
-	VFMADD213PS  Z16, Z12, Z8
-	VBLENDMPS    Z21, Z5, K1, Z5
-	VBLENDMPS    Z22, Z6, K2, Z6
-	VBLENDMPS    Z23, Z7, K3, Z7
-	VBLENDMPS    Z24, Z8, K4, Z8
-	VANDPS       Z0, Z5, Z9
-	VANDPS       Z0, Z6, Z10
-	VANDPS       Z0, Z7, Z11
-	VANDPS       Z0, Z8, Z12
-	VCMPPS       $0x11, Z9, Z1, K1
-	VCMPPS       $0x11, Z10, Z1, K2
-	VCMPPS       $0x11, Z11, Z1, K3
-	VCMPPS       $0x11, Z12, Z1, K4
-	VPMOVM2D     K1, Z9
-	VPMOVM2D     K2, Z10
-	VPMOVM2D     K3, Z11
-	VPMOVM2D     K4, Z12
-	VXORPS       Z17, Z5, Z5
-	VXORPS       Z18, Z6, Z6
-	VXORPS       Z19, Z7, Z7
-	VXORPS       Z20, Z8, Z8
-	VPSRAD       $0x1f, Z5, Z5
-	VPSRAD       $0x1f, Z6, Z6
-	VPSRAD       $0x1f, Z7, Z7
-	VPSRAD       $0x1f, Z8, Z8
-	VPANDD       Z9, Z5, Z5
-	VPANDD       Z10, Z6, Z6
-	VPANDD       Z11, Z7, Z7
-	VPANDD       Z12, Z8, Z8
-	VPADDD       Z5, Z17, Z5
-	VPADDD       Z6, Z18, Z6
-	VPADDD       Z7, Z19, Z7
-	VPADDD       Z8, Z20, Z8
-	VPANDD       Z2, Z9, Z9
-	VPANDD       Z2, Z10, Z10
-	VPANDD       Z2, Z11, Z11
-	VPANDD       Z2, Z12, Z12
-	VPORD        Z9, Z5, Z5
-	VPORD        Z10, Z6, Z6
-	VPORD        Z11, Z7, Z7
-	VPORD        Z12, Z8, Z8
-	VCMPPS       $0x12, Z1, Z5, K1
-	VCMPPS       $0x12, Z1, Z6, K2
-	VCMPPS       $0x12, Z1, Z7, K3
-	VCMPPS       $0x12, Z1, Z8, K4
-	VPMOVM2D     K1, Z9
-	VPMOVM2D     K2, Z10
-	VPMOVM2D     K3, Z11
-	VPMOVM2D     K4, Z12
-	VANDNPS      Z5, Z9, Z5
-	VANDNPS      Z6, Z10, Z6
-	VANDNPS      Z7, Z11, Z7
-	VANDNPS      Z8, Z12, Z8
-	VPSRLD       $0x10, Z5, Z9
-	VPSRLD       $0x10, Z6, Z10
-	VPSRLD       $0x10, Z7, Z11
-	VPSRLD       $0x10, Z8, Z12
-	VPANDD       Z2, Z9, Z9
-	VPANDD       Z2, Z10, Z10
-	VPANDD       Z2, Z11, Z11
-	VPANDD       Z2, Z12, Z12
-	VPADDD       Z9, Z5, Z9
-	VPADDD       Z10, Z6, Z10
-	VPADDD       Z11, Z7, Z11
-	VPADDD       Z12, Z8, Z12
-	VPADDD       Z4, Z9, Z9
-	VPADDD       Z4, Z10, Z10
-	VPADDD       Z4, Z11, Z11
-	VPADDD       Z4, Z12, Z12
-	VCMPPS       $0x03, Z5, Z5, K1
-	VCMPPS       $0x03, Z6, Z6, K2
-	VCMPPS       $0x03, Z7, Z7, K3
-	VCMPPS       $0x03, Z8, Z8, K4
-	VPMOVM2D     K1, Z5
-	VPMOVM2D     K2, Z6
-	VPMOVM2D     K3, Z7
-	VPMOVM2D     K4, Z8
-	VPORD        Z5, Z9, Z5
-	VPORD        Z6, Z10, Z6
-	VPORD        Z7, Z11, Z7
-	VPORD        Z8, Z12, Z8
-	VPSRLD       $0x10, Z5, Z5
-	VPSRLD       $0x10, Z6, Z6
-	VPSRLD       $0x10, Z7, Z7
-	VPSRLD       $0x10, Z8, Z8
-	VPMOVDW      Z5, Y5
-	VPMOVDW      Z6, Y6
-	VINSERTF64X4 $0x01, Y6, Z5, Z5
-	VPMOVDW      Z7, Y6
-	VPMOVDW      Z8, Y7
-	VINSERTF64X4 $0x01, Y7, Z6, Z6
-	VMOVUPS      Z5, (AX)
-	VMOVUPS      Z6, 64(AX)
-	ADDQ         $+128, AX
-	ADDQ         $+128, CX
-	ADDQ         $+128, DX
-	ADDQ         $+128, BX
-	ADDQ         $-64, SI
-	CMPQ         SI, $+64
-	JGE          blocks
+	VMOVUPS     (CX), Z6
+	VMOVUPS     64(CX), Z7
+	VMOVUPS     (DX), Z8
+	VMOVUPS     64(DX), Z9
+	VMOVUPS     (BX), Z10
+	VMOVUPS     64(BX), Z11
+	VPSLLD      $0x10, Z6, Z12
+	VPSLLD      $0x10, Z7, Z13
+	VPANDD      Z2, Z6, Z6
+	VPANDD      Z2, Z7, Z7
+	VPSLLD      $0x10, Z8, Z14
+	VPSLLD      $0x10, Z9, Z15
+	VPANDD      Z2, Z8, Z8
+	VPANDD      Z2, Z9, Z9
+	VPSLLD      $0x10, Z10, Z16
+	VPSLLD      $0x10, Z11, Z17
+	VPANDD      Z2, Z10, Z10
+	VPANDD      Z2, Z11, Z11
+	VMOVUPS     Z16, Z18
+	VFMADD231PS Z14, Z12, Z18
+	VMOVUPS     Z17, Z19
+	VFMADD231PS Z15, Z13, Z19
+	VMOVUPS     Z10, Z20
+	VFMADD231PS Z8, Z6, Z20
+	VMOVUPS     Z11, Z21
+	VFMADD231PS Z9, Z7, Z21
+	VANDPS      Z0, Z16, Z22
+	VANDPS      Z0, Z17, Z23
+	VANDPS      Z0, Z10, Z24
+	VANDPS      Z0, Z11, Z25
+	VMULPS      Z14, Z12, Z26
+	VMULPS      Z15, Z13, Z27
+	VMULPS      Z8, Z6, Z28
+	VMULPS      Z9, Z7, Z29
+	VANDPS      Z0, Z26, Z26
+	VANDPS      Z0, Z27, Z27
+	VANDPS      Z0, Z28, Z28
+	VANDPS      Z0, Z29, Z29
+	VCMPPS      $0x11, Z26, Z22, K1
+	VCMPPS      $0x11, Z27, Z23, K2
+	VCMPPS      $0x11, Z28, Z24, K3
+	VCMPPS      $0x11, Z29, Z25, K4
+	VXORPS      Z4, Z18, Z22
+	VXORPS      Z4, Z19, Z23
+	VXORPS      Z4, Z20, Z24
+	VXORPS      Z4, Z21, Z25
+	VFMADD231PS Z14, Z12, Z22
+	VFMADD231PS Z15, Z13, Z23
+	VFMADD231PS Z8, Z6, Z24
+	VFMADD231PS Z9, Z7, Z25
+	VADDPS      Z16, Z22, Z22
+	VADDPS      Z17, Z23, Z23
+	VADDPS      Z10, Z24, Z24
+	VADDPS      Z11, Z25, Z25
+	VSUBPS      Z18, Z16, Z16
+	VSUBPS      Z19, Z17, Z17
+	VSUBPS      Z20, Z10, Z10
+	VSUBPS      Z21, Z11, Z11
+	VFMADD213PS Z16, Z14, Z12
+	VFMADD213PS Z17, Z15, Z13
+	VFMADD213PS Z10, Z8, Z6
+	VFMADD213PS Z11, Z9, Z7
+	VBLENDMPS   Z22, Z12, K1, Z8
+	VBLENDMPS   Z23, Z13, K2, Z9
+	VBLENDMPS   Z24, Z6, K3, Z6
+	VBLENDMPS   Z25, Z7, K4, Z7
+	VANDPS      Z0, Z8, Z10
+	VANDPS      Z0, Z9, Z11
+	VANDPS      Z0, Z6, Z12
+	VANDPS      Z0, Z7, Z13
+	VCMPPS      $0x11, Z10, Z1, K1
+	VCMPPS      $0x11, Z11, Z1, K2
+	VCMPPS      $0x11, Z12, Z1, K3
+	VCMPPS      $0x11, Z13, Z1, K4
+	VPMOVM2D    K1, Z10
+	VPMOVM2D    K2, Z11
+	VPMOVM2D    K3, Z12
+	VPMOVM2D    K4, Z13
+	VXORPS      Z18, Z8, Z8
+	VXORPS      Z19, Z9, Z9
+	VXORPS      Z20, Z6, Z6
+	VXORPS      Z21, Z7, Z7
+	VPSRAD      $0x1f, Z8, Z8
+	VPSRAD      $0x1f, Z9, Z9
+	VPSRAD      $0x1f, Z6, Z6
+	VPSRAD      $0x1f, Z7, Z7
+	VPANDD      Z10, Z8, Z8
+	VPANDD      Z11, Z9, Z9
+	VPANDD      Z12, Z6, Z6
+	VPANDD      Z13, Z7, Z7
+	VPADDD      Z8, Z18, Z8
+	VPADDD      Z9, Z19, Z9
+	VPADDD      Z6, Z20, Z6
+	VPADDD      Z7, Z21, Z7
+	VPANDD      Z3, Z10, Z10
+	VPANDD      Z3, Z11, Z11
+	VPANDD      Z3, Z12, Z12
+	VPANDD      Z3, Z13, Z13
+	VPORD       Z10, Z8, Z8
+	VPORD       Z11, Z9, Z9
+	VPORD       Z12, Z6, Z6
+	VPORD       Z13, Z7, Z7
+	VCMPPS      $0x12, Z1, Z8, K1
+	VCMPPS      $0x12, Z1, Z9, K2
+	VCMPPS      $0x12, Z1, Z6, K3
+	VCMPPS      $0x12, Z1, Z7, K4
+	VPMOVM2D    K1, Z10
+	VPMOVM2D    K2, Z11
+	VPMOVM2D    K3, Z12
+	VPMOVM2D    K4, Z13
+	VANDNPS     Z8, Z10, Z8
+	VANDNPS     Z9, Z11, Z9
+	VANDNPS     Z6, Z12, Z6
+	VANDNPS     Z7, Z13, Z7
+	VPSRLD      $0x10, Z8, Z10
+	VPSRLD      $0x10, Z9, Z11
+	VPSRLD      $0x10, Z6, Z12
+	VPSRLD      $0x10, Z7, Z13
+	VPANDD      Z3, Z10, Z10
+	VPANDD      Z3, Z11, Z11
+	VPANDD      Z3, Z12, Z12
+	VPANDD      Z3, Z13, Z13
+	VPADDD      Z10, Z8, Z8
+	VPADDD      Z11, Z9, Z9
+	VPADDD      Z12, Z6, Z6
+	VPADDD      Z13, Z7, Z7
+	VPADDD      Z5, Z8, Z8
+	VPADDD      Z5, Z9, Z9
+	VPADDD      Z5, Z6, Z6
+	VPADDD      Z5, Z7, Z7
+	VPSRLD      $0x10, Z8, Z8
+	VPSRLD      $0x10, Z9, Z9
+	VPANDD      Z2, Z6, Z6
+	VPANDD      Z2, Z7, Z7
+	VPORD       Z6, Z8, Z6
+	VPORD       Z7, Z9, Z7
+	VMOVUPS     Z6, (AX)
+	VMOVUPS     Z7, 64(AX)
+	ADDQ        $+128, AX
+	ADDQ        $+128, CX
+	ADDQ        $+128, DX
+	ADDQ        $+128, BX
+	ADDQ        $-64, SI
+	CMPQ        SI, $+64
+	JGE         blocks
 
 after_blocks:
-	// 16 elements at a time.
-	CMPQ SI, $+16
+	// 32 elements at a time.
+	CMPQ SI, $+32
 	JLT  after_vectors
 
 vectors:
-	VPMOVZXWD   (CX), Z5
-	VPSLLD      $0x10, Z5, Z5
-	VPMOVZXWD   (DX), Z6
-	VPSLLD      $0x10, Z6, Z6
-	VPMOVZXWD   (BX), Z7
-	VPSLLD      $0x10, Z7, Z7
-	VMOVUPS     Z7, Z8
-	VFMADD231PS Z6, Z5, Z8
-	VANDPS      Z0, Z7, Z9
-	VMULPS      Z6, Z5, Z10
-	VANDPS      Z0, Z10, Z10
-	VCMPPS      $0x11, Z10, Z9, K1
-	VXORPS      Z3, Z8, Z9
-	VFMADD231PS Z6, Z5, Z9
-	VADDPS      Z7, Z9, Z9
-	VSUBPS      Z8, Z7, Z7
-	VFMADD213PS Z7, Z6, Z5
-	VBLENDMPS   Z9, Z5, K1, Z5
-	VANDPS      Z0, Z5, Z6
-	VCMPPS      $0x11, Z6, Z1, K1
-	VPMOVM2D    K1, Z6
-	VXORPS      Z8, Z5, Z5
-	VPSRAD      $0x1f, Z5, Z5
-	VPANDD      Z6, Z5, Z5
-	VPADDD      Z5, Z8, Z5
+	VMOVUPS     (CX), Z6
+	VMOVUPS     (DX), Z7
+	VMOVUPS     (BX), Z8
+	VPSLLD      $0x10, Z6, Z9
 	VPANDD      Z2, Z6, Z6
-	VPORD       Z6, Z5, Z5
-	VCMPPS      $0x12, Z1, Z5, K1
-	VPMOVM2D    K1, Z6
-	VANDNPS     Z5, Z6, Z5
-	VPSRLD      $0x10, Z5, Z6
+	VPSLLD      $0x10, Z7, Z10
+	VPANDD      Z2, Z7, Z7
+	VPSLLD      $0x10, Z8, Z11
+	VPANDD      Z2, Z8, Z8
+	VMOVUPS     Z11, Z12
+	VFMADD231PS Z10, Z9, Z12
+	VMOVUPS     Z8, Z13
+	VFMADD231PS Z7, Z6, Z13
+	VANDPS      Z0, Z11, Z14
+	VANDPS      Z0, Z8, Z15
+	VMULPS      Z10, Z9, Z16
+	VMULPS      Z7, Z6, Z17
+	VANDPS      Z0, Z16, Z16
+	VANDPS      Z0, Z17, Z17
+	VCMPPS      $0x11, Z16, Z14, K1
+	VCMPPS      $0x11, Z17, Z15, K2
+	VXORPS      Z4, Z12, Z14
+	VXORPS      Z4, Z13, Z15
+	VFMADD231PS Z10, Z9, Z14
+	VFMADD231PS Z7, Z6, Z15
+	VADDPS      Z11, Z14, Z14
+	VADDPS      Z8, Z15, Z15
+	VSUBPS      Z12, Z11, Z11
+	VSUBPS      Z13, Z8, Z8
+	VFMADD213PS Z11, Z10, Z9
+	VFMADD213PS Z8, Z7, Z6
+	VBLENDMPS   Z14, Z9, K1, Z7
+	VBLENDMPS   Z15, Z6, K2, Z6
+	VANDPS      Z0, Z7, Z8
+	VANDPS      Z0, Z6, Z9
+	VCMPPS      $0x11, Z8, Z1, K1
+	VCMPPS      $0x11, Z9, Z1, K2
+	VPMOVM2D    K1, Z8
+	VPMOVM2D    K2, Z9
+	VXORPS      Z12, Z7, Z7
+	VXORPS      Z13, Z6, Z6
+	VPSRAD      $0x1f, Z7, Z7
+	VPSRAD      $0x1f, Z6, Z6
+	VPANDD      Z8, Z7, Z7
+	VPANDD      Z9, Z6, Z6
+	VPADDD      Z7, Z12, Z7
+	VPADDD      Z6, Z13, Z6
+	VPANDD      Z3, Z8, Z8
+	VPANDD      Z3, Z9, Z9
+	VPORD       Z8, Z7, Z7
+	VPORD       Z9, Z6, Z6
+	VCMPPS      $0x12, Z1, Z7, K1
+	VCMPPS      $0x12, Z1, Z6, K2
+	VPMOVM2D    K1, Z8
+	VPMOVM2D    K2, Z9
+	VANDNPS     Z7, Z8, Z7
+	VANDNPS     Z6, Z9, Z6
+	VPSRLD      $0x10, Z7, Z8
+	VPSRLD      $0x10, Z6, Z9
+	VPANDD      Z3, Z8, Z8
+	VPANDD      Z3, Z9, Z9
+	VPADDD      Z8, Z7, Z7
+	VPADDD      Z9, Z6, Z6
+	VPADDD      Z5, Z7, Z7
+	VPADDD      Z5, Z6, Z6
+	VPSRLD      $0x10, Z7, Z7
 	VPANDD      Z2, Z6, Z6
-	VPADDD      Z6, Z5, Z6
-	VPADDD      Z4, Z6, Z6
-	VCMPPS      $0x03, Z5, Z5, K1
-	VPMOVM2D    K1, Z5
-	VPORD       Z5, Z6, Z5
-	VPSRLD      $0x10, Z5, Z5
-	VPMOVDW     Z5, Y5
-	VMOVUPS     Y5, (AX)
-	ADDQ        $+32, AX
-	ADDQ        $+32, CX
-	ADDQ        $+32, DX
-	ADDQ        $+32, BX
-	ADDQ        $-16, SI
-	CMPQ        SI, $+16
+	VPORD       Z6, Z7, Z6
+	VMOVUPS     Z6, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, CX
+	ADDQ        $+64, DX
+	ADDQ        $+64, BX
+	ADDQ        $-32, SI
+	CMPQ        SI, $+32
 	JGE         vectors
 
 after_vectors:
@@ -12941,58 +13437,84 @@ after_vectors:
 	MOVQ        $-1, R8
 	BZHIQ       DI, R8, DI
 	KMOVQ       DI, K1
-	VMOVDQU8.Z  (CX), K1, Z5
+	VMOVDQU8.Z  (CX), K1, Z6
 	MOVQ        SI, CX
 	SHLQ        $0x01, CX
 	MOVQ        $-1, DI
 	BZHIQ       CX, DI, CX
 	KMOVQ       CX, K1
-	VMOVDQU8.Z  (DX), K1, Z6
+	VMOVDQU8.Z  (DX), K1, Z7
 	MOVQ        SI, CX
 	SHLQ        $0x01, CX
 	MOVQ        $-1, DX
 	BZHIQ       CX, DX, CX
 	KMOVQ       CX, K1
-	VMOVDQU8.Z  (BX), K1, Z7
-	VPMOVZXWD   Y5, Z5
-	VPSLLD      $0x10, Z5, Z5
-	VPMOVZXWD   Y6, Z6
-	VPSLLD      $0x10, Z6, Z6
-	VPMOVZXWD   Y7, Z7
-	VPSLLD      $0x10, Z7, Z7
-	VMOVUPS     Z7, Z8
-	VFMADD231PS Z6, Z5, Z8
-	VANDPS      Z0, Z7, Z9
-	VMULPS      Z6, Z5, Z10
-	VANDPS      Z0, Z10, Z10
-	VCMPPS      $0x11, Z10, Z9, K1
-	VXORPS      Z3, Z8, Z3
-	VFMADD231PS Z6, Z5, Z3
-	VADDPS      Z7, Z3, Z3
-	VSUBPS      Z8, Z7, Z7
-	VFMADD213PS Z7, Z6, Z5
-	VBLENDMPS   Z3, Z5, K1, Z3
-	VANDPS      Z0, Z3, Z0
-	VCMPPS      $0x11, Z0, Z1, K1
+	VMOVDQU8.Z  (BX), K1, Z8
+	VPSLLD      $0x10, Z6, Z9
+	VPANDD      Z2, Z6, Z6
+	VPSLLD      $0x10, Z7, Z10
+	VPANDD      Z2, Z7, Z7
+	VPSLLD      $0x10, Z8, Z11
+	VPANDD      Z2, Z8, Z8
+	VMOVUPS     Z11, Z12
+	VFMADD231PS Z10, Z9, Z12
+	VMOVUPS     Z8, Z13
+	VFMADD231PS Z7, Z6, Z13
+	VANDPS      Z0, Z11, Z14
+	VANDPS      Z0, Z8, Z15
+	VMULPS      Z10, Z9, Z16
+	VMULPS      Z7, Z6, Z17
+	VANDPS      Z0, Z16, Z16
+	VANDPS      Z0, Z17, Z17
+	VCMPPS      $0x11, Z16, Z14, K1
+	VCMPPS      $0x11, Z17, Z15, K2
+	VXORPS      Z4, Z12, Z14
+	VXORPS      Z4, Z13, Z4
+	VFMADD231PS Z10, Z9, Z14
+	VFMADD231PS Z7, Z6, Z4
+	VADDPS      Z11, Z14, Z14
+	VADDPS      Z8, Z4, Z4
+	VSUBPS      Z12, Z11, Z11
+	VSUBPS      Z13, Z8, Z8
+	VFMADD213PS Z11, Z10, Z9
+	VFMADD213PS Z8, Z7, Z6
+	VBLENDMPS   Z14, Z9, K1, Z7
+	VBLENDMPS   Z4, Z6, K2, Z4
+	VANDPS      Z0, Z7, Z6
+	VANDPS      Z0, Z4, Z0
+	VCMPPS      $0x11, Z6, Z1, K1
+	VCMPPS      $0x11, Z0, Z1, K2
 	VPMOVM2D    K1, Z0
-	VXORPS      Z8, Z3, Z3
-	VPSRAD      $0x1f, Z3, Z3
-	VPANDD      Z0, Z3, Z3
-	VPADDD      Z3, Z8, Z3
-	VPANDD      Z2, Z0, Z0
-	VPORD       Z0, Z3, Z0
+	VPMOVM2D    K2, Z6
+	VXORPS      Z12, Z7, Z7
+	VXORPS      Z13, Z4, Z4
+	VPSRAD      $0x1f, Z7, Z7
+	VPSRAD      $0x1f, Z4, Z4
+	VPANDD      Z0, Z7, Z7
+	VPANDD      Z6, Z4, Z4
+	VPADDD      Z7, Z12, Z7
+	VPADDD      Z4, Z13, Z4
+	VPANDD      Z3, Z0, Z0
+	VPANDD      Z3, Z6, Z6
+	VPORD       Z0, Z7, Z0
+	VPORD       Z6, Z4, Z4
 	VCMPPS      $0x12, Z1, Z0, K1
+	VCMPPS      $0x12, Z1, Z4, K2
 	VPMOVM2D    K1, Z1
+	VPMOVM2D    K2, Z6
 	VANDNPS     Z0, Z1, Z0
-	VPSRLD      $0x10, Z0, Z1
-	VPANDD      Z2, Z1, Z1
-	VPADDD      Z1, Z0, Z1
-	VPADDD      Z4, Z1, Z1
-	VCMPPS      $0x03, Z0, Z0, K1
-	VPMOVM2D    K1, Z0
-	VPORD       Z0, Z1, Z0
+	VANDNPS     Z4, Z6, Z1
+	VPSRLD      $0x10, Z0, Z4
+	VPSRLD      $0x10, Z1, Z6
+	VPANDD      Z3, Z4, Z4
+	VPANDD      Z3, Z6, Z3
+	VPADDD      Z4, Z0, Z0
+	VPADDD      Z3, Z1, Z1
+	VPADDD      Z5, Z0, Z0
+	VPADDD      Z5, Z1, Z1
 	VPSRLD      $0x10, Z0, Z0
-	VPMOVDW     Z0, Y0
+	VPANDD      Z2, Z1, Z1
+	VPORD       Z1, Z0, Z0
 	SHLQ        $0x01, SI
 	MOVQ        $-1, CX
 	BZHIQ       SI, CX, CX
@@ -14901,100 +15423,124 @@ wide:
 // func mapSqrtBF16AVX2(dst uintptr, x uintptr, n int)
 // Requires: AVX, AVX2
 TEXT ·mapSqrtBF16AVX2(SB), NOSPLIT, $0-24
-	VMOVUPS each_00000001<>+0(SB), Y0
-	VMOVUPS each_00007fff<>+0(SB), Y1
-	MOVQ    dst+0(FP), AX
-	MOVQ    x+8(FP), CX
-	MOVQ    n+16(FP), DX
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ n+16(FP), DX
 
-	// 32 elements at a time.
-	CMPQ    DX, $+32
+	// 64 elements at a time.
+	CMPQ    DX, $+64
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VPMOVZXWD (CX), Y2
-	VPMOVZXWD 16(CX), Y3
-	VPMOVZXWD 32(CX), Y4
-	VPMOVZXWD 48(CX), Y5
-	VPSLLD    $0x10, Y2, Y2
-	VPSLLD    $0x10, Y3, Y3
-	VPSLLD    $0x10, Y4, Y4
-	VPSLLD    $0x10, Y5, Y5
-	VSQRTPS   Y2, Y2
-	VSQRTPS   Y3, Y3
-	VSQRTPS   Y4, Y4
-	VSQRTPS   Y5, Y5
-	VPSRLD    $0x10, Y2, Y6
-	VPSRLD    $0x10, Y3, Y7
-	VPSRLD    $0x10, Y4, Y8
-	VPSRLD    $0x10, Y5, Y9
-	VPAND     Y0, Y6, Y6
-	VPAND     Y0, Y7, Y7
-	VPAND     Y0, Y8, Y8
-	VPAND     Y0, Y9, Y9
-	VPADDD    Y6, Y2, Y6
-	VPADDD    Y7, Y3, Y7
-	VPADDD    Y8, Y4, Y8
-	VPADDD    Y9, Y5, Y9
-	VPADDD    Y1, Y6, Y6
-	VPADDD    Y1, Y7, Y7
-	VPADDD    Y1, Y8, Y8
-	VPADDD    Y1, Y9, Y9
-	VCMPPS    $0x03, Y2, Y2, Y2
-	VCMPPS    $0x03, Y3, Y3, Y3
-	VCMPPS    $0x03, Y4, Y4, Y4
-	VCMPPS    $0x03, Y5, Y5, Y5
-	VPOR      Y2, Y6, Y2
-	VPOR      Y3, Y7, Y3
-	VPOR      Y4, Y8, Y4
-	VPOR      Y5, Y9, Y5
-	VPSRLD    $0x10, Y2, Y2
-	VPSRLD    $0x10, Y3, Y3
-	VPSRLD    $0x10, Y4, Y4
-	VPSRLD    $0x10, Y5, Y5
-	VPACKUSDW Y3, Y2, Y2
-	VPERMQ    $0xd8, Y2, Y2
-	VPACKUSDW Y5, Y4, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VMOVUPS   Y2, (AX)
-	VMOVUPS   Y3, 32(AX)
-	ADDQ      $+64, AX
-	ADDQ      $+64, CX
-	ADDQ      $-32, DX
-	CMPQ      DX, $+32
-	JGE       blocks
+	VMOVUPS (CX), Y0
+	VMOVUPS 32(CX), Y1
+	VMOVUPS 64(CX), Y2
+	VMOVUPS 96(CX), Y3
+	VPSLLD  $0x10, Y0, Y4
+	VPSLLD  $0x10, Y1, Y5
+	VPSLLD  $0x10, Y2, Y6
+	VPSLLD  $0x10, Y3, Y7
+	VPAND   each_ffff0000<>+0(SB), Y0, Y0
+	VPAND   each_ffff0000<>+0(SB), Y1, Y1
+	VPAND   each_ffff0000<>+0(SB), Y2, Y2
+	VPAND   each_ffff0000<>+0(SB), Y3, Y3
+	VSQRTPS Y4, Y4
+	VSQRTPS Y5, Y5
+	VSQRTPS Y6, Y6
+	VSQRTPS Y7, Y7
+	VSQRTPS Y0, Y0
+	VSQRTPS Y1, Y1
+	VSQRTPS Y2, Y2
+	VSQRTPS Y3, Y3
+	VPSRLD  $0x10, Y4, Y8
+	VPSRLD  $0x10, Y5, Y9
+	VPSRLD  $0x10, Y6, Y10
+	VPSRLD  $0x10, Y7, Y11
+	VPSRLD  $0x10, Y0, Y12
+	VPSRLD  $0x10, Y1, Y13
+	VPSRLD  $0x10, Y2, Y14
+	VPSRLD  $0x10, Y3, Y15
+	VPAND   each_00000001<>+0(SB), Y8, Y8
+	VPAND   each_00000001<>+0(SB), Y9, Y9
+	VPAND   each_00000001<>+0(SB), Y10, Y10
+	VPAND   each_00000001<>+0(SB), Y11, Y11
+	VPAND   each_00000001<>+0(SB), Y12, Y12
+	VPAND   each_00000001<>+0(SB), Y13, Y13
+	VPAND   each_00000001<>+0(SB), Y14, Y14
+	VPAND   each_00000001<>+0(SB), Y15, Y15
+	VPADDD  Y8, Y4, Y4
+	VPADDD  Y9, Y5, Y5
+	VPADDD  Y10, Y6, Y6
+	VPADDD  Y11, Y7, Y7
+	VPADDD  Y12, Y0, Y0
+	VPADDD  Y13, Y1, Y1
+	VPADDD  Y14, Y2, Y2
+	VPADDD  Y15, Y3, Y3
+	VPADDD  each_00007fff<>+0(SB), Y4, Y4
+	VPADDD  each_00007fff<>+0(SB), Y5, Y5
+	VPADDD  each_00007fff<>+0(SB), Y6, Y6
+	VPADDD  each_00007fff<>+0(SB), Y7, Y7
+	VPADDD  each_00007fff<>+0(SB), Y0, Y0
+	VPADDD  each_00007fff<>+0(SB), Y1, Y1
+	VPADDD  each_00007fff<>+0(SB), Y2, Y2
+	VPADDD  each_00007fff<>+0(SB), Y3, Y3
+	VPSRLD  $0x10, Y4, Y4
+	VPSRLD  $0x10, Y5, Y5
+	VPSRLD  $0x10, Y6, Y6
+	VPSRLD  $0x10, Y7, Y7
+	VPAND   each_ffff0000<>+0(SB), Y0, Y0
+	VPAND   each_ffff0000<>+0(SB), Y1, Y1
+	VPAND   each_ffff0000<>+0(SB), Y2, Y2
+	VPAND   each_ffff0000<>+0(SB), Y3, Y3
+	VPOR    Y0, Y4, Y0
+	VPOR    Y1, Y5, Y1
+	VPOR    Y2, Y6, Y2
+	VPOR    Y3, Y7, Y3
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS Y3, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     blocks
 
 after_blocks:
-	// 8 elements at a time.
-	CMPQ DX, $+8
+	// 16 elements at a time.
+	CMPQ DX, $+16
 	JLT  after_vectors
 
 vectors:
-	VPMOVZXWD (CX), Y2
-	VPSLLD    $0x10, Y2, Y2
-	VSQRTPS   Y2, Y2
-	VPSRLD    $0x10, Y2, Y3
-	VPAND     Y0, Y3, Y3
-	VPADDD    Y3, Y2, Y3
-	VPADDD    Y1, Y3, Y3
-	VCMPPS    $0x03, Y2, Y2, Y2
-	VPOR      Y2, Y3, Y2
-	VPSRLD    $0x10, Y2, Y2
-	VPACKUSDW Y2, Y2, Y2
-	VPERMQ    $0xd8, Y2, Y2
-	VMOVUPS   X2, (AX)
-	ADDQ      $+16, AX
-	ADDQ      $+16, CX
-	ADDQ      $-8, DX
-	CMPQ      DX, $+8
-	JGE       vectors
+	VMOVUPS (CX), Y0
+	VPSLLD  $0x10, Y0, Y1
+	VPAND   each_ffff0000<>+0(SB), Y0, Y0
+	VSQRTPS Y1, Y1
+	VSQRTPS Y0, Y0
+	VPSRLD  $0x10, Y1, Y2
+	VPSRLD  $0x10, Y0, Y3
+	VPAND   each_00000001<>+0(SB), Y2, Y2
+	VPAND   each_00000001<>+0(SB), Y3, Y3
+	VPADDD  Y2, Y1, Y1
+	VPADDD  Y3, Y0, Y0
+	VPADDD  each_00007fff<>+0(SB), Y1, Y1
+	VPADDD  each_00007fff<>+0(SB), Y0, Y0
+	VPSRLD  $0x10, Y1, Y1
+	VPAND   each_ffff0000<>+0(SB), Y0, Y0
+	VPOR    Y0, Y1, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-16, DX
+	CMPQ    DX, $+16
+	JGE     vectors
 
 after_vectors:
 	// The rest.
 	CMPQ       DX, $+0
 	JEQ        after_tail
-	VXORPS     X2, X2, X2
+	VXORPS     X0, X0, X0
 	MOVQ       DX, BX
 	SHLQ       $0x01, BX
 	ADDQ       BX, CX
@@ -15002,36 +15548,53 @@ after_vectors:
 	JEQ        after_load1
 	ADDQ       $-2, CX
 	MOVWQZX    (CX), BX
-	VMOVQ      BX, X3
-	VPUNPCKLWD X2, X3, X2
+	VMOVQ      BX, X1
+	VPUNPCKLWD X0, X1, X0
 
 after_load1:
 	TESTQ      $+2, DX
 	JEQ        after_load2
 	ADDQ       $-4, CX
-	VMOVSS     (CX), X3
-	VPUNPCKLDQ X2, X3, X2
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X0, X1, X0
 
 after_load2:
 	TESTQ       $+4, DX
 	JEQ         after_load4
 	ADDQ        $-8, CX
-	VMOVSD      (CX), X3
-	VPUNPCKLQDQ X2, X3, X2
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X0, X1, X0
 
 after_load4:
-	VPMOVZXWD X2, Y2
-	VPSLLD    $0x10, Y2, Y2
-	VSQRTPS   Y2, Y2
-	VPSRLD    $0x10, Y2, Y3
-	VPAND     Y0, Y3, Y0
-	VPADDD    Y0, Y2, Y0
-	VPADDD    Y1, Y0, Y0
-	VCMPPS    $0x03, Y2, Y2, Y1
-	VPOR      Y1, Y0, Y0
-	VPSRLD    $0x10, Y0, Y0
-	VPACKUSDW Y0, Y0, Y0
-	VPERMQ    $0xd8, Y0, Y0
+	TESTQ       $+8, DX
+	JEQ         after_load8
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X1
+	VINSERTF128 $0x01, X0, Y1, Y0
+
+after_load8:
+	VPSLLD       $0x10, Y0, Y1
+	VPAND        each_ffff0000<>+0(SB), Y0, Y0
+	VSQRTPS      Y1, Y1
+	VSQRTPS      Y0, Y0
+	VPSRLD       $0x10, Y1, Y2
+	VPSRLD       $0x10, Y0, Y3
+	VPAND        each_00000001<>+0(SB), Y2, Y2
+	VPAND        each_00000001<>+0(SB), Y3, Y3
+	VPADDD       Y2, Y1, Y1
+	VPADDD       Y3, Y0, Y0
+	VPADDD       each_00007fff<>+0(SB), Y1, Y1
+	VPADDD       each_00007fff<>+0(SB), Y0, Y0
+	VPSRLD       $0x10, Y1, Y1
+	VPAND        each_ffff0000<>+0(SB), Y0, Y0
+	VPOR         Y0, Y1, Y0
+	TESTQ        $+8, DX
+	JEQ          after_store8
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store8:
 	TESTQ     $+4, DX
 	JEQ       after_store4
 	VMOVSD    X0, (AX)
@@ -15056,102 +15619,123 @@ after_tail:
 	RET
 
 // func mapSqrtBF16AVX512(dst uintptr, x uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+// Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·mapSqrtBF16AVX512(SB), NOSPLIT, $0-24
-	VBROADCASTSD each_00000001<>+0(SB), Z0
-	VBROADCASTSD each_00007fff<>+0(SB), Z1
+	VBROADCASTSD each_ffff0000<>+0(SB), Z0
+	VBROADCASTSD each_00000001<>+0(SB), Z1
+	VBROADCASTSD each_00007fff<>+0(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         x+8(FP), CX
 	MOVQ         n+16(FP), DX
 
-	// 64 elements at a time.
-	CMPQ    DX, $+64
+	// 128 elements at a time.
+	CMPQ    DX, $+128
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VPMOVZXWD    (CX), Z2
-	VPMOVZXWD    32(CX), Z3
-	VPMOVZXWD    64(CX), Z4
-	VPMOVZXWD    96(CX), Z5
-	VPSLLD       $0x10, Z2, Z2
-	VPSLLD       $0x10, Z3, Z3
-	VPSLLD       $0x10, Z4, Z4
-	VPSLLD       $0x10, Z5, Z5
-	VSQRTPS      Z2, Z2
-	VSQRTPS      Z3, Z3
-	VSQRTPS      Z4, Z4
-	VSQRTPS      Z5, Z5
-	VPSRLD       $0x10, Z2, Z6
-	VPSRLD       $0x10, Z3, Z7
-	VPSRLD       $0x10, Z4, Z8
-	VPSRLD       $0x10, Z5, Z9
-	VPANDD       Z0, Z6, Z6
-	VPANDD       Z0, Z7, Z7
-	VPANDD       Z0, Z8, Z8
-	VPANDD       Z0, Z9, Z9
-	VPADDD       Z6, Z2, Z6
-	VPADDD       Z7, Z3, Z7
-	VPADDD       Z8, Z4, Z8
-	VPADDD       Z9, Z5, Z9
-	VPADDD       Z1, Z6, Z6
-	VPADDD       Z1, Z7, Z7
-	VPADDD       Z1, Z8, Z8
-	VPADDD       Z1, Z9, Z9
-	VCMPPS       $0x03, Z2, Z2, K1
-	VCMPPS       $0x03, Z3, Z3, K2
-	VCMPPS       $0x03, Z4, Z4, K3
-	VCMPPS       $0x03, Z5, Z5, K4
-	VPMOVM2D     K1, Z2
-	VPMOVM2D     K2, Z3
-	VPMOVM2D     K3, Z4
-	VPMOVM2D     K4, Z5
-	VPORD        Z2, Z6, Z2
-	VPORD        Z3, Z7, Z3
-	VPORD        Z4, Z8, Z4
-	VPORD        Z5, Z9, Z5
-	VPSRLD       $0x10, Z2, Z2
-	VPSRLD       $0x10, Z3, Z3
-	VPSRLD       $0x10, Z4, Z4
-	VPSRLD       $0x10, Z5, Z5
-	VPMOVDW      Z2, Y2
-	VPMOVDW      Z3, Y3
-	VINSERTF64X4 $0x01, Y3, Z2, Z2
-	VPMOVDW      Z4, Y3
-	VPMOVDW      Z5, Y4
-	VINSERTF64X4 $0x01, Y4, Z3, Z3
-	VMOVUPS      Z2, (AX)
-	VMOVUPS      Z3, 64(AX)
-	ADDQ         $+128, AX
-	ADDQ         $+128, CX
-	ADDQ         $-64, DX
-	CMPQ         DX, $+64
-	JGE          blocks
+	VMOVUPS (CX), Z3
+	VMOVUPS 64(CX), Z4
+	VMOVUPS 128(CX), Z5
+	VMOVUPS 192(CX), Z6
+	VPSLLD  $0x10, Z3, Z7
+	VPSLLD  $0x10, Z4, Z8
+	VPSLLD  $0x10, Z5, Z9
+	VPSLLD  $0x10, Z6, Z10
+	VPANDD  Z0, Z3, Z3
+	VPANDD  Z0, Z4, Z4
+	VPANDD  Z0, Z5, Z5
+	VPANDD  Z0, Z6, Z6
+	VSQRTPS Z7, Z7
+	VSQRTPS Z8, Z8
+	VSQRTPS Z9, Z9
+	VSQRTPS Z10, Z10
+	VSQRTPS Z3, Z3
+	VSQRTPS Z4, Z4
+	VSQRTPS Z5, Z5
+	VSQRTPS Z6, Z6
+	VPSRLD  $0x10, Z7, Z11
+	VPSRLD  $0x10, Z8, Z12
+	VPSRLD  $0x10, Z9, Z13
+	VPSRLD  $0x10, Z10, Z14
+	VPSRLD  $0x10, Z3, Z15
+	VPSRLD  $0x10, Z4, Z16
+	VPSRLD  $0x10, Z5, Z17
+	VPSRLD  $0x10, Z6, Z18
+	VPANDD  Z1, Z11, Z11
+	VPANDD  Z1, Z12, Z12
+	VPANDD  Z1, Z13, Z13
+	VPANDD  Z1, Z14, Z14
+	VPANDD  Z1, Z15, Z15
+	VPANDD  Z1, Z16, Z16
+	VPANDD  Z1, Z17, Z17
+	VPANDD  Z1, Z18, Z18
+	VPADDD  Z11, Z7, Z7
+	VPADDD  Z12, Z8, Z8
+	VPADDD  Z13, Z9, Z9
+	VPADDD  Z14, Z10, Z10
+	VPADDD  Z15, Z3, Z3
+	VPADDD  Z16, Z4, Z4
+	VPADDD  Z17, Z5, Z5
+	VPADDD  Z18, Z6, Z6
+	VPADDD  Z2, Z7, Z7
+	VPADDD  Z2, Z8, Z8
+	VPADDD  Z2, Z9, Z9
+	VPADDD  Z2, Z10, Z10
+	VPADDD  Z2, Z3, Z3
+	VPADDD  Z2, Z4, Z4
+	VPADDD  Z2, Z5, Z5
+	VPADDD  Z2, Z6, Z6
+	VPSRLD  $0x10, Z7, Z7
+	VPSRLD  $0x10, Z8, Z8
+	VPSRLD  $0x10, Z9, Z9
+	VPSRLD  $0x10, Z10, Z10
+	VPANDD  Z0, Z3, Z3
+	VPANDD  Z0, Z4, Z4
+	VPANDD  Z0, Z5, Z5
+	VPANDD  Z0, Z6, Z6
+	VPORD   Z3, Z7, Z3
+	VPORD   Z4, Z8, Z4
+	VPORD   Z5, Z9, Z5
+	VPORD   Z6, Z10, Z6
+	VMOVUPS Z3, (AX)
+	VMOVUPS Z4, 64(AX)
+	VMOVUPS Z5, 128(AX)
+	VMOVUPS Z6, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     blocks
 
 after_blocks:
-	// 16 elements at a time.
-	CMPQ DX, $+16
+	// 32 elements at a time.
+	CMPQ DX, $+32
 	JLT  after_vectors
 
 vectors:
-	VPMOVZXWD (CX), Z2
-	VPSLLD    $0x10, Z2, Z2
-	VSQRTPS   Z2, Z2
-	VPSRLD    $0x10, Z2, Z3
-	VPANDD    Z0, Z3, Z3
-	VPADDD    Z3, Z2, Z3
-	VPADDD    Z1, Z3, Z3
-	VCMPPS    $0x03, Z2, Z2, K1
-	VPMOVM2D  K1, Z2
-	VPORD     Z2, Z3, Z2
-	VPSRLD    $0x10, Z2, Z2
-	VPMOVDW   Z2, Y2
-	VMOVUPS   Y2, (AX)
-	ADDQ      $+32, AX
-	ADDQ      $+32, CX
-	ADDQ      $-16, DX
-	CMPQ      DX, $+16
-	JGE       vectors
+	VMOVUPS (CX), Z3
+	VPSLLD  $0x10, Z3, Z4
+	VPANDD  Z0, Z3, Z3
+	VSQRTPS Z4, Z4
+	VSQRTPS Z3, Z3
+	VPSRLD  $0x10, Z4, Z5
+	VPSRLD  $0x10, Z3, Z6
+	VPANDD  Z1, Z5, Z5
+	VPANDD  Z1, Z6, Z6
+	VPADDD  Z5, Z4, Z4
+	VPADDD  Z6, Z3, Z3
+	VPADDD  Z2, Z4, Z4
+	VPADDD  Z2, Z3, Z3
+	VPSRLD  $0x10, Z4, Z4
+	VPANDD  Z0, Z3, Z3
+	VPORD   Z3, Z4, Z3
+	VMOVUPS Z3, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     vectors
 
 after_vectors:
 	// The rest.
@@ -15162,19 +15746,22 @@ after_vectors:
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
-	VMOVDQU8.Z (CX), K1, Z2
-	VPMOVZXWD  Y2, Z2
-	VPSLLD     $0x10, Z2, Z2
-	VSQRTPS    Z2, Z2
-	VPSRLD     $0x10, Z2, Z3
-	VPANDD     Z0, Z3, Z0
-	VPADDD     Z0, Z2, Z0
-	VPADDD     Z1, Z0, Z0
-	VCMPPS     $0x03, Z2, Z2, K1
-	VPMOVM2D   K1, Z1
-	VPORD      Z1, Z0, Z0
-	VPSRLD     $0x10, Z0, Z0
-	VPMOVDW    Z0, Y0
+	VMOVDQU8.Z (CX), K1, Z3
+	VPSLLD     $0x10, Z3, Z4
+	VPANDD     Z0, Z3, Z3
+	VSQRTPS    Z4, Z4
+	VSQRTPS    Z3, Z3
+	VPSRLD     $0x10, Z4, Z5
+	VPSRLD     $0x10, Z3, Z6
+	VPANDD     Z1, Z5, Z5
+	VPANDD     Z1, Z6, Z1
+	VPADDD     Z5, Z4, Z4
+	VPADDD     Z1, Z3, Z1
+	VPADDD     Z2, Z4, Z3
+	VPADDD     Z2, Z1, Z1
+	VPSRLD     $0x10, Z3, Z2
+	VPANDD     Z0, Z1, Z0
+	VPORD      Z0, Z2, Z0
 	SHLQ       $0x01, DX
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
@@ -15713,101 +16300,134 @@ wide:
 // func mapRcpBF16AVX2(dst uintptr, x uintptr, n int)
 // Requires: AVX, AVX2
 TEXT ·mapRcpBF16AVX2(SB), NOSPLIT, $0-24
-	VMOVUPS each_3f800000<>+0(SB), Y0
-	VMOVUPS each_00000001<>+0(SB), Y1
-	VMOVUPS each_00007fff<>+0(SB), Y2
-	MOVQ    dst+0(FP), AX
-	MOVQ    x+8(FP), CX
-	MOVQ    n+16(FP), DX
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ n+16(FP), DX
 
-	// 32 elements at a time.
-	CMPQ    DX, $+32
+	// 64 elements at a time.
+	CMPQ    DX, $+64
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VPMOVZXWD (CX), Y3
-	VPMOVZXWD 16(CX), Y4
-	VPMOVZXWD 32(CX), Y5
-	VPMOVZXWD 48(CX), Y6
-	VPSLLD    $0x10, Y3, Y3
-	VPSLLD    $0x10, Y4, Y4
-	VPSLLD    $0x10, Y5, Y5
-	VPSLLD    $0x10, Y6, Y6
-	VDIVPS    Y3, Y0, Y3
-	VDIVPS    Y4, Y0, Y4
-	VDIVPS    Y5, Y0, Y5
-	VDIVPS    Y6, Y0, Y6
-	VPSRLD    $0x10, Y3, Y7
-	VPSRLD    $0x10, Y4, Y8
-	VPSRLD    $0x10, Y5, Y9
-	VPSRLD    $0x10, Y6, Y10
-	VPAND     Y1, Y7, Y7
-	VPAND     Y1, Y8, Y8
-	VPAND     Y1, Y9, Y9
-	VPAND     Y1, Y10, Y10
-	VPADDD    Y7, Y3, Y7
-	VPADDD    Y8, Y4, Y8
-	VPADDD    Y9, Y5, Y9
-	VPADDD    Y10, Y6, Y10
-	VPADDD    Y2, Y7, Y7
-	VPADDD    Y2, Y8, Y8
-	VPADDD    Y2, Y9, Y9
-	VPADDD    Y2, Y10, Y10
-	VCMPPS    $0x03, Y3, Y3, Y3
-	VCMPPS    $0x03, Y4, Y4, Y4
-	VCMPPS    $0x03, Y5, Y5, Y5
-	VCMPPS    $0x03, Y6, Y6, Y6
-	VPOR      Y3, Y7, Y3
-	VPOR      Y4, Y8, Y4
-	VPOR      Y5, Y9, Y5
-	VPOR      Y6, Y10, Y6
-	VPSRLD    $0x10, Y3, Y3
-	VPSRLD    $0x10, Y4, Y4
-	VPSRLD    $0x10, Y5, Y5
-	VPSRLD    $0x10, Y6, Y6
-	VPACKUSDW Y4, Y3, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VPACKUSDW Y6, Y5, Y4
-	VPERMQ    $0xd8, Y4, Y4
-	VMOVUPS   Y3, (AX)
-	VMOVUPS   Y4, 32(AX)
-	ADDQ      $+64, AX
-	ADDQ      $+64, CX
-	ADDQ      $-32, DX
-	CMPQ      DX, $+32
-	JGE       blocks
+	VMOVUPS (CX), Y0
+	VMOVUPS 32(CX), Y1
+	VMOVUPS 64(CX), Y2
+	VMOVUPS 96(CX), Y3
+	VPSLLD  $0x10, Y0, Y4
+	VPSLLD  $0x10, Y1, Y5
+	VPSLLD  $0x10, Y2, Y6
+	VPSLLD  $0x10, Y3, Y7
+	VPAND   each_ffff0000<>+0(SB), Y0, Y0
+	VPAND   each_ffff0000<>+0(SB), Y1, Y1
+	VPAND   each_ffff0000<>+0(SB), Y2, Y2
+	VPAND   each_ffff0000<>+0(SB), Y3, Y3
+	VMOVUPS each_3f800000<>+0(SB), Y8
+	VDIVPS  Y4, Y8, Y4
+	VMOVUPS each_3f800000<>+0(SB), Y8
+	VDIVPS  Y5, Y8, Y5
+	VMOVUPS each_3f800000<>+0(SB), Y8
+	VDIVPS  Y6, Y8, Y6
+	VMOVUPS each_3f800000<>+0(SB), Y8
+	VDIVPS  Y7, Y8, Y7
+	VMOVUPS each_3f800000<>+0(SB), Y8
+	VDIVPS  Y0, Y8, Y0
+	VMOVUPS each_3f800000<>+0(SB), Y8
+	VDIVPS  Y1, Y8, Y1
+	VMOVUPS each_3f800000<>+0(SB), Y8
+	VDIVPS  Y2, Y8, Y2
+	VMOVUPS each_3f800000<>+0(SB), Y8
+	VDIVPS  Y3, Y8, Y3
+	VPSRLD  $0x10, Y4, Y8
+	VPSRLD  $0x10, Y5, Y9
+	VPSRLD  $0x10, Y6, Y10
+	VPSRLD  $0x10, Y7, Y11
+	VPSRLD  $0x10, Y0, Y12
+	VPSRLD  $0x10, Y1, Y13
+	VPSRLD  $0x10, Y2, Y14
+	VPSRLD  $0x10, Y3, Y15
+	VPAND   each_00000001<>+0(SB), Y8, Y8
+	VPAND   each_00000001<>+0(SB), Y9, Y9
+	VPAND   each_00000001<>+0(SB), Y10, Y10
+	VPAND   each_00000001<>+0(SB), Y11, Y11
+	VPAND   each_00000001<>+0(SB), Y12, Y12
+	VPAND   each_00000001<>+0(SB), Y13, Y13
+	VPAND   each_00000001<>+0(SB), Y14, Y14
+	VPAND   each_00000001<>+0(SB), Y15, Y15
+	VPADDD  Y8, Y4, Y4
+	VPADDD  Y9, Y5, Y5
+	VPADDD  Y10, Y6, Y6
+	VPADDD  Y11, Y7, Y7
+	VPADDD  Y12, Y0, Y0
+	VPADDD  Y13, Y1, Y1
+	VPADDD  Y14, Y2, Y2
+	VPADDD  Y15, Y3, Y3
+	VPADDD  each_00007fff<>+0(SB), Y4, Y4
+	VPADDD  each_00007fff<>+0(SB), Y5, Y5
+	VPADDD  each_00007fff<>+0(SB), Y6, Y6
+	VPADDD  each_00007fff<>+0(SB), Y7, Y7
+	VPADDD  each_00007fff<>+0(SB), Y0, Y0
+	VPADDD  each_00007fff<>+0(SB), Y1, Y1
+	VPADDD  each_00007fff<>+0(SB), Y2, Y2
+	VPADDD  each_00007fff<>+0(SB), Y3, Y3
+	VPSRLD  $0x10, Y4, Y4
+	VPSRLD  $0x10, Y5, Y5
+	VPSRLD  $0x10, Y6, Y6
+	VPSRLD  $0x10, Y7, Y7
+	VPAND   each_ffff0000<>+0(SB), Y0, Y0
+	VPAND   each_ffff0000<>+0(SB), Y1, Y1
+	VPAND   each_ffff0000<>+0(SB), Y2, Y2
+	VPAND   each_ffff0000<>+0(SB), Y3, Y3
+	VPOR    Y0, Y4, Y0
+	VPOR    Y1, Y5, Y1
+	VPOR    Y2, Y6, Y2
+	VPOR    Y3, Y7, Y3
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS Y3, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     blocks
 
 after_blocks:
-	// 8 elements at a time.
-	CMPQ DX, $+8
+	// 16 elements at a time.
+	CMPQ DX, $+16
 	JLT  after_vectors
 
 vectors:
-	VPMOVZXWD (CX), Y3
-	VPSLLD    $0x10, Y3, Y3
-	VDIVPS    Y3, Y0, Y3
-	VPSRLD    $0x10, Y3, Y4
-	VPAND     Y1, Y4, Y4
-	VPADDD    Y4, Y3, Y4
-	VPADDD    Y2, Y4, Y4
-	VCMPPS    $0x03, Y3, Y3, Y3
-	VPOR      Y3, Y4, Y3
-	VPSRLD    $0x10, Y3, Y3
-	VPACKUSDW Y3, Y3, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VMOVUPS   X3, (AX)
-	ADDQ      $+16, AX
-	ADDQ      $+16, CX
-	ADDQ      $-8, DX
-	CMPQ      DX, $+8
-	JGE       vectors
+	VMOVUPS (CX), Y0
+	VPSLLD  $0x10, Y0, Y1
+	VPAND   each_ffff0000<>+0(SB), Y0, Y0
+	VMOVUPS each_3f800000<>+0(SB), Y2
+	VDIVPS  Y1, Y2, Y1
+	VMOVUPS each_3f800000<>+0(SB), Y2
+	VDIVPS  Y0, Y2, Y0
+	VPSRLD  $0x10, Y1, Y2
+	VPSRLD  $0x10, Y0, Y3
+	VPAND   each_00000001<>+0(SB), Y2, Y2
+	VPAND   each_00000001<>+0(SB), Y3, Y3
+	VPADDD  Y2, Y1, Y1
+	VPADDD  Y3, Y0, Y0
+	VPADDD  each_00007fff<>+0(SB), Y1, Y1
+	VPADDD  each_00007fff<>+0(SB), Y0, Y0
+	VPSRLD  $0x10, Y1, Y1
+	VPAND   each_ffff0000<>+0(SB), Y0, Y0
+	VPOR    Y0, Y1, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-16, DX
+	CMPQ    DX, $+16
+	JGE     vectors
 
 after_vectors:
 	// The rest.
 	CMPQ       DX, $+0
 	JEQ        after_tail
-	VXORPS     X3, X3, X3
+	VXORPS     X0, X0, X0
 	MOVQ       DX, BX
 	SHLQ       $0x01, BX
 	ADDQ       BX, CX
@@ -15815,36 +16435,55 @@ after_vectors:
 	JEQ        after_load1
 	ADDQ       $-2, CX
 	MOVWQZX    (CX), BX
-	VMOVQ      BX, X4
-	VPUNPCKLWD X3, X4, X3
+	VMOVQ      BX, X1
+	VPUNPCKLWD X0, X1, X0
 
 after_load1:
 	TESTQ      $+2, DX
 	JEQ        after_load2
 	ADDQ       $-4, CX
-	VMOVSS     (CX), X4
-	VPUNPCKLDQ X3, X4, X3
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X0, X1, X0
 
 after_load2:
 	TESTQ       $+4, DX
 	JEQ         after_load4
 	ADDQ        $-8, CX
-	VMOVSD      (CX), X4
-	VPUNPCKLQDQ X3, X4, X3
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X0, X1, X0
 
 after_load4:
-	VPMOVZXWD X3, Y3
-	VPSLLD    $0x10, Y3, Y3
-	VDIVPS    Y3, Y0, Y0
-	VPSRLD    $0x10, Y0, Y3
-	VPAND     Y1, Y3, Y1
-	VPADDD    Y1, Y0, Y1
-	VPADDD    Y2, Y1, Y1
-	VCMPPS    $0x03, Y0, Y0, Y0
-	VPOR      Y0, Y1, Y0
-	VPSRLD    $0x10, Y0, Y0
-	VPACKUSDW Y0, Y0, Y0
-	VPERMQ    $0xd8, Y0, Y0
+	TESTQ       $+8, DX
+	JEQ         after_load8
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X1
+	VINSERTF128 $0x01, X0, Y1, Y0
+
+after_load8:
+	VPSLLD       $0x10, Y0, Y1
+	VPAND        each_ffff0000<>+0(SB), Y0, Y0
+	VMOVUPS      each_3f800000<>+0(SB), Y2
+	VDIVPS       Y1, Y2, Y1
+	VMOVUPS      each_3f800000<>+0(SB), Y2
+	VDIVPS       Y0, Y2, Y0
+	VPSRLD       $0x10, Y1, Y2
+	VPSRLD       $0x10, Y0, Y3
+	VPAND        each_00000001<>+0(SB), Y2, Y2
+	VPAND        each_00000001<>+0(SB), Y3, Y3
+	VPADDD       Y2, Y1, Y1
+	VPADDD       Y3, Y0, Y0
+	VPADDD       each_00007fff<>+0(SB), Y1, Y1
+	VPADDD       each_00007fff<>+0(SB), Y0, Y0
+	VPSRLD       $0x10, Y1, Y1
+	VPAND        each_ffff0000<>+0(SB), Y0, Y0
+	VPOR         Y0, Y1, Y0
+	TESTQ        $+8, DX
+	JEQ          after_store8
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store8:
 	TESTQ     $+4, DX
 	JEQ       after_store4
 	VMOVSD    X0, (AX)
@@ -15869,103 +16508,124 @@ after_tail:
 	RET
 
 // func mapRcpBF16AVX512(dst uintptr, x uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+// Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·mapRcpBF16AVX512(SB), NOSPLIT, $0-24
 	VBROADCASTSD each_3f800000<>+0(SB), Z0
-	VBROADCASTSD each_00000001<>+0(SB), Z1
-	VBROADCASTSD each_00007fff<>+0(SB), Z2
+	VBROADCASTSD each_ffff0000<>+0(SB), Z1
+	VBROADCASTSD each_00000001<>+0(SB), Z2
+	VBROADCASTSD each_00007fff<>+0(SB), Z3
 	MOVQ         dst+0(FP), AX
 	MOVQ         x+8(FP), CX
 	MOVQ         n+16(FP), DX
 
-	// 64 elements at a time.
-	CMPQ    DX, $+64
+	// 128 elements at a time.
+	CMPQ    DX, $+128
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VPMOVZXWD    (CX), Z3
-	VPMOVZXWD    32(CX), Z4
-	VPMOVZXWD    64(CX), Z5
-	VPMOVZXWD    96(CX), Z6
-	VPSLLD       $0x10, Z3, Z3
-	VPSLLD       $0x10, Z4, Z4
-	VPSLLD       $0x10, Z5, Z5
-	VPSLLD       $0x10, Z6, Z6
-	VDIVPS       Z3, Z0, Z3
-	VDIVPS       Z4, Z0, Z4
-	VDIVPS       Z5, Z0, Z5
-	VDIVPS       Z6, Z0, Z6
-	VPSRLD       $0x10, Z3, Z7
-	VPSRLD       $0x10, Z4, Z8
-	VPSRLD       $0x10, Z5, Z9
-	VPSRLD       $0x10, Z6, Z10
-	VPANDD       Z1, Z7, Z7
-	VPANDD       Z1, Z8, Z8
-	VPANDD       Z1, Z9, Z9
-	VPANDD       Z1, Z10, Z10
-	VPADDD       Z7, Z3, Z7
-	VPADDD       Z8, Z4, Z8
-	VPADDD       Z9, Z5, Z9
-	VPADDD       Z10, Z6, Z10
-	VPADDD       Z2, Z7, Z7
-	VPADDD       Z2, Z8, Z8
-	VPADDD       Z2, Z9, Z9
-	VPADDD       Z2, Z10, Z10
-	VCMPPS       $0x03, Z3, Z3, K1
-	VCMPPS       $0x03, Z4, Z4, K2
-	VCMPPS       $0x03, Z5, Z5, K3
-	VCMPPS       $0x03, Z6, Z6, K4
-	VPMOVM2D     K1, Z3
-	VPMOVM2D     K2, Z4
-	VPMOVM2D     K3, Z5
-	VPMOVM2D     K4, Z6
-	VPORD        Z3, Z7, Z3
-	VPORD        Z4, Z8, Z4
-	VPORD        Z5, Z9, Z5
-	VPORD        Z6, Z10, Z6
-	VPSRLD       $0x10, Z3, Z3
-	VPSRLD       $0x10, Z4, Z4
-	VPSRLD       $0x10, Z5, Z5
-	VPSRLD       $0x10, Z6, Z6
-	VPMOVDW      Z3, Y3
-	VPMOVDW      Z4, Y4
-	VINSERTF64X4 $0x01, Y4, Z3, Z3
-	VPMOVDW      Z5, Y4
-	VPMOVDW      Z6, Y5
-	VINSERTF64X4 $0x01, Y5, Z4, Z4
-	VMOVUPS      Z3, (AX)
-	VMOVUPS      Z4, 64(AX)
-	ADDQ         $+128, AX
-	ADDQ         $+128, CX
-	ADDQ         $-64, DX
-	CMPQ         DX, $+64
-	JGE          blocks
+	VMOVUPS (CX), Z4
+	VMOVUPS 64(CX), Z5
+	VMOVUPS 128(CX), Z6
+	VMOVUPS 192(CX), Z7
+	VPSLLD  $0x10, Z4, Z8
+	VPSLLD  $0x10, Z5, Z9
+	VPSLLD  $0x10, Z6, Z10
+	VPSLLD  $0x10, Z7, Z11
+	VPANDD  Z1, Z4, Z4
+	VPANDD  Z1, Z5, Z5
+	VPANDD  Z1, Z6, Z6
+	VPANDD  Z1, Z7, Z7
+	VDIVPS  Z8, Z0, Z8
+	VDIVPS  Z9, Z0, Z9
+	VDIVPS  Z10, Z0, Z10
+	VDIVPS  Z11, Z0, Z11
+	VDIVPS  Z4, Z0, Z4
+	VDIVPS  Z5, Z0, Z5
+	VDIVPS  Z6, Z0, Z6
+	VDIVPS  Z7, Z0, Z7
+	VPSRLD  $0x10, Z8, Z12
+	VPSRLD  $0x10, Z9, Z13
+	VPSRLD  $0x10, Z10, Z14
+	VPSRLD  $0x10, Z11, Z15
+	VPSRLD  $0x10, Z4, Z16
+	VPSRLD  $0x10, Z5, Z17
+	VPSRLD  $0x10, Z6, Z18
+	VPSRLD  $0x10, Z7, Z19
+	VPANDD  Z2, Z12, Z12
+	VPANDD  Z2, Z13, Z13
+	VPANDD  Z2, Z14, Z14
+	VPANDD  Z2, Z15, Z15
+	VPANDD  Z2, Z16, Z16
+	VPANDD  Z2, Z17, Z17
+	VPANDD  Z2, Z18, Z18
+	VPANDD  Z2, Z19, Z19
+	VPADDD  Z12, Z8, Z8
+	VPADDD  Z13, Z9, Z9
+	VPADDD  Z14, Z10, Z10
+	VPADDD  Z15, Z11, Z11
+	VPADDD  Z16, Z4, Z4
+	VPADDD  Z17, Z5, Z5
+	VPADDD  Z18, Z6, Z6
+	VPADDD  Z19, Z7, Z7
+	VPADDD  Z3, Z8, Z8
+	VPADDD  Z3, Z9, Z9
+	VPADDD  Z3, Z10, Z10
+	VPADDD  Z3, Z11, Z11
+	VPADDD  Z3, Z4, Z4
+	VPADDD  Z3, Z5, Z5
+	VPADDD  Z3, Z6, Z6
+	VPADDD  Z3, Z7, Z7
+	VPSRLD  $0x10, Z8, Z8
+	VPSRLD  $0x10, Z9, Z9
+	VPSRLD  $0x10, Z10, Z10
+	VPSRLD  $0x10, Z11, Z11
+	VPANDD  Z1, Z4, Z4
+	VPANDD  Z1, Z5, Z5
+	VPANDD  Z1, Z6, Z6
+	VPANDD  Z1, Z7, Z7
+	VPORD   Z4, Z8, Z4
+	VPORD   Z5, Z9, Z5
+	VPORD   Z6, Z10, Z6
+	VPORD   Z7, Z11, Z7
+	VMOVUPS Z4, (AX)
+	VMOVUPS Z5, 64(AX)
+	VMOVUPS Z6, 128(AX)
+	VMOVUPS Z7, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     blocks
 
 after_blocks:
-	// 16 elements at a time.
-	CMPQ DX, $+16
+	// 32 elements at a time.
+	CMPQ DX, $+32
 	JLT  after_vectors
 
 vectors:
-	VPMOVZXWD (CX), Z3
-	VPSLLD    $0x10, Z3, Z3
-	VDIVPS    Z3, Z0, Z3
-	VPSRLD    $0x10, Z3, Z4
-	VPANDD    Z1, Z4, Z4
-	VPADDD    Z4, Z3, Z4
-	VPADDD    Z2, Z4, Z4
-	VCMPPS    $0x03, Z3, Z3, K1
-	VPMOVM2D  K1, Z3
-	VPORD     Z3, Z4, Z3
-	VPSRLD    $0x10, Z3, Z3
-	VPMOVDW   Z3, Y3
-	VMOVUPS   Y3, (AX)
-	ADDQ      $+32, AX
-	ADDQ      $+32, CX
-	ADDQ      $-16, DX
-	CMPQ      DX, $+16
-	JGE       vectors
+	VMOVUPS (CX), Z4
+	VPSLLD  $0x10, Z4, Z5
+	VPANDD  Z1, Z4, Z4
+	VDIVPS  Z5, Z0, Z5
+	VDIVPS  Z4, Z0, Z4
+	VPSRLD  $0x10, Z5, Z6
+	VPSRLD  $0x10, Z4, Z7
+	VPANDD  Z2, Z6, Z6
+	VPANDD  Z2, Z7, Z7
+	VPADDD  Z6, Z5, Z5
+	VPADDD  Z7, Z4, Z4
+	VPADDD  Z3, Z5, Z5
+	VPADDD  Z3, Z4, Z4
+	VPSRLD  $0x10, Z5, Z5
+	VPANDD  Z1, Z4, Z4
+	VPORD   Z4, Z5, Z4
+	VMOVUPS Z4, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     vectors
 
 after_vectors:
 	// The rest.
@@ -15976,19 +16636,22 @@ after_vectors:
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
-	VMOVDQU8.Z (CX), K1, Z3
-	VPMOVZXWD  Y3, Z3
-	VPSLLD     $0x10, Z3, Z3
-	VDIVPS     Z3, Z0, Z0
-	VPSRLD     $0x10, Z0, Z3
-	VPANDD     Z1, Z3, Z1
-	VPADDD     Z1, Z0, Z1
-	VPADDD     Z2, Z1, Z1
-	VCMPPS     $0x03, Z0, Z0, K1
-	VPMOVM2D   K1, Z0
-	VPORD      Z0, Z1, Z0
-	VPSRLD     $0x10, Z0, Z0
-	VPMOVDW    Z0, Y0
+	VMOVDQU8.Z (CX), K1, Z4
+	VPSLLD     $0x10, Z4, Z5
+	VPANDD     Z1, Z4, Z4
+	VDIVPS     Z5, Z0, Z5
+	VDIVPS     Z4, Z0, Z0
+	VPSRLD     $0x10, Z5, Z4
+	VPSRLD     $0x10, Z0, Z6
+	VPANDD     Z2, Z4, Z4
+	VPANDD     Z2, Z6, Z2
+	VPADDD     Z4, Z5, Z4
+	VPADDD     Z2, Z0, Z0
+	VPADDD     Z3, Z4, Z2
+	VPADDD     Z3, Z0, Z0
+	VPSRLD     $0x10, Z2, Z2
+	VPANDD     Z1, Z0, Z0
+	VPORD      Z0, Z2, Z0
 	SHLQ       $0x01, DX
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
@@ -16521,100 +17184,124 @@ wide:
 // func mapCeilBF16AVX2(dst uintptr, x uintptr, n int)
 // Requires: AVX, AVX2
 TEXT ·mapCeilBF16AVX2(SB), NOSPLIT, $0-24
-	VMOVUPS each_00000001<>+0(SB), Y0
-	VMOVUPS each_00007fff<>+0(SB), Y1
-	MOVQ    dst+0(FP), AX
-	MOVQ    x+8(FP), CX
-	MOVQ    n+16(FP), DX
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ n+16(FP), DX
 
-	// 32 elements at a time.
-	CMPQ    DX, $+32
+	// 64 elements at a time.
+	CMPQ    DX, $+64
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VPMOVZXWD (CX), Y2
-	VPMOVZXWD 16(CX), Y3
-	VPMOVZXWD 32(CX), Y4
-	VPMOVZXWD 48(CX), Y5
-	VPSLLD    $0x10, Y2, Y2
-	VPSLLD    $0x10, Y3, Y3
-	VPSLLD    $0x10, Y4, Y4
-	VPSLLD    $0x10, Y5, Y5
-	VROUNDPS  $0x0a, Y2, Y2
-	VROUNDPS  $0x0a, Y3, Y3
-	VROUNDPS  $0x0a, Y4, Y4
-	VROUNDPS  $0x0a, Y5, Y5
-	VPSRLD    $0x10, Y2, Y6
-	VPSRLD    $0x10, Y3, Y7
-	VPSRLD    $0x10, Y4, Y8
-	VPSRLD    $0x10, Y5, Y9
-	VPAND     Y0, Y6, Y6
-	VPAND     Y0, Y7, Y7
-	VPAND     Y0, Y8, Y8
-	VPAND     Y0, Y9, Y9
-	VPADDD    Y6, Y2, Y6
-	VPADDD    Y7, Y3, Y7
-	VPADDD    Y8, Y4, Y8
-	VPADDD    Y9, Y5, Y9
-	VPADDD    Y1, Y6, Y6
-	VPADDD    Y1, Y7, Y7
-	VPADDD    Y1, Y8, Y8
-	VPADDD    Y1, Y9, Y9
-	VCMPPS    $0x03, Y2, Y2, Y2
-	VCMPPS    $0x03, Y3, Y3, Y3
-	VCMPPS    $0x03, Y4, Y4, Y4
-	VCMPPS    $0x03, Y5, Y5, Y5
-	VPOR      Y2, Y6, Y2
-	VPOR      Y3, Y7, Y3
-	VPOR      Y4, Y8, Y4
-	VPOR      Y5, Y9, Y5
-	VPSRLD    $0x10, Y2, Y2
-	VPSRLD    $0x10, Y3, Y3
-	VPSRLD    $0x10, Y4, Y4
-	VPSRLD    $0x10, Y5, Y5
-	VPACKUSDW Y3, Y2, Y2
-	VPERMQ    $0xd8, Y2, Y2
-	VPACKUSDW Y5, Y4, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VMOVUPS   Y2, (AX)
-	VMOVUPS   Y3, 32(AX)
-	ADDQ      $+64, AX
-	ADDQ      $+64, CX
-	ADDQ      $-32, DX
-	CMPQ      DX, $+32
-	JGE       blocks
+	VMOVUPS  (CX), Y0
+	VMOVUPS  32(CX), Y1
+	VMOVUPS  64(CX), Y2
+	VMOVUPS  96(CX), Y3
+	VPSLLD   $0x10, Y0, Y4
+	VPSLLD   $0x10, Y1, Y5
+	VPSLLD   $0x10, Y2, Y6
+	VPSLLD   $0x10, Y3, Y7
+	VPAND    each_ffff0000<>+0(SB), Y0, Y0
+	VPAND    each_ffff0000<>+0(SB), Y1, Y1
+	VPAND    each_ffff0000<>+0(SB), Y2, Y2
+	VPAND    each_ffff0000<>+0(SB), Y3, Y3
+	VROUNDPS $0x0a, Y4, Y4
+	VROUNDPS $0x0a, Y5, Y5
+	VROUNDPS $0x0a, Y6, Y6
+	VROUNDPS $0x0a, Y7, Y7
+	VROUNDPS $0x0a, Y0, Y0
+	VROUNDPS $0x0a, Y1, Y1
+	VROUNDPS $0x0a, Y2, Y2
+	VROUNDPS $0x0a, Y3, Y3
+	VPSRLD   $0x10, Y4, Y8
+	VPSRLD   $0x10, Y5, Y9
+	VPSRLD   $0x10, Y6, Y10
+	VPSRLD   $0x10, Y7, Y11
+	VPSRLD   $0x10, Y0, Y12
+	VPSRLD   $0x10, Y1, Y13
+	VPSRLD   $0x10, Y2, Y14
+	VPSRLD   $0x10, Y3, Y15
+	VPAND    each_00000001<>+0(SB), Y8, Y8
+	VPAND    each_00000001<>+0(SB), Y9, Y9
+	VPAND    each_00000001<>+0(SB), Y10, Y10
+	VPAND    each_00000001<>+0(SB), Y11, Y11
+	VPAND    each_00000001<>+0(SB), Y12, Y12
+	VPAND    each_00000001<>+0(SB), Y13, Y13
+	VPAND    each_00000001<>+0(SB), Y14, Y14
+	VPAND    each_00000001<>+0(SB), Y15, Y15
+	VPADDD   Y8, Y4, Y4
+	VPADDD   Y9, Y5, Y5
+	VPADDD   Y10, Y6, Y6
+	VPADDD   Y11, Y7, Y7
+	VPADDD   Y12, Y0, Y0
+	VPADDD   Y13, Y1, Y1
+	VPADDD   Y14, Y2, Y2
+	VPADDD   Y15, Y3, Y3
+	VPADDD   each_00007fff<>+0(SB), Y4, Y4
+	VPADDD   each_00007fff<>+0(SB), Y5, Y5
+	VPADDD   each_00007fff<>+0(SB), Y6, Y6
+	VPADDD   each_00007fff<>+0(SB), Y7, Y7
+	VPADDD   each_00007fff<>+0(SB), Y0, Y0
+	VPADDD   each_00007fff<>+0(SB), Y1, Y1
+	VPADDD   each_00007fff<>+0(SB), Y2, Y2
+	VPADDD   each_00007fff<>+0(SB), Y3, Y3
+	VPSRLD   $0x10, Y4, Y4
+	VPSRLD   $0x10, Y5, Y5
+	VPSRLD   $0x10, Y6, Y6
+	VPSRLD   $0x10, Y7, Y7
+	VPAND    each_ffff0000<>+0(SB), Y0, Y0
+	VPAND    each_ffff0000<>+0(SB), Y1, Y1
+	VPAND    each_ffff0000<>+0(SB), Y2, Y2
+	VPAND    each_ffff0000<>+0(SB), Y3, Y3
+	VPOR     Y0, Y4, Y0
+	VPOR     Y1, Y5, Y1
+	VPOR     Y2, Y6, Y2
+	VPOR     Y3, Y7, Y3
+	VMOVUPS  Y0, (AX)
+	VMOVUPS  Y1, 32(AX)
+	VMOVUPS  Y2, 64(AX)
+	VMOVUPS  Y3, 96(AX)
+	ADDQ     $+128, AX
+	ADDQ     $+128, CX
+	ADDQ     $-64, DX
+	CMPQ     DX, $+64
+	JGE      blocks
 
 after_blocks:
-	// 8 elements at a time.
-	CMPQ DX, $+8
+	// 16 elements at a time.
+	CMPQ DX, $+16
 	JLT  after_vectors
 
 vectors:
-	VPMOVZXWD (CX), Y2
-	VPSLLD    $0x10, Y2, Y2
-	VROUNDPS  $0x0a, Y2, Y2
-	VPSRLD    $0x10, Y2, Y3
-	VPAND     Y0, Y3, Y3
-	VPADDD    Y3, Y2, Y3
-	VPADDD    Y1, Y3, Y3
-	VCMPPS    $0x03, Y2, Y2, Y2
-	VPOR      Y2, Y3, Y2
-	VPSRLD    $0x10, Y2, Y2
-	VPACKUSDW Y2, Y2, Y2
-	VPERMQ    $0xd8, Y2, Y2
-	VMOVUPS   X2, (AX)
-	ADDQ      $+16, AX
-	ADDQ      $+16, CX
-	ADDQ      $-8, DX
-	CMPQ      DX, $+8
-	JGE       vectors
+	VMOVUPS  (CX), Y0
+	VPSLLD   $0x10, Y0, Y1
+	VPAND    each_ffff0000<>+0(SB), Y0, Y0
+	VROUNDPS $0x0a, Y1, Y1
+	VROUNDPS $0x0a, Y0, Y0
+	VPSRLD   $0x10, Y1, Y2
+	VPSRLD   $0x10, Y0, Y3
+	VPAND    each_00000001<>+0(SB), Y2, Y2
+	VPAND    each_00000001<>+0(SB), Y3, Y3
+	VPADDD   Y2, Y1, Y1
+	VPADDD   Y3, Y0, Y0
+	VPADDD   each_00007fff<>+0(SB), Y1, Y1
+	VPADDD   each_00007fff<>+0(SB), Y0, Y0
+	VPSRLD   $0x10, Y1, Y1
+	VPAND    each_ffff0000<>+0(SB), Y0, Y0
+	VPOR     Y0, Y1, Y0
+	VMOVUPS  Y0, (AX)
+	ADDQ     $+32, AX
+	ADDQ     $+32, CX
+	ADDQ     $-16, DX
+	CMPQ     DX, $+16
+	JGE      vectors
 
 after_vectors:
 	// The rest.
 	CMPQ       DX, $+0
 	JEQ        after_tail
-	VXORPS     X2, X2, X2
+	VXORPS     X0, X0, X0
 	MOVQ       DX, BX
 	SHLQ       $0x01, BX
 	ADDQ       BX, CX
@@ -16622,36 +17309,53 @@ after_vectors:
 	JEQ        after_load1
 	ADDQ       $-2, CX
 	MOVWQZX    (CX), BX
-	VMOVQ      BX, X3
-	VPUNPCKLWD X2, X3, X2
+	VMOVQ      BX, X1
+	VPUNPCKLWD X0, X1, X0
 
 after_load1:
 	TESTQ      $+2, DX
 	JEQ        after_load2
 	ADDQ       $-4, CX
-	VMOVSS     (CX), X3
-	VPUNPCKLDQ X2, X3, X2
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X0, X1, X0
 
 after_load2:
 	TESTQ       $+4, DX
 	JEQ         after_load4
 	ADDQ        $-8, CX
-	VMOVSD      (CX), X3
-	VPUNPCKLQDQ X2, X3, X2
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X0, X1, X0
 
 after_load4:
-	VPMOVZXWD X2, Y2
-	VPSLLD    $0x10, Y2, Y2
-	VROUNDPS  $0x0a, Y2, Y2
-	VPSRLD    $0x10, Y2, Y3
-	VPAND     Y0, Y3, Y0
-	VPADDD    Y0, Y2, Y0
-	VPADDD    Y1, Y0, Y0
-	VCMPPS    $0x03, Y2, Y2, Y1
-	VPOR      Y1, Y0, Y0
-	VPSRLD    $0x10, Y0, Y0
-	VPACKUSDW Y0, Y0, Y0
-	VPERMQ    $0xd8, Y0, Y0
+	TESTQ       $+8, DX
+	JEQ         after_load8
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X1
+	VINSERTF128 $0x01, X0, Y1, Y0
+
+after_load8:
+	VPSLLD       $0x10, Y0, Y1
+	VPAND        each_ffff0000<>+0(SB), Y0, Y0
+	VROUNDPS     $0x0a, Y1, Y1
+	VROUNDPS     $0x0a, Y0, Y0
+	VPSRLD       $0x10, Y1, Y2
+	VPSRLD       $0x10, Y0, Y3
+	VPAND        each_00000001<>+0(SB), Y2, Y2
+	VPAND        each_00000001<>+0(SB), Y3, Y3
+	VPADDD       Y2, Y1, Y1
+	VPADDD       Y3, Y0, Y0
+	VPADDD       each_00007fff<>+0(SB), Y1, Y1
+	VPADDD       each_00007fff<>+0(SB), Y0, Y0
+	VPSRLD       $0x10, Y1, Y1
+	VPAND        each_ffff0000<>+0(SB), Y0, Y0
+	VPOR         Y0, Y1, Y0
+	TESTQ        $+8, DX
+	JEQ          after_store8
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store8:
 	TESTQ     $+4, DX
 	JEQ       after_store4
 	VMOVSD    X0, (AX)
@@ -16676,101 +17380,122 @@ after_tail:
 	RET
 
 // func mapCeilBF16AVX512(dst uintptr, x uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+// Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·mapCeilBF16AVX512(SB), NOSPLIT, $0-24
-	VBROADCASTSD each_00000001<>+0(SB), Z0
-	VBROADCASTSD each_00007fff<>+0(SB), Z1
+	VBROADCASTSD each_ffff0000<>+0(SB), Z0
+	VBROADCASTSD each_00000001<>+0(SB), Z1
+	VBROADCASTSD each_00007fff<>+0(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         x+8(FP), CX
 	MOVQ         n+16(FP), DX
 
-	// 64 elements at a time.
-	CMPQ    DX, $+64
+	// 128 elements at a time.
+	CMPQ    DX, $+128
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VPMOVZXWD    (CX), Z2
-	VPMOVZXWD    32(CX), Z3
-	VPMOVZXWD    64(CX), Z4
-	VPMOVZXWD    96(CX), Z5
-	VPSLLD       $0x10, Z2, Z2
-	VPSLLD       $0x10, Z3, Z3
-	VPSLLD       $0x10, Z4, Z4
-	VPSLLD       $0x10, Z5, Z5
-	VRNDSCALEPS  $0x0a, Z2, Z2
-	VRNDSCALEPS  $0x0a, Z3, Z3
-	VRNDSCALEPS  $0x0a, Z4, Z4
-	VRNDSCALEPS  $0x0a, Z5, Z5
-	VPSRLD       $0x10, Z2, Z6
-	VPSRLD       $0x10, Z3, Z7
-	VPSRLD       $0x10, Z4, Z8
-	VPSRLD       $0x10, Z5, Z9
-	VPANDD       Z0, Z6, Z6
-	VPANDD       Z0, Z7, Z7
-	VPANDD       Z0, Z8, Z8
-	VPANDD       Z0, Z9, Z9
-	VPADDD       Z6, Z2, Z6
-	VPADDD       Z7, Z3, Z7
-	VPADDD       Z8, Z4, Z8
-	VPADDD       Z9, Z5, Z9
-	VPADDD       Z1, Z6, Z6
-	VPADDD       Z1, Z7, Z7
-	VPADDD       Z1, Z8, Z8
-	VPADDD       Z1, Z9, Z9
-	VCMPPS       $0x03, Z2, Z2, K1
-	VCMPPS       $0x03, Z3, Z3, K2
-	VCMPPS       $0x03, Z4, Z4, K3
-	VCMPPS       $0x03, Z5, Z5, K4
-	VPMOVM2D     K1, Z2
-	VPMOVM2D     K2, Z3
-	VPMOVM2D     K3, Z4
-	VPMOVM2D     K4, Z5
-	VPORD        Z2, Z6, Z2
-	VPORD        Z3, Z7, Z3
-	VPORD        Z4, Z8, Z4
-	VPORD        Z5, Z9, Z5
-	VPSRLD       $0x10, Z2, Z2
-	VPSRLD       $0x10, Z3, Z3
-	VPSRLD       $0x10, Z4, Z4
-	VPSRLD       $0x10, Z5, Z5
-	VPMOVDW      Z2, Y2
-	VPMOVDW      Z3, Y3
-	VINSERTF64X4 $0x01, Y3, Z2, Z2
-	VPMOVDW      Z4, Y3
-	VPMOVDW      Z5, Y4
-	VINSERTF64X4 $0x01, Y4, Z3, Z3
-	VMOVUPS      Z2, (AX)
-	VMOVUPS      Z3, 64(AX)
-	ADDQ         $+128, AX
-	ADDQ         $+128, CX
-	ADDQ         $-64, DX
-	CMPQ         DX, $+64
-	JGE          blocks
+	VMOVUPS     (CX), Z3
+	VMOVUPS     64(CX), Z4
+	VMOVUPS     128(CX), Z5
+	VMOVUPS     192(CX), Z6
+	VPSLLD      $0x10, Z3, Z7
+	VPSLLD      $0x10, Z4, Z8
+	VPSLLD      $0x10, Z5, Z9
+	VPSLLD      $0x10, Z6, Z10
+	VPANDD      Z0, Z3, Z3
+	VPANDD      Z0, Z4, Z4
+	VPANDD      Z0, Z5, Z5
+	VPANDD      Z0, Z6, Z6
+	VRNDSCALEPS $0x0a, Z7, Z7
+	VRNDSCALEPS $0x0a, Z8, Z8
+	VRNDSCALEPS $0x0a, Z9, Z9
+	VRNDSCALEPS $0x0a, Z10, Z10
+	VRNDSCALEPS $0x0a, Z3, Z3
+	VRNDSCALEPS $0x0a, Z4, Z4
+	VRNDSCALEPS $0x0a, Z5, Z5
+	VRNDSCALEPS $0x0a, Z6, Z6
+	VPSRLD      $0x10, Z7, Z11
+	VPSRLD      $0x10, Z8, Z12
+	VPSRLD      $0x10, Z9, Z13
+	VPSRLD      $0x10, Z10, Z14
+	VPSRLD      $0x10, Z3, Z15
+	VPSRLD      $0x10, Z4, Z16
+	VPSRLD      $0x10, Z5, Z17
+	VPSRLD      $0x10, Z6, Z18
+	VPANDD      Z1, Z11, Z11
+	VPANDD      Z1, Z12, Z12
+	VPANDD      Z1, Z13, Z13
+	VPANDD      Z1, Z14, Z14
+	VPANDD      Z1, Z15, Z15
+	VPANDD      Z1, Z16, Z16
+	VPANDD      Z1, Z17, Z17
+	VPANDD      Z1, Z18, Z18
+	VPADDD      Z11, Z7, Z7
+	VPADDD      Z12, Z8, Z8
+	VPADDD      Z13, Z9, Z9
+	VPADDD      Z14, Z10, Z10
+	VPADDD      Z15, Z3, Z3
+	VPADDD      Z16, Z4, Z4
+	VPADDD      Z17, Z5, Z5
+	VPADDD      Z18, Z6, Z6
+	VPADDD      Z2, Z7, Z7
+	VPADDD      Z2, Z8, Z8
+	VPADDD      Z2, Z9, Z9
+	VPADDD      Z2, Z10, Z10
+	VPADDD      Z2, Z3, Z3
+	VPADDD      Z2, Z4, Z4
+	VPADDD      Z2, Z5, Z5
+	VPADDD      Z2, Z6, Z6
+	VPSRLD      $0x10, Z7, Z7
+	VPSRLD      $0x10, Z8, Z8
+	VPSRLD      $0x10, Z9, Z9
+	VPSRLD      $0x10, Z10, Z10
+	VPANDD      Z0, Z3, Z3
+	VPANDD      Z0, Z4, Z4
+	VPANDD      Z0, Z5, Z5
+	VPANDD      Z0, Z6, Z6
+	VPORD       Z3, Z7, Z3
+	VPORD       Z4, Z8, Z4
+	VPORD       Z5, Z9, Z5
+	VPORD       Z6, Z10, Z6
+	VMOVUPS     Z3, (AX)
+	VMOVUPS     Z4, 64(AX)
+	VMOVUPS     Z5, 128(AX)
+	VMOVUPS     Z6, 192(AX)
+	ADDQ        $+256, AX
+	ADDQ        $+256, CX
+	ADDQ        $-128, DX
+	CMPQ        DX, $+128
+	JGE         blocks
 
 after_blocks:
-	// 16 elements at a time.
-	CMPQ DX, $+16
+	// 32 elements at a time.
+	CMPQ DX, $+32
 	JLT  after_vectors
 
 vectors:
-	VPMOVZXWD   (CX), Z2
-	VPSLLD      $0x10, Z2, Z2
-	VRNDSCALEPS $0x0a, Z2, Z2
-	VPSRLD      $0x10, Z2, Z3
+	VMOVUPS     (CX), Z3
+	VPSLLD      $0x10, Z3, Z4
 	VPANDD      Z0, Z3, Z3
-	VPADDD      Z3, Z2, Z3
-	VPADDD      Z1, Z3, Z3
-	VCMPPS      $0x03, Z2, Z2, K1
-	VPMOVM2D    K1, Z2
-	VPORD       Z2, Z3, Z2
-	VPSRLD      $0x10, Z2, Z2
-	VPMOVDW     Z2, Y2
-	VMOVUPS     Y2, (AX)
-	ADDQ        $+32, AX
-	ADDQ        $+32, CX
-	ADDQ        $-16, DX
-	CMPQ        DX, $+16
+	VRNDSCALEPS $0x0a, Z4, Z4
+	VRNDSCALEPS $0x0a, Z3, Z3
+	VPSRLD      $0x10, Z4, Z5
+	VPSRLD      $0x10, Z3, Z6
+	VPANDD      Z1, Z5, Z5
+	VPANDD      Z1, Z6, Z6
+	VPADDD      Z5, Z4, Z4
+	VPADDD      Z6, Z3, Z3
+	VPADDD      Z2, Z4, Z4
+	VPADDD      Z2, Z3, Z3
+	VPSRLD      $0x10, Z4, Z4
+	VPANDD      Z0, Z3, Z3
+	VPORD       Z3, Z4, Z3
+	VMOVUPS     Z3, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, CX
+	ADDQ        $-32, DX
+	CMPQ        DX, $+32
 	JGE         vectors
 
 after_vectors:
@@ -16782,19 +17507,22 @@ after_vectors:
 	MOVQ        $-1, SI
 	BZHIQ       BX, SI, BX
 	KMOVQ       BX, K1
-	VMOVDQU8.Z  (CX), K1, Z2
-	VPMOVZXWD   Y2, Z2
-	VPSLLD      $0x10, Z2, Z2
-	VRNDSCALEPS $0x0a, Z2, Z2
-	VPSRLD      $0x10, Z2, Z3
-	VPANDD      Z0, Z3, Z0
-	VPADDD      Z0, Z2, Z0
-	VPADDD      Z1, Z0, Z0
-	VCMPPS      $0x03, Z2, Z2, K1
-	VPMOVM2D    K1, Z1
-	VPORD       Z1, Z0, Z0
-	VPSRLD      $0x10, Z0, Z0
-	VPMOVDW     Z0, Y0
+	VMOVDQU8.Z  (CX), K1, Z3
+	VPSLLD      $0x10, Z3, Z4
+	VPANDD      Z0, Z3, Z3
+	VRNDSCALEPS $0x0a, Z4, Z4
+	VRNDSCALEPS $0x0a, Z3, Z3
+	VPSRLD      $0x10, Z4, Z5
+	VPSRLD      $0x10, Z3, Z6
+	VPANDD      Z1, Z5, Z5
+	VPANDD      Z1, Z6, Z1
+	VPADDD      Z5, Z4, Z4
+	VPADDD      Z1, Z3, Z1
+	VPADDD      Z2, Z4, Z3
+	VPADDD      Z2, Z1, Z1
+	VPSRLD      $0x10, Z3, Z2
+	VPANDD      Z0, Z1, Z0
+	VPORD       Z0, Z2, Z0
 	SHLQ        $0x01, DX
 	MOVQ        $-1, CX
 	BZHIQ       DX, CX, CX
@@ -17327,100 +18055,124 @@ wide:
 // func mapFloorBF16AVX2(dst uintptr, x uintptr, n int)
 // Requires: AVX, AVX2
 TEXT ·mapFloorBF16AVX2(SB), NOSPLIT, $0-24
-	VMOVUPS each_00000001<>+0(SB), Y0
-	VMOVUPS each_00007fff<>+0(SB), Y1
-	MOVQ    dst+0(FP), AX
-	MOVQ    x+8(FP), CX
-	MOVQ    n+16(FP), DX
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ n+16(FP), DX
 
-	// 32 elements at a time.
-	CMPQ    DX, $+32
+	// 64 elements at a time.
+	CMPQ    DX, $+64
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VPMOVZXWD (CX), Y2
-	VPMOVZXWD 16(CX), Y3
-	VPMOVZXWD 32(CX), Y4
-	VPMOVZXWD 48(CX), Y5
-	VPSLLD    $0x10, Y2, Y2
-	VPSLLD    $0x10, Y3, Y3
-	VPSLLD    $0x10, Y4, Y4
-	VPSLLD    $0x10, Y5, Y5
-	VROUNDPS  $0x09, Y2, Y2
-	VROUNDPS  $0x09, Y3, Y3
-	VROUNDPS  $0x09, Y4, Y4
-	VROUNDPS  $0x09, Y5, Y5
-	VPSRLD    $0x10, Y2, Y6
-	VPSRLD    $0x10, Y3, Y7
-	VPSRLD    $0x10, Y4, Y8
-	VPSRLD    $0x10, Y5, Y9
-	VPAND     Y0, Y6, Y6
-	VPAND     Y0, Y7, Y7
-	VPAND     Y0, Y8, Y8
-	VPAND     Y0, Y9, Y9
-	VPADDD    Y6, Y2, Y6
-	VPADDD    Y7, Y3, Y7
-	VPADDD    Y8, Y4, Y8
-	VPADDD    Y9, Y5, Y9
-	VPADDD    Y1, Y6, Y6
-	VPADDD    Y1, Y7, Y7
-	VPADDD    Y1, Y8, Y8
-	VPADDD    Y1, Y9, Y9
-	VCMPPS    $0x03, Y2, Y2, Y2
-	VCMPPS    $0x03, Y3, Y3, Y3
-	VCMPPS    $0x03, Y4, Y4, Y4
-	VCMPPS    $0x03, Y5, Y5, Y5
-	VPOR      Y2, Y6, Y2
-	VPOR      Y3, Y7, Y3
-	VPOR      Y4, Y8, Y4
-	VPOR      Y5, Y9, Y5
-	VPSRLD    $0x10, Y2, Y2
-	VPSRLD    $0x10, Y3, Y3
-	VPSRLD    $0x10, Y4, Y4
-	VPSRLD    $0x10, Y5, Y5
-	VPACKUSDW Y3, Y2, Y2
-	VPERMQ    $0xd8, Y2, Y2
-	VPACKUSDW Y5, Y4, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VMOVUPS   Y2, (AX)
-	VMOVUPS   Y3, 32(AX)
-	ADDQ      $+64, AX
-	ADDQ      $+64, CX
-	ADDQ      $-32, DX
-	CMPQ      DX, $+32
-	JGE       blocks
+	VMOVUPS  (CX), Y0
+	VMOVUPS  32(CX), Y1
+	VMOVUPS  64(CX), Y2
+	VMOVUPS  96(CX), Y3
+	VPSLLD   $0x10, Y0, Y4
+	VPSLLD   $0x10, Y1, Y5
+	VPSLLD   $0x10, Y2, Y6
+	VPSLLD   $0x10, Y3, Y7
+	VPAND    each_ffff0000<>+0(SB), Y0, Y0
+	VPAND    each_ffff0000<>+0(SB), Y1, Y1
+	VPAND    each_ffff0000<>+0(SB), Y2, Y2
+	VPAND    each_ffff0000<>+0(SB), Y3, Y3
+	VROUNDPS $0x09, Y4, Y4
+	VROUNDPS $0x09, Y5, Y5
+	VROUNDPS $0x09, Y6, Y6
+	VROUNDPS $0x09, Y7, Y7
+	VROUNDPS $0x09, Y0, Y0
+	VROUNDPS $0x09, Y1, Y1
+	VROUNDPS $0x09, Y2, Y2
+	VROUNDPS $0x09, Y3, Y3
+	VPSRLD   $0x10, Y4, Y8
+	VPSRLD   $0x10, Y5, Y9
+	VPSRLD   $0x10, Y6, Y10
+	VPSRLD   $0x10, Y7, Y11
+	VPSRLD   $0x10, Y0, Y12
+	VPSRLD   $0x10, Y1, Y13
+	VPSRLD   $0x10, Y2, Y14
+	VPSRLD   $0x10, Y3, Y15
+	VPAND    each_00000001<>+0(SB), Y8, Y8
+	VPAND    each_00000001<>+0(SB), Y9, Y9
+	VPAND    each_00000001<>+0(SB), Y10, Y10
+	VPAND    each_00000001<>+0(SB), Y11, Y11
+	VPAND    each_00000001<>+0(SB), Y12, Y12
+	VPAND    each_00000001<>+0(SB), Y13, Y13
+	VPAND    each_00000001<>+0(SB), Y14, Y14
+	VPAND    each_00000001<>+0(SB), Y15, Y15
+	VPADDD   Y8, Y4, Y4
+	VPADDD   Y9, Y5, Y5
+	VPADDD   Y10, Y6, Y6
+	VPADDD   Y11, Y7, Y7
+	VPADDD   Y12, Y0, Y0
+	VPADDD   Y13, Y1, Y1
+	VPADDD   Y14, Y2, Y2
+	VPADDD   Y15, Y3, Y3
+	VPADDD   each_00007fff<>+0(SB), Y4, Y4
+	VPADDD   each_00007fff<>+0(SB), Y5, Y5
+	VPADDD   each_00007fff<>+0(SB), Y6, Y6
+	VPADDD   each_00007fff<>+0(SB), Y7, Y7
+	VPADDD   each_00007fff<>+0(SB), Y0, Y0
+	VPADDD   each_00007fff<>+0(SB), Y1, Y1
+	VPADDD   each_00007fff<>+0(SB), Y2, Y2
+	VPADDD   each_00007fff<>+0(SB), Y3, Y3
+	VPSRLD   $0x10, Y4, Y4
+	VPSRLD   $0x10, Y5, Y5
+	VPSRLD   $0x10, Y6, Y6
+	VPSRLD   $0x10, Y7, Y7
+	VPAND    each_ffff0000<>+0(SB), Y0, Y0
+	VPAND    each_ffff0000<>+0(SB), Y1, Y1
+	VPAND    each_ffff0000<>+0(SB), Y2, Y2
+	VPAND    each_ffff0000<>+0(SB), Y3, Y3
+	VPOR     Y0, Y4, Y0
+	VPOR     Y1, Y5, Y1
+	VPOR     Y2, Y6, Y2
+	VPOR     Y3, Y7, Y3
+	VMOVUPS  Y0, (AX)
+	VMOVUPS  Y1, 32(AX)
+	VMOVUPS  Y2, 64(AX)
+	VMOVUPS  Y3, 96(AX)
+	ADDQ     $+128, AX
+	ADDQ     $+128, CX
+	ADDQ     $-64, DX
+	CMPQ     DX, $+64
+	JGE      blocks
 
 after_blocks:
-	// 8 elements at a time.
-	CMPQ DX, $+8
+	// 16 elements at a time.
+	CMPQ DX, $+16
 	JLT  after_vectors
 
 vectors:
-	VPMOVZXWD (CX), Y2
-	VPSLLD    $0x10, Y2, Y2
-	VROUNDPS  $0x09, Y2, Y2
-	VPSRLD    $0x10, Y2, Y3
-	VPAND     Y0, Y3, Y3
-	VPADDD    Y3, Y2, Y3
-	VPADDD    Y1, Y3, Y3
-	VCMPPS    $0x03, Y2, Y2, Y2
-	VPOR      Y2, Y3, Y2
-	VPSRLD    $0x10, Y2, Y2
-	VPACKUSDW Y2, Y2, Y2
-	VPERMQ    $0xd8, Y2, Y2
-	VMOVUPS   X2, (AX)
-	ADDQ      $+16, AX
-	ADDQ      $+16, CX
-	ADDQ      $-8, DX
-	CMPQ      DX, $+8
-	JGE       vectors
+	VMOVUPS  (CX), Y0
+	VPSLLD   $0x10, Y0, Y1
+	VPAND    each_ffff0000<>+0(SB), Y0, Y0
+	VROUNDPS $0x09, Y1, Y1
+	VROUNDPS $0x09, Y0, Y0
+	VPSRLD   $0x10, Y1, Y2
+	VPSRLD   $0x10, Y0, Y3
+	VPAND    each_00000001<>+0(SB), Y2, Y2
+	VPAND    each_00000001<>+0(SB), Y3, Y3
+	VPADDD   Y2, Y1, Y1
+	VPADDD   Y3, Y0, Y0
+	VPADDD   each_00007fff<>+0(SB), Y1, Y1
+	VPADDD   each_00007fff<>+0(SB), Y0, Y0
+	VPSRLD   $0x10, Y1, Y1
+	VPAND    each_ffff0000<>+0(SB), Y0, Y0
+	VPOR     Y0, Y1, Y0
+	VMOVUPS  Y0, (AX)
+	ADDQ     $+32, AX
+	ADDQ     $+32, CX
+	ADDQ     $-16, DX
+	CMPQ     DX, $+16
+	JGE      vectors
 
 after_vectors:
 	// The rest.
 	CMPQ       DX, $+0
 	JEQ        after_tail
-	VXORPS     X2, X2, X2
+	VXORPS     X0, X0, X0
 	MOVQ       DX, BX
 	SHLQ       $0x01, BX
 	ADDQ       BX, CX
@@ -17428,36 +18180,53 @@ after_vectors:
 	JEQ        after_load1
 	ADDQ       $-2, CX
 	MOVWQZX    (CX), BX
-	VMOVQ      BX, X3
-	VPUNPCKLWD X2, X3, X2
+	VMOVQ      BX, X1
+	VPUNPCKLWD X0, X1, X0
 
 after_load1:
 	TESTQ      $+2, DX
 	JEQ        after_load2
 	ADDQ       $-4, CX
-	VMOVSS     (CX), X3
-	VPUNPCKLDQ X2, X3, X2
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X0, X1, X0
 
 after_load2:
 	TESTQ       $+4, DX
 	JEQ         after_load4
 	ADDQ        $-8, CX
-	VMOVSD      (CX), X3
-	VPUNPCKLQDQ X2, X3, X2
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X0, X1, X0
 
 after_load4:
-	VPMOVZXWD X2, Y2
-	VPSLLD    $0x10, Y2, Y2
-	VROUNDPS  $0x09, Y2, Y2
-	VPSRLD    $0x10, Y2, Y3
-	VPAND     Y0, Y3, Y0
-	VPADDD    Y0, Y2, Y0
-	VPADDD    Y1, Y0, Y0
-	VCMPPS    $0x03, Y2, Y2, Y1
-	VPOR      Y1, Y0, Y0
-	VPSRLD    $0x10, Y0, Y0
-	VPACKUSDW Y0, Y0, Y0
-	VPERMQ    $0xd8, Y0, Y0
+	TESTQ       $+8, DX
+	JEQ         after_load8
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X1
+	VINSERTF128 $0x01, X0, Y1, Y0
+
+after_load8:
+	VPSLLD       $0x10, Y0, Y1
+	VPAND        each_ffff0000<>+0(SB), Y0, Y0
+	VROUNDPS     $0x09, Y1, Y1
+	VROUNDPS     $0x09, Y0, Y0
+	VPSRLD       $0x10, Y1, Y2
+	VPSRLD       $0x10, Y0, Y3
+	VPAND        each_00000001<>+0(SB), Y2, Y2
+	VPAND        each_00000001<>+0(SB), Y3, Y3
+	VPADDD       Y2, Y1, Y1
+	VPADDD       Y3, Y0, Y0
+	VPADDD       each_00007fff<>+0(SB), Y1, Y1
+	VPADDD       each_00007fff<>+0(SB), Y0, Y0
+	VPSRLD       $0x10, Y1, Y1
+	VPAND        each_ffff0000<>+0(SB), Y0, Y0
+	VPOR         Y0, Y1, Y0
+	TESTQ        $+8, DX
+	JEQ          after_store8
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store8:
 	TESTQ     $+4, DX
 	JEQ       after_store4
 	VMOVSD    X0, (AX)
@@ -17482,101 +18251,122 @@ after_tail:
 	RET
 
 // func mapFloorBF16AVX512(dst uintptr, x uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+// Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·mapFloorBF16AVX512(SB), NOSPLIT, $0-24
-	VBROADCASTSD each_00000001<>+0(SB), Z0
-	VBROADCASTSD each_00007fff<>+0(SB), Z1
+	VBROADCASTSD each_ffff0000<>+0(SB), Z0
+	VBROADCASTSD each_00000001<>+0(SB), Z1
+	VBROADCASTSD each_00007fff<>+0(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         x+8(FP), CX
 	MOVQ         n+16(FP), DX
 
-	// 64 elements at a time.
-	CMPQ    DX, $+64
+	// 128 elements at a time.
+	CMPQ    DX, $+128
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VPMOVZXWD    (CX), Z2
-	VPMOVZXWD    32(CX), Z3
-	VPMOVZXWD    64(CX), Z4
-	VPMOVZXWD    96(CX), Z5
-	VPSLLD       $0x10, Z2, Z2
-	VPSLLD       $0x10, Z3, Z3
-	VPSLLD       $0x10, Z4, Z4
-	VPSLLD       $0x10, Z5, Z5
-	VRNDSCALEPS  $0x09, Z2, Z2
-	VRNDSCALEPS  $0x09, Z3, Z3
-	VRNDSCALEPS  $0x09, Z4, Z4
-	VRNDSCALEPS  $0x09, Z5, Z5
-	VPSRLD       $0x10, Z2, Z6
-	VPSRLD       $0x10, Z3, Z7
-	VPSRLD       $0x10, Z4, Z8
-	VPSRLD       $0x10, Z5, Z9
-	VPANDD       Z0, Z6, Z6
-	VPANDD       Z0, Z7, Z7
-	VPANDD       Z0, Z8, Z8
-	VPANDD       Z0, Z9, Z9
-	VPADDD       Z6, Z2, Z6
-	VPADDD       Z7, Z3, Z7
-	VPADDD       Z8, Z4, Z8
-	VPADDD       Z9, Z5, Z9
-	VPADDD       Z1, Z6, Z6
-	VPADDD       Z1, Z7, Z7
-	VPADDD       Z1, Z8, Z8
-	VPADDD       Z1, Z9, Z9
-	VCMPPS       $0x03, Z2, Z2, K1
-	VCMPPS       $0x03, Z3, Z3, K2
-	VCMPPS       $0x03, Z4, Z4, K3
-	VCMPPS       $0x03, Z5, Z5, K4
-	VPMOVM2D     K1, Z2
-	VPMOVM2D     K2, Z3
-	VPMOVM2D     K3, Z4
-	VPMOVM2D     K4, Z5
-	VPORD        Z2, Z6, Z2
-	VPORD        Z3, Z7, Z3
-	VPORD        Z4, Z8, Z4
-	VPORD        Z5, Z9, Z5
-	VPSRLD       $0x10, Z2, Z2
-	VPSRLD       $0x10, Z3, Z3
-	VPSRLD       $0x10, Z4, Z4
-	VPSRLD       $0x10, Z5, Z5
-	VPMOVDW      Z2, Y2
-	VPMOVDW      Z3, Y3
-	VINSERTF64X4 $0x01, Y3, Z2, Z2
-	VPMOVDW      Z4, Y3
-	VPMOVDW      Z5, Y4
-	VINSERTF64X4 $0x01, Y4, Z3, Z3
-	VMOVUPS      Z2, (AX)
-	VMOVUPS      Z3, 64(AX)
-	ADDQ         $+128, AX
-	ADDQ         $+128, CX
-	ADDQ         $-64, DX
-	CMPQ         DX, $+64
-	JGE          blocks
+	VMOVUPS     (CX), Z3
+	VMOVUPS     64(CX), Z4
+	VMOVUPS     128(CX), Z5
+	VMOVUPS     192(CX), Z6
+	VPSLLD      $0x10, Z3, Z7
+	VPSLLD      $0x10, Z4, Z8
+	VPSLLD      $0x10, Z5, Z9
+	VPSLLD      $0x10, Z6, Z10
+	VPANDD      Z0, Z3, Z3
+	VPANDD      Z0, Z4, Z4
+	VPANDD      Z0, Z5, Z5
+	VPANDD      Z0, Z6, Z6
+	VRNDSCALEPS $0x09, Z7, Z7
+	VRNDSCALEPS $0x09, Z8, Z8
+	VRNDSCALEPS $0x09, Z9, Z9
+	VRNDSCALEPS $0x09, Z10, Z10
+	VRNDSCALEPS $0x09, Z3, Z3
+	VRNDSCALEPS $0x09, Z4, Z4
+	VRNDSCALEPS $0x09, Z5, Z5
+	VRNDSCALEPS $0x09, Z6, Z6
+	VPSRLD      $0x10, Z7, Z11
+	VPSRLD      $0x10, Z8, Z12
+	VPSRLD      $0x10, Z9, Z13
+	VPSRLD      $0x10, Z10, Z14
+	VPSRLD      $0x10, Z3, Z15
+	VPSRLD      $0x10, Z4, Z16
+	VPSRLD      $0x10, Z5, Z17
+	VPSRLD      $0x10, Z6, Z18
+	VPANDD      Z1, Z11, Z11
+	VPANDD      Z1, Z12, Z12
+	VPANDD      Z1, Z13, Z13
+	VPANDD      Z1, Z14, Z14
+	VPANDD      Z1, Z15, Z15
+	VPANDD      Z1, Z16, Z16
+	VPANDD      Z1, Z17, Z17
+	VPANDD      Z1, Z18, Z18
+	VPADDD      Z11, Z7, Z7
+	VPADDD      Z12, Z8, Z8
+	VPADDD      Z13, Z9, Z9
+	VPADDD      Z14, Z10, Z10
+	VPADDD      Z15, Z3, Z3
+	VPADDD      Z16, Z4, Z4
+	VPADDD      Z17, Z5, Z5
+	VPADDD      Z18, Z6, Z6
+	VPADDD      Z2, Z7, Z7
+	VPADDD      Z2, Z8, Z8
+	VPADDD      Z2, Z9, Z9
+	VPADDD      Z2, Z10, Z10
+	VPADDD      Z2, Z3, Z3
+	VPADDD      Z2, Z4, Z4
+	VPADDD      Z2, Z5, Z5
+	VPADDD      Z2, Z6, Z6
+	VPSRLD      $0x10, Z7, Z7
+	VPSRLD      $0x10, Z8, Z8
+	VPSRLD      $0x10, Z9, Z9
+	VPSRLD      $0x10, Z10, Z10
+	VPANDD      Z0, Z3, Z3
+	VPANDD      Z0, Z4, Z4
+	VPANDD      Z0, Z5, Z5
+	VPANDD      Z0, Z6, Z6
+	VPORD       Z3, Z7, Z3
+	VPORD       Z4, Z8, Z4
+	VPORD       Z5, Z9, Z5
+	VPORD       Z6, Z10, Z6
+	VMOVUPS     Z3, (AX)
+	VMOVUPS     Z4, 64(AX)
+	VMOVUPS     Z5, 128(AX)
+	VMOVUPS     Z6, 192(AX)
+	ADDQ        $+256, AX
+	ADDQ        $+256, CX
+	ADDQ        $-128, DX
+	CMPQ        DX, $+128
+	JGE         blocks
 
 after_blocks:
-	// 16 elements at a time.
-	CMPQ DX, $+16
+	// 32 elements at a time.
+	CMPQ DX, $+32
 	JLT  after_vectors
 
 vectors:
-	VPMOVZXWD   (CX), Z2
-	VPSLLD      $0x10, Z2, Z2
-	VRNDSCALEPS $0x09, Z2, Z2
-	VPSRLD      $0x10, Z2, Z3
+	VMOVUPS     (CX), Z3
+	VPSLLD      $0x10, Z3, Z4
 	VPANDD      Z0, Z3, Z3
-	VPADDD      Z3, Z2, Z3
-	VPADDD      Z1, Z3, Z3
-	VCMPPS      $0x03, Z2, Z2, K1
-	VPMOVM2D    K1, Z2
-	VPORD       Z2, Z3, Z2
-	VPSRLD      $0x10, Z2, Z2
-	VPMOVDW     Z2, Y2
-	VMOVUPS     Y2, (AX)
-	ADDQ        $+32, AX
-	ADDQ        $+32, CX
-	ADDQ        $-16, DX
-	CMPQ        DX, $+16
+	VRNDSCALEPS $0x09, Z4, Z4
+	VRNDSCALEPS $0x09, Z3, Z3
+	VPSRLD      $0x10, Z4, Z5
+	VPSRLD      $0x10, Z3, Z6
+	VPANDD      Z1, Z5, Z5
+	VPANDD      Z1, Z6, Z6
+	VPADDD      Z5, Z4, Z4
+	VPADDD      Z6, Z3, Z3
+	VPADDD      Z2, Z4, Z4
+	VPADDD      Z2, Z3, Z3
+	VPSRLD      $0x10, Z4, Z4
+	VPANDD      Z0, Z3, Z3
+	VPORD       Z3, Z4, Z3
+	VMOVUPS     Z3, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, CX
+	ADDQ        $-32, DX
+	CMPQ        DX, $+32
 	JGE         vectors
 
 after_vectors:
@@ -17588,19 +18378,22 @@ after_vectors:
 	MOVQ        $-1, SI
 	BZHIQ       BX, SI, BX
 	KMOVQ       BX, K1
-	VMOVDQU8.Z  (CX), K1, Z2
-	VPMOVZXWD   Y2, Z2
-	VPSLLD      $0x10, Z2, Z2
-	VRNDSCALEPS $0x09, Z2, Z2
-	VPSRLD      $0x10, Z2, Z3
-	VPANDD      Z0, Z3, Z0
-	VPADDD      Z0, Z2, Z0
-	VPADDD      Z1, Z0, Z0
-	VCMPPS      $0x03, Z2, Z2, K1
-	VPMOVM2D    K1, Z1
-	VPORD       Z1, Z0, Z0
-	VPSRLD      $0x10, Z0, Z0
-	VPMOVDW     Z0, Y0
+	VMOVDQU8.Z  (CX), K1, Z3
+	VPSLLD      $0x10, Z3, Z4
+	VPANDD      Z0, Z3, Z3
+	VRNDSCALEPS $0x09, Z4, Z4
+	VRNDSCALEPS $0x09, Z3, Z3
+	VPSRLD      $0x10, Z4, Z5
+	VPSRLD      $0x10, Z3, Z6
+	VPANDD      Z1, Z5, Z5
+	VPANDD      Z1, Z6, Z1
+	VPADDD      Z5, Z4, Z4
+	VPADDD      Z1, Z3, Z1
+	VPADDD      Z2, Z4, Z3
+	VPADDD      Z2, Z1, Z1
+	VPSRLD      $0x10, Z3, Z2
+	VPANDD      Z0, Z1, Z0
+	VPORD       Z0, Z2, Z0
 	SHLQ        $0x01, DX
 	MOVQ        $-1, CX
 	BZHIQ       DX, CX, CX
@@ -18133,100 +18926,124 @@ wide:
 // func mapTruncBF16AVX2(dst uintptr, x uintptr, n int)
 // Requires: AVX, AVX2
 TEXT ·mapTruncBF16AVX2(SB), NOSPLIT, $0-24
-	VMOVUPS each_00000001<>+0(SB), Y0
-	VMOVUPS each_00007fff<>+0(SB), Y1
-	MOVQ    dst+0(FP), AX
-	MOVQ    x+8(FP), CX
-	MOVQ    n+16(FP), DX
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ n+16(FP), DX
 
-	// 32 elements at a time.
-	CMPQ    DX, $+32
+	// 64 elements at a time.
+	CMPQ    DX, $+64
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VPMOVZXWD (CX), Y2
-	VPMOVZXWD 16(CX), Y3
-	VPMOVZXWD 32(CX), Y4
-	VPMOVZXWD 48(CX), Y5
-	VPSLLD    $0x10, Y2, Y2
-	VPSLLD    $0x10, Y3, Y3
-	VPSLLD    $0x10, Y4, Y4
-	VPSLLD    $0x10, Y5, Y5
-	VROUNDPS  $0x0b, Y2, Y2
-	VROUNDPS  $0x0b, Y3, Y3
-	VROUNDPS  $0x0b, Y4, Y4
-	VROUNDPS  $0x0b, Y5, Y5
-	VPSRLD    $0x10, Y2, Y6
-	VPSRLD    $0x10, Y3, Y7
-	VPSRLD    $0x10, Y4, Y8
-	VPSRLD    $0x10, Y5, Y9
-	VPAND     Y0, Y6, Y6
-	VPAND     Y0, Y7, Y7
-	VPAND     Y0, Y8, Y8
-	VPAND     Y0, Y9, Y9
-	VPADDD    Y6, Y2, Y6
-	VPADDD    Y7, Y3, Y7
-	VPADDD    Y8, Y4, Y8
-	VPADDD    Y9, Y5, Y9
-	VPADDD    Y1, Y6, Y6
-	VPADDD    Y1, Y7, Y7
-	VPADDD    Y1, Y8, Y8
-	VPADDD    Y1, Y9, Y9
-	VCMPPS    $0x03, Y2, Y2, Y2
-	VCMPPS    $0x03, Y3, Y3, Y3
-	VCMPPS    $0x03, Y4, Y4, Y4
-	VCMPPS    $0x03, Y5, Y5, Y5
-	VPOR      Y2, Y6, Y2
-	VPOR      Y3, Y7, Y3
-	VPOR      Y4, Y8, Y4
-	VPOR      Y5, Y9, Y5
-	VPSRLD    $0x10, Y2, Y2
-	VPSRLD    $0x10, Y3, Y3
-	VPSRLD    $0x10, Y4, Y4
-	VPSRLD    $0x10, Y5, Y5
-	VPACKUSDW Y3, Y2, Y2
-	VPERMQ    $0xd8, Y2, Y2
-	VPACKUSDW Y5, Y4, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VMOVUPS   Y2, (AX)
-	VMOVUPS   Y3, 32(AX)
-	ADDQ      $+64, AX
-	ADDQ      $+64, CX
-	ADDQ      $-32, DX
-	CMPQ      DX, $+32
-	JGE       blocks
+	VMOVUPS  (CX), Y0
+	VMOVUPS  32(CX), Y1
+	VMOVUPS  64(CX), Y2
+	VMOVUPS  96(CX), Y3
+	VPSLLD   $0x10, Y0, Y4
+	VPSLLD   $0x10, Y1, Y5
+	VPSLLD   $0x10, Y2, Y6
+	VPSLLD   $0x10, Y3, Y7
+	VPAND    each_ffff0000<>+0(SB), Y0, Y0
+	VPAND    each_ffff0000<>+0(SB), Y1, Y1
+	VPAND    each_ffff0000<>+0(SB), Y2, Y2
+	VPAND    each_ffff0000<>+0(SB), Y3, Y3
+	VROUNDPS $0x0b, Y4, Y4
+	VROUNDPS $0x0b, Y5, Y5
+	VROUNDPS $0x0b, Y6, Y6
+	VROUNDPS $0x0b, Y7, Y7
+	VROUNDPS $0x0b, Y0, Y0
+	VROUNDPS $0x0b, Y1, Y1
+	VROUNDPS $0x0b, Y2, Y2
+	VROUNDPS $0x0b, Y3, Y3
+	VPSRLD   $0x10, Y4, Y8
+	VPSRLD   $0x10, Y5, Y9
+	VPSRLD   $0x10, Y6, Y10
+	VPSRLD   $0x10, Y7, Y11
+	VPSRLD   $0x10, Y0, Y12
+	VPSRLD   $0x10, Y1, Y13
+	VPSRLD   $0x10, Y2, Y14
+	VPSRLD   $0x10, Y3, Y15
+	VPAND    each_00000001<>+0(SB), Y8, Y8
+	VPAND    each_00000001<>+0(SB), Y9, Y9
+	VPAND    each_00000001<>+0(SB), Y10, Y10
+	VPAND    each_00000001<>+0(SB), Y11, Y11
+	VPAND    each_00000001<>+0(SB), Y12, Y12
+	VPAND    each_00000001<>+0(SB), Y13, Y13
+	VPAND    each_00000001<>+0(SB), Y14, Y14
+	VPAND    each_00000001<>+0(SB), Y15, Y15
+	VPADDD   Y8, Y4, Y4
+	VPADDD   Y9, Y5, Y5
+	VPADDD   Y10, Y6, Y6
+	VPADDD   Y11, Y7, Y7
+	VPADDD   Y12, Y0, Y0
+	VPADDD   Y13, Y1, Y1
+	VPADDD   Y14, Y2, Y2
+	VPADDD   Y15, Y3, Y3
+	VPADDD   each_00007fff<>+0(SB), Y4, Y4
+	VPADDD   each_00007fff<>+0(SB), Y5, Y5
+	VPADDD   each_00007fff<>+0(SB), Y6, Y6
+	VPADDD   each_00007fff<>+0(SB), Y7, Y7
+	VPADDD   each_00007fff<>+0(SB), Y0, Y0
+	VPADDD   each_00007fff<>+0(SB), Y1, Y1
+	VPADDD   each_00007fff<>+0(SB), Y2, Y2
+	VPADDD   each_00007fff<>+0(SB), Y3, Y3
+	VPSRLD   $0x10, Y4, Y4
+	VPSRLD   $0x10, Y5, Y5
+	VPSRLD   $0x10, Y6, Y6
+	VPSRLD   $0x10, Y7, Y7
+	VPAND    each_ffff0000<>+0(SB), Y0, Y0
+	VPAND    each_ffff0000<>+0(SB), Y1, Y1
+	VPAND    each_ffff0000<>+0(SB), Y2, Y2
+	VPAND    each_ffff0000<>+0(SB), Y3, Y3
+	VPOR     Y0, Y4, Y0
+	VPOR     Y1, Y5, Y1
+	VPOR     Y2, Y6, Y2
+	VPOR     Y3, Y7, Y3
+	VMOVUPS  Y0, (AX)
+	VMOVUPS  Y1, 32(AX)
+	VMOVUPS  Y2, 64(AX)
+	VMOVUPS  Y3, 96(AX)
+	ADDQ     $+128, AX
+	ADDQ     $+128, CX
+	ADDQ     $-64, DX
+	CMPQ     DX, $+64
+	JGE      blocks
 
 after_blocks:
-	// 8 elements at a time.
-	CMPQ DX, $+8
+	// 16 elements at a time.
+	CMPQ DX, $+16
 	JLT  after_vectors
 
 vectors:
-	VPMOVZXWD (CX), Y2
-	VPSLLD    $0x10, Y2, Y2
-	VROUNDPS  $0x0b, Y2, Y2
-	VPSRLD    $0x10, Y2, Y3
-	VPAND     Y0, Y3, Y3
-	VPADDD    Y3, Y2, Y3
-	VPADDD    Y1, Y3, Y3
-	VCMPPS    $0x03, Y2, Y2, Y2
-	VPOR      Y2, Y3, Y2
-	VPSRLD    $0x10, Y2, Y2
-	VPACKUSDW Y2, Y2, Y2
-	VPERMQ    $0xd8, Y2, Y2
-	VMOVUPS   X2, (AX)
-	ADDQ      $+16, AX
-	ADDQ      $+16, CX
-	ADDQ      $-8, DX
-	CMPQ      DX, $+8
-	JGE       vectors
+	VMOVUPS  (CX), Y0
+	VPSLLD   $0x10, Y0, Y1
+	VPAND    each_ffff0000<>+0(SB), Y0, Y0
+	VROUNDPS $0x0b, Y1, Y1
+	VROUNDPS $0x0b, Y0, Y0
+	VPSRLD   $0x10, Y1, Y2
+	VPSRLD   $0x10, Y0, Y3
+	VPAND    each_00000001<>+0(SB), Y2, Y2
+	VPAND    each_00000001<>+0(SB), Y3, Y3
+	VPADDD   Y2, Y1, Y1
+	VPADDD   Y3, Y0, Y0
+	VPADDD   each_00007fff<>+0(SB), Y1, Y1
+	VPADDD   each_00007fff<>+0(SB), Y0, Y0
+	VPSRLD   $0x10, Y1, Y1
+	VPAND    each_ffff0000<>+0(SB), Y0, Y0
+	VPOR     Y0, Y1, Y0
+	VMOVUPS  Y0, (AX)
+	ADDQ     $+32, AX
+	ADDQ     $+32, CX
+	ADDQ     $-16, DX
+	CMPQ     DX, $+16
+	JGE      vectors
 
 after_vectors:
 	// The rest.
 	CMPQ       DX, $+0
 	JEQ        after_tail
-	VXORPS     X2, X2, X2
+	VXORPS     X0, X0, X0
 	MOVQ       DX, BX
 	SHLQ       $0x01, BX
 	ADDQ       BX, CX
@@ -18234,36 +19051,53 @@ after_vectors:
 	JEQ        after_load1
 	ADDQ       $-2, CX
 	MOVWQZX    (CX), BX
-	VMOVQ      BX, X3
-	VPUNPCKLWD X2, X3, X2
+	VMOVQ      BX, X1
+	VPUNPCKLWD X0, X1, X0
 
 after_load1:
 	TESTQ      $+2, DX
 	JEQ        after_load2
 	ADDQ       $-4, CX
-	VMOVSS     (CX), X3
-	VPUNPCKLDQ X2, X3, X2
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X0, X1, X0
 
 after_load2:
 	TESTQ       $+4, DX
 	JEQ         after_load4
 	ADDQ        $-8, CX
-	VMOVSD      (CX), X3
-	VPUNPCKLQDQ X2, X3, X2
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X0, X1, X0
 
 after_load4:
-	VPMOVZXWD X2, Y2
-	VPSLLD    $0x10, Y2, Y2
-	VROUNDPS  $0x0b, Y2, Y2
-	VPSRLD    $0x10, Y2, Y3
-	VPAND     Y0, Y3, Y0
-	VPADDD    Y0, Y2, Y0
-	VPADDD    Y1, Y0, Y0
-	VCMPPS    $0x03, Y2, Y2, Y1
-	VPOR      Y1, Y0, Y0
-	VPSRLD    $0x10, Y0, Y0
-	VPACKUSDW Y0, Y0, Y0
-	VPERMQ    $0xd8, Y0, Y0
+	TESTQ       $+8, DX
+	JEQ         after_load8
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X1
+	VINSERTF128 $0x01, X0, Y1, Y0
+
+after_load8:
+	VPSLLD       $0x10, Y0, Y1
+	VPAND        each_ffff0000<>+0(SB), Y0, Y0
+	VROUNDPS     $0x0b, Y1, Y1
+	VROUNDPS     $0x0b, Y0, Y0
+	VPSRLD       $0x10, Y1, Y2
+	VPSRLD       $0x10, Y0, Y3
+	VPAND        each_00000001<>+0(SB), Y2, Y2
+	VPAND        each_00000001<>+0(SB), Y3, Y3
+	VPADDD       Y2, Y1, Y1
+	VPADDD       Y3, Y0, Y0
+	VPADDD       each_00007fff<>+0(SB), Y1, Y1
+	VPADDD       each_00007fff<>+0(SB), Y0, Y0
+	VPSRLD       $0x10, Y1, Y1
+	VPAND        each_ffff0000<>+0(SB), Y0, Y0
+	VPOR         Y0, Y1, Y0
+	TESTQ        $+8, DX
+	JEQ          after_store8
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store8:
 	TESTQ     $+4, DX
 	JEQ       after_store4
 	VMOVSD    X0, (AX)
@@ -18288,101 +19122,122 @@ after_tail:
 	RET
 
 // func mapTruncBF16AVX512(dst uintptr, x uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+// Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·mapTruncBF16AVX512(SB), NOSPLIT, $0-24
-	VBROADCASTSD each_00000001<>+0(SB), Z0
-	VBROADCASTSD each_00007fff<>+0(SB), Z1
+	VBROADCASTSD each_ffff0000<>+0(SB), Z0
+	VBROADCASTSD each_00000001<>+0(SB), Z1
+	VBROADCASTSD each_00007fff<>+0(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         x+8(FP), CX
 	MOVQ         n+16(FP), DX
 
-	// 64 elements at a time.
-	CMPQ    DX, $+64
+	// 128 elements at a time.
+	CMPQ    DX, $+128
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VPMOVZXWD    (CX), Z2
-	VPMOVZXWD    32(CX), Z3
-	VPMOVZXWD    64(CX), Z4
-	VPMOVZXWD    96(CX), Z5
-	VPSLLD       $0x10, Z2, Z2
-	VPSLLD       $0x10, Z3, Z3
-	VPSLLD       $0x10, Z4, Z4
-	VPSLLD       $0x10, Z5, Z5
-	VRNDSCALEPS  $0x0b, Z2, Z2
-	VRNDSCALEPS  $0x0b, Z3, Z3
-	VRNDSCALEPS  $0x0b, Z4, Z4
-	VRNDSCALEPS  $0x0b, Z5, Z5
-	VPSRLD       $0x10, Z2, Z6
-	VPSRLD       $0x10, Z3, Z7
-	VPSRLD       $0x10, Z4, Z8
-	VPSRLD       $0x10, Z5, Z9
-	VPANDD       Z0, Z6, Z6
-	VPANDD       Z0, Z7, Z7
-	VPANDD       Z0, Z8, Z8
-	VPANDD       Z0, Z9, Z9
-	VPADDD       Z6, Z2, Z6
-	VPADDD       Z7, Z3, Z7
-	VPADDD       Z8, Z4, Z8
-	VPADDD       Z9, Z5, Z9
-	VPADDD       Z1, Z6, Z6
-	VPADDD       Z1, Z7, Z7
-	VPADDD       Z1, Z8, Z8
-	VPADDD       Z1, Z9, Z9
-	VCMPPS       $0x03, Z2, Z2, K1
-	VCMPPS       $0x03, Z3, Z3, K2
-	VCMPPS       $0x03, Z4, Z4, K3
-	VCMPPS       $0x03, Z5, Z5, K4
-	VPMOVM2D     K1, Z2
-	VPMOVM2D     K2, Z3
-	VPMOVM2D     K3, Z4
-	VPMOVM2D     K4, Z5
-	VPORD        Z2, Z6, Z2
-	VPORD        Z3, Z7, Z3
-	VPORD        Z4, Z8, Z4
-	VPORD        Z5, Z9, Z5
-	VPSRLD       $0x10, Z2, Z2
-	VPSRLD       $0x10, Z3, Z3
-	VPSRLD       $0x10, Z4, Z4
-	VPSRLD       $0x10, Z5, Z5
-	VPMOVDW      Z2, Y2
-	VPMOVDW      Z3, Y3
-	VINSERTF64X4 $0x01, Y3, Z2, Z2
-	VPMOVDW      Z4, Y3
-	VPMOVDW      Z5, Y4
-	VINSERTF64X4 $0x01, Y4, Z3, Z3
-	VMOVUPS      Z2, (AX)
-	VMOVUPS      Z3, 64(AX)
-	ADDQ         $+128, AX
-	ADDQ         $+128, CX
-	ADDQ         $-64, DX
-	CMPQ         DX, $+64
-	JGE          blocks
+	VMOVUPS     (CX), Z3
+	VMOVUPS     64(CX), Z4
+	VMOVUPS     128(CX), Z5
+	VMOVUPS     192(CX), Z6
+	VPSLLD      $0x10, Z3, Z7
+	VPSLLD      $0x10, Z4, Z8
+	VPSLLD      $0x10, Z5, Z9
+	VPSLLD      $0x10, Z6, Z10
+	VPANDD      Z0, Z3, Z3
+	VPANDD      Z0, Z4, Z4
+	VPANDD      Z0, Z5, Z5
+	VPANDD      Z0, Z6, Z6
+	VRNDSCALEPS $0x0b, Z7, Z7
+	VRNDSCALEPS $0x0b, Z8, Z8
+	VRNDSCALEPS $0x0b, Z9, Z9
+	VRNDSCALEPS $0x0b, Z10, Z10
+	VRNDSCALEPS $0x0b, Z3, Z3
+	VRNDSCALEPS $0x0b, Z4, Z4
+	VRNDSCALEPS $0x0b, Z5, Z5
+	VRNDSCALEPS $0x0b, Z6, Z6
+	VPSRLD      $0x10, Z7, Z11
+	VPSRLD      $0x10, Z8, Z12
+	VPSRLD      $0x10, Z9, Z13
+	VPSRLD      $0x10, Z10, Z14
+	VPSRLD      $0x10, Z3, Z15
+	VPSRLD      $0x10, Z4, Z16
+	VPSRLD      $0x10, Z5, Z17
+	VPSRLD      $0x10, Z6, Z18
+	VPANDD      Z1, Z11, Z11
+	VPANDD      Z1, Z12, Z12
+	VPANDD      Z1, Z13, Z13
+	VPANDD      Z1, Z14, Z14
+	VPANDD      Z1, Z15, Z15
+	VPANDD      Z1, Z16, Z16
+	VPANDD      Z1, Z17, Z17
+	VPANDD      Z1, Z18, Z18
+	VPADDD      Z11, Z7, Z7
+	VPADDD      Z12, Z8, Z8
+	VPADDD      Z13, Z9, Z9
+	VPADDD      Z14, Z10, Z10
+	VPADDD      Z15, Z3, Z3
+	VPADDD      Z16, Z4, Z4
+	VPADDD      Z17, Z5, Z5
+	VPADDD      Z18, Z6, Z6
+	VPADDD      Z2, Z7, Z7
+	VPADDD      Z2, Z8, Z8
+	VPADDD      Z2, Z9, Z9
+	VPADDD      Z2, Z10, Z10
+	VPADDD      Z2, Z3, Z3
+	VPADDD      Z2, Z4, Z4
+	VPADDD      Z2, Z5, Z5
+	VPADDD      Z2, Z6, Z6
+	VPSRLD      $0x10, Z7, Z7
+	VPSRLD      $0x10, Z8, Z8
+	VPSRLD      $0x10, Z9, Z9
+	VPSRLD      $0x10, Z10, Z10
+	VPANDD      Z0, Z3, Z3
+	VPANDD      Z0, Z4, Z4
+	VPANDD      Z0, Z5, Z5
+	VPANDD      Z0, Z6, Z6
+	VPORD       Z3, Z7, Z3
+	VPORD       Z4, Z8, Z4
+	VPORD       Z5, Z9, Z5
+	VPORD       Z6, Z10, Z6
+	VMOVUPS     Z3, (AX)
+	VMOVUPS     Z4, 64(AX)
+	VMOVUPS     Z5, 128(AX)
+	VMOVUPS     Z6, 192(AX)
+	ADDQ        $+256, AX
+	ADDQ        $+256, CX
+	ADDQ        $-128, DX
+	CMPQ        DX, $+128
+	JGE         blocks
 
 after_blocks:
-	// 16 elements at a time.
-	CMPQ DX, $+16
+	// 32 elements at a time.
+	CMPQ DX, $+32
 	JLT  after_vectors
 
 vectors:
-	VPMOVZXWD   (CX), Z2
-	VPSLLD      $0x10, Z2, Z2
-	VRNDSCALEPS $0x0b, Z2, Z2
-	VPSRLD      $0x10, Z2, Z3
+	VMOVUPS     (CX), Z3
+	VPSLLD      $0x10, Z3, Z4
 	VPANDD      Z0, Z3, Z3
-	VPADDD      Z3, Z2, Z3
-	VPADDD      Z1, Z3, Z3
-	VCMPPS      $0x03, Z2, Z2, K1
-	VPMOVM2D    K1, Z2
-	VPORD       Z2, Z3, Z2
-	VPSRLD      $0x10, Z2, Z2
-	VPMOVDW     Z2, Y2
-	VMOVUPS     Y2, (AX)
-	ADDQ        $+32, AX
-	ADDQ        $+32, CX
-	ADDQ        $-16, DX
-	CMPQ        DX, $+16
+	VRNDSCALEPS $0x0b, Z4, Z4
+	VRNDSCALEPS $0x0b, Z3, Z3
+	VPSRLD      $0x10, Z4, Z5
+	VPSRLD      $0x10, Z3, Z6
+	VPANDD      Z1, Z5, Z5
+	VPANDD      Z1, Z6, Z6
+	VPADDD      Z5, Z4, Z4
+	VPADDD      Z6, Z3, Z3
+	VPADDD      Z2, Z4, Z4
+	VPADDD      Z2, Z3, Z3
+	VPSRLD      $0x10, Z4, Z4
+	VPANDD      Z0, Z3, Z3
+	VPORD       Z3, Z4, Z3
+	VMOVUPS     Z3, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, CX
+	ADDQ        $-32, DX
+	CMPQ        DX, $+32
 	JGE         vectors
 
 after_vectors:
@@ -18394,19 +19249,22 @@ after_vectors:
 	MOVQ        $-1, SI
 	BZHIQ       BX, SI, BX
 	KMOVQ       BX, K1
-	VMOVDQU8.Z  (CX), K1, Z2
-	VPMOVZXWD   Y2, Z2
-	VPSLLD      $0x10, Z2, Z2
-	VRNDSCALEPS $0x0b, Z2, Z2
-	VPSRLD      $0x10, Z2, Z3
-	VPANDD      Z0, Z3, Z0
-	VPADDD      Z0, Z2, Z0
-	VPADDD      Z1, Z0, Z0
-	VCMPPS      $0x03, Z2, Z2, K1
-	VPMOVM2D    K1, Z1
-	VPORD       Z1, Z0, Z0
-	VPSRLD      $0x10, Z0, Z0
-	VPMOVDW     Z0, Y0
+	VMOVDQU8.Z  (CX), K1, Z3
+	VPSLLD      $0x10, Z3, Z4
+	VPANDD      Z0, Z3, Z3
+	VRNDSCALEPS $0x0b, Z4, Z4
+	VRNDSCALEPS $0x0b, Z3, Z3
+	VPSRLD      $0x10, Z4, Z5
+	VPSRLD      $0x10, Z3, Z6
+	VPANDD      Z1, Z5, Z5
+	VPANDD      Z1, Z6, Z1
+	VPADDD      Z5, Z4, Z4
+	VPADDD      Z1, Z3, Z1
+	VPADDD      Z2, Z4, Z3
+	VPADDD      Z2, Z1, Z1
+	VPSRLD      $0x10, Z3, Z2
+	VPANDD      Z0, Z1, Z0
+	VPORD       Z0, Z2, Z0
 	SHLQ        $0x01, DX
 	MOVQ        $-1, CX
 	BZHIQ       DX, CX, CX
@@ -18939,100 +19797,124 @@ wide:
 // func mapRoundToEvenBF16AVX2(dst uintptr, x uintptr, n int)
 // Requires: AVX, AVX2
 TEXT ·mapRoundToEvenBF16AVX2(SB), NOSPLIT, $0-24
-	VMOVUPS each_00000001<>+0(SB), Y0
-	VMOVUPS each_00007fff<>+0(SB), Y1
-	MOVQ    dst+0(FP), AX
-	MOVQ    x+8(FP), CX
-	MOVQ    n+16(FP), DX
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ n+16(FP), DX
 
-	// 32 elements at a time.
-	CMPQ    DX, $+32
+	// 64 elements at a time.
+	CMPQ    DX, $+64
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VPMOVZXWD (CX), Y2
-	VPMOVZXWD 16(CX), Y3
-	VPMOVZXWD 32(CX), Y4
-	VPMOVZXWD 48(CX), Y5
-	VPSLLD    $0x10, Y2, Y2
-	VPSLLD    $0x10, Y3, Y3
-	VPSLLD    $0x10, Y4, Y4
-	VPSLLD    $0x10, Y5, Y5
-	VROUNDPS  $0x08, Y2, Y2
-	VROUNDPS  $0x08, Y3, Y3
-	VROUNDPS  $0x08, Y4, Y4
-	VROUNDPS  $0x08, Y5, Y5
-	VPSRLD    $0x10, Y2, Y6
-	VPSRLD    $0x10, Y3, Y7
-	VPSRLD    $0x10, Y4, Y8
-	VPSRLD    $0x10, Y5, Y9
-	VPAND     Y0, Y6, Y6
-	VPAND     Y0, Y7, Y7
-	VPAND     Y0, Y8, Y8
-	VPAND     Y0, Y9, Y9
-	VPADDD    Y6, Y2, Y6
-	VPADDD    Y7, Y3, Y7
-	VPADDD    Y8, Y4, Y8
-	VPADDD    Y9, Y5, Y9
-	VPADDD    Y1, Y6, Y6
-	VPADDD    Y1, Y7, Y7
-	VPADDD    Y1, Y8, Y8
-	VPADDD    Y1, Y9, Y9
-	VCMPPS    $0x03, Y2, Y2, Y2
-	VCMPPS    $0x03, Y3, Y3, Y3
-	VCMPPS    $0x03, Y4, Y4, Y4
-	VCMPPS    $0x03, Y5, Y5, Y5
-	VPOR      Y2, Y6, Y2
-	VPOR      Y3, Y7, Y3
-	VPOR      Y4, Y8, Y4
-	VPOR      Y5, Y9, Y5
-	VPSRLD    $0x10, Y2, Y2
-	VPSRLD    $0x10, Y3, Y3
-	VPSRLD    $0x10, Y4, Y4
-	VPSRLD    $0x10, Y5, Y5
-	VPACKUSDW Y3, Y2, Y2
-	VPERMQ    $0xd8, Y2, Y2
-	VPACKUSDW Y5, Y4, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VMOVUPS   Y2, (AX)
-	VMOVUPS   Y3, 32(AX)
-	ADDQ      $+64, AX
-	ADDQ      $+64, CX
-	ADDQ      $-32, DX
-	CMPQ      DX, $+32
-	JGE       blocks
+	VMOVUPS  (CX), Y0
+	VMOVUPS  32(CX), Y1
+	VMOVUPS  64(CX), Y2
+	VMOVUPS  96(CX), Y3
+	VPSLLD   $0x10, Y0, Y4
+	VPSLLD   $0x10, Y1, Y5
+	VPSLLD   $0x10, Y2, Y6
+	VPSLLD   $0x10, Y3, Y7
+	VPAND    each_ffff0000<>+0(SB), Y0, Y0
+	VPAND    each_ffff0000<>+0(SB), Y1, Y1
+	VPAND    each_ffff0000<>+0(SB), Y2, Y2
+	VPAND    each_ffff0000<>+0(SB), Y3, Y3
+	VROUNDPS $0x08, Y4, Y4
+	VROUNDPS $0x08, Y5, Y5
+	VROUNDPS $0x08, Y6, Y6
+	VROUNDPS $0x08, Y7, Y7
+	VROUNDPS $0x08, Y0, Y0
+	VROUNDPS $0x08, Y1, Y1
+	VROUNDPS $0x08, Y2, Y2
+	VROUNDPS $0x08, Y3, Y3
+	VPSRLD   $0x10, Y4, Y8
+	VPSRLD   $0x10, Y5, Y9
+	VPSRLD   $0x10, Y6, Y10
+	VPSRLD   $0x10, Y7, Y11
+	VPSRLD   $0x10, Y0, Y12
+	VPSRLD   $0x10, Y1, Y13
+	VPSRLD   $0x10, Y2, Y14
+	VPSRLD   $0x10, Y3, Y15
+	VPAND    each_00000001<>+0(SB), Y8, Y8
+	VPAND    each_00000001<>+0(SB), Y9, Y9
+	VPAND    each_00000001<>+0(SB), Y10, Y10
+	VPAND    each_00000001<>+0(SB), Y11, Y11
+	VPAND    each_00000001<>+0(SB), Y12, Y12
+	VPAND    each_00000001<>+0(SB), Y13, Y13
+	VPAND    each_00000001<>+0(SB), Y14, Y14
+	VPAND    each_00000001<>+0(SB), Y15, Y15
+	VPADDD   Y8, Y4, Y4
+	VPADDD   Y9, Y5, Y5
+	VPADDD   Y10, Y6, Y6
+	VPADDD   Y11, Y7, Y7
+	VPADDD   Y12, Y0, Y0
+	VPADDD   Y13, Y1, Y1
+	VPADDD   Y14, Y2, Y2
+	VPADDD   Y15, Y3, Y3
+	VPADDD   each_00007fff<>+0(SB), Y4, Y4
+	VPADDD   each_00007fff<>+0(SB), Y5, Y5
+	VPADDD   each_00007fff<>+0(SB), Y6, Y6
+	VPADDD   each_00007fff<>+0(SB), Y7, Y7
+	VPADDD   each_00007fff<>+0(SB), Y0, Y0
+	VPADDD   each_00007fff<>+0(SB), Y1, Y1
+	VPADDD   each_00007fff<>+0(SB), Y2, Y2
+	VPADDD   each_00007fff<>+0(SB), Y3, Y3
+	VPSRLD   $0x10, Y4, Y4
+	VPSRLD   $0x10, Y5, Y5
+	VPSRLD   $0x10, Y6, Y6
+	VPSRLD   $0x10, Y7, Y7
+	VPAND    each_ffff0000<>+0(SB), Y0, Y0
+	VPAND    each_ffff0000<>+0(SB), Y1, Y1
+	VPAND    each_ffff0000<>+0(SB), Y2, Y2
+	VPAND    each_ffff0000<>+0(SB), Y3, Y3
+	VPOR     Y0, Y4, Y0
+	VPOR     Y1, Y5, Y1
+	VPOR     Y2, Y6, Y2
+	VPOR     Y3, Y7, Y3
+	VMOVUPS  Y0, (AX)
+	VMOVUPS  Y1, 32(AX)
+	VMOVUPS  Y2, 64(AX)
+	VMOVUPS  Y3, 96(AX)
+	ADDQ     $+128, AX
+	ADDQ     $+128, CX
+	ADDQ     $-64, DX
+	CMPQ     DX, $+64
+	JGE      blocks
 
 after_blocks:
-	// 8 elements at a time.
-	CMPQ DX, $+8
+	// 16 elements at a time.
+	CMPQ DX, $+16
 	JLT  after_vectors
 
 vectors:
-	VPMOVZXWD (CX), Y2
-	VPSLLD    $0x10, Y2, Y2
-	VROUNDPS  $0x08, Y2, Y2
-	VPSRLD    $0x10, Y2, Y3
-	VPAND     Y0, Y3, Y3
-	VPADDD    Y3, Y2, Y3
-	VPADDD    Y1, Y3, Y3
-	VCMPPS    $0x03, Y2, Y2, Y2
-	VPOR      Y2, Y3, Y2
-	VPSRLD    $0x10, Y2, Y2
-	VPACKUSDW Y2, Y2, Y2
-	VPERMQ    $0xd8, Y2, Y2
-	VMOVUPS   X2, (AX)
-	ADDQ      $+16, AX
-	ADDQ      $+16, CX
-	ADDQ      $-8, DX
-	CMPQ      DX, $+8
-	JGE       vectors
+	VMOVUPS  (CX), Y0
+	VPSLLD   $0x10, Y0, Y1
+	VPAND    each_ffff0000<>+0(SB), Y0, Y0
+	VROUNDPS $0x08, Y1, Y1
+	VROUNDPS $0x08, Y0, Y0
+	VPSRLD   $0x10, Y1, Y2
+	VPSRLD   $0x10, Y0, Y3
+	VPAND    each_00000001<>+0(SB), Y2, Y2
+	VPAND    each_00000001<>+0(SB), Y3, Y3
+	VPADDD   Y2, Y1, Y1
+	VPADDD   Y3, Y0, Y0
+	VPADDD   each_00007fff<>+0(SB), Y1, Y1
+	VPADDD   each_00007fff<>+0(SB), Y0, Y0
+	VPSRLD   $0x10, Y1, Y1
+	VPAND    each_ffff0000<>+0(SB), Y0, Y0
+	VPOR     Y0, Y1, Y0
+	VMOVUPS  Y0, (AX)
+	ADDQ     $+32, AX
+	ADDQ     $+32, CX
+	ADDQ     $-16, DX
+	CMPQ     DX, $+16
+	JGE      vectors
 
 after_vectors:
 	// The rest.
 	CMPQ       DX, $+0
 	JEQ        after_tail
-	VXORPS     X2, X2, X2
+	VXORPS     X0, X0, X0
 	MOVQ       DX, BX
 	SHLQ       $0x01, BX
 	ADDQ       BX, CX
@@ -19040,36 +19922,53 @@ after_vectors:
 	JEQ        after_load1
 	ADDQ       $-2, CX
 	MOVWQZX    (CX), BX
-	VMOVQ      BX, X3
-	VPUNPCKLWD X2, X3, X2
+	VMOVQ      BX, X1
+	VPUNPCKLWD X0, X1, X0
 
 after_load1:
 	TESTQ      $+2, DX
 	JEQ        after_load2
 	ADDQ       $-4, CX
-	VMOVSS     (CX), X3
-	VPUNPCKLDQ X2, X3, X2
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X0, X1, X0
 
 after_load2:
 	TESTQ       $+4, DX
 	JEQ         after_load4
 	ADDQ        $-8, CX
-	VMOVSD      (CX), X3
-	VPUNPCKLQDQ X2, X3, X2
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X0, X1, X0
 
 after_load4:
-	VPMOVZXWD X2, Y2
-	VPSLLD    $0x10, Y2, Y2
-	VROUNDPS  $0x08, Y2, Y2
-	VPSRLD    $0x10, Y2, Y3
-	VPAND     Y0, Y3, Y0
-	VPADDD    Y0, Y2, Y0
-	VPADDD    Y1, Y0, Y0
-	VCMPPS    $0x03, Y2, Y2, Y1
-	VPOR      Y1, Y0, Y0
-	VPSRLD    $0x10, Y0, Y0
-	VPACKUSDW Y0, Y0, Y0
-	VPERMQ    $0xd8, Y0, Y0
+	TESTQ       $+8, DX
+	JEQ         after_load8
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X1
+	VINSERTF128 $0x01, X0, Y1, Y0
+
+after_load8:
+	VPSLLD       $0x10, Y0, Y1
+	VPAND        each_ffff0000<>+0(SB), Y0, Y0
+	VROUNDPS     $0x08, Y1, Y1
+	VROUNDPS     $0x08, Y0, Y0
+	VPSRLD       $0x10, Y1, Y2
+	VPSRLD       $0x10, Y0, Y3
+	VPAND        each_00000001<>+0(SB), Y2, Y2
+	VPAND        each_00000001<>+0(SB), Y3, Y3
+	VPADDD       Y2, Y1, Y1
+	VPADDD       Y3, Y0, Y0
+	VPADDD       each_00007fff<>+0(SB), Y1, Y1
+	VPADDD       each_00007fff<>+0(SB), Y0, Y0
+	VPSRLD       $0x10, Y1, Y1
+	VPAND        each_ffff0000<>+0(SB), Y0, Y0
+	VPOR         Y0, Y1, Y0
+	TESTQ        $+8, DX
+	JEQ          after_store8
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store8:
 	TESTQ     $+4, DX
 	JEQ       after_store4
 	VMOVSD    X0, (AX)
@@ -19094,101 +19993,122 @@ after_tail:
 	RET
 
 // func mapRoundToEvenBF16AVX512(dst uintptr, x uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+// Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·mapRoundToEvenBF16AVX512(SB), NOSPLIT, $0-24
-	VBROADCASTSD each_00000001<>+0(SB), Z0
-	VBROADCASTSD each_00007fff<>+0(SB), Z1
+	VBROADCASTSD each_ffff0000<>+0(SB), Z0
+	VBROADCASTSD each_00000001<>+0(SB), Z1
+	VBROADCASTSD each_00007fff<>+0(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         x+8(FP), CX
 	MOVQ         n+16(FP), DX
 
-	// 64 elements at a time.
-	CMPQ    DX, $+64
+	// 128 elements at a time.
+	CMPQ    DX, $+128
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VPMOVZXWD    (CX), Z2
-	VPMOVZXWD    32(CX), Z3
-	VPMOVZXWD    64(CX), Z4
-	VPMOVZXWD    96(CX), Z5
-	VPSLLD       $0x10, Z2, Z2
-	VPSLLD       $0x10, Z3, Z3
-	VPSLLD       $0x10, Z4, Z4
-	VPSLLD       $0x10, Z5, Z5
-	VRNDSCALEPS  $0x08, Z2, Z2
-	VRNDSCALEPS  $0x08, Z3, Z3
-	VRNDSCALEPS  $0x08, Z4, Z4
-	VRNDSCALEPS  $0x08, Z5, Z5
-	VPSRLD       $0x10, Z2, Z6
-	VPSRLD       $0x10, Z3, Z7
-	VPSRLD       $0x10, Z4, Z8
-	VPSRLD       $0x10, Z5, Z9
-	VPANDD       Z0, Z6, Z6
-	VPANDD       Z0, Z7, Z7
-	VPANDD       Z0, Z8, Z8
-	VPANDD       Z0, Z9, Z9
-	VPADDD       Z6, Z2, Z6
-	VPADDD       Z7, Z3, Z7
-	VPADDD       Z8, Z4, Z8
-	VPADDD       Z9, Z5, Z9
-	VPADDD       Z1, Z6, Z6
-	VPADDD       Z1, Z7, Z7
-	VPADDD       Z1, Z8, Z8
-	VPADDD       Z1, Z9, Z9
-	VCMPPS       $0x03, Z2, Z2, K1
-	VCMPPS       $0x03, Z3, Z3, K2
-	VCMPPS       $0x03, Z4, Z4, K3
-	VCMPPS       $0x03, Z5, Z5, K4
-	VPMOVM2D     K1, Z2
-	VPMOVM2D     K2, Z3
-	VPMOVM2D     K3, Z4
-	VPMOVM2D     K4, Z5
-	VPORD        Z2, Z6, Z2
-	VPORD        Z3, Z7, Z3
-	VPORD        Z4, Z8, Z4
-	VPORD        Z5, Z9, Z5
-	VPSRLD       $0x10, Z2, Z2
-	VPSRLD       $0x10, Z3, Z3
-	VPSRLD       $0x10, Z4, Z4
-	VPSRLD       $0x10, Z5, Z5
-	VPMOVDW      Z2, Y2
-	VPMOVDW      Z3, Y3
-	VINSERTF64X4 $0x01, Y3, Z2, Z2
-	VPMOVDW      Z4, Y3
-	VPMOVDW      Z5, Y4
-	VINSERTF64X4 $0x01, Y4, Z3, Z3
-	VMOVUPS      Z2, (AX)
-	VMOVUPS      Z3, 64(AX)
-	ADDQ         $+128, AX
-	ADDQ         $+128, CX
-	ADDQ         $-64, DX
-	CMPQ         DX, $+64
-	JGE          blocks
+	VMOVUPS     (CX), Z3
+	VMOVUPS     64(CX), Z4
+	VMOVUPS     128(CX), Z5
+	VMOVUPS     192(CX), Z6
+	VPSLLD      $0x10, Z3, Z7
+	VPSLLD      $0x10, Z4, Z8
+	VPSLLD      $0x10, Z5, Z9
+	VPSLLD      $0x10, Z6, Z10
+	VPANDD      Z0, Z3, Z3
+	VPANDD      Z0, Z4, Z4
+	VPANDD      Z0, Z5, Z5
+	VPANDD      Z0, Z6, Z6
+	VRNDSCALEPS $0x08, Z7, Z7
+	VRNDSCALEPS $0x08, Z8, Z8
+	VRNDSCALEPS $0x08, Z9, Z9
+	VRNDSCALEPS $0x08, Z10, Z10
+	VRNDSCALEPS $0x08, Z3, Z3
+	VRNDSCALEPS $0x08, Z4, Z4
+	VRNDSCALEPS $0x08, Z5, Z5
+	VRNDSCALEPS $0x08, Z6, Z6
+	VPSRLD      $0x10, Z7, Z11
+	VPSRLD      $0x10, Z8, Z12
+	VPSRLD      $0x10, Z9, Z13
+	VPSRLD      $0x10, Z10, Z14
+	VPSRLD      $0x10, Z3, Z15
+	VPSRLD      $0x10, Z4, Z16
+	VPSRLD      $0x10, Z5, Z17
+	VPSRLD      $0x10, Z6, Z18
+	VPANDD      Z1, Z11, Z11
+	VPANDD      Z1, Z12, Z12
+	VPANDD      Z1, Z13, Z13
+	VPANDD      Z1, Z14, Z14
+	VPANDD      Z1, Z15, Z15
+	VPANDD      Z1, Z16, Z16
+	VPANDD      Z1, Z17, Z17
+	VPANDD      Z1, Z18, Z18
+	VPADDD      Z11, Z7, Z7
+	VPADDD      Z12, Z8, Z8
+	VPADDD      Z13, Z9, Z9
+	VPADDD      Z14, Z10, Z10
+	VPADDD      Z15, Z3, Z3
+	VPADDD      Z16, Z4, Z4
+	VPADDD      Z17, Z5, Z5
+	VPADDD      Z18, Z6, Z6
+	VPADDD      Z2, Z7, Z7
+	VPADDD      Z2, Z8, Z8
+	VPADDD      Z2, Z9, Z9
+	VPADDD      Z2, Z10, Z10
+	VPADDD      Z2, Z3, Z3
+	VPADDD      Z2, Z4, Z4
+	VPADDD      Z2, Z5, Z5
+	VPADDD      Z2, Z6, Z6
+	VPSRLD      $0x10, Z7, Z7
+	VPSRLD      $0x10, Z8, Z8
+	VPSRLD      $0x10, Z9, Z9
+	VPSRLD      $0x10, Z10, Z10
+	VPANDD      Z0, Z3, Z3
+	VPANDD      Z0, Z4, Z4
+	VPANDD      Z0, Z5, Z5
+	VPANDD      Z0, Z6, Z6
+	VPORD       Z3, Z7, Z3
+	VPORD       Z4, Z8, Z4
+	VPORD       Z5, Z9, Z5
+	VPORD       Z6, Z10, Z6
+	VMOVUPS     Z3, (AX)
+	VMOVUPS     Z4, 64(AX)
+	VMOVUPS     Z5, 128(AX)
+	VMOVUPS     Z6, 192(AX)
+	ADDQ        $+256, AX
+	ADDQ        $+256, CX
+	ADDQ        $-128, DX
+	CMPQ        DX, $+128
+	JGE         blocks
 
 after_blocks:
-	// 16 elements at a time.
-	CMPQ DX, $+16
+	// 32 elements at a time.
+	CMPQ DX, $+32
 	JLT  after_vectors
 
 vectors:
-	VPMOVZXWD   (CX), Z2
-	VPSLLD      $0x10, Z2, Z2
-	VRNDSCALEPS $0x08, Z2, Z2
-	VPSRLD      $0x10, Z2, Z3
+	VMOVUPS     (CX), Z3
+	VPSLLD      $0x10, Z3, Z4
 	VPANDD      Z0, Z3, Z3
-	VPADDD      Z3, Z2, Z3
-	VPADDD      Z1, Z3, Z3
-	VCMPPS      $0x03, Z2, Z2, K1
-	VPMOVM2D    K1, Z2
-	VPORD       Z2, Z3, Z2
-	VPSRLD      $0x10, Z2, Z2
-	VPMOVDW     Z2, Y2
-	VMOVUPS     Y2, (AX)
-	ADDQ        $+32, AX
-	ADDQ        $+32, CX
-	ADDQ        $-16, DX
-	CMPQ        DX, $+16
+	VRNDSCALEPS $0x08, Z4, Z4
+	VRNDSCALEPS $0x08, Z3, Z3
+	VPSRLD      $0x10, Z4, Z5
+	VPSRLD      $0x10, Z3, Z6
+	VPANDD      Z1, Z5, Z5
+	VPANDD      Z1, Z6, Z6
+	VPADDD      Z5, Z4, Z4
+	VPADDD      Z6, Z3, Z3
+	VPADDD      Z2, Z4, Z4
+	VPADDD      Z2, Z3, Z3
+	VPSRLD      $0x10, Z4, Z4
+	VPANDD      Z0, Z3, Z3
+	VPORD       Z3, Z4, Z3
+	VMOVUPS     Z3, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, CX
+	ADDQ        $-32, DX
+	CMPQ        DX, $+32
 	JGE         vectors
 
 after_vectors:
@@ -19200,19 +20120,22 @@ after_vectors:
 	MOVQ        $-1, SI
 	BZHIQ       BX, SI, BX
 	KMOVQ       BX, K1
-	VMOVDQU8.Z  (CX), K1, Z2
-	VPMOVZXWD   Y2, Z2
-	VPSLLD      $0x10, Z2, Z2
-	VRNDSCALEPS $0x08, Z2, Z2
-	VPSRLD      $0x10, Z2, Z3
-	VPANDD      Z0, Z3, Z0
-	VPADDD      Z0, Z2, Z0
-	VPADDD      Z1, Z0, Z0
-	VCMPPS      $0x03, Z2, Z2, K1
-	VPMOVM2D    K1, Z1
-	VPORD       Z1, Z0, Z0
-	VPSRLD      $0x10, Z0, Z0
-	VPMOVDW     Z0, Y0
+	VMOVDQU8.Z  (CX), K1, Z3
+	VPSLLD      $0x10, Z3, Z4
+	VPANDD      Z0, Z3, Z3
+	VRNDSCALEPS $0x08, Z4, Z4
+	VRNDSCALEPS $0x08, Z3, Z3
+	VPSRLD      $0x10, Z4, Z5
+	VPSRLD      $0x10, Z3, Z6
+	VPANDD      Z1, Z5, Z5
+	VPANDD      Z1, Z6, Z1
+	VPADDD      Z5, Z4, Z4
+	VPADDD      Z1, Z3, Z1
+	VPADDD      Z2, Z4, Z3
+	VPADDD      Z2, Z1, Z1
+	VPSRLD      $0x10, Z3, Z2
+	VPANDD      Z0, Z1, Z0
+	VPORD       Z0, Z2, Z0
 	SHLQ        $0x01, DX
 	MOVQ        $-1, CX
 	BZHIQ       DX, CX, CX
@@ -19282,3 +20205,9 @@ DATA each_8000000000000000<>+8(SB)/8, $0x8000000000000000
 DATA each_8000000000000000<>+16(SB)/8, $0x8000000000000000
 DATA each_8000000000000000<>+24(SB)/8, $0x8000000000000000
 GLOBL each_8000000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA each_ffff0000<>+0(SB)/8, $0xffff0000ffff0000
+DATA each_ffff0000<>+8(SB)/8, $0xffff0000ffff0000
+DATA each_ffff0000<>+16(SB)/8, $0xffff0000ffff0000
+DATA each_ffff0000<>+24(SB)/8, $0xffff0000ffff0000
+GLOBL each_ffff0000<>(SB), RODATA|NOPTR, $32

@@ -320,117 +320,137 @@ TEXT ·mapAddBF16(SB), NOSPLIT, $0-32
 	MOVD $mapAddBF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
 	MOVD dst+0(FP), R0
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
 
-	// 16 elements at a time.
-	CMP $16, R3
+	// 32 elements at a time.
+	CMP $32, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVD 0(R1), F2
-	FMOVD 8(R1), F3
-	FMOVD 16(R1), F4
-	FMOVD 24(R1), F5
-	FMOVD 0(R2), F6
-	FMOVD 8(R2), F7
-	FMOVD 16(R2), F8
-	FMOVD 24(R2), F9
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
-	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
-	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
-	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
-	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
-	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
-	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x6f300446 // ushr v6.4s, v2.4s, #16
-	WORD $0x6f300467 // ushr v7.4s, v3.4s, #16
-	WORD $0x6f300488 // ushr v8.4s, v4.4s, #16
-	WORD $0x6f3004a9 // ushr v9.4s, v5.4s, #16
+	FMOVQ 0(R1), F3
+	FMOVQ 16(R1), F4
+	FMOVQ 32(R1), F5
+	FMOVQ 48(R1), F6
+	FMOVQ 0(R2), F7
+	FMOVQ 16(R2), F8
+	FMOVQ 32(R2), F9
+	FMOVQ 48(R2), F10
+	WORD $0x4f30546b // shl v11.4s, v3.4s, #16
+	WORD $0x4f30548c // shl v12.4s, v4.4s, #16
+	WORD $0x4f3054ad // shl v13.4s, v5.4s, #16
+	WORD $0x4f3054ce // shl v14.4s, v6.4s, #16
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4f3054ef // shl v15.4s, v7.4s, #16
+	WORD $0x4f305510 // shl v16.4s, v8.4s, #16
+	WORD $0x4f305531 // shl v17.4s, v9.4s, #16
+	WORD $0x4f305552 // shl v18.4s, v10.4s, #16
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4ea68446 // add v6.4s, v2.4s, v6.4s
-	WORD $0x4ea78467 // add v7.4s, v3.4s, v7.4s
-	WORD $0x4ea88488 // add v8.4s, v4.4s, v8.4s
-	WORD $0x4ea984a9 // add v9.4s, v5.4s, v9.4s
-	WORD $0x4ea184c6 // add v6.4s, v6.4s, v1.4s
-	WORD $0x4ea184e7 // add v7.4s, v7.4s, v1.4s
-	WORD $0x4ea18508 // add v8.4s, v8.4s, v1.4s
-	WORD $0x4ea18529 // add v9.4s, v9.4s, v1.4s
-	WORD $0x4e22e442 // fcmeq v2.4s, v2.4s, v2.4s
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
-	WORD $0x6e205863 // mvn v3.16b, v3.16b
-	WORD $0x4e24e484 // fcmeq v4.4s, v4.4s, v4.4s
-	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	WORD $0x4e25e4a5 // fcmeq v5.4s, v5.4s, v5.4s
-	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
-	WORD $0x4ea21cc2 // orr v2.16b, v6.16b, v2.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	WORD $0x6f300567 // ushr v7.4s, v11.4s, #16
+	WORD $0x6f300588 // ushr v8.4s, v12.4s, #16
+	WORD $0x6f3005a9 // ushr v9.4s, v13.4s, #16
+	WORD $0x6f3005ca // ushr v10.4s, v14.4s, #16
+	WORD $0x6f30046f // ushr v15.4s, v3.4s, #16
+	WORD $0x6f300490 // ushr v16.4s, v4.4s, #16
+	WORD $0x6f3004b1 // ushr v17.4s, v5.4s, #16
+	WORD $0x6f3004d2 // ushr v18.4s, v6.4s, #16
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
+	WORD $0x4e211e52 // and v18.16b, v18.16b, v1.16b
+	WORD $0x4ea78567 // add v7.4s, v11.4s, v7.4s
+	WORD $0x4ea88588 // add v8.4s, v12.4s, v8.4s
+	WORD $0x4ea985a9 // add v9.4s, v13.4s, v9.4s
+	WORD $0x4eaa85ca // add v10.4s, v14.4s, v10.4s
+	WORD $0x4eaf8463 // add v3.4s, v3.4s, v15.4s
+	WORD $0x4eb08484 // add v4.4s, v4.4s, v16.4s
+	WORD $0x4eb184a5 // add v5.4s, v5.4s, v17.4s
+	WORD $0x4eb284c6 // add v6.4s, v6.4s, v18.4s
+	WORD $0x4ea284e7 // add v7.4s, v7.4s, v2.4s
+	WORD $0x4ea28508 // add v8.4s, v8.4s, v2.4s
+	WORD $0x4ea28529 // add v9.4s, v9.4s, v2.4s
+	WORD $0x4ea2854a // add v10.4s, v10.4s, v2.4s
+	WORD $0x4ea28463 // add v3.4s, v3.4s, v2.4s
+	WORD $0x4ea28484 // add v4.4s, v4.4s, v2.4s
+	WORD $0x4ea284a5 // add v5.4s, v5.4s, v2.4s
+	WORD $0x4ea284c6 // add v6.4s, v6.4s, v2.4s
+	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
+	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
+	WORD $0x6f300529 // ushr v9.4s, v9.4s, #16
+	WORD $0x6f30054a // ushr v10.4s, v10.4s, #16
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4ea31ce3 // orr v3.16b, v7.16b, v3.16b
 	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
 	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
-	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
-	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
-	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
-	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
-	WORD $0x4e431842 // uzp1 v2.8h, v2.8h, v3.8h
-	WORD $0x4e451883 // uzp1 v3.8h, v4.8h, v5.8h
-	FMOVQ F2, 0(R0)
-	FMOVQ F3, 16(R0)
-	ADD $32, R0, R0
-	ADD $32, R1, R1
-	ADD $32, R2, R2
-	SUB $16, R3, R3
-	CMP $16, R3
+	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
+	FMOVQ F3, 0(R0)
+	FMOVQ F4, 16(R0)
+	FMOVQ F5, 32(R0)
+	FMOVQ F6, 48(R0)
+	ADD $64, R0, R0
+	ADD $64, R1, R1
+	ADD $64, R2, R2
+	SUB $32, R3, R3
+	CMP $32, R3
 	BGE blocks
 
 after_blocks:
 
-	// 4 elements at a time.
-	CMP $4, R3
+	// 8 elements at a time.
+	CMP $8, R3
 	BLT after_vectors
 
 vectors:
-	FMOVD 0(R1), F2
-	FMOVD 0(R2), F3
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
-	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
-	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
-	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	WORD $0x6f300443 // ushr v3.4s, v2.4s, #16
+	FMOVQ 0(R1), F3
+	FMOVQ 0(R2), F4
+	WORD $0x4f305465 // shl v5.4s, v3.4s, #16
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x4ea38443 // add v3.4s, v2.4s, v3.4s
-	WORD $0x4ea18463 // add v3.4s, v3.4s, v1.4s
-	WORD $0x4e22e442 // fcmeq v2.4s, v2.4s, v2.4s
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
-	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
-	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
-	FMOVD F2, 0(R0)
-	ADD $8, R0, R0
-	ADD $8, R1, R1
-	ADD $8, R2, R2
-	SUB $4, R3, R3
-	CMP $4, R3
+	WORD $0x4f305486 // shl v6.4s, v4.4s, #16
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD $0x6f3004a4 // ushr v4.4s, v5.4s, #16
+	WORD $0x6f300466 // ushr v6.4s, v3.4s, #16
+	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4ea484a4 // add v4.4s, v5.4s, v4.4s
+	WORD $0x4ea68463 // add v3.4s, v3.4s, v6.4s
+	WORD $0x4ea28484 // add v4.4s, v4.4s, v2.4s
+	WORD $0x4ea28463 // add v3.4s, v3.4s, v2.4s
+	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
+	FMOVQ F3, 0(R0)
+	ADD $16, R0, R0
+	ADD $16, R1, R1
+	ADD $16, R2, R2
+	SUB $8, R3, R3
+	CMP $8, R3
 	BGE vectors
 
 after_vectors:
@@ -438,52 +458,73 @@ after_vectors:
 	// The rest.
 	CMP $0, R3
 	BEQ after_tail
-	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
 	LSL $1, R3, R4
 	ADD R4, R1, R1
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F3
-	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
+	FMOVS R4, F4
+	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load1:
 	TBZ $1, R3, after_load2
 	SUB $4, R1, R1
-	FMOVS 0(R1), F3
-	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+	FMOVS 0(R1), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
 
 after_load2:
-	WORD $0x6f00e403 // movi v3.2d, #0
+	TBZ $2, R3, after_load4
+	SUB $8, R1, R1
+	FMOVD 0(R1), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load4:
+	WORD $0x6f00e404 // movi v4.2d, #0
 	LSL $1, R3, R1
 	ADD R1, R2, R1
 	TBZ $0, R3, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F4
-	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
+	FMOVS R2, F5
+	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1_2:
 	TBZ $1, R3, after_load2_2
 	SUB $4, R1, R1
-	FMOVS 0(R1), F4
-	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+	FMOVS 0(R1), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
 
 after_load2_2:
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
-	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
-	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
-	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	WORD $0x6f300443 // ushr v3.4s, v2.4s, #16
-	WORD $0x4e201c60 // and v0.16b, v3.16b, v0.16b
-	WORD $0x4ea08440 // add v0.4s, v2.4s, v0.4s
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	WORD $0x4e22e441 // fcmeq v1.4s, v2.4s, v2.4s
-	WORD $0x6e205821 // mvn v1.16b, v1.16b
-	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
-	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
-	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	TBZ $2, R3, after_load4_2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load4_2:
+	WORD $0x4f305465 // shl v5.4s, v3.4s, #16
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4f305486 // shl v6.4s, v4.4s, #16
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD $0x6f3004a4 // ushr v4.4s, v5.4s, #16
+	WORD $0x6f300466 // ushr v6.4s, v3.4s, #16
+	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
+	WORD $0x4e211cc1 // and v1.16b, v6.16b, v1.16b
+	WORD $0x4ea484a4 // add v4.4s, v5.4s, v4.4s
+	WORD $0x4ea18461 // add v1.4s, v3.4s, v1.4s
+	WORD $0x4ea28483 // add v3.4s, v4.4s, v2.4s
+	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
+	WORD $0x6f300462 // ushr v2.4s, v3.4s, #16
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	TBZ $2, R3, after_store4
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store4:
 	TBZ $1, R3, after_store2
 	FMOVS F0, 0(R0)
 	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
@@ -499,11 +540,13 @@ after_store1:
 after_tail:
 	RET
 
-DATA mapAddBF16Constants<>+0(SB)/8, $0x0000000100000001
-DATA mapAddBF16Constants<>+8(SB)/8, $0x0000000100000001
-DATA mapAddBF16Constants<>+16(SB)/8, $0x00007fff00007fff
-DATA mapAddBF16Constants<>+24(SB)/8, $0x00007fff00007fff
-GLOBL mapAddBF16Constants<>(SB), RODATA|NOPTR, $32
+DATA mapAddBF16Constants<>+0(SB)/8, $0xffff0000ffff0000
+DATA mapAddBF16Constants<>+8(SB)/8, $0xffff0000ffff0000
+DATA mapAddBF16Constants<>+16(SB)/8, $0x0000000100000001
+DATA mapAddBF16Constants<>+24(SB)/8, $0x0000000100000001
+DATA mapAddBF16Constants<>+32(SB)/8, $0x00007fff00007fff
+DATA mapAddBF16Constants<>+40(SB)/8, $0x00007fff00007fff
+GLOBL mapAddBF16Constants<>(SB), RODATA|NOPTR, $48
 
 TEXT ·mapSubF32(SB), NOSPLIT, $0-32
 	MOVD dst+0(FP), R0
@@ -821,117 +864,137 @@ TEXT ·mapSubBF16(SB), NOSPLIT, $0-32
 	MOVD $mapSubBF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
 	MOVD dst+0(FP), R0
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
 
-	// 16 elements at a time.
-	CMP $16, R3
+	// 32 elements at a time.
+	CMP $32, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVD 0(R1), F2
-	FMOVD 8(R1), F3
-	FMOVD 16(R1), F4
-	FMOVD 24(R1), F5
-	FMOVD 0(R2), F6
-	FMOVD 8(R2), F7
-	FMOVD 16(R2), F8
-	FMOVD 24(R2), F9
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
-	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
-	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
-	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
-	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
-	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
-	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
-	WORD $0x4ea6d442 // fsub v2.4s, v2.4s, v6.4s
-	WORD $0x4ea7d463 // fsub v3.4s, v3.4s, v7.4s
-	WORD $0x4ea8d484 // fsub v4.4s, v4.4s, v8.4s
-	WORD $0x4ea9d4a5 // fsub v5.4s, v5.4s, v9.4s
-	WORD $0x6f300446 // ushr v6.4s, v2.4s, #16
-	WORD $0x6f300467 // ushr v7.4s, v3.4s, #16
-	WORD $0x6f300488 // ushr v8.4s, v4.4s, #16
-	WORD $0x6f3004a9 // ushr v9.4s, v5.4s, #16
+	FMOVQ 0(R1), F3
+	FMOVQ 16(R1), F4
+	FMOVQ 32(R1), F5
+	FMOVQ 48(R1), F6
+	FMOVQ 0(R2), F7
+	FMOVQ 16(R2), F8
+	FMOVQ 32(R2), F9
+	FMOVQ 48(R2), F10
+	WORD $0x4f30546b // shl v11.4s, v3.4s, #16
+	WORD $0x4f30548c // shl v12.4s, v4.4s, #16
+	WORD $0x4f3054ad // shl v13.4s, v5.4s, #16
+	WORD $0x4f3054ce // shl v14.4s, v6.4s, #16
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4f3054ef // shl v15.4s, v7.4s, #16
+	WORD $0x4f305510 // shl v16.4s, v8.4s, #16
+	WORD $0x4f305531 // shl v17.4s, v9.4s, #16
+	WORD $0x4f305552 // shl v18.4s, v10.4s, #16
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4ea68446 // add v6.4s, v2.4s, v6.4s
-	WORD $0x4ea78467 // add v7.4s, v3.4s, v7.4s
-	WORD $0x4ea88488 // add v8.4s, v4.4s, v8.4s
-	WORD $0x4ea984a9 // add v9.4s, v5.4s, v9.4s
-	WORD $0x4ea184c6 // add v6.4s, v6.4s, v1.4s
-	WORD $0x4ea184e7 // add v7.4s, v7.4s, v1.4s
-	WORD $0x4ea18508 // add v8.4s, v8.4s, v1.4s
-	WORD $0x4ea18529 // add v9.4s, v9.4s, v1.4s
-	WORD $0x4e22e442 // fcmeq v2.4s, v2.4s, v2.4s
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
-	WORD $0x6e205863 // mvn v3.16b, v3.16b
-	WORD $0x4e24e484 // fcmeq v4.4s, v4.4s, v4.4s
-	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	WORD $0x4e25e4a5 // fcmeq v5.4s, v5.4s, v5.4s
-	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
-	WORD $0x4ea21cc2 // orr v2.16b, v6.16b, v2.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eafd56b // fsub v11.4s, v11.4s, v15.4s
+	WORD $0x4eb0d58c // fsub v12.4s, v12.4s, v16.4s
+	WORD $0x4eb1d5ad // fsub v13.4s, v13.4s, v17.4s
+	WORD $0x4eb2d5ce // fsub v14.4s, v14.4s, v18.4s
+	WORD $0x4ea7d463 // fsub v3.4s, v3.4s, v7.4s
+	WORD $0x4ea8d484 // fsub v4.4s, v4.4s, v8.4s
+	WORD $0x4ea9d4a5 // fsub v5.4s, v5.4s, v9.4s
+	WORD $0x4eaad4c6 // fsub v6.4s, v6.4s, v10.4s
+	WORD $0x6f300567 // ushr v7.4s, v11.4s, #16
+	WORD $0x6f300588 // ushr v8.4s, v12.4s, #16
+	WORD $0x6f3005a9 // ushr v9.4s, v13.4s, #16
+	WORD $0x6f3005ca // ushr v10.4s, v14.4s, #16
+	WORD $0x6f30046f // ushr v15.4s, v3.4s, #16
+	WORD $0x6f300490 // ushr v16.4s, v4.4s, #16
+	WORD $0x6f3004b1 // ushr v17.4s, v5.4s, #16
+	WORD $0x6f3004d2 // ushr v18.4s, v6.4s, #16
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
+	WORD $0x4e211e52 // and v18.16b, v18.16b, v1.16b
+	WORD $0x4ea78567 // add v7.4s, v11.4s, v7.4s
+	WORD $0x4ea88588 // add v8.4s, v12.4s, v8.4s
+	WORD $0x4ea985a9 // add v9.4s, v13.4s, v9.4s
+	WORD $0x4eaa85ca // add v10.4s, v14.4s, v10.4s
+	WORD $0x4eaf8463 // add v3.4s, v3.4s, v15.4s
+	WORD $0x4eb08484 // add v4.4s, v4.4s, v16.4s
+	WORD $0x4eb184a5 // add v5.4s, v5.4s, v17.4s
+	WORD $0x4eb284c6 // add v6.4s, v6.4s, v18.4s
+	WORD $0x4ea284e7 // add v7.4s, v7.4s, v2.4s
+	WORD $0x4ea28508 // add v8.4s, v8.4s, v2.4s
+	WORD $0x4ea28529 // add v9.4s, v9.4s, v2.4s
+	WORD $0x4ea2854a // add v10.4s, v10.4s, v2.4s
+	WORD $0x4ea28463 // add v3.4s, v3.4s, v2.4s
+	WORD $0x4ea28484 // add v4.4s, v4.4s, v2.4s
+	WORD $0x4ea284a5 // add v5.4s, v5.4s, v2.4s
+	WORD $0x4ea284c6 // add v6.4s, v6.4s, v2.4s
+	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
+	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
+	WORD $0x6f300529 // ushr v9.4s, v9.4s, #16
+	WORD $0x6f30054a // ushr v10.4s, v10.4s, #16
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4ea31ce3 // orr v3.16b, v7.16b, v3.16b
 	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
 	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
-	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
-	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
-	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
-	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
-	WORD $0x4e431842 // uzp1 v2.8h, v2.8h, v3.8h
-	WORD $0x4e451883 // uzp1 v3.8h, v4.8h, v5.8h
-	FMOVQ F2, 0(R0)
-	FMOVQ F3, 16(R0)
-	ADD $32, R0, R0
-	ADD $32, R1, R1
-	ADD $32, R2, R2
-	SUB $16, R3, R3
-	CMP $16, R3
+	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
+	FMOVQ F3, 0(R0)
+	FMOVQ F4, 16(R0)
+	FMOVQ F5, 32(R0)
+	FMOVQ F6, 48(R0)
+	ADD $64, R0, R0
+	ADD $64, R1, R1
+	ADD $64, R2, R2
+	SUB $32, R3, R3
+	CMP $32, R3
 	BGE blocks
 
 after_blocks:
 
-	// 4 elements at a time.
-	CMP $4, R3
+	// 8 elements at a time.
+	CMP $8, R3
 	BLT after_vectors
 
 vectors:
-	FMOVD 0(R1), F2
-	FMOVD 0(R2), F3
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
-	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
-	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
-	WORD $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
-	WORD $0x6f300443 // ushr v3.4s, v2.4s, #16
+	FMOVQ 0(R1), F3
+	FMOVQ 0(R2), F4
+	WORD $0x4f305465 // shl v5.4s, v3.4s, #16
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x4ea38443 // add v3.4s, v2.4s, v3.4s
-	WORD $0x4ea18463 // add v3.4s, v3.4s, v1.4s
-	WORD $0x4e22e442 // fcmeq v2.4s, v2.4s, v2.4s
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
-	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
-	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
-	FMOVD F2, 0(R0)
-	ADD $8, R0, R0
-	ADD $8, R1, R1
-	ADD $8, R2, R2
-	SUB $4, R3, R3
-	CMP $4, R3
+	WORD $0x4f305486 // shl v6.4s, v4.4s, #16
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4ea6d4a5 // fsub v5.4s, v5.4s, v6.4s
+	WORD $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
+	WORD $0x6f3004a4 // ushr v4.4s, v5.4s, #16
+	WORD $0x6f300466 // ushr v6.4s, v3.4s, #16
+	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4ea484a4 // add v4.4s, v5.4s, v4.4s
+	WORD $0x4ea68463 // add v3.4s, v3.4s, v6.4s
+	WORD $0x4ea28484 // add v4.4s, v4.4s, v2.4s
+	WORD $0x4ea28463 // add v3.4s, v3.4s, v2.4s
+	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
+	FMOVQ F3, 0(R0)
+	ADD $16, R0, R0
+	ADD $16, R1, R1
+	ADD $16, R2, R2
+	SUB $8, R3, R3
+	CMP $8, R3
 	BGE vectors
 
 after_vectors:
@@ -939,52 +1002,73 @@ after_vectors:
 	// The rest.
 	CMP $0, R3
 	BEQ after_tail
-	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
 	LSL $1, R3, R4
 	ADD R4, R1, R1
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F3
-	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
+	FMOVS R4, F4
+	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load1:
 	TBZ $1, R3, after_load2
 	SUB $4, R1, R1
-	FMOVS 0(R1), F3
-	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+	FMOVS 0(R1), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
 
 after_load2:
-	WORD $0x6f00e403 // movi v3.2d, #0
+	TBZ $2, R3, after_load4
+	SUB $8, R1, R1
+	FMOVD 0(R1), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load4:
+	WORD $0x6f00e404 // movi v4.2d, #0
 	LSL $1, R3, R1
 	ADD R1, R2, R1
 	TBZ $0, R3, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F4
-	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
+	FMOVS R2, F5
+	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1_2:
 	TBZ $1, R3, after_load2_2
 	SUB $4, R1, R1
-	FMOVS 0(R1), F4
-	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+	FMOVS 0(R1), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
 
 after_load2_2:
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
-	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
-	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
-	WORD $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
-	WORD $0x6f300443 // ushr v3.4s, v2.4s, #16
-	WORD $0x4e201c60 // and v0.16b, v3.16b, v0.16b
-	WORD $0x4ea08440 // add v0.4s, v2.4s, v0.4s
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	WORD $0x4e22e441 // fcmeq v1.4s, v2.4s, v2.4s
-	WORD $0x6e205821 // mvn v1.16b, v1.16b
-	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
-	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
-	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	TBZ $2, R3, after_load4_2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load4_2:
+	WORD $0x4f305465 // shl v5.4s, v3.4s, #16
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4f305486 // shl v6.4s, v4.4s, #16
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4ea6d4a5 // fsub v5.4s, v5.4s, v6.4s
+	WORD $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
+	WORD $0x6f3004a4 // ushr v4.4s, v5.4s, #16
+	WORD $0x6f300466 // ushr v6.4s, v3.4s, #16
+	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
+	WORD $0x4e211cc1 // and v1.16b, v6.16b, v1.16b
+	WORD $0x4ea484a4 // add v4.4s, v5.4s, v4.4s
+	WORD $0x4ea18461 // add v1.4s, v3.4s, v1.4s
+	WORD $0x4ea28483 // add v3.4s, v4.4s, v2.4s
+	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
+	WORD $0x6f300462 // ushr v2.4s, v3.4s, #16
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	TBZ $2, R3, after_store4
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store4:
 	TBZ $1, R3, after_store2
 	FMOVS F0, 0(R0)
 	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
@@ -1000,11 +1084,13 @@ after_store1:
 after_tail:
 	RET
 
-DATA mapSubBF16Constants<>+0(SB)/8, $0x0000000100000001
-DATA mapSubBF16Constants<>+8(SB)/8, $0x0000000100000001
-DATA mapSubBF16Constants<>+16(SB)/8, $0x00007fff00007fff
-DATA mapSubBF16Constants<>+24(SB)/8, $0x00007fff00007fff
-GLOBL mapSubBF16Constants<>(SB), RODATA|NOPTR, $32
+DATA mapSubBF16Constants<>+0(SB)/8, $0xffff0000ffff0000
+DATA mapSubBF16Constants<>+8(SB)/8, $0xffff0000ffff0000
+DATA mapSubBF16Constants<>+16(SB)/8, $0x0000000100000001
+DATA mapSubBF16Constants<>+24(SB)/8, $0x0000000100000001
+DATA mapSubBF16Constants<>+32(SB)/8, $0x00007fff00007fff
+DATA mapSubBF16Constants<>+40(SB)/8, $0x00007fff00007fff
+GLOBL mapSubBF16Constants<>(SB), RODATA|NOPTR, $48
 
 TEXT ·mapMulF32(SB), NOSPLIT, $0-32
 	MOVD dst+0(FP), R0
@@ -1322,117 +1408,137 @@ TEXT ·mapMulBF16(SB), NOSPLIT, $0-32
 	MOVD $mapMulBF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
 	MOVD dst+0(FP), R0
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
 
-	// 16 elements at a time.
-	CMP $16, R3
+	// 32 elements at a time.
+	CMP $32, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVD 0(R1), F2
-	FMOVD 8(R1), F3
-	FMOVD 16(R1), F4
-	FMOVD 24(R1), F5
-	FMOVD 0(R2), F6
-	FMOVD 8(R2), F7
-	FMOVD 16(R2), F8
-	FMOVD 24(R2), F9
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
-	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
-	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
-	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
-	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
-	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
-	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
-	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
-	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
-	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
-	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
-	WORD $0x6f300446 // ushr v6.4s, v2.4s, #16
-	WORD $0x6f300467 // ushr v7.4s, v3.4s, #16
-	WORD $0x6f300488 // ushr v8.4s, v4.4s, #16
-	WORD $0x6f3004a9 // ushr v9.4s, v5.4s, #16
+	FMOVQ 0(R1), F3
+	FMOVQ 16(R1), F4
+	FMOVQ 32(R1), F5
+	FMOVQ 48(R1), F6
+	FMOVQ 0(R2), F7
+	FMOVQ 16(R2), F8
+	FMOVQ 32(R2), F9
+	FMOVQ 48(R2), F10
+	WORD $0x4f30546b // shl v11.4s, v3.4s, #16
+	WORD $0x4f30548c // shl v12.4s, v4.4s, #16
+	WORD $0x4f3054ad // shl v13.4s, v5.4s, #16
+	WORD $0x4f3054ce // shl v14.4s, v6.4s, #16
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4f3054ef // shl v15.4s, v7.4s, #16
+	WORD $0x4f305510 // shl v16.4s, v8.4s, #16
+	WORD $0x4f305531 // shl v17.4s, v9.4s, #16
+	WORD $0x4f305552 // shl v18.4s, v10.4s, #16
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4ea68446 // add v6.4s, v2.4s, v6.4s
-	WORD $0x4ea78467 // add v7.4s, v3.4s, v7.4s
-	WORD $0x4ea88488 // add v8.4s, v4.4s, v8.4s
-	WORD $0x4ea984a9 // add v9.4s, v5.4s, v9.4s
-	WORD $0x4ea184c6 // add v6.4s, v6.4s, v1.4s
-	WORD $0x4ea184e7 // add v7.4s, v7.4s, v1.4s
-	WORD $0x4ea18508 // add v8.4s, v8.4s, v1.4s
-	WORD $0x4ea18529 // add v9.4s, v9.4s, v1.4s
-	WORD $0x4e22e442 // fcmeq v2.4s, v2.4s, v2.4s
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
-	WORD $0x6e205863 // mvn v3.16b, v3.16b
-	WORD $0x4e24e484 // fcmeq v4.4s, v4.4s, v4.4s
-	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	WORD $0x4e25e4a5 // fcmeq v5.4s, v5.4s, v5.4s
-	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
-	WORD $0x4ea21cc2 // orr v2.16b, v6.16b, v2.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x6e2fdd6b // fmul v11.4s, v11.4s, v15.4s
+	WORD $0x6e30dd8c // fmul v12.4s, v12.4s, v16.4s
+	WORD $0x6e31ddad // fmul v13.4s, v13.4s, v17.4s
+	WORD $0x6e32ddce // fmul v14.4s, v14.4s, v18.4s
+	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
+	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
+	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	WORD $0x6e2adcc6 // fmul v6.4s, v6.4s, v10.4s
+	WORD $0x6f300567 // ushr v7.4s, v11.4s, #16
+	WORD $0x6f300588 // ushr v8.4s, v12.4s, #16
+	WORD $0x6f3005a9 // ushr v9.4s, v13.4s, #16
+	WORD $0x6f3005ca // ushr v10.4s, v14.4s, #16
+	WORD $0x6f30046f // ushr v15.4s, v3.4s, #16
+	WORD $0x6f300490 // ushr v16.4s, v4.4s, #16
+	WORD $0x6f3004b1 // ushr v17.4s, v5.4s, #16
+	WORD $0x6f3004d2 // ushr v18.4s, v6.4s, #16
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
+	WORD $0x4e211e52 // and v18.16b, v18.16b, v1.16b
+	WORD $0x4ea78567 // add v7.4s, v11.4s, v7.4s
+	WORD $0x4ea88588 // add v8.4s, v12.4s, v8.4s
+	WORD $0x4ea985a9 // add v9.4s, v13.4s, v9.4s
+	WORD $0x4eaa85ca // add v10.4s, v14.4s, v10.4s
+	WORD $0x4eaf8463 // add v3.4s, v3.4s, v15.4s
+	WORD $0x4eb08484 // add v4.4s, v4.4s, v16.4s
+	WORD $0x4eb184a5 // add v5.4s, v5.4s, v17.4s
+	WORD $0x4eb284c6 // add v6.4s, v6.4s, v18.4s
+	WORD $0x4ea284e7 // add v7.4s, v7.4s, v2.4s
+	WORD $0x4ea28508 // add v8.4s, v8.4s, v2.4s
+	WORD $0x4ea28529 // add v9.4s, v9.4s, v2.4s
+	WORD $0x4ea2854a // add v10.4s, v10.4s, v2.4s
+	WORD $0x4ea28463 // add v3.4s, v3.4s, v2.4s
+	WORD $0x4ea28484 // add v4.4s, v4.4s, v2.4s
+	WORD $0x4ea284a5 // add v5.4s, v5.4s, v2.4s
+	WORD $0x4ea284c6 // add v6.4s, v6.4s, v2.4s
+	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
+	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
+	WORD $0x6f300529 // ushr v9.4s, v9.4s, #16
+	WORD $0x6f30054a // ushr v10.4s, v10.4s, #16
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4ea31ce3 // orr v3.16b, v7.16b, v3.16b
 	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
 	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
-	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
-	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
-	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
-	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
-	WORD $0x4e431842 // uzp1 v2.8h, v2.8h, v3.8h
-	WORD $0x4e451883 // uzp1 v3.8h, v4.8h, v5.8h
-	FMOVQ F2, 0(R0)
-	FMOVQ F3, 16(R0)
-	ADD $32, R0, R0
-	ADD $32, R1, R1
-	ADD $32, R2, R2
-	SUB $16, R3, R3
-	CMP $16, R3
+	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
+	FMOVQ F3, 0(R0)
+	FMOVQ F4, 16(R0)
+	FMOVQ F5, 32(R0)
+	FMOVQ F6, 48(R0)
+	ADD $64, R0, R0
+	ADD $64, R1, R1
+	ADD $64, R2, R2
+	SUB $32, R3, R3
+	CMP $32, R3
 	BGE blocks
 
 after_blocks:
 
-	// 4 elements at a time.
-	CMP $4, R3
+	// 8 elements at a time.
+	CMP $8, R3
 	BLT after_vectors
 
 vectors:
-	FMOVD 0(R1), F2
-	FMOVD 0(R2), F3
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
-	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
-	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
-	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	WORD $0x6f300443 // ushr v3.4s, v2.4s, #16
+	FMOVQ 0(R1), F3
+	FMOVQ 0(R2), F4
+	WORD $0x4f305465 // shl v5.4s, v3.4s, #16
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x4ea38443 // add v3.4s, v2.4s, v3.4s
-	WORD $0x4ea18463 // add v3.4s, v3.4s, v1.4s
-	WORD $0x4e22e442 // fcmeq v2.4s, v2.4s, v2.4s
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
-	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
-	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
-	FMOVD F2, 0(R0)
-	ADD $8, R0, R0
-	ADD $8, R1, R1
-	ADD $8, R2, R2
-	SUB $4, R3, R3
-	CMP $4, R3
+	WORD $0x4f305486 // shl v6.4s, v4.4s, #16
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD $0x6f3004a4 // ushr v4.4s, v5.4s, #16
+	WORD $0x6f300466 // ushr v6.4s, v3.4s, #16
+	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4ea484a4 // add v4.4s, v5.4s, v4.4s
+	WORD $0x4ea68463 // add v3.4s, v3.4s, v6.4s
+	WORD $0x4ea28484 // add v4.4s, v4.4s, v2.4s
+	WORD $0x4ea28463 // add v3.4s, v3.4s, v2.4s
+	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
+	FMOVQ F3, 0(R0)
+	ADD $16, R0, R0
+	ADD $16, R1, R1
+	ADD $16, R2, R2
+	SUB $8, R3, R3
+	CMP $8, R3
 	BGE vectors
 
 after_vectors:
@@ -1440,52 +1546,73 @@ after_vectors:
 	// The rest.
 	CMP $0, R3
 	BEQ after_tail
-	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
 	LSL $1, R3, R4
 	ADD R4, R1, R1
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F3
-	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
+	FMOVS R4, F4
+	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load1:
 	TBZ $1, R3, after_load2
 	SUB $4, R1, R1
-	FMOVS 0(R1), F3
-	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+	FMOVS 0(R1), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
 
 after_load2:
-	WORD $0x6f00e403 // movi v3.2d, #0
+	TBZ $2, R3, after_load4
+	SUB $8, R1, R1
+	FMOVD 0(R1), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load4:
+	WORD $0x6f00e404 // movi v4.2d, #0
 	LSL $1, R3, R1
 	ADD R1, R2, R1
 	TBZ $0, R3, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F4
-	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
+	FMOVS R2, F5
+	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1_2:
 	TBZ $1, R3, after_load2_2
 	SUB $4, R1, R1
-	FMOVS 0(R1), F4
-	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+	FMOVS 0(R1), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
 
 after_load2_2:
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
-	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
-	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
-	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	WORD $0x6f300443 // ushr v3.4s, v2.4s, #16
-	WORD $0x4e201c60 // and v0.16b, v3.16b, v0.16b
-	WORD $0x4ea08440 // add v0.4s, v2.4s, v0.4s
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	WORD $0x4e22e441 // fcmeq v1.4s, v2.4s, v2.4s
-	WORD $0x6e205821 // mvn v1.16b, v1.16b
-	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
-	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
-	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	TBZ $2, R3, after_load4_2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load4_2:
+	WORD $0x4f305465 // shl v5.4s, v3.4s, #16
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4f305486 // shl v6.4s, v4.4s, #16
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD $0x6f3004a4 // ushr v4.4s, v5.4s, #16
+	WORD $0x6f300466 // ushr v6.4s, v3.4s, #16
+	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
+	WORD $0x4e211cc1 // and v1.16b, v6.16b, v1.16b
+	WORD $0x4ea484a4 // add v4.4s, v5.4s, v4.4s
+	WORD $0x4ea18461 // add v1.4s, v3.4s, v1.4s
+	WORD $0x4ea28483 // add v3.4s, v4.4s, v2.4s
+	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
+	WORD $0x6f300462 // ushr v2.4s, v3.4s, #16
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	TBZ $2, R3, after_store4
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store4:
 	TBZ $1, R3, after_store2
 	FMOVS F0, 0(R0)
 	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
@@ -1501,11 +1628,13 @@ after_store1:
 after_tail:
 	RET
 
-DATA mapMulBF16Constants<>+0(SB)/8, $0x0000000100000001
-DATA mapMulBF16Constants<>+8(SB)/8, $0x0000000100000001
-DATA mapMulBF16Constants<>+16(SB)/8, $0x00007fff00007fff
-DATA mapMulBF16Constants<>+24(SB)/8, $0x00007fff00007fff
-GLOBL mapMulBF16Constants<>(SB), RODATA|NOPTR, $32
+DATA mapMulBF16Constants<>+0(SB)/8, $0xffff0000ffff0000
+DATA mapMulBF16Constants<>+8(SB)/8, $0xffff0000ffff0000
+DATA mapMulBF16Constants<>+16(SB)/8, $0x0000000100000001
+DATA mapMulBF16Constants<>+24(SB)/8, $0x0000000100000001
+DATA mapMulBF16Constants<>+32(SB)/8, $0x00007fff00007fff
+DATA mapMulBF16Constants<>+40(SB)/8, $0x00007fff00007fff
+GLOBL mapMulBF16Constants<>(SB), RODATA|NOPTR, $48
 
 TEXT ·mapDivF32(SB), NOSPLIT, $0-32
 	MOVD dst+0(FP), R0
@@ -1823,117 +1952,137 @@ TEXT ·mapDivBF16(SB), NOSPLIT, $0-32
 	MOVD $mapDivBF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
 	MOVD dst+0(FP), R0
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
 
-	// 16 elements at a time.
-	CMP $16, R3
+	// 32 elements at a time.
+	CMP $32, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVD 0(R1), F2
-	FMOVD 8(R1), F3
-	FMOVD 16(R1), F4
-	FMOVD 24(R1), F5
-	FMOVD 0(R2), F6
-	FMOVD 8(R2), F7
-	FMOVD 16(R2), F8
-	FMOVD 24(R2), F9
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
-	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
-	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
-	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
-	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
-	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
-	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
-	WORD $0x6e26fc42 // fdiv v2.4s, v2.4s, v6.4s
-	WORD $0x6e27fc63 // fdiv v3.4s, v3.4s, v7.4s
-	WORD $0x6e28fc84 // fdiv v4.4s, v4.4s, v8.4s
-	WORD $0x6e29fca5 // fdiv v5.4s, v5.4s, v9.4s
-	WORD $0x6f300446 // ushr v6.4s, v2.4s, #16
-	WORD $0x6f300467 // ushr v7.4s, v3.4s, #16
-	WORD $0x6f300488 // ushr v8.4s, v4.4s, #16
-	WORD $0x6f3004a9 // ushr v9.4s, v5.4s, #16
+	FMOVQ 0(R1), F3
+	FMOVQ 16(R1), F4
+	FMOVQ 32(R1), F5
+	FMOVQ 48(R1), F6
+	FMOVQ 0(R2), F7
+	FMOVQ 16(R2), F8
+	FMOVQ 32(R2), F9
+	FMOVQ 48(R2), F10
+	WORD $0x4f30546b // shl v11.4s, v3.4s, #16
+	WORD $0x4f30548c // shl v12.4s, v4.4s, #16
+	WORD $0x4f3054ad // shl v13.4s, v5.4s, #16
+	WORD $0x4f3054ce // shl v14.4s, v6.4s, #16
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4f3054ef // shl v15.4s, v7.4s, #16
+	WORD $0x4f305510 // shl v16.4s, v8.4s, #16
+	WORD $0x4f305531 // shl v17.4s, v9.4s, #16
+	WORD $0x4f305552 // shl v18.4s, v10.4s, #16
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4ea68446 // add v6.4s, v2.4s, v6.4s
-	WORD $0x4ea78467 // add v7.4s, v3.4s, v7.4s
-	WORD $0x4ea88488 // add v8.4s, v4.4s, v8.4s
-	WORD $0x4ea984a9 // add v9.4s, v5.4s, v9.4s
-	WORD $0x4ea184c6 // add v6.4s, v6.4s, v1.4s
-	WORD $0x4ea184e7 // add v7.4s, v7.4s, v1.4s
-	WORD $0x4ea18508 // add v8.4s, v8.4s, v1.4s
-	WORD $0x4ea18529 // add v9.4s, v9.4s, v1.4s
-	WORD $0x4e22e442 // fcmeq v2.4s, v2.4s, v2.4s
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
-	WORD $0x6e205863 // mvn v3.16b, v3.16b
-	WORD $0x4e24e484 // fcmeq v4.4s, v4.4s, v4.4s
-	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	WORD $0x4e25e4a5 // fcmeq v5.4s, v5.4s, v5.4s
-	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
-	WORD $0x4ea21cc2 // orr v2.16b, v6.16b, v2.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x6e2ffd6b // fdiv v11.4s, v11.4s, v15.4s
+	WORD $0x6e30fd8c // fdiv v12.4s, v12.4s, v16.4s
+	WORD $0x6e31fdad // fdiv v13.4s, v13.4s, v17.4s
+	WORD $0x6e32fdce // fdiv v14.4s, v14.4s, v18.4s
+	WORD $0x6e27fc63 // fdiv v3.4s, v3.4s, v7.4s
+	WORD $0x6e28fc84 // fdiv v4.4s, v4.4s, v8.4s
+	WORD $0x6e29fca5 // fdiv v5.4s, v5.4s, v9.4s
+	WORD $0x6e2afcc6 // fdiv v6.4s, v6.4s, v10.4s
+	WORD $0x6f300567 // ushr v7.4s, v11.4s, #16
+	WORD $0x6f300588 // ushr v8.4s, v12.4s, #16
+	WORD $0x6f3005a9 // ushr v9.4s, v13.4s, #16
+	WORD $0x6f3005ca // ushr v10.4s, v14.4s, #16
+	WORD $0x6f30046f // ushr v15.4s, v3.4s, #16
+	WORD $0x6f300490 // ushr v16.4s, v4.4s, #16
+	WORD $0x6f3004b1 // ushr v17.4s, v5.4s, #16
+	WORD $0x6f3004d2 // ushr v18.4s, v6.4s, #16
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
+	WORD $0x4e211e52 // and v18.16b, v18.16b, v1.16b
+	WORD $0x4ea78567 // add v7.4s, v11.4s, v7.4s
+	WORD $0x4ea88588 // add v8.4s, v12.4s, v8.4s
+	WORD $0x4ea985a9 // add v9.4s, v13.4s, v9.4s
+	WORD $0x4eaa85ca // add v10.4s, v14.4s, v10.4s
+	WORD $0x4eaf8463 // add v3.4s, v3.4s, v15.4s
+	WORD $0x4eb08484 // add v4.4s, v4.4s, v16.4s
+	WORD $0x4eb184a5 // add v5.4s, v5.4s, v17.4s
+	WORD $0x4eb284c6 // add v6.4s, v6.4s, v18.4s
+	WORD $0x4ea284e7 // add v7.4s, v7.4s, v2.4s
+	WORD $0x4ea28508 // add v8.4s, v8.4s, v2.4s
+	WORD $0x4ea28529 // add v9.4s, v9.4s, v2.4s
+	WORD $0x4ea2854a // add v10.4s, v10.4s, v2.4s
+	WORD $0x4ea28463 // add v3.4s, v3.4s, v2.4s
+	WORD $0x4ea28484 // add v4.4s, v4.4s, v2.4s
+	WORD $0x4ea284a5 // add v5.4s, v5.4s, v2.4s
+	WORD $0x4ea284c6 // add v6.4s, v6.4s, v2.4s
+	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
+	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
+	WORD $0x6f300529 // ushr v9.4s, v9.4s, #16
+	WORD $0x6f30054a // ushr v10.4s, v10.4s, #16
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4ea31ce3 // orr v3.16b, v7.16b, v3.16b
 	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
 	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
-	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
-	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
-	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
-	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
-	WORD $0x4e431842 // uzp1 v2.8h, v2.8h, v3.8h
-	WORD $0x4e451883 // uzp1 v3.8h, v4.8h, v5.8h
-	FMOVQ F2, 0(R0)
-	FMOVQ F3, 16(R0)
-	ADD $32, R0, R0
-	ADD $32, R1, R1
-	ADD $32, R2, R2
-	SUB $16, R3, R3
-	CMP $16, R3
+	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
+	FMOVQ F3, 0(R0)
+	FMOVQ F4, 16(R0)
+	FMOVQ F5, 32(R0)
+	FMOVQ F6, 48(R0)
+	ADD $64, R0, R0
+	ADD $64, R1, R1
+	ADD $64, R2, R2
+	SUB $32, R3, R3
+	CMP $32, R3
 	BGE blocks
 
 after_blocks:
 
-	// 4 elements at a time.
-	CMP $4, R3
+	// 8 elements at a time.
+	CMP $8, R3
 	BLT after_vectors
 
 vectors:
-	FMOVD 0(R1), F2
-	FMOVD 0(R2), F3
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
-	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
-	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
-	WORD $0x6e23fc42 // fdiv v2.4s, v2.4s, v3.4s
-	WORD $0x6f300443 // ushr v3.4s, v2.4s, #16
+	FMOVQ 0(R1), F3
+	FMOVQ 0(R2), F4
+	WORD $0x4f305465 // shl v5.4s, v3.4s, #16
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x4ea38443 // add v3.4s, v2.4s, v3.4s
-	WORD $0x4ea18463 // add v3.4s, v3.4s, v1.4s
-	WORD $0x4e22e442 // fcmeq v2.4s, v2.4s, v2.4s
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
-	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
-	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
-	FMOVD F2, 0(R0)
-	ADD $8, R0, R0
-	ADD $8, R1, R1
-	ADD $8, R2, R2
-	SUB $4, R3, R3
-	CMP $4, R3
+	WORD $0x4f305486 // shl v6.4s, v4.4s, #16
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e26fca5 // fdiv v5.4s, v5.4s, v6.4s
+	WORD $0x6e24fc63 // fdiv v3.4s, v3.4s, v4.4s
+	WORD $0x6f3004a4 // ushr v4.4s, v5.4s, #16
+	WORD $0x6f300466 // ushr v6.4s, v3.4s, #16
+	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4ea484a4 // add v4.4s, v5.4s, v4.4s
+	WORD $0x4ea68463 // add v3.4s, v3.4s, v6.4s
+	WORD $0x4ea28484 // add v4.4s, v4.4s, v2.4s
+	WORD $0x4ea28463 // add v3.4s, v3.4s, v2.4s
+	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
+	FMOVQ F3, 0(R0)
+	ADD $16, R0, R0
+	ADD $16, R1, R1
+	ADD $16, R2, R2
+	SUB $8, R3, R3
+	CMP $8, R3
 	BGE vectors
 
 after_vectors:
@@ -1941,52 +2090,73 @@ after_vectors:
 	// The rest.
 	CMP $0, R3
 	BEQ after_tail
-	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
 	LSL $1, R3, R4
 	ADD R4, R1, R1
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F3
-	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
+	FMOVS R4, F4
+	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load1:
 	TBZ $1, R3, after_load2
 	SUB $4, R1, R1
-	FMOVS 0(R1), F3
-	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+	FMOVS 0(R1), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
 
 after_load2:
-	WORD $0x6f00e403 // movi v3.2d, #0
+	TBZ $2, R3, after_load4
+	SUB $8, R1, R1
+	FMOVD 0(R1), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load4:
+	WORD $0x6f00e404 // movi v4.2d, #0
 	LSL $1, R3, R1
 	ADD R1, R2, R1
 	TBZ $0, R3, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F4
-	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
+	FMOVS R2, F5
+	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1_2:
 	TBZ $1, R3, after_load2_2
 	SUB $4, R1, R1
-	FMOVS 0(R1), F4
-	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+	FMOVS 0(R1), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
 
 after_load2_2:
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
-	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
-	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
-	WORD $0x6e23fc42 // fdiv v2.4s, v2.4s, v3.4s
-	WORD $0x6f300443 // ushr v3.4s, v2.4s, #16
-	WORD $0x4e201c60 // and v0.16b, v3.16b, v0.16b
-	WORD $0x4ea08440 // add v0.4s, v2.4s, v0.4s
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	WORD $0x4e22e441 // fcmeq v1.4s, v2.4s, v2.4s
-	WORD $0x6e205821 // mvn v1.16b, v1.16b
-	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
-	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
-	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	TBZ $2, R3, after_load4_2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load4_2:
+	WORD $0x4f305465 // shl v5.4s, v3.4s, #16
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4f305486 // shl v6.4s, v4.4s, #16
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e26fca5 // fdiv v5.4s, v5.4s, v6.4s
+	WORD $0x6e24fc63 // fdiv v3.4s, v3.4s, v4.4s
+	WORD $0x6f3004a4 // ushr v4.4s, v5.4s, #16
+	WORD $0x6f300466 // ushr v6.4s, v3.4s, #16
+	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
+	WORD $0x4e211cc1 // and v1.16b, v6.16b, v1.16b
+	WORD $0x4ea484a4 // add v4.4s, v5.4s, v4.4s
+	WORD $0x4ea18461 // add v1.4s, v3.4s, v1.4s
+	WORD $0x4ea28483 // add v3.4s, v4.4s, v2.4s
+	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
+	WORD $0x6f300462 // ushr v2.4s, v3.4s, #16
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	TBZ $2, R3, after_store4
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store4:
 	TBZ $1, R3, after_store2
 	FMOVS F0, 0(R0)
 	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
@@ -2002,11 +2172,13 @@ after_store1:
 after_tail:
 	RET
 
-DATA mapDivBF16Constants<>+0(SB)/8, $0x0000000100000001
-DATA mapDivBF16Constants<>+8(SB)/8, $0x0000000100000001
-DATA mapDivBF16Constants<>+16(SB)/8, $0x00007fff00007fff
-DATA mapDivBF16Constants<>+24(SB)/8, $0x00007fff00007fff
-GLOBL mapDivBF16Constants<>(SB), RODATA|NOPTR, $32
+DATA mapDivBF16Constants<>+0(SB)/8, $0xffff0000ffff0000
+DATA mapDivBF16Constants<>+8(SB)/8, $0xffff0000ffff0000
+DATA mapDivBF16Constants<>+16(SB)/8, $0x0000000100000001
+DATA mapDivBF16Constants<>+24(SB)/8, $0x0000000100000001
+DATA mapDivBF16Constants<>+32(SB)/8, $0x00007fff00007fff
+DATA mapDivBF16Constants<>+40(SB)/8, $0x00007fff00007fff
+GLOBL mapDivBF16Constants<>(SB), RODATA|NOPTR, $48
 
 TEXT ·mapAddScalarF32(SB), NOSPLIT, $0-32
 	MOVD dst+0(FP), R0
@@ -2264,106 +2436,124 @@ TEXT ·mapAddScalarBF16(SB), NOSPLIT, $0-32
 	MOVD $mapAddScalarBF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
 	MOVD dst+0(FP), R0
 	MOVD a+8(FP), R1
 	MOVHU s+16(FP), R2
-	FMOVS R2, F2
-	WORD $0x4e020442 // dup v2.8h, v2.h[0]
+	FMOVS R2, F3
+	WORD $0x4e020463 // dup v3.8h, v3.h[0]
 	MOVD n+24(FP), R2
 
-	// 16 elements at a time.
-	CMP $16, R2
+	// 32 elements at a time.
+	CMP $32, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVD 0(R1), F3
-	FMOVD 8(R1), F4
-	FMOVD 16(R1), F5
-	FMOVD 24(R1), F6
-	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
-	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
-	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
-	WORD $0x2f10a447 // uxtl v7.4s, v2.4h
-	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
-	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
-	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
-	WORD $0x6f300467 // ushr v7.4s, v3.4s, #16
-	WORD $0x6f300488 // ushr v8.4s, v4.4s, #16
-	WORD $0x6f3004a9 // ushr v9.4s, v5.4s, #16
-	WORD $0x6f3004ca // ushr v10.4s, v6.4s, #16
+	FMOVQ 0(R1), F4
+	FMOVQ 16(R1), F5
+	FMOVQ 32(R1), F6
+	FMOVQ 48(R1), F7
+	WORD $0x4f305488 // shl v8.4s, v4.4s, #16
+	WORD $0x4f3054a9 // shl v9.4s, v5.4s, #16
+	WORD $0x4f3054ca // shl v10.4s, v6.4s, #16
+	WORD $0x4f3054eb // shl v11.4s, v7.4s, #16
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4ea78467 // add v7.4s, v3.4s, v7.4s
-	WORD $0x4ea88488 // add v8.4s, v4.4s, v8.4s
-	WORD $0x4ea984a9 // add v9.4s, v5.4s, v9.4s
-	WORD $0x4eaa84ca // add v10.4s, v6.4s, v10.4s
-	WORD $0x4ea184e7 // add v7.4s, v7.4s, v1.4s
-	WORD $0x4ea18508 // add v8.4s, v8.4s, v1.4s
-	WORD $0x4ea18529 // add v9.4s, v9.4s, v1.4s
-	WORD $0x4ea1854a // add v10.4s, v10.4s, v1.4s
-	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
-	WORD $0x6e205863 // mvn v3.16b, v3.16b
-	WORD $0x4e24e484 // fcmeq v4.4s, v4.4s, v4.4s
-	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	WORD $0x4e25e4a5 // fcmeq v5.4s, v5.4s, v5.4s
-	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
-	WORD $0x4e26e4c6 // fcmeq v6.4s, v6.4s, v6.4s
-	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
-	WORD $0x4ea31ce3 // orr v3.16b, v7.16b, v3.16b
+	WORD $0x4e201c6c // and v12.16b, v3.16b, v0.16b
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x6f30050c // ushr v12.4s, v8.4s, #16
+	WORD $0x6f30052d // ushr v13.4s, v9.4s, #16
+	WORD $0x6f30054e // ushr v14.4s, v10.4s, #16
+	WORD $0x6f30056f // ushr v15.4s, v11.4s, #16
+	WORD $0x6f300490 // ushr v16.4s, v4.4s, #16
+	WORD $0x6f3004b1 // ushr v17.4s, v5.4s, #16
+	WORD $0x6f3004d2 // ushr v18.4s, v6.4s, #16
+	WORD $0x6f3004f3 // ushr v19.4s, v7.4s, #16
+	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
+	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
+	WORD $0x4e211e52 // and v18.16b, v18.16b, v1.16b
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	WORD $0x4eac8508 // add v8.4s, v8.4s, v12.4s
+	WORD $0x4ead8529 // add v9.4s, v9.4s, v13.4s
+	WORD $0x4eae854a // add v10.4s, v10.4s, v14.4s
+	WORD $0x4eaf856b // add v11.4s, v11.4s, v15.4s
+	WORD $0x4eb08484 // add v4.4s, v4.4s, v16.4s
+	WORD $0x4eb184a5 // add v5.4s, v5.4s, v17.4s
+	WORD $0x4eb284c6 // add v6.4s, v6.4s, v18.4s
+	WORD $0x4eb384e7 // add v7.4s, v7.4s, v19.4s
+	WORD $0x4ea28508 // add v8.4s, v8.4s, v2.4s
+	WORD $0x4ea28529 // add v9.4s, v9.4s, v2.4s
+	WORD $0x4ea2854a // add v10.4s, v10.4s, v2.4s
+	WORD $0x4ea2856b // add v11.4s, v11.4s, v2.4s
+	WORD $0x4ea28484 // add v4.4s, v4.4s, v2.4s
+	WORD $0x4ea284a5 // add v5.4s, v5.4s, v2.4s
+	WORD $0x4ea284c6 // add v6.4s, v6.4s, v2.4s
+	WORD $0x4ea284e7 // add v7.4s, v7.4s, v2.4s
+	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
+	WORD $0x6f300529 // ushr v9.4s, v9.4s, #16
+	WORD $0x6f30054a // ushr v10.4s, v10.4s, #16
+	WORD $0x6f30056b // ushr v11.4s, v11.4s, #16
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
 	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
 	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
 	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
-	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
-	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
-	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
-	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
-	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
-	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
-	FMOVQ F3, 0(R0)
-	FMOVQ F4, 16(R0)
-	ADD $32, R0, R0
-	ADD $32, R1, R1
-	SUB $16, R2, R2
-	CMP $16, R2
+	WORD $0x4ea71d67 // orr v7.16b, v11.16b, v7.16b
+	FMOVQ F4, 0(R0)
+	FMOVQ F5, 16(R0)
+	FMOVQ F6, 32(R0)
+	FMOVQ F7, 48(R0)
+	ADD $64, R0, R0
+	ADD $64, R1, R1
+	SUB $32, R2, R2
+	CMP $32, R2
 	BGE blocks
 
 after_blocks:
 
-	// 4 elements at a time.
-	CMP $4, R2
+	// 8 elements at a time.
+	CMP $8, R2
 	BLT after_vectors
 
 vectors:
-	FMOVD 0(R1), F3
-	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
-	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
-	WORD $0x2f10a444 // uxtl v4.4s, v2.4h
-	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	WORD $0x6f300464 // ushr v4.4s, v3.4s, #16
+	FMOVQ 0(R1), F4
+	WORD $0x4f305485 // shl v5.4s, v4.4s, #16
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x4ea48464 // add v4.4s, v3.4s, v4.4s
-	WORD $0x4ea18484 // add v4.4s, v4.4s, v1.4s
-	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
-	WORD $0x6e205863 // mvn v3.16b, v3.16b
-	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
-	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
-	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
-	FMOVD F3, 0(R0)
-	ADD $8, R0, R0
-	ADD $8, R1, R1
-	SUB $4, R2, R2
-	CMP $4, R2
+	WORD $0x4e201c66 // and v6.16b, v3.16b, v0.16b
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x6f3004a6 // ushr v6.4s, v5.4s, #16
+	WORD $0x6f300487 // ushr v7.4s, v4.4s, #16
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4ea684a5 // add v5.4s, v5.4s, v6.4s
+	WORD $0x4ea78484 // add v4.4s, v4.4s, v7.4s
+	WORD $0x4ea284a5 // add v5.4s, v5.4s, v2.4s
+	WORD $0x4ea28484 // add v4.4s, v4.4s, v2.4s
+	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4ea41ca4 // orr v4.16b, v5.16b, v4.16b
+	FMOVQ F4, 0(R0)
+	ADD $16, R0, R0
+	ADD $16, R1, R1
+	SUB $8, R2, R2
+	CMP $8, R2
 	BGE vectors
 
 after_vectors:
@@ -2371,36 +2561,50 @@ after_vectors:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail
-	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
 	LSL $1, R2, R3
 	ADD R3, R1, R1
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F4
-	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
+	FMOVS R3, F5
+	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1:
 	TBZ $1, R2, after_load2
 	SUB $4, R1, R1
-	FMOVS 0(R1), F4
-	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+	FMOVS 0(R1), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
 
 after_load2:
-	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
-	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
-	WORD $0x4e22d462 // fadd v2.4s, v3.4s, v2.4s
-	WORD $0x6f300443 // ushr v3.4s, v2.4s, #16
-	WORD $0x4e201c60 // and v0.16b, v3.16b, v0.16b
-	WORD $0x4ea08440 // add v0.4s, v2.4s, v0.4s
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	WORD $0x4e22e441 // fcmeq v1.4s, v2.4s, v2.4s
-	WORD $0x6e205821 // mvn v1.16b, v1.16b
-	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
-	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
-	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	TBZ $2, R2, after_load4
+	SUB $8, R1, R1
+	FMOVD 0(R1), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load4:
+	WORD $0x4f305485 // shl v5.4s, v4.4s, #16
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e23d4a5 // fadd v5.4s, v5.4s, v3.4s
+	WORD $0x4e23d483 // fadd v3.4s, v4.4s, v3.4s
+	WORD $0x6f3004a4 // ushr v4.4s, v5.4s, #16
+	WORD $0x6f300466 // ushr v6.4s, v3.4s, #16
+	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
+	WORD $0x4e211cc1 // and v1.16b, v6.16b, v1.16b
+	WORD $0x4ea484a4 // add v4.4s, v5.4s, v4.4s
+	WORD $0x4ea18461 // add v1.4s, v3.4s, v1.4s
+	WORD $0x4ea28483 // add v3.4s, v4.4s, v2.4s
+	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
+	WORD $0x6f300462 // ushr v2.4s, v3.4s, #16
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	TBZ $2, R2, after_store4
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store4:
 	TBZ $1, R2, after_store2
 	FMOVS F0, 0(R0)
 	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
@@ -2416,11 +2620,13 @@ after_store1:
 after_tail:
 	RET
 
-DATA mapAddScalarBF16Constants<>+0(SB)/8, $0x0000000100000001
-DATA mapAddScalarBF16Constants<>+8(SB)/8, $0x0000000100000001
-DATA mapAddScalarBF16Constants<>+16(SB)/8, $0x00007fff00007fff
-DATA mapAddScalarBF16Constants<>+24(SB)/8, $0x00007fff00007fff
-GLOBL mapAddScalarBF16Constants<>(SB), RODATA|NOPTR, $32
+DATA mapAddScalarBF16Constants<>+0(SB)/8, $0xffff0000ffff0000
+DATA mapAddScalarBF16Constants<>+8(SB)/8, $0xffff0000ffff0000
+DATA mapAddScalarBF16Constants<>+16(SB)/8, $0x0000000100000001
+DATA mapAddScalarBF16Constants<>+24(SB)/8, $0x0000000100000001
+DATA mapAddScalarBF16Constants<>+32(SB)/8, $0x00007fff00007fff
+DATA mapAddScalarBF16Constants<>+40(SB)/8, $0x00007fff00007fff
+GLOBL mapAddScalarBF16Constants<>(SB), RODATA|NOPTR, $48
 
 TEXT ·mapMulScalarF32(SB), NOSPLIT, $0-32
 	MOVD dst+0(FP), R0
@@ -2678,106 +2884,124 @@ TEXT ·mapMulScalarBF16(SB), NOSPLIT, $0-32
 	MOVD $mapMulScalarBF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
 	MOVD dst+0(FP), R0
 	MOVD a+8(FP), R1
 	MOVHU s+16(FP), R2
-	FMOVS R2, F2
-	WORD $0x4e020442 // dup v2.8h, v2.h[0]
+	FMOVS R2, F3
+	WORD $0x4e020463 // dup v3.8h, v3.h[0]
 	MOVD n+24(FP), R2
 
-	// 16 elements at a time.
-	CMP $16, R2
+	// 32 elements at a time.
+	CMP $32, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVD 0(R1), F3
-	FMOVD 8(R1), F4
-	FMOVD 16(R1), F5
-	FMOVD 24(R1), F6
-	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
-	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
-	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
-	WORD $0x2f10a447 // uxtl v7.4s, v2.4h
-	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
-	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
-	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
-	WORD $0x6e27dca5 // fmul v5.4s, v5.4s, v7.4s
-	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
-	WORD $0x6f300467 // ushr v7.4s, v3.4s, #16
-	WORD $0x6f300488 // ushr v8.4s, v4.4s, #16
-	WORD $0x6f3004a9 // ushr v9.4s, v5.4s, #16
-	WORD $0x6f3004ca // ushr v10.4s, v6.4s, #16
+	FMOVQ 0(R1), F4
+	FMOVQ 16(R1), F5
+	FMOVQ 32(R1), F6
+	FMOVQ 48(R1), F7
+	WORD $0x4f305488 // shl v8.4s, v4.4s, #16
+	WORD $0x4f3054a9 // shl v9.4s, v5.4s, #16
+	WORD $0x4f3054ca // shl v10.4s, v6.4s, #16
+	WORD $0x4f3054eb // shl v11.4s, v7.4s, #16
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4ea78467 // add v7.4s, v3.4s, v7.4s
-	WORD $0x4ea88488 // add v8.4s, v4.4s, v8.4s
-	WORD $0x4ea984a9 // add v9.4s, v5.4s, v9.4s
-	WORD $0x4eaa84ca // add v10.4s, v6.4s, v10.4s
-	WORD $0x4ea184e7 // add v7.4s, v7.4s, v1.4s
-	WORD $0x4ea18508 // add v8.4s, v8.4s, v1.4s
-	WORD $0x4ea18529 // add v9.4s, v9.4s, v1.4s
-	WORD $0x4ea1854a // add v10.4s, v10.4s, v1.4s
-	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
-	WORD $0x6e205863 // mvn v3.16b, v3.16b
-	WORD $0x4e24e484 // fcmeq v4.4s, v4.4s, v4.4s
-	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	WORD $0x4e25e4a5 // fcmeq v5.4s, v5.4s, v5.4s
-	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
-	WORD $0x4e26e4c6 // fcmeq v6.4s, v6.4s, v6.4s
-	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
-	WORD $0x4ea31ce3 // orr v3.16b, v7.16b, v3.16b
+	WORD $0x4e201c6c // and v12.16b, v3.16b, v0.16b
+	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
+	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
+	WORD $0x6e2cdd4a // fmul v10.4s, v10.4s, v12.4s
+	WORD $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
+	WORD $0x6e2cdc84 // fmul v4.4s, v4.4s, v12.4s
+	WORD $0x6e2cdca5 // fmul v5.4s, v5.4s, v12.4s
+	WORD $0x6e2cdcc6 // fmul v6.4s, v6.4s, v12.4s
+	WORD $0x6e2cdce7 // fmul v7.4s, v7.4s, v12.4s
+	WORD $0x6f30050c // ushr v12.4s, v8.4s, #16
+	WORD $0x6f30052d // ushr v13.4s, v9.4s, #16
+	WORD $0x6f30054e // ushr v14.4s, v10.4s, #16
+	WORD $0x6f30056f // ushr v15.4s, v11.4s, #16
+	WORD $0x6f300490 // ushr v16.4s, v4.4s, #16
+	WORD $0x6f3004b1 // ushr v17.4s, v5.4s, #16
+	WORD $0x6f3004d2 // ushr v18.4s, v6.4s, #16
+	WORD $0x6f3004f3 // ushr v19.4s, v7.4s, #16
+	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
+	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
+	WORD $0x4e211e52 // and v18.16b, v18.16b, v1.16b
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	WORD $0x4eac8508 // add v8.4s, v8.4s, v12.4s
+	WORD $0x4ead8529 // add v9.4s, v9.4s, v13.4s
+	WORD $0x4eae854a // add v10.4s, v10.4s, v14.4s
+	WORD $0x4eaf856b // add v11.4s, v11.4s, v15.4s
+	WORD $0x4eb08484 // add v4.4s, v4.4s, v16.4s
+	WORD $0x4eb184a5 // add v5.4s, v5.4s, v17.4s
+	WORD $0x4eb284c6 // add v6.4s, v6.4s, v18.4s
+	WORD $0x4eb384e7 // add v7.4s, v7.4s, v19.4s
+	WORD $0x4ea28508 // add v8.4s, v8.4s, v2.4s
+	WORD $0x4ea28529 // add v9.4s, v9.4s, v2.4s
+	WORD $0x4ea2854a // add v10.4s, v10.4s, v2.4s
+	WORD $0x4ea2856b // add v11.4s, v11.4s, v2.4s
+	WORD $0x4ea28484 // add v4.4s, v4.4s, v2.4s
+	WORD $0x4ea284a5 // add v5.4s, v5.4s, v2.4s
+	WORD $0x4ea284c6 // add v6.4s, v6.4s, v2.4s
+	WORD $0x4ea284e7 // add v7.4s, v7.4s, v2.4s
+	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
+	WORD $0x6f300529 // ushr v9.4s, v9.4s, #16
+	WORD $0x6f30054a // ushr v10.4s, v10.4s, #16
+	WORD $0x6f30056b // ushr v11.4s, v11.4s, #16
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
 	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
 	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
 	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
-	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
-	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
-	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
-	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
-	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
-	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
-	FMOVQ F3, 0(R0)
-	FMOVQ F4, 16(R0)
-	ADD $32, R0, R0
-	ADD $32, R1, R1
-	SUB $16, R2, R2
-	CMP $16, R2
+	WORD $0x4ea71d67 // orr v7.16b, v11.16b, v7.16b
+	FMOVQ F4, 0(R0)
+	FMOVQ F5, 16(R0)
+	FMOVQ F6, 32(R0)
+	FMOVQ F7, 48(R0)
+	ADD $64, R0, R0
+	ADD $64, R1, R1
+	SUB $32, R2, R2
+	CMP $32, R2
 	BGE blocks
 
 after_blocks:
 
-	// 4 elements at a time.
-	CMP $4, R2
+	// 8 elements at a time.
+	CMP $8, R2
 	BLT after_vectors
 
 vectors:
-	FMOVD 0(R1), F3
-	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
-	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
-	WORD $0x2f10a444 // uxtl v4.4s, v2.4h
-	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
-	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	WORD $0x6f300464 // ushr v4.4s, v3.4s, #16
+	FMOVQ 0(R1), F4
+	WORD $0x4f305485 // shl v5.4s, v4.4s, #16
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x4ea48464 // add v4.4s, v3.4s, v4.4s
-	WORD $0x4ea18484 // add v4.4s, v4.4s, v1.4s
-	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
-	WORD $0x6e205863 // mvn v3.16b, v3.16b
-	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
-	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
-	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
-	FMOVD F3, 0(R0)
-	ADD $8, R0, R0
-	ADD $8, R1, R1
-	SUB $4, R2, R2
-	CMP $4, R2
+	WORD $0x4e201c66 // and v6.16b, v3.16b, v0.16b
+	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
+	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
+	WORD $0x6f3004a6 // ushr v6.4s, v5.4s, #16
+	WORD $0x6f300487 // ushr v7.4s, v4.4s, #16
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4ea684a5 // add v5.4s, v5.4s, v6.4s
+	WORD $0x4ea78484 // add v4.4s, v4.4s, v7.4s
+	WORD $0x4ea284a5 // add v5.4s, v5.4s, v2.4s
+	WORD $0x4ea28484 // add v4.4s, v4.4s, v2.4s
+	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4ea41ca4 // orr v4.16b, v5.16b, v4.16b
+	FMOVQ F4, 0(R0)
+	ADD $16, R0, R0
+	ADD $16, R1, R1
+	SUB $8, R2, R2
+	CMP $8, R2
 	BGE vectors
 
 after_vectors:
@@ -2785,36 +3009,50 @@ after_vectors:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail
-	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
 	LSL $1, R2, R3
 	ADD R3, R1, R1
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F4
-	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
+	FMOVS R3, F5
+	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1:
 	TBZ $1, R2, after_load2
 	SUB $4, R1, R1
-	FMOVS 0(R1), F4
-	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+	FMOVS 0(R1), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
 
 after_load2:
-	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
-	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
-	WORD $0x6e22dc62 // fmul v2.4s, v3.4s, v2.4s
-	WORD $0x6f300443 // ushr v3.4s, v2.4s, #16
-	WORD $0x4e201c60 // and v0.16b, v3.16b, v0.16b
-	WORD $0x4ea08440 // add v0.4s, v2.4s, v0.4s
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	WORD $0x4e22e441 // fcmeq v1.4s, v2.4s, v2.4s
-	WORD $0x6e205821 // mvn v1.16b, v1.16b
-	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
-	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
-	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	TBZ $2, R2, after_load4
+	SUB $8, R1, R1
+	FMOVD 0(R1), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load4:
+	WORD $0x4f305485 // shl v5.4s, v4.4s, #16
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
+	WORD $0x6e23dc83 // fmul v3.4s, v4.4s, v3.4s
+	WORD $0x6f3004a4 // ushr v4.4s, v5.4s, #16
+	WORD $0x6f300466 // ushr v6.4s, v3.4s, #16
+	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
+	WORD $0x4e211cc1 // and v1.16b, v6.16b, v1.16b
+	WORD $0x4ea484a4 // add v4.4s, v5.4s, v4.4s
+	WORD $0x4ea18461 // add v1.4s, v3.4s, v1.4s
+	WORD $0x4ea28483 // add v3.4s, v4.4s, v2.4s
+	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
+	WORD $0x6f300462 // ushr v2.4s, v3.4s, #16
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	TBZ $2, R2, after_store4
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store4:
 	TBZ $1, R2, after_store2
 	FMOVS F0, 0(R0)
 	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
@@ -2830,11 +3068,13 @@ after_store1:
 after_tail:
 	RET
 
-DATA mapMulScalarBF16Constants<>+0(SB)/8, $0x0000000100000001
-DATA mapMulScalarBF16Constants<>+8(SB)/8, $0x0000000100000001
-DATA mapMulScalarBF16Constants<>+16(SB)/8, $0x00007fff00007fff
-DATA mapMulScalarBF16Constants<>+24(SB)/8, $0x00007fff00007fff
-GLOBL mapMulScalarBF16Constants<>(SB), RODATA|NOPTR, $32
+DATA mapMulScalarBF16Constants<>+0(SB)/8, $0xffff0000ffff0000
+DATA mapMulScalarBF16Constants<>+8(SB)/8, $0xffff0000ffff0000
+DATA mapMulScalarBF16Constants<>+16(SB)/8, $0x0000000100000001
+DATA mapMulScalarBF16Constants<>+24(SB)/8, $0x0000000100000001
+DATA mapMulScalarBF16Constants<>+32(SB)/8, $0x00007fff00007fff
+DATA mapMulScalarBF16Constants<>+40(SB)/8, $0x00007fff00007fff
+GLOBL mapMulScalarBF16Constants<>(SB), RODATA|NOPTR, $48
 
 TEXT ·mapFMAF32(SB), NOSPLIT, $0-40
 	MOVD dst+0(FP), R0
@@ -3349,9 +3589,10 @@ TEXT ·mapFMABF16(SB), NOSPLIT, $0-40
 	MOVD $mapFMABF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	FMOVQ 16(R26), F1
-	WORD $0x6f00e402 // movi v2.2d, #0
-	FMOVQ 32(R26), F3
+	FMOVQ 32(R26), F2
+	WORD $0x6f00e403 // movi v3.2d, #0
 	FMOVQ 48(R26), F4
+	FMOVQ 64(R26), F5
 	MOVD dst+0(FP), R0
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
@@ -3364,158 +3605,128 @@ TEXT ·mapFMABF16(SB), NOSPLIT, $0-40
 	PCALIGN $16
 
 blocks:
-	FMOVD 0(R1), F5
-	FMOVD 8(R1), F6
-	FMOVD 16(R1), F7
-	FMOVD 24(R1), F8
-	FMOVD 0(R2), F9
-	FMOVD 8(R2), F10
-	FMOVD 16(R2), F11
-	FMOVD 24(R2), F12
-	FMOVD 0(R3), F13
-	FMOVD 8(R3), F14
-	FMOVD 16(R3), F15
-	FMOVD 24(R3), F16
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
-	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
-	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
-	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
-	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
-	WORD $0x4f30556b // shl v11.4s, v11.4s, #16
-	WORD $0x4f30558c // shl v12.4s, v12.4s, #16
-	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
-	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f3055ad // shl v13.4s, v13.4s, #16
-	WORD $0x4f3055ce // shl v14.4s, v14.4s, #16
-	WORD $0x4f3055ef // shl v15.4s, v15.4s, #16
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	VMOV V13.B16, V17.B16
-	WORD $0x4e29ccb1 // fmla v17.4s, v5.4s, v9.4s
-	VMOV V14.B16, V18.B16
-	WORD $0x4e2accd2 // fmla v18.4s, v6.4s, v10.4s
-	VMOV V15.B16, V19.B16
-	WORD $0x4e2bccf3 // fmla v19.4s, v7.4s, v11.4s
-	VMOV V16.B16, V20.B16
-	WORD $0x4e2ccd14 // fmla v20.4s, v8.4s, v12.4s
-	WORD $0x4e201db5 // and v21.16b, v13.16b, v0.16b
-	WORD $0x4e201dd6 // and v22.16b, v14.16b, v0.16b
-	WORD $0x4e201df7 // and v23.16b, v15.16b, v0.16b
-	WORD $0x4e201e18 // and v24.16b, v16.16b, v0.16b
-	WORD $0x6e29dcb9 // fmul v25.4s, v5.4s, v9.4s
-	WORD $0x6e2adcda // fmul v26.4s, v6.4s, v10.4s
-	WORD $0x6e2bdcfb // fmul v27.4s, v7.4s, v11.4s
-	WORD $0x6e2cdd1c // fmul v28.4s, v8.4s, v12.4s
-	WORD $0x4e201f39 // and v25.16b, v25.16b, v0.16b
+	FMOVQ 0(R1), F6
+	FMOVQ 16(R1), F7
+	FMOVQ 0(R2), F8
+	FMOVQ 16(R2), F9
+	FMOVQ 0(R3), F10
+	FMOVQ 16(R3), F11
+	WORD $0x4f3054cc // shl v12.4s, v6.4s, #16
+	WORD $0x4f3054ed // shl v13.4s, v7.4s, #16
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4f30550e // shl v14.4s, v8.4s, #16
+	WORD $0x4f30552f // shl v15.4s, v9.4s, #16
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	WORD $0x4f305550 // shl v16.4s, v10.4s, #16
+	WORD $0x4f305571 // shl v17.4s, v11.4s, #16
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	VMOV V16.B16, V18.B16
+	WORD $0x4e2ecd92 // fmla v18.4s, v12.4s, v14.4s
+	VMOV V17.B16, V19.B16
+	WORD $0x4e2fcdb3 // fmla v19.4s, v13.4s, v15.4s
+	VMOV V10.B16, V20.B16
+	WORD $0x4e28ccd4 // fmla v20.4s, v6.4s, v8.4s
+	VMOV V11.B16, V21.B16
+	WORD $0x4e29ccf5 // fmla v21.4s, v7.4s, v9.4s
+	WORD $0x4e201e16 // and v22.16b, v16.16b, v0.16b
+	WORD $0x4e201e37 // and v23.16b, v17.16b, v0.16b
+	WORD $0x4e201d58 // and v24.16b, v10.16b, v0.16b
+	WORD $0x4e201d79 // and v25.16b, v11.16b, v0.16b
+	WORD $0x6e2edd9a // fmul v26.4s, v12.4s, v14.4s
+	WORD $0x6e2fddbb // fmul v27.4s, v13.4s, v15.4s
+	WORD $0x6e28dcdc // fmul v28.4s, v6.4s, v8.4s
+	WORD $0x6e29dcfd // fmul v29.4s, v7.4s, v9.4s
 	WORD $0x4e201f5a // and v26.16b, v26.16b, v0.16b
 	WORD $0x4e201f7b // and v27.16b, v27.16b, v0.16b
 	WORD $0x4e201f9c // and v28.16b, v28.16b, v0.16b
-	WORD $0x6eb5e735 // fcmgt v21.4s, v25.4s, v21.4s
+	WORD $0x4e201fbd // and v29.16b, v29.16b, v0.16b
 	WORD $0x6eb6e756 // fcmgt v22.4s, v26.4s, v22.4s
 	WORD $0x6eb7e777 // fcmgt v23.4s, v27.4s, v23.4s
 	WORD $0x6eb8e798 // fcmgt v24.4s, v28.4s, v24.4s
-	WORD $0x6e231e39 // eor v25.16b, v17.16b, v3.16b
-	WORD $0x6e231e5a // eor v26.16b, v18.16b, v3.16b
-	WORD $0x6e231e7b // eor v27.16b, v19.16b, v3.16b
-	WORD $0x6e231e9c // eor v28.16b, v20.16b, v3.16b
-	WORD $0x4e29ccb9 // fmla v25.4s, v5.4s, v9.4s
-	WORD $0x4e2accda // fmla v26.4s, v6.4s, v10.4s
-	WORD $0x4e2bccfb // fmla v27.4s, v7.4s, v11.4s
-	WORD $0x4e2ccd1c // fmla v28.4s, v8.4s, v12.4s
-	WORD $0x4e2dd739 // fadd v25.4s, v25.4s, v13.4s
-	WORD $0x4e2ed75a // fadd v26.4s, v26.4s, v14.4s
-	WORD $0x4e2fd77b // fadd v27.4s, v27.4s, v15.4s
-	WORD $0x4e30d79c // fadd v28.4s, v28.4s, v16.4s
-	WORD $0x4eb1d5ad // fsub v13.4s, v13.4s, v17.4s
-	WORD $0x4eb2d5ce // fsub v14.4s, v14.4s, v18.4s
-	WORD $0x4eb3d5ef // fsub v15.4s, v15.4s, v19.4s
-	WORD $0x4eb4d610 // fsub v16.4s, v16.4s, v20.4s
-	WORD $0x4e29ccad // fmla v13.4s, v5.4s, v9.4s
-	WORD $0x4e2accce // fmla v14.4s, v6.4s, v10.4s
-	WORD $0x4e2bccef // fmla v15.4s, v7.4s, v11.4s
-	WORD $0x4e2ccd10 // fmla v16.4s, v8.4s, v12.4s
-	WORD $0x6e6d1f35 // bsl v21.16b, v25.16b, v13.16b
-	WORD $0x6e6e1f56 // bsl v22.16b, v26.16b, v14.16b
-	WORD $0x6e6f1f77 // bsl v23.16b, v27.16b, v15.16b
-	WORD $0x6e701f98 // bsl v24.16b, v28.16b, v16.16b
-	WORD $0x4e201ea5 // and v5.16b, v21.16b, v0.16b
+	WORD $0x6eb9e7b9 // fcmgt v25.4s, v29.4s, v25.4s
+	WORD $0x6e241e5a // eor v26.16b, v18.16b, v4.16b
+	WORD $0x6e241e7b // eor v27.16b, v19.16b, v4.16b
+	WORD $0x6e241e9c // eor v28.16b, v20.16b, v4.16b
+	WORD $0x6e241ebd // eor v29.16b, v21.16b, v4.16b
+	WORD $0x4e2ecd9a // fmla v26.4s, v12.4s, v14.4s
+	WORD $0x4e2fcdbb // fmla v27.4s, v13.4s, v15.4s
+	WORD $0x4e28ccdc // fmla v28.4s, v6.4s, v8.4s
+	WORD $0x4e29ccfd // fmla v29.4s, v7.4s, v9.4s
+	WORD $0x4e30d75a // fadd v26.4s, v26.4s, v16.4s
+	WORD $0x4e31d77b // fadd v27.4s, v27.4s, v17.4s
+	WORD $0x4e2ad79c // fadd v28.4s, v28.4s, v10.4s
+	WORD $0x4e2bd7bd // fadd v29.4s, v29.4s, v11.4s
+	WORD $0x4eb2d610 // fsub v16.4s, v16.4s, v18.4s
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4eb4d54a // fsub v10.4s, v10.4s, v20.4s
+	WORD $0x4eb5d56b // fsub v11.4s, v11.4s, v21.4s
+	WORD $0x4e2ecd90 // fmla v16.4s, v12.4s, v14.4s
+	WORD $0x4e2fcdb1 // fmla v17.4s, v13.4s, v15.4s
+	WORD $0x4e28ccca // fmla v10.4s, v6.4s, v8.4s
+	WORD $0x4e29cceb // fmla v11.4s, v7.4s, v9.4s
+	WORD $0x6e701f56 // bsl v22.16b, v26.16b, v16.16b
+	WORD $0x6e711f77 // bsl v23.16b, v27.16b, v17.16b
+	WORD $0x6e6a1f98 // bsl v24.16b, v28.16b, v10.16b
+	WORD $0x6e6b1fb9 // bsl v25.16b, v29.16b, v11.16b
 	WORD $0x4e201ec6 // and v6.16b, v22.16b, v0.16b
 	WORD $0x4e201ee7 // and v7.16b, v23.16b, v0.16b
 	WORD $0x4e201f08 // and v8.16b, v24.16b, v0.16b
-	WORD $0x6ea2e4a5 // fcmgt v5.4s, v5.4s, v2.4s
-	WORD $0x6ea2e4c6 // fcmgt v6.4s, v6.4s, v2.4s
-	WORD $0x6ea2e4e7 // fcmgt v7.4s, v7.4s, v2.4s
-	WORD $0x6ea2e508 // fcmgt v8.4s, v8.4s, v2.4s
-	WORD $0x6e311ea9 // eor v9.16b, v21.16b, v17.16b
+	WORD $0x4e201f29 // and v9.16b, v25.16b, v0.16b
+	WORD $0x6ea3e4c6 // fcmgt v6.4s, v6.4s, v3.4s
+	WORD $0x6ea3e4e7 // fcmgt v7.4s, v7.4s, v3.4s
+	WORD $0x6ea3e508 // fcmgt v8.4s, v8.4s, v3.4s
+	WORD $0x6ea3e529 // fcmgt v9.4s, v9.4s, v3.4s
 	WORD $0x6e321eca // eor v10.16b, v22.16b, v18.16b
 	WORD $0x6e331eeb // eor v11.16b, v23.16b, v19.16b
 	WORD $0x6e341f0c // eor v12.16b, v24.16b, v20.16b
-	WORD $0x4f210529 // sshr v9.4s, v9.4s, #31
+	WORD $0x6e351f2d // eor v13.16b, v25.16b, v21.16b
 	WORD $0x4f21054a // sshr v10.4s, v10.4s, #31
 	WORD $0x4f21056b // sshr v11.4s, v11.4s, #31
 	WORD $0x4f21058c // sshr v12.4s, v12.4s, #31
-	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
+	WORD $0x4f2105ad // sshr v13.4s, v13.4s, #31
 	WORD $0x4e261d4a // and v10.16b, v10.16b, v6.16b
 	WORD $0x4e271d6b // and v11.16b, v11.16b, v7.16b
 	WORD $0x4e281d8c // and v12.16b, v12.16b, v8.16b
-	WORD $0x4ea98629 // add v9.4s, v17.4s, v9.4s
+	WORD $0x4e291dad // and v13.16b, v13.16b, v9.16b
 	WORD $0x4eaa864a // add v10.4s, v18.4s, v10.4s
 	WORD $0x4eab866b // add v11.4s, v19.4s, v11.4s
 	WORD $0x4eac868c // add v12.4s, v20.4s, v12.4s
-	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
-	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
-	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
+	WORD $0x4ead86ad // add v13.4s, v21.4s, v13.4s
+	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
 	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
 	WORD $0x4ea71d67 // orr v7.16b, v11.16b, v7.16b
 	WORD $0x4ea81d88 // orr v8.16b, v12.16b, v8.16b
-	WORD $0x6f3004a9 // ushr v9.4s, v5.4s, #16
+	WORD $0x4ea91da9 // orr v9.16b, v13.16b, v9.16b
 	WORD $0x6f3004ca // ushr v10.4s, v6.4s, #16
 	WORD $0x6f3004eb // ushr v11.4s, v7.4s, #16
 	WORD $0x6f30050c // ushr v12.4s, v8.4s, #16
-	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x4ea984a9 // add v9.4s, v5.4s, v9.4s
-	WORD $0x4eaa84ca // add v10.4s, v6.4s, v10.4s
-	WORD $0x4eab84eb // add v11.4s, v7.4s, v11.4s
-	WORD $0x4eac850c // add v12.4s, v8.4s, v12.4s
-	WORD $0x4ea48529 // add v9.4s, v9.4s, v4.4s
-	WORD $0x4ea4854a // add v10.4s, v10.4s, v4.4s
-	WORD $0x4ea4856b // add v11.4s, v11.4s, v4.4s
-	WORD $0x4ea4858c // add v12.4s, v12.4s, v4.4s
-	WORD $0x4e25e4a5 // fcmeq v5.4s, v5.4s, v5.4s
-	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
-	WORD $0x4e26e4c6 // fcmeq v6.4s, v6.4s, v6.4s
-	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
-	WORD $0x4e27e4e7 // fcmeq v7.4s, v7.4s, v7.4s
-	WORD $0x6e2058e7 // mvn v7.16b, v7.16b
-	WORD $0x4e28e508 // fcmeq v8.4s, v8.4s, v8.4s
-	WORD $0x6e205908 // mvn v8.16b, v8.16b
-	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
-	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
-	WORD $0x4ea71d67 // orr v7.16b, v11.16b, v7.16b
-	WORD $0x4ea81d88 // orr v8.16b, v12.16b, v8.16b
-	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
+	WORD $0x6f30052d // ushr v13.4s, v9.4s, #16
+	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	WORD $0x4e221d8c // and v12.16b, v12.16b, v2.16b
+	WORD $0x4e221dad // and v13.16b, v13.16b, v2.16b
+	WORD $0x4eaa84c6 // add v6.4s, v6.4s, v10.4s
+	WORD $0x4eab84e7 // add v7.4s, v7.4s, v11.4s
+	WORD $0x4eac8508 // add v8.4s, v8.4s, v12.4s
+	WORD $0x4ead8529 // add v9.4s, v9.4s, v13.4s
+	WORD $0x4ea584c6 // add v6.4s, v6.4s, v5.4s
+	WORD $0x4ea584e7 // add v7.4s, v7.4s, v5.4s
+	WORD $0x4ea58508 // add v8.4s, v8.4s, v5.4s
+	WORD $0x4ea58529 // add v9.4s, v9.4s, v5.4s
 	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
 	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
-	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
-	WORD $0x4e4618a5 // uzp1 v5.8h, v5.8h, v6.8h
-	WORD $0x4e4818e6 // uzp1 v6.8h, v7.8h, v8.8h
-	FMOVQ F5, 0(R0)
-	FMOVQ F6, 16(R0)
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	WORD $0x4ea81cc6 // orr v6.16b, v6.16b, v8.16b
+	WORD $0x4ea91ce7 // orr v7.16b, v7.16b, v9.16b
+	FMOVQ F6, 0(R0)
+	FMOVQ F7, 16(R0)
 	ADD $32, R0, R0
 	ADD $32, R1, R1
 	ADD $32, R2, R2
@@ -3526,56 +3737,78 @@ blocks:
 
 after_blocks:
 
-	// 4 elements at a time.
-	CMP $4, R4
+	// 8 elements at a time.
+	CMP $8, R4
 	BLT after_vectors
 
 vectors:
-	FMOVD 0(R1), F5
-	FMOVD 0(R2), F6
-	FMOVD 0(R3), F7
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
-	VMOV V7.B16, V8.B16
-	WORD $0x4e26cca8 // fmla v8.4s, v5.4s, v6.4s
-	WORD $0x4e201ce9 // and v9.16b, v7.16b, v0.16b
-	WORD $0x6e26dcaa // fmul v10.4s, v5.4s, v6.4s
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x6ea9e549 // fcmgt v9.4s, v10.4s, v9.4s
-	WORD $0x6e231d0a // eor v10.16b, v8.16b, v3.16b
-	WORD $0x4e26ccaa // fmla v10.4s, v5.4s, v6.4s
-	WORD $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
-	WORD $0x4ea8d4e7 // fsub v7.4s, v7.4s, v8.4s
-	WORD $0x4e26cca7 // fmla v7.4s, v5.4s, v6.4s
-	WORD $0x6e671d49 // bsl v9.16b, v10.16b, v7.16b
-	WORD $0x4e201d25 // and v5.16b, v9.16b, v0.16b
-	WORD $0x6ea2e4a5 // fcmgt v5.4s, v5.4s, v2.4s
-	WORD $0x6e281d26 // eor v6.16b, v9.16b, v8.16b
-	WORD $0x4f2104c6 // sshr v6.4s, v6.4s, #31
-	WORD $0x4e251cc6 // and v6.16b, v6.16b, v5.16b
-	WORD $0x4ea68506 // add v6.4s, v8.4s, v6.4s
-	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
-	WORD $0x4ea51cc5 // orr v5.16b, v6.16b, v5.16b
-	WORD $0x6f3004a6 // ushr v6.4s, v5.4s, #16
+	FMOVQ 0(R1), F6
+	FMOVQ 0(R2), F7
+	FMOVQ 0(R3), F8
+	WORD $0x4f3054c9 // shl v9.4s, v6.4s, #16
 	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
-	WORD $0x4ea684a6 // add v6.4s, v5.4s, v6.4s
-	WORD $0x4ea484c6 // add v6.4s, v6.4s, v4.4s
-	WORD $0x4e25e4a5 // fcmeq v5.4s, v5.4s, v5.4s
-	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
-	WORD $0x4ea51cc5 // orr v5.16b, v6.16b, v5.16b
-	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
-	WORD $0x4e4518a5 // uzp1 v5.8h, v5.8h, v5.8h
-	FMOVD F5, 0(R0)
-	ADD $8, R0, R0
-	ADD $8, R1, R1
-	ADD $8, R2, R2
-	ADD $8, R3, R3
-	SUB $4, R4, R4
-	CMP $4, R4
+	WORD $0x4f3054ea // shl v10.4s, v7.4s, #16
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4f30550b // shl v11.4s, v8.4s, #16
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
+	VMOV V11.B16, V12.B16
+	WORD $0x4e2acd2c // fmla v12.4s, v9.4s, v10.4s
+	VMOV V8.B16, V13.B16
+	WORD $0x4e27cccd // fmla v13.4s, v6.4s, v7.4s
+	WORD $0x4e201d6e // and v14.16b, v11.16b, v0.16b
+	WORD $0x4e201d0f // and v15.16b, v8.16b, v0.16b
+	WORD $0x6e2add30 // fmul v16.4s, v9.4s, v10.4s
+	WORD $0x6e27dcd1 // fmul v17.4s, v6.4s, v7.4s
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x6eaee60e // fcmgt v14.4s, v16.4s, v14.4s
+	WORD $0x6eafe62f // fcmgt v15.4s, v17.4s, v15.4s
+	WORD $0x6e241d90 // eor v16.16b, v12.16b, v4.16b
+	WORD $0x6e241db1 // eor v17.16b, v13.16b, v4.16b
+	WORD $0x4e2acd30 // fmla v16.4s, v9.4s, v10.4s
+	WORD $0x4e27ccd1 // fmla v17.4s, v6.4s, v7.4s
+	WORD $0x4e2bd610 // fadd v16.4s, v16.4s, v11.4s
+	WORD $0x4e28d631 // fadd v17.4s, v17.4s, v8.4s
+	WORD $0x4eacd56b // fsub v11.4s, v11.4s, v12.4s
+	WORD $0x4eadd508 // fsub v8.4s, v8.4s, v13.4s
+	WORD $0x4e2acd2b // fmla v11.4s, v9.4s, v10.4s
+	WORD $0x4e27ccc8 // fmla v8.4s, v6.4s, v7.4s
+	WORD $0x6e6b1e0e // bsl v14.16b, v16.16b, v11.16b
+	WORD $0x6e681e2f // bsl v15.16b, v17.16b, v8.16b
+	WORD $0x4e201dc6 // and v6.16b, v14.16b, v0.16b
+	WORD $0x4e201de7 // and v7.16b, v15.16b, v0.16b
+	WORD $0x6ea3e4c6 // fcmgt v6.4s, v6.4s, v3.4s
+	WORD $0x6ea3e4e7 // fcmgt v7.4s, v7.4s, v3.4s
+	WORD $0x6e2c1dc8 // eor v8.16b, v14.16b, v12.16b
+	WORD $0x6e2d1de9 // eor v9.16b, v15.16b, v13.16b
+	WORD $0x4f210508 // sshr v8.4s, v8.4s, #31
+	WORD $0x4f210529 // sshr v9.4s, v9.4s, #31
+	WORD $0x4e261d08 // and v8.16b, v8.16b, v6.16b
+	WORD $0x4e271d29 // and v9.16b, v9.16b, v7.16b
+	WORD $0x4ea88588 // add v8.4s, v12.4s, v8.4s
+	WORD $0x4ea985a9 // add v9.4s, v13.4s, v9.4s
+	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	WORD $0x4ea61d06 // orr v6.16b, v8.16b, v6.16b
+	WORD $0x4ea71d27 // orr v7.16b, v9.16b, v7.16b
+	WORD $0x6f3004c8 // ushr v8.4s, v6.4s, #16
+	WORD $0x6f3004e9 // ushr v9.4s, v7.4s, #16
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
+	WORD $0x4ea884c6 // add v6.4s, v6.4s, v8.4s
+	WORD $0x4ea984e7 // add v7.4s, v7.4s, v9.4s
+	WORD $0x4ea584c6 // add v6.4s, v6.4s, v5.4s
+	WORD $0x4ea584e7 // add v7.4s, v7.4s, v5.4s
+	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4ea71cc6 // orr v6.16b, v6.16b, v7.16b
+	FMOVQ F6, 0(R0)
+	ADD $16, R0, R0
+	ADD $16, R1, R1
+	ADD $16, R2, R2
+	ADD $16, R3, R3
+	SUB $8, R4, R4
+	CMP $8, R4
 	BGE vectors
 
 after_vectors:
@@ -3583,89 +3816,135 @@ after_vectors:
 	// The rest.
 	CMP $0, R4
 	BEQ after_tail
-	VMOV V2.B16, V5.B16
+	VMOV V3.B16, V6.B16
 	LSL $1, R4, R5
 	ADD R5, R1, R1
 	TBZ $0, R4, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R5
-	FMOVS R5, F6
-	WORD $0x4e4538c5 // zip1 v5.8h, v6.8h, v5.8h
+	FMOVS R5, F7
+	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
 
 after_load1:
 	TBZ $1, R4, after_load2
 	SUB $4, R1, R1
-	FMOVS 0(R1), F6
-	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
+	FMOVS 0(R1), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
 
 after_load2:
-	VMOV V2.B16, V6.B16
+	TBZ $2, R4, after_load4
+	SUB $8, R1, R1
+	FMOVD 0(R1), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load4:
+	VMOV V3.B16, V7.B16
 	LSL $1, R4, R1
 	ADD R1, R2, R1
 	TBZ $0, R4, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F7
-	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
+	FMOVS R2, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
 
 after_load1_2:
 	TBZ $1, R4, after_load2_2
 	SUB $4, R1, R1
-	FMOVS 0(R1), F7
-	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+	FMOVS 0(R1), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
 
 after_load2_2:
-	VMOV V2.B16, V7.B16
+	TBZ $2, R4, after_load4_2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load4_2:
+	VMOV V3.B16, V8.B16
 	LSL $1, R4, R1
 	ADD R1, R3, R1
 	TBZ $0, R4, after_load1_3
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F8
-	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+	FMOVS R2, F9
+	WORD $0x4e483928 // zip1 v8.8h, v9.8h, v8.8h
 
 after_load1_3:
 	TBZ $1, R4, after_load2_3
 	SUB $4, R1, R1
-	FMOVS 0(R1), F8
-	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+	FMOVS 0(R1), F9
+	WORD $0x4e883928 // zip1 v8.4s, v9.4s, v8.4s
 
 after_load2_3:
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
-	VMOV V7.B16, V8.B16
-	WORD $0x4e26cca8 // fmla v8.4s, v5.4s, v6.4s
-	WORD $0x4e201ce9 // and v9.16b, v7.16b, v0.16b
-	WORD $0x6e26dcaa // fmul v10.4s, v5.4s, v6.4s
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x6ea9e549 // fcmgt v9.4s, v10.4s, v9.4s
-	WORD $0x6e231d03 // eor v3.16b, v8.16b, v3.16b
-	WORD $0x4e26cca3 // fmla v3.4s, v5.4s, v6.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4ea8d4e7 // fsub v7.4s, v7.4s, v8.4s
-	WORD $0x4e26cca7 // fmla v7.4s, v5.4s, v6.4s
-	WORD $0x6e671c69 // bsl v9.16b, v3.16b, v7.16b
-	WORD $0x4e201d20 // and v0.16b, v9.16b, v0.16b
-	WORD $0x6ea2e400 // fcmgt v0.4s, v0.4s, v2.4s
-	WORD $0x6e281d22 // eor v2.16b, v9.16b, v8.16b
-	WORD $0x4f210442 // sshr v2.4s, v2.4s, #31
-	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
-	WORD $0x4ea28502 // add v2.4s, v8.4s, v2.4s
+	TBZ $2, R4, after_load4_3
+	SUB $8, R1, R1
+	FMOVD 0(R1), F9
+	WORD $0x4ec83928 // zip1 v8.2d, v9.2d, v8.2d
+
+after_load4_3:
+	WORD $0x4f3054c9 // shl v9.4s, v6.4s, #16
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4f3054ea // shl v10.4s, v7.4s, #16
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4f30550b // shl v11.4s, v8.4s, #16
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
+	VMOV V11.B16, V12.B16
+	WORD $0x4e2acd2c // fmla v12.4s, v9.4s, v10.4s
+	VMOV V8.B16, V13.B16
+	WORD $0x4e27cccd // fmla v13.4s, v6.4s, v7.4s
+	WORD $0x4e201d6e // and v14.16b, v11.16b, v0.16b
+	WORD $0x4e201d0f // and v15.16b, v8.16b, v0.16b
+	WORD $0x6e2add30 // fmul v16.4s, v9.4s, v10.4s
+	WORD $0x6e27dcd1 // fmul v17.4s, v6.4s, v7.4s
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x6eaee60e // fcmgt v14.4s, v16.4s, v14.4s
+	WORD $0x6eafe62f // fcmgt v15.4s, v17.4s, v15.4s
+	WORD $0x6e241d90 // eor v16.16b, v12.16b, v4.16b
+	WORD $0x6e241da4 // eor v4.16b, v13.16b, v4.16b
+	WORD $0x4e2acd30 // fmla v16.4s, v9.4s, v10.4s
+	WORD $0x4e27ccc4 // fmla v4.4s, v6.4s, v7.4s
+	WORD $0x4e2bd610 // fadd v16.4s, v16.4s, v11.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4eacd56b // fsub v11.4s, v11.4s, v12.4s
+	WORD $0x4eadd508 // fsub v8.4s, v8.4s, v13.4s
+	WORD $0x4e2acd2b // fmla v11.4s, v9.4s, v10.4s
+	WORD $0x4e27ccc8 // fmla v8.4s, v6.4s, v7.4s
+	WORD $0x6e6b1e0e // bsl v14.16b, v16.16b, v11.16b
+	WORD $0x6e681c8f // bsl v15.16b, v4.16b, v8.16b
+	WORD $0x4e201dc4 // and v4.16b, v14.16b, v0.16b
+	WORD $0x4e201de0 // and v0.16b, v15.16b, v0.16b
+	WORD $0x6ea3e484 // fcmgt v4.4s, v4.4s, v3.4s
+	WORD $0x6ea3e400 // fcmgt v0.4s, v0.4s, v3.4s
+	WORD $0x6e2c1dc3 // eor v3.16b, v14.16b, v12.16b
+	WORD $0x6e2d1de6 // eor v6.16b, v15.16b, v13.16b
+	WORD $0x4f210463 // sshr v3.4s, v3.4s, #31
+	WORD $0x4f2104c6 // sshr v6.4s, v6.4s, #31
+	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4ea38583 // add v3.4s, v12.4s, v3.4s
+	WORD $0x4ea685a6 // add v6.4s, v13.4s, v6.4s
+	WORD $0x4e221c84 // and v4.16b, v4.16b, v2.16b
+	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
+	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
+	WORD $0x4ea01cc0 // orr v0.16b, v6.16b, v0.16b
+	WORD $0x6f300464 // ushr v4.4s, v3.4s, #16
+	WORD $0x6f300406 // ushr v6.4s, v0.4s, #16
+	WORD $0x4e221c84 // and v4.16b, v4.16b, v2.16b
+	WORD $0x4e221cc2 // and v2.16b, v6.16b, v2.16b
+	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
+	WORD $0x4ea28400 // add v0.4s, v0.4s, v2.4s
+	WORD $0x4ea58462 // add v2.4s, v3.4s, v5.4s
+	WORD $0x4ea58400 // add v0.4s, v0.4s, v5.4s
+	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
-	WORD $0x6f300402 // ushr v2.4s, v0.4s, #16
-	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
-	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
-	WORD $0x4ea48421 // add v1.4s, v1.4s, v4.4s
-	WORD $0x4e20e400 // fcmeq v0.4s, v0.4s, v0.4s
-	WORD $0x6e205800 // mvn v0.16b, v0.16b
-	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
-	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	TBZ $2, R4, after_store4
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store4:
 	TBZ $1, R4, after_store2
 	FMOVS F0, 0(R0)
 	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
@@ -3683,13 +3962,15 @@ after_tail:
 
 DATA mapFMABF16Constants<>+0(SB)/8, $0x7fffffff7fffffff
 DATA mapFMABF16Constants<>+8(SB)/8, $0x7fffffff7fffffff
-DATA mapFMABF16Constants<>+16(SB)/8, $0x0000000100000001
-DATA mapFMABF16Constants<>+24(SB)/8, $0x0000000100000001
-DATA mapFMABF16Constants<>+32(SB)/8, $0x8000000080000000
-DATA mapFMABF16Constants<>+40(SB)/8, $0x8000000080000000
-DATA mapFMABF16Constants<>+48(SB)/8, $0x00007fff00007fff
-DATA mapFMABF16Constants<>+56(SB)/8, $0x00007fff00007fff
-GLOBL mapFMABF16Constants<>(SB), RODATA|NOPTR, $64
+DATA mapFMABF16Constants<>+16(SB)/8, $0xffff0000ffff0000
+DATA mapFMABF16Constants<>+24(SB)/8, $0xffff0000ffff0000
+DATA mapFMABF16Constants<>+32(SB)/8, $0x0000000100000001
+DATA mapFMABF16Constants<>+40(SB)/8, $0x0000000100000001
+DATA mapFMABF16Constants<>+48(SB)/8, $0x8000000080000000
+DATA mapFMABF16Constants<>+56(SB)/8, $0x8000000080000000
+DATA mapFMABF16Constants<>+64(SB)/8, $0x00007fff00007fff
+DATA mapFMABF16Constants<>+72(SB)/8, $0x00007fff00007fff
+GLOBL mapFMABF16Constants<>(SB), RODATA|NOPTR, $80
 
 TEXT ·mapAddScaledF32(SB), NOSPLIT, $0-40
 	MOVD dst+0(FP), R0
@@ -4144,15 +4425,16 @@ TEXT ·mapAddScaledBF16(SB), NOSPLIT, $0-40
 	MOVD $mapAddScaledBF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	FMOVQ 16(R26), F1
-	WORD $0x6f00e402 // movi v2.2d, #0
-	FMOVQ 32(R26), F3
+	FMOVQ 32(R26), F2
+	WORD $0x6f00e403 // movi v3.2d, #0
 	FMOVQ 48(R26), F4
+	FMOVQ 64(R26), F5
 	MOVD dst+0(FP), R0
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVHU s+24(FP), R3
-	FMOVS R3, F5
-	WORD $0x4e0204a5 // dup v5.8h, v5.h[0]
+	FMOVS R3, F6
+	WORD $0x4e0204c6 // dup v6.8h, v6.h[0]
 	MOVD n+32(FP), R3
 
 	// 16 elements at a time.
@@ -4161,148 +4443,123 @@ TEXT ·mapAddScaledBF16(SB), NOSPLIT, $0-40
 	PCALIGN $16
 
 blocks:
-	FMOVD 0(R1), F6
-	FMOVD 8(R1), F7
-	FMOVD 16(R1), F8
-	FMOVD 24(R1), F9
-	FMOVD 0(R2), F10
-	FMOVD 8(R2), F11
-	FMOVD 16(R2), F12
-	FMOVD 24(R2), F13
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
-	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
-	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
-	WORD $0x4f30556b // shl v11.4s, v11.4s, #16
-	WORD $0x4f30558c // shl v12.4s, v12.4s, #16
-	WORD $0x4f3055ad // shl v13.4s, v13.4s, #16
-	WORD $0x2f10a4ae // uxtl v14.4s, v5.4h
-	WORD $0x4f3055ce // shl v14.4s, v14.4s, #16
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
-	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
-	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
-	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
-	VMOV V6.B16, V15.B16
-	WORD $0x4e2ecd4f // fmla v15.4s, v10.4s, v14.4s
-	VMOV V7.B16, V16.B16
-	WORD $0x4e2ecd70 // fmla v16.4s, v11.4s, v14.4s
-	VMOV V8.B16, V17.B16
-	WORD $0x4e2ecd91 // fmla v17.4s, v12.4s, v14.4s
-	VMOV V9.B16, V18.B16
-	WORD $0x4e2ecdb2 // fmla v18.4s, v13.4s, v14.4s
-	WORD $0x4e201cd3 // and v19.16b, v6.16b, v0.16b
-	WORD $0x4e201cf4 // and v20.16b, v7.16b, v0.16b
-	WORD $0x4e201d15 // and v21.16b, v8.16b, v0.16b
-	WORD $0x4e201d36 // and v22.16b, v9.16b, v0.16b
-	WORD $0x6e2edd57 // fmul v23.4s, v10.4s, v14.4s
-	WORD $0x6e2edd78 // fmul v24.4s, v11.4s, v14.4s
-	WORD $0x6e2edd99 // fmul v25.4s, v12.4s, v14.4s
-	WORD $0x6e2eddba // fmul v26.4s, v13.4s, v14.4s
-	WORD $0x4e201ef7 // and v23.16b, v23.16b, v0.16b
+	FMOVQ 0(R1), F7
+	FMOVQ 16(R1), F8
+	FMOVQ 0(R2), F9
+	FMOVQ 16(R2), F10
+	WORD $0x4f30552b // shl v11.4s, v9.4s, #16
+	WORD $0x4f30554c // shl v12.4s, v10.4s, #16
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
+	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
+	WORD $0x4e221ccd // and v13.16b, v6.16b, v2.16b
+	WORD $0x4f3054ee // shl v14.4s, v7.4s, #16
+	WORD $0x4f30550f // shl v15.4s, v8.4s, #16
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	VMOV V14.B16, V16.B16
+	WORD $0x4e2dcd70 // fmla v16.4s, v11.4s, v13.4s
+	VMOV V15.B16, V17.B16
+	WORD $0x4e2dcd91 // fmla v17.4s, v12.4s, v13.4s
+	VMOV V7.B16, V18.B16
+	WORD $0x4e2dcd32 // fmla v18.4s, v9.4s, v13.4s
+	VMOV V8.B16, V19.B16
+	WORD $0x4e2dcd53 // fmla v19.4s, v10.4s, v13.4s
+	WORD $0x4e201dd4 // and v20.16b, v14.16b, v0.16b
+	WORD $0x4e201df5 // and v21.16b, v15.16b, v0.16b
+	WORD $0x4e201cf6 // and v22.16b, v7.16b, v0.16b
+	WORD $0x4e201d17 // and v23.16b, v8.16b, v0.16b
+	WORD $0x6e2ddd78 // fmul v24.4s, v11.4s, v13.4s
+	WORD $0x6e2ddd99 // fmul v25.4s, v12.4s, v13.4s
+	WORD $0x6e2ddd3a // fmul v26.4s, v9.4s, v13.4s
+	WORD $0x6e2ddd5b // fmul v27.4s, v10.4s, v13.4s
 	WORD $0x4e201f18 // and v24.16b, v24.16b, v0.16b
 	WORD $0x4e201f39 // and v25.16b, v25.16b, v0.16b
 	WORD $0x4e201f5a // and v26.16b, v26.16b, v0.16b
-	WORD $0x6eb3e6f3 // fcmgt v19.4s, v23.4s, v19.4s
+	WORD $0x4e201f7b // and v27.16b, v27.16b, v0.16b
 	WORD $0x6eb4e714 // fcmgt v20.4s, v24.4s, v20.4s
 	WORD $0x6eb5e735 // fcmgt v21.4s, v25.4s, v21.4s
 	WORD $0x6eb6e756 // fcmgt v22.4s, v26.4s, v22.4s
-	WORD $0x6e231df7 // eor v23.16b, v15.16b, v3.16b
-	WORD $0x6e231e18 // eor v24.16b, v16.16b, v3.16b
-	WORD $0x6e231e39 // eor v25.16b, v17.16b, v3.16b
-	WORD $0x6e231e5a // eor v26.16b, v18.16b, v3.16b
-	WORD $0x4e2ecd57 // fmla v23.4s, v10.4s, v14.4s
-	WORD $0x4e2ecd78 // fmla v24.4s, v11.4s, v14.4s
-	WORD $0x4e2ecd99 // fmla v25.4s, v12.4s, v14.4s
-	WORD $0x4e2ecdba // fmla v26.4s, v13.4s, v14.4s
-	WORD $0x4e26d6f7 // fadd v23.4s, v23.4s, v6.4s
-	WORD $0x4e27d718 // fadd v24.4s, v24.4s, v7.4s
-	WORD $0x4e28d739 // fadd v25.4s, v25.4s, v8.4s
-	WORD $0x4e29d75a // fadd v26.4s, v26.4s, v9.4s
-	WORD $0x4eafd4c6 // fsub v6.4s, v6.4s, v15.4s
-	WORD $0x4eb0d4e7 // fsub v7.4s, v7.4s, v16.4s
-	WORD $0x4eb1d508 // fsub v8.4s, v8.4s, v17.4s
-	WORD $0x4eb2d529 // fsub v9.4s, v9.4s, v18.4s
-	WORD $0x4e2ecd46 // fmla v6.4s, v10.4s, v14.4s
-	WORD $0x4e2ecd67 // fmla v7.4s, v11.4s, v14.4s
-	WORD $0x4e2ecd88 // fmla v8.4s, v12.4s, v14.4s
-	WORD $0x4e2ecda9 // fmla v9.4s, v13.4s, v14.4s
-	WORD $0x6e661ef3 // bsl v19.16b, v23.16b, v6.16b
-	WORD $0x6e671f14 // bsl v20.16b, v24.16b, v7.16b
-	WORD $0x6e681f35 // bsl v21.16b, v25.16b, v8.16b
-	WORD $0x6e691f56 // bsl v22.16b, v26.16b, v9.16b
-	WORD $0x4e201e66 // and v6.16b, v19.16b, v0.16b
+	WORD $0x6eb7e777 // fcmgt v23.4s, v27.4s, v23.4s
+	WORD $0x6e241e18 // eor v24.16b, v16.16b, v4.16b
+	WORD $0x6e241e39 // eor v25.16b, v17.16b, v4.16b
+	WORD $0x6e241e5a // eor v26.16b, v18.16b, v4.16b
+	WORD $0x6e241e7b // eor v27.16b, v19.16b, v4.16b
+	WORD $0x4e2dcd78 // fmla v24.4s, v11.4s, v13.4s
+	WORD $0x4e2dcd99 // fmla v25.4s, v12.4s, v13.4s
+	WORD $0x4e2dcd3a // fmla v26.4s, v9.4s, v13.4s
+	WORD $0x4e2dcd5b // fmla v27.4s, v10.4s, v13.4s
+	WORD $0x4e2ed718 // fadd v24.4s, v24.4s, v14.4s
+	WORD $0x4e2fd739 // fadd v25.4s, v25.4s, v15.4s
+	WORD $0x4e27d75a // fadd v26.4s, v26.4s, v7.4s
+	WORD $0x4e28d77b // fadd v27.4s, v27.4s, v8.4s
+	WORD $0x4eb0d5ce // fsub v14.4s, v14.4s, v16.4s
+	WORD $0x4eb1d5ef // fsub v15.4s, v15.4s, v17.4s
+	WORD $0x4eb2d4e7 // fsub v7.4s, v7.4s, v18.4s
+	WORD $0x4eb3d508 // fsub v8.4s, v8.4s, v19.4s
+	WORD $0x4e2dcd6e // fmla v14.4s, v11.4s, v13.4s
+	WORD $0x4e2dcd8f // fmla v15.4s, v12.4s, v13.4s
+	WORD $0x4e2dcd27 // fmla v7.4s, v9.4s, v13.4s
+	WORD $0x4e2dcd48 // fmla v8.4s, v10.4s, v13.4s
+	WORD $0x6e6e1f14 // bsl v20.16b, v24.16b, v14.16b
+	WORD $0x6e6f1f35 // bsl v21.16b, v25.16b, v15.16b
+	WORD $0x6e671f56 // bsl v22.16b, v26.16b, v7.16b
+	WORD $0x6e681f77 // bsl v23.16b, v27.16b, v8.16b
 	WORD $0x4e201e87 // and v7.16b, v20.16b, v0.16b
 	WORD $0x4e201ea8 // and v8.16b, v21.16b, v0.16b
 	WORD $0x4e201ec9 // and v9.16b, v22.16b, v0.16b
-	WORD $0x6ea2e4c6 // fcmgt v6.4s, v6.4s, v2.4s
-	WORD $0x6ea2e4e7 // fcmgt v7.4s, v7.4s, v2.4s
-	WORD $0x6ea2e508 // fcmgt v8.4s, v8.4s, v2.4s
-	WORD $0x6ea2e529 // fcmgt v9.4s, v9.4s, v2.4s
-	WORD $0x6e2f1e6a // eor v10.16b, v19.16b, v15.16b
+	WORD $0x4e201eea // and v10.16b, v23.16b, v0.16b
+	WORD $0x6ea3e4e7 // fcmgt v7.4s, v7.4s, v3.4s
+	WORD $0x6ea3e508 // fcmgt v8.4s, v8.4s, v3.4s
+	WORD $0x6ea3e529 // fcmgt v9.4s, v9.4s, v3.4s
+	WORD $0x6ea3e54a // fcmgt v10.4s, v10.4s, v3.4s
 	WORD $0x6e301e8b // eor v11.16b, v20.16b, v16.16b
 	WORD $0x6e311eac // eor v12.16b, v21.16b, v17.16b
 	WORD $0x6e321ecd // eor v13.16b, v22.16b, v18.16b
-	WORD $0x4f21054a // sshr v10.4s, v10.4s, #31
+	WORD $0x6e331eee // eor v14.16b, v23.16b, v19.16b
 	WORD $0x4f21056b // sshr v11.4s, v11.4s, #31
 	WORD $0x4f21058c // sshr v12.4s, v12.4s, #31
 	WORD $0x4f2105ad // sshr v13.4s, v13.4s, #31
-	WORD $0x4e261d4a // and v10.16b, v10.16b, v6.16b
+	WORD $0x4f2105ce // sshr v14.4s, v14.4s, #31
 	WORD $0x4e271d6b // and v11.16b, v11.16b, v7.16b
 	WORD $0x4e281d8c // and v12.16b, v12.16b, v8.16b
 	WORD $0x4e291dad // and v13.16b, v13.16b, v9.16b
-	WORD $0x4eaa85ea // add v10.4s, v15.4s, v10.4s
+	WORD $0x4e2a1dce // and v14.16b, v14.16b, v10.16b
 	WORD $0x4eab860b // add v11.4s, v16.4s, v11.4s
 	WORD $0x4eac862c // add v12.4s, v17.4s, v12.4s
 	WORD $0x4ead864d // add v13.4s, v18.4s, v13.4s
-	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4eae866e // add v14.4s, v19.4s, v14.4s
 	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
 	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
 	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
 	WORD $0x4ea71d67 // orr v7.16b, v11.16b, v7.16b
 	WORD $0x4ea81d88 // orr v8.16b, v12.16b, v8.16b
 	WORD $0x4ea91da9 // orr v9.16b, v13.16b, v9.16b
-	WORD $0x6f3004ca // ushr v10.4s, v6.4s, #16
+	WORD $0x4eaa1dca // orr v10.16b, v14.16b, v10.16b
 	WORD $0x6f3004eb // ushr v11.4s, v7.4s, #16
 	WORD $0x6f30050c // ushr v12.4s, v8.4s, #16
 	WORD $0x6f30052d // ushr v13.4s, v9.4s, #16
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x6f30054e // ushr v14.4s, v10.4s, #16
 	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
 	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
 	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
-	WORD $0x4eaa84ca // add v10.4s, v6.4s, v10.4s
-	WORD $0x4eab84eb // add v11.4s, v7.4s, v11.4s
-	WORD $0x4eac850c // add v12.4s, v8.4s, v12.4s
-	WORD $0x4ead852d // add v13.4s, v9.4s, v13.4s
-	WORD $0x4ea4854a // add v10.4s, v10.4s, v4.4s
-	WORD $0x4ea4856b // add v11.4s, v11.4s, v4.4s
-	WORD $0x4ea4858c // add v12.4s, v12.4s, v4.4s
-	WORD $0x4ea485ad // add v13.4s, v13.4s, v4.4s
-	WORD $0x4e26e4c6 // fcmeq v6.4s, v6.4s, v6.4s
-	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
-	WORD $0x4e27e4e7 // fcmeq v7.4s, v7.4s, v7.4s
-	WORD $0x6e2058e7 // mvn v7.16b, v7.16b
-	WORD $0x4e28e508 // fcmeq v8.4s, v8.4s, v8.4s
-	WORD $0x6e205908 // mvn v8.16b, v8.16b
-	WORD $0x4e29e529 // fcmeq v9.4s, v9.4s, v9.4s
-	WORD $0x6e205929 // mvn v9.16b, v9.16b
-	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
-	WORD $0x4ea71d67 // orr v7.16b, v11.16b, v7.16b
-	WORD $0x4ea81d88 // orr v8.16b, v12.16b, v8.16b
-	WORD $0x4ea91da9 // orr v9.16b, v13.16b, v9.16b
-	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
+	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	WORD $0x4eab84e7 // add v7.4s, v7.4s, v11.4s
+	WORD $0x4eac8508 // add v8.4s, v8.4s, v12.4s
+	WORD $0x4ead8529 // add v9.4s, v9.4s, v13.4s
+	WORD $0x4eae854a // add v10.4s, v10.4s, v14.4s
+	WORD $0x4ea584e7 // add v7.4s, v7.4s, v5.4s
+	WORD $0x4ea58508 // add v8.4s, v8.4s, v5.4s
+	WORD $0x4ea58529 // add v9.4s, v9.4s, v5.4s
+	WORD $0x4ea5854a // add v10.4s, v10.4s, v5.4s
 	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
 	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
-	WORD $0x6f300529 // ushr v9.4s, v9.4s, #16
-	WORD $0x4e4718c6 // uzp1 v6.8h, v6.8h, v7.8h
-	WORD $0x4e491907 // uzp1 v7.8h, v8.8h, v9.8h
-	FMOVQ F6, 0(R0)
-	FMOVQ F7, 16(R0)
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
+	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
+	WORD $0x4ea91ce7 // orr v7.16b, v7.16b, v9.16b
+	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
+	FMOVQ F7, 0(R0)
+	FMOVQ F8, 16(R0)
 	ADD $32, R0, R0
 	ADD $32, R1, R1
 	ADD $32, R2, R2
@@ -4312,54 +4569,75 @@ blocks:
 
 after_blocks:
 
-	// 4 elements at a time.
-	CMP $4, R3
+	// 8 elements at a time.
+	CMP $8, R3
 	BLT after_vectors
 
 vectors:
-	FMOVD 0(R1), F6
-	FMOVD 0(R2), F7
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
-	WORD $0x2f10a4a8 // uxtl v8.4s, v5.4h
-	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
-	VMOV V6.B16, V9.B16
-	WORD $0x4e28cce9 // fmla v9.4s, v7.4s, v8.4s
-	WORD $0x4e201cca // and v10.16b, v6.16b, v0.16b
-	WORD $0x6e28dceb // fmul v11.4s, v7.4s, v8.4s
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x6eaae56a // fcmgt v10.4s, v11.4s, v10.4s
-	WORD $0x6e231d2b // eor v11.16b, v9.16b, v3.16b
-	WORD $0x4e28cceb // fmla v11.4s, v7.4s, v8.4s
-	WORD $0x4e26d56b // fadd v11.4s, v11.4s, v6.4s
-	WORD $0x4ea9d4c6 // fsub v6.4s, v6.4s, v9.4s
-	WORD $0x4e28cce6 // fmla v6.4s, v7.4s, v8.4s
-	WORD $0x6e661d6a // bsl v10.16b, v11.16b, v6.16b
-	WORD $0x4e201d46 // and v6.16b, v10.16b, v0.16b
-	WORD $0x6ea2e4c6 // fcmgt v6.4s, v6.4s, v2.4s
-	WORD $0x6e291d47 // eor v7.16b, v10.16b, v9.16b
-	WORD $0x4f2104e7 // sshr v7.4s, v7.4s, #31
-	WORD $0x4e261ce7 // and v7.16b, v7.16b, v6.16b
-	WORD $0x4ea78527 // add v7.4s, v9.4s, v7.4s
-	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
-	WORD $0x4ea61ce6 // orr v6.16b, v7.16b, v6.16b
-	WORD $0x6f3004c7 // ushr v7.4s, v6.4s, #16
+	FMOVQ 0(R1), F7
+	FMOVQ 0(R2), F8
+	WORD $0x4f305509 // shl v9.4s, v8.4s, #16
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	WORD $0x4e221cca // and v10.16b, v6.16b, v2.16b
+	WORD $0x4f3054eb // shl v11.4s, v7.4s, #16
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	VMOV V11.B16, V12.B16
+	WORD $0x4e2acd2c // fmla v12.4s, v9.4s, v10.4s
+	VMOV V7.B16, V13.B16
+	WORD $0x4e2acd0d // fmla v13.4s, v8.4s, v10.4s
+	WORD $0x4e201d6e // and v14.16b, v11.16b, v0.16b
+	WORD $0x4e201cef // and v15.16b, v7.16b, v0.16b
+	WORD $0x6e2add30 // fmul v16.4s, v9.4s, v10.4s
+	WORD $0x6e2add11 // fmul v17.4s, v8.4s, v10.4s
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x6eaee60e // fcmgt v14.4s, v16.4s, v14.4s
+	WORD $0x6eafe62f // fcmgt v15.4s, v17.4s, v15.4s
+	WORD $0x6e241d90 // eor v16.16b, v12.16b, v4.16b
+	WORD $0x6e241db1 // eor v17.16b, v13.16b, v4.16b
+	WORD $0x4e2acd30 // fmla v16.4s, v9.4s, v10.4s
+	WORD $0x4e2acd11 // fmla v17.4s, v8.4s, v10.4s
+	WORD $0x4e2bd610 // fadd v16.4s, v16.4s, v11.4s
+	WORD $0x4e27d631 // fadd v17.4s, v17.4s, v7.4s
+	WORD $0x4eacd56b // fsub v11.4s, v11.4s, v12.4s
+	WORD $0x4eadd4e7 // fsub v7.4s, v7.4s, v13.4s
+	WORD $0x4e2acd2b // fmla v11.4s, v9.4s, v10.4s
+	WORD $0x4e2acd07 // fmla v7.4s, v8.4s, v10.4s
+	WORD $0x6e6b1e0e // bsl v14.16b, v16.16b, v11.16b
+	WORD $0x6e671e2f // bsl v15.16b, v17.16b, v7.16b
+	WORD $0x4e201dc7 // and v7.16b, v14.16b, v0.16b
+	WORD $0x4e201de8 // and v8.16b, v15.16b, v0.16b
+	WORD $0x6ea3e4e7 // fcmgt v7.4s, v7.4s, v3.4s
+	WORD $0x6ea3e508 // fcmgt v8.4s, v8.4s, v3.4s
+	WORD $0x6e2c1dc9 // eor v9.16b, v14.16b, v12.16b
+	WORD $0x6e2d1dea // eor v10.16b, v15.16b, v13.16b
+	WORD $0x4f210529 // sshr v9.4s, v9.4s, #31
+	WORD $0x4f21054a // sshr v10.4s, v10.4s, #31
+	WORD $0x4e271d29 // and v9.16b, v9.16b, v7.16b
+	WORD $0x4e281d4a // and v10.16b, v10.16b, v8.16b
+	WORD $0x4ea98589 // add v9.4s, v12.4s, v9.4s
+	WORD $0x4eaa85aa // add v10.4s, v13.4s, v10.4s
 	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
-	WORD $0x4ea784c7 // add v7.4s, v6.4s, v7.4s
-	WORD $0x4ea484e7 // add v7.4s, v7.4s, v4.4s
-	WORD $0x4e26e4c6 // fcmeq v6.4s, v6.4s, v6.4s
-	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
-	WORD $0x4ea61ce6 // orr v6.16b, v7.16b, v6.16b
-	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
-	WORD $0x4e4618c6 // uzp1 v6.8h, v6.8h, v6.8h
-	FMOVD F6, 0(R0)
-	ADD $8, R0, R0
-	ADD $8, R1, R1
-	ADD $8, R2, R2
-	SUB $4, R3, R3
-	CMP $4, R3
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
+	WORD $0x4ea71d27 // orr v7.16b, v9.16b, v7.16b
+	WORD $0x4ea81d48 // orr v8.16b, v10.16b, v8.16b
+	WORD $0x6f3004e9 // ushr v9.4s, v7.4s, #16
+	WORD $0x6f30050a // ushr v10.4s, v8.4s, #16
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x4ea984e7 // add v7.4s, v7.4s, v9.4s
+	WORD $0x4eaa8508 // add v8.4s, v8.4s, v10.4s
+	WORD $0x4ea584e7 // add v7.4s, v7.4s, v5.4s
+	WORD $0x4ea58508 // add v8.4s, v8.4s, v5.4s
+	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
+	FMOVQ F7, 0(R0)
+	ADD $16, R0, R0
+	ADD $16, R1, R1
+	ADD $16, R2, R2
+	SUB $8, R3, R3
+	CMP $8, R3
 	BGE vectors
 
 after_vectors:
@@ -4367,73 +4645,112 @@ after_vectors:
 	// The rest.
 	CMP $0, R3
 	BEQ after_tail
-	VMOV V2.B16, V6.B16
+	VMOV V3.B16, V7.B16
 	LSL $1, R3, R4
 	ADD R4, R1, R1
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F7
-	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
+	FMOVS R4, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
 
 after_load1:
 	TBZ $1, R3, after_load2
 	SUB $4, R1, R1
-	FMOVS 0(R1), F7
-	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+	FMOVS 0(R1), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
 
 after_load2:
-	VMOV V2.B16, V7.B16
+	TBZ $2, R3, after_load4
+	SUB $8, R1, R1
+	FMOVD 0(R1), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load4:
+	VMOV V3.B16, V8.B16
 	LSL $1, R3, R1
 	ADD R1, R2, R1
 	TBZ $0, R3, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F8
-	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+	FMOVS R2, F9
+	WORD $0x4e483928 // zip1 v8.8h, v9.8h, v8.8h
 
 after_load1_2:
 	TBZ $1, R3, after_load2_2
 	SUB $4, R1, R1
-	FMOVS 0(R1), F8
-	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+	FMOVS 0(R1), F9
+	WORD $0x4e883928 // zip1 v8.4s, v9.4s, v8.4s
 
 after_load2_2:
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
-	VMOV V6.B16, V8.B16
-	WORD $0x4e25cce8 // fmla v8.4s, v7.4s, v5.4s
-	WORD $0x4e201cc9 // and v9.16b, v6.16b, v0.16b
-	WORD $0x6e25dcea // fmul v10.4s, v7.4s, v5.4s
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x6ea9e549 // fcmgt v9.4s, v10.4s, v9.4s
-	WORD $0x6e231d03 // eor v3.16b, v8.16b, v3.16b
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
-	WORD $0x4ea8d4c6 // fsub v6.4s, v6.4s, v8.4s
-	WORD $0x4e25cce6 // fmla v6.4s, v7.4s, v5.4s
-	WORD $0x6e661c69 // bsl v9.16b, v3.16b, v6.16b
-	WORD $0x4e201d20 // and v0.16b, v9.16b, v0.16b
-	WORD $0x6ea2e400 // fcmgt v0.4s, v0.4s, v2.4s
-	WORD $0x6e281d22 // eor v2.16b, v9.16b, v8.16b
-	WORD $0x4f210442 // sshr v2.4s, v2.4s, #31
-	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
-	WORD $0x4ea28502 // add v2.4s, v8.4s, v2.4s
+	TBZ $2, R3, after_load4_2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F9
+	WORD $0x4ec83928 // zip1 v8.2d, v9.2d, v8.2d
+
+after_load4_2:
+	WORD $0x4f305509 // shl v9.4s, v8.4s, #16
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
+	WORD $0x4f3054ea // shl v10.4s, v7.4s, #16
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	VMOV V10.B16, V11.B16
+	WORD $0x4e26cd2b // fmla v11.4s, v9.4s, v6.4s
+	VMOV V7.B16, V12.B16
+	WORD $0x4e26cd0c // fmla v12.4s, v8.4s, v6.4s
+	WORD $0x4e201d4d // and v13.16b, v10.16b, v0.16b
+	WORD $0x4e201cee // and v14.16b, v7.16b, v0.16b
+	WORD $0x6e26dd2f // fmul v15.4s, v9.4s, v6.4s
+	WORD $0x6e26dd10 // fmul v16.4s, v8.4s, v6.4s
+	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x6eade5ed // fcmgt v13.4s, v15.4s, v13.4s
+	WORD $0x6eaee60e // fcmgt v14.4s, v16.4s, v14.4s
+	WORD $0x6e241d6f // eor v15.16b, v11.16b, v4.16b
+	WORD $0x6e241d84 // eor v4.16b, v12.16b, v4.16b
+	WORD $0x4e26cd2f // fmla v15.4s, v9.4s, v6.4s
+	WORD $0x4e26cd04 // fmla v4.4s, v8.4s, v6.4s
+	WORD $0x4e2ad5ef // fadd v15.4s, v15.4s, v10.4s
+	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
+	WORD $0x4eabd54a // fsub v10.4s, v10.4s, v11.4s
+	WORD $0x4eacd4e7 // fsub v7.4s, v7.4s, v12.4s
+	WORD $0x4e26cd2a // fmla v10.4s, v9.4s, v6.4s
+	WORD $0x4e26cd07 // fmla v7.4s, v8.4s, v6.4s
+	WORD $0x6e6a1ded // bsl v13.16b, v15.16b, v10.16b
+	WORD $0x6e671c8e // bsl v14.16b, v4.16b, v7.16b
+	WORD $0x4e201da4 // and v4.16b, v13.16b, v0.16b
+	WORD $0x4e201dc0 // and v0.16b, v14.16b, v0.16b
+	WORD $0x6ea3e484 // fcmgt v4.4s, v4.4s, v3.4s
+	WORD $0x6ea3e400 // fcmgt v0.4s, v0.4s, v3.4s
+	WORD $0x6e2b1da3 // eor v3.16b, v13.16b, v11.16b
+	WORD $0x6e2c1dc6 // eor v6.16b, v14.16b, v12.16b
+	WORD $0x4f210463 // sshr v3.4s, v3.4s, #31
+	WORD $0x4f2104c6 // sshr v6.4s, v6.4s, #31
+	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4ea38563 // add v3.4s, v11.4s, v3.4s
+	WORD $0x4ea68586 // add v6.4s, v12.4s, v6.4s
+	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
-	WORD $0x6f300402 // ushr v2.4s, v0.4s, #16
-	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
-	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
-	WORD $0x4ea48421 // add v1.4s, v1.4s, v4.4s
-	WORD $0x4e20e400 // fcmeq v0.4s, v0.4s, v0.4s
-	WORD $0x6e205800 // mvn v0.16b, v0.16b
+	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
+	WORD $0x4ea01cc0 // orr v0.16b, v6.16b, v0.16b
+	WORD $0x6f300464 // ushr v4.4s, v3.4s, #16
+	WORD $0x6f300406 // ushr v6.4s, v0.4s, #16
+	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
+	WORD $0x4e211cc1 // and v1.16b, v6.16b, v1.16b
+	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
+	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	WORD $0x4ea58461 // add v1.4s, v3.4s, v5.4s
+	WORD $0x4ea58400 // add v0.4s, v0.4s, v5.4s
+	WORD $0x6f300421 // ushr v1.4s, v1.4s, #16
+	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
-	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	TBZ $2, R3, after_store4
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store4:
 	TBZ $1, R3, after_store2
 	FMOVS F0, 0(R0)
 	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
@@ -4453,11 +4770,13 @@ DATA mapAddScaledBF16Constants<>+0(SB)/8, $0x7fffffff7fffffff
 DATA mapAddScaledBF16Constants<>+8(SB)/8, $0x7fffffff7fffffff
 DATA mapAddScaledBF16Constants<>+16(SB)/8, $0x0000000100000001
 DATA mapAddScaledBF16Constants<>+24(SB)/8, $0x0000000100000001
-DATA mapAddScaledBF16Constants<>+32(SB)/8, $0x8000000080000000
-DATA mapAddScaledBF16Constants<>+40(SB)/8, $0x8000000080000000
-DATA mapAddScaledBF16Constants<>+48(SB)/8, $0x00007fff00007fff
-DATA mapAddScaledBF16Constants<>+56(SB)/8, $0x00007fff00007fff
-GLOBL mapAddScaledBF16Constants<>(SB), RODATA|NOPTR, $64
+DATA mapAddScaledBF16Constants<>+32(SB)/8, $0xffff0000ffff0000
+DATA mapAddScaledBF16Constants<>+40(SB)/8, $0xffff0000ffff0000
+DATA mapAddScaledBF16Constants<>+48(SB)/8, $0x8000000080000000
+DATA mapAddScaledBF16Constants<>+56(SB)/8, $0x8000000080000000
+DATA mapAddScaledBF16Constants<>+64(SB)/8, $0x00007fff00007fff
+DATA mapAddScaledBF16Constants<>+72(SB)/8, $0x00007fff00007fff
+GLOBL mapAddScaledBF16Constants<>(SB), RODATA|NOPTR, $80
 
 TEXT ·mapAddSatF16(SB), NOSPLIT, $0-32
 	MOVD $mapAddSatF16Constants<>(SB), R26
@@ -4610,136 +4929,171 @@ GLOBL mapAddSatF16Constants<>(SB), RODATA|NOPTR, $16
 
 TEXT ·mapAddSatBF16(SB), NOSPLIT, $0-32
 	MOVD $mapAddSatBF16Constants<>(SB), R26
-	WORD $0x6f00e400 // movi v0.2d, #0
-	FMOVQ 0(R26), F1
+	FMOVQ 0(R26), F0
+	WORD $0x6f00e401 // movi v1.2d, #0
 	FMOVQ 16(R26), F2
 	FMOVQ 32(R26), F3
+	FMOVQ 48(R26), F4
 	MOVD dst+0(FP), R0
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
 
-	// 16 elements at a time.
-	CMP $16, R3
+	// 32 elements at a time.
+	CMP $32, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVD 0(R1), F4
-	FMOVD 8(R1), F5
-	FMOVD 16(R1), F6
-	FMOVD 24(R1), F7
-	FMOVD 0(R2), F8
-	FMOVD 8(R2), F9
-	FMOVD 16(R2), F10
-	FMOVD 24(R2), F11
-	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
-	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
-	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
-	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
-	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
-	WORD $0x4f30556b // shl v11.4s, v11.4s, #16
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	FMOVQ 0(R1), F5
+	FMOVQ 16(R1), F6
+	FMOVQ 32(R1), F7
+	FMOVQ 48(R1), F8
+	FMOVQ 0(R2), F9
+	FMOVQ 16(R2), F10
+	FMOVQ 32(R2), F11
+	FMOVQ 48(R2), F12
+	WORD $0x4f3054ad // shl v13.4s, v5.4s, #16
+	WORD $0x4f3054ce // shl v14.4s, v6.4s, #16
+	WORD $0x4f3054ef // shl v15.4s, v7.4s, #16
+	WORD $0x4f305510 // shl v16.4s, v8.4s, #16
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4f305531 // shl v17.4s, v9.4s, #16
+	WORD $0x4f305552 // shl v18.4s, v10.4s, #16
+	WORD $0x4f305573 // shl v19.4s, v11.4s, #16
+	WORD $0x4f305594 // shl v20.4s, v12.4s, #16
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
 	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
 	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
 	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
-	WORD $0x4ea1f488 // fmin v8.4s, v4.4s, v1.4s
-	WORD $0x4ea1f4a9 // fmin v9.4s, v5.4s, v1.4s
-	WORD $0x4ea1f4ca // fmin v10.4s, v6.4s, v1.4s
-	WORD $0x4ea1f4eb // fmin v11.4s, v7.4s, v1.4s
-	WORD $0x6ea0e484 // fcmgt v4.4s, v4.4s, v0.4s
-	WORD $0x6ea0e4a5 // fcmgt v5.4s, v5.4s, v0.4s
-	WORD $0x6ea0e4c6 // fcmgt v6.4s, v6.4s, v0.4s
-	WORD $0x6ea0e4e7 // fcmgt v7.4s, v7.4s, v0.4s
-	WORD $0x4e241d04 // and v4.16b, v8.16b, v4.16b
-	WORD $0x4e251d25 // and v5.16b, v9.16b, v5.16b
-	WORD $0x4e261d46 // and v6.16b, v10.16b, v6.16b
-	WORD $0x4e271d67 // and v7.16b, v11.16b, v7.16b
-	WORD $0x6f300488 // ushr v8.4s, v4.4s, #16
-	WORD $0x6f3004a9 // ushr v9.4s, v5.4s, #16
-	WORD $0x6f3004ca // ushr v10.4s, v6.4s, #16
-	WORD $0x6f3004eb // ushr v11.4s, v7.4s, #16
-	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
-	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
-	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
-	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
-	WORD $0x4ea88488 // add v8.4s, v4.4s, v8.4s
-	WORD $0x4ea984a9 // add v9.4s, v5.4s, v9.4s
-	WORD $0x4eaa84ca // add v10.4s, v6.4s, v10.4s
-	WORD $0x4eab84eb // add v11.4s, v7.4s, v11.4s
-	WORD $0x4ea38508 // add v8.4s, v8.4s, v3.4s
-	WORD $0x4ea38529 // add v9.4s, v9.4s, v3.4s
-	WORD $0x4ea3854a // add v10.4s, v10.4s, v3.4s
-	WORD $0x4ea3856b // add v11.4s, v11.4s, v3.4s
-	WORD $0x4e24e484 // fcmeq v4.4s, v4.4s, v4.4s
-	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	WORD $0x4e25e4a5 // fcmeq v5.4s, v5.4s, v5.4s
-	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
-	WORD $0x4e26e4c6 // fcmeq v6.4s, v6.4s, v6.4s
-	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
-	WORD $0x4e27e4e7 // fcmeq v7.4s, v7.4s, v7.4s
-	WORD $0x6e2058e7 // mvn v7.16b, v7.16b
-	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4ea2f5a9 // fmin v9.4s, v13.4s, v2.4s
+	WORD $0x4ea2f5ca // fmin v10.4s, v14.4s, v2.4s
+	WORD $0x4ea2f5eb // fmin v11.4s, v15.4s, v2.4s
+	WORD $0x4ea2f60c // fmin v12.4s, v16.4s, v2.4s
+	WORD $0x4ea2f4b1 // fmin v17.4s, v5.4s, v2.4s
+	WORD $0x4ea2f4d2 // fmin v18.4s, v6.4s, v2.4s
+	WORD $0x4ea2f4f3 // fmin v19.4s, v7.4s, v2.4s
+	WORD $0x4ea2f514 // fmin v20.4s, v8.4s, v2.4s
+	WORD $0x6ea1e5ad // fcmgt v13.4s, v13.4s, v1.4s
+	WORD $0x6ea1e5ce // fcmgt v14.4s, v14.4s, v1.4s
+	WORD $0x6ea1e5ef // fcmgt v15.4s, v15.4s, v1.4s
+	WORD $0x6ea1e610 // fcmgt v16.4s, v16.4s, v1.4s
+	WORD $0x6ea1e4a5 // fcmgt v5.4s, v5.4s, v1.4s
+	WORD $0x6ea1e4c6 // fcmgt v6.4s, v6.4s, v1.4s
+	WORD $0x6ea1e4e7 // fcmgt v7.4s, v7.4s, v1.4s
+	WORD $0x6ea1e508 // fcmgt v8.4s, v8.4s, v1.4s
+	WORD $0x4e2d1d29 // and v9.16b, v9.16b, v13.16b
+	WORD $0x4e2e1d4a // and v10.16b, v10.16b, v14.16b
+	WORD $0x4e2f1d6b // and v11.16b, v11.16b, v15.16b
+	WORD $0x4e301d8c // and v12.16b, v12.16b, v16.16b
+	WORD $0x4e251e25 // and v5.16b, v17.16b, v5.16b
+	WORD $0x4e261e46 // and v6.16b, v18.16b, v6.16b
+	WORD $0x4e271e67 // and v7.16b, v19.16b, v7.16b
+	WORD $0x4e281e88 // and v8.16b, v20.16b, v8.16b
+	WORD $0x6f30052d // ushr v13.4s, v9.4s, #16
+	WORD $0x6f30054e // ushr v14.4s, v10.4s, #16
+	WORD $0x6f30056f // ushr v15.4s, v11.4s, #16
+	WORD $0x6f300590 // ushr v16.4s, v12.4s, #16
+	WORD $0x6f3004b1 // ushr v17.4s, v5.4s, #16
+	WORD $0x6f3004d2 // ushr v18.4s, v6.4s, #16
+	WORD $0x6f3004f3 // ushr v19.4s, v7.4s, #16
+	WORD $0x6f300514 // ushr v20.4s, v8.4s, #16
+	WORD $0x4e231dad // and v13.16b, v13.16b, v3.16b
+	WORD $0x4e231dce // and v14.16b, v14.16b, v3.16b
+	WORD $0x4e231def // and v15.16b, v15.16b, v3.16b
+	WORD $0x4e231e10 // and v16.16b, v16.16b, v3.16b
+	WORD $0x4e231e31 // and v17.16b, v17.16b, v3.16b
+	WORD $0x4e231e52 // and v18.16b, v18.16b, v3.16b
+	WORD $0x4e231e73 // and v19.16b, v19.16b, v3.16b
+	WORD $0x4e231e94 // and v20.16b, v20.16b, v3.16b
+	WORD $0x4ead8529 // add v9.4s, v9.4s, v13.4s
+	WORD $0x4eae854a // add v10.4s, v10.4s, v14.4s
+	WORD $0x4eaf856b // add v11.4s, v11.4s, v15.4s
+	WORD $0x4eb0858c // add v12.4s, v12.4s, v16.4s
+	WORD $0x4eb184a5 // add v5.4s, v5.4s, v17.4s
+	WORD $0x4eb284c6 // add v6.4s, v6.4s, v18.4s
+	WORD $0x4eb384e7 // add v7.4s, v7.4s, v19.4s
+	WORD $0x4eb48508 // add v8.4s, v8.4s, v20.4s
+	WORD $0x4ea48529 // add v9.4s, v9.4s, v4.4s
+	WORD $0x4ea4854a // add v10.4s, v10.4s, v4.4s
+	WORD $0x4ea4856b // add v11.4s, v11.4s, v4.4s
+	WORD $0x4ea4858c // add v12.4s, v12.4s, v4.4s
+	WORD $0x4ea484a5 // add v5.4s, v5.4s, v4.4s
+	WORD $0x4ea484c6 // add v6.4s, v6.4s, v4.4s
+	WORD $0x4ea484e7 // add v7.4s, v7.4s, v4.4s
+	WORD $0x4ea48508 // add v8.4s, v8.4s, v4.4s
+	WORD $0x6f300529 // ushr v9.4s, v9.4s, #16
+	WORD $0x6f30054a // ushr v10.4s, v10.4s, #16
+	WORD $0x6f30056b // ushr v11.4s, v11.4s, #16
+	WORD $0x6f30058c // ushr v12.4s, v12.4s, #16
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
 	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
 	WORD $0x4ea71d67 // orr v7.16b, v11.16b, v7.16b
-	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
-	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
-	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
-	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
-	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
-	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
-	FMOVQ F4, 0(R0)
-	FMOVQ F5, 16(R0)
-	ADD $32, R0, R0
-	ADD $32, R1, R1
-	ADD $32, R2, R2
-	SUB $16, R3, R3
-	CMP $16, R3
+	WORD $0x4ea81d88 // orr v8.16b, v12.16b, v8.16b
+	FMOVQ F5, 0(R0)
+	FMOVQ F6, 16(R0)
+	FMOVQ F7, 32(R0)
+	FMOVQ F8, 48(R0)
+	ADD $64, R0, R0
+	ADD $64, R1, R1
+	ADD $64, R2, R2
+	SUB $32, R3, R3
+	CMP $32, R3
 	BGE blocks
 
 after_blocks:
 
-	// 4 elements at a time.
-	CMP $4, R3
+	// 8 elements at a time.
+	CMP $8, R3
 	BLT after_vectors
 
 vectors:
-	FMOVD 0(R1), F4
-	FMOVD 0(R2), F5
-	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD $0x4ea1f485 // fmin v5.4s, v4.4s, v1.4s
-	WORD $0x6ea0e484 // fcmgt v4.4s, v4.4s, v0.4s
-	WORD $0x4e241ca4 // and v4.16b, v5.16b, v4.16b
-	WORD $0x6f300485 // ushr v5.4s, v4.4s, #16
-	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
-	WORD $0x4ea58485 // add v5.4s, v4.4s, v5.4s
-	WORD $0x4ea384a5 // add v5.4s, v5.4s, v3.4s
-	WORD $0x4e24e484 // fcmeq v4.4s, v4.4s, v4.4s
-	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	WORD $0x4ea41ca4 // orr v4.16b, v5.16b, v4.16b
-	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
-	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
-	FMOVD F4, 0(R0)
-	ADD $8, R0, R0
-	ADD $8, R1, R1
-	ADD $8, R2, R2
-	SUB $4, R3, R3
-	CMP $4, R3
+	FMOVQ 0(R1), F5
+	FMOVQ 0(R2), F6
+	WORD $0x4f3054a7 // shl v7.4s, v5.4s, #16
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	WORD $0x4f3054c8 // shl v8.4s, v6.4s, #16
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	WORD $0x4ea2f4e6 // fmin v6.4s, v7.4s, v2.4s
+	WORD $0x4ea2f4a8 // fmin v8.4s, v5.4s, v2.4s
+	WORD $0x6ea1e4e7 // fcmgt v7.4s, v7.4s, v1.4s
+	WORD $0x6ea1e4a5 // fcmgt v5.4s, v5.4s, v1.4s
+	WORD $0x4e271cc6 // and v6.16b, v6.16b, v7.16b
+	WORD $0x4e251d05 // and v5.16b, v8.16b, v5.16b
+	WORD $0x6f3004c7 // ushr v7.4s, v6.4s, #16
+	WORD $0x6f3004a8 // ushr v8.4s, v5.4s, #16
+	WORD $0x4e231ce7 // and v7.16b, v7.16b, v3.16b
+	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
+	WORD $0x4ea784c6 // add v6.4s, v6.4s, v7.4s
+	WORD $0x4ea884a5 // add v5.4s, v5.4s, v8.4s
+	WORD $0x4ea484c6 // add v6.4s, v6.4s, v4.4s
+	WORD $0x4ea484a5 // add v5.4s, v5.4s, v4.4s
+	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	WORD $0x4ea51cc5 // orr v5.16b, v6.16b, v5.16b
+	FMOVQ F5, 0(R0)
+	ADD $16, R0, R0
+	ADD $16, R1, R1
+	ADD $16, R2, R2
+	SUB $8, R3, R3
+	CMP $8, R3
 	BGE vectors
 
 after_vectors:
@@ -4747,55 +5101,79 @@ after_vectors:
 	// The rest.
 	CMP $0, R3
 	BEQ after_tail
-	VMOV V0.B16, V4.B16
+	VMOV V1.B16, V5.B16
 	LSL $1, R3, R4
 	ADD R4, R1, R1
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F5
-	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
+	FMOVS R4, F6
+	WORD $0x4e4538c5 // zip1 v5.8h, v6.8h, v5.8h
 
 after_load1:
 	TBZ $1, R3, after_load2
 	SUB $4, R1, R1
-	FMOVS 0(R1), F5
-	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
+	FMOVS 0(R1), F6
+	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
 
 after_load2:
-	VMOV V0.B16, V5.B16
+	TBZ $2, R3, after_load4
+	SUB $8, R1, R1
+	FMOVD 0(R1), F6
+	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
+
+after_load4:
+	VMOV V1.B16, V6.B16
 	LSL $1, R3, R1
 	ADD R1, R2, R1
 	TBZ $0, R3, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F6
-	WORD $0x4e4538c5 // zip1 v5.8h, v6.8h, v5.8h
+	FMOVS R2, F7
+	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
 
 after_load1_2:
 	TBZ $1, R3, after_load2_2
 	SUB $4, R1, R1
-	FMOVS 0(R1), F6
-	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
+	FMOVS 0(R1), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
 
 after_load2_2:
-	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD $0x4ea1f481 // fmin v1.4s, v4.4s, v1.4s
-	WORD $0x6ea0e480 // fcmgt v0.4s, v4.4s, v0.4s
-	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
-	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
+	TBZ $2, R3, after_load4_2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load4_2:
+	WORD $0x4f3054a7 // shl v7.4s, v5.4s, #16
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	WORD $0x4f3054c8 // shl v8.4s, v6.4s, #16
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	WORD $0x4ea2f4e6 // fmin v6.4s, v7.4s, v2.4s
+	WORD $0x4ea2f4a2 // fmin v2.4s, v5.4s, v2.4s
+	WORD $0x6ea1e4e7 // fcmgt v7.4s, v7.4s, v1.4s
+	WORD $0x6ea1e4a1 // fcmgt v1.4s, v5.4s, v1.4s
+	WORD $0x4e271cc5 // and v5.16b, v6.16b, v7.16b
+	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
+	WORD $0x6f3004a2 // ushr v2.4s, v5.4s, #16
+	WORD $0x6f300426 // ushr v6.4s, v1.4s, #16
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	WORD $0x4e231cc3 // and v3.16b, v6.16b, v3.16b
+	WORD $0x4ea284a2 // add v2.4s, v5.4s, v2.4s
 	WORD $0x4ea38421 // add v1.4s, v1.4s, v3.4s
-	WORD $0x4e20e400 // fcmeq v0.4s, v0.4s, v0.4s
-	WORD $0x6e205800 // mvn v0.16b, v0.16b
-	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
-	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	WORD $0x4ea48442 // add v2.4s, v2.4s, v4.4s
+	WORD $0x4ea48421 // add v1.4s, v1.4s, v4.4s
+	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	TBZ $2, R3, after_store4
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store4:
 	TBZ $1, R3, after_store2
 	FMOVS F0, 0(R0)
 	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
@@ -4811,13 +5189,15 @@ after_store1:
 after_tail:
 	RET
 
-DATA mapAddSatBF16Constants<>+0(SB)/8, $0x3f8000003f800000
-DATA mapAddSatBF16Constants<>+8(SB)/8, $0x3f8000003f800000
-DATA mapAddSatBF16Constants<>+16(SB)/8, $0x0000000100000001
-DATA mapAddSatBF16Constants<>+24(SB)/8, $0x0000000100000001
-DATA mapAddSatBF16Constants<>+32(SB)/8, $0x00007fff00007fff
-DATA mapAddSatBF16Constants<>+40(SB)/8, $0x00007fff00007fff
-GLOBL mapAddSatBF16Constants<>(SB), RODATA|NOPTR, $48
+DATA mapAddSatBF16Constants<>+0(SB)/8, $0xffff0000ffff0000
+DATA mapAddSatBF16Constants<>+8(SB)/8, $0xffff0000ffff0000
+DATA mapAddSatBF16Constants<>+16(SB)/8, $0x3f8000003f800000
+DATA mapAddSatBF16Constants<>+24(SB)/8, $0x3f8000003f800000
+DATA mapAddSatBF16Constants<>+32(SB)/8, $0x0000000100000001
+DATA mapAddSatBF16Constants<>+40(SB)/8, $0x0000000100000001
+DATA mapAddSatBF16Constants<>+48(SB)/8, $0x00007fff00007fff
+DATA mapAddSatBF16Constants<>+56(SB)/8, $0x00007fff00007fff
+GLOBL mapAddSatBF16Constants<>(SB), RODATA|NOPTR, $64
 
 TEXT ·mapSubSatF16(SB), NOSPLIT, $0-32
 	MOVD $mapSubSatF16Constants<>(SB), R26
@@ -4970,136 +5350,171 @@ GLOBL mapSubSatF16Constants<>(SB), RODATA|NOPTR, $16
 
 TEXT ·mapSubSatBF16(SB), NOSPLIT, $0-32
 	MOVD $mapSubSatBF16Constants<>(SB), R26
-	WORD $0x6f00e400 // movi v0.2d, #0
-	FMOVQ 0(R26), F1
+	FMOVQ 0(R26), F0
+	WORD $0x6f00e401 // movi v1.2d, #0
 	FMOVQ 16(R26), F2
 	FMOVQ 32(R26), F3
+	FMOVQ 48(R26), F4
 	MOVD dst+0(FP), R0
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
 
-	// 16 elements at a time.
-	CMP $16, R3
+	// 32 elements at a time.
+	CMP $32, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVD 0(R1), F4
-	FMOVD 8(R1), F5
-	FMOVD 16(R1), F6
-	FMOVD 24(R1), F7
-	FMOVD 0(R2), F8
-	FMOVD 8(R2), F9
-	FMOVD 16(R2), F10
-	FMOVD 24(R2), F11
-	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
-	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
-	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
-	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
-	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
-	WORD $0x4f30556b // shl v11.4s, v11.4s, #16
-	WORD $0x4ea8d484 // fsub v4.4s, v4.4s, v8.4s
+	FMOVQ 0(R1), F5
+	FMOVQ 16(R1), F6
+	FMOVQ 32(R1), F7
+	FMOVQ 48(R1), F8
+	FMOVQ 0(R2), F9
+	FMOVQ 16(R2), F10
+	FMOVQ 32(R2), F11
+	FMOVQ 48(R2), F12
+	WORD $0x4f3054ad // shl v13.4s, v5.4s, #16
+	WORD $0x4f3054ce // shl v14.4s, v6.4s, #16
+	WORD $0x4f3054ef // shl v15.4s, v7.4s, #16
+	WORD $0x4f305510 // shl v16.4s, v8.4s, #16
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4f305531 // shl v17.4s, v9.4s, #16
+	WORD $0x4f305552 // shl v18.4s, v10.4s, #16
+	WORD $0x4f305573 // shl v19.4s, v11.4s, #16
+	WORD $0x4f305594 // shl v20.4s, v12.4s, #16
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4eb1d5ad // fsub v13.4s, v13.4s, v17.4s
+	WORD $0x4eb2d5ce // fsub v14.4s, v14.4s, v18.4s
+	WORD $0x4eb3d5ef // fsub v15.4s, v15.4s, v19.4s
+	WORD $0x4eb4d610 // fsub v16.4s, v16.4s, v20.4s
 	WORD $0x4ea9d4a5 // fsub v5.4s, v5.4s, v9.4s
 	WORD $0x4eaad4c6 // fsub v6.4s, v6.4s, v10.4s
 	WORD $0x4eabd4e7 // fsub v7.4s, v7.4s, v11.4s
-	WORD $0x4ea1f488 // fmin v8.4s, v4.4s, v1.4s
-	WORD $0x4ea1f4a9 // fmin v9.4s, v5.4s, v1.4s
-	WORD $0x4ea1f4ca // fmin v10.4s, v6.4s, v1.4s
-	WORD $0x4ea1f4eb // fmin v11.4s, v7.4s, v1.4s
-	WORD $0x6ea0e484 // fcmgt v4.4s, v4.4s, v0.4s
-	WORD $0x6ea0e4a5 // fcmgt v5.4s, v5.4s, v0.4s
-	WORD $0x6ea0e4c6 // fcmgt v6.4s, v6.4s, v0.4s
-	WORD $0x6ea0e4e7 // fcmgt v7.4s, v7.4s, v0.4s
-	WORD $0x4e241d04 // and v4.16b, v8.16b, v4.16b
-	WORD $0x4e251d25 // and v5.16b, v9.16b, v5.16b
-	WORD $0x4e261d46 // and v6.16b, v10.16b, v6.16b
-	WORD $0x4e271d67 // and v7.16b, v11.16b, v7.16b
-	WORD $0x6f300488 // ushr v8.4s, v4.4s, #16
-	WORD $0x6f3004a9 // ushr v9.4s, v5.4s, #16
-	WORD $0x6f3004ca // ushr v10.4s, v6.4s, #16
-	WORD $0x6f3004eb // ushr v11.4s, v7.4s, #16
-	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
-	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
-	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
-	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
-	WORD $0x4ea88488 // add v8.4s, v4.4s, v8.4s
-	WORD $0x4ea984a9 // add v9.4s, v5.4s, v9.4s
-	WORD $0x4eaa84ca // add v10.4s, v6.4s, v10.4s
-	WORD $0x4eab84eb // add v11.4s, v7.4s, v11.4s
-	WORD $0x4ea38508 // add v8.4s, v8.4s, v3.4s
-	WORD $0x4ea38529 // add v9.4s, v9.4s, v3.4s
-	WORD $0x4ea3854a // add v10.4s, v10.4s, v3.4s
-	WORD $0x4ea3856b // add v11.4s, v11.4s, v3.4s
-	WORD $0x4e24e484 // fcmeq v4.4s, v4.4s, v4.4s
-	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	WORD $0x4e25e4a5 // fcmeq v5.4s, v5.4s, v5.4s
-	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
-	WORD $0x4e26e4c6 // fcmeq v6.4s, v6.4s, v6.4s
-	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
-	WORD $0x4e27e4e7 // fcmeq v7.4s, v7.4s, v7.4s
-	WORD $0x6e2058e7 // mvn v7.16b, v7.16b
-	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
+	WORD $0x4eacd508 // fsub v8.4s, v8.4s, v12.4s
+	WORD $0x4ea2f5a9 // fmin v9.4s, v13.4s, v2.4s
+	WORD $0x4ea2f5ca // fmin v10.4s, v14.4s, v2.4s
+	WORD $0x4ea2f5eb // fmin v11.4s, v15.4s, v2.4s
+	WORD $0x4ea2f60c // fmin v12.4s, v16.4s, v2.4s
+	WORD $0x4ea2f4b1 // fmin v17.4s, v5.4s, v2.4s
+	WORD $0x4ea2f4d2 // fmin v18.4s, v6.4s, v2.4s
+	WORD $0x4ea2f4f3 // fmin v19.4s, v7.4s, v2.4s
+	WORD $0x4ea2f514 // fmin v20.4s, v8.4s, v2.4s
+	WORD $0x6ea1e5ad // fcmgt v13.4s, v13.4s, v1.4s
+	WORD $0x6ea1e5ce // fcmgt v14.4s, v14.4s, v1.4s
+	WORD $0x6ea1e5ef // fcmgt v15.4s, v15.4s, v1.4s
+	WORD $0x6ea1e610 // fcmgt v16.4s, v16.4s, v1.4s
+	WORD $0x6ea1e4a5 // fcmgt v5.4s, v5.4s, v1.4s
+	WORD $0x6ea1e4c6 // fcmgt v6.4s, v6.4s, v1.4s
+	WORD $0x6ea1e4e7 // fcmgt v7.4s, v7.4s, v1.4s
+	WORD $0x6ea1e508 // fcmgt v8.4s, v8.4s, v1.4s
+	WORD $0x4e2d1d29 // and v9.16b, v9.16b, v13.16b
+	WORD $0x4e2e1d4a // and v10.16b, v10.16b, v14.16b
+	WORD $0x4e2f1d6b // and v11.16b, v11.16b, v15.16b
+	WORD $0x4e301d8c // and v12.16b, v12.16b, v16.16b
+	WORD $0x4e251e25 // and v5.16b, v17.16b, v5.16b
+	WORD $0x4e261e46 // and v6.16b, v18.16b, v6.16b
+	WORD $0x4e271e67 // and v7.16b, v19.16b, v7.16b
+	WORD $0x4e281e88 // and v8.16b, v20.16b, v8.16b
+	WORD $0x6f30052d // ushr v13.4s, v9.4s, #16
+	WORD $0x6f30054e // ushr v14.4s, v10.4s, #16
+	WORD $0x6f30056f // ushr v15.4s, v11.4s, #16
+	WORD $0x6f300590 // ushr v16.4s, v12.4s, #16
+	WORD $0x6f3004b1 // ushr v17.4s, v5.4s, #16
+	WORD $0x6f3004d2 // ushr v18.4s, v6.4s, #16
+	WORD $0x6f3004f3 // ushr v19.4s, v7.4s, #16
+	WORD $0x6f300514 // ushr v20.4s, v8.4s, #16
+	WORD $0x4e231dad // and v13.16b, v13.16b, v3.16b
+	WORD $0x4e231dce // and v14.16b, v14.16b, v3.16b
+	WORD $0x4e231def // and v15.16b, v15.16b, v3.16b
+	WORD $0x4e231e10 // and v16.16b, v16.16b, v3.16b
+	WORD $0x4e231e31 // and v17.16b, v17.16b, v3.16b
+	WORD $0x4e231e52 // and v18.16b, v18.16b, v3.16b
+	WORD $0x4e231e73 // and v19.16b, v19.16b, v3.16b
+	WORD $0x4e231e94 // and v20.16b, v20.16b, v3.16b
+	WORD $0x4ead8529 // add v9.4s, v9.4s, v13.4s
+	WORD $0x4eae854a // add v10.4s, v10.4s, v14.4s
+	WORD $0x4eaf856b // add v11.4s, v11.4s, v15.4s
+	WORD $0x4eb0858c // add v12.4s, v12.4s, v16.4s
+	WORD $0x4eb184a5 // add v5.4s, v5.4s, v17.4s
+	WORD $0x4eb284c6 // add v6.4s, v6.4s, v18.4s
+	WORD $0x4eb384e7 // add v7.4s, v7.4s, v19.4s
+	WORD $0x4eb48508 // add v8.4s, v8.4s, v20.4s
+	WORD $0x4ea48529 // add v9.4s, v9.4s, v4.4s
+	WORD $0x4ea4854a // add v10.4s, v10.4s, v4.4s
+	WORD $0x4ea4856b // add v11.4s, v11.4s, v4.4s
+	WORD $0x4ea4858c // add v12.4s, v12.4s, v4.4s
+	WORD $0x4ea484a5 // add v5.4s, v5.4s, v4.4s
+	WORD $0x4ea484c6 // add v6.4s, v6.4s, v4.4s
+	WORD $0x4ea484e7 // add v7.4s, v7.4s, v4.4s
+	WORD $0x4ea48508 // add v8.4s, v8.4s, v4.4s
+	WORD $0x6f300529 // ushr v9.4s, v9.4s, #16
+	WORD $0x6f30054a // ushr v10.4s, v10.4s, #16
+	WORD $0x6f30056b // ushr v11.4s, v11.4s, #16
+	WORD $0x6f30058c // ushr v12.4s, v12.4s, #16
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
 	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
 	WORD $0x4ea71d67 // orr v7.16b, v11.16b, v7.16b
-	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
-	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
-	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
-	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
-	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
-	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
-	FMOVQ F4, 0(R0)
-	FMOVQ F5, 16(R0)
-	ADD $32, R0, R0
-	ADD $32, R1, R1
-	ADD $32, R2, R2
-	SUB $16, R3, R3
-	CMP $16, R3
+	WORD $0x4ea81d88 // orr v8.16b, v12.16b, v8.16b
+	FMOVQ F5, 0(R0)
+	FMOVQ F6, 16(R0)
+	FMOVQ F7, 32(R0)
+	FMOVQ F8, 48(R0)
+	ADD $64, R0, R0
+	ADD $64, R1, R1
+	ADD $64, R2, R2
+	SUB $32, R3, R3
+	CMP $32, R3
 	BGE blocks
 
 after_blocks:
 
-	// 4 elements at a time.
-	CMP $4, R3
+	// 8 elements at a time.
+	CMP $8, R3
 	BLT after_vectors
 
 vectors:
-	FMOVD 0(R1), F4
-	FMOVD 0(R2), F5
-	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x4ea5d484 // fsub v4.4s, v4.4s, v5.4s
-	WORD $0x4ea1f485 // fmin v5.4s, v4.4s, v1.4s
-	WORD $0x6ea0e484 // fcmgt v4.4s, v4.4s, v0.4s
-	WORD $0x4e241ca4 // and v4.16b, v5.16b, v4.16b
-	WORD $0x6f300485 // ushr v5.4s, v4.4s, #16
-	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
-	WORD $0x4ea58485 // add v5.4s, v4.4s, v5.4s
-	WORD $0x4ea384a5 // add v5.4s, v5.4s, v3.4s
-	WORD $0x4e24e484 // fcmeq v4.4s, v4.4s, v4.4s
-	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	WORD $0x4ea41ca4 // orr v4.16b, v5.16b, v4.16b
-	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
-	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
-	FMOVD F4, 0(R0)
-	ADD $8, R0, R0
-	ADD $8, R1, R1
-	ADD $8, R2, R2
-	SUB $4, R3, R3
-	CMP $4, R3
+	FMOVQ 0(R1), F5
+	FMOVQ 0(R2), F6
+	WORD $0x4f3054a7 // shl v7.4s, v5.4s, #16
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	WORD $0x4f3054c8 // shl v8.4s, v6.4s, #16
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4ea8d4e7 // fsub v7.4s, v7.4s, v8.4s
+	WORD $0x4ea6d4a5 // fsub v5.4s, v5.4s, v6.4s
+	WORD $0x4ea2f4e6 // fmin v6.4s, v7.4s, v2.4s
+	WORD $0x4ea2f4a8 // fmin v8.4s, v5.4s, v2.4s
+	WORD $0x6ea1e4e7 // fcmgt v7.4s, v7.4s, v1.4s
+	WORD $0x6ea1e4a5 // fcmgt v5.4s, v5.4s, v1.4s
+	WORD $0x4e271cc6 // and v6.16b, v6.16b, v7.16b
+	WORD $0x4e251d05 // and v5.16b, v8.16b, v5.16b
+	WORD $0x6f3004c7 // ushr v7.4s, v6.4s, #16
+	WORD $0x6f3004a8 // ushr v8.4s, v5.4s, #16
+	WORD $0x4e231ce7 // and v7.16b, v7.16b, v3.16b
+	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
+	WORD $0x4ea784c6 // add v6.4s, v6.4s, v7.4s
+	WORD $0x4ea884a5 // add v5.4s, v5.4s, v8.4s
+	WORD $0x4ea484c6 // add v6.4s, v6.4s, v4.4s
+	WORD $0x4ea484a5 // add v5.4s, v5.4s, v4.4s
+	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	WORD $0x4ea51cc5 // orr v5.16b, v6.16b, v5.16b
+	FMOVQ F5, 0(R0)
+	ADD $16, R0, R0
+	ADD $16, R1, R1
+	ADD $16, R2, R2
+	SUB $8, R3, R3
+	CMP $8, R3
 	BGE vectors
 
 after_vectors:
@@ -5107,55 +5522,79 @@ after_vectors:
 	// The rest.
 	CMP $0, R3
 	BEQ after_tail
-	VMOV V0.B16, V4.B16
+	VMOV V1.B16, V5.B16
 	LSL $1, R3, R4
 	ADD R4, R1, R1
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F5
-	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
+	FMOVS R4, F6
+	WORD $0x4e4538c5 // zip1 v5.8h, v6.8h, v5.8h
 
 after_load1:
 	TBZ $1, R3, after_load2
 	SUB $4, R1, R1
-	FMOVS 0(R1), F5
-	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
+	FMOVS 0(R1), F6
+	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
 
 after_load2:
-	VMOV V0.B16, V5.B16
+	TBZ $2, R3, after_load4
+	SUB $8, R1, R1
+	FMOVD 0(R1), F6
+	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
+
+after_load4:
+	VMOV V1.B16, V6.B16
 	LSL $1, R3, R1
 	ADD R1, R2, R1
 	TBZ $0, R3, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F6
-	WORD $0x4e4538c5 // zip1 v5.8h, v6.8h, v5.8h
+	FMOVS R2, F7
+	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
 
 after_load1_2:
 	TBZ $1, R3, after_load2_2
 	SUB $4, R1, R1
-	FMOVS 0(R1), F6
-	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
+	FMOVS 0(R1), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
 
 after_load2_2:
-	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x4ea5d484 // fsub v4.4s, v4.4s, v5.4s
-	WORD $0x4ea1f481 // fmin v1.4s, v4.4s, v1.4s
-	WORD $0x6ea0e480 // fcmgt v0.4s, v4.4s, v0.4s
-	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
-	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
+	TBZ $2, R3, after_load4_2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load4_2:
+	WORD $0x4f3054a7 // shl v7.4s, v5.4s, #16
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	WORD $0x4f3054c8 // shl v8.4s, v6.4s, #16
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4ea8d4e7 // fsub v7.4s, v7.4s, v8.4s
+	WORD $0x4ea6d4a5 // fsub v5.4s, v5.4s, v6.4s
+	WORD $0x4ea2f4e6 // fmin v6.4s, v7.4s, v2.4s
+	WORD $0x4ea2f4a2 // fmin v2.4s, v5.4s, v2.4s
+	WORD $0x6ea1e4e7 // fcmgt v7.4s, v7.4s, v1.4s
+	WORD $0x6ea1e4a1 // fcmgt v1.4s, v5.4s, v1.4s
+	WORD $0x4e271cc5 // and v5.16b, v6.16b, v7.16b
+	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
+	WORD $0x6f3004a2 // ushr v2.4s, v5.4s, #16
+	WORD $0x6f300426 // ushr v6.4s, v1.4s, #16
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	WORD $0x4e231cc3 // and v3.16b, v6.16b, v3.16b
+	WORD $0x4ea284a2 // add v2.4s, v5.4s, v2.4s
 	WORD $0x4ea38421 // add v1.4s, v1.4s, v3.4s
-	WORD $0x4e20e400 // fcmeq v0.4s, v0.4s, v0.4s
-	WORD $0x6e205800 // mvn v0.16b, v0.16b
-	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
-	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	WORD $0x4ea48442 // add v2.4s, v2.4s, v4.4s
+	WORD $0x4ea48421 // add v1.4s, v1.4s, v4.4s
+	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	TBZ $2, R3, after_store4
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store4:
 	TBZ $1, R3, after_store2
 	FMOVS F0, 0(R0)
 	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
@@ -5171,13 +5610,15 @@ after_store1:
 after_tail:
 	RET
 
-DATA mapSubSatBF16Constants<>+0(SB)/8, $0x3f8000003f800000
-DATA mapSubSatBF16Constants<>+8(SB)/8, $0x3f8000003f800000
-DATA mapSubSatBF16Constants<>+16(SB)/8, $0x0000000100000001
-DATA mapSubSatBF16Constants<>+24(SB)/8, $0x0000000100000001
-DATA mapSubSatBF16Constants<>+32(SB)/8, $0x00007fff00007fff
-DATA mapSubSatBF16Constants<>+40(SB)/8, $0x00007fff00007fff
-GLOBL mapSubSatBF16Constants<>(SB), RODATA|NOPTR, $48
+DATA mapSubSatBF16Constants<>+0(SB)/8, $0xffff0000ffff0000
+DATA mapSubSatBF16Constants<>+8(SB)/8, $0xffff0000ffff0000
+DATA mapSubSatBF16Constants<>+16(SB)/8, $0x3f8000003f800000
+DATA mapSubSatBF16Constants<>+24(SB)/8, $0x3f8000003f800000
+DATA mapSubSatBF16Constants<>+32(SB)/8, $0x0000000100000001
+DATA mapSubSatBF16Constants<>+40(SB)/8, $0x0000000100000001
+DATA mapSubSatBF16Constants<>+48(SB)/8, $0x00007fff00007fff
+DATA mapSubSatBF16Constants<>+56(SB)/8, $0x00007fff00007fff
+GLOBL mapSubSatBF16Constants<>(SB), RODATA|NOPTR, $64
 
 TEXT ·mapMulSatF16(SB), NOSPLIT, $0-32
 	MOVD $mapMulSatF16Constants<>(SB), R26
@@ -5330,136 +5771,171 @@ GLOBL mapMulSatF16Constants<>(SB), RODATA|NOPTR, $16
 
 TEXT ·mapMulSatBF16(SB), NOSPLIT, $0-32
 	MOVD $mapMulSatBF16Constants<>(SB), R26
-	WORD $0x6f00e400 // movi v0.2d, #0
-	FMOVQ 0(R26), F1
+	FMOVQ 0(R26), F0
+	WORD $0x6f00e401 // movi v1.2d, #0
 	FMOVQ 16(R26), F2
 	FMOVQ 32(R26), F3
+	FMOVQ 48(R26), F4
 	MOVD dst+0(FP), R0
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
 
-	// 16 elements at a time.
-	CMP $16, R3
+	// 32 elements at a time.
+	CMP $32, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVD 0(R1), F4
-	FMOVD 8(R1), F5
-	FMOVD 16(R1), F6
-	FMOVD 24(R1), F7
-	FMOVD 0(R2), F8
-	FMOVD 8(R2), F9
-	FMOVD 16(R2), F10
-	FMOVD 24(R2), F11
-	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
-	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
-	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
-	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
-	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
-	WORD $0x4f30556b // shl v11.4s, v11.4s, #16
-	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
+	FMOVQ 0(R1), F5
+	FMOVQ 16(R1), F6
+	FMOVQ 32(R1), F7
+	FMOVQ 48(R1), F8
+	FMOVQ 0(R2), F9
+	FMOVQ 16(R2), F10
+	FMOVQ 32(R2), F11
+	FMOVQ 48(R2), F12
+	WORD $0x4f3054ad // shl v13.4s, v5.4s, #16
+	WORD $0x4f3054ce // shl v14.4s, v6.4s, #16
+	WORD $0x4f3054ef // shl v15.4s, v7.4s, #16
+	WORD $0x4f305510 // shl v16.4s, v8.4s, #16
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4f305531 // shl v17.4s, v9.4s, #16
+	WORD $0x4f305552 // shl v18.4s, v10.4s, #16
+	WORD $0x4f305573 // shl v19.4s, v11.4s, #16
+	WORD $0x4f305594 // shl v20.4s, v12.4s, #16
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x6e31ddad // fmul v13.4s, v13.4s, v17.4s
+	WORD $0x6e32ddce // fmul v14.4s, v14.4s, v18.4s
+	WORD $0x6e33ddef // fmul v15.4s, v15.4s, v19.4s
+	WORD $0x6e34de10 // fmul v16.4s, v16.4s, v20.4s
 	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
 	WORD $0x6e2adcc6 // fmul v6.4s, v6.4s, v10.4s
 	WORD $0x6e2bdce7 // fmul v7.4s, v7.4s, v11.4s
-	WORD $0x4ea1f488 // fmin v8.4s, v4.4s, v1.4s
-	WORD $0x4ea1f4a9 // fmin v9.4s, v5.4s, v1.4s
-	WORD $0x4ea1f4ca // fmin v10.4s, v6.4s, v1.4s
-	WORD $0x4ea1f4eb // fmin v11.4s, v7.4s, v1.4s
-	WORD $0x6ea0e484 // fcmgt v4.4s, v4.4s, v0.4s
-	WORD $0x6ea0e4a5 // fcmgt v5.4s, v5.4s, v0.4s
-	WORD $0x6ea0e4c6 // fcmgt v6.4s, v6.4s, v0.4s
-	WORD $0x6ea0e4e7 // fcmgt v7.4s, v7.4s, v0.4s
-	WORD $0x4e241d04 // and v4.16b, v8.16b, v4.16b
-	WORD $0x4e251d25 // and v5.16b, v9.16b, v5.16b
-	WORD $0x4e261d46 // and v6.16b, v10.16b, v6.16b
-	WORD $0x4e271d67 // and v7.16b, v11.16b, v7.16b
-	WORD $0x6f300488 // ushr v8.4s, v4.4s, #16
-	WORD $0x6f3004a9 // ushr v9.4s, v5.4s, #16
-	WORD $0x6f3004ca // ushr v10.4s, v6.4s, #16
-	WORD $0x6f3004eb // ushr v11.4s, v7.4s, #16
-	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
-	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
-	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
-	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
-	WORD $0x4ea88488 // add v8.4s, v4.4s, v8.4s
-	WORD $0x4ea984a9 // add v9.4s, v5.4s, v9.4s
-	WORD $0x4eaa84ca // add v10.4s, v6.4s, v10.4s
-	WORD $0x4eab84eb // add v11.4s, v7.4s, v11.4s
-	WORD $0x4ea38508 // add v8.4s, v8.4s, v3.4s
-	WORD $0x4ea38529 // add v9.4s, v9.4s, v3.4s
-	WORD $0x4ea3854a // add v10.4s, v10.4s, v3.4s
-	WORD $0x4ea3856b // add v11.4s, v11.4s, v3.4s
-	WORD $0x4e24e484 // fcmeq v4.4s, v4.4s, v4.4s
-	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	WORD $0x4e25e4a5 // fcmeq v5.4s, v5.4s, v5.4s
-	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
-	WORD $0x4e26e4c6 // fcmeq v6.4s, v6.4s, v6.4s
-	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
-	WORD $0x4e27e4e7 // fcmeq v7.4s, v7.4s, v7.4s
-	WORD $0x6e2058e7 // mvn v7.16b, v7.16b
-	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
+	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
+	WORD $0x4ea2f5a9 // fmin v9.4s, v13.4s, v2.4s
+	WORD $0x4ea2f5ca // fmin v10.4s, v14.4s, v2.4s
+	WORD $0x4ea2f5eb // fmin v11.4s, v15.4s, v2.4s
+	WORD $0x4ea2f60c // fmin v12.4s, v16.4s, v2.4s
+	WORD $0x4ea2f4b1 // fmin v17.4s, v5.4s, v2.4s
+	WORD $0x4ea2f4d2 // fmin v18.4s, v6.4s, v2.4s
+	WORD $0x4ea2f4f3 // fmin v19.4s, v7.4s, v2.4s
+	WORD $0x4ea2f514 // fmin v20.4s, v8.4s, v2.4s
+	WORD $0x6ea1e5ad // fcmgt v13.4s, v13.4s, v1.4s
+	WORD $0x6ea1e5ce // fcmgt v14.4s, v14.4s, v1.4s
+	WORD $0x6ea1e5ef // fcmgt v15.4s, v15.4s, v1.4s
+	WORD $0x6ea1e610 // fcmgt v16.4s, v16.4s, v1.4s
+	WORD $0x6ea1e4a5 // fcmgt v5.4s, v5.4s, v1.4s
+	WORD $0x6ea1e4c6 // fcmgt v6.4s, v6.4s, v1.4s
+	WORD $0x6ea1e4e7 // fcmgt v7.4s, v7.4s, v1.4s
+	WORD $0x6ea1e508 // fcmgt v8.4s, v8.4s, v1.4s
+	WORD $0x4e2d1d29 // and v9.16b, v9.16b, v13.16b
+	WORD $0x4e2e1d4a // and v10.16b, v10.16b, v14.16b
+	WORD $0x4e2f1d6b // and v11.16b, v11.16b, v15.16b
+	WORD $0x4e301d8c // and v12.16b, v12.16b, v16.16b
+	WORD $0x4e251e25 // and v5.16b, v17.16b, v5.16b
+	WORD $0x4e261e46 // and v6.16b, v18.16b, v6.16b
+	WORD $0x4e271e67 // and v7.16b, v19.16b, v7.16b
+	WORD $0x4e281e88 // and v8.16b, v20.16b, v8.16b
+	WORD $0x6f30052d // ushr v13.4s, v9.4s, #16
+	WORD $0x6f30054e // ushr v14.4s, v10.4s, #16
+	WORD $0x6f30056f // ushr v15.4s, v11.4s, #16
+	WORD $0x6f300590 // ushr v16.4s, v12.4s, #16
+	WORD $0x6f3004b1 // ushr v17.4s, v5.4s, #16
+	WORD $0x6f3004d2 // ushr v18.4s, v6.4s, #16
+	WORD $0x6f3004f3 // ushr v19.4s, v7.4s, #16
+	WORD $0x6f300514 // ushr v20.4s, v8.4s, #16
+	WORD $0x4e231dad // and v13.16b, v13.16b, v3.16b
+	WORD $0x4e231dce // and v14.16b, v14.16b, v3.16b
+	WORD $0x4e231def // and v15.16b, v15.16b, v3.16b
+	WORD $0x4e231e10 // and v16.16b, v16.16b, v3.16b
+	WORD $0x4e231e31 // and v17.16b, v17.16b, v3.16b
+	WORD $0x4e231e52 // and v18.16b, v18.16b, v3.16b
+	WORD $0x4e231e73 // and v19.16b, v19.16b, v3.16b
+	WORD $0x4e231e94 // and v20.16b, v20.16b, v3.16b
+	WORD $0x4ead8529 // add v9.4s, v9.4s, v13.4s
+	WORD $0x4eae854a // add v10.4s, v10.4s, v14.4s
+	WORD $0x4eaf856b // add v11.4s, v11.4s, v15.4s
+	WORD $0x4eb0858c // add v12.4s, v12.4s, v16.4s
+	WORD $0x4eb184a5 // add v5.4s, v5.4s, v17.4s
+	WORD $0x4eb284c6 // add v6.4s, v6.4s, v18.4s
+	WORD $0x4eb384e7 // add v7.4s, v7.4s, v19.4s
+	WORD $0x4eb48508 // add v8.4s, v8.4s, v20.4s
+	WORD $0x4ea48529 // add v9.4s, v9.4s, v4.4s
+	WORD $0x4ea4854a // add v10.4s, v10.4s, v4.4s
+	WORD $0x4ea4856b // add v11.4s, v11.4s, v4.4s
+	WORD $0x4ea4858c // add v12.4s, v12.4s, v4.4s
+	WORD $0x4ea484a5 // add v5.4s, v5.4s, v4.4s
+	WORD $0x4ea484c6 // add v6.4s, v6.4s, v4.4s
+	WORD $0x4ea484e7 // add v7.4s, v7.4s, v4.4s
+	WORD $0x4ea48508 // add v8.4s, v8.4s, v4.4s
+	WORD $0x6f300529 // ushr v9.4s, v9.4s, #16
+	WORD $0x6f30054a // ushr v10.4s, v10.4s, #16
+	WORD $0x6f30056b // ushr v11.4s, v11.4s, #16
+	WORD $0x6f30058c // ushr v12.4s, v12.4s, #16
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
 	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
 	WORD $0x4ea71d67 // orr v7.16b, v11.16b, v7.16b
-	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
-	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
-	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
-	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
-	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
-	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
-	FMOVQ F4, 0(R0)
-	FMOVQ F5, 16(R0)
-	ADD $32, R0, R0
-	ADD $32, R1, R1
-	ADD $32, R2, R2
-	SUB $16, R3, R3
-	CMP $16, R3
+	WORD $0x4ea81d88 // orr v8.16b, v12.16b, v8.16b
+	FMOVQ F5, 0(R0)
+	FMOVQ F6, 16(R0)
+	FMOVQ F7, 32(R0)
+	FMOVQ F8, 48(R0)
+	ADD $64, R0, R0
+	ADD $64, R1, R1
+	ADD $64, R2, R2
+	SUB $32, R3, R3
+	CMP $32, R3
 	BGE blocks
 
 after_blocks:
 
-	// 4 elements at a time.
-	CMP $4, R3
+	// 8 elements at a time.
+	CMP $8, R3
 	BLT after_vectors
 
 vectors:
-	FMOVD 0(R1), F4
-	FMOVD 0(R2), F5
-	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	WORD $0x4ea1f485 // fmin v5.4s, v4.4s, v1.4s
-	WORD $0x6ea0e484 // fcmgt v4.4s, v4.4s, v0.4s
-	WORD $0x4e241ca4 // and v4.16b, v5.16b, v4.16b
-	WORD $0x6f300485 // ushr v5.4s, v4.4s, #16
-	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
-	WORD $0x4ea58485 // add v5.4s, v4.4s, v5.4s
-	WORD $0x4ea384a5 // add v5.4s, v5.4s, v3.4s
-	WORD $0x4e24e484 // fcmeq v4.4s, v4.4s, v4.4s
-	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	WORD $0x4ea41ca4 // orr v4.16b, v5.16b, v4.16b
-	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
-	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
-	FMOVD F4, 0(R0)
-	ADD $8, R0, R0
-	ADD $8, R1, R1
-	ADD $8, R2, R2
-	SUB $4, R3, R3
-	CMP $4, R3
+	FMOVQ 0(R1), F5
+	FMOVQ 0(R2), F6
+	WORD $0x4f3054a7 // shl v7.4s, v5.4s, #16
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	WORD $0x4f3054c8 // shl v8.4s, v6.4s, #16
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
+	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
+	WORD $0x4ea2f4e6 // fmin v6.4s, v7.4s, v2.4s
+	WORD $0x4ea2f4a8 // fmin v8.4s, v5.4s, v2.4s
+	WORD $0x6ea1e4e7 // fcmgt v7.4s, v7.4s, v1.4s
+	WORD $0x6ea1e4a5 // fcmgt v5.4s, v5.4s, v1.4s
+	WORD $0x4e271cc6 // and v6.16b, v6.16b, v7.16b
+	WORD $0x4e251d05 // and v5.16b, v8.16b, v5.16b
+	WORD $0x6f3004c7 // ushr v7.4s, v6.4s, #16
+	WORD $0x6f3004a8 // ushr v8.4s, v5.4s, #16
+	WORD $0x4e231ce7 // and v7.16b, v7.16b, v3.16b
+	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
+	WORD $0x4ea784c6 // add v6.4s, v6.4s, v7.4s
+	WORD $0x4ea884a5 // add v5.4s, v5.4s, v8.4s
+	WORD $0x4ea484c6 // add v6.4s, v6.4s, v4.4s
+	WORD $0x4ea484a5 // add v5.4s, v5.4s, v4.4s
+	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	WORD $0x4ea51cc5 // orr v5.16b, v6.16b, v5.16b
+	FMOVQ F5, 0(R0)
+	ADD $16, R0, R0
+	ADD $16, R1, R1
+	ADD $16, R2, R2
+	SUB $8, R3, R3
+	CMP $8, R3
 	BGE vectors
 
 after_vectors:
@@ -5467,55 +5943,79 @@ after_vectors:
 	// The rest.
 	CMP $0, R3
 	BEQ after_tail
-	VMOV V0.B16, V4.B16
+	VMOV V1.B16, V5.B16
 	LSL $1, R3, R4
 	ADD R4, R1, R1
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F5
-	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
+	FMOVS R4, F6
+	WORD $0x4e4538c5 // zip1 v5.8h, v6.8h, v5.8h
 
 after_load1:
 	TBZ $1, R3, after_load2
 	SUB $4, R1, R1
-	FMOVS 0(R1), F5
-	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
+	FMOVS 0(R1), F6
+	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
 
 after_load2:
-	VMOV V0.B16, V5.B16
+	TBZ $2, R3, after_load4
+	SUB $8, R1, R1
+	FMOVD 0(R1), F6
+	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
+
+after_load4:
+	VMOV V1.B16, V6.B16
 	LSL $1, R3, R1
 	ADD R1, R2, R1
 	TBZ $0, R3, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F6
-	WORD $0x4e4538c5 // zip1 v5.8h, v6.8h, v5.8h
+	FMOVS R2, F7
+	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
 
 after_load1_2:
 	TBZ $1, R3, after_load2_2
 	SUB $4, R1, R1
-	FMOVS 0(R1), F6
-	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
+	FMOVS 0(R1), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
 
 after_load2_2:
-	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	WORD $0x4ea1f481 // fmin v1.4s, v4.4s, v1.4s
-	WORD $0x6ea0e480 // fcmgt v0.4s, v4.4s, v0.4s
-	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
-	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
+	TBZ $2, R3, after_load4_2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load4_2:
+	WORD $0x4f3054a7 // shl v7.4s, v5.4s, #16
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	WORD $0x4f3054c8 // shl v8.4s, v6.4s, #16
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
+	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
+	WORD $0x4ea2f4e6 // fmin v6.4s, v7.4s, v2.4s
+	WORD $0x4ea2f4a2 // fmin v2.4s, v5.4s, v2.4s
+	WORD $0x6ea1e4e7 // fcmgt v7.4s, v7.4s, v1.4s
+	WORD $0x6ea1e4a1 // fcmgt v1.4s, v5.4s, v1.4s
+	WORD $0x4e271cc5 // and v5.16b, v6.16b, v7.16b
+	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
+	WORD $0x6f3004a2 // ushr v2.4s, v5.4s, #16
+	WORD $0x6f300426 // ushr v6.4s, v1.4s, #16
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	WORD $0x4e231cc3 // and v3.16b, v6.16b, v3.16b
+	WORD $0x4ea284a2 // add v2.4s, v5.4s, v2.4s
 	WORD $0x4ea38421 // add v1.4s, v1.4s, v3.4s
-	WORD $0x4e20e400 // fcmeq v0.4s, v0.4s, v0.4s
-	WORD $0x6e205800 // mvn v0.16b, v0.16b
-	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
-	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	WORD $0x4ea48442 // add v2.4s, v2.4s, v4.4s
+	WORD $0x4ea48421 // add v1.4s, v1.4s, v4.4s
+	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	TBZ $2, R3, after_store4
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store4:
 	TBZ $1, R3, after_store2
 	FMOVS F0, 0(R0)
 	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
@@ -5531,13 +6031,15 @@ after_store1:
 after_tail:
 	RET
 
-DATA mapMulSatBF16Constants<>+0(SB)/8, $0x3f8000003f800000
-DATA mapMulSatBF16Constants<>+8(SB)/8, $0x3f8000003f800000
-DATA mapMulSatBF16Constants<>+16(SB)/8, $0x0000000100000001
-DATA mapMulSatBF16Constants<>+24(SB)/8, $0x0000000100000001
-DATA mapMulSatBF16Constants<>+32(SB)/8, $0x00007fff00007fff
-DATA mapMulSatBF16Constants<>+40(SB)/8, $0x00007fff00007fff
-GLOBL mapMulSatBF16Constants<>(SB), RODATA|NOPTR, $48
+DATA mapMulSatBF16Constants<>+0(SB)/8, $0xffff0000ffff0000
+DATA mapMulSatBF16Constants<>+8(SB)/8, $0xffff0000ffff0000
+DATA mapMulSatBF16Constants<>+16(SB)/8, $0x3f8000003f800000
+DATA mapMulSatBF16Constants<>+24(SB)/8, $0x3f8000003f800000
+DATA mapMulSatBF16Constants<>+32(SB)/8, $0x0000000100000001
+DATA mapMulSatBF16Constants<>+40(SB)/8, $0x0000000100000001
+DATA mapMulSatBF16Constants<>+48(SB)/8, $0x00007fff00007fff
+DATA mapMulSatBF16Constants<>+56(SB)/8, $0x00007fff00007fff
+GLOBL mapMulSatBF16Constants<>(SB), RODATA|NOPTR, $64
 
 TEXT ·mapFMASatF16(SB), NOSPLIT, $0-40
 	MOVD $mapFMASatF16Constants<>(SB), R26
@@ -5849,6 +6351,7 @@ TEXT ·mapFMASatBF16(SB), NOSPLIT, $0-40
 	FMOVQ 32(R26), F3
 	FMOVQ 48(R26), F4
 	FMOVQ 64(R26), F5
+	FMOVQ 80(R26), F6
 	MOVD dst+0(FP), R0
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
@@ -5861,170 +6364,140 @@ TEXT ·mapFMASatBF16(SB), NOSPLIT, $0-40
 	PCALIGN $16
 
 blocks:
-	FMOVD 0(R1), F6
-	FMOVD 8(R1), F7
-	FMOVD 16(R1), F8
-	FMOVD 24(R1), F9
-	FMOVD 0(R2), F10
-	FMOVD 8(R2), F11
-	FMOVD 16(R2), F12
-	FMOVD 24(R2), F13
-	FMOVD 0(R3), F14
-	FMOVD 8(R3), F15
-	FMOVD 16(R3), F16
-	FMOVD 24(R3), F17
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
-	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
-	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
-	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
-	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
-	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
-	WORD $0x4f30556b // shl v11.4s, v11.4s, #16
-	WORD $0x4f30558c // shl v12.4s, v12.4s, #16
-	WORD $0x4f3055ad // shl v13.4s, v13.4s, #16
-	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f3055ce // shl v14.4s, v14.4s, #16
-	WORD $0x4f3055ef // shl v15.4s, v15.4s, #16
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	VMOV V14.B16, V18.B16
-	WORD $0x4e2accd2 // fmla v18.4s, v6.4s, v10.4s
-	VMOV V15.B16, V19.B16
-	WORD $0x4e2bccf3 // fmla v19.4s, v7.4s, v11.4s
-	VMOV V16.B16, V20.B16
-	WORD $0x4e2ccd14 // fmla v20.4s, v8.4s, v12.4s
-	VMOV V17.B16, V21.B16
-	WORD $0x4e2dcd35 // fmla v21.4s, v9.4s, v13.4s
-	WORD $0x4e201dd6 // and v22.16b, v14.16b, v0.16b
-	WORD $0x4e201df7 // and v23.16b, v15.16b, v0.16b
-	WORD $0x4e201e18 // and v24.16b, v16.16b, v0.16b
-	WORD $0x4e201e39 // and v25.16b, v17.16b, v0.16b
-	WORD $0x6e2adcda // fmul v26.4s, v6.4s, v10.4s
-	WORD $0x6e2bdcfb // fmul v27.4s, v7.4s, v11.4s
-	WORD $0x6e2cdd1c // fmul v28.4s, v8.4s, v12.4s
-	WORD $0x6e2ddd3d // fmul v29.4s, v9.4s, v13.4s
-	WORD $0x4e201f5a // and v26.16b, v26.16b, v0.16b
+	FMOVQ 0(R1), F7
+	FMOVQ 16(R1), F8
+	FMOVQ 0(R2), F9
+	FMOVQ 16(R2), F10
+	FMOVQ 0(R3), F11
+	FMOVQ 16(R3), F12
+	WORD $0x4f3054ed // shl v13.4s, v7.4s, #16
+	WORD $0x4f30550e // shl v14.4s, v8.4s, #16
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	WORD $0x4f30552f // shl v15.4s, v9.4s, #16
+	WORD $0x4f305550 // shl v16.4s, v10.4s, #16
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
+	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
+	WORD $0x4f305571 // shl v17.4s, v11.4s, #16
+	WORD $0x4f305592 // shl v18.4s, v12.4s, #16
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	WORD $0x4e221d8c // and v12.16b, v12.16b, v2.16b
+	VMOV V17.B16, V19.B16
+	WORD $0x4e2fcdb3 // fmla v19.4s, v13.4s, v15.4s
+	VMOV V18.B16, V20.B16
+	WORD $0x4e30cdd4 // fmla v20.4s, v14.4s, v16.4s
+	VMOV V11.B16, V21.B16
+	WORD $0x4e29ccf5 // fmla v21.4s, v7.4s, v9.4s
+	VMOV V12.B16, V22.B16
+	WORD $0x4e2acd16 // fmla v22.4s, v8.4s, v10.4s
+	WORD $0x4e201e37 // and v23.16b, v17.16b, v0.16b
+	WORD $0x4e201e58 // and v24.16b, v18.16b, v0.16b
+	WORD $0x4e201d79 // and v25.16b, v11.16b, v0.16b
+	WORD $0x4e201d9a // and v26.16b, v12.16b, v0.16b
+	WORD $0x6e2fddbb // fmul v27.4s, v13.4s, v15.4s
+	WORD $0x6e30dddc // fmul v28.4s, v14.4s, v16.4s
+	WORD $0x6e29dcfd // fmul v29.4s, v7.4s, v9.4s
+	WORD $0x6e2add1e // fmul v30.4s, v8.4s, v10.4s
 	WORD $0x4e201f7b // and v27.16b, v27.16b, v0.16b
 	WORD $0x4e201f9c // and v28.16b, v28.16b, v0.16b
 	WORD $0x4e201fbd // and v29.16b, v29.16b, v0.16b
-	WORD $0x6eb6e756 // fcmgt v22.4s, v26.4s, v22.4s
+	WORD $0x4e201fde // and v30.16b, v30.16b, v0.16b
 	WORD $0x6eb7e777 // fcmgt v23.4s, v27.4s, v23.4s
 	WORD $0x6eb8e798 // fcmgt v24.4s, v28.4s, v24.4s
 	WORD $0x6eb9e7b9 // fcmgt v25.4s, v29.4s, v25.4s
-	WORD $0x6e231e5a // eor v26.16b, v18.16b, v3.16b
-	WORD $0x6e231e7b // eor v27.16b, v19.16b, v3.16b
-	WORD $0x6e231e9c // eor v28.16b, v20.16b, v3.16b
-	WORD $0x6e231ebd // eor v29.16b, v21.16b, v3.16b
-	WORD $0x4e2accda // fmla v26.4s, v6.4s, v10.4s
-	WORD $0x4e2bccfb // fmla v27.4s, v7.4s, v11.4s
-	WORD $0x4e2ccd1c // fmla v28.4s, v8.4s, v12.4s
-	WORD $0x4e2dcd3d // fmla v29.4s, v9.4s, v13.4s
-	WORD $0x4e2ed75a // fadd v26.4s, v26.4s, v14.4s
-	WORD $0x4e2fd77b // fadd v27.4s, v27.4s, v15.4s
-	WORD $0x4e30d79c // fadd v28.4s, v28.4s, v16.4s
-	WORD $0x4e31d7bd // fadd v29.4s, v29.4s, v17.4s
-	WORD $0x4eb2d5ce // fsub v14.4s, v14.4s, v18.4s
-	WORD $0x4eb3d5ef // fsub v15.4s, v15.4s, v19.4s
-	WORD $0x4eb4d610 // fsub v16.4s, v16.4s, v20.4s
-	WORD $0x4eb5d631 // fsub v17.4s, v17.4s, v21.4s
-	WORD $0x4e2accce // fmla v14.4s, v6.4s, v10.4s
-	WORD $0x4e2bccef // fmla v15.4s, v7.4s, v11.4s
-	WORD $0x4e2ccd10 // fmla v16.4s, v8.4s, v12.4s
-	WORD $0x4e2dcd31 // fmla v17.4s, v9.4s, v13.4s
-	WORD $0x6e6e1f56 // bsl v22.16b, v26.16b, v14.16b
-	WORD $0x6e6f1f77 // bsl v23.16b, v27.16b, v15.16b
-	WORD $0x6e701f98 // bsl v24.16b, v28.16b, v16.16b
-	WORD $0x6e711fb9 // bsl v25.16b, v29.16b, v17.16b
-	WORD $0x4e201ec6 // and v6.16b, v22.16b, v0.16b
+	WORD $0x6ebae7da // fcmgt v26.4s, v30.4s, v26.4s
+	WORD $0x6e241e7b // eor v27.16b, v19.16b, v4.16b
+	WORD $0x6e241e9c // eor v28.16b, v20.16b, v4.16b
+	WORD $0x6e241ebd // eor v29.16b, v21.16b, v4.16b
+	WORD $0x6e241ede // eor v30.16b, v22.16b, v4.16b
+	WORD $0x4e2fcdbb // fmla v27.4s, v13.4s, v15.4s
+	WORD $0x4e30cddc // fmla v28.4s, v14.4s, v16.4s
+	WORD $0x4e29ccfd // fmla v29.4s, v7.4s, v9.4s
+	WORD $0x4e2acd1e // fmla v30.4s, v8.4s, v10.4s
+	WORD $0x4e31d77b // fadd v27.4s, v27.4s, v17.4s
+	WORD $0x4e32d79c // fadd v28.4s, v28.4s, v18.4s
+	WORD $0x4e2bd7bd // fadd v29.4s, v29.4s, v11.4s
+	WORD $0x4e2cd7de // fadd v30.4s, v30.4s, v12.4s
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4eb5d56b // fsub v11.4s, v11.4s, v21.4s
+	WORD $0x4eb6d58c // fsub v12.4s, v12.4s, v22.4s
+	WORD $0x4e2fcdb1 // fmla v17.4s, v13.4s, v15.4s
+	WORD $0x4e30cdd2 // fmla v18.4s, v14.4s, v16.4s
+	WORD $0x4e29cceb // fmla v11.4s, v7.4s, v9.4s
+	WORD $0x4e2acd0c // fmla v12.4s, v8.4s, v10.4s
+	WORD $0x6e711f77 // bsl v23.16b, v27.16b, v17.16b
+	WORD $0x6e721f98 // bsl v24.16b, v28.16b, v18.16b
+	WORD $0x6e6b1fb9 // bsl v25.16b, v29.16b, v11.16b
+	WORD $0x6e6c1fda // bsl v26.16b, v30.16b, v12.16b
 	WORD $0x4e201ee7 // and v7.16b, v23.16b, v0.16b
 	WORD $0x4e201f08 // and v8.16b, v24.16b, v0.16b
 	WORD $0x4e201f29 // and v9.16b, v25.16b, v0.16b
-	WORD $0x6ea1e4c6 // fcmgt v6.4s, v6.4s, v1.4s
+	WORD $0x4e201f4a // and v10.16b, v26.16b, v0.16b
 	WORD $0x6ea1e4e7 // fcmgt v7.4s, v7.4s, v1.4s
 	WORD $0x6ea1e508 // fcmgt v8.4s, v8.4s, v1.4s
 	WORD $0x6ea1e529 // fcmgt v9.4s, v9.4s, v1.4s
-	WORD $0x6e321eca // eor v10.16b, v22.16b, v18.16b
+	WORD $0x6ea1e54a // fcmgt v10.4s, v10.4s, v1.4s
 	WORD $0x6e331eeb // eor v11.16b, v23.16b, v19.16b
 	WORD $0x6e341f0c // eor v12.16b, v24.16b, v20.16b
 	WORD $0x6e351f2d // eor v13.16b, v25.16b, v21.16b
-	WORD $0x4f21054a // sshr v10.4s, v10.4s, #31
+	WORD $0x6e361f4e // eor v14.16b, v26.16b, v22.16b
 	WORD $0x4f21056b // sshr v11.4s, v11.4s, #31
 	WORD $0x4f21058c // sshr v12.4s, v12.4s, #31
 	WORD $0x4f2105ad // sshr v13.4s, v13.4s, #31
-	WORD $0x4e261d4a // and v10.16b, v10.16b, v6.16b
+	WORD $0x4f2105ce // sshr v14.4s, v14.4s, #31
 	WORD $0x4e271d6b // and v11.16b, v11.16b, v7.16b
 	WORD $0x4e281d8c // and v12.16b, v12.16b, v8.16b
 	WORD $0x4e291dad // and v13.16b, v13.16b, v9.16b
-	WORD $0x4eaa864a // add v10.4s, v18.4s, v10.4s
+	WORD $0x4e2a1dce // and v14.16b, v14.16b, v10.16b
 	WORD $0x4eab866b // add v11.4s, v19.4s, v11.4s
 	WORD $0x4eac868c // add v12.4s, v20.4s, v12.4s
 	WORD $0x4ead86ad // add v13.4s, v21.4s, v13.4s
-	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
-	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
-	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
-	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
-	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
+	WORD $0x4eae86ce // add v14.4s, v22.4s, v14.4s
+	WORD $0x4e231ce7 // and v7.16b, v7.16b, v3.16b
+	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
+	WORD $0x4e231d29 // and v9.16b, v9.16b, v3.16b
+	WORD $0x4e231d4a // and v10.16b, v10.16b, v3.16b
 	WORD $0x4ea71d67 // orr v7.16b, v11.16b, v7.16b
 	WORD $0x4ea81d88 // orr v8.16b, v12.16b, v8.16b
 	WORD $0x4ea91da9 // orr v9.16b, v13.16b, v9.16b
-	WORD $0x4ea4f4ca // fmin v10.4s, v6.4s, v4.4s
-	WORD $0x4ea4f4eb // fmin v11.4s, v7.4s, v4.4s
-	WORD $0x4ea4f50c // fmin v12.4s, v8.4s, v4.4s
-	WORD $0x4ea4f52d // fmin v13.4s, v9.4s, v4.4s
-	WORD $0x6ea1e4c6 // fcmgt v6.4s, v6.4s, v1.4s
+	WORD $0x4eaa1dca // orr v10.16b, v14.16b, v10.16b
+	WORD $0x4ea5f4eb // fmin v11.4s, v7.4s, v5.4s
+	WORD $0x4ea5f50c // fmin v12.4s, v8.4s, v5.4s
+	WORD $0x4ea5f52d // fmin v13.4s, v9.4s, v5.4s
+	WORD $0x4ea5f54e // fmin v14.4s, v10.4s, v5.4s
 	WORD $0x6ea1e4e7 // fcmgt v7.4s, v7.4s, v1.4s
 	WORD $0x6ea1e508 // fcmgt v8.4s, v8.4s, v1.4s
 	WORD $0x6ea1e529 // fcmgt v9.4s, v9.4s, v1.4s
-	WORD $0x4e261d46 // and v6.16b, v10.16b, v6.16b
+	WORD $0x6ea1e54a // fcmgt v10.4s, v10.4s, v1.4s
 	WORD $0x4e271d67 // and v7.16b, v11.16b, v7.16b
 	WORD $0x4e281d88 // and v8.16b, v12.16b, v8.16b
 	WORD $0x4e291da9 // and v9.16b, v13.16b, v9.16b
-	WORD $0x6f3004ca // ushr v10.4s, v6.4s, #16
+	WORD $0x4e2a1dca // and v10.16b, v14.16b, v10.16b
 	WORD $0x6f3004eb // ushr v11.4s, v7.4s, #16
 	WORD $0x6f30050c // ushr v12.4s, v8.4s, #16
 	WORD $0x6f30052d // ushr v13.4s, v9.4s, #16
-	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
-	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
-	WORD $0x4e221d8c // and v12.16b, v12.16b, v2.16b
-	WORD $0x4e221dad // and v13.16b, v13.16b, v2.16b
-	WORD $0x4eaa84ca // add v10.4s, v6.4s, v10.4s
-	WORD $0x4eab84eb // add v11.4s, v7.4s, v11.4s
-	WORD $0x4eac850c // add v12.4s, v8.4s, v12.4s
-	WORD $0x4ead852d // add v13.4s, v9.4s, v13.4s
-	WORD $0x4ea5854a // add v10.4s, v10.4s, v5.4s
-	WORD $0x4ea5856b // add v11.4s, v11.4s, v5.4s
-	WORD $0x4ea5858c // add v12.4s, v12.4s, v5.4s
-	WORD $0x4ea585ad // add v13.4s, v13.4s, v5.4s
-	WORD $0x4e26e4c6 // fcmeq v6.4s, v6.4s, v6.4s
-	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
-	WORD $0x4e27e4e7 // fcmeq v7.4s, v7.4s, v7.4s
-	WORD $0x6e2058e7 // mvn v7.16b, v7.16b
-	WORD $0x4e28e508 // fcmeq v8.4s, v8.4s, v8.4s
-	WORD $0x6e205908 // mvn v8.16b, v8.16b
-	WORD $0x4e29e529 // fcmeq v9.4s, v9.4s, v9.4s
-	WORD $0x6e205929 // mvn v9.16b, v9.16b
-	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
-	WORD $0x4ea71d67 // orr v7.16b, v11.16b, v7.16b
-	WORD $0x4ea81d88 // orr v8.16b, v12.16b, v8.16b
-	WORD $0x4ea91da9 // orr v9.16b, v13.16b, v9.16b
-	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
+	WORD $0x6f30054e // ushr v14.4s, v10.4s, #16
+	WORD $0x4e231d6b // and v11.16b, v11.16b, v3.16b
+	WORD $0x4e231d8c // and v12.16b, v12.16b, v3.16b
+	WORD $0x4e231dad // and v13.16b, v13.16b, v3.16b
+	WORD $0x4e231dce // and v14.16b, v14.16b, v3.16b
+	WORD $0x4eab84e7 // add v7.4s, v7.4s, v11.4s
+	WORD $0x4eac8508 // add v8.4s, v8.4s, v12.4s
+	WORD $0x4ead8529 // add v9.4s, v9.4s, v13.4s
+	WORD $0x4eae854a // add v10.4s, v10.4s, v14.4s
+	WORD $0x4ea684e7 // add v7.4s, v7.4s, v6.4s
+	WORD $0x4ea68508 // add v8.4s, v8.4s, v6.4s
+	WORD $0x4ea68529 // add v9.4s, v9.4s, v6.4s
+	WORD $0x4ea6854a // add v10.4s, v10.4s, v6.4s
 	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
 	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
-	WORD $0x6f300529 // ushr v9.4s, v9.4s, #16
-	WORD $0x4e4718c6 // uzp1 v6.8h, v6.8h, v7.8h
-	WORD $0x4e491907 // uzp1 v7.8h, v8.8h, v9.8h
-	FMOVQ F6, 0(R0)
-	FMOVQ F7, 16(R0)
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
+	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
+	WORD $0x4ea91ce7 // orr v7.16b, v7.16b, v9.16b
+	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
+	FMOVQ F7, 0(R0)
+	FMOVQ F8, 16(R0)
 	ADD $32, R0, R0
 	ADD $32, R1, R1
 	ADD $32, R2, R2
@@ -6035,59 +6508,84 @@ blocks:
 
 after_blocks:
 
-	// 4 elements at a time.
-	CMP $4, R4
+	// 8 elements at a time.
+	CMP $8, R4
 	BLT after_vectors
 
 vectors:
-	FMOVD 0(R1), F6
-	FMOVD 0(R2), F7
-	FMOVD 0(R3), F8
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
-	VMOV V8.B16, V9.B16
-	WORD $0x4e27ccc9 // fmla v9.4s, v6.4s, v7.4s
-	WORD $0x4e201d0a // and v10.16b, v8.16b, v0.16b
-	WORD $0x6e27dccb // fmul v11.4s, v6.4s, v7.4s
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x6eaae56a // fcmgt v10.4s, v11.4s, v10.4s
-	WORD $0x6e231d2b // eor v11.16b, v9.16b, v3.16b
-	WORD $0x4e27cccb // fmla v11.4s, v6.4s, v7.4s
-	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
-	WORD $0x4ea9d508 // fsub v8.4s, v8.4s, v9.4s
-	WORD $0x4e27ccc8 // fmla v8.4s, v6.4s, v7.4s
-	WORD $0x6e681d6a // bsl v10.16b, v11.16b, v8.16b
-	WORD $0x4e201d46 // and v6.16b, v10.16b, v0.16b
-	WORD $0x6ea1e4c6 // fcmgt v6.4s, v6.4s, v1.4s
-	WORD $0x6e291d47 // eor v7.16b, v10.16b, v9.16b
-	WORD $0x4f2104e7 // sshr v7.4s, v7.4s, #31
-	WORD $0x4e261ce7 // and v7.16b, v7.16b, v6.16b
-	WORD $0x4ea78527 // add v7.4s, v9.4s, v7.4s
-	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
-	WORD $0x4ea61ce6 // orr v6.16b, v7.16b, v6.16b
-	WORD $0x4ea4f4c7 // fmin v7.4s, v6.4s, v4.4s
-	WORD $0x6ea1e4c6 // fcmgt v6.4s, v6.4s, v1.4s
-	WORD $0x4e261ce6 // and v6.16b, v7.16b, v6.16b
-	WORD $0x6f3004c7 // ushr v7.4s, v6.4s, #16
+	FMOVQ 0(R1), F7
+	FMOVQ 0(R2), F8
+	FMOVQ 0(R3), F9
+	WORD $0x4f3054ea // shl v10.4s, v7.4s, #16
 	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
-	WORD $0x4ea784c7 // add v7.4s, v6.4s, v7.4s
-	WORD $0x4ea584e7 // add v7.4s, v7.4s, v5.4s
-	WORD $0x4e26e4c6 // fcmeq v6.4s, v6.4s, v6.4s
-	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
-	WORD $0x4ea61ce6 // orr v6.16b, v7.16b, v6.16b
-	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
-	WORD $0x4e4618c6 // uzp1 v6.8h, v6.8h, v6.8h
-	FMOVD F6, 0(R0)
-	ADD $8, R0, R0
-	ADD $8, R1, R1
-	ADD $8, R2, R2
-	ADD $8, R3, R3
-	SUB $4, R4, R4
-	CMP $4, R4
+	WORD $0x4f30550b // shl v11.4s, v8.4s, #16
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	WORD $0x4f30552c // shl v12.4s, v9.4s, #16
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
+	VMOV V12.B16, V13.B16
+	WORD $0x4e2bcd4d // fmla v13.4s, v10.4s, v11.4s
+	VMOV V9.B16, V14.B16
+	WORD $0x4e28ccee // fmla v14.4s, v7.4s, v8.4s
+	WORD $0x4e201d8f // and v15.16b, v12.16b, v0.16b
+	WORD $0x4e201d30 // and v16.16b, v9.16b, v0.16b
+	WORD $0x6e2bdd51 // fmul v17.4s, v10.4s, v11.4s
+	WORD $0x6e28dcf2 // fmul v18.4s, v7.4s, v8.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x6eafe62f // fcmgt v15.4s, v17.4s, v15.4s
+	WORD $0x6eb0e650 // fcmgt v16.4s, v18.4s, v16.4s
+	WORD $0x6e241db1 // eor v17.16b, v13.16b, v4.16b
+	WORD $0x6e241dd2 // eor v18.16b, v14.16b, v4.16b
+	WORD $0x4e2bcd51 // fmla v17.4s, v10.4s, v11.4s
+	WORD $0x4e28ccf2 // fmla v18.4s, v7.4s, v8.4s
+	WORD $0x4e2cd631 // fadd v17.4s, v17.4s, v12.4s
+	WORD $0x4e29d652 // fadd v18.4s, v18.4s, v9.4s
+	WORD $0x4eadd58c // fsub v12.4s, v12.4s, v13.4s
+	WORD $0x4eaed529 // fsub v9.4s, v9.4s, v14.4s
+	WORD $0x4e2bcd4c // fmla v12.4s, v10.4s, v11.4s
+	WORD $0x4e28cce9 // fmla v9.4s, v7.4s, v8.4s
+	WORD $0x6e6c1e2f // bsl v15.16b, v17.16b, v12.16b
+	WORD $0x6e691e50 // bsl v16.16b, v18.16b, v9.16b
+	WORD $0x4e201de7 // and v7.16b, v15.16b, v0.16b
+	WORD $0x4e201e08 // and v8.16b, v16.16b, v0.16b
+	WORD $0x6ea1e4e7 // fcmgt v7.4s, v7.4s, v1.4s
+	WORD $0x6ea1e508 // fcmgt v8.4s, v8.4s, v1.4s
+	WORD $0x6e2d1de9 // eor v9.16b, v15.16b, v13.16b
+	WORD $0x6e2e1e0a // eor v10.16b, v16.16b, v14.16b
+	WORD $0x4f210529 // sshr v9.4s, v9.4s, #31
+	WORD $0x4f21054a // sshr v10.4s, v10.4s, #31
+	WORD $0x4e271d29 // and v9.16b, v9.16b, v7.16b
+	WORD $0x4e281d4a // and v10.16b, v10.16b, v8.16b
+	WORD $0x4ea985a9 // add v9.4s, v13.4s, v9.4s
+	WORD $0x4eaa85ca // add v10.4s, v14.4s, v10.4s
+	WORD $0x4e231ce7 // and v7.16b, v7.16b, v3.16b
+	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
+	WORD $0x4ea71d27 // orr v7.16b, v9.16b, v7.16b
+	WORD $0x4ea81d48 // orr v8.16b, v10.16b, v8.16b
+	WORD $0x4ea5f4e9 // fmin v9.4s, v7.4s, v5.4s
+	WORD $0x4ea5f50a // fmin v10.4s, v8.4s, v5.4s
+	WORD $0x6ea1e4e7 // fcmgt v7.4s, v7.4s, v1.4s
+	WORD $0x6ea1e508 // fcmgt v8.4s, v8.4s, v1.4s
+	WORD $0x4e271d27 // and v7.16b, v9.16b, v7.16b
+	WORD $0x4e281d48 // and v8.16b, v10.16b, v8.16b
+	WORD $0x6f3004e9 // ushr v9.4s, v7.4s, #16
+	WORD $0x6f30050a // ushr v10.4s, v8.4s, #16
+	WORD $0x4e231d29 // and v9.16b, v9.16b, v3.16b
+	WORD $0x4e231d4a // and v10.16b, v10.16b, v3.16b
+	WORD $0x4ea984e7 // add v7.4s, v7.4s, v9.4s
+	WORD $0x4eaa8508 // add v8.4s, v8.4s, v10.4s
+	WORD $0x4ea684e7 // add v7.4s, v7.4s, v6.4s
+	WORD $0x4ea68508 // add v8.4s, v8.4s, v6.4s
+	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
+	FMOVQ F7, 0(R0)
+	ADD $16, R0, R0
+	ADD $16, R1, R1
+	ADD $16, R2, R2
+	ADD $16, R3, R3
+	SUB $8, R4, R4
+	CMP $8, R4
 	BGE vectors
 
 after_vectors:
@@ -6095,92 +6593,141 @@ after_vectors:
 	// The rest.
 	CMP $0, R4
 	BEQ after_tail
-	VMOV V1.B16, V6.B16
+	VMOV V1.B16, V7.B16
 	LSL $1, R4, R5
 	ADD R5, R1, R1
 	TBZ $0, R4, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R5
-	FMOVS R5, F7
-	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
+	FMOVS R5, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
 
 after_load1:
 	TBZ $1, R4, after_load2
 	SUB $4, R1, R1
-	FMOVS 0(R1), F7
-	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+	FMOVS 0(R1), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
 
 after_load2:
-	VMOV V1.B16, V7.B16
+	TBZ $2, R4, after_load4
+	SUB $8, R1, R1
+	FMOVD 0(R1), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load4:
+	VMOV V1.B16, V8.B16
 	LSL $1, R4, R1
 	ADD R1, R2, R1
 	TBZ $0, R4, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F8
-	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+	FMOVS R2, F9
+	WORD $0x4e483928 // zip1 v8.8h, v9.8h, v8.8h
 
 after_load1_2:
 	TBZ $1, R4, after_load2_2
 	SUB $4, R1, R1
-	FMOVS 0(R1), F8
-	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+	FMOVS 0(R1), F9
+	WORD $0x4e883928 // zip1 v8.4s, v9.4s, v8.4s
 
 after_load2_2:
-	VMOV V1.B16, V8.B16
+	TBZ $2, R4, after_load4_2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F9
+	WORD $0x4ec83928 // zip1 v8.2d, v9.2d, v8.2d
+
+after_load4_2:
+	VMOV V1.B16, V9.B16
 	LSL $1, R4, R1
 	ADD R1, R3, R1
 	TBZ $0, R4, after_load1_3
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F9
-	WORD $0x4e483928 // zip1 v8.8h, v9.8h, v8.8h
+	FMOVS R2, F10
+	WORD $0x4e493949 // zip1 v9.8h, v10.8h, v9.8h
 
 after_load1_3:
 	TBZ $1, R4, after_load2_3
 	SUB $4, R1, R1
-	FMOVS 0(R1), F9
-	WORD $0x4e883928 // zip1 v8.4s, v9.4s, v8.4s
+	FMOVS 0(R1), F10
+	WORD $0x4e893949 // zip1 v9.4s, v10.4s, v9.4s
 
 after_load2_3:
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
-	VMOV V8.B16, V9.B16
-	WORD $0x4e27ccc9 // fmla v9.4s, v6.4s, v7.4s
-	WORD $0x4e201d0a // and v10.16b, v8.16b, v0.16b
-	WORD $0x6e27dccb // fmul v11.4s, v6.4s, v7.4s
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x6eaae56a // fcmgt v10.4s, v11.4s, v10.4s
-	WORD $0x6e231d23 // eor v3.16b, v9.16b, v3.16b
-	WORD $0x4e27ccc3 // fmla v3.4s, v6.4s, v7.4s
-	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
-	WORD $0x4ea9d508 // fsub v8.4s, v8.4s, v9.4s
-	WORD $0x4e27ccc8 // fmla v8.4s, v6.4s, v7.4s
-	WORD $0x6e681c6a // bsl v10.16b, v3.16b, v8.16b
-	WORD $0x4e201d40 // and v0.16b, v10.16b, v0.16b
+	TBZ $2, R4, after_load4_3
+	SUB $8, R1, R1
+	FMOVD 0(R1), F10
+	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
+
+after_load4_3:
+	WORD $0x4f3054ea // shl v10.4s, v7.4s, #16
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	WORD $0x4f30550b // shl v11.4s, v8.4s, #16
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	WORD $0x4f30552c // shl v12.4s, v9.4s, #16
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
+	VMOV V12.B16, V13.B16
+	WORD $0x4e2bcd4d // fmla v13.4s, v10.4s, v11.4s
+	VMOV V9.B16, V14.B16
+	WORD $0x4e28ccee // fmla v14.4s, v7.4s, v8.4s
+	WORD $0x4e201d8f // and v15.16b, v12.16b, v0.16b
+	WORD $0x4e201d30 // and v16.16b, v9.16b, v0.16b
+	WORD $0x6e2bdd51 // fmul v17.4s, v10.4s, v11.4s
+	WORD $0x6e28dcf2 // fmul v18.4s, v7.4s, v8.4s
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x6eafe62f // fcmgt v15.4s, v17.4s, v15.4s
+	WORD $0x6eb0e650 // fcmgt v16.4s, v18.4s, v16.4s
+	WORD $0x6e241db1 // eor v17.16b, v13.16b, v4.16b
+	WORD $0x6e241dc4 // eor v4.16b, v14.16b, v4.16b
+	WORD $0x4e2bcd51 // fmla v17.4s, v10.4s, v11.4s
+	WORD $0x4e28cce4 // fmla v4.4s, v7.4s, v8.4s
+	WORD $0x4e2cd631 // fadd v17.4s, v17.4s, v12.4s
+	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
+	WORD $0x4eadd58c // fsub v12.4s, v12.4s, v13.4s
+	WORD $0x4eaed529 // fsub v9.4s, v9.4s, v14.4s
+	WORD $0x4e2bcd4c // fmla v12.4s, v10.4s, v11.4s
+	WORD $0x4e28cce9 // fmla v9.4s, v7.4s, v8.4s
+	WORD $0x6e6c1e2f // bsl v15.16b, v17.16b, v12.16b
+	WORD $0x6e691c90 // bsl v16.16b, v4.16b, v9.16b
+	WORD $0x4e201de4 // and v4.16b, v15.16b, v0.16b
+	WORD $0x4e201e00 // and v0.16b, v16.16b, v0.16b
+	WORD $0x6ea1e484 // fcmgt v4.4s, v4.4s, v1.4s
 	WORD $0x6ea1e400 // fcmgt v0.4s, v0.4s, v1.4s
-	WORD $0x6e291d43 // eor v3.16b, v10.16b, v9.16b
-	WORD $0x4f210463 // sshr v3.4s, v3.4s, #31
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x4ea38523 // add v3.4s, v9.4s, v3.4s
+	WORD $0x6e2d1de7 // eor v7.16b, v15.16b, v13.16b
+	WORD $0x6e2e1e08 // eor v8.16b, v16.16b, v14.16b
+	WORD $0x4f2104e7 // sshr v7.4s, v7.4s, #31
+	WORD $0x4f210508 // sshr v8.4s, v8.4s, #31
+	WORD $0x4e241ce7 // and v7.16b, v7.16b, v4.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4ea785a7 // add v7.4s, v13.4s, v7.4s
+	WORD $0x4ea885c8 // add v8.4s, v14.4s, v8.4s
+	WORD $0x4e231c84 // and v4.16b, v4.16b, v3.16b
+	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
+	WORD $0x4ea41ce4 // orr v4.16b, v7.16b, v4.16b
+	WORD $0x4ea01d00 // orr v0.16b, v8.16b, v0.16b
+	WORD $0x4ea5f487 // fmin v7.4s, v4.4s, v5.4s
+	WORD $0x4ea5f405 // fmin v5.4s, v0.4s, v5.4s
+	WORD $0x6ea1e484 // fcmgt v4.4s, v4.4s, v1.4s
+	WORD $0x6ea1e400 // fcmgt v0.4s, v0.4s, v1.4s
+	WORD $0x4e241ce1 // and v1.16b, v7.16b, v4.16b
+	WORD $0x4e201ca0 // and v0.16b, v5.16b, v0.16b
+	WORD $0x6f300424 // ushr v4.4s, v1.4s, #16
+	WORD $0x6f300405 // ushr v5.4s, v0.4s, #16
+	WORD $0x4e231c84 // and v4.16b, v4.16b, v3.16b
+	WORD $0x4e231ca3 // and v3.16b, v5.16b, v3.16b
+	WORD $0x4ea48421 // add v1.4s, v1.4s, v4.4s
+	WORD $0x4ea38400 // add v0.4s, v0.4s, v3.4s
+	WORD $0x4ea68421 // add v1.4s, v1.4s, v6.4s
+	WORD $0x4ea68400 // add v0.4s, v0.4s, v6.4s
+	WORD $0x6f300421 // ushr v1.4s, v1.4s, #16
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
-	WORD $0x4ea01c60 // orr v0.16b, v3.16b, v0.16b
-	WORD $0x4ea4f403 // fmin v3.4s, v0.4s, v4.4s
-	WORD $0x6ea1e400 // fcmgt v0.4s, v0.4s, v1.4s
-	WORD $0x4e201c60 // and v0.16b, v3.16b, v0.16b
-	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
-	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
-	WORD $0x4ea58421 // add v1.4s, v1.4s, v5.4s
-	WORD $0x4e20e400 // fcmeq v0.4s, v0.4s, v0.4s
-	WORD $0x6e205800 // mvn v0.16b, v0.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
-	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	TBZ $2, R4, after_store4
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store4:
 	TBZ $1, R4, after_store2
 	FMOVS F0, 0(R0)
 	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
@@ -6198,15 +6745,17 @@ after_tail:
 
 DATA mapFMASatBF16Constants<>+0(SB)/8, $0x7fffffff7fffffff
 DATA mapFMASatBF16Constants<>+8(SB)/8, $0x7fffffff7fffffff
-DATA mapFMASatBF16Constants<>+16(SB)/8, $0x0000000100000001
-DATA mapFMASatBF16Constants<>+24(SB)/8, $0x0000000100000001
-DATA mapFMASatBF16Constants<>+32(SB)/8, $0x8000000080000000
-DATA mapFMASatBF16Constants<>+40(SB)/8, $0x8000000080000000
-DATA mapFMASatBF16Constants<>+48(SB)/8, $0x3f8000003f800000
-DATA mapFMASatBF16Constants<>+56(SB)/8, $0x3f8000003f800000
-DATA mapFMASatBF16Constants<>+64(SB)/8, $0x00007fff00007fff
-DATA mapFMASatBF16Constants<>+72(SB)/8, $0x00007fff00007fff
-GLOBL mapFMASatBF16Constants<>(SB), RODATA|NOPTR, $80
+DATA mapFMASatBF16Constants<>+16(SB)/8, $0xffff0000ffff0000
+DATA mapFMASatBF16Constants<>+24(SB)/8, $0xffff0000ffff0000
+DATA mapFMASatBF16Constants<>+32(SB)/8, $0x0000000100000001
+DATA mapFMASatBF16Constants<>+40(SB)/8, $0x0000000100000001
+DATA mapFMASatBF16Constants<>+48(SB)/8, $0x8000000080000000
+DATA mapFMASatBF16Constants<>+56(SB)/8, $0x8000000080000000
+DATA mapFMASatBF16Constants<>+64(SB)/8, $0x3f8000003f800000
+DATA mapFMASatBF16Constants<>+72(SB)/8, $0x3f8000003f800000
+DATA mapFMASatBF16Constants<>+80(SB)/8, $0x00007fff00007fff
+DATA mapFMASatBF16Constants<>+88(SB)/8, $0x00007fff00007fff
+GLOBL mapFMASatBF16Constants<>(SB), RODATA|NOPTR, $96
 
 TEXT ·mapFMAReLUF16(SB), NOSPLIT, $0-40
 	MOVD $mapFMAReLUF16Constants<>(SB), R26
@@ -6508,6 +7057,7 @@ TEXT ·mapFMAReLUBF16(SB), NOSPLIT, $0-40
 	FMOVQ 16(R26), F2
 	FMOVQ 32(R26), F3
 	FMOVQ 48(R26), F4
+	FMOVQ 64(R26), F5
 	MOVD dst+0(FP), R0
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
@@ -6520,166 +7070,136 @@ TEXT ·mapFMAReLUBF16(SB), NOSPLIT, $0-40
 	PCALIGN $16
 
 blocks:
-	FMOVD 0(R1), F5
-	FMOVD 8(R1), F6
-	FMOVD 16(R1), F7
-	FMOVD 24(R1), F8
-	FMOVD 0(R2), F9
-	FMOVD 8(R2), F10
-	FMOVD 16(R2), F11
-	FMOVD 24(R2), F12
-	FMOVD 0(R3), F13
-	FMOVD 8(R3), F14
-	FMOVD 16(R3), F15
-	FMOVD 24(R3), F16
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
-	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
-	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
-	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
-	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
-	WORD $0x4f30556b // shl v11.4s, v11.4s, #16
-	WORD $0x4f30558c // shl v12.4s, v12.4s, #16
-	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
-	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f3055ad // shl v13.4s, v13.4s, #16
-	WORD $0x4f3055ce // shl v14.4s, v14.4s, #16
-	WORD $0x4f3055ef // shl v15.4s, v15.4s, #16
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	VMOV V13.B16, V17.B16
-	WORD $0x4e29ccb1 // fmla v17.4s, v5.4s, v9.4s
-	VMOV V14.B16, V18.B16
-	WORD $0x4e2accd2 // fmla v18.4s, v6.4s, v10.4s
-	VMOV V15.B16, V19.B16
-	WORD $0x4e2bccf3 // fmla v19.4s, v7.4s, v11.4s
-	VMOV V16.B16, V20.B16
-	WORD $0x4e2ccd14 // fmla v20.4s, v8.4s, v12.4s
-	WORD $0x4e201db5 // and v21.16b, v13.16b, v0.16b
-	WORD $0x4e201dd6 // and v22.16b, v14.16b, v0.16b
-	WORD $0x4e201df7 // and v23.16b, v15.16b, v0.16b
-	WORD $0x4e201e18 // and v24.16b, v16.16b, v0.16b
-	WORD $0x6e29dcb9 // fmul v25.4s, v5.4s, v9.4s
-	WORD $0x6e2adcda // fmul v26.4s, v6.4s, v10.4s
-	WORD $0x6e2bdcfb // fmul v27.4s, v7.4s, v11.4s
-	WORD $0x6e2cdd1c // fmul v28.4s, v8.4s, v12.4s
-	WORD $0x4e201f39 // and v25.16b, v25.16b, v0.16b
+	FMOVQ 0(R1), F6
+	FMOVQ 16(R1), F7
+	FMOVQ 0(R2), F8
+	FMOVQ 16(R2), F9
+	FMOVQ 0(R3), F10
+	FMOVQ 16(R3), F11
+	WORD $0x4f3054cc // shl v12.4s, v6.4s, #16
+	WORD $0x4f3054ed // shl v13.4s, v7.4s, #16
+	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	WORD $0x4f30550e // shl v14.4s, v8.4s, #16
+	WORD $0x4f30552f // shl v15.4s, v9.4s, #16
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
+	WORD $0x4f305550 // shl v16.4s, v10.4s, #16
+	WORD $0x4f305571 // shl v17.4s, v11.4s, #16
+	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	VMOV V16.B16, V18.B16
+	WORD $0x4e2ecd92 // fmla v18.4s, v12.4s, v14.4s
+	VMOV V17.B16, V19.B16
+	WORD $0x4e2fcdb3 // fmla v19.4s, v13.4s, v15.4s
+	VMOV V10.B16, V20.B16
+	WORD $0x4e28ccd4 // fmla v20.4s, v6.4s, v8.4s
+	VMOV V11.B16, V21.B16
+	WORD $0x4e29ccf5 // fmla v21.4s, v7.4s, v9.4s
+	WORD $0x4e201e16 // and v22.16b, v16.16b, v0.16b
+	WORD $0x4e201e37 // and v23.16b, v17.16b, v0.16b
+	WORD $0x4e201d58 // and v24.16b, v10.16b, v0.16b
+	WORD $0x4e201d79 // and v25.16b, v11.16b, v0.16b
+	WORD $0x6e2edd9a // fmul v26.4s, v12.4s, v14.4s
+	WORD $0x6e2fddbb // fmul v27.4s, v13.4s, v15.4s
+	WORD $0x6e28dcdc // fmul v28.4s, v6.4s, v8.4s
+	WORD $0x6e29dcfd // fmul v29.4s, v7.4s, v9.4s
 	WORD $0x4e201f5a // and v26.16b, v26.16b, v0.16b
 	WORD $0x4e201f7b // and v27.16b, v27.16b, v0.16b
 	WORD $0x4e201f9c // and v28.16b, v28.16b, v0.16b
-	WORD $0x6eb5e735 // fcmgt v21.4s, v25.4s, v21.4s
+	WORD $0x4e201fbd // and v29.16b, v29.16b, v0.16b
 	WORD $0x6eb6e756 // fcmgt v22.4s, v26.4s, v22.4s
 	WORD $0x6eb7e777 // fcmgt v23.4s, v27.4s, v23.4s
 	WORD $0x6eb8e798 // fcmgt v24.4s, v28.4s, v24.4s
-	WORD $0x6e231e39 // eor v25.16b, v17.16b, v3.16b
-	WORD $0x6e231e5a // eor v26.16b, v18.16b, v3.16b
-	WORD $0x6e231e7b // eor v27.16b, v19.16b, v3.16b
-	WORD $0x6e231e9c // eor v28.16b, v20.16b, v3.16b
-	WORD $0x4e29ccb9 // fmla v25.4s, v5.4s, v9.4s
-	WORD $0x4e2accda // fmla v26.4s, v6.4s, v10.4s
-	WORD $0x4e2bccfb // fmla v27.4s, v7.4s, v11.4s
-	WORD $0x4e2ccd1c // fmla v28.4s, v8.4s, v12.4s
-	WORD $0x4e2dd739 // fadd v25.4s, v25.4s, v13.4s
-	WORD $0x4e2ed75a // fadd v26.4s, v26.4s, v14.4s
-	WORD $0x4e2fd77b // fadd v27.4s, v27.4s, v15.4s
-	WORD $0x4e30d79c // fadd v28.4s, v28.4s, v16.4s
-	WORD $0x4eb1d5ad // fsub v13.4s, v13.4s, v17.4s
-	WORD $0x4eb2d5ce // fsub v14.4s, v14.4s, v18.4s
-	WORD $0x4eb3d5ef // fsub v15.4s, v15.4s, v19.4s
-	WORD $0x4eb4d610 // fsub v16.4s, v16.4s, v20.4s
-	WORD $0x4e29ccad // fmla v13.4s, v5.4s, v9.4s
-	WORD $0x4e2accce // fmla v14.4s, v6.4s, v10.4s
-	WORD $0x4e2bccef // fmla v15.4s, v7.4s, v11.4s
-	WORD $0x4e2ccd10 // fmla v16.4s, v8.4s, v12.4s
-	WORD $0x6e6d1f35 // bsl v21.16b, v25.16b, v13.16b
-	WORD $0x6e6e1f56 // bsl v22.16b, v26.16b, v14.16b
-	WORD $0x6e6f1f77 // bsl v23.16b, v27.16b, v15.16b
-	WORD $0x6e701f98 // bsl v24.16b, v28.16b, v16.16b
-	WORD $0x4e201ea5 // and v5.16b, v21.16b, v0.16b
+	WORD $0x6eb9e7b9 // fcmgt v25.4s, v29.4s, v25.4s
+	WORD $0x6e241e5a // eor v26.16b, v18.16b, v4.16b
+	WORD $0x6e241e7b // eor v27.16b, v19.16b, v4.16b
+	WORD $0x6e241e9c // eor v28.16b, v20.16b, v4.16b
+	WORD $0x6e241ebd // eor v29.16b, v21.16b, v4.16b
+	WORD $0x4e2ecd9a // fmla v26.4s, v12.4s, v14.4s
+	WORD $0x4e2fcdbb // fmla v27.4s, v13.4s, v15.4s
+	WORD $0x4e28ccdc // fmla v28.4s, v6.4s, v8.4s
+	WORD $0x4e29ccfd // fmla v29.4s, v7.4s, v9.4s
+	WORD $0x4e30d75a // fadd v26.4s, v26.4s, v16.4s
+	WORD $0x4e31d77b // fadd v27.4s, v27.4s, v17.4s
+	WORD $0x4e2ad79c // fadd v28.4s, v28.4s, v10.4s
+	WORD $0x4e2bd7bd // fadd v29.4s, v29.4s, v11.4s
+	WORD $0x4eb2d610 // fsub v16.4s, v16.4s, v18.4s
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4eb4d54a // fsub v10.4s, v10.4s, v20.4s
+	WORD $0x4eb5d56b // fsub v11.4s, v11.4s, v21.4s
+	WORD $0x4e2ecd90 // fmla v16.4s, v12.4s, v14.4s
+	WORD $0x4e2fcdb1 // fmla v17.4s, v13.4s, v15.4s
+	WORD $0x4e28ccca // fmla v10.4s, v6.4s, v8.4s
+	WORD $0x4e29cceb // fmla v11.4s, v7.4s, v9.4s
+	WORD $0x6e701f56 // bsl v22.16b, v26.16b, v16.16b
+	WORD $0x6e711f77 // bsl v23.16b, v27.16b, v17.16b
+	WORD $0x6e6a1f98 // bsl v24.16b, v28.16b, v10.16b
+	WORD $0x6e6b1fb9 // bsl v25.16b, v29.16b, v11.16b
 	WORD $0x4e201ec6 // and v6.16b, v22.16b, v0.16b
 	WORD $0x4e201ee7 // and v7.16b, v23.16b, v0.16b
 	WORD $0x4e201f08 // and v8.16b, v24.16b, v0.16b
-	WORD $0x6ea1e4a5 // fcmgt v5.4s, v5.4s, v1.4s
+	WORD $0x4e201f29 // and v9.16b, v25.16b, v0.16b
 	WORD $0x6ea1e4c6 // fcmgt v6.4s, v6.4s, v1.4s
 	WORD $0x6ea1e4e7 // fcmgt v7.4s, v7.4s, v1.4s
 	WORD $0x6ea1e508 // fcmgt v8.4s, v8.4s, v1.4s
-	WORD $0x6e311ea9 // eor v9.16b, v21.16b, v17.16b
+	WORD $0x6ea1e529 // fcmgt v9.4s, v9.4s, v1.4s
 	WORD $0x6e321eca // eor v10.16b, v22.16b, v18.16b
 	WORD $0x6e331eeb // eor v11.16b, v23.16b, v19.16b
 	WORD $0x6e341f0c // eor v12.16b, v24.16b, v20.16b
-	WORD $0x4f210529 // sshr v9.4s, v9.4s, #31
+	WORD $0x6e351f2d // eor v13.16b, v25.16b, v21.16b
 	WORD $0x4f21054a // sshr v10.4s, v10.4s, #31
 	WORD $0x4f21056b // sshr v11.4s, v11.4s, #31
 	WORD $0x4f21058c // sshr v12.4s, v12.4s, #31
-	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
+	WORD $0x4f2105ad // sshr v13.4s, v13.4s, #31
 	WORD $0x4e261d4a // and v10.16b, v10.16b, v6.16b
 	WORD $0x4e271d6b // and v11.16b, v11.16b, v7.16b
 	WORD $0x4e281d8c // and v12.16b, v12.16b, v8.16b
-	WORD $0x4ea98629 // add v9.4s, v17.4s, v9.4s
+	WORD $0x4e291dad // and v13.16b, v13.16b, v9.16b
 	WORD $0x4eaa864a // add v10.4s, v18.4s, v10.4s
 	WORD $0x4eab866b // add v11.4s, v19.4s, v11.4s
 	WORD $0x4eac868c // add v12.4s, v20.4s, v12.4s
-	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
-	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
-	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
-	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
-	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
+	WORD $0x4ead86ad // add v13.4s, v21.4s, v13.4s
+	WORD $0x4e231cc6 // and v6.16b, v6.16b, v3.16b
+	WORD $0x4e231ce7 // and v7.16b, v7.16b, v3.16b
+	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
+	WORD $0x4e231d29 // and v9.16b, v9.16b, v3.16b
 	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
 	WORD $0x4ea71d67 // orr v7.16b, v11.16b, v7.16b
 	WORD $0x4ea81d88 // orr v8.16b, v12.16b, v8.16b
-	WORD $0x6e25e429 // fcmge v9.4s, v1.4s, v5.4s
+	WORD $0x4ea91da9 // orr v9.16b, v13.16b, v9.16b
 	WORD $0x6e26e42a // fcmge v10.4s, v1.4s, v6.4s
 	WORD $0x6e27e42b // fcmge v11.4s, v1.4s, v7.4s
 	WORD $0x6e28e42c // fcmge v12.4s, v1.4s, v8.4s
-	WORD $0x4e691ca5 // bic v5.16b, v5.16b, v9.16b
+	WORD $0x6e29e42d // fcmge v13.4s, v1.4s, v9.4s
 	WORD $0x4e6a1cc6 // bic v6.16b, v6.16b, v10.16b
 	WORD $0x4e6b1ce7 // bic v7.16b, v7.16b, v11.16b
 	WORD $0x4e6c1d08 // bic v8.16b, v8.16b, v12.16b
-	WORD $0x6f3004a9 // ushr v9.4s, v5.4s, #16
+	WORD $0x4e6d1d29 // bic v9.16b, v9.16b, v13.16b
 	WORD $0x6f3004ca // ushr v10.4s, v6.4s, #16
 	WORD $0x6f3004eb // ushr v11.4s, v7.4s, #16
 	WORD $0x6f30050c // ushr v12.4s, v8.4s, #16
-	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
-	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
-	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
-	WORD $0x4e221d8c // and v12.16b, v12.16b, v2.16b
-	WORD $0x4ea984a9 // add v9.4s, v5.4s, v9.4s
-	WORD $0x4eaa84ca // add v10.4s, v6.4s, v10.4s
-	WORD $0x4eab84eb // add v11.4s, v7.4s, v11.4s
-	WORD $0x4eac850c // add v12.4s, v8.4s, v12.4s
-	WORD $0x4ea48529 // add v9.4s, v9.4s, v4.4s
-	WORD $0x4ea4854a // add v10.4s, v10.4s, v4.4s
-	WORD $0x4ea4856b // add v11.4s, v11.4s, v4.4s
-	WORD $0x4ea4858c // add v12.4s, v12.4s, v4.4s
-	WORD $0x4e25e4a5 // fcmeq v5.4s, v5.4s, v5.4s
-	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
-	WORD $0x4e26e4c6 // fcmeq v6.4s, v6.4s, v6.4s
-	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
-	WORD $0x4e27e4e7 // fcmeq v7.4s, v7.4s, v7.4s
-	WORD $0x6e2058e7 // mvn v7.16b, v7.16b
-	WORD $0x4e28e508 // fcmeq v8.4s, v8.4s, v8.4s
-	WORD $0x6e205908 // mvn v8.16b, v8.16b
-	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
-	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
-	WORD $0x4ea71d67 // orr v7.16b, v11.16b, v7.16b
-	WORD $0x4ea81d88 // orr v8.16b, v12.16b, v8.16b
-	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
+	WORD $0x6f30052d // ushr v13.4s, v9.4s, #16
+	WORD $0x4e231d4a // and v10.16b, v10.16b, v3.16b
+	WORD $0x4e231d6b // and v11.16b, v11.16b, v3.16b
+	WORD $0x4e231d8c // and v12.16b, v12.16b, v3.16b
+	WORD $0x4e231dad // and v13.16b, v13.16b, v3.16b
+	WORD $0x4eaa84c6 // add v6.4s, v6.4s, v10.4s
+	WORD $0x4eab84e7 // add v7.4s, v7.4s, v11.4s
+	WORD $0x4eac8508 // add v8.4s, v8.4s, v12.4s
+	WORD $0x4ead8529 // add v9.4s, v9.4s, v13.4s
+	WORD $0x4ea584c6 // add v6.4s, v6.4s, v5.4s
+	WORD $0x4ea584e7 // add v7.4s, v7.4s, v5.4s
+	WORD $0x4ea58508 // add v8.4s, v8.4s, v5.4s
+	WORD $0x4ea58529 // add v9.4s, v9.4s, v5.4s
 	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
 	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
-	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
-	WORD $0x4e4618a5 // uzp1 v5.8h, v5.8h, v6.8h
-	WORD $0x4e4818e6 // uzp1 v6.8h, v7.8h, v8.8h
-	FMOVQ F5, 0(R0)
-	FMOVQ F6, 16(R0)
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
+	WORD $0x4ea81cc6 // orr v6.16b, v6.16b, v8.16b
+	WORD $0x4ea91ce7 // orr v7.16b, v7.16b, v9.16b
+	FMOVQ F6, 0(R0)
+	FMOVQ F7, 16(R0)
 	ADD $32, R0, R0
 	ADD $32, R1, R1
 	ADD $32, R2, R2
@@ -6690,58 +7210,82 @@ blocks:
 
 after_blocks:
 
-	// 4 elements at a time.
-	CMP $4, R4
+	// 8 elements at a time.
+	CMP $8, R4
 	BLT after_vectors
 
 vectors:
-	FMOVD 0(R1), F5
-	FMOVD 0(R2), F6
-	FMOVD 0(R3), F7
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
-	VMOV V7.B16, V8.B16
-	WORD $0x4e26cca8 // fmla v8.4s, v5.4s, v6.4s
-	WORD $0x4e201ce9 // and v9.16b, v7.16b, v0.16b
-	WORD $0x6e26dcaa // fmul v10.4s, v5.4s, v6.4s
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x6ea9e549 // fcmgt v9.4s, v10.4s, v9.4s
-	WORD $0x6e231d0a // eor v10.16b, v8.16b, v3.16b
-	WORD $0x4e26ccaa // fmla v10.4s, v5.4s, v6.4s
-	WORD $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
-	WORD $0x4ea8d4e7 // fsub v7.4s, v7.4s, v8.4s
-	WORD $0x4e26cca7 // fmla v7.4s, v5.4s, v6.4s
-	WORD $0x6e671d49 // bsl v9.16b, v10.16b, v7.16b
-	WORD $0x4e201d25 // and v5.16b, v9.16b, v0.16b
-	WORD $0x6ea1e4a5 // fcmgt v5.4s, v5.4s, v1.4s
-	WORD $0x6e281d26 // eor v6.16b, v9.16b, v8.16b
-	WORD $0x4f2104c6 // sshr v6.4s, v6.4s, #31
-	WORD $0x4e251cc6 // and v6.16b, v6.16b, v5.16b
-	WORD $0x4ea68506 // add v6.4s, v8.4s, v6.4s
-	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
-	WORD $0x4ea51cc5 // orr v5.16b, v6.16b, v5.16b
-	WORD $0x6e25e426 // fcmge v6.4s, v1.4s, v5.4s
-	WORD $0x4e661ca5 // bic v5.16b, v5.16b, v6.16b
-	WORD $0x6f3004a6 // ushr v6.4s, v5.4s, #16
+	FMOVQ 0(R1), F6
+	FMOVQ 0(R2), F7
+	FMOVQ 0(R3), F8
+	WORD $0x4f3054c9 // shl v9.4s, v6.4s, #16
 	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
-	WORD $0x4ea684a6 // add v6.4s, v5.4s, v6.4s
-	WORD $0x4ea484c6 // add v6.4s, v6.4s, v4.4s
-	WORD $0x4e25e4a5 // fcmeq v5.4s, v5.4s, v5.4s
-	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
-	WORD $0x4ea51cc5 // orr v5.16b, v6.16b, v5.16b
-	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
-	WORD $0x4e4518a5 // uzp1 v5.8h, v5.8h, v5.8h
-	FMOVD F5, 0(R0)
-	ADD $8, R0, R0
-	ADD $8, R1, R1
-	ADD $8, R2, R2
-	ADD $8, R3, R3
-	SUB $4, R4, R4
-	CMP $4, R4
+	WORD $0x4f3054ea // shl v10.4s, v7.4s, #16
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	WORD $0x4f30550b // shl v11.4s, v8.4s, #16
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	VMOV V11.B16, V12.B16
+	WORD $0x4e2acd2c // fmla v12.4s, v9.4s, v10.4s
+	VMOV V8.B16, V13.B16
+	WORD $0x4e27cccd // fmla v13.4s, v6.4s, v7.4s
+	WORD $0x4e201d6e // and v14.16b, v11.16b, v0.16b
+	WORD $0x4e201d0f // and v15.16b, v8.16b, v0.16b
+	WORD $0x6e2add30 // fmul v16.4s, v9.4s, v10.4s
+	WORD $0x6e27dcd1 // fmul v17.4s, v6.4s, v7.4s
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x6eaee60e // fcmgt v14.4s, v16.4s, v14.4s
+	WORD $0x6eafe62f // fcmgt v15.4s, v17.4s, v15.4s
+	WORD $0x6e241d90 // eor v16.16b, v12.16b, v4.16b
+	WORD $0x6e241db1 // eor v17.16b, v13.16b, v4.16b
+	WORD $0x4e2acd30 // fmla v16.4s, v9.4s, v10.4s
+	WORD $0x4e27ccd1 // fmla v17.4s, v6.4s, v7.4s
+	WORD $0x4e2bd610 // fadd v16.4s, v16.4s, v11.4s
+	WORD $0x4e28d631 // fadd v17.4s, v17.4s, v8.4s
+	WORD $0x4eacd56b // fsub v11.4s, v11.4s, v12.4s
+	WORD $0x4eadd508 // fsub v8.4s, v8.4s, v13.4s
+	WORD $0x4e2acd2b // fmla v11.4s, v9.4s, v10.4s
+	WORD $0x4e27ccc8 // fmla v8.4s, v6.4s, v7.4s
+	WORD $0x6e6b1e0e // bsl v14.16b, v16.16b, v11.16b
+	WORD $0x6e681e2f // bsl v15.16b, v17.16b, v8.16b
+	WORD $0x4e201dc6 // and v6.16b, v14.16b, v0.16b
+	WORD $0x4e201de7 // and v7.16b, v15.16b, v0.16b
+	WORD $0x6ea1e4c6 // fcmgt v6.4s, v6.4s, v1.4s
+	WORD $0x6ea1e4e7 // fcmgt v7.4s, v7.4s, v1.4s
+	WORD $0x6e2c1dc8 // eor v8.16b, v14.16b, v12.16b
+	WORD $0x6e2d1de9 // eor v9.16b, v15.16b, v13.16b
+	WORD $0x4f210508 // sshr v8.4s, v8.4s, #31
+	WORD $0x4f210529 // sshr v9.4s, v9.4s, #31
+	WORD $0x4e261d08 // and v8.16b, v8.16b, v6.16b
+	WORD $0x4e271d29 // and v9.16b, v9.16b, v7.16b
+	WORD $0x4ea88588 // add v8.4s, v12.4s, v8.4s
+	WORD $0x4ea985a9 // add v9.4s, v13.4s, v9.4s
+	WORD $0x4e231cc6 // and v6.16b, v6.16b, v3.16b
+	WORD $0x4e231ce7 // and v7.16b, v7.16b, v3.16b
+	WORD $0x4ea61d06 // orr v6.16b, v8.16b, v6.16b
+	WORD $0x4ea71d27 // orr v7.16b, v9.16b, v7.16b
+	WORD $0x6e26e428 // fcmge v8.4s, v1.4s, v6.4s
+	WORD $0x6e27e429 // fcmge v9.4s, v1.4s, v7.4s
+	WORD $0x4e681cc6 // bic v6.16b, v6.16b, v8.16b
+	WORD $0x4e691ce7 // bic v7.16b, v7.16b, v9.16b
+	WORD $0x6f3004c8 // ushr v8.4s, v6.4s, #16
+	WORD $0x6f3004e9 // ushr v9.4s, v7.4s, #16
+	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
+	WORD $0x4e231d29 // and v9.16b, v9.16b, v3.16b
+	WORD $0x4ea884c6 // add v6.4s, v6.4s, v8.4s
+	WORD $0x4ea984e7 // add v7.4s, v7.4s, v9.4s
+	WORD $0x4ea584c6 // add v6.4s, v6.4s, v5.4s
+	WORD $0x4ea584e7 // add v7.4s, v7.4s, v5.4s
+	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	WORD $0x4ea71cc6 // orr v6.16b, v6.16b, v7.16b
+	FMOVQ F6, 0(R0)
+	ADD $16, R0, R0
+	ADD $16, R1, R1
+	ADD $16, R2, R2
+	ADD $16, R3, R3
+	SUB $8, R4, R4
+	CMP $8, R4
 	BGE vectors
 
 after_vectors:
@@ -6749,91 +7293,139 @@ after_vectors:
 	// The rest.
 	CMP $0, R4
 	BEQ after_tail
-	VMOV V1.B16, V5.B16
+	VMOV V1.B16, V6.B16
 	LSL $1, R4, R5
 	ADD R5, R1, R1
 	TBZ $0, R4, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R5
-	FMOVS R5, F6
-	WORD $0x4e4538c5 // zip1 v5.8h, v6.8h, v5.8h
+	FMOVS R5, F7
+	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
 
 after_load1:
 	TBZ $1, R4, after_load2
 	SUB $4, R1, R1
-	FMOVS 0(R1), F6
-	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
+	FMOVS 0(R1), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
 
 after_load2:
-	VMOV V1.B16, V6.B16
+	TBZ $2, R4, after_load4
+	SUB $8, R1, R1
+	FMOVD 0(R1), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load4:
+	VMOV V1.B16, V7.B16
 	LSL $1, R4, R1
 	ADD R1, R2, R1
 	TBZ $0, R4, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F7
-	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
+	FMOVS R2, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
 
 after_load1_2:
 	TBZ $1, R4, after_load2_2
 	SUB $4, R1, R1
-	FMOVS 0(R1), F7
-	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+	FMOVS 0(R1), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
 
 after_load2_2:
-	VMOV V1.B16, V7.B16
+	TBZ $2, R4, after_load4_2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load4_2:
+	VMOV V1.B16, V8.B16
 	LSL $1, R4, R1
 	ADD R1, R3, R1
 	TBZ $0, R4, after_load1_3
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F8
-	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+	FMOVS R2, F9
+	WORD $0x4e483928 // zip1 v8.8h, v9.8h, v8.8h
 
 after_load1_3:
 	TBZ $1, R4, after_load2_3
 	SUB $4, R1, R1
-	FMOVS 0(R1), F8
-	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+	FMOVS 0(R1), F9
+	WORD $0x4e883928 // zip1 v8.4s, v9.4s, v8.4s
 
 after_load2_3:
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
-	VMOV V7.B16, V8.B16
-	WORD $0x4e26cca8 // fmla v8.4s, v5.4s, v6.4s
-	WORD $0x4e201ce9 // and v9.16b, v7.16b, v0.16b
-	WORD $0x6e26dcaa // fmul v10.4s, v5.4s, v6.4s
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x6ea9e549 // fcmgt v9.4s, v10.4s, v9.4s
-	WORD $0x6e231d03 // eor v3.16b, v8.16b, v3.16b
-	WORD $0x4e26cca3 // fmla v3.4s, v5.4s, v6.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4ea8d4e7 // fsub v7.4s, v7.4s, v8.4s
-	WORD $0x4e26cca7 // fmla v7.4s, v5.4s, v6.4s
-	WORD $0x6e671c69 // bsl v9.16b, v3.16b, v7.16b
-	WORD $0x4e201d20 // and v0.16b, v9.16b, v0.16b
+	TBZ $2, R4, after_load4_3
+	SUB $8, R1, R1
+	FMOVD 0(R1), F9
+	WORD $0x4ec83928 // zip1 v8.2d, v9.2d, v8.2d
+
+after_load4_3:
+	WORD $0x4f3054c9 // shl v9.4s, v6.4s, #16
+	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
+	WORD $0x4f3054ea // shl v10.4s, v7.4s, #16
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	WORD $0x4f30550b // shl v11.4s, v8.4s, #16
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	VMOV V11.B16, V12.B16
+	WORD $0x4e2acd2c // fmla v12.4s, v9.4s, v10.4s
+	VMOV V8.B16, V13.B16
+	WORD $0x4e27cccd // fmla v13.4s, v6.4s, v7.4s
+	WORD $0x4e201d6e // and v14.16b, v11.16b, v0.16b
+	WORD $0x4e201d0f // and v15.16b, v8.16b, v0.16b
+	WORD $0x6e2add30 // fmul v16.4s, v9.4s, v10.4s
+	WORD $0x6e27dcd1 // fmul v17.4s, v6.4s, v7.4s
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x6eaee60e // fcmgt v14.4s, v16.4s, v14.4s
+	WORD $0x6eafe62f // fcmgt v15.4s, v17.4s, v15.4s
+	WORD $0x6e241d90 // eor v16.16b, v12.16b, v4.16b
+	WORD $0x6e241da4 // eor v4.16b, v13.16b, v4.16b
+	WORD $0x4e2acd30 // fmla v16.4s, v9.4s, v10.4s
+	WORD $0x4e27ccc4 // fmla v4.4s, v6.4s, v7.4s
+	WORD $0x4e2bd610 // fadd v16.4s, v16.4s, v11.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4eacd56b // fsub v11.4s, v11.4s, v12.4s
+	WORD $0x4eadd508 // fsub v8.4s, v8.4s, v13.4s
+	WORD $0x4e2acd2b // fmla v11.4s, v9.4s, v10.4s
+	WORD $0x4e27ccc8 // fmla v8.4s, v6.4s, v7.4s
+	WORD $0x6e6b1e0e // bsl v14.16b, v16.16b, v11.16b
+	WORD $0x6e681c8f // bsl v15.16b, v4.16b, v8.16b
+	WORD $0x4e201dc4 // and v4.16b, v14.16b, v0.16b
+	WORD $0x4e201de0 // and v0.16b, v15.16b, v0.16b
+	WORD $0x6ea1e484 // fcmgt v4.4s, v4.4s, v1.4s
 	WORD $0x6ea1e400 // fcmgt v0.4s, v0.4s, v1.4s
-	WORD $0x6e281d23 // eor v3.16b, v9.16b, v8.16b
-	WORD $0x4f210463 // sshr v3.4s, v3.4s, #31
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x4ea38503 // add v3.4s, v8.4s, v3.4s
-	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
-	WORD $0x4ea01c60 // orr v0.16b, v3.16b, v0.16b
+	WORD $0x6e2c1dc6 // eor v6.16b, v14.16b, v12.16b
+	WORD $0x6e2d1de7 // eor v7.16b, v15.16b, v13.16b
+	WORD $0x4f2104c6 // sshr v6.4s, v6.4s, #31
+	WORD $0x4f2104e7 // sshr v7.4s, v7.4s, #31
+	WORD $0x4e241cc6 // and v6.16b, v6.16b, v4.16b
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4ea68586 // add v6.4s, v12.4s, v6.4s
+	WORD $0x4ea785a7 // add v7.4s, v13.4s, v7.4s
+	WORD $0x4e231c84 // and v4.16b, v4.16b, v3.16b
+	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
+	WORD $0x4ea41cc4 // orr v4.16b, v6.16b, v4.16b
+	WORD $0x4ea01ce0 // orr v0.16b, v7.16b, v0.16b
+	WORD $0x6e24e426 // fcmge v6.4s, v1.4s, v4.4s
 	WORD $0x6e20e421 // fcmge v1.4s, v1.4s, v0.4s
+	WORD $0x4e661c84 // bic v4.16b, v4.16b, v6.16b
 	WORD $0x4e611c00 // bic v0.16b, v0.16b, v1.16b
-	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
-	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
-	WORD $0x4ea48421 // add v1.4s, v1.4s, v4.4s
-	WORD $0x4e20e400 // fcmeq v0.4s, v0.4s, v0.4s
-	WORD $0x6e205800 // mvn v0.16b, v0.16b
+	WORD $0x6f300481 // ushr v1.4s, v4.4s, #16
+	WORD $0x6f300406 // ushr v6.4s, v0.4s, #16
+	WORD $0x4e231c21 // and v1.16b, v1.16b, v3.16b
+	WORD $0x4e231cc3 // and v3.16b, v6.16b, v3.16b
+	WORD $0x4ea18481 // add v1.4s, v4.4s, v1.4s
+	WORD $0x4ea38400 // add v0.4s, v0.4s, v3.4s
+	WORD $0x4ea58421 // add v1.4s, v1.4s, v5.4s
+	WORD $0x4ea58400 // add v0.4s, v0.4s, v5.4s
+	WORD $0x6f300421 // ushr v1.4s, v1.4s, #16
+	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
-	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	TBZ $2, R4, after_store4
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store4:
 	TBZ $1, R4, after_store2
 	FMOVS F0, 0(R0)
 	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
@@ -6851,13 +7443,15 @@ after_tail:
 
 DATA mapFMAReLUBF16Constants<>+0(SB)/8, $0x7fffffff7fffffff
 DATA mapFMAReLUBF16Constants<>+8(SB)/8, $0x7fffffff7fffffff
-DATA mapFMAReLUBF16Constants<>+16(SB)/8, $0x0000000100000001
-DATA mapFMAReLUBF16Constants<>+24(SB)/8, $0x0000000100000001
-DATA mapFMAReLUBF16Constants<>+32(SB)/8, $0x8000000080000000
-DATA mapFMAReLUBF16Constants<>+40(SB)/8, $0x8000000080000000
-DATA mapFMAReLUBF16Constants<>+48(SB)/8, $0x00007fff00007fff
-DATA mapFMAReLUBF16Constants<>+56(SB)/8, $0x00007fff00007fff
-GLOBL mapFMAReLUBF16Constants<>(SB), RODATA|NOPTR, $64
+DATA mapFMAReLUBF16Constants<>+16(SB)/8, $0xffff0000ffff0000
+DATA mapFMAReLUBF16Constants<>+24(SB)/8, $0xffff0000ffff0000
+DATA mapFMAReLUBF16Constants<>+32(SB)/8, $0x0000000100000001
+DATA mapFMAReLUBF16Constants<>+40(SB)/8, $0x0000000100000001
+DATA mapFMAReLUBF16Constants<>+48(SB)/8, $0x8000000080000000
+DATA mapFMAReLUBF16Constants<>+56(SB)/8, $0x8000000080000000
+DATA mapFMAReLUBF16Constants<>+64(SB)/8, $0x00007fff00007fff
+DATA mapFMAReLUBF16Constants<>+72(SB)/8, $0x00007fff00007fff
+GLOBL mapFMAReLUBF16Constants<>(SB), RODATA|NOPTR, $80
 
 TEXT ·mapNegF32(SB), NOSPLIT, $0-24
 	MOVD $mapNegF32Constants<>(SB), R26
@@ -7825,99 +8419,119 @@ TEXT ·mapSqrtBF16(SB), NOSPLIT, $0-24
 	MOVD $mapSqrtBF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
 	MOVD dst+0(FP), R0
 	MOVD x+8(FP), R1
 	MOVD n+16(FP), R2
 
-	// 16 elements at a time.
-	CMP $16, R2
+	// 32 elements at a time.
+	CMP $32, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVD 0(R1), F2
-	FMOVD 8(R1), F3
-	FMOVD 16(R1), F4
-	FMOVD 24(R1), F5
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
-	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
-	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
-	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
+	FMOVQ 0(R1), F3
+	FMOVQ 16(R1), F4
+	FMOVQ 32(R1), F5
+	FMOVQ 48(R1), F6
+	WORD $0x4f305467 // shl v7.4s, v3.4s, #16
+	WORD $0x4f305488 // shl v8.4s, v4.4s, #16
+	WORD $0x4f3054a9 // shl v9.4s, v5.4s, #16
+	WORD $0x4f3054ca // shl v10.4s, v6.4s, #16
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x6ea1f8e7 // fsqrt v7.4s, v7.4s
+	WORD $0x6ea1f908 // fsqrt v8.4s, v8.4s
+	WORD $0x6ea1f929 // fsqrt v9.4s, v9.4s
+	WORD $0x6ea1f94a // fsqrt v10.4s, v10.4s
 	WORD $0x6ea1f863 // fsqrt v3.4s, v3.4s
 	WORD $0x6ea1f884 // fsqrt v4.4s, v4.4s
 	WORD $0x6ea1f8a5 // fsqrt v5.4s, v5.4s
-	WORD $0x6f300446 // ushr v6.4s, v2.4s, #16
-	WORD $0x6f300467 // ushr v7.4s, v3.4s, #16
-	WORD $0x6f300488 // ushr v8.4s, v4.4s, #16
-	WORD $0x6f3004a9 // ushr v9.4s, v5.4s, #16
+	WORD $0x6ea1f8c6 // fsqrt v6.4s, v6.4s
+	WORD $0x6f3004eb // ushr v11.4s, v7.4s, #16
+	WORD $0x6f30050c // ushr v12.4s, v8.4s, #16
+	WORD $0x6f30052d // ushr v13.4s, v9.4s, #16
+	WORD $0x6f30054e // ushr v14.4s, v10.4s, #16
+	WORD $0x6f30046f // ushr v15.4s, v3.4s, #16
+	WORD $0x6f300490 // ushr v16.4s, v4.4s, #16
+	WORD $0x6f3004b1 // ushr v17.4s, v5.4s, #16
+	WORD $0x6f3004d2 // ushr v18.4s, v6.4s, #16
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
+	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
+	WORD $0x4e211e52 // and v18.16b, v18.16b, v1.16b
+	WORD $0x4eab84e7 // add v7.4s, v7.4s, v11.4s
+	WORD $0x4eac8508 // add v8.4s, v8.4s, v12.4s
+	WORD $0x4ead8529 // add v9.4s, v9.4s, v13.4s
+	WORD $0x4eae854a // add v10.4s, v10.4s, v14.4s
+	WORD $0x4eaf8463 // add v3.4s, v3.4s, v15.4s
+	WORD $0x4eb08484 // add v4.4s, v4.4s, v16.4s
+	WORD $0x4eb184a5 // add v5.4s, v5.4s, v17.4s
+	WORD $0x4eb284c6 // add v6.4s, v6.4s, v18.4s
+	WORD $0x4ea284e7 // add v7.4s, v7.4s, v2.4s
+	WORD $0x4ea28508 // add v8.4s, v8.4s, v2.4s
+	WORD $0x4ea28529 // add v9.4s, v9.4s, v2.4s
+	WORD $0x4ea2854a // add v10.4s, v10.4s, v2.4s
+	WORD $0x4ea28463 // add v3.4s, v3.4s, v2.4s
+	WORD $0x4ea28484 // add v4.4s, v4.4s, v2.4s
+	WORD $0x4ea284a5 // add v5.4s, v5.4s, v2.4s
+	WORD $0x4ea284c6 // add v6.4s, v6.4s, v2.4s
+	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
+	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
+	WORD $0x6f300529 // ushr v9.4s, v9.4s, #16
+	WORD $0x6f30054a // ushr v10.4s, v10.4s, #16
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4ea68446 // add v6.4s, v2.4s, v6.4s
-	WORD $0x4ea78467 // add v7.4s, v3.4s, v7.4s
-	WORD $0x4ea88488 // add v8.4s, v4.4s, v8.4s
-	WORD $0x4ea984a9 // add v9.4s, v5.4s, v9.4s
-	WORD $0x4ea184c6 // add v6.4s, v6.4s, v1.4s
-	WORD $0x4ea184e7 // add v7.4s, v7.4s, v1.4s
-	WORD $0x4ea18508 // add v8.4s, v8.4s, v1.4s
-	WORD $0x4ea18529 // add v9.4s, v9.4s, v1.4s
-	WORD $0x4e22e442 // fcmeq v2.4s, v2.4s, v2.4s
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
-	WORD $0x6e205863 // mvn v3.16b, v3.16b
-	WORD $0x4e24e484 // fcmeq v4.4s, v4.4s, v4.4s
-	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	WORD $0x4e25e4a5 // fcmeq v5.4s, v5.4s, v5.4s
-	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
-	WORD $0x4ea21cc2 // orr v2.16b, v6.16b, v2.16b
 	WORD $0x4ea31ce3 // orr v3.16b, v7.16b, v3.16b
 	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
 	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
-	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
-	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
-	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
-	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
-	WORD $0x4e431842 // uzp1 v2.8h, v2.8h, v3.8h
-	WORD $0x4e451883 // uzp1 v3.8h, v4.8h, v5.8h
-	FMOVQ F2, 0(R0)
-	FMOVQ F3, 16(R0)
-	ADD $32, R0, R0
-	ADD $32, R1, R1
-	SUB $16, R2, R2
-	CMP $16, R2
+	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
+	FMOVQ F3, 0(R0)
+	FMOVQ F4, 16(R0)
+	FMOVQ F5, 32(R0)
+	FMOVQ F6, 48(R0)
+	ADD $64, R0, R0
+	ADD $64, R1, R1
+	SUB $32, R2, R2
+	CMP $32, R2
 	BGE blocks
 
 after_blocks:
 
-	// 4 elements at a time.
-	CMP $4, R2
+	// 8 elements at a time.
+	CMP $8, R2
 	BLT after_vectors
 
 vectors:
-	FMOVD 0(R1), F2
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
-	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
-	WORD $0x6f300443 // ushr v3.4s, v2.4s, #16
+	FMOVQ 0(R1), F3
+	WORD $0x4f305464 // shl v4.4s, v3.4s, #16
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x4ea38443 // add v3.4s, v2.4s, v3.4s
-	WORD $0x4ea18463 // add v3.4s, v3.4s, v1.4s
-	WORD $0x4e22e442 // fcmeq v2.4s, v2.4s, v2.4s
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
-	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
-	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
-	FMOVD F2, 0(R0)
-	ADD $8, R0, R0
-	ADD $8, R1, R1
-	SUB $4, R2, R2
-	CMP $4, R2
+	WORD $0x6ea1f884 // fsqrt v4.4s, v4.4s
+	WORD $0x6ea1f863 // fsqrt v3.4s, v3.4s
+	WORD $0x6f300485 // ushr v5.4s, v4.4s, #16
+	WORD $0x6f300466 // ushr v6.4s, v3.4s, #16
+	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4ea58484 // add v4.4s, v4.4s, v5.4s
+	WORD $0x4ea68463 // add v3.4s, v3.4s, v6.4s
+	WORD $0x4ea28484 // add v4.4s, v4.4s, v2.4s
+	WORD $0x4ea28463 // add v3.4s, v3.4s, v2.4s
+	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
+	FMOVQ F3, 0(R0)
+	ADD $16, R0, R0
+	ADD $16, R1, R1
+	SUB $8, R2, R2
+	CMP $8, R2
 	BGE vectors
 
 after_vectors:
@@ -7925,34 +8539,49 @@ after_vectors:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail
-	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
 	LSL $1, R2, R3
 	ADD R3, R1, R1
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F3
-	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
+	FMOVS R3, F4
+	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load1:
 	TBZ $1, R2, after_load2
 	SUB $4, R1, R1
-	FMOVS 0(R1), F3
-	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+	FMOVS 0(R1), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
 
 after_load2:
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
-	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
-	WORD $0x6f300443 // ushr v3.4s, v2.4s, #16
-	WORD $0x4e201c60 // and v0.16b, v3.16b, v0.16b
-	WORD $0x4ea08440 // add v0.4s, v2.4s, v0.4s
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	WORD $0x4e22e441 // fcmeq v1.4s, v2.4s, v2.4s
-	WORD $0x6e205821 // mvn v1.16b, v1.16b
-	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
-	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
-	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	TBZ $2, R2, after_load4
+	SUB $8, R1, R1
+	FMOVD 0(R1), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load4:
+	WORD $0x4f305464 // shl v4.4s, v3.4s, #16
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x6ea1f884 // fsqrt v4.4s, v4.4s
+	WORD $0x6ea1f863 // fsqrt v3.4s, v3.4s
+	WORD $0x6f300485 // ushr v5.4s, v4.4s, #16
+	WORD $0x6f300466 // ushr v6.4s, v3.4s, #16
+	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
+	WORD $0x4e211cc1 // and v1.16b, v6.16b, v1.16b
+	WORD $0x4ea58484 // add v4.4s, v4.4s, v5.4s
+	WORD $0x4ea18461 // add v1.4s, v3.4s, v1.4s
+	WORD $0x4ea28483 // add v3.4s, v4.4s, v2.4s
+	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
+	WORD $0x6f300462 // ushr v2.4s, v3.4s, #16
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	TBZ $2, R2, after_store4
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store4:
 	TBZ $1, R2, after_store2
 	FMOVS F0, 0(R0)
 	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
@@ -7968,11 +8597,13 @@ after_store1:
 after_tail:
 	RET
 
-DATA mapSqrtBF16Constants<>+0(SB)/8, $0x0000000100000001
-DATA mapSqrtBF16Constants<>+8(SB)/8, $0x0000000100000001
-DATA mapSqrtBF16Constants<>+16(SB)/8, $0x00007fff00007fff
-DATA mapSqrtBF16Constants<>+24(SB)/8, $0x00007fff00007fff
-GLOBL mapSqrtBF16Constants<>(SB), RODATA|NOPTR, $32
+DATA mapSqrtBF16Constants<>+0(SB)/8, $0xffff0000ffff0000
+DATA mapSqrtBF16Constants<>+8(SB)/8, $0xffff0000ffff0000
+DATA mapSqrtBF16Constants<>+16(SB)/8, $0x0000000100000001
+DATA mapSqrtBF16Constants<>+24(SB)/8, $0x0000000100000001
+DATA mapSqrtBF16Constants<>+32(SB)/8, $0x00007fff00007fff
+DATA mapSqrtBF16Constants<>+40(SB)/8, $0x00007fff00007fff
+GLOBL mapSqrtBF16Constants<>(SB), RODATA|NOPTR, $48
 
 TEXT ·mapRcpF32(SB), NOSPLIT, $0-24
 	MOVD $mapRcpF32Constants<>(SB), R26
@@ -8239,99 +8870,119 @@ TEXT ·mapRcpBF16(SB), NOSPLIT, $0-24
 	FMOVQ 0(R26), F0
 	FMOVQ 16(R26), F1
 	FMOVQ 32(R26), F2
+	FMOVQ 48(R26), F3
 	MOVD dst+0(FP), R0
 	MOVD x+8(FP), R1
 	MOVD n+16(FP), R2
 
-	// 16 elements at a time.
-	CMP $16, R2
+	// 32 elements at a time.
+	CMP $32, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVD 0(R1), F3
-	FMOVD 8(R1), F4
-	FMOVD 16(R1), F5
-	FMOVD 24(R1), F6
-	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
-	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
-	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
-	WORD $0x6e23fc03 // fdiv v3.4s, v0.4s, v3.4s
+	FMOVQ 0(R1), F4
+	FMOVQ 16(R1), F5
+	FMOVQ 32(R1), F6
+	FMOVQ 48(R1), F7
+	WORD $0x4f305488 // shl v8.4s, v4.4s, #16
+	WORD $0x4f3054a9 // shl v9.4s, v5.4s, #16
+	WORD $0x4f3054ca // shl v10.4s, v6.4s, #16
+	WORD $0x4f3054eb // shl v11.4s, v7.4s, #16
+	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
+	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x6e28fc08 // fdiv v8.4s, v0.4s, v8.4s
+	WORD $0x6e29fc09 // fdiv v9.4s, v0.4s, v9.4s
+	WORD $0x6e2afc0a // fdiv v10.4s, v0.4s, v10.4s
+	WORD $0x6e2bfc0b // fdiv v11.4s, v0.4s, v11.4s
 	WORD $0x6e24fc04 // fdiv v4.4s, v0.4s, v4.4s
 	WORD $0x6e25fc05 // fdiv v5.4s, v0.4s, v5.4s
 	WORD $0x6e26fc06 // fdiv v6.4s, v0.4s, v6.4s
-	WORD $0x6f300467 // ushr v7.4s, v3.4s, #16
-	WORD $0x6f300488 // ushr v8.4s, v4.4s, #16
-	WORD $0x6f3004a9 // ushr v9.4s, v5.4s, #16
-	WORD $0x6f3004ca // ushr v10.4s, v6.4s, #16
+	WORD $0x6e27fc07 // fdiv v7.4s, v0.4s, v7.4s
+	WORD $0x6f30050c // ushr v12.4s, v8.4s, #16
+	WORD $0x6f30052d // ushr v13.4s, v9.4s, #16
+	WORD $0x6f30054e // ushr v14.4s, v10.4s, #16
+	WORD $0x6f30056f // ushr v15.4s, v11.4s, #16
+	WORD $0x6f300490 // ushr v16.4s, v4.4s, #16
+	WORD $0x6f3004b1 // ushr v17.4s, v5.4s, #16
+	WORD $0x6f3004d2 // ushr v18.4s, v6.4s, #16
+	WORD $0x6f3004f3 // ushr v19.4s, v7.4s, #16
+	WORD $0x4e221d8c // and v12.16b, v12.16b, v2.16b
+	WORD $0x4e221dad // and v13.16b, v13.16b, v2.16b
+	WORD $0x4e221dce // and v14.16b, v14.16b, v2.16b
+	WORD $0x4e221def // and v15.16b, v15.16b, v2.16b
+	WORD $0x4e221e10 // and v16.16b, v16.16b, v2.16b
+	WORD $0x4e221e31 // and v17.16b, v17.16b, v2.16b
+	WORD $0x4e221e52 // and v18.16b, v18.16b, v2.16b
+	WORD $0x4e221e73 // and v19.16b, v19.16b, v2.16b
+	WORD $0x4eac8508 // add v8.4s, v8.4s, v12.4s
+	WORD $0x4ead8529 // add v9.4s, v9.4s, v13.4s
+	WORD $0x4eae854a // add v10.4s, v10.4s, v14.4s
+	WORD $0x4eaf856b // add v11.4s, v11.4s, v15.4s
+	WORD $0x4eb08484 // add v4.4s, v4.4s, v16.4s
+	WORD $0x4eb184a5 // add v5.4s, v5.4s, v17.4s
+	WORD $0x4eb284c6 // add v6.4s, v6.4s, v18.4s
+	WORD $0x4eb384e7 // add v7.4s, v7.4s, v19.4s
+	WORD $0x4ea38508 // add v8.4s, v8.4s, v3.4s
+	WORD $0x4ea38529 // add v9.4s, v9.4s, v3.4s
+	WORD $0x4ea3854a // add v10.4s, v10.4s, v3.4s
+	WORD $0x4ea3856b // add v11.4s, v11.4s, v3.4s
+	WORD $0x4ea38484 // add v4.4s, v4.4s, v3.4s
+	WORD $0x4ea384a5 // add v5.4s, v5.4s, v3.4s
+	WORD $0x4ea384c6 // add v6.4s, v6.4s, v3.4s
+	WORD $0x4ea384e7 // add v7.4s, v7.4s, v3.4s
+	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
+	WORD $0x6f300529 // ushr v9.4s, v9.4s, #16
+	WORD $0x6f30054a // ushr v10.4s, v10.4s, #16
+	WORD $0x6f30056b // ushr v11.4s, v11.4s, #16
+	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
+	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
 	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4ea78467 // add v7.4s, v3.4s, v7.4s
-	WORD $0x4ea88488 // add v8.4s, v4.4s, v8.4s
-	WORD $0x4ea984a9 // add v9.4s, v5.4s, v9.4s
-	WORD $0x4eaa84ca // add v10.4s, v6.4s, v10.4s
-	WORD $0x4ea284e7 // add v7.4s, v7.4s, v2.4s
-	WORD $0x4ea28508 // add v8.4s, v8.4s, v2.4s
-	WORD $0x4ea28529 // add v9.4s, v9.4s, v2.4s
-	WORD $0x4ea2854a // add v10.4s, v10.4s, v2.4s
-	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
-	WORD $0x6e205863 // mvn v3.16b, v3.16b
-	WORD $0x4e24e484 // fcmeq v4.4s, v4.4s, v4.4s
-	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	WORD $0x4e25e4a5 // fcmeq v5.4s, v5.4s, v5.4s
-	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
-	WORD $0x4e26e4c6 // fcmeq v6.4s, v6.4s, v6.4s
-	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
-	WORD $0x4ea31ce3 // orr v3.16b, v7.16b, v3.16b
 	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
 	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
 	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
-	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
-	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
-	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
-	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
-	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
-	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
-	FMOVQ F3, 0(R0)
-	FMOVQ F4, 16(R0)
-	ADD $32, R0, R0
-	ADD $32, R1, R1
-	SUB $16, R2, R2
-	CMP $16, R2
+	WORD $0x4ea71d67 // orr v7.16b, v11.16b, v7.16b
+	FMOVQ F4, 0(R0)
+	FMOVQ F5, 16(R0)
+	FMOVQ F6, 32(R0)
+	FMOVQ F7, 48(R0)
+	ADD $64, R0, R0
+	ADD $64, R1, R1
+	SUB $32, R2, R2
+	CMP $32, R2
 	BGE blocks
 
 after_blocks:
 
-	// 4 elements at a time.
-	CMP $4, R2
+	// 8 elements at a time.
+	CMP $8, R2
 	BLT after_vectors
 
 vectors:
-	FMOVD 0(R1), F3
-	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
-	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
-	WORD $0x6e23fc03 // fdiv v3.4s, v0.4s, v3.4s
-	WORD $0x6f300464 // ushr v4.4s, v3.4s, #16
+	FMOVQ 0(R1), F4
+	WORD $0x4f305485 // shl v5.4s, v4.4s, #16
 	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
-	WORD $0x4ea48464 // add v4.4s, v3.4s, v4.4s
-	WORD $0x4ea28484 // add v4.4s, v4.4s, v2.4s
-	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
-	WORD $0x6e205863 // mvn v3.16b, v3.16b
-	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
-	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
-	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
-	FMOVD F3, 0(R0)
-	ADD $8, R0, R0
-	ADD $8, R1, R1
-	SUB $4, R2, R2
-	CMP $4, R2
+	WORD $0x6e25fc05 // fdiv v5.4s, v0.4s, v5.4s
+	WORD $0x6e24fc04 // fdiv v4.4s, v0.4s, v4.4s
+	WORD $0x6f3004a6 // ushr v6.4s, v5.4s, #16
+	WORD $0x6f300487 // ushr v7.4s, v4.4s, #16
+	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	WORD $0x4ea684a5 // add v5.4s, v5.4s, v6.4s
+	WORD $0x4ea78484 // add v4.4s, v4.4s, v7.4s
+	WORD $0x4ea384a5 // add v5.4s, v5.4s, v3.4s
+	WORD $0x4ea38484 // add v4.4s, v4.4s, v3.4s
+	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
+	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
+	WORD $0x4ea41ca4 // orr v4.16b, v5.16b, v4.16b
+	FMOVQ F4, 0(R0)
+	ADD $16, R0, R0
+	ADD $16, R1, R1
+	SUB $8, R2, R2
+	CMP $8, R2
 	BGE vectors
 
 after_vectors:
@@ -8339,34 +8990,49 @@ after_vectors:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail
-	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
 	LSL $1, R2, R3
 	ADD R3, R1, R1
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F4
-	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
+	FMOVS R3, F5
+	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1:
 	TBZ $1, R2, after_load2
 	SUB $4, R1, R1
-	FMOVS 0(R1), F4
-	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+	FMOVS 0(R1), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
 
 after_load2:
-	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
-	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
-	WORD $0x6e23fc00 // fdiv v0.4s, v0.4s, v3.4s
-	WORD $0x6f300403 // ushr v3.4s, v0.4s, #16
-	WORD $0x4e211c61 // and v1.16b, v3.16b, v1.16b
-	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
-	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
-	WORD $0x4e20e400 // fcmeq v0.4s, v0.4s, v0.4s
-	WORD $0x6e205800 // mvn v0.16b, v0.16b
-	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
-	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	TBZ $2, R2, after_load4
+	SUB $8, R1, R1
+	FMOVD 0(R1), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load4:
+	WORD $0x4f305485 // shl v5.4s, v4.4s, #16
+	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
+	WORD $0x6e25fc05 // fdiv v5.4s, v0.4s, v5.4s
+	WORD $0x6e24fc00 // fdiv v0.4s, v0.4s, v4.4s
+	WORD $0x6f3004a4 // ushr v4.4s, v5.4s, #16
+	WORD $0x6f300406 // ushr v6.4s, v0.4s, #16
+	WORD $0x4e221c84 // and v4.16b, v4.16b, v2.16b
+	WORD $0x4e221cc2 // and v2.16b, v6.16b, v2.16b
+	WORD $0x4ea484a4 // add v4.4s, v5.4s, v4.4s
+	WORD $0x4ea28400 // add v0.4s, v0.4s, v2.4s
+	WORD $0x4ea38482 // add v2.4s, v4.4s, v3.4s
+	WORD $0x4ea38400 // add v0.4s, v0.4s, v3.4s
+	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
+	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
+	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	TBZ $2, R2, after_store4
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store4:
 	TBZ $1, R2, after_store2
 	FMOVS F0, 0(R0)
 	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
@@ -8384,11 +9050,13 @@ after_tail:
 
 DATA mapRcpBF16Constants<>+0(SB)/8, $0x3f8000003f800000
 DATA mapRcpBF16Constants<>+8(SB)/8, $0x3f8000003f800000
-DATA mapRcpBF16Constants<>+16(SB)/8, $0x0000000100000001
-DATA mapRcpBF16Constants<>+24(SB)/8, $0x0000000100000001
-DATA mapRcpBF16Constants<>+32(SB)/8, $0x00007fff00007fff
-DATA mapRcpBF16Constants<>+40(SB)/8, $0x00007fff00007fff
-GLOBL mapRcpBF16Constants<>(SB), RODATA|NOPTR, $48
+DATA mapRcpBF16Constants<>+16(SB)/8, $0xffff0000ffff0000
+DATA mapRcpBF16Constants<>+24(SB)/8, $0xffff0000ffff0000
+DATA mapRcpBF16Constants<>+32(SB)/8, $0x0000000100000001
+DATA mapRcpBF16Constants<>+40(SB)/8, $0x0000000100000001
+DATA mapRcpBF16Constants<>+48(SB)/8, $0x00007fff00007fff
+DATA mapRcpBF16Constants<>+56(SB)/8, $0x00007fff00007fff
+GLOBL mapRcpBF16Constants<>(SB), RODATA|NOPTR, $64
 
 TEXT ·mapCeilF32(SB), NOSPLIT, $0-24
 	MOVD dst+0(FP), R0
@@ -8636,99 +9304,119 @@ TEXT ·mapCeilBF16(SB), NOSPLIT, $0-24
 	MOVD $mapCeilBF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
 	MOVD dst+0(FP), R0
 	MOVD x+8(FP), R1
 	MOVD n+16(FP), R2
 
-	// 16 elements at a time.
-	CMP $16, R2
+	// 32 elements at a time.
+	CMP $32, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVD 0(R1), F2
-	FMOVD 8(R1), F3
-	FMOVD 16(R1), F4
-	FMOVD 24(R1), F5
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
-	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
-	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
-	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x4ea18842 // frintp v2.4s, v2.4s
+	FMOVQ 0(R1), F3
+	FMOVQ 16(R1), F4
+	FMOVQ 32(R1), F5
+	FMOVQ 48(R1), F6
+	WORD $0x4f305467 // shl v7.4s, v3.4s, #16
+	WORD $0x4f305488 // shl v8.4s, v4.4s, #16
+	WORD $0x4f3054a9 // shl v9.4s, v5.4s, #16
+	WORD $0x4f3054ca // shl v10.4s, v6.4s, #16
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4ea188e7 // frintp v7.4s, v7.4s
+	WORD $0x4ea18908 // frintp v8.4s, v8.4s
+	WORD $0x4ea18929 // frintp v9.4s, v9.4s
+	WORD $0x4ea1894a // frintp v10.4s, v10.4s
 	WORD $0x4ea18863 // frintp v3.4s, v3.4s
 	WORD $0x4ea18884 // frintp v4.4s, v4.4s
 	WORD $0x4ea188a5 // frintp v5.4s, v5.4s
-	WORD $0x6f300446 // ushr v6.4s, v2.4s, #16
-	WORD $0x6f300467 // ushr v7.4s, v3.4s, #16
-	WORD $0x6f300488 // ushr v8.4s, v4.4s, #16
-	WORD $0x6f3004a9 // ushr v9.4s, v5.4s, #16
+	WORD $0x4ea188c6 // frintp v6.4s, v6.4s
+	WORD $0x6f3004eb // ushr v11.4s, v7.4s, #16
+	WORD $0x6f30050c // ushr v12.4s, v8.4s, #16
+	WORD $0x6f30052d // ushr v13.4s, v9.4s, #16
+	WORD $0x6f30054e // ushr v14.4s, v10.4s, #16
+	WORD $0x6f30046f // ushr v15.4s, v3.4s, #16
+	WORD $0x6f300490 // ushr v16.4s, v4.4s, #16
+	WORD $0x6f3004b1 // ushr v17.4s, v5.4s, #16
+	WORD $0x6f3004d2 // ushr v18.4s, v6.4s, #16
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
+	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
+	WORD $0x4e211e52 // and v18.16b, v18.16b, v1.16b
+	WORD $0x4eab84e7 // add v7.4s, v7.4s, v11.4s
+	WORD $0x4eac8508 // add v8.4s, v8.4s, v12.4s
+	WORD $0x4ead8529 // add v9.4s, v9.4s, v13.4s
+	WORD $0x4eae854a // add v10.4s, v10.4s, v14.4s
+	WORD $0x4eaf8463 // add v3.4s, v3.4s, v15.4s
+	WORD $0x4eb08484 // add v4.4s, v4.4s, v16.4s
+	WORD $0x4eb184a5 // add v5.4s, v5.4s, v17.4s
+	WORD $0x4eb284c6 // add v6.4s, v6.4s, v18.4s
+	WORD $0x4ea284e7 // add v7.4s, v7.4s, v2.4s
+	WORD $0x4ea28508 // add v8.4s, v8.4s, v2.4s
+	WORD $0x4ea28529 // add v9.4s, v9.4s, v2.4s
+	WORD $0x4ea2854a // add v10.4s, v10.4s, v2.4s
+	WORD $0x4ea28463 // add v3.4s, v3.4s, v2.4s
+	WORD $0x4ea28484 // add v4.4s, v4.4s, v2.4s
+	WORD $0x4ea284a5 // add v5.4s, v5.4s, v2.4s
+	WORD $0x4ea284c6 // add v6.4s, v6.4s, v2.4s
+	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
+	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
+	WORD $0x6f300529 // ushr v9.4s, v9.4s, #16
+	WORD $0x6f30054a // ushr v10.4s, v10.4s, #16
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4ea68446 // add v6.4s, v2.4s, v6.4s
-	WORD $0x4ea78467 // add v7.4s, v3.4s, v7.4s
-	WORD $0x4ea88488 // add v8.4s, v4.4s, v8.4s
-	WORD $0x4ea984a9 // add v9.4s, v5.4s, v9.4s
-	WORD $0x4ea184c6 // add v6.4s, v6.4s, v1.4s
-	WORD $0x4ea184e7 // add v7.4s, v7.4s, v1.4s
-	WORD $0x4ea18508 // add v8.4s, v8.4s, v1.4s
-	WORD $0x4ea18529 // add v9.4s, v9.4s, v1.4s
-	WORD $0x4e22e442 // fcmeq v2.4s, v2.4s, v2.4s
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
-	WORD $0x6e205863 // mvn v3.16b, v3.16b
-	WORD $0x4e24e484 // fcmeq v4.4s, v4.4s, v4.4s
-	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	WORD $0x4e25e4a5 // fcmeq v5.4s, v5.4s, v5.4s
-	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
-	WORD $0x4ea21cc2 // orr v2.16b, v6.16b, v2.16b
 	WORD $0x4ea31ce3 // orr v3.16b, v7.16b, v3.16b
 	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
 	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
-	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
-	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
-	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
-	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
-	WORD $0x4e431842 // uzp1 v2.8h, v2.8h, v3.8h
-	WORD $0x4e451883 // uzp1 v3.8h, v4.8h, v5.8h
-	FMOVQ F2, 0(R0)
-	FMOVQ F3, 16(R0)
-	ADD $32, R0, R0
-	ADD $32, R1, R1
-	SUB $16, R2, R2
-	CMP $16, R2
+	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
+	FMOVQ F3, 0(R0)
+	FMOVQ F4, 16(R0)
+	FMOVQ F5, 32(R0)
+	FMOVQ F6, 48(R0)
+	ADD $64, R0, R0
+	ADD $64, R1, R1
+	SUB $32, R2, R2
+	CMP $32, R2
 	BGE blocks
 
 after_blocks:
 
-	// 4 elements at a time.
-	CMP $4, R2
+	// 8 elements at a time.
+	CMP $8, R2
 	BLT after_vectors
 
 vectors:
-	FMOVD 0(R1), F2
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
-	WORD $0x4ea18842 // frintp v2.4s, v2.4s
-	WORD $0x6f300443 // ushr v3.4s, v2.4s, #16
+	FMOVQ 0(R1), F3
+	WORD $0x4f305464 // shl v4.4s, v3.4s, #16
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x4ea38443 // add v3.4s, v2.4s, v3.4s
-	WORD $0x4ea18463 // add v3.4s, v3.4s, v1.4s
-	WORD $0x4e22e442 // fcmeq v2.4s, v2.4s, v2.4s
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
-	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
-	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
-	FMOVD F2, 0(R0)
-	ADD $8, R0, R0
-	ADD $8, R1, R1
-	SUB $4, R2, R2
-	CMP $4, R2
+	WORD $0x4ea18884 // frintp v4.4s, v4.4s
+	WORD $0x4ea18863 // frintp v3.4s, v3.4s
+	WORD $0x6f300485 // ushr v5.4s, v4.4s, #16
+	WORD $0x6f300466 // ushr v6.4s, v3.4s, #16
+	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4ea58484 // add v4.4s, v4.4s, v5.4s
+	WORD $0x4ea68463 // add v3.4s, v3.4s, v6.4s
+	WORD $0x4ea28484 // add v4.4s, v4.4s, v2.4s
+	WORD $0x4ea28463 // add v3.4s, v3.4s, v2.4s
+	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
+	FMOVQ F3, 0(R0)
+	ADD $16, R0, R0
+	ADD $16, R1, R1
+	SUB $8, R2, R2
+	CMP $8, R2
 	BGE vectors
 
 after_vectors:
@@ -8736,34 +9424,49 @@ after_vectors:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail
-	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
 	LSL $1, R2, R3
 	ADD R3, R1, R1
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F3
-	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
+	FMOVS R3, F4
+	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load1:
 	TBZ $1, R2, after_load2
 	SUB $4, R1, R1
-	FMOVS 0(R1), F3
-	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+	FMOVS 0(R1), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
 
 after_load2:
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
-	WORD $0x4ea18842 // frintp v2.4s, v2.4s
-	WORD $0x6f300443 // ushr v3.4s, v2.4s, #16
-	WORD $0x4e201c60 // and v0.16b, v3.16b, v0.16b
-	WORD $0x4ea08440 // add v0.4s, v2.4s, v0.4s
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	WORD $0x4e22e441 // fcmeq v1.4s, v2.4s, v2.4s
-	WORD $0x6e205821 // mvn v1.16b, v1.16b
-	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
-	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
-	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	TBZ $2, R2, after_load4
+	SUB $8, R1, R1
+	FMOVD 0(R1), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load4:
+	WORD $0x4f305464 // shl v4.4s, v3.4s, #16
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4ea18884 // frintp v4.4s, v4.4s
+	WORD $0x4ea18863 // frintp v3.4s, v3.4s
+	WORD $0x6f300485 // ushr v5.4s, v4.4s, #16
+	WORD $0x6f300466 // ushr v6.4s, v3.4s, #16
+	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
+	WORD $0x4e211cc1 // and v1.16b, v6.16b, v1.16b
+	WORD $0x4ea58484 // add v4.4s, v4.4s, v5.4s
+	WORD $0x4ea18461 // add v1.4s, v3.4s, v1.4s
+	WORD $0x4ea28483 // add v3.4s, v4.4s, v2.4s
+	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
+	WORD $0x6f300462 // ushr v2.4s, v3.4s, #16
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	TBZ $2, R2, after_store4
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store4:
 	TBZ $1, R2, after_store2
 	FMOVS F0, 0(R0)
 	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
@@ -8779,11 +9482,13 @@ after_store1:
 after_tail:
 	RET
 
-DATA mapCeilBF16Constants<>+0(SB)/8, $0x0000000100000001
-DATA mapCeilBF16Constants<>+8(SB)/8, $0x0000000100000001
-DATA mapCeilBF16Constants<>+16(SB)/8, $0x00007fff00007fff
-DATA mapCeilBF16Constants<>+24(SB)/8, $0x00007fff00007fff
-GLOBL mapCeilBF16Constants<>(SB), RODATA|NOPTR, $32
+DATA mapCeilBF16Constants<>+0(SB)/8, $0xffff0000ffff0000
+DATA mapCeilBF16Constants<>+8(SB)/8, $0xffff0000ffff0000
+DATA mapCeilBF16Constants<>+16(SB)/8, $0x0000000100000001
+DATA mapCeilBF16Constants<>+24(SB)/8, $0x0000000100000001
+DATA mapCeilBF16Constants<>+32(SB)/8, $0x00007fff00007fff
+DATA mapCeilBF16Constants<>+40(SB)/8, $0x00007fff00007fff
+GLOBL mapCeilBF16Constants<>(SB), RODATA|NOPTR, $48
 
 TEXT ·mapFloorF32(SB), NOSPLIT, $0-24
 	MOVD dst+0(FP), R0
@@ -9031,99 +9736,119 @@ TEXT ·mapFloorBF16(SB), NOSPLIT, $0-24
 	MOVD $mapFloorBF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
 	MOVD dst+0(FP), R0
 	MOVD x+8(FP), R1
 	MOVD n+16(FP), R2
 
-	// 16 elements at a time.
-	CMP $16, R2
+	// 32 elements at a time.
+	CMP $32, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVD 0(R1), F2
-	FMOVD 8(R1), F3
-	FMOVD 16(R1), F4
-	FMOVD 24(R1), F5
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
-	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
-	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
-	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x4e219842 // frintm v2.4s, v2.4s
+	FMOVQ 0(R1), F3
+	FMOVQ 16(R1), F4
+	FMOVQ 32(R1), F5
+	FMOVQ 48(R1), F6
+	WORD $0x4f305467 // shl v7.4s, v3.4s, #16
+	WORD $0x4f305488 // shl v8.4s, v4.4s, #16
+	WORD $0x4f3054a9 // shl v9.4s, v5.4s, #16
+	WORD $0x4f3054ca // shl v10.4s, v6.4s, #16
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4e2198e7 // frintm v7.4s, v7.4s
+	WORD $0x4e219908 // frintm v8.4s, v8.4s
+	WORD $0x4e219929 // frintm v9.4s, v9.4s
+	WORD $0x4e21994a // frintm v10.4s, v10.4s
 	WORD $0x4e219863 // frintm v3.4s, v3.4s
 	WORD $0x4e219884 // frintm v4.4s, v4.4s
 	WORD $0x4e2198a5 // frintm v5.4s, v5.4s
-	WORD $0x6f300446 // ushr v6.4s, v2.4s, #16
-	WORD $0x6f300467 // ushr v7.4s, v3.4s, #16
-	WORD $0x6f300488 // ushr v8.4s, v4.4s, #16
-	WORD $0x6f3004a9 // ushr v9.4s, v5.4s, #16
+	WORD $0x4e2198c6 // frintm v6.4s, v6.4s
+	WORD $0x6f3004eb // ushr v11.4s, v7.4s, #16
+	WORD $0x6f30050c // ushr v12.4s, v8.4s, #16
+	WORD $0x6f30052d // ushr v13.4s, v9.4s, #16
+	WORD $0x6f30054e // ushr v14.4s, v10.4s, #16
+	WORD $0x6f30046f // ushr v15.4s, v3.4s, #16
+	WORD $0x6f300490 // ushr v16.4s, v4.4s, #16
+	WORD $0x6f3004b1 // ushr v17.4s, v5.4s, #16
+	WORD $0x6f3004d2 // ushr v18.4s, v6.4s, #16
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
+	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
+	WORD $0x4e211e52 // and v18.16b, v18.16b, v1.16b
+	WORD $0x4eab84e7 // add v7.4s, v7.4s, v11.4s
+	WORD $0x4eac8508 // add v8.4s, v8.4s, v12.4s
+	WORD $0x4ead8529 // add v9.4s, v9.4s, v13.4s
+	WORD $0x4eae854a // add v10.4s, v10.4s, v14.4s
+	WORD $0x4eaf8463 // add v3.4s, v3.4s, v15.4s
+	WORD $0x4eb08484 // add v4.4s, v4.4s, v16.4s
+	WORD $0x4eb184a5 // add v5.4s, v5.4s, v17.4s
+	WORD $0x4eb284c6 // add v6.4s, v6.4s, v18.4s
+	WORD $0x4ea284e7 // add v7.4s, v7.4s, v2.4s
+	WORD $0x4ea28508 // add v8.4s, v8.4s, v2.4s
+	WORD $0x4ea28529 // add v9.4s, v9.4s, v2.4s
+	WORD $0x4ea2854a // add v10.4s, v10.4s, v2.4s
+	WORD $0x4ea28463 // add v3.4s, v3.4s, v2.4s
+	WORD $0x4ea28484 // add v4.4s, v4.4s, v2.4s
+	WORD $0x4ea284a5 // add v5.4s, v5.4s, v2.4s
+	WORD $0x4ea284c6 // add v6.4s, v6.4s, v2.4s
+	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
+	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
+	WORD $0x6f300529 // ushr v9.4s, v9.4s, #16
+	WORD $0x6f30054a // ushr v10.4s, v10.4s, #16
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4ea68446 // add v6.4s, v2.4s, v6.4s
-	WORD $0x4ea78467 // add v7.4s, v3.4s, v7.4s
-	WORD $0x4ea88488 // add v8.4s, v4.4s, v8.4s
-	WORD $0x4ea984a9 // add v9.4s, v5.4s, v9.4s
-	WORD $0x4ea184c6 // add v6.4s, v6.4s, v1.4s
-	WORD $0x4ea184e7 // add v7.4s, v7.4s, v1.4s
-	WORD $0x4ea18508 // add v8.4s, v8.4s, v1.4s
-	WORD $0x4ea18529 // add v9.4s, v9.4s, v1.4s
-	WORD $0x4e22e442 // fcmeq v2.4s, v2.4s, v2.4s
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
-	WORD $0x6e205863 // mvn v3.16b, v3.16b
-	WORD $0x4e24e484 // fcmeq v4.4s, v4.4s, v4.4s
-	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	WORD $0x4e25e4a5 // fcmeq v5.4s, v5.4s, v5.4s
-	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
-	WORD $0x4ea21cc2 // orr v2.16b, v6.16b, v2.16b
 	WORD $0x4ea31ce3 // orr v3.16b, v7.16b, v3.16b
 	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
 	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
-	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
-	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
-	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
-	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
-	WORD $0x4e431842 // uzp1 v2.8h, v2.8h, v3.8h
-	WORD $0x4e451883 // uzp1 v3.8h, v4.8h, v5.8h
-	FMOVQ F2, 0(R0)
-	FMOVQ F3, 16(R0)
-	ADD $32, R0, R0
-	ADD $32, R1, R1
-	SUB $16, R2, R2
-	CMP $16, R2
+	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
+	FMOVQ F3, 0(R0)
+	FMOVQ F4, 16(R0)
+	FMOVQ F5, 32(R0)
+	FMOVQ F6, 48(R0)
+	ADD $64, R0, R0
+	ADD $64, R1, R1
+	SUB $32, R2, R2
+	CMP $32, R2
 	BGE blocks
 
 after_blocks:
 
-	// 4 elements at a time.
-	CMP $4, R2
+	// 8 elements at a time.
+	CMP $8, R2
 	BLT after_vectors
 
 vectors:
-	FMOVD 0(R1), F2
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
-	WORD $0x4e219842 // frintm v2.4s, v2.4s
-	WORD $0x6f300443 // ushr v3.4s, v2.4s, #16
+	FMOVQ 0(R1), F3
+	WORD $0x4f305464 // shl v4.4s, v3.4s, #16
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x4ea38443 // add v3.4s, v2.4s, v3.4s
-	WORD $0x4ea18463 // add v3.4s, v3.4s, v1.4s
-	WORD $0x4e22e442 // fcmeq v2.4s, v2.4s, v2.4s
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
-	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
-	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
-	FMOVD F2, 0(R0)
-	ADD $8, R0, R0
-	ADD $8, R1, R1
-	SUB $4, R2, R2
-	CMP $4, R2
+	WORD $0x4e219884 // frintm v4.4s, v4.4s
+	WORD $0x4e219863 // frintm v3.4s, v3.4s
+	WORD $0x6f300485 // ushr v5.4s, v4.4s, #16
+	WORD $0x6f300466 // ushr v6.4s, v3.4s, #16
+	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4ea58484 // add v4.4s, v4.4s, v5.4s
+	WORD $0x4ea68463 // add v3.4s, v3.4s, v6.4s
+	WORD $0x4ea28484 // add v4.4s, v4.4s, v2.4s
+	WORD $0x4ea28463 // add v3.4s, v3.4s, v2.4s
+	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
+	FMOVQ F3, 0(R0)
+	ADD $16, R0, R0
+	ADD $16, R1, R1
+	SUB $8, R2, R2
+	CMP $8, R2
 	BGE vectors
 
 after_vectors:
@@ -9131,34 +9856,49 @@ after_vectors:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail
-	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
 	LSL $1, R2, R3
 	ADD R3, R1, R1
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F3
-	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
+	FMOVS R3, F4
+	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load1:
 	TBZ $1, R2, after_load2
 	SUB $4, R1, R1
-	FMOVS 0(R1), F3
-	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+	FMOVS 0(R1), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
 
 after_load2:
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
-	WORD $0x4e219842 // frintm v2.4s, v2.4s
-	WORD $0x6f300443 // ushr v3.4s, v2.4s, #16
-	WORD $0x4e201c60 // and v0.16b, v3.16b, v0.16b
-	WORD $0x4ea08440 // add v0.4s, v2.4s, v0.4s
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	WORD $0x4e22e441 // fcmeq v1.4s, v2.4s, v2.4s
-	WORD $0x6e205821 // mvn v1.16b, v1.16b
-	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
-	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
-	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	TBZ $2, R2, after_load4
+	SUB $8, R1, R1
+	FMOVD 0(R1), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load4:
+	WORD $0x4f305464 // shl v4.4s, v3.4s, #16
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e219884 // frintm v4.4s, v4.4s
+	WORD $0x4e219863 // frintm v3.4s, v3.4s
+	WORD $0x6f300485 // ushr v5.4s, v4.4s, #16
+	WORD $0x6f300466 // ushr v6.4s, v3.4s, #16
+	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
+	WORD $0x4e211cc1 // and v1.16b, v6.16b, v1.16b
+	WORD $0x4ea58484 // add v4.4s, v4.4s, v5.4s
+	WORD $0x4ea18461 // add v1.4s, v3.4s, v1.4s
+	WORD $0x4ea28483 // add v3.4s, v4.4s, v2.4s
+	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
+	WORD $0x6f300462 // ushr v2.4s, v3.4s, #16
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	TBZ $2, R2, after_store4
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store4:
 	TBZ $1, R2, after_store2
 	FMOVS F0, 0(R0)
 	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
@@ -9174,11 +9914,13 @@ after_store1:
 after_tail:
 	RET
 
-DATA mapFloorBF16Constants<>+0(SB)/8, $0x0000000100000001
-DATA mapFloorBF16Constants<>+8(SB)/8, $0x0000000100000001
-DATA mapFloorBF16Constants<>+16(SB)/8, $0x00007fff00007fff
-DATA mapFloorBF16Constants<>+24(SB)/8, $0x00007fff00007fff
-GLOBL mapFloorBF16Constants<>(SB), RODATA|NOPTR, $32
+DATA mapFloorBF16Constants<>+0(SB)/8, $0xffff0000ffff0000
+DATA mapFloorBF16Constants<>+8(SB)/8, $0xffff0000ffff0000
+DATA mapFloorBF16Constants<>+16(SB)/8, $0x0000000100000001
+DATA mapFloorBF16Constants<>+24(SB)/8, $0x0000000100000001
+DATA mapFloorBF16Constants<>+32(SB)/8, $0x00007fff00007fff
+DATA mapFloorBF16Constants<>+40(SB)/8, $0x00007fff00007fff
+GLOBL mapFloorBF16Constants<>(SB), RODATA|NOPTR, $48
 
 TEXT ·mapTruncF32(SB), NOSPLIT, $0-24
 	MOVD dst+0(FP), R0
@@ -9426,99 +10168,119 @@ TEXT ·mapTruncBF16(SB), NOSPLIT, $0-24
 	MOVD $mapTruncBF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
 	MOVD dst+0(FP), R0
 	MOVD x+8(FP), R1
 	MOVD n+16(FP), R2
 
-	// 16 elements at a time.
-	CMP $16, R2
+	// 32 elements at a time.
+	CMP $32, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVD 0(R1), F2
-	FMOVD 8(R1), F3
-	FMOVD 16(R1), F4
-	FMOVD 24(R1), F5
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
-	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
-	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
-	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x4ea19842 // frintz v2.4s, v2.4s
+	FMOVQ 0(R1), F3
+	FMOVQ 16(R1), F4
+	FMOVQ 32(R1), F5
+	FMOVQ 48(R1), F6
+	WORD $0x4f305467 // shl v7.4s, v3.4s, #16
+	WORD $0x4f305488 // shl v8.4s, v4.4s, #16
+	WORD $0x4f3054a9 // shl v9.4s, v5.4s, #16
+	WORD $0x4f3054ca // shl v10.4s, v6.4s, #16
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4ea198e7 // frintz v7.4s, v7.4s
+	WORD $0x4ea19908 // frintz v8.4s, v8.4s
+	WORD $0x4ea19929 // frintz v9.4s, v9.4s
+	WORD $0x4ea1994a // frintz v10.4s, v10.4s
 	WORD $0x4ea19863 // frintz v3.4s, v3.4s
 	WORD $0x4ea19884 // frintz v4.4s, v4.4s
 	WORD $0x4ea198a5 // frintz v5.4s, v5.4s
-	WORD $0x6f300446 // ushr v6.4s, v2.4s, #16
-	WORD $0x6f300467 // ushr v7.4s, v3.4s, #16
-	WORD $0x6f300488 // ushr v8.4s, v4.4s, #16
-	WORD $0x6f3004a9 // ushr v9.4s, v5.4s, #16
+	WORD $0x4ea198c6 // frintz v6.4s, v6.4s
+	WORD $0x6f3004eb // ushr v11.4s, v7.4s, #16
+	WORD $0x6f30050c // ushr v12.4s, v8.4s, #16
+	WORD $0x6f30052d // ushr v13.4s, v9.4s, #16
+	WORD $0x6f30054e // ushr v14.4s, v10.4s, #16
+	WORD $0x6f30046f // ushr v15.4s, v3.4s, #16
+	WORD $0x6f300490 // ushr v16.4s, v4.4s, #16
+	WORD $0x6f3004b1 // ushr v17.4s, v5.4s, #16
+	WORD $0x6f3004d2 // ushr v18.4s, v6.4s, #16
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
+	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
+	WORD $0x4e211e52 // and v18.16b, v18.16b, v1.16b
+	WORD $0x4eab84e7 // add v7.4s, v7.4s, v11.4s
+	WORD $0x4eac8508 // add v8.4s, v8.4s, v12.4s
+	WORD $0x4ead8529 // add v9.4s, v9.4s, v13.4s
+	WORD $0x4eae854a // add v10.4s, v10.4s, v14.4s
+	WORD $0x4eaf8463 // add v3.4s, v3.4s, v15.4s
+	WORD $0x4eb08484 // add v4.4s, v4.4s, v16.4s
+	WORD $0x4eb184a5 // add v5.4s, v5.4s, v17.4s
+	WORD $0x4eb284c6 // add v6.4s, v6.4s, v18.4s
+	WORD $0x4ea284e7 // add v7.4s, v7.4s, v2.4s
+	WORD $0x4ea28508 // add v8.4s, v8.4s, v2.4s
+	WORD $0x4ea28529 // add v9.4s, v9.4s, v2.4s
+	WORD $0x4ea2854a // add v10.4s, v10.4s, v2.4s
+	WORD $0x4ea28463 // add v3.4s, v3.4s, v2.4s
+	WORD $0x4ea28484 // add v4.4s, v4.4s, v2.4s
+	WORD $0x4ea284a5 // add v5.4s, v5.4s, v2.4s
+	WORD $0x4ea284c6 // add v6.4s, v6.4s, v2.4s
+	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
+	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
+	WORD $0x6f300529 // ushr v9.4s, v9.4s, #16
+	WORD $0x6f30054a // ushr v10.4s, v10.4s, #16
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4ea68446 // add v6.4s, v2.4s, v6.4s
-	WORD $0x4ea78467 // add v7.4s, v3.4s, v7.4s
-	WORD $0x4ea88488 // add v8.4s, v4.4s, v8.4s
-	WORD $0x4ea984a9 // add v9.4s, v5.4s, v9.4s
-	WORD $0x4ea184c6 // add v6.4s, v6.4s, v1.4s
-	WORD $0x4ea184e7 // add v7.4s, v7.4s, v1.4s
-	WORD $0x4ea18508 // add v8.4s, v8.4s, v1.4s
-	WORD $0x4ea18529 // add v9.4s, v9.4s, v1.4s
-	WORD $0x4e22e442 // fcmeq v2.4s, v2.4s, v2.4s
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
-	WORD $0x6e205863 // mvn v3.16b, v3.16b
-	WORD $0x4e24e484 // fcmeq v4.4s, v4.4s, v4.4s
-	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	WORD $0x4e25e4a5 // fcmeq v5.4s, v5.4s, v5.4s
-	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
-	WORD $0x4ea21cc2 // orr v2.16b, v6.16b, v2.16b
 	WORD $0x4ea31ce3 // orr v3.16b, v7.16b, v3.16b
 	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
 	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
-	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
-	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
-	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
-	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
-	WORD $0x4e431842 // uzp1 v2.8h, v2.8h, v3.8h
-	WORD $0x4e451883 // uzp1 v3.8h, v4.8h, v5.8h
-	FMOVQ F2, 0(R0)
-	FMOVQ F3, 16(R0)
-	ADD $32, R0, R0
-	ADD $32, R1, R1
-	SUB $16, R2, R2
-	CMP $16, R2
+	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
+	FMOVQ F3, 0(R0)
+	FMOVQ F4, 16(R0)
+	FMOVQ F5, 32(R0)
+	FMOVQ F6, 48(R0)
+	ADD $64, R0, R0
+	ADD $64, R1, R1
+	SUB $32, R2, R2
+	CMP $32, R2
 	BGE blocks
 
 after_blocks:
 
-	// 4 elements at a time.
-	CMP $4, R2
+	// 8 elements at a time.
+	CMP $8, R2
 	BLT after_vectors
 
 vectors:
-	FMOVD 0(R1), F2
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
-	WORD $0x4ea19842 // frintz v2.4s, v2.4s
-	WORD $0x6f300443 // ushr v3.4s, v2.4s, #16
+	FMOVQ 0(R1), F3
+	WORD $0x4f305464 // shl v4.4s, v3.4s, #16
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x4ea38443 // add v3.4s, v2.4s, v3.4s
-	WORD $0x4ea18463 // add v3.4s, v3.4s, v1.4s
-	WORD $0x4e22e442 // fcmeq v2.4s, v2.4s, v2.4s
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
-	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
-	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
-	FMOVD F2, 0(R0)
-	ADD $8, R0, R0
-	ADD $8, R1, R1
-	SUB $4, R2, R2
-	CMP $4, R2
+	WORD $0x4ea19884 // frintz v4.4s, v4.4s
+	WORD $0x4ea19863 // frintz v3.4s, v3.4s
+	WORD $0x6f300485 // ushr v5.4s, v4.4s, #16
+	WORD $0x6f300466 // ushr v6.4s, v3.4s, #16
+	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4ea58484 // add v4.4s, v4.4s, v5.4s
+	WORD $0x4ea68463 // add v3.4s, v3.4s, v6.4s
+	WORD $0x4ea28484 // add v4.4s, v4.4s, v2.4s
+	WORD $0x4ea28463 // add v3.4s, v3.4s, v2.4s
+	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
+	FMOVQ F3, 0(R0)
+	ADD $16, R0, R0
+	ADD $16, R1, R1
+	SUB $8, R2, R2
+	CMP $8, R2
 	BGE vectors
 
 after_vectors:
@@ -9526,34 +10288,49 @@ after_vectors:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail
-	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
 	LSL $1, R2, R3
 	ADD R3, R1, R1
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F3
-	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
+	FMOVS R3, F4
+	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load1:
 	TBZ $1, R2, after_load2
 	SUB $4, R1, R1
-	FMOVS 0(R1), F3
-	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+	FMOVS 0(R1), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
 
 after_load2:
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
-	WORD $0x4ea19842 // frintz v2.4s, v2.4s
-	WORD $0x6f300443 // ushr v3.4s, v2.4s, #16
-	WORD $0x4e201c60 // and v0.16b, v3.16b, v0.16b
-	WORD $0x4ea08440 // add v0.4s, v2.4s, v0.4s
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	WORD $0x4e22e441 // fcmeq v1.4s, v2.4s, v2.4s
-	WORD $0x6e205821 // mvn v1.16b, v1.16b
-	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
-	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
-	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	TBZ $2, R2, after_load4
+	SUB $8, R1, R1
+	FMOVD 0(R1), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load4:
+	WORD $0x4f305464 // shl v4.4s, v3.4s, #16
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4ea19884 // frintz v4.4s, v4.4s
+	WORD $0x4ea19863 // frintz v3.4s, v3.4s
+	WORD $0x6f300485 // ushr v5.4s, v4.4s, #16
+	WORD $0x6f300466 // ushr v6.4s, v3.4s, #16
+	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
+	WORD $0x4e211cc1 // and v1.16b, v6.16b, v1.16b
+	WORD $0x4ea58484 // add v4.4s, v4.4s, v5.4s
+	WORD $0x4ea18461 // add v1.4s, v3.4s, v1.4s
+	WORD $0x4ea28483 // add v3.4s, v4.4s, v2.4s
+	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
+	WORD $0x6f300462 // ushr v2.4s, v3.4s, #16
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	TBZ $2, R2, after_store4
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store4:
 	TBZ $1, R2, after_store2
 	FMOVS F0, 0(R0)
 	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
@@ -9569,11 +10346,13 @@ after_store1:
 after_tail:
 	RET
 
-DATA mapTruncBF16Constants<>+0(SB)/8, $0x0000000100000001
-DATA mapTruncBF16Constants<>+8(SB)/8, $0x0000000100000001
-DATA mapTruncBF16Constants<>+16(SB)/8, $0x00007fff00007fff
-DATA mapTruncBF16Constants<>+24(SB)/8, $0x00007fff00007fff
-GLOBL mapTruncBF16Constants<>(SB), RODATA|NOPTR, $32
+DATA mapTruncBF16Constants<>+0(SB)/8, $0xffff0000ffff0000
+DATA mapTruncBF16Constants<>+8(SB)/8, $0xffff0000ffff0000
+DATA mapTruncBF16Constants<>+16(SB)/8, $0x0000000100000001
+DATA mapTruncBF16Constants<>+24(SB)/8, $0x0000000100000001
+DATA mapTruncBF16Constants<>+32(SB)/8, $0x00007fff00007fff
+DATA mapTruncBF16Constants<>+40(SB)/8, $0x00007fff00007fff
+GLOBL mapTruncBF16Constants<>(SB), RODATA|NOPTR, $48
 
 TEXT ·mapRoundToEvenF32(SB), NOSPLIT, $0-24
 	MOVD dst+0(FP), R0
@@ -9821,99 +10600,119 @@ TEXT ·mapRoundToEvenBF16(SB), NOSPLIT, $0-24
 	MOVD $mapRoundToEvenBF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
 	MOVD dst+0(FP), R0
 	MOVD x+8(FP), R1
 	MOVD n+16(FP), R2
 
-	// 16 elements at a time.
-	CMP $16, R2
+	// 32 elements at a time.
+	CMP $32, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVD 0(R1), F2
-	FMOVD 8(R1), F3
-	FMOVD 16(R1), F4
-	FMOVD 24(R1), F5
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
-	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
-	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
-	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x4e218842 // frintn v2.4s, v2.4s
+	FMOVQ 0(R1), F3
+	FMOVQ 16(R1), F4
+	FMOVQ 32(R1), F5
+	FMOVQ 48(R1), F6
+	WORD $0x4f305467 // shl v7.4s, v3.4s, #16
+	WORD $0x4f305488 // shl v8.4s, v4.4s, #16
+	WORD $0x4f3054a9 // shl v9.4s, v5.4s, #16
+	WORD $0x4f3054ca // shl v10.4s, v6.4s, #16
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4e2188e7 // frintn v7.4s, v7.4s
+	WORD $0x4e218908 // frintn v8.4s, v8.4s
+	WORD $0x4e218929 // frintn v9.4s, v9.4s
+	WORD $0x4e21894a // frintn v10.4s, v10.4s
 	WORD $0x4e218863 // frintn v3.4s, v3.4s
 	WORD $0x4e218884 // frintn v4.4s, v4.4s
 	WORD $0x4e2188a5 // frintn v5.4s, v5.4s
-	WORD $0x6f300446 // ushr v6.4s, v2.4s, #16
-	WORD $0x6f300467 // ushr v7.4s, v3.4s, #16
-	WORD $0x6f300488 // ushr v8.4s, v4.4s, #16
-	WORD $0x6f3004a9 // ushr v9.4s, v5.4s, #16
+	WORD $0x4e2188c6 // frintn v6.4s, v6.4s
+	WORD $0x6f3004eb // ushr v11.4s, v7.4s, #16
+	WORD $0x6f30050c // ushr v12.4s, v8.4s, #16
+	WORD $0x6f30052d // ushr v13.4s, v9.4s, #16
+	WORD $0x6f30054e // ushr v14.4s, v10.4s, #16
+	WORD $0x6f30046f // ushr v15.4s, v3.4s, #16
+	WORD $0x6f300490 // ushr v16.4s, v4.4s, #16
+	WORD $0x6f3004b1 // ushr v17.4s, v5.4s, #16
+	WORD $0x6f3004d2 // ushr v18.4s, v6.4s, #16
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
+	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
+	WORD $0x4e211e52 // and v18.16b, v18.16b, v1.16b
+	WORD $0x4eab84e7 // add v7.4s, v7.4s, v11.4s
+	WORD $0x4eac8508 // add v8.4s, v8.4s, v12.4s
+	WORD $0x4ead8529 // add v9.4s, v9.4s, v13.4s
+	WORD $0x4eae854a // add v10.4s, v10.4s, v14.4s
+	WORD $0x4eaf8463 // add v3.4s, v3.4s, v15.4s
+	WORD $0x4eb08484 // add v4.4s, v4.4s, v16.4s
+	WORD $0x4eb184a5 // add v5.4s, v5.4s, v17.4s
+	WORD $0x4eb284c6 // add v6.4s, v6.4s, v18.4s
+	WORD $0x4ea284e7 // add v7.4s, v7.4s, v2.4s
+	WORD $0x4ea28508 // add v8.4s, v8.4s, v2.4s
+	WORD $0x4ea28529 // add v9.4s, v9.4s, v2.4s
+	WORD $0x4ea2854a // add v10.4s, v10.4s, v2.4s
+	WORD $0x4ea28463 // add v3.4s, v3.4s, v2.4s
+	WORD $0x4ea28484 // add v4.4s, v4.4s, v2.4s
+	WORD $0x4ea284a5 // add v5.4s, v5.4s, v2.4s
+	WORD $0x4ea284c6 // add v6.4s, v6.4s, v2.4s
+	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
+	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
+	WORD $0x6f300529 // ushr v9.4s, v9.4s, #16
+	WORD $0x6f30054a // ushr v10.4s, v10.4s, #16
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4ea68446 // add v6.4s, v2.4s, v6.4s
-	WORD $0x4ea78467 // add v7.4s, v3.4s, v7.4s
-	WORD $0x4ea88488 // add v8.4s, v4.4s, v8.4s
-	WORD $0x4ea984a9 // add v9.4s, v5.4s, v9.4s
-	WORD $0x4ea184c6 // add v6.4s, v6.4s, v1.4s
-	WORD $0x4ea184e7 // add v7.4s, v7.4s, v1.4s
-	WORD $0x4ea18508 // add v8.4s, v8.4s, v1.4s
-	WORD $0x4ea18529 // add v9.4s, v9.4s, v1.4s
-	WORD $0x4e22e442 // fcmeq v2.4s, v2.4s, v2.4s
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
-	WORD $0x6e205863 // mvn v3.16b, v3.16b
-	WORD $0x4e24e484 // fcmeq v4.4s, v4.4s, v4.4s
-	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	WORD $0x4e25e4a5 // fcmeq v5.4s, v5.4s, v5.4s
-	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
-	WORD $0x4ea21cc2 // orr v2.16b, v6.16b, v2.16b
 	WORD $0x4ea31ce3 // orr v3.16b, v7.16b, v3.16b
 	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
 	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
-	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
-	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
-	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
-	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
-	WORD $0x4e431842 // uzp1 v2.8h, v2.8h, v3.8h
-	WORD $0x4e451883 // uzp1 v3.8h, v4.8h, v5.8h
-	FMOVQ F2, 0(R0)
-	FMOVQ F3, 16(R0)
-	ADD $32, R0, R0
-	ADD $32, R1, R1
-	SUB $16, R2, R2
-	CMP $16, R2
+	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
+	FMOVQ F3, 0(R0)
+	FMOVQ F4, 16(R0)
+	FMOVQ F5, 32(R0)
+	FMOVQ F6, 48(R0)
+	ADD $64, R0, R0
+	ADD $64, R1, R1
+	SUB $32, R2, R2
+	CMP $32, R2
 	BGE blocks
 
 after_blocks:
 
-	// 4 elements at a time.
-	CMP $4, R2
+	// 8 elements at a time.
+	CMP $8, R2
 	BLT after_vectors
 
 vectors:
-	FMOVD 0(R1), F2
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
-	WORD $0x4e218842 // frintn v2.4s, v2.4s
-	WORD $0x6f300443 // ushr v3.4s, v2.4s, #16
+	FMOVQ 0(R1), F3
+	WORD $0x4f305464 // shl v4.4s, v3.4s, #16
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x4ea38443 // add v3.4s, v2.4s, v3.4s
-	WORD $0x4ea18463 // add v3.4s, v3.4s, v1.4s
-	WORD $0x4e22e442 // fcmeq v2.4s, v2.4s, v2.4s
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
-	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
-	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
-	FMOVD F2, 0(R0)
-	ADD $8, R0, R0
-	ADD $8, R1, R1
-	SUB $4, R2, R2
-	CMP $4, R2
+	WORD $0x4e218884 // frintn v4.4s, v4.4s
+	WORD $0x4e218863 // frintn v3.4s, v3.4s
+	WORD $0x6f300485 // ushr v5.4s, v4.4s, #16
+	WORD $0x6f300466 // ushr v6.4s, v3.4s, #16
+	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4ea58484 // add v4.4s, v4.4s, v5.4s
+	WORD $0x4ea68463 // add v3.4s, v3.4s, v6.4s
+	WORD $0x4ea28484 // add v4.4s, v4.4s, v2.4s
+	WORD $0x4ea28463 // add v3.4s, v3.4s, v2.4s
+	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
+	FMOVQ F3, 0(R0)
+	ADD $16, R0, R0
+	ADD $16, R1, R1
+	SUB $8, R2, R2
+	CMP $8, R2
 	BGE vectors
 
 after_vectors:
@@ -9921,34 +10720,49 @@ after_vectors:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail
-	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
 	LSL $1, R2, R3
 	ADD R3, R1, R1
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F3
-	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
+	FMOVS R3, F4
+	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load1:
 	TBZ $1, R2, after_load2
 	SUB $4, R1, R1
-	FMOVS 0(R1), F3
-	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+	FMOVS 0(R1), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
 
 after_load2:
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
-	WORD $0x4e218842 // frintn v2.4s, v2.4s
-	WORD $0x6f300443 // ushr v3.4s, v2.4s, #16
-	WORD $0x4e201c60 // and v0.16b, v3.16b, v0.16b
-	WORD $0x4ea08440 // add v0.4s, v2.4s, v0.4s
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	WORD $0x4e22e441 // fcmeq v1.4s, v2.4s, v2.4s
-	WORD $0x6e205821 // mvn v1.16b, v1.16b
-	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
-	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
-	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	TBZ $2, R2, after_load4
+	SUB $8, R1, R1
+	FMOVD 0(R1), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load4:
+	WORD $0x4f305464 // shl v4.4s, v3.4s, #16
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e218884 // frintn v4.4s, v4.4s
+	WORD $0x4e218863 // frintn v3.4s, v3.4s
+	WORD $0x6f300485 // ushr v5.4s, v4.4s, #16
+	WORD $0x6f300466 // ushr v6.4s, v3.4s, #16
+	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
+	WORD $0x4e211cc1 // and v1.16b, v6.16b, v1.16b
+	WORD $0x4ea58484 // add v4.4s, v4.4s, v5.4s
+	WORD $0x4ea18461 // add v1.4s, v3.4s, v1.4s
+	WORD $0x4ea28483 // add v3.4s, v4.4s, v2.4s
+	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
+	WORD $0x6f300462 // ushr v2.4s, v3.4s, #16
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	TBZ $2, R2, after_store4
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store4:
 	TBZ $1, R2, after_store2
 	FMOVS F0, 0(R0)
 	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
@@ -9964,8 +10778,10 @@ after_store1:
 after_tail:
 	RET
 
-DATA mapRoundToEvenBF16Constants<>+0(SB)/8, $0x0000000100000001
-DATA mapRoundToEvenBF16Constants<>+8(SB)/8, $0x0000000100000001
-DATA mapRoundToEvenBF16Constants<>+16(SB)/8, $0x00007fff00007fff
-DATA mapRoundToEvenBF16Constants<>+24(SB)/8, $0x00007fff00007fff
-GLOBL mapRoundToEvenBF16Constants<>(SB), RODATA|NOPTR, $32
+DATA mapRoundToEvenBF16Constants<>+0(SB)/8, $0xffff0000ffff0000
+DATA mapRoundToEvenBF16Constants<>+8(SB)/8, $0xffff0000ffff0000
+DATA mapRoundToEvenBF16Constants<>+16(SB)/8, $0x0000000100000001
+DATA mapRoundToEvenBF16Constants<>+24(SB)/8, $0x0000000100000001
+DATA mapRoundToEvenBF16Constants<>+32(SB)/8, $0x00007fff00007fff
+DATA mapRoundToEvenBF16Constants<>+40(SB)/8, $0x00007fff00007fff
+GLOBL mapRoundToEvenBF16Constants<>(SB), RODATA|NOPTR, $48

@@ -772,6 +772,31 @@ func mapLog10[T format.Single](dst, x []T) {
 	}
 }
 
+func mapTanh[T format.Single](dst, x []T) {
+	if check.Misfit(dst, x) {
+		panic(check.Explain("vmath.Tanh", len(dst), "x", len(x)))
+	}
+	if !tier.Vectorized() {
+		fallback.Tanh(dst, x)
+		return
+	}
+	if len(dst) > tier.Piece {
+		for i := 0; i < len(dst); i += tier.Piece {
+			j := min(i+tier.Piece, len(dst))
+			mapTanh(dst[i:j], x[i:j])
+		}
+		return
+	}
+	switch {
+	case format.IsF32[T]():
+		mapTanhF32(format.Address(dst), format.Address(x), len(dst))
+	case format.IsF16[T]():
+		mapTanhF16(format.Address(dst), format.Address(x), len(dst))
+	case format.IsBF16[T]():
+		mapTanhBF16(format.Address(dst), format.Address(x), len(dst))
+	}
+}
+
 func mapSin[T format.Single](dst, x []T) {
 	if check.Misfit(dst, x) {
 		panic(check.Explain("vmath.Sin", len(dst), "x", len(x)))
@@ -819,31 +844,6 @@ func mapCos[T format.Single](dst, x []T) {
 		mapCosF16(format.Address(dst), format.Address(x), len(dst))
 	case format.IsBF16[T]():
 		mapCosBF16(format.Address(dst), format.Address(x), len(dst))
-	}
-}
-
-func mapTanh[T format.Single](dst, x []T) {
-	if check.Misfit(dst, x) {
-		panic(check.Explain("vmath.Tanh", len(dst), "x", len(x)))
-	}
-	if !tier.Vectorized() {
-		fallback.Tanh(dst, x)
-		return
-	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
-			mapTanh(dst[i:j], x[i:j])
-		}
-		return
-	}
-	switch {
-	case format.IsF32[T]():
-		mapTanhF32(format.Address(dst), format.Address(x), len(dst))
-	case format.IsF16[T]():
-		mapTanhF16(format.Address(dst), format.Address(x), len(dst))
-	case format.IsBF16[T]():
-		mapTanhBF16(format.Address(dst), format.Address(x), len(dst))
 	}
 }
 

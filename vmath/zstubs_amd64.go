@@ -878,6 +878,33 @@ func mapLog10BF16AVX2(dst, x unsafe.Pointer, n int)
 func mapLog10BF16AVX512(dst, x unsafe.Pointer, n int)
 
 //go:noescape
+func mapTanhF32(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapTanhF32AVX2(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapTanhF32AVX512(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapTanhF16(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapTanhF16AVX2(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapTanhF16AVX512(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapTanhBF16(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapTanhBF16AVX2(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapTanhBF16AVX512(dst, x unsafe.Pointer, n int)
+
+//go:noescape
 func mapSinF32(dst, x unsafe.Pointer, n int)
 
 //go:noescape
@@ -930,33 +957,6 @@ func mapCosBF16AVX2(dst, x unsafe.Pointer, n int)
 
 //go:noescape
 func mapCosBF16AVX512(dst, x unsafe.Pointer, n int)
-
-//go:noescape
-func mapTanhF32(dst, x unsafe.Pointer, n int)
-
-//go:noescape
-func mapTanhF32AVX2(dst, x unsafe.Pointer, n int)
-
-//go:noescape
-func mapTanhF32AVX512(dst, x unsafe.Pointer, n int)
-
-//go:noescape
-func mapTanhF16(dst, x unsafe.Pointer, n int)
-
-//go:noescape
-func mapTanhF16AVX2(dst, x unsafe.Pointer, n int)
-
-//go:noescape
-func mapTanhF16AVX512(dst, x unsafe.Pointer, n int)
-
-//go:noescape
-func mapTanhBF16(dst, x unsafe.Pointer, n int)
-
-//go:noescape
-func mapTanhBF16AVX2(dst, x unsafe.Pointer, n int)
-
-//go:noescape
-func mapTanhBF16AVX512(dst, x unsafe.Pointer, n int)
 
 //go:noescape
 func mapRsqrtF32(dst, x unsafe.Pointer, n int)

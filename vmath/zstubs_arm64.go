@@ -297,6 +297,15 @@ func mapLog10F16(dst, x unsafe.Pointer, n int)
 func mapLog10BF16(dst, x unsafe.Pointer, n int)
 
 //go:noescape
+func mapTanhF32(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapTanhF16(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapTanhBF16(dst, x unsafe.Pointer, n int)
+
+//go:noescape
 func mapSinF32(dst, x unsafe.Pointer, n int)
 
 //go:noescape
@@ -313,15 +322,6 @@ func mapCosF16(dst, x unsafe.Pointer, n int)
 
 //go:noescape
 func mapCosBF16(dst, x unsafe.Pointer, n int)
-
-//go:noescape
-func mapTanhF32(dst, x unsafe.Pointer, n int)
-
-//go:noescape
-func mapTanhF16(dst, x unsafe.Pointer, n int)
-
-//go:noescape
-func mapTanhBF16(dst, x unsafe.Pointer, n int)
 
 //go:noescape
 func mapRsqrtF32(dst, x unsafe.Pointer, n int)

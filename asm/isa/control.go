@@ -87,7 +87,7 @@ func (b *Builder) Choose(name string, selector Int, first, last int, option func
 	var result Vec
 	end := b.Label("after_" + name)
 	assign := func(i int) {
-		if v := option(i).Dense(); i == first {
+		if v := option(i); i == first {
 			result = v.Copy()
 		} else {
 			result.Set(v)

@@ -68,7 +68,7 @@ type Machine interface {
 // type any is a Reg or an int.
 type ScalarMachine interface {
 	Immediate(value int) Reg
-	Arithmetic(op Op, a Reg, b any) Reg // Add, Sub, Mul, And, ShiftLeft
+	Arithmetic(op Op, a Reg, b any) Reg // Add, Sub, Mul, And, and the shifts
 	LoadInt(Mem) Reg
 	StoreInt(Mem, Reg)
 	FrameAddress(offset int) Reg

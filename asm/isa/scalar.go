@@ -29,6 +29,9 @@ func (x Int) Add(y any) Int { return x.apply(Add, y) }
 func (x Int) Sub(y any) Int { return x.apply(Sub, y) }
 func (x Int) And(y int) Int { return x.apply(And, y) }
 
+// Quarter returns x / 4, for an x that isn't negative.
+func (x Int) Quarter() Int { return x.apply(ShiftRight, 2) }
+
 func (x Int) Mul(y any) Int {
 	switch n, _ := y.(int); {
 	case n == 1:

@@ -22,6 +22,9 @@ type Vec struct {
 	pattern string // a constant's bytes, in place of parts
 }
 
+// Uniform reports whether v is a constant or a broadcast.
+func (v Vec) Uniform() bool { return v.per == 0 }
+
 // Builder returns the builder that v belongs to.
 func (v Vec) Builder() *Builder { return v.b }
 

@@ -9,13 +9,15 @@ import (
 // as good as rounding once, since 24 bits are at least twice a half's, plus two.
 
 func unary(f func(x isa.Vec) isa.Vec) shape.Map {
-	return shape.Map{Widens: true, Formula: func(x isa.Vec) isa.Vec { return narrow(f(widen(x)), x.Type, isa.Nearest) }}
+	return mapInFloat32(func(x isa.Vec) isa.Vec {
+		return inFloat32(func(x ...isa.Vec) isa.Vec { return f(x[0]) }, x)
+	})
 }
 
 func binary(f func(isa.Vec, any) isa.Vec, finish func(isa.Vec) isa.Vec) shape.Map {
-	return shape.Map{Widens: true, Formula: func(a, b isa.Vec) isa.Vec {
-		return narrow(finish(f(widen(a), widen(b))), a.Type, isa.Nearest)
-	}}
+	return mapInFloat32(func(a, b isa.Vec) isa.Vec {
+		return inFloat32(func(x ...isa.Vec) isa.Vec { return finish(f(x[0], x[1])) }, a, b)
+	})
 }
 
 // fused is a*b + c. It is two operations, so for halves it rounds to odd first.
@@ -23,19 +25,21 @@ func fused(a, b, c isa.Vec, finish func(isa.Vec) isa.Vec) isa.Vec {
 	if a.Type.Native() {
 		return a.MulAdd(b, c)
 	}
-	t := a.Type
-	a, b, c = widen(a), widen(b), widen(c)
+	return inFloat32(func(x ...isa.Vec) isa.Vec { return finish(mulAddToOdd(x[0], x[1], x[2])) }, a, b, c)
+}
+
+// mulAddToOdd finds what rounding lost by Dekker's two-sum: taking the sum from
+// the larger term is exact. The product of two halves is exact too, and stays
+// inside an fma, where it can't overflow or underflow.
+func mulAddToOdd(a, b, c isa.Vec) isa.Vec {
 	sum := a.MulAdd(b, c)
-	// Dekker's two-sum: taking the sum from the larger term is exact. The
-	// product stays inside an fma, where it can't overflow or underflow.
 	lost := c.Abs().Lt(a.Mul(b).Abs()).Select(a.MulAdd(b, sum.Neg()).Add(c), a.MulAdd(b, c.Sub(sum)))
 	inexact := lost.Abs().Gt(0).Lanes()
-	odd := sum.Signed().Add(lost.Xor(sum).SignMask().And(inexact)).Or(inexact.And(1))
-	return narrow(finish(odd.As(isa.F32)), t, isa.Nearest)
+	return sum.Signed().Add(lost.Xor(sum).SignMask().And(inexact)).Or(inexact.And(1)).As(isa.F32)
 }
 
 func ternary(finish func(isa.Vec) isa.Vec) shape.Map {
-	return shape.Map{Widens: true, Formula: func(a, b, c isa.Vec) isa.Vec { return fused(a, b, c, finish) }}
+	return mapInFloat32(func(a, b, c isa.Vec) isa.Vec { return fused(a, b, c, finish) })
 }
 
 func asIs(x isa.Vec) isa.Vec     { return x }
@@ -61,7 +65,7 @@ func arithmetic() []shape.Function {
 		exported("vmath.MulScalar", withScalar, binary(isa.Vec.Mul, asIs)),
 		exported("vmath.FMA", three, ternary(asIs)),
 		exported("vmath.AddScaled", "[T Float](dst, a, b []T, s float64)",
-			shape.Map{Widens: true, Formula: func(a, b, s isa.Vec) isa.Vec { return fused(b, s, a, asIs) }}),
+			mapInFloat32(func(a, b, s isa.Vec) isa.Vec { return fused(b, s, a, asIs) })),
 
 		exported("vmath.AddSat", twoHalves, binary(isa.Vec.Add, saturate)),
 		exported("vmath.SubSat", twoHalves, binary(isa.Vec.Sub, saturate)),

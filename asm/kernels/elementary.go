@@ -150,67 +150,28 @@ func tanh(x isa.Vec) isa.Vec {
 	return a.Ge(poly.TanhSplit).Select(large, small).Or(x.Sign())
 }
 
-// rsqrt refines a guess from the bits, since the CPUs' own estimates differ.
-// The last step takes its residual exactly.
-func rsqrt(x isa.Vec) isa.Vec {
-	refine := func(x isa.Vec) isa.Vec {
-		y := x.Unsigned().Const(poly.RsqrtSeed).Sub(x.Unsigned().ShiftRight(1)).As(isa.F32)
-		e := x.Mul(y).NegMulAdd(y, 1)
-		y = horner(e, poly.RsqrtSeries).MulAdd(y.Mul(e), y)
-		root := x.Mul(y)
-		e = x.NegMulAdd(y, root).MulAdd(y, root.NegMulAdd(y, 1))
-		return y.Mul(0.5).MulAdd(e, y)
-	}
-	return either(x, notPositiveNormal(x), refine, func(x isa.Vec) isa.Vec {
-		subnormal := x.Lt(0x1p-126)
-		y := refine(subnormal.Select(x.Mul(0x1p24), x))
-		return withEdges(x, subnormal.Select(y.Mul(0x1p12), y), x.Or(math.Inf(1)), x.Const(0))
-	})
+// roughRsqrt is within 2^-17. It starts from a guess made of the bits, since the CPUs' own estimates differ.
+func roughRsqrt(x isa.Vec) isa.Vec {
+	y := x.Unsigned().Const(poly.RsqrtSeed).Sub(x.Unsigned().ShiftRight(1)).As(isa.F32)
+	e := x.Mul(y).NegMulAdd(y, 1)
+	return horner(e, poly.RsqrtSeries).MulAdd(y.Mul(e), y)
 }
 
-// sine returns sin(x + phase*pi). It works in float64, where one polynomial
-// covers half a turn, and no step needs a correction term.
-func sine(phase float64) func(isa.Vec) isa.Vec {
-	// Each reduction gives r = x + (phase-k)*pi, and k in the low bits of rounded.
-	multiple := func(rounded isa.Vec) isa.Vec {
-		if phase == 0 {
-			return rounded.Sub(poly.Rounder64)
-		}
-		return rounded.Sub(poly.Rounder64).Sub(phase)
-	}
-	reduce := func(x isa.Vec) (rounded, r isa.Vec) {
-		if phase == 0 {
-			rounded = x.MulAdd(1/math.Pi, poly.Rounder64)
-		} else {
-			rounded = x.MulAdd(1/math.Pi, phase).Add(poly.Rounder64)
-		}
-		k := multiple(rounded)
-		return rounded, k.NegMulAdd(poly.PiLow, k.NegMulAdd(poly.PiHigh, x))
-	}
-	// Payne and Hanek's reduction, with no table look-up: every partial product
-	// is exact, and so is dropping its whole turns. The first sum finds k. The
-	// second starts from -k, so that the terms which cancel do so exactly.
-	reduceHuge := func(x isa.Vec) (rounded, r isa.Vec) {
-		addTurns := func(sum isa.Vec) isa.Vec {
-			for _, piece := range poly.TurnsPerRadian {
-				turns := x.Mul(piece)
-				sum = turns.Sub(turns.Round(isa.Nearest)).Add(sum)
-			}
-			return sum
-		}
-		rounded = addTurns(x.Const(0)).MulAdd(2, phase).Add(poly.Rounder64)
-		return rounded, addTurns(multiple(rounded).Mul(-0.5)).Mul(2 * math.Pi)
-	}
-	finish := func(rounded, r isa.Vec) isa.Vec {
-		z := r.Mul(r)
-		return horner(z, poly.Sin).MulAdd(z, 1).Mul(r.Xor(rounded.Unsigned().ShiftLeft(63)))
-	}
+// refineRsqrt adds a step of Newton's method, whose residual is exact.
+func refineRsqrt(x isa.Vec) isa.Vec {
+	y := roughRsqrt(x)
+	root := x.Mul(y)
+	e := x.NegMulAdd(y, root).MulAdd(y, root.NegMulAdd(y, 1))
+	return y.Mul(0.5).MulAdd(e, y)
+}
+
+// rsqrt extends a formula for positive normal numbers to all.
+func rsqrt(normal func(isa.Vec) isa.Vec) func(isa.Vec) isa.Vec {
 	return func(x isa.Vec) isa.Vec {
-		return either(x, beyond(x, poly.HugeAngle),
-			func(x isa.Vec) isa.Vec { return finish(reduce(x.Widen(isa.F64))).Narrow(isa.F32).Dense() },
-			func(x isa.Vec) isa.Vec {
-				wide := x.Widen(isa.F64)
-				return wide.Abs().Le(poly.HugeAngle).Select(finish(reduce(wide)), finish(reduceHuge(wide))).Narrow(isa.F32).Dense()
-			})
+		return either(x, notPositiveNormal(x), normal, func(x isa.Vec) isa.Vec {
+			subnormal := x.Lt(0x1p-126)
+			y := normal(subnormal.Select(x.Mul(0x1p24), x))
+			return withEdges(x, subnormal.Select(y.Mul(0x1p12), y), x.Or(math.Inf(1)), x.Const(0))
+		})
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/hilo/hilo/asm/isa"
+	"github.com/hilo/hilo/asm/shape"
 )
 
 // widen converts any narrow format to float32, exactly. It leaves F32 and F64 alone.
@@ -80,18 +81,51 @@ func narrowDirected(x isa.Vec, to isa.Type, mode isa.Rounding) isa.Vec {
 	return near.Signed().Add(step.Narrow(near.Signed().Type)).As(to)
 }
 
-// narrowToBF16 adds whatever carries into the top half when the magnitude should grow.
 func narrowToBF16(x isa.Vec, mode isa.Rounding) isa.Vec {
-	u := x.Unsigned()
-	switch mode {
+	return roundToTopHalf(x, mode).Or(x.IsNaN().Lanes()).ShiftRight(16).Narrow(isa.BF16)
+}
+
+// roundToTopHalf adds whatever carries into the top half when the magnitude should grow.
+func roundToTopHalf(x isa.Vec, mode isa.Rounding) isa.Vec {
+	switch u := x.Unsigned(); mode {
 	case isa.Nearest:
-		u = u.Add(u.ShiftRight(16).And(1)).Add(0x7fff)
+		return u.Add(u.ShiftRight(16).And(1)).Add(0x7fff)
 	case isa.Down:
-		u = u.Add(x.SignMask().Unsigned().ShiftRight(16))
+		return u.Add(x.SignMask().Unsigned().ShiftRight(16))
 	case isa.Up:
-		u = u.Add(u.Const(0xffff).AndNot(x.SignMask()))
+		return u.Add(u.Const(0xffff).AndNot(x.SignMask()))
 	}
-	return u.Or(x.IsNaN().Lanes()).ShiftRight(16).Narrow(isa.BF16)
+	return x.Unsigned()
+}
+
+// inFloat32 applies f to operands of one type, halves as float32, and rounds the result to that type.
+//
+// BFloat16 is split into its even and its odd elements, which needs no shuffle.
+// Its NaNs need no care either: the low half of any that f can give is zero.
+func inFloat32(f func(x ...isa.Vec) isa.Vec, operands ...isa.Vec) isa.Vec {
+	const top = 0xffff0000
+	t, wide := operands[0].Type, make([]isa.Vec, len(operands))
+	for i, x := range operands {
+		switch pairs := x.Regroup(isa.U32); {
+		case t != isa.BF16:
+			wide[i] = widen(x)
+		case x.Uniform():
+			wide[i] = pairs.And(top).As(isa.F32)
+		default:
+			wide[i] = isa.Concat(pairs.ShiftLeft(16), pairs.And(top)).As(isa.F32)
+		}
+	}
+	if t != isa.BF16 {
+		return narrow(f(wide...), t, isa.Nearest)
+	}
+	y := roundToTopHalf(f(wide...), isa.Nearest)
+	even, odd := y.Slice(0, y.Parts()/2), y.Slice(y.Parts()/2, y.Parts())
+	return even.ShiftRight(16).Or(odd.And(top)).Regroup(t)
+}
+
+// mapInFloat32 is the map of a formula that uses inFloat32.
+func mapInFloat32(formula any) shape.Map {
+	return shape.Map{Formula: formula, Widens: true, SplitsBF16: true}
 }
 
 // narrowToFP8 lets the adder round: a float whose last place is the format's,

@@ -56,7 +56,7 @@ func fromInt(to isa.Type, i isa.Vec, mode isa.Int) isa.Vec {
 		wide := int64ToOdd(i.Widen(isa.Integer(i.Type.Kind, 8)))
 		x = roundToOddAt(wide, isa.F64.Fraction-isa.F32.Fraction).Narrow(isa.F32).Dense()
 	}
-	return eachMode(x, mode, isa.Nearest, func(mode isa.Rounding) isa.Vec { return narrow(x, to, mode) })
+	return eachMode(x, mode, isa.Nearest, func(mode isa.Rounding) isa.Vec { return narrow(x, to, mode).Dense() })
 }
 
 // int64ToOdd converts to float64 by halves. A large value first loses its low

@@ -111,9 +111,6 @@ func accumulateTile(b *isa.Builder, sums []isa.Vec, panels int, firstPanel isa.I
 			}
 		}
 		for _, p := range right {
-			if k*tier.Panel*p.Elem.Size%isa.CacheLine == 0 {
-				p.Prefetch(weightsAhead)
-			}
 			p.Inc(rightStep)
 		}
 	}
@@ -133,9 +130,6 @@ func accumulateTile(b *isa.Builder, sums []isa.Vec, panels int, firstPanel isa.I
 	b.HotWhile("steps", depth.Ge(unroll), steps(unroll))
 	b.While("step", depth.Ne(0), steps(1))
 }
-
-// weightsAhead is how far, in bytes, a tile prefetches along each panel: about one trip to memory.
-const weightsAhead = 1024
 
 // packRows is scalar.PackRows.
 func packRows(b *isa.Builder) {

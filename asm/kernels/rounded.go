@@ -34,13 +34,23 @@ func findMisses[H half.Half](twin func(float32) float32, definition func(H) H) f
 	})
 }
 
-// elementaryFunction runs a float32 formula on every type. On halves it then
-// corrects the few results that the second rounding got wrong.
-func elementaryFunction(name string, formula func(isa.Vec) isa.Vec, twin func(float32) float32,
-	f16 func(half.Float16) half.Float16, bf16 func(half.BFloat16) half.BFloat16) shape.Map {
-	misses := map[isa.Type]func() []miss{isa.F16: findMisses(twin, f16), isa.BF16: findMisses(twin, bf16)}
-	return exported("vmath."+name, "[T Single](dst, x []T)", shape.Map{Widens: true, Formula: func(x isa.Vec) isa.Vec {
-		y := narrow(formula(widen(x)), x.Type, isa.Nearest)
+// approximation is a float32 formula, and the scalar function with its bits.
+type approximation struct {
+	formula func(isa.Vec) isa.Vec
+	twin    func(float32) float32
+}
+
+// elementaryFunction takes approximations for float32, Float16 and BFloat16, the
+// last standing for any that are left out. On halves it corrects the few
+// results that the second rounding gets wrong.
+func elementaryFunction(name string, f16 func(half.Float16) half.Float16, bf16 func(half.BFloat16) half.BFloat16, by ...approximation) shape.Map {
+	for len(by) < 3 {
+		by = append(by, by[len(by)-1])
+	}
+	formulas := map[isa.Type]approximation{isa.F32: by[0], isa.F16: by[1], isa.BF16: by[2]}
+	misses := map[isa.Type]func() []miss{isa.F16: findMisses(by[1].twin, f16), isa.BF16: findMisses(by[2].twin, bf16)}
+	return exported("vmath."+name, "[T Single](dst, x []T)", mapInFloat32(func(x isa.Vec) isa.Vec {
+		y := inFloat32(func(wide ...isa.Vec) isa.Vec { return formulas[x.Type].formula(wide[0]) }, x)
 		if x.Type == isa.F32 || len(misses[x.Type]()) == 0 {
 			return y
 		}
@@ -53,20 +63,21 @@ func elementaryFunction(name string, formula func(isa.Vec) isa.Vec, twin func(fl
 			}
 		}
 		return y
-	}})
+	}))
 }
 
 func elementary() []shape.Function {
+	fine := approximation{rsqrt(refineRsqrt), scalar.Rsqrt}
 	return functions(
-		elementaryFunction("Exp", exp, scalar.Exp, half.Exp, half.Exp),
-		elementaryFunction("Exp2", power(&poly.Power2), scalar.Exp2, half.Exp2, half.Exp2),
-		elementaryFunction("Exp10", power(&poly.Power10), scalar.Exp10, half.Exp10, half.Exp10),
-		elementaryFunction("Log", logarithm(&poly.LogE), scalar.Log, half.Log, half.Log),
-		elementaryFunction("Log2", logarithm(&poly.Log2), scalar.Log2, half.Log2, half.Log2),
-		elementaryFunction("Log10", logarithm(&poly.Log10), scalar.Log10, half.Log10, half.Log10),
-		elementaryFunction("Sin", sine(0), scalar.Sin, half.Sin, half.Sin),
-		elementaryFunction("Cos", sine(0.5), scalar.Cos, half.Cos, half.Cos),
-		elementaryFunction("Tanh", tanh, scalar.Tanh, half.Tanh, half.Tanh),
-		elementaryFunction("Rsqrt", rsqrt, scalar.Rsqrt, half.Rsqrt, half.Rsqrt),
+		elementaryFunction("Exp", half.Exp, half.Exp, approximation{exp, scalar.Exp}),
+		elementaryFunction("Exp2", half.Exp2, half.Exp2, approximation{power(&poly.Power2), scalar.Exp2}),
+		elementaryFunction("Exp10", half.Exp10, half.Exp10, approximation{power(&poly.Power10), scalar.Exp10}),
+		elementaryFunction("Log", half.Log, half.Log, approximation{logarithm(&poly.LogE), scalar.Log}),
+		elementaryFunction("Log2", half.Log2, half.Log2, approximation{logarithm(&poly.Log2), scalar.Log2}),
+		elementaryFunction("Log10", half.Log10, half.Log10, approximation{logarithm(&poly.Log10), scalar.Log10}),
+		elementaryFunction("Tanh", half.Tanh, half.Tanh, approximation{tanh, scalar.Tanh}),
+		elementaryFunction("Sin", half.Sin, half.Sin, approximation{sine(0), scalar.Sin}, roughSine(0)),
+		elementaryFunction("Cos", half.Cos, half.Cos, approximation{sine(0.5), scalar.Cos}, roughSine(0.5)),
+		elementaryFunction("Rsqrt", half.Rsqrt, half.Rsqrt, fine, fine, approximation{rsqrt(roughRsqrt), scalar.RoughRsqrt}),
 	)
 }

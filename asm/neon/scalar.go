@@ -49,7 +49,7 @@ func (m *machine) Arithmetic(op isa.Op, a isa.Reg, b any) isa.Reg {
 	} else if ok && op == isa.Add && n < 0 {
 		op, b = isa.Sub, -n
 	}
-	mnemonic := map[isa.Op]string{isa.Add: "ADD", isa.Sub: "SUB", isa.Mul: "MUL", isa.And: "AND", isa.ShiftLeft: "LSL"}[op]
+	mnemonic := map[isa.Op]string{isa.Add: "ADD", isa.Sub: "SUB", isa.Mul: "MUL", isa.And: "AND", isa.ShiftLeft: "LSL", isa.ShiftRight: "LSR"}[op]
 	text, regs := second(b, 2)
 	return m.general(mnemonic+" "+text+", R{1}, R{0}", append([]isa.Reg{a}, regs...)...)
 }

@@ -22,6 +22,8 @@ type Map struct {
 	// Widens says that the formula starts by widening narrow elements to 32
 	// bits, so that loads should bring no more than fit a register after that.
 	Widens bool
+	// SplitsBF16 says that it takes full registers of BFloat16 all the same.
+	SplitsBF16 bool
 	// Unroll is the number of registers that one step of the loop computes.
 	// The default of 4 keeps two ports busy with a latency of 4, given the
 	// overlap between steps that the CPU finds itself.
@@ -53,7 +55,7 @@ func (m Map) Function() Function {
 func (m Map) loop(b *isa.Builder, sources []Field) {
 	dst := b.Arg("dst")
 	pointers, widest := []isa.Int{dst}, dst.Elem.Size
-	if m.Widens {
+	if m.Widens && !(m.SplitsBF16 && dst.Elem == isa.BF16) {
 		widest = max(widest, 4)
 	}
 	operands := make([]func(isa.Span) any, len(sources))

@@ -40,9 +40,7 @@ func Reduce(name, twin string, reducers Reducers) Function {
 		`, name, twin),
 		Body: func(b *isa.Builder) {
 			inTurn(b, reducers(b, b.TypeOf("x")), func(r Reducer) isa.Vec {
-				// Eight chains hide a latency of 4 on two ports; tracks are chains too.
-				unroll := map[int]int{1: 8, 2: 4, 3: 4}[len(r.Tracks)]
-				result := r.finish(r.overAny(b, b.Arg("x"), b.Arg("n"), unroll).Fold(r.fold))
+				result := r.finish(r.overLong(b, b.Arg("x"), b.Arg("n")).Fold(r.fold))
 				b.SetResult("result", result)
 				if r.Doubt == nil {
 					return result
@@ -63,7 +61,7 @@ func Rows(name, twin string, reducers Reducers) Function {
 	return Function{
 		Name: name, Signature: "[T Float](dst, data []T, cols, stride int)", Twin: twin,
 		Body: func(b *isa.Builder) {
-			dst, data, n, cols := b.Arg("dst"), b.Arg("data"), b.Arg("n"), b.Arg("cols")
+			dst, data, n := b.Arg("dst"), b.Arg("data"), b.Arg("n")
 			t, one := dst.Elem, b.Whole(dst.Elem, 1)
 			step, reduced := b.Arg("stride").Mul(t.Size), b.Local(t, one.Lanes*one.Lanes)
 			list := reducers(b, t)
@@ -87,13 +85,13 @@ func Rows(name, twin string, reducers Reducers) Function {
 					fold := b.Label("fold")
 					for _, width := range fastWidths {
 						if r.Name == list[0].Name {
-							b.If(fmt.Sprint("width", width), cols.Eq(width), func() {
+							b.If(fmt.Sprint("width", width), b.Arg("cols").Eq(width), func() {
 								eachRow(fmt.Sprint("rows", width), func() isa.Vec { return r.overFixed(b, row, width) })
 								b.Jump(fold)
 							})
 						}
 					}
-					eachRow("rows", func() isa.Vec { return r.overAny(b, row.Copy(), cols.Copy(), 4) })
+					eachRow("rows", func() isa.Vec { return r.overShort(b, row.Copy(), b.Arg("cols")) })
 					b.Mark(fold)
 					// Stale slots could raise a false doubt, so they repeat the first row.
 					first := reduced()

@@ -47,12 +47,12 @@ func (r Reducer) start(first isa.Vec, parts int) state {
 	return s
 }
 
-// take steps over as many registers as the state has, each from its own load.
-func (s state) take(load func(part int) isa.Vec) {
-	for part := range s.tracks[0].Parts() {
-		x := load(part)
-		for i, t := range s.Tracks {
-			track := s.tracks[i].Part(part)
+// take steps over that many registers, dealing them out to the state's parts in turn.
+func (s state) take(count int, load func(i int) isa.Vec) {
+	for i := range count {
+		x := load(i)
+		for j, t := range s.Tracks {
+			track := s.tracks[j].Part(i % s.tracks[j].Parts())
 			track.Set(t.Step(track, t.lift(x)))
 		}
 	}
@@ -85,43 +85,71 @@ func (r Reducer) finish(x isa.Vec) isa.Vec {
 	return r.Finish(x)
 }
 
-// overAny reduces n > 0 elements to one register. It uses x and n up.
-func (r Reducer) overAny(b *isa.Builder, x, n isa.Int, unroll int) isa.Vec {
+// overAny reduces n > 0 elements to one register, and uses x and n up. bulk
+// takes as many whole steps of that many registers as there are.
+func (r Reducer) overAny(b *isa.Builder, x, n isa.Int, step int, bulk func(first isa.Vec, x, count isa.Int) state) isa.Vec {
 	one, first := b.Whole(x.Elem, 1), x.Broadcast(0)
 	s := r.start(first, 1)
-	takeAt := func(s state, p isa.Int) {
-		s.take(func(part int) isa.Vec { return p.Load(part*one.Lanes, one) })
-		p.Advance(s.tracks[0].Parts() * one.Lanes)
-	}
 	b.IfElse("vectors", n.Ge(one.Lanes), func() {
-		n.Inc(-one.Lanes)
-		s.take(func(int) isa.Vec { return x.Plus(n).Load(0, one) })
-		b.If("long", n.Ge((unroll-1)*one.Lanes), func() {
-			wide := r.start(first, unroll)
-			b.HotWhile("blocks", n.Ge((unroll-1)*one.Lanes), func() {
-				takeAt(wide, x)
-				n.Inc(-unroll * one.Lanes)
-			})
-			s.merge(wide)
+		s.take(1, func(int) isa.Vec { return x.Plus(n).Load(-one.Lanes, one) })
+		b.If("long", n.Ge(step*one.Lanes), func() {
+			count := n.And(-step * one.Lanes)
+			s.merge(bulk(first, x, count))
+			x.Advance(count)
+			n.Set(n.Sub(count))
 		})
-		b.While("singles", n.Gt(0), func() {
-			takeAt(s, x)
+		b.While("singles", n.Gt(one.Lanes), func() {
+			s.take(1, func(int) isa.Vec { return x.Load(0, one) })
+			x.Advance(one.Lanes)
 			n.Inc(-one.Lanes)
 		})
 	}, func() {
-		s.take(func(int) isa.Vec {
+		s.take(1, func(int) isa.Vec {
 			return b.FirstLanes(x.Elem, n).Select(x.Load(0, isa.Span{Parts: 1, Lanes: one.Lanes, Count: &n}), first)
 		})
 	})
 	return s.lanes()
 }
 
+// overShort is overAny for a row, with four registers to a step.
+func (r Reducer) overShort(b *isa.Builder, x, n isa.Int) isa.Vec {
+	const step = 4
+	return r.overAny(b, x, n, step, func(first isa.Vec, x, count isa.Int) state {
+		one, s, p, end := b.Whole(x.Elem, 1), r.start(first, step), x.Copy(), x.Plus(count)
+		b.DoWhile("blocks", p.Lt(end), func() {
+			s.take(step, func(part int) isa.Vec { return p.Load(part*one.Lanes, one) })
+			p.Advance(step * one.Lanes)
+		})
+		return s
+	})
+}
+
+// overLong is overAny for a whole piece. It reads the four quarters side by
+// side, because one core draws more from memory through four streams than through one.
+func (r Reducer) overLong(b *isa.Builder, x, n isa.Int) isa.Vec {
+	const streams, step = 4, 16
+	chains := min(8, 12/len(r.Tracks)) // Eight hide a latency of 4 on two ports, where the registers allow.
+	return r.overAny(b, x, n, step, func(first isa.Vec, x, count isa.Int) state {
+		one, s, quarter := b.Whole(x.Elem, 1), r.start(first, chains), count.Quarter()
+		p := []isa.Int{x.Copy()}
+		for len(p) < streams {
+			p = append(p, p[len(p)-1].Plus(quarter))
+		}
+		b.HotWhile("blocks", p[0].Lt(p[1].Copy()), func() {
+			const run = step / streams
+			s.take(step, func(i int) isa.Vec { return p[i/run].Load(i%run*one.Lanes, one) })
+			for _, stream := range p {
+				stream.Advance(run * one.Lanes)
+			}
+		})
+		return s
+	})
+}
+
 // overFixed reduces a known number of elements, a multiple of a register's, to one register.
 func (r Reducer) overFixed(b *isa.Builder, x isa.Int, n int) isa.Vec {
 	one := b.Whole(x.Elem, 1)
 	s := r.start(x.Broadcast(0), 1)
-	for i := 0; i < n; i += one.Lanes {
-		s.take(func(int) isa.Vec { return x.Load(i, one) })
-	}
+	s.take(n/one.Lanes, func(i int) isa.Vec { return x.Load(i*one.Lanes, one) })
 	return s.lanes()
 }

@@ -15,6 +15,8 @@ import (
 // the running sums from one piece to the next. Each result is one sum.
 type Sums struct {
 	Name, Signature, Twin string
+	// Public, if set, is the exported function that panics if a and b differ in length.
+	Public string
 	// Widen converts elements to float32.
 	Widen func(isa.Vec) isa.Vec
 	// Step returns the sums with one more term each, given the arguments before carry.
@@ -28,6 +30,9 @@ func (s Sums) Function() Function {
 	var names []string
 	for _, result := range results {
 		names = append(names, result.Name)
+	}
+	if s.Public != "" {
+		f.Checks = fmt.Sprintf("check.Length(%q, \"b\", len(b), \"len(a)\", len(a))\n", s.Public)
 	}
 	f.Pieces = fmt.Sprintf(`if n := len(%s); n > tier.Piece {
 		var sums [%d * tier.Sums]float32

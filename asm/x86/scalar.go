@@ -43,6 +43,8 @@ func (m *base) Arithmetic(op isa.Op, a isa.Reg, b any) isa.Reg {
 	switch {
 	case op == isa.ShiftLeft:
 		return m.update(avo.SHLQ, operand.U8(n), a)
+	case op == isa.ShiftRight:
+		return m.update(avo.SHRQ, operand.U8(n), a)
 	case op == isa.Mul && isConstant:
 		return m.general(avo.IMUL3Q, immediate(b), a)
 	}

@@ -40,12 +40,15 @@ func Elementwise[D, S any](function string, dst []D, name string, src []S) {
 // Length panics unless the slice of that name has the wanted length.
 func Length(function, name string, length int, wantName string, want int) {
 	if length != want {
-		wrongLength(function, name, length, wantName, want)
+		panic(Lengths(function, name, length, wantName, want))
 	}
 }
 
-func wrongLength(function, name string, length int, wantName string, want int) {
-	panic(Message(function, "len(", name, ") is ", length, " but ", wantName, " is ", want))
+// Lengths is the message of Length.
+//
+//go:noinline
+func Lengths(function, name string, length int, wantName string, want int) string {
+	return Message(function, "len(", name, ") is ", length, " but ", wantName, " is ", want)
 }
 
 // Rounding panics if mode is unknown.

@@ -58,14 +58,18 @@ const (
 	// Below TanhSplit, tanh x = x + x^3 * Tanh(x^2). From TanhLimit on it rounds to 1.
 	TanhSplit, TanhLimit = 0.975, 10
 
-	// Up to HugeAngle, subtracting multiples of PiHigh + PiLow leaves enough
-	// correct bits. Then sin r = r * (1 + r^2 * Sin(r^2)).
-	HugeAngle = 0x1p39
-	PiHigh    = 0x1.921fb54442d18p1
-	PiLow     = math.Pi - PiHigh
+	// Up to HugeAngle, subtracting multiples of Pi64 leaves enough correct bits.
+	// Then sin r = r * (1 + r^2 * Sin(r^2)). For halves, Pi32 does up to LargeAngle.
+	HugeAngle, LargeAngle = 0x1p39, 0x1p16
 
 	// RsqrtSeed, less half the bits of x, is 1/sqrt(x) within 3.5%.
 	RsqrtSeed = 0x5f37642f
+)
+
+// Pi, as a sum.
+var (
+	Pi64 = []float64{0x1.921fb54442d18p1, math.Pi - 0x1.921fb54442d18p1}
+	Pi32 = []float32{0x1.921fb4p1, 0x1.4442dp-23, math.Pi - 0x1.921fb4p1 - 0x1.4442dp-23}
 )
 
 // RsqrtSeries is the Taylor series of ((1-e)^(-1/2) - 1) / e.

@@ -95,7 +95,12 @@ func Tanh(x float32) float32 {
 	return float32(math.Copysign(float64(y), float64(x)))
 }
 
-func Rsqrt(x float32) float32 {
+func Rsqrt(x float32) float32 { return rsqrt(x, true) }
+
+// RoughRsqrt is to BFloat16 as [RoughSine] is to both halves.
+func RoughRsqrt(x float32) float32 { return rsqrt(x, false) }
+
+func rsqrt(x float32, refine bool) float32 {
 	if !(x > 0) || x > math.MaxFloat32 {
 		return float32(1 / math.Sqrt(float64(x)))
 	}
@@ -103,43 +108,9 @@ func Rsqrt(x float32) float32 {
 	y := math.Float32frombits(poly.RsqrtSeed - math.Float32bits(x)>>1)
 	e := fma(-(x * y), y, 1)
 	y = fma(horner(e, poly.RsqrtSeries), y*e, y)
-	root := float32(x * y)
-	e = fma(fma(-x, y, root), y, fma(-root, y, 1))
-	return fma(y*0.5, e, y) * twoTo(int32(shift)/2)
-}
-
-func Sin(x float32) float32 { return sine(float64(x), 0) }
-func Cos(x float32) float32 { return sine(float64(x), 0.5) }
-
-// sine returns sin(x + phase*pi).
-func sine(x, phase float64) float32 {
-	var rounded, r float64
-	if math.Abs(x) <= poly.HugeAngle {
-		rounded = math.FMA(x, 1/math.Pi, poly.Rounder64)
-		if phase != 0 {
-			rounded = math.FMA(x, 1/math.Pi, phase) + poly.Rounder64
-		}
-		k := rounded - poly.Rounder64 - phase
-		r = math.FMA(-k, poly.PiLow, math.FMA(-k, poly.PiHigh, x))
-	} else {
-		rounded, r = reduceHuge(x, phase)
+	if refine {
+		root := float32(x * y)
+		y = fma(y*0.5, fma(fma(-x, y, root), y, fma(-root, y, 1)), y)
 	}
-	r = math.Float64frombits(math.Float64bits(r) ^ math.Float64bits(rounded)<<63)
-	z, series := r*r, poly.Sin[len(poly.Sin)-1]
-	for i := len(poly.Sin) - 2; i >= 0; i-- {
-		series = math.FMA(series, z, poly.Sin[i])
-	}
-	return float32(math.FMA(series, z, 1) * r)
-}
-
-func reduceHuge(x, phase float64) (rounded, r float64) {
-	addTurns := func(sum float64) float64 {
-		for _, piece := range poly.TurnsPerRadian {
-			turns := float64(x * piece)
-			sum += turns - math.RoundToEven(turns)
-		}
-		return sum
-	}
-	rounded = math.FMA(addTurns(0), 2, phase) + poly.Rounder64
-	return rounded, addTurns(float64((rounded-poly.Rounder64-phase)*-0.5)) * (2 * math.Pi)
+	return y * twoTo(int32(shift)/2)
 }

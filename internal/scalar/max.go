@@ -5,6 +5,7 @@ package scalar
 
 import (
 	"math"
+	"unsafe"
 
 	"github.com/hilo/hilo/half"
 	"github.com/hilo/hilo/internal/exact"
@@ -100,8 +101,11 @@ func FoldRows[T format.Float](r Rule, dst, data []T, rows, stride int) {
 
 // IsNaN reports whether x is a NaN.
 func IsNaN[T format.Float](x T) bool {
-	value := format.Float64(x)
-	return value != value
+	return x != x || unsafe.Sizeof(x) == 2 && isNaNHalf(x)
+}
+
+func isNaNHalf[T format.Float](x T) bool {
+	return math.IsNaN(format.Float64(x))
 }
 
 // Index returns the first position of value's bits in x, or of any NaN if it is one. There must be one.
