@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"testing"
 
@@ -18,8 +19,9 @@ import (
 // These hold on every tier and architecture. They change only if a kernel's order of summing or
 // an elementary function changes; check the new logits with peers/models/check_models.py first.
 const (
-	tinyChecksum = "fa6591e025ac78f5"
-	realChecksum = "3b67ef132851708f"
+	tinyChecksum    = "fa6591e025ac78f5"
+	tinyChecksumF32 = "4fbce058bae034f7"
+	realChecksum    = "3b67ef132851708f"
 )
 
 // The sizes are no multiples of a vector's width, so every kernel runs its tail.
@@ -88,12 +90,12 @@ func checksum(m *model, pool *nn.Pool, cache string, prompt []int, step int) str
 	return fmt.Sprintf("%x", sha256.Sum256(data))[:16]
 }
 
-func testChecksum(t *testing.T, m *model, prompt []int, want string) {
+func testChecksum(t *testing.T, m *model, cache string, prompt []int, want string) {
 	pair := nn.NewPool(2)
 	defer pair.Close()
 	for i, pool := range []*nn.Pool{nil, pair} {
 		for _, step := range []int{len(prompt), 1} {
-			if got := checksum(m, pool, "f16", prompt, step); got != want {
+			if got := checksum(m, pool, cache, prompt, step); got != want {
 				t.Errorf("%v tier, %d threads, %d tokens at a time: checksum %s, want %s", hilo.ActiveTier(), i+1, step, got, want)
 			}
 		}
@@ -101,12 +103,19 @@ func testChecksum(t *testing.T, m *model, prompt []int, want string) {
 }
 
 func TestTinyChecksum(t *testing.T) {
-	testChecksum(t, loadTiny(t, safetensors.BF16), someTokens(70), tinyChecksum)
+	m := loadTiny(t, safetensors.BF16)
+	t.Run("f32", func(t *testing.T) { testChecksum(t, m, "f32", someTokens(70), tinyChecksumF32) })
+	t.Run("f16", func(t *testing.T) {
+		if os.Getenv("HILO_TEST_FAULTY_F16C") != "" {
+			t.Skip("the emulator rounds to Float16 wrongly")
+		}
+		testChecksum(t, m, "f16", someTokens(70), tinyChecksum)
+	})
 }
 
 func TestRealChecksum(t *testing.T) {
 	modeltest.RequireRealModels(t)
-	testChecksum(t, load(t, defaultModel), someTokens(9), realChecksum)
+	testChecksum(t, load(t, defaultModel), "f16", someTokens(9), realChecksum)
 }
 
 func TestWeightFormatAndBatchSizeChangeNoBit(t *testing.T) {

@@ -1,9 +1,18 @@
 package h100
 
 import (
+	"os"
 	"sync"
 	"testing"
+
+	"github.com/hilo/hilo/half"
 )
+
+// EmulatorMisrounds reports whether vector results of type T can't be trusted in this run: see .ci/avx512-exec.
+func EmulatorMisrounds[T any]() bool {
+	_, isFloat16 := any(*new(T)).(half.Float16)
+	return isFloat16 && os.Getenv("HILO_TEST_FAULTY_F16C") != ""
+}
 
 // Unary checks a function over slices in a subtest named after the operation.
 func Unary[D, S any](t *testing.T, op string, f func(dst []D, a []S), operand func(uint64) S, result func(D) uint64) {
@@ -42,6 +51,9 @@ func overSlices[D, S any](t *testing.T, op string, result func(D) uint64, comput
 	}
 	pool := sync.Pool{New: func() any { return new(buffers) }}
 	t.Run(op, func(t *testing.T) {
+		if EmulatorMisrounds[D]() {
+			t.Skip("the emulator rounds to Float16 wrongly")
+		}
 		Check(t, op, func(indices, results []uint64) {
 			b := pool.Get().(*buffers)
 			defer pool.Put(b)

@@ -7,14 +7,16 @@ import (
 
 	"github.com/hilo/hilo/half"
 	"github.com/hilo/hilo/internal/format"
+	"github.com/hilo/hilo/internal/tier"
 )
 
 // element describes a type, so that the harness can work on bits.
 type element struct {
-	size     int
-	round    func(float64) uint64
-	isNaN    func(uint64) bool
-	specials []uint64
+	size      int
+	round     func(float64) uint64
+	isNaN     func(uint64) bool
+	specials  []uint64
+	reference tier.Tier
 }
 
 func describe[T any]() element {
@@ -43,7 +45,7 @@ func describe[T any]() element {
 
 func describeFloat[T format.Format]() element {
 	e := element{
-		size:  int(unsafe.Sizeof(T(0))),
+		size: int(unsafe.Sizeof(T(0))), reference: referenceFor[T](),
 		round: func(x float64) uint64 { return format.Bits(format.Round[T](x)) },
 		isNaN: func(bits uint64) bool { return math.IsNaN(format.Float64(format.FromBits[T](bits))) },
 	}

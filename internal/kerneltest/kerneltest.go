@@ -5,7 +5,7 @@ package kerneltest
 import (
 	"fmt"
 	"math/rand/v2"
-	"os"
+	"slices"
 	"strings"
 	"testing"
 	"unsafe"
@@ -13,32 +13,6 @@ import (
 	"github.com/hilo/hilo/internal/format"
 	"github.com/hilo/hilo/internal/tier"
 )
-
-// Tiers runs f as a subtest on each tier that this CPU has, and reports
-// the others as skipped. So it does with all but the one that HILO_TEST_TIER
-// names, if that is set: an emulator is too slow to repeat the rest.
-func Tiers(t *testing.T, f func(t *testing.T)) {
-	runnable := tier.UpTo(tier.Active)
-	for each := tier.Scalar; each <= tier.NEON; each++ {
-		t.Run(each.String(), func(t *testing.T) {
-			if len(runnable) == 0 || runnable[0] != each {
-				t.Skip("this CPU or build lacks the tier")
-			}
-			runnable = runnable[1:]
-			if only := os.Getenv("HILO_TEST_TIER"); only != "" && only != each.String() {
-				t.Skip("HILO_TEST_TIER names another tier")
-			}
-			tier.With(each, func() { f(t) })
-		})
-	}
-}
-
-// OnEveryTier is Tiers without the subtests, for use inside a loop. It starts with the scalar tier.
-func OnEveryTier(f func()) {
-	for _, each := range tier.UpTo(tier.Active) {
-		tier.With(each, f)
-	}
-}
 
 // Random returns a generator that gives the same values in every run.
 func Random() *rand.Rand { return rand.New(rand.NewPCG(1, 2)) }
@@ -73,11 +47,11 @@ func Equal[T format.Format](t testing.TB, what string, got, want []T) {
 // SameOnEveryTier fails t unless result gives the scalar tier's bits on the others, and returns those.
 func SameOnEveryTier[T format.Format](t testing.TB, what string, result func() []T) (want []T) {
 	t.Helper()
+	reference := referenceFor[T]()
+	tier.With(reference, func() { want = slices.Clone(result()) })
 	OnEveryTier(func() {
-		if got := result(); tier.Active == tier.Scalar {
-			want = append(want, got...)
-		} else {
-			Equal(t, what+" on "+tier.Active.String(), got, want)
+		if tier.Active != reference {
+			Equal(t, what+" on "+tier.Active.String(), result(), want)
 		}
 	})
 	return want

@@ -24,7 +24,7 @@ func Run(t *testing.T, rows ...Row) {
 	for _, row := range rows {
 		t.Run(row.function+"["+row.types+"]", func(t *testing.T) {
 			defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-			r := runner{Row: row, t: t, random: Random(), pages: pages, tiers: tier.UpTo(tier.Active)}
+			r := runner{Row: row, t: t, random: Random(), pages: pages, tiers: tested()}
 			r.lengths()
 			r.offsets()
 			r.specials()
@@ -140,7 +140,7 @@ var canaries = bytes.Repeat([]byte{canary}, margin)
 func (r *runner) compare(sources []array, offsets ...int) {
 	n := sources[0].len()
 	want := r.dst.make(r.outputs(n))
-	tier.With(tier.Scalar, func() { r.call(want, sources) })
+	tier.With(r.dst.reference, func() { r.call(want, sources) })
 	for _, each := range r.tiers {
 		if each == tier.Scalar && len(r.tiers) > 1 && (testing.Short() || n > 40) {
 			continue // Plain Go has bounds checks, and its own result to match.

@@ -6,8 +6,6 @@ import (
 	"testing"
 
 	"github.com/hilo/hilo/internal/format"
-	// Its flag -whole asks for whole sweeps here too.
-	_ "github.com/hilo/hilo/internal/h100"
 )
 
 // ULPs is the error of got in units of the last place of a float32 near want.
@@ -44,7 +42,7 @@ func sweep(step uint64, f func(dst, x []float32), visit func(x, results []float3
 // and logs the largest error. It samples the float32 values, or with -whole tries all.
 func Accuracy(t *testing.T, f func(dst, x []float32), reference func(float64) float64, bound float64) {
 	step := uint64(4093 * Stride(31))
-	if flag.Lookup("whole").Value.String() == "true" {
+	if flag.Lookup("whole").Value.String() == "true" { // the flag of package h100
 		step = 1
 	}
 	var worst float64
