@@ -20455,8 +20455,8 @@ TEXT ·convertDirectedF16F32AVX2(SB), NOSPLIT, $0-32
 	MOVQ mode+16(FP), DX
 	MOVQ n+24(FP), BX
 
-	// 32 elements at a time.
-	CMPQ    BX, $+32
+	// 64 elements at a time.
+	CMPQ    BX, $+64
 	JLT     after_blocks
 	PCALIGN $+32
 
@@ -20465,12 +20465,20 @@ blocks:
 	VMOVUPS   32(CX), Y1
 	VMOVUPS   64(CX), Y2
 	VMOVUPS   96(CX), Y3
+	VMOVUPS   128(CX), Y4
+	VMOVUPS   160(CX), Y5
+	VMOVUPS   192(CX), Y6
+	VMOVUPS   224(CX), Y7
 	CMPQ      DX, $+1
 	JNE       after_mode1
 	VCVTPS2PH $0x03, Y0, X0
 	VCVTPS2PH $0x03, Y1, X1
 	VCVTPS2PH $0x03, Y2, X2
 	VCVTPS2PH $0x03, Y3, X3
+	VCVTPS2PH $0x03, Y4, X4
+	VCVTPS2PH $0x03, Y5, X5
+	VCVTPS2PH $0x03, Y6, X6
+	VCVTPS2PH $0x03, Y7, X7
 	JMP       after_mode
 
 after_mode1:
@@ -20480,6 +20488,10 @@ after_mode1:
 	VCVTPS2PH $0x01, Y1, X1
 	VCVTPS2PH $0x01, Y2, X2
 	VCVTPS2PH $0x01, Y3, X3
+	VCVTPS2PH $0x01, Y4, X4
+	VCVTPS2PH $0x01, Y5, X5
+	VCVTPS2PH $0x01, Y6, X6
+	VCVTPS2PH $0x01, Y7, X7
 	JMP       after_mode
 
 after_mode2:
@@ -20487,16 +20499,24 @@ after_mode2:
 	VCVTPS2PH $0x02, Y1, X1
 	VCVTPS2PH $0x02, Y2, X2
 	VCVTPS2PH $0x02, Y3, X3
+	VCVTPS2PH $0x02, Y4, X4
+	VCVTPS2PH $0x02, Y5, X5
+	VCVTPS2PH $0x02, Y6, X6
+	VCVTPS2PH $0x02, Y7, X7
 
 after_mode:
 	VMOVUPS X0, (AX)
 	VMOVUPS X1, 16(AX)
 	VMOVUPS X2, 32(AX)
 	VMOVUPS X3, 48(AX)
-	ADDQ    $+64, AX
-	ADDQ    $+128, CX
-	ADDQ    $-32, BX
-	CMPQ    BX, $+32
+	VMOVUPS X4, 64(AX)
+	VMOVUPS X5, 80(AX)
+	VMOVUPS X6, 96(AX)
+	VMOVUPS X7, 112(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+256, CX
+	ADDQ    $-64, BX
+	CMPQ    BX, $+64
 	JGE     blocks
 
 after_blocks:
@@ -20603,8 +20623,8 @@ TEXT ·convertDirectedF16F32AVX512(SB), NOSPLIT, $0-32
 	MOVQ mode+16(FP), DX
 	MOVQ n+24(FP), BX
 
-	// 64 elements at a time.
-	CMPQ    BX, $+64
+	// 128 elements at a time.
+	CMPQ    BX, $+128
 	JLT     after_blocks
 	PCALIGN $+32
 
@@ -20613,12 +20633,20 @@ blocks:
 	VMOVUPS   64(CX), Z1
 	VMOVUPS   128(CX), Z2
 	VMOVUPS   192(CX), Z3
+	VMOVUPS   256(CX), Z4
+	VMOVUPS   320(CX), Z5
+	VMOVUPS   384(CX), Z6
+	VMOVUPS   448(CX), Z7
 	CMPQ      DX, $+1
 	JNE       after_mode1
 	VCVTPS2PH $0x03, Z0, Y0
 	VCVTPS2PH $0x03, Z1, Y1
 	VCVTPS2PH $0x03, Z2, Y2
 	VCVTPS2PH $0x03, Z3, Y3
+	VCVTPS2PH $0x03, Z4, Y4
+	VCVTPS2PH $0x03, Z5, Y5
+	VCVTPS2PH $0x03, Z6, Y6
+	VCVTPS2PH $0x03, Z7, Y7
 	JMP       after_mode
 
 after_mode1:
@@ -20628,6 +20656,10 @@ after_mode1:
 	VCVTPS2PH $0x01, Z1, Y1
 	VCVTPS2PH $0x01, Z2, Y2
 	VCVTPS2PH $0x01, Z3, Y3
+	VCVTPS2PH $0x01, Z4, Y4
+	VCVTPS2PH $0x01, Z5, Y5
+	VCVTPS2PH $0x01, Z6, Y6
+	VCVTPS2PH $0x01, Z7, Y7
 	JMP       after_mode
 
 after_mode2:
@@ -20635,16 +20667,24 @@ after_mode2:
 	VCVTPS2PH $0x02, Z1, Y1
 	VCVTPS2PH $0x02, Z2, Y2
 	VCVTPS2PH $0x02, Z3, Y3
+	VCVTPS2PH $0x02, Z4, Y4
+	VCVTPS2PH $0x02, Z5, Y5
+	VCVTPS2PH $0x02, Z6, Y6
+	VCVTPS2PH $0x02, Z7, Y7
 
 after_mode:
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
 	VMOVUPS Y2, 64(AX)
 	VMOVUPS Y3, 96(AX)
-	ADDQ    $+128, AX
-	ADDQ    $+256, CX
-	ADDQ    $-64, BX
-	CMPQ    BX, $+64
+	VMOVUPS Y4, 128(AX)
+	VMOVUPS Y5, 160(AX)
+	VMOVUPS Y6, 192(AX)
+	VMOVUPS Y7, 224(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+512, CX
+	ADDQ    $-128, BX
+	CMPQ    BX, $+128
 	JGE     blocks
 
 after_blocks:
@@ -21343,8 +21383,8 @@ TEXT ·convertDirectedF16BF16AVX2(SB), NOSPLIT, $0-32
 	MOVQ mode+16(FP), DX
 	MOVQ n+24(FP), BX
 
-	// 32 elements at a time.
-	CMPQ    BX, $+32
+	// 64 elements at a time.
+	CMPQ    BX, $+64
 	JLT     after_blocks
 	PCALIGN $+32
 
@@ -21353,16 +21393,28 @@ blocks:
 	VPMOVZXWD 16(CX), Y1
 	VPMOVZXWD 32(CX), Y2
 	VPMOVZXWD 48(CX), Y3
+	VPMOVZXWD 64(CX), Y4
+	VPMOVZXWD 80(CX), Y5
+	VPMOVZXWD 96(CX), Y6
+	VPMOVZXWD 112(CX), Y7
 	VPSLLD    $0x10, Y0, Y0
 	VPSLLD    $0x10, Y1, Y1
 	VPSLLD    $0x10, Y2, Y2
 	VPSLLD    $0x10, Y3, Y3
+	VPSLLD    $0x10, Y4, Y4
+	VPSLLD    $0x10, Y5, Y5
+	VPSLLD    $0x10, Y6, Y6
+	VPSLLD    $0x10, Y7, Y7
 	CMPQ      DX, $+1
 	JNE       after_mode1
 	VCVTPS2PH $0x03, Y0, X0
 	VCVTPS2PH $0x03, Y1, X1
 	VCVTPS2PH $0x03, Y2, X2
 	VCVTPS2PH $0x03, Y3, X3
+	VCVTPS2PH $0x03, Y4, X4
+	VCVTPS2PH $0x03, Y5, X5
+	VCVTPS2PH $0x03, Y6, X6
+	VCVTPS2PH $0x03, Y7, X7
 	JMP       after_mode
 
 after_mode1:
@@ -21372,6 +21424,10 @@ after_mode1:
 	VCVTPS2PH $0x01, Y1, X1
 	VCVTPS2PH $0x01, Y2, X2
 	VCVTPS2PH $0x01, Y3, X3
+	VCVTPS2PH $0x01, Y4, X4
+	VCVTPS2PH $0x01, Y5, X5
+	VCVTPS2PH $0x01, Y6, X6
+	VCVTPS2PH $0x01, Y7, X7
 	JMP       after_mode
 
 after_mode2:
@@ -21379,16 +21435,24 @@ after_mode2:
 	VCVTPS2PH $0x02, Y1, X1
 	VCVTPS2PH $0x02, Y2, X2
 	VCVTPS2PH $0x02, Y3, X3
+	VCVTPS2PH $0x02, Y4, X4
+	VCVTPS2PH $0x02, Y5, X5
+	VCVTPS2PH $0x02, Y6, X6
+	VCVTPS2PH $0x02, Y7, X7
 
 after_mode:
 	VMOVUPS X0, (AX)
 	VMOVUPS X1, 16(AX)
 	VMOVUPS X2, 32(AX)
 	VMOVUPS X3, 48(AX)
-	ADDQ    $+64, AX
-	ADDQ    $+64, CX
-	ADDQ    $-32, BX
-	CMPQ    BX, $+32
+	VMOVUPS X4, 64(AX)
+	VMOVUPS X5, 80(AX)
+	VMOVUPS X6, 96(AX)
+	VMOVUPS X7, 112(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-64, BX
+	CMPQ    BX, $+64
 	JGE     blocks
 
 after_blocks:
@@ -21499,8 +21563,8 @@ TEXT ·convertDirectedF16BF16AVX512(SB), NOSPLIT, $0-32
 	MOVQ mode+16(FP), DX
 	MOVQ n+24(FP), BX
 
-	// 64 elements at a time.
-	CMPQ    BX, $+64
+	// 128 elements at a time.
+	CMPQ    BX, $+128
 	JLT     after_blocks
 	PCALIGN $+32
 
@@ -21509,16 +21573,28 @@ blocks:
 	VPMOVZXWD 32(CX), Z1
 	VPMOVZXWD 64(CX), Z2
 	VPMOVZXWD 96(CX), Z3
+	VPMOVZXWD 128(CX), Z4
+	VPMOVZXWD 160(CX), Z5
+	VPMOVZXWD 192(CX), Z6
+	VPMOVZXWD 224(CX), Z7
 	VPSLLD    $0x10, Z0, Z0
 	VPSLLD    $0x10, Z1, Z1
 	VPSLLD    $0x10, Z2, Z2
 	VPSLLD    $0x10, Z3, Z3
+	VPSLLD    $0x10, Z4, Z4
+	VPSLLD    $0x10, Z5, Z5
+	VPSLLD    $0x10, Z6, Z6
+	VPSLLD    $0x10, Z7, Z7
 	CMPQ      DX, $+1
 	JNE       after_mode1
 	VCVTPS2PH $0x03, Z0, Y0
 	VCVTPS2PH $0x03, Z1, Y1
 	VCVTPS2PH $0x03, Z2, Y2
 	VCVTPS2PH $0x03, Z3, Y3
+	VCVTPS2PH $0x03, Z4, Y4
+	VCVTPS2PH $0x03, Z5, Y5
+	VCVTPS2PH $0x03, Z6, Y6
+	VCVTPS2PH $0x03, Z7, Y7
 	JMP       after_mode
 
 after_mode1:
@@ -21528,6 +21604,10 @@ after_mode1:
 	VCVTPS2PH $0x01, Z1, Y1
 	VCVTPS2PH $0x01, Z2, Y2
 	VCVTPS2PH $0x01, Z3, Y3
+	VCVTPS2PH $0x01, Z4, Y4
+	VCVTPS2PH $0x01, Z5, Y5
+	VCVTPS2PH $0x01, Z6, Y6
+	VCVTPS2PH $0x01, Z7, Y7
 	JMP       after_mode
 
 after_mode2:
@@ -21535,16 +21615,24 @@ after_mode2:
 	VCVTPS2PH $0x02, Z1, Y1
 	VCVTPS2PH $0x02, Z2, Y2
 	VCVTPS2PH $0x02, Z3, Y3
+	VCVTPS2PH $0x02, Z4, Y4
+	VCVTPS2PH $0x02, Z5, Y5
+	VCVTPS2PH $0x02, Z6, Y6
+	VCVTPS2PH $0x02, Z7, Y7
 
 after_mode:
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
 	VMOVUPS Y2, 64(AX)
 	VMOVUPS Y3, 96(AX)
-	ADDQ    $+128, AX
-	ADDQ    $+128, CX
-	ADDQ    $-64, BX
-	CMPQ    BX, $+64
+	VMOVUPS Y4, 128(AX)
+	VMOVUPS Y5, 160(AX)
+	VMOVUPS Y6, 192(AX)
+	VMOVUPS Y7, 224(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-128, BX
+	CMPQ    BX, $+128
 	JGE     blocks
 
 after_blocks:
@@ -21627,112 +21715,189 @@ wide:
 // func convertDirectedBF16F32AVX2(dst uintptr, src uintptr, mode int, n int)
 // Requires: AVX, AVX2
 TEXT ·convertDirectedBF16F32AVX2(SB), NOSPLIT, $0-32
-	VMOVUPS each_0000ffff<>+0(SB), Y0
-	MOVQ    dst+0(FP), AX
-	MOVQ    src+8(FP), CX
-	MOVQ    mode+16(FP), DX
-	MOVQ    n+24(FP), BX
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ mode+16(FP), DX
+	MOVQ n+24(FP), BX
 
-	// 32 elements at a time.
-	CMPQ    BX, $+32
+	// 64 elements at a time.
+	CMPQ    BX, $+64
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VMOVUPS   (CX), Y1
-	VMOVUPS   32(CX), Y2
-	VMOVUPS   64(CX), Y3
-	VMOVUPS   96(CX), Y4
+	VMOVUPS   (CX), Y0
+	VMOVUPS   32(CX), Y1
+	VMOVUPS   64(CX), Y2
+	VMOVUPS   96(CX), Y3
+	VMOVUPS   128(CX), Y4
+	VMOVUPS   160(CX), Y5
+	VMOVUPS   192(CX), Y6
+	VMOVUPS   224(CX), Y7
 	CMPQ      DX, $+1
 	JNE       after_mode1
-	VCMPPS    $0x03, Y1, Y1, Y5
-	VCMPPS    $0x03, Y2, Y2, Y6
-	VCMPPS    $0x03, Y3, Y3, Y7
-	VCMPPS    $0x03, Y4, Y4, Y8
-	VPOR      Y5, Y1, Y1
-	VPOR      Y6, Y2, Y2
-	VPOR      Y7, Y3, Y3
-	VPOR      Y8, Y4, Y4
+	VCMPPS    $0x03, Y0, Y0, Y8
+	VCMPPS    $0x03, Y1, Y1, Y9
+	VCMPPS    $0x03, Y2, Y2, Y10
+	VCMPPS    $0x03, Y3, Y3, Y11
+	VCMPPS    $0x03, Y4, Y4, Y12
+	VCMPPS    $0x03, Y5, Y5, Y13
+	VCMPPS    $0x03, Y6, Y6, Y14
+	VCMPPS    $0x03, Y7, Y7, Y15
+	VPOR      Y8, Y0, Y0
+	VPOR      Y9, Y1, Y1
+	VPOR      Y10, Y2, Y2
+	VPOR      Y11, Y3, Y3
+	VPOR      Y12, Y4, Y4
+	VPOR      Y13, Y5, Y5
+	VPOR      Y14, Y6, Y6
+	VPOR      Y15, Y7, Y7
+	VPSRLD    $0x10, Y0, Y0
 	VPSRLD    $0x10, Y1, Y1
 	VPSRLD    $0x10, Y2, Y2
 	VPSRLD    $0x10, Y3, Y3
 	VPSRLD    $0x10, Y4, Y4
-	VPACKUSDW Y2, Y1, Y1
+	VPSRLD    $0x10, Y5, Y5
+	VPSRLD    $0x10, Y6, Y6
+	VPSRLD    $0x10, Y7, Y7
+	VPACKUSDW Y1, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	VPACKUSDW Y3, Y2, Y1
 	VPERMQ    $0xd8, Y1, Y1
-	VPACKUSDW Y4, Y3, Y2
+	VPACKUSDW Y5, Y4, Y2
 	VPERMQ    $0xd8, Y2, Y2
+	VPACKUSDW Y7, Y6, Y3
+	VPERMQ    $0xd8, Y3, Y3
 	JMP       after_mode
 
 after_mode1:
 	CMPQ      DX, $+2
 	JNE       after_mode2
-	VPSRAD    $0x1f, Y1, Y5
-	VPSRAD    $0x1f, Y2, Y6
-	VPSRAD    $0x1f, Y3, Y7
-	VPSRAD    $0x1f, Y4, Y8
+	VPSRAD    $0x1f, Y0, Y8
+	VPSRAD    $0x1f, Y1, Y9
+	VPSRAD    $0x1f, Y2, Y10
+	VPSRAD    $0x1f, Y3, Y11
+	VPSRAD    $0x1f, Y4, Y12
+	VPSRAD    $0x1f, Y5, Y13
+	VPSRAD    $0x1f, Y6, Y14
+	VPSRAD    $0x1f, Y7, Y15
+	VPSRLD    $0x10, Y8, Y8
+	VPSRLD    $0x10, Y9, Y9
+	VPSRLD    $0x10, Y10, Y10
+	VPSRLD    $0x10, Y11, Y11
+	VPSRLD    $0x10, Y12, Y12
+	VPSRLD    $0x10, Y13, Y13
+	VPSRLD    $0x10, Y14, Y14
+	VPSRLD    $0x10, Y15, Y15
+	VPADDD    Y8, Y0, Y8
+	VPADDD    Y9, Y1, Y9
+	VPADDD    Y10, Y2, Y10
+	VPADDD    Y11, Y3, Y11
+	VPADDD    Y12, Y4, Y12
+	VPADDD    Y13, Y5, Y13
+	VPADDD    Y14, Y6, Y14
+	VPADDD    Y15, Y7, Y15
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VCMPPS    $0x03, Y1, Y1, Y1
+	VCMPPS    $0x03, Y2, Y2, Y2
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VCMPPS    $0x03, Y5, Y5, Y5
+	VCMPPS    $0x03, Y6, Y6, Y6
+	VCMPPS    $0x03, Y7, Y7, Y7
+	VPOR      Y0, Y8, Y0
+	VPOR      Y1, Y9, Y1
+	VPOR      Y2, Y10, Y2
+	VPOR      Y3, Y11, Y3
+	VPOR      Y4, Y12, Y4
+	VPOR      Y5, Y13, Y5
+	VPOR      Y6, Y14, Y6
+	VPOR      Y7, Y15, Y7
+	VPSRLD    $0x10, Y0, Y0
+	VPSRLD    $0x10, Y1, Y1
+	VPSRLD    $0x10, Y2, Y2
+	VPSRLD    $0x10, Y3, Y3
+	VPSRLD    $0x10, Y4, Y4
 	VPSRLD    $0x10, Y5, Y5
 	VPSRLD    $0x10, Y6, Y6
 	VPSRLD    $0x10, Y7, Y7
-	VPSRLD    $0x10, Y8, Y8
-	VPADDD    Y5, Y1, Y5
-	VPADDD    Y6, Y2, Y6
-	VPADDD    Y7, Y3, Y7
-	VPADDD    Y8, Y4, Y8
-	VCMPPS    $0x03, Y1, Y1, Y1
-	VCMPPS    $0x03, Y2, Y2, Y2
-	VCMPPS    $0x03, Y3, Y3, Y3
-	VCMPPS    $0x03, Y4, Y4, Y4
-	VPOR      Y1, Y5, Y1
-	VPOR      Y2, Y6, Y2
-	VPOR      Y3, Y7, Y3
-	VPOR      Y4, Y8, Y4
-	VPSRLD    $0x10, Y1, Y1
-	VPSRLD    $0x10, Y2, Y2
-	VPSRLD    $0x10, Y3, Y3
-	VPSRLD    $0x10, Y4, Y4
-	VPACKUSDW Y2, Y1, Y1
+	VPACKUSDW Y1, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	VPACKUSDW Y3, Y2, Y1
 	VPERMQ    $0xd8, Y1, Y1
-	VPACKUSDW Y4, Y3, Y2
+	VPACKUSDW Y5, Y4, Y2
 	VPERMQ    $0xd8, Y2, Y2
+	VPACKUSDW Y7, Y6, Y3
+	VPERMQ    $0xd8, Y3, Y3
 	JMP       after_mode
 
 after_mode2:
-	VPSRAD    $0x1f, Y1, Y5
-	VPSRAD    $0x1f, Y2, Y6
-	VPSRAD    $0x1f, Y3, Y7
-	VPSRAD    $0x1f, Y4, Y8
-	VPANDN    Y0, Y5, Y5
-	VPANDN    Y0, Y6, Y6
-	VPANDN    Y0, Y7, Y7
-	VPANDN    Y0, Y8, Y8
-	VPADDD    Y5, Y1, Y5
-	VPADDD    Y6, Y2, Y6
-	VPADDD    Y7, Y3, Y7
-	VPADDD    Y8, Y4, Y8
+	VPSRAD    $0x1f, Y0, Y8
+	VPSRAD    $0x1f, Y1, Y9
+	VPSRAD    $0x1f, Y2, Y10
+	VPSRAD    $0x1f, Y3, Y11
+	VPSRAD    $0x1f, Y4, Y12
+	VPSRAD    $0x1f, Y5, Y13
+	VPSRAD    $0x1f, Y6, Y14
+	VPSRAD    $0x1f, Y7, Y15
+	VPANDN    each_0000ffff<>+0(SB), Y8, Y8
+	VPANDN    each_0000ffff<>+0(SB), Y9, Y9
+	VPANDN    each_0000ffff<>+0(SB), Y10, Y10
+	VPANDN    each_0000ffff<>+0(SB), Y11, Y11
+	VPANDN    each_0000ffff<>+0(SB), Y12, Y12
+	VPANDN    each_0000ffff<>+0(SB), Y13, Y13
+	VPANDN    each_0000ffff<>+0(SB), Y14, Y14
+	VPANDN    each_0000ffff<>+0(SB), Y15, Y15
+	VPADDD    Y8, Y0, Y8
+	VPADDD    Y9, Y1, Y9
+	VPADDD    Y10, Y2, Y10
+	VPADDD    Y11, Y3, Y11
+	VPADDD    Y12, Y4, Y12
+	VPADDD    Y13, Y5, Y13
+	VPADDD    Y14, Y6, Y14
+	VPADDD    Y15, Y7, Y15
+	VCMPPS    $0x03, Y0, Y0, Y0
 	VCMPPS    $0x03, Y1, Y1, Y1
 	VCMPPS    $0x03, Y2, Y2, Y2
 	VCMPPS    $0x03, Y3, Y3, Y3
 	VCMPPS    $0x03, Y4, Y4, Y4
-	VPOR      Y1, Y5, Y1
-	VPOR      Y2, Y6, Y2
-	VPOR      Y3, Y7, Y3
-	VPOR      Y4, Y8, Y4
+	VCMPPS    $0x03, Y5, Y5, Y5
+	VCMPPS    $0x03, Y6, Y6, Y6
+	VCMPPS    $0x03, Y7, Y7, Y7
+	VPOR      Y0, Y8, Y0
+	VPOR      Y1, Y9, Y1
+	VPOR      Y2, Y10, Y2
+	VPOR      Y3, Y11, Y3
+	VPOR      Y4, Y12, Y4
+	VPOR      Y5, Y13, Y5
+	VPOR      Y6, Y14, Y6
+	VPOR      Y7, Y15, Y7
+	VPSRLD    $0x10, Y0, Y0
 	VPSRLD    $0x10, Y1, Y1
 	VPSRLD    $0x10, Y2, Y2
 	VPSRLD    $0x10, Y3, Y3
 	VPSRLD    $0x10, Y4, Y4
-	VPACKUSDW Y2, Y1, Y1
+	VPSRLD    $0x10, Y5, Y5
+	VPSRLD    $0x10, Y6, Y6
+	VPSRLD    $0x10, Y7, Y7
+	VPACKUSDW Y1, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	VPACKUSDW Y3, Y2, Y1
 	VPERMQ    $0xd8, Y1, Y1
-	VPACKUSDW Y4, Y3, Y2
+	VPACKUSDW Y5, Y4, Y2
 	VPERMQ    $0xd8, Y2, Y2
+	VPACKUSDW Y7, Y6, Y3
+	VPERMQ    $0xd8, Y3, Y3
 
 after_mode:
-	VMOVUPS Y1, (AX)
-	VMOVUPS Y2, 32(AX)
-	ADDQ    $+64, AX
-	ADDQ    $+128, CX
-	ADDQ    $-32, BX
-	CMPQ    BX, $+32
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS Y3, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+256, CX
+	ADDQ    $-64, BX
+	CMPQ    BX, $+64
 	JGE     blocks
 
 after_blocks:
@@ -21741,41 +21906,41 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS   (CX), Y1
+	VMOVUPS   (CX), Y0
 	CMPQ      DX, $+1
 	JNE       after_mode1_2
-	VCMPPS    $0x03, Y1, Y1, Y2
-	VPOR      Y2, Y1, Y1
-	VPSRLD    $0x10, Y1, Y1
-	VPACKUSDW Y1, Y1, Y1
-	VPERMQ    $0xd8, Y1, Y1
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VPOR      Y1, Y0, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
 	JMP       after_mode_2
 
 after_mode1_2:
 	CMPQ      DX, $+2
 	JNE       after_mode2_2
-	VPSRAD    $0x1f, Y1, Y2
-	VPSRLD    $0x10, Y2, Y2
-	VPADDD    Y2, Y1, Y2
-	VCMPPS    $0x03, Y1, Y1, Y1
-	VPOR      Y1, Y2, Y1
+	VPSRAD    $0x1f, Y0, Y1
 	VPSRLD    $0x10, Y1, Y1
-	VPACKUSDW Y1, Y1, Y1
-	VPERMQ    $0xd8, Y1, Y1
+	VPADDD    Y1, Y0, Y1
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VPOR      Y0, Y1, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
 	JMP       after_mode_2
 
 after_mode2_2:
-	VPSRAD    $0x1f, Y1, Y2
-	VPANDN    Y0, Y2, Y2
-	VPADDD    Y2, Y1, Y2
-	VCMPPS    $0x03, Y1, Y1, Y1
-	VPOR      Y1, Y2, Y1
-	VPSRLD    $0x10, Y1, Y1
-	VPACKUSDW Y1, Y1, Y1
-	VPERMQ    $0xd8, Y1, Y1
+	VPSRAD    $0x1f, Y0, Y1
+	VPANDN    each_0000ffff<>+0(SB), Y1, Y1
+	VPADDD    Y1, Y0, Y1
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VPOR      Y0, Y1, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
 
 after_mode_2:
-	VMOVUPS X1, (AX)
+	VMOVUPS X0, (AX)
 	ADDQ    $+16, AX
 	ADDQ    $+32, CX
 	ADDQ    $-8, BX
@@ -21786,35 +21951,35 @@ after_vectors:
 	// The rest.
 	CMPQ       BX, $+0
 	JEQ        after_tail
-	VXORPS     X1, X1, X1
+	VXORPS     X0, X0, X0
 	MOVQ       BX, SI
 	SHLQ       $0x02, SI
 	ADDQ       SI, CX
 	TESTQ      $+1, BX
 	JEQ        after_load1
 	ADDQ       $-4, CX
-	VMOVSS     (CX), X2
-	VPUNPCKLDQ X1, X2, X1
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X0, X1, X0
 
 after_load1:
 	TESTQ       $+2, BX
 	JEQ         after_load2
 	ADDQ        $-8, CX
-	VMOVSD      (CX), X2
-	VPUNPCKLQDQ X1, X2, X1
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X0, X1, X0
 
 after_load2:
 	TESTQ       $+4, BX
 	JEQ         after_load4
 	ADDQ        $-16, CX
-	VMOVUPS     (CX), X2
-	VINSERTF128 $0x01, X1, Y2, Y1
+	VMOVUPS     (CX), X1
+	VINSERTF128 $0x01, X0, Y1, Y0
 
 after_load4:
 	CMPQ      DX, $+1
 	JNE       after_mode1_3
-	VCMPPS    $0x03, Y1, Y1, Y0
-	VPOR      Y0, Y1, Y0
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VPOR      Y1, Y0, Y0
 	VPSRLD    $0x10, Y0, Y0
 	VPACKUSDW Y0, Y0, Y0
 	VPERMQ    $0xd8, Y0, Y0
@@ -21823,22 +21988,22 @@ after_load4:
 after_mode1_3:
 	CMPQ      DX, $+2
 	JNE       after_mode2_3
-	VPSRAD    $0x1f, Y1, Y0
-	VPSRLD    $0x10, Y0, Y0
-	VPADDD    Y0, Y1, Y0
-	VCMPPS    $0x03, Y1, Y1, Y1
-	VPOR      Y1, Y0, Y0
+	VPSRAD    $0x1f, Y0, Y1
+	VPSRLD    $0x10, Y1, Y1
+	VPADDD    Y1, Y0, Y1
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VPOR      Y0, Y1, Y0
 	VPSRLD    $0x10, Y0, Y0
 	VPACKUSDW Y0, Y0, Y0
 	VPERMQ    $0xd8, Y0, Y0
 	JMP       after_mode_3
 
 after_mode2_3:
-	VPSRAD    $0x1f, Y1, Y2
-	VPANDN    Y0, Y2, Y0
-	VPADDD    Y0, Y1, Y0
-	VCMPPS    $0x03, Y1, Y1, Y1
-	VPOR      Y1, Y0, Y0
+	VPSRAD    $0x1f, Y0, Y1
+	VPANDN    each_0000ffff<>+0(SB), Y1, Y1
+	VPADDD    Y1, Y0, Y1
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VPOR      Y0, Y1, Y0
 	VPSRLD    $0x10, Y0, Y0
 	VPACKUSDW Y0, Y0, Y0
 	VPERMQ    $0xd8, Y0, Y0
@@ -22853,112 +23018,189 @@ wide:
 // func convertDirectedBF16F16AVX2(dst uintptr, src uintptr, mode int, n int)
 // Requires: AVX, AVX2, F16C
 TEXT ·convertDirectedBF16F16AVX2(SB), NOSPLIT, $0-32
-	VMOVUPS each_0000ffff<>+0(SB), Y0
-	MOVQ    dst+0(FP), AX
-	MOVQ    src+8(FP), CX
-	MOVQ    mode+16(FP), DX
-	MOVQ    n+24(FP), BX
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ mode+16(FP), DX
+	MOVQ n+24(FP), BX
 
-	// 32 elements at a time.
-	CMPQ    BX, $+32
+	// 64 elements at a time.
+	CMPQ    BX, $+64
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VCVTPH2PS (CX), Y1
-	VCVTPH2PS 16(CX), Y2
-	VCVTPH2PS 32(CX), Y3
-	VCVTPH2PS 48(CX), Y4
+	VCVTPH2PS (CX), Y0
+	VCVTPH2PS 16(CX), Y1
+	VCVTPH2PS 32(CX), Y2
+	VCVTPH2PS 48(CX), Y3
+	VCVTPH2PS 64(CX), Y4
+	VCVTPH2PS 80(CX), Y5
+	VCVTPH2PS 96(CX), Y6
+	VCVTPH2PS 112(CX), Y7
 	CMPQ      DX, $+1
 	JNE       after_mode1
-	VCMPPS    $0x03, Y1, Y1, Y5
-	VCMPPS    $0x03, Y2, Y2, Y6
-	VCMPPS    $0x03, Y3, Y3, Y7
-	VCMPPS    $0x03, Y4, Y4, Y8
-	VPOR      Y5, Y1, Y1
-	VPOR      Y6, Y2, Y2
-	VPOR      Y7, Y3, Y3
-	VPOR      Y8, Y4, Y4
+	VCMPPS    $0x03, Y0, Y0, Y8
+	VCMPPS    $0x03, Y1, Y1, Y9
+	VCMPPS    $0x03, Y2, Y2, Y10
+	VCMPPS    $0x03, Y3, Y3, Y11
+	VCMPPS    $0x03, Y4, Y4, Y12
+	VCMPPS    $0x03, Y5, Y5, Y13
+	VCMPPS    $0x03, Y6, Y6, Y14
+	VCMPPS    $0x03, Y7, Y7, Y15
+	VPOR      Y8, Y0, Y0
+	VPOR      Y9, Y1, Y1
+	VPOR      Y10, Y2, Y2
+	VPOR      Y11, Y3, Y3
+	VPOR      Y12, Y4, Y4
+	VPOR      Y13, Y5, Y5
+	VPOR      Y14, Y6, Y6
+	VPOR      Y15, Y7, Y7
+	VPSRLD    $0x10, Y0, Y0
 	VPSRLD    $0x10, Y1, Y1
 	VPSRLD    $0x10, Y2, Y2
 	VPSRLD    $0x10, Y3, Y3
 	VPSRLD    $0x10, Y4, Y4
-	VPACKUSDW Y2, Y1, Y1
+	VPSRLD    $0x10, Y5, Y5
+	VPSRLD    $0x10, Y6, Y6
+	VPSRLD    $0x10, Y7, Y7
+	VPACKUSDW Y1, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	VPACKUSDW Y3, Y2, Y1
 	VPERMQ    $0xd8, Y1, Y1
-	VPACKUSDW Y4, Y3, Y2
+	VPACKUSDW Y5, Y4, Y2
 	VPERMQ    $0xd8, Y2, Y2
+	VPACKUSDW Y7, Y6, Y3
+	VPERMQ    $0xd8, Y3, Y3
 	JMP       after_mode
 
 after_mode1:
 	CMPQ      DX, $+2
 	JNE       after_mode2
-	VPSRAD    $0x1f, Y1, Y5
-	VPSRAD    $0x1f, Y2, Y6
-	VPSRAD    $0x1f, Y3, Y7
-	VPSRAD    $0x1f, Y4, Y8
+	VPSRAD    $0x1f, Y0, Y8
+	VPSRAD    $0x1f, Y1, Y9
+	VPSRAD    $0x1f, Y2, Y10
+	VPSRAD    $0x1f, Y3, Y11
+	VPSRAD    $0x1f, Y4, Y12
+	VPSRAD    $0x1f, Y5, Y13
+	VPSRAD    $0x1f, Y6, Y14
+	VPSRAD    $0x1f, Y7, Y15
+	VPSRLD    $0x10, Y8, Y8
+	VPSRLD    $0x10, Y9, Y9
+	VPSRLD    $0x10, Y10, Y10
+	VPSRLD    $0x10, Y11, Y11
+	VPSRLD    $0x10, Y12, Y12
+	VPSRLD    $0x10, Y13, Y13
+	VPSRLD    $0x10, Y14, Y14
+	VPSRLD    $0x10, Y15, Y15
+	VPADDD    Y8, Y0, Y8
+	VPADDD    Y9, Y1, Y9
+	VPADDD    Y10, Y2, Y10
+	VPADDD    Y11, Y3, Y11
+	VPADDD    Y12, Y4, Y12
+	VPADDD    Y13, Y5, Y13
+	VPADDD    Y14, Y6, Y14
+	VPADDD    Y15, Y7, Y15
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VCMPPS    $0x03, Y1, Y1, Y1
+	VCMPPS    $0x03, Y2, Y2, Y2
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VCMPPS    $0x03, Y5, Y5, Y5
+	VCMPPS    $0x03, Y6, Y6, Y6
+	VCMPPS    $0x03, Y7, Y7, Y7
+	VPOR      Y0, Y8, Y0
+	VPOR      Y1, Y9, Y1
+	VPOR      Y2, Y10, Y2
+	VPOR      Y3, Y11, Y3
+	VPOR      Y4, Y12, Y4
+	VPOR      Y5, Y13, Y5
+	VPOR      Y6, Y14, Y6
+	VPOR      Y7, Y15, Y7
+	VPSRLD    $0x10, Y0, Y0
+	VPSRLD    $0x10, Y1, Y1
+	VPSRLD    $0x10, Y2, Y2
+	VPSRLD    $0x10, Y3, Y3
+	VPSRLD    $0x10, Y4, Y4
 	VPSRLD    $0x10, Y5, Y5
 	VPSRLD    $0x10, Y6, Y6
 	VPSRLD    $0x10, Y7, Y7
-	VPSRLD    $0x10, Y8, Y8
-	VPADDD    Y5, Y1, Y5
-	VPADDD    Y6, Y2, Y6
-	VPADDD    Y7, Y3, Y7
-	VPADDD    Y8, Y4, Y8
-	VCMPPS    $0x03, Y1, Y1, Y1
-	VCMPPS    $0x03, Y2, Y2, Y2
-	VCMPPS    $0x03, Y3, Y3, Y3
-	VCMPPS    $0x03, Y4, Y4, Y4
-	VPOR      Y1, Y5, Y1
-	VPOR      Y2, Y6, Y2
-	VPOR      Y3, Y7, Y3
-	VPOR      Y4, Y8, Y4
-	VPSRLD    $0x10, Y1, Y1
-	VPSRLD    $0x10, Y2, Y2
-	VPSRLD    $0x10, Y3, Y3
-	VPSRLD    $0x10, Y4, Y4
-	VPACKUSDW Y2, Y1, Y1
+	VPACKUSDW Y1, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	VPACKUSDW Y3, Y2, Y1
 	VPERMQ    $0xd8, Y1, Y1
-	VPACKUSDW Y4, Y3, Y2
+	VPACKUSDW Y5, Y4, Y2
 	VPERMQ    $0xd8, Y2, Y2
+	VPACKUSDW Y7, Y6, Y3
+	VPERMQ    $0xd8, Y3, Y3
 	JMP       after_mode
 
 after_mode2:
-	VPSRAD    $0x1f, Y1, Y5
-	VPSRAD    $0x1f, Y2, Y6
-	VPSRAD    $0x1f, Y3, Y7
-	VPSRAD    $0x1f, Y4, Y8
-	VPANDN    Y0, Y5, Y5
-	VPANDN    Y0, Y6, Y6
-	VPANDN    Y0, Y7, Y7
-	VPANDN    Y0, Y8, Y8
-	VPADDD    Y5, Y1, Y5
-	VPADDD    Y6, Y2, Y6
-	VPADDD    Y7, Y3, Y7
-	VPADDD    Y8, Y4, Y8
+	VPSRAD    $0x1f, Y0, Y8
+	VPSRAD    $0x1f, Y1, Y9
+	VPSRAD    $0x1f, Y2, Y10
+	VPSRAD    $0x1f, Y3, Y11
+	VPSRAD    $0x1f, Y4, Y12
+	VPSRAD    $0x1f, Y5, Y13
+	VPSRAD    $0x1f, Y6, Y14
+	VPSRAD    $0x1f, Y7, Y15
+	VPANDN    each_0000ffff<>+0(SB), Y8, Y8
+	VPANDN    each_0000ffff<>+0(SB), Y9, Y9
+	VPANDN    each_0000ffff<>+0(SB), Y10, Y10
+	VPANDN    each_0000ffff<>+0(SB), Y11, Y11
+	VPANDN    each_0000ffff<>+0(SB), Y12, Y12
+	VPANDN    each_0000ffff<>+0(SB), Y13, Y13
+	VPANDN    each_0000ffff<>+0(SB), Y14, Y14
+	VPANDN    each_0000ffff<>+0(SB), Y15, Y15
+	VPADDD    Y8, Y0, Y8
+	VPADDD    Y9, Y1, Y9
+	VPADDD    Y10, Y2, Y10
+	VPADDD    Y11, Y3, Y11
+	VPADDD    Y12, Y4, Y12
+	VPADDD    Y13, Y5, Y13
+	VPADDD    Y14, Y6, Y14
+	VPADDD    Y15, Y7, Y15
+	VCMPPS    $0x03, Y0, Y0, Y0
 	VCMPPS    $0x03, Y1, Y1, Y1
 	VCMPPS    $0x03, Y2, Y2, Y2
 	VCMPPS    $0x03, Y3, Y3, Y3
 	VCMPPS    $0x03, Y4, Y4, Y4
-	VPOR      Y1, Y5, Y1
-	VPOR      Y2, Y6, Y2
-	VPOR      Y3, Y7, Y3
-	VPOR      Y4, Y8, Y4
+	VCMPPS    $0x03, Y5, Y5, Y5
+	VCMPPS    $0x03, Y6, Y6, Y6
+	VCMPPS    $0x03, Y7, Y7, Y7
+	VPOR      Y0, Y8, Y0
+	VPOR      Y1, Y9, Y1
+	VPOR      Y2, Y10, Y2
+	VPOR      Y3, Y11, Y3
+	VPOR      Y4, Y12, Y4
+	VPOR      Y5, Y13, Y5
+	VPOR      Y6, Y14, Y6
+	VPOR      Y7, Y15, Y7
+	VPSRLD    $0x10, Y0, Y0
 	VPSRLD    $0x10, Y1, Y1
 	VPSRLD    $0x10, Y2, Y2
 	VPSRLD    $0x10, Y3, Y3
 	VPSRLD    $0x10, Y4, Y4
-	VPACKUSDW Y2, Y1, Y1
+	VPSRLD    $0x10, Y5, Y5
+	VPSRLD    $0x10, Y6, Y6
+	VPSRLD    $0x10, Y7, Y7
+	VPACKUSDW Y1, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	VPACKUSDW Y3, Y2, Y1
 	VPERMQ    $0xd8, Y1, Y1
-	VPACKUSDW Y4, Y3, Y2
+	VPACKUSDW Y5, Y4, Y2
 	VPERMQ    $0xd8, Y2, Y2
+	VPACKUSDW Y7, Y6, Y3
+	VPERMQ    $0xd8, Y3, Y3
 
 after_mode:
-	VMOVUPS Y1, (AX)
-	VMOVUPS Y2, 32(AX)
-	ADDQ    $+64, AX
-	ADDQ    $+64, CX
-	ADDQ    $-32, BX
-	CMPQ    BX, $+32
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS Y3, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-64, BX
+	CMPQ    BX, $+64
 	JGE     blocks
 
 after_blocks:
@@ -22967,41 +23209,41 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VCVTPH2PS (CX), Y1
+	VCVTPH2PS (CX), Y0
 	CMPQ      DX, $+1
 	JNE       after_mode1_2
-	VCMPPS    $0x03, Y1, Y1, Y2
-	VPOR      Y2, Y1, Y1
-	VPSRLD    $0x10, Y1, Y1
-	VPACKUSDW Y1, Y1, Y1
-	VPERMQ    $0xd8, Y1, Y1
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VPOR      Y1, Y0, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
 	JMP       after_mode_2
 
 after_mode1_2:
 	CMPQ      DX, $+2
 	JNE       after_mode2_2
-	VPSRAD    $0x1f, Y1, Y2
-	VPSRLD    $0x10, Y2, Y2
-	VPADDD    Y2, Y1, Y2
-	VCMPPS    $0x03, Y1, Y1, Y1
-	VPOR      Y1, Y2, Y1
+	VPSRAD    $0x1f, Y0, Y1
 	VPSRLD    $0x10, Y1, Y1
-	VPACKUSDW Y1, Y1, Y1
-	VPERMQ    $0xd8, Y1, Y1
+	VPADDD    Y1, Y0, Y1
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VPOR      Y0, Y1, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
 	JMP       after_mode_2
 
 after_mode2_2:
-	VPSRAD    $0x1f, Y1, Y2
-	VPANDN    Y0, Y2, Y2
-	VPADDD    Y2, Y1, Y2
-	VCMPPS    $0x03, Y1, Y1, Y1
-	VPOR      Y1, Y2, Y1
-	VPSRLD    $0x10, Y1, Y1
-	VPACKUSDW Y1, Y1, Y1
-	VPERMQ    $0xd8, Y1, Y1
+	VPSRAD    $0x1f, Y0, Y1
+	VPANDN    each_0000ffff<>+0(SB), Y1, Y1
+	VPADDD    Y1, Y0, Y1
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VPOR      Y0, Y1, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
 
 after_mode_2:
-	VMOVUPS X1, (AX)
+	VMOVUPS X0, (AX)
 	ADDQ    $+16, AX
 	ADDQ    $+16, CX
 	ADDQ    $-8, BX
@@ -23012,7 +23254,7 @@ after_vectors:
 	// The rest.
 	CMPQ       BX, $+0
 	JEQ        after_tail
-	VXORPS     X1, X1, X1
+	VXORPS     X0, X0, X0
 	MOVQ       BX, SI
 	SHLQ       $0x01, SI
 	ADDQ       SI, CX
@@ -23020,29 +23262,29 @@ after_vectors:
 	JEQ        after_load1
 	ADDQ       $-2, CX
 	MOVWQZX    (CX), SI
-	VMOVQ      SI, X2
-	VPUNPCKLWD X1, X2, X1
+	VMOVQ      SI, X1
+	VPUNPCKLWD X0, X1, X0
 
 after_load1:
 	TESTQ      $+2, BX
 	JEQ        after_load2
 	ADDQ       $-4, CX
-	VMOVSS     (CX), X2
-	VPUNPCKLDQ X1, X2, X1
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X0, X1, X0
 
 after_load2:
 	TESTQ       $+4, BX
 	JEQ         after_load4
 	ADDQ        $-8, CX
-	VMOVSD      (CX), X2
-	VPUNPCKLQDQ X1, X2, X1
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X0, X1, X0
 
 after_load4:
-	VCVTPH2PS X1, Y1
+	VCVTPH2PS X0, Y0
 	CMPQ      DX, $+1
 	JNE       after_mode1_3
-	VCMPPS    $0x03, Y1, Y1, Y0
-	VPOR      Y0, Y1, Y0
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VPOR      Y1, Y0, Y0
 	VPSRLD    $0x10, Y0, Y0
 	VPACKUSDW Y0, Y0, Y0
 	VPERMQ    $0xd8, Y0, Y0
@@ -23051,22 +23293,22 @@ after_load4:
 after_mode1_3:
 	CMPQ      DX, $+2
 	JNE       after_mode2_3
-	VPSRAD    $0x1f, Y1, Y0
-	VPSRLD    $0x10, Y0, Y0
-	VPADDD    Y0, Y1, Y0
-	VCMPPS    $0x03, Y1, Y1, Y1
-	VPOR      Y1, Y0, Y0
+	VPSRAD    $0x1f, Y0, Y1
+	VPSRLD    $0x10, Y1, Y1
+	VPADDD    Y1, Y0, Y1
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VPOR      Y0, Y1, Y0
 	VPSRLD    $0x10, Y0, Y0
 	VPACKUSDW Y0, Y0, Y0
 	VPERMQ    $0xd8, Y0, Y0
 	JMP       after_mode_3
 
 after_mode2_3:
-	VPSRAD    $0x1f, Y1, Y2
-	VPANDN    Y0, Y2, Y0
-	VPADDD    Y0, Y1, Y0
-	VCMPPS    $0x03, Y1, Y1, Y1
-	VPOR      Y1, Y0, Y0
+	VPSRAD    $0x1f, Y0, Y1
+	VPANDN    each_0000ffff<>+0(SB), Y1, Y1
+	VPADDD    Y1, Y0, Y1
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VPOR      Y0, Y1, Y0
 	VPSRLD    $0x10, Y0, Y0
 	VPACKUSDW Y0, Y0, Y0
 	VPERMQ    $0xd8, Y0, Y0

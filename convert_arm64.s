@@ -10308,126 +10308,233 @@ GLOBL mapConvertSatE5M2E5M2Constants<>(SB), RODATA|NOPTR, $144
 
 TEXT ·convertDirectedF32F64(SB), NOSPLIT, $0-32
 	MOVD $convertDirectedF32F64Constants<>(SB), R26
-	FMOVQ 0(R26), F0
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
 	MOVD mode+16(FP), R2
 	MOVD n+24(FP), R3
 
-	// 8 elements at a time.
-	CMP $8, R3
+	// 16 elements at a time.
+	CMP $16, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F1
-	FMOVQ 16(R1), F2
-	FMOVQ 32(R1), F3
-	FMOVQ 48(R1), F4
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	FMOVQ 32(R1), F2
+	FMOVQ 48(R1), F3
+	FMOVQ 64(R1), F4
+	FMOVQ 80(R1), F5
+	FMOVQ 96(R1), F6
+	FMOVQ 112(R1), F7
 	CMP $1, R2
 	BNE after_mode1
-	WORD $0x0e616825 // fcvtn v5.2s, v1.2d
-	WORD $0x0e616846 // fcvtn v6.2s, v2.2d
-	WORD $0x0e616867 // fcvtn v7.2s, v3.2d
-	WORD $0x0e616888 // fcvtn v8.2s, v4.2d
-	WORD $0x0e6178a9 // fcvtl v9.2d, v5.2s
-	WORD $0x0e6178ca // fcvtl v10.2d, v6.2s
-	WORD $0x0e6178eb // fcvtl v11.2d, v7.2s
-	WORD $0x0e61790c // fcvtl v12.2d, v8.2s
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
-	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6ee1e521 // fcmgt v1.2d, v9.2d, v1.2d
-	WORD $0x6ee2e542 // fcmgt v2.2d, v10.2d, v2.2d
-	WORD $0x6ee3e563 // fcmgt v3.2d, v11.2d, v3.2d
-	WORD $0x6ee4e584 // fcmgt v4.2d, v12.2d, v4.2d
-	WORD $0x4e821821 // uzp1 v1.4s, v1.4s, v2.4s
-	WORD $0x4e841862 // uzp1 v2.4s, v3.4s, v4.4s
-	WORD $0x4ec638a3 // zip1 v3.2d, v5.2d, v6.2d
-	WORD $0x4ec838e4 // zip1 v4.2d, v7.2d, v8.2d
-	WORD $0x4ea18461 // add v1.4s, v3.4s, v1.4s
-	WORD $0x4ea28482 // add v2.4s, v4.4s, v2.4s
+	WORD $0x0e616808 // fcvtn v8.2s, v0.2d
+	WORD $0x0e616829 // fcvtn v9.2s, v1.2d
+	WORD $0x0e61684a // fcvtn v10.2s, v2.2d
+	WORD $0x0e61686b // fcvtn v11.2s, v3.2d
+	WORD $0x0e61688c // fcvtn v12.2s, v4.2d
+	WORD $0x0e6168ad // fcvtn v13.2s, v5.2d
+	WORD $0x0e6168ce // fcvtn v14.2s, v6.2d
+	WORD $0x0e6168ef // fcvtn v15.2s, v7.2d
+	WORD $0x0e617910 // fcvtl v16.2d, v8.2s
+	WORD $0x0e617931 // fcvtl v17.2d, v9.2s
+	WORD $0x0e617952 // fcvtl v18.2d, v10.2s
+	WORD $0x0e617973 // fcvtl v19.2d, v11.2s
+	WORD $0x0e617994 // fcvtl v20.2d, v12.2s
+	WORD $0x0e6179b5 // fcvtl v21.2d, v13.2s
+	WORD $0x0e6179d6 // fcvtl v22.2d, v14.2s
+	WORD $0x0e6179f7 // fcvtl v23.2d, v15.2s
+	FMOVQ 0(R26), F24
+	WORD $0x4e381e10 // and v16.16b, v16.16b, v24.16b
+	FMOVQ 0(R26), F24
+	WORD $0x4e381e31 // and v17.16b, v17.16b, v24.16b
+	FMOVQ 0(R26), F24
+	WORD $0x4e381e52 // and v18.16b, v18.16b, v24.16b
+	FMOVQ 0(R26), F24
+	WORD $0x4e381e73 // and v19.16b, v19.16b, v24.16b
+	FMOVQ 0(R26), F24
+	WORD $0x4e381e94 // and v20.16b, v20.16b, v24.16b
+	FMOVQ 0(R26), F24
+	WORD $0x4e381eb5 // and v21.16b, v21.16b, v24.16b
+	FMOVQ 0(R26), F24
+	WORD $0x4e381ed6 // and v22.16b, v22.16b, v24.16b
+	FMOVQ 0(R26), F24
+	WORD $0x4e381ef7 // and v23.16b, v23.16b, v24.16b
+	FMOVQ 0(R26), F24
+	WORD $0x4e381c00 // and v0.16b, v0.16b, v24.16b
+	FMOVQ 0(R26), F24
+	WORD $0x4e381c21 // and v1.16b, v1.16b, v24.16b
+	FMOVQ 0(R26), F24
+	WORD $0x4e381c42 // and v2.16b, v2.16b, v24.16b
+	FMOVQ 0(R26), F24
+	WORD $0x4e381c63 // and v3.16b, v3.16b, v24.16b
+	FMOVQ 0(R26), F24
+	WORD $0x4e381c84 // and v4.16b, v4.16b, v24.16b
+	FMOVQ 0(R26), F24
+	WORD $0x4e381ca5 // and v5.16b, v5.16b, v24.16b
+	FMOVQ 0(R26), F24
+	WORD $0x4e381cc6 // and v6.16b, v6.16b, v24.16b
+	FMOVQ 0(R26), F24
+	WORD $0x4e381ce7 // and v7.16b, v7.16b, v24.16b
+	WORD $0x6ee0e600 // fcmgt v0.2d, v16.2d, v0.2d
+	WORD $0x6ee1e621 // fcmgt v1.2d, v17.2d, v1.2d
+	WORD $0x6ee2e642 // fcmgt v2.2d, v18.2d, v2.2d
+	WORD $0x6ee3e663 // fcmgt v3.2d, v19.2d, v3.2d
+	WORD $0x6ee4e684 // fcmgt v4.2d, v20.2d, v4.2d
+	WORD $0x6ee5e6a5 // fcmgt v5.2d, v21.2d, v5.2d
+	WORD $0x6ee6e6c6 // fcmgt v6.2d, v22.2d, v6.2d
+	WORD $0x6ee7e6e7 // fcmgt v7.2d, v23.2d, v7.2d
+	WORD $0x4e811800 // uzp1 v0.4s, v0.4s, v1.4s
+	WORD $0x4e831841 // uzp1 v1.4s, v2.4s, v3.4s
+	WORD $0x4e851882 // uzp1 v2.4s, v4.4s, v5.4s
+	WORD $0x4e8718c3 // uzp1 v3.4s, v6.4s, v7.4s
+	WORD $0x4ec93904 // zip1 v4.2d, v8.2d, v9.2d
+	WORD $0x4ecb3945 // zip1 v5.2d, v10.2d, v11.2d
+	WORD $0x4ecd3986 // zip1 v6.2d, v12.2d, v13.2d
+	WORD $0x4ecf39c7 // zip1 v7.2d, v14.2d, v15.2d
+	WORD $0x4ea08480 // add v0.4s, v4.4s, v0.4s
+	WORD $0x4ea184a1 // add v1.4s, v5.4s, v1.4s
+	WORD $0x4ea284c2 // add v2.4s, v6.4s, v2.4s
+	WORD $0x4ea384e3 // add v3.4s, v7.4s, v3.4s
 	B after_mode
 
 after_mode1:
 	CMP $2, R2
 	BNE after_mode2
-	WORD $0x0e616825 // fcvtn v5.2s, v1.2d
-	WORD $0x0e616846 // fcvtn v6.2s, v2.2d
-	WORD $0x0e616867 // fcvtn v7.2s, v3.2d
-	WORD $0x0e616888 // fcvtn v8.2s, v4.2d
-	WORD $0x0e6178a9 // fcvtl v9.2d, v5.2s
-	WORD $0x0e6178ca // fcvtl v10.2d, v6.2s
-	WORD $0x0e6178eb // fcvtl v11.2d, v7.2s
-	WORD $0x0e61790c // fcvtl v12.2d, v8.2s
-	WORD $0x4f41042d // sshr v13.2d, v1.2d, #63
-	WORD $0x4f41044e // sshr v14.2d, v2.2d, #63
-	WORD $0x4f41046f // sshr v15.2d, v3.2d, #63
-	WORD $0x4f410490 // sshr v16.2d, v4.2d, #63
-	WORD $0x6ee1e521 // fcmgt v1.2d, v9.2d, v1.2d
-	WORD $0x6ee2e542 // fcmgt v2.2d, v10.2d, v2.2d
-	WORD $0x6ee3e563 // fcmgt v3.2d, v11.2d, v3.2d
-	WORD $0x6ee4e584 // fcmgt v4.2d, v12.2d, v4.2d
-	WORD $0x6e2d1c21 // eor v1.16b, v1.16b, v13.16b
-	WORD $0x6e2e1c42 // eor v2.16b, v2.16b, v14.16b
-	WORD $0x6e2f1c63 // eor v3.16b, v3.16b, v15.16b
-	WORD $0x6e301c84 // eor v4.16b, v4.16b, v16.16b
-	WORD $0x6eed8421 // sub v1.2d, v1.2d, v13.2d
-	WORD $0x6eee8442 // sub v2.2d, v2.2d, v14.2d
-	WORD $0x6eef8463 // sub v3.2d, v3.2d, v15.2d
-	WORD $0x6ef08484 // sub v4.2d, v4.2d, v16.2d
-	WORD $0x4e821821 // uzp1 v1.4s, v1.4s, v2.4s
-	WORD $0x4e841862 // uzp1 v2.4s, v3.4s, v4.4s
-	WORD $0x4ec638a3 // zip1 v3.2d, v5.2d, v6.2d
-	WORD $0x4ec838e4 // zip1 v4.2d, v7.2d, v8.2d
-	WORD $0x4ea18461 // add v1.4s, v3.4s, v1.4s
-	WORD $0x4ea28482 // add v2.4s, v4.4s, v2.4s
+	WORD $0x0e616808 // fcvtn v8.2s, v0.2d
+	WORD $0x0e616829 // fcvtn v9.2s, v1.2d
+	WORD $0x0e61684a // fcvtn v10.2s, v2.2d
+	WORD $0x0e61686b // fcvtn v11.2s, v3.2d
+	WORD $0x0e61688c // fcvtn v12.2s, v4.2d
+	WORD $0x0e6168ad // fcvtn v13.2s, v5.2d
+	WORD $0x0e6168ce // fcvtn v14.2s, v6.2d
+	WORD $0x0e6168ef // fcvtn v15.2s, v7.2d
+	WORD $0x0e617910 // fcvtl v16.2d, v8.2s
+	WORD $0x0e617931 // fcvtl v17.2d, v9.2s
+	WORD $0x0e617952 // fcvtl v18.2d, v10.2s
+	WORD $0x0e617973 // fcvtl v19.2d, v11.2s
+	WORD $0x0e617994 // fcvtl v20.2d, v12.2s
+	WORD $0x0e6179b5 // fcvtl v21.2d, v13.2s
+	WORD $0x0e6179d6 // fcvtl v22.2d, v14.2s
+	WORD $0x0e6179f7 // fcvtl v23.2d, v15.2s
+	WORD $0x4f410418 // sshr v24.2d, v0.2d, #63
+	WORD $0x4f410439 // sshr v25.2d, v1.2d, #63
+	WORD $0x4f41045a // sshr v26.2d, v2.2d, #63
+	WORD $0x4f41047b // sshr v27.2d, v3.2d, #63
+	WORD $0x4f41049c // sshr v28.2d, v4.2d, #63
+	WORD $0x4f4104bd // sshr v29.2d, v5.2d, #63
+	WORD $0x4f4104de // sshr v30.2d, v6.2d, #63
+	WORD $0x4f4104ff // sshr v31.2d, v7.2d, #63
+	WORD $0x6ee0e600 // fcmgt v0.2d, v16.2d, v0.2d
+	WORD $0x6ee1e621 // fcmgt v1.2d, v17.2d, v1.2d
+	WORD $0x6ee2e642 // fcmgt v2.2d, v18.2d, v2.2d
+	WORD $0x6ee3e663 // fcmgt v3.2d, v19.2d, v3.2d
+	WORD $0x6ee4e684 // fcmgt v4.2d, v20.2d, v4.2d
+	WORD $0x6ee5e6a5 // fcmgt v5.2d, v21.2d, v5.2d
+	WORD $0x6ee6e6c6 // fcmgt v6.2d, v22.2d, v6.2d
+	WORD $0x6ee7e6e7 // fcmgt v7.2d, v23.2d, v7.2d
+	WORD $0x6e381c00 // eor v0.16b, v0.16b, v24.16b
+	WORD $0x6e391c21 // eor v1.16b, v1.16b, v25.16b
+	WORD $0x6e3a1c42 // eor v2.16b, v2.16b, v26.16b
+	WORD $0x6e3b1c63 // eor v3.16b, v3.16b, v27.16b
+	WORD $0x6e3c1c84 // eor v4.16b, v4.16b, v28.16b
+	WORD $0x6e3d1ca5 // eor v5.16b, v5.16b, v29.16b
+	WORD $0x6e3e1cc6 // eor v6.16b, v6.16b, v30.16b
+	WORD $0x6e3f1ce7 // eor v7.16b, v7.16b, v31.16b
+	WORD $0x6ef88400 // sub v0.2d, v0.2d, v24.2d
+	WORD $0x6ef98421 // sub v1.2d, v1.2d, v25.2d
+	WORD $0x6efa8442 // sub v2.2d, v2.2d, v26.2d
+	WORD $0x6efb8463 // sub v3.2d, v3.2d, v27.2d
+	WORD $0x6efc8484 // sub v4.2d, v4.2d, v28.2d
+	WORD $0x6efd84a5 // sub v5.2d, v5.2d, v29.2d
+	WORD $0x6efe84c6 // sub v6.2d, v6.2d, v30.2d
+	WORD $0x6eff84e7 // sub v7.2d, v7.2d, v31.2d
+	WORD $0x4e811800 // uzp1 v0.4s, v0.4s, v1.4s
+	WORD $0x4e831841 // uzp1 v1.4s, v2.4s, v3.4s
+	WORD $0x4e851882 // uzp1 v2.4s, v4.4s, v5.4s
+	WORD $0x4e8718c3 // uzp1 v3.4s, v6.4s, v7.4s
+	WORD $0x4ec93904 // zip1 v4.2d, v8.2d, v9.2d
+	WORD $0x4ecb3945 // zip1 v5.2d, v10.2d, v11.2d
+	WORD $0x4ecd3986 // zip1 v6.2d, v12.2d, v13.2d
+	WORD $0x4ecf39c7 // zip1 v7.2d, v14.2d, v15.2d
+	WORD $0x4ea08480 // add v0.4s, v4.4s, v0.4s
+	WORD $0x4ea184a1 // add v1.4s, v5.4s, v1.4s
+	WORD $0x4ea284c2 // add v2.4s, v6.4s, v2.4s
+	WORD $0x4ea384e3 // add v3.4s, v7.4s, v3.4s
 	B after_mode
 
 after_mode2:
-	WORD $0x0e616825 // fcvtn v5.2s, v1.2d
-	WORD $0x0e616846 // fcvtn v6.2s, v2.2d
-	WORD $0x0e616867 // fcvtn v7.2s, v3.2d
-	WORD $0x0e616888 // fcvtn v8.2s, v4.2d
-	WORD $0x0e6178a9 // fcvtl v9.2d, v5.2s
-	WORD $0x0e6178ca // fcvtl v10.2d, v6.2s
-	WORD $0x0e6178eb // fcvtl v11.2d, v7.2s
-	WORD $0x0e61790c // fcvtl v12.2d, v8.2s
-	WORD $0x4f41042d // sshr v13.2d, v1.2d, #63
-	WORD $0x4f41044e // sshr v14.2d, v2.2d, #63
-	WORD $0x4f41046f // sshr v15.2d, v3.2d, #63
-	WORD $0x4f410490 // sshr v16.2d, v4.2d, #63
-	WORD $0x6ee9e421 // fcmgt v1.2d, v1.2d, v9.2d
-	WORD $0x6eeae442 // fcmgt v2.2d, v2.2d, v10.2d
-	WORD $0x6eebe463 // fcmgt v3.2d, v3.2d, v11.2d
-	WORD $0x6eece484 // fcmgt v4.2d, v4.2d, v12.2d
-	WORD $0x6e2d1c21 // eor v1.16b, v1.16b, v13.16b
-	WORD $0x6e2e1c42 // eor v2.16b, v2.16b, v14.16b
-	WORD $0x6e2f1c63 // eor v3.16b, v3.16b, v15.16b
-	WORD $0x6e301c84 // eor v4.16b, v4.16b, v16.16b
-	WORD $0x6ee185a1 // sub v1.2d, v13.2d, v1.2d
-	WORD $0x6ee285c2 // sub v2.2d, v14.2d, v2.2d
-	WORD $0x6ee385e3 // sub v3.2d, v15.2d, v3.2d
-	WORD $0x6ee48604 // sub v4.2d, v16.2d, v4.2d
-	WORD $0x4e821821 // uzp1 v1.4s, v1.4s, v2.4s
-	WORD $0x4e841862 // uzp1 v2.4s, v3.4s, v4.4s
-	WORD $0x4ec638a3 // zip1 v3.2d, v5.2d, v6.2d
-	WORD $0x4ec838e4 // zip1 v4.2d, v7.2d, v8.2d
-	WORD $0x4ea18461 // add v1.4s, v3.4s, v1.4s
-	WORD $0x4ea28482 // add v2.4s, v4.4s, v2.4s
+	WORD $0x0e616808 // fcvtn v8.2s, v0.2d
+	WORD $0x0e616829 // fcvtn v9.2s, v1.2d
+	WORD $0x0e61684a // fcvtn v10.2s, v2.2d
+	WORD $0x0e61686b // fcvtn v11.2s, v3.2d
+	WORD $0x0e61688c // fcvtn v12.2s, v4.2d
+	WORD $0x0e6168ad // fcvtn v13.2s, v5.2d
+	WORD $0x0e6168ce // fcvtn v14.2s, v6.2d
+	WORD $0x0e6168ef // fcvtn v15.2s, v7.2d
+	WORD $0x0e617910 // fcvtl v16.2d, v8.2s
+	WORD $0x0e617931 // fcvtl v17.2d, v9.2s
+	WORD $0x0e617952 // fcvtl v18.2d, v10.2s
+	WORD $0x0e617973 // fcvtl v19.2d, v11.2s
+	WORD $0x0e617994 // fcvtl v20.2d, v12.2s
+	WORD $0x0e6179b5 // fcvtl v21.2d, v13.2s
+	WORD $0x0e6179d6 // fcvtl v22.2d, v14.2s
+	WORD $0x0e6179f7 // fcvtl v23.2d, v15.2s
+	WORD $0x4f410418 // sshr v24.2d, v0.2d, #63
+	WORD $0x4f410439 // sshr v25.2d, v1.2d, #63
+	WORD $0x4f41045a // sshr v26.2d, v2.2d, #63
+	WORD $0x4f41047b // sshr v27.2d, v3.2d, #63
+	WORD $0x4f41049c // sshr v28.2d, v4.2d, #63
+	WORD $0x4f4104bd // sshr v29.2d, v5.2d, #63
+	WORD $0x4f4104de // sshr v30.2d, v6.2d, #63
+	WORD $0x4f4104ff // sshr v31.2d, v7.2d, #63
+	WORD $0x6ef0e400 // fcmgt v0.2d, v0.2d, v16.2d
+	WORD $0x6ef1e421 // fcmgt v1.2d, v1.2d, v17.2d
+	WORD $0x6ef2e442 // fcmgt v2.2d, v2.2d, v18.2d
+	WORD $0x6ef3e463 // fcmgt v3.2d, v3.2d, v19.2d
+	WORD $0x6ef4e484 // fcmgt v4.2d, v4.2d, v20.2d
+	WORD $0x6ef5e4a5 // fcmgt v5.2d, v5.2d, v21.2d
+	WORD $0x6ef6e4c6 // fcmgt v6.2d, v6.2d, v22.2d
+	WORD $0x6ef7e4e7 // fcmgt v7.2d, v7.2d, v23.2d
+	WORD $0x6e381c00 // eor v0.16b, v0.16b, v24.16b
+	WORD $0x6e391c21 // eor v1.16b, v1.16b, v25.16b
+	WORD $0x6e3a1c42 // eor v2.16b, v2.16b, v26.16b
+	WORD $0x6e3b1c63 // eor v3.16b, v3.16b, v27.16b
+	WORD $0x6e3c1c84 // eor v4.16b, v4.16b, v28.16b
+	WORD $0x6e3d1ca5 // eor v5.16b, v5.16b, v29.16b
+	WORD $0x6e3e1cc6 // eor v6.16b, v6.16b, v30.16b
+	WORD $0x6e3f1ce7 // eor v7.16b, v7.16b, v31.16b
+	WORD $0x6ee08700 // sub v0.2d, v24.2d, v0.2d
+	WORD $0x6ee18721 // sub v1.2d, v25.2d, v1.2d
+	WORD $0x6ee28742 // sub v2.2d, v26.2d, v2.2d
+	WORD $0x6ee38763 // sub v3.2d, v27.2d, v3.2d
+	WORD $0x6ee48784 // sub v4.2d, v28.2d, v4.2d
+	WORD $0x6ee587a5 // sub v5.2d, v29.2d, v5.2d
+	WORD $0x6ee687c6 // sub v6.2d, v30.2d, v6.2d
+	WORD $0x6ee787e7 // sub v7.2d, v31.2d, v7.2d
+	WORD $0x4e811800 // uzp1 v0.4s, v0.4s, v1.4s
+	WORD $0x4e831841 // uzp1 v1.4s, v2.4s, v3.4s
+	WORD $0x4e851882 // uzp1 v2.4s, v4.4s, v5.4s
+	WORD $0x4e8718c3 // uzp1 v3.4s, v6.4s, v7.4s
+	WORD $0x4ec93904 // zip1 v4.2d, v8.2d, v9.2d
+	WORD $0x4ecb3945 // zip1 v5.2d, v10.2d, v11.2d
+	WORD $0x4ecd3986 // zip1 v6.2d, v12.2d, v13.2d
+	WORD $0x4ecf39c7 // zip1 v7.2d, v14.2d, v15.2d
+	WORD $0x4ea08480 // add v0.4s, v4.4s, v0.4s
+	WORD $0x4ea184a1 // add v1.4s, v5.4s, v1.4s
+	WORD $0x4ea284c2 // add v2.4s, v6.4s, v2.4s
+	WORD $0x4ea384e3 // add v3.4s, v7.4s, v3.4s
 
 after_mode:
-	FMOVQ F1, 0(R0)
-	FMOVQ F2, 16(R0)
-	ADD $32, R0, R0
-	ADD $64, R1, R1
-	SUB $8, R3, R3
-	CMP $8, R3
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	FMOVQ F2, 32(R0)
+	FMOVQ F3, 48(R0)
+	ADD $64, R0, R0
+	ADD $128, R1, R1
+	SUB $16, R3, R3
+	CMP $16, R3
 	BGE blocks
 
 after_blocks:
@@ -10437,43 +10544,45 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F1
+	FMOVQ 0(R1), F0
 	CMP $1, R2
 	BNE after_mode1_2
-	WORD $0x0e616822 // fcvtn v2.2s, v1.2d
-	WORD $0x0e617843 // fcvtl v3.2d, v2.2s
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
-	WORD $0x6ee1e461 // fcmgt v1.2d, v3.2d, v1.2d
-	WORD $0x4e811821 // uzp1 v1.4s, v1.4s, v1.4s
-	WORD $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	WORD $0x0e616801 // fcvtn v1.2s, v0.2d
+	WORD $0x0e617822 // fcvtl v2.2d, v1.2s
+	FMOVQ 0(R26), F3
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	FMOVQ 0(R26), F3
+	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
+	WORD $0x6ee0e440 // fcmgt v0.2d, v2.2d, v0.2d
+	WORD $0x4e801800 // uzp1 v0.4s, v0.4s, v0.4s
+	WORD $0x4ea08420 // add v0.4s, v1.4s, v0.4s
 	B after_mode_2
 
 after_mode1_2:
 	CMP $2, R2
 	BNE after_mode2_2
-	WORD $0x0e616822 // fcvtn v2.2s, v1.2d
-	WORD $0x0e617843 // fcvtl v3.2d, v2.2s
-	WORD $0x4f410424 // sshr v4.2d, v1.2d, #63
-	WORD $0x6ee1e461 // fcmgt v1.2d, v3.2d, v1.2d
-	WORD $0x6e241c21 // eor v1.16b, v1.16b, v4.16b
-	WORD $0x6ee48421 // sub v1.2d, v1.2d, v4.2d
-	WORD $0x4e811821 // uzp1 v1.4s, v1.4s, v1.4s
-	WORD $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	WORD $0x0e616801 // fcvtn v1.2s, v0.2d
+	WORD $0x0e617822 // fcvtl v2.2d, v1.2s
+	WORD $0x4f410403 // sshr v3.2d, v0.2d, #63
+	WORD $0x6ee0e440 // fcmgt v0.2d, v2.2d, v0.2d
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
+	WORD $0x6ee38400 // sub v0.2d, v0.2d, v3.2d
+	WORD $0x4e801800 // uzp1 v0.4s, v0.4s, v0.4s
+	WORD $0x4ea08420 // add v0.4s, v1.4s, v0.4s
 	B after_mode_2
 
 after_mode2_2:
-	WORD $0x0e616822 // fcvtn v2.2s, v1.2d
-	WORD $0x0e617843 // fcvtl v3.2d, v2.2s
-	WORD $0x4f410424 // sshr v4.2d, v1.2d, #63
-	WORD $0x6ee3e421 // fcmgt v1.2d, v1.2d, v3.2d
-	WORD $0x6e241c21 // eor v1.16b, v1.16b, v4.16b
-	WORD $0x6ee18481 // sub v1.2d, v4.2d, v1.2d
-	WORD $0x4e811821 // uzp1 v1.4s, v1.4s, v1.4s
-	WORD $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	WORD $0x0e616801 // fcvtn v1.2s, v0.2d
+	WORD $0x0e617822 // fcvtl v2.2d, v1.2s
+	WORD $0x4f410403 // sshr v3.2d, v0.2d, #63
+	WORD $0x6ee2e400 // fcmgt v0.2d, v0.2d, v2.2d
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
+	WORD $0x6ee08460 // sub v0.2d, v3.2d, v0.2d
+	WORD $0x4e801800 // uzp1 v0.4s, v0.4s, v0.4s
+	WORD $0x4ea08420 // add v0.4s, v1.4s, v0.4s
 
 after_mode_2:
-	FMOVD F1, 0(R0)
+	FMOVD F0, 0(R0)
 	ADD $8, R0, R0
 	ADD $16, R1, R1
 	SUB $2, R3, R3
@@ -10485,48 +10594,50 @@ after_vectors:
 	// The rest.
 	CMP $0, R3
 	BEQ after_tail
-	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e400 // movi v0.2d, #0
 	LSL $3, R3, R4
 	ADD R4, R1, R1
 	TBZ $0, R3, after_load1
 	SUB $8, R1, R1
-	FMOVD 0(R1), F2
-	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
+	FMOVD 0(R1), F1
+	WORD $0x4ec03820 // zip1 v0.2d, v1.2d, v0.2d
 
 after_load1:
 	CMP $1, R2
 	BNE after_mode1_3
-	WORD $0x0e616822 // fcvtn v2.2s, v1.2d
-	WORD $0x0e617843 // fcvtl v3.2d, v2.2s
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	WORD $0x6ee0e460 // fcmgt v0.2d, v3.2d, v0.2d
+	WORD $0x0e616801 // fcvtn v1.2s, v0.2d
+	WORD $0x0e617822 // fcvtl v2.2d, v1.2s
+	FMOVQ 0(R26), F3
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	FMOVQ 0(R26), F3
+	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
+	WORD $0x6ee0e440 // fcmgt v0.2d, v2.2d, v0.2d
 	WORD $0x4e801800 // uzp1 v0.4s, v0.4s, v0.4s
-	WORD $0x4ea08440 // add v0.4s, v2.4s, v0.4s
+	WORD $0x4ea08420 // add v0.4s, v1.4s, v0.4s
 	B after_mode_3
 
 after_mode1_3:
 	CMP $2, R2
 	BNE after_mode2_3
-	WORD $0x0e616820 // fcvtn v0.2s, v1.2d
-	WORD $0x0e617802 // fcvtl v2.2d, v0.2s
-	WORD $0x4f410423 // sshr v3.2d, v1.2d, #63
-	WORD $0x6ee1e441 // fcmgt v1.2d, v2.2d, v1.2d
-	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
-	WORD $0x6ee38421 // sub v1.2d, v1.2d, v3.2d
-	WORD $0x4e811821 // uzp1 v1.4s, v1.4s, v1.4s
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	WORD $0x0e616801 // fcvtn v1.2s, v0.2d
+	WORD $0x0e617822 // fcvtl v2.2d, v1.2s
+	WORD $0x4f410403 // sshr v3.2d, v0.2d, #63
+	WORD $0x6ee0e440 // fcmgt v0.2d, v2.2d, v0.2d
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
+	WORD $0x6ee38400 // sub v0.2d, v0.2d, v3.2d
+	WORD $0x4e801800 // uzp1 v0.4s, v0.4s, v0.4s
+	WORD $0x4ea08420 // add v0.4s, v1.4s, v0.4s
 	B after_mode_3
 
 after_mode2_3:
-	WORD $0x0e616820 // fcvtn v0.2s, v1.2d
-	WORD $0x0e617802 // fcvtl v2.2d, v0.2s
-	WORD $0x4f410423 // sshr v3.2d, v1.2d, #63
-	WORD $0x6ee2e421 // fcmgt v1.2d, v1.2d, v2.2d
-	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
-	WORD $0x6ee18461 // sub v1.2d, v3.2d, v1.2d
-	WORD $0x4e811821 // uzp1 v1.4s, v1.4s, v1.4s
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	WORD $0x0e616801 // fcvtn v1.2s, v0.2d
+	WORD $0x0e617822 // fcvtl v2.2d, v1.2s
+	WORD $0x4f410403 // sshr v3.2d, v0.2d, #63
+	WORD $0x6ee2e400 // fcmgt v0.2d, v0.2d, v2.2d
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
+	WORD $0x6ee08460 // sub v0.2d, v3.2d, v0.2d
+	WORD $0x4e801800 // uzp1 v0.4s, v0.4s, v0.4s
+	WORD $0x4ea08420 // add v0.4s, v1.4s, v0.4s
 
 after_mode_3:
 	TBZ $0, R3, after_store1
@@ -10543,126 +10654,233 @@ GLOBL convertDirectedF32F64Constants<>(SB), RODATA|NOPTR, $16
 
 TEXT ·convertDirectedF16F32(SB), NOSPLIT, $0-32
 	MOVD $convertDirectedF16F32Constants<>(SB), R26
-	FMOVQ 0(R26), F0
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
 	MOVD mode+16(FP), R2
 	MOVD n+24(FP), R3
 
-	// 16 elements at a time.
-	CMP $16, R3
+	// 32 elements at a time.
+	CMP $32, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F1
-	FMOVQ 16(R1), F2
-	FMOVQ 32(R1), F3
-	FMOVQ 48(R1), F4
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	FMOVQ 32(R1), F2
+	FMOVQ 48(R1), F3
+	FMOVQ 64(R1), F4
+	FMOVQ 80(R1), F5
+	FMOVQ 96(R1), F6
+	FMOVQ 112(R1), F7
 	CMP $1, R2
 	BNE after_mode1
-	WORD $0x0e216825 // fcvtn v5.4h, v1.4s
-	WORD $0x0e216846 // fcvtn v6.4h, v2.4s
-	WORD $0x0e216867 // fcvtn v7.4h, v3.4s
-	WORD $0x0e216888 // fcvtn v8.4h, v4.4s
-	WORD $0x0e2178a9 // fcvtl v9.4s, v5.4h
-	WORD $0x0e2178ca // fcvtl v10.4s, v6.4h
-	WORD $0x0e2178eb // fcvtl v11.4s, v7.4h
-	WORD $0x0e21790c // fcvtl v12.4s, v8.4h
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
-	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6ea1e521 // fcmgt v1.4s, v9.4s, v1.4s
-	WORD $0x6ea2e542 // fcmgt v2.4s, v10.4s, v2.4s
-	WORD $0x6ea3e563 // fcmgt v3.4s, v11.4s, v3.4s
-	WORD $0x6ea4e584 // fcmgt v4.4s, v12.4s, v4.4s
-	WORD $0x4e421821 // uzp1 v1.8h, v1.8h, v2.8h
-	WORD $0x4e441862 // uzp1 v2.8h, v3.8h, v4.8h
-	WORD $0x4ec638a3 // zip1 v3.2d, v5.2d, v6.2d
-	WORD $0x4ec838e4 // zip1 v4.2d, v7.2d, v8.2d
-	WORD $0x4e618461 // add v1.8h, v3.8h, v1.8h
-	WORD $0x4e628482 // add v2.8h, v4.8h, v2.8h
+	WORD $0x0e216808 // fcvtn v8.4h, v0.4s
+	WORD $0x0e216829 // fcvtn v9.4h, v1.4s
+	WORD $0x0e21684a // fcvtn v10.4h, v2.4s
+	WORD $0x0e21686b // fcvtn v11.4h, v3.4s
+	WORD $0x0e21688c // fcvtn v12.4h, v4.4s
+	WORD $0x0e2168ad // fcvtn v13.4h, v5.4s
+	WORD $0x0e2168ce // fcvtn v14.4h, v6.4s
+	WORD $0x0e2168ef // fcvtn v15.4h, v7.4s
+	WORD $0x0e217910 // fcvtl v16.4s, v8.4h
+	WORD $0x0e217931 // fcvtl v17.4s, v9.4h
+	WORD $0x0e217952 // fcvtl v18.4s, v10.4h
+	WORD $0x0e217973 // fcvtl v19.4s, v11.4h
+	WORD $0x0e217994 // fcvtl v20.4s, v12.4h
+	WORD $0x0e2179b5 // fcvtl v21.4s, v13.4h
+	WORD $0x0e2179d6 // fcvtl v22.4s, v14.4h
+	WORD $0x0e2179f7 // fcvtl v23.4s, v15.4h
+	FMOVQ 0(R26), F24
+	WORD $0x4e381e10 // and v16.16b, v16.16b, v24.16b
+	FMOVQ 0(R26), F24
+	WORD $0x4e381e31 // and v17.16b, v17.16b, v24.16b
+	FMOVQ 0(R26), F24
+	WORD $0x4e381e52 // and v18.16b, v18.16b, v24.16b
+	FMOVQ 0(R26), F24
+	WORD $0x4e381e73 // and v19.16b, v19.16b, v24.16b
+	FMOVQ 0(R26), F24
+	WORD $0x4e381e94 // and v20.16b, v20.16b, v24.16b
+	FMOVQ 0(R26), F24
+	WORD $0x4e381eb5 // and v21.16b, v21.16b, v24.16b
+	FMOVQ 0(R26), F24
+	WORD $0x4e381ed6 // and v22.16b, v22.16b, v24.16b
+	FMOVQ 0(R26), F24
+	WORD $0x4e381ef7 // and v23.16b, v23.16b, v24.16b
+	FMOVQ 0(R26), F24
+	WORD $0x4e381c00 // and v0.16b, v0.16b, v24.16b
+	FMOVQ 0(R26), F24
+	WORD $0x4e381c21 // and v1.16b, v1.16b, v24.16b
+	FMOVQ 0(R26), F24
+	WORD $0x4e381c42 // and v2.16b, v2.16b, v24.16b
+	FMOVQ 0(R26), F24
+	WORD $0x4e381c63 // and v3.16b, v3.16b, v24.16b
+	FMOVQ 0(R26), F24
+	WORD $0x4e381c84 // and v4.16b, v4.16b, v24.16b
+	FMOVQ 0(R26), F24
+	WORD $0x4e381ca5 // and v5.16b, v5.16b, v24.16b
+	FMOVQ 0(R26), F24
+	WORD $0x4e381cc6 // and v6.16b, v6.16b, v24.16b
+	FMOVQ 0(R26), F24
+	WORD $0x4e381ce7 // and v7.16b, v7.16b, v24.16b
+	WORD $0x6ea0e600 // fcmgt v0.4s, v16.4s, v0.4s
+	WORD $0x6ea1e621 // fcmgt v1.4s, v17.4s, v1.4s
+	WORD $0x6ea2e642 // fcmgt v2.4s, v18.4s, v2.4s
+	WORD $0x6ea3e663 // fcmgt v3.4s, v19.4s, v3.4s
+	WORD $0x6ea4e684 // fcmgt v4.4s, v20.4s, v4.4s
+	WORD $0x6ea5e6a5 // fcmgt v5.4s, v21.4s, v5.4s
+	WORD $0x6ea6e6c6 // fcmgt v6.4s, v22.4s, v6.4s
+	WORD $0x6ea7e6e7 // fcmgt v7.4s, v23.4s, v7.4s
+	WORD $0x4e411800 // uzp1 v0.8h, v0.8h, v1.8h
+	WORD $0x4e431841 // uzp1 v1.8h, v2.8h, v3.8h
+	WORD $0x4e451882 // uzp1 v2.8h, v4.8h, v5.8h
+	WORD $0x4e4718c3 // uzp1 v3.8h, v6.8h, v7.8h
+	WORD $0x4ec93904 // zip1 v4.2d, v8.2d, v9.2d
+	WORD $0x4ecb3945 // zip1 v5.2d, v10.2d, v11.2d
+	WORD $0x4ecd3986 // zip1 v6.2d, v12.2d, v13.2d
+	WORD $0x4ecf39c7 // zip1 v7.2d, v14.2d, v15.2d
+	WORD $0x4e608480 // add v0.8h, v4.8h, v0.8h
+	WORD $0x4e6184a1 // add v1.8h, v5.8h, v1.8h
+	WORD $0x4e6284c2 // add v2.8h, v6.8h, v2.8h
+	WORD $0x4e6384e3 // add v3.8h, v7.8h, v3.8h
 	B after_mode
 
 after_mode1:
 	CMP $2, R2
 	BNE after_mode2
-	WORD $0x0e216825 // fcvtn v5.4h, v1.4s
-	WORD $0x0e216846 // fcvtn v6.4h, v2.4s
-	WORD $0x0e216867 // fcvtn v7.4h, v3.4s
-	WORD $0x0e216888 // fcvtn v8.4h, v4.4s
-	WORD $0x0e2178a9 // fcvtl v9.4s, v5.4h
-	WORD $0x0e2178ca // fcvtl v10.4s, v6.4h
-	WORD $0x0e2178eb // fcvtl v11.4s, v7.4h
-	WORD $0x0e21790c // fcvtl v12.4s, v8.4h
-	WORD $0x4f21042d // sshr v13.4s, v1.4s, #31
-	WORD $0x4f21044e // sshr v14.4s, v2.4s, #31
-	WORD $0x4f21046f // sshr v15.4s, v3.4s, #31
-	WORD $0x4f210490 // sshr v16.4s, v4.4s, #31
-	WORD $0x6ea1e521 // fcmgt v1.4s, v9.4s, v1.4s
-	WORD $0x6ea2e542 // fcmgt v2.4s, v10.4s, v2.4s
-	WORD $0x6ea3e563 // fcmgt v3.4s, v11.4s, v3.4s
-	WORD $0x6ea4e584 // fcmgt v4.4s, v12.4s, v4.4s
-	WORD $0x6e2d1c21 // eor v1.16b, v1.16b, v13.16b
-	WORD $0x6e2e1c42 // eor v2.16b, v2.16b, v14.16b
-	WORD $0x6e2f1c63 // eor v3.16b, v3.16b, v15.16b
-	WORD $0x6e301c84 // eor v4.16b, v4.16b, v16.16b
-	WORD $0x6ead8421 // sub v1.4s, v1.4s, v13.4s
-	WORD $0x6eae8442 // sub v2.4s, v2.4s, v14.4s
-	WORD $0x6eaf8463 // sub v3.4s, v3.4s, v15.4s
-	WORD $0x6eb08484 // sub v4.4s, v4.4s, v16.4s
-	WORD $0x4e421821 // uzp1 v1.8h, v1.8h, v2.8h
-	WORD $0x4e441862 // uzp1 v2.8h, v3.8h, v4.8h
-	WORD $0x4ec638a3 // zip1 v3.2d, v5.2d, v6.2d
-	WORD $0x4ec838e4 // zip1 v4.2d, v7.2d, v8.2d
-	WORD $0x4e618461 // add v1.8h, v3.8h, v1.8h
-	WORD $0x4e628482 // add v2.8h, v4.8h, v2.8h
+	WORD $0x0e216808 // fcvtn v8.4h, v0.4s
+	WORD $0x0e216829 // fcvtn v9.4h, v1.4s
+	WORD $0x0e21684a // fcvtn v10.4h, v2.4s
+	WORD $0x0e21686b // fcvtn v11.4h, v3.4s
+	WORD $0x0e21688c // fcvtn v12.4h, v4.4s
+	WORD $0x0e2168ad // fcvtn v13.4h, v5.4s
+	WORD $0x0e2168ce // fcvtn v14.4h, v6.4s
+	WORD $0x0e2168ef // fcvtn v15.4h, v7.4s
+	WORD $0x0e217910 // fcvtl v16.4s, v8.4h
+	WORD $0x0e217931 // fcvtl v17.4s, v9.4h
+	WORD $0x0e217952 // fcvtl v18.4s, v10.4h
+	WORD $0x0e217973 // fcvtl v19.4s, v11.4h
+	WORD $0x0e217994 // fcvtl v20.4s, v12.4h
+	WORD $0x0e2179b5 // fcvtl v21.4s, v13.4h
+	WORD $0x0e2179d6 // fcvtl v22.4s, v14.4h
+	WORD $0x0e2179f7 // fcvtl v23.4s, v15.4h
+	WORD $0x4f210418 // sshr v24.4s, v0.4s, #31
+	WORD $0x4f210439 // sshr v25.4s, v1.4s, #31
+	WORD $0x4f21045a // sshr v26.4s, v2.4s, #31
+	WORD $0x4f21047b // sshr v27.4s, v3.4s, #31
+	WORD $0x4f21049c // sshr v28.4s, v4.4s, #31
+	WORD $0x4f2104bd // sshr v29.4s, v5.4s, #31
+	WORD $0x4f2104de // sshr v30.4s, v6.4s, #31
+	WORD $0x4f2104ff // sshr v31.4s, v7.4s, #31
+	WORD $0x6ea0e600 // fcmgt v0.4s, v16.4s, v0.4s
+	WORD $0x6ea1e621 // fcmgt v1.4s, v17.4s, v1.4s
+	WORD $0x6ea2e642 // fcmgt v2.4s, v18.4s, v2.4s
+	WORD $0x6ea3e663 // fcmgt v3.4s, v19.4s, v3.4s
+	WORD $0x6ea4e684 // fcmgt v4.4s, v20.4s, v4.4s
+	WORD $0x6ea5e6a5 // fcmgt v5.4s, v21.4s, v5.4s
+	WORD $0x6ea6e6c6 // fcmgt v6.4s, v22.4s, v6.4s
+	WORD $0x6ea7e6e7 // fcmgt v7.4s, v23.4s, v7.4s
+	WORD $0x6e381c00 // eor v0.16b, v0.16b, v24.16b
+	WORD $0x6e391c21 // eor v1.16b, v1.16b, v25.16b
+	WORD $0x6e3a1c42 // eor v2.16b, v2.16b, v26.16b
+	WORD $0x6e3b1c63 // eor v3.16b, v3.16b, v27.16b
+	WORD $0x6e3c1c84 // eor v4.16b, v4.16b, v28.16b
+	WORD $0x6e3d1ca5 // eor v5.16b, v5.16b, v29.16b
+	WORD $0x6e3e1cc6 // eor v6.16b, v6.16b, v30.16b
+	WORD $0x6e3f1ce7 // eor v7.16b, v7.16b, v31.16b
+	WORD $0x6eb88400 // sub v0.4s, v0.4s, v24.4s
+	WORD $0x6eb98421 // sub v1.4s, v1.4s, v25.4s
+	WORD $0x6eba8442 // sub v2.4s, v2.4s, v26.4s
+	WORD $0x6ebb8463 // sub v3.4s, v3.4s, v27.4s
+	WORD $0x6ebc8484 // sub v4.4s, v4.4s, v28.4s
+	WORD $0x6ebd84a5 // sub v5.4s, v5.4s, v29.4s
+	WORD $0x6ebe84c6 // sub v6.4s, v6.4s, v30.4s
+	WORD $0x6ebf84e7 // sub v7.4s, v7.4s, v31.4s
+	WORD $0x4e411800 // uzp1 v0.8h, v0.8h, v1.8h
+	WORD $0x4e431841 // uzp1 v1.8h, v2.8h, v3.8h
+	WORD $0x4e451882 // uzp1 v2.8h, v4.8h, v5.8h
+	WORD $0x4e4718c3 // uzp1 v3.8h, v6.8h, v7.8h
+	WORD $0x4ec93904 // zip1 v4.2d, v8.2d, v9.2d
+	WORD $0x4ecb3945 // zip1 v5.2d, v10.2d, v11.2d
+	WORD $0x4ecd3986 // zip1 v6.2d, v12.2d, v13.2d
+	WORD $0x4ecf39c7 // zip1 v7.2d, v14.2d, v15.2d
+	WORD $0x4e608480 // add v0.8h, v4.8h, v0.8h
+	WORD $0x4e6184a1 // add v1.8h, v5.8h, v1.8h
+	WORD $0x4e6284c2 // add v2.8h, v6.8h, v2.8h
+	WORD $0x4e6384e3 // add v3.8h, v7.8h, v3.8h
 	B after_mode
 
 after_mode2:
-	WORD $0x0e216825 // fcvtn v5.4h, v1.4s
-	WORD $0x0e216846 // fcvtn v6.4h, v2.4s
-	WORD $0x0e216867 // fcvtn v7.4h, v3.4s
-	WORD $0x0e216888 // fcvtn v8.4h, v4.4s
-	WORD $0x0e2178a9 // fcvtl v9.4s, v5.4h
-	WORD $0x0e2178ca // fcvtl v10.4s, v6.4h
-	WORD $0x0e2178eb // fcvtl v11.4s, v7.4h
-	WORD $0x0e21790c // fcvtl v12.4s, v8.4h
-	WORD $0x4f21042d // sshr v13.4s, v1.4s, #31
-	WORD $0x4f21044e // sshr v14.4s, v2.4s, #31
-	WORD $0x4f21046f // sshr v15.4s, v3.4s, #31
-	WORD $0x4f210490 // sshr v16.4s, v4.4s, #31
-	WORD $0x6ea9e421 // fcmgt v1.4s, v1.4s, v9.4s
-	WORD $0x6eaae442 // fcmgt v2.4s, v2.4s, v10.4s
-	WORD $0x6eabe463 // fcmgt v3.4s, v3.4s, v11.4s
-	WORD $0x6eace484 // fcmgt v4.4s, v4.4s, v12.4s
-	WORD $0x6e2d1c21 // eor v1.16b, v1.16b, v13.16b
-	WORD $0x6e2e1c42 // eor v2.16b, v2.16b, v14.16b
-	WORD $0x6e2f1c63 // eor v3.16b, v3.16b, v15.16b
-	WORD $0x6e301c84 // eor v4.16b, v4.16b, v16.16b
-	WORD $0x6ea185a1 // sub v1.4s, v13.4s, v1.4s
-	WORD $0x6ea285c2 // sub v2.4s, v14.4s, v2.4s
-	WORD $0x6ea385e3 // sub v3.4s, v15.4s, v3.4s
-	WORD $0x6ea48604 // sub v4.4s, v16.4s, v4.4s
-	WORD $0x4e421821 // uzp1 v1.8h, v1.8h, v2.8h
-	WORD $0x4e441862 // uzp1 v2.8h, v3.8h, v4.8h
-	WORD $0x4ec638a3 // zip1 v3.2d, v5.2d, v6.2d
-	WORD $0x4ec838e4 // zip1 v4.2d, v7.2d, v8.2d
-	WORD $0x4e618461 // add v1.8h, v3.8h, v1.8h
-	WORD $0x4e628482 // add v2.8h, v4.8h, v2.8h
+	WORD $0x0e216808 // fcvtn v8.4h, v0.4s
+	WORD $0x0e216829 // fcvtn v9.4h, v1.4s
+	WORD $0x0e21684a // fcvtn v10.4h, v2.4s
+	WORD $0x0e21686b // fcvtn v11.4h, v3.4s
+	WORD $0x0e21688c // fcvtn v12.4h, v4.4s
+	WORD $0x0e2168ad // fcvtn v13.4h, v5.4s
+	WORD $0x0e2168ce // fcvtn v14.4h, v6.4s
+	WORD $0x0e2168ef // fcvtn v15.4h, v7.4s
+	WORD $0x0e217910 // fcvtl v16.4s, v8.4h
+	WORD $0x0e217931 // fcvtl v17.4s, v9.4h
+	WORD $0x0e217952 // fcvtl v18.4s, v10.4h
+	WORD $0x0e217973 // fcvtl v19.4s, v11.4h
+	WORD $0x0e217994 // fcvtl v20.4s, v12.4h
+	WORD $0x0e2179b5 // fcvtl v21.4s, v13.4h
+	WORD $0x0e2179d6 // fcvtl v22.4s, v14.4h
+	WORD $0x0e2179f7 // fcvtl v23.4s, v15.4h
+	WORD $0x4f210418 // sshr v24.4s, v0.4s, #31
+	WORD $0x4f210439 // sshr v25.4s, v1.4s, #31
+	WORD $0x4f21045a // sshr v26.4s, v2.4s, #31
+	WORD $0x4f21047b // sshr v27.4s, v3.4s, #31
+	WORD $0x4f21049c // sshr v28.4s, v4.4s, #31
+	WORD $0x4f2104bd // sshr v29.4s, v5.4s, #31
+	WORD $0x4f2104de // sshr v30.4s, v6.4s, #31
+	WORD $0x4f2104ff // sshr v31.4s, v7.4s, #31
+	WORD $0x6eb0e400 // fcmgt v0.4s, v0.4s, v16.4s
+	WORD $0x6eb1e421 // fcmgt v1.4s, v1.4s, v17.4s
+	WORD $0x6eb2e442 // fcmgt v2.4s, v2.4s, v18.4s
+	WORD $0x6eb3e463 // fcmgt v3.4s, v3.4s, v19.4s
+	WORD $0x6eb4e484 // fcmgt v4.4s, v4.4s, v20.4s
+	WORD $0x6eb5e4a5 // fcmgt v5.4s, v5.4s, v21.4s
+	WORD $0x6eb6e4c6 // fcmgt v6.4s, v6.4s, v22.4s
+	WORD $0x6eb7e4e7 // fcmgt v7.4s, v7.4s, v23.4s
+	WORD $0x6e381c00 // eor v0.16b, v0.16b, v24.16b
+	WORD $0x6e391c21 // eor v1.16b, v1.16b, v25.16b
+	WORD $0x6e3a1c42 // eor v2.16b, v2.16b, v26.16b
+	WORD $0x6e3b1c63 // eor v3.16b, v3.16b, v27.16b
+	WORD $0x6e3c1c84 // eor v4.16b, v4.16b, v28.16b
+	WORD $0x6e3d1ca5 // eor v5.16b, v5.16b, v29.16b
+	WORD $0x6e3e1cc6 // eor v6.16b, v6.16b, v30.16b
+	WORD $0x6e3f1ce7 // eor v7.16b, v7.16b, v31.16b
+	WORD $0x6ea08700 // sub v0.4s, v24.4s, v0.4s
+	WORD $0x6ea18721 // sub v1.4s, v25.4s, v1.4s
+	WORD $0x6ea28742 // sub v2.4s, v26.4s, v2.4s
+	WORD $0x6ea38763 // sub v3.4s, v27.4s, v3.4s
+	WORD $0x6ea48784 // sub v4.4s, v28.4s, v4.4s
+	WORD $0x6ea587a5 // sub v5.4s, v29.4s, v5.4s
+	WORD $0x6ea687c6 // sub v6.4s, v30.4s, v6.4s
+	WORD $0x6ea787e7 // sub v7.4s, v31.4s, v7.4s
+	WORD $0x4e411800 // uzp1 v0.8h, v0.8h, v1.8h
+	WORD $0x4e431841 // uzp1 v1.8h, v2.8h, v3.8h
+	WORD $0x4e451882 // uzp1 v2.8h, v4.8h, v5.8h
+	WORD $0x4e4718c3 // uzp1 v3.8h, v6.8h, v7.8h
+	WORD $0x4ec93904 // zip1 v4.2d, v8.2d, v9.2d
+	WORD $0x4ecb3945 // zip1 v5.2d, v10.2d, v11.2d
+	WORD $0x4ecd3986 // zip1 v6.2d, v12.2d, v13.2d
+	WORD $0x4ecf39c7 // zip1 v7.2d, v14.2d, v15.2d
+	WORD $0x4e608480 // add v0.8h, v4.8h, v0.8h
+	WORD $0x4e6184a1 // add v1.8h, v5.8h, v1.8h
+	WORD $0x4e6284c2 // add v2.8h, v6.8h, v2.8h
+	WORD $0x4e6384e3 // add v3.8h, v7.8h, v3.8h
 
 after_mode:
-	FMOVQ F1, 0(R0)
-	FMOVQ F2, 16(R0)
-	ADD $32, R0, R0
-	ADD $64, R1, R1
-	SUB $16, R3, R3
-	CMP $16, R3
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	FMOVQ F2, 32(R0)
+	FMOVQ F3, 48(R0)
+	ADD $64, R0, R0
+	ADD $128, R1, R1
+	SUB $32, R3, R3
+	CMP $32, R3
 	BGE blocks
 
 after_blocks:
@@ -10672,43 +10890,45 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F1
+	FMOVQ 0(R1), F0
 	CMP $1, R2
 	BNE after_mode1_2
-	WORD $0x0e216822 // fcvtn v2.4h, v1.4s
-	WORD $0x0e217843 // fcvtl v3.4s, v2.4h
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
-	WORD $0x6ea1e461 // fcmgt v1.4s, v3.4s, v1.4s
-	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
-	WORD $0x4e618441 // add v1.8h, v2.8h, v1.8h
+	WORD $0x0e216801 // fcvtn v1.4h, v0.4s
+	WORD $0x0e217822 // fcvtl v2.4s, v1.4h
+	FMOVQ 0(R26), F3
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	FMOVQ 0(R26), F3
+	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
+	WORD $0x6ea0e440 // fcmgt v0.4s, v2.4s, v0.4s
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	WORD $0x4e608420 // add v0.8h, v1.8h, v0.8h
 	B after_mode_2
 
 after_mode1_2:
 	CMP $2, R2
 	BNE after_mode2_2
-	WORD $0x0e216822 // fcvtn v2.4h, v1.4s
-	WORD $0x0e217843 // fcvtl v3.4s, v2.4h
-	WORD $0x4f210424 // sshr v4.4s, v1.4s, #31
-	WORD $0x6ea1e461 // fcmgt v1.4s, v3.4s, v1.4s
-	WORD $0x6e241c21 // eor v1.16b, v1.16b, v4.16b
-	WORD $0x6ea48421 // sub v1.4s, v1.4s, v4.4s
-	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
-	WORD $0x4e618441 // add v1.8h, v2.8h, v1.8h
+	WORD $0x0e216801 // fcvtn v1.4h, v0.4s
+	WORD $0x0e217822 // fcvtl v2.4s, v1.4h
+	WORD $0x4f210403 // sshr v3.4s, v0.4s, #31
+	WORD $0x6ea0e440 // fcmgt v0.4s, v2.4s, v0.4s
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
+	WORD $0x6ea38400 // sub v0.4s, v0.4s, v3.4s
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	WORD $0x4e608420 // add v0.8h, v1.8h, v0.8h
 	B after_mode_2
 
 after_mode2_2:
-	WORD $0x0e216822 // fcvtn v2.4h, v1.4s
-	WORD $0x0e217843 // fcvtl v3.4s, v2.4h
-	WORD $0x4f210424 // sshr v4.4s, v1.4s, #31
-	WORD $0x6ea3e421 // fcmgt v1.4s, v1.4s, v3.4s
-	WORD $0x6e241c21 // eor v1.16b, v1.16b, v4.16b
-	WORD $0x6ea18481 // sub v1.4s, v4.4s, v1.4s
-	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
-	WORD $0x4e618441 // add v1.8h, v2.8h, v1.8h
+	WORD $0x0e216801 // fcvtn v1.4h, v0.4s
+	WORD $0x0e217822 // fcvtl v2.4s, v1.4h
+	WORD $0x4f210403 // sshr v3.4s, v0.4s, #31
+	WORD $0x6ea2e400 // fcmgt v0.4s, v0.4s, v2.4s
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
+	WORD $0x6ea08460 // sub v0.4s, v3.4s, v0.4s
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	WORD $0x4e608420 // add v0.8h, v1.8h, v0.8h
 
 after_mode_2:
-	FMOVD F1, 0(R0)
+	FMOVD F0, 0(R0)
 	ADD $8, R0, R0
 	ADD $16, R1, R1
 	SUB $4, R3, R3
@@ -10720,54 +10940,56 @@ after_vectors:
 	// The rest.
 	CMP $0, R3
 	BEQ after_tail
-	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e400 // movi v0.2d, #0
 	LSL $2, R3, R4
 	ADD R4, R1, R1
 	TBZ $0, R3, after_load1
 	SUB $4, R1, R1
-	FMOVS 0(R1), F2
-	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
+	FMOVS 0(R1), F1
+	WORD $0x4e803820 // zip1 v0.4s, v1.4s, v0.4s
 
 after_load1:
 	TBZ $1, R3, after_load2
 	SUB $8, R1, R1
-	FMOVD 0(R1), F2
-	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
+	FMOVD 0(R1), F1
+	WORD $0x4ec03820 // zip1 v0.2d, v1.2d, v0.2d
 
 after_load2:
 	CMP $1, R2
 	BNE after_mode1_3
-	WORD $0x0e216822 // fcvtn v2.4h, v1.4s
-	WORD $0x0e217843 // fcvtl v3.4s, v2.4h
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	WORD $0x6ea0e460 // fcmgt v0.4s, v3.4s, v0.4s
+	WORD $0x0e216801 // fcvtn v1.4h, v0.4s
+	WORD $0x0e217822 // fcvtl v2.4s, v1.4h
+	FMOVQ 0(R26), F3
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	FMOVQ 0(R26), F3
+	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
+	WORD $0x6ea0e440 // fcmgt v0.4s, v2.4s, v0.4s
 	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
-	WORD $0x4e608440 // add v0.8h, v2.8h, v0.8h
+	WORD $0x4e608420 // add v0.8h, v1.8h, v0.8h
 	B after_mode_3
 
 after_mode1_3:
 	CMP $2, R2
 	BNE after_mode2_3
-	WORD $0x0e216820 // fcvtn v0.4h, v1.4s
-	WORD $0x0e217802 // fcvtl v2.4s, v0.4h
-	WORD $0x4f210423 // sshr v3.4s, v1.4s, #31
-	WORD $0x6ea1e441 // fcmgt v1.4s, v2.4s, v1.4s
-	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
-	WORD $0x6ea38421 // sub v1.4s, v1.4s, v3.4s
-	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
-	WORD $0x4e618400 // add v0.8h, v0.8h, v1.8h
+	WORD $0x0e216801 // fcvtn v1.4h, v0.4s
+	WORD $0x0e217822 // fcvtl v2.4s, v1.4h
+	WORD $0x4f210403 // sshr v3.4s, v0.4s, #31
+	WORD $0x6ea0e440 // fcmgt v0.4s, v2.4s, v0.4s
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
+	WORD $0x6ea38400 // sub v0.4s, v0.4s, v3.4s
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	WORD $0x4e608420 // add v0.8h, v1.8h, v0.8h
 	B after_mode_3
 
 after_mode2_3:
-	WORD $0x0e216820 // fcvtn v0.4h, v1.4s
-	WORD $0x0e217802 // fcvtl v2.4s, v0.4h
-	WORD $0x4f210423 // sshr v3.4s, v1.4s, #31
-	WORD $0x6ea2e421 // fcmgt v1.4s, v1.4s, v2.4s
-	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
-	WORD $0x6ea18461 // sub v1.4s, v3.4s, v1.4s
-	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
-	WORD $0x4e618400 // add v0.8h, v0.8h, v1.8h
+	WORD $0x0e216801 // fcvtn v1.4h, v0.4s
+	WORD $0x0e217822 // fcvtl v2.4s, v1.4h
+	WORD $0x4f210403 // sshr v3.4s, v0.4s, #31
+	WORD $0x6ea2e400 // fcmgt v0.4s, v0.4s, v2.4s
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
+	WORD $0x6ea08460 // sub v0.4s, v3.4s, v0.4s
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	WORD $0x4e608420 // add v0.8h, v1.8h, v0.8h
 
 after_mode_3:
 	TBZ $1, R3, after_store2
@@ -11163,134 +11385,249 @@ GLOBL convertDirectedF16F64Constants<>(SB), RODATA|NOPTR, $48
 
 TEXT ·convertDirectedF16BF16(SB), NOSPLIT, $0-32
 	MOVD $convertDirectedF16BF16Constants<>(SB), R26
-	FMOVQ 0(R26), F0
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
 	MOVD mode+16(FP), R2
 	MOVD n+24(FP), R3
 
-	// 16 elements at a time.
-	CMP $16, R3
+	// 32 elements at a time.
+	CMP $32, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVD 0(R1), F1
-	FMOVD 8(R1), F2
-	FMOVD 16(R1), F3
-	FMOVD 24(R1), F4
+	FMOVD 0(R1), F0
+	FMOVD 8(R1), F1
+	FMOVD 16(R1), F2
+	FMOVD 24(R1), F3
+	FMOVD 32(R1), F4
+	FMOVD 40(R1), F5
+	FMOVD 48(R1), F6
+	FMOVD 56(R1), F7
+	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
 	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
 	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
 	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
 	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x4f305400 // shl v0.4s, v0.4s, #16
 	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
 	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
 	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
 	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
+	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
+	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
+	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
 	CMP $1, R2
 	BNE after_mode1
-	WORD $0x0e216825 // fcvtn v5.4h, v1.4s
-	WORD $0x0e216846 // fcvtn v6.4h, v2.4s
-	WORD $0x0e216867 // fcvtn v7.4h, v3.4s
-	WORD $0x0e216888 // fcvtn v8.4h, v4.4s
-	WORD $0x0e2178a9 // fcvtl v9.4s, v5.4h
-	WORD $0x0e2178ca // fcvtl v10.4s, v6.4h
-	WORD $0x0e2178eb // fcvtl v11.4s, v7.4h
-	WORD $0x0e21790c // fcvtl v12.4s, v8.4h
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
-	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6ea1e521 // fcmgt v1.4s, v9.4s, v1.4s
-	WORD $0x6ea2e542 // fcmgt v2.4s, v10.4s, v2.4s
-	WORD $0x6ea3e563 // fcmgt v3.4s, v11.4s, v3.4s
-	WORD $0x6ea4e584 // fcmgt v4.4s, v12.4s, v4.4s
-	WORD $0x4e421821 // uzp1 v1.8h, v1.8h, v2.8h
-	WORD $0x4e441862 // uzp1 v2.8h, v3.8h, v4.8h
-	WORD $0x4ec638a3 // zip1 v3.2d, v5.2d, v6.2d
-	WORD $0x4ec838e4 // zip1 v4.2d, v7.2d, v8.2d
-	WORD $0x4e618461 // add v1.8h, v3.8h, v1.8h
-	WORD $0x4e628482 // add v2.8h, v4.8h, v2.8h
+	WORD $0x0e216808 // fcvtn v8.4h, v0.4s
+	WORD $0x0e216829 // fcvtn v9.4h, v1.4s
+	WORD $0x0e21684a // fcvtn v10.4h, v2.4s
+	WORD $0x0e21686b // fcvtn v11.4h, v3.4s
+	WORD $0x0e21688c // fcvtn v12.4h, v4.4s
+	WORD $0x0e2168ad // fcvtn v13.4h, v5.4s
+	WORD $0x0e2168ce // fcvtn v14.4h, v6.4s
+	WORD $0x0e2168ef // fcvtn v15.4h, v7.4s
+	WORD $0x0e217910 // fcvtl v16.4s, v8.4h
+	WORD $0x0e217931 // fcvtl v17.4s, v9.4h
+	WORD $0x0e217952 // fcvtl v18.4s, v10.4h
+	WORD $0x0e217973 // fcvtl v19.4s, v11.4h
+	WORD $0x0e217994 // fcvtl v20.4s, v12.4h
+	WORD $0x0e2179b5 // fcvtl v21.4s, v13.4h
+	WORD $0x0e2179d6 // fcvtl v22.4s, v14.4h
+	WORD $0x0e2179f7 // fcvtl v23.4s, v15.4h
+	FMOVQ 0(R26), F24
+	WORD $0x4e381e10 // and v16.16b, v16.16b, v24.16b
+	FMOVQ 0(R26), F24
+	WORD $0x4e381e31 // and v17.16b, v17.16b, v24.16b
+	FMOVQ 0(R26), F24
+	WORD $0x4e381e52 // and v18.16b, v18.16b, v24.16b
+	FMOVQ 0(R26), F24
+	WORD $0x4e381e73 // and v19.16b, v19.16b, v24.16b
+	FMOVQ 0(R26), F24
+	WORD $0x4e381e94 // and v20.16b, v20.16b, v24.16b
+	FMOVQ 0(R26), F24
+	WORD $0x4e381eb5 // and v21.16b, v21.16b, v24.16b
+	FMOVQ 0(R26), F24
+	WORD $0x4e381ed6 // and v22.16b, v22.16b, v24.16b
+	FMOVQ 0(R26), F24
+	WORD $0x4e381ef7 // and v23.16b, v23.16b, v24.16b
+	FMOVQ 0(R26), F24
+	WORD $0x4e381c00 // and v0.16b, v0.16b, v24.16b
+	FMOVQ 0(R26), F24
+	WORD $0x4e381c21 // and v1.16b, v1.16b, v24.16b
+	FMOVQ 0(R26), F24
+	WORD $0x4e381c42 // and v2.16b, v2.16b, v24.16b
+	FMOVQ 0(R26), F24
+	WORD $0x4e381c63 // and v3.16b, v3.16b, v24.16b
+	FMOVQ 0(R26), F24
+	WORD $0x4e381c84 // and v4.16b, v4.16b, v24.16b
+	FMOVQ 0(R26), F24
+	WORD $0x4e381ca5 // and v5.16b, v5.16b, v24.16b
+	FMOVQ 0(R26), F24
+	WORD $0x4e381cc6 // and v6.16b, v6.16b, v24.16b
+	FMOVQ 0(R26), F24
+	WORD $0x4e381ce7 // and v7.16b, v7.16b, v24.16b
+	WORD $0x6ea0e600 // fcmgt v0.4s, v16.4s, v0.4s
+	WORD $0x6ea1e621 // fcmgt v1.4s, v17.4s, v1.4s
+	WORD $0x6ea2e642 // fcmgt v2.4s, v18.4s, v2.4s
+	WORD $0x6ea3e663 // fcmgt v3.4s, v19.4s, v3.4s
+	WORD $0x6ea4e684 // fcmgt v4.4s, v20.4s, v4.4s
+	WORD $0x6ea5e6a5 // fcmgt v5.4s, v21.4s, v5.4s
+	WORD $0x6ea6e6c6 // fcmgt v6.4s, v22.4s, v6.4s
+	WORD $0x6ea7e6e7 // fcmgt v7.4s, v23.4s, v7.4s
+	WORD $0x4e411800 // uzp1 v0.8h, v0.8h, v1.8h
+	WORD $0x4e431841 // uzp1 v1.8h, v2.8h, v3.8h
+	WORD $0x4e451882 // uzp1 v2.8h, v4.8h, v5.8h
+	WORD $0x4e4718c3 // uzp1 v3.8h, v6.8h, v7.8h
+	WORD $0x4ec93904 // zip1 v4.2d, v8.2d, v9.2d
+	WORD $0x4ecb3945 // zip1 v5.2d, v10.2d, v11.2d
+	WORD $0x4ecd3986 // zip1 v6.2d, v12.2d, v13.2d
+	WORD $0x4ecf39c7 // zip1 v7.2d, v14.2d, v15.2d
+	WORD $0x4e608480 // add v0.8h, v4.8h, v0.8h
+	WORD $0x4e6184a1 // add v1.8h, v5.8h, v1.8h
+	WORD $0x4e6284c2 // add v2.8h, v6.8h, v2.8h
+	WORD $0x4e6384e3 // add v3.8h, v7.8h, v3.8h
 	B after_mode
 
 after_mode1:
 	CMP $2, R2
 	BNE after_mode2
-	WORD $0x0e216825 // fcvtn v5.4h, v1.4s
-	WORD $0x0e216846 // fcvtn v6.4h, v2.4s
-	WORD $0x0e216867 // fcvtn v7.4h, v3.4s
-	WORD $0x0e216888 // fcvtn v8.4h, v4.4s
-	WORD $0x0e2178a9 // fcvtl v9.4s, v5.4h
-	WORD $0x0e2178ca // fcvtl v10.4s, v6.4h
-	WORD $0x0e2178eb // fcvtl v11.4s, v7.4h
-	WORD $0x0e21790c // fcvtl v12.4s, v8.4h
-	WORD $0x4f21042d // sshr v13.4s, v1.4s, #31
-	WORD $0x4f21044e // sshr v14.4s, v2.4s, #31
-	WORD $0x4f21046f // sshr v15.4s, v3.4s, #31
-	WORD $0x4f210490 // sshr v16.4s, v4.4s, #31
-	WORD $0x6ea1e521 // fcmgt v1.4s, v9.4s, v1.4s
-	WORD $0x6ea2e542 // fcmgt v2.4s, v10.4s, v2.4s
-	WORD $0x6ea3e563 // fcmgt v3.4s, v11.4s, v3.4s
-	WORD $0x6ea4e584 // fcmgt v4.4s, v12.4s, v4.4s
-	WORD $0x6e2d1c21 // eor v1.16b, v1.16b, v13.16b
-	WORD $0x6e2e1c42 // eor v2.16b, v2.16b, v14.16b
-	WORD $0x6e2f1c63 // eor v3.16b, v3.16b, v15.16b
-	WORD $0x6e301c84 // eor v4.16b, v4.16b, v16.16b
-	WORD $0x6ead8421 // sub v1.4s, v1.4s, v13.4s
-	WORD $0x6eae8442 // sub v2.4s, v2.4s, v14.4s
-	WORD $0x6eaf8463 // sub v3.4s, v3.4s, v15.4s
-	WORD $0x6eb08484 // sub v4.4s, v4.4s, v16.4s
-	WORD $0x4e421821 // uzp1 v1.8h, v1.8h, v2.8h
-	WORD $0x4e441862 // uzp1 v2.8h, v3.8h, v4.8h
-	WORD $0x4ec638a3 // zip1 v3.2d, v5.2d, v6.2d
-	WORD $0x4ec838e4 // zip1 v4.2d, v7.2d, v8.2d
-	WORD $0x4e618461 // add v1.8h, v3.8h, v1.8h
-	WORD $0x4e628482 // add v2.8h, v4.8h, v2.8h
+	WORD $0x0e216808 // fcvtn v8.4h, v0.4s
+	WORD $0x0e216829 // fcvtn v9.4h, v1.4s
+	WORD $0x0e21684a // fcvtn v10.4h, v2.4s
+	WORD $0x0e21686b // fcvtn v11.4h, v3.4s
+	WORD $0x0e21688c // fcvtn v12.4h, v4.4s
+	WORD $0x0e2168ad // fcvtn v13.4h, v5.4s
+	WORD $0x0e2168ce // fcvtn v14.4h, v6.4s
+	WORD $0x0e2168ef // fcvtn v15.4h, v7.4s
+	WORD $0x0e217910 // fcvtl v16.4s, v8.4h
+	WORD $0x0e217931 // fcvtl v17.4s, v9.4h
+	WORD $0x0e217952 // fcvtl v18.4s, v10.4h
+	WORD $0x0e217973 // fcvtl v19.4s, v11.4h
+	WORD $0x0e217994 // fcvtl v20.4s, v12.4h
+	WORD $0x0e2179b5 // fcvtl v21.4s, v13.4h
+	WORD $0x0e2179d6 // fcvtl v22.4s, v14.4h
+	WORD $0x0e2179f7 // fcvtl v23.4s, v15.4h
+	WORD $0x4f210418 // sshr v24.4s, v0.4s, #31
+	WORD $0x4f210439 // sshr v25.4s, v1.4s, #31
+	WORD $0x4f21045a // sshr v26.4s, v2.4s, #31
+	WORD $0x4f21047b // sshr v27.4s, v3.4s, #31
+	WORD $0x4f21049c // sshr v28.4s, v4.4s, #31
+	WORD $0x4f2104bd // sshr v29.4s, v5.4s, #31
+	WORD $0x4f2104de // sshr v30.4s, v6.4s, #31
+	WORD $0x4f2104ff // sshr v31.4s, v7.4s, #31
+	WORD $0x6ea0e600 // fcmgt v0.4s, v16.4s, v0.4s
+	WORD $0x6ea1e621 // fcmgt v1.4s, v17.4s, v1.4s
+	WORD $0x6ea2e642 // fcmgt v2.4s, v18.4s, v2.4s
+	WORD $0x6ea3e663 // fcmgt v3.4s, v19.4s, v3.4s
+	WORD $0x6ea4e684 // fcmgt v4.4s, v20.4s, v4.4s
+	WORD $0x6ea5e6a5 // fcmgt v5.4s, v21.4s, v5.4s
+	WORD $0x6ea6e6c6 // fcmgt v6.4s, v22.4s, v6.4s
+	WORD $0x6ea7e6e7 // fcmgt v7.4s, v23.4s, v7.4s
+	WORD $0x6e381c00 // eor v0.16b, v0.16b, v24.16b
+	WORD $0x6e391c21 // eor v1.16b, v1.16b, v25.16b
+	WORD $0x6e3a1c42 // eor v2.16b, v2.16b, v26.16b
+	WORD $0x6e3b1c63 // eor v3.16b, v3.16b, v27.16b
+	WORD $0x6e3c1c84 // eor v4.16b, v4.16b, v28.16b
+	WORD $0x6e3d1ca5 // eor v5.16b, v5.16b, v29.16b
+	WORD $0x6e3e1cc6 // eor v6.16b, v6.16b, v30.16b
+	WORD $0x6e3f1ce7 // eor v7.16b, v7.16b, v31.16b
+	WORD $0x6eb88400 // sub v0.4s, v0.4s, v24.4s
+	WORD $0x6eb98421 // sub v1.4s, v1.4s, v25.4s
+	WORD $0x6eba8442 // sub v2.4s, v2.4s, v26.4s
+	WORD $0x6ebb8463 // sub v3.4s, v3.4s, v27.4s
+	WORD $0x6ebc8484 // sub v4.4s, v4.4s, v28.4s
+	WORD $0x6ebd84a5 // sub v5.4s, v5.4s, v29.4s
+	WORD $0x6ebe84c6 // sub v6.4s, v6.4s, v30.4s
+	WORD $0x6ebf84e7 // sub v7.4s, v7.4s, v31.4s
+	WORD $0x4e411800 // uzp1 v0.8h, v0.8h, v1.8h
+	WORD $0x4e431841 // uzp1 v1.8h, v2.8h, v3.8h
+	WORD $0x4e451882 // uzp1 v2.8h, v4.8h, v5.8h
+	WORD $0x4e4718c3 // uzp1 v3.8h, v6.8h, v7.8h
+	WORD $0x4ec93904 // zip1 v4.2d, v8.2d, v9.2d
+	WORD $0x4ecb3945 // zip1 v5.2d, v10.2d, v11.2d
+	WORD $0x4ecd3986 // zip1 v6.2d, v12.2d, v13.2d
+	WORD $0x4ecf39c7 // zip1 v7.2d, v14.2d, v15.2d
+	WORD $0x4e608480 // add v0.8h, v4.8h, v0.8h
+	WORD $0x4e6184a1 // add v1.8h, v5.8h, v1.8h
+	WORD $0x4e6284c2 // add v2.8h, v6.8h, v2.8h
+	WORD $0x4e6384e3 // add v3.8h, v7.8h, v3.8h
 	B after_mode
 
 after_mode2:
-	WORD $0x0e216825 // fcvtn v5.4h, v1.4s
-	WORD $0x0e216846 // fcvtn v6.4h, v2.4s
-	WORD $0x0e216867 // fcvtn v7.4h, v3.4s
-	WORD $0x0e216888 // fcvtn v8.4h, v4.4s
-	WORD $0x0e2178a9 // fcvtl v9.4s, v5.4h
-	WORD $0x0e2178ca // fcvtl v10.4s, v6.4h
-	WORD $0x0e2178eb // fcvtl v11.4s, v7.4h
-	WORD $0x0e21790c // fcvtl v12.4s, v8.4h
-	WORD $0x4f21042d // sshr v13.4s, v1.4s, #31
-	WORD $0x4f21044e // sshr v14.4s, v2.4s, #31
-	WORD $0x4f21046f // sshr v15.4s, v3.4s, #31
-	WORD $0x4f210490 // sshr v16.4s, v4.4s, #31
-	WORD $0x6ea9e421 // fcmgt v1.4s, v1.4s, v9.4s
-	WORD $0x6eaae442 // fcmgt v2.4s, v2.4s, v10.4s
-	WORD $0x6eabe463 // fcmgt v3.4s, v3.4s, v11.4s
-	WORD $0x6eace484 // fcmgt v4.4s, v4.4s, v12.4s
-	WORD $0x6e2d1c21 // eor v1.16b, v1.16b, v13.16b
-	WORD $0x6e2e1c42 // eor v2.16b, v2.16b, v14.16b
-	WORD $0x6e2f1c63 // eor v3.16b, v3.16b, v15.16b
-	WORD $0x6e301c84 // eor v4.16b, v4.16b, v16.16b
-	WORD $0x6ea185a1 // sub v1.4s, v13.4s, v1.4s
-	WORD $0x6ea285c2 // sub v2.4s, v14.4s, v2.4s
-	WORD $0x6ea385e3 // sub v3.4s, v15.4s, v3.4s
-	WORD $0x6ea48604 // sub v4.4s, v16.4s, v4.4s
-	WORD $0x4e421821 // uzp1 v1.8h, v1.8h, v2.8h
-	WORD $0x4e441862 // uzp1 v2.8h, v3.8h, v4.8h
-	WORD $0x4ec638a3 // zip1 v3.2d, v5.2d, v6.2d
-	WORD $0x4ec838e4 // zip1 v4.2d, v7.2d, v8.2d
-	WORD $0x4e618461 // add v1.8h, v3.8h, v1.8h
-	WORD $0x4e628482 // add v2.8h, v4.8h, v2.8h
+	WORD $0x0e216808 // fcvtn v8.4h, v0.4s
+	WORD $0x0e216829 // fcvtn v9.4h, v1.4s
+	WORD $0x0e21684a // fcvtn v10.4h, v2.4s
+	WORD $0x0e21686b // fcvtn v11.4h, v3.4s
+	WORD $0x0e21688c // fcvtn v12.4h, v4.4s
+	WORD $0x0e2168ad // fcvtn v13.4h, v5.4s
+	WORD $0x0e2168ce // fcvtn v14.4h, v6.4s
+	WORD $0x0e2168ef // fcvtn v15.4h, v7.4s
+	WORD $0x0e217910 // fcvtl v16.4s, v8.4h
+	WORD $0x0e217931 // fcvtl v17.4s, v9.4h
+	WORD $0x0e217952 // fcvtl v18.4s, v10.4h
+	WORD $0x0e217973 // fcvtl v19.4s, v11.4h
+	WORD $0x0e217994 // fcvtl v20.4s, v12.4h
+	WORD $0x0e2179b5 // fcvtl v21.4s, v13.4h
+	WORD $0x0e2179d6 // fcvtl v22.4s, v14.4h
+	WORD $0x0e2179f7 // fcvtl v23.4s, v15.4h
+	WORD $0x4f210418 // sshr v24.4s, v0.4s, #31
+	WORD $0x4f210439 // sshr v25.4s, v1.4s, #31
+	WORD $0x4f21045a // sshr v26.4s, v2.4s, #31
+	WORD $0x4f21047b // sshr v27.4s, v3.4s, #31
+	WORD $0x4f21049c // sshr v28.4s, v4.4s, #31
+	WORD $0x4f2104bd // sshr v29.4s, v5.4s, #31
+	WORD $0x4f2104de // sshr v30.4s, v6.4s, #31
+	WORD $0x4f2104ff // sshr v31.4s, v7.4s, #31
+	WORD $0x6eb0e400 // fcmgt v0.4s, v0.4s, v16.4s
+	WORD $0x6eb1e421 // fcmgt v1.4s, v1.4s, v17.4s
+	WORD $0x6eb2e442 // fcmgt v2.4s, v2.4s, v18.4s
+	WORD $0x6eb3e463 // fcmgt v3.4s, v3.4s, v19.4s
+	WORD $0x6eb4e484 // fcmgt v4.4s, v4.4s, v20.4s
+	WORD $0x6eb5e4a5 // fcmgt v5.4s, v5.4s, v21.4s
+	WORD $0x6eb6e4c6 // fcmgt v6.4s, v6.4s, v22.4s
+	WORD $0x6eb7e4e7 // fcmgt v7.4s, v7.4s, v23.4s
+	WORD $0x6e381c00 // eor v0.16b, v0.16b, v24.16b
+	WORD $0x6e391c21 // eor v1.16b, v1.16b, v25.16b
+	WORD $0x6e3a1c42 // eor v2.16b, v2.16b, v26.16b
+	WORD $0x6e3b1c63 // eor v3.16b, v3.16b, v27.16b
+	WORD $0x6e3c1c84 // eor v4.16b, v4.16b, v28.16b
+	WORD $0x6e3d1ca5 // eor v5.16b, v5.16b, v29.16b
+	WORD $0x6e3e1cc6 // eor v6.16b, v6.16b, v30.16b
+	WORD $0x6e3f1ce7 // eor v7.16b, v7.16b, v31.16b
+	WORD $0x6ea08700 // sub v0.4s, v24.4s, v0.4s
+	WORD $0x6ea18721 // sub v1.4s, v25.4s, v1.4s
+	WORD $0x6ea28742 // sub v2.4s, v26.4s, v2.4s
+	WORD $0x6ea38763 // sub v3.4s, v27.4s, v3.4s
+	WORD $0x6ea48784 // sub v4.4s, v28.4s, v4.4s
+	WORD $0x6ea587a5 // sub v5.4s, v29.4s, v5.4s
+	WORD $0x6ea687c6 // sub v6.4s, v30.4s, v6.4s
+	WORD $0x6ea787e7 // sub v7.4s, v31.4s, v7.4s
+	WORD $0x4e411800 // uzp1 v0.8h, v0.8h, v1.8h
+	WORD $0x4e431841 // uzp1 v1.8h, v2.8h, v3.8h
+	WORD $0x4e451882 // uzp1 v2.8h, v4.8h, v5.8h
+	WORD $0x4e4718c3 // uzp1 v3.8h, v6.8h, v7.8h
+	WORD $0x4ec93904 // zip1 v4.2d, v8.2d, v9.2d
+	WORD $0x4ecb3945 // zip1 v5.2d, v10.2d, v11.2d
+	WORD $0x4ecd3986 // zip1 v6.2d, v12.2d, v13.2d
+	WORD $0x4ecf39c7 // zip1 v7.2d, v14.2d, v15.2d
+	WORD $0x4e608480 // add v0.8h, v4.8h, v0.8h
+	WORD $0x4e6184a1 // add v1.8h, v5.8h, v1.8h
+	WORD $0x4e6284c2 // add v2.8h, v6.8h, v2.8h
+	WORD $0x4e6384e3 // add v3.8h, v7.8h, v3.8h
 
 after_mode:
-	FMOVQ F1, 0(R0)
-	FMOVQ F2, 16(R0)
-	ADD $32, R0, R0
-	ADD $32, R1, R1
-	SUB $16, R3, R3
-	CMP $16, R3
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	FMOVQ F2, 32(R0)
+	FMOVQ F3, 48(R0)
+	ADD $64, R0, R0
+	ADD $64, R1, R1
+	SUB $32, R3, R3
+	CMP $32, R3
 	BGE blocks
 
 after_blocks:
@@ -11300,45 +11637,47 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVD 0(R1), F1
-	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
-	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
+	FMOVD 0(R1), F0
+	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
+	WORD $0x4f305400 // shl v0.4s, v0.4s, #16
 	CMP $1, R2
 	BNE after_mode1_2
-	WORD $0x0e216822 // fcvtn v2.4h, v1.4s
-	WORD $0x0e217843 // fcvtl v3.4s, v2.4h
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
-	WORD $0x6ea1e461 // fcmgt v1.4s, v3.4s, v1.4s
-	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
-	WORD $0x4e618441 // add v1.8h, v2.8h, v1.8h
+	WORD $0x0e216801 // fcvtn v1.4h, v0.4s
+	WORD $0x0e217822 // fcvtl v2.4s, v1.4h
+	FMOVQ 0(R26), F3
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	FMOVQ 0(R26), F3
+	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
+	WORD $0x6ea0e440 // fcmgt v0.4s, v2.4s, v0.4s
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	WORD $0x4e608420 // add v0.8h, v1.8h, v0.8h
 	B after_mode_2
 
 after_mode1_2:
 	CMP $2, R2
 	BNE after_mode2_2
-	WORD $0x0e216822 // fcvtn v2.4h, v1.4s
-	WORD $0x0e217843 // fcvtl v3.4s, v2.4h
-	WORD $0x4f210424 // sshr v4.4s, v1.4s, #31
-	WORD $0x6ea1e461 // fcmgt v1.4s, v3.4s, v1.4s
-	WORD $0x6e241c21 // eor v1.16b, v1.16b, v4.16b
-	WORD $0x6ea48421 // sub v1.4s, v1.4s, v4.4s
-	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
-	WORD $0x4e618441 // add v1.8h, v2.8h, v1.8h
+	WORD $0x0e216801 // fcvtn v1.4h, v0.4s
+	WORD $0x0e217822 // fcvtl v2.4s, v1.4h
+	WORD $0x4f210403 // sshr v3.4s, v0.4s, #31
+	WORD $0x6ea0e440 // fcmgt v0.4s, v2.4s, v0.4s
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
+	WORD $0x6ea38400 // sub v0.4s, v0.4s, v3.4s
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	WORD $0x4e608420 // add v0.8h, v1.8h, v0.8h
 	B after_mode_2
 
 after_mode2_2:
-	WORD $0x0e216822 // fcvtn v2.4h, v1.4s
-	WORD $0x0e217843 // fcvtl v3.4s, v2.4h
-	WORD $0x4f210424 // sshr v4.4s, v1.4s, #31
-	WORD $0x6ea3e421 // fcmgt v1.4s, v1.4s, v3.4s
-	WORD $0x6e241c21 // eor v1.16b, v1.16b, v4.16b
-	WORD $0x6ea18481 // sub v1.4s, v4.4s, v1.4s
-	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
-	WORD $0x4e618441 // add v1.8h, v2.8h, v1.8h
+	WORD $0x0e216801 // fcvtn v1.4h, v0.4s
+	WORD $0x0e217822 // fcvtl v2.4s, v1.4h
+	WORD $0x4f210403 // sshr v3.4s, v0.4s, #31
+	WORD $0x6ea2e400 // fcmgt v0.4s, v0.4s, v2.4s
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
+	WORD $0x6ea08460 // sub v0.4s, v3.4s, v0.4s
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	WORD $0x4e608420 // add v0.8h, v1.8h, v0.8h
 
 after_mode_2:
-	FMOVD F1, 0(R0)
+	FMOVD F0, 0(R0)
 	ADD $8, R0, R0
 	ADD $8, R1, R1
 	SUB $4, R3, R3
@@ -11350,57 +11689,59 @@ after_vectors:
 	// The rest.
 	CMP $0, R3
 	BEQ after_tail
-	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e400 // movi v0.2d, #0
 	LSL $1, R3, R4
 	ADD R4, R1, R1
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F2
-	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
+	FMOVS R4, F1
+	WORD $0x4e403820 // zip1 v0.8h, v1.8h, v0.8h
 
 after_load1:
 	TBZ $1, R3, after_load2
 	SUB $4, R1, R1
-	FMOVS 0(R1), F2
-	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
+	FMOVS 0(R1), F1
+	WORD $0x4e803820 // zip1 v0.4s, v1.4s, v0.4s
 
 after_load2:
-	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
-	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
+	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
+	WORD $0x4f305400 // shl v0.4s, v0.4s, #16
 	CMP $1, R2
 	BNE after_mode1_3
-	WORD $0x0e216822 // fcvtn v2.4h, v1.4s
-	WORD $0x0e217843 // fcvtl v3.4s, v2.4h
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	WORD $0x6ea0e460 // fcmgt v0.4s, v3.4s, v0.4s
+	WORD $0x0e216801 // fcvtn v1.4h, v0.4s
+	WORD $0x0e217822 // fcvtl v2.4s, v1.4h
+	FMOVQ 0(R26), F3
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	FMOVQ 0(R26), F3
+	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
+	WORD $0x6ea0e440 // fcmgt v0.4s, v2.4s, v0.4s
 	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
-	WORD $0x4e608440 // add v0.8h, v2.8h, v0.8h
+	WORD $0x4e608420 // add v0.8h, v1.8h, v0.8h
 	B after_mode_3
 
 after_mode1_3:
 	CMP $2, R2
 	BNE after_mode2_3
-	WORD $0x0e216820 // fcvtn v0.4h, v1.4s
-	WORD $0x0e217802 // fcvtl v2.4s, v0.4h
-	WORD $0x4f210423 // sshr v3.4s, v1.4s, #31
-	WORD $0x6ea1e441 // fcmgt v1.4s, v2.4s, v1.4s
-	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
-	WORD $0x6ea38421 // sub v1.4s, v1.4s, v3.4s
-	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
-	WORD $0x4e618400 // add v0.8h, v0.8h, v1.8h
+	WORD $0x0e216801 // fcvtn v1.4h, v0.4s
+	WORD $0x0e217822 // fcvtl v2.4s, v1.4h
+	WORD $0x4f210403 // sshr v3.4s, v0.4s, #31
+	WORD $0x6ea0e440 // fcmgt v0.4s, v2.4s, v0.4s
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
+	WORD $0x6ea38400 // sub v0.4s, v0.4s, v3.4s
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	WORD $0x4e608420 // add v0.8h, v1.8h, v0.8h
 	B after_mode_3
 
 after_mode2_3:
-	WORD $0x0e216820 // fcvtn v0.4h, v1.4s
-	WORD $0x0e217802 // fcvtl v2.4s, v0.4h
-	WORD $0x4f210423 // sshr v3.4s, v1.4s, #31
-	WORD $0x6ea2e421 // fcmgt v1.4s, v1.4s, v2.4s
-	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
-	WORD $0x6ea18461 // sub v1.4s, v3.4s, v1.4s
-	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
-	WORD $0x4e618400 // add v0.8h, v0.8h, v1.8h
+	WORD $0x0e216801 // fcvtn v1.4h, v0.4s
+	WORD $0x0e217822 // fcvtl v2.4s, v1.4h
+	WORD $0x4f210403 // sshr v3.4s, v0.4s, #31
+	WORD $0x6ea2e400 // fcmgt v0.4s, v0.4s, v2.4s
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
+	WORD $0x6ea08460 // sub v0.4s, v3.4s, v0.4s
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	WORD $0x4e608420 // add v0.8h, v1.8h, v0.8h
 
 after_mode_3:
 	TBZ $1, R3, after_store2
@@ -11430,8 +11771,8 @@ TEXT ·convertDirectedBF16F32(SB), NOSPLIT, $0-32
 	MOVD mode+16(FP), R2
 	MOVD n+24(FP), R3
 
-	// 16 elements at a time.
-	CMP $16, R3
+	// 32 elements at a time.
+	CMP $32, R3
 	BLT after_blocks
 	PCALIGN $16
 
@@ -11440,76 +11781,140 @@ blocks:
 	FMOVQ 16(R1), F2
 	FMOVQ 32(R1), F3
 	FMOVQ 48(R1), F4
+	FMOVQ 64(R1), F5
+	FMOVQ 80(R1), F6
+	FMOVQ 96(R1), F7
+	FMOVQ 112(R1), F8
 	CMP $1, R2
 	BNE after_mode1
-	WORD $0x4e21e425 // fcmeq v5.4s, v1.4s, v1.4s
-	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
-	WORD $0x4e22e446 // fcmeq v6.4s, v2.4s, v2.4s
-	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
-	WORD $0x4e23e467 // fcmeq v7.4s, v3.4s, v3.4s
-	WORD $0x6e2058e7 // mvn v7.16b, v7.16b
-	WORD $0x4e24e488 // fcmeq v8.4s, v4.4s, v4.4s
-	WORD $0x6e205908 // mvn v8.16b, v8.16b
-	WORD $0x4ea51c21 // orr v1.16b, v1.16b, v5.16b
-	WORD $0x4ea61c42 // orr v2.16b, v2.16b, v6.16b
-	WORD $0x4ea71c63 // orr v3.16b, v3.16b, v7.16b
-	WORD $0x4ea81c84 // orr v4.16b, v4.16b, v8.16b
+	WORD $0x4e21e429 // fcmeq v9.4s, v1.4s, v1.4s
+	WORD $0x6e205929 // mvn v9.16b, v9.16b
+	WORD $0x4e22e44a // fcmeq v10.4s, v2.4s, v2.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e23e46b // fcmeq v11.4s, v3.4s, v3.4s
+	WORD $0x6e20596b // mvn v11.16b, v11.16b
+	WORD $0x4e24e48c // fcmeq v12.4s, v4.4s, v4.4s
+	WORD $0x6e20598c // mvn v12.16b, v12.16b
+	WORD $0x4e25e4ad // fcmeq v13.4s, v5.4s, v5.4s
+	WORD $0x6e2059ad // mvn v13.16b, v13.16b
+	WORD $0x4e26e4ce // fcmeq v14.4s, v6.4s, v6.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e27e4ef // fcmeq v15.4s, v7.4s, v7.4s
+	WORD $0x6e2059ef // mvn v15.16b, v15.16b
+	WORD $0x4e28e510 // fcmeq v16.4s, v8.4s, v8.4s
+	WORD $0x6e205a10 // mvn v16.16b, v16.16b
+	WORD $0x4ea91c21 // orr v1.16b, v1.16b, v9.16b
+	WORD $0x4eaa1c42 // orr v2.16b, v2.16b, v10.16b
+	WORD $0x4eab1c63 // orr v3.16b, v3.16b, v11.16b
+	WORD $0x4eac1c84 // orr v4.16b, v4.16b, v12.16b
+	WORD $0x4ead1ca5 // orr v5.16b, v5.16b, v13.16b
+	WORD $0x4eae1cc6 // orr v6.16b, v6.16b, v14.16b
+	WORD $0x4eaf1ce7 // orr v7.16b, v7.16b, v15.16b
+	WORD $0x4eb01d08 // orr v8.16b, v8.16b, v16.16b
 	WORD $0x6f300421 // ushr v1.4s, v1.4s, #16
 	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
 	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
 	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
+	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
+	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
+	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
+	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
 	WORD $0x4e421821 // uzp1 v1.8h, v1.8h, v2.8h
 	WORD $0x4e441862 // uzp1 v2.8h, v3.8h, v4.8h
+	WORD $0x4e4618a3 // uzp1 v3.8h, v5.8h, v6.8h
+	WORD $0x4e4818e4 // uzp1 v4.8h, v7.8h, v8.8h
 	B after_mode
 
 after_mode1:
 	CMP $2, R2
 	BNE after_mode2
-	WORD $0x4f210425 // sshr v5.4s, v1.4s, #31
-	WORD $0x4f210446 // sshr v6.4s, v2.4s, #31
-	WORD $0x4f210467 // sshr v7.4s, v3.4s, #31
-	WORD $0x4f210488 // sshr v8.4s, v4.4s, #31
+	WORD $0x4f210429 // sshr v9.4s, v1.4s, #31
+	WORD $0x4f21044a // sshr v10.4s, v2.4s, #31
+	WORD $0x4f21046b // sshr v11.4s, v3.4s, #31
+	WORD $0x4f21048c // sshr v12.4s, v4.4s, #31
+	WORD $0x4f2104ad // sshr v13.4s, v5.4s, #31
+	WORD $0x4f2104ce // sshr v14.4s, v6.4s, #31
+	WORD $0x4f2104ef // sshr v15.4s, v7.4s, #31
+	WORD $0x4f210510 // sshr v16.4s, v8.4s, #31
+	WORD $0x6f300529 // ushr v9.4s, v9.4s, #16
+	WORD $0x6f30054a // ushr v10.4s, v10.4s, #16
+	WORD $0x6f30056b // ushr v11.4s, v11.4s, #16
+	WORD $0x6f30058c // ushr v12.4s, v12.4s, #16
+	WORD $0x6f3005ad // ushr v13.4s, v13.4s, #16
+	WORD $0x6f3005ce // ushr v14.4s, v14.4s, #16
+	WORD $0x6f3005ef // ushr v15.4s, v15.4s, #16
+	WORD $0x6f300610 // ushr v16.4s, v16.4s, #16
+	WORD $0x4ea98429 // add v9.4s, v1.4s, v9.4s
+	WORD $0x4eaa844a // add v10.4s, v2.4s, v10.4s
+	WORD $0x4eab846b // add v11.4s, v3.4s, v11.4s
+	WORD $0x4eac848c // add v12.4s, v4.4s, v12.4s
+	WORD $0x4ead84ad // add v13.4s, v5.4s, v13.4s
+	WORD $0x4eae84ce // add v14.4s, v6.4s, v14.4s
+	WORD $0x4eaf84ef // add v15.4s, v7.4s, v15.4s
+	WORD $0x4eb08510 // add v16.4s, v8.4s, v16.4s
+	WORD $0x4e21e421 // fcmeq v1.4s, v1.4s, v1.4s
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4e22e442 // fcmeq v2.4s, v2.4s, v2.4s
+	WORD $0x6e205842 // mvn v2.16b, v2.16b
+	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x4e24e484 // fcmeq v4.4s, v4.4s, v4.4s
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x4e25e4a5 // fcmeq v5.4s, v5.4s, v5.4s
+	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
+	WORD $0x4e26e4c6 // fcmeq v6.4s, v6.4s, v6.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e27e4e7 // fcmeq v7.4s, v7.4s, v7.4s
+	WORD $0x6e2058e7 // mvn v7.16b, v7.16b
+	WORD $0x4e28e508 // fcmeq v8.4s, v8.4s, v8.4s
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4ea11d21 // orr v1.16b, v9.16b, v1.16b
+	WORD $0x4ea21d42 // orr v2.16b, v10.16b, v2.16b
+	WORD $0x4ea31d63 // orr v3.16b, v11.16b, v3.16b
+	WORD $0x4ea41d84 // orr v4.16b, v12.16b, v4.16b
+	WORD $0x4ea51da5 // orr v5.16b, v13.16b, v5.16b
+	WORD $0x4ea61dc6 // orr v6.16b, v14.16b, v6.16b
+	WORD $0x4ea71de7 // orr v7.16b, v15.16b, v7.16b
+	WORD $0x4ea81e08 // orr v8.16b, v16.16b, v8.16b
+	WORD $0x6f300421 // ushr v1.4s, v1.4s, #16
+	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
+	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
+	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
 	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
 	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
 	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
 	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
-	WORD $0x4ea58425 // add v5.4s, v1.4s, v5.4s
-	WORD $0x4ea68446 // add v6.4s, v2.4s, v6.4s
-	WORD $0x4ea78467 // add v7.4s, v3.4s, v7.4s
-	WORD $0x4ea88488 // add v8.4s, v4.4s, v8.4s
-	WORD $0x4e21e421 // fcmeq v1.4s, v1.4s, v1.4s
-	WORD $0x6e205821 // mvn v1.16b, v1.16b
-	WORD $0x4e22e442 // fcmeq v2.4s, v2.4s, v2.4s
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
-	WORD $0x6e205863 // mvn v3.16b, v3.16b
-	WORD $0x4e24e484 // fcmeq v4.4s, v4.4s, v4.4s
-	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	WORD $0x4ea11ca1 // orr v1.16b, v5.16b, v1.16b
-	WORD $0x4ea21cc2 // orr v2.16b, v6.16b, v2.16b
-	WORD $0x4ea31ce3 // orr v3.16b, v7.16b, v3.16b
-	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
-	WORD $0x6f300421 // ushr v1.4s, v1.4s, #16
-	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
-	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
-	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
 	WORD $0x4e421821 // uzp1 v1.8h, v1.8h, v2.8h
 	WORD $0x4e441862 // uzp1 v2.8h, v3.8h, v4.8h
+	WORD $0x4e4618a3 // uzp1 v3.8h, v5.8h, v6.8h
+	WORD $0x4e4818e4 // uzp1 v4.8h, v7.8h, v8.8h
 	B after_mode
 
 after_mode2:
-	WORD $0x4f210425 // sshr v5.4s, v1.4s, #31
-	WORD $0x4f210446 // sshr v6.4s, v2.4s, #31
-	WORD $0x4f210467 // sshr v7.4s, v3.4s, #31
-	WORD $0x4f210488 // sshr v8.4s, v4.4s, #31
-	WORD $0x4e651c05 // bic v5.16b, v0.16b, v5.16b
-	WORD $0x4e661c06 // bic v6.16b, v0.16b, v6.16b
-	WORD $0x4e671c07 // bic v7.16b, v0.16b, v7.16b
-	WORD $0x4e681c08 // bic v8.16b, v0.16b, v8.16b
-	WORD $0x4ea58425 // add v5.4s, v1.4s, v5.4s
-	WORD $0x4ea68446 // add v6.4s, v2.4s, v6.4s
-	WORD $0x4ea78467 // add v7.4s, v3.4s, v7.4s
-	WORD $0x4ea88488 // add v8.4s, v4.4s, v8.4s
+	WORD $0x4f210429 // sshr v9.4s, v1.4s, #31
+	WORD $0x4f21044a // sshr v10.4s, v2.4s, #31
+	WORD $0x4f21046b // sshr v11.4s, v3.4s, #31
+	WORD $0x4f21048c // sshr v12.4s, v4.4s, #31
+	WORD $0x4f2104ad // sshr v13.4s, v5.4s, #31
+	WORD $0x4f2104ce // sshr v14.4s, v6.4s, #31
+	WORD $0x4f2104ef // sshr v15.4s, v7.4s, #31
+	WORD $0x4f210510 // sshr v16.4s, v8.4s, #31
+	WORD $0x4e691c09 // bic v9.16b, v0.16b, v9.16b
+	WORD $0x4e6a1c0a // bic v10.16b, v0.16b, v10.16b
+	WORD $0x4e6b1c0b // bic v11.16b, v0.16b, v11.16b
+	WORD $0x4e6c1c0c // bic v12.16b, v0.16b, v12.16b
+	WORD $0x4e6d1c0d // bic v13.16b, v0.16b, v13.16b
+	WORD $0x4e6e1c0e // bic v14.16b, v0.16b, v14.16b
+	WORD $0x4e6f1c0f // bic v15.16b, v0.16b, v15.16b
+	WORD $0x4e701c10 // bic v16.16b, v0.16b, v16.16b
+	WORD $0x4ea98429 // add v9.4s, v1.4s, v9.4s
+	WORD $0x4eaa844a // add v10.4s, v2.4s, v10.4s
+	WORD $0x4eab846b // add v11.4s, v3.4s, v11.4s
+	WORD $0x4eac848c // add v12.4s, v4.4s, v12.4s
+	WORD $0x4ead84ad // add v13.4s, v5.4s, v13.4s
+	WORD $0x4eae84ce // add v14.4s, v6.4s, v14.4s
+	WORD $0x4eaf84ef // add v15.4s, v7.4s, v15.4s
+	WORD $0x4eb08510 // add v16.4s, v8.4s, v16.4s
 	WORD $0x4e21e421 // fcmeq v1.4s, v1.4s, v1.4s
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
 	WORD $0x4e22e442 // fcmeq v2.4s, v2.4s, v2.4s
@@ -11518,24 +11923,44 @@ after_mode2:
 	WORD $0x6e205863 // mvn v3.16b, v3.16b
 	WORD $0x4e24e484 // fcmeq v4.4s, v4.4s, v4.4s
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	WORD $0x4ea11ca1 // orr v1.16b, v5.16b, v1.16b
-	WORD $0x4ea21cc2 // orr v2.16b, v6.16b, v2.16b
-	WORD $0x4ea31ce3 // orr v3.16b, v7.16b, v3.16b
-	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
+	WORD $0x4e25e4a5 // fcmeq v5.4s, v5.4s, v5.4s
+	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
+	WORD $0x4e26e4c6 // fcmeq v6.4s, v6.4s, v6.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e27e4e7 // fcmeq v7.4s, v7.4s, v7.4s
+	WORD $0x6e2058e7 // mvn v7.16b, v7.16b
+	WORD $0x4e28e508 // fcmeq v8.4s, v8.4s, v8.4s
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4ea11d21 // orr v1.16b, v9.16b, v1.16b
+	WORD $0x4ea21d42 // orr v2.16b, v10.16b, v2.16b
+	WORD $0x4ea31d63 // orr v3.16b, v11.16b, v3.16b
+	WORD $0x4ea41d84 // orr v4.16b, v12.16b, v4.16b
+	WORD $0x4ea51da5 // orr v5.16b, v13.16b, v5.16b
+	WORD $0x4ea61dc6 // orr v6.16b, v14.16b, v6.16b
+	WORD $0x4ea71de7 // orr v7.16b, v15.16b, v7.16b
+	WORD $0x4ea81e08 // orr v8.16b, v16.16b, v8.16b
 	WORD $0x6f300421 // ushr v1.4s, v1.4s, #16
 	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
 	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
 	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
+	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
+	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
+	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
+	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
 	WORD $0x4e421821 // uzp1 v1.8h, v1.8h, v2.8h
 	WORD $0x4e441862 // uzp1 v2.8h, v3.8h, v4.8h
+	WORD $0x4e4618a3 // uzp1 v3.8h, v5.8h, v6.8h
+	WORD $0x4e4818e4 // uzp1 v4.8h, v7.8h, v8.8h
 
 after_mode:
 	FMOVQ F1, 0(R0)
 	FMOVQ F2, 16(R0)
-	ADD $32, R0, R0
-	ADD $64, R1, R1
-	SUB $16, R3, R3
-	CMP $16, R3
+	FMOVQ F3, 32(R0)
+	FMOVQ F4, 48(R0)
+	ADD $64, R0, R0
+	ADD $128, R1, R1
+	SUB $32, R3, R3
+	CMP $32, R3
 	BGE blocks
 
 after_blocks:
@@ -12030,8 +12455,8 @@ TEXT ·convertDirectedBF16F16(SB), NOSPLIT, $0-32
 	MOVD mode+16(FP), R2
 	MOVD n+24(FP), R3
 
-	// 16 elements at a time.
-	CMP $16, R3
+	// 32 elements at a time.
+	CMP $32, R3
 	BLT after_blocks
 	PCALIGN $16
 
@@ -12040,80 +12465,148 @@ blocks:
 	FMOVD 8(R1), F2
 	FMOVD 16(R1), F3
 	FMOVD 24(R1), F4
+	FMOVD 32(R1), F5
+	FMOVD 40(R1), F6
+	FMOVD 48(R1), F7
+	FMOVD 56(R1), F8
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
 	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	CMP $1, R2
 	BNE after_mode1
-	WORD $0x4e21e425 // fcmeq v5.4s, v1.4s, v1.4s
-	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
-	WORD $0x4e22e446 // fcmeq v6.4s, v2.4s, v2.4s
-	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
-	WORD $0x4e23e467 // fcmeq v7.4s, v3.4s, v3.4s
-	WORD $0x6e2058e7 // mvn v7.16b, v7.16b
-	WORD $0x4e24e488 // fcmeq v8.4s, v4.4s, v4.4s
-	WORD $0x6e205908 // mvn v8.16b, v8.16b
-	WORD $0x4ea51c21 // orr v1.16b, v1.16b, v5.16b
-	WORD $0x4ea61c42 // orr v2.16b, v2.16b, v6.16b
-	WORD $0x4ea71c63 // orr v3.16b, v3.16b, v7.16b
-	WORD $0x4ea81c84 // orr v4.16b, v4.16b, v8.16b
+	WORD $0x4e21e429 // fcmeq v9.4s, v1.4s, v1.4s
+	WORD $0x6e205929 // mvn v9.16b, v9.16b
+	WORD $0x4e22e44a // fcmeq v10.4s, v2.4s, v2.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x4e23e46b // fcmeq v11.4s, v3.4s, v3.4s
+	WORD $0x6e20596b // mvn v11.16b, v11.16b
+	WORD $0x4e24e48c // fcmeq v12.4s, v4.4s, v4.4s
+	WORD $0x6e20598c // mvn v12.16b, v12.16b
+	WORD $0x4e25e4ad // fcmeq v13.4s, v5.4s, v5.4s
+	WORD $0x6e2059ad // mvn v13.16b, v13.16b
+	WORD $0x4e26e4ce // fcmeq v14.4s, v6.4s, v6.4s
+	WORD $0x6e2059ce // mvn v14.16b, v14.16b
+	WORD $0x4e27e4ef // fcmeq v15.4s, v7.4s, v7.4s
+	WORD $0x6e2059ef // mvn v15.16b, v15.16b
+	WORD $0x4e28e510 // fcmeq v16.4s, v8.4s, v8.4s
+	WORD $0x6e205a10 // mvn v16.16b, v16.16b
+	WORD $0x4ea91c21 // orr v1.16b, v1.16b, v9.16b
+	WORD $0x4eaa1c42 // orr v2.16b, v2.16b, v10.16b
+	WORD $0x4eab1c63 // orr v3.16b, v3.16b, v11.16b
+	WORD $0x4eac1c84 // orr v4.16b, v4.16b, v12.16b
+	WORD $0x4ead1ca5 // orr v5.16b, v5.16b, v13.16b
+	WORD $0x4eae1cc6 // orr v6.16b, v6.16b, v14.16b
+	WORD $0x4eaf1ce7 // orr v7.16b, v7.16b, v15.16b
+	WORD $0x4eb01d08 // orr v8.16b, v8.16b, v16.16b
 	WORD $0x6f300421 // ushr v1.4s, v1.4s, #16
 	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
 	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
 	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
+	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
+	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
+	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
+	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
 	WORD $0x4e421821 // uzp1 v1.8h, v1.8h, v2.8h
 	WORD $0x4e441862 // uzp1 v2.8h, v3.8h, v4.8h
+	WORD $0x4e4618a3 // uzp1 v3.8h, v5.8h, v6.8h
+	WORD $0x4e4818e4 // uzp1 v4.8h, v7.8h, v8.8h
 	B after_mode
 
 after_mode1:
 	CMP $2, R2
 	BNE after_mode2
-	WORD $0x4f210425 // sshr v5.4s, v1.4s, #31
-	WORD $0x4f210446 // sshr v6.4s, v2.4s, #31
-	WORD $0x4f210467 // sshr v7.4s, v3.4s, #31
-	WORD $0x4f210488 // sshr v8.4s, v4.4s, #31
+	WORD $0x4f210429 // sshr v9.4s, v1.4s, #31
+	WORD $0x4f21044a // sshr v10.4s, v2.4s, #31
+	WORD $0x4f21046b // sshr v11.4s, v3.4s, #31
+	WORD $0x4f21048c // sshr v12.4s, v4.4s, #31
+	WORD $0x4f2104ad // sshr v13.4s, v5.4s, #31
+	WORD $0x4f2104ce // sshr v14.4s, v6.4s, #31
+	WORD $0x4f2104ef // sshr v15.4s, v7.4s, #31
+	WORD $0x4f210510 // sshr v16.4s, v8.4s, #31
+	WORD $0x6f300529 // ushr v9.4s, v9.4s, #16
+	WORD $0x6f30054a // ushr v10.4s, v10.4s, #16
+	WORD $0x6f30056b // ushr v11.4s, v11.4s, #16
+	WORD $0x6f30058c // ushr v12.4s, v12.4s, #16
+	WORD $0x6f3005ad // ushr v13.4s, v13.4s, #16
+	WORD $0x6f3005ce // ushr v14.4s, v14.4s, #16
+	WORD $0x6f3005ef // ushr v15.4s, v15.4s, #16
+	WORD $0x6f300610 // ushr v16.4s, v16.4s, #16
+	WORD $0x4ea98429 // add v9.4s, v1.4s, v9.4s
+	WORD $0x4eaa844a // add v10.4s, v2.4s, v10.4s
+	WORD $0x4eab846b // add v11.4s, v3.4s, v11.4s
+	WORD $0x4eac848c // add v12.4s, v4.4s, v12.4s
+	WORD $0x4ead84ad // add v13.4s, v5.4s, v13.4s
+	WORD $0x4eae84ce // add v14.4s, v6.4s, v14.4s
+	WORD $0x4eaf84ef // add v15.4s, v7.4s, v15.4s
+	WORD $0x4eb08510 // add v16.4s, v8.4s, v16.4s
+	WORD $0x4e21e421 // fcmeq v1.4s, v1.4s, v1.4s
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4e22e442 // fcmeq v2.4s, v2.4s, v2.4s
+	WORD $0x6e205842 // mvn v2.16b, v2.16b
+	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x4e24e484 // fcmeq v4.4s, v4.4s, v4.4s
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x4e25e4a5 // fcmeq v5.4s, v5.4s, v5.4s
+	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
+	WORD $0x4e26e4c6 // fcmeq v6.4s, v6.4s, v6.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e27e4e7 // fcmeq v7.4s, v7.4s, v7.4s
+	WORD $0x6e2058e7 // mvn v7.16b, v7.16b
+	WORD $0x4e28e508 // fcmeq v8.4s, v8.4s, v8.4s
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4ea11d21 // orr v1.16b, v9.16b, v1.16b
+	WORD $0x4ea21d42 // orr v2.16b, v10.16b, v2.16b
+	WORD $0x4ea31d63 // orr v3.16b, v11.16b, v3.16b
+	WORD $0x4ea41d84 // orr v4.16b, v12.16b, v4.16b
+	WORD $0x4ea51da5 // orr v5.16b, v13.16b, v5.16b
+	WORD $0x4ea61dc6 // orr v6.16b, v14.16b, v6.16b
+	WORD $0x4ea71de7 // orr v7.16b, v15.16b, v7.16b
+	WORD $0x4ea81e08 // orr v8.16b, v16.16b, v8.16b
+	WORD $0x6f300421 // ushr v1.4s, v1.4s, #16
+	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
+	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
+	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
 	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
 	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
 	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
 	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
-	WORD $0x4ea58425 // add v5.4s, v1.4s, v5.4s
-	WORD $0x4ea68446 // add v6.4s, v2.4s, v6.4s
-	WORD $0x4ea78467 // add v7.4s, v3.4s, v7.4s
-	WORD $0x4ea88488 // add v8.4s, v4.4s, v8.4s
-	WORD $0x4e21e421 // fcmeq v1.4s, v1.4s, v1.4s
-	WORD $0x6e205821 // mvn v1.16b, v1.16b
-	WORD $0x4e22e442 // fcmeq v2.4s, v2.4s, v2.4s
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
-	WORD $0x6e205863 // mvn v3.16b, v3.16b
-	WORD $0x4e24e484 // fcmeq v4.4s, v4.4s, v4.4s
-	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	WORD $0x4ea11ca1 // orr v1.16b, v5.16b, v1.16b
-	WORD $0x4ea21cc2 // orr v2.16b, v6.16b, v2.16b
-	WORD $0x4ea31ce3 // orr v3.16b, v7.16b, v3.16b
-	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
-	WORD $0x6f300421 // ushr v1.4s, v1.4s, #16
-	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
-	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
-	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
 	WORD $0x4e421821 // uzp1 v1.8h, v1.8h, v2.8h
 	WORD $0x4e441862 // uzp1 v2.8h, v3.8h, v4.8h
+	WORD $0x4e4618a3 // uzp1 v3.8h, v5.8h, v6.8h
+	WORD $0x4e4818e4 // uzp1 v4.8h, v7.8h, v8.8h
 	B after_mode
 
 after_mode2:
-	WORD $0x4f210425 // sshr v5.4s, v1.4s, #31
-	WORD $0x4f210446 // sshr v6.4s, v2.4s, #31
-	WORD $0x4f210467 // sshr v7.4s, v3.4s, #31
-	WORD $0x4f210488 // sshr v8.4s, v4.4s, #31
-	WORD $0x4e651c05 // bic v5.16b, v0.16b, v5.16b
-	WORD $0x4e661c06 // bic v6.16b, v0.16b, v6.16b
-	WORD $0x4e671c07 // bic v7.16b, v0.16b, v7.16b
-	WORD $0x4e681c08 // bic v8.16b, v0.16b, v8.16b
-	WORD $0x4ea58425 // add v5.4s, v1.4s, v5.4s
-	WORD $0x4ea68446 // add v6.4s, v2.4s, v6.4s
-	WORD $0x4ea78467 // add v7.4s, v3.4s, v7.4s
-	WORD $0x4ea88488 // add v8.4s, v4.4s, v8.4s
+	WORD $0x4f210429 // sshr v9.4s, v1.4s, #31
+	WORD $0x4f21044a // sshr v10.4s, v2.4s, #31
+	WORD $0x4f21046b // sshr v11.4s, v3.4s, #31
+	WORD $0x4f21048c // sshr v12.4s, v4.4s, #31
+	WORD $0x4f2104ad // sshr v13.4s, v5.4s, #31
+	WORD $0x4f2104ce // sshr v14.4s, v6.4s, #31
+	WORD $0x4f2104ef // sshr v15.4s, v7.4s, #31
+	WORD $0x4f210510 // sshr v16.4s, v8.4s, #31
+	WORD $0x4e691c09 // bic v9.16b, v0.16b, v9.16b
+	WORD $0x4e6a1c0a // bic v10.16b, v0.16b, v10.16b
+	WORD $0x4e6b1c0b // bic v11.16b, v0.16b, v11.16b
+	WORD $0x4e6c1c0c // bic v12.16b, v0.16b, v12.16b
+	WORD $0x4e6d1c0d // bic v13.16b, v0.16b, v13.16b
+	WORD $0x4e6e1c0e // bic v14.16b, v0.16b, v14.16b
+	WORD $0x4e6f1c0f // bic v15.16b, v0.16b, v15.16b
+	WORD $0x4e701c10 // bic v16.16b, v0.16b, v16.16b
+	WORD $0x4ea98429 // add v9.4s, v1.4s, v9.4s
+	WORD $0x4eaa844a // add v10.4s, v2.4s, v10.4s
+	WORD $0x4eab846b // add v11.4s, v3.4s, v11.4s
+	WORD $0x4eac848c // add v12.4s, v4.4s, v12.4s
+	WORD $0x4ead84ad // add v13.4s, v5.4s, v13.4s
+	WORD $0x4eae84ce // add v14.4s, v6.4s, v14.4s
+	WORD $0x4eaf84ef // add v15.4s, v7.4s, v15.4s
+	WORD $0x4eb08510 // add v16.4s, v8.4s, v16.4s
 	WORD $0x4e21e421 // fcmeq v1.4s, v1.4s, v1.4s
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
 	WORD $0x4e22e442 // fcmeq v2.4s, v2.4s, v2.4s
@@ -12122,24 +12615,44 @@ after_mode2:
 	WORD $0x6e205863 // mvn v3.16b, v3.16b
 	WORD $0x4e24e484 // fcmeq v4.4s, v4.4s, v4.4s
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	WORD $0x4ea11ca1 // orr v1.16b, v5.16b, v1.16b
-	WORD $0x4ea21cc2 // orr v2.16b, v6.16b, v2.16b
-	WORD $0x4ea31ce3 // orr v3.16b, v7.16b, v3.16b
-	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
+	WORD $0x4e25e4a5 // fcmeq v5.4s, v5.4s, v5.4s
+	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
+	WORD $0x4e26e4c6 // fcmeq v6.4s, v6.4s, v6.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e27e4e7 // fcmeq v7.4s, v7.4s, v7.4s
+	WORD $0x6e2058e7 // mvn v7.16b, v7.16b
+	WORD $0x4e28e508 // fcmeq v8.4s, v8.4s, v8.4s
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x4ea11d21 // orr v1.16b, v9.16b, v1.16b
+	WORD $0x4ea21d42 // orr v2.16b, v10.16b, v2.16b
+	WORD $0x4ea31d63 // orr v3.16b, v11.16b, v3.16b
+	WORD $0x4ea41d84 // orr v4.16b, v12.16b, v4.16b
+	WORD $0x4ea51da5 // orr v5.16b, v13.16b, v5.16b
+	WORD $0x4ea61dc6 // orr v6.16b, v14.16b, v6.16b
+	WORD $0x4ea71de7 // orr v7.16b, v15.16b, v7.16b
+	WORD $0x4ea81e08 // orr v8.16b, v16.16b, v8.16b
 	WORD $0x6f300421 // ushr v1.4s, v1.4s, #16
 	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
 	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
 	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
+	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
+	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
+	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
+	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
 	WORD $0x4e421821 // uzp1 v1.8h, v1.8h, v2.8h
 	WORD $0x4e441862 // uzp1 v2.8h, v3.8h, v4.8h
+	WORD $0x4e4618a3 // uzp1 v3.8h, v5.8h, v6.8h
+	WORD $0x4e4818e4 // uzp1 v4.8h, v7.8h, v8.8h
 
 after_mode:
 	FMOVQ F1, 0(R0)
 	FMOVQ F2, 16(R0)
-	ADD $32, R0, R0
-	ADD $32, R1, R1
-	SUB $16, R3, R3
-	CMP $16, R3
+	FMOVQ F3, 32(R0)
+	FMOVQ F4, 48(R0)
+	ADD $64, R0, R0
+	ADD $64, R1, R1
+	SUB $32, R3, R3
+	CMP $32, R3
 	BGE blocks
 
 after_blocks:

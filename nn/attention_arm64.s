@@ -139,6 +139,7 @@ TEXT ·weighKernel(SB), NOSPLIT, $0-64
 	FMOVQ 144(R26), F9
 	FMOVQ 160(R26), F10
 	FMOVQ 176(R26), F11
+	WORD $0x6f00e40c // movi v12.2d, #0
 	MOVD centers+0(FP), R0
 	MOVD drops+8(FP), R1
 	MOVD scores+16(FP), R2
@@ -148,180 +149,186 @@ TEXT ·weighKernel(SB), NOSPLIT, $0-64
 	BEQ after_rows
 
 rows:
-	WORD $0x4d40c82c // ld1r {v12.4s}, [x1]
-	WORD $0x4e2a1d8d // and v13.16b, v12.16b, v10.16b
-	WORD $0x4eab35ad // cmgt v13.4s, v13.4s, v11.4s
-	WORD $0x6eada5ad // umaxp v13.4s, v13.4s, v13.4s
-	FMOVD F13, R5
+	WORD $0x4d40c82d // ld1r {v13.4s}, [x1]
+	WORD $0x4e2de58e // fcmeq v14.4s, v12.4s, v13.4s
+	WORD $0x6eaea5ce // umaxp v14.4s, v14.4s, v14.4s
+	FMOVD F14, R5
+	CBNZ R5, kept
+	WORD $0x4e2a1dae // and v14.16b, v13.16b, v10.16b
+	WORD $0x4eab35ce // cmgt v14.4s, v14.4s, v11.4s
+	WORD $0x6eaea5ce // umaxp v14.4s, v14.4s, v14.4s
+	FMOVD F14, R5
 	CBNZ R5, unusual
-	VMOV V0.B16, V13.B16
-	WORD $0x4e24cd8d // fmla v13.4s, v12.4s, v4.4s
-	WORD $0x4ea0d5ae // fsub v14.4s, v13.4s, v0.4s
-	WORD $0x4ea2cdcc // fmls v12.4s, v14.4s, v2.4s
-	WORD $0x4ea8cdcc // fmls v12.4s, v14.4s, v8.4s
-	VMOV V7.B16, V14.B16
-	WORD $0x4e2ccc6e // fmla v14.4s, v3.4s, v12.4s
-	VMOV V6.B16, V15.B16
-	WORD $0x4e2ccdcf // fmla v15.4s, v14.4s, v12.4s
-	VMOV V5.B16, V14.B16
-	WORD $0x4e2ccdee // fmla v14.4s, v15.4s, v12.4s
-	VMOV V9.B16, V15.B16
-	WORD $0x4e2ccdcf // fmla v15.4s, v14.4s, v12.4s
-	VMOV V1.B16, V14.B16
-	WORD $0x4e2ccdee // fmla v14.4s, v15.4s, v12.4s
+	VMOV V0.B16, V14.B16
+	WORD $0x4e24cdae // fmla v14.4s, v13.4s, v4.4s
+	WORD $0x4ea0d5cf // fsub v15.4s, v14.4s, v0.4s
+	WORD $0x4ea2cded // fmls v13.4s, v15.4s, v2.4s
+	WORD $0x4ea8cded // fmls v13.4s, v15.4s, v8.4s
+	VMOV V7.B16, V15.B16
+	WORD $0x4e2dcc6f // fmla v15.4s, v3.4s, v13.4s
+	VMOV V6.B16, V16.B16
+	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
+	VMOV V5.B16, V15.B16
+	WORD $0x4e2dce0f // fmla v15.4s, v16.4s, v13.4s
+	VMOV V9.B16, V16.B16
+	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
 	VMOV V1.B16, V15.B16
-	WORD $0x4e2ccdcf // fmla v15.4s, v14.4s, v12.4s
-	WORD $0x4f3755ac // shl v12.4s, v13.4s, #23
-	WORD $0x4eac85ec // add v12.4s, v15.4s, v12.4s
+	WORD $0x4e2dce0f // fmla v15.4s, v16.4s, v13.4s
+	VMOV V1.B16, V16.B16
+	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
+	WORD $0x4f3755cd // shl v13.4s, v14.4s, #23
+	WORD $0x4ead860d // add v13.4s, v16.4s, v13.4s
 
 after_unusual:
-	WORD $0x4e04058c // dup v12.4s, v12.s[0]
+	WORD $0x4e0405ad // dup v13.4s, v13.s[0]
 	MOVD R3, R5
 	MOVD stateStride+48(FP), R6
 
 rescale:
-	FMOVQ 0(R5), F13
-	FMOVQ 16(R5), F14
-	FMOVQ 32(R5), F15
-	FMOVQ 48(R5), F16
-	WORD $0x6e2cddad // fmul v13.4s, v13.4s, v12.4s
-	WORD $0x6e2cddce // fmul v14.4s, v14.4s, v12.4s
-	WORD $0x6e2cddef // fmul v15.4s, v15.4s, v12.4s
-	WORD $0x6e2cde10 // fmul v16.4s, v16.4s, v12.4s
-	FMOVQ F13, 0(R5)
-	FMOVQ F14, 16(R5)
-	FMOVQ F15, 32(R5)
-	FMOVQ F16, 48(R5)
+	FMOVQ 0(R5), F14
+	FMOVQ 16(R5), F15
+	FMOVQ 32(R5), F16
+	FMOVQ 48(R5), F17
+	WORD $0x6e2dddce // fmul v14.4s, v14.4s, v13.4s
+	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
+	WORD $0x6e2dde10 // fmul v16.4s, v16.4s, v13.4s
+	WORD $0x6e2dde31 // fmul v17.4s, v17.4s, v13.4s
+	FMOVQ F14, 0(R5)
+	FMOVQ F15, 16(R5)
+	FMOVQ F16, 32(R5)
+	FMOVQ F17, 48(R5)
 	ADD $64, R5, R5
 	SUB $16, R6, R6
 	CMP $0, R6
 	BNE rescale
-	WORD $0x4d40c80c // ld1r {v12.4s}, [x0]
-	FMOVQ 0(R3), F13
-	FMOVQ 16(R3), F14
-	FMOVQ 32(R3), F15
-	FMOVQ 48(R3), F16
+
+kept:
+	WORD $0x4d40c80d // ld1r {v13.4s}, [x0]
+	FMOVQ 0(R3), F14
+	FMOVQ 16(R3), F15
+	FMOVQ 32(R3), F16
+	FMOVQ 48(R3), F17
 	MOVD R2, R5
 	MOVD width+32(FP), R6
 	CMP $16, R6
 	BLT after_weights
 
 weights:
-	FMOVQ 0(R5), F17
-	FMOVQ 16(R5), F18
-	FMOVQ 32(R5), F19
-	FMOVQ 48(R5), F20
-	WORD $0x4eacd631 // fsub v17.4s, v17.4s, v12.4s
-	WORD $0x4eacd652 // fsub v18.4s, v18.4s, v12.4s
-	WORD $0x4eacd673 // fsub v19.4s, v19.4s, v12.4s
-	WORD $0x4eacd694 // fsub v20.4s, v20.4s, v12.4s
-	WORD $0x4e2a1e35 // and v21.16b, v17.16b, v10.16b
+	FMOVQ 0(R5), F18
+	FMOVQ 16(R5), F19
+	FMOVQ 32(R5), F20
+	FMOVQ 48(R5), F21
+	WORD $0x4eadd652 // fsub v18.4s, v18.4s, v13.4s
+	WORD $0x4eadd673 // fsub v19.4s, v19.4s, v13.4s
+	WORD $0x4eadd694 // fsub v20.4s, v20.4s, v13.4s
+	WORD $0x4eadd6b5 // fsub v21.4s, v21.4s, v13.4s
 	WORD $0x4e2a1e56 // and v22.16b, v18.16b, v10.16b
 	WORD $0x4e2a1e77 // and v23.16b, v19.16b, v10.16b
 	WORD $0x4e2a1e98 // and v24.16b, v20.16b, v10.16b
-	WORD $0x4eb766b5 // smax v21.4s, v21.4s, v23.4s
+	WORD $0x4e2a1eb9 // and v25.16b, v21.16b, v10.16b
 	WORD $0x4eb866d6 // smax v22.4s, v22.4s, v24.4s
-	WORD $0x4eb666b5 // smax v21.4s, v21.4s, v22.4s
-	WORD $0x4eab36b5 // cmgt v21.4s, v21.4s, v11.4s
-	WORD $0x6eb5a6b5 // umaxp v21.4s, v21.4s, v21.4s
-	FMOVD F21, R7
+	WORD $0x4eb966f7 // smax v23.4s, v23.4s, v25.4s
+	WORD $0x4eb766d6 // smax v22.4s, v22.4s, v23.4s
+	WORD $0x4eab36d6 // cmgt v22.4s, v22.4s, v11.4s
+	WORD $0x6eb6a6d6 // umaxp v22.4s, v22.4s, v22.4s
+	FMOVD F22, R7
 	CBNZ R7, unusual_2
-	VMOV V0.B16, V21.B16
-	WORD $0x4e24ce35 // fmla v21.4s, v17.4s, v4.4s
 	VMOV V0.B16, V22.B16
 	WORD $0x4e24ce56 // fmla v22.4s, v18.4s, v4.4s
 	VMOV V0.B16, V23.B16
 	WORD $0x4e24ce77 // fmla v23.4s, v19.4s, v4.4s
 	VMOV V0.B16, V24.B16
 	WORD $0x4e24ce98 // fmla v24.4s, v20.4s, v4.4s
-	WORD $0x4ea0d6b9 // fsub v25.4s, v21.4s, v0.4s
+	VMOV V0.B16, V25.B16
+	WORD $0x4e24ceb9 // fmla v25.4s, v21.4s, v4.4s
 	WORD $0x4ea0d6da // fsub v26.4s, v22.4s, v0.4s
 	WORD $0x4ea0d6fb // fsub v27.4s, v23.4s, v0.4s
 	WORD $0x4ea0d71c // fsub v28.4s, v24.4s, v0.4s
-	WORD $0x4ea2cf31 // fmls v17.4s, v25.4s, v2.4s
+	WORD $0x4ea0d73d // fsub v29.4s, v25.4s, v0.4s
 	WORD $0x4ea2cf52 // fmls v18.4s, v26.4s, v2.4s
 	WORD $0x4ea2cf73 // fmls v19.4s, v27.4s, v2.4s
 	WORD $0x4ea2cf94 // fmls v20.4s, v28.4s, v2.4s
-	WORD $0x4ea8cf31 // fmls v17.4s, v25.4s, v8.4s
+	WORD $0x4ea2cfb5 // fmls v21.4s, v29.4s, v2.4s
 	WORD $0x4ea8cf52 // fmls v18.4s, v26.4s, v8.4s
 	WORD $0x4ea8cf73 // fmls v19.4s, v27.4s, v8.4s
 	WORD $0x4ea8cf94 // fmls v20.4s, v28.4s, v8.4s
-	VMOV V7.B16, V25.B16
-	WORD $0x4e31cc79 // fmla v25.4s, v3.4s, v17.4s
+	WORD $0x4ea8cfb5 // fmls v21.4s, v29.4s, v8.4s
 	VMOV V7.B16, V26.B16
 	WORD $0x4e32cc7a // fmla v26.4s, v3.4s, v18.4s
 	VMOV V7.B16, V27.B16
 	WORD $0x4e33cc7b // fmla v27.4s, v3.4s, v19.4s
 	VMOV V7.B16, V28.B16
 	WORD $0x4e34cc7c // fmla v28.4s, v3.4s, v20.4s
-	VMOV V6.B16, V29.B16
-	WORD $0x4e31cf3d // fmla v29.4s, v25.4s, v17.4s
-	VMOV V6.B16, V25.B16
-	WORD $0x4e32cf59 // fmla v25.4s, v26.4s, v18.4s
+	VMOV V7.B16, V29.B16
+	WORD $0x4e35cc7d // fmla v29.4s, v3.4s, v21.4s
+	VMOV V6.B16, V30.B16
+	WORD $0x4e32cf5e // fmla v30.4s, v26.4s, v18.4s
 	VMOV V6.B16, V26.B16
 	WORD $0x4e33cf7a // fmla v26.4s, v27.4s, v19.4s
 	VMOV V6.B16, V27.B16
 	WORD $0x4e34cf9b // fmla v27.4s, v28.4s, v20.4s
-	VMOV V5.B16, V28.B16
-	WORD $0x4e31cfbc // fmla v28.4s, v29.4s, v17.4s
+	VMOV V6.B16, V28.B16
+	WORD $0x4e35cfbc // fmla v28.4s, v29.4s, v21.4s
 	VMOV V5.B16, V29.B16
-	WORD $0x4e32cf3d // fmla v29.4s, v25.4s, v18.4s
-	VMOV V5.B16, V25.B16
-	WORD $0x4e33cf59 // fmla v25.4s, v26.4s, v19.4s
+	WORD $0x4e32cfdd // fmla v29.4s, v30.4s, v18.4s
+	VMOV V5.B16, V30.B16
+	WORD $0x4e33cf5e // fmla v30.4s, v26.4s, v19.4s
 	VMOV V5.B16, V26.B16
 	WORD $0x4e34cf7a // fmla v26.4s, v27.4s, v20.4s
-	VMOV V9.B16, V27.B16
-	WORD $0x4e31cf9b // fmla v27.4s, v28.4s, v17.4s
+	VMOV V5.B16, V27.B16
+	WORD $0x4e35cf9b // fmla v27.4s, v28.4s, v21.4s
 	VMOV V9.B16, V28.B16
 	WORD $0x4e32cfbc // fmla v28.4s, v29.4s, v18.4s
 	VMOV V9.B16, V29.B16
-	WORD $0x4e33cf3d // fmla v29.4s, v25.4s, v19.4s
-	VMOV V9.B16, V25.B16
-	WORD $0x4e34cf59 // fmla v25.4s, v26.4s, v20.4s
-	VMOV V1.B16, V26.B16
-	WORD $0x4e31cf7a // fmla v26.4s, v27.4s, v17.4s
+	WORD $0x4e33cfdd // fmla v29.4s, v30.4s, v19.4s
+	VMOV V9.B16, V30.B16
+	WORD $0x4e34cf5e // fmla v30.4s, v26.4s, v20.4s
+	VMOV V9.B16, V26.B16
+	WORD $0x4e35cf7a // fmla v26.4s, v27.4s, v21.4s
 	VMOV V1.B16, V27.B16
 	WORD $0x4e32cf9b // fmla v27.4s, v28.4s, v18.4s
 	VMOV V1.B16, V28.B16
 	WORD $0x4e33cfbc // fmla v28.4s, v29.4s, v19.4s
 	VMOV V1.B16, V29.B16
-	WORD $0x4e34cf3d // fmla v29.4s, v25.4s, v20.4s
-	VMOV V1.B16, V25.B16
-	WORD $0x4e31cf59 // fmla v25.4s, v26.4s, v17.4s
-	VMOV V1.B16, V17.B16
-	WORD $0x4e32cf71 // fmla v17.4s, v27.4s, v18.4s
+	WORD $0x4e34cfdd // fmla v29.4s, v30.4s, v20.4s
+	VMOV V1.B16, V30.B16
+	WORD $0x4e35cf5e // fmla v30.4s, v26.4s, v21.4s
+	VMOV V1.B16, V26.B16
+	WORD $0x4e32cf7a // fmla v26.4s, v27.4s, v18.4s
 	VMOV V1.B16, V18.B16
 	WORD $0x4e33cf92 // fmla v18.4s, v28.4s, v19.4s
 	VMOV V1.B16, V19.B16
 	WORD $0x4e34cfb3 // fmla v19.4s, v29.4s, v20.4s
-	WORD $0x4f3756b4 // shl v20.4s, v21.4s, #23
+	VMOV V1.B16, V20.B16
+	WORD $0x4e35cfd4 // fmla v20.4s, v30.4s, v21.4s
 	WORD $0x4f3756d5 // shl v21.4s, v22.4s, #23
 	WORD $0x4f3756f6 // shl v22.4s, v23.4s, #23
 	WORD $0x4f375717 // shl v23.4s, v24.4s, #23
-	WORD $0x4eb48738 // add v24.4s, v25.4s, v20.4s
-	WORD $0x4eb58631 // add v17.4s, v17.4s, v21.4s
+	WORD $0x4f375738 // shl v24.4s, v25.4s, #23
+	WORD $0x4eb58759 // add v25.4s, v26.4s, v21.4s
 	WORD $0x4eb68652 // add v18.4s, v18.4s, v22.4s
 	WORD $0x4eb78673 // add v19.4s, v19.4s, v23.4s
+	WORD $0x4eb88694 // add v20.4s, v20.4s, v24.4s
 
 after_unusual_2:
-	FMOVQ F24, 0(R5)
-	FMOVQ F17, 16(R5)
-	FMOVQ F18, 32(R5)
-	FMOVQ F19, 48(R5)
-	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
-	WORD $0x4e31d5ce // fadd v14.4s, v14.4s, v17.4s
+	FMOVQ F25, 0(R5)
+	FMOVQ F18, 16(R5)
+	FMOVQ F19, 32(R5)
+	FMOVQ F20, 48(R5)
+	WORD $0x4e39d5ce // fadd v14.4s, v14.4s, v25.4s
 	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
 	WORD $0x4e33d610 // fadd v16.4s, v16.4s, v19.4s
+	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
 	ADD $64, R5, R5
 	SUB $16, R6, R6
 	CMP $16, R6
 	BGE weights
 
 after_weights:
-	FMOVQ F13, 0(R3)
-	FMOVQ F14, 16(R3)
-	FMOVQ F15, 32(R3)
-	FMOVQ F16, 48(R3)
+	FMOVQ F14, 0(R3)
+	FMOVQ F15, 16(R3)
+	FMOVQ F16, 32(R3)
+	FMOVQ F17, 48(R3)
 	ADD $4, R0, R0
 	ADD $4, R1, R1
 	MOVD scoreStride+40(FP), R5
@@ -338,159 +345,159 @@ after_rows:
 	RET
 
 unusual:
-	FMOVQ 192(R26), F13
-	WORD $0x4e2cf5ac // fmax v12.4s, v13.4s, v12.4s
-	FMOVQ 208(R26), F13
-	WORD $0x4eacf5ac // fmin v12.4s, v13.4s, v12.4s
-	VMOV V0.B16, V13.B16
-	WORD $0x4e24cd8d // fmla v13.4s, v12.4s, v4.4s
-	WORD $0x4ea0d5ae // fsub v14.4s, v13.4s, v0.4s
-	WORD $0x4ea2cdcc // fmls v12.4s, v14.4s, v2.4s
-	WORD $0x4ea8cdcc // fmls v12.4s, v14.4s, v8.4s
-	VMOV V7.B16, V14.B16
-	WORD $0x4e2ccc6e // fmla v14.4s, v3.4s, v12.4s
-	VMOV V6.B16, V15.B16
-	WORD $0x4e2ccdcf // fmla v15.4s, v14.4s, v12.4s
-	VMOV V5.B16, V14.B16
-	WORD $0x4e2ccdee // fmla v14.4s, v15.4s, v12.4s
-	VMOV V9.B16, V15.B16
-	WORD $0x4e2ccdcf // fmla v15.4s, v14.4s, v12.4s
-	VMOV V1.B16, V14.B16
-	WORD $0x4e2ccdee // fmla v14.4s, v15.4s, v12.4s
+	FMOVQ 192(R26), F14
+	WORD $0x4e2df5cd // fmax v13.4s, v14.4s, v13.4s
+	FMOVQ 208(R26), F14
+	WORD $0x4eadf5cd // fmin v13.4s, v14.4s, v13.4s
+	VMOV V0.B16, V14.B16
+	WORD $0x4e24cdae // fmla v14.4s, v13.4s, v4.4s
+	WORD $0x4ea0d5cf // fsub v15.4s, v14.4s, v0.4s
+	WORD $0x4ea2cded // fmls v13.4s, v15.4s, v2.4s
+	WORD $0x4ea8cded // fmls v13.4s, v15.4s, v8.4s
+	VMOV V7.B16, V15.B16
+	WORD $0x4e2dcc6f // fmla v15.4s, v3.4s, v13.4s
+	VMOV V6.B16, V16.B16
+	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
+	VMOV V5.B16, V15.B16
+	WORD $0x4e2dce0f // fmla v15.4s, v16.4s, v13.4s
+	VMOV V9.B16, V16.B16
+	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
 	VMOV V1.B16, V15.B16
-	WORD $0x4e2ccdcf // fmla v15.4s, v14.4s, v12.4s
-	WORD $0x6ea085ac // sub v12.4s, v13.4s, v0.4s
-	WORD $0x4f3f058d // sshr v13.4s, v12.4s, #1
-	WORD $0x4f3755ae // shl v14.4s, v13.4s, #23
-	WORD $0x4eae842e // add v14.4s, v1.4s, v14.4s
-	WORD $0x6e2eddee // fmul v14.4s, v15.4s, v14.4s
-	WORD $0x6ead858c // sub v12.4s, v12.4s, v13.4s
-	WORD $0x4f37558c // shl v12.4s, v12.4s, #23
-	WORD $0x4eac842c // add v12.4s, v1.4s, v12.4s
-	WORD $0x6e2cddcc // fmul v12.4s, v14.4s, v12.4s
+	WORD $0x4e2dce0f // fmla v15.4s, v16.4s, v13.4s
+	VMOV V1.B16, V16.B16
+	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
+	WORD $0x6ea085cd // sub v13.4s, v14.4s, v0.4s
+	WORD $0x4f3f05ae // sshr v14.4s, v13.4s, #1
+	WORD $0x4f3755cf // shl v15.4s, v14.4s, #23
+	WORD $0x4eaf842f // add v15.4s, v1.4s, v15.4s
+	WORD $0x6e2fde0f // fmul v15.4s, v16.4s, v15.4s
+	WORD $0x6eae85ad // sub v13.4s, v13.4s, v14.4s
+	WORD $0x4f3755ad // shl v13.4s, v13.4s, #23
+	WORD $0x4ead842d // add v13.4s, v1.4s, v13.4s
+	WORD $0x6e2ddded // fmul v13.4s, v15.4s, v13.4s
 	B after_unusual
 
 unusual_2:
-	FMOVQ 192(R26), F21
-	WORD $0x4e31f6b1 // fmax v17.4s, v21.4s, v17.4s
-	FMOVQ 208(R26), F21
-	WORD $0x4eb1f6b1 // fmin v17.4s, v21.4s, v17.4s
-	VMOV V0.B16, V21.B16
-	WORD $0x4e24ce35 // fmla v21.4s, v17.4s, v4.4s
-	WORD $0x4ea0d6b6 // fsub v22.4s, v21.4s, v0.4s
-	WORD $0x4ea2ced1 // fmls v17.4s, v22.4s, v2.4s
-	WORD $0x4ea8ced1 // fmls v17.4s, v22.4s, v8.4s
-	VMOV V7.B16, V22.B16
-	WORD $0x4e31cc76 // fmla v22.4s, v3.4s, v17.4s
-	VMOV V6.B16, V23.B16
-	WORD $0x4e31ced7 // fmla v23.4s, v22.4s, v17.4s
-	VMOV V5.B16, V22.B16
-	WORD $0x4e31cef6 // fmla v22.4s, v23.4s, v17.4s
-	VMOV V9.B16, V23.B16
-	WORD $0x4e31ced7 // fmla v23.4s, v22.4s, v17.4s
-	VMOV V1.B16, V22.B16
-	WORD $0x4e31cef6 // fmla v22.4s, v23.4s, v17.4s
+	FMOVQ 192(R26), F22
+	WORD $0x4e32f6d2 // fmax v18.4s, v22.4s, v18.4s
+	FMOVQ 208(R26), F22
+	WORD $0x4eb2f6d2 // fmin v18.4s, v22.4s, v18.4s
+	VMOV V0.B16, V22.B16
+	WORD $0x4e24ce56 // fmla v22.4s, v18.4s, v4.4s
+	WORD $0x4ea0d6d7 // fsub v23.4s, v22.4s, v0.4s
+	WORD $0x4ea2cef2 // fmls v18.4s, v23.4s, v2.4s
+	WORD $0x4ea8cef2 // fmls v18.4s, v23.4s, v8.4s
+	VMOV V7.B16, V23.B16
+	WORD $0x4e32cc77 // fmla v23.4s, v3.4s, v18.4s
+	VMOV V6.B16, V24.B16
+	WORD $0x4e32cef8 // fmla v24.4s, v23.4s, v18.4s
+	VMOV V5.B16, V23.B16
+	WORD $0x4e32cf17 // fmla v23.4s, v24.4s, v18.4s
+	VMOV V9.B16, V24.B16
+	WORD $0x4e32cef8 // fmla v24.4s, v23.4s, v18.4s
 	VMOV V1.B16, V23.B16
-	WORD $0x4e31ced7 // fmla v23.4s, v22.4s, v17.4s
-	WORD $0x6ea086b1 // sub v17.4s, v21.4s, v0.4s
-	WORD $0x4f3f0635 // sshr v21.4s, v17.4s, #1
-	WORD $0x4f3756b6 // shl v22.4s, v21.4s, #23
-	WORD $0x4eb68436 // add v22.4s, v1.4s, v22.4s
-	WORD $0x6e36def6 // fmul v22.4s, v23.4s, v22.4s
-	WORD $0x6eb58631 // sub v17.4s, v17.4s, v21.4s
-	WORD $0x4f375631 // shl v17.4s, v17.4s, #23
-	WORD $0x4eb18431 // add v17.4s, v1.4s, v17.4s
-	WORD $0x6e31ded8 // fmul v24.4s, v22.4s, v17.4s
-	FMOVQ 192(R26), F17
-	WORD $0x4e32f631 // fmax v17.4s, v17.4s, v18.4s
-	FMOVQ 208(R26), F18
-	WORD $0x4eb1f651 // fmin v17.4s, v18.4s, v17.4s
-	VMOV V0.B16, V18.B16
-	WORD $0x4e24ce32 // fmla v18.4s, v17.4s, v4.4s
-	WORD $0x4ea0d655 // fsub v21.4s, v18.4s, v0.4s
-	WORD $0x4ea2ceb1 // fmls v17.4s, v21.4s, v2.4s
-	WORD $0x4ea8ceb1 // fmls v17.4s, v21.4s, v8.4s
-	VMOV V7.B16, V21.B16
-	WORD $0x4e31cc75 // fmla v21.4s, v3.4s, v17.4s
-	VMOV V6.B16, V22.B16
-	WORD $0x4e31ceb6 // fmla v22.4s, v21.4s, v17.4s
-	VMOV V5.B16, V21.B16
-	WORD $0x4e31ced5 // fmla v21.4s, v22.4s, v17.4s
-	VMOV V9.B16, V22.B16
-	WORD $0x4e31ceb6 // fmla v22.4s, v21.4s, v17.4s
-	VMOV V1.B16, V21.B16
-	WORD $0x4e31ced5 // fmla v21.4s, v22.4s, v17.4s
-	VMOV V1.B16, V22.B16
-	WORD $0x4e31ceb6 // fmla v22.4s, v21.4s, v17.4s
-	WORD $0x6ea08651 // sub v17.4s, v18.4s, v0.4s
-	WORD $0x4f3f0632 // sshr v18.4s, v17.4s, #1
-	WORD $0x4f375655 // shl v21.4s, v18.4s, #23
-	WORD $0x4eb58435 // add v21.4s, v1.4s, v21.4s
-	WORD $0x6e35ded5 // fmul v21.4s, v22.4s, v21.4s
-	WORD $0x6eb28631 // sub v17.4s, v17.4s, v18.4s
-	WORD $0x4f375631 // shl v17.4s, v17.4s, #23
-	WORD $0x4eb18431 // add v17.4s, v1.4s, v17.4s
-	WORD $0x6e31deb1 // fmul v17.4s, v21.4s, v17.4s
+	WORD $0x4e32cf17 // fmla v23.4s, v24.4s, v18.4s
+	VMOV V1.B16, V24.B16
+	WORD $0x4e32cef8 // fmla v24.4s, v23.4s, v18.4s
+	WORD $0x6ea086d2 // sub v18.4s, v22.4s, v0.4s
+	WORD $0x4f3f0656 // sshr v22.4s, v18.4s, #1
+	WORD $0x4f3756d7 // shl v23.4s, v22.4s, #23
+	WORD $0x4eb78437 // add v23.4s, v1.4s, v23.4s
+	WORD $0x6e37df17 // fmul v23.4s, v24.4s, v23.4s
+	WORD $0x6eb68652 // sub v18.4s, v18.4s, v22.4s
+	WORD $0x4f375652 // shl v18.4s, v18.4s, #23
+	WORD $0x4eb28432 // add v18.4s, v1.4s, v18.4s
+	WORD $0x6e32def9 // fmul v25.4s, v23.4s, v18.4s
 	FMOVQ 192(R26), F18
 	WORD $0x4e33f652 // fmax v18.4s, v18.4s, v19.4s
 	FMOVQ 208(R26), F19
 	WORD $0x4eb2f672 // fmin v18.4s, v19.4s, v18.4s
 	VMOV V0.B16, V19.B16
 	WORD $0x4e24ce53 // fmla v19.4s, v18.4s, v4.4s
-	WORD $0x4ea0d675 // fsub v21.4s, v19.4s, v0.4s
-	WORD $0x4ea2ceb2 // fmls v18.4s, v21.4s, v2.4s
-	WORD $0x4ea8ceb2 // fmls v18.4s, v21.4s, v8.4s
-	VMOV V7.B16, V21.B16
-	WORD $0x4e32cc75 // fmla v21.4s, v3.4s, v18.4s
-	VMOV V6.B16, V22.B16
-	WORD $0x4e32ceb6 // fmla v22.4s, v21.4s, v18.4s
-	VMOV V5.B16, V21.B16
-	WORD $0x4e32ced5 // fmla v21.4s, v22.4s, v18.4s
-	VMOV V9.B16, V22.B16
-	WORD $0x4e32ceb6 // fmla v22.4s, v21.4s, v18.4s
-	VMOV V1.B16, V21.B16
-	WORD $0x4e32ced5 // fmla v21.4s, v22.4s, v18.4s
+	WORD $0x4ea0d676 // fsub v22.4s, v19.4s, v0.4s
+	WORD $0x4ea2ced2 // fmls v18.4s, v22.4s, v2.4s
+	WORD $0x4ea8ced2 // fmls v18.4s, v22.4s, v8.4s
+	VMOV V7.B16, V22.B16
+	WORD $0x4e32cc76 // fmla v22.4s, v3.4s, v18.4s
+	VMOV V6.B16, V23.B16
+	WORD $0x4e32ced7 // fmla v23.4s, v22.4s, v18.4s
+	VMOV V5.B16, V22.B16
+	WORD $0x4e32cef6 // fmla v22.4s, v23.4s, v18.4s
+	VMOV V9.B16, V23.B16
+	WORD $0x4e32ced7 // fmla v23.4s, v22.4s, v18.4s
 	VMOV V1.B16, V22.B16
-	WORD $0x4e32ceb6 // fmla v22.4s, v21.4s, v18.4s
+	WORD $0x4e32cef6 // fmla v22.4s, v23.4s, v18.4s
+	VMOV V1.B16, V23.B16
+	WORD $0x4e32ced7 // fmla v23.4s, v22.4s, v18.4s
 	WORD $0x6ea08672 // sub v18.4s, v19.4s, v0.4s
 	WORD $0x4f3f0653 // sshr v19.4s, v18.4s, #1
-	WORD $0x4f375675 // shl v21.4s, v19.4s, #23
-	WORD $0x4eb58435 // add v21.4s, v1.4s, v21.4s
-	WORD $0x6e35ded5 // fmul v21.4s, v22.4s, v21.4s
+	WORD $0x4f375676 // shl v22.4s, v19.4s, #23
+	WORD $0x4eb68436 // add v22.4s, v1.4s, v22.4s
+	WORD $0x6e36def6 // fmul v22.4s, v23.4s, v22.4s
 	WORD $0x6eb38652 // sub v18.4s, v18.4s, v19.4s
 	WORD $0x4f375652 // shl v18.4s, v18.4s, #23
 	WORD $0x4eb28432 // add v18.4s, v1.4s, v18.4s
-	WORD $0x6e32deb2 // fmul v18.4s, v21.4s, v18.4s
+	WORD $0x6e32ded2 // fmul v18.4s, v22.4s, v18.4s
 	FMOVQ 192(R26), F19
 	WORD $0x4e34f673 // fmax v19.4s, v19.4s, v20.4s
 	FMOVQ 208(R26), F20
 	WORD $0x4eb3f693 // fmin v19.4s, v20.4s, v19.4s
 	VMOV V0.B16, V20.B16
 	WORD $0x4e24ce74 // fmla v20.4s, v19.4s, v4.4s
-	WORD $0x4ea0d695 // fsub v21.4s, v20.4s, v0.4s
-	WORD $0x4ea2ceb3 // fmls v19.4s, v21.4s, v2.4s
-	WORD $0x4ea8ceb3 // fmls v19.4s, v21.4s, v8.4s
-	VMOV V7.B16, V21.B16
-	WORD $0x4e33cc75 // fmla v21.4s, v3.4s, v19.4s
-	VMOV V6.B16, V22.B16
-	WORD $0x4e33ceb6 // fmla v22.4s, v21.4s, v19.4s
-	VMOV V5.B16, V21.B16
-	WORD $0x4e33ced5 // fmla v21.4s, v22.4s, v19.4s
-	VMOV V9.B16, V22.B16
-	WORD $0x4e33ceb6 // fmla v22.4s, v21.4s, v19.4s
-	VMOV V1.B16, V21.B16
-	WORD $0x4e33ced5 // fmla v21.4s, v22.4s, v19.4s
+	WORD $0x4ea0d696 // fsub v22.4s, v20.4s, v0.4s
+	WORD $0x4ea2ced3 // fmls v19.4s, v22.4s, v2.4s
+	WORD $0x4ea8ced3 // fmls v19.4s, v22.4s, v8.4s
+	VMOV V7.B16, V22.B16
+	WORD $0x4e33cc76 // fmla v22.4s, v3.4s, v19.4s
+	VMOV V6.B16, V23.B16
+	WORD $0x4e33ced7 // fmla v23.4s, v22.4s, v19.4s
+	VMOV V5.B16, V22.B16
+	WORD $0x4e33cef6 // fmla v22.4s, v23.4s, v19.4s
+	VMOV V9.B16, V23.B16
+	WORD $0x4e33ced7 // fmla v23.4s, v22.4s, v19.4s
 	VMOV V1.B16, V22.B16
-	WORD $0x4e33ceb6 // fmla v22.4s, v21.4s, v19.4s
+	WORD $0x4e33cef6 // fmla v22.4s, v23.4s, v19.4s
+	VMOV V1.B16, V23.B16
+	WORD $0x4e33ced7 // fmla v23.4s, v22.4s, v19.4s
 	WORD $0x6ea08693 // sub v19.4s, v20.4s, v0.4s
 	WORD $0x4f3f0674 // sshr v20.4s, v19.4s, #1
-	WORD $0x4f375695 // shl v21.4s, v20.4s, #23
-	WORD $0x4eb58435 // add v21.4s, v1.4s, v21.4s
-	WORD $0x6e35ded5 // fmul v21.4s, v22.4s, v21.4s
+	WORD $0x4f375696 // shl v22.4s, v20.4s, #23
+	WORD $0x4eb68436 // add v22.4s, v1.4s, v22.4s
+	WORD $0x6e36def6 // fmul v22.4s, v23.4s, v22.4s
 	WORD $0x6eb48673 // sub v19.4s, v19.4s, v20.4s
 	WORD $0x4f375673 // shl v19.4s, v19.4s, #23
 	WORD $0x4eb38433 // add v19.4s, v1.4s, v19.4s
-	WORD $0x6e33deb3 // fmul v19.4s, v21.4s, v19.4s
+	WORD $0x6e33ded3 // fmul v19.4s, v22.4s, v19.4s
+	FMOVQ 192(R26), F20
+	WORD $0x4e35f694 // fmax v20.4s, v20.4s, v21.4s
+	FMOVQ 208(R26), F21
+	WORD $0x4eb4f6b4 // fmin v20.4s, v21.4s, v20.4s
+	VMOV V0.B16, V21.B16
+	WORD $0x4e24ce95 // fmla v21.4s, v20.4s, v4.4s
+	WORD $0x4ea0d6b6 // fsub v22.4s, v21.4s, v0.4s
+	WORD $0x4ea2ced4 // fmls v20.4s, v22.4s, v2.4s
+	WORD $0x4ea8ced4 // fmls v20.4s, v22.4s, v8.4s
+	VMOV V7.B16, V22.B16
+	WORD $0x4e34cc76 // fmla v22.4s, v3.4s, v20.4s
+	VMOV V6.B16, V23.B16
+	WORD $0x4e34ced7 // fmla v23.4s, v22.4s, v20.4s
+	VMOV V5.B16, V22.B16
+	WORD $0x4e34cef6 // fmla v22.4s, v23.4s, v20.4s
+	VMOV V9.B16, V23.B16
+	WORD $0x4e34ced7 // fmla v23.4s, v22.4s, v20.4s
+	VMOV V1.B16, V22.B16
+	WORD $0x4e34cef6 // fmla v22.4s, v23.4s, v20.4s
+	VMOV V1.B16, V23.B16
+	WORD $0x4e34ced7 // fmla v23.4s, v22.4s, v20.4s
+	WORD $0x6ea086b4 // sub v20.4s, v21.4s, v0.4s
+	WORD $0x4f3f0695 // sshr v21.4s, v20.4s, #1
+	WORD $0x4f3756b6 // shl v22.4s, v21.4s, #23
+	WORD $0x4eb68436 // add v22.4s, v1.4s, v22.4s
+	WORD $0x6e36def6 // fmul v22.4s, v23.4s, v22.4s
+	WORD $0x6eb58694 // sub v20.4s, v20.4s, v21.4s
+	WORD $0x4f375694 // shl v20.4s, v20.4s, #23
+	WORD $0x4eb48434 // add v20.4s, v1.4s, v20.4s
+	WORD $0x6e34ded4 // fmul v20.4s, v22.4s, v20.4s
 	B after_unusual_2
 
 DATA weighKernelConstants<>+0(SB)/8, $0x4b4000004b400000

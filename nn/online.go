@@ -14,7 +14,7 @@ import (
 
 const (
 	keyBlock      = 128 // keys in a step, counted from row 0. It fixes the order of the sums.
-	attentionRows = 192 // rows that share one packing of a block
+	attentionRows = 384 // rows that share one packing of a block
 	scoreRowCount = 2 * tier.TileRows
 )
 

@@ -1,8 +1,6 @@
 package nn
 
 import (
-	"github.com/hilo/hilo"
-	"github.com/hilo/hilo/internal/format"
 	"github.com/hilo/hilo/internal/scalar"
 	"github.com/hilo/hilo/internal/tier"
 )
@@ -32,8 +30,6 @@ const (
 	blockElements = 48 << 10 // 192 KiB of float32: under half of a small second cache
 	deepestBlock  = 768
 	tallestTask   = 171 * tier.TileRows
-	// From this many rows on, widening BFloat16 once beats widening it in every tile.
-	rowsWorthWidening = 48
 )
 
 func (p *product[W]) compute(function string, pool *Pool) {
@@ -98,14 +94,8 @@ func (p *product[W]) runBlock(b *block, scratch []float32) {
 	case b.depth == 0:
 	case p.layout == inPanels:
 		panelStride := p.a.Cols * tier.Panel
-		weights := p.b.Data[b.col/tier.Panel*panelStride+b.k*tier.Panel:]
-		if !format.IsBF16[W]() || b.rows < rowsWorthWidening {
-			runTiles(p, b, weights, tier.Panel, panelStride)
-			return
-		}
-		for i := range ceilDiv(b.cols, tier.Panel) {
-			hilo.Convert(scratch[i*panelSize:][:panelSize], weights[i*panelStride:][:panelSize])
-		}
+		runTiles(p, b, p.b.Data[b.col/tier.Panel*panelStride+b.k*tier.Panel:], tier.Panel, panelStride)
+		return
 	case p.layout == byColumns:
 		for i := 0; i < b.cols; i += tier.Panel {
 			packColumns(scratch[i*b.depth:], p.b.Data[(b.col+i)*p.b.Stride+b.k:], min(tier.Panel, b.cols-i), b.depth, p.b.Stride)

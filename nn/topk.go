@@ -43,10 +43,10 @@ func best(function string, indices []int, x []float32, flip int32) int {
 		if rough.offer(0, blocks); len(rough.heap) == k {
 			s.bar = rough.rank(rough.heap[0])
 		}
-		for i := range extremes {
-			if rough.rank(i) >= s.bar {
-				s.offer(i*size, (i+1)*size)
-			}
+		rough.bar = s.bar
+		for i := rough.next(0, blocks); i < blocks; i = rough.next(i+1, blocks) {
+			s.offer(i*size, (i+1)*size)
+			rough.bar = s.bar
 		}
 	}
 	s.offer(blocks*size, len(x))
@@ -73,25 +73,43 @@ func mirror(bits int32) int32 { return bits ^ int32(uint32(bits>>31)>>1) }
 
 func (s *selection) rank(i int) int32 { return mirror(int32(math.Float32bits(s.x[i]))) ^ s.flip }
 
-func (s *selection) worse(i, j int) bool {
-	a, b := s.rank(i), s.rank(j)
-	return a < b || a == b && i > j
+// merit orders the heap: by rank, and then the earlier position above the later.
+func (s *selection) merit(i int) merit { return merit{s.rank(i), i} }
+
+type merit struct {
+	rank     int32
+	position int
 }
 
-// offer considers positions from to end-1, which come after all earlier ones.
-func (s *selection) offer(from, end int) {
-	for from < end && s.bar <= highestRank {
+func (m merit) below(n merit) bool {
+	return m.rank < n.rank || m.rank == n.rank && m.position > n.position
+}
+
+func (s *selection) passes(i int) bool { return uint32(s.rank(i)-s.bar) <= uint32(highestRank-s.bar) }
+
+// next returns the first position from there on that reaches the bar, or end.
+func (s *selection) next(from, end int) int {
+	if s.bar > highestRank {
+		return end
+	}
+	for from < end && !s.passes(from) {
 		rest, bar := s.x[from:min(end, from+tier.Piece)], math.Float32frombits(uint32(mirror(s.bar^s.flip)))
 		if s.flip == 0 {
 			from += skipBelow(rest, bar)
 		} else {
 			from += skipAbove(rest, bar)
 		}
-		for stop := min(from+16, end); from < stop; from++ {
-			if rank := s.rank(from); rank >= s.bar && rank <= highestRank {
-				s.admit(from)
-			}
+		for stop := min(from+16, end); from < stop && !s.passes(from); {
+			from++
 		}
+	}
+	return from
+}
+
+// offer considers positions from to end-1, which come after all earlier ones.
+func (s *selection) offer(from, end int) {
+	for i := s.next(from, end); i < end; i = s.next(i+1, end) {
+		s.admit(i)
 	}
 }
 
@@ -116,14 +134,18 @@ func (s *selection) order() {
 
 // sink puts position i in the heap's first n places, at the hole given or below it.
 func (s *selection) sink(hole, i, n int) {
+	sinking := s.merit(i)
 	for child := 2*hole + 1; child < n; child = 2*hole + 1 {
-		if child+1 < n && s.worse(s.heap[child+1], s.heap[child]) {
-			child++
+		worst := s.merit(s.heap[child])
+		if child+1 < n {
+			if other := s.merit(s.heap[child+1]); other.below(worst) {
+				worst, child = other, child+1
+			}
 		}
-		if !s.worse(s.heap[child], i) {
+		if !worst.below(sinking) {
 			break
 		}
-		s.heap[hole], hole = s.heap[child], child
+		s.heap[hole], hole = worst.position, child
 	}
 	s.heap[hole] = i
 }

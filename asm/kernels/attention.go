@@ -18,15 +18,17 @@ func weigh(b *isa.Builder) {
 	centers, drops, scores, state, rows := b.Arg("centers"), b.Arg("drops"), b.Arg("scores"), b.Arg("state"), b.Arg("n")
 	panel := b.Whole(isa.F32, tier.Panel/b.Lanes(isa.F32))
 	b.While("rows", rows.Ne(0), func() {
-		factor, p, left := exp(drops.Broadcast(0).Repeat(1)).SplatFirst(), state.Copy(), b.Arg("stateStride")
+		drop, kept := drops.Broadcast(0).Repeat(1), b.Label("kept")
+		b.JumpIfAny(drop.Eq(0), kept)
+		factor, p, left := exp(drop).SplatFirst(), state.Copy(), b.Arg("stateStride")
 		b.DoWhile("rescale", left.Ne(0), func() {
 			p.Store(0, panel, p.Load(0, panel).Mul(factor))
 			p.Advance(tier.Panel)
 			left.Inc(-tier.Panel)
 		})
+		b.Mark(kept)
 		center, sums := centers.Broadcast(0), state.Load(0, panel).Copy()
-		p.Set(scores)
-		left.Set(b.Arg("width"))
+		p, left = scores.Copy(), b.Arg("width")
 		for _, parts := range []int{max(4, panel.Parts), panel.Parts}[:min(2, 4/panel.Parts)] {
 			s := b.Whole(isa.F32, parts)
 			b.While("weights", left.Ge(s.Elements()), func() {

@@ -42,7 +42,7 @@ func conversions() []shape.Function {
 		exported("hilo.ConvertSat", signature, shape.Map{Formula: convertSat, Widens: true}),
 		shape.Map{
 			Name: "convertDirected", Signature: "[D, S Float](dst []D, src []S, mode half.Rounding)", Twin: "fallback.ConvertRound",
-			Formula: convertDirected, Widens: true,
+			Formula: convertDirected, Widens: true, Unroll: 8, // shares the branch on the mode
 			Only: func(t ...isa.Type) bool { return differ(t...) && t[0].Size <= t[1].Size },
 		},
 	)
