@@ -28,6 +28,7 @@ type product[W Weight] struct {
 
 const (
 	blockElements = 48 << 10 // 192 KiB of float32: under half of a small second cache
+	groupCols     = tier.Group * tier.Panel
 	deepestBlock  = 768
 	tallestTask   = 171 * tier.TileRows
 )
@@ -38,19 +39,18 @@ func (p *product[W]) compute(function string, pool *Pool) {
 	if rows == 0 || cols == 0 {
 		return
 	}
-	const wide = 4 * tier.Panel // the widest tile
 	deepest := deepestBlock
 	if rows <= tier.TileRows { // Each weight is used once, so what counts is reading them in long runs.
 		deepest = [...]int{byRows: 16, byColumns: 256, inPanels: 4096}[p.layout]
 	}
 	p.blockDepth = max(ceilDiv(depth, max(ceilDiv(depth, deepest), 1)), 1)
-	p.blockCols = min(max(blockElements/p.blockDepth/wide, 1)*wide, 1024)
+	p.blockCols = min(max(blockElements/p.blockDepth/groupCols, 1)*groupCols, 1024)
 	if rows <= tier.TileRows && p.layout == byColumns {
 		p.blockCols = tier.Panel * 2
 	}
 
 	tasks := split(workers, 4, float64(max(rows, 4))*float64(cols)*float64(depth))
-	p.taskCols = roundUp(ceilDiv(cols, tasks), wide)
+	p.taskCols = roundUp(ceilDiv(cols, tasks), groupCols)
 	across := ceilDiv(cols, p.taskCols)
 	down := max(ceilDiv(min(tasks, workers), across), ceilDiv(rows, tallestTask))
 	p.taskRows = roundUp(ceilDiv(rows, down), tier.TileRows)
@@ -93,23 +93,23 @@ func (p *product[W]) runBlock(b *block, scratch []float32) {
 	switch {
 	case b.depth == 0:
 	case p.layout == inPanels:
-		panelStride := p.a.Cols * tier.Panel
-		runTiles(p, b, p.b.Data[b.col/tier.Panel*panelStride+b.k*tier.Panel:], tier.Panel, panelStride)
+		panelStride, groupStride := packedStrides(p.dst.Cols, p.a.Cols)
+		runTiles(p, b, p.b.Data[b.col/groupCols*groupStride+b.k*tier.Panel:], tier.Panel, panelStride, groupStride)
 		return
 	case p.layout == byColumns:
 		for i := 0; i < b.cols; i += tier.Panel {
 			packColumns(scratch[i*b.depth:], p.b.Data[(b.col+i)*p.b.Stride+b.k:], min(tier.Panel, b.cols-i), b.depth, p.b.Stride)
 		}
 	case b.rows <= tier.TileRows && b.cols%tier.Panel == 0:
-		runTiles(p, b, p.b.Data[b.k*p.b.Stride+b.col:], p.b.Stride, tier.Panel)
+		runTiles(p, b, p.b.Data[b.k*p.b.Stride+b.col:], p.b.Stride, tier.Panel, groupCols)
 		return
 	default:
 		packRows(scratch, p.b.Data[b.k*p.b.Stride+b.col:], b.depth, b.cols, p.b.Stride, panelSize)
 	}
-	runTiles(p, b, scratch, tier.Panel, panelSize)
+	runTiles(p, b, scratch, tier.Panel, panelSize, tier.Group*panelSize)
 }
 
-func runTiles[W, B Weight](p *product[W], b *block, weights []B, stride, panelStride int) {
+func runTiles[W, B Weight](p *product[W], b *block, weights []B, stride, panelStride, groupStride int) {
 	whole, ragged := b.cols/tier.Panel, b.cols%tier.Panel
 	var bias []float32
 	if p.Bias != nil {
@@ -131,10 +131,10 @@ func runTiles[W, B Weight](p *product[W], b *block, weights []B, stride, panelSt
 			start = partial
 		}
 		if b.k+b.depth < p.a.Cols {
-			multiply(partial, a, weights, start, nil, rows, b.depth, ceilDiv(b.cols, tier.Panel), p.blockCols, p.a.Stride, stride, panelStride, p.blockCols, 0)
+			multiply(partial, a, weights, start, nil, rows, b.depth, ceilDiv(b.cols, tier.Panel), p.blockCols, p.a.Stride, stride, panelStride, groupStride, p.blockCols, 0)
 			continue
 		}
-		multiply(dst, a, weights, start, bias, rows, b.depth, whole, p.dst.Stride, p.a.Stride, stride, panelStride, p.blockCols, accumulate)
+		multiply(dst, a, weights, start, bias, rows, b.depth, whole, p.dst.Stride, p.a.Stride, stride, panelStride, groupStride, p.blockCols, accumulate)
 		if ragged == 0 {
 			continue
 		}
@@ -143,7 +143,7 @@ func runTiles[W, B Weight](p *product[W], b *block, weights []B, stride, panelSt
 		if partial = partial[edge:]; start != nil {
 			start = partial
 		}
-		multiply(partial, a, weights[whole*panelStride:], start, nil, rows, b.depth, 1, p.blockCols, p.a.Stride, stride, panelStride, p.blockCols, 0)
+		multiply(partial, a, weights[scalar.PanelAt(whole, panelStride, groupStride):], start, nil, rows, b.depth, 1, p.blockCols, p.a.Stride, stride, panelStride, groupStride, p.blockCols, 0)
 		for r := range rows {
 			scalar.Finish(dst[r*p.dst.Stride+edge:][:ragged], partial[r*p.blockCols:], bias[min(edge, len(bias)):], p.Accumulate)
 		}

@@ -4,8 +4,8 @@
 
 #include "textflag.h"
 
-// func multiplyF32(dst uintptr, a uintptr, b uintptr, start uintptr, bias uintptr, rows int, depth int, panels int, dstStride int, aStride int, bStride int, panelStride int, startStride int, accumulate int, n int)
-TEXT ·multiplyF32(SB), NOSPLIT, $0-120
+// func multiplyF32(dst uintptr, a uintptr, b uintptr, start uintptr, bias uintptr, rows int, depth int, panels int, dstStride int, aStride int, bStride int, panelStride int, groupStride int, startStride int, accumulate int, n int)
+TEXT ·multiplyF32(SB), NOSPLIT, $0-128
 	MOVQ ·activeTier+0(SB), AX
 	CMPB (AX), $0x02
 	JEQ  wide
@@ -14,9 +14,9 @@ TEXT ·multiplyF32(SB), NOSPLIT, $0-120
 wide:
 	JMP ·multiplyF32AVX512+0(SB)
 
-// func multiplyF32AVX2(dst uintptr, a uintptr, b uintptr, start uintptr, bias uintptr, rows int, depth int, panels int, dstStride int, aStride int, bStride int, panelStride int, startStride int, accumulate int, n int)
+// func multiplyF32AVX2(dst uintptr, a uintptr, b uintptr, start uintptr, bias uintptr, rows int, depth int, panels int, dstStride int, aStride int, bStride int, panelStride int, groupStride int, startStride int, accumulate int, n int)
 // Requires: AVX, FMA3
-TEXT ·multiplyF32AVX2(SB), NOSPLIT, $0-120
+TEXT ·multiplyF32AVX2(SB), NOSPLIT, $0-128
 	MOVQ $+0, AX
 	MOVQ rows+40(FP), CX
 	CMPQ CX, $+6
@@ -51,27 +51,27 @@ tile6x16:
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y2
 	VMOVUPS 32(CX), Y3
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y4
 	VMOVUPS 32(CX), Y5
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y6
 	VMOVUPS 32(CX), Y7
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y8
 	VMOVUPS 32(CX), Y9
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y10
@@ -100,11 +100,18 @@ after_start:
 	MOVQ    R8, R9
 	ADDQ    DX, R9
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), R10
-	MOVQ    AX, R11
-	IMULQ   R10, R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, DX
+	MOVQ    AX, R10
+	SHRQ    $0x02, R10
+	MOVQ    groupStride+96(FP), R11
+	IMULQ   R11, R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, DX
+	MOVQ    AX, R10
+	ANDQ    $+3, R10
+	MOVQ    panelStride+88(FP), R11
+	IMULQ   R11, R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, DX
 	MOVQ    bStride+80(FP), R10
 	SHLQ    $0x02, R10
 	MOVQ    depth+48(FP), R11
@@ -266,7 +273,7 @@ after_step:
 	VADDPS 32(CX), Y11, Y11
 
 after_bias:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate
 	MOVQ   dst+0(FP), CX
@@ -373,22 +380,22 @@ tile5x16:
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y2
 	VMOVUPS 32(CX), Y3
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y4
 	VMOVUPS 32(CX), Y5
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y6
 	VMOVUPS 32(CX), Y7
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y8
@@ -413,11 +420,18 @@ after_start_2:
 	MOVQ    DI, R8
 	ADDQ    DX, R8
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), R9
-	MOVQ    AX, R10
-	IMULQ   R9, R10
-	SHLQ    $0x02, R10
-	ADDQ    R10, DX
+	MOVQ    AX, R9
+	SHRQ    $0x02, R9
+	MOVQ    groupStride+96(FP), R10
+	IMULQ   R10, R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, DX
+	MOVQ    AX, R9
+	ANDQ    $+3, R9
+	MOVQ    panelStride+88(FP), R10
+	IMULQ   R10, R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, DX
 	MOVQ    bStride+80(FP), R9
 	SHLQ    $0x02, R9
 	MOVQ    depth+48(FP), R10
@@ -560,7 +574,7 @@ after_step_2:
 	VADDPS 32(CX), Y9, Y9
 
 after_bias_2:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_2
 	MOVQ   dst+0(FP), CX
@@ -655,17 +669,17 @@ tile4x16:
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y2
 	VMOVUPS 32(CX), Y3
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y4
 	VMOVUPS 32(CX), Y5
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y6
@@ -686,11 +700,18 @@ after_start_3:
 	MOVQ    SI, DI
 	ADDQ    DX, DI
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), R8
-	MOVQ    AX, R9
-	IMULQ   R8, R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, DX
+	MOVQ    AX, R8
+	SHRQ    $0x02, R8
+	MOVQ    groupStride+96(FP), R9
+	IMULQ   R9, R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, DX
+	MOVQ    AX, R8
+	ANDQ    $+3, R8
+	MOVQ    panelStride+88(FP), R9
+	IMULQ   R9, R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, DX
 	MOVQ    bStride+80(FP), R8
 	SHLQ    $0x02, R8
 	MOVQ    depth+48(FP), R9
@@ -814,7 +835,7 @@ after_step_3:
 	VADDPS 32(CX), Y7, Y7
 
 after_bias_3:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_3
 	MOVQ   dst+0(FP), CX
@@ -905,14 +926,14 @@ tile3x32:
 	VMOVUPS 32(CX), Y1
 	VMOVUPS 64(CX), Y2
 	VMOVUPS 96(CX), Y3
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y4
 	VMOVUPS 32(CX), Y5
 	VMOVUPS 64(CX), Y6
 	VMOVUPS 96(CX), Y7
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y8
@@ -931,11 +952,18 @@ after_start_4:
 	MOVQ    BX, SI
 	ADDQ    DX, SI
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), DI
-	MOVQ    AX, R8
-	IMULQ   DI, R8
-	SHLQ    $0x02, R8
-	ADDQ    R8, DX
+	MOVQ    AX, DI
+	SHRQ    $0x02, DI
+	MOVQ    groupStride+96(FP), R8
+	IMULQ   R8, DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, DX
+	MOVQ    AX, DI
+	ANDQ    $+3, DI
+	MOVQ    panelStride+88(FP), R8
+	IMULQ   R8, DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, DX
 	MOVQ    panelStride+88(FP), DI
 	SHLQ    $0x02, DI
 	MOVQ    DX, R8
@@ -1095,7 +1123,7 @@ after_step_4:
 	VADDPS 96(CX), Y11, Y11
 
 after_bias_4:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_4
 	MOVQ   dst+0(FP), CX
@@ -1173,12 +1201,12 @@ tile3x16:
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y2
 	VMOVUPS 32(CX), Y3
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y4
@@ -1195,11 +1223,18 @@ after_start_5:
 	MOVQ    BX, SI
 	ADDQ    DX, SI
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), DI
-	MOVQ    AX, R8
-	IMULQ   DI, R8
-	SHLQ    $0x02, R8
-	ADDQ    R8, DX
+	MOVQ    AX, DI
+	SHRQ    $0x02, DI
+	MOVQ    groupStride+96(FP), R8
+	IMULQ   R8, DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, DX
+	MOVQ    AX, DI
+	ANDQ    $+3, DI
+	MOVQ    panelStride+88(FP), R8
+	IMULQ   R8, DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, DX
 	MOVQ    bStride+80(FP), DI
 	SHLQ    $0x02, DI
 	MOVQ    depth+48(FP), R8
@@ -1304,7 +1339,7 @@ after_step_5:
 	VADDPS 32(CX), Y5, Y5
 
 after_bias_5:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_5
 	MOVQ   dst+0(FP), CX
@@ -1381,7 +1416,7 @@ tile2x32:
 	VMOVUPS 32(CX), Y1
 	VMOVUPS 64(CX), Y2
 	VMOVUPS 96(CX), Y3
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y4
@@ -1396,11 +1431,18 @@ after_start_6:
 	MOVQ    CX, BX
 	ADDQ    DX, BX
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), SI
-	MOVQ    AX, DI
-	IMULQ   SI, DI
-	SHLQ    $0x02, DI
-	ADDQ    DI, DX
+	MOVQ    AX, SI
+	SHRQ    $0x02, SI
+	MOVQ    groupStride+96(FP), DI
+	IMULQ   DI, SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, DX
+	MOVQ    AX, SI
+	ANDQ    $+3, SI
+	MOVQ    panelStride+88(FP), DI
+	IMULQ   DI, SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, DX
 	MOVQ    panelStride+88(FP), SI
 	SHLQ    $0x02, SI
 	MOVQ    DX, DI
@@ -1529,7 +1571,7 @@ after_step_6:
 	VADDPS 96(CX), Y7, Y7
 
 after_bias_6:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_6
 	MOVQ   dst+0(FP), CX
@@ -1591,7 +1633,7 @@ tile2x16:
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y2
@@ -1604,11 +1646,18 @@ after_start_7:
 	MOVQ    CX, BX
 	ADDQ    DX, BX
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), SI
-	MOVQ    AX, DI
-	IMULQ   SI, DI
-	SHLQ    $0x02, DI
-	ADDQ    DI, DX
+	MOVQ    AX, SI
+	SHRQ    $0x02, SI
+	MOVQ    groupStride+96(FP), DI
+	IMULQ   DI, SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, DX
+	MOVQ    AX, SI
+	ANDQ    $+3, SI
+	MOVQ    panelStride+88(FP), DI
+	IMULQ   DI, SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, DX
 	MOVQ    bStride+80(FP), SI
 	SHLQ    $0x02, SI
 	MOVQ    depth+48(FP), DI
@@ -1694,7 +1743,7 @@ after_step_7:
 	VADDPS 32(CX), Y3, Y3
 
 after_bias_7:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_7
 	MOVQ   dst+0(FP), CX
@@ -1769,11 +1818,18 @@ tile1x64:
 after_start_8:
 	MOVQ    a+8(FP), CX
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), BX
-	MOVQ    AX, SI
-	IMULQ   BX, SI
-	SHLQ    $0x02, SI
-	ADDQ    SI, DX
+	MOVQ    AX, BX
+	SHRQ    $0x02, BX
+	MOVQ    groupStride+96(FP), SI
+	IMULQ   SI, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	MOVQ    AX, BX
+	ANDQ    $+3, BX
+	MOVQ    panelStride+88(FP), SI
+	IMULQ   SI, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
 	MOVQ    panelStride+88(FP), BX
 	SHLQ    $0x02, BX
 	MOVQ    DX, SI
@@ -1893,7 +1949,7 @@ after_step_8:
 	VADDPS 224(CX), Y7, Y7
 
 after_bias_8:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_8
 	MOVQ   dst+0(FP), CX
@@ -1951,11 +2007,18 @@ tile1x16:
 after_start_9:
 	MOVQ    a+8(FP), CX
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), BX
-	MOVQ    AX, SI
-	IMULQ   BX, SI
-	SHLQ    $0x02, SI
-	ADDQ    SI, DX
+	MOVQ    AX, BX
+	SHRQ    $0x02, BX
+	MOVQ    groupStride+96(FP), SI
+	IMULQ   SI, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	MOVQ    AX, BX
+	ANDQ    $+3, BX
+	MOVQ    panelStride+88(FP), SI
+	IMULQ   SI, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
 	MOVQ    bStride+80(FP), BX
 	SHLQ    $0x02, BX
 	MOVQ    depth+48(FP), SI
@@ -2012,7 +2075,7 @@ after_step_9:
 	VADDPS 32(CX), Y1, Y1
 
 after_bias_9:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_9
 	MOVQ   dst+0(FP), CX
@@ -2042,9 +2105,9 @@ done:
 	VZEROUPPER
 	RET
 
-// func multiplyF32AVX512(dst uintptr, a uintptr, b uintptr, start uintptr, bias uintptr, rows int, depth int, panels int, dstStride int, aStride int, bStride int, panelStride int, startStride int, accumulate int, n int)
+// func multiplyF32AVX512(dst uintptr, a uintptr, b uintptr, start uintptr, bias uintptr, rows int, depth int, panels int, dstStride int, aStride int, bStride int, panelStride int, groupStride int, startStride int, accumulate int, n int)
 // Requires: AVX, AVX512F
-TEXT ·multiplyF32AVX512(SB), NOSPLIT, $0-120
+TEXT ·multiplyF32AVX512(SB), NOSPLIT, $0-128
 	MOVQ $+0, AX
 	MOVQ rows+40(FP), CX
 	CMPQ CX, $+6
@@ -2093,35 +2156,35 @@ tile6x64:
 	VMOVUPS 64(CX), Z1
 	VMOVUPS 128(CX), Z2
 	VMOVUPS 192(CX), Z3
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z4
 	VMOVUPS 64(CX), Z5
 	VMOVUPS 128(CX), Z6
 	VMOVUPS 192(CX), Z7
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z8
 	VMOVUPS 64(CX), Z9
 	VMOVUPS 128(CX), Z10
 	VMOVUPS 192(CX), Z11
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z12
 	VMOVUPS 64(CX), Z13
 	VMOVUPS 128(CX), Z14
 	VMOVUPS 192(CX), Z15
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z16
 	VMOVUPS 64(CX), Z17
 	VMOVUPS 128(CX), Z18
 	VMOVUPS 192(CX), Z19
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z20
@@ -2152,11 +2215,18 @@ after_start:
 	MOVQ    R8, R9
 	ADDQ    DX, R9
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), R10
-	MOVQ    AX, R11
-	IMULQ   R10, R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, DX
+	MOVQ    AX, R10
+	SHRQ    $0x02, R10
+	MOVQ    groupStride+96(FP), R11
+	IMULQ   R11, R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, DX
+	MOVQ    AX, R10
+	ANDQ    $+3, R10
+	MOVQ    panelStride+88(FP), R11
+	IMULQ   R11, R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, DX
 	MOVQ    panelStride+88(FP), R10
 	SHLQ    $0x02, R10
 	MOVQ    DX, R11
@@ -2427,7 +2497,7 @@ after_step:
 	VADDPS 192(CX), Z23, Z23
 
 after_bias:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate
 	MOVQ   dst+0(FP), CX
@@ -2546,23 +2616,23 @@ tile6x16:
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z0
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z1
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z2
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z3
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z4
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z5
@@ -2590,11 +2660,18 @@ after_start_2:
 	MOVQ    R8, R9
 	ADDQ    DX, R9
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), R10
-	MOVQ    AX, R11
-	IMULQ   R10, R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, DX
+	MOVQ    AX, R10
+	SHRQ    $0x02, R10
+	MOVQ    groupStride+96(FP), R11
+	IMULQ   R11, R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, DX
+	MOVQ    AX, R10
+	ANDQ    $+3, R10
+	MOVQ    panelStride+88(FP), R11
+	IMULQ   R11, R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, DX
 	MOVQ    bStride+80(FP), R10
 	SHLQ    $0x02, R10
 	MOVQ    depth+48(FP), R11
@@ -2715,7 +2792,7 @@ after_step_2:
 	VADDPS (CX), Z5, Z5
 
 after_bias_2:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_2
 	MOVQ   dst+0(FP), CX
@@ -2822,28 +2899,28 @@ tile5x64:
 	VMOVUPS 64(CX), Z1
 	VMOVUPS 128(CX), Z2
 	VMOVUPS 192(CX), Z3
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z4
 	VMOVUPS 64(CX), Z5
 	VMOVUPS 128(CX), Z6
 	VMOVUPS 192(CX), Z7
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z8
 	VMOVUPS 64(CX), Z9
 	VMOVUPS 128(CX), Z10
 	VMOVUPS 192(CX), Z11
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z12
 	VMOVUPS 64(CX), Z13
 	VMOVUPS 128(CX), Z14
 	VMOVUPS 192(CX), Z15
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z16
@@ -2870,11 +2947,18 @@ after_start_3:
 	MOVQ    DI, R8
 	ADDQ    DX, R8
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), R9
-	MOVQ    AX, R10
-	IMULQ   R9, R10
-	SHLQ    $0x02, R10
-	ADDQ    R10, DX
+	MOVQ    AX, R9
+	SHRQ    $0x02, R9
+	MOVQ    groupStride+96(FP), R10
+	IMULQ   R10, R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, DX
+	MOVQ    AX, R9
+	ANDQ    $+3, R9
+	MOVQ    panelStride+88(FP), R10
+	IMULQ   R10, R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, DX
 	MOVQ    panelStride+88(FP), R9
 	SHLQ    $0x02, R9
 	MOVQ    DX, R10
@@ -3114,7 +3198,7 @@ after_step_3:
 	VADDPS 192(CX), Z19, Z19
 
 after_bias_3:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_3
 	MOVQ   dst+0(FP), CX
@@ -3218,19 +3302,19 @@ tile5x16:
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z0
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z1
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z2
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z3
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z4
@@ -3254,11 +3338,18 @@ after_start_4:
 	MOVQ    DI, R8
 	ADDQ    DX, R8
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), R9
-	MOVQ    AX, R10
-	IMULQ   R9, R10
-	SHLQ    $0x02, R10
-	ADDQ    R10, DX
+	MOVQ    AX, R9
+	SHRQ    $0x02, R9
+	MOVQ    groupStride+96(FP), R10
+	IMULQ   R10, R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, DX
+	MOVQ    AX, R9
+	ANDQ    $+3, R9
+	MOVQ    panelStride+88(FP), R10
+	IMULQ   R10, R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, DX
 	MOVQ    bStride+80(FP), R9
 	SHLQ    $0x02, R9
 	MOVQ    depth+48(FP), R10
@@ -3366,7 +3457,7 @@ after_step_4:
 	VADDPS (CX), Z4, Z4
 
 after_bias_4:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_4
 	MOVQ   dst+0(FP), CX
@@ -3461,21 +3552,21 @@ tile4x64:
 	VMOVUPS 64(CX), Z1
 	VMOVUPS 128(CX), Z2
 	VMOVUPS 192(CX), Z3
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z4
 	VMOVUPS 64(CX), Z5
 	VMOVUPS 128(CX), Z6
 	VMOVUPS 192(CX), Z7
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z8
 	VMOVUPS 64(CX), Z9
 	VMOVUPS 128(CX), Z10
 	VMOVUPS 192(CX), Z11
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z12
@@ -3498,11 +3589,18 @@ after_start_5:
 	MOVQ    SI, DI
 	ADDQ    DX, DI
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), R8
-	MOVQ    AX, R9
-	IMULQ   R8, R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, DX
+	MOVQ    AX, R8
+	SHRQ    $0x02, R8
+	MOVQ    groupStride+96(FP), R9
+	IMULQ   R9, R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, DX
+	MOVQ    AX, R8
+	ANDQ    $+3, R8
+	MOVQ    panelStride+88(FP), R9
+	IMULQ   R9, R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, DX
 	MOVQ    panelStride+88(FP), R8
 	SHLQ    $0x02, R8
 	MOVQ    DX, R9
@@ -3711,7 +3809,7 @@ after_step_5:
 	VADDPS 192(CX), Z15, Z15
 
 after_bias_5:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_5
 	MOVQ   dst+0(FP), CX
@@ -3800,15 +3898,15 @@ tile4x16:
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z0
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z1
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z2
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z3
@@ -3828,11 +3926,18 @@ after_start_6:
 	MOVQ    SI, DI
 	ADDQ    DX, DI
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), R8
-	MOVQ    AX, R9
-	IMULQ   R8, R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, DX
+	MOVQ    AX, R8
+	SHRQ    $0x02, R8
+	MOVQ    groupStride+96(FP), R9
+	IMULQ   R9, R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, DX
+	MOVQ    AX, R8
+	ANDQ    $+3, R8
+	MOVQ    panelStride+88(FP), R9
+	IMULQ   R9, R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, DX
 	MOVQ    bStride+80(FP), R8
 	SHLQ    $0x02, R8
 	MOVQ    depth+48(FP), R9
@@ -3927,7 +4032,7 @@ after_step_6:
 	VADDPS (CX), Z3, Z3
 
 after_bias_6:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_6
 	MOVQ   dst+0(FP), CX
@@ -4010,14 +4115,14 @@ tile3x64:
 	VMOVUPS 64(CX), Z1
 	VMOVUPS 128(CX), Z2
 	VMOVUPS 192(CX), Z3
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z4
 	VMOVUPS 64(CX), Z5
 	VMOVUPS 128(CX), Z6
 	VMOVUPS 192(CX), Z7
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z8
@@ -4036,11 +4141,18 @@ after_start_7:
 	MOVQ    BX, SI
 	ADDQ    DX, SI
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), DI
-	MOVQ    AX, R8
-	IMULQ   DI, R8
-	SHLQ    $0x02, R8
-	ADDQ    R8, DX
+	MOVQ    AX, DI
+	SHRQ    $0x02, DI
+	MOVQ    groupStride+96(FP), R8
+	IMULQ   R8, DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, DX
+	MOVQ    AX, DI
+	ANDQ    $+3, DI
+	MOVQ    panelStride+88(FP), R8
+	IMULQ   R8, DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, DX
 	MOVQ    panelStride+88(FP), DI
 	SHLQ    $0x02, DI
 	MOVQ    DX, R8
@@ -4218,7 +4330,7 @@ after_step_7:
 	VADDPS 192(CX), Z11, Z11
 
 after_bias_7:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_7
 	MOVQ   dst+0(FP), CX
@@ -4292,11 +4404,11 @@ tile3x16:
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z0
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z1
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z2
@@ -4312,11 +4424,18 @@ after_start_8:
 	MOVQ    BX, SI
 	ADDQ    DX, SI
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), DI
-	MOVQ    AX, R8
-	IMULQ   DI, R8
-	SHLQ    $0x02, R8
-	ADDQ    R8, DX
+	MOVQ    AX, DI
+	SHRQ    $0x02, DI
+	MOVQ    groupStride+96(FP), R8
+	IMULQ   R8, DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, DX
+	MOVQ    AX, DI
+	ANDQ    $+3, DI
+	MOVQ    panelStride+88(FP), R8
+	IMULQ   R8, DI
+	SHLQ    $0x02, DI
+	ADDQ    DI, DX
 	MOVQ    bStride+80(FP), DI
 	SHLQ    $0x02, DI
 	MOVQ    depth+48(FP), R8
@@ -4398,7 +4517,7 @@ after_step_8:
 	VADDPS (CX), Z2, Z2
 
 after_bias_8:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_8
 	MOVQ   dst+0(FP), CX
@@ -4469,7 +4588,7 @@ tile2x64:
 	VMOVUPS 64(CX), Z1
 	VMOVUPS 128(CX), Z2
 	VMOVUPS 192(CX), Z3
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z4
@@ -4484,11 +4603,18 @@ after_start_9:
 	MOVQ    CX, BX
 	ADDQ    DX, BX
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), SI
-	MOVQ    AX, DI
-	IMULQ   SI, DI
-	SHLQ    $0x02, DI
-	ADDQ    DI, DX
+	MOVQ    AX, SI
+	SHRQ    $0x02, SI
+	MOVQ    groupStride+96(FP), DI
+	IMULQ   DI, SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, DX
+	MOVQ    AX, SI
+	ANDQ    $+3, SI
+	MOVQ    panelStride+88(FP), DI
+	IMULQ   DI, SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, DX
 	MOVQ    panelStride+88(FP), SI
 	SHLQ    $0x02, SI
 	MOVQ    DX, DI
@@ -4635,7 +4761,7 @@ after_step_9:
 	VADDPS 192(CX), Z7, Z7
 
 after_bias_9:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_9
 	MOVQ   dst+0(FP), CX
@@ -4694,7 +4820,7 @@ tile2x16:
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z0
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z1
@@ -4706,11 +4832,18 @@ after_start_10:
 	MOVQ    CX, BX
 	ADDQ    DX, BX
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), SI
-	MOVQ    AX, DI
-	IMULQ   SI, DI
-	SHLQ    $0x02, DI
-	ADDQ    DI, DX
+	MOVQ    AX, SI
+	SHRQ    $0x02, SI
+	MOVQ    groupStride+96(FP), DI
+	IMULQ   DI, SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, DX
+	MOVQ    AX, SI
+	ANDQ    $+3, SI
+	MOVQ    panelStride+88(FP), DI
+	IMULQ   DI, SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, DX
 	MOVQ    bStride+80(FP), SI
 	SHLQ    $0x02, SI
 	MOVQ    depth+48(FP), DI
@@ -4779,7 +4912,7 @@ after_step_10:
 	VADDPS (CX), Z1, Z1
 
 after_bias_10:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_10
 	MOVQ   dst+0(FP), CX
@@ -4842,11 +4975,18 @@ tile1x64:
 after_start_11:
 	MOVQ    a+8(FP), CX
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), BX
-	MOVQ    AX, SI
-	IMULQ   BX, SI
-	SHLQ    $0x02, SI
-	ADDQ    SI, DX
+	MOVQ    AX, BX
+	SHRQ    $0x02, BX
+	MOVQ    groupStride+96(FP), SI
+	IMULQ   SI, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	MOVQ    AX, BX
+	ANDQ    $+3, BX
+	MOVQ    panelStride+88(FP), SI
+	IMULQ   SI, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
 	MOVQ    panelStride+88(FP), BX
 	SHLQ    $0x02, BX
 	MOVQ    DX, SI
@@ -4942,7 +5082,7 @@ after_step_11:
 	VADDPS 192(CX), Z3, Z3
 
 after_bias_11:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_11
 	MOVQ   dst+0(FP), CX
@@ -4990,11 +5130,18 @@ tile1x16:
 after_start_12:
 	MOVQ    a+8(FP), CX
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), BX
-	MOVQ    AX, SI
-	IMULQ   BX, SI
-	SHLQ    $0x02, SI
-	ADDQ    SI, DX
+	MOVQ    AX, BX
+	SHRQ    $0x02, BX
+	MOVQ    groupStride+96(FP), SI
+	IMULQ   SI, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	MOVQ    AX, BX
+	ANDQ    $+3, BX
+	MOVQ    panelStride+88(FP), SI
+	IMULQ   SI, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
 	MOVQ    bStride+80(FP), BX
 	SHLQ    $0x02, BX
 	MOVQ    depth+48(FP), SI
@@ -5045,7 +5192,7 @@ after_step_12:
 	VADDPS (CX), Z0, Z0
 
 after_bias_12:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_12
 	MOVQ   dst+0(FP), CX
@@ -5073,8 +5220,8 @@ done:
 	VZEROUPPER
 	RET
 
-// func multiplyF16(dst uintptr, a uintptr, b uintptr, start uintptr, bias uintptr, rows int, depth int, panels int, dstStride int, aStride int, bStride int, panelStride int, startStride int, accumulate int, n int)
-TEXT ·multiplyF16(SB), NOSPLIT, $0-120
+// func multiplyF16(dst uintptr, a uintptr, b uintptr, start uintptr, bias uintptr, rows int, depth int, panels int, dstStride int, aStride int, bStride int, panelStride int, groupStride int, startStride int, accumulate int, n int)
+TEXT ·multiplyF16(SB), NOSPLIT, $0-128
 	MOVQ ·activeTier+0(SB), AX
 	CMPB (AX), $0x02
 	JEQ  wide
@@ -5083,9 +5230,9 @@ TEXT ·multiplyF16(SB), NOSPLIT, $0-120
 wide:
 	JMP ·multiplyF16AVX512+0(SB)
 
-// func multiplyF16AVX2(dst uintptr, a uintptr, b uintptr, start uintptr, bias uintptr, rows int, depth int, panels int, dstStride int, aStride int, bStride int, panelStride int, startStride int, accumulate int, n int)
+// func multiplyF16AVX2(dst uintptr, a uintptr, b uintptr, start uintptr, bias uintptr, rows int, depth int, panels int, dstStride int, aStride int, bStride int, panelStride int, groupStride int, startStride int, accumulate int, n int)
 // Requires: AVX, F16C, FMA3
-TEXT ·multiplyF16AVX2(SB), NOSPLIT, $0-120
+TEXT ·multiplyF16AVX2(SB), NOSPLIT, $0-128
 	MOVQ $+0, AX
 	MOVQ rows+40(FP), CX
 	CMPQ CX, $+6
@@ -5120,27 +5267,27 @@ tile6x16:
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y2
 	VMOVUPS 32(CX), Y3
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y4
 	VMOVUPS 32(CX), Y5
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y6
 	VMOVUPS 32(CX), Y7
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y8
 	VMOVUPS 32(CX), Y9
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y10
@@ -5169,11 +5316,18 @@ after_start:
 	MOVQ    R8, R9
 	ADDQ    DX, R9
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), R10
-	MOVQ    AX, R11
-	IMULQ   R10, R11
-	SHLQ    $0x01, R11
-	ADDQ    R11, DX
+	MOVQ    AX, R10
+	SHRQ    $0x02, R10
+	MOVQ    groupStride+96(FP), R11
+	IMULQ   R11, R10
+	SHLQ    $0x01, R10
+	ADDQ    R10, DX
+	MOVQ    AX, R10
+	ANDQ    $+3, R10
+	MOVQ    panelStride+88(FP), R11
+	IMULQ   R11, R10
+	SHLQ    $0x01, R10
+	ADDQ    R10, DX
 	MOVQ    bStride+80(FP), R10
 	SHLQ    $0x01, R10
 	MOVQ    depth+48(FP), R11
@@ -5335,7 +5489,7 @@ after_step:
 	VADDPS 32(CX), Y11, Y11
 
 after_bias:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate
 	MOVQ   dst+0(FP), CX
@@ -5442,22 +5596,22 @@ tile5x16:
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y2
 	VMOVUPS 32(CX), Y3
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y4
 	VMOVUPS 32(CX), Y5
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y6
 	VMOVUPS 32(CX), Y7
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y8
@@ -5482,11 +5636,18 @@ after_start_2:
 	MOVQ    DI, R8
 	ADDQ    DX, R8
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), R9
-	MOVQ    AX, R10
-	IMULQ   R9, R10
-	SHLQ    $0x01, R10
-	ADDQ    R10, DX
+	MOVQ    AX, R9
+	SHRQ    $0x02, R9
+	MOVQ    groupStride+96(FP), R10
+	IMULQ   R10, R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, DX
+	MOVQ    AX, R9
+	ANDQ    $+3, R9
+	MOVQ    panelStride+88(FP), R10
+	IMULQ   R10, R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, DX
 	MOVQ    bStride+80(FP), R9
 	SHLQ    $0x01, R9
 	MOVQ    depth+48(FP), R10
@@ -5629,7 +5790,7 @@ after_step_2:
 	VADDPS 32(CX), Y9, Y9
 
 after_bias_2:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_2
 	MOVQ   dst+0(FP), CX
@@ -5724,17 +5885,17 @@ tile4x16:
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y2
 	VMOVUPS 32(CX), Y3
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y4
 	VMOVUPS 32(CX), Y5
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y6
@@ -5755,11 +5916,18 @@ after_start_3:
 	MOVQ    SI, DI
 	ADDQ    DX, DI
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), R8
-	MOVQ    AX, R9
-	IMULQ   R8, R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, DX
+	MOVQ    AX, R8
+	SHRQ    $0x02, R8
+	MOVQ    groupStride+96(FP), R9
+	IMULQ   R9, R8
+	SHLQ    $0x01, R8
+	ADDQ    R8, DX
+	MOVQ    AX, R8
+	ANDQ    $+3, R8
+	MOVQ    panelStride+88(FP), R9
+	IMULQ   R9, R8
+	SHLQ    $0x01, R8
+	ADDQ    R8, DX
 	MOVQ    bStride+80(FP), R8
 	SHLQ    $0x01, R8
 	MOVQ    depth+48(FP), R9
@@ -5883,7 +6051,7 @@ after_step_3:
 	VADDPS 32(CX), Y7, Y7
 
 after_bias_3:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_3
 	MOVQ   dst+0(FP), CX
@@ -5974,14 +6142,14 @@ tile3x32:
 	VMOVUPS 32(CX), Y1
 	VMOVUPS 64(CX), Y2
 	VMOVUPS 96(CX), Y3
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y4
 	VMOVUPS 32(CX), Y5
 	VMOVUPS 64(CX), Y6
 	VMOVUPS 96(CX), Y7
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y8
@@ -6000,11 +6168,18 @@ after_start_4:
 	MOVQ    BX, SI
 	ADDQ    DX, SI
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), DI
-	MOVQ    AX, R8
-	IMULQ   DI, R8
-	SHLQ    $0x01, R8
-	ADDQ    R8, DX
+	MOVQ    AX, DI
+	SHRQ    $0x02, DI
+	MOVQ    groupStride+96(FP), R8
+	IMULQ   R8, DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, DX
+	MOVQ    AX, DI
+	ANDQ    $+3, DI
+	MOVQ    panelStride+88(FP), R8
+	IMULQ   R8, DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, DX
 	MOVQ    panelStride+88(FP), DI
 	SHLQ    $0x01, DI
 	MOVQ    DX, R8
@@ -6164,7 +6339,7 @@ after_step_4:
 	VADDPS 96(CX), Y11, Y11
 
 after_bias_4:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_4
 	MOVQ   dst+0(FP), CX
@@ -6242,12 +6417,12 @@ tile3x16:
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y2
 	VMOVUPS 32(CX), Y3
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y4
@@ -6264,11 +6439,18 @@ after_start_5:
 	MOVQ    BX, SI
 	ADDQ    DX, SI
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), DI
-	MOVQ    AX, R8
-	IMULQ   DI, R8
-	SHLQ    $0x01, R8
-	ADDQ    R8, DX
+	MOVQ    AX, DI
+	SHRQ    $0x02, DI
+	MOVQ    groupStride+96(FP), R8
+	IMULQ   R8, DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, DX
+	MOVQ    AX, DI
+	ANDQ    $+3, DI
+	MOVQ    panelStride+88(FP), R8
+	IMULQ   R8, DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, DX
 	MOVQ    bStride+80(FP), DI
 	SHLQ    $0x01, DI
 	MOVQ    depth+48(FP), R8
@@ -6373,7 +6555,7 @@ after_step_5:
 	VADDPS 32(CX), Y5, Y5
 
 after_bias_5:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_5
 	MOVQ   dst+0(FP), CX
@@ -6450,7 +6632,7 @@ tile2x32:
 	VMOVUPS 32(CX), Y1
 	VMOVUPS 64(CX), Y2
 	VMOVUPS 96(CX), Y3
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y4
@@ -6465,11 +6647,18 @@ after_start_6:
 	MOVQ    CX, BX
 	ADDQ    DX, BX
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), SI
-	MOVQ    AX, DI
-	IMULQ   SI, DI
-	SHLQ    $0x01, DI
-	ADDQ    DI, DX
+	MOVQ    AX, SI
+	SHRQ    $0x02, SI
+	MOVQ    groupStride+96(FP), DI
+	IMULQ   DI, SI
+	SHLQ    $0x01, SI
+	ADDQ    SI, DX
+	MOVQ    AX, SI
+	ANDQ    $+3, SI
+	MOVQ    panelStride+88(FP), DI
+	IMULQ   DI, SI
+	SHLQ    $0x01, SI
+	ADDQ    SI, DX
 	MOVQ    panelStride+88(FP), SI
 	SHLQ    $0x01, SI
 	MOVQ    DX, DI
@@ -6598,7 +6787,7 @@ after_step_6:
 	VADDPS 96(CX), Y7, Y7
 
 after_bias_6:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_6
 	MOVQ   dst+0(FP), CX
@@ -6660,7 +6849,7 @@ tile2x16:
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y2
@@ -6673,11 +6862,18 @@ after_start_7:
 	MOVQ    CX, BX
 	ADDQ    DX, BX
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), SI
-	MOVQ    AX, DI
-	IMULQ   SI, DI
-	SHLQ    $0x01, DI
-	ADDQ    DI, DX
+	MOVQ    AX, SI
+	SHRQ    $0x02, SI
+	MOVQ    groupStride+96(FP), DI
+	IMULQ   DI, SI
+	SHLQ    $0x01, SI
+	ADDQ    SI, DX
+	MOVQ    AX, SI
+	ANDQ    $+3, SI
+	MOVQ    panelStride+88(FP), DI
+	IMULQ   DI, SI
+	SHLQ    $0x01, SI
+	ADDQ    SI, DX
 	MOVQ    bStride+80(FP), SI
 	SHLQ    $0x01, SI
 	MOVQ    depth+48(FP), DI
@@ -6763,7 +6959,7 @@ after_step_7:
 	VADDPS 32(CX), Y3, Y3
 
 after_bias_7:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_7
 	MOVQ   dst+0(FP), CX
@@ -6838,11 +7034,18 @@ tile1x64:
 after_start_8:
 	MOVQ    a+8(FP), CX
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), BX
-	MOVQ    AX, SI
-	IMULQ   BX, SI
-	SHLQ    $0x01, SI
-	ADDQ    SI, DX
+	MOVQ    AX, BX
+	SHRQ    $0x02, BX
+	MOVQ    groupStride+96(FP), SI
+	IMULQ   SI, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, DX
+	MOVQ    AX, BX
+	ANDQ    $+3, BX
+	MOVQ    panelStride+88(FP), SI
+	IMULQ   SI, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, DX
 	MOVQ    panelStride+88(FP), BX
 	SHLQ    $0x01, BX
 	MOVQ    DX, SI
@@ -7002,7 +7205,7 @@ after_step_8:
 	VADDPS 224(CX), Y7, Y7
 
 after_bias_8:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_8
 	MOVQ   dst+0(FP), CX
@@ -7060,11 +7263,18 @@ tile1x16:
 after_start_9:
 	MOVQ    a+8(FP), CX
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), BX
-	MOVQ    AX, SI
-	IMULQ   BX, SI
-	SHLQ    $0x01, SI
-	ADDQ    SI, DX
+	MOVQ    AX, BX
+	SHRQ    $0x02, BX
+	MOVQ    groupStride+96(FP), SI
+	IMULQ   SI, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, DX
+	MOVQ    AX, BX
+	ANDQ    $+3, BX
+	MOVQ    panelStride+88(FP), SI
+	IMULQ   SI, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, DX
 	MOVQ    bStride+80(FP), BX
 	SHLQ    $0x01, BX
 	MOVQ    depth+48(FP), SI
@@ -7131,7 +7341,7 @@ after_step_9:
 	VADDPS 32(CX), Y1, Y1
 
 after_bias_9:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_9
 	MOVQ   dst+0(FP), CX
@@ -7161,9 +7371,9 @@ done:
 	VZEROUPPER
 	RET
 
-// func multiplyF16AVX512(dst uintptr, a uintptr, b uintptr, start uintptr, bias uintptr, rows int, depth int, panels int, dstStride int, aStride int, bStride int, panelStride int, startStride int, accumulate int, n int)
+// func multiplyF16AVX512(dst uintptr, a uintptr, b uintptr, start uintptr, bias uintptr, rows int, depth int, panels int, dstStride int, aStride int, bStride int, panelStride int, groupStride int, startStride int, accumulate int, n int)
 // Requires: AVX, AVX512F
-TEXT ·multiplyF16AVX512(SB), NOSPLIT, $0-120
+TEXT ·multiplyF16AVX512(SB), NOSPLIT, $0-128
 	MOVQ $+0, AX
 	MOVQ rows+40(FP), CX
 	CMPQ CX, $+6
@@ -7212,35 +7422,35 @@ tile6x64:
 	VMOVUPS 64(CX), Z1
 	VMOVUPS 128(CX), Z2
 	VMOVUPS 192(CX), Z3
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z4
 	VMOVUPS 64(CX), Z5
 	VMOVUPS 128(CX), Z6
 	VMOVUPS 192(CX), Z7
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z8
 	VMOVUPS 64(CX), Z9
 	VMOVUPS 128(CX), Z10
 	VMOVUPS 192(CX), Z11
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z12
 	VMOVUPS 64(CX), Z13
 	VMOVUPS 128(CX), Z14
 	VMOVUPS 192(CX), Z15
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z16
 	VMOVUPS 64(CX), Z17
 	VMOVUPS 128(CX), Z18
 	VMOVUPS 192(CX), Z19
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z20
@@ -7271,11 +7481,18 @@ after_start:
 	MOVQ    R8, R9
 	ADDQ    DX, R9
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), R10
-	MOVQ    AX, R11
-	IMULQ   R10, R11
-	SHLQ    $0x01, R11
-	ADDQ    R11, DX
+	MOVQ    AX, R10
+	SHRQ    $0x02, R10
+	MOVQ    groupStride+96(FP), R11
+	IMULQ   R11, R10
+	SHLQ    $0x01, R10
+	ADDQ    R10, DX
+	MOVQ    AX, R10
+	ANDQ    $+3, R10
+	MOVQ    panelStride+88(FP), R11
+	IMULQ   R11, R10
+	SHLQ    $0x01, R10
+	ADDQ    R10, DX
 	MOVQ    panelStride+88(FP), R10
 	SHLQ    $0x01, R10
 	MOVQ    DX, R11
@@ -7546,7 +7763,7 @@ after_step:
 	VADDPS 192(CX), Z23, Z23
 
 after_bias:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate
 	MOVQ   dst+0(FP), CX
@@ -7665,23 +7882,23 @@ tile6x16:
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z0
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z1
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z2
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z3
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z4
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z5
@@ -7709,11 +7926,18 @@ after_start_2:
 	MOVQ    R8, R9
 	ADDQ    DX, R9
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), R10
-	MOVQ    AX, R11
-	IMULQ   R10, R11
-	SHLQ    $0x01, R11
-	ADDQ    R11, DX
+	MOVQ    AX, R10
+	SHRQ    $0x02, R10
+	MOVQ    groupStride+96(FP), R11
+	IMULQ   R11, R10
+	SHLQ    $0x01, R10
+	ADDQ    R10, DX
+	MOVQ    AX, R10
+	ANDQ    $+3, R10
+	MOVQ    panelStride+88(FP), R11
+	IMULQ   R11, R10
+	SHLQ    $0x01, R10
+	ADDQ    R10, DX
 	MOVQ    bStride+80(FP), R10
 	SHLQ    $0x01, R10
 	MOVQ    depth+48(FP), R11
@@ -7834,7 +8058,7 @@ after_step_2:
 	VADDPS (CX), Z5, Z5
 
 after_bias_2:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_2
 	MOVQ   dst+0(FP), CX
@@ -7941,28 +8165,28 @@ tile5x64:
 	VMOVUPS 64(CX), Z1
 	VMOVUPS 128(CX), Z2
 	VMOVUPS 192(CX), Z3
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z4
 	VMOVUPS 64(CX), Z5
 	VMOVUPS 128(CX), Z6
 	VMOVUPS 192(CX), Z7
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z8
 	VMOVUPS 64(CX), Z9
 	VMOVUPS 128(CX), Z10
 	VMOVUPS 192(CX), Z11
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z12
 	VMOVUPS 64(CX), Z13
 	VMOVUPS 128(CX), Z14
 	VMOVUPS 192(CX), Z15
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z16
@@ -7989,11 +8213,18 @@ after_start_3:
 	MOVQ    DI, R8
 	ADDQ    DX, R8
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), R9
-	MOVQ    AX, R10
-	IMULQ   R9, R10
-	SHLQ    $0x01, R10
-	ADDQ    R10, DX
+	MOVQ    AX, R9
+	SHRQ    $0x02, R9
+	MOVQ    groupStride+96(FP), R10
+	IMULQ   R10, R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, DX
+	MOVQ    AX, R9
+	ANDQ    $+3, R9
+	MOVQ    panelStride+88(FP), R10
+	IMULQ   R10, R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, DX
 	MOVQ    panelStride+88(FP), R9
 	SHLQ    $0x01, R9
 	MOVQ    DX, R10
@@ -8233,7 +8464,7 @@ after_step_3:
 	VADDPS 192(CX), Z19, Z19
 
 after_bias_3:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_3
 	MOVQ   dst+0(FP), CX
@@ -8337,19 +8568,19 @@ tile5x16:
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z0
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z1
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z2
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z3
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z4
@@ -8373,11 +8604,18 @@ after_start_4:
 	MOVQ    DI, R8
 	ADDQ    DX, R8
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), R9
-	MOVQ    AX, R10
-	IMULQ   R9, R10
-	SHLQ    $0x01, R10
-	ADDQ    R10, DX
+	MOVQ    AX, R9
+	SHRQ    $0x02, R9
+	MOVQ    groupStride+96(FP), R10
+	IMULQ   R10, R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, DX
+	MOVQ    AX, R9
+	ANDQ    $+3, R9
+	MOVQ    panelStride+88(FP), R10
+	IMULQ   R10, R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, DX
 	MOVQ    bStride+80(FP), R9
 	SHLQ    $0x01, R9
 	MOVQ    depth+48(FP), R10
@@ -8485,7 +8723,7 @@ after_step_4:
 	VADDPS (CX), Z4, Z4
 
 after_bias_4:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_4
 	MOVQ   dst+0(FP), CX
@@ -8580,21 +8818,21 @@ tile4x64:
 	VMOVUPS 64(CX), Z1
 	VMOVUPS 128(CX), Z2
 	VMOVUPS 192(CX), Z3
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z4
 	VMOVUPS 64(CX), Z5
 	VMOVUPS 128(CX), Z6
 	VMOVUPS 192(CX), Z7
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z8
 	VMOVUPS 64(CX), Z9
 	VMOVUPS 128(CX), Z10
 	VMOVUPS 192(CX), Z11
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z12
@@ -8617,11 +8855,18 @@ after_start_5:
 	MOVQ    SI, DI
 	ADDQ    DX, DI
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), R8
-	MOVQ    AX, R9
-	IMULQ   R8, R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, DX
+	MOVQ    AX, R8
+	SHRQ    $0x02, R8
+	MOVQ    groupStride+96(FP), R9
+	IMULQ   R9, R8
+	SHLQ    $0x01, R8
+	ADDQ    R8, DX
+	MOVQ    AX, R8
+	ANDQ    $+3, R8
+	MOVQ    panelStride+88(FP), R9
+	IMULQ   R9, R8
+	SHLQ    $0x01, R8
+	ADDQ    R8, DX
 	MOVQ    panelStride+88(FP), R8
 	SHLQ    $0x01, R8
 	MOVQ    DX, R9
@@ -8830,7 +9075,7 @@ after_step_5:
 	VADDPS 192(CX), Z15, Z15
 
 after_bias_5:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_5
 	MOVQ   dst+0(FP), CX
@@ -8919,15 +9164,15 @@ tile4x16:
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z0
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z1
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z2
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z3
@@ -8947,11 +9192,18 @@ after_start_6:
 	MOVQ    SI, DI
 	ADDQ    DX, DI
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), R8
-	MOVQ    AX, R9
-	IMULQ   R8, R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, DX
+	MOVQ    AX, R8
+	SHRQ    $0x02, R8
+	MOVQ    groupStride+96(FP), R9
+	IMULQ   R9, R8
+	SHLQ    $0x01, R8
+	ADDQ    R8, DX
+	MOVQ    AX, R8
+	ANDQ    $+3, R8
+	MOVQ    panelStride+88(FP), R9
+	IMULQ   R9, R8
+	SHLQ    $0x01, R8
+	ADDQ    R8, DX
 	MOVQ    bStride+80(FP), R8
 	SHLQ    $0x01, R8
 	MOVQ    depth+48(FP), R9
@@ -9046,7 +9298,7 @@ after_step_6:
 	VADDPS (CX), Z3, Z3
 
 after_bias_6:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_6
 	MOVQ   dst+0(FP), CX
@@ -9129,14 +9381,14 @@ tile3x64:
 	VMOVUPS 64(CX), Z1
 	VMOVUPS 128(CX), Z2
 	VMOVUPS 192(CX), Z3
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z4
 	VMOVUPS 64(CX), Z5
 	VMOVUPS 128(CX), Z6
 	VMOVUPS 192(CX), Z7
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z8
@@ -9155,11 +9407,18 @@ after_start_7:
 	MOVQ    BX, SI
 	ADDQ    DX, SI
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), DI
-	MOVQ    AX, R8
-	IMULQ   DI, R8
-	SHLQ    $0x01, R8
-	ADDQ    R8, DX
+	MOVQ    AX, DI
+	SHRQ    $0x02, DI
+	MOVQ    groupStride+96(FP), R8
+	IMULQ   R8, DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, DX
+	MOVQ    AX, DI
+	ANDQ    $+3, DI
+	MOVQ    panelStride+88(FP), R8
+	IMULQ   R8, DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, DX
 	MOVQ    panelStride+88(FP), DI
 	SHLQ    $0x01, DI
 	MOVQ    DX, R8
@@ -9337,7 +9596,7 @@ after_step_7:
 	VADDPS 192(CX), Z11, Z11
 
 after_bias_7:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_7
 	MOVQ   dst+0(FP), CX
@@ -9411,11 +9670,11 @@ tile3x16:
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z0
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z1
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z2
@@ -9431,11 +9690,18 @@ after_start_8:
 	MOVQ    BX, SI
 	ADDQ    DX, SI
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), DI
-	MOVQ    AX, R8
-	IMULQ   DI, R8
-	SHLQ    $0x01, R8
-	ADDQ    R8, DX
+	MOVQ    AX, DI
+	SHRQ    $0x02, DI
+	MOVQ    groupStride+96(FP), R8
+	IMULQ   R8, DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, DX
+	MOVQ    AX, DI
+	ANDQ    $+3, DI
+	MOVQ    panelStride+88(FP), R8
+	IMULQ   R8, DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, DX
 	MOVQ    bStride+80(FP), DI
 	SHLQ    $0x01, DI
 	MOVQ    depth+48(FP), R8
@@ -9517,7 +9783,7 @@ after_step_8:
 	VADDPS (CX), Z2, Z2
 
 after_bias_8:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_8
 	MOVQ   dst+0(FP), CX
@@ -9588,7 +9854,7 @@ tile2x64:
 	VMOVUPS 64(CX), Z1
 	VMOVUPS 128(CX), Z2
 	VMOVUPS 192(CX), Z3
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z4
@@ -9603,11 +9869,18 @@ after_start_9:
 	MOVQ    CX, BX
 	ADDQ    DX, BX
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), SI
-	MOVQ    AX, DI
-	IMULQ   SI, DI
-	SHLQ    $0x01, DI
-	ADDQ    DI, DX
+	MOVQ    AX, SI
+	SHRQ    $0x02, SI
+	MOVQ    groupStride+96(FP), DI
+	IMULQ   DI, SI
+	SHLQ    $0x01, SI
+	ADDQ    SI, DX
+	MOVQ    AX, SI
+	ANDQ    $+3, SI
+	MOVQ    panelStride+88(FP), DI
+	IMULQ   DI, SI
+	SHLQ    $0x01, SI
+	ADDQ    SI, DX
 	MOVQ    panelStride+88(FP), SI
 	SHLQ    $0x01, SI
 	MOVQ    DX, DI
@@ -9754,7 +10027,7 @@ after_step_9:
 	VADDPS 192(CX), Z7, Z7
 
 after_bias_9:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_9
 	MOVQ   dst+0(FP), CX
@@ -9813,7 +10086,7 @@ tile2x16:
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z0
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z1
@@ -9825,11 +10098,18 @@ after_start_10:
 	MOVQ    CX, BX
 	ADDQ    DX, BX
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), SI
-	MOVQ    AX, DI
-	IMULQ   SI, DI
-	SHLQ    $0x01, DI
-	ADDQ    DI, DX
+	MOVQ    AX, SI
+	SHRQ    $0x02, SI
+	MOVQ    groupStride+96(FP), DI
+	IMULQ   DI, SI
+	SHLQ    $0x01, SI
+	ADDQ    SI, DX
+	MOVQ    AX, SI
+	ANDQ    $+3, SI
+	MOVQ    panelStride+88(FP), DI
+	IMULQ   DI, SI
+	SHLQ    $0x01, SI
+	ADDQ    SI, DX
 	MOVQ    bStride+80(FP), SI
 	SHLQ    $0x01, SI
 	MOVQ    depth+48(FP), DI
@@ -9898,7 +10178,7 @@ after_step_10:
 	VADDPS (CX), Z1, Z1
 
 after_bias_10:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_10
 	MOVQ   dst+0(FP), CX
@@ -9961,11 +10241,18 @@ tile1x64:
 after_start_11:
 	MOVQ    a+8(FP), CX
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), BX
-	MOVQ    AX, SI
-	IMULQ   BX, SI
-	SHLQ    $0x01, SI
-	ADDQ    SI, DX
+	MOVQ    AX, BX
+	SHRQ    $0x02, BX
+	MOVQ    groupStride+96(FP), SI
+	IMULQ   SI, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, DX
+	MOVQ    AX, BX
+	ANDQ    $+3, BX
+	MOVQ    panelStride+88(FP), SI
+	IMULQ   SI, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, DX
 	MOVQ    panelStride+88(FP), BX
 	SHLQ    $0x01, BX
 	MOVQ    DX, SI
@@ -10081,7 +10368,7 @@ after_step_11:
 	VADDPS 192(CX), Z3, Z3
 
 after_bias_11:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_11
 	MOVQ   dst+0(FP), CX
@@ -10129,11 +10416,18 @@ tile1x16:
 after_start_12:
 	MOVQ    a+8(FP), CX
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), BX
-	MOVQ    AX, SI
-	IMULQ   BX, SI
-	SHLQ    $0x01, SI
-	ADDQ    SI, DX
+	MOVQ    AX, BX
+	SHRQ    $0x02, BX
+	MOVQ    groupStride+96(FP), SI
+	IMULQ   SI, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, DX
+	MOVQ    AX, BX
+	ANDQ    $+3, BX
+	MOVQ    panelStride+88(FP), SI
+	IMULQ   SI, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, DX
 	MOVQ    bStride+80(FP), BX
 	SHLQ    $0x01, BX
 	MOVQ    depth+48(FP), SI
@@ -10189,7 +10483,7 @@ after_step_12:
 	VADDPS (CX), Z0, Z0
 
 after_bias_12:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_12
 	MOVQ   dst+0(FP), CX
@@ -10217,8 +10511,8 @@ done:
 	VZEROUPPER
 	RET
 
-// func multiplyBF16(dst uintptr, a uintptr, b uintptr, start uintptr, bias uintptr, rows int, depth int, panels int, dstStride int, aStride int, bStride int, panelStride int, startStride int, accumulate int, n int)
-TEXT ·multiplyBF16(SB), NOSPLIT, $0-120
+// func multiplyBF16(dst uintptr, a uintptr, b uintptr, start uintptr, bias uintptr, rows int, depth int, panels int, dstStride int, aStride int, bStride int, panelStride int, groupStride int, startStride int, accumulate int, n int)
+TEXT ·multiplyBF16(SB), NOSPLIT, $0-128
 	MOVQ ·activeTier+0(SB), AX
 	CMPB (AX), $0x02
 	JEQ  wide
@@ -10227,9 +10521,9 @@ TEXT ·multiplyBF16(SB), NOSPLIT, $0-120
 wide:
 	JMP ·multiplyBF16AVX512+0(SB)
 
-// func multiplyBF16AVX2(dst uintptr, a uintptr, b uintptr, start uintptr, bias uintptr, rows int, depth int, panels int, dstStride int, aStride int, bStride int, panelStride int, startStride int, accumulate int, n int)
+// func multiplyBF16AVX2(dst uintptr, a uintptr, b uintptr, start uintptr, bias uintptr, rows int, depth int, panels int, dstStride int, aStride int, bStride int, panelStride int, groupStride int, startStride int, accumulate int, n int)
 // Requires: AVX, AVX2, FMA3
-TEXT ·multiplyBF16AVX2(SB), NOSPLIT, $0-120
+TEXT ·multiplyBF16AVX2(SB), NOSPLIT, $0-128
 	MOVQ $+0, AX
 	MOVQ rows+40(FP), CX
 	CMPQ CX, $+6
@@ -10264,27 +10558,27 @@ tile6x16:
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y2
 	VMOVUPS 32(CX), Y3
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y4
 	VMOVUPS 32(CX), Y5
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y6
 	VMOVUPS 32(CX), Y7
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y8
 	VMOVUPS 32(CX), Y9
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y10
@@ -10313,11 +10607,18 @@ after_start:
 	MOVQ    R8, R9
 	ADDQ    DX, R9
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), R10
-	MOVQ    AX, R11
-	IMULQ   R10, R11
-	SHLQ    $0x01, R11
-	ADDQ    R11, DX
+	MOVQ    AX, R10
+	SHRQ    $0x02, R10
+	MOVQ    groupStride+96(FP), R11
+	IMULQ   R11, R10
+	SHLQ    $0x01, R10
+	ADDQ    R10, DX
+	MOVQ    AX, R10
+	ANDQ    $+3, R10
+	MOVQ    panelStride+88(FP), R11
+	IMULQ   R11, R10
+	SHLQ    $0x01, R10
+	ADDQ    R10, DX
 	MOVQ    bStride+80(FP), R10
 	SHLQ    $0x01, R10
 	MOVQ    depth+48(FP), R11
@@ -10489,7 +10790,7 @@ after_step:
 	VADDPS 32(CX), Y11, Y11
 
 after_bias:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate
 	MOVQ   dst+0(FP), CX
@@ -10596,22 +10897,22 @@ tile5x16:
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y2
 	VMOVUPS 32(CX), Y3
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y4
 	VMOVUPS 32(CX), Y5
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y6
 	VMOVUPS 32(CX), Y7
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y8
@@ -10636,11 +10937,18 @@ after_start_2:
 	MOVQ    DI, R8
 	ADDQ    DX, R8
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), R9
-	MOVQ    AX, R10
-	IMULQ   R9, R10
-	SHLQ    $0x01, R10
-	ADDQ    R10, DX
+	MOVQ    AX, R9
+	SHRQ    $0x02, R9
+	MOVQ    groupStride+96(FP), R10
+	IMULQ   R10, R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, DX
+	MOVQ    AX, R9
+	ANDQ    $+3, R9
+	MOVQ    panelStride+88(FP), R10
+	IMULQ   R10, R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, DX
 	MOVQ    bStride+80(FP), R9
 	SHLQ    $0x01, R9
 	MOVQ    depth+48(FP), R10
@@ -10793,7 +11101,7 @@ after_step_2:
 	VADDPS 32(CX), Y9, Y9
 
 after_bias_2:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_2
 	MOVQ   dst+0(FP), CX
@@ -10888,17 +11196,17 @@ tile4x16:
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y2
 	VMOVUPS 32(CX), Y3
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y4
 	VMOVUPS 32(CX), Y5
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y6
@@ -10919,11 +11227,18 @@ after_start_3:
 	MOVQ    SI, DI
 	ADDQ    DX, DI
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), R8
-	MOVQ    AX, R9
-	IMULQ   R8, R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, DX
+	MOVQ    AX, R8
+	SHRQ    $0x02, R8
+	MOVQ    groupStride+96(FP), R9
+	IMULQ   R9, R8
+	SHLQ    $0x01, R8
+	ADDQ    R8, DX
+	MOVQ    AX, R8
+	ANDQ    $+3, R8
+	MOVQ    panelStride+88(FP), R9
+	IMULQ   R9, R8
+	SHLQ    $0x01, R8
+	ADDQ    R8, DX
 	MOVQ    bStride+80(FP), R8
 	SHLQ    $0x01, R8
 	MOVQ    depth+48(FP), R9
@@ -11057,7 +11372,7 @@ after_step_3:
 	VADDPS 32(CX), Y7, Y7
 
 after_bias_3:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_3
 	MOVQ   dst+0(FP), CX
@@ -11148,14 +11463,14 @@ tile3x32:
 	VMOVUPS 32(CX), Y1
 	VMOVUPS 64(CX), Y2
 	VMOVUPS 96(CX), Y3
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y4
 	VMOVUPS 32(CX), Y5
 	VMOVUPS 64(CX), Y6
 	VMOVUPS 96(CX), Y7
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y8
@@ -11174,11 +11489,18 @@ after_start_4:
 	MOVQ    BX, SI
 	ADDQ    DX, SI
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), DI
-	MOVQ    AX, R8
-	IMULQ   DI, R8
-	SHLQ    $0x01, R8
-	ADDQ    R8, DX
+	MOVQ    AX, DI
+	SHRQ    $0x02, DI
+	MOVQ    groupStride+96(FP), R8
+	IMULQ   R8, DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, DX
+	MOVQ    AX, DI
+	ANDQ    $+3, DI
+	MOVQ    panelStride+88(FP), R8
+	IMULQ   R8, DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, DX
 	MOVQ    panelStride+88(FP), DI
 	SHLQ    $0x01, DI
 	MOVQ    DX, R8
@@ -11358,7 +11680,7 @@ after_step_4:
 	VADDPS 96(CX), Y11, Y11
 
 after_bias_4:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_4
 	MOVQ   dst+0(FP), CX
@@ -11436,12 +11758,12 @@ tile3x16:
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y2
 	VMOVUPS 32(CX), Y3
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y4
@@ -11458,11 +11780,18 @@ after_start_5:
 	MOVQ    BX, SI
 	ADDQ    DX, SI
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), DI
-	MOVQ    AX, R8
-	IMULQ   DI, R8
-	SHLQ    $0x01, R8
-	ADDQ    R8, DX
+	MOVQ    AX, DI
+	SHRQ    $0x02, DI
+	MOVQ    groupStride+96(FP), R8
+	IMULQ   R8, DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, DX
+	MOVQ    AX, DI
+	ANDQ    $+3, DI
+	MOVQ    panelStride+88(FP), R8
+	IMULQ   R8, DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, DX
 	MOVQ    bStride+80(FP), DI
 	SHLQ    $0x01, DI
 	MOVQ    depth+48(FP), R8
@@ -11577,7 +11906,7 @@ after_step_5:
 	VADDPS 32(CX), Y5, Y5
 
 after_bias_5:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_5
 	MOVQ   dst+0(FP), CX
@@ -11654,7 +11983,7 @@ tile2x32:
 	VMOVUPS 32(CX), Y1
 	VMOVUPS 64(CX), Y2
 	VMOVUPS 96(CX), Y3
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y4
@@ -11669,11 +11998,18 @@ after_start_6:
 	MOVQ    CX, BX
 	ADDQ    DX, BX
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), SI
-	MOVQ    AX, DI
-	IMULQ   SI, DI
-	SHLQ    $0x01, DI
-	ADDQ    DI, DX
+	MOVQ    AX, SI
+	SHRQ    $0x02, SI
+	MOVQ    groupStride+96(FP), DI
+	IMULQ   DI, SI
+	SHLQ    $0x01, SI
+	ADDQ    SI, DX
+	MOVQ    AX, SI
+	ANDQ    $+3, SI
+	MOVQ    panelStride+88(FP), DI
+	IMULQ   DI, SI
+	SHLQ    $0x01, SI
+	ADDQ    SI, DX
 	MOVQ    panelStride+88(FP), SI
 	SHLQ    $0x01, SI
 	MOVQ    DX, DI
@@ -11822,7 +12158,7 @@ after_step_6:
 	VADDPS 96(CX), Y7, Y7
 
 after_bias_6:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_6
 	MOVQ   dst+0(FP), CX
@@ -11884,7 +12220,7 @@ tile2x16:
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y2
@@ -11897,11 +12233,18 @@ after_start_7:
 	MOVQ    CX, BX
 	ADDQ    DX, BX
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), SI
-	MOVQ    AX, DI
-	IMULQ   SI, DI
-	SHLQ    $0x01, DI
-	ADDQ    DI, DX
+	MOVQ    AX, SI
+	SHRQ    $0x02, SI
+	MOVQ    groupStride+96(FP), DI
+	IMULQ   DI, SI
+	SHLQ    $0x01, SI
+	ADDQ    SI, DX
+	MOVQ    AX, SI
+	ANDQ    $+3, SI
+	MOVQ    panelStride+88(FP), DI
+	IMULQ   DI, SI
+	SHLQ    $0x01, SI
+	ADDQ    SI, DX
 	MOVQ    bStride+80(FP), SI
 	SHLQ    $0x01, SI
 	MOVQ    depth+48(FP), DI
@@ -11997,7 +12340,7 @@ after_step_7:
 	VADDPS 32(CX), Y3, Y3
 
 after_bias_7:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_7
 	MOVQ   dst+0(FP), CX
@@ -12072,11 +12415,18 @@ tile1x64:
 after_start_8:
 	MOVQ    a+8(FP), CX
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), BX
-	MOVQ    AX, SI
-	IMULQ   BX, SI
-	SHLQ    $0x01, SI
-	ADDQ    SI, DX
+	MOVQ    AX, BX
+	SHRQ    $0x02, BX
+	MOVQ    groupStride+96(FP), SI
+	IMULQ   SI, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, DX
+	MOVQ    AX, BX
+	ANDQ    $+3, BX
+	MOVQ    panelStride+88(FP), SI
+	IMULQ   SI, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, DX
 	MOVQ    panelStride+88(FP), BX
 	SHLQ    $0x01, BX
 	MOVQ    DX, SI
@@ -12276,7 +12626,7 @@ after_step_8:
 	VADDPS 224(CX), Y7, Y7
 
 after_bias_8:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_8
 	MOVQ   dst+0(FP), CX
@@ -12334,11 +12684,18 @@ tile1x16:
 after_start_9:
 	MOVQ    a+8(FP), CX
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), BX
-	MOVQ    AX, SI
-	IMULQ   BX, SI
-	SHLQ    $0x01, SI
-	ADDQ    SI, DX
+	MOVQ    AX, BX
+	SHRQ    $0x02, BX
+	MOVQ    groupStride+96(FP), SI
+	IMULQ   SI, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, DX
+	MOVQ    AX, BX
+	ANDQ    $+3, BX
+	MOVQ    panelStride+88(FP), SI
+	IMULQ   SI, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, DX
 	MOVQ    bStride+80(FP), BX
 	SHLQ    $0x01, BX
 	MOVQ    depth+48(FP), SI
@@ -12415,7 +12772,7 @@ after_step_9:
 	VADDPS 32(CX), Y1, Y1
 
 after_bias_9:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_9
 	MOVQ   dst+0(FP), CX
@@ -12445,9 +12802,9 @@ done:
 	VZEROUPPER
 	RET
 
-// func multiplyBF16AVX512(dst uintptr, a uintptr, b uintptr, start uintptr, bias uintptr, rows int, depth int, panels int, dstStride int, aStride int, bStride int, panelStride int, startStride int, accumulate int, n int)
+// func multiplyBF16AVX512(dst uintptr, a uintptr, b uintptr, start uintptr, bias uintptr, rows int, depth int, panels int, dstStride int, aStride int, bStride int, panelStride int, groupStride int, startStride int, accumulate int, n int)
 // Requires: AVX, AVX512F
-TEXT ·multiplyBF16AVX512(SB), NOSPLIT, $0-120
+TEXT ·multiplyBF16AVX512(SB), NOSPLIT, $0-128
 	MOVQ $+0, AX
 	MOVQ rows+40(FP), CX
 	CMPQ CX, $+6
@@ -12496,35 +12853,35 @@ tile6x64:
 	VMOVUPS 64(CX), Z1
 	VMOVUPS 128(CX), Z2
 	VMOVUPS 192(CX), Z3
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z4
 	VMOVUPS 64(CX), Z5
 	VMOVUPS 128(CX), Z6
 	VMOVUPS 192(CX), Z7
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z8
 	VMOVUPS 64(CX), Z9
 	VMOVUPS 128(CX), Z10
 	VMOVUPS 192(CX), Z11
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z12
 	VMOVUPS 64(CX), Z13
 	VMOVUPS 128(CX), Z14
 	VMOVUPS 192(CX), Z15
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z16
 	VMOVUPS 64(CX), Z17
 	VMOVUPS 128(CX), Z18
 	VMOVUPS 192(CX), Z19
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z20
@@ -12555,11 +12912,18 @@ after_start:
 	MOVQ    R8, R9
 	ADDQ    DX, R9
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), R10
-	MOVQ    AX, R11
-	IMULQ   R10, R11
-	SHLQ    $0x01, R11
-	ADDQ    R11, DX
+	MOVQ    AX, R10
+	SHRQ    $0x02, R10
+	MOVQ    groupStride+96(FP), R11
+	IMULQ   R11, R10
+	SHLQ    $0x01, R10
+	ADDQ    R10, DX
+	MOVQ    AX, R10
+	ANDQ    $+3, R10
+	MOVQ    panelStride+88(FP), R11
+	IMULQ   R11, R10
+	SHLQ    $0x01, R10
+	ADDQ    R10, DX
 	MOVQ    panelStride+88(FP), R10
 	SHLQ    $0x01, R10
 	MOVQ    DX, R11
@@ -12850,7 +13214,7 @@ after_step:
 	VADDPS 192(CX), Z23, Z23
 
 after_bias:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate
 	MOVQ   dst+0(FP), CX
@@ -12969,23 +13333,23 @@ tile6x16:
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z0
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z1
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z2
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z3
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z4
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z5
@@ -13013,11 +13377,18 @@ after_start_2:
 	MOVQ    R8, R9
 	ADDQ    DX, R9
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), R10
-	MOVQ    AX, R11
-	IMULQ   R10, R11
-	SHLQ    $0x01, R11
-	ADDQ    R11, DX
+	MOVQ    AX, R10
+	SHRQ    $0x02, R10
+	MOVQ    groupStride+96(FP), R11
+	IMULQ   R11, R10
+	SHLQ    $0x01, R10
+	ADDQ    R10, DX
+	MOVQ    AX, R10
+	ANDQ    $+3, R10
+	MOVQ    panelStride+88(FP), R11
+	IMULQ   R11, R10
+	SHLQ    $0x01, R10
+	ADDQ    R10, DX
 	MOVQ    bStride+80(FP), R10
 	SHLQ    $0x01, R10
 	MOVQ    depth+48(FP), R11
@@ -13143,7 +13514,7 @@ after_step_2:
 	VADDPS (CX), Z5, Z5
 
 after_bias_2:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_2
 	MOVQ   dst+0(FP), CX
@@ -13250,28 +13621,28 @@ tile5x64:
 	VMOVUPS 64(CX), Z1
 	VMOVUPS 128(CX), Z2
 	VMOVUPS 192(CX), Z3
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z4
 	VMOVUPS 64(CX), Z5
 	VMOVUPS 128(CX), Z6
 	VMOVUPS 192(CX), Z7
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z8
 	VMOVUPS 64(CX), Z9
 	VMOVUPS 128(CX), Z10
 	VMOVUPS 192(CX), Z11
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z12
 	VMOVUPS 64(CX), Z13
 	VMOVUPS 128(CX), Z14
 	VMOVUPS 192(CX), Z15
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z16
@@ -13298,11 +13669,18 @@ after_start_3:
 	MOVQ    DI, R8
 	ADDQ    DX, R8
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), R9
-	MOVQ    AX, R10
-	IMULQ   R9, R10
-	SHLQ    $0x01, R10
-	ADDQ    R10, DX
+	MOVQ    AX, R9
+	SHRQ    $0x02, R9
+	MOVQ    groupStride+96(FP), R10
+	IMULQ   R10, R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, DX
+	MOVQ    AX, R9
+	ANDQ    $+3, R9
+	MOVQ    panelStride+88(FP), R10
+	IMULQ   R10, R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, DX
 	MOVQ    panelStride+88(FP), R9
 	SHLQ    $0x01, R9
 	MOVQ    DX, R10
@@ -13562,7 +13940,7 @@ after_step_3:
 	VADDPS 192(CX), Z19, Z19
 
 after_bias_3:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_3
 	MOVQ   dst+0(FP), CX
@@ -13666,19 +14044,19 @@ tile5x16:
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z0
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z1
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z2
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z3
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z4
@@ -13702,11 +14080,18 @@ after_start_4:
 	MOVQ    DI, R8
 	ADDQ    DX, R8
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), R9
-	MOVQ    AX, R10
-	IMULQ   R9, R10
-	SHLQ    $0x01, R10
-	ADDQ    R10, DX
+	MOVQ    AX, R9
+	SHRQ    $0x02, R9
+	MOVQ    groupStride+96(FP), R10
+	IMULQ   R10, R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, DX
+	MOVQ    AX, R9
+	ANDQ    $+3, R9
+	MOVQ    panelStride+88(FP), R10
+	IMULQ   R10, R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, DX
 	MOVQ    bStride+80(FP), R9
 	SHLQ    $0x01, R9
 	MOVQ    depth+48(FP), R10
@@ -13819,7 +14204,7 @@ after_step_4:
 	VADDPS (CX), Z4, Z4
 
 after_bias_4:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_4
 	MOVQ   dst+0(FP), CX
@@ -13914,21 +14299,21 @@ tile4x64:
 	VMOVUPS 64(CX), Z1
 	VMOVUPS 128(CX), Z2
 	VMOVUPS 192(CX), Z3
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z4
 	VMOVUPS 64(CX), Z5
 	VMOVUPS 128(CX), Z6
 	VMOVUPS 192(CX), Z7
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z8
 	VMOVUPS 64(CX), Z9
 	VMOVUPS 128(CX), Z10
 	VMOVUPS 192(CX), Z11
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z12
@@ -13951,11 +14336,18 @@ after_start_5:
 	MOVQ    SI, DI
 	ADDQ    DX, DI
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), R8
-	MOVQ    AX, R9
-	IMULQ   R8, R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, DX
+	MOVQ    AX, R8
+	SHRQ    $0x02, R8
+	MOVQ    groupStride+96(FP), R9
+	IMULQ   R9, R8
+	SHLQ    $0x01, R8
+	ADDQ    R8, DX
+	MOVQ    AX, R8
+	ANDQ    $+3, R8
+	MOVQ    panelStride+88(FP), R9
+	IMULQ   R9, R8
+	SHLQ    $0x01, R8
+	ADDQ    R8, DX
 	MOVQ    panelStride+88(FP), R8
 	SHLQ    $0x01, R8
 	MOVQ    DX, R9
@@ -14184,7 +14576,7 @@ after_step_5:
 	VADDPS 192(CX), Z15, Z15
 
 after_bias_5:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_5
 	MOVQ   dst+0(FP), CX
@@ -14273,15 +14665,15 @@ tile4x16:
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z0
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z1
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z2
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z3
@@ -14301,11 +14693,18 @@ after_start_6:
 	MOVQ    SI, DI
 	ADDQ    DX, DI
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), R8
-	MOVQ    AX, R9
-	IMULQ   R8, R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, DX
+	MOVQ    AX, R8
+	SHRQ    $0x02, R8
+	MOVQ    groupStride+96(FP), R9
+	IMULQ   R9, R8
+	SHLQ    $0x01, R8
+	ADDQ    R8, DX
+	MOVQ    AX, R8
+	ANDQ    $+3, R8
+	MOVQ    panelStride+88(FP), R9
+	IMULQ   R9, R8
+	SHLQ    $0x01, R8
+	ADDQ    R8, DX
 	MOVQ    bStride+80(FP), R8
 	SHLQ    $0x01, R8
 	MOVQ    depth+48(FP), R9
@@ -14405,7 +14804,7 @@ after_step_6:
 	VADDPS (CX), Z3, Z3
 
 after_bias_6:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_6
 	MOVQ   dst+0(FP), CX
@@ -14488,14 +14887,14 @@ tile3x64:
 	VMOVUPS 64(CX), Z1
 	VMOVUPS 128(CX), Z2
 	VMOVUPS 192(CX), Z3
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z4
 	VMOVUPS 64(CX), Z5
 	VMOVUPS 128(CX), Z6
 	VMOVUPS 192(CX), Z7
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z8
@@ -14514,11 +14913,18 @@ after_start_7:
 	MOVQ    BX, SI
 	ADDQ    DX, SI
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), DI
-	MOVQ    AX, R8
-	IMULQ   DI, R8
-	SHLQ    $0x01, R8
-	ADDQ    R8, DX
+	MOVQ    AX, DI
+	SHRQ    $0x02, DI
+	MOVQ    groupStride+96(FP), R8
+	IMULQ   R8, DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, DX
+	MOVQ    AX, DI
+	ANDQ    $+3, DI
+	MOVQ    panelStride+88(FP), R8
+	IMULQ   R8, DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, DX
 	MOVQ    panelStride+88(FP), DI
 	SHLQ    $0x01, DI
 	MOVQ    DX, R8
@@ -14716,7 +15122,7 @@ after_step_7:
 	VADDPS 192(CX), Z11, Z11
 
 after_bias_7:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_7
 	MOVQ   dst+0(FP), CX
@@ -14790,11 +15196,11 @@ tile3x16:
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z0
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z1
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z2
@@ -14810,11 +15216,18 @@ after_start_8:
 	MOVQ    BX, SI
 	ADDQ    DX, SI
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), DI
-	MOVQ    AX, R8
-	IMULQ   DI, R8
-	SHLQ    $0x01, R8
-	ADDQ    R8, DX
+	MOVQ    AX, DI
+	SHRQ    $0x02, DI
+	MOVQ    groupStride+96(FP), R8
+	IMULQ   R8, DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, DX
+	MOVQ    AX, DI
+	ANDQ    $+3, DI
+	MOVQ    panelStride+88(FP), R8
+	IMULQ   R8, DI
+	SHLQ    $0x01, DI
+	ADDQ    DI, DX
 	MOVQ    bStride+80(FP), DI
 	SHLQ    $0x01, DI
 	MOVQ    depth+48(FP), R8
@@ -14901,7 +15314,7 @@ after_step_8:
 	VADDPS (CX), Z2, Z2
 
 after_bias_8:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_8
 	MOVQ   dst+0(FP), CX
@@ -14972,7 +15385,7 @@ tile2x64:
 	VMOVUPS 64(CX), Z1
 	VMOVUPS 128(CX), Z2
 	VMOVUPS 192(CX), Z3
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z4
@@ -14987,11 +15400,18 @@ after_start_9:
 	MOVQ    CX, BX
 	ADDQ    DX, BX
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), SI
-	MOVQ    AX, DI
-	IMULQ   SI, DI
-	SHLQ    $0x01, DI
-	ADDQ    DI, DX
+	MOVQ    AX, SI
+	SHRQ    $0x02, SI
+	MOVQ    groupStride+96(FP), DI
+	IMULQ   DI, SI
+	SHLQ    $0x01, SI
+	ADDQ    SI, DX
+	MOVQ    AX, SI
+	ANDQ    $+3, SI
+	MOVQ    panelStride+88(FP), DI
+	IMULQ   DI, SI
+	SHLQ    $0x01, SI
+	ADDQ    SI, DX
 	MOVQ    panelStride+88(FP), SI
 	SHLQ    $0x01, SI
 	MOVQ    DX, DI
@@ -15158,7 +15578,7 @@ after_step_9:
 	VADDPS 192(CX), Z7, Z7
 
 after_bias_9:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_9
 	MOVQ   dst+0(FP), CX
@@ -15217,7 +15637,7 @@ tile2x16:
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z0
-	MOVQ    startStride+96(FP), DX
+	MOVQ    startStride+104(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z1
@@ -15229,11 +15649,18 @@ after_start_10:
 	MOVQ    CX, BX
 	ADDQ    DX, BX
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), SI
-	MOVQ    AX, DI
-	IMULQ   SI, DI
-	SHLQ    $0x01, DI
-	ADDQ    DI, DX
+	MOVQ    AX, SI
+	SHRQ    $0x02, SI
+	MOVQ    groupStride+96(FP), DI
+	IMULQ   DI, SI
+	SHLQ    $0x01, SI
+	ADDQ    SI, DX
+	MOVQ    AX, SI
+	ANDQ    $+3, SI
+	MOVQ    panelStride+88(FP), DI
+	IMULQ   DI, SI
+	SHLQ    $0x01, SI
+	ADDQ    SI, DX
 	MOVQ    bStride+80(FP), SI
 	SHLQ    $0x01, SI
 	MOVQ    depth+48(FP), DI
@@ -15307,7 +15734,7 @@ after_step_10:
 	VADDPS (CX), Z1, Z1
 
 after_bias_10:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_10
 	MOVQ   dst+0(FP), CX
@@ -15370,11 +15797,18 @@ tile1x64:
 after_start_11:
 	MOVQ    a+8(FP), CX
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), BX
-	MOVQ    AX, SI
-	IMULQ   BX, SI
-	SHLQ    $0x01, SI
-	ADDQ    SI, DX
+	MOVQ    AX, BX
+	SHRQ    $0x02, BX
+	MOVQ    groupStride+96(FP), SI
+	IMULQ   SI, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, DX
+	MOVQ    AX, BX
+	ANDQ    $+3, BX
+	MOVQ    panelStride+88(FP), SI
+	IMULQ   SI, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, DX
 	MOVQ    panelStride+88(FP), BX
 	SHLQ    $0x01, BX
 	MOVQ    DX, SI
@@ -15510,7 +15944,7 @@ after_step_11:
 	VADDPS 192(CX), Z3, Z3
 
 after_bias_11:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_11
 	MOVQ   dst+0(FP), CX
@@ -15558,11 +15992,18 @@ tile1x16:
 after_start_12:
 	MOVQ    a+8(FP), CX
 	MOVQ    b+16(FP), DX
-	MOVQ    panelStride+88(FP), BX
-	MOVQ    AX, SI
-	IMULQ   BX, SI
-	SHLQ    $0x01, SI
-	ADDQ    SI, DX
+	MOVQ    AX, BX
+	SHRQ    $0x02, BX
+	MOVQ    groupStride+96(FP), SI
+	IMULQ   SI, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, DX
+	MOVQ    AX, BX
+	ANDQ    $+3, BX
+	MOVQ    panelStride+88(FP), SI
+	IMULQ   SI, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, DX
 	MOVQ    bStride+80(FP), BX
 	SHLQ    $0x01, BX
 	MOVQ    depth+48(FP), SI
@@ -15623,7 +16064,7 @@ after_step_12:
 	VADDPS (CX), Z0, Z0
 
 after_bias_12:
-	MOVQ   accumulate+104(FP), CX
+	MOVQ   accumulate+112(FP), CX
 	CMPQ   CX, $+0
 	JEQ    after_accumulate_12
 	MOVQ   dst+0(FP), CX

@@ -4,7 +4,7 @@
 
 #include "textflag.h"
 
-TEXT ·multiplyF32(SB), NOSPLIT, $0-120
+TEXT ·multiplyF32(SB), NOSPLIT, $0-128
 	MOVD $0, R0
 	MOVD rows+40(FP), R1
 	CMP $6, R1
@@ -52,35 +52,35 @@ tile6x16:
 	FMOVQ 16(R1), F1
 	FMOVQ 32(R1), F2
 	FMOVQ 48(R1), F3
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F4
 	FMOVQ 16(R1), F5
 	FMOVQ 32(R1), F6
 	FMOVQ 48(R1), F7
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F8
 	FMOVQ 16(R1), F9
 	FMOVQ 32(R1), F10
 	FMOVQ 48(R1), F11
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F12
 	FMOVQ 16(R1), F13
 	FMOVQ 32(R1), F14
 	FMOVQ 48(R1), F15
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F16
 	FMOVQ 16(R1), F17
 	FMOVQ 32(R1), F18
 	FMOVQ 48(R1), F19
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F20
@@ -106,8 +106,14 @@ after_start:
 	LSL $2, R6, R6
 	ADD R6, R5, R6
 	MOVD b+16(FP), R7
-	MOVD panelStride+88(FP), R8
-	MUL R8, R0, R8
+	LSR $2, R0, R8
+	MOVD groupStride+96(FP), R9
+	MUL R9, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R7, R7
+	AND $3, R0, R8
+	MOVD panelStride+88(FP), R9
+	MUL R9, R8, R8
 	LSL $2, R8, R8
 	ADD R8, R7, R7
 	MOVD bStride+80(FP), R8
@@ -376,7 +382,7 @@ after_step:
 	WORD $0x4e3bd6f7 // fadd v23.4s, v23.4s, v27.4s
 
 after_bias:
-	MOVD accumulate+104(FP), R1
+	MOVD accumulate+112(FP), R1
 	CMP $0, R1
 	BEQ after_accumulate
 	MOVD dst+0(FP), R1
@@ -540,28 +546,28 @@ tile5x16:
 	FMOVQ 16(R1), F1
 	FMOVQ 32(R1), F2
 	FMOVQ 48(R1), F3
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F4
 	FMOVQ 16(R1), F5
 	FMOVQ 32(R1), F6
 	FMOVQ 48(R1), F7
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F8
 	FMOVQ 16(R1), F9
 	FMOVQ 32(R1), F10
 	FMOVQ 48(R1), F11
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F12
 	FMOVQ 16(R1), F13
 	FMOVQ 32(R1), F14
 	FMOVQ 48(R1), F15
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F16
@@ -584,8 +590,14 @@ after_start_2:
 	LSL $2, R5, R5
 	ADD R5, R4, R5
 	MOVD b+16(FP), R6
-	MOVD panelStride+88(FP), R7
-	MUL R7, R0, R7
+	LSR $2, R0, R7
+	MOVD groupStride+96(FP), R8
+	MUL R8, R7, R7
+	LSL $2, R7, R7
+	ADD R7, R6, R6
+	AND $3, R0, R7
+	MOVD panelStride+88(FP), R8
+	MUL R8, R7, R7
 	LSL $2, R7, R7
 	ADD R7, R6, R6
 	MOVD bStride+80(FP), R7
@@ -819,7 +831,7 @@ after_step_2:
 	WORD $0x4e37d673 // fadd v19.4s, v19.4s, v23.4s
 
 after_bias_2:
-	MOVD accumulate+104(FP), R1
+	MOVD accumulate+112(FP), R1
 	CMP $0, R1
 	BEQ after_accumulate_2
 	MOVD dst+0(FP), R1
@@ -961,21 +973,21 @@ tile4x16:
 	FMOVQ 16(R1), F1
 	FMOVQ 32(R1), F2
 	FMOVQ 48(R1), F3
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F4
 	FMOVQ 16(R1), F5
 	FMOVQ 32(R1), F6
 	FMOVQ 48(R1), F7
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F8
 	FMOVQ 16(R1), F9
 	FMOVQ 32(R1), F10
 	FMOVQ 48(R1), F11
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F12
@@ -995,8 +1007,14 @@ after_start_3:
 	LSL $2, R4, R4
 	ADD R4, R3, R4
 	MOVD b+16(FP), R5
-	MOVD panelStride+88(FP), R6
-	MUL R6, R0, R6
+	LSR $2, R0, R6
+	MOVD groupStride+96(FP), R7
+	MUL R7, R6, R6
+	LSL $2, R6, R6
+	ADD R6, R5, R5
+	AND $3, R0, R6
+	MOVD panelStride+88(FP), R7
+	MUL R7, R6, R6
 	LSL $2, R6, R6
 	ADD R6, R5, R5
 	MOVD bStride+80(FP), R6
@@ -1195,7 +1213,7 @@ after_step_3:
 	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
 
 after_bias_3:
-	MOVD accumulate+104(FP), R1
+	MOVD accumulate+112(FP), R1
 	CMP $0, R1
 	BEQ after_accumulate_3
 	MOVD dst+0(FP), R1
@@ -1331,7 +1349,7 @@ tile3x32:
 	FMOVQ 80(R1), F5
 	FMOVQ 96(R1), F6
 	FMOVQ 112(R1), F7
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F8
@@ -1342,7 +1360,7 @@ tile3x32:
 	FMOVQ 80(R1), F13
 	FMOVQ 96(R1), F14
 	FMOVQ 112(R1), F15
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F16
@@ -1363,8 +1381,14 @@ after_start_4:
 	LSL $2, R3, R3
 	ADD R3, R2, R3
 	MOVD b+16(FP), R4
-	MOVD panelStride+88(FP), R5
-	MUL R5, R0, R5
+	LSR $2, R0, R5
+	MOVD groupStride+96(FP), R6
+	MUL R6, R5, R5
+	LSL $2, R5, R5
+	ADD R5, R4, R4
+	AND $3, R0, R5
+	MOVD panelStride+88(FP), R6
+	MUL R6, R5, R5
 	LSL $2, R5, R5
 	ADD R5, R4, R4
 	MOVD panelStride+88(FP), R5
@@ -1640,7 +1664,7 @@ after_step_4:
 	WORD $0x4e3fd6f7 // fadd v23.4s, v23.4s, v31.4s
 
 after_bias_4:
-	MOVD accumulate+104(FP), R1
+	MOVD accumulate+112(FP), R1
 	CMP $0, R1
 	BEQ after_accumulate_4
 	MOVD dst+0(FP), R1
@@ -1772,14 +1796,14 @@ tile3x16:
 	FMOVQ 16(R1), F1
 	FMOVQ 32(R1), F2
 	FMOVQ 48(R1), F3
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F4
 	FMOVQ 16(R1), F5
 	FMOVQ 32(R1), F6
 	FMOVQ 48(R1), F7
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F8
@@ -1796,8 +1820,14 @@ after_start_5:
 	LSL $2, R3, R3
 	ADD R3, R2, R3
 	MOVD b+16(FP), R4
-	MOVD panelStride+88(FP), R5
-	MUL R5, R0, R5
+	LSR $2, R0, R5
+	MOVD groupStride+96(FP), R6
+	MUL R6, R5, R5
+	LSL $2, R5, R5
+	ADD R5, R4, R4
+	AND $3, R0, R5
+	MOVD panelStride+88(FP), R6
+	MUL R6, R5, R5
 	LSL $2, R5, R5
 	ADD R5, R4, R4
 	MOVD bStride+80(FP), R5
@@ -1961,7 +1991,7 @@ after_step_5:
 	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
 
 after_bias_5:
-	MOVD accumulate+104(FP), R1
+	MOVD accumulate+112(FP), R1
 	CMP $0, R1
 	BEQ after_accumulate_5
 	MOVD dst+0(FP), R1
@@ -2071,7 +2101,7 @@ tile2x32:
 	FMOVQ 80(R1), F5
 	FMOVQ 96(R1), F6
 	FMOVQ 112(R1), F7
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F8
@@ -2089,8 +2119,14 @@ after_start_6:
 	LSL $2, R2, R2
 	ADD R2, R1, R2
 	MOVD b+16(FP), R3
-	MOVD panelStride+88(FP), R4
-	MUL R4, R0, R4
+	LSR $2, R0, R4
+	MOVD groupStride+96(FP), R5
+	MUL R5, R4, R4
+	LSL $2, R4, R4
+	ADD R4, R3, R3
+	AND $3, R0, R4
+	MOVD panelStride+88(FP), R5
+	MUL R5, R4, R4
 	LSL $2, R4, R4
 	ADD R4, R3, R3
 	MOVD panelStride+88(FP), R4
@@ -2303,7 +2339,7 @@ after_step_6:
 	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
 
 after_bias_6:
-	MOVD accumulate+104(FP), R1
+	MOVD accumulate+112(FP), R1
 	CMP $0, R1
 	BEQ after_accumulate_6
 	MOVD dst+0(FP), R1
@@ -2401,7 +2437,7 @@ tile2x16:
 	FMOVQ 16(R1), F1
 	FMOVQ 32(R1), F2
 	FMOVQ 48(R1), F3
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F4
@@ -2415,8 +2451,14 @@ after_start_7:
 	LSL $2, R2, R2
 	ADD R2, R1, R2
 	MOVD b+16(FP), R3
-	MOVD panelStride+88(FP), R4
-	MUL R4, R0, R4
+	LSR $2, R0, R4
+	MOVD groupStride+96(FP), R5
+	MUL R5, R4, R4
+	LSL $2, R4, R4
+	ADD R4, R3, R3
+	AND $3, R0, R4
+	MOVD panelStride+88(FP), R5
+	MUL R5, R4, R4
 	LSL $2, R4, R4
 	ADD R4, R3, R3
 	MOVD bStride+80(FP), R4
@@ -2545,7 +2587,7 @@ after_step_7:
 	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
 
 after_bias_7:
-	MOVD accumulate+104(FP), R1
+	MOVD accumulate+112(FP), R1
 	CMP $0, R1
 	BEQ after_accumulate_7
 	MOVD dst+0(FP), R1
@@ -2649,8 +2691,14 @@ tile1x64:
 after_start_8:
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
-	MOVD panelStride+88(FP), R3
-	MUL R3, R0, R3
+	LSR $2, R0, R3
+	MOVD groupStride+96(FP), R4
+	MUL R4, R3, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	AND $3, R0, R3
+	MOVD panelStride+88(FP), R4
+	MUL R4, R3, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	MOVD panelStride+88(FP), R3
@@ -2912,7 +2960,7 @@ after_step_8:
 	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
 
 after_bias_8:
-	MOVD accumulate+104(FP), R1
+	MOVD accumulate+112(FP), R1
 	CMP $0, R1
 	BEQ after_accumulate_8
 	MOVD dst+0(FP), R1
@@ -3004,8 +3052,14 @@ tile1x16:
 after_start_9:
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
-	MOVD panelStride+88(FP), R3
-	MUL R3, R0, R3
+	LSR $2, R0, R3
+	MOVD groupStride+96(FP), R4
+	MUL R4, R3, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	AND $3, R0, R3
+	MOVD panelStride+88(FP), R4
+	MUL R4, R3, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	MOVD bStride+80(FP), R3
@@ -3099,7 +3153,7 @@ after_step_9:
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 
 after_bias_9:
-	MOVD accumulate+104(FP), R1
+	MOVD accumulate+112(FP), R1
 	CMP $0, R1
 	BEQ after_accumulate_9
 	MOVD dst+0(FP), R1
@@ -3135,7 +3189,7 @@ after_rows1:
 done:
 	RET
 
-TEXT ·multiplyF16(SB), NOSPLIT, $0-120
+TEXT ·multiplyF16(SB), NOSPLIT, $0-128
 	MOVD $0, R0
 	MOVD rows+40(FP), R1
 	CMP $6, R1
@@ -3183,35 +3237,35 @@ tile6x16:
 	FMOVQ 16(R1), F1
 	FMOVQ 32(R1), F2
 	FMOVQ 48(R1), F3
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F4
 	FMOVQ 16(R1), F5
 	FMOVQ 32(R1), F6
 	FMOVQ 48(R1), F7
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F8
 	FMOVQ 16(R1), F9
 	FMOVQ 32(R1), F10
 	FMOVQ 48(R1), F11
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F12
 	FMOVQ 16(R1), F13
 	FMOVQ 32(R1), F14
 	FMOVQ 48(R1), F15
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F16
 	FMOVQ 16(R1), F17
 	FMOVQ 32(R1), F18
 	FMOVQ 48(R1), F19
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F20
@@ -3237,8 +3291,14 @@ after_start:
 	LSL $2, R6, R6
 	ADD R6, R5, R6
 	MOVD b+16(FP), R7
-	MOVD panelStride+88(FP), R8
-	MUL R8, R0, R8
+	LSR $2, R0, R8
+	MOVD groupStride+96(FP), R9
+	MUL R9, R8, R8
+	LSL $1, R8, R8
+	ADD R8, R7, R7
+	AND $3, R0, R8
+	MOVD panelStride+88(FP), R9
+	MUL R9, R8, R8
 	LSL $1, R8, R8
 	ADD R8, R7, R7
 	MOVD bStride+80(FP), R8
@@ -3527,7 +3587,7 @@ after_step:
 	WORD $0x4e3bd6f7 // fadd v23.4s, v23.4s, v27.4s
 
 after_bias:
-	MOVD accumulate+104(FP), R1
+	MOVD accumulate+112(FP), R1
 	CMP $0, R1
 	BEQ after_accumulate
 	MOVD dst+0(FP), R1
@@ -3691,28 +3751,28 @@ tile5x16:
 	FMOVQ 16(R1), F1
 	FMOVQ 32(R1), F2
 	FMOVQ 48(R1), F3
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F4
 	FMOVQ 16(R1), F5
 	FMOVQ 32(R1), F6
 	FMOVQ 48(R1), F7
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F8
 	FMOVQ 16(R1), F9
 	FMOVQ 32(R1), F10
 	FMOVQ 48(R1), F11
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F12
 	FMOVQ 16(R1), F13
 	FMOVQ 32(R1), F14
 	FMOVQ 48(R1), F15
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F16
@@ -3735,8 +3795,14 @@ after_start_2:
 	LSL $2, R5, R5
 	ADD R5, R4, R5
 	MOVD b+16(FP), R6
-	MOVD panelStride+88(FP), R7
-	MUL R7, R0, R7
+	LSR $2, R0, R7
+	MOVD groupStride+96(FP), R8
+	MUL R8, R7, R7
+	LSL $1, R7, R7
+	ADD R7, R6, R6
+	AND $3, R0, R7
+	MOVD panelStride+88(FP), R8
+	MUL R8, R7, R7
 	LSL $1, R7, R7
 	ADD R7, R6, R6
 	MOVD bStride+80(FP), R7
@@ -3990,7 +4056,7 @@ after_step_2:
 	WORD $0x4e37d673 // fadd v19.4s, v19.4s, v23.4s
 
 after_bias_2:
-	MOVD accumulate+104(FP), R1
+	MOVD accumulate+112(FP), R1
 	CMP $0, R1
 	BEQ after_accumulate_2
 	MOVD dst+0(FP), R1
@@ -4132,21 +4198,21 @@ tile4x16:
 	FMOVQ 16(R1), F1
 	FMOVQ 32(R1), F2
 	FMOVQ 48(R1), F3
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F4
 	FMOVQ 16(R1), F5
 	FMOVQ 32(R1), F6
 	FMOVQ 48(R1), F7
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F8
 	FMOVQ 16(R1), F9
 	FMOVQ 32(R1), F10
 	FMOVQ 48(R1), F11
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F12
@@ -4166,8 +4232,14 @@ after_start_3:
 	LSL $2, R4, R4
 	ADD R4, R3, R4
 	MOVD b+16(FP), R5
-	MOVD panelStride+88(FP), R6
-	MUL R6, R0, R6
+	LSR $2, R0, R6
+	MOVD groupStride+96(FP), R7
+	MUL R7, R6, R6
+	LSL $1, R6, R6
+	ADD R6, R5, R5
+	AND $3, R0, R6
+	MOVD panelStride+88(FP), R7
+	MUL R7, R6, R6
 	LSL $1, R6, R6
 	ADD R6, R5, R5
 	MOVD bStride+80(FP), R6
@@ -4386,7 +4458,7 @@ after_step_3:
 	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
 
 after_bias_3:
-	MOVD accumulate+104(FP), R1
+	MOVD accumulate+112(FP), R1
 	CMP $0, R1
 	BEQ after_accumulate_3
 	MOVD dst+0(FP), R1
@@ -4522,7 +4594,7 @@ tile3x32:
 	FMOVQ 80(R1), F5
 	FMOVQ 96(R1), F6
 	FMOVQ 112(R1), F7
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F8
@@ -4533,7 +4605,7 @@ tile3x32:
 	FMOVQ 80(R1), F13
 	FMOVQ 96(R1), F14
 	FMOVQ 112(R1), F15
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F16
@@ -4554,8 +4626,14 @@ after_start_4:
 	LSL $2, R3, R3
 	ADD R3, R2, R3
 	MOVD b+16(FP), R4
-	MOVD panelStride+88(FP), R5
-	MUL R5, R0, R5
+	LSR $2, R0, R5
+	MOVD groupStride+96(FP), R6
+	MUL R6, R5, R5
+	LSL $1, R5, R5
+	ADD R5, R4, R4
+	AND $3, R0, R5
+	MOVD panelStride+88(FP), R6
+	MUL R6, R5, R5
 	LSL $1, R5, R5
 	ADD R5, R4, R4
 	MOVD panelStride+88(FP), R5
@@ -4871,7 +4949,7 @@ after_step_4:
 	WORD $0x4e3fd6f7 // fadd v23.4s, v23.4s, v31.4s
 
 after_bias_4:
-	MOVD accumulate+104(FP), R1
+	MOVD accumulate+112(FP), R1
 	CMP $0, R1
 	BEQ after_accumulate_4
 	MOVD dst+0(FP), R1
@@ -5003,14 +5081,14 @@ tile3x16:
 	FMOVQ 16(R1), F1
 	FMOVQ 32(R1), F2
 	FMOVQ 48(R1), F3
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F4
 	FMOVQ 16(R1), F5
 	FMOVQ 32(R1), F6
 	FMOVQ 48(R1), F7
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F8
@@ -5027,8 +5105,14 @@ after_start_5:
 	LSL $2, R3, R3
 	ADD R3, R2, R3
 	MOVD b+16(FP), R4
-	MOVD panelStride+88(FP), R5
-	MUL R5, R0, R5
+	LSR $2, R0, R5
+	MOVD groupStride+96(FP), R6
+	MUL R6, R5, R5
+	LSL $1, R5, R5
+	ADD R5, R4, R4
+	AND $3, R0, R5
+	MOVD panelStride+88(FP), R6
+	MUL R6, R5, R5
 	LSL $1, R5, R5
 	ADD R5, R4, R4
 	MOVD bStride+80(FP), R5
@@ -5212,7 +5296,7 @@ after_step_5:
 	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
 
 after_bias_5:
-	MOVD accumulate+104(FP), R1
+	MOVD accumulate+112(FP), R1
 	CMP $0, R1
 	BEQ after_accumulate_5
 	MOVD dst+0(FP), R1
@@ -5322,7 +5406,7 @@ tile2x32:
 	FMOVQ 80(R1), F5
 	FMOVQ 96(R1), F6
 	FMOVQ 112(R1), F7
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F8
@@ -5340,8 +5424,14 @@ after_start_6:
 	LSL $2, R2, R2
 	ADD R2, R1, R2
 	MOVD b+16(FP), R3
-	MOVD panelStride+88(FP), R4
-	MUL R4, R0, R4
+	LSR $2, R0, R4
+	MOVD groupStride+96(FP), R5
+	MUL R5, R4, R4
+	LSL $1, R4, R4
+	ADD R4, R3, R3
+	AND $3, R0, R4
+	MOVD panelStride+88(FP), R5
+	MUL R5, R4, R4
 	LSL $1, R4, R4
 	ADD R4, R3, R3
 	MOVD panelStride+88(FP), R4
@@ -5594,7 +5684,7 @@ after_step_6:
 	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
 
 after_bias_6:
-	MOVD accumulate+104(FP), R1
+	MOVD accumulate+112(FP), R1
 	CMP $0, R1
 	BEQ after_accumulate_6
 	MOVD dst+0(FP), R1
@@ -5692,7 +5782,7 @@ tile2x16:
 	FMOVQ 16(R1), F1
 	FMOVQ 32(R1), F2
 	FMOVQ 48(R1), F3
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F4
@@ -5706,8 +5796,14 @@ after_start_7:
 	LSL $2, R2, R2
 	ADD R2, R1, R2
 	MOVD b+16(FP), R3
-	MOVD panelStride+88(FP), R4
-	MUL R4, R0, R4
+	LSR $2, R0, R4
+	MOVD groupStride+96(FP), R5
+	MUL R5, R4, R4
+	LSL $1, R4, R4
+	ADD R4, R3, R3
+	AND $3, R0, R4
+	MOVD panelStride+88(FP), R5
+	MUL R5, R4, R4
 	LSL $1, R4, R4
 	ADD R4, R3, R3
 	MOVD bStride+80(FP), R4
@@ -5856,7 +5952,7 @@ after_step_7:
 	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
 
 after_bias_7:
-	MOVD accumulate+104(FP), R1
+	MOVD accumulate+112(FP), R1
 	CMP $0, R1
 	BEQ after_accumulate_7
 	MOVD dst+0(FP), R1
@@ -5960,8 +6056,14 @@ tile1x64:
 after_start_8:
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
-	MOVD panelStride+88(FP), R3
-	MUL R3, R0, R3
+	LSR $2, R0, R3
+	MOVD groupStride+96(FP), R4
+	MUL R4, R3, R3
+	LSL $1, R3, R3
+	ADD R3, R2, R2
+	AND $3, R0, R3
+	MOVD panelStride+88(FP), R4
+	MUL R4, R3, R3
 	LSL $1, R3, R3
 	ADD R3, R2, R2
 	MOVD panelStride+88(FP), R3
@@ -6303,7 +6405,7 @@ after_step_8:
 	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
 
 after_bias_8:
-	MOVD accumulate+104(FP), R1
+	MOVD accumulate+112(FP), R1
 	CMP $0, R1
 	BEQ after_accumulate_8
 	MOVD dst+0(FP), R1
@@ -6395,8 +6497,14 @@ tile1x16:
 after_start_9:
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
-	MOVD panelStride+88(FP), R3
-	MUL R3, R0, R3
+	LSR $2, R0, R3
+	MOVD groupStride+96(FP), R4
+	MUL R4, R3, R3
+	LSL $1, R3, R3
+	ADD R3, R2, R2
+	AND $3, R0, R3
+	MOVD panelStride+88(FP), R4
+	MUL R4, R3, R3
 	LSL $1, R3, R3
 	ADD R3, R2, R2
 	MOVD bStride+80(FP), R3
@@ -6510,7 +6618,7 @@ after_step_9:
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 
 after_bias_9:
-	MOVD accumulate+104(FP), R1
+	MOVD accumulate+112(FP), R1
 	CMP $0, R1
 	BEQ after_accumulate_9
 	MOVD dst+0(FP), R1
@@ -6546,7 +6654,7 @@ after_rows1:
 done:
 	RET
 
-TEXT ·multiplyBF16(SB), NOSPLIT, $0-120
+TEXT ·multiplyBF16(SB), NOSPLIT, $0-128
 	MOVD $0, R0
 	MOVD rows+40(FP), R1
 	CMP $6, R1
@@ -6594,35 +6702,35 @@ tile6x16:
 	FMOVQ 16(R1), F1
 	FMOVQ 32(R1), F2
 	FMOVQ 48(R1), F3
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F4
 	FMOVQ 16(R1), F5
 	FMOVQ 32(R1), F6
 	FMOVQ 48(R1), F7
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F8
 	FMOVQ 16(R1), F9
 	FMOVQ 32(R1), F10
 	FMOVQ 48(R1), F11
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F12
 	FMOVQ 16(R1), F13
 	FMOVQ 32(R1), F14
 	FMOVQ 48(R1), F15
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F16
 	FMOVQ 16(R1), F17
 	FMOVQ 32(R1), F18
 	FMOVQ 48(R1), F19
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F20
@@ -6648,8 +6756,14 @@ after_start:
 	LSL $2, R6, R6
 	ADD R6, R5, R6
 	MOVD b+16(FP), R7
-	MOVD panelStride+88(FP), R8
-	MUL R8, R0, R8
+	LSR $2, R0, R8
+	MOVD groupStride+96(FP), R9
+	MUL R9, R8, R8
+	LSL $1, R8, R8
+	ADD R8, R7, R7
+	AND $3, R0, R8
+	MOVD panelStride+88(FP), R9
+	MUL R9, R8, R8
 	LSL $1, R8, R8
 	ADD R8, R7, R7
 	MOVD bStride+80(FP), R8
@@ -6958,7 +7072,7 @@ after_step:
 	WORD $0x4e3bd6f7 // fadd v23.4s, v23.4s, v27.4s
 
 after_bias:
-	MOVD accumulate+104(FP), R1
+	MOVD accumulate+112(FP), R1
 	CMP $0, R1
 	BEQ after_accumulate
 	MOVD dst+0(FP), R1
@@ -7122,28 +7236,28 @@ tile5x16:
 	FMOVQ 16(R1), F1
 	FMOVQ 32(R1), F2
 	FMOVQ 48(R1), F3
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F4
 	FMOVQ 16(R1), F5
 	FMOVQ 32(R1), F6
 	FMOVQ 48(R1), F7
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F8
 	FMOVQ 16(R1), F9
 	FMOVQ 32(R1), F10
 	FMOVQ 48(R1), F11
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F12
 	FMOVQ 16(R1), F13
 	FMOVQ 32(R1), F14
 	FMOVQ 48(R1), F15
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F16
@@ -7166,8 +7280,14 @@ after_start_2:
 	LSL $2, R5, R5
 	ADD R5, R4, R5
 	MOVD b+16(FP), R6
-	MOVD panelStride+88(FP), R7
-	MUL R7, R0, R7
+	LSR $2, R0, R7
+	MOVD groupStride+96(FP), R8
+	MUL R8, R7, R7
+	LSL $1, R7, R7
+	ADD R7, R6, R6
+	AND $3, R0, R7
+	MOVD panelStride+88(FP), R8
+	MUL R8, R7, R7
 	LSL $1, R7, R7
 	ADD R7, R6, R6
 	MOVD bStride+80(FP), R7
@@ -7441,7 +7561,7 @@ after_step_2:
 	WORD $0x4e37d673 // fadd v19.4s, v19.4s, v23.4s
 
 after_bias_2:
-	MOVD accumulate+104(FP), R1
+	MOVD accumulate+112(FP), R1
 	CMP $0, R1
 	BEQ after_accumulate_2
 	MOVD dst+0(FP), R1
@@ -7583,21 +7703,21 @@ tile4x16:
 	FMOVQ 16(R1), F1
 	FMOVQ 32(R1), F2
 	FMOVQ 48(R1), F3
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F4
 	FMOVQ 16(R1), F5
 	FMOVQ 32(R1), F6
 	FMOVQ 48(R1), F7
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F8
 	FMOVQ 16(R1), F9
 	FMOVQ 32(R1), F10
 	FMOVQ 48(R1), F11
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F12
@@ -7617,8 +7737,14 @@ after_start_3:
 	LSL $2, R4, R4
 	ADD R4, R3, R4
 	MOVD b+16(FP), R5
-	MOVD panelStride+88(FP), R6
-	MUL R6, R0, R6
+	LSR $2, R0, R6
+	MOVD groupStride+96(FP), R7
+	MUL R7, R6, R6
+	LSL $1, R6, R6
+	ADD R6, R5, R5
+	AND $3, R0, R6
+	MOVD panelStride+88(FP), R7
+	MUL R7, R6, R6
 	LSL $1, R6, R6
 	ADD R6, R5, R5
 	MOVD bStride+80(FP), R6
@@ -7857,7 +7983,7 @@ after_step_3:
 	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
 
 after_bias_3:
-	MOVD accumulate+104(FP), R1
+	MOVD accumulate+112(FP), R1
 	CMP $0, R1
 	BEQ after_accumulate_3
 	MOVD dst+0(FP), R1
@@ -7993,7 +8119,7 @@ tile3x32:
 	FMOVQ 80(R1), F5
 	FMOVQ 96(R1), F6
 	FMOVQ 112(R1), F7
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F8
@@ -8004,7 +8130,7 @@ tile3x32:
 	FMOVQ 80(R1), F13
 	FMOVQ 96(R1), F14
 	FMOVQ 112(R1), F15
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F16
@@ -8025,8 +8151,14 @@ after_start_4:
 	LSL $2, R3, R3
 	ADD R3, R2, R3
 	MOVD b+16(FP), R4
-	MOVD panelStride+88(FP), R5
-	MUL R5, R0, R5
+	LSR $2, R0, R5
+	MOVD groupStride+96(FP), R6
+	MUL R6, R5, R5
+	LSL $1, R5, R5
+	ADD R5, R4, R4
+	AND $3, R0, R5
+	MOVD panelStride+88(FP), R6
+	MUL R6, R5, R5
 	LSL $1, R5, R5
 	ADD R5, R4, R4
 	MOVD panelStride+88(FP), R5
@@ -8382,7 +8514,7 @@ after_step_4:
 	WORD $0x4e3fd6f7 // fadd v23.4s, v23.4s, v31.4s
 
 after_bias_4:
-	MOVD accumulate+104(FP), R1
+	MOVD accumulate+112(FP), R1
 	CMP $0, R1
 	BEQ after_accumulate_4
 	MOVD dst+0(FP), R1
@@ -8514,14 +8646,14 @@ tile3x16:
 	FMOVQ 16(R1), F1
 	FMOVQ 32(R1), F2
 	FMOVQ 48(R1), F3
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F4
 	FMOVQ 16(R1), F5
 	FMOVQ 32(R1), F6
 	FMOVQ 48(R1), F7
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F8
@@ -8538,8 +8670,14 @@ after_start_5:
 	LSL $2, R3, R3
 	ADD R3, R2, R3
 	MOVD b+16(FP), R4
-	MOVD panelStride+88(FP), R5
-	MUL R5, R0, R5
+	LSR $2, R0, R5
+	MOVD groupStride+96(FP), R6
+	MUL R6, R5, R5
+	LSL $1, R5, R5
+	ADD R5, R4, R4
+	AND $3, R0, R5
+	MOVD panelStride+88(FP), R6
+	MUL R6, R5, R5
 	LSL $1, R5, R5
 	ADD R5, R4, R4
 	MOVD bStride+80(FP), R5
@@ -8743,7 +8881,7 @@ after_step_5:
 	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
 
 after_bias_5:
-	MOVD accumulate+104(FP), R1
+	MOVD accumulate+112(FP), R1
 	CMP $0, R1
 	BEQ after_accumulate_5
 	MOVD dst+0(FP), R1
@@ -8853,7 +8991,7 @@ tile2x32:
 	FMOVQ 80(R1), F5
 	FMOVQ 96(R1), F6
 	FMOVQ 112(R1), F7
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F8
@@ -8871,8 +9009,14 @@ after_start_6:
 	LSL $2, R2, R2
 	ADD R2, R1, R2
 	MOVD b+16(FP), R3
-	MOVD panelStride+88(FP), R4
-	MUL R4, R0, R4
+	LSR $2, R0, R4
+	MOVD groupStride+96(FP), R5
+	MUL R5, R4, R4
+	LSL $1, R4, R4
+	ADD R4, R3, R3
+	AND $3, R0, R4
+	MOVD panelStride+88(FP), R5
+	MUL R5, R4, R4
 	LSL $1, R4, R4
 	ADD R4, R3, R3
 	MOVD panelStride+88(FP), R4
@@ -9165,7 +9309,7 @@ after_step_6:
 	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
 
 after_bias_6:
-	MOVD accumulate+104(FP), R1
+	MOVD accumulate+112(FP), R1
 	CMP $0, R1
 	BEQ after_accumulate_6
 	MOVD dst+0(FP), R1
@@ -9263,7 +9407,7 @@ tile2x16:
 	FMOVQ 16(R1), F1
 	FMOVQ 32(R1), F2
 	FMOVQ 48(R1), F3
-	MOVD startStride+96(FP), R2
+	MOVD startStride+104(FP), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F4
@@ -9277,8 +9421,14 @@ after_start_7:
 	LSL $2, R2, R2
 	ADD R2, R1, R2
 	MOVD b+16(FP), R3
-	MOVD panelStride+88(FP), R4
-	MUL R4, R0, R4
+	LSR $2, R0, R4
+	MOVD groupStride+96(FP), R5
+	MUL R5, R4, R4
+	LSL $1, R4, R4
+	ADD R4, R3, R3
+	AND $3, R0, R4
+	MOVD panelStride+88(FP), R5
+	MUL R5, R4, R4
 	LSL $1, R4, R4
 	ADD R4, R3, R3
 	MOVD bStride+80(FP), R4
@@ -9447,7 +9597,7 @@ after_step_7:
 	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
 
 after_bias_7:
-	MOVD accumulate+104(FP), R1
+	MOVD accumulate+112(FP), R1
 	CMP $0, R1
 	BEQ after_accumulate_7
 	MOVD dst+0(FP), R1
@@ -9551,8 +9701,14 @@ tile1x64:
 after_start_8:
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
-	MOVD panelStride+88(FP), R3
-	MUL R3, R0, R3
+	LSR $2, R0, R3
+	MOVD groupStride+96(FP), R4
+	MUL R4, R3, R3
+	LSL $1, R3, R3
+	ADD R3, R2, R2
+	AND $3, R0, R3
+	MOVD panelStride+88(FP), R4
+	MUL R4, R3, R3
 	LSL $1, R3, R3
 	ADD R3, R2, R2
 	MOVD panelStride+88(FP), R3
@@ -9974,7 +10130,7 @@ after_step_8:
 	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
 
 after_bias_8:
-	MOVD accumulate+104(FP), R1
+	MOVD accumulate+112(FP), R1
 	CMP $0, R1
 	BEQ after_accumulate_8
 	MOVD dst+0(FP), R1
@@ -10066,8 +10222,14 @@ tile1x16:
 after_start_9:
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
-	MOVD panelStride+88(FP), R3
-	MUL R3, R0, R3
+	LSR $2, R0, R3
+	MOVD groupStride+96(FP), R4
+	MUL R4, R3, R3
+	LSL $1, R3, R3
+	ADD R3, R2, R2
+	AND $3, R0, R3
+	MOVD panelStride+88(FP), R4
+	MUL R4, R3, R3
 	LSL $1, R3, R3
 	ADD R3, R2, R2
 	MOVD bStride+80(FP), R3
@@ -10201,7 +10363,7 @@ after_step_9:
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 
 after_bias_9:
-	MOVD accumulate+104(FP), R1
+	MOVD accumulate+112(FP), R1
 	CMP $0, R1
 	BEQ after_accumulate_9
 	MOVD dst+0(FP), R1

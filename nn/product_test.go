@@ -61,6 +61,9 @@ func testProducts[W nn.Weight](t *testing.T) {
 			if gotOut, gotIn := packed.Dims(); gotOut != out || gotIn != in {
 				t.Fatalf("Dims is %d x %d for %v", gotOut, gotIn, shape)
 			}
+			for j := 0; j < out; j += 7 {
+				kt.Equal(t, "Packed.Row", result(in, func(dst []float32) { packed.Row(dst, j) }), result(in, func(dst []float32) { hilo.Convert(dst, w.Row(j)) }))
+			}
 			for i, p := range pools {
 				if i > 0 && testing.Short() && rows != 50 {
 					continue
@@ -132,6 +135,8 @@ func TestProductMisuse(t *testing.T) {
 		{func() { nn.Linear(nil, dst, a, nil, none) }, []string{"nn.Linear", "nil"}},
 		{func() { nn.Linear(nil, dst, a, w, nn.LinearOptions{Bias: a.Row(0)}) }, []string{"nn.Linear", "len(Bias) is 3"}},
 		{func() { nn.Linear(nil, dst, a, w, nn.LinearOptions{Bias: dst.Row(1)}) }, []string{"nn.Linear", "overlaps Bias"}},
+		{func() { w.Row(dst.Data[:3], 4) }, []string{"nn.Packed.Row", "row 4", "4 x 3"}},
+		{func() { w.Row(dst.Row(0), 0) }, []string{"nn.Packed.Row", "len(dst) is 4"}},
 		{func() { nn.Pack(a, b) }, []string{"nn.Pack", "3 x 4", "3 x 3"}},
 		{func() { nn.MatVec(nil, dst.Row(0), b, b.Row(0)) }, []string{"nn.MatVec", "len(dst) is 4", "3"}},
 		{func() { nn.RowCosine(nil, dst.Data[:3], b, a.Row(0)) }, []string{"nn.RowCosine", "len(x) is 3", "4"}},

@@ -11,7 +11,7 @@ import (
 // widestTile is the most panels whose sums, for that many rows, fit three
 // quarters of the registers. Few rows need a wide tile to hide the fma's latency.
 func widestTile(b *isa.Builder, rows int) int {
-	panels := 4
+	panels := tier.Group
 	for panels*rows*tier.Panel/b.Lanes(isa.F32) > b.Registers()*3/4 {
 		panels /= 2
 	}
@@ -74,7 +74,8 @@ func accumulateTile(b *isa.Builder, sums []isa.Vec, panels int, firstPanel isa.I
 	for len(left) < len(sums) {
 		left = append(left, left[len(left)-1].Plus(b.Arg("aStride")))
 	}
-	right := []isa.Int{b.Arg("b").Plus(firstPanel.Mul(b.Arg("panelStride")))}
+	group := b.Arg("b").Plus(firstPanel.Quarter().Mul(b.Arg("groupStride")))
+	right := []isa.Int{group.Plus(firstPanel.And(tier.Group - 1).Mul(b.Arg("panelStride")))}
 	for len(right) < panels {
 		right = append(right, right[len(right)-1].Plus(b.Arg("panelStride")))
 	}
@@ -197,7 +198,7 @@ func products() []shape.Function {
 		{
 			Name: "multiply", Twin: "scalar.Multiply", Body: multiply,
 			Signature: "[W Single](dst, a []float32, b []W, start, bias []float32, " +
-				"rows, depth, panels, dstStride, aStride, bStride, panelStride, startStride, accumulate int)",
+				"rows, depth, panels, dstStride, aStride, bStride, panelStride, groupStride, startStride, accumulate int)",
 		},
 		{
 			Name: "packRows", Twin: "scalar.PackRows", Body: packRows,

@@ -33,7 +33,7 @@ type cachedDecoder[C nn.Weight] struct {
 	position     int              // of the batch's first token
 
 	x, normed, qkv, attended, gateUp, inner, cos, sin activations
-	logits                                            []float32
+	logits                                            activations
 }
 
 func newDecoder[C nn.Weight](m *model, pool *nn.Pool, capacity int) decoder {
@@ -44,7 +44,7 @@ func newDecoder[C nn.Weight](m *model, pool *nn.Pool, capacity int) decoder {
 		qkv: batch((m.Heads + 2*m.KVHeads) * m.HeadDim), attended: batch(m.Heads * m.HeadDim),
 		gateUp: batch(2 * m.InnerWidth), inner: batch(m.InnerWidth),
 		cos: batch(m.HeadDim / 2), sin: batch(m.HeadDim / 2),
-		logits: make([]float32, m.Vocabulary),
+		logits: matrix.New[float32](1, m.Vocabulary),
 	}
 	for range m.layers {
 		d.keys = append(d.keys, matrix.New[C](capacity, m.KVHeads*m.HeadDim))
@@ -71,8 +71,8 @@ func (d *cachedDecoder[C]) feed(tokens []int) []float32 {
 
 	last := d.x.Row(end - 1)
 	nn.RMSNorm(last, last, d.finalNorm, d.Epsilon)
-	d.output.MatVec(d.pool, d.logits, last)
-	return d.logits
+	nn.Linear(d.pool, d.logits, matrix.Rows(d.x, end-1, end), d.output, nn.LinearOptions{})
+	return d.logits.Data
 }
 
 // normalize returns the rows of x from first up to end, each scaled to unit RMS and then by gain.

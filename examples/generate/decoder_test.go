@@ -19,9 +19,9 @@ import (
 // These hold on every tier and architecture. They change only if a kernel's order of summing or
 // an elementary function changes; check the new logits with peers/models/check_models.py first.
 const (
-	tinyChecksum    = "fa6591e025ac78f5"
-	tinyChecksumF32 = "4fbce058bae034f7"
-	realChecksum    = "3b67ef132851708f"
+	tinyChecksum    = "8b27f80fd942dfd1"
+	tinyChecksumF32 = "18f28bed259de803"
+	realChecksum    = "68508ded4d73fd59"
 )
 
 // The sizes are no multiples of a vector's width, so every kernel runs its tail.

@@ -13,10 +13,10 @@ import (
 // A model is the weights of a Llama-style decoder. Nothing changes them once they are loaded.
 type model struct {
 	config
-	embeddings checkpoint.Table
+	embeddings *nn.Packed
 	layers     []layer
 	finalNorm  []float32
-	output     checkpoint.Table
+	output     *nn.Packed
 }
 
 // Matrices that read the same input are stacked, and so cost one pass over it.

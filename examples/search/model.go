@@ -15,7 +15,7 @@ import (
 type model struct {
 	config
 	tokenizer                  *tokenizer.Tokenizer
-	words, positions, segments checkpoint.Table
+	words, positions, segments *nn.Packed
 	embeddingNorm              layerNorm
 	layers                     []layer
 }

@@ -7,12 +7,12 @@ import (
 
 // Multiply sets rows x panels*Panel elements of dst to a product of that
 // depth, for at most TileRows rows. Row k of panel p of b is at
-// p*panelStride + k*bStride.
+// PanelAt(p, panelStride, groupStride) + k*bStride.
 //
 // Each sum begins at start, or +0 if that is nil, and is one chain of fmas.
 // Then it gets the bias, unless that is nil, and the old dst, if accumulate isn't 0.
 func Multiply[W format.Single](dst, a []float32, b []W, start, bias []float32,
-	rows, depth, panels, dstStride, aStride, bStride, panelStride, startStride, accumulate int) {
+	rows, depth, panels, dstStride, aStride, bStride, panelStride, groupStride, startStride, accumulate int) {
 	for p := range panels {
 		var sums [tier.TileRows][tier.Panel]float32
 		first := p * tier.Panel
@@ -20,7 +20,7 @@ func Multiply[W format.Single](dst, a []float32, b []W, start, bias []float32,
 			copy(sums[i][:], start[i*startStride+first:])
 		}
 		for k := range depth {
-			for j, w := range b[p*panelStride+k*bStride:][:tier.Panel] {
+			for j, w := range b[PanelAt(p, panelStride, groupStride)+k*bStride:][:tier.Panel] {
 				weight := format.Float32(w)
 				for i := range rows {
 					sums[i][j] = fma(a[i*aStride+k], weight, sums[i][j])
@@ -31,6 +31,11 @@ func Multiply[W format.Single](dst, a []float32, b []W, start, bias []float32,
 			Finish(dst[i*dstStride+first:][:tier.Panel], sums[i][:], bias[min(first, len(bias)):], accumulate != 0)
 		}
 	}
+}
+
+// PanelAt is where panel p starts.
+func PanelAt(p, panelStride, groupStride int) int {
+	return p/tier.Group*groupStride + p%tier.Group*panelStride
 }
 
 // Finish sets dst to the sums, plus the bias unless that is empty, plus the old dst if asked.

@@ -6,6 +6,8 @@ const (
 	Sums = 64
 	// Panel is the number of columns that a matrix product stores side by side.
 	Panel = 16
+	// Group is the most panels that one tile of a product spans.
+	Group = 4
 	// TileRows is the most rows that a product's kernel takes.
 	TileRows = 6
 )

@@ -7,16 +7,17 @@ package checkpoint
 import (
 	"cmp"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"maps"
+	"runtime/debug"
 	"slices"
 
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/examples/internal/hub"
-	"github.com/hilo/hilo/examples/internal/matrix"
 	"github.com/hilo/hilo/examples/internal/safetensors"
 	"github.com/hilo/hilo/nn"
 )
@@ -156,42 +157,17 @@ func (l *Loader) Pack(cols int, parts ...Part) *nn.Packed {
 }
 
 func pack[W nn.Weight](l *Loader, rows, cols int, tensors []safetensors.Tensor) *nn.Packed {
-	l.staging = slices.Grow(l.staging[:0], rows*cols)[:rows*cols]
+	words := rows*cols*binary.Size(W(0))/4 + 1
+	l.staging = slices.Grow(l.staging[:0], words)[:words]
 	data := hilo.View[W](l.staging)[:rows*cols]
 	read(l, data, tensors...)
 	return nn.Pack(hilo.Matrix[W]{Rows: rows, Cols: cols, Data: data})
 }
 
-// A Table is a matrix left in rows, for looking up embeddings. A model whose output layer is tied
-// to its embeddings multiplies by the same copy.
-type Table interface {
-	// Row widens row i into dst.
-	Row(dst []float32, i int)
-	// MatVec sets dst[i] to the dot product of row i and x.
-	MatVec(pool *nn.Pool, dst, x []float32)
+// Table packs a matrix of embeddings. That is far larger than a layer's, so its buffer isn't kept.
+func (l *Loader) Table(name string, rows, cols int) *nn.Packed {
+	table := l.Pack(cols, Part{name, rows})
+	l.staging = nil
+	debug.FreeOSMemory()
+	return table
 }
-
-// Table loads a matrix without packing it.
-func (l *Loader) Table(name string, rows, cols int) Table {
-	switch t := l.find(name, int64(rows), int64(cols)); {
-	case l.err != nil:
-		return nil
-	case t.DType == safetensors.F16:
-		return newTable[hilo.Float16](l, rows, cols, t)
-	case t.DType == safetensors.BF16:
-		return newTable[hilo.BFloat16](l, rows, cols, t)
-	default:
-		return newTable[float32](l, rows, cols, t)
-	}
-}
-
-type table[W nn.Weight] struct{ m hilo.Matrix[W] }
-
-func newTable[W nn.Weight](l *Loader, rows, cols int, t safetensors.Tensor) Table {
-	m := matrix.New[W](rows, cols)
-	read(l, m.Data, t)
-	return &table[W]{m}
-}
-
-func (t *table[W]) Row(dst []float32, i int)               { hilo.Convert(dst, t.m.Row(i)) }
-func (t *table[W]) MatVec(pool *nn.Pool, dst, x []float32) { nn.MatVec(pool, dst, t.m, x) }
