@@ -115,11 +115,15 @@ func scoreAt[W, X Weight](function string, by measure, dst []float32, m Matrix[W
 			panic(check.Message(function, "rows[", i, "] is ", r, " but m has ", m.Rows, " rows"))
 		}
 	}
-	// The hardware takes over once it has seen the start of a long row.
-	const ahead, start = 8, 512
-	for i := -ahead; i < len(rows); i++ {
-		if i+ahead < len(rows) {
-			hilo.Prefetch(row(&m, int(rows[i+ahead]))[:min(m.Cols, start)])
+	// Asking for the first line of a row well ahead starts its page walk, and the
+	// hardware takes over once it has seen the start of a long row.
+	const far, near, start = 32, 4, 512
+	for i := -far; i < len(rows); i++ {
+		if i+far < len(rows) {
+			hilo.Prefetch(row(&m, int(rows[i+far]))[:min(m.Cols, 1)])
+		}
+		if uint(i+near) < uint(len(rows)) {
+			hilo.Prefetch(row(&m, int(rows[i+near]))[:min(m.Cols, start)])
 		}
 		if i >= 0 {
 			dst[i] = score(by, row(&m, int(rows[i])), x)

@@ -138,7 +138,7 @@ func (s *step[W]) score(first, end, width int) {
 	for r := first; r < end; r += tier.TileRows {
 		rows := min(tier.TileRows, end-r)
 		multiply(s.scores[(r-first)*keyBlock:], s.queries[r*s.paddedDim:], s.packedKeys, nil, nil,
-			rows, s.dim, ceilDiv(s.visible(r+rows-1), tier.Panel), keyBlock, s.paddedDim, tier.Panel, s.dim*tier.Panel, s.dim*groupCols, 0, 0)
+			rows, s.dim, ceilDiv(s.visible(r+rows-1), tier.Panel), keyBlock, s.paddedDim, tier.Panel, s.dim*tier.Panel, s.dim*groupCols, 0, 0, 0)
 	}
 	for r := first; r < end && (s.masked || s.visible(r) < width); r++ {
 		scores, visible := s.scores[(r-first)*keyBlock:][:width], s.visible(r)
@@ -172,9 +172,9 @@ func (s *step[W]) addValues(first, rows int, weights []float32) {
 	add := func(r, rows, key, keys int) {
 		sums, weights := s.states[r*size+tier.Panel:], weights[(r-first)*keyBlock+key:]
 		if s.valuesPacked {
-			multiply(sums, weights, s.packedValues[key*tier.Panel:], sums, nil, rows, keys, panels, size, keyBlock, tier.Panel, keyBlock*tier.Panel, keyBlock*groupCols, size, 0)
+			multiply(sums, weights, s.packedValues[key*tier.Panel:], sums, nil, rows, keys, panels, size, keyBlock, tier.Panel, keyBlock*tier.Panel, keyBlock*groupCols, size, 0, 0)
 		} else {
-			multiply(sums, weights, s.values(), sums, nil, rows, keys, panels, size, keyBlock, s.v.Stride, tier.Panel, groupCols, size, 0)
+			multiply(sums, weights, s.values(), sums, nil, rows, keys, panels, size, keyBlock, s.v.Stride, tier.Panel, groupCols, size, 0, 0)
 		}
 	}
 	if s.valuesFinite {

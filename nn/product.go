@@ -119,22 +119,30 @@ func runTiles[W, B Weight](p *product[W], b *block, weights []B, stride, panelSt
 	if p.Accumulate {
 		accumulate = 1
 	}
-	for i, rows := 0, 0; i < b.rows; i += rows {
+	for i, rows, tile := 0, 0, 0; i < b.rows; i, tile = i+rows, tile+1 {
 		rows = tileRows(b.rows - i)
 		a, dst := p.a.Data[(b.row+i)*p.a.Stride+b.k:], p.dst.Data[(b.row+i)*p.dst.Stride+b.col:]
 		partial := b.partial
 		if p.a.Cols > p.blockDepth {
 			partial = partial[i*p.blockCols:]
 		}
+		// While this block is in the cache, the first tiles each fetch one stream of the next.
+		ahead := 0
+		if p.layout == inPanels && tile < tier.Group {
+			ahead = tile*panelStride + b.depth*tier.Panel
+			if b.k+b.depth == p.a.Cols {
+				ahead = tile*panelStride + p.blockCols/groupCols*groupStride - b.k*tier.Panel
+			}
+		}
 		var start []float32
 		if b.k > 0 {
 			start = partial
 		}
 		if b.k+b.depth < p.a.Cols {
-			multiply(partial, a, weights, start, nil, rows, b.depth, ceilDiv(b.cols, tier.Panel), p.blockCols, p.a.Stride, stride, panelStride, groupStride, p.blockCols, 0)
+			multiply(partial, a, weights, start, nil, rows, b.depth, ceilDiv(b.cols, tier.Panel), p.blockCols, p.a.Stride, stride, panelStride, groupStride, p.blockCols, 0, ahead)
 			continue
 		}
-		multiply(dst, a, weights, start, bias, rows, b.depth, whole, p.dst.Stride, p.a.Stride, stride, panelStride, groupStride, p.blockCols, accumulate)
+		multiply(dst, a, weights, start, bias, rows, b.depth, whole, p.dst.Stride, p.a.Stride, stride, panelStride, groupStride, p.blockCols, accumulate, ahead)
 		if ragged == 0 {
 			continue
 		}
@@ -143,7 +151,7 @@ func runTiles[W, B Weight](p *product[W], b *block, weights []B, stride, panelSt
 		if partial = partial[edge:]; start != nil {
 			start = partial
 		}
-		multiply(partial, a, weights[scalar.PanelAt(whole, panelStride, groupStride):], start, nil, rows, b.depth, 1, p.blockCols, p.a.Stride, stride, panelStride, groupStride, p.blockCols, 0)
+		multiply(partial, a, weights[scalar.PanelAt(whole, panelStride, groupStride):], start, nil, rows, b.depth, 1, p.blockCols, p.a.Stride, stride, panelStride, groupStride, p.blockCols, 0, 0)
 		for r := range rows {
 			scalar.Finish(dst[r*p.dst.Stride+edge:][:ragged], partial[r*p.blockCols:], bias[min(edge, len(bias)):], p.Accumulate)
 		}

@@ -4,8 +4,8 @@
 
 #include "textflag.h"
 
-// func multiplyF32(dst uintptr, a uintptr, b uintptr, start uintptr, bias uintptr, rows int, depth int, panels int, dstStride int, aStride int, bStride int, panelStride int, groupStride int, startStride int, accumulate int, n int)
-TEXT ·multiplyF32(SB), NOSPLIT, $0-128
+// func multiplyF32(dst uintptr, a uintptr, b uintptr, start uintptr, bias uintptr, rows int, depth int, panels int, dstStride int, aStride int, bStride int, panelStride int, groupStride int, startStride int, accumulate int, ahead int, n int)
+TEXT ·multiplyF32(SB), NOSPLIT, $0-136
 	MOVQ ·activeTier+0(SB), AX
 	CMPB (AX), $0x02
 	JEQ  wide
@@ -14,20 +14,24 @@ TEXT ·multiplyF32(SB), NOSPLIT, $0-128
 wide:
 	JMP ·multiplyF32AVX512+0(SB)
 
-// func multiplyF32AVX2(dst uintptr, a uintptr, b uintptr, start uintptr, bias uintptr, rows int, depth int, panels int, dstStride int, aStride int, bStride int, panelStride int, groupStride int, startStride int, accumulate int, n int)
-// Requires: AVX, FMA3
-TEXT ·multiplyF32AVX2(SB), NOSPLIT, $0-128
+// func multiplyF32AVX2(dst uintptr, a uintptr, b uintptr, start uintptr, bias uintptr, rows int, depth int, panels int, dstStride int, aStride int, bStride int, panelStride int, groupStride int, startStride int, accumulate int, ahead int, n int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·multiplyF32AVX2(SB), NOSPLIT, $0-136
 	MOVQ $+0, AX
-	MOVQ rows+40(FP), CX
-	CMPQ CX, $+6
+	MOVQ b+16(FP), CX
+	MOVQ ahead+120(FP), DX
+	SHLQ $0x02, DX
+	ADDQ DX, CX
+	MOVQ rows+40(FP), DX
+	CMPQ DX, $+6
 	JNE  after_rows6
 
 	// Tiles of 6 x 16.
 tile6x16:
-	MOVQ    AX, CX
-	ADDQ    $+1, CX
-	MOVQ    panels+56(FP), DX
-	CMPQ    CX, DX
+	MOVQ    AX, DX
+	ADDQ    $+1, DX
+	MOVQ    panels+56(FP), BX
+	CMPQ    DX, BX
 	JGT     after_tile6x16
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
@@ -41,307 +45,309 @@ tile6x16:
 	VXORPS  X9, X9, X9
 	VXORPS  X10, X10, X10
 	VXORPS  X11, X11, X11
-	MOVQ    start+24(FP), CX
-	CMPQ    CX, $+0
+	MOVQ    start+24(FP), DX
+	CMPQ    DX, $+0
 	JEQ     after_start
-	MOVQ    start+24(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y0
-	VMOVUPS 32(CX), Y1
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y2
-	VMOVUPS 32(CX), Y3
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y4
-	VMOVUPS 32(CX), Y5
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y6
-	VMOVUPS 32(CX), Y7
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y8
-	VMOVUPS 32(CX), Y9
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y10
-	VMOVUPS 32(CX), Y11
+	MOVQ    start+24(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y6
+	VMOVUPS 32(DX), Y7
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y8
+	VMOVUPS 32(DX), Y9
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y10
+	VMOVUPS 32(DX), Y11
 
 after_start:
-	MOVQ    a+8(FP), CX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    BX, SI
-	ADDQ    DX, SI
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	MOVQ    a+8(FP), DX
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    DX, SI
+	ADDQ    BX, SI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    SI, DI
-	ADDQ    DX, DI
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	ADDQ    BX, DI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    DI, R8
-	ADDQ    DX, R8
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	ADDQ    BX, R8
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    R8, R9
-	ADDQ    DX, R9
-	MOVQ    b+16(FP), DX
-	MOVQ    AX, R10
-	SHRQ    $0x02, R10
-	MOVQ    groupStride+96(FP), R11
-	IMULQ   R11, R10
-	SHLQ    $0x02, R10
-	ADDQ    R10, DX
-	MOVQ    AX, R10
-	ANDQ    $+3, R10
-	MOVQ    panelStride+88(FP), R11
-	IMULQ   R11, R10
-	SHLQ    $0x02, R10
-	ADDQ    R10, DX
-	MOVQ    bStride+80(FP), R10
-	SHLQ    $0x02, R10
-	MOVQ    depth+48(FP), R11
-	CMPQ    R11, $+4
+	ADDQ    BX, R9
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    R9, R10
+	ADDQ    BX, R10
+	MOVQ    b+16(FP), BX
+	MOVQ    AX, R11
+	SHRQ    $0x02, R11
+	MOVQ    groupStride+96(FP), R12
+	IMULQ   R12, R11
+	SHLQ    $0x02, R11
+	ADDQ    R11, BX
+	MOVQ    AX, R11
+	ANDQ    $+3, R11
+	MOVQ    panelStride+88(FP), R12
+	IMULQ   R12, R11
+	SHLQ    $0x02, R11
+	ADDQ    R11, BX
+	MOVQ    bStride+80(FP), R11
+	SHLQ    $0x02, R11
+	MOVQ    depth+48(FP), R12
+	CMPQ    R12, $+4
 	JLT     after_steps
 	PCALIGN $+32
 
 steps:
-	VMOVUPS      (DX), Y12
-	VMOVUPS      32(DX), Y13
-	VBROADCASTSS (CX), Y14
+	PREFETCHT0   (CX)
+	ADDQ         $+64, CX
+	VMOVUPS      (BX), Y12
+	VMOVUPS      32(BX), Y13
+	VBROADCASTSS (DX), Y14
 	VFMADD231PS  Y14, Y12, Y0
 	VFMADD231PS  Y14, Y13, Y1
-	VBROADCASTSS (BX), Y14
-	VFMADD231PS  Y14, Y12, Y2
-	VFMADD231PS  Y14, Y13, Y3
 	VBROADCASTSS (SI), Y14
-	VFMADD231PS  Y14, Y12, Y4
-	VFMADD231PS  Y14, Y13, Y5
+	VFMADD231PS  Y14, Y12, Y2
+	VFMADD231PS  Y14, Y13, Y3
 	VBROADCASTSS (DI), Y14
-	VFMADD231PS  Y14, Y12, Y6
-	VFMADD231PS  Y14, Y13, Y7
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y14, Y13, Y5
 	VBROADCASTSS (R8), Y14
-	VFMADD231PS  Y14, Y12, Y8
-	VFMADD231PS  Y14, Y13, Y9
+	VFMADD231PS  Y14, Y12, Y6
+	VFMADD231PS  Y14, Y13, Y7
 	VBROADCASTSS (R9), Y14
+	VFMADD231PS  Y14, Y12, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS (R10), Y14
 	VFMADD231PS  Y14, Y12, Y10
 	VFMADD231PS  Y14, Y13, Y11
-	ADDQ         R10, DX
-	VMOVUPS      (DX), Y12
-	VMOVUPS      32(DX), Y13
-	VBROADCASTSS 4(CX), Y14
+	ADDQ         R11, BX
+	VMOVUPS      (BX), Y12
+	VMOVUPS      32(BX), Y13
+	VBROADCASTSS 4(DX), Y14
 	VFMADD231PS  Y14, Y12, Y0
 	VFMADD231PS  Y14, Y13, Y1
-	VBROADCASTSS 4(BX), Y14
-	VFMADD231PS  Y14, Y12, Y2
-	VFMADD231PS  Y14, Y13, Y3
 	VBROADCASTSS 4(SI), Y14
-	VFMADD231PS  Y14, Y12, Y4
-	VFMADD231PS  Y14, Y13, Y5
+	VFMADD231PS  Y14, Y12, Y2
+	VFMADD231PS  Y14, Y13, Y3
 	VBROADCASTSS 4(DI), Y14
-	VFMADD231PS  Y14, Y12, Y6
-	VFMADD231PS  Y14, Y13, Y7
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y14, Y13, Y5
 	VBROADCASTSS 4(R8), Y14
-	VFMADD231PS  Y14, Y12, Y8
-	VFMADD231PS  Y14, Y13, Y9
+	VFMADD231PS  Y14, Y12, Y6
+	VFMADD231PS  Y14, Y13, Y7
 	VBROADCASTSS 4(R9), Y14
+	VFMADD231PS  Y14, Y12, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS 4(R10), Y14
 	VFMADD231PS  Y14, Y12, Y10
 	VFMADD231PS  Y14, Y13, Y11
-	ADDQ         R10, DX
-	VMOVUPS      (DX), Y12
-	VMOVUPS      32(DX), Y13
-	VBROADCASTSS 8(CX), Y14
+	ADDQ         R11, BX
+	VMOVUPS      (BX), Y12
+	VMOVUPS      32(BX), Y13
+	VBROADCASTSS 8(DX), Y14
 	VFMADD231PS  Y14, Y12, Y0
 	VFMADD231PS  Y14, Y13, Y1
-	VBROADCASTSS 8(BX), Y14
-	VFMADD231PS  Y14, Y12, Y2
-	VFMADD231PS  Y14, Y13, Y3
 	VBROADCASTSS 8(SI), Y14
-	VFMADD231PS  Y14, Y12, Y4
-	VFMADD231PS  Y14, Y13, Y5
-	VBROADCASTSS 8(DI), Y14
-	VFMADD231PS  Y14, Y12, Y6
-	VFMADD231PS  Y14, Y13, Y7
-	VBROADCASTSS 8(R8), Y14
-	VFMADD231PS  Y14, Y12, Y8
-	VFMADD231PS  Y14, Y13, Y9
-	VBROADCASTSS 8(R9), Y14
-	VFMADD231PS  Y14, Y12, Y10
-	VFMADD231PS  Y14, Y13, Y11
-	ADDQ         R10, DX
-	VMOVUPS      (DX), Y12
-	VMOVUPS      32(DX), Y13
-	VBROADCASTSS 12(CX), Y14
-	VFMADD231PS  Y14, Y12, Y0
-	VFMADD231PS  Y14, Y13, Y1
-	VBROADCASTSS 12(BX), Y14
 	VFMADD231PS  Y14, Y12, Y2
 	VFMADD231PS  Y14, Y13, Y3
-	VBROADCASTSS 12(SI), Y14
+	VBROADCASTSS 8(DI), Y14
 	VFMADD231PS  Y14, Y12, Y4
 	VFMADD231PS  Y14, Y13, Y5
-	VBROADCASTSS 12(DI), Y14
+	VBROADCASTSS 8(R8), Y14
 	VFMADD231PS  Y14, Y12, Y6
 	VFMADD231PS  Y14, Y13, Y7
-	VBROADCASTSS 12(R8), Y14
+	VBROADCASTSS 8(R9), Y14
 	VFMADD231PS  Y14, Y12, Y8
 	VFMADD231PS  Y14, Y13, Y9
-	VBROADCASTSS 12(R9), Y14
+	VBROADCASTSS 8(R10), Y14
 	VFMADD231PS  Y14, Y12, Y10
 	VFMADD231PS  Y14, Y13, Y11
-	ADDQ         R10, DX
-	ADDQ         $+16, CX
-	ADDQ         $+16, BX
+	ADDQ         R11, BX
+	VMOVUPS      (BX), Y12
+	VMOVUPS      32(BX), Y13
+	VBROADCASTSS 12(DX), Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VFMADD231PS  Y14, Y13, Y1
+	VBROADCASTSS 12(SI), Y14
+	VFMADD231PS  Y14, Y12, Y2
+	VFMADD231PS  Y14, Y13, Y3
+	VBROADCASTSS 12(DI), Y14
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSS 12(R8), Y14
+	VFMADD231PS  Y14, Y12, Y6
+	VFMADD231PS  Y14, Y13, Y7
+	VBROADCASTSS 12(R9), Y14
+	VFMADD231PS  Y14, Y12, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS 12(R10), Y14
+	VFMADD231PS  Y14, Y12, Y10
+	VFMADD231PS  Y14, Y13, Y11
+	ADDQ         R11, BX
+	ADDQ         $+16, DX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
 	ADDQ         $+16, R8
 	ADDQ         $+16, R9
-	ADDQ         $-4, R11
-	CMPQ         R11, $+4
+	ADDQ         $+16, R10
+	ADDQ         $-4, R12
+	CMPQ         R12, $+4
 	JGE          steps
 
 after_steps:
-	CMPQ R11, $+0
+	CMPQ R12, $+0
 	JEQ  after_step
 
 step:
-	VMOVUPS      (DX), Y12
-	VMOVUPS      32(DX), Y13
-	VBROADCASTSS (CX), Y14
+	VMOVUPS      (BX), Y12
+	VMOVUPS      32(BX), Y13
+	VBROADCASTSS (DX), Y14
 	VFMADD231PS  Y14, Y12, Y0
 	VFMADD231PS  Y14, Y13, Y1
-	VBROADCASTSS (BX), Y14
+	VBROADCASTSS (SI), Y14
 	VFMADD231PS  Y14, Y12, Y2
 	VFMADD231PS  Y14, Y13, Y3
-	VBROADCASTSS (SI), Y14
+	VBROADCASTSS (DI), Y14
 	VFMADD231PS  Y14, Y12, Y4
 	VFMADD231PS  Y14, Y13, Y5
-	VBROADCASTSS (DI), Y14
+	VBROADCASTSS (R8), Y14
 	VFMADD231PS  Y14, Y12, Y6
 	VFMADD231PS  Y14, Y13, Y7
-	VBROADCASTSS (R8), Y14
+	VBROADCASTSS (R9), Y14
 	VFMADD231PS  Y14, Y12, Y8
 	VFMADD231PS  Y14, Y13, Y9
-	VBROADCASTSS (R9), Y14
+	VBROADCASTSS (R10), Y14
 	VFMADD231PS  Y14, Y12, Y10
 	VFMADD231PS  Y14, Y13, Y11
-	ADDQ         R10, DX
-	ADDQ         $+4, CX
-	ADDQ         $+4, BX
+	ADDQ         R11, BX
+	ADDQ         $+4, DX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $+4, R8
 	ADDQ         $+4, R9
-	ADDQ         $-1, R11
-	CMPQ         R11, $+0
+	ADDQ         $+4, R10
+	ADDQ         $-1, R12
+	CMPQ         R12, $+0
 	JNE          step
 
 after_step:
-	MOVQ   bias+32(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   bias+32(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_bias
-	MOVQ   bias+32(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
-	VADDPS (CX), Y2, Y2
-	VADDPS 32(CX), Y3, Y3
-	VADDPS (CX), Y4, Y4
-	VADDPS 32(CX), Y5, Y5
-	VADDPS (CX), Y6, Y6
-	VADDPS 32(CX), Y7, Y7
-	VADDPS (CX), Y8, Y8
-	VADDPS 32(CX), Y9, Y9
-	VADDPS (CX), Y10, Y10
-	VADDPS 32(CX), Y11, Y11
+	MOVQ   bias+32(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
+	VADDPS (DX), Y8, Y8
+	VADDPS 32(DX), Y9, Y9
+	VADDPS (DX), Y10, Y10
+	VADDPS 32(DX), Y11, Y11
 
 after_bias:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   accumulate+112(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_accumulate
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y2, Y2
-	VADDPS 32(CX), Y3, Y3
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y4, Y4
-	VADDPS 32(CX), Y5, Y5
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y6, Y6
-	VADDPS 32(CX), Y7, Y7
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y8, Y8
-	VADDPS 32(CX), Y9, Y9
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y10, Y10
-	VADDPS 32(CX), Y11, Y11
+	MOVQ   dst+0(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y8, Y8
+	VADDPS 32(DX), Y9, Y9
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y10, Y10
+	VADDPS 32(DX), Y11, Y11
 
 after_accumulate:
-	MOVQ    dst+0(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Y0, (CX)
-	VMOVUPS Y1, 32(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Y2, (CX)
-	VMOVUPS Y3, 32(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Y4, (CX)
-	VMOVUPS Y5, 32(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Y6, (CX)
-	VMOVUPS Y7, 32(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Y8, (CX)
-	VMOVUPS Y9, 32(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Y10, (CX)
-	VMOVUPS Y11, 32(CX)
+	MOVQ    dst+0(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Y6, (DX)
+	VMOVUPS Y7, 32(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Y8, (DX)
+	VMOVUPS Y9, 32(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Y10, (DX)
+	VMOVUPS Y11, 32(DX)
 	ADDQ    $+1, AX
 	JMP     tile6x16
 
@@ -349,16 +355,16 @@ after_tile6x16:
 	JMP done
 
 after_rows6:
-	MOVQ rows+40(FP), CX
-	CMPQ CX, $+5
+	MOVQ rows+40(FP), DX
+	CMPQ DX, $+5
 	JNE  after_rows5
 
 	// Tiles of 5 x 16.
 tile5x16:
-	MOVQ    AX, CX
-	ADDQ    $+1, CX
-	MOVQ    panels+56(FP), DX
-	CMPQ    CX, DX
+	MOVQ    AX, DX
+	ADDQ    $+1, DX
+	MOVQ    panels+56(FP), BX
+	CMPQ    DX, BX
 	JGT     after_tile5x16
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
@@ -370,269 +376,271 @@ tile5x16:
 	VXORPS  X7, X7, X7
 	VXORPS  X8, X8, X8
 	VXORPS  X9, X9, X9
-	MOVQ    start+24(FP), CX
-	CMPQ    CX, $+0
+	MOVQ    start+24(FP), DX
+	CMPQ    DX, $+0
 	JEQ     after_start_2
-	MOVQ    start+24(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y0
-	VMOVUPS 32(CX), Y1
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y2
-	VMOVUPS 32(CX), Y3
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y4
-	VMOVUPS 32(CX), Y5
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y6
-	VMOVUPS 32(CX), Y7
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y8
-	VMOVUPS 32(CX), Y9
+	MOVQ    start+24(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y6
+	VMOVUPS 32(DX), Y7
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y8
+	VMOVUPS 32(DX), Y9
 
 after_start_2:
-	MOVQ    a+8(FP), CX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    BX, SI
-	ADDQ    DX, SI
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	MOVQ    a+8(FP), DX
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    DX, SI
+	ADDQ    BX, SI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    SI, DI
-	ADDQ    DX, DI
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	ADDQ    BX, DI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    DI, R8
-	ADDQ    DX, R8
-	MOVQ    b+16(FP), DX
-	MOVQ    AX, R9
-	SHRQ    $0x02, R9
-	MOVQ    groupStride+96(FP), R10
-	IMULQ   R10, R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, DX
-	MOVQ    AX, R9
-	ANDQ    $+3, R9
-	MOVQ    panelStride+88(FP), R10
-	IMULQ   R10, R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, DX
-	MOVQ    bStride+80(FP), R9
-	SHLQ    $0x02, R9
-	MOVQ    depth+48(FP), R10
-	CMPQ    R10, $+4
+	ADDQ    BX, R8
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    R8, R9
+	ADDQ    BX, R9
+	MOVQ    b+16(FP), BX
+	MOVQ    AX, R10
+	SHRQ    $0x02, R10
+	MOVQ    groupStride+96(FP), R11
+	IMULQ   R11, R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, BX
+	MOVQ    AX, R10
+	ANDQ    $+3, R10
+	MOVQ    panelStride+88(FP), R11
+	IMULQ   R11, R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, BX
+	MOVQ    bStride+80(FP), R10
+	SHLQ    $0x02, R10
+	MOVQ    depth+48(FP), R11
+	CMPQ    R11, $+4
 	JLT     after_steps_2
 	PCALIGN $+32
 
 steps_2:
-	VMOVUPS      (DX), Y10
-	VMOVUPS      32(DX), Y11
-	VBROADCASTSS (CX), Y12
+	PREFETCHT0   (CX)
+	ADDQ         $+64, CX
+	VMOVUPS      (BX), Y10
+	VMOVUPS      32(BX), Y11
+	VBROADCASTSS (DX), Y12
 	VFMADD231PS  Y12, Y10, Y0
 	VFMADD231PS  Y12, Y11, Y1
-	VBROADCASTSS (BX), Y12
-	VFMADD231PS  Y12, Y10, Y2
-	VFMADD231PS  Y12, Y11, Y3
 	VBROADCASTSS (SI), Y12
-	VFMADD231PS  Y12, Y10, Y4
-	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y10, Y2
+	VFMADD231PS  Y12, Y11, Y3
 	VBROADCASTSS (DI), Y12
-	VFMADD231PS  Y12, Y10, Y6
-	VFMADD231PS  Y12, Y11, Y7
+	VFMADD231PS  Y12, Y10, Y4
+	VFMADD231PS  Y12, Y11, Y5
 	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y12, Y10, Y6
+	VFMADD231PS  Y12, Y11, Y7
+	VBROADCASTSS (R9), Y12
 	VFMADD231PS  Y12, Y10, Y8
 	VFMADD231PS  Y12, Y11, Y9
-	ADDQ         R9, DX
-	VMOVUPS      (DX), Y10
-	VMOVUPS      32(DX), Y11
-	VBROADCASTSS 4(CX), Y12
+	ADDQ         R10, BX
+	VMOVUPS      (BX), Y10
+	VMOVUPS      32(BX), Y11
+	VBROADCASTSS 4(DX), Y12
 	VFMADD231PS  Y12, Y10, Y0
 	VFMADD231PS  Y12, Y11, Y1
-	VBROADCASTSS 4(BX), Y12
-	VFMADD231PS  Y12, Y10, Y2
-	VFMADD231PS  Y12, Y11, Y3
 	VBROADCASTSS 4(SI), Y12
-	VFMADD231PS  Y12, Y10, Y4
-	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y10, Y2
+	VFMADD231PS  Y12, Y11, Y3
 	VBROADCASTSS 4(DI), Y12
-	VFMADD231PS  Y12, Y10, Y6
-	VFMADD231PS  Y12, Y11, Y7
+	VFMADD231PS  Y12, Y10, Y4
+	VFMADD231PS  Y12, Y11, Y5
 	VBROADCASTSS 4(R8), Y12
+	VFMADD231PS  Y12, Y10, Y6
+	VFMADD231PS  Y12, Y11, Y7
+	VBROADCASTSS 4(R9), Y12
 	VFMADD231PS  Y12, Y10, Y8
 	VFMADD231PS  Y12, Y11, Y9
-	ADDQ         R9, DX
-	VMOVUPS      (DX), Y10
-	VMOVUPS      32(DX), Y11
-	VBROADCASTSS 8(CX), Y12
+	ADDQ         R10, BX
+	VMOVUPS      (BX), Y10
+	VMOVUPS      32(BX), Y11
+	VBROADCASTSS 8(DX), Y12
 	VFMADD231PS  Y12, Y10, Y0
 	VFMADD231PS  Y12, Y11, Y1
-	VBROADCASTSS 8(BX), Y12
-	VFMADD231PS  Y12, Y10, Y2
-	VFMADD231PS  Y12, Y11, Y3
 	VBROADCASTSS 8(SI), Y12
-	VFMADD231PS  Y12, Y10, Y4
-	VFMADD231PS  Y12, Y11, Y5
-	VBROADCASTSS 8(DI), Y12
-	VFMADD231PS  Y12, Y10, Y6
-	VFMADD231PS  Y12, Y11, Y7
-	VBROADCASTSS 8(R8), Y12
-	VFMADD231PS  Y12, Y10, Y8
-	VFMADD231PS  Y12, Y11, Y9
-	ADDQ         R9, DX
-	VMOVUPS      (DX), Y10
-	VMOVUPS      32(DX), Y11
-	VBROADCASTSS 12(CX), Y12
-	VFMADD231PS  Y12, Y10, Y0
-	VFMADD231PS  Y12, Y11, Y1
-	VBROADCASTSS 12(BX), Y12
 	VFMADD231PS  Y12, Y10, Y2
 	VFMADD231PS  Y12, Y11, Y3
-	VBROADCASTSS 12(SI), Y12
+	VBROADCASTSS 8(DI), Y12
 	VFMADD231PS  Y12, Y10, Y4
 	VFMADD231PS  Y12, Y11, Y5
-	VBROADCASTSS 12(DI), Y12
+	VBROADCASTSS 8(R8), Y12
 	VFMADD231PS  Y12, Y10, Y6
 	VFMADD231PS  Y12, Y11, Y7
-	VBROADCASTSS 12(R8), Y12
+	VBROADCASTSS 8(R9), Y12
 	VFMADD231PS  Y12, Y10, Y8
 	VFMADD231PS  Y12, Y11, Y9
-	ADDQ         R9, DX
-	ADDQ         $+16, CX
-	ADDQ         $+16, BX
+	ADDQ         R10, BX
+	VMOVUPS      (BX), Y10
+	VMOVUPS      32(BX), Y11
+	VBROADCASTSS 12(DX), Y12
+	VFMADD231PS  Y12, Y10, Y0
+	VFMADD231PS  Y12, Y11, Y1
+	VBROADCASTSS 12(SI), Y12
+	VFMADD231PS  Y12, Y10, Y2
+	VFMADD231PS  Y12, Y11, Y3
+	VBROADCASTSS 12(DI), Y12
+	VFMADD231PS  Y12, Y10, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VBROADCASTSS 12(R8), Y12
+	VFMADD231PS  Y12, Y10, Y6
+	VFMADD231PS  Y12, Y11, Y7
+	VBROADCASTSS 12(R9), Y12
+	VFMADD231PS  Y12, Y10, Y8
+	VFMADD231PS  Y12, Y11, Y9
+	ADDQ         R10, BX
+	ADDQ         $+16, DX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
 	ADDQ         $+16, R8
-	ADDQ         $-4, R10
-	CMPQ         R10, $+4
+	ADDQ         $+16, R9
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
 	JGE          steps_2
 
 after_steps_2:
-	CMPQ R10, $+0
+	CMPQ R11, $+0
 	JEQ  after_step_2
 
 step_2:
-	VMOVUPS      (DX), Y10
-	VMOVUPS      32(DX), Y11
-	VBROADCASTSS (CX), Y12
+	VMOVUPS      (BX), Y10
+	VMOVUPS      32(BX), Y11
+	VBROADCASTSS (DX), Y12
 	VFMADD231PS  Y12, Y10, Y0
 	VFMADD231PS  Y12, Y11, Y1
-	VBROADCASTSS (BX), Y12
+	VBROADCASTSS (SI), Y12
 	VFMADD231PS  Y12, Y10, Y2
 	VFMADD231PS  Y12, Y11, Y3
-	VBROADCASTSS (SI), Y12
+	VBROADCASTSS (DI), Y12
 	VFMADD231PS  Y12, Y10, Y4
 	VFMADD231PS  Y12, Y11, Y5
-	VBROADCASTSS (DI), Y12
+	VBROADCASTSS (R8), Y12
 	VFMADD231PS  Y12, Y10, Y6
 	VFMADD231PS  Y12, Y11, Y7
-	VBROADCASTSS (R8), Y12
+	VBROADCASTSS (R9), Y12
 	VFMADD231PS  Y12, Y10, Y8
 	VFMADD231PS  Y12, Y11, Y9
-	ADDQ         R9, DX
-	ADDQ         $+4, CX
-	ADDQ         $+4, BX
+	ADDQ         R10, BX
+	ADDQ         $+4, DX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $+4, R8
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	ADDQ         $+4, R9
+	ADDQ         $-1, R11
+	CMPQ         R11, $+0
 	JNE          step_2
 
 after_step_2:
-	MOVQ   bias+32(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   bias+32(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_bias_2
-	MOVQ   bias+32(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
-	VADDPS (CX), Y2, Y2
-	VADDPS 32(CX), Y3, Y3
-	VADDPS (CX), Y4, Y4
-	VADDPS 32(CX), Y5, Y5
-	VADDPS (CX), Y6, Y6
-	VADDPS 32(CX), Y7, Y7
-	VADDPS (CX), Y8, Y8
-	VADDPS 32(CX), Y9, Y9
+	MOVQ   bias+32(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
+	VADDPS (DX), Y8, Y8
+	VADDPS 32(DX), Y9, Y9
 
 after_bias_2:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   accumulate+112(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_accumulate_2
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y2, Y2
-	VADDPS 32(CX), Y3, Y3
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y4, Y4
-	VADDPS 32(CX), Y5, Y5
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y6, Y6
-	VADDPS 32(CX), Y7, Y7
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y8, Y8
-	VADDPS 32(CX), Y9, Y9
+	MOVQ   dst+0(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y8, Y8
+	VADDPS 32(DX), Y9, Y9
 
 after_accumulate_2:
-	MOVQ    dst+0(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Y0, (CX)
-	VMOVUPS Y1, 32(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Y2, (CX)
-	VMOVUPS Y3, 32(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Y4, (CX)
-	VMOVUPS Y5, 32(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Y6, (CX)
-	VMOVUPS Y7, 32(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Y8, (CX)
-	VMOVUPS Y9, 32(CX)
+	MOVQ    dst+0(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Y6, (DX)
+	VMOVUPS Y7, 32(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Y8, (DX)
+	VMOVUPS Y9, 32(DX)
 	ADDQ    $+1, AX
 	JMP     tile5x16
 
@@ -640,16 +648,16 @@ after_tile5x16:
 	JMP done
 
 after_rows5:
-	MOVQ rows+40(FP), CX
-	CMPQ CX, $+4
+	MOVQ rows+40(FP), DX
+	CMPQ DX, $+4
 	JNE  after_rows4
 
 	// Tiles of 4 x 16.
 tile4x16:
-	MOVQ    AX, CX
-	ADDQ    $+1, CX
-	MOVQ    panels+56(FP), DX
-	CMPQ    CX, DX
+	MOVQ    AX, DX
+	ADDQ    $+1, DX
+	MOVQ    panels+56(FP), BX
+	CMPQ    DX, BX
 	JGT     after_tile4x16
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
@@ -659,231 +667,233 @@ tile4x16:
 	VXORPS  X5, X5, X5
 	VXORPS  X6, X6, X6
 	VXORPS  X7, X7, X7
-	MOVQ    start+24(FP), CX
-	CMPQ    CX, $+0
+	MOVQ    start+24(FP), DX
+	CMPQ    DX, $+0
 	JEQ     after_start_3
-	MOVQ    start+24(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y0
-	VMOVUPS 32(CX), Y1
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y2
-	VMOVUPS 32(CX), Y3
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y4
-	VMOVUPS 32(CX), Y5
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y6
-	VMOVUPS 32(CX), Y7
+	MOVQ    start+24(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y6
+	VMOVUPS 32(DX), Y7
 
 after_start_3:
-	MOVQ    a+8(FP), CX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    BX, SI
-	ADDQ    DX, SI
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	MOVQ    a+8(FP), DX
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    DX, SI
+	ADDQ    BX, SI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    SI, DI
-	ADDQ    DX, DI
-	MOVQ    b+16(FP), DX
-	MOVQ    AX, R8
-	SHRQ    $0x02, R8
-	MOVQ    groupStride+96(FP), R9
-	IMULQ   R9, R8
-	SHLQ    $0x02, R8
-	ADDQ    R8, DX
-	MOVQ    AX, R8
-	ANDQ    $+3, R8
-	MOVQ    panelStride+88(FP), R9
-	IMULQ   R9, R8
-	SHLQ    $0x02, R8
-	ADDQ    R8, DX
-	MOVQ    bStride+80(FP), R8
-	SHLQ    $0x02, R8
-	MOVQ    depth+48(FP), R9
-	CMPQ    R9, $+4
+	ADDQ    BX, DI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    DI, R8
+	ADDQ    BX, R8
+	MOVQ    b+16(FP), BX
+	MOVQ    AX, R9
+	SHRQ    $0x02, R9
+	MOVQ    groupStride+96(FP), R10
+	IMULQ   R10, R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, BX
+	MOVQ    AX, R9
+	ANDQ    $+3, R9
+	MOVQ    panelStride+88(FP), R10
+	IMULQ   R10, R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, BX
+	MOVQ    bStride+80(FP), R9
+	SHLQ    $0x02, R9
+	MOVQ    depth+48(FP), R10
+	CMPQ    R10, $+4
 	JLT     after_steps_3
 	PCALIGN $+32
 
 steps_3:
-	VMOVUPS      (DX), Y8
-	VMOVUPS      32(DX), Y9
-	VBROADCASTSS (CX), Y10
+	PREFETCHT0   (CX)
+	ADDQ         $+64, CX
+	VMOVUPS      (BX), Y8
+	VMOVUPS      32(BX), Y9
+	VBROADCASTSS (DX), Y10
 	VFMADD231PS  Y10, Y8, Y0
 	VFMADD231PS  Y10, Y9, Y1
-	VBROADCASTSS (BX), Y10
-	VFMADD231PS  Y10, Y8, Y2
-	VFMADD231PS  Y10, Y9, Y3
 	VBROADCASTSS (SI), Y10
-	VFMADD231PS  Y10, Y8, Y4
-	VFMADD231PS  Y10, Y9, Y5
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y3
 	VBROADCASTSS (DI), Y10
+	VFMADD231PS  Y10, Y8, Y4
+	VFMADD231PS  Y10, Y9, Y5
+	VBROADCASTSS (R8), Y10
 	VFMADD231PS  Y10, Y8, Y6
 	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         R8, DX
-	VMOVUPS      (DX), Y8
-	VMOVUPS      32(DX), Y9
-	VBROADCASTSS 4(CX), Y10
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Y8
+	VMOVUPS      32(BX), Y9
+	VBROADCASTSS 4(DX), Y10
 	VFMADD231PS  Y10, Y8, Y0
 	VFMADD231PS  Y10, Y9, Y1
-	VBROADCASTSS 4(BX), Y10
-	VFMADD231PS  Y10, Y8, Y2
-	VFMADD231PS  Y10, Y9, Y3
 	VBROADCASTSS 4(SI), Y10
-	VFMADD231PS  Y10, Y8, Y4
-	VFMADD231PS  Y10, Y9, Y5
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y3
 	VBROADCASTSS 4(DI), Y10
+	VFMADD231PS  Y10, Y8, Y4
+	VFMADD231PS  Y10, Y9, Y5
+	VBROADCASTSS 4(R8), Y10
 	VFMADD231PS  Y10, Y8, Y6
 	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         R8, DX
-	VMOVUPS      (DX), Y8
-	VMOVUPS      32(DX), Y9
-	VBROADCASTSS 8(CX), Y10
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Y8
+	VMOVUPS      32(BX), Y9
+	VBROADCASTSS 8(DX), Y10
 	VFMADD231PS  Y10, Y8, Y0
 	VFMADD231PS  Y10, Y9, Y1
-	VBROADCASTSS 8(BX), Y10
-	VFMADD231PS  Y10, Y8, Y2
-	VFMADD231PS  Y10, Y9, Y3
 	VBROADCASTSS 8(SI), Y10
-	VFMADD231PS  Y10, Y8, Y4
-	VFMADD231PS  Y10, Y9, Y5
-	VBROADCASTSS 8(DI), Y10
-	VFMADD231PS  Y10, Y8, Y6
-	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         R8, DX
-	VMOVUPS      (DX), Y8
-	VMOVUPS      32(DX), Y9
-	VBROADCASTSS 12(CX), Y10
-	VFMADD231PS  Y10, Y8, Y0
-	VFMADD231PS  Y10, Y9, Y1
-	VBROADCASTSS 12(BX), Y10
 	VFMADD231PS  Y10, Y8, Y2
 	VFMADD231PS  Y10, Y9, Y3
-	VBROADCASTSS 12(SI), Y10
+	VBROADCASTSS 8(DI), Y10
 	VFMADD231PS  Y10, Y8, Y4
 	VFMADD231PS  Y10, Y9, Y5
-	VBROADCASTSS 12(DI), Y10
+	VBROADCASTSS 8(R8), Y10
 	VFMADD231PS  Y10, Y8, Y6
 	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         R8, DX
-	ADDQ         $+16, CX
-	ADDQ         $+16, BX
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Y8
+	VMOVUPS      32(BX), Y9
+	VBROADCASTSS 12(DX), Y10
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y1
+	VBROADCASTSS 12(SI), Y10
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y3
+	VBROADCASTSS 12(DI), Y10
+	VFMADD231PS  Y10, Y8, Y4
+	VFMADD231PS  Y10, Y9, Y5
+	VBROADCASTSS 12(R8), Y10
+	VFMADD231PS  Y10, Y8, Y6
+	VFMADD231PS  Y10, Y9, Y7
+	ADDQ         R9, BX
+	ADDQ         $+16, DX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
-	ADDQ         $-4, R9
-	CMPQ         R9, $+4
+	ADDQ         $+16, R8
+	ADDQ         $-4, R10
+	CMPQ         R10, $+4
 	JGE          steps_3
 
 after_steps_3:
-	CMPQ R9, $+0
+	CMPQ R10, $+0
 	JEQ  after_step_3
 
 step_3:
-	VMOVUPS      (DX), Y8
-	VMOVUPS      32(DX), Y9
-	VBROADCASTSS (CX), Y10
+	VMOVUPS      (BX), Y8
+	VMOVUPS      32(BX), Y9
+	VBROADCASTSS (DX), Y10
 	VFMADD231PS  Y10, Y8, Y0
 	VFMADD231PS  Y10, Y9, Y1
-	VBROADCASTSS (BX), Y10
+	VBROADCASTSS (SI), Y10
 	VFMADD231PS  Y10, Y8, Y2
 	VFMADD231PS  Y10, Y9, Y3
-	VBROADCASTSS (SI), Y10
+	VBROADCASTSS (DI), Y10
 	VFMADD231PS  Y10, Y8, Y4
 	VFMADD231PS  Y10, Y9, Y5
-	VBROADCASTSS (DI), Y10
+	VBROADCASTSS (R8), Y10
 	VFMADD231PS  Y10, Y8, Y6
 	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         R8, DX
-	ADDQ         $+4, CX
-	ADDQ         $+4, BX
+	ADDQ         R9, BX
+	ADDQ         $+4, DX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
-	ADDQ         $-1, R9
-	CMPQ         R9, $+0
+	ADDQ         $+4, R8
+	ADDQ         $-1, R10
+	CMPQ         R10, $+0
 	JNE          step_3
 
 after_step_3:
-	MOVQ   bias+32(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   bias+32(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_bias_3
-	MOVQ   bias+32(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
-	VADDPS (CX), Y2, Y2
-	VADDPS 32(CX), Y3, Y3
-	VADDPS (CX), Y4, Y4
-	VADDPS 32(CX), Y5, Y5
-	VADDPS (CX), Y6, Y6
-	VADDPS 32(CX), Y7, Y7
+	MOVQ   bias+32(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
 
 after_bias_3:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   accumulate+112(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_accumulate_3
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y2, Y2
-	VADDPS 32(CX), Y3, Y3
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y4, Y4
-	VADDPS 32(CX), Y5, Y5
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y6, Y6
-	VADDPS 32(CX), Y7, Y7
+	MOVQ   dst+0(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
 
 after_accumulate_3:
-	MOVQ    dst+0(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Y0, (CX)
-	VMOVUPS Y1, 32(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Y2, (CX)
-	VMOVUPS Y3, 32(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Y4, (CX)
-	VMOVUPS Y5, 32(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Y6, (CX)
-	VMOVUPS Y7, 32(CX)
+	MOVQ    dst+0(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Y6, (DX)
+	VMOVUPS Y7, 32(DX)
 	ADDQ    $+1, AX
 	JMP     tile4x16
 
@@ -2105,20 +2115,24 @@ done:
 	VZEROUPPER
 	RET
 
-// func multiplyF32AVX512(dst uintptr, a uintptr, b uintptr, start uintptr, bias uintptr, rows int, depth int, panels int, dstStride int, aStride int, bStride int, panelStride int, groupStride int, startStride int, accumulate int, n int)
-// Requires: AVX, AVX512F
-TEXT ·multiplyF32AVX512(SB), NOSPLIT, $0-128
+// func multiplyF32AVX512(dst uintptr, a uintptr, b uintptr, start uintptr, bias uintptr, rows int, depth int, panels int, dstStride int, aStride int, bStride int, panelStride int, groupStride int, startStride int, accumulate int, ahead int, n int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·multiplyF32AVX512(SB), NOSPLIT, $0-136
 	MOVQ $+0, AX
-	MOVQ rows+40(FP), CX
-	CMPQ CX, $+6
+	MOVQ b+16(FP), CX
+	MOVQ ahead+120(FP), DX
+	SHLQ $0x02, DX
+	ADDQ DX, CX
+	MOVQ rows+40(FP), DX
+	CMPQ DX, $+6
 	JNE  after_rows6
 
 	// Tiles of 6 x 64.
 tile6x64:
-	MOVQ    AX, CX
-	ADDQ    $+4, CX
-	MOVQ    panels+56(FP), DX
-	CMPQ    CX, DX
+	MOVQ    AX, DX
+	ADDQ    $+4, DX
+	MOVQ    panels+56(FP), BX
+	CMPQ    DX, BX
 	JGT     after_tile6x64
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
@@ -2144,462 +2158,464 @@ tile6x64:
 	VXORPS  X21, X21, X21
 	VXORPS  X22, X22, X22
 	VXORPS  X23, X23, X23
-	MOVQ    start+24(FP), CX
-	CMPQ    CX, $+0
+	MOVQ    start+24(FP), DX
+	CMPQ    DX, $+0
 	JEQ     after_start
-	MOVQ    start+24(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z0
-	VMOVUPS 64(CX), Z1
-	VMOVUPS 128(CX), Z2
-	VMOVUPS 192(CX), Z3
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z4
-	VMOVUPS 64(CX), Z5
-	VMOVUPS 128(CX), Z6
-	VMOVUPS 192(CX), Z7
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z8
-	VMOVUPS 64(CX), Z9
-	VMOVUPS 128(CX), Z10
-	VMOVUPS 192(CX), Z11
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z12
-	VMOVUPS 64(CX), Z13
-	VMOVUPS 128(CX), Z14
-	VMOVUPS 192(CX), Z15
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z16
-	VMOVUPS 64(CX), Z17
-	VMOVUPS 128(CX), Z18
-	VMOVUPS 192(CX), Z19
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z20
-	VMOVUPS 64(CX), Z21
-	VMOVUPS 128(CX), Z22
-	VMOVUPS 192(CX), Z23
+	MOVQ    start+24(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+	VMOVUPS 128(DX), Z6
+	VMOVUPS 192(DX), Z7
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z8
+	VMOVUPS 64(DX), Z9
+	VMOVUPS 128(DX), Z10
+	VMOVUPS 192(DX), Z11
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z12
+	VMOVUPS 64(DX), Z13
+	VMOVUPS 128(DX), Z14
+	VMOVUPS 192(DX), Z15
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z16
+	VMOVUPS 64(DX), Z17
+	VMOVUPS 128(DX), Z18
+	VMOVUPS 192(DX), Z19
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z20
+	VMOVUPS 64(DX), Z21
+	VMOVUPS 128(DX), Z22
+	VMOVUPS 192(DX), Z23
 
 after_start:
-	MOVQ    a+8(FP), CX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    BX, SI
-	ADDQ    DX, SI
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	MOVQ    a+8(FP), DX
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    DX, SI
+	ADDQ    BX, SI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    SI, DI
-	ADDQ    DX, DI
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	ADDQ    BX, DI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    DI, R8
-	ADDQ    DX, R8
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	ADDQ    BX, R8
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    R8, R9
-	ADDQ    DX, R9
-	MOVQ    b+16(FP), DX
-	MOVQ    AX, R10
-	SHRQ    $0x02, R10
-	MOVQ    groupStride+96(FP), R11
-	IMULQ   R11, R10
-	SHLQ    $0x02, R10
-	ADDQ    R10, DX
-	MOVQ    AX, R10
-	ANDQ    $+3, R10
+	ADDQ    BX, R9
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    R9, R10
+	ADDQ    BX, R10
+	MOVQ    b+16(FP), BX
+	MOVQ    AX, R11
+	SHRQ    $0x02, R11
+	MOVQ    groupStride+96(FP), R12
+	IMULQ   R12, R11
+	SHLQ    $0x02, R11
+	ADDQ    R11, BX
+	MOVQ    AX, R11
+	ANDQ    $+3, R11
+	MOVQ    panelStride+88(FP), R12
+	IMULQ   R12, R11
+	SHLQ    $0x02, R11
+	ADDQ    R11, BX
 	MOVQ    panelStride+88(FP), R11
-	IMULQ   R11, R10
-	SHLQ    $0x02, R10
-	ADDQ    R10, DX
-	MOVQ    panelStride+88(FP), R10
-	SHLQ    $0x02, R10
-	MOVQ    DX, R11
-	ADDQ    R10, R11
-	MOVQ    panelStride+88(FP), R10
-	SHLQ    $0x02, R10
-	MOVQ    R11, R12
-	ADDQ    R10, R12
-	MOVQ    panelStride+88(FP), R10
-	SHLQ    $0x02, R10
+	SHLQ    $0x02, R11
+	MOVQ    BX, R12
+	ADDQ    R11, R12
+	MOVQ    panelStride+88(FP), R11
+	SHLQ    $0x02, R11
 	MOVQ    R12, R13
-	ADDQ    R10, R13
-	MOVQ    bStride+80(FP), R10
-	SHLQ    $0x02, R10
-	MOVQ    depth+48(FP), R14
-	CMPQ    R14, $+4
+	ADDQ    R11, R13
+	MOVQ    panelStride+88(FP), R11
+	SHLQ    $0x02, R11
+	MOVQ    R13, R14
+	ADDQ    R11, R14
+	MOVQ    bStride+80(FP), R11
+	SHLQ    $0x02, R11
+	MOVQ    depth+48(FP), R15
+	CMPQ    R15, $+4
 	JLT     after_steps
 	PCALIGN $+32
 
 steps:
-	VMOVUPS      (DX), Z24
-	VMOVUPS      (R11), Z25
-	VMOVUPS      (R12), Z26
-	VMOVUPS      (R13), Z27
-	VBROADCASTSS (CX), Z28
+	PREFETCHT0   (CX)
+	ADDQ         $+64, CX
+	VMOVUPS      (BX), Z24
+	VMOVUPS      (R12), Z25
+	VMOVUPS      (R13), Z26
+	VMOVUPS      (R14), Z27
+	VBROADCASTSS (DX), Z28
 	VFMADD231PS  Z28, Z24, Z0
 	VFMADD231PS  Z28, Z25, Z1
 	VFMADD231PS  Z28, Z26, Z2
 	VFMADD231PS  Z28, Z27, Z3
-	VBROADCASTSS (BX), Z28
-	VFMADD231PS  Z28, Z24, Z4
-	VFMADD231PS  Z28, Z25, Z5
-	VFMADD231PS  Z28, Z26, Z6
-	VFMADD231PS  Z28, Z27, Z7
 	VBROADCASTSS (SI), Z28
-	VFMADD231PS  Z28, Z24, Z8
-	VFMADD231PS  Z28, Z25, Z9
-	VFMADD231PS  Z28, Z26, Z10
-	VFMADD231PS  Z28, Z27, Z11
+	VFMADD231PS  Z28, Z24, Z4
+	VFMADD231PS  Z28, Z25, Z5
+	VFMADD231PS  Z28, Z26, Z6
+	VFMADD231PS  Z28, Z27, Z7
 	VBROADCASTSS (DI), Z28
-	VFMADD231PS  Z28, Z24, Z12
-	VFMADD231PS  Z28, Z25, Z13
-	VFMADD231PS  Z28, Z26, Z14
-	VFMADD231PS  Z28, Z27, Z15
+	VFMADD231PS  Z28, Z24, Z8
+	VFMADD231PS  Z28, Z25, Z9
+	VFMADD231PS  Z28, Z26, Z10
+	VFMADD231PS  Z28, Z27, Z11
 	VBROADCASTSS (R8), Z28
-	VFMADD231PS  Z28, Z24, Z16
-	VFMADD231PS  Z28, Z25, Z17
-	VFMADD231PS  Z28, Z26, Z18
-	VFMADD231PS  Z28, Z27, Z19
+	VFMADD231PS  Z28, Z24, Z12
+	VFMADD231PS  Z28, Z25, Z13
+	VFMADD231PS  Z28, Z26, Z14
+	VFMADD231PS  Z28, Z27, Z15
 	VBROADCASTSS (R9), Z28
+	VFMADD231PS  Z28, Z24, Z16
+	VFMADD231PS  Z28, Z25, Z17
+	VFMADD231PS  Z28, Z26, Z18
+	VFMADD231PS  Z28, Z27, Z19
+	VBROADCASTSS (R10), Z28
 	VFMADD231PS  Z28, Z24, Z20
 	VFMADD231PS  Z28, Z25, Z21
 	VFMADD231PS  Z28, Z26, Z22
 	VFMADD231PS  Z28, Z27, Z23
-	ADDQ         R10, DX
-	ADDQ         R10, R11
-	ADDQ         R10, R12
-	ADDQ         R10, R13
-	VMOVUPS      (DX), Z24
-	VMOVUPS      (R11), Z25
-	VMOVUPS      (R12), Z26
-	VMOVUPS      (R13), Z27
-	VBROADCASTSS 4(CX), Z28
+	ADDQ         R11, BX
+	ADDQ         R11, R12
+	ADDQ         R11, R13
+	ADDQ         R11, R14
+	VMOVUPS      (BX), Z24
+	VMOVUPS      (R12), Z25
+	VMOVUPS      (R13), Z26
+	VMOVUPS      (R14), Z27
+	VBROADCASTSS 4(DX), Z28
 	VFMADD231PS  Z28, Z24, Z0
 	VFMADD231PS  Z28, Z25, Z1
 	VFMADD231PS  Z28, Z26, Z2
 	VFMADD231PS  Z28, Z27, Z3
-	VBROADCASTSS 4(BX), Z28
-	VFMADD231PS  Z28, Z24, Z4
-	VFMADD231PS  Z28, Z25, Z5
-	VFMADD231PS  Z28, Z26, Z6
-	VFMADD231PS  Z28, Z27, Z7
 	VBROADCASTSS 4(SI), Z28
-	VFMADD231PS  Z28, Z24, Z8
-	VFMADD231PS  Z28, Z25, Z9
-	VFMADD231PS  Z28, Z26, Z10
-	VFMADD231PS  Z28, Z27, Z11
+	VFMADD231PS  Z28, Z24, Z4
+	VFMADD231PS  Z28, Z25, Z5
+	VFMADD231PS  Z28, Z26, Z6
+	VFMADD231PS  Z28, Z27, Z7
 	VBROADCASTSS 4(DI), Z28
-	VFMADD231PS  Z28, Z24, Z12
-	VFMADD231PS  Z28, Z25, Z13
-	VFMADD231PS  Z28, Z26, Z14
-	VFMADD231PS  Z28, Z27, Z15
+	VFMADD231PS  Z28, Z24, Z8
+	VFMADD231PS  Z28, Z25, Z9
+	VFMADD231PS  Z28, Z26, Z10
+	VFMADD231PS  Z28, Z27, Z11
 	VBROADCASTSS 4(R8), Z28
-	VFMADD231PS  Z28, Z24, Z16
-	VFMADD231PS  Z28, Z25, Z17
-	VFMADD231PS  Z28, Z26, Z18
-	VFMADD231PS  Z28, Z27, Z19
+	VFMADD231PS  Z28, Z24, Z12
+	VFMADD231PS  Z28, Z25, Z13
+	VFMADD231PS  Z28, Z26, Z14
+	VFMADD231PS  Z28, Z27, Z15
 	VBROADCASTSS 4(R9), Z28
+	VFMADD231PS  Z28, Z24, Z16
+	VFMADD231PS  Z28, Z25, Z17
+	VFMADD231PS  Z28, Z26, Z18
+	VFMADD231PS  Z28, Z27, Z19
+	VBROADCASTSS 4(R10), Z28
 	VFMADD231PS  Z28, Z24, Z20
 	VFMADD231PS  Z28, Z25, Z21
 	VFMADD231PS  Z28, Z26, Z22
 	VFMADD231PS  Z28, Z27, Z23
-	ADDQ         R10, DX
-	ADDQ         R10, R11
-	ADDQ         R10, R12
-	ADDQ         R10, R13
-	VMOVUPS      (DX), Z24
-	VMOVUPS      (R11), Z25
-	VMOVUPS      (R12), Z26
-	VMOVUPS      (R13), Z27
-	VBROADCASTSS 8(CX), Z28
+	ADDQ         R11, BX
+	ADDQ         R11, R12
+	ADDQ         R11, R13
+	ADDQ         R11, R14
+	VMOVUPS      (BX), Z24
+	VMOVUPS      (R12), Z25
+	VMOVUPS      (R13), Z26
+	VMOVUPS      (R14), Z27
+	VBROADCASTSS 8(DX), Z28
 	VFMADD231PS  Z28, Z24, Z0
 	VFMADD231PS  Z28, Z25, Z1
 	VFMADD231PS  Z28, Z26, Z2
 	VFMADD231PS  Z28, Z27, Z3
-	VBROADCASTSS 8(BX), Z28
-	VFMADD231PS  Z28, Z24, Z4
-	VFMADD231PS  Z28, Z25, Z5
-	VFMADD231PS  Z28, Z26, Z6
-	VFMADD231PS  Z28, Z27, Z7
 	VBROADCASTSS 8(SI), Z28
-	VFMADD231PS  Z28, Z24, Z8
-	VFMADD231PS  Z28, Z25, Z9
-	VFMADD231PS  Z28, Z26, Z10
-	VFMADD231PS  Z28, Z27, Z11
-	VBROADCASTSS 8(DI), Z28
-	VFMADD231PS  Z28, Z24, Z12
-	VFMADD231PS  Z28, Z25, Z13
-	VFMADD231PS  Z28, Z26, Z14
-	VFMADD231PS  Z28, Z27, Z15
-	VBROADCASTSS 8(R8), Z28
-	VFMADD231PS  Z28, Z24, Z16
-	VFMADD231PS  Z28, Z25, Z17
-	VFMADD231PS  Z28, Z26, Z18
-	VFMADD231PS  Z28, Z27, Z19
-	VBROADCASTSS 8(R9), Z28
-	VFMADD231PS  Z28, Z24, Z20
-	VFMADD231PS  Z28, Z25, Z21
-	VFMADD231PS  Z28, Z26, Z22
-	VFMADD231PS  Z28, Z27, Z23
-	ADDQ         R10, DX
-	ADDQ         R10, R11
-	ADDQ         R10, R12
-	ADDQ         R10, R13
-	VMOVUPS      (DX), Z24
-	VMOVUPS      (R11), Z25
-	VMOVUPS      (R12), Z26
-	VMOVUPS      (R13), Z27
-	VBROADCASTSS 12(CX), Z28
-	VFMADD231PS  Z28, Z24, Z0
-	VFMADD231PS  Z28, Z25, Z1
-	VFMADD231PS  Z28, Z26, Z2
-	VFMADD231PS  Z28, Z27, Z3
-	VBROADCASTSS 12(BX), Z28
 	VFMADD231PS  Z28, Z24, Z4
 	VFMADD231PS  Z28, Z25, Z5
 	VFMADD231PS  Z28, Z26, Z6
 	VFMADD231PS  Z28, Z27, Z7
-	VBROADCASTSS 12(SI), Z28
+	VBROADCASTSS 8(DI), Z28
 	VFMADD231PS  Z28, Z24, Z8
 	VFMADD231PS  Z28, Z25, Z9
 	VFMADD231PS  Z28, Z26, Z10
 	VFMADD231PS  Z28, Z27, Z11
-	VBROADCASTSS 12(DI), Z28
+	VBROADCASTSS 8(R8), Z28
 	VFMADD231PS  Z28, Z24, Z12
 	VFMADD231PS  Z28, Z25, Z13
 	VFMADD231PS  Z28, Z26, Z14
 	VFMADD231PS  Z28, Z27, Z15
-	VBROADCASTSS 12(R8), Z28
+	VBROADCASTSS 8(R9), Z28
 	VFMADD231PS  Z28, Z24, Z16
 	VFMADD231PS  Z28, Z25, Z17
 	VFMADD231PS  Z28, Z26, Z18
 	VFMADD231PS  Z28, Z27, Z19
-	VBROADCASTSS 12(R9), Z28
+	VBROADCASTSS 8(R10), Z28
 	VFMADD231PS  Z28, Z24, Z20
 	VFMADD231PS  Z28, Z25, Z21
 	VFMADD231PS  Z28, Z26, Z22
 	VFMADD231PS  Z28, Z27, Z23
-	ADDQ         R10, DX
-	ADDQ         R10, R11
-	ADDQ         R10, R12
-	ADDQ         R10, R13
-	ADDQ         $+16, CX
-	ADDQ         $+16, BX
+	ADDQ         R11, BX
+	ADDQ         R11, R12
+	ADDQ         R11, R13
+	ADDQ         R11, R14
+	VMOVUPS      (BX), Z24
+	VMOVUPS      (R12), Z25
+	VMOVUPS      (R13), Z26
+	VMOVUPS      (R14), Z27
+	VBROADCASTSS 12(DX), Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VFMADD231PS  Z28, Z25, Z1
+	VFMADD231PS  Z28, Z26, Z2
+	VFMADD231PS  Z28, Z27, Z3
+	VBROADCASTSS 12(SI), Z28
+	VFMADD231PS  Z28, Z24, Z4
+	VFMADD231PS  Z28, Z25, Z5
+	VFMADD231PS  Z28, Z26, Z6
+	VFMADD231PS  Z28, Z27, Z7
+	VBROADCASTSS 12(DI), Z28
+	VFMADD231PS  Z28, Z24, Z8
+	VFMADD231PS  Z28, Z25, Z9
+	VFMADD231PS  Z28, Z26, Z10
+	VFMADD231PS  Z28, Z27, Z11
+	VBROADCASTSS 12(R8), Z28
+	VFMADD231PS  Z28, Z24, Z12
+	VFMADD231PS  Z28, Z25, Z13
+	VFMADD231PS  Z28, Z26, Z14
+	VFMADD231PS  Z28, Z27, Z15
+	VBROADCASTSS 12(R9), Z28
+	VFMADD231PS  Z28, Z24, Z16
+	VFMADD231PS  Z28, Z25, Z17
+	VFMADD231PS  Z28, Z26, Z18
+	VFMADD231PS  Z28, Z27, Z19
+	VBROADCASTSS 12(R10), Z28
+	VFMADD231PS  Z28, Z24, Z20
+	VFMADD231PS  Z28, Z25, Z21
+	VFMADD231PS  Z28, Z26, Z22
+	VFMADD231PS  Z28, Z27, Z23
+	ADDQ         R11, BX
+	ADDQ         R11, R12
+	ADDQ         R11, R13
+	ADDQ         R11, R14
+	ADDQ         $+16, DX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
 	ADDQ         $+16, R8
 	ADDQ         $+16, R9
-	ADDQ         $-4, R14
-	CMPQ         R14, $+4
+	ADDQ         $+16, R10
+	ADDQ         $-4, R15
+	CMPQ         R15, $+4
 	JGE          steps
 
 after_steps:
-	CMPQ R14, $+0
+	CMPQ R15, $+0
 	JEQ  after_step
 
 step:
-	VMOVUPS      (DX), Z24
-	VMOVUPS      (R11), Z25
-	VMOVUPS      (R12), Z26
-	VMOVUPS      (R13), Z27
-	VBROADCASTSS (CX), Z28
+	VMOVUPS      (BX), Z24
+	VMOVUPS      (R12), Z25
+	VMOVUPS      (R13), Z26
+	VMOVUPS      (R14), Z27
+	VBROADCASTSS (DX), Z28
 	VFMADD231PS  Z28, Z24, Z0
 	VFMADD231PS  Z28, Z25, Z1
 	VFMADD231PS  Z28, Z26, Z2
 	VFMADD231PS  Z28, Z27, Z3
-	VBROADCASTSS (BX), Z28
+	VBROADCASTSS (SI), Z28
 	VFMADD231PS  Z28, Z24, Z4
 	VFMADD231PS  Z28, Z25, Z5
 	VFMADD231PS  Z28, Z26, Z6
 	VFMADD231PS  Z28, Z27, Z7
-	VBROADCASTSS (SI), Z28
+	VBROADCASTSS (DI), Z28
 	VFMADD231PS  Z28, Z24, Z8
 	VFMADD231PS  Z28, Z25, Z9
 	VFMADD231PS  Z28, Z26, Z10
 	VFMADD231PS  Z28, Z27, Z11
-	VBROADCASTSS (DI), Z28
+	VBROADCASTSS (R8), Z28
 	VFMADD231PS  Z28, Z24, Z12
 	VFMADD231PS  Z28, Z25, Z13
 	VFMADD231PS  Z28, Z26, Z14
 	VFMADD231PS  Z28, Z27, Z15
-	VBROADCASTSS (R8), Z28
+	VBROADCASTSS (R9), Z28
 	VFMADD231PS  Z28, Z24, Z16
 	VFMADD231PS  Z28, Z25, Z17
 	VFMADD231PS  Z28, Z26, Z18
 	VFMADD231PS  Z28, Z27, Z19
-	VBROADCASTSS (R9), Z28
+	VBROADCASTSS (R10), Z28
 	VFMADD231PS  Z28, Z24, Z20
 	VFMADD231PS  Z28, Z25, Z21
 	VFMADD231PS  Z28, Z26, Z22
 	VFMADD231PS  Z28, Z27, Z23
-	ADDQ         R10, DX
-	ADDQ         R10, R11
-	ADDQ         R10, R12
-	ADDQ         R10, R13
-	ADDQ         $+4, CX
-	ADDQ         $+4, BX
+	ADDQ         R11, BX
+	ADDQ         R11, R12
+	ADDQ         R11, R13
+	ADDQ         R11, R14
+	ADDQ         $+4, DX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $+4, R8
 	ADDQ         $+4, R9
-	ADDQ         $-1, R14
-	CMPQ         R14, $+0
+	ADDQ         $+4, R10
+	ADDQ         $-1, R15
+	CMPQ         R15, $+0
 	JNE          step
 
 after_step:
-	MOVQ   bias+32(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   bias+32(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_bias
-	MOVQ   bias+32(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS 64(CX), Z1, Z1
-	VADDPS 128(CX), Z2, Z2
-	VADDPS 192(CX), Z3, Z3
-	VADDPS (CX), Z4, Z4
-	VADDPS 64(CX), Z5, Z5
-	VADDPS 128(CX), Z6, Z6
-	VADDPS 192(CX), Z7, Z7
-	VADDPS (CX), Z8, Z8
-	VADDPS 64(CX), Z9, Z9
-	VADDPS 128(CX), Z10, Z10
-	VADDPS 192(CX), Z11, Z11
-	VADDPS (CX), Z12, Z12
-	VADDPS 64(CX), Z13, Z13
-	VADDPS 128(CX), Z14, Z14
-	VADDPS 192(CX), Z15, Z15
-	VADDPS (CX), Z16, Z16
-	VADDPS 64(CX), Z17, Z17
-	VADDPS 128(CX), Z18, Z18
-	VADDPS 192(CX), Z19, Z19
-	VADDPS (CX), Z20, Z20
-	VADDPS 64(CX), Z21, Z21
-	VADDPS 128(CX), Z22, Z22
-	VADDPS 192(CX), Z23, Z23
+	MOVQ   bias+32(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	VADDPS 128(DX), Z2, Z2
+	VADDPS 192(DX), Z3, Z3
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	VADDPS 128(DX), Z6, Z6
+	VADDPS 192(DX), Z7, Z7
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+	VADDPS 128(DX), Z10, Z10
+	VADDPS 192(DX), Z11, Z11
+	VADDPS (DX), Z12, Z12
+	VADDPS 64(DX), Z13, Z13
+	VADDPS 128(DX), Z14, Z14
+	VADDPS 192(DX), Z15, Z15
+	VADDPS (DX), Z16, Z16
+	VADDPS 64(DX), Z17, Z17
+	VADDPS 128(DX), Z18, Z18
+	VADDPS 192(DX), Z19, Z19
+	VADDPS (DX), Z20, Z20
+	VADDPS 64(DX), Z21, Z21
+	VADDPS 128(DX), Z22, Z22
+	VADDPS 192(DX), Z23, Z23
 
 after_bias:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   accumulate+112(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_accumulate
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS 64(CX), Z1, Z1
-	VADDPS 128(CX), Z2, Z2
-	VADDPS 192(CX), Z3, Z3
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z4, Z4
-	VADDPS 64(CX), Z5, Z5
-	VADDPS 128(CX), Z6, Z6
-	VADDPS 192(CX), Z7, Z7
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z8, Z8
-	VADDPS 64(CX), Z9, Z9
-	VADDPS 128(CX), Z10, Z10
-	VADDPS 192(CX), Z11, Z11
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z12, Z12
-	VADDPS 64(CX), Z13, Z13
-	VADDPS 128(CX), Z14, Z14
-	VADDPS 192(CX), Z15, Z15
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z16, Z16
-	VADDPS 64(CX), Z17, Z17
-	VADDPS 128(CX), Z18, Z18
-	VADDPS 192(CX), Z19, Z19
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z20, Z20
-	VADDPS 64(CX), Z21, Z21
-	VADDPS 128(CX), Z22, Z22
-	VADDPS 192(CX), Z23, Z23
+	MOVQ   dst+0(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	VADDPS 128(DX), Z2, Z2
+	VADDPS 192(DX), Z3, Z3
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	VADDPS 128(DX), Z6, Z6
+	VADDPS 192(DX), Z7, Z7
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+	VADDPS 128(DX), Z10, Z10
+	VADDPS 192(DX), Z11, Z11
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z12, Z12
+	VADDPS 64(DX), Z13, Z13
+	VADDPS 128(DX), Z14, Z14
+	VADDPS 192(DX), Z15, Z15
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z16, Z16
+	VADDPS 64(DX), Z17, Z17
+	VADDPS 128(DX), Z18, Z18
+	VADDPS 192(DX), Z19, Z19
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z20, Z20
+	VADDPS 64(DX), Z21, Z21
+	VADDPS 128(DX), Z22, Z22
+	VADDPS 192(DX), Z23, Z23
 
 after_accumulate:
-	MOVQ    dst+0(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z0, (CX)
-	VMOVUPS Z1, 64(CX)
-	VMOVUPS Z2, 128(CX)
-	VMOVUPS Z3, 192(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z4, (CX)
-	VMOVUPS Z5, 64(CX)
-	VMOVUPS Z6, 128(CX)
-	VMOVUPS Z7, 192(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z8, (CX)
-	VMOVUPS Z9, 64(CX)
-	VMOVUPS Z10, 128(CX)
-	VMOVUPS Z11, 192(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z12, (CX)
-	VMOVUPS Z13, 64(CX)
-	VMOVUPS Z14, 128(CX)
-	VMOVUPS Z15, 192(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z16, (CX)
-	VMOVUPS Z17, 64(CX)
-	VMOVUPS Z18, 128(CX)
-	VMOVUPS Z19, 192(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z20, (CX)
-	VMOVUPS Z21, 64(CX)
-	VMOVUPS Z22, 128(CX)
-	VMOVUPS Z23, 192(CX)
+	MOVQ    dst+0(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, 128(DX)
+	VMOVUPS Z3, 192(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, 64(DX)
+	VMOVUPS Z6, 128(DX)
+	VMOVUPS Z7, 192(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, 64(DX)
+	VMOVUPS Z10, 128(DX)
+	VMOVUPS Z11, 192(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z13, 64(DX)
+	VMOVUPS Z14, 128(DX)
+	VMOVUPS Z15, 192(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z16, (DX)
+	VMOVUPS Z17, 64(DX)
+	VMOVUPS Z18, 128(DX)
+	VMOVUPS Z19, 192(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z20, (DX)
+	VMOVUPS Z21, 64(DX)
+	VMOVUPS Z22, 128(DX)
+	VMOVUPS Z23, 192(DX)
 	ADDQ    $+4, AX
 	JMP     tile6x64
 
 after_tile6x64:
 	// Tiles of 6 x 16.
 tile6x16:
-	MOVQ    AX, CX
-	ADDQ    $+1, CX
-	MOVQ    panels+56(FP), DX
-	CMPQ    CX, DX
+	MOVQ    AX, DX
+	ADDQ    $+1, DX
+	MOVQ    panels+56(FP), BX
+	CMPQ    DX, BX
 	JGT     after_tile6x16
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
@@ -2607,248 +2623,250 @@ tile6x16:
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
 	VXORPS  X5, X5, X5
-	MOVQ    start+24(FP), CX
-	CMPQ    CX, $+0
+	MOVQ    start+24(FP), DX
+	CMPQ    DX, $+0
 	JEQ     after_start_2
-	MOVQ    start+24(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z0
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z1
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z2
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z3
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z4
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z5
+	MOVQ    start+24(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z0
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z1
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z2
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z3
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z4
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z5
 
 after_start_2:
-	MOVQ    a+8(FP), CX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    BX, SI
-	ADDQ    DX, SI
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	MOVQ    a+8(FP), DX
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    DX, SI
+	ADDQ    BX, SI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    SI, DI
-	ADDQ    DX, DI
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	ADDQ    BX, DI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    DI, R8
-	ADDQ    DX, R8
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	ADDQ    BX, R8
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    R8, R9
-	ADDQ    DX, R9
-	MOVQ    b+16(FP), DX
-	MOVQ    AX, R10
-	SHRQ    $0x02, R10
-	MOVQ    groupStride+96(FP), R11
-	IMULQ   R11, R10
-	SHLQ    $0x02, R10
-	ADDQ    R10, DX
-	MOVQ    AX, R10
-	ANDQ    $+3, R10
-	MOVQ    panelStride+88(FP), R11
-	IMULQ   R11, R10
-	SHLQ    $0x02, R10
-	ADDQ    R10, DX
-	MOVQ    bStride+80(FP), R10
-	SHLQ    $0x02, R10
-	MOVQ    depth+48(FP), R11
-	CMPQ    R11, $+4
+	ADDQ    BX, R9
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    R9, R10
+	ADDQ    BX, R10
+	MOVQ    b+16(FP), BX
+	MOVQ    AX, R11
+	SHRQ    $0x02, R11
+	MOVQ    groupStride+96(FP), R12
+	IMULQ   R12, R11
+	SHLQ    $0x02, R11
+	ADDQ    R11, BX
+	MOVQ    AX, R11
+	ANDQ    $+3, R11
+	MOVQ    panelStride+88(FP), R12
+	IMULQ   R12, R11
+	SHLQ    $0x02, R11
+	ADDQ    R11, BX
+	MOVQ    bStride+80(FP), R11
+	SHLQ    $0x02, R11
+	MOVQ    depth+48(FP), R12
+	CMPQ    R12, $+4
 	JLT     after_steps_2
 	PCALIGN $+32
 
 steps_2:
-	VMOVUPS      (DX), Z6
-	VBROADCASTSS (CX), Z7
+	PREFETCHT0   (CX)
+	ADDQ         $+64, CX
+	VMOVUPS      (BX), Z6
+	VBROADCASTSS (DX), Z7
 	VFMADD231PS  Z7, Z6, Z0
-	VBROADCASTSS (BX), Z7
-	VFMADD231PS  Z7, Z6, Z1
 	VBROADCASTSS (SI), Z7
-	VFMADD231PS  Z7, Z6, Z2
+	VFMADD231PS  Z7, Z6, Z1
 	VBROADCASTSS (DI), Z7
-	VFMADD231PS  Z7, Z6, Z3
+	VFMADD231PS  Z7, Z6, Z2
 	VBROADCASTSS (R8), Z7
-	VFMADD231PS  Z7, Z6, Z4
+	VFMADD231PS  Z7, Z6, Z3
 	VBROADCASTSS (R9), Z7
+	VFMADD231PS  Z7, Z6, Z4
+	VBROADCASTSS (R10), Z7
 	VFMADD231PS  Z7, Z6, Z5
-	ADDQ         R10, DX
-	VMOVUPS      (DX), Z6
-	VBROADCASTSS 4(CX), Z7
+	ADDQ         R11, BX
+	VMOVUPS      (BX), Z6
+	VBROADCASTSS 4(DX), Z7
 	VFMADD231PS  Z7, Z6, Z0
-	VBROADCASTSS 4(BX), Z7
-	VFMADD231PS  Z7, Z6, Z1
 	VBROADCASTSS 4(SI), Z7
-	VFMADD231PS  Z7, Z6, Z2
+	VFMADD231PS  Z7, Z6, Z1
 	VBROADCASTSS 4(DI), Z7
-	VFMADD231PS  Z7, Z6, Z3
+	VFMADD231PS  Z7, Z6, Z2
 	VBROADCASTSS 4(R8), Z7
-	VFMADD231PS  Z7, Z6, Z4
+	VFMADD231PS  Z7, Z6, Z3
 	VBROADCASTSS 4(R9), Z7
+	VFMADD231PS  Z7, Z6, Z4
+	VBROADCASTSS 4(R10), Z7
 	VFMADD231PS  Z7, Z6, Z5
-	ADDQ         R10, DX
-	VMOVUPS      (DX), Z6
-	VBROADCASTSS 8(CX), Z7
+	ADDQ         R11, BX
+	VMOVUPS      (BX), Z6
+	VBROADCASTSS 8(DX), Z7
 	VFMADD231PS  Z7, Z6, Z0
-	VBROADCASTSS 8(BX), Z7
-	VFMADD231PS  Z7, Z6, Z1
 	VBROADCASTSS 8(SI), Z7
-	VFMADD231PS  Z7, Z6, Z2
-	VBROADCASTSS 8(DI), Z7
-	VFMADD231PS  Z7, Z6, Z3
-	VBROADCASTSS 8(R8), Z7
-	VFMADD231PS  Z7, Z6, Z4
-	VBROADCASTSS 8(R9), Z7
-	VFMADD231PS  Z7, Z6, Z5
-	ADDQ         R10, DX
-	VMOVUPS      (DX), Z6
-	VBROADCASTSS 12(CX), Z7
-	VFMADD231PS  Z7, Z6, Z0
-	VBROADCASTSS 12(BX), Z7
 	VFMADD231PS  Z7, Z6, Z1
-	VBROADCASTSS 12(SI), Z7
+	VBROADCASTSS 8(DI), Z7
 	VFMADD231PS  Z7, Z6, Z2
-	VBROADCASTSS 12(DI), Z7
+	VBROADCASTSS 8(R8), Z7
 	VFMADD231PS  Z7, Z6, Z3
-	VBROADCASTSS 12(R8), Z7
+	VBROADCASTSS 8(R9), Z7
 	VFMADD231PS  Z7, Z6, Z4
-	VBROADCASTSS 12(R9), Z7
+	VBROADCASTSS 8(R10), Z7
 	VFMADD231PS  Z7, Z6, Z5
-	ADDQ         R10, DX
-	ADDQ         $+16, CX
-	ADDQ         $+16, BX
+	ADDQ         R11, BX
+	VMOVUPS      (BX), Z6
+	VBROADCASTSS 12(DX), Z7
+	VFMADD231PS  Z7, Z6, Z0
+	VBROADCASTSS 12(SI), Z7
+	VFMADD231PS  Z7, Z6, Z1
+	VBROADCASTSS 12(DI), Z7
+	VFMADD231PS  Z7, Z6, Z2
+	VBROADCASTSS 12(R8), Z7
+	VFMADD231PS  Z7, Z6, Z3
+	VBROADCASTSS 12(R9), Z7
+	VFMADD231PS  Z7, Z6, Z4
+	VBROADCASTSS 12(R10), Z7
+	VFMADD231PS  Z7, Z6, Z5
+	ADDQ         R11, BX
+	ADDQ         $+16, DX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
 	ADDQ         $+16, R8
 	ADDQ         $+16, R9
-	ADDQ         $-4, R11
-	CMPQ         R11, $+4
+	ADDQ         $+16, R10
+	ADDQ         $-4, R12
+	CMPQ         R12, $+4
 	JGE          steps_2
 
 after_steps_2:
-	CMPQ R11, $+0
+	CMPQ R12, $+0
 	JEQ  after_step_2
 
 step_2:
-	VMOVUPS      (DX), Z6
-	VBROADCASTSS (CX), Z7
+	VMOVUPS      (BX), Z6
+	VBROADCASTSS (DX), Z7
 	VFMADD231PS  Z7, Z6, Z0
-	VBROADCASTSS (BX), Z7
-	VFMADD231PS  Z7, Z6, Z1
 	VBROADCASTSS (SI), Z7
-	VFMADD231PS  Z7, Z6, Z2
+	VFMADD231PS  Z7, Z6, Z1
 	VBROADCASTSS (DI), Z7
-	VFMADD231PS  Z7, Z6, Z3
+	VFMADD231PS  Z7, Z6, Z2
 	VBROADCASTSS (R8), Z7
-	VFMADD231PS  Z7, Z6, Z4
+	VFMADD231PS  Z7, Z6, Z3
 	VBROADCASTSS (R9), Z7
+	VFMADD231PS  Z7, Z6, Z4
+	VBROADCASTSS (R10), Z7
 	VFMADD231PS  Z7, Z6, Z5
-	ADDQ         R10, DX
-	ADDQ         $+4, CX
-	ADDQ         $+4, BX
+	ADDQ         R11, BX
+	ADDQ         $+4, DX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $+4, R8
 	ADDQ         $+4, R9
-	ADDQ         $-1, R11
-	CMPQ         R11, $+0
+	ADDQ         $+4, R10
+	ADDQ         $-1, R12
+	CMPQ         R12, $+0
 	JNE          step_2
 
 after_step_2:
-	MOVQ   bias+32(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   bias+32(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_bias_2
-	MOVQ   bias+32(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS (CX), Z1, Z1
-	VADDPS (CX), Z2, Z2
-	VADDPS (CX), Z3, Z3
-	VADDPS (CX), Z4, Z4
-	VADDPS (CX), Z5, Z5
+	MOVQ   bias+32(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS (DX), Z1, Z1
+	VADDPS (DX), Z2, Z2
+	VADDPS (DX), Z3, Z3
+	VADDPS (DX), Z4, Z4
+	VADDPS (DX), Z5, Z5
 
 after_bias_2:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   accumulate+112(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_accumulate_2
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z1, Z1
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z2, Z2
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z3, Z3
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z4, Z4
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z5, Z5
+	MOVQ   dst+0(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z1, Z1
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z3, Z3
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z5, Z5
 
 after_accumulate_2:
-	MOVQ    dst+0(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z0, (CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z1, (CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z2, (CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z3, (CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z4, (CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z5, (CX)
+	MOVQ    dst+0(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z0, (DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z1, (DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z2, (DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z3, (DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z4, (DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z5, (DX)
 	ADDQ    $+1, AX
 	JMP     tile6x16
 
@@ -2856,16 +2874,16 @@ after_tile6x16:
 	JMP done
 
 after_rows6:
-	MOVQ rows+40(FP), CX
-	CMPQ CX, $+5
+	MOVQ rows+40(FP), DX
+	CMPQ DX, $+5
 	JNE  after_rows5
 
 	// Tiles of 5 x 64.
 tile5x64:
-	MOVQ    AX, CX
-	ADDQ    $+4, CX
-	MOVQ    panels+56(FP), DX
-	CMPQ    CX, DX
+	MOVQ    AX, DX
+	ADDQ    $+4, DX
+	MOVQ    panels+56(FP), BX
+	CMPQ    DX, BX
 	JGT     after_tile5x64
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
@@ -2887,625 +2905,629 @@ tile5x64:
 	VXORPS  X17, X17, X17
 	VXORPS  X18, X18, X18
 	VXORPS  X19, X19, X19
-	MOVQ    start+24(FP), CX
-	CMPQ    CX, $+0
+	MOVQ    start+24(FP), DX
+	CMPQ    DX, $+0
 	JEQ     after_start_3
-	MOVQ    start+24(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z0
-	VMOVUPS 64(CX), Z1
-	VMOVUPS 128(CX), Z2
-	VMOVUPS 192(CX), Z3
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z4
-	VMOVUPS 64(CX), Z5
-	VMOVUPS 128(CX), Z6
-	VMOVUPS 192(CX), Z7
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z8
-	VMOVUPS 64(CX), Z9
-	VMOVUPS 128(CX), Z10
-	VMOVUPS 192(CX), Z11
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z12
-	VMOVUPS 64(CX), Z13
-	VMOVUPS 128(CX), Z14
-	VMOVUPS 192(CX), Z15
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z16
-	VMOVUPS 64(CX), Z17
-	VMOVUPS 128(CX), Z18
-	VMOVUPS 192(CX), Z19
+	MOVQ    start+24(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+	VMOVUPS 128(DX), Z6
+	VMOVUPS 192(DX), Z7
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z8
+	VMOVUPS 64(DX), Z9
+	VMOVUPS 128(DX), Z10
+	VMOVUPS 192(DX), Z11
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z12
+	VMOVUPS 64(DX), Z13
+	VMOVUPS 128(DX), Z14
+	VMOVUPS 192(DX), Z15
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z16
+	VMOVUPS 64(DX), Z17
+	VMOVUPS 128(DX), Z18
+	VMOVUPS 192(DX), Z19
 
 after_start_3:
-	MOVQ    a+8(FP), CX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    BX, SI
-	ADDQ    DX, SI
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	MOVQ    a+8(FP), DX
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    DX, SI
+	ADDQ    BX, SI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    SI, DI
-	ADDQ    DX, DI
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	ADDQ    BX, DI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    DI, R8
-	ADDQ    DX, R8
-	MOVQ    b+16(FP), DX
-	MOVQ    AX, R9
-	SHRQ    $0x02, R9
-	MOVQ    groupStride+96(FP), R10
-	IMULQ   R10, R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, DX
-	MOVQ    AX, R9
-	ANDQ    $+3, R9
+	ADDQ    BX, R8
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    R8, R9
+	ADDQ    BX, R9
+	MOVQ    b+16(FP), BX
+	MOVQ    AX, R10
+	SHRQ    $0x02, R10
+	MOVQ    groupStride+96(FP), R11
+	IMULQ   R11, R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, BX
+	MOVQ    AX, R10
+	ANDQ    $+3, R10
+	MOVQ    panelStride+88(FP), R11
+	IMULQ   R11, R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, BX
 	MOVQ    panelStride+88(FP), R10
-	IMULQ   R10, R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, DX
-	MOVQ    panelStride+88(FP), R9
-	SHLQ    $0x02, R9
-	MOVQ    DX, R10
-	ADDQ    R9, R10
-	MOVQ    panelStride+88(FP), R9
-	SHLQ    $0x02, R9
-	MOVQ    R10, R11
-	ADDQ    R9, R11
-	MOVQ    panelStride+88(FP), R9
-	SHLQ    $0x02, R9
+	SHLQ    $0x02, R10
+	MOVQ    BX, R11
+	ADDQ    R10, R11
+	MOVQ    panelStride+88(FP), R10
+	SHLQ    $0x02, R10
 	MOVQ    R11, R12
-	ADDQ    R9, R12
-	MOVQ    bStride+80(FP), R9
-	SHLQ    $0x02, R9
-	MOVQ    depth+48(FP), R13
-	CMPQ    R13, $+4
+	ADDQ    R10, R12
+	MOVQ    panelStride+88(FP), R10
+	SHLQ    $0x02, R10
+	MOVQ    R12, R13
+	ADDQ    R10, R13
+	MOVQ    bStride+80(FP), R10
+	SHLQ    $0x02, R10
+	MOVQ    depth+48(FP), R14
+	CMPQ    R14, $+4
 	JLT     after_steps_3
 	PCALIGN $+32
 
 steps_3:
-	VMOVUPS      (DX), Z20
-	VMOVUPS      (R10), Z21
-	VMOVUPS      (R11), Z22
-	VMOVUPS      (R12), Z23
-	VBROADCASTSS (CX), Z24
+	PREFETCHT0   (CX)
+	ADDQ         $+64, CX
+	VMOVUPS      (BX), Z20
+	VMOVUPS      (R11), Z21
+	VMOVUPS      (R12), Z22
+	VMOVUPS      (R13), Z23
+	VBROADCASTSS (DX), Z24
 	VFMADD231PS  Z24, Z20, Z0
 	VFMADD231PS  Z24, Z21, Z1
 	VFMADD231PS  Z24, Z22, Z2
 	VFMADD231PS  Z24, Z23, Z3
-	VBROADCASTSS (BX), Z24
-	VFMADD231PS  Z24, Z20, Z4
-	VFMADD231PS  Z24, Z21, Z5
-	VFMADD231PS  Z24, Z22, Z6
-	VFMADD231PS  Z24, Z23, Z7
 	VBROADCASTSS (SI), Z24
-	VFMADD231PS  Z24, Z20, Z8
-	VFMADD231PS  Z24, Z21, Z9
-	VFMADD231PS  Z24, Z22, Z10
-	VFMADD231PS  Z24, Z23, Z11
+	VFMADD231PS  Z24, Z20, Z4
+	VFMADD231PS  Z24, Z21, Z5
+	VFMADD231PS  Z24, Z22, Z6
+	VFMADD231PS  Z24, Z23, Z7
 	VBROADCASTSS (DI), Z24
-	VFMADD231PS  Z24, Z20, Z12
-	VFMADD231PS  Z24, Z21, Z13
-	VFMADD231PS  Z24, Z22, Z14
-	VFMADD231PS  Z24, Z23, Z15
+	VFMADD231PS  Z24, Z20, Z8
+	VFMADD231PS  Z24, Z21, Z9
+	VFMADD231PS  Z24, Z22, Z10
+	VFMADD231PS  Z24, Z23, Z11
 	VBROADCASTSS (R8), Z24
+	VFMADD231PS  Z24, Z20, Z12
+	VFMADD231PS  Z24, Z21, Z13
+	VFMADD231PS  Z24, Z22, Z14
+	VFMADD231PS  Z24, Z23, Z15
+	VBROADCASTSS (R9), Z24
 	VFMADD231PS  Z24, Z20, Z16
 	VFMADD231PS  Z24, Z21, Z17
 	VFMADD231PS  Z24, Z22, Z18
 	VFMADD231PS  Z24, Z23, Z19
-	ADDQ         R9, DX
-	ADDQ         R9, R10
-	ADDQ         R9, R11
-	ADDQ         R9, R12
-	VMOVUPS      (DX), Z20
-	VMOVUPS      (R10), Z21
-	VMOVUPS      (R11), Z22
-	VMOVUPS      (R12), Z23
-	VBROADCASTSS 4(CX), Z24
+	ADDQ         R10, BX
+	ADDQ         R10, R11
+	ADDQ         R10, R12
+	ADDQ         R10, R13
+	VMOVUPS      (BX), Z20
+	VMOVUPS      (R11), Z21
+	VMOVUPS      (R12), Z22
+	VMOVUPS      (R13), Z23
+	VBROADCASTSS 4(DX), Z24
 	VFMADD231PS  Z24, Z20, Z0
 	VFMADD231PS  Z24, Z21, Z1
 	VFMADD231PS  Z24, Z22, Z2
 	VFMADD231PS  Z24, Z23, Z3
-	VBROADCASTSS 4(BX), Z24
-	VFMADD231PS  Z24, Z20, Z4
-	VFMADD231PS  Z24, Z21, Z5
-	VFMADD231PS  Z24, Z22, Z6
-	VFMADD231PS  Z24, Z23, Z7
 	VBROADCASTSS 4(SI), Z24
-	VFMADD231PS  Z24, Z20, Z8
-	VFMADD231PS  Z24, Z21, Z9
-	VFMADD231PS  Z24, Z22, Z10
-	VFMADD231PS  Z24, Z23, Z11
+	VFMADD231PS  Z24, Z20, Z4
+	VFMADD231PS  Z24, Z21, Z5
+	VFMADD231PS  Z24, Z22, Z6
+	VFMADD231PS  Z24, Z23, Z7
 	VBROADCASTSS 4(DI), Z24
-	VFMADD231PS  Z24, Z20, Z12
-	VFMADD231PS  Z24, Z21, Z13
-	VFMADD231PS  Z24, Z22, Z14
-	VFMADD231PS  Z24, Z23, Z15
+	VFMADD231PS  Z24, Z20, Z8
+	VFMADD231PS  Z24, Z21, Z9
+	VFMADD231PS  Z24, Z22, Z10
+	VFMADD231PS  Z24, Z23, Z11
 	VBROADCASTSS 4(R8), Z24
+	VFMADD231PS  Z24, Z20, Z12
+	VFMADD231PS  Z24, Z21, Z13
+	VFMADD231PS  Z24, Z22, Z14
+	VFMADD231PS  Z24, Z23, Z15
+	VBROADCASTSS 4(R9), Z24
 	VFMADD231PS  Z24, Z20, Z16
 	VFMADD231PS  Z24, Z21, Z17
 	VFMADD231PS  Z24, Z22, Z18
 	VFMADD231PS  Z24, Z23, Z19
-	ADDQ         R9, DX
-	ADDQ         R9, R10
-	ADDQ         R9, R11
-	ADDQ         R9, R12
-	VMOVUPS      (DX), Z20
-	VMOVUPS      (R10), Z21
-	VMOVUPS      (R11), Z22
-	VMOVUPS      (R12), Z23
-	VBROADCASTSS 8(CX), Z24
+	ADDQ         R10, BX
+	ADDQ         R10, R11
+	ADDQ         R10, R12
+	ADDQ         R10, R13
+	VMOVUPS      (BX), Z20
+	VMOVUPS      (R11), Z21
+	VMOVUPS      (R12), Z22
+	VMOVUPS      (R13), Z23
+	VBROADCASTSS 8(DX), Z24
 	VFMADD231PS  Z24, Z20, Z0
 	VFMADD231PS  Z24, Z21, Z1
 	VFMADD231PS  Z24, Z22, Z2
 	VFMADD231PS  Z24, Z23, Z3
-	VBROADCASTSS 8(BX), Z24
-	VFMADD231PS  Z24, Z20, Z4
-	VFMADD231PS  Z24, Z21, Z5
-	VFMADD231PS  Z24, Z22, Z6
-	VFMADD231PS  Z24, Z23, Z7
 	VBROADCASTSS 8(SI), Z24
-	VFMADD231PS  Z24, Z20, Z8
-	VFMADD231PS  Z24, Z21, Z9
-	VFMADD231PS  Z24, Z22, Z10
-	VFMADD231PS  Z24, Z23, Z11
-	VBROADCASTSS 8(DI), Z24
-	VFMADD231PS  Z24, Z20, Z12
-	VFMADD231PS  Z24, Z21, Z13
-	VFMADD231PS  Z24, Z22, Z14
-	VFMADD231PS  Z24, Z23, Z15
-	VBROADCASTSS 8(R8), Z24
-	VFMADD231PS  Z24, Z20, Z16
-	VFMADD231PS  Z24, Z21, Z17
-	VFMADD231PS  Z24, Z22, Z18
-	VFMADD231PS  Z24, Z23, Z19
-	ADDQ         R9, DX
-	ADDQ         R9, R10
-	ADDQ         R9, R11
-	ADDQ         R9, R12
-	VMOVUPS      (DX), Z20
-	VMOVUPS      (R10), Z21
-	VMOVUPS      (R11), Z22
-	VMOVUPS      (R12), Z23
-	VBROADCASTSS 12(CX), Z24
-	VFMADD231PS  Z24, Z20, Z0
-	VFMADD231PS  Z24, Z21, Z1
-	VFMADD231PS  Z24, Z22, Z2
-	VFMADD231PS  Z24, Z23, Z3
-	VBROADCASTSS 12(BX), Z24
 	VFMADD231PS  Z24, Z20, Z4
 	VFMADD231PS  Z24, Z21, Z5
 	VFMADD231PS  Z24, Z22, Z6
 	VFMADD231PS  Z24, Z23, Z7
-	VBROADCASTSS 12(SI), Z24
+	VBROADCASTSS 8(DI), Z24
 	VFMADD231PS  Z24, Z20, Z8
 	VFMADD231PS  Z24, Z21, Z9
 	VFMADD231PS  Z24, Z22, Z10
 	VFMADD231PS  Z24, Z23, Z11
-	VBROADCASTSS 12(DI), Z24
+	VBROADCASTSS 8(R8), Z24
 	VFMADD231PS  Z24, Z20, Z12
 	VFMADD231PS  Z24, Z21, Z13
 	VFMADD231PS  Z24, Z22, Z14
 	VFMADD231PS  Z24, Z23, Z15
-	VBROADCASTSS 12(R8), Z24
+	VBROADCASTSS 8(R9), Z24
 	VFMADD231PS  Z24, Z20, Z16
 	VFMADD231PS  Z24, Z21, Z17
 	VFMADD231PS  Z24, Z22, Z18
 	VFMADD231PS  Z24, Z23, Z19
-	ADDQ         R9, DX
-	ADDQ         R9, R10
-	ADDQ         R9, R11
-	ADDQ         R9, R12
-	ADDQ         $+16, CX
-	ADDQ         $+16, BX
+	ADDQ         R10, BX
+	ADDQ         R10, R11
+	ADDQ         R10, R12
+	ADDQ         R10, R13
+	VMOVUPS      (BX), Z20
+	VMOVUPS      (R11), Z21
+	VMOVUPS      (R12), Z22
+	VMOVUPS      (R13), Z23
+	VBROADCASTSS 12(DX), Z24
+	VFMADD231PS  Z24, Z20, Z0
+	VFMADD231PS  Z24, Z21, Z1
+	VFMADD231PS  Z24, Z22, Z2
+	VFMADD231PS  Z24, Z23, Z3
+	VBROADCASTSS 12(SI), Z24
+	VFMADD231PS  Z24, Z20, Z4
+	VFMADD231PS  Z24, Z21, Z5
+	VFMADD231PS  Z24, Z22, Z6
+	VFMADD231PS  Z24, Z23, Z7
+	VBROADCASTSS 12(DI), Z24
+	VFMADD231PS  Z24, Z20, Z8
+	VFMADD231PS  Z24, Z21, Z9
+	VFMADD231PS  Z24, Z22, Z10
+	VFMADD231PS  Z24, Z23, Z11
+	VBROADCASTSS 12(R8), Z24
+	VFMADD231PS  Z24, Z20, Z12
+	VFMADD231PS  Z24, Z21, Z13
+	VFMADD231PS  Z24, Z22, Z14
+	VFMADD231PS  Z24, Z23, Z15
+	VBROADCASTSS 12(R9), Z24
+	VFMADD231PS  Z24, Z20, Z16
+	VFMADD231PS  Z24, Z21, Z17
+	VFMADD231PS  Z24, Z22, Z18
+	VFMADD231PS  Z24, Z23, Z19
+	ADDQ         R10, BX
+	ADDQ         R10, R11
+	ADDQ         R10, R12
+	ADDQ         R10, R13
+	ADDQ         $+16, DX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
 	ADDQ         $+16, R8
-	ADDQ         $-4, R13
-	CMPQ         R13, $+4
+	ADDQ         $+16, R9
+	ADDQ         $-4, R14
+	CMPQ         R14, $+4
 	JGE          steps_3
 
 after_steps_3:
-	CMPQ R13, $+0
+	CMPQ R14, $+0
 	JEQ  after_step_3
 
 step_3:
-	VMOVUPS      (DX), Z20
-	VMOVUPS      (R10), Z21
-	VMOVUPS      (R11), Z22
-	VMOVUPS      (R12), Z23
-	VBROADCASTSS (CX), Z24
+	VMOVUPS      (BX), Z20
+	VMOVUPS      (R11), Z21
+	VMOVUPS      (R12), Z22
+	VMOVUPS      (R13), Z23
+	VBROADCASTSS (DX), Z24
 	VFMADD231PS  Z24, Z20, Z0
 	VFMADD231PS  Z24, Z21, Z1
 	VFMADD231PS  Z24, Z22, Z2
 	VFMADD231PS  Z24, Z23, Z3
-	VBROADCASTSS (BX), Z24
+	VBROADCASTSS (SI), Z24
 	VFMADD231PS  Z24, Z20, Z4
 	VFMADD231PS  Z24, Z21, Z5
 	VFMADD231PS  Z24, Z22, Z6
 	VFMADD231PS  Z24, Z23, Z7
-	VBROADCASTSS (SI), Z24
+	VBROADCASTSS (DI), Z24
 	VFMADD231PS  Z24, Z20, Z8
 	VFMADD231PS  Z24, Z21, Z9
 	VFMADD231PS  Z24, Z22, Z10
 	VFMADD231PS  Z24, Z23, Z11
-	VBROADCASTSS (DI), Z24
+	VBROADCASTSS (R8), Z24
 	VFMADD231PS  Z24, Z20, Z12
 	VFMADD231PS  Z24, Z21, Z13
 	VFMADD231PS  Z24, Z22, Z14
 	VFMADD231PS  Z24, Z23, Z15
-	VBROADCASTSS (R8), Z24
+	VBROADCASTSS (R9), Z24
 	VFMADD231PS  Z24, Z20, Z16
 	VFMADD231PS  Z24, Z21, Z17
 	VFMADD231PS  Z24, Z22, Z18
 	VFMADD231PS  Z24, Z23, Z19
-	ADDQ         R9, DX
-	ADDQ         R9, R10
-	ADDQ         R9, R11
-	ADDQ         R9, R12
-	ADDQ         $+4, CX
-	ADDQ         $+4, BX
+	ADDQ         R10, BX
+	ADDQ         R10, R11
+	ADDQ         R10, R12
+	ADDQ         R10, R13
+	ADDQ         $+4, DX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $+4, R8
-	ADDQ         $-1, R13
-	CMPQ         R13, $+0
+	ADDQ         $+4, R9
+	ADDQ         $-1, R14
+	CMPQ         R14, $+0
 	JNE          step_3
 
 after_step_3:
-	MOVQ   bias+32(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   bias+32(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_bias_3
-	MOVQ   bias+32(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS 64(CX), Z1, Z1
-	VADDPS 128(CX), Z2, Z2
-	VADDPS 192(CX), Z3, Z3
-	VADDPS (CX), Z4, Z4
-	VADDPS 64(CX), Z5, Z5
-	VADDPS 128(CX), Z6, Z6
-	VADDPS 192(CX), Z7, Z7
-	VADDPS (CX), Z8, Z8
-	VADDPS 64(CX), Z9, Z9
-	VADDPS 128(CX), Z10, Z10
-	VADDPS 192(CX), Z11, Z11
-	VADDPS (CX), Z12, Z12
-	VADDPS 64(CX), Z13, Z13
-	VADDPS 128(CX), Z14, Z14
-	VADDPS 192(CX), Z15, Z15
-	VADDPS (CX), Z16, Z16
-	VADDPS 64(CX), Z17, Z17
-	VADDPS 128(CX), Z18, Z18
-	VADDPS 192(CX), Z19, Z19
+	MOVQ   bias+32(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	VADDPS 128(DX), Z2, Z2
+	VADDPS 192(DX), Z3, Z3
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	VADDPS 128(DX), Z6, Z6
+	VADDPS 192(DX), Z7, Z7
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+	VADDPS 128(DX), Z10, Z10
+	VADDPS 192(DX), Z11, Z11
+	VADDPS (DX), Z12, Z12
+	VADDPS 64(DX), Z13, Z13
+	VADDPS 128(DX), Z14, Z14
+	VADDPS 192(DX), Z15, Z15
+	VADDPS (DX), Z16, Z16
+	VADDPS 64(DX), Z17, Z17
+	VADDPS 128(DX), Z18, Z18
+	VADDPS 192(DX), Z19, Z19
 
 after_bias_3:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   accumulate+112(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_accumulate_3
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS 64(CX), Z1, Z1
-	VADDPS 128(CX), Z2, Z2
-	VADDPS 192(CX), Z3, Z3
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z4, Z4
-	VADDPS 64(CX), Z5, Z5
-	VADDPS 128(CX), Z6, Z6
-	VADDPS 192(CX), Z7, Z7
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z8, Z8
-	VADDPS 64(CX), Z9, Z9
-	VADDPS 128(CX), Z10, Z10
-	VADDPS 192(CX), Z11, Z11
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z12, Z12
-	VADDPS 64(CX), Z13, Z13
-	VADDPS 128(CX), Z14, Z14
-	VADDPS 192(CX), Z15, Z15
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z16, Z16
-	VADDPS 64(CX), Z17, Z17
-	VADDPS 128(CX), Z18, Z18
-	VADDPS 192(CX), Z19, Z19
+	MOVQ   dst+0(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	VADDPS 128(DX), Z2, Z2
+	VADDPS 192(DX), Z3, Z3
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	VADDPS 128(DX), Z6, Z6
+	VADDPS 192(DX), Z7, Z7
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+	VADDPS 128(DX), Z10, Z10
+	VADDPS 192(DX), Z11, Z11
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z12, Z12
+	VADDPS 64(DX), Z13, Z13
+	VADDPS 128(DX), Z14, Z14
+	VADDPS 192(DX), Z15, Z15
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z16, Z16
+	VADDPS 64(DX), Z17, Z17
+	VADDPS 128(DX), Z18, Z18
+	VADDPS 192(DX), Z19, Z19
 
 after_accumulate_3:
-	MOVQ    dst+0(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z0, (CX)
-	VMOVUPS Z1, 64(CX)
-	VMOVUPS Z2, 128(CX)
-	VMOVUPS Z3, 192(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z4, (CX)
-	VMOVUPS Z5, 64(CX)
-	VMOVUPS Z6, 128(CX)
-	VMOVUPS Z7, 192(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z8, (CX)
-	VMOVUPS Z9, 64(CX)
-	VMOVUPS Z10, 128(CX)
-	VMOVUPS Z11, 192(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z12, (CX)
-	VMOVUPS Z13, 64(CX)
-	VMOVUPS Z14, 128(CX)
-	VMOVUPS Z15, 192(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z16, (CX)
-	VMOVUPS Z17, 64(CX)
-	VMOVUPS Z18, 128(CX)
-	VMOVUPS Z19, 192(CX)
+	MOVQ    dst+0(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, 128(DX)
+	VMOVUPS Z3, 192(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, 64(DX)
+	VMOVUPS Z6, 128(DX)
+	VMOVUPS Z7, 192(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, 64(DX)
+	VMOVUPS Z10, 128(DX)
+	VMOVUPS Z11, 192(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z13, 64(DX)
+	VMOVUPS Z14, 128(DX)
+	VMOVUPS Z15, 192(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z16, (DX)
+	VMOVUPS Z17, 64(DX)
+	VMOVUPS Z18, 128(DX)
+	VMOVUPS Z19, 192(DX)
 	ADDQ    $+4, AX
 	JMP     tile5x64
 
 after_tile5x64:
 	// Tiles of 5 x 16.
 tile5x16:
-	MOVQ    AX, CX
-	ADDQ    $+1, CX
-	MOVQ    panels+56(FP), DX
-	CMPQ    CX, DX
+	MOVQ    AX, DX
+	ADDQ    $+1, DX
+	MOVQ    panels+56(FP), BX
+	CMPQ    DX, BX
 	JGT     after_tile5x16
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
-	MOVQ    start+24(FP), CX
-	CMPQ    CX, $+0
+	MOVQ    start+24(FP), DX
+	CMPQ    DX, $+0
 	JEQ     after_start_4
-	MOVQ    start+24(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z0
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z1
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z2
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z3
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z4
+	MOVQ    start+24(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z0
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z1
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z2
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z3
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z4
 
 after_start_4:
-	MOVQ    a+8(FP), CX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    BX, SI
-	ADDQ    DX, SI
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	MOVQ    a+8(FP), DX
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    DX, SI
+	ADDQ    BX, SI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    SI, DI
-	ADDQ    DX, DI
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	ADDQ    BX, DI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    DI, R8
-	ADDQ    DX, R8
-	MOVQ    b+16(FP), DX
-	MOVQ    AX, R9
-	SHRQ    $0x02, R9
-	MOVQ    groupStride+96(FP), R10
-	IMULQ   R10, R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, DX
-	MOVQ    AX, R9
-	ANDQ    $+3, R9
-	MOVQ    panelStride+88(FP), R10
-	IMULQ   R10, R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, DX
-	MOVQ    bStride+80(FP), R9
-	SHLQ    $0x02, R9
-	MOVQ    depth+48(FP), R10
-	CMPQ    R10, $+4
+	ADDQ    BX, R8
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    R8, R9
+	ADDQ    BX, R9
+	MOVQ    b+16(FP), BX
+	MOVQ    AX, R10
+	SHRQ    $0x02, R10
+	MOVQ    groupStride+96(FP), R11
+	IMULQ   R11, R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, BX
+	MOVQ    AX, R10
+	ANDQ    $+3, R10
+	MOVQ    panelStride+88(FP), R11
+	IMULQ   R11, R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, BX
+	MOVQ    bStride+80(FP), R10
+	SHLQ    $0x02, R10
+	MOVQ    depth+48(FP), R11
+	CMPQ    R11, $+4
 	JLT     after_steps_4
 	PCALIGN $+32
 
 steps_4:
-	VMOVUPS      (DX), Z5
-	VBROADCASTSS (CX), Z6
+	PREFETCHT0   (CX)
+	ADDQ         $+64, CX
+	VMOVUPS      (BX), Z5
+	VBROADCASTSS (DX), Z6
 	VFMADD231PS  Z6, Z5, Z0
-	VBROADCASTSS (BX), Z6
-	VFMADD231PS  Z6, Z5, Z1
 	VBROADCASTSS (SI), Z6
-	VFMADD231PS  Z6, Z5, Z2
+	VFMADD231PS  Z6, Z5, Z1
 	VBROADCASTSS (DI), Z6
-	VFMADD231PS  Z6, Z5, Z3
+	VFMADD231PS  Z6, Z5, Z2
 	VBROADCASTSS (R8), Z6
+	VFMADD231PS  Z6, Z5, Z3
+	VBROADCASTSS (R9), Z6
 	VFMADD231PS  Z6, Z5, Z4
-	ADDQ         R9, DX
-	VMOVUPS      (DX), Z5
-	VBROADCASTSS 4(CX), Z6
+	ADDQ         R10, BX
+	VMOVUPS      (BX), Z5
+	VBROADCASTSS 4(DX), Z6
 	VFMADD231PS  Z6, Z5, Z0
-	VBROADCASTSS 4(BX), Z6
-	VFMADD231PS  Z6, Z5, Z1
 	VBROADCASTSS 4(SI), Z6
-	VFMADD231PS  Z6, Z5, Z2
+	VFMADD231PS  Z6, Z5, Z1
 	VBROADCASTSS 4(DI), Z6
-	VFMADD231PS  Z6, Z5, Z3
+	VFMADD231PS  Z6, Z5, Z2
 	VBROADCASTSS 4(R8), Z6
+	VFMADD231PS  Z6, Z5, Z3
+	VBROADCASTSS 4(R9), Z6
 	VFMADD231PS  Z6, Z5, Z4
-	ADDQ         R9, DX
-	VMOVUPS      (DX), Z5
-	VBROADCASTSS 8(CX), Z6
+	ADDQ         R10, BX
+	VMOVUPS      (BX), Z5
+	VBROADCASTSS 8(DX), Z6
 	VFMADD231PS  Z6, Z5, Z0
-	VBROADCASTSS 8(BX), Z6
-	VFMADD231PS  Z6, Z5, Z1
 	VBROADCASTSS 8(SI), Z6
-	VFMADD231PS  Z6, Z5, Z2
-	VBROADCASTSS 8(DI), Z6
-	VFMADD231PS  Z6, Z5, Z3
-	VBROADCASTSS 8(R8), Z6
-	VFMADD231PS  Z6, Z5, Z4
-	ADDQ         R9, DX
-	VMOVUPS      (DX), Z5
-	VBROADCASTSS 12(CX), Z6
-	VFMADD231PS  Z6, Z5, Z0
-	VBROADCASTSS 12(BX), Z6
 	VFMADD231PS  Z6, Z5, Z1
-	VBROADCASTSS 12(SI), Z6
+	VBROADCASTSS 8(DI), Z6
 	VFMADD231PS  Z6, Z5, Z2
-	VBROADCASTSS 12(DI), Z6
+	VBROADCASTSS 8(R8), Z6
 	VFMADD231PS  Z6, Z5, Z3
-	VBROADCASTSS 12(R8), Z6
+	VBROADCASTSS 8(R9), Z6
 	VFMADD231PS  Z6, Z5, Z4
-	ADDQ         R9, DX
-	ADDQ         $+16, CX
-	ADDQ         $+16, BX
+	ADDQ         R10, BX
+	VMOVUPS      (BX), Z5
+	VBROADCASTSS 12(DX), Z6
+	VFMADD231PS  Z6, Z5, Z0
+	VBROADCASTSS 12(SI), Z6
+	VFMADD231PS  Z6, Z5, Z1
+	VBROADCASTSS 12(DI), Z6
+	VFMADD231PS  Z6, Z5, Z2
+	VBROADCASTSS 12(R8), Z6
+	VFMADD231PS  Z6, Z5, Z3
+	VBROADCASTSS 12(R9), Z6
+	VFMADD231PS  Z6, Z5, Z4
+	ADDQ         R10, BX
+	ADDQ         $+16, DX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
 	ADDQ         $+16, R8
-	ADDQ         $-4, R10
-	CMPQ         R10, $+4
+	ADDQ         $+16, R9
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
 	JGE          steps_4
 
 after_steps_4:
-	CMPQ R10, $+0
+	CMPQ R11, $+0
 	JEQ  after_step_4
 
 step_4:
-	VMOVUPS      (DX), Z5
-	VBROADCASTSS (CX), Z6
+	VMOVUPS      (BX), Z5
+	VBROADCASTSS (DX), Z6
 	VFMADD231PS  Z6, Z5, Z0
-	VBROADCASTSS (BX), Z6
-	VFMADD231PS  Z6, Z5, Z1
 	VBROADCASTSS (SI), Z6
-	VFMADD231PS  Z6, Z5, Z2
+	VFMADD231PS  Z6, Z5, Z1
 	VBROADCASTSS (DI), Z6
-	VFMADD231PS  Z6, Z5, Z3
+	VFMADD231PS  Z6, Z5, Z2
 	VBROADCASTSS (R8), Z6
+	VFMADD231PS  Z6, Z5, Z3
+	VBROADCASTSS (R9), Z6
 	VFMADD231PS  Z6, Z5, Z4
-	ADDQ         R9, DX
-	ADDQ         $+4, CX
-	ADDQ         $+4, BX
+	ADDQ         R10, BX
+	ADDQ         $+4, DX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $+4, R8
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	ADDQ         $+4, R9
+	ADDQ         $-1, R11
+	CMPQ         R11, $+0
 	JNE          step_4
 
 after_step_4:
-	MOVQ   bias+32(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   bias+32(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_bias_4
-	MOVQ   bias+32(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS (CX), Z1, Z1
-	VADDPS (CX), Z2, Z2
-	VADDPS (CX), Z3, Z3
-	VADDPS (CX), Z4, Z4
+	MOVQ   bias+32(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS (DX), Z1, Z1
+	VADDPS (DX), Z2, Z2
+	VADDPS (DX), Z3, Z3
+	VADDPS (DX), Z4, Z4
 
 after_bias_4:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   accumulate+112(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_accumulate_4
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z1, Z1
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z2, Z2
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z3, Z3
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z4, Z4
+	MOVQ   dst+0(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z1, Z1
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z3, Z3
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
 
 after_accumulate_4:
-	MOVQ    dst+0(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z0, (CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z1, (CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z2, (CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z3, (CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z4, (CX)
+	MOVQ    dst+0(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z0, (DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z1, (DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z2, (DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z3, (DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z4, (DX)
 	ADDQ    $+1, AX
 	JMP     tile5x16
 
@@ -3513,16 +3535,16 @@ after_tile5x16:
 	JMP done
 
 after_rows5:
-	MOVQ rows+40(FP), CX
-	CMPQ CX, $+4
+	MOVQ rows+40(FP), DX
+	CMPQ DX, $+4
 	JNE  after_rows4
 
 	// Tiles of 4 x 64.
 tile4x64:
-	MOVQ    AX, CX
-	ADDQ    $+4, CX
-	MOVQ    panels+56(FP), DX
-	CMPQ    CX, DX
+	MOVQ    AX, DX
+	ADDQ    $+4, DX
+	MOVQ    panels+56(FP), BX
+	CMPQ    DX, BX
 	JGT     after_tile4x64
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
@@ -3540,539 +3562,543 @@ tile4x64:
 	VXORPS  X13, X13, X13
 	VXORPS  X14, X14, X14
 	VXORPS  X15, X15, X15
-	MOVQ    start+24(FP), CX
-	CMPQ    CX, $+0
+	MOVQ    start+24(FP), DX
+	CMPQ    DX, $+0
 	JEQ     after_start_5
-	MOVQ    start+24(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z0
-	VMOVUPS 64(CX), Z1
-	VMOVUPS 128(CX), Z2
-	VMOVUPS 192(CX), Z3
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z4
-	VMOVUPS 64(CX), Z5
-	VMOVUPS 128(CX), Z6
-	VMOVUPS 192(CX), Z7
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z8
-	VMOVUPS 64(CX), Z9
-	VMOVUPS 128(CX), Z10
-	VMOVUPS 192(CX), Z11
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z12
-	VMOVUPS 64(CX), Z13
-	VMOVUPS 128(CX), Z14
-	VMOVUPS 192(CX), Z15
+	MOVQ    start+24(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+	VMOVUPS 128(DX), Z6
+	VMOVUPS 192(DX), Z7
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z8
+	VMOVUPS 64(DX), Z9
+	VMOVUPS 128(DX), Z10
+	VMOVUPS 192(DX), Z11
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z12
+	VMOVUPS 64(DX), Z13
+	VMOVUPS 128(DX), Z14
+	VMOVUPS 192(DX), Z15
 
 after_start_5:
-	MOVQ    a+8(FP), CX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    BX, SI
-	ADDQ    DX, SI
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	MOVQ    a+8(FP), DX
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    DX, SI
+	ADDQ    BX, SI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    SI, DI
-	ADDQ    DX, DI
-	MOVQ    b+16(FP), DX
-	MOVQ    AX, R8
-	SHRQ    $0x02, R8
-	MOVQ    groupStride+96(FP), R9
-	IMULQ   R9, R8
-	SHLQ    $0x02, R8
-	ADDQ    R8, DX
-	MOVQ    AX, R8
-	ANDQ    $+3, R8
+	ADDQ    BX, DI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    DI, R8
+	ADDQ    BX, R8
+	MOVQ    b+16(FP), BX
+	MOVQ    AX, R9
+	SHRQ    $0x02, R9
+	MOVQ    groupStride+96(FP), R10
+	IMULQ   R10, R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, BX
+	MOVQ    AX, R9
+	ANDQ    $+3, R9
+	MOVQ    panelStride+88(FP), R10
+	IMULQ   R10, R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, BX
 	MOVQ    panelStride+88(FP), R9
-	IMULQ   R9, R8
-	SHLQ    $0x02, R8
-	ADDQ    R8, DX
-	MOVQ    panelStride+88(FP), R8
-	SHLQ    $0x02, R8
-	MOVQ    DX, R9
-	ADDQ    R8, R9
-	MOVQ    panelStride+88(FP), R8
-	SHLQ    $0x02, R8
-	MOVQ    R9, R10
-	ADDQ    R8, R10
-	MOVQ    panelStride+88(FP), R8
-	SHLQ    $0x02, R8
+	SHLQ    $0x02, R9
+	MOVQ    BX, R10
+	ADDQ    R9, R10
+	MOVQ    panelStride+88(FP), R9
+	SHLQ    $0x02, R9
 	MOVQ    R10, R11
-	ADDQ    R8, R11
-	MOVQ    bStride+80(FP), R8
-	SHLQ    $0x02, R8
-	MOVQ    depth+48(FP), R12
-	CMPQ    R12, $+4
+	ADDQ    R9, R11
+	MOVQ    panelStride+88(FP), R9
+	SHLQ    $0x02, R9
+	MOVQ    R11, R12
+	ADDQ    R9, R12
+	MOVQ    bStride+80(FP), R9
+	SHLQ    $0x02, R9
+	MOVQ    depth+48(FP), R13
+	CMPQ    R13, $+4
 	JLT     after_steps_5
 	PCALIGN $+32
 
 steps_5:
-	VMOVUPS      (DX), Z16
-	VMOVUPS      (R9), Z17
-	VMOVUPS      (R10), Z18
-	VMOVUPS      (R11), Z19
-	VBROADCASTSS (CX), Z20
+	PREFETCHT0   (CX)
+	ADDQ         $+64, CX
+	VMOVUPS      (BX), Z16
+	VMOVUPS      (R10), Z17
+	VMOVUPS      (R11), Z18
+	VMOVUPS      (R12), Z19
+	VBROADCASTSS (DX), Z20
 	VFMADD231PS  Z20, Z16, Z0
 	VFMADD231PS  Z20, Z17, Z1
 	VFMADD231PS  Z20, Z18, Z2
 	VFMADD231PS  Z20, Z19, Z3
-	VBROADCASTSS (BX), Z20
-	VFMADD231PS  Z20, Z16, Z4
-	VFMADD231PS  Z20, Z17, Z5
-	VFMADD231PS  Z20, Z18, Z6
-	VFMADD231PS  Z20, Z19, Z7
 	VBROADCASTSS (SI), Z20
-	VFMADD231PS  Z20, Z16, Z8
-	VFMADD231PS  Z20, Z17, Z9
-	VFMADD231PS  Z20, Z18, Z10
-	VFMADD231PS  Z20, Z19, Z11
+	VFMADD231PS  Z20, Z16, Z4
+	VFMADD231PS  Z20, Z17, Z5
+	VFMADD231PS  Z20, Z18, Z6
+	VFMADD231PS  Z20, Z19, Z7
 	VBROADCASTSS (DI), Z20
+	VFMADD231PS  Z20, Z16, Z8
+	VFMADD231PS  Z20, Z17, Z9
+	VFMADD231PS  Z20, Z18, Z10
+	VFMADD231PS  Z20, Z19, Z11
+	VBROADCASTSS (R8), Z20
 	VFMADD231PS  Z20, Z16, Z12
 	VFMADD231PS  Z20, Z17, Z13
 	VFMADD231PS  Z20, Z18, Z14
 	VFMADD231PS  Z20, Z19, Z15
-	ADDQ         R8, DX
-	ADDQ         R8, R9
-	ADDQ         R8, R10
-	ADDQ         R8, R11
-	VMOVUPS      (DX), Z16
-	VMOVUPS      (R9), Z17
-	VMOVUPS      (R10), Z18
-	VMOVUPS      (R11), Z19
-	VBROADCASTSS 4(CX), Z20
+	ADDQ         R9, BX
+	ADDQ         R9, R10
+	ADDQ         R9, R11
+	ADDQ         R9, R12
+	VMOVUPS      (BX), Z16
+	VMOVUPS      (R10), Z17
+	VMOVUPS      (R11), Z18
+	VMOVUPS      (R12), Z19
+	VBROADCASTSS 4(DX), Z20
 	VFMADD231PS  Z20, Z16, Z0
 	VFMADD231PS  Z20, Z17, Z1
 	VFMADD231PS  Z20, Z18, Z2
 	VFMADD231PS  Z20, Z19, Z3
-	VBROADCASTSS 4(BX), Z20
-	VFMADD231PS  Z20, Z16, Z4
-	VFMADD231PS  Z20, Z17, Z5
-	VFMADD231PS  Z20, Z18, Z6
-	VFMADD231PS  Z20, Z19, Z7
 	VBROADCASTSS 4(SI), Z20
-	VFMADD231PS  Z20, Z16, Z8
-	VFMADD231PS  Z20, Z17, Z9
-	VFMADD231PS  Z20, Z18, Z10
-	VFMADD231PS  Z20, Z19, Z11
+	VFMADD231PS  Z20, Z16, Z4
+	VFMADD231PS  Z20, Z17, Z5
+	VFMADD231PS  Z20, Z18, Z6
+	VFMADD231PS  Z20, Z19, Z7
 	VBROADCASTSS 4(DI), Z20
+	VFMADD231PS  Z20, Z16, Z8
+	VFMADD231PS  Z20, Z17, Z9
+	VFMADD231PS  Z20, Z18, Z10
+	VFMADD231PS  Z20, Z19, Z11
+	VBROADCASTSS 4(R8), Z20
 	VFMADD231PS  Z20, Z16, Z12
 	VFMADD231PS  Z20, Z17, Z13
 	VFMADD231PS  Z20, Z18, Z14
 	VFMADD231PS  Z20, Z19, Z15
-	ADDQ         R8, DX
-	ADDQ         R8, R9
-	ADDQ         R8, R10
-	ADDQ         R8, R11
-	VMOVUPS      (DX), Z16
-	VMOVUPS      (R9), Z17
-	VMOVUPS      (R10), Z18
-	VMOVUPS      (R11), Z19
-	VBROADCASTSS 8(CX), Z20
+	ADDQ         R9, BX
+	ADDQ         R9, R10
+	ADDQ         R9, R11
+	ADDQ         R9, R12
+	VMOVUPS      (BX), Z16
+	VMOVUPS      (R10), Z17
+	VMOVUPS      (R11), Z18
+	VMOVUPS      (R12), Z19
+	VBROADCASTSS 8(DX), Z20
 	VFMADD231PS  Z20, Z16, Z0
 	VFMADD231PS  Z20, Z17, Z1
 	VFMADD231PS  Z20, Z18, Z2
 	VFMADD231PS  Z20, Z19, Z3
-	VBROADCASTSS 8(BX), Z20
-	VFMADD231PS  Z20, Z16, Z4
-	VFMADD231PS  Z20, Z17, Z5
-	VFMADD231PS  Z20, Z18, Z6
-	VFMADD231PS  Z20, Z19, Z7
 	VBROADCASTSS 8(SI), Z20
-	VFMADD231PS  Z20, Z16, Z8
-	VFMADD231PS  Z20, Z17, Z9
-	VFMADD231PS  Z20, Z18, Z10
-	VFMADD231PS  Z20, Z19, Z11
-	VBROADCASTSS 8(DI), Z20
-	VFMADD231PS  Z20, Z16, Z12
-	VFMADD231PS  Z20, Z17, Z13
-	VFMADD231PS  Z20, Z18, Z14
-	VFMADD231PS  Z20, Z19, Z15
-	ADDQ         R8, DX
-	ADDQ         R8, R9
-	ADDQ         R8, R10
-	ADDQ         R8, R11
-	VMOVUPS      (DX), Z16
-	VMOVUPS      (R9), Z17
-	VMOVUPS      (R10), Z18
-	VMOVUPS      (R11), Z19
-	VBROADCASTSS 12(CX), Z20
-	VFMADD231PS  Z20, Z16, Z0
-	VFMADD231PS  Z20, Z17, Z1
-	VFMADD231PS  Z20, Z18, Z2
-	VFMADD231PS  Z20, Z19, Z3
-	VBROADCASTSS 12(BX), Z20
 	VFMADD231PS  Z20, Z16, Z4
 	VFMADD231PS  Z20, Z17, Z5
 	VFMADD231PS  Z20, Z18, Z6
 	VFMADD231PS  Z20, Z19, Z7
-	VBROADCASTSS 12(SI), Z20
+	VBROADCASTSS 8(DI), Z20
 	VFMADD231PS  Z20, Z16, Z8
 	VFMADD231PS  Z20, Z17, Z9
 	VFMADD231PS  Z20, Z18, Z10
 	VFMADD231PS  Z20, Z19, Z11
-	VBROADCASTSS 12(DI), Z20
+	VBROADCASTSS 8(R8), Z20
 	VFMADD231PS  Z20, Z16, Z12
 	VFMADD231PS  Z20, Z17, Z13
 	VFMADD231PS  Z20, Z18, Z14
 	VFMADD231PS  Z20, Z19, Z15
-	ADDQ         R8, DX
-	ADDQ         R8, R9
-	ADDQ         R8, R10
-	ADDQ         R8, R11
-	ADDQ         $+16, CX
-	ADDQ         $+16, BX
+	ADDQ         R9, BX
+	ADDQ         R9, R10
+	ADDQ         R9, R11
+	ADDQ         R9, R12
+	VMOVUPS      (BX), Z16
+	VMOVUPS      (R10), Z17
+	VMOVUPS      (R11), Z18
+	VMOVUPS      (R12), Z19
+	VBROADCASTSS 12(DX), Z20
+	VFMADD231PS  Z20, Z16, Z0
+	VFMADD231PS  Z20, Z17, Z1
+	VFMADD231PS  Z20, Z18, Z2
+	VFMADD231PS  Z20, Z19, Z3
+	VBROADCASTSS 12(SI), Z20
+	VFMADD231PS  Z20, Z16, Z4
+	VFMADD231PS  Z20, Z17, Z5
+	VFMADD231PS  Z20, Z18, Z6
+	VFMADD231PS  Z20, Z19, Z7
+	VBROADCASTSS 12(DI), Z20
+	VFMADD231PS  Z20, Z16, Z8
+	VFMADD231PS  Z20, Z17, Z9
+	VFMADD231PS  Z20, Z18, Z10
+	VFMADD231PS  Z20, Z19, Z11
+	VBROADCASTSS 12(R8), Z20
+	VFMADD231PS  Z20, Z16, Z12
+	VFMADD231PS  Z20, Z17, Z13
+	VFMADD231PS  Z20, Z18, Z14
+	VFMADD231PS  Z20, Z19, Z15
+	ADDQ         R9, BX
+	ADDQ         R9, R10
+	ADDQ         R9, R11
+	ADDQ         R9, R12
+	ADDQ         $+16, DX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
-	ADDQ         $-4, R12
-	CMPQ         R12, $+4
+	ADDQ         $+16, R8
+	ADDQ         $-4, R13
+	CMPQ         R13, $+4
 	JGE          steps_5
 
 after_steps_5:
-	CMPQ R12, $+0
+	CMPQ R13, $+0
 	JEQ  after_step_5
 
 step_5:
-	VMOVUPS      (DX), Z16
-	VMOVUPS      (R9), Z17
-	VMOVUPS      (R10), Z18
-	VMOVUPS      (R11), Z19
-	VBROADCASTSS (CX), Z20
+	VMOVUPS      (BX), Z16
+	VMOVUPS      (R10), Z17
+	VMOVUPS      (R11), Z18
+	VMOVUPS      (R12), Z19
+	VBROADCASTSS (DX), Z20
 	VFMADD231PS  Z20, Z16, Z0
 	VFMADD231PS  Z20, Z17, Z1
 	VFMADD231PS  Z20, Z18, Z2
 	VFMADD231PS  Z20, Z19, Z3
-	VBROADCASTSS (BX), Z20
+	VBROADCASTSS (SI), Z20
 	VFMADD231PS  Z20, Z16, Z4
 	VFMADD231PS  Z20, Z17, Z5
 	VFMADD231PS  Z20, Z18, Z6
 	VFMADD231PS  Z20, Z19, Z7
-	VBROADCASTSS (SI), Z20
+	VBROADCASTSS (DI), Z20
 	VFMADD231PS  Z20, Z16, Z8
 	VFMADD231PS  Z20, Z17, Z9
 	VFMADD231PS  Z20, Z18, Z10
 	VFMADD231PS  Z20, Z19, Z11
-	VBROADCASTSS (DI), Z20
+	VBROADCASTSS (R8), Z20
 	VFMADD231PS  Z20, Z16, Z12
 	VFMADD231PS  Z20, Z17, Z13
 	VFMADD231PS  Z20, Z18, Z14
 	VFMADD231PS  Z20, Z19, Z15
-	ADDQ         R8, DX
-	ADDQ         R8, R9
-	ADDQ         R8, R10
-	ADDQ         R8, R11
-	ADDQ         $+4, CX
-	ADDQ         $+4, BX
+	ADDQ         R9, BX
+	ADDQ         R9, R10
+	ADDQ         R9, R11
+	ADDQ         R9, R12
+	ADDQ         $+4, DX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
-	ADDQ         $-1, R12
-	CMPQ         R12, $+0
+	ADDQ         $+4, R8
+	ADDQ         $-1, R13
+	CMPQ         R13, $+0
 	JNE          step_5
 
 after_step_5:
-	MOVQ   bias+32(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   bias+32(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_bias_5
-	MOVQ   bias+32(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS 64(CX), Z1, Z1
-	VADDPS 128(CX), Z2, Z2
-	VADDPS 192(CX), Z3, Z3
-	VADDPS (CX), Z4, Z4
-	VADDPS 64(CX), Z5, Z5
-	VADDPS 128(CX), Z6, Z6
-	VADDPS 192(CX), Z7, Z7
-	VADDPS (CX), Z8, Z8
-	VADDPS 64(CX), Z9, Z9
-	VADDPS 128(CX), Z10, Z10
-	VADDPS 192(CX), Z11, Z11
-	VADDPS (CX), Z12, Z12
-	VADDPS 64(CX), Z13, Z13
-	VADDPS 128(CX), Z14, Z14
-	VADDPS 192(CX), Z15, Z15
+	MOVQ   bias+32(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	VADDPS 128(DX), Z2, Z2
+	VADDPS 192(DX), Z3, Z3
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	VADDPS 128(DX), Z6, Z6
+	VADDPS 192(DX), Z7, Z7
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+	VADDPS 128(DX), Z10, Z10
+	VADDPS 192(DX), Z11, Z11
+	VADDPS (DX), Z12, Z12
+	VADDPS 64(DX), Z13, Z13
+	VADDPS 128(DX), Z14, Z14
+	VADDPS 192(DX), Z15, Z15
 
 after_bias_5:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   accumulate+112(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_accumulate_5
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS 64(CX), Z1, Z1
-	VADDPS 128(CX), Z2, Z2
-	VADDPS 192(CX), Z3, Z3
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z4, Z4
-	VADDPS 64(CX), Z5, Z5
-	VADDPS 128(CX), Z6, Z6
-	VADDPS 192(CX), Z7, Z7
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z8, Z8
-	VADDPS 64(CX), Z9, Z9
-	VADDPS 128(CX), Z10, Z10
-	VADDPS 192(CX), Z11, Z11
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z12, Z12
-	VADDPS 64(CX), Z13, Z13
-	VADDPS 128(CX), Z14, Z14
-	VADDPS 192(CX), Z15, Z15
+	MOVQ   dst+0(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	VADDPS 128(DX), Z2, Z2
+	VADDPS 192(DX), Z3, Z3
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	VADDPS 128(DX), Z6, Z6
+	VADDPS 192(DX), Z7, Z7
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+	VADDPS 128(DX), Z10, Z10
+	VADDPS 192(DX), Z11, Z11
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z12, Z12
+	VADDPS 64(DX), Z13, Z13
+	VADDPS 128(DX), Z14, Z14
+	VADDPS 192(DX), Z15, Z15
 
 after_accumulate_5:
-	MOVQ    dst+0(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z0, (CX)
-	VMOVUPS Z1, 64(CX)
-	VMOVUPS Z2, 128(CX)
-	VMOVUPS Z3, 192(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z4, (CX)
-	VMOVUPS Z5, 64(CX)
-	VMOVUPS Z6, 128(CX)
-	VMOVUPS Z7, 192(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z8, (CX)
-	VMOVUPS Z9, 64(CX)
-	VMOVUPS Z10, 128(CX)
-	VMOVUPS Z11, 192(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z12, (CX)
-	VMOVUPS Z13, 64(CX)
-	VMOVUPS Z14, 128(CX)
-	VMOVUPS Z15, 192(CX)
+	MOVQ    dst+0(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, 128(DX)
+	VMOVUPS Z3, 192(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, 64(DX)
+	VMOVUPS Z6, 128(DX)
+	VMOVUPS Z7, 192(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, 64(DX)
+	VMOVUPS Z10, 128(DX)
+	VMOVUPS Z11, 192(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z13, 64(DX)
+	VMOVUPS Z14, 128(DX)
+	VMOVUPS Z15, 192(DX)
 	ADDQ    $+4, AX
 	JMP     tile4x64
 
 after_tile4x64:
 	// Tiles of 4 x 16.
 tile4x16:
-	MOVQ    AX, CX
-	ADDQ    $+1, CX
-	MOVQ    panels+56(FP), DX
-	CMPQ    CX, DX
+	MOVQ    AX, DX
+	ADDQ    $+1, DX
+	MOVQ    panels+56(FP), BX
+	CMPQ    DX, BX
 	JGT     after_tile4x16
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVQ    start+24(FP), CX
-	CMPQ    CX, $+0
+	MOVQ    start+24(FP), DX
+	CMPQ    DX, $+0
 	JEQ     after_start_6
-	MOVQ    start+24(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z0
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z1
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z2
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z3
+	MOVQ    start+24(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z0
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z1
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z2
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z3
 
 after_start_6:
-	MOVQ    a+8(FP), CX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    BX, SI
-	ADDQ    DX, SI
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	MOVQ    a+8(FP), DX
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    DX, SI
+	ADDQ    BX, SI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    SI, DI
-	ADDQ    DX, DI
-	MOVQ    b+16(FP), DX
-	MOVQ    AX, R8
-	SHRQ    $0x02, R8
-	MOVQ    groupStride+96(FP), R9
-	IMULQ   R9, R8
-	SHLQ    $0x02, R8
-	ADDQ    R8, DX
-	MOVQ    AX, R8
-	ANDQ    $+3, R8
-	MOVQ    panelStride+88(FP), R9
-	IMULQ   R9, R8
-	SHLQ    $0x02, R8
-	ADDQ    R8, DX
-	MOVQ    bStride+80(FP), R8
-	SHLQ    $0x02, R8
-	MOVQ    depth+48(FP), R9
-	CMPQ    R9, $+4
+	ADDQ    BX, DI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    DI, R8
+	ADDQ    BX, R8
+	MOVQ    b+16(FP), BX
+	MOVQ    AX, R9
+	SHRQ    $0x02, R9
+	MOVQ    groupStride+96(FP), R10
+	IMULQ   R10, R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, BX
+	MOVQ    AX, R9
+	ANDQ    $+3, R9
+	MOVQ    panelStride+88(FP), R10
+	IMULQ   R10, R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, BX
+	MOVQ    bStride+80(FP), R9
+	SHLQ    $0x02, R9
+	MOVQ    depth+48(FP), R10
+	CMPQ    R10, $+4
 	JLT     after_steps_6
 	PCALIGN $+32
 
 steps_6:
-	VMOVUPS      (DX), Z4
-	VBROADCASTSS (CX), Z5
+	PREFETCHT0   (CX)
+	ADDQ         $+64, CX
+	VMOVUPS      (BX), Z4
+	VBROADCASTSS (DX), Z5
 	VFMADD231PS  Z5, Z4, Z0
-	VBROADCASTSS (BX), Z5
-	VFMADD231PS  Z5, Z4, Z1
 	VBROADCASTSS (SI), Z5
-	VFMADD231PS  Z5, Z4, Z2
+	VFMADD231PS  Z5, Z4, Z1
 	VBROADCASTSS (DI), Z5
+	VFMADD231PS  Z5, Z4, Z2
+	VBROADCASTSS (R8), Z5
 	VFMADD231PS  Z5, Z4, Z3
-	ADDQ         R8, DX
-	VMOVUPS      (DX), Z4
-	VBROADCASTSS 4(CX), Z5
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Z4
+	VBROADCASTSS 4(DX), Z5
 	VFMADD231PS  Z5, Z4, Z0
-	VBROADCASTSS 4(BX), Z5
-	VFMADD231PS  Z5, Z4, Z1
 	VBROADCASTSS 4(SI), Z5
-	VFMADD231PS  Z5, Z4, Z2
+	VFMADD231PS  Z5, Z4, Z1
 	VBROADCASTSS 4(DI), Z5
+	VFMADD231PS  Z5, Z4, Z2
+	VBROADCASTSS 4(R8), Z5
 	VFMADD231PS  Z5, Z4, Z3
-	ADDQ         R8, DX
-	VMOVUPS      (DX), Z4
-	VBROADCASTSS 8(CX), Z5
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Z4
+	VBROADCASTSS 8(DX), Z5
 	VFMADD231PS  Z5, Z4, Z0
-	VBROADCASTSS 8(BX), Z5
-	VFMADD231PS  Z5, Z4, Z1
 	VBROADCASTSS 8(SI), Z5
-	VFMADD231PS  Z5, Z4, Z2
-	VBROADCASTSS 8(DI), Z5
-	VFMADD231PS  Z5, Z4, Z3
-	ADDQ         R8, DX
-	VMOVUPS      (DX), Z4
-	VBROADCASTSS 12(CX), Z5
-	VFMADD231PS  Z5, Z4, Z0
-	VBROADCASTSS 12(BX), Z5
 	VFMADD231PS  Z5, Z4, Z1
-	VBROADCASTSS 12(SI), Z5
+	VBROADCASTSS 8(DI), Z5
 	VFMADD231PS  Z5, Z4, Z2
-	VBROADCASTSS 12(DI), Z5
+	VBROADCASTSS 8(R8), Z5
 	VFMADD231PS  Z5, Z4, Z3
-	ADDQ         R8, DX
-	ADDQ         $+16, CX
-	ADDQ         $+16, BX
+	ADDQ         R9, BX
+	VMOVUPS      (BX), Z4
+	VBROADCASTSS 12(DX), Z5
+	VFMADD231PS  Z5, Z4, Z0
+	VBROADCASTSS 12(SI), Z5
+	VFMADD231PS  Z5, Z4, Z1
+	VBROADCASTSS 12(DI), Z5
+	VFMADD231PS  Z5, Z4, Z2
+	VBROADCASTSS 12(R8), Z5
+	VFMADD231PS  Z5, Z4, Z3
+	ADDQ         R9, BX
+	ADDQ         $+16, DX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
-	ADDQ         $-4, R9
-	CMPQ         R9, $+4
+	ADDQ         $+16, R8
+	ADDQ         $-4, R10
+	CMPQ         R10, $+4
 	JGE          steps_6
 
 after_steps_6:
-	CMPQ R9, $+0
+	CMPQ R10, $+0
 	JEQ  after_step_6
 
 step_6:
-	VMOVUPS      (DX), Z4
-	VBROADCASTSS (CX), Z5
+	VMOVUPS      (BX), Z4
+	VBROADCASTSS (DX), Z5
 	VFMADD231PS  Z5, Z4, Z0
-	VBROADCASTSS (BX), Z5
-	VFMADD231PS  Z5, Z4, Z1
 	VBROADCASTSS (SI), Z5
-	VFMADD231PS  Z5, Z4, Z2
+	VFMADD231PS  Z5, Z4, Z1
 	VBROADCASTSS (DI), Z5
+	VFMADD231PS  Z5, Z4, Z2
+	VBROADCASTSS (R8), Z5
 	VFMADD231PS  Z5, Z4, Z3
-	ADDQ         R8, DX
-	ADDQ         $+4, CX
-	ADDQ         $+4, BX
+	ADDQ         R9, BX
+	ADDQ         $+4, DX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
-	ADDQ         $-1, R9
-	CMPQ         R9, $+0
+	ADDQ         $+4, R8
+	ADDQ         $-1, R10
+	CMPQ         R10, $+0
 	JNE          step_6
 
 after_step_6:
-	MOVQ   bias+32(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   bias+32(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_bias_6
-	MOVQ   bias+32(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS (CX), Z1, Z1
-	VADDPS (CX), Z2, Z2
-	VADDPS (CX), Z3, Z3
+	MOVQ   bias+32(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS (DX), Z1, Z1
+	VADDPS (DX), Z2, Z2
+	VADDPS (DX), Z3, Z3
 
 after_bias_6:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   accumulate+112(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_accumulate_6
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z1, Z1
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z2, Z2
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z3, Z3
+	MOVQ   dst+0(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z1, Z1
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z3, Z3
 
 after_accumulate_6:
-	MOVQ    dst+0(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z0, (CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z1, (CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z2, (CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z3, (CX)
+	MOVQ    dst+0(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z0, (DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z1, (DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z2, (DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z3, (DX)
 	ADDQ    $+1, AX
 	JMP     tile4x16
 
@@ -5220,8 +5246,8 @@ done:
 	VZEROUPPER
 	RET
 
-// func multiplyF16(dst uintptr, a uintptr, b uintptr, start uintptr, bias uintptr, rows int, depth int, panels int, dstStride int, aStride int, bStride int, panelStride int, groupStride int, startStride int, accumulate int, n int)
-TEXT ·multiplyF16(SB), NOSPLIT, $0-128
+// func multiplyF16(dst uintptr, a uintptr, b uintptr, start uintptr, bias uintptr, rows int, depth int, panels int, dstStride int, aStride int, bStride int, panelStride int, groupStride int, startStride int, accumulate int, ahead int, n int)
+TEXT ·multiplyF16(SB), NOSPLIT, $0-136
 	MOVQ ·activeTier+0(SB), AX
 	CMPB (AX), $0x02
 	JEQ  wide
@@ -5230,20 +5256,24 @@ TEXT ·multiplyF16(SB), NOSPLIT, $0-128
 wide:
 	JMP ·multiplyF16AVX512+0(SB)
 
-// func multiplyF16AVX2(dst uintptr, a uintptr, b uintptr, start uintptr, bias uintptr, rows int, depth int, panels int, dstStride int, aStride int, bStride int, panelStride int, groupStride int, startStride int, accumulate int, n int)
-// Requires: AVX, F16C, FMA3
-TEXT ·multiplyF16AVX2(SB), NOSPLIT, $0-128
+// func multiplyF16AVX2(dst uintptr, a uintptr, b uintptr, start uintptr, bias uintptr, rows int, depth int, panels int, dstStride int, aStride int, bStride int, panelStride int, groupStride int, startStride int, accumulate int, ahead int, n int)
+// Requires: AVX, F16C, FMA3, MMX+
+TEXT ·multiplyF16AVX2(SB), NOSPLIT, $0-136
 	MOVQ $+0, AX
-	MOVQ rows+40(FP), CX
-	CMPQ CX, $+6
+	MOVQ b+16(FP), CX
+	MOVQ ahead+120(FP), DX
+	SHLQ $0x01, DX
+	ADDQ DX, CX
+	MOVQ rows+40(FP), DX
+	CMPQ DX, $+6
 	JNE  after_rows6
 
 	// Tiles of 6 x 16.
 tile6x16:
-	MOVQ    AX, CX
-	ADDQ    $+1, CX
-	MOVQ    panels+56(FP), DX
-	CMPQ    CX, DX
+	MOVQ    AX, DX
+	ADDQ    $+1, DX
+	MOVQ    panels+56(FP), BX
+	CMPQ    DX, BX
 	JGT     after_tile6x16
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
@@ -5257,307 +5287,309 @@ tile6x16:
 	VXORPS  X9, X9, X9
 	VXORPS  X10, X10, X10
 	VXORPS  X11, X11, X11
-	MOVQ    start+24(FP), CX
-	CMPQ    CX, $+0
+	MOVQ    start+24(FP), DX
+	CMPQ    DX, $+0
 	JEQ     after_start
-	MOVQ    start+24(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y0
-	VMOVUPS 32(CX), Y1
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y2
-	VMOVUPS 32(CX), Y3
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y4
-	VMOVUPS 32(CX), Y5
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y6
-	VMOVUPS 32(CX), Y7
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y8
-	VMOVUPS 32(CX), Y9
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y10
-	VMOVUPS 32(CX), Y11
+	MOVQ    start+24(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y6
+	VMOVUPS 32(DX), Y7
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y8
+	VMOVUPS 32(DX), Y9
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y10
+	VMOVUPS 32(DX), Y11
 
 after_start:
-	MOVQ    a+8(FP), CX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    BX, SI
-	ADDQ    DX, SI
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	MOVQ    a+8(FP), DX
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    DX, SI
+	ADDQ    BX, SI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    SI, DI
-	ADDQ    DX, DI
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	ADDQ    BX, DI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    DI, R8
-	ADDQ    DX, R8
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	ADDQ    BX, R8
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    R8, R9
-	ADDQ    DX, R9
-	MOVQ    b+16(FP), DX
-	MOVQ    AX, R10
-	SHRQ    $0x02, R10
-	MOVQ    groupStride+96(FP), R11
-	IMULQ   R11, R10
-	SHLQ    $0x01, R10
-	ADDQ    R10, DX
-	MOVQ    AX, R10
-	ANDQ    $+3, R10
-	MOVQ    panelStride+88(FP), R11
-	IMULQ   R11, R10
-	SHLQ    $0x01, R10
-	ADDQ    R10, DX
-	MOVQ    bStride+80(FP), R10
-	SHLQ    $0x01, R10
-	MOVQ    depth+48(FP), R11
-	CMPQ    R11, $+4
+	ADDQ    BX, R9
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    R9, R10
+	ADDQ    BX, R10
+	MOVQ    b+16(FP), BX
+	MOVQ    AX, R11
+	SHRQ    $0x02, R11
+	MOVQ    groupStride+96(FP), R12
+	IMULQ   R12, R11
+	SHLQ    $0x01, R11
+	ADDQ    R11, BX
+	MOVQ    AX, R11
+	ANDQ    $+3, R11
+	MOVQ    panelStride+88(FP), R12
+	IMULQ   R12, R11
+	SHLQ    $0x01, R11
+	ADDQ    R11, BX
+	MOVQ    bStride+80(FP), R11
+	SHLQ    $0x01, R11
+	MOVQ    depth+48(FP), R12
+	CMPQ    R12, $+4
 	JLT     after_steps
 	PCALIGN $+32
 
 steps:
-	VCVTPH2PS    (DX), Y12
-	VCVTPH2PS    16(DX), Y13
-	VBROADCASTSS (CX), Y14
+	PREFETCHT0   (CX)
+	ADDQ         $+64, CX
+	VCVTPH2PS    (BX), Y12
+	VCVTPH2PS    16(BX), Y13
+	VBROADCASTSS (DX), Y14
 	VFMADD231PS  Y14, Y12, Y0
 	VFMADD231PS  Y14, Y13, Y1
-	VBROADCASTSS (BX), Y14
-	VFMADD231PS  Y14, Y12, Y2
-	VFMADD231PS  Y14, Y13, Y3
 	VBROADCASTSS (SI), Y14
-	VFMADD231PS  Y14, Y12, Y4
-	VFMADD231PS  Y14, Y13, Y5
+	VFMADD231PS  Y14, Y12, Y2
+	VFMADD231PS  Y14, Y13, Y3
 	VBROADCASTSS (DI), Y14
-	VFMADD231PS  Y14, Y12, Y6
-	VFMADD231PS  Y14, Y13, Y7
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y14, Y13, Y5
 	VBROADCASTSS (R8), Y14
-	VFMADD231PS  Y14, Y12, Y8
-	VFMADD231PS  Y14, Y13, Y9
+	VFMADD231PS  Y14, Y12, Y6
+	VFMADD231PS  Y14, Y13, Y7
 	VBROADCASTSS (R9), Y14
+	VFMADD231PS  Y14, Y12, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS (R10), Y14
 	VFMADD231PS  Y14, Y12, Y10
 	VFMADD231PS  Y14, Y13, Y11
-	ADDQ         R10, DX
-	VCVTPH2PS    (DX), Y12
-	VCVTPH2PS    16(DX), Y13
-	VBROADCASTSS 4(CX), Y14
+	ADDQ         R11, BX
+	VCVTPH2PS    (BX), Y12
+	VCVTPH2PS    16(BX), Y13
+	VBROADCASTSS 4(DX), Y14
 	VFMADD231PS  Y14, Y12, Y0
 	VFMADD231PS  Y14, Y13, Y1
-	VBROADCASTSS 4(BX), Y14
-	VFMADD231PS  Y14, Y12, Y2
-	VFMADD231PS  Y14, Y13, Y3
 	VBROADCASTSS 4(SI), Y14
-	VFMADD231PS  Y14, Y12, Y4
-	VFMADD231PS  Y14, Y13, Y5
+	VFMADD231PS  Y14, Y12, Y2
+	VFMADD231PS  Y14, Y13, Y3
 	VBROADCASTSS 4(DI), Y14
-	VFMADD231PS  Y14, Y12, Y6
-	VFMADD231PS  Y14, Y13, Y7
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y14, Y13, Y5
 	VBROADCASTSS 4(R8), Y14
-	VFMADD231PS  Y14, Y12, Y8
-	VFMADD231PS  Y14, Y13, Y9
+	VFMADD231PS  Y14, Y12, Y6
+	VFMADD231PS  Y14, Y13, Y7
 	VBROADCASTSS 4(R9), Y14
+	VFMADD231PS  Y14, Y12, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS 4(R10), Y14
 	VFMADD231PS  Y14, Y12, Y10
 	VFMADD231PS  Y14, Y13, Y11
-	ADDQ         R10, DX
-	VCVTPH2PS    (DX), Y12
-	VCVTPH2PS    16(DX), Y13
-	VBROADCASTSS 8(CX), Y14
+	ADDQ         R11, BX
+	VCVTPH2PS    (BX), Y12
+	VCVTPH2PS    16(BX), Y13
+	VBROADCASTSS 8(DX), Y14
 	VFMADD231PS  Y14, Y12, Y0
 	VFMADD231PS  Y14, Y13, Y1
-	VBROADCASTSS 8(BX), Y14
-	VFMADD231PS  Y14, Y12, Y2
-	VFMADD231PS  Y14, Y13, Y3
 	VBROADCASTSS 8(SI), Y14
-	VFMADD231PS  Y14, Y12, Y4
-	VFMADD231PS  Y14, Y13, Y5
-	VBROADCASTSS 8(DI), Y14
-	VFMADD231PS  Y14, Y12, Y6
-	VFMADD231PS  Y14, Y13, Y7
-	VBROADCASTSS 8(R8), Y14
-	VFMADD231PS  Y14, Y12, Y8
-	VFMADD231PS  Y14, Y13, Y9
-	VBROADCASTSS 8(R9), Y14
-	VFMADD231PS  Y14, Y12, Y10
-	VFMADD231PS  Y14, Y13, Y11
-	ADDQ         R10, DX
-	VCVTPH2PS    (DX), Y12
-	VCVTPH2PS    16(DX), Y13
-	VBROADCASTSS 12(CX), Y14
-	VFMADD231PS  Y14, Y12, Y0
-	VFMADD231PS  Y14, Y13, Y1
-	VBROADCASTSS 12(BX), Y14
 	VFMADD231PS  Y14, Y12, Y2
 	VFMADD231PS  Y14, Y13, Y3
-	VBROADCASTSS 12(SI), Y14
+	VBROADCASTSS 8(DI), Y14
 	VFMADD231PS  Y14, Y12, Y4
 	VFMADD231PS  Y14, Y13, Y5
-	VBROADCASTSS 12(DI), Y14
+	VBROADCASTSS 8(R8), Y14
 	VFMADD231PS  Y14, Y12, Y6
 	VFMADD231PS  Y14, Y13, Y7
-	VBROADCASTSS 12(R8), Y14
+	VBROADCASTSS 8(R9), Y14
 	VFMADD231PS  Y14, Y12, Y8
 	VFMADD231PS  Y14, Y13, Y9
-	VBROADCASTSS 12(R9), Y14
+	VBROADCASTSS 8(R10), Y14
 	VFMADD231PS  Y14, Y12, Y10
 	VFMADD231PS  Y14, Y13, Y11
-	ADDQ         R10, DX
-	ADDQ         $+16, CX
-	ADDQ         $+16, BX
+	ADDQ         R11, BX
+	VCVTPH2PS    (BX), Y12
+	VCVTPH2PS    16(BX), Y13
+	VBROADCASTSS 12(DX), Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VFMADD231PS  Y14, Y13, Y1
+	VBROADCASTSS 12(SI), Y14
+	VFMADD231PS  Y14, Y12, Y2
+	VFMADD231PS  Y14, Y13, Y3
+	VBROADCASTSS 12(DI), Y14
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSS 12(R8), Y14
+	VFMADD231PS  Y14, Y12, Y6
+	VFMADD231PS  Y14, Y13, Y7
+	VBROADCASTSS 12(R9), Y14
+	VFMADD231PS  Y14, Y12, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS 12(R10), Y14
+	VFMADD231PS  Y14, Y12, Y10
+	VFMADD231PS  Y14, Y13, Y11
+	ADDQ         R11, BX
+	ADDQ         $+16, DX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
 	ADDQ         $+16, R8
 	ADDQ         $+16, R9
-	ADDQ         $-4, R11
-	CMPQ         R11, $+4
+	ADDQ         $+16, R10
+	ADDQ         $-4, R12
+	CMPQ         R12, $+4
 	JGE          steps
 
 after_steps:
-	CMPQ R11, $+0
+	CMPQ R12, $+0
 	JEQ  after_step
 
 step:
-	VCVTPH2PS    (DX), Y12
-	VCVTPH2PS    16(DX), Y13
-	VBROADCASTSS (CX), Y14
+	VCVTPH2PS    (BX), Y12
+	VCVTPH2PS    16(BX), Y13
+	VBROADCASTSS (DX), Y14
 	VFMADD231PS  Y14, Y12, Y0
 	VFMADD231PS  Y14, Y13, Y1
-	VBROADCASTSS (BX), Y14
+	VBROADCASTSS (SI), Y14
 	VFMADD231PS  Y14, Y12, Y2
 	VFMADD231PS  Y14, Y13, Y3
-	VBROADCASTSS (SI), Y14
+	VBROADCASTSS (DI), Y14
 	VFMADD231PS  Y14, Y12, Y4
 	VFMADD231PS  Y14, Y13, Y5
-	VBROADCASTSS (DI), Y14
+	VBROADCASTSS (R8), Y14
 	VFMADD231PS  Y14, Y12, Y6
 	VFMADD231PS  Y14, Y13, Y7
-	VBROADCASTSS (R8), Y14
+	VBROADCASTSS (R9), Y14
 	VFMADD231PS  Y14, Y12, Y8
 	VFMADD231PS  Y14, Y13, Y9
-	VBROADCASTSS (R9), Y14
+	VBROADCASTSS (R10), Y14
 	VFMADD231PS  Y14, Y12, Y10
 	VFMADD231PS  Y14, Y13, Y11
-	ADDQ         R10, DX
-	ADDQ         $+4, CX
-	ADDQ         $+4, BX
+	ADDQ         R11, BX
+	ADDQ         $+4, DX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $+4, R8
 	ADDQ         $+4, R9
-	ADDQ         $-1, R11
-	CMPQ         R11, $+0
+	ADDQ         $+4, R10
+	ADDQ         $-1, R12
+	CMPQ         R12, $+0
 	JNE          step
 
 after_step:
-	MOVQ   bias+32(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   bias+32(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_bias
-	MOVQ   bias+32(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
-	VADDPS (CX), Y2, Y2
-	VADDPS 32(CX), Y3, Y3
-	VADDPS (CX), Y4, Y4
-	VADDPS 32(CX), Y5, Y5
-	VADDPS (CX), Y6, Y6
-	VADDPS 32(CX), Y7, Y7
-	VADDPS (CX), Y8, Y8
-	VADDPS 32(CX), Y9, Y9
-	VADDPS (CX), Y10, Y10
-	VADDPS 32(CX), Y11, Y11
+	MOVQ   bias+32(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
+	VADDPS (DX), Y8, Y8
+	VADDPS 32(DX), Y9, Y9
+	VADDPS (DX), Y10, Y10
+	VADDPS 32(DX), Y11, Y11
 
 after_bias:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   accumulate+112(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_accumulate
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y2, Y2
-	VADDPS 32(CX), Y3, Y3
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y4, Y4
-	VADDPS 32(CX), Y5, Y5
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y6, Y6
-	VADDPS 32(CX), Y7, Y7
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y8, Y8
-	VADDPS 32(CX), Y9, Y9
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y10, Y10
-	VADDPS 32(CX), Y11, Y11
+	MOVQ   dst+0(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y8, Y8
+	VADDPS 32(DX), Y9, Y9
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y10, Y10
+	VADDPS 32(DX), Y11, Y11
 
 after_accumulate:
-	MOVQ    dst+0(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Y0, (CX)
-	VMOVUPS Y1, 32(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Y2, (CX)
-	VMOVUPS Y3, 32(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Y4, (CX)
-	VMOVUPS Y5, 32(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Y6, (CX)
-	VMOVUPS Y7, 32(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Y8, (CX)
-	VMOVUPS Y9, 32(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Y10, (CX)
-	VMOVUPS Y11, 32(CX)
+	MOVQ    dst+0(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Y6, (DX)
+	VMOVUPS Y7, 32(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Y8, (DX)
+	VMOVUPS Y9, 32(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Y10, (DX)
+	VMOVUPS Y11, 32(DX)
 	ADDQ    $+1, AX
 	JMP     tile6x16
 
@@ -5565,16 +5597,16 @@ after_tile6x16:
 	JMP done
 
 after_rows6:
-	MOVQ rows+40(FP), CX
-	CMPQ CX, $+5
+	MOVQ rows+40(FP), DX
+	CMPQ DX, $+5
 	JNE  after_rows5
 
 	// Tiles of 5 x 16.
 tile5x16:
-	MOVQ    AX, CX
-	ADDQ    $+1, CX
-	MOVQ    panels+56(FP), DX
-	CMPQ    CX, DX
+	MOVQ    AX, DX
+	ADDQ    $+1, DX
+	MOVQ    panels+56(FP), BX
+	CMPQ    DX, BX
 	JGT     after_tile5x16
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
@@ -5586,269 +5618,271 @@ tile5x16:
 	VXORPS  X7, X7, X7
 	VXORPS  X8, X8, X8
 	VXORPS  X9, X9, X9
-	MOVQ    start+24(FP), CX
-	CMPQ    CX, $+0
+	MOVQ    start+24(FP), DX
+	CMPQ    DX, $+0
 	JEQ     after_start_2
-	MOVQ    start+24(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y0
-	VMOVUPS 32(CX), Y1
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y2
-	VMOVUPS 32(CX), Y3
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y4
-	VMOVUPS 32(CX), Y5
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y6
-	VMOVUPS 32(CX), Y7
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y8
-	VMOVUPS 32(CX), Y9
+	MOVQ    start+24(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y6
+	VMOVUPS 32(DX), Y7
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y8
+	VMOVUPS 32(DX), Y9
 
 after_start_2:
-	MOVQ    a+8(FP), CX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    BX, SI
-	ADDQ    DX, SI
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	MOVQ    a+8(FP), DX
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    DX, SI
+	ADDQ    BX, SI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    SI, DI
-	ADDQ    DX, DI
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	ADDQ    BX, DI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    DI, R8
-	ADDQ    DX, R8
-	MOVQ    b+16(FP), DX
-	MOVQ    AX, R9
-	SHRQ    $0x02, R9
-	MOVQ    groupStride+96(FP), R10
-	IMULQ   R10, R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, DX
-	MOVQ    AX, R9
-	ANDQ    $+3, R9
-	MOVQ    panelStride+88(FP), R10
-	IMULQ   R10, R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, DX
-	MOVQ    bStride+80(FP), R9
-	SHLQ    $0x01, R9
-	MOVQ    depth+48(FP), R10
-	CMPQ    R10, $+4
+	ADDQ    BX, R8
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    R8, R9
+	ADDQ    BX, R9
+	MOVQ    b+16(FP), BX
+	MOVQ    AX, R10
+	SHRQ    $0x02, R10
+	MOVQ    groupStride+96(FP), R11
+	IMULQ   R11, R10
+	SHLQ    $0x01, R10
+	ADDQ    R10, BX
+	MOVQ    AX, R10
+	ANDQ    $+3, R10
+	MOVQ    panelStride+88(FP), R11
+	IMULQ   R11, R10
+	SHLQ    $0x01, R10
+	ADDQ    R10, BX
+	MOVQ    bStride+80(FP), R10
+	SHLQ    $0x01, R10
+	MOVQ    depth+48(FP), R11
+	CMPQ    R11, $+4
 	JLT     after_steps_2
 	PCALIGN $+32
 
 steps_2:
-	VCVTPH2PS    (DX), Y10
-	VCVTPH2PS    16(DX), Y11
-	VBROADCASTSS (CX), Y12
+	PREFETCHT0   (CX)
+	ADDQ         $+64, CX
+	VCVTPH2PS    (BX), Y10
+	VCVTPH2PS    16(BX), Y11
+	VBROADCASTSS (DX), Y12
 	VFMADD231PS  Y12, Y10, Y0
 	VFMADD231PS  Y12, Y11, Y1
-	VBROADCASTSS (BX), Y12
-	VFMADD231PS  Y12, Y10, Y2
-	VFMADD231PS  Y12, Y11, Y3
 	VBROADCASTSS (SI), Y12
-	VFMADD231PS  Y12, Y10, Y4
-	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y10, Y2
+	VFMADD231PS  Y12, Y11, Y3
 	VBROADCASTSS (DI), Y12
-	VFMADD231PS  Y12, Y10, Y6
-	VFMADD231PS  Y12, Y11, Y7
+	VFMADD231PS  Y12, Y10, Y4
+	VFMADD231PS  Y12, Y11, Y5
 	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y12, Y10, Y6
+	VFMADD231PS  Y12, Y11, Y7
+	VBROADCASTSS (R9), Y12
 	VFMADD231PS  Y12, Y10, Y8
 	VFMADD231PS  Y12, Y11, Y9
-	ADDQ         R9, DX
-	VCVTPH2PS    (DX), Y10
-	VCVTPH2PS    16(DX), Y11
-	VBROADCASTSS 4(CX), Y12
+	ADDQ         R10, BX
+	VCVTPH2PS    (BX), Y10
+	VCVTPH2PS    16(BX), Y11
+	VBROADCASTSS 4(DX), Y12
 	VFMADD231PS  Y12, Y10, Y0
 	VFMADD231PS  Y12, Y11, Y1
-	VBROADCASTSS 4(BX), Y12
-	VFMADD231PS  Y12, Y10, Y2
-	VFMADD231PS  Y12, Y11, Y3
 	VBROADCASTSS 4(SI), Y12
-	VFMADD231PS  Y12, Y10, Y4
-	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y10, Y2
+	VFMADD231PS  Y12, Y11, Y3
 	VBROADCASTSS 4(DI), Y12
-	VFMADD231PS  Y12, Y10, Y6
-	VFMADD231PS  Y12, Y11, Y7
+	VFMADD231PS  Y12, Y10, Y4
+	VFMADD231PS  Y12, Y11, Y5
 	VBROADCASTSS 4(R8), Y12
+	VFMADD231PS  Y12, Y10, Y6
+	VFMADD231PS  Y12, Y11, Y7
+	VBROADCASTSS 4(R9), Y12
 	VFMADD231PS  Y12, Y10, Y8
 	VFMADD231PS  Y12, Y11, Y9
-	ADDQ         R9, DX
-	VCVTPH2PS    (DX), Y10
-	VCVTPH2PS    16(DX), Y11
-	VBROADCASTSS 8(CX), Y12
+	ADDQ         R10, BX
+	VCVTPH2PS    (BX), Y10
+	VCVTPH2PS    16(BX), Y11
+	VBROADCASTSS 8(DX), Y12
 	VFMADD231PS  Y12, Y10, Y0
 	VFMADD231PS  Y12, Y11, Y1
-	VBROADCASTSS 8(BX), Y12
-	VFMADD231PS  Y12, Y10, Y2
-	VFMADD231PS  Y12, Y11, Y3
 	VBROADCASTSS 8(SI), Y12
-	VFMADD231PS  Y12, Y10, Y4
-	VFMADD231PS  Y12, Y11, Y5
-	VBROADCASTSS 8(DI), Y12
-	VFMADD231PS  Y12, Y10, Y6
-	VFMADD231PS  Y12, Y11, Y7
-	VBROADCASTSS 8(R8), Y12
-	VFMADD231PS  Y12, Y10, Y8
-	VFMADD231PS  Y12, Y11, Y9
-	ADDQ         R9, DX
-	VCVTPH2PS    (DX), Y10
-	VCVTPH2PS    16(DX), Y11
-	VBROADCASTSS 12(CX), Y12
-	VFMADD231PS  Y12, Y10, Y0
-	VFMADD231PS  Y12, Y11, Y1
-	VBROADCASTSS 12(BX), Y12
 	VFMADD231PS  Y12, Y10, Y2
 	VFMADD231PS  Y12, Y11, Y3
-	VBROADCASTSS 12(SI), Y12
+	VBROADCASTSS 8(DI), Y12
 	VFMADD231PS  Y12, Y10, Y4
 	VFMADD231PS  Y12, Y11, Y5
-	VBROADCASTSS 12(DI), Y12
+	VBROADCASTSS 8(R8), Y12
 	VFMADD231PS  Y12, Y10, Y6
 	VFMADD231PS  Y12, Y11, Y7
-	VBROADCASTSS 12(R8), Y12
+	VBROADCASTSS 8(R9), Y12
 	VFMADD231PS  Y12, Y10, Y8
 	VFMADD231PS  Y12, Y11, Y9
-	ADDQ         R9, DX
-	ADDQ         $+16, CX
-	ADDQ         $+16, BX
+	ADDQ         R10, BX
+	VCVTPH2PS    (BX), Y10
+	VCVTPH2PS    16(BX), Y11
+	VBROADCASTSS 12(DX), Y12
+	VFMADD231PS  Y12, Y10, Y0
+	VFMADD231PS  Y12, Y11, Y1
+	VBROADCASTSS 12(SI), Y12
+	VFMADD231PS  Y12, Y10, Y2
+	VFMADD231PS  Y12, Y11, Y3
+	VBROADCASTSS 12(DI), Y12
+	VFMADD231PS  Y12, Y10, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VBROADCASTSS 12(R8), Y12
+	VFMADD231PS  Y12, Y10, Y6
+	VFMADD231PS  Y12, Y11, Y7
+	VBROADCASTSS 12(R9), Y12
+	VFMADD231PS  Y12, Y10, Y8
+	VFMADD231PS  Y12, Y11, Y9
+	ADDQ         R10, BX
+	ADDQ         $+16, DX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
 	ADDQ         $+16, R8
-	ADDQ         $-4, R10
-	CMPQ         R10, $+4
+	ADDQ         $+16, R9
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
 	JGE          steps_2
 
 after_steps_2:
-	CMPQ R10, $+0
+	CMPQ R11, $+0
 	JEQ  after_step_2
 
 step_2:
-	VCVTPH2PS    (DX), Y10
-	VCVTPH2PS    16(DX), Y11
-	VBROADCASTSS (CX), Y12
+	VCVTPH2PS    (BX), Y10
+	VCVTPH2PS    16(BX), Y11
+	VBROADCASTSS (DX), Y12
 	VFMADD231PS  Y12, Y10, Y0
 	VFMADD231PS  Y12, Y11, Y1
-	VBROADCASTSS (BX), Y12
+	VBROADCASTSS (SI), Y12
 	VFMADD231PS  Y12, Y10, Y2
 	VFMADD231PS  Y12, Y11, Y3
-	VBROADCASTSS (SI), Y12
+	VBROADCASTSS (DI), Y12
 	VFMADD231PS  Y12, Y10, Y4
 	VFMADD231PS  Y12, Y11, Y5
-	VBROADCASTSS (DI), Y12
+	VBROADCASTSS (R8), Y12
 	VFMADD231PS  Y12, Y10, Y6
 	VFMADD231PS  Y12, Y11, Y7
-	VBROADCASTSS (R8), Y12
+	VBROADCASTSS (R9), Y12
 	VFMADD231PS  Y12, Y10, Y8
 	VFMADD231PS  Y12, Y11, Y9
-	ADDQ         R9, DX
-	ADDQ         $+4, CX
-	ADDQ         $+4, BX
+	ADDQ         R10, BX
+	ADDQ         $+4, DX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $+4, R8
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	ADDQ         $+4, R9
+	ADDQ         $-1, R11
+	CMPQ         R11, $+0
 	JNE          step_2
 
 after_step_2:
-	MOVQ   bias+32(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   bias+32(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_bias_2
-	MOVQ   bias+32(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
-	VADDPS (CX), Y2, Y2
-	VADDPS 32(CX), Y3, Y3
-	VADDPS (CX), Y4, Y4
-	VADDPS 32(CX), Y5, Y5
-	VADDPS (CX), Y6, Y6
-	VADDPS 32(CX), Y7, Y7
-	VADDPS (CX), Y8, Y8
-	VADDPS 32(CX), Y9, Y9
+	MOVQ   bias+32(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
+	VADDPS (DX), Y8, Y8
+	VADDPS 32(DX), Y9, Y9
 
 after_bias_2:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   accumulate+112(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_accumulate_2
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y2, Y2
-	VADDPS 32(CX), Y3, Y3
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y4, Y4
-	VADDPS 32(CX), Y5, Y5
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y6, Y6
-	VADDPS 32(CX), Y7, Y7
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y8, Y8
-	VADDPS 32(CX), Y9, Y9
+	MOVQ   dst+0(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y8, Y8
+	VADDPS 32(DX), Y9, Y9
 
 after_accumulate_2:
-	MOVQ    dst+0(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Y0, (CX)
-	VMOVUPS Y1, 32(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Y2, (CX)
-	VMOVUPS Y3, 32(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Y4, (CX)
-	VMOVUPS Y5, 32(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Y6, (CX)
-	VMOVUPS Y7, 32(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Y8, (CX)
-	VMOVUPS Y9, 32(CX)
+	MOVQ    dst+0(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Y6, (DX)
+	VMOVUPS Y7, 32(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Y8, (DX)
+	VMOVUPS Y9, 32(DX)
 	ADDQ    $+1, AX
 	JMP     tile5x16
 
@@ -5856,16 +5890,16 @@ after_tile5x16:
 	JMP done
 
 after_rows5:
-	MOVQ rows+40(FP), CX
-	CMPQ CX, $+4
+	MOVQ rows+40(FP), DX
+	CMPQ DX, $+4
 	JNE  after_rows4
 
 	// Tiles of 4 x 16.
 tile4x16:
-	MOVQ    AX, CX
-	ADDQ    $+1, CX
-	MOVQ    panels+56(FP), DX
-	CMPQ    CX, DX
+	MOVQ    AX, DX
+	ADDQ    $+1, DX
+	MOVQ    panels+56(FP), BX
+	CMPQ    DX, BX
 	JGT     after_tile4x16
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
@@ -5875,231 +5909,233 @@ tile4x16:
 	VXORPS  X5, X5, X5
 	VXORPS  X6, X6, X6
 	VXORPS  X7, X7, X7
-	MOVQ    start+24(FP), CX
-	CMPQ    CX, $+0
+	MOVQ    start+24(FP), DX
+	CMPQ    DX, $+0
 	JEQ     after_start_3
-	MOVQ    start+24(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y0
-	VMOVUPS 32(CX), Y1
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y2
-	VMOVUPS 32(CX), Y3
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y4
-	VMOVUPS 32(CX), Y5
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y6
-	VMOVUPS 32(CX), Y7
+	MOVQ    start+24(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y6
+	VMOVUPS 32(DX), Y7
 
 after_start_3:
-	MOVQ    a+8(FP), CX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    BX, SI
-	ADDQ    DX, SI
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	MOVQ    a+8(FP), DX
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    DX, SI
+	ADDQ    BX, SI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    SI, DI
-	ADDQ    DX, DI
-	MOVQ    b+16(FP), DX
-	MOVQ    AX, R8
-	SHRQ    $0x02, R8
-	MOVQ    groupStride+96(FP), R9
-	IMULQ   R9, R8
-	SHLQ    $0x01, R8
-	ADDQ    R8, DX
-	MOVQ    AX, R8
-	ANDQ    $+3, R8
-	MOVQ    panelStride+88(FP), R9
-	IMULQ   R9, R8
-	SHLQ    $0x01, R8
-	ADDQ    R8, DX
-	MOVQ    bStride+80(FP), R8
-	SHLQ    $0x01, R8
-	MOVQ    depth+48(FP), R9
-	CMPQ    R9, $+4
+	ADDQ    BX, DI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    DI, R8
+	ADDQ    BX, R8
+	MOVQ    b+16(FP), BX
+	MOVQ    AX, R9
+	SHRQ    $0x02, R9
+	MOVQ    groupStride+96(FP), R10
+	IMULQ   R10, R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, BX
+	MOVQ    AX, R9
+	ANDQ    $+3, R9
+	MOVQ    panelStride+88(FP), R10
+	IMULQ   R10, R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, BX
+	MOVQ    bStride+80(FP), R9
+	SHLQ    $0x01, R9
+	MOVQ    depth+48(FP), R10
+	CMPQ    R10, $+4
 	JLT     after_steps_3
 	PCALIGN $+32
 
 steps_3:
-	VCVTPH2PS    (DX), Y8
-	VCVTPH2PS    16(DX), Y9
-	VBROADCASTSS (CX), Y10
+	PREFETCHT0   (CX)
+	ADDQ         $+64, CX
+	VCVTPH2PS    (BX), Y8
+	VCVTPH2PS    16(BX), Y9
+	VBROADCASTSS (DX), Y10
 	VFMADD231PS  Y10, Y8, Y0
 	VFMADD231PS  Y10, Y9, Y1
-	VBROADCASTSS (BX), Y10
-	VFMADD231PS  Y10, Y8, Y2
-	VFMADD231PS  Y10, Y9, Y3
 	VBROADCASTSS (SI), Y10
-	VFMADD231PS  Y10, Y8, Y4
-	VFMADD231PS  Y10, Y9, Y5
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y3
 	VBROADCASTSS (DI), Y10
+	VFMADD231PS  Y10, Y8, Y4
+	VFMADD231PS  Y10, Y9, Y5
+	VBROADCASTSS (R8), Y10
 	VFMADD231PS  Y10, Y8, Y6
 	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         R8, DX
-	VCVTPH2PS    (DX), Y8
-	VCVTPH2PS    16(DX), Y9
-	VBROADCASTSS 4(CX), Y10
+	ADDQ         R9, BX
+	VCVTPH2PS    (BX), Y8
+	VCVTPH2PS    16(BX), Y9
+	VBROADCASTSS 4(DX), Y10
 	VFMADD231PS  Y10, Y8, Y0
 	VFMADD231PS  Y10, Y9, Y1
-	VBROADCASTSS 4(BX), Y10
-	VFMADD231PS  Y10, Y8, Y2
-	VFMADD231PS  Y10, Y9, Y3
 	VBROADCASTSS 4(SI), Y10
-	VFMADD231PS  Y10, Y8, Y4
-	VFMADD231PS  Y10, Y9, Y5
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y3
 	VBROADCASTSS 4(DI), Y10
+	VFMADD231PS  Y10, Y8, Y4
+	VFMADD231PS  Y10, Y9, Y5
+	VBROADCASTSS 4(R8), Y10
 	VFMADD231PS  Y10, Y8, Y6
 	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         R8, DX
-	VCVTPH2PS    (DX), Y8
-	VCVTPH2PS    16(DX), Y9
-	VBROADCASTSS 8(CX), Y10
+	ADDQ         R9, BX
+	VCVTPH2PS    (BX), Y8
+	VCVTPH2PS    16(BX), Y9
+	VBROADCASTSS 8(DX), Y10
 	VFMADD231PS  Y10, Y8, Y0
 	VFMADD231PS  Y10, Y9, Y1
-	VBROADCASTSS 8(BX), Y10
-	VFMADD231PS  Y10, Y8, Y2
-	VFMADD231PS  Y10, Y9, Y3
 	VBROADCASTSS 8(SI), Y10
-	VFMADD231PS  Y10, Y8, Y4
-	VFMADD231PS  Y10, Y9, Y5
-	VBROADCASTSS 8(DI), Y10
-	VFMADD231PS  Y10, Y8, Y6
-	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         R8, DX
-	VCVTPH2PS    (DX), Y8
-	VCVTPH2PS    16(DX), Y9
-	VBROADCASTSS 12(CX), Y10
-	VFMADD231PS  Y10, Y8, Y0
-	VFMADD231PS  Y10, Y9, Y1
-	VBROADCASTSS 12(BX), Y10
 	VFMADD231PS  Y10, Y8, Y2
 	VFMADD231PS  Y10, Y9, Y3
-	VBROADCASTSS 12(SI), Y10
+	VBROADCASTSS 8(DI), Y10
 	VFMADD231PS  Y10, Y8, Y4
 	VFMADD231PS  Y10, Y9, Y5
-	VBROADCASTSS 12(DI), Y10
+	VBROADCASTSS 8(R8), Y10
 	VFMADD231PS  Y10, Y8, Y6
 	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         R8, DX
-	ADDQ         $+16, CX
-	ADDQ         $+16, BX
+	ADDQ         R9, BX
+	VCVTPH2PS    (BX), Y8
+	VCVTPH2PS    16(BX), Y9
+	VBROADCASTSS 12(DX), Y10
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y1
+	VBROADCASTSS 12(SI), Y10
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y3
+	VBROADCASTSS 12(DI), Y10
+	VFMADD231PS  Y10, Y8, Y4
+	VFMADD231PS  Y10, Y9, Y5
+	VBROADCASTSS 12(R8), Y10
+	VFMADD231PS  Y10, Y8, Y6
+	VFMADD231PS  Y10, Y9, Y7
+	ADDQ         R9, BX
+	ADDQ         $+16, DX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
-	ADDQ         $-4, R9
-	CMPQ         R9, $+4
+	ADDQ         $+16, R8
+	ADDQ         $-4, R10
+	CMPQ         R10, $+4
 	JGE          steps_3
 
 after_steps_3:
-	CMPQ R9, $+0
+	CMPQ R10, $+0
 	JEQ  after_step_3
 
 step_3:
-	VCVTPH2PS    (DX), Y8
-	VCVTPH2PS    16(DX), Y9
-	VBROADCASTSS (CX), Y10
+	VCVTPH2PS    (BX), Y8
+	VCVTPH2PS    16(BX), Y9
+	VBROADCASTSS (DX), Y10
 	VFMADD231PS  Y10, Y8, Y0
 	VFMADD231PS  Y10, Y9, Y1
-	VBROADCASTSS (BX), Y10
+	VBROADCASTSS (SI), Y10
 	VFMADD231PS  Y10, Y8, Y2
 	VFMADD231PS  Y10, Y9, Y3
-	VBROADCASTSS (SI), Y10
+	VBROADCASTSS (DI), Y10
 	VFMADD231PS  Y10, Y8, Y4
 	VFMADD231PS  Y10, Y9, Y5
-	VBROADCASTSS (DI), Y10
+	VBROADCASTSS (R8), Y10
 	VFMADD231PS  Y10, Y8, Y6
 	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         R8, DX
-	ADDQ         $+4, CX
-	ADDQ         $+4, BX
+	ADDQ         R9, BX
+	ADDQ         $+4, DX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
-	ADDQ         $-1, R9
-	CMPQ         R9, $+0
+	ADDQ         $+4, R8
+	ADDQ         $-1, R10
+	CMPQ         R10, $+0
 	JNE          step_3
 
 after_step_3:
-	MOVQ   bias+32(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   bias+32(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_bias_3
-	MOVQ   bias+32(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
-	VADDPS (CX), Y2, Y2
-	VADDPS 32(CX), Y3, Y3
-	VADDPS (CX), Y4, Y4
-	VADDPS 32(CX), Y5, Y5
-	VADDPS (CX), Y6, Y6
-	VADDPS 32(CX), Y7, Y7
+	MOVQ   bias+32(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
 
 after_bias_3:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   accumulate+112(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_accumulate_3
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y2, Y2
-	VADDPS 32(CX), Y3, Y3
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y4, Y4
-	VADDPS 32(CX), Y5, Y5
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y6, Y6
-	VADDPS 32(CX), Y7, Y7
+	MOVQ   dst+0(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
 
 after_accumulate_3:
-	MOVQ    dst+0(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Y0, (CX)
-	VMOVUPS Y1, 32(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Y2, (CX)
-	VMOVUPS Y3, 32(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Y4, (CX)
-	VMOVUPS Y5, 32(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Y6, (CX)
-	VMOVUPS Y7, 32(CX)
+	MOVQ    dst+0(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Y6, (DX)
+	VMOVUPS Y7, 32(DX)
 	ADDQ    $+1, AX
 	JMP     tile4x16
 
@@ -7371,20 +7407,24 @@ done:
 	VZEROUPPER
 	RET
 
-// func multiplyF16AVX512(dst uintptr, a uintptr, b uintptr, start uintptr, bias uintptr, rows int, depth int, panels int, dstStride int, aStride int, bStride int, panelStride int, groupStride int, startStride int, accumulate int, n int)
-// Requires: AVX, AVX512F
-TEXT ·multiplyF16AVX512(SB), NOSPLIT, $0-128
+// func multiplyF16AVX512(dst uintptr, a uintptr, b uintptr, start uintptr, bias uintptr, rows int, depth int, panels int, dstStride int, aStride int, bStride int, panelStride int, groupStride int, startStride int, accumulate int, ahead int, n int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·multiplyF16AVX512(SB), NOSPLIT, $0-136
 	MOVQ $+0, AX
-	MOVQ rows+40(FP), CX
-	CMPQ CX, $+6
+	MOVQ b+16(FP), CX
+	MOVQ ahead+120(FP), DX
+	SHLQ $0x01, DX
+	ADDQ DX, CX
+	MOVQ rows+40(FP), DX
+	CMPQ DX, $+6
 	JNE  after_rows6
 
 	// Tiles of 6 x 64.
 tile6x64:
-	MOVQ    AX, CX
-	ADDQ    $+4, CX
-	MOVQ    panels+56(FP), DX
-	CMPQ    CX, DX
+	MOVQ    AX, DX
+	ADDQ    $+4, DX
+	MOVQ    panels+56(FP), BX
+	CMPQ    DX, BX
 	JGT     after_tile6x64
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
@@ -7410,462 +7450,464 @@ tile6x64:
 	VXORPS  X21, X21, X21
 	VXORPS  X22, X22, X22
 	VXORPS  X23, X23, X23
-	MOVQ    start+24(FP), CX
-	CMPQ    CX, $+0
+	MOVQ    start+24(FP), DX
+	CMPQ    DX, $+0
 	JEQ     after_start
-	MOVQ    start+24(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z0
-	VMOVUPS 64(CX), Z1
-	VMOVUPS 128(CX), Z2
-	VMOVUPS 192(CX), Z3
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z4
-	VMOVUPS 64(CX), Z5
-	VMOVUPS 128(CX), Z6
-	VMOVUPS 192(CX), Z7
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z8
-	VMOVUPS 64(CX), Z9
-	VMOVUPS 128(CX), Z10
-	VMOVUPS 192(CX), Z11
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z12
-	VMOVUPS 64(CX), Z13
-	VMOVUPS 128(CX), Z14
-	VMOVUPS 192(CX), Z15
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z16
-	VMOVUPS 64(CX), Z17
-	VMOVUPS 128(CX), Z18
-	VMOVUPS 192(CX), Z19
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z20
-	VMOVUPS 64(CX), Z21
-	VMOVUPS 128(CX), Z22
-	VMOVUPS 192(CX), Z23
+	MOVQ    start+24(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+	VMOVUPS 128(DX), Z6
+	VMOVUPS 192(DX), Z7
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z8
+	VMOVUPS 64(DX), Z9
+	VMOVUPS 128(DX), Z10
+	VMOVUPS 192(DX), Z11
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z12
+	VMOVUPS 64(DX), Z13
+	VMOVUPS 128(DX), Z14
+	VMOVUPS 192(DX), Z15
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z16
+	VMOVUPS 64(DX), Z17
+	VMOVUPS 128(DX), Z18
+	VMOVUPS 192(DX), Z19
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z20
+	VMOVUPS 64(DX), Z21
+	VMOVUPS 128(DX), Z22
+	VMOVUPS 192(DX), Z23
 
 after_start:
-	MOVQ    a+8(FP), CX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    BX, SI
-	ADDQ    DX, SI
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	MOVQ    a+8(FP), DX
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    DX, SI
+	ADDQ    BX, SI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    SI, DI
-	ADDQ    DX, DI
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	ADDQ    BX, DI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    DI, R8
-	ADDQ    DX, R8
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	ADDQ    BX, R8
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    R8, R9
-	ADDQ    DX, R9
-	MOVQ    b+16(FP), DX
-	MOVQ    AX, R10
-	SHRQ    $0x02, R10
-	MOVQ    groupStride+96(FP), R11
-	IMULQ   R11, R10
-	SHLQ    $0x01, R10
-	ADDQ    R10, DX
-	MOVQ    AX, R10
-	ANDQ    $+3, R10
+	ADDQ    BX, R9
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    R9, R10
+	ADDQ    BX, R10
+	MOVQ    b+16(FP), BX
+	MOVQ    AX, R11
+	SHRQ    $0x02, R11
+	MOVQ    groupStride+96(FP), R12
+	IMULQ   R12, R11
+	SHLQ    $0x01, R11
+	ADDQ    R11, BX
+	MOVQ    AX, R11
+	ANDQ    $+3, R11
+	MOVQ    panelStride+88(FP), R12
+	IMULQ   R12, R11
+	SHLQ    $0x01, R11
+	ADDQ    R11, BX
 	MOVQ    panelStride+88(FP), R11
-	IMULQ   R11, R10
-	SHLQ    $0x01, R10
-	ADDQ    R10, DX
-	MOVQ    panelStride+88(FP), R10
-	SHLQ    $0x01, R10
-	MOVQ    DX, R11
-	ADDQ    R10, R11
-	MOVQ    panelStride+88(FP), R10
-	SHLQ    $0x01, R10
-	MOVQ    R11, R12
-	ADDQ    R10, R12
-	MOVQ    panelStride+88(FP), R10
-	SHLQ    $0x01, R10
+	SHLQ    $0x01, R11
+	MOVQ    BX, R12
+	ADDQ    R11, R12
+	MOVQ    panelStride+88(FP), R11
+	SHLQ    $0x01, R11
 	MOVQ    R12, R13
-	ADDQ    R10, R13
-	MOVQ    bStride+80(FP), R10
-	SHLQ    $0x01, R10
-	MOVQ    depth+48(FP), R14
-	CMPQ    R14, $+4
+	ADDQ    R11, R13
+	MOVQ    panelStride+88(FP), R11
+	SHLQ    $0x01, R11
+	MOVQ    R13, R14
+	ADDQ    R11, R14
+	MOVQ    bStride+80(FP), R11
+	SHLQ    $0x01, R11
+	MOVQ    depth+48(FP), R15
+	CMPQ    R15, $+4
 	JLT     after_steps
 	PCALIGN $+32
 
 steps:
-	VCVTPH2PS    (DX), Z24
-	VCVTPH2PS    (R11), Z25
-	VCVTPH2PS    (R12), Z26
-	VCVTPH2PS    (R13), Z27
-	VBROADCASTSS (CX), Z28
+	PREFETCHT0   (CX)
+	ADDQ         $+64, CX
+	VCVTPH2PS    (BX), Z24
+	VCVTPH2PS    (R12), Z25
+	VCVTPH2PS    (R13), Z26
+	VCVTPH2PS    (R14), Z27
+	VBROADCASTSS (DX), Z28
 	VFMADD231PS  Z28, Z24, Z0
 	VFMADD231PS  Z28, Z25, Z1
 	VFMADD231PS  Z28, Z26, Z2
 	VFMADD231PS  Z28, Z27, Z3
-	VBROADCASTSS (BX), Z28
-	VFMADD231PS  Z28, Z24, Z4
-	VFMADD231PS  Z28, Z25, Z5
-	VFMADD231PS  Z28, Z26, Z6
-	VFMADD231PS  Z28, Z27, Z7
 	VBROADCASTSS (SI), Z28
-	VFMADD231PS  Z28, Z24, Z8
-	VFMADD231PS  Z28, Z25, Z9
-	VFMADD231PS  Z28, Z26, Z10
-	VFMADD231PS  Z28, Z27, Z11
+	VFMADD231PS  Z28, Z24, Z4
+	VFMADD231PS  Z28, Z25, Z5
+	VFMADD231PS  Z28, Z26, Z6
+	VFMADD231PS  Z28, Z27, Z7
 	VBROADCASTSS (DI), Z28
-	VFMADD231PS  Z28, Z24, Z12
-	VFMADD231PS  Z28, Z25, Z13
-	VFMADD231PS  Z28, Z26, Z14
-	VFMADD231PS  Z28, Z27, Z15
+	VFMADD231PS  Z28, Z24, Z8
+	VFMADD231PS  Z28, Z25, Z9
+	VFMADD231PS  Z28, Z26, Z10
+	VFMADD231PS  Z28, Z27, Z11
 	VBROADCASTSS (R8), Z28
-	VFMADD231PS  Z28, Z24, Z16
-	VFMADD231PS  Z28, Z25, Z17
-	VFMADD231PS  Z28, Z26, Z18
-	VFMADD231PS  Z28, Z27, Z19
+	VFMADD231PS  Z28, Z24, Z12
+	VFMADD231PS  Z28, Z25, Z13
+	VFMADD231PS  Z28, Z26, Z14
+	VFMADD231PS  Z28, Z27, Z15
 	VBROADCASTSS (R9), Z28
+	VFMADD231PS  Z28, Z24, Z16
+	VFMADD231PS  Z28, Z25, Z17
+	VFMADD231PS  Z28, Z26, Z18
+	VFMADD231PS  Z28, Z27, Z19
+	VBROADCASTSS (R10), Z28
 	VFMADD231PS  Z28, Z24, Z20
 	VFMADD231PS  Z28, Z25, Z21
 	VFMADD231PS  Z28, Z26, Z22
 	VFMADD231PS  Z28, Z27, Z23
-	ADDQ         R10, DX
-	ADDQ         R10, R11
-	ADDQ         R10, R12
-	ADDQ         R10, R13
-	VCVTPH2PS    (DX), Z24
-	VCVTPH2PS    (R11), Z25
-	VCVTPH2PS    (R12), Z26
-	VCVTPH2PS    (R13), Z27
-	VBROADCASTSS 4(CX), Z28
+	ADDQ         R11, BX
+	ADDQ         R11, R12
+	ADDQ         R11, R13
+	ADDQ         R11, R14
+	VCVTPH2PS    (BX), Z24
+	VCVTPH2PS    (R12), Z25
+	VCVTPH2PS    (R13), Z26
+	VCVTPH2PS    (R14), Z27
+	VBROADCASTSS 4(DX), Z28
 	VFMADD231PS  Z28, Z24, Z0
 	VFMADD231PS  Z28, Z25, Z1
 	VFMADD231PS  Z28, Z26, Z2
 	VFMADD231PS  Z28, Z27, Z3
-	VBROADCASTSS 4(BX), Z28
-	VFMADD231PS  Z28, Z24, Z4
-	VFMADD231PS  Z28, Z25, Z5
-	VFMADD231PS  Z28, Z26, Z6
-	VFMADD231PS  Z28, Z27, Z7
 	VBROADCASTSS 4(SI), Z28
-	VFMADD231PS  Z28, Z24, Z8
-	VFMADD231PS  Z28, Z25, Z9
-	VFMADD231PS  Z28, Z26, Z10
-	VFMADD231PS  Z28, Z27, Z11
+	VFMADD231PS  Z28, Z24, Z4
+	VFMADD231PS  Z28, Z25, Z5
+	VFMADD231PS  Z28, Z26, Z6
+	VFMADD231PS  Z28, Z27, Z7
 	VBROADCASTSS 4(DI), Z28
-	VFMADD231PS  Z28, Z24, Z12
-	VFMADD231PS  Z28, Z25, Z13
-	VFMADD231PS  Z28, Z26, Z14
-	VFMADD231PS  Z28, Z27, Z15
+	VFMADD231PS  Z28, Z24, Z8
+	VFMADD231PS  Z28, Z25, Z9
+	VFMADD231PS  Z28, Z26, Z10
+	VFMADD231PS  Z28, Z27, Z11
 	VBROADCASTSS 4(R8), Z28
-	VFMADD231PS  Z28, Z24, Z16
-	VFMADD231PS  Z28, Z25, Z17
-	VFMADD231PS  Z28, Z26, Z18
-	VFMADD231PS  Z28, Z27, Z19
+	VFMADD231PS  Z28, Z24, Z12
+	VFMADD231PS  Z28, Z25, Z13
+	VFMADD231PS  Z28, Z26, Z14
+	VFMADD231PS  Z28, Z27, Z15
 	VBROADCASTSS 4(R9), Z28
+	VFMADD231PS  Z28, Z24, Z16
+	VFMADD231PS  Z28, Z25, Z17
+	VFMADD231PS  Z28, Z26, Z18
+	VFMADD231PS  Z28, Z27, Z19
+	VBROADCASTSS 4(R10), Z28
 	VFMADD231PS  Z28, Z24, Z20
 	VFMADD231PS  Z28, Z25, Z21
 	VFMADD231PS  Z28, Z26, Z22
 	VFMADD231PS  Z28, Z27, Z23
-	ADDQ         R10, DX
-	ADDQ         R10, R11
-	ADDQ         R10, R12
-	ADDQ         R10, R13
-	VCVTPH2PS    (DX), Z24
-	VCVTPH2PS    (R11), Z25
-	VCVTPH2PS    (R12), Z26
-	VCVTPH2PS    (R13), Z27
-	VBROADCASTSS 8(CX), Z28
+	ADDQ         R11, BX
+	ADDQ         R11, R12
+	ADDQ         R11, R13
+	ADDQ         R11, R14
+	VCVTPH2PS    (BX), Z24
+	VCVTPH2PS    (R12), Z25
+	VCVTPH2PS    (R13), Z26
+	VCVTPH2PS    (R14), Z27
+	VBROADCASTSS 8(DX), Z28
 	VFMADD231PS  Z28, Z24, Z0
 	VFMADD231PS  Z28, Z25, Z1
 	VFMADD231PS  Z28, Z26, Z2
 	VFMADD231PS  Z28, Z27, Z3
-	VBROADCASTSS 8(BX), Z28
-	VFMADD231PS  Z28, Z24, Z4
-	VFMADD231PS  Z28, Z25, Z5
-	VFMADD231PS  Z28, Z26, Z6
-	VFMADD231PS  Z28, Z27, Z7
 	VBROADCASTSS 8(SI), Z28
-	VFMADD231PS  Z28, Z24, Z8
-	VFMADD231PS  Z28, Z25, Z9
-	VFMADD231PS  Z28, Z26, Z10
-	VFMADD231PS  Z28, Z27, Z11
-	VBROADCASTSS 8(DI), Z28
-	VFMADD231PS  Z28, Z24, Z12
-	VFMADD231PS  Z28, Z25, Z13
-	VFMADD231PS  Z28, Z26, Z14
-	VFMADD231PS  Z28, Z27, Z15
-	VBROADCASTSS 8(R8), Z28
-	VFMADD231PS  Z28, Z24, Z16
-	VFMADD231PS  Z28, Z25, Z17
-	VFMADD231PS  Z28, Z26, Z18
-	VFMADD231PS  Z28, Z27, Z19
-	VBROADCASTSS 8(R9), Z28
-	VFMADD231PS  Z28, Z24, Z20
-	VFMADD231PS  Z28, Z25, Z21
-	VFMADD231PS  Z28, Z26, Z22
-	VFMADD231PS  Z28, Z27, Z23
-	ADDQ         R10, DX
-	ADDQ         R10, R11
-	ADDQ         R10, R12
-	ADDQ         R10, R13
-	VCVTPH2PS    (DX), Z24
-	VCVTPH2PS    (R11), Z25
-	VCVTPH2PS    (R12), Z26
-	VCVTPH2PS    (R13), Z27
-	VBROADCASTSS 12(CX), Z28
-	VFMADD231PS  Z28, Z24, Z0
-	VFMADD231PS  Z28, Z25, Z1
-	VFMADD231PS  Z28, Z26, Z2
-	VFMADD231PS  Z28, Z27, Z3
-	VBROADCASTSS 12(BX), Z28
 	VFMADD231PS  Z28, Z24, Z4
 	VFMADD231PS  Z28, Z25, Z5
 	VFMADD231PS  Z28, Z26, Z6
 	VFMADD231PS  Z28, Z27, Z7
-	VBROADCASTSS 12(SI), Z28
+	VBROADCASTSS 8(DI), Z28
 	VFMADD231PS  Z28, Z24, Z8
 	VFMADD231PS  Z28, Z25, Z9
 	VFMADD231PS  Z28, Z26, Z10
 	VFMADD231PS  Z28, Z27, Z11
-	VBROADCASTSS 12(DI), Z28
+	VBROADCASTSS 8(R8), Z28
 	VFMADD231PS  Z28, Z24, Z12
 	VFMADD231PS  Z28, Z25, Z13
 	VFMADD231PS  Z28, Z26, Z14
 	VFMADD231PS  Z28, Z27, Z15
-	VBROADCASTSS 12(R8), Z28
+	VBROADCASTSS 8(R9), Z28
 	VFMADD231PS  Z28, Z24, Z16
 	VFMADD231PS  Z28, Z25, Z17
 	VFMADD231PS  Z28, Z26, Z18
 	VFMADD231PS  Z28, Z27, Z19
-	VBROADCASTSS 12(R9), Z28
+	VBROADCASTSS 8(R10), Z28
 	VFMADD231PS  Z28, Z24, Z20
 	VFMADD231PS  Z28, Z25, Z21
 	VFMADD231PS  Z28, Z26, Z22
 	VFMADD231PS  Z28, Z27, Z23
-	ADDQ         R10, DX
-	ADDQ         R10, R11
-	ADDQ         R10, R12
-	ADDQ         R10, R13
-	ADDQ         $+16, CX
-	ADDQ         $+16, BX
+	ADDQ         R11, BX
+	ADDQ         R11, R12
+	ADDQ         R11, R13
+	ADDQ         R11, R14
+	VCVTPH2PS    (BX), Z24
+	VCVTPH2PS    (R12), Z25
+	VCVTPH2PS    (R13), Z26
+	VCVTPH2PS    (R14), Z27
+	VBROADCASTSS 12(DX), Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VFMADD231PS  Z28, Z25, Z1
+	VFMADD231PS  Z28, Z26, Z2
+	VFMADD231PS  Z28, Z27, Z3
+	VBROADCASTSS 12(SI), Z28
+	VFMADD231PS  Z28, Z24, Z4
+	VFMADD231PS  Z28, Z25, Z5
+	VFMADD231PS  Z28, Z26, Z6
+	VFMADD231PS  Z28, Z27, Z7
+	VBROADCASTSS 12(DI), Z28
+	VFMADD231PS  Z28, Z24, Z8
+	VFMADD231PS  Z28, Z25, Z9
+	VFMADD231PS  Z28, Z26, Z10
+	VFMADD231PS  Z28, Z27, Z11
+	VBROADCASTSS 12(R8), Z28
+	VFMADD231PS  Z28, Z24, Z12
+	VFMADD231PS  Z28, Z25, Z13
+	VFMADD231PS  Z28, Z26, Z14
+	VFMADD231PS  Z28, Z27, Z15
+	VBROADCASTSS 12(R9), Z28
+	VFMADD231PS  Z28, Z24, Z16
+	VFMADD231PS  Z28, Z25, Z17
+	VFMADD231PS  Z28, Z26, Z18
+	VFMADD231PS  Z28, Z27, Z19
+	VBROADCASTSS 12(R10), Z28
+	VFMADD231PS  Z28, Z24, Z20
+	VFMADD231PS  Z28, Z25, Z21
+	VFMADD231PS  Z28, Z26, Z22
+	VFMADD231PS  Z28, Z27, Z23
+	ADDQ         R11, BX
+	ADDQ         R11, R12
+	ADDQ         R11, R13
+	ADDQ         R11, R14
+	ADDQ         $+16, DX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
 	ADDQ         $+16, R8
 	ADDQ         $+16, R9
-	ADDQ         $-4, R14
-	CMPQ         R14, $+4
+	ADDQ         $+16, R10
+	ADDQ         $-4, R15
+	CMPQ         R15, $+4
 	JGE          steps
 
 after_steps:
-	CMPQ R14, $+0
+	CMPQ R15, $+0
 	JEQ  after_step
 
 step:
-	VCVTPH2PS    (DX), Z24
-	VCVTPH2PS    (R11), Z25
-	VCVTPH2PS    (R12), Z26
-	VCVTPH2PS    (R13), Z27
-	VBROADCASTSS (CX), Z28
+	VCVTPH2PS    (BX), Z24
+	VCVTPH2PS    (R12), Z25
+	VCVTPH2PS    (R13), Z26
+	VCVTPH2PS    (R14), Z27
+	VBROADCASTSS (DX), Z28
 	VFMADD231PS  Z28, Z24, Z0
 	VFMADD231PS  Z28, Z25, Z1
 	VFMADD231PS  Z28, Z26, Z2
 	VFMADD231PS  Z28, Z27, Z3
-	VBROADCASTSS (BX), Z28
+	VBROADCASTSS (SI), Z28
 	VFMADD231PS  Z28, Z24, Z4
 	VFMADD231PS  Z28, Z25, Z5
 	VFMADD231PS  Z28, Z26, Z6
 	VFMADD231PS  Z28, Z27, Z7
-	VBROADCASTSS (SI), Z28
+	VBROADCASTSS (DI), Z28
 	VFMADD231PS  Z28, Z24, Z8
 	VFMADD231PS  Z28, Z25, Z9
 	VFMADD231PS  Z28, Z26, Z10
 	VFMADD231PS  Z28, Z27, Z11
-	VBROADCASTSS (DI), Z28
+	VBROADCASTSS (R8), Z28
 	VFMADD231PS  Z28, Z24, Z12
 	VFMADD231PS  Z28, Z25, Z13
 	VFMADD231PS  Z28, Z26, Z14
 	VFMADD231PS  Z28, Z27, Z15
-	VBROADCASTSS (R8), Z28
+	VBROADCASTSS (R9), Z28
 	VFMADD231PS  Z28, Z24, Z16
 	VFMADD231PS  Z28, Z25, Z17
 	VFMADD231PS  Z28, Z26, Z18
 	VFMADD231PS  Z28, Z27, Z19
-	VBROADCASTSS (R9), Z28
+	VBROADCASTSS (R10), Z28
 	VFMADD231PS  Z28, Z24, Z20
 	VFMADD231PS  Z28, Z25, Z21
 	VFMADD231PS  Z28, Z26, Z22
 	VFMADD231PS  Z28, Z27, Z23
-	ADDQ         R10, DX
-	ADDQ         R10, R11
-	ADDQ         R10, R12
-	ADDQ         R10, R13
-	ADDQ         $+4, CX
-	ADDQ         $+4, BX
+	ADDQ         R11, BX
+	ADDQ         R11, R12
+	ADDQ         R11, R13
+	ADDQ         R11, R14
+	ADDQ         $+4, DX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $+4, R8
 	ADDQ         $+4, R9
-	ADDQ         $-1, R14
-	CMPQ         R14, $+0
+	ADDQ         $+4, R10
+	ADDQ         $-1, R15
+	CMPQ         R15, $+0
 	JNE          step
 
 after_step:
-	MOVQ   bias+32(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   bias+32(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_bias
-	MOVQ   bias+32(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS 64(CX), Z1, Z1
-	VADDPS 128(CX), Z2, Z2
-	VADDPS 192(CX), Z3, Z3
-	VADDPS (CX), Z4, Z4
-	VADDPS 64(CX), Z5, Z5
-	VADDPS 128(CX), Z6, Z6
-	VADDPS 192(CX), Z7, Z7
-	VADDPS (CX), Z8, Z8
-	VADDPS 64(CX), Z9, Z9
-	VADDPS 128(CX), Z10, Z10
-	VADDPS 192(CX), Z11, Z11
-	VADDPS (CX), Z12, Z12
-	VADDPS 64(CX), Z13, Z13
-	VADDPS 128(CX), Z14, Z14
-	VADDPS 192(CX), Z15, Z15
-	VADDPS (CX), Z16, Z16
-	VADDPS 64(CX), Z17, Z17
-	VADDPS 128(CX), Z18, Z18
-	VADDPS 192(CX), Z19, Z19
-	VADDPS (CX), Z20, Z20
-	VADDPS 64(CX), Z21, Z21
-	VADDPS 128(CX), Z22, Z22
-	VADDPS 192(CX), Z23, Z23
+	MOVQ   bias+32(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	VADDPS 128(DX), Z2, Z2
+	VADDPS 192(DX), Z3, Z3
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	VADDPS 128(DX), Z6, Z6
+	VADDPS 192(DX), Z7, Z7
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+	VADDPS 128(DX), Z10, Z10
+	VADDPS 192(DX), Z11, Z11
+	VADDPS (DX), Z12, Z12
+	VADDPS 64(DX), Z13, Z13
+	VADDPS 128(DX), Z14, Z14
+	VADDPS 192(DX), Z15, Z15
+	VADDPS (DX), Z16, Z16
+	VADDPS 64(DX), Z17, Z17
+	VADDPS 128(DX), Z18, Z18
+	VADDPS 192(DX), Z19, Z19
+	VADDPS (DX), Z20, Z20
+	VADDPS 64(DX), Z21, Z21
+	VADDPS 128(DX), Z22, Z22
+	VADDPS 192(DX), Z23, Z23
 
 after_bias:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   accumulate+112(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_accumulate
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS 64(CX), Z1, Z1
-	VADDPS 128(CX), Z2, Z2
-	VADDPS 192(CX), Z3, Z3
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z4, Z4
-	VADDPS 64(CX), Z5, Z5
-	VADDPS 128(CX), Z6, Z6
-	VADDPS 192(CX), Z7, Z7
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z8, Z8
-	VADDPS 64(CX), Z9, Z9
-	VADDPS 128(CX), Z10, Z10
-	VADDPS 192(CX), Z11, Z11
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z12, Z12
-	VADDPS 64(CX), Z13, Z13
-	VADDPS 128(CX), Z14, Z14
-	VADDPS 192(CX), Z15, Z15
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z16, Z16
-	VADDPS 64(CX), Z17, Z17
-	VADDPS 128(CX), Z18, Z18
-	VADDPS 192(CX), Z19, Z19
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z20, Z20
-	VADDPS 64(CX), Z21, Z21
-	VADDPS 128(CX), Z22, Z22
-	VADDPS 192(CX), Z23, Z23
+	MOVQ   dst+0(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	VADDPS 128(DX), Z2, Z2
+	VADDPS 192(DX), Z3, Z3
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	VADDPS 128(DX), Z6, Z6
+	VADDPS 192(DX), Z7, Z7
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+	VADDPS 128(DX), Z10, Z10
+	VADDPS 192(DX), Z11, Z11
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z12, Z12
+	VADDPS 64(DX), Z13, Z13
+	VADDPS 128(DX), Z14, Z14
+	VADDPS 192(DX), Z15, Z15
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z16, Z16
+	VADDPS 64(DX), Z17, Z17
+	VADDPS 128(DX), Z18, Z18
+	VADDPS 192(DX), Z19, Z19
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z20, Z20
+	VADDPS 64(DX), Z21, Z21
+	VADDPS 128(DX), Z22, Z22
+	VADDPS 192(DX), Z23, Z23
 
 after_accumulate:
-	MOVQ    dst+0(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z0, (CX)
-	VMOVUPS Z1, 64(CX)
-	VMOVUPS Z2, 128(CX)
-	VMOVUPS Z3, 192(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z4, (CX)
-	VMOVUPS Z5, 64(CX)
-	VMOVUPS Z6, 128(CX)
-	VMOVUPS Z7, 192(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z8, (CX)
-	VMOVUPS Z9, 64(CX)
-	VMOVUPS Z10, 128(CX)
-	VMOVUPS Z11, 192(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z12, (CX)
-	VMOVUPS Z13, 64(CX)
-	VMOVUPS Z14, 128(CX)
-	VMOVUPS Z15, 192(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z16, (CX)
-	VMOVUPS Z17, 64(CX)
-	VMOVUPS Z18, 128(CX)
-	VMOVUPS Z19, 192(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z20, (CX)
-	VMOVUPS Z21, 64(CX)
-	VMOVUPS Z22, 128(CX)
-	VMOVUPS Z23, 192(CX)
+	MOVQ    dst+0(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, 128(DX)
+	VMOVUPS Z3, 192(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, 64(DX)
+	VMOVUPS Z6, 128(DX)
+	VMOVUPS Z7, 192(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, 64(DX)
+	VMOVUPS Z10, 128(DX)
+	VMOVUPS Z11, 192(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z13, 64(DX)
+	VMOVUPS Z14, 128(DX)
+	VMOVUPS Z15, 192(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z16, (DX)
+	VMOVUPS Z17, 64(DX)
+	VMOVUPS Z18, 128(DX)
+	VMOVUPS Z19, 192(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z20, (DX)
+	VMOVUPS Z21, 64(DX)
+	VMOVUPS Z22, 128(DX)
+	VMOVUPS Z23, 192(DX)
 	ADDQ    $+4, AX
 	JMP     tile6x64
 
 after_tile6x64:
 	// Tiles of 6 x 16.
 tile6x16:
-	MOVQ    AX, CX
-	ADDQ    $+1, CX
-	MOVQ    panels+56(FP), DX
-	CMPQ    CX, DX
+	MOVQ    AX, DX
+	ADDQ    $+1, DX
+	MOVQ    panels+56(FP), BX
+	CMPQ    DX, BX
 	JGT     after_tile6x16
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
@@ -7873,248 +7915,250 @@ tile6x16:
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
 	VXORPS  X5, X5, X5
-	MOVQ    start+24(FP), CX
-	CMPQ    CX, $+0
+	MOVQ    start+24(FP), DX
+	CMPQ    DX, $+0
 	JEQ     after_start_2
-	MOVQ    start+24(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z0
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z1
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z2
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z3
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z4
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z5
+	MOVQ    start+24(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z0
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z1
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z2
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z3
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z4
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z5
 
 after_start_2:
-	MOVQ    a+8(FP), CX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    BX, SI
-	ADDQ    DX, SI
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	MOVQ    a+8(FP), DX
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    DX, SI
+	ADDQ    BX, SI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    SI, DI
-	ADDQ    DX, DI
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	ADDQ    BX, DI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    DI, R8
-	ADDQ    DX, R8
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	ADDQ    BX, R8
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    R8, R9
-	ADDQ    DX, R9
-	MOVQ    b+16(FP), DX
-	MOVQ    AX, R10
-	SHRQ    $0x02, R10
-	MOVQ    groupStride+96(FP), R11
-	IMULQ   R11, R10
-	SHLQ    $0x01, R10
-	ADDQ    R10, DX
-	MOVQ    AX, R10
-	ANDQ    $+3, R10
-	MOVQ    panelStride+88(FP), R11
-	IMULQ   R11, R10
-	SHLQ    $0x01, R10
-	ADDQ    R10, DX
-	MOVQ    bStride+80(FP), R10
-	SHLQ    $0x01, R10
-	MOVQ    depth+48(FP), R11
-	CMPQ    R11, $+4
+	ADDQ    BX, R9
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    R9, R10
+	ADDQ    BX, R10
+	MOVQ    b+16(FP), BX
+	MOVQ    AX, R11
+	SHRQ    $0x02, R11
+	MOVQ    groupStride+96(FP), R12
+	IMULQ   R12, R11
+	SHLQ    $0x01, R11
+	ADDQ    R11, BX
+	MOVQ    AX, R11
+	ANDQ    $+3, R11
+	MOVQ    panelStride+88(FP), R12
+	IMULQ   R12, R11
+	SHLQ    $0x01, R11
+	ADDQ    R11, BX
+	MOVQ    bStride+80(FP), R11
+	SHLQ    $0x01, R11
+	MOVQ    depth+48(FP), R12
+	CMPQ    R12, $+4
 	JLT     after_steps_2
 	PCALIGN $+32
 
 steps_2:
-	VCVTPH2PS    (DX), Z6
-	VBROADCASTSS (CX), Z7
+	PREFETCHT0   (CX)
+	ADDQ         $+64, CX
+	VCVTPH2PS    (BX), Z6
+	VBROADCASTSS (DX), Z7
 	VFMADD231PS  Z7, Z6, Z0
-	VBROADCASTSS (BX), Z7
-	VFMADD231PS  Z7, Z6, Z1
 	VBROADCASTSS (SI), Z7
-	VFMADD231PS  Z7, Z6, Z2
+	VFMADD231PS  Z7, Z6, Z1
 	VBROADCASTSS (DI), Z7
-	VFMADD231PS  Z7, Z6, Z3
+	VFMADD231PS  Z7, Z6, Z2
 	VBROADCASTSS (R8), Z7
-	VFMADD231PS  Z7, Z6, Z4
+	VFMADD231PS  Z7, Z6, Z3
 	VBROADCASTSS (R9), Z7
+	VFMADD231PS  Z7, Z6, Z4
+	VBROADCASTSS (R10), Z7
 	VFMADD231PS  Z7, Z6, Z5
-	ADDQ         R10, DX
-	VCVTPH2PS    (DX), Z6
-	VBROADCASTSS 4(CX), Z7
+	ADDQ         R11, BX
+	VCVTPH2PS    (BX), Z6
+	VBROADCASTSS 4(DX), Z7
 	VFMADD231PS  Z7, Z6, Z0
-	VBROADCASTSS 4(BX), Z7
-	VFMADD231PS  Z7, Z6, Z1
 	VBROADCASTSS 4(SI), Z7
-	VFMADD231PS  Z7, Z6, Z2
+	VFMADD231PS  Z7, Z6, Z1
 	VBROADCASTSS 4(DI), Z7
-	VFMADD231PS  Z7, Z6, Z3
+	VFMADD231PS  Z7, Z6, Z2
 	VBROADCASTSS 4(R8), Z7
-	VFMADD231PS  Z7, Z6, Z4
+	VFMADD231PS  Z7, Z6, Z3
 	VBROADCASTSS 4(R9), Z7
+	VFMADD231PS  Z7, Z6, Z4
+	VBROADCASTSS 4(R10), Z7
 	VFMADD231PS  Z7, Z6, Z5
-	ADDQ         R10, DX
-	VCVTPH2PS    (DX), Z6
-	VBROADCASTSS 8(CX), Z7
+	ADDQ         R11, BX
+	VCVTPH2PS    (BX), Z6
+	VBROADCASTSS 8(DX), Z7
 	VFMADD231PS  Z7, Z6, Z0
-	VBROADCASTSS 8(BX), Z7
-	VFMADD231PS  Z7, Z6, Z1
 	VBROADCASTSS 8(SI), Z7
-	VFMADD231PS  Z7, Z6, Z2
-	VBROADCASTSS 8(DI), Z7
-	VFMADD231PS  Z7, Z6, Z3
-	VBROADCASTSS 8(R8), Z7
-	VFMADD231PS  Z7, Z6, Z4
-	VBROADCASTSS 8(R9), Z7
-	VFMADD231PS  Z7, Z6, Z5
-	ADDQ         R10, DX
-	VCVTPH2PS    (DX), Z6
-	VBROADCASTSS 12(CX), Z7
-	VFMADD231PS  Z7, Z6, Z0
-	VBROADCASTSS 12(BX), Z7
 	VFMADD231PS  Z7, Z6, Z1
-	VBROADCASTSS 12(SI), Z7
+	VBROADCASTSS 8(DI), Z7
 	VFMADD231PS  Z7, Z6, Z2
-	VBROADCASTSS 12(DI), Z7
+	VBROADCASTSS 8(R8), Z7
 	VFMADD231PS  Z7, Z6, Z3
-	VBROADCASTSS 12(R8), Z7
+	VBROADCASTSS 8(R9), Z7
 	VFMADD231PS  Z7, Z6, Z4
-	VBROADCASTSS 12(R9), Z7
+	VBROADCASTSS 8(R10), Z7
 	VFMADD231PS  Z7, Z6, Z5
-	ADDQ         R10, DX
-	ADDQ         $+16, CX
-	ADDQ         $+16, BX
+	ADDQ         R11, BX
+	VCVTPH2PS    (BX), Z6
+	VBROADCASTSS 12(DX), Z7
+	VFMADD231PS  Z7, Z6, Z0
+	VBROADCASTSS 12(SI), Z7
+	VFMADD231PS  Z7, Z6, Z1
+	VBROADCASTSS 12(DI), Z7
+	VFMADD231PS  Z7, Z6, Z2
+	VBROADCASTSS 12(R8), Z7
+	VFMADD231PS  Z7, Z6, Z3
+	VBROADCASTSS 12(R9), Z7
+	VFMADD231PS  Z7, Z6, Z4
+	VBROADCASTSS 12(R10), Z7
+	VFMADD231PS  Z7, Z6, Z5
+	ADDQ         R11, BX
+	ADDQ         $+16, DX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
 	ADDQ         $+16, R8
 	ADDQ         $+16, R9
-	ADDQ         $-4, R11
-	CMPQ         R11, $+4
+	ADDQ         $+16, R10
+	ADDQ         $-4, R12
+	CMPQ         R12, $+4
 	JGE          steps_2
 
 after_steps_2:
-	CMPQ R11, $+0
+	CMPQ R12, $+0
 	JEQ  after_step_2
 
 step_2:
-	VCVTPH2PS    (DX), Z6
-	VBROADCASTSS (CX), Z7
+	VCVTPH2PS    (BX), Z6
+	VBROADCASTSS (DX), Z7
 	VFMADD231PS  Z7, Z6, Z0
-	VBROADCASTSS (BX), Z7
-	VFMADD231PS  Z7, Z6, Z1
 	VBROADCASTSS (SI), Z7
-	VFMADD231PS  Z7, Z6, Z2
+	VFMADD231PS  Z7, Z6, Z1
 	VBROADCASTSS (DI), Z7
-	VFMADD231PS  Z7, Z6, Z3
+	VFMADD231PS  Z7, Z6, Z2
 	VBROADCASTSS (R8), Z7
-	VFMADD231PS  Z7, Z6, Z4
+	VFMADD231PS  Z7, Z6, Z3
 	VBROADCASTSS (R9), Z7
+	VFMADD231PS  Z7, Z6, Z4
+	VBROADCASTSS (R10), Z7
 	VFMADD231PS  Z7, Z6, Z5
-	ADDQ         R10, DX
-	ADDQ         $+4, CX
-	ADDQ         $+4, BX
+	ADDQ         R11, BX
+	ADDQ         $+4, DX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $+4, R8
 	ADDQ         $+4, R9
-	ADDQ         $-1, R11
-	CMPQ         R11, $+0
+	ADDQ         $+4, R10
+	ADDQ         $-1, R12
+	CMPQ         R12, $+0
 	JNE          step_2
 
 after_step_2:
-	MOVQ   bias+32(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   bias+32(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_bias_2
-	MOVQ   bias+32(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS (CX), Z1, Z1
-	VADDPS (CX), Z2, Z2
-	VADDPS (CX), Z3, Z3
-	VADDPS (CX), Z4, Z4
-	VADDPS (CX), Z5, Z5
+	MOVQ   bias+32(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS (DX), Z1, Z1
+	VADDPS (DX), Z2, Z2
+	VADDPS (DX), Z3, Z3
+	VADDPS (DX), Z4, Z4
+	VADDPS (DX), Z5, Z5
 
 after_bias_2:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   accumulate+112(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_accumulate_2
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z1, Z1
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z2, Z2
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z3, Z3
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z4, Z4
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z5, Z5
+	MOVQ   dst+0(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z1, Z1
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z3, Z3
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z5, Z5
 
 after_accumulate_2:
-	MOVQ    dst+0(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z0, (CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z1, (CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z2, (CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z3, (CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z4, (CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z5, (CX)
+	MOVQ    dst+0(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z0, (DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z1, (DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z2, (DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z3, (DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z4, (DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z5, (DX)
 	ADDQ    $+1, AX
 	JMP     tile6x16
 
@@ -8122,16 +8166,16 @@ after_tile6x16:
 	JMP done
 
 after_rows6:
-	MOVQ rows+40(FP), CX
-	CMPQ CX, $+5
+	MOVQ rows+40(FP), DX
+	CMPQ DX, $+5
 	JNE  after_rows5
 
 	// Tiles of 5 x 64.
 tile5x64:
-	MOVQ    AX, CX
-	ADDQ    $+4, CX
-	MOVQ    panels+56(FP), DX
-	CMPQ    CX, DX
+	MOVQ    AX, DX
+	ADDQ    $+4, DX
+	MOVQ    panels+56(FP), BX
+	CMPQ    DX, BX
 	JGT     after_tile5x64
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
@@ -8153,625 +8197,629 @@ tile5x64:
 	VXORPS  X17, X17, X17
 	VXORPS  X18, X18, X18
 	VXORPS  X19, X19, X19
-	MOVQ    start+24(FP), CX
-	CMPQ    CX, $+0
+	MOVQ    start+24(FP), DX
+	CMPQ    DX, $+0
 	JEQ     after_start_3
-	MOVQ    start+24(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z0
-	VMOVUPS 64(CX), Z1
-	VMOVUPS 128(CX), Z2
-	VMOVUPS 192(CX), Z3
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z4
-	VMOVUPS 64(CX), Z5
-	VMOVUPS 128(CX), Z6
-	VMOVUPS 192(CX), Z7
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z8
-	VMOVUPS 64(CX), Z9
-	VMOVUPS 128(CX), Z10
-	VMOVUPS 192(CX), Z11
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z12
-	VMOVUPS 64(CX), Z13
-	VMOVUPS 128(CX), Z14
-	VMOVUPS 192(CX), Z15
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z16
-	VMOVUPS 64(CX), Z17
-	VMOVUPS 128(CX), Z18
-	VMOVUPS 192(CX), Z19
+	MOVQ    start+24(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+	VMOVUPS 128(DX), Z6
+	VMOVUPS 192(DX), Z7
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z8
+	VMOVUPS 64(DX), Z9
+	VMOVUPS 128(DX), Z10
+	VMOVUPS 192(DX), Z11
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z12
+	VMOVUPS 64(DX), Z13
+	VMOVUPS 128(DX), Z14
+	VMOVUPS 192(DX), Z15
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z16
+	VMOVUPS 64(DX), Z17
+	VMOVUPS 128(DX), Z18
+	VMOVUPS 192(DX), Z19
 
 after_start_3:
-	MOVQ    a+8(FP), CX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    BX, SI
-	ADDQ    DX, SI
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	MOVQ    a+8(FP), DX
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    DX, SI
+	ADDQ    BX, SI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    SI, DI
-	ADDQ    DX, DI
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	ADDQ    BX, DI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    DI, R8
-	ADDQ    DX, R8
-	MOVQ    b+16(FP), DX
-	MOVQ    AX, R9
-	SHRQ    $0x02, R9
-	MOVQ    groupStride+96(FP), R10
-	IMULQ   R10, R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, DX
-	MOVQ    AX, R9
-	ANDQ    $+3, R9
+	ADDQ    BX, R8
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    R8, R9
+	ADDQ    BX, R9
+	MOVQ    b+16(FP), BX
+	MOVQ    AX, R10
+	SHRQ    $0x02, R10
+	MOVQ    groupStride+96(FP), R11
+	IMULQ   R11, R10
+	SHLQ    $0x01, R10
+	ADDQ    R10, BX
+	MOVQ    AX, R10
+	ANDQ    $+3, R10
+	MOVQ    panelStride+88(FP), R11
+	IMULQ   R11, R10
+	SHLQ    $0x01, R10
+	ADDQ    R10, BX
 	MOVQ    panelStride+88(FP), R10
-	IMULQ   R10, R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, DX
-	MOVQ    panelStride+88(FP), R9
-	SHLQ    $0x01, R9
-	MOVQ    DX, R10
-	ADDQ    R9, R10
-	MOVQ    panelStride+88(FP), R9
-	SHLQ    $0x01, R9
-	MOVQ    R10, R11
-	ADDQ    R9, R11
-	MOVQ    panelStride+88(FP), R9
-	SHLQ    $0x01, R9
+	SHLQ    $0x01, R10
+	MOVQ    BX, R11
+	ADDQ    R10, R11
+	MOVQ    panelStride+88(FP), R10
+	SHLQ    $0x01, R10
 	MOVQ    R11, R12
-	ADDQ    R9, R12
-	MOVQ    bStride+80(FP), R9
-	SHLQ    $0x01, R9
-	MOVQ    depth+48(FP), R13
-	CMPQ    R13, $+4
+	ADDQ    R10, R12
+	MOVQ    panelStride+88(FP), R10
+	SHLQ    $0x01, R10
+	MOVQ    R12, R13
+	ADDQ    R10, R13
+	MOVQ    bStride+80(FP), R10
+	SHLQ    $0x01, R10
+	MOVQ    depth+48(FP), R14
+	CMPQ    R14, $+4
 	JLT     after_steps_3
 	PCALIGN $+32
 
 steps_3:
-	VCVTPH2PS    (DX), Z20
-	VCVTPH2PS    (R10), Z21
-	VCVTPH2PS    (R11), Z22
-	VCVTPH2PS    (R12), Z23
-	VBROADCASTSS (CX), Z24
+	PREFETCHT0   (CX)
+	ADDQ         $+64, CX
+	VCVTPH2PS    (BX), Z20
+	VCVTPH2PS    (R11), Z21
+	VCVTPH2PS    (R12), Z22
+	VCVTPH2PS    (R13), Z23
+	VBROADCASTSS (DX), Z24
 	VFMADD231PS  Z24, Z20, Z0
 	VFMADD231PS  Z24, Z21, Z1
 	VFMADD231PS  Z24, Z22, Z2
 	VFMADD231PS  Z24, Z23, Z3
-	VBROADCASTSS (BX), Z24
-	VFMADD231PS  Z24, Z20, Z4
-	VFMADD231PS  Z24, Z21, Z5
-	VFMADD231PS  Z24, Z22, Z6
-	VFMADD231PS  Z24, Z23, Z7
 	VBROADCASTSS (SI), Z24
-	VFMADD231PS  Z24, Z20, Z8
-	VFMADD231PS  Z24, Z21, Z9
-	VFMADD231PS  Z24, Z22, Z10
-	VFMADD231PS  Z24, Z23, Z11
+	VFMADD231PS  Z24, Z20, Z4
+	VFMADD231PS  Z24, Z21, Z5
+	VFMADD231PS  Z24, Z22, Z6
+	VFMADD231PS  Z24, Z23, Z7
 	VBROADCASTSS (DI), Z24
-	VFMADD231PS  Z24, Z20, Z12
-	VFMADD231PS  Z24, Z21, Z13
-	VFMADD231PS  Z24, Z22, Z14
-	VFMADD231PS  Z24, Z23, Z15
+	VFMADD231PS  Z24, Z20, Z8
+	VFMADD231PS  Z24, Z21, Z9
+	VFMADD231PS  Z24, Z22, Z10
+	VFMADD231PS  Z24, Z23, Z11
 	VBROADCASTSS (R8), Z24
+	VFMADD231PS  Z24, Z20, Z12
+	VFMADD231PS  Z24, Z21, Z13
+	VFMADD231PS  Z24, Z22, Z14
+	VFMADD231PS  Z24, Z23, Z15
+	VBROADCASTSS (R9), Z24
 	VFMADD231PS  Z24, Z20, Z16
 	VFMADD231PS  Z24, Z21, Z17
 	VFMADD231PS  Z24, Z22, Z18
 	VFMADD231PS  Z24, Z23, Z19
-	ADDQ         R9, DX
-	ADDQ         R9, R10
-	ADDQ         R9, R11
-	ADDQ         R9, R12
-	VCVTPH2PS    (DX), Z20
-	VCVTPH2PS    (R10), Z21
-	VCVTPH2PS    (R11), Z22
-	VCVTPH2PS    (R12), Z23
-	VBROADCASTSS 4(CX), Z24
+	ADDQ         R10, BX
+	ADDQ         R10, R11
+	ADDQ         R10, R12
+	ADDQ         R10, R13
+	VCVTPH2PS    (BX), Z20
+	VCVTPH2PS    (R11), Z21
+	VCVTPH2PS    (R12), Z22
+	VCVTPH2PS    (R13), Z23
+	VBROADCASTSS 4(DX), Z24
 	VFMADD231PS  Z24, Z20, Z0
 	VFMADD231PS  Z24, Z21, Z1
 	VFMADD231PS  Z24, Z22, Z2
 	VFMADD231PS  Z24, Z23, Z3
-	VBROADCASTSS 4(BX), Z24
-	VFMADD231PS  Z24, Z20, Z4
-	VFMADD231PS  Z24, Z21, Z5
-	VFMADD231PS  Z24, Z22, Z6
-	VFMADD231PS  Z24, Z23, Z7
 	VBROADCASTSS 4(SI), Z24
-	VFMADD231PS  Z24, Z20, Z8
-	VFMADD231PS  Z24, Z21, Z9
-	VFMADD231PS  Z24, Z22, Z10
-	VFMADD231PS  Z24, Z23, Z11
+	VFMADD231PS  Z24, Z20, Z4
+	VFMADD231PS  Z24, Z21, Z5
+	VFMADD231PS  Z24, Z22, Z6
+	VFMADD231PS  Z24, Z23, Z7
 	VBROADCASTSS 4(DI), Z24
-	VFMADD231PS  Z24, Z20, Z12
-	VFMADD231PS  Z24, Z21, Z13
-	VFMADD231PS  Z24, Z22, Z14
-	VFMADD231PS  Z24, Z23, Z15
+	VFMADD231PS  Z24, Z20, Z8
+	VFMADD231PS  Z24, Z21, Z9
+	VFMADD231PS  Z24, Z22, Z10
+	VFMADD231PS  Z24, Z23, Z11
 	VBROADCASTSS 4(R8), Z24
+	VFMADD231PS  Z24, Z20, Z12
+	VFMADD231PS  Z24, Z21, Z13
+	VFMADD231PS  Z24, Z22, Z14
+	VFMADD231PS  Z24, Z23, Z15
+	VBROADCASTSS 4(R9), Z24
 	VFMADD231PS  Z24, Z20, Z16
 	VFMADD231PS  Z24, Z21, Z17
 	VFMADD231PS  Z24, Z22, Z18
 	VFMADD231PS  Z24, Z23, Z19
-	ADDQ         R9, DX
-	ADDQ         R9, R10
-	ADDQ         R9, R11
-	ADDQ         R9, R12
-	VCVTPH2PS    (DX), Z20
-	VCVTPH2PS    (R10), Z21
-	VCVTPH2PS    (R11), Z22
-	VCVTPH2PS    (R12), Z23
-	VBROADCASTSS 8(CX), Z24
+	ADDQ         R10, BX
+	ADDQ         R10, R11
+	ADDQ         R10, R12
+	ADDQ         R10, R13
+	VCVTPH2PS    (BX), Z20
+	VCVTPH2PS    (R11), Z21
+	VCVTPH2PS    (R12), Z22
+	VCVTPH2PS    (R13), Z23
+	VBROADCASTSS 8(DX), Z24
 	VFMADD231PS  Z24, Z20, Z0
 	VFMADD231PS  Z24, Z21, Z1
 	VFMADD231PS  Z24, Z22, Z2
 	VFMADD231PS  Z24, Z23, Z3
-	VBROADCASTSS 8(BX), Z24
-	VFMADD231PS  Z24, Z20, Z4
-	VFMADD231PS  Z24, Z21, Z5
-	VFMADD231PS  Z24, Z22, Z6
-	VFMADD231PS  Z24, Z23, Z7
 	VBROADCASTSS 8(SI), Z24
-	VFMADD231PS  Z24, Z20, Z8
-	VFMADD231PS  Z24, Z21, Z9
-	VFMADD231PS  Z24, Z22, Z10
-	VFMADD231PS  Z24, Z23, Z11
-	VBROADCASTSS 8(DI), Z24
-	VFMADD231PS  Z24, Z20, Z12
-	VFMADD231PS  Z24, Z21, Z13
-	VFMADD231PS  Z24, Z22, Z14
-	VFMADD231PS  Z24, Z23, Z15
-	VBROADCASTSS 8(R8), Z24
-	VFMADD231PS  Z24, Z20, Z16
-	VFMADD231PS  Z24, Z21, Z17
-	VFMADD231PS  Z24, Z22, Z18
-	VFMADD231PS  Z24, Z23, Z19
-	ADDQ         R9, DX
-	ADDQ         R9, R10
-	ADDQ         R9, R11
-	ADDQ         R9, R12
-	VCVTPH2PS    (DX), Z20
-	VCVTPH2PS    (R10), Z21
-	VCVTPH2PS    (R11), Z22
-	VCVTPH2PS    (R12), Z23
-	VBROADCASTSS 12(CX), Z24
-	VFMADD231PS  Z24, Z20, Z0
-	VFMADD231PS  Z24, Z21, Z1
-	VFMADD231PS  Z24, Z22, Z2
-	VFMADD231PS  Z24, Z23, Z3
-	VBROADCASTSS 12(BX), Z24
 	VFMADD231PS  Z24, Z20, Z4
 	VFMADD231PS  Z24, Z21, Z5
 	VFMADD231PS  Z24, Z22, Z6
 	VFMADD231PS  Z24, Z23, Z7
-	VBROADCASTSS 12(SI), Z24
+	VBROADCASTSS 8(DI), Z24
 	VFMADD231PS  Z24, Z20, Z8
 	VFMADD231PS  Z24, Z21, Z9
 	VFMADD231PS  Z24, Z22, Z10
 	VFMADD231PS  Z24, Z23, Z11
-	VBROADCASTSS 12(DI), Z24
+	VBROADCASTSS 8(R8), Z24
 	VFMADD231PS  Z24, Z20, Z12
 	VFMADD231PS  Z24, Z21, Z13
 	VFMADD231PS  Z24, Z22, Z14
 	VFMADD231PS  Z24, Z23, Z15
-	VBROADCASTSS 12(R8), Z24
+	VBROADCASTSS 8(R9), Z24
 	VFMADD231PS  Z24, Z20, Z16
 	VFMADD231PS  Z24, Z21, Z17
 	VFMADD231PS  Z24, Z22, Z18
 	VFMADD231PS  Z24, Z23, Z19
-	ADDQ         R9, DX
-	ADDQ         R9, R10
-	ADDQ         R9, R11
-	ADDQ         R9, R12
-	ADDQ         $+16, CX
-	ADDQ         $+16, BX
+	ADDQ         R10, BX
+	ADDQ         R10, R11
+	ADDQ         R10, R12
+	ADDQ         R10, R13
+	VCVTPH2PS    (BX), Z20
+	VCVTPH2PS    (R11), Z21
+	VCVTPH2PS    (R12), Z22
+	VCVTPH2PS    (R13), Z23
+	VBROADCASTSS 12(DX), Z24
+	VFMADD231PS  Z24, Z20, Z0
+	VFMADD231PS  Z24, Z21, Z1
+	VFMADD231PS  Z24, Z22, Z2
+	VFMADD231PS  Z24, Z23, Z3
+	VBROADCASTSS 12(SI), Z24
+	VFMADD231PS  Z24, Z20, Z4
+	VFMADD231PS  Z24, Z21, Z5
+	VFMADD231PS  Z24, Z22, Z6
+	VFMADD231PS  Z24, Z23, Z7
+	VBROADCASTSS 12(DI), Z24
+	VFMADD231PS  Z24, Z20, Z8
+	VFMADD231PS  Z24, Z21, Z9
+	VFMADD231PS  Z24, Z22, Z10
+	VFMADD231PS  Z24, Z23, Z11
+	VBROADCASTSS 12(R8), Z24
+	VFMADD231PS  Z24, Z20, Z12
+	VFMADD231PS  Z24, Z21, Z13
+	VFMADD231PS  Z24, Z22, Z14
+	VFMADD231PS  Z24, Z23, Z15
+	VBROADCASTSS 12(R9), Z24
+	VFMADD231PS  Z24, Z20, Z16
+	VFMADD231PS  Z24, Z21, Z17
+	VFMADD231PS  Z24, Z22, Z18
+	VFMADD231PS  Z24, Z23, Z19
+	ADDQ         R10, BX
+	ADDQ         R10, R11
+	ADDQ         R10, R12
+	ADDQ         R10, R13
+	ADDQ         $+16, DX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
 	ADDQ         $+16, R8
-	ADDQ         $-4, R13
-	CMPQ         R13, $+4
+	ADDQ         $+16, R9
+	ADDQ         $-4, R14
+	CMPQ         R14, $+4
 	JGE          steps_3
 
 after_steps_3:
-	CMPQ R13, $+0
+	CMPQ R14, $+0
 	JEQ  after_step_3
 
 step_3:
-	VCVTPH2PS    (DX), Z20
-	VCVTPH2PS    (R10), Z21
-	VCVTPH2PS    (R11), Z22
-	VCVTPH2PS    (R12), Z23
-	VBROADCASTSS (CX), Z24
+	VCVTPH2PS    (BX), Z20
+	VCVTPH2PS    (R11), Z21
+	VCVTPH2PS    (R12), Z22
+	VCVTPH2PS    (R13), Z23
+	VBROADCASTSS (DX), Z24
 	VFMADD231PS  Z24, Z20, Z0
 	VFMADD231PS  Z24, Z21, Z1
 	VFMADD231PS  Z24, Z22, Z2
 	VFMADD231PS  Z24, Z23, Z3
-	VBROADCASTSS (BX), Z24
+	VBROADCASTSS (SI), Z24
 	VFMADD231PS  Z24, Z20, Z4
 	VFMADD231PS  Z24, Z21, Z5
 	VFMADD231PS  Z24, Z22, Z6
 	VFMADD231PS  Z24, Z23, Z7
-	VBROADCASTSS (SI), Z24
+	VBROADCASTSS (DI), Z24
 	VFMADD231PS  Z24, Z20, Z8
 	VFMADD231PS  Z24, Z21, Z9
 	VFMADD231PS  Z24, Z22, Z10
 	VFMADD231PS  Z24, Z23, Z11
-	VBROADCASTSS (DI), Z24
+	VBROADCASTSS (R8), Z24
 	VFMADD231PS  Z24, Z20, Z12
 	VFMADD231PS  Z24, Z21, Z13
 	VFMADD231PS  Z24, Z22, Z14
 	VFMADD231PS  Z24, Z23, Z15
-	VBROADCASTSS (R8), Z24
+	VBROADCASTSS (R9), Z24
 	VFMADD231PS  Z24, Z20, Z16
 	VFMADD231PS  Z24, Z21, Z17
 	VFMADD231PS  Z24, Z22, Z18
 	VFMADD231PS  Z24, Z23, Z19
-	ADDQ         R9, DX
-	ADDQ         R9, R10
-	ADDQ         R9, R11
-	ADDQ         R9, R12
-	ADDQ         $+4, CX
-	ADDQ         $+4, BX
+	ADDQ         R10, BX
+	ADDQ         R10, R11
+	ADDQ         R10, R12
+	ADDQ         R10, R13
+	ADDQ         $+4, DX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $+4, R8
-	ADDQ         $-1, R13
-	CMPQ         R13, $+0
+	ADDQ         $+4, R9
+	ADDQ         $-1, R14
+	CMPQ         R14, $+0
 	JNE          step_3
 
 after_step_3:
-	MOVQ   bias+32(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   bias+32(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_bias_3
-	MOVQ   bias+32(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS 64(CX), Z1, Z1
-	VADDPS 128(CX), Z2, Z2
-	VADDPS 192(CX), Z3, Z3
-	VADDPS (CX), Z4, Z4
-	VADDPS 64(CX), Z5, Z5
-	VADDPS 128(CX), Z6, Z6
-	VADDPS 192(CX), Z7, Z7
-	VADDPS (CX), Z8, Z8
-	VADDPS 64(CX), Z9, Z9
-	VADDPS 128(CX), Z10, Z10
-	VADDPS 192(CX), Z11, Z11
-	VADDPS (CX), Z12, Z12
-	VADDPS 64(CX), Z13, Z13
-	VADDPS 128(CX), Z14, Z14
-	VADDPS 192(CX), Z15, Z15
-	VADDPS (CX), Z16, Z16
-	VADDPS 64(CX), Z17, Z17
-	VADDPS 128(CX), Z18, Z18
-	VADDPS 192(CX), Z19, Z19
+	MOVQ   bias+32(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	VADDPS 128(DX), Z2, Z2
+	VADDPS 192(DX), Z3, Z3
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	VADDPS 128(DX), Z6, Z6
+	VADDPS 192(DX), Z7, Z7
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+	VADDPS 128(DX), Z10, Z10
+	VADDPS 192(DX), Z11, Z11
+	VADDPS (DX), Z12, Z12
+	VADDPS 64(DX), Z13, Z13
+	VADDPS 128(DX), Z14, Z14
+	VADDPS 192(DX), Z15, Z15
+	VADDPS (DX), Z16, Z16
+	VADDPS 64(DX), Z17, Z17
+	VADDPS 128(DX), Z18, Z18
+	VADDPS 192(DX), Z19, Z19
 
 after_bias_3:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   accumulate+112(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_accumulate_3
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS 64(CX), Z1, Z1
-	VADDPS 128(CX), Z2, Z2
-	VADDPS 192(CX), Z3, Z3
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z4, Z4
-	VADDPS 64(CX), Z5, Z5
-	VADDPS 128(CX), Z6, Z6
-	VADDPS 192(CX), Z7, Z7
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z8, Z8
-	VADDPS 64(CX), Z9, Z9
-	VADDPS 128(CX), Z10, Z10
-	VADDPS 192(CX), Z11, Z11
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z12, Z12
-	VADDPS 64(CX), Z13, Z13
-	VADDPS 128(CX), Z14, Z14
-	VADDPS 192(CX), Z15, Z15
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z16, Z16
-	VADDPS 64(CX), Z17, Z17
-	VADDPS 128(CX), Z18, Z18
-	VADDPS 192(CX), Z19, Z19
+	MOVQ   dst+0(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	VADDPS 128(DX), Z2, Z2
+	VADDPS 192(DX), Z3, Z3
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	VADDPS 128(DX), Z6, Z6
+	VADDPS 192(DX), Z7, Z7
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+	VADDPS 128(DX), Z10, Z10
+	VADDPS 192(DX), Z11, Z11
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z12, Z12
+	VADDPS 64(DX), Z13, Z13
+	VADDPS 128(DX), Z14, Z14
+	VADDPS 192(DX), Z15, Z15
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z16, Z16
+	VADDPS 64(DX), Z17, Z17
+	VADDPS 128(DX), Z18, Z18
+	VADDPS 192(DX), Z19, Z19
 
 after_accumulate_3:
-	MOVQ    dst+0(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z0, (CX)
-	VMOVUPS Z1, 64(CX)
-	VMOVUPS Z2, 128(CX)
-	VMOVUPS Z3, 192(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z4, (CX)
-	VMOVUPS Z5, 64(CX)
-	VMOVUPS Z6, 128(CX)
-	VMOVUPS Z7, 192(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z8, (CX)
-	VMOVUPS Z9, 64(CX)
-	VMOVUPS Z10, 128(CX)
-	VMOVUPS Z11, 192(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z12, (CX)
-	VMOVUPS Z13, 64(CX)
-	VMOVUPS Z14, 128(CX)
-	VMOVUPS Z15, 192(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z16, (CX)
-	VMOVUPS Z17, 64(CX)
-	VMOVUPS Z18, 128(CX)
-	VMOVUPS Z19, 192(CX)
+	MOVQ    dst+0(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, 128(DX)
+	VMOVUPS Z3, 192(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, 64(DX)
+	VMOVUPS Z6, 128(DX)
+	VMOVUPS Z7, 192(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, 64(DX)
+	VMOVUPS Z10, 128(DX)
+	VMOVUPS Z11, 192(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z13, 64(DX)
+	VMOVUPS Z14, 128(DX)
+	VMOVUPS Z15, 192(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z16, (DX)
+	VMOVUPS Z17, 64(DX)
+	VMOVUPS Z18, 128(DX)
+	VMOVUPS Z19, 192(DX)
 	ADDQ    $+4, AX
 	JMP     tile5x64
 
 after_tile5x64:
 	// Tiles of 5 x 16.
 tile5x16:
-	MOVQ    AX, CX
-	ADDQ    $+1, CX
-	MOVQ    panels+56(FP), DX
-	CMPQ    CX, DX
+	MOVQ    AX, DX
+	ADDQ    $+1, DX
+	MOVQ    panels+56(FP), BX
+	CMPQ    DX, BX
 	JGT     after_tile5x16
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
-	MOVQ    start+24(FP), CX
-	CMPQ    CX, $+0
+	MOVQ    start+24(FP), DX
+	CMPQ    DX, $+0
 	JEQ     after_start_4
-	MOVQ    start+24(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z0
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z1
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z2
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z3
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z4
+	MOVQ    start+24(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z0
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z1
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z2
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z3
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z4
 
 after_start_4:
-	MOVQ    a+8(FP), CX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    BX, SI
-	ADDQ    DX, SI
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	MOVQ    a+8(FP), DX
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    DX, SI
+	ADDQ    BX, SI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    SI, DI
-	ADDQ    DX, DI
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	ADDQ    BX, DI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    DI, R8
-	ADDQ    DX, R8
-	MOVQ    b+16(FP), DX
-	MOVQ    AX, R9
-	SHRQ    $0x02, R9
-	MOVQ    groupStride+96(FP), R10
-	IMULQ   R10, R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, DX
-	MOVQ    AX, R9
-	ANDQ    $+3, R9
-	MOVQ    panelStride+88(FP), R10
-	IMULQ   R10, R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, DX
-	MOVQ    bStride+80(FP), R9
-	SHLQ    $0x01, R9
-	MOVQ    depth+48(FP), R10
-	CMPQ    R10, $+4
+	ADDQ    BX, R8
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    R8, R9
+	ADDQ    BX, R9
+	MOVQ    b+16(FP), BX
+	MOVQ    AX, R10
+	SHRQ    $0x02, R10
+	MOVQ    groupStride+96(FP), R11
+	IMULQ   R11, R10
+	SHLQ    $0x01, R10
+	ADDQ    R10, BX
+	MOVQ    AX, R10
+	ANDQ    $+3, R10
+	MOVQ    panelStride+88(FP), R11
+	IMULQ   R11, R10
+	SHLQ    $0x01, R10
+	ADDQ    R10, BX
+	MOVQ    bStride+80(FP), R10
+	SHLQ    $0x01, R10
+	MOVQ    depth+48(FP), R11
+	CMPQ    R11, $+4
 	JLT     after_steps_4
 	PCALIGN $+32
 
 steps_4:
-	VCVTPH2PS    (DX), Z5
-	VBROADCASTSS (CX), Z6
+	PREFETCHT0   (CX)
+	ADDQ         $+64, CX
+	VCVTPH2PS    (BX), Z5
+	VBROADCASTSS (DX), Z6
 	VFMADD231PS  Z6, Z5, Z0
-	VBROADCASTSS (BX), Z6
-	VFMADD231PS  Z6, Z5, Z1
 	VBROADCASTSS (SI), Z6
-	VFMADD231PS  Z6, Z5, Z2
+	VFMADD231PS  Z6, Z5, Z1
 	VBROADCASTSS (DI), Z6
-	VFMADD231PS  Z6, Z5, Z3
+	VFMADD231PS  Z6, Z5, Z2
 	VBROADCASTSS (R8), Z6
+	VFMADD231PS  Z6, Z5, Z3
+	VBROADCASTSS (R9), Z6
 	VFMADD231PS  Z6, Z5, Z4
-	ADDQ         R9, DX
-	VCVTPH2PS    (DX), Z5
-	VBROADCASTSS 4(CX), Z6
+	ADDQ         R10, BX
+	VCVTPH2PS    (BX), Z5
+	VBROADCASTSS 4(DX), Z6
 	VFMADD231PS  Z6, Z5, Z0
-	VBROADCASTSS 4(BX), Z6
-	VFMADD231PS  Z6, Z5, Z1
 	VBROADCASTSS 4(SI), Z6
-	VFMADD231PS  Z6, Z5, Z2
+	VFMADD231PS  Z6, Z5, Z1
 	VBROADCASTSS 4(DI), Z6
-	VFMADD231PS  Z6, Z5, Z3
+	VFMADD231PS  Z6, Z5, Z2
 	VBROADCASTSS 4(R8), Z6
+	VFMADD231PS  Z6, Z5, Z3
+	VBROADCASTSS 4(R9), Z6
 	VFMADD231PS  Z6, Z5, Z4
-	ADDQ         R9, DX
-	VCVTPH2PS    (DX), Z5
-	VBROADCASTSS 8(CX), Z6
+	ADDQ         R10, BX
+	VCVTPH2PS    (BX), Z5
+	VBROADCASTSS 8(DX), Z6
 	VFMADD231PS  Z6, Z5, Z0
-	VBROADCASTSS 8(BX), Z6
-	VFMADD231PS  Z6, Z5, Z1
 	VBROADCASTSS 8(SI), Z6
-	VFMADD231PS  Z6, Z5, Z2
-	VBROADCASTSS 8(DI), Z6
-	VFMADD231PS  Z6, Z5, Z3
-	VBROADCASTSS 8(R8), Z6
-	VFMADD231PS  Z6, Z5, Z4
-	ADDQ         R9, DX
-	VCVTPH2PS    (DX), Z5
-	VBROADCASTSS 12(CX), Z6
-	VFMADD231PS  Z6, Z5, Z0
-	VBROADCASTSS 12(BX), Z6
 	VFMADD231PS  Z6, Z5, Z1
-	VBROADCASTSS 12(SI), Z6
+	VBROADCASTSS 8(DI), Z6
 	VFMADD231PS  Z6, Z5, Z2
-	VBROADCASTSS 12(DI), Z6
+	VBROADCASTSS 8(R8), Z6
 	VFMADD231PS  Z6, Z5, Z3
-	VBROADCASTSS 12(R8), Z6
+	VBROADCASTSS 8(R9), Z6
 	VFMADD231PS  Z6, Z5, Z4
-	ADDQ         R9, DX
-	ADDQ         $+16, CX
-	ADDQ         $+16, BX
+	ADDQ         R10, BX
+	VCVTPH2PS    (BX), Z5
+	VBROADCASTSS 12(DX), Z6
+	VFMADD231PS  Z6, Z5, Z0
+	VBROADCASTSS 12(SI), Z6
+	VFMADD231PS  Z6, Z5, Z1
+	VBROADCASTSS 12(DI), Z6
+	VFMADD231PS  Z6, Z5, Z2
+	VBROADCASTSS 12(R8), Z6
+	VFMADD231PS  Z6, Z5, Z3
+	VBROADCASTSS 12(R9), Z6
+	VFMADD231PS  Z6, Z5, Z4
+	ADDQ         R10, BX
+	ADDQ         $+16, DX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
 	ADDQ         $+16, R8
-	ADDQ         $-4, R10
-	CMPQ         R10, $+4
+	ADDQ         $+16, R9
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
 	JGE          steps_4
 
 after_steps_4:
-	CMPQ R10, $+0
+	CMPQ R11, $+0
 	JEQ  after_step_4
 
 step_4:
-	VCVTPH2PS    (DX), Z5
-	VBROADCASTSS (CX), Z6
+	VCVTPH2PS    (BX), Z5
+	VBROADCASTSS (DX), Z6
 	VFMADD231PS  Z6, Z5, Z0
-	VBROADCASTSS (BX), Z6
-	VFMADD231PS  Z6, Z5, Z1
 	VBROADCASTSS (SI), Z6
-	VFMADD231PS  Z6, Z5, Z2
+	VFMADD231PS  Z6, Z5, Z1
 	VBROADCASTSS (DI), Z6
-	VFMADD231PS  Z6, Z5, Z3
+	VFMADD231PS  Z6, Z5, Z2
 	VBROADCASTSS (R8), Z6
+	VFMADD231PS  Z6, Z5, Z3
+	VBROADCASTSS (R9), Z6
 	VFMADD231PS  Z6, Z5, Z4
-	ADDQ         R9, DX
-	ADDQ         $+4, CX
-	ADDQ         $+4, BX
+	ADDQ         R10, BX
+	ADDQ         $+4, DX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $+4, R8
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	ADDQ         $+4, R9
+	ADDQ         $-1, R11
+	CMPQ         R11, $+0
 	JNE          step_4
 
 after_step_4:
-	MOVQ   bias+32(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   bias+32(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_bias_4
-	MOVQ   bias+32(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS (CX), Z1, Z1
-	VADDPS (CX), Z2, Z2
-	VADDPS (CX), Z3, Z3
-	VADDPS (CX), Z4, Z4
+	MOVQ   bias+32(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS (DX), Z1, Z1
+	VADDPS (DX), Z2, Z2
+	VADDPS (DX), Z3, Z3
+	VADDPS (DX), Z4, Z4
 
 after_bias_4:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   accumulate+112(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_accumulate_4
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z1, Z1
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z2, Z2
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z3, Z3
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z4, Z4
+	MOVQ   dst+0(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z1, Z1
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z3, Z3
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
 
 after_accumulate_4:
-	MOVQ    dst+0(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z0, (CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z1, (CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z2, (CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z3, (CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z4, (CX)
+	MOVQ    dst+0(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z0, (DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z1, (DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z2, (DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z3, (DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z4, (DX)
 	ADDQ    $+1, AX
 	JMP     tile5x16
 
@@ -8779,16 +8827,16 @@ after_tile5x16:
 	JMP done
 
 after_rows5:
-	MOVQ rows+40(FP), CX
-	CMPQ CX, $+4
+	MOVQ rows+40(FP), DX
+	CMPQ DX, $+4
 	JNE  after_rows4
 
 	// Tiles of 4 x 64.
 tile4x64:
-	MOVQ    AX, CX
-	ADDQ    $+4, CX
-	MOVQ    panels+56(FP), DX
-	CMPQ    CX, DX
+	MOVQ    AX, DX
+	ADDQ    $+4, DX
+	MOVQ    panels+56(FP), BX
+	CMPQ    DX, BX
 	JGT     after_tile4x64
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
@@ -8806,539 +8854,543 @@ tile4x64:
 	VXORPS  X13, X13, X13
 	VXORPS  X14, X14, X14
 	VXORPS  X15, X15, X15
-	MOVQ    start+24(FP), CX
-	CMPQ    CX, $+0
+	MOVQ    start+24(FP), DX
+	CMPQ    DX, $+0
 	JEQ     after_start_5
-	MOVQ    start+24(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z0
-	VMOVUPS 64(CX), Z1
-	VMOVUPS 128(CX), Z2
-	VMOVUPS 192(CX), Z3
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z4
-	VMOVUPS 64(CX), Z5
-	VMOVUPS 128(CX), Z6
-	VMOVUPS 192(CX), Z7
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z8
-	VMOVUPS 64(CX), Z9
-	VMOVUPS 128(CX), Z10
-	VMOVUPS 192(CX), Z11
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z12
-	VMOVUPS 64(CX), Z13
-	VMOVUPS 128(CX), Z14
-	VMOVUPS 192(CX), Z15
+	MOVQ    start+24(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+	VMOVUPS 128(DX), Z6
+	VMOVUPS 192(DX), Z7
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z8
+	VMOVUPS 64(DX), Z9
+	VMOVUPS 128(DX), Z10
+	VMOVUPS 192(DX), Z11
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z12
+	VMOVUPS 64(DX), Z13
+	VMOVUPS 128(DX), Z14
+	VMOVUPS 192(DX), Z15
 
 after_start_5:
-	MOVQ    a+8(FP), CX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    BX, SI
-	ADDQ    DX, SI
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	MOVQ    a+8(FP), DX
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    DX, SI
+	ADDQ    BX, SI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    SI, DI
-	ADDQ    DX, DI
-	MOVQ    b+16(FP), DX
-	MOVQ    AX, R8
-	SHRQ    $0x02, R8
-	MOVQ    groupStride+96(FP), R9
-	IMULQ   R9, R8
-	SHLQ    $0x01, R8
-	ADDQ    R8, DX
-	MOVQ    AX, R8
-	ANDQ    $+3, R8
+	ADDQ    BX, DI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    DI, R8
+	ADDQ    BX, R8
+	MOVQ    b+16(FP), BX
+	MOVQ    AX, R9
+	SHRQ    $0x02, R9
+	MOVQ    groupStride+96(FP), R10
+	IMULQ   R10, R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, BX
+	MOVQ    AX, R9
+	ANDQ    $+3, R9
+	MOVQ    panelStride+88(FP), R10
+	IMULQ   R10, R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, BX
 	MOVQ    panelStride+88(FP), R9
-	IMULQ   R9, R8
-	SHLQ    $0x01, R8
-	ADDQ    R8, DX
-	MOVQ    panelStride+88(FP), R8
-	SHLQ    $0x01, R8
-	MOVQ    DX, R9
-	ADDQ    R8, R9
-	MOVQ    panelStride+88(FP), R8
-	SHLQ    $0x01, R8
-	MOVQ    R9, R10
-	ADDQ    R8, R10
-	MOVQ    panelStride+88(FP), R8
-	SHLQ    $0x01, R8
+	SHLQ    $0x01, R9
+	MOVQ    BX, R10
+	ADDQ    R9, R10
+	MOVQ    panelStride+88(FP), R9
+	SHLQ    $0x01, R9
 	MOVQ    R10, R11
-	ADDQ    R8, R11
-	MOVQ    bStride+80(FP), R8
-	SHLQ    $0x01, R8
-	MOVQ    depth+48(FP), R12
-	CMPQ    R12, $+4
+	ADDQ    R9, R11
+	MOVQ    panelStride+88(FP), R9
+	SHLQ    $0x01, R9
+	MOVQ    R11, R12
+	ADDQ    R9, R12
+	MOVQ    bStride+80(FP), R9
+	SHLQ    $0x01, R9
+	MOVQ    depth+48(FP), R13
+	CMPQ    R13, $+4
 	JLT     after_steps_5
 	PCALIGN $+32
 
 steps_5:
-	VCVTPH2PS    (DX), Z16
-	VCVTPH2PS    (R9), Z17
-	VCVTPH2PS    (R10), Z18
-	VCVTPH2PS    (R11), Z19
-	VBROADCASTSS (CX), Z20
+	PREFETCHT0   (CX)
+	ADDQ         $+64, CX
+	VCVTPH2PS    (BX), Z16
+	VCVTPH2PS    (R10), Z17
+	VCVTPH2PS    (R11), Z18
+	VCVTPH2PS    (R12), Z19
+	VBROADCASTSS (DX), Z20
 	VFMADD231PS  Z20, Z16, Z0
 	VFMADD231PS  Z20, Z17, Z1
 	VFMADD231PS  Z20, Z18, Z2
 	VFMADD231PS  Z20, Z19, Z3
-	VBROADCASTSS (BX), Z20
-	VFMADD231PS  Z20, Z16, Z4
-	VFMADD231PS  Z20, Z17, Z5
-	VFMADD231PS  Z20, Z18, Z6
-	VFMADD231PS  Z20, Z19, Z7
 	VBROADCASTSS (SI), Z20
-	VFMADD231PS  Z20, Z16, Z8
-	VFMADD231PS  Z20, Z17, Z9
-	VFMADD231PS  Z20, Z18, Z10
-	VFMADD231PS  Z20, Z19, Z11
+	VFMADD231PS  Z20, Z16, Z4
+	VFMADD231PS  Z20, Z17, Z5
+	VFMADD231PS  Z20, Z18, Z6
+	VFMADD231PS  Z20, Z19, Z7
 	VBROADCASTSS (DI), Z20
+	VFMADD231PS  Z20, Z16, Z8
+	VFMADD231PS  Z20, Z17, Z9
+	VFMADD231PS  Z20, Z18, Z10
+	VFMADD231PS  Z20, Z19, Z11
+	VBROADCASTSS (R8), Z20
 	VFMADD231PS  Z20, Z16, Z12
 	VFMADD231PS  Z20, Z17, Z13
 	VFMADD231PS  Z20, Z18, Z14
 	VFMADD231PS  Z20, Z19, Z15
-	ADDQ         R8, DX
-	ADDQ         R8, R9
-	ADDQ         R8, R10
-	ADDQ         R8, R11
-	VCVTPH2PS    (DX), Z16
-	VCVTPH2PS    (R9), Z17
-	VCVTPH2PS    (R10), Z18
-	VCVTPH2PS    (R11), Z19
-	VBROADCASTSS 4(CX), Z20
+	ADDQ         R9, BX
+	ADDQ         R9, R10
+	ADDQ         R9, R11
+	ADDQ         R9, R12
+	VCVTPH2PS    (BX), Z16
+	VCVTPH2PS    (R10), Z17
+	VCVTPH2PS    (R11), Z18
+	VCVTPH2PS    (R12), Z19
+	VBROADCASTSS 4(DX), Z20
 	VFMADD231PS  Z20, Z16, Z0
 	VFMADD231PS  Z20, Z17, Z1
 	VFMADD231PS  Z20, Z18, Z2
 	VFMADD231PS  Z20, Z19, Z3
-	VBROADCASTSS 4(BX), Z20
-	VFMADD231PS  Z20, Z16, Z4
-	VFMADD231PS  Z20, Z17, Z5
-	VFMADD231PS  Z20, Z18, Z6
-	VFMADD231PS  Z20, Z19, Z7
 	VBROADCASTSS 4(SI), Z20
-	VFMADD231PS  Z20, Z16, Z8
-	VFMADD231PS  Z20, Z17, Z9
-	VFMADD231PS  Z20, Z18, Z10
-	VFMADD231PS  Z20, Z19, Z11
+	VFMADD231PS  Z20, Z16, Z4
+	VFMADD231PS  Z20, Z17, Z5
+	VFMADD231PS  Z20, Z18, Z6
+	VFMADD231PS  Z20, Z19, Z7
 	VBROADCASTSS 4(DI), Z20
+	VFMADD231PS  Z20, Z16, Z8
+	VFMADD231PS  Z20, Z17, Z9
+	VFMADD231PS  Z20, Z18, Z10
+	VFMADD231PS  Z20, Z19, Z11
+	VBROADCASTSS 4(R8), Z20
 	VFMADD231PS  Z20, Z16, Z12
 	VFMADD231PS  Z20, Z17, Z13
 	VFMADD231PS  Z20, Z18, Z14
 	VFMADD231PS  Z20, Z19, Z15
-	ADDQ         R8, DX
-	ADDQ         R8, R9
-	ADDQ         R8, R10
-	ADDQ         R8, R11
-	VCVTPH2PS    (DX), Z16
-	VCVTPH2PS    (R9), Z17
-	VCVTPH2PS    (R10), Z18
-	VCVTPH2PS    (R11), Z19
-	VBROADCASTSS 8(CX), Z20
+	ADDQ         R9, BX
+	ADDQ         R9, R10
+	ADDQ         R9, R11
+	ADDQ         R9, R12
+	VCVTPH2PS    (BX), Z16
+	VCVTPH2PS    (R10), Z17
+	VCVTPH2PS    (R11), Z18
+	VCVTPH2PS    (R12), Z19
+	VBROADCASTSS 8(DX), Z20
 	VFMADD231PS  Z20, Z16, Z0
 	VFMADD231PS  Z20, Z17, Z1
 	VFMADD231PS  Z20, Z18, Z2
 	VFMADD231PS  Z20, Z19, Z3
-	VBROADCASTSS 8(BX), Z20
-	VFMADD231PS  Z20, Z16, Z4
-	VFMADD231PS  Z20, Z17, Z5
-	VFMADD231PS  Z20, Z18, Z6
-	VFMADD231PS  Z20, Z19, Z7
 	VBROADCASTSS 8(SI), Z20
-	VFMADD231PS  Z20, Z16, Z8
-	VFMADD231PS  Z20, Z17, Z9
-	VFMADD231PS  Z20, Z18, Z10
-	VFMADD231PS  Z20, Z19, Z11
-	VBROADCASTSS 8(DI), Z20
-	VFMADD231PS  Z20, Z16, Z12
-	VFMADD231PS  Z20, Z17, Z13
-	VFMADD231PS  Z20, Z18, Z14
-	VFMADD231PS  Z20, Z19, Z15
-	ADDQ         R8, DX
-	ADDQ         R8, R9
-	ADDQ         R8, R10
-	ADDQ         R8, R11
-	VCVTPH2PS    (DX), Z16
-	VCVTPH2PS    (R9), Z17
-	VCVTPH2PS    (R10), Z18
-	VCVTPH2PS    (R11), Z19
-	VBROADCASTSS 12(CX), Z20
-	VFMADD231PS  Z20, Z16, Z0
-	VFMADD231PS  Z20, Z17, Z1
-	VFMADD231PS  Z20, Z18, Z2
-	VFMADD231PS  Z20, Z19, Z3
-	VBROADCASTSS 12(BX), Z20
 	VFMADD231PS  Z20, Z16, Z4
 	VFMADD231PS  Z20, Z17, Z5
 	VFMADD231PS  Z20, Z18, Z6
 	VFMADD231PS  Z20, Z19, Z7
-	VBROADCASTSS 12(SI), Z20
+	VBROADCASTSS 8(DI), Z20
 	VFMADD231PS  Z20, Z16, Z8
 	VFMADD231PS  Z20, Z17, Z9
 	VFMADD231PS  Z20, Z18, Z10
 	VFMADD231PS  Z20, Z19, Z11
-	VBROADCASTSS 12(DI), Z20
+	VBROADCASTSS 8(R8), Z20
 	VFMADD231PS  Z20, Z16, Z12
 	VFMADD231PS  Z20, Z17, Z13
 	VFMADD231PS  Z20, Z18, Z14
 	VFMADD231PS  Z20, Z19, Z15
-	ADDQ         R8, DX
-	ADDQ         R8, R9
-	ADDQ         R8, R10
-	ADDQ         R8, R11
-	ADDQ         $+16, CX
-	ADDQ         $+16, BX
+	ADDQ         R9, BX
+	ADDQ         R9, R10
+	ADDQ         R9, R11
+	ADDQ         R9, R12
+	VCVTPH2PS    (BX), Z16
+	VCVTPH2PS    (R10), Z17
+	VCVTPH2PS    (R11), Z18
+	VCVTPH2PS    (R12), Z19
+	VBROADCASTSS 12(DX), Z20
+	VFMADD231PS  Z20, Z16, Z0
+	VFMADD231PS  Z20, Z17, Z1
+	VFMADD231PS  Z20, Z18, Z2
+	VFMADD231PS  Z20, Z19, Z3
+	VBROADCASTSS 12(SI), Z20
+	VFMADD231PS  Z20, Z16, Z4
+	VFMADD231PS  Z20, Z17, Z5
+	VFMADD231PS  Z20, Z18, Z6
+	VFMADD231PS  Z20, Z19, Z7
+	VBROADCASTSS 12(DI), Z20
+	VFMADD231PS  Z20, Z16, Z8
+	VFMADD231PS  Z20, Z17, Z9
+	VFMADD231PS  Z20, Z18, Z10
+	VFMADD231PS  Z20, Z19, Z11
+	VBROADCASTSS 12(R8), Z20
+	VFMADD231PS  Z20, Z16, Z12
+	VFMADD231PS  Z20, Z17, Z13
+	VFMADD231PS  Z20, Z18, Z14
+	VFMADD231PS  Z20, Z19, Z15
+	ADDQ         R9, BX
+	ADDQ         R9, R10
+	ADDQ         R9, R11
+	ADDQ         R9, R12
+	ADDQ         $+16, DX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
-	ADDQ         $-4, R12
-	CMPQ         R12, $+4
+	ADDQ         $+16, R8
+	ADDQ         $-4, R13
+	CMPQ         R13, $+4
 	JGE          steps_5
 
 after_steps_5:
-	CMPQ R12, $+0
+	CMPQ R13, $+0
 	JEQ  after_step_5
 
 step_5:
-	VCVTPH2PS    (DX), Z16
-	VCVTPH2PS    (R9), Z17
-	VCVTPH2PS    (R10), Z18
-	VCVTPH2PS    (R11), Z19
-	VBROADCASTSS (CX), Z20
+	VCVTPH2PS    (BX), Z16
+	VCVTPH2PS    (R10), Z17
+	VCVTPH2PS    (R11), Z18
+	VCVTPH2PS    (R12), Z19
+	VBROADCASTSS (DX), Z20
 	VFMADD231PS  Z20, Z16, Z0
 	VFMADD231PS  Z20, Z17, Z1
 	VFMADD231PS  Z20, Z18, Z2
 	VFMADD231PS  Z20, Z19, Z3
-	VBROADCASTSS (BX), Z20
+	VBROADCASTSS (SI), Z20
 	VFMADD231PS  Z20, Z16, Z4
 	VFMADD231PS  Z20, Z17, Z5
 	VFMADD231PS  Z20, Z18, Z6
 	VFMADD231PS  Z20, Z19, Z7
-	VBROADCASTSS (SI), Z20
+	VBROADCASTSS (DI), Z20
 	VFMADD231PS  Z20, Z16, Z8
 	VFMADD231PS  Z20, Z17, Z9
 	VFMADD231PS  Z20, Z18, Z10
 	VFMADD231PS  Z20, Z19, Z11
-	VBROADCASTSS (DI), Z20
+	VBROADCASTSS (R8), Z20
 	VFMADD231PS  Z20, Z16, Z12
 	VFMADD231PS  Z20, Z17, Z13
 	VFMADD231PS  Z20, Z18, Z14
 	VFMADD231PS  Z20, Z19, Z15
-	ADDQ         R8, DX
-	ADDQ         R8, R9
-	ADDQ         R8, R10
-	ADDQ         R8, R11
-	ADDQ         $+4, CX
-	ADDQ         $+4, BX
+	ADDQ         R9, BX
+	ADDQ         R9, R10
+	ADDQ         R9, R11
+	ADDQ         R9, R12
+	ADDQ         $+4, DX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
-	ADDQ         $-1, R12
-	CMPQ         R12, $+0
+	ADDQ         $+4, R8
+	ADDQ         $-1, R13
+	CMPQ         R13, $+0
 	JNE          step_5
 
 after_step_5:
-	MOVQ   bias+32(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   bias+32(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_bias_5
-	MOVQ   bias+32(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS 64(CX), Z1, Z1
-	VADDPS 128(CX), Z2, Z2
-	VADDPS 192(CX), Z3, Z3
-	VADDPS (CX), Z4, Z4
-	VADDPS 64(CX), Z5, Z5
-	VADDPS 128(CX), Z6, Z6
-	VADDPS 192(CX), Z7, Z7
-	VADDPS (CX), Z8, Z8
-	VADDPS 64(CX), Z9, Z9
-	VADDPS 128(CX), Z10, Z10
-	VADDPS 192(CX), Z11, Z11
-	VADDPS (CX), Z12, Z12
-	VADDPS 64(CX), Z13, Z13
-	VADDPS 128(CX), Z14, Z14
-	VADDPS 192(CX), Z15, Z15
+	MOVQ   bias+32(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	VADDPS 128(DX), Z2, Z2
+	VADDPS 192(DX), Z3, Z3
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	VADDPS 128(DX), Z6, Z6
+	VADDPS 192(DX), Z7, Z7
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+	VADDPS 128(DX), Z10, Z10
+	VADDPS 192(DX), Z11, Z11
+	VADDPS (DX), Z12, Z12
+	VADDPS 64(DX), Z13, Z13
+	VADDPS 128(DX), Z14, Z14
+	VADDPS 192(DX), Z15, Z15
 
 after_bias_5:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   accumulate+112(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_accumulate_5
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS 64(CX), Z1, Z1
-	VADDPS 128(CX), Z2, Z2
-	VADDPS 192(CX), Z3, Z3
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z4, Z4
-	VADDPS 64(CX), Z5, Z5
-	VADDPS 128(CX), Z6, Z6
-	VADDPS 192(CX), Z7, Z7
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z8, Z8
-	VADDPS 64(CX), Z9, Z9
-	VADDPS 128(CX), Z10, Z10
-	VADDPS 192(CX), Z11, Z11
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z12, Z12
-	VADDPS 64(CX), Z13, Z13
-	VADDPS 128(CX), Z14, Z14
-	VADDPS 192(CX), Z15, Z15
+	MOVQ   dst+0(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	VADDPS 128(DX), Z2, Z2
+	VADDPS 192(DX), Z3, Z3
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	VADDPS 128(DX), Z6, Z6
+	VADDPS 192(DX), Z7, Z7
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+	VADDPS 128(DX), Z10, Z10
+	VADDPS 192(DX), Z11, Z11
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z12, Z12
+	VADDPS 64(DX), Z13, Z13
+	VADDPS 128(DX), Z14, Z14
+	VADDPS 192(DX), Z15, Z15
 
 after_accumulate_5:
-	MOVQ    dst+0(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z0, (CX)
-	VMOVUPS Z1, 64(CX)
-	VMOVUPS Z2, 128(CX)
-	VMOVUPS Z3, 192(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z4, (CX)
-	VMOVUPS Z5, 64(CX)
-	VMOVUPS Z6, 128(CX)
-	VMOVUPS Z7, 192(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z8, (CX)
-	VMOVUPS Z9, 64(CX)
-	VMOVUPS Z10, 128(CX)
-	VMOVUPS Z11, 192(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z12, (CX)
-	VMOVUPS Z13, 64(CX)
-	VMOVUPS Z14, 128(CX)
-	VMOVUPS Z15, 192(CX)
+	MOVQ    dst+0(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, 128(DX)
+	VMOVUPS Z3, 192(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, 64(DX)
+	VMOVUPS Z6, 128(DX)
+	VMOVUPS Z7, 192(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, 64(DX)
+	VMOVUPS Z10, 128(DX)
+	VMOVUPS Z11, 192(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z13, 64(DX)
+	VMOVUPS Z14, 128(DX)
+	VMOVUPS Z15, 192(DX)
 	ADDQ    $+4, AX
 	JMP     tile4x64
 
 after_tile4x64:
 	// Tiles of 4 x 16.
 tile4x16:
-	MOVQ    AX, CX
-	ADDQ    $+1, CX
-	MOVQ    panels+56(FP), DX
-	CMPQ    CX, DX
+	MOVQ    AX, DX
+	ADDQ    $+1, DX
+	MOVQ    panels+56(FP), BX
+	CMPQ    DX, BX
 	JGT     after_tile4x16
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVQ    start+24(FP), CX
-	CMPQ    CX, $+0
+	MOVQ    start+24(FP), DX
+	CMPQ    DX, $+0
 	JEQ     after_start_6
-	MOVQ    start+24(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z0
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z1
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z2
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z3
+	MOVQ    start+24(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z0
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z1
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z2
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z3
 
 after_start_6:
-	MOVQ    a+8(FP), CX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    BX, SI
-	ADDQ    DX, SI
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	MOVQ    a+8(FP), DX
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    DX, SI
+	ADDQ    BX, SI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    SI, DI
-	ADDQ    DX, DI
-	MOVQ    b+16(FP), DX
-	MOVQ    AX, R8
-	SHRQ    $0x02, R8
-	MOVQ    groupStride+96(FP), R9
-	IMULQ   R9, R8
-	SHLQ    $0x01, R8
-	ADDQ    R8, DX
-	MOVQ    AX, R8
-	ANDQ    $+3, R8
-	MOVQ    panelStride+88(FP), R9
-	IMULQ   R9, R8
-	SHLQ    $0x01, R8
-	ADDQ    R8, DX
-	MOVQ    bStride+80(FP), R8
-	SHLQ    $0x01, R8
-	MOVQ    depth+48(FP), R9
-	CMPQ    R9, $+4
+	ADDQ    BX, DI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    DI, R8
+	ADDQ    BX, R8
+	MOVQ    b+16(FP), BX
+	MOVQ    AX, R9
+	SHRQ    $0x02, R9
+	MOVQ    groupStride+96(FP), R10
+	IMULQ   R10, R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, BX
+	MOVQ    AX, R9
+	ANDQ    $+3, R9
+	MOVQ    panelStride+88(FP), R10
+	IMULQ   R10, R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, BX
+	MOVQ    bStride+80(FP), R9
+	SHLQ    $0x01, R9
+	MOVQ    depth+48(FP), R10
+	CMPQ    R10, $+4
 	JLT     after_steps_6
 	PCALIGN $+32
 
 steps_6:
-	VCVTPH2PS    (DX), Z4
-	VBROADCASTSS (CX), Z5
+	PREFETCHT0   (CX)
+	ADDQ         $+64, CX
+	VCVTPH2PS    (BX), Z4
+	VBROADCASTSS (DX), Z5
 	VFMADD231PS  Z5, Z4, Z0
-	VBROADCASTSS (BX), Z5
-	VFMADD231PS  Z5, Z4, Z1
 	VBROADCASTSS (SI), Z5
-	VFMADD231PS  Z5, Z4, Z2
+	VFMADD231PS  Z5, Z4, Z1
 	VBROADCASTSS (DI), Z5
+	VFMADD231PS  Z5, Z4, Z2
+	VBROADCASTSS (R8), Z5
 	VFMADD231PS  Z5, Z4, Z3
-	ADDQ         R8, DX
-	VCVTPH2PS    (DX), Z4
-	VBROADCASTSS 4(CX), Z5
+	ADDQ         R9, BX
+	VCVTPH2PS    (BX), Z4
+	VBROADCASTSS 4(DX), Z5
 	VFMADD231PS  Z5, Z4, Z0
-	VBROADCASTSS 4(BX), Z5
-	VFMADD231PS  Z5, Z4, Z1
 	VBROADCASTSS 4(SI), Z5
-	VFMADD231PS  Z5, Z4, Z2
+	VFMADD231PS  Z5, Z4, Z1
 	VBROADCASTSS 4(DI), Z5
+	VFMADD231PS  Z5, Z4, Z2
+	VBROADCASTSS 4(R8), Z5
 	VFMADD231PS  Z5, Z4, Z3
-	ADDQ         R8, DX
-	VCVTPH2PS    (DX), Z4
-	VBROADCASTSS 8(CX), Z5
+	ADDQ         R9, BX
+	VCVTPH2PS    (BX), Z4
+	VBROADCASTSS 8(DX), Z5
 	VFMADD231PS  Z5, Z4, Z0
-	VBROADCASTSS 8(BX), Z5
-	VFMADD231PS  Z5, Z4, Z1
 	VBROADCASTSS 8(SI), Z5
-	VFMADD231PS  Z5, Z4, Z2
-	VBROADCASTSS 8(DI), Z5
-	VFMADD231PS  Z5, Z4, Z3
-	ADDQ         R8, DX
-	VCVTPH2PS    (DX), Z4
-	VBROADCASTSS 12(CX), Z5
-	VFMADD231PS  Z5, Z4, Z0
-	VBROADCASTSS 12(BX), Z5
 	VFMADD231PS  Z5, Z4, Z1
-	VBROADCASTSS 12(SI), Z5
+	VBROADCASTSS 8(DI), Z5
 	VFMADD231PS  Z5, Z4, Z2
-	VBROADCASTSS 12(DI), Z5
+	VBROADCASTSS 8(R8), Z5
 	VFMADD231PS  Z5, Z4, Z3
-	ADDQ         R8, DX
-	ADDQ         $+16, CX
-	ADDQ         $+16, BX
+	ADDQ         R9, BX
+	VCVTPH2PS    (BX), Z4
+	VBROADCASTSS 12(DX), Z5
+	VFMADD231PS  Z5, Z4, Z0
+	VBROADCASTSS 12(SI), Z5
+	VFMADD231PS  Z5, Z4, Z1
+	VBROADCASTSS 12(DI), Z5
+	VFMADD231PS  Z5, Z4, Z2
+	VBROADCASTSS 12(R8), Z5
+	VFMADD231PS  Z5, Z4, Z3
+	ADDQ         R9, BX
+	ADDQ         $+16, DX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
-	ADDQ         $-4, R9
-	CMPQ         R9, $+4
+	ADDQ         $+16, R8
+	ADDQ         $-4, R10
+	CMPQ         R10, $+4
 	JGE          steps_6
 
 after_steps_6:
-	CMPQ R9, $+0
+	CMPQ R10, $+0
 	JEQ  after_step_6
 
 step_6:
-	VCVTPH2PS    (DX), Z4
-	VBROADCASTSS (CX), Z5
+	VCVTPH2PS    (BX), Z4
+	VBROADCASTSS (DX), Z5
 	VFMADD231PS  Z5, Z4, Z0
-	VBROADCASTSS (BX), Z5
-	VFMADD231PS  Z5, Z4, Z1
 	VBROADCASTSS (SI), Z5
-	VFMADD231PS  Z5, Z4, Z2
+	VFMADD231PS  Z5, Z4, Z1
 	VBROADCASTSS (DI), Z5
+	VFMADD231PS  Z5, Z4, Z2
+	VBROADCASTSS (R8), Z5
 	VFMADD231PS  Z5, Z4, Z3
-	ADDQ         R8, DX
-	ADDQ         $+4, CX
-	ADDQ         $+4, BX
+	ADDQ         R9, BX
+	ADDQ         $+4, DX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
-	ADDQ         $-1, R9
-	CMPQ         R9, $+0
+	ADDQ         $+4, R8
+	ADDQ         $-1, R10
+	CMPQ         R10, $+0
 	JNE          step_6
 
 after_step_6:
-	MOVQ   bias+32(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   bias+32(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_bias_6
-	MOVQ   bias+32(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS (CX), Z1, Z1
-	VADDPS (CX), Z2, Z2
-	VADDPS (CX), Z3, Z3
+	MOVQ   bias+32(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS (DX), Z1, Z1
+	VADDPS (DX), Z2, Z2
+	VADDPS (DX), Z3, Z3
 
 after_bias_6:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   accumulate+112(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_accumulate_6
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z1, Z1
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z2, Z2
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z3, Z3
+	MOVQ   dst+0(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z1, Z1
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z3, Z3
 
 after_accumulate_6:
-	MOVQ    dst+0(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z0, (CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z1, (CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z2, (CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z3, (CX)
+	MOVQ    dst+0(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z0, (DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z1, (DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z2, (DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z3, (DX)
 	ADDQ    $+1, AX
 	JMP     tile4x16
 
@@ -10511,8 +10563,8 @@ done:
 	VZEROUPPER
 	RET
 
-// func multiplyBF16(dst uintptr, a uintptr, b uintptr, start uintptr, bias uintptr, rows int, depth int, panels int, dstStride int, aStride int, bStride int, panelStride int, groupStride int, startStride int, accumulate int, n int)
-TEXT ·multiplyBF16(SB), NOSPLIT, $0-128
+// func multiplyBF16(dst uintptr, a uintptr, b uintptr, start uintptr, bias uintptr, rows int, depth int, panels int, dstStride int, aStride int, bStride int, panelStride int, groupStride int, startStride int, accumulate int, ahead int, n int)
+TEXT ·multiplyBF16(SB), NOSPLIT, $0-136
 	MOVQ ·activeTier+0(SB), AX
 	CMPB (AX), $0x02
 	JEQ  wide
@@ -10521,20 +10573,24 @@ TEXT ·multiplyBF16(SB), NOSPLIT, $0-128
 wide:
 	JMP ·multiplyBF16AVX512+0(SB)
 
-// func multiplyBF16AVX2(dst uintptr, a uintptr, b uintptr, start uintptr, bias uintptr, rows int, depth int, panels int, dstStride int, aStride int, bStride int, panelStride int, groupStride int, startStride int, accumulate int, n int)
-// Requires: AVX, AVX2, FMA3
-TEXT ·multiplyBF16AVX2(SB), NOSPLIT, $0-128
+// func multiplyBF16AVX2(dst uintptr, a uintptr, b uintptr, start uintptr, bias uintptr, rows int, depth int, panels int, dstStride int, aStride int, bStride int, panelStride int, groupStride int, startStride int, accumulate int, ahead int, n int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·multiplyBF16AVX2(SB), NOSPLIT, $0-136
 	MOVQ $+0, AX
-	MOVQ rows+40(FP), CX
-	CMPQ CX, $+6
+	MOVQ b+16(FP), CX
+	MOVQ ahead+120(FP), DX
+	SHLQ $0x01, DX
+	ADDQ DX, CX
+	MOVQ rows+40(FP), DX
+	CMPQ DX, $+6
 	JNE  after_rows6
 
 	// Tiles of 6 x 16.
 tile6x16:
-	MOVQ    AX, CX
-	ADDQ    $+1, CX
-	MOVQ    panels+56(FP), DX
-	CMPQ    CX, DX
+	MOVQ    AX, DX
+	ADDQ    $+1, DX
+	MOVQ    panels+56(FP), BX
+	CMPQ    DX, BX
 	JGT     after_tile6x16
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
@@ -10548,317 +10604,319 @@ tile6x16:
 	VXORPS  X9, X9, X9
 	VXORPS  X10, X10, X10
 	VXORPS  X11, X11, X11
-	MOVQ    start+24(FP), CX
-	CMPQ    CX, $+0
+	MOVQ    start+24(FP), DX
+	CMPQ    DX, $+0
 	JEQ     after_start
-	MOVQ    start+24(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y0
-	VMOVUPS 32(CX), Y1
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y2
-	VMOVUPS 32(CX), Y3
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y4
-	VMOVUPS 32(CX), Y5
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y6
-	VMOVUPS 32(CX), Y7
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y8
-	VMOVUPS 32(CX), Y9
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y10
-	VMOVUPS 32(CX), Y11
+	MOVQ    start+24(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y6
+	VMOVUPS 32(DX), Y7
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y8
+	VMOVUPS 32(DX), Y9
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y10
+	VMOVUPS 32(DX), Y11
 
 after_start:
-	MOVQ    a+8(FP), CX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    BX, SI
-	ADDQ    DX, SI
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	MOVQ    a+8(FP), DX
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    DX, SI
+	ADDQ    BX, SI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    SI, DI
-	ADDQ    DX, DI
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	ADDQ    BX, DI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    DI, R8
-	ADDQ    DX, R8
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	ADDQ    BX, R8
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    R8, R9
-	ADDQ    DX, R9
-	MOVQ    b+16(FP), DX
-	MOVQ    AX, R10
-	SHRQ    $0x02, R10
-	MOVQ    groupStride+96(FP), R11
-	IMULQ   R11, R10
-	SHLQ    $0x01, R10
-	ADDQ    R10, DX
-	MOVQ    AX, R10
-	ANDQ    $+3, R10
-	MOVQ    panelStride+88(FP), R11
-	IMULQ   R11, R10
-	SHLQ    $0x01, R10
-	ADDQ    R10, DX
-	MOVQ    bStride+80(FP), R10
-	SHLQ    $0x01, R10
-	MOVQ    depth+48(FP), R11
-	CMPQ    R11, $+4
+	ADDQ    BX, R9
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    R9, R10
+	ADDQ    BX, R10
+	MOVQ    b+16(FP), BX
+	MOVQ    AX, R11
+	SHRQ    $0x02, R11
+	MOVQ    groupStride+96(FP), R12
+	IMULQ   R12, R11
+	SHLQ    $0x01, R11
+	ADDQ    R11, BX
+	MOVQ    AX, R11
+	ANDQ    $+3, R11
+	MOVQ    panelStride+88(FP), R12
+	IMULQ   R12, R11
+	SHLQ    $0x01, R11
+	ADDQ    R11, BX
+	MOVQ    bStride+80(FP), R11
+	SHLQ    $0x01, R11
+	MOVQ    depth+48(FP), R12
+	CMPQ    R12, $+4
 	JLT     after_steps
 	PCALIGN $+32
 
 steps:
-	VPMOVZXWD    (DX), Y12
+	PREFETCHT0   (CX)
+	ADDQ         $+64, CX
+	VPMOVZXWD    (BX), Y12
 	VPSLLD       $0x10, Y12, Y12
-	VPMOVZXWD    16(DX), Y13
+	VPMOVZXWD    16(BX), Y13
 	VPSLLD       $0x10, Y13, Y13
-	VBROADCASTSS (CX), Y14
+	VBROADCASTSS (DX), Y14
 	VFMADD231PS  Y14, Y12, Y0
 	VFMADD231PS  Y14, Y13, Y1
-	VBROADCASTSS (BX), Y14
-	VFMADD231PS  Y14, Y12, Y2
-	VFMADD231PS  Y14, Y13, Y3
 	VBROADCASTSS (SI), Y14
-	VFMADD231PS  Y14, Y12, Y4
-	VFMADD231PS  Y14, Y13, Y5
+	VFMADD231PS  Y14, Y12, Y2
+	VFMADD231PS  Y14, Y13, Y3
 	VBROADCASTSS (DI), Y14
-	VFMADD231PS  Y14, Y12, Y6
-	VFMADD231PS  Y14, Y13, Y7
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y14, Y13, Y5
 	VBROADCASTSS (R8), Y14
-	VFMADD231PS  Y14, Y12, Y8
-	VFMADD231PS  Y14, Y13, Y9
+	VFMADD231PS  Y14, Y12, Y6
+	VFMADD231PS  Y14, Y13, Y7
 	VBROADCASTSS (R9), Y14
+	VFMADD231PS  Y14, Y12, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS (R10), Y14
 	VFMADD231PS  Y14, Y12, Y10
 	VFMADD231PS  Y14, Y13, Y11
-	ADDQ         R10, DX
-	VPMOVZXWD    (DX), Y12
+	ADDQ         R11, BX
+	VPMOVZXWD    (BX), Y12
 	VPSLLD       $0x10, Y12, Y12
-	VPMOVZXWD    16(DX), Y13
+	VPMOVZXWD    16(BX), Y13
 	VPSLLD       $0x10, Y13, Y13
-	VBROADCASTSS 4(CX), Y14
+	VBROADCASTSS 4(DX), Y14
 	VFMADD231PS  Y14, Y12, Y0
 	VFMADD231PS  Y14, Y13, Y1
-	VBROADCASTSS 4(BX), Y14
-	VFMADD231PS  Y14, Y12, Y2
-	VFMADD231PS  Y14, Y13, Y3
 	VBROADCASTSS 4(SI), Y14
-	VFMADD231PS  Y14, Y12, Y4
-	VFMADD231PS  Y14, Y13, Y5
+	VFMADD231PS  Y14, Y12, Y2
+	VFMADD231PS  Y14, Y13, Y3
 	VBROADCASTSS 4(DI), Y14
-	VFMADD231PS  Y14, Y12, Y6
-	VFMADD231PS  Y14, Y13, Y7
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y14, Y13, Y5
 	VBROADCASTSS 4(R8), Y14
-	VFMADD231PS  Y14, Y12, Y8
-	VFMADD231PS  Y14, Y13, Y9
+	VFMADD231PS  Y14, Y12, Y6
+	VFMADD231PS  Y14, Y13, Y7
 	VBROADCASTSS 4(R9), Y14
+	VFMADD231PS  Y14, Y12, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS 4(R10), Y14
 	VFMADD231PS  Y14, Y12, Y10
 	VFMADD231PS  Y14, Y13, Y11
-	ADDQ         R10, DX
-	VPMOVZXWD    (DX), Y12
+	ADDQ         R11, BX
+	VPMOVZXWD    (BX), Y12
 	VPSLLD       $0x10, Y12, Y12
-	VPMOVZXWD    16(DX), Y13
+	VPMOVZXWD    16(BX), Y13
 	VPSLLD       $0x10, Y13, Y13
-	VBROADCASTSS 8(CX), Y14
+	VBROADCASTSS 8(DX), Y14
 	VFMADD231PS  Y14, Y12, Y0
 	VFMADD231PS  Y14, Y13, Y1
-	VBROADCASTSS 8(BX), Y14
-	VFMADD231PS  Y14, Y12, Y2
-	VFMADD231PS  Y14, Y13, Y3
 	VBROADCASTSS 8(SI), Y14
-	VFMADD231PS  Y14, Y12, Y4
-	VFMADD231PS  Y14, Y13, Y5
-	VBROADCASTSS 8(DI), Y14
-	VFMADD231PS  Y14, Y12, Y6
-	VFMADD231PS  Y14, Y13, Y7
-	VBROADCASTSS 8(R8), Y14
-	VFMADD231PS  Y14, Y12, Y8
-	VFMADD231PS  Y14, Y13, Y9
-	VBROADCASTSS 8(R9), Y14
-	VFMADD231PS  Y14, Y12, Y10
-	VFMADD231PS  Y14, Y13, Y11
-	ADDQ         R10, DX
-	VPMOVZXWD    (DX), Y12
-	VPSLLD       $0x10, Y12, Y12
-	VPMOVZXWD    16(DX), Y13
-	VPSLLD       $0x10, Y13, Y13
-	VBROADCASTSS 12(CX), Y14
-	VFMADD231PS  Y14, Y12, Y0
-	VFMADD231PS  Y14, Y13, Y1
-	VBROADCASTSS 12(BX), Y14
 	VFMADD231PS  Y14, Y12, Y2
 	VFMADD231PS  Y14, Y13, Y3
-	VBROADCASTSS 12(SI), Y14
+	VBROADCASTSS 8(DI), Y14
 	VFMADD231PS  Y14, Y12, Y4
 	VFMADD231PS  Y14, Y13, Y5
-	VBROADCASTSS 12(DI), Y14
+	VBROADCASTSS 8(R8), Y14
 	VFMADD231PS  Y14, Y12, Y6
 	VFMADD231PS  Y14, Y13, Y7
-	VBROADCASTSS 12(R8), Y14
+	VBROADCASTSS 8(R9), Y14
 	VFMADD231PS  Y14, Y12, Y8
 	VFMADD231PS  Y14, Y13, Y9
-	VBROADCASTSS 12(R9), Y14
+	VBROADCASTSS 8(R10), Y14
 	VFMADD231PS  Y14, Y12, Y10
 	VFMADD231PS  Y14, Y13, Y11
-	ADDQ         R10, DX
-	ADDQ         $+16, CX
-	ADDQ         $+16, BX
+	ADDQ         R11, BX
+	VPMOVZXWD    (BX), Y12
+	VPSLLD       $0x10, Y12, Y12
+	VPMOVZXWD    16(BX), Y13
+	VPSLLD       $0x10, Y13, Y13
+	VBROADCASTSS 12(DX), Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VFMADD231PS  Y14, Y13, Y1
+	VBROADCASTSS 12(SI), Y14
+	VFMADD231PS  Y14, Y12, Y2
+	VFMADD231PS  Y14, Y13, Y3
+	VBROADCASTSS 12(DI), Y14
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSS 12(R8), Y14
+	VFMADD231PS  Y14, Y12, Y6
+	VFMADD231PS  Y14, Y13, Y7
+	VBROADCASTSS 12(R9), Y14
+	VFMADD231PS  Y14, Y12, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS 12(R10), Y14
+	VFMADD231PS  Y14, Y12, Y10
+	VFMADD231PS  Y14, Y13, Y11
+	ADDQ         R11, BX
+	ADDQ         $+16, DX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
 	ADDQ         $+16, R8
 	ADDQ         $+16, R9
-	ADDQ         $-4, R11
-	CMPQ         R11, $+4
+	ADDQ         $+16, R10
+	ADDQ         $-4, R12
+	CMPQ         R12, $+4
 	JGE          steps
 
 after_steps:
-	CMPQ R11, $+0
+	CMPQ R12, $+0
 	JEQ  after_step
 
 step:
-	VPMOVZXWD    (DX), Y12
+	VPMOVZXWD    (BX), Y12
 	VPSLLD       $0x10, Y12, Y12
-	VPMOVZXWD    16(DX), Y13
+	VPMOVZXWD    16(BX), Y13
 	VPSLLD       $0x10, Y13, Y13
-	VBROADCASTSS (CX), Y14
+	VBROADCASTSS (DX), Y14
 	VFMADD231PS  Y14, Y12, Y0
 	VFMADD231PS  Y14, Y13, Y1
-	VBROADCASTSS (BX), Y14
+	VBROADCASTSS (SI), Y14
 	VFMADD231PS  Y14, Y12, Y2
 	VFMADD231PS  Y14, Y13, Y3
-	VBROADCASTSS (SI), Y14
+	VBROADCASTSS (DI), Y14
 	VFMADD231PS  Y14, Y12, Y4
 	VFMADD231PS  Y14, Y13, Y5
-	VBROADCASTSS (DI), Y14
+	VBROADCASTSS (R8), Y14
 	VFMADD231PS  Y14, Y12, Y6
 	VFMADD231PS  Y14, Y13, Y7
-	VBROADCASTSS (R8), Y14
+	VBROADCASTSS (R9), Y14
 	VFMADD231PS  Y14, Y12, Y8
 	VFMADD231PS  Y14, Y13, Y9
-	VBROADCASTSS (R9), Y14
+	VBROADCASTSS (R10), Y14
 	VFMADD231PS  Y14, Y12, Y10
 	VFMADD231PS  Y14, Y13, Y11
-	ADDQ         R10, DX
-	ADDQ         $+4, CX
-	ADDQ         $+4, BX
+	ADDQ         R11, BX
+	ADDQ         $+4, DX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $+4, R8
 	ADDQ         $+4, R9
-	ADDQ         $-1, R11
-	CMPQ         R11, $+0
+	ADDQ         $+4, R10
+	ADDQ         $-1, R12
+	CMPQ         R12, $+0
 	JNE          step
 
 after_step:
-	MOVQ   bias+32(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   bias+32(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_bias
-	MOVQ   bias+32(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
-	VADDPS (CX), Y2, Y2
-	VADDPS 32(CX), Y3, Y3
-	VADDPS (CX), Y4, Y4
-	VADDPS 32(CX), Y5, Y5
-	VADDPS (CX), Y6, Y6
-	VADDPS 32(CX), Y7, Y7
-	VADDPS (CX), Y8, Y8
-	VADDPS 32(CX), Y9, Y9
-	VADDPS (CX), Y10, Y10
-	VADDPS 32(CX), Y11, Y11
+	MOVQ   bias+32(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
+	VADDPS (DX), Y8, Y8
+	VADDPS 32(DX), Y9, Y9
+	VADDPS (DX), Y10, Y10
+	VADDPS 32(DX), Y11, Y11
 
 after_bias:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   accumulate+112(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_accumulate
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y2, Y2
-	VADDPS 32(CX), Y3, Y3
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y4, Y4
-	VADDPS 32(CX), Y5, Y5
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y6, Y6
-	VADDPS 32(CX), Y7, Y7
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y8, Y8
-	VADDPS 32(CX), Y9, Y9
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y10, Y10
-	VADDPS 32(CX), Y11, Y11
+	MOVQ   dst+0(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y8, Y8
+	VADDPS 32(DX), Y9, Y9
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y10, Y10
+	VADDPS 32(DX), Y11, Y11
 
 after_accumulate:
-	MOVQ    dst+0(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Y0, (CX)
-	VMOVUPS Y1, 32(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Y2, (CX)
-	VMOVUPS Y3, 32(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Y4, (CX)
-	VMOVUPS Y5, 32(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Y6, (CX)
-	VMOVUPS Y7, 32(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Y8, (CX)
-	VMOVUPS Y9, 32(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Y10, (CX)
-	VMOVUPS Y11, 32(CX)
+	MOVQ    dst+0(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Y6, (DX)
+	VMOVUPS Y7, 32(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Y8, (DX)
+	VMOVUPS Y9, 32(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Y10, (DX)
+	VMOVUPS Y11, 32(DX)
 	ADDQ    $+1, AX
 	JMP     tile6x16
 
@@ -10866,16 +10924,16 @@ after_tile6x16:
 	JMP done
 
 after_rows6:
-	MOVQ rows+40(FP), CX
-	CMPQ CX, $+5
+	MOVQ rows+40(FP), DX
+	CMPQ DX, $+5
 	JNE  after_rows5
 
 	// Tiles of 5 x 16.
 tile5x16:
-	MOVQ    AX, CX
-	ADDQ    $+1, CX
-	MOVQ    panels+56(FP), DX
-	CMPQ    CX, DX
+	MOVQ    AX, DX
+	ADDQ    $+1, DX
+	MOVQ    panels+56(FP), BX
+	CMPQ    DX, BX
 	JGT     after_tile5x16
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
@@ -10887,279 +10945,281 @@ tile5x16:
 	VXORPS  X7, X7, X7
 	VXORPS  X8, X8, X8
 	VXORPS  X9, X9, X9
-	MOVQ    start+24(FP), CX
-	CMPQ    CX, $+0
+	MOVQ    start+24(FP), DX
+	CMPQ    DX, $+0
 	JEQ     after_start_2
-	MOVQ    start+24(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y0
-	VMOVUPS 32(CX), Y1
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y2
-	VMOVUPS 32(CX), Y3
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y4
-	VMOVUPS 32(CX), Y5
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y6
-	VMOVUPS 32(CX), Y7
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y8
-	VMOVUPS 32(CX), Y9
+	MOVQ    start+24(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y6
+	VMOVUPS 32(DX), Y7
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y8
+	VMOVUPS 32(DX), Y9
 
 after_start_2:
-	MOVQ    a+8(FP), CX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    BX, SI
-	ADDQ    DX, SI
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	MOVQ    a+8(FP), DX
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    DX, SI
+	ADDQ    BX, SI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    SI, DI
-	ADDQ    DX, DI
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	ADDQ    BX, DI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    DI, R8
-	ADDQ    DX, R8
-	MOVQ    b+16(FP), DX
-	MOVQ    AX, R9
-	SHRQ    $0x02, R9
-	MOVQ    groupStride+96(FP), R10
-	IMULQ   R10, R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, DX
-	MOVQ    AX, R9
-	ANDQ    $+3, R9
-	MOVQ    panelStride+88(FP), R10
-	IMULQ   R10, R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, DX
-	MOVQ    bStride+80(FP), R9
-	SHLQ    $0x01, R9
-	MOVQ    depth+48(FP), R10
-	CMPQ    R10, $+4
+	ADDQ    BX, R8
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    R8, R9
+	ADDQ    BX, R9
+	MOVQ    b+16(FP), BX
+	MOVQ    AX, R10
+	SHRQ    $0x02, R10
+	MOVQ    groupStride+96(FP), R11
+	IMULQ   R11, R10
+	SHLQ    $0x01, R10
+	ADDQ    R10, BX
+	MOVQ    AX, R10
+	ANDQ    $+3, R10
+	MOVQ    panelStride+88(FP), R11
+	IMULQ   R11, R10
+	SHLQ    $0x01, R10
+	ADDQ    R10, BX
+	MOVQ    bStride+80(FP), R10
+	SHLQ    $0x01, R10
+	MOVQ    depth+48(FP), R11
+	CMPQ    R11, $+4
 	JLT     after_steps_2
 	PCALIGN $+32
 
 steps_2:
-	VPMOVZXWD    (DX), Y10
+	PREFETCHT0   (CX)
+	ADDQ         $+64, CX
+	VPMOVZXWD    (BX), Y10
 	VPSLLD       $0x10, Y10, Y10
-	VPMOVZXWD    16(DX), Y11
+	VPMOVZXWD    16(BX), Y11
 	VPSLLD       $0x10, Y11, Y11
-	VBROADCASTSS (CX), Y12
+	VBROADCASTSS (DX), Y12
 	VFMADD231PS  Y12, Y10, Y0
 	VFMADD231PS  Y12, Y11, Y1
-	VBROADCASTSS (BX), Y12
-	VFMADD231PS  Y12, Y10, Y2
-	VFMADD231PS  Y12, Y11, Y3
 	VBROADCASTSS (SI), Y12
-	VFMADD231PS  Y12, Y10, Y4
-	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y10, Y2
+	VFMADD231PS  Y12, Y11, Y3
 	VBROADCASTSS (DI), Y12
-	VFMADD231PS  Y12, Y10, Y6
-	VFMADD231PS  Y12, Y11, Y7
+	VFMADD231PS  Y12, Y10, Y4
+	VFMADD231PS  Y12, Y11, Y5
 	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y12, Y10, Y6
+	VFMADD231PS  Y12, Y11, Y7
+	VBROADCASTSS (R9), Y12
 	VFMADD231PS  Y12, Y10, Y8
 	VFMADD231PS  Y12, Y11, Y9
-	ADDQ         R9, DX
-	VPMOVZXWD    (DX), Y10
+	ADDQ         R10, BX
+	VPMOVZXWD    (BX), Y10
 	VPSLLD       $0x10, Y10, Y10
-	VPMOVZXWD    16(DX), Y11
+	VPMOVZXWD    16(BX), Y11
 	VPSLLD       $0x10, Y11, Y11
-	VBROADCASTSS 4(CX), Y12
+	VBROADCASTSS 4(DX), Y12
 	VFMADD231PS  Y12, Y10, Y0
 	VFMADD231PS  Y12, Y11, Y1
-	VBROADCASTSS 4(BX), Y12
-	VFMADD231PS  Y12, Y10, Y2
-	VFMADD231PS  Y12, Y11, Y3
 	VBROADCASTSS 4(SI), Y12
-	VFMADD231PS  Y12, Y10, Y4
-	VFMADD231PS  Y12, Y11, Y5
+	VFMADD231PS  Y12, Y10, Y2
+	VFMADD231PS  Y12, Y11, Y3
 	VBROADCASTSS 4(DI), Y12
-	VFMADD231PS  Y12, Y10, Y6
-	VFMADD231PS  Y12, Y11, Y7
+	VFMADD231PS  Y12, Y10, Y4
+	VFMADD231PS  Y12, Y11, Y5
 	VBROADCASTSS 4(R8), Y12
+	VFMADD231PS  Y12, Y10, Y6
+	VFMADD231PS  Y12, Y11, Y7
+	VBROADCASTSS 4(R9), Y12
 	VFMADD231PS  Y12, Y10, Y8
 	VFMADD231PS  Y12, Y11, Y9
-	ADDQ         R9, DX
-	VPMOVZXWD    (DX), Y10
+	ADDQ         R10, BX
+	VPMOVZXWD    (BX), Y10
 	VPSLLD       $0x10, Y10, Y10
-	VPMOVZXWD    16(DX), Y11
+	VPMOVZXWD    16(BX), Y11
 	VPSLLD       $0x10, Y11, Y11
-	VBROADCASTSS 8(CX), Y12
+	VBROADCASTSS 8(DX), Y12
 	VFMADD231PS  Y12, Y10, Y0
 	VFMADD231PS  Y12, Y11, Y1
-	VBROADCASTSS 8(BX), Y12
-	VFMADD231PS  Y12, Y10, Y2
-	VFMADD231PS  Y12, Y11, Y3
 	VBROADCASTSS 8(SI), Y12
-	VFMADD231PS  Y12, Y10, Y4
-	VFMADD231PS  Y12, Y11, Y5
-	VBROADCASTSS 8(DI), Y12
-	VFMADD231PS  Y12, Y10, Y6
-	VFMADD231PS  Y12, Y11, Y7
-	VBROADCASTSS 8(R8), Y12
-	VFMADD231PS  Y12, Y10, Y8
-	VFMADD231PS  Y12, Y11, Y9
-	ADDQ         R9, DX
-	VPMOVZXWD    (DX), Y10
-	VPSLLD       $0x10, Y10, Y10
-	VPMOVZXWD    16(DX), Y11
-	VPSLLD       $0x10, Y11, Y11
-	VBROADCASTSS 12(CX), Y12
-	VFMADD231PS  Y12, Y10, Y0
-	VFMADD231PS  Y12, Y11, Y1
-	VBROADCASTSS 12(BX), Y12
 	VFMADD231PS  Y12, Y10, Y2
 	VFMADD231PS  Y12, Y11, Y3
-	VBROADCASTSS 12(SI), Y12
+	VBROADCASTSS 8(DI), Y12
 	VFMADD231PS  Y12, Y10, Y4
 	VFMADD231PS  Y12, Y11, Y5
-	VBROADCASTSS 12(DI), Y12
+	VBROADCASTSS 8(R8), Y12
 	VFMADD231PS  Y12, Y10, Y6
 	VFMADD231PS  Y12, Y11, Y7
-	VBROADCASTSS 12(R8), Y12
+	VBROADCASTSS 8(R9), Y12
 	VFMADD231PS  Y12, Y10, Y8
 	VFMADD231PS  Y12, Y11, Y9
-	ADDQ         R9, DX
-	ADDQ         $+16, CX
-	ADDQ         $+16, BX
+	ADDQ         R10, BX
+	VPMOVZXWD    (BX), Y10
+	VPSLLD       $0x10, Y10, Y10
+	VPMOVZXWD    16(BX), Y11
+	VPSLLD       $0x10, Y11, Y11
+	VBROADCASTSS 12(DX), Y12
+	VFMADD231PS  Y12, Y10, Y0
+	VFMADD231PS  Y12, Y11, Y1
+	VBROADCASTSS 12(SI), Y12
+	VFMADD231PS  Y12, Y10, Y2
+	VFMADD231PS  Y12, Y11, Y3
+	VBROADCASTSS 12(DI), Y12
+	VFMADD231PS  Y12, Y10, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VBROADCASTSS 12(R8), Y12
+	VFMADD231PS  Y12, Y10, Y6
+	VFMADD231PS  Y12, Y11, Y7
+	VBROADCASTSS 12(R9), Y12
+	VFMADD231PS  Y12, Y10, Y8
+	VFMADD231PS  Y12, Y11, Y9
+	ADDQ         R10, BX
+	ADDQ         $+16, DX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
 	ADDQ         $+16, R8
-	ADDQ         $-4, R10
-	CMPQ         R10, $+4
+	ADDQ         $+16, R9
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
 	JGE          steps_2
 
 after_steps_2:
-	CMPQ R10, $+0
+	CMPQ R11, $+0
 	JEQ  after_step_2
 
 step_2:
-	VPMOVZXWD    (DX), Y10
+	VPMOVZXWD    (BX), Y10
 	VPSLLD       $0x10, Y10, Y10
-	VPMOVZXWD    16(DX), Y11
+	VPMOVZXWD    16(BX), Y11
 	VPSLLD       $0x10, Y11, Y11
-	VBROADCASTSS (CX), Y12
+	VBROADCASTSS (DX), Y12
 	VFMADD231PS  Y12, Y10, Y0
 	VFMADD231PS  Y12, Y11, Y1
-	VBROADCASTSS (BX), Y12
+	VBROADCASTSS (SI), Y12
 	VFMADD231PS  Y12, Y10, Y2
 	VFMADD231PS  Y12, Y11, Y3
-	VBROADCASTSS (SI), Y12
+	VBROADCASTSS (DI), Y12
 	VFMADD231PS  Y12, Y10, Y4
 	VFMADD231PS  Y12, Y11, Y5
-	VBROADCASTSS (DI), Y12
+	VBROADCASTSS (R8), Y12
 	VFMADD231PS  Y12, Y10, Y6
 	VFMADD231PS  Y12, Y11, Y7
-	VBROADCASTSS (R8), Y12
+	VBROADCASTSS (R9), Y12
 	VFMADD231PS  Y12, Y10, Y8
 	VFMADD231PS  Y12, Y11, Y9
-	ADDQ         R9, DX
-	ADDQ         $+4, CX
-	ADDQ         $+4, BX
+	ADDQ         R10, BX
+	ADDQ         $+4, DX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $+4, R8
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	ADDQ         $+4, R9
+	ADDQ         $-1, R11
+	CMPQ         R11, $+0
 	JNE          step_2
 
 after_step_2:
-	MOVQ   bias+32(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   bias+32(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_bias_2
-	MOVQ   bias+32(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
-	VADDPS (CX), Y2, Y2
-	VADDPS 32(CX), Y3, Y3
-	VADDPS (CX), Y4, Y4
-	VADDPS 32(CX), Y5, Y5
-	VADDPS (CX), Y6, Y6
-	VADDPS 32(CX), Y7, Y7
-	VADDPS (CX), Y8, Y8
-	VADDPS 32(CX), Y9, Y9
+	MOVQ   bias+32(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
+	VADDPS (DX), Y8, Y8
+	VADDPS 32(DX), Y9, Y9
 
 after_bias_2:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   accumulate+112(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_accumulate_2
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y2, Y2
-	VADDPS 32(CX), Y3, Y3
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y4, Y4
-	VADDPS 32(CX), Y5, Y5
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y6, Y6
-	VADDPS 32(CX), Y7, Y7
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y8, Y8
-	VADDPS 32(CX), Y9, Y9
+	MOVQ   dst+0(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y8, Y8
+	VADDPS 32(DX), Y9, Y9
 
 after_accumulate_2:
-	MOVQ    dst+0(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Y0, (CX)
-	VMOVUPS Y1, 32(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Y2, (CX)
-	VMOVUPS Y3, 32(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Y4, (CX)
-	VMOVUPS Y5, 32(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Y6, (CX)
-	VMOVUPS Y7, 32(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Y8, (CX)
-	VMOVUPS Y9, 32(CX)
+	MOVQ    dst+0(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Y6, (DX)
+	VMOVUPS Y7, 32(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Y8, (DX)
+	VMOVUPS Y9, 32(DX)
 	ADDQ    $+1, AX
 	JMP     tile5x16
 
@@ -11167,16 +11227,16 @@ after_tile5x16:
 	JMP done
 
 after_rows5:
-	MOVQ rows+40(FP), CX
-	CMPQ CX, $+4
+	MOVQ rows+40(FP), DX
+	CMPQ DX, $+4
 	JNE  after_rows4
 
 	// Tiles of 4 x 16.
 tile4x16:
-	MOVQ    AX, CX
-	ADDQ    $+1, CX
-	MOVQ    panels+56(FP), DX
-	CMPQ    CX, DX
+	MOVQ    AX, DX
+	ADDQ    $+1, DX
+	MOVQ    panels+56(FP), BX
+	CMPQ    DX, BX
 	JGT     after_tile4x16
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
@@ -11186,241 +11246,243 @@ tile4x16:
 	VXORPS  X5, X5, X5
 	VXORPS  X6, X6, X6
 	VXORPS  X7, X7, X7
-	MOVQ    start+24(FP), CX
-	CMPQ    CX, $+0
+	MOVQ    start+24(FP), DX
+	CMPQ    DX, $+0
 	JEQ     after_start_3
-	MOVQ    start+24(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y0
-	VMOVUPS 32(CX), Y1
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y2
-	VMOVUPS 32(CX), Y3
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y4
-	VMOVUPS 32(CX), Y5
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Y6
-	VMOVUPS 32(CX), Y7
+	MOVQ    start+24(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y6
+	VMOVUPS 32(DX), Y7
 
 after_start_3:
-	MOVQ    a+8(FP), CX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    BX, SI
-	ADDQ    DX, SI
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	MOVQ    a+8(FP), DX
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    DX, SI
+	ADDQ    BX, SI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    SI, DI
-	ADDQ    DX, DI
-	MOVQ    b+16(FP), DX
-	MOVQ    AX, R8
-	SHRQ    $0x02, R8
-	MOVQ    groupStride+96(FP), R9
-	IMULQ   R9, R8
-	SHLQ    $0x01, R8
-	ADDQ    R8, DX
-	MOVQ    AX, R8
-	ANDQ    $+3, R8
-	MOVQ    panelStride+88(FP), R9
-	IMULQ   R9, R8
-	SHLQ    $0x01, R8
-	ADDQ    R8, DX
-	MOVQ    bStride+80(FP), R8
-	SHLQ    $0x01, R8
-	MOVQ    depth+48(FP), R9
-	CMPQ    R9, $+4
+	ADDQ    BX, DI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    DI, R8
+	ADDQ    BX, R8
+	MOVQ    b+16(FP), BX
+	MOVQ    AX, R9
+	SHRQ    $0x02, R9
+	MOVQ    groupStride+96(FP), R10
+	IMULQ   R10, R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, BX
+	MOVQ    AX, R9
+	ANDQ    $+3, R9
+	MOVQ    panelStride+88(FP), R10
+	IMULQ   R10, R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, BX
+	MOVQ    bStride+80(FP), R9
+	SHLQ    $0x01, R9
+	MOVQ    depth+48(FP), R10
+	CMPQ    R10, $+4
 	JLT     after_steps_3
 	PCALIGN $+32
 
 steps_3:
-	VPMOVZXWD    (DX), Y8
+	PREFETCHT0   (CX)
+	ADDQ         $+64, CX
+	VPMOVZXWD    (BX), Y8
 	VPSLLD       $0x10, Y8, Y8
-	VPMOVZXWD    16(DX), Y9
+	VPMOVZXWD    16(BX), Y9
 	VPSLLD       $0x10, Y9, Y9
-	VBROADCASTSS (CX), Y10
+	VBROADCASTSS (DX), Y10
 	VFMADD231PS  Y10, Y8, Y0
 	VFMADD231PS  Y10, Y9, Y1
-	VBROADCASTSS (BX), Y10
-	VFMADD231PS  Y10, Y8, Y2
-	VFMADD231PS  Y10, Y9, Y3
 	VBROADCASTSS (SI), Y10
-	VFMADD231PS  Y10, Y8, Y4
-	VFMADD231PS  Y10, Y9, Y5
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y3
 	VBROADCASTSS (DI), Y10
+	VFMADD231PS  Y10, Y8, Y4
+	VFMADD231PS  Y10, Y9, Y5
+	VBROADCASTSS (R8), Y10
 	VFMADD231PS  Y10, Y8, Y6
 	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         R8, DX
-	VPMOVZXWD    (DX), Y8
+	ADDQ         R9, BX
+	VPMOVZXWD    (BX), Y8
 	VPSLLD       $0x10, Y8, Y8
-	VPMOVZXWD    16(DX), Y9
+	VPMOVZXWD    16(BX), Y9
 	VPSLLD       $0x10, Y9, Y9
-	VBROADCASTSS 4(CX), Y10
+	VBROADCASTSS 4(DX), Y10
 	VFMADD231PS  Y10, Y8, Y0
 	VFMADD231PS  Y10, Y9, Y1
-	VBROADCASTSS 4(BX), Y10
-	VFMADD231PS  Y10, Y8, Y2
-	VFMADD231PS  Y10, Y9, Y3
 	VBROADCASTSS 4(SI), Y10
-	VFMADD231PS  Y10, Y8, Y4
-	VFMADD231PS  Y10, Y9, Y5
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y3
 	VBROADCASTSS 4(DI), Y10
+	VFMADD231PS  Y10, Y8, Y4
+	VFMADD231PS  Y10, Y9, Y5
+	VBROADCASTSS 4(R8), Y10
 	VFMADD231PS  Y10, Y8, Y6
 	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         R8, DX
-	VPMOVZXWD    (DX), Y8
+	ADDQ         R9, BX
+	VPMOVZXWD    (BX), Y8
 	VPSLLD       $0x10, Y8, Y8
-	VPMOVZXWD    16(DX), Y9
+	VPMOVZXWD    16(BX), Y9
 	VPSLLD       $0x10, Y9, Y9
-	VBROADCASTSS 8(CX), Y10
+	VBROADCASTSS 8(DX), Y10
 	VFMADD231PS  Y10, Y8, Y0
 	VFMADD231PS  Y10, Y9, Y1
-	VBROADCASTSS 8(BX), Y10
-	VFMADD231PS  Y10, Y8, Y2
-	VFMADD231PS  Y10, Y9, Y3
 	VBROADCASTSS 8(SI), Y10
-	VFMADD231PS  Y10, Y8, Y4
-	VFMADD231PS  Y10, Y9, Y5
-	VBROADCASTSS 8(DI), Y10
-	VFMADD231PS  Y10, Y8, Y6
-	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         R8, DX
-	VPMOVZXWD    (DX), Y8
-	VPSLLD       $0x10, Y8, Y8
-	VPMOVZXWD    16(DX), Y9
-	VPSLLD       $0x10, Y9, Y9
-	VBROADCASTSS 12(CX), Y10
-	VFMADD231PS  Y10, Y8, Y0
-	VFMADD231PS  Y10, Y9, Y1
-	VBROADCASTSS 12(BX), Y10
 	VFMADD231PS  Y10, Y8, Y2
 	VFMADD231PS  Y10, Y9, Y3
-	VBROADCASTSS 12(SI), Y10
+	VBROADCASTSS 8(DI), Y10
 	VFMADD231PS  Y10, Y8, Y4
 	VFMADD231PS  Y10, Y9, Y5
-	VBROADCASTSS 12(DI), Y10
+	VBROADCASTSS 8(R8), Y10
 	VFMADD231PS  Y10, Y8, Y6
 	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         R8, DX
-	ADDQ         $+16, CX
-	ADDQ         $+16, BX
+	ADDQ         R9, BX
+	VPMOVZXWD    (BX), Y8
+	VPSLLD       $0x10, Y8, Y8
+	VPMOVZXWD    16(BX), Y9
+	VPSLLD       $0x10, Y9, Y9
+	VBROADCASTSS 12(DX), Y10
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y1
+	VBROADCASTSS 12(SI), Y10
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y3
+	VBROADCASTSS 12(DI), Y10
+	VFMADD231PS  Y10, Y8, Y4
+	VFMADD231PS  Y10, Y9, Y5
+	VBROADCASTSS 12(R8), Y10
+	VFMADD231PS  Y10, Y8, Y6
+	VFMADD231PS  Y10, Y9, Y7
+	ADDQ         R9, BX
+	ADDQ         $+16, DX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
-	ADDQ         $-4, R9
-	CMPQ         R9, $+4
+	ADDQ         $+16, R8
+	ADDQ         $-4, R10
+	CMPQ         R10, $+4
 	JGE          steps_3
 
 after_steps_3:
-	CMPQ R9, $+0
+	CMPQ R10, $+0
 	JEQ  after_step_3
 
 step_3:
-	VPMOVZXWD    (DX), Y8
+	VPMOVZXWD    (BX), Y8
 	VPSLLD       $0x10, Y8, Y8
-	VPMOVZXWD    16(DX), Y9
+	VPMOVZXWD    16(BX), Y9
 	VPSLLD       $0x10, Y9, Y9
-	VBROADCASTSS (CX), Y10
+	VBROADCASTSS (DX), Y10
 	VFMADD231PS  Y10, Y8, Y0
 	VFMADD231PS  Y10, Y9, Y1
-	VBROADCASTSS (BX), Y10
+	VBROADCASTSS (SI), Y10
 	VFMADD231PS  Y10, Y8, Y2
 	VFMADD231PS  Y10, Y9, Y3
-	VBROADCASTSS (SI), Y10
+	VBROADCASTSS (DI), Y10
 	VFMADD231PS  Y10, Y8, Y4
 	VFMADD231PS  Y10, Y9, Y5
-	VBROADCASTSS (DI), Y10
+	VBROADCASTSS (R8), Y10
 	VFMADD231PS  Y10, Y8, Y6
 	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         R8, DX
-	ADDQ         $+4, CX
-	ADDQ         $+4, BX
+	ADDQ         R9, BX
+	ADDQ         $+4, DX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
-	ADDQ         $-1, R9
-	CMPQ         R9, $+0
+	ADDQ         $+4, R8
+	ADDQ         $-1, R10
+	CMPQ         R10, $+0
 	JNE          step_3
 
 after_step_3:
-	MOVQ   bias+32(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   bias+32(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_bias_3
-	MOVQ   bias+32(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
-	VADDPS (CX), Y2, Y2
-	VADDPS 32(CX), Y3, Y3
-	VADDPS (CX), Y4, Y4
-	VADDPS 32(CX), Y5, Y5
-	VADDPS (CX), Y6, Y6
-	VADDPS 32(CX), Y7, Y7
+	MOVQ   bias+32(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
 
 after_bias_3:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   accumulate+112(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_accumulate_3
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y2, Y2
-	VADDPS 32(CX), Y3, Y3
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y4, Y4
-	VADDPS 32(CX), Y5, Y5
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y6, Y6
-	VADDPS 32(CX), Y7, Y7
+	MOVQ   dst+0(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
 
 after_accumulate_3:
-	MOVQ    dst+0(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Y0, (CX)
-	VMOVUPS Y1, 32(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Y2, (CX)
-	VMOVUPS Y3, 32(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Y4, (CX)
-	VMOVUPS Y5, 32(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Y6, (CX)
-	VMOVUPS Y7, 32(CX)
+	MOVQ    dst+0(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Y6, (DX)
+	VMOVUPS Y7, 32(DX)
 	ADDQ    $+1, AX
 	JMP     tile4x16
 
@@ -12802,20 +12864,24 @@ done:
 	VZEROUPPER
 	RET
 
-// func multiplyBF16AVX512(dst uintptr, a uintptr, b uintptr, start uintptr, bias uintptr, rows int, depth int, panels int, dstStride int, aStride int, bStride int, panelStride int, groupStride int, startStride int, accumulate int, n int)
-// Requires: AVX, AVX512F
-TEXT ·multiplyBF16AVX512(SB), NOSPLIT, $0-128
+// func multiplyBF16AVX512(dst uintptr, a uintptr, b uintptr, start uintptr, bias uintptr, rows int, depth int, panels int, dstStride int, aStride int, bStride int, panelStride int, groupStride int, startStride int, accumulate int, ahead int, n int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·multiplyBF16AVX512(SB), NOSPLIT, $0-136
 	MOVQ $+0, AX
-	MOVQ rows+40(FP), CX
-	CMPQ CX, $+6
+	MOVQ b+16(FP), CX
+	MOVQ ahead+120(FP), DX
+	SHLQ $0x01, DX
+	ADDQ DX, CX
+	MOVQ rows+40(FP), DX
+	CMPQ DX, $+6
 	JNE  after_rows6
 
 	// Tiles of 6 x 64.
 tile6x64:
-	MOVQ    AX, CX
-	ADDQ    $+4, CX
-	MOVQ    panels+56(FP), DX
-	CMPQ    CX, DX
+	MOVQ    AX, DX
+	ADDQ    $+4, DX
+	MOVQ    panels+56(FP), BX
+	CMPQ    DX, BX
 	JGT     after_tile6x64
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
@@ -12841,482 +12907,484 @@ tile6x64:
 	VXORPS  X21, X21, X21
 	VXORPS  X22, X22, X22
 	VXORPS  X23, X23, X23
-	MOVQ    start+24(FP), CX
-	CMPQ    CX, $+0
+	MOVQ    start+24(FP), DX
+	CMPQ    DX, $+0
 	JEQ     after_start
-	MOVQ    start+24(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z0
-	VMOVUPS 64(CX), Z1
-	VMOVUPS 128(CX), Z2
-	VMOVUPS 192(CX), Z3
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z4
-	VMOVUPS 64(CX), Z5
-	VMOVUPS 128(CX), Z6
-	VMOVUPS 192(CX), Z7
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z8
-	VMOVUPS 64(CX), Z9
-	VMOVUPS 128(CX), Z10
-	VMOVUPS 192(CX), Z11
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z12
-	VMOVUPS 64(CX), Z13
-	VMOVUPS 128(CX), Z14
-	VMOVUPS 192(CX), Z15
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z16
-	VMOVUPS 64(CX), Z17
-	VMOVUPS 128(CX), Z18
-	VMOVUPS 192(CX), Z19
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z20
-	VMOVUPS 64(CX), Z21
-	VMOVUPS 128(CX), Z22
-	VMOVUPS 192(CX), Z23
+	MOVQ    start+24(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+	VMOVUPS 128(DX), Z6
+	VMOVUPS 192(DX), Z7
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z8
+	VMOVUPS 64(DX), Z9
+	VMOVUPS 128(DX), Z10
+	VMOVUPS 192(DX), Z11
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z12
+	VMOVUPS 64(DX), Z13
+	VMOVUPS 128(DX), Z14
+	VMOVUPS 192(DX), Z15
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z16
+	VMOVUPS 64(DX), Z17
+	VMOVUPS 128(DX), Z18
+	VMOVUPS 192(DX), Z19
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z20
+	VMOVUPS 64(DX), Z21
+	VMOVUPS 128(DX), Z22
+	VMOVUPS 192(DX), Z23
 
 after_start:
-	MOVQ    a+8(FP), CX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    BX, SI
-	ADDQ    DX, SI
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	MOVQ    a+8(FP), DX
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    DX, SI
+	ADDQ    BX, SI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    SI, DI
-	ADDQ    DX, DI
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	ADDQ    BX, DI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    DI, R8
-	ADDQ    DX, R8
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	ADDQ    BX, R8
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    R8, R9
-	ADDQ    DX, R9
-	MOVQ    b+16(FP), DX
-	MOVQ    AX, R10
-	SHRQ    $0x02, R10
-	MOVQ    groupStride+96(FP), R11
-	IMULQ   R11, R10
-	SHLQ    $0x01, R10
-	ADDQ    R10, DX
-	MOVQ    AX, R10
-	ANDQ    $+3, R10
+	ADDQ    BX, R9
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    R9, R10
+	ADDQ    BX, R10
+	MOVQ    b+16(FP), BX
+	MOVQ    AX, R11
+	SHRQ    $0x02, R11
+	MOVQ    groupStride+96(FP), R12
+	IMULQ   R12, R11
+	SHLQ    $0x01, R11
+	ADDQ    R11, BX
+	MOVQ    AX, R11
+	ANDQ    $+3, R11
+	MOVQ    panelStride+88(FP), R12
+	IMULQ   R12, R11
+	SHLQ    $0x01, R11
+	ADDQ    R11, BX
 	MOVQ    panelStride+88(FP), R11
-	IMULQ   R11, R10
-	SHLQ    $0x01, R10
-	ADDQ    R10, DX
-	MOVQ    panelStride+88(FP), R10
-	SHLQ    $0x01, R10
-	MOVQ    DX, R11
-	ADDQ    R10, R11
-	MOVQ    panelStride+88(FP), R10
-	SHLQ    $0x01, R10
-	MOVQ    R11, R12
-	ADDQ    R10, R12
-	MOVQ    panelStride+88(FP), R10
-	SHLQ    $0x01, R10
+	SHLQ    $0x01, R11
+	MOVQ    BX, R12
+	ADDQ    R11, R12
+	MOVQ    panelStride+88(FP), R11
+	SHLQ    $0x01, R11
 	MOVQ    R12, R13
-	ADDQ    R10, R13
-	MOVQ    bStride+80(FP), R10
-	SHLQ    $0x01, R10
-	MOVQ    depth+48(FP), R14
-	CMPQ    R14, $+4
+	ADDQ    R11, R13
+	MOVQ    panelStride+88(FP), R11
+	SHLQ    $0x01, R11
+	MOVQ    R13, R14
+	ADDQ    R11, R14
+	MOVQ    bStride+80(FP), R11
+	SHLQ    $0x01, R11
+	MOVQ    depth+48(FP), R15
+	CMPQ    R15, $+4
 	JLT     after_steps
 	PCALIGN $+32
 
 steps:
-	VPMOVZXWD    (DX), Z24
+	PREFETCHT0   (CX)
+	ADDQ         $+64, CX
+	VPMOVZXWD    (BX), Z24
 	VPSLLD       $0x10, Z24, Z24
-	VPMOVZXWD    (R11), Z25
+	VPMOVZXWD    (R12), Z25
 	VPSLLD       $0x10, Z25, Z25
-	VPMOVZXWD    (R12), Z26
+	VPMOVZXWD    (R13), Z26
 	VPSLLD       $0x10, Z26, Z26
-	VPMOVZXWD    (R13), Z27
+	VPMOVZXWD    (R14), Z27
 	VPSLLD       $0x10, Z27, Z27
-	VBROADCASTSS (CX), Z28
+	VBROADCASTSS (DX), Z28
 	VFMADD231PS  Z28, Z24, Z0
 	VFMADD231PS  Z28, Z25, Z1
 	VFMADD231PS  Z28, Z26, Z2
 	VFMADD231PS  Z28, Z27, Z3
-	VBROADCASTSS (BX), Z28
-	VFMADD231PS  Z28, Z24, Z4
-	VFMADD231PS  Z28, Z25, Z5
-	VFMADD231PS  Z28, Z26, Z6
-	VFMADD231PS  Z28, Z27, Z7
 	VBROADCASTSS (SI), Z28
-	VFMADD231PS  Z28, Z24, Z8
-	VFMADD231PS  Z28, Z25, Z9
-	VFMADD231PS  Z28, Z26, Z10
-	VFMADD231PS  Z28, Z27, Z11
+	VFMADD231PS  Z28, Z24, Z4
+	VFMADD231PS  Z28, Z25, Z5
+	VFMADD231PS  Z28, Z26, Z6
+	VFMADD231PS  Z28, Z27, Z7
 	VBROADCASTSS (DI), Z28
-	VFMADD231PS  Z28, Z24, Z12
-	VFMADD231PS  Z28, Z25, Z13
-	VFMADD231PS  Z28, Z26, Z14
-	VFMADD231PS  Z28, Z27, Z15
+	VFMADD231PS  Z28, Z24, Z8
+	VFMADD231PS  Z28, Z25, Z9
+	VFMADD231PS  Z28, Z26, Z10
+	VFMADD231PS  Z28, Z27, Z11
 	VBROADCASTSS (R8), Z28
-	VFMADD231PS  Z28, Z24, Z16
-	VFMADD231PS  Z28, Z25, Z17
-	VFMADD231PS  Z28, Z26, Z18
-	VFMADD231PS  Z28, Z27, Z19
+	VFMADD231PS  Z28, Z24, Z12
+	VFMADD231PS  Z28, Z25, Z13
+	VFMADD231PS  Z28, Z26, Z14
+	VFMADD231PS  Z28, Z27, Z15
 	VBROADCASTSS (R9), Z28
+	VFMADD231PS  Z28, Z24, Z16
+	VFMADD231PS  Z28, Z25, Z17
+	VFMADD231PS  Z28, Z26, Z18
+	VFMADD231PS  Z28, Z27, Z19
+	VBROADCASTSS (R10), Z28
 	VFMADD231PS  Z28, Z24, Z20
 	VFMADD231PS  Z28, Z25, Z21
 	VFMADD231PS  Z28, Z26, Z22
 	VFMADD231PS  Z28, Z27, Z23
-	ADDQ         R10, DX
-	ADDQ         R10, R11
-	ADDQ         R10, R12
-	ADDQ         R10, R13
-	VPMOVZXWD    (DX), Z24
+	ADDQ         R11, BX
+	ADDQ         R11, R12
+	ADDQ         R11, R13
+	ADDQ         R11, R14
+	VPMOVZXWD    (BX), Z24
 	VPSLLD       $0x10, Z24, Z24
-	VPMOVZXWD    (R11), Z25
+	VPMOVZXWD    (R12), Z25
 	VPSLLD       $0x10, Z25, Z25
-	VPMOVZXWD    (R12), Z26
+	VPMOVZXWD    (R13), Z26
 	VPSLLD       $0x10, Z26, Z26
-	VPMOVZXWD    (R13), Z27
+	VPMOVZXWD    (R14), Z27
 	VPSLLD       $0x10, Z27, Z27
-	VBROADCASTSS 4(CX), Z28
+	VBROADCASTSS 4(DX), Z28
 	VFMADD231PS  Z28, Z24, Z0
 	VFMADD231PS  Z28, Z25, Z1
 	VFMADD231PS  Z28, Z26, Z2
 	VFMADD231PS  Z28, Z27, Z3
-	VBROADCASTSS 4(BX), Z28
-	VFMADD231PS  Z28, Z24, Z4
-	VFMADD231PS  Z28, Z25, Z5
-	VFMADD231PS  Z28, Z26, Z6
-	VFMADD231PS  Z28, Z27, Z7
 	VBROADCASTSS 4(SI), Z28
-	VFMADD231PS  Z28, Z24, Z8
-	VFMADD231PS  Z28, Z25, Z9
-	VFMADD231PS  Z28, Z26, Z10
-	VFMADD231PS  Z28, Z27, Z11
+	VFMADD231PS  Z28, Z24, Z4
+	VFMADD231PS  Z28, Z25, Z5
+	VFMADD231PS  Z28, Z26, Z6
+	VFMADD231PS  Z28, Z27, Z7
 	VBROADCASTSS 4(DI), Z28
-	VFMADD231PS  Z28, Z24, Z12
-	VFMADD231PS  Z28, Z25, Z13
-	VFMADD231PS  Z28, Z26, Z14
-	VFMADD231PS  Z28, Z27, Z15
+	VFMADD231PS  Z28, Z24, Z8
+	VFMADD231PS  Z28, Z25, Z9
+	VFMADD231PS  Z28, Z26, Z10
+	VFMADD231PS  Z28, Z27, Z11
 	VBROADCASTSS 4(R8), Z28
-	VFMADD231PS  Z28, Z24, Z16
-	VFMADD231PS  Z28, Z25, Z17
-	VFMADD231PS  Z28, Z26, Z18
-	VFMADD231PS  Z28, Z27, Z19
+	VFMADD231PS  Z28, Z24, Z12
+	VFMADD231PS  Z28, Z25, Z13
+	VFMADD231PS  Z28, Z26, Z14
+	VFMADD231PS  Z28, Z27, Z15
 	VBROADCASTSS 4(R9), Z28
+	VFMADD231PS  Z28, Z24, Z16
+	VFMADD231PS  Z28, Z25, Z17
+	VFMADD231PS  Z28, Z26, Z18
+	VFMADD231PS  Z28, Z27, Z19
+	VBROADCASTSS 4(R10), Z28
 	VFMADD231PS  Z28, Z24, Z20
 	VFMADD231PS  Z28, Z25, Z21
 	VFMADD231PS  Z28, Z26, Z22
 	VFMADD231PS  Z28, Z27, Z23
-	ADDQ         R10, DX
-	ADDQ         R10, R11
-	ADDQ         R10, R12
-	ADDQ         R10, R13
-	VPMOVZXWD    (DX), Z24
+	ADDQ         R11, BX
+	ADDQ         R11, R12
+	ADDQ         R11, R13
+	ADDQ         R11, R14
+	VPMOVZXWD    (BX), Z24
 	VPSLLD       $0x10, Z24, Z24
-	VPMOVZXWD    (R11), Z25
+	VPMOVZXWD    (R12), Z25
 	VPSLLD       $0x10, Z25, Z25
-	VPMOVZXWD    (R12), Z26
+	VPMOVZXWD    (R13), Z26
 	VPSLLD       $0x10, Z26, Z26
-	VPMOVZXWD    (R13), Z27
+	VPMOVZXWD    (R14), Z27
 	VPSLLD       $0x10, Z27, Z27
-	VBROADCASTSS 8(CX), Z28
+	VBROADCASTSS 8(DX), Z28
 	VFMADD231PS  Z28, Z24, Z0
 	VFMADD231PS  Z28, Z25, Z1
 	VFMADD231PS  Z28, Z26, Z2
 	VFMADD231PS  Z28, Z27, Z3
-	VBROADCASTSS 8(BX), Z28
-	VFMADD231PS  Z28, Z24, Z4
-	VFMADD231PS  Z28, Z25, Z5
-	VFMADD231PS  Z28, Z26, Z6
-	VFMADD231PS  Z28, Z27, Z7
 	VBROADCASTSS 8(SI), Z28
-	VFMADD231PS  Z28, Z24, Z8
-	VFMADD231PS  Z28, Z25, Z9
-	VFMADD231PS  Z28, Z26, Z10
-	VFMADD231PS  Z28, Z27, Z11
-	VBROADCASTSS 8(DI), Z28
-	VFMADD231PS  Z28, Z24, Z12
-	VFMADD231PS  Z28, Z25, Z13
-	VFMADD231PS  Z28, Z26, Z14
-	VFMADD231PS  Z28, Z27, Z15
-	VBROADCASTSS 8(R8), Z28
-	VFMADD231PS  Z28, Z24, Z16
-	VFMADD231PS  Z28, Z25, Z17
-	VFMADD231PS  Z28, Z26, Z18
-	VFMADD231PS  Z28, Z27, Z19
-	VBROADCASTSS 8(R9), Z28
-	VFMADD231PS  Z28, Z24, Z20
-	VFMADD231PS  Z28, Z25, Z21
-	VFMADD231PS  Z28, Z26, Z22
-	VFMADD231PS  Z28, Z27, Z23
-	ADDQ         R10, DX
-	ADDQ         R10, R11
-	ADDQ         R10, R12
-	ADDQ         R10, R13
-	VPMOVZXWD    (DX), Z24
-	VPSLLD       $0x10, Z24, Z24
-	VPMOVZXWD    (R11), Z25
-	VPSLLD       $0x10, Z25, Z25
-	VPMOVZXWD    (R12), Z26
-	VPSLLD       $0x10, Z26, Z26
-	VPMOVZXWD    (R13), Z27
-	VPSLLD       $0x10, Z27, Z27
-	VBROADCASTSS 12(CX), Z28
-	VFMADD231PS  Z28, Z24, Z0
-	VFMADD231PS  Z28, Z25, Z1
-	VFMADD231PS  Z28, Z26, Z2
-	VFMADD231PS  Z28, Z27, Z3
-	VBROADCASTSS 12(BX), Z28
 	VFMADD231PS  Z28, Z24, Z4
 	VFMADD231PS  Z28, Z25, Z5
 	VFMADD231PS  Z28, Z26, Z6
 	VFMADD231PS  Z28, Z27, Z7
-	VBROADCASTSS 12(SI), Z28
+	VBROADCASTSS 8(DI), Z28
 	VFMADD231PS  Z28, Z24, Z8
 	VFMADD231PS  Z28, Z25, Z9
 	VFMADD231PS  Z28, Z26, Z10
 	VFMADD231PS  Z28, Z27, Z11
-	VBROADCASTSS 12(DI), Z28
+	VBROADCASTSS 8(R8), Z28
 	VFMADD231PS  Z28, Z24, Z12
 	VFMADD231PS  Z28, Z25, Z13
 	VFMADD231PS  Z28, Z26, Z14
 	VFMADD231PS  Z28, Z27, Z15
-	VBROADCASTSS 12(R8), Z28
+	VBROADCASTSS 8(R9), Z28
 	VFMADD231PS  Z28, Z24, Z16
 	VFMADD231PS  Z28, Z25, Z17
 	VFMADD231PS  Z28, Z26, Z18
 	VFMADD231PS  Z28, Z27, Z19
-	VBROADCASTSS 12(R9), Z28
+	VBROADCASTSS 8(R10), Z28
 	VFMADD231PS  Z28, Z24, Z20
 	VFMADD231PS  Z28, Z25, Z21
 	VFMADD231PS  Z28, Z26, Z22
 	VFMADD231PS  Z28, Z27, Z23
-	ADDQ         R10, DX
-	ADDQ         R10, R11
-	ADDQ         R10, R12
-	ADDQ         R10, R13
-	ADDQ         $+16, CX
-	ADDQ         $+16, BX
+	ADDQ         R11, BX
+	ADDQ         R11, R12
+	ADDQ         R11, R13
+	ADDQ         R11, R14
+	VPMOVZXWD    (BX), Z24
+	VPSLLD       $0x10, Z24, Z24
+	VPMOVZXWD    (R12), Z25
+	VPSLLD       $0x10, Z25, Z25
+	VPMOVZXWD    (R13), Z26
+	VPSLLD       $0x10, Z26, Z26
+	VPMOVZXWD    (R14), Z27
+	VPSLLD       $0x10, Z27, Z27
+	VBROADCASTSS 12(DX), Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VFMADD231PS  Z28, Z25, Z1
+	VFMADD231PS  Z28, Z26, Z2
+	VFMADD231PS  Z28, Z27, Z3
+	VBROADCASTSS 12(SI), Z28
+	VFMADD231PS  Z28, Z24, Z4
+	VFMADD231PS  Z28, Z25, Z5
+	VFMADD231PS  Z28, Z26, Z6
+	VFMADD231PS  Z28, Z27, Z7
+	VBROADCASTSS 12(DI), Z28
+	VFMADD231PS  Z28, Z24, Z8
+	VFMADD231PS  Z28, Z25, Z9
+	VFMADD231PS  Z28, Z26, Z10
+	VFMADD231PS  Z28, Z27, Z11
+	VBROADCASTSS 12(R8), Z28
+	VFMADD231PS  Z28, Z24, Z12
+	VFMADD231PS  Z28, Z25, Z13
+	VFMADD231PS  Z28, Z26, Z14
+	VFMADD231PS  Z28, Z27, Z15
+	VBROADCASTSS 12(R9), Z28
+	VFMADD231PS  Z28, Z24, Z16
+	VFMADD231PS  Z28, Z25, Z17
+	VFMADD231PS  Z28, Z26, Z18
+	VFMADD231PS  Z28, Z27, Z19
+	VBROADCASTSS 12(R10), Z28
+	VFMADD231PS  Z28, Z24, Z20
+	VFMADD231PS  Z28, Z25, Z21
+	VFMADD231PS  Z28, Z26, Z22
+	VFMADD231PS  Z28, Z27, Z23
+	ADDQ         R11, BX
+	ADDQ         R11, R12
+	ADDQ         R11, R13
+	ADDQ         R11, R14
+	ADDQ         $+16, DX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
 	ADDQ         $+16, R8
 	ADDQ         $+16, R9
-	ADDQ         $-4, R14
-	CMPQ         R14, $+4
+	ADDQ         $+16, R10
+	ADDQ         $-4, R15
+	CMPQ         R15, $+4
 	JGE          steps
 
 after_steps:
-	CMPQ R14, $+0
+	CMPQ R15, $+0
 	JEQ  after_step
 
 step:
-	VPMOVZXWD    (DX), Z24
+	VPMOVZXWD    (BX), Z24
 	VPSLLD       $0x10, Z24, Z24
-	VPMOVZXWD    (R11), Z25
+	VPMOVZXWD    (R12), Z25
 	VPSLLD       $0x10, Z25, Z25
-	VPMOVZXWD    (R12), Z26
+	VPMOVZXWD    (R13), Z26
 	VPSLLD       $0x10, Z26, Z26
-	VPMOVZXWD    (R13), Z27
+	VPMOVZXWD    (R14), Z27
 	VPSLLD       $0x10, Z27, Z27
-	VBROADCASTSS (CX), Z28
+	VBROADCASTSS (DX), Z28
 	VFMADD231PS  Z28, Z24, Z0
 	VFMADD231PS  Z28, Z25, Z1
 	VFMADD231PS  Z28, Z26, Z2
 	VFMADD231PS  Z28, Z27, Z3
-	VBROADCASTSS (BX), Z28
+	VBROADCASTSS (SI), Z28
 	VFMADD231PS  Z28, Z24, Z4
 	VFMADD231PS  Z28, Z25, Z5
 	VFMADD231PS  Z28, Z26, Z6
 	VFMADD231PS  Z28, Z27, Z7
-	VBROADCASTSS (SI), Z28
+	VBROADCASTSS (DI), Z28
 	VFMADD231PS  Z28, Z24, Z8
 	VFMADD231PS  Z28, Z25, Z9
 	VFMADD231PS  Z28, Z26, Z10
 	VFMADD231PS  Z28, Z27, Z11
-	VBROADCASTSS (DI), Z28
+	VBROADCASTSS (R8), Z28
 	VFMADD231PS  Z28, Z24, Z12
 	VFMADD231PS  Z28, Z25, Z13
 	VFMADD231PS  Z28, Z26, Z14
 	VFMADD231PS  Z28, Z27, Z15
-	VBROADCASTSS (R8), Z28
+	VBROADCASTSS (R9), Z28
 	VFMADD231PS  Z28, Z24, Z16
 	VFMADD231PS  Z28, Z25, Z17
 	VFMADD231PS  Z28, Z26, Z18
 	VFMADD231PS  Z28, Z27, Z19
-	VBROADCASTSS (R9), Z28
+	VBROADCASTSS (R10), Z28
 	VFMADD231PS  Z28, Z24, Z20
 	VFMADD231PS  Z28, Z25, Z21
 	VFMADD231PS  Z28, Z26, Z22
 	VFMADD231PS  Z28, Z27, Z23
-	ADDQ         R10, DX
-	ADDQ         R10, R11
-	ADDQ         R10, R12
-	ADDQ         R10, R13
-	ADDQ         $+4, CX
-	ADDQ         $+4, BX
+	ADDQ         R11, BX
+	ADDQ         R11, R12
+	ADDQ         R11, R13
+	ADDQ         R11, R14
+	ADDQ         $+4, DX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $+4, R8
 	ADDQ         $+4, R9
-	ADDQ         $-1, R14
-	CMPQ         R14, $+0
+	ADDQ         $+4, R10
+	ADDQ         $-1, R15
+	CMPQ         R15, $+0
 	JNE          step
 
 after_step:
-	MOVQ   bias+32(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   bias+32(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_bias
-	MOVQ   bias+32(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS 64(CX), Z1, Z1
-	VADDPS 128(CX), Z2, Z2
-	VADDPS 192(CX), Z3, Z3
-	VADDPS (CX), Z4, Z4
-	VADDPS 64(CX), Z5, Z5
-	VADDPS 128(CX), Z6, Z6
-	VADDPS 192(CX), Z7, Z7
-	VADDPS (CX), Z8, Z8
-	VADDPS 64(CX), Z9, Z9
-	VADDPS 128(CX), Z10, Z10
-	VADDPS 192(CX), Z11, Z11
-	VADDPS (CX), Z12, Z12
-	VADDPS 64(CX), Z13, Z13
-	VADDPS 128(CX), Z14, Z14
-	VADDPS 192(CX), Z15, Z15
-	VADDPS (CX), Z16, Z16
-	VADDPS 64(CX), Z17, Z17
-	VADDPS 128(CX), Z18, Z18
-	VADDPS 192(CX), Z19, Z19
-	VADDPS (CX), Z20, Z20
-	VADDPS 64(CX), Z21, Z21
-	VADDPS 128(CX), Z22, Z22
-	VADDPS 192(CX), Z23, Z23
+	MOVQ   bias+32(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	VADDPS 128(DX), Z2, Z2
+	VADDPS 192(DX), Z3, Z3
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	VADDPS 128(DX), Z6, Z6
+	VADDPS 192(DX), Z7, Z7
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+	VADDPS 128(DX), Z10, Z10
+	VADDPS 192(DX), Z11, Z11
+	VADDPS (DX), Z12, Z12
+	VADDPS 64(DX), Z13, Z13
+	VADDPS 128(DX), Z14, Z14
+	VADDPS 192(DX), Z15, Z15
+	VADDPS (DX), Z16, Z16
+	VADDPS 64(DX), Z17, Z17
+	VADDPS 128(DX), Z18, Z18
+	VADDPS 192(DX), Z19, Z19
+	VADDPS (DX), Z20, Z20
+	VADDPS 64(DX), Z21, Z21
+	VADDPS 128(DX), Z22, Z22
+	VADDPS 192(DX), Z23, Z23
 
 after_bias:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   accumulate+112(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_accumulate
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS 64(CX), Z1, Z1
-	VADDPS 128(CX), Z2, Z2
-	VADDPS 192(CX), Z3, Z3
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z4, Z4
-	VADDPS 64(CX), Z5, Z5
-	VADDPS 128(CX), Z6, Z6
-	VADDPS 192(CX), Z7, Z7
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z8, Z8
-	VADDPS 64(CX), Z9, Z9
-	VADDPS 128(CX), Z10, Z10
-	VADDPS 192(CX), Z11, Z11
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z12, Z12
-	VADDPS 64(CX), Z13, Z13
-	VADDPS 128(CX), Z14, Z14
-	VADDPS 192(CX), Z15, Z15
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z16, Z16
-	VADDPS 64(CX), Z17, Z17
-	VADDPS 128(CX), Z18, Z18
-	VADDPS 192(CX), Z19, Z19
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z20, Z20
-	VADDPS 64(CX), Z21, Z21
-	VADDPS 128(CX), Z22, Z22
-	VADDPS 192(CX), Z23, Z23
+	MOVQ   dst+0(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	VADDPS 128(DX), Z2, Z2
+	VADDPS 192(DX), Z3, Z3
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	VADDPS 128(DX), Z6, Z6
+	VADDPS 192(DX), Z7, Z7
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+	VADDPS 128(DX), Z10, Z10
+	VADDPS 192(DX), Z11, Z11
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z12, Z12
+	VADDPS 64(DX), Z13, Z13
+	VADDPS 128(DX), Z14, Z14
+	VADDPS 192(DX), Z15, Z15
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z16, Z16
+	VADDPS 64(DX), Z17, Z17
+	VADDPS 128(DX), Z18, Z18
+	VADDPS 192(DX), Z19, Z19
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z20, Z20
+	VADDPS 64(DX), Z21, Z21
+	VADDPS 128(DX), Z22, Z22
+	VADDPS 192(DX), Z23, Z23
 
 after_accumulate:
-	MOVQ    dst+0(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z0, (CX)
-	VMOVUPS Z1, 64(CX)
-	VMOVUPS Z2, 128(CX)
-	VMOVUPS Z3, 192(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z4, (CX)
-	VMOVUPS Z5, 64(CX)
-	VMOVUPS Z6, 128(CX)
-	VMOVUPS Z7, 192(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z8, (CX)
-	VMOVUPS Z9, 64(CX)
-	VMOVUPS Z10, 128(CX)
-	VMOVUPS Z11, 192(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z12, (CX)
-	VMOVUPS Z13, 64(CX)
-	VMOVUPS Z14, 128(CX)
-	VMOVUPS Z15, 192(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z16, (CX)
-	VMOVUPS Z17, 64(CX)
-	VMOVUPS Z18, 128(CX)
-	VMOVUPS Z19, 192(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z20, (CX)
-	VMOVUPS Z21, 64(CX)
-	VMOVUPS Z22, 128(CX)
-	VMOVUPS Z23, 192(CX)
+	MOVQ    dst+0(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, 128(DX)
+	VMOVUPS Z3, 192(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, 64(DX)
+	VMOVUPS Z6, 128(DX)
+	VMOVUPS Z7, 192(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, 64(DX)
+	VMOVUPS Z10, 128(DX)
+	VMOVUPS Z11, 192(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z13, 64(DX)
+	VMOVUPS Z14, 128(DX)
+	VMOVUPS Z15, 192(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z16, (DX)
+	VMOVUPS Z17, 64(DX)
+	VMOVUPS Z18, 128(DX)
+	VMOVUPS Z19, 192(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z20, (DX)
+	VMOVUPS Z21, 64(DX)
+	VMOVUPS Z22, 128(DX)
+	VMOVUPS Z23, 192(DX)
 	ADDQ    $+4, AX
 	JMP     tile6x64
 
 after_tile6x64:
 	// Tiles of 6 x 16.
 tile6x16:
-	MOVQ    AX, CX
-	ADDQ    $+1, CX
-	MOVQ    panels+56(FP), DX
-	CMPQ    CX, DX
+	MOVQ    AX, DX
+	ADDQ    $+1, DX
+	MOVQ    panels+56(FP), BX
+	CMPQ    DX, BX
 	JGT     after_tile6x16
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
@@ -13324,253 +13392,255 @@ tile6x16:
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
 	VXORPS  X5, X5, X5
-	MOVQ    start+24(FP), CX
-	CMPQ    CX, $+0
+	MOVQ    start+24(FP), DX
+	CMPQ    DX, $+0
 	JEQ     after_start_2
-	MOVQ    start+24(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z0
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z1
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z2
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z3
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z4
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z5
+	MOVQ    start+24(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z0
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z1
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z2
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z3
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z4
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z5
 
 after_start_2:
-	MOVQ    a+8(FP), CX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    BX, SI
-	ADDQ    DX, SI
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	MOVQ    a+8(FP), DX
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    DX, SI
+	ADDQ    BX, SI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    SI, DI
-	ADDQ    DX, DI
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	ADDQ    BX, DI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    DI, R8
-	ADDQ    DX, R8
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	ADDQ    BX, R8
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    R8, R9
-	ADDQ    DX, R9
-	MOVQ    b+16(FP), DX
-	MOVQ    AX, R10
-	SHRQ    $0x02, R10
-	MOVQ    groupStride+96(FP), R11
-	IMULQ   R11, R10
-	SHLQ    $0x01, R10
-	ADDQ    R10, DX
-	MOVQ    AX, R10
-	ANDQ    $+3, R10
-	MOVQ    panelStride+88(FP), R11
-	IMULQ   R11, R10
-	SHLQ    $0x01, R10
-	ADDQ    R10, DX
-	MOVQ    bStride+80(FP), R10
-	SHLQ    $0x01, R10
-	MOVQ    depth+48(FP), R11
-	CMPQ    R11, $+4
+	ADDQ    BX, R9
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    R9, R10
+	ADDQ    BX, R10
+	MOVQ    b+16(FP), BX
+	MOVQ    AX, R11
+	SHRQ    $0x02, R11
+	MOVQ    groupStride+96(FP), R12
+	IMULQ   R12, R11
+	SHLQ    $0x01, R11
+	ADDQ    R11, BX
+	MOVQ    AX, R11
+	ANDQ    $+3, R11
+	MOVQ    panelStride+88(FP), R12
+	IMULQ   R12, R11
+	SHLQ    $0x01, R11
+	ADDQ    R11, BX
+	MOVQ    bStride+80(FP), R11
+	SHLQ    $0x01, R11
+	MOVQ    depth+48(FP), R12
+	CMPQ    R12, $+4
 	JLT     after_steps_2
 	PCALIGN $+32
 
 steps_2:
-	VPMOVZXWD    (DX), Z6
+	PREFETCHT0   (CX)
+	ADDQ         $+64, CX
+	VPMOVZXWD    (BX), Z6
 	VPSLLD       $0x10, Z6, Z6
-	VBROADCASTSS (CX), Z7
+	VBROADCASTSS (DX), Z7
 	VFMADD231PS  Z7, Z6, Z0
-	VBROADCASTSS (BX), Z7
-	VFMADD231PS  Z7, Z6, Z1
 	VBROADCASTSS (SI), Z7
-	VFMADD231PS  Z7, Z6, Z2
+	VFMADD231PS  Z7, Z6, Z1
 	VBROADCASTSS (DI), Z7
-	VFMADD231PS  Z7, Z6, Z3
+	VFMADD231PS  Z7, Z6, Z2
 	VBROADCASTSS (R8), Z7
-	VFMADD231PS  Z7, Z6, Z4
+	VFMADD231PS  Z7, Z6, Z3
 	VBROADCASTSS (R9), Z7
+	VFMADD231PS  Z7, Z6, Z4
+	VBROADCASTSS (R10), Z7
 	VFMADD231PS  Z7, Z6, Z5
-	ADDQ         R10, DX
-	VPMOVZXWD    (DX), Z6
+	ADDQ         R11, BX
+	VPMOVZXWD    (BX), Z6
 	VPSLLD       $0x10, Z6, Z6
-	VBROADCASTSS 4(CX), Z7
+	VBROADCASTSS 4(DX), Z7
 	VFMADD231PS  Z7, Z6, Z0
-	VBROADCASTSS 4(BX), Z7
-	VFMADD231PS  Z7, Z6, Z1
 	VBROADCASTSS 4(SI), Z7
-	VFMADD231PS  Z7, Z6, Z2
+	VFMADD231PS  Z7, Z6, Z1
 	VBROADCASTSS 4(DI), Z7
-	VFMADD231PS  Z7, Z6, Z3
+	VFMADD231PS  Z7, Z6, Z2
 	VBROADCASTSS 4(R8), Z7
-	VFMADD231PS  Z7, Z6, Z4
+	VFMADD231PS  Z7, Z6, Z3
 	VBROADCASTSS 4(R9), Z7
+	VFMADD231PS  Z7, Z6, Z4
+	VBROADCASTSS 4(R10), Z7
 	VFMADD231PS  Z7, Z6, Z5
-	ADDQ         R10, DX
-	VPMOVZXWD    (DX), Z6
+	ADDQ         R11, BX
+	VPMOVZXWD    (BX), Z6
 	VPSLLD       $0x10, Z6, Z6
-	VBROADCASTSS 8(CX), Z7
+	VBROADCASTSS 8(DX), Z7
 	VFMADD231PS  Z7, Z6, Z0
-	VBROADCASTSS 8(BX), Z7
-	VFMADD231PS  Z7, Z6, Z1
 	VBROADCASTSS 8(SI), Z7
-	VFMADD231PS  Z7, Z6, Z2
-	VBROADCASTSS 8(DI), Z7
-	VFMADD231PS  Z7, Z6, Z3
-	VBROADCASTSS 8(R8), Z7
-	VFMADD231PS  Z7, Z6, Z4
-	VBROADCASTSS 8(R9), Z7
-	VFMADD231PS  Z7, Z6, Z5
-	ADDQ         R10, DX
-	VPMOVZXWD    (DX), Z6
-	VPSLLD       $0x10, Z6, Z6
-	VBROADCASTSS 12(CX), Z7
-	VFMADD231PS  Z7, Z6, Z0
-	VBROADCASTSS 12(BX), Z7
 	VFMADD231PS  Z7, Z6, Z1
-	VBROADCASTSS 12(SI), Z7
+	VBROADCASTSS 8(DI), Z7
 	VFMADD231PS  Z7, Z6, Z2
-	VBROADCASTSS 12(DI), Z7
+	VBROADCASTSS 8(R8), Z7
 	VFMADD231PS  Z7, Z6, Z3
-	VBROADCASTSS 12(R8), Z7
+	VBROADCASTSS 8(R9), Z7
 	VFMADD231PS  Z7, Z6, Z4
-	VBROADCASTSS 12(R9), Z7
+	VBROADCASTSS 8(R10), Z7
 	VFMADD231PS  Z7, Z6, Z5
-	ADDQ         R10, DX
-	ADDQ         $+16, CX
-	ADDQ         $+16, BX
+	ADDQ         R11, BX
+	VPMOVZXWD    (BX), Z6
+	VPSLLD       $0x10, Z6, Z6
+	VBROADCASTSS 12(DX), Z7
+	VFMADD231PS  Z7, Z6, Z0
+	VBROADCASTSS 12(SI), Z7
+	VFMADD231PS  Z7, Z6, Z1
+	VBROADCASTSS 12(DI), Z7
+	VFMADD231PS  Z7, Z6, Z2
+	VBROADCASTSS 12(R8), Z7
+	VFMADD231PS  Z7, Z6, Z3
+	VBROADCASTSS 12(R9), Z7
+	VFMADD231PS  Z7, Z6, Z4
+	VBROADCASTSS 12(R10), Z7
+	VFMADD231PS  Z7, Z6, Z5
+	ADDQ         R11, BX
+	ADDQ         $+16, DX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
 	ADDQ         $+16, R8
 	ADDQ         $+16, R9
-	ADDQ         $-4, R11
-	CMPQ         R11, $+4
+	ADDQ         $+16, R10
+	ADDQ         $-4, R12
+	CMPQ         R12, $+4
 	JGE          steps_2
 
 after_steps_2:
-	CMPQ R11, $+0
+	CMPQ R12, $+0
 	JEQ  after_step_2
 
 step_2:
-	VPMOVZXWD    (DX), Z6
+	VPMOVZXWD    (BX), Z6
 	VPSLLD       $0x10, Z6, Z6
-	VBROADCASTSS (CX), Z7
+	VBROADCASTSS (DX), Z7
 	VFMADD231PS  Z7, Z6, Z0
-	VBROADCASTSS (BX), Z7
-	VFMADD231PS  Z7, Z6, Z1
 	VBROADCASTSS (SI), Z7
-	VFMADD231PS  Z7, Z6, Z2
+	VFMADD231PS  Z7, Z6, Z1
 	VBROADCASTSS (DI), Z7
-	VFMADD231PS  Z7, Z6, Z3
+	VFMADD231PS  Z7, Z6, Z2
 	VBROADCASTSS (R8), Z7
-	VFMADD231PS  Z7, Z6, Z4
+	VFMADD231PS  Z7, Z6, Z3
 	VBROADCASTSS (R9), Z7
+	VFMADD231PS  Z7, Z6, Z4
+	VBROADCASTSS (R10), Z7
 	VFMADD231PS  Z7, Z6, Z5
-	ADDQ         R10, DX
-	ADDQ         $+4, CX
-	ADDQ         $+4, BX
+	ADDQ         R11, BX
+	ADDQ         $+4, DX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $+4, R8
 	ADDQ         $+4, R9
-	ADDQ         $-1, R11
-	CMPQ         R11, $+0
+	ADDQ         $+4, R10
+	ADDQ         $-1, R12
+	CMPQ         R12, $+0
 	JNE          step_2
 
 after_step_2:
-	MOVQ   bias+32(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   bias+32(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_bias_2
-	MOVQ   bias+32(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS (CX), Z1, Z1
-	VADDPS (CX), Z2, Z2
-	VADDPS (CX), Z3, Z3
-	VADDPS (CX), Z4, Z4
-	VADDPS (CX), Z5, Z5
+	MOVQ   bias+32(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS (DX), Z1, Z1
+	VADDPS (DX), Z2, Z2
+	VADDPS (DX), Z3, Z3
+	VADDPS (DX), Z4, Z4
+	VADDPS (DX), Z5, Z5
 
 after_bias_2:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   accumulate+112(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_accumulate_2
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z1, Z1
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z2, Z2
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z3, Z3
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z4, Z4
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z5, Z5
+	MOVQ   dst+0(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z1, Z1
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z3, Z3
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z5, Z5
 
 after_accumulate_2:
-	MOVQ    dst+0(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z0, (CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z1, (CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z2, (CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z3, (CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z4, (CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z5, (CX)
+	MOVQ    dst+0(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z0, (DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z1, (DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z2, (DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z3, (DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z4, (DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z5, (DX)
 	ADDQ    $+1, AX
 	JMP     tile6x16
 
@@ -13578,16 +13648,16 @@ after_tile6x16:
 	JMP done
 
 after_rows6:
-	MOVQ rows+40(FP), CX
-	CMPQ CX, $+5
+	MOVQ rows+40(FP), DX
+	CMPQ DX, $+5
 	JNE  after_rows5
 
 	// Tiles of 5 x 64.
 tile5x64:
-	MOVQ    AX, CX
-	ADDQ    $+4, CX
-	MOVQ    panels+56(FP), DX
-	CMPQ    CX, DX
+	MOVQ    AX, DX
+	ADDQ    $+4, DX
+	MOVQ    panels+56(FP), BX
+	CMPQ    DX, BX
 	JGT     after_tile5x64
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
@@ -13609,650 +13679,654 @@ tile5x64:
 	VXORPS  X17, X17, X17
 	VXORPS  X18, X18, X18
 	VXORPS  X19, X19, X19
-	MOVQ    start+24(FP), CX
-	CMPQ    CX, $+0
+	MOVQ    start+24(FP), DX
+	CMPQ    DX, $+0
 	JEQ     after_start_3
-	MOVQ    start+24(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z0
-	VMOVUPS 64(CX), Z1
-	VMOVUPS 128(CX), Z2
-	VMOVUPS 192(CX), Z3
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z4
-	VMOVUPS 64(CX), Z5
-	VMOVUPS 128(CX), Z6
-	VMOVUPS 192(CX), Z7
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z8
-	VMOVUPS 64(CX), Z9
-	VMOVUPS 128(CX), Z10
-	VMOVUPS 192(CX), Z11
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z12
-	VMOVUPS 64(CX), Z13
-	VMOVUPS 128(CX), Z14
-	VMOVUPS 192(CX), Z15
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z16
-	VMOVUPS 64(CX), Z17
-	VMOVUPS 128(CX), Z18
-	VMOVUPS 192(CX), Z19
+	MOVQ    start+24(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+	VMOVUPS 128(DX), Z6
+	VMOVUPS 192(DX), Z7
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z8
+	VMOVUPS 64(DX), Z9
+	VMOVUPS 128(DX), Z10
+	VMOVUPS 192(DX), Z11
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z12
+	VMOVUPS 64(DX), Z13
+	VMOVUPS 128(DX), Z14
+	VMOVUPS 192(DX), Z15
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z16
+	VMOVUPS 64(DX), Z17
+	VMOVUPS 128(DX), Z18
+	VMOVUPS 192(DX), Z19
 
 after_start_3:
-	MOVQ    a+8(FP), CX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    BX, SI
-	ADDQ    DX, SI
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	MOVQ    a+8(FP), DX
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    DX, SI
+	ADDQ    BX, SI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    SI, DI
-	ADDQ    DX, DI
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	ADDQ    BX, DI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    DI, R8
-	ADDQ    DX, R8
-	MOVQ    b+16(FP), DX
-	MOVQ    AX, R9
-	SHRQ    $0x02, R9
-	MOVQ    groupStride+96(FP), R10
-	IMULQ   R10, R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, DX
-	MOVQ    AX, R9
-	ANDQ    $+3, R9
+	ADDQ    BX, R8
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    R8, R9
+	ADDQ    BX, R9
+	MOVQ    b+16(FP), BX
+	MOVQ    AX, R10
+	SHRQ    $0x02, R10
+	MOVQ    groupStride+96(FP), R11
+	IMULQ   R11, R10
+	SHLQ    $0x01, R10
+	ADDQ    R10, BX
+	MOVQ    AX, R10
+	ANDQ    $+3, R10
+	MOVQ    panelStride+88(FP), R11
+	IMULQ   R11, R10
+	SHLQ    $0x01, R10
+	ADDQ    R10, BX
 	MOVQ    panelStride+88(FP), R10
-	IMULQ   R10, R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, DX
-	MOVQ    panelStride+88(FP), R9
-	SHLQ    $0x01, R9
-	MOVQ    DX, R10
-	ADDQ    R9, R10
-	MOVQ    panelStride+88(FP), R9
-	SHLQ    $0x01, R9
-	MOVQ    R10, R11
-	ADDQ    R9, R11
-	MOVQ    panelStride+88(FP), R9
-	SHLQ    $0x01, R9
+	SHLQ    $0x01, R10
+	MOVQ    BX, R11
+	ADDQ    R10, R11
+	MOVQ    panelStride+88(FP), R10
+	SHLQ    $0x01, R10
 	MOVQ    R11, R12
-	ADDQ    R9, R12
-	MOVQ    bStride+80(FP), R9
-	SHLQ    $0x01, R9
-	MOVQ    depth+48(FP), R13
-	CMPQ    R13, $+4
+	ADDQ    R10, R12
+	MOVQ    panelStride+88(FP), R10
+	SHLQ    $0x01, R10
+	MOVQ    R12, R13
+	ADDQ    R10, R13
+	MOVQ    bStride+80(FP), R10
+	SHLQ    $0x01, R10
+	MOVQ    depth+48(FP), R14
+	CMPQ    R14, $+4
 	JLT     after_steps_3
 	PCALIGN $+32
 
 steps_3:
-	VPMOVZXWD    (DX), Z20
+	PREFETCHT0   (CX)
+	ADDQ         $+64, CX
+	VPMOVZXWD    (BX), Z20
 	VPSLLD       $0x10, Z20, Z20
-	VPMOVZXWD    (R10), Z21
+	VPMOVZXWD    (R11), Z21
 	VPSLLD       $0x10, Z21, Z21
-	VPMOVZXWD    (R11), Z22
+	VPMOVZXWD    (R12), Z22
 	VPSLLD       $0x10, Z22, Z22
-	VPMOVZXWD    (R12), Z23
+	VPMOVZXWD    (R13), Z23
 	VPSLLD       $0x10, Z23, Z23
-	VBROADCASTSS (CX), Z24
+	VBROADCASTSS (DX), Z24
 	VFMADD231PS  Z24, Z20, Z0
 	VFMADD231PS  Z24, Z21, Z1
 	VFMADD231PS  Z24, Z22, Z2
 	VFMADD231PS  Z24, Z23, Z3
-	VBROADCASTSS (BX), Z24
-	VFMADD231PS  Z24, Z20, Z4
-	VFMADD231PS  Z24, Z21, Z5
-	VFMADD231PS  Z24, Z22, Z6
-	VFMADD231PS  Z24, Z23, Z7
 	VBROADCASTSS (SI), Z24
-	VFMADD231PS  Z24, Z20, Z8
-	VFMADD231PS  Z24, Z21, Z9
-	VFMADD231PS  Z24, Z22, Z10
-	VFMADD231PS  Z24, Z23, Z11
+	VFMADD231PS  Z24, Z20, Z4
+	VFMADD231PS  Z24, Z21, Z5
+	VFMADD231PS  Z24, Z22, Z6
+	VFMADD231PS  Z24, Z23, Z7
 	VBROADCASTSS (DI), Z24
-	VFMADD231PS  Z24, Z20, Z12
-	VFMADD231PS  Z24, Z21, Z13
-	VFMADD231PS  Z24, Z22, Z14
-	VFMADD231PS  Z24, Z23, Z15
+	VFMADD231PS  Z24, Z20, Z8
+	VFMADD231PS  Z24, Z21, Z9
+	VFMADD231PS  Z24, Z22, Z10
+	VFMADD231PS  Z24, Z23, Z11
 	VBROADCASTSS (R8), Z24
+	VFMADD231PS  Z24, Z20, Z12
+	VFMADD231PS  Z24, Z21, Z13
+	VFMADD231PS  Z24, Z22, Z14
+	VFMADD231PS  Z24, Z23, Z15
+	VBROADCASTSS (R9), Z24
 	VFMADD231PS  Z24, Z20, Z16
 	VFMADD231PS  Z24, Z21, Z17
 	VFMADD231PS  Z24, Z22, Z18
 	VFMADD231PS  Z24, Z23, Z19
-	ADDQ         R9, DX
-	ADDQ         R9, R10
-	ADDQ         R9, R11
-	ADDQ         R9, R12
-	VPMOVZXWD    (DX), Z20
+	ADDQ         R10, BX
+	ADDQ         R10, R11
+	ADDQ         R10, R12
+	ADDQ         R10, R13
+	VPMOVZXWD    (BX), Z20
 	VPSLLD       $0x10, Z20, Z20
-	VPMOVZXWD    (R10), Z21
+	VPMOVZXWD    (R11), Z21
 	VPSLLD       $0x10, Z21, Z21
-	VPMOVZXWD    (R11), Z22
+	VPMOVZXWD    (R12), Z22
 	VPSLLD       $0x10, Z22, Z22
-	VPMOVZXWD    (R12), Z23
+	VPMOVZXWD    (R13), Z23
 	VPSLLD       $0x10, Z23, Z23
-	VBROADCASTSS 4(CX), Z24
+	VBROADCASTSS 4(DX), Z24
 	VFMADD231PS  Z24, Z20, Z0
 	VFMADD231PS  Z24, Z21, Z1
 	VFMADD231PS  Z24, Z22, Z2
 	VFMADD231PS  Z24, Z23, Z3
-	VBROADCASTSS 4(BX), Z24
-	VFMADD231PS  Z24, Z20, Z4
-	VFMADD231PS  Z24, Z21, Z5
-	VFMADD231PS  Z24, Z22, Z6
-	VFMADD231PS  Z24, Z23, Z7
 	VBROADCASTSS 4(SI), Z24
-	VFMADD231PS  Z24, Z20, Z8
-	VFMADD231PS  Z24, Z21, Z9
-	VFMADD231PS  Z24, Z22, Z10
-	VFMADD231PS  Z24, Z23, Z11
+	VFMADD231PS  Z24, Z20, Z4
+	VFMADD231PS  Z24, Z21, Z5
+	VFMADD231PS  Z24, Z22, Z6
+	VFMADD231PS  Z24, Z23, Z7
 	VBROADCASTSS 4(DI), Z24
-	VFMADD231PS  Z24, Z20, Z12
-	VFMADD231PS  Z24, Z21, Z13
-	VFMADD231PS  Z24, Z22, Z14
-	VFMADD231PS  Z24, Z23, Z15
+	VFMADD231PS  Z24, Z20, Z8
+	VFMADD231PS  Z24, Z21, Z9
+	VFMADD231PS  Z24, Z22, Z10
+	VFMADD231PS  Z24, Z23, Z11
 	VBROADCASTSS 4(R8), Z24
+	VFMADD231PS  Z24, Z20, Z12
+	VFMADD231PS  Z24, Z21, Z13
+	VFMADD231PS  Z24, Z22, Z14
+	VFMADD231PS  Z24, Z23, Z15
+	VBROADCASTSS 4(R9), Z24
 	VFMADD231PS  Z24, Z20, Z16
 	VFMADD231PS  Z24, Z21, Z17
 	VFMADD231PS  Z24, Z22, Z18
 	VFMADD231PS  Z24, Z23, Z19
-	ADDQ         R9, DX
-	ADDQ         R9, R10
-	ADDQ         R9, R11
-	ADDQ         R9, R12
-	VPMOVZXWD    (DX), Z20
+	ADDQ         R10, BX
+	ADDQ         R10, R11
+	ADDQ         R10, R12
+	ADDQ         R10, R13
+	VPMOVZXWD    (BX), Z20
 	VPSLLD       $0x10, Z20, Z20
-	VPMOVZXWD    (R10), Z21
+	VPMOVZXWD    (R11), Z21
 	VPSLLD       $0x10, Z21, Z21
-	VPMOVZXWD    (R11), Z22
+	VPMOVZXWD    (R12), Z22
 	VPSLLD       $0x10, Z22, Z22
-	VPMOVZXWD    (R12), Z23
+	VPMOVZXWD    (R13), Z23
 	VPSLLD       $0x10, Z23, Z23
-	VBROADCASTSS 8(CX), Z24
+	VBROADCASTSS 8(DX), Z24
 	VFMADD231PS  Z24, Z20, Z0
 	VFMADD231PS  Z24, Z21, Z1
 	VFMADD231PS  Z24, Z22, Z2
 	VFMADD231PS  Z24, Z23, Z3
-	VBROADCASTSS 8(BX), Z24
-	VFMADD231PS  Z24, Z20, Z4
-	VFMADD231PS  Z24, Z21, Z5
-	VFMADD231PS  Z24, Z22, Z6
-	VFMADD231PS  Z24, Z23, Z7
 	VBROADCASTSS 8(SI), Z24
-	VFMADD231PS  Z24, Z20, Z8
-	VFMADD231PS  Z24, Z21, Z9
-	VFMADD231PS  Z24, Z22, Z10
-	VFMADD231PS  Z24, Z23, Z11
-	VBROADCASTSS 8(DI), Z24
-	VFMADD231PS  Z24, Z20, Z12
-	VFMADD231PS  Z24, Z21, Z13
-	VFMADD231PS  Z24, Z22, Z14
-	VFMADD231PS  Z24, Z23, Z15
-	VBROADCASTSS 8(R8), Z24
-	VFMADD231PS  Z24, Z20, Z16
-	VFMADD231PS  Z24, Z21, Z17
-	VFMADD231PS  Z24, Z22, Z18
-	VFMADD231PS  Z24, Z23, Z19
-	ADDQ         R9, DX
-	ADDQ         R9, R10
-	ADDQ         R9, R11
-	ADDQ         R9, R12
-	VPMOVZXWD    (DX), Z20
-	VPSLLD       $0x10, Z20, Z20
-	VPMOVZXWD    (R10), Z21
-	VPSLLD       $0x10, Z21, Z21
-	VPMOVZXWD    (R11), Z22
-	VPSLLD       $0x10, Z22, Z22
-	VPMOVZXWD    (R12), Z23
-	VPSLLD       $0x10, Z23, Z23
-	VBROADCASTSS 12(CX), Z24
-	VFMADD231PS  Z24, Z20, Z0
-	VFMADD231PS  Z24, Z21, Z1
-	VFMADD231PS  Z24, Z22, Z2
-	VFMADD231PS  Z24, Z23, Z3
-	VBROADCASTSS 12(BX), Z24
 	VFMADD231PS  Z24, Z20, Z4
 	VFMADD231PS  Z24, Z21, Z5
 	VFMADD231PS  Z24, Z22, Z6
 	VFMADD231PS  Z24, Z23, Z7
-	VBROADCASTSS 12(SI), Z24
+	VBROADCASTSS 8(DI), Z24
 	VFMADD231PS  Z24, Z20, Z8
 	VFMADD231PS  Z24, Z21, Z9
 	VFMADD231PS  Z24, Z22, Z10
 	VFMADD231PS  Z24, Z23, Z11
-	VBROADCASTSS 12(DI), Z24
+	VBROADCASTSS 8(R8), Z24
 	VFMADD231PS  Z24, Z20, Z12
 	VFMADD231PS  Z24, Z21, Z13
 	VFMADD231PS  Z24, Z22, Z14
 	VFMADD231PS  Z24, Z23, Z15
-	VBROADCASTSS 12(R8), Z24
+	VBROADCASTSS 8(R9), Z24
 	VFMADD231PS  Z24, Z20, Z16
 	VFMADD231PS  Z24, Z21, Z17
 	VFMADD231PS  Z24, Z22, Z18
 	VFMADD231PS  Z24, Z23, Z19
-	ADDQ         R9, DX
-	ADDQ         R9, R10
-	ADDQ         R9, R11
-	ADDQ         R9, R12
-	ADDQ         $+16, CX
-	ADDQ         $+16, BX
+	ADDQ         R10, BX
+	ADDQ         R10, R11
+	ADDQ         R10, R12
+	ADDQ         R10, R13
+	VPMOVZXWD    (BX), Z20
+	VPSLLD       $0x10, Z20, Z20
+	VPMOVZXWD    (R11), Z21
+	VPSLLD       $0x10, Z21, Z21
+	VPMOVZXWD    (R12), Z22
+	VPSLLD       $0x10, Z22, Z22
+	VPMOVZXWD    (R13), Z23
+	VPSLLD       $0x10, Z23, Z23
+	VBROADCASTSS 12(DX), Z24
+	VFMADD231PS  Z24, Z20, Z0
+	VFMADD231PS  Z24, Z21, Z1
+	VFMADD231PS  Z24, Z22, Z2
+	VFMADD231PS  Z24, Z23, Z3
+	VBROADCASTSS 12(SI), Z24
+	VFMADD231PS  Z24, Z20, Z4
+	VFMADD231PS  Z24, Z21, Z5
+	VFMADD231PS  Z24, Z22, Z6
+	VFMADD231PS  Z24, Z23, Z7
+	VBROADCASTSS 12(DI), Z24
+	VFMADD231PS  Z24, Z20, Z8
+	VFMADD231PS  Z24, Z21, Z9
+	VFMADD231PS  Z24, Z22, Z10
+	VFMADD231PS  Z24, Z23, Z11
+	VBROADCASTSS 12(R8), Z24
+	VFMADD231PS  Z24, Z20, Z12
+	VFMADD231PS  Z24, Z21, Z13
+	VFMADD231PS  Z24, Z22, Z14
+	VFMADD231PS  Z24, Z23, Z15
+	VBROADCASTSS 12(R9), Z24
+	VFMADD231PS  Z24, Z20, Z16
+	VFMADD231PS  Z24, Z21, Z17
+	VFMADD231PS  Z24, Z22, Z18
+	VFMADD231PS  Z24, Z23, Z19
+	ADDQ         R10, BX
+	ADDQ         R10, R11
+	ADDQ         R10, R12
+	ADDQ         R10, R13
+	ADDQ         $+16, DX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
 	ADDQ         $+16, R8
-	ADDQ         $-4, R13
-	CMPQ         R13, $+4
+	ADDQ         $+16, R9
+	ADDQ         $-4, R14
+	CMPQ         R14, $+4
 	JGE          steps_3
 
 after_steps_3:
-	CMPQ R13, $+0
+	CMPQ R14, $+0
 	JEQ  after_step_3
 
 step_3:
-	VPMOVZXWD    (DX), Z20
+	VPMOVZXWD    (BX), Z20
 	VPSLLD       $0x10, Z20, Z20
-	VPMOVZXWD    (R10), Z21
+	VPMOVZXWD    (R11), Z21
 	VPSLLD       $0x10, Z21, Z21
-	VPMOVZXWD    (R11), Z22
+	VPMOVZXWD    (R12), Z22
 	VPSLLD       $0x10, Z22, Z22
-	VPMOVZXWD    (R12), Z23
+	VPMOVZXWD    (R13), Z23
 	VPSLLD       $0x10, Z23, Z23
-	VBROADCASTSS (CX), Z24
+	VBROADCASTSS (DX), Z24
 	VFMADD231PS  Z24, Z20, Z0
 	VFMADD231PS  Z24, Z21, Z1
 	VFMADD231PS  Z24, Z22, Z2
 	VFMADD231PS  Z24, Z23, Z3
-	VBROADCASTSS (BX), Z24
+	VBROADCASTSS (SI), Z24
 	VFMADD231PS  Z24, Z20, Z4
 	VFMADD231PS  Z24, Z21, Z5
 	VFMADD231PS  Z24, Z22, Z6
 	VFMADD231PS  Z24, Z23, Z7
-	VBROADCASTSS (SI), Z24
+	VBROADCASTSS (DI), Z24
 	VFMADD231PS  Z24, Z20, Z8
 	VFMADD231PS  Z24, Z21, Z9
 	VFMADD231PS  Z24, Z22, Z10
 	VFMADD231PS  Z24, Z23, Z11
-	VBROADCASTSS (DI), Z24
+	VBROADCASTSS (R8), Z24
 	VFMADD231PS  Z24, Z20, Z12
 	VFMADD231PS  Z24, Z21, Z13
 	VFMADD231PS  Z24, Z22, Z14
 	VFMADD231PS  Z24, Z23, Z15
-	VBROADCASTSS (R8), Z24
+	VBROADCASTSS (R9), Z24
 	VFMADD231PS  Z24, Z20, Z16
 	VFMADD231PS  Z24, Z21, Z17
 	VFMADD231PS  Z24, Z22, Z18
 	VFMADD231PS  Z24, Z23, Z19
-	ADDQ         R9, DX
-	ADDQ         R9, R10
-	ADDQ         R9, R11
-	ADDQ         R9, R12
-	ADDQ         $+4, CX
-	ADDQ         $+4, BX
+	ADDQ         R10, BX
+	ADDQ         R10, R11
+	ADDQ         R10, R12
+	ADDQ         R10, R13
+	ADDQ         $+4, DX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $+4, R8
-	ADDQ         $-1, R13
-	CMPQ         R13, $+0
+	ADDQ         $+4, R9
+	ADDQ         $-1, R14
+	CMPQ         R14, $+0
 	JNE          step_3
 
 after_step_3:
-	MOVQ   bias+32(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   bias+32(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_bias_3
-	MOVQ   bias+32(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS 64(CX), Z1, Z1
-	VADDPS 128(CX), Z2, Z2
-	VADDPS 192(CX), Z3, Z3
-	VADDPS (CX), Z4, Z4
-	VADDPS 64(CX), Z5, Z5
-	VADDPS 128(CX), Z6, Z6
-	VADDPS 192(CX), Z7, Z7
-	VADDPS (CX), Z8, Z8
-	VADDPS 64(CX), Z9, Z9
-	VADDPS 128(CX), Z10, Z10
-	VADDPS 192(CX), Z11, Z11
-	VADDPS (CX), Z12, Z12
-	VADDPS 64(CX), Z13, Z13
-	VADDPS 128(CX), Z14, Z14
-	VADDPS 192(CX), Z15, Z15
-	VADDPS (CX), Z16, Z16
-	VADDPS 64(CX), Z17, Z17
-	VADDPS 128(CX), Z18, Z18
-	VADDPS 192(CX), Z19, Z19
+	MOVQ   bias+32(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	VADDPS 128(DX), Z2, Z2
+	VADDPS 192(DX), Z3, Z3
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	VADDPS 128(DX), Z6, Z6
+	VADDPS 192(DX), Z7, Z7
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+	VADDPS 128(DX), Z10, Z10
+	VADDPS 192(DX), Z11, Z11
+	VADDPS (DX), Z12, Z12
+	VADDPS 64(DX), Z13, Z13
+	VADDPS 128(DX), Z14, Z14
+	VADDPS 192(DX), Z15, Z15
+	VADDPS (DX), Z16, Z16
+	VADDPS 64(DX), Z17, Z17
+	VADDPS 128(DX), Z18, Z18
+	VADDPS 192(DX), Z19, Z19
 
 after_bias_3:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   accumulate+112(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_accumulate_3
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS 64(CX), Z1, Z1
-	VADDPS 128(CX), Z2, Z2
-	VADDPS 192(CX), Z3, Z3
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z4, Z4
-	VADDPS 64(CX), Z5, Z5
-	VADDPS 128(CX), Z6, Z6
-	VADDPS 192(CX), Z7, Z7
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z8, Z8
-	VADDPS 64(CX), Z9, Z9
-	VADDPS 128(CX), Z10, Z10
-	VADDPS 192(CX), Z11, Z11
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z12, Z12
-	VADDPS 64(CX), Z13, Z13
-	VADDPS 128(CX), Z14, Z14
-	VADDPS 192(CX), Z15, Z15
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z16, Z16
-	VADDPS 64(CX), Z17, Z17
-	VADDPS 128(CX), Z18, Z18
-	VADDPS 192(CX), Z19, Z19
+	MOVQ   dst+0(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	VADDPS 128(DX), Z2, Z2
+	VADDPS 192(DX), Z3, Z3
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	VADDPS 128(DX), Z6, Z6
+	VADDPS 192(DX), Z7, Z7
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+	VADDPS 128(DX), Z10, Z10
+	VADDPS 192(DX), Z11, Z11
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z12, Z12
+	VADDPS 64(DX), Z13, Z13
+	VADDPS 128(DX), Z14, Z14
+	VADDPS 192(DX), Z15, Z15
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z16, Z16
+	VADDPS 64(DX), Z17, Z17
+	VADDPS 128(DX), Z18, Z18
+	VADDPS 192(DX), Z19, Z19
 
 after_accumulate_3:
-	MOVQ    dst+0(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z0, (CX)
-	VMOVUPS Z1, 64(CX)
-	VMOVUPS Z2, 128(CX)
-	VMOVUPS Z3, 192(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z4, (CX)
-	VMOVUPS Z5, 64(CX)
-	VMOVUPS Z6, 128(CX)
-	VMOVUPS Z7, 192(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z8, (CX)
-	VMOVUPS Z9, 64(CX)
-	VMOVUPS Z10, 128(CX)
-	VMOVUPS Z11, 192(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z12, (CX)
-	VMOVUPS Z13, 64(CX)
-	VMOVUPS Z14, 128(CX)
-	VMOVUPS Z15, 192(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z16, (CX)
-	VMOVUPS Z17, 64(CX)
-	VMOVUPS Z18, 128(CX)
-	VMOVUPS Z19, 192(CX)
+	MOVQ    dst+0(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, 128(DX)
+	VMOVUPS Z3, 192(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, 64(DX)
+	VMOVUPS Z6, 128(DX)
+	VMOVUPS Z7, 192(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, 64(DX)
+	VMOVUPS Z10, 128(DX)
+	VMOVUPS Z11, 192(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z13, 64(DX)
+	VMOVUPS Z14, 128(DX)
+	VMOVUPS Z15, 192(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z16, (DX)
+	VMOVUPS Z17, 64(DX)
+	VMOVUPS Z18, 128(DX)
+	VMOVUPS Z19, 192(DX)
 	ADDQ    $+4, AX
 	JMP     tile5x64
 
 after_tile5x64:
 	// Tiles of 5 x 16.
 tile5x16:
-	MOVQ    AX, CX
-	ADDQ    $+1, CX
-	MOVQ    panels+56(FP), DX
-	CMPQ    CX, DX
+	MOVQ    AX, DX
+	ADDQ    $+1, DX
+	MOVQ    panels+56(FP), BX
+	CMPQ    DX, BX
 	JGT     after_tile5x16
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
-	MOVQ    start+24(FP), CX
-	CMPQ    CX, $+0
+	MOVQ    start+24(FP), DX
+	CMPQ    DX, $+0
 	JEQ     after_start_4
-	MOVQ    start+24(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z0
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z1
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z2
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z3
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z4
+	MOVQ    start+24(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z0
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z1
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z2
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z3
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z4
 
 after_start_4:
-	MOVQ    a+8(FP), CX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    BX, SI
-	ADDQ    DX, SI
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	MOVQ    a+8(FP), DX
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    DX, SI
+	ADDQ    BX, SI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    SI, DI
-	ADDQ    DX, DI
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	ADDQ    BX, DI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    DI, R8
-	ADDQ    DX, R8
-	MOVQ    b+16(FP), DX
-	MOVQ    AX, R9
-	SHRQ    $0x02, R9
-	MOVQ    groupStride+96(FP), R10
-	IMULQ   R10, R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, DX
-	MOVQ    AX, R9
-	ANDQ    $+3, R9
-	MOVQ    panelStride+88(FP), R10
-	IMULQ   R10, R9
-	SHLQ    $0x01, R9
-	ADDQ    R9, DX
-	MOVQ    bStride+80(FP), R9
-	SHLQ    $0x01, R9
-	MOVQ    depth+48(FP), R10
-	CMPQ    R10, $+4
+	ADDQ    BX, R8
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    R8, R9
+	ADDQ    BX, R9
+	MOVQ    b+16(FP), BX
+	MOVQ    AX, R10
+	SHRQ    $0x02, R10
+	MOVQ    groupStride+96(FP), R11
+	IMULQ   R11, R10
+	SHLQ    $0x01, R10
+	ADDQ    R10, BX
+	MOVQ    AX, R10
+	ANDQ    $+3, R10
+	MOVQ    panelStride+88(FP), R11
+	IMULQ   R11, R10
+	SHLQ    $0x01, R10
+	ADDQ    R10, BX
+	MOVQ    bStride+80(FP), R10
+	SHLQ    $0x01, R10
+	MOVQ    depth+48(FP), R11
+	CMPQ    R11, $+4
 	JLT     after_steps_4
 	PCALIGN $+32
 
 steps_4:
-	VPMOVZXWD    (DX), Z5
+	PREFETCHT0   (CX)
+	ADDQ         $+64, CX
+	VPMOVZXWD    (BX), Z5
 	VPSLLD       $0x10, Z5, Z5
-	VBROADCASTSS (CX), Z6
+	VBROADCASTSS (DX), Z6
 	VFMADD231PS  Z6, Z5, Z0
-	VBROADCASTSS (BX), Z6
-	VFMADD231PS  Z6, Z5, Z1
 	VBROADCASTSS (SI), Z6
-	VFMADD231PS  Z6, Z5, Z2
+	VFMADD231PS  Z6, Z5, Z1
 	VBROADCASTSS (DI), Z6
-	VFMADD231PS  Z6, Z5, Z3
+	VFMADD231PS  Z6, Z5, Z2
 	VBROADCASTSS (R8), Z6
+	VFMADD231PS  Z6, Z5, Z3
+	VBROADCASTSS (R9), Z6
 	VFMADD231PS  Z6, Z5, Z4
-	ADDQ         R9, DX
-	VPMOVZXWD    (DX), Z5
+	ADDQ         R10, BX
+	VPMOVZXWD    (BX), Z5
 	VPSLLD       $0x10, Z5, Z5
-	VBROADCASTSS 4(CX), Z6
+	VBROADCASTSS 4(DX), Z6
 	VFMADD231PS  Z6, Z5, Z0
-	VBROADCASTSS 4(BX), Z6
-	VFMADD231PS  Z6, Z5, Z1
 	VBROADCASTSS 4(SI), Z6
-	VFMADD231PS  Z6, Z5, Z2
+	VFMADD231PS  Z6, Z5, Z1
 	VBROADCASTSS 4(DI), Z6
-	VFMADD231PS  Z6, Z5, Z3
+	VFMADD231PS  Z6, Z5, Z2
 	VBROADCASTSS 4(R8), Z6
+	VFMADD231PS  Z6, Z5, Z3
+	VBROADCASTSS 4(R9), Z6
 	VFMADD231PS  Z6, Z5, Z4
-	ADDQ         R9, DX
-	VPMOVZXWD    (DX), Z5
+	ADDQ         R10, BX
+	VPMOVZXWD    (BX), Z5
 	VPSLLD       $0x10, Z5, Z5
-	VBROADCASTSS 8(CX), Z6
+	VBROADCASTSS 8(DX), Z6
 	VFMADD231PS  Z6, Z5, Z0
-	VBROADCASTSS 8(BX), Z6
-	VFMADD231PS  Z6, Z5, Z1
 	VBROADCASTSS 8(SI), Z6
-	VFMADD231PS  Z6, Z5, Z2
-	VBROADCASTSS 8(DI), Z6
-	VFMADD231PS  Z6, Z5, Z3
-	VBROADCASTSS 8(R8), Z6
-	VFMADD231PS  Z6, Z5, Z4
-	ADDQ         R9, DX
-	VPMOVZXWD    (DX), Z5
-	VPSLLD       $0x10, Z5, Z5
-	VBROADCASTSS 12(CX), Z6
-	VFMADD231PS  Z6, Z5, Z0
-	VBROADCASTSS 12(BX), Z6
 	VFMADD231PS  Z6, Z5, Z1
-	VBROADCASTSS 12(SI), Z6
+	VBROADCASTSS 8(DI), Z6
 	VFMADD231PS  Z6, Z5, Z2
-	VBROADCASTSS 12(DI), Z6
+	VBROADCASTSS 8(R8), Z6
 	VFMADD231PS  Z6, Z5, Z3
-	VBROADCASTSS 12(R8), Z6
+	VBROADCASTSS 8(R9), Z6
 	VFMADD231PS  Z6, Z5, Z4
-	ADDQ         R9, DX
-	ADDQ         $+16, CX
-	ADDQ         $+16, BX
+	ADDQ         R10, BX
+	VPMOVZXWD    (BX), Z5
+	VPSLLD       $0x10, Z5, Z5
+	VBROADCASTSS 12(DX), Z6
+	VFMADD231PS  Z6, Z5, Z0
+	VBROADCASTSS 12(SI), Z6
+	VFMADD231PS  Z6, Z5, Z1
+	VBROADCASTSS 12(DI), Z6
+	VFMADD231PS  Z6, Z5, Z2
+	VBROADCASTSS 12(R8), Z6
+	VFMADD231PS  Z6, Z5, Z3
+	VBROADCASTSS 12(R9), Z6
+	VFMADD231PS  Z6, Z5, Z4
+	ADDQ         R10, BX
+	ADDQ         $+16, DX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
 	ADDQ         $+16, R8
-	ADDQ         $-4, R10
-	CMPQ         R10, $+4
+	ADDQ         $+16, R9
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
 	JGE          steps_4
 
 after_steps_4:
-	CMPQ R10, $+0
+	CMPQ R11, $+0
 	JEQ  after_step_4
 
 step_4:
-	VPMOVZXWD    (DX), Z5
+	VPMOVZXWD    (BX), Z5
 	VPSLLD       $0x10, Z5, Z5
-	VBROADCASTSS (CX), Z6
+	VBROADCASTSS (DX), Z6
 	VFMADD231PS  Z6, Z5, Z0
-	VBROADCASTSS (BX), Z6
-	VFMADD231PS  Z6, Z5, Z1
 	VBROADCASTSS (SI), Z6
-	VFMADD231PS  Z6, Z5, Z2
+	VFMADD231PS  Z6, Z5, Z1
 	VBROADCASTSS (DI), Z6
-	VFMADD231PS  Z6, Z5, Z3
+	VFMADD231PS  Z6, Z5, Z2
 	VBROADCASTSS (R8), Z6
+	VFMADD231PS  Z6, Z5, Z3
+	VBROADCASTSS (R9), Z6
 	VFMADD231PS  Z6, Z5, Z4
-	ADDQ         R9, DX
-	ADDQ         $+4, CX
-	ADDQ         $+4, BX
+	ADDQ         R10, BX
+	ADDQ         $+4, DX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $+4, R8
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	ADDQ         $+4, R9
+	ADDQ         $-1, R11
+	CMPQ         R11, $+0
 	JNE          step_4
 
 after_step_4:
-	MOVQ   bias+32(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   bias+32(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_bias_4
-	MOVQ   bias+32(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS (CX), Z1, Z1
-	VADDPS (CX), Z2, Z2
-	VADDPS (CX), Z3, Z3
-	VADDPS (CX), Z4, Z4
+	MOVQ   bias+32(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS (DX), Z1, Z1
+	VADDPS (DX), Z2, Z2
+	VADDPS (DX), Z3, Z3
+	VADDPS (DX), Z4, Z4
 
 after_bias_4:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   accumulate+112(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_accumulate_4
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z1, Z1
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z2, Z2
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z3, Z3
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z4, Z4
+	MOVQ   dst+0(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z1, Z1
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z3, Z3
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
 
 after_accumulate_4:
-	MOVQ    dst+0(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z0, (CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z1, (CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z2, (CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z3, (CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z4, (CX)
+	MOVQ    dst+0(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z0, (DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z1, (DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z2, (DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z3, (DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z4, (DX)
 	ADDQ    $+1, AX
 	JMP     tile5x16
 
@@ -14260,16 +14334,16 @@ after_tile5x16:
 	JMP done
 
 after_rows5:
-	MOVQ rows+40(FP), CX
-	CMPQ CX, $+4
+	MOVQ rows+40(FP), DX
+	CMPQ DX, $+4
 	JNE  after_rows4
 
 	// Tiles of 4 x 64.
 tile4x64:
-	MOVQ    AX, CX
-	ADDQ    $+4, CX
-	MOVQ    panels+56(FP), DX
-	CMPQ    CX, DX
+	MOVQ    AX, DX
+	ADDQ    $+4, DX
+	MOVQ    panels+56(FP), BX
+	CMPQ    DX, BX
 	JGT     after_tile4x64
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
@@ -14287,564 +14361,568 @@ tile4x64:
 	VXORPS  X13, X13, X13
 	VXORPS  X14, X14, X14
 	VXORPS  X15, X15, X15
-	MOVQ    start+24(FP), CX
-	CMPQ    CX, $+0
+	MOVQ    start+24(FP), DX
+	CMPQ    DX, $+0
 	JEQ     after_start_5
-	MOVQ    start+24(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z0
-	VMOVUPS 64(CX), Z1
-	VMOVUPS 128(CX), Z2
-	VMOVUPS 192(CX), Z3
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z4
-	VMOVUPS 64(CX), Z5
-	VMOVUPS 128(CX), Z6
-	VMOVUPS 192(CX), Z7
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z8
-	VMOVUPS 64(CX), Z9
-	VMOVUPS 128(CX), Z10
-	VMOVUPS 192(CX), Z11
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z12
-	VMOVUPS 64(CX), Z13
-	VMOVUPS 128(CX), Z14
-	VMOVUPS 192(CX), Z15
+	MOVQ    start+24(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+	VMOVUPS 128(DX), Z6
+	VMOVUPS 192(DX), Z7
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z8
+	VMOVUPS 64(DX), Z9
+	VMOVUPS 128(DX), Z10
+	VMOVUPS 192(DX), Z11
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z12
+	VMOVUPS 64(DX), Z13
+	VMOVUPS 128(DX), Z14
+	VMOVUPS 192(DX), Z15
 
 after_start_5:
-	MOVQ    a+8(FP), CX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    BX, SI
-	ADDQ    DX, SI
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	MOVQ    a+8(FP), DX
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    DX, SI
+	ADDQ    BX, SI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    SI, DI
-	ADDQ    DX, DI
-	MOVQ    b+16(FP), DX
-	MOVQ    AX, R8
-	SHRQ    $0x02, R8
-	MOVQ    groupStride+96(FP), R9
-	IMULQ   R9, R8
-	SHLQ    $0x01, R8
-	ADDQ    R8, DX
-	MOVQ    AX, R8
-	ANDQ    $+3, R8
+	ADDQ    BX, DI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    DI, R8
+	ADDQ    BX, R8
+	MOVQ    b+16(FP), BX
+	MOVQ    AX, R9
+	SHRQ    $0x02, R9
+	MOVQ    groupStride+96(FP), R10
+	IMULQ   R10, R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, BX
+	MOVQ    AX, R9
+	ANDQ    $+3, R9
+	MOVQ    panelStride+88(FP), R10
+	IMULQ   R10, R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, BX
 	MOVQ    panelStride+88(FP), R9
-	IMULQ   R9, R8
-	SHLQ    $0x01, R8
-	ADDQ    R8, DX
-	MOVQ    panelStride+88(FP), R8
-	SHLQ    $0x01, R8
-	MOVQ    DX, R9
-	ADDQ    R8, R9
-	MOVQ    panelStride+88(FP), R8
-	SHLQ    $0x01, R8
-	MOVQ    R9, R10
-	ADDQ    R8, R10
-	MOVQ    panelStride+88(FP), R8
-	SHLQ    $0x01, R8
+	SHLQ    $0x01, R9
+	MOVQ    BX, R10
+	ADDQ    R9, R10
+	MOVQ    panelStride+88(FP), R9
+	SHLQ    $0x01, R9
 	MOVQ    R10, R11
-	ADDQ    R8, R11
-	MOVQ    bStride+80(FP), R8
-	SHLQ    $0x01, R8
-	MOVQ    depth+48(FP), R12
-	CMPQ    R12, $+4
+	ADDQ    R9, R11
+	MOVQ    panelStride+88(FP), R9
+	SHLQ    $0x01, R9
+	MOVQ    R11, R12
+	ADDQ    R9, R12
+	MOVQ    bStride+80(FP), R9
+	SHLQ    $0x01, R9
+	MOVQ    depth+48(FP), R13
+	CMPQ    R13, $+4
 	JLT     after_steps_5
 	PCALIGN $+32
 
 steps_5:
-	VPMOVZXWD    (DX), Z16
+	PREFETCHT0   (CX)
+	ADDQ         $+64, CX
+	VPMOVZXWD    (BX), Z16
 	VPSLLD       $0x10, Z16, Z16
-	VPMOVZXWD    (R9), Z17
+	VPMOVZXWD    (R10), Z17
 	VPSLLD       $0x10, Z17, Z17
-	VPMOVZXWD    (R10), Z18
+	VPMOVZXWD    (R11), Z18
 	VPSLLD       $0x10, Z18, Z18
-	VPMOVZXWD    (R11), Z19
+	VPMOVZXWD    (R12), Z19
 	VPSLLD       $0x10, Z19, Z19
-	VBROADCASTSS (CX), Z20
+	VBROADCASTSS (DX), Z20
 	VFMADD231PS  Z20, Z16, Z0
 	VFMADD231PS  Z20, Z17, Z1
 	VFMADD231PS  Z20, Z18, Z2
 	VFMADD231PS  Z20, Z19, Z3
-	VBROADCASTSS (BX), Z20
-	VFMADD231PS  Z20, Z16, Z4
-	VFMADD231PS  Z20, Z17, Z5
-	VFMADD231PS  Z20, Z18, Z6
-	VFMADD231PS  Z20, Z19, Z7
 	VBROADCASTSS (SI), Z20
-	VFMADD231PS  Z20, Z16, Z8
-	VFMADD231PS  Z20, Z17, Z9
-	VFMADD231PS  Z20, Z18, Z10
-	VFMADD231PS  Z20, Z19, Z11
+	VFMADD231PS  Z20, Z16, Z4
+	VFMADD231PS  Z20, Z17, Z5
+	VFMADD231PS  Z20, Z18, Z6
+	VFMADD231PS  Z20, Z19, Z7
 	VBROADCASTSS (DI), Z20
+	VFMADD231PS  Z20, Z16, Z8
+	VFMADD231PS  Z20, Z17, Z9
+	VFMADD231PS  Z20, Z18, Z10
+	VFMADD231PS  Z20, Z19, Z11
+	VBROADCASTSS (R8), Z20
 	VFMADD231PS  Z20, Z16, Z12
 	VFMADD231PS  Z20, Z17, Z13
 	VFMADD231PS  Z20, Z18, Z14
 	VFMADD231PS  Z20, Z19, Z15
-	ADDQ         R8, DX
-	ADDQ         R8, R9
-	ADDQ         R8, R10
-	ADDQ         R8, R11
-	VPMOVZXWD    (DX), Z16
+	ADDQ         R9, BX
+	ADDQ         R9, R10
+	ADDQ         R9, R11
+	ADDQ         R9, R12
+	VPMOVZXWD    (BX), Z16
 	VPSLLD       $0x10, Z16, Z16
-	VPMOVZXWD    (R9), Z17
+	VPMOVZXWD    (R10), Z17
 	VPSLLD       $0x10, Z17, Z17
-	VPMOVZXWD    (R10), Z18
+	VPMOVZXWD    (R11), Z18
 	VPSLLD       $0x10, Z18, Z18
-	VPMOVZXWD    (R11), Z19
+	VPMOVZXWD    (R12), Z19
 	VPSLLD       $0x10, Z19, Z19
-	VBROADCASTSS 4(CX), Z20
+	VBROADCASTSS 4(DX), Z20
 	VFMADD231PS  Z20, Z16, Z0
 	VFMADD231PS  Z20, Z17, Z1
 	VFMADD231PS  Z20, Z18, Z2
 	VFMADD231PS  Z20, Z19, Z3
-	VBROADCASTSS 4(BX), Z20
-	VFMADD231PS  Z20, Z16, Z4
-	VFMADD231PS  Z20, Z17, Z5
-	VFMADD231PS  Z20, Z18, Z6
-	VFMADD231PS  Z20, Z19, Z7
 	VBROADCASTSS 4(SI), Z20
-	VFMADD231PS  Z20, Z16, Z8
-	VFMADD231PS  Z20, Z17, Z9
-	VFMADD231PS  Z20, Z18, Z10
-	VFMADD231PS  Z20, Z19, Z11
+	VFMADD231PS  Z20, Z16, Z4
+	VFMADD231PS  Z20, Z17, Z5
+	VFMADD231PS  Z20, Z18, Z6
+	VFMADD231PS  Z20, Z19, Z7
 	VBROADCASTSS 4(DI), Z20
+	VFMADD231PS  Z20, Z16, Z8
+	VFMADD231PS  Z20, Z17, Z9
+	VFMADD231PS  Z20, Z18, Z10
+	VFMADD231PS  Z20, Z19, Z11
+	VBROADCASTSS 4(R8), Z20
 	VFMADD231PS  Z20, Z16, Z12
 	VFMADD231PS  Z20, Z17, Z13
 	VFMADD231PS  Z20, Z18, Z14
 	VFMADD231PS  Z20, Z19, Z15
-	ADDQ         R8, DX
-	ADDQ         R8, R9
-	ADDQ         R8, R10
-	ADDQ         R8, R11
-	VPMOVZXWD    (DX), Z16
+	ADDQ         R9, BX
+	ADDQ         R9, R10
+	ADDQ         R9, R11
+	ADDQ         R9, R12
+	VPMOVZXWD    (BX), Z16
 	VPSLLD       $0x10, Z16, Z16
-	VPMOVZXWD    (R9), Z17
+	VPMOVZXWD    (R10), Z17
 	VPSLLD       $0x10, Z17, Z17
-	VPMOVZXWD    (R10), Z18
+	VPMOVZXWD    (R11), Z18
 	VPSLLD       $0x10, Z18, Z18
-	VPMOVZXWD    (R11), Z19
+	VPMOVZXWD    (R12), Z19
 	VPSLLD       $0x10, Z19, Z19
-	VBROADCASTSS 8(CX), Z20
+	VBROADCASTSS 8(DX), Z20
 	VFMADD231PS  Z20, Z16, Z0
 	VFMADD231PS  Z20, Z17, Z1
 	VFMADD231PS  Z20, Z18, Z2
 	VFMADD231PS  Z20, Z19, Z3
-	VBROADCASTSS 8(BX), Z20
-	VFMADD231PS  Z20, Z16, Z4
-	VFMADD231PS  Z20, Z17, Z5
-	VFMADD231PS  Z20, Z18, Z6
-	VFMADD231PS  Z20, Z19, Z7
 	VBROADCASTSS 8(SI), Z20
-	VFMADD231PS  Z20, Z16, Z8
-	VFMADD231PS  Z20, Z17, Z9
-	VFMADD231PS  Z20, Z18, Z10
-	VFMADD231PS  Z20, Z19, Z11
-	VBROADCASTSS 8(DI), Z20
-	VFMADD231PS  Z20, Z16, Z12
-	VFMADD231PS  Z20, Z17, Z13
-	VFMADD231PS  Z20, Z18, Z14
-	VFMADD231PS  Z20, Z19, Z15
-	ADDQ         R8, DX
-	ADDQ         R8, R9
-	ADDQ         R8, R10
-	ADDQ         R8, R11
-	VPMOVZXWD    (DX), Z16
-	VPSLLD       $0x10, Z16, Z16
-	VPMOVZXWD    (R9), Z17
-	VPSLLD       $0x10, Z17, Z17
-	VPMOVZXWD    (R10), Z18
-	VPSLLD       $0x10, Z18, Z18
-	VPMOVZXWD    (R11), Z19
-	VPSLLD       $0x10, Z19, Z19
-	VBROADCASTSS 12(CX), Z20
-	VFMADD231PS  Z20, Z16, Z0
-	VFMADD231PS  Z20, Z17, Z1
-	VFMADD231PS  Z20, Z18, Z2
-	VFMADD231PS  Z20, Z19, Z3
-	VBROADCASTSS 12(BX), Z20
 	VFMADD231PS  Z20, Z16, Z4
 	VFMADD231PS  Z20, Z17, Z5
 	VFMADD231PS  Z20, Z18, Z6
 	VFMADD231PS  Z20, Z19, Z7
-	VBROADCASTSS 12(SI), Z20
+	VBROADCASTSS 8(DI), Z20
 	VFMADD231PS  Z20, Z16, Z8
 	VFMADD231PS  Z20, Z17, Z9
 	VFMADD231PS  Z20, Z18, Z10
 	VFMADD231PS  Z20, Z19, Z11
-	VBROADCASTSS 12(DI), Z20
+	VBROADCASTSS 8(R8), Z20
 	VFMADD231PS  Z20, Z16, Z12
 	VFMADD231PS  Z20, Z17, Z13
 	VFMADD231PS  Z20, Z18, Z14
 	VFMADD231PS  Z20, Z19, Z15
-	ADDQ         R8, DX
-	ADDQ         R8, R9
-	ADDQ         R8, R10
-	ADDQ         R8, R11
-	ADDQ         $+16, CX
-	ADDQ         $+16, BX
+	ADDQ         R9, BX
+	ADDQ         R9, R10
+	ADDQ         R9, R11
+	ADDQ         R9, R12
+	VPMOVZXWD    (BX), Z16
+	VPSLLD       $0x10, Z16, Z16
+	VPMOVZXWD    (R10), Z17
+	VPSLLD       $0x10, Z17, Z17
+	VPMOVZXWD    (R11), Z18
+	VPSLLD       $0x10, Z18, Z18
+	VPMOVZXWD    (R12), Z19
+	VPSLLD       $0x10, Z19, Z19
+	VBROADCASTSS 12(DX), Z20
+	VFMADD231PS  Z20, Z16, Z0
+	VFMADD231PS  Z20, Z17, Z1
+	VFMADD231PS  Z20, Z18, Z2
+	VFMADD231PS  Z20, Z19, Z3
+	VBROADCASTSS 12(SI), Z20
+	VFMADD231PS  Z20, Z16, Z4
+	VFMADD231PS  Z20, Z17, Z5
+	VFMADD231PS  Z20, Z18, Z6
+	VFMADD231PS  Z20, Z19, Z7
+	VBROADCASTSS 12(DI), Z20
+	VFMADD231PS  Z20, Z16, Z8
+	VFMADD231PS  Z20, Z17, Z9
+	VFMADD231PS  Z20, Z18, Z10
+	VFMADD231PS  Z20, Z19, Z11
+	VBROADCASTSS 12(R8), Z20
+	VFMADD231PS  Z20, Z16, Z12
+	VFMADD231PS  Z20, Z17, Z13
+	VFMADD231PS  Z20, Z18, Z14
+	VFMADD231PS  Z20, Z19, Z15
+	ADDQ         R9, BX
+	ADDQ         R9, R10
+	ADDQ         R9, R11
+	ADDQ         R9, R12
+	ADDQ         $+16, DX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
-	ADDQ         $-4, R12
-	CMPQ         R12, $+4
+	ADDQ         $+16, R8
+	ADDQ         $-4, R13
+	CMPQ         R13, $+4
 	JGE          steps_5
 
 after_steps_5:
-	CMPQ R12, $+0
+	CMPQ R13, $+0
 	JEQ  after_step_5
 
 step_5:
-	VPMOVZXWD    (DX), Z16
+	VPMOVZXWD    (BX), Z16
 	VPSLLD       $0x10, Z16, Z16
-	VPMOVZXWD    (R9), Z17
+	VPMOVZXWD    (R10), Z17
 	VPSLLD       $0x10, Z17, Z17
-	VPMOVZXWD    (R10), Z18
+	VPMOVZXWD    (R11), Z18
 	VPSLLD       $0x10, Z18, Z18
-	VPMOVZXWD    (R11), Z19
+	VPMOVZXWD    (R12), Z19
 	VPSLLD       $0x10, Z19, Z19
-	VBROADCASTSS (CX), Z20
+	VBROADCASTSS (DX), Z20
 	VFMADD231PS  Z20, Z16, Z0
 	VFMADD231PS  Z20, Z17, Z1
 	VFMADD231PS  Z20, Z18, Z2
 	VFMADD231PS  Z20, Z19, Z3
-	VBROADCASTSS (BX), Z20
+	VBROADCASTSS (SI), Z20
 	VFMADD231PS  Z20, Z16, Z4
 	VFMADD231PS  Z20, Z17, Z5
 	VFMADD231PS  Z20, Z18, Z6
 	VFMADD231PS  Z20, Z19, Z7
-	VBROADCASTSS (SI), Z20
+	VBROADCASTSS (DI), Z20
 	VFMADD231PS  Z20, Z16, Z8
 	VFMADD231PS  Z20, Z17, Z9
 	VFMADD231PS  Z20, Z18, Z10
 	VFMADD231PS  Z20, Z19, Z11
-	VBROADCASTSS (DI), Z20
+	VBROADCASTSS (R8), Z20
 	VFMADD231PS  Z20, Z16, Z12
 	VFMADD231PS  Z20, Z17, Z13
 	VFMADD231PS  Z20, Z18, Z14
 	VFMADD231PS  Z20, Z19, Z15
-	ADDQ         R8, DX
-	ADDQ         R8, R9
-	ADDQ         R8, R10
-	ADDQ         R8, R11
-	ADDQ         $+4, CX
-	ADDQ         $+4, BX
+	ADDQ         R9, BX
+	ADDQ         R9, R10
+	ADDQ         R9, R11
+	ADDQ         R9, R12
+	ADDQ         $+4, DX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
-	ADDQ         $-1, R12
-	CMPQ         R12, $+0
+	ADDQ         $+4, R8
+	ADDQ         $-1, R13
+	CMPQ         R13, $+0
 	JNE          step_5
 
 after_step_5:
-	MOVQ   bias+32(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   bias+32(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_bias_5
-	MOVQ   bias+32(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS 64(CX), Z1, Z1
-	VADDPS 128(CX), Z2, Z2
-	VADDPS 192(CX), Z3, Z3
-	VADDPS (CX), Z4, Z4
-	VADDPS 64(CX), Z5, Z5
-	VADDPS 128(CX), Z6, Z6
-	VADDPS 192(CX), Z7, Z7
-	VADDPS (CX), Z8, Z8
-	VADDPS 64(CX), Z9, Z9
-	VADDPS 128(CX), Z10, Z10
-	VADDPS 192(CX), Z11, Z11
-	VADDPS (CX), Z12, Z12
-	VADDPS 64(CX), Z13, Z13
-	VADDPS 128(CX), Z14, Z14
-	VADDPS 192(CX), Z15, Z15
+	MOVQ   bias+32(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	VADDPS 128(DX), Z2, Z2
+	VADDPS 192(DX), Z3, Z3
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	VADDPS 128(DX), Z6, Z6
+	VADDPS 192(DX), Z7, Z7
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+	VADDPS 128(DX), Z10, Z10
+	VADDPS 192(DX), Z11, Z11
+	VADDPS (DX), Z12, Z12
+	VADDPS 64(DX), Z13, Z13
+	VADDPS 128(DX), Z14, Z14
+	VADDPS 192(DX), Z15, Z15
 
 after_bias_5:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   accumulate+112(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_accumulate_5
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS 64(CX), Z1, Z1
-	VADDPS 128(CX), Z2, Z2
-	VADDPS 192(CX), Z3, Z3
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z4, Z4
-	VADDPS 64(CX), Z5, Z5
-	VADDPS 128(CX), Z6, Z6
-	VADDPS 192(CX), Z7, Z7
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z8, Z8
-	VADDPS 64(CX), Z9, Z9
-	VADDPS 128(CX), Z10, Z10
-	VADDPS 192(CX), Z11, Z11
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z12, Z12
-	VADDPS 64(CX), Z13, Z13
-	VADDPS 128(CX), Z14, Z14
-	VADDPS 192(CX), Z15, Z15
+	MOVQ   dst+0(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	VADDPS 128(DX), Z2, Z2
+	VADDPS 192(DX), Z3, Z3
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	VADDPS 128(DX), Z6, Z6
+	VADDPS 192(DX), Z7, Z7
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+	VADDPS 128(DX), Z10, Z10
+	VADDPS 192(DX), Z11, Z11
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z12, Z12
+	VADDPS 64(DX), Z13, Z13
+	VADDPS 128(DX), Z14, Z14
+	VADDPS 192(DX), Z15, Z15
 
 after_accumulate_5:
-	MOVQ    dst+0(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z0, (CX)
-	VMOVUPS Z1, 64(CX)
-	VMOVUPS Z2, 128(CX)
-	VMOVUPS Z3, 192(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z4, (CX)
-	VMOVUPS Z5, 64(CX)
-	VMOVUPS Z6, 128(CX)
-	VMOVUPS Z7, 192(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z8, (CX)
-	VMOVUPS Z9, 64(CX)
-	VMOVUPS Z10, 128(CX)
-	VMOVUPS Z11, 192(CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z12, (CX)
-	VMOVUPS Z13, 64(CX)
-	VMOVUPS Z14, 128(CX)
-	VMOVUPS Z15, 192(CX)
+	MOVQ    dst+0(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, 128(DX)
+	VMOVUPS Z3, 192(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, 64(DX)
+	VMOVUPS Z6, 128(DX)
+	VMOVUPS Z7, 192(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, 64(DX)
+	VMOVUPS Z10, 128(DX)
+	VMOVUPS Z11, 192(DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z13, 64(DX)
+	VMOVUPS Z14, 128(DX)
+	VMOVUPS Z15, 192(DX)
 	ADDQ    $+4, AX
 	JMP     tile4x64
 
 after_tile4x64:
 	// Tiles of 4 x 16.
 tile4x16:
-	MOVQ    AX, CX
-	ADDQ    $+1, CX
-	MOVQ    panels+56(FP), DX
-	CMPQ    CX, DX
+	MOVQ    AX, DX
+	ADDQ    $+1, DX
+	MOVQ    panels+56(FP), BX
+	CMPQ    DX, BX
 	JGT     after_tile4x16
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVQ    start+24(FP), CX
-	CMPQ    CX, $+0
+	MOVQ    start+24(FP), DX
+	CMPQ    DX, $+0
 	JEQ     after_start_6
-	MOVQ    start+24(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z0
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z1
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z2
-	MOVQ    startStride+104(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS (CX), Z3
+	MOVQ    start+24(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z0
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z1
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z2
+	MOVQ    startStride+104(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z3
 
 after_start_6:
-	MOVQ    a+8(FP), CX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    CX, BX
-	ADDQ    DX, BX
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
-	MOVQ    BX, SI
-	ADDQ    DX, SI
-	MOVQ    aStride+72(FP), DX
-	SHLQ    $0x02, DX
+	MOVQ    a+8(FP), DX
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    DX, SI
+	ADDQ    BX, SI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
 	MOVQ    SI, DI
-	ADDQ    DX, DI
-	MOVQ    b+16(FP), DX
-	MOVQ    AX, R8
-	SHRQ    $0x02, R8
-	MOVQ    groupStride+96(FP), R9
-	IMULQ   R9, R8
-	SHLQ    $0x01, R8
-	ADDQ    R8, DX
-	MOVQ    AX, R8
-	ANDQ    $+3, R8
-	MOVQ    panelStride+88(FP), R9
-	IMULQ   R9, R8
-	SHLQ    $0x01, R8
-	ADDQ    R8, DX
-	MOVQ    bStride+80(FP), R8
-	SHLQ    $0x01, R8
-	MOVQ    depth+48(FP), R9
-	CMPQ    R9, $+4
+	ADDQ    BX, DI
+	MOVQ    aStride+72(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    DI, R8
+	ADDQ    BX, R8
+	MOVQ    b+16(FP), BX
+	MOVQ    AX, R9
+	SHRQ    $0x02, R9
+	MOVQ    groupStride+96(FP), R10
+	IMULQ   R10, R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, BX
+	MOVQ    AX, R9
+	ANDQ    $+3, R9
+	MOVQ    panelStride+88(FP), R10
+	IMULQ   R10, R9
+	SHLQ    $0x01, R9
+	ADDQ    R9, BX
+	MOVQ    bStride+80(FP), R9
+	SHLQ    $0x01, R9
+	MOVQ    depth+48(FP), R10
+	CMPQ    R10, $+4
 	JLT     after_steps_6
 	PCALIGN $+32
 
 steps_6:
-	VPMOVZXWD    (DX), Z4
+	PREFETCHT0   (CX)
+	ADDQ         $+64, CX
+	VPMOVZXWD    (BX), Z4
 	VPSLLD       $0x10, Z4, Z4
-	VBROADCASTSS (CX), Z5
+	VBROADCASTSS (DX), Z5
 	VFMADD231PS  Z5, Z4, Z0
-	VBROADCASTSS (BX), Z5
-	VFMADD231PS  Z5, Z4, Z1
 	VBROADCASTSS (SI), Z5
-	VFMADD231PS  Z5, Z4, Z2
+	VFMADD231PS  Z5, Z4, Z1
 	VBROADCASTSS (DI), Z5
+	VFMADD231PS  Z5, Z4, Z2
+	VBROADCASTSS (R8), Z5
 	VFMADD231PS  Z5, Z4, Z3
-	ADDQ         R8, DX
-	VPMOVZXWD    (DX), Z4
+	ADDQ         R9, BX
+	VPMOVZXWD    (BX), Z4
 	VPSLLD       $0x10, Z4, Z4
-	VBROADCASTSS 4(CX), Z5
+	VBROADCASTSS 4(DX), Z5
 	VFMADD231PS  Z5, Z4, Z0
-	VBROADCASTSS 4(BX), Z5
-	VFMADD231PS  Z5, Z4, Z1
 	VBROADCASTSS 4(SI), Z5
-	VFMADD231PS  Z5, Z4, Z2
+	VFMADD231PS  Z5, Z4, Z1
 	VBROADCASTSS 4(DI), Z5
+	VFMADD231PS  Z5, Z4, Z2
+	VBROADCASTSS 4(R8), Z5
 	VFMADD231PS  Z5, Z4, Z3
-	ADDQ         R8, DX
-	VPMOVZXWD    (DX), Z4
+	ADDQ         R9, BX
+	VPMOVZXWD    (BX), Z4
 	VPSLLD       $0x10, Z4, Z4
-	VBROADCASTSS 8(CX), Z5
+	VBROADCASTSS 8(DX), Z5
 	VFMADD231PS  Z5, Z4, Z0
-	VBROADCASTSS 8(BX), Z5
-	VFMADD231PS  Z5, Z4, Z1
 	VBROADCASTSS 8(SI), Z5
-	VFMADD231PS  Z5, Z4, Z2
-	VBROADCASTSS 8(DI), Z5
-	VFMADD231PS  Z5, Z4, Z3
-	ADDQ         R8, DX
-	VPMOVZXWD    (DX), Z4
-	VPSLLD       $0x10, Z4, Z4
-	VBROADCASTSS 12(CX), Z5
-	VFMADD231PS  Z5, Z4, Z0
-	VBROADCASTSS 12(BX), Z5
 	VFMADD231PS  Z5, Z4, Z1
-	VBROADCASTSS 12(SI), Z5
+	VBROADCASTSS 8(DI), Z5
 	VFMADD231PS  Z5, Z4, Z2
-	VBROADCASTSS 12(DI), Z5
+	VBROADCASTSS 8(R8), Z5
 	VFMADD231PS  Z5, Z4, Z3
-	ADDQ         R8, DX
-	ADDQ         $+16, CX
-	ADDQ         $+16, BX
+	ADDQ         R9, BX
+	VPMOVZXWD    (BX), Z4
+	VPSLLD       $0x10, Z4, Z4
+	VBROADCASTSS 12(DX), Z5
+	VFMADD231PS  Z5, Z4, Z0
+	VBROADCASTSS 12(SI), Z5
+	VFMADD231PS  Z5, Z4, Z1
+	VBROADCASTSS 12(DI), Z5
+	VFMADD231PS  Z5, Z4, Z2
+	VBROADCASTSS 12(R8), Z5
+	VFMADD231PS  Z5, Z4, Z3
+	ADDQ         R9, BX
+	ADDQ         $+16, DX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
-	ADDQ         $-4, R9
-	CMPQ         R9, $+4
+	ADDQ         $+16, R8
+	ADDQ         $-4, R10
+	CMPQ         R10, $+4
 	JGE          steps_6
 
 after_steps_6:
-	CMPQ R9, $+0
+	CMPQ R10, $+0
 	JEQ  after_step_6
 
 step_6:
-	VPMOVZXWD    (DX), Z4
+	VPMOVZXWD    (BX), Z4
 	VPSLLD       $0x10, Z4, Z4
-	VBROADCASTSS (CX), Z5
+	VBROADCASTSS (DX), Z5
 	VFMADD231PS  Z5, Z4, Z0
-	VBROADCASTSS (BX), Z5
-	VFMADD231PS  Z5, Z4, Z1
 	VBROADCASTSS (SI), Z5
-	VFMADD231PS  Z5, Z4, Z2
+	VFMADD231PS  Z5, Z4, Z1
 	VBROADCASTSS (DI), Z5
+	VFMADD231PS  Z5, Z4, Z2
+	VBROADCASTSS (R8), Z5
 	VFMADD231PS  Z5, Z4, Z3
-	ADDQ         R8, DX
-	ADDQ         $+4, CX
-	ADDQ         $+4, BX
+	ADDQ         R9, BX
+	ADDQ         $+4, DX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
-	ADDQ         $-1, R9
-	CMPQ         R9, $+0
+	ADDQ         $+4, R8
+	ADDQ         $-1, R10
+	CMPQ         R10, $+0
 	JNE          step_6
 
 after_step_6:
-	MOVQ   bias+32(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   bias+32(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_bias_6
-	MOVQ   bias+32(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS (CX), Z1, Z1
-	VADDPS (CX), Z2, Z2
-	VADDPS (CX), Z3, Z3
+	MOVQ   bias+32(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS (DX), Z1, Z1
+	VADDPS (DX), Z2, Z2
+	VADDPS (DX), Z3, Z3
 
 after_bias_6:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
+	MOVQ   accumulate+112(FP), DX
+	CMPQ   DX, $+0
 	JEQ    after_accumulate_6
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z1, Z1
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z2, Z2
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z3, Z3
+	MOVQ   dst+0(FP), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z1, Z1
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	MOVQ   dstStride+64(FP), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z3, Z3
 
 after_accumulate_6:
-	MOVQ    dst+0(FP), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z0, (CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z1, (CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z2, (CX)
-	MOVQ    dstStride+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VMOVUPS Z3, (CX)
+	MOVQ    dst+0(FP), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z0, (DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z1, (DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z2, (DX)
+	MOVQ    dstStride+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z3, (DX)
 	ADDQ    $+1, AX
 	JMP     tile4x16
 

@@ -4,18 +4,22 @@
 
 #include "textflag.h"
 
-TEXT ·multiplyF32(SB), NOSPLIT, $0-128
+TEXT ·multiplyF32(SB), NOSPLIT, $0-136
 	MOVD $0, R0
-	MOVD rows+40(FP), R1
-	CMP $6, R1
+	MOVD b+16(FP), R1
+	MOVD ahead+120(FP), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	MOVD rows+40(FP), R2
+	CMP $6, R2
 	BNE after_rows6
 
 	// Tiles of 6 x 16.
 
 tile6x16:
-	ADD $1, R0, R1
-	MOVD panels+56(FP), R2
-	CMP R2, R1
+	ADD $1, R0, R2
+	MOVD panels+56(FP), R3
+	CMP R3, R2
 	BGT after_tile6x16
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
@@ -41,58 +45,544 @@ tile6x16:
 	WORD $0x6f00e415 // movi v21.2d, #0
 	WORD $0x6f00e416 // movi v22.2d, #0
 	WORD $0x6f00e417 // movi v23.2d, #0
-	MOVD start+24(FP), R1
-	CMP $0, R1
+	MOVD start+24(FP), R2
+	CMP $0, R2
 	BEQ after_start
-	MOVD start+24(FP), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	MOVD startStride+104(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F4
-	FMOVQ 16(R1), F5
-	FMOVQ 32(R1), F6
-	FMOVQ 48(R1), F7
-	MOVD startStride+104(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F8
-	FMOVQ 16(R1), F9
-	FMOVQ 32(R1), F10
-	FMOVQ 48(R1), F11
-	MOVD startStride+104(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F12
-	FMOVQ 16(R1), F13
-	FMOVQ 32(R1), F14
-	FMOVQ 48(R1), F15
-	MOVD startStride+104(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F16
-	FMOVQ 16(R1), F17
-	FMOVQ 32(R1), F18
-	FMOVQ 48(R1), F19
-	MOVD startStride+104(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F20
-	FMOVQ 16(R1), F21
-	FMOVQ 32(R1), F22
-	FMOVQ 48(R1), F23
+	MOVD start+24(FP), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	MOVD startStride+104(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F4
+	FMOVQ 16(R2), F5
+	FMOVQ 32(R2), F6
+	FMOVQ 48(R2), F7
+	MOVD startStride+104(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F8
+	FMOVQ 16(R2), F9
+	FMOVQ 32(R2), F10
+	FMOVQ 48(R2), F11
+	MOVD startStride+104(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F12
+	FMOVQ 16(R2), F13
+	FMOVQ 32(R2), F14
+	FMOVQ 48(R2), F15
+	MOVD startStride+104(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F16
+	FMOVQ 16(R2), F17
+	FMOVQ 32(R2), F18
+	FMOVQ 48(R2), F19
+	MOVD startStride+104(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F20
+	FMOVQ 16(R2), F21
+	FMOVQ 32(R2), F22
+	FMOVQ 48(R2), F23
 
 after_start:
-	MOVD a+8(FP), R1
-	MOVD aStride+72(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R2
+	MOVD a+8(FP), R2
+	MOVD aStride+72(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R3
+	MOVD aStride+72(FP), R4
+	LSL $2, R4, R4
+	ADD R4, R3, R4
+	MOVD aStride+72(FP), R5
+	LSL $2, R5, R5
+	ADD R5, R4, R5
+	MOVD aStride+72(FP), R6
+	LSL $2, R6, R6
+	ADD R6, R5, R6
+	MOVD aStride+72(FP), R7
+	LSL $2, R7, R7
+	ADD R7, R6, R7
+	MOVD b+16(FP), R8
+	LSR $2, R0, R9
+	MOVD groupStride+96(FP), R10
+	MUL R10, R9, R9
+	LSL $2, R9, R9
+	ADD R9, R8, R8
+	AND $3, R0, R9
+	MOVD panelStride+88(FP), R10
+	MUL R10, R9, R9
+	LSL $2, R9, R9
+	ADD R9, R8, R8
+	MOVD bStride+80(FP), R9
+	LSL $2, R9, R9
+	MOVD depth+48(FP), R10
+	CMP $4, R10
+	BLT after_steps
+	PCALIGN $16
+
+steps:
+	PRFM 0(R1), PLDL1KEEP
+	ADD $64, R1, R1
+	FMOVQ 0(R8), F24
+	FMOVQ 16(R8), F25
+	FMOVQ 32(R8), F26
+	FMOVQ 48(R8), F27
+	FMOVS 0(R2), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS 0(R3), F28
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	FMOVS 0(R4), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS 0(R5), F28
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	FMOVS 0(R6), F28
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	FMOVS 0(R7), F28
+	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	ADD R9, R8, R8
+	FMOVQ 0(R8), F24
+	FMOVQ 16(R8), F25
+	FMOVQ 32(R8), F26
+	FMOVQ 48(R8), F27
+	FMOVS 4(R2), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS 4(R3), F28
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	FMOVS 4(R4), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS 4(R5), F28
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	FMOVS 4(R6), F28
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	FMOVS 4(R7), F28
+	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	ADD R9, R8, R8
+	FMOVQ 0(R8), F24
+	FMOVQ 16(R8), F25
+	FMOVQ 32(R8), F26
+	FMOVQ 48(R8), F27
+	FMOVS 8(R2), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS 8(R3), F28
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	FMOVS 8(R4), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS 8(R5), F28
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	FMOVS 8(R6), F28
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	FMOVS 8(R7), F28
+	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	ADD R9, R8, R8
+	FMOVQ 0(R8), F24
+	FMOVQ 16(R8), F25
+	FMOVQ 32(R8), F26
+	FMOVQ 48(R8), F27
+	FMOVS 12(R2), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS 12(R3), F28
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	FMOVS 12(R4), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS 12(R5), F28
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	FMOVS 12(R6), F28
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	FMOVS 12(R7), F28
+	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	ADD R9, R8, R8
+	ADD $16, R2, R2
+	ADD $16, R3, R3
+	ADD $16, R4, R4
+	ADD $16, R5, R5
+	ADD $16, R6, R6
+	ADD $16, R7, R7
+	SUB $4, R10, R10
+	CMP $4, R10
+	BGE steps
+
+after_steps:
+	CMP $0, R10
+	BEQ after_step
+
+step:
+	FMOVQ 0(R8), F24
+	FMOVQ 16(R8), F25
+	FMOVQ 32(R8), F26
+	FMOVQ 48(R8), F27
+	FMOVS 0(R2), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS 0(R3), F28
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	FMOVS 0(R4), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS 0(R5), F28
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	FMOVS 0(R6), F28
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	FMOVS 0(R7), F28
+	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	ADD R9, R8, R8
+	ADD $4, R2, R2
+	ADD $4, R3, R3
+	ADD $4, R4, R4
+	ADD $4, R5, R5
+	ADD $4, R6, R6
+	ADD $4, R7, R7
+	SUB $1, R10, R10
+	CMP $0, R10
+	BNE step
+
+after_step:
+	MOVD bias+32(FP), R2
+	CMP $0, R2
+	BEQ after_bias
+	MOVD bias+32(FP), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F24
+	FMOVQ 16(R2), F25
+	FMOVQ 32(R2), F26
+	FMOVQ 48(R2), F27
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
+	WORD $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
+	WORD $0x4e3bd463 // fadd v3.4s, v3.4s, v27.4s
+	FMOVQ 0(R2), F24
+	FMOVQ 16(R2), F25
+	FMOVQ 32(R2), F26
+	FMOVQ 48(R2), F27
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
+	WORD $0x4e3ad4c6 // fadd v6.4s, v6.4s, v26.4s
+	WORD $0x4e3bd4e7 // fadd v7.4s, v7.4s, v27.4s
+	FMOVQ 0(R2), F24
+	FMOVQ 16(R2), F25
+	FMOVQ 32(R2), F26
+	FMOVQ 48(R2), F27
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
+	WORD $0x4e3ad54a // fadd v10.4s, v10.4s, v26.4s
+	WORD $0x4e3bd56b // fadd v11.4s, v11.4s, v27.4s
+	FMOVQ 0(R2), F24
+	FMOVQ 16(R2), F25
+	FMOVQ 32(R2), F26
+	FMOVQ 48(R2), F27
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
+	WORD $0x4e3ad5ce // fadd v14.4s, v14.4s, v26.4s
+	WORD $0x4e3bd5ef // fadd v15.4s, v15.4s, v27.4s
+	FMOVQ 0(R2), F24
+	FMOVQ 16(R2), F25
+	FMOVQ 32(R2), F26
+	FMOVQ 48(R2), F27
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
+	WORD $0x4e3ad652 // fadd v18.4s, v18.4s, v26.4s
+	WORD $0x4e3bd673 // fadd v19.4s, v19.4s, v27.4s
+	FMOVQ 0(R2), F24
+	FMOVQ 16(R2), F25
+	FMOVQ 32(R2), F26
+	FMOVQ 48(R2), F27
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
+	WORD $0x4e3ad6d6 // fadd v22.4s, v22.4s, v26.4s
+	WORD $0x4e3bd6f7 // fadd v23.4s, v23.4s, v27.4s
+
+after_bias:
+	MOVD accumulate+112(FP), R2
+	CMP $0, R2
+	BEQ after_accumulate
+	MOVD dst+0(FP), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F24
+	FMOVQ 16(R2), F25
+	FMOVQ 32(R2), F26
+	FMOVQ 48(R2), F27
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
+	WORD $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
+	WORD $0x4e3bd463 // fadd v3.4s, v3.4s, v27.4s
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F24
+	FMOVQ 16(R2), F25
+	FMOVQ 32(R2), F26
+	FMOVQ 48(R2), F27
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
+	WORD $0x4e3ad4c6 // fadd v6.4s, v6.4s, v26.4s
+	WORD $0x4e3bd4e7 // fadd v7.4s, v7.4s, v27.4s
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F24
+	FMOVQ 16(R2), F25
+	FMOVQ 32(R2), F26
+	FMOVQ 48(R2), F27
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
+	WORD $0x4e3ad54a // fadd v10.4s, v10.4s, v26.4s
+	WORD $0x4e3bd56b // fadd v11.4s, v11.4s, v27.4s
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F24
+	FMOVQ 16(R2), F25
+	FMOVQ 32(R2), F26
+	FMOVQ 48(R2), F27
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
+	WORD $0x4e3ad5ce // fadd v14.4s, v14.4s, v26.4s
+	WORD $0x4e3bd5ef // fadd v15.4s, v15.4s, v27.4s
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F24
+	FMOVQ 16(R2), F25
+	FMOVQ 32(R2), F26
+	FMOVQ 48(R2), F27
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
+	WORD $0x4e3ad652 // fadd v18.4s, v18.4s, v26.4s
+	WORD $0x4e3bd673 // fadd v19.4s, v19.4s, v27.4s
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F24
+	FMOVQ 16(R2), F25
+	FMOVQ 32(R2), F26
+	FMOVQ 48(R2), F27
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
+	WORD $0x4e3ad6d6 // fadd v22.4s, v22.4s, v26.4s
+	WORD $0x4e3bd6f7 // fadd v23.4s, v23.4s, v27.4s
+
+after_accumulate:
+	MOVD dst+0(FP), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ F0, 0(R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ F4, 0(R2)
+	FMOVQ F5, 16(R2)
+	FMOVQ F6, 32(R2)
+	FMOVQ F7, 48(R2)
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ F8, 0(R2)
+	FMOVQ F9, 16(R2)
+	FMOVQ F10, 32(R2)
+	FMOVQ F11, 48(R2)
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ F12, 0(R2)
+	FMOVQ F13, 16(R2)
+	FMOVQ F14, 32(R2)
+	FMOVQ F15, 48(R2)
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ F16, 0(R2)
+	FMOVQ F17, 16(R2)
+	FMOVQ F18, 32(R2)
+	FMOVQ F19, 48(R2)
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ F20, 0(R2)
+	FMOVQ F21, 16(R2)
+	FMOVQ F22, 32(R2)
+	FMOVQ F23, 48(R2)
+	ADD $1, R0, R0
+	B tile6x16
+
+after_tile6x16:
+	B done
+
+after_rows6:
+	MOVD rows+40(FP), R2
+	CMP $5, R2
+	BNE after_rows5
+
+	// Tiles of 5 x 16.
+
+tile5x16:
+	ADD $1, R0, R2
+	MOVD panels+56(FP), R3
+	CMP R3, R2
+	BGT after_tile5x16
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x6f00e40d // movi v13.2d, #0
+	WORD $0x6f00e40e // movi v14.2d, #0
+	WORD $0x6f00e40f // movi v15.2d, #0
+	WORD $0x6f00e410 // movi v16.2d, #0
+	WORD $0x6f00e411 // movi v17.2d, #0
+	WORD $0x6f00e412 // movi v18.2d, #0
+	WORD $0x6f00e413 // movi v19.2d, #0
+	MOVD start+24(FP), R2
+	CMP $0, R2
+	BEQ after_start_2
+	MOVD start+24(FP), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	MOVD startStride+104(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F4
+	FMOVQ 16(R2), F5
+	FMOVQ 32(R2), F6
+	FMOVQ 48(R2), F7
+	MOVD startStride+104(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F8
+	FMOVQ 16(R2), F9
+	FMOVQ 32(R2), F10
+	FMOVQ 48(R2), F11
+	MOVD startStride+104(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F12
+	FMOVQ 16(R2), F13
+	FMOVQ 32(R2), F14
+	FMOVQ 48(R2), F15
+	MOVD startStride+104(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F16
+	FMOVQ 16(R2), F17
+	FMOVQ 32(R2), F18
+	FMOVQ 48(R2), F19
+
+after_start_2:
+	MOVD a+8(FP), R2
 	MOVD aStride+72(FP), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R3
@@ -120,151 +610,132 @@ after_start:
 	LSL $2, R8, R8
 	MOVD depth+48(FP), R9
 	CMP $4, R9
-	BLT after_steps
+	BLT after_steps_2
 	PCALIGN $16
 
-steps:
-	FMOVQ 0(R7), F24
-	FMOVQ 16(R7), F25
-	FMOVQ 32(R7), F26
-	FMOVQ 48(R7), F27
-	FMOVS 0(R1), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS 0(R2), F28
-	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
-	FMOVS 0(R3), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 0(R4), F28
-	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
-	FMOVS 0(R5), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	FMOVS 0(R6), F28
-	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+steps_2:
+	PRFM 0(R1), PLDL1KEEP
+	ADD $64, R1, R1
+	FMOVQ 0(R7), F20
+	FMOVQ 16(R7), F21
+	FMOVQ 32(R7), F22
+	FMOVQ 48(R7), F23
+	FMOVS 0(R2), F24
+	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
+	FMOVS 0(R3), F24
+	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
+	FMOVS 0(R4), F24
+	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
+	FMOVS 0(R5), F24
+	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
+	FMOVS 0(R6), F24
+	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
 	ADD R8, R7, R7
-	FMOVQ 0(R7), F24
-	FMOVQ 16(R7), F25
-	FMOVQ 32(R7), F26
-	FMOVQ 48(R7), F27
-	FMOVS 4(R1), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS 4(R2), F28
-	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
-	FMOVS 4(R3), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 4(R4), F28
-	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
-	FMOVS 4(R5), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	FMOVS 4(R6), F28
-	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	FMOVQ 0(R7), F20
+	FMOVQ 16(R7), F21
+	FMOVQ 32(R7), F22
+	FMOVQ 48(R7), F23
+	FMOVS 4(R2), F24
+	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
+	FMOVS 4(R3), F24
+	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
+	FMOVS 4(R4), F24
+	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
+	FMOVS 4(R5), F24
+	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
+	FMOVS 4(R6), F24
+	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
 	ADD R8, R7, R7
-	FMOVQ 0(R7), F24
-	FMOVQ 16(R7), F25
-	FMOVQ 32(R7), F26
-	FMOVQ 48(R7), F27
-	FMOVS 8(R1), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS 8(R2), F28
-	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
-	FMOVS 8(R3), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 8(R4), F28
-	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
-	FMOVS 8(R5), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	FMOVS 8(R6), F28
-	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	FMOVQ 0(R7), F20
+	FMOVQ 16(R7), F21
+	FMOVQ 32(R7), F22
+	FMOVQ 48(R7), F23
+	FMOVS 8(R2), F24
+	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
+	FMOVS 8(R3), F24
+	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
+	FMOVS 8(R4), F24
+	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
+	FMOVS 8(R5), F24
+	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
+	FMOVS 8(R6), F24
+	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
 	ADD R8, R7, R7
-	FMOVQ 0(R7), F24
-	FMOVQ 16(R7), F25
-	FMOVQ 32(R7), F26
-	FMOVQ 48(R7), F27
-	FMOVS 12(R1), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS 12(R2), F28
-	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
-	FMOVS 12(R3), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 12(R4), F28
-	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
-	FMOVS 12(R5), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	FMOVS 12(R6), F28
-	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	FMOVQ 0(R7), F20
+	FMOVQ 16(R7), F21
+	FMOVQ 32(R7), F22
+	FMOVQ 48(R7), F23
+	FMOVS 12(R2), F24
+	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
+	FMOVS 12(R3), F24
+	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
+	FMOVS 12(R4), F24
+	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
+	FMOVS 12(R5), F24
+	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
+	FMOVS 12(R6), F24
+	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
 	ADD R8, R7, R7
-	ADD $16, R1, R1
 	ADD $16, R2, R2
 	ADD $16, R3, R3
 	ADD $16, R4, R4
@@ -272,49 +743,43 @@ steps:
 	ADD $16, R6, R6
 	SUB $4, R9, R9
 	CMP $4, R9
-	BGE steps
+	BGE steps_2
 
-after_steps:
+after_steps_2:
 	CMP $0, R9
-	BEQ after_step
+	BEQ after_step_2
 
-step:
-	FMOVQ 0(R7), F24
-	FMOVQ 16(R7), F25
-	FMOVQ 32(R7), F26
-	FMOVQ 48(R7), F27
-	FMOVS 0(R1), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS 0(R2), F28
-	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
-	FMOVS 0(R3), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 0(R4), F28
-	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
-	FMOVS 0(R5), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	FMOVS 0(R6), F28
-	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+step_2:
+	FMOVQ 0(R7), F20
+	FMOVQ 16(R7), F21
+	FMOVQ 32(R7), F22
+	FMOVQ 48(R7), F23
+	FMOVS 0(R2), F24
+	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
+	FMOVS 0(R3), F24
+	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
+	FMOVS 0(R4), F24
+	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
+	FMOVS 0(R5), F24
+	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
+	FMOVS 0(R6), F24
+	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
 	ADD R8, R7, R7
-	ADD $4, R1, R1
 	ADD $4, R2, R2
 	ADD $4, R3, R3
 	ADD $4, R4, R4
@@ -322,199 +787,173 @@ step:
 	ADD $4, R6, R6
 	SUB $1, R9, R9
 	CMP $0, R9
-	BNE step
+	BNE step_2
 
-after_step:
-	MOVD bias+32(FP), R1
-	CMP $0, R1
-	BEQ after_bias
-	MOVD bias+32(FP), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
-	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
-	WORD $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
-	WORD $0x4e3bd463 // fadd v3.4s, v3.4s, v27.4s
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
-	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
-	WORD $0x4e3ad4c6 // fadd v6.4s, v6.4s, v26.4s
-	WORD $0x4e3bd4e7 // fadd v7.4s, v7.4s, v27.4s
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
-	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
-	WORD $0x4e3ad54a // fadd v10.4s, v10.4s, v26.4s
-	WORD $0x4e3bd56b // fadd v11.4s, v11.4s, v27.4s
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
-	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
-	WORD $0x4e3ad5ce // fadd v14.4s, v14.4s, v26.4s
-	WORD $0x4e3bd5ef // fadd v15.4s, v15.4s, v27.4s
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
-	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
-	WORD $0x4e3ad652 // fadd v18.4s, v18.4s, v26.4s
-	WORD $0x4e3bd673 // fadd v19.4s, v19.4s, v27.4s
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
-	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
-	WORD $0x4e3ad6d6 // fadd v22.4s, v22.4s, v26.4s
-	WORD $0x4e3bd6f7 // fadd v23.4s, v23.4s, v27.4s
+after_step_2:
+	MOVD bias+32(FP), R2
+	CMP $0, R2
+	BEQ after_bias_2
+	MOVD bias+32(FP), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F20
+	FMOVQ 16(R2), F21
+	FMOVQ 32(R2), F22
+	FMOVQ 48(R2), F23
+	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
+	WORD $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
+	WORD $0x4e36d442 // fadd v2.4s, v2.4s, v22.4s
+	WORD $0x4e37d463 // fadd v3.4s, v3.4s, v23.4s
+	FMOVQ 0(R2), F20
+	FMOVQ 16(R2), F21
+	FMOVQ 32(R2), F22
+	FMOVQ 48(R2), F23
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
+	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
+	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
+	FMOVQ 0(R2), F20
+	FMOVQ 16(R2), F21
+	FMOVQ 32(R2), F22
+	FMOVQ 48(R2), F23
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
+	WORD $0x4e36d54a // fadd v10.4s, v10.4s, v22.4s
+	WORD $0x4e37d56b // fadd v11.4s, v11.4s, v23.4s
+	FMOVQ 0(R2), F20
+	FMOVQ 16(R2), F21
+	FMOVQ 32(R2), F22
+	FMOVQ 48(R2), F23
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
+	WORD $0x4e36d5ce // fadd v14.4s, v14.4s, v22.4s
+	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
+	FMOVQ 0(R2), F20
+	FMOVQ 16(R2), F21
+	FMOVQ 32(R2), F22
+	FMOVQ 48(R2), F23
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
+	WORD $0x4e36d652 // fadd v18.4s, v18.4s, v22.4s
+	WORD $0x4e37d673 // fadd v19.4s, v19.4s, v23.4s
 
-after_bias:
-	MOVD accumulate+112(FP), R1
-	CMP $0, R1
-	BEQ after_accumulate
-	MOVD dst+0(FP), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
-	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
-	WORD $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
-	WORD $0x4e3bd463 // fadd v3.4s, v3.4s, v27.4s
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
-	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
-	WORD $0x4e3ad4c6 // fadd v6.4s, v6.4s, v26.4s
-	WORD $0x4e3bd4e7 // fadd v7.4s, v7.4s, v27.4s
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
-	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
-	WORD $0x4e3ad54a // fadd v10.4s, v10.4s, v26.4s
-	WORD $0x4e3bd56b // fadd v11.4s, v11.4s, v27.4s
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
-	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
-	WORD $0x4e3ad5ce // fadd v14.4s, v14.4s, v26.4s
-	WORD $0x4e3bd5ef // fadd v15.4s, v15.4s, v27.4s
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
-	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
-	WORD $0x4e3ad652 // fadd v18.4s, v18.4s, v26.4s
-	WORD $0x4e3bd673 // fadd v19.4s, v19.4s, v27.4s
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
-	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
-	WORD $0x4e3ad6d6 // fadd v22.4s, v22.4s, v26.4s
-	WORD $0x4e3bd6f7 // fadd v23.4s, v23.4s, v27.4s
+after_bias_2:
+	MOVD accumulate+112(FP), R2
+	CMP $0, R2
+	BEQ after_accumulate_2
+	MOVD dst+0(FP), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F20
+	FMOVQ 16(R2), F21
+	FMOVQ 32(R2), F22
+	FMOVQ 48(R2), F23
+	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
+	WORD $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
+	WORD $0x4e36d442 // fadd v2.4s, v2.4s, v22.4s
+	WORD $0x4e37d463 // fadd v3.4s, v3.4s, v23.4s
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F20
+	FMOVQ 16(R2), F21
+	FMOVQ 32(R2), F22
+	FMOVQ 48(R2), F23
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
+	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
+	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F20
+	FMOVQ 16(R2), F21
+	FMOVQ 32(R2), F22
+	FMOVQ 48(R2), F23
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
+	WORD $0x4e36d54a // fadd v10.4s, v10.4s, v22.4s
+	WORD $0x4e37d56b // fadd v11.4s, v11.4s, v23.4s
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F20
+	FMOVQ 16(R2), F21
+	FMOVQ 32(R2), F22
+	FMOVQ 48(R2), F23
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
+	WORD $0x4e36d5ce // fadd v14.4s, v14.4s, v22.4s
+	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F20
+	FMOVQ 16(R2), F21
+	FMOVQ 32(R2), F22
+	FMOVQ 48(R2), F23
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
+	WORD $0x4e36d652 // fadd v18.4s, v18.4s, v22.4s
+	WORD $0x4e37d673 // fadd v19.4s, v19.4s, v23.4s
 
-after_accumulate:
-	MOVD dst+0(FP), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ F0, 0(R1)
-	FMOVQ F1, 16(R1)
-	FMOVQ F2, 32(R1)
-	FMOVQ F3, 48(R1)
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ F4, 0(R1)
-	FMOVQ F5, 16(R1)
-	FMOVQ F6, 32(R1)
-	FMOVQ F7, 48(R1)
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ F8, 0(R1)
-	FMOVQ F9, 16(R1)
-	FMOVQ F10, 32(R1)
-	FMOVQ F11, 48(R1)
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ F12, 0(R1)
-	FMOVQ F13, 16(R1)
-	FMOVQ F14, 32(R1)
-	FMOVQ F15, 48(R1)
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ F16, 0(R1)
-	FMOVQ F17, 16(R1)
-	FMOVQ F18, 32(R1)
-	FMOVQ F19, 48(R1)
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ F20, 0(R1)
-	FMOVQ F21, 16(R1)
-	FMOVQ F22, 32(R1)
-	FMOVQ F23, 48(R1)
+after_accumulate_2:
+	MOVD dst+0(FP), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ F0, 0(R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ F4, 0(R2)
+	FMOVQ F5, 16(R2)
+	FMOVQ F6, 32(R2)
+	FMOVQ F7, 48(R2)
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ F8, 0(R2)
+	FMOVQ F9, 16(R2)
+	FMOVQ F10, 32(R2)
+	FMOVQ F11, 48(R2)
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ F12, 0(R2)
+	FMOVQ F13, 16(R2)
+	FMOVQ F14, 32(R2)
+	FMOVQ F15, 48(R2)
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ F16, 0(R2)
+	FMOVQ F17, 16(R2)
+	FMOVQ F18, 32(R2)
+	FMOVQ F19, 48(R2)
 	ADD $1, R0, R0
-	B tile6x16
+	B tile5x16
 
-after_tile6x16:
+after_tile5x16:
 	B done
 
-after_rows6:
-	MOVD rows+40(FP), R1
-	CMP $5, R1
-	BNE after_rows5
+after_rows5:
+	MOVD rows+40(FP), R2
+	CMP $4, R2
+	BNE after_rows4
 
-	// Tiles of 5 x 16.
+	// Tiles of 4 x 16.
 
-tile5x16:
-	ADD $1, R0, R1
-	MOVD panels+56(FP), R2
-	CMP R2, R1
-	BGT after_tile5x16
+tile4x16:
+	ADD $1, R0, R2
+	MOVD panels+56(FP), R3
+	CMP R3, R2
+	BGT after_tile4x16
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -531,55 +970,41 @@ tile5x16:
 	WORD $0x6f00e40d // movi v13.2d, #0
 	WORD $0x6f00e40e // movi v14.2d, #0
 	WORD $0x6f00e40f // movi v15.2d, #0
-	WORD $0x6f00e410 // movi v16.2d, #0
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x6f00e412 // movi v18.2d, #0
-	WORD $0x6f00e413 // movi v19.2d, #0
-	MOVD start+24(FP), R1
-	CMP $0, R1
-	BEQ after_start_2
-	MOVD start+24(FP), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	MOVD startStride+104(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F4
-	FMOVQ 16(R1), F5
-	FMOVQ 32(R1), F6
-	FMOVQ 48(R1), F7
-	MOVD startStride+104(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F8
-	FMOVQ 16(R1), F9
-	FMOVQ 32(R1), F10
-	FMOVQ 48(R1), F11
-	MOVD startStride+104(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F12
-	FMOVQ 16(R1), F13
-	FMOVQ 32(R1), F14
-	FMOVQ 48(R1), F15
-	MOVD startStride+104(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F16
-	FMOVQ 16(R1), F17
-	FMOVQ 32(R1), F18
-	FMOVQ 48(R1), F19
+	MOVD start+24(FP), R2
+	CMP $0, R2
+	BEQ after_start_3
+	MOVD start+24(FP), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	MOVD startStride+104(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F4
+	FMOVQ 16(R2), F5
+	FMOVQ 32(R2), F6
+	FMOVQ 48(R2), F7
+	MOVD startStride+104(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F8
+	FMOVQ 16(R2), F9
+	FMOVQ 32(R2), F10
+	FMOVQ 48(R2), F11
+	MOVD startStride+104(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F12
+	FMOVQ 16(R2), F13
+	FMOVQ 32(R2), F14
+	FMOVQ 48(R2), F15
 
-after_start_2:
-	MOVD a+8(FP), R1
-	MOVD aStride+72(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R2
+after_start_3:
+	MOVD a+8(FP), R2
 	MOVD aStride+72(FP), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R3
@@ -604,694 +1029,279 @@ after_start_2:
 	LSL $2, R7, R7
 	MOVD depth+48(FP), R8
 	CMP $4, R8
-	BLT after_steps_2
+	BLT after_steps_3
 	PCALIGN $16
 
-steps_2:
-	FMOVQ 0(R6), F20
-	FMOVQ 16(R6), F21
-	FMOVQ 32(R6), F22
-	FMOVQ 48(R6), F23
-	FMOVS 0(R1), F24
-	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS 0(R2), F24
-	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	FMOVS 0(R3), F24
-	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 0(R4), F24
-	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS 0(R5), F24
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+steps_3:
+	PRFM 0(R1), PLDL1KEEP
+	ADD $64, R1, R1
+	FMOVQ 0(R6), F16
+	FMOVQ 16(R6), F17
+	FMOVQ 32(R6), F18
+	FMOVQ 48(R6), F19
+	FMOVS 0(R2), F20
+	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
+	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
+	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
+	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
+	FMOVS 0(R3), F20
+	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
+	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
+	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
+	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
+	FMOVS 0(R4), F20
+	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
+	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
+	FMOVS 0(R5), F20
+	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
+	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
 	ADD R7, R6, R6
-	FMOVQ 0(R6), F20
-	FMOVQ 16(R6), F21
-	FMOVQ 32(R6), F22
-	FMOVQ 48(R6), F23
-	FMOVS 4(R1), F24
-	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS 4(R2), F24
-	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	FMOVS 4(R3), F24
-	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 4(R4), F24
-	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS 4(R5), F24
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	FMOVQ 0(R6), F16
+	FMOVQ 16(R6), F17
+	FMOVQ 32(R6), F18
+	FMOVQ 48(R6), F19
+	FMOVS 4(R2), F20
+	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
+	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
+	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
+	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
+	FMOVS 4(R3), F20
+	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
+	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
+	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
+	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
+	FMOVS 4(R4), F20
+	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
+	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
+	FMOVS 4(R5), F20
+	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
+	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
 	ADD R7, R6, R6
-	FMOVQ 0(R6), F20
-	FMOVQ 16(R6), F21
-	FMOVQ 32(R6), F22
-	FMOVQ 48(R6), F23
-	FMOVS 8(R1), F24
-	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS 8(R2), F24
-	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	FMOVS 8(R3), F24
-	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 8(R4), F24
-	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS 8(R5), F24
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	FMOVQ 0(R6), F16
+	FMOVQ 16(R6), F17
+	FMOVQ 32(R6), F18
+	FMOVQ 48(R6), F19
+	FMOVS 8(R2), F20
+	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
+	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
+	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
+	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
+	FMOVS 8(R3), F20
+	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
+	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
+	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
+	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
+	FMOVS 8(R4), F20
+	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
+	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
+	FMOVS 8(R5), F20
+	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
+	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
 	ADD R7, R6, R6
-	FMOVQ 0(R6), F20
-	FMOVQ 16(R6), F21
-	FMOVQ 32(R6), F22
-	FMOVQ 48(R6), F23
-	FMOVS 12(R1), F24
-	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS 12(R2), F24
-	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	FMOVS 12(R3), F24
-	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 12(R4), F24
-	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS 12(R5), F24
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	FMOVQ 0(R6), F16
+	FMOVQ 16(R6), F17
+	FMOVQ 32(R6), F18
+	FMOVQ 48(R6), F19
+	FMOVS 12(R2), F20
+	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
+	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
+	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
+	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
+	FMOVS 12(R3), F20
+	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
+	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
+	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
+	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
+	FMOVS 12(R4), F20
+	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
+	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
+	FMOVS 12(R5), F20
+	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
+	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
 	ADD R7, R6, R6
-	ADD $16, R1, R1
 	ADD $16, R2, R2
 	ADD $16, R3, R3
 	ADD $16, R4, R4
 	ADD $16, R5, R5
 	SUB $4, R8, R8
 	CMP $4, R8
-	BGE steps_2
+	BGE steps_3
 
-after_steps_2:
+after_steps_3:
 	CMP $0, R8
-	BEQ after_step_2
+	BEQ after_step_3
 
-step_2:
-	FMOVQ 0(R6), F20
-	FMOVQ 16(R6), F21
-	FMOVQ 32(R6), F22
-	FMOVQ 48(R6), F23
-	FMOVS 0(R1), F24
-	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS 0(R2), F24
-	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	FMOVS 0(R3), F24
-	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 0(R4), F24
-	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS 0(R5), F24
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+step_3:
+	FMOVQ 0(R6), F16
+	FMOVQ 16(R6), F17
+	FMOVQ 32(R6), F18
+	FMOVQ 48(R6), F19
+	FMOVS 0(R2), F20
+	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
+	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
+	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
+	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
+	FMOVS 0(R3), F20
+	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
+	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
+	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
+	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
+	FMOVS 0(R4), F20
+	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
+	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
+	FMOVS 0(R5), F20
+	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
+	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
 	ADD R7, R6, R6
-	ADD $4, R1, R1
 	ADD $4, R2, R2
 	ADD $4, R3, R3
 	ADD $4, R4, R4
 	ADD $4, R5, R5
 	SUB $1, R8, R8
 	CMP $0, R8
-	BNE step_2
-
-after_step_2:
-	MOVD bias+32(FP), R1
-	CMP $0, R1
-	BEQ after_bias_2
-	MOVD bias+32(FP), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F20
-	FMOVQ 16(R1), F21
-	FMOVQ 32(R1), F22
-	FMOVQ 48(R1), F23
-	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
-	WORD $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
-	WORD $0x4e36d442 // fadd v2.4s, v2.4s, v22.4s
-	WORD $0x4e37d463 // fadd v3.4s, v3.4s, v23.4s
-	FMOVQ 0(R1), F20
-	FMOVQ 16(R1), F21
-	FMOVQ 32(R1), F22
-	FMOVQ 48(R1), F23
-	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
-	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
-	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
-	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
-	FMOVQ 0(R1), F20
-	FMOVQ 16(R1), F21
-	FMOVQ 32(R1), F22
-	FMOVQ 48(R1), F23
-	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
-	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
-	WORD $0x4e36d54a // fadd v10.4s, v10.4s, v22.4s
-	WORD $0x4e37d56b // fadd v11.4s, v11.4s, v23.4s
-	FMOVQ 0(R1), F20
-	FMOVQ 16(R1), F21
-	FMOVQ 32(R1), F22
-	FMOVQ 48(R1), F23
-	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
-	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
-	WORD $0x4e36d5ce // fadd v14.4s, v14.4s, v22.4s
-	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
-	FMOVQ 0(R1), F20
-	FMOVQ 16(R1), F21
-	FMOVQ 32(R1), F22
-	FMOVQ 48(R1), F23
-	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
-	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
-	WORD $0x4e36d652 // fadd v18.4s, v18.4s, v22.4s
-	WORD $0x4e37d673 // fadd v19.4s, v19.4s, v23.4s
-
-after_bias_2:
-	MOVD accumulate+112(FP), R1
-	CMP $0, R1
-	BEQ after_accumulate_2
-	MOVD dst+0(FP), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F20
-	FMOVQ 16(R1), F21
-	FMOVQ 32(R1), F22
-	FMOVQ 48(R1), F23
-	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
-	WORD $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
-	WORD $0x4e36d442 // fadd v2.4s, v2.4s, v22.4s
-	WORD $0x4e37d463 // fadd v3.4s, v3.4s, v23.4s
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F20
-	FMOVQ 16(R1), F21
-	FMOVQ 32(R1), F22
-	FMOVQ 48(R1), F23
-	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
-	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
-	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
-	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F20
-	FMOVQ 16(R1), F21
-	FMOVQ 32(R1), F22
-	FMOVQ 48(R1), F23
-	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
-	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
-	WORD $0x4e36d54a // fadd v10.4s, v10.4s, v22.4s
-	WORD $0x4e37d56b // fadd v11.4s, v11.4s, v23.4s
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F20
-	FMOVQ 16(R1), F21
-	FMOVQ 32(R1), F22
-	FMOVQ 48(R1), F23
-	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
-	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
-	WORD $0x4e36d5ce // fadd v14.4s, v14.4s, v22.4s
-	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F20
-	FMOVQ 16(R1), F21
-	FMOVQ 32(R1), F22
-	FMOVQ 48(R1), F23
-	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
-	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
-	WORD $0x4e36d652 // fadd v18.4s, v18.4s, v22.4s
-	WORD $0x4e37d673 // fadd v19.4s, v19.4s, v23.4s
-
-after_accumulate_2:
-	MOVD dst+0(FP), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ F0, 0(R1)
-	FMOVQ F1, 16(R1)
-	FMOVQ F2, 32(R1)
-	FMOVQ F3, 48(R1)
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ F4, 0(R1)
-	FMOVQ F5, 16(R1)
-	FMOVQ F6, 32(R1)
-	FMOVQ F7, 48(R1)
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ F8, 0(R1)
-	FMOVQ F9, 16(R1)
-	FMOVQ F10, 32(R1)
-	FMOVQ F11, 48(R1)
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ F12, 0(R1)
-	FMOVQ F13, 16(R1)
-	FMOVQ F14, 32(R1)
-	FMOVQ F15, 48(R1)
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ F16, 0(R1)
-	FMOVQ F17, 16(R1)
-	FMOVQ F18, 32(R1)
-	FMOVQ F19, 48(R1)
-	ADD $1, R0, R0
-	B tile5x16
-
-after_tile5x16:
-	B done
-
-after_rows5:
-	MOVD rows+40(FP), R1
-	CMP $4, R1
-	BNE after_rows4
-
-	// Tiles of 4 x 16.
-
-tile4x16:
-	ADD $1, R0, R1
-	MOVD panels+56(FP), R2
-	CMP R2, R1
-	BGT after_tile4x16
-	WORD $0x6f00e400 // movi v0.2d, #0
-	WORD $0x6f00e401 // movi v1.2d, #0
-	WORD $0x6f00e402 // movi v2.2d, #0
-	WORD $0x6f00e403 // movi v3.2d, #0
-	WORD $0x6f00e404 // movi v4.2d, #0
-	WORD $0x6f00e405 // movi v5.2d, #0
-	WORD $0x6f00e406 // movi v6.2d, #0
-	WORD $0x6f00e407 // movi v7.2d, #0
-	WORD $0x6f00e408 // movi v8.2d, #0
-	WORD $0x6f00e409 // movi v9.2d, #0
-	WORD $0x6f00e40a // movi v10.2d, #0
-	WORD $0x6f00e40b // movi v11.2d, #0
-	WORD $0x6f00e40c // movi v12.2d, #0
-	WORD $0x6f00e40d // movi v13.2d, #0
-	WORD $0x6f00e40e // movi v14.2d, #0
-	WORD $0x6f00e40f // movi v15.2d, #0
-	MOVD start+24(FP), R1
-	CMP $0, R1
-	BEQ after_start_3
-	MOVD start+24(FP), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	MOVD startStride+104(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F4
-	FMOVQ 16(R1), F5
-	FMOVQ 32(R1), F6
-	FMOVQ 48(R1), F7
-	MOVD startStride+104(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F8
-	FMOVQ 16(R1), F9
-	FMOVQ 32(R1), F10
-	FMOVQ 48(R1), F11
-	MOVD startStride+104(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F12
-	FMOVQ 16(R1), F13
-	FMOVQ 32(R1), F14
-	FMOVQ 48(R1), F15
-
-after_start_3:
-	MOVD a+8(FP), R1
-	MOVD aStride+72(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R2
-	MOVD aStride+72(FP), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R3
-	MOVD aStride+72(FP), R4
-	LSL $2, R4, R4
-	ADD R4, R3, R4
-	MOVD b+16(FP), R5
-	LSR $2, R0, R6
-	MOVD groupStride+96(FP), R7
-	MUL R7, R6, R6
-	LSL $2, R6, R6
-	ADD R6, R5, R5
-	AND $3, R0, R6
-	MOVD panelStride+88(FP), R7
-	MUL R7, R6, R6
-	LSL $2, R6, R6
-	ADD R6, R5, R5
-	MOVD bStride+80(FP), R6
-	LSL $2, R6, R6
-	MOVD depth+48(FP), R7
-	CMP $4, R7
-	BLT after_steps_3
-	PCALIGN $16
-
-steps_3:
-	FMOVQ 0(R5), F16
-	FMOVQ 16(R5), F17
-	FMOVQ 32(R5), F18
-	FMOVQ 48(R5), F19
-	FMOVS 0(R1), F20
-	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
-	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
-	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
-	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS 0(R2), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	FMOVS 0(R3), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 0(R4), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
-	ADD R6, R5, R5
-	FMOVQ 0(R5), F16
-	FMOVQ 16(R5), F17
-	FMOVQ 32(R5), F18
-	FMOVQ 48(R5), F19
-	FMOVS 4(R1), F20
-	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
-	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
-	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
-	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS 4(R2), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	FMOVS 4(R3), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 4(R4), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
-	ADD R6, R5, R5
-	FMOVQ 0(R5), F16
-	FMOVQ 16(R5), F17
-	FMOVQ 32(R5), F18
-	FMOVQ 48(R5), F19
-	FMOVS 8(R1), F20
-	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
-	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
-	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
-	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS 8(R2), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	FMOVS 8(R3), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 8(R4), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
-	ADD R6, R5, R5
-	FMOVQ 0(R5), F16
-	FMOVQ 16(R5), F17
-	FMOVQ 32(R5), F18
-	FMOVQ 48(R5), F19
-	FMOVS 12(R1), F20
-	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
-	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
-	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
-	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS 12(R2), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	FMOVS 12(R3), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 12(R4), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
-	ADD R6, R5, R5
-	ADD $16, R1, R1
-	ADD $16, R2, R2
-	ADD $16, R3, R3
-	ADD $16, R4, R4
-	SUB $4, R7, R7
-	CMP $4, R7
-	BGE steps_3
-
-after_steps_3:
-	CMP $0, R7
-	BEQ after_step_3
-
-step_3:
-	FMOVQ 0(R5), F16
-	FMOVQ 16(R5), F17
-	FMOVQ 32(R5), F18
-	FMOVQ 48(R5), F19
-	FMOVS 0(R1), F20
-	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
-	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
-	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
-	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS 0(R2), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	FMOVS 0(R3), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 0(R4), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
-	ADD R6, R5, R5
-	ADD $4, R1, R1
-	ADD $4, R2, R2
-	ADD $4, R3, R3
-	ADD $4, R4, R4
-	SUB $1, R7, R7
-	CMP $0, R7
 	BNE step_3
 
 after_step_3:
-	MOVD bias+32(FP), R1
-	CMP $0, R1
+	MOVD bias+32(FP), R2
+	CMP $0, R2
 	BEQ after_bias_3
-	MOVD bias+32(FP), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F16
-	FMOVQ 16(R1), F17
-	FMOVQ 32(R1), F18
-	FMOVQ 48(R1), F19
+	MOVD bias+32(FP), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F16
+	FMOVQ 16(R2), F17
+	FMOVQ 32(R2), F18
+	FMOVQ 48(R2), F19
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
 	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
 	WORD $0x4e33d463 // fadd v3.4s, v3.4s, v19.4s
-	FMOVQ 0(R1), F16
-	FMOVQ 16(R1), F17
-	FMOVQ 32(R1), F18
-	FMOVQ 48(R1), F19
+	FMOVQ 0(R2), F16
+	FMOVQ 16(R2), F17
+	FMOVQ 32(R2), F18
+	FMOVQ 48(R2), F19
 	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
 	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
 	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
 	WORD $0x4e33d4e7 // fadd v7.4s, v7.4s, v19.4s
-	FMOVQ 0(R1), F16
-	FMOVQ 16(R1), F17
-	FMOVQ 32(R1), F18
-	FMOVQ 48(R1), F19
+	FMOVQ 0(R2), F16
+	FMOVQ 16(R2), F17
+	FMOVQ 32(R2), F18
+	FMOVQ 48(R2), F19
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
 	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
 	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
-	FMOVQ 0(R1), F16
-	FMOVQ 16(R1), F17
-	FMOVQ 32(R1), F18
-	FMOVQ 48(R1), F19
+	FMOVQ 0(R2), F16
+	FMOVQ 16(R2), F17
+	FMOVQ 32(R2), F18
+	FMOVQ 48(R2), F19
 	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
 	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
 	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
 	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
 
 after_bias_3:
-	MOVD accumulate+112(FP), R1
-	CMP $0, R1
+	MOVD accumulate+112(FP), R2
+	CMP $0, R2
 	BEQ after_accumulate_3
-	MOVD dst+0(FP), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F16
-	FMOVQ 16(R1), F17
-	FMOVQ 32(R1), F18
-	FMOVQ 48(R1), F19
+	MOVD dst+0(FP), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F16
+	FMOVQ 16(R2), F17
+	FMOVQ 32(R2), F18
+	FMOVQ 48(R2), F19
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
 	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
 	WORD $0x4e33d463 // fadd v3.4s, v3.4s, v19.4s
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F16
-	FMOVQ 16(R1), F17
-	FMOVQ 32(R1), F18
-	FMOVQ 48(R1), F19
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F16
+	FMOVQ 16(R2), F17
+	FMOVQ 32(R2), F18
+	FMOVQ 48(R2), F19
 	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
 	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
 	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
 	WORD $0x4e33d4e7 // fadd v7.4s, v7.4s, v19.4s
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F16
-	FMOVQ 16(R1), F17
-	FMOVQ 32(R1), F18
-	FMOVQ 48(R1), F19
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F16
+	FMOVQ 16(R2), F17
+	FMOVQ 32(R2), F18
+	FMOVQ 48(R2), F19
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
 	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
 	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F16
-	FMOVQ 16(R1), F17
-	FMOVQ 32(R1), F18
-	FMOVQ 48(R1), F19
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F16
+	FMOVQ 16(R2), F17
+	FMOVQ 32(R2), F18
+	FMOVQ 48(R2), F19
 	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
 	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
 	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
 	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
 
 after_accumulate_3:
-	MOVD dst+0(FP), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ F0, 0(R1)
-	FMOVQ F1, 16(R1)
-	FMOVQ F2, 32(R1)
-	FMOVQ F3, 48(R1)
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ F4, 0(R1)
-	FMOVQ F5, 16(R1)
-	FMOVQ F6, 32(R1)
-	FMOVQ F7, 48(R1)
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ F8, 0(R1)
-	FMOVQ F9, 16(R1)
-	FMOVQ F10, 32(R1)
-	FMOVQ F11, 48(R1)
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ F12, 0(R1)
-	FMOVQ F13, 16(R1)
-	FMOVQ F14, 32(R1)
-	FMOVQ F15, 48(R1)
+	MOVD dst+0(FP), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ F0, 0(R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ F4, 0(R2)
+	FMOVQ F5, 16(R2)
+	FMOVQ F6, 32(R2)
+	FMOVQ F7, 48(R2)
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ F8, 0(R2)
+	FMOVQ F9, 16(R2)
+	FMOVQ F10, 32(R2)
+	FMOVQ F11, 48(R2)
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ F12, 0(R2)
+	FMOVQ F13, 16(R2)
+	FMOVQ F14, 32(R2)
+	FMOVQ F15, 48(R2)
 	ADD $1, R0, R0
 	B tile4x16
 
@@ -3189,18 +3199,22 @@ after_rows1:
 done:
 	RET
 
-TEXT ·multiplyF16(SB), NOSPLIT, $0-128
+TEXT ·multiplyF16(SB), NOSPLIT, $0-136
 	MOVD $0, R0
-	MOVD rows+40(FP), R1
-	CMP $6, R1
+	MOVD b+16(FP), R1
+	MOVD ahead+120(FP), R2
+	LSL $1, R2, R2
+	ADD R2, R1, R1
+	MOVD rows+40(FP), R2
+	CMP $6, R2
 	BNE after_rows6
 
 	// Tiles of 6 x 16.
 
 tile6x16:
-	ADD $1, R0, R1
-	MOVD panels+56(FP), R2
-	CMP R2, R1
+	ADD $1, R0, R2
+	MOVD panels+56(FP), R3
+	CMP R3, R2
 	BGT after_tile6x16
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
@@ -3226,58 +3240,564 @@ tile6x16:
 	WORD $0x6f00e415 // movi v21.2d, #0
 	WORD $0x6f00e416 // movi v22.2d, #0
 	WORD $0x6f00e417 // movi v23.2d, #0
-	MOVD start+24(FP), R1
-	CMP $0, R1
+	MOVD start+24(FP), R2
+	CMP $0, R2
 	BEQ after_start
-	MOVD start+24(FP), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	MOVD startStride+104(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F4
-	FMOVQ 16(R1), F5
-	FMOVQ 32(R1), F6
-	FMOVQ 48(R1), F7
-	MOVD startStride+104(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F8
-	FMOVQ 16(R1), F9
-	FMOVQ 32(R1), F10
-	FMOVQ 48(R1), F11
-	MOVD startStride+104(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F12
-	FMOVQ 16(R1), F13
-	FMOVQ 32(R1), F14
-	FMOVQ 48(R1), F15
-	MOVD startStride+104(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F16
-	FMOVQ 16(R1), F17
-	FMOVQ 32(R1), F18
-	FMOVQ 48(R1), F19
-	MOVD startStride+104(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F20
-	FMOVQ 16(R1), F21
-	FMOVQ 32(R1), F22
-	FMOVQ 48(R1), F23
+	MOVD start+24(FP), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	MOVD startStride+104(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F4
+	FMOVQ 16(R2), F5
+	FMOVQ 32(R2), F6
+	FMOVQ 48(R2), F7
+	MOVD startStride+104(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F8
+	FMOVQ 16(R2), F9
+	FMOVQ 32(R2), F10
+	FMOVQ 48(R2), F11
+	MOVD startStride+104(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F12
+	FMOVQ 16(R2), F13
+	FMOVQ 32(R2), F14
+	FMOVQ 48(R2), F15
+	MOVD startStride+104(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F16
+	FMOVQ 16(R2), F17
+	FMOVQ 32(R2), F18
+	FMOVQ 48(R2), F19
+	MOVD startStride+104(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F20
+	FMOVQ 16(R2), F21
+	FMOVQ 32(R2), F22
+	FMOVQ 48(R2), F23
 
 after_start:
-	MOVD a+8(FP), R1
-	MOVD aStride+72(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R2
+	MOVD a+8(FP), R2
+	MOVD aStride+72(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R3
+	MOVD aStride+72(FP), R4
+	LSL $2, R4, R4
+	ADD R4, R3, R4
+	MOVD aStride+72(FP), R5
+	LSL $2, R5, R5
+	ADD R5, R4, R5
+	MOVD aStride+72(FP), R6
+	LSL $2, R6, R6
+	ADD R6, R5, R6
+	MOVD aStride+72(FP), R7
+	LSL $2, R7, R7
+	ADD R7, R6, R7
+	MOVD b+16(FP), R8
+	LSR $2, R0, R9
+	MOVD groupStride+96(FP), R10
+	MUL R10, R9, R9
+	LSL $1, R9, R9
+	ADD R9, R8, R8
+	AND $3, R0, R9
+	MOVD panelStride+88(FP), R10
+	MUL R10, R9, R9
+	LSL $1, R9, R9
+	ADD R9, R8, R8
+	MOVD bStride+80(FP), R9
+	LSL $1, R9, R9
+	MOVD depth+48(FP), R10
+	CMP $4, R10
+	BLT after_steps
+	PCALIGN $16
+
+steps:
+	PRFM 0(R1), PLDL1KEEP
+	ADD $64, R1, R1
+	FMOVD 0(R8), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVD 8(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	FMOVD 16(R8), F26
+	WORD $0x0e217b5a // fcvtl v26.4s, v26.4h
+	FMOVD 24(R8), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	FMOVS 0(R2), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS 0(R3), F28
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	FMOVS 0(R4), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS 0(R5), F28
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	FMOVS 0(R6), F28
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	FMOVS 0(R7), F28
+	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	ADD R9, R8, R8
+	FMOVD 0(R8), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVD 8(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	FMOVD 16(R8), F26
+	WORD $0x0e217b5a // fcvtl v26.4s, v26.4h
+	FMOVD 24(R8), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	FMOVS 4(R2), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS 4(R3), F28
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	FMOVS 4(R4), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS 4(R5), F28
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	FMOVS 4(R6), F28
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	FMOVS 4(R7), F28
+	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	ADD R9, R8, R8
+	FMOVD 0(R8), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVD 8(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	FMOVD 16(R8), F26
+	WORD $0x0e217b5a // fcvtl v26.4s, v26.4h
+	FMOVD 24(R8), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	FMOVS 8(R2), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS 8(R3), F28
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	FMOVS 8(R4), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS 8(R5), F28
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	FMOVS 8(R6), F28
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	FMOVS 8(R7), F28
+	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	ADD R9, R8, R8
+	FMOVD 0(R8), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVD 8(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	FMOVD 16(R8), F26
+	WORD $0x0e217b5a // fcvtl v26.4s, v26.4h
+	FMOVD 24(R8), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	FMOVS 12(R2), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS 12(R3), F28
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	FMOVS 12(R4), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS 12(R5), F28
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	FMOVS 12(R6), F28
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	FMOVS 12(R7), F28
+	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	ADD R9, R8, R8
+	ADD $16, R2, R2
+	ADD $16, R3, R3
+	ADD $16, R4, R4
+	ADD $16, R5, R5
+	ADD $16, R6, R6
+	ADD $16, R7, R7
+	SUB $4, R10, R10
+	CMP $4, R10
+	BGE steps
+
+after_steps:
+	CMP $0, R10
+	BEQ after_step
+
+step:
+	FMOVD 0(R8), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVD 8(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	FMOVD 16(R8), F26
+	WORD $0x0e217b5a // fcvtl v26.4s, v26.4h
+	FMOVD 24(R8), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	FMOVS 0(R2), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS 0(R3), F28
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	FMOVS 0(R4), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS 0(R5), F28
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	FMOVS 0(R6), F28
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	FMOVS 0(R7), F28
+	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	ADD R9, R8, R8
+	ADD $4, R2, R2
+	ADD $4, R3, R3
+	ADD $4, R4, R4
+	ADD $4, R5, R5
+	ADD $4, R6, R6
+	ADD $4, R7, R7
+	SUB $1, R10, R10
+	CMP $0, R10
+	BNE step
+
+after_step:
+	MOVD bias+32(FP), R2
+	CMP $0, R2
+	BEQ after_bias
+	MOVD bias+32(FP), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F24
+	FMOVQ 16(R2), F25
+	FMOVQ 32(R2), F26
+	FMOVQ 48(R2), F27
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
+	WORD $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
+	WORD $0x4e3bd463 // fadd v3.4s, v3.4s, v27.4s
+	FMOVQ 0(R2), F24
+	FMOVQ 16(R2), F25
+	FMOVQ 32(R2), F26
+	FMOVQ 48(R2), F27
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
+	WORD $0x4e3ad4c6 // fadd v6.4s, v6.4s, v26.4s
+	WORD $0x4e3bd4e7 // fadd v7.4s, v7.4s, v27.4s
+	FMOVQ 0(R2), F24
+	FMOVQ 16(R2), F25
+	FMOVQ 32(R2), F26
+	FMOVQ 48(R2), F27
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
+	WORD $0x4e3ad54a // fadd v10.4s, v10.4s, v26.4s
+	WORD $0x4e3bd56b // fadd v11.4s, v11.4s, v27.4s
+	FMOVQ 0(R2), F24
+	FMOVQ 16(R2), F25
+	FMOVQ 32(R2), F26
+	FMOVQ 48(R2), F27
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
+	WORD $0x4e3ad5ce // fadd v14.4s, v14.4s, v26.4s
+	WORD $0x4e3bd5ef // fadd v15.4s, v15.4s, v27.4s
+	FMOVQ 0(R2), F24
+	FMOVQ 16(R2), F25
+	FMOVQ 32(R2), F26
+	FMOVQ 48(R2), F27
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
+	WORD $0x4e3ad652 // fadd v18.4s, v18.4s, v26.4s
+	WORD $0x4e3bd673 // fadd v19.4s, v19.4s, v27.4s
+	FMOVQ 0(R2), F24
+	FMOVQ 16(R2), F25
+	FMOVQ 32(R2), F26
+	FMOVQ 48(R2), F27
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
+	WORD $0x4e3ad6d6 // fadd v22.4s, v22.4s, v26.4s
+	WORD $0x4e3bd6f7 // fadd v23.4s, v23.4s, v27.4s
+
+after_bias:
+	MOVD accumulate+112(FP), R2
+	CMP $0, R2
+	BEQ after_accumulate
+	MOVD dst+0(FP), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F24
+	FMOVQ 16(R2), F25
+	FMOVQ 32(R2), F26
+	FMOVQ 48(R2), F27
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
+	WORD $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
+	WORD $0x4e3bd463 // fadd v3.4s, v3.4s, v27.4s
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F24
+	FMOVQ 16(R2), F25
+	FMOVQ 32(R2), F26
+	FMOVQ 48(R2), F27
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
+	WORD $0x4e3ad4c6 // fadd v6.4s, v6.4s, v26.4s
+	WORD $0x4e3bd4e7 // fadd v7.4s, v7.4s, v27.4s
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F24
+	FMOVQ 16(R2), F25
+	FMOVQ 32(R2), F26
+	FMOVQ 48(R2), F27
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
+	WORD $0x4e3ad54a // fadd v10.4s, v10.4s, v26.4s
+	WORD $0x4e3bd56b // fadd v11.4s, v11.4s, v27.4s
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F24
+	FMOVQ 16(R2), F25
+	FMOVQ 32(R2), F26
+	FMOVQ 48(R2), F27
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
+	WORD $0x4e3ad5ce // fadd v14.4s, v14.4s, v26.4s
+	WORD $0x4e3bd5ef // fadd v15.4s, v15.4s, v27.4s
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F24
+	FMOVQ 16(R2), F25
+	FMOVQ 32(R2), F26
+	FMOVQ 48(R2), F27
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
+	WORD $0x4e3ad652 // fadd v18.4s, v18.4s, v26.4s
+	WORD $0x4e3bd673 // fadd v19.4s, v19.4s, v27.4s
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F24
+	FMOVQ 16(R2), F25
+	FMOVQ 32(R2), F26
+	FMOVQ 48(R2), F27
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
+	WORD $0x4e3ad6d6 // fadd v22.4s, v22.4s, v26.4s
+	WORD $0x4e3bd6f7 // fadd v23.4s, v23.4s, v27.4s
+
+after_accumulate:
+	MOVD dst+0(FP), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ F0, 0(R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ F4, 0(R2)
+	FMOVQ F5, 16(R2)
+	FMOVQ F6, 32(R2)
+	FMOVQ F7, 48(R2)
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ F8, 0(R2)
+	FMOVQ F9, 16(R2)
+	FMOVQ F10, 32(R2)
+	FMOVQ F11, 48(R2)
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ F12, 0(R2)
+	FMOVQ F13, 16(R2)
+	FMOVQ F14, 32(R2)
+	FMOVQ F15, 48(R2)
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ F16, 0(R2)
+	FMOVQ F17, 16(R2)
+	FMOVQ F18, 32(R2)
+	FMOVQ F19, 48(R2)
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ F20, 0(R2)
+	FMOVQ F21, 16(R2)
+	FMOVQ F22, 32(R2)
+	FMOVQ F23, 48(R2)
+	ADD $1, R0, R0
+	B tile6x16
+
+after_tile6x16:
+	B done
+
+after_rows6:
+	MOVD rows+40(FP), R2
+	CMP $5, R2
+	BNE after_rows5
+
+	// Tiles of 5 x 16.
+
+tile5x16:
+	ADD $1, R0, R2
+	MOVD panels+56(FP), R3
+	CMP R3, R2
+	BGT after_tile5x16
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x6f00e40d // movi v13.2d, #0
+	WORD $0x6f00e40e // movi v14.2d, #0
+	WORD $0x6f00e40f // movi v15.2d, #0
+	WORD $0x6f00e410 // movi v16.2d, #0
+	WORD $0x6f00e411 // movi v17.2d, #0
+	WORD $0x6f00e412 // movi v18.2d, #0
+	WORD $0x6f00e413 // movi v19.2d, #0
+	MOVD start+24(FP), R2
+	CMP $0, R2
+	BEQ after_start_2
+	MOVD start+24(FP), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	MOVD startStride+104(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F4
+	FMOVQ 16(R2), F5
+	FMOVQ 32(R2), F6
+	FMOVQ 48(R2), F7
+	MOVD startStride+104(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F8
+	FMOVQ 16(R2), F9
+	FMOVQ 32(R2), F10
+	FMOVQ 48(R2), F11
+	MOVD startStride+104(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F12
+	FMOVQ 16(R2), F13
+	FMOVQ 32(R2), F14
+	FMOVQ 48(R2), F15
+	MOVD startStride+104(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F16
+	FMOVQ 16(R2), F17
+	FMOVQ 32(R2), F18
+	FMOVQ 48(R2), F19
+
+after_start_2:
+	MOVD a+8(FP), R2
 	MOVD aStride+72(FP), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R3
@@ -3305,167 +3825,148 @@ after_start:
 	LSL $1, R8, R8
 	MOVD depth+48(FP), R9
 	CMP $4, R9
-	BLT after_steps
+	BLT after_steps_2
 	PCALIGN $16
 
-steps:
-	FMOVD 0(R7), F24
-	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
-	FMOVD 8(R7), F25
-	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
-	FMOVD 16(R7), F26
-	WORD $0x0e217b5a // fcvtl v26.4s, v26.4h
-	FMOVD 24(R7), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	FMOVS 0(R1), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS 0(R2), F28
-	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
-	FMOVS 0(R3), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 0(R4), F28
-	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
-	FMOVS 0(R5), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	FMOVS 0(R6), F28
-	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+steps_2:
+	PRFM 0(R1), PLDL1KEEP
+	ADD $64, R1, R1
+	FMOVD 0(R7), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD 8(R7), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	FMOVD 16(R7), F22
+	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
+	FMOVD 24(R7), F23
+	WORD $0x0e217af7 // fcvtl v23.4s, v23.4h
+	FMOVS 0(R2), F24
+	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
+	FMOVS 0(R3), F24
+	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
+	FMOVS 0(R4), F24
+	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
+	FMOVS 0(R5), F24
+	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
+	FMOVS 0(R6), F24
+	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
 	ADD R8, R7, R7
-	FMOVD 0(R7), F24
-	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
-	FMOVD 8(R7), F25
-	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
-	FMOVD 16(R7), F26
-	WORD $0x0e217b5a // fcvtl v26.4s, v26.4h
-	FMOVD 24(R7), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	FMOVS 4(R1), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS 4(R2), F28
-	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
-	FMOVS 4(R3), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 4(R4), F28
-	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
-	FMOVS 4(R5), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	FMOVS 4(R6), F28
-	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	FMOVD 0(R7), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD 8(R7), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	FMOVD 16(R7), F22
+	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
+	FMOVD 24(R7), F23
+	WORD $0x0e217af7 // fcvtl v23.4s, v23.4h
+	FMOVS 4(R2), F24
+	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
+	FMOVS 4(R3), F24
+	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
+	FMOVS 4(R4), F24
+	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
+	FMOVS 4(R5), F24
+	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
+	FMOVS 4(R6), F24
+	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
 	ADD R8, R7, R7
-	FMOVD 0(R7), F24
-	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
-	FMOVD 8(R7), F25
-	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
-	FMOVD 16(R7), F26
-	WORD $0x0e217b5a // fcvtl v26.4s, v26.4h
-	FMOVD 24(R7), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	FMOVS 8(R1), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS 8(R2), F28
-	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
-	FMOVS 8(R3), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 8(R4), F28
-	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
-	FMOVS 8(R5), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	FMOVS 8(R6), F28
-	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	FMOVD 0(R7), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD 8(R7), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	FMOVD 16(R7), F22
+	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
+	FMOVD 24(R7), F23
+	WORD $0x0e217af7 // fcvtl v23.4s, v23.4h
+	FMOVS 8(R2), F24
+	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
+	FMOVS 8(R3), F24
+	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
+	FMOVS 8(R4), F24
+	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
+	FMOVS 8(R5), F24
+	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
+	FMOVS 8(R6), F24
+	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
 	ADD R8, R7, R7
-	FMOVD 0(R7), F24
-	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
-	FMOVD 8(R7), F25
-	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
-	FMOVD 16(R7), F26
-	WORD $0x0e217b5a // fcvtl v26.4s, v26.4h
-	FMOVD 24(R7), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	FMOVS 12(R1), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS 12(R2), F28
-	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
-	FMOVS 12(R3), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 12(R4), F28
-	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
-	FMOVS 12(R5), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	FMOVS 12(R6), F28
-	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	FMOVD 0(R7), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD 8(R7), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	FMOVD 16(R7), F22
+	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
+	FMOVD 24(R7), F23
+	WORD $0x0e217af7 // fcvtl v23.4s, v23.4h
+	FMOVS 12(R2), F24
+	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
+	FMOVS 12(R3), F24
+	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
+	FMOVS 12(R4), F24
+	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
+	FMOVS 12(R5), F24
+	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
+	FMOVS 12(R6), F24
+	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
 	ADD R8, R7, R7
-	ADD $16, R1, R1
 	ADD $16, R2, R2
 	ADD $16, R3, R3
 	ADD $16, R4, R4
@@ -3473,53 +3974,47 @@ steps:
 	ADD $16, R6, R6
 	SUB $4, R9, R9
 	CMP $4, R9
-	BGE steps
+	BGE steps_2
 
-after_steps:
+after_steps_2:
 	CMP $0, R9
-	BEQ after_step
+	BEQ after_step_2
 
-step:
-	FMOVD 0(R7), F24
-	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
-	FMOVD 8(R7), F25
-	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
-	FMOVD 16(R7), F26
-	WORD $0x0e217b5a // fcvtl v26.4s, v26.4h
-	FMOVD 24(R7), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	FMOVS 0(R1), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS 0(R2), F28
-	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
-	FMOVS 0(R3), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 0(R4), F28
-	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
-	FMOVS 0(R5), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	FMOVS 0(R6), F28
-	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+step_2:
+	FMOVD 0(R7), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD 8(R7), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	FMOVD 16(R7), F22
+	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
+	FMOVD 24(R7), F23
+	WORD $0x0e217af7 // fcvtl v23.4s, v23.4h
+	FMOVS 0(R2), F24
+	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
+	FMOVS 0(R3), F24
+	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
+	FMOVS 0(R4), F24
+	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
+	FMOVS 0(R5), F24
+	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
+	FMOVS 0(R6), F24
+	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
 	ADD R8, R7, R7
-	ADD $4, R1, R1
 	ADD $4, R2, R2
 	ADD $4, R3, R3
 	ADD $4, R4, R4
@@ -3527,199 +4022,173 @@ step:
 	ADD $4, R6, R6
 	SUB $1, R9, R9
 	CMP $0, R9
-	BNE step
+	BNE step_2
 
-after_step:
-	MOVD bias+32(FP), R1
-	CMP $0, R1
-	BEQ after_bias
-	MOVD bias+32(FP), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
-	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
-	WORD $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
-	WORD $0x4e3bd463 // fadd v3.4s, v3.4s, v27.4s
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
-	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
-	WORD $0x4e3ad4c6 // fadd v6.4s, v6.4s, v26.4s
-	WORD $0x4e3bd4e7 // fadd v7.4s, v7.4s, v27.4s
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
-	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
-	WORD $0x4e3ad54a // fadd v10.4s, v10.4s, v26.4s
-	WORD $0x4e3bd56b // fadd v11.4s, v11.4s, v27.4s
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
-	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
-	WORD $0x4e3ad5ce // fadd v14.4s, v14.4s, v26.4s
-	WORD $0x4e3bd5ef // fadd v15.4s, v15.4s, v27.4s
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
-	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
-	WORD $0x4e3ad652 // fadd v18.4s, v18.4s, v26.4s
-	WORD $0x4e3bd673 // fadd v19.4s, v19.4s, v27.4s
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
-	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
-	WORD $0x4e3ad6d6 // fadd v22.4s, v22.4s, v26.4s
-	WORD $0x4e3bd6f7 // fadd v23.4s, v23.4s, v27.4s
+after_step_2:
+	MOVD bias+32(FP), R2
+	CMP $0, R2
+	BEQ after_bias_2
+	MOVD bias+32(FP), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F20
+	FMOVQ 16(R2), F21
+	FMOVQ 32(R2), F22
+	FMOVQ 48(R2), F23
+	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
+	WORD $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
+	WORD $0x4e36d442 // fadd v2.4s, v2.4s, v22.4s
+	WORD $0x4e37d463 // fadd v3.4s, v3.4s, v23.4s
+	FMOVQ 0(R2), F20
+	FMOVQ 16(R2), F21
+	FMOVQ 32(R2), F22
+	FMOVQ 48(R2), F23
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
+	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
+	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
+	FMOVQ 0(R2), F20
+	FMOVQ 16(R2), F21
+	FMOVQ 32(R2), F22
+	FMOVQ 48(R2), F23
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
+	WORD $0x4e36d54a // fadd v10.4s, v10.4s, v22.4s
+	WORD $0x4e37d56b // fadd v11.4s, v11.4s, v23.4s
+	FMOVQ 0(R2), F20
+	FMOVQ 16(R2), F21
+	FMOVQ 32(R2), F22
+	FMOVQ 48(R2), F23
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
+	WORD $0x4e36d5ce // fadd v14.4s, v14.4s, v22.4s
+	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
+	FMOVQ 0(R2), F20
+	FMOVQ 16(R2), F21
+	FMOVQ 32(R2), F22
+	FMOVQ 48(R2), F23
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
+	WORD $0x4e36d652 // fadd v18.4s, v18.4s, v22.4s
+	WORD $0x4e37d673 // fadd v19.4s, v19.4s, v23.4s
 
-after_bias:
-	MOVD accumulate+112(FP), R1
-	CMP $0, R1
-	BEQ after_accumulate
-	MOVD dst+0(FP), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
-	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
-	WORD $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
-	WORD $0x4e3bd463 // fadd v3.4s, v3.4s, v27.4s
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
-	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
-	WORD $0x4e3ad4c6 // fadd v6.4s, v6.4s, v26.4s
-	WORD $0x4e3bd4e7 // fadd v7.4s, v7.4s, v27.4s
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
-	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
-	WORD $0x4e3ad54a // fadd v10.4s, v10.4s, v26.4s
-	WORD $0x4e3bd56b // fadd v11.4s, v11.4s, v27.4s
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
-	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
-	WORD $0x4e3ad5ce // fadd v14.4s, v14.4s, v26.4s
-	WORD $0x4e3bd5ef // fadd v15.4s, v15.4s, v27.4s
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
-	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
-	WORD $0x4e3ad652 // fadd v18.4s, v18.4s, v26.4s
-	WORD $0x4e3bd673 // fadd v19.4s, v19.4s, v27.4s
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
-	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
-	WORD $0x4e3ad6d6 // fadd v22.4s, v22.4s, v26.4s
-	WORD $0x4e3bd6f7 // fadd v23.4s, v23.4s, v27.4s
+after_bias_2:
+	MOVD accumulate+112(FP), R2
+	CMP $0, R2
+	BEQ after_accumulate_2
+	MOVD dst+0(FP), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F20
+	FMOVQ 16(R2), F21
+	FMOVQ 32(R2), F22
+	FMOVQ 48(R2), F23
+	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
+	WORD $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
+	WORD $0x4e36d442 // fadd v2.4s, v2.4s, v22.4s
+	WORD $0x4e37d463 // fadd v3.4s, v3.4s, v23.4s
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F20
+	FMOVQ 16(R2), F21
+	FMOVQ 32(R2), F22
+	FMOVQ 48(R2), F23
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
+	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
+	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F20
+	FMOVQ 16(R2), F21
+	FMOVQ 32(R2), F22
+	FMOVQ 48(R2), F23
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
+	WORD $0x4e36d54a // fadd v10.4s, v10.4s, v22.4s
+	WORD $0x4e37d56b // fadd v11.4s, v11.4s, v23.4s
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F20
+	FMOVQ 16(R2), F21
+	FMOVQ 32(R2), F22
+	FMOVQ 48(R2), F23
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
+	WORD $0x4e36d5ce // fadd v14.4s, v14.4s, v22.4s
+	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F20
+	FMOVQ 16(R2), F21
+	FMOVQ 32(R2), F22
+	FMOVQ 48(R2), F23
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
+	WORD $0x4e36d652 // fadd v18.4s, v18.4s, v22.4s
+	WORD $0x4e37d673 // fadd v19.4s, v19.4s, v23.4s
 
-after_accumulate:
-	MOVD dst+0(FP), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ F0, 0(R1)
-	FMOVQ F1, 16(R1)
-	FMOVQ F2, 32(R1)
-	FMOVQ F3, 48(R1)
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ F4, 0(R1)
-	FMOVQ F5, 16(R1)
-	FMOVQ F6, 32(R1)
-	FMOVQ F7, 48(R1)
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ F8, 0(R1)
-	FMOVQ F9, 16(R1)
-	FMOVQ F10, 32(R1)
-	FMOVQ F11, 48(R1)
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ F12, 0(R1)
-	FMOVQ F13, 16(R1)
-	FMOVQ F14, 32(R1)
-	FMOVQ F15, 48(R1)
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ F16, 0(R1)
-	FMOVQ F17, 16(R1)
-	FMOVQ F18, 32(R1)
-	FMOVQ F19, 48(R1)
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ F20, 0(R1)
-	FMOVQ F21, 16(R1)
-	FMOVQ F22, 32(R1)
-	FMOVQ F23, 48(R1)
+after_accumulate_2:
+	MOVD dst+0(FP), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ F0, 0(R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ F4, 0(R2)
+	FMOVQ F5, 16(R2)
+	FMOVQ F6, 32(R2)
+	FMOVQ F7, 48(R2)
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ F8, 0(R2)
+	FMOVQ F9, 16(R2)
+	FMOVQ F10, 32(R2)
+	FMOVQ F11, 48(R2)
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ F12, 0(R2)
+	FMOVQ F13, 16(R2)
+	FMOVQ F14, 32(R2)
+	FMOVQ F15, 48(R2)
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ F16, 0(R2)
+	FMOVQ F17, 16(R2)
+	FMOVQ F18, 32(R2)
+	FMOVQ F19, 48(R2)
 	ADD $1, R0, R0
-	B tile6x16
+	B tile5x16
 
-after_tile6x16:
+after_tile5x16:
 	B done
 
-after_rows6:
-	MOVD rows+40(FP), R1
-	CMP $5, R1
-	BNE after_rows5
+after_rows5:
+	MOVD rows+40(FP), R2
+	CMP $4, R2
+	BNE after_rows4
 
-	// Tiles of 5 x 16.
+	// Tiles of 4 x 16.
 
-tile5x16:
-	ADD $1, R0, R1
-	MOVD panels+56(FP), R2
-	CMP R2, R1
-	BGT after_tile5x16
+tile4x16:
+	ADD $1, R0, R2
+	MOVD panels+56(FP), R3
+	CMP R3, R2
+	BGT after_tile4x16
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -3736,55 +4205,41 @@ tile5x16:
 	WORD $0x6f00e40d // movi v13.2d, #0
 	WORD $0x6f00e40e // movi v14.2d, #0
 	WORD $0x6f00e40f // movi v15.2d, #0
-	WORD $0x6f00e410 // movi v16.2d, #0
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x6f00e412 // movi v18.2d, #0
-	WORD $0x6f00e413 // movi v19.2d, #0
-	MOVD start+24(FP), R1
-	CMP $0, R1
-	BEQ after_start_2
-	MOVD start+24(FP), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	MOVD startStride+104(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F4
-	FMOVQ 16(R1), F5
-	FMOVQ 32(R1), F6
-	FMOVQ 48(R1), F7
-	MOVD startStride+104(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F8
-	FMOVQ 16(R1), F9
-	FMOVQ 32(R1), F10
-	FMOVQ 48(R1), F11
-	MOVD startStride+104(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F12
-	FMOVQ 16(R1), F13
-	FMOVQ 32(R1), F14
-	FMOVQ 48(R1), F15
-	MOVD startStride+104(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F16
-	FMOVQ 16(R1), F17
-	FMOVQ 32(R1), F18
-	FMOVQ 48(R1), F19
+	MOVD start+24(FP), R2
+	CMP $0, R2
+	BEQ after_start_3
+	MOVD start+24(FP), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	MOVD startStride+104(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F4
+	FMOVQ 16(R2), F5
+	FMOVQ 32(R2), F6
+	FMOVQ 48(R2), F7
+	MOVD startStride+104(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F8
+	FMOVQ 16(R2), F9
+	FMOVQ 32(R2), F10
+	FMOVQ 48(R2), F11
+	MOVD startStride+104(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F12
+	FMOVQ 16(R2), F13
+	FMOVQ 32(R2), F14
+	FMOVQ 48(R2), F15
 
-after_start_2:
-	MOVD a+8(FP), R1
-	MOVD aStride+72(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R2
+after_start_3:
+	MOVD a+8(FP), R2
 	MOVD aStride+72(FP), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R3
@@ -3809,734 +4264,299 @@ after_start_2:
 	LSL $1, R7, R7
 	MOVD depth+48(FP), R8
 	CMP $4, R8
-	BLT after_steps_2
+	BLT after_steps_3
 	PCALIGN $16
 
-steps_2:
-	FMOVD 0(R6), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 8(R6), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	FMOVD 16(R6), F22
-	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
-	FMOVD 24(R6), F23
-	WORD $0x0e217af7 // fcvtl v23.4s, v23.4h
-	FMOVS 0(R1), F24
-	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS 0(R2), F24
-	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	FMOVS 0(R3), F24
-	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 0(R4), F24
-	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS 0(R5), F24
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+steps_3:
+	PRFM 0(R1), PLDL1KEEP
+	ADD $64, R1, R1
+	FMOVD 0(R6), F16
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	FMOVD 8(R6), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 16(R6), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 24(R6), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	FMOVS 0(R2), F20
+	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
+	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
+	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
+	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
+	FMOVS 0(R3), F20
+	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
+	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
+	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
+	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
+	FMOVS 0(R4), F20
+	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
+	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
+	FMOVS 0(R5), F20
+	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
+	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
 	ADD R7, R6, R6
-	FMOVD 0(R6), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 8(R6), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	FMOVD 16(R6), F22
-	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
-	FMOVD 24(R6), F23
-	WORD $0x0e217af7 // fcvtl v23.4s, v23.4h
-	FMOVS 4(R1), F24
-	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS 4(R2), F24
-	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	FMOVS 4(R3), F24
-	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 4(R4), F24
-	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS 4(R5), F24
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	FMOVD 0(R6), F16
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	FMOVD 8(R6), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 16(R6), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 24(R6), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	FMOVS 4(R2), F20
+	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
+	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
+	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
+	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
+	FMOVS 4(R3), F20
+	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
+	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
+	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
+	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
+	FMOVS 4(R4), F20
+	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
+	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
+	FMOVS 4(R5), F20
+	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
+	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
 	ADD R7, R6, R6
-	FMOVD 0(R6), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 8(R6), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	FMOVD 16(R6), F22
-	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
-	FMOVD 24(R6), F23
-	WORD $0x0e217af7 // fcvtl v23.4s, v23.4h
-	FMOVS 8(R1), F24
-	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS 8(R2), F24
-	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	FMOVS 8(R3), F24
-	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 8(R4), F24
-	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS 8(R5), F24
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	FMOVD 0(R6), F16
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	FMOVD 8(R6), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 16(R6), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 24(R6), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	FMOVS 8(R2), F20
+	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
+	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
+	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
+	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
+	FMOVS 8(R3), F20
+	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
+	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
+	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
+	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
+	FMOVS 8(R4), F20
+	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
+	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
+	FMOVS 8(R5), F20
+	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
+	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
 	ADD R7, R6, R6
-	FMOVD 0(R6), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 8(R6), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	FMOVD 16(R6), F22
-	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
-	FMOVD 24(R6), F23
-	WORD $0x0e217af7 // fcvtl v23.4s, v23.4h
-	FMOVS 12(R1), F24
-	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS 12(R2), F24
-	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	FMOVS 12(R3), F24
-	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 12(R4), F24
-	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS 12(R5), F24
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	FMOVD 0(R6), F16
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	FMOVD 8(R6), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 16(R6), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 24(R6), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	FMOVS 12(R2), F20
+	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
+	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
+	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
+	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
+	FMOVS 12(R3), F20
+	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
+	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
+	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
+	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
+	FMOVS 12(R4), F20
+	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
+	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
+	FMOVS 12(R5), F20
+	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
+	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
 	ADD R7, R6, R6
-	ADD $16, R1, R1
 	ADD $16, R2, R2
 	ADD $16, R3, R3
 	ADD $16, R4, R4
 	ADD $16, R5, R5
 	SUB $4, R8, R8
 	CMP $4, R8
-	BGE steps_2
+	BGE steps_3
 
-after_steps_2:
+after_steps_3:
 	CMP $0, R8
-	BEQ after_step_2
+	BEQ after_step_3
 
-step_2:
-	FMOVD 0(R6), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 8(R6), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	FMOVD 16(R6), F22
-	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
-	FMOVD 24(R6), F23
-	WORD $0x0e217af7 // fcvtl v23.4s, v23.4h
-	FMOVS 0(R1), F24
-	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS 0(R2), F24
-	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	FMOVS 0(R3), F24
-	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 0(R4), F24
-	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS 0(R5), F24
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+step_3:
+	FMOVD 0(R6), F16
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	FMOVD 8(R6), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 16(R6), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 24(R6), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	FMOVS 0(R2), F20
+	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
+	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
+	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
+	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
+	FMOVS 0(R3), F20
+	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
+	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
+	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
+	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
+	FMOVS 0(R4), F20
+	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
+	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
+	FMOVS 0(R5), F20
+	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
+	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
 	ADD R7, R6, R6
-	ADD $4, R1, R1
 	ADD $4, R2, R2
 	ADD $4, R3, R3
 	ADD $4, R4, R4
 	ADD $4, R5, R5
 	SUB $1, R8, R8
 	CMP $0, R8
-	BNE step_2
-
-after_step_2:
-	MOVD bias+32(FP), R1
-	CMP $0, R1
-	BEQ after_bias_2
-	MOVD bias+32(FP), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F20
-	FMOVQ 16(R1), F21
-	FMOVQ 32(R1), F22
-	FMOVQ 48(R1), F23
-	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
-	WORD $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
-	WORD $0x4e36d442 // fadd v2.4s, v2.4s, v22.4s
-	WORD $0x4e37d463 // fadd v3.4s, v3.4s, v23.4s
-	FMOVQ 0(R1), F20
-	FMOVQ 16(R1), F21
-	FMOVQ 32(R1), F22
-	FMOVQ 48(R1), F23
-	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
-	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
-	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
-	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
-	FMOVQ 0(R1), F20
-	FMOVQ 16(R1), F21
-	FMOVQ 32(R1), F22
-	FMOVQ 48(R1), F23
-	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
-	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
-	WORD $0x4e36d54a // fadd v10.4s, v10.4s, v22.4s
-	WORD $0x4e37d56b // fadd v11.4s, v11.4s, v23.4s
-	FMOVQ 0(R1), F20
-	FMOVQ 16(R1), F21
-	FMOVQ 32(R1), F22
-	FMOVQ 48(R1), F23
-	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
-	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
-	WORD $0x4e36d5ce // fadd v14.4s, v14.4s, v22.4s
-	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
-	FMOVQ 0(R1), F20
-	FMOVQ 16(R1), F21
-	FMOVQ 32(R1), F22
-	FMOVQ 48(R1), F23
-	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
-	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
-	WORD $0x4e36d652 // fadd v18.4s, v18.4s, v22.4s
-	WORD $0x4e37d673 // fadd v19.4s, v19.4s, v23.4s
-
-after_bias_2:
-	MOVD accumulate+112(FP), R1
-	CMP $0, R1
-	BEQ after_accumulate_2
-	MOVD dst+0(FP), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F20
-	FMOVQ 16(R1), F21
-	FMOVQ 32(R1), F22
-	FMOVQ 48(R1), F23
-	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
-	WORD $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
-	WORD $0x4e36d442 // fadd v2.4s, v2.4s, v22.4s
-	WORD $0x4e37d463 // fadd v3.4s, v3.4s, v23.4s
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F20
-	FMOVQ 16(R1), F21
-	FMOVQ 32(R1), F22
-	FMOVQ 48(R1), F23
-	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
-	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
-	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
-	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F20
-	FMOVQ 16(R1), F21
-	FMOVQ 32(R1), F22
-	FMOVQ 48(R1), F23
-	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
-	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
-	WORD $0x4e36d54a // fadd v10.4s, v10.4s, v22.4s
-	WORD $0x4e37d56b // fadd v11.4s, v11.4s, v23.4s
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F20
-	FMOVQ 16(R1), F21
-	FMOVQ 32(R1), F22
-	FMOVQ 48(R1), F23
-	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
-	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
-	WORD $0x4e36d5ce // fadd v14.4s, v14.4s, v22.4s
-	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F20
-	FMOVQ 16(R1), F21
-	FMOVQ 32(R1), F22
-	FMOVQ 48(R1), F23
-	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
-	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
-	WORD $0x4e36d652 // fadd v18.4s, v18.4s, v22.4s
-	WORD $0x4e37d673 // fadd v19.4s, v19.4s, v23.4s
-
-after_accumulate_2:
-	MOVD dst+0(FP), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ F0, 0(R1)
-	FMOVQ F1, 16(R1)
-	FMOVQ F2, 32(R1)
-	FMOVQ F3, 48(R1)
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ F4, 0(R1)
-	FMOVQ F5, 16(R1)
-	FMOVQ F6, 32(R1)
-	FMOVQ F7, 48(R1)
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ F8, 0(R1)
-	FMOVQ F9, 16(R1)
-	FMOVQ F10, 32(R1)
-	FMOVQ F11, 48(R1)
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ F12, 0(R1)
-	FMOVQ F13, 16(R1)
-	FMOVQ F14, 32(R1)
-	FMOVQ F15, 48(R1)
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ F16, 0(R1)
-	FMOVQ F17, 16(R1)
-	FMOVQ F18, 32(R1)
-	FMOVQ F19, 48(R1)
-	ADD $1, R0, R0
-	B tile5x16
-
-after_tile5x16:
-	B done
-
-after_rows5:
-	MOVD rows+40(FP), R1
-	CMP $4, R1
-	BNE after_rows4
-
-	// Tiles of 4 x 16.
-
-tile4x16:
-	ADD $1, R0, R1
-	MOVD panels+56(FP), R2
-	CMP R2, R1
-	BGT after_tile4x16
-	WORD $0x6f00e400 // movi v0.2d, #0
-	WORD $0x6f00e401 // movi v1.2d, #0
-	WORD $0x6f00e402 // movi v2.2d, #0
-	WORD $0x6f00e403 // movi v3.2d, #0
-	WORD $0x6f00e404 // movi v4.2d, #0
-	WORD $0x6f00e405 // movi v5.2d, #0
-	WORD $0x6f00e406 // movi v6.2d, #0
-	WORD $0x6f00e407 // movi v7.2d, #0
-	WORD $0x6f00e408 // movi v8.2d, #0
-	WORD $0x6f00e409 // movi v9.2d, #0
-	WORD $0x6f00e40a // movi v10.2d, #0
-	WORD $0x6f00e40b // movi v11.2d, #0
-	WORD $0x6f00e40c // movi v12.2d, #0
-	WORD $0x6f00e40d // movi v13.2d, #0
-	WORD $0x6f00e40e // movi v14.2d, #0
-	WORD $0x6f00e40f // movi v15.2d, #0
-	MOVD start+24(FP), R1
-	CMP $0, R1
-	BEQ after_start_3
-	MOVD start+24(FP), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	MOVD startStride+104(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F4
-	FMOVQ 16(R1), F5
-	FMOVQ 32(R1), F6
-	FMOVQ 48(R1), F7
-	MOVD startStride+104(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F8
-	FMOVQ 16(R1), F9
-	FMOVQ 32(R1), F10
-	FMOVQ 48(R1), F11
-	MOVD startStride+104(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F12
-	FMOVQ 16(R1), F13
-	FMOVQ 32(R1), F14
-	FMOVQ 48(R1), F15
-
-after_start_3:
-	MOVD a+8(FP), R1
-	MOVD aStride+72(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R2
-	MOVD aStride+72(FP), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R3
-	MOVD aStride+72(FP), R4
-	LSL $2, R4, R4
-	ADD R4, R3, R4
-	MOVD b+16(FP), R5
-	LSR $2, R0, R6
-	MOVD groupStride+96(FP), R7
-	MUL R7, R6, R6
-	LSL $1, R6, R6
-	ADD R6, R5, R5
-	AND $3, R0, R6
-	MOVD panelStride+88(FP), R7
-	MUL R7, R6, R6
-	LSL $1, R6, R6
-	ADD R6, R5, R5
-	MOVD bStride+80(FP), R6
-	LSL $1, R6, R6
-	MOVD depth+48(FP), R7
-	CMP $4, R7
-	BLT after_steps_3
-	PCALIGN $16
-
-steps_3:
-	FMOVD 0(R5), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVD 8(R5), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 16(R5), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 24(R5), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVS 0(R1), F20
-	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
-	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
-	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
-	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS 0(R2), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	FMOVS 0(R3), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 0(R4), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
-	ADD R6, R5, R5
-	FMOVD 0(R5), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVD 8(R5), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 16(R5), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 24(R5), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVS 4(R1), F20
-	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
-	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
-	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
-	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS 4(R2), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	FMOVS 4(R3), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 4(R4), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
-	ADD R6, R5, R5
-	FMOVD 0(R5), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVD 8(R5), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 16(R5), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 24(R5), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVS 8(R1), F20
-	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
-	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
-	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
-	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS 8(R2), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	FMOVS 8(R3), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 8(R4), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
-	ADD R6, R5, R5
-	FMOVD 0(R5), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVD 8(R5), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 16(R5), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 24(R5), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVS 12(R1), F20
-	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
-	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
-	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
-	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS 12(R2), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	FMOVS 12(R3), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 12(R4), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
-	ADD R6, R5, R5
-	ADD $16, R1, R1
-	ADD $16, R2, R2
-	ADD $16, R3, R3
-	ADD $16, R4, R4
-	SUB $4, R7, R7
-	CMP $4, R7
-	BGE steps_3
-
-after_steps_3:
-	CMP $0, R7
-	BEQ after_step_3
-
-step_3:
-	FMOVD 0(R5), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVD 8(R5), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 16(R5), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 24(R5), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVS 0(R1), F20
-	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
-	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
-	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
-	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS 0(R2), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	FMOVS 0(R3), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 0(R4), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
-	ADD R6, R5, R5
-	ADD $4, R1, R1
-	ADD $4, R2, R2
-	ADD $4, R3, R3
-	ADD $4, R4, R4
-	SUB $1, R7, R7
-	CMP $0, R7
 	BNE step_3
 
 after_step_3:
-	MOVD bias+32(FP), R1
-	CMP $0, R1
+	MOVD bias+32(FP), R2
+	CMP $0, R2
 	BEQ after_bias_3
-	MOVD bias+32(FP), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F16
-	FMOVQ 16(R1), F17
-	FMOVQ 32(R1), F18
-	FMOVQ 48(R1), F19
+	MOVD bias+32(FP), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F16
+	FMOVQ 16(R2), F17
+	FMOVQ 32(R2), F18
+	FMOVQ 48(R2), F19
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
 	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
 	WORD $0x4e33d463 // fadd v3.4s, v3.4s, v19.4s
-	FMOVQ 0(R1), F16
-	FMOVQ 16(R1), F17
-	FMOVQ 32(R1), F18
-	FMOVQ 48(R1), F19
+	FMOVQ 0(R2), F16
+	FMOVQ 16(R2), F17
+	FMOVQ 32(R2), F18
+	FMOVQ 48(R2), F19
 	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
 	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
 	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
 	WORD $0x4e33d4e7 // fadd v7.4s, v7.4s, v19.4s
-	FMOVQ 0(R1), F16
-	FMOVQ 16(R1), F17
-	FMOVQ 32(R1), F18
-	FMOVQ 48(R1), F19
+	FMOVQ 0(R2), F16
+	FMOVQ 16(R2), F17
+	FMOVQ 32(R2), F18
+	FMOVQ 48(R2), F19
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
 	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
 	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
-	FMOVQ 0(R1), F16
-	FMOVQ 16(R1), F17
-	FMOVQ 32(R1), F18
-	FMOVQ 48(R1), F19
+	FMOVQ 0(R2), F16
+	FMOVQ 16(R2), F17
+	FMOVQ 32(R2), F18
+	FMOVQ 48(R2), F19
 	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
 	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
 	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
 	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
 
 after_bias_3:
-	MOVD accumulate+112(FP), R1
-	CMP $0, R1
+	MOVD accumulate+112(FP), R2
+	CMP $0, R2
 	BEQ after_accumulate_3
-	MOVD dst+0(FP), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F16
-	FMOVQ 16(R1), F17
-	FMOVQ 32(R1), F18
-	FMOVQ 48(R1), F19
+	MOVD dst+0(FP), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F16
+	FMOVQ 16(R2), F17
+	FMOVQ 32(R2), F18
+	FMOVQ 48(R2), F19
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
 	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
 	WORD $0x4e33d463 // fadd v3.4s, v3.4s, v19.4s
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F16
-	FMOVQ 16(R1), F17
-	FMOVQ 32(R1), F18
-	FMOVQ 48(R1), F19
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F16
+	FMOVQ 16(R2), F17
+	FMOVQ 32(R2), F18
+	FMOVQ 48(R2), F19
 	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
 	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
 	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
 	WORD $0x4e33d4e7 // fadd v7.4s, v7.4s, v19.4s
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F16
-	FMOVQ 16(R1), F17
-	FMOVQ 32(R1), F18
-	FMOVQ 48(R1), F19
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F16
+	FMOVQ 16(R2), F17
+	FMOVQ 32(R2), F18
+	FMOVQ 48(R2), F19
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
 	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
 	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F16
-	FMOVQ 16(R1), F17
-	FMOVQ 32(R1), F18
-	FMOVQ 48(R1), F19
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F16
+	FMOVQ 16(R2), F17
+	FMOVQ 32(R2), F18
+	FMOVQ 48(R2), F19
 	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
 	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
 	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
 	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
 
 after_accumulate_3:
-	MOVD dst+0(FP), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ F0, 0(R1)
-	FMOVQ F1, 16(R1)
-	FMOVQ F2, 32(R1)
-	FMOVQ F3, 48(R1)
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ F4, 0(R1)
-	FMOVQ F5, 16(R1)
-	FMOVQ F6, 32(R1)
-	FMOVQ F7, 48(R1)
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ F8, 0(R1)
-	FMOVQ F9, 16(R1)
-	FMOVQ F10, 32(R1)
-	FMOVQ F11, 48(R1)
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ F12, 0(R1)
-	FMOVQ F13, 16(R1)
-	FMOVQ F14, 32(R1)
-	FMOVQ F15, 48(R1)
+	MOVD dst+0(FP), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ F0, 0(R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ F4, 0(R2)
+	FMOVQ F5, 16(R2)
+	FMOVQ F6, 32(R2)
+	FMOVQ F7, 48(R2)
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ F8, 0(R2)
+	FMOVQ F9, 16(R2)
+	FMOVQ F10, 32(R2)
+	FMOVQ F11, 48(R2)
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ F12, 0(R2)
+	FMOVQ F13, 16(R2)
+	FMOVQ F14, 32(R2)
+	FMOVQ F15, 48(R2)
 	ADD $1, R0, R0
 	B tile4x16
 
@@ -6654,18 +6674,22 @@ after_rows1:
 done:
 	RET
 
-TEXT ·multiplyBF16(SB), NOSPLIT, $0-128
+TEXT ·multiplyBF16(SB), NOSPLIT, $0-136
 	MOVD $0, R0
-	MOVD rows+40(FP), R1
-	CMP $6, R1
+	MOVD b+16(FP), R1
+	MOVD ahead+120(FP), R2
+	LSL $1, R2, R2
+	ADD R2, R1, R1
+	MOVD rows+40(FP), R2
+	CMP $6, R2
 	BNE after_rows6
 
 	// Tiles of 6 x 16.
 
 tile6x16:
-	ADD $1, R0, R1
-	MOVD panels+56(FP), R2
-	CMP R2, R1
+	ADD $1, R0, R2
+	MOVD panels+56(FP), R3
+	CMP R3, R2
 	BGT after_tile6x16
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
@@ -6691,58 +6715,584 @@ tile6x16:
 	WORD $0x6f00e415 // movi v21.2d, #0
 	WORD $0x6f00e416 // movi v22.2d, #0
 	WORD $0x6f00e417 // movi v23.2d, #0
-	MOVD start+24(FP), R1
-	CMP $0, R1
+	MOVD start+24(FP), R2
+	CMP $0, R2
 	BEQ after_start
-	MOVD start+24(FP), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	MOVD startStride+104(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F4
-	FMOVQ 16(R1), F5
-	FMOVQ 32(R1), F6
-	FMOVQ 48(R1), F7
-	MOVD startStride+104(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F8
-	FMOVQ 16(R1), F9
-	FMOVQ 32(R1), F10
-	FMOVQ 48(R1), F11
-	MOVD startStride+104(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F12
-	FMOVQ 16(R1), F13
-	FMOVQ 32(R1), F14
-	FMOVQ 48(R1), F15
-	MOVD startStride+104(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F16
-	FMOVQ 16(R1), F17
-	FMOVQ 32(R1), F18
-	FMOVQ 48(R1), F19
-	MOVD startStride+104(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F20
-	FMOVQ 16(R1), F21
-	FMOVQ 32(R1), F22
-	FMOVQ 48(R1), F23
+	MOVD start+24(FP), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	MOVD startStride+104(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F4
+	FMOVQ 16(R2), F5
+	FMOVQ 32(R2), F6
+	FMOVQ 48(R2), F7
+	MOVD startStride+104(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F8
+	FMOVQ 16(R2), F9
+	FMOVQ 32(R2), F10
+	FMOVQ 48(R2), F11
+	MOVD startStride+104(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F12
+	FMOVQ 16(R2), F13
+	FMOVQ 32(R2), F14
+	FMOVQ 48(R2), F15
+	MOVD startStride+104(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F16
+	FMOVQ 16(R2), F17
+	FMOVQ 32(R2), F18
+	FMOVQ 48(R2), F19
+	MOVD startStride+104(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F20
+	FMOVQ 16(R2), F21
+	FMOVQ 32(R2), F22
+	FMOVQ 48(R2), F23
 
 after_start:
-	MOVD a+8(FP), R1
-	MOVD aStride+72(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R2
+	MOVD a+8(FP), R2
+	MOVD aStride+72(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R3
+	MOVD aStride+72(FP), R4
+	LSL $2, R4, R4
+	ADD R4, R3, R4
+	MOVD aStride+72(FP), R5
+	LSL $2, R5, R5
+	ADD R5, R4, R5
+	MOVD aStride+72(FP), R6
+	LSL $2, R6, R6
+	ADD R6, R5, R6
+	MOVD aStride+72(FP), R7
+	LSL $2, R7, R7
+	ADD R7, R6, R7
+	MOVD b+16(FP), R8
+	LSR $2, R0, R9
+	MOVD groupStride+96(FP), R10
+	MUL R10, R9, R9
+	LSL $1, R9, R9
+	ADD R9, R8, R8
+	AND $3, R0, R9
+	MOVD panelStride+88(FP), R10
+	MUL R10, R9, R9
+	LSL $1, R9, R9
+	ADD R9, R8, R8
+	MOVD bStride+80(FP), R9
+	LSL $1, R9, R9
+	MOVD depth+48(FP), R10
+	CMP $4, R10
+	BLT after_steps
+	PCALIGN $16
+
+steps:
+	PRFM 0(R1), PLDL1KEEP
+	ADD $64, R1, R1
+	FMOVD 0(R8), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVD 8(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	FMOVD 16(R8), F26
+	WORD $0x2f10a75a // uxtl v26.4s, v26.4h
+	WORD $0x4f30575a // shl v26.4s, v26.4s, #16
+	FMOVD 24(R8), F27
+	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
+	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
+	FMOVS 0(R2), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS 0(R3), F28
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	FMOVS 0(R4), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS 0(R5), F28
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	FMOVS 0(R6), F28
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	FMOVS 0(R7), F28
+	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	ADD R9, R8, R8
+	FMOVD 0(R8), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVD 8(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	FMOVD 16(R8), F26
+	WORD $0x2f10a75a // uxtl v26.4s, v26.4h
+	WORD $0x4f30575a // shl v26.4s, v26.4s, #16
+	FMOVD 24(R8), F27
+	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
+	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
+	FMOVS 4(R2), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS 4(R3), F28
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	FMOVS 4(R4), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS 4(R5), F28
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	FMOVS 4(R6), F28
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	FMOVS 4(R7), F28
+	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	ADD R9, R8, R8
+	FMOVD 0(R8), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVD 8(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	FMOVD 16(R8), F26
+	WORD $0x2f10a75a // uxtl v26.4s, v26.4h
+	WORD $0x4f30575a // shl v26.4s, v26.4s, #16
+	FMOVD 24(R8), F27
+	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
+	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
+	FMOVS 8(R2), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS 8(R3), F28
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	FMOVS 8(R4), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS 8(R5), F28
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	FMOVS 8(R6), F28
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	FMOVS 8(R7), F28
+	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	ADD R9, R8, R8
+	FMOVD 0(R8), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVD 8(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	FMOVD 16(R8), F26
+	WORD $0x2f10a75a // uxtl v26.4s, v26.4h
+	WORD $0x4f30575a // shl v26.4s, v26.4s, #16
+	FMOVD 24(R8), F27
+	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
+	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
+	FMOVS 12(R2), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS 12(R3), F28
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	FMOVS 12(R4), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS 12(R5), F28
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	FMOVS 12(R6), F28
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	FMOVS 12(R7), F28
+	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	ADD R9, R8, R8
+	ADD $16, R2, R2
+	ADD $16, R3, R3
+	ADD $16, R4, R4
+	ADD $16, R5, R5
+	ADD $16, R6, R6
+	ADD $16, R7, R7
+	SUB $4, R10, R10
+	CMP $4, R10
+	BGE steps
+
+after_steps:
+	CMP $0, R10
+	BEQ after_step
+
+step:
+	FMOVD 0(R8), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVD 8(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	FMOVD 16(R8), F26
+	WORD $0x2f10a75a // uxtl v26.4s, v26.4h
+	WORD $0x4f30575a // shl v26.4s, v26.4s, #16
+	FMOVD 24(R8), F27
+	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
+	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
+	FMOVS 0(R2), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS 0(R3), F28
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	FMOVS 0(R4), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS 0(R5), F28
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	FMOVS 0(R6), F28
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	FMOVS 0(R7), F28
+	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	ADD R9, R8, R8
+	ADD $4, R2, R2
+	ADD $4, R3, R3
+	ADD $4, R4, R4
+	ADD $4, R5, R5
+	ADD $4, R6, R6
+	ADD $4, R7, R7
+	SUB $1, R10, R10
+	CMP $0, R10
+	BNE step
+
+after_step:
+	MOVD bias+32(FP), R2
+	CMP $0, R2
+	BEQ after_bias
+	MOVD bias+32(FP), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F24
+	FMOVQ 16(R2), F25
+	FMOVQ 32(R2), F26
+	FMOVQ 48(R2), F27
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
+	WORD $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
+	WORD $0x4e3bd463 // fadd v3.4s, v3.4s, v27.4s
+	FMOVQ 0(R2), F24
+	FMOVQ 16(R2), F25
+	FMOVQ 32(R2), F26
+	FMOVQ 48(R2), F27
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
+	WORD $0x4e3ad4c6 // fadd v6.4s, v6.4s, v26.4s
+	WORD $0x4e3bd4e7 // fadd v7.4s, v7.4s, v27.4s
+	FMOVQ 0(R2), F24
+	FMOVQ 16(R2), F25
+	FMOVQ 32(R2), F26
+	FMOVQ 48(R2), F27
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
+	WORD $0x4e3ad54a // fadd v10.4s, v10.4s, v26.4s
+	WORD $0x4e3bd56b // fadd v11.4s, v11.4s, v27.4s
+	FMOVQ 0(R2), F24
+	FMOVQ 16(R2), F25
+	FMOVQ 32(R2), F26
+	FMOVQ 48(R2), F27
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
+	WORD $0x4e3ad5ce // fadd v14.4s, v14.4s, v26.4s
+	WORD $0x4e3bd5ef // fadd v15.4s, v15.4s, v27.4s
+	FMOVQ 0(R2), F24
+	FMOVQ 16(R2), F25
+	FMOVQ 32(R2), F26
+	FMOVQ 48(R2), F27
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
+	WORD $0x4e3ad652 // fadd v18.4s, v18.4s, v26.4s
+	WORD $0x4e3bd673 // fadd v19.4s, v19.4s, v27.4s
+	FMOVQ 0(R2), F24
+	FMOVQ 16(R2), F25
+	FMOVQ 32(R2), F26
+	FMOVQ 48(R2), F27
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
+	WORD $0x4e3ad6d6 // fadd v22.4s, v22.4s, v26.4s
+	WORD $0x4e3bd6f7 // fadd v23.4s, v23.4s, v27.4s
+
+after_bias:
+	MOVD accumulate+112(FP), R2
+	CMP $0, R2
+	BEQ after_accumulate
+	MOVD dst+0(FP), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F24
+	FMOVQ 16(R2), F25
+	FMOVQ 32(R2), F26
+	FMOVQ 48(R2), F27
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
+	WORD $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
+	WORD $0x4e3bd463 // fadd v3.4s, v3.4s, v27.4s
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F24
+	FMOVQ 16(R2), F25
+	FMOVQ 32(R2), F26
+	FMOVQ 48(R2), F27
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
+	WORD $0x4e3ad4c6 // fadd v6.4s, v6.4s, v26.4s
+	WORD $0x4e3bd4e7 // fadd v7.4s, v7.4s, v27.4s
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F24
+	FMOVQ 16(R2), F25
+	FMOVQ 32(R2), F26
+	FMOVQ 48(R2), F27
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
+	WORD $0x4e3ad54a // fadd v10.4s, v10.4s, v26.4s
+	WORD $0x4e3bd56b // fadd v11.4s, v11.4s, v27.4s
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F24
+	FMOVQ 16(R2), F25
+	FMOVQ 32(R2), F26
+	FMOVQ 48(R2), F27
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
+	WORD $0x4e3ad5ce // fadd v14.4s, v14.4s, v26.4s
+	WORD $0x4e3bd5ef // fadd v15.4s, v15.4s, v27.4s
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F24
+	FMOVQ 16(R2), F25
+	FMOVQ 32(R2), F26
+	FMOVQ 48(R2), F27
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
+	WORD $0x4e3ad652 // fadd v18.4s, v18.4s, v26.4s
+	WORD $0x4e3bd673 // fadd v19.4s, v19.4s, v27.4s
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F24
+	FMOVQ 16(R2), F25
+	FMOVQ 32(R2), F26
+	FMOVQ 48(R2), F27
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
+	WORD $0x4e3ad6d6 // fadd v22.4s, v22.4s, v26.4s
+	WORD $0x4e3bd6f7 // fadd v23.4s, v23.4s, v27.4s
+
+after_accumulate:
+	MOVD dst+0(FP), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ F0, 0(R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ F4, 0(R2)
+	FMOVQ F5, 16(R2)
+	FMOVQ F6, 32(R2)
+	FMOVQ F7, 48(R2)
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ F8, 0(R2)
+	FMOVQ F9, 16(R2)
+	FMOVQ F10, 32(R2)
+	FMOVQ F11, 48(R2)
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ F12, 0(R2)
+	FMOVQ F13, 16(R2)
+	FMOVQ F14, 32(R2)
+	FMOVQ F15, 48(R2)
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ F16, 0(R2)
+	FMOVQ F17, 16(R2)
+	FMOVQ F18, 32(R2)
+	FMOVQ F19, 48(R2)
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ F20, 0(R2)
+	FMOVQ F21, 16(R2)
+	FMOVQ F22, 32(R2)
+	FMOVQ F23, 48(R2)
+	ADD $1, R0, R0
+	B tile6x16
+
+after_tile6x16:
+	B done
+
+after_rows6:
+	MOVD rows+40(FP), R2
+	CMP $5, R2
+	BNE after_rows5
+
+	// Tiles of 5 x 16.
+
+tile5x16:
+	ADD $1, R0, R2
+	MOVD panels+56(FP), R3
+	CMP R3, R2
+	BGT after_tile5x16
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x6f00e40d // movi v13.2d, #0
+	WORD $0x6f00e40e // movi v14.2d, #0
+	WORD $0x6f00e40f // movi v15.2d, #0
+	WORD $0x6f00e410 // movi v16.2d, #0
+	WORD $0x6f00e411 // movi v17.2d, #0
+	WORD $0x6f00e412 // movi v18.2d, #0
+	WORD $0x6f00e413 // movi v19.2d, #0
+	MOVD start+24(FP), R2
+	CMP $0, R2
+	BEQ after_start_2
+	MOVD start+24(FP), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	MOVD startStride+104(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F4
+	FMOVQ 16(R2), F5
+	FMOVQ 32(R2), F6
+	FMOVQ 48(R2), F7
+	MOVD startStride+104(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F8
+	FMOVQ 16(R2), F9
+	FMOVQ 32(R2), F10
+	FMOVQ 48(R2), F11
+	MOVD startStride+104(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F12
+	FMOVQ 16(R2), F13
+	FMOVQ 32(R2), F14
+	FMOVQ 48(R2), F15
+	MOVD startStride+104(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F16
+	FMOVQ 16(R2), F17
+	FMOVQ 32(R2), F18
+	FMOVQ 48(R2), F19
+
+after_start_2:
+	MOVD a+8(FP), R2
 	MOVD aStride+72(FP), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R3
@@ -6770,183 +7320,164 @@ after_start:
 	LSL $1, R8, R8
 	MOVD depth+48(FP), R9
 	CMP $4, R9
-	BLT after_steps
+	BLT after_steps_2
 	PCALIGN $16
 
-steps:
-	FMOVD 0(R7), F24
-	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
-	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
-	FMOVD 8(R7), F25
-	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
-	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
-	FMOVD 16(R7), F26
-	WORD $0x2f10a75a // uxtl v26.4s, v26.4h
-	WORD $0x4f30575a // shl v26.4s, v26.4s, #16
-	FMOVD 24(R7), F27
-	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
-	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
-	FMOVS 0(R1), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS 0(R2), F28
-	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
-	FMOVS 0(R3), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 0(R4), F28
-	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
-	FMOVS 0(R5), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	FMOVS 0(R6), F28
-	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+steps_2:
+	PRFM 0(R1), PLDL1KEEP
+	ADD $64, R1, R1
+	FMOVD 0(R7), F20
+	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
+	WORD $0x4f305694 // shl v20.4s, v20.4s, #16
+	FMOVD 8(R7), F21
+	WORD $0x2f10a6b5 // uxtl v21.4s, v21.4h
+	WORD $0x4f3056b5 // shl v21.4s, v21.4s, #16
+	FMOVD 16(R7), F22
+	WORD $0x2f10a6d6 // uxtl v22.4s, v22.4h
+	WORD $0x4f3056d6 // shl v22.4s, v22.4s, #16
+	FMOVD 24(R7), F23
+	WORD $0x2f10a6f7 // uxtl v23.4s, v23.4h
+	WORD $0x4f3056f7 // shl v23.4s, v23.4s, #16
+	FMOVS 0(R2), F24
+	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
+	FMOVS 0(R3), F24
+	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
+	FMOVS 0(R4), F24
+	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
+	FMOVS 0(R5), F24
+	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
+	FMOVS 0(R6), F24
+	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
 	ADD R8, R7, R7
-	FMOVD 0(R7), F24
-	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
-	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
-	FMOVD 8(R7), F25
-	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
-	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
-	FMOVD 16(R7), F26
-	WORD $0x2f10a75a // uxtl v26.4s, v26.4h
-	WORD $0x4f30575a // shl v26.4s, v26.4s, #16
-	FMOVD 24(R7), F27
-	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
-	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
-	FMOVS 4(R1), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS 4(R2), F28
-	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
-	FMOVS 4(R3), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 4(R4), F28
-	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
-	FMOVS 4(R5), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	FMOVS 4(R6), F28
-	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	FMOVD 0(R7), F20
+	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
+	WORD $0x4f305694 // shl v20.4s, v20.4s, #16
+	FMOVD 8(R7), F21
+	WORD $0x2f10a6b5 // uxtl v21.4s, v21.4h
+	WORD $0x4f3056b5 // shl v21.4s, v21.4s, #16
+	FMOVD 16(R7), F22
+	WORD $0x2f10a6d6 // uxtl v22.4s, v22.4h
+	WORD $0x4f3056d6 // shl v22.4s, v22.4s, #16
+	FMOVD 24(R7), F23
+	WORD $0x2f10a6f7 // uxtl v23.4s, v23.4h
+	WORD $0x4f3056f7 // shl v23.4s, v23.4s, #16
+	FMOVS 4(R2), F24
+	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
+	FMOVS 4(R3), F24
+	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
+	FMOVS 4(R4), F24
+	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
+	FMOVS 4(R5), F24
+	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
+	FMOVS 4(R6), F24
+	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
 	ADD R8, R7, R7
-	FMOVD 0(R7), F24
-	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
-	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
-	FMOVD 8(R7), F25
-	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
-	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
-	FMOVD 16(R7), F26
-	WORD $0x2f10a75a // uxtl v26.4s, v26.4h
-	WORD $0x4f30575a // shl v26.4s, v26.4s, #16
-	FMOVD 24(R7), F27
-	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
-	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
-	FMOVS 8(R1), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS 8(R2), F28
-	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
-	FMOVS 8(R3), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 8(R4), F28
-	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
-	FMOVS 8(R5), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	FMOVS 8(R6), F28
-	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	FMOVD 0(R7), F20
+	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
+	WORD $0x4f305694 // shl v20.4s, v20.4s, #16
+	FMOVD 8(R7), F21
+	WORD $0x2f10a6b5 // uxtl v21.4s, v21.4h
+	WORD $0x4f3056b5 // shl v21.4s, v21.4s, #16
+	FMOVD 16(R7), F22
+	WORD $0x2f10a6d6 // uxtl v22.4s, v22.4h
+	WORD $0x4f3056d6 // shl v22.4s, v22.4s, #16
+	FMOVD 24(R7), F23
+	WORD $0x2f10a6f7 // uxtl v23.4s, v23.4h
+	WORD $0x4f3056f7 // shl v23.4s, v23.4s, #16
+	FMOVS 8(R2), F24
+	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
+	FMOVS 8(R3), F24
+	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
+	FMOVS 8(R4), F24
+	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
+	FMOVS 8(R5), F24
+	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
+	FMOVS 8(R6), F24
+	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
 	ADD R8, R7, R7
-	FMOVD 0(R7), F24
-	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
-	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
-	FMOVD 8(R7), F25
-	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
-	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
-	FMOVD 16(R7), F26
-	WORD $0x2f10a75a // uxtl v26.4s, v26.4h
-	WORD $0x4f30575a // shl v26.4s, v26.4s, #16
-	FMOVD 24(R7), F27
-	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
-	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
-	FMOVS 12(R1), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS 12(R2), F28
-	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
-	FMOVS 12(R3), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 12(R4), F28
-	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
-	FMOVS 12(R5), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	FMOVS 12(R6), F28
-	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	FMOVD 0(R7), F20
+	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
+	WORD $0x4f305694 // shl v20.4s, v20.4s, #16
+	FMOVD 8(R7), F21
+	WORD $0x2f10a6b5 // uxtl v21.4s, v21.4h
+	WORD $0x4f3056b5 // shl v21.4s, v21.4s, #16
+	FMOVD 16(R7), F22
+	WORD $0x2f10a6d6 // uxtl v22.4s, v22.4h
+	WORD $0x4f3056d6 // shl v22.4s, v22.4s, #16
+	FMOVD 24(R7), F23
+	WORD $0x2f10a6f7 // uxtl v23.4s, v23.4h
+	WORD $0x4f3056f7 // shl v23.4s, v23.4s, #16
+	FMOVS 12(R2), F24
+	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
+	FMOVS 12(R3), F24
+	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
+	FMOVS 12(R4), F24
+	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
+	FMOVS 12(R5), F24
+	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
+	FMOVS 12(R6), F24
+	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
 	ADD R8, R7, R7
-	ADD $16, R1, R1
 	ADD $16, R2, R2
 	ADD $16, R3, R3
 	ADD $16, R4, R4
@@ -6954,57 +7485,51 @@ steps:
 	ADD $16, R6, R6
 	SUB $4, R9, R9
 	CMP $4, R9
-	BGE steps
+	BGE steps_2
 
-after_steps:
+after_steps_2:
 	CMP $0, R9
-	BEQ after_step
+	BEQ after_step_2
 
-step:
-	FMOVD 0(R7), F24
-	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
-	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
-	FMOVD 8(R7), F25
-	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
-	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
-	FMOVD 16(R7), F26
-	WORD $0x2f10a75a // uxtl v26.4s, v26.4h
-	WORD $0x4f30575a // shl v26.4s, v26.4s, #16
-	FMOVD 24(R7), F27
-	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
-	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
-	FMOVS 0(R1), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS 0(R2), F28
-	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
-	FMOVS 0(R3), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 0(R4), F28
-	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
-	FMOVS 0(R5), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	FMOVS 0(R6), F28
-	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+step_2:
+	FMOVD 0(R7), F20
+	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
+	WORD $0x4f305694 // shl v20.4s, v20.4s, #16
+	FMOVD 8(R7), F21
+	WORD $0x2f10a6b5 // uxtl v21.4s, v21.4h
+	WORD $0x4f3056b5 // shl v21.4s, v21.4s, #16
+	FMOVD 16(R7), F22
+	WORD $0x2f10a6d6 // uxtl v22.4s, v22.4h
+	WORD $0x4f3056d6 // shl v22.4s, v22.4s, #16
+	FMOVD 24(R7), F23
+	WORD $0x2f10a6f7 // uxtl v23.4s, v23.4h
+	WORD $0x4f3056f7 // shl v23.4s, v23.4s, #16
+	FMOVS 0(R2), F24
+	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
+	FMOVS 0(R3), F24
+	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
+	FMOVS 0(R4), F24
+	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
+	FMOVS 0(R5), F24
+	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
+	FMOVS 0(R6), F24
+	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
 	ADD R8, R7, R7
-	ADD $4, R1, R1
 	ADD $4, R2, R2
 	ADD $4, R3, R3
 	ADD $4, R4, R4
@@ -7012,199 +7537,173 @@ step:
 	ADD $4, R6, R6
 	SUB $1, R9, R9
 	CMP $0, R9
-	BNE step
+	BNE step_2
 
-after_step:
-	MOVD bias+32(FP), R1
-	CMP $0, R1
-	BEQ after_bias
-	MOVD bias+32(FP), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
-	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
-	WORD $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
-	WORD $0x4e3bd463 // fadd v3.4s, v3.4s, v27.4s
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
-	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
-	WORD $0x4e3ad4c6 // fadd v6.4s, v6.4s, v26.4s
-	WORD $0x4e3bd4e7 // fadd v7.4s, v7.4s, v27.4s
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
-	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
-	WORD $0x4e3ad54a // fadd v10.4s, v10.4s, v26.4s
-	WORD $0x4e3bd56b // fadd v11.4s, v11.4s, v27.4s
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
-	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
-	WORD $0x4e3ad5ce // fadd v14.4s, v14.4s, v26.4s
-	WORD $0x4e3bd5ef // fadd v15.4s, v15.4s, v27.4s
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
-	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
-	WORD $0x4e3ad652 // fadd v18.4s, v18.4s, v26.4s
-	WORD $0x4e3bd673 // fadd v19.4s, v19.4s, v27.4s
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
-	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
-	WORD $0x4e3ad6d6 // fadd v22.4s, v22.4s, v26.4s
-	WORD $0x4e3bd6f7 // fadd v23.4s, v23.4s, v27.4s
+after_step_2:
+	MOVD bias+32(FP), R2
+	CMP $0, R2
+	BEQ after_bias_2
+	MOVD bias+32(FP), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F20
+	FMOVQ 16(R2), F21
+	FMOVQ 32(R2), F22
+	FMOVQ 48(R2), F23
+	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
+	WORD $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
+	WORD $0x4e36d442 // fadd v2.4s, v2.4s, v22.4s
+	WORD $0x4e37d463 // fadd v3.4s, v3.4s, v23.4s
+	FMOVQ 0(R2), F20
+	FMOVQ 16(R2), F21
+	FMOVQ 32(R2), F22
+	FMOVQ 48(R2), F23
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
+	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
+	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
+	FMOVQ 0(R2), F20
+	FMOVQ 16(R2), F21
+	FMOVQ 32(R2), F22
+	FMOVQ 48(R2), F23
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
+	WORD $0x4e36d54a // fadd v10.4s, v10.4s, v22.4s
+	WORD $0x4e37d56b // fadd v11.4s, v11.4s, v23.4s
+	FMOVQ 0(R2), F20
+	FMOVQ 16(R2), F21
+	FMOVQ 32(R2), F22
+	FMOVQ 48(R2), F23
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
+	WORD $0x4e36d5ce // fadd v14.4s, v14.4s, v22.4s
+	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
+	FMOVQ 0(R2), F20
+	FMOVQ 16(R2), F21
+	FMOVQ 32(R2), F22
+	FMOVQ 48(R2), F23
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
+	WORD $0x4e36d652 // fadd v18.4s, v18.4s, v22.4s
+	WORD $0x4e37d673 // fadd v19.4s, v19.4s, v23.4s
 
-after_bias:
-	MOVD accumulate+112(FP), R1
-	CMP $0, R1
-	BEQ after_accumulate
-	MOVD dst+0(FP), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
-	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
-	WORD $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
-	WORD $0x4e3bd463 // fadd v3.4s, v3.4s, v27.4s
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
-	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
-	WORD $0x4e3ad4c6 // fadd v6.4s, v6.4s, v26.4s
-	WORD $0x4e3bd4e7 // fadd v7.4s, v7.4s, v27.4s
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
-	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
-	WORD $0x4e3ad54a // fadd v10.4s, v10.4s, v26.4s
-	WORD $0x4e3bd56b // fadd v11.4s, v11.4s, v27.4s
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
-	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
-	WORD $0x4e3ad5ce // fadd v14.4s, v14.4s, v26.4s
-	WORD $0x4e3bd5ef // fadd v15.4s, v15.4s, v27.4s
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
-	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
-	WORD $0x4e3ad652 // fadd v18.4s, v18.4s, v26.4s
-	WORD $0x4e3bd673 // fadd v19.4s, v19.4s, v27.4s
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F24
-	FMOVQ 16(R1), F25
-	FMOVQ 32(R1), F26
-	FMOVQ 48(R1), F27
-	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
-	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
-	WORD $0x4e3ad6d6 // fadd v22.4s, v22.4s, v26.4s
-	WORD $0x4e3bd6f7 // fadd v23.4s, v23.4s, v27.4s
+after_bias_2:
+	MOVD accumulate+112(FP), R2
+	CMP $0, R2
+	BEQ after_accumulate_2
+	MOVD dst+0(FP), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F20
+	FMOVQ 16(R2), F21
+	FMOVQ 32(R2), F22
+	FMOVQ 48(R2), F23
+	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
+	WORD $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
+	WORD $0x4e36d442 // fadd v2.4s, v2.4s, v22.4s
+	WORD $0x4e37d463 // fadd v3.4s, v3.4s, v23.4s
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F20
+	FMOVQ 16(R2), F21
+	FMOVQ 32(R2), F22
+	FMOVQ 48(R2), F23
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
+	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
+	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F20
+	FMOVQ 16(R2), F21
+	FMOVQ 32(R2), F22
+	FMOVQ 48(R2), F23
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
+	WORD $0x4e36d54a // fadd v10.4s, v10.4s, v22.4s
+	WORD $0x4e37d56b // fadd v11.4s, v11.4s, v23.4s
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F20
+	FMOVQ 16(R2), F21
+	FMOVQ 32(R2), F22
+	FMOVQ 48(R2), F23
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
+	WORD $0x4e36d5ce // fadd v14.4s, v14.4s, v22.4s
+	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F20
+	FMOVQ 16(R2), F21
+	FMOVQ 32(R2), F22
+	FMOVQ 48(R2), F23
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
+	WORD $0x4e36d652 // fadd v18.4s, v18.4s, v22.4s
+	WORD $0x4e37d673 // fadd v19.4s, v19.4s, v23.4s
 
-after_accumulate:
-	MOVD dst+0(FP), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ F0, 0(R1)
-	FMOVQ F1, 16(R1)
-	FMOVQ F2, 32(R1)
-	FMOVQ F3, 48(R1)
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ F4, 0(R1)
-	FMOVQ F5, 16(R1)
-	FMOVQ F6, 32(R1)
-	FMOVQ F7, 48(R1)
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ F8, 0(R1)
-	FMOVQ F9, 16(R1)
-	FMOVQ F10, 32(R1)
-	FMOVQ F11, 48(R1)
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ F12, 0(R1)
-	FMOVQ F13, 16(R1)
-	FMOVQ F14, 32(R1)
-	FMOVQ F15, 48(R1)
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ F16, 0(R1)
-	FMOVQ F17, 16(R1)
-	FMOVQ F18, 32(R1)
-	FMOVQ F19, 48(R1)
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ F20, 0(R1)
-	FMOVQ F21, 16(R1)
-	FMOVQ F22, 32(R1)
-	FMOVQ F23, 48(R1)
+after_accumulate_2:
+	MOVD dst+0(FP), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ F0, 0(R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ F4, 0(R2)
+	FMOVQ F5, 16(R2)
+	FMOVQ F6, 32(R2)
+	FMOVQ F7, 48(R2)
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ F8, 0(R2)
+	FMOVQ F9, 16(R2)
+	FMOVQ F10, 32(R2)
+	FMOVQ F11, 48(R2)
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ F12, 0(R2)
+	FMOVQ F13, 16(R2)
+	FMOVQ F14, 32(R2)
+	FMOVQ F15, 48(R2)
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ F16, 0(R2)
+	FMOVQ F17, 16(R2)
+	FMOVQ F18, 32(R2)
+	FMOVQ F19, 48(R2)
 	ADD $1, R0, R0
-	B tile6x16
+	B tile5x16
 
-after_tile6x16:
+after_tile5x16:
 	B done
 
-after_rows6:
-	MOVD rows+40(FP), R1
-	CMP $5, R1
-	BNE after_rows5
+after_rows5:
+	MOVD rows+40(FP), R2
+	CMP $4, R2
+	BNE after_rows4
 
-	// Tiles of 5 x 16.
+	// Tiles of 4 x 16.
 
-tile5x16:
-	ADD $1, R0, R1
-	MOVD panels+56(FP), R2
-	CMP R2, R1
-	BGT after_tile5x16
+tile4x16:
+	ADD $1, R0, R2
+	MOVD panels+56(FP), R3
+	CMP R3, R2
+	BGT after_tile4x16
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -7221,55 +7720,41 @@ tile5x16:
 	WORD $0x6f00e40d // movi v13.2d, #0
 	WORD $0x6f00e40e // movi v14.2d, #0
 	WORD $0x6f00e40f // movi v15.2d, #0
-	WORD $0x6f00e410 // movi v16.2d, #0
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x6f00e412 // movi v18.2d, #0
-	WORD $0x6f00e413 // movi v19.2d, #0
-	MOVD start+24(FP), R1
-	CMP $0, R1
-	BEQ after_start_2
-	MOVD start+24(FP), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	MOVD startStride+104(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F4
-	FMOVQ 16(R1), F5
-	FMOVQ 32(R1), F6
-	FMOVQ 48(R1), F7
-	MOVD startStride+104(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F8
-	FMOVQ 16(R1), F9
-	FMOVQ 32(R1), F10
-	FMOVQ 48(R1), F11
-	MOVD startStride+104(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F12
-	FMOVQ 16(R1), F13
-	FMOVQ 32(R1), F14
-	FMOVQ 48(R1), F15
-	MOVD startStride+104(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F16
-	FMOVQ 16(R1), F17
-	FMOVQ 32(R1), F18
-	FMOVQ 48(R1), F19
+	MOVD start+24(FP), R2
+	CMP $0, R2
+	BEQ after_start_3
+	MOVD start+24(FP), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	MOVD startStride+104(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F4
+	FMOVQ 16(R2), F5
+	FMOVQ 32(R2), F6
+	FMOVQ 48(R2), F7
+	MOVD startStride+104(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F8
+	FMOVQ 16(R2), F9
+	FMOVQ 32(R2), F10
+	FMOVQ 48(R2), F11
+	MOVD startStride+104(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F12
+	FMOVQ 16(R2), F13
+	FMOVQ 32(R2), F14
+	FMOVQ 48(R2), F15
 
-after_start_2:
-	MOVD a+8(FP), R1
-	MOVD aStride+72(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R2
+after_start_3:
+	MOVD a+8(FP), R2
 	MOVD aStride+72(FP), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R3
@@ -7294,774 +7779,319 @@ after_start_2:
 	LSL $1, R7, R7
 	MOVD depth+48(FP), R8
 	CMP $4, R8
-	BLT after_steps_2
+	BLT after_steps_3
 	PCALIGN $16
 
-steps_2:
-	FMOVD 0(R6), F20
-	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
-	WORD $0x4f305694 // shl v20.4s, v20.4s, #16
-	FMOVD 8(R6), F21
-	WORD $0x2f10a6b5 // uxtl v21.4s, v21.4h
-	WORD $0x4f3056b5 // shl v21.4s, v21.4s, #16
-	FMOVD 16(R6), F22
-	WORD $0x2f10a6d6 // uxtl v22.4s, v22.4h
-	WORD $0x4f3056d6 // shl v22.4s, v22.4s, #16
-	FMOVD 24(R6), F23
-	WORD $0x2f10a6f7 // uxtl v23.4s, v23.4h
-	WORD $0x4f3056f7 // shl v23.4s, v23.4s, #16
-	FMOVS 0(R1), F24
-	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS 0(R2), F24
-	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	FMOVS 0(R3), F24
-	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 0(R4), F24
-	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS 0(R5), F24
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+steps_3:
+	PRFM 0(R1), PLDL1KEEP
+	ADD $64, R1, R1
+	FMOVD 0(R6), F16
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
+	FMOVD 8(R6), F17
+	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
+	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
+	FMOVD 16(R6), F18
+	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
+	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
+	FMOVD 24(R6), F19
+	WORD $0x2f10a673 // uxtl v19.4s, v19.4h
+	WORD $0x4f305673 // shl v19.4s, v19.4s, #16
+	FMOVS 0(R2), F20
+	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
+	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
+	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
+	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
+	FMOVS 0(R3), F20
+	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
+	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
+	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
+	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
+	FMOVS 0(R4), F20
+	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
+	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
+	FMOVS 0(R5), F20
+	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
+	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
 	ADD R7, R6, R6
-	FMOVD 0(R6), F20
-	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
-	WORD $0x4f305694 // shl v20.4s, v20.4s, #16
-	FMOVD 8(R6), F21
-	WORD $0x2f10a6b5 // uxtl v21.4s, v21.4h
-	WORD $0x4f3056b5 // shl v21.4s, v21.4s, #16
-	FMOVD 16(R6), F22
-	WORD $0x2f10a6d6 // uxtl v22.4s, v22.4h
-	WORD $0x4f3056d6 // shl v22.4s, v22.4s, #16
-	FMOVD 24(R6), F23
-	WORD $0x2f10a6f7 // uxtl v23.4s, v23.4h
-	WORD $0x4f3056f7 // shl v23.4s, v23.4s, #16
-	FMOVS 4(R1), F24
-	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS 4(R2), F24
-	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	FMOVS 4(R3), F24
-	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 4(R4), F24
-	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS 4(R5), F24
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	FMOVD 0(R6), F16
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
+	FMOVD 8(R6), F17
+	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
+	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
+	FMOVD 16(R6), F18
+	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
+	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
+	FMOVD 24(R6), F19
+	WORD $0x2f10a673 // uxtl v19.4s, v19.4h
+	WORD $0x4f305673 // shl v19.4s, v19.4s, #16
+	FMOVS 4(R2), F20
+	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
+	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
+	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
+	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
+	FMOVS 4(R3), F20
+	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
+	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
+	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
+	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
+	FMOVS 4(R4), F20
+	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
+	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
+	FMOVS 4(R5), F20
+	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
+	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
 	ADD R7, R6, R6
-	FMOVD 0(R6), F20
-	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
-	WORD $0x4f305694 // shl v20.4s, v20.4s, #16
-	FMOVD 8(R6), F21
-	WORD $0x2f10a6b5 // uxtl v21.4s, v21.4h
-	WORD $0x4f3056b5 // shl v21.4s, v21.4s, #16
-	FMOVD 16(R6), F22
-	WORD $0x2f10a6d6 // uxtl v22.4s, v22.4h
-	WORD $0x4f3056d6 // shl v22.4s, v22.4s, #16
-	FMOVD 24(R6), F23
-	WORD $0x2f10a6f7 // uxtl v23.4s, v23.4h
-	WORD $0x4f3056f7 // shl v23.4s, v23.4s, #16
-	FMOVS 8(R1), F24
-	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS 8(R2), F24
-	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	FMOVS 8(R3), F24
-	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 8(R4), F24
-	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS 8(R5), F24
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	FMOVD 0(R6), F16
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
+	FMOVD 8(R6), F17
+	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
+	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
+	FMOVD 16(R6), F18
+	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
+	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
+	FMOVD 24(R6), F19
+	WORD $0x2f10a673 // uxtl v19.4s, v19.4h
+	WORD $0x4f305673 // shl v19.4s, v19.4s, #16
+	FMOVS 8(R2), F20
+	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
+	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
+	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
+	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
+	FMOVS 8(R3), F20
+	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
+	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
+	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
+	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
+	FMOVS 8(R4), F20
+	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
+	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
+	FMOVS 8(R5), F20
+	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
+	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
 	ADD R7, R6, R6
-	FMOVD 0(R6), F20
-	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
-	WORD $0x4f305694 // shl v20.4s, v20.4s, #16
-	FMOVD 8(R6), F21
-	WORD $0x2f10a6b5 // uxtl v21.4s, v21.4h
-	WORD $0x4f3056b5 // shl v21.4s, v21.4s, #16
-	FMOVD 16(R6), F22
-	WORD $0x2f10a6d6 // uxtl v22.4s, v22.4h
-	WORD $0x4f3056d6 // shl v22.4s, v22.4s, #16
-	FMOVD 24(R6), F23
-	WORD $0x2f10a6f7 // uxtl v23.4s, v23.4h
-	WORD $0x4f3056f7 // shl v23.4s, v23.4s, #16
-	FMOVS 12(R1), F24
-	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS 12(R2), F24
-	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	FMOVS 12(R3), F24
-	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 12(R4), F24
-	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS 12(R5), F24
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	FMOVD 0(R6), F16
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
+	FMOVD 8(R6), F17
+	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
+	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
+	FMOVD 16(R6), F18
+	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
+	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
+	FMOVD 24(R6), F19
+	WORD $0x2f10a673 // uxtl v19.4s, v19.4h
+	WORD $0x4f305673 // shl v19.4s, v19.4s, #16
+	FMOVS 12(R2), F20
+	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
+	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
+	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
+	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
+	FMOVS 12(R3), F20
+	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
+	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
+	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
+	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
+	FMOVS 12(R4), F20
+	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
+	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
+	FMOVS 12(R5), F20
+	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
+	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
 	ADD R7, R6, R6
-	ADD $16, R1, R1
 	ADD $16, R2, R2
 	ADD $16, R3, R3
 	ADD $16, R4, R4
 	ADD $16, R5, R5
 	SUB $4, R8, R8
 	CMP $4, R8
-	BGE steps_2
+	BGE steps_3
 
-after_steps_2:
+after_steps_3:
 	CMP $0, R8
-	BEQ after_step_2
+	BEQ after_step_3
 
-step_2:
-	FMOVD 0(R6), F20
-	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
-	WORD $0x4f305694 // shl v20.4s, v20.4s, #16
-	FMOVD 8(R6), F21
-	WORD $0x2f10a6b5 // uxtl v21.4s, v21.4h
-	WORD $0x4f3056b5 // shl v21.4s, v21.4s, #16
-	FMOVD 16(R6), F22
-	WORD $0x2f10a6d6 // uxtl v22.4s, v22.4h
-	WORD $0x4f3056d6 // shl v22.4s, v22.4s, #16
-	FMOVD 24(R6), F23
-	WORD $0x2f10a6f7 // uxtl v23.4s, v23.4h
-	WORD $0x4f3056f7 // shl v23.4s, v23.4s, #16
-	FMOVS 0(R1), F24
-	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS 0(R2), F24
-	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	FMOVS 0(R3), F24
-	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 0(R4), F24
-	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS 0(R5), F24
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+step_3:
+	FMOVD 0(R6), F16
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
+	FMOVD 8(R6), F17
+	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
+	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
+	FMOVD 16(R6), F18
+	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
+	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
+	FMOVD 24(R6), F19
+	WORD $0x2f10a673 // uxtl v19.4s, v19.4h
+	WORD $0x4f305673 // shl v19.4s, v19.4s, #16
+	FMOVS 0(R2), F20
+	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
+	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
+	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
+	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
+	FMOVS 0(R3), F20
+	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
+	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
+	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
+	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
+	FMOVS 0(R4), F20
+	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
+	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
+	FMOVS 0(R5), F20
+	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
+	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
 	ADD R7, R6, R6
-	ADD $4, R1, R1
 	ADD $4, R2, R2
 	ADD $4, R3, R3
 	ADD $4, R4, R4
 	ADD $4, R5, R5
 	SUB $1, R8, R8
 	CMP $0, R8
-	BNE step_2
-
-after_step_2:
-	MOVD bias+32(FP), R1
-	CMP $0, R1
-	BEQ after_bias_2
-	MOVD bias+32(FP), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F20
-	FMOVQ 16(R1), F21
-	FMOVQ 32(R1), F22
-	FMOVQ 48(R1), F23
-	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
-	WORD $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
-	WORD $0x4e36d442 // fadd v2.4s, v2.4s, v22.4s
-	WORD $0x4e37d463 // fadd v3.4s, v3.4s, v23.4s
-	FMOVQ 0(R1), F20
-	FMOVQ 16(R1), F21
-	FMOVQ 32(R1), F22
-	FMOVQ 48(R1), F23
-	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
-	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
-	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
-	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
-	FMOVQ 0(R1), F20
-	FMOVQ 16(R1), F21
-	FMOVQ 32(R1), F22
-	FMOVQ 48(R1), F23
-	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
-	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
-	WORD $0x4e36d54a // fadd v10.4s, v10.4s, v22.4s
-	WORD $0x4e37d56b // fadd v11.4s, v11.4s, v23.4s
-	FMOVQ 0(R1), F20
-	FMOVQ 16(R1), F21
-	FMOVQ 32(R1), F22
-	FMOVQ 48(R1), F23
-	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
-	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
-	WORD $0x4e36d5ce // fadd v14.4s, v14.4s, v22.4s
-	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
-	FMOVQ 0(R1), F20
-	FMOVQ 16(R1), F21
-	FMOVQ 32(R1), F22
-	FMOVQ 48(R1), F23
-	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
-	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
-	WORD $0x4e36d652 // fadd v18.4s, v18.4s, v22.4s
-	WORD $0x4e37d673 // fadd v19.4s, v19.4s, v23.4s
-
-after_bias_2:
-	MOVD accumulate+112(FP), R1
-	CMP $0, R1
-	BEQ after_accumulate_2
-	MOVD dst+0(FP), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F20
-	FMOVQ 16(R1), F21
-	FMOVQ 32(R1), F22
-	FMOVQ 48(R1), F23
-	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
-	WORD $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
-	WORD $0x4e36d442 // fadd v2.4s, v2.4s, v22.4s
-	WORD $0x4e37d463 // fadd v3.4s, v3.4s, v23.4s
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F20
-	FMOVQ 16(R1), F21
-	FMOVQ 32(R1), F22
-	FMOVQ 48(R1), F23
-	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
-	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
-	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
-	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F20
-	FMOVQ 16(R1), F21
-	FMOVQ 32(R1), F22
-	FMOVQ 48(R1), F23
-	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
-	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
-	WORD $0x4e36d54a // fadd v10.4s, v10.4s, v22.4s
-	WORD $0x4e37d56b // fadd v11.4s, v11.4s, v23.4s
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F20
-	FMOVQ 16(R1), F21
-	FMOVQ 32(R1), F22
-	FMOVQ 48(R1), F23
-	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
-	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
-	WORD $0x4e36d5ce // fadd v14.4s, v14.4s, v22.4s
-	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F20
-	FMOVQ 16(R1), F21
-	FMOVQ 32(R1), F22
-	FMOVQ 48(R1), F23
-	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
-	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
-	WORD $0x4e36d652 // fadd v18.4s, v18.4s, v22.4s
-	WORD $0x4e37d673 // fadd v19.4s, v19.4s, v23.4s
-
-after_accumulate_2:
-	MOVD dst+0(FP), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ F0, 0(R1)
-	FMOVQ F1, 16(R1)
-	FMOVQ F2, 32(R1)
-	FMOVQ F3, 48(R1)
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ F4, 0(R1)
-	FMOVQ F5, 16(R1)
-	FMOVQ F6, 32(R1)
-	FMOVQ F7, 48(R1)
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ F8, 0(R1)
-	FMOVQ F9, 16(R1)
-	FMOVQ F10, 32(R1)
-	FMOVQ F11, 48(R1)
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ F12, 0(R1)
-	FMOVQ F13, 16(R1)
-	FMOVQ F14, 32(R1)
-	FMOVQ F15, 48(R1)
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ F16, 0(R1)
-	FMOVQ F17, 16(R1)
-	FMOVQ F18, 32(R1)
-	FMOVQ F19, 48(R1)
-	ADD $1, R0, R0
-	B tile5x16
-
-after_tile5x16:
-	B done
-
-after_rows5:
-	MOVD rows+40(FP), R1
-	CMP $4, R1
-	BNE after_rows4
-
-	// Tiles of 4 x 16.
-
-tile4x16:
-	ADD $1, R0, R1
-	MOVD panels+56(FP), R2
-	CMP R2, R1
-	BGT after_tile4x16
-	WORD $0x6f00e400 // movi v0.2d, #0
-	WORD $0x6f00e401 // movi v1.2d, #0
-	WORD $0x6f00e402 // movi v2.2d, #0
-	WORD $0x6f00e403 // movi v3.2d, #0
-	WORD $0x6f00e404 // movi v4.2d, #0
-	WORD $0x6f00e405 // movi v5.2d, #0
-	WORD $0x6f00e406 // movi v6.2d, #0
-	WORD $0x6f00e407 // movi v7.2d, #0
-	WORD $0x6f00e408 // movi v8.2d, #0
-	WORD $0x6f00e409 // movi v9.2d, #0
-	WORD $0x6f00e40a // movi v10.2d, #0
-	WORD $0x6f00e40b // movi v11.2d, #0
-	WORD $0x6f00e40c // movi v12.2d, #0
-	WORD $0x6f00e40d // movi v13.2d, #0
-	WORD $0x6f00e40e // movi v14.2d, #0
-	WORD $0x6f00e40f // movi v15.2d, #0
-	MOVD start+24(FP), R1
-	CMP $0, R1
-	BEQ after_start_3
-	MOVD start+24(FP), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	MOVD startStride+104(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F4
-	FMOVQ 16(R1), F5
-	FMOVQ 32(R1), F6
-	FMOVQ 48(R1), F7
-	MOVD startStride+104(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F8
-	FMOVQ 16(R1), F9
-	FMOVQ 32(R1), F10
-	FMOVQ 48(R1), F11
-	MOVD startStride+104(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F12
-	FMOVQ 16(R1), F13
-	FMOVQ 32(R1), F14
-	FMOVQ 48(R1), F15
-
-after_start_3:
-	MOVD a+8(FP), R1
-	MOVD aStride+72(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R2
-	MOVD aStride+72(FP), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R3
-	MOVD aStride+72(FP), R4
-	LSL $2, R4, R4
-	ADD R4, R3, R4
-	MOVD b+16(FP), R5
-	LSR $2, R0, R6
-	MOVD groupStride+96(FP), R7
-	MUL R7, R6, R6
-	LSL $1, R6, R6
-	ADD R6, R5, R5
-	AND $3, R0, R6
-	MOVD panelStride+88(FP), R7
-	MUL R7, R6, R6
-	LSL $1, R6, R6
-	ADD R6, R5, R5
-	MOVD bStride+80(FP), R6
-	LSL $1, R6, R6
-	MOVD depth+48(FP), R7
-	CMP $4, R7
-	BLT after_steps_3
-	PCALIGN $16
-
-steps_3:
-	FMOVD 0(R5), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVD 8(R5), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	FMOVD 16(R5), F18
-	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
-	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
-	FMOVD 24(R5), F19
-	WORD $0x2f10a673 // uxtl v19.4s, v19.4h
-	WORD $0x4f305673 // shl v19.4s, v19.4s, #16
-	FMOVS 0(R1), F20
-	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
-	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
-	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
-	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS 0(R2), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	FMOVS 0(R3), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 0(R4), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
-	ADD R6, R5, R5
-	FMOVD 0(R5), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVD 8(R5), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	FMOVD 16(R5), F18
-	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
-	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
-	FMOVD 24(R5), F19
-	WORD $0x2f10a673 // uxtl v19.4s, v19.4h
-	WORD $0x4f305673 // shl v19.4s, v19.4s, #16
-	FMOVS 4(R1), F20
-	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
-	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
-	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
-	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS 4(R2), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	FMOVS 4(R3), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 4(R4), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
-	ADD R6, R5, R5
-	FMOVD 0(R5), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVD 8(R5), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	FMOVD 16(R5), F18
-	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
-	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
-	FMOVD 24(R5), F19
-	WORD $0x2f10a673 // uxtl v19.4s, v19.4h
-	WORD $0x4f305673 // shl v19.4s, v19.4s, #16
-	FMOVS 8(R1), F20
-	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
-	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
-	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
-	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS 8(R2), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	FMOVS 8(R3), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 8(R4), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
-	ADD R6, R5, R5
-	FMOVD 0(R5), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVD 8(R5), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	FMOVD 16(R5), F18
-	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
-	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
-	FMOVD 24(R5), F19
-	WORD $0x2f10a673 // uxtl v19.4s, v19.4h
-	WORD $0x4f305673 // shl v19.4s, v19.4s, #16
-	FMOVS 12(R1), F20
-	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
-	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
-	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
-	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS 12(R2), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	FMOVS 12(R3), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 12(R4), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
-	ADD R6, R5, R5
-	ADD $16, R1, R1
-	ADD $16, R2, R2
-	ADD $16, R3, R3
-	ADD $16, R4, R4
-	SUB $4, R7, R7
-	CMP $4, R7
-	BGE steps_3
-
-after_steps_3:
-	CMP $0, R7
-	BEQ after_step_3
-
-step_3:
-	FMOVD 0(R5), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVD 8(R5), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	FMOVD 16(R5), F18
-	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
-	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
-	FMOVD 24(R5), F19
-	WORD $0x2f10a673 // uxtl v19.4s, v19.4h
-	WORD $0x4f305673 // shl v19.4s, v19.4s, #16
-	FMOVS 0(R1), F20
-	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
-	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
-	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
-	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS 0(R2), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	FMOVS 0(R3), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 0(R4), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
-	ADD R6, R5, R5
-	ADD $4, R1, R1
-	ADD $4, R2, R2
-	ADD $4, R3, R3
-	ADD $4, R4, R4
-	SUB $1, R7, R7
-	CMP $0, R7
 	BNE step_3
 
 after_step_3:
-	MOVD bias+32(FP), R1
-	CMP $0, R1
+	MOVD bias+32(FP), R2
+	CMP $0, R2
 	BEQ after_bias_3
-	MOVD bias+32(FP), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F16
-	FMOVQ 16(R1), F17
-	FMOVQ 32(R1), F18
-	FMOVQ 48(R1), F19
+	MOVD bias+32(FP), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F16
+	FMOVQ 16(R2), F17
+	FMOVQ 32(R2), F18
+	FMOVQ 48(R2), F19
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
 	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
 	WORD $0x4e33d463 // fadd v3.4s, v3.4s, v19.4s
-	FMOVQ 0(R1), F16
-	FMOVQ 16(R1), F17
-	FMOVQ 32(R1), F18
-	FMOVQ 48(R1), F19
+	FMOVQ 0(R2), F16
+	FMOVQ 16(R2), F17
+	FMOVQ 32(R2), F18
+	FMOVQ 48(R2), F19
 	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
 	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
 	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
 	WORD $0x4e33d4e7 // fadd v7.4s, v7.4s, v19.4s
-	FMOVQ 0(R1), F16
-	FMOVQ 16(R1), F17
-	FMOVQ 32(R1), F18
-	FMOVQ 48(R1), F19
+	FMOVQ 0(R2), F16
+	FMOVQ 16(R2), F17
+	FMOVQ 32(R2), F18
+	FMOVQ 48(R2), F19
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
 	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
 	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
-	FMOVQ 0(R1), F16
-	FMOVQ 16(R1), F17
-	FMOVQ 32(R1), F18
-	FMOVQ 48(R1), F19
+	FMOVQ 0(R2), F16
+	FMOVQ 16(R2), F17
+	FMOVQ 32(R2), F18
+	FMOVQ 48(R2), F19
 	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
 	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
 	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
 	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
 
 after_bias_3:
-	MOVD accumulate+112(FP), R1
-	CMP $0, R1
+	MOVD accumulate+112(FP), R2
+	CMP $0, R2
 	BEQ after_accumulate_3
-	MOVD dst+0(FP), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F16
-	FMOVQ 16(R1), F17
-	FMOVQ 32(R1), F18
-	FMOVQ 48(R1), F19
+	MOVD dst+0(FP), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F16
+	FMOVQ 16(R2), F17
+	FMOVQ 32(R2), F18
+	FMOVQ 48(R2), F19
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
 	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
 	WORD $0x4e33d463 // fadd v3.4s, v3.4s, v19.4s
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F16
-	FMOVQ 16(R1), F17
-	FMOVQ 32(R1), F18
-	FMOVQ 48(R1), F19
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F16
+	FMOVQ 16(R2), F17
+	FMOVQ 32(R2), F18
+	FMOVQ 48(R2), F19
 	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
 	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
 	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
 	WORD $0x4e33d4e7 // fadd v7.4s, v7.4s, v19.4s
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F16
-	FMOVQ 16(R1), F17
-	FMOVQ 32(R1), F18
-	FMOVQ 48(R1), F19
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F16
+	FMOVQ 16(R2), F17
+	FMOVQ 32(R2), F18
+	FMOVQ 48(R2), F19
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
 	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
 	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ 0(R1), F16
-	FMOVQ 16(R1), F17
-	FMOVQ 32(R1), F18
-	FMOVQ 48(R1), F19
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ 0(R2), F16
+	FMOVQ 16(R2), F17
+	FMOVQ 32(R2), F18
+	FMOVQ 48(R2), F19
 	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
 	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
 	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
 	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
 
 after_accumulate_3:
-	MOVD dst+0(FP), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ F0, 0(R1)
-	FMOVQ F1, 16(R1)
-	FMOVQ F2, 32(R1)
-	FMOVQ F3, 48(R1)
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ F4, 0(R1)
-	FMOVQ F5, 16(R1)
-	FMOVQ F6, 32(R1)
-	FMOVQ F7, 48(R1)
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ F8, 0(R1)
-	FMOVQ F9, 16(R1)
-	FMOVQ F10, 32(R1)
-	FMOVQ F11, 48(R1)
-	MOVD dstStride+64(FP), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVQ F12, 0(R1)
-	FMOVQ F13, 16(R1)
-	FMOVQ F14, 32(R1)
-	FMOVQ F15, 48(R1)
+	MOVD dst+0(FP), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ F0, 0(R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ F4, 0(R2)
+	FMOVQ F5, 16(R2)
+	FMOVQ F6, 32(R2)
+	FMOVQ F7, 48(R2)
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ F8, 0(R2)
+	FMOVQ F9, 16(R2)
+	FMOVQ F10, 32(R2)
+	FMOVQ F11, 48(R2)
+	MOVD dstStride+64(FP), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVQ F12, 0(R2)
+	FMOVQ F13, 16(R2)
+	FMOVQ F14, 32(R2)
+	FMOVQ F15, 48(R2)
 	ADD $1, R0, R0
 	B tile4x16
 

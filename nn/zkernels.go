@@ -472,18 +472,18 @@ func skipAbove(x []float32, value float32) (skipped int) {
 	return skipAboveKernel(format.Address(x), value, len(x))
 }
 
-func multiply[W format.Single](dst, a []float32, b []W, start, bias []float32, rows, depth, panels, dstStride, aStride, bStride, panelStride, groupStride, startStride, accumulate int) {
+func multiply[W format.Single](dst, a []float32, b []W, start, bias []float32, rows, depth, panels, dstStride, aStride, bStride, panelStride, groupStride, startStride, accumulate, ahead int) {
 	if !tier.Vectorized() {
-		scalar.Multiply(dst, a, b, start, bias, rows, depth, panels, dstStride, aStride, bStride, panelStride, groupStride, startStride, accumulate)
+		scalar.Multiply(dst, a, b, start, bias, rows, depth, panels, dstStride, aStride, bStride, panelStride, groupStride, startStride, accumulate, ahead)
 		return
 	}
 	switch {
 	case format.IsF32[W]():
-		multiplyF32(format.Address(dst), format.Address(a), format.Address(b), format.Address(start), format.Address(bias), rows, depth, panels, dstStride, aStride, bStride, panelStride, groupStride, startStride, accumulate, len(dst))
+		multiplyF32(format.Address(dst), format.Address(a), format.Address(b), format.Address(start), format.Address(bias), rows, depth, panels, dstStride, aStride, bStride, panelStride, groupStride, startStride, accumulate, ahead, len(dst))
 	case format.IsF16[W]():
-		multiplyF16(format.Address(dst), format.Address(a), format.Address(b), format.Address(start), format.Address(bias), rows, depth, panels, dstStride, aStride, bStride, panelStride, groupStride, startStride, accumulate, len(dst))
+		multiplyF16(format.Address(dst), format.Address(a), format.Address(b), format.Address(start), format.Address(bias), rows, depth, panels, dstStride, aStride, bStride, panelStride, groupStride, startStride, accumulate, ahead, len(dst))
 	case format.IsBF16[W]():
-		multiplyBF16(format.Address(dst), format.Address(a), format.Address(b), format.Address(start), format.Address(bias), rows, depth, panels, dstStride, aStride, bStride, panelStride, groupStride, startStride, accumulate, len(dst))
+		multiplyBF16(format.Address(dst), format.Address(a), format.Address(b), format.Address(start), format.Address(bias), rows, depth, panels, dstStride, aStride, bStride, panelStride, groupStride, startStride, accumulate, ahead, len(dst))
 	}
 }
 

@@ -21,7 +21,7 @@ func widestTile(b *isa.Builder, rows int) int {
 // multiply is scalar.Multiply, as a row of tiles. Each tile keeps its sums in
 // registers for the whole depth, so every output is one chain of fmas.
 func multiply(b *isa.Builder) {
-	done, next := b.Label("done"), b.Int(0)
+	done, next, ahead := b.Label("done"), b.Int(0), b.Arg("b").Plus(b.Arg("ahead"))
 	for rows := tier.TileRows; rows > 0; rows-- {
 		b.If(fmt.Sprint("rows", rows), b.Arg("rows").Eq(rows), func() {
 			for _, panels := range []int{widestTile(b, rows), 1}[:min(2, widestTile(b, rows))] {
@@ -30,7 +30,7 @@ func multiply(b *isa.Builder) {
 				top, end := b.Label(name), b.Label("after_"+name)
 				b.Mark(top)
 				b.JumpIf(next.Add(panels).Gt(b.Arg("panels")), end)
-				tile(b, rows, panels, next)
+				tile(b, rows, panels, next, ahead)
 				next.Inc(panels)
 				b.Jump(top)
 				b.Mark(end)
@@ -41,7 +41,7 @@ func multiply(b *isa.Builder) {
 	b.Mark(done)
 }
 
-func tile(b *isa.Builder, rows, panels int, firstPanel isa.Int) {
+func tile(b *isa.Builder, rows, panels int, firstPanel, ahead isa.Int) {
 	width := b.Whole(isa.F32, panels*tier.Panel/b.Lanes(isa.F32))
 	sums := make([]isa.Vec, rows)
 	for i := range sums {
@@ -61,13 +61,13 @@ func tile(b *isa.Builder, rows, panels int, firstPanel isa.Int) {
 	b.If("start", b.Arg("start").Ne(0), func() {
 		eachRow("start", "startStride", func(sum isa.Vec, row isa.Int) { sum.Set(row.Load(0, width)) })
 	})
-	accumulateTile(b, sums, panels, firstPanel)
+	accumulateTile(b, sums, panels, firstPanel, ahead)
 	b.If("bias", b.Arg("bias").Ne(0), func() { eachRow("bias", "", addRow) })
 	b.If("accumulate", b.Arg("accumulate").Ne(0), func() { eachRow("dst", "dstStride", addRow) })
 	eachRow("dst", "dstStride", func(sum isa.Vec, row isa.Int) { row.Store(0, width, sum) })
 }
 
-func accumulateTile(b *isa.Builder, sums []isa.Vec, panels int, firstPanel isa.Int) {
+func accumulateTile(b *isa.Builder, sums []isa.Vec, panels int, firstPanel, ahead isa.Int) {
 	one := b.Whole(isa.F32, 1)
 	perPanel := tier.Panel / one.Lanes
 	left := []isa.Int{b.Arg("a")}
@@ -128,7 +128,14 @@ func accumulateTile(b *isa.Builder, sums []isa.Vec, panels int, firstPanel isa.I
 		}
 	}
 	const unroll = 4 // shares the cost of moving six row pointers
-	b.HotWhile("steps", depth.Ge(unroll), steps(unroll))
+	b.HotWhile("steps", depth.Ge(unroll), func() {
+		// A low tile already waits for memory, and prefetching would only slow it.
+		if len(sums) > tier.TileRows/2 {
+			ahead.Prefetch(0)
+			ahead.Inc(isa.CacheLine)
+		}
+		steps(unroll)()
+	})
 	b.While("step", depth.Ne(0), steps(1))
 }
 
@@ -198,7 +205,7 @@ func products() []shape.Function {
 		{
 			Name: "multiply", Twin: "scalar.Multiply", Body: multiply,
 			Signature: "[W Single](dst, a []float32, b []W, start, bias []float32, " +
-				"rows, depth, panels, dstStride, aStride, bStride, panelStride, groupStride, startStride, accumulate int)",
+				"rows, depth, panels, dstStride, aStride, bStride, panelStride, groupStride, startStride, accumulate, ahead int)",
 		},
 		{
 			Name: "packRows", Twin: "scalar.PackRows", Body: packRows,

@@ -11,8 +11,9 @@ import (
 //
 // Each sum begins at start, or +0 if that is nil, and is one chain of fmas.
 // Then it gets the bias, unless that is nil, and the old dst, if accumulate isn't 0.
+// The assembly meanwhile prefetches from the index of b that the last argument gives.
 func Multiply[W format.Single](dst, a []float32, b []W, start, bias []float32,
-	rows, depth, panels, dstStride, aStride, bStride, panelStride, groupStride, startStride, accumulate int) {
+	rows, depth, panels, dstStride, aStride, bStride, panelStride, groupStride, startStride, accumulate, _ int) {
 	for p := range panels {
 		var sums [tier.TileRows][tier.Panel]float32
 		first := p * tier.Panel
