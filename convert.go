@@ -35,10 +35,15 @@ func ConvertSat[D, S Format](dst []D, src []S) { mapConvertSat(dst, src) }
 func ConvertRound[D, S Float](dst []D, src []S, mode Rounding) {
 	check.Rounding("hilo.ConvertRound", mode)
 	check.Elementwise("hilo.ConvertRound", dst, "src", src)
-	if widens := unsafe.Sizeof(dst[0]) > unsafe.Sizeof(src[0]); widens || mode == ToNearestEven {
+	switch widens := unsafe.Sizeof(dst[0]) > unsafe.Sizeof(src[0]); {
+	case widens || mode == ToNearestEven:
 		convert(dst, src)
-	} else {
-		convertDirected(dst, src, mode)
+	case mode == ToZero:
+		convertTowardZero(dst, src)
+	case mode == ToNegativeInf:
+		convertDown(dst, src)
+	default:
+		convertUp(dst, src)
 	}
 }
 

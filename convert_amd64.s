@@ -19898,278 +19898,130 @@ after_tail:
 	VZEROUPPER
 	RET
 
-// func convertDirectedF32F64(dst uintptr, src uintptr, mode int, n int)
-TEXT ·convertDirectedF32F64(SB), NOSPLIT, $0-32
+// func convertTowardZeroF32F64(dst uintptr, src uintptr, n int)
+TEXT ·convertTowardZeroF32F64(SB), NOSPLIT, $0-24
 	MOVQ ·activeTier+0(SB), AX
 	CMPB (AX), $0x02
 	JEQ  wide
-	JMP  ·convertDirectedF32F64AVX2+0(SB)
+	JMP  ·convertTowardZeroF32F64AVX2+0(SB)
 
 wide:
-	JMP ·convertDirectedF32F64AVX512+0(SB)
+	JMP ·convertTowardZeroF32F64AVX512+0(SB)
 
-// func convertDirectedF32F64AVX2(dst uintptr, src uintptr, mode int, n int)
+// func convertTowardZeroF32F64AVX2(dst uintptr, src uintptr, n int)
 // Requires: AVX, AVX2
-TEXT ·convertDirectedF32F64AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ src+8(FP), CX
-	MOVQ mode+16(FP), DX
-	MOVQ n+24(FP), BX
+TEXT ·convertTowardZeroF32F64AVX2(SB), NOSPLIT, $0-24
+	VMOVUPS each_7fffffffffffffff<>+0(SB), Y0
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    n+16(FP), DX
 
 	// 16 elements at a time.
-	CMPQ    BX, $+16
+	CMPQ    DX, $+16
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VMOVUPS     (CX), Y0
-	VMOVUPS     32(CX), Y1
-	VMOVUPS     64(CX), Y2
-	VMOVUPS     96(CX), Y3
-	CMPQ        DX, $+1
-	JNE         after_mode1
-	VCVTPD2PSY  Y0, X4
+	VMOVUPS     (CX), Y1
+	VMOVUPS     32(CX), Y2
+	VMOVUPS     64(CX), Y3
+	VMOVUPS     96(CX), Y4
 	VCVTPD2PSY  Y1, X5
 	VCVTPD2PSY  Y2, X6
 	VCVTPD2PSY  Y3, X7
-	VCVTPS2PD   X4, Y8
+	VCVTPD2PSY  Y4, X8
 	VCVTPS2PD   X5, Y9
 	VCVTPS2PD   X6, Y10
 	VCVTPS2PD   X7, Y11
-	VANDPS      each_7fffffffffffffff<>+0(SB), Y8, Y8
-	VANDPS      each_7fffffffffffffff<>+0(SB), Y9, Y9
-	VANDPS      each_7fffffffffffffff<>+0(SB), Y10, Y10
-	VANDPS      each_7fffffffffffffff<>+0(SB), Y11, Y11
-	VANDPS      each_7fffffffffffffff<>+0(SB), Y0, Y0
-	VANDPS      each_7fffffffffffffff<>+0(SB), Y1, Y1
-	VANDPS      each_7fffffffffffffff<>+0(SB), Y2, Y2
-	VANDPS      each_7fffffffffffffff<>+0(SB), Y3, Y3
-	VCMPPD      $0x11, Y8, Y0, Y0
+	VCVTPS2PD   X8, Y12
+	VANDPS      Y0, Y9, Y9
+	VANDPS      Y0, Y10, Y10
+	VANDPS      Y0, Y11, Y11
+	VANDPS      Y0, Y12, Y12
+	VANDPS      Y0, Y1, Y1
+	VANDPS      Y0, Y2, Y2
+	VANDPS      Y0, Y3, Y3
+	VANDPS      Y0, Y4, Y4
 	VCMPPD      $0x11, Y9, Y1, Y1
 	VCMPPD      $0x11, Y10, Y2, Y2
 	VCMPPD      $0x11, Y11, Y3, Y3
-	VSHUFPS     $0x88, Y1, Y0, Y0
-	VPERMQ      $0xd8, Y0, Y0
-	VSHUFPS     $0x88, Y3, Y2, Y1
+	VCMPPD      $0x11, Y12, Y4, Y4
+	VSHUFPS     $0x88, Y2, Y1, Y1
 	VPERMQ      $0xd8, Y1, Y1
-	VINSERTF128 $0x01, X5, Y4, Y2
-	VINSERTF128 $0x01, X7, Y6, Y3
-	VPADDD      Y0, Y2, Y0
+	VSHUFPS     $0x88, Y4, Y3, Y2
+	VPERMQ      $0xd8, Y2, Y2
+	VINSERTF128 $0x01, X6, Y5, Y3
+	VINSERTF128 $0x01, X8, Y7, Y4
 	VPADDD      Y1, Y3, Y1
-	JMP         after_mode
-
-after_mode1:
-	CMPQ        DX, $+2
-	JNE         after_mode2
-	VCVTPD2PSY  Y0, X4
-	VCVTPD2PSY  Y1, X5
-	VCVTPD2PSY  Y2, X6
-	VCVTPD2PSY  Y3, X7
-	VCVTPS2PD   X4, Y8
-	VCVTPS2PD   X5, Y9
-	VCVTPS2PD   X6, Y10
-	VCVTPS2PD   X7, Y11
-	VXORPS      X12, X12, X12
-	VPCMPGTQ    Y0, Y12, Y12
-	VXORPS      X13, X13, X13
-	VPCMPGTQ    Y1, Y13, Y13
-	VXORPS      X14, X14, X14
-	VPCMPGTQ    Y2, Y14, Y14
-	VXORPS      X15, X15, X15
-	VPCMPGTQ    Y3, Y15, Y15
-	VCMPPD      $0x11, Y8, Y0, Y0
-	VCMPPD      $0x11, Y9, Y1, Y1
-	VCMPPD      $0x11, Y10, Y2, Y2
-	VCMPPD      $0x11, Y11, Y3, Y3
-	VPXOR       Y12, Y0, Y0
-	VPXOR       Y13, Y1, Y1
-	VPXOR       Y14, Y2, Y2
-	VPXOR       Y15, Y3, Y3
-	VPSUBQ      Y12, Y0, Y0
-	VPSUBQ      Y13, Y1, Y1
-	VPSUBQ      Y14, Y2, Y2
-	VPSUBQ      Y15, Y3, Y3
-	VSHUFPS     $0x88, Y1, Y0, Y0
-	VPERMQ      $0xd8, Y0, Y0
-	VSHUFPS     $0x88, Y3, Y2, Y1
-	VPERMQ      $0xd8, Y1, Y1
-	VINSERTF128 $0x01, X5, Y4, Y2
-	VINSERTF128 $0x01, X7, Y6, Y3
-	VPADDD      Y0, Y2, Y0
-	VPADDD      Y1, Y3, Y1
-	JMP         after_mode
-
-after_mode2:
-	VCVTPD2PSY  Y0, X4
-	VCVTPD2PSY  Y1, X5
-	VCVTPD2PSY  Y2, X6
-	VCVTPD2PSY  Y3, X7
-	VCVTPS2PD   X4, Y8
-	VCVTPS2PD   X5, Y9
-	VCVTPS2PD   X6, Y10
-	VCVTPS2PD   X7, Y11
-	VXORPS      X12, X12, X12
-	VPCMPGTQ    Y0, Y12, Y12
-	VXORPS      X13, X13, X13
-	VPCMPGTQ    Y1, Y13, Y13
-	VXORPS      X14, X14, X14
-	VPCMPGTQ    Y2, Y14, Y14
-	VXORPS      X15, X15, X15
-	VPCMPGTQ    Y3, Y15, Y15
-	VCMPPD      $0x11, Y0, Y8, Y0
-	VCMPPD      $0x11, Y1, Y9, Y1
-	VCMPPD      $0x11, Y2, Y10, Y2
-	VCMPPD      $0x11, Y3, Y11, Y3
-	VPXOR       Y12, Y0, Y0
-	VPXOR       Y13, Y1, Y1
-	VPXOR       Y14, Y2, Y2
-	VPXOR       Y15, Y3, Y3
-	VPSUBQ      Y0, Y12, Y0
-	VPSUBQ      Y1, Y13, Y1
-	VPSUBQ      Y2, Y14, Y2
-	VPSUBQ      Y3, Y15, Y3
-	VSHUFPS     $0x88, Y1, Y0, Y0
-	VPERMQ      $0xd8, Y0, Y0
-	VSHUFPS     $0x88, Y3, Y2, Y1
-	VPERMQ      $0xd8, Y1, Y1
-	VINSERTF128 $0x01, X5, Y4, Y2
-	VINSERTF128 $0x01, X7, Y6, Y3
-	VPADDD      Y0, Y2, Y0
-	VPADDD      Y1, Y3, Y1
-
-after_mode:
-	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, 32(AX)
-	ADDQ    $+64, AX
-	ADDQ    $+128, CX
-	ADDQ    $-16, BX
-	CMPQ    BX, $+16
-	JGE     blocks
+	VPADDD      Y2, Y4, Y2
+	VMOVUPS     Y1, (AX)
+	VMOVUPS     Y2, 32(AX)
+	ADDQ        $+64, AX
+	ADDQ        $+128, CX
+	ADDQ        $-16, DX
+	CMPQ        DX, $+16
+	JGE         blocks
 
 after_blocks:
 	// 4 elements at a time.
-	CMPQ BX, $+4
+	CMPQ DX, $+4
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS    (CX), Y0
-	CMPQ       DX, $+1
-	JNE        after_mode1_2
-	VCVTPD2PSY Y0, X1
-	VCVTPS2PD  X1, Y2
-	VANDPS     each_7fffffffffffffff<>+0(SB), Y2, Y2
-	VANDPS     each_7fffffffffffffff<>+0(SB), Y0, Y0
-	VCMPPD     $0x11, Y2, Y0, Y0
-	VSHUFPS    $0x88, Y0, Y0, Y0
-	VPERMQ     $0xd8, Y0, Y0
-	VPADDD     Y0, Y1, Y0
-	JMP        after_mode_2
-
-after_mode1_2:
-	CMPQ       DX, $+2
-	JNE        after_mode2_2
-	VCVTPD2PSY Y0, X1
-	VCVTPS2PD  X1, Y2
-	VXORPS     X3, X3, X3
-	VPCMPGTQ   Y0, Y3, Y3
-	VCMPPD     $0x11, Y2, Y0, Y0
-	VPXOR      Y3, Y0, Y0
-	VPSUBQ     Y3, Y0, Y0
-	VSHUFPS    $0x88, Y0, Y0, Y0
-	VPERMQ     $0xd8, Y0, Y0
-	VPADDD     Y0, Y1, Y0
-	JMP        after_mode_2
-
-after_mode2_2:
-	VCVTPD2PSY Y0, X1
-	VCVTPS2PD  X1, Y2
-	VXORPS     X3, X3, X3
-	VPCMPGTQ   Y0, Y3, Y3
-	VCMPPD     $0x11, Y0, Y2, Y0
-	VPXOR      Y3, Y0, Y0
-	VPSUBQ     Y0, Y3, Y0
-	VSHUFPS    $0x88, Y0, Y0, Y0
-	VPERMQ     $0xd8, Y0, Y0
-	VPADDD     Y0, Y1, Y0
-
-after_mode_2:
-	VMOVUPS X0, (AX)
-	ADDQ    $+16, AX
-	ADDQ    $+32, CX
-	ADDQ    $-4, BX
-	CMPQ    BX, $+4
-	JGE     vectors
+	VMOVUPS    (CX), Y1
+	VCVTPD2PSY Y1, X2
+	VCVTPS2PD  X2, Y3
+	VANDPS     Y0, Y3, Y3
+	VANDPS     Y0, Y1, Y1
+	VCMPPD     $0x11, Y3, Y1, Y1
+	VSHUFPS    $0x88, Y1, Y1, Y1
+	VPERMQ     $0xd8, Y1, Y1
+	VPADDD     Y1, Y2, Y1
+	VMOVUPS    X1, (AX)
+	ADDQ       $+16, AX
+	ADDQ       $+32, CX
+	ADDQ       $-4, DX
+	CMPQ       DX, $+4
+	JGE        vectors
 
 after_vectors:
 	// The rest.
-	CMPQ        BX, $+0
+	CMPQ        DX, $+0
 	JEQ         after_tail
-	VXORPS      X0, X0, X0
-	MOVQ        BX, SI
-	SHLQ        $0x03, SI
-	ADDQ        SI, CX
-	TESTQ       $+1, BX
+	VXORPS      X1, X1, X1
+	MOVQ        DX, BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, CX
+	TESTQ       $+1, DX
 	JEQ         after_load1
 	ADDQ        $-8, CX
-	VMOVSD      (CX), X1
-	VPUNPCKLQDQ X0, X1, X0
+	VMOVSD      (CX), X2
+	VPUNPCKLQDQ X1, X2, X1
 
 after_load1:
-	TESTQ       $+2, BX
+	TESTQ       $+2, DX
 	JEQ         after_load2
 	ADDQ        $-16, CX
-	VMOVUPS     (CX), X1
-	VINSERTF128 $0x01, X0, Y1, Y0
+	VMOVUPS     (CX), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
 
 after_load2:
-	CMPQ       DX, $+1
-	JNE        after_mode1_3
-	VCVTPD2PSY Y0, X1
-	VCVTPS2PD  X1, Y2
-	VANDPS     each_7fffffffffffffff<>+0(SB), Y2, Y2
-	VANDPS     each_7fffffffffffffff<>+0(SB), Y0, Y0
-	VCMPPD     $0x11, Y2, Y0, Y0
+	VCVTPD2PSY Y1, X2
+	VCVTPS2PD  X2, Y3
+	VANDPS     Y0, Y3, Y3
+	VANDPS     Y0, Y1, Y0
+	VCMPPD     $0x11, Y3, Y0, Y0
 	VSHUFPS    $0x88, Y0, Y0, Y0
 	VPERMQ     $0xd8, Y0, Y0
-	VPADDD     Y0, Y1, Y0
-	JMP        after_mode_3
-
-after_mode1_3:
-	CMPQ       DX, $+2
-	JNE        after_mode2_3
-	VCVTPD2PSY Y0, X1
-	VCVTPS2PD  X1, Y2
-	VXORPS     X3, X3, X3
-	VPCMPGTQ   Y0, Y3, Y3
-	VCMPPD     $0x11, Y2, Y0, Y0
-	VPXOR      Y3, Y0, Y0
-	VPSUBQ     Y3, Y0, Y0
-	VSHUFPS    $0x88, Y0, Y0, Y0
-	VPERMQ     $0xd8, Y0, Y0
-	VPADDD     Y0, Y1, Y0
-	JMP        after_mode_3
-
-after_mode2_3:
-	VCVTPD2PSY Y0, X1
-	VCVTPS2PD  X1, Y2
-	VXORPS     X3, X3, X3
-	VPCMPGTQ   Y0, Y3, Y3
-	VCMPPD     $0x11, Y0, Y2, Y0
-	VPXOR      Y3, Y0, Y0
-	VPSUBQ     Y0, Y3, Y0
-	VSHUFPS    $0x88, Y0, Y0, Y0
-	VPERMQ     $0xd8, Y0, Y0
-	VPADDD     Y0, Y1, Y0
-
-after_mode_3:
-	TESTQ     $+2, BX
-	JEQ       after_store2
-	VMOVSD    X0, (AX)
-	VUNPCKHPD X0, X0, X0
-	ADDQ      $+8, AX
+	VPADDD     Y0, Y2, Y0
+	TESTQ      $+2, DX
+	JEQ        after_store2
+	VMOVSD     X0, (AX)
+	VUNPCKHPD  X0, X0, X0
+	ADDQ       $+8, AX
 
 after_store2:
-	TESTQ  $+1, BX
+	TESTQ  $+1, DX
 	JEQ    after_store1
 	VMOVSS X0, (AX)
 
@@ -20178,17 +20030,16 @@ after_tail:
 	VZEROUPPER
 	RET
 
-// func convertDirectedF32F64AVX512(dst uintptr, src uintptr, mode int, n int)
+// func convertTowardZeroF32F64AVX512(dst uintptr, src uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
-TEXT ·convertDirectedF32F64AVX512(SB), NOSPLIT, $0-32
+TEXT ·convertTowardZeroF32F64AVX512(SB), NOSPLIT, $0-24
 	VBROADCASTSD each_7fffffffffffffff<>+0(SB), Z0
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
-	MOVQ         mode+16(FP), DX
-	MOVQ         n+24(FP), BX
+	MOVQ         n+16(FP), DX
 
 	// 32 elements at a time.
-	CMPQ    BX, $+32
+	CMPQ    DX, $+32
 	JLT     after_blocks
 	PCALIGN $+32
 
@@ -20197,8 +20048,6 @@ blocks:
 	VMOVUPS      64(CX), Z2
 	VMOVUPS      128(CX), Z3
 	VMOVUPS      192(CX), Z4
-	CMPQ         DX, $+1
-	JNE          after_mode1
 	VCVTPD2PS    Z1, Y5
 	VCVTPD2PS    Z2, Y6
 	VCVTPD2PS    Z3, Y7
@@ -20233,109 +20082,21 @@ blocks:
 	VINSERTF64X4 $0x01, Y8, Z7, Z4
 	VPADDD       Z1, Z3, Z1
 	VPADDD       Z2, Z4, Z2
-	JMP          after_mode
-
-after_mode1:
-	CMPQ         DX, $+2
-	JNE          after_mode2
-	VCVTPD2PS    Z1, Y5
-	VCVTPD2PS    Z2, Y6
-	VCVTPD2PS    Z3, Y7
-	VCVTPD2PS    Z4, Y8
-	VCVTPS2PD    Y5, Z9
-	VCVTPS2PD    Y6, Z10
-	VCVTPS2PD    Y7, Z11
-	VCVTPS2PD    Y8, Z12
-	VPSRAQ       $0x3f, Z1, Z13
-	VPSRAQ       $0x3f, Z2, Z14
-	VPSRAQ       $0x3f, Z3, Z15
-	VPSRAQ       $0x3f, Z4, Z16
-	VCMPPD       $0x11, Z9, Z1, K1
-	VCMPPD       $0x11, Z10, Z2, K2
-	VCMPPD       $0x11, Z11, Z3, K3
-	VCMPPD       $0x11, Z12, Z4, K4
-	VPMOVM2Q     K1, Z1
-	VPMOVM2Q     K2, Z2
-	VPMOVM2Q     K3, Z3
-	VPMOVM2Q     K4, Z4
-	VPXORD       Z13, Z1, Z1
-	VPXORD       Z14, Z2, Z2
-	VPXORD       Z15, Z3, Z3
-	VPXORD       Z16, Z4, Z4
-	VPSUBQ       Z13, Z1, Z1
-	VPSUBQ       Z14, Z2, Z2
-	VPSUBQ       Z15, Z3, Z3
-	VPSUBQ       Z16, Z4, Z4
-	VPMOVQD      Z1, Y1
-	VPMOVQD      Z2, Y2
-	VINSERTF64X4 $0x01, Y2, Z1, Z1
-	VPMOVQD      Z3, Y2
-	VPMOVQD      Z4, Y3
-	VINSERTF64X4 $0x01, Y3, Z2, Z2
-	VINSERTF64X4 $0x01, Y6, Z5, Z3
-	VINSERTF64X4 $0x01, Y8, Z7, Z4
-	VPADDD       Z1, Z3, Z1
-	VPADDD       Z2, Z4, Z2
-	JMP          after_mode
-
-after_mode2:
-	VCVTPD2PS    Z1, Y5
-	VCVTPD2PS    Z2, Y6
-	VCVTPD2PS    Z3, Y7
-	VCVTPD2PS    Z4, Y8
-	VCVTPS2PD    Y5, Z9
-	VCVTPS2PD    Y6, Z10
-	VCVTPS2PD    Y7, Z11
-	VCVTPS2PD    Y8, Z12
-	VPSRAQ       $0x3f, Z1, Z13
-	VPSRAQ       $0x3f, Z2, Z14
-	VPSRAQ       $0x3f, Z3, Z15
-	VPSRAQ       $0x3f, Z4, Z16
-	VCMPPD       $0x11, Z1, Z9, K1
-	VCMPPD       $0x11, Z2, Z10, K2
-	VCMPPD       $0x11, Z3, Z11, K3
-	VCMPPD       $0x11, Z4, Z12, K4
-	VPMOVM2Q     K1, Z1
-	VPMOVM2Q     K2, Z2
-	VPMOVM2Q     K3, Z3
-	VPMOVM2Q     K4, Z4
-	VPXORD       Z13, Z1, Z1
-	VPXORD       Z14, Z2, Z2
-	VPXORD       Z15, Z3, Z3
-	VPXORD       Z16, Z4, Z4
-	VPSUBQ       Z1, Z13, Z1
-	VPSUBQ       Z2, Z14, Z2
-	VPSUBQ       Z3, Z15, Z3
-	VPSUBQ       Z4, Z16, Z4
-	VPMOVQD      Z1, Y1
-	VPMOVQD      Z2, Y2
-	VINSERTF64X4 $0x01, Y2, Z1, Z1
-	VPMOVQD      Z3, Y2
-	VPMOVQD      Z4, Y3
-	VINSERTF64X4 $0x01, Y3, Z2, Z2
-	VINSERTF64X4 $0x01, Y6, Z5, Z3
-	VINSERTF64X4 $0x01, Y8, Z7, Z4
-	VPADDD       Z1, Z3, Z1
-	VPADDD       Z2, Z4, Z2
-
-after_mode:
-	VMOVUPS Z1, (AX)
-	VMOVUPS Z2, 64(AX)
-	ADDQ    $+128, AX
-	ADDQ    $+256, CX
-	ADDQ    $-32, BX
-	CMPQ    BX, $+32
-	JGE     blocks
+	VMOVUPS      Z1, (AX)
+	VMOVUPS      Z2, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+256, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
+	JGE          blocks
 
 after_blocks:
 	// 8 elements at a time.
-	CMPQ BX, $+8
+	CMPQ DX, $+8
 	JLT  after_vectors
 
 vectors:
 	VMOVUPS   (CX), Z1
-	CMPQ      DX, $+1
-	JNE       after_mode1_2
 	VCVTPD2PS Z1, Y2
 	VCVTPS2PD Y2, Z3
 	VANDPS    Z0, Z3, Z3
@@ -20344,53 +20105,23 @@ vectors:
 	VPMOVM2Q  K1, Z1
 	VPMOVQD   Z1, Y1
 	VPADDD    Z1, Z2, Z1
-	JMP       after_mode_2
-
-after_mode1_2:
-	CMPQ      DX, $+2
-	JNE       after_mode2_2
-	VCVTPD2PS Z1, Y2
-	VCVTPS2PD Y2, Z3
-	VPSRAQ    $0x3f, Z1, Z4
-	VCMPPD    $0x11, Z3, Z1, K1
-	VPMOVM2Q  K1, Z1
-	VPXORD    Z4, Z1, Z1
-	VPSUBQ    Z4, Z1, Z1
-	VPMOVQD   Z1, Y1
-	VPADDD    Z1, Z2, Z1
-	JMP       after_mode_2
-
-after_mode2_2:
-	VCVTPD2PS Z1, Y2
-	VCVTPS2PD Y2, Z3
-	VPSRAQ    $0x3f, Z1, Z4
-	VCMPPD    $0x11, Z1, Z3, K1
-	VPMOVM2Q  K1, Z1
-	VPXORD    Z4, Z1, Z1
-	VPSUBQ    Z1, Z4, Z1
-	VPMOVQD   Z1, Y1
-	VPADDD    Z1, Z2, Z1
-
-after_mode_2:
-	VMOVUPS Y1, (AX)
-	ADDQ    $+32, AX
-	ADDQ    $+64, CX
-	ADDQ    $-8, BX
-	CMPQ    BX, $+8
-	JGE     vectors
+	VMOVUPS   Y1, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+64, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       vectors
 
 after_vectors:
 	// The rest.
-	CMPQ       BX, $+0
+	CMPQ       DX, $+0
 	JEQ        after_tail
-	MOVQ       BX, SI
-	SHLQ       $0x03, SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, SI
-	KMOVQ      SI, K1
+	MOVQ       DX, BX
+	SHLQ       $0x03, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
 	VMOVDQU8.Z (CX), K1, Z1
-	CMPQ       DX, $+1
-	JNE        after_mode1_3
 	VCVTPD2PS  Z1, Y2
 	VCVTPS2PD  Y2, Z3
 	VANDPS     Z0, Z3, Z3
@@ -20399,64 +20130,35 @@ after_vectors:
 	VPMOVM2Q   K1, Z0
 	VPMOVQD    Z0, Y0
 	VPADDD     Z0, Z2, Z0
-	JMP        after_mode_3
-
-after_mode1_3:
-	CMPQ      DX, $+2
-	JNE       after_mode2_3
-	VCVTPD2PS Z1, Y0
-	VCVTPS2PD Y0, Z2
-	VPSRAQ    $0x3f, Z1, Z3
-	VCMPPD    $0x11, Z2, Z1, K1
-	VPMOVM2Q  K1, Z1
-	VPXORD    Z3, Z1, Z1
-	VPSUBQ    Z3, Z1, Z1
-	VPMOVQD   Z1, Y1
-	VPADDD    Z1, Z0, Z0
-	JMP       after_mode_3
-
-after_mode2_3:
-	VCVTPD2PS Z1, Y0
-	VCVTPS2PD Y0, Z2
-	VPSRAQ    $0x3f, Z1, Z3
-	VCMPPD    $0x11, Z1, Z2, K1
-	VPMOVM2Q  K1, Z1
-	VPXORD    Z3, Z1, Z1
-	VPSUBQ    Z1, Z3, Z1
-	VPMOVQD   Z1, Y1
-	VPADDD    Z1, Z0, Z0
-
-after_mode_3:
-	SHLQ     $0x02, BX
-	MOVQ     $-1, CX
-	BZHIQ    BX, CX, CX
-	KMOVQ    CX, K1
-	VMOVDQU8 Z0, K1, (AX)
+	SHLQ       $0x02, DX
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
 
 after_tail:
 	VZEROUPPER
 	RET
 
-// func convertDirectedF16F32(dst uintptr, src uintptr, mode int, n int)
-TEXT ·convertDirectedF16F32(SB), NOSPLIT, $0-32
+// func convertTowardZeroF16F32(dst uintptr, src uintptr, n int)
+TEXT ·convertTowardZeroF16F32(SB), NOSPLIT, $0-24
 	MOVQ ·activeTier+0(SB), AX
 	CMPB (AX), $0x02
 	JEQ  wide
-	JMP  ·convertDirectedF16F32AVX2+0(SB)
+	JMP  ·convertTowardZeroF16F32AVX2+0(SB)
 
 wide:
-	JMP ·convertDirectedF16F32AVX512+0(SB)
+	JMP ·convertTowardZeroF16F32AVX512+0(SB)
 
-// func convertDirectedF16F32AVX2(dst uintptr, src uintptr, mode int, n int)
+// func convertTowardZeroF16F32AVX2(dst uintptr, src uintptr, n int)
 // Requires: AVX, F16C
-TEXT ·convertDirectedF16F32AVX2(SB), NOSPLIT, $0-32
+TEXT ·convertTowardZeroF16F32AVX2(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
-	MOVQ mode+16(FP), DX
-	MOVQ n+24(FP), BX
+	MOVQ n+16(FP), DX
 
-	// 64 elements at a time.
-	CMPQ    BX, $+64
+	// 32 elements at a time.
+	CMPQ    DX, $+32
 	JLT     after_blocks
 	PCALIGN $+32
 
@@ -20465,148 +20167,80 @@ blocks:
 	VMOVUPS   32(CX), Y1
 	VMOVUPS   64(CX), Y2
 	VMOVUPS   96(CX), Y3
-	VMOVUPS   128(CX), Y4
-	VMOVUPS   160(CX), Y5
-	VMOVUPS   192(CX), Y6
-	VMOVUPS   224(CX), Y7
-	CMPQ      DX, $+1
-	JNE       after_mode1
 	VCVTPS2PH $0x03, Y0, X0
 	VCVTPS2PH $0x03, Y1, X1
 	VCVTPS2PH $0x03, Y2, X2
 	VCVTPS2PH $0x03, Y3, X3
-	VCVTPS2PH $0x03, Y4, X4
-	VCVTPS2PH $0x03, Y5, X5
-	VCVTPS2PH $0x03, Y6, X6
-	VCVTPS2PH $0x03, Y7, X7
-	JMP       after_mode
-
-after_mode1:
-	CMPQ      DX, $+2
-	JNE       after_mode2
-	VCVTPS2PH $0x01, Y0, X0
-	VCVTPS2PH $0x01, Y1, X1
-	VCVTPS2PH $0x01, Y2, X2
-	VCVTPS2PH $0x01, Y3, X3
-	VCVTPS2PH $0x01, Y4, X4
-	VCVTPS2PH $0x01, Y5, X5
-	VCVTPS2PH $0x01, Y6, X6
-	VCVTPS2PH $0x01, Y7, X7
-	JMP       after_mode
-
-after_mode2:
-	VCVTPS2PH $0x02, Y0, X0
-	VCVTPS2PH $0x02, Y1, X1
-	VCVTPS2PH $0x02, Y2, X2
-	VCVTPS2PH $0x02, Y3, X3
-	VCVTPS2PH $0x02, Y4, X4
-	VCVTPS2PH $0x02, Y5, X5
-	VCVTPS2PH $0x02, Y6, X6
-	VCVTPS2PH $0x02, Y7, X7
-
-after_mode:
-	VMOVUPS X0, (AX)
-	VMOVUPS X1, 16(AX)
-	VMOVUPS X2, 32(AX)
-	VMOVUPS X3, 48(AX)
-	VMOVUPS X4, 64(AX)
-	VMOVUPS X5, 80(AX)
-	VMOVUPS X6, 96(AX)
-	VMOVUPS X7, 112(AX)
-	ADDQ    $+128, AX
-	ADDQ    $+256, CX
-	ADDQ    $-64, BX
-	CMPQ    BX, $+64
-	JGE     blocks
+	VMOVUPS   X0, (AX)
+	VMOVUPS   X1, 16(AX)
+	VMOVUPS   X2, 32(AX)
+	VMOVUPS   X3, 48(AX)
+	ADDQ      $+64, AX
+	ADDQ      $+128, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       blocks
 
 after_blocks:
 	// 8 elements at a time.
-	CMPQ BX, $+8
+	CMPQ DX, $+8
 	JLT  after_vectors
 
 vectors:
 	VMOVUPS   (CX), Y0
-	CMPQ      DX, $+1
-	JNE       after_mode1_2
 	VCVTPS2PH $0x03, Y0, X0
-	JMP       after_mode_2
-
-after_mode1_2:
-	CMPQ      DX, $+2
-	JNE       after_mode2_2
-	VCVTPS2PH $0x01, Y0, X0
-	JMP       after_mode_2
-
-after_mode2_2:
-	VCVTPS2PH $0x02, Y0, X0
-
-after_mode_2:
-	VMOVUPS X0, (AX)
-	ADDQ    $+16, AX
-	ADDQ    $+32, CX
-	ADDQ    $-8, BX
-	CMPQ    BX, $+8
-	JGE     vectors
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+32, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       vectors
 
 after_vectors:
 	// The rest.
-	CMPQ       BX, $+0
+	CMPQ       DX, $+0
 	JEQ        after_tail
 	VXORPS     X0, X0, X0
-	MOVQ       BX, SI
-	SHLQ       $0x02, SI
-	ADDQ       SI, CX
-	TESTQ      $+1, BX
+	MOVQ       DX, BX
+	SHLQ       $0x02, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, DX
 	JEQ        after_load1
 	ADDQ       $-4, CX
 	VMOVSS     (CX), X1
 	VPUNPCKLDQ X0, X1, X0
 
 after_load1:
-	TESTQ       $+2, BX
+	TESTQ       $+2, DX
 	JEQ         after_load2
 	ADDQ        $-8, CX
 	VMOVSD      (CX), X1
 	VPUNPCKLQDQ X0, X1, X0
 
 after_load2:
-	TESTQ       $+4, BX
+	TESTQ       $+4, DX
 	JEQ         after_load4
 	ADDQ        $-16, CX
 	VMOVUPS     (CX), X1
 	VINSERTF128 $0x01, X0, Y1, Y0
 
 after_load4:
-	CMPQ      DX, $+1
-	JNE       after_mode1_3
 	VCVTPS2PH $0x03, Y0, X0
-	JMP       after_mode_3
-
-after_mode1_3:
-	CMPQ      DX, $+2
-	JNE       after_mode2_3
-	VCVTPS2PH $0x01, Y0, X0
-	JMP       after_mode_3
-
-after_mode2_3:
-	VCVTPS2PH $0x02, Y0, X0
-
-after_mode_3:
-	TESTQ     $+4, BX
+	TESTQ     $+4, DX
 	JEQ       after_store4
 	VMOVSD    X0, (AX)
 	VUNPCKHPD X0, X0, X0
 	ADDQ      $+8, AX
 
 after_store4:
-	TESTQ     $+2, BX
+	TESTQ     $+2, DX
 	JEQ       after_store2
 	VMOVSS    X0, (AX)
 	VMOVSHDUP X0, X0
 	ADDQ      $+4, AX
 
 after_store2:
-	TESTQ   $+1, BX
+	TESTQ   $+1, DX
 	JEQ     after_store1
 	VPEXTRW $0x00, X0, (AX)
 
@@ -20615,16 +20249,15 @@ after_tail:
 	VZEROUPPER
 	RET
 
-// func convertDirectedF16F32AVX512(dst uintptr, src uintptr, mode int, n int)
+// func convertTowardZeroF16F32AVX512(dst uintptr, src uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2
-TEXT ·convertDirectedF16F32AVX512(SB), NOSPLIT, $0-32
+TEXT ·convertTowardZeroF16F32AVX512(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
-	MOVQ mode+16(FP), DX
-	MOVQ n+24(FP), BX
+	MOVQ n+16(FP), DX
 
-	// 128 elements at a time.
-	CMPQ    BX, $+128
+	// 64 elements at a time.
+	CMPQ    DX, $+64
 	JLT     after_blocks
 	PCALIGN $+32
 
@@ -20633,154 +20266,83 @@ blocks:
 	VMOVUPS   64(CX), Z1
 	VMOVUPS   128(CX), Z2
 	VMOVUPS   192(CX), Z3
-	VMOVUPS   256(CX), Z4
-	VMOVUPS   320(CX), Z5
-	VMOVUPS   384(CX), Z6
-	VMOVUPS   448(CX), Z7
-	CMPQ      DX, $+1
-	JNE       after_mode1
 	VCVTPS2PH $0x03, Z0, Y0
 	VCVTPS2PH $0x03, Z1, Y1
 	VCVTPS2PH $0x03, Z2, Y2
 	VCVTPS2PH $0x03, Z3, Y3
-	VCVTPS2PH $0x03, Z4, Y4
-	VCVTPS2PH $0x03, Z5, Y5
-	VCVTPS2PH $0x03, Z6, Y6
-	VCVTPS2PH $0x03, Z7, Y7
-	JMP       after_mode
-
-after_mode1:
-	CMPQ      DX, $+2
-	JNE       after_mode2
-	VCVTPS2PH $0x01, Z0, Y0
-	VCVTPS2PH $0x01, Z1, Y1
-	VCVTPS2PH $0x01, Z2, Y2
-	VCVTPS2PH $0x01, Z3, Y3
-	VCVTPS2PH $0x01, Z4, Y4
-	VCVTPS2PH $0x01, Z5, Y5
-	VCVTPS2PH $0x01, Z6, Y6
-	VCVTPS2PH $0x01, Z7, Y7
-	JMP       after_mode
-
-after_mode2:
-	VCVTPS2PH $0x02, Z0, Y0
-	VCVTPS2PH $0x02, Z1, Y1
-	VCVTPS2PH $0x02, Z2, Y2
-	VCVTPS2PH $0x02, Z3, Y3
-	VCVTPS2PH $0x02, Z4, Y4
-	VCVTPS2PH $0x02, Z5, Y5
-	VCVTPS2PH $0x02, Z6, Y6
-	VCVTPS2PH $0x02, Z7, Y7
-
-after_mode:
-	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, 32(AX)
-	VMOVUPS Y2, 64(AX)
-	VMOVUPS Y3, 96(AX)
-	VMOVUPS Y4, 128(AX)
-	VMOVUPS Y5, 160(AX)
-	VMOVUPS Y6, 192(AX)
-	VMOVUPS Y7, 224(AX)
-	ADDQ    $+256, AX
-	ADDQ    $+512, CX
-	ADDQ    $-128, BX
-	CMPQ    BX, $+128
-	JGE     blocks
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y1, 32(AX)
+	VMOVUPS   Y2, 64(AX)
+	VMOVUPS   Y3, 96(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+256, CX
+	ADDQ      $-64, DX
+	CMPQ      DX, $+64
+	JGE       blocks
 
 after_blocks:
 	// 16 elements at a time.
-	CMPQ BX, $+16
+	CMPQ DX, $+16
 	JLT  after_vectors
 
 vectors:
 	VMOVUPS   (CX), Z0
-	CMPQ      DX, $+1
-	JNE       after_mode1_2
 	VCVTPS2PH $0x03, Z0, Y0
-	JMP       after_mode_2
-
-after_mode1_2:
-	CMPQ      DX, $+2
-	JNE       after_mode2_2
-	VCVTPS2PH $0x01, Z0, Y0
-	JMP       after_mode_2
-
-after_mode2_2:
-	VCVTPS2PH $0x02, Z0, Y0
-
-after_mode_2:
-	VMOVUPS Y0, (AX)
-	ADDQ    $+32, AX
-	ADDQ    $+64, CX
-	ADDQ    $-16, BX
-	CMPQ    BX, $+16
-	JGE     vectors
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+64, CX
+	ADDQ      $-16, DX
+	CMPQ      DX, $+16
+	JGE       vectors
 
 after_vectors:
 	// The rest.
-	CMPQ       BX, $+0
+	CMPQ       DX, $+0
 	JEQ        after_tail
-	MOVQ       BX, SI
-	SHLQ       $0x02, SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, SI
-	KMOVQ      SI, K1
+	MOVQ       DX, BX
+	SHLQ       $0x02, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
 	VMOVDQU8.Z (CX), K1, Z0
-	CMPQ       DX, $+1
-	JNE        after_mode1_3
 	VCVTPS2PH  $0x03, Z0, Y0
-	JMP        after_mode_3
-
-after_mode1_3:
-	CMPQ      DX, $+2
-	JNE       after_mode2_3
-	VCVTPS2PH $0x01, Z0, Y0
-	JMP       after_mode_3
-
-after_mode2_3:
-	VCVTPS2PH $0x02, Z0, Y0
-
-after_mode_3:
-	SHLQ     $0x01, BX
-	MOVQ     $-1, CX
-	BZHIQ    BX, CX, CX
-	KMOVQ    CX, K1
-	VMOVDQU8 Z0, K1, (AX)
+	SHLQ       $0x01, DX
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
 
 after_tail:
 	VZEROUPPER
 	RET
 
-// func convertDirectedF16F64(dst uintptr, src uintptr, mode int, n int)
-TEXT ·convertDirectedF16F64(SB), NOSPLIT, $0-32
+// func convertTowardZeroF16F64(dst uintptr, src uintptr, n int)
+TEXT ·convertTowardZeroF16F64(SB), NOSPLIT, $0-24
 	MOVQ ·activeTier+0(SB), AX
 	CMPB (AX), $0x02
 	JEQ  wide
-	JMP  ·convertDirectedF16F64AVX2+0(SB)
+	JMP  ·convertTowardZeroF16F64AVX2+0(SB)
 
 wide:
-	JMP ·convertDirectedF16F64AVX512+0(SB)
+	JMP ·convertTowardZeroF16F64AVX512+0(SB)
 
-// func convertDirectedF16F64AVX2(dst uintptr, src uintptr, mode int, n int)
+// func convertTowardZeroF16F64AVX2(dst uintptr, src uintptr, n int)
 // Requires: AVX, AVX2, F16C
-TEXT ·convertDirectedF16F64AVX2(SB), NOSPLIT, $0-32
+TEXT ·convertTowardZeroF16F64AVX2(SB), NOSPLIT, $0-24
 	VMOVUPS each_7fffffffffffffff<>+0(SB), Y0
 	VMOVUPS each_00000001<>+0(SB), Y1
 	MOVQ    dst+0(FP), AX
 	MOVQ    src+8(FP), CX
-	MOVQ    mode+16(FP), DX
-	MOVQ    n+24(FP), BX
+	MOVQ    n+16(FP), DX
 
 	// 8 elements at a time.
-	CMPQ    BX, $+8
+	CMPQ    DX, $+8
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
 	VMOVUPS     (CX), Y2
 	VMOVUPS     32(CX), Y3
-	CMPQ        DX, $+1
-	JNE         after_mode1
 	VCVTPD2PSY  Y2, X4
 	VCVTPD2PSY  Y3, X5
 	VCVTPS2PD   X4, Y6
@@ -20802,74 +20364,20 @@ blocks:
 	VPADDD      Y1, Y2, Y2
 	VPOR        Y2, Y3, Y2
 	VCVTPS2PH   $0x03, Y2, X2
-	JMP         after_mode
-
-after_mode1:
-	CMPQ        DX, $+2
-	JNE         after_mode2
-	VCVTPD2PSY  Y2, X4
-	VCVTPD2PSY  Y3, X5
-	VCVTPS2PD   X4, Y6
-	VCVTPS2PD   X5, Y7
-	VANDPS      Y0, Y6, Y8
-	VANDPS      Y0, Y7, Y9
-	VANDPS      Y0, Y2, Y10
-	VANDPS      Y0, Y3, Y11
-	VCMPPD      $0x11, Y8, Y10, Y8
-	VCMPPD      $0x11, Y9, Y11, Y9
-	VSHUFPS     $0x88, Y9, Y8, Y8
-	VPERMQ      $0xd8, Y8, Y8
-	VCMPPD      $0x00, Y2, Y6, Y2
-	VCMPPD      $0x00, Y3, Y7, Y3
-	VSHUFPS     $0x88, Y3, Y2, Y2
-	VPERMQ      $0xd8, Y2, Y2
-	VINSERTF128 $0x01, X5, Y4, Y3
-	VPADDD      Y8, Y3, Y3
-	VPADDD      Y1, Y2, Y2
-	VPOR        Y2, Y3, Y2
-	VCVTPS2PH   $0x01, Y2, X2
-	JMP         after_mode
-
-after_mode2:
-	VCVTPD2PSY  Y2, X4
-	VCVTPD2PSY  Y3, X5
-	VCVTPS2PD   X4, Y6
-	VCVTPS2PD   X5, Y7
-	VANDPS      Y0, Y6, Y8
-	VANDPS      Y0, Y7, Y9
-	VANDPS      Y0, Y2, Y10
-	VANDPS      Y0, Y3, Y11
-	VCMPPD      $0x11, Y8, Y10, Y8
-	VCMPPD      $0x11, Y9, Y11, Y9
-	VSHUFPS     $0x88, Y9, Y8, Y8
-	VPERMQ      $0xd8, Y8, Y8
-	VCMPPD      $0x00, Y2, Y6, Y2
-	VCMPPD      $0x00, Y3, Y7, Y3
-	VSHUFPS     $0x88, Y3, Y2, Y2
-	VPERMQ      $0xd8, Y2, Y2
-	VINSERTF128 $0x01, X5, Y4, Y3
-	VPADDD      Y8, Y3, Y3
-	VPADDD      Y1, Y2, Y2
-	VPOR        Y2, Y3, Y2
-	VCVTPS2PH   $0x02, Y2, X2
-
-after_mode:
-	VMOVUPS X2, (AX)
-	ADDQ    $+16, AX
-	ADDQ    $+64, CX
-	ADDQ    $-8, BX
-	CMPQ    BX, $+8
-	JGE     blocks
+	VMOVUPS     X2, (AX)
+	ADDQ        $+16, AX
+	ADDQ        $+64, CX
+	ADDQ        $-8, DX
+	CMPQ        DX, $+8
+	JGE         blocks
 
 after_blocks:
 	// 4 elements at a time.
-	CMPQ BX, $+4
+	CMPQ DX, $+4
 	JLT  after_vectors
 
 vectors:
 	VMOVUPS    (CX), Y2
-	CMPQ       DX, $+1
-	JNE        after_mode1_2
 	VCVTPD2PSY Y2, X3
 	VCVTPS2PD  X3, Y4
 	VANDPS     Y0, Y4, Y5
@@ -20884,75 +20392,35 @@ vectors:
 	VPADDD     Y1, Y2, Y2
 	VPOR       Y2, Y3, Y2
 	VCVTPS2PH  $0x03, Y2, X2
-	JMP        after_mode_2
-
-after_mode1_2:
-	CMPQ       DX, $+2
-	JNE        after_mode2_2
-	VCVTPD2PSY Y2, X3
-	VCVTPS2PD  X3, Y4
-	VANDPS     Y0, Y4, Y5
-	VANDPS     Y0, Y2, Y6
-	VCMPPD     $0x11, Y5, Y6, Y5
-	VSHUFPS    $0x88, Y5, Y5, Y5
-	VPERMQ     $0xd8, Y5, Y5
-	VCMPPD     $0x00, Y2, Y4, Y2
-	VSHUFPS    $0x88, Y2, Y2, Y2
-	VPERMQ     $0xd8, Y2, Y2
-	VPADDD     Y5, Y3, Y3
-	VPADDD     Y1, Y2, Y2
-	VPOR       Y2, Y3, Y2
-	VCVTPS2PH  $0x01, Y2, X2
-	JMP        after_mode_2
-
-after_mode2_2:
-	VCVTPD2PSY Y2, X3
-	VCVTPS2PD  X3, Y4
-	VANDPS     Y0, Y4, Y5
-	VANDPS     Y0, Y2, Y6
-	VCMPPD     $0x11, Y5, Y6, Y5
-	VSHUFPS    $0x88, Y5, Y5, Y5
-	VPERMQ     $0xd8, Y5, Y5
-	VCMPPD     $0x00, Y2, Y4, Y2
-	VSHUFPS    $0x88, Y2, Y2, Y2
-	VPERMQ     $0xd8, Y2, Y2
-	VPADDD     Y5, Y3, Y3
-	VPADDD     Y1, Y2, Y2
-	VPOR       Y2, Y3, Y2
-	VCVTPS2PH  $0x02, Y2, X2
-
-after_mode_2:
-	VMOVSD X2, (AX)
-	ADDQ   $+8, AX
-	ADDQ   $+32, CX
-	ADDQ   $-4, BX
-	CMPQ   BX, $+4
-	JGE    vectors
+	VMOVSD     X2, (AX)
+	ADDQ       $+8, AX
+	ADDQ       $+32, CX
+	ADDQ       $-4, DX
+	CMPQ       DX, $+4
+	JGE        vectors
 
 after_vectors:
 	// The rest.
-	CMPQ        BX, $+0
+	CMPQ        DX, $+0
 	JEQ         after_tail
 	VXORPS      X2, X2, X2
-	MOVQ        BX, SI
-	SHLQ        $0x03, SI
-	ADDQ        SI, CX
-	TESTQ       $+1, BX
+	MOVQ        DX, BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, CX
+	TESTQ       $+1, DX
 	JEQ         after_load1
 	ADDQ        $-8, CX
 	VMOVSD      (CX), X3
 	VPUNPCKLQDQ X2, X3, X2
 
 after_load1:
-	TESTQ       $+2, BX
+	TESTQ       $+2, DX
 	JEQ         after_load2
 	ADDQ        $-16, CX
 	VMOVUPS     (CX), X3
 	VINSERTF128 $0x01, X2, Y3, Y2
 
 after_load2:
-	CMPQ       DX, $+1
-	JNE        after_mode1_3
 	VCVTPD2PSY Y2, X3
 	VCVTPS2PD  X3, Y4
 	VANDPS     Y0, Y4, Y5
@@ -20967,52 +20435,14 @@ after_load2:
 	VPADDD     Y1, Y2, Y1
 	VPOR       Y1, Y0, Y0
 	VCVTPS2PH  $0x03, Y0, X0
-	JMP        after_mode_3
-
-after_mode1_3:
-	CMPQ       DX, $+2
-	JNE        after_mode2_3
-	VCVTPD2PSY Y2, X3
-	VCVTPS2PD  X3, Y4
-	VANDPS     Y0, Y4, Y5
-	VANDPS     Y0, Y2, Y0
-	VCMPPD     $0x11, Y5, Y0, Y0
-	VSHUFPS    $0x88, Y0, Y0, Y0
-	VPERMQ     $0xd8, Y0, Y0
-	VCMPPD     $0x00, Y2, Y4, Y2
-	VSHUFPS    $0x88, Y2, Y2, Y2
-	VPERMQ     $0xd8, Y2, Y2
-	VPADDD     Y0, Y3, Y0
-	VPADDD     Y1, Y2, Y1
-	VPOR       Y1, Y0, Y0
-	VCVTPS2PH  $0x01, Y0, X0
-	JMP        after_mode_3
-
-after_mode2_3:
-	VCVTPD2PSY Y2, X3
-	VCVTPS2PD  X3, Y4
-	VANDPS     Y0, Y4, Y5
-	VANDPS     Y0, Y2, Y0
-	VCMPPD     $0x11, Y5, Y0, Y0
-	VSHUFPS    $0x88, Y0, Y0, Y0
-	VPERMQ     $0xd8, Y0, Y0
-	VCMPPD     $0x00, Y2, Y4, Y2
-	VSHUFPS    $0x88, Y2, Y2, Y2
-	VPERMQ     $0xd8, Y2, Y2
-	VPADDD     Y0, Y3, Y0
-	VPADDD     Y1, Y2, Y1
-	VPOR       Y1, Y0, Y0
-	VCVTPS2PH  $0x02, Y0, X0
-
-after_mode_3:
-	TESTQ     $+2, BX
-	JEQ       after_store2
-	VMOVSS    X0, (AX)
-	VMOVSHDUP X0, X0
-	ADDQ      $+4, AX
+	TESTQ      $+2, DX
+	JEQ        after_store2
+	VMOVSS     X0, (AX)
+	VMOVSHDUP  X0, X0
+	ADDQ       $+4, AX
 
 after_store2:
-	TESTQ   $+1, BX
+	TESTQ   $+1, DX
 	JEQ     after_store1
 	VPEXTRW $0x00, X0, (AX)
 
@@ -21021,18 +20451,17 @@ after_tail:
 	VZEROUPPER
 	RET
 
-// func convertDirectedF16F64AVX512(dst uintptr, src uintptr, mode int, n int)
+// func convertTowardZeroF16F64AVX512(dst uintptr, src uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
-TEXT ·convertDirectedF16F64AVX512(SB), NOSPLIT, $0-32
+TEXT ·convertTowardZeroF16F64AVX512(SB), NOSPLIT, $0-24
 	VBROADCASTSD each_7fffffffffffffff<>+0(SB), Z0
 	VBROADCASTSD each_00000001<>+0(SB), Z1
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
-	MOVQ         mode+16(FP), DX
-	MOVQ         n+24(FP), BX
+	MOVQ         n+16(FP), DX
 
 	// 32 elements at a time.
-	CMPQ    BX, $+32
+	CMPQ    DX, $+32
 	JLT     after_blocks
 	PCALIGN $+32
 
@@ -21041,8 +20470,6 @@ blocks:
 	VMOVUPS      64(CX), Z3
 	VMOVUPS      128(CX), Z4
 	VMOVUPS      192(CX), Z5
-	CMPQ         DX, $+1
-	JNE          after_mode1
 	VCVTPD2PS    Z2, Y6
 	VCVTPD2PS    Z3, Y7
 	VCVTPD2PS    Z4, Y8
@@ -21097,11 +20524,1600 @@ blocks:
 	VPORD        Z3, Z5, Z3
 	VCVTPS2PH    $0x03, Z2, Y2
 	VCVTPS2PH    $0x03, Z3, Y3
-	JMP          after_mode
+	VMOVUPS      Y2, (AX)
+	VMOVUPS      Y3, 32(AX)
+	ADDQ         $+64, AX
+	ADDQ         $+256, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
+	JGE          blocks
 
-after_mode1:
-	CMPQ         DX, $+2
-	JNE          after_mode2
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS   (CX), Z2
+	VCVTPD2PS Z2, Y3
+	VCVTPS2PD Y3, Z4
+	VANDPS    Z0, Z4, Z5
+	VANDPS    Z0, Z2, Z6
+	VCMPPD    $0x11, Z5, Z6, K1
+	VPMOVM2Q  K1, Z5
+	VPMOVQD   Z5, Y5
+	VCMPPD    $0x00, Z2, Z4, K1
+	VPMOVM2Q  K1, Z2
+	VPMOVQD   Z2, Y2
+	VPADDD    Z5, Z3, Z3
+	VPADDD    Z1, Z2, Z2
+	VPORD     Z2, Z3, Z2
+	VCVTPS2PH $0x03, Z2, Y2
+	VMOVUPS   X2, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+64, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	MOVQ       DX, BX
+	SHLQ       $0x03, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (CX), K1, Z2
+	VCVTPD2PS  Z2, Y3
+	VCVTPS2PD  Y3, Z4
+	VANDPS     Z0, Z4, Z5
+	VANDPS     Z0, Z2, Z0
+	VCMPPD     $0x11, Z5, Z0, K1
+	VPMOVM2Q   K1, Z0
+	VPMOVQD    Z0, Y0
+	VCMPPD     $0x00, Z2, Z4, K1
+	VPMOVM2Q   K1, Z2
+	VPMOVQD    Z2, Y2
+	VPADDD     Z0, Z3, Z0
+	VPADDD     Z1, Z2, Z1
+	VPORD      Z1, Z0, Z0
+	VCVTPS2PH  $0x03, Z0, Y0
+	SHLQ       $0x01, DX
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func convertTowardZeroF16BF16(dst uintptr, src uintptr, n int)
+TEXT ·convertTowardZeroF16BF16(SB), NOSPLIT, $0-24
+	MOVQ ·activeTier+0(SB), AX
+	CMPB (AX), $0x02
+	JEQ  wide
+	JMP  ·convertTowardZeroF16BF16AVX2+0(SB)
+
+wide:
+	JMP ·convertTowardZeroF16BF16AVX512+0(SB)
+
+// func convertTowardZeroF16BF16AVX2(dst uintptr, src uintptr, n int)
+// Requires: AVX, AVX2, F16C
+TEXT ·convertTowardZeroF16BF16AVX2(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ n+16(FP), DX
+
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VPMOVZXWD (CX), Y0
+	VPMOVZXWD 16(CX), Y1
+	VPMOVZXWD 32(CX), Y2
+	VPMOVZXWD 48(CX), Y3
+	VPSLLD    $0x10, Y0, Y0
+	VPSLLD    $0x10, Y1, Y1
+	VPSLLD    $0x10, Y2, Y2
+	VPSLLD    $0x10, Y3, Y3
+	VCVTPS2PH $0x03, Y0, X0
+	VCVTPS2PH $0x03, Y1, X1
+	VCVTPS2PH $0x03, Y2, X2
+	VCVTPS2PH $0x03, Y3, X3
+	VMOVUPS   X0, (AX)
+	VMOVUPS   X1, 16(AX)
+	VMOVUPS   X2, 32(AX)
+	VMOVUPS   X3, 48(AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VPMOVZXWD (CX), Y0
+	VPSLLD    $0x10, Y0, Y0
+	VCVTPS2PH $0x03, Y0, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+16, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	VXORPS     X0, X0, X0
+	MOVQ       DX, BX
+	SHLQ       $0x01, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, DX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), BX
+	VMOVQ      BX, X1
+	VPUNPCKLWD X0, X1, X0
+
+after_load1:
+	TESTQ      $+2, DX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X0, X1, X0
+
+after_load2:
+	TESTQ       $+4, DX
+	JEQ         after_load4
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X0, X1, X0
+
+after_load4:
+	VPMOVZXWD X0, Y0
+	VPSLLD    $0x10, Y0, Y0
+	VCVTPS2PH $0x03, Y0, X0
+	TESTQ     $+4, DX
+	JEQ       after_store4
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store4:
+	TESTQ     $+2, DX
+	JEQ       after_store2
+	VMOVSS    X0, (AX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, DX
+	JEQ     after_store1
+	VPEXTRW $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func convertTowardZeroF16BF16AVX512(dst uintptr, src uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·convertTowardZeroF16BF16AVX512(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ n+16(FP), DX
+
+	// 64 elements at a time.
+	CMPQ    DX, $+64
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VPMOVZXWD (CX), Z0
+	VPMOVZXWD 32(CX), Z1
+	VPMOVZXWD 64(CX), Z2
+	VPMOVZXWD 96(CX), Z3
+	VPSLLD    $0x10, Z0, Z0
+	VPSLLD    $0x10, Z1, Z1
+	VPSLLD    $0x10, Z2, Z2
+	VPSLLD    $0x10, Z3, Z3
+	VCVTPS2PH $0x03, Z0, Y0
+	VCVTPS2PH $0x03, Z1, Y1
+	VCVTPS2PH $0x03, Z2, Y2
+	VCVTPS2PH $0x03, Z3, Y3
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y1, 32(AX)
+	VMOVUPS   Y2, 64(AX)
+	VMOVUPS   Y3, 96(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $-64, DX
+	CMPQ      DX, $+64
+	JGE       blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ DX, $+16
+	JLT  after_vectors
+
+vectors:
+	VPMOVZXWD (CX), Z0
+	VPSLLD    $0x10, Z0, Z0
+	VCVTPS2PH $0x03, Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, CX
+	ADDQ      $-16, DX
+	CMPQ      DX, $+16
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	MOVQ       DX, BX
+	SHLQ       $0x01, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (CX), K1, Z0
+	VPMOVZXWD  Y0, Z0
+	VPSLLD     $0x10, Z0, Z0
+	VCVTPS2PH  $0x03, Z0, Y0
+	SHLQ       $0x01, DX
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func convertTowardZeroBF16F32(dst uintptr, src uintptr, n int)
+TEXT ·convertTowardZeroBF16F32(SB), NOSPLIT, $0-24
+	MOVQ ·activeTier+0(SB), AX
+	CMPB (AX), $0x02
+	JEQ  wide
+	JMP  ·convertTowardZeroBF16F32AVX2+0(SB)
+
+wide:
+	JMP ·convertTowardZeroBF16F32AVX512+0(SB)
+
+// func convertTowardZeroBF16F32AVX2(dst uintptr, src uintptr, n int)
+// Requires: AVX, AVX2
+TEXT ·convertTowardZeroBF16F32AVX2(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ n+16(FP), DX
+
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS   (CX), Y0
+	VMOVUPS   32(CX), Y1
+	VMOVUPS   64(CX), Y2
+	VMOVUPS   96(CX), Y3
+	VCMPPS    $0x03, Y0, Y0, Y4
+	VCMPPS    $0x03, Y1, Y1, Y5
+	VCMPPS    $0x03, Y2, Y2, Y6
+	VCMPPS    $0x03, Y3, Y3, Y7
+	VPOR      Y4, Y0, Y0
+	VPOR      Y5, Y1, Y1
+	VPOR      Y6, Y2, Y2
+	VPOR      Y7, Y3, Y3
+	VPSRLD    $0x10, Y0, Y0
+	VPSRLD    $0x10, Y1, Y1
+	VPSRLD    $0x10, Y2, Y2
+	VPSRLD    $0x10, Y3, Y3
+	VPACKUSDW Y1, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	VPACKUSDW Y3, Y2, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y1, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      $+128, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS   (CX), Y0
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VPOR      Y1, Y0, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+32, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	VXORPS     X0, X0, X0
+	MOVQ       DX, BX
+	SHLQ       $0x02, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, DX
+	JEQ        after_load1
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X0, X1, X0
+
+after_load1:
+	TESTQ       $+2, DX
+	JEQ         after_load2
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X0, X1, X0
+
+after_load2:
+	TESTQ       $+4, DX
+	JEQ         after_load4
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X1
+	VINSERTF128 $0x01, X0, Y1, Y0
+
+after_load4:
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VPOR      Y1, Y0, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	TESTQ     $+4, DX
+	JEQ       after_store4
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store4:
+	TESTQ     $+2, DX
+	JEQ       after_store2
+	VMOVSS    X0, (AX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, DX
+	JEQ     after_store1
+	VPEXTRW $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func convertTowardZeroBF16F32AVX512(dst uintptr, src uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·convertTowardZeroBF16F32AVX512(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ n+16(FP), DX
+
+	// 64 elements at a time.
+	CMPQ    DX, $+64
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS      (CX), Z0
+	VMOVUPS      64(CX), Z1
+	VMOVUPS      128(CX), Z2
+	VMOVUPS      192(CX), Z3
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VCMPPS       $0x03, Z2, Z2, K3
+	VCMPPS       $0x03, Z3, Z3, K4
+	VPMOVM2D     K1, Z4
+	VPMOVM2D     K2, Z5
+	VPMOVM2D     K3, Z6
+	VPMOVM2D     K4, Z7
+	VPORD        Z4, Z0, Z0
+	VPORD        Z5, Z1, Z1
+	VPORD        Z6, Z2, Z2
+	VPORD        Z7, Z3, Z3
+	VPSRLD       $0x10, Z0, Z0
+	VPSRLD       $0x10, Z1, Z1
+	VPSRLD       $0x10, Z2, Z2
+	VPSRLD       $0x10, Z3, Z3
+	VPMOVDW      Z0, Y0
+	VPMOVDW      Z1, Y1
+	VINSERTF64X4 $0x01, Y1, Z0, Z0
+	VPMOVDW      Z2, Y1
+	VPMOVDW      Z3, Y2
+	VINSERTF64X4 $0x01, Y2, Z1, Z1
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+256, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
+	JGE          blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ DX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS  (CX), Z0
+	VCMPPS   $0x03, Z0, Z0, K1
+	VPMOVM2D K1, Z1
+	VPORD    Z1, Z0, Z0
+	VPSRLD   $0x10, Z0, Z0
+	VPMOVDW  Z0, Y0
+	VMOVUPS  Y0, (AX)
+	ADDQ     $+32, AX
+	ADDQ     $+64, CX
+	ADDQ     $-16, DX
+	CMPQ     DX, $+16
+	JGE      vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	MOVQ       DX, BX
+	SHLQ       $0x02, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (CX), K1, Z0
+	VCMPPS     $0x03, Z0, Z0, K1
+	VPMOVM2D   K1, Z1
+	VPORD      Z1, Z0, Z0
+	VPSRLD     $0x10, Z0, Z0
+	VPMOVDW    Z0, Y0
+	SHLQ       $0x01, DX
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func convertTowardZeroBF16F64(dst uintptr, src uintptr, n int)
+TEXT ·convertTowardZeroBF16F64(SB), NOSPLIT, $0-24
+	MOVQ ·activeTier+0(SB), AX
+	CMPB (AX), $0x02
+	JEQ  wide
+	JMP  ·convertTowardZeroBF16F64AVX2+0(SB)
+
+wide:
+	JMP ·convertTowardZeroBF16F64AVX512+0(SB)
+
+// func convertTowardZeroBF16F64AVX2(dst uintptr, src uintptr, n int)
+// Requires: AVX, AVX2
+TEXT ·convertTowardZeroBF16F64AVX2(SB), NOSPLIT, $0-24
+	VMOVUPS each_7fffffffffffffff<>+0(SB), Y0
+	VMOVUPS each_00000001<>+0(SB), Y1
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    n+16(FP), DX
+
+	// 8 elements at a time.
+	CMPQ    DX, $+8
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS     (CX), Y2
+	VMOVUPS     32(CX), Y3
+	VCVTPD2PSY  Y2, X4
+	VCVTPD2PSY  Y3, X5
+	VCVTPS2PD   X4, Y6
+	VCVTPS2PD   X5, Y7
+	VANDPS      Y0, Y6, Y8
+	VANDPS      Y0, Y7, Y9
+	VANDPS      Y0, Y2, Y10
+	VANDPS      Y0, Y3, Y11
+	VCMPPD      $0x11, Y8, Y10, Y8
+	VCMPPD      $0x11, Y9, Y11, Y9
+	VSHUFPS     $0x88, Y9, Y8, Y8
+	VPERMQ      $0xd8, Y8, Y8
+	VCMPPD      $0x00, Y2, Y6, Y2
+	VCMPPD      $0x00, Y3, Y7, Y3
+	VSHUFPS     $0x88, Y3, Y2, Y2
+	VPERMQ      $0xd8, Y2, Y2
+	VINSERTF128 $0x01, X5, Y4, Y3
+	VPADDD      Y8, Y3, Y3
+	VPADDD      Y1, Y2, Y2
+	VPOR        Y2, Y3, Y2
+	VCMPPS      $0x03, Y2, Y2, Y3
+	VPOR        Y3, Y2, Y2
+	VPSRLD      $0x10, Y2, Y2
+	VPACKUSDW   Y2, Y2, Y2
+	VPERMQ      $0xd8, Y2, Y2
+	VMOVUPS     X2, (AX)
+	ADDQ        $+16, AX
+	ADDQ        $+64, CX
+	ADDQ        $-8, DX
+	CMPQ        DX, $+8
+	JGE         blocks
+
+after_blocks:
+	// 4 elements at a time.
+	CMPQ DX, $+4
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS    (CX), Y2
+	VCVTPD2PSY Y2, X3
+	VCVTPS2PD  X3, Y4
+	VANDPS     Y0, Y4, Y5
+	VANDPS     Y0, Y2, Y6
+	VCMPPD     $0x11, Y5, Y6, Y5
+	VSHUFPS    $0x88, Y5, Y5, Y5
+	VPERMQ     $0xd8, Y5, Y5
+	VCMPPD     $0x00, Y2, Y4, Y2
+	VSHUFPS    $0x88, Y2, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VPADDD     Y5, Y3, Y3
+	VPADDD     Y1, Y2, Y2
+	VPOR       Y2, Y3, Y2
+	VCMPPS     $0x03, Y2, Y2, Y3
+	VPOR       Y3, Y2, Y2
+	VPSRLD     $0x10, Y2, Y2
+	VPACKUSDW  Y2, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VMOVSD     X2, (AX)
+	ADDQ       $+8, AX
+	ADDQ       $+32, CX
+	ADDQ       $-4, DX
+	CMPQ       DX, $+4
+	JGE        vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        DX, $+0
+	JEQ         after_tail
+	VXORPS      X2, X2, X2
+	MOVQ        DX, BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, CX
+	TESTQ       $+1, DX
+	JEQ         after_load1
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load1:
+	TESTQ       $+2, DX
+	JEQ         after_load2
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load2:
+	VCVTPD2PSY Y2, X3
+	VCVTPS2PD  X3, Y4
+	VANDPS     Y0, Y4, Y5
+	VANDPS     Y0, Y2, Y0
+	VCMPPD     $0x11, Y5, Y0, Y0
+	VSHUFPS    $0x88, Y0, Y0, Y0
+	VPERMQ     $0xd8, Y0, Y0
+	VCMPPD     $0x00, Y2, Y4, Y2
+	VSHUFPS    $0x88, Y2, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VPADDD     Y0, Y3, Y0
+	VPADDD     Y1, Y2, Y1
+	VPOR       Y1, Y0, Y0
+	VCMPPS     $0x03, Y0, Y0, Y1
+	VPOR       Y1, Y0, Y0
+	VPSRLD     $0x10, Y0, Y0
+	VPACKUSDW  Y0, Y0, Y0
+	VPERMQ     $0xd8, Y0, Y0
+	TESTQ      $+2, DX
+	JEQ        after_store2
+	VMOVSS     X0, (AX)
+	VMOVSHDUP  X0, X0
+	ADDQ       $+4, AX
+
+after_store2:
+	TESTQ   $+1, DX
+	JEQ     after_store1
+	VPEXTRW $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func convertTowardZeroBF16F64AVX512(dst uintptr, src uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·convertTowardZeroBF16F64AVX512(SB), NOSPLIT, $0-24
+	VBROADCASTSD each_7fffffffffffffff<>+0(SB), Z0
+	VBROADCASTSD each_00000001<>+0(SB), Z1
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         n+16(FP), DX
+
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS      (CX), Z2
+	VMOVUPS      64(CX), Z3
+	VMOVUPS      128(CX), Z4
+	VMOVUPS      192(CX), Z5
+	VCVTPD2PS    Z2, Y6
+	VCVTPD2PS    Z3, Y7
+	VCVTPD2PS    Z4, Y8
+	VCVTPD2PS    Z5, Y9
+	VCVTPS2PD    Y6, Z10
+	VCVTPS2PD    Y7, Z11
+	VCVTPS2PD    Y8, Z12
+	VCVTPS2PD    Y9, Z13
+	VANDPS       Z0, Z10, Z14
+	VANDPS       Z0, Z11, Z15
+	VANDPS       Z0, Z12, Z16
+	VANDPS       Z0, Z13, Z17
+	VANDPS       Z0, Z2, Z18
+	VANDPS       Z0, Z3, Z19
+	VANDPS       Z0, Z4, Z20
+	VANDPS       Z0, Z5, Z21
+	VCMPPD       $0x11, Z14, Z18, K1
+	VCMPPD       $0x11, Z15, Z19, K2
+	VCMPPD       $0x11, Z16, Z20, K3
+	VCMPPD       $0x11, Z17, Z21, K4
+	VPMOVM2Q     K1, Z14
+	VPMOVM2Q     K2, Z15
+	VPMOVM2Q     K3, Z16
+	VPMOVM2Q     K4, Z17
+	VPMOVQD      Z14, Y14
+	VPMOVQD      Z15, Y15
+	VINSERTF64X4 $0x01, Y15, Z14, Z14
+	VPMOVQD      Z16, Y15
+	VPMOVQD      Z17, Y16
+	VINSERTF64X4 $0x01, Y16, Z15, Z15
+	VCMPPD       $0x00, Z2, Z10, K1
+	VCMPPD       $0x00, Z3, Z11, K2
+	VCMPPD       $0x00, Z4, Z12, K3
+	VCMPPD       $0x00, Z5, Z13, K4
+	VPMOVM2Q     K1, Z2
+	VPMOVM2Q     K2, Z3
+	VPMOVM2Q     K3, Z4
+	VPMOVM2Q     K4, Z5
+	VPMOVQD      Z2, Y2
+	VPMOVQD      Z3, Y3
+	VINSERTF64X4 $0x01, Y3, Z2, Z2
+	VPMOVQD      Z4, Y3
+	VPMOVQD      Z5, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VINSERTF64X4 $0x01, Y7, Z6, Z4
+	VINSERTF64X4 $0x01, Y9, Z8, Z5
+	VPADDD       Z14, Z4, Z4
+	VPADDD       Z15, Z5, Z5
+	VPADDD       Z1, Z2, Z2
+	VPADDD       Z1, Z3, Z3
+	VPORD        Z2, Z4, Z2
+	VPORD        Z3, Z5, Z3
+	VCMPPS       $0x03, Z2, Z2, K1
+	VCMPPS       $0x03, Z3, Z3, K2
+	VPMOVM2D     K1, Z4
+	VPMOVM2D     K2, Z5
+	VPORD        Z4, Z2, Z2
+	VPORD        Z5, Z3, Z3
+	VPSRLD       $0x10, Z2, Z2
+	VPSRLD       $0x10, Z3, Z3
+	VPMOVDW      Z2, Y2
+	VPMOVDW      Z3, Y3
+	VINSERTF64X4 $0x01, Y3, Z2, Z2
+	VMOVUPS      Z2, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+256, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
+	JGE          blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS   (CX), Z2
+	VCVTPD2PS Z2, Y3
+	VCVTPS2PD Y3, Z4
+	VANDPS    Z0, Z4, Z5
+	VANDPS    Z0, Z2, Z6
+	VCMPPD    $0x11, Z5, Z6, K1
+	VPMOVM2Q  K1, Z5
+	VPMOVQD   Z5, Y5
+	VCMPPD    $0x00, Z2, Z4, K1
+	VPMOVM2Q  K1, Z2
+	VPMOVQD   Z2, Y2
+	VPADDD    Z5, Z3, Z3
+	VPADDD    Z1, Z2, Z2
+	VPORD     Z2, Z3, Z2
+	VCMPPS    $0x03, Z2, Z2, K1
+	VPMOVM2D  K1, Z3
+	VPORD     Z3, Z2, Z2
+	VPSRLD    $0x10, Z2, Z2
+	VPMOVDW   Z2, Y2
+	VMOVUPS   X2, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+64, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	MOVQ       DX, BX
+	SHLQ       $0x03, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (CX), K1, Z2
+	VCVTPD2PS  Z2, Y3
+	VCVTPS2PD  Y3, Z4
+	VANDPS     Z0, Z4, Z5
+	VANDPS     Z0, Z2, Z0
+	VCMPPD     $0x11, Z5, Z0, K1
+	VPMOVM2Q   K1, Z0
+	VPMOVQD    Z0, Y0
+	VCMPPD     $0x00, Z2, Z4, K1
+	VPMOVM2Q   K1, Z2
+	VPMOVQD    Z2, Y2
+	VPADDD     Z0, Z3, Z0
+	VPADDD     Z1, Z2, Z1
+	VPORD      Z1, Z0, Z0
+	VCMPPS     $0x03, Z0, Z0, K1
+	VPMOVM2D   K1, Z1
+	VPORD      Z1, Z0, Z0
+	VPSRLD     $0x10, Z0, Z0
+	VPMOVDW    Z0, Y0
+	SHLQ       $0x01, DX
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func convertTowardZeroBF16F16(dst uintptr, src uintptr, n int)
+TEXT ·convertTowardZeroBF16F16(SB), NOSPLIT, $0-24
+	MOVQ ·activeTier+0(SB), AX
+	CMPB (AX), $0x02
+	JEQ  wide
+	JMP  ·convertTowardZeroBF16F16AVX2+0(SB)
+
+wide:
+	JMP ·convertTowardZeroBF16F16AVX512+0(SB)
+
+// func convertTowardZeroBF16F16AVX2(dst uintptr, src uintptr, n int)
+// Requires: AVX, AVX2, F16C
+TEXT ·convertTowardZeroBF16F16AVX2(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ n+16(FP), DX
+
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VCVTPH2PS (CX), Y0
+	VCVTPH2PS 16(CX), Y1
+	VCVTPH2PS 32(CX), Y2
+	VCVTPH2PS 48(CX), Y3
+	VCMPPS    $0x03, Y0, Y0, Y4
+	VCMPPS    $0x03, Y1, Y1, Y5
+	VCMPPS    $0x03, Y2, Y2, Y6
+	VCMPPS    $0x03, Y3, Y3, Y7
+	VPOR      Y4, Y0, Y0
+	VPOR      Y5, Y1, Y1
+	VPOR      Y6, Y2, Y2
+	VPOR      Y7, Y3, Y3
+	VPSRLD    $0x10, Y0, Y0
+	VPSRLD    $0x10, Y1, Y1
+	VPSRLD    $0x10, Y2, Y2
+	VPSRLD    $0x10, Y3, Y3
+	VPACKUSDW Y1, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	VPACKUSDW Y3, Y2, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y1, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VCVTPH2PS (CX), Y0
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VPOR      Y1, Y0, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+16, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	VXORPS     X0, X0, X0
+	MOVQ       DX, BX
+	SHLQ       $0x01, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, DX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), BX
+	VMOVQ      BX, X1
+	VPUNPCKLWD X0, X1, X0
+
+after_load1:
+	TESTQ      $+2, DX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X0, X1, X0
+
+after_load2:
+	TESTQ       $+4, DX
+	JEQ         after_load4
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X0, X1, X0
+
+after_load4:
+	VCVTPH2PS X0, Y0
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VPOR      Y1, Y0, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	TESTQ     $+4, DX
+	JEQ       after_store4
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store4:
+	TESTQ     $+2, DX
+	JEQ       after_store2
+	VMOVSS    X0, (AX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, DX
+	JEQ     after_store1
+	VPEXTRW $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func convertTowardZeroBF16F16AVX512(dst uintptr, src uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·convertTowardZeroBF16F16AVX512(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ n+16(FP), DX
+
+	// 64 elements at a time.
+	CMPQ    DX, $+64
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VCVTPH2PS    (CX), Z0
+	VCVTPH2PS    32(CX), Z1
+	VCVTPH2PS    64(CX), Z2
+	VCVTPH2PS    96(CX), Z3
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VCMPPS       $0x03, Z2, Z2, K3
+	VCMPPS       $0x03, Z3, Z3, K4
+	VPMOVM2D     K1, Z4
+	VPMOVM2D     K2, Z5
+	VPMOVM2D     K3, Z6
+	VPMOVM2D     K4, Z7
+	VPORD        Z4, Z0, Z0
+	VPORD        Z5, Z1, Z1
+	VPORD        Z6, Z2, Z2
+	VPORD        Z7, Z3, Z3
+	VPSRLD       $0x10, Z0, Z0
+	VPSRLD       $0x10, Z1, Z1
+	VPSRLD       $0x10, Z2, Z2
+	VPSRLD       $0x10, Z3, Z3
+	VPMOVDW      Z0, Y0
+	VPMOVDW      Z1, Y1
+	VINSERTF64X4 $0x01, Y1, Z0, Z0
+	VPMOVDW      Z2, Y1
+	VPMOVDW      Z3, Y2
+	VINSERTF64X4 $0x01, Y2, Z1, Z1
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
+	JGE          blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ DX, $+16
+	JLT  after_vectors
+
+vectors:
+	VCVTPH2PS (CX), Z0
+	VCMPPS    $0x03, Z0, Z0, K1
+	VPMOVM2D  K1, Z1
+	VPORD     Z1, Z0, Z0
+	VPSRLD    $0x10, Z0, Z0
+	VPMOVDW   Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, CX
+	ADDQ      $-16, DX
+	CMPQ      DX, $+16
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	MOVQ       DX, BX
+	SHLQ       $0x01, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (CX), K1, Z0
+	VCVTPH2PS  Y0, Z0
+	VCMPPS     $0x03, Z0, Z0, K1
+	VPMOVM2D   K1, Z1
+	VPORD      Z1, Z0, Z0
+	VPSRLD     $0x10, Z0, Z0
+	VPMOVDW    Z0, Y0
+	SHLQ       $0x01, DX
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func convertDownF32F64(dst uintptr, src uintptr, n int)
+TEXT ·convertDownF32F64(SB), NOSPLIT, $0-24
+	MOVQ ·activeTier+0(SB), AX
+	CMPB (AX), $0x02
+	JEQ  wide
+	JMP  ·convertDownF32F64AVX2+0(SB)
+
+wide:
+	JMP ·convertDownF32F64AVX512+0(SB)
+
+// func convertDownF32F64AVX2(dst uintptr, src uintptr, n int)
+// Requires: AVX, AVX2
+TEXT ·convertDownF32F64AVX2(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ n+16(FP), DX
+
+	// 16 elements at a time.
+	CMPQ    DX, $+16
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS     (CX), Y0
+	VMOVUPS     32(CX), Y1
+	VMOVUPS     64(CX), Y2
+	VMOVUPS     96(CX), Y3
+	VCVTPD2PSY  Y0, X4
+	VCVTPD2PSY  Y1, X5
+	VCVTPD2PSY  Y2, X6
+	VCVTPD2PSY  Y3, X7
+	VCVTPS2PD   X4, Y8
+	VCVTPS2PD   X5, Y9
+	VCVTPS2PD   X6, Y10
+	VCVTPS2PD   X7, Y11
+	VXORPS      X12, X12, X12
+	VPCMPGTQ    Y0, Y12, Y12
+	VXORPS      X13, X13, X13
+	VPCMPGTQ    Y1, Y13, Y13
+	VXORPS      X14, X14, X14
+	VPCMPGTQ    Y2, Y14, Y14
+	VXORPS      X15, X15, X15
+	VPCMPGTQ    Y3, Y15, Y15
+	VCMPPD      $0x11, Y8, Y0, Y0
+	VCMPPD      $0x11, Y9, Y1, Y1
+	VCMPPD      $0x11, Y10, Y2, Y2
+	VCMPPD      $0x11, Y11, Y3, Y3
+	VPXOR       Y12, Y0, Y0
+	VPXOR       Y13, Y1, Y1
+	VPXOR       Y14, Y2, Y2
+	VPXOR       Y15, Y3, Y3
+	VPSUBQ      Y12, Y0, Y0
+	VPSUBQ      Y13, Y1, Y1
+	VPSUBQ      Y14, Y2, Y2
+	VPSUBQ      Y15, Y3, Y3
+	VSHUFPS     $0x88, Y1, Y0, Y0
+	VPERMQ      $0xd8, Y0, Y0
+	VSHUFPS     $0x88, Y3, Y2, Y1
+	VPERMQ      $0xd8, Y1, Y1
+	VINSERTF128 $0x01, X5, Y4, Y2
+	VINSERTF128 $0x01, X7, Y6, Y3
+	VPADDD      Y0, Y2, Y0
+	VPADDD      Y1, Y3, Y1
+	VMOVUPS     Y0, (AX)
+	VMOVUPS     Y1, 32(AX)
+	ADDQ        $+64, AX
+	ADDQ        $+128, CX
+	ADDQ        $-16, DX
+	CMPQ        DX, $+16
+	JGE         blocks
+
+after_blocks:
+	// 4 elements at a time.
+	CMPQ DX, $+4
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS    (CX), Y0
+	VCVTPD2PSY Y0, X1
+	VCVTPS2PD  X1, Y2
+	VXORPS     X3, X3, X3
+	VPCMPGTQ   Y0, Y3, Y3
+	VCMPPD     $0x11, Y2, Y0, Y0
+	VPXOR      Y3, Y0, Y0
+	VPSUBQ     Y3, Y0, Y0
+	VSHUFPS    $0x88, Y0, Y0, Y0
+	VPERMQ     $0xd8, Y0, Y0
+	VPADDD     Y0, Y1, Y0
+	VMOVUPS    X0, (AX)
+	ADDQ       $+16, AX
+	ADDQ       $+32, CX
+	ADDQ       $-4, DX
+	CMPQ       DX, $+4
+	JGE        vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        DX, $+0
+	JEQ         after_tail
+	VXORPS      X0, X0, X0
+	MOVQ        DX, BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, CX
+	TESTQ       $+1, DX
+	JEQ         after_load1
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X0, X1, X0
+
+after_load1:
+	TESTQ       $+2, DX
+	JEQ         after_load2
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X1
+	VINSERTF128 $0x01, X0, Y1, Y0
+
+after_load2:
+	VCVTPD2PSY Y0, X1
+	VCVTPS2PD  X1, Y2
+	VXORPS     X3, X3, X3
+	VPCMPGTQ   Y0, Y3, Y3
+	VCMPPD     $0x11, Y2, Y0, Y0
+	VPXOR      Y3, Y0, Y0
+	VPSUBQ     Y3, Y0, Y0
+	VSHUFPS    $0x88, Y0, Y0, Y0
+	VPERMQ     $0xd8, Y0, Y0
+	VPADDD     Y0, Y1, Y0
+	TESTQ      $+2, DX
+	JEQ        after_store2
+	VMOVSD     X0, (AX)
+	VUNPCKHPD  X0, X0, X0
+	ADDQ       $+8, AX
+
+after_store2:
+	TESTQ  $+1, DX
+	JEQ    after_store1
+	VMOVSS X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func convertDownF32F64AVX512(dst uintptr, src uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·convertDownF32F64AVX512(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ n+16(FP), DX
+
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS      (CX), Z0
+	VMOVUPS      64(CX), Z1
+	VMOVUPS      128(CX), Z2
+	VMOVUPS      192(CX), Z3
+	VCVTPD2PS    Z0, Y4
+	VCVTPD2PS    Z1, Y5
+	VCVTPD2PS    Z2, Y6
+	VCVTPD2PS    Z3, Y7
+	VCVTPS2PD    Y4, Z8
+	VCVTPS2PD    Y5, Z9
+	VCVTPS2PD    Y6, Z10
+	VCVTPS2PD    Y7, Z11
+	VPSRAQ       $0x3f, Z0, Z12
+	VPSRAQ       $0x3f, Z1, Z13
+	VPSRAQ       $0x3f, Z2, Z14
+	VPSRAQ       $0x3f, Z3, Z15
+	VCMPPD       $0x11, Z8, Z0, K1
+	VCMPPD       $0x11, Z9, Z1, K2
+	VCMPPD       $0x11, Z10, Z2, K3
+	VCMPPD       $0x11, Z11, Z3, K4
+	VPMOVM2Q     K1, Z0
+	VPMOVM2Q     K2, Z1
+	VPMOVM2Q     K3, Z2
+	VPMOVM2Q     K4, Z3
+	VPXORD       Z12, Z0, Z0
+	VPXORD       Z13, Z1, Z1
+	VPXORD       Z14, Z2, Z2
+	VPXORD       Z15, Z3, Z3
+	VPSUBQ       Z12, Z0, Z0
+	VPSUBQ       Z13, Z1, Z1
+	VPSUBQ       Z14, Z2, Z2
+	VPSUBQ       Z15, Z3, Z3
+	VPMOVQD      Z0, Y0
+	VPMOVQD      Z1, Y1
+	VINSERTF64X4 $0x01, Y1, Z0, Z0
+	VPMOVQD      Z2, Y1
+	VPMOVQD      Z3, Y2
+	VINSERTF64X4 $0x01, Y2, Z1, Z1
+	VINSERTF64X4 $0x01, Y5, Z4, Z2
+	VINSERTF64X4 $0x01, Y7, Z6, Z3
+	VPADDD       Z0, Z2, Z0
+	VPADDD       Z1, Z3, Z1
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+256, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
+	JGE          blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS   (CX), Z0
+	VCVTPD2PS Z0, Y1
+	VCVTPS2PD Y1, Z2
+	VPSRAQ    $0x3f, Z0, Z3
+	VCMPPD    $0x11, Z2, Z0, K1
+	VPMOVM2Q  K1, Z0
+	VPXORD    Z3, Z0, Z0
+	VPSUBQ    Z3, Z0, Z0
+	VPMOVQD   Z0, Y0
+	VPADDD    Z0, Z1, Z0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+64, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	MOVQ       DX, BX
+	SHLQ       $0x03, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (CX), K1, Z0
+	VCVTPD2PS  Z0, Y1
+	VCVTPS2PD  Y1, Z2
+	VPSRAQ     $0x3f, Z0, Z3
+	VCMPPD     $0x11, Z2, Z0, K1
+	VPMOVM2Q   K1, Z0
+	VPXORD     Z3, Z0, Z0
+	VPSUBQ     Z3, Z0, Z0
+	VPMOVQD    Z0, Y0
+	VPADDD     Z0, Z1, Z0
+	SHLQ       $0x02, DX
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func convertDownF16F32(dst uintptr, src uintptr, n int)
+TEXT ·convertDownF16F32(SB), NOSPLIT, $0-24
+	MOVQ ·activeTier+0(SB), AX
+	CMPB (AX), $0x02
+	JEQ  wide
+	JMP  ·convertDownF16F32AVX2+0(SB)
+
+wide:
+	JMP ·convertDownF16F32AVX512+0(SB)
+
+// func convertDownF16F32AVX2(dst uintptr, src uintptr, n int)
+// Requires: AVX, F16C
+TEXT ·convertDownF16F32AVX2(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ n+16(FP), DX
+
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS   (CX), Y0
+	VMOVUPS   32(CX), Y1
+	VMOVUPS   64(CX), Y2
+	VMOVUPS   96(CX), Y3
+	VCVTPS2PH $0x01, Y0, X0
+	VCVTPS2PH $0x01, Y1, X1
+	VCVTPS2PH $0x01, Y2, X2
+	VCVTPS2PH $0x01, Y3, X3
+	VMOVUPS   X0, (AX)
+	VMOVUPS   X1, 16(AX)
+	VMOVUPS   X2, 32(AX)
+	VMOVUPS   X3, 48(AX)
+	ADDQ      $+64, AX
+	ADDQ      $+128, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS   (CX), Y0
+	VCVTPS2PH $0x01, Y0, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+32, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	VXORPS     X0, X0, X0
+	MOVQ       DX, BX
+	SHLQ       $0x02, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, DX
+	JEQ        after_load1
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X0, X1, X0
+
+after_load1:
+	TESTQ       $+2, DX
+	JEQ         after_load2
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X0, X1, X0
+
+after_load2:
+	TESTQ       $+4, DX
+	JEQ         after_load4
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X1
+	VINSERTF128 $0x01, X0, Y1, Y0
+
+after_load4:
+	VCVTPS2PH $0x01, Y0, X0
+	TESTQ     $+4, DX
+	JEQ       after_store4
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store4:
+	TESTQ     $+2, DX
+	JEQ       after_store2
+	VMOVSS    X0, (AX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, DX
+	JEQ     after_store1
+	VPEXTRW $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func convertDownF16F32AVX512(dst uintptr, src uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·convertDownF16F32AVX512(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ n+16(FP), DX
+
+	// 64 elements at a time.
+	CMPQ    DX, $+64
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS   (CX), Z0
+	VMOVUPS   64(CX), Z1
+	VMOVUPS   128(CX), Z2
+	VMOVUPS   192(CX), Z3
+	VCVTPS2PH $0x01, Z0, Y0
+	VCVTPS2PH $0x01, Z1, Y1
+	VCVTPS2PH $0x01, Z2, Y2
+	VCVTPS2PH $0x01, Z3, Y3
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y1, 32(AX)
+	VMOVUPS   Y2, 64(AX)
+	VMOVUPS   Y3, 96(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+256, CX
+	ADDQ      $-64, DX
+	CMPQ      DX, $+64
+	JGE       blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ DX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS   (CX), Z0
+	VCVTPS2PH $0x01, Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+64, CX
+	ADDQ      $-16, DX
+	CMPQ      DX, $+16
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	MOVQ       DX, BX
+	SHLQ       $0x02, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (CX), K1, Z0
+	VCVTPS2PH  $0x01, Z0, Y0
+	SHLQ       $0x01, DX
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func convertDownF16F64(dst uintptr, src uintptr, n int)
+TEXT ·convertDownF16F64(SB), NOSPLIT, $0-24
+	MOVQ ·activeTier+0(SB), AX
+	CMPB (AX), $0x02
+	JEQ  wide
+	JMP  ·convertDownF16F64AVX2+0(SB)
+
+wide:
+	JMP ·convertDownF16F64AVX512+0(SB)
+
+// func convertDownF16F64AVX2(dst uintptr, src uintptr, n int)
+// Requires: AVX, AVX2, F16C
+TEXT ·convertDownF16F64AVX2(SB), NOSPLIT, $0-24
+	VMOVUPS each_7fffffffffffffff<>+0(SB), Y0
+	VMOVUPS each_00000001<>+0(SB), Y1
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    n+16(FP), DX
+
+	// 8 elements at a time.
+	CMPQ    DX, $+8
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS     (CX), Y2
+	VMOVUPS     32(CX), Y3
+	VCVTPD2PSY  Y2, X4
+	VCVTPD2PSY  Y3, X5
+	VCVTPS2PD   X4, Y6
+	VCVTPS2PD   X5, Y7
+	VANDPS      Y0, Y6, Y8
+	VANDPS      Y0, Y7, Y9
+	VANDPS      Y0, Y2, Y10
+	VANDPS      Y0, Y3, Y11
+	VCMPPD      $0x11, Y8, Y10, Y8
+	VCMPPD      $0x11, Y9, Y11, Y9
+	VSHUFPS     $0x88, Y9, Y8, Y8
+	VPERMQ      $0xd8, Y8, Y8
+	VCMPPD      $0x00, Y2, Y6, Y2
+	VCMPPD      $0x00, Y3, Y7, Y3
+	VSHUFPS     $0x88, Y3, Y2, Y2
+	VPERMQ      $0xd8, Y2, Y2
+	VINSERTF128 $0x01, X5, Y4, Y3
+	VPADDD      Y8, Y3, Y3
+	VPADDD      Y1, Y2, Y2
+	VPOR        Y2, Y3, Y2
+	VCVTPS2PH   $0x01, Y2, X2
+	VMOVUPS     X2, (AX)
+	ADDQ        $+16, AX
+	ADDQ        $+64, CX
+	ADDQ        $-8, DX
+	CMPQ        DX, $+8
+	JGE         blocks
+
+after_blocks:
+	// 4 elements at a time.
+	CMPQ DX, $+4
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS    (CX), Y2
+	VCVTPD2PSY Y2, X3
+	VCVTPS2PD  X3, Y4
+	VANDPS     Y0, Y4, Y5
+	VANDPS     Y0, Y2, Y6
+	VCMPPD     $0x11, Y5, Y6, Y5
+	VSHUFPS    $0x88, Y5, Y5, Y5
+	VPERMQ     $0xd8, Y5, Y5
+	VCMPPD     $0x00, Y2, Y4, Y2
+	VSHUFPS    $0x88, Y2, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VPADDD     Y5, Y3, Y3
+	VPADDD     Y1, Y2, Y2
+	VPOR       Y2, Y3, Y2
+	VCVTPS2PH  $0x01, Y2, X2
+	VMOVSD     X2, (AX)
+	ADDQ       $+8, AX
+	ADDQ       $+32, CX
+	ADDQ       $-4, DX
+	CMPQ       DX, $+4
+	JGE        vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        DX, $+0
+	JEQ         after_tail
+	VXORPS      X2, X2, X2
+	MOVQ        DX, BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, CX
+	TESTQ       $+1, DX
+	JEQ         after_load1
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load1:
+	TESTQ       $+2, DX
+	JEQ         after_load2
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load2:
+	VCVTPD2PSY Y2, X3
+	VCVTPS2PD  X3, Y4
+	VANDPS     Y0, Y4, Y5
+	VANDPS     Y0, Y2, Y0
+	VCMPPD     $0x11, Y5, Y0, Y0
+	VSHUFPS    $0x88, Y0, Y0, Y0
+	VPERMQ     $0xd8, Y0, Y0
+	VCMPPD     $0x00, Y2, Y4, Y2
+	VSHUFPS    $0x88, Y2, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VPADDD     Y0, Y3, Y0
+	VPADDD     Y1, Y2, Y1
+	VPOR       Y1, Y0, Y0
+	VCVTPS2PH  $0x01, Y0, X0
+	TESTQ      $+2, DX
+	JEQ        after_store2
+	VMOVSS     X0, (AX)
+	VMOVSHDUP  X0, X0
+	ADDQ       $+4, AX
+
+after_store2:
+	TESTQ   $+1, DX
+	JEQ     after_store1
+	VPEXTRW $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func convertDownF16F64AVX512(dst uintptr, src uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·convertDownF16F64AVX512(SB), NOSPLIT, $0-24
+	VBROADCASTSD each_7fffffffffffffff<>+0(SB), Z0
+	VBROADCASTSD each_00000001<>+0(SB), Z1
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         n+16(FP), DX
+
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS      (CX), Z2
+	VMOVUPS      64(CX), Z3
+	VMOVUPS      128(CX), Z4
+	VMOVUPS      192(CX), Z5
 	VCVTPD2PS    Z2, Y6
 	VCVTPD2PS    Z3, Y7
 	VCVTPD2PS    Z4, Y8
@@ -21156,9 +22172,1693 @@ after_mode1:
 	VPORD        Z3, Z5, Z3
 	VCVTPS2PH    $0x01, Z2, Y2
 	VCVTPS2PH    $0x01, Z3, Y3
-	JMP          after_mode
+	VMOVUPS      Y2, (AX)
+	VMOVUPS      Y3, 32(AX)
+	ADDQ         $+64, AX
+	ADDQ         $+256, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
+	JGE          blocks
 
-after_mode2:
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS   (CX), Z2
+	VCVTPD2PS Z2, Y3
+	VCVTPS2PD Y3, Z4
+	VANDPS    Z0, Z4, Z5
+	VANDPS    Z0, Z2, Z6
+	VCMPPD    $0x11, Z5, Z6, K1
+	VPMOVM2Q  K1, Z5
+	VPMOVQD   Z5, Y5
+	VCMPPD    $0x00, Z2, Z4, K1
+	VPMOVM2Q  K1, Z2
+	VPMOVQD   Z2, Y2
+	VPADDD    Z5, Z3, Z3
+	VPADDD    Z1, Z2, Z2
+	VPORD     Z2, Z3, Z2
+	VCVTPS2PH $0x01, Z2, Y2
+	VMOVUPS   X2, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+64, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	MOVQ       DX, BX
+	SHLQ       $0x03, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (CX), K1, Z2
+	VCVTPD2PS  Z2, Y3
+	VCVTPS2PD  Y3, Z4
+	VANDPS     Z0, Z4, Z5
+	VANDPS     Z0, Z2, Z0
+	VCMPPD     $0x11, Z5, Z0, K1
+	VPMOVM2Q   K1, Z0
+	VPMOVQD    Z0, Y0
+	VCMPPD     $0x00, Z2, Z4, K1
+	VPMOVM2Q   K1, Z2
+	VPMOVQD    Z2, Y2
+	VPADDD     Z0, Z3, Z0
+	VPADDD     Z1, Z2, Z1
+	VPORD      Z1, Z0, Z0
+	VCVTPS2PH  $0x01, Z0, Y0
+	SHLQ       $0x01, DX
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func convertDownF16BF16(dst uintptr, src uintptr, n int)
+TEXT ·convertDownF16BF16(SB), NOSPLIT, $0-24
+	MOVQ ·activeTier+0(SB), AX
+	CMPB (AX), $0x02
+	JEQ  wide
+	JMP  ·convertDownF16BF16AVX2+0(SB)
+
+wide:
+	JMP ·convertDownF16BF16AVX512+0(SB)
+
+// func convertDownF16BF16AVX2(dst uintptr, src uintptr, n int)
+// Requires: AVX, AVX2, F16C
+TEXT ·convertDownF16BF16AVX2(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ n+16(FP), DX
+
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VPMOVZXWD (CX), Y0
+	VPMOVZXWD 16(CX), Y1
+	VPMOVZXWD 32(CX), Y2
+	VPMOVZXWD 48(CX), Y3
+	VPSLLD    $0x10, Y0, Y0
+	VPSLLD    $0x10, Y1, Y1
+	VPSLLD    $0x10, Y2, Y2
+	VPSLLD    $0x10, Y3, Y3
+	VCVTPS2PH $0x01, Y0, X0
+	VCVTPS2PH $0x01, Y1, X1
+	VCVTPS2PH $0x01, Y2, X2
+	VCVTPS2PH $0x01, Y3, X3
+	VMOVUPS   X0, (AX)
+	VMOVUPS   X1, 16(AX)
+	VMOVUPS   X2, 32(AX)
+	VMOVUPS   X3, 48(AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VPMOVZXWD (CX), Y0
+	VPSLLD    $0x10, Y0, Y0
+	VCVTPS2PH $0x01, Y0, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+16, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	VXORPS     X0, X0, X0
+	MOVQ       DX, BX
+	SHLQ       $0x01, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, DX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), BX
+	VMOVQ      BX, X1
+	VPUNPCKLWD X0, X1, X0
+
+after_load1:
+	TESTQ      $+2, DX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X0, X1, X0
+
+after_load2:
+	TESTQ       $+4, DX
+	JEQ         after_load4
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X0, X1, X0
+
+after_load4:
+	VPMOVZXWD X0, Y0
+	VPSLLD    $0x10, Y0, Y0
+	VCVTPS2PH $0x01, Y0, X0
+	TESTQ     $+4, DX
+	JEQ       after_store4
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store4:
+	TESTQ     $+2, DX
+	JEQ       after_store2
+	VMOVSS    X0, (AX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, DX
+	JEQ     after_store1
+	VPEXTRW $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func convertDownF16BF16AVX512(dst uintptr, src uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·convertDownF16BF16AVX512(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ n+16(FP), DX
+
+	// 64 elements at a time.
+	CMPQ    DX, $+64
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VPMOVZXWD (CX), Z0
+	VPMOVZXWD 32(CX), Z1
+	VPMOVZXWD 64(CX), Z2
+	VPMOVZXWD 96(CX), Z3
+	VPSLLD    $0x10, Z0, Z0
+	VPSLLD    $0x10, Z1, Z1
+	VPSLLD    $0x10, Z2, Z2
+	VPSLLD    $0x10, Z3, Z3
+	VCVTPS2PH $0x01, Z0, Y0
+	VCVTPS2PH $0x01, Z1, Y1
+	VCVTPS2PH $0x01, Z2, Y2
+	VCVTPS2PH $0x01, Z3, Y3
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y1, 32(AX)
+	VMOVUPS   Y2, 64(AX)
+	VMOVUPS   Y3, 96(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $-64, DX
+	CMPQ      DX, $+64
+	JGE       blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ DX, $+16
+	JLT  after_vectors
+
+vectors:
+	VPMOVZXWD (CX), Z0
+	VPSLLD    $0x10, Z0, Z0
+	VCVTPS2PH $0x01, Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, CX
+	ADDQ      $-16, DX
+	CMPQ      DX, $+16
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	MOVQ       DX, BX
+	SHLQ       $0x01, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (CX), K1, Z0
+	VPMOVZXWD  Y0, Z0
+	VPSLLD     $0x10, Z0, Z0
+	VCVTPS2PH  $0x01, Z0, Y0
+	SHLQ       $0x01, DX
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func convertDownBF16F32(dst uintptr, src uintptr, n int)
+TEXT ·convertDownBF16F32(SB), NOSPLIT, $0-24
+	MOVQ ·activeTier+0(SB), AX
+	CMPB (AX), $0x02
+	JEQ  wide
+	JMP  ·convertDownBF16F32AVX2+0(SB)
+
+wide:
+	JMP ·convertDownBF16F32AVX512+0(SB)
+
+// func convertDownBF16F32AVX2(dst uintptr, src uintptr, n int)
+// Requires: AVX, AVX2
+TEXT ·convertDownBF16F32AVX2(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ n+16(FP), DX
+
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS   (CX), Y0
+	VMOVUPS   32(CX), Y1
+	VMOVUPS   64(CX), Y2
+	VMOVUPS   96(CX), Y3
+	VPSRAD    $0x1f, Y0, Y4
+	VPSRAD    $0x1f, Y1, Y5
+	VPSRAD    $0x1f, Y2, Y6
+	VPSRAD    $0x1f, Y3, Y7
+	VPSRLD    $0x10, Y4, Y4
+	VPSRLD    $0x10, Y5, Y5
+	VPSRLD    $0x10, Y6, Y6
+	VPSRLD    $0x10, Y7, Y7
+	VPADDD    Y4, Y0, Y4
+	VPADDD    Y5, Y1, Y5
+	VPADDD    Y6, Y2, Y6
+	VPADDD    Y7, Y3, Y7
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VCMPPS    $0x03, Y1, Y1, Y1
+	VCMPPS    $0x03, Y2, Y2, Y2
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VPOR      Y0, Y4, Y0
+	VPOR      Y1, Y5, Y1
+	VPOR      Y2, Y6, Y2
+	VPOR      Y3, Y7, Y3
+	VPSRLD    $0x10, Y0, Y0
+	VPSRLD    $0x10, Y1, Y1
+	VPSRLD    $0x10, Y2, Y2
+	VPSRLD    $0x10, Y3, Y3
+	VPACKUSDW Y1, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	VPACKUSDW Y3, Y2, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y1, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      $+128, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS   (CX), Y0
+	VPSRAD    $0x1f, Y0, Y1
+	VPSRLD    $0x10, Y1, Y1
+	VPADDD    Y1, Y0, Y1
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VPOR      Y0, Y1, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+32, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	VXORPS     X0, X0, X0
+	MOVQ       DX, BX
+	SHLQ       $0x02, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, DX
+	JEQ        after_load1
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X0, X1, X0
+
+after_load1:
+	TESTQ       $+2, DX
+	JEQ         after_load2
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X0, X1, X0
+
+after_load2:
+	TESTQ       $+4, DX
+	JEQ         after_load4
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X1
+	VINSERTF128 $0x01, X0, Y1, Y0
+
+after_load4:
+	VPSRAD    $0x1f, Y0, Y1
+	VPSRLD    $0x10, Y1, Y1
+	VPADDD    Y1, Y0, Y1
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VPOR      Y0, Y1, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	TESTQ     $+4, DX
+	JEQ       after_store4
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store4:
+	TESTQ     $+2, DX
+	JEQ       after_store2
+	VMOVSS    X0, (AX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, DX
+	JEQ     after_store1
+	VPEXTRW $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func convertDownBF16F32AVX512(dst uintptr, src uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·convertDownBF16F32AVX512(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ n+16(FP), DX
+
+	// 64 elements at a time.
+	CMPQ    DX, $+64
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS      (CX), Z0
+	VMOVUPS      64(CX), Z1
+	VMOVUPS      128(CX), Z2
+	VMOVUPS      192(CX), Z3
+	VPSRAD       $0x1f, Z0, Z4
+	VPSRAD       $0x1f, Z1, Z5
+	VPSRAD       $0x1f, Z2, Z6
+	VPSRAD       $0x1f, Z3, Z7
+	VPSRLD       $0x10, Z4, Z4
+	VPSRLD       $0x10, Z5, Z5
+	VPSRLD       $0x10, Z6, Z6
+	VPSRLD       $0x10, Z7, Z7
+	VPADDD       Z4, Z0, Z4
+	VPADDD       Z5, Z1, Z5
+	VPADDD       Z6, Z2, Z6
+	VPADDD       Z7, Z3, Z7
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VCMPPS       $0x03, Z2, Z2, K3
+	VCMPPS       $0x03, Z3, Z3, K4
+	VPMOVM2D     K1, Z0
+	VPMOVM2D     K2, Z1
+	VPMOVM2D     K3, Z2
+	VPMOVM2D     K4, Z3
+	VPORD        Z0, Z4, Z0
+	VPORD        Z1, Z5, Z1
+	VPORD        Z2, Z6, Z2
+	VPORD        Z3, Z7, Z3
+	VPSRLD       $0x10, Z0, Z0
+	VPSRLD       $0x10, Z1, Z1
+	VPSRLD       $0x10, Z2, Z2
+	VPSRLD       $0x10, Z3, Z3
+	VPMOVDW      Z0, Y0
+	VPMOVDW      Z1, Y1
+	VINSERTF64X4 $0x01, Y1, Z0, Z0
+	VPMOVDW      Z2, Y1
+	VPMOVDW      Z3, Y2
+	VINSERTF64X4 $0x01, Y2, Z1, Z1
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+256, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
+	JGE          blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ DX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS  (CX), Z0
+	VPSRAD   $0x1f, Z0, Z1
+	VPSRLD   $0x10, Z1, Z1
+	VPADDD   Z1, Z0, Z1
+	VCMPPS   $0x03, Z0, Z0, K1
+	VPMOVM2D K1, Z0
+	VPORD    Z0, Z1, Z0
+	VPSRLD   $0x10, Z0, Z0
+	VPMOVDW  Z0, Y0
+	VMOVUPS  Y0, (AX)
+	ADDQ     $+32, AX
+	ADDQ     $+64, CX
+	ADDQ     $-16, DX
+	CMPQ     DX, $+16
+	JGE      vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	MOVQ       DX, BX
+	SHLQ       $0x02, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (CX), K1, Z0
+	VPSRAD     $0x1f, Z0, Z1
+	VPSRLD     $0x10, Z1, Z1
+	VPADDD     Z1, Z0, Z1
+	VCMPPS     $0x03, Z0, Z0, K1
+	VPMOVM2D   K1, Z0
+	VPORD      Z0, Z1, Z0
+	VPSRLD     $0x10, Z0, Z0
+	VPMOVDW    Z0, Y0
+	SHLQ       $0x01, DX
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func convertDownBF16F64(dst uintptr, src uintptr, n int)
+TEXT ·convertDownBF16F64(SB), NOSPLIT, $0-24
+	MOVQ ·activeTier+0(SB), AX
+	CMPB (AX), $0x02
+	JEQ  wide
+	JMP  ·convertDownBF16F64AVX2+0(SB)
+
+wide:
+	JMP ·convertDownBF16F64AVX512+0(SB)
+
+// func convertDownBF16F64AVX2(dst uintptr, src uintptr, n int)
+// Requires: AVX, AVX2
+TEXT ·convertDownBF16F64AVX2(SB), NOSPLIT, $0-24
+	VMOVUPS each_7fffffffffffffff<>+0(SB), Y0
+	VMOVUPS each_00000001<>+0(SB), Y1
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    n+16(FP), DX
+
+	// 8 elements at a time.
+	CMPQ    DX, $+8
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS     (CX), Y2
+	VMOVUPS     32(CX), Y3
+	VCVTPD2PSY  Y2, X4
+	VCVTPD2PSY  Y3, X5
+	VCVTPS2PD   X4, Y6
+	VCVTPS2PD   X5, Y7
+	VANDPS      Y0, Y6, Y8
+	VANDPS      Y0, Y7, Y9
+	VANDPS      Y0, Y2, Y10
+	VANDPS      Y0, Y3, Y11
+	VCMPPD      $0x11, Y8, Y10, Y8
+	VCMPPD      $0x11, Y9, Y11, Y9
+	VSHUFPS     $0x88, Y9, Y8, Y8
+	VPERMQ      $0xd8, Y8, Y8
+	VCMPPD      $0x00, Y2, Y6, Y2
+	VCMPPD      $0x00, Y3, Y7, Y3
+	VSHUFPS     $0x88, Y3, Y2, Y2
+	VPERMQ      $0xd8, Y2, Y2
+	VINSERTF128 $0x01, X5, Y4, Y3
+	VPADDD      Y8, Y3, Y3
+	VPADDD      Y1, Y2, Y2
+	VPOR        Y2, Y3, Y2
+	VPSRAD      $0x1f, Y2, Y3
+	VPSRLD      $0x10, Y3, Y3
+	VPADDD      Y3, Y2, Y3
+	VCMPPS      $0x03, Y2, Y2, Y2
+	VPOR        Y2, Y3, Y2
+	VPSRLD      $0x10, Y2, Y2
+	VPACKUSDW   Y2, Y2, Y2
+	VPERMQ      $0xd8, Y2, Y2
+	VMOVUPS     X2, (AX)
+	ADDQ        $+16, AX
+	ADDQ        $+64, CX
+	ADDQ        $-8, DX
+	CMPQ        DX, $+8
+	JGE         blocks
+
+after_blocks:
+	// 4 elements at a time.
+	CMPQ DX, $+4
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS    (CX), Y2
+	VCVTPD2PSY Y2, X3
+	VCVTPS2PD  X3, Y4
+	VANDPS     Y0, Y4, Y5
+	VANDPS     Y0, Y2, Y6
+	VCMPPD     $0x11, Y5, Y6, Y5
+	VSHUFPS    $0x88, Y5, Y5, Y5
+	VPERMQ     $0xd8, Y5, Y5
+	VCMPPD     $0x00, Y2, Y4, Y2
+	VSHUFPS    $0x88, Y2, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VPADDD     Y5, Y3, Y3
+	VPADDD     Y1, Y2, Y2
+	VPOR       Y2, Y3, Y2
+	VPSRAD     $0x1f, Y2, Y3
+	VPSRLD     $0x10, Y3, Y3
+	VPADDD     Y3, Y2, Y3
+	VCMPPS     $0x03, Y2, Y2, Y2
+	VPOR       Y2, Y3, Y2
+	VPSRLD     $0x10, Y2, Y2
+	VPACKUSDW  Y2, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VMOVSD     X2, (AX)
+	ADDQ       $+8, AX
+	ADDQ       $+32, CX
+	ADDQ       $-4, DX
+	CMPQ       DX, $+4
+	JGE        vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        DX, $+0
+	JEQ         after_tail
+	VXORPS      X2, X2, X2
+	MOVQ        DX, BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, CX
+	TESTQ       $+1, DX
+	JEQ         after_load1
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load1:
+	TESTQ       $+2, DX
+	JEQ         after_load2
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load2:
+	VCVTPD2PSY Y2, X3
+	VCVTPS2PD  X3, Y4
+	VANDPS     Y0, Y4, Y5
+	VANDPS     Y0, Y2, Y0
+	VCMPPD     $0x11, Y5, Y0, Y0
+	VSHUFPS    $0x88, Y0, Y0, Y0
+	VPERMQ     $0xd8, Y0, Y0
+	VCMPPD     $0x00, Y2, Y4, Y2
+	VSHUFPS    $0x88, Y2, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VPADDD     Y0, Y3, Y0
+	VPADDD     Y1, Y2, Y1
+	VPOR       Y1, Y0, Y0
+	VPSRAD     $0x1f, Y0, Y1
+	VPSRLD     $0x10, Y1, Y1
+	VPADDD     Y1, Y0, Y1
+	VCMPPS     $0x03, Y0, Y0, Y0
+	VPOR       Y0, Y1, Y0
+	VPSRLD     $0x10, Y0, Y0
+	VPACKUSDW  Y0, Y0, Y0
+	VPERMQ     $0xd8, Y0, Y0
+	TESTQ      $+2, DX
+	JEQ        after_store2
+	VMOVSS     X0, (AX)
+	VMOVSHDUP  X0, X0
+	ADDQ       $+4, AX
+
+after_store2:
+	TESTQ   $+1, DX
+	JEQ     after_store1
+	VPEXTRW $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func convertDownBF16F64AVX512(dst uintptr, src uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·convertDownBF16F64AVX512(SB), NOSPLIT, $0-24
+	VBROADCASTSD each_7fffffffffffffff<>+0(SB), Z0
+	VBROADCASTSD each_00000001<>+0(SB), Z1
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         n+16(FP), DX
+
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS      (CX), Z2
+	VMOVUPS      64(CX), Z3
+	VMOVUPS      128(CX), Z4
+	VMOVUPS      192(CX), Z5
+	VCVTPD2PS    Z2, Y6
+	VCVTPD2PS    Z3, Y7
+	VCVTPD2PS    Z4, Y8
+	VCVTPD2PS    Z5, Y9
+	VCVTPS2PD    Y6, Z10
+	VCVTPS2PD    Y7, Z11
+	VCVTPS2PD    Y8, Z12
+	VCVTPS2PD    Y9, Z13
+	VANDPS       Z0, Z10, Z14
+	VANDPS       Z0, Z11, Z15
+	VANDPS       Z0, Z12, Z16
+	VANDPS       Z0, Z13, Z17
+	VANDPS       Z0, Z2, Z18
+	VANDPS       Z0, Z3, Z19
+	VANDPS       Z0, Z4, Z20
+	VANDPS       Z0, Z5, Z21
+	VCMPPD       $0x11, Z14, Z18, K1
+	VCMPPD       $0x11, Z15, Z19, K2
+	VCMPPD       $0x11, Z16, Z20, K3
+	VCMPPD       $0x11, Z17, Z21, K4
+	VPMOVM2Q     K1, Z14
+	VPMOVM2Q     K2, Z15
+	VPMOVM2Q     K3, Z16
+	VPMOVM2Q     K4, Z17
+	VPMOVQD      Z14, Y14
+	VPMOVQD      Z15, Y15
+	VINSERTF64X4 $0x01, Y15, Z14, Z14
+	VPMOVQD      Z16, Y15
+	VPMOVQD      Z17, Y16
+	VINSERTF64X4 $0x01, Y16, Z15, Z15
+	VCMPPD       $0x00, Z2, Z10, K1
+	VCMPPD       $0x00, Z3, Z11, K2
+	VCMPPD       $0x00, Z4, Z12, K3
+	VCMPPD       $0x00, Z5, Z13, K4
+	VPMOVM2Q     K1, Z2
+	VPMOVM2Q     K2, Z3
+	VPMOVM2Q     K3, Z4
+	VPMOVM2Q     K4, Z5
+	VPMOVQD      Z2, Y2
+	VPMOVQD      Z3, Y3
+	VINSERTF64X4 $0x01, Y3, Z2, Z2
+	VPMOVQD      Z4, Y3
+	VPMOVQD      Z5, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VINSERTF64X4 $0x01, Y7, Z6, Z4
+	VINSERTF64X4 $0x01, Y9, Z8, Z5
+	VPADDD       Z14, Z4, Z4
+	VPADDD       Z15, Z5, Z5
+	VPADDD       Z1, Z2, Z2
+	VPADDD       Z1, Z3, Z3
+	VPORD        Z2, Z4, Z2
+	VPORD        Z3, Z5, Z3
+	VPSRAD       $0x1f, Z2, Z4
+	VPSRAD       $0x1f, Z3, Z5
+	VPSRLD       $0x10, Z4, Z4
+	VPSRLD       $0x10, Z5, Z5
+	VPADDD       Z4, Z2, Z4
+	VPADDD       Z5, Z3, Z5
+	VCMPPS       $0x03, Z2, Z2, K1
+	VCMPPS       $0x03, Z3, Z3, K2
+	VPMOVM2D     K1, Z2
+	VPMOVM2D     K2, Z3
+	VPORD        Z2, Z4, Z2
+	VPORD        Z3, Z5, Z3
+	VPSRLD       $0x10, Z2, Z2
+	VPSRLD       $0x10, Z3, Z3
+	VPMOVDW      Z2, Y2
+	VPMOVDW      Z3, Y3
+	VINSERTF64X4 $0x01, Y3, Z2, Z2
+	VMOVUPS      Z2, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+256, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
+	JGE          blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS   (CX), Z2
+	VCVTPD2PS Z2, Y3
+	VCVTPS2PD Y3, Z4
+	VANDPS    Z0, Z4, Z5
+	VANDPS    Z0, Z2, Z6
+	VCMPPD    $0x11, Z5, Z6, K1
+	VPMOVM2Q  K1, Z5
+	VPMOVQD   Z5, Y5
+	VCMPPD    $0x00, Z2, Z4, K1
+	VPMOVM2Q  K1, Z2
+	VPMOVQD   Z2, Y2
+	VPADDD    Z5, Z3, Z3
+	VPADDD    Z1, Z2, Z2
+	VPORD     Z2, Z3, Z2
+	VPSRAD    $0x1f, Z2, Z3
+	VPSRLD    $0x10, Z3, Z3
+	VPADDD    Z3, Z2, Z3
+	VCMPPS    $0x03, Z2, Z2, K1
+	VPMOVM2D  K1, Z2
+	VPORD     Z2, Z3, Z2
+	VPSRLD    $0x10, Z2, Z2
+	VPMOVDW   Z2, Y2
+	VMOVUPS   X2, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+64, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	MOVQ       DX, BX
+	SHLQ       $0x03, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (CX), K1, Z2
+	VCVTPD2PS  Z2, Y3
+	VCVTPS2PD  Y3, Z4
+	VANDPS     Z0, Z4, Z5
+	VANDPS     Z0, Z2, Z0
+	VCMPPD     $0x11, Z5, Z0, K1
+	VPMOVM2Q   K1, Z0
+	VPMOVQD    Z0, Y0
+	VCMPPD     $0x00, Z2, Z4, K1
+	VPMOVM2Q   K1, Z2
+	VPMOVQD    Z2, Y2
+	VPADDD     Z0, Z3, Z0
+	VPADDD     Z1, Z2, Z1
+	VPORD      Z1, Z0, Z0
+	VPSRAD     $0x1f, Z0, Z1
+	VPSRLD     $0x10, Z1, Z1
+	VPADDD     Z1, Z0, Z1
+	VCMPPS     $0x03, Z0, Z0, K1
+	VPMOVM2D   K1, Z0
+	VPORD      Z0, Z1, Z0
+	VPSRLD     $0x10, Z0, Z0
+	VPMOVDW    Z0, Y0
+	SHLQ       $0x01, DX
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func convertDownBF16F16(dst uintptr, src uintptr, n int)
+TEXT ·convertDownBF16F16(SB), NOSPLIT, $0-24
+	MOVQ ·activeTier+0(SB), AX
+	CMPB (AX), $0x02
+	JEQ  wide
+	JMP  ·convertDownBF16F16AVX2+0(SB)
+
+wide:
+	JMP ·convertDownBF16F16AVX512+0(SB)
+
+// func convertDownBF16F16AVX2(dst uintptr, src uintptr, n int)
+// Requires: AVX, AVX2, F16C
+TEXT ·convertDownBF16F16AVX2(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ n+16(FP), DX
+
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VCVTPH2PS (CX), Y0
+	VCVTPH2PS 16(CX), Y1
+	VCVTPH2PS 32(CX), Y2
+	VCVTPH2PS 48(CX), Y3
+	VPSRAD    $0x1f, Y0, Y4
+	VPSRAD    $0x1f, Y1, Y5
+	VPSRAD    $0x1f, Y2, Y6
+	VPSRAD    $0x1f, Y3, Y7
+	VPSRLD    $0x10, Y4, Y4
+	VPSRLD    $0x10, Y5, Y5
+	VPSRLD    $0x10, Y6, Y6
+	VPSRLD    $0x10, Y7, Y7
+	VPADDD    Y4, Y0, Y4
+	VPADDD    Y5, Y1, Y5
+	VPADDD    Y6, Y2, Y6
+	VPADDD    Y7, Y3, Y7
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VCMPPS    $0x03, Y1, Y1, Y1
+	VCMPPS    $0x03, Y2, Y2, Y2
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VPOR      Y0, Y4, Y0
+	VPOR      Y1, Y5, Y1
+	VPOR      Y2, Y6, Y2
+	VPOR      Y3, Y7, Y3
+	VPSRLD    $0x10, Y0, Y0
+	VPSRLD    $0x10, Y1, Y1
+	VPSRLD    $0x10, Y2, Y2
+	VPSRLD    $0x10, Y3, Y3
+	VPACKUSDW Y1, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	VPACKUSDW Y3, Y2, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y1, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VCVTPH2PS (CX), Y0
+	VPSRAD    $0x1f, Y0, Y1
+	VPSRLD    $0x10, Y1, Y1
+	VPADDD    Y1, Y0, Y1
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VPOR      Y0, Y1, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+16, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	VXORPS     X0, X0, X0
+	MOVQ       DX, BX
+	SHLQ       $0x01, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, DX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), BX
+	VMOVQ      BX, X1
+	VPUNPCKLWD X0, X1, X0
+
+after_load1:
+	TESTQ      $+2, DX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X0, X1, X0
+
+after_load2:
+	TESTQ       $+4, DX
+	JEQ         after_load4
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X0, X1, X0
+
+after_load4:
+	VCVTPH2PS X0, Y0
+	VPSRAD    $0x1f, Y0, Y1
+	VPSRLD    $0x10, Y1, Y1
+	VPADDD    Y1, Y0, Y1
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VPOR      Y0, Y1, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	TESTQ     $+4, DX
+	JEQ       after_store4
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store4:
+	TESTQ     $+2, DX
+	JEQ       after_store2
+	VMOVSS    X0, (AX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, DX
+	JEQ     after_store1
+	VPEXTRW $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func convertDownBF16F16AVX512(dst uintptr, src uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·convertDownBF16F16AVX512(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ n+16(FP), DX
+
+	// 64 elements at a time.
+	CMPQ    DX, $+64
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VCVTPH2PS    (CX), Z0
+	VCVTPH2PS    32(CX), Z1
+	VCVTPH2PS    64(CX), Z2
+	VCVTPH2PS    96(CX), Z3
+	VPSRAD       $0x1f, Z0, Z4
+	VPSRAD       $0x1f, Z1, Z5
+	VPSRAD       $0x1f, Z2, Z6
+	VPSRAD       $0x1f, Z3, Z7
+	VPSRLD       $0x10, Z4, Z4
+	VPSRLD       $0x10, Z5, Z5
+	VPSRLD       $0x10, Z6, Z6
+	VPSRLD       $0x10, Z7, Z7
+	VPADDD       Z4, Z0, Z4
+	VPADDD       Z5, Z1, Z5
+	VPADDD       Z6, Z2, Z6
+	VPADDD       Z7, Z3, Z7
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VCMPPS       $0x03, Z2, Z2, K3
+	VCMPPS       $0x03, Z3, Z3, K4
+	VPMOVM2D     K1, Z0
+	VPMOVM2D     K2, Z1
+	VPMOVM2D     K3, Z2
+	VPMOVM2D     K4, Z3
+	VPORD        Z0, Z4, Z0
+	VPORD        Z1, Z5, Z1
+	VPORD        Z2, Z6, Z2
+	VPORD        Z3, Z7, Z3
+	VPSRLD       $0x10, Z0, Z0
+	VPSRLD       $0x10, Z1, Z1
+	VPSRLD       $0x10, Z2, Z2
+	VPSRLD       $0x10, Z3, Z3
+	VPMOVDW      Z0, Y0
+	VPMOVDW      Z1, Y1
+	VINSERTF64X4 $0x01, Y1, Z0, Z0
+	VPMOVDW      Z2, Y1
+	VPMOVDW      Z3, Y2
+	VINSERTF64X4 $0x01, Y2, Z1, Z1
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
+	JGE          blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ DX, $+16
+	JLT  after_vectors
+
+vectors:
+	VCVTPH2PS (CX), Z0
+	VPSRAD    $0x1f, Z0, Z1
+	VPSRLD    $0x10, Z1, Z1
+	VPADDD    Z1, Z0, Z1
+	VCMPPS    $0x03, Z0, Z0, K1
+	VPMOVM2D  K1, Z0
+	VPORD     Z0, Z1, Z0
+	VPSRLD    $0x10, Z0, Z0
+	VPMOVDW   Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, CX
+	ADDQ      $-16, DX
+	CMPQ      DX, $+16
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	MOVQ       DX, BX
+	SHLQ       $0x01, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (CX), K1, Z0
+	VCVTPH2PS  Y0, Z0
+	VPSRAD     $0x1f, Z0, Z1
+	VPSRLD     $0x10, Z1, Z1
+	VPADDD     Z1, Z0, Z1
+	VCMPPS     $0x03, Z0, Z0, K1
+	VPMOVM2D   K1, Z0
+	VPORD      Z0, Z1, Z0
+	VPSRLD     $0x10, Z0, Z0
+	VPMOVDW    Z0, Y0
+	SHLQ       $0x01, DX
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func convertUpF32F64(dst uintptr, src uintptr, n int)
+TEXT ·convertUpF32F64(SB), NOSPLIT, $0-24
+	MOVQ ·activeTier+0(SB), AX
+	CMPB (AX), $0x02
+	JEQ  wide
+	JMP  ·convertUpF32F64AVX2+0(SB)
+
+wide:
+	JMP ·convertUpF32F64AVX512+0(SB)
+
+// func convertUpF32F64AVX2(dst uintptr, src uintptr, n int)
+// Requires: AVX, AVX2
+TEXT ·convertUpF32F64AVX2(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ n+16(FP), DX
+
+	// 16 elements at a time.
+	CMPQ    DX, $+16
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS     (CX), Y0
+	VMOVUPS     32(CX), Y1
+	VMOVUPS     64(CX), Y2
+	VMOVUPS     96(CX), Y3
+	VCVTPD2PSY  Y0, X4
+	VCVTPD2PSY  Y1, X5
+	VCVTPD2PSY  Y2, X6
+	VCVTPD2PSY  Y3, X7
+	VCVTPS2PD   X4, Y8
+	VCVTPS2PD   X5, Y9
+	VCVTPS2PD   X6, Y10
+	VCVTPS2PD   X7, Y11
+	VXORPS      X12, X12, X12
+	VPCMPGTQ    Y0, Y12, Y12
+	VXORPS      X13, X13, X13
+	VPCMPGTQ    Y1, Y13, Y13
+	VXORPS      X14, X14, X14
+	VPCMPGTQ    Y2, Y14, Y14
+	VXORPS      X15, X15, X15
+	VPCMPGTQ    Y3, Y15, Y15
+	VCMPPD      $0x11, Y0, Y8, Y0
+	VCMPPD      $0x11, Y1, Y9, Y1
+	VCMPPD      $0x11, Y2, Y10, Y2
+	VCMPPD      $0x11, Y3, Y11, Y3
+	VPXOR       Y12, Y0, Y0
+	VPXOR       Y13, Y1, Y1
+	VPXOR       Y14, Y2, Y2
+	VPXOR       Y15, Y3, Y3
+	VPSUBQ      Y0, Y12, Y0
+	VPSUBQ      Y1, Y13, Y1
+	VPSUBQ      Y2, Y14, Y2
+	VPSUBQ      Y3, Y15, Y3
+	VSHUFPS     $0x88, Y1, Y0, Y0
+	VPERMQ      $0xd8, Y0, Y0
+	VSHUFPS     $0x88, Y3, Y2, Y1
+	VPERMQ      $0xd8, Y1, Y1
+	VINSERTF128 $0x01, X5, Y4, Y2
+	VINSERTF128 $0x01, X7, Y6, Y3
+	VPADDD      Y0, Y2, Y0
+	VPADDD      Y1, Y3, Y1
+	VMOVUPS     Y0, (AX)
+	VMOVUPS     Y1, 32(AX)
+	ADDQ        $+64, AX
+	ADDQ        $+128, CX
+	ADDQ        $-16, DX
+	CMPQ        DX, $+16
+	JGE         blocks
+
+after_blocks:
+	// 4 elements at a time.
+	CMPQ DX, $+4
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS    (CX), Y0
+	VCVTPD2PSY Y0, X1
+	VCVTPS2PD  X1, Y2
+	VXORPS     X3, X3, X3
+	VPCMPGTQ   Y0, Y3, Y3
+	VCMPPD     $0x11, Y0, Y2, Y0
+	VPXOR      Y3, Y0, Y0
+	VPSUBQ     Y0, Y3, Y0
+	VSHUFPS    $0x88, Y0, Y0, Y0
+	VPERMQ     $0xd8, Y0, Y0
+	VPADDD     Y0, Y1, Y0
+	VMOVUPS    X0, (AX)
+	ADDQ       $+16, AX
+	ADDQ       $+32, CX
+	ADDQ       $-4, DX
+	CMPQ       DX, $+4
+	JGE        vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        DX, $+0
+	JEQ         after_tail
+	VXORPS      X0, X0, X0
+	MOVQ        DX, BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, CX
+	TESTQ       $+1, DX
+	JEQ         after_load1
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X0, X1, X0
+
+after_load1:
+	TESTQ       $+2, DX
+	JEQ         after_load2
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X1
+	VINSERTF128 $0x01, X0, Y1, Y0
+
+after_load2:
+	VCVTPD2PSY Y0, X1
+	VCVTPS2PD  X1, Y2
+	VXORPS     X3, X3, X3
+	VPCMPGTQ   Y0, Y3, Y3
+	VCMPPD     $0x11, Y0, Y2, Y0
+	VPXOR      Y3, Y0, Y0
+	VPSUBQ     Y0, Y3, Y0
+	VSHUFPS    $0x88, Y0, Y0, Y0
+	VPERMQ     $0xd8, Y0, Y0
+	VPADDD     Y0, Y1, Y0
+	TESTQ      $+2, DX
+	JEQ        after_store2
+	VMOVSD     X0, (AX)
+	VUNPCKHPD  X0, X0, X0
+	ADDQ       $+8, AX
+
+after_store2:
+	TESTQ  $+1, DX
+	JEQ    after_store1
+	VMOVSS X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func convertUpF32F64AVX512(dst uintptr, src uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·convertUpF32F64AVX512(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ n+16(FP), DX
+
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS      (CX), Z0
+	VMOVUPS      64(CX), Z1
+	VMOVUPS      128(CX), Z2
+	VMOVUPS      192(CX), Z3
+	VCVTPD2PS    Z0, Y4
+	VCVTPD2PS    Z1, Y5
+	VCVTPD2PS    Z2, Y6
+	VCVTPD2PS    Z3, Y7
+	VCVTPS2PD    Y4, Z8
+	VCVTPS2PD    Y5, Z9
+	VCVTPS2PD    Y6, Z10
+	VCVTPS2PD    Y7, Z11
+	VPSRAQ       $0x3f, Z0, Z12
+	VPSRAQ       $0x3f, Z1, Z13
+	VPSRAQ       $0x3f, Z2, Z14
+	VPSRAQ       $0x3f, Z3, Z15
+	VCMPPD       $0x11, Z0, Z8, K1
+	VCMPPD       $0x11, Z1, Z9, K2
+	VCMPPD       $0x11, Z2, Z10, K3
+	VCMPPD       $0x11, Z3, Z11, K4
+	VPMOVM2Q     K1, Z0
+	VPMOVM2Q     K2, Z1
+	VPMOVM2Q     K3, Z2
+	VPMOVM2Q     K4, Z3
+	VPXORD       Z12, Z0, Z0
+	VPXORD       Z13, Z1, Z1
+	VPXORD       Z14, Z2, Z2
+	VPXORD       Z15, Z3, Z3
+	VPSUBQ       Z0, Z12, Z0
+	VPSUBQ       Z1, Z13, Z1
+	VPSUBQ       Z2, Z14, Z2
+	VPSUBQ       Z3, Z15, Z3
+	VPMOVQD      Z0, Y0
+	VPMOVQD      Z1, Y1
+	VINSERTF64X4 $0x01, Y1, Z0, Z0
+	VPMOVQD      Z2, Y1
+	VPMOVQD      Z3, Y2
+	VINSERTF64X4 $0x01, Y2, Z1, Z1
+	VINSERTF64X4 $0x01, Y5, Z4, Z2
+	VINSERTF64X4 $0x01, Y7, Z6, Z3
+	VPADDD       Z0, Z2, Z0
+	VPADDD       Z1, Z3, Z1
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+256, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
+	JGE          blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS   (CX), Z0
+	VCVTPD2PS Z0, Y1
+	VCVTPS2PD Y1, Z2
+	VPSRAQ    $0x3f, Z0, Z3
+	VCMPPD    $0x11, Z0, Z2, K1
+	VPMOVM2Q  K1, Z0
+	VPXORD    Z3, Z0, Z0
+	VPSUBQ    Z0, Z3, Z0
+	VPMOVQD   Z0, Y0
+	VPADDD    Z0, Z1, Z0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+64, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	MOVQ       DX, BX
+	SHLQ       $0x03, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (CX), K1, Z0
+	VCVTPD2PS  Z0, Y1
+	VCVTPS2PD  Y1, Z2
+	VPSRAQ     $0x3f, Z0, Z3
+	VCMPPD     $0x11, Z0, Z2, K1
+	VPMOVM2Q   K1, Z0
+	VPXORD     Z3, Z0, Z0
+	VPSUBQ     Z0, Z3, Z0
+	VPMOVQD    Z0, Y0
+	VPADDD     Z0, Z1, Z0
+	SHLQ       $0x02, DX
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func convertUpF16F32(dst uintptr, src uintptr, n int)
+TEXT ·convertUpF16F32(SB), NOSPLIT, $0-24
+	MOVQ ·activeTier+0(SB), AX
+	CMPB (AX), $0x02
+	JEQ  wide
+	JMP  ·convertUpF16F32AVX2+0(SB)
+
+wide:
+	JMP ·convertUpF16F32AVX512+0(SB)
+
+// func convertUpF16F32AVX2(dst uintptr, src uintptr, n int)
+// Requires: AVX, F16C
+TEXT ·convertUpF16F32AVX2(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ n+16(FP), DX
+
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS   (CX), Y0
+	VMOVUPS   32(CX), Y1
+	VMOVUPS   64(CX), Y2
+	VMOVUPS   96(CX), Y3
+	VCVTPS2PH $0x02, Y0, X0
+	VCVTPS2PH $0x02, Y1, X1
+	VCVTPS2PH $0x02, Y2, X2
+	VCVTPS2PH $0x02, Y3, X3
+	VMOVUPS   X0, (AX)
+	VMOVUPS   X1, 16(AX)
+	VMOVUPS   X2, 32(AX)
+	VMOVUPS   X3, 48(AX)
+	ADDQ      $+64, AX
+	ADDQ      $+128, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS   (CX), Y0
+	VCVTPS2PH $0x02, Y0, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+32, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	VXORPS     X0, X0, X0
+	MOVQ       DX, BX
+	SHLQ       $0x02, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, DX
+	JEQ        after_load1
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X0, X1, X0
+
+after_load1:
+	TESTQ       $+2, DX
+	JEQ         after_load2
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X0, X1, X0
+
+after_load2:
+	TESTQ       $+4, DX
+	JEQ         after_load4
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X1
+	VINSERTF128 $0x01, X0, Y1, Y0
+
+after_load4:
+	VCVTPS2PH $0x02, Y0, X0
+	TESTQ     $+4, DX
+	JEQ       after_store4
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store4:
+	TESTQ     $+2, DX
+	JEQ       after_store2
+	VMOVSS    X0, (AX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, DX
+	JEQ     after_store1
+	VPEXTRW $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func convertUpF16F32AVX512(dst uintptr, src uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·convertUpF16F32AVX512(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ n+16(FP), DX
+
+	// 64 elements at a time.
+	CMPQ    DX, $+64
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS   (CX), Z0
+	VMOVUPS   64(CX), Z1
+	VMOVUPS   128(CX), Z2
+	VMOVUPS   192(CX), Z3
+	VCVTPS2PH $0x02, Z0, Y0
+	VCVTPS2PH $0x02, Z1, Y1
+	VCVTPS2PH $0x02, Z2, Y2
+	VCVTPS2PH $0x02, Z3, Y3
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y1, 32(AX)
+	VMOVUPS   Y2, 64(AX)
+	VMOVUPS   Y3, 96(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+256, CX
+	ADDQ      $-64, DX
+	CMPQ      DX, $+64
+	JGE       blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ DX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS   (CX), Z0
+	VCVTPS2PH $0x02, Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+64, CX
+	ADDQ      $-16, DX
+	CMPQ      DX, $+16
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	MOVQ       DX, BX
+	SHLQ       $0x02, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (CX), K1, Z0
+	VCVTPS2PH  $0x02, Z0, Y0
+	SHLQ       $0x01, DX
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func convertUpF16F64(dst uintptr, src uintptr, n int)
+TEXT ·convertUpF16F64(SB), NOSPLIT, $0-24
+	MOVQ ·activeTier+0(SB), AX
+	CMPB (AX), $0x02
+	JEQ  wide
+	JMP  ·convertUpF16F64AVX2+0(SB)
+
+wide:
+	JMP ·convertUpF16F64AVX512+0(SB)
+
+// func convertUpF16F64AVX2(dst uintptr, src uintptr, n int)
+// Requires: AVX, AVX2, F16C
+TEXT ·convertUpF16F64AVX2(SB), NOSPLIT, $0-24
+	VMOVUPS each_7fffffffffffffff<>+0(SB), Y0
+	VMOVUPS each_00000001<>+0(SB), Y1
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    n+16(FP), DX
+
+	// 8 elements at a time.
+	CMPQ    DX, $+8
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS     (CX), Y2
+	VMOVUPS     32(CX), Y3
+	VCVTPD2PSY  Y2, X4
+	VCVTPD2PSY  Y3, X5
+	VCVTPS2PD   X4, Y6
+	VCVTPS2PD   X5, Y7
+	VANDPS      Y0, Y6, Y8
+	VANDPS      Y0, Y7, Y9
+	VANDPS      Y0, Y2, Y10
+	VANDPS      Y0, Y3, Y11
+	VCMPPD      $0x11, Y8, Y10, Y8
+	VCMPPD      $0x11, Y9, Y11, Y9
+	VSHUFPS     $0x88, Y9, Y8, Y8
+	VPERMQ      $0xd8, Y8, Y8
+	VCMPPD      $0x00, Y2, Y6, Y2
+	VCMPPD      $0x00, Y3, Y7, Y3
+	VSHUFPS     $0x88, Y3, Y2, Y2
+	VPERMQ      $0xd8, Y2, Y2
+	VINSERTF128 $0x01, X5, Y4, Y3
+	VPADDD      Y8, Y3, Y3
+	VPADDD      Y1, Y2, Y2
+	VPOR        Y2, Y3, Y2
+	VCVTPS2PH   $0x02, Y2, X2
+	VMOVUPS     X2, (AX)
+	ADDQ        $+16, AX
+	ADDQ        $+64, CX
+	ADDQ        $-8, DX
+	CMPQ        DX, $+8
+	JGE         blocks
+
+after_blocks:
+	// 4 elements at a time.
+	CMPQ DX, $+4
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS    (CX), Y2
+	VCVTPD2PSY Y2, X3
+	VCVTPS2PD  X3, Y4
+	VANDPS     Y0, Y4, Y5
+	VANDPS     Y0, Y2, Y6
+	VCMPPD     $0x11, Y5, Y6, Y5
+	VSHUFPS    $0x88, Y5, Y5, Y5
+	VPERMQ     $0xd8, Y5, Y5
+	VCMPPD     $0x00, Y2, Y4, Y2
+	VSHUFPS    $0x88, Y2, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VPADDD     Y5, Y3, Y3
+	VPADDD     Y1, Y2, Y2
+	VPOR       Y2, Y3, Y2
+	VCVTPS2PH  $0x02, Y2, X2
+	VMOVSD     X2, (AX)
+	ADDQ       $+8, AX
+	ADDQ       $+32, CX
+	ADDQ       $-4, DX
+	CMPQ       DX, $+4
+	JGE        vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        DX, $+0
+	JEQ         after_tail
+	VXORPS      X2, X2, X2
+	MOVQ        DX, BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, CX
+	TESTQ       $+1, DX
+	JEQ         after_load1
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load1:
+	TESTQ       $+2, DX
+	JEQ         after_load2
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load2:
+	VCVTPD2PSY Y2, X3
+	VCVTPS2PD  X3, Y4
+	VANDPS     Y0, Y4, Y5
+	VANDPS     Y0, Y2, Y0
+	VCMPPD     $0x11, Y5, Y0, Y0
+	VSHUFPS    $0x88, Y0, Y0, Y0
+	VPERMQ     $0xd8, Y0, Y0
+	VCMPPD     $0x00, Y2, Y4, Y2
+	VSHUFPS    $0x88, Y2, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VPADDD     Y0, Y3, Y0
+	VPADDD     Y1, Y2, Y1
+	VPOR       Y1, Y0, Y0
+	VCVTPS2PH  $0x02, Y0, X0
+	TESTQ      $+2, DX
+	JEQ        after_store2
+	VMOVSS     X0, (AX)
+	VMOVSHDUP  X0, X0
+	ADDQ       $+4, AX
+
+after_store2:
+	TESTQ   $+1, DX
+	JEQ     after_store1
+	VPEXTRW $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func convertUpF16F64AVX512(dst uintptr, src uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·convertUpF16F64AVX512(SB), NOSPLIT, $0-24
+	VBROADCASTSD each_7fffffffffffffff<>+0(SB), Z0
+	VBROADCASTSD each_00000001<>+0(SB), Z1
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         n+16(FP), DX
+
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS      (CX), Z2
+	VMOVUPS      64(CX), Z3
+	VMOVUPS      128(CX), Z4
+	VMOVUPS      192(CX), Z5
 	VCVTPD2PS    Z2, Y6
 	VCVTPD2PS    Z3, Y7
 	VCVTPD2PS    Z4, Y8
@@ -21213,61 +23913,21 @@ after_mode2:
 	VPORD        Z3, Z5, Z3
 	VCVTPS2PH    $0x02, Z2, Y2
 	VCVTPS2PH    $0x02, Z3, Y3
-
-after_mode:
-	VMOVUPS Y2, (AX)
-	VMOVUPS Y3, 32(AX)
-	ADDQ    $+64, AX
-	ADDQ    $+256, CX
-	ADDQ    $-32, BX
-	CMPQ    BX, $+32
-	JGE     blocks
+	VMOVUPS      Y2, (AX)
+	VMOVUPS      Y3, 32(AX)
+	ADDQ         $+64, AX
+	ADDQ         $+256, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
+	JGE          blocks
 
 after_blocks:
 	// 8 elements at a time.
-	CMPQ BX, $+8
+	CMPQ DX, $+8
 	JLT  after_vectors
 
 vectors:
 	VMOVUPS   (CX), Z2
-	CMPQ      DX, $+1
-	JNE       after_mode1_2
-	VCVTPD2PS Z2, Y3
-	VCVTPS2PD Y3, Z4
-	VANDPS    Z0, Z4, Z5
-	VANDPS    Z0, Z2, Z6
-	VCMPPD    $0x11, Z5, Z6, K1
-	VPMOVM2Q  K1, Z5
-	VPMOVQD   Z5, Y5
-	VCMPPD    $0x00, Z2, Z4, K1
-	VPMOVM2Q  K1, Z2
-	VPMOVQD   Z2, Y2
-	VPADDD    Z5, Z3, Z3
-	VPADDD    Z1, Z2, Z2
-	VPORD     Z2, Z3, Z2
-	VCVTPS2PH $0x03, Z2, Y2
-	JMP       after_mode_2
-
-after_mode1_2:
-	CMPQ      DX, $+2
-	JNE       after_mode2_2
-	VCVTPD2PS Z2, Y3
-	VCVTPS2PD Y3, Z4
-	VANDPS    Z0, Z4, Z5
-	VANDPS    Z0, Z2, Z6
-	VCMPPD    $0x11, Z5, Z6, K1
-	VPMOVM2Q  K1, Z5
-	VPMOVQD   Z5, Y5
-	VCMPPD    $0x00, Z2, Z4, K1
-	VPMOVM2Q  K1, Z2
-	VPMOVQD   Z2, Y2
-	VPADDD    Z5, Z3, Z3
-	VPADDD    Z1, Z2, Z2
-	VPORD     Z2, Z3, Z2
-	VCVTPS2PH $0x01, Z2, Y2
-	JMP       after_mode_2
-
-after_mode2_2:
 	VCVTPD2PS Z2, Y3
 	VCVTPS2PD Y3, Z4
 	VANDPS    Z0, Z4, Z5
@@ -21282,27 +23942,23 @@ after_mode2_2:
 	VPADDD    Z1, Z2, Z2
 	VPORD     Z2, Z3, Z2
 	VCVTPS2PH $0x02, Z2, Y2
-
-after_mode_2:
-	VMOVUPS X2, (AX)
-	ADDQ    $+16, AX
-	ADDQ    $+64, CX
-	ADDQ    $-8, BX
-	CMPQ    BX, $+8
-	JGE     vectors
+	VMOVUPS   X2, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+64, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       vectors
 
 after_vectors:
 	// The rest.
-	CMPQ       BX, $+0
+	CMPQ       DX, $+0
 	JEQ        after_tail
-	MOVQ       BX, SI
-	SHLQ       $0x03, SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, SI
-	KMOVQ      SI, K1
+	MOVQ       DX, BX
+	SHLQ       $0x03, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
 	VMOVDQU8.Z (CX), K1, Z2
-	CMPQ       DX, $+1
-	JNE        after_mode1_3
 	VCVTPD2PS  Z2, Y3
 	VCVTPS2PD  Y3, Z4
 	VANDPS     Z0, Z4, Z5
@@ -21316,75 +23972,36 @@ after_vectors:
 	VPADDD     Z0, Z3, Z0
 	VPADDD     Z1, Z2, Z1
 	VPORD      Z1, Z0, Z0
-	VCVTPS2PH  $0x03, Z0, Y0
-	JMP        after_mode_3
-
-after_mode1_3:
-	CMPQ      DX, $+2
-	JNE       after_mode2_3
-	VCVTPD2PS Z2, Y3
-	VCVTPS2PD Y3, Z4
-	VANDPS    Z0, Z4, Z5
-	VANDPS    Z0, Z2, Z0
-	VCMPPD    $0x11, Z5, Z0, K1
-	VPMOVM2Q  K1, Z0
-	VPMOVQD   Z0, Y0
-	VCMPPD    $0x00, Z2, Z4, K1
-	VPMOVM2Q  K1, Z2
-	VPMOVQD   Z2, Y2
-	VPADDD    Z0, Z3, Z0
-	VPADDD    Z1, Z2, Z1
-	VPORD     Z1, Z0, Z0
-	VCVTPS2PH $0x01, Z0, Y0
-	JMP       after_mode_3
-
-after_mode2_3:
-	VCVTPD2PS Z2, Y3
-	VCVTPS2PD Y3, Z4
-	VANDPS    Z0, Z4, Z5
-	VANDPS    Z0, Z2, Z0
-	VCMPPD    $0x11, Z5, Z0, K1
-	VPMOVM2Q  K1, Z0
-	VPMOVQD   Z0, Y0
-	VCMPPD    $0x00, Z2, Z4, K1
-	VPMOVM2Q  K1, Z2
-	VPMOVQD   Z2, Y2
-	VPADDD    Z0, Z3, Z0
-	VPADDD    Z1, Z2, Z1
-	VPORD     Z1, Z0, Z0
-	VCVTPS2PH $0x02, Z0, Y0
-
-after_mode_3:
-	SHLQ     $0x01, BX
-	MOVQ     $-1, CX
-	BZHIQ    BX, CX, CX
-	KMOVQ    CX, K1
-	VMOVDQU8 Z0, K1, (AX)
+	VCVTPS2PH  $0x02, Z0, Y0
+	SHLQ       $0x01, DX
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
 
 after_tail:
 	VZEROUPPER
 	RET
 
-// func convertDirectedF16BF16(dst uintptr, src uintptr, mode int, n int)
-TEXT ·convertDirectedF16BF16(SB), NOSPLIT, $0-32
+// func convertUpF16BF16(dst uintptr, src uintptr, n int)
+TEXT ·convertUpF16BF16(SB), NOSPLIT, $0-24
 	MOVQ ·activeTier+0(SB), AX
 	CMPB (AX), $0x02
 	JEQ  wide
-	JMP  ·convertDirectedF16BF16AVX2+0(SB)
+	JMP  ·convertUpF16BF16AVX2+0(SB)
 
 wide:
-	JMP ·convertDirectedF16BF16AVX512+0(SB)
+	JMP ·convertUpF16BF16AVX512+0(SB)
 
-// func convertDirectedF16BF16AVX2(dst uintptr, src uintptr, mode int, n int)
+// func convertUpF16BF16AVX2(dst uintptr, src uintptr, n int)
 // Requires: AVX, AVX2, F16C
-TEXT ·convertDirectedF16BF16AVX2(SB), NOSPLIT, $0-32
+TEXT ·convertUpF16BF16AVX2(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
-	MOVQ mode+16(FP), DX
-	MOVQ n+24(FP), BX
+	MOVQ n+16(FP), DX
 
-	// 64 elements at a time.
-	CMPQ    BX, $+64
+	// 32 elements at a time.
+	CMPQ    DX, $+32
 	JLT     after_blocks
 	PCALIGN $+32
 
@@ -21393,122 +24010,64 @@ blocks:
 	VPMOVZXWD 16(CX), Y1
 	VPMOVZXWD 32(CX), Y2
 	VPMOVZXWD 48(CX), Y3
-	VPMOVZXWD 64(CX), Y4
-	VPMOVZXWD 80(CX), Y5
-	VPMOVZXWD 96(CX), Y6
-	VPMOVZXWD 112(CX), Y7
 	VPSLLD    $0x10, Y0, Y0
 	VPSLLD    $0x10, Y1, Y1
 	VPSLLD    $0x10, Y2, Y2
 	VPSLLD    $0x10, Y3, Y3
-	VPSLLD    $0x10, Y4, Y4
-	VPSLLD    $0x10, Y5, Y5
-	VPSLLD    $0x10, Y6, Y6
-	VPSLLD    $0x10, Y7, Y7
-	CMPQ      DX, $+1
-	JNE       after_mode1
-	VCVTPS2PH $0x03, Y0, X0
-	VCVTPS2PH $0x03, Y1, X1
-	VCVTPS2PH $0x03, Y2, X2
-	VCVTPS2PH $0x03, Y3, X3
-	VCVTPS2PH $0x03, Y4, X4
-	VCVTPS2PH $0x03, Y5, X5
-	VCVTPS2PH $0x03, Y6, X6
-	VCVTPS2PH $0x03, Y7, X7
-	JMP       after_mode
-
-after_mode1:
-	CMPQ      DX, $+2
-	JNE       after_mode2
-	VCVTPS2PH $0x01, Y0, X0
-	VCVTPS2PH $0x01, Y1, X1
-	VCVTPS2PH $0x01, Y2, X2
-	VCVTPS2PH $0x01, Y3, X3
-	VCVTPS2PH $0x01, Y4, X4
-	VCVTPS2PH $0x01, Y5, X5
-	VCVTPS2PH $0x01, Y6, X6
-	VCVTPS2PH $0x01, Y7, X7
-	JMP       after_mode
-
-after_mode2:
 	VCVTPS2PH $0x02, Y0, X0
 	VCVTPS2PH $0x02, Y1, X1
 	VCVTPS2PH $0x02, Y2, X2
 	VCVTPS2PH $0x02, Y3, X3
-	VCVTPS2PH $0x02, Y4, X4
-	VCVTPS2PH $0x02, Y5, X5
-	VCVTPS2PH $0x02, Y6, X6
-	VCVTPS2PH $0x02, Y7, X7
-
-after_mode:
-	VMOVUPS X0, (AX)
-	VMOVUPS X1, 16(AX)
-	VMOVUPS X2, 32(AX)
-	VMOVUPS X3, 48(AX)
-	VMOVUPS X4, 64(AX)
-	VMOVUPS X5, 80(AX)
-	VMOVUPS X6, 96(AX)
-	VMOVUPS X7, 112(AX)
-	ADDQ    $+128, AX
-	ADDQ    $+128, CX
-	ADDQ    $-64, BX
-	CMPQ    BX, $+64
-	JGE     blocks
+	VMOVUPS   X0, (AX)
+	VMOVUPS   X1, 16(AX)
+	VMOVUPS   X2, 32(AX)
+	VMOVUPS   X3, 48(AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       blocks
 
 after_blocks:
 	// 8 elements at a time.
-	CMPQ BX, $+8
+	CMPQ DX, $+8
 	JLT  after_vectors
 
 vectors:
 	VPMOVZXWD (CX), Y0
 	VPSLLD    $0x10, Y0, Y0
-	CMPQ      DX, $+1
-	JNE       after_mode1_2
-	VCVTPS2PH $0x03, Y0, X0
-	JMP       after_mode_2
-
-after_mode1_2:
-	CMPQ      DX, $+2
-	JNE       after_mode2_2
-	VCVTPS2PH $0x01, Y0, X0
-	JMP       after_mode_2
-
-after_mode2_2:
 	VCVTPS2PH $0x02, Y0, X0
-
-after_mode_2:
-	VMOVUPS X0, (AX)
-	ADDQ    $+16, AX
-	ADDQ    $+16, CX
-	ADDQ    $-8, BX
-	CMPQ    BX, $+8
-	JGE     vectors
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+16, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       vectors
 
 after_vectors:
 	// The rest.
-	CMPQ       BX, $+0
+	CMPQ       DX, $+0
 	JEQ        after_tail
 	VXORPS     X0, X0, X0
-	MOVQ       BX, SI
-	SHLQ       $0x01, SI
-	ADDQ       SI, CX
-	TESTQ      $+1, BX
+	MOVQ       DX, BX
+	SHLQ       $0x01, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, DX
 	JEQ        after_load1
 	ADDQ       $-2, CX
-	MOVWQZX    (CX), SI
-	VMOVQ      SI, X1
+	MOVWQZX    (CX), BX
+	VMOVQ      BX, X1
 	VPUNPCKLWD X0, X1, X0
 
 after_load1:
-	TESTQ      $+2, BX
+	TESTQ      $+2, DX
 	JEQ        after_load2
 	ADDQ       $-4, CX
 	VMOVSS     (CX), X1
 	VPUNPCKLDQ X0, X1, X0
 
 after_load2:
-	TESTQ       $+4, BX
+	TESTQ       $+4, DX
 	JEQ         after_load4
 	ADDQ        $-8, CX
 	VMOVSD      (CX), X1
@@ -21517,36 +24076,22 @@ after_load2:
 after_load4:
 	VPMOVZXWD X0, Y0
 	VPSLLD    $0x10, Y0, Y0
-	CMPQ      DX, $+1
-	JNE       after_mode1_3
-	VCVTPS2PH $0x03, Y0, X0
-	JMP       after_mode_3
-
-after_mode1_3:
-	CMPQ      DX, $+2
-	JNE       after_mode2_3
-	VCVTPS2PH $0x01, Y0, X0
-	JMP       after_mode_3
-
-after_mode2_3:
 	VCVTPS2PH $0x02, Y0, X0
-
-after_mode_3:
-	TESTQ     $+4, BX
+	TESTQ     $+4, DX
 	JEQ       after_store4
 	VMOVSD    X0, (AX)
 	VUNPCKHPD X0, X0, X0
 	ADDQ      $+8, AX
 
 after_store4:
-	TESTQ     $+2, BX
+	TESTQ     $+2, DX
 	JEQ       after_store2
 	VMOVSS    X0, (AX)
 	VMOVSHDUP X0, X0
 	ADDQ      $+4, AX
 
 after_store2:
-	TESTQ   $+1, BX
+	TESTQ   $+1, DX
 	JEQ     after_store1
 	VPEXTRW $0x00, X0, (AX)
 
@@ -21555,16 +24100,15 @@ after_tail:
 	VZEROUPPER
 	RET
 
-// func convertDirectedF16BF16AVX512(dst uintptr, src uintptr, mode int, n int)
+// func convertUpF16BF16AVX512(dst uintptr, src uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2
-TEXT ·convertDirectedF16BF16AVX512(SB), NOSPLIT, $0-32
+TEXT ·convertUpF16BF16AVX512(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
-	MOVQ mode+16(FP), DX
-	MOVQ n+24(FP), BX
+	MOVQ n+16(FP), DX
 
-	// 128 elements at a time.
-	CMPQ    BX, $+128
+	// 64 elements at a time.
+	CMPQ    DX, $+64
 	JLT     after_blocks
 	PCALIGN $+32
 
@@ -21573,457 +24117,201 @@ blocks:
 	VPMOVZXWD 32(CX), Z1
 	VPMOVZXWD 64(CX), Z2
 	VPMOVZXWD 96(CX), Z3
-	VPMOVZXWD 128(CX), Z4
-	VPMOVZXWD 160(CX), Z5
-	VPMOVZXWD 192(CX), Z6
-	VPMOVZXWD 224(CX), Z7
 	VPSLLD    $0x10, Z0, Z0
 	VPSLLD    $0x10, Z1, Z1
 	VPSLLD    $0x10, Z2, Z2
 	VPSLLD    $0x10, Z3, Z3
-	VPSLLD    $0x10, Z4, Z4
-	VPSLLD    $0x10, Z5, Z5
-	VPSLLD    $0x10, Z6, Z6
-	VPSLLD    $0x10, Z7, Z7
-	CMPQ      DX, $+1
-	JNE       after_mode1
-	VCVTPS2PH $0x03, Z0, Y0
-	VCVTPS2PH $0x03, Z1, Y1
-	VCVTPS2PH $0x03, Z2, Y2
-	VCVTPS2PH $0x03, Z3, Y3
-	VCVTPS2PH $0x03, Z4, Y4
-	VCVTPS2PH $0x03, Z5, Y5
-	VCVTPS2PH $0x03, Z6, Y6
-	VCVTPS2PH $0x03, Z7, Y7
-	JMP       after_mode
-
-after_mode1:
-	CMPQ      DX, $+2
-	JNE       after_mode2
-	VCVTPS2PH $0x01, Z0, Y0
-	VCVTPS2PH $0x01, Z1, Y1
-	VCVTPS2PH $0x01, Z2, Y2
-	VCVTPS2PH $0x01, Z3, Y3
-	VCVTPS2PH $0x01, Z4, Y4
-	VCVTPS2PH $0x01, Z5, Y5
-	VCVTPS2PH $0x01, Z6, Y6
-	VCVTPS2PH $0x01, Z7, Y7
-	JMP       after_mode
-
-after_mode2:
 	VCVTPS2PH $0x02, Z0, Y0
 	VCVTPS2PH $0x02, Z1, Y1
 	VCVTPS2PH $0x02, Z2, Y2
 	VCVTPS2PH $0x02, Z3, Y3
-	VCVTPS2PH $0x02, Z4, Y4
-	VCVTPS2PH $0x02, Z5, Y5
-	VCVTPS2PH $0x02, Z6, Y6
-	VCVTPS2PH $0x02, Z7, Y7
-
-after_mode:
-	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, 32(AX)
-	VMOVUPS Y2, 64(AX)
-	VMOVUPS Y3, 96(AX)
-	VMOVUPS Y4, 128(AX)
-	VMOVUPS Y5, 160(AX)
-	VMOVUPS Y6, 192(AX)
-	VMOVUPS Y7, 224(AX)
-	ADDQ    $+256, AX
-	ADDQ    $+256, CX
-	ADDQ    $-128, BX
-	CMPQ    BX, $+128
-	JGE     blocks
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y1, 32(AX)
+	VMOVUPS   Y2, 64(AX)
+	VMOVUPS   Y3, 96(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $-64, DX
+	CMPQ      DX, $+64
+	JGE       blocks
 
 after_blocks:
 	// 16 elements at a time.
-	CMPQ BX, $+16
+	CMPQ DX, $+16
 	JLT  after_vectors
 
 vectors:
 	VPMOVZXWD (CX), Z0
 	VPSLLD    $0x10, Z0, Z0
-	CMPQ      DX, $+1
-	JNE       after_mode1_2
-	VCVTPS2PH $0x03, Z0, Y0
-	JMP       after_mode_2
-
-after_mode1_2:
-	CMPQ      DX, $+2
-	JNE       after_mode2_2
-	VCVTPS2PH $0x01, Z0, Y0
-	JMP       after_mode_2
-
-after_mode2_2:
 	VCVTPS2PH $0x02, Z0, Y0
-
-after_mode_2:
-	VMOVUPS Y0, (AX)
-	ADDQ    $+32, AX
-	ADDQ    $+32, CX
-	ADDQ    $-16, BX
-	CMPQ    BX, $+16
-	JGE     vectors
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, CX
+	ADDQ      $-16, DX
+	CMPQ      DX, $+16
+	JGE       vectors
 
 after_vectors:
 	// The rest.
-	CMPQ       BX, $+0
+	CMPQ       DX, $+0
 	JEQ        after_tail
-	MOVQ       BX, SI
-	SHLQ       $0x01, SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, SI
-	KMOVQ      SI, K1
+	MOVQ       DX, BX
+	SHLQ       $0x01, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
 	VMOVDQU8.Z (CX), K1, Z0
 	VPMOVZXWD  Y0, Z0
 	VPSLLD     $0x10, Z0, Z0
-	CMPQ       DX, $+1
-	JNE        after_mode1_3
-	VCVTPS2PH  $0x03, Z0, Y0
-	JMP        after_mode_3
-
-after_mode1_3:
-	CMPQ      DX, $+2
-	JNE       after_mode2_3
-	VCVTPS2PH $0x01, Z0, Y0
-	JMP       after_mode_3
-
-after_mode2_3:
-	VCVTPS2PH $0x02, Z0, Y0
-
-after_mode_3:
-	SHLQ     $0x01, BX
-	MOVQ     $-1, CX
-	BZHIQ    BX, CX, CX
-	KMOVQ    CX, K1
-	VMOVDQU8 Z0, K1, (AX)
+	VCVTPS2PH  $0x02, Z0, Y0
+	SHLQ       $0x01, DX
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
 
 after_tail:
 	VZEROUPPER
 	RET
 
-// func convertDirectedBF16F32(dst uintptr, src uintptr, mode int, n int)
-TEXT ·convertDirectedBF16F32(SB), NOSPLIT, $0-32
+// func convertUpBF16F32(dst uintptr, src uintptr, n int)
+TEXT ·convertUpBF16F32(SB), NOSPLIT, $0-24
 	MOVQ ·activeTier+0(SB), AX
 	CMPB (AX), $0x02
 	JEQ  wide
-	JMP  ·convertDirectedBF16F32AVX2+0(SB)
+	JMP  ·convertUpBF16F32AVX2+0(SB)
 
 wide:
-	JMP ·convertDirectedBF16F32AVX512+0(SB)
+	JMP ·convertUpBF16F32AVX512+0(SB)
 
-// func convertDirectedBF16F32AVX2(dst uintptr, src uintptr, mode int, n int)
+// func convertUpBF16F32AVX2(dst uintptr, src uintptr, n int)
 // Requires: AVX, AVX2
-TEXT ·convertDirectedBF16F32AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ src+8(FP), CX
-	MOVQ mode+16(FP), DX
-	MOVQ n+24(FP), BX
+TEXT ·convertUpBF16F32AVX2(SB), NOSPLIT, $0-24
+	VMOVUPS each_0000ffff<>+0(SB), Y0
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    n+16(FP), DX
 
-	// 64 elements at a time.
-	CMPQ    BX, $+64
+	// 32 elements at a time.
+	CMPQ    DX, $+32
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VMOVUPS   (CX), Y0
-	VMOVUPS   32(CX), Y1
-	VMOVUPS   64(CX), Y2
-	VMOVUPS   96(CX), Y3
-	VMOVUPS   128(CX), Y4
-	VMOVUPS   160(CX), Y5
-	VMOVUPS   192(CX), Y6
-	VMOVUPS   224(CX), Y7
-	CMPQ      DX, $+1
-	JNE       after_mode1
-	VCMPPS    $0x03, Y0, Y0, Y8
-	VCMPPS    $0x03, Y1, Y1, Y9
-	VCMPPS    $0x03, Y2, Y2, Y10
-	VCMPPS    $0x03, Y3, Y3, Y11
-	VCMPPS    $0x03, Y4, Y4, Y12
-	VCMPPS    $0x03, Y5, Y5, Y13
-	VCMPPS    $0x03, Y6, Y6, Y14
-	VCMPPS    $0x03, Y7, Y7, Y15
-	VPOR      Y8, Y0, Y0
-	VPOR      Y9, Y1, Y1
-	VPOR      Y10, Y2, Y2
-	VPOR      Y11, Y3, Y3
-	VPOR      Y12, Y4, Y4
-	VPOR      Y13, Y5, Y5
-	VPOR      Y14, Y6, Y6
-	VPOR      Y15, Y7, Y7
-	VPSRLD    $0x10, Y0, Y0
-	VPSRLD    $0x10, Y1, Y1
-	VPSRLD    $0x10, Y2, Y2
-	VPSRLD    $0x10, Y3, Y3
-	VPSRLD    $0x10, Y4, Y4
-	VPSRLD    $0x10, Y5, Y5
-	VPSRLD    $0x10, Y6, Y6
-	VPSRLD    $0x10, Y7, Y7
-	VPACKUSDW Y1, Y0, Y0
-	VPERMQ    $0xd8, Y0, Y0
-	VPACKUSDW Y3, Y2, Y1
-	VPERMQ    $0xd8, Y1, Y1
-	VPACKUSDW Y5, Y4, Y2
-	VPERMQ    $0xd8, Y2, Y2
-	VPACKUSDW Y7, Y6, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	JMP       after_mode
-
-after_mode1:
-	CMPQ      DX, $+2
-	JNE       after_mode2
-	VPSRAD    $0x1f, Y0, Y8
-	VPSRAD    $0x1f, Y1, Y9
-	VPSRAD    $0x1f, Y2, Y10
-	VPSRAD    $0x1f, Y3, Y11
-	VPSRAD    $0x1f, Y4, Y12
-	VPSRAD    $0x1f, Y5, Y13
-	VPSRAD    $0x1f, Y6, Y14
-	VPSRAD    $0x1f, Y7, Y15
-	VPSRLD    $0x10, Y8, Y8
-	VPSRLD    $0x10, Y9, Y9
-	VPSRLD    $0x10, Y10, Y10
-	VPSRLD    $0x10, Y11, Y11
-	VPSRLD    $0x10, Y12, Y12
-	VPSRLD    $0x10, Y13, Y13
-	VPSRLD    $0x10, Y14, Y14
-	VPSRLD    $0x10, Y15, Y15
-	VPADDD    Y8, Y0, Y8
-	VPADDD    Y9, Y1, Y9
-	VPADDD    Y10, Y2, Y10
-	VPADDD    Y11, Y3, Y11
-	VPADDD    Y12, Y4, Y12
-	VPADDD    Y13, Y5, Y13
-	VPADDD    Y14, Y6, Y14
-	VPADDD    Y15, Y7, Y15
-	VCMPPS    $0x03, Y0, Y0, Y0
+	VMOVUPS   (CX), Y1
+	VMOVUPS   32(CX), Y2
+	VMOVUPS   64(CX), Y3
+	VMOVUPS   96(CX), Y4
+	VPSRAD    $0x1f, Y1, Y5
+	VPSRAD    $0x1f, Y2, Y6
+	VPSRAD    $0x1f, Y3, Y7
+	VPSRAD    $0x1f, Y4, Y8
+	VPANDN    Y0, Y5, Y5
+	VPANDN    Y0, Y6, Y6
+	VPANDN    Y0, Y7, Y7
+	VPANDN    Y0, Y8, Y8
+	VPADDD    Y5, Y1, Y5
+	VPADDD    Y6, Y2, Y6
+	VPADDD    Y7, Y3, Y7
+	VPADDD    Y8, Y4, Y8
 	VCMPPS    $0x03, Y1, Y1, Y1
 	VCMPPS    $0x03, Y2, Y2, Y2
 	VCMPPS    $0x03, Y3, Y3, Y3
 	VCMPPS    $0x03, Y4, Y4, Y4
-	VCMPPS    $0x03, Y5, Y5, Y5
-	VCMPPS    $0x03, Y6, Y6, Y6
-	VCMPPS    $0x03, Y7, Y7, Y7
-	VPOR      Y0, Y8, Y0
-	VPOR      Y1, Y9, Y1
-	VPOR      Y2, Y10, Y2
-	VPOR      Y3, Y11, Y3
-	VPOR      Y4, Y12, Y4
-	VPOR      Y5, Y13, Y5
-	VPOR      Y6, Y14, Y6
-	VPOR      Y7, Y15, Y7
-	VPSRLD    $0x10, Y0, Y0
+	VPOR      Y1, Y5, Y1
+	VPOR      Y2, Y6, Y2
+	VPOR      Y3, Y7, Y3
+	VPOR      Y4, Y8, Y4
 	VPSRLD    $0x10, Y1, Y1
 	VPSRLD    $0x10, Y2, Y2
 	VPSRLD    $0x10, Y3, Y3
 	VPSRLD    $0x10, Y4, Y4
-	VPSRLD    $0x10, Y5, Y5
-	VPSRLD    $0x10, Y6, Y6
-	VPSRLD    $0x10, Y7, Y7
-	VPACKUSDW Y1, Y0, Y0
-	VPERMQ    $0xd8, Y0, Y0
-	VPACKUSDW Y3, Y2, Y1
+	VPACKUSDW Y2, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
-	VPACKUSDW Y5, Y4, Y2
+	VPACKUSDW Y4, Y3, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VPACKUSDW Y7, Y6, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	JMP       after_mode
-
-after_mode2:
-	VPSRAD    $0x1f, Y0, Y8
-	VPSRAD    $0x1f, Y1, Y9
-	VPSRAD    $0x1f, Y2, Y10
-	VPSRAD    $0x1f, Y3, Y11
-	VPSRAD    $0x1f, Y4, Y12
-	VPSRAD    $0x1f, Y5, Y13
-	VPSRAD    $0x1f, Y6, Y14
-	VPSRAD    $0x1f, Y7, Y15
-	VPANDN    each_0000ffff<>+0(SB), Y8, Y8
-	VPANDN    each_0000ffff<>+0(SB), Y9, Y9
-	VPANDN    each_0000ffff<>+0(SB), Y10, Y10
-	VPANDN    each_0000ffff<>+0(SB), Y11, Y11
-	VPANDN    each_0000ffff<>+0(SB), Y12, Y12
-	VPANDN    each_0000ffff<>+0(SB), Y13, Y13
-	VPANDN    each_0000ffff<>+0(SB), Y14, Y14
-	VPANDN    each_0000ffff<>+0(SB), Y15, Y15
-	VPADDD    Y8, Y0, Y8
-	VPADDD    Y9, Y1, Y9
-	VPADDD    Y10, Y2, Y10
-	VPADDD    Y11, Y3, Y11
-	VPADDD    Y12, Y4, Y12
-	VPADDD    Y13, Y5, Y13
-	VPADDD    Y14, Y6, Y14
-	VPADDD    Y15, Y7, Y15
-	VCMPPS    $0x03, Y0, Y0, Y0
-	VCMPPS    $0x03, Y1, Y1, Y1
-	VCMPPS    $0x03, Y2, Y2, Y2
-	VCMPPS    $0x03, Y3, Y3, Y3
-	VCMPPS    $0x03, Y4, Y4, Y4
-	VCMPPS    $0x03, Y5, Y5, Y5
-	VCMPPS    $0x03, Y6, Y6, Y6
-	VCMPPS    $0x03, Y7, Y7, Y7
-	VPOR      Y0, Y8, Y0
-	VPOR      Y1, Y9, Y1
-	VPOR      Y2, Y10, Y2
-	VPOR      Y3, Y11, Y3
-	VPOR      Y4, Y12, Y4
-	VPOR      Y5, Y13, Y5
-	VPOR      Y6, Y14, Y6
-	VPOR      Y7, Y15, Y7
-	VPSRLD    $0x10, Y0, Y0
-	VPSRLD    $0x10, Y1, Y1
-	VPSRLD    $0x10, Y2, Y2
-	VPSRLD    $0x10, Y3, Y3
-	VPSRLD    $0x10, Y4, Y4
-	VPSRLD    $0x10, Y5, Y5
-	VPSRLD    $0x10, Y6, Y6
-	VPSRLD    $0x10, Y7, Y7
-	VPACKUSDW Y1, Y0, Y0
-	VPERMQ    $0xd8, Y0, Y0
-	VPACKUSDW Y3, Y2, Y1
-	VPERMQ    $0xd8, Y1, Y1
-	VPACKUSDW Y5, Y4, Y2
-	VPERMQ    $0xd8, Y2, Y2
-	VPACKUSDW Y7, Y6, Y3
-	VPERMQ    $0xd8, Y3, Y3
-
-after_mode:
-	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, 32(AX)
-	VMOVUPS Y2, 64(AX)
-	VMOVUPS Y3, 96(AX)
-	ADDQ    $+128, AX
-	ADDQ    $+256, CX
-	ADDQ    $-64, BX
-	CMPQ    BX, $+64
-	JGE     blocks
+	VMOVUPS   Y1, (AX)
+	VMOVUPS   Y2, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      $+128, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       blocks
 
 after_blocks:
 	// 8 elements at a time.
-	CMPQ BX, $+8
+	CMPQ DX, $+8
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS   (CX), Y0
-	CMPQ      DX, $+1
-	JNE       after_mode1_2
-	VCMPPS    $0x03, Y0, Y0, Y1
-	VPOR      Y1, Y0, Y0
-	VPSRLD    $0x10, Y0, Y0
-	VPACKUSDW Y0, Y0, Y0
-	VPERMQ    $0xd8, Y0, Y0
-	JMP       after_mode_2
-
-after_mode1_2:
-	CMPQ      DX, $+2
-	JNE       after_mode2_2
-	VPSRAD    $0x1f, Y0, Y1
+	VMOVUPS   (CX), Y1
+	VPSRAD    $0x1f, Y1, Y2
+	VPANDN    Y0, Y2, Y2
+	VPADDD    Y2, Y1, Y2
+	VCMPPS    $0x03, Y1, Y1, Y1
+	VPOR      Y1, Y2, Y1
 	VPSRLD    $0x10, Y1, Y1
-	VPADDD    Y1, Y0, Y1
-	VCMPPS    $0x03, Y0, Y0, Y0
-	VPOR      Y0, Y1, Y0
-	VPSRLD    $0x10, Y0, Y0
-	VPACKUSDW Y0, Y0, Y0
-	VPERMQ    $0xd8, Y0, Y0
-	JMP       after_mode_2
-
-after_mode2_2:
-	VPSRAD    $0x1f, Y0, Y1
-	VPANDN    each_0000ffff<>+0(SB), Y1, Y1
-	VPADDD    Y1, Y0, Y1
-	VCMPPS    $0x03, Y0, Y0, Y0
-	VPOR      Y0, Y1, Y0
-	VPSRLD    $0x10, Y0, Y0
-	VPACKUSDW Y0, Y0, Y0
-	VPERMQ    $0xd8, Y0, Y0
-
-after_mode_2:
-	VMOVUPS X0, (AX)
-	ADDQ    $+16, AX
-	ADDQ    $+32, CX
-	ADDQ    $-8, BX
-	CMPQ    BX, $+8
-	JGE     vectors
+	VPACKUSDW Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VMOVUPS   X1, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+32, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       vectors
 
 after_vectors:
 	// The rest.
-	CMPQ       BX, $+0
+	CMPQ       DX, $+0
 	JEQ        after_tail
-	VXORPS     X0, X0, X0
-	MOVQ       BX, SI
-	SHLQ       $0x02, SI
-	ADDQ       SI, CX
-	TESTQ      $+1, BX
+	VXORPS     X1, X1, X1
+	MOVQ       DX, BX
+	SHLQ       $0x02, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, DX
 	JEQ        after_load1
 	ADDQ       $-4, CX
-	VMOVSS     (CX), X1
-	VPUNPCKLDQ X0, X1, X0
+	VMOVSS     (CX), X2
+	VPUNPCKLDQ X1, X2, X1
 
 after_load1:
-	TESTQ       $+2, BX
+	TESTQ       $+2, DX
 	JEQ         after_load2
 	ADDQ        $-8, CX
-	VMOVSD      (CX), X1
-	VPUNPCKLQDQ X0, X1, X0
+	VMOVSD      (CX), X2
+	VPUNPCKLQDQ X1, X2, X1
 
 after_load2:
-	TESTQ       $+4, BX
+	TESTQ       $+4, DX
 	JEQ         after_load4
 	ADDQ        $-16, CX
-	VMOVUPS     (CX), X1
-	VINSERTF128 $0x01, X0, Y1, Y0
+	VMOVUPS     (CX), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
 
 after_load4:
-	CMPQ      DX, $+1
-	JNE       after_mode1_3
-	VCMPPS    $0x03, Y0, Y0, Y1
+	VPSRAD    $0x1f, Y1, Y2
+	VPANDN    Y0, Y2, Y0
+	VPADDD    Y0, Y1, Y0
+	VCMPPS    $0x03, Y1, Y1, Y1
 	VPOR      Y1, Y0, Y0
 	VPSRLD    $0x10, Y0, Y0
 	VPACKUSDW Y0, Y0, Y0
 	VPERMQ    $0xd8, Y0, Y0
-	JMP       after_mode_3
-
-after_mode1_3:
-	CMPQ      DX, $+2
-	JNE       after_mode2_3
-	VPSRAD    $0x1f, Y0, Y1
-	VPSRLD    $0x10, Y1, Y1
-	VPADDD    Y1, Y0, Y1
-	VCMPPS    $0x03, Y0, Y0, Y0
-	VPOR      Y0, Y1, Y0
-	VPSRLD    $0x10, Y0, Y0
-	VPACKUSDW Y0, Y0, Y0
-	VPERMQ    $0xd8, Y0, Y0
-	JMP       after_mode_3
-
-after_mode2_3:
-	VPSRAD    $0x1f, Y0, Y1
-	VPANDN    each_0000ffff<>+0(SB), Y1, Y1
-	VPADDD    Y1, Y0, Y1
-	VCMPPS    $0x03, Y0, Y0, Y0
-	VPOR      Y0, Y1, Y0
-	VPSRLD    $0x10, Y0, Y0
-	VPACKUSDW Y0, Y0, Y0
-	VPERMQ    $0xd8, Y0, Y0
-
-after_mode_3:
-	TESTQ     $+4, BX
+	TESTQ     $+4, DX
 	JEQ       after_store4
 	VMOVSD    X0, (AX)
 	VUNPCKHPD X0, X0, X0
 	ADDQ      $+8, AX
 
 after_store4:
-	TESTQ     $+2, BX
+	TESTQ     $+2, DX
 	JEQ       after_store2
 	VMOVSS    X0, (AX)
 	VMOVSHDUP X0, X0
 	ADDQ      $+4, AX
 
 after_store2:
-	TESTQ   $+1, BX
+	TESTQ   $+1, DX
 	JEQ     after_store1
 	VPEXTRW $0x00, X0, (AX)
 
@@ -22032,17 +24320,16 @@ after_tail:
 	VZEROUPPER
 	RET
 
-// func convertDirectedBF16F32AVX512(dst uintptr, src uintptr, mode int, n int)
+// func convertUpBF16F32AVX512(dst uintptr, src uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
-TEXT ·convertDirectedBF16F32AVX512(SB), NOSPLIT, $0-32
+TEXT ·convertUpBF16F32AVX512(SB), NOSPLIT, $0-24
 	VBROADCASTSD each_0000ffff<>+0(SB), Z0
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
-	MOVQ         mode+16(FP), DX
-	MOVQ         n+24(FP), BX
+	MOVQ         n+16(FP), DX
 
 	// 64 elements at a time.
-	CMPQ    BX, $+64
+	CMPQ    DX, $+64
 	JLT     after_blocks
 	PCALIGN $+32
 
@@ -22051,72 +24338,6 @@ blocks:
 	VMOVUPS      64(CX), Z2
 	VMOVUPS      128(CX), Z3
 	VMOVUPS      192(CX), Z4
-	CMPQ         DX, $+1
-	JNE          after_mode1
-	VCMPPS       $0x03, Z1, Z1, K1
-	VCMPPS       $0x03, Z2, Z2, K2
-	VCMPPS       $0x03, Z3, Z3, K3
-	VCMPPS       $0x03, Z4, Z4, K4
-	VPMOVM2D     K1, Z5
-	VPMOVM2D     K2, Z6
-	VPMOVM2D     K3, Z7
-	VPMOVM2D     K4, Z8
-	VPORD        Z5, Z1, Z1
-	VPORD        Z6, Z2, Z2
-	VPORD        Z7, Z3, Z3
-	VPORD        Z8, Z4, Z4
-	VPSRLD       $0x10, Z1, Z1
-	VPSRLD       $0x10, Z2, Z2
-	VPSRLD       $0x10, Z3, Z3
-	VPSRLD       $0x10, Z4, Z4
-	VPMOVDW      Z1, Y1
-	VPMOVDW      Z2, Y2
-	VINSERTF64X4 $0x01, Y2, Z1, Z1
-	VPMOVDW      Z3, Y2
-	VPMOVDW      Z4, Y3
-	VINSERTF64X4 $0x01, Y3, Z2, Z2
-	JMP          after_mode
-
-after_mode1:
-	CMPQ         DX, $+2
-	JNE          after_mode2
-	VPSRAD       $0x1f, Z1, Z5
-	VPSRAD       $0x1f, Z2, Z6
-	VPSRAD       $0x1f, Z3, Z7
-	VPSRAD       $0x1f, Z4, Z8
-	VPSRLD       $0x10, Z5, Z5
-	VPSRLD       $0x10, Z6, Z6
-	VPSRLD       $0x10, Z7, Z7
-	VPSRLD       $0x10, Z8, Z8
-	VPADDD       Z5, Z1, Z5
-	VPADDD       Z6, Z2, Z6
-	VPADDD       Z7, Z3, Z7
-	VPADDD       Z8, Z4, Z8
-	VCMPPS       $0x03, Z1, Z1, K1
-	VCMPPS       $0x03, Z2, Z2, K2
-	VCMPPS       $0x03, Z3, Z3, K3
-	VCMPPS       $0x03, Z4, Z4, K4
-	VPMOVM2D     K1, Z1
-	VPMOVM2D     K2, Z2
-	VPMOVM2D     K3, Z3
-	VPMOVM2D     K4, Z4
-	VPORD        Z1, Z5, Z1
-	VPORD        Z2, Z6, Z2
-	VPORD        Z3, Z7, Z3
-	VPORD        Z4, Z8, Z4
-	VPSRLD       $0x10, Z1, Z1
-	VPSRLD       $0x10, Z2, Z2
-	VPSRLD       $0x10, Z3, Z3
-	VPSRLD       $0x10, Z4, Z4
-	VPMOVDW      Z1, Y1
-	VPMOVDW      Z2, Y2
-	VINSERTF64X4 $0x01, Y2, Z1, Z1
-	VPMOVDW      Z3, Y2
-	VPMOVDW      Z4, Y3
-	VINSERTF64X4 $0x01, Y3, Z2, Z2
-	JMP          after_mode
-
-after_mode2:
 	VPSRAD       $0x1f, Z1, Z5
 	VPSRAD       $0x1f, Z2, Z6
 	VPSRAD       $0x1f, Z3, Z7
@@ -22151,46 +24372,21 @@ after_mode2:
 	VPMOVDW      Z3, Y2
 	VPMOVDW      Z4, Y3
 	VINSERTF64X4 $0x01, Y3, Z2, Z2
-
-after_mode:
-	VMOVUPS Z1, (AX)
-	VMOVUPS Z2, 64(AX)
-	ADDQ    $+128, AX
-	ADDQ    $+256, CX
-	ADDQ    $-64, BX
-	CMPQ    BX, $+64
-	JGE     blocks
+	VMOVUPS      Z1, (AX)
+	VMOVUPS      Z2, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+256, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
+	JGE          blocks
 
 after_blocks:
 	// 16 elements at a time.
-	CMPQ BX, $+16
+	CMPQ DX, $+16
 	JLT  after_vectors
 
 vectors:
 	VMOVUPS  (CX), Z1
-	CMPQ     DX, $+1
-	JNE      after_mode1_2
-	VCMPPS   $0x03, Z1, Z1, K1
-	VPMOVM2D K1, Z2
-	VPORD    Z2, Z1, Z1
-	VPSRLD   $0x10, Z1, Z1
-	VPMOVDW  Z1, Y1
-	JMP      after_mode_2
-
-after_mode1_2:
-	CMPQ     DX, $+2
-	JNE      after_mode2_2
-	VPSRAD   $0x1f, Z1, Z2
-	VPSRLD   $0x10, Z2, Z2
-	VPADDD   Z2, Z1, Z2
-	VCMPPS   $0x03, Z1, Z1, K1
-	VPMOVM2D K1, Z1
-	VPORD    Z1, Z2, Z1
-	VPSRLD   $0x10, Z1, Z1
-	VPMOVDW  Z1, Y1
-	JMP      after_mode_2
-
-after_mode2_2:
 	VPSRAD   $0x1f, Z1, Z2
 	VPANDND  Z0, Z2, Z2
 	VPADDD   Z2, Z1, Z2
@@ -22199,160 +24395,69 @@ after_mode2_2:
 	VPORD    Z1, Z2, Z1
 	VPSRLD   $0x10, Z1, Z1
 	VPMOVDW  Z1, Y1
-
-after_mode_2:
-	VMOVUPS Y1, (AX)
-	ADDQ    $+32, AX
-	ADDQ    $+64, CX
-	ADDQ    $-16, BX
-	CMPQ    BX, $+16
-	JGE     vectors
+	VMOVUPS  Y1, (AX)
+	ADDQ     $+32, AX
+	ADDQ     $+64, CX
+	ADDQ     $-16, DX
+	CMPQ     DX, $+16
+	JGE      vectors
 
 after_vectors:
 	// The rest.
-	CMPQ       BX, $+0
+	CMPQ       DX, $+0
 	JEQ        after_tail
-	MOVQ       BX, SI
-	SHLQ       $0x02, SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, SI
-	KMOVQ      SI, K1
+	MOVQ       DX, BX
+	SHLQ       $0x02, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
 	VMOVDQU8.Z (CX), K1, Z1
-	CMPQ       DX, $+1
-	JNE        after_mode1_3
+	VPSRAD     $0x1f, Z1, Z2
+	VPANDND    Z0, Z2, Z0
+	VPADDD     Z0, Z1, Z0
 	VCMPPS     $0x03, Z1, Z1, K1
-	VPMOVM2D   K1, Z0
-	VPORD      Z0, Z1, Z0
+	VPMOVM2D   K1, Z1
+	VPORD      Z1, Z0, Z0
 	VPSRLD     $0x10, Z0, Z0
 	VPMOVDW    Z0, Y0
-	JMP        after_mode_3
-
-after_mode1_3:
-	CMPQ     DX, $+2
-	JNE      after_mode2_3
-	VPSRAD   $0x1f, Z1, Z0
-	VPSRLD   $0x10, Z0, Z0
-	VPADDD   Z0, Z1, Z0
-	VCMPPS   $0x03, Z1, Z1, K1
-	VPMOVM2D K1, Z1
-	VPORD    Z1, Z0, Z0
-	VPSRLD   $0x10, Z0, Z0
-	VPMOVDW  Z0, Y0
-	JMP      after_mode_3
-
-after_mode2_3:
-	VPSRAD   $0x1f, Z1, Z2
-	VPANDND  Z0, Z2, Z0
-	VPADDD   Z0, Z1, Z0
-	VCMPPS   $0x03, Z1, Z1, K1
-	VPMOVM2D K1, Z1
-	VPORD    Z1, Z0, Z0
-	VPSRLD   $0x10, Z0, Z0
-	VPMOVDW  Z0, Y0
-
-after_mode_3:
-	SHLQ     $0x01, BX
-	MOVQ     $-1, CX
-	BZHIQ    BX, CX, CX
-	KMOVQ    CX, K1
-	VMOVDQU8 Z0, K1, (AX)
+	SHLQ       $0x01, DX
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
 
 after_tail:
 	VZEROUPPER
 	RET
 
-// func convertDirectedBF16F64(dst uintptr, src uintptr, mode int, n int)
-TEXT ·convertDirectedBF16F64(SB), NOSPLIT, $0-32
+// func convertUpBF16F64(dst uintptr, src uintptr, n int)
+TEXT ·convertUpBF16F64(SB), NOSPLIT, $0-24
 	MOVQ ·activeTier+0(SB), AX
 	CMPB (AX), $0x02
 	JEQ  wide
-	JMP  ·convertDirectedBF16F64AVX2+0(SB)
+	JMP  ·convertUpBF16F64AVX2+0(SB)
 
 wide:
-	JMP ·convertDirectedBF16F64AVX512+0(SB)
+	JMP ·convertUpBF16F64AVX512+0(SB)
 
-// func convertDirectedBF16F64AVX2(dst uintptr, src uintptr, mode int, n int)
+// func convertUpBF16F64AVX2(dst uintptr, src uintptr, n int)
 // Requires: AVX, AVX2
-TEXT ·convertDirectedBF16F64AVX2(SB), NOSPLIT, $0-32
+TEXT ·convertUpBF16F64AVX2(SB), NOSPLIT, $0-24
 	VMOVUPS each_7fffffffffffffff<>+0(SB), Y0
 	VMOVUPS each_00000001<>+0(SB), Y1
 	VMOVUPS each_0000ffff<>+0(SB), Y2
 	MOVQ    dst+0(FP), AX
 	MOVQ    src+8(FP), CX
-	MOVQ    mode+16(FP), DX
-	MOVQ    n+24(FP), BX
+	MOVQ    n+16(FP), DX
 
 	// 8 elements at a time.
-	CMPQ    BX, $+8
+	CMPQ    DX, $+8
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
 	VMOVUPS     (CX), Y3
 	VMOVUPS     32(CX), Y4
-	CMPQ        DX, $+1
-	JNE         after_mode1
-	VCVTPD2PSY  Y3, X5
-	VCVTPD2PSY  Y4, X6
-	VCVTPS2PD   X5, Y7
-	VCVTPS2PD   X6, Y8
-	VANDPS      Y0, Y7, Y9
-	VANDPS      Y0, Y8, Y10
-	VANDPS      Y0, Y3, Y11
-	VANDPS      Y0, Y4, Y12
-	VCMPPD      $0x11, Y9, Y11, Y9
-	VCMPPD      $0x11, Y10, Y12, Y10
-	VSHUFPS     $0x88, Y10, Y9, Y9
-	VPERMQ      $0xd8, Y9, Y9
-	VCMPPD      $0x00, Y3, Y7, Y3
-	VCMPPD      $0x00, Y4, Y8, Y4
-	VSHUFPS     $0x88, Y4, Y3, Y3
-	VPERMQ      $0xd8, Y3, Y3
-	VINSERTF128 $0x01, X6, Y5, Y4
-	VPADDD      Y9, Y4, Y4
-	VPADDD      Y1, Y3, Y3
-	VPOR        Y3, Y4, Y3
-	VCMPPS      $0x03, Y3, Y3, Y4
-	VPOR        Y4, Y3, Y3
-	VPSRLD      $0x10, Y3, Y3
-	VPACKUSDW   Y3, Y3, Y3
-	VPERMQ      $0xd8, Y3, Y3
-	JMP         after_mode
-
-after_mode1:
-	CMPQ        DX, $+2
-	JNE         after_mode2
-	VCVTPD2PSY  Y3, X5
-	VCVTPD2PSY  Y4, X6
-	VCVTPS2PD   X5, Y7
-	VCVTPS2PD   X6, Y8
-	VANDPS      Y0, Y7, Y9
-	VANDPS      Y0, Y8, Y10
-	VANDPS      Y0, Y3, Y11
-	VANDPS      Y0, Y4, Y12
-	VCMPPD      $0x11, Y9, Y11, Y9
-	VCMPPD      $0x11, Y10, Y12, Y10
-	VSHUFPS     $0x88, Y10, Y9, Y9
-	VPERMQ      $0xd8, Y9, Y9
-	VCMPPD      $0x00, Y3, Y7, Y3
-	VCMPPD      $0x00, Y4, Y8, Y4
-	VSHUFPS     $0x88, Y4, Y3, Y3
-	VPERMQ      $0xd8, Y3, Y3
-	VINSERTF128 $0x01, X6, Y5, Y4
-	VPADDD      Y9, Y4, Y4
-	VPADDD      Y1, Y3, Y3
-	VPOR        Y3, Y4, Y3
-	VPSRAD      $0x1f, Y3, Y4
-	VPSRLD      $0x10, Y4, Y4
-	VPADDD      Y4, Y3, Y4
-	VCMPPS      $0x03, Y3, Y3, Y3
-	VPOR        Y3, Y4, Y3
-	VPSRLD      $0x10, Y3, Y3
-	VPACKUSDW   Y3, Y3, Y3
-	VPERMQ      $0xd8, Y3, Y3
-	JMP         after_mode
-
-after_mode2:
 	VCVTPD2PSY  Y3, X5
 	VCVTPD2PSY  Y4, X6
 	VCVTPS2PD   X5, Y7
@@ -22381,71 +24486,20 @@ after_mode2:
 	VPSRLD      $0x10, Y3, Y3
 	VPACKUSDW   Y3, Y3, Y3
 	VPERMQ      $0xd8, Y3, Y3
-
-after_mode:
-	VMOVUPS X3, (AX)
-	ADDQ    $+16, AX
-	ADDQ    $+64, CX
-	ADDQ    $-8, BX
-	CMPQ    BX, $+8
-	JGE     blocks
+	VMOVUPS     X3, (AX)
+	ADDQ        $+16, AX
+	ADDQ        $+64, CX
+	ADDQ        $-8, DX
+	CMPQ        DX, $+8
+	JGE         blocks
 
 after_blocks:
 	// 4 elements at a time.
-	CMPQ BX, $+4
+	CMPQ DX, $+4
 	JLT  after_vectors
 
 vectors:
 	VMOVUPS    (CX), Y3
-	CMPQ       DX, $+1
-	JNE        after_mode1_2
-	VCVTPD2PSY Y3, X4
-	VCVTPS2PD  X4, Y5
-	VANDPS     Y0, Y5, Y6
-	VANDPS     Y0, Y3, Y7
-	VCMPPD     $0x11, Y6, Y7, Y6
-	VSHUFPS    $0x88, Y6, Y6, Y6
-	VPERMQ     $0xd8, Y6, Y6
-	VCMPPD     $0x00, Y3, Y5, Y3
-	VSHUFPS    $0x88, Y3, Y3, Y3
-	VPERMQ     $0xd8, Y3, Y3
-	VPADDD     Y6, Y4, Y4
-	VPADDD     Y1, Y3, Y3
-	VPOR       Y3, Y4, Y3
-	VCMPPS     $0x03, Y3, Y3, Y4
-	VPOR       Y4, Y3, Y3
-	VPSRLD     $0x10, Y3, Y3
-	VPACKUSDW  Y3, Y3, Y3
-	VPERMQ     $0xd8, Y3, Y3
-	JMP        after_mode_2
-
-after_mode1_2:
-	CMPQ       DX, $+2
-	JNE        after_mode2_2
-	VCVTPD2PSY Y3, X4
-	VCVTPS2PD  X4, Y5
-	VANDPS     Y0, Y5, Y6
-	VANDPS     Y0, Y3, Y7
-	VCMPPD     $0x11, Y6, Y7, Y6
-	VSHUFPS    $0x88, Y6, Y6, Y6
-	VPERMQ     $0xd8, Y6, Y6
-	VCMPPD     $0x00, Y3, Y5, Y3
-	VSHUFPS    $0x88, Y3, Y3, Y3
-	VPERMQ     $0xd8, Y3, Y3
-	VPADDD     Y6, Y4, Y4
-	VPADDD     Y1, Y3, Y3
-	VPOR       Y3, Y4, Y3
-	VPSRAD     $0x1f, Y3, Y4
-	VPSRLD     $0x10, Y4, Y4
-	VPADDD     Y4, Y3, Y4
-	VCMPPS     $0x03, Y3, Y3, Y3
-	VPOR       Y3, Y4, Y3
-	VPSRLD     $0x10, Y3, Y3
-	VPACKUSDW  Y3, Y3, Y3
-	VPERMQ     $0xd8, Y3, Y3
-	JMP        after_mode_2
-
-after_mode2_2:
 	VCVTPD2PSY Y3, X4
 	VCVTPS2PD  X4, Y5
 	VANDPS     Y0, Y5, Y6
@@ -22467,86 +24521,35 @@ after_mode2_2:
 	VPSRLD     $0x10, Y3, Y3
 	VPACKUSDW  Y3, Y3, Y3
 	VPERMQ     $0xd8, Y3, Y3
-
-after_mode_2:
-	VMOVSD X3, (AX)
-	ADDQ   $+8, AX
-	ADDQ   $+32, CX
-	ADDQ   $-4, BX
-	CMPQ   BX, $+4
-	JGE    vectors
+	VMOVSD     X3, (AX)
+	ADDQ       $+8, AX
+	ADDQ       $+32, CX
+	ADDQ       $-4, DX
+	CMPQ       DX, $+4
+	JGE        vectors
 
 after_vectors:
 	// The rest.
-	CMPQ        BX, $+0
+	CMPQ        DX, $+0
 	JEQ         after_tail
 	VXORPS      X3, X3, X3
-	MOVQ        BX, SI
-	SHLQ        $0x03, SI
-	ADDQ        SI, CX
-	TESTQ       $+1, BX
+	MOVQ        DX, BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, CX
+	TESTQ       $+1, DX
 	JEQ         after_load1
 	ADDQ        $-8, CX
 	VMOVSD      (CX), X4
 	VPUNPCKLQDQ X3, X4, X3
 
 after_load1:
-	TESTQ       $+2, BX
+	TESTQ       $+2, DX
 	JEQ         after_load2
 	ADDQ        $-16, CX
 	VMOVUPS     (CX), X4
 	VINSERTF128 $0x01, X3, Y4, Y3
 
 after_load2:
-	CMPQ       DX, $+1
-	JNE        after_mode1_3
-	VCVTPD2PSY Y3, X2
-	VCVTPS2PD  X2, Y4
-	VANDPS     Y0, Y4, Y5
-	VANDPS     Y0, Y3, Y0
-	VCMPPD     $0x11, Y5, Y0, Y0
-	VSHUFPS    $0x88, Y0, Y0, Y0
-	VPERMQ     $0xd8, Y0, Y0
-	VCMPPD     $0x00, Y3, Y4, Y3
-	VSHUFPS    $0x88, Y3, Y3, Y3
-	VPERMQ     $0xd8, Y3, Y3
-	VPADDD     Y0, Y2, Y0
-	VPADDD     Y1, Y3, Y1
-	VPOR       Y1, Y0, Y0
-	VCMPPS     $0x03, Y0, Y0, Y1
-	VPOR       Y1, Y0, Y0
-	VPSRLD     $0x10, Y0, Y0
-	VPACKUSDW  Y0, Y0, Y0
-	VPERMQ     $0xd8, Y0, Y0
-	JMP        after_mode_3
-
-after_mode1_3:
-	CMPQ       DX, $+2
-	JNE        after_mode2_3
-	VCVTPD2PSY Y3, X2
-	VCVTPS2PD  X2, Y4
-	VANDPS     Y0, Y4, Y5
-	VANDPS     Y0, Y3, Y0
-	VCMPPD     $0x11, Y5, Y0, Y0
-	VSHUFPS    $0x88, Y0, Y0, Y0
-	VPERMQ     $0xd8, Y0, Y0
-	VCMPPD     $0x00, Y3, Y4, Y3
-	VSHUFPS    $0x88, Y3, Y3, Y3
-	VPERMQ     $0xd8, Y3, Y3
-	VPADDD     Y0, Y2, Y0
-	VPADDD     Y1, Y3, Y1
-	VPOR       Y1, Y0, Y0
-	VPSRAD     $0x1f, Y0, Y1
-	VPSRLD     $0x10, Y1, Y1
-	VPADDD     Y1, Y0, Y1
-	VCMPPS     $0x03, Y0, Y0, Y0
-	VPOR       Y0, Y1, Y0
-	VPSRLD     $0x10, Y0, Y0
-	VPACKUSDW  Y0, Y0, Y0
-	VPERMQ     $0xd8, Y0, Y0
-	JMP        after_mode_3
-
-after_mode2_3:
 	VCVTPD2PSY Y3, X4
 	VCVTPS2PD  X4, Y5
 	VANDPS     Y0, Y5, Y6
@@ -22568,16 +24571,14 @@ after_mode2_3:
 	VPSRLD     $0x10, Y0, Y0
 	VPACKUSDW  Y0, Y0, Y0
 	VPERMQ     $0xd8, Y0, Y0
-
-after_mode_3:
-	TESTQ     $+2, BX
-	JEQ       after_store2
-	VMOVSS    X0, (AX)
-	VMOVSHDUP X0, X0
-	ADDQ      $+4, AX
+	TESTQ      $+2, DX
+	JEQ        after_store2
+	VMOVSS     X0, (AX)
+	VMOVSHDUP  X0, X0
+	ADDQ       $+4, AX
 
 after_store2:
-	TESTQ   $+1, BX
+	TESTQ   $+1, DX
 	JEQ     after_store1
 	VPEXTRW $0x00, X0, (AX)
 
@@ -22586,19 +24587,18 @@ after_tail:
 	VZEROUPPER
 	RET
 
-// func convertDirectedBF16F64AVX512(dst uintptr, src uintptr, mode int, n int)
+// func convertUpBF16F64AVX512(dst uintptr, src uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
-TEXT ·convertDirectedBF16F64AVX512(SB), NOSPLIT, $0-32
+TEXT ·convertUpBF16F64AVX512(SB), NOSPLIT, $0-24
 	VBROADCASTSD each_7fffffffffffffff<>+0(SB), Z0
 	VBROADCASTSD each_00000001<>+0(SB), Z1
 	VBROADCASTSD each_0000ffff<>+0(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
-	MOVQ         mode+16(FP), DX
-	MOVQ         n+24(FP), BX
+	MOVQ         n+16(FP), DX
 
 	// 32 elements at a time.
-	CMPQ    BX, $+32
+	CMPQ    DX, $+32
 	JLT     after_blocks
 	PCALIGN $+32
 
@@ -22607,148 +24607,6 @@ blocks:
 	VMOVUPS      64(CX), Z4
 	VMOVUPS      128(CX), Z5
 	VMOVUPS      192(CX), Z6
-	CMPQ         DX, $+1
-	JNE          after_mode1
-	VCVTPD2PS    Z3, Y7
-	VCVTPD2PS    Z4, Y8
-	VCVTPD2PS    Z5, Y9
-	VCVTPD2PS    Z6, Y10
-	VCVTPS2PD    Y7, Z11
-	VCVTPS2PD    Y8, Z12
-	VCVTPS2PD    Y9, Z13
-	VCVTPS2PD    Y10, Z14
-	VANDPS       Z0, Z11, Z15
-	VANDPS       Z0, Z12, Z16
-	VANDPS       Z0, Z13, Z17
-	VANDPS       Z0, Z14, Z18
-	VANDPS       Z0, Z3, Z19
-	VANDPS       Z0, Z4, Z20
-	VANDPS       Z0, Z5, Z21
-	VANDPS       Z0, Z6, Z22
-	VCMPPD       $0x11, Z15, Z19, K1
-	VCMPPD       $0x11, Z16, Z20, K2
-	VCMPPD       $0x11, Z17, Z21, K3
-	VCMPPD       $0x11, Z18, Z22, K4
-	VPMOVM2Q     K1, Z15
-	VPMOVM2Q     K2, Z16
-	VPMOVM2Q     K3, Z17
-	VPMOVM2Q     K4, Z18
-	VPMOVQD      Z15, Y15
-	VPMOVQD      Z16, Y16
-	VINSERTF64X4 $0x01, Y16, Z15, Z15
-	VPMOVQD      Z17, Y16
-	VPMOVQD      Z18, Y17
-	VINSERTF64X4 $0x01, Y17, Z16, Z16
-	VCMPPD       $0x00, Z3, Z11, K1
-	VCMPPD       $0x00, Z4, Z12, K2
-	VCMPPD       $0x00, Z5, Z13, K3
-	VCMPPD       $0x00, Z6, Z14, K4
-	VPMOVM2Q     K1, Z3
-	VPMOVM2Q     K2, Z4
-	VPMOVM2Q     K3, Z5
-	VPMOVM2Q     K4, Z6
-	VPMOVQD      Z3, Y3
-	VPMOVQD      Z4, Y4
-	VINSERTF64X4 $0x01, Y4, Z3, Z3
-	VPMOVQD      Z5, Y4
-	VPMOVQD      Z6, Y5
-	VINSERTF64X4 $0x01, Y5, Z4, Z4
-	VINSERTF64X4 $0x01, Y8, Z7, Z5
-	VINSERTF64X4 $0x01, Y10, Z9, Z6
-	VPADDD       Z15, Z5, Z5
-	VPADDD       Z16, Z6, Z6
-	VPADDD       Z1, Z3, Z3
-	VPADDD       Z1, Z4, Z4
-	VPORD        Z3, Z5, Z3
-	VPORD        Z4, Z6, Z4
-	VCMPPS       $0x03, Z3, Z3, K1
-	VCMPPS       $0x03, Z4, Z4, K2
-	VPMOVM2D     K1, Z5
-	VPMOVM2D     K2, Z6
-	VPORD        Z5, Z3, Z3
-	VPORD        Z6, Z4, Z4
-	VPSRLD       $0x10, Z3, Z3
-	VPSRLD       $0x10, Z4, Z4
-	VPMOVDW      Z3, Y3
-	VPMOVDW      Z4, Y4
-	VINSERTF64X4 $0x01, Y4, Z3, Z3
-	JMP          after_mode
-
-after_mode1:
-	CMPQ         DX, $+2
-	JNE          after_mode2
-	VCVTPD2PS    Z3, Y7
-	VCVTPD2PS    Z4, Y8
-	VCVTPD2PS    Z5, Y9
-	VCVTPD2PS    Z6, Y10
-	VCVTPS2PD    Y7, Z11
-	VCVTPS2PD    Y8, Z12
-	VCVTPS2PD    Y9, Z13
-	VCVTPS2PD    Y10, Z14
-	VANDPS       Z0, Z11, Z15
-	VANDPS       Z0, Z12, Z16
-	VANDPS       Z0, Z13, Z17
-	VANDPS       Z0, Z14, Z18
-	VANDPS       Z0, Z3, Z19
-	VANDPS       Z0, Z4, Z20
-	VANDPS       Z0, Z5, Z21
-	VANDPS       Z0, Z6, Z22
-	VCMPPD       $0x11, Z15, Z19, K1
-	VCMPPD       $0x11, Z16, Z20, K2
-	VCMPPD       $0x11, Z17, Z21, K3
-	VCMPPD       $0x11, Z18, Z22, K4
-	VPMOVM2Q     K1, Z15
-	VPMOVM2Q     K2, Z16
-	VPMOVM2Q     K3, Z17
-	VPMOVM2Q     K4, Z18
-	VPMOVQD      Z15, Y15
-	VPMOVQD      Z16, Y16
-	VINSERTF64X4 $0x01, Y16, Z15, Z15
-	VPMOVQD      Z17, Y16
-	VPMOVQD      Z18, Y17
-	VINSERTF64X4 $0x01, Y17, Z16, Z16
-	VCMPPD       $0x00, Z3, Z11, K1
-	VCMPPD       $0x00, Z4, Z12, K2
-	VCMPPD       $0x00, Z5, Z13, K3
-	VCMPPD       $0x00, Z6, Z14, K4
-	VPMOVM2Q     K1, Z3
-	VPMOVM2Q     K2, Z4
-	VPMOVM2Q     K3, Z5
-	VPMOVM2Q     K4, Z6
-	VPMOVQD      Z3, Y3
-	VPMOVQD      Z4, Y4
-	VINSERTF64X4 $0x01, Y4, Z3, Z3
-	VPMOVQD      Z5, Y4
-	VPMOVQD      Z6, Y5
-	VINSERTF64X4 $0x01, Y5, Z4, Z4
-	VINSERTF64X4 $0x01, Y8, Z7, Z5
-	VINSERTF64X4 $0x01, Y10, Z9, Z6
-	VPADDD       Z15, Z5, Z5
-	VPADDD       Z16, Z6, Z6
-	VPADDD       Z1, Z3, Z3
-	VPADDD       Z1, Z4, Z4
-	VPORD        Z3, Z5, Z3
-	VPORD        Z4, Z6, Z4
-	VPSRAD       $0x1f, Z3, Z5
-	VPSRAD       $0x1f, Z4, Z6
-	VPSRLD       $0x10, Z5, Z5
-	VPSRLD       $0x10, Z6, Z6
-	VPADDD       Z5, Z3, Z5
-	VPADDD       Z6, Z4, Z6
-	VCMPPS       $0x03, Z3, Z3, K1
-	VCMPPS       $0x03, Z4, Z4, K2
-	VPMOVM2D     K1, Z3
-	VPMOVM2D     K2, Z4
-	VPORD        Z3, Z5, Z3
-	VPORD        Z4, Z6, Z4
-	VPSRLD       $0x10, Z3, Z3
-	VPSRLD       $0x10, Z4, Z4
-	VPMOVDW      Z3, Y3
-	VPMOVDW      Z4, Y4
-	VINSERTF64X4 $0x01, Y4, Z3, Z3
-	JMP          after_mode
-
-after_mode2:
 	VCVTPD2PS    Z3, Y7
 	VCVTPD2PS    Z4, Y8
 	VCVTPD2PS    Z5, Y9
@@ -22818,71 +24676,20 @@ after_mode2:
 	VPMOVDW      Z3, Y3
 	VPMOVDW      Z4, Y4
 	VINSERTF64X4 $0x01, Y4, Z3, Z3
-
-after_mode:
-	VMOVUPS Z3, (AX)
-	ADDQ    $+64, AX
-	ADDQ    $+256, CX
-	ADDQ    $-32, BX
-	CMPQ    BX, $+32
-	JGE     blocks
+	VMOVUPS      Z3, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+256, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
+	JGE          blocks
 
 after_blocks:
 	// 8 elements at a time.
-	CMPQ BX, $+8
+	CMPQ DX, $+8
 	JLT  after_vectors
 
 vectors:
 	VMOVUPS   (CX), Z3
-	CMPQ      DX, $+1
-	JNE       after_mode1_2
-	VCVTPD2PS Z3, Y4
-	VCVTPS2PD Y4, Z5
-	VANDPS    Z0, Z5, Z6
-	VANDPS    Z0, Z3, Z7
-	VCMPPD    $0x11, Z6, Z7, K1
-	VPMOVM2Q  K1, Z6
-	VPMOVQD   Z6, Y6
-	VCMPPD    $0x00, Z3, Z5, K1
-	VPMOVM2Q  K1, Z3
-	VPMOVQD   Z3, Y3
-	VPADDD    Z6, Z4, Z4
-	VPADDD    Z1, Z3, Z3
-	VPORD     Z3, Z4, Z3
-	VCMPPS    $0x03, Z3, Z3, K1
-	VPMOVM2D  K1, Z4
-	VPORD     Z4, Z3, Z3
-	VPSRLD    $0x10, Z3, Z3
-	VPMOVDW   Z3, Y3
-	JMP       after_mode_2
-
-after_mode1_2:
-	CMPQ      DX, $+2
-	JNE       after_mode2_2
-	VCVTPD2PS Z3, Y4
-	VCVTPS2PD Y4, Z5
-	VANDPS    Z0, Z5, Z6
-	VANDPS    Z0, Z3, Z7
-	VCMPPD    $0x11, Z6, Z7, K1
-	VPMOVM2Q  K1, Z6
-	VPMOVQD   Z6, Y6
-	VCMPPD    $0x00, Z3, Z5, K1
-	VPMOVM2Q  K1, Z3
-	VPMOVQD   Z3, Y3
-	VPADDD    Z6, Z4, Z4
-	VPADDD    Z1, Z3, Z3
-	VPORD     Z3, Z4, Z3
-	VPSRAD    $0x1f, Z3, Z4
-	VPSRLD    $0x10, Z4, Z4
-	VPADDD    Z4, Z3, Z4
-	VCMPPS    $0x03, Z3, Z3, K1
-	VPMOVM2D  K1, Z3
-	VPORD     Z3, Z4, Z3
-	VPSRLD    $0x10, Z3, Z3
-	VPMOVDW   Z3, Y3
-	JMP       after_mode_2
-
-after_mode2_2:
 	VCVTPD2PS Z3, Y4
 	VCVTPS2PD Y4, Z5
 	VANDPS    Z0, Z5, Z6
@@ -22904,431 +24711,194 @@ after_mode2_2:
 	VPORD     Z3, Z4, Z3
 	VPSRLD    $0x10, Z3, Z3
 	VPMOVDW   Z3, Y3
-
-after_mode_2:
-	VMOVUPS X3, (AX)
-	ADDQ    $+16, AX
-	ADDQ    $+64, CX
-	ADDQ    $-8, BX
-	CMPQ    BX, $+8
-	JGE     vectors
+	VMOVUPS   X3, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+64, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       vectors
 
 after_vectors:
 	// The rest.
-	CMPQ       BX, $+0
+	CMPQ       DX, $+0
 	JEQ        after_tail
-	MOVQ       BX, SI
-	SHLQ       $0x03, SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, SI
-	KMOVQ      SI, K1
+	MOVQ       DX, BX
+	SHLQ       $0x03, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
 	VMOVDQU8.Z (CX), K1, Z3
-	CMPQ       DX, $+1
-	JNE        after_mode1_3
-	VCVTPD2PS  Z3, Y2
-	VCVTPS2PD  Y2, Z4
-	VANDPS     Z0, Z4, Z5
+	VCVTPD2PS  Z3, Y4
+	VCVTPS2PD  Y4, Z5
+	VANDPS     Z0, Z5, Z6
 	VANDPS     Z0, Z3, Z0
-	VCMPPD     $0x11, Z5, Z0, K1
+	VCMPPD     $0x11, Z6, Z0, K1
 	VPMOVM2Q   K1, Z0
 	VPMOVQD    Z0, Y0
-	VCMPPD     $0x00, Z3, Z4, K1
+	VCMPPD     $0x00, Z3, Z5, K1
 	VPMOVM2Q   K1, Z3
 	VPMOVQD    Z3, Y3
-	VPADDD     Z0, Z2, Z0
+	VPADDD     Z0, Z4, Z0
 	VPADDD     Z1, Z3, Z1
 	VPORD      Z1, Z0, Z0
+	VPSRAD     $0x1f, Z0, Z1
+	VPANDND    Z2, Z1, Z1
+	VPADDD     Z1, Z0, Z1
 	VCMPPS     $0x03, Z0, Z0, K1
-	VPMOVM2D   K1, Z1
-	VPORD      Z1, Z0, Z0
+	VPMOVM2D   K1, Z0
+	VPORD      Z0, Z1, Z0
 	VPSRLD     $0x10, Z0, Z0
 	VPMOVDW    Z0, Y0
-	JMP        after_mode_3
-
-after_mode1_3:
-	CMPQ      DX, $+2
-	JNE       after_mode2_3
-	VCVTPD2PS Z3, Y2
-	VCVTPS2PD Y2, Z4
-	VANDPS    Z0, Z4, Z5
-	VANDPS    Z0, Z3, Z0
-	VCMPPD    $0x11, Z5, Z0, K1
-	VPMOVM2Q  K1, Z0
-	VPMOVQD   Z0, Y0
-	VCMPPD    $0x00, Z3, Z4, K1
-	VPMOVM2Q  K1, Z3
-	VPMOVQD   Z3, Y3
-	VPADDD    Z0, Z2, Z0
-	VPADDD    Z1, Z3, Z1
-	VPORD     Z1, Z0, Z0
-	VPSRAD    $0x1f, Z0, Z1
-	VPSRLD    $0x10, Z1, Z1
-	VPADDD    Z1, Z0, Z1
-	VCMPPS    $0x03, Z0, Z0, K1
-	VPMOVM2D  K1, Z0
-	VPORD     Z0, Z1, Z0
-	VPSRLD    $0x10, Z0, Z0
-	VPMOVDW   Z0, Y0
-	JMP       after_mode_3
-
-after_mode2_3:
-	VCVTPD2PS Z3, Y4
-	VCVTPS2PD Y4, Z5
-	VANDPS    Z0, Z5, Z6
-	VANDPS    Z0, Z3, Z0
-	VCMPPD    $0x11, Z6, Z0, K1
-	VPMOVM2Q  K1, Z0
-	VPMOVQD   Z0, Y0
-	VCMPPD    $0x00, Z3, Z5, K1
-	VPMOVM2Q  K1, Z3
-	VPMOVQD   Z3, Y3
-	VPADDD    Z0, Z4, Z0
-	VPADDD    Z1, Z3, Z1
-	VPORD     Z1, Z0, Z0
-	VPSRAD    $0x1f, Z0, Z1
-	VPANDND   Z2, Z1, Z1
-	VPADDD    Z1, Z0, Z1
-	VCMPPS    $0x03, Z0, Z0, K1
-	VPMOVM2D  K1, Z0
-	VPORD     Z0, Z1, Z0
-	VPSRLD    $0x10, Z0, Z0
-	VPMOVDW   Z0, Y0
-
-after_mode_3:
-	SHLQ     $0x01, BX
-	MOVQ     $-1, CX
-	BZHIQ    BX, CX, CX
-	KMOVQ    CX, K1
-	VMOVDQU8 Z0, K1, (AX)
+	SHLQ       $0x01, DX
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
 
 after_tail:
 	VZEROUPPER
 	RET
 
-// func convertDirectedBF16F16(dst uintptr, src uintptr, mode int, n int)
-TEXT ·convertDirectedBF16F16(SB), NOSPLIT, $0-32
+// func convertUpBF16F16(dst uintptr, src uintptr, n int)
+TEXT ·convertUpBF16F16(SB), NOSPLIT, $0-24
 	MOVQ ·activeTier+0(SB), AX
 	CMPB (AX), $0x02
 	JEQ  wide
-	JMP  ·convertDirectedBF16F16AVX2+0(SB)
+	JMP  ·convertUpBF16F16AVX2+0(SB)
 
 wide:
-	JMP ·convertDirectedBF16F16AVX512+0(SB)
+	JMP ·convertUpBF16F16AVX512+0(SB)
 
-// func convertDirectedBF16F16AVX2(dst uintptr, src uintptr, mode int, n int)
+// func convertUpBF16F16AVX2(dst uintptr, src uintptr, n int)
 // Requires: AVX, AVX2, F16C
-TEXT ·convertDirectedBF16F16AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ src+8(FP), CX
-	MOVQ mode+16(FP), DX
-	MOVQ n+24(FP), BX
+TEXT ·convertUpBF16F16AVX2(SB), NOSPLIT, $0-24
+	VMOVUPS each_0000ffff<>+0(SB), Y0
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    n+16(FP), DX
 
-	// 64 elements at a time.
-	CMPQ    BX, $+64
+	// 32 elements at a time.
+	CMPQ    DX, $+32
 	JLT     after_blocks
 	PCALIGN $+32
 
 blocks:
-	VCVTPH2PS (CX), Y0
-	VCVTPH2PS 16(CX), Y1
-	VCVTPH2PS 32(CX), Y2
-	VCVTPH2PS 48(CX), Y3
-	VCVTPH2PS 64(CX), Y4
-	VCVTPH2PS 80(CX), Y5
-	VCVTPH2PS 96(CX), Y6
-	VCVTPH2PS 112(CX), Y7
-	CMPQ      DX, $+1
-	JNE       after_mode1
-	VCMPPS    $0x03, Y0, Y0, Y8
-	VCMPPS    $0x03, Y1, Y1, Y9
-	VCMPPS    $0x03, Y2, Y2, Y10
-	VCMPPS    $0x03, Y3, Y3, Y11
-	VCMPPS    $0x03, Y4, Y4, Y12
-	VCMPPS    $0x03, Y5, Y5, Y13
-	VCMPPS    $0x03, Y6, Y6, Y14
-	VCMPPS    $0x03, Y7, Y7, Y15
-	VPOR      Y8, Y0, Y0
-	VPOR      Y9, Y1, Y1
-	VPOR      Y10, Y2, Y2
-	VPOR      Y11, Y3, Y3
-	VPOR      Y12, Y4, Y4
-	VPOR      Y13, Y5, Y5
-	VPOR      Y14, Y6, Y6
-	VPOR      Y15, Y7, Y7
-	VPSRLD    $0x10, Y0, Y0
-	VPSRLD    $0x10, Y1, Y1
-	VPSRLD    $0x10, Y2, Y2
-	VPSRLD    $0x10, Y3, Y3
-	VPSRLD    $0x10, Y4, Y4
-	VPSRLD    $0x10, Y5, Y5
-	VPSRLD    $0x10, Y6, Y6
-	VPSRLD    $0x10, Y7, Y7
-	VPACKUSDW Y1, Y0, Y0
-	VPERMQ    $0xd8, Y0, Y0
-	VPACKUSDW Y3, Y2, Y1
-	VPERMQ    $0xd8, Y1, Y1
-	VPACKUSDW Y5, Y4, Y2
-	VPERMQ    $0xd8, Y2, Y2
-	VPACKUSDW Y7, Y6, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	JMP       after_mode
-
-after_mode1:
-	CMPQ      DX, $+2
-	JNE       after_mode2
-	VPSRAD    $0x1f, Y0, Y8
-	VPSRAD    $0x1f, Y1, Y9
-	VPSRAD    $0x1f, Y2, Y10
-	VPSRAD    $0x1f, Y3, Y11
-	VPSRAD    $0x1f, Y4, Y12
-	VPSRAD    $0x1f, Y5, Y13
-	VPSRAD    $0x1f, Y6, Y14
-	VPSRAD    $0x1f, Y7, Y15
-	VPSRLD    $0x10, Y8, Y8
-	VPSRLD    $0x10, Y9, Y9
-	VPSRLD    $0x10, Y10, Y10
-	VPSRLD    $0x10, Y11, Y11
-	VPSRLD    $0x10, Y12, Y12
-	VPSRLD    $0x10, Y13, Y13
-	VPSRLD    $0x10, Y14, Y14
-	VPSRLD    $0x10, Y15, Y15
-	VPADDD    Y8, Y0, Y8
-	VPADDD    Y9, Y1, Y9
-	VPADDD    Y10, Y2, Y10
-	VPADDD    Y11, Y3, Y11
-	VPADDD    Y12, Y4, Y12
-	VPADDD    Y13, Y5, Y13
-	VPADDD    Y14, Y6, Y14
-	VPADDD    Y15, Y7, Y15
-	VCMPPS    $0x03, Y0, Y0, Y0
+	VCVTPH2PS (CX), Y1
+	VCVTPH2PS 16(CX), Y2
+	VCVTPH2PS 32(CX), Y3
+	VCVTPH2PS 48(CX), Y4
+	VPSRAD    $0x1f, Y1, Y5
+	VPSRAD    $0x1f, Y2, Y6
+	VPSRAD    $0x1f, Y3, Y7
+	VPSRAD    $0x1f, Y4, Y8
+	VPANDN    Y0, Y5, Y5
+	VPANDN    Y0, Y6, Y6
+	VPANDN    Y0, Y7, Y7
+	VPANDN    Y0, Y8, Y8
+	VPADDD    Y5, Y1, Y5
+	VPADDD    Y6, Y2, Y6
+	VPADDD    Y7, Y3, Y7
+	VPADDD    Y8, Y4, Y8
 	VCMPPS    $0x03, Y1, Y1, Y1
 	VCMPPS    $0x03, Y2, Y2, Y2
 	VCMPPS    $0x03, Y3, Y3, Y3
 	VCMPPS    $0x03, Y4, Y4, Y4
-	VCMPPS    $0x03, Y5, Y5, Y5
-	VCMPPS    $0x03, Y6, Y6, Y6
-	VCMPPS    $0x03, Y7, Y7, Y7
-	VPOR      Y0, Y8, Y0
-	VPOR      Y1, Y9, Y1
-	VPOR      Y2, Y10, Y2
-	VPOR      Y3, Y11, Y3
-	VPOR      Y4, Y12, Y4
-	VPOR      Y5, Y13, Y5
-	VPOR      Y6, Y14, Y6
-	VPOR      Y7, Y15, Y7
-	VPSRLD    $0x10, Y0, Y0
+	VPOR      Y1, Y5, Y1
+	VPOR      Y2, Y6, Y2
+	VPOR      Y3, Y7, Y3
+	VPOR      Y4, Y8, Y4
 	VPSRLD    $0x10, Y1, Y1
 	VPSRLD    $0x10, Y2, Y2
 	VPSRLD    $0x10, Y3, Y3
 	VPSRLD    $0x10, Y4, Y4
-	VPSRLD    $0x10, Y5, Y5
-	VPSRLD    $0x10, Y6, Y6
-	VPSRLD    $0x10, Y7, Y7
-	VPACKUSDW Y1, Y0, Y0
-	VPERMQ    $0xd8, Y0, Y0
-	VPACKUSDW Y3, Y2, Y1
+	VPACKUSDW Y2, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
-	VPACKUSDW Y5, Y4, Y2
+	VPACKUSDW Y4, Y3, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VPACKUSDW Y7, Y6, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	JMP       after_mode
-
-after_mode2:
-	VPSRAD    $0x1f, Y0, Y8
-	VPSRAD    $0x1f, Y1, Y9
-	VPSRAD    $0x1f, Y2, Y10
-	VPSRAD    $0x1f, Y3, Y11
-	VPSRAD    $0x1f, Y4, Y12
-	VPSRAD    $0x1f, Y5, Y13
-	VPSRAD    $0x1f, Y6, Y14
-	VPSRAD    $0x1f, Y7, Y15
-	VPANDN    each_0000ffff<>+0(SB), Y8, Y8
-	VPANDN    each_0000ffff<>+0(SB), Y9, Y9
-	VPANDN    each_0000ffff<>+0(SB), Y10, Y10
-	VPANDN    each_0000ffff<>+0(SB), Y11, Y11
-	VPANDN    each_0000ffff<>+0(SB), Y12, Y12
-	VPANDN    each_0000ffff<>+0(SB), Y13, Y13
-	VPANDN    each_0000ffff<>+0(SB), Y14, Y14
-	VPANDN    each_0000ffff<>+0(SB), Y15, Y15
-	VPADDD    Y8, Y0, Y8
-	VPADDD    Y9, Y1, Y9
-	VPADDD    Y10, Y2, Y10
-	VPADDD    Y11, Y3, Y11
-	VPADDD    Y12, Y4, Y12
-	VPADDD    Y13, Y5, Y13
-	VPADDD    Y14, Y6, Y14
-	VPADDD    Y15, Y7, Y15
-	VCMPPS    $0x03, Y0, Y0, Y0
-	VCMPPS    $0x03, Y1, Y1, Y1
-	VCMPPS    $0x03, Y2, Y2, Y2
-	VCMPPS    $0x03, Y3, Y3, Y3
-	VCMPPS    $0x03, Y4, Y4, Y4
-	VCMPPS    $0x03, Y5, Y5, Y5
-	VCMPPS    $0x03, Y6, Y6, Y6
-	VCMPPS    $0x03, Y7, Y7, Y7
-	VPOR      Y0, Y8, Y0
-	VPOR      Y1, Y9, Y1
-	VPOR      Y2, Y10, Y2
-	VPOR      Y3, Y11, Y3
-	VPOR      Y4, Y12, Y4
-	VPOR      Y5, Y13, Y5
-	VPOR      Y6, Y14, Y6
-	VPOR      Y7, Y15, Y7
-	VPSRLD    $0x10, Y0, Y0
-	VPSRLD    $0x10, Y1, Y1
-	VPSRLD    $0x10, Y2, Y2
-	VPSRLD    $0x10, Y3, Y3
-	VPSRLD    $0x10, Y4, Y4
-	VPSRLD    $0x10, Y5, Y5
-	VPSRLD    $0x10, Y6, Y6
-	VPSRLD    $0x10, Y7, Y7
-	VPACKUSDW Y1, Y0, Y0
-	VPERMQ    $0xd8, Y0, Y0
-	VPACKUSDW Y3, Y2, Y1
-	VPERMQ    $0xd8, Y1, Y1
-	VPACKUSDW Y5, Y4, Y2
-	VPERMQ    $0xd8, Y2, Y2
-	VPACKUSDW Y7, Y6, Y3
-	VPERMQ    $0xd8, Y3, Y3
-
-after_mode:
-	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, 32(AX)
-	VMOVUPS Y2, 64(AX)
-	VMOVUPS Y3, 96(AX)
-	ADDQ    $+128, AX
-	ADDQ    $+128, CX
-	ADDQ    $-64, BX
-	CMPQ    BX, $+64
-	JGE     blocks
+	VMOVUPS   Y1, (AX)
+	VMOVUPS   Y2, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       blocks
 
 after_blocks:
 	// 8 elements at a time.
-	CMPQ BX, $+8
+	CMPQ DX, $+8
 	JLT  after_vectors
 
 vectors:
-	VCVTPH2PS (CX), Y0
-	CMPQ      DX, $+1
-	JNE       after_mode1_2
-	VCMPPS    $0x03, Y0, Y0, Y1
-	VPOR      Y1, Y0, Y0
-	VPSRLD    $0x10, Y0, Y0
-	VPACKUSDW Y0, Y0, Y0
-	VPERMQ    $0xd8, Y0, Y0
-	JMP       after_mode_2
-
-after_mode1_2:
-	CMPQ      DX, $+2
-	JNE       after_mode2_2
-	VPSRAD    $0x1f, Y0, Y1
+	VCVTPH2PS (CX), Y1
+	VPSRAD    $0x1f, Y1, Y2
+	VPANDN    Y0, Y2, Y2
+	VPADDD    Y2, Y1, Y2
+	VCMPPS    $0x03, Y1, Y1, Y1
+	VPOR      Y1, Y2, Y1
 	VPSRLD    $0x10, Y1, Y1
-	VPADDD    Y1, Y0, Y1
-	VCMPPS    $0x03, Y0, Y0, Y0
-	VPOR      Y0, Y1, Y0
-	VPSRLD    $0x10, Y0, Y0
-	VPACKUSDW Y0, Y0, Y0
-	VPERMQ    $0xd8, Y0, Y0
-	JMP       after_mode_2
-
-after_mode2_2:
-	VPSRAD    $0x1f, Y0, Y1
-	VPANDN    each_0000ffff<>+0(SB), Y1, Y1
-	VPADDD    Y1, Y0, Y1
-	VCMPPS    $0x03, Y0, Y0, Y0
-	VPOR      Y0, Y1, Y0
-	VPSRLD    $0x10, Y0, Y0
-	VPACKUSDW Y0, Y0, Y0
-	VPERMQ    $0xd8, Y0, Y0
-
-after_mode_2:
-	VMOVUPS X0, (AX)
-	ADDQ    $+16, AX
-	ADDQ    $+16, CX
-	ADDQ    $-8, BX
-	CMPQ    BX, $+8
-	JGE     vectors
+	VPACKUSDW Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VMOVUPS   X1, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+16, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       vectors
 
 after_vectors:
 	// The rest.
-	CMPQ       BX, $+0
+	CMPQ       DX, $+0
 	JEQ        after_tail
-	VXORPS     X0, X0, X0
-	MOVQ       BX, SI
-	SHLQ       $0x01, SI
-	ADDQ       SI, CX
-	TESTQ      $+1, BX
+	VXORPS     X1, X1, X1
+	MOVQ       DX, BX
+	SHLQ       $0x01, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, DX
 	JEQ        after_load1
 	ADDQ       $-2, CX
-	MOVWQZX    (CX), SI
-	VMOVQ      SI, X1
-	VPUNPCKLWD X0, X1, X0
+	MOVWQZX    (CX), BX
+	VMOVQ      BX, X2
+	VPUNPCKLWD X1, X2, X1
 
 after_load1:
-	TESTQ      $+2, BX
+	TESTQ      $+2, DX
 	JEQ        after_load2
 	ADDQ       $-4, CX
-	VMOVSS     (CX), X1
-	VPUNPCKLDQ X0, X1, X0
+	VMOVSS     (CX), X2
+	VPUNPCKLDQ X1, X2, X1
 
 after_load2:
-	TESTQ       $+4, BX
+	TESTQ       $+4, DX
 	JEQ         after_load4
 	ADDQ        $-8, CX
-	VMOVSD      (CX), X1
-	VPUNPCKLQDQ X0, X1, X0
+	VMOVSD      (CX), X2
+	VPUNPCKLQDQ X1, X2, X1
 
 after_load4:
-	VCVTPH2PS X0, Y0
-	CMPQ      DX, $+1
-	JNE       after_mode1_3
-	VCMPPS    $0x03, Y0, Y0, Y1
+	VCVTPH2PS X1, Y1
+	VPSRAD    $0x1f, Y1, Y2
+	VPANDN    Y0, Y2, Y0
+	VPADDD    Y0, Y1, Y0
+	VCMPPS    $0x03, Y1, Y1, Y1
 	VPOR      Y1, Y0, Y0
 	VPSRLD    $0x10, Y0, Y0
 	VPACKUSDW Y0, Y0, Y0
 	VPERMQ    $0xd8, Y0, Y0
-	JMP       after_mode_3
-
-after_mode1_3:
-	CMPQ      DX, $+2
-	JNE       after_mode2_3
-	VPSRAD    $0x1f, Y0, Y1
-	VPSRLD    $0x10, Y1, Y1
-	VPADDD    Y1, Y0, Y1
-	VCMPPS    $0x03, Y0, Y0, Y0
-	VPOR      Y0, Y1, Y0
-	VPSRLD    $0x10, Y0, Y0
-	VPACKUSDW Y0, Y0, Y0
-	VPERMQ    $0xd8, Y0, Y0
-	JMP       after_mode_3
-
-after_mode2_3:
-	VPSRAD    $0x1f, Y0, Y1
-	VPANDN    each_0000ffff<>+0(SB), Y1, Y1
-	VPADDD    Y1, Y0, Y1
-	VCMPPS    $0x03, Y0, Y0, Y0
-	VPOR      Y0, Y1, Y0
-	VPSRLD    $0x10, Y0, Y0
-	VPACKUSDW Y0, Y0, Y0
-	VPERMQ    $0xd8, Y0, Y0
-
-after_mode_3:
-	TESTQ     $+4, BX
+	TESTQ     $+4, DX
 	JEQ       after_store4
 	VMOVSD    X0, (AX)
 	VUNPCKHPD X0, X0, X0
 	ADDQ      $+8, AX
 
 after_store4:
-	TESTQ     $+2, BX
+	TESTQ     $+2, DX
 	JEQ       after_store2
 	VMOVSS    X0, (AX)
 	VMOVSHDUP X0, X0
 	ADDQ      $+4, AX
 
 after_store2:
-	TESTQ   $+1, BX
+	TESTQ   $+1, DX
 	JEQ     after_store1
 	VPEXTRW $0x00, X0, (AX)
 
@@ -23337,17 +24907,16 @@ after_tail:
 	VZEROUPPER
 	RET
 
-// func convertDirectedBF16F16AVX512(dst uintptr, src uintptr, mode int, n int)
+// func convertUpBF16F16AVX512(dst uintptr, src uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
-TEXT ·convertDirectedBF16F16AVX512(SB), NOSPLIT, $0-32
+TEXT ·convertUpBF16F16AVX512(SB), NOSPLIT, $0-24
 	VBROADCASTSD each_0000ffff<>+0(SB), Z0
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
-	MOVQ         mode+16(FP), DX
-	MOVQ         n+24(FP), BX
+	MOVQ         n+16(FP), DX
 
 	// 64 elements at a time.
-	CMPQ    BX, $+64
+	CMPQ    DX, $+64
 	JLT     after_blocks
 	PCALIGN $+32
 
@@ -23356,72 +24925,6 @@ blocks:
 	VCVTPH2PS    32(CX), Z2
 	VCVTPH2PS    64(CX), Z3
 	VCVTPH2PS    96(CX), Z4
-	CMPQ         DX, $+1
-	JNE          after_mode1
-	VCMPPS       $0x03, Z1, Z1, K1
-	VCMPPS       $0x03, Z2, Z2, K2
-	VCMPPS       $0x03, Z3, Z3, K3
-	VCMPPS       $0x03, Z4, Z4, K4
-	VPMOVM2D     K1, Z5
-	VPMOVM2D     K2, Z6
-	VPMOVM2D     K3, Z7
-	VPMOVM2D     K4, Z8
-	VPORD        Z5, Z1, Z1
-	VPORD        Z6, Z2, Z2
-	VPORD        Z7, Z3, Z3
-	VPORD        Z8, Z4, Z4
-	VPSRLD       $0x10, Z1, Z1
-	VPSRLD       $0x10, Z2, Z2
-	VPSRLD       $0x10, Z3, Z3
-	VPSRLD       $0x10, Z4, Z4
-	VPMOVDW      Z1, Y1
-	VPMOVDW      Z2, Y2
-	VINSERTF64X4 $0x01, Y2, Z1, Z1
-	VPMOVDW      Z3, Y2
-	VPMOVDW      Z4, Y3
-	VINSERTF64X4 $0x01, Y3, Z2, Z2
-	JMP          after_mode
-
-after_mode1:
-	CMPQ         DX, $+2
-	JNE          after_mode2
-	VPSRAD       $0x1f, Z1, Z5
-	VPSRAD       $0x1f, Z2, Z6
-	VPSRAD       $0x1f, Z3, Z7
-	VPSRAD       $0x1f, Z4, Z8
-	VPSRLD       $0x10, Z5, Z5
-	VPSRLD       $0x10, Z6, Z6
-	VPSRLD       $0x10, Z7, Z7
-	VPSRLD       $0x10, Z8, Z8
-	VPADDD       Z5, Z1, Z5
-	VPADDD       Z6, Z2, Z6
-	VPADDD       Z7, Z3, Z7
-	VPADDD       Z8, Z4, Z8
-	VCMPPS       $0x03, Z1, Z1, K1
-	VCMPPS       $0x03, Z2, Z2, K2
-	VCMPPS       $0x03, Z3, Z3, K3
-	VCMPPS       $0x03, Z4, Z4, K4
-	VPMOVM2D     K1, Z1
-	VPMOVM2D     K2, Z2
-	VPMOVM2D     K3, Z3
-	VPMOVM2D     K4, Z4
-	VPORD        Z1, Z5, Z1
-	VPORD        Z2, Z6, Z2
-	VPORD        Z3, Z7, Z3
-	VPORD        Z4, Z8, Z4
-	VPSRLD       $0x10, Z1, Z1
-	VPSRLD       $0x10, Z2, Z2
-	VPSRLD       $0x10, Z3, Z3
-	VPSRLD       $0x10, Z4, Z4
-	VPMOVDW      Z1, Y1
-	VPMOVDW      Z2, Y2
-	VINSERTF64X4 $0x01, Y2, Z1, Z1
-	VPMOVDW      Z3, Y2
-	VPMOVDW      Z4, Y3
-	VINSERTF64X4 $0x01, Y3, Z2, Z2
-	JMP          after_mode
-
-after_mode2:
 	VPSRAD       $0x1f, Z1, Z5
 	VPSRAD       $0x1f, Z2, Z6
 	VPSRAD       $0x1f, Z3, Z7
@@ -23456,112 +24959,60 @@ after_mode2:
 	VPMOVDW      Z3, Y2
 	VPMOVDW      Z4, Y3
 	VINSERTF64X4 $0x01, Y3, Z2, Z2
-
-after_mode:
-	VMOVUPS Z1, (AX)
-	VMOVUPS Z2, 64(AX)
-	ADDQ    $+128, AX
-	ADDQ    $+128, CX
-	ADDQ    $-64, BX
-	CMPQ    BX, $+64
-	JGE     blocks
+	VMOVUPS      Z1, (AX)
+	VMOVUPS      Z2, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
+	JGE          blocks
 
 after_blocks:
 	// 16 elements at a time.
-	CMPQ BX, $+16
+	CMPQ DX, $+16
 	JLT  after_vectors
 
 vectors:
 	VCVTPH2PS (CX), Z1
-	CMPQ      DX, $+1
-	JNE       after_mode1_2
+	VPSRAD    $0x1f, Z1, Z2
+	VPANDND   Z0, Z2, Z2
+	VPADDD    Z2, Z1, Z2
 	VCMPPS    $0x03, Z1, Z1, K1
-	VPMOVM2D  K1, Z2
-	VPORD     Z2, Z1, Z1
+	VPMOVM2D  K1, Z1
+	VPORD     Z1, Z2, Z1
 	VPSRLD    $0x10, Z1, Z1
 	VPMOVDW   Z1, Y1
-	JMP       after_mode_2
-
-after_mode1_2:
-	CMPQ     DX, $+2
-	JNE      after_mode2_2
-	VPSRAD   $0x1f, Z1, Z2
-	VPSRLD   $0x10, Z2, Z2
-	VPADDD   Z2, Z1, Z2
-	VCMPPS   $0x03, Z1, Z1, K1
-	VPMOVM2D K1, Z1
-	VPORD    Z1, Z2, Z1
-	VPSRLD   $0x10, Z1, Z1
-	VPMOVDW  Z1, Y1
-	JMP      after_mode_2
-
-after_mode2_2:
-	VPSRAD   $0x1f, Z1, Z2
-	VPANDND  Z0, Z2, Z2
-	VPADDD   Z2, Z1, Z2
-	VCMPPS   $0x03, Z1, Z1, K1
-	VPMOVM2D K1, Z1
-	VPORD    Z1, Z2, Z1
-	VPSRLD   $0x10, Z1, Z1
-	VPMOVDW  Z1, Y1
-
-after_mode_2:
-	VMOVUPS Y1, (AX)
-	ADDQ    $+32, AX
-	ADDQ    $+32, CX
-	ADDQ    $-16, BX
-	CMPQ    BX, $+16
-	JGE     vectors
+	VMOVUPS   Y1, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, CX
+	ADDQ      $-16, DX
+	CMPQ      DX, $+16
+	JGE       vectors
 
 after_vectors:
 	// The rest.
-	CMPQ       BX, $+0
+	CMPQ       DX, $+0
 	JEQ        after_tail
-	MOVQ       BX, SI
-	SHLQ       $0x01, SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, SI
-	KMOVQ      SI, K1
+	MOVQ       DX, BX
+	SHLQ       $0x01, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
 	VMOVDQU8.Z (CX), K1, Z1
 	VCVTPH2PS  Y1, Z1
-	CMPQ       DX, $+1
-	JNE        after_mode1_3
+	VPSRAD     $0x1f, Z1, Z2
+	VPANDND    Z0, Z2, Z0
+	VPADDD     Z0, Z1, Z0
 	VCMPPS     $0x03, Z1, Z1, K1
-	VPMOVM2D   K1, Z0
-	VPORD      Z0, Z1, Z0
+	VPMOVM2D   K1, Z1
+	VPORD      Z1, Z0, Z0
 	VPSRLD     $0x10, Z0, Z0
 	VPMOVDW    Z0, Y0
-	JMP        after_mode_3
-
-after_mode1_3:
-	CMPQ     DX, $+2
-	JNE      after_mode2_3
-	VPSRAD   $0x1f, Z1, Z0
-	VPSRLD   $0x10, Z0, Z0
-	VPADDD   Z0, Z1, Z0
-	VCMPPS   $0x03, Z1, Z1, K1
-	VPMOVM2D K1, Z1
-	VPORD    Z1, Z0, Z0
-	VPSRLD   $0x10, Z0, Z0
-	VPMOVDW  Z0, Y0
-	JMP      after_mode_3
-
-after_mode2_3:
-	VPSRAD   $0x1f, Z1, Z2
-	VPANDND  Z0, Z2, Z0
-	VPADDD   Z0, Z1, Z0
-	VCMPPS   $0x03, Z1, Z1, K1
-	VPMOVM2D K1, Z1
-	VPORD    Z1, Z0, Z0
-	VPSRLD   $0x10, Z0, Z0
-	VPMOVDW  Z0, Y0
-
-after_mode_3:
-	SHLQ     $0x01, BX
-	MOVQ     $-1, CX
-	BZHIQ    BX, CX, CX
-	KMOVQ    CX, K1
-	VMOVDQU8 Z0, K1, (AX)
+	SHLQ       $0x01, DX
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
 
 after_tail:
 	VZEROUPPER

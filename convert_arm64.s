@@ -10306,341 +10306,101 @@ DATA mapConvertSatE5M2E5M2Constants<>+128(SB)/8, $0x7fffffff7fffffff
 DATA mapConvertSatE5M2E5M2Constants<>+136(SB)/8, $0x7fffffff7fffffff
 GLOBL mapConvertSatE5M2E5M2Constants<>(SB), RODATA|NOPTR, $144
 
-TEXT ·convertDirectedF32F64(SB), NOSPLIT, $0-32
-	MOVD $convertDirectedF32F64Constants<>(SB), R26
+TEXT ·convertTowardZeroF32F64(SB), NOSPLIT, $0-24
+	MOVD $convertTowardZeroF32F64Constants<>(SB), R26
+	FMOVQ 0(R26), F0
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
-	MOVD mode+16(FP), R2
-	MOVD n+24(FP), R3
+	MOVD n+16(FP), R2
 
-	// 16 elements at a time.
-	CMP $16, R3
+	// 8 elements at a time.
+	CMP $8, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	FMOVQ 64(R1), F4
-	FMOVQ 80(R1), F5
-	FMOVQ 96(R1), F6
-	FMOVQ 112(R1), F7
-	CMP $1, R2
-	BNE after_mode1
-	WORD $0x0e616808 // fcvtn v8.2s, v0.2d
-	WORD $0x0e616829 // fcvtn v9.2s, v1.2d
-	WORD $0x0e61684a // fcvtn v10.2s, v2.2d
-	WORD $0x0e61686b // fcvtn v11.2s, v3.2d
-	WORD $0x0e61688c // fcvtn v12.2s, v4.2d
-	WORD $0x0e6168ad // fcvtn v13.2s, v5.2d
-	WORD $0x0e6168ce // fcvtn v14.2s, v6.2d
-	WORD $0x0e6168ef // fcvtn v15.2s, v7.2d
-	WORD $0x0e617910 // fcvtl v16.2d, v8.2s
-	WORD $0x0e617931 // fcvtl v17.2d, v9.2s
-	WORD $0x0e617952 // fcvtl v18.2d, v10.2s
-	WORD $0x0e617973 // fcvtl v19.2d, v11.2s
-	WORD $0x0e617994 // fcvtl v20.2d, v12.2s
-	WORD $0x0e6179b5 // fcvtl v21.2d, v13.2s
-	WORD $0x0e6179d6 // fcvtl v22.2d, v14.2s
-	WORD $0x0e6179f7 // fcvtl v23.2d, v15.2s
-	FMOVQ 0(R26), F24
-	WORD $0x4e381e10 // and v16.16b, v16.16b, v24.16b
-	FMOVQ 0(R26), F24
-	WORD $0x4e381e31 // and v17.16b, v17.16b, v24.16b
-	FMOVQ 0(R26), F24
-	WORD $0x4e381e52 // and v18.16b, v18.16b, v24.16b
-	FMOVQ 0(R26), F24
-	WORD $0x4e381e73 // and v19.16b, v19.16b, v24.16b
-	FMOVQ 0(R26), F24
-	WORD $0x4e381e94 // and v20.16b, v20.16b, v24.16b
-	FMOVQ 0(R26), F24
-	WORD $0x4e381eb5 // and v21.16b, v21.16b, v24.16b
-	FMOVQ 0(R26), F24
-	WORD $0x4e381ed6 // and v22.16b, v22.16b, v24.16b
-	FMOVQ 0(R26), F24
-	WORD $0x4e381ef7 // and v23.16b, v23.16b, v24.16b
-	FMOVQ 0(R26), F24
-	WORD $0x4e381c00 // and v0.16b, v0.16b, v24.16b
-	FMOVQ 0(R26), F24
-	WORD $0x4e381c21 // and v1.16b, v1.16b, v24.16b
-	FMOVQ 0(R26), F24
-	WORD $0x4e381c42 // and v2.16b, v2.16b, v24.16b
-	FMOVQ 0(R26), F24
-	WORD $0x4e381c63 // and v3.16b, v3.16b, v24.16b
-	FMOVQ 0(R26), F24
-	WORD $0x4e381c84 // and v4.16b, v4.16b, v24.16b
-	FMOVQ 0(R26), F24
-	WORD $0x4e381ca5 // and v5.16b, v5.16b, v24.16b
-	FMOVQ 0(R26), F24
-	WORD $0x4e381cc6 // and v6.16b, v6.16b, v24.16b
-	FMOVQ 0(R26), F24
-	WORD $0x4e381ce7 // and v7.16b, v7.16b, v24.16b
-	WORD $0x6ee0e600 // fcmgt v0.2d, v16.2d, v0.2d
-	WORD $0x6ee1e621 // fcmgt v1.2d, v17.2d, v1.2d
-	WORD $0x6ee2e642 // fcmgt v2.2d, v18.2d, v2.2d
-	WORD $0x6ee3e663 // fcmgt v3.2d, v19.2d, v3.2d
-	WORD $0x6ee4e684 // fcmgt v4.2d, v20.2d, v4.2d
-	WORD $0x6ee5e6a5 // fcmgt v5.2d, v21.2d, v5.2d
-	WORD $0x6ee6e6c6 // fcmgt v6.2d, v22.2d, v6.2d
-	WORD $0x6ee7e6e7 // fcmgt v7.2d, v23.2d, v7.2d
-	WORD $0x4e811800 // uzp1 v0.4s, v0.4s, v1.4s
-	WORD $0x4e831841 // uzp1 v1.4s, v2.4s, v3.4s
-	WORD $0x4e851882 // uzp1 v2.4s, v4.4s, v5.4s
-	WORD $0x4e8718c3 // uzp1 v3.4s, v6.4s, v7.4s
-	WORD $0x4ec93904 // zip1 v4.2d, v8.2d, v9.2d
-	WORD $0x4ecb3945 // zip1 v5.2d, v10.2d, v11.2d
-	WORD $0x4ecd3986 // zip1 v6.2d, v12.2d, v13.2d
-	WORD $0x4ecf39c7 // zip1 v7.2d, v14.2d, v15.2d
-	WORD $0x4ea08480 // add v0.4s, v4.4s, v0.4s
-	WORD $0x4ea184a1 // add v1.4s, v5.4s, v1.4s
-	WORD $0x4ea284c2 // add v2.4s, v6.4s, v2.4s
-	WORD $0x4ea384e3 // add v3.4s, v7.4s, v3.4s
-	B after_mode
-
-after_mode1:
-	CMP $2, R2
-	BNE after_mode2
-	WORD $0x0e616808 // fcvtn v8.2s, v0.2d
-	WORD $0x0e616829 // fcvtn v9.2s, v1.2d
-	WORD $0x0e61684a // fcvtn v10.2s, v2.2d
-	WORD $0x0e61686b // fcvtn v11.2s, v3.2d
-	WORD $0x0e61688c // fcvtn v12.2s, v4.2d
-	WORD $0x0e6168ad // fcvtn v13.2s, v5.2d
-	WORD $0x0e6168ce // fcvtn v14.2s, v6.2d
-	WORD $0x0e6168ef // fcvtn v15.2s, v7.2d
-	WORD $0x0e617910 // fcvtl v16.2d, v8.2s
-	WORD $0x0e617931 // fcvtl v17.2d, v9.2s
-	WORD $0x0e617952 // fcvtl v18.2d, v10.2s
-	WORD $0x0e617973 // fcvtl v19.2d, v11.2s
-	WORD $0x0e617994 // fcvtl v20.2d, v12.2s
-	WORD $0x0e6179b5 // fcvtl v21.2d, v13.2s
-	WORD $0x0e6179d6 // fcvtl v22.2d, v14.2s
-	WORD $0x0e6179f7 // fcvtl v23.2d, v15.2s
-	WORD $0x4f410418 // sshr v24.2d, v0.2d, #63
-	WORD $0x4f410439 // sshr v25.2d, v1.2d, #63
-	WORD $0x4f41045a // sshr v26.2d, v2.2d, #63
-	WORD $0x4f41047b // sshr v27.2d, v3.2d, #63
-	WORD $0x4f41049c // sshr v28.2d, v4.2d, #63
-	WORD $0x4f4104bd // sshr v29.2d, v5.2d, #63
-	WORD $0x4f4104de // sshr v30.2d, v6.2d, #63
-	WORD $0x4f4104ff // sshr v31.2d, v7.2d, #63
-	WORD $0x6ee0e600 // fcmgt v0.2d, v16.2d, v0.2d
-	WORD $0x6ee1e621 // fcmgt v1.2d, v17.2d, v1.2d
-	WORD $0x6ee2e642 // fcmgt v2.2d, v18.2d, v2.2d
-	WORD $0x6ee3e663 // fcmgt v3.2d, v19.2d, v3.2d
-	WORD $0x6ee4e684 // fcmgt v4.2d, v20.2d, v4.2d
-	WORD $0x6ee5e6a5 // fcmgt v5.2d, v21.2d, v5.2d
-	WORD $0x6ee6e6c6 // fcmgt v6.2d, v22.2d, v6.2d
-	WORD $0x6ee7e6e7 // fcmgt v7.2d, v23.2d, v7.2d
-	WORD $0x6e381c00 // eor v0.16b, v0.16b, v24.16b
-	WORD $0x6e391c21 // eor v1.16b, v1.16b, v25.16b
-	WORD $0x6e3a1c42 // eor v2.16b, v2.16b, v26.16b
-	WORD $0x6e3b1c63 // eor v3.16b, v3.16b, v27.16b
-	WORD $0x6e3c1c84 // eor v4.16b, v4.16b, v28.16b
-	WORD $0x6e3d1ca5 // eor v5.16b, v5.16b, v29.16b
-	WORD $0x6e3e1cc6 // eor v6.16b, v6.16b, v30.16b
-	WORD $0x6e3f1ce7 // eor v7.16b, v7.16b, v31.16b
-	WORD $0x6ef88400 // sub v0.2d, v0.2d, v24.2d
-	WORD $0x6ef98421 // sub v1.2d, v1.2d, v25.2d
-	WORD $0x6efa8442 // sub v2.2d, v2.2d, v26.2d
-	WORD $0x6efb8463 // sub v3.2d, v3.2d, v27.2d
-	WORD $0x6efc8484 // sub v4.2d, v4.2d, v28.2d
-	WORD $0x6efd84a5 // sub v5.2d, v5.2d, v29.2d
-	WORD $0x6efe84c6 // sub v6.2d, v6.2d, v30.2d
-	WORD $0x6eff84e7 // sub v7.2d, v7.2d, v31.2d
-	WORD $0x4e811800 // uzp1 v0.4s, v0.4s, v1.4s
-	WORD $0x4e831841 // uzp1 v1.4s, v2.4s, v3.4s
-	WORD $0x4e851882 // uzp1 v2.4s, v4.4s, v5.4s
-	WORD $0x4e8718c3 // uzp1 v3.4s, v6.4s, v7.4s
-	WORD $0x4ec93904 // zip1 v4.2d, v8.2d, v9.2d
-	WORD $0x4ecb3945 // zip1 v5.2d, v10.2d, v11.2d
-	WORD $0x4ecd3986 // zip1 v6.2d, v12.2d, v13.2d
-	WORD $0x4ecf39c7 // zip1 v7.2d, v14.2d, v15.2d
-	WORD $0x4ea08480 // add v0.4s, v4.4s, v0.4s
-	WORD $0x4ea184a1 // add v1.4s, v5.4s, v1.4s
-	WORD $0x4ea284c2 // add v2.4s, v6.4s, v2.4s
-	WORD $0x4ea384e3 // add v3.4s, v7.4s, v3.4s
-	B after_mode
-
-after_mode2:
-	WORD $0x0e616808 // fcvtn v8.2s, v0.2d
-	WORD $0x0e616829 // fcvtn v9.2s, v1.2d
-	WORD $0x0e61684a // fcvtn v10.2s, v2.2d
-	WORD $0x0e61686b // fcvtn v11.2s, v3.2d
-	WORD $0x0e61688c // fcvtn v12.2s, v4.2d
-	WORD $0x0e6168ad // fcvtn v13.2s, v5.2d
-	WORD $0x0e6168ce // fcvtn v14.2s, v6.2d
-	WORD $0x0e6168ef // fcvtn v15.2s, v7.2d
-	WORD $0x0e617910 // fcvtl v16.2d, v8.2s
-	WORD $0x0e617931 // fcvtl v17.2d, v9.2s
-	WORD $0x0e617952 // fcvtl v18.2d, v10.2s
-	WORD $0x0e617973 // fcvtl v19.2d, v11.2s
-	WORD $0x0e617994 // fcvtl v20.2d, v12.2s
-	WORD $0x0e6179b5 // fcvtl v21.2d, v13.2s
-	WORD $0x0e6179d6 // fcvtl v22.2d, v14.2s
-	WORD $0x0e6179f7 // fcvtl v23.2d, v15.2s
-	WORD $0x4f410418 // sshr v24.2d, v0.2d, #63
-	WORD $0x4f410439 // sshr v25.2d, v1.2d, #63
-	WORD $0x4f41045a // sshr v26.2d, v2.2d, #63
-	WORD $0x4f41047b // sshr v27.2d, v3.2d, #63
-	WORD $0x4f41049c // sshr v28.2d, v4.2d, #63
-	WORD $0x4f4104bd // sshr v29.2d, v5.2d, #63
-	WORD $0x4f4104de // sshr v30.2d, v6.2d, #63
-	WORD $0x4f4104ff // sshr v31.2d, v7.2d, #63
-	WORD $0x6ef0e400 // fcmgt v0.2d, v0.2d, v16.2d
-	WORD $0x6ef1e421 // fcmgt v1.2d, v1.2d, v17.2d
-	WORD $0x6ef2e442 // fcmgt v2.2d, v2.2d, v18.2d
-	WORD $0x6ef3e463 // fcmgt v3.2d, v3.2d, v19.2d
-	WORD $0x6ef4e484 // fcmgt v4.2d, v4.2d, v20.2d
-	WORD $0x6ef5e4a5 // fcmgt v5.2d, v5.2d, v21.2d
-	WORD $0x6ef6e4c6 // fcmgt v6.2d, v6.2d, v22.2d
-	WORD $0x6ef7e4e7 // fcmgt v7.2d, v7.2d, v23.2d
-	WORD $0x6e381c00 // eor v0.16b, v0.16b, v24.16b
-	WORD $0x6e391c21 // eor v1.16b, v1.16b, v25.16b
-	WORD $0x6e3a1c42 // eor v2.16b, v2.16b, v26.16b
-	WORD $0x6e3b1c63 // eor v3.16b, v3.16b, v27.16b
-	WORD $0x6e3c1c84 // eor v4.16b, v4.16b, v28.16b
-	WORD $0x6e3d1ca5 // eor v5.16b, v5.16b, v29.16b
-	WORD $0x6e3e1cc6 // eor v6.16b, v6.16b, v30.16b
-	WORD $0x6e3f1ce7 // eor v7.16b, v7.16b, v31.16b
-	WORD $0x6ee08700 // sub v0.2d, v24.2d, v0.2d
-	WORD $0x6ee18721 // sub v1.2d, v25.2d, v1.2d
-	WORD $0x6ee28742 // sub v2.2d, v26.2d, v2.2d
-	WORD $0x6ee38763 // sub v3.2d, v27.2d, v3.2d
-	WORD $0x6ee48784 // sub v4.2d, v28.2d, v4.2d
-	WORD $0x6ee587a5 // sub v5.2d, v29.2d, v5.2d
-	WORD $0x6ee687c6 // sub v6.2d, v30.2d, v6.2d
-	WORD $0x6ee787e7 // sub v7.2d, v31.2d, v7.2d
-	WORD $0x4e811800 // uzp1 v0.4s, v0.4s, v1.4s
-	WORD $0x4e831841 // uzp1 v1.4s, v2.4s, v3.4s
-	WORD $0x4e851882 // uzp1 v2.4s, v4.4s, v5.4s
-	WORD $0x4e8718c3 // uzp1 v3.4s, v6.4s, v7.4s
-	WORD $0x4ec93904 // zip1 v4.2d, v8.2d, v9.2d
-	WORD $0x4ecb3945 // zip1 v5.2d, v10.2d, v11.2d
-	WORD $0x4ecd3986 // zip1 v6.2d, v12.2d, v13.2d
-	WORD $0x4ecf39c7 // zip1 v7.2d, v14.2d, v15.2d
-	WORD $0x4ea08480 // add v0.4s, v4.4s, v0.4s
-	WORD $0x4ea184a1 // add v1.4s, v5.4s, v1.4s
-	WORD $0x4ea284c2 // add v2.4s, v6.4s, v2.4s
-	WORD $0x4ea384e3 // add v3.4s, v7.4s, v3.4s
-
-after_mode:
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
-	ADD $128, R1, R1
-	SUB $16, R3, R3
-	CMP $16, R3
+	FMOVQ 0(R1), F1
+	FMOVQ 16(R1), F2
+	FMOVQ 32(R1), F3
+	FMOVQ 48(R1), F4
+	WORD $0x0e616825 // fcvtn v5.2s, v1.2d
+	WORD $0x0e616846 // fcvtn v6.2s, v2.2d
+	WORD $0x0e616867 // fcvtn v7.2s, v3.2d
+	WORD $0x0e616888 // fcvtn v8.2s, v4.2d
+	WORD $0x0e6178a9 // fcvtl v9.2d, v5.2s
+	WORD $0x0e6178ca // fcvtl v10.2d, v6.2s
+	WORD $0x0e6178eb // fcvtl v11.2d, v7.2s
+	WORD $0x0e61790c // fcvtl v12.2d, v8.2s
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
+	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6ee1e521 // fcmgt v1.2d, v9.2d, v1.2d
+	WORD $0x6ee2e542 // fcmgt v2.2d, v10.2d, v2.2d
+	WORD $0x6ee3e563 // fcmgt v3.2d, v11.2d, v3.2d
+	WORD $0x6ee4e584 // fcmgt v4.2d, v12.2d, v4.2d
+	WORD $0x4e821821 // uzp1 v1.4s, v1.4s, v2.4s
+	WORD $0x4e841862 // uzp1 v2.4s, v3.4s, v4.4s
+	WORD $0x4ec638a3 // zip1 v3.2d, v5.2d, v6.2d
+	WORD $0x4ec838e4 // zip1 v4.2d, v7.2d, v8.2d
+	WORD $0x4ea18461 // add v1.4s, v3.4s, v1.4s
+	WORD $0x4ea28482 // add v2.4s, v4.4s, v2.4s
+	FMOVQ F1, 0(R0)
+	FMOVQ F2, 16(R0)
+	ADD $32, R0, R0
+	ADD $64, R1, R1
+	SUB $8, R2, R2
+	CMP $8, R2
 	BGE blocks
 
 after_blocks:
 
 	// 2 elements at a time.
-	CMP $2, R3
+	CMP $2, R2
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
-	CMP $1, R2
-	BNE after_mode1_2
-	WORD $0x0e616801 // fcvtn v1.2s, v0.2d
-	WORD $0x0e617822 // fcvtl v2.2d, v1.2s
-	FMOVQ 0(R26), F3
-	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
-	FMOVQ 0(R26), F3
-	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
-	WORD $0x6ee0e440 // fcmgt v0.2d, v2.2d, v0.2d
-	WORD $0x4e801800 // uzp1 v0.4s, v0.4s, v0.4s
-	WORD $0x4ea08420 // add v0.4s, v1.4s, v0.4s
-	B after_mode_2
-
-after_mode1_2:
-	CMP $2, R2
-	BNE after_mode2_2
-	WORD $0x0e616801 // fcvtn v1.2s, v0.2d
-	WORD $0x0e617822 // fcvtl v2.2d, v1.2s
-	WORD $0x4f410403 // sshr v3.2d, v0.2d, #63
-	WORD $0x6ee0e440 // fcmgt v0.2d, v2.2d, v0.2d
-	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
-	WORD $0x6ee38400 // sub v0.2d, v0.2d, v3.2d
-	WORD $0x4e801800 // uzp1 v0.4s, v0.4s, v0.4s
-	WORD $0x4ea08420 // add v0.4s, v1.4s, v0.4s
-	B after_mode_2
-
-after_mode2_2:
-	WORD $0x0e616801 // fcvtn v1.2s, v0.2d
-	WORD $0x0e617822 // fcvtl v2.2d, v1.2s
-	WORD $0x4f410403 // sshr v3.2d, v0.2d, #63
-	WORD $0x6ee2e400 // fcmgt v0.2d, v0.2d, v2.2d
-	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
-	WORD $0x6ee08460 // sub v0.2d, v3.2d, v0.2d
-	WORD $0x4e801800 // uzp1 v0.4s, v0.4s, v0.4s
-	WORD $0x4ea08420 // add v0.4s, v1.4s, v0.4s
-
-after_mode_2:
-	FMOVD F0, 0(R0)
+	FMOVQ 0(R1), F1
+	WORD $0x0e616822 // fcvtn v2.2s, v1.2d
+	WORD $0x0e617843 // fcvtl v3.2d, v2.2s
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
+	WORD $0x6ee1e461 // fcmgt v1.2d, v3.2d, v1.2d
+	WORD $0x4e811821 // uzp1 v1.4s, v1.4s, v1.4s
+	WORD $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	FMOVD F1, 0(R0)
 	ADD $8, R0, R0
 	ADD $16, R1, R1
-	SUB $2, R3, R3
-	CMP $2, R3
+	SUB $2, R2, R2
+	CMP $2, R2
 	BGE vectors
 
 after_vectors:
 
 	// The rest.
-	CMP $0, R3
+	CMP $0, R2
 	BEQ after_tail
-	WORD $0x6f00e400 // movi v0.2d, #0
-	LSL $3, R3, R4
-	ADD R4, R1, R1
-	TBZ $0, R3, after_load1
+	WORD $0x6f00e401 // movi v1.2d, #0
+	LSL $3, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
 	SUB $8, R1, R1
-	FMOVD 0(R1), F1
-	WORD $0x4ec03820 // zip1 v0.2d, v1.2d, v0.2d
+	FMOVD 0(R1), F2
+	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
 
 after_load1:
-	CMP $1, R2
-	BNE after_mode1_3
-	WORD $0x0e616801 // fcvtn v1.2s, v0.2d
-	WORD $0x0e617822 // fcvtl v2.2d, v1.2s
-	FMOVQ 0(R26), F3
-	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
-	FMOVQ 0(R26), F3
-	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
-	WORD $0x6ee0e440 // fcmgt v0.2d, v2.2d, v0.2d
+	WORD $0x0e616822 // fcvtn v2.2s, v1.2d
+	WORD $0x0e617843 // fcvtl v3.2d, v2.2s
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x6ee0e460 // fcmgt v0.2d, v3.2d, v0.2d
 	WORD $0x4e801800 // uzp1 v0.4s, v0.4s, v0.4s
-	WORD $0x4ea08420 // add v0.4s, v1.4s, v0.4s
-	B after_mode_3
-
-after_mode1_3:
-	CMP $2, R2
-	BNE after_mode2_3
-	WORD $0x0e616801 // fcvtn v1.2s, v0.2d
-	WORD $0x0e617822 // fcvtl v2.2d, v1.2s
-	WORD $0x4f410403 // sshr v3.2d, v0.2d, #63
-	WORD $0x6ee0e440 // fcmgt v0.2d, v2.2d, v0.2d
-	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
-	WORD $0x6ee38400 // sub v0.2d, v0.2d, v3.2d
-	WORD $0x4e801800 // uzp1 v0.4s, v0.4s, v0.4s
-	WORD $0x4ea08420 // add v0.4s, v1.4s, v0.4s
-	B after_mode_3
-
-after_mode2_3:
-	WORD $0x0e616801 // fcvtn v1.2s, v0.2d
-	WORD $0x0e617822 // fcvtl v2.2d, v1.2s
-	WORD $0x4f410403 // sshr v3.2d, v0.2d, #63
-	WORD $0x6ee2e400 // fcmgt v0.2d, v0.2d, v2.2d
-	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
-	WORD $0x6ee08460 // sub v0.2d, v3.2d, v0.2d
-	WORD $0x4e801800 // uzp1 v0.4s, v0.4s, v0.4s
-	WORD $0x4ea08420 // add v0.4s, v1.4s, v0.4s
-
-after_mode_3:
-	TBZ $0, R3, after_store1
+	WORD $0x4ea08440 // add v0.4s, v2.4s, v0.4s
+	TBZ $0, R2, after_store1
 	FMOVS F0, 0(R0)
 
 after_store1:
@@ -10648,357 +10408,117 @@ after_store1:
 after_tail:
 	RET
 
-DATA convertDirectedF32F64Constants<>+0(SB)/8, $0x7fffffffffffffff
-DATA convertDirectedF32F64Constants<>+8(SB)/8, $0x7fffffffffffffff
-GLOBL convertDirectedF32F64Constants<>(SB), RODATA|NOPTR, $16
+DATA convertTowardZeroF32F64Constants<>+0(SB)/8, $0x7fffffffffffffff
+DATA convertTowardZeroF32F64Constants<>+8(SB)/8, $0x7fffffffffffffff
+GLOBL convertTowardZeroF32F64Constants<>(SB), RODATA|NOPTR, $16
 
-TEXT ·convertDirectedF16F32(SB), NOSPLIT, $0-32
-	MOVD $convertDirectedF16F32Constants<>(SB), R26
+TEXT ·convertTowardZeroF16F32(SB), NOSPLIT, $0-24
+	MOVD $convertTowardZeroF16F32Constants<>(SB), R26
+	FMOVQ 0(R26), F0
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
-	MOVD mode+16(FP), R2
-	MOVD n+24(FP), R3
+	MOVD n+16(FP), R2
 
-	// 32 elements at a time.
-	CMP $32, R3
+	// 16 elements at a time.
+	CMP $16, R2
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	FMOVQ 48(R1), F3
-	FMOVQ 64(R1), F4
-	FMOVQ 80(R1), F5
-	FMOVQ 96(R1), F6
-	FMOVQ 112(R1), F7
-	CMP $1, R2
-	BNE after_mode1
-	WORD $0x0e216808 // fcvtn v8.4h, v0.4s
-	WORD $0x0e216829 // fcvtn v9.4h, v1.4s
-	WORD $0x0e21684a // fcvtn v10.4h, v2.4s
-	WORD $0x0e21686b // fcvtn v11.4h, v3.4s
-	WORD $0x0e21688c // fcvtn v12.4h, v4.4s
-	WORD $0x0e2168ad // fcvtn v13.4h, v5.4s
-	WORD $0x0e2168ce // fcvtn v14.4h, v6.4s
-	WORD $0x0e2168ef // fcvtn v15.4h, v7.4s
-	WORD $0x0e217910 // fcvtl v16.4s, v8.4h
-	WORD $0x0e217931 // fcvtl v17.4s, v9.4h
-	WORD $0x0e217952 // fcvtl v18.4s, v10.4h
-	WORD $0x0e217973 // fcvtl v19.4s, v11.4h
-	WORD $0x0e217994 // fcvtl v20.4s, v12.4h
-	WORD $0x0e2179b5 // fcvtl v21.4s, v13.4h
-	WORD $0x0e2179d6 // fcvtl v22.4s, v14.4h
-	WORD $0x0e2179f7 // fcvtl v23.4s, v15.4h
-	FMOVQ 0(R26), F24
-	WORD $0x4e381e10 // and v16.16b, v16.16b, v24.16b
-	FMOVQ 0(R26), F24
-	WORD $0x4e381e31 // and v17.16b, v17.16b, v24.16b
-	FMOVQ 0(R26), F24
-	WORD $0x4e381e52 // and v18.16b, v18.16b, v24.16b
-	FMOVQ 0(R26), F24
-	WORD $0x4e381e73 // and v19.16b, v19.16b, v24.16b
-	FMOVQ 0(R26), F24
-	WORD $0x4e381e94 // and v20.16b, v20.16b, v24.16b
-	FMOVQ 0(R26), F24
-	WORD $0x4e381eb5 // and v21.16b, v21.16b, v24.16b
-	FMOVQ 0(R26), F24
-	WORD $0x4e381ed6 // and v22.16b, v22.16b, v24.16b
-	FMOVQ 0(R26), F24
-	WORD $0x4e381ef7 // and v23.16b, v23.16b, v24.16b
-	FMOVQ 0(R26), F24
-	WORD $0x4e381c00 // and v0.16b, v0.16b, v24.16b
-	FMOVQ 0(R26), F24
-	WORD $0x4e381c21 // and v1.16b, v1.16b, v24.16b
-	FMOVQ 0(R26), F24
-	WORD $0x4e381c42 // and v2.16b, v2.16b, v24.16b
-	FMOVQ 0(R26), F24
-	WORD $0x4e381c63 // and v3.16b, v3.16b, v24.16b
-	FMOVQ 0(R26), F24
-	WORD $0x4e381c84 // and v4.16b, v4.16b, v24.16b
-	FMOVQ 0(R26), F24
-	WORD $0x4e381ca5 // and v5.16b, v5.16b, v24.16b
-	FMOVQ 0(R26), F24
-	WORD $0x4e381cc6 // and v6.16b, v6.16b, v24.16b
-	FMOVQ 0(R26), F24
-	WORD $0x4e381ce7 // and v7.16b, v7.16b, v24.16b
-	WORD $0x6ea0e600 // fcmgt v0.4s, v16.4s, v0.4s
-	WORD $0x6ea1e621 // fcmgt v1.4s, v17.4s, v1.4s
-	WORD $0x6ea2e642 // fcmgt v2.4s, v18.4s, v2.4s
-	WORD $0x6ea3e663 // fcmgt v3.4s, v19.4s, v3.4s
-	WORD $0x6ea4e684 // fcmgt v4.4s, v20.4s, v4.4s
-	WORD $0x6ea5e6a5 // fcmgt v5.4s, v21.4s, v5.4s
-	WORD $0x6ea6e6c6 // fcmgt v6.4s, v22.4s, v6.4s
-	WORD $0x6ea7e6e7 // fcmgt v7.4s, v23.4s, v7.4s
-	WORD $0x4e411800 // uzp1 v0.8h, v0.8h, v1.8h
-	WORD $0x4e431841 // uzp1 v1.8h, v2.8h, v3.8h
-	WORD $0x4e451882 // uzp1 v2.8h, v4.8h, v5.8h
-	WORD $0x4e4718c3 // uzp1 v3.8h, v6.8h, v7.8h
-	WORD $0x4ec93904 // zip1 v4.2d, v8.2d, v9.2d
-	WORD $0x4ecb3945 // zip1 v5.2d, v10.2d, v11.2d
-	WORD $0x4ecd3986 // zip1 v6.2d, v12.2d, v13.2d
-	WORD $0x4ecf39c7 // zip1 v7.2d, v14.2d, v15.2d
-	WORD $0x4e608480 // add v0.8h, v4.8h, v0.8h
-	WORD $0x4e6184a1 // add v1.8h, v5.8h, v1.8h
-	WORD $0x4e6284c2 // add v2.8h, v6.8h, v2.8h
-	WORD $0x4e6384e3 // add v3.8h, v7.8h, v3.8h
-	B after_mode
-
-after_mode1:
-	CMP $2, R2
-	BNE after_mode2
-	WORD $0x0e216808 // fcvtn v8.4h, v0.4s
-	WORD $0x0e216829 // fcvtn v9.4h, v1.4s
-	WORD $0x0e21684a // fcvtn v10.4h, v2.4s
-	WORD $0x0e21686b // fcvtn v11.4h, v3.4s
-	WORD $0x0e21688c // fcvtn v12.4h, v4.4s
-	WORD $0x0e2168ad // fcvtn v13.4h, v5.4s
-	WORD $0x0e2168ce // fcvtn v14.4h, v6.4s
-	WORD $0x0e2168ef // fcvtn v15.4h, v7.4s
-	WORD $0x0e217910 // fcvtl v16.4s, v8.4h
-	WORD $0x0e217931 // fcvtl v17.4s, v9.4h
-	WORD $0x0e217952 // fcvtl v18.4s, v10.4h
-	WORD $0x0e217973 // fcvtl v19.4s, v11.4h
-	WORD $0x0e217994 // fcvtl v20.4s, v12.4h
-	WORD $0x0e2179b5 // fcvtl v21.4s, v13.4h
-	WORD $0x0e2179d6 // fcvtl v22.4s, v14.4h
-	WORD $0x0e2179f7 // fcvtl v23.4s, v15.4h
-	WORD $0x4f210418 // sshr v24.4s, v0.4s, #31
-	WORD $0x4f210439 // sshr v25.4s, v1.4s, #31
-	WORD $0x4f21045a // sshr v26.4s, v2.4s, #31
-	WORD $0x4f21047b // sshr v27.4s, v3.4s, #31
-	WORD $0x4f21049c // sshr v28.4s, v4.4s, #31
-	WORD $0x4f2104bd // sshr v29.4s, v5.4s, #31
-	WORD $0x4f2104de // sshr v30.4s, v6.4s, #31
-	WORD $0x4f2104ff // sshr v31.4s, v7.4s, #31
-	WORD $0x6ea0e600 // fcmgt v0.4s, v16.4s, v0.4s
-	WORD $0x6ea1e621 // fcmgt v1.4s, v17.4s, v1.4s
-	WORD $0x6ea2e642 // fcmgt v2.4s, v18.4s, v2.4s
-	WORD $0x6ea3e663 // fcmgt v3.4s, v19.4s, v3.4s
-	WORD $0x6ea4e684 // fcmgt v4.4s, v20.4s, v4.4s
-	WORD $0x6ea5e6a5 // fcmgt v5.4s, v21.4s, v5.4s
-	WORD $0x6ea6e6c6 // fcmgt v6.4s, v22.4s, v6.4s
-	WORD $0x6ea7e6e7 // fcmgt v7.4s, v23.4s, v7.4s
-	WORD $0x6e381c00 // eor v0.16b, v0.16b, v24.16b
-	WORD $0x6e391c21 // eor v1.16b, v1.16b, v25.16b
-	WORD $0x6e3a1c42 // eor v2.16b, v2.16b, v26.16b
-	WORD $0x6e3b1c63 // eor v3.16b, v3.16b, v27.16b
-	WORD $0x6e3c1c84 // eor v4.16b, v4.16b, v28.16b
-	WORD $0x6e3d1ca5 // eor v5.16b, v5.16b, v29.16b
-	WORD $0x6e3e1cc6 // eor v6.16b, v6.16b, v30.16b
-	WORD $0x6e3f1ce7 // eor v7.16b, v7.16b, v31.16b
-	WORD $0x6eb88400 // sub v0.4s, v0.4s, v24.4s
-	WORD $0x6eb98421 // sub v1.4s, v1.4s, v25.4s
-	WORD $0x6eba8442 // sub v2.4s, v2.4s, v26.4s
-	WORD $0x6ebb8463 // sub v3.4s, v3.4s, v27.4s
-	WORD $0x6ebc8484 // sub v4.4s, v4.4s, v28.4s
-	WORD $0x6ebd84a5 // sub v5.4s, v5.4s, v29.4s
-	WORD $0x6ebe84c6 // sub v6.4s, v6.4s, v30.4s
-	WORD $0x6ebf84e7 // sub v7.4s, v7.4s, v31.4s
-	WORD $0x4e411800 // uzp1 v0.8h, v0.8h, v1.8h
-	WORD $0x4e431841 // uzp1 v1.8h, v2.8h, v3.8h
-	WORD $0x4e451882 // uzp1 v2.8h, v4.8h, v5.8h
-	WORD $0x4e4718c3 // uzp1 v3.8h, v6.8h, v7.8h
-	WORD $0x4ec93904 // zip1 v4.2d, v8.2d, v9.2d
-	WORD $0x4ecb3945 // zip1 v5.2d, v10.2d, v11.2d
-	WORD $0x4ecd3986 // zip1 v6.2d, v12.2d, v13.2d
-	WORD $0x4ecf39c7 // zip1 v7.2d, v14.2d, v15.2d
-	WORD $0x4e608480 // add v0.8h, v4.8h, v0.8h
-	WORD $0x4e6184a1 // add v1.8h, v5.8h, v1.8h
-	WORD $0x4e6284c2 // add v2.8h, v6.8h, v2.8h
-	WORD $0x4e6384e3 // add v3.8h, v7.8h, v3.8h
-	B after_mode
-
-after_mode2:
-	WORD $0x0e216808 // fcvtn v8.4h, v0.4s
-	WORD $0x0e216829 // fcvtn v9.4h, v1.4s
-	WORD $0x0e21684a // fcvtn v10.4h, v2.4s
-	WORD $0x0e21686b // fcvtn v11.4h, v3.4s
-	WORD $0x0e21688c // fcvtn v12.4h, v4.4s
-	WORD $0x0e2168ad // fcvtn v13.4h, v5.4s
-	WORD $0x0e2168ce // fcvtn v14.4h, v6.4s
-	WORD $0x0e2168ef // fcvtn v15.4h, v7.4s
-	WORD $0x0e217910 // fcvtl v16.4s, v8.4h
-	WORD $0x0e217931 // fcvtl v17.4s, v9.4h
-	WORD $0x0e217952 // fcvtl v18.4s, v10.4h
-	WORD $0x0e217973 // fcvtl v19.4s, v11.4h
-	WORD $0x0e217994 // fcvtl v20.4s, v12.4h
-	WORD $0x0e2179b5 // fcvtl v21.4s, v13.4h
-	WORD $0x0e2179d6 // fcvtl v22.4s, v14.4h
-	WORD $0x0e2179f7 // fcvtl v23.4s, v15.4h
-	WORD $0x4f210418 // sshr v24.4s, v0.4s, #31
-	WORD $0x4f210439 // sshr v25.4s, v1.4s, #31
-	WORD $0x4f21045a // sshr v26.4s, v2.4s, #31
-	WORD $0x4f21047b // sshr v27.4s, v3.4s, #31
-	WORD $0x4f21049c // sshr v28.4s, v4.4s, #31
-	WORD $0x4f2104bd // sshr v29.4s, v5.4s, #31
-	WORD $0x4f2104de // sshr v30.4s, v6.4s, #31
-	WORD $0x4f2104ff // sshr v31.4s, v7.4s, #31
-	WORD $0x6eb0e400 // fcmgt v0.4s, v0.4s, v16.4s
-	WORD $0x6eb1e421 // fcmgt v1.4s, v1.4s, v17.4s
-	WORD $0x6eb2e442 // fcmgt v2.4s, v2.4s, v18.4s
-	WORD $0x6eb3e463 // fcmgt v3.4s, v3.4s, v19.4s
-	WORD $0x6eb4e484 // fcmgt v4.4s, v4.4s, v20.4s
-	WORD $0x6eb5e4a5 // fcmgt v5.4s, v5.4s, v21.4s
-	WORD $0x6eb6e4c6 // fcmgt v6.4s, v6.4s, v22.4s
-	WORD $0x6eb7e4e7 // fcmgt v7.4s, v7.4s, v23.4s
-	WORD $0x6e381c00 // eor v0.16b, v0.16b, v24.16b
-	WORD $0x6e391c21 // eor v1.16b, v1.16b, v25.16b
-	WORD $0x6e3a1c42 // eor v2.16b, v2.16b, v26.16b
-	WORD $0x6e3b1c63 // eor v3.16b, v3.16b, v27.16b
-	WORD $0x6e3c1c84 // eor v4.16b, v4.16b, v28.16b
-	WORD $0x6e3d1ca5 // eor v5.16b, v5.16b, v29.16b
-	WORD $0x6e3e1cc6 // eor v6.16b, v6.16b, v30.16b
-	WORD $0x6e3f1ce7 // eor v7.16b, v7.16b, v31.16b
-	WORD $0x6ea08700 // sub v0.4s, v24.4s, v0.4s
-	WORD $0x6ea18721 // sub v1.4s, v25.4s, v1.4s
-	WORD $0x6ea28742 // sub v2.4s, v26.4s, v2.4s
-	WORD $0x6ea38763 // sub v3.4s, v27.4s, v3.4s
-	WORD $0x6ea48784 // sub v4.4s, v28.4s, v4.4s
-	WORD $0x6ea587a5 // sub v5.4s, v29.4s, v5.4s
-	WORD $0x6ea687c6 // sub v6.4s, v30.4s, v6.4s
-	WORD $0x6ea787e7 // sub v7.4s, v31.4s, v7.4s
-	WORD $0x4e411800 // uzp1 v0.8h, v0.8h, v1.8h
-	WORD $0x4e431841 // uzp1 v1.8h, v2.8h, v3.8h
-	WORD $0x4e451882 // uzp1 v2.8h, v4.8h, v5.8h
-	WORD $0x4e4718c3 // uzp1 v3.8h, v6.8h, v7.8h
-	WORD $0x4ec93904 // zip1 v4.2d, v8.2d, v9.2d
-	WORD $0x4ecb3945 // zip1 v5.2d, v10.2d, v11.2d
-	WORD $0x4ecd3986 // zip1 v6.2d, v12.2d, v13.2d
-	WORD $0x4ecf39c7 // zip1 v7.2d, v14.2d, v15.2d
-	WORD $0x4e608480 // add v0.8h, v4.8h, v0.8h
-	WORD $0x4e6184a1 // add v1.8h, v5.8h, v1.8h
-	WORD $0x4e6284c2 // add v2.8h, v6.8h, v2.8h
-	WORD $0x4e6384e3 // add v3.8h, v7.8h, v3.8h
-
-after_mode:
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
-	ADD $128, R1, R1
-	SUB $32, R3, R3
-	CMP $32, R3
+	FMOVQ 0(R1), F1
+	FMOVQ 16(R1), F2
+	FMOVQ 32(R1), F3
+	FMOVQ 48(R1), F4
+	WORD $0x0e216825 // fcvtn v5.4h, v1.4s
+	WORD $0x0e216846 // fcvtn v6.4h, v2.4s
+	WORD $0x0e216867 // fcvtn v7.4h, v3.4s
+	WORD $0x0e216888 // fcvtn v8.4h, v4.4s
+	WORD $0x0e2178a9 // fcvtl v9.4s, v5.4h
+	WORD $0x0e2178ca // fcvtl v10.4s, v6.4h
+	WORD $0x0e2178eb // fcvtl v11.4s, v7.4h
+	WORD $0x0e21790c // fcvtl v12.4s, v8.4h
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
+	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6ea1e521 // fcmgt v1.4s, v9.4s, v1.4s
+	WORD $0x6ea2e542 // fcmgt v2.4s, v10.4s, v2.4s
+	WORD $0x6ea3e563 // fcmgt v3.4s, v11.4s, v3.4s
+	WORD $0x6ea4e584 // fcmgt v4.4s, v12.4s, v4.4s
+	WORD $0x4e421821 // uzp1 v1.8h, v1.8h, v2.8h
+	WORD $0x4e441862 // uzp1 v2.8h, v3.8h, v4.8h
+	WORD $0x4ec638a3 // zip1 v3.2d, v5.2d, v6.2d
+	WORD $0x4ec838e4 // zip1 v4.2d, v7.2d, v8.2d
+	WORD $0x4e618461 // add v1.8h, v3.8h, v1.8h
+	WORD $0x4e628482 // add v2.8h, v4.8h, v2.8h
+	FMOVQ F1, 0(R0)
+	FMOVQ F2, 16(R0)
+	ADD $32, R0, R0
+	ADD $64, R1, R1
+	SUB $16, R2, R2
+	CMP $16, R2
 	BGE blocks
 
 after_blocks:
 
 	// 4 elements at a time.
-	CMP $4, R3
+	CMP $4, R2
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F0
-	CMP $1, R2
-	BNE after_mode1_2
-	WORD $0x0e216801 // fcvtn v1.4h, v0.4s
-	WORD $0x0e217822 // fcvtl v2.4s, v1.4h
-	FMOVQ 0(R26), F3
-	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
-	FMOVQ 0(R26), F3
-	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
-	WORD $0x6ea0e440 // fcmgt v0.4s, v2.4s, v0.4s
-	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
-	WORD $0x4e608420 // add v0.8h, v1.8h, v0.8h
-	B after_mode_2
-
-after_mode1_2:
-	CMP $2, R2
-	BNE after_mode2_2
-	WORD $0x0e216801 // fcvtn v1.4h, v0.4s
-	WORD $0x0e217822 // fcvtl v2.4s, v1.4h
-	WORD $0x4f210403 // sshr v3.4s, v0.4s, #31
-	WORD $0x6ea0e440 // fcmgt v0.4s, v2.4s, v0.4s
-	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
-	WORD $0x6ea38400 // sub v0.4s, v0.4s, v3.4s
-	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
-	WORD $0x4e608420 // add v0.8h, v1.8h, v0.8h
-	B after_mode_2
-
-after_mode2_2:
-	WORD $0x0e216801 // fcvtn v1.4h, v0.4s
-	WORD $0x0e217822 // fcvtl v2.4s, v1.4h
-	WORD $0x4f210403 // sshr v3.4s, v0.4s, #31
-	WORD $0x6ea2e400 // fcmgt v0.4s, v0.4s, v2.4s
-	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
-	WORD $0x6ea08460 // sub v0.4s, v3.4s, v0.4s
-	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
-	WORD $0x4e608420 // add v0.8h, v1.8h, v0.8h
-
-after_mode_2:
-	FMOVD F0, 0(R0)
+	FMOVQ 0(R1), F1
+	WORD $0x0e216822 // fcvtn v2.4h, v1.4s
+	WORD $0x0e217843 // fcvtl v3.4s, v2.4h
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
+	WORD $0x6ea1e461 // fcmgt v1.4s, v3.4s, v1.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e618441 // add v1.8h, v2.8h, v1.8h
+	FMOVD F1, 0(R0)
 	ADD $8, R0, R0
 	ADD $16, R1, R1
-	SUB $4, R3, R3
-	CMP $4, R3
+	SUB $4, R2, R2
+	CMP $4, R2
 	BGE vectors
 
 after_vectors:
 
 	// The rest.
-	CMP $0, R3
+	CMP $0, R2
 	BEQ after_tail
-	WORD $0x6f00e400 // movi v0.2d, #0
-	LSL $2, R3, R4
-	ADD R4, R1, R1
-	TBZ $0, R3, after_load1
+	WORD $0x6f00e401 // movi v1.2d, #0
+	LSL $2, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
 	SUB $4, R1, R1
-	FMOVS 0(R1), F1
-	WORD $0x4e803820 // zip1 v0.4s, v1.4s, v0.4s
+	FMOVS 0(R1), F2
+	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
 
 after_load1:
-	TBZ $1, R3, after_load2
+	TBZ $1, R2, after_load2
 	SUB $8, R1, R1
-	FMOVD 0(R1), F1
-	WORD $0x4ec03820 // zip1 v0.2d, v1.2d, v0.2d
+	FMOVD 0(R1), F2
+	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
 
 after_load2:
-	CMP $1, R2
-	BNE after_mode1_3
-	WORD $0x0e216801 // fcvtn v1.4h, v0.4s
-	WORD $0x0e217822 // fcvtl v2.4s, v1.4h
-	FMOVQ 0(R26), F3
-	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
-	FMOVQ 0(R26), F3
-	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
-	WORD $0x6ea0e440 // fcmgt v0.4s, v2.4s, v0.4s
+	WORD $0x0e216822 // fcvtn v2.4h, v1.4s
+	WORD $0x0e217843 // fcvtl v3.4s, v2.4h
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x6ea0e460 // fcmgt v0.4s, v3.4s, v0.4s
 	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
-	WORD $0x4e608420 // add v0.8h, v1.8h, v0.8h
-	B after_mode_3
-
-after_mode1_3:
-	CMP $2, R2
-	BNE after_mode2_3
-	WORD $0x0e216801 // fcvtn v1.4h, v0.4s
-	WORD $0x0e217822 // fcvtl v2.4s, v1.4h
-	WORD $0x4f210403 // sshr v3.4s, v0.4s, #31
-	WORD $0x6ea0e440 // fcmgt v0.4s, v2.4s, v0.4s
-	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
-	WORD $0x6ea38400 // sub v0.4s, v0.4s, v3.4s
-	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
-	WORD $0x4e608420 // add v0.8h, v1.8h, v0.8h
-	B after_mode_3
-
-after_mode2_3:
-	WORD $0x0e216801 // fcvtn v1.4h, v0.4s
-	WORD $0x0e217822 // fcvtl v2.4s, v1.4h
-	WORD $0x4f210403 // sshr v3.4s, v0.4s, #31
-	WORD $0x6ea2e400 // fcmgt v0.4s, v0.4s, v2.4s
-	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
-	WORD $0x6ea08460 // sub v0.4s, v3.4s, v0.4s
-	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
-	WORD $0x4e608420 // add v0.8h, v1.8h, v0.8h
-
-after_mode_3:
-	TBZ $1, R3, after_store2
+	WORD $0x4e608440 // add v0.8h, v2.8h, v0.8h
+	TBZ $1, R2, after_store2
 	FMOVS F0, 0(R0)
 	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
 	ADD $4, R0, R0
 
 after_store2:
-	TBZ $0, R3, after_store1
+	TBZ $0, R2, after_store1
 	FMOVS F0, R1
 	MOVH R1, 0(R0)
 
@@ -11007,22 +10527,21 @@ after_store1:
 after_tail:
 	RET
 
-DATA convertDirectedF16F32Constants<>+0(SB)/8, $0x7fffffff7fffffff
-DATA convertDirectedF16F32Constants<>+8(SB)/8, $0x7fffffff7fffffff
-GLOBL convertDirectedF16F32Constants<>(SB), RODATA|NOPTR, $16
+DATA convertTowardZeroF16F32Constants<>+0(SB)/8, $0x7fffffff7fffffff
+DATA convertTowardZeroF16F32Constants<>+8(SB)/8, $0x7fffffff7fffffff
+GLOBL convertTowardZeroF16F32Constants<>(SB), RODATA|NOPTR, $16
 
-TEXT ·convertDirectedF16F64(SB), NOSPLIT, $0-32
-	MOVD $convertDirectedF16F64Constants<>(SB), R26
+TEXT ·convertTowardZeroF16F64(SB), NOSPLIT, $0-24
+	MOVD $convertTowardZeroF16F64Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	FMOVQ 16(R26), F1
 	FMOVQ 32(R26), F2
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
-	MOVD mode+16(FP), R2
-	MOVD n+24(FP), R3
+	MOVD n+16(FP), R2
 
 	// 8 elements at a time.
-	CMP $8, R3
+	CMP $8, R2
 	BLT after_blocks
 	PCALIGN $16
 
@@ -11031,8 +10550,6 @@ blocks:
 	FMOVQ 16(R1), F4
 	FMOVQ 32(R1), F5
 	FMOVQ 48(R1), F6
-	CMP $1, R2
-	BNE after_mode1
 	WORD $0x0e616867 // fcvtn v7.2s, v3.2d
 	WORD $0x0e616888 // fcvtn v8.2s, v4.2d
 	WORD $0x0e6168a9 // fcvtn v9.2s, v5.2d
@@ -11065,152 +10582,38 @@ blocks:
 	WORD $0x4eca3926 // zip1 v6.2d, v9.2d, v10.2d
 	WORD $0x4eaf84a5 // add v5.4s, v5.4s, v15.4s
 	WORD $0x4eb084c6 // add v6.4s, v6.4s, v16.4s
-	WORD $0x4ea18463 // add v3.4s, v3.4s, v1.4s
-	WORD $0x4ea18484 // add v4.4s, v4.4s, v1.4s
+	WORD $0x4ea28463 // add v3.4s, v3.4s, v2.4s
+	WORD $0x4ea28484 // add v4.4s, v4.4s, v2.4s
 	WORD $0x4ea31ca3 // orr v3.16b, v5.16b, v3.16b
 	WORD $0x4ea41cc4 // orr v4.16b, v6.16b, v4.16b
 	WORD $0x0e216865 // fcvtn v5.4h, v3.4s
 	WORD $0x0e216886 // fcvtn v6.4h, v4.4s
 	WORD $0x0e2178a7 // fcvtl v7.4s, v5.4h
 	WORD $0x0e2178c8 // fcvtl v8.4s, v6.4h
-	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
-	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
-	WORD $0x4e221c63 // and v3.16b, v3.16b, v2.16b
-	WORD $0x4e221c84 // and v4.16b, v4.16b, v2.16b
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
+	WORD $0x4e211c63 // and v3.16b, v3.16b, v1.16b
+	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
 	WORD $0x6ea3e4e3 // fcmgt v3.4s, v7.4s, v3.4s
 	WORD $0x6ea4e504 // fcmgt v4.4s, v8.4s, v4.4s
 	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
 	WORD $0x4ec638a4 // zip1 v4.2d, v5.2d, v6.2d
 	WORD $0x4e638483 // add v3.8h, v4.8h, v3.8h
-	B after_mode
-
-after_mode1:
-	CMP $2, R2
-	BNE after_mode2
-	WORD $0x0e616867 // fcvtn v7.2s, v3.2d
-	WORD $0x0e616888 // fcvtn v8.2s, v4.2d
-	WORD $0x0e6168a9 // fcvtn v9.2s, v5.2d
-	WORD $0x0e6168ca // fcvtn v10.2s, v6.2d
-	WORD $0x0e6178eb // fcvtl v11.2d, v7.2s
-	WORD $0x0e61790c // fcvtl v12.2d, v8.2s
-	WORD $0x0e61792d // fcvtl v13.2d, v9.2s
-	WORD $0x0e61794e // fcvtl v14.2d, v10.2s
-	WORD $0x4e201d6f // and v15.16b, v11.16b, v0.16b
-	WORD $0x4e201d90 // and v16.16b, v12.16b, v0.16b
-	WORD $0x4e201db1 // and v17.16b, v13.16b, v0.16b
-	WORD $0x4e201dd2 // and v18.16b, v14.16b, v0.16b
-	WORD $0x4e201c73 // and v19.16b, v3.16b, v0.16b
-	WORD $0x4e201c94 // and v20.16b, v4.16b, v0.16b
-	WORD $0x4e201cb5 // and v21.16b, v5.16b, v0.16b
-	WORD $0x4e201cd6 // and v22.16b, v6.16b, v0.16b
-	WORD $0x6ef3e5ef // fcmgt v15.2d, v15.2d, v19.2d
-	WORD $0x6ef4e610 // fcmgt v16.2d, v16.2d, v20.2d
-	WORD $0x6ef5e631 // fcmgt v17.2d, v17.2d, v21.2d
-	WORD $0x6ef6e652 // fcmgt v18.2d, v18.2d, v22.2d
-	WORD $0x4e9019ef // uzp1 v15.4s, v15.4s, v16.4s
-	WORD $0x4e921a30 // uzp1 v16.4s, v17.4s, v18.4s
-	WORD $0x4e6be463 // fcmeq v3.2d, v3.2d, v11.2d
-	WORD $0x4e6ce484 // fcmeq v4.2d, v4.2d, v12.2d
-	WORD $0x4e6de4a5 // fcmeq v5.2d, v5.2d, v13.2d
-	WORD $0x4e6ee4c6 // fcmeq v6.2d, v6.2d, v14.2d
-	WORD $0x4e841863 // uzp1 v3.4s, v3.4s, v4.4s
-	WORD $0x4e8618a4 // uzp1 v4.4s, v5.4s, v6.4s
-	WORD $0x4ec838e5 // zip1 v5.2d, v7.2d, v8.2d
-	WORD $0x4eca3926 // zip1 v6.2d, v9.2d, v10.2d
-	WORD $0x4eaf84a5 // add v5.4s, v5.4s, v15.4s
-	WORD $0x4eb084c6 // add v6.4s, v6.4s, v16.4s
-	WORD $0x4ea18463 // add v3.4s, v3.4s, v1.4s
-	WORD $0x4ea18484 // add v4.4s, v4.4s, v1.4s
-	WORD $0x4ea31ca3 // orr v3.16b, v5.16b, v3.16b
-	WORD $0x4ea41cc4 // orr v4.16b, v6.16b, v4.16b
-	WORD $0x0e216865 // fcvtn v5.4h, v3.4s
-	WORD $0x0e216886 // fcvtn v6.4h, v4.4s
-	WORD $0x0e2178a7 // fcvtl v7.4s, v5.4h
-	WORD $0x0e2178c8 // fcvtl v8.4s, v6.4h
-	WORD $0x4f210469 // sshr v9.4s, v3.4s, #31
-	WORD $0x4f21048a // sshr v10.4s, v4.4s, #31
-	WORD $0x6ea3e4e3 // fcmgt v3.4s, v7.4s, v3.4s
-	WORD $0x6ea4e504 // fcmgt v4.4s, v8.4s, v4.4s
-	WORD $0x6e291c63 // eor v3.16b, v3.16b, v9.16b
-	WORD $0x6e2a1c84 // eor v4.16b, v4.16b, v10.16b
-	WORD $0x6ea98463 // sub v3.4s, v3.4s, v9.4s
-	WORD $0x6eaa8484 // sub v4.4s, v4.4s, v10.4s
-	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
-	WORD $0x4ec638a4 // zip1 v4.2d, v5.2d, v6.2d
-	WORD $0x4e638483 // add v3.8h, v4.8h, v3.8h
-	B after_mode
-
-after_mode2:
-	WORD $0x0e616867 // fcvtn v7.2s, v3.2d
-	WORD $0x0e616888 // fcvtn v8.2s, v4.2d
-	WORD $0x0e6168a9 // fcvtn v9.2s, v5.2d
-	WORD $0x0e6168ca // fcvtn v10.2s, v6.2d
-	WORD $0x0e6178eb // fcvtl v11.2d, v7.2s
-	WORD $0x0e61790c // fcvtl v12.2d, v8.2s
-	WORD $0x0e61792d // fcvtl v13.2d, v9.2s
-	WORD $0x0e61794e // fcvtl v14.2d, v10.2s
-	WORD $0x4e201d6f // and v15.16b, v11.16b, v0.16b
-	WORD $0x4e201d90 // and v16.16b, v12.16b, v0.16b
-	WORD $0x4e201db1 // and v17.16b, v13.16b, v0.16b
-	WORD $0x4e201dd2 // and v18.16b, v14.16b, v0.16b
-	WORD $0x4e201c73 // and v19.16b, v3.16b, v0.16b
-	WORD $0x4e201c94 // and v20.16b, v4.16b, v0.16b
-	WORD $0x4e201cb5 // and v21.16b, v5.16b, v0.16b
-	WORD $0x4e201cd6 // and v22.16b, v6.16b, v0.16b
-	WORD $0x6ef3e5ef // fcmgt v15.2d, v15.2d, v19.2d
-	WORD $0x6ef4e610 // fcmgt v16.2d, v16.2d, v20.2d
-	WORD $0x6ef5e631 // fcmgt v17.2d, v17.2d, v21.2d
-	WORD $0x6ef6e652 // fcmgt v18.2d, v18.2d, v22.2d
-	WORD $0x4e9019ef // uzp1 v15.4s, v15.4s, v16.4s
-	WORD $0x4e921a30 // uzp1 v16.4s, v17.4s, v18.4s
-	WORD $0x4e6be463 // fcmeq v3.2d, v3.2d, v11.2d
-	WORD $0x4e6ce484 // fcmeq v4.2d, v4.2d, v12.2d
-	WORD $0x4e6de4a5 // fcmeq v5.2d, v5.2d, v13.2d
-	WORD $0x4e6ee4c6 // fcmeq v6.2d, v6.2d, v14.2d
-	WORD $0x4e841863 // uzp1 v3.4s, v3.4s, v4.4s
-	WORD $0x4e8618a4 // uzp1 v4.4s, v5.4s, v6.4s
-	WORD $0x4ec838e5 // zip1 v5.2d, v7.2d, v8.2d
-	WORD $0x4eca3926 // zip1 v6.2d, v9.2d, v10.2d
-	WORD $0x4eaf84a5 // add v5.4s, v5.4s, v15.4s
-	WORD $0x4eb084c6 // add v6.4s, v6.4s, v16.4s
-	WORD $0x4ea18463 // add v3.4s, v3.4s, v1.4s
-	WORD $0x4ea18484 // add v4.4s, v4.4s, v1.4s
-	WORD $0x4ea31ca3 // orr v3.16b, v5.16b, v3.16b
-	WORD $0x4ea41cc4 // orr v4.16b, v6.16b, v4.16b
-	WORD $0x0e216865 // fcvtn v5.4h, v3.4s
-	WORD $0x0e216886 // fcvtn v6.4h, v4.4s
-	WORD $0x0e2178a7 // fcvtl v7.4s, v5.4h
-	WORD $0x0e2178c8 // fcvtl v8.4s, v6.4h
-	WORD $0x4f210469 // sshr v9.4s, v3.4s, #31
-	WORD $0x4f21048a // sshr v10.4s, v4.4s, #31
-	WORD $0x6ea7e463 // fcmgt v3.4s, v3.4s, v7.4s
-	WORD $0x6ea8e484 // fcmgt v4.4s, v4.4s, v8.4s
-	WORD $0x6e291c63 // eor v3.16b, v3.16b, v9.16b
-	WORD $0x6e2a1c84 // eor v4.16b, v4.16b, v10.16b
-	WORD $0x6ea38523 // sub v3.4s, v9.4s, v3.4s
-	WORD $0x6ea48544 // sub v4.4s, v10.4s, v4.4s
-	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
-	WORD $0x4ec638a4 // zip1 v4.2d, v5.2d, v6.2d
-	WORD $0x4e638483 // add v3.8h, v4.8h, v3.8h
-
-after_mode:
 	FMOVQ F3, 0(R0)
 	ADD $16, R0, R0
 	ADD $64, R1, R1
-	SUB $8, R3, R3
-	CMP $8, R3
+	SUB $8, R2, R2
+	CMP $8, R2
 	BGE blocks
 
 after_blocks:
 
 	// 2 elements at a time.
-	CMP $2, R3
+	CMP $2, R2
 	BLT after_vectors
 
 vectors:
 	FMOVQ 0(R1), F3
-	CMP $1, R2
-	BNE after_mode1_2
 	WORD $0x0e616864 // fcvtn v4.2s, v3.2d
 	WORD $0x0e617885 // fcvtl v5.2d, v4.2s
 	WORD $0x4e201ca6 // and v6.16b, v5.16b, v0.16b
@@ -11220,86 +10623,36 @@ vectors:
 	WORD $0x4e65e463 // fcmeq v3.2d, v3.2d, v5.2d
 	WORD $0x4e831863 // uzp1 v3.4s, v3.4s, v3.4s
 	WORD $0x4ea68484 // add v4.4s, v4.4s, v6.4s
-	WORD $0x4ea18463 // add v3.4s, v3.4s, v1.4s
+	WORD $0x4ea28463 // add v3.4s, v3.4s, v2.4s
 	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
 	WORD $0x0e216864 // fcvtn v4.4h, v3.4s
 	WORD $0x0e217885 // fcvtl v5.4s, v4.4h
-	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
-	WORD $0x4e221c63 // and v3.16b, v3.16b, v2.16b
+	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
+	WORD $0x4e211c63 // and v3.16b, v3.16b, v1.16b
 	WORD $0x6ea3e4a3 // fcmgt v3.4s, v5.4s, v3.4s
 	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
 	WORD $0x4e638483 // add v3.8h, v4.8h, v3.8h
-	B after_mode_2
-
-after_mode1_2:
-	CMP $2, R2
-	BNE after_mode2_2
-	WORD $0x0e616864 // fcvtn v4.2s, v3.2d
-	WORD $0x0e617885 // fcvtl v5.2d, v4.2s
-	WORD $0x4e201ca6 // and v6.16b, v5.16b, v0.16b
-	WORD $0x4e201c67 // and v7.16b, v3.16b, v0.16b
-	WORD $0x6ee7e4c6 // fcmgt v6.2d, v6.2d, v7.2d
-	WORD $0x4e8618c6 // uzp1 v6.4s, v6.4s, v6.4s
-	WORD $0x4e65e463 // fcmeq v3.2d, v3.2d, v5.2d
-	WORD $0x4e831863 // uzp1 v3.4s, v3.4s, v3.4s
-	WORD $0x4ea68484 // add v4.4s, v4.4s, v6.4s
-	WORD $0x4ea18463 // add v3.4s, v3.4s, v1.4s
-	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
-	WORD $0x0e216864 // fcvtn v4.4h, v3.4s
-	WORD $0x0e217885 // fcvtl v5.4s, v4.4h
-	WORD $0x4f210466 // sshr v6.4s, v3.4s, #31
-	WORD $0x6ea3e4a3 // fcmgt v3.4s, v5.4s, v3.4s
-	WORD $0x6e261c63 // eor v3.16b, v3.16b, v6.16b
-	WORD $0x6ea68463 // sub v3.4s, v3.4s, v6.4s
-	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
-	WORD $0x4e638483 // add v3.8h, v4.8h, v3.8h
-	B after_mode_2
-
-after_mode2_2:
-	WORD $0x0e616864 // fcvtn v4.2s, v3.2d
-	WORD $0x0e617885 // fcvtl v5.2d, v4.2s
-	WORD $0x4e201ca6 // and v6.16b, v5.16b, v0.16b
-	WORD $0x4e201c67 // and v7.16b, v3.16b, v0.16b
-	WORD $0x6ee7e4c6 // fcmgt v6.2d, v6.2d, v7.2d
-	WORD $0x4e8618c6 // uzp1 v6.4s, v6.4s, v6.4s
-	WORD $0x4e65e463 // fcmeq v3.2d, v3.2d, v5.2d
-	WORD $0x4e831863 // uzp1 v3.4s, v3.4s, v3.4s
-	WORD $0x4ea68484 // add v4.4s, v4.4s, v6.4s
-	WORD $0x4ea18463 // add v3.4s, v3.4s, v1.4s
-	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
-	WORD $0x0e216864 // fcvtn v4.4h, v3.4s
-	WORD $0x0e217885 // fcvtl v5.4s, v4.4h
-	WORD $0x4f210466 // sshr v6.4s, v3.4s, #31
-	WORD $0x6ea5e463 // fcmgt v3.4s, v3.4s, v5.4s
-	WORD $0x6e261c63 // eor v3.16b, v3.16b, v6.16b
-	WORD $0x6ea384c3 // sub v3.4s, v6.4s, v3.4s
-	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
-	WORD $0x4e638483 // add v3.8h, v4.8h, v3.8h
-
-after_mode_2:
 	FMOVS F3, 0(R0)
 	ADD $4, R0, R0
 	ADD $16, R1, R1
-	SUB $2, R3, R3
-	CMP $2, R3
+	SUB $2, R2, R2
+	CMP $2, R2
 	BGE vectors
 
 after_vectors:
 
 	// The rest.
-	CMP $0, R3
+	CMP $0, R2
 	BEQ after_tail
 	WORD $0x6f00e403 // movi v3.2d, #0
-	LSL $3, R3, R4
-	ADD R4, R1, R1
-	TBZ $0, R3, after_load1
+	LSL $3, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
 	SUB $8, R1, R1
 	FMOVD 0(R1), F4
 	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
 
 after_load1:
-	CMP $1, R2
-	BNE after_mode1_3
 	WORD $0x0e616864 // fcvtn v4.2s, v3.2d
 	WORD $0x0e617885 // fcvtl v5.2d, v4.2s
 	WORD $0x4e201ca6 // and v6.16b, v5.16b, v0.16b
@@ -11309,64 +10662,16 @@ after_load1:
 	WORD $0x4e65e463 // fcmeq v3.2d, v3.2d, v5.2d
 	WORD $0x4e831863 // uzp1 v3.4s, v3.4s, v3.4s
 	WORD $0x4ea08480 // add v0.4s, v4.4s, v0.4s
-	WORD $0x4ea18461 // add v1.4s, v3.4s, v1.4s
-	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
-	WORD $0x0e216801 // fcvtn v1.4h, v0.4s
-	WORD $0x0e217823 // fcvtl v3.4s, v1.4h
-	WORD $0x4e221c63 // and v3.16b, v3.16b, v2.16b
-	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
+	WORD $0x4ea28462 // add v2.4s, v3.4s, v2.4s
+	WORD $0x4ea21c00 // orr v0.16b, v0.16b, v2.16b
+	WORD $0x0e216802 // fcvtn v2.4h, v0.4s
+	WORD $0x0e217843 // fcvtl v3.4s, v2.4h
+	WORD $0x4e211c63 // and v3.16b, v3.16b, v1.16b
+	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x6ea0e460 // fcmgt v0.4s, v3.4s, v0.4s
 	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
-	WORD $0x4e608420 // add v0.8h, v1.8h, v0.8h
-	B after_mode_3
-
-after_mode1_3:
-	CMP $2, R2
-	BNE after_mode2_3
-	WORD $0x0e616862 // fcvtn v2.2s, v3.2d
-	WORD $0x0e617844 // fcvtl v4.2d, v2.2s
-	WORD $0x4e201c85 // and v5.16b, v4.16b, v0.16b
-	WORD $0x4e201c60 // and v0.16b, v3.16b, v0.16b
-	WORD $0x6ee0e4a0 // fcmgt v0.2d, v5.2d, v0.2d
-	WORD $0x4e801800 // uzp1 v0.4s, v0.4s, v0.4s
-	WORD $0x4e64e463 // fcmeq v3.2d, v3.2d, v4.2d
-	WORD $0x4e831863 // uzp1 v3.4s, v3.4s, v3.4s
-	WORD $0x4ea08440 // add v0.4s, v2.4s, v0.4s
-	WORD $0x4ea18461 // add v1.4s, v3.4s, v1.4s
-	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
-	WORD $0x0e216801 // fcvtn v1.4h, v0.4s
-	WORD $0x0e217822 // fcvtl v2.4s, v1.4h
-	WORD $0x4f210403 // sshr v3.4s, v0.4s, #31
-	WORD $0x6ea0e440 // fcmgt v0.4s, v2.4s, v0.4s
-	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
-	WORD $0x6ea38400 // sub v0.4s, v0.4s, v3.4s
-	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
-	WORD $0x4e608420 // add v0.8h, v1.8h, v0.8h
-	B after_mode_3
-
-after_mode2_3:
-	WORD $0x0e616862 // fcvtn v2.2s, v3.2d
-	WORD $0x0e617844 // fcvtl v4.2d, v2.2s
-	WORD $0x4e201c85 // and v5.16b, v4.16b, v0.16b
-	WORD $0x4e201c60 // and v0.16b, v3.16b, v0.16b
-	WORD $0x6ee0e4a0 // fcmgt v0.2d, v5.2d, v0.2d
-	WORD $0x4e801800 // uzp1 v0.4s, v0.4s, v0.4s
-	WORD $0x4e64e463 // fcmeq v3.2d, v3.2d, v4.2d
-	WORD $0x4e831863 // uzp1 v3.4s, v3.4s, v3.4s
-	WORD $0x4ea08440 // add v0.4s, v2.4s, v0.4s
-	WORD $0x4ea18461 // add v1.4s, v3.4s, v1.4s
-	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
-	WORD $0x0e216801 // fcvtn v1.4h, v0.4s
-	WORD $0x0e217822 // fcvtl v2.4s, v1.4h
-	WORD $0x4f210403 // sshr v3.4s, v0.4s, #31
-	WORD $0x6ea2e400 // fcmgt v0.4s, v0.4s, v2.4s
-	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
-	WORD $0x6ea08460 // sub v0.4s, v3.4s, v0.4s
-	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
-	WORD $0x4e608420 // add v0.8h, v1.8h, v0.8h
-
-after_mode_3:
-	TBZ $0, R3, after_store1
+	WORD $0x4e608440 // add v0.8h, v2.8h, v0.8h
+	TBZ $0, R2, after_store1
 	FMOVS F0, R1
 	MOVH R1, 0(R0)
 
@@ -11375,23 +10680,400 @@ after_store1:
 after_tail:
 	RET
 
-DATA convertDirectedF16F64Constants<>+0(SB)/8, $0x7fffffffffffffff
-DATA convertDirectedF16F64Constants<>+8(SB)/8, $0x7fffffffffffffff
-DATA convertDirectedF16F64Constants<>+16(SB)/8, $0x0000000100000001
-DATA convertDirectedF16F64Constants<>+24(SB)/8, $0x0000000100000001
-DATA convertDirectedF16F64Constants<>+32(SB)/8, $0x7fffffff7fffffff
-DATA convertDirectedF16F64Constants<>+40(SB)/8, $0x7fffffff7fffffff
-GLOBL convertDirectedF16F64Constants<>(SB), RODATA|NOPTR, $48
+DATA convertTowardZeroF16F64Constants<>+0(SB)/8, $0x7fffffffffffffff
+DATA convertTowardZeroF16F64Constants<>+8(SB)/8, $0x7fffffffffffffff
+DATA convertTowardZeroF16F64Constants<>+16(SB)/8, $0x7fffffff7fffffff
+DATA convertTowardZeroF16F64Constants<>+24(SB)/8, $0x7fffffff7fffffff
+DATA convertTowardZeroF16F64Constants<>+32(SB)/8, $0x0000000100000001
+DATA convertTowardZeroF16F64Constants<>+40(SB)/8, $0x0000000100000001
+GLOBL convertTowardZeroF16F64Constants<>(SB), RODATA|NOPTR, $48
 
-TEXT ·convertDirectedF16BF16(SB), NOSPLIT, $0-32
-	MOVD $convertDirectedF16BF16Constants<>(SB), R26
+TEXT ·convertTowardZeroF16BF16(SB), NOSPLIT, $0-24
+	MOVD $convertTowardZeroF16BF16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
-	MOVD mode+16(FP), R2
-	MOVD n+24(FP), R3
+	MOVD n+16(FP), R2
 
-	// 32 elements at a time.
-	CMP $32, R3
+	// 16 elements at a time.
+	CMP $16, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVD 0(R1), F1
+	FMOVD 8(R1), F2
+	FMOVD 16(R1), F3
+	FMOVD 24(R1), F4
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
+	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
+	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
+	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
+	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
+	WORD $0x0e216825 // fcvtn v5.4h, v1.4s
+	WORD $0x0e216846 // fcvtn v6.4h, v2.4s
+	WORD $0x0e216867 // fcvtn v7.4h, v3.4s
+	WORD $0x0e216888 // fcvtn v8.4h, v4.4s
+	WORD $0x0e2178a9 // fcvtl v9.4s, v5.4h
+	WORD $0x0e2178ca // fcvtl v10.4s, v6.4h
+	WORD $0x0e2178eb // fcvtl v11.4s, v7.4h
+	WORD $0x0e21790c // fcvtl v12.4s, v8.4h
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
+	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6ea1e521 // fcmgt v1.4s, v9.4s, v1.4s
+	WORD $0x6ea2e542 // fcmgt v2.4s, v10.4s, v2.4s
+	WORD $0x6ea3e563 // fcmgt v3.4s, v11.4s, v3.4s
+	WORD $0x6ea4e584 // fcmgt v4.4s, v12.4s, v4.4s
+	WORD $0x4e421821 // uzp1 v1.8h, v1.8h, v2.8h
+	WORD $0x4e441862 // uzp1 v2.8h, v3.8h, v4.8h
+	WORD $0x4ec638a3 // zip1 v3.2d, v5.2d, v6.2d
+	WORD $0x4ec838e4 // zip1 v4.2d, v7.2d, v8.2d
+	WORD $0x4e618461 // add v1.8h, v3.8h, v1.8h
+	WORD $0x4e628482 // add v2.8h, v4.8h, v2.8h
+	FMOVQ F1, 0(R0)
+	FMOVQ F2, 16(R0)
+	ADD $32, R0, R0
+	ADD $32, R1, R1
+	SUB $16, R2, R2
+	CMP $16, R2
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R2
+	BLT after_vectors
+
+vectors:
+	FMOVD 0(R1), F1
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
+	WORD $0x0e216822 // fcvtn v2.4h, v1.4s
+	WORD $0x0e217843 // fcvtl v3.4s, v2.4h
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
+	WORD $0x6ea1e461 // fcmgt v1.4s, v3.4s, v1.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e618441 // add v1.8h, v2.8h, v1.8h
+	FMOVD F1, 0(R0)
+	ADD $8, R0, R0
+	ADD $8, R1, R1
+	SUB $4, R2, R2
+	CMP $4, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e401 // movi v1.2d, #0
+	LSL $1, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R3
+	FMOVS R3, F2
+	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
+
+after_load1:
+	TBZ $1, R2, after_load2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F2
+	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
+
+after_load2:
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
+	WORD $0x0e216822 // fcvtn v2.4h, v1.4s
+	WORD $0x0e217843 // fcvtl v3.4s, v2.4h
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x6ea0e460 // fcmgt v0.4s, v3.4s, v0.4s
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	WORD $0x4e608440 // add v0.8h, v2.8h, v0.8h
+	TBZ $1, R2, after_store2
+	FMOVS F0, 0(R0)
+	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
+	ADD $4, R0, R0
+
+after_store2:
+	TBZ $0, R2, after_store1
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA convertTowardZeroF16BF16Constants<>+0(SB)/8, $0x7fffffff7fffffff
+DATA convertTowardZeroF16BF16Constants<>+8(SB)/8, $0x7fffffff7fffffff
+GLOBL convertTowardZeroF16BF16Constants<>(SB), RODATA|NOPTR, $16
+
+TEXT ·convertTowardZeroBF16F32(SB), NOSPLIT, $0-24
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD n+16(FP), R2
+
+	// 16 elements at a time.
+	CMP $16, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	FMOVQ 32(R1), F2
+	FMOVQ 48(R1), F3
+	WORD $0x4e20e404 // fcmeq v4.4s, v0.4s, v0.4s
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x4e21e425 // fcmeq v5.4s, v1.4s, v1.4s
+	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
+	WORD $0x4e22e446 // fcmeq v6.4s, v2.4s, v2.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e23e467 // fcmeq v7.4s, v3.4s, v3.4s
+	WORD $0x6e2058e7 // mvn v7.16b, v7.16b
+	WORD $0x4ea41c00 // orr v0.16b, v0.16b, v4.16b
+	WORD $0x4ea51c21 // orr v1.16b, v1.16b, v5.16b
+	WORD $0x4ea61c42 // orr v2.16b, v2.16b, v6.16b
+	WORD $0x4ea71c63 // orr v3.16b, v3.16b, v7.16b
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD $0x6f300421 // ushr v1.4s, v1.4s, #16
+	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
+	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
+	WORD $0x4e411800 // uzp1 v0.8h, v0.8h, v1.8h
+	WORD $0x4e431841 // uzp1 v1.8h, v2.8h, v3.8h
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	ADD $32, R0, R0
+	ADD $64, R1, R1
+	SUB $16, R2, R2
+	CMP $16, R2
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R2
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R1), F0
+	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	FMOVD F0, 0(R0)
+	ADD $8, R0, R0
+	ADD $16, R1, R1
+	SUB $4, R2, R2
+	CMP $4, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e400 // movi v0.2d, #0
+	LSL $2, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $4, R1, R1
+	FMOVS 0(R1), F1
+	WORD $0x4e803820 // zip1 v0.4s, v1.4s, v0.4s
+
+after_load1:
+	TBZ $1, R2, after_load2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F1
+	WORD $0x4ec03820 // zip1 v0.2d, v1.2d, v0.2d
+
+after_load2:
+	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	TBZ $1, R2, after_store2
+	FMOVS F0, 0(R0)
+	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
+	ADD $4, R0, R0
+
+after_store2:
+	TBZ $0, R2, after_store1
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+TEXT ·convertTowardZeroBF16F64(SB), NOSPLIT, $0-24
+	MOVD $convertTowardZeroBF16F64Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD n+16(FP), R2
+
+	// 8 elements at a time.
+	CMP $8, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVQ 0(R1), F2
+	FMOVQ 16(R1), F3
+	FMOVQ 32(R1), F4
+	FMOVQ 48(R1), F5
+	WORD $0x0e616846 // fcvtn v6.2s, v2.2d
+	WORD $0x0e616867 // fcvtn v7.2s, v3.2d
+	WORD $0x0e616888 // fcvtn v8.2s, v4.2d
+	WORD $0x0e6168a9 // fcvtn v9.2s, v5.2d
+	WORD $0x0e6178ca // fcvtl v10.2d, v6.2s
+	WORD $0x0e6178eb // fcvtl v11.2d, v7.2s
+	WORD $0x0e61790c // fcvtl v12.2d, v8.2s
+	WORD $0x0e61792d // fcvtl v13.2d, v9.2s
+	WORD $0x4e201d4e // and v14.16b, v10.16b, v0.16b
+	WORD $0x4e201d6f // and v15.16b, v11.16b, v0.16b
+	WORD $0x4e201d90 // and v16.16b, v12.16b, v0.16b
+	WORD $0x4e201db1 // and v17.16b, v13.16b, v0.16b
+	WORD $0x4e201c52 // and v18.16b, v2.16b, v0.16b
+	WORD $0x4e201c73 // and v19.16b, v3.16b, v0.16b
+	WORD $0x4e201c94 // and v20.16b, v4.16b, v0.16b
+	WORD $0x4e201cb5 // and v21.16b, v5.16b, v0.16b
+	WORD $0x6ef2e5ce // fcmgt v14.2d, v14.2d, v18.2d
+	WORD $0x6ef3e5ef // fcmgt v15.2d, v15.2d, v19.2d
+	WORD $0x6ef4e610 // fcmgt v16.2d, v16.2d, v20.2d
+	WORD $0x6ef5e631 // fcmgt v17.2d, v17.2d, v21.2d
+	WORD $0x4e8f19ce // uzp1 v14.4s, v14.4s, v15.4s
+	WORD $0x4e911a0f // uzp1 v15.4s, v16.4s, v17.4s
+	WORD $0x4e6ae442 // fcmeq v2.2d, v2.2d, v10.2d
+	WORD $0x4e6be463 // fcmeq v3.2d, v3.2d, v11.2d
+	WORD $0x4e6ce484 // fcmeq v4.2d, v4.2d, v12.2d
+	WORD $0x4e6de4a5 // fcmeq v5.2d, v5.2d, v13.2d
+	WORD $0x4e831842 // uzp1 v2.4s, v2.4s, v3.4s
+	WORD $0x4e851883 // uzp1 v3.4s, v4.4s, v5.4s
+	WORD $0x4ec738c4 // zip1 v4.2d, v6.2d, v7.2d
+	WORD $0x4ec93905 // zip1 v5.2d, v8.2d, v9.2d
+	WORD $0x4eae8484 // add v4.4s, v4.4s, v14.4s
+	WORD $0x4eaf84a5 // add v5.4s, v5.4s, v15.4s
+	WORD $0x4ea18442 // add v2.4s, v2.4s, v1.4s
+	WORD $0x4ea18463 // add v3.4s, v3.4s, v1.4s
+	WORD $0x4ea21c82 // orr v2.16b, v4.16b, v2.16b
+	WORD $0x4ea31ca3 // orr v3.16b, v5.16b, v3.16b
+	WORD $0x4e22e444 // fcmeq v4.4s, v2.4s, v2.4s
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x4e23e465 // fcmeq v5.4s, v3.4s, v3.4s
+	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
+	WORD $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
+	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
+	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
+	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
+	WORD $0x4e431842 // uzp1 v2.8h, v2.8h, v3.8h
+	FMOVQ F2, 0(R0)
+	ADD $16, R0, R0
+	ADD $64, R1, R1
+	SUB $8, R2, R2
+	CMP $8, R2
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R2
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R1), F2
+	WORD $0x0e616843 // fcvtn v3.2s, v2.2d
+	WORD $0x0e617864 // fcvtl v4.2d, v3.2s
+	WORD $0x4e201c85 // and v5.16b, v4.16b, v0.16b
+	WORD $0x4e201c46 // and v6.16b, v2.16b, v0.16b
+	WORD $0x6ee6e4a5 // fcmgt v5.2d, v5.2d, v6.2d
+	WORD $0x4e8518a5 // uzp1 v5.4s, v5.4s, v5.4s
+	WORD $0x4e64e442 // fcmeq v2.2d, v2.2d, v4.2d
+	WORD $0x4e821842 // uzp1 v2.4s, v2.4s, v2.4s
+	WORD $0x4ea58463 // add v3.4s, v3.4s, v5.4s
+	WORD $0x4ea18442 // add v2.4s, v2.4s, v1.4s
+	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
+	WORD $0x4e22e443 // fcmeq v3.4s, v2.4s, v2.4s
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
+	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
+	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
+	FMOVS F2, 0(R0)
+	ADD $4, R0, R0
+	ADD $16, R1, R1
+	SUB $2, R2, R2
+	CMP $2, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e402 // movi v2.2d, #0
+	LSL $3, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $8, R1, R1
+	FMOVD 0(R1), F3
+	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+
+after_load1:
+	WORD $0x0e616843 // fcvtn v3.2s, v2.2d
+	WORD $0x0e617864 // fcvtl v4.2d, v3.2s
+	WORD $0x4e201c85 // and v5.16b, v4.16b, v0.16b
+	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
+	WORD $0x6ee0e4a0 // fcmgt v0.2d, v5.2d, v0.2d
+	WORD $0x4e801800 // uzp1 v0.4s, v0.4s, v0.4s
+	WORD $0x4e64e442 // fcmeq v2.2d, v2.2d, v4.2d
+	WORD $0x4e821842 // uzp1 v2.4s, v2.4s, v2.4s
+	WORD $0x4ea08460 // add v0.4s, v3.4s, v0.4s
+	WORD $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	TBZ $0, R2, after_store1
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA convertTowardZeroBF16F64Constants<>+0(SB)/8, $0x7fffffffffffffff
+DATA convertTowardZeroBF16F64Constants<>+8(SB)/8, $0x7fffffffffffffff
+DATA convertTowardZeroBF16F64Constants<>+16(SB)/8, $0x0000000100000001
+DATA convertTowardZeroBF16F64Constants<>+24(SB)/8, $0x0000000100000001
+GLOBL convertTowardZeroBF16F64Constants<>(SB), RODATA|NOPTR, $32
+
+TEXT ·convertTowardZeroBF16F16(SB), NOSPLIT, $0-24
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD n+16(FP), R2
+
+	// 16 elements at a time.
+	CMP $16, R2
 	BLT after_blocks
 	PCALIGN $16
 
@@ -11400,357 +11082,91 @@ blocks:
 	FMOVD 8(R1), F1
 	FMOVD 16(R1), F2
 	FMOVD 24(R1), F3
-	FMOVD 32(R1), F4
-	FMOVD 40(R1), F5
-	FMOVD 48(R1), F6
-	FMOVD 56(R1), F7
-	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
-	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
-	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x4f305400 // shl v0.4s, v0.4s, #16
-	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
-	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
-	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
-	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
-	CMP $1, R2
-	BNE after_mode1
-	WORD $0x0e216808 // fcvtn v8.4h, v0.4s
-	WORD $0x0e216829 // fcvtn v9.4h, v1.4s
-	WORD $0x0e21684a // fcvtn v10.4h, v2.4s
-	WORD $0x0e21686b // fcvtn v11.4h, v3.4s
-	WORD $0x0e21688c // fcvtn v12.4h, v4.4s
-	WORD $0x0e2168ad // fcvtn v13.4h, v5.4s
-	WORD $0x0e2168ce // fcvtn v14.4h, v6.4s
-	WORD $0x0e2168ef // fcvtn v15.4h, v7.4s
-	WORD $0x0e217910 // fcvtl v16.4s, v8.4h
-	WORD $0x0e217931 // fcvtl v17.4s, v9.4h
-	WORD $0x0e217952 // fcvtl v18.4s, v10.4h
-	WORD $0x0e217973 // fcvtl v19.4s, v11.4h
-	WORD $0x0e217994 // fcvtl v20.4s, v12.4h
-	WORD $0x0e2179b5 // fcvtl v21.4s, v13.4h
-	WORD $0x0e2179d6 // fcvtl v22.4s, v14.4h
-	WORD $0x0e2179f7 // fcvtl v23.4s, v15.4h
-	FMOVQ 0(R26), F24
-	WORD $0x4e381e10 // and v16.16b, v16.16b, v24.16b
-	FMOVQ 0(R26), F24
-	WORD $0x4e381e31 // and v17.16b, v17.16b, v24.16b
-	FMOVQ 0(R26), F24
-	WORD $0x4e381e52 // and v18.16b, v18.16b, v24.16b
-	FMOVQ 0(R26), F24
-	WORD $0x4e381e73 // and v19.16b, v19.16b, v24.16b
-	FMOVQ 0(R26), F24
-	WORD $0x4e381e94 // and v20.16b, v20.16b, v24.16b
-	FMOVQ 0(R26), F24
-	WORD $0x4e381eb5 // and v21.16b, v21.16b, v24.16b
-	FMOVQ 0(R26), F24
-	WORD $0x4e381ed6 // and v22.16b, v22.16b, v24.16b
-	FMOVQ 0(R26), F24
-	WORD $0x4e381ef7 // and v23.16b, v23.16b, v24.16b
-	FMOVQ 0(R26), F24
-	WORD $0x4e381c00 // and v0.16b, v0.16b, v24.16b
-	FMOVQ 0(R26), F24
-	WORD $0x4e381c21 // and v1.16b, v1.16b, v24.16b
-	FMOVQ 0(R26), F24
-	WORD $0x4e381c42 // and v2.16b, v2.16b, v24.16b
-	FMOVQ 0(R26), F24
-	WORD $0x4e381c63 // and v3.16b, v3.16b, v24.16b
-	FMOVQ 0(R26), F24
-	WORD $0x4e381c84 // and v4.16b, v4.16b, v24.16b
-	FMOVQ 0(R26), F24
-	WORD $0x4e381ca5 // and v5.16b, v5.16b, v24.16b
-	FMOVQ 0(R26), F24
-	WORD $0x4e381cc6 // and v6.16b, v6.16b, v24.16b
-	FMOVQ 0(R26), F24
-	WORD $0x4e381ce7 // and v7.16b, v7.16b, v24.16b
-	WORD $0x6ea0e600 // fcmgt v0.4s, v16.4s, v0.4s
-	WORD $0x6ea1e621 // fcmgt v1.4s, v17.4s, v1.4s
-	WORD $0x6ea2e642 // fcmgt v2.4s, v18.4s, v2.4s
-	WORD $0x6ea3e663 // fcmgt v3.4s, v19.4s, v3.4s
-	WORD $0x6ea4e684 // fcmgt v4.4s, v20.4s, v4.4s
-	WORD $0x6ea5e6a5 // fcmgt v5.4s, v21.4s, v5.4s
-	WORD $0x6ea6e6c6 // fcmgt v6.4s, v22.4s, v6.4s
-	WORD $0x6ea7e6e7 // fcmgt v7.4s, v23.4s, v7.4s
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
+	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
+	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
+	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	WORD $0x4e20e404 // fcmeq v4.4s, v0.4s, v0.4s
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x4e21e425 // fcmeq v5.4s, v1.4s, v1.4s
+	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
+	WORD $0x4e22e446 // fcmeq v6.4s, v2.4s, v2.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x4e23e467 // fcmeq v7.4s, v3.4s, v3.4s
+	WORD $0x6e2058e7 // mvn v7.16b, v7.16b
+	WORD $0x4ea41c00 // orr v0.16b, v0.16b, v4.16b
+	WORD $0x4ea51c21 // orr v1.16b, v1.16b, v5.16b
+	WORD $0x4ea61c42 // orr v2.16b, v2.16b, v6.16b
+	WORD $0x4ea71c63 // orr v3.16b, v3.16b, v7.16b
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD $0x6f300421 // ushr v1.4s, v1.4s, #16
+	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
+	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
 	WORD $0x4e411800 // uzp1 v0.8h, v0.8h, v1.8h
 	WORD $0x4e431841 // uzp1 v1.8h, v2.8h, v3.8h
-	WORD $0x4e451882 // uzp1 v2.8h, v4.8h, v5.8h
-	WORD $0x4e4718c3 // uzp1 v3.8h, v6.8h, v7.8h
-	WORD $0x4ec93904 // zip1 v4.2d, v8.2d, v9.2d
-	WORD $0x4ecb3945 // zip1 v5.2d, v10.2d, v11.2d
-	WORD $0x4ecd3986 // zip1 v6.2d, v12.2d, v13.2d
-	WORD $0x4ecf39c7 // zip1 v7.2d, v14.2d, v15.2d
-	WORD $0x4e608480 // add v0.8h, v4.8h, v0.8h
-	WORD $0x4e6184a1 // add v1.8h, v5.8h, v1.8h
-	WORD $0x4e6284c2 // add v2.8h, v6.8h, v2.8h
-	WORD $0x4e6384e3 // add v3.8h, v7.8h, v3.8h
-	B after_mode
-
-after_mode1:
-	CMP $2, R2
-	BNE after_mode2
-	WORD $0x0e216808 // fcvtn v8.4h, v0.4s
-	WORD $0x0e216829 // fcvtn v9.4h, v1.4s
-	WORD $0x0e21684a // fcvtn v10.4h, v2.4s
-	WORD $0x0e21686b // fcvtn v11.4h, v3.4s
-	WORD $0x0e21688c // fcvtn v12.4h, v4.4s
-	WORD $0x0e2168ad // fcvtn v13.4h, v5.4s
-	WORD $0x0e2168ce // fcvtn v14.4h, v6.4s
-	WORD $0x0e2168ef // fcvtn v15.4h, v7.4s
-	WORD $0x0e217910 // fcvtl v16.4s, v8.4h
-	WORD $0x0e217931 // fcvtl v17.4s, v9.4h
-	WORD $0x0e217952 // fcvtl v18.4s, v10.4h
-	WORD $0x0e217973 // fcvtl v19.4s, v11.4h
-	WORD $0x0e217994 // fcvtl v20.4s, v12.4h
-	WORD $0x0e2179b5 // fcvtl v21.4s, v13.4h
-	WORD $0x0e2179d6 // fcvtl v22.4s, v14.4h
-	WORD $0x0e2179f7 // fcvtl v23.4s, v15.4h
-	WORD $0x4f210418 // sshr v24.4s, v0.4s, #31
-	WORD $0x4f210439 // sshr v25.4s, v1.4s, #31
-	WORD $0x4f21045a // sshr v26.4s, v2.4s, #31
-	WORD $0x4f21047b // sshr v27.4s, v3.4s, #31
-	WORD $0x4f21049c // sshr v28.4s, v4.4s, #31
-	WORD $0x4f2104bd // sshr v29.4s, v5.4s, #31
-	WORD $0x4f2104de // sshr v30.4s, v6.4s, #31
-	WORD $0x4f2104ff // sshr v31.4s, v7.4s, #31
-	WORD $0x6ea0e600 // fcmgt v0.4s, v16.4s, v0.4s
-	WORD $0x6ea1e621 // fcmgt v1.4s, v17.4s, v1.4s
-	WORD $0x6ea2e642 // fcmgt v2.4s, v18.4s, v2.4s
-	WORD $0x6ea3e663 // fcmgt v3.4s, v19.4s, v3.4s
-	WORD $0x6ea4e684 // fcmgt v4.4s, v20.4s, v4.4s
-	WORD $0x6ea5e6a5 // fcmgt v5.4s, v21.4s, v5.4s
-	WORD $0x6ea6e6c6 // fcmgt v6.4s, v22.4s, v6.4s
-	WORD $0x6ea7e6e7 // fcmgt v7.4s, v23.4s, v7.4s
-	WORD $0x6e381c00 // eor v0.16b, v0.16b, v24.16b
-	WORD $0x6e391c21 // eor v1.16b, v1.16b, v25.16b
-	WORD $0x6e3a1c42 // eor v2.16b, v2.16b, v26.16b
-	WORD $0x6e3b1c63 // eor v3.16b, v3.16b, v27.16b
-	WORD $0x6e3c1c84 // eor v4.16b, v4.16b, v28.16b
-	WORD $0x6e3d1ca5 // eor v5.16b, v5.16b, v29.16b
-	WORD $0x6e3e1cc6 // eor v6.16b, v6.16b, v30.16b
-	WORD $0x6e3f1ce7 // eor v7.16b, v7.16b, v31.16b
-	WORD $0x6eb88400 // sub v0.4s, v0.4s, v24.4s
-	WORD $0x6eb98421 // sub v1.4s, v1.4s, v25.4s
-	WORD $0x6eba8442 // sub v2.4s, v2.4s, v26.4s
-	WORD $0x6ebb8463 // sub v3.4s, v3.4s, v27.4s
-	WORD $0x6ebc8484 // sub v4.4s, v4.4s, v28.4s
-	WORD $0x6ebd84a5 // sub v5.4s, v5.4s, v29.4s
-	WORD $0x6ebe84c6 // sub v6.4s, v6.4s, v30.4s
-	WORD $0x6ebf84e7 // sub v7.4s, v7.4s, v31.4s
-	WORD $0x4e411800 // uzp1 v0.8h, v0.8h, v1.8h
-	WORD $0x4e431841 // uzp1 v1.8h, v2.8h, v3.8h
-	WORD $0x4e451882 // uzp1 v2.8h, v4.8h, v5.8h
-	WORD $0x4e4718c3 // uzp1 v3.8h, v6.8h, v7.8h
-	WORD $0x4ec93904 // zip1 v4.2d, v8.2d, v9.2d
-	WORD $0x4ecb3945 // zip1 v5.2d, v10.2d, v11.2d
-	WORD $0x4ecd3986 // zip1 v6.2d, v12.2d, v13.2d
-	WORD $0x4ecf39c7 // zip1 v7.2d, v14.2d, v15.2d
-	WORD $0x4e608480 // add v0.8h, v4.8h, v0.8h
-	WORD $0x4e6184a1 // add v1.8h, v5.8h, v1.8h
-	WORD $0x4e6284c2 // add v2.8h, v6.8h, v2.8h
-	WORD $0x4e6384e3 // add v3.8h, v7.8h, v3.8h
-	B after_mode
-
-after_mode2:
-	WORD $0x0e216808 // fcvtn v8.4h, v0.4s
-	WORD $0x0e216829 // fcvtn v9.4h, v1.4s
-	WORD $0x0e21684a // fcvtn v10.4h, v2.4s
-	WORD $0x0e21686b // fcvtn v11.4h, v3.4s
-	WORD $0x0e21688c // fcvtn v12.4h, v4.4s
-	WORD $0x0e2168ad // fcvtn v13.4h, v5.4s
-	WORD $0x0e2168ce // fcvtn v14.4h, v6.4s
-	WORD $0x0e2168ef // fcvtn v15.4h, v7.4s
-	WORD $0x0e217910 // fcvtl v16.4s, v8.4h
-	WORD $0x0e217931 // fcvtl v17.4s, v9.4h
-	WORD $0x0e217952 // fcvtl v18.4s, v10.4h
-	WORD $0x0e217973 // fcvtl v19.4s, v11.4h
-	WORD $0x0e217994 // fcvtl v20.4s, v12.4h
-	WORD $0x0e2179b5 // fcvtl v21.4s, v13.4h
-	WORD $0x0e2179d6 // fcvtl v22.4s, v14.4h
-	WORD $0x0e2179f7 // fcvtl v23.4s, v15.4h
-	WORD $0x4f210418 // sshr v24.4s, v0.4s, #31
-	WORD $0x4f210439 // sshr v25.4s, v1.4s, #31
-	WORD $0x4f21045a // sshr v26.4s, v2.4s, #31
-	WORD $0x4f21047b // sshr v27.4s, v3.4s, #31
-	WORD $0x4f21049c // sshr v28.4s, v4.4s, #31
-	WORD $0x4f2104bd // sshr v29.4s, v5.4s, #31
-	WORD $0x4f2104de // sshr v30.4s, v6.4s, #31
-	WORD $0x4f2104ff // sshr v31.4s, v7.4s, #31
-	WORD $0x6eb0e400 // fcmgt v0.4s, v0.4s, v16.4s
-	WORD $0x6eb1e421 // fcmgt v1.4s, v1.4s, v17.4s
-	WORD $0x6eb2e442 // fcmgt v2.4s, v2.4s, v18.4s
-	WORD $0x6eb3e463 // fcmgt v3.4s, v3.4s, v19.4s
-	WORD $0x6eb4e484 // fcmgt v4.4s, v4.4s, v20.4s
-	WORD $0x6eb5e4a5 // fcmgt v5.4s, v5.4s, v21.4s
-	WORD $0x6eb6e4c6 // fcmgt v6.4s, v6.4s, v22.4s
-	WORD $0x6eb7e4e7 // fcmgt v7.4s, v7.4s, v23.4s
-	WORD $0x6e381c00 // eor v0.16b, v0.16b, v24.16b
-	WORD $0x6e391c21 // eor v1.16b, v1.16b, v25.16b
-	WORD $0x6e3a1c42 // eor v2.16b, v2.16b, v26.16b
-	WORD $0x6e3b1c63 // eor v3.16b, v3.16b, v27.16b
-	WORD $0x6e3c1c84 // eor v4.16b, v4.16b, v28.16b
-	WORD $0x6e3d1ca5 // eor v5.16b, v5.16b, v29.16b
-	WORD $0x6e3e1cc6 // eor v6.16b, v6.16b, v30.16b
-	WORD $0x6e3f1ce7 // eor v7.16b, v7.16b, v31.16b
-	WORD $0x6ea08700 // sub v0.4s, v24.4s, v0.4s
-	WORD $0x6ea18721 // sub v1.4s, v25.4s, v1.4s
-	WORD $0x6ea28742 // sub v2.4s, v26.4s, v2.4s
-	WORD $0x6ea38763 // sub v3.4s, v27.4s, v3.4s
-	WORD $0x6ea48784 // sub v4.4s, v28.4s, v4.4s
-	WORD $0x6ea587a5 // sub v5.4s, v29.4s, v5.4s
-	WORD $0x6ea687c6 // sub v6.4s, v30.4s, v6.4s
-	WORD $0x6ea787e7 // sub v7.4s, v31.4s, v7.4s
-	WORD $0x4e411800 // uzp1 v0.8h, v0.8h, v1.8h
-	WORD $0x4e431841 // uzp1 v1.8h, v2.8h, v3.8h
-	WORD $0x4e451882 // uzp1 v2.8h, v4.8h, v5.8h
-	WORD $0x4e4718c3 // uzp1 v3.8h, v6.8h, v7.8h
-	WORD $0x4ec93904 // zip1 v4.2d, v8.2d, v9.2d
-	WORD $0x4ecb3945 // zip1 v5.2d, v10.2d, v11.2d
-	WORD $0x4ecd3986 // zip1 v6.2d, v12.2d, v13.2d
-	WORD $0x4ecf39c7 // zip1 v7.2d, v14.2d, v15.2d
-	WORD $0x4e608480 // add v0.8h, v4.8h, v0.8h
-	WORD $0x4e6184a1 // add v1.8h, v5.8h, v1.8h
-	WORD $0x4e6284c2 // add v2.8h, v6.8h, v2.8h
-	WORD $0x4e6384e3 // add v3.8h, v7.8h, v3.8h
-
-after_mode:
 	FMOVQ F0, 0(R0)
 	FMOVQ F1, 16(R0)
-	FMOVQ F2, 32(R0)
-	FMOVQ F3, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	SUB $32, R3, R3
-	CMP $32, R3
+	ADD $32, R0, R0
+	ADD $32, R1, R1
+	SUB $16, R2, R2
+	CMP $16, R2
 	BGE blocks
 
 after_blocks:
 
 	// 4 elements at a time.
-	CMP $4, R3
+	CMP $4, R2
 	BLT after_vectors
 
 vectors:
 	FMOVD 0(R1), F0
-	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
-	WORD $0x4f305400 // shl v0.4s, v0.4s, #16
-	CMP $1, R2
-	BNE after_mode1_2
-	WORD $0x0e216801 // fcvtn v1.4h, v0.4s
-	WORD $0x0e217822 // fcvtl v2.4s, v1.4h
-	FMOVQ 0(R26), F3
-	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
-	FMOVQ 0(R26), F3
-	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
-	WORD $0x6ea0e440 // fcmgt v0.4s, v2.4s, v0.4s
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
+	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
 	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
-	WORD $0x4e608420 // add v0.8h, v1.8h, v0.8h
-	B after_mode_2
-
-after_mode1_2:
-	CMP $2, R2
-	BNE after_mode2_2
-	WORD $0x0e216801 // fcvtn v1.4h, v0.4s
-	WORD $0x0e217822 // fcvtl v2.4s, v1.4h
-	WORD $0x4f210403 // sshr v3.4s, v0.4s, #31
-	WORD $0x6ea0e440 // fcmgt v0.4s, v2.4s, v0.4s
-	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
-	WORD $0x6ea38400 // sub v0.4s, v0.4s, v3.4s
-	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
-	WORD $0x4e608420 // add v0.8h, v1.8h, v0.8h
-	B after_mode_2
-
-after_mode2_2:
-	WORD $0x0e216801 // fcvtn v1.4h, v0.4s
-	WORD $0x0e217822 // fcvtl v2.4s, v1.4h
-	WORD $0x4f210403 // sshr v3.4s, v0.4s, #31
-	WORD $0x6ea2e400 // fcmgt v0.4s, v0.4s, v2.4s
-	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
-	WORD $0x6ea08460 // sub v0.4s, v3.4s, v0.4s
-	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
-	WORD $0x4e608420 // add v0.8h, v1.8h, v0.8h
-
-after_mode_2:
 	FMOVD F0, 0(R0)
 	ADD $8, R0, R0
 	ADD $8, R1, R1
-	SUB $4, R3, R3
-	CMP $4, R3
+	SUB $4, R2, R2
+	CMP $4, R2
 	BGE vectors
 
 after_vectors:
 
 	// The rest.
-	CMP $0, R3
+	CMP $0, R2
 	BEQ after_tail
 	WORD $0x6f00e400 // movi v0.2d, #0
-	LSL $1, R3, R4
-	ADD R4, R1, R1
-	TBZ $0, R3, after_load1
+	LSL $1, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
-	MOVHU 0(R1), R4
-	FMOVS R4, F1
+	MOVHU 0(R1), R3
+	FMOVS R3, F1
 	WORD $0x4e403820 // zip1 v0.8h, v1.8h, v0.8h
 
 after_load1:
-	TBZ $1, R3, after_load2
+	TBZ $1, R2, after_load2
 	SUB $4, R1, R1
 	FMOVS 0(R1), F1
 	WORD $0x4e803820 // zip1 v0.4s, v1.4s, v0.4s
 
 after_load2:
-	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
-	WORD $0x4f305400 // shl v0.4s, v0.4s, #16
-	CMP $1, R2
-	BNE after_mode1_3
-	WORD $0x0e216801 // fcvtn v1.4h, v0.4s
-	WORD $0x0e217822 // fcvtl v2.4s, v1.4h
-	FMOVQ 0(R26), F3
-	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
-	FMOVQ 0(R26), F3
-	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
-	WORD $0x6ea0e440 // fcmgt v0.4s, v2.4s, v0.4s
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
+	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
 	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
-	WORD $0x4e608420 // add v0.8h, v1.8h, v0.8h
-	B after_mode_3
-
-after_mode1_3:
-	CMP $2, R2
-	BNE after_mode2_3
-	WORD $0x0e216801 // fcvtn v1.4h, v0.4s
-	WORD $0x0e217822 // fcvtl v2.4s, v1.4h
-	WORD $0x4f210403 // sshr v3.4s, v0.4s, #31
-	WORD $0x6ea0e440 // fcmgt v0.4s, v2.4s, v0.4s
-	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
-	WORD $0x6ea38400 // sub v0.4s, v0.4s, v3.4s
-	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
-	WORD $0x4e608420 // add v0.8h, v1.8h, v0.8h
-	B after_mode_3
-
-after_mode2_3:
-	WORD $0x0e216801 // fcvtn v1.4h, v0.4s
-	WORD $0x0e217822 // fcvtl v2.4s, v1.4h
-	WORD $0x4f210403 // sshr v3.4s, v0.4s, #31
-	WORD $0x6ea2e400 // fcmgt v0.4s, v0.4s, v2.4s
-	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
-	WORD $0x6ea08460 // sub v0.4s, v3.4s, v0.4s
-	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
-	WORD $0x4e608420 // add v0.8h, v1.8h, v0.8h
-
-after_mode_3:
-	TBZ $1, R3, after_store2
+	TBZ $1, R2, after_store2
 	FMOVS F0, 0(R0)
 	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
 	ADD $4, R0, R0
 
 after_store2:
-	TBZ $0, R3, after_store1
+	TBZ $0, R2, after_store1
 	FMOVS F0, R1
 	MOVH R1, 0(R0)
 
@@ -11759,20 +11175,1448 @@ after_store1:
 after_tail:
 	RET
 
-DATA convertDirectedF16BF16Constants<>+0(SB)/8, $0x7fffffff7fffffff
-DATA convertDirectedF16BF16Constants<>+8(SB)/8, $0x7fffffff7fffffff
-GLOBL convertDirectedF16BF16Constants<>(SB), RODATA|NOPTR, $16
+TEXT ·convertDownF32F64(SB), NOSPLIT, $0-24
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD n+16(FP), R2
 
-TEXT ·convertDirectedBF16F32(SB), NOSPLIT, $0-32
-	MOVD $convertDirectedBF16F32Constants<>(SB), R26
+	// 8 elements at a time.
+	CMP $8, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	FMOVQ 32(R1), F2
+	FMOVQ 48(R1), F3
+	WORD $0x0e616804 // fcvtn v4.2s, v0.2d
+	WORD $0x0e616825 // fcvtn v5.2s, v1.2d
+	WORD $0x0e616846 // fcvtn v6.2s, v2.2d
+	WORD $0x0e616867 // fcvtn v7.2s, v3.2d
+	WORD $0x0e617888 // fcvtl v8.2d, v4.2s
+	WORD $0x0e6178a9 // fcvtl v9.2d, v5.2s
+	WORD $0x0e6178ca // fcvtl v10.2d, v6.2s
+	WORD $0x0e6178eb // fcvtl v11.2d, v7.2s
+	WORD $0x4f41040c // sshr v12.2d, v0.2d, #63
+	WORD $0x4f41042d // sshr v13.2d, v1.2d, #63
+	WORD $0x4f41044e // sshr v14.2d, v2.2d, #63
+	WORD $0x4f41046f // sshr v15.2d, v3.2d, #63
+	WORD $0x6ee0e500 // fcmgt v0.2d, v8.2d, v0.2d
+	WORD $0x6ee1e521 // fcmgt v1.2d, v9.2d, v1.2d
+	WORD $0x6ee2e542 // fcmgt v2.2d, v10.2d, v2.2d
+	WORD $0x6ee3e563 // fcmgt v3.2d, v11.2d, v3.2d
+	WORD $0x6e2c1c00 // eor v0.16b, v0.16b, v12.16b
+	WORD $0x6e2d1c21 // eor v1.16b, v1.16b, v13.16b
+	WORD $0x6e2e1c42 // eor v2.16b, v2.16b, v14.16b
+	WORD $0x6e2f1c63 // eor v3.16b, v3.16b, v15.16b
+	WORD $0x6eec8400 // sub v0.2d, v0.2d, v12.2d
+	WORD $0x6eed8421 // sub v1.2d, v1.2d, v13.2d
+	WORD $0x6eee8442 // sub v2.2d, v2.2d, v14.2d
+	WORD $0x6eef8463 // sub v3.2d, v3.2d, v15.2d
+	WORD $0x4e811800 // uzp1 v0.4s, v0.4s, v1.4s
+	WORD $0x4e831841 // uzp1 v1.4s, v2.4s, v3.4s
+	WORD $0x4ec53882 // zip1 v2.2d, v4.2d, v5.2d
+	WORD $0x4ec738c3 // zip1 v3.2d, v6.2d, v7.2d
+	WORD $0x4ea08440 // add v0.4s, v2.4s, v0.4s
+	WORD $0x4ea18461 // add v1.4s, v3.4s, v1.4s
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	ADD $32, R0, R0
+	ADD $64, R1, R1
+	SUB $8, R2, R2
+	CMP $8, R2
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R2
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R1), F0
+	WORD $0x0e616801 // fcvtn v1.2s, v0.2d
+	WORD $0x0e617822 // fcvtl v2.2d, v1.2s
+	WORD $0x4f410403 // sshr v3.2d, v0.2d, #63
+	WORD $0x6ee0e440 // fcmgt v0.2d, v2.2d, v0.2d
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
+	WORD $0x6ee38400 // sub v0.2d, v0.2d, v3.2d
+	WORD $0x4e801800 // uzp1 v0.4s, v0.4s, v0.4s
+	WORD $0x4ea08420 // add v0.4s, v1.4s, v0.4s
+	FMOVD F0, 0(R0)
+	ADD $8, R0, R0
+	ADD $16, R1, R1
+	SUB $2, R2, R2
+	CMP $2, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e400 // movi v0.2d, #0
+	LSL $3, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $8, R1, R1
+	FMOVD 0(R1), F1
+	WORD $0x4ec03820 // zip1 v0.2d, v1.2d, v0.2d
+
+after_load1:
+	WORD $0x0e616801 // fcvtn v1.2s, v0.2d
+	WORD $0x0e617822 // fcvtl v2.2d, v1.2s
+	WORD $0x4f410403 // sshr v3.2d, v0.2d, #63
+	WORD $0x6ee0e440 // fcmgt v0.2d, v2.2d, v0.2d
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
+	WORD $0x6ee38400 // sub v0.2d, v0.2d, v3.2d
+	WORD $0x4e801800 // uzp1 v0.4s, v0.4s, v0.4s
+	WORD $0x4ea08420 // add v0.4s, v1.4s, v0.4s
+	TBZ $0, R2, after_store1
+	FMOVS F0, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+TEXT ·convertDownF16F32(SB), NOSPLIT, $0-24
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD n+16(FP), R2
+
+	// 16 elements at a time.
+	CMP $16, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	FMOVQ 32(R1), F2
+	FMOVQ 48(R1), F3
+	WORD $0x0e216804 // fcvtn v4.4h, v0.4s
+	WORD $0x0e216825 // fcvtn v5.4h, v1.4s
+	WORD $0x0e216846 // fcvtn v6.4h, v2.4s
+	WORD $0x0e216867 // fcvtn v7.4h, v3.4s
+	WORD $0x0e217888 // fcvtl v8.4s, v4.4h
+	WORD $0x0e2178a9 // fcvtl v9.4s, v5.4h
+	WORD $0x0e2178ca // fcvtl v10.4s, v6.4h
+	WORD $0x0e2178eb // fcvtl v11.4s, v7.4h
+	WORD $0x4f21040c // sshr v12.4s, v0.4s, #31
+	WORD $0x4f21042d // sshr v13.4s, v1.4s, #31
+	WORD $0x4f21044e // sshr v14.4s, v2.4s, #31
+	WORD $0x4f21046f // sshr v15.4s, v3.4s, #31
+	WORD $0x6ea0e500 // fcmgt v0.4s, v8.4s, v0.4s
+	WORD $0x6ea1e521 // fcmgt v1.4s, v9.4s, v1.4s
+	WORD $0x6ea2e542 // fcmgt v2.4s, v10.4s, v2.4s
+	WORD $0x6ea3e563 // fcmgt v3.4s, v11.4s, v3.4s
+	WORD $0x6e2c1c00 // eor v0.16b, v0.16b, v12.16b
+	WORD $0x6e2d1c21 // eor v1.16b, v1.16b, v13.16b
+	WORD $0x6e2e1c42 // eor v2.16b, v2.16b, v14.16b
+	WORD $0x6e2f1c63 // eor v3.16b, v3.16b, v15.16b
+	WORD $0x6eac8400 // sub v0.4s, v0.4s, v12.4s
+	WORD $0x6ead8421 // sub v1.4s, v1.4s, v13.4s
+	WORD $0x6eae8442 // sub v2.4s, v2.4s, v14.4s
+	WORD $0x6eaf8463 // sub v3.4s, v3.4s, v15.4s
+	WORD $0x4e411800 // uzp1 v0.8h, v0.8h, v1.8h
+	WORD $0x4e431841 // uzp1 v1.8h, v2.8h, v3.8h
+	WORD $0x4ec53882 // zip1 v2.2d, v4.2d, v5.2d
+	WORD $0x4ec738c3 // zip1 v3.2d, v6.2d, v7.2d
+	WORD $0x4e608440 // add v0.8h, v2.8h, v0.8h
+	WORD $0x4e618461 // add v1.8h, v3.8h, v1.8h
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	ADD $32, R0, R0
+	ADD $64, R1, R1
+	SUB $16, R2, R2
+	CMP $16, R2
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R2
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R1), F0
+	WORD $0x0e216801 // fcvtn v1.4h, v0.4s
+	WORD $0x0e217822 // fcvtl v2.4s, v1.4h
+	WORD $0x4f210403 // sshr v3.4s, v0.4s, #31
+	WORD $0x6ea0e440 // fcmgt v0.4s, v2.4s, v0.4s
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
+	WORD $0x6ea38400 // sub v0.4s, v0.4s, v3.4s
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	WORD $0x4e608420 // add v0.8h, v1.8h, v0.8h
+	FMOVD F0, 0(R0)
+	ADD $8, R0, R0
+	ADD $16, R1, R1
+	SUB $4, R2, R2
+	CMP $4, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e400 // movi v0.2d, #0
+	LSL $2, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $4, R1, R1
+	FMOVS 0(R1), F1
+	WORD $0x4e803820 // zip1 v0.4s, v1.4s, v0.4s
+
+after_load1:
+	TBZ $1, R2, after_load2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F1
+	WORD $0x4ec03820 // zip1 v0.2d, v1.2d, v0.2d
+
+after_load2:
+	WORD $0x0e216801 // fcvtn v1.4h, v0.4s
+	WORD $0x0e217822 // fcvtl v2.4s, v1.4h
+	WORD $0x4f210403 // sshr v3.4s, v0.4s, #31
+	WORD $0x6ea0e440 // fcmgt v0.4s, v2.4s, v0.4s
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
+	WORD $0x6ea38400 // sub v0.4s, v0.4s, v3.4s
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	WORD $0x4e608420 // add v0.8h, v1.8h, v0.8h
+	TBZ $1, R2, after_store2
+	FMOVS F0, 0(R0)
+	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
+	ADD $4, R0, R0
+
+after_store2:
+	TBZ $0, R2, after_store1
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+TEXT ·convertDownF16F64(SB), NOSPLIT, $0-24
+	MOVD $convertDownF16F64Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD n+16(FP), R2
+
+	// 8 elements at a time.
+	CMP $8, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVQ 0(R1), F2
+	FMOVQ 16(R1), F3
+	FMOVQ 32(R1), F4
+	FMOVQ 48(R1), F5
+	WORD $0x0e616846 // fcvtn v6.2s, v2.2d
+	WORD $0x0e616867 // fcvtn v7.2s, v3.2d
+	WORD $0x0e616888 // fcvtn v8.2s, v4.2d
+	WORD $0x0e6168a9 // fcvtn v9.2s, v5.2d
+	WORD $0x0e6178ca // fcvtl v10.2d, v6.2s
+	WORD $0x0e6178eb // fcvtl v11.2d, v7.2s
+	WORD $0x0e61790c // fcvtl v12.2d, v8.2s
+	WORD $0x0e61792d // fcvtl v13.2d, v9.2s
+	WORD $0x4e201d4e // and v14.16b, v10.16b, v0.16b
+	WORD $0x4e201d6f // and v15.16b, v11.16b, v0.16b
+	WORD $0x4e201d90 // and v16.16b, v12.16b, v0.16b
+	WORD $0x4e201db1 // and v17.16b, v13.16b, v0.16b
+	WORD $0x4e201c52 // and v18.16b, v2.16b, v0.16b
+	WORD $0x4e201c73 // and v19.16b, v3.16b, v0.16b
+	WORD $0x4e201c94 // and v20.16b, v4.16b, v0.16b
+	WORD $0x4e201cb5 // and v21.16b, v5.16b, v0.16b
+	WORD $0x6ef2e5ce // fcmgt v14.2d, v14.2d, v18.2d
+	WORD $0x6ef3e5ef // fcmgt v15.2d, v15.2d, v19.2d
+	WORD $0x6ef4e610 // fcmgt v16.2d, v16.2d, v20.2d
+	WORD $0x6ef5e631 // fcmgt v17.2d, v17.2d, v21.2d
+	WORD $0x4e8f19ce // uzp1 v14.4s, v14.4s, v15.4s
+	WORD $0x4e911a0f // uzp1 v15.4s, v16.4s, v17.4s
+	WORD $0x4e6ae442 // fcmeq v2.2d, v2.2d, v10.2d
+	WORD $0x4e6be463 // fcmeq v3.2d, v3.2d, v11.2d
+	WORD $0x4e6ce484 // fcmeq v4.2d, v4.2d, v12.2d
+	WORD $0x4e6de4a5 // fcmeq v5.2d, v5.2d, v13.2d
+	WORD $0x4e831842 // uzp1 v2.4s, v2.4s, v3.4s
+	WORD $0x4e851883 // uzp1 v3.4s, v4.4s, v5.4s
+	WORD $0x4ec738c4 // zip1 v4.2d, v6.2d, v7.2d
+	WORD $0x4ec93905 // zip1 v5.2d, v8.2d, v9.2d
+	WORD $0x4eae8484 // add v4.4s, v4.4s, v14.4s
+	WORD $0x4eaf84a5 // add v5.4s, v5.4s, v15.4s
+	WORD $0x4ea18442 // add v2.4s, v2.4s, v1.4s
+	WORD $0x4ea18463 // add v3.4s, v3.4s, v1.4s
+	WORD $0x4ea21c82 // orr v2.16b, v4.16b, v2.16b
+	WORD $0x4ea31ca3 // orr v3.16b, v5.16b, v3.16b
+	WORD $0x0e216844 // fcvtn v4.4h, v2.4s
+	WORD $0x0e216865 // fcvtn v5.4h, v3.4s
+	WORD $0x0e217886 // fcvtl v6.4s, v4.4h
+	WORD $0x0e2178a7 // fcvtl v7.4s, v5.4h
+	WORD $0x4f210448 // sshr v8.4s, v2.4s, #31
+	WORD $0x4f210469 // sshr v9.4s, v3.4s, #31
+	WORD $0x6ea2e4c2 // fcmgt v2.4s, v6.4s, v2.4s
+	WORD $0x6ea3e4e3 // fcmgt v3.4s, v7.4s, v3.4s
+	WORD $0x6e281c42 // eor v2.16b, v2.16b, v8.16b
+	WORD $0x6e291c63 // eor v3.16b, v3.16b, v9.16b
+	WORD $0x6ea88442 // sub v2.4s, v2.4s, v8.4s
+	WORD $0x6ea98463 // sub v3.4s, v3.4s, v9.4s
+	WORD $0x4e431842 // uzp1 v2.8h, v2.8h, v3.8h
+	WORD $0x4ec53883 // zip1 v3.2d, v4.2d, v5.2d
+	WORD $0x4e628462 // add v2.8h, v3.8h, v2.8h
+	FMOVQ F2, 0(R0)
+	ADD $16, R0, R0
+	ADD $64, R1, R1
+	SUB $8, R2, R2
+	CMP $8, R2
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R2
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R1), F2
+	WORD $0x0e616843 // fcvtn v3.2s, v2.2d
+	WORD $0x0e617864 // fcvtl v4.2d, v3.2s
+	WORD $0x4e201c85 // and v5.16b, v4.16b, v0.16b
+	WORD $0x4e201c46 // and v6.16b, v2.16b, v0.16b
+	WORD $0x6ee6e4a5 // fcmgt v5.2d, v5.2d, v6.2d
+	WORD $0x4e8518a5 // uzp1 v5.4s, v5.4s, v5.4s
+	WORD $0x4e64e442 // fcmeq v2.2d, v2.2d, v4.2d
+	WORD $0x4e821842 // uzp1 v2.4s, v2.4s, v2.4s
+	WORD $0x4ea58463 // add v3.4s, v3.4s, v5.4s
+	WORD $0x4ea18442 // add v2.4s, v2.4s, v1.4s
+	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
+	WORD $0x0e216843 // fcvtn v3.4h, v2.4s
+	WORD $0x0e217864 // fcvtl v4.4s, v3.4h
+	WORD $0x4f210445 // sshr v5.4s, v2.4s, #31
+	WORD $0x6ea2e482 // fcmgt v2.4s, v4.4s, v2.4s
+	WORD $0x6e251c42 // eor v2.16b, v2.16b, v5.16b
+	WORD $0x6ea58442 // sub v2.4s, v2.4s, v5.4s
+	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
+	WORD $0x4e628462 // add v2.8h, v3.8h, v2.8h
+	FMOVS F2, 0(R0)
+	ADD $4, R0, R0
+	ADD $16, R1, R1
+	SUB $2, R2, R2
+	CMP $2, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e402 // movi v2.2d, #0
+	LSL $3, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $8, R1, R1
+	FMOVD 0(R1), F3
+	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+
+after_load1:
+	WORD $0x0e616843 // fcvtn v3.2s, v2.2d
+	WORD $0x0e617864 // fcvtl v4.2d, v3.2s
+	WORD $0x4e201c85 // and v5.16b, v4.16b, v0.16b
+	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
+	WORD $0x6ee0e4a0 // fcmgt v0.2d, v5.2d, v0.2d
+	WORD $0x4e801800 // uzp1 v0.4s, v0.4s, v0.4s
+	WORD $0x4e64e442 // fcmeq v2.2d, v2.2d, v4.2d
+	WORD $0x4e821842 // uzp1 v2.4s, v2.4s, v2.4s
+	WORD $0x4ea08460 // add v0.4s, v3.4s, v0.4s
+	WORD $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD $0x0e216801 // fcvtn v1.4h, v0.4s
+	WORD $0x0e217822 // fcvtl v2.4s, v1.4h
+	WORD $0x4f210403 // sshr v3.4s, v0.4s, #31
+	WORD $0x6ea0e440 // fcmgt v0.4s, v2.4s, v0.4s
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
+	WORD $0x6ea38400 // sub v0.4s, v0.4s, v3.4s
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	WORD $0x4e608420 // add v0.8h, v1.8h, v0.8h
+	TBZ $0, R2, after_store1
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA convertDownF16F64Constants<>+0(SB)/8, $0x7fffffffffffffff
+DATA convertDownF16F64Constants<>+8(SB)/8, $0x7fffffffffffffff
+DATA convertDownF16F64Constants<>+16(SB)/8, $0x0000000100000001
+DATA convertDownF16F64Constants<>+24(SB)/8, $0x0000000100000001
+GLOBL convertDownF16F64Constants<>(SB), RODATA|NOPTR, $32
+
+TEXT ·convertDownF16BF16(SB), NOSPLIT, $0-24
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD n+16(FP), R2
+
+	// 16 elements at a time.
+	CMP $16, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVD 0(R1), F0
+	FMOVD 8(R1), F1
+	FMOVD 16(R1), F2
+	FMOVD 24(R1), F3
+	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
+	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
+	WORD $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
+	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
+	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
+	WORD $0x0e216804 // fcvtn v4.4h, v0.4s
+	WORD $0x0e216825 // fcvtn v5.4h, v1.4s
+	WORD $0x0e216846 // fcvtn v6.4h, v2.4s
+	WORD $0x0e216867 // fcvtn v7.4h, v3.4s
+	WORD $0x0e217888 // fcvtl v8.4s, v4.4h
+	WORD $0x0e2178a9 // fcvtl v9.4s, v5.4h
+	WORD $0x0e2178ca // fcvtl v10.4s, v6.4h
+	WORD $0x0e2178eb // fcvtl v11.4s, v7.4h
+	WORD $0x4f21040c // sshr v12.4s, v0.4s, #31
+	WORD $0x4f21042d // sshr v13.4s, v1.4s, #31
+	WORD $0x4f21044e // sshr v14.4s, v2.4s, #31
+	WORD $0x4f21046f // sshr v15.4s, v3.4s, #31
+	WORD $0x6ea0e500 // fcmgt v0.4s, v8.4s, v0.4s
+	WORD $0x6ea1e521 // fcmgt v1.4s, v9.4s, v1.4s
+	WORD $0x6ea2e542 // fcmgt v2.4s, v10.4s, v2.4s
+	WORD $0x6ea3e563 // fcmgt v3.4s, v11.4s, v3.4s
+	WORD $0x6e2c1c00 // eor v0.16b, v0.16b, v12.16b
+	WORD $0x6e2d1c21 // eor v1.16b, v1.16b, v13.16b
+	WORD $0x6e2e1c42 // eor v2.16b, v2.16b, v14.16b
+	WORD $0x6e2f1c63 // eor v3.16b, v3.16b, v15.16b
+	WORD $0x6eac8400 // sub v0.4s, v0.4s, v12.4s
+	WORD $0x6ead8421 // sub v1.4s, v1.4s, v13.4s
+	WORD $0x6eae8442 // sub v2.4s, v2.4s, v14.4s
+	WORD $0x6eaf8463 // sub v3.4s, v3.4s, v15.4s
+	WORD $0x4e411800 // uzp1 v0.8h, v0.8h, v1.8h
+	WORD $0x4e431841 // uzp1 v1.8h, v2.8h, v3.8h
+	WORD $0x4ec53882 // zip1 v2.2d, v4.2d, v5.2d
+	WORD $0x4ec738c3 // zip1 v3.2d, v6.2d, v7.2d
+	WORD $0x4e608440 // add v0.8h, v2.8h, v0.8h
+	WORD $0x4e618461 // add v1.8h, v3.8h, v1.8h
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	ADD $32, R0, R0
+	ADD $32, R1, R1
+	SUB $16, R2, R2
+	CMP $16, R2
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R2
+	BLT after_vectors
+
+vectors:
+	FMOVD 0(R1), F0
+	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
+	WORD $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD $0x0e216801 // fcvtn v1.4h, v0.4s
+	WORD $0x0e217822 // fcvtl v2.4s, v1.4h
+	WORD $0x4f210403 // sshr v3.4s, v0.4s, #31
+	WORD $0x6ea0e440 // fcmgt v0.4s, v2.4s, v0.4s
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
+	WORD $0x6ea38400 // sub v0.4s, v0.4s, v3.4s
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	WORD $0x4e608420 // add v0.8h, v1.8h, v0.8h
+	FMOVD F0, 0(R0)
+	ADD $8, R0, R0
+	ADD $8, R1, R1
+	SUB $4, R2, R2
+	CMP $4, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e400 // movi v0.2d, #0
+	LSL $1, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R3
+	FMOVS R3, F1
+	WORD $0x4e403820 // zip1 v0.8h, v1.8h, v0.8h
+
+after_load1:
+	TBZ $1, R2, after_load2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F1
+	WORD $0x4e803820 // zip1 v0.4s, v1.4s, v0.4s
+
+after_load2:
+	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
+	WORD $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD $0x0e216801 // fcvtn v1.4h, v0.4s
+	WORD $0x0e217822 // fcvtl v2.4s, v1.4h
+	WORD $0x4f210403 // sshr v3.4s, v0.4s, #31
+	WORD $0x6ea0e440 // fcmgt v0.4s, v2.4s, v0.4s
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
+	WORD $0x6ea38400 // sub v0.4s, v0.4s, v3.4s
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	WORD $0x4e608420 // add v0.8h, v1.8h, v0.8h
+	TBZ $1, R2, after_store2
+	FMOVS F0, 0(R0)
+	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
+	ADD $4, R0, R0
+
+after_store2:
+	TBZ $0, R2, after_store1
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+TEXT ·convertDownBF16F32(SB), NOSPLIT, $0-24
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD n+16(FP), R2
+
+	// 16 elements at a time.
+	CMP $16, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	FMOVQ 32(R1), F2
+	FMOVQ 48(R1), F3
+	WORD $0x4f210404 // sshr v4.4s, v0.4s, #31
+	WORD $0x4f210425 // sshr v5.4s, v1.4s, #31
+	WORD $0x4f210446 // sshr v6.4s, v2.4s, #31
+	WORD $0x4f210467 // sshr v7.4s, v3.4s, #31
+	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
+	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
+	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
+	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
+	WORD $0x4ea48404 // add v4.4s, v0.4s, v4.4s
+	WORD $0x4ea58425 // add v5.4s, v1.4s, v5.4s
+	WORD $0x4ea68446 // add v6.4s, v2.4s, v6.4s
+	WORD $0x4ea78467 // add v7.4s, v3.4s, v7.4s
+	WORD $0x4e20e400 // fcmeq v0.4s, v0.4s, v0.4s
+	WORD $0x6e205800 // mvn v0.16b, v0.16b
+	WORD $0x4e21e421 // fcmeq v1.4s, v1.4s, v1.4s
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4e22e442 // fcmeq v2.4s, v2.4s, v2.4s
+	WORD $0x6e205842 // mvn v2.16b, v2.16b
+	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x4ea01c80 // orr v0.16b, v4.16b, v0.16b
+	WORD $0x4ea11ca1 // orr v1.16b, v5.16b, v1.16b
+	WORD $0x4ea21cc2 // orr v2.16b, v6.16b, v2.16b
+	WORD $0x4ea31ce3 // orr v3.16b, v7.16b, v3.16b
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD $0x6f300421 // ushr v1.4s, v1.4s, #16
+	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
+	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
+	WORD $0x4e411800 // uzp1 v0.8h, v0.8h, v1.8h
+	WORD $0x4e431841 // uzp1 v1.8h, v2.8h, v3.8h
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	ADD $32, R0, R0
+	ADD $64, R1, R1
+	SUB $16, R2, R2
+	CMP $16, R2
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R2
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R1), F0
+	WORD $0x4f210401 // sshr v1.4s, v0.4s, #31
+	WORD $0x6f300421 // ushr v1.4s, v1.4s, #16
+	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
+	WORD $0x4e20e400 // fcmeq v0.4s, v0.4s, v0.4s
+	WORD $0x6e205800 // mvn v0.16b, v0.16b
+	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	FMOVD F0, 0(R0)
+	ADD $8, R0, R0
+	ADD $16, R1, R1
+	SUB $4, R2, R2
+	CMP $4, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e400 // movi v0.2d, #0
+	LSL $2, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $4, R1, R1
+	FMOVS 0(R1), F1
+	WORD $0x4e803820 // zip1 v0.4s, v1.4s, v0.4s
+
+after_load1:
+	TBZ $1, R2, after_load2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F1
+	WORD $0x4ec03820 // zip1 v0.2d, v1.2d, v0.2d
+
+after_load2:
+	WORD $0x4f210401 // sshr v1.4s, v0.4s, #31
+	WORD $0x6f300421 // ushr v1.4s, v1.4s, #16
+	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
+	WORD $0x4e20e400 // fcmeq v0.4s, v0.4s, v0.4s
+	WORD $0x6e205800 // mvn v0.16b, v0.16b
+	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	TBZ $1, R2, after_store2
+	FMOVS F0, 0(R0)
+	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
+	ADD $4, R0, R0
+
+after_store2:
+	TBZ $0, R2, after_store1
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+TEXT ·convertDownBF16F64(SB), NOSPLIT, $0-24
+	MOVD $convertDownBF16F64Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD n+16(FP), R2
+
+	// 8 elements at a time.
+	CMP $8, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVQ 0(R1), F2
+	FMOVQ 16(R1), F3
+	FMOVQ 32(R1), F4
+	FMOVQ 48(R1), F5
+	WORD $0x0e616846 // fcvtn v6.2s, v2.2d
+	WORD $0x0e616867 // fcvtn v7.2s, v3.2d
+	WORD $0x0e616888 // fcvtn v8.2s, v4.2d
+	WORD $0x0e6168a9 // fcvtn v9.2s, v5.2d
+	WORD $0x0e6178ca // fcvtl v10.2d, v6.2s
+	WORD $0x0e6178eb // fcvtl v11.2d, v7.2s
+	WORD $0x0e61790c // fcvtl v12.2d, v8.2s
+	WORD $0x0e61792d // fcvtl v13.2d, v9.2s
+	WORD $0x4e201d4e // and v14.16b, v10.16b, v0.16b
+	WORD $0x4e201d6f // and v15.16b, v11.16b, v0.16b
+	WORD $0x4e201d90 // and v16.16b, v12.16b, v0.16b
+	WORD $0x4e201db1 // and v17.16b, v13.16b, v0.16b
+	WORD $0x4e201c52 // and v18.16b, v2.16b, v0.16b
+	WORD $0x4e201c73 // and v19.16b, v3.16b, v0.16b
+	WORD $0x4e201c94 // and v20.16b, v4.16b, v0.16b
+	WORD $0x4e201cb5 // and v21.16b, v5.16b, v0.16b
+	WORD $0x6ef2e5ce // fcmgt v14.2d, v14.2d, v18.2d
+	WORD $0x6ef3e5ef // fcmgt v15.2d, v15.2d, v19.2d
+	WORD $0x6ef4e610 // fcmgt v16.2d, v16.2d, v20.2d
+	WORD $0x6ef5e631 // fcmgt v17.2d, v17.2d, v21.2d
+	WORD $0x4e8f19ce // uzp1 v14.4s, v14.4s, v15.4s
+	WORD $0x4e911a0f // uzp1 v15.4s, v16.4s, v17.4s
+	WORD $0x4e6ae442 // fcmeq v2.2d, v2.2d, v10.2d
+	WORD $0x4e6be463 // fcmeq v3.2d, v3.2d, v11.2d
+	WORD $0x4e6ce484 // fcmeq v4.2d, v4.2d, v12.2d
+	WORD $0x4e6de4a5 // fcmeq v5.2d, v5.2d, v13.2d
+	WORD $0x4e831842 // uzp1 v2.4s, v2.4s, v3.4s
+	WORD $0x4e851883 // uzp1 v3.4s, v4.4s, v5.4s
+	WORD $0x4ec738c4 // zip1 v4.2d, v6.2d, v7.2d
+	WORD $0x4ec93905 // zip1 v5.2d, v8.2d, v9.2d
+	WORD $0x4eae8484 // add v4.4s, v4.4s, v14.4s
+	WORD $0x4eaf84a5 // add v5.4s, v5.4s, v15.4s
+	WORD $0x4ea18442 // add v2.4s, v2.4s, v1.4s
+	WORD $0x4ea18463 // add v3.4s, v3.4s, v1.4s
+	WORD $0x4ea21c82 // orr v2.16b, v4.16b, v2.16b
+	WORD $0x4ea31ca3 // orr v3.16b, v5.16b, v3.16b
+	WORD $0x4f210444 // sshr v4.4s, v2.4s, #31
+	WORD $0x4f210465 // sshr v5.4s, v3.4s, #31
+	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
+	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
+	WORD $0x4ea48444 // add v4.4s, v2.4s, v4.4s
+	WORD $0x4ea58465 // add v5.4s, v3.4s, v5.4s
+	WORD $0x4e22e442 // fcmeq v2.4s, v2.4s, v2.4s
+	WORD $0x6e205842 // mvn v2.16b, v2.16b
+	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x4ea21c82 // orr v2.16b, v4.16b, v2.16b
+	WORD $0x4ea31ca3 // orr v3.16b, v5.16b, v3.16b
+	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
+	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
+	WORD $0x4e431842 // uzp1 v2.8h, v2.8h, v3.8h
+	FMOVQ F2, 0(R0)
+	ADD $16, R0, R0
+	ADD $64, R1, R1
+	SUB $8, R2, R2
+	CMP $8, R2
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R2
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R1), F2
+	WORD $0x0e616843 // fcvtn v3.2s, v2.2d
+	WORD $0x0e617864 // fcvtl v4.2d, v3.2s
+	WORD $0x4e201c85 // and v5.16b, v4.16b, v0.16b
+	WORD $0x4e201c46 // and v6.16b, v2.16b, v0.16b
+	WORD $0x6ee6e4a5 // fcmgt v5.2d, v5.2d, v6.2d
+	WORD $0x4e8518a5 // uzp1 v5.4s, v5.4s, v5.4s
+	WORD $0x4e64e442 // fcmeq v2.2d, v2.2d, v4.2d
+	WORD $0x4e821842 // uzp1 v2.4s, v2.4s, v2.4s
+	WORD $0x4ea58463 // add v3.4s, v3.4s, v5.4s
+	WORD $0x4ea18442 // add v2.4s, v2.4s, v1.4s
+	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
+	WORD $0x4f210443 // sshr v3.4s, v2.4s, #31
+	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
+	WORD $0x4ea38443 // add v3.4s, v2.4s, v3.4s
+	WORD $0x4e22e442 // fcmeq v2.4s, v2.4s, v2.4s
+	WORD $0x6e205842 // mvn v2.16b, v2.16b
+	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
+	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
+	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
+	FMOVS F2, 0(R0)
+	ADD $4, R0, R0
+	ADD $16, R1, R1
+	SUB $2, R2, R2
+	CMP $2, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e402 // movi v2.2d, #0
+	LSL $3, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $8, R1, R1
+	FMOVD 0(R1), F3
+	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+
+after_load1:
+	WORD $0x0e616843 // fcvtn v3.2s, v2.2d
+	WORD $0x0e617864 // fcvtl v4.2d, v3.2s
+	WORD $0x4e201c85 // and v5.16b, v4.16b, v0.16b
+	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
+	WORD $0x6ee0e4a0 // fcmgt v0.2d, v5.2d, v0.2d
+	WORD $0x4e801800 // uzp1 v0.4s, v0.4s, v0.4s
+	WORD $0x4e64e442 // fcmeq v2.2d, v2.2d, v4.2d
+	WORD $0x4e821842 // uzp1 v2.4s, v2.4s, v2.4s
+	WORD $0x4ea08460 // add v0.4s, v3.4s, v0.4s
+	WORD $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD $0x4f210401 // sshr v1.4s, v0.4s, #31
+	WORD $0x6f300421 // ushr v1.4s, v1.4s, #16
+	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
+	WORD $0x4e20e400 // fcmeq v0.4s, v0.4s, v0.4s
+	WORD $0x6e205800 // mvn v0.16b, v0.16b
+	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	TBZ $0, R2, after_store1
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA convertDownBF16F64Constants<>+0(SB)/8, $0x7fffffffffffffff
+DATA convertDownBF16F64Constants<>+8(SB)/8, $0x7fffffffffffffff
+DATA convertDownBF16F64Constants<>+16(SB)/8, $0x0000000100000001
+DATA convertDownBF16F64Constants<>+24(SB)/8, $0x0000000100000001
+GLOBL convertDownBF16F64Constants<>(SB), RODATA|NOPTR, $32
+
+TEXT ·convertDownBF16F16(SB), NOSPLIT, $0-24
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD n+16(FP), R2
+
+	// 16 elements at a time.
+	CMP $16, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVD 0(R1), F0
+	FMOVD 8(R1), F1
+	FMOVD 16(R1), F2
+	FMOVD 24(R1), F3
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
+	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
+	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
+	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	WORD $0x4f210404 // sshr v4.4s, v0.4s, #31
+	WORD $0x4f210425 // sshr v5.4s, v1.4s, #31
+	WORD $0x4f210446 // sshr v6.4s, v2.4s, #31
+	WORD $0x4f210467 // sshr v7.4s, v3.4s, #31
+	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
+	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
+	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
+	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
+	WORD $0x4ea48404 // add v4.4s, v0.4s, v4.4s
+	WORD $0x4ea58425 // add v5.4s, v1.4s, v5.4s
+	WORD $0x4ea68446 // add v6.4s, v2.4s, v6.4s
+	WORD $0x4ea78467 // add v7.4s, v3.4s, v7.4s
+	WORD $0x4e20e400 // fcmeq v0.4s, v0.4s, v0.4s
+	WORD $0x6e205800 // mvn v0.16b, v0.16b
+	WORD $0x4e21e421 // fcmeq v1.4s, v1.4s, v1.4s
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4e22e442 // fcmeq v2.4s, v2.4s, v2.4s
+	WORD $0x6e205842 // mvn v2.16b, v2.16b
+	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x4ea01c80 // orr v0.16b, v4.16b, v0.16b
+	WORD $0x4ea11ca1 // orr v1.16b, v5.16b, v1.16b
+	WORD $0x4ea21cc2 // orr v2.16b, v6.16b, v2.16b
+	WORD $0x4ea31ce3 // orr v3.16b, v7.16b, v3.16b
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD $0x6f300421 // ushr v1.4s, v1.4s, #16
+	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
+	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
+	WORD $0x4e411800 // uzp1 v0.8h, v0.8h, v1.8h
+	WORD $0x4e431841 // uzp1 v1.8h, v2.8h, v3.8h
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	ADD $32, R0, R0
+	ADD $32, R1, R1
+	SUB $16, R2, R2
+	CMP $16, R2
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R2
+	BLT after_vectors
+
+vectors:
+	FMOVD 0(R1), F0
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
+	WORD $0x4f210401 // sshr v1.4s, v0.4s, #31
+	WORD $0x6f300421 // ushr v1.4s, v1.4s, #16
+	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
+	WORD $0x4e20e400 // fcmeq v0.4s, v0.4s, v0.4s
+	WORD $0x6e205800 // mvn v0.16b, v0.16b
+	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	FMOVD F0, 0(R0)
+	ADD $8, R0, R0
+	ADD $8, R1, R1
+	SUB $4, R2, R2
+	CMP $4, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e400 // movi v0.2d, #0
+	LSL $1, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R3
+	FMOVS R3, F1
+	WORD $0x4e403820 // zip1 v0.8h, v1.8h, v0.8h
+
+after_load1:
+	TBZ $1, R2, after_load2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F1
+	WORD $0x4e803820 // zip1 v0.4s, v1.4s, v0.4s
+
+after_load2:
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
+	WORD $0x4f210401 // sshr v1.4s, v0.4s, #31
+	WORD $0x6f300421 // ushr v1.4s, v1.4s, #16
+	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
+	WORD $0x4e20e400 // fcmeq v0.4s, v0.4s, v0.4s
+	WORD $0x6e205800 // mvn v0.16b, v0.16b
+	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	TBZ $1, R2, after_store2
+	FMOVS F0, 0(R0)
+	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
+	ADD $4, R0, R0
+
+after_store2:
+	TBZ $0, R2, after_store1
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+TEXT ·convertUpF32F64(SB), NOSPLIT, $0-24
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD n+16(FP), R2
+
+	// 8 elements at a time.
+	CMP $8, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	FMOVQ 32(R1), F2
+	FMOVQ 48(R1), F3
+	WORD $0x0e616804 // fcvtn v4.2s, v0.2d
+	WORD $0x0e616825 // fcvtn v5.2s, v1.2d
+	WORD $0x0e616846 // fcvtn v6.2s, v2.2d
+	WORD $0x0e616867 // fcvtn v7.2s, v3.2d
+	WORD $0x0e617888 // fcvtl v8.2d, v4.2s
+	WORD $0x0e6178a9 // fcvtl v9.2d, v5.2s
+	WORD $0x0e6178ca // fcvtl v10.2d, v6.2s
+	WORD $0x0e6178eb // fcvtl v11.2d, v7.2s
+	WORD $0x4f41040c // sshr v12.2d, v0.2d, #63
+	WORD $0x4f41042d // sshr v13.2d, v1.2d, #63
+	WORD $0x4f41044e // sshr v14.2d, v2.2d, #63
+	WORD $0x4f41046f // sshr v15.2d, v3.2d, #63
+	WORD $0x6ee8e400 // fcmgt v0.2d, v0.2d, v8.2d
+	WORD $0x6ee9e421 // fcmgt v1.2d, v1.2d, v9.2d
+	WORD $0x6eeae442 // fcmgt v2.2d, v2.2d, v10.2d
+	WORD $0x6eebe463 // fcmgt v3.2d, v3.2d, v11.2d
+	WORD $0x6e2c1c00 // eor v0.16b, v0.16b, v12.16b
+	WORD $0x6e2d1c21 // eor v1.16b, v1.16b, v13.16b
+	WORD $0x6e2e1c42 // eor v2.16b, v2.16b, v14.16b
+	WORD $0x6e2f1c63 // eor v3.16b, v3.16b, v15.16b
+	WORD $0x6ee08580 // sub v0.2d, v12.2d, v0.2d
+	WORD $0x6ee185a1 // sub v1.2d, v13.2d, v1.2d
+	WORD $0x6ee285c2 // sub v2.2d, v14.2d, v2.2d
+	WORD $0x6ee385e3 // sub v3.2d, v15.2d, v3.2d
+	WORD $0x4e811800 // uzp1 v0.4s, v0.4s, v1.4s
+	WORD $0x4e831841 // uzp1 v1.4s, v2.4s, v3.4s
+	WORD $0x4ec53882 // zip1 v2.2d, v4.2d, v5.2d
+	WORD $0x4ec738c3 // zip1 v3.2d, v6.2d, v7.2d
+	WORD $0x4ea08440 // add v0.4s, v2.4s, v0.4s
+	WORD $0x4ea18461 // add v1.4s, v3.4s, v1.4s
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	ADD $32, R0, R0
+	ADD $64, R1, R1
+	SUB $8, R2, R2
+	CMP $8, R2
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R2
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R1), F0
+	WORD $0x0e616801 // fcvtn v1.2s, v0.2d
+	WORD $0x0e617822 // fcvtl v2.2d, v1.2s
+	WORD $0x4f410403 // sshr v3.2d, v0.2d, #63
+	WORD $0x6ee2e400 // fcmgt v0.2d, v0.2d, v2.2d
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
+	WORD $0x6ee08460 // sub v0.2d, v3.2d, v0.2d
+	WORD $0x4e801800 // uzp1 v0.4s, v0.4s, v0.4s
+	WORD $0x4ea08420 // add v0.4s, v1.4s, v0.4s
+	FMOVD F0, 0(R0)
+	ADD $8, R0, R0
+	ADD $16, R1, R1
+	SUB $2, R2, R2
+	CMP $2, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e400 // movi v0.2d, #0
+	LSL $3, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $8, R1, R1
+	FMOVD 0(R1), F1
+	WORD $0x4ec03820 // zip1 v0.2d, v1.2d, v0.2d
+
+after_load1:
+	WORD $0x0e616801 // fcvtn v1.2s, v0.2d
+	WORD $0x0e617822 // fcvtl v2.2d, v1.2s
+	WORD $0x4f410403 // sshr v3.2d, v0.2d, #63
+	WORD $0x6ee2e400 // fcmgt v0.2d, v0.2d, v2.2d
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
+	WORD $0x6ee08460 // sub v0.2d, v3.2d, v0.2d
+	WORD $0x4e801800 // uzp1 v0.4s, v0.4s, v0.4s
+	WORD $0x4ea08420 // add v0.4s, v1.4s, v0.4s
+	TBZ $0, R2, after_store1
+	FMOVS F0, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+TEXT ·convertUpF16F32(SB), NOSPLIT, $0-24
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD n+16(FP), R2
+
+	// 16 elements at a time.
+	CMP $16, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	FMOVQ 32(R1), F2
+	FMOVQ 48(R1), F3
+	WORD $0x0e216804 // fcvtn v4.4h, v0.4s
+	WORD $0x0e216825 // fcvtn v5.4h, v1.4s
+	WORD $0x0e216846 // fcvtn v6.4h, v2.4s
+	WORD $0x0e216867 // fcvtn v7.4h, v3.4s
+	WORD $0x0e217888 // fcvtl v8.4s, v4.4h
+	WORD $0x0e2178a9 // fcvtl v9.4s, v5.4h
+	WORD $0x0e2178ca // fcvtl v10.4s, v6.4h
+	WORD $0x0e2178eb // fcvtl v11.4s, v7.4h
+	WORD $0x4f21040c // sshr v12.4s, v0.4s, #31
+	WORD $0x4f21042d // sshr v13.4s, v1.4s, #31
+	WORD $0x4f21044e // sshr v14.4s, v2.4s, #31
+	WORD $0x4f21046f // sshr v15.4s, v3.4s, #31
+	WORD $0x6ea8e400 // fcmgt v0.4s, v0.4s, v8.4s
+	WORD $0x6ea9e421 // fcmgt v1.4s, v1.4s, v9.4s
+	WORD $0x6eaae442 // fcmgt v2.4s, v2.4s, v10.4s
+	WORD $0x6eabe463 // fcmgt v3.4s, v3.4s, v11.4s
+	WORD $0x6e2c1c00 // eor v0.16b, v0.16b, v12.16b
+	WORD $0x6e2d1c21 // eor v1.16b, v1.16b, v13.16b
+	WORD $0x6e2e1c42 // eor v2.16b, v2.16b, v14.16b
+	WORD $0x6e2f1c63 // eor v3.16b, v3.16b, v15.16b
+	WORD $0x6ea08580 // sub v0.4s, v12.4s, v0.4s
+	WORD $0x6ea185a1 // sub v1.4s, v13.4s, v1.4s
+	WORD $0x6ea285c2 // sub v2.4s, v14.4s, v2.4s
+	WORD $0x6ea385e3 // sub v3.4s, v15.4s, v3.4s
+	WORD $0x4e411800 // uzp1 v0.8h, v0.8h, v1.8h
+	WORD $0x4e431841 // uzp1 v1.8h, v2.8h, v3.8h
+	WORD $0x4ec53882 // zip1 v2.2d, v4.2d, v5.2d
+	WORD $0x4ec738c3 // zip1 v3.2d, v6.2d, v7.2d
+	WORD $0x4e608440 // add v0.8h, v2.8h, v0.8h
+	WORD $0x4e618461 // add v1.8h, v3.8h, v1.8h
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	ADD $32, R0, R0
+	ADD $64, R1, R1
+	SUB $16, R2, R2
+	CMP $16, R2
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R2
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R1), F0
+	WORD $0x0e216801 // fcvtn v1.4h, v0.4s
+	WORD $0x0e217822 // fcvtl v2.4s, v1.4h
+	WORD $0x4f210403 // sshr v3.4s, v0.4s, #31
+	WORD $0x6ea2e400 // fcmgt v0.4s, v0.4s, v2.4s
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
+	WORD $0x6ea08460 // sub v0.4s, v3.4s, v0.4s
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	WORD $0x4e608420 // add v0.8h, v1.8h, v0.8h
+	FMOVD F0, 0(R0)
+	ADD $8, R0, R0
+	ADD $16, R1, R1
+	SUB $4, R2, R2
+	CMP $4, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e400 // movi v0.2d, #0
+	LSL $2, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $4, R1, R1
+	FMOVS 0(R1), F1
+	WORD $0x4e803820 // zip1 v0.4s, v1.4s, v0.4s
+
+after_load1:
+	TBZ $1, R2, after_load2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F1
+	WORD $0x4ec03820 // zip1 v0.2d, v1.2d, v0.2d
+
+after_load2:
+	WORD $0x0e216801 // fcvtn v1.4h, v0.4s
+	WORD $0x0e217822 // fcvtl v2.4s, v1.4h
+	WORD $0x4f210403 // sshr v3.4s, v0.4s, #31
+	WORD $0x6ea2e400 // fcmgt v0.4s, v0.4s, v2.4s
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
+	WORD $0x6ea08460 // sub v0.4s, v3.4s, v0.4s
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	WORD $0x4e608420 // add v0.8h, v1.8h, v0.8h
+	TBZ $1, R2, after_store2
+	FMOVS F0, 0(R0)
+	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
+	ADD $4, R0, R0
+
+after_store2:
+	TBZ $0, R2, after_store1
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+TEXT ·convertUpF16F64(SB), NOSPLIT, $0-24
+	MOVD $convertUpF16F64Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD n+16(FP), R2
+
+	// 8 elements at a time.
+	CMP $8, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVQ 0(R1), F2
+	FMOVQ 16(R1), F3
+	FMOVQ 32(R1), F4
+	FMOVQ 48(R1), F5
+	WORD $0x0e616846 // fcvtn v6.2s, v2.2d
+	WORD $0x0e616867 // fcvtn v7.2s, v3.2d
+	WORD $0x0e616888 // fcvtn v8.2s, v4.2d
+	WORD $0x0e6168a9 // fcvtn v9.2s, v5.2d
+	WORD $0x0e6178ca // fcvtl v10.2d, v6.2s
+	WORD $0x0e6178eb // fcvtl v11.2d, v7.2s
+	WORD $0x0e61790c // fcvtl v12.2d, v8.2s
+	WORD $0x0e61792d // fcvtl v13.2d, v9.2s
+	WORD $0x4e201d4e // and v14.16b, v10.16b, v0.16b
+	WORD $0x4e201d6f // and v15.16b, v11.16b, v0.16b
+	WORD $0x4e201d90 // and v16.16b, v12.16b, v0.16b
+	WORD $0x4e201db1 // and v17.16b, v13.16b, v0.16b
+	WORD $0x4e201c52 // and v18.16b, v2.16b, v0.16b
+	WORD $0x4e201c73 // and v19.16b, v3.16b, v0.16b
+	WORD $0x4e201c94 // and v20.16b, v4.16b, v0.16b
+	WORD $0x4e201cb5 // and v21.16b, v5.16b, v0.16b
+	WORD $0x6ef2e5ce // fcmgt v14.2d, v14.2d, v18.2d
+	WORD $0x6ef3e5ef // fcmgt v15.2d, v15.2d, v19.2d
+	WORD $0x6ef4e610 // fcmgt v16.2d, v16.2d, v20.2d
+	WORD $0x6ef5e631 // fcmgt v17.2d, v17.2d, v21.2d
+	WORD $0x4e8f19ce // uzp1 v14.4s, v14.4s, v15.4s
+	WORD $0x4e911a0f // uzp1 v15.4s, v16.4s, v17.4s
+	WORD $0x4e6ae442 // fcmeq v2.2d, v2.2d, v10.2d
+	WORD $0x4e6be463 // fcmeq v3.2d, v3.2d, v11.2d
+	WORD $0x4e6ce484 // fcmeq v4.2d, v4.2d, v12.2d
+	WORD $0x4e6de4a5 // fcmeq v5.2d, v5.2d, v13.2d
+	WORD $0x4e831842 // uzp1 v2.4s, v2.4s, v3.4s
+	WORD $0x4e851883 // uzp1 v3.4s, v4.4s, v5.4s
+	WORD $0x4ec738c4 // zip1 v4.2d, v6.2d, v7.2d
+	WORD $0x4ec93905 // zip1 v5.2d, v8.2d, v9.2d
+	WORD $0x4eae8484 // add v4.4s, v4.4s, v14.4s
+	WORD $0x4eaf84a5 // add v5.4s, v5.4s, v15.4s
+	WORD $0x4ea18442 // add v2.4s, v2.4s, v1.4s
+	WORD $0x4ea18463 // add v3.4s, v3.4s, v1.4s
+	WORD $0x4ea21c82 // orr v2.16b, v4.16b, v2.16b
+	WORD $0x4ea31ca3 // orr v3.16b, v5.16b, v3.16b
+	WORD $0x0e216844 // fcvtn v4.4h, v2.4s
+	WORD $0x0e216865 // fcvtn v5.4h, v3.4s
+	WORD $0x0e217886 // fcvtl v6.4s, v4.4h
+	WORD $0x0e2178a7 // fcvtl v7.4s, v5.4h
+	WORD $0x4f210448 // sshr v8.4s, v2.4s, #31
+	WORD $0x4f210469 // sshr v9.4s, v3.4s, #31
+	WORD $0x6ea6e442 // fcmgt v2.4s, v2.4s, v6.4s
+	WORD $0x6ea7e463 // fcmgt v3.4s, v3.4s, v7.4s
+	WORD $0x6e281c42 // eor v2.16b, v2.16b, v8.16b
+	WORD $0x6e291c63 // eor v3.16b, v3.16b, v9.16b
+	WORD $0x6ea28502 // sub v2.4s, v8.4s, v2.4s
+	WORD $0x6ea38523 // sub v3.4s, v9.4s, v3.4s
+	WORD $0x4e431842 // uzp1 v2.8h, v2.8h, v3.8h
+	WORD $0x4ec53883 // zip1 v3.2d, v4.2d, v5.2d
+	WORD $0x4e628462 // add v2.8h, v3.8h, v2.8h
+	FMOVQ F2, 0(R0)
+	ADD $16, R0, R0
+	ADD $64, R1, R1
+	SUB $8, R2, R2
+	CMP $8, R2
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R2
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R1), F2
+	WORD $0x0e616843 // fcvtn v3.2s, v2.2d
+	WORD $0x0e617864 // fcvtl v4.2d, v3.2s
+	WORD $0x4e201c85 // and v5.16b, v4.16b, v0.16b
+	WORD $0x4e201c46 // and v6.16b, v2.16b, v0.16b
+	WORD $0x6ee6e4a5 // fcmgt v5.2d, v5.2d, v6.2d
+	WORD $0x4e8518a5 // uzp1 v5.4s, v5.4s, v5.4s
+	WORD $0x4e64e442 // fcmeq v2.2d, v2.2d, v4.2d
+	WORD $0x4e821842 // uzp1 v2.4s, v2.4s, v2.4s
+	WORD $0x4ea58463 // add v3.4s, v3.4s, v5.4s
+	WORD $0x4ea18442 // add v2.4s, v2.4s, v1.4s
+	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
+	WORD $0x0e216843 // fcvtn v3.4h, v2.4s
+	WORD $0x0e217864 // fcvtl v4.4s, v3.4h
+	WORD $0x4f210445 // sshr v5.4s, v2.4s, #31
+	WORD $0x6ea4e442 // fcmgt v2.4s, v2.4s, v4.4s
+	WORD $0x6e251c42 // eor v2.16b, v2.16b, v5.16b
+	WORD $0x6ea284a2 // sub v2.4s, v5.4s, v2.4s
+	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
+	WORD $0x4e628462 // add v2.8h, v3.8h, v2.8h
+	FMOVS F2, 0(R0)
+	ADD $4, R0, R0
+	ADD $16, R1, R1
+	SUB $2, R2, R2
+	CMP $2, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e402 // movi v2.2d, #0
+	LSL $3, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $8, R1, R1
+	FMOVD 0(R1), F3
+	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+
+after_load1:
+	WORD $0x0e616843 // fcvtn v3.2s, v2.2d
+	WORD $0x0e617864 // fcvtl v4.2d, v3.2s
+	WORD $0x4e201c85 // and v5.16b, v4.16b, v0.16b
+	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
+	WORD $0x6ee0e4a0 // fcmgt v0.2d, v5.2d, v0.2d
+	WORD $0x4e801800 // uzp1 v0.4s, v0.4s, v0.4s
+	WORD $0x4e64e442 // fcmeq v2.2d, v2.2d, v4.2d
+	WORD $0x4e821842 // uzp1 v2.4s, v2.4s, v2.4s
+	WORD $0x4ea08460 // add v0.4s, v3.4s, v0.4s
+	WORD $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD $0x0e216801 // fcvtn v1.4h, v0.4s
+	WORD $0x0e217822 // fcvtl v2.4s, v1.4h
+	WORD $0x4f210403 // sshr v3.4s, v0.4s, #31
+	WORD $0x6ea2e400 // fcmgt v0.4s, v0.4s, v2.4s
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
+	WORD $0x6ea08460 // sub v0.4s, v3.4s, v0.4s
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	WORD $0x4e608420 // add v0.8h, v1.8h, v0.8h
+	TBZ $0, R2, after_store1
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA convertUpF16F64Constants<>+0(SB)/8, $0x7fffffffffffffff
+DATA convertUpF16F64Constants<>+8(SB)/8, $0x7fffffffffffffff
+DATA convertUpF16F64Constants<>+16(SB)/8, $0x0000000100000001
+DATA convertUpF16F64Constants<>+24(SB)/8, $0x0000000100000001
+GLOBL convertUpF16F64Constants<>(SB), RODATA|NOPTR, $32
+
+TEXT ·convertUpF16BF16(SB), NOSPLIT, $0-24
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD n+16(FP), R2
+
+	// 16 elements at a time.
+	CMP $16, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVD 0(R1), F0
+	FMOVD 8(R1), F1
+	FMOVD 16(R1), F2
+	FMOVD 24(R1), F3
+	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
+	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
+	WORD $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
+	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
+	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
+	WORD $0x0e216804 // fcvtn v4.4h, v0.4s
+	WORD $0x0e216825 // fcvtn v5.4h, v1.4s
+	WORD $0x0e216846 // fcvtn v6.4h, v2.4s
+	WORD $0x0e216867 // fcvtn v7.4h, v3.4s
+	WORD $0x0e217888 // fcvtl v8.4s, v4.4h
+	WORD $0x0e2178a9 // fcvtl v9.4s, v5.4h
+	WORD $0x0e2178ca // fcvtl v10.4s, v6.4h
+	WORD $0x0e2178eb // fcvtl v11.4s, v7.4h
+	WORD $0x4f21040c // sshr v12.4s, v0.4s, #31
+	WORD $0x4f21042d // sshr v13.4s, v1.4s, #31
+	WORD $0x4f21044e // sshr v14.4s, v2.4s, #31
+	WORD $0x4f21046f // sshr v15.4s, v3.4s, #31
+	WORD $0x6ea8e400 // fcmgt v0.4s, v0.4s, v8.4s
+	WORD $0x6ea9e421 // fcmgt v1.4s, v1.4s, v9.4s
+	WORD $0x6eaae442 // fcmgt v2.4s, v2.4s, v10.4s
+	WORD $0x6eabe463 // fcmgt v3.4s, v3.4s, v11.4s
+	WORD $0x6e2c1c00 // eor v0.16b, v0.16b, v12.16b
+	WORD $0x6e2d1c21 // eor v1.16b, v1.16b, v13.16b
+	WORD $0x6e2e1c42 // eor v2.16b, v2.16b, v14.16b
+	WORD $0x6e2f1c63 // eor v3.16b, v3.16b, v15.16b
+	WORD $0x6ea08580 // sub v0.4s, v12.4s, v0.4s
+	WORD $0x6ea185a1 // sub v1.4s, v13.4s, v1.4s
+	WORD $0x6ea285c2 // sub v2.4s, v14.4s, v2.4s
+	WORD $0x6ea385e3 // sub v3.4s, v15.4s, v3.4s
+	WORD $0x4e411800 // uzp1 v0.8h, v0.8h, v1.8h
+	WORD $0x4e431841 // uzp1 v1.8h, v2.8h, v3.8h
+	WORD $0x4ec53882 // zip1 v2.2d, v4.2d, v5.2d
+	WORD $0x4ec738c3 // zip1 v3.2d, v6.2d, v7.2d
+	WORD $0x4e608440 // add v0.8h, v2.8h, v0.8h
+	WORD $0x4e618461 // add v1.8h, v3.8h, v1.8h
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	ADD $32, R0, R0
+	ADD $32, R1, R1
+	SUB $16, R2, R2
+	CMP $16, R2
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R2
+	BLT after_vectors
+
+vectors:
+	FMOVD 0(R1), F0
+	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
+	WORD $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD $0x0e216801 // fcvtn v1.4h, v0.4s
+	WORD $0x0e217822 // fcvtl v2.4s, v1.4h
+	WORD $0x4f210403 // sshr v3.4s, v0.4s, #31
+	WORD $0x6ea2e400 // fcmgt v0.4s, v0.4s, v2.4s
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
+	WORD $0x6ea08460 // sub v0.4s, v3.4s, v0.4s
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	WORD $0x4e608420 // add v0.8h, v1.8h, v0.8h
+	FMOVD F0, 0(R0)
+	ADD $8, R0, R0
+	ADD $8, R1, R1
+	SUB $4, R2, R2
+	CMP $4, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e400 // movi v0.2d, #0
+	LSL $1, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R3
+	FMOVS R3, F1
+	WORD $0x4e403820 // zip1 v0.8h, v1.8h, v0.8h
+
+after_load1:
+	TBZ $1, R2, after_load2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F1
+	WORD $0x4e803820 // zip1 v0.4s, v1.4s, v0.4s
+
+after_load2:
+	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
+	WORD $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD $0x0e216801 // fcvtn v1.4h, v0.4s
+	WORD $0x0e217822 // fcvtl v2.4s, v1.4h
+	WORD $0x4f210403 // sshr v3.4s, v0.4s, #31
+	WORD $0x6ea2e400 // fcmgt v0.4s, v0.4s, v2.4s
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
+	WORD $0x6ea08460 // sub v0.4s, v3.4s, v0.4s
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	WORD $0x4e608420 // add v0.8h, v1.8h, v0.8h
+	TBZ $1, R2, after_store2
+	FMOVS F0, 0(R0)
+	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
+	ADD $4, R0, R0
+
+after_store2:
+	TBZ $0, R2, after_store1
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+TEXT ·convertUpBF16F32(SB), NOSPLIT, $0-24
+	MOVD $convertUpBF16F32Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
-	MOVD mode+16(FP), R2
-	MOVD n+24(FP), R3
+	MOVD n+16(FP), R2
 
-	// 32 elements at a time.
-	CMP $32, R3
+	// 16 elements at a time.
+	CMP $16, R2
 	BLT after_blocks
 	PCALIGN $16
 
@@ -11781,77 +12625,18 @@ blocks:
 	FMOVQ 16(R1), F2
 	FMOVQ 32(R1), F3
 	FMOVQ 48(R1), F4
-	FMOVQ 64(R1), F5
-	FMOVQ 80(R1), F6
-	FMOVQ 96(R1), F7
-	FMOVQ 112(R1), F8
-	CMP $1, R2
-	BNE after_mode1
-	WORD $0x4e21e429 // fcmeq v9.4s, v1.4s, v1.4s
-	WORD $0x6e205929 // mvn v9.16b, v9.16b
-	WORD $0x4e22e44a // fcmeq v10.4s, v2.4s, v2.4s
-	WORD $0x6e20594a // mvn v10.16b, v10.16b
-	WORD $0x4e23e46b // fcmeq v11.4s, v3.4s, v3.4s
-	WORD $0x6e20596b // mvn v11.16b, v11.16b
-	WORD $0x4e24e48c // fcmeq v12.4s, v4.4s, v4.4s
-	WORD $0x6e20598c // mvn v12.16b, v12.16b
-	WORD $0x4e25e4ad // fcmeq v13.4s, v5.4s, v5.4s
-	WORD $0x6e2059ad // mvn v13.16b, v13.16b
-	WORD $0x4e26e4ce // fcmeq v14.4s, v6.4s, v6.4s
-	WORD $0x6e2059ce // mvn v14.16b, v14.16b
-	WORD $0x4e27e4ef // fcmeq v15.4s, v7.4s, v7.4s
-	WORD $0x6e2059ef // mvn v15.16b, v15.16b
-	WORD $0x4e28e510 // fcmeq v16.4s, v8.4s, v8.4s
-	WORD $0x6e205a10 // mvn v16.16b, v16.16b
-	WORD $0x4ea91c21 // orr v1.16b, v1.16b, v9.16b
-	WORD $0x4eaa1c42 // orr v2.16b, v2.16b, v10.16b
-	WORD $0x4eab1c63 // orr v3.16b, v3.16b, v11.16b
-	WORD $0x4eac1c84 // orr v4.16b, v4.16b, v12.16b
-	WORD $0x4ead1ca5 // orr v5.16b, v5.16b, v13.16b
-	WORD $0x4eae1cc6 // orr v6.16b, v6.16b, v14.16b
-	WORD $0x4eaf1ce7 // orr v7.16b, v7.16b, v15.16b
-	WORD $0x4eb01d08 // orr v8.16b, v8.16b, v16.16b
-	WORD $0x6f300421 // ushr v1.4s, v1.4s, #16
-	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
-	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
-	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
-	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
-	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
-	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
-	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
-	WORD $0x4e421821 // uzp1 v1.8h, v1.8h, v2.8h
-	WORD $0x4e441862 // uzp1 v2.8h, v3.8h, v4.8h
-	WORD $0x4e4618a3 // uzp1 v3.8h, v5.8h, v6.8h
-	WORD $0x4e4818e4 // uzp1 v4.8h, v7.8h, v8.8h
-	B after_mode
-
-after_mode1:
-	CMP $2, R2
-	BNE after_mode2
-	WORD $0x4f210429 // sshr v9.4s, v1.4s, #31
-	WORD $0x4f21044a // sshr v10.4s, v2.4s, #31
-	WORD $0x4f21046b // sshr v11.4s, v3.4s, #31
-	WORD $0x4f21048c // sshr v12.4s, v4.4s, #31
-	WORD $0x4f2104ad // sshr v13.4s, v5.4s, #31
-	WORD $0x4f2104ce // sshr v14.4s, v6.4s, #31
-	WORD $0x4f2104ef // sshr v15.4s, v7.4s, #31
-	WORD $0x4f210510 // sshr v16.4s, v8.4s, #31
-	WORD $0x6f300529 // ushr v9.4s, v9.4s, #16
-	WORD $0x6f30054a // ushr v10.4s, v10.4s, #16
-	WORD $0x6f30056b // ushr v11.4s, v11.4s, #16
-	WORD $0x6f30058c // ushr v12.4s, v12.4s, #16
-	WORD $0x6f3005ad // ushr v13.4s, v13.4s, #16
-	WORD $0x6f3005ce // ushr v14.4s, v14.4s, #16
-	WORD $0x6f3005ef // ushr v15.4s, v15.4s, #16
-	WORD $0x6f300610 // ushr v16.4s, v16.4s, #16
-	WORD $0x4ea98429 // add v9.4s, v1.4s, v9.4s
-	WORD $0x4eaa844a // add v10.4s, v2.4s, v10.4s
-	WORD $0x4eab846b // add v11.4s, v3.4s, v11.4s
-	WORD $0x4eac848c // add v12.4s, v4.4s, v12.4s
-	WORD $0x4ead84ad // add v13.4s, v5.4s, v13.4s
-	WORD $0x4eae84ce // add v14.4s, v6.4s, v14.4s
-	WORD $0x4eaf84ef // add v15.4s, v7.4s, v15.4s
-	WORD $0x4eb08510 // add v16.4s, v8.4s, v16.4s
+	WORD $0x4f210425 // sshr v5.4s, v1.4s, #31
+	WORD $0x4f210446 // sshr v6.4s, v2.4s, #31
+	WORD $0x4f210467 // sshr v7.4s, v3.4s, #31
+	WORD $0x4f210488 // sshr v8.4s, v4.4s, #31
+	WORD $0x4e651c05 // bic v5.16b, v0.16b, v5.16b
+	WORD $0x4e661c06 // bic v6.16b, v0.16b, v6.16b
+	WORD $0x4e671c07 // bic v7.16b, v0.16b, v7.16b
+	WORD $0x4e681c08 // bic v8.16b, v0.16b, v8.16b
+	WORD $0x4ea58425 // add v5.4s, v1.4s, v5.4s
+	WORD $0x4ea68446 // add v6.4s, v2.4s, v6.4s
+	WORD $0x4ea78467 // add v7.4s, v3.4s, v7.4s
+	WORD $0x4ea88488 // add v8.4s, v4.4s, v8.4s
 	WORD $0x4e21e421 // fcmeq v1.4s, v1.4s, v1.4s
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
 	WORD $0x4e22e442 // fcmeq v2.4s, v2.4s, v2.4s
@@ -11860,140 +12645,32 @@ after_mode1:
 	WORD $0x6e205863 // mvn v3.16b, v3.16b
 	WORD $0x4e24e484 // fcmeq v4.4s, v4.4s, v4.4s
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	WORD $0x4e25e4a5 // fcmeq v5.4s, v5.4s, v5.4s
-	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
-	WORD $0x4e26e4c6 // fcmeq v6.4s, v6.4s, v6.4s
-	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
-	WORD $0x4e27e4e7 // fcmeq v7.4s, v7.4s, v7.4s
-	WORD $0x6e2058e7 // mvn v7.16b, v7.16b
-	WORD $0x4e28e508 // fcmeq v8.4s, v8.4s, v8.4s
-	WORD $0x6e205908 // mvn v8.16b, v8.16b
-	WORD $0x4ea11d21 // orr v1.16b, v9.16b, v1.16b
-	WORD $0x4ea21d42 // orr v2.16b, v10.16b, v2.16b
-	WORD $0x4ea31d63 // orr v3.16b, v11.16b, v3.16b
-	WORD $0x4ea41d84 // orr v4.16b, v12.16b, v4.16b
-	WORD $0x4ea51da5 // orr v5.16b, v13.16b, v5.16b
-	WORD $0x4ea61dc6 // orr v6.16b, v14.16b, v6.16b
-	WORD $0x4ea71de7 // orr v7.16b, v15.16b, v7.16b
-	WORD $0x4ea81e08 // orr v8.16b, v16.16b, v8.16b
+	WORD $0x4ea11ca1 // orr v1.16b, v5.16b, v1.16b
+	WORD $0x4ea21cc2 // orr v2.16b, v6.16b, v2.16b
+	WORD $0x4ea31ce3 // orr v3.16b, v7.16b, v3.16b
+	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
 	WORD $0x6f300421 // ushr v1.4s, v1.4s, #16
 	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
 	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
 	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
-	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
-	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
-	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
-	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
 	WORD $0x4e421821 // uzp1 v1.8h, v1.8h, v2.8h
 	WORD $0x4e441862 // uzp1 v2.8h, v3.8h, v4.8h
-	WORD $0x4e4618a3 // uzp1 v3.8h, v5.8h, v6.8h
-	WORD $0x4e4818e4 // uzp1 v4.8h, v7.8h, v8.8h
-	B after_mode
-
-after_mode2:
-	WORD $0x4f210429 // sshr v9.4s, v1.4s, #31
-	WORD $0x4f21044a // sshr v10.4s, v2.4s, #31
-	WORD $0x4f21046b // sshr v11.4s, v3.4s, #31
-	WORD $0x4f21048c // sshr v12.4s, v4.4s, #31
-	WORD $0x4f2104ad // sshr v13.4s, v5.4s, #31
-	WORD $0x4f2104ce // sshr v14.4s, v6.4s, #31
-	WORD $0x4f2104ef // sshr v15.4s, v7.4s, #31
-	WORD $0x4f210510 // sshr v16.4s, v8.4s, #31
-	WORD $0x4e691c09 // bic v9.16b, v0.16b, v9.16b
-	WORD $0x4e6a1c0a // bic v10.16b, v0.16b, v10.16b
-	WORD $0x4e6b1c0b // bic v11.16b, v0.16b, v11.16b
-	WORD $0x4e6c1c0c // bic v12.16b, v0.16b, v12.16b
-	WORD $0x4e6d1c0d // bic v13.16b, v0.16b, v13.16b
-	WORD $0x4e6e1c0e // bic v14.16b, v0.16b, v14.16b
-	WORD $0x4e6f1c0f // bic v15.16b, v0.16b, v15.16b
-	WORD $0x4e701c10 // bic v16.16b, v0.16b, v16.16b
-	WORD $0x4ea98429 // add v9.4s, v1.4s, v9.4s
-	WORD $0x4eaa844a // add v10.4s, v2.4s, v10.4s
-	WORD $0x4eab846b // add v11.4s, v3.4s, v11.4s
-	WORD $0x4eac848c // add v12.4s, v4.4s, v12.4s
-	WORD $0x4ead84ad // add v13.4s, v5.4s, v13.4s
-	WORD $0x4eae84ce // add v14.4s, v6.4s, v14.4s
-	WORD $0x4eaf84ef // add v15.4s, v7.4s, v15.4s
-	WORD $0x4eb08510 // add v16.4s, v8.4s, v16.4s
-	WORD $0x4e21e421 // fcmeq v1.4s, v1.4s, v1.4s
-	WORD $0x6e205821 // mvn v1.16b, v1.16b
-	WORD $0x4e22e442 // fcmeq v2.4s, v2.4s, v2.4s
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
-	WORD $0x6e205863 // mvn v3.16b, v3.16b
-	WORD $0x4e24e484 // fcmeq v4.4s, v4.4s, v4.4s
-	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	WORD $0x4e25e4a5 // fcmeq v5.4s, v5.4s, v5.4s
-	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
-	WORD $0x4e26e4c6 // fcmeq v6.4s, v6.4s, v6.4s
-	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
-	WORD $0x4e27e4e7 // fcmeq v7.4s, v7.4s, v7.4s
-	WORD $0x6e2058e7 // mvn v7.16b, v7.16b
-	WORD $0x4e28e508 // fcmeq v8.4s, v8.4s, v8.4s
-	WORD $0x6e205908 // mvn v8.16b, v8.16b
-	WORD $0x4ea11d21 // orr v1.16b, v9.16b, v1.16b
-	WORD $0x4ea21d42 // orr v2.16b, v10.16b, v2.16b
-	WORD $0x4ea31d63 // orr v3.16b, v11.16b, v3.16b
-	WORD $0x4ea41d84 // orr v4.16b, v12.16b, v4.16b
-	WORD $0x4ea51da5 // orr v5.16b, v13.16b, v5.16b
-	WORD $0x4ea61dc6 // orr v6.16b, v14.16b, v6.16b
-	WORD $0x4ea71de7 // orr v7.16b, v15.16b, v7.16b
-	WORD $0x4ea81e08 // orr v8.16b, v16.16b, v8.16b
-	WORD $0x6f300421 // ushr v1.4s, v1.4s, #16
-	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
-	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
-	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
-	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
-	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
-	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
-	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
-	WORD $0x4e421821 // uzp1 v1.8h, v1.8h, v2.8h
-	WORD $0x4e441862 // uzp1 v2.8h, v3.8h, v4.8h
-	WORD $0x4e4618a3 // uzp1 v3.8h, v5.8h, v6.8h
-	WORD $0x4e4818e4 // uzp1 v4.8h, v7.8h, v8.8h
-
-after_mode:
 	FMOVQ F1, 0(R0)
 	FMOVQ F2, 16(R0)
-	FMOVQ F3, 32(R0)
-	FMOVQ F4, 48(R0)
-	ADD $64, R0, R0
-	ADD $128, R1, R1
-	SUB $32, R3, R3
-	CMP $32, R3
+	ADD $32, R0, R0
+	ADD $64, R1, R1
+	SUB $16, R2, R2
+	CMP $16, R2
 	BGE blocks
 
 after_blocks:
 
 	// 4 elements at a time.
-	CMP $4, R3
+	CMP $4, R2
 	BLT after_vectors
 
 vectors:
 	FMOVQ 0(R1), F1
-	CMP $1, R2
-	BNE after_mode1_2
-	WORD $0x4e21e422 // fcmeq v2.4s, v1.4s, v1.4s
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x4ea21c21 // orr v1.16b, v1.16b, v2.16b
-	WORD $0x6f300421 // ushr v1.4s, v1.4s, #16
-	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
-	B after_mode_2
-
-after_mode1_2:
-	CMP $2, R2
-	BNE after_mode2_2
-	WORD $0x4f210422 // sshr v2.4s, v1.4s, #31
-	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
-	WORD $0x4ea28422 // add v2.4s, v1.4s, v2.4s
-	WORD $0x4e21e421 // fcmeq v1.4s, v1.4s, v1.4s
-	WORD $0x6e205821 // mvn v1.16b, v1.16b
-	WORD $0x4ea11c41 // orr v1.16b, v2.16b, v1.16b
-	WORD $0x6f300421 // ushr v1.4s, v1.4s, #16
-	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
-	B after_mode_2
-
-after_mode2_2:
 	WORD $0x4f210422 // sshr v2.4s, v1.4s, #31
 	WORD $0x4e621c02 // bic v2.16b, v0.16b, v2.16b
 	WORD $0x4ea28422 // add v2.4s, v1.4s, v2.4s
@@ -12002,58 +12679,33 @@ after_mode2_2:
 	WORD $0x4ea11c41 // orr v1.16b, v2.16b, v1.16b
 	WORD $0x6f300421 // ushr v1.4s, v1.4s, #16
 	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
-
-after_mode_2:
 	FMOVD F1, 0(R0)
 	ADD $8, R0, R0
 	ADD $16, R1, R1
-	SUB $4, R3, R3
-	CMP $4, R3
+	SUB $4, R2, R2
+	CMP $4, R2
 	BGE vectors
 
 after_vectors:
 
 	// The rest.
-	CMP $0, R3
+	CMP $0, R2
 	BEQ after_tail
 	WORD $0x6f00e401 // movi v1.2d, #0
-	LSL $2, R3, R4
-	ADD R4, R1, R1
-	TBZ $0, R3, after_load1
+	LSL $2, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
 	SUB $4, R1, R1
 	FMOVS 0(R1), F2
 	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
 
 after_load1:
-	TBZ $1, R3, after_load2
+	TBZ $1, R2, after_load2
 	SUB $8, R1, R1
 	FMOVD 0(R1), F2
 	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
 
 after_load2:
-	CMP $1, R2
-	BNE after_mode1_3
-	WORD $0x4e21e420 // fcmeq v0.4s, v1.4s, v1.4s
-	WORD $0x6e205800 // mvn v0.16b, v0.16b
-	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
-	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
-	B after_mode_3
-
-after_mode1_3:
-	CMP $2, R2
-	BNE after_mode2_3
-	WORD $0x4f210420 // sshr v0.4s, v1.4s, #31
-	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
-	WORD $0x4ea08420 // add v0.4s, v1.4s, v0.4s
-	WORD $0x4e21e421 // fcmeq v1.4s, v1.4s, v1.4s
-	WORD $0x6e205821 // mvn v1.16b, v1.16b
-	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
-	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
-	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
-	B after_mode_3
-
-after_mode2_3:
 	WORD $0x4f210422 // sshr v2.4s, v1.4s, #31
 	WORD $0x4e621c00 // bic v0.16b, v0.16b, v2.16b
 	WORD $0x4ea08420 // add v0.4s, v1.4s, v0.4s
@@ -12062,15 +12714,13 @@ after_mode2_3:
 	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
 	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
 	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
-
-after_mode_3:
-	TBZ $1, R3, after_store2
+	TBZ $1, R2, after_store2
 	FMOVS F0, 0(R0)
 	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
 	ADD $4, R0, R0
 
 after_store2:
-	TBZ $0, R3, after_store1
+	TBZ $0, R2, after_store1
 	FMOVS F0, R1
 	MOVH R1, 0(R0)
 
@@ -12079,22 +12729,21 @@ after_store1:
 after_tail:
 	RET
 
-DATA convertDirectedBF16F32Constants<>+0(SB)/8, $0x0000ffff0000ffff
-DATA convertDirectedBF16F32Constants<>+8(SB)/8, $0x0000ffff0000ffff
-GLOBL convertDirectedBF16F32Constants<>(SB), RODATA|NOPTR, $16
+DATA convertUpBF16F32Constants<>+0(SB)/8, $0x0000ffff0000ffff
+DATA convertUpBF16F32Constants<>+8(SB)/8, $0x0000ffff0000ffff
+GLOBL convertUpBF16F32Constants<>(SB), RODATA|NOPTR, $16
 
-TEXT ·convertDirectedBF16F64(SB), NOSPLIT, $0-32
-	MOVD $convertDirectedBF16F64Constants<>(SB), R26
+TEXT ·convertUpBF16F64(SB), NOSPLIT, $0-24
+	MOVD $convertUpBF16F64Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	FMOVQ 16(R26), F1
 	FMOVQ 32(R26), F2
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
-	MOVD mode+16(FP), R2
-	MOVD n+24(FP), R3
+	MOVD n+16(FP), R2
 
 	// 8 elements at a time.
-	CMP $8, R3
+	CMP $8, R2
 	BLT after_blocks
 	PCALIGN $16
 
@@ -12103,112 +12752,6 @@ blocks:
 	FMOVQ 16(R1), F4
 	FMOVQ 32(R1), F5
 	FMOVQ 48(R1), F6
-	CMP $1, R2
-	BNE after_mode1
-	WORD $0x0e616867 // fcvtn v7.2s, v3.2d
-	WORD $0x0e616888 // fcvtn v8.2s, v4.2d
-	WORD $0x0e6168a9 // fcvtn v9.2s, v5.2d
-	WORD $0x0e6168ca // fcvtn v10.2s, v6.2d
-	WORD $0x0e6178eb // fcvtl v11.2d, v7.2s
-	WORD $0x0e61790c // fcvtl v12.2d, v8.2s
-	WORD $0x0e61792d // fcvtl v13.2d, v9.2s
-	WORD $0x0e61794e // fcvtl v14.2d, v10.2s
-	WORD $0x4e201d6f // and v15.16b, v11.16b, v0.16b
-	WORD $0x4e201d90 // and v16.16b, v12.16b, v0.16b
-	WORD $0x4e201db1 // and v17.16b, v13.16b, v0.16b
-	WORD $0x4e201dd2 // and v18.16b, v14.16b, v0.16b
-	WORD $0x4e201c73 // and v19.16b, v3.16b, v0.16b
-	WORD $0x4e201c94 // and v20.16b, v4.16b, v0.16b
-	WORD $0x4e201cb5 // and v21.16b, v5.16b, v0.16b
-	WORD $0x4e201cd6 // and v22.16b, v6.16b, v0.16b
-	WORD $0x6ef3e5ef // fcmgt v15.2d, v15.2d, v19.2d
-	WORD $0x6ef4e610 // fcmgt v16.2d, v16.2d, v20.2d
-	WORD $0x6ef5e631 // fcmgt v17.2d, v17.2d, v21.2d
-	WORD $0x6ef6e652 // fcmgt v18.2d, v18.2d, v22.2d
-	WORD $0x4e9019ef // uzp1 v15.4s, v15.4s, v16.4s
-	WORD $0x4e921a30 // uzp1 v16.4s, v17.4s, v18.4s
-	WORD $0x4e6be463 // fcmeq v3.2d, v3.2d, v11.2d
-	WORD $0x4e6ce484 // fcmeq v4.2d, v4.2d, v12.2d
-	WORD $0x4e6de4a5 // fcmeq v5.2d, v5.2d, v13.2d
-	WORD $0x4e6ee4c6 // fcmeq v6.2d, v6.2d, v14.2d
-	WORD $0x4e841863 // uzp1 v3.4s, v3.4s, v4.4s
-	WORD $0x4e8618a4 // uzp1 v4.4s, v5.4s, v6.4s
-	WORD $0x4ec838e5 // zip1 v5.2d, v7.2d, v8.2d
-	WORD $0x4eca3926 // zip1 v6.2d, v9.2d, v10.2d
-	WORD $0x4eaf84a5 // add v5.4s, v5.4s, v15.4s
-	WORD $0x4eb084c6 // add v6.4s, v6.4s, v16.4s
-	WORD $0x4ea18463 // add v3.4s, v3.4s, v1.4s
-	WORD $0x4ea18484 // add v4.4s, v4.4s, v1.4s
-	WORD $0x4ea31ca3 // orr v3.16b, v5.16b, v3.16b
-	WORD $0x4ea41cc4 // orr v4.16b, v6.16b, v4.16b
-	WORD $0x4e23e465 // fcmeq v5.4s, v3.4s, v3.4s
-	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
-	WORD $0x4e24e486 // fcmeq v6.4s, v4.4s, v4.4s
-	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
-	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
-	WORD $0x4ea61c84 // orr v4.16b, v4.16b, v6.16b
-	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
-	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
-	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
-	B after_mode
-
-after_mode1:
-	CMP $2, R2
-	BNE after_mode2
-	WORD $0x0e616867 // fcvtn v7.2s, v3.2d
-	WORD $0x0e616888 // fcvtn v8.2s, v4.2d
-	WORD $0x0e6168a9 // fcvtn v9.2s, v5.2d
-	WORD $0x0e6168ca // fcvtn v10.2s, v6.2d
-	WORD $0x0e6178eb // fcvtl v11.2d, v7.2s
-	WORD $0x0e61790c // fcvtl v12.2d, v8.2s
-	WORD $0x0e61792d // fcvtl v13.2d, v9.2s
-	WORD $0x0e61794e // fcvtl v14.2d, v10.2s
-	WORD $0x4e201d6f // and v15.16b, v11.16b, v0.16b
-	WORD $0x4e201d90 // and v16.16b, v12.16b, v0.16b
-	WORD $0x4e201db1 // and v17.16b, v13.16b, v0.16b
-	WORD $0x4e201dd2 // and v18.16b, v14.16b, v0.16b
-	WORD $0x4e201c73 // and v19.16b, v3.16b, v0.16b
-	WORD $0x4e201c94 // and v20.16b, v4.16b, v0.16b
-	WORD $0x4e201cb5 // and v21.16b, v5.16b, v0.16b
-	WORD $0x4e201cd6 // and v22.16b, v6.16b, v0.16b
-	WORD $0x6ef3e5ef // fcmgt v15.2d, v15.2d, v19.2d
-	WORD $0x6ef4e610 // fcmgt v16.2d, v16.2d, v20.2d
-	WORD $0x6ef5e631 // fcmgt v17.2d, v17.2d, v21.2d
-	WORD $0x6ef6e652 // fcmgt v18.2d, v18.2d, v22.2d
-	WORD $0x4e9019ef // uzp1 v15.4s, v15.4s, v16.4s
-	WORD $0x4e921a30 // uzp1 v16.4s, v17.4s, v18.4s
-	WORD $0x4e6be463 // fcmeq v3.2d, v3.2d, v11.2d
-	WORD $0x4e6ce484 // fcmeq v4.2d, v4.2d, v12.2d
-	WORD $0x4e6de4a5 // fcmeq v5.2d, v5.2d, v13.2d
-	WORD $0x4e6ee4c6 // fcmeq v6.2d, v6.2d, v14.2d
-	WORD $0x4e841863 // uzp1 v3.4s, v3.4s, v4.4s
-	WORD $0x4e8618a4 // uzp1 v4.4s, v5.4s, v6.4s
-	WORD $0x4ec838e5 // zip1 v5.2d, v7.2d, v8.2d
-	WORD $0x4eca3926 // zip1 v6.2d, v9.2d, v10.2d
-	WORD $0x4eaf84a5 // add v5.4s, v5.4s, v15.4s
-	WORD $0x4eb084c6 // add v6.4s, v6.4s, v16.4s
-	WORD $0x4ea18463 // add v3.4s, v3.4s, v1.4s
-	WORD $0x4ea18484 // add v4.4s, v4.4s, v1.4s
-	WORD $0x4ea31ca3 // orr v3.16b, v5.16b, v3.16b
-	WORD $0x4ea41cc4 // orr v4.16b, v6.16b, v4.16b
-	WORD $0x4f210465 // sshr v5.4s, v3.4s, #31
-	WORD $0x4f210486 // sshr v6.4s, v4.4s, #31
-	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
-	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
-	WORD $0x4ea58465 // add v5.4s, v3.4s, v5.4s
-	WORD $0x4ea68486 // add v6.4s, v4.4s, v6.4s
-	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
-	WORD $0x6e205863 // mvn v3.16b, v3.16b
-	WORD $0x4e24e484 // fcmeq v4.4s, v4.4s, v4.4s
-	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	WORD $0x4ea31ca3 // orr v3.16b, v5.16b, v3.16b
-	WORD $0x4ea41cc4 // orr v4.16b, v6.16b, v4.16b
-	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
-	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
-	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
-	B after_mode
-
-after_mode2:
 	WORD $0x0e616867 // fcvtn v7.2s, v3.2d
 	WORD $0x0e616888 // fcvtn v8.2s, v4.2d
 	WORD $0x0e6168a9 // fcvtn v9.2s, v5.2d
@@ -12260,68 +12803,21 @@ after_mode2:
 	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
 	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
 	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
-
-after_mode:
 	FMOVQ F3, 0(R0)
 	ADD $16, R0, R0
 	ADD $64, R1, R1
-	SUB $8, R3, R3
-	CMP $8, R3
+	SUB $8, R2, R2
+	CMP $8, R2
 	BGE blocks
 
 after_blocks:
 
 	// 2 elements at a time.
-	CMP $2, R3
+	CMP $2, R2
 	BLT after_vectors
 
 vectors:
 	FMOVQ 0(R1), F3
-	CMP $1, R2
-	BNE after_mode1_2
-	WORD $0x0e616864 // fcvtn v4.2s, v3.2d
-	WORD $0x0e617885 // fcvtl v5.2d, v4.2s
-	WORD $0x4e201ca6 // and v6.16b, v5.16b, v0.16b
-	WORD $0x4e201c67 // and v7.16b, v3.16b, v0.16b
-	WORD $0x6ee7e4c6 // fcmgt v6.2d, v6.2d, v7.2d
-	WORD $0x4e8618c6 // uzp1 v6.4s, v6.4s, v6.4s
-	WORD $0x4e65e463 // fcmeq v3.2d, v3.2d, v5.2d
-	WORD $0x4e831863 // uzp1 v3.4s, v3.4s, v3.4s
-	WORD $0x4ea68484 // add v4.4s, v4.4s, v6.4s
-	WORD $0x4ea18463 // add v3.4s, v3.4s, v1.4s
-	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
-	WORD $0x4e23e464 // fcmeq v4.4s, v3.4s, v3.4s
-	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
-	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
-	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
-	B after_mode_2
-
-after_mode1_2:
-	CMP $2, R2
-	BNE after_mode2_2
-	WORD $0x0e616864 // fcvtn v4.2s, v3.2d
-	WORD $0x0e617885 // fcvtl v5.2d, v4.2s
-	WORD $0x4e201ca6 // and v6.16b, v5.16b, v0.16b
-	WORD $0x4e201c67 // and v7.16b, v3.16b, v0.16b
-	WORD $0x6ee7e4c6 // fcmgt v6.2d, v6.2d, v7.2d
-	WORD $0x4e8618c6 // uzp1 v6.4s, v6.4s, v6.4s
-	WORD $0x4e65e463 // fcmeq v3.2d, v3.2d, v5.2d
-	WORD $0x4e831863 // uzp1 v3.4s, v3.4s, v3.4s
-	WORD $0x4ea68484 // add v4.4s, v4.4s, v6.4s
-	WORD $0x4ea18463 // add v3.4s, v3.4s, v1.4s
-	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
-	WORD $0x4f210464 // sshr v4.4s, v3.4s, #31
-	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
-	WORD $0x4ea48464 // add v4.4s, v3.4s, v4.4s
-	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
-	WORD $0x6e205863 // mvn v3.16b, v3.16b
-	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
-	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
-	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
-	B after_mode_2
-
-after_mode2_2:
 	WORD $0x0e616864 // fcvtn v4.2s, v3.2d
 	WORD $0x0e617885 // fcvtl v5.2d, v4.2s
 	WORD $0x4e201ca6 // and v6.16b, v5.16b, v0.16b
@@ -12341,74 +12837,27 @@ after_mode2_2:
 	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
 	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
 	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
-
-after_mode_2:
 	FMOVS F3, 0(R0)
 	ADD $4, R0, R0
 	ADD $16, R1, R1
-	SUB $2, R3, R3
-	CMP $2, R3
+	SUB $2, R2, R2
+	CMP $2, R2
 	BGE vectors
 
 after_vectors:
 
 	// The rest.
-	CMP $0, R3
+	CMP $0, R2
 	BEQ after_tail
 	WORD $0x6f00e403 // movi v3.2d, #0
-	LSL $3, R3, R4
-	ADD R4, R1, R1
-	TBZ $0, R3, after_load1
+	LSL $3, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
 	SUB $8, R1, R1
 	FMOVD 0(R1), F4
 	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
 
 after_load1:
-	CMP $1, R2
-	BNE after_mode1_3
-	WORD $0x0e616862 // fcvtn v2.2s, v3.2d
-	WORD $0x0e617844 // fcvtl v4.2d, v2.2s
-	WORD $0x4e201c85 // and v5.16b, v4.16b, v0.16b
-	WORD $0x4e201c60 // and v0.16b, v3.16b, v0.16b
-	WORD $0x6ee0e4a0 // fcmgt v0.2d, v5.2d, v0.2d
-	WORD $0x4e801800 // uzp1 v0.4s, v0.4s, v0.4s
-	WORD $0x4e64e463 // fcmeq v3.2d, v3.2d, v4.2d
-	WORD $0x4e831863 // uzp1 v3.4s, v3.4s, v3.4s
-	WORD $0x4ea08440 // add v0.4s, v2.4s, v0.4s
-	WORD $0x4ea18461 // add v1.4s, v3.4s, v1.4s
-	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
-	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
-	WORD $0x6e205821 // mvn v1.16b, v1.16b
-	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
-	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
-	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
-	B after_mode_3
-
-after_mode1_3:
-	CMP $2, R2
-	BNE after_mode2_3
-	WORD $0x0e616862 // fcvtn v2.2s, v3.2d
-	WORD $0x0e617844 // fcvtl v4.2d, v2.2s
-	WORD $0x4e201c85 // and v5.16b, v4.16b, v0.16b
-	WORD $0x4e201c60 // and v0.16b, v3.16b, v0.16b
-	WORD $0x6ee0e4a0 // fcmgt v0.2d, v5.2d, v0.2d
-	WORD $0x4e801800 // uzp1 v0.4s, v0.4s, v0.4s
-	WORD $0x4e64e463 // fcmeq v3.2d, v3.2d, v4.2d
-	WORD $0x4e831863 // uzp1 v3.4s, v3.4s, v3.4s
-	WORD $0x4ea08440 // add v0.4s, v2.4s, v0.4s
-	WORD $0x4ea18461 // add v1.4s, v3.4s, v1.4s
-	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
-	WORD $0x4f210401 // sshr v1.4s, v0.4s, #31
-	WORD $0x6f300421 // ushr v1.4s, v1.4s, #16
-	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
-	WORD $0x4e20e400 // fcmeq v0.4s, v0.4s, v0.4s
-	WORD $0x6e205800 // mvn v0.16b, v0.16b
-	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
-	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
-	B after_mode_3
-
-after_mode2_3:
 	WORD $0x0e616864 // fcvtn v4.2s, v3.2d
 	WORD $0x0e617885 // fcvtl v5.2d, v4.2s
 	WORD $0x4e201ca6 // and v6.16b, v5.16b, v0.16b
@@ -12428,9 +12877,7 @@ after_mode2_3:
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
 	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
-
-after_mode_3:
-	TBZ $0, R3, after_store1
+	TBZ $0, R2, after_store1
 	FMOVS F0, R1
 	MOVH R1, 0(R0)
 
@@ -12439,24 +12886,23 @@ after_store1:
 after_tail:
 	RET
 
-DATA convertDirectedBF16F64Constants<>+0(SB)/8, $0x7fffffffffffffff
-DATA convertDirectedBF16F64Constants<>+8(SB)/8, $0x7fffffffffffffff
-DATA convertDirectedBF16F64Constants<>+16(SB)/8, $0x0000000100000001
-DATA convertDirectedBF16F64Constants<>+24(SB)/8, $0x0000000100000001
-DATA convertDirectedBF16F64Constants<>+32(SB)/8, $0x0000ffff0000ffff
-DATA convertDirectedBF16F64Constants<>+40(SB)/8, $0x0000ffff0000ffff
-GLOBL convertDirectedBF16F64Constants<>(SB), RODATA|NOPTR, $48
+DATA convertUpBF16F64Constants<>+0(SB)/8, $0x7fffffffffffffff
+DATA convertUpBF16F64Constants<>+8(SB)/8, $0x7fffffffffffffff
+DATA convertUpBF16F64Constants<>+16(SB)/8, $0x0000000100000001
+DATA convertUpBF16F64Constants<>+24(SB)/8, $0x0000000100000001
+DATA convertUpBF16F64Constants<>+32(SB)/8, $0x0000ffff0000ffff
+DATA convertUpBF16F64Constants<>+40(SB)/8, $0x0000ffff0000ffff
+GLOBL convertUpBF16F64Constants<>(SB), RODATA|NOPTR, $48
 
-TEXT ·convertDirectedBF16F16(SB), NOSPLIT, $0-32
-	MOVD $convertDirectedBF16F16Constants<>(SB), R26
+TEXT ·convertUpBF16F16(SB), NOSPLIT, $0-24
+	MOVD $convertUpBF16F16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
-	MOVD mode+16(FP), R2
-	MOVD n+24(FP), R3
+	MOVD n+16(FP), R2
 
-	// 32 elements at a time.
-	CMP $32, R3
+	// 16 elements at a time.
+	CMP $16, R2
 	BLT after_blocks
 	PCALIGN $16
 
@@ -12465,85 +12911,22 @@ blocks:
 	FMOVD 8(R1), F2
 	FMOVD 16(R1), F3
 	FMOVD 24(R1), F4
-	FMOVD 32(R1), F5
-	FMOVD 40(R1), F6
-	FMOVD 48(R1), F7
-	FMOVD 56(R1), F8
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
 	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
-	CMP $1, R2
-	BNE after_mode1
-	WORD $0x4e21e429 // fcmeq v9.4s, v1.4s, v1.4s
-	WORD $0x6e205929 // mvn v9.16b, v9.16b
-	WORD $0x4e22e44a // fcmeq v10.4s, v2.4s, v2.4s
-	WORD $0x6e20594a // mvn v10.16b, v10.16b
-	WORD $0x4e23e46b // fcmeq v11.4s, v3.4s, v3.4s
-	WORD $0x6e20596b // mvn v11.16b, v11.16b
-	WORD $0x4e24e48c // fcmeq v12.4s, v4.4s, v4.4s
-	WORD $0x6e20598c // mvn v12.16b, v12.16b
-	WORD $0x4e25e4ad // fcmeq v13.4s, v5.4s, v5.4s
-	WORD $0x6e2059ad // mvn v13.16b, v13.16b
-	WORD $0x4e26e4ce // fcmeq v14.4s, v6.4s, v6.4s
-	WORD $0x6e2059ce // mvn v14.16b, v14.16b
-	WORD $0x4e27e4ef // fcmeq v15.4s, v7.4s, v7.4s
-	WORD $0x6e2059ef // mvn v15.16b, v15.16b
-	WORD $0x4e28e510 // fcmeq v16.4s, v8.4s, v8.4s
-	WORD $0x6e205a10 // mvn v16.16b, v16.16b
-	WORD $0x4ea91c21 // orr v1.16b, v1.16b, v9.16b
-	WORD $0x4eaa1c42 // orr v2.16b, v2.16b, v10.16b
-	WORD $0x4eab1c63 // orr v3.16b, v3.16b, v11.16b
-	WORD $0x4eac1c84 // orr v4.16b, v4.16b, v12.16b
-	WORD $0x4ead1ca5 // orr v5.16b, v5.16b, v13.16b
-	WORD $0x4eae1cc6 // orr v6.16b, v6.16b, v14.16b
-	WORD $0x4eaf1ce7 // orr v7.16b, v7.16b, v15.16b
-	WORD $0x4eb01d08 // orr v8.16b, v8.16b, v16.16b
-	WORD $0x6f300421 // ushr v1.4s, v1.4s, #16
-	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
-	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
-	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
-	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
-	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
-	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
-	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
-	WORD $0x4e421821 // uzp1 v1.8h, v1.8h, v2.8h
-	WORD $0x4e441862 // uzp1 v2.8h, v3.8h, v4.8h
-	WORD $0x4e4618a3 // uzp1 v3.8h, v5.8h, v6.8h
-	WORD $0x4e4818e4 // uzp1 v4.8h, v7.8h, v8.8h
-	B after_mode
-
-after_mode1:
-	CMP $2, R2
-	BNE after_mode2
-	WORD $0x4f210429 // sshr v9.4s, v1.4s, #31
-	WORD $0x4f21044a // sshr v10.4s, v2.4s, #31
-	WORD $0x4f21046b // sshr v11.4s, v3.4s, #31
-	WORD $0x4f21048c // sshr v12.4s, v4.4s, #31
-	WORD $0x4f2104ad // sshr v13.4s, v5.4s, #31
-	WORD $0x4f2104ce // sshr v14.4s, v6.4s, #31
-	WORD $0x4f2104ef // sshr v15.4s, v7.4s, #31
-	WORD $0x4f210510 // sshr v16.4s, v8.4s, #31
-	WORD $0x6f300529 // ushr v9.4s, v9.4s, #16
-	WORD $0x6f30054a // ushr v10.4s, v10.4s, #16
-	WORD $0x6f30056b // ushr v11.4s, v11.4s, #16
-	WORD $0x6f30058c // ushr v12.4s, v12.4s, #16
-	WORD $0x6f3005ad // ushr v13.4s, v13.4s, #16
-	WORD $0x6f3005ce // ushr v14.4s, v14.4s, #16
-	WORD $0x6f3005ef // ushr v15.4s, v15.4s, #16
-	WORD $0x6f300610 // ushr v16.4s, v16.4s, #16
-	WORD $0x4ea98429 // add v9.4s, v1.4s, v9.4s
-	WORD $0x4eaa844a // add v10.4s, v2.4s, v10.4s
-	WORD $0x4eab846b // add v11.4s, v3.4s, v11.4s
-	WORD $0x4eac848c // add v12.4s, v4.4s, v12.4s
-	WORD $0x4ead84ad // add v13.4s, v5.4s, v13.4s
-	WORD $0x4eae84ce // add v14.4s, v6.4s, v14.4s
-	WORD $0x4eaf84ef // add v15.4s, v7.4s, v15.4s
-	WORD $0x4eb08510 // add v16.4s, v8.4s, v16.4s
+	WORD $0x4f210425 // sshr v5.4s, v1.4s, #31
+	WORD $0x4f210446 // sshr v6.4s, v2.4s, #31
+	WORD $0x4f210467 // sshr v7.4s, v3.4s, #31
+	WORD $0x4f210488 // sshr v8.4s, v4.4s, #31
+	WORD $0x4e651c05 // bic v5.16b, v0.16b, v5.16b
+	WORD $0x4e661c06 // bic v6.16b, v0.16b, v6.16b
+	WORD $0x4e671c07 // bic v7.16b, v0.16b, v7.16b
+	WORD $0x4e681c08 // bic v8.16b, v0.16b, v8.16b
+	WORD $0x4ea58425 // add v5.4s, v1.4s, v5.4s
+	WORD $0x4ea68446 // add v6.4s, v2.4s, v6.4s
+	WORD $0x4ea78467 // add v7.4s, v3.4s, v7.4s
+	WORD $0x4ea88488 // add v8.4s, v4.4s, v8.4s
 	WORD $0x4e21e421 // fcmeq v1.4s, v1.4s, v1.4s
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
 	WORD $0x4e22e442 // fcmeq v2.4s, v2.4s, v2.4s
@@ -12552,141 +12935,33 @@ after_mode1:
 	WORD $0x6e205863 // mvn v3.16b, v3.16b
 	WORD $0x4e24e484 // fcmeq v4.4s, v4.4s, v4.4s
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	WORD $0x4e25e4a5 // fcmeq v5.4s, v5.4s, v5.4s
-	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
-	WORD $0x4e26e4c6 // fcmeq v6.4s, v6.4s, v6.4s
-	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
-	WORD $0x4e27e4e7 // fcmeq v7.4s, v7.4s, v7.4s
-	WORD $0x6e2058e7 // mvn v7.16b, v7.16b
-	WORD $0x4e28e508 // fcmeq v8.4s, v8.4s, v8.4s
-	WORD $0x6e205908 // mvn v8.16b, v8.16b
-	WORD $0x4ea11d21 // orr v1.16b, v9.16b, v1.16b
-	WORD $0x4ea21d42 // orr v2.16b, v10.16b, v2.16b
-	WORD $0x4ea31d63 // orr v3.16b, v11.16b, v3.16b
-	WORD $0x4ea41d84 // orr v4.16b, v12.16b, v4.16b
-	WORD $0x4ea51da5 // orr v5.16b, v13.16b, v5.16b
-	WORD $0x4ea61dc6 // orr v6.16b, v14.16b, v6.16b
-	WORD $0x4ea71de7 // orr v7.16b, v15.16b, v7.16b
-	WORD $0x4ea81e08 // orr v8.16b, v16.16b, v8.16b
+	WORD $0x4ea11ca1 // orr v1.16b, v5.16b, v1.16b
+	WORD $0x4ea21cc2 // orr v2.16b, v6.16b, v2.16b
+	WORD $0x4ea31ce3 // orr v3.16b, v7.16b, v3.16b
+	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
 	WORD $0x6f300421 // ushr v1.4s, v1.4s, #16
 	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
 	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
 	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
-	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
-	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
-	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
-	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
 	WORD $0x4e421821 // uzp1 v1.8h, v1.8h, v2.8h
 	WORD $0x4e441862 // uzp1 v2.8h, v3.8h, v4.8h
-	WORD $0x4e4618a3 // uzp1 v3.8h, v5.8h, v6.8h
-	WORD $0x4e4818e4 // uzp1 v4.8h, v7.8h, v8.8h
-	B after_mode
-
-after_mode2:
-	WORD $0x4f210429 // sshr v9.4s, v1.4s, #31
-	WORD $0x4f21044a // sshr v10.4s, v2.4s, #31
-	WORD $0x4f21046b // sshr v11.4s, v3.4s, #31
-	WORD $0x4f21048c // sshr v12.4s, v4.4s, #31
-	WORD $0x4f2104ad // sshr v13.4s, v5.4s, #31
-	WORD $0x4f2104ce // sshr v14.4s, v6.4s, #31
-	WORD $0x4f2104ef // sshr v15.4s, v7.4s, #31
-	WORD $0x4f210510 // sshr v16.4s, v8.4s, #31
-	WORD $0x4e691c09 // bic v9.16b, v0.16b, v9.16b
-	WORD $0x4e6a1c0a // bic v10.16b, v0.16b, v10.16b
-	WORD $0x4e6b1c0b // bic v11.16b, v0.16b, v11.16b
-	WORD $0x4e6c1c0c // bic v12.16b, v0.16b, v12.16b
-	WORD $0x4e6d1c0d // bic v13.16b, v0.16b, v13.16b
-	WORD $0x4e6e1c0e // bic v14.16b, v0.16b, v14.16b
-	WORD $0x4e6f1c0f // bic v15.16b, v0.16b, v15.16b
-	WORD $0x4e701c10 // bic v16.16b, v0.16b, v16.16b
-	WORD $0x4ea98429 // add v9.4s, v1.4s, v9.4s
-	WORD $0x4eaa844a // add v10.4s, v2.4s, v10.4s
-	WORD $0x4eab846b // add v11.4s, v3.4s, v11.4s
-	WORD $0x4eac848c // add v12.4s, v4.4s, v12.4s
-	WORD $0x4ead84ad // add v13.4s, v5.4s, v13.4s
-	WORD $0x4eae84ce // add v14.4s, v6.4s, v14.4s
-	WORD $0x4eaf84ef // add v15.4s, v7.4s, v15.4s
-	WORD $0x4eb08510 // add v16.4s, v8.4s, v16.4s
-	WORD $0x4e21e421 // fcmeq v1.4s, v1.4s, v1.4s
-	WORD $0x6e205821 // mvn v1.16b, v1.16b
-	WORD $0x4e22e442 // fcmeq v2.4s, v2.4s, v2.4s
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
-	WORD $0x6e205863 // mvn v3.16b, v3.16b
-	WORD $0x4e24e484 // fcmeq v4.4s, v4.4s, v4.4s
-	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	WORD $0x4e25e4a5 // fcmeq v5.4s, v5.4s, v5.4s
-	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
-	WORD $0x4e26e4c6 // fcmeq v6.4s, v6.4s, v6.4s
-	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
-	WORD $0x4e27e4e7 // fcmeq v7.4s, v7.4s, v7.4s
-	WORD $0x6e2058e7 // mvn v7.16b, v7.16b
-	WORD $0x4e28e508 // fcmeq v8.4s, v8.4s, v8.4s
-	WORD $0x6e205908 // mvn v8.16b, v8.16b
-	WORD $0x4ea11d21 // orr v1.16b, v9.16b, v1.16b
-	WORD $0x4ea21d42 // orr v2.16b, v10.16b, v2.16b
-	WORD $0x4ea31d63 // orr v3.16b, v11.16b, v3.16b
-	WORD $0x4ea41d84 // orr v4.16b, v12.16b, v4.16b
-	WORD $0x4ea51da5 // orr v5.16b, v13.16b, v5.16b
-	WORD $0x4ea61dc6 // orr v6.16b, v14.16b, v6.16b
-	WORD $0x4ea71de7 // orr v7.16b, v15.16b, v7.16b
-	WORD $0x4ea81e08 // orr v8.16b, v16.16b, v8.16b
-	WORD $0x6f300421 // ushr v1.4s, v1.4s, #16
-	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
-	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
-	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
-	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
-	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
-	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
-	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
-	WORD $0x4e421821 // uzp1 v1.8h, v1.8h, v2.8h
-	WORD $0x4e441862 // uzp1 v2.8h, v3.8h, v4.8h
-	WORD $0x4e4618a3 // uzp1 v3.8h, v5.8h, v6.8h
-	WORD $0x4e4818e4 // uzp1 v4.8h, v7.8h, v8.8h
-
-after_mode:
 	FMOVQ F1, 0(R0)
 	FMOVQ F2, 16(R0)
-	FMOVQ F3, 32(R0)
-	FMOVQ F4, 48(R0)
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	SUB $32, R3, R3
-	CMP $32, R3
+	ADD $32, R0, R0
+	ADD $32, R1, R1
+	SUB $16, R2, R2
+	CMP $16, R2
 	BGE blocks
 
 after_blocks:
 
 	// 4 elements at a time.
-	CMP $4, R3
+	CMP $4, R2
 	BLT after_vectors
 
 vectors:
 	FMOVD 0(R1), F1
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
-	CMP $1, R2
-	BNE after_mode1_2
-	WORD $0x4e21e422 // fcmeq v2.4s, v1.4s, v1.4s
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x4ea21c21 // orr v1.16b, v1.16b, v2.16b
-	WORD $0x6f300421 // ushr v1.4s, v1.4s, #16
-	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
-	B after_mode_2
-
-after_mode1_2:
-	CMP $2, R2
-	BNE after_mode2_2
-	WORD $0x4f210422 // sshr v2.4s, v1.4s, #31
-	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
-	WORD $0x4ea28422 // add v2.4s, v1.4s, v2.4s
-	WORD $0x4e21e421 // fcmeq v1.4s, v1.4s, v1.4s
-	WORD $0x6e205821 // mvn v1.16b, v1.16b
-	WORD $0x4ea11c41 // orr v1.16b, v2.16b, v1.16b
-	WORD $0x6f300421 // ushr v1.4s, v1.4s, #16
-	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
-	B after_mode_2
-
-after_mode2_2:
 	WORD $0x4f210422 // sshr v2.4s, v1.4s, #31
 	WORD $0x4e621c02 // bic v2.16b, v0.16b, v2.16b
 	WORD $0x4ea28422 // add v2.4s, v1.4s, v2.4s
@@ -12695,60 +12970,35 @@ after_mode2_2:
 	WORD $0x4ea11c41 // orr v1.16b, v2.16b, v1.16b
 	WORD $0x6f300421 // ushr v1.4s, v1.4s, #16
 	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
-
-after_mode_2:
 	FMOVD F1, 0(R0)
 	ADD $8, R0, R0
 	ADD $8, R1, R1
-	SUB $4, R3, R3
-	CMP $4, R3
+	SUB $4, R2, R2
+	CMP $4, R2
 	BGE vectors
 
 after_vectors:
 
 	// The rest.
-	CMP $0, R3
+	CMP $0, R2
 	BEQ after_tail
 	WORD $0x6f00e401 // movi v1.2d, #0
-	LSL $1, R3, R4
-	ADD R4, R1, R1
-	TBZ $0, R3, after_load1
+	LSL $1, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
-	MOVHU 0(R1), R4
-	FMOVS R4, F2
+	MOVHU 0(R1), R3
+	FMOVS R3, F2
 	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
 
 after_load1:
-	TBZ $1, R3, after_load2
+	TBZ $1, R2, after_load2
 	SUB $4, R1, R1
 	FMOVS 0(R1), F2
 	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
 
 after_load2:
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
-	CMP $1, R2
-	BNE after_mode1_3
-	WORD $0x4e21e420 // fcmeq v0.4s, v1.4s, v1.4s
-	WORD $0x6e205800 // mvn v0.16b, v0.16b
-	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
-	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
-	B after_mode_3
-
-after_mode1_3:
-	CMP $2, R2
-	BNE after_mode2_3
-	WORD $0x4f210420 // sshr v0.4s, v1.4s, #31
-	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
-	WORD $0x4ea08420 // add v0.4s, v1.4s, v0.4s
-	WORD $0x4e21e421 // fcmeq v1.4s, v1.4s, v1.4s
-	WORD $0x6e205821 // mvn v1.16b, v1.16b
-	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
-	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
-	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
-	B after_mode_3
-
-after_mode2_3:
 	WORD $0x4f210422 // sshr v2.4s, v1.4s, #31
 	WORD $0x4e621c00 // bic v0.16b, v0.16b, v2.16b
 	WORD $0x4ea08420 // add v0.4s, v1.4s, v0.4s
@@ -12757,15 +13007,13 @@ after_mode2_3:
 	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
 	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
 	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
-
-after_mode_3:
-	TBZ $1, R3, after_store2
+	TBZ $1, R2, after_store2
 	FMOVS F0, 0(R0)
 	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
 	ADD $4, R0, R0
 
 after_store2:
-	TBZ $0, R3, after_store1
+	TBZ $0, R2, after_store1
 	FMOVS F0, R1
 	MOVH R1, 0(R0)
 
@@ -12774,6 +13022,6 @@ after_store1:
 after_tail:
 	RET
 
-DATA convertDirectedBF16F16Constants<>+0(SB)/8, $0x0000ffff0000ffff
-DATA convertDirectedBF16F16Constants<>+8(SB)/8, $0x0000ffff0000ffff
-GLOBL convertDirectedBF16F16Constants<>(SB), RODATA|NOPTR, $16
+DATA convertUpBF16F16Constants<>+0(SB)/8, $0x0000ffff0000ffff
+DATA convertUpBF16F16Constants<>+8(SB)/8, $0x0000ffff0000ffff
+GLOBL convertUpBF16F16Constants<>(SB), RODATA|NOPTR, $16

@@ -931,35 +931,99 @@ func mapConvertSat[D format.Format, S format.Format](dst []D, src []S) {
 	}
 }
 
-func convertDirected[D format.Float, S format.Float](dst []D, src []S, mode half.Rounding) {
+func convertTowardZero[D format.Float, S format.Float](dst []D, src []S) {
 	if !tier.Vectorized() {
-		fallback.ConvertRound(dst, src, mode)
+		fallback.ConvertRound(dst, src, half.ToZero)
 		return
 	}
 	if len(dst) > tier.Piece {
 		for i := 0; i < len(dst); i += tier.Piece {
 			j := min(i+tier.Piece, len(dst))
-			convertDirected(dst[i:j], src[i:j], mode)
+			convertTowardZero(dst[i:j], src[i:j])
 		}
 		return
 	}
 	switch {
 	case format.IsF32[D]() && format.IsF64[S]():
-		convertDirectedF32F64(format.Address(dst), format.Address(src), int(mode), len(dst))
+		convertTowardZeroF32F64(format.Address(dst), format.Address(src), len(dst))
 	case format.IsF16[D]() && format.IsF32[S]():
-		convertDirectedF16F32(format.Address(dst), format.Address(src), int(mode), len(dst))
+		convertTowardZeroF16F32(format.Address(dst), format.Address(src), len(dst))
 	case format.IsF16[D]() && format.IsF64[S]():
-		convertDirectedF16F64(format.Address(dst), format.Address(src), int(mode), len(dst))
+		convertTowardZeroF16F64(format.Address(dst), format.Address(src), len(dst))
 	case format.IsF16[D]() && format.IsBF16[S]():
-		convertDirectedF16BF16(format.Address(dst), format.Address(src), int(mode), len(dst))
+		convertTowardZeroF16BF16(format.Address(dst), format.Address(src), len(dst))
 	case format.IsBF16[D]() && format.IsF32[S]():
-		convertDirectedBF16F32(format.Address(dst), format.Address(src), int(mode), len(dst))
+		convertTowardZeroBF16F32(format.Address(dst), format.Address(src), len(dst))
 	case format.IsBF16[D]() && format.IsF64[S]():
-		convertDirectedBF16F64(format.Address(dst), format.Address(src), int(mode), len(dst))
+		convertTowardZeroBF16F64(format.Address(dst), format.Address(src), len(dst))
 	case format.IsBF16[D]() && format.IsF16[S]():
-		convertDirectedBF16F16(format.Address(dst), format.Address(src), int(mode), len(dst))
+		convertTowardZeroBF16F16(format.Address(dst), format.Address(src), len(dst))
 	default:
-		fallback.ConvertRound(dst, src, mode)
+		fallback.ConvertRound(dst, src, half.ToZero)
+	}
+}
+
+func convertDown[D format.Float, S format.Float](dst []D, src []S) {
+	if !tier.Vectorized() {
+		fallback.ConvertRound(dst, src, half.ToNegativeInf)
+		return
+	}
+	if len(dst) > tier.Piece {
+		for i := 0; i < len(dst); i += tier.Piece {
+			j := min(i+tier.Piece, len(dst))
+			convertDown(dst[i:j], src[i:j])
+		}
+		return
+	}
+	switch {
+	case format.IsF32[D]() && format.IsF64[S]():
+		convertDownF32F64(format.Address(dst), format.Address(src), len(dst))
+	case format.IsF16[D]() && format.IsF32[S]():
+		convertDownF16F32(format.Address(dst), format.Address(src), len(dst))
+	case format.IsF16[D]() && format.IsF64[S]():
+		convertDownF16F64(format.Address(dst), format.Address(src), len(dst))
+	case format.IsF16[D]() && format.IsBF16[S]():
+		convertDownF16BF16(format.Address(dst), format.Address(src), len(dst))
+	case format.IsBF16[D]() && format.IsF32[S]():
+		convertDownBF16F32(format.Address(dst), format.Address(src), len(dst))
+	case format.IsBF16[D]() && format.IsF64[S]():
+		convertDownBF16F64(format.Address(dst), format.Address(src), len(dst))
+	case format.IsBF16[D]() && format.IsF16[S]():
+		convertDownBF16F16(format.Address(dst), format.Address(src), len(dst))
+	default:
+		fallback.ConvertRound(dst, src, half.ToNegativeInf)
+	}
+}
+
+func convertUp[D format.Float, S format.Float](dst []D, src []S) {
+	if !tier.Vectorized() {
+		fallback.ConvertRound(dst, src, half.ToPositiveInf)
+		return
+	}
+	if len(dst) > tier.Piece {
+		for i := 0; i < len(dst); i += tier.Piece {
+			j := min(i+tier.Piece, len(dst))
+			convertUp(dst[i:j], src[i:j])
+		}
+		return
+	}
+	switch {
+	case format.IsF32[D]() && format.IsF64[S]():
+		convertUpF32F64(format.Address(dst), format.Address(src), len(dst))
+	case format.IsF16[D]() && format.IsF32[S]():
+		convertUpF16F32(format.Address(dst), format.Address(src), len(dst))
+	case format.IsF16[D]() && format.IsF64[S]():
+		convertUpF16F64(format.Address(dst), format.Address(src), len(dst))
+	case format.IsF16[D]() && format.IsBF16[S]():
+		convertUpF16BF16(format.Address(dst), format.Address(src), len(dst))
+	case format.IsBF16[D]() && format.IsF32[S]():
+		convertUpBF16F32(format.Address(dst), format.Address(src), len(dst))
+	case format.IsBF16[D]() && format.IsF64[S]():
+		convertUpBF16F64(format.Address(dst), format.Address(src), len(dst))
+	case format.IsBF16[D]() && format.IsF16[S]():
+		convertUpBF16F16(format.Address(dst), format.Address(src), len(dst))
+	default:
+		fallback.ConvertRound(dst, src, half.ToPositiveInf)
 	}
 }
 

@@ -1670,67 +1670,193 @@ func mapConvertSatE5M2E5M2AVX2(dst, src unsafe.Pointer, n int)
 func mapConvertSatE5M2E5M2AVX512(dst, src unsafe.Pointer, n int)
 
 //go:noescape
-func convertDirectedF32F64(dst, src unsafe.Pointer, mode, n int)
+func convertTowardZeroF32F64(dst, src unsafe.Pointer, n int)
 
 //go:noescape
-func convertDirectedF32F64AVX2(dst, src unsafe.Pointer, mode, n int)
+func convertTowardZeroF32F64AVX2(dst, src unsafe.Pointer, n int)
 
 //go:noescape
-func convertDirectedF32F64AVX512(dst, src unsafe.Pointer, mode, n int)
+func convertTowardZeroF32F64AVX512(dst, src unsafe.Pointer, n int)
 
 //go:noescape
-func convertDirectedF16F32(dst, src unsafe.Pointer, mode, n int)
+func convertTowardZeroF16F32(dst, src unsafe.Pointer, n int)
 
 //go:noescape
-func convertDirectedF16F32AVX2(dst, src unsafe.Pointer, mode, n int)
+func convertTowardZeroF16F32AVX2(dst, src unsafe.Pointer, n int)
 
 //go:noescape
-func convertDirectedF16F32AVX512(dst, src unsafe.Pointer, mode, n int)
+func convertTowardZeroF16F32AVX512(dst, src unsafe.Pointer, n int)
 
 //go:noescape
-func convertDirectedF16F64(dst, src unsafe.Pointer, mode, n int)
+func convertTowardZeroF16F64(dst, src unsafe.Pointer, n int)
 
 //go:noescape
-func convertDirectedF16F64AVX2(dst, src unsafe.Pointer, mode, n int)
+func convertTowardZeroF16F64AVX2(dst, src unsafe.Pointer, n int)
 
 //go:noescape
-func convertDirectedF16F64AVX512(dst, src unsafe.Pointer, mode, n int)
+func convertTowardZeroF16F64AVX512(dst, src unsafe.Pointer, n int)
 
 //go:noescape
-func convertDirectedF16BF16(dst, src unsafe.Pointer, mode, n int)
+func convertTowardZeroF16BF16(dst, src unsafe.Pointer, n int)
 
 //go:noescape
-func convertDirectedF16BF16AVX2(dst, src unsafe.Pointer, mode, n int)
+func convertTowardZeroF16BF16AVX2(dst, src unsafe.Pointer, n int)
 
 //go:noescape
-func convertDirectedF16BF16AVX512(dst, src unsafe.Pointer, mode, n int)
+func convertTowardZeroF16BF16AVX512(dst, src unsafe.Pointer, n int)
 
 //go:noescape
-func convertDirectedBF16F32(dst, src unsafe.Pointer, mode, n int)
+func convertTowardZeroBF16F32(dst, src unsafe.Pointer, n int)
 
 //go:noescape
-func convertDirectedBF16F32AVX2(dst, src unsafe.Pointer, mode, n int)
+func convertTowardZeroBF16F32AVX2(dst, src unsafe.Pointer, n int)
 
 //go:noescape
-func convertDirectedBF16F32AVX512(dst, src unsafe.Pointer, mode, n int)
+func convertTowardZeroBF16F32AVX512(dst, src unsafe.Pointer, n int)
 
 //go:noescape
-func convertDirectedBF16F64(dst, src unsafe.Pointer, mode, n int)
+func convertTowardZeroBF16F64(dst, src unsafe.Pointer, n int)
 
 //go:noescape
-func convertDirectedBF16F64AVX2(dst, src unsafe.Pointer, mode, n int)
+func convertTowardZeroBF16F64AVX2(dst, src unsafe.Pointer, n int)
 
 //go:noescape
-func convertDirectedBF16F64AVX512(dst, src unsafe.Pointer, mode, n int)
+func convertTowardZeroBF16F64AVX512(dst, src unsafe.Pointer, n int)
 
 //go:noescape
-func convertDirectedBF16F16(dst, src unsafe.Pointer, mode, n int)
+func convertTowardZeroBF16F16(dst, src unsafe.Pointer, n int)
 
 //go:noescape
-func convertDirectedBF16F16AVX2(dst, src unsafe.Pointer, mode, n int)
+func convertTowardZeroBF16F16AVX2(dst, src unsafe.Pointer, n int)
 
 //go:noescape
-func convertDirectedBF16F16AVX512(dst, src unsafe.Pointer, mode, n int)
+func convertTowardZeroBF16F16AVX512(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func convertDownF32F64(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func convertDownF32F64AVX2(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func convertDownF32F64AVX512(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func convertDownF16F32(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func convertDownF16F32AVX2(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func convertDownF16F32AVX512(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func convertDownF16F64(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func convertDownF16F64AVX2(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func convertDownF16F64AVX512(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func convertDownF16BF16(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func convertDownF16BF16AVX2(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func convertDownF16BF16AVX512(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func convertDownBF16F32(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func convertDownBF16F32AVX2(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func convertDownBF16F32AVX512(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func convertDownBF16F64(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func convertDownBF16F64AVX2(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func convertDownBF16F64AVX512(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func convertDownBF16F16(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func convertDownBF16F16AVX2(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func convertDownBF16F16AVX512(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func convertUpF32F64(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func convertUpF32F64AVX2(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func convertUpF32F64AVX512(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func convertUpF16F32(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func convertUpF16F32AVX2(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func convertUpF16F32AVX512(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func convertUpF16F64(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func convertUpF16F64AVX2(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func convertUpF16F64AVX512(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func convertUpF16BF16(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func convertUpF16BF16AVX2(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func convertUpF16BF16AVX512(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func convertUpBF16F32(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func convertUpBF16F32AVX2(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func convertUpBF16F32AVX512(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func convertUpBF16F64(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func convertUpBF16F64AVX2(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func convertUpBF16F64AVX512(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func convertUpBF16F16(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func convertUpBF16F16AVX2(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func convertUpBF16F16AVX512(dst, src unsafe.Pointer, n int)
 
 //go:noescape
 func mapToIntI8F16(dst, src unsafe.Pointer, mode, n int)

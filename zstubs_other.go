@@ -195,13 +195,27 @@ func mapConvertSatE5M2F16(dst, src unsafe.Pointer, n int)                { panic
 func mapConvertSatE5M2BF16(dst, src unsafe.Pointer, n int)               { panic(unreachable) }
 func mapConvertSatE5M2E4M3(dst, src unsafe.Pointer, n int)               { panic(unreachable) }
 func mapConvertSatE5M2E5M2(dst, src unsafe.Pointer, n int)               { panic(unreachable) }
-func convertDirectedF32F64(dst, src unsafe.Pointer, mode, n int)         { panic(unreachable) }
-func convertDirectedF16F32(dst, src unsafe.Pointer, mode, n int)         { panic(unreachable) }
-func convertDirectedF16F64(dst, src unsafe.Pointer, mode, n int)         { panic(unreachable) }
-func convertDirectedF16BF16(dst, src unsafe.Pointer, mode, n int)        { panic(unreachable) }
-func convertDirectedBF16F32(dst, src unsafe.Pointer, mode, n int)        { panic(unreachable) }
-func convertDirectedBF16F64(dst, src unsafe.Pointer, mode, n int)        { panic(unreachable) }
-func convertDirectedBF16F16(dst, src unsafe.Pointer, mode, n int)        { panic(unreachable) }
+func convertTowardZeroF32F64(dst, src unsafe.Pointer, n int)             { panic(unreachable) }
+func convertTowardZeroF16F32(dst, src unsafe.Pointer, n int)             { panic(unreachable) }
+func convertTowardZeroF16F64(dst, src unsafe.Pointer, n int)             { panic(unreachable) }
+func convertTowardZeroF16BF16(dst, src unsafe.Pointer, n int)            { panic(unreachable) }
+func convertTowardZeroBF16F32(dst, src unsafe.Pointer, n int)            { panic(unreachable) }
+func convertTowardZeroBF16F64(dst, src unsafe.Pointer, n int)            { panic(unreachable) }
+func convertTowardZeroBF16F16(dst, src unsafe.Pointer, n int)            { panic(unreachable) }
+func convertDownF32F64(dst, src unsafe.Pointer, n int)                   { panic(unreachable) }
+func convertDownF16F32(dst, src unsafe.Pointer, n int)                   { panic(unreachable) }
+func convertDownF16F64(dst, src unsafe.Pointer, n int)                   { panic(unreachable) }
+func convertDownF16BF16(dst, src unsafe.Pointer, n int)                  { panic(unreachable) }
+func convertDownBF16F32(dst, src unsafe.Pointer, n int)                  { panic(unreachable) }
+func convertDownBF16F64(dst, src unsafe.Pointer, n int)                  { panic(unreachable) }
+func convertDownBF16F16(dst, src unsafe.Pointer, n int)                  { panic(unreachable) }
+func convertUpF32F64(dst, src unsafe.Pointer, n int)                     { panic(unreachable) }
+func convertUpF16F32(dst, src unsafe.Pointer, n int)                     { panic(unreachable) }
+func convertUpF16F64(dst, src unsafe.Pointer, n int)                     { panic(unreachable) }
+func convertUpF16BF16(dst, src unsafe.Pointer, n int)                    { panic(unreachable) }
+func convertUpBF16F32(dst, src unsafe.Pointer, n int)                    { panic(unreachable) }
+func convertUpBF16F64(dst, src unsafe.Pointer, n int)                    { panic(unreachable) }
+func convertUpBF16F16(dst, src unsafe.Pointer, n int)                    { panic(unreachable) }
 func mapToIntI8F16(dst, src unsafe.Pointer, mode, n int)                 { panic(unreachable) }
 func mapToIntI8BF16(dst, src unsafe.Pointer, mode, n int)                { panic(unreachable) }
 func mapToIntI16F16(dst, src unsafe.Pointer, mode, n int)                { panic(unreachable) }

@@ -16719,7 +16719,7 @@ wide:
 	JMP ·packColumnsF32AVX512+0(SB)
 
 // func packColumnsF32AVX2(dst uintptr, src uintptr, rows int, cols int, stride int, n int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·packColumnsF32AVX2(SB), NOSPLIT, $0-48
 	MOVQ  stride+32(FP), AX
 	SHLQ  $0x02, AX
@@ -16738,63 +16738,89 @@ blocks:
 	MOVQ DX, BX
 
 after_overlap:
-	MOVQ    src+8(FP), DI
-	MOVQ    BX, R8
-	SHLQ    $0x02, R8
-	ADDQ    R8, DI
-	MOVQ    dst+0(FP), R8
-	MOVQ    BX, R9
-	SHLQ    $0x04, R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, R8
-	MOVQ    DI, R9
-	ADDQ    CX, R9
-	VMOVUPS (DI), Y0
-	CMPQ    DI, R9
-	JEQ     after_row
-	ADDQ    AX, DI
+	MOVQ       src+8(FP), DI
+	MOVQ       BX, R8
+	SHLQ       $0x02, R8
+	ADDQ       R8, DI
+	MOVQ       dst+0(FP), R8
+	MOVQ       BX, R9
+	SHLQ       $0x04, R9
+	SHLQ       $0x02, R9
+	ADDQ       R9, R8
+	MOVQ       DI, R9
+	ADDQ       CX, R9
+	MOVQ       cols+24(FP), R10
+	SHLQ       $0x02, R10
+	VMOVUPS    (DI), Y0
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row
+	ADDQ       AX, DI
 
 after_row:
-	VMOVUPS (DI), Y1
-	CMPQ    DI, R9
-	JEQ     after_row_2
-	ADDQ    AX, DI
+	VMOVUPS    (DI), Y1
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_2
+	ADDQ       AX, DI
 
 after_row_2:
-	VMOVUPS (DI), Y2
-	CMPQ    DI, R9
-	JEQ     after_row_3
-	ADDQ    AX, DI
+	VMOVUPS    (DI), Y2
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_3
+	ADDQ       AX, DI
 
 after_row_3:
-	VMOVUPS (DI), Y3
-	CMPQ    DI, R9
-	JEQ     after_row_4
-	ADDQ    AX, DI
+	VMOVUPS    (DI), Y3
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_4
+	ADDQ       AX, DI
 
 after_row_4:
-	VMOVUPS (DI), Y4
-	CMPQ    DI, R9
-	JEQ     after_row_5
-	ADDQ    AX, DI
+	VMOVUPS    (DI), Y4
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_5
+	ADDQ       AX, DI
 
 after_row_5:
-	VMOVUPS (DI), Y5
-	CMPQ    DI, R9
-	JEQ     after_row_6
-	ADDQ    AX, DI
+	VMOVUPS    (DI), Y5
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_6
+	ADDQ       AX, DI
 
 after_row_6:
-	VMOVUPS (DI), Y6
-	CMPQ    DI, R9
-	JEQ     after_row_7
-	ADDQ    AX, DI
+	VMOVUPS    (DI), Y6
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_7
+	ADDQ       AX, DI
 
 after_row_7:
-	VMOVUPS (DI), Y7
-	CMPQ    DI, R9
-	JEQ     after_row_8
-	ADDQ    AX, DI
+	VMOVUPS    (DI), Y7
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_8
+	ADDQ       AX, DI
 
 after_row_8:
 	VINSERTF128 $0x01, X4, Y0, Y8
@@ -16838,51 +16864,75 @@ after_row_8:
 	VMOVUPS     Y6, 384(R8)
 	VMOVUPS     Y0, 448(R8)
 	VMOVUPS     (DI), Y0
+	MOVQ        DI, R11
+	ADDQ        R10, R11
+	PREFETCHT0  (R11)
 	CMPQ        DI, R9
 	JEQ         after_row_9
 	ADDQ        AX, DI
 
 after_row_9:
-	VMOVUPS (DI), Y1
-	CMPQ    DI, R9
-	JEQ     after_row_10
-	ADDQ    AX, DI
+	VMOVUPS    (DI), Y1
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_10
+	ADDQ       AX, DI
 
 after_row_10:
-	VMOVUPS (DI), Y2
-	CMPQ    DI, R9
-	JEQ     after_row_11
-	ADDQ    AX, DI
+	VMOVUPS    (DI), Y2
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_11
+	ADDQ       AX, DI
 
 after_row_11:
-	VMOVUPS (DI), Y3
-	CMPQ    DI, R9
-	JEQ     after_row_12
-	ADDQ    AX, DI
+	VMOVUPS    (DI), Y3
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_12
+	ADDQ       AX, DI
 
 after_row_12:
-	VMOVUPS (DI), Y4
-	CMPQ    DI, R9
-	JEQ     after_row_13
-	ADDQ    AX, DI
+	VMOVUPS    (DI), Y4
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_13
+	ADDQ       AX, DI
 
 after_row_13:
-	VMOVUPS (DI), Y5
-	CMPQ    DI, R9
-	JEQ     after_row_14
-	ADDQ    AX, DI
+	VMOVUPS    (DI), Y5
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_14
+	ADDQ       AX, DI
 
 after_row_14:
-	VMOVUPS (DI), Y6
-	CMPQ    DI, R9
-	JEQ     after_row_15
-	ADDQ    AX, DI
+	VMOVUPS    (DI), Y6
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_15
+	ADDQ       AX, DI
 
 after_row_15:
-	VMOVUPS (DI), Y7
-	CMPQ    DI, R9
-	JEQ     after_row_16
-	ADDQ    AX, DI
+	VMOVUPS    (DI), Y7
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_16
+	ADDQ       AX, DI
 
 after_row_16:
 	VINSERTF128 $0x01, X4, Y0, Y8
@@ -16932,7 +16982,7 @@ after_row_16:
 	RET
 
 // func packColumnsF32AVX512(dst uintptr, src uintptr, rows int, cols int, stride int, n int)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·packColumnsF32AVX512(SB), NOSPLIT, $0-48
 	MOVQ  stride+32(FP), AX
 	SHLQ  $0x02, AX
@@ -16951,111 +17001,161 @@ blocks:
 	MOVQ DX, BX
 
 after_overlap:
-	MOVQ    src+8(FP), DI
-	MOVQ    BX, R8
-	SHLQ    $0x02, R8
-	ADDQ    R8, DI
-	MOVQ    dst+0(FP), R8
-	MOVQ    BX, R9
-	SHLQ    $0x04, R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, R8
-	MOVQ    DI, R9
-	ADDQ    CX, R9
-	VMOVUPS (DI), Z0
-	CMPQ    DI, R9
-	JEQ     after_row
-	ADDQ    AX, DI
+	MOVQ       src+8(FP), DI
+	MOVQ       BX, R8
+	SHLQ       $0x02, R8
+	ADDQ       R8, DI
+	MOVQ       dst+0(FP), R8
+	MOVQ       BX, R9
+	SHLQ       $0x04, R9
+	SHLQ       $0x02, R9
+	ADDQ       R9, R8
+	MOVQ       DI, R9
+	ADDQ       CX, R9
+	MOVQ       cols+24(FP), R10
+	SHLQ       $0x02, R10
+	VMOVUPS    (DI), Z0
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row
+	ADDQ       AX, DI
 
 after_row:
-	VMOVUPS (DI), Z1
-	CMPQ    DI, R9
-	JEQ     after_row_2
-	ADDQ    AX, DI
+	VMOVUPS    (DI), Z1
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_2
+	ADDQ       AX, DI
 
 after_row_2:
-	VMOVUPS (DI), Z2
-	CMPQ    DI, R9
-	JEQ     after_row_3
-	ADDQ    AX, DI
+	VMOVUPS    (DI), Z2
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_3
+	ADDQ       AX, DI
 
 after_row_3:
-	VMOVUPS (DI), Z3
-	CMPQ    DI, R9
-	JEQ     after_row_4
-	ADDQ    AX, DI
+	VMOVUPS    (DI), Z3
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_4
+	ADDQ       AX, DI
 
 after_row_4:
-	VMOVUPS (DI), Z4
-	CMPQ    DI, R9
-	JEQ     after_row_5
-	ADDQ    AX, DI
+	VMOVUPS    (DI), Z4
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_5
+	ADDQ       AX, DI
 
 after_row_5:
-	VMOVUPS (DI), Z5
-	CMPQ    DI, R9
-	JEQ     after_row_6
-	ADDQ    AX, DI
+	VMOVUPS    (DI), Z5
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_6
+	ADDQ       AX, DI
 
 after_row_6:
-	VMOVUPS (DI), Z6
-	CMPQ    DI, R9
-	JEQ     after_row_7
-	ADDQ    AX, DI
+	VMOVUPS    (DI), Z6
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_7
+	ADDQ       AX, DI
 
 after_row_7:
-	VMOVUPS (DI), Z7
-	CMPQ    DI, R9
-	JEQ     after_row_8
-	ADDQ    AX, DI
+	VMOVUPS    (DI), Z7
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_8
+	ADDQ       AX, DI
 
 after_row_8:
-	VMOVUPS (DI), Z8
-	CMPQ    DI, R9
-	JEQ     after_row_9
-	ADDQ    AX, DI
+	VMOVUPS    (DI), Z8
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_9
+	ADDQ       AX, DI
 
 after_row_9:
-	VMOVUPS (DI), Z9
-	CMPQ    DI, R9
-	JEQ     after_row_10
-	ADDQ    AX, DI
+	VMOVUPS    (DI), Z9
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_10
+	ADDQ       AX, DI
 
 after_row_10:
-	VMOVUPS (DI), Z10
-	CMPQ    DI, R9
-	JEQ     after_row_11
-	ADDQ    AX, DI
+	VMOVUPS    (DI), Z10
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_11
+	ADDQ       AX, DI
 
 after_row_11:
-	VMOVUPS (DI), Z11
-	CMPQ    DI, R9
-	JEQ     after_row_12
-	ADDQ    AX, DI
+	VMOVUPS    (DI), Z11
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_12
+	ADDQ       AX, DI
 
 after_row_12:
-	VMOVUPS (DI), Z12
-	CMPQ    DI, R9
-	JEQ     after_row_13
-	ADDQ    AX, DI
+	VMOVUPS    (DI), Z12
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_13
+	ADDQ       AX, DI
 
 after_row_13:
-	VMOVUPS (DI), Z13
-	CMPQ    DI, R9
-	JEQ     after_row_14
-	ADDQ    AX, DI
+	VMOVUPS    (DI), Z13
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_14
+	ADDQ       AX, DI
 
 after_row_14:
-	VMOVUPS (DI), Z14
-	CMPQ    DI, R9
-	JEQ     after_row_15
-	ADDQ    AX, DI
+	VMOVUPS    (DI), Z14
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_15
+	ADDQ       AX, DI
 
 after_row_15:
-	VMOVUPS (DI), Z15
-	CMPQ    DI, R9
-	JEQ     after_row_16
-	ADDQ    AX, DI
+	VMOVUPS    (DI), Z15
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_16
+	ADDQ       AX, DI
 
 after_row_16:
 	VINSERTF64X4 $0x01, Y8, Z0, Z16
@@ -17187,7 +17287,7 @@ wide:
 	JMP ·packColumnsF16AVX512+0(SB)
 
 // func packColumnsF16AVX2(dst uintptr, src uintptr, rows int, cols int, stride int, n int)
-// Requires: AVX, AVX2, F16C
+// Requires: AVX, AVX2, F16C, MMX+
 TEXT ·packColumnsF16AVX2(SB), NOSPLIT, $0-48
 	MOVQ  stride+32(FP), AX
 	SHLQ  $0x01, AX
@@ -17206,63 +17306,89 @@ blocks:
 	MOVQ DX, BX
 
 after_overlap:
-	MOVQ      src+8(FP), DI
-	MOVQ      BX, R8
-	SHLQ      $0x01, R8
-	ADDQ      R8, DI
-	MOVQ      dst+0(FP), R8
-	MOVQ      BX, R9
-	SHLQ      $0x04, R9
-	SHLQ      $0x02, R9
-	ADDQ      R9, R8
-	MOVQ      DI, R9
-	ADDQ      CX, R9
-	VCVTPH2PS (DI), Y0
-	CMPQ      DI, R9
-	JEQ       after_row
-	ADDQ      AX, DI
+	MOVQ       src+8(FP), DI
+	MOVQ       BX, R8
+	SHLQ       $0x01, R8
+	ADDQ       R8, DI
+	MOVQ       dst+0(FP), R8
+	MOVQ       BX, R9
+	SHLQ       $0x04, R9
+	SHLQ       $0x02, R9
+	ADDQ       R9, R8
+	MOVQ       DI, R9
+	ADDQ       CX, R9
+	MOVQ       cols+24(FP), R10
+	SHLQ       $0x01, R10
+	VCVTPH2PS  (DI), Y0
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row
+	ADDQ       AX, DI
 
 after_row:
-	VCVTPH2PS (DI), Y1
-	CMPQ      DI, R9
-	JEQ       after_row_2
-	ADDQ      AX, DI
+	VCVTPH2PS  (DI), Y1
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_2
+	ADDQ       AX, DI
 
 after_row_2:
-	VCVTPH2PS (DI), Y2
-	CMPQ      DI, R9
-	JEQ       after_row_3
-	ADDQ      AX, DI
+	VCVTPH2PS  (DI), Y2
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_3
+	ADDQ       AX, DI
 
 after_row_3:
-	VCVTPH2PS (DI), Y3
-	CMPQ      DI, R9
-	JEQ       after_row_4
-	ADDQ      AX, DI
+	VCVTPH2PS  (DI), Y3
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_4
+	ADDQ       AX, DI
 
 after_row_4:
-	VCVTPH2PS (DI), Y4
-	CMPQ      DI, R9
-	JEQ       after_row_5
-	ADDQ      AX, DI
+	VCVTPH2PS  (DI), Y4
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_5
+	ADDQ       AX, DI
 
 after_row_5:
-	VCVTPH2PS (DI), Y5
-	CMPQ      DI, R9
-	JEQ       after_row_6
-	ADDQ      AX, DI
+	VCVTPH2PS  (DI), Y5
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_6
+	ADDQ       AX, DI
 
 after_row_6:
-	VCVTPH2PS (DI), Y6
-	CMPQ      DI, R9
-	JEQ       after_row_7
-	ADDQ      AX, DI
+	VCVTPH2PS  (DI), Y6
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_7
+	ADDQ       AX, DI
 
 after_row_7:
-	VCVTPH2PS (DI), Y7
-	CMPQ      DI, R9
-	JEQ       after_row_8
-	ADDQ      AX, DI
+	VCVTPH2PS  (DI), Y7
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_8
+	ADDQ       AX, DI
 
 after_row_8:
 	VINSERTF128 $0x01, X4, Y0, Y8
@@ -17306,51 +17432,75 @@ after_row_8:
 	VMOVUPS     Y6, 384(R8)
 	VMOVUPS     Y0, 448(R8)
 	VCVTPH2PS   (DI), Y0
+	MOVQ        DI, R11
+	ADDQ        R10, R11
+	PREFETCHT0  (R11)
 	CMPQ        DI, R9
 	JEQ         after_row_9
 	ADDQ        AX, DI
 
 after_row_9:
-	VCVTPH2PS (DI), Y1
-	CMPQ      DI, R9
-	JEQ       after_row_10
-	ADDQ      AX, DI
+	VCVTPH2PS  (DI), Y1
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_10
+	ADDQ       AX, DI
 
 after_row_10:
-	VCVTPH2PS (DI), Y2
-	CMPQ      DI, R9
-	JEQ       after_row_11
-	ADDQ      AX, DI
+	VCVTPH2PS  (DI), Y2
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_11
+	ADDQ       AX, DI
 
 after_row_11:
-	VCVTPH2PS (DI), Y3
-	CMPQ      DI, R9
-	JEQ       after_row_12
-	ADDQ      AX, DI
+	VCVTPH2PS  (DI), Y3
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_12
+	ADDQ       AX, DI
 
 after_row_12:
-	VCVTPH2PS (DI), Y4
-	CMPQ      DI, R9
-	JEQ       after_row_13
-	ADDQ      AX, DI
+	VCVTPH2PS  (DI), Y4
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_13
+	ADDQ       AX, DI
 
 after_row_13:
-	VCVTPH2PS (DI), Y5
-	CMPQ      DI, R9
-	JEQ       after_row_14
-	ADDQ      AX, DI
+	VCVTPH2PS  (DI), Y5
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_14
+	ADDQ       AX, DI
 
 after_row_14:
-	VCVTPH2PS (DI), Y6
-	CMPQ      DI, R9
-	JEQ       after_row_15
-	ADDQ      AX, DI
+	VCVTPH2PS  (DI), Y6
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_15
+	ADDQ       AX, DI
 
 after_row_15:
-	VCVTPH2PS (DI), Y7
-	CMPQ      DI, R9
-	JEQ       after_row_16
-	ADDQ      AX, DI
+	VCVTPH2PS  (DI), Y7
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_16
+	ADDQ       AX, DI
 
 after_row_16:
 	VINSERTF128 $0x01, X4, Y0, Y8
@@ -17400,7 +17550,7 @@ after_row_16:
 	RET
 
 // func packColumnsF16AVX512(dst uintptr, src uintptr, rows int, cols int, stride int, n int)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·packColumnsF16AVX512(SB), NOSPLIT, $0-48
 	MOVQ  stride+32(FP), AX
 	SHLQ  $0x01, AX
@@ -17419,111 +17569,161 @@ blocks:
 	MOVQ DX, BX
 
 after_overlap:
-	MOVQ      src+8(FP), DI
-	MOVQ      BX, R8
-	SHLQ      $0x01, R8
-	ADDQ      R8, DI
-	MOVQ      dst+0(FP), R8
-	MOVQ      BX, R9
-	SHLQ      $0x04, R9
-	SHLQ      $0x02, R9
-	ADDQ      R9, R8
-	MOVQ      DI, R9
-	ADDQ      CX, R9
-	VCVTPH2PS (DI), Z0
-	CMPQ      DI, R9
-	JEQ       after_row
-	ADDQ      AX, DI
+	MOVQ       src+8(FP), DI
+	MOVQ       BX, R8
+	SHLQ       $0x01, R8
+	ADDQ       R8, DI
+	MOVQ       dst+0(FP), R8
+	MOVQ       BX, R9
+	SHLQ       $0x04, R9
+	SHLQ       $0x02, R9
+	ADDQ       R9, R8
+	MOVQ       DI, R9
+	ADDQ       CX, R9
+	MOVQ       cols+24(FP), R10
+	SHLQ       $0x01, R10
+	VCVTPH2PS  (DI), Z0
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row
+	ADDQ       AX, DI
 
 after_row:
-	VCVTPH2PS (DI), Z1
-	CMPQ      DI, R9
-	JEQ       after_row_2
-	ADDQ      AX, DI
+	VCVTPH2PS  (DI), Z1
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_2
+	ADDQ       AX, DI
 
 after_row_2:
-	VCVTPH2PS (DI), Z2
-	CMPQ      DI, R9
-	JEQ       after_row_3
-	ADDQ      AX, DI
+	VCVTPH2PS  (DI), Z2
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_3
+	ADDQ       AX, DI
 
 after_row_3:
-	VCVTPH2PS (DI), Z3
-	CMPQ      DI, R9
-	JEQ       after_row_4
-	ADDQ      AX, DI
+	VCVTPH2PS  (DI), Z3
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_4
+	ADDQ       AX, DI
 
 after_row_4:
-	VCVTPH2PS (DI), Z4
-	CMPQ      DI, R9
-	JEQ       after_row_5
-	ADDQ      AX, DI
+	VCVTPH2PS  (DI), Z4
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_5
+	ADDQ       AX, DI
 
 after_row_5:
-	VCVTPH2PS (DI), Z5
-	CMPQ      DI, R9
-	JEQ       after_row_6
-	ADDQ      AX, DI
+	VCVTPH2PS  (DI), Z5
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_6
+	ADDQ       AX, DI
 
 after_row_6:
-	VCVTPH2PS (DI), Z6
-	CMPQ      DI, R9
-	JEQ       after_row_7
-	ADDQ      AX, DI
+	VCVTPH2PS  (DI), Z6
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_7
+	ADDQ       AX, DI
 
 after_row_7:
-	VCVTPH2PS (DI), Z7
-	CMPQ      DI, R9
-	JEQ       after_row_8
-	ADDQ      AX, DI
+	VCVTPH2PS  (DI), Z7
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_8
+	ADDQ       AX, DI
 
 after_row_8:
-	VCVTPH2PS (DI), Z8
-	CMPQ      DI, R9
-	JEQ       after_row_9
-	ADDQ      AX, DI
+	VCVTPH2PS  (DI), Z8
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_9
+	ADDQ       AX, DI
 
 after_row_9:
-	VCVTPH2PS (DI), Z9
-	CMPQ      DI, R9
-	JEQ       after_row_10
-	ADDQ      AX, DI
+	VCVTPH2PS  (DI), Z9
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_10
+	ADDQ       AX, DI
 
 after_row_10:
-	VCVTPH2PS (DI), Z10
-	CMPQ      DI, R9
-	JEQ       after_row_11
-	ADDQ      AX, DI
+	VCVTPH2PS  (DI), Z10
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_11
+	ADDQ       AX, DI
 
 after_row_11:
-	VCVTPH2PS (DI), Z11
-	CMPQ      DI, R9
-	JEQ       after_row_12
-	ADDQ      AX, DI
+	VCVTPH2PS  (DI), Z11
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_12
+	ADDQ       AX, DI
 
 after_row_12:
-	VCVTPH2PS (DI), Z12
-	CMPQ      DI, R9
-	JEQ       after_row_13
-	ADDQ      AX, DI
+	VCVTPH2PS  (DI), Z12
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_13
+	ADDQ       AX, DI
 
 after_row_13:
-	VCVTPH2PS (DI), Z13
-	CMPQ      DI, R9
-	JEQ       after_row_14
-	ADDQ      AX, DI
+	VCVTPH2PS  (DI), Z13
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_14
+	ADDQ       AX, DI
 
 after_row_14:
-	VCVTPH2PS (DI), Z14
-	CMPQ      DI, R9
-	JEQ       after_row_15
-	ADDQ      AX, DI
+	VCVTPH2PS  (DI), Z14
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_15
+	ADDQ       AX, DI
 
 after_row_15:
-	VCVTPH2PS (DI), Z15
-	CMPQ      DI, R9
-	JEQ       after_row_16
-	ADDQ      AX, DI
+	VCVTPH2PS  (DI), Z15
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_16
+	ADDQ       AX, DI
 
 after_row_16:
 	VINSERTF64X4 $0x01, Y8, Z0, Z16
@@ -17655,7 +17855,7 @@ wide:
 	JMP ·packColumnsBF16AVX512+0(SB)
 
 // func packColumnsBF16AVX2(dst uintptr, src uintptr, rows int, cols int, stride int, n int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·packColumnsBF16AVX2(SB), NOSPLIT, $0-48
 	MOVQ  stride+32(FP), AX
 	SHLQ  $0x01, AX
@@ -17674,71 +17874,97 @@ blocks:
 	MOVQ DX, BX
 
 after_overlap:
-	MOVQ      src+8(FP), DI
-	MOVQ      BX, R8
-	SHLQ      $0x01, R8
-	ADDQ      R8, DI
-	MOVQ      dst+0(FP), R8
-	MOVQ      BX, R9
-	SHLQ      $0x04, R9
-	SHLQ      $0x02, R9
-	ADDQ      R9, R8
-	MOVQ      DI, R9
-	ADDQ      CX, R9
-	VPMOVZXWD (DI), Y0
-	VPSLLD    $0x10, Y0, Y0
-	CMPQ      DI, R9
-	JEQ       after_row
-	ADDQ      AX, DI
+	MOVQ       src+8(FP), DI
+	MOVQ       BX, R8
+	SHLQ       $0x01, R8
+	ADDQ       R8, DI
+	MOVQ       dst+0(FP), R8
+	MOVQ       BX, R9
+	SHLQ       $0x04, R9
+	SHLQ       $0x02, R9
+	ADDQ       R9, R8
+	MOVQ       DI, R9
+	ADDQ       CX, R9
+	MOVQ       cols+24(FP), R10
+	SHLQ       $0x01, R10
+	VPMOVZXWD  (DI), Y0
+	VPSLLD     $0x10, Y0, Y0
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row
+	ADDQ       AX, DI
 
 after_row:
-	VPMOVZXWD (DI), Y1
-	VPSLLD    $0x10, Y1, Y1
-	CMPQ      DI, R9
-	JEQ       after_row_2
-	ADDQ      AX, DI
+	VPMOVZXWD  (DI), Y1
+	VPSLLD     $0x10, Y1, Y1
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_2
+	ADDQ       AX, DI
 
 after_row_2:
-	VPMOVZXWD (DI), Y2
-	VPSLLD    $0x10, Y2, Y2
-	CMPQ      DI, R9
-	JEQ       after_row_3
-	ADDQ      AX, DI
+	VPMOVZXWD  (DI), Y2
+	VPSLLD     $0x10, Y2, Y2
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_3
+	ADDQ       AX, DI
 
 after_row_3:
-	VPMOVZXWD (DI), Y3
-	VPSLLD    $0x10, Y3, Y3
-	CMPQ      DI, R9
-	JEQ       after_row_4
-	ADDQ      AX, DI
+	VPMOVZXWD  (DI), Y3
+	VPSLLD     $0x10, Y3, Y3
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_4
+	ADDQ       AX, DI
 
 after_row_4:
-	VPMOVZXWD (DI), Y4
-	VPSLLD    $0x10, Y4, Y4
-	CMPQ      DI, R9
-	JEQ       after_row_5
-	ADDQ      AX, DI
+	VPMOVZXWD  (DI), Y4
+	VPSLLD     $0x10, Y4, Y4
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_5
+	ADDQ       AX, DI
 
 after_row_5:
-	VPMOVZXWD (DI), Y5
-	VPSLLD    $0x10, Y5, Y5
-	CMPQ      DI, R9
-	JEQ       after_row_6
-	ADDQ      AX, DI
+	VPMOVZXWD  (DI), Y5
+	VPSLLD     $0x10, Y5, Y5
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_6
+	ADDQ       AX, DI
 
 after_row_6:
-	VPMOVZXWD (DI), Y6
-	VPSLLD    $0x10, Y6, Y6
-	CMPQ      DI, R9
-	JEQ       after_row_7
-	ADDQ      AX, DI
+	VPMOVZXWD  (DI), Y6
+	VPSLLD     $0x10, Y6, Y6
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_7
+	ADDQ       AX, DI
 
 after_row_7:
-	VPMOVZXWD (DI), Y7
-	VPSLLD    $0x10, Y7, Y7
-	CMPQ      DI, R9
-	JEQ       after_row_8
-	ADDQ      AX, DI
+	VPMOVZXWD  (DI), Y7
+	VPSLLD     $0x10, Y7, Y7
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_8
+	ADDQ       AX, DI
 
 after_row_8:
 	VINSERTF128 $0x01, X4, Y0, Y8
@@ -17783,58 +18009,82 @@ after_row_8:
 	VMOVUPS     Y0, 448(R8)
 	VPMOVZXWD   (DI), Y0
 	VPSLLD      $0x10, Y0, Y0
+	MOVQ        DI, R11
+	ADDQ        R10, R11
+	PREFETCHT0  (R11)
 	CMPQ        DI, R9
 	JEQ         after_row_9
 	ADDQ        AX, DI
 
 after_row_9:
-	VPMOVZXWD (DI), Y1
-	VPSLLD    $0x10, Y1, Y1
-	CMPQ      DI, R9
-	JEQ       after_row_10
-	ADDQ      AX, DI
+	VPMOVZXWD  (DI), Y1
+	VPSLLD     $0x10, Y1, Y1
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_10
+	ADDQ       AX, DI
 
 after_row_10:
-	VPMOVZXWD (DI), Y2
-	VPSLLD    $0x10, Y2, Y2
-	CMPQ      DI, R9
-	JEQ       after_row_11
-	ADDQ      AX, DI
+	VPMOVZXWD  (DI), Y2
+	VPSLLD     $0x10, Y2, Y2
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_11
+	ADDQ       AX, DI
 
 after_row_11:
-	VPMOVZXWD (DI), Y3
-	VPSLLD    $0x10, Y3, Y3
-	CMPQ      DI, R9
-	JEQ       after_row_12
-	ADDQ      AX, DI
+	VPMOVZXWD  (DI), Y3
+	VPSLLD     $0x10, Y3, Y3
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_12
+	ADDQ       AX, DI
 
 after_row_12:
-	VPMOVZXWD (DI), Y4
-	VPSLLD    $0x10, Y4, Y4
-	CMPQ      DI, R9
-	JEQ       after_row_13
-	ADDQ      AX, DI
+	VPMOVZXWD  (DI), Y4
+	VPSLLD     $0x10, Y4, Y4
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_13
+	ADDQ       AX, DI
 
 after_row_13:
-	VPMOVZXWD (DI), Y5
-	VPSLLD    $0x10, Y5, Y5
-	CMPQ      DI, R9
-	JEQ       after_row_14
-	ADDQ      AX, DI
+	VPMOVZXWD  (DI), Y5
+	VPSLLD     $0x10, Y5, Y5
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_14
+	ADDQ       AX, DI
 
 after_row_14:
-	VPMOVZXWD (DI), Y6
-	VPSLLD    $0x10, Y6, Y6
-	CMPQ      DI, R9
-	JEQ       after_row_15
-	ADDQ      AX, DI
+	VPMOVZXWD  (DI), Y6
+	VPSLLD     $0x10, Y6, Y6
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_15
+	ADDQ       AX, DI
 
 after_row_15:
-	VPMOVZXWD (DI), Y7
-	VPSLLD    $0x10, Y7, Y7
-	CMPQ      DI, R9
-	JEQ       after_row_16
-	ADDQ      AX, DI
+	VPMOVZXWD  (DI), Y7
+	VPSLLD     $0x10, Y7, Y7
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_16
+	ADDQ       AX, DI
 
 after_row_16:
 	VINSERTF128 $0x01, X4, Y0, Y8
@@ -17884,7 +18134,7 @@ after_row_16:
 	RET
 
 // func packColumnsBF16AVX512(dst uintptr, src uintptr, rows int, cols int, stride int, n int)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·packColumnsBF16AVX512(SB), NOSPLIT, $0-48
 	MOVQ  stride+32(FP), AX
 	SHLQ  $0x01, AX
@@ -17903,127 +18153,177 @@ blocks:
 	MOVQ DX, BX
 
 after_overlap:
-	MOVQ      src+8(FP), DI
-	MOVQ      BX, R8
-	SHLQ      $0x01, R8
-	ADDQ      R8, DI
-	MOVQ      dst+0(FP), R8
-	MOVQ      BX, R9
-	SHLQ      $0x04, R9
-	SHLQ      $0x02, R9
-	ADDQ      R9, R8
-	MOVQ      DI, R9
-	ADDQ      CX, R9
-	VPMOVZXWD (DI), Z0
-	VPSLLD    $0x10, Z0, Z0
-	CMPQ      DI, R9
-	JEQ       after_row
-	ADDQ      AX, DI
+	MOVQ       src+8(FP), DI
+	MOVQ       BX, R8
+	SHLQ       $0x01, R8
+	ADDQ       R8, DI
+	MOVQ       dst+0(FP), R8
+	MOVQ       BX, R9
+	SHLQ       $0x04, R9
+	SHLQ       $0x02, R9
+	ADDQ       R9, R8
+	MOVQ       DI, R9
+	ADDQ       CX, R9
+	MOVQ       cols+24(FP), R10
+	SHLQ       $0x01, R10
+	VPMOVZXWD  (DI), Z0
+	VPSLLD     $0x10, Z0, Z0
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row
+	ADDQ       AX, DI
 
 after_row:
-	VPMOVZXWD (DI), Z1
-	VPSLLD    $0x10, Z1, Z1
-	CMPQ      DI, R9
-	JEQ       after_row_2
-	ADDQ      AX, DI
+	VPMOVZXWD  (DI), Z1
+	VPSLLD     $0x10, Z1, Z1
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_2
+	ADDQ       AX, DI
 
 after_row_2:
-	VPMOVZXWD (DI), Z2
-	VPSLLD    $0x10, Z2, Z2
-	CMPQ      DI, R9
-	JEQ       after_row_3
-	ADDQ      AX, DI
+	VPMOVZXWD  (DI), Z2
+	VPSLLD     $0x10, Z2, Z2
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_3
+	ADDQ       AX, DI
 
 after_row_3:
-	VPMOVZXWD (DI), Z3
-	VPSLLD    $0x10, Z3, Z3
-	CMPQ      DI, R9
-	JEQ       after_row_4
-	ADDQ      AX, DI
+	VPMOVZXWD  (DI), Z3
+	VPSLLD     $0x10, Z3, Z3
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_4
+	ADDQ       AX, DI
 
 after_row_4:
-	VPMOVZXWD (DI), Z4
-	VPSLLD    $0x10, Z4, Z4
-	CMPQ      DI, R9
-	JEQ       after_row_5
-	ADDQ      AX, DI
+	VPMOVZXWD  (DI), Z4
+	VPSLLD     $0x10, Z4, Z4
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_5
+	ADDQ       AX, DI
 
 after_row_5:
-	VPMOVZXWD (DI), Z5
-	VPSLLD    $0x10, Z5, Z5
-	CMPQ      DI, R9
-	JEQ       after_row_6
-	ADDQ      AX, DI
+	VPMOVZXWD  (DI), Z5
+	VPSLLD     $0x10, Z5, Z5
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_6
+	ADDQ       AX, DI
 
 after_row_6:
-	VPMOVZXWD (DI), Z6
-	VPSLLD    $0x10, Z6, Z6
-	CMPQ      DI, R9
-	JEQ       after_row_7
-	ADDQ      AX, DI
+	VPMOVZXWD  (DI), Z6
+	VPSLLD     $0x10, Z6, Z6
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_7
+	ADDQ       AX, DI
 
 after_row_7:
-	VPMOVZXWD (DI), Z7
-	VPSLLD    $0x10, Z7, Z7
-	CMPQ      DI, R9
-	JEQ       after_row_8
-	ADDQ      AX, DI
+	VPMOVZXWD  (DI), Z7
+	VPSLLD     $0x10, Z7, Z7
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_8
+	ADDQ       AX, DI
 
 after_row_8:
-	VPMOVZXWD (DI), Z8
-	VPSLLD    $0x10, Z8, Z8
-	CMPQ      DI, R9
-	JEQ       after_row_9
-	ADDQ      AX, DI
+	VPMOVZXWD  (DI), Z8
+	VPSLLD     $0x10, Z8, Z8
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_9
+	ADDQ       AX, DI
 
 after_row_9:
-	VPMOVZXWD (DI), Z9
-	VPSLLD    $0x10, Z9, Z9
-	CMPQ      DI, R9
-	JEQ       after_row_10
-	ADDQ      AX, DI
+	VPMOVZXWD  (DI), Z9
+	VPSLLD     $0x10, Z9, Z9
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_10
+	ADDQ       AX, DI
 
 after_row_10:
-	VPMOVZXWD (DI), Z10
-	VPSLLD    $0x10, Z10, Z10
-	CMPQ      DI, R9
-	JEQ       after_row_11
-	ADDQ      AX, DI
+	VPMOVZXWD  (DI), Z10
+	VPSLLD     $0x10, Z10, Z10
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_11
+	ADDQ       AX, DI
 
 after_row_11:
-	VPMOVZXWD (DI), Z11
-	VPSLLD    $0x10, Z11, Z11
-	CMPQ      DI, R9
-	JEQ       after_row_12
-	ADDQ      AX, DI
+	VPMOVZXWD  (DI), Z11
+	VPSLLD     $0x10, Z11, Z11
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_12
+	ADDQ       AX, DI
 
 after_row_12:
-	VPMOVZXWD (DI), Z12
-	VPSLLD    $0x10, Z12, Z12
-	CMPQ      DI, R9
-	JEQ       after_row_13
-	ADDQ      AX, DI
+	VPMOVZXWD  (DI), Z12
+	VPSLLD     $0x10, Z12, Z12
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_13
+	ADDQ       AX, DI
 
 after_row_13:
-	VPMOVZXWD (DI), Z13
-	VPSLLD    $0x10, Z13, Z13
-	CMPQ      DI, R9
-	JEQ       after_row_14
-	ADDQ      AX, DI
+	VPMOVZXWD  (DI), Z13
+	VPSLLD     $0x10, Z13, Z13
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_14
+	ADDQ       AX, DI
 
 after_row_14:
-	VPMOVZXWD (DI), Z14
-	VPSLLD    $0x10, Z14, Z14
-	CMPQ      DI, R9
-	JEQ       after_row_15
-	ADDQ      AX, DI
+	VPMOVZXWD  (DI), Z14
+	VPSLLD     $0x10, Z14, Z14
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_15
+	ADDQ       AX, DI
 
 after_row_15:
-	VPMOVZXWD (DI), Z15
-	VPSLLD    $0x10, Z15, Z15
-	CMPQ      DI, R9
-	JEQ       after_row_16
-	ADDQ      AX, DI
+	VPMOVZXWD  (DI), Z15
+	VPSLLD     $0x10, Z15, Z15
+	MOVQ       DI, R11
+	ADDQ       R10, R11
+	PREFETCHT0 (R11)
+	CMPQ       DI, R9
+	JEQ        after_row_16
+	ADDQ       AX, DI
 
 after_row_16:
 	VINSERTF64X4 $0x01, Y8, Z0, Z16

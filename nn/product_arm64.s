@@ -10729,25 +10729,35 @@ after_overlap:
 	LSL $2, R7, R7
 	ADD R7, R6, R6
 	ADD R1, R5, R7
+	MOVD cols+24(FP), R8
+	LSL $2, R8, R8
 	FMOVQ 0(R5), F0
+	ADD R8, R5, R9
+	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
 	BEQ after_row
 	ADD R0, R5, R5
 
 after_row:
 	FMOVQ 0(R5), F1
+	ADD R8, R5, R9
+	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
 	BEQ after_row_2
 	ADD R0, R5, R5
 
 after_row_2:
 	FMOVQ 0(R5), F2
+	ADD R8, R5, R9
+	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
 	BEQ after_row_3
 	ADD R0, R5, R5
 
 after_row_3:
 	FMOVQ 0(R5), F3
+	ADD R8, R5, R9
+	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
 	BEQ after_row_4
 	ADD R0, R5, R5
@@ -10766,24 +10776,32 @@ after_row_4:
 	FMOVQ F4, 128(R6)
 	FMOVQ F0, 192(R6)
 	FMOVQ 0(R5), F0
+	ADD R8, R5, R9
+	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
 	BEQ after_row_5
 	ADD R0, R5, R5
 
 after_row_5:
 	FMOVQ 0(R5), F1
+	ADD R8, R5, R9
+	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
 	BEQ after_row_6
 	ADD R0, R5, R5
 
 after_row_6:
 	FMOVQ 0(R5), F2
+	ADD R8, R5, R9
+	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
 	BEQ after_row_7
 	ADD R0, R5, R5
 
 after_row_7:
 	FMOVQ 0(R5), F3
+	ADD R8, R5, R9
+	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
 	BEQ after_row_8
 	ADD R0, R5, R5
@@ -10802,24 +10820,32 @@ after_row_8:
 	FMOVQ F4, 144(R6)
 	FMOVQ F0, 208(R6)
 	FMOVQ 0(R5), F0
+	ADD R8, R5, R9
+	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
 	BEQ after_row_9
 	ADD R0, R5, R5
 
 after_row_9:
 	FMOVQ 0(R5), F1
+	ADD R8, R5, R9
+	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
 	BEQ after_row_10
 	ADD R0, R5, R5
 
 after_row_10:
 	FMOVQ 0(R5), F2
+	ADD R8, R5, R9
+	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
 	BEQ after_row_11
 	ADD R0, R5, R5
 
 after_row_11:
 	FMOVQ 0(R5), F3
+	ADD R8, R5, R9
+	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
 	BEQ after_row_12
 	ADD R0, R5, R5
@@ -10838,24 +10864,32 @@ after_row_12:
 	FMOVQ F4, 160(R6)
 	FMOVQ F0, 224(R6)
 	FMOVQ 0(R5), F0
+	ADD R8, R5, R9
+	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
 	BEQ after_row_13
 	ADD R0, R5, R5
 
 after_row_13:
 	FMOVQ 0(R5), F1
+	ADD R8, R5, R9
+	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
 	BEQ after_row_14
 	ADD R0, R5, R5
 
 after_row_14:
 	FMOVQ 0(R5), F2
+	ADD R8, R5, R9
+	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
 	BEQ after_row_15
 	ADD R0, R5, R5
 
 after_row_15:
 	FMOVQ 0(R5), F3
+	ADD R8, R5, R8
+	PRFM 0(R8), PLDL1KEEP
 	CMP R7, R5
 	BEQ after_row_16
 	ADD R0, R5, R5
@@ -10903,8 +10937,12 @@ after_overlap:
 	LSL $2, R7, R7
 	ADD R7, R6, R6
 	ADD R1, R5, R7
+	MOVD cols+24(FP), R8
+	LSL $1, R8, R8
 	FMOVD 0(R5), F0
 	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
+	ADD R8, R5, R9
+	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
 	BEQ after_row
 	ADD R0, R5, R5
@@ -10912,6 +10950,8 @@ after_overlap:
 after_row:
 	FMOVD 0(R5), F1
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
+	ADD R8, R5, R9
+	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
 	BEQ after_row_2
 	ADD R0, R5, R5
@@ -10919,6 +10959,8 @@ after_row:
 after_row_2:
 	FMOVD 0(R5), F2
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
+	ADD R8, R5, R9
+	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
 	BEQ after_row_3
 	ADD R0, R5, R5
@@ -10926,6 +10968,8 @@ after_row_2:
 after_row_3:
 	FMOVD 0(R5), F3
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	ADD R8, R5, R9
+	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
 	BEQ after_row_4
 	ADD R0, R5, R5
@@ -10945,6 +10989,8 @@ after_row_4:
 	FMOVQ F0, 192(R6)
 	FMOVD 0(R5), F0
 	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
+	ADD R8, R5, R9
+	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
 	BEQ after_row_5
 	ADD R0, R5, R5
@@ -10952,6 +10998,8 @@ after_row_4:
 after_row_5:
 	FMOVD 0(R5), F1
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
+	ADD R8, R5, R9
+	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
 	BEQ after_row_6
 	ADD R0, R5, R5
@@ -10959,6 +11007,8 @@ after_row_5:
 after_row_6:
 	FMOVD 0(R5), F2
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
+	ADD R8, R5, R9
+	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
 	BEQ after_row_7
 	ADD R0, R5, R5
@@ -10966,6 +11016,8 @@ after_row_6:
 after_row_7:
 	FMOVD 0(R5), F3
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	ADD R8, R5, R9
+	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
 	BEQ after_row_8
 	ADD R0, R5, R5
@@ -10985,6 +11037,8 @@ after_row_8:
 	FMOVQ F0, 208(R6)
 	FMOVD 0(R5), F0
 	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
+	ADD R8, R5, R9
+	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
 	BEQ after_row_9
 	ADD R0, R5, R5
@@ -10992,6 +11046,8 @@ after_row_8:
 after_row_9:
 	FMOVD 0(R5), F1
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
+	ADD R8, R5, R9
+	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
 	BEQ after_row_10
 	ADD R0, R5, R5
@@ -10999,6 +11055,8 @@ after_row_9:
 after_row_10:
 	FMOVD 0(R5), F2
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
+	ADD R8, R5, R9
+	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
 	BEQ after_row_11
 	ADD R0, R5, R5
@@ -11006,6 +11064,8 @@ after_row_10:
 after_row_11:
 	FMOVD 0(R5), F3
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	ADD R8, R5, R9
+	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
 	BEQ after_row_12
 	ADD R0, R5, R5
@@ -11025,6 +11085,8 @@ after_row_12:
 	FMOVQ F0, 224(R6)
 	FMOVD 0(R5), F0
 	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
+	ADD R8, R5, R9
+	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
 	BEQ after_row_13
 	ADD R0, R5, R5
@@ -11032,6 +11094,8 @@ after_row_12:
 after_row_13:
 	FMOVD 0(R5), F1
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
+	ADD R8, R5, R9
+	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
 	BEQ after_row_14
 	ADD R0, R5, R5
@@ -11039,6 +11103,8 @@ after_row_13:
 after_row_14:
 	FMOVD 0(R5), F2
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
+	ADD R8, R5, R9
+	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
 	BEQ after_row_15
 	ADD R0, R5, R5
@@ -11046,6 +11112,8 @@ after_row_14:
 after_row_15:
 	FMOVD 0(R5), F3
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	ADD R8, R5, R8
+	PRFM 0(R8), PLDL1KEEP
 	CMP R7, R5
 	BEQ after_row_16
 	ADD R0, R5, R5
@@ -11093,9 +11161,13 @@ after_overlap:
 	LSL $2, R7, R7
 	ADD R7, R6, R6
 	ADD R1, R5, R7
+	MOVD cols+24(FP), R8
+	LSL $1, R8, R8
 	FMOVD 0(R5), F0
 	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
 	WORD $0x4f305400 // shl v0.4s, v0.4s, #16
+	ADD R8, R5, R9
+	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
 	BEQ after_row
 	ADD R0, R5, R5
@@ -11104,6 +11176,8 @@ after_row:
 	FMOVD 0(R5), F1
 	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
 	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
+	ADD R8, R5, R9
+	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
 	BEQ after_row_2
 	ADD R0, R5, R5
@@ -11112,6 +11186,8 @@ after_row_2:
 	FMOVD 0(R5), F2
 	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
 	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
+	ADD R8, R5, R9
+	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
 	BEQ after_row_3
 	ADD R0, R5, R5
@@ -11120,6 +11196,8 @@ after_row_3:
 	FMOVD 0(R5), F3
 	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
 	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
+	ADD R8, R5, R9
+	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
 	BEQ after_row_4
 	ADD R0, R5, R5
@@ -11140,6 +11218,8 @@ after_row_4:
 	FMOVD 0(R5), F0
 	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
 	WORD $0x4f305400 // shl v0.4s, v0.4s, #16
+	ADD R8, R5, R9
+	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
 	BEQ after_row_5
 	ADD R0, R5, R5
@@ -11148,6 +11228,8 @@ after_row_5:
 	FMOVD 0(R5), F1
 	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
 	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
+	ADD R8, R5, R9
+	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
 	BEQ after_row_6
 	ADD R0, R5, R5
@@ -11156,6 +11238,8 @@ after_row_6:
 	FMOVD 0(R5), F2
 	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
 	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
+	ADD R8, R5, R9
+	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
 	BEQ after_row_7
 	ADD R0, R5, R5
@@ -11164,6 +11248,8 @@ after_row_7:
 	FMOVD 0(R5), F3
 	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
 	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
+	ADD R8, R5, R9
+	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
 	BEQ after_row_8
 	ADD R0, R5, R5
@@ -11184,6 +11270,8 @@ after_row_8:
 	FMOVD 0(R5), F0
 	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
 	WORD $0x4f305400 // shl v0.4s, v0.4s, #16
+	ADD R8, R5, R9
+	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
 	BEQ after_row_9
 	ADD R0, R5, R5
@@ -11192,6 +11280,8 @@ after_row_9:
 	FMOVD 0(R5), F1
 	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
 	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
+	ADD R8, R5, R9
+	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
 	BEQ after_row_10
 	ADD R0, R5, R5
@@ -11200,6 +11290,8 @@ after_row_10:
 	FMOVD 0(R5), F2
 	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
 	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
+	ADD R8, R5, R9
+	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
 	BEQ after_row_11
 	ADD R0, R5, R5
@@ -11208,6 +11300,8 @@ after_row_11:
 	FMOVD 0(R5), F3
 	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
 	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
+	ADD R8, R5, R9
+	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
 	BEQ after_row_12
 	ADD R0, R5, R5
@@ -11228,6 +11322,8 @@ after_row_12:
 	FMOVD 0(R5), F0
 	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
 	WORD $0x4f305400 // shl v0.4s, v0.4s, #16
+	ADD R8, R5, R9
+	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
 	BEQ after_row_13
 	ADD R0, R5, R5
@@ -11236,6 +11332,8 @@ after_row_13:
 	FMOVD 0(R5), F1
 	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
 	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
+	ADD R8, R5, R9
+	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
 	BEQ after_row_14
 	ADD R0, R5, R5
@@ -11244,6 +11342,8 @@ after_row_14:
 	FMOVD 0(R5), F2
 	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
 	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
+	ADD R8, R5, R9
+	PRFM 0(R9), PLDL1KEEP
 	CMP R7, R5
 	BEQ after_row_15
 	ADD R0, R5, R5
@@ -11252,6 +11352,8 @@ after_row_15:
 	FMOVD 0(R5), F3
 	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
 	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
+	ADD R8, R5, R8
+	PRFM 0(R8), PLDL1KEEP
 	CMP R7, R5
 	BEQ after_row_16
 	ADD R0, R5, R5

@@ -27,7 +27,7 @@ func best(function string, indices []int, x []float32, flip int32) int {
 	// The k best of the blocks' extremes are k elements, so the worst of those is a
 	// bar that every winner reaches. Few blocks do, and only they are read again.
 	const mostBlocks, shortest = 512, 128
-	size := max(roundUp(ceilDiv(len(x), mostBlocks), 32), shortest)
+	size := max(roundUp(ceilDiv(len(x), 3*min(max(k, 16), mostBlocks/3)), 32), shortest) // about 3k blocks
 	blocks := len(x) / size
 	if blocks < 2*k {
 		blocks = 0

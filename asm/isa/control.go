@@ -82,18 +82,18 @@ func (b *Builder) DoWhile(name string, c Condition, body func()) {
 	b.JumpIf(c, top)
 }
 
-// Choose returns option(i) for the i, from first to last, that selector holds.
-func (b *Builder) Choose(name string, selector Int, first, last int, option func(i int) Vec) Vec {
+// Choose returns option(i) for the i, from 0 to last, that selector holds.
+func (b *Builder) Choose(name string, selector Int, last int, option func(i int) Vec) Vec {
 	var result Vec
 	end := b.Label("after_" + name)
 	assign := func(i int) {
-		if v := option(i); i == first {
+		if v := option(i); i == 0 {
 			result = v.Copy()
 		} else {
 			result.Set(v)
 		}
 	}
-	for i := first; i < last; i++ {
+	for i := range last {
 		b.If(name+strconv.Itoa(i), selector.Eq(i), func() {
 			assign(i)
 			b.Jump(end)

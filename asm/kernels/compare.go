@@ -9,7 +9,7 @@ import (
 // compare knows Eq, Ne, Lt and Le. The other eight swap the operands, or negate the answer.
 func compare(a, b isa.Vec, p isa.Int, negate isa.Vec) isa.Vec {
 	a, b = widen(a), widen(b)
-	holds := a.Builder().Choose("predicate", p, int(fallback.Eq), int(fallback.Le), func(p int) isa.Vec {
+	holds := a.Builder().Choose("predicate", p, int(fallback.Le), func(p int) isa.Vec {
 		switch fallback.Predicate(p) {
 		case fallback.Eq:
 			return a.Eq(b).Lanes()

@@ -19,14 +19,13 @@ func convertSat(to isa.Type, x isa.Vec) isa.Vec {
 	return narrow(limit(widenFor(to, x), -to.Largest(), to.Largest()), to, isa.Nearest)
 }
 
-// eachMode branches on a rounding mode from first on. The branch is the same at every step, so it costs little.
-func eachMode(x isa.Vec, mode isa.Int, first isa.Rounding, f func(isa.Rounding) isa.Vec) isa.Vec {
-	return x.Builder().Choose("mode", mode, int(first), int(isa.Up), func(i int) isa.Vec { return f(isa.Rounding(i)) })
-}
-
-func convertDirected(to isa.Type, x isa.Vec, mode isa.Int) isa.Vec {
-	x = widen(x)
-	return eachMode(x, mode, isa.TowardZero, func(mode isa.Rounding) isa.Vec { return narrow(x, to, mode) })
+// directed returns the conversion that rounds in one direction, for the pairs that need it.
+func directed(name, modeName string, mode isa.Rounding) shape.Map {
+	return shape.Map{
+		Name: name, Signature: "[D, S Float](dst []D, src []S)", Twin: "fallback.ConvertRound(dst, src, half." + modeName + ")",
+		Formula: func(to isa.Type, x isa.Vec) isa.Vec { return narrow(widen(x), to, mode) }, Widens: true,
+		Only: func(t ...isa.Type) bool { return t[0] != t[1] && t[0].Size <= t[1].Size },
+	}
 }
 
 func conversions() []shape.Function {
@@ -40,10 +39,8 @@ func conversions() []shape.Function {
 			Only: func(t ...isa.Type) bool { return t[0].Size*t[1].Size == 4*2 && t[0] != isa.F64 && t[1] != isa.F64 }, // float32 and a half
 		},
 		exported("hilo.ConvertSat", signature, shape.Map{Formula: convertSat, Widens: true}),
-		shape.Map{
-			Name: "convertDirected", Signature: "[D, S Float](dst []D, src []S, mode half.Rounding)", Twin: "fallback.ConvertRound",
-			Formula: convertDirected, Widens: true, Unroll: 8, // shares the branch on the mode
-			Only: func(t ...isa.Type) bool { return differ(t...) && t[0].Size <= t[1].Size },
-		},
+		directed("convertTowardZero", "ToZero", isa.TowardZero),
+		directed("convertDown", "ToNegativeInf", isa.Down),
+		directed("convertUp", "ToPositiveInf", isa.Up),
 	)
 }

@@ -10,9 +10,14 @@ import (
 // A float64 at 2^52 has a last place of 1, so its low bits are an integer.
 const integerGrid = 0x1p52
 
+// eachMode branches on a rounding mode. That costs little, since the branch is the same at every step.
+func eachMode(x isa.Vec, mode isa.Int, f func(isa.Rounding) isa.Vec) isa.Vec {
+	return x.Builder().Choose("mode", mode, int(isa.Up), func(i int) isa.Vec { return f(isa.Rounding(i)) })
+}
+
 func toInt(to isa.Type, h isa.Vec, mode isa.Int) isa.Vec {
 	x := widen(h)
-	x = eachMode(x, mode, isa.Nearest, x.Round)
+	x = eachMode(x, mode, x.Round)
 	lowest, above := 0.0, math.Ldexp(1, to.Bits())
 	if to.Kind == isa.Signed {
 		lowest, above = -above/2, above/2
@@ -56,7 +61,7 @@ func fromInt(to isa.Type, i isa.Vec, mode isa.Int) isa.Vec {
 		wide := int64ToOdd(i.Widen(isa.Integer(i.Type.Kind, 8)))
 		x = roundToOddAt(wide, isa.F64.Fraction-isa.F32.Fraction).Narrow(isa.F32).Dense()
 	}
-	return eachMode(x, mode, isa.Nearest, func(mode isa.Rounding) isa.Vec { return narrow(x, to, mode).Dense() })
+	return eachMode(x, mode, func(mode isa.Rounding) isa.Vec { return narrow(x, to, mode).Dense() })
 }
 
 // int64ToOdd converts to float64 by halves. A large value first loses its low

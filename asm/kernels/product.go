@@ -178,11 +178,12 @@ func packColumns(b *isa.Builder) {
 	b.DoWhile("blocks", column.Lt(lastBlock.Add(one.Lanes)), func() {
 		b.If("overlap", column.Gt(lastBlock), func() { column.Set(lastBlock) })
 		from, to := b.Arg("src").Plus(column), b.Arg("dst").Plus(column.Mul(tier.Panel))
-		last := from.Add(lastRow)
+		last, width := from.Add(lastRow), b.Arg("cols").Mul(t.Size)
 		for first := 0; first < tier.Panel; first += one.Lanes {
 			block := make([]isa.Vec, one.Lanes)
 			for i := range block {
 				block[i] = widen(from.Load(0, one))
+				from.Add(width).Prefetch(0) // Callers go on to the columns on the right.
 				b.If("row", from.Ne(last), func() { from.Inc(rowBytes) })
 			}
 			for distance := one.Lanes / 2; distance > 0; distance /= 2 {
