@@ -10609,212 +10609,7 @@ wide:
 
 // func reduceMaxF32AVX2(x uintptr, n int) (result float32)
 // Requires: AVX, AVX2
-TEXT ·reduceMaxF32AVX2(SB), NOSPLIT, $16-20
-	// The bare instruction.
-	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
-	VBROADCASTSS (AX), Y0
-	VMOVAPS      Y0, Y1
-	VMOVAPS      Y0, Y2
-	CMPQ         CX, $+8
-	JLT          not_vectors
-	MOVQ         CX, DX
-	SHLQ         $0x02, DX
-	MOVQ         AX, BX
-	ADDQ         DX, BX
-	VMOVUPS      -32(BX), Y3
-	VMAXPS       Y1, Y3, Y1
-	VADDPS       Y3, Y2, Y2
-	CMPQ         CX, $+128
-	JLT          after_long
-	MOVQ         CX, DX
-	ANDQ         $-128, DX
-	VMOVAPS      Y0, Y3
-	VMOVAPS      Y0, Y4
-	VMOVAPS      Y0, Y5
-	VMOVAPS      Y0, Y6
-	VMOVAPS      Y0, Y7
-	VMOVAPS      Y0, Y8
-	VMOVAPS      Y0, Y9
-	VMOVAPS      Y0, Y10
-	VMOVAPS      Y0, Y11
-	VMOVAPS      Y0, Y12
-	VMOVAPS      Y0, Y13
-	MOVQ         DX, BX
-	SHRQ         $0x02, BX
-	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x02, DI
-	MOVQ         SI, R8
-	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x02, DI
-	MOVQ         R8, R9
-	ADDQ         DI, R9
-	SHLQ         $0x02, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
-	JGE          after_blocks
-	PCALIGN      $+32
-
-blocks:
-	VMOVUPS (SI), Y14
-	VMAXPS  Y0, Y14, Y0
-	VADDPS  Y14, Y8, Y8
-	VMOVUPS 32(SI), Y14
-	VMAXPS  Y3, Y14, Y3
-	VADDPS  Y14, Y9, Y9
-	VMOVUPS 64(SI), Y14
-	VMAXPS  Y4, Y14, Y4
-	VADDPS  Y14, Y10, Y10
-	VMOVUPS 96(SI), Y14
-	VMAXPS  Y5, Y14, Y5
-	VADDPS  Y14, Y11, Y11
-	VMOVUPS (R8), Y14
-	VMAXPS  Y6, Y14, Y6
-	VADDPS  Y14, Y12, Y12
-	VMOVUPS 32(R8), Y14
-	VMAXPS  Y7, Y14, Y7
-	VADDPS  Y14, Y13, Y13
-	VMOVUPS 64(R8), Y14
-	VMAXPS  Y0, Y14, Y0
-	VADDPS  Y14, Y8, Y8
-	VMOVUPS 96(R8), Y14
-	VMAXPS  Y3, Y14, Y3
-	VADDPS  Y14, Y9, Y9
-	VMOVUPS (R9), Y14
-	VMAXPS  Y4, Y14, Y4
-	VADDPS  Y14, Y10, Y10
-	VMOVUPS 32(R9), Y14
-	VMAXPS  Y5, Y14, Y5
-	VADDPS  Y14, Y11, Y11
-	VMOVUPS 64(R9), Y14
-	VMAXPS  Y6, Y14, Y6
-	VADDPS  Y14, Y12, Y12
-	VMOVUPS 96(R9), Y14
-	VMAXPS  Y7, Y14, Y7
-	VADDPS  Y14, Y13, Y13
-	VMOVUPS (DI), Y14
-	VMAXPS  Y0, Y14, Y0
-	VADDPS  Y14, Y8, Y8
-	VMOVUPS 32(DI), Y14
-	VMAXPS  Y3, Y14, Y3
-	VADDPS  Y14, Y9, Y9
-	VMOVUPS 64(DI), Y14
-	VMAXPS  Y4, Y14, Y4
-	VADDPS  Y14, Y10, Y10
-	VMOVUPS 96(DI), Y14
-	VMAXPS  Y5, Y14, Y5
-	VADDPS  Y14, Y11, Y11
-	ADDQ    $+128, SI
-	ADDQ    $+128, R8
-	ADDQ    $+128, R9
-	ADDQ    $+128, DI
-	CMPQ    SI, BX
-	JLT     blocks
-
-after_blocks:
-	VMAXPS Y0, Y5, Y0
-	VMAXPS Y3, Y6, Y3
-	VMAXPS Y4, Y7, Y4
-	VMAXPS Y0, Y3, Y0
-	VMAXPS Y0, Y4, Y0
-	VMAXPS Y1, Y0, Y1
-	VADDPS Y11, Y8, Y0
-	VADDPS Y12, Y9, Y3
-	VADDPS Y13, Y10, Y4
-	VADDPS Y3, Y0, Y0
-	VADDPS Y4, Y0, Y0
-	VADDPS Y0, Y2, Y2
-	MOVQ   DX, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, AX
-	SUBQ   DX, CX
-
-after_long:
-	CMPQ CX, $+8
-	JLE  after_singles
-
-singles:
-	VMOVUPS (AX), Y0
-	VMAXPS  Y1, Y0, Y1
-	VADDPS  Y0, Y2, Y2
-	ADDQ    $+32, AX
-	ADDQ    $-8, CX
-	CMPQ    CX, $+8
-	JGT     singles
-
-after_singles:
-	JMP after_vectors
-
-not_vectors:
-	LEAQ         (SP), DX
-	MOVQ         CX, (DX)
-	VBROADCASTSS (DX), Y3
-	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y3, Y3
-	VXORPS       X4, X4, X4
-	MOVQ         CX, DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, AX
-	TESTQ        $+1, CX
-	JEQ          after_load1
-	ADDQ         $-4, AX
-	VMOVSS       (AX), X5
-	VPUNPCKLDQ   X4, X5, X4
-
-after_load1:
-	TESTQ       $+2, CX
-	JEQ         after_load2
-	ADDQ        $-8, AX
-	VMOVSD      (AX), X5
-	VPUNPCKLQDQ X4, X5, X4
-
-after_load2:
-	TESTQ       $+4, CX
-	JEQ         after_load4
-	ADDQ        $-16, AX
-	VMOVUPS     (AX), X5
-	VINSERTF128 $0x01, X4, Y5, Y4
-
-after_load4:
-	VBLENDVPS Y3, Y4, Y0, Y0
-	VMAXPS    Y1, Y0, Y1
-	VADDPS    Y0, Y2, Y2
-
-after_vectors:
-	VCMPPS       $0x03, Y2, Y2, Y0
-	VORPS        Y0, Y1, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VMAXPS       Y1, Y0, Y2
-	VMAXPS       Y0, Y1, Y3
-	VANDPS       Y3, Y2, Y2
-	VCMPPS       $0x03, Y1, Y0, Y0
-	VORPS        Y0, Y2, Y0
-	VUNPCKHPD    X0, X0, X1
-	VMAXPS       Y1, Y0, Y2
-	VMAXPS       Y0, Y1, Y3
-	VANDPS       Y3, Y2, Y2
-	VCMPPS       $0x03, Y1, Y0, Y0
-	VORPS        Y0, Y2, Y0
-	VMOVSHDUP    X0, X1
-	VMAXPS       Y1, Y0, Y2
-	VMAXPS       Y0, Y1, Y3
-	VANDPS       Y3, Y2, Y2
-	VCMPPS       $0x03, Y1, Y0, Y0
-	VORPS        Y0, Y2, Y0
-	VMOVSS       X0, result+16(FP)
-	VBROADCASTSS X0, Y0
-	VCMPPS       $0x03, Y0, Y0, Y1
-	VPCMPEQD     each_80000000<>+0(SB), Y0, Y0
-	VPOR         Y0, Y1, Y0
-	VPMOVMSKB    Y0, AX
-	TESTL        AX, AX
-	JNE          in_doubt
-	JMP          settled
-
-in_doubt:
+TEXT ·reduceMaxF32AVX2(SB), NOSPLIT, $8-20
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -10823,7 +10618,7 @@ in_doubt:
 	VMOVAPS      Y0, Y2
 	VMOVAPS      Y0, Y3
 	CMPQ         CX, $+8
-	JLT          not_vectors_2
+	JLT          not_vectors
 	MOVQ         CX, DX
 	SHLQ         $0x02, DX
 	MOVQ         AX, BX
@@ -10833,7 +10628,7 @@ in_doubt:
 	VPMINSD      Y4, Y2, Y2
 	VPMAXUD      Y4, Y3, Y3
 	CMPQ         CX, $+128
-	JLT          after_long_2
+	JLT          after_long
 	MOVQ         CX, DX
 	ANDQ         $-128, DX
 	VMOVAPS      Y0, Y4
@@ -10863,10 +10658,10 @@ in_doubt:
 	ADDQ         BX, DI
 	MOVQ         R8, BX
 	CMPQ         SI, BX
-	JGE          after_blocks_2
+	JGE          after_blocks
 	PCALIGN      $+32
 
-blocks_2:
+blocks:
 	VMOVUPS (SI), Y15
 	VPMAXSD Y15, Y0, Y0
 	VPMINSD Y15, Y7, Y7
@@ -10936,9 +10731,9 @@ blocks_2:
 	ADDQ    $+128, R9
 	ADDQ    $+128, DI
 	CMPQ    SI, BX
-	JLT     blocks_2
+	JLT     blocks
 
-after_blocks_2:
+after_blocks:
 	VPMAXSD Y5, Y0, Y0
 	VPMAXSD Y6, Y4, Y4
 	VPMAXSD Y4, Y0, Y0
@@ -10956,11 +10751,11 @@ after_blocks_2:
 	ADDQ    BX, AX
 	SUBQ    DX, CX
 
-after_long_2:
+after_long:
 	CMPQ CX, $+8
-	JLE  after_singles_2
+	JLE  after_singles
 
-singles_2:
+singles:
 	VMOVUPS (AX), Y0
 	VPMAXSD Y0, Y1, Y1
 	VPMINSD Y0, Y2, Y2
@@ -10968,13 +10763,13 @@ singles_2:
 	ADDQ    $+32, AX
 	ADDQ    $-8, CX
 	CMPQ    CX, $+8
-	JGT     singles_2
+	JGT     singles
 
-after_singles_2:
-	JMP after_vectors_2
+after_singles:
+	JMP after_vectors
 
-not_vectors_2:
-	LEAQ         8(SP), DX
+not_vectors:
+	LEAQ         (SP), DX
 	MOVQ         CX, (DX)
 	VBROADCASTSS (DX), Y4
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y4, Y4
@@ -10983,32 +10778,32 @@ not_vectors_2:
 	SHLQ         $0x02, DX
 	ADDQ         DX, AX
 	TESTQ        $+1, CX
-	JEQ          after_load1_2
+	JEQ          after_load1
 	ADDQ         $-4, AX
 	VMOVSS       (AX), X6
 	VPUNPCKLDQ   X5, X6, X5
 
-after_load1_2:
+after_load1:
 	TESTQ       $+2, CX
-	JEQ         after_load2_2
+	JEQ         after_load2
 	ADDQ        $-8, AX
 	VMOVSD      (AX), X6
 	VPUNPCKLQDQ X5, X6, X5
 
-after_load2_2:
+after_load2:
 	TESTQ       $+4, CX
-	JEQ         after_load4_2
+	JEQ         after_load4
 	ADDQ        $-16, AX
 	VMOVUPS     (AX), X6
 	VINSERTF128 $0x01, X5, Y6, Y5
 
-after_load4_2:
+after_load4:
 	VBLENDVPS Y4, Y5, Y0, Y0
 	VPMAXSD   Y0, Y1, Y1
 	VPMINSD   Y0, Y2, Y2
 	VPMAXUD   Y0, Y3, Y3
 
-after_vectors_2:
+after_vectors:
 	VPSRAD       $0x1f, Y1, Y0
 	VPSRLD       $0x01, Y0, Y0
 	VPXOR        Y0, Y1, Y0
@@ -11040,205 +10835,8 @@ settled:
 	RET
 
 // func reduceMaxF32AVX512(x uintptr, n int) (result float32)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
-TEXT ·reduceMaxF32AVX512(SB), NOSPLIT, $16-20
-	// The bare instruction.
-	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
-	VBROADCASTSS (AX), Z0
-	VMOVAPS      Z0, Z1
-	VMOVAPS      Z0, Z2
-	CMPQ         CX, $+16
-	JLT          not_vectors
-	MOVQ         CX, DX
-	SHLQ         $0x02, DX
-	MOVQ         AX, BX
-	ADDQ         DX, BX
-	VMOVUPS      -64(BX), Z3
-	VMAXPS       Z1, Z3, Z1
-	VADDPS       Z3, Z2, Z2
-	CMPQ         CX, $+256
-	JLT          after_long
-	MOVQ         CX, DX
-	ANDQ         $-256, DX
-	VMOVAPS      Z0, Z3
-	VMOVAPS      Z0, Z4
-	VMOVAPS      Z0, Z5
-	VMOVAPS      Z0, Z6
-	VMOVAPS      Z0, Z7
-	VMOVAPS      Z0, Z8
-	VMOVAPS      Z0, Z9
-	VMOVAPS      Z0, Z10
-	VMOVAPS      Z0, Z11
-	VMOVAPS      Z0, Z12
-	VMOVAPS      Z0, Z13
-	MOVQ         DX, BX
-	SHRQ         $0x02, BX
-	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x02, DI
-	MOVQ         SI, R8
-	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x02, DI
-	MOVQ         R8, R9
-	ADDQ         DI, R9
-	SHLQ         $0x02, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
-	JGE          after_blocks
-	PCALIGN      $+32
-
-blocks:
-	VMOVUPS (SI), Z14
-	VMAXPS  Z0, Z14, Z0
-	VADDPS  Z14, Z8, Z8
-	VMOVUPS 64(SI), Z14
-	VMAXPS  Z3, Z14, Z3
-	VADDPS  Z14, Z9, Z9
-	VMOVUPS 128(SI), Z14
-	VMAXPS  Z4, Z14, Z4
-	VADDPS  Z14, Z10, Z10
-	VMOVUPS 192(SI), Z14
-	VMAXPS  Z5, Z14, Z5
-	VADDPS  Z14, Z11, Z11
-	VMOVUPS (R8), Z14
-	VMAXPS  Z6, Z14, Z6
-	VADDPS  Z14, Z12, Z12
-	VMOVUPS 64(R8), Z14
-	VMAXPS  Z7, Z14, Z7
-	VADDPS  Z14, Z13, Z13
-	VMOVUPS 128(R8), Z14
-	VMAXPS  Z0, Z14, Z0
-	VADDPS  Z14, Z8, Z8
-	VMOVUPS 192(R8), Z14
-	VMAXPS  Z3, Z14, Z3
-	VADDPS  Z14, Z9, Z9
-	VMOVUPS (R9), Z14
-	VMAXPS  Z4, Z14, Z4
-	VADDPS  Z14, Z10, Z10
-	VMOVUPS 64(R9), Z14
-	VMAXPS  Z5, Z14, Z5
-	VADDPS  Z14, Z11, Z11
-	VMOVUPS 128(R9), Z14
-	VMAXPS  Z6, Z14, Z6
-	VADDPS  Z14, Z12, Z12
-	VMOVUPS 192(R9), Z14
-	VMAXPS  Z7, Z14, Z7
-	VADDPS  Z14, Z13, Z13
-	VMOVUPS (DI), Z14
-	VMAXPS  Z0, Z14, Z0
-	VADDPS  Z14, Z8, Z8
-	VMOVUPS 64(DI), Z14
-	VMAXPS  Z3, Z14, Z3
-	VADDPS  Z14, Z9, Z9
-	VMOVUPS 128(DI), Z14
-	VMAXPS  Z4, Z14, Z4
-	VADDPS  Z14, Z10, Z10
-	VMOVUPS 192(DI), Z14
-	VMAXPS  Z5, Z14, Z5
-	VADDPS  Z14, Z11, Z11
-	ADDQ    $+256, SI
-	ADDQ    $+256, R8
-	ADDQ    $+256, R9
-	ADDQ    $+256, DI
-	CMPQ    SI, BX
-	JLT     blocks
-
-after_blocks:
-	VMAXPS Z0, Z5, Z0
-	VMAXPS Z3, Z6, Z3
-	VMAXPS Z4, Z7, Z4
-	VMAXPS Z0, Z3, Z0
-	VMAXPS Z0, Z4, Z0
-	VMAXPS Z1, Z0, Z1
-	VADDPS Z11, Z8, Z0
-	VADDPS Z12, Z9, Z3
-	VADDPS Z13, Z10, Z4
-	VADDPS Z3, Z0, Z0
-	VADDPS Z4, Z0, Z0
-	VADDPS Z0, Z2, Z2
-	MOVQ   DX, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, AX
-	SUBQ   DX, CX
-
-after_long:
-	CMPQ CX, $+16
-	JLE  after_singles
-
-singles:
-	VMOVUPS (AX), Z0
-	VMAXPS  Z1, Z0, Z1
-	VADDPS  Z0, Z2, Z2
-	ADDQ    $+64, AX
-	ADDQ    $-16, CX
-	CMPQ    CX, $+16
-	JGT     singles
-
-after_singles:
-	JMP after_vectors
-
-not_vectors:
-	LEAQ         (SP), DX
-	MOVQ         CX, (DX)
-	VBROADCASTSS (DX), Z3
-	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z4
-	VPCMPD       $0x01, Z3, Z4, K1
-	SHLQ         $0x02, CX
-	MOVQ         $-1, DX
-	BZHIQ        CX, DX, CX
-	KMOVQ        CX, K2
-	VMOVDQU8.Z   (AX), K2, Z3
-	VBLENDMPS    Z3, Z0, K1, Z0
-	VMAXPS       Z1, Z0, Z1
-	VADDPS       Z0, Z2, Z2
-
-after_vectors:
-	VCMPPS        $0x03, Z2, Z2, K1
-	VPMOVM2D      K1, Z0
-	VORPS         Z0, Z1, Z0
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VMAXPS        Z1, Z0, Z2
-	VMAXPS        Z0, Z1, Z3
-	VANDPS        Z3, Z2, Z2
-	VCMPPS        $0x03, Z1, Z0, K1
-	VPMOVM2D      K1, Z0
-	VORPS         Z0, Z2, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VMAXPS        Z1, Z0, Z2
-	VMAXPS        Z0, Z1, Z3
-	VANDPS        Z3, Z2, Z2
-	VCMPPS        $0x03, Z1, Z0, K1
-	VPMOVM2D      K1, Z0
-	VORPS         Z0, Z2, Z0
-	VUNPCKHPD     X0, X0, X1
-	VMAXPS        Z1, Z0, Z2
-	VMAXPS        Z0, Z1, Z3
-	VANDPS        Z3, Z2, Z2
-	VCMPPS        $0x03, Z1, Z0, K1
-	VPMOVM2D      K1, Z0
-	VORPS         Z0, Z2, Z0
-	VMOVSHDUP     X0, X1
-	VMAXPS        Z1, Z0, Z2
-	VMAXPS        Z0, Z1, Z3
-	VANDPS        Z3, Z2, Z2
-	VCMPPS        $0x03, Z1, Z0, K1
-	VPMOVM2D      K1, Z0
-	VORPS         Z0, Z2, Z0
-	VMOVSS        X0, result+16(FP)
-	VBROADCASTSS  X0, Z0
-	VCMPPS        $0x03, Z0, Z0, K1
-	VBROADCASTSD  each_80000000<>+0(SB), Z1
-	VPCMPD        $0x00, Z1, Z0, K2
-	KORD          K2, K1, K1
-	KORTESTD      K1, K1
-	JNE           in_doubt
-	JMP           settled
-
-in_doubt:
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
+TEXT ·reduceMaxF32AVX512(SB), NOSPLIT, $8-20
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -11247,7 +10845,7 @@ in_doubt:
 	VMOVAPS      Z0, Z2
 	VMOVAPS      Z0, Z3
 	CMPQ         CX, $+16
-	JLT          not_vectors_2
+	JLT          not_vectors
 	MOVQ         CX, DX
 	SHLQ         $0x02, DX
 	MOVQ         AX, BX
@@ -11257,7 +10855,7 @@ in_doubt:
 	VPMINSD      Z4, Z2, Z2
 	VPMAXUD      Z4, Z3, Z3
 	CMPQ         CX, $+256
-	JLT          after_long_2
+	JLT          after_long
 	MOVQ         CX, DX
 	ANDQ         $-256, DX
 	VMOVAPS      Z0, Z4
@@ -11287,10 +10885,10 @@ in_doubt:
 	ADDQ         BX, DI
 	MOVQ         R8, BX
 	CMPQ         SI, BX
-	JGE          after_blocks_2
+	JGE          after_blocks
 	PCALIGN      $+32
 
-blocks_2:
+blocks:
 	VMOVUPS (SI), Z15
 	VPMAXSD Z15, Z0, Z0
 	VPMINSD Z15, Z7, Z7
@@ -11360,9 +10958,9 @@ blocks_2:
 	ADDQ    $+256, R9
 	ADDQ    $+256, DI
 	CMPQ    SI, BX
-	JLT     blocks_2
+	JLT     blocks
 
-after_blocks_2:
+after_blocks:
 	VPMAXSD Z5, Z0, Z0
 	VPMAXSD Z6, Z4, Z4
 	VPMAXSD Z4, Z0, Z0
@@ -11380,11 +10978,11 @@ after_blocks_2:
 	ADDQ    BX, AX
 	SUBQ    DX, CX
 
-after_long_2:
+after_long:
 	CMPQ CX, $+16
-	JLE  after_singles_2
+	JLE  after_singles
 
-singles_2:
+singles:
 	VMOVUPS (AX), Z0
 	VPMAXSD Z0, Z1, Z1
 	VPMINSD Z0, Z2, Z2
@@ -11392,13 +10990,13 @@ singles_2:
 	ADDQ    $+64, AX
 	ADDQ    $-16, CX
 	CMPQ    CX, $+16
-	JGT     singles_2
+	JGT     singles
 
-after_singles_2:
-	JMP after_vectors_2
+after_singles:
+	JMP after_vectors
 
-not_vectors_2:
-	LEAQ         8(SP), DX
+not_vectors:
+	LEAQ         (SP), DX
 	MOVQ         CX, (DX)
 	VBROADCASTSS (DX), Z4
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z5
@@ -11413,7 +11011,7 @@ not_vectors_2:
 	VPMINSD      Z0, Z2, Z2
 	VPMAXUD      Z0, Z3, Z3
 
-after_vectors_2:
+after_vectors:
 	VPSRAD        $0x1f, Z1, Z0
 	VPSRLD        $0x01, Z0, Z0
 	VPXORD        Z0, Z1, Z0
@@ -11923,198 +11521,8 @@ settled:
 	RET
 
 // func reduceMaxF64AVX512(x uintptr, n int) (result float64)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
-TEXT ·reduceMaxF64AVX512(SB), NOSPLIT, $16-24
-	// The bare instruction.
-	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
-	VBROADCASTSD (AX), Z0
-	VMOVAPS      Z0, Z1
-	VMOVAPS      Z0, Z2
-	CMPQ         CX, $+8
-	JLT          not_vectors
-	MOVQ         CX, DX
-	SHLQ         $0x03, DX
-	MOVQ         AX, BX
-	ADDQ         DX, BX
-	VMOVUPS      -64(BX), Z3
-	VMAXPD       Z1, Z3, Z1
-	VADDPD       Z3, Z2, Z2
-	CMPQ         CX, $+128
-	JLT          after_long
-	MOVQ         CX, DX
-	ANDQ         $-128, DX
-	VMOVAPS      Z0, Z3
-	VMOVAPS      Z0, Z4
-	VMOVAPS      Z0, Z5
-	VMOVAPS      Z0, Z6
-	VMOVAPS      Z0, Z7
-	VMOVAPS      Z0, Z8
-	VMOVAPS      Z0, Z9
-	VMOVAPS      Z0, Z10
-	VMOVAPS      Z0, Z11
-	VMOVAPS      Z0, Z12
-	VMOVAPS      Z0, Z13
-	MOVQ         DX, BX
-	SHRQ         $0x02, BX
-	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x03, DI
-	MOVQ         SI, R8
-	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x03, DI
-	MOVQ         R8, R9
-	ADDQ         DI, R9
-	SHLQ         $0x03, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
-	JGE          after_blocks
-	PCALIGN      $+32
-
-blocks:
-	VMOVUPS (SI), Z14
-	VMAXPD  Z0, Z14, Z0
-	VADDPD  Z14, Z8, Z8
-	VMOVUPS 64(SI), Z14
-	VMAXPD  Z3, Z14, Z3
-	VADDPD  Z14, Z9, Z9
-	VMOVUPS 128(SI), Z14
-	VMAXPD  Z4, Z14, Z4
-	VADDPD  Z14, Z10, Z10
-	VMOVUPS 192(SI), Z14
-	VMAXPD  Z5, Z14, Z5
-	VADDPD  Z14, Z11, Z11
-	VMOVUPS (R8), Z14
-	VMAXPD  Z6, Z14, Z6
-	VADDPD  Z14, Z12, Z12
-	VMOVUPS 64(R8), Z14
-	VMAXPD  Z7, Z14, Z7
-	VADDPD  Z14, Z13, Z13
-	VMOVUPS 128(R8), Z14
-	VMAXPD  Z0, Z14, Z0
-	VADDPD  Z14, Z8, Z8
-	VMOVUPS 192(R8), Z14
-	VMAXPD  Z3, Z14, Z3
-	VADDPD  Z14, Z9, Z9
-	VMOVUPS (R9), Z14
-	VMAXPD  Z4, Z14, Z4
-	VADDPD  Z14, Z10, Z10
-	VMOVUPS 64(R9), Z14
-	VMAXPD  Z5, Z14, Z5
-	VADDPD  Z14, Z11, Z11
-	VMOVUPS 128(R9), Z14
-	VMAXPD  Z6, Z14, Z6
-	VADDPD  Z14, Z12, Z12
-	VMOVUPS 192(R9), Z14
-	VMAXPD  Z7, Z14, Z7
-	VADDPD  Z14, Z13, Z13
-	VMOVUPS (DI), Z14
-	VMAXPD  Z0, Z14, Z0
-	VADDPD  Z14, Z8, Z8
-	VMOVUPS 64(DI), Z14
-	VMAXPD  Z3, Z14, Z3
-	VADDPD  Z14, Z9, Z9
-	VMOVUPS 128(DI), Z14
-	VMAXPD  Z4, Z14, Z4
-	VADDPD  Z14, Z10, Z10
-	VMOVUPS 192(DI), Z14
-	VMAXPD  Z5, Z14, Z5
-	VADDPD  Z14, Z11, Z11
-	ADDQ    $+256, SI
-	ADDQ    $+256, R8
-	ADDQ    $+256, R9
-	ADDQ    $+256, DI
-	CMPQ    SI, BX
-	JLT     blocks
-
-after_blocks:
-	VMAXPD Z0, Z5, Z0
-	VMAXPD Z3, Z6, Z3
-	VMAXPD Z4, Z7, Z4
-	VMAXPD Z0, Z3, Z0
-	VMAXPD Z0, Z4, Z0
-	VMAXPD Z1, Z0, Z1
-	VADDPD Z11, Z8, Z0
-	VADDPD Z12, Z9, Z3
-	VADDPD Z13, Z10, Z4
-	VADDPD Z3, Z0, Z0
-	VADDPD Z4, Z0, Z0
-	VADDPD Z0, Z2, Z2
-	MOVQ   DX, BX
-	SHLQ   $0x03, BX
-	ADDQ   BX, AX
-	SUBQ   DX, CX
-
-after_long:
-	CMPQ CX, $+8
-	JLE  after_singles
-
-singles:
-	VMOVUPS (AX), Z0
-	VMAXPD  Z1, Z0, Z1
-	VADDPD  Z0, Z2, Z2
-	ADDQ    $+64, AX
-	ADDQ    $-8, CX
-	CMPQ    CX, $+8
-	JGT     singles
-
-after_singles:
-	JMP after_vectors
-
-not_vectors:
-	LEAQ         (SP), DX
-	MOVQ         CX, (DX)
-	VBROADCASTSD (DX), Z3
-	VMOVUPS      lanes_fd03af683f267a25<>+0(SB), Z4
-	VPCMPQ       $0x01, Z3, Z4, K1
-	SHLQ         $0x03, CX
-	MOVQ         $-1, DX
-	BZHIQ        CX, DX, CX
-	KMOVQ        CX, K2
-	VMOVDQU8.Z   (AX), K2, Z3
-	VBLENDMPD    Z3, Z0, K1, Z0
-	VMAXPD       Z1, Z0, Z1
-	VADDPD       Z0, Z2, Z2
-
-after_vectors:
-	VCMPPD        $0x03, Z2, Z2, K1
-	VPMOVM2Q      K1, Z0
-	VORPS         Z0, Z1, Z0
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VMAXPD        Z1, Z0, Z2
-	VMAXPD        Z0, Z1, Z3
-	VANDPS        Z3, Z2, Z2
-	VCMPPD        $0x03, Z1, Z0, K1
-	VPMOVM2Q      K1, Z0
-	VORPS         Z0, Z2, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VMAXPD        Z1, Z0, Z2
-	VMAXPD        Z0, Z1, Z3
-	VANDPS        Z3, Z2, Z2
-	VCMPPD        $0x03, Z1, Z0, K1
-	VPMOVM2Q      K1, Z0
-	VORPS         Z0, Z2, Z0
-	VUNPCKHPD     X0, X0, X1
-	VMAXPD        Z1, Z0, Z2
-	VMAXPD        Z0, Z1, Z3
-	VANDPS        Z3, Z2, Z2
-	VCMPPD        $0x03, Z1, Z0, K1
-	VPMOVM2Q      K1, Z0
-	VORPS         Z0, Z2, Z0
-	VMOVSD        X0, result+16(FP)
-	VBROADCASTSD  X0, Z0
-	VCMPPD        $0x03, Z0, Z0, K1
-	VBROADCASTSD  each_8000000000000000<>+0(SB), Z1
-	VPCMPQ        $0x00, Z1, Z0, K2
-	KORD          K2, K1, K1
-	KORTESTD      K1, K1
-	JNE           in_doubt
-	JMP           settled
-
-in_doubt:
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
+TEXT ·reduceMaxF64AVX512(SB), NOSPLIT, $8-24
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -12123,7 +11531,7 @@ in_doubt:
 	VMOVAPS      Z0, Z2
 	VMOVAPS      Z0, Z3
 	CMPQ         CX, $+8
-	JLT          not_vectors_2
+	JLT          not_vectors
 	MOVQ         CX, DX
 	SHLQ         $0x03, DX
 	MOVQ         AX, BX
@@ -12133,7 +11541,7 @@ in_doubt:
 	VPMINSQ      Z4, Z2, Z2
 	VPMAXUQ      Z4, Z3, Z3
 	CMPQ         CX, $+128
-	JLT          after_long_2
+	JLT          after_long
 	MOVQ         CX, DX
 	ANDQ         $-128, DX
 	VMOVAPS      Z0, Z4
@@ -12163,10 +11571,10 @@ in_doubt:
 	ADDQ         BX, DI
 	MOVQ         R8, BX
 	CMPQ         SI, BX
-	JGE          after_blocks_2
+	JGE          after_blocks
 	PCALIGN      $+32
 
-blocks_2:
+blocks:
 	VMOVUPS (SI), Z15
 	VPMAXSQ Z15, Z0, Z0
 	VPMINSQ Z15, Z7, Z7
@@ -12236,9 +11644,9 @@ blocks_2:
 	ADDQ    $+256, R9
 	ADDQ    $+256, DI
 	CMPQ    SI, BX
-	JLT     blocks_2
+	JLT     blocks
 
-after_blocks_2:
+after_blocks:
 	VPMAXSQ Z5, Z0, Z0
 	VPMAXSQ Z6, Z4, Z4
 	VPMAXSQ Z4, Z0, Z0
@@ -12256,11 +11664,11 @@ after_blocks_2:
 	ADDQ    BX, AX
 	SUBQ    DX, CX
 
-after_long_2:
+after_long:
 	CMPQ CX, $+8
-	JLE  after_singles_2
+	JLE  after_singles
 
-singles_2:
+singles:
 	VMOVUPS (AX), Z0
 	VPMAXSQ Z0, Z1, Z1
 	VPMINSQ Z0, Z2, Z2
@@ -12268,13 +11676,13 @@ singles_2:
 	ADDQ    $+64, AX
 	ADDQ    $-8, CX
 	CMPQ    CX, $+8
-	JGT     singles_2
+	JGT     singles
 
-after_singles_2:
-	JMP after_vectors_2
+after_singles:
+	JMP after_vectors
 
-not_vectors_2:
-	LEAQ         8(SP), DX
+not_vectors:
+	LEAQ         (SP), DX
 	MOVQ         CX, (DX)
 	VBROADCASTSD (DX), Z4
 	VMOVUPS      lanes_fd03af683f267a25<>+0(SB), Z5
@@ -12289,7 +11697,7 @@ not_vectors_2:
 	VPMINSQ      Z0, Z2, Z2
 	VPMAXUQ      Z0, Z3, Z3
 
-after_vectors_2:
+after_vectors:
 	VPSRAQ        $0x3f, Z1, Z0
 	VPSRLQ        $0x01, Z0, Z0
 	VPXORD        Z0, Z1, Z0
@@ -13262,207 +12670,7 @@ wide:
 
 // func reduceMinF32AVX2(x uintptr, n int) (result float32)
 // Requires: AVX, AVX2
-TEXT ·reduceMinF32AVX2(SB), NOSPLIT, $16-20
-	// The bare instruction.
-	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
-	VBROADCASTSS (AX), Y0
-	VMOVAPS      Y0, Y1
-	VMOVAPS      Y0, Y2
-	CMPQ         CX, $+8
-	JLT          not_vectors
-	MOVQ         CX, DX
-	SHLQ         $0x02, DX
-	MOVQ         AX, BX
-	ADDQ         DX, BX
-	VMOVUPS      -32(BX), Y3
-	VMINPS       Y1, Y3, Y1
-	VADDPS       Y3, Y2, Y2
-	CMPQ         CX, $+128
-	JLT          after_long
-	MOVQ         CX, DX
-	ANDQ         $-128, DX
-	VMOVAPS      Y0, Y3
-	VMOVAPS      Y0, Y4
-	VMOVAPS      Y0, Y5
-	VMOVAPS      Y0, Y6
-	VMOVAPS      Y0, Y7
-	VMOVAPS      Y0, Y8
-	VMOVAPS      Y0, Y9
-	VMOVAPS      Y0, Y10
-	VMOVAPS      Y0, Y11
-	VMOVAPS      Y0, Y12
-	VMOVAPS      Y0, Y13
-	MOVQ         DX, BX
-	SHRQ         $0x02, BX
-	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x02, DI
-	MOVQ         SI, R8
-	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x02, DI
-	MOVQ         R8, R9
-	ADDQ         DI, R9
-	SHLQ         $0x02, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
-	JGE          after_blocks
-	PCALIGN      $+32
-
-blocks:
-	VMOVUPS (SI), Y14
-	VMINPS  Y0, Y14, Y0
-	VADDPS  Y14, Y8, Y8
-	VMOVUPS 32(SI), Y14
-	VMINPS  Y3, Y14, Y3
-	VADDPS  Y14, Y9, Y9
-	VMOVUPS 64(SI), Y14
-	VMINPS  Y4, Y14, Y4
-	VADDPS  Y14, Y10, Y10
-	VMOVUPS 96(SI), Y14
-	VMINPS  Y5, Y14, Y5
-	VADDPS  Y14, Y11, Y11
-	VMOVUPS (R8), Y14
-	VMINPS  Y6, Y14, Y6
-	VADDPS  Y14, Y12, Y12
-	VMOVUPS 32(R8), Y14
-	VMINPS  Y7, Y14, Y7
-	VADDPS  Y14, Y13, Y13
-	VMOVUPS 64(R8), Y14
-	VMINPS  Y0, Y14, Y0
-	VADDPS  Y14, Y8, Y8
-	VMOVUPS 96(R8), Y14
-	VMINPS  Y3, Y14, Y3
-	VADDPS  Y14, Y9, Y9
-	VMOVUPS (R9), Y14
-	VMINPS  Y4, Y14, Y4
-	VADDPS  Y14, Y10, Y10
-	VMOVUPS 32(R9), Y14
-	VMINPS  Y5, Y14, Y5
-	VADDPS  Y14, Y11, Y11
-	VMOVUPS 64(R9), Y14
-	VMINPS  Y6, Y14, Y6
-	VADDPS  Y14, Y12, Y12
-	VMOVUPS 96(R9), Y14
-	VMINPS  Y7, Y14, Y7
-	VADDPS  Y14, Y13, Y13
-	VMOVUPS (DI), Y14
-	VMINPS  Y0, Y14, Y0
-	VADDPS  Y14, Y8, Y8
-	VMOVUPS 32(DI), Y14
-	VMINPS  Y3, Y14, Y3
-	VADDPS  Y14, Y9, Y9
-	VMOVUPS 64(DI), Y14
-	VMINPS  Y4, Y14, Y4
-	VADDPS  Y14, Y10, Y10
-	VMOVUPS 96(DI), Y14
-	VMINPS  Y5, Y14, Y5
-	VADDPS  Y14, Y11, Y11
-	ADDQ    $+128, SI
-	ADDQ    $+128, R8
-	ADDQ    $+128, R9
-	ADDQ    $+128, DI
-	CMPQ    SI, BX
-	JLT     blocks
-
-after_blocks:
-	VMINPS Y0, Y5, Y0
-	VMINPS Y3, Y6, Y3
-	VMINPS Y4, Y7, Y4
-	VMINPS Y0, Y3, Y0
-	VMINPS Y0, Y4, Y0
-	VMINPS Y1, Y0, Y1
-	VADDPS Y11, Y8, Y0
-	VADDPS Y12, Y9, Y3
-	VADDPS Y13, Y10, Y4
-	VADDPS Y3, Y0, Y0
-	VADDPS Y4, Y0, Y0
-	VADDPS Y0, Y2, Y2
-	MOVQ   DX, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, AX
-	SUBQ   DX, CX
-
-after_long:
-	CMPQ CX, $+8
-	JLE  after_singles
-
-singles:
-	VMOVUPS (AX), Y0
-	VMINPS  Y1, Y0, Y1
-	VADDPS  Y0, Y2, Y2
-	ADDQ    $+32, AX
-	ADDQ    $-8, CX
-	CMPQ    CX, $+8
-	JGT     singles
-
-after_singles:
-	JMP after_vectors
-
-not_vectors:
-	LEAQ         (SP), DX
-	MOVQ         CX, (DX)
-	VBROADCASTSS (DX), Y3
-	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y3, Y3
-	VXORPS       X4, X4, X4
-	MOVQ         CX, DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, AX
-	TESTQ        $+1, CX
-	JEQ          after_load1
-	ADDQ         $-4, AX
-	VMOVSS       (AX), X5
-	VPUNPCKLDQ   X4, X5, X4
-
-after_load1:
-	TESTQ       $+2, CX
-	JEQ         after_load2
-	ADDQ        $-8, AX
-	VMOVSD      (AX), X5
-	VPUNPCKLQDQ X4, X5, X4
-
-after_load2:
-	TESTQ       $+4, CX
-	JEQ         after_load4
-	ADDQ        $-16, AX
-	VMOVUPS     (AX), X5
-	VINSERTF128 $0x01, X4, Y5, Y4
-
-after_load4:
-	VBLENDVPS Y3, Y4, Y0, Y0
-	VMINPS    Y1, Y0, Y1
-	VADDPS    Y0, Y2, Y2
-
-after_vectors:
-	VCMPPS       $0x03, Y2, Y2, Y0
-	VORPS        Y0, Y1, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VMINPS       Y1, Y0, Y2
-	VMINPS       Y0, Y1, Y0
-	VORPS        Y0, Y2, Y0
-	VUNPCKHPD    X0, X0, X1
-	VMINPS       Y1, Y0, Y2
-	VMINPS       Y0, Y1, Y0
-	VORPS        Y0, Y2, Y0
-	VMOVSHDUP    X0, X1
-	VMINPS       Y1, Y0, Y2
-	VMINPS       Y0, Y1, Y0
-	VORPS        Y0, Y2, Y0
-	VMOVSS       X0, result+16(FP)
-	VBROADCASTSS X0, Y0
-	VCMPPS       $0x03, Y0, Y0, Y1
-	VXORPS       X2, X2, X2
-	VPCMPEQD     Y2, Y0, Y0
-	VPOR         Y0, Y1, Y0
-	VPMOVMSKB    Y0, AX
-	TESTL        AX, AX
-	JNE          in_doubt
-	JMP          settled
-
-in_doubt:
+TEXT ·reduceMinF32AVX2(SB), NOSPLIT, $8-20
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -13471,7 +12679,7 @@ in_doubt:
 	VMOVAPS      Y0, Y2
 	VMOVAPS      Y0, Y3
 	CMPQ         CX, $+8
-	JLT          not_vectors_2
+	JLT          not_vectors
 	MOVQ         CX, DX
 	SHLQ         $0x02, DX
 	MOVQ         AX, BX
@@ -13481,7 +12689,7 @@ in_doubt:
 	VPMINSD      Y4, Y2, Y2
 	VPMAXUD      Y4, Y3, Y3
 	CMPQ         CX, $+128
-	JLT          after_long_2
+	JLT          after_long
 	MOVQ         CX, DX
 	ANDQ         $-128, DX
 	VMOVAPS      Y0, Y4
@@ -13511,10 +12719,10 @@ in_doubt:
 	ADDQ         BX, DI
 	MOVQ         R8, BX
 	CMPQ         SI, BX
-	JGE          after_blocks_2
+	JGE          after_blocks
 	PCALIGN      $+32
 
-blocks_2:
+blocks:
 	VMOVUPS (SI), Y15
 	VPMAXSD Y15, Y0, Y0
 	VPMINSD Y15, Y7, Y7
@@ -13584,9 +12792,9 @@ blocks_2:
 	ADDQ    $+128, R9
 	ADDQ    $+128, DI
 	CMPQ    SI, BX
-	JLT     blocks_2
+	JLT     blocks
 
-after_blocks_2:
+after_blocks:
 	VPMAXSD Y5, Y0, Y0
 	VPMAXSD Y6, Y4, Y4
 	VPMAXSD Y4, Y0, Y0
@@ -13604,11 +12812,11 @@ after_blocks_2:
 	ADDQ    BX, AX
 	SUBQ    DX, CX
 
-after_long_2:
+after_long:
 	CMPQ CX, $+8
-	JLE  after_singles_2
+	JLE  after_singles
 
-singles_2:
+singles:
 	VMOVUPS (AX), Y0
 	VPMAXSD Y0, Y1, Y1
 	VPMINSD Y0, Y2, Y2
@@ -13616,13 +12824,13 @@ singles_2:
 	ADDQ    $+32, AX
 	ADDQ    $-8, CX
 	CMPQ    CX, $+8
-	JGT     singles_2
+	JGT     singles
 
-after_singles_2:
-	JMP after_vectors_2
+after_singles:
+	JMP after_vectors
 
-not_vectors_2:
-	LEAQ         8(SP), DX
+not_vectors:
+	LEAQ         (SP), DX
 	MOVQ         CX, (DX)
 	VBROADCASTSS (DX), Y4
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y4, Y4
@@ -13631,32 +12839,32 @@ not_vectors_2:
 	SHLQ         $0x02, DX
 	ADDQ         DX, AX
 	TESTQ        $+1, CX
-	JEQ          after_load1_2
+	JEQ          after_load1
 	ADDQ         $-4, AX
 	VMOVSS       (AX), X6
 	VPUNPCKLDQ   X5, X6, X5
 
-after_load1_2:
+after_load1:
 	TESTQ       $+2, CX
-	JEQ         after_load2_2
+	JEQ         after_load2
 	ADDQ        $-8, AX
 	VMOVSD      (AX), X6
 	VPUNPCKLQDQ X5, X6, X5
 
-after_load2_2:
+after_load2:
 	TESTQ       $+4, CX
-	JEQ         after_load4_2
+	JEQ         after_load4
 	ADDQ        $-16, AX
 	VMOVUPS     (AX), X6
 	VINSERTF128 $0x01, X5, Y6, Y5
 
-after_load4_2:
+after_load4:
 	VBLENDVPS Y4, Y5, Y0, Y0
 	VPMAXSD   Y0, Y1, Y1
 	VPMINSD   Y0, Y2, Y2
 	VPMAXUD   Y0, Y3, Y3
 
-after_vectors_2:
+after_vectors:
 	VPSRAD       $0x1f, Y1, Y0
 	VPSRLD       $0x01, Y0, Y0
 	VPXOR        Y0, Y1, Y0
@@ -13688,193 +12896,8 @@ settled:
 	RET
 
 // func reduceMinF32AVX512(x uintptr, n int) (result float32)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
-TEXT ·reduceMinF32AVX512(SB), NOSPLIT, $16-20
-	// The bare instruction.
-	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
-	VBROADCASTSS (AX), Z0
-	VMOVAPS      Z0, Z1
-	VMOVAPS      Z0, Z2
-	CMPQ         CX, $+16
-	JLT          not_vectors
-	MOVQ         CX, DX
-	SHLQ         $0x02, DX
-	MOVQ         AX, BX
-	ADDQ         DX, BX
-	VMOVUPS      -64(BX), Z3
-	VMINPS       Z1, Z3, Z1
-	VADDPS       Z3, Z2, Z2
-	CMPQ         CX, $+256
-	JLT          after_long
-	MOVQ         CX, DX
-	ANDQ         $-256, DX
-	VMOVAPS      Z0, Z3
-	VMOVAPS      Z0, Z4
-	VMOVAPS      Z0, Z5
-	VMOVAPS      Z0, Z6
-	VMOVAPS      Z0, Z7
-	VMOVAPS      Z0, Z8
-	VMOVAPS      Z0, Z9
-	VMOVAPS      Z0, Z10
-	VMOVAPS      Z0, Z11
-	VMOVAPS      Z0, Z12
-	VMOVAPS      Z0, Z13
-	MOVQ         DX, BX
-	SHRQ         $0x02, BX
-	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x02, DI
-	MOVQ         SI, R8
-	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x02, DI
-	MOVQ         R8, R9
-	ADDQ         DI, R9
-	SHLQ         $0x02, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
-	JGE          after_blocks
-	PCALIGN      $+32
-
-blocks:
-	VMOVUPS (SI), Z14
-	VMINPS  Z0, Z14, Z0
-	VADDPS  Z14, Z8, Z8
-	VMOVUPS 64(SI), Z14
-	VMINPS  Z3, Z14, Z3
-	VADDPS  Z14, Z9, Z9
-	VMOVUPS 128(SI), Z14
-	VMINPS  Z4, Z14, Z4
-	VADDPS  Z14, Z10, Z10
-	VMOVUPS 192(SI), Z14
-	VMINPS  Z5, Z14, Z5
-	VADDPS  Z14, Z11, Z11
-	VMOVUPS (R8), Z14
-	VMINPS  Z6, Z14, Z6
-	VADDPS  Z14, Z12, Z12
-	VMOVUPS 64(R8), Z14
-	VMINPS  Z7, Z14, Z7
-	VADDPS  Z14, Z13, Z13
-	VMOVUPS 128(R8), Z14
-	VMINPS  Z0, Z14, Z0
-	VADDPS  Z14, Z8, Z8
-	VMOVUPS 192(R8), Z14
-	VMINPS  Z3, Z14, Z3
-	VADDPS  Z14, Z9, Z9
-	VMOVUPS (R9), Z14
-	VMINPS  Z4, Z14, Z4
-	VADDPS  Z14, Z10, Z10
-	VMOVUPS 64(R9), Z14
-	VMINPS  Z5, Z14, Z5
-	VADDPS  Z14, Z11, Z11
-	VMOVUPS 128(R9), Z14
-	VMINPS  Z6, Z14, Z6
-	VADDPS  Z14, Z12, Z12
-	VMOVUPS 192(R9), Z14
-	VMINPS  Z7, Z14, Z7
-	VADDPS  Z14, Z13, Z13
-	VMOVUPS (DI), Z14
-	VMINPS  Z0, Z14, Z0
-	VADDPS  Z14, Z8, Z8
-	VMOVUPS 64(DI), Z14
-	VMINPS  Z3, Z14, Z3
-	VADDPS  Z14, Z9, Z9
-	VMOVUPS 128(DI), Z14
-	VMINPS  Z4, Z14, Z4
-	VADDPS  Z14, Z10, Z10
-	VMOVUPS 192(DI), Z14
-	VMINPS  Z5, Z14, Z5
-	VADDPS  Z14, Z11, Z11
-	ADDQ    $+256, SI
-	ADDQ    $+256, R8
-	ADDQ    $+256, R9
-	ADDQ    $+256, DI
-	CMPQ    SI, BX
-	JLT     blocks
-
-after_blocks:
-	VMINPS Z0, Z5, Z0
-	VMINPS Z3, Z6, Z3
-	VMINPS Z4, Z7, Z4
-	VMINPS Z0, Z3, Z0
-	VMINPS Z0, Z4, Z0
-	VMINPS Z1, Z0, Z1
-	VADDPS Z11, Z8, Z0
-	VADDPS Z12, Z9, Z3
-	VADDPS Z13, Z10, Z4
-	VADDPS Z3, Z0, Z0
-	VADDPS Z4, Z0, Z0
-	VADDPS Z0, Z2, Z2
-	MOVQ   DX, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, AX
-	SUBQ   DX, CX
-
-after_long:
-	CMPQ CX, $+16
-	JLE  after_singles
-
-singles:
-	VMOVUPS (AX), Z0
-	VMINPS  Z1, Z0, Z1
-	VADDPS  Z0, Z2, Z2
-	ADDQ    $+64, AX
-	ADDQ    $-16, CX
-	CMPQ    CX, $+16
-	JGT     singles
-
-after_singles:
-	JMP after_vectors
-
-not_vectors:
-	LEAQ         (SP), DX
-	MOVQ         CX, (DX)
-	VBROADCASTSS (DX), Z3
-	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z4
-	VPCMPD       $0x01, Z3, Z4, K1
-	SHLQ         $0x02, CX
-	MOVQ         $-1, DX
-	BZHIQ        CX, DX, CX
-	KMOVQ        CX, K2
-	VMOVDQU8.Z   (AX), K2, Z3
-	VBLENDMPS    Z3, Z0, K1, Z0
-	VMINPS       Z1, Z0, Z1
-	VADDPS       Z0, Z2, Z2
-
-after_vectors:
-	VCMPPS        $0x03, Z2, Z2, K1
-	VPMOVM2D      K1, Z0
-	VORPS         Z0, Z1, Z0
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VMINPS        Z1, Z0, Z2
-	VMINPS        Z0, Z1, Z0
-	VORPS         Z0, Z2, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VMINPS        Z1, Z0, Z2
-	VMINPS        Z0, Z1, Z0
-	VORPS         Z0, Z2, Z0
-	VUNPCKHPD     X0, X0, X1
-	VMINPS        Z1, Z0, Z2
-	VMINPS        Z0, Z1, Z0
-	VORPS         Z0, Z2, Z0
-	VMOVSHDUP     X0, X1
-	VMINPS        Z1, Z0, Z2
-	VMINPS        Z0, Z1, Z0
-	VORPS         Z0, Z2, Z0
-	VMOVSS        X0, result+16(FP)
-	VBROADCASTSS  X0, Z0
-	VCMPPS        $0x03, Z0, Z0, K1
-	VXORPS        X1, X1, X1
-	VPCMPD        $0x00, Z1, Z0, K2
-	KORD          K2, K1, K1
-	KORTESTD      K1, K1
-	JNE           in_doubt
-	JMP           settled
-
-in_doubt:
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
+TEXT ·reduceMinF32AVX512(SB), NOSPLIT, $8-20
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -13883,7 +12906,7 @@ in_doubt:
 	VMOVAPS      Z0, Z2
 	VMOVAPS      Z0, Z3
 	CMPQ         CX, $+16
-	JLT          not_vectors_2
+	JLT          not_vectors
 	MOVQ         CX, DX
 	SHLQ         $0x02, DX
 	MOVQ         AX, BX
@@ -13893,7 +12916,7 @@ in_doubt:
 	VPMINSD      Z4, Z2, Z2
 	VPMAXUD      Z4, Z3, Z3
 	CMPQ         CX, $+256
-	JLT          after_long_2
+	JLT          after_long
 	MOVQ         CX, DX
 	ANDQ         $-256, DX
 	VMOVAPS      Z0, Z4
@@ -13923,10 +12946,10 @@ in_doubt:
 	ADDQ         BX, DI
 	MOVQ         R8, BX
 	CMPQ         SI, BX
-	JGE          after_blocks_2
+	JGE          after_blocks
 	PCALIGN      $+32
 
-blocks_2:
+blocks:
 	VMOVUPS (SI), Z15
 	VPMAXSD Z15, Z0, Z0
 	VPMINSD Z15, Z7, Z7
@@ -13996,9 +13019,9 @@ blocks_2:
 	ADDQ    $+256, R9
 	ADDQ    $+256, DI
 	CMPQ    SI, BX
-	JLT     blocks_2
+	JLT     blocks
 
-after_blocks_2:
+after_blocks:
 	VPMAXSD Z5, Z0, Z0
 	VPMAXSD Z6, Z4, Z4
 	VPMAXSD Z4, Z0, Z0
@@ -14016,11 +13039,11 @@ after_blocks_2:
 	ADDQ    BX, AX
 	SUBQ    DX, CX
 
-after_long_2:
+after_long:
 	CMPQ CX, $+16
-	JLE  after_singles_2
+	JLE  after_singles
 
-singles_2:
+singles:
 	VMOVUPS (AX), Z0
 	VPMAXSD Z0, Z1, Z1
 	VPMINSD Z0, Z2, Z2
@@ -14028,13 +13051,13 @@ singles_2:
 	ADDQ    $+64, AX
 	ADDQ    $-16, CX
 	CMPQ    CX, $+16
-	JGT     singles_2
+	JGT     singles
 
-after_singles_2:
-	JMP after_vectors_2
+after_singles:
+	JMP after_vectors
 
-not_vectors_2:
-	LEAQ         8(SP), DX
+not_vectors:
+	LEAQ         (SP), DX
 	MOVQ         CX, (DX)
 	VBROADCASTSS (DX), Z4
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z5
@@ -14049,7 +13072,7 @@ not_vectors_2:
 	VPMINSD      Z0, Z2, Z2
 	VPMAXUD      Z0, Z3, Z3
 
-after_vectors_2:
+after_vectors:
 	VPSRAD        $0x1f, Z1, Z0
 	VPSRLD        $0x01, Z0, Z0
 	VPXORD        Z0, Z1, Z0
@@ -14555,189 +13578,8 @@ settled:
 	RET
 
 // func reduceMinF64AVX512(x uintptr, n int) (result float64)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
-TEXT ·reduceMinF64AVX512(SB), NOSPLIT, $16-24
-	// The bare instruction.
-	MOVQ         x+0(FP), AX
-	MOVQ         n+8(FP), CX
-	VBROADCASTSD (AX), Z0
-	VMOVAPS      Z0, Z1
-	VMOVAPS      Z0, Z2
-	CMPQ         CX, $+8
-	JLT          not_vectors
-	MOVQ         CX, DX
-	SHLQ         $0x03, DX
-	MOVQ         AX, BX
-	ADDQ         DX, BX
-	VMOVUPS      -64(BX), Z3
-	VMINPD       Z1, Z3, Z1
-	VADDPD       Z3, Z2, Z2
-	CMPQ         CX, $+128
-	JLT          after_long
-	MOVQ         CX, DX
-	ANDQ         $-128, DX
-	VMOVAPS      Z0, Z3
-	VMOVAPS      Z0, Z4
-	VMOVAPS      Z0, Z5
-	VMOVAPS      Z0, Z6
-	VMOVAPS      Z0, Z7
-	VMOVAPS      Z0, Z8
-	VMOVAPS      Z0, Z9
-	VMOVAPS      Z0, Z10
-	VMOVAPS      Z0, Z11
-	VMOVAPS      Z0, Z12
-	VMOVAPS      Z0, Z13
-	MOVQ         DX, BX
-	SHRQ         $0x02, BX
-	MOVQ         AX, SI
-	MOVQ         BX, DI
-	SHLQ         $0x03, DI
-	MOVQ         SI, R8
-	ADDQ         DI, R8
-	MOVQ         BX, DI
-	SHLQ         $0x03, DI
-	MOVQ         R8, R9
-	ADDQ         DI, R9
-	SHLQ         $0x03, BX
-	MOVQ         R9, DI
-	ADDQ         BX, DI
-	MOVQ         R8, BX
-	CMPQ         SI, BX
-	JGE          after_blocks
-	PCALIGN      $+32
-
-blocks:
-	VMOVUPS (SI), Z14
-	VMINPD  Z0, Z14, Z0
-	VADDPD  Z14, Z8, Z8
-	VMOVUPS 64(SI), Z14
-	VMINPD  Z3, Z14, Z3
-	VADDPD  Z14, Z9, Z9
-	VMOVUPS 128(SI), Z14
-	VMINPD  Z4, Z14, Z4
-	VADDPD  Z14, Z10, Z10
-	VMOVUPS 192(SI), Z14
-	VMINPD  Z5, Z14, Z5
-	VADDPD  Z14, Z11, Z11
-	VMOVUPS (R8), Z14
-	VMINPD  Z6, Z14, Z6
-	VADDPD  Z14, Z12, Z12
-	VMOVUPS 64(R8), Z14
-	VMINPD  Z7, Z14, Z7
-	VADDPD  Z14, Z13, Z13
-	VMOVUPS 128(R8), Z14
-	VMINPD  Z0, Z14, Z0
-	VADDPD  Z14, Z8, Z8
-	VMOVUPS 192(R8), Z14
-	VMINPD  Z3, Z14, Z3
-	VADDPD  Z14, Z9, Z9
-	VMOVUPS (R9), Z14
-	VMINPD  Z4, Z14, Z4
-	VADDPD  Z14, Z10, Z10
-	VMOVUPS 64(R9), Z14
-	VMINPD  Z5, Z14, Z5
-	VADDPD  Z14, Z11, Z11
-	VMOVUPS 128(R9), Z14
-	VMINPD  Z6, Z14, Z6
-	VADDPD  Z14, Z12, Z12
-	VMOVUPS 192(R9), Z14
-	VMINPD  Z7, Z14, Z7
-	VADDPD  Z14, Z13, Z13
-	VMOVUPS (DI), Z14
-	VMINPD  Z0, Z14, Z0
-	VADDPD  Z14, Z8, Z8
-	VMOVUPS 64(DI), Z14
-	VMINPD  Z3, Z14, Z3
-	VADDPD  Z14, Z9, Z9
-	VMOVUPS 128(DI), Z14
-	VMINPD  Z4, Z14, Z4
-	VADDPD  Z14, Z10, Z10
-	VMOVUPS 192(DI), Z14
-	VMINPD  Z5, Z14, Z5
-	VADDPD  Z14, Z11, Z11
-	ADDQ    $+256, SI
-	ADDQ    $+256, R8
-	ADDQ    $+256, R9
-	ADDQ    $+256, DI
-	CMPQ    SI, BX
-	JLT     blocks
-
-after_blocks:
-	VMINPD Z0, Z5, Z0
-	VMINPD Z3, Z6, Z3
-	VMINPD Z4, Z7, Z4
-	VMINPD Z0, Z3, Z0
-	VMINPD Z0, Z4, Z0
-	VMINPD Z1, Z0, Z1
-	VADDPD Z11, Z8, Z0
-	VADDPD Z12, Z9, Z3
-	VADDPD Z13, Z10, Z4
-	VADDPD Z3, Z0, Z0
-	VADDPD Z4, Z0, Z0
-	VADDPD Z0, Z2, Z2
-	MOVQ   DX, BX
-	SHLQ   $0x03, BX
-	ADDQ   BX, AX
-	SUBQ   DX, CX
-
-after_long:
-	CMPQ CX, $+8
-	JLE  after_singles
-
-singles:
-	VMOVUPS (AX), Z0
-	VMINPD  Z1, Z0, Z1
-	VADDPD  Z0, Z2, Z2
-	ADDQ    $+64, AX
-	ADDQ    $-8, CX
-	CMPQ    CX, $+8
-	JGT     singles
-
-after_singles:
-	JMP after_vectors
-
-not_vectors:
-	LEAQ         (SP), DX
-	MOVQ         CX, (DX)
-	VBROADCASTSD (DX), Z3
-	VMOVUPS      lanes_fd03af683f267a25<>+0(SB), Z4
-	VPCMPQ       $0x01, Z3, Z4, K1
-	SHLQ         $0x03, CX
-	MOVQ         $-1, DX
-	BZHIQ        CX, DX, CX
-	KMOVQ        CX, K2
-	VMOVDQU8.Z   (AX), K2, Z3
-	VBLENDMPD    Z3, Z0, K1, Z0
-	VMINPD       Z1, Z0, Z1
-	VADDPD       Z0, Z2, Z2
-
-after_vectors:
-	VCMPPD        $0x03, Z2, Z2, K1
-	VPMOVM2Q      K1, Z0
-	VORPS         Z0, Z1, Z0
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VMINPD        Z1, Z0, Z2
-	VMINPD        Z0, Z1, Z0
-	VORPS         Z0, Z2, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VMINPD        Z1, Z0, Z2
-	VMINPD        Z0, Z1, Z0
-	VORPS         Z0, Z2, Z0
-	VUNPCKHPD     X0, X0, X1
-	VMINPD        Z1, Z0, Z2
-	VMINPD        Z0, Z1, Z0
-	VORPS         Z0, Z2, Z0
-	VMOVSD        X0, result+16(FP)
-	VBROADCASTSD  X0, Z0
-	VCMPPD        $0x03, Z0, Z0, K1
-	VXORPS        X1, X1, X1
-	VPCMPQ        $0x00, Z1, Z0, K2
-	KORD          K2, K1, K1
-	KORTESTD      K1, K1
-	JNE           in_doubt
-	JMP           settled
-
-in_doubt:
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
+TEXT ·reduceMinF64AVX512(SB), NOSPLIT, $8-24
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -14746,7 +13588,7 @@ in_doubt:
 	VMOVAPS      Z0, Z2
 	VMOVAPS      Z0, Z3
 	CMPQ         CX, $+8
-	JLT          not_vectors_2
+	JLT          not_vectors
 	MOVQ         CX, DX
 	SHLQ         $0x03, DX
 	MOVQ         AX, BX
@@ -14756,7 +13598,7 @@ in_doubt:
 	VPMINSQ      Z4, Z2, Z2
 	VPMAXUQ      Z4, Z3, Z3
 	CMPQ         CX, $+128
-	JLT          after_long_2
+	JLT          after_long
 	MOVQ         CX, DX
 	ANDQ         $-128, DX
 	VMOVAPS      Z0, Z4
@@ -14786,10 +13628,10 @@ in_doubt:
 	ADDQ         BX, DI
 	MOVQ         R8, BX
 	CMPQ         SI, BX
-	JGE          after_blocks_2
+	JGE          after_blocks
 	PCALIGN      $+32
 
-blocks_2:
+blocks:
 	VMOVUPS (SI), Z15
 	VPMAXSQ Z15, Z0, Z0
 	VPMINSQ Z15, Z7, Z7
@@ -14859,9 +13701,9 @@ blocks_2:
 	ADDQ    $+256, R9
 	ADDQ    $+256, DI
 	CMPQ    SI, BX
-	JLT     blocks_2
+	JLT     blocks
 
-after_blocks_2:
+after_blocks:
 	VPMAXSQ Z5, Z0, Z0
 	VPMAXSQ Z6, Z4, Z4
 	VPMAXSQ Z4, Z0, Z0
@@ -14879,11 +13721,11 @@ after_blocks_2:
 	ADDQ    BX, AX
 	SUBQ    DX, CX
 
-after_long_2:
+after_long:
 	CMPQ CX, $+8
-	JLE  after_singles_2
+	JLE  after_singles
 
-singles_2:
+singles:
 	VMOVUPS (AX), Z0
 	VPMAXSQ Z0, Z1, Z1
 	VPMINSQ Z0, Z2, Z2
@@ -14891,13 +13733,13 @@ singles_2:
 	ADDQ    $+64, AX
 	ADDQ    $-8, CX
 	CMPQ    CX, $+8
-	JGT     singles_2
+	JGT     singles
 
-after_singles_2:
-	JMP after_vectors_2
+after_singles:
+	JMP after_vectors
 
-not_vectors_2:
-	LEAQ         8(SP), DX
+not_vectors:
+	LEAQ         (SP), DX
 	MOVQ         CX, (DX)
 	VBROADCASTSD (DX), Z4
 	VMOVUPS      lanes_fd03af683f267a25<>+0(SB), Z5
@@ -14912,7 +13754,7 @@ not_vectors_2:
 	VPMINSQ      Z0, Z2, Z2
 	VPMAXUQ      Z0, Z3, Z3
 
-after_vectors_2:
+after_vectors:
 	VPSRAQ        $0x3f, Z1, Z0
 	VPSRLQ        $0x01, Z0, Z0
 	VPXORD        Z0, Z1, Z0

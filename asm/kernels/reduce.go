@@ -78,10 +78,11 @@ func (r rule) byCandidates(t isa.Type) shape.Reducer {
 // right. byCandidates only pays on long inputs.
 func (r rule) reducers(long bool) shape.Reducers {
 	return func(b *isa.Builder, t isa.Type) (list []shape.Reducer) {
-		if t.Native() {
+		candidates := long && !b.Has(isa.Max, t) && b.Has(isa.Max, isa.Integer(isa.Signed, t.Size))
+		if t.Native() && (r.ignoresNaN || !candidates) { // Watching for NaNs as well costs more than the candidates do.
 			list = append(list, r.byInstruction(b, t))
 		}
-		if long && !b.Has(isa.Max, t) && b.Has(isa.Max, isa.Integer(isa.Signed, t.Size)) {
+		if candidates {
 			list = append(list, r.byCandidates(t))
 		}
 		if len(list) == 0 || list[len(list)-1].Doubt != nil {
