@@ -25,19 +25,19 @@ func digests[H hilo.Half](t *testing.T, prefix string) {
 	}
 	maps.Copy(unary, elementary[H]())
 	for op, f := range unary {
-		h100.Unary(t, prefix+strings.ToLower(op), f, func(i uint64) H { return H(i) }, h100.Narrow)
+		h100.Unary(t, prefix+strings.ToLower(op), f, func(i uint64) H { return H(i) })
 	}
 	for op, f := range map[string]func(dst, a, b []H){
 		"add": vmath.Add[H], "sub": vmath.Sub[H], "mul": vmath.Mul[H], "div": vmath.Div[H],
 		"add_sat": vmath.AddSat[H], "sub_sat": vmath.SubSat[H], "mul_sat": vmath.MulSat[H],
 	} {
-		h100.Binary(t, prefix+op, f, h100.Pair[H], h100.Narrow)
+		h100.Binary(t, prefix+op, f, h100.Pair[H])
 	}
 	for op, f := range map[string]func(dst, a, b, c []H){"fma": vmath.FMA[H], "fma_sat": vmath.FMASat[H], "fma_relu": vmath.FMAReLU[H]} {
-		h100.Ternary(t, prefix+op, f, h100.Triple[H], h100.Narrow)
+		h100.Ternary(t, prefix+op, f, h100.Triple[H])
 	}
 	for p, op := range strings.Fields("eq ne lt le gt ge equ neu ltu leu gtu geu") {
-		h100.Binary(t, prefix+op, func(dst []bool, a, b []H) { vmath.Compare(dst, a, b, vmath.Predicate(p)) }, h100.Pair[H], h100.Bool)
+		h100.Binary(t, prefix+op, func(dst []bool, a, b []H) { vmath.Compare(dst, a, b, vmath.Predicate(p)) }, h100.Pair[H])
 	}
 }
 

@@ -2,6 +2,7 @@ package h100
 
 import (
 	"os"
+	"reflect"
 	"sync"
 	"testing"
 
@@ -15,8 +16,8 @@ func EmulatorMisrounds[T any]() bool {
 }
 
 // Unary checks a function over slices in a subtest named after the operation.
-func Unary[D, S any](t *testing.T, op string, f func(dst []D, a []S), operand func(uint64) S, result func(D) uint64) {
-	overSlices(t, op, result, func(indices []uint64, dst []D, s *[3][MaxBatch]S) {
+func Unary[D, S any](t *testing.T, op string, f func(dst []D, a []S), operand func(uint64) S) {
+	overSlices(t, op, func(indices []uint64, dst []D, s *[3][MaxBatch]S) {
 		for k, i := range indices {
 			s[0][k] = operand(i)
 		}
@@ -25,8 +26,8 @@ func Unary[D, S any](t *testing.T, op string, f func(dst []D, a []S), operand fu
 }
 
 // Binary is Unary for two sources.
-func Binary[D, S any](t *testing.T, op string, f func(dst []D, a, b []S), operands func(uint64) (S, S), result func(D) uint64) {
-	overSlices(t, op, result, func(indices []uint64, dst []D, s *[3][MaxBatch]S) {
+func Binary[D, S any](t *testing.T, op string, f func(dst []D, a, b []S), operands func(uint64) (S, S)) {
+	overSlices(t, op, func(indices []uint64, dst []D, s *[3][MaxBatch]S) {
 		for k, i := range indices {
 			s[0][k], s[1][k] = operands(i)
 		}
@@ -35,8 +36,8 @@ func Binary[D, S any](t *testing.T, op string, f func(dst []D, a, b []S), operan
 }
 
 // Ternary is Unary for three sources.
-func Ternary[T any](t *testing.T, op string, f func(dst, a, b, c []T), operands func(uint64) (T, T, T), result func(T) uint64) {
-	overSlices(t, op, result, func(indices []uint64, dst []T, s *[3][MaxBatch]T) {
+func Ternary[T any](t *testing.T, op string, f func(dst, a, b, c []T), operands func(uint64) (T, T, T)) {
+	overSlices(t, op, func(indices []uint64, dst []T, s *[3][MaxBatch]T) {
 		for k, i := range indices {
 			s[0][k], s[1][k], s[2][k] = operands(i)
 		}
@@ -44,7 +45,7 @@ func Ternary[T any](t *testing.T, op string, f func(dst, a, b, c []T), operands 
 	})
 }
 
-func overSlices[D, S any](t *testing.T, op string, result func(D) uint64, compute func([]uint64, []D, *[3][MaxBatch]S)) {
+func overSlices[D, S any](t *testing.T, op string, compute func([]uint64, []D, *[3][MaxBatch]S)) {
 	type buffers struct {
 		dst     [MaxBatch]D
 		sources [3][MaxBatch]S
@@ -58,9 +59,46 @@ func overSlices[D, S any](t *testing.T, op string, result func(D) uint64, comput
 			b := pool.Get().(*buffers)
 			defer pool.Put(b)
 			compute(indices, b.dst[:len(indices)], &b.sources)
-			for k := range results {
-				results[k] = result(b.dst[k])
-			}
+			record(results, b.dst[:len(results)])
 		})
 	})
+}
+
+// record fills in the results that stand for the values. It has a loop for each
+// common type, since this is most of the time of a whole sweep.
+func record[D any](results []uint64, values []D) {
+	switch values := any(values).(type) {
+	case []half.Float16:
+		recordNarrow(results, values, half.Inf[half.Float16](1))
+	case []half.BFloat16:
+		recordNarrow(results, values, half.Inf[half.BFloat16](1))
+	case []half.E5M2:
+		recordNarrow(results, values, half.Largest[half.E5M2]()+1)
+	case []half.E4M3:
+		recordNarrow(results, values, half.Largest[half.E4M3]())
+	case []float32:
+		for k, v := range values {
+			results[k] = Float32(v)
+		}
+	case []bool:
+		for k, v := range values {
+			results[k] = Bool(v)
+		}
+	default:
+		integers := reflect.ValueOf(values)
+		for k := range results {
+			results[k] = integers.Index(k).Convert(reflect.TypeFor[uint64]()).Uint()
+		}
+	}
+}
+
+// recordNarrow takes the largest magnitude that isn't a NaN.
+func recordNarrow[T half.Narrow](results []uint64, values []T, top T) {
+	for k, v := range values {
+		result := uint64(v)
+		if v&(^T(0)>>1) > top {
+			result = NaN
+		}
+		results[k] = result
+	}
 }
