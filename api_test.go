@@ -97,10 +97,23 @@ func describePackage(p *types.Package) (lines []string) {
 	return lines
 }
 
-func TestLinkerDropsWhatIsNotCalled(t *testing.T) {
-	program := filepath.Join(t.TempDir(), "minimal")
+func buildMinimal(t *testing.T) string {
+	program := filepath.Join(t.TempDir(), "minimal.exe")
 	goTool(t, "build", "-o", program, "./testdata/minimal")
-	symbols := goTool(t, "tool", "nm", program)
+	return program
+}
+
+func TestUnknownTierIsReportedOnce(t *testing.T) {
+	command := exec.Command(buildMinimal(t))
+	command.Env = append(os.Environ(), "HILO_TIER=sse9")
+	output, err := command.CombinedOutput()
+	if err != nil || strings.Count(string(output), `HILO_TIER="sse9"`) != 1 || !strings.HasSuffix(string(output), "\n4\n") {
+		t.Errorf("the program printed %q, and ended with %v", output, err)
+	}
+}
+
+func TestLinkerDropsWhatIsNotCalled(t *testing.T) {
+	symbols := goTool(t, "tool", "nm", buildMinimal(t))
 	if !strings.Contains(symbols, "hilo.reduceFMax[") {
 		t.Error("the program lacks the one function that it calls")
 	}

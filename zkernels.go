@@ -11,6 +11,7 @@ import (
 	"github.com/hilo/hilo/internal/tier"
 )
 
+//go:noinline
 func mapClamp[T format.Float](dst, x []T, lo, hi float64) {
 	if check.Misfit(dst, x) {
 		panic(check.Explain("hilo.Clamp", len(dst), "x", len(x)))
@@ -38,6 +39,7 @@ func mapClamp[T format.Float](dst, x []T, lo, hi float64) {
 	}
 }
 
+//go:noinline
 func mapFMax[T format.Float](dst, a, b []T) {
 	if check.Misfit(dst, a) {
 		panic(check.Explain("hilo.FMax", len(dst), "a", len(a)))
@@ -68,6 +70,7 @@ func mapFMax[T format.Float](dst, a, b []T) {
 	}
 }
 
+//go:noinline
 func mapFMax3[T format.Float](dst, a, b, c []T) {
 	if check.Misfit(dst, a) {
 		panic(check.Explain("hilo.FMax3", len(dst), "a", len(a)))
@@ -101,6 +104,7 @@ func mapFMax3[T format.Float](dst, a, b, c []T) {
 	}
 }
 
+//go:noinline
 func mapFMaxScalar[T format.Float](dst, a []T, s float64) {
 	if check.Misfit(dst, a) {
 		panic(check.Explain("hilo.FMaxScalar", len(dst), "a", len(a)))
@@ -128,6 +132,7 @@ func mapFMaxScalar[T format.Float](dst, a []T, s float64) {
 	}
 }
 
+//go:noinline
 func mapFMax3FTZ(dst, a, b, c []float32) {
 	if check.Misfit(dst, a) {
 		panic(check.Explain("hilo.FMax3FTZ", len(dst), "a", len(a)))
@@ -152,6 +157,7 @@ func mapFMax3FTZ(dst, a, b, c []float32) {
 	mapFMax3FTZKernel(format.Address(dst), format.Address(a), format.Address(b), format.Address(c), len(dst))
 }
 
+//go:noinline
 func mapFMin[T format.Float](dst, a, b []T) {
 	if check.Misfit(dst, a) {
 		panic(check.Explain("hilo.FMin", len(dst), "a", len(a)))
@@ -182,6 +188,7 @@ func mapFMin[T format.Float](dst, a, b []T) {
 	}
 }
 
+//go:noinline
 func mapFMin3[T format.Float](dst, a, b, c []T) {
 	if check.Misfit(dst, a) {
 		panic(check.Explain("hilo.FMin3", len(dst), "a", len(a)))
@@ -215,6 +222,7 @@ func mapFMin3[T format.Float](dst, a, b, c []T) {
 	}
 }
 
+//go:noinline
 func mapFMinScalar[T format.Float](dst, a []T, s float64) {
 	if check.Misfit(dst, a) {
 		panic(check.Explain("hilo.FMinScalar", len(dst), "a", len(a)))
@@ -242,6 +250,7 @@ func mapFMinScalar[T format.Float](dst, a []T, s float64) {
 	}
 }
 
+//go:noinline
 func mapFMin3FTZ(dst, a, b, c []float32) {
 	if check.Misfit(dst, a) {
 		panic(check.Explain("hilo.FMin3FTZ", len(dst), "a", len(a)))
@@ -266,6 +275,7 @@ func mapFMin3FTZ(dst, a, b, c []float32) {
 	mapFMin3FTZKernel(format.Address(dst), format.Address(a), format.Address(b), format.Address(c), len(dst))
 }
 
+//go:noinline
 func mapMax[T format.Float](dst, a, b []T) {
 	if check.Misfit(dst, a) {
 		panic(check.Explain("hilo.Max", len(dst), "a", len(a)))
@@ -296,6 +306,7 @@ func mapMax[T format.Float](dst, a, b []T) {
 	}
 }
 
+//go:noinline
 func mapMax3[T format.Float](dst, a, b, c []T) {
 	if check.Misfit(dst, a) {
 		panic(check.Explain("hilo.Max3", len(dst), "a", len(a)))
@@ -329,6 +340,7 @@ func mapMax3[T format.Float](dst, a, b, c []T) {
 	}
 }
 
+//go:noinline
 func mapMaxScalar[T format.Float](dst, a []T, s float64) {
 	if check.Misfit(dst, a) {
 		panic(check.Explain("hilo.MaxScalar", len(dst), "a", len(a)))
@@ -356,6 +368,7 @@ func mapMaxScalar[T format.Float](dst, a []T, s float64) {
 	}
 }
 
+//go:noinline
 func mapMin[T format.Float](dst, a, b []T) {
 	if check.Misfit(dst, a) {
 		panic(check.Explain("hilo.Min", len(dst), "a", len(a)))
@@ -386,6 +399,7 @@ func mapMin[T format.Float](dst, a, b []T) {
 	}
 }
 
+//go:noinline
 func mapMin3[T format.Float](dst, a, b, c []T) {
 	if check.Misfit(dst, a) {
 		panic(check.Explain("hilo.Min3", len(dst), "a", len(a)))
@@ -419,6 +433,7 @@ func mapMin3[T format.Float](dst, a, b, c []T) {
 	}
 }
 
+//go:noinline
 func mapMinScalar[T format.Float](dst, a []T, s float64) {
 	if check.Misfit(dst, a) {
 		panic(check.Explain("hilo.MinScalar", len(dst), "a", len(a)))
@@ -446,6 +461,7 @@ func mapMinScalar[T format.Float](dst, a []T, s float64) {
 	}
 }
 
+//go:noinline
 func reduceAbsMax[T format.Float](x []T) (result T) {
 	if !tier.Vectorized() {
 		return fallback.ReduceAbsMax(x)
@@ -470,6 +486,7 @@ func reduceAbsMax[T format.Float](x []T) (result T) {
 	panic("unreachable")
 }
 
+//go:noinline
 func skipToBits[T format.Float](x []T, value T) (skipped int) {
 	if !tier.Vectorized() {
 		return int(0)
@@ -487,6 +504,7 @@ func skipToBits[T format.Float](x []T, value T) (skipped int) {
 	panic("unreachable")
 }
 
+//go:noinline
 func skipToNaN[T format.Float](x []T, value T) (skipped int) {
 	if !tier.Vectorized() {
 		return int(0)
@@ -504,6 +522,7 @@ func skipToNaN[T format.Float](x []T, value T) (skipped int) {
 	panic("unreachable")
 }
 
+//go:noinline
 func reduceFMax[T format.Float](x []T) (result T) {
 	if !tier.Vectorized() {
 		return fallback.ReduceFMax(x)
@@ -528,6 +547,7 @@ func reduceFMax[T format.Float](x []T) (result T) {
 	panic("unreachable")
 }
 
+//go:noinline
 func reduceFMin[T format.Float](x []T) (result T) {
 	if !tier.Vectorized() {
 		return fallback.ReduceFMin(x)
@@ -552,6 +572,7 @@ func reduceFMin[T format.Float](x []T) (result T) {
 	panic("unreachable")
 }
 
+//go:noinline
 func reduceMax[T format.Float](x []T) (result T) {
 	if !tier.Vectorized() {
 		return fallback.ReduceMax(x)
@@ -576,6 +597,7 @@ func reduceMax[T format.Float](x []T) (result T) {
 	panic("unreachable")
 }
 
+//go:noinline
 func reduceMin[T format.Float](x []T) (result T) {
 	if !tier.Vectorized() {
 		return fallback.ReduceMin(x)
@@ -600,6 +622,7 @@ func reduceMin[T format.Float](x []T) (result T) {
 	panic("unreachable")
 }
 
+//go:noinline
 func rowFMax[T format.Float](dst, data []T, cols, stride int) {
 	if !tier.Vectorized() {
 		fallback.RowFMax(dst, data, cols, stride)
@@ -617,6 +640,7 @@ func rowFMax[T format.Float](dst, data []T, cols, stride int) {
 	}
 }
 
+//go:noinline
 func colFMax[T format.Float](dst, data []T, rows, stride int) {
 	if !tier.Vectorized() {
 		scalar.FoldRows(scalar.FMax, dst, data, rows, stride)
@@ -634,6 +658,7 @@ func colFMax[T format.Float](dst, data []T, rows, stride int) {
 	}
 }
 
+//go:noinline
 func rowFMin[T format.Float](dst, data []T, cols, stride int) {
 	if !tier.Vectorized() {
 		fallback.RowFMin(dst, data, cols, stride)
@@ -651,6 +676,7 @@ func rowFMin[T format.Float](dst, data []T, cols, stride int) {
 	}
 }
 
+//go:noinline
 func colFMin[T format.Float](dst, data []T, rows, stride int) {
 	if !tier.Vectorized() {
 		scalar.FoldRows(scalar.FMin, dst, data, rows, stride)
@@ -668,6 +694,7 @@ func colFMin[T format.Float](dst, data []T, rows, stride int) {
 	}
 }
 
+//go:noinline
 func rowMax[T format.Float](dst, data []T, cols, stride int) {
 	if !tier.Vectorized() {
 		fallback.RowMax(dst, data, cols, stride)
@@ -685,6 +712,7 @@ func rowMax[T format.Float](dst, data []T, cols, stride int) {
 	}
 }
 
+//go:noinline
 func colMax[T format.Float](dst, data []T, rows, stride int) {
 	if !tier.Vectorized() {
 		scalar.FoldRows(scalar.Max, dst, data, rows, stride)
@@ -702,6 +730,7 @@ func colMax[T format.Float](dst, data []T, rows, stride int) {
 	}
 }
 
+//go:noinline
 func rowMin[T format.Float](dst, data []T, cols, stride int) {
 	if !tier.Vectorized() {
 		fallback.RowMin(dst, data, cols, stride)
@@ -719,6 +748,7 @@ func rowMin[T format.Float](dst, data []T, cols, stride int) {
 	}
 }
 
+//go:noinline
 func colMin[T format.Float](dst, data []T, rows, stride int) {
 	if !tier.Vectorized() {
 		scalar.FoldRows(scalar.Min, dst, data, rows, stride)
@@ -736,6 +766,7 @@ func colMin[T format.Float](dst, data []T, rows, stride int) {
 	}
 }
 
+//go:noinline
 func convert[D format.Format, S format.Format](dst []D, src []S) {
 	if !tier.Vectorized() {
 		fallback.Convert(dst, src)
@@ -814,6 +845,7 @@ func convert[D format.Format, S format.Format](dst []D, src []S) {
 	}
 }
 
+//go:noinline
 func convertStreaming[D format.Format, S format.Format](dst []D, src []S) {
 	if !tier.Vectorized() {
 		convert(dst, src)
@@ -840,6 +872,7 @@ func convertStreaming[D format.Format, S format.Format](dst []D, src []S) {
 	}
 }
 
+//go:noinline
 func mapConvertSat[D format.Format, S format.Format](dst []D, src []S) {
 	if check.Misfit(dst, src) {
 		panic(check.Explain("hilo.ConvertSat", len(dst), "src", len(src)))
@@ -931,6 +964,7 @@ func mapConvertSat[D format.Format, S format.Format](dst []D, src []S) {
 	}
 }
 
+//go:noinline
 func convertTowardZero[D format.Float, S format.Float](dst []D, src []S) {
 	if !tier.Vectorized() {
 		fallback.ConvertRound(dst, src, half.ToZero)
@@ -963,6 +997,7 @@ func convertTowardZero[D format.Float, S format.Float](dst []D, src []S) {
 	}
 }
 
+//go:noinline
 func convertDown[D format.Float, S format.Float](dst []D, src []S) {
 	if !tier.Vectorized() {
 		fallback.ConvertRound(dst, src, half.ToNegativeInf)
@@ -995,6 +1030,7 @@ func convertDown[D format.Float, S format.Float](dst []D, src []S) {
 	}
 }
 
+//go:noinline
 func convertUp[D format.Float, S format.Float](dst []D, src []S) {
 	if !tier.Vectorized() {
 		fallback.ConvertRound(dst, src, half.ToPositiveInf)
@@ -1027,6 +1063,7 @@ func convertUp[D format.Float, S format.Float](dst []D, src []S) {
 	}
 }
 
+//go:noinline
 func mapToInt[I format.Integer, H format.Half](dst []I, src []H, mode half.Rounding) {
 	if check.Misfit(dst, src) {
 		panic(check.Explain("hilo.ToInt", len(dst), "src", len(src)))
@@ -1078,6 +1115,7 @@ func mapToInt[I format.Integer, H format.Half](dst []I, src []H, mode half.Round
 	}
 }
 
+//go:noinline
 func mapFromInt[H format.Half, I format.Integer](dst []H, src []I, mode half.Rounding) {
 	if check.Misfit(dst, src) {
 		panic(check.Explain("hilo.FromInt", len(dst), "src", len(src)))
@@ -1129,6 +1167,7 @@ func mapFromInt[H format.Half, I format.Integer](dst []H, src []I, mode half.Rou
 	}
 }
 
+//go:noinline
 func reverseBytes[W format.Word](dst, src []W) {
 	if !tier.Vectorized() {
 		scalar.ReverseBytes(dst, src)
@@ -1151,9 +1190,10 @@ func reverseBytes[W format.Word](dst, src []W) {
 	}
 }
 
+//go:noinline
 func copyStreaming(dst, src []byte) {
 	if !tier.Vectorized() {
-		copy(dst, src)
+		scalar.Copy(dst, src)
 		return
 	}
 	if len(dst) > tier.Piece {
@@ -1166,6 +1206,7 @@ func copyStreaming(dst, src []byte) {
 	copyStreamingKernel(format.Address(dst), format.Address(src), len(dst))
 }
 
+//go:noinline
 func prefetch(x []byte) {
 	if !tier.Vectorized() {
 

@@ -6,6 +6,7 @@ import (
 	"github.com/hilo/hilo/half"
 	"github.com/hilo/hilo/internal/check"
 	"github.com/hilo/hilo/internal/format"
+	"github.com/hilo/hilo/internal/scalar"
 )
 
 // Convert is hilo.Convert.
@@ -13,7 +14,7 @@ func Convert[D, S Format](dst []D, src []S) {
 	check.Elementwise("fallback.Convert", dst, "src", src)
 	switch {
 	case format.Same[D, S]():
-		copy(dst, format.Cast[D](src))
+		scalar.Copy(dst, format.Cast[D](src))
 	case format.IsF32[S]() && format.IsF16[D]():
 		fromFloat32(format.Cast[half.Float16](dst), format.Cast[float32](src))
 	case format.IsF32[S]() && format.IsBF16[D]():

@@ -10,6 +10,7 @@ import (
 	"github.com/hilo/hilo/internal/tier"
 )
 
+//go:noinline
 func sum[W format.Single](x []W, carry []float32) (total float32) {
 	if !tier.Vectorized() {
 		return fallback.Sum(x)
@@ -33,6 +34,7 @@ func sum[W format.Single](x []W, carry []float32) (total float32) {
 	panic("unreachable")
 }
 
+//go:noinline
 func sumOfSquares[W format.Single](x []W, carry []float32) (total float32) {
 	if !tier.Vectorized() {
 		return fallback.Dot(x, x)
@@ -56,6 +58,7 @@ func sumOfSquares[W format.Single](x []W, carry []float32) (total float32) {
 	panic("unreachable")
 }
 
+//go:noinline
 func dot[A format.Single, B format.Single](a []A, b []B, carry []float32) (total float32) {
 	check.Length("nn.Dot", "b", len(b), "len(a)", len(a))
 	if !tier.Vectorized() {
@@ -92,6 +95,7 @@ func dot[A format.Single, B format.Single](a []A, b []B, carry []float32) (total
 	panic("unreachable")
 }
 
+//go:noinline
 func squaredDistance[A format.Single, B format.Single](a []A, b []B, carry []float32) (total float32) {
 	check.Length("nn.SquaredDistance", "b", len(b), "len(a)", len(a))
 	if !tier.Vectorized() {
@@ -128,6 +132,7 @@ func squaredDistance[A format.Single, B format.Single](a []A, b []B, carry []flo
 	panic("unreachable")
 }
 
+//go:noinline
 func cosineSums[A format.Single, B format.Single](a []A, b []B, carry []float32) (ab, aa, bb float32) {
 	check.Length("nn.Cosine", "b", len(b), "len(a)", len(a))
 	if !tier.Vectorized() {
@@ -164,6 +169,7 @@ func cosineSums[A format.Single, B format.Single](a []A, b []B, carry []float32)
 	panic("unreachable")
 }
 
+//go:noinline
 func deviations(x []float32, center float32, carry []float32) (total, squares float32) {
 	if !tier.Vectorized() {
 		return scalar.Deviations(x, center)
@@ -179,6 +185,7 @@ func deviations(x []float32, center float32, carry []float32) (total, squares fl
 	return deviationsKernel(format.Address(x), center, format.Address(carry), len(x))
 }
 
+//go:noinline
 func dotFour[W format.Single, X format.Single](x []X, m []W, sums []float32, distance int) {
 	if !tier.Vectorized() {
 
@@ -206,6 +213,7 @@ func dotFour[W format.Single, X format.Single](x []X, m []W, sums []float32, dis
 	}
 }
 
+//go:noinline
 func addRows(dst, data []float32, rows, stride int) {
 	if !tier.Vectorized() {
 		scalar.AddRows(dst, data, rows, stride)
@@ -214,6 +222,7 @@ func addRows(dst, data []float32, rows, stride int) {
 	addRowsKernel(format.Address(dst), format.Address(data), rows, stride, len(dst))
 }
 
+//go:noinline
 func mapSigmoid(dst, x []float32) {
 	if check.Misfit(dst, x) {
 		panic(check.Explain("nn.Sigmoid", len(dst), "x", len(x)))
@@ -232,6 +241,7 @@ func mapSigmoid(dst, x []float32) {
 	mapSigmoidKernel(format.Address(dst), format.Address(x), len(dst))
 }
 
+//go:noinline
 func mapSiLU(dst, x []float32) {
 	if check.Misfit(dst, x) {
 		panic(check.Explain("nn.SiLU", len(dst), "x", len(x)))
@@ -250,6 +260,7 @@ func mapSiLU(dst, x []float32) {
 	mapSiLUKernel(format.Address(dst), format.Address(x), len(dst))
 }
 
+//go:noinline
 func mapGELU(dst, x []float32) {
 	if check.Misfit(dst, x) {
 		panic(check.Explain("nn.GELU", len(dst), "x", len(x)))
@@ -268,6 +279,7 @@ func mapGELU(dst, x []float32) {
 	mapGELUKernel(format.Address(dst), format.Address(x), len(dst))
 }
 
+//go:noinline
 func mapGELUTanh(dst, x []float32) {
 	if check.Misfit(dst, x) {
 		panic(check.Explain("nn.GELUTanh", len(dst), "x", len(x)))
@@ -286,6 +298,7 @@ func mapGELUTanh(dst, x []float32) {
 	mapGELUTanhKernel(format.Address(dst), format.Address(x), len(dst))
 }
 
+//go:noinline
 func mapSwiGLU(dst, gate, up []float32) {
 	if check.Misfit(dst, gate) {
 		panic(check.Explain("nn.SwiGLU", len(dst), "gate", len(gate)))
@@ -307,6 +320,7 @@ func mapSwiGLU(dst, gate, up []float32) {
 	mapSwiGLUKernel(format.Address(dst), format.Address(gate), format.Address(up), len(dst))
 }
 
+//go:noinline
 func expShifted(dst, x []float32, center float32) {
 	if !tier.Vectorized() {
 		scalar.ExpShifted(dst, x, center)
@@ -322,6 +336,7 @@ func expShifted(dst, x []float32, center float32) {
 	expShiftedKernel(format.Address(dst), format.Address(x), center, len(dst))
 }
 
+//go:noinline
 func expScaled(dst, x []float32, center, scale float32) {
 	if !tier.Vectorized() {
 		scalar.ExpScaled(dst, x, center, scale)
@@ -337,6 +352,7 @@ func expScaled(dst, x []float32, center, scale float32) {
 	expScaledKernel(format.Address(dst), format.Address(x), center, scale, len(dst))
 }
 
+//go:noinline
 func scaleBy(dst, x []float32, scale float32) {
 	if !tier.Vectorized() {
 		scalar.ScaleBy(dst, x, scale)
@@ -352,6 +368,7 @@ func scaleBy(dst, x []float32, scale float32) {
 	scaleByKernel(format.Address(dst), format.Address(x), scale, len(dst))
 }
 
+//go:noinline
 func divideBy(dst, x []float32, divisor float32) {
 	if !tier.Vectorized() {
 		scalar.DivideBy(dst, x, divisor)
@@ -367,6 +384,7 @@ func divideBy(dst, x []float32, divisor float32) {
 	divideByKernel(format.Address(dst), format.Address(x), divisor, len(dst))
 }
 
+//go:noinline
 func scaleWithGain(dst, x, gain []float32, scale float32) {
 	if !tier.Vectorized() {
 		scalar.ScaleWithGain(dst, x, gain, scale)
@@ -382,6 +400,7 @@ func scaleWithGain(dst, x, gain []float32, scale float32) {
 	scaleWithGainKernel(format.Address(dst), format.Address(x), format.Address(gain), scale, len(dst))
 }
 
+//go:noinline
 func standardize(dst, x []float32, center, scale, shift float32) {
 	if !tier.Vectorized() {
 		scalar.Standardize(dst, x, center, scale, shift)
@@ -397,6 +416,7 @@ func standardize(dst, x []float32, center, scale, shift float32) {
 	standardizeKernel(format.Address(dst), format.Address(x), center, scale, shift, len(dst))
 }
 
+//go:noinline
 func standardizeWithGain(dst, x, gain []float32, center, scale, shift float32) {
 	if !tier.Vectorized() {
 		scalar.StandardizeWithGain(dst, x, gain, center, scale, shift)
@@ -412,6 +432,7 @@ func standardizeWithGain(dst, x, gain []float32, center, scale, shift float32) {
 	standardizeWithGainKernel(format.Address(dst), format.Address(x), format.Address(gain), center, scale, shift, len(dst))
 }
 
+//go:noinline
 func standardizeWithBias(dst, x, bias []float32, center, scale, shift float32) {
 	if !tier.Vectorized() {
 		scalar.StandardizeWithBias(dst, x, bias, center, scale, shift)
@@ -427,6 +448,7 @@ func standardizeWithBias(dst, x, bias []float32, center, scale, shift float32) {
 	standardizeWithBiasKernel(format.Address(dst), format.Address(x), format.Address(bias), center, scale, shift, len(dst))
 }
 
+//go:noinline
 func standardizeWithBoth(dst, x, gain, bias []float32, center, scale, shift float32) {
 	if !tier.Vectorized() {
 		scalar.StandardizeWithBoth(dst, x, gain, bias, center, scale, shift)
@@ -442,6 +464,7 @@ func standardizeWithBoth(dst, x, gain, bias []float32, center, scale, shift floa
 	standardizeWithBothKernel(format.Address(dst), format.Address(x), format.Address(gain), format.Address(bias), center, scale, shift, len(dst))
 }
 
+//go:noinline
 func rotateHalves(cos, sin, dst, x []float32, heads, headDim, distance int) {
 	if !tier.Vectorized() {
 		scalar.Rotate(cos, sin, dst, x, heads, headDim, 1, distance)
@@ -450,6 +473,7 @@ func rotateHalves(cos, sin, dst, x []float32, heads, headDim, distance int) {
 	rotateHalvesKernel(format.Address(cos), format.Address(sin), format.Address(dst), format.Address(x), heads, headDim, distance, len(cos))
 }
 
+//go:noinline
 func rotateNeighbours(cos, sin, dst, x []float32, heads, headDim, distance int) {
 	if !tier.Vectorized() {
 		scalar.Rotate(cos, sin, dst, x, heads, headDim, 2, distance)
@@ -458,6 +482,7 @@ func rotateNeighbours(cos, sin, dst, x []float32, heads, headDim, distance int) 
 	rotateNeighboursKernel(format.Address(cos), format.Address(sin), format.Address(dst), format.Address(x), heads, headDim, distance, len(cos))
 }
 
+//go:noinline
 func skipBelow(x []float32, value float32) (skipped int) {
 	if !tier.Vectorized() {
 		return int(0)
@@ -465,6 +490,7 @@ func skipBelow(x []float32, value float32) (skipped int) {
 	return skipBelowKernel(format.Address(x), value, len(x))
 }
 
+//go:noinline
 func skipAbove(x []float32, value float32) (skipped int) {
 	if !tier.Vectorized() {
 		return int(0)
@@ -472,6 +498,7 @@ func skipAbove(x []float32, value float32) (skipped int) {
 	return skipAboveKernel(format.Address(x), value, len(x))
 }
 
+//go:noinline
 func multiply[W format.Single](dst, a []float32, b []W, start, bias []float32, rows, depth, panels, dstStride, aStride, bStride, panelStride, groupStride, startStride, accumulate, ahead int) {
 	if !tier.Vectorized() {
 		scalar.Multiply(dst, a, b, start, bias, rows, depth, panels, dstStride, aStride, bStride, panelStride, groupStride, startStride, accumulate, ahead)
@@ -487,6 +514,7 @@ func multiply[W format.Single](dst, a []float32, b []W, start, bias []float32, r
 	}
 }
 
+//go:noinline
 func packRows[W format.Single](dst []float32, src []W, rows, cols, stride, panelStride int) {
 	if !tier.Vectorized() {
 		scalar.PackRows(dst, src, rows, cols, stride, panelStride)
@@ -502,6 +530,7 @@ func packRows[W format.Single](dst []float32, src []W, rows, cols, stride, panel
 	}
 }
 
+//go:noinline
 func packColumns[W format.Single](dst []float32, src []W, rows, cols, stride int) {
 	if !tier.Vectorized() {
 		scalar.PackColumns(dst, src, rows, cols, stride)
@@ -521,6 +550,7 @@ func packColumns[W format.Single](dst []float32, src []W, rows, cols, stride int
 	}
 }
 
+//go:noinline
 func addMask(dst, scores, mask []float32) {
 	if !tier.Vectorized() {
 		scalar.AddMask(dst, scores, mask)
@@ -536,6 +566,7 @@ func addMask(dst, scores, mask []float32) {
 	addMaskKernel(format.Address(dst), format.Address(scores), format.Address(mask), len(dst))
 }
 
+//go:noinline
 func weigh(centers, drops, scores, state []float32, width, scoreStride, stateStride int) {
 	if !tier.Vectorized() {
 		scalar.Weigh(centers, drops, scores, state, width, scoreStride, stateStride)
@@ -544,6 +575,7 @@ func weigh(centers, drops, scores, state []float32, width, scoreStride, stateStr
 	weighKernel(format.Address(centers), format.Address(drops), format.Address(scores), format.Address(state), width, scoreStride, stateStride, len(centers))
 }
 
+//go:noinline
 func average(dst, state []float32) {
 	if !tier.Vectorized() {
 		scalar.Average(dst, state)

@@ -7,6 +7,7 @@ import (
 	"github.com/hilo/hilo/internal/tier"
 )
 
+//go:noinline
 func float32x16FMax(a, b []float32) {
 	if !tier.Vectorized() {
 		float32x16FMaxGo(a, b)
@@ -15,6 +16,7 @@ func float32x16FMax(a, b []float32) {
 	float32x16FMaxKernel(format.Address(a), format.Address(b), len(a))
 }
 
+//go:noinline
 func float32x16FMax3(a, b, c []float32) {
 	if !tier.Vectorized() {
 		float32x16FMax3Go(a, b, c)
@@ -23,6 +25,7 @@ func float32x16FMax3(a, b, c []float32) {
 	float32x16FMax3Kernel(format.Address(a), format.Address(b), format.Address(c), len(a))
 }
 
+//go:noinline
 func float32x16ReduceFMax(a []float32) (result float32) {
 	if !tier.Vectorized() {
 		return float32x16ReduceFMaxGo(a)
@@ -30,6 +33,7 @@ func float32x16ReduceFMax(a []float32) (result float32) {
 	return float32x16ReduceFMaxKernel(format.Address(a), len(a))
 }
 
+//go:noinline
 func float32x16FMin(a, b []float32) {
 	if !tier.Vectorized() {
 		float32x16FMinGo(a, b)
@@ -38,6 +42,7 @@ func float32x16FMin(a, b []float32) {
 	float32x16FMinKernel(format.Address(a), format.Address(b), len(a))
 }
 
+//go:noinline
 func float32x16FMin3(a, b, c []float32) {
 	if !tier.Vectorized() {
 		float32x16FMin3Go(a, b, c)
@@ -46,6 +51,7 @@ func float32x16FMin3(a, b, c []float32) {
 	float32x16FMin3Kernel(format.Address(a), format.Address(b), format.Address(c), len(a))
 }
 
+//go:noinline
 func float32x16ReduceFMin(a []float32) (result float32) {
 	if !tier.Vectorized() {
 		return float32x16ReduceFMinGo(a)
@@ -53,6 +59,7 @@ func float32x16ReduceFMin(a []float32) (result float32) {
 	return float32x16ReduceFMinKernel(format.Address(a), len(a))
 }
 
+//go:noinline
 func float32x16Max(a, b []float32) {
 	if !tier.Vectorized() {
 		float32x16MaxGo(a, b)
@@ -61,6 +68,7 @@ func float32x16Max(a, b []float32) {
 	float32x16MaxKernel(format.Address(a), format.Address(b), len(a))
 }
 
+//go:noinline
 func float32x16Max3(a, b, c []float32) {
 	if !tier.Vectorized() {
 		float32x16Max3Go(a, b, c)
@@ -69,6 +77,7 @@ func float32x16Max3(a, b, c []float32) {
 	float32x16Max3Kernel(format.Address(a), format.Address(b), format.Address(c), len(a))
 }
 
+//go:noinline
 func float32x16ReduceMax(a []float32) (result float32) {
 	if !tier.Vectorized() {
 		return float32x16ReduceMaxGo(a)
@@ -76,6 +85,7 @@ func float32x16ReduceMax(a []float32) (result float32) {
 	return float32x16ReduceMaxKernel(format.Address(a), len(a))
 }
 
+//go:noinline
 func float32x16Min(a, b []float32) {
 	if !tier.Vectorized() {
 		float32x16MinGo(a, b)
@@ -84,6 +94,7 @@ func float32x16Min(a, b []float32) {
 	float32x16MinKernel(format.Address(a), format.Address(b), len(a))
 }
 
+//go:noinline
 func float32x16Min3(a, b, c []float32) {
 	if !tier.Vectorized() {
 		float32x16Min3Go(a, b, c)
@@ -92,6 +103,7 @@ func float32x16Min3(a, b, c []float32) {
 	float32x16Min3Kernel(format.Address(a), format.Address(b), format.Address(c), len(a))
 }
 
+//go:noinline
 func float32x16ReduceMin(a []float32) (result float32) {
 	if !tier.Vectorized() {
 		return float32x16ReduceMinGo(a)
@@ -99,6 +111,7 @@ func float32x16ReduceMin(a []float32) (result float32) {
 	return float32x16ReduceMinKernel(format.Address(a), len(a))
 }
 
+//go:noinline
 func float32x16Add(a, b []float32) {
 	if !tier.Vectorized() {
 		float32x16AddGo(a, b)
@@ -107,6 +120,7 @@ func float32x16Add(a, b []float32) {
 	float32x16AddKernel(format.Address(a), format.Address(b), len(a))
 }
 
+//go:noinline
 func float32x16Sub(a, b []float32) {
 	if !tier.Vectorized() {
 		float32x16SubGo(a, b)
@@ -115,6 +129,7 @@ func float32x16Sub(a, b []float32) {
 	float32x16SubKernel(format.Address(a), format.Address(b), len(a))
 }
 
+//go:noinline
 func float32x16Mul(a, b []float32) {
 	if !tier.Vectorized() {
 		float32x16MulGo(a, b)
@@ -123,6 +138,7 @@ func float32x16Mul(a, b []float32) {
 	float32x16MulKernel(format.Address(a), format.Address(b), len(a))
 }
 
+//go:noinline
 func float32x16Div(a, b []float32) {
 	if !tier.Vectorized() {
 		float32x16DivGo(a, b)
@@ -131,6 +147,7 @@ func float32x16Div(a, b []float32) {
 	float32x16DivKernel(format.Address(a), format.Address(b), len(a))
 }
 
+//go:noinline
 func float32x16FMA(a, b, c []float32) {
 	if !tier.Vectorized() {
 		float32x16FMAGo(a, b, c)
@@ -139,6 +156,7 @@ func float32x16FMA(a, b, c []float32) {
 	float32x16FMAKernel(format.Address(a), format.Address(b), format.Address(c), len(a))
 }
 
+//go:noinline
 func float64x8FMax(a, b []float64) {
 	if !tier.Vectorized() {
 		float64x8FMaxGo(a, b)
@@ -147,6 +165,7 @@ func float64x8FMax(a, b []float64) {
 	float64x8FMaxKernel(format.Address(a), format.Address(b), len(a))
 }
 
+//go:noinline
 func float64x8FMax3(a, b, c []float64) {
 	if !tier.Vectorized() {
 		float64x8FMax3Go(a, b, c)
@@ -155,6 +174,7 @@ func float64x8FMax3(a, b, c []float64) {
 	float64x8FMax3Kernel(format.Address(a), format.Address(b), format.Address(c), len(a))
 }
 
+//go:noinline
 func float64x8ReduceFMax(a []float64) (result float64) {
 	if !tier.Vectorized() {
 		return float64x8ReduceFMaxGo(a)
@@ -162,6 +182,7 @@ func float64x8ReduceFMax(a []float64) (result float64) {
 	return float64x8ReduceFMaxKernel(format.Address(a), len(a))
 }
 
+//go:noinline
 func float64x8FMin(a, b []float64) {
 	if !tier.Vectorized() {
 		float64x8FMinGo(a, b)
@@ -170,6 +191,7 @@ func float64x8FMin(a, b []float64) {
 	float64x8FMinKernel(format.Address(a), format.Address(b), len(a))
 }
 
+//go:noinline
 func float64x8FMin3(a, b, c []float64) {
 	if !tier.Vectorized() {
 		float64x8FMin3Go(a, b, c)
@@ -178,6 +200,7 @@ func float64x8FMin3(a, b, c []float64) {
 	float64x8FMin3Kernel(format.Address(a), format.Address(b), format.Address(c), len(a))
 }
 
+//go:noinline
 func float64x8ReduceFMin(a []float64) (result float64) {
 	if !tier.Vectorized() {
 		return float64x8ReduceFMinGo(a)
@@ -185,6 +208,7 @@ func float64x8ReduceFMin(a []float64) (result float64) {
 	return float64x8ReduceFMinKernel(format.Address(a), len(a))
 }
 
+//go:noinline
 func float64x8Max(a, b []float64) {
 	if !tier.Vectorized() {
 		float64x8MaxGo(a, b)
@@ -193,6 +217,7 @@ func float64x8Max(a, b []float64) {
 	float64x8MaxKernel(format.Address(a), format.Address(b), len(a))
 }
 
+//go:noinline
 func float64x8Max3(a, b, c []float64) {
 	if !tier.Vectorized() {
 		float64x8Max3Go(a, b, c)
@@ -201,6 +226,7 @@ func float64x8Max3(a, b, c []float64) {
 	float64x8Max3Kernel(format.Address(a), format.Address(b), format.Address(c), len(a))
 }
 
+//go:noinline
 func float64x8ReduceMax(a []float64) (result float64) {
 	if !tier.Vectorized() {
 		return float64x8ReduceMaxGo(a)
@@ -208,6 +234,7 @@ func float64x8ReduceMax(a []float64) (result float64) {
 	return float64x8ReduceMaxKernel(format.Address(a), len(a))
 }
 
+//go:noinline
 func float64x8Min(a, b []float64) {
 	if !tier.Vectorized() {
 		float64x8MinGo(a, b)
@@ -216,6 +243,7 @@ func float64x8Min(a, b []float64) {
 	float64x8MinKernel(format.Address(a), format.Address(b), len(a))
 }
 
+//go:noinline
 func float64x8Min3(a, b, c []float64) {
 	if !tier.Vectorized() {
 		float64x8Min3Go(a, b, c)
@@ -224,6 +252,7 @@ func float64x8Min3(a, b, c []float64) {
 	float64x8Min3Kernel(format.Address(a), format.Address(b), format.Address(c), len(a))
 }
 
+//go:noinline
 func float64x8ReduceMin(a []float64) (result float64) {
 	if !tier.Vectorized() {
 		return float64x8ReduceMinGo(a)
@@ -231,6 +260,7 @@ func float64x8ReduceMin(a []float64) (result float64) {
 	return float64x8ReduceMinKernel(format.Address(a), len(a))
 }
 
+//go:noinline
 func float64x8Add(a, b []float64) {
 	if !tier.Vectorized() {
 		float64x8AddGo(a, b)
@@ -239,6 +269,7 @@ func float64x8Add(a, b []float64) {
 	float64x8AddKernel(format.Address(a), format.Address(b), len(a))
 }
 
+//go:noinline
 func float64x8Sub(a, b []float64) {
 	if !tier.Vectorized() {
 		float64x8SubGo(a, b)
@@ -247,6 +278,7 @@ func float64x8Sub(a, b []float64) {
 	float64x8SubKernel(format.Address(a), format.Address(b), len(a))
 }
 
+//go:noinline
 func float64x8Mul(a, b []float64) {
 	if !tier.Vectorized() {
 		float64x8MulGo(a, b)
@@ -255,6 +287,7 @@ func float64x8Mul(a, b []float64) {
 	float64x8MulKernel(format.Address(a), format.Address(b), len(a))
 }
 
+//go:noinline
 func float64x8Div(a, b []float64) {
 	if !tier.Vectorized() {
 		float64x8DivGo(a, b)
@@ -263,6 +296,7 @@ func float64x8Div(a, b []float64) {
 	float64x8DivKernel(format.Address(a), format.Address(b), len(a))
 }
 
+//go:noinline
 func float64x8FMA(a, b, c []float64) {
 	if !tier.Vectorized() {
 		float64x8FMAGo(a, b, c)
@@ -271,6 +305,7 @@ func float64x8FMA(a, b, c []float64) {
 	float64x8FMAKernel(format.Address(a), format.Address(b), format.Address(c), len(a))
 }
 
+//go:noinline
 func float64x16FMax(a, b []float64) {
 	if !tier.Vectorized() {
 		float64x16FMaxGo(a, b)
@@ -279,6 +314,7 @@ func float64x16FMax(a, b []float64) {
 	float64x16FMaxKernel(format.Address(a), format.Address(b), len(a))
 }
 
+//go:noinline
 func float64x16FMax3(a, b, c []float64) {
 	if !tier.Vectorized() {
 		float64x16FMax3Go(a, b, c)
@@ -287,6 +323,7 @@ func float64x16FMax3(a, b, c []float64) {
 	float64x16FMax3Kernel(format.Address(a), format.Address(b), format.Address(c), len(a))
 }
 
+//go:noinline
 func float64x16ReduceFMax(a []float64) (result float64) {
 	if !tier.Vectorized() {
 		return float64x16ReduceFMaxGo(a)
@@ -294,6 +331,7 @@ func float64x16ReduceFMax(a []float64) (result float64) {
 	return float64x16ReduceFMaxKernel(format.Address(a), len(a))
 }
 
+//go:noinline
 func float64x16FMin(a, b []float64) {
 	if !tier.Vectorized() {
 		float64x16FMinGo(a, b)
@@ -302,6 +340,7 @@ func float64x16FMin(a, b []float64) {
 	float64x16FMinKernel(format.Address(a), format.Address(b), len(a))
 }
 
+//go:noinline
 func float64x16FMin3(a, b, c []float64) {
 	if !tier.Vectorized() {
 		float64x16FMin3Go(a, b, c)
@@ -310,6 +349,7 @@ func float64x16FMin3(a, b, c []float64) {
 	float64x16FMin3Kernel(format.Address(a), format.Address(b), format.Address(c), len(a))
 }
 
+//go:noinline
 func float64x16ReduceFMin(a []float64) (result float64) {
 	if !tier.Vectorized() {
 		return float64x16ReduceFMinGo(a)
@@ -317,6 +357,7 @@ func float64x16ReduceFMin(a []float64) (result float64) {
 	return float64x16ReduceFMinKernel(format.Address(a), len(a))
 }
 
+//go:noinline
 func float64x16Max(a, b []float64) {
 	if !tier.Vectorized() {
 		float64x16MaxGo(a, b)
@@ -325,6 +366,7 @@ func float64x16Max(a, b []float64) {
 	float64x16MaxKernel(format.Address(a), format.Address(b), len(a))
 }
 
+//go:noinline
 func float64x16Max3(a, b, c []float64) {
 	if !tier.Vectorized() {
 		float64x16Max3Go(a, b, c)
@@ -333,6 +375,7 @@ func float64x16Max3(a, b, c []float64) {
 	float64x16Max3Kernel(format.Address(a), format.Address(b), format.Address(c), len(a))
 }
 
+//go:noinline
 func float64x16ReduceMax(a []float64) (result float64) {
 	if !tier.Vectorized() {
 		return float64x16ReduceMaxGo(a)
@@ -340,6 +383,7 @@ func float64x16ReduceMax(a []float64) (result float64) {
 	return float64x16ReduceMaxKernel(format.Address(a), len(a))
 }
 
+//go:noinline
 func float64x16Min(a, b []float64) {
 	if !tier.Vectorized() {
 		float64x16MinGo(a, b)
@@ -348,6 +392,7 @@ func float64x16Min(a, b []float64) {
 	float64x16MinKernel(format.Address(a), format.Address(b), len(a))
 }
 
+//go:noinline
 func float64x16Min3(a, b, c []float64) {
 	if !tier.Vectorized() {
 		float64x16Min3Go(a, b, c)
@@ -356,6 +401,7 @@ func float64x16Min3(a, b, c []float64) {
 	float64x16Min3Kernel(format.Address(a), format.Address(b), format.Address(c), len(a))
 }
 
+//go:noinline
 func float64x16ReduceMin(a []float64) (result float64) {
 	if !tier.Vectorized() {
 		return float64x16ReduceMinGo(a)
@@ -363,6 +409,7 @@ func float64x16ReduceMin(a []float64) (result float64) {
 	return float64x16ReduceMinKernel(format.Address(a), len(a))
 }
 
+//go:noinline
 func float64x16Add(a, b []float64) {
 	if !tier.Vectorized() {
 		float64x16AddGo(a, b)
@@ -371,6 +418,7 @@ func float64x16Add(a, b []float64) {
 	float64x16AddKernel(format.Address(a), format.Address(b), len(a))
 }
 
+//go:noinline
 func float64x16Sub(a, b []float64) {
 	if !tier.Vectorized() {
 		float64x16SubGo(a, b)
@@ -379,6 +427,7 @@ func float64x16Sub(a, b []float64) {
 	float64x16SubKernel(format.Address(a), format.Address(b), len(a))
 }
 
+//go:noinline
 func float64x16Mul(a, b []float64) {
 	if !tier.Vectorized() {
 		float64x16MulGo(a, b)
@@ -387,6 +436,7 @@ func float64x16Mul(a, b []float64) {
 	float64x16MulKernel(format.Address(a), format.Address(b), len(a))
 }
 
+//go:noinline
 func float64x16Div(a, b []float64) {
 	if !tier.Vectorized() {
 		float64x16DivGo(a, b)
@@ -395,6 +445,7 @@ func float64x16Div(a, b []float64) {
 	float64x16DivKernel(format.Address(a), format.Address(b), len(a))
 }
 
+//go:noinline
 func float64x16FMA(a, b, c []float64) {
 	if !tier.Vectorized() {
 		float64x16FMAGo(a, b, c)

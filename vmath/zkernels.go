@@ -9,6 +9,7 @@ import (
 	"github.com/hilo/hilo/internal/tier"
 )
 
+//go:noinline
 func mapAdd[T format.Float](dst, a, b []T) {
 	if check.Misfit(dst, a) {
 		panic(check.Explain("vmath.Add", len(dst), "a", len(a)))
@@ -39,6 +40,7 @@ func mapAdd[T format.Float](dst, a, b []T) {
 	}
 }
 
+//go:noinline
 func mapSub[T format.Float](dst, a, b []T) {
 	if check.Misfit(dst, a) {
 		panic(check.Explain("vmath.Sub", len(dst), "a", len(a)))
@@ -69,6 +71,7 @@ func mapSub[T format.Float](dst, a, b []T) {
 	}
 }
 
+//go:noinline
 func mapMul[T format.Float](dst, a, b []T) {
 	if check.Misfit(dst, a) {
 		panic(check.Explain("vmath.Mul", len(dst), "a", len(a)))
@@ -99,6 +102,7 @@ func mapMul[T format.Float](dst, a, b []T) {
 	}
 }
 
+//go:noinline
 func mapDiv[T format.Float](dst, a, b []T) {
 	if check.Misfit(dst, a) {
 		panic(check.Explain("vmath.Div", len(dst), "a", len(a)))
@@ -129,6 +133,7 @@ func mapDiv[T format.Float](dst, a, b []T) {
 	}
 }
 
+//go:noinline
 func mapAddScalar[T format.Float](dst, a []T, s float64) {
 	if check.Misfit(dst, a) {
 		panic(check.Explain("vmath.AddScalar", len(dst), "a", len(a)))
@@ -156,6 +161,7 @@ func mapAddScalar[T format.Float](dst, a []T, s float64) {
 	}
 }
 
+//go:noinline
 func mapMulScalar[T format.Float](dst, a []T, s float64) {
 	if check.Misfit(dst, a) {
 		panic(check.Explain("vmath.MulScalar", len(dst), "a", len(a)))
@@ -183,6 +189,7 @@ func mapMulScalar[T format.Float](dst, a []T, s float64) {
 	}
 }
 
+//go:noinline
 func mapFMA[T format.Float](dst, a, b, c []T) {
 	if check.Misfit(dst, a) {
 		panic(check.Explain("vmath.FMA", len(dst), "a", len(a)))
@@ -216,6 +223,7 @@ func mapFMA[T format.Float](dst, a, b, c []T) {
 	}
 }
 
+//go:noinline
 func mapAddScaled[T format.Float](dst, a, b []T, s float64) {
 	if check.Misfit(dst, a) {
 		panic(check.Explain("vmath.AddScaled", len(dst), "a", len(a)))
@@ -246,6 +254,7 @@ func mapAddScaled[T format.Float](dst, a, b []T, s float64) {
 	}
 }
 
+//go:noinline
 func mapAddSat[H format.Half](dst, a, b []H) {
 	if check.Misfit(dst, a) {
 		panic(check.Explain("vmath.AddSat", len(dst), "a", len(a)))
@@ -272,6 +281,7 @@ func mapAddSat[H format.Half](dst, a, b []H) {
 	}
 }
 
+//go:noinline
 func mapSubSat[H format.Half](dst, a, b []H) {
 	if check.Misfit(dst, a) {
 		panic(check.Explain("vmath.SubSat", len(dst), "a", len(a)))
@@ -298,6 +308,7 @@ func mapSubSat[H format.Half](dst, a, b []H) {
 	}
 }
 
+//go:noinline
 func mapMulSat[H format.Half](dst, a, b []H) {
 	if check.Misfit(dst, a) {
 		panic(check.Explain("vmath.MulSat", len(dst), "a", len(a)))
@@ -324,6 +335,7 @@ func mapMulSat[H format.Half](dst, a, b []H) {
 	}
 }
 
+//go:noinline
 func mapFMASat[H format.Half](dst, a, b, c []H) {
 	if check.Misfit(dst, a) {
 		panic(check.Explain("vmath.FMASat", len(dst), "a", len(a)))
@@ -353,6 +365,7 @@ func mapFMASat[H format.Half](dst, a, b, c []H) {
 	}
 }
 
+//go:noinline
 func mapFMAReLU[H format.Half](dst, a, b, c []H) {
 	if check.Misfit(dst, a) {
 		panic(check.Explain("vmath.FMAReLU", len(dst), "a", len(a)))
@@ -382,6 +395,7 @@ func mapFMAReLU[H format.Half](dst, a, b, c []H) {
 	}
 }
 
+//go:noinline
 func mapNeg[T format.Float](dst, x []T) {
 	if check.Misfit(dst, x) {
 		panic(check.Explain("vmath.Neg", len(dst), "x", len(x)))
@@ -409,6 +423,7 @@ func mapNeg[T format.Float](dst, x []T) {
 	}
 }
 
+//go:noinline
 func mapAbs[T format.Float](dst, x []T) {
 	if check.Misfit(dst, x) {
 		panic(check.Explain("vmath.Abs", len(dst), "x", len(x)))
@@ -436,6 +451,7 @@ func mapAbs[T format.Float](dst, x []T) {
 	}
 }
 
+//go:noinline
 func mapSqrt[T format.Float](dst, x []T) {
 	if check.Misfit(dst, x) {
 		panic(check.Explain("vmath.Sqrt", len(dst), "x", len(x)))
@@ -463,6 +479,7 @@ func mapSqrt[T format.Float](dst, x []T) {
 	}
 }
 
+//go:noinline
 func mapRcp[T format.Float](dst, x []T) {
 	if check.Misfit(dst, x) {
 		panic(check.Explain("vmath.Rcp", len(dst), "x", len(x)))
@@ -490,6 +507,7 @@ func mapRcp[T format.Float](dst, x []T) {
 	}
 }
 
+//go:noinline
 func mapCeil[T format.Float](dst, x []T) {
 	if check.Misfit(dst, x) {
 		panic(check.Explain("vmath.Ceil", len(dst), "x", len(x)))
@@ -517,6 +535,7 @@ func mapCeil[T format.Float](dst, x []T) {
 	}
 }
 
+//go:noinline
 func mapFloor[T format.Float](dst, x []T) {
 	if check.Misfit(dst, x) {
 		panic(check.Explain("vmath.Floor", len(dst), "x", len(x)))
@@ -544,6 +563,7 @@ func mapFloor[T format.Float](dst, x []T) {
 	}
 }
 
+//go:noinline
 func mapTrunc[T format.Float](dst, x []T) {
 	if check.Misfit(dst, x) {
 		panic(check.Explain("vmath.Trunc", len(dst), "x", len(x)))
@@ -571,6 +591,7 @@ func mapTrunc[T format.Float](dst, x []T) {
 	}
 }
 
+//go:noinline
 func mapRoundToEven[T format.Float](dst, x []T) {
 	if check.Misfit(dst, x) {
 		panic(check.Explain("vmath.RoundToEven", len(dst), "x", len(x)))
@@ -598,6 +619,7 @@ func mapRoundToEven[T format.Float](dst, x []T) {
 	}
 }
 
+//go:noinline
 func compare[T format.Float](dst []bool, a, b []T, p int, negate byte) {
 	if !tier.Vectorized() {
 		comparePlainly(dst, a, b, p, negate)
@@ -622,6 +644,7 @@ func compare[T format.Float](dst []bool, a, b []T, p int, negate byte) {
 	}
 }
 
+//go:noinline
 func mapExp[T format.Single](dst, x []T) {
 	if check.Misfit(dst, x) {
 		panic(check.Explain("vmath.Exp", len(dst), "x", len(x)))
@@ -647,6 +670,7 @@ func mapExp[T format.Single](dst, x []T) {
 	}
 }
 
+//go:noinline
 func mapExp2[T format.Single](dst, x []T) {
 	if check.Misfit(dst, x) {
 		panic(check.Explain("vmath.Exp2", len(dst), "x", len(x)))
@@ -672,6 +696,7 @@ func mapExp2[T format.Single](dst, x []T) {
 	}
 }
 
+//go:noinline
 func mapExp10[T format.Single](dst, x []T) {
 	if check.Misfit(dst, x) {
 		panic(check.Explain("vmath.Exp10", len(dst), "x", len(x)))
@@ -697,6 +722,7 @@ func mapExp10[T format.Single](dst, x []T) {
 	}
 }
 
+//go:noinline
 func mapLog[T format.Single](dst, x []T) {
 	if check.Misfit(dst, x) {
 		panic(check.Explain("vmath.Log", len(dst), "x", len(x)))
@@ -722,6 +748,7 @@ func mapLog[T format.Single](dst, x []T) {
 	}
 }
 
+//go:noinline
 func mapLog2[T format.Single](dst, x []T) {
 	if check.Misfit(dst, x) {
 		panic(check.Explain("vmath.Log2", len(dst), "x", len(x)))
@@ -747,6 +774,7 @@ func mapLog2[T format.Single](dst, x []T) {
 	}
 }
 
+//go:noinline
 func mapLog10[T format.Single](dst, x []T) {
 	if check.Misfit(dst, x) {
 		panic(check.Explain("vmath.Log10", len(dst), "x", len(x)))
@@ -772,6 +800,7 @@ func mapLog10[T format.Single](dst, x []T) {
 	}
 }
 
+//go:noinline
 func mapTanh[T format.Single](dst, x []T) {
 	if check.Misfit(dst, x) {
 		panic(check.Explain("vmath.Tanh", len(dst), "x", len(x)))
@@ -797,6 +826,7 @@ func mapTanh[T format.Single](dst, x []T) {
 	}
 }
 
+//go:noinline
 func mapSin[T format.Single](dst, x []T) {
 	if check.Misfit(dst, x) {
 		panic(check.Explain("vmath.Sin", len(dst), "x", len(x)))
@@ -822,6 +852,7 @@ func mapSin[T format.Single](dst, x []T) {
 	}
 }
 
+//go:noinline
 func mapCos[T format.Single](dst, x []T) {
 	if check.Misfit(dst, x) {
 		panic(check.Explain("vmath.Cos", len(dst), "x", len(x)))
@@ -847,6 +878,7 @@ func mapCos[T format.Single](dst, x []T) {
 	}
 }
 
+//go:noinline
 func mapRsqrt[T format.Single](dst, x []T) {
 	if check.Misfit(dst, x) {
 		panic(check.Explain("vmath.Rsqrt", len(dst), "x", len(x)))

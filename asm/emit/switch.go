@@ -10,6 +10,7 @@ import (
 
 // typeSwitch returns the Go function that picks the scalar twin or a kernel.
 // Every call in it is direct: one through a function value would make the slices escape.
+// It is never inlined, because its stack check is what lets a collection in between pieces.
 func typeSwitch(f shape.Function) string {
 	generics, args, results := f.Fields()
 	header := f.Signature
@@ -32,7 +33,7 @@ func typeSwitch(f shape.Function) string {
 		twin = "return " + twin
 	}
 	var out strings.Builder
-	fmt.Fprintf(&out, "func %s%s {\n%sif !tier.Vectorized() {\n%s", f.Name, header, f.Checks, twin)
+	fmt.Fprintf(&out, "//go:noinline\nfunc %s%s {\n%sif !tier.Vectorized() {\n%s", f.Name, header, f.Checks, twin)
 	if len(results) == 0 {
 		out.WriteString("\nreturn")
 	}

@@ -18,6 +18,6 @@ func prefetch(b *isa.Builder) {
 func memory() []shape.Function {
 	return append(functions(
 		shape.Map{Name: "reverseBytes", Signature: "[W Word](dst, src []W)", Twin: "scalar.ReverseBytes", Formula: isa.Vec.ReverseBytes},
-		shape.Map{Name: "copyStreaming", Signature: "(dst, src []byte)", Twin: "copy", Formula: func(x isa.Vec) isa.Vec { return x }, Streams: true},
+		shape.Map{Name: "copyStreaming", Signature: "(dst, src []byte)", Twin: "scalar.Copy", Formula: func(x isa.Vec) isa.Vec { return x }, Streams: true},
 	), shape.Function{Name: "prefetch", Signature: "(x []byte)", Body: prefetch})
 }

@@ -30,7 +30,7 @@ func kernels() []kernel {
 				d.out[i] = min(max(v, -1), 1)
 			}
 		}},
-		{"ReduceFMax", func(d *data) { d.out[0] = hilo.ReduceFMax(d.a) }, func(d *data) { d.out[0] = d.a[argMax(d.a)] }},
+		{"ReduceFMax", func(d *data) { d.out[0] = hilo.ReduceFMax(d.a) }, func(d *data) { d.out[0] = largest(d.a) }},
 		{"ReduceMax", func(d *data) { d.out[0] = hilo.ReduceMax(d.a) }, func(d *data) { d.out[0] = slices.Max(d.a) }},
 		{"ReduceFMax, Float16", func(d *data) { d.out[0] = hilo.ReduceFMax(d.f16).Float32() }, func(d *data) {
 			best := d.f16[0]
@@ -42,7 +42,7 @@ func kernels() []kernel {
 		{"ArgFMax", func(d *data) { d.index = hilo.ArgFMax(d.a) }, func(d *data) { d.index = argMax(d.a) }},
 		{"RowFMax, rows of 64", func(d *data) { m := matrix(d.a, 64); hilo.RowFMax(d.out[:m.Rows], m) }, func(d *data) {
 			for i := range len(d.a) / 64 {
-				d.out[i] = d.a[64*i+argMax(d.a[64*i:][:64])]
+				d.out[i] = largest(d.a[64*i:][:64])
 			}
 		}},
 		{"Convert to Float16", func(d *data) { hilo.Convert(d.f16, d.b) }, func(d *data) {
@@ -79,8 +79,8 @@ func kernels() []kernel {
 			d.out[0] = dot(d.a, d.b) / float32(math.Sqrt(float64(dot(d.a, d.a)*dot(d.b, d.b))))
 		}},
 		{"nn.Softmax", func(d *data) { nn.Softmax(d.out, d.a) }, func(d *data) {
-			largest, total := float64(d.a[argMax(d.a)]), 0.0
-			each(d.out, d.a, func(x float64) float64 { x = math.Exp(x - largest); total += x; return x })
+			center, total := float64(largest(d.a)), 0.0
+			each(d.out, d.a, func(x float64) float64 { x = math.Exp(x - center); total += x; return x })
 			each(d.out, d.out, func(x float64) float64 { return x / total })
 		}},
 		{"nn.GELU", func(d *data) { nn.GELU(d.out, d.a) }, func(d *data) {
@@ -101,6 +101,16 @@ func each(dst, x []float32, f func(float64) float64) {
 	for i, v := range x {
 		dst[i] = float32(f(float64(v)))
 	}
+}
+
+func largest(x []float32) float32 {
+	best := x[0]
+	for _, v := range x {
+		if v > best {
+			best = v
+		}
+	}
+	return best
 }
 
 func argMax(x []float32) (index int) {

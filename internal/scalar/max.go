@@ -130,10 +130,3 @@ func Arg[T format.Float](r Rule, x []T) int {
 	}
 	return Index(x, best)
 }
-
-// Fill sets every element of dst to value.
-func Fill[T any](dst []T, value T) {
-	for i := range dst {
-		dst[i] = value
-	}
-}

@@ -1,0 +1,33 @@
+package scalar
+
+import (
+	"math/bits"
+	"unsafe"
+
+	"github.com/hilo/hilo/internal/format"
+	"github.com/hilo/hilo/internal/tier"
+)
+
+// Copy is copy in pieces, since that can't be preempted either. It recurses for the stack check.
+func Copy[T any](dst, src []T) {
+	if half := len(dst) / 2; half >= tier.Piece {
+		Copy(dst[:half], src[:half])
+		Copy(dst[half:], src[half:])
+		return
+	}
+	copy(dst, src)
+}
+
+// Fill sets every element of dst to value.
+func Fill[T any](dst []T, value T) {
+	for i := range dst {
+		dst[i] = value
+	}
+}
+
+// ReverseBytes changes the byte order of each word.
+func ReverseBytes[W format.Word](dst, src []W) {
+	for i, w := range src {
+		dst[i] = W(bits.ReverseBytes64(uint64(w)) >> (64 - 8*unsafe.Sizeof(w)))
+	}
+}
