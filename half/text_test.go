@@ -80,3 +80,11 @@ func TestUnmarshalLeavesTheValueAlone(t *testing.T) {
 		}
 	}
 }
+
+func TestVerbs(t *testing.T) {
+	x := half.FromFloat32[half.BFloat16](1.5)
+	got := fmt.Sprintf("%.2f %6v %+v %e %s %#x %d %#v %g", x, x, x, x, x, x, half.E4M3(0x38), x, []half.E5M2{0x3c})
+	if want := "1.50    1.5 1.5 1.500000e+00 1.5 0x3fc0 56 0x3fc0 [1]"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

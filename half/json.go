@@ -6,15 +6,6 @@ import (
 	"strconv"
 )
 
-// String returns x as fmt prints a float32. For verbs such as %.2f, print x.Float32().
-func (x BFloat16) String() string { return decimal(x) }
-
-// String returns x as fmt prints a float32. For verbs such as %.2f, print x.Float32().
-func (x E4M3) String() string { return decimal(x) }
-
-// String returns x as fmt prints a float32. For verbs such as %.2f, print x.Float32().
-func (x E5M2) String() string { return decimal(x) }
-
 // MarshalJSON returns x as a number. JSON has no NaN or Inf: they are errors.
 func (x BFloat16) MarshalJSON() ([]byte, error) { return marshal(x) }
 
@@ -35,8 +26,6 @@ func (x *E4M3) UnmarshalJSON(data []byte) error { return unmarshal(x, "E4M3", st
 // UnmarshalJSON sets x to a number, rounded once to nearest even. It leaves x
 // alone on null, and on an error: overflow, or any other kind of value.
 func (x *E5M2) UnmarshalJSON(data []byte) error { return unmarshal(x, "E5M2", string(data)) }
-
-func decimal[T Narrow](x T) string { return strconv.FormatFloat(ToFloat64(x), 'g', -1, 32) }
 
 func finite[T Narrow](x T) bool { return !IsNaN(x) && !IsInf(x, 0) }
 
