@@ -73,7 +73,9 @@ func BenchmarkConvert(b *testing.B) {
 func BenchmarkStreaming(b *testing.B) {
 	for _, n := range []int{1 << 20, 1 << 22, 1 << 23, 1 << 24, 1 << 26} {
 		wide, other, narrow := make([]float32, n), make([]float32, n), make([]hilo.Float16, n)
-		vmath.AddScalar(wide, wide, 1)
+		vmath.AddScalar(wide, wide, 1) // No page is left to fault while it is timed.
+		copy(other, wide)
+		hilo.Convert(narrow, wide)
 		for _, c := range []struct {
 			name string
 			call func()

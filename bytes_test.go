@@ -81,7 +81,7 @@ func TestView(t *testing.T) {
 
 func TestCopyStreaming(t *testing.T) {
 	kt.Tiers(t, func(t *testing.T) {
-		src := kt.Ordinary[int16](kt.Random(), 20001)
+		src := kt.Ordinary[int16](kt.Random(), 70001)
 		dst := kt.Guarded(t, make([]int16, len(src)), true)
 		if hilo.CopyStreaming(dst, src); !slices.Equal(dst, src) {
 			t.Error("the copy differs")

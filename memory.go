@@ -20,8 +20,9 @@ func Prefetch[T Plain](s []T) {
 }
 
 // CopyStreaming copies src to dst with stores that bypass the cache, like
-// CUDA's __stcs. That beats copy for a dst that is too large for the cache, and
-// leaves other data in it. It panics if the lengths differ, or the slices overlap in part.
+// CUDA's __stcs, so that writing a dst which won't be read soon evicts nothing.
+// It is no faster than copy, which on amd64 streams large blocks itself. It
+// panics if the lengths differ, or the slices overlap in part.
 func CopyStreaming[T Plain](dst, src []T) {
 	check.Elementwise("hilo.CopyStreaming", dst, "src", src)
 	to, from := View[byte](dst), View[byte](src)

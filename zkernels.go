@@ -851,9 +851,9 @@ func convertStreaming[D format.Format, S format.Format](dst []D, src []S) {
 		convert(dst, src)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > 4*tier.Piece {
+		for i := 0; i < len(dst); i += 4 * tier.Piece {
+			j := min(i+4*tier.Piece, len(dst))
 			convertStreaming(dst[i:j], src[i:j])
 		}
 		return
@@ -1196,9 +1196,9 @@ func copyStreaming(dst, src []byte) {
 		scalar.Copy(dst, src)
 		return
 	}
-	if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
+	if len(dst) > 4*tier.Piece {
+		for i := 0; i < len(dst); i += 4 * tier.Piece {
+			j := min(i+4*tier.Piece, len(dst))
 			copyStreaming(dst[i:j], src[i:j])
 		}
 		return

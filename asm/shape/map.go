@@ -41,14 +41,18 @@ func (m Map) Function() Function {
 			f.Checks += fmt.Sprintf("if check.Misfit(dst, %[2]s) {\npanic(check.Explain(%[1]q, len(dst), %[2]q, len(%[2]s)))\n}\n", m.Public, arg.Name)
 		}
 	}
-	f.Pieces = fmt.Sprintf(`if len(dst) > tier.Piece {
-		for i := 0; i < len(dst); i += tier.Piece {
-			j := min(i+tier.Piece, len(dst))
-			%s(%s)
+	piece := "tier.Piece"
+	if m.Streams { // Each piece ends by waiting for its stores, and these kernels are quick.
+		piece = "4 * tier.Piece"
+	}
+	f.Pieces = fmt.Sprintf(`if len(dst) > %[3]s {
+		for i := 0; i < len(dst); i += %[3]s {
+			j := min(i+%[3]s, len(dst))
+			%[1]s(%[2]s)
 		}
 		return
 	}
-	`, m.Name, pieceArguments(args))
+	`, m.Name, pieceArguments(args), piece)
 	return f
 }
 
