@@ -4609,10 +4609,10 @@ blocks:
 	VMOVUPS   32(CX), Y1
 	VMOVUPS   64(CX), Y2
 	VMOVUPS   96(CX), Y3
-	VPAND     each_7fffffff<>+0(SB), Y0, Y4
-	VPAND     each_7fffffff<>+0(SB), Y1, Y5
-	VPAND     each_7fffffff<>+0(SB), Y2, Y6
-	VPAND     each_7fffffff<>+0(SB), Y3, Y7
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y4
+	VANDPS    each_7fffffff<>+0(SB), Y1, Y5
+	VANDPS    each_7fffffff<>+0(SB), Y2, Y6
+	VANDPS    each_7fffffff<>+0(SB), Y3, Y7
 	VPMINSD   each_43f00000<>+0(SB), Y4, Y4
 	VPMINSD   each_43f00000<>+0(SB), Y5, Y5
 	VPMINSD   each_43f00000<>+0(SB), Y6, Y6
@@ -4677,7 +4677,7 @@ after_blocks:
 
 vectors:
 	VMOVUPS   (CX), Y0
-	VPAND     each_7fffffff<>+0(SB), Y0, Y1
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y1
 	VPMINSD   each_43f00000<>+0(SB), Y1, Y1
 	VPAND     each_7f800000<>+0(SB), Y1, Y2
 	VPMAXSD   each_3c800000<>+0(SB), Y2, Y2
@@ -4729,7 +4729,7 @@ after_load2:
 	VINSERTF128 $0x01, X0, Y1, Y0
 
 after_load4:
-	VPAND     each_7fffffff<>+0(SB), Y0, Y1
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y1
 	VPMINSD   each_43f00000<>+0(SB), Y1, Y1
 	VPAND     each_7f800000<>+0(SB), Y1, Y2
 	VPMAXSD   each_3c800000<>+0(SB), Y2, Y2
@@ -4769,7 +4769,7 @@ after_tail:
 	RET
 
 // func convertE4M3F32AVX512(dst uintptr, src uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512F, BMI2
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·convertE4M3F32AVX512(SB), NOSPLIT, $0-24
 	VBROADCASTSD each_3c800000<>+0(SB), Z0
 	VBROADCASTSD each_7f800000<>+0(SB), Z1
@@ -4792,10 +4792,10 @@ blocks:
 	VMOVUPS      64(CX), Z8
 	VMOVUPS      128(CX), Z9
 	VMOVUPS      192(CX), Z10
-	VPANDD       Z6, Z7, Z11
-	VPANDD       Z6, Z8, Z12
-	VPANDD       Z6, Z9, Z13
-	VPANDD       Z6, Z10, Z14
+	VANDPS       Z6, Z7, Z11
+	VANDPS       Z6, Z8, Z12
+	VANDPS       Z6, Z9, Z13
+	VANDPS       Z6, Z10, Z14
 	VPMINSD      Z2, Z11, Z11
 	VPMINSD      Z2, Z12, Z12
 	VPMINSD      Z2, Z13, Z13
@@ -4863,7 +4863,7 @@ after_blocks:
 
 vectors:
 	VMOVUPS (CX), Z7
-	VPANDD  Z6, Z7, Z8
+	VANDPS  Z6, Z7, Z8
 	VPMINSD Z2, Z8, Z8
 	VPANDD  Z1, Z8, Z9
 	VPMAXSD Z0, Z9, Z9
@@ -4894,7 +4894,7 @@ after_vectors:
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
 	VMOVDQU8.Z (CX), K1, Z7
-	VPANDD     Z6, Z7, Z6
+	VANDPS     Z6, Z7, Z6
 	VPMINSD    Z2, Z6, Z2
 	VPANDD     Z1, Z2, Z1
 	VPMAXSD    Z0, Z1, Z0
@@ -4974,8 +4974,8 @@ blocks:
 	VCVTPD2PSY  Y11, X11
 	VINSERTF128 $0x01, X9, Y8, Y8
 	VINSERTF128 $0x01, X11, Y10, Y9
-	VPAND       each_7fffffff<>+0(SB), Y8, Y10
-	VPAND       each_7fffffff<>+0(SB), Y9, Y11
+	VANDPS      each_7fffffff<>+0(SB), Y8, Y10
+	VANDPS      each_7fffffff<>+0(SB), Y9, Y11
 	VPMINSD     Y4, Y10, Y10
 	VPMINSD     Y4, Y11, Y11
 	VPAND       Y3, Y10, Y12
@@ -5021,7 +5021,7 @@ vectors:
 	VPOR       Y9, Y8, Y8
 	VPAND      Y1, Y8, Y8
 	VCVTPD2PSY Y8, X8
-	VPAND      each_7fffffff<>+0(SB), Y8, Y9
+	VANDPS     each_7fffffff<>+0(SB), Y8, Y9
 	VPMINSD    Y4, Y9, Y9
 	VPAND      Y3, Y9, Y10
 	VPMAXSD    Y2, Y10, Y10
@@ -5071,7 +5071,7 @@ after_load2:
 	VPOR       Y0, Y8, Y0
 	VPAND      Y1, Y0, Y0
 	VCVTPD2PSY Y0, X0
-	VPAND      each_7fffffff<>+0(SB), Y0, Y1
+	VANDPS     each_7fffffff<>+0(SB), Y0, Y1
 	VPMINSD    Y4, Y1, Y1
 	VPAND      Y3, Y1, Y3
 	VPMAXSD    Y2, Y3, Y2
@@ -5104,7 +5104,7 @@ after_tail:
 	RET
 
 // func convertE4M3F64AVX512(dst uintptr, src uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512F, BMI2
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·convertE4M3F64AVX512(SB), NOSPLIT, $0-24
 	VBROADCASTSD each_000000001fffffff<>+0(SB), Z0
 	VBROADCASTSD each_ffffffffe0000000<>+0(SB), Z1
@@ -5151,8 +5151,8 @@ blocks:
 	VCVTPD2PS    Z12, Y12
 	VINSERTF64X4 $0x01, Y10, Z9, Z9
 	VINSERTF64X4 $0x01, Y12, Z11, Z10
-	VPANDD       Z8, Z9, Z11
-	VPANDD       Z8, Z10, Z12
+	VANDPS       Z8, Z9, Z11
+	VANDPS       Z8, Z10, Z12
 	VPMINSD      Z4, Z11, Z11
 	VPMINSD      Z4, Z12, Z12
 	VPANDD       Z3, Z11, Z13
@@ -5198,7 +5198,7 @@ vectors:
 	VPORD     Z10, Z9, Z9
 	VPANDD    Z1, Z9, Z9
 	VCVTPD2PS Z9, Y9
-	VPANDD    Z8, Z9, Z10
+	VANDPS    Z8, Z9, Z10
 	VPMINSD   Z4, Z10, Z10
 	VPANDD    Z3, Z10, Z11
 	VPMAXSD   Z2, Z11, Z11
@@ -5234,7 +5234,7 @@ after_vectors:
 	VPORD      Z0, Z9, Z0
 	VPANDD     Z1, Z0, Z0
 	VCVTPD2PS  Z0, Y0
-	VPANDD     Z8, Z0, Z1
+	VANDPS     Z8, Z0, Z1
 	VPMINSD    Z4, Z1, Z1
 	VPANDD     Z3, Z1, Z3
 	VPMAXSD    Z2, Z3, Z2
@@ -5284,10 +5284,10 @@ blocks:
 	VCVTPH2PS 16(CX), Y1
 	VCVTPH2PS 32(CX), Y2
 	VCVTPH2PS 48(CX), Y3
-	VPAND     each_7fffffff<>+0(SB), Y0, Y4
-	VPAND     each_7fffffff<>+0(SB), Y1, Y5
-	VPAND     each_7fffffff<>+0(SB), Y2, Y6
-	VPAND     each_7fffffff<>+0(SB), Y3, Y7
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y4
+	VANDPS    each_7fffffff<>+0(SB), Y1, Y5
+	VANDPS    each_7fffffff<>+0(SB), Y2, Y6
+	VANDPS    each_7fffffff<>+0(SB), Y3, Y7
 	VPMINSD   each_43f00000<>+0(SB), Y4, Y4
 	VPMINSD   each_43f00000<>+0(SB), Y5, Y5
 	VPMINSD   each_43f00000<>+0(SB), Y6, Y6
@@ -5352,7 +5352,7 @@ after_blocks:
 
 vectors:
 	VCVTPH2PS (CX), Y0
-	VPAND     each_7fffffff<>+0(SB), Y0, Y1
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y1
 	VPMINSD   each_43f00000<>+0(SB), Y1, Y1
 	VPAND     each_7f800000<>+0(SB), Y1, Y2
 	VPMAXSD   each_3c800000<>+0(SB), Y2, Y2
@@ -5406,7 +5406,7 @@ after_load2:
 
 after_load4:
 	VCVTPH2PS X0, Y0
-	VPAND     each_7fffffff<>+0(SB), Y0, Y1
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y1
 	VPMINSD   each_43f00000<>+0(SB), Y1, Y1
 	VPAND     each_7f800000<>+0(SB), Y1, Y2
 	VPMAXSD   each_3c800000<>+0(SB), Y2, Y2
@@ -5446,7 +5446,7 @@ after_tail:
 	RET
 
 // func convertE4M3F16AVX512(dst uintptr, src uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512F, BMI2
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·convertE4M3F16AVX512(SB), NOSPLIT, $0-24
 	VBROADCASTSD each_3c800000<>+0(SB), Z0
 	VBROADCASTSD each_7f800000<>+0(SB), Z1
@@ -5469,10 +5469,10 @@ blocks:
 	VCVTPH2PS    32(CX), Z8
 	VCVTPH2PS    64(CX), Z9
 	VCVTPH2PS    96(CX), Z10
-	VPANDD       Z6, Z7, Z11
-	VPANDD       Z6, Z8, Z12
-	VPANDD       Z6, Z9, Z13
-	VPANDD       Z6, Z10, Z14
+	VANDPS       Z6, Z7, Z11
+	VANDPS       Z6, Z8, Z12
+	VANDPS       Z6, Z9, Z13
+	VANDPS       Z6, Z10, Z14
 	VPMINSD      Z2, Z11, Z11
 	VPMINSD      Z2, Z12, Z12
 	VPMINSD      Z2, Z13, Z13
@@ -5540,7 +5540,7 @@ after_blocks:
 
 vectors:
 	VCVTPH2PS (CX), Z7
-	VPANDD    Z6, Z7, Z8
+	VANDPS    Z6, Z7, Z8
 	VPMINSD   Z2, Z8, Z8
 	VPANDD    Z1, Z8, Z9
 	VPMAXSD   Z0, Z9, Z9
@@ -5572,7 +5572,7 @@ after_vectors:
 	KMOVQ      BX, K1
 	VMOVDQU8.Z (CX), K1, Z7
 	VCVTPH2PS  Y7, Z7
-	VPANDD     Z6, Z7, Z6
+	VANDPS     Z6, Z7, Z6
 	VPMINSD    Z2, Z6, Z2
 	VPANDD     Z1, Z2, Z1
 	VPMAXSD    Z0, Z1, Z0
@@ -5626,10 +5626,10 @@ blocks:
 	VPSLLD    $0x10, Y1, Y1
 	VPSLLD    $0x10, Y2, Y2
 	VPSLLD    $0x10, Y3, Y3
-	VPAND     each_7fffffff<>+0(SB), Y0, Y4
-	VPAND     each_7fffffff<>+0(SB), Y1, Y5
-	VPAND     each_7fffffff<>+0(SB), Y2, Y6
-	VPAND     each_7fffffff<>+0(SB), Y3, Y7
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y4
+	VANDPS    each_7fffffff<>+0(SB), Y1, Y5
+	VANDPS    each_7fffffff<>+0(SB), Y2, Y6
+	VANDPS    each_7fffffff<>+0(SB), Y3, Y7
 	VPMINSD   each_43f00000<>+0(SB), Y4, Y4
 	VPMINSD   each_43f00000<>+0(SB), Y5, Y5
 	VPMINSD   each_43f00000<>+0(SB), Y6, Y6
@@ -5695,7 +5695,7 @@ after_blocks:
 vectors:
 	VPMOVZXWD (CX), Y0
 	VPSLLD    $0x10, Y0, Y0
-	VPAND     each_7fffffff<>+0(SB), Y0, Y1
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y1
 	VPMINSD   each_43f00000<>+0(SB), Y1, Y1
 	VPAND     each_7f800000<>+0(SB), Y1, Y2
 	VPMAXSD   each_3c800000<>+0(SB), Y2, Y2
@@ -5750,7 +5750,7 @@ after_load2:
 after_load4:
 	VPMOVZXWD X0, Y0
 	VPSLLD    $0x10, Y0, Y0
-	VPAND     each_7fffffff<>+0(SB), Y0, Y1
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y1
 	VPMINSD   each_43f00000<>+0(SB), Y1, Y1
 	VPAND     each_7f800000<>+0(SB), Y1, Y2
 	VPMAXSD   each_3c800000<>+0(SB), Y2, Y2
@@ -5790,7 +5790,7 @@ after_tail:
 	RET
 
 // func convertE4M3BF16AVX512(dst uintptr, src uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512F, BMI2
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·convertE4M3BF16AVX512(SB), NOSPLIT, $0-24
 	VBROADCASTSD each_3c800000<>+0(SB), Z0
 	VBROADCASTSD each_7f800000<>+0(SB), Z1
@@ -5817,10 +5817,10 @@ blocks:
 	VPSLLD       $0x10, Z8, Z8
 	VPSLLD       $0x10, Z9, Z9
 	VPSLLD       $0x10, Z10, Z10
-	VPANDD       Z6, Z7, Z11
-	VPANDD       Z6, Z8, Z12
-	VPANDD       Z6, Z9, Z13
-	VPANDD       Z6, Z10, Z14
+	VANDPS       Z6, Z7, Z11
+	VANDPS       Z6, Z8, Z12
+	VANDPS       Z6, Z9, Z13
+	VANDPS       Z6, Z10, Z14
 	VPMINSD      Z2, Z11, Z11
 	VPMINSD      Z2, Z12, Z12
 	VPMINSD      Z2, Z13, Z13
@@ -5889,7 +5889,7 @@ after_blocks:
 vectors:
 	VPMOVZXWD (CX), Z7
 	VPSLLD    $0x10, Z7, Z7
-	VPANDD    Z6, Z7, Z8
+	VANDPS    Z6, Z7, Z8
 	VPMINSD   Z2, Z8, Z8
 	VPANDD    Z1, Z8, Z9
 	VPMAXSD   Z0, Z9, Z9
@@ -5922,7 +5922,7 @@ after_vectors:
 	VMOVDQU8.Z (CX), K1, Z7
 	VPMOVZXWD  Y7, Z7
 	VPSLLD     $0x10, Z7, Z7
-	VPANDD     Z6, Z7, Z6
+	VANDPS     Z6, Z7, Z6
 	VPMINSD    Z2, Z6, Z2
 	VPANDD     Z1, Z2, Z1
 	VPMAXSD    Z0, Z1, Z0
@@ -5984,10 +5984,10 @@ blocks:
 	VCVTPH2PS X1, Y1
 	VCVTPH2PS X2, Y2
 	VCVTPH2PS X3, Y3
-	VPAND     each_7fffffff<>+0(SB), Y0, Y4
-	VPAND     each_7fffffff<>+0(SB), Y1, Y5
-	VPAND     each_7fffffff<>+0(SB), Y2, Y6
-	VPAND     each_7fffffff<>+0(SB), Y3, Y7
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y4
+	VANDPS    each_7fffffff<>+0(SB), Y1, Y5
+	VANDPS    each_7fffffff<>+0(SB), Y2, Y6
+	VANDPS    each_7fffffff<>+0(SB), Y3, Y7
 	VPMINSD   each_43f00000<>+0(SB), Y4, Y4
 	VPMINSD   each_43f00000<>+0(SB), Y5, Y5
 	VPMINSD   each_43f00000<>+0(SB), Y6, Y6
@@ -6055,7 +6055,7 @@ vectors:
 	VPMOVZXBW X0, Y0
 	VPSLLW    $0x08, Y0, Y0
 	VCVTPH2PS X0, Y0
-	VPAND     each_7fffffff<>+0(SB), Y0, Y1
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y1
 	VPMINSD   each_43f00000<>+0(SB), Y1, Y1
 	VPAND     each_7f800000<>+0(SB), Y1, Y2
 	VPMAXSD   each_3c800000<>+0(SB), Y2, Y2
@@ -6110,7 +6110,7 @@ after_load4:
 	VPMOVZXBW X0, Y0
 	VPSLLW    $0x08, Y0, Y0
 	VCVTPH2PS X0, Y0
-	VPAND     each_7fffffff<>+0(SB), Y0, Y1
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y1
 	VPMINSD   each_43f00000<>+0(SB), Y1, Y1
 	VPAND     each_7f800000<>+0(SB), Y1, Y2
 	VPMAXSD   each_3c800000<>+0(SB), Y2, Y2
@@ -6150,7 +6150,7 @@ after_tail:
 	RET
 
 // func convertE4M3E5M2AVX512(dst uintptr, src uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512F, BMI2
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·convertE4M3E5M2AVX512(SB), NOSPLIT, $0-24
 	VBROADCASTSD each_3c800000<>+0(SB), Z0
 	VBROADCASTSD each_7f800000<>+0(SB), Z1
@@ -6185,10 +6185,10 @@ blocks:
 	VCVTPH2PS    Y8, Z8
 	VCVTPH2PS    Y9, Z9
 	VCVTPH2PS    Y10, Z10
-	VPANDD       Z6, Z7, Z11
-	VPANDD       Z6, Z8, Z12
-	VPANDD       Z6, Z9, Z13
-	VPANDD       Z6, Z10, Z14
+	VANDPS       Z6, Z7, Z11
+	VANDPS       Z6, Z8, Z12
+	VANDPS       Z6, Z9, Z13
+	VANDPS       Z6, Z10, Z14
 	VPMINSD      Z2, Z11, Z11
 	VPMINSD      Z2, Z12, Z12
 	VPMINSD      Z2, Z13, Z13
@@ -6259,7 +6259,7 @@ vectors:
 	VPMOVZXBW Y7, Z7
 	VPSLLW    $0x08, Z7, Z7
 	VCVTPH2PS Y7, Z7
-	VPANDD    Z6, Z7, Z8
+	VANDPS    Z6, Z7, Z8
 	VPMINSD   Z2, Z8, Z8
 	VPANDD    Z1, Z8, Z9
 	VPMAXSD   Z0, Z9, Z9
@@ -6291,7 +6291,7 @@ after_vectors:
 	VPMOVZXBW  Y7, Z7
 	VPSLLW     $0x08, Z7, Z7
 	VCVTPH2PS  Y7, Z7
-	VPANDD     Z6, Z7, Z6
+	VANDPS     Z6, Z7, Z6
 	VPMINSD    Z2, Z6, Z2
 	VPANDD     Z1, Z2, Z1
 	VPMAXSD    Z0, Z1, Z0
@@ -6341,14 +6341,22 @@ blocks:
 	VMOVUPS   32(CX), Y1
 	VMOVUPS   64(CX), Y2
 	VMOVUPS   96(CX), Y3
-	VPAND     each_7fffffff<>+0(SB), Y0, Y4
-	VPAND     each_7fffffff<>+0(SB), Y1, Y5
-	VPAND     each_7fffffff<>+0(SB), Y2, Y6
-	VPAND     each_7fffffff<>+0(SB), Y3, Y7
-	VPMINSD   each_47800000<>+0(SB), Y4, Y4
-	VPMINSD   each_47800000<>+0(SB), Y5, Y5
-	VPMINSD   each_47800000<>+0(SB), Y6, Y6
-	VPMINSD   each_47800000<>+0(SB), Y7, Y7
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y4
+	VANDPS    each_7fffffff<>+0(SB), Y1, Y5
+	VANDPS    each_7fffffff<>+0(SB), Y2, Y6
+	VANDPS    each_7fffffff<>+0(SB), Y3, Y7
+	VMOVUPS   each_47800000<>+0(SB), Y8
+	VMINPS    Y4, Y8, Y4
+	VMOVUPS   each_47800000<>+0(SB), Y8
+	VMINPS    Y5, Y8, Y5
+	VMOVUPS   each_47800000<>+0(SB), Y8
+	VMINPS    Y6, Y8, Y6
+	VMOVUPS   each_47800000<>+0(SB), Y8
+	VMINPS    Y7, Y8, Y7
+	VPMINSD   each_47c00000<>+0(SB), Y4, Y4
+	VPMINSD   each_47c00000<>+0(SB), Y5, Y5
+	VPMINSD   each_47c00000<>+0(SB), Y6, Y6
+	VPMINSD   each_47c00000<>+0(SB), Y7, Y7
 	VPAND     each_7f800000<>+0(SB), Y4, Y8
 	VPAND     each_7f800000<>+0(SB), Y5, Y9
 	VPAND     each_7f800000<>+0(SB), Y6, Y10
@@ -6373,14 +6381,6 @@ blocks:
 	VPADDD    Y9, Y5, Y5
 	VPADDD    Y10, Y6, Y6
 	VPADDD    Y11, Y7, Y7
-	VCMPPS    $0x03, Y0, Y0, Y8
-	VCMPPS    $0x03, Y1, Y1, Y9
-	VCMPPS    $0x03, Y2, Y2, Y10
-	VCMPPS    $0x03, Y3, Y3, Y11
-	VPOR      Y8, Y4, Y4
-	VPOR      Y9, Y5, Y5
-	VPOR      Y10, Y6, Y6
-	VPOR      Y11, Y7, Y7
 	VPAND     each_0000007f<>+0(SB), Y4, Y4
 	VPAND     each_0000007f<>+0(SB), Y5, Y5
 	VPAND     each_0000007f<>+0(SB), Y6, Y6
@@ -6417,16 +6417,16 @@ after_blocks:
 
 vectors:
 	VMOVUPS   (CX), Y0
-	VPAND     each_7fffffff<>+0(SB), Y0, Y1
-	VPMINSD   each_47800000<>+0(SB), Y1, Y1
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y1
+	VMOVUPS   each_47800000<>+0(SB), Y2
+	VMINPS    Y1, Y2, Y1
+	VPMINSD   each_47c00000<>+0(SB), Y1, Y1
 	VPAND     each_7f800000<>+0(SB), Y1, Y2
 	VPMAXSD   each_38800000<>+0(SB), Y2, Y2
 	VPADDD    each_0a80003c<>+0(SB), Y2, Y3
 	VADDPS    Y3, Y1, Y1
 	VPSRAD    $0x15, Y2, Y2
 	VPADDD    Y2, Y1, Y1
-	VCMPPS    $0x03, Y0, Y0, Y2
-	VPOR      Y2, Y1, Y1
 	VPAND     each_0000007f<>+0(SB), Y1, Y1
 	VPSRLD    $0x18, Y0, Y0
 	VPAND     each_00000080<>+0(SB), Y0, Y0
@@ -6471,16 +6471,16 @@ after_load2:
 	VINSERTF128 $0x01, X0, Y1, Y0
 
 after_load4:
-	VPAND     each_7fffffff<>+0(SB), Y0, Y1
-	VPMINSD   each_47800000<>+0(SB), Y1, Y1
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y1
+	VMOVUPS   each_47800000<>+0(SB), Y2
+	VMINPS    Y1, Y2, Y1
+	VPMINSD   each_47c00000<>+0(SB), Y1, Y1
 	VPAND     each_7f800000<>+0(SB), Y1, Y2
 	VPMAXSD   each_38800000<>+0(SB), Y2, Y2
 	VPADDD    each_0a80003c<>+0(SB), Y2, Y3
 	VADDPS    Y3, Y1, Y1
 	VPSRAD    $0x15, Y2, Y2
 	VPADDD    Y2, Y1, Y1
-	VCMPPS    $0x03, Y0, Y0, Y2
-	VPOR      Y2, Y1, Y1
 	VPAND     each_0000007f<>+0(SB), Y1, Y1
 	VPSRLD    $0x18, Y0, Y0
 	VPAND     each_00000080<>+0(SB), Y0, Y0
@@ -6518,10 +6518,11 @@ TEXT ·convertE5M2F32AVX512(SB), NOSPLIT, $0-24
 	VBROADCASTSD each_38800000<>+0(SB), Z0
 	VBROADCASTSD each_47800000<>+0(SB), Z1
 	VBROADCASTSD each_7f800000<>+0(SB), Z2
-	VBROADCASTSD each_0a80003c<>+0(SB), Z3
-	VBROADCASTSD each_0000007f<>+0(SB), Z4
-	VBROADCASTSD each_00000080<>+0(SB), Z5
-	VBROADCASTSD each_7fffffff<>+0(SB), Z6
+	VBROADCASTSD each_47c00000<>+0(SB), Z3
+	VBROADCASTSD each_0a80003c<>+0(SB), Z4
+	VBROADCASTSD each_0000007f<>+0(SB), Z5
+	VBROADCASTSD each_00000080<>+0(SB), Z6
+	VBROADCASTSD each_7fffffff<>+0(SB), Z7
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
@@ -6532,80 +6533,72 @@ TEXT ·convertE5M2F32AVX512(SB), NOSPLIT, $0-24
 	PCALIGN $+32
 
 blocks:
-	VMOVUPS      (CX), Z7
-	VMOVUPS      64(CX), Z8
-	VMOVUPS      128(CX), Z9
-	VMOVUPS      192(CX), Z10
-	VPANDD       Z6, Z7, Z11
-	VPANDD       Z6, Z8, Z12
-	VPANDD       Z6, Z9, Z13
-	VPANDD       Z6, Z10, Z14
-	VPMINSD      Z1, Z11, Z11
-	VPMINSD      Z1, Z12, Z12
-	VPMINSD      Z1, Z13, Z13
-	VPMINSD      Z1, Z14, Z14
-	VPANDD       Z2, Z11, Z15
+	VMOVUPS      (CX), Z8
+	VMOVUPS      64(CX), Z9
+	VMOVUPS      128(CX), Z10
+	VMOVUPS      192(CX), Z11
+	VANDPS       Z7, Z8, Z12
+	VANDPS       Z7, Z9, Z13
+	VANDPS       Z7, Z10, Z14
+	VANDPS       Z7, Z11, Z15
+	VMINPS       Z12, Z1, Z12
+	VMINPS       Z13, Z1, Z13
+	VMINPS       Z14, Z1, Z14
+	VMINPS       Z15, Z1, Z15
+	VPMINSD      Z3, Z12, Z12
+	VPMINSD      Z3, Z13, Z13
+	VPMINSD      Z3, Z14, Z14
+	VPMINSD      Z3, Z15, Z15
 	VPANDD       Z2, Z12, Z16
 	VPANDD       Z2, Z13, Z17
 	VPANDD       Z2, Z14, Z18
-	VPMAXSD      Z0, Z15, Z15
+	VPANDD       Z2, Z15, Z19
 	VPMAXSD      Z0, Z16, Z16
 	VPMAXSD      Z0, Z17, Z17
 	VPMAXSD      Z0, Z18, Z18
-	VPADDD       Z3, Z15, Z19
-	VPADDD       Z3, Z16, Z20
-	VPADDD       Z3, Z17, Z21
-	VPADDD       Z3, Z18, Z22
-	VADDPS       Z19, Z11, Z11
+	VPMAXSD      Z0, Z19, Z19
+	VPADDD       Z4, Z16, Z20
+	VPADDD       Z4, Z17, Z21
+	VPADDD       Z4, Z18, Z22
+	VPADDD       Z4, Z19, Z23
 	VADDPS       Z20, Z12, Z12
 	VADDPS       Z21, Z13, Z13
 	VADDPS       Z22, Z14, Z14
-	VPSRAD       $0x15, Z15, Z15
+	VADDPS       Z23, Z15, Z15
 	VPSRAD       $0x15, Z16, Z16
 	VPSRAD       $0x15, Z17, Z17
 	VPSRAD       $0x15, Z18, Z18
-	VPADDD       Z15, Z11, Z11
+	VPSRAD       $0x15, Z19, Z19
 	VPADDD       Z16, Z12, Z12
 	VPADDD       Z17, Z13, Z13
 	VPADDD       Z18, Z14, Z14
-	VCMPPS       $0x03, Z7, Z7, K1
-	VCMPPS       $0x03, Z8, Z8, K2
-	VCMPPS       $0x03, Z9, Z9, K3
-	VCMPPS       $0x03, Z10, Z10, K4
-	VPMOVM2D     K1, Z15
-	VPMOVM2D     K2, Z16
-	VPMOVM2D     K3, Z17
-	VPMOVM2D     K4, Z18
-	VPORD        Z15, Z11, Z11
-	VPORD        Z16, Z12, Z12
-	VPORD        Z17, Z13, Z13
-	VPORD        Z18, Z14, Z14
-	VPANDD       Z4, Z11, Z11
-	VPANDD       Z4, Z12, Z12
-	VPANDD       Z4, Z13, Z13
-	VPANDD       Z4, Z14, Z14
-	VPSRLD       $0x18, Z7, Z7
+	VPADDD       Z19, Z15, Z15
+	VPANDD       Z5, Z12, Z12
+	VPANDD       Z5, Z13, Z13
+	VPANDD       Z5, Z14, Z14
+	VPANDD       Z5, Z15, Z15
 	VPSRLD       $0x18, Z8, Z8
 	VPSRLD       $0x18, Z9, Z9
 	VPSRLD       $0x18, Z10, Z10
-	VPANDD       Z5, Z7, Z7
-	VPANDD       Z5, Z8, Z8
-	VPANDD       Z5, Z9, Z9
-	VPANDD       Z5, Z10, Z10
-	VPORD        Z7, Z11, Z7
+	VPSRLD       $0x18, Z11, Z11
+	VPANDD       Z6, Z8, Z8
+	VPANDD       Z6, Z9, Z9
+	VPANDD       Z6, Z10, Z10
+	VPANDD       Z6, Z11, Z11
 	VPORD        Z8, Z12, Z8
 	VPORD        Z9, Z13, Z9
 	VPORD        Z10, Z14, Z10
-	VPMOVDW      Z7, Y7
+	VPORD        Z11, Z15, Z11
 	VPMOVDW      Z8, Y8
-	VINSERTF64X4 $0x01, Y8, Z7, Z7
-	VPMOVDW      Z9, Y8
-	VPMOVDW      Z10, Y9
+	VPMOVDW      Z9, Y9
 	VINSERTF64X4 $0x01, Y9, Z8, Z8
-	VPMOVWB      Z7, Y7
+	VPMOVDW      Z10, Y9
+	VPMOVDW      Z11, Y10
+	VINSERTF64X4 $0x01, Y10, Z9, Z9
 	VPMOVWB      Z8, Y8
-	VINSERTF64X4 $0x01, Y8, Z7, Z7
-	VMOVUPS      Z7, (AX)
+	VPMOVWB      Z9, Y9
+	VINSERTF64X4 $0x01, Y9, Z8, Z8
+	VMOVUPS      Z8, (AX)
 	ADDQ         $+64, AX
 	ADDQ         $+256, CX
 	ADDQ         $-64, DX
@@ -6618,30 +6611,28 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS  (CX), Z7
-	VPANDD   Z6, Z7, Z8
-	VPMINSD  Z1, Z8, Z8
-	VPANDD   Z2, Z8, Z9
-	VPMAXSD  Z0, Z9, Z9
-	VPADDD   Z3, Z9, Z10
-	VADDPS   Z10, Z8, Z8
-	VPSRAD   $0x15, Z9, Z9
-	VPADDD   Z9, Z8, Z8
-	VCMPPS   $0x03, Z7, Z7, K1
-	VPMOVM2D K1, Z9
-	VPORD    Z9, Z8, Z8
-	VPANDD   Z4, Z8, Z8
-	VPSRLD   $0x18, Z7, Z7
-	VPANDD   Z5, Z7, Z7
-	VPORD    Z7, Z8, Z7
-	VPMOVDW  Z7, Y7
-	VPMOVWB  Z7, Y7
-	VMOVUPS  X7, (AX)
-	ADDQ     $+16, AX
-	ADDQ     $+64, CX
-	ADDQ     $-16, DX
-	CMPQ     DX, $+16
-	JGE      vectors
+	VMOVUPS (CX), Z8
+	VANDPS  Z7, Z8, Z9
+	VMINPS  Z9, Z1, Z9
+	VPMINSD Z3, Z9, Z9
+	VPANDD  Z2, Z9, Z10
+	VPMAXSD Z0, Z10, Z10
+	VPADDD  Z4, Z10, Z11
+	VADDPS  Z11, Z9, Z9
+	VPSRAD  $0x15, Z10, Z10
+	VPADDD  Z10, Z9, Z9
+	VPANDD  Z5, Z9, Z9
+	VPSRLD  $0x18, Z8, Z8
+	VPANDD  Z6, Z8, Z8
+	VPORD   Z8, Z9, Z8
+	VPMOVDW Z8, Y8
+	VPMOVWB Z8, Y8
+	VMOVUPS X8, (AX)
+	ADDQ    $+16, AX
+	ADDQ    $+64, CX
+	ADDQ    $-16, DX
+	CMPQ    DX, $+16
+	JGE     vectors
 
 after_vectors:
 	// The rest.
@@ -6652,21 +6643,19 @@ after_vectors:
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
-	VMOVDQU8.Z (CX), K1, Z7
-	VPANDD     Z6, Z7, Z6
-	VPMINSD    Z1, Z6, Z1
+	VMOVDQU8.Z (CX), K1, Z8
+	VANDPS     Z7, Z8, Z7
+	VMINPS     Z7, Z1, Z1
+	VPMINSD    Z3, Z1, Z1
 	VPANDD     Z2, Z1, Z2
 	VPMAXSD    Z0, Z2, Z0
-	VPADDD     Z3, Z0, Z2
+	VPADDD     Z4, Z0, Z2
 	VADDPS     Z2, Z1, Z1
 	VPSRAD     $0x15, Z0, Z0
 	VPADDD     Z0, Z1, Z0
-	VCMPPS     $0x03, Z7, Z7, K1
-	VPMOVM2D   K1, Z1
-	VPORD      Z1, Z0, Z0
-	VPANDD     Z4, Z0, Z0
-	VPSRLD     $0x18, Z7, Z1
-	VPANDD     Z5, Z1, Z1
+	VPANDD     Z5, Z0, Z0
+	VPSRLD     $0x18, Z8, Z1
+	VPANDD     Z6, Z1, Z1
 	VPORD      Z1, Z0, Z0
 	VPMOVDW    Z0, Y0
 	VPMOVWB    Z0, Y0
@@ -6697,9 +6686,9 @@ TEXT ·convertE5M2F64AVX2(SB), NOSPLIT, $0-24
 	VMOVUPS each_38800000<>+0(SB), Y2
 	VMOVUPS each_47800000<>+0(SB), Y3
 	VMOVUPS each_7f800000<>+0(SB), Y4
-	VMOVUPS each_0a80003c<>+0(SB), Y5
-	VMOVUPS each_0000007f<>+0(SB), Y6
-	VMOVUPS each_00000080<>+0(SB), Y7
+	VMOVUPS each_47c00000<>+0(SB), Y5
+	VMOVUPS each_0a80003c<>+0(SB), Y6
+	VMOVUPS each_0000007f<>+0(SB), Y7
 	MOVQ    dst+0(FP), AX
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
@@ -6736,32 +6725,30 @@ blocks:
 	VCVTPD2PSY  Y11, X11
 	VINSERTF128 $0x01, X9, Y8, Y8
 	VINSERTF128 $0x01, X11, Y10, Y9
-	VPAND       each_7fffffff<>+0(SB), Y8, Y10
-	VPAND       each_7fffffff<>+0(SB), Y9, Y11
-	VPMINSD     Y3, Y10, Y10
-	VPMINSD     Y3, Y11, Y11
+	VANDPS      each_7fffffff<>+0(SB), Y8, Y10
+	VANDPS      each_7fffffff<>+0(SB), Y9, Y11
+	VMINPS      Y10, Y3, Y10
+	VMINPS      Y11, Y3, Y11
+	VPMINSD     Y5, Y10, Y10
+	VPMINSD     Y5, Y11, Y11
 	VPAND       Y4, Y10, Y12
 	VPAND       Y4, Y11, Y13
 	VPMAXSD     Y2, Y12, Y12
 	VPMAXSD     Y2, Y13, Y13
-	VPADDD      Y5, Y12, Y14
-	VPADDD      Y5, Y13, Y15
+	VPADDD      Y6, Y12, Y14
+	VPADDD      Y6, Y13, Y15
 	VADDPS      Y14, Y10, Y10
 	VADDPS      Y15, Y11, Y11
 	VPSRAD      $0x15, Y12, Y12
 	VPSRAD      $0x15, Y13, Y13
 	VPADDD      Y12, Y10, Y10
 	VPADDD      Y13, Y11, Y11
-	VCMPPS      $0x03, Y8, Y8, Y12
-	VCMPPS      $0x03, Y9, Y9, Y13
-	VPOR        Y12, Y10, Y10
-	VPOR        Y13, Y11, Y11
-	VPAND       Y6, Y10, Y10
-	VPAND       Y6, Y11, Y11
+	VPAND       Y7, Y10, Y10
+	VPAND       Y7, Y11, Y11
 	VPSRLD      $0x18, Y8, Y8
 	VPSRLD      $0x18, Y9, Y9
-	VPAND       Y7, Y8, Y8
-	VPAND       Y7, Y9, Y9
+	VPAND       each_00000080<>+0(SB), Y8, Y8
+	VPAND       each_00000080<>+0(SB), Y9, Y9
 	VPOR        Y8, Y10, Y8
 	VPOR        Y9, Y11, Y9
 	VPACKUSDW   Y9, Y8, Y8
@@ -6787,19 +6774,18 @@ vectors:
 	VPOR       Y9, Y8, Y8
 	VPAND      Y1, Y8, Y8
 	VCVTPD2PSY Y8, X8
-	VPAND      each_7fffffff<>+0(SB), Y8, Y9
-	VPMINSD    Y3, Y9, Y9
+	VANDPS     each_7fffffff<>+0(SB), Y8, Y9
+	VMINPS     Y9, Y3, Y9
+	VPMINSD    Y5, Y9, Y9
 	VPAND      Y4, Y9, Y10
 	VPMAXSD    Y2, Y10, Y10
-	VPADDD     Y5, Y10, Y11
+	VPADDD     Y6, Y10, Y11
 	VADDPS     Y11, Y9, Y9
 	VPSRAD     $0x15, Y10, Y10
 	VPADDD     Y10, Y9, Y9
-	VCMPPS     $0x03, Y8, Y8, Y10
-	VPOR       Y10, Y9, Y9
-	VPAND      Y6, Y9, Y9
+	VPAND      Y7, Y9, Y9
 	VPSRLD     $0x18, Y8, Y8
-	VPAND      Y7, Y8, Y8
+	VPAND      each_00000080<>+0(SB), Y8, Y8
 	VPOR       Y8, Y9, Y8
 	VPACKUSDW  Y8, Y8, Y8
 	VPERMQ     $0xd8, Y8, Y8
@@ -6839,19 +6825,18 @@ after_load2:
 	VPOR       Y0, Y8, Y0
 	VPAND      Y1, Y0, Y0
 	VCVTPD2PSY Y0, X0
-	VPAND      each_7fffffff<>+0(SB), Y0, Y1
-	VPMINSD    Y3, Y1, Y1
+	VANDPS     each_7fffffff<>+0(SB), Y0, Y1
+	VMINPS     Y1, Y3, Y1
+	VPMINSD    Y5, Y1, Y1
 	VPAND      Y4, Y1, Y3
 	VPMAXSD    Y2, Y3, Y2
-	VPADDD     Y5, Y2, Y3
+	VPADDD     Y6, Y2, Y3
 	VADDPS     Y3, Y1, Y1
 	VPSRAD     $0x15, Y2, Y2
 	VPADDD     Y2, Y1, Y1
-	VCMPPS     $0x03, Y0, Y0, Y2
-	VPOR       Y2, Y1, Y1
-	VPAND      Y6, Y1, Y1
+	VPAND      Y7, Y1, Y1
 	VPSRLD     $0x18, Y0, Y0
-	VPAND      Y7, Y0, Y0
+	VPAND      each_00000080<>+0(SB), Y0, Y0
 	VPOR       Y0, Y1, Y0
 	VPACKUSDW  Y0, Y0, Y0
 	VPERMQ     $0xd8, Y0, Y0
@@ -6881,10 +6866,11 @@ TEXT ·convertE5M2F64AVX512(SB), NOSPLIT, $0-24
 	VBROADCASTSD each_38800000<>+0(SB), Z2
 	VBROADCASTSD each_47800000<>+0(SB), Z3
 	VBROADCASTSD each_7f800000<>+0(SB), Z4
-	VBROADCASTSD each_0a80003c<>+0(SB), Z5
-	VBROADCASTSD each_0000007f<>+0(SB), Z6
-	VBROADCASTSD each_00000080<>+0(SB), Z7
-	VBROADCASTSD each_7fffffff<>+0(SB), Z8
+	VBROADCASTSD each_47c00000<>+0(SB), Z5
+	VBROADCASTSD each_0a80003c<>+0(SB), Z6
+	VBROADCASTSD each_0000007f<>+0(SB), Z7
+	VBROADCASTSD each_00000080<>+0(SB), Z8
+	VBROADCASTSD each_7fffffff<>+0(SB), Z9
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
@@ -6895,67 +6881,63 @@ TEXT ·convertE5M2F64AVX512(SB), NOSPLIT, $0-24
 	PCALIGN $+32
 
 blocks:
-	VMOVUPS      (CX), Z9
-	VMOVUPS      64(CX), Z10
-	VMOVUPS      128(CX), Z11
-	VMOVUPS      192(CX), Z12
-	VPANDD       Z0, Z9, Z13
+	VMOVUPS      (CX), Z10
+	VMOVUPS      64(CX), Z11
+	VMOVUPS      128(CX), Z12
+	VMOVUPS      192(CX), Z13
 	VPANDD       Z0, Z10, Z14
 	VPANDD       Z0, Z11, Z15
 	VPANDD       Z0, Z12, Z16
-	VPADDQ       Z0, Z13, Z13
+	VPANDD       Z0, Z13, Z17
 	VPADDQ       Z0, Z14, Z14
 	VPADDQ       Z0, Z15, Z15
 	VPADDQ       Z0, Z16, Z16
-	VPORD        Z13, Z9, Z9
+	VPADDQ       Z0, Z17, Z17
 	VPORD        Z14, Z10, Z10
 	VPORD        Z15, Z11, Z11
 	VPORD        Z16, Z12, Z12
-	VPANDD       Z1, Z9, Z9
+	VPORD        Z17, Z13, Z13
 	VPANDD       Z1, Z10, Z10
 	VPANDD       Z1, Z11, Z11
 	VPANDD       Z1, Z12, Z12
-	VCVTPD2PS    Z9, Y9
+	VPANDD       Z1, Z13, Z13
 	VCVTPD2PS    Z10, Y10
 	VCVTPD2PS    Z11, Y11
 	VCVTPD2PS    Z12, Y12
-	VINSERTF64X4 $0x01, Y10, Z9, Z9
-	VINSERTF64X4 $0x01, Y12, Z11, Z10
-	VPANDD       Z8, Z9, Z11
-	VPANDD       Z8, Z10, Z12
-	VPMINSD      Z3, Z11, Z11
-	VPMINSD      Z3, Z12, Z12
-	VPANDD       Z4, Z11, Z13
+	VCVTPD2PS    Z13, Y13
+	VINSERTF64X4 $0x01, Y11, Z10, Z10
+	VINSERTF64X4 $0x01, Y13, Z12, Z11
+	VANDPS       Z9, Z10, Z12
+	VANDPS       Z9, Z11, Z13
+	VMINPS       Z12, Z3, Z12
+	VMINPS       Z13, Z3, Z13
+	VPMINSD      Z5, Z12, Z12
+	VPMINSD      Z5, Z13, Z13
 	VPANDD       Z4, Z12, Z14
-	VPMAXSD      Z2, Z13, Z13
+	VPANDD       Z4, Z13, Z15
 	VPMAXSD      Z2, Z14, Z14
-	VPADDD       Z5, Z13, Z15
-	VPADDD       Z5, Z14, Z16
-	VADDPS       Z15, Z11, Z11
+	VPMAXSD      Z2, Z15, Z15
+	VPADDD       Z6, Z14, Z16
+	VPADDD       Z6, Z15, Z17
 	VADDPS       Z16, Z12, Z12
-	VPSRAD       $0x15, Z13, Z13
+	VADDPS       Z17, Z13, Z13
 	VPSRAD       $0x15, Z14, Z14
-	VPADDD       Z13, Z11, Z11
+	VPSRAD       $0x15, Z15, Z15
 	VPADDD       Z14, Z12, Z12
-	VCMPPS       $0x03, Z9, Z9, K1
-	VCMPPS       $0x03, Z10, Z10, K2
-	VPMOVM2D     K1, Z13
-	VPMOVM2D     K2, Z14
-	VPORD        Z13, Z11, Z11
-	VPORD        Z14, Z12, Z12
-	VPANDD       Z6, Z11, Z11
-	VPANDD       Z6, Z12, Z12
-	VPSRLD       $0x18, Z9, Z9
+	VPADDD       Z15, Z13, Z13
+	VPANDD       Z7, Z12, Z12
+	VPANDD       Z7, Z13, Z13
 	VPSRLD       $0x18, Z10, Z10
-	VPANDD       Z7, Z9, Z9
-	VPANDD       Z7, Z10, Z10
-	VPORD        Z9, Z11, Z9
+	VPSRLD       $0x18, Z11, Z11
+	VPANDD       Z8, Z10, Z10
+	VPANDD       Z8, Z11, Z11
 	VPORD        Z10, Z12, Z10
-	VPMOVDW      Z9, Y9
+	VPORD        Z11, Z13, Z11
 	VPMOVDW      Z10, Y10
-	VINSERTF64X4 $0x01, Y10, Z9, Z9
-	VPMOVWB      Z9, Y9
-	VMOVUPS      Y9, (AX)
+	VPMOVDW      Z11, Y11
+	VINSERTF64X4 $0x01, Y11, Z10, Z10
+	VPMOVWB      Z10, Y10
+	VMOVUPS      Y10, (AX)
 	ADDQ         $+32, AX
 	ADDQ         $+256, CX
 	ADDQ         $-32, DX
@@ -6968,30 +6950,28 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS   (CX), Z9
-	VPANDD    Z0, Z9, Z10
-	VPADDQ    Z0, Z10, Z10
-	VPORD     Z10, Z9, Z9
-	VPANDD    Z1, Z9, Z9
-	VCVTPD2PS Z9, Y9
-	VPANDD    Z8, Z9, Z10
-	VPMINSD   Z3, Z10, Z10
-	VPANDD    Z4, Z10, Z11
-	VPMAXSD   Z2, Z11, Z11
-	VPADDD    Z5, Z11, Z12
-	VADDPS    Z12, Z10, Z10
-	VPSRAD    $0x15, Z11, Z11
-	VPADDD    Z11, Z10, Z10
-	VCMPPS    $0x03, Z9, Z9, K1
-	VPMOVM2D  K1, Z11
+	VMOVUPS   (CX), Z10
+	VPANDD    Z0, Z10, Z11
+	VPADDQ    Z0, Z11, Z11
 	VPORD     Z11, Z10, Z10
-	VPANDD    Z6, Z10, Z10
-	VPSRLD    $0x18, Z9, Z9
-	VPANDD    Z7, Z9, Z9
-	VPORD     Z9, Z10, Z9
-	VPMOVDW   Z9, Y9
-	VPMOVWB   Z9, Y9
-	VMOVSD    X9, (AX)
+	VPANDD    Z1, Z10, Z10
+	VCVTPD2PS Z10, Y10
+	VANDPS    Z9, Z10, Z11
+	VMINPS    Z11, Z3, Z11
+	VPMINSD   Z5, Z11, Z11
+	VPANDD    Z4, Z11, Z12
+	VPMAXSD   Z2, Z12, Z12
+	VPADDD    Z6, Z12, Z13
+	VADDPS    Z13, Z11, Z11
+	VPSRAD    $0x15, Z12, Z12
+	VPADDD    Z12, Z11, Z11
+	VPANDD    Z7, Z11, Z11
+	VPSRLD    $0x18, Z10, Z10
+	VPANDD    Z8, Z10, Z10
+	VPORD     Z10, Z11, Z10
+	VPMOVDW   Z10, Y10
+	VPMOVWB   Z10, Y10
+	VMOVSD    X10, (AX)
 	ADDQ      $+8, AX
 	ADDQ      $+64, CX
 	ADDQ      $-8, DX
@@ -7007,26 +6987,24 @@ after_vectors:
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
-	VMOVDQU8.Z (CX), K1, Z9
-	VPANDD     Z0, Z9, Z10
-	VPADDQ     Z0, Z10, Z0
-	VPORD      Z0, Z9, Z0
+	VMOVDQU8.Z (CX), K1, Z10
+	VPANDD     Z0, Z10, Z11
+	VPADDQ     Z0, Z11, Z0
+	VPORD      Z0, Z10, Z0
 	VPANDD     Z1, Z0, Z0
 	VCVTPD2PS  Z0, Y0
-	VPANDD     Z8, Z0, Z1
-	VPMINSD    Z3, Z1, Z1
+	VANDPS     Z9, Z0, Z1
+	VMINPS     Z1, Z3, Z1
+	VPMINSD    Z5, Z1, Z1
 	VPANDD     Z4, Z1, Z3
 	VPMAXSD    Z2, Z3, Z2
-	VPADDD     Z5, Z2, Z3
+	VPADDD     Z6, Z2, Z3
 	VADDPS     Z3, Z1, Z1
 	VPSRAD     $0x15, Z2, Z2
 	VPADDD     Z2, Z1, Z1
-	VCMPPS     $0x03, Z0, Z0, K1
-	VPMOVM2D   K1, Z2
-	VPORD      Z2, Z1, Z1
-	VPANDD     Z6, Z1, Z1
+	VPANDD     Z7, Z1, Z1
 	VPSRLD     $0x18, Z0, Z0
-	VPANDD     Z7, Z0, Z0
+	VPANDD     Z8, Z0, Z0
 	VPORD      Z0, Z1, Z0
 	VPMOVDW    Z0, Y0
 	VPMOVWB    Z0, Y0
@@ -7066,14 +7044,22 @@ blocks:
 	VCVTPH2PS 16(CX), Y1
 	VCVTPH2PS 32(CX), Y2
 	VCVTPH2PS 48(CX), Y3
-	VPAND     each_7fffffff<>+0(SB), Y0, Y4
-	VPAND     each_7fffffff<>+0(SB), Y1, Y5
-	VPAND     each_7fffffff<>+0(SB), Y2, Y6
-	VPAND     each_7fffffff<>+0(SB), Y3, Y7
-	VPMINSD   each_47800000<>+0(SB), Y4, Y4
-	VPMINSD   each_47800000<>+0(SB), Y5, Y5
-	VPMINSD   each_47800000<>+0(SB), Y6, Y6
-	VPMINSD   each_47800000<>+0(SB), Y7, Y7
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y4
+	VANDPS    each_7fffffff<>+0(SB), Y1, Y5
+	VANDPS    each_7fffffff<>+0(SB), Y2, Y6
+	VANDPS    each_7fffffff<>+0(SB), Y3, Y7
+	VMOVUPS   each_47800000<>+0(SB), Y8
+	VMINPS    Y4, Y8, Y4
+	VMOVUPS   each_47800000<>+0(SB), Y8
+	VMINPS    Y5, Y8, Y5
+	VMOVUPS   each_47800000<>+0(SB), Y8
+	VMINPS    Y6, Y8, Y6
+	VMOVUPS   each_47800000<>+0(SB), Y8
+	VMINPS    Y7, Y8, Y7
+	VPMINSD   each_47c00000<>+0(SB), Y4, Y4
+	VPMINSD   each_47c00000<>+0(SB), Y5, Y5
+	VPMINSD   each_47c00000<>+0(SB), Y6, Y6
+	VPMINSD   each_47c00000<>+0(SB), Y7, Y7
 	VPAND     each_7f800000<>+0(SB), Y4, Y8
 	VPAND     each_7f800000<>+0(SB), Y5, Y9
 	VPAND     each_7f800000<>+0(SB), Y6, Y10
@@ -7098,14 +7084,6 @@ blocks:
 	VPADDD    Y9, Y5, Y5
 	VPADDD    Y10, Y6, Y6
 	VPADDD    Y11, Y7, Y7
-	VCMPPS    $0x03, Y0, Y0, Y8
-	VCMPPS    $0x03, Y1, Y1, Y9
-	VCMPPS    $0x03, Y2, Y2, Y10
-	VCMPPS    $0x03, Y3, Y3, Y11
-	VPOR      Y8, Y4, Y4
-	VPOR      Y9, Y5, Y5
-	VPOR      Y10, Y6, Y6
-	VPOR      Y11, Y7, Y7
 	VPAND     each_0000007f<>+0(SB), Y4, Y4
 	VPAND     each_0000007f<>+0(SB), Y5, Y5
 	VPAND     each_0000007f<>+0(SB), Y6, Y6
@@ -7142,16 +7120,16 @@ after_blocks:
 
 vectors:
 	VCVTPH2PS (CX), Y0
-	VPAND     each_7fffffff<>+0(SB), Y0, Y1
-	VPMINSD   each_47800000<>+0(SB), Y1, Y1
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y1
+	VMOVUPS   each_47800000<>+0(SB), Y2
+	VMINPS    Y1, Y2, Y1
+	VPMINSD   each_47c00000<>+0(SB), Y1, Y1
 	VPAND     each_7f800000<>+0(SB), Y1, Y2
 	VPMAXSD   each_38800000<>+0(SB), Y2, Y2
 	VPADDD    each_0a80003c<>+0(SB), Y2, Y3
 	VADDPS    Y3, Y1, Y1
 	VPSRAD    $0x15, Y2, Y2
 	VPADDD    Y2, Y1, Y1
-	VCMPPS    $0x03, Y0, Y0, Y2
-	VPOR      Y2, Y1, Y1
 	VPAND     each_0000007f<>+0(SB), Y1, Y1
 	VPSRLD    $0x18, Y0, Y0
 	VPAND     each_00000080<>+0(SB), Y0, Y0
@@ -7198,16 +7176,16 @@ after_load2:
 
 after_load4:
 	VCVTPH2PS X0, Y0
-	VPAND     each_7fffffff<>+0(SB), Y0, Y1
-	VPMINSD   each_47800000<>+0(SB), Y1, Y1
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y1
+	VMOVUPS   each_47800000<>+0(SB), Y2
+	VMINPS    Y1, Y2, Y1
+	VPMINSD   each_47c00000<>+0(SB), Y1, Y1
 	VPAND     each_7f800000<>+0(SB), Y1, Y2
 	VPMAXSD   each_38800000<>+0(SB), Y2, Y2
 	VPADDD    each_0a80003c<>+0(SB), Y2, Y3
 	VADDPS    Y3, Y1, Y1
 	VPSRAD    $0x15, Y2, Y2
 	VPADDD    Y2, Y1, Y1
-	VCMPPS    $0x03, Y0, Y0, Y2
-	VPOR      Y2, Y1, Y1
 	VPAND     each_0000007f<>+0(SB), Y1, Y1
 	VPSRLD    $0x18, Y0, Y0
 	VPAND     each_00000080<>+0(SB), Y0, Y0
@@ -7245,10 +7223,11 @@ TEXT ·convertE5M2F16AVX512(SB), NOSPLIT, $0-24
 	VBROADCASTSD each_38800000<>+0(SB), Z0
 	VBROADCASTSD each_47800000<>+0(SB), Z1
 	VBROADCASTSD each_7f800000<>+0(SB), Z2
-	VBROADCASTSD each_0a80003c<>+0(SB), Z3
-	VBROADCASTSD each_0000007f<>+0(SB), Z4
-	VBROADCASTSD each_00000080<>+0(SB), Z5
-	VBROADCASTSD each_7fffffff<>+0(SB), Z6
+	VBROADCASTSD each_47c00000<>+0(SB), Z3
+	VBROADCASTSD each_0a80003c<>+0(SB), Z4
+	VBROADCASTSD each_0000007f<>+0(SB), Z5
+	VBROADCASTSD each_00000080<>+0(SB), Z6
+	VBROADCASTSD each_7fffffff<>+0(SB), Z7
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
@@ -7259,80 +7238,72 @@ TEXT ·convertE5M2F16AVX512(SB), NOSPLIT, $0-24
 	PCALIGN $+32
 
 blocks:
-	VCVTPH2PS    (CX), Z7
-	VCVTPH2PS    32(CX), Z8
-	VCVTPH2PS    64(CX), Z9
-	VCVTPH2PS    96(CX), Z10
-	VPANDD       Z6, Z7, Z11
-	VPANDD       Z6, Z8, Z12
-	VPANDD       Z6, Z9, Z13
-	VPANDD       Z6, Z10, Z14
-	VPMINSD      Z1, Z11, Z11
-	VPMINSD      Z1, Z12, Z12
-	VPMINSD      Z1, Z13, Z13
-	VPMINSD      Z1, Z14, Z14
-	VPANDD       Z2, Z11, Z15
+	VCVTPH2PS    (CX), Z8
+	VCVTPH2PS    32(CX), Z9
+	VCVTPH2PS    64(CX), Z10
+	VCVTPH2PS    96(CX), Z11
+	VANDPS       Z7, Z8, Z12
+	VANDPS       Z7, Z9, Z13
+	VANDPS       Z7, Z10, Z14
+	VANDPS       Z7, Z11, Z15
+	VMINPS       Z12, Z1, Z12
+	VMINPS       Z13, Z1, Z13
+	VMINPS       Z14, Z1, Z14
+	VMINPS       Z15, Z1, Z15
+	VPMINSD      Z3, Z12, Z12
+	VPMINSD      Z3, Z13, Z13
+	VPMINSD      Z3, Z14, Z14
+	VPMINSD      Z3, Z15, Z15
 	VPANDD       Z2, Z12, Z16
 	VPANDD       Z2, Z13, Z17
 	VPANDD       Z2, Z14, Z18
-	VPMAXSD      Z0, Z15, Z15
+	VPANDD       Z2, Z15, Z19
 	VPMAXSD      Z0, Z16, Z16
 	VPMAXSD      Z0, Z17, Z17
 	VPMAXSD      Z0, Z18, Z18
-	VPADDD       Z3, Z15, Z19
-	VPADDD       Z3, Z16, Z20
-	VPADDD       Z3, Z17, Z21
-	VPADDD       Z3, Z18, Z22
-	VADDPS       Z19, Z11, Z11
+	VPMAXSD      Z0, Z19, Z19
+	VPADDD       Z4, Z16, Z20
+	VPADDD       Z4, Z17, Z21
+	VPADDD       Z4, Z18, Z22
+	VPADDD       Z4, Z19, Z23
 	VADDPS       Z20, Z12, Z12
 	VADDPS       Z21, Z13, Z13
 	VADDPS       Z22, Z14, Z14
-	VPSRAD       $0x15, Z15, Z15
+	VADDPS       Z23, Z15, Z15
 	VPSRAD       $0x15, Z16, Z16
 	VPSRAD       $0x15, Z17, Z17
 	VPSRAD       $0x15, Z18, Z18
-	VPADDD       Z15, Z11, Z11
+	VPSRAD       $0x15, Z19, Z19
 	VPADDD       Z16, Z12, Z12
 	VPADDD       Z17, Z13, Z13
 	VPADDD       Z18, Z14, Z14
-	VCMPPS       $0x03, Z7, Z7, K1
-	VCMPPS       $0x03, Z8, Z8, K2
-	VCMPPS       $0x03, Z9, Z9, K3
-	VCMPPS       $0x03, Z10, Z10, K4
-	VPMOVM2D     K1, Z15
-	VPMOVM2D     K2, Z16
-	VPMOVM2D     K3, Z17
-	VPMOVM2D     K4, Z18
-	VPORD        Z15, Z11, Z11
-	VPORD        Z16, Z12, Z12
-	VPORD        Z17, Z13, Z13
-	VPORD        Z18, Z14, Z14
-	VPANDD       Z4, Z11, Z11
-	VPANDD       Z4, Z12, Z12
-	VPANDD       Z4, Z13, Z13
-	VPANDD       Z4, Z14, Z14
-	VPSRLD       $0x18, Z7, Z7
+	VPADDD       Z19, Z15, Z15
+	VPANDD       Z5, Z12, Z12
+	VPANDD       Z5, Z13, Z13
+	VPANDD       Z5, Z14, Z14
+	VPANDD       Z5, Z15, Z15
 	VPSRLD       $0x18, Z8, Z8
 	VPSRLD       $0x18, Z9, Z9
 	VPSRLD       $0x18, Z10, Z10
-	VPANDD       Z5, Z7, Z7
-	VPANDD       Z5, Z8, Z8
-	VPANDD       Z5, Z9, Z9
-	VPANDD       Z5, Z10, Z10
-	VPORD        Z7, Z11, Z7
+	VPSRLD       $0x18, Z11, Z11
+	VPANDD       Z6, Z8, Z8
+	VPANDD       Z6, Z9, Z9
+	VPANDD       Z6, Z10, Z10
+	VPANDD       Z6, Z11, Z11
 	VPORD        Z8, Z12, Z8
 	VPORD        Z9, Z13, Z9
 	VPORD        Z10, Z14, Z10
-	VPMOVDW      Z7, Y7
+	VPORD        Z11, Z15, Z11
 	VPMOVDW      Z8, Y8
-	VINSERTF64X4 $0x01, Y8, Z7, Z7
-	VPMOVDW      Z9, Y8
-	VPMOVDW      Z10, Y9
+	VPMOVDW      Z9, Y9
 	VINSERTF64X4 $0x01, Y9, Z8, Z8
-	VPMOVWB      Z7, Y7
+	VPMOVDW      Z10, Y9
+	VPMOVDW      Z11, Y10
+	VINSERTF64X4 $0x01, Y10, Z9, Z9
 	VPMOVWB      Z8, Y8
-	VINSERTF64X4 $0x01, Y8, Z7, Z7
-	VMOVUPS      Z7, (AX)
+	VPMOVWB      Z9, Y9
+	VINSERTF64X4 $0x01, Y9, Z8, Z8
+	VMOVUPS      Z8, (AX)
 	ADDQ         $+64, AX
 	ADDQ         $+128, CX
 	ADDQ         $-64, DX
@@ -7345,25 +7316,23 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VCVTPH2PS (CX), Z7
-	VPANDD    Z6, Z7, Z8
-	VPMINSD   Z1, Z8, Z8
-	VPANDD    Z2, Z8, Z9
-	VPMAXSD   Z0, Z9, Z9
-	VPADDD    Z3, Z9, Z10
-	VADDPS    Z10, Z8, Z8
-	VPSRAD    $0x15, Z9, Z9
-	VPADDD    Z9, Z8, Z8
-	VCMPPS    $0x03, Z7, Z7, K1
-	VPMOVM2D  K1, Z9
-	VPORD     Z9, Z8, Z8
-	VPANDD    Z4, Z8, Z8
-	VPSRLD    $0x18, Z7, Z7
-	VPANDD    Z5, Z7, Z7
-	VPORD     Z7, Z8, Z7
-	VPMOVDW   Z7, Y7
-	VPMOVWB   Z7, Y7
-	VMOVUPS   X7, (AX)
+	VCVTPH2PS (CX), Z8
+	VANDPS    Z7, Z8, Z9
+	VMINPS    Z9, Z1, Z9
+	VPMINSD   Z3, Z9, Z9
+	VPANDD    Z2, Z9, Z10
+	VPMAXSD   Z0, Z10, Z10
+	VPADDD    Z4, Z10, Z11
+	VADDPS    Z11, Z9, Z9
+	VPSRAD    $0x15, Z10, Z10
+	VPADDD    Z10, Z9, Z9
+	VPANDD    Z5, Z9, Z9
+	VPSRLD    $0x18, Z8, Z8
+	VPANDD    Z6, Z8, Z8
+	VPORD     Z8, Z9, Z8
+	VPMOVDW   Z8, Y8
+	VPMOVWB   Z8, Y8
+	VMOVUPS   X8, (AX)
 	ADDQ      $+16, AX
 	ADDQ      $+32, CX
 	ADDQ      $-16, DX
@@ -7379,22 +7348,20 @@ after_vectors:
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
-	VMOVDQU8.Z (CX), K1, Z7
-	VCVTPH2PS  Y7, Z7
-	VPANDD     Z6, Z7, Z6
-	VPMINSD    Z1, Z6, Z1
+	VMOVDQU8.Z (CX), K1, Z8
+	VCVTPH2PS  Y8, Z8
+	VANDPS     Z7, Z8, Z7
+	VMINPS     Z7, Z1, Z1
+	VPMINSD    Z3, Z1, Z1
 	VPANDD     Z2, Z1, Z2
 	VPMAXSD    Z0, Z2, Z0
-	VPADDD     Z3, Z0, Z2
+	VPADDD     Z4, Z0, Z2
 	VADDPS     Z2, Z1, Z1
 	VPSRAD     $0x15, Z0, Z0
 	VPADDD     Z0, Z1, Z0
-	VCMPPS     $0x03, Z7, Z7, K1
-	VPMOVM2D   K1, Z1
-	VPORD      Z1, Z0, Z0
-	VPANDD     Z4, Z0, Z0
-	VPSRLD     $0x18, Z7, Z1
-	VPANDD     Z5, Z1, Z1
+	VPANDD     Z5, Z0, Z0
+	VPSRLD     $0x18, Z8, Z1
+	VPANDD     Z6, Z1, Z1
 	VPORD      Z1, Z0, Z0
 	VPMOVDW    Z0, Y0
 	VPMOVWB    Z0, Y0
@@ -7438,14 +7405,22 @@ blocks:
 	VPSLLD    $0x10, Y1, Y1
 	VPSLLD    $0x10, Y2, Y2
 	VPSLLD    $0x10, Y3, Y3
-	VPAND     each_7fffffff<>+0(SB), Y0, Y4
-	VPAND     each_7fffffff<>+0(SB), Y1, Y5
-	VPAND     each_7fffffff<>+0(SB), Y2, Y6
-	VPAND     each_7fffffff<>+0(SB), Y3, Y7
-	VPMINSD   each_47800000<>+0(SB), Y4, Y4
-	VPMINSD   each_47800000<>+0(SB), Y5, Y5
-	VPMINSD   each_47800000<>+0(SB), Y6, Y6
-	VPMINSD   each_47800000<>+0(SB), Y7, Y7
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y4
+	VANDPS    each_7fffffff<>+0(SB), Y1, Y5
+	VANDPS    each_7fffffff<>+0(SB), Y2, Y6
+	VANDPS    each_7fffffff<>+0(SB), Y3, Y7
+	VMOVUPS   each_47800000<>+0(SB), Y8
+	VMINPS    Y4, Y8, Y4
+	VMOVUPS   each_47800000<>+0(SB), Y8
+	VMINPS    Y5, Y8, Y5
+	VMOVUPS   each_47800000<>+0(SB), Y8
+	VMINPS    Y6, Y8, Y6
+	VMOVUPS   each_47800000<>+0(SB), Y8
+	VMINPS    Y7, Y8, Y7
+	VPMINSD   each_47c00000<>+0(SB), Y4, Y4
+	VPMINSD   each_47c00000<>+0(SB), Y5, Y5
+	VPMINSD   each_47c00000<>+0(SB), Y6, Y6
+	VPMINSD   each_47c00000<>+0(SB), Y7, Y7
 	VPAND     each_7f800000<>+0(SB), Y4, Y8
 	VPAND     each_7f800000<>+0(SB), Y5, Y9
 	VPAND     each_7f800000<>+0(SB), Y6, Y10
@@ -7470,14 +7445,6 @@ blocks:
 	VPADDD    Y9, Y5, Y5
 	VPADDD    Y10, Y6, Y6
 	VPADDD    Y11, Y7, Y7
-	VCMPPS    $0x03, Y0, Y0, Y8
-	VCMPPS    $0x03, Y1, Y1, Y9
-	VCMPPS    $0x03, Y2, Y2, Y10
-	VCMPPS    $0x03, Y3, Y3, Y11
-	VPOR      Y8, Y4, Y4
-	VPOR      Y9, Y5, Y5
-	VPOR      Y10, Y6, Y6
-	VPOR      Y11, Y7, Y7
 	VPAND     each_0000007f<>+0(SB), Y4, Y4
 	VPAND     each_0000007f<>+0(SB), Y5, Y5
 	VPAND     each_0000007f<>+0(SB), Y6, Y6
@@ -7515,16 +7482,16 @@ after_blocks:
 vectors:
 	VPMOVZXWD (CX), Y0
 	VPSLLD    $0x10, Y0, Y0
-	VPAND     each_7fffffff<>+0(SB), Y0, Y1
-	VPMINSD   each_47800000<>+0(SB), Y1, Y1
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y1
+	VMOVUPS   each_47800000<>+0(SB), Y2
+	VMINPS    Y1, Y2, Y1
+	VPMINSD   each_47c00000<>+0(SB), Y1, Y1
 	VPAND     each_7f800000<>+0(SB), Y1, Y2
 	VPMAXSD   each_38800000<>+0(SB), Y2, Y2
 	VPADDD    each_0a80003c<>+0(SB), Y2, Y3
 	VADDPS    Y3, Y1, Y1
 	VPSRAD    $0x15, Y2, Y2
 	VPADDD    Y2, Y1, Y1
-	VCMPPS    $0x03, Y0, Y0, Y2
-	VPOR      Y2, Y1, Y1
 	VPAND     each_0000007f<>+0(SB), Y1, Y1
 	VPSRLD    $0x18, Y0, Y0
 	VPAND     each_00000080<>+0(SB), Y0, Y0
@@ -7572,16 +7539,16 @@ after_load2:
 after_load4:
 	VPMOVZXWD X0, Y0
 	VPSLLD    $0x10, Y0, Y0
-	VPAND     each_7fffffff<>+0(SB), Y0, Y1
-	VPMINSD   each_47800000<>+0(SB), Y1, Y1
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y1
+	VMOVUPS   each_47800000<>+0(SB), Y2
+	VMINPS    Y1, Y2, Y1
+	VPMINSD   each_47c00000<>+0(SB), Y1, Y1
 	VPAND     each_7f800000<>+0(SB), Y1, Y2
 	VPMAXSD   each_38800000<>+0(SB), Y2, Y2
 	VPADDD    each_0a80003c<>+0(SB), Y2, Y3
 	VADDPS    Y3, Y1, Y1
 	VPSRAD    $0x15, Y2, Y2
 	VPADDD    Y2, Y1, Y1
-	VCMPPS    $0x03, Y0, Y0, Y2
-	VPOR      Y2, Y1, Y1
 	VPAND     each_0000007f<>+0(SB), Y1, Y1
 	VPSRLD    $0x18, Y0, Y0
 	VPAND     each_00000080<>+0(SB), Y0, Y0
@@ -7619,10 +7586,11 @@ TEXT ·convertE5M2BF16AVX512(SB), NOSPLIT, $0-24
 	VBROADCASTSD each_38800000<>+0(SB), Z0
 	VBROADCASTSD each_47800000<>+0(SB), Z1
 	VBROADCASTSD each_7f800000<>+0(SB), Z2
-	VBROADCASTSD each_0a80003c<>+0(SB), Z3
-	VBROADCASTSD each_0000007f<>+0(SB), Z4
-	VBROADCASTSD each_00000080<>+0(SB), Z5
-	VBROADCASTSD each_7fffffff<>+0(SB), Z6
+	VBROADCASTSD each_47c00000<>+0(SB), Z3
+	VBROADCASTSD each_0a80003c<>+0(SB), Z4
+	VBROADCASTSD each_0000007f<>+0(SB), Z5
+	VBROADCASTSD each_00000080<>+0(SB), Z6
+	VBROADCASTSD each_7fffffff<>+0(SB), Z7
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
@@ -7633,84 +7601,76 @@ TEXT ·convertE5M2BF16AVX512(SB), NOSPLIT, $0-24
 	PCALIGN $+32
 
 blocks:
-	VPMOVZXWD    (CX), Z7
-	VPMOVZXWD    32(CX), Z8
-	VPMOVZXWD    64(CX), Z9
-	VPMOVZXWD    96(CX), Z10
-	VPSLLD       $0x10, Z7, Z7
+	VPMOVZXWD    (CX), Z8
+	VPMOVZXWD    32(CX), Z9
+	VPMOVZXWD    64(CX), Z10
+	VPMOVZXWD    96(CX), Z11
 	VPSLLD       $0x10, Z8, Z8
 	VPSLLD       $0x10, Z9, Z9
 	VPSLLD       $0x10, Z10, Z10
-	VPANDD       Z6, Z7, Z11
-	VPANDD       Z6, Z8, Z12
-	VPANDD       Z6, Z9, Z13
-	VPANDD       Z6, Z10, Z14
-	VPMINSD      Z1, Z11, Z11
-	VPMINSD      Z1, Z12, Z12
-	VPMINSD      Z1, Z13, Z13
-	VPMINSD      Z1, Z14, Z14
-	VPANDD       Z2, Z11, Z15
+	VPSLLD       $0x10, Z11, Z11
+	VANDPS       Z7, Z8, Z12
+	VANDPS       Z7, Z9, Z13
+	VANDPS       Z7, Z10, Z14
+	VANDPS       Z7, Z11, Z15
+	VMINPS       Z12, Z1, Z12
+	VMINPS       Z13, Z1, Z13
+	VMINPS       Z14, Z1, Z14
+	VMINPS       Z15, Z1, Z15
+	VPMINSD      Z3, Z12, Z12
+	VPMINSD      Z3, Z13, Z13
+	VPMINSD      Z3, Z14, Z14
+	VPMINSD      Z3, Z15, Z15
 	VPANDD       Z2, Z12, Z16
 	VPANDD       Z2, Z13, Z17
 	VPANDD       Z2, Z14, Z18
-	VPMAXSD      Z0, Z15, Z15
+	VPANDD       Z2, Z15, Z19
 	VPMAXSD      Z0, Z16, Z16
 	VPMAXSD      Z0, Z17, Z17
 	VPMAXSD      Z0, Z18, Z18
-	VPADDD       Z3, Z15, Z19
-	VPADDD       Z3, Z16, Z20
-	VPADDD       Z3, Z17, Z21
-	VPADDD       Z3, Z18, Z22
-	VADDPS       Z19, Z11, Z11
+	VPMAXSD      Z0, Z19, Z19
+	VPADDD       Z4, Z16, Z20
+	VPADDD       Z4, Z17, Z21
+	VPADDD       Z4, Z18, Z22
+	VPADDD       Z4, Z19, Z23
 	VADDPS       Z20, Z12, Z12
 	VADDPS       Z21, Z13, Z13
 	VADDPS       Z22, Z14, Z14
-	VPSRAD       $0x15, Z15, Z15
+	VADDPS       Z23, Z15, Z15
 	VPSRAD       $0x15, Z16, Z16
 	VPSRAD       $0x15, Z17, Z17
 	VPSRAD       $0x15, Z18, Z18
-	VPADDD       Z15, Z11, Z11
+	VPSRAD       $0x15, Z19, Z19
 	VPADDD       Z16, Z12, Z12
 	VPADDD       Z17, Z13, Z13
 	VPADDD       Z18, Z14, Z14
-	VCMPPS       $0x03, Z7, Z7, K1
-	VCMPPS       $0x03, Z8, Z8, K2
-	VCMPPS       $0x03, Z9, Z9, K3
-	VCMPPS       $0x03, Z10, Z10, K4
-	VPMOVM2D     K1, Z15
-	VPMOVM2D     K2, Z16
-	VPMOVM2D     K3, Z17
-	VPMOVM2D     K4, Z18
-	VPORD        Z15, Z11, Z11
-	VPORD        Z16, Z12, Z12
-	VPORD        Z17, Z13, Z13
-	VPORD        Z18, Z14, Z14
-	VPANDD       Z4, Z11, Z11
-	VPANDD       Z4, Z12, Z12
-	VPANDD       Z4, Z13, Z13
-	VPANDD       Z4, Z14, Z14
-	VPSRLD       $0x18, Z7, Z7
+	VPADDD       Z19, Z15, Z15
+	VPANDD       Z5, Z12, Z12
+	VPANDD       Z5, Z13, Z13
+	VPANDD       Z5, Z14, Z14
+	VPANDD       Z5, Z15, Z15
 	VPSRLD       $0x18, Z8, Z8
 	VPSRLD       $0x18, Z9, Z9
 	VPSRLD       $0x18, Z10, Z10
-	VPANDD       Z5, Z7, Z7
-	VPANDD       Z5, Z8, Z8
-	VPANDD       Z5, Z9, Z9
-	VPANDD       Z5, Z10, Z10
-	VPORD        Z7, Z11, Z7
+	VPSRLD       $0x18, Z11, Z11
+	VPANDD       Z6, Z8, Z8
+	VPANDD       Z6, Z9, Z9
+	VPANDD       Z6, Z10, Z10
+	VPANDD       Z6, Z11, Z11
 	VPORD        Z8, Z12, Z8
 	VPORD        Z9, Z13, Z9
 	VPORD        Z10, Z14, Z10
-	VPMOVDW      Z7, Y7
+	VPORD        Z11, Z15, Z11
 	VPMOVDW      Z8, Y8
-	VINSERTF64X4 $0x01, Y8, Z7, Z7
-	VPMOVDW      Z9, Y8
-	VPMOVDW      Z10, Y9
+	VPMOVDW      Z9, Y9
 	VINSERTF64X4 $0x01, Y9, Z8, Z8
-	VPMOVWB      Z7, Y7
+	VPMOVDW      Z10, Y9
+	VPMOVDW      Z11, Y10
+	VINSERTF64X4 $0x01, Y10, Z9, Z9
 	VPMOVWB      Z8, Y8
-	VINSERTF64X4 $0x01, Y8, Z7, Z7
-	VMOVUPS      Z7, (AX)
+	VPMOVWB      Z9, Y9
+	VINSERTF64X4 $0x01, Y9, Z8, Z8
+	VMOVUPS      Z8, (AX)
 	ADDQ         $+64, AX
 	ADDQ         $+128, CX
 	ADDQ         $-64, DX
@@ -7723,26 +7683,24 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VPMOVZXWD (CX), Z7
-	VPSLLD    $0x10, Z7, Z7
-	VPANDD    Z6, Z7, Z8
-	VPMINSD   Z1, Z8, Z8
-	VPANDD    Z2, Z8, Z9
-	VPMAXSD   Z0, Z9, Z9
-	VPADDD    Z3, Z9, Z10
-	VADDPS    Z10, Z8, Z8
-	VPSRAD    $0x15, Z9, Z9
-	VPADDD    Z9, Z8, Z8
-	VCMPPS    $0x03, Z7, Z7, K1
-	VPMOVM2D  K1, Z9
-	VPORD     Z9, Z8, Z8
-	VPANDD    Z4, Z8, Z8
-	VPSRLD    $0x18, Z7, Z7
-	VPANDD    Z5, Z7, Z7
-	VPORD     Z7, Z8, Z7
-	VPMOVDW   Z7, Y7
-	VPMOVWB   Z7, Y7
-	VMOVUPS   X7, (AX)
+	VPMOVZXWD (CX), Z8
+	VPSLLD    $0x10, Z8, Z8
+	VANDPS    Z7, Z8, Z9
+	VMINPS    Z9, Z1, Z9
+	VPMINSD   Z3, Z9, Z9
+	VPANDD    Z2, Z9, Z10
+	VPMAXSD   Z0, Z10, Z10
+	VPADDD    Z4, Z10, Z11
+	VADDPS    Z11, Z9, Z9
+	VPSRAD    $0x15, Z10, Z10
+	VPADDD    Z10, Z9, Z9
+	VPANDD    Z5, Z9, Z9
+	VPSRLD    $0x18, Z8, Z8
+	VPANDD    Z6, Z8, Z8
+	VPORD     Z8, Z9, Z8
+	VPMOVDW   Z8, Y8
+	VPMOVWB   Z8, Y8
+	VMOVUPS   X8, (AX)
 	ADDQ      $+16, AX
 	ADDQ      $+32, CX
 	ADDQ      $-16, DX
@@ -7758,23 +7716,21 @@ after_vectors:
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
-	VMOVDQU8.Z (CX), K1, Z7
-	VPMOVZXWD  Y7, Z7
-	VPSLLD     $0x10, Z7, Z7
-	VPANDD     Z6, Z7, Z6
-	VPMINSD    Z1, Z6, Z1
+	VMOVDQU8.Z (CX), K1, Z8
+	VPMOVZXWD  Y8, Z8
+	VPSLLD     $0x10, Z8, Z8
+	VANDPS     Z7, Z8, Z7
+	VMINPS     Z7, Z1, Z1
+	VPMINSD    Z3, Z1, Z1
 	VPANDD     Z2, Z1, Z2
 	VPMAXSD    Z0, Z2, Z0
-	VPADDD     Z3, Z0, Z2
+	VPADDD     Z4, Z0, Z2
 	VADDPS     Z2, Z1, Z1
 	VPSRAD     $0x15, Z0, Z0
 	VPADDD     Z0, Z1, Z0
-	VCMPPS     $0x03, Z7, Z7, K1
-	VPMOVM2D   K1, Z1
-	VPORD      Z1, Z0, Z0
-	VPANDD     Z4, Z0, Z0
-	VPSRLD     $0x18, Z7, Z1
-	VPANDD     Z5, Z1, Z1
+	VPANDD     Z5, Z0, Z0
+	VPSRLD     $0x18, Z8, Z1
+	VPANDD     Z6, Z1, Z1
 	VPORD      Z1, Z0, Z0
 	VPMOVDW    Z0, Y0
 	VPMOVWB    Z0, Y0
@@ -7846,14 +7802,22 @@ blocks:
 	VMULPS    each_43800000<>+0(SB), Y1, Y1
 	VMULPS    each_43800000<>+0(SB), Y2, Y2
 	VMULPS    each_43800000<>+0(SB), Y3, Y3
-	VPAND     each_7fffffff<>+0(SB), Y0, Y4
-	VPAND     each_7fffffff<>+0(SB), Y1, Y5
-	VPAND     each_7fffffff<>+0(SB), Y2, Y6
-	VPAND     each_7fffffff<>+0(SB), Y3, Y7
-	VPMINSD   each_47800000<>+0(SB), Y4, Y4
-	VPMINSD   each_47800000<>+0(SB), Y5, Y5
-	VPMINSD   each_47800000<>+0(SB), Y6, Y6
-	VPMINSD   each_47800000<>+0(SB), Y7, Y7
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y4
+	VANDPS    each_7fffffff<>+0(SB), Y1, Y5
+	VANDPS    each_7fffffff<>+0(SB), Y2, Y6
+	VANDPS    each_7fffffff<>+0(SB), Y3, Y7
+	VMOVUPS   each_47800000<>+0(SB), Y8
+	VMINPS    Y4, Y8, Y4
+	VMOVUPS   each_47800000<>+0(SB), Y8
+	VMINPS    Y5, Y8, Y5
+	VMOVUPS   each_47800000<>+0(SB), Y8
+	VMINPS    Y6, Y8, Y6
+	VMOVUPS   each_47800000<>+0(SB), Y8
+	VMINPS    Y7, Y8, Y7
+	VPMINSD   each_47c00000<>+0(SB), Y4, Y4
+	VPMINSD   each_47c00000<>+0(SB), Y5, Y5
+	VPMINSD   each_47c00000<>+0(SB), Y6, Y6
+	VPMINSD   each_47c00000<>+0(SB), Y7, Y7
 	VPAND     each_7f800000<>+0(SB), Y4, Y8
 	VPAND     each_7f800000<>+0(SB), Y5, Y9
 	VPAND     each_7f800000<>+0(SB), Y6, Y10
@@ -7878,14 +7842,6 @@ blocks:
 	VPADDD    Y9, Y5, Y5
 	VPADDD    Y10, Y6, Y6
 	VPADDD    Y11, Y7, Y7
-	VCMPPS    $0x03, Y0, Y0, Y8
-	VCMPPS    $0x03, Y1, Y1, Y9
-	VCMPPS    $0x03, Y2, Y2, Y10
-	VCMPPS    $0x03, Y3, Y3, Y11
-	VPOR      Y8, Y4, Y4
-	VPOR      Y9, Y5, Y5
-	VPOR      Y10, Y6, Y6
-	VPOR      Y11, Y7, Y7
 	VPAND     each_0000007f<>+0(SB), Y4, Y4
 	VPAND     each_0000007f<>+0(SB), Y5, Y5
 	VPAND     each_0000007f<>+0(SB), Y6, Y6
@@ -7930,16 +7886,16 @@ vectors:
 	VPOR      Y1, Y0, Y0
 	VCVTPH2PS X0, Y0
 	VMULPS    each_43800000<>+0(SB), Y0, Y0
-	VPAND     each_7fffffff<>+0(SB), Y0, Y1
-	VPMINSD   each_47800000<>+0(SB), Y1, Y1
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y1
+	VMOVUPS   each_47800000<>+0(SB), Y2
+	VMINPS    Y1, Y2, Y1
+	VPMINSD   each_47c00000<>+0(SB), Y1, Y1
 	VPAND     each_7f800000<>+0(SB), Y1, Y2
 	VPMAXSD   each_38800000<>+0(SB), Y2, Y2
 	VPADDD    each_0a80003c<>+0(SB), Y2, Y3
 	VADDPS    Y3, Y1, Y1
 	VPSRAD    $0x15, Y2, Y2
 	VPADDD    Y2, Y1, Y1
-	VCMPPS    $0x03, Y0, Y0, Y2
-	VPOR      Y2, Y1, Y1
 	VPAND     each_0000007f<>+0(SB), Y1, Y1
 	VPSRLD    $0x18, Y0, Y0
 	VPAND     each_00000080<>+0(SB), Y0, Y0
@@ -7992,16 +7948,16 @@ after_load4:
 	VPOR      Y1, Y0, Y0
 	VCVTPH2PS X0, Y0
 	VMULPS    each_43800000<>+0(SB), Y0, Y0
-	VPAND     each_7fffffff<>+0(SB), Y0, Y1
-	VPMINSD   each_47800000<>+0(SB), Y1, Y1
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y1
+	VMOVUPS   each_47800000<>+0(SB), Y2
+	VMINPS    Y1, Y2, Y1
+	VPMINSD   each_47c00000<>+0(SB), Y1, Y1
 	VPAND     each_7f800000<>+0(SB), Y1, Y2
 	VPMAXSD   each_38800000<>+0(SB), Y2, Y2
 	VPADDD    each_0a80003c<>+0(SB), Y2, Y3
 	VADDPS    Y3, Y1, Y1
 	VPSRAD    $0x15, Y2, Y2
 	VPADDD    Y2, Y1, Y1
-	VCMPPS    $0x03, Y0, Y0, Y2
-	VPOR      Y2, Y1, Y1
 	VPAND     each_0000007f<>+0(SB), Y1, Y1
 	VPSRLD    $0x18, Y0, Y0
 	VPAND     each_00000080<>+0(SB), Y0, Y0
@@ -8040,13 +7996,14 @@ TEXT ·convertE5M2E4M3AVX512(SB), NOSPLIT, $0-24
 	VBROADCASTSD each_43800000<>+0(SB), Z1
 	VBROADCASTSD each_47800000<>+0(SB), Z2
 	VBROADCASTSD each_7f800000<>+0(SB), Z3
-	VBROADCASTSD each_4000<>+0(SB), Z4
-	VBROADCASTSD each_0a80003c<>+0(SB), Z5
-	VBROADCASTSD each_0000007f<>+0(SB), Z6
-	VBROADCASTSD each_00000080<>+0(SB), Z7
-	VBROADCASTSD each_0080<>+0(SB), Z8
-	VBROADCASTSD each_bfff<>+0(SB), Z9
-	VBROADCASTSD each_7fffffff<>+0(SB), Z10
+	VBROADCASTSD each_47c00000<>+0(SB), Z4
+	VBROADCASTSD each_4000<>+0(SB), Z5
+	VBROADCASTSD each_0a80003c<>+0(SB), Z6
+	VBROADCASTSD each_0000007f<>+0(SB), Z7
+	VBROADCASTSD each_00000080<>+0(SB), Z8
+	VBROADCASTSD each_0080<>+0(SB), Z9
+	VBROADCASTSD each_bfff<>+0(SB), Z10
+	VBROADCASTSD each_7fffffff<>+0(SB), Z11
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
@@ -8057,112 +8014,104 @@ TEXT ·convertE5M2E4M3AVX512(SB), NOSPLIT, $0-24
 	PCALIGN $+32
 
 blocks:
-	VMOVUPS      (CX), X11
-	VMOVUPS      16(CX), X12
-	VMOVUPS      32(CX), X13
-	VMOVUPS      48(CX), X14
-	VPMOVSXBW    Y11, Z11
+	VMOVUPS      (CX), X12
+	VMOVUPS      16(CX), X13
+	VMOVUPS      32(CX), X14
+	VMOVUPS      48(CX), X15
 	VPMOVSXBW    Y12, Z12
 	VPMOVSXBW    Y13, Z13
 	VPMOVSXBW    Y14, Z14
-	VPSLLW       $0x07, Z11, Z11
+	VPMOVSXBW    Y15, Z15
 	VPSLLW       $0x07, Z12, Z12
 	VPSLLW       $0x07, Z13, Z13
 	VPSLLW       $0x07, Z14, Z14
-	VPANDD       Z9, Z11, Z11
-	VPANDD       Z9, Z12, Z12
-	VPANDD       Z9, Z13, Z13
-	VPANDD       Z9, Z14, Z14
-	VPADDW       Z8, Z11, Z15
-	VPADDW       Z8, Z12, Z16
-	VPADDW       Z8, Z13, Z17
-	VPADDW       Z8, Z14, Z18
-	VPANDD       Z4, Z15, Z15
-	VPANDD       Z4, Z16, Z16
-	VPANDD       Z4, Z17, Z17
-	VPANDD       Z4, Z18, Z18
-	VPORD        Z15, Z11, Z11
+	VPSLLW       $0x07, Z15, Z15
+	VPANDD       Z10, Z12, Z12
+	VPANDD       Z10, Z13, Z13
+	VPANDD       Z10, Z14, Z14
+	VPANDD       Z10, Z15, Z15
+	VPADDW       Z9, Z12, Z16
+	VPADDW       Z9, Z13, Z17
+	VPADDW       Z9, Z14, Z18
+	VPADDW       Z9, Z15, Z19
+	VPANDD       Z5, Z16, Z16
+	VPANDD       Z5, Z17, Z17
+	VPANDD       Z5, Z18, Z18
+	VPANDD       Z5, Z19, Z19
 	VPORD        Z16, Z12, Z12
 	VPORD        Z17, Z13, Z13
 	VPORD        Z18, Z14, Z14
-	VCVTPH2PS    Y11, Z11
+	VPORD        Z19, Z15, Z15
 	VCVTPH2PS    Y12, Z12
 	VCVTPH2PS    Y13, Z13
 	VCVTPH2PS    Y14, Z14
-	VMULPS       Z1, Z11, Z11
+	VCVTPH2PS    Y15, Z15
 	VMULPS       Z1, Z12, Z12
 	VMULPS       Z1, Z13, Z13
 	VMULPS       Z1, Z14, Z14
-	VPANDD       Z10, Z11, Z15
-	VPANDD       Z10, Z12, Z16
-	VPANDD       Z10, Z13, Z17
-	VPANDD       Z10, Z14, Z18
-	VPMINSD      Z2, Z15, Z15
-	VPMINSD      Z2, Z16, Z16
-	VPMINSD      Z2, Z17, Z17
-	VPMINSD      Z2, Z18, Z18
-	VPANDD       Z3, Z15, Z19
+	VMULPS       Z1, Z15, Z15
+	VANDPS       Z11, Z12, Z16
+	VANDPS       Z11, Z13, Z17
+	VANDPS       Z11, Z14, Z18
+	VANDPS       Z11, Z15, Z19
+	VMINPS       Z16, Z2, Z16
+	VMINPS       Z17, Z2, Z17
+	VMINPS       Z18, Z2, Z18
+	VMINPS       Z19, Z2, Z19
+	VPMINSD      Z4, Z16, Z16
+	VPMINSD      Z4, Z17, Z17
+	VPMINSD      Z4, Z18, Z18
+	VPMINSD      Z4, Z19, Z19
 	VPANDD       Z3, Z16, Z20
 	VPANDD       Z3, Z17, Z21
 	VPANDD       Z3, Z18, Z22
-	VPMAXSD      Z0, Z19, Z19
+	VPANDD       Z3, Z19, Z23
 	VPMAXSD      Z0, Z20, Z20
 	VPMAXSD      Z0, Z21, Z21
 	VPMAXSD      Z0, Z22, Z22
-	VPADDD       Z5, Z19, Z23
-	VPADDD       Z5, Z20, Z24
-	VPADDD       Z5, Z21, Z25
-	VPADDD       Z5, Z22, Z26
-	VADDPS       Z23, Z15, Z15
+	VPMAXSD      Z0, Z23, Z23
+	VPADDD       Z6, Z20, Z24
+	VPADDD       Z6, Z21, Z25
+	VPADDD       Z6, Z22, Z26
+	VPADDD       Z6, Z23, Z27
 	VADDPS       Z24, Z16, Z16
 	VADDPS       Z25, Z17, Z17
 	VADDPS       Z26, Z18, Z18
-	VPSRAD       $0x15, Z19, Z19
+	VADDPS       Z27, Z19, Z19
 	VPSRAD       $0x15, Z20, Z20
 	VPSRAD       $0x15, Z21, Z21
 	VPSRAD       $0x15, Z22, Z22
-	VPADDD       Z19, Z15, Z15
+	VPSRAD       $0x15, Z23, Z23
 	VPADDD       Z20, Z16, Z16
 	VPADDD       Z21, Z17, Z17
 	VPADDD       Z22, Z18, Z18
-	VCMPPS       $0x03, Z11, Z11, K1
-	VCMPPS       $0x03, Z12, Z12, K2
-	VCMPPS       $0x03, Z13, Z13, K3
-	VCMPPS       $0x03, Z14, Z14, K4
-	VPMOVM2D     K1, Z19
-	VPMOVM2D     K2, Z20
-	VPMOVM2D     K3, Z21
-	VPMOVM2D     K4, Z22
-	VPORD        Z19, Z15, Z15
-	VPORD        Z20, Z16, Z16
-	VPORD        Z21, Z17, Z17
-	VPORD        Z22, Z18, Z18
-	VPANDD       Z6, Z15, Z15
-	VPANDD       Z6, Z16, Z16
-	VPANDD       Z6, Z17, Z17
-	VPANDD       Z6, Z18, Z18
-	VPSRLD       $0x18, Z11, Z11
+	VPADDD       Z23, Z19, Z19
+	VPANDD       Z7, Z16, Z16
+	VPANDD       Z7, Z17, Z17
+	VPANDD       Z7, Z18, Z18
+	VPANDD       Z7, Z19, Z19
 	VPSRLD       $0x18, Z12, Z12
 	VPSRLD       $0x18, Z13, Z13
 	VPSRLD       $0x18, Z14, Z14
-	VPANDD       Z7, Z11, Z11
-	VPANDD       Z7, Z12, Z12
-	VPANDD       Z7, Z13, Z13
-	VPANDD       Z7, Z14, Z14
-	VPORD        Z11, Z15, Z11
+	VPSRLD       $0x18, Z15, Z15
+	VPANDD       Z8, Z12, Z12
+	VPANDD       Z8, Z13, Z13
+	VPANDD       Z8, Z14, Z14
+	VPANDD       Z8, Z15, Z15
 	VPORD        Z12, Z16, Z12
 	VPORD        Z13, Z17, Z13
 	VPORD        Z14, Z18, Z14
-	VPMOVDW      Z11, Y11
+	VPORD        Z15, Z19, Z15
 	VPMOVDW      Z12, Y12
-	VINSERTF64X4 $0x01, Y12, Z11, Z11
-	VPMOVDW      Z13, Y12
-	VPMOVDW      Z14, Y13
+	VPMOVDW      Z13, Y13
 	VINSERTF64X4 $0x01, Y13, Z12, Z12
-	VPMOVWB      Z11, Y11
+	VPMOVDW      Z14, Y13
+	VPMOVDW      Z15, Y14
+	VINSERTF64X4 $0x01, Y14, Z13, Z13
 	VPMOVWB      Z12, Y12
-	VINSERTF64X4 $0x01, Y12, Z11, Z11
-	VMOVUPS      Z11, (AX)
+	VPMOVWB      Z13, Y13
+	VINSERTF64X4 $0x01, Y13, Z12, Z12
+	VMOVUPS      Z12, (AX)
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-64, DX
@@ -8175,33 +8124,31 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS   (CX), X11
-	VPMOVSXBW Y11, Z11
-	VPSLLW    $0x07, Z11, Z11
-	VPANDD    Z9, Z11, Z11
-	VPADDW    Z8, Z11, Z12
-	VPANDD    Z4, Z12, Z12
-	VPORD     Z12, Z11, Z11
-	VCVTPH2PS Y11, Z11
-	VMULPS    Z1, Z11, Z11
-	VPANDD    Z10, Z11, Z12
-	VPMINSD   Z2, Z12, Z12
-	VPANDD    Z3, Z12, Z13
-	VPMAXSD   Z0, Z13, Z13
-	VPADDD    Z5, Z13, Z14
-	VADDPS    Z14, Z12, Z12
-	VPSRAD    $0x15, Z13, Z13
-	VPADDD    Z13, Z12, Z12
-	VCMPPS    $0x03, Z11, Z11, K1
-	VPMOVM2D  K1, Z13
+	VMOVUPS   (CX), X12
+	VPMOVSXBW Y12, Z12
+	VPSLLW    $0x07, Z12, Z12
+	VPANDD    Z10, Z12, Z12
+	VPADDW    Z9, Z12, Z13
+	VPANDD    Z5, Z13, Z13
 	VPORD     Z13, Z12, Z12
-	VPANDD    Z6, Z12, Z12
-	VPSRLD    $0x18, Z11, Z11
-	VPANDD    Z7, Z11, Z11
-	VPORD     Z11, Z12, Z11
-	VPMOVDW   Z11, Y11
-	VPMOVWB   Z11, Y11
-	VMOVUPS   X11, (AX)
+	VCVTPH2PS Y12, Z12
+	VMULPS    Z1, Z12, Z12
+	VANDPS    Z11, Z12, Z13
+	VMINPS    Z13, Z2, Z13
+	VPMINSD   Z4, Z13, Z13
+	VPANDD    Z3, Z13, Z14
+	VPMAXSD   Z0, Z14, Z14
+	VPADDD    Z6, Z14, Z15
+	VADDPS    Z15, Z13, Z13
+	VPSRAD    $0x15, Z14, Z14
+	VPADDD    Z14, Z13, Z13
+	VPANDD    Z7, Z13, Z13
+	VPSRLD    $0x18, Z12, Z12
+	VPANDD    Z8, Z12, Z12
+	VPORD     Z12, Z13, Z12
+	VPMOVDW   Z12, Y12
+	VPMOVWB   Z12, Y12
+	VMOVUPS   X12, (AX)
 	ADDQ      $+16, AX
 	ADDQ      $+16, CX
 	ADDQ      $-16, DX
@@ -8215,29 +8162,27 @@ after_vectors:
 	MOVQ       $-1, BX
 	BZHIQ      DX, BX, BX
 	KMOVQ      BX, K1
-	VMOVDQU8.Z (CX), K1, Z11
-	VPMOVSXBW  Y11, Z11
-	VPSLLW     $0x07, Z11, Z11
-	VPANDD     Z9, Z11, Z9
-	VPADDW     Z8, Z9, Z8
-	VPANDD     Z4, Z8, Z4
-	VPORD      Z4, Z9, Z4
-	VCVTPH2PS  Y4, Z4
-	VMULPS     Z1, Z4, Z1
-	VPANDD     Z10, Z1, Z4
-	VPMINSD    Z2, Z4, Z2
+	VMOVDQU8.Z (CX), K1, Z12
+	VPMOVSXBW  Y12, Z12
+	VPSLLW     $0x07, Z12, Z12
+	VPANDD     Z10, Z12, Z10
+	VPADDW     Z9, Z10, Z9
+	VPANDD     Z5, Z9, Z5
+	VPORD      Z5, Z10, Z5
+	VCVTPH2PS  Y5, Z5
+	VMULPS     Z1, Z5, Z1
+	VANDPS     Z11, Z1, Z5
+	VMINPS     Z5, Z2, Z2
+	VPMINSD    Z4, Z2, Z2
 	VPANDD     Z3, Z2, Z3
 	VPMAXSD    Z0, Z3, Z0
-	VPADDD     Z5, Z0, Z3
+	VPADDD     Z6, Z0, Z3
 	VADDPS     Z3, Z2, Z2
 	VPSRAD     $0x15, Z0, Z0
 	VPADDD     Z0, Z2, Z0
-	VCMPPS     $0x03, Z1, Z1, K1
-	VPMOVM2D   K1, Z2
-	VPORD      Z2, Z0, Z0
-	VPANDD     Z6, Z0, Z0
+	VPANDD     Z7, Z0, Z0
 	VPSRLD     $0x18, Z1, Z1
-	VPANDD     Z7, Z1, Z1
+	VPANDD     Z8, Z1, Z1
 	VPORD      Z1, Z0, Z0
 	VPMOVDW    Z0, Y0
 	VPMOVWB    Z0, Y0
@@ -15045,10 +14990,10 @@ blocks:
 	VMINPS    Y2, Y4, Y2
 	VMOVUPS   each_43e00000<>+0(SB), Y4
 	VMINPS    Y3, Y4, Y3
-	VPAND     each_7fffffff<>+0(SB), Y0, Y4
-	VPAND     each_7fffffff<>+0(SB), Y1, Y5
-	VPAND     each_7fffffff<>+0(SB), Y2, Y6
-	VPAND     each_7fffffff<>+0(SB), Y3, Y7
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y4
+	VANDPS    each_7fffffff<>+0(SB), Y1, Y5
+	VANDPS    each_7fffffff<>+0(SB), Y2, Y6
+	VANDPS    each_7fffffff<>+0(SB), Y3, Y7
 	VPMINSD   each_43f00000<>+0(SB), Y4, Y4
 	VPMINSD   each_43f00000<>+0(SB), Y5, Y5
 	VPMINSD   each_43f00000<>+0(SB), Y6, Y6
@@ -15116,7 +15061,7 @@ vectors:
 	VMAXPS    (CX), Y0, Y0
 	VMOVUPS   each_43e00000<>+0(SB), Y1
 	VMINPS    Y0, Y1, Y0
-	VPAND     each_7fffffff<>+0(SB), Y0, Y1
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y1
 	VPMINSD   each_43f00000<>+0(SB), Y1, Y1
 	VPAND     each_7f800000<>+0(SB), Y1, Y2
 	VPMAXSD   each_3c800000<>+0(SB), Y2, Y2
@@ -15172,7 +15117,7 @@ after_load4:
 	VMAXPS    Y0, Y1, Y0
 	VMOVUPS   each_43e00000<>+0(SB), Y1
 	VMINPS    Y0, Y1, Y0
-	VPAND     each_7fffffff<>+0(SB), Y0, Y1
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y1
 	VPMINSD   each_43f00000<>+0(SB), Y1, Y1
 	VPAND     each_7f800000<>+0(SB), Y1, Y2
 	VPMAXSD   each_3c800000<>+0(SB), Y2, Y2
@@ -15212,7 +15157,7 @@ after_tail:
 	RET
 
 // func mapConvertSatE4M3F32AVX512(dst uintptr, src uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512F, BMI2
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·mapConvertSatE4M3F32AVX512(SB), NOSPLIT, $0-24
 	VBROADCASTSD each_3c800000<>+0(SB), Z0
 	VBROADCASTSD each_7f800000<>+0(SB), Z1
@@ -15241,10 +15186,10 @@ blocks:
 	VMINPS       Z10, Z2, Z10
 	VMINPS       Z11, Z2, Z11
 	VMINPS       Z12, Z2, Z12
-	VPANDD       Z8, Z9, Z13
-	VPANDD       Z8, Z10, Z14
-	VPANDD       Z8, Z11, Z15
-	VPANDD       Z8, Z12, Z16
+	VANDPS       Z8, Z9, Z13
+	VANDPS       Z8, Z10, Z14
+	VANDPS       Z8, Z11, Z15
+	VANDPS       Z8, Z12, Z16
 	VPMINSD      Z4, Z13, Z13
 	VPMINSD      Z4, Z14, Z14
 	VPMINSD      Z4, Z15, Z15
@@ -15313,7 +15258,7 @@ after_blocks:
 vectors:
 	VMAXPS  (CX), Z3, Z9
 	VMINPS  Z9, Z2, Z9
-	VPANDD  Z8, Z9, Z10
+	VANDPS  Z8, Z9, Z10
 	VPMINSD Z4, Z10, Z10
 	VPANDD  Z1, Z10, Z11
 	VPMAXSD Z0, Z11, Z11
@@ -15346,7 +15291,7 @@ after_vectors:
 	VMOVDQU8.Z (CX), K1, Z9
 	VMAXPS     Z9, Z3, Z3
 	VMINPS     Z3, Z2, Z2
-	VPANDD     Z8, Z2, Z3
+	VANDPS     Z8, Z2, Z3
 	VPMINSD    Z4, Z3, Z3
 	VPANDD     Z1, Z3, Z1
 	VPMAXSD    Z0, Z1, Z0
@@ -15430,8 +15375,8 @@ blocks:
 	VCVTPD2PSY  Y11, X11
 	VINSERTF128 $0x01, X9, Y8, Y8
 	VINSERTF128 $0x01, X11, Y10, Y9
-	VPAND       each_7fffffff<>+0(SB), Y8, Y10
-	VPAND       each_7fffffff<>+0(SB), Y9, Y11
+	VANDPS      each_7fffffff<>+0(SB), Y8, Y10
+	VANDPS      each_7fffffff<>+0(SB), Y9, Y11
 	VPMINSD     Y6, Y10, Y10
 	VPMINSD     Y6, Y11, Y11
 	VPAND       Y5, Y10, Y12
@@ -15478,7 +15423,7 @@ vectors:
 	VPOR       Y9, Y8, Y8
 	VPAND      Y3, Y8, Y8
 	VCVTPD2PSY Y8, X8
-	VPAND      each_7fffffff<>+0(SB), Y8, Y9
+	VANDPS     each_7fffffff<>+0(SB), Y8, Y9
 	VPMINSD    Y6, Y9, Y9
 	VPAND      Y5, Y9, Y10
 	VPMAXSD    Y4, Y10, Y10
@@ -15530,7 +15475,7 @@ after_load2:
 	VPOR       Y0, Y1, Y0
 	VPAND      Y3, Y0, Y0
 	VCVTPD2PSY Y0, X0
-	VPAND      each_7fffffff<>+0(SB), Y0, Y1
+	VANDPS     each_7fffffff<>+0(SB), Y0, Y1
 	VPMINSD    Y6, Y1, Y1
 	VPAND      Y5, Y1, Y2
 	VPMAXSD    Y4, Y2, Y2
@@ -15563,7 +15508,7 @@ after_tail:
 	RET
 
 // func mapConvertSatE4M3F64AVX512(dst uintptr, src uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512F, BMI2
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·mapConvertSatE4M3F64AVX512(SB), NOSPLIT, $0-24
 	VBROADCASTSD each_000000001fffffff<>+0(SB), Z0
 	VBROADCASTSD each_407c000000000000<>+0(SB), Z1
@@ -15616,8 +15561,8 @@ blocks:
 	VCVTPD2PS    Z14, Y14
 	VINSERTF64X4 $0x01, Y12, Z11, Z11
 	VINSERTF64X4 $0x01, Y14, Z13, Z12
-	VPANDD       Z10, Z11, Z13
-	VPANDD       Z10, Z12, Z14
+	VANDPS       Z10, Z11, Z13
+	VANDPS       Z10, Z12, Z14
 	VPMINSD      Z6, Z13, Z13
 	VPMINSD      Z6, Z14, Z14
 	VPANDD       Z5, Z13, Z15
@@ -15664,7 +15609,7 @@ vectors:
 	VPORD     Z12, Z11, Z11
 	VPANDD    Z3, Z11, Z11
 	VCVTPD2PS Z11, Y11
-	VPANDD    Z10, Z11, Z12
+	VANDPS    Z10, Z11, Z12
 	VPMINSD   Z6, Z12, Z12
 	VPANDD    Z5, Z12, Z13
 	VPMAXSD   Z4, Z13, Z13
@@ -15702,7 +15647,7 @@ after_vectors:
 	VPORD      Z0, Z1, Z0
 	VPANDD     Z3, Z0, Z0
 	VCVTPD2PS  Z0, Y0
-	VPANDD     Z10, Z0, Z1
+	VANDPS     Z10, Z0, Z1
 	VPMINSD    Z6, Z1, Z1
 	VPANDD     Z5, Z1, Z2
 	VPMAXSD    Z4, Z2, Z2
@@ -15768,10 +15713,10 @@ blocks:
 	VMINPS    Y2, Y4, Y2
 	VMOVUPS   each_43e00000<>+0(SB), Y4
 	VMINPS    Y3, Y4, Y3
-	VPAND     each_7fffffff<>+0(SB), Y0, Y4
-	VPAND     each_7fffffff<>+0(SB), Y1, Y5
-	VPAND     each_7fffffff<>+0(SB), Y2, Y6
-	VPAND     each_7fffffff<>+0(SB), Y3, Y7
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y4
+	VANDPS    each_7fffffff<>+0(SB), Y1, Y5
+	VANDPS    each_7fffffff<>+0(SB), Y2, Y6
+	VANDPS    each_7fffffff<>+0(SB), Y3, Y7
 	VPMINSD   each_43f00000<>+0(SB), Y4, Y4
 	VPMINSD   each_43f00000<>+0(SB), Y5, Y5
 	VPMINSD   each_43f00000<>+0(SB), Y6, Y6
@@ -15840,7 +15785,7 @@ vectors:
 	VMAXPS    Y0, Y1, Y0
 	VMOVUPS   each_43e00000<>+0(SB), Y1
 	VMINPS    Y0, Y1, Y0
-	VPAND     each_7fffffff<>+0(SB), Y0, Y1
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y1
 	VPMINSD   each_43f00000<>+0(SB), Y1, Y1
 	VPAND     each_7f800000<>+0(SB), Y1, Y2
 	VPMAXSD   each_3c800000<>+0(SB), Y2, Y2
@@ -15898,7 +15843,7 @@ after_load4:
 	VMAXPS    Y0, Y1, Y0
 	VMOVUPS   each_43e00000<>+0(SB), Y1
 	VMINPS    Y0, Y1, Y0
-	VPAND     each_7fffffff<>+0(SB), Y0, Y1
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y1
 	VPMINSD   each_43f00000<>+0(SB), Y1, Y1
 	VPAND     each_7f800000<>+0(SB), Y1, Y2
 	VPMAXSD   each_3c800000<>+0(SB), Y2, Y2
@@ -15938,7 +15883,7 @@ after_tail:
 	RET
 
 // func mapConvertSatE4M3F16AVX512(dst uintptr, src uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512F, BMI2
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·mapConvertSatE4M3F16AVX512(SB), NOSPLIT, $0-24
 	VBROADCASTSD each_3c800000<>+0(SB), Z0
 	VBROADCASTSD each_7f800000<>+0(SB), Z1
@@ -15971,10 +15916,10 @@ blocks:
 	VMINPS       Z10, Z2, Z10
 	VMINPS       Z11, Z2, Z11
 	VMINPS       Z12, Z2, Z12
-	VPANDD       Z8, Z9, Z13
-	VPANDD       Z8, Z10, Z14
-	VPANDD       Z8, Z11, Z15
-	VPANDD       Z8, Z12, Z16
+	VANDPS       Z8, Z9, Z13
+	VANDPS       Z8, Z10, Z14
+	VANDPS       Z8, Z11, Z15
+	VANDPS       Z8, Z12, Z16
 	VPMINSD      Z4, Z13, Z13
 	VPMINSD      Z4, Z14, Z14
 	VPMINSD      Z4, Z15, Z15
@@ -16044,7 +15989,7 @@ vectors:
 	VCVTPH2PS (CX), Z9
 	VMAXPS    Z9, Z3, Z9
 	VMINPS    Z9, Z2, Z9
-	VPANDD    Z8, Z9, Z10
+	VANDPS    Z8, Z9, Z10
 	VPMINSD   Z4, Z10, Z10
 	VPANDD    Z1, Z10, Z11
 	VPMAXSD   Z0, Z11, Z11
@@ -16078,7 +16023,7 @@ after_vectors:
 	VCVTPH2PS  Y9, Z9
 	VMAXPS     Z9, Z3, Z3
 	VMINPS     Z3, Z2, Z2
-	VPANDD     Z8, Z2, Z3
+	VANDPS     Z8, Z2, Z3
 	VPMINSD    Z4, Z3, Z3
 	VPANDD     Z1, Z3, Z1
 	VPMAXSD    Z0, Z1, Z0
@@ -16148,10 +16093,10 @@ blocks:
 	VMINPS    Y2, Y4, Y2
 	VMOVUPS   each_43e00000<>+0(SB), Y4
 	VMINPS    Y3, Y4, Y3
-	VPAND     each_7fffffff<>+0(SB), Y0, Y4
-	VPAND     each_7fffffff<>+0(SB), Y1, Y5
-	VPAND     each_7fffffff<>+0(SB), Y2, Y6
-	VPAND     each_7fffffff<>+0(SB), Y3, Y7
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y4
+	VANDPS    each_7fffffff<>+0(SB), Y1, Y5
+	VANDPS    each_7fffffff<>+0(SB), Y2, Y6
+	VANDPS    each_7fffffff<>+0(SB), Y3, Y7
 	VPMINSD   each_43f00000<>+0(SB), Y4, Y4
 	VPMINSD   each_43f00000<>+0(SB), Y5, Y5
 	VPMINSD   each_43f00000<>+0(SB), Y6, Y6
@@ -16221,7 +16166,7 @@ vectors:
 	VMAXPS    Y0, Y1, Y0
 	VMOVUPS   each_43e00000<>+0(SB), Y1
 	VMINPS    Y0, Y1, Y0
-	VPAND     each_7fffffff<>+0(SB), Y0, Y1
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y1
 	VPMINSD   each_43f00000<>+0(SB), Y1, Y1
 	VPAND     each_7f800000<>+0(SB), Y1, Y2
 	VPMAXSD   each_3c800000<>+0(SB), Y2, Y2
@@ -16280,7 +16225,7 @@ after_load4:
 	VMAXPS    Y0, Y1, Y0
 	VMOVUPS   each_43e00000<>+0(SB), Y1
 	VMINPS    Y0, Y1, Y0
-	VPAND     each_7fffffff<>+0(SB), Y0, Y1
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y1
 	VPMINSD   each_43f00000<>+0(SB), Y1, Y1
 	VPAND     each_7f800000<>+0(SB), Y1, Y2
 	VPMAXSD   each_3c800000<>+0(SB), Y2, Y2
@@ -16320,7 +16265,7 @@ after_tail:
 	RET
 
 // func mapConvertSatE4M3BF16AVX512(dst uintptr, src uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512F, BMI2
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·mapConvertSatE4M3BF16AVX512(SB), NOSPLIT, $0-24
 	VBROADCASTSD each_3c800000<>+0(SB), Z0
 	VBROADCASTSD each_7f800000<>+0(SB), Z1
@@ -16357,10 +16302,10 @@ blocks:
 	VMINPS       Z10, Z2, Z10
 	VMINPS       Z11, Z2, Z11
 	VMINPS       Z12, Z2, Z12
-	VPANDD       Z8, Z9, Z13
-	VPANDD       Z8, Z10, Z14
-	VPANDD       Z8, Z11, Z15
-	VPANDD       Z8, Z12, Z16
+	VANDPS       Z8, Z9, Z13
+	VANDPS       Z8, Z10, Z14
+	VANDPS       Z8, Z11, Z15
+	VANDPS       Z8, Z12, Z16
 	VPMINSD      Z4, Z13, Z13
 	VPMINSD      Z4, Z14, Z14
 	VPMINSD      Z4, Z15, Z15
@@ -16431,7 +16376,7 @@ vectors:
 	VPSLLD    $0x10, Z9, Z9
 	VMAXPS    Z9, Z3, Z9
 	VMINPS    Z9, Z2, Z9
-	VPANDD    Z8, Z9, Z10
+	VANDPS    Z8, Z9, Z10
 	VPMINSD   Z4, Z10, Z10
 	VPANDD    Z1, Z10, Z11
 	VPMAXSD   Z0, Z11, Z11
@@ -16466,7 +16411,7 @@ after_vectors:
 	VPSLLD     $0x10, Z9, Z9
 	VMAXPS     Z9, Z3, Z3
 	VMINPS     Z3, Z2, Z2
-	VPANDD     Z8, Z2, Z3
+	VANDPS     Z8, Z2, Z3
 	VPMINSD    Z4, Z3, Z3
 	VPANDD     Z1, Z3, Z1
 	VPMAXSD    Z0, Z1, Z0
@@ -16564,10 +16509,10 @@ blocks:
 	VMINPS    Y2, Y4, Y2
 	VMOVUPS   each_43e00000<>+0(SB), Y4
 	VMINPS    Y3, Y4, Y3
-	VPAND     each_7fffffff<>+0(SB), Y0, Y4
-	VPAND     each_7fffffff<>+0(SB), Y1, Y5
-	VPAND     each_7fffffff<>+0(SB), Y2, Y6
-	VPAND     each_7fffffff<>+0(SB), Y3, Y7
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y4
+	VANDPS    each_7fffffff<>+0(SB), Y1, Y5
+	VANDPS    each_7fffffff<>+0(SB), Y2, Y6
+	VANDPS    each_7fffffff<>+0(SB), Y3, Y7
 	VPMINSD   each_43f00000<>+0(SB), Y4, Y4
 	VPMINSD   each_43f00000<>+0(SB), Y5, Y5
 	VPMINSD   each_43f00000<>+0(SB), Y6, Y6
@@ -16644,7 +16589,7 @@ vectors:
 	VMAXPS    Y0, Y1, Y0
 	VMOVUPS   each_43e00000<>+0(SB), Y1
 	VMINPS    Y0, Y1, Y0
-	VPAND     each_7fffffff<>+0(SB), Y0, Y1
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y1
 	VPMINSD   each_43f00000<>+0(SB), Y1, Y1
 	VPAND     each_7f800000<>+0(SB), Y1, Y2
 	VPMAXSD   each_3c800000<>+0(SB), Y2, Y2
@@ -16708,7 +16653,7 @@ after_load4:
 	VMAXPS    Y0, Y1, Y0
 	VMOVUPS   each_43e00000<>+0(SB), Y1
 	VMINPS    Y0, Y1, Y0
-	VPAND     each_7fffffff<>+0(SB), Y0, Y1
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y1
 	VPMINSD   each_43f00000<>+0(SB), Y1, Y1
 	VPAND     each_7f800000<>+0(SB), Y1, Y2
 	VPMAXSD   each_3c800000<>+0(SB), Y2, Y2
@@ -16748,7 +16693,7 @@ after_tail:
 	RET
 
 // func mapConvertSatE4M3E4M3AVX512(dst uintptr, src uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512F, BMI2
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·mapConvertSatE4M3E4M3AVX512(SB), NOSPLIT, $0-24
 	VBROADCASTSD each_3c800000<>+0(SB), Z0
 	VBROADCASTSD each_43800000<>+0(SB), Z1
@@ -16817,10 +16762,10 @@ blocks:
 	VMINPS       Z14, Z3, Z14
 	VMINPS       Z15, Z3, Z15
 	VMINPS       Z16, Z3, Z16
-	VPANDD       Z12, Z13, Z17
-	VPANDD       Z12, Z14, Z18
-	VPANDD       Z12, Z15, Z19
-	VPANDD       Z12, Z16, Z20
+	VANDPS       Z12, Z13, Z17
+	VANDPS       Z12, Z14, Z18
+	VANDPS       Z12, Z15, Z19
+	VANDPS       Z12, Z16, Z20
 	VPMINSD      Z5, Z17, Z17
 	VPMINSD      Z5, Z18, Z18
 	VPMINSD      Z5, Z19, Z19
@@ -16898,7 +16843,7 @@ vectors:
 	VMULPS    Z1, Z13, Z13
 	VMAXPS    Z13, Z4, Z13
 	VMINPS    Z13, Z3, Z13
-	VPANDD    Z12, Z13, Z14
+	VANDPS    Z12, Z13, Z14
 	VPMINSD   Z5, Z14, Z14
 	VPANDD    Z2, Z14, Z15
 	VPMAXSD   Z0, Z15, Z15
@@ -16937,7 +16882,7 @@ after_vectors:
 	VMULPS     Z1, Z6, Z1
 	VMAXPS     Z1, Z4, Z1
 	VMINPS     Z1, Z3, Z1
-	VPANDD     Z12, Z1, Z3
+	VANDPS     Z12, Z1, Z3
 	VPMINSD    Z5, Z3, Z3
 	VPANDD     Z2, Z3, Z2
 	VPMAXSD    Z0, Z2, Z0
@@ -17015,10 +16960,10 @@ blocks:
 	VMINPS    Y2, Y4, Y2
 	VMOVUPS   each_43e00000<>+0(SB), Y4
 	VMINPS    Y3, Y4, Y3
-	VPAND     each_7fffffff<>+0(SB), Y0, Y4
-	VPAND     each_7fffffff<>+0(SB), Y1, Y5
-	VPAND     each_7fffffff<>+0(SB), Y2, Y6
-	VPAND     each_7fffffff<>+0(SB), Y3, Y7
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y4
+	VANDPS    each_7fffffff<>+0(SB), Y1, Y5
+	VANDPS    each_7fffffff<>+0(SB), Y2, Y6
+	VANDPS    each_7fffffff<>+0(SB), Y3, Y7
 	VPMINSD   each_43f00000<>+0(SB), Y4, Y4
 	VPMINSD   each_43f00000<>+0(SB), Y5, Y5
 	VPMINSD   each_43f00000<>+0(SB), Y6, Y6
@@ -17090,7 +17035,7 @@ vectors:
 	VMAXPS    Y0, Y1, Y0
 	VMOVUPS   each_43e00000<>+0(SB), Y1
 	VMINPS    Y0, Y1, Y0
-	VPAND     each_7fffffff<>+0(SB), Y0, Y1
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y1
 	VPMINSD   each_43f00000<>+0(SB), Y1, Y1
 	VPAND     each_7f800000<>+0(SB), Y1, Y2
 	VPMAXSD   each_3c800000<>+0(SB), Y2, Y2
@@ -17149,7 +17094,7 @@ after_load4:
 	VMAXPS    Y0, Y1, Y0
 	VMOVUPS   each_43e00000<>+0(SB), Y1
 	VMINPS    Y0, Y1, Y0
-	VPAND     each_7fffffff<>+0(SB), Y0, Y1
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y1
 	VPMINSD   each_43f00000<>+0(SB), Y1, Y1
 	VPAND     each_7f800000<>+0(SB), Y1, Y2
 	VPMAXSD   each_3c800000<>+0(SB), Y2, Y2
@@ -17189,7 +17134,7 @@ after_tail:
 	RET
 
 // func mapConvertSatE4M3E5M2AVX512(dst uintptr, src uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512F, BMI2
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·mapConvertSatE4M3E5M2AVX512(SB), NOSPLIT, $0-24
 	VBROADCASTSD each_3c800000<>+0(SB), Z0
 	VBROADCASTSD each_7f800000<>+0(SB), Z1
@@ -17234,10 +17179,10 @@ blocks:
 	VMINPS       Z10, Z2, Z10
 	VMINPS       Z11, Z2, Z11
 	VMINPS       Z12, Z2, Z12
-	VPANDD       Z8, Z9, Z13
-	VPANDD       Z8, Z10, Z14
-	VPANDD       Z8, Z11, Z15
-	VPANDD       Z8, Z12, Z16
+	VANDPS       Z8, Z9, Z13
+	VANDPS       Z8, Z10, Z14
+	VANDPS       Z8, Z11, Z15
+	VANDPS       Z8, Z12, Z16
 	VPMINSD      Z4, Z13, Z13
 	VPMINSD      Z4, Z14, Z14
 	VPMINSD      Z4, Z15, Z15
@@ -17310,7 +17255,7 @@ vectors:
 	VCVTPH2PS Y9, Z9
 	VMAXPS    Z9, Z3, Z9
 	VMINPS    Z9, Z2, Z9
-	VPANDD    Z8, Z9, Z10
+	VANDPS    Z8, Z9, Z10
 	VPMINSD   Z4, Z10, Z10
 	VPANDD    Z1, Z10, Z11
 	VPMAXSD   Z0, Z11, Z11
@@ -17344,7 +17289,7 @@ after_vectors:
 	VCVTPH2PS  Y9, Z9
 	VMAXPS     Z9, Z3, Z3
 	VMINPS     Z3, Z2, Z2
-	VPANDD     Z8, Z2, Z3
+	VANDPS     Z8, Z2, Z3
 	VPMINSD    Z4, Z3, Z3
 	VPANDD     Z1, Z3, Z1
 	VPMAXSD    Z0, Z1, Z0
@@ -17406,14 +17351,22 @@ blocks:
 	VMINPS    Y2, Y4, Y2
 	VMOVUPS   each_47600000<>+0(SB), Y4
 	VMINPS    Y3, Y4, Y3
-	VPAND     each_7fffffff<>+0(SB), Y0, Y4
-	VPAND     each_7fffffff<>+0(SB), Y1, Y5
-	VPAND     each_7fffffff<>+0(SB), Y2, Y6
-	VPAND     each_7fffffff<>+0(SB), Y3, Y7
-	VPMINSD   each_47800000<>+0(SB), Y4, Y4
-	VPMINSD   each_47800000<>+0(SB), Y5, Y5
-	VPMINSD   each_47800000<>+0(SB), Y6, Y6
-	VPMINSD   each_47800000<>+0(SB), Y7, Y7
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y4
+	VANDPS    each_7fffffff<>+0(SB), Y1, Y5
+	VANDPS    each_7fffffff<>+0(SB), Y2, Y6
+	VANDPS    each_7fffffff<>+0(SB), Y3, Y7
+	VMOVUPS   each_47800000<>+0(SB), Y8
+	VMINPS    Y4, Y8, Y4
+	VMOVUPS   each_47800000<>+0(SB), Y8
+	VMINPS    Y5, Y8, Y5
+	VMOVUPS   each_47800000<>+0(SB), Y8
+	VMINPS    Y6, Y8, Y6
+	VMOVUPS   each_47800000<>+0(SB), Y8
+	VMINPS    Y7, Y8, Y7
+	VPMINSD   each_47c00000<>+0(SB), Y4, Y4
+	VPMINSD   each_47c00000<>+0(SB), Y5, Y5
+	VPMINSD   each_47c00000<>+0(SB), Y6, Y6
+	VPMINSD   each_47c00000<>+0(SB), Y7, Y7
 	VPAND     each_7f800000<>+0(SB), Y4, Y8
 	VPAND     each_7f800000<>+0(SB), Y5, Y9
 	VPAND     each_7f800000<>+0(SB), Y6, Y10
@@ -17438,14 +17391,6 @@ blocks:
 	VPADDD    Y9, Y5, Y5
 	VPADDD    Y10, Y6, Y6
 	VPADDD    Y11, Y7, Y7
-	VCMPPS    $0x03, Y0, Y0, Y8
-	VCMPPS    $0x03, Y1, Y1, Y9
-	VCMPPS    $0x03, Y2, Y2, Y10
-	VCMPPS    $0x03, Y3, Y3, Y11
-	VPOR      Y8, Y4, Y4
-	VPOR      Y9, Y5, Y5
-	VPOR      Y10, Y6, Y6
-	VPOR      Y11, Y7, Y7
 	VPAND     each_0000007f<>+0(SB), Y4, Y4
 	VPAND     each_0000007f<>+0(SB), Y5, Y5
 	VPAND     each_0000007f<>+0(SB), Y6, Y6
@@ -17485,16 +17430,16 @@ vectors:
 	VMAXPS    (CX), Y0, Y0
 	VMOVUPS   each_47600000<>+0(SB), Y1
 	VMINPS    Y0, Y1, Y0
-	VPAND     each_7fffffff<>+0(SB), Y0, Y1
-	VPMINSD   each_47800000<>+0(SB), Y1, Y1
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y1
+	VMOVUPS   each_47800000<>+0(SB), Y2
+	VMINPS    Y1, Y2, Y1
+	VPMINSD   each_47c00000<>+0(SB), Y1, Y1
 	VPAND     each_7f800000<>+0(SB), Y1, Y2
 	VPMAXSD   each_38800000<>+0(SB), Y2, Y2
 	VPADDD    each_0a80003c<>+0(SB), Y2, Y3
 	VADDPS    Y3, Y1, Y1
 	VPSRAD    $0x15, Y2, Y2
 	VPADDD    Y2, Y1, Y1
-	VCMPPS    $0x03, Y0, Y0, Y2
-	VPOR      Y2, Y1, Y1
 	VPAND     each_0000007f<>+0(SB), Y1, Y1
 	VPSRLD    $0x18, Y0, Y0
 	VPAND     each_00000080<>+0(SB), Y0, Y0
@@ -17543,16 +17488,16 @@ after_load4:
 	VMAXPS    Y0, Y1, Y0
 	VMOVUPS   each_47600000<>+0(SB), Y1
 	VMINPS    Y0, Y1, Y0
-	VPAND     each_7fffffff<>+0(SB), Y0, Y1
-	VPMINSD   each_47800000<>+0(SB), Y1, Y1
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y1
+	VMOVUPS   each_47800000<>+0(SB), Y2
+	VMINPS    Y1, Y2, Y1
+	VPMINSD   each_47c00000<>+0(SB), Y1, Y1
 	VPAND     each_7f800000<>+0(SB), Y1, Y2
 	VPMAXSD   each_38800000<>+0(SB), Y2, Y2
 	VPADDD    each_0a80003c<>+0(SB), Y2, Y3
 	VADDPS    Y3, Y1, Y1
 	VPSRAD    $0x15, Y2, Y2
 	VPADDD    Y2, Y1, Y1
-	VCMPPS    $0x03, Y0, Y0, Y2
-	VPOR      Y2, Y1, Y1
 	VPAND     each_0000007f<>+0(SB), Y1, Y1
 	VPSRLD    $0x18, Y0, Y0
 	VPAND     each_00000080<>+0(SB), Y0, Y0
@@ -17592,10 +17537,11 @@ TEXT ·mapConvertSatE5M2F32AVX512(SB), NOSPLIT, $0-24
 	VBROADCASTSD each_38800000<>+0(SB), Z2
 	VBROADCASTSD each_47800000<>+0(SB), Z3
 	VBROADCASTSD each_7f800000<>+0(SB), Z4
-	VBROADCASTSD each_0a80003c<>+0(SB), Z5
-	VBROADCASTSD each_0000007f<>+0(SB), Z6
-	VBROADCASTSD each_00000080<>+0(SB), Z7
-	VBROADCASTSD each_7fffffff<>+0(SB), Z8
+	VBROADCASTSD each_47c00000<>+0(SB), Z5
+	VBROADCASTSD each_0a80003c<>+0(SB), Z6
+	VBROADCASTSD each_0000007f<>+0(SB), Z7
+	VBROADCASTSD each_00000080<>+0(SB), Z8
+	VBROADCASTSD each_7fffffff<>+0(SB), Z9
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
@@ -17606,84 +17552,76 @@ TEXT ·mapConvertSatE5M2F32AVX512(SB), NOSPLIT, $0-24
 	PCALIGN $+32
 
 blocks:
-	VMAXPS       (CX), Z1, Z9
-	VMAXPS       64(CX), Z1, Z10
-	VMAXPS       128(CX), Z1, Z11
-	VMAXPS       192(CX), Z1, Z12
-	VMINPS       Z9, Z0, Z9
+	VMAXPS       (CX), Z1, Z10
+	VMAXPS       64(CX), Z1, Z11
+	VMAXPS       128(CX), Z1, Z12
+	VMAXPS       192(CX), Z1, Z13
 	VMINPS       Z10, Z0, Z10
 	VMINPS       Z11, Z0, Z11
 	VMINPS       Z12, Z0, Z12
-	VPANDD       Z8, Z9, Z13
-	VPANDD       Z8, Z10, Z14
-	VPANDD       Z8, Z11, Z15
-	VPANDD       Z8, Z12, Z16
-	VPMINSD      Z3, Z13, Z13
-	VPMINSD      Z3, Z14, Z14
-	VPMINSD      Z3, Z15, Z15
-	VPMINSD      Z3, Z16, Z16
-	VPANDD       Z4, Z13, Z17
+	VMINPS       Z13, Z0, Z13
+	VANDPS       Z9, Z10, Z14
+	VANDPS       Z9, Z11, Z15
+	VANDPS       Z9, Z12, Z16
+	VANDPS       Z9, Z13, Z17
+	VMINPS       Z14, Z3, Z14
+	VMINPS       Z15, Z3, Z15
+	VMINPS       Z16, Z3, Z16
+	VMINPS       Z17, Z3, Z17
+	VPMINSD      Z5, Z14, Z14
+	VPMINSD      Z5, Z15, Z15
+	VPMINSD      Z5, Z16, Z16
+	VPMINSD      Z5, Z17, Z17
 	VPANDD       Z4, Z14, Z18
 	VPANDD       Z4, Z15, Z19
 	VPANDD       Z4, Z16, Z20
-	VPMAXSD      Z2, Z17, Z17
+	VPANDD       Z4, Z17, Z21
 	VPMAXSD      Z2, Z18, Z18
 	VPMAXSD      Z2, Z19, Z19
 	VPMAXSD      Z2, Z20, Z20
-	VPADDD       Z5, Z17, Z21
-	VPADDD       Z5, Z18, Z22
-	VPADDD       Z5, Z19, Z23
-	VPADDD       Z5, Z20, Z24
-	VADDPS       Z21, Z13, Z13
+	VPMAXSD      Z2, Z21, Z21
+	VPADDD       Z6, Z18, Z22
+	VPADDD       Z6, Z19, Z23
+	VPADDD       Z6, Z20, Z24
+	VPADDD       Z6, Z21, Z25
 	VADDPS       Z22, Z14, Z14
 	VADDPS       Z23, Z15, Z15
 	VADDPS       Z24, Z16, Z16
-	VPSRAD       $0x15, Z17, Z17
+	VADDPS       Z25, Z17, Z17
 	VPSRAD       $0x15, Z18, Z18
 	VPSRAD       $0x15, Z19, Z19
 	VPSRAD       $0x15, Z20, Z20
-	VPADDD       Z17, Z13, Z13
+	VPSRAD       $0x15, Z21, Z21
 	VPADDD       Z18, Z14, Z14
 	VPADDD       Z19, Z15, Z15
 	VPADDD       Z20, Z16, Z16
-	VCMPPS       $0x03, Z9, Z9, K1
-	VCMPPS       $0x03, Z10, Z10, K2
-	VCMPPS       $0x03, Z11, Z11, K3
-	VCMPPS       $0x03, Z12, Z12, K4
-	VPMOVM2D     K1, Z17
-	VPMOVM2D     K2, Z18
-	VPMOVM2D     K3, Z19
-	VPMOVM2D     K4, Z20
-	VPORD        Z17, Z13, Z13
-	VPORD        Z18, Z14, Z14
-	VPORD        Z19, Z15, Z15
-	VPORD        Z20, Z16, Z16
-	VPANDD       Z6, Z13, Z13
-	VPANDD       Z6, Z14, Z14
-	VPANDD       Z6, Z15, Z15
-	VPANDD       Z6, Z16, Z16
-	VPSRLD       $0x18, Z9, Z9
+	VPADDD       Z21, Z17, Z17
+	VPANDD       Z7, Z14, Z14
+	VPANDD       Z7, Z15, Z15
+	VPANDD       Z7, Z16, Z16
+	VPANDD       Z7, Z17, Z17
 	VPSRLD       $0x18, Z10, Z10
 	VPSRLD       $0x18, Z11, Z11
 	VPSRLD       $0x18, Z12, Z12
-	VPANDD       Z7, Z9, Z9
-	VPANDD       Z7, Z10, Z10
-	VPANDD       Z7, Z11, Z11
-	VPANDD       Z7, Z12, Z12
-	VPORD        Z9, Z13, Z9
+	VPSRLD       $0x18, Z13, Z13
+	VPANDD       Z8, Z10, Z10
+	VPANDD       Z8, Z11, Z11
+	VPANDD       Z8, Z12, Z12
+	VPANDD       Z8, Z13, Z13
 	VPORD        Z10, Z14, Z10
 	VPORD        Z11, Z15, Z11
 	VPORD        Z12, Z16, Z12
-	VPMOVDW      Z9, Y9
+	VPORD        Z13, Z17, Z13
 	VPMOVDW      Z10, Y10
-	VINSERTF64X4 $0x01, Y10, Z9, Z9
-	VPMOVDW      Z11, Y10
-	VPMOVDW      Z12, Y11
+	VPMOVDW      Z11, Y11
 	VINSERTF64X4 $0x01, Y11, Z10, Z10
-	VPMOVWB      Z9, Y9
+	VPMOVDW      Z12, Y11
+	VPMOVDW      Z13, Y12
+	VINSERTF64X4 $0x01, Y12, Z11, Z11
 	VPMOVWB      Z10, Y10
-	VINSERTF64X4 $0x01, Y10, Z9, Z9
-	VMOVUPS      Z9, (AX)
+	VPMOVWB      Z11, Y11
+	VINSERTF64X4 $0x01, Y11, Z10, Z10
+	VMOVUPS      Z10, (AX)
 	ADDQ         $+64, AX
 	ADDQ         $+256, CX
 	ADDQ         $-64, DX
@@ -17696,31 +17634,29 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMAXPS   (CX), Z1, Z9
-	VMINPS   Z9, Z0, Z9
-	VPANDD   Z8, Z9, Z10
-	VPMINSD  Z3, Z10, Z10
-	VPANDD   Z4, Z10, Z11
-	VPMAXSD  Z2, Z11, Z11
-	VPADDD   Z5, Z11, Z12
-	VADDPS   Z12, Z10, Z10
-	VPSRAD   $0x15, Z11, Z11
-	VPADDD   Z11, Z10, Z10
-	VCMPPS   $0x03, Z9, Z9, K1
-	VPMOVM2D K1, Z11
-	VPORD    Z11, Z10, Z10
-	VPANDD   Z6, Z10, Z10
-	VPSRLD   $0x18, Z9, Z9
-	VPANDD   Z7, Z9, Z9
-	VPORD    Z9, Z10, Z9
-	VPMOVDW  Z9, Y9
-	VPMOVWB  Z9, Y9
-	VMOVUPS  X9, (AX)
-	ADDQ     $+16, AX
-	ADDQ     $+64, CX
-	ADDQ     $-16, DX
-	CMPQ     DX, $+16
-	JGE      vectors
+	VMAXPS  (CX), Z1, Z10
+	VMINPS  Z10, Z0, Z10
+	VANDPS  Z9, Z10, Z11
+	VMINPS  Z11, Z3, Z11
+	VPMINSD Z5, Z11, Z11
+	VPANDD  Z4, Z11, Z12
+	VPMAXSD Z2, Z12, Z12
+	VPADDD  Z6, Z12, Z13
+	VADDPS  Z13, Z11, Z11
+	VPSRAD  $0x15, Z12, Z12
+	VPADDD  Z12, Z11, Z11
+	VPANDD  Z7, Z11, Z11
+	VPSRLD  $0x18, Z10, Z10
+	VPANDD  Z8, Z10, Z10
+	VPORD   Z10, Z11, Z10
+	VPMOVDW Z10, Y10
+	VPMOVWB Z10, Y10
+	VMOVUPS X10, (AX)
+	ADDQ    $+16, AX
+	ADDQ    $+64, CX
+	ADDQ    $-16, DX
+	CMPQ    DX, $+16
+	JGE     vectors
 
 after_vectors:
 	// The rest.
@@ -17731,23 +17667,21 @@ after_vectors:
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
-	VMOVDQU8.Z (CX), K1, Z9
-	VMAXPS     Z9, Z1, Z1
+	VMOVDQU8.Z (CX), K1, Z10
+	VMAXPS     Z10, Z1, Z1
 	VMINPS     Z1, Z0, Z0
-	VPANDD     Z8, Z0, Z1
-	VPMINSD    Z3, Z1, Z1
+	VANDPS     Z9, Z0, Z1
+	VMINPS     Z1, Z3, Z1
+	VPMINSD    Z5, Z1, Z1
 	VPANDD     Z4, Z1, Z3
 	VPMAXSD    Z2, Z3, Z2
-	VPADDD     Z5, Z2, Z3
+	VPADDD     Z6, Z2, Z3
 	VADDPS     Z3, Z1, Z1
 	VPSRAD     $0x15, Z2, Z2
 	VPADDD     Z2, Z1, Z1
-	VCMPPS     $0x03, Z0, Z0, K1
-	VPMOVM2D   K1, Z2
-	VPORD      Z2, Z1, Z1
-	VPANDD     Z6, Z1, Z1
+	VPANDD     Z7, Z1, Z1
 	VPSRLD     $0x18, Z0, Z0
-	VPANDD     Z7, Z0, Z0
+	VPANDD     Z8, Z0, Z0
 	VPORD      Z0, Z1, Z0
 	VPMOVDW    Z0, Y0
 	VPMOVWB    Z0, Y0
@@ -17780,7 +17714,7 @@ TEXT ·mapConvertSatE5M2F64AVX2(SB), NOSPLIT, $0-24
 	VMOVUPS each_38800000<>+0(SB), Y4
 	VMOVUPS each_47800000<>+0(SB), Y5
 	VMOVUPS each_7f800000<>+0(SB), Y6
-	VMOVUPS each_0a80003c<>+0(SB), Y7
+	VMOVUPS each_47c00000<>+0(SB), Y7
 	MOVQ    dst+0(FP), AX
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
@@ -17821,26 +17755,24 @@ blocks:
 	VCVTPD2PSY  Y11, X11
 	VINSERTF128 $0x01, X9, Y8, Y8
 	VINSERTF128 $0x01, X11, Y10, Y9
-	VPAND       each_7fffffff<>+0(SB), Y8, Y10
-	VPAND       each_7fffffff<>+0(SB), Y9, Y11
-	VPMINSD     Y5, Y10, Y10
-	VPMINSD     Y5, Y11, Y11
+	VANDPS      each_7fffffff<>+0(SB), Y8, Y10
+	VANDPS      each_7fffffff<>+0(SB), Y9, Y11
+	VMINPS      Y10, Y5, Y10
+	VMINPS      Y11, Y5, Y11
+	VPMINSD     Y7, Y10, Y10
+	VPMINSD     Y7, Y11, Y11
 	VPAND       Y6, Y10, Y12
 	VPAND       Y6, Y11, Y13
 	VPMAXSD     Y4, Y12, Y12
 	VPMAXSD     Y4, Y13, Y13
-	VPADDD      Y7, Y12, Y14
-	VPADDD      Y7, Y13, Y15
+	VPADDD      each_0a80003c<>+0(SB), Y12, Y14
+	VPADDD      each_0a80003c<>+0(SB), Y13, Y15
 	VADDPS      Y14, Y10, Y10
 	VADDPS      Y15, Y11, Y11
 	VPSRAD      $0x15, Y12, Y12
 	VPSRAD      $0x15, Y13, Y13
 	VPADDD      Y12, Y10, Y10
 	VPADDD      Y13, Y11, Y11
-	VCMPPS      $0x03, Y8, Y8, Y12
-	VCMPPS      $0x03, Y9, Y9, Y13
-	VPOR        Y12, Y10, Y10
-	VPOR        Y13, Y11, Y11
 	VPAND       each_0000007f<>+0(SB), Y10, Y10
 	VPAND       each_0000007f<>+0(SB), Y11, Y11
 	VPSRLD      $0x18, Y8, Y8
@@ -17873,16 +17805,15 @@ vectors:
 	VPOR       Y9, Y8, Y8
 	VPAND      Y3, Y8, Y8
 	VCVTPD2PSY Y8, X8
-	VPAND      each_7fffffff<>+0(SB), Y8, Y9
-	VPMINSD    Y5, Y9, Y9
+	VANDPS     each_7fffffff<>+0(SB), Y8, Y9
+	VMINPS     Y9, Y5, Y9
+	VPMINSD    Y7, Y9, Y9
 	VPAND      Y6, Y9, Y10
 	VPMAXSD    Y4, Y10, Y10
-	VPADDD     Y7, Y10, Y11
+	VPADDD     each_0a80003c<>+0(SB), Y10, Y11
 	VADDPS     Y11, Y9, Y9
 	VPSRAD     $0x15, Y10, Y10
 	VPADDD     Y10, Y9, Y9
-	VCMPPS     $0x03, Y8, Y8, Y10
-	VPOR       Y10, Y9, Y9
 	VPAND      each_0000007f<>+0(SB), Y9, Y9
 	VPSRLD     $0x18, Y8, Y8
 	VPAND      each_00000080<>+0(SB), Y8, Y8
@@ -17927,16 +17858,15 @@ after_load2:
 	VPOR       Y0, Y1, Y0
 	VPAND      Y3, Y0, Y0
 	VCVTPD2PSY Y0, X0
-	VPAND      each_7fffffff<>+0(SB), Y0, Y1
-	VPMINSD    Y5, Y1, Y1
+	VANDPS     each_7fffffff<>+0(SB), Y0, Y1
+	VMINPS     Y1, Y5, Y1
+	VPMINSD    Y7, Y1, Y1
 	VPAND      Y6, Y1, Y2
 	VPMAXSD    Y4, Y2, Y2
-	VPADDD     Y7, Y2, Y3
+	VPADDD     each_0a80003c<>+0(SB), Y2, Y3
 	VADDPS     Y3, Y1, Y1
 	VPSRAD     $0x15, Y2, Y2
 	VPADDD     Y2, Y1, Y1
-	VCMPPS     $0x03, Y0, Y0, Y2
-	VPOR       Y2, Y1, Y1
 	VPAND      each_0000007f<>+0(SB), Y1, Y1
 	VPSRLD     $0x18, Y0, Y0
 	VPAND      each_00000080<>+0(SB), Y0, Y0
@@ -17971,10 +17901,11 @@ TEXT ·mapConvertSatE5M2F64AVX512(SB), NOSPLIT, $0-24
 	VBROADCASTSD each_38800000<>+0(SB), Z4
 	VBROADCASTSD each_47800000<>+0(SB), Z5
 	VBROADCASTSD each_7f800000<>+0(SB), Z6
-	VBROADCASTSD each_0a80003c<>+0(SB), Z7
-	VBROADCASTSD each_0000007f<>+0(SB), Z8
-	VBROADCASTSD each_00000080<>+0(SB), Z9
-	VBROADCASTSD each_7fffffff<>+0(SB), Z10
+	VBROADCASTSD each_47c00000<>+0(SB), Z7
+	VBROADCASTSD each_0a80003c<>+0(SB), Z8
+	VBROADCASTSD each_0000007f<>+0(SB), Z9
+	VBROADCASTSD each_00000080<>+0(SB), Z10
+	VBROADCASTSD each_7fffffff<>+0(SB), Z11
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
@@ -17985,71 +17916,67 @@ TEXT ·mapConvertSatE5M2F64AVX512(SB), NOSPLIT, $0-24
 	PCALIGN $+32
 
 blocks:
-	VMAXPD       (CX), Z2, Z11
-	VMAXPD       64(CX), Z2, Z12
-	VMAXPD       128(CX), Z2, Z13
-	VMAXPD       192(CX), Z2, Z14
-	VMINPD       Z11, Z1, Z11
+	VMAXPD       (CX), Z2, Z12
+	VMAXPD       64(CX), Z2, Z13
+	VMAXPD       128(CX), Z2, Z14
+	VMAXPD       192(CX), Z2, Z15
 	VMINPD       Z12, Z1, Z12
 	VMINPD       Z13, Z1, Z13
 	VMINPD       Z14, Z1, Z14
-	VPANDD       Z0, Z11, Z15
+	VMINPD       Z15, Z1, Z15
 	VPANDD       Z0, Z12, Z16
 	VPANDD       Z0, Z13, Z17
 	VPANDD       Z0, Z14, Z18
-	VPADDQ       Z0, Z15, Z15
+	VPANDD       Z0, Z15, Z19
 	VPADDQ       Z0, Z16, Z16
 	VPADDQ       Z0, Z17, Z17
 	VPADDQ       Z0, Z18, Z18
-	VPORD        Z15, Z11, Z11
+	VPADDQ       Z0, Z19, Z19
 	VPORD        Z16, Z12, Z12
 	VPORD        Z17, Z13, Z13
 	VPORD        Z18, Z14, Z14
-	VPANDD       Z3, Z11, Z11
+	VPORD        Z19, Z15, Z15
 	VPANDD       Z3, Z12, Z12
 	VPANDD       Z3, Z13, Z13
 	VPANDD       Z3, Z14, Z14
-	VCVTPD2PS    Z11, Y11
+	VPANDD       Z3, Z15, Z15
 	VCVTPD2PS    Z12, Y12
 	VCVTPD2PS    Z13, Y13
 	VCVTPD2PS    Z14, Y14
-	VINSERTF64X4 $0x01, Y12, Z11, Z11
-	VINSERTF64X4 $0x01, Y14, Z13, Z12
-	VPANDD       Z10, Z11, Z13
-	VPANDD       Z10, Z12, Z14
-	VPMINSD      Z5, Z13, Z13
-	VPMINSD      Z5, Z14, Z14
-	VPANDD       Z6, Z13, Z15
+	VCVTPD2PS    Z15, Y15
+	VINSERTF64X4 $0x01, Y13, Z12, Z12
+	VINSERTF64X4 $0x01, Y15, Z14, Z13
+	VANDPS       Z11, Z12, Z14
+	VANDPS       Z11, Z13, Z15
+	VMINPS       Z14, Z5, Z14
+	VMINPS       Z15, Z5, Z15
+	VPMINSD      Z7, Z14, Z14
+	VPMINSD      Z7, Z15, Z15
 	VPANDD       Z6, Z14, Z16
-	VPMAXSD      Z4, Z15, Z15
+	VPANDD       Z6, Z15, Z17
 	VPMAXSD      Z4, Z16, Z16
-	VPADDD       Z7, Z15, Z17
-	VPADDD       Z7, Z16, Z18
-	VADDPS       Z17, Z13, Z13
+	VPMAXSD      Z4, Z17, Z17
+	VPADDD       Z8, Z16, Z18
+	VPADDD       Z8, Z17, Z19
 	VADDPS       Z18, Z14, Z14
-	VPSRAD       $0x15, Z15, Z15
+	VADDPS       Z19, Z15, Z15
 	VPSRAD       $0x15, Z16, Z16
-	VPADDD       Z15, Z13, Z13
+	VPSRAD       $0x15, Z17, Z17
 	VPADDD       Z16, Z14, Z14
-	VCMPPS       $0x03, Z11, Z11, K1
-	VCMPPS       $0x03, Z12, Z12, K2
-	VPMOVM2D     K1, Z15
-	VPMOVM2D     K2, Z16
-	VPORD        Z15, Z13, Z13
-	VPORD        Z16, Z14, Z14
-	VPANDD       Z8, Z13, Z13
-	VPANDD       Z8, Z14, Z14
-	VPSRLD       $0x18, Z11, Z11
+	VPADDD       Z17, Z15, Z15
+	VPANDD       Z9, Z14, Z14
+	VPANDD       Z9, Z15, Z15
 	VPSRLD       $0x18, Z12, Z12
-	VPANDD       Z9, Z11, Z11
-	VPANDD       Z9, Z12, Z12
-	VPORD        Z11, Z13, Z11
+	VPSRLD       $0x18, Z13, Z13
+	VPANDD       Z10, Z12, Z12
+	VPANDD       Z10, Z13, Z13
 	VPORD        Z12, Z14, Z12
-	VPMOVDW      Z11, Y11
+	VPORD        Z13, Z15, Z13
 	VPMOVDW      Z12, Y12
-	VINSERTF64X4 $0x01, Y12, Z11, Z11
-	VPMOVWB      Z11, Y11
-	VMOVUPS      Y11, (AX)
+	VPMOVDW      Z13, Y13
+	VINSERTF64X4 $0x01, Y13, Z12, Z12
+	VPMOVWB      Z12, Y12
+	VMOVUPS      Y12, (AX)
 	ADDQ         $+32, AX
 	ADDQ         $+256, CX
 	ADDQ         $-32, DX
@@ -18062,31 +17989,29 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMAXPD    (CX), Z2, Z11
-	VMINPD    Z11, Z1, Z11
-	VPANDD    Z0, Z11, Z12
-	VPADDQ    Z0, Z12, Z12
-	VPORD     Z12, Z11, Z11
-	VPANDD    Z3, Z11, Z11
-	VCVTPD2PS Z11, Y11
-	VPANDD    Z10, Z11, Z12
-	VPMINSD   Z5, Z12, Z12
-	VPANDD    Z6, Z12, Z13
-	VPMAXSD   Z4, Z13, Z13
-	VPADDD    Z7, Z13, Z14
-	VADDPS    Z14, Z12, Z12
-	VPSRAD    $0x15, Z13, Z13
-	VPADDD    Z13, Z12, Z12
-	VCMPPS    $0x03, Z11, Z11, K1
-	VPMOVM2D  K1, Z13
+	VMAXPD    (CX), Z2, Z12
+	VMINPD    Z12, Z1, Z12
+	VPANDD    Z0, Z12, Z13
+	VPADDQ    Z0, Z13, Z13
 	VPORD     Z13, Z12, Z12
-	VPANDD    Z8, Z12, Z12
-	VPSRLD    $0x18, Z11, Z11
-	VPANDD    Z9, Z11, Z11
-	VPORD     Z11, Z12, Z11
-	VPMOVDW   Z11, Y11
-	VPMOVWB   Z11, Y11
-	VMOVSD    X11, (AX)
+	VPANDD    Z3, Z12, Z12
+	VCVTPD2PS Z12, Y12
+	VANDPS    Z11, Z12, Z13
+	VMINPS    Z13, Z5, Z13
+	VPMINSD   Z7, Z13, Z13
+	VPANDD    Z6, Z13, Z14
+	VPMAXSD   Z4, Z14, Z14
+	VPADDD    Z8, Z14, Z15
+	VADDPS    Z15, Z13, Z13
+	VPSRAD    $0x15, Z14, Z14
+	VPADDD    Z14, Z13, Z13
+	VPANDD    Z9, Z13, Z13
+	VPSRLD    $0x18, Z12, Z12
+	VPANDD    Z10, Z12, Z12
+	VPORD     Z12, Z13, Z12
+	VPMOVDW   Z12, Y12
+	VPMOVWB   Z12, Y12
+	VMOVSD    X12, (AX)
 	ADDQ      $+8, AX
 	ADDQ      $+64, CX
 	ADDQ      $-8, DX
@@ -18102,28 +18027,26 @@ after_vectors:
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
-	VMOVDQU8.Z (CX), K1, Z11
-	VMAXPD     Z11, Z2, Z2
+	VMOVDQU8.Z (CX), K1, Z12
+	VMAXPD     Z12, Z2, Z2
 	VMINPD     Z2, Z1, Z1
 	VPANDD     Z0, Z1, Z2
 	VPADDQ     Z0, Z2, Z0
 	VPORD      Z0, Z1, Z0
 	VPANDD     Z3, Z0, Z0
 	VCVTPD2PS  Z0, Y0
-	VPANDD     Z10, Z0, Z1
-	VPMINSD    Z5, Z1, Z1
+	VANDPS     Z11, Z0, Z1
+	VMINPS     Z1, Z5, Z1
+	VPMINSD    Z7, Z1, Z1
 	VPANDD     Z6, Z1, Z2
 	VPMAXSD    Z4, Z2, Z2
-	VPADDD     Z7, Z2, Z3
+	VPADDD     Z8, Z2, Z3
 	VADDPS     Z3, Z1, Z1
 	VPSRAD     $0x15, Z2, Z2
 	VPADDD     Z2, Z1, Z1
-	VCMPPS     $0x03, Z0, Z0, K1
-	VPMOVM2D   K1, Z2
-	VPORD      Z2, Z1, Z1
-	VPANDD     Z8, Z1, Z1
+	VPANDD     Z9, Z1, Z1
 	VPSRLD     $0x18, Z0, Z0
-	VPANDD     Z9, Z0, Z0
+	VPANDD     Z10, Z0, Z0
 	VPORD      Z0, Z1, Z0
 	VPMOVDW    Z0, Y0
 	VPMOVWB    Z0, Y0
@@ -18179,14 +18102,22 @@ blocks:
 	VMINPS    Y2, Y4, Y2
 	VMOVUPS   each_47600000<>+0(SB), Y4
 	VMINPS    Y3, Y4, Y3
-	VPAND     each_7fffffff<>+0(SB), Y0, Y4
-	VPAND     each_7fffffff<>+0(SB), Y1, Y5
-	VPAND     each_7fffffff<>+0(SB), Y2, Y6
-	VPAND     each_7fffffff<>+0(SB), Y3, Y7
-	VPMINSD   each_47800000<>+0(SB), Y4, Y4
-	VPMINSD   each_47800000<>+0(SB), Y5, Y5
-	VPMINSD   each_47800000<>+0(SB), Y6, Y6
-	VPMINSD   each_47800000<>+0(SB), Y7, Y7
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y4
+	VANDPS    each_7fffffff<>+0(SB), Y1, Y5
+	VANDPS    each_7fffffff<>+0(SB), Y2, Y6
+	VANDPS    each_7fffffff<>+0(SB), Y3, Y7
+	VMOVUPS   each_47800000<>+0(SB), Y8
+	VMINPS    Y4, Y8, Y4
+	VMOVUPS   each_47800000<>+0(SB), Y8
+	VMINPS    Y5, Y8, Y5
+	VMOVUPS   each_47800000<>+0(SB), Y8
+	VMINPS    Y6, Y8, Y6
+	VMOVUPS   each_47800000<>+0(SB), Y8
+	VMINPS    Y7, Y8, Y7
+	VPMINSD   each_47c00000<>+0(SB), Y4, Y4
+	VPMINSD   each_47c00000<>+0(SB), Y5, Y5
+	VPMINSD   each_47c00000<>+0(SB), Y6, Y6
+	VPMINSD   each_47c00000<>+0(SB), Y7, Y7
 	VPAND     each_7f800000<>+0(SB), Y4, Y8
 	VPAND     each_7f800000<>+0(SB), Y5, Y9
 	VPAND     each_7f800000<>+0(SB), Y6, Y10
@@ -18211,14 +18142,6 @@ blocks:
 	VPADDD    Y9, Y5, Y5
 	VPADDD    Y10, Y6, Y6
 	VPADDD    Y11, Y7, Y7
-	VCMPPS    $0x03, Y0, Y0, Y8
-	VCMPPS    $0x03, Y1, Y1, Y9
-	VCMPPS    $0x03, Y2, Y2, Y10
-	VCMPPS    $0x03, Y3, Y3, Y11
-	VPOR      Y8, Y4, Y4
-	VPOR      Y9, Y5, Y5
-	VPOR      Y10, Y6, Y6
-	VPOR      Y11, Y7, Y7
 	VPAND     each_0000007f<>+0(SB), Y4, Y4
 	VPAND     each_0000007f<>+0(SB), Y5, Y5
 	VPAND     each_0000007f<>+0(SB), Y6, Y6
@@ -18259,16 +18182,16 @@ vectors:
 	VMAXPS    Y0, Y1, Y0
 	VMOVUPS   each_47600000<>+0(SB), Y1
 	VMINPS    Y0, Y1, Y0
-	VPAND     each_7fffffff<>+0(SB), Y0, Y1
-	VPMINSD   each_47800000<>+0(SB), Y1, Y1
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y1
+	VMOVUPS   each_47800000<>+0(SB), Y2
+	VMINPS    Y1, Y2, Y1
+	VPMINSD   each_47c00000<>+0(SB), Y1, Y1
 	VPAND     each_7f800000<>+0(SB), Y1, Y2
 	VPMAXSD   each_38800000<>+0(SB), Y2, Y2
 	VPADDD    each_0a80003c<>+0(SB), Y2, Y3
 	VADDPS    Y3, Y1, Y1
 	VPSRAD    $0x15, Y2, Y2
 	VPADDD    Y2, Y1, Y1
-	VCMPPS    $0x03, Y0, Y0, Y2
-	VPOR      Y2, Y1, Y1
 	VPAND     each_0000007f<>+0(SB), Y1, Y1
 	VPSRLD    $0x18, Y0, Y0
 	VPAND     each_00000080<>+0(SB), Y0, Y0
@@ -18319,16 +18242,16 @@ after_load4:
 	VMAXPS    Y0, Y1, Y0
 	VMOVUPS   each_47600000<>+0(SB), Y1
 	VMINPS    Y0, Y1, Y0
-	VPAND     each_7fffffff<>+0(SB), Y0, Y1
-	VPMINSD   each_47800000<>+0(SB), Y1, Y1
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y1
+	VMOVUPS   each_47800000<>+0(SB), Y2
+	VMINPS    Y1, Y2, Y1
+	VPMINSD   each_47c00000<>+0(SB), Y1, Y1
 	VPAND     each_7f800000<>+0(SB), Y1, Y2
 	VPMAXSD   each_38800000<>+0(SB), Y2, Y2
 	VPADDD    each_0a80003c<>+0(SB), Y2, Y3
 	VADDPS    Y3, Y1, Y1
 	VPSRAD    $0x15, Y2, Y2
 	VPADDD    Y2, Y1, Y1
-	VCMPPS    $0x03, Y0, Y0, Y2
-	VPOR      Y2, Y1, Y1
 	VPAND     each_0000007f<>+0(SB), Y1, Y1
 	VPSRLD    $0x18, Y0, Y0
 	VPAND     each_00000080<>+0(SB), Y0, Y0
@@ -18368,10 +18291,11 @@ TEXT ·mapConvertSatE5M2F16AVX512(SB), NOSPLIT, $0-24
 	VBROADCASTSD each_38800000<>+0(SB), Z2
 	VBROADCASTSD each_47800000<>+0(SB), Z3
 	VBROADCASTSD each_7f800000<>+0(SB), Z4
-	VBROADCASTSD each_0a80003c<>+0(SB), Z5
-	VBROADCASTSD each_0000007f<>+0(SB), Z6
-	VBROADCASTSD each_00000080<>+0(SB), Z7
-	VBROADCASTSD each_7fffffff<>+0(SB), Z8
+	VBROADCASTSD each_47c00000<>+0(SB), Z5
+	VBROADCASTSD each_0a80003c<>+0(SB), Z6
+	VBROADCASTSD each_0000007f<>+0(SB), Z7
+	VBROADCASTSD each_00000080<>+0(SB), Z8
+	VBROADCASTSD each_7fffffff<>+0(SB), Z9
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
@@ -18382,88 +18306,80 @@ TEXT ·mapConvertSatE5M2F16AVX512(SB), NOSPLIT, $0-24
 	PCALIGN $+32
 
 blocks:
-	VCVTPH2PS    (CX), Z9
-	VCVTPH2PS    32(CX), Z10
-	VCVTPH2PS    64(CX), Z11
-	VCVTPH2PS    96(CX), Z12
-	VMAXPS       Z9, Z1, Z9
+	VCVTPH2PS    (CX), Z10
+	VCVTPH2PS    32(CX), Z11
+	VCVTPH2PS    64(CX), Z12
+	VCVTPH2PS    96(CX), Z13
 	VMAXPS       Z10, Z1, Z10
 	VMAXPS       Z11, Z1, Z11
 	VMAXPS       Z12, Z1, Z12
-	VMINPS       Z9, Z0, Z9
+	VMAXPS       Z13, Z1, Z13
 	VMINPS       Z10, Z0, Z10
 	VMINPS       Z11, Z0, Z11
 	VMINPS       Z12, Z0, Z12
-	VPANDD       Z8, Z9, Z13
-	VPANDD       Z8, Z10, Z14
-	VPANDD       Z8, Z11, Z15
-	VPANDD       Z8, Z12, Z16
-	VPMINSD      Z3, Z13, Z13
-	VPMINSD      Z3, Z14, Z14
-	VPMINSD      Z3, Z15, Z15
-	VPMINSD      Z3, Z16, Z16
-	VPANDD       Z4, Z13, Z17
+	VMINPS       Z13, Z0, Z13
+	VANDPS       Z9, Z10, Z14
+	VANDPS       Z9, Z11, Z15
+	VANDPS       Z9, Z12, Z16
+	VANDPS       Z9, Z13, Z17
+	VMINPS       Z14, Z3, Z14
+	VMINPS       Z15, Z3, Z15
+	VMINPS       Z16, Z3, Z16
+	VMINPS       Z17, Z3, Z17
+	VPMINSD      Z5, Z14, Z14
+	VPMINSD      Z5, Z15, Z15
+	VPMINSD      Z5, Z16, Z16
+	VPMINSD      Z5, Z17, Z17
 	VPANDD       Z4, Z14, Z18
 	VPANDD       Z4, Z15, Z19
 	VPANDD       Z4, Z16, Z20
-	VPMAXSD      Z2, Z17, Z17
+	VPANDD       Z4, Z17, Z21
 	VPMAXSD      Z2, Z18, Z18
 	VPMAXSD      Z2, Z19, Z19
 	VPMAXSD      Z2, Z20, Z20
-	VPADDD       Z5, Z17, Z21
-	VPADDD       Z5, Z18, Z22
-	VPADDD       Z5, Z19, Z23
-	VPADDD       Z5, Z20, Z24
-	VADDPS       Z21, Z13, Z13
+	VPMAXSD      Z2, Z21, Z21
+	VPADDD       Z6, Z18, Z22
+	VPADDD       Z6, Z19, Z23
+	VPADDD       Z6, Z20, Z24
+	VPADDD       Z6, Z21, Z25
 	VADDPS       Z22, Z14, Z14
 	VADDPS       Z23, Z15, Z15
 	VADDPS       Z24, Z16, Z16
-	VPSRAD       $0x15, Z17, Z17
+	VADDPS       Z25, Z17, Z17
 	VPSRAD       $0x15, Z18, Z18
 	VPSRAD       $0x15, Z19, Z19
 	VPSRAD       $0x15, Z20, Z20
-	VPADDD       Z17, Z13, Z13
+	VPSRAD       $0x15, Z21, Z21
 	VPADDD       Z18, Z14, Z14
 	VPADDD       Z19, Z15, Z15
 	VPADDD       Z20, Z16, Z16
-	VCMPPS       $0x03, Z9, Z9, K1
-	VCMPPS       $0x03, Z10, Z10, K2
-	VCMPPS       $0x03, Z11, Z11, K3
-	VCMPPS       $0x03, Z12, Z12, K4
-	VPMOVM2D     K1, Z17
-	VPMOVM2D     K2, Z18
-	VPMOVM2D     K3, Z19
-	VPMOVM2D     K4, Z20
-	VPORD        Z17, Z13, Z13
-	VPORD        Z18, Z14, Z14
-	VPORD        Z19, Z15, Z15
-	VPORD        Z20, Z16, Z16
-	VPANDD       Z6, Z13, Z13
-	VPANDD       Z6, Z14, Z14
-	VPANDD       Z6, Z15, Z15
-	VPANDD       Z6, Z16, Z16
-	VPSRLD       $0x18, Z9, Z9
+	VPADDD       Z21, Z17, Z17
+	VPANDD       Z7, Z14, Z14
+	VPANDD       Z7, Z15, Z15
+	VPANDD       Z7, Z16, Z16
+	VPANDD       Z7, Z17, Z17
 	VPSRLD       $0x18, Z10, Z10
 	VPSRLD       $0x18, Z11, Z11
 	VPSRLD       $0x18, Z12, Z12
-	VPANDD       Z7, Z9, Z9
-	VPANDD       Z7, Z10, Z10
-	VPANDD       Z7, Z11, Z11
-	VPANDD       Z7, Z12, Z12
-	VPORD        Z9, Z13, Z9
+	VPSRLD       $0x18, Z13, Z13
+	VPANDD       Z8, Z10, Z10
+	VPANDD       Z8, Z11, Z11
+	VPANDD       Z8, Z12, Z12
+	VPANDD       Z8, Z13, Z13
 	VPORD        Z10, Z14, Z10
 	VPORD        Z11, Z15, Z11
 	VPORD        Z12, Z16, Z12
-	VPMOVDW      Z9, Y9
+	VPORD        Z13, Z17, Z13
 	VPMOVDW      Z10, Y10
-	VINSERTF64X4 $0x01, Y10, Z9, Z9
-	VPMOVDW      Z11, Y10
-	VPMOVDW      Z12, Y11
+	VPMOVDW      Z11, Y11
 	VINSERTF64X4 $0x01, Y11, Z10, Z10
-	VPMOVWB      Z9, Y9
+	VPMOVDW      Z12, Y11
+	VPMOVDW      Z13, Y12
+	VINSERTF64X4 $0x01, Y12, Z11, Z11
 	VPMOVWB      Z10, Y10
-	VINSERTF64X4 $0x01, Y10, Z9, Z9
-	VMOVUPS      Z9, (AX)
+	VPMOVWB      Z11, Y11
+	VINSERTF64X4 $0x01, Y11, Z10, Z10
+	VMOVUPS      Z10, (AX)
 	ADDQ         $+64, AX
 	ADDQ         $+128, CX
 	ADDQ         $-64, DX
@@ -18476,27 +18392,25 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VCVTPH2PS (CX), Z9
-	VMAXPS    Z9, Z1, Z9
-	VMINPS    Z9, Z0, Z9
-	VPANDD    Z8, Z9, Z10
-	VPMINSD   Z3, Z10, Z10
-	VPANDD    Z4, Z10, Z11
-	VPMAXSD   Z2, Z11, Z11
-	VPADDD    Z5, Z11, Z12
-	VADDPS    Z12, Z10, Z10
-	VPSRAD    $0x15, Z11, Z11
-	VPADDD    Z11, Z10, Z10
-	VCMPPS    $0x03, Z9, Z9, K1
-	VPMOVM2D  K1, Z11
-	VPORD     Z11, Z10, Z10
-	VPANDD    Z6, Z10, Z10
-	VPSRLD    $0x18, Z9, Z9
-	VPANDD    Z7, Z9, Z9
-	VPORD     Z9, Z10, Z9
-	VPMOVDW   Z9, Y9
-	VPMOVWB   Z9, Y9
-	VMOVUPS   X9, (AX)
+	VCVTPH2PS (CX), Z10
+	VMAXPS    Z10, Z1, Z10
+	VMINPS    Z10, Z0, Z10
+	VANDPS    Z9, Z10, Z11
+	VMINPS    Z11, Z3, Z11
+	VPMINSD   Z5, Z11, Z11
+	VPANDD    Z4, Z11, Z12
+	VPMAXSD   Z2, Z12, Z12
+	VPADDD    Z6, Z12, Z13
+	VADDPS    Z13, Z11, Z11
+	VPSRAD    $0x15, Z12, Z12
+	VPADDD    Z12, Z11, Z11
+	VPANDD    Z7, Z11, Z11
+	VPSRLD    $0x18, Z10, Z10
+	VPANDD    Z8, Z10, Z10
+	VPORD     Z10, Z11, Z10
+	VPMOVDW   Z10, Y10
+	VPMOVWB   Z10, Y10
+	VMOVUPS   X10, (AX)
 	ADDQ      $+16, AX
 	ADDQ      $+32, CX
 	ADDQ      $-16, DX
@@ -18512,24 +18426,22 @@ after_vectors:
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
-	VMOVDQU8.Z (CX), K1, Z9
-	VCVTPH2PS  Y9, Z9
-	VMAXPS     Z9, Z1, Z1
+	VMOVDQU8.Z (CX), K1, Z10
+	VCVTPH2PS  Y10, Z10
+	VMAXPS     Z10, Z1, Z1
 	VMINPS     Z1, Z0, Z0
-	VPANDD     Z8, Z0, Z1
-	VPMINSD    Z3, Z1, Z1
+	VANDPS     Z9, Z0, Z1
+	VMINPS     Z1, Z3, Z1
+	VPMINSD    Z5, Z1, Z1
 	VPANDD     Z4, Z1, Z3
 	VPMAXSD    Z2, Z3, Z2
-	VPADDD     Z5, Z2, Z3
+	VPADDD     Z6, Z2, Z3
 	VADDPS     Z3, Z1, Z1
 	VPSRAD     $0x15, Z2, Z2
 	VPADDD     Z2, Z1, Z1
-	VCMPPS     $0x03, Z0, Z0, K1
-	VPMOVM2D   K1, Z2
-	VPORD      Z2, Z1, Z1
-	VPANDD     Z6, Z1, Z1
+	VPANDD     Z7, Z1, Z1
 	VPSRLD     $0x18, Z0, Z0
-	VPANDD     Z7, Z0, Z0
+	VPANDD     Z8, Z0, Z0
 	VPORD      Z0, Z1, Z0
 	VPMOVDW    Z0, Y0
 	VPMOVWB    Z0, Y0
@@ -18589,14 +18501,22 @@ blocks:
 	VMINPS    Y2, Y4, Y2
 	VMOVUPS   each_47600000<>+0(SB), Y4
 	VMINPS    Y3, Y4, Y3
-	VPAND     each_7fffffff<>+0(SB), Y0, Y4
-	VPAND     each_7fffffff<>+0(SB), Y1, Y5
-	VPAND     each_7fffffff<>+0(SB), Y2, Y6
-	VPAND     each_7fffffff<>+0(SB), Y3, Y7
-	VPMINSD   each_47800000<>+0(SB), Y4, Y4
-	VPMINSD   each_47800000<>+0(SB), Y5, Y5
-	VPMINSD   each_47800000<>+0(SB), Y6, Y6
-	VPMINSD   each_47800000<>+0(SB), Y7, Y7
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y4
+	VANDPS    each_7fffffff<>+0(SB), Y1, Y5
+	VANDPS    each_7fffffff<>+0(SB), Y2, Y6
+	VANDPS    each_7fffffff<>+0(SB), Y3, Y7
+	VMOVUPS   each_47800000<>+0(SB), Y8
+	VMINPS    Y4, Y8, Y4
+	VMOVUPS   each_47800000<>+0(SB), Y8
+	VMINPS    Y5, Y8, Y5
+	VMOVUPS   each_47800000<>+0(SB), Y8
+	VMINPS    Y6, Y8, Y6
+	VMOVUPS   each_47800000<>+0(SB), Y8
+	VMINPS    Y7, Y8, Y7
+	VPMINSD   each_47c00000<>+0(SB), Y4, Y4
+	VPMINSD   each_47c00000<>+0(SB), Y5, Y5
+	VPMINSD   each_47c00000<>+0(SB), Y6, Y6
+	VPMINSD   each_47c00000<>+0(SB), Y7, Y7
 	VPAND     each_7f800000<>+0(SB), Y4, Y8
 	VPAND     each_7f800000<>+0(SB), Y5, Y9
 	VPAND     each_7f800000<>+0(SB), Y6, Y10
@@ -18621,14 +18541,6 @@ blocks:
 	VPADDD    Y9, Y5, Y5
 	VPADDD    Y10, Y6, Y6
 	VPADDD    Y11, Y7, Y7
-	VCMPPS    $0x03, Y0, Y0, Y8
-	VCMPPS    $0x03, Y1, Y1, Y9
-	VCMPPS    $0x03, Y2, Y2, Y10
-	VCMPPS    $0x03, Y3, Y3, Y11
-	VPOR      Y8, Y4, Y4
-	VPOR      Y9, Y5, Y5
-	VPOR      Y10, Y6, Y6
-	VPOR      Y11, Y7, Y7
 	VPAND     each_0000007f<>+0(SB), Y4, Y4
 	VPAND     each_0000007f<>+0(SB), Y5, Y5
 	VPAND     each_0000007f<>+0(SB), Y6, Y6
@@ -18670,16 +18582,16 @@ vectors:
 	VMAXPS    Y0, Y1, Y0
 	VMOVUPS   each_47600000<>+0(SB), Y1
 	VMINPS    Y0, Y1, Y0
-	VPAND     each_7fffffff<>+0(SB), Y0, Y1
-	VPMINSD   each_47800000<>+0(SB), Y1, Y1
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y1
+	VMOVUPS   each_47800000<>+0(SB), Y2
+	VMINPS    Y1, Y2, Y1
+	VPMINSD   each_47c00000<>+0(SB), Y1, Y1
 	VPAND     each_7f800000<>+0(SB), Y1, Y2
 	VPMAXSD   each_38800000<>+0(SB), Y2, Y2
 	VPADDD    each_0a80003c<>+0(SB), Y2, Y3
 	VADDPS    Y3, Y1, Y1
 	VPSRAD    $0x15, Y2, Y2
 	VPADDD    Y2, Y1, Y1
-	VCMPPS    $0x03, Y0, Y0, Y2
-	VPOR      Y2, Y1, Y1
 	VPAND     each_0000007f<>+0(SB), Y1, Y1
 	VPSRLD    $0x18, Y0, Y0
 	VPAND     each_00000080<>+0(SB), Y0, Y0
@@ -18731,16 +18643,16 @@ after_load4:
 	VMAXPS    Y0, Y1, Y0
 	VMOVUPS   each_47600000<>+0(SB), Y1
 	VMINPS    Y0, Y1, Y0
-	VPAND     each_7fffffff<>+0(SB), Y0, Y1
-	VPMINSD   each_47800000<>+0(SB), Y1, Y1
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y1
+	VMOVUPS   each_47800000<>+0(SB), Y2
+	VMINPS    Y1, Y2, Y1
+	VPMINSD   each_47c00000<>+0(SB), Y1, Y1
 	VPAND     each_7f800000<>+0(SB), Y1, Y2
 	VPMAXSD   each_38800000<>+0(SB), Y2, Y2
 	VPADDD    each_0a80003c<>+0(SB), Y2, Y3
 	VADDPS    Y3, Y1, Y1
 	VPSRAD    $0x15, Y2, Y2
 	VPADDD    Y2, Y1, Y1
-	VCMPPS    $0x03, Y0, Y0, Y2
-	VPOR      Y2, Y1, Y1
 	VPAND     each_0000007f<>+0(SB), Y1, Y1
 	VPSRLD    $0x18, Y0, Y0
 	VPAND     each_00000080<>+0(SB), Y0, Y0
@@ -18780,10 +18692,11 @@ TEXT ·mapConvertSatE5M2BF16AVX512(SB), NOSPLIT, $0-24
 	VBROADCASTSD each_38800000<>+0(SB), Z2
 	VBROADCASTSD each_47800000<>+0(SB), Z3
 	VBROADCASTSD each_7f800000<>+0(SB), Z4
-	VBROADCASTSD each_0a80003c<>+0(SB), Z5
-	VBROADCASTSD each_0000007f<>+0(SB), Z6
-	VBROADCASTSD each_00000080<>+0(SB), Z7
-	VBROADCASTSD each_7fffffff<>+0(SB), Z8
+	VBROADCASTSD each_47c00000<>+0(SB), Z5
+	VBROADCASTSD each_0a80003c<>+0(SB), Z6
+	VBROADCASTSD each_0000007f<>+0(SB), Z7
+	VBROADCASTSD each_00000080<>+0(SB), Z8
+	VBROADCASTSD each_7fffffff<>+0(SB), Z9
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
@@ -18794,92 +18707,84 @@ TEXT ·mapConvertSatE5M2BF16AVX512(SB), NOSPLIT, $0-24
 	PCALIGN $+32
 
 blocks:
-	VPMOVZXWD    (CX), Z9
-	VPMOVZXWD    32(CX), Z10
-	VPMOVZXWD    64(CX), Z11
-	VPMOVZXWD    96(CX), Z12
-	VPSLLD       $0x10, Z9, Z9
+	VPMOVZXWD    (CX), Z10
+	VPMOVZXWD    32(CX), Z11
+	VPMOVZXWD    64(CX), Z12
+	VPMOVZXWD    96(CX), Z13
 	VPSLLD       $0x10, Z10, Z10
 	VPSLLD       $0x10, Z11, Z11
 	VPSLLD       $0x10, Z12, Z12
-	VMAXPS       Z9, Z1, Z9
+	VPSLLD       $0x10, Z13, Z13
 	VMAXPS       Z10, Z1, Z10
 	VMAXPS       Z11, Z1, Z11
 	VMAXPS       Z12, Z1, Z12
-	VMINPS       Z9, Z0, Z9
+	VMAXPS       Z13, Z1, Z13
 	VMINPS       Z10, Z0, Z10
 	VMINPS       Z11, Z0, Z11
 	VMINPS       Z12, Z0, Z12
-	VPANDD       Z8, Z9, Z13
-	VPANDD       Z8, Z10, Z14
-	VPANDD       Z8, Z11, Z15
-	VPANDD       Z8, Z12, Z16
-	VPMINSD      Z3, Z13, Z13
-	VPMINSD      Z3, Z14, Z14
-	VPMINSD      Z3, Z15, Z15
-	VPMINSD      Z3, Z16, Z16
-	VPANDD       Z4, Z13, Z17
+	VMINPS       Z13, Z0, Z13
+	VANDPS       Z9, Z10, Z14
+	VANDPS       Z9, Z11, Z15
+	VANDPS       Z9, Z12, Z16
+	VANDPS       Z9, Z13, Z17
+	VMINPS       Z14, Z3, Z14
+	VMINPS       Z15, Z3, Z15
+	VMINPS       Z16, Z3, Z16
+	VMINPS       Z17, Z3, Z17
+	VPMINSD      Z5, Z14, Z14
+	VPMINSD      Z5, Z15, Z15
+	VPMINSD      Z5, Z16, Z16
+	VPMINSD      Z5, Z17, Z17
 	VPANDD       Z4, Z14, Z18
 	VPANDD       Z4, Z15, Z19
 	VPANDD       Z4, Z16, Z20
-	VPMAXSD      Z2, Z17, Z17
+	VPANDD       Z4, Z17, Z21
 	VPMAXSD      Z2, Z18, Z18
 	VPMAXSD      Z2, Z19, Z19
 	VPMAXSD      Z2, Z20, Z20
-	VPADDD       Z5, Z17, Z21
-	VPADDD       Z5, Z18, Z22
-	VPADDD       Z5, Z19, Z23
-	VPADDD       Z5, Z20, Z24
-	VADDPS       Z21, Z13, Z13
+	VPMAXSD      Z2, Z21, Z21
+	VPADDD       Z6, Z18, Z22
+	VPADDD       Z6, Z19, Z23
+	VPADDD       Z6, Z20, Z24
+	VPADDD       Z6, Z21, Z25
 	VADDPS       Z22, Z14, Z14
 	VADDPS       Z23, Z15, Z15
 	VADDPS       Z24, Z16, Z16
-	VPSRAD       $0x15, Z17, Z17
+	VADDPS       Z25, Z17, Z17
 	VPSRAD       $0x15, Z18, Z18
 	VPSRAD       $0x15, Z19, Z19
 	VPSRAD       $0x15, Z20, Z20
-	VPADDD       Z17, Z13, Z13
+	VPSRAD       $0x15, Z21, Z21
 	VPADDD       Z18, Z14, Z14
 	VPADDD       Z19, Z15, Z15
 	VPADDD       Z20, Z16, Z16
-	VCMPPS       $0x03, Z9, Z9, K1
-	VCMPPS       $0x03, Z10, Z10, K2
-	VCMPPS       $0x03, Z11, Z11, K3
-	VCMPPS       $0x03, Z12, Z12, K4
-	VPMOVM2D     K1, Z17
-	VPMOVM2D     K2, Z18
-	VPMOVM2D     K3, Z19
-	VPMOVM2D     K4, Z20
-	VPORD        Z17, Z13, Z13
-	VPORD        Z18, Z14, Z14
-	VPORD        Z19, Z15, Z15
-	VPORD        Z20, Z16, Z16
-	VPANDD       Z6, Z13, Z13
-	VPANDD       Z6, Z14, Z14
-	VPANDD       Z6, Z15, Z15
-	VPANDD       Z6, Z16, Z16
-	VPSRLD       $0x18, Z9, Z9
+	VPADDD       Z21, Z17, Z17
+	VPANDD       Z7, Z14, Z14
+	VPANDD       Z7, Z15, Z15
+	VPANDD       Z7, Z16, Z16
+	VPANDD       Z7, Z17, Z17
 	VPSRLD       $0x18, Z10, Z10
 	VPSRLD       $0x18, Z11, Z11
 	VPSRLD       $0x18, Z12, Z12
-	VPANDD       Z7, Z9, Z9
-	VPANDD       Z7, Z10, Z10
-	VPANDD       Z7, Z11, Z11
-	VPANDD       Z7, Z12, Z12
-	VPORD        Z9, Z13, Z9
+	VPSRLD       $0x18, Z13, Z13
+	VPANDD       Z8, Z10, Z10
+	VPANDD       Z8, Z11, Z11
+	VPANDD       Z8, Z12, Z12
+	VPANDD       Z8, Z13, Z13
 	VPORD        Z10, Z14, Z10
 	VPORD        Z11, Z15, Z11
 	VPORD        Z12, Z16, Z12
-	VPMOVDW      Z9, Y9
+	VPORD        Z13, Z17, Z13
 	VPMOVDW      Z10, Y10
-	VINSERTF64X4 $0x01, Y10, Z9, Z9
-	VPMOVDW      Z11, Y10
-	VPMOVDW      Z12, Y11
+	VPMOVDW      Z11, Y11
 	VINSERTF64X4 $0x01, Y11, Z10, Z10
-	VPMOVWB      Z9, Y9
+	VPMOVDW      Z12, Y11
+	VPMOVDW      Z13, Y12
+	VINSERTF64X4 $0x01, Y12, Z11, Z11
 	VPMOVWB      Z10, Y10
-	VINSERTF64X4 $0x01, Y10, Z9, Z9
-	VMOVUPS      Z9, (AX)
+	VPMOVWB      Z11, Y11
+	VINSERTF64X4 $0x01, Y11, Z10, Z10
+	VMOVUPS      Z10, (AX)
 	ADDQ         $+64, AX
 	ADDQ         $+128, CX
 	ADDQ         $-64, DX
@@ -18892,28 +18797,26 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VPMOVZXWD (CX), Z9
-	VPSLLD    $0x10, Z9, Z9
-	VMAXPS    Z9, Z1, Z9
-	VMINPS    Z9, Z0, Z9
-	VPANDD    Z8, Z9, Z10
-	VPMINSD   Z3, Z10, Z10
-	VPANDD    Z4, Z10, Z11
-	VPMAXSD   Z2, Z11, Z11
-	VPADDD    Z5, Z11, Z12
-	VADDPS    Z12, Z10, Z10
-	VPSRAD    $0x15, Z11, Z11
-	VPADDD    Z11, Z10, Z10
-	VCMPPS    $0x03, Z9, Z9, K1
-	VPMOVM2D  K1, Z11
-	VPORD     Z11, Z10, Z10
-	VPANDD    Z6, Z10, Z10
-	VPSRLD    $0x18, Z9, Z9
-	VPANDD    Z7, Z9, Z9
-	VPORD     Z9, Z10, Z9
-	VPMOVDW   Z9, Y9
-	VPMOVWB   Z9, Y9
-	VMOVUPS   X9, (AX)
+	VPMOVZXWD (CX), Z10
+	VPSLLD    $0x10, Z10, Z10
+	VMAXPS    Z10, Z1, Z10
+	VMINPS    Z10, Z0, Z10
+	VANDPS    Z9, Z10, Z11
+	VMINPS    Z11, Z3, Z11
+	VPMINSD   Z5, Z11, Z11
+	VPANDD    Z4, Z11, Z12
+	VPMAXSD   Z2, Z12, Z12
+	VPADDD    Z6, Z12, Z13
+	VADDPS    Z13, Z11, Z11
+	VPSRAD    $0x15, Z12, Z12
+	VPADDD    Z12, Z11, Z11
+	VPANDD    Z7, Z11, Z11
+	VPSRLD    $0x18, Z10, Z10
+	VPANDD    Z8, Z10, Z10
+	VPORD     Z10, Z11, Z10
+	VPMOVDW   Z10, Y10
+	VPMOVWB   Z10, Y10
+	VMOVUPS   X10, (AX)
 	ADDQ      $+16, AX
 	ADDQ      $+32, CX
 	ADDQ      $-16, DX
@@ -18929,25 +18832,23 @@ after_vectors:
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
-	VMOVDQU8.Z (CX), K1, Z9
-	VPMOVZXWD  Y9, Z9
-	VPSLLD     $0x10, Z9, Z9
-	VMAXPS     Z9, Z1, Z1
+	VMOVDQU8.Z (CX), K1, Z10
+	VPMOVZXWD  Y10, Z10
+	VPSLLD     $0x10, Z10, Z10
+	VMAXPS     Z10, Z1, Z1
 	VMINPS     Z1, Z0, Z0
-	VPANDD     Z8, Z0, Z1
-	VPMINSD    Z3, Z1, Z1
+	VANDPS     Z9, Z0, Z1
+	VMINPS     Z1, Z3, Z1
+	VPMINSD    Z5, Z1, Z1
 	VPANDD     Z4, Z1, Z3
 	VPMAXSD    Z2, Z3, Z2
-	VPADDD     Z5, Z2, Z3
+	VPADDD     Z6, Z2, Z3
 	VADDPS     Z3, Z1, Z1
 	VPSRAD     $0x15, Z2, Z2
 	VPADDD     Z2, Z1, Z1
-	VCMPPS     $0x03, Z0, Z0, K1
-	VPMOVM2D   K1, Z2
-	VPORD      Z2, Z1, Z1
-	VPANDD     Z6, Z1, Z1
+	VPANDD     Z7, Z1, Z1
 	VPSRLD     $0x18, Z0, Z0
-	VPANDD     Z7, Z0, Z0
+	VPANDD     Z8, Z0, Z0
 	VPORD      Z0, Z1, Z0
 	VPMOVDW    Z0, Y0
 	VPMOVWB    Z0, Y0
@@ -19035,14 +18936,22 @@ blocks:
 	VMINPS    Y2, Y4, Y2
 	VMOVUPS   each_47600000<>+0(SB), Y4
 	VMINPS    Y3, Y4, Y3
-	VPAND     each_7fffffff<>+0(SB), Y0, Y4
-	VPAND     each_7fffffff<>+0(SB), Y1, Y5
-	VPAND     each_7fffffff<>+0(SB), Y2, Y6
-	VPAND     each_7fffffff<>+0(SB), Y3, Y7
-	VPMINSD   each_47800000<>+0(SB), Y4, Y4
-	VPMINSD   each_47800000<>+0(SB), Y5, Y5
-	VPMINSD   each_47800000<>+0(SB), Y6, Y6
-	VPMINSD   each_47800000<>+0(SB), Y7, Y7
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y4
+	VANDPS    each_7fffffff<>+0(SB), Y1, Y5
+	VANDPS    each_7fffffff<>+0(SB), Y2, Y6
+	VANDPS    each_7fffffff<>+0(SB), Y3, Y7
+	VMOVUPS   each_47800000<>+0(SB), Y8
+	VMINPS    Y4, Y8, Y4
+	VMOVUPS   each_47800000<>+0(SB), Y8
+	VMINPS    Y5, Y8, Y5
+	VMOVUPS   each_47800000<>+0(SB), Y8
+	VMINPS    Y6, Y8, Y6
+	VMOVUPS   each_47800000<>+0(SB), Y8
+	VMINPS    Y7, Y8, Y7
+	VPMINSD   each_47c00000<>+0(SB), Y4, Y4
+	VPMINSD   each_47c00000<>+0(SB), Y5, Y5
+	VPMINSD   each_47c00000<>+0(SB), Y6, Y6
+	VPMINSD   each_47c00000<>+0(SB), Y7, Y7
 	VPAND     each_7f800000<>+0(SB), Y4, Y8
 	VPAND     each_7f800000<>+0(SB), Y5, Y9
 	VPAND     each_7f800000<>+0(SB), Y6, Y10
@@ -19067,14 +18976,6 @@ blocks:
 	VPADDD    Y9, Y5, Y5
 	VPADDD    Y10, Y6, Y6
 	VPADDD    Y11, Y7, Y7
-	VCMPPS    $0x03, Y0, Y0, Y8
-	VCMPPS    $0x03, Y1, Y1, Y9
-	VCMPPS    $0x03, Y2, Y2, Y10
-	VCMPPS    $0x03, Y3, Y3, Y11
-	VPOR      Y8, Y4, Y4
-	VPOR      Y9, Y5, Y5
-	VPOR      Y10, Y6, Y6
-	VPOR      Y11, Y7, Y7
 	VPAND     each_0000007f<>+0(SB), Y4, Y4
 	VPAND     each_0000007f<>+0(SB), Y5, Y5
 	VPAND     each_0000007f<>+0(SB), Y6, Y6
@@ -19123,16 +19024,16 @@ vectors:
 	VMAXPS    Y0, Y1, Y0
 	VMOVUPS   each_47600000<>+0(SB), Y1
 	VMINPS    Y0, Y1, Y0
-	VPAND     each_7fffffff<>+0(SB), Y0, Y1
-	VPMINSD   each_47800000<>+0(SB), Y1, Y1
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y1
+	VMOVUPS   each_47800000<>+0(SB), Y2
+	VMINPS    Y1, Y2, Y1
+	VPMINSD   each_47c00000<>+0(SB), Y1, Y1
 	VPAND     each_7f800000<>+0(SB), Y1, Y2
 	VPMAXSD   each_38800000<>+0(SB), Y2, Y2
 	VPADDD    each_0a80003c<>+0(SB), Y2, Y3
 	VADDPS    Y3, Y1, Y1
 	VPSRAD    $0x15, Y2, Y2
 	VPADDD    Y2, Y1, Y1
-	VCMPPS    $0x03, Y0, Y0, Y2
-	VPOR      Y2, Y1, Y1
 	VPAND     each_0000007f<>+0(SB), Y1, Y1
 	VPSRLD    $0x18, Y0, Y0
 	VPAND     each_00000080<>+0(SB), Y0, Y0
@@ -19189,16 +19090,16 @@ after_load4:
 	VMAXPS    Y0, Y1, Y0
 	VMOVUPS   each_47600000<>+0(SB), Y1
 	VMINPS    Y0, Y1, Y0
-	VPAND     each_7fffffff<>+0(SB), Y0, Y1
-	VPMINSD   each_47800000<>+0(SB), Y1, Y1
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y1
+	VMOVUPS   each_47800000<>+0(SB), Y2
+	VMINPS    Y1, Y2, Y1
+	VPMINSD   each_47c00000<>+0(SB), Y1, Y1
 	VPAND     each_7f800000<>+0(SB), Y1, Y2
 	VPMAXSD   each_38800000<>+0(SB), Y2, Y2
 	VPADDD    each_0a80003c<>+0(SB), Y2, Y3
 	VADDPS    Y3, Y1, Y1
 	VPSRAD    $0x15, Y2, Y2
 	VPADDD    Y2, Y1, Y1
-	VCMPPS    $0x03, Y0, Y0, Y2
-	VPOR      Y2, Y1, Y1
 	VPAND     each_0000007f<>+0(SB), Y1, Y1
 	VPSRLD    $0x18, Y0, Y0
 	VPAND     each_00000080<>+0(SB), Y0, Y0
@@ -19239,13 +19140,14 @@ TEXT ·mapConvertSatE5M2E4M3AVX512(SB), NOSPLIT, $0-24
 	VBROADCASTSD each_43800000<>+0(SB), Z3
 	VBROADCASTSD each_47800000<>+0(SB), Z4
 	VBROADCASTSD each_7f800000<>+0(SB), Z5
-	VBROADCASTSD each_4000<>+0(SB), Z6
-	VBROADCASTSD each_0a80003c<>+0(SB), Z7
-	VBROADCASTSD each_0000007f<>+0(SB), Z8
-	VBROADCASTSD each_00000080<>+0(SB), Z9
-	VBROADCASTSD each_0080<>+0(SB), Z10
-	VBROADCASTSD each_bfff<>+0(SB), Z11
-	VBROADCASTSD each_7fffffff<>+0(SB), Z12
+	VBROADCASTSD each_47c00000<>+0(SB), Z6
+	VBROADCASTSD each_4000<>+0(SB), Z7
+	VBROADCASTSD each_0a80003c<>+0(SB), Z8
+	VBROADCASTSD each_0000007f<>+0(SB), Z9
+	VBROADCASTSD each_00000080<>+0(SB), Z10
+	VBROADCASTSD each_0080<>+0(SB), Z11
+	VBROADCASTSD each_bfff<>+0(SB), Z12
+	VBROADCASTSD each_7fffffff<>+0(SB), Z13
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
@@ -19256,120 +19158,112 @@ TEXT ·mapConvertSatE5M2E4M3AVX512(SB), NOSPLIT, $0-24
 	PCALIGN $+32
 
 blocks:
-	VMOVUPS      (CX), X13
-	VMOVUPS      16(CX), X14
-	VMOVUPS      32(CX), X15
-	VMOVUPS      48(CX), X16
-	VPMOVSXBW    Y13, Z13
+	VMOVUPS      (CX), X14
+	VMOVUPS      16(CX), X15
+	VMOVUPS      32(CX), X16
+	VMOVUPS      48(CX), X17
 	VPMOVSXBW    Y14, Z14
 	VPMOVSXBW    Y15, Z15
 	VPMOVSXBW    Y16, Z16
-	VPSLLW       $0x07, Z13, Z13
+	VPMOVSXBW    Y17, Z17
 	VPSLLW       $0x07, Z14, Z14
 	VPSLLW       $0x07, Z15, Z15
 	VPSLLW       $0x07, Z16, Z16
-	VPANDD       Z11, Z13, Z13
-	VPANDD       Z11, Z14, Z14
-	VPANDD       Z11, Z15, Z15
-	VPANDD       Z11, Z16, Z16
-	VPADDW       Z10, Z13, Z17
-	VPADDW       Z10, Z14, Z18
-	VPADDW       Z10, Z15, Z19
-	VPADDW       Z10, Z16, Z20
-	VPANDD       Z6, Z17, Z17
-	VPANDD       Z6, Z18, Z18
-	VPANDD       Z6, Z19, Z19
-	VPANDD       Z6, Z20, Z20
-	VPORD        Z17, Z13, Z13
+	VPSLLW       $0x07, Z17, Z17
+	VPANDD       Z12, Z14, Z14
+	VPANDD       Z12, Z15, Z15
+	VPANDD       Z12, Z16, Z16
+	VPANDD       Z12, Z17, Z17
+	VPADDW       Z11, Z14, Z18
+	VPADDW       Z11, Z15, Z19
+	VPADDW       Z11, Z16, Z20
+	VPADDW       Z11, Z17, Z21
+	VPANDD       Z7, Z18, Z18
+	VPANDD       Z7, Z19, Z19
+	VPANDD       Z7, Z20, Z20
+	VPANDD       Z7, Z21, Z21
 	VPORD        Z18, Z14, Z14
 	VPORD        Z19, Z15, Z15
 	VPORD        Z20, Z16, Z16
-	VCVTPH2PS    Y13, Z13
+	VPORD        Z21, Z17, Z17
 	VCVTPH2PS    Y14, Z14
 	VCVTPH2PS    Y15, Z15
 	VCVTPH2PS    Y16, Z16
-	VMULPS       Z3, Z13, Z13
+	VCVTPH2PS    Y17, Z17
 	VMULPS       Z3, Z14, Z14
 	VMULPS       Z3, Z15, Z15
 	VMULPS       Z3, Z16, Z16
-	VMAXPS       Z13, Z1, Z13
+	VMULPS       Z3, Z17, Z17
 	VMAXPS       Z14, Z1, Z14
 	VMAXPS       Z15, Z1, Z15
 	VMAXPS       Z16, Z1, Z16
-	VMINPS       Z13, Z0, Z13
+	VMAXPS       Z17, Z1, Z17
 	VMINPS       Z14, Z0, Z14
 	VMINPS       Z15, Z0, Z15
 	VMINPS       Z16, Z0, Z16
-	VPANDD       Z12, Z13, Z17
-	VPANDD       Z12, Z14, Z18
-	VPANDD       Z12, Z15, Z19
-	VPANDD       Z12, Z16, Z20
-	VPMINSD      Z4, Z17, Z17
-	VPMINSD      Z4, Z18, Z18
-	VPMINSD      Z4, Z19, Z19
-	VPMINSD      Z4, Z20, Z20
-	VPANDD       Z5, Z17, Z21
+	VMINPS       Z17, Z0, Z17
+	VANDPS       Z13, Z14, Z18
+	VANDPS       Z13, Z15, Z19
+	VANDPS       Z13, Z16, Z20
+	VANDPS       Z13, Z17, Z21
+	VMINPS       Z18, Z4, Z18
+	VMINPS       Z19, Z4, Z19
+	VMINPS       Z20, Z4, Z20
+	VMINPS       Z21, Z4, Z21
+	VPMINSD      Z6, Z18, Z18
+	VPMINSD      Z6, Z19, Z19
+	VPMINSD      Z6, Z20, Z20
+	VPMINSD      Z6, Z21, Z21
 	VPANDD       Z5, Z18, Z22
 	VPANDD       Z5, Z19, Z23
 	VPANDD       Z5, Z20, Z24
-	VPMAXSD      Z2, Z21, Z21
+	VPANDD       Z5, Z21, Z25
 	VPMAXSD      Z2, Z22, Z22
 	VPMAXSD      Z2, Z23, Z23
 	VPMAXSD      Z2, Z24, Z24
-	VPADDD       Z7, Z21, Z25
-	VPADDD       Z7, Z22, Z26
-	VPADDD       Z7, Z23, Z27
-	VPADDD       Z7, Z24, Z28
-	VADDPS       Z25, Z17, Z17
+	VPMAXSD      Z2, Z25, Z25
+	VPADDD       Z8, Z22, Z26
+	VPADDD       Z8, Z23, Z27
+	VPADDD       Z8, Z24, Z28
+	VPADDD       Z8, Z25, Z29
 	VADDPS       Z26, Z18, Z18
 	VADDPS       Z27, Z19, Z19
 	VADDPS       Z28, Z20, Z20
-	VPSRAD       $0x15, Z21, Z21
+	VADDPS       Z29, Z21, Z21
 	VPSRAD       $0x15, Z22, Z22
 	VPSRAD       $0x15, Z23, Z23
 	VPSRAD       $0x15, Z24, Z24
-	VPADDD       Z21, Z17, Z17
+	VPSRAD       $0x15, Z25, Z25
 	VPADDD       Z22, Z18, Z18
 	VPADDD       Z23, Z19, Z19
 	VPADDD       Z24, Z20, Z20
-	VCMPPS       $0x03, Z13, Z13, K1
-	VCMPPS       $0x03, Z14, Z14, K2
-	VCMPPS       $0x03, Z15, Z15, K3
-	VCMPPS       $0x03, Z16, Z16, K4
-	VPMOVM2D     K1, Z21
-	VPMOVM2D     K2, Z22
-	VPMOVM2D     K3, Z23
-	VPMOVM2D     K4, Z24
-	VPORD        Z21, Z17, Z17
-	VPORD        Z22, Z18, Z18
-	VPORD        Z23, Z19, Z19
-	VPORD        Z24, Z20, Z20
-	VPANDD       Z8, Z17, Z17
-	VPANDD       Z8, Z18, Z18
-	VPANDD       Z8, Z19, Z19
-	VPANDD       Z8, Z20, Z20
-	VPSRLD       $0x18, Z13, Z13
+	VPADDD       Z25, Z21, Z21
+	VPANDD       Z9, Z18, Z18
+	VPANDD       Z9, Z19, Z19
+	VPANDD       Z9, Z20, Z20
+	VPANDD       Z9, Z21, Z21
 	VPSRLD       $0x18, Z14, Z14
 	VPSRLD       $0x18, Z15, Z15
 	VPSRLD       $0x18, Z16, Z16
-	VPANDD       Z9, Z13, Z13
-	VPANDD       Z9, Z14, Z14
-	VPANDD       Z9, Z15, Z15
-	VPANDD       Z9, Z16, Z16
-	VPORD        Z13, Z17, Z13
+	VPSRLD       $0x18, Z17, Z17
+	VPANDD       Z10, Z14, Z14
+	VPANDD       Z10, Z15, Z15
+	VPANDD       Z10, Z16, Z16
+	VPANDD       Z10, Z17, Z17
 	VPORD        Z14, Z18, Z14
 	VPORD        Z15, Z19, Z15
 	VPORD        Z16, Z20, Z16
-	VPMOVDW      Z13, Y13
+	VPORD        Z17, Z21, Z17
 	VPMOVDW      Z14, Y14
-	VINSERTF64X4 $0x01, Y14, Z13, Z13
-	VPMOVDW      Z15, Y14
-	VPMOVDW      Z16, Y15
+	VPMOVDW      Z15, Y15
 	VINSERTF64X4 $0x01, Y15, Z14, Z14
-	VPMOVWB      Z13, Y13
+	VPMOVDW      Z16, Y15
+	VPMOVDW      Z17, Y16
+	VINSERTF64X4 $0x01, Y16, Z15, Z15
 	VPMOVWB      Z14, Y14
-	VINSERTF64X4 $0x01, Y14, Z13, Z13
-	VMOVUPS      Z13, (AX)
+	VPMOVWB      Z15, Y15
+	VINSERTF64X4 $0x01, Y15, Z14, Z14
+	VMOVUPS      Z14, (AX)
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-64, DX
@@ -19382,35 +19276,33 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS   (CX), X13
-	VPMOVSXBW Y13, Z13
-	VPSLLW    $0x07, Z13, Z13
-	VPANDD    Z11, Z13, Z13
-	VPADDW    Z10, Z13, Z14
-	VPANDD    Z6, Z14, Z14
-	VPORD     Z14, Z13, Z13
-	VCVTPH2PS Y13, Z13
-	VMULPS    Z3, Z13, Z13
-	VMAXPS    Z13, Z1, Z13
-	VMINPS    Z13, Z0, Z13
-	VPANDD    Z12, Z13, Z14
-	VPMINSD   Z4, Z14, Z14
-	VPANDD    Z5, Z14, Z15
-	VPMAXSD   Z2, Z15, Z15
-	VPADDD    Z7, Z15, Z16
-	VADDPS    Z16, Z14, Z14
-	VPSRAD    $0x15, Z15, Z15
-	VPADDD    Z15, Z14, Z14
-	VCMPPS    $0x03, Z13, Z13, K1
-	VPMOVM2D  K1, Z15
+	VMOVUPS   (CX), X14
+	VPMOVSXBW Y14, Z14
+	VPSLLW    $0x07, Z14, Z14
+	VPANDD    Z12, Z14, Z14
+	VPADDW    Z11, Z14, Z15
+	VPANDD    Z7, Z15, Z15
 	VPORD     Z15, Z14, Z14
-	VPANDD    Z8, Z14, Z14
-	VPSRLD    $0x18, Z13, Z13
-	VPANDD    Z9, Z13, Z13
-	VPORD     Z13, Z14, Z13
-	VPMOVDW   Z13, Y13
-	VPMOVWB   Z13, Y13
-	VMOVUPS   X13, (AX)
+	VCVTPH2PS Y14, Z14
+	VMULPS    Z3, Z14, Z14
+	VMAXPS    Z14, Z1, Z14
+	VMINPS    Z14, Z0, Z14
+	VANDPS    Z13, Z14, Z15
+	VMINPS    Z15, Z4, Z15
+	VPMINSD   Z6, Z15, Z15
+	VPANDD    Z5, Z15, Z16
+	VPMAXSD   Z2, Z16, Z16
+	VPADDD    Z8, Z16, Z17
+	VADDPS    Z17, Z15, Z15
+	VPSRAD    $0x15, Z16, Z16
+	VPADDD    Z16, Z15, Z15
+	VPANDD    Z9, Z15, Z15
+	VPSRLD    $0x18, Z14, Z14
+	VPANDD    Z10, Z14, Z14
+	VPORD     Z14, Z15, Z14
+	VPMOVDW   Z14, Y14
+	VPMOVWB   Z14, Y14
+	VMOVUPS   X14, (AX)
 	ADDQ      $+16, AX
 	ADDQ      $+16, CX
 	ADDQ      $-16, DX
@@ -19424,31 +19316,29 @@ after_vectors:
 	MOVQ       $-1, BX
 	BZHIQ      DX, BX, BX
 	KMOVQ      BX, K1
-	VMOVDQU8.Z (CX), K1, Z13
-	VPMOVSXBW  Y13, Z13
-	VPSLLW     $0x07, Z13, Z13
-	VPANDD     Z11, Z13, Z11
-	VPADDW     Z10, Z11, Z10
-	VPANDD     Z6, Z10, Z6
-	VPORD      Z6, Z11, Z6
-	VCVTPH2PS  Y6, Z6
-	VMULPS     Z3, Z6, Z3
+	VMOVDQU8.Z (CX), K1, Z14
+	VPMOVSXBW  Y14, Z14
+	VPSLLW     $0x07, Z14, Z14
+	VPANDD     Z12, Z14, Z12
+	VPADDW     Z11, Z12, Z11
+	VPANDD     Z7, Z11, Z7
+	VPORD      Z7, Z12, Z7
+	VCVTPH2PS  Y7, Z7
+	VMULPS     Z3, Z7, Z3
 	VMAXPS     Z3, Z1, Z1
 	VMINPS     Z1, Z0, Z0
-	VPANDD     Z12, Z0, Z1
-	VPMINSD    Z4, Z1, Z1
+	VANDPS     Z13, Z0, Z1
+	VMINPS     Z1, Z4, Z1
+	VPMINSD    Z6, Z1, Z1
 	VPANDD     Z5, Z1, Z3
 	VPMAXSD    Z2, Z3, Z2
-	VPADDD     Z7, Z2, Z3
+	VPADDD     Z8, Z2, Z3
 	VADDPS     Z3, Z1, Z1
 	VPSRAD     $0x15, Z2, Z2
 	VPADDD     Z2, Z1, Z1
-	VCMPPS     $0x03, Z0, Z0, K1
-	VPMOVM2D   K1, Z2
-	VPORD      Z2, Z1, Z1
-	VPANDD     Z8, Z1, Z1
+	VPANDD     Z9, Z1, Z1
 	VPSRLD     $0x18, Z0, Z0
-	VPANDD     Z9, Z0, Z0
+	VPANDD     Z10, Z0, Z0
 	VPORD      Z0, Z1, Z0
 	VPMOVDW    Z0, Y0
 	VPMOVWB    Z0, Y0
@@ -19516,14 +19406,22 @@ blocks:
 	VMINPS    Y2, Y4, Y2
 	VMOVUPS   each_47600000<>+0(SB), Y4
 	VMINPS    Y3, Y4, Y3
-	VPAND     each_7fffffff<>+0(SB), Y0, Y4
-	VPAND     each_7fffffff<>+0(SB), Y1, Y5
-	VPAND     each_7fffffff<>+0(SB), Y2, Y6
-	VPAND     each_7fffffff<>+0(SB), Y3, Y7
-	VPMINSD   each_47800000<>+0(SB), Y4, Y4
-	VPMINSD   each_47800000<>+0(SB), Y5, Y5
-	VPMINSD   each_47800000<>+0(SB), Y6, Y6
-	VPMINSD   each_47800000<>+0(SB), Y7, Y7
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y4
+	VANDPS    each_7fffffff<>+0(SB), Y1, Y5
+	VANDPS    each_7fffffff<>+0(SB), Y2, Y6
+	VANDPS    each_7fffffff<>+0(SB), Y3, Y7
+	VMOVUPS   each_47800000<>+0(SB), Y8
+	VMINPS    Y4, Y8, Y4
+	VMOVUPS   each_47800000<>+0(SB), Y8
+	VMINPS    Y5, Y8, Y5
+	VMOVUPS   each_47800000<>+0(SB), Y8
+	VMINPS    Y6, Y8, Y6
+	VMOVUPS   each_47800000<>+0(SB), Y8
+	VMINPS    Y7, Y8, Y7
+	VPMINSD   each_47c00000<>+0(SB), Y4, Y4
+	VPMINSD   each_47c00000<>+0(SB), Y5, Y5
+	VPMINSD   each_47c00000<>+0(SB), Y6, Y6
+	VPMINSD   each_47c00000<>+0(SB), Y7, Y7
 	VPAND     each_7f800000<>+0(SB), Y4, Y8
 	VPAND     each_7f800000<>+0(SB), Y5, Y9
 	VPAND     each_7f800000<>+0(SB), Y6, Y10
@@ -19548,14 +19446,6 @@ blocks:
 	VPADDD    Y9, Y5, Y5
 	VPADDD    Y10, Y6, Y6
 	VPADDD    Y11, Y7, Y7
-	VCMPPS    $0x03, Y0, Y0, Y8
-	VCMPPS    $0x03, Y1, Y1, Y9
-	VCMPPS    $0x03, Y2, Y2, Y10
-	VCMPPS    $0x03, Y3, Y3, Y11
-	VPOR      Y8, Y4, Y4
-	VPOR      Y9, Y5, Y5
-	VPOR      Y10, Y6, Y6
-	VPOR      Y11, Y7, Y7
 	VPAND     each_0000007f<>+0(SB), Y4, Y4
 	VPAND     each_0000007f<>+0(SB), Y5, Y5
 	VPAND     each_0000007f<>+0(SB), Y6, Y6
@@ -19599,16 +19489,16 @@ vectors:
 	VMAXPS    Y0, Y1, Y0
 	VMOVUPS   each_47600000<>+0(SB), Y1
 	VMINPS    Y0, Y1, Y0
-	VPAND     each_7fffffff<>+0(SB), Y0, Y1
-	VPMINSD   each_47800000<>+0(SB), Y1, Y1
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y1
+	VMOVUPS   each_47800000<>+0(SB), Y2
+	VMINPS    Y1, Y2, Y1
+	VPMINSD   each_47c00000<>+0(SB), Y1, Y1
 	VPAND     each_7f800000<>+0(SB), Y1, Y2
 	VPMAXSD   each_38800000<>+0(SB), Y2, Y2
 	VPADDD    each_0a80003c<>+0(SB), Y2, Y3
 	VADDPS    Y3, Y1, Y1
 	VPSRAD    $0x15, Y2, Y2
 	VPADDD    Y2, Y1, Y1
-	VCMPPS    $0x03, Y0, Y0, Y2
-	VPOR      Y2, Y1, Y1
 	VPAND     each_0000007f<>+0(SB), Y1, Y1
 	VPSRLD    $0x18, Y0, Y0
 	VPAND     each_00000080<>+0(SB), Y0, Y0
@@ -19660,16 +19550,16 @@ after_load4:
 	VMAXPS    Y0, Y1, Y0
 	VMOVUPS   each_47600000<>+0(SB), Y1
 	VMINPS    Y0, Y1, Y0
-	VPAND     each_7fffffff<>+0(SB), Y0, Y1
-	VPMINSD   each_47800000<>+0(SB), Y1, Y1
+	VANDPS    each_7fffffff<>+0(SB), Y0, Y1
+	VMOVUPS   each_47800000<>+0(SB), Y2
+	VMINPS    Y1, Y2, Y1
+	VPMINSD   each_47c00000<>+0(SB), Y1, Y1
 	VPAND     each_7f800000<>+0(SB), Y1, Y2
 	VPMAXSD   each_38800000<>+0(SB), Y2, Y2
 	VPADDD    each_0a80003c<>+0(SB), Y2, Y3
 	VADDPS    Y3, Y1, Y1
 	VPSRAD    $0x15, Y2, Y2
 	VPADDD    Y2, Y1, Y1
-	VCMPPS    $0x03, Y0, Y0, Y2
-	VPOR      Y2, Y1, Y1
 	VPAND     each_0000007f<>+0(SB), Y1, Y1
 	VPSRLD    $0x18, Y0, Y0
 	VPAND     each_00000080<>+0(SB), Y0, Y0
@@ -19709,10 +19599,11 @@ TEXT ·mapConvertSatE5M2E5M2AVX512(SB), NOSPLIT, $0-24
 	VBROADCASTSD each_38800000<>+0(SB), Z2
 	VBROADCASTSD each_47800000<>+0(SB), Z3
 	VBROADCASTSD each_7f800000<>+0(SB), Z4
-	VBROADCASTSD each_0a80003c<>+0(SB), Z5
-	VBROADCASTSD each_0000007f<>+0(SB), Z6
-	VBROADCASTSD each_00000080<>+0(SB), Z7
-	VBROADCASTSD each_7fffffff<>+0(SB), Z8
+	VBROADCASTSD each_47c00000<>+0(SB), Z5
+	VBROADCASTSD each_0a80003c<>+0(SB), Z6
+	VBROADCASTSD each_0000007f<>+0(SB), Z7
+	VBROADCASTSD each_00000080<>+0(SB), Z8
+	VBROADCASTSD each_7fffffff<>+0(SB), Z9
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
@@ -19723,100 +19614,92 @@ TEXT ·mapConvertSatE5M2E5M2AVX512(SB), NOSPLIT, $0-24
 	PCALIGN $+32
 
 blocks:
-	VMOVUPS      (CX), X9
-	VMOVUPS      16(CX), X10
-	VMOVUPS      32(CX), X11
-	VMOVUPS      48(CX), X12
-	VPMOVZXBW    Y9, Z9
+	VMOVUPS      (CX), X10
+	VMOVUPS      16(CX), X11
+	VMOVUPS      32(CX), X12
+	VMOVUPS      48(CX), X13
 	VPMOVZXBW    Y10, Z10
 	VPMOVZXBW    Y11, Z11
 	VPMOVZXBW    Y12, Z12
-	VPSLLW       $0x08, Z9, Z9
+	VPMOVZXBW    Y13, Z13
 	VPSLLW       $0x08, Z10, Z10
 	VPSLLW       $0x08, Z11, Z11
 	VPSLLW       $0x08, Z12, Z12
-	VCVTPH2PS    Y9, Z9
+	VPSLLW       $0x08, Z13, Z13
 	VCVTPH2PS    Y10, Z10
 	VCVTPH2PS    Y11, Z11
 	VCVTPH2PS    Y12, Z12
-	VMAXPS       Z9, Z1, Z9
+	VCVTPH2PS    Y13, Z13
 	VMAXPS       Z10, Z1, Z10
 	VMAXPS       Z11, Z1, Z11
 	VMAXPS       Z12, Z1, Z12
-	VMINPS       Z9, Z0, Z9
+	VMAXPS       Z13, Z1, Z13
 	VMINPS       Z10, Z0, Z10
 	VMINPS       Z11, Z0, Z11
 	VMINPS       Z12, Z0, Z12
-	VPANDD       Z8, Z9, Z13
-	VPANDD       Z8, Z10, Z14
-	VPANDD       Z8, Z11, Z15
-	VPANDD       Z8, Z12, Z16
-	VPMINSD      Z3, Z13, Z13
-	VPMINSD      Z3, Z14, Z14
-	VPMINSD      Z3, Z15, Z15
-	VPMINSD      Z3, Z16, Z16
-	VPANDD       Z4, Z13, Z17
+	VMINPS       Z13, Z0, Z13
+	VANDPS       Z9, Z10, Z14
+	VANDPS       Z9, Z11, Z15
+	VANDPS       Z9, Z12, Z16
+	VANDPS       Z9, Z13, Z17
+	VMINPS       Z14, Z3, Z14
+	VMINPS       Z15, Z3, Z15
+	VMINPS       Z16, Z3, Z16
+	VMINPS       Z17, Z3, Z17
+	VPMINSD      Z5, Z14, Z14
+	VPMINSD      Z5, Z15, Z15
+	VPMINSD      Z5, Z16, Z16
+	VPMINSD      Z5, Z17, Z17
 	VPANDD       Z4, Z14, Z18
 	VPANDD       Z4, Z15, Z19
 	VPANDD       Z4, Z16, Z20
-	VPMAXSD      Z2, Z17, Z17
+	VPANDD       Z4, Z17, Z21
 	VPMAXSD      Z2, Z18, Z18
 	VPMAXSD      Z2, Z19, Z19
 	VPMAXSD      Z2, Z20, Z20
-	VPADDD       Z5, Z17, Z21
-	VPADDD       Z5, Z18, Z22
-	VPADDD       Z5, Z19, Z23
-	VPADDD       Z5, Z20, Z24
-	VADDPS       Z21, Z13, Z13
+	VPMAXSD      Z2, Z21, Z21
+	VPADDD       Z6, Z18, Z22
+	VPADDD       Z6, Z19, Z23
+	VPADDD       Z6, Z20, Z24
+	VPADDD       Z6, Z21, Z25
 	VADDPS       Z22, Z14, Z14
 	VADDPS       Z23, Z15, Z15
 	VADDPS       Z24, Z16, Z16
-	VPSRAD       $0x15, Z17, Z17
+	VADDPS       Z25, Z17, Z17
 	VPSRAD       $0x15, Z18, Z18
 	VPSRAD       $0x15, Z19, Z19
 	VPSRAD       $0x15, Z20, Z20
-	VPADDD       Z17, Z13, Z13
+	VPSRAD       $0x15, Z21, Z21
 	VPADDD       Z18, Z14, Z14
 	VPADDD       Z19, Z15, Z15
 	VPADDD       Z20, Z16, Z16
-	VCMPPS       $0x03, Z9, Z9, K1
-	VCMPPS       $0x03, Z10, Z10, K2
-	VCMPPS       $0x03, Z11, Z11, K3
-	VCMPPS       $0x03, Z12, Z12, K4
-	VPMOVM2D     K1, Z17
-	VPMOVM2D     K2, Z18
-	VPMOVM2D     K3, Z19
-	VPMOVM2D     K4, Z20
-	VPORD        Z17, Z13, Z13
-	VPORD        Z18, Z14, Z14
-	VPORD        Z19, Z15, Z15
-	VPORD        Z20, Z16, Z16
-	VPANDD       Z6, Z13, Z13
-	VPANDD       Z6, Z14, Z14
-	VPANDD       Z6, Z15, Z15
-	VPANDD       Z6, Z16, Z16
-	VPSRLD       $0x18, Z9, Z9
+	VPADDD       Z21, Z17, Z17
+	VPANDD       Z7, Z14, Z14
+	VPANDD       Z7, Z15, Z15
+	VPANDD       Z7, Z16, Z16
+	VPANDD       Z7, Z17, Z17
 	VPSRLD       $0x18, Z10, Z10
 	VPSRLD       $0x18, Z11, Z11
 	VPSRLD       $0x18, Z12, Z12
-	VPANDD       Z7, Z9, Z9
-	VPANDD       Z7, Z10, Z10
-	VPANDD       Z7, Z11, Z11
-	VPANDD       Z7, Z12, Z12
-	VPORD        Z9, Z13, Z9
+	VPSRLD       $0x18, Z13, Z13
+	VPANDD       Z8, Z10, Z10
+	VPANDD       Z8, Z11, Z11
+	VPANDD       Z8, Z12, Z12
+	VPANDD       Z8, Z13, Z13
 	VPORD        Z10, Z14, Z10
 	VPORD        Z11, Z15, Z11
 	VPORD        Z12, Z16, Z12
-	VPMOVDW      Z9, Y9
+	VPORD        Z13, Z17, Z13
 	VPMOVDW      Z10, Y10
-	VINSERTF64X4 $0x01, Y10, Z9, Z9
-	VPMOVDW      Z11, Y10
-	VPMOVDW      Z12, Y11
+	VPMOVDW      Z11, Y11
 	VINSERTF64X4 $0x01, Y11, Z10, Z10
-	VPMOVWB      Z9, Y9
+	VPMOVDW      Z12, Y11
+	VPMOVDW      Z13, Y12
+	VINSERTF64X4 $0x01, Y12, Z11, Z11
 	VPMOVWB      Z10, Y10
-	VINSERTF64X4 $0x01, Y10, Z9, Z9
-	VMOVUPS      Z9, (AX)
+	VPMOVWB      Z11, Y11
+	VINSERTF64X4 $0x01, Y11, Z10, Z10
+	VMOVUPS      Z10, (AX)
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-64, DX
@@ -19829,30 +19712,28 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS   (CX), X9
-	VPMOVZXBW Y9, Z9
-	VPSLLW    $0x08, Z9, Z9
-	VCVTPH2PS Y9, Z9
-	VMAXPS    Z9, Z1, Z9
-	VMINPS    Z9, Z0, Z9
-	VPANDD    Z8, Z9, Z10
-	VPMINSD   Z3, Z10, Z10
-	VPANDD    Z4, Z10, Z11
-	VPMAXSD   Z2, Z11, Z11
-	VPADDD    Z5, Z11, Z12
-	VADDPS    Z12, Z10, Z10
-	VPSRAD    $0x15, Z11, Z11
-	VPADDD    Z11, Z10, Z10
-	VCMPPS    $0x03, Z9, Z9, K1
-	VPMOVM2D  K1, Z11
-	VPORD     Z11, Z10, Z10
-	VPANDD    Z6, Z10, Z10
-	VPSRLD    $0x18, Z9, Z9
-	VPANDD    Z7, Z9, Z9
-	VPORD     Z9, Z10, Z9
-	VPMOVDW   Z9, Y9
-	VPMOVWB   Z9, Y9
-	VMOVUPS   X9, (AX)
+	VMOVUPS   (CX), X10
+	VPMOVZXBW Y10, Z10
+	VPSLLW    $0x08, Z10, Z10
+	VCVTPH2PS Y10, Z10
+	VMAXPS    Z10, Z1, Z10
+	VMINPS    Z10, Z0, Z10
+	VANDPS    Z9, Z10, Z11
+	VMINPS    Z11, Z3, Z11
+	VPMINSD   Z5, Z11, Z11
+	VPANDD    Z4, Z11, Z12
+	VPMAXSD   Z2, Z12, Z12
+	VPADDD    Z6, Z12, Z13
+	VADDPS    Z13, Z11, Z11
+	VPSRAD    $0x15, Z12, Z12
+	VPADDD    Z12, Z11, Z11
+	VPANDD    Z7, Z11, Z11
+	VPSRLD    $0x18, Z10, Z10
+	VPANDD    Z8, Z10, Z10
+	VPORD     Z10, Z11, Z10
+	VPMOVDW   Z10, Y10
+	VPMOVWB   Z10, Y10
+	VMOVUPS   X10, (AX)
 	ADDQ      $+16, AX
 	ADDQ      $+16, CX
 	ADDQ      $-16, DX
@@ -19866,26 +19747,24 @@ after_vectors:
 	MOVQ       $-1, BX
 	BZHIQ      DX, BX, BX
 	KMOVQ      BX, K1
-	VMOVDQU8.Z (CX), K1, Z9
-	VPMOVZXBW  Y9, Z9
-	VPSLLW     $0x08, Z9, Z9
-	VCVTPH2PS  Y9, Z9
-	VMAXPS     Z9, Z1, Z1
+	VMOVDQU8.Z (CX), K1, Z10
+	VPMOVZXBW  Y10, Z10
+	VPSLLW     $0x08, Z10, Z10
+	VCVTPH2PS  Y10, Z10
+	VMAXPS     Z10, Z1, Z1
 	VMINPS     Z1, Z0, Z0
-	VPANDD     Z8, Z0, Z1
-	VPMINSD    Z3, Z1, Z1
+	VANDPS     Z9, Z0, Z1
+	VMINPS     Z1, Z3, Z1
+	VPMINSD    Z5, Z1, Z1
 	VPANDD     Z4, Z1, Z3
 	VPMAXSD    Z2, Z3, Z2
-	VPADDD     Z5, Z2, Z3
+	VPADDD     Z6, Z2, Z3
 	VADDPS     Z3, Z1, Z1
 	VPSRAD     $0x15, Z2, Z2
 	VPADDD     Z2, Z1, Z1
-	VCMPPS     $0x03, Z0, Z0, K1
-	VPMOVM2D   K1, Z2
-	VPORD      Z2, Z1, Z1
-	VPANDD     Z6, Z1, Z1
+	VPANDD     Z7, Z1, Z1
 	VPSRLD     $0x18, Z0, Z0
-	VPANDD     Z7, Z0, Z0
+	VPANDD     Z8, Z0, Z0
 	VPORD      Z0, Z1, Z0
 	VPMOVDW    Z0, Y0
 	VPMOVWB    Z0, Y0
@@ -25143,6 +25022,12 @@ DATA each_47800000<>+8(SB)/8, $0x4780000047800000
 DATA each_47800000<>+16(SB)/8, $0x4780000047800000
 DATA each_47800000<>+24(SB)/8, $0x4780000047800000
 GLOBL each_47800000<>(SB), RODATA|NOPTR, $32
+
+DATA each_47c00000<>+0(SB)/8, $0x47c0000047c00000
+DATA each_47c00000<>+8(SB)/8, $0x47c0000047c00000
+DATA each_47c00000<>+16(SB)/8, $0x47c0000047c00000
+DATA each_47c00000<>+24(SB)/8, $0x47c0000047c00000
+GLOBL each_47c00000<>(SB), RODATA|NOPTR, $32
 
 DATA each_47efe00000000000<>+0(SB)/8, $0x47efe00000000000
 DATA each_47efe00000000000<>+8(SB)/8, $0x47efe00000000000

@@ -128,7 +128,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F1
+	FMOVD R3, F1
 	WORD $0x4e403820 // zip1 v0.8h, v1.8h, v0.8h
 
 after_load1:
@@ -214,7 +214,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F1
+	FMOVD R3, F1
 	WORD $0x4e403820 // zip1 v0.8h, v1.8h, v0.8h
 
 after_load1:
@@ -335,14 +335,14 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $1, R1, R1
 	MOVBU 0(R1), R3
-	FMOVS R3, F5
+	FMOVD R3, F5
 	WORD $0x4e0438a4 // zip1 v4.16b, v5.16b, v4.16b
 
 after_load1:
 	TBZ $1, R2, after_load2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R1
-	FMOVS R1, F5
+	FMOVD R1, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load2:
@@ -443,14 +443,14 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $1, R1, R1
 	MOVBU 0(R1), R3
-	FMOVS R3, F1
+	FMOVD R3, F1
 	WORD $0x4e003820 // zip1 v0.16b, v1.16b, v0.16b
 
 after_load1:
 	TBZ $1, R2, after_load2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R1
-	FMOVS R1, F1
+	FMOVD R1, F1
 	WORD $0x4e403820 // zip1 v0.8h, v1.8h, v0.8h
 
 after_load2:
@@ -600,7 +600,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R1
-	FMOVS R1, F1
+	FMOVD R1, F1
 	WORD $0x4e403820 // zip1 v0.8h, v1.8h, v0.8h
 
 after_load1:
@@ -680,7 +680,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R1
-	FMOVS R1, F1
+	FMOVD R1, F1
 	WORD $0x4e403820 // zip1 v0.8h, v1.8h, v0.8h
 
 after_load1:
@@ -712,13 +712,13 @@ TEXT ·convertF64E4M3(SB), NOSPLIT, $0-24
 
 blocks:
 	MOVHU 0(R1), R3
-	FMOVS R3, F4
+	FMOVD R3, F4
 	MOVHU 2(R1), R3
-	FMOVS R3, F5
+	FMOVD R3, F5
 	MOVHU 4(R1), R3
-	FMOVS R3, F6
+	FMOVD R3, F6
 	MOVHU 6(R1), R3
-	FMOVS R3, F7
+	FMOVD R3, F7
 	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
 	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
 	WORD $0x0f08a4c6 // sxtl v6.8h, v6.8b
@@ -773,7 +773,7 @@ after_blocks:
 
 vectors:
 	MOVHU 0(R1), R3
-	FMOVS R3, F4
+	FMOVD R3, F4
 	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
 	WORD $0x4f175484 // shl v4.8h, v4.8h, #7
 	WORD $0x4e231c84 // and v4.16b, v4.16b, v3.16b
@@ -800,7 +800,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $1, R1, R1
 	MOVBU 0(R1), R1
-	FMOVS R1, F5
+	FMOVD R1, F5
 	WORD $0x4e0438a4 // zip1 v4.16b, v5.16b, v4.16b
 
 after_load1:
@@ -843,13 +843,13 @@ TEXT ·convertF64E5M2(SB), NOSPLIT, $0-24
 
 blocks:
 	MOVHU 0(R1), R3
-	FMOVS R3, F0
+	FMOVD R3, F0
 	MOVHU 2(R1), R3
-	FMOVS R3, F1
+	FMOVD R3, F1
 	MOVHU 4(R1), R3
-	FMOVS R3, F2
+	FMOVD R3, F2
 	MOVHU 6(R1), R3
-	FMOVS R3, F3
+	FMOVD R3, F3
 	WORD $0x2f08a400 // uxtl v0.8h, v0.8b
 	WORD $0x2f08a421 // uxtl v1.8h, v1.8b
 	WORD $0x2f08a442 // uxtl v2.8h, v2.8b
@@ -884,7 +884,7 @@ after_blocks:
 
 vectors:
 	MOVHU 0(R1), R3
-	FMOVS R3, F0
+	FMOVD R3, F0
 	WORD $0x2f08a400 // uxtl v0.8h, v0.8b
 	WORD $0x4f185400 // shl v0.8h, v0.8h, #8
 	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
@@ -906,7 +906,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $1, R1, R1
 	MOVBU 0(R1), R1
-	FMOVS R1, F1
+	FMOVD R1, F1
 	WORD $0x4e003820 // zip1 v0.16b, v1.16b, v0.16b
 
 after_load1:
@@ -1175,7 +1175,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F1
+	FMOVD R3, F1
 	WORD $0x4e403820 // zip1 v0.8h, v1.8h, v0.8h
 
 after_load1:
@@ -1303,14 +1303,14 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $1, R1, R1
 	MOVBU 0(R1), R3
-	FMOVS R3, F5
+	FMOVD R3, F5
 	WORD $0x4e0438a4 // zip1 v4.16b, v5.16b, v4.16b
 
 after_load1:
 	TBZ $1, R2, after_load2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R1
-	FMOVS R1, F5
+	FMOVD R1, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load2:
@@ -1418,14 +1418,14 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $1, R1, R1
 	MOVBU 0(R1), R3
-	FMOVS R3, F1
+	FMOVD R3, F1
 	WORD $0x4e003820 // zip1 v0.16b, v1.16b, v0.16b
 
 after_load1:
 	TBZ $1, R2, after_load2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R1
-	FMOVS R1, F1
+	FMOVD R1, F1
 	WORD $0x4e403820 // zip1 v0.8h, v1.8h, v0.8h
 
 after_load2:
@@ -1847,7 +1847,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F3
+	FMOVD R3, F3
 	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
 
 after_load1:
@@ -2026,14 +2026,14 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $1, R1, R1
 	MOVBU 0(R1), R3
-	FMOVS R3, F7
+	FMOVD R3, F7
 	WORD $0x4e0638e6 // zip1 v6.16b, v7.16b, v6.16b
 
 after_load1:
 	TBZ $1, R2, after_load2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R1
-	FMOVS R1, F7
+	FMOVD R1, F7
 	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
 
 after_load2:
@@ -2192,14 +2192,14 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $1, R1, R1
 	MOVBU 0(R1), R3
-	FMOVS R3, F3
+	FMOVD R3, F3
 	WORD $0x4e023862 // zip1 v2.16b, v3.16b, v2.16b
 
 after_load1:
 	TBZ $1, R2, after_load2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R1
-	FMOVS R1, F3
+	FMOVD R1, F3
 	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
 
 after_load2:
@@ -2715,7 +2715,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F8
+	FMOVD R3, F8
 	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
 
 after_load1:
@@ -2903,7 +2903,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F8
+	FMOVD R3, F8
 	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
 
 after_load1:
@@ -3096,14 +3096,14 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $1, R1, R1
 	MOVBU 0(R1), R3
-	FMOVS R3, F8
+	FMOVD R3, F8
 	WORD $0x4e073907 // zip1 v7.16b, v8.16b, v7.16b
 
 after_load1:
 	TBZ $1, R2, after_load2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R1
-	FMOVS R1, F8
+	FMOVD R1, F8
 	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
 
 after_load2:
@@ -3165,6 +3165,7 @@ TEXT ·convertE5M2F32(SB), NOSPLIT, $0-24
 	FMOVQ 64(R26), F4
 	FMOVQ 80(R26), F5
 	FMOVQ 96(R26), F6
+	FMOVQ 112(R26), F7
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
@@ -3175,74 +3176,66 @@ TEXT ·convertE5M2F32(SB), NOSPLIT, $0-24
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F7
-	FMOVQ 16(R1), F8
-	FMOVQ 32(R1), F9
-	FMOVQ 48(R1), F10
-	WORD $0x4e261ceb // and v11.16b, v7.16b, v6.16b
-	WORD $0x4e261d0c // and v12.16b, v8.16b, v6.16b
-	WORD $0x4e261d2d // and v13.16b, v9.16b, v6.16b
-	WORD $0x4e261d4e // and v14.16b, v10.16b, v6.16b
-	WORD $0x4ea16d6b // smin v11.4s, v11.4s, v1.4s
-	WORD $0x4ea16d8c // smin v12.4s, v12.4s, v1.4s
-	WORD $0x4ea16dad // smin v13.4s, v13.4s, v1.4s
-	WORD $0x4ea16dce // smin v14.4s, v14.4s, v1.4s
-	WORD $0x4e221d6f // and v15.16b, v11.16b, v2.16b
+	FMOVQ 0(R1), F8
+	FMOVQ 16(R1), F9
+	FMOVQ 32(R1), F10
+	FMOVQ 48(R1), F11
+	WORD $0x4e271d0c // and v12.16b, v8.16b, v7.16b
+	WORD $0x4e271d2d // and v13.16b, v9.16b, v7.16b
+	WORD $0x4e271d4e // and v14.16b, v10.16b, v7.16b
+	WORD $0x4e271d6f // and v15.16b, v11.16b, v7.16b
+	WORD $0x4eacf42c // fmin v12.4s, v1.4s, v12.4s
+	WORD $0x4eadf42d // fmin v13.4s, v1.4s, v13.4s
+	WORD $0x4eaef42e // fmin v14.4s, v1.4s, v14.4s
+	WORD $0x4eaff42f // fmin v15.4s, v1.4s, v15.4s
+	WORD $0x4ea36d8c // smin v12.4s, v12.4s, v3.4s
+	WORD $0x4ea36dad // smin v13.4s, v13.4s, v3.4s
+	WORD $0x4ea36dce // smin v14.4s, v14.4s, v3.4s
+	WORD $0x4ea36def // smin v15.4s, v15.4s, v3.4s
 	WORD $0x4e221d90 // and v16.16b, v12.16b, v2.16b
 	WORD $0x4e221db1 // and v17.16b, v13.16b, v2.16b
 	WORD $0x4e221dd2 // and v18.16b, v14.16b, v2.16b
-	WORD $0x4ea065ef // smax v15.4s, v15.4s, v0.4s
+	WORD $0x4e221df3 // and v19.16b, v15.16b, v2.16b
 	WORD $0x4ea06610 // smax v16.4s, v16.4s, v0.4s
 	WORD $0x4ea06631 // smax v17.4s, v17.4s, v0.4s
 	WORD $0x4ea06652 // smax v18.4s, v18.4s, v0.4s
-	WORD $0x4ea385f3 // add v19.4s, v15.4s, v3.4s
-	WORD $0x4ea38614 // add v20.4s, v16.4s, v3.4s
-	WORD $0x4ea38635 // add v21.4s, v17.4s, v3.4s
-	WORD $0x4ea38656 // add v22.4s, v18.4s, v3.4s
-	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
+	WORD $0x4ea06673 // smax v19.4s, v19.4s, v0.4s
+	WORD $0x4ea48614 // add v20.4s, v16.4s, v4.4s
+	WORD $0x4ea48635 // add v21.4s, v17.4s, v4.4s
+	WORD $0x4ea48656 // add v22.4s, v18.4s, v4.4s
+	WORD $0x4ea48677 // add v23.4s, v19.4s, v4.4s
 	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
 	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
 	WORD $0x4e36d5ce // fadd v14.4s, v14.4s, v22.4s
-	WORD $0x4f2b05ef // sshr v15.4s, v15.4s, #21
+	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
 	WORD $0x4f2b0610 // sshr v16.4s, v16.4s, #21
 	WORD $0x4f2b0631 // sshr v17.4s, v17.4s, #21
 	WORD $0x4f2b0652 // sshr v18.4s, v18.4s, #21
-	WORD $0x4eaf856b // add v11.4s, v11.4s, v15.4s
+	WORD $0x4f2b0673 // sshr v19.4s, v19.4s, #21
 	WORD $0x4eb0858c // add v12.4s, v12.4s, v16.4s
 	WORD $0x4eb185ad // add v13.4s, v13.4s, v17.4s
 	WORD $0x4eb285ce // add v14.4s, v14.4s, v18.4s
-	WORD $0x4e27e4ef // fcmeq v15.4s, v7.4s, v7.4s
-	WORD $0x6e2059ef // mvn v15.16b, v15.16b
-	WORD $0x4e28e510 // fcmeq v16.4s, v8.4s, v8.4s
-	WORD $0x6e205a10 // mvn v16.16b, v16.16b
-	WORD $0x4e29e531 // fcmeq v17.4s, v9.4s, v9.4s
-	WORD $0x6e205a31 // mvn v17.16b, v17.16b
-	WORD $0x4e2ae552 // fcmeq v18.4s, v10.4s, v10.4s
-	WORD $0x6e205a52 // mvn v18.16b, v18.16b
-	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
-	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
-	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
-	WORD $0x4eb21dce // orr v14.16b, v14.16b, v18.16b
-	WORD $0x4e241d6b // and v11.16b, v11.16b, v4.16b
-	WORD $0x4e241d8c // and v12.16b, v12.16b, v4.16b
-	WORD $0x4e241dad // and v13.16b, v13.16b, v4.16b
-	WORD $0x4e241dce // and v14.16b, v14.16b, v4.16b
-	WORD $0x6f2804e7 // ushr v7.4s, v7.4s, #24
+	WORD $0x4eb385ef // add v15.4s, v15.4s, v19.4s
+	WORD $0x4e251d8c // and v12.16b, v12.16b, v5.16b
+	WORD $0x4e251dad // and v13.16b, v13.16b, v5.16b
+	WORD $0x4e251dce // and v14.16b, v14.16b, v5.16b
+	WORD $0x4e251def // and v15.16b, v15.16b, v5.16b
 	WORD $0x6f280508 // ushr v8.4s, v8.4s, #24
 	WORD $0x6f280529 // ushr v9.4s, v9.4s, #24
 	WORD $0x6f28054a // ushr v10.4s, v10.4s, #24
-	WORD $0x4e251ce7 // and v7.16b, v7.16b, v5.16b
-	WORD $0x4e251d08 // and v8.16b, v8.16b, v5.16b
-	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
-	WORD $0x4e251d4a // and v10.16b, v10.16b, v5.16b
-	WORD $0x4ea71d67 // orr v7.16b, v11.16b, v7.16b
+	WORD $0x6f28056b // ushr v11.4s, v11.4s, #24
+	WORD $0x4e261d08 // and v8.16b, v8.16b, v6.16b
+	WORD $0x4e261d29 // and v9.16b, v9.16b, v6.16b
+	WORD $0x4e261d4a // and v10.16b, v10.16b, v6.16b
+	WORD $0x4e261d6b // and v11.16b, v11.16b, v6.16b
 	WORD $0x4ea81d88 // orr v8.16b, v12.16b, v8.16b
 	WORD $0x4ea91da9 // orr v9.16b, v13.16b, v9.16b
 	WORD $0x4eaa1dca // orr v10.16b, v14.16b, v10.16b
-	WORD $0x4e4818e7 // uzp1 v7.8h, v7.8h, v8.8h
-	WORD $0x4e4a1928 // uzp1 v8.8h, v9.8h, v10.8h
-	WORD $0x4e0818e7 // uzp1 v7.16b, v7.16b, v8.16b
-	FMOVQ F7, 0(R0)
+	WORD $0x4eab1deb // orr v11.16b, v15.16b, v11.16b
+	WORD $0x4e491908 // uzp1 v8.8h, v8.8h, v9.8h
+	WORD $0x4e4b1949 // uzp1 v9.8h, v10.8h, v11.8h
+	WORD $0x4e091908 // uzp1 v8.16b, v8.16b, v9.16b
+	FMOVQ F8, 0(R0)
 	ADD $16, R0, R0
 	ADD $64, R1, R1
 	SUB $16, R2, R2
@@ -3256,25 +3249,23 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F7
-	WORD $0x4e261ce8 // and v8.16b, v7.16b, v6.16b
-	WORD $0x4ea16d08 // smin v8.4s, v8.4s, v1.4s
-	WORD $0x4e221d09 // and v9.16b, v8.16b, v2.16b
-	WORD $0x4ea06529 // smax v9.4s, v9.4s, v0.4s
-	WORD $0x4ea3852a // add v10.4s, v9.4s, v3.4s
-	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
-	WORD $0x4f2b0529 // sshr v9.4s, v9.4s, #21
-	WORD $0x4ea98508 // add v8.4s, v8.4s, v9.4s
-	WORD $0x4e27e4e9 // fcmeq v9.4s, v7.4s, v7.4s
-	WORD $0x6e205929 // mvn v9.16b, v9.16b
-	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
-	WORD $0x4e241d08 // and v8.16b, v8.16b, v4.16b
-	WORD $0x6f2804e7 // ushr v7.4s, v7.4s, #24
-	WORD $0x4e251ce7 // and v7.16b, v7.16b, v5.16b
-	WORD $0x4ea71d07 // orr v7.16b, v8.16b, v7.16b
-	WORD $0x4e4718e7 // uzp1 v7.8h, v7.8h, v7.8h
-	WORD $0x4e0718e7 // uzp1 v7.16b, v7.16b, v7.16b
-	FMOVS F7, 0(R0)
+	FMOVQ 0(R1), F8
+	WORD $0x4e271d09 // and v9.16b, v8.16b, v7.16b
+	WORD $0x4ea9f429 // fmin v9.4s, v1.4s, v9.4s
+	WORD $0x4ea36d29 // smin v9.4s, v9.4s, v3.4s
+	WORD $0x4e221d2a // and v10.16b, v9.16b, v2.16b
+	WORD $0x4ea0654a // smax v10.4s, v10.4s, v0.4s
+	WORD $0x4ea4854b // add v11.4s, v10.4s, v4.4s
+	WORD $0x4e2bd529 // fadd v9.4s, v9.4s, v11.4s
+	WORD $0x4f2b054a // sshr v10.4s, v10.4s, #21
+	WORD $0x4eaa8529 // add v9.4s, v9.4s, v10.4s
+	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
+	WORD $0x6f280508 // ushr v8.4s, v8.4s, #24
+	WORD $0x4e261d08 // and v8.16b, v8.16b, v6.16b
+	WORD $0x4ea81d28 // orr v8.16b, v9.16b, v8.16b
+	WORD $0x4e481908 // uzp1 v8.8h, v8.8h, v8.8h
+	WORD $0x4e081908 // uzp1 v8.16b, v8.16b, v8.16b
+	FMOVS F8, 0(R0)
 	ADD $4, R0, R0
 	ADD $16, R1, R1
 	SUB $4, R2, R2
@@ -3286,35 +3277,33 @@ after_vectors:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail
-	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
 	LSL $2, R2, R3
 	ADD R3, R1, R1
 	TBZ $0, R2, after_load1
 	SUB $4, R1, R1
-	FMOVS 0(R1), F8
-	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+	FMOVS 0(R1), F9
+	WORD $0x4e883928 // zip1 v8.4s, v9.4s, v8.4s
 
 after_load1:
 	TBZ $1, R2, after_load2
 	SUB $8, R1, R1
-	FMOVD 0(R1), F8
-	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+	FMOVD 0(R1), F9
+	WORD $0x4ec83928 // zip1 v8.2d, v9.2d, v8.2d
 
 after_load2:
-	WORD $0x4e261ce6 // and v6.16b, v7.16b, v6.16b
-	WORD $0x4ea16cc1 // smin v1.4s, v6.4s, v1.4s
+	WORD $0x4e271d07 // and v7.16b, v8.16b, v7.16b
+	WORD $0x4ea7f421 // fmin v1.4s, v1.4s, v7.4s
+	WORD $0x4ea36c21 // smin v1.4s, v1.4s, v3.4s
 	WORD $0x4e221c22 // and v2.16b, v1.16b, v2.16b
 	WORD $0x4ea06440 // smax v0.4s, v2.4s, v0.4s
-	WORD $0x4ea38402 // add v2.4s, v0.4s, v3.4s
+	WORD $0x4ea48402 // add v2.4s, v0.4s, v4.4s
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	WORD $0x4f2b0400 // sshr v0.4s, v0.4s, #21
 	WORD $0x4ea08420 // add v0.4s, v1.4s, v0.4s
-	WORD $0x4e27e4e1 // fcmeq v1.4s, v7.4s, v7.4s
-	WORD $0x6e205821 // mvn v1.16b, v1.16b
-	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
-	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
-	WORD $0x6f2804e1 // ushr v1.4s, v7.4s, #24
-	WORD $0x4e251c21 // and v1.16b, v1.16b, v5.16b
+	WORD $0x4e251c00 // and v0.16b, v0.16b, v5.16b
+	WORD $0x6f280501 // ushr v1.4s, v8.4s, #24
+	WORD $0x4e261c21 // and v1.16b, v1.16b, v6.16b
 	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
 	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
 	WORD $0x4e001800 // uzp1 v0.16b, v0.16b, v0.16b
@@ -3340,15 +3329,17 @@ DATA convertE5M2F32Constants<>+16(SB)/8, $0x4780000047800000
 DATA convertE5M2F32Constants<>+24(SB)/8, $0x4780000047800000
 DATA convertE5M2F32Constants<>+32(SB)/8, $0x7f8000007f800000
 DATA convertE5M2F32Constants<>+40(SB)/8, $0x7f8000007f800000
-DATA convertE5M2F32Constants<>+48(SB)/8, $0x0a80003c0a80003c
-DATA convertE5M2F32Constants<>+56(SB)/8, $0x0a80003c0a80003c
-DATA convertE5M2F32Constants<>+64(SB)/8, $0x0000007f0000007f
-DATA convertE5M2F32Constants<>+72(SB)/8, $0x0000007f0000007f
-DATA convertE5M2F32Constants<>+80(SB)/8, $0x0000008000000080
-DATA convertE5M2F32Constants<>+88(SB)/8, $0x0000008000000080
-DATA convertE5M2F32Constants<>+96(SB)/8, $0x7fffffff7fffffff
-DATA convertE5M2F32Constants<>+104(SB)/8, $0x7fffffff7fffffff
-GLOBL convertE5M2F32Constants<>(SB), RODATA|NOPTR, $112
+DATA convertE5M2F32Constants<>+48(SB)/8, $0x47c0000047c00000
+DATA convertE5M2F32Constants<>+56(SB)/8, $0x47c0000047c00000
+DATA convertE5M2F32Constants<>+64(SB)/8, $0x0a80003c0a80003c
+DATA convertE5M2F32Constants<>+72(SB)/8, $0x0a80003c0a80003c
+DATA convertE5M2F32Constants<>+80(SB)/8, $0x0000007f0000007f
+DATA convertE5M2F32Constants<>+88(SB)/8, $0x0000007f0000007f
+DATA convertE5M2F32Constants<>+96(SB)/8, $0x0000008000000080
+DATA convertE5M2F32Constants<>+104(SB)/8, $0x0000008000000080
+DATA convertE5M2F32Constants<>+112(SB)/8, $0x7fffffff7fffffff
+DATA convertE5M2F32Constants<>+120(SB)/8, $0x7fffffff7fffffff
+GLOBL convertE5M2F32Constants<>(SB), RODATA|NOPTR, $128
 
 TEXT ·convertE5M2F64(SB), NOSPLIT, $0-24
 	MOVD $convertE5M2F64Constants<>(SB), R26
@@ -3361,6 +3352,7 @@ TEXT ·convertE5M2F64(SB), NOSPLIT, $0-24
 	FMOVQ 96(R26), F6
 	FMOVQ 112(R26), F7
 	FMOVQ 128(R26), F8
+	FMOVQ 144(R26), F9
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
@@ -3371,65 +3363,61 @@ TEXT ·convertE5M2F64(SB), NOSPLIT, $0-24
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F9
-	FMOVQ 16(R1), F10
-	FMOVQ 32(R1), F11
-	FMOVQ 48(R1), F12
-	WORD $0x4e201d2d // and v13.16b, v9.16b, v0.16b
+	FMOVQ 0(R1), F10
+	FMOVQ 16(R1), F11
+	FMOVQ 32(R1), F12
+	FMOVQ 48(R1), F13
 	WORD $0x4e201d4e // and v14.16b, v10.16b, v0.16b
 	WORD $0x4e201d6f // and v15.16b, v11.16b, v0.16b
 	WORD $0x4e201d90 // and v16.16b, v12.16b, v0.16b
-	WORD $0x4ee085ad // add v13.2d, v13.2d, v0.2d
+	WORD $0x4e201db1 // and v17.16b, v13.16b, v0.16b
 	WORD $0x4ee085ce // add v14.2d, v14.2d, v0.2d
 	WORD $0x4ee085ef // add v15.2d, v15.2d, v0.2d
 	WORD $0x4ee08610 // add v16.2d, v16.2d, v0.2d
-	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x4ee08631 // add v17.2d, v17.2d, v0.2d
 	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
 	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
 	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
-	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
 	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
 	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
 	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x0e616929 // fcvtn v9.2s, v9.2d
+	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
 	WORD $0x0e61694a // fcvtn v10.2s, v10.2d
 	WORD $0x0e61696b // fcvtn v11.2s, v11.2d
 	WORD $0x0e61698c // fcvtn v12.2s, v12.2d
-	WORD $0x4eca3929 // zip1 v9.2d, v9.2d, v10.2d
-	WORD $0x4ecc396a // zip1 v10.2d, v11.2d, v12.2d
-	WORD $0x4e281d2b // and v11.16b, v9.16b, v8.16b
-	WORD $0x4e281d4c // and v12.16b, v10.16b, v8.16b
-	WORD $0x4ea36d6b // smin v11.4s, v11.4s, v3.4s
-	WORD $0x4ea36d8c // smin v12.4s, v12.4s, v3.4s
-	WORD $0x4e241d6d // and v13.16b, v11.16b, v4.16b
+	WORD $0x0e6169ad // fcvtn v13.2s, v13.2d
+	WORD $0x4ecb394a // zip1 v10.2d, v10.2d, v11.2d
+	WORD $0x4ecd398b // zip1 v11.2d, v12.2d, v13.2d
+	WORD $0x4e291d4c // and v12.16b, v10.16b, v9.16b
+	WORD $0x4e291d6d // and v13.16b, v11.16b, v9.16b
+	WORD $0x4eacf46c // fmin v12.4s, v3.4s, v12.4s
+	WORD $0x4eadf46d // fmin v13.4s, v3.4s, v13.4s
+	WORD $0x4ea56d8c // smin v12.4s, v12.4s, v5.4s
+	WORD $0x4ea56dad // smin v13.4s, v13.4s, v5.4s
 	WORD $0x4e241d8e // and v14.16b, v12.16b, v4.16b
-	WORD $0x4ea265ad // smax v13.4s, v13.4s, v2.4s
+	WORD $0x4e241daf // and v15.16b, v13.16b, v4.16b
 	WORD $0x4ea265ce // smax v14.4s, v14.4s, v2.4s
-	WORD $0x4ea585af // add v15.4s, v13.4s, v5.4s
-	WORD $0x4ea585d0 // add v16.4s, v14.4s, v5.4s
-	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
+	WORD $0x4ea265ef // smax v15.4s, v15.4s, v2.4s
+	WORD $0x4ea685d0 // add v16.4s, v14.4s, v6.4s
+	WORD $0x4ea685f1 // add v17.4s, v15.4s, v6.4s
 	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
-	WORD $0x4f2b05ad // sshr v13.4s, v13.4s, #21
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
 	WORD $0x4f2b05ce // sshr v14.4s, v14.4s, #21
-	WORD $0x4ead856b // add v11.4s, v11.4s, v13.4s
+	WORD $0x4f2b05ef // sshr v15.4s, v15.4s, #21
 	WORD $0x4eae858c // add v12.4s, v12.4s, v14.4s
-	WORD $0x4e29e52d // fcmeq v13.4s, v9.4s, v9.4s
-	WORD $0x6e2059ad // mvn v13.16b, v13.16b
-	WORD $0x4e2ae54e // fcmeq v14.4s, v10.4s, v10.4s
-	WORD $0x6e2059ce // mvn v14.16b, v14.16b
-	WORD $0x4ead1d6b // orr v11.16b, v11.16b, v13.16b
-	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
-	WORD $0x4e261d6b // and v11.16b, v11.16b, v6.16b
-	WORD $0x4e261d8c // and v12.16b, v12.16b, v6.16b
-	WORD $0x6f280529 // ushr v9.4s, v9.4s, #24
+	WORD $0x4eaf85ad // add v13.4s, v13.4s, v15.4s
+	WORD $0x4e271d8c // and v12.16b, v12.16b, v7.16b
+	WORD $0x4e271dad // and v13.16b, v13.16b, v7.16b
 	WORD $0x6f28054a // ushr v10.4s, v10.4s, #24
-	WORD $0x4e271d29 // and v9.16b, v9.16b, v7.16b
-	WORD $0x4e271d4a // and v10.16b, v10.16b, v7.16b
-	WORD $0x4ea91d69 // orr v9.16b, v11.16b, v9.16b
+	WORD $0x6f28056b // ushr v11.4s, v11.4s, #24
+	WORD $0x4e281d4a // and v10.16b, v10.16b, v8.16b
+	WORD $0x4e281d6b // and v11.16b, v11.16b, v8.16b
 	WORD $0x4eaa1d8a // orr v10.16b, v12.16b, v10.16b
-	WORD $0x4e4a1929 // uzp1 v9.8h, v9.8h, v10.8h
-	WORD $0x4e091929 // uzp1 v9.16b, v9.16b, v9.16b
-	FMOVD F9, 0(R0)
+	WORD $0x4eab1dab // orr v11.16b, v13.16b, v11.16b
+	WORD $0x4e4b194a // uzp1 v10.8h, v10.8h, v11.8h
+	WORD $0x4e0a194a // uzp1 v10.16b, v10.16b, v10.16b
+	FMOVD F10, 0(R0)
 	ADD $8, R0, R0
 	ADD $64, R1, R1
 	SUB $8, R2, R2
@@ -3443,30 +3431,28 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F9
-	WORD $0x4e201d2a // and v10.16b, v9.16b, v0.16b
-	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
-	WORD $0x4eaa1d29 // orr v9.16b, v9.16b, v10.16b
-	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x0e616929 // fcvtn v9.2s, v9.2d
-	WORD $0x4e281d2a // and v10.16b, v9.16b, v8.16b
-	WORD $0x4ea36d4a // smin v10.4s, v10.4s, v3.4s
-	WORD $0x4e241d4b // and v11.16b, v10.16b, v4.16b
-	WORD $0x4ea2656b // smax v11.4s, v11.4s, v2.4s
-	WORD $0x4ea5856c // add v12.4s, v11.4s, v5.4s
-	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	WORD $0x4f2b056b // sshr v11.4s, v11.4s, #21
-	WORD $0x4eab854a // add v10.4s, v10.4s, v11.4s
-	WORD $0x4e29e52b // fcmeq v11.4s, v9.4s, v9.4s
-	WORD $0x6e20596b // mvn v11.16b, v11.16b
+	FMOVQ 0(R1), F10
+	WORD $0x4e201d4b // and v11.16b, v10.16b, v0.16b
+	WORD $0x4ee0856b // add v11.2d, v11.2d, v0.2d
 	WORD $0x4eab1d4a // orr v10.16b, v10.16b, v11.16b
-	WORD $0x4e261d4a // and v10.16b, v10.16b, v6.16b
-	WORD $0x6f280529 // ushr v9.4s, v9.4s, #24
-	WORD $0x4e271d29 // and v9.16b, v9.16b, v7.16b
-	WORD $0x4ea91d49 // orr v9.16b, v10.16b, v9.16b
-	WORD $0x4e491929 // uzp1 v9.8h, v9.8h, v9.8h
-	WORD $0x4e091929 // uzp1 v9.16b, v9.16b, v9.16b
-	FMOVS F9, R3
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x0e61694a // fcvtn v10.2s, v10.2d
+	WORD $0x4e291d4b // and v11.16b, v10.16b, v9.16b
+	WORD $0x4eabf46b // fmin v11.4s, v3.4s, v11.4s
+	WORD $0x4ea56d6b // smin v11.4s, v11.4s, v5.4s
+	WORD $0x4e241d6c // and v12.16b, v11.16b, v4.16b
+	WORD $0x4ea2658c // smax v12.4s, v12.4s, v2.4s
+	WORD $0x4ea6858d // add v13.4s, v12.4s, v6.4s
+	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
+	WORD $0x4f2b058c // sshr v12.4s, v12.4s, #21
+	WORD $0x4eac856b // add v11.4s, v11.4s, v12.4s
+	WORD $0x4e271d6b // and v11.16b, v11.16b, v7.16b
+	WORD $0x6f28054a // ushr v10.4s, v10.4s, #24
+	WORD $0x4e281d4a // and v10.16b, v10.16b, v8.16b
+	WORD $0x4eaa1d6a // orr v10.16b, v11.16b, v10.16b
+	WORD $0x4e4a194a // uzp1 v10.8h, v10.8h, v10.8h
+	WORD $0x4e0a194a // uzp1 v10.16b, v10.16b, v10.16b
+	FMOVS F10, R3
 	MOVH R3, 0(R0)
 	ADD $2, R0, R0
 	ADD $16, R1, R1
@@ -3479,34 +3465,32 @@ after_vectors:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail
-	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x6f00e40a // movi v10.2d, #0
 	LSL $3, R2, R3
 	ADD R3, R1, R1
 	TBZ $0, R2, after_load1
 	SUB $8, R1, R1
-	FMOVD 0(R1), F10
-	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
+	FMOVD 0(R1), F11
+	WORD $0x4eca396a // zip1 v10.2d, v11.2d, v10.2d
 
 after_load1:
-	WORD $0x4e201d2a // and v10.16b, v9.16b, v0.16b
-	WORD $0x4ee08540 // add v0.2d, v10.2d, v0.2d
-	WORD $0x4ea01d20 // orr v0.16b, v9.16b, v0.16b
+	WORD $0x4e201d4b // and v11.16b, v10.16b, v0.16b
+	WORD $0x4ee08560 // add v0.2d, v11.2d, v0.2d
+	WORD $0x4ea01d40 // orr v0.16b, v10.16b, v0.16b
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e616800 // fcvtn v0.2s, v0.2d
-	WORD $0x4e281c01 // and v1.16b, v0.16b, v8.16b
-	WORD $0x4ea36c21 // smin v1.4s, v1.4s, v3.4s
+	WORD $0x4e291c01 // and v1.16b, v0.16b, v9.16b
+	WORD $0x4ea1f461 // fmin v1.4s, v3.4s, v1.4s
+	WORD $0x4ea56c21 // smin v1.4s, v1.4s, v5.4s
 	WORD $0x4e241c23 // and v3.16b, v1.16b, v4.16b
 	WORD $0x4ea26462 // smax v2.4s, v3.4s, v2.4s
-	WORD $0x4ea58443 // add v3.4s, v2.4s, v5.4s
+	WORD $0x4ea68443 // add v3.4s, v2.4s, v6.4s
 	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
 	WORD $0x4f2b0442 // sshr v2.4s, v2.4s, #21
 	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
-	WORD $0x4e20e402 // fcmeq v2.4s, v0.4s, v0.4s
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x4ea21c21 // orr v1.16b, v1.16b, v2.16b
-	WORD $0x4e261c21 // and v1.16b, v1.16b, v6.16b
+	WORD $0x4e271c21 // and v1.16b, v1.16b, v7.16b
 	WORD $0x6f280400 // ushr v0.4s, v0.4s, #24
-	WORD $0x4e271c00 // and v0.16b, v0.16b, v7.16b
+	WORD $0x4e281c00 // and v0.16b, v0.16b, v8.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
 	WORD $0x4e001800 // uzp1 v0.16b, v0.16b, v0.16b
@@ -3529,15 +3513,17 @@ DATA convertE5M2F64Constants<>+48(SB)/8, $0x4780000047800000
 DATA convertE5M2F64Constants<>+56(SB)/8, $0x4780000047800000
 DATA convertE5M2F64Constants<>+64(SB)/8, $0x7f8000007f800000
 DATA convertE5M2F64Constants<>+72(SB)/8, $0x7f8000007f800000
-DATA convertE5M2F64Constants<>+80(SB)/8, $0x0a80003c0a80003c
-DATA convertE5M2F64Constants<>+88(SB)/8, $0x0a80003c0a80003c
-DATA convertE5M2F64Constants<>+96(SB)/8, $0x0000007f0000007f
-DATA convertE5M2F64Constants<>+104(SB)/8, $0x0000007f0000007f
-DATA convertE5M2F64Constants<>+112(SB)/8, $0x0000008000000080
-DATA convertE5M2F64Constants<>+120(SB)/8, $0x0000008000000080
-DATA convertE5M2F64Constants<>+128(SB)/8, $0x7fffffff7fffffff
-DATA convertE5M2F64Constants<>+136(SB)/8, $0x7fffffff7fffffff
-GLOBL convertE5M2F64Constants<>(SB), RODATA|NOPTR, $144
+DATA convertE5M2F64Constants<>+80(SB)/8, $0x47c0000047c00000
+DATA convertE5M2F64Constants<>+88(SB)/8, $0x47c0000047c00000
+DATA convertE5M2F64Constants<>+96(SB)/8, $0x0a80003c0a80003c
+DATA convertE5M2F64Constants<>+104(SB)/8, $0x0a80003c0a80003c
+DATA convertE5M2F64Constants<>+112(SB)/8, $0x0000007f0000007f
+DATA convertE5M2F64Constants<>+120(SB)/8, $0x0000007f0000007f
+DATA convertE5M2F64Constants<>+128(SB)/8, $0x0000008000000080
+DATA convertE5M2F64Constants<>+136(SB)/8, $0x0000008000000080
+DATA convertE5M2F64Constants<>+144(SB)/8, $0x7fffffff7fffffff
+DATA convertE5M2F64Constants<>+152(SB)/8, $0x7fffffff7fffffff
+GLOBL convertE5M2F64Constants<>(SB), RODATA|NOPTR, $160
 
 TEXT ·convertE5M2F16(SB), NOSPLIT, $0-24
 	MOVD $convertE5M2F16Constants<>(SB), R26
@@ -3548,6 +3534,7 @@ TEXT ·convertE5M2F16(SB), NOSPLIT, $0-24
 	FMOVQ 64(R26), F4
 	FMOVQ 80(R26), F5
 	FMOVQ 96(R26), F6
+	FMOVQ 112(R26), F7
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
@@ -3558,78 +3545,70 @@ TEXT ·convertE5M2F16(SB), NOSPLIT, $0-24
 	PCALIGN $16
 
 blocks:
-	FMOVD 0(R1), F7
-	FMOVD 8(R1), F8
-	FMOVD 16(R1), F9
-	FMOVD 24(R1), F10
-	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	FMOVD 0(R1), F8
+	FMOVD 8(R1), F9
+	FMOVD 16(R1), F10
+	FMOVD 24(R1), F11
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
 	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
-	WORD $0x4e261ceb // and v11.16b, v7.16b, v6.16b
-	WORD $0x4e261d0c // and v12.16b, v8.16b, v6.16b
-	WORD $0x4e261d2d // and v13.16b, v9.16b, v6.16b
-	WORD $0x4e261d4e // and v14.16b, v10.16b, v6.16b
-	WORD $0x4ea16d6b // smin v11.4s, v11.4s, v1.4s
-	WORD $0x4ea16d8c // smin v12.4s, v12.4s, v1.4s
-	WORD $0x4ea16dad // smin v13.4s, v13.4s, v1.4s
-	WORD $0x4ea16dce // smin v14.4s, v14.4s, v1.4s
-	WORD $0x4e221d6f // and v15.16b, v11.16b, v2.16b
+	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
+	WORD $0x4e271d0c // and v12.16b, v8.16b, v7.16b
+	WORD $0x4e271d2d // and v13.16b, v9.16b, v7.16b
+	WORD $0x4e271d4e // and v14.16b, v10.16b, v7.16b
+	WORD $0x4e271d6f // and v15.16b, v11.16b, v7.16b
+	WORD $0x4eacf42c // fmin v12.4s, v1.4s, v12.4s
+	WORD $0x4eadf42d // fmin v13.4s, v1.4s, v13.4s
+	WORD $0x4eaef42e // fmin v14.4s, v1.4s, v14.4s
+	WORD $0x4eaff42f // fmin v15.4s, v1.4s, v15.4s
+	WORD $0x4ea36d8c // smin v12.4s, v12.4s, v3.4s
+	WORD $0x4ea36dad // smin v13.4s, v13.4s, v3.4s
+	WORD $0x4ea36dce // smin v14.4s, v14.4s, v3.4s
+	WORD $0x4ea36def // smin v15.4s, v15.4s, v3.4s
 	WORD $0x4e221d90 // and v16.16b, v12.16b, v2.16b
 	WORD $0x4e221db1 // and v17.16b, v13.16b, v2.16b
 	WORD $0x4e221dd2 // and v18.16b, v14.16b, v2.16b
-	WORD $0x4ea065ef // smax v15.4s, v15.4s, v0.4s
+	WORD $0x4e221df3 // and v19.16b, v15.16b, v2.16b
 	WORD $0x4ea06610 // smax v16.4s, v16.4s, v0.4s
 	WORD $0x4ea06631 // smax v17.4s, v17.4s, v0.4s
 	WORD $0x4ea06652 // smax v18.4s, v18.4s, v0.4s
-	WORD $0x4ea385f3 // add v19.4s, v15.4s, v3.4s
-	WORD $0x4ea38614 // add v20.4s, v16.4s, v3.4s
-	WORD $0x4ea38635 // add v21.4s, v17.4s, v3.4s
-	WORD $0x4ea38656 // add v22.4s, v18.4s, v3.4s
-	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
+	WORD $0x4ea06673 // smax v19.4s, v19.4s, v0.4s
+	WORD $0x4ea48614 // add v20.4s, v16.4s, v4.4s
+	WORD $0x4ea48635 // add v21.4s, v17.4s, v4.4s
+	WORD $0x4ea48656 // add v22.4s, v18.4s, v4.4s
+	WORD $0x4ea48677 // add v23.4s, v19.4s, v4.4s
 	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
 	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
 	WORD $0x4e36d5ce // fadd v14.4s, v14.4s, v22.4s
-	WORD $0x4f2b05ef // sshr v15.4s, v15.4s, #21
+	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
 	WORD $0x4f2b0610 // sshr v16.4s, v16.4s, #21
 	WORD $0x4f2b0631 // sshr v17.4s, v17.4s, #21
 	WORD $0x4f2b0652 // sshr v18.4s, v18.4s, #21
-	WORD $0x4eaf856b // add v11.4s, v11.4s, v15.4s
+	WORD $0x4f2b0673 // sshr v19.4s, v19.4s, #21
 	WORD $0x4eb0858c // add v12.4s, v12.4s, v16.4s
 	WORD $0x4eb185ad // add v13.4s, v13.4s, v17.4s
 	WORD $0x4eb285ce // add v14.4s, v14.4s, v18.4s
-	WORD $0x4e27e4ef // fcmeq v15.4s, v7.4s, v7.4s
-	WORD $0x6e2059ef // mvn v15.16b, v15.16b
-	WORD $0x4e28e510 // fcmeq v16.4s, v8.4s, v8.4s
-	WORD $0x6e205a10 // mvn v16.16b, v16.16b
-	WORD $0x4e29e531 // fcmeq v17.4s, v9.4s, v9.4s
-	WORD $0x6e205a31 // mvn v17.16b, v17.16b
-	WORD $0x4e2ae552 // fcmeq v18.4s, v10.4s, v10.4s
-	WORD $0x6e205a52 // mvn v18.16b, v18.16b
-	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
-	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
-	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
-	WORD $0x4eb21dce // orr v14.16b, v14.16b, v18.16b
-	WORD $0x4e241d6b // and v11.16b, v11.16b, v4.16b
-	WORD $0x4e241d8c // and v12.16b, v12.16b, v4.16b
-	WORD $0x4e241dad // and v13.16b, v13.16b, v4.16b
-	WORD $0x4e241dce // and v14.16b, v14.16b, v4.16b
-	WORD $0x6f2804e7 // ushr v7.4s, v7.4s, #24
+	WORD $0x4eb385ef // add v15.4s, v15.4s, v19.4s
+	WORD $0x4e251d8c // and v12.16b, v12.16b, v5.16b
+	WORD $0x4e251dad // and v13.16b, v13.16b, v5.16b
+	WORD $0x4e251dce // and v14.16b, v14.16b, v5.16b
+	WORD $0x4e251def // and v15.16b, v15.16b, v5.16b
 	WORD $0x6f280508 // ushr v8.4s, v8.4s, #24
 	WORD $0x6f280529 // ushr v9.4s, v9.4s, #24
 	WORD $0x6f28054a // ushr v10.4s, v10.4s, #24
-	WORD $0x4e251ce7 // and v7.16b, v7.16b, v5.16b
-	WORD $0x4e251d08 // and v8.16b, v8.16b, v5.16b
-	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
-	WORD $0x4e251d4a // and v10.16b, v10.16b, v5.16b
-	WORD $0x4ea71d67 // orr v7.16b, v11.16b, v7.16b
+	WORD $0x6f28056b // ushr v11.4s, v11.4s, #24
+	WORD $0x4e261d08 // and v8.16b, v8.16b, v6.16b
+	WORD $0x4e261d29 // and v9.16b, v9.16b, v6.16b
+	WORD $0x4e261d4a // and v10.16b, v10.16b, v6.16b
+	WORD $0x4e261d6b // and v11.16b, v11.16b, v6.16b
 	WORD $0x4ea81d88 // orr v8.16b, v12.16b, v8.16b
 	WORD $0x4ea91da9 // orr v9.16b, v13.16b, v9.16b
 	WORD $0x4eaa1dca // orr v10.16b, v14.16b, v10.16b
-	WORD $0x4e4818e7 // uzp1 v7.8h, v7.8h, v8.8h
-	WORD $0x4e4a1928 // uzp1 v8.8h, v9.8h, v10.8h
-	WORD $0x4e0818e7 // uzp1 v7.16b, v7.16b, v8.16b
-	FMOVQ F7, 0(R0)
+	WORD $0x4eab1deb // orr v11.16b, v15.16b, v11.16b
+	WORD $0x4e491908 // uzp1 v8.8h, v8.8h, v9.8h
+	WORD $0x4e4b1949 // uzp1 v9.8h, v10.8h, v11.8h
+	WORD $0x4e091908 // uzp1 v8.16b, v8.16b, v9.16b
+	FMOVQ F8, 0(R0)
 	ADD $16, R0, R0
 	ADD $32, R1, R1
 	SUB $16, R2, R2
@@ -3643,26 +3622,24 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVD 0(R1), F7
-	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	WORD $0x4e261ce8 // and v8.16b, v7.16b, v6.16b
-	WORD $0x4ea16d08 // smin v8.4s, v8.4s, v1.4s
-	WORD $0x4e221d09 // and v9.16b, v8.16b, v2.16b
-	WORD $0x4ea06529 // smax v9.4s, v9.4s, v0.4s
-	WORD $0x4ea3852a // add v10.4s, v9.4s, v3.4s
-	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
-	WORD $0x4f2b0529 // sshr v9.4s, v9.4s, #21
-	WORD $0x4ea98508 // add v8.4s, v8.4s, v9.4s
-	WORD $0x4e27e4e9 // fcmeq v9.4s, v7.4s, v7.4s
-	WORD $0x6e205929 // mvn v9.16b, v9.16b
-	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
-	WORD $0x4e241d08 // and v8.16b, v8.16b, v4.16b
-	WORD $0x6f2804e7 // ushr v7.4s, v7.4s, #24
-	WORD $0x4e251ce7 // and v7.16b, v7.16b, v5.16b
-	WORD $0x4ea71d07 // orr v7.16b, v8.16b, v7.16b
-	WORD $0x4e4718e7 // uzp1 v7.8h, v7.8h, v7.8h
-	WORD $0x4e0718e7 // uzp1 v7.16b, v7.16b, v7.16b
-	FMOVS F7, 0(R0)
+	FMOVD 0(R1), F8
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	WORD $0x4e271d09 // and v9.16b, v8.16b, v7.16b
+	WORD $0x4ea9f429 // fmin v9.4s, v1.4s, v9.4s
+	WORD $0x4ea36d29 // smin v9.4s, v9.4s, v3.4s
+	WORD $0x4e221d2a // and v10.16b, v9.16b, v2.16b
+	WORD $0x4ea0654a // smax v10.4s, v10.4s, v0.4s
+	WORD $0x4ea4854b // add v11.4s, v10.4s, v4.4s
+	WORD $0x4e2bd529 // fadd v9.4s, v9.4s, v11.4s
+	WORD $0x4f2b054a // sshr v10.4s, v10.4s, #21
+	WORD $0x4eaa8529 // add v9.4s, v9.4s, v10.4s
+	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
+	WORD $0x6f280508 // ushr v8.4s, v8.4s, #24
+	WORD $0x4e261d08 // and v8.16b, v8.16b, v6.16b
+	WORD $0x4ea81d28 // orr v8.16b, v9.16b, v8.16b
+	WORD $0x4e481908 // uzp1 v8.8h, v8.8h, v8.8h
+	WORD $0x4e081908 // uzp1 v8.16b, v8.16b, v8.16b
+	FMOVS F8, 0(R0)
 	ADD $4, R0, R0
 	ADD $8, R1, R1
 	SUB $4, R2, R2
@@ -3674,37 +3651,35 @@ after_vectors:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail
-	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
 	LSL $1, R2, R3
 	ADD R3, R1, R1
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F8
-	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+	FMOVD R3, F9
+	WORD $0x4e483928 // zip1 v8.8h, v9.8h, v8.8h
 
 after_load1:
 	TBZ $1, R2, after_load2
 	SUB $4, R1, R1
-	FMOVS 0(R1), F8
-	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+	FMOVS 0(R1), F9
+	WORD $0x4e883928 // zip1 v8.4s, v9.4s, v8.4s
 
 after_load2:
-	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	WORD $0x4e261ce6 // and v6.16b, v7.16b, v6.16b
-	WORD $0x4ea16cc1 // smin v1.4s, v6.4s, v1.4s
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	WORD $0x4e271d07 // and v7.16b, v8.16b, v7.16b
+	WORD $0x4ea7f421 // fmin v1.4s, v1.4s, v7.4s
+	WORD $0x4ea36c21 // smin v1.4s, v1.4s, v3.4s
 	WORD $0x4e221c22 // and v2.16b, v1.16b, v2.16b
 	WORD $0x4ea06440 // smax v0.4s, v2.4s, v0.4s
-	WORD $0x4ea38402 // add v2.4s, v0.4s, v3.4s
+	WORD $0x4ea48402 // add v2.4s, v0.4s, v4.4s
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	WORD $0x4f2b0400 // sshr v0.4s, v0.4s, #21
 	WORD $0x4ea08420 // add v0.4s, v1.4s, v0.4s
-	WORD $0x4e27e4e1 // fcmeq v1.4s, v7.4s, v7.4s
-	WORD $0x6e205821 // mvn v1.16b, v1.16b
-	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
-	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
-	WORD $0x6f2804e1 // ushr v1.4s, v7.4s, #24
-	WORD $0x4e251c21 // and v1.16b, v1.16b, v5.16b
+	WORD $0x4e251c00 // and v0.16b, v0.16b, v5.16b
+	WORD $0x6f280501 // ushr v1.4s, v8.4s, #24
+	WORD $0x4e261c21 // and v1.16b, v1.16b, v6.16b
 	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
 	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
 	WORD $0x4e001800 // uzp1 v0.16b, v0.16b, v0.16b
@@ -3730,15 +3705,17 @@ DATA convertE5M2F16Constants<>+16(SB)/8, $0x4780000047800000
 DATA convertE5M2F16Constants<>+24(SB)/8, $0x4780000047800000
 DATA convertE5M2F16Constants<>+32(SB)/8, $0x7f8000007f800000
 DATA convertE5M2F16Constants<>+40(SB)/8, $0x7f8000007f800000
-DATA convertE5M2F16Constants<>+48(SB)/8, $0x0a80003c0a80003c
-DATA convertE5M2F16Constants<>+56(SB)/8, $0x0a80003c0a80003c
-DATA convertE5M2F16Constants<>+64(SB)/8, $0x0000007f0000007f
-DATA convertE5M2F16Constants<>+72(SB)/8, $0x0000007f0000007f
-DATA convertE5M2F16Constants<>+80(SB)/8, $0x0000008000000080
-DATA convertE5M2F16Constants<>+88(SB)/8, $0x0000008000000080
-DATA convertE5M2F16Constants<>+96(SB)/8, $0x7fffffff7fffffff
-DATA convertE5M2F16Constants<>+104(SB)/8, $0x7fffffff7fffffff
-GLOBL convertE5M2F16Constants<>(SB), RODATA|NOPTR, $112
+DATA convertE5M2F16Constants<>+48(SB)/8, $0x47c0000047c00000
+DATA convertE5M2F16Constants<>+56(SB)/8, $0x47c0000047c00000
+DATA convertE5M2F16Constants<>+64(SB)/8, $0x0a80003c0a80003c
+DATA convertE5M2F16Constants<>+72(SB)/8, $0x0a80003c0a80003c
+DATA convertE5M2F16Constants<>+80(SB)/8, $0x0000007f0000007f
+DATA convertE5M2F16Constants<>+88(SB)/8, $0x0000007f0000007f
+DATA convertE5M2F16Constants<>+96(SB)/8, $0x0000008000000080
+DATA convertE5M2F16Constants<>+104(SB)/8, $0x0000008000000080
+DATA convertE5M2F16Constants<>+112(SB)/8, $0x7fffffff7fffffff
+DATA convertE5M2F16Constants<>+120(SB)/8, $0x7fffffff7fffffff
+GLOBL convertE5M2F16Constants<>(SB), RODATA|NOPTR, $128
 
 TEXT ·convertE5M2BF16(SB), NOSPLIT, $0-24
 	MOVD $convertE5M2BF16Constants<>(SB), R26
@@ -3749,6 +3726,7 @@ TEXT ·convertE5M2BF16(SB), NOSPLIT, $0-24
 	FMOVQ 64(R26), F4
 	FMOVQ 80(R26), F5
 	FMOVQ 96(R26), F6
+	FMOVQ 112(R26), F7
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
@@ -3759,82 +3737,74 @@ TEXT ·convertE5M2BF16(SB), NOSPLIT, $0-24
 	PCALIGN $16
 
 blocks:
-	FMOVD 0(R1), F7
-	FMOVD 8(R1), F8
-	FMOVD 16(R1), F9
-	FMOVD 24(R1), F10
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	FMOVD 0(R1), F8
+	FMOVD 8(R1), F9
+	FMOVD 16(R1), F10
+	FMOVD 24(R1), F11
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
 	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
 	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
 	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
 	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
-	WORD $0x4e261ceb // and v11.16b, v7.16b, v6.16b
-	WORD $0x4e261d0c // and v12.16b, v8.16b, v6.16b
-	WORD $0x4e261d2d // and v13.16b, v9.16b, v6.16b
-	WORD $0x4e261d4e // and v14.16b, v10.16b, v6.16b
-	WORD $0x4ea16d6b // smin v11.4s, v11.4s, v1.4s
-	WORD $0x4ea16d8c // smin v12.4s, v12.4s, v1.4s
-	WORD $0x4ea16dad // smin v13.4s, v13.4s, v1.4s
-	WORD $0x4ea16dce // smin v14.4s, v14.4s, v1.4s
-	WORD $0x4e221d6f // and v15.16b, v11.16b, v2.16b
+	WORD $0x4f30556b // shl v11.4s, v11.4s, #16
+	WORD $0x4e271d0c // and v12.16b, v8.16b, v7.16b
+	WORD $0x4e271d2d // and v13.16b, v9.16b, v7.16b
+	WORD $0x4e271d4e // and v14.16b, v10.16b, v7.16b
+	WORD $0x4e271d6f // and v15.16b, v11.16b, v7.16b
+	WORD $0x4eacf42c // fmin v12.4s, v1.4s, v12.4s
+	WORD $0x4eadf42d // fmin v13.4s, v1.4s, v13.4s
+	WORD $0x4eaef42e // fmin v14.4s, v1.4s, v14.4s
+	WORD $0x4eaff42f // fmin v15.4s, v1.4s, v15.4s
+	WORD $0x4ea36d8c // smin v12.4s, v12.4s, v3.4s
+	WORD $0x4ea36dad // smin v13.4s, v13.4s, v3.4s
+	WORD $0x4ea36dce // smin v14.4s, v14.4s, v3.4s
+	WORD $0x4ea36def // smin v15.4s, v15.4s, v3.4s
 	WORD $0x4e221d90 // and v16.16b, v12.16b, v2.16b
 	WORD $0x4e221db1 // and v17.16b, v13.16b, v2.16b
 	WORD $0x4e221dd2 // and v18.16b, v14.16b, v2.16b
-	WORD $0x4ea065ef // smax v15.4s, v15.4s, v0.4s
+	WORD $0x4e221df3 // and v19.16b, v15.16b, v2.16b
 	WORD $0x4ea06610 // smax v16.4s, v16.4s, v0.4s
 	WORD $0x4ea06631 // smax v17.4s, v17.4s, v0.4s
 	WORD $0x4ea06652 // smax v18.4s, v18.4s, v0.4s
-	WORD $0x4ea385f3 // add v19.4s, v15.4s, v3.4s
-	WORD $0x4ea38614 // add v20.4s, v16.4s, v3.4s
-	WORD $0x4ea38635 // add v21.4s, v17.4s, v3.4s
-	WORD $0x4ea38656 // add v22.4s, v18.4s, v3.4s
-	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
+	WORD $0x4ea06673 // smax v19.4s, v19.4s, v0.4s
+	WORD $0x4ea48614 // add v20.4s, v16.4s, v4.4s
+	WORD $0x4ea48635 // add v21.4s, v17.4s, v4.4s
+	WORD $0x4ea48656 // add v22.4s, v18.4s, v4.4s
+	WORD $0x4ea48677 // add v23.4s, v19.4s, v4.4s
 	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
 	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
 	WORD $0x4e36d5ce // fadd v14.4s, v14.4s, v22.4s
-	WORD $0x4f2b05ef // sshr v15.4s, v15.4s, #21
+	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
 	WORD $0x4f2b0610 // sshr v16.4s, v16.4s, #21
 	WORD $0x4f2b0631 // sshr v17.4s, v17.4s, #21
 	WORD $0x4f2b0652 // sshr v18.4s, v18.4s, #21
-	WORD $0x4eaf856b // add v11.4s, v11.4s, v15.4s
+	WORD $0x4f2b0673 // sshr v19.4s, v19.4s, #21
 	WORD $0x4eb0858c // add v12.4s, v12.4s, v16.4s
 	WORD $0x4eb185ad // add v13.4s, v13.4s, v17.4s
 	WORD $0x4eb285ce // add v14.4s, v14.4s, v18.4s
-	WORD $0x4e27e4ef // fcmeq v15.4s, v7.4s, v7.4s
-	WORD $0x6e2059ef // mvn v15.16b, v15.16b
-	WORD $0x4e28e510 // fcmeq v16.4s, v8.4s, v8.4s
-	WORD $0x6e205a10 // mvn v16.16b, v16.16b
-	WORD $0x4e29e531 // fcmeq v17.4s, v9.4s, v9.4s
-	WORD $0x6e205a31 // mvn v17.16b, v17.16b
-	WORD $0x4e2ae552 // fcmeq v18.4s, v10.4s, v10.4s
-	WORD $0x6e205a52 // mvn v18.16b, v18.16b
-	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
-	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
-	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
-	WORD $0x4eb21dce // orr v14.16b, v14.16b, v18.16b
-	WORD $0x4e241d6b // and v11.16b, v11.16b, v4.16b
-	WORD $0x4e241d8c // and v12.16b, v12.16b, v4.16b
-	WORD $0x4e241dad // and v13.16b, v13.16b, v4.16b
-	WORD $0x4e241dce // and v14.16b, v14.16b, v4.16b
-	WORD $0x6f2804e7 // ushr v7.4s, v7.4s, #24
+	WORD $0x4eb385ef // add v15.4s, v15.4s, v19.4s
+	WORD $0x4e251d8c // and v12.16b, v12.16b, v5.16b
+	WORD $0x4e251dad // and v13.16b, v13.16b, v5.16b
+	WORD $0x4e251dce // and v14.16b, v14.16b, v5.16b
+	WORD $0x4e251def // and v15.16b, v15.16b, v5.16b
 	WORD $0x6f280508 // ushr v8.4s, v8.4s, #24
 	WORD $0x6f280529 // ushr v9.4s, v9.4s, #24
 	WORD $0x6f28054a // ushr v10.4s, v10.4s, #24
-	WORD $0x4e251ce7 // and v7.16b, v7.16b, v5.16b
-	WORD $0x4e251d08 // and v8.16b, v8.16b, v5.16b
-	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
-	WORD $0x4e251d4a // and v10.16b, v10.16b, v5.16b
-	WORD $0x4ea71d67 // orr v7.16b, v11.16b, v7.16b
+	WORD $0x6f28056b // ushr v11.4s, v11.4s, #24
+	WORD $0x4e261d08 // and v8.16b, v8.16b, v6.16b
+	WORD $0x4e261d29 // and v9.16b, v9.16b, v6.16b
+	WORD $0x4e261d4a // and v10.16b, v10.16b, v6.16b
+	WORD $0x4e261d6b // and v11.16b, v11.16b, v6.16b
 	WORD $0x4ea81d88 // orr v8.16b, v12.16b, v8.16b
 	WORD $0x4ea91da9 // orr v9.16b, v13.16b, v9.16b
 	WORD $0x4eaa1dca // orr v10.16b, v14.16b, v10.16b
-	WORD $0x4e4818e7 // uzp1 v7.8h, v7.8h, v8.8h
-	WORD $0x4e4a1928 // uzp1 v8.8h, v9.8h, v10.8h
-	WORD $0x4e0818e7 // uzp1 v7.16b, v7.16b, v8.16b
-	FMOVQ F7, 0(R0)
+	WORD $0x4eab1deb // orr v11.16b, v15.16b, v11.16b
+	WORD $0x4e491908 // uzp1 v8.8h, v8.8h, v9.8h
+	WORD $0x4e4b1949 // uzp1 v9.8h, v10.8h, v11.8h
+	WORD $0x4e091908 // uzp1 v8.16b, v8.16b, v9.16b
+	FMOVQ F8, 0(R0)
 	ADD $16, R0, R0
 	ADD $32, R1, R1
 	SUB $16, R2, R2
@@ -3848,27 +3818,25 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVD 0(R1), F7
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
-	WORD $0x4e261ce8 // and v8.16b, v7.16b, v6.16b
-	WORD $0x4ea16d08 // smin v8.4s, v8.4s, v1.4s
-	WORD $0x4e221d09 // and v9.16b, v8.16b, v2.16b
-	WORD $0x4ea06529 // smax v9.4s, v9.4s, v0.4s
-	WORD $0x4ea3852a // add v10.4s, v9.4s, v3.4s
-	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
-	WORD $0x4f2b0529 // sshr v9.4s, v9.4s, #21
-	WORD $0x4ea98508 // add v8.4s, v8.4s, v9.4s
-	WORD $0x4e27e4e9 // fcmeq v9.4s, v7.4s, v7.4s
-	WORD $0x6e205929 // mvn v9.16b, v9.16b
-	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
-	WORD $0x4e241d08 // and v8.16b, v8.16b, v4.16b
-	WORD $0x6f2804e7 // ushr v7.4s, v7.4s, #24
-	WORD $0x4e251ce7 // and v7.16b, v7.16b, v5.16b
-	WORD $0x4ea71d07 // orr v7.16b, v8.16b, v7.16b
-	WORD $0x4e4718e7 // uzp1 v7.8h, v7.8h, v7.8h
-	WORD $0x4e0718e7 // uzp1 v7.16b, v7.16b, v7.16b
-	FMOVS F7, 0(R0)
+	FMOVD 0(R1), F8
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
+	WORD $0x4e271d09 // and v9.16b, v8.16b, v7.16b
+	WORD $0x4ea9f429 // fmin v9.4s, v1.4s, v9.4s
+	WORD $0x4ea36d29 // smin v9.4s, v9.4s, v3.4s
+	WORD $0x4e221d2a // and v10.16b, v9.16b, v2.16b
+	WORD $0x4ea0654a // smax v10.4s, v10.4s, v0.4s
+	WORD $0x4ea4854b // add v11.4s, v10.4s, v4.4s
+	WORD $0x4e2bd529 // fadd v9.4s, v9.4s, v11.4s
+	WORD $0x4f2b054a // sshr v10.4s, v10.4s, #21
+	WORD $0x4eaa8529 // add v9.4s, v9.4s, v10.4s
+	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
+	WORD $0x6f280508 // ushr v8.4s, v8.4s, #24
+	WORD $0x4e261d08 // and v8.16b, v8.16b, v6.16b
+	WORD $0x4ea81d28 // orr v8.16b, v9.16b, v8.16b
+	WORD $0x4e481908 // uzp1 v8.8h, v8.8h, v8.8h
+	WORD $0x4e081908 // uzp1 v8.16b, v8.16b, v8.16b
+	FMOVS F8, 0(R0)
 	ADD $4, R0, R0
 	ADD $8, R1, R1
 	SUB $4, R2, R2
@@ -3880,38 +3848,36 @@ after_vectors:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail
-	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
 	LSL $1, R2, R3
 	ADD R3, R1, R1
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F8
-	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+	FMOVD R3, F9
+	WORD $0x4e483928 // zip1 v8.8h, v9.8h, v8.8h
 
 after_load1:
 	TBZ $1, R2, after_load2
 	SUB $4, R1, R1
-	FMOVS 0(R1), F8
-	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+	FMOVS 0(R1), F9
+	WORD $0x4e883928 // zip1 v8.4s, v9.4s, v8.4s
 
 after_load2:
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
-	WORD $0x4e261ce6 // and v6.16b, v7.16b, v6.16b
-	WORD $0x4ea16cc1 // smin v1.4s, v6.4s, v1.4s
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
+	WORD $0x4e271d07 // and v7.16b, v8.16b, v7.16b
+	WORD $0x4ea7f421 // fmin v1.4s, v1.4s, v7.4s
+	WORD $0x4ea36c21 // smin v1.4s, v1.4s, v3.4s
 	WORD $0x4e221c22 // and v2.16b, v1.16b, v2.16b
 	WORD $0x4ea06440 // smax v0.4s, v2.4s, v0.4s
-	WORD $0x4ea38402 // add v2.4s, v0.4s, v3.4s
+	WORD $0x4ea48402 // add v2.4s, v0.4s, v4.4s
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	WORD $0x4f2b0400 // sshr v0.4s, v0.4s, #21
 	WORD $0x4ea08420 // add v0.4s, v1.4s, v0.4s
-	WORD $0x4e27e4e1 // fcmeq v1.4s, v7.4s, v7.4s
-	WORD $0x6e205821 // mvn v1.16b, v1.16b
-	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
-	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
-	WORD $0x6f2804e1 // ushr v1.4s, v7.4s, #24
-	WORD $0x4e251c21 // and v1.16b, v1.16b, v5.16b
+	WORD $0x4e251c00 // and v0.16b, v0.16b, v5.16b
+	WORD $0x6f280501 // ushr v1.4s, v8.4s, #24
+	WORD $0x4e261c21 // and v1.16b, v1.16b, v6.16b
 	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
 	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
 	WORD $0x4e001800 // uzp1 v0.16b, v0.16b, v0.16b
@@ -3937,15 +3903,17 @@ DATA convertE5M2BF16Constants<>+16(SB)/8, $0x4780000047800000
 DATA convertE5M2BF16Constants<>+24(SB)/8, $0x4780000047800000
 DATA convertE5M2BF16Constants<>+32(SB)/8, $0x7f8000007f800000
 DATA convertE5M2BF16Constants<>+40(SB)/8, $0x7f8000007f800000
-DATA convertE5M2BF16Constants<>+48(SB)/8, $0x0a80003c0a80003c
-DATA convertE5M2BF16Constants<>+56(SB)/8, $0x0a80003c0a80003c
-DATA convertE5M2BF16Constants<>+64(SB)/8, $0x0000007f0000007f
-DATA convertE5M2BF16Constants<>+72(SB)/8, $0x0000007f0000007f
-DATA convertE5M2BF16Constants<>+80(SB)/8, $0x0000008000000080
-DATA convertE5M2BF16Constants<>+88(SB)/8, $0x0000008000000080
-DATA convertE5M2BF16Constants<>+96(SB)/8, $0x7fffffff7fffffff
-DATA convertE5M2BF16Constants<>+104(SB)/8, $0x7fffffff7fffffff
-GLOBL convertE5M2BF16Constants<>(SB), RODATA|NOPTR, $112
+DATA convertE5M2BF16Constants<>+48(SB)/8, $0x47c0000047c00000
+DATA convertE5M2BF16Constants<>+56(SB)/8, $0x47c0000047c00000
+DATA convertE5M2BF16Constants<>+64(SB)/8, $0x0a80003c0a80003c
+DATA convertE5M2BF16Constants<>+72(SB)/8, $0x0a80003c0a80003c
+DATA convertE5M2BF16Constants<>+80(SB)/8, $0x0000007f0000007f
+DATA convertE5M2BF16Constants<>+88(SB)/8, $0x0000007f0000007f
+DATA convertE5M2BF16Constants<>+96(SB)/8, $0x0000008000000080
+DATA convertE5M2BF16Constants<>+104(SB)/8, $0x0000008000000080
+DATA convertE5M2BF16Constants<>+112(SB)/8, $0x7fffffff7fffffff
+DATA convertE5M2BF16Constants<>+120(SB)/8, $0x7fffffff7fffffff
+GLOBL convertE5M2BF16Constants<>(SB), RODATA|NOPTR, $128
 
 TEXT ·convertE5M2E4M3(SB), NOSPLIT, $0-24
 	MOVD $convertE5M2E4M3Constants<>(SB), R26
@@ -3960,6 +3928,7 @@ TEXT ·convertE5M2E4M3(SB), NOSPLIT, $0-24
 	FMOVQ 128(R26), F8
 	FMOVQ 144(R26), F9
 	FMOVQ 160(R26), F10
+	FMOVQ 176(R26), F11
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
@@ -3970,106 +3939,98 @@ TEXT ·convertE5M2E4M3(SB), NOSPLIT, $0-24
 	PCALIGN $16
 
 blocks:
-	FMOVS 0(R1), F11
-	FMOVS 4(R1), F12
-	FMOVS 8(R1), F13
-	FMOVS 12(R1), F14
-	WORD $0x0f08a56b // sxtl v11.8h, v11.8b
+	FMOVS 0(R1), F12
+	FMOVS 4(R1), F13
+	FMOVS 8(R1), F14
+	FMOVS 12(R1), F15
 	WORD $0x0f08a58c // sxtl v12.8h, v12.8b
 	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
 	WORD $0x0f08a5ce // sxtl v14.8h, v14.8b
-	WORD $0x4f17556b // shl v11.8h, v11.8h, #7
+	WORD $0x0f08a5ef // sxtl v15.8h, v15.8b
 	WORD $0x4f17558c // shl v12.8h, v12.8h, #7
 	WORD $0x4f1755ad // shl v13.8h, v13.8h, #7
 	WORD $0x4f1755ce // shl v14.8h, v14.8h, #7
-	WORD $0x4e291d6b // and v11.16b, v11.16b, v9.16b
-	WORD $0x4e291d8c // and v12.16b, v12.16b, v9.16b
-	WORD $0x4e291dad // and v13.16b, v13.16b, v9.16b
-	WORD $0x4e291dce // and v14.16b, v14.16b, v9.16b
-	WORD $0x4e68856f // add v15.8h, v11.8h, v8.8h
-	WORD $0x4e688590 // add v16.8h, v12.8h, v8.8h
-	WORD $0x4e6885b1 // add v17.8h, v13.8h, v8.8h
-	WORD $0x4e6885d2 // add v18.8h, v14.8h, v8.8h
-	WORD $0x4e241def // and v15.16b, v15.16b, v4.16b
-	WORD $0x4e241e10 // and v16.16b, v16.16b, v4.16b
-	WORD $0x4e241e31 // and v17.16b, v17.16b, v4.16b
-	WORD $0x4e241e52 // and v18.16b, v18.16b, v4.16b
-	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4f1755ef // shl v15.8h, v15.8h, #7
+	WORD $0x4e2a1d8c // and v12.16b, v12.16b, v10.16b
+	WORD $0x4e2a1dad // and v13.16b, v13.16b, v10.16b
+	WORD $0x4e2a1dce // and v14.16b, v14.16b, v10.16b
+	WORD $0x4e2a1def // and v15.16b, v15.16b, v10.16b
+	WORD $0x4e698590 // add v16.8h, v12.8h, v9.8h
+	WORD $0x4e6985b1 // add v17.8h, v13.8h, v9.8h
+	WORD $0x4e6985d2 // add v18.8h, v14.8h, v9.8h
+	WORD $0x4e6985f3 // add v19.8h, v15.8h, v9.8h
+	WORD $0x4e251e10 // and v16.16b, v16.16b, v5.16b
+	WORD $0x4e251e31 // and v17.16b, v17.16b, v5.16b
+	WORD $0x4e251e52 // and v18.16b, v18.16b, v5.16b
+	WORD $0x4e251e73 // and v19.16b, v19.16b, v5.16b
 	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
 	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
 	WORD $0x4eb21dce // orr v14.16b, v14.16b, v18.16b
-	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
+	WORD $0x4eb31def // orr v15.16b, v15.16b, v19.16b
 	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
 	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
 	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
-	WORD $0x6e21dd6b // fmul v11.4s, v11.4s, v1.4s
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
 	WORD $0x6e21dd8c // fmul v12.4s, v12.4s, v1.4s
 	WORD $0x6e21ddad // fmul v13.4s, v13.4s, v1.4s
 	WORD $0x6e21ddce // fmul v14.4s, v14.4s, v1.4s
-	WORD $0x4e2a1d6f // and v15.16b, v11.16b, v10.16b
-	WORD $0x4e2a1d90 // and v16.16b, v12.16b, v10.16b
-	WORD $0x4e2a1db1 // and v17.16b, v13.16b, v10.16b
-	WORD $0x4e2a1dd2 // and v18.16b, v14.16b, v10.16b
-	WORD $0x4ea26def // smin v15.4s, v15.4s, v2.4s
-	WORD $0x4ea26e10 // smin v16.4s, v16.4s, v2.4s
-	WORD $0x4ea26e31 // smin v17.4s, v17.4s, v2.4s
-	WORD $0x4ea26e52 // smin v18.4s, v18.4s, v2.4s
-	WORD $0x4e231df3 // and v19.16b, v15.16b, v3.16b
+	WORD $0x6e21ddef // fmul v15.4s, v15.4s, v1.4s
+	WORD $0x4e2b1d90 // and v16.16b, v12.16b, v11.16b
+	WORD $0x4e2b1db1 // and v17.16b, v13.16b, v11.16b
+	WORD $0x4e2b1dd2 // and v18.16b, v14.16b, v11.16b
+	WORD $0x4e2b1df3 // and v19.16b, v15.16b, v11.16b
+	WORD $0x4eb0f450 // fmin v16.4s, v2.4s, v16.4s
+	WORD $0x4eb1f451 // fmin v17.4s, v2.4s, v17.4s
+	WORD $0x4eb2f452 // fmin v18.4s, v2.4s, v18.4s
+	WORD $0x4eb3f453 // fmin v19.4s, v2.4s, v19.4s
+	WORD $0x4ea46e10 // smin v16.4s, v16.4s, v4.4s
+	WORD $0x4ea46e31 // smin v17.4s, v17.4s, v4.4s
+	WORD $0x4ea46e52 // smin v18.4s, v18.4s, v4.4s
+	WORD $0x4ea46e73 // smin v19.4s, v19.4s, v4.4s
 	WORD $0x4e231e14 // and v20.16b, v16.16b, v3.16b
 	WORD $0x4e231e35 // and v21.16b, v17.16b, v3.16b
 	WORD $0x4e231e56 // and v22.16b, v18.16b, v3.16b
-	WORD $0x4ea06673 // smax v19.4s, v19.4s, v0.4s
+	WORD $0x4e231e77 // and v23.16b, v19.16b, v3.16b
 	WORD $0x4ea06694 // smax v20.4s, v20.4s, v0.4s
 	WORD $0x4ea066b5 // smax v21.4s, v21.4s, v0.4s
 	WORD $0x4ea066d6 // smax v22.4s, v22.4s, v0.4s
-	WORD $0x4ea58677 // add v23.4s, v19.4s, v5.4s
-	WORD $0x4ea58698 // add v24.4s, v20.4s, v5.4s
-	WORD $0x4ea586b9 // add v25.4s, v21.4s, v5.4s
-	WORD $0x4ea586da // add v26.4s, v22.4s, v5.4s
-	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
+	WORD $0x4ea066f7 // smax v23.4s, v23.4s, v0.4s
+	WORD $0x4ea68698 // add v24.4s, v20.4s, v6.4s
+	WORD $0x4ea686b9 // add v25.4s, v21.4s, v6.4s
+	WORD $0x4ea686da // add v26.4s, v22.4s, v6.4s
+	WORD $0x4ea686fb // add v27.4s, v23.4s, v6.4s
 	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
 	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
 	WORD $0x4e3ad652 // fadd v18.4s, v18.4s, v26.4s
-	WORD $0x4f2b0673 // sshr v19.4s, v19.4s, #21
+	WORD $0x4e3bd673 // fadd v19.4s, v19.4s, v27.4s
 	WORD $0x4f2b0694 // sshr v20.4s, v20.4s, #21
 	WORD $0x4f2b06b5 // sshr v21.4s, v21.4s, #21
 	WORD $0x4f2b06d6 // sshr v22.4s, v22.4s, #21
-	WORD $0x4eb385ef // add v15.4s, v15.4s, v19.4s
+	WORD $0x4f2b06f7 // sshr v23.4s, v23.4s, #21
 	WORD $0x4eb48610 // add v16.4s, v16.4s, v20.4s
 	WORD $0x4eb58631 // add v17.4s, v17.4s, v21.4s
 	WORD $0x4eb68652 // add v18.4s, v18.4s, v22.4s
-	WORD $0x4e2be573 // fcmeq v19.4s, v11.4s, v11.4s
-	WORD $0x6e205a73 // mvn v19.16b, v19.16b
-	WORD $0x4e2ce594 // fcmeq v20.4s, v12.4s, v12.4s
-	WORD $0x6e205a94 // mvn v20.16b, v20.16b
-	WORD $0x4e2de5b5 // fcmeq v21.4s, v13.4s, v13.4s
-	WORD $0x6e205ab5 // mvn v21.16b, v21.16b
-	WORD $0x4e2ee5d6 // fcmeq v22.4s, v14.4s, v14.4s
-	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
-	WORD $0x4eb31def // orr v15.16b, v15.16b, v19.16b
-	WORD $0x4eb41e10 // orr v16.16b, v16.16b, v20.16b
-	WORD $0x4eb51e31 // orr v17.16b, v17.16b, v21.16b
-	WORD $0x4eb61e52 // orr v18.16b, v18.16b, v22.16b
-	WORD $0x4e261def // and v15.16b, v15.16b, v6.16b
-	WORD $0x4e261e10 // and v16.16b, v16.16b, v6.16b
-	WORD $0x4e261e31 // and v17.16b, v17.16b, v6.16b
-	WORD $0x4e261e52 // and v18.16b, v18.16b, v6.16b
-	WORD $0x6f28056b // ushr v11.4s, v11.4s, #24
+	WORD $0x4eb78673 // add v19.4s, v19.4s, v23.4s
+	WORD $0x4e271e10 // and v16.16b, v16.16b, v7.16b
+	WORD $0x4e271e31 // and v17.16b, v17.16b, v7.16b
+	WORD $0x4e271e52 // and v18.16b, v18.16b, v7.16b
+	WORD $0x4e271e73 // and v19.16b, v19.16b, v7.16b
 	WORD $0x6f28058c // ushr v12.4s, v12.4s, #24
 	WORD $0x6f2805ad // ushr v13.4s, v13.4s, #24
 	WORD $0x6f2805ce // ushr v14.4s, v14.4s, #24
-	WORD $0x4e271d6b // and v11.16b, v11.16b, v7.16b
-	WORD $0x4e271d8c // and v12.16b, v12.16b, v7.16b
-	WORD $0x4e271dad // and v13.16b, v13.16b, v7.16b
-	WORD $0x4e271dce // and v14.16b, v14.16b, v7.16b
-	WORD $0x4eab1deb // orr v11.16b, v15.16b, v11.16b
+	WORD $0x6f2805ef // ushr v15.4s, v15.4s, #24
+	WORD $0x4e281d8c // and v12.16b, v12.16b, v8.16b
+	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
+	WORD $0x4e281dce // and v14.16b, v14.16b, v8.16b
+	WORD $0x4e281def // and v15.16b, v15.16b, v8.16b
 	WORD $0x4eac1e0c // orr v12.16b, v16.16b, v12.16b
 	WORD $0x4ead1e2d // orr v13.16b, v17.16b, v13.16b
 	WORD $0x4eae1e4e // orr v14.16b, v18.16b, v14.16b
-	WORD $0x4e4c196b // uzp1 v11.8h, v11.8h, v12.8h
-	WORD $0x4e4e19ac // uzp1 v12.8h, v13.8h, v14.8h
-	WORD $0x4e0c196b // uzp1 v11.16b, v11.16b, v12.16b
-	FMOVQ F11, 0(R0)
+	WORD $0x4eaf1e6f // orr v15.16b, v19.16b, v15.16b
+	WORD $0x4e4d198c // uzp1 v12.8h, v12.8h, v13.8h
+	WORD $0x4e4f19cd // uzp1 v13.8h, v14.8h, v15.8h
+	WORD $0x4e0d198c // uzp1 v12.16b, v12.16b, v13.16b
+	FMOVQ F12, 0(R0)
 	ADD $16, R0, R0
 	ADD $16, R1, R1
 	SUB $16, R2, R2
@@ -4083,33 +4044,31 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVS 0(R1), F11
-	WORD $0x0f08a56b // sxtl v11.8h, v11.8b
-	WORD $0x4f17556b // shl v11.8h, v11.8h, #7
-	WORD $0x4e291d6b // and v11.16b, v11.16b, v9.16b
-	WORD $0x4e68856c // add v12.8h, v11.8h, v8.8h
-	WORD $0x4e241d8c // and v12.16b, v12.16b, v4.16b
-	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
-	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
-	WORD $0x6e21dd6b // fmul v11.4s, v11.4s, v1.4s
-	WORD $0x4e2a1d6c // and v12.16b, v11.16b, v10.16b
-	WORD $0x4ea26d8c // smin v12.4s, v12.4s, v2.4s
-	WORD $0x4e231d8d // and v13.16b, v12.16b, v3.16b
-	WORD $0x4ea065ad // smax v13.4s, v13.4s, v0.4s
-	WORD $0x4ea585ae // add v14.4s, v13.4s, v5.4s
-	WORD $0x4e2ed58c // fadd v12.4s, v12.4s, v14.4s
-	WORD $0x4f2b05ad // sshr v13.4s, v13.4s, #21
-	WORD $0x4ead858c // add v12.4s, v12.4s, v13.4s
-	WORD $0x4e2be56d // fcmeq v13.4s, v11.4s, v11.4s
-	WORD $0x6e2059ad // mvn v13.16b, v13.16b
+	FMOVS 0(R1), F12
+	WORD $0x0f08a58c // sxtl v12.8h, v12.8b
+	WORD $0x4f17558c // shl v12.8h, v12.8h, #7
+	WORD $0x4e2a1d8c // and v12.16b, v12.16b, v10.16b
+	WORD $0x4e69858d // add v13.8h, v12.8h, v9.8h
+	WORD $0x4e251dad // and v13.16b, v13.16b, v5.16b
 	WORD $0x4ead1d8c // orr v12.16b, v12.16b, v13.16b
-	WORD $0x4e261d8c // and v12.16b, v12.16b, v6.16b
-	WORD $0x6f28056b // ushr v11.4s, v11.4s, #24
-	WORD $0x4e271d6b // and v11.16b, v11.16b, v7.16b
-	WORD $0x4eab1d8b // orr v11.16b, v12.16b, v11.16b
-	WORD $0x4e4b196b // uzp1 v11.8h, v11.8h, v11.8h
-	WORD $0x4e0b196b // uzp1 v11.16b, v11.16b, v11.16b
-	FMOVS F11, 0(R0)
+	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
+	WORD $0x6e21dd8c // fmul v12.4s, v12.4s, v1.4s
+	WORD $0x4e2b1d8d // and v13.16b, v12.16b, v11.16b
+	WORD $0x4eadf44d // fmin v13.4s, v2.4s, v13.4s
+	WORD $0x4ea46dad // smin v13.4s, v13.4s, v4.4s
+	WORD $0x4e231dae // and v14.16b, v13.16b, v3.16b
+	WORD $0x4ea065ce // smax v14.4s, v14.4s, v0.4s
+	WORD $0x4ea685cf // add v15.4s, v14.4s, v6.4s
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	WORD $0x4f2b05ce // sshr v14.4s, v14.4s, #21
+	WORD $0x4eae85ad // add v13.4s, v13.4s, v14.4s
+	WORD $0x4e271dad // and v13.16b, v13.16b, v7.16b
+	WORD $0x6f28058c // ushr v12.4s, v12.4s, #24
+	WORD $0x4e281d8c // and v12.16b, v12.16b, v8.16b
+	WORD $0x4eac1dac // orr v12.16b, v13.16b, v12.16b
+	WORD $0x4e4c198c // uzp1 v12.8h, v12.8h, v12.8h
+	WORD $0x4e0c198c // uzp1 v12.16b, v12.16b, v12.16b
+	FMOVS F12, 0(R0)
 	ADD $4, R0, R0
 	ADD $4, R1, R1
 	SUB $4, R2, R2
@@ -4121,44 +4080,42 @@ after_vectors:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail
-	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x6f00e40c // movi v12.2d, #0
 	ADD R2, R1, R1
 	TBZ $0, R2, after_load1
 	SUB $1, R1, R1
 	MOVBU 0(R1), R3
-	FMOVS R3, F12
-	WORD $0x4e0b398b // zip1 v11.16b, v12.16b, v11.16b
+	FMOVD R3, F13
+	WORD $0x4e0c39ac // zip1 v12.16b, v13.16b, v12.16b
 
 after_load1:
 	TBZ $1, R2, after_load2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R1
-	FMOVS R1, F12
-	WORD $0x4e4b398b // zip1 v11.8h, v12.8h, v11.8h
+	FMOVD R1, F13
+	WORD $0x4e4c39ac // zip1 v12.8h, v13.8h, v12.8h
 
 after_load2:
-	WORD $0x0f08a56b // sxtl v11.8h, v11.8b
-	WORD $0x4f17556b // shl v11.8h, v11.8h, #7
-	WORD $0x4e291d69 // and v9.16b, v11.16b, v9.16b
-	WORD $0x4e688528 // add v8.8h, v9.8h, v8.8h
-	WORD $0x4e241d04 // and v4.16b, v8.16b, v4.16b
-	WORD $0x4ea41d24 // orr v4.16b, v9.16b, v4.16b
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	WORD $0x6e21dc81 // fmul v1.4s, v4.4s, v1.4s
-	WORD $0x4e2a1c24 // and v4.16b, v1.16b, v10.16b
-	WORD $0x4ea26c82 // smin v2.4s, v4.4s, v2.4s
+	WORD $0x0f08a58c // sxtl v12.8h, v12.8b
+	WORD $0x4f17558c // shl v12.8h, v12.8h, #7
+	WORD $0x4e2a1d8a // and v10.16b, v12.16b, v10.16b
+	WORD $0x4e698549 // add v9.8h, v10.8h, v9.8h
+	WORD $0x4e251d25 // and v5.16b, v9.16b, v5.16b
+	WORD $0x4ea51d45 // orr v5.16b, v10.16b, v5.16b
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x6e21dca1 // fmul v1.4s, v5.4s, v1.4s
+	WORD $0x4e2b1c25 // and v5.16b, v1.16b, v11.16b
+	WORD $0x4ea5f442 // fmin v2.4s, v2.4s, v5.4s
+	WORD $0x4ea46c42 // smin v2.4s, v2.4s, v4.4s
 	WORD $0x4e231c43 // and v3.16b, v2.16b, v3.16b
 	WORD $0x4ea06460 // smax v0.4s, v3.4s, v0.4s
-	WORD $0x4ea58403 // add v3.4s, v0.4s, v5.4s
+	WORD $0x4ea68403 // add v3.4s, v0.4s, v6.4s
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	WORD $0x4f2b0400 // sshr v0.4s, v0.4s, #21
 	WORD $0x4ea08440 // add v0.4s, v2.4s, v0.4s
-	WORD $0x4e21e422 // fcmeq v2.4s, v1.4s, v1.4s
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x4ea21c00 // orr v0.16b, v0.16b, v2.16b
-	WORD $0x4e261c00 // and v0.16b, v0.16b, v6.16b
+	WORD $0x4e271c00 // and v0.16b, v0.16b, v7.16b
 	WORD $0x6f280421 // ushr v1.4s, v1.4s, #24
-	WORD $0x4e271c21 // and v1.16b, v1.16b, v7.16b
+	WORD $0x4e281c21 // and v1.16b, v1.16b, v8.16b
 	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
 	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
 	WORD $0x4e001800 // uzp1 v0.16b, v0.16b, v0.16b
@@ -4186,21 +4143,23 @@ DATA convertE5M2E4M3Constants<>+32(SB)/8, $0x4780000047800000
 DATA convertE5M2E4M3Constants<>+40(SB)/8, $0x4780000047800000
 DATA convertE5M2E4M3Constants<>+48(SB)/8, $0x7f8000007f800000
 DATA convertE5M2E4M3Constants<>+56(SB)/8, $0x7f8000007f800000
-DATA convertE5M2E4M3Constants<>+64(SB)/8, $0x4000400040004000
-DATA convertE5M2E4M3Constants<>+72(SB)/8, $0x4000400040004000
-DATA convertE5M2E4M3Constants<>+80(SB)/8, $0x0a80003c0a80003c
-DATA convertE5M2E4M3Constants<>+88(SB)/8, $0x0a80003c0a80003c
-DATA convertE5M2E4M3Constants<>+96(SB)/8, $0x0000007f0000007f
-DATA convertE5M2E4M3Constants<>+104(SB)/8, $0x0000007f0000007f
-DATA convertE5M2E4M3Constants<>+112(SB)/8, $0x0000008000000080
-DATA convertE5M2E4M3Constants<>+120(SB)/8, $0x0000008000000080
-DATA convertE5M2E4M3Constants<>+128(SB)/8, $0x0080008000800080
-DATA convertE5M2E4M3Constants<>+136(SB)/8, $0x0080008000800080
-DATA convertE5M2E4M3Constants<>+144(SB)/8, $0xbfffbfffbfffbfff
-DATA convertE5M2E4M3Constants<>+152(SB)/8, $0xbfffbfffbfffbfff
-DATA convertE5M2E4M3Constants<>+160(SB)/8, $0x7fffffff7fffffff
-DATA convertE5M2E4M3Constants<>+168(SB)/8, $0x7fffffff7fffffff
-GLOBL convertE5M2E4M3Constants<>(SB), RODATA|NOPTR, $176
+DATA convertE5M2E4M3Constants<>+64(SB)/8, $0x47c0000047c00000
+DATA convertE5M2E4M3Constants<>+72(SB)/8, $0x47c0000047c00000
+DATA convertE5M2E4M3Constants<>+80(SB)/8, $0x4000400040004000
+DATA convertE5M2E4M3Constants<>+88(SB)/8, $0x4000400040004000
+DATA convertE5M2E4M3Constants<>+96(SB)/8, $0x0a80003c0a80003c
+DATA convertE5M2E4M3Constants<>+104(SB)/8, $0x0a80003c0a80003c
+DATA convertE5M2E4M3Constants<>+112(SB)/8, $0x0000007f0000007f
+DATA convertE5M2E4M3Constants<>+120(SB)/8, $0x0000007f0000007f
+DATA convertE5M2E4M3Constants<>+128(SB)/8, $0x0000008000000080
+DATA convertE5M2E4M3Constants<>+136(SB)/8, $0x0000008000000080
+DATA convertE5M2E4M3Constants<>+144(SB)/8, $0x0080008000800080
+DATA convertE5M2E4M3Constants<>+152(SB)/8, $0x0080008000800080
+DATA convertE5M2E4M3Constants<>+160(SB)/8, $0xbfffbfffbfffbfff
+DATA convertE5M2E4M3Constants<>+168(SB)/8, $0xbfffbfffbfffbfff
+DATA convertE5M2E4M3Constants<>+176(SB)/8, $0x7fffffff7fffffff
+DATA convertE5M2E4M3Constants<>+184(SB)/8, $0x7fffffff7fffffff
+GLOBL convertE5M2E4M3Constants<>(SB), RODATA|NOPTR, $192
 
 TEXT ·convertStreamingF32F16(SB), NOSPLIT, $0-24
 	MOVD dst+0(FP), R0
@@ -4262,7 +4221,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F1
+	FMOVD R3, F1
 	WORD $0x4e403820 // zip1 v0.8h, v1.8h, v0.8h
 
 after_load1:
@@ -4352,7 +4311,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F1
+	FMOVD R3, F1
 	WORD $0x4e403820 // zip1 v0.8h, v1.8h, v0.8h
 
 after_load1:
@@ -4850,7 +4809,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F3
+	FMOVD R3, F3
 	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
 
 after_load1:
@@ -4957,7 +4916,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F3
+	FMOVD R3, F3
 	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
 
 after_load1:
@@ -5098,14 +5057,14 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $1, R1, R1
 	MOVBU 0(R1), R3
-	FMOVS R3, F7
+	FMOVD R3, F7
 	WORD $0x4e0638e6 // zip1 v6.16b, v7.16b, v6.16b
 
 after_load1:
 	TBZ $1, R2, after_load2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R1
-	FMOVS R1, F7
+	FMOVD R1, F7
 	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
 
 after_load2:
@@ -5225,14 +5184,14 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $1, R1, R1
 	MOVBU 0(R1), R3
-	FMOVS R3, F3
+	FMOVD R3, F3
 	WORD $0x4e023862 // zip1 v2.16b, v3.16b, v2.16b
 
 after_load1:
 	TBZ $1, R2, after_load2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R1
-	FMOVS R1, F3
+	FMOVD R1, F3
 	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
 
 after_load2:
@@ -5507,7 +5466,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R1
-	FMOVS R1, F3
+	FMOVD R1, F3
 	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
 
 after_load1:
@@ -5608,7 +5567,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R1
-	FMOVS R1, F3
+	FMOVD R1, F3
 	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
 
 after_load1:
@@ -5650,13 +5609,13 @@ TEXT ·mapConvertSatF64E4M3(SB), NOSPLIT, $0-24
 
 blocks:
 	MOVHU 0(R1), R3
-	FMOVS R3, F6
+	FMOVD R3, F6
 	MOVHU 2(R1), R3
-	FMOVS R3, F7
+	FMOVD R3, F7
 	MOVHU 4(R1), R3
-	FMOVS R3, F8
+	FMOVD R3, F8
 	MOVHU 6(R1), R3
-	FMOVS R3, F9
+	FMOVD R3, F9
 	WORD $0x0f08a4c6 // sxtl v6.8h, v6.8b
 	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
 	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
@@ -5719,7 +5678,7 @@ after_blocks:
 
 vectors:
 	MOVHU 0(R1), R3
-	FMOVS R3, F6
+	FMOVD R3, F6
 	WORD $0x0f08a4c6 // sxtl v6.8h, v6.8b
 	WORD $0x4f1754c6 // shl v6.8h, v6.8h, #7
 	WORD $0x4e231cc6 // and v6.16b, v6.16b, v3.16b
@@ -5748,7 +5707,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $1, R1, R1
 	MOVBU 0(R1), R1
-	FMOVS R1, F7
+	FMOVD R1, F7
 	WORD $0x4e0638e6 // zip1 v6.16b, v7.16b, v6.16b
 
 after_load1:
@@ -5800,13 +5759,13 @@ TEXT ·mapConvertSatF64E5M2(SB), NOSPLIT, $0-24
 
 blocks:
 	MOVHU 0(R1), R3
-	FMOVS R3, F2
+	FMOVD R3, F2
 	MOVHU 2(R1), R3
-	FMOVS R3, F3
+	FMOVD R3, F3
 	MOVHU 4(R1), R3
-	FMOVS R3, F4
+	FMOVD R3, F4
 	MOVHU 6(R1), R3
-	FMOVS R3, F5
+	FMOVD R3, F5
 	WORD $0x2f08a442 // uxtl v2.8h, v2.8b
 	WORD $0x2f08a463 // uxtl v3.8h, v3.8b
 	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
@@ -5849,7 +5808,7 @@ after_blocks:
 
 vectors:
 	MOVHU 0(R1), R3
-	FMOVS R3, F2
+	FMOVD R3, F2
 	WORD $0x2f08a442 // uxtl v2.8h, v2.8b
 	WORD $0x4f185442 // shl v2.8h, v2.8h, #8
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
@@ -5873,7 +5832,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $1, R1, R1
 	MOVBU 0(R1), R1
-	FMOVS R1, F3
+	FMOVD R1, F3
 	WORD $0x4e023862 // zip1 v2.16b, v3.16b, v2.16b
 
 after_load1:
@@ -6197,7 +6156,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F3
+	FMOVD R3, F3
 	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
 
 after_load1:
@@ -6311,7 +6270,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F3
+	FMOVD R3, F3
 	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
 
 after_load1:
@@ -6459,14 +6418,14 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $1, R1, R1
 	MOVBU 0(R1), R3
-	FMOVS R3, F7
+	FMOVD R3, F7
 	WORD $0x4e0638e6 // zip1 v6.16b, v7.16b, v6.16b
 
 after_load1:
 	TBZ $1, R2, after_load2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R1
-	FMOVS R1, F7
+	FMOVD R1, F7
 	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
 
 after_load2:
@@ -6593,14 +6552,14 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $1, R1, R1
 	MOVBU 0(R1), R3
-	FMOVS R3, F3
+	FMOVD R3, F3
 	WORD $0x4e023862 // zip1 v2.16b, v3.16b, v2.16b
 
 after_load1:
 	TBZ $1, R2, after_load2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R1
-	FMOVS R1, F3
+	FMOVD R1, F3
 	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
 
 after_load2:
@@ -7078,7 +7037,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F5
+	FMOVD R3, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1:
@@ -7242,7 +7201,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F5
+	FMOVD R3, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1:
@@ -7440,14 +7399,14 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $1, R1, R1
 	MOVBU 0(R1), R3
-	FMOVS R3, F9
+	FMOVD R3, F9
 	WORD $0x4e083928 // zip1 v8.16b, v9.16b, v8.16b
 
 after_load1:
 	TBZ $1, R2, after_load2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R1
-	FMOVS R1, F9
+	FMOVD R1, F9
 	WORD $0x4e483928 // zip1 v8.8h, v9.8h, v8.8h
 
 after_load2:
@@ -7624,14 +7583,14 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $1, R1, R1
 	MOVBU 0(R1), R3
-	FMOVS R3, F5
+	FMOVD R3, F5
 	WORD $0x4e0438a4 // zip1 v4.16b, v5.16b, v4.16b
 
 after_load1:
 	TBZ $1, R2, after_load2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R1
-	FMOVS R1, F5
+	FMOVD R1, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load2:
@@ -8201,7 +8160,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F10
+	FMOVD R3, F10
 	WORD $0x4e493949 // zip1 v9.8h, v10.8h, v9.8h
 
 after_load1:
@@ -8407,7 +8366,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F10
+	FMOVD R3, F10
 	WORD $0x4e493949 // zip1 v9.8h, v10.8h, v9.8h
 
 after_load1:
@@ -8647,14 +8606,14 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $1, R1, R1
 	MOVBU 0(R1), R3
-	FMOVS R3, F14
+	FMOVD R3, F14
 	WORD $0x4e0d39cd // zip1 v13.16b, v14.16b, v13.16b
 
 after_load1:
 	TBZ $1, R2, after_load2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R1
-	FMOVS R1, F14
+	FMOVD R1, F14
 	WORD $0x4e4d39cd // zip1 v13.8h, v14.8h, v13.8h
 
 after_load2:
@@ -8873,14 +8832,14 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $1, R1, R1
 	MOVBU 0(R1), R3
-	FMOVS R3, F10
+	FMOVD R3, F10
 	WORD $0x4e093949 // zip1 v9.16b, v10.16b, v9.16b
 
 after_load1:
 	TBZ $1, R2, after_load2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R1
-	FMOVS R1, F10
+	FMOVD R1, F10
 	WORD $0x4e493949 // zip1 v9.8h, v10.8h, v9.8h
 
 after_load2:
@@ -8950,6 +8909,7 @@ TEXT ·mapConvertSatE5M2F32(SB), NOSPLIT, $0-24
 	FMOVQ 96(R26), F6
 	FMOVQ 112(R26), F7
 	FMOVQ 128(R26), F8
+	FMOVQ 144(R26), F9
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
@@ -8960,82 +8920,74 @@ TEXT ·mapConvertSatE5M2F32(SB), NOSPLIT, $0-24
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F9
-	FMOVQ 16(R1), F10
-	FMOVQ 32(R1), F11
-	FMOVQ 48(R1), F12
-	WORD $0x4e29f429 // fmax v9.4s, v1.4s, v9.4s
+	FMOVQ 0(R1), F10
+	FMOVQ 16(R1), F11
+	FMOVQ 32(R1), F12
+	FMOVQ 48(R1), F13
 	WORD $0x4e2af42a // fmax v10.4s, v1.4s, v10.4s
 	WORD $0x4e2bf42b // fmax v11.4s, v1.4s, v11.4s
 	WORD $0x4e2cf42c // fmax v12.4s, v1.4s, v12.4s
-	WORD $0x4ea9f409 // fmin v9.4s, v0.4s, v9.4s
+	WORD $0x4e2df42d // fmax v13.4s, v1.4s, v13.4s
 	WORD $0x4eaaf40a // fmin v10.4s, v0.4s, v10.4s
 	WORD $0x4eabf40b // fmin v11.4s, v0.4s, v11.4s
 	WORD $0x4eacf40c // fmin v12.4s, v0.4s, v12.4s
-	WORD $0x4e281d2d // and v13.16b, v9.16b, v8.16b
-	WORD $0x4e281d4e // and v14.16b, v10.16b, v8.16b
-	WORD $0x4e281d6f // and v15.16b, v11.16b, v8.16b
-	WORD $0x4e281d90 // and v16.16b, v12.16b, v8.16b
-	WORD $0x4ea36dad // smin v13.4s, v13.4s, v3.4s
-	WORD $0x4ea36dce // smin v14.4s, v14.4s, v3.4s
-	WORD $0x4ea36def // smin v15.4s, v15.4s, v3.4s
-	WORD $0x4ea36e10 // smin v16.4s, v16.4s, v3.4s
-	WORD $0x4e241db1 // and v17.16b, v13.16b, v4.16b
+	WORD $0x4eadf40d // fmin v13.4s, v0.4s, v13.4s
+	WORD $0x4e291d4e // and v14.16b, v10.16b, v9.16b
+	WORD $0x4e291d6f // and v15.16b, v11.16b, v9.16b
+	WORD $0x4e291d90 // and v16.16b, v12.16b, v9.16b
+	WORD $0x4e291db1 // and v17.16b, v13.16b, v9.16b
+	WORD $0x4eaef46e // fmin v14.4s, v3.4s, v14.4s
+	WORD $0x4eaff46f // fmin v15.4s, v3.4s, v15.4s
+	WORD $0x4eb0f470 // fmin v16.4s, v3.4s, v16.4s
+	WORD $0x4eb1f471 // fmin v17.4s, v3.4s, v17.4s
+	WORD $0x4ea56dce // smin v14.4s, v14.4s, v5.4s
+	WORD $0x4ea56def // smin v15.4s, v15.4s, v5.4s
+	WORD $0x4ea56e10 // smin v16.4s, v16.4s, v5.4s
+	WORD $0x4ea56e31 // smin v17.4s, v17.4s, v5.4s
 	WORD $0x4e241dd2 // and v18.16b, v14.16b, v4.16b
 	WORD $0x4e241df3 // and v19.16b, v15.16b, v4.16b
 	WORD $0x4e241e14 // and v20.16b, v16.16b, v4.16b
-	WORD $0x4ea26631 // smax v17.4s, v17.4s, v2.4s
+	WORD $0x4e241e35 // and v21.16b, v17.16b, v4.16b
 	WORD $0x4ea26652 // smax v18.4s, v18.4s, v2.4s
 	WORD $0x4ea26673 // smax v19.4s, v19.4s, v2.4s
 	WORD $0x4ea26694 // smax v20.4s, v20.4s, v2.4s
-	WORD $0x4ea58635 // add v21.4s, v17.4s, v5.4s
-	WORD $0x4ea58656 // add v22.4s, v18.4s, v5.4s
-	WORD $0x4ea58677 // add v23.4s, v19.4s, v5.4s
-	WORD $0x4ea58698 // add v24.4s, v20.4s, v5.4s
-	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
+	WORD $0x4ea266b5 // smax v21.4s, v21.4s, v2.4s
+	WORD $0x4ea68656 // add v22.4s, v18.4s, v6.4s
+	WORD $0x4ea68677 // add v23.4s, v19.4s, v6.4s
+	WORD $0x4ea68698 // add v24.4s, v20.4s, v6.4s
+	WORD $0x4ea686b9 // add v25.4s, v21.4s, v6.4s
 	WORD $0x4e36d5ce // fadd v14.4s, v14.4s, v22.4s
 	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
 	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
-	WORD $0x4f2b0631 // sshr v17.4s, v17.4s, #21
+	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
 	WORD $0x4f2b0652 // sshr v18.4s, v18.4s, #21
 	WORD $0x4f2b0673 // sshr v19.4s, v19.4s, #21
 	WORD $0x4f2b0694 // sshr v20.4s, v20.4s, #21
-	WORD $0x4eb185ad // add v13.4s, v13.4s, v17.4s
+	WORD $0x4f2b06b5 // sshr v21.4s, v21.4s, #21
 	WORD $0x4eb285ce // add v14.4s, v14.4s, v18.4s
 	WORD $0x4eb385ef // add v15.4s, v15.4s, v19.4s
 	WORD $0x4eb48610 // add v16.4s, v16.4s, v20.4s
-	WORD $0x4e29e531 // fcmeq v17.4s, v9.4s, v9.4s
-	WORD $0x6e205a31 // mvn v17.16b, v17.16b
-	WORD $0x4e2ae552 // fcmeq v18.4s, v10.4s, v10.4s
-	WORD $0x6e205a52 // mvn v18.16b, v18.16b
-	WORD $0x4e2be573 // fcmeq v19.4s, v11.4s, v11.4s
-	WORD $0x6e205a73 // mvn v19.16b, v19.16b
-	WORD $0x4e2ce594 // fcmeq v20.4s, v12.4s, v12.4s
-	WORD $0x6e205a94 // mvn v20.16b, v20.16b
-	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
-	WORD $0x4eb21dce // orr v14.16b, v14.16b, v18.16b
-	WORD $0x4eb31def // orr v15.16b, v15.16b, v19.16b
-	WORD $0x4eb41e10 // orr v16.16b, v16.16b, v20.16b
-	WORD $0x4e261dad // and v13.16b, v13.16b, v6.16b
-	WORD $0x4e261dce // and v14.16b, v14.16b, v6.16b
-	WORD $0x4e261def // and v15.16b, v15.16b, v6.16b
-	WORD $0x4e261e10 // and v16.16b, v16.16b, v6.16b
-	WORD $0x6f280529 // ushr v9.4s, v9.4s, #24
+	WORD $0x4eb58631 // add v17.4s, v17.4s, v21.4s
+	WORD $0x4e271dce // and v14.16b, v14.16b, v7.16b
+	WORD $0x4e271def // and v15.16b, v15.16b, v7.16b
+	WORD $0x4e271e10 // and v16.16b, v16.16b, v7.16b
+	WORD $0x4e271e31 // and v17.16b, v17.16b, v7.16b
 	WORD $0x6f28054a // ushr v10.4s, v10.4s, #24
 	WORD $0x6f28056b // ushr v11.4s, v11.4s, #24
 	WORD $0x6f28058c // ushr v12.4s, v12.4s, #24
-	WORD $0x4e271d29 // and v9.16b, v9.16b, v7.16b
-	WORD $0x4e271d4a // and v10.16b, v10.16b, v7.16b
-	WORD $0x4e271d6b // and v11.16b, v11.16b, v7.16b
-	WORD $0x4e271d8c // and v12.16b, v12.16b, v7.16b
-	WORD $0x4ea91da9 // orr v9.16b, v13.16b, v9.16b
+	WORD $0x6f2805ad // ushr v13.4s, v13.4s, #24
+	WORD $0x4e281d4a // and v10.16b, v10.16b, v8.16b
+	WORD $0x4e281d6b // and v11.16b, v11.16b, v8.16b
+	WORD $0x4e281d8c // and v12.16b, v12.16b, v8.16b
+	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
 	WORD $0x4eaa1dca // orr v10.16b, v14.16b, v10.16b
 	WORD $0x4eab1deb // orr v11.16b, v15.16b, v11.16b
 	WORD $0x4eac1e0c // orr v12.16b, v16.16b, v12.16b
-	WORD $0x4e4a1929 // uzp1 v9.8h, v9.8h, v10.8h
-	WORD $0x4e4c196a // uzp1 v10.8h, v11.8h, v12.8h
-	WORD $0x4e0a1929 // uzp1 v9.16b, v9.16b, v10.16b
-	FMOVQ F9, 0(R0)
+	WORD $0x4ead1e2d // orr v13.16b, v17.16b, v13.16b
+	WORD $0x4e4b194a // uzp1 v10.8h, v10.8h, v11.8h
+	WORD $0x4e4d198b // uzp1 v11.8h, v12.8h, v13.8h
+	WORD $0x4e0b194a // uzp1 v10.16b, v10.16b, v11.16b
+	FMOVQ F10, 0(R0)
 	ADD $16, R0, R0
 	ADD $64, R1, R1
 	SUB $16, R2, R2
@@ -9049,27 +9001,25 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F9
-	WORD $0x4e29f429 // fmax v9.4s, v1.4s, v9.4s
-	WORD $0x4ea9f409 // fmin v9.4s, v0.4s, v9.4s
-	WORD $0x4e281d2a // and v10.16b, v9.16b, v8.16b
-	WORD $0x4ea36d4a // smin v10.4s, v10.4s, v3.4s
-	WORD $0x4e241d4b // and v11.16b, v10.16b, v4.16b
-	WORD $0x4ea2656b // smax v11.4s, v11.4s, v2.4s
-	WORD $0x4ea5856c // add v12.4s, v11.4s, v5.4s
-	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	WORD $0x4f2b056b // sshr v11.4s, v11.4s, #21
-	WORD $0x4eab854a // add v10.4s, v10.4s, v11.4s
-	WORD $0x4e29e52b // fcmeq v11.4s, v9.4s, v9.4s
-	WORD $0x6e20596b // mvn v11.16b, v11.16b
-	WORD $0x4eab1d4a // orr v10.16b, v10.16b, v11.16b
-	WORD $0x4e261d4a // and v10.16b, v10.16b, v6.16b
-	WORD $0x6f280529 // ushr v9.4s, v9.4s, #24
-	WORD $0x4e271d29 // and v9.16b, v9.16b, v7.16b
-	WORD $0x4ea91d49 // orr v9.16b, v10.16b, v9.16b
-	WORD $0x4e491929 // uzp1 v9.8h, v9.8h, v9.8h
-	WORD $0x4e091929 // uzp1 v9.16b, v9.16b, v9.16b
-	FMOVS F9, 0(R0)
+	FMOVQ 0(R1), F10
+	WORD $0x4e2af42a // fmax v10.4s, v1.4s, v10.4s
+	WORD $0x4eaaf40a // fmin v10.4s, v0.4s, v10.4s
+	WORD $0x4e291d4b // and v11.16b, v10.16b, v9.16b
+	WORD $0x4eabf46b // fmin v11.4s, v3.4s, v11.4s
+	WORD $0x4ea56d6b // smin v11.4s, v11.4s, v5.4s
+	WORD $0x4e241d6c // and v12.16b, v11.16b, v4.16b
+	WORD $0x4ea2658c // smax v12.4s, v12.4s, v2.4s
+	WORD $0x4ea6858d // add v13.4s, v12.4s, v6.4s
+	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
+	WORD $0x4f2b058c // sshr v12.4s, v12.4s, #21
+	WORD $0x4eac856b // add v11.4s, v11.4s, v12.4s
+	WORD $0x4e271d6b // and v11.16b, v11.16b, v7.16b
+	WORD $0x6f28054a // ushr v10.4s, v10.4s, #24
+	WORD $0x4e281d4a // and v10.16b, v10.16b, v8.16b
+	WORD $0x4eaa1d6a // orr v10.16b, v11.16b, v10.16b
+	WORD $0x4e4a194a // uzp1 v10.8h, v10.8h, v10.8h
+	WORD $0x4e0a194a // uzp1 v10.16b, v10.16b, v10.16b
+	FMOVS F10, 0(R0)
 	ADD $4, R0, R0
 	ADD $16, R1, R1
 	SUB $4, R2, R2
@@ -9081,37 +9031,35 @@ after_vectors:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail
-	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x6f00e40a // movi v10.2d, #0
 	LSL $2, R2, R3
 	ADD R3, R1, R1
 	TBZ $0, R2, after_load1
 	SUB $4, R1, R1
-	FMOVS 0(R1), F10
-	WORD $0x4e893949 // zip1 v9.4s, v10.4s, v9.4s
+	FMOVS 0(R1), F11
+	WORD $0x4e8a396a // zip1 v10.4s, v11.4s, v10.4s
 
 after_load1:
 	TBZ $1, R2, after_load2
 	SUB $8, R1, R1
-	FMOVD 0(R1), F10
-	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
+	FMOVD 0(R1), F11
+	WORD $0x4eca396a // zip1 v10.2d, v11.2d, v10.2d
 
 after_load2:
-	WORD $0x4e29f421 // fmax v1.4s, v1.4s, v9.4s
+	WORD $0x4e2af421 // fmax v1.4s, v1.4s, v10.4s
 	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	WORD $0x4e281c01 // and v1.16b, v0.16b, v8.16b
-	WORD $0x4ea36c21 // smin v1.4s, v1.4s, v3.4s
+	WORD $0x4e291c01 // and v1.16b, v0.16b, v9.16b
+	WORD $0x4ea1f461 // fmin v1.4s, v3.4s, v1.4s
+	WORD $0x4ea56c21 // smin v1.4s, v1.4s, v5.4s
 	WORD $0x4e241c23 // and v3.16b, v1.16b, v4.16b
 	WORD $0x4ea26462 // smax v2.4s, v3.4s, v2.4s
-	WORD $0x4ea58443 // add v3.4s, v2.4s, v5.4s
+	WORD $0x4ea68443 // add v3.4s, v2.4s, v6.4s
 	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
 	WORD $0x4f2b0442 // sshr v2.4s, v2.4s, #21
 	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
-	WORD $0x4e20e402 // fcmeq v2.4s, v0.4s, v0.4s
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x4ea21c21 // orr v1.16b, v1.16b, v2.16b
-	WORD $0x4e261c21 // and v1.16b, v1.16b, v6.16b
+	WORD $0x4e271c21 // and v1.16b, v1.16b, v7.16b
 	WORD $0x6f280400 // ushr v0.4s, v0.4s, #24
-	WORD $0x4e271c00 // and v0.16b, v0.16b, v7.16b
+	WORD $0x4e281c00 // and v0.16b, v0.16b, v8.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
 	WORD $0x4e001800 // uzp1 v0.16b, v0.16b, v0.16b
@@ -9141,15 +9089,17 @@ DATA mapConvertSatE5M2F32Constants<>+48(SB)/8, $0x4780000047800000
 DATA mapConvertSatE5M2F32Constants<>+56(SB)/8, $0x4780000047800000
 DATA mapConvertSatE5M2F32Constants<>+64(SB)/8, $0x7f8000007f800000
 DATA mapConvertSatE5M2F32Constants<>+72(SB)/8, $0x7f8000007f800000
-DATA mapConvertSatE5M2F32Constants<>+80(SB)/8, $0x0a80003c0a80003c
-DATA mapConvertSatE5M2F32Constants<>+88(SB)/8, $0x0a80003c0a80003c
-DATA mapConvertSatE5M2F32Constants<>+96(SB)/8, $0x0000007f0000007f
-DATA mapConvertSatE5M2F32Constants<>+104(SB)/8, $0x0000007f0000007f
-DATA mapConvertSatE5M2F32Constants<>+112(SB)/8, $0x0000008000000080
-DATA mapConvertSatE5M2F32Constants<>+120(SB)/8, $0x0000008000000080
-DATA mapConvertSatE5M2F32Constants<>+128(SB)/8, $0x7fffffff7fffffff
-DATA mapConvertSatE5M2F32Constants<>+136(SB)/8, $0x7fffffff7fffffff
-GLOBL mapConvertSatE5M2F32Constants<>(SB), RODATA|NOPTR, $144
+DATA mapConvertSatE5M2F32Constants<>+80(SB)/8, $0x47c0000047c00000
+DATA mapConvertSatE5M2F32Constants<>+88(SB)/8, $0x47c0000047c00000
+DATA mapConvertSatE5M2F32Constants<>+96(SB)/8, $0x0a80003c0a80003c
+DATA mapConvertSatE5M2F32Constants<>+104(SB)/8, $0x0a80003c0a80003c
+DATA mapConvertSatE5M2F32Constants<>+112(SB)/8, $0x0000007f0000007f
+DATA mapConvertSatE5M2F32Constants<>+120(SB)/8, $0x0000007f0000007f
+DATA mapConvertSatE5M2F32Constants<>+128(SB)/8, $0x0000008000000080
+DATA mapConvertSatE5M2F32Constants<>+136(SB)/8, $0x0000008000000080
+DATA mapConvertSatE5M2F32Constants<>+144(SB)/8, $0x7fffffff7fffffff
+DATA mapConvertSatE5M2F32Constants<>+152(SB)/8, $0x7fffffff7fffffff
+GLOBL mapConvertSatE5M2F32Constants<>(SB), RODATA|NOPTR, $160
 
 TEXT ·mapConvertSatE5M2F64(SB), NOSPLIT, $0-24
 	MOVD $mapConvertSatE5M2F64Constants<>(SB), R26
@@ -9164,6 +9114,7 @@ TEXT ·mapConvertSatE5M2F64(SB), NOSPLIT, $0-24
 	FMOVQ 128(R26), F8
 	FMOVQ 144(R26), F9
 	FMOVQ 160(R26), F10
+	FMOVQ 176(R26), F11
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
@@ -9174,73 +9125,69 @@ TEXT ·mapConvertSatE5M2F64(SB), NOSPLIT, $0-24
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R1), F11
-	FMOVQ 16(R1), F12
-	FMOVQ 32(R1), F13
-	FMOVQ 48(R1), F14
-	WORD $0x4e6bf44b // fmax v11.2d, v2.2d, v11.2d
+	FMOVQ 0(R1), F12
+	FMOVQ 16(R1), F13
+	FMOVQ 32(R1), F14
+	FMOVQ 48(R1), F15
 	WORD $0x4e6cf44c // fmax v12.2d, v2.2d, v12.2d
 	WORD $0x4e6df44d // fmax v13.2d, v2.2d, v13.2d
 	WORD $0x4e6ef44e // fmax v14.2d, v2.2d, v14.2d
-	WORD $0x4eebf42b // fmin v11.2d, v1.2d, v11.2d
+	WORD $0x4e6ff44f // fmax v15.2d, v2.2d, v15.2d
 	WORD $0x4eecf42c // fmin v12.2d, v1.2d, v12.2d
 	WORD $0x4eedf42d // fmin v13.2d, v1.2d, v13.2d
 	WORD $0x4eeef42e // fmin v14.2d, v1.2d, v14.2d
-	WORD $0x4e201d6f // and v15.16b, v11.16b, v0.16b
+	WORD $0x4eeff42f // fmin v15.2d, v1.2d, v15.2d
 	WORD $0x4e201d90 // and v16.16b, v12.16b, v0.16b
 	WORD $0x4e201db1 // and v17.16b, v13.16b, v0.16b
 	WORD $0x4e201dd2 // and v18.16b, v14.16b, v0.16b
-	WORD $0x4ee085ef // add v15.2d, v15.2d, v0.2d
+	WORD $0x4e201df3 // and v19.16b, v15.16b, v0.16b
 	WORD $0x4ee08610 // add v16.2d, v16.2d, v0.2d
 	WORD $0x4ee08631 // add v17.2d, v17.2d, v0.2d
 	WORD $0x4ee08652 // add v18.2d, v18.2d, v0.2d
-	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4ee08673 // add v19.2d, v19.2d, v0.2d
 	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
 	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
 	WORD $0x4eb21dce // orr v14.16b, v14.16b, v18.16b
-	WORD $0x4e231d6b // and v11.16b, v11.16b, v3.16b
+	WORD $0x4eb31def // orr v15.16b, v15.16b, v19.16b
 	WORD $0x4e231d8c // and v12.16b, v12.16b, v3.16b
 	WORD $0x4e231dad // and v13.16b, v13.16b, v3.16b
 	WORD $0x4e231dce // and v14.16b, v14.16b, v3.16b
-	WORD $0x0e61696b // fcvtn v11.2s, v11.2d
+	WORD $0x4e231def // and v15.16b, v15.16b, v3.16b
 	WORD $0x0e61698c // fcvtn v12.2s, v12.2d
 	WORD $0x0e6169ad // fcvtn v13.2s, v13.2d
 	WORD $0x0e6169ce // fcvtn v14.2s, v14.2d
-	WORD $0x4ecc396b // zip1 v11.2d, v11.2d, v12.2d
-	WORD $0x4ece39ac // zip1 v12.2d, v13.2d, v14.2d
-	WORD $0x4e2a1d6d // and v13.16b, v11.16b, v10.16b
-	WORD $0x4e2a1d8e // and v14.16b, v12.16b, v10.16b
-	WORD $0x4ea56dad // smin v13.4s, v13.4s, v5.4s
-	WORD $0x4ea56dce // smin v14.4s, v14.4s, v5.4s
-	WORD $0x4e261daf // and v15.16b, v13.16b, v6.16b
+	WORD $0x0e6169ef // fcvtn v15.2s, v15.2d
+	WORD $0x4ecd398c // zip1 v12.2d, v12.2d, v13.2d
+	WORD $0x4ecf39cd // zip1 v13.2d, v14.2d, v15.2d
+	WORD $0x4e2b1d8e // and v14.16b, v12.16b, v11.16b
+	WORD $0x4e2b1daf // and v15.16b, v13.16b, v11.16b
+	WORD $0x4eaef4ae // fmin v14.4s, v5.4s, v14.4s
+	WORD $0x4eaff4af // fmin v15.4s, v5.4s, v15.4s
+	WORD $0x4ea76dce // smin v14.4s, v14.4s, v7.4s
+	WORD $0x4ea76def // smin v15.4s, v15.4s, v7.4s
 	WORD $0x4e261dd0 // and v16.16b, v14.16b, v6.16b
-	WORD $0x4ea465ef // smax v15.4s, v15.4s, v4.4s
+	WORD $0x4e261df1 // and v17.16b, v15.16b, v6.16b
 	WORD $0x4ea46610 // smax v16.4s, v16.4s, v4.4s
-	WORD $0x4ea785f1 // add v17.4s, v15.4s, v7.4s
-	WORD $0x4ea78612 // add v18.4s, v16.4s, v7.4s
-	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	WORD $0x4ea46631 // smax v17.4s, v17.4s, v4.4s
+	WORD $0x4ea88612 // add v18.4s, v16.4s, v8.4s
+	WORD $0x4ea88633 // add v19.4s, v17.4s, v8.4s
 	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
-	WORD $0x4f2b05ef // sshr v15.4s, v15.4s, #21
+	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
 	WORD $0x4f2b0610 // sshr v16.4s, v16.4s, #21
-	WORD $0x4eaf85ad // add v13.4s, v13.4s, v15.4s
+	WORD $0x4f2b0631 // sshr v17.4s, v17.4s, #21
 	WORD $0x4eb085ce // add v14.4s, v14.4s, v16.4s
-	WORD $0x4e2be56f // fcmeq v15.4s, v11.4s, v11.4s
-	WORD $0x6e2059ef // mvn v15.16b, v15.16b
-	WORD $0x4e2ce590 // fcmeq v16.4s, v12.4s, v12.4s
-	WORD $0x6e205a10 // mvn v16.16b, v16.16b
-	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
-	WORD $0x4eb01dce // orr v14.16b, v14.16b, v16.16b
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e281dce // and v14.16b, v14.16b, v8.16b
-	WORD $0x6f28056b // ushr v11.4s, v11.4s, #24
+	WORD $0x4eb185ef // add v15.4s, v15.4s, v17.4s
+	WORD $0x4e291dce // and v14.16b, v14.16b, v9.16b
+	WORD $0x4e291def // and v15.16b, v15.16b, v9.16b
 	WORD $0x6f28058c // ushr v12.4s, v12.4s, #24
-	WORD $0x4e291d6b // and v11.16b, v11.16b, v9.16b
-	WORD $0x4e291d8c // and v12.16b, v12.16b, v9.16b
-	WORD $0x4eab1dab // orr v11.16b, v13.16b, v11.16b
+	WORD $0x6f2805ad // ushr v13.4s, v13.4s, #24
+	WORD $0x4e2a1d8c // and v12.16b, v12.16b, v10.16b
+	WORD $0x4e2a1dad // and v13.16b, v13.16b, v10.16b
 	WORD $0x4eac1dcc // orr v12.16b, v14.16b, v12.16b
-	WORD $0x4e4c196b // uzp1 v11.8h, v11.8h, v12.8h
-	WORD $0x4e0b196b // uzp1 v11.16b, v11.16b, v11.16b
-	FMOVD F11, 0(R0)
+	WORD $0x4ead1ded // orr v13.16b, v15.16b, v13.16b
+	WORD $0x4e4d198c // uzp1 v12.8h, v12.8h, v13.8h
+	WORD $0x4e0c198c // uzp1 v12.16b, v12.16b, v12.16b
+	FMOVD F12, 0(R0)
 	ADD $8, R0, R0
 	ADD $64, R1, R1
 	SUB $8, R2, R2
@@ -9254,32 +9201,30 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F11
-	WORD $0x4e6bf44b // fmax v11.2d, v2.2d, v11.2d
-	WORD $0x4eebf42b // fmin v11.2d, v1.2d, v11.2d
-	WORD $0x4e201d6c // and v12.16b, v11.16b, v0.16b
-	WORD $0x4ee0858c // add v12.2d, v12.2d, v0.2d
-	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
-	WORD $0x4e231d6b // and v11.16b, v11.16b, v3.16b
-	WORD $0x0e61696b // fcvtn v11.2s, v11.2d
-	WORD $0x4e2a1d6c // and v12.16b, v11.16b, v10.16b
-	WORD $0x4ea56d8c // smin v12.4s, v12.4s, v5.4s
-	WORD $0x4e261d8d // and v13.16b, v12.16b, v6.16b
-	WORD $0x4ea465ad // smax v13.4s, v13.4s, v4.4s
-	WORD $0x4ea785ae // add v14.4s, v13.4s, v7.4s
-	WORD $0x4e2ed58c // fadd v12.4s, v12.4s, v14.4s
-	WORD $0x4f2b05ad // sshr v13.4s, v13.4s, #21
-	WORD $0x4ead858c // add v12.4s, v12.4s, v13.4s
-	WORD $0x4e2be56d // fcmeq v13.4s, v11.4s, v11.4s
-	WORD $0x6e2059ad // mvn v13.16b, v13.16b
+	FMOVQ 0(R1), F12
+	WORD $0x4e6cf44c // fmax v12.2d, v2.2d, v12.2d
+	WORD $0x4eecf42c // fmin v12.2d, v1.2d, v12.2d
+	WORD $0x4e201d8d // and v13.16b, v12.16b, v0.16b
+	WORD $0x4ee085ad // add v13.2d, v13.2d, v0.2d
 	WORD $0x4ead1d8c // orr v12.16b, v12.16b, v13.16b
-	WORD $0x4e281d8c // and v12.16b, v12.16b, v8.16b
-	WORD $0x6f28056b // ushr v11.4s, v11.4s, #24
-	WORD $0x4e291d6b // and v11.16b, v11.16b, v9.16b
-	WORD $0x4eab1d8b // orr v11.16b, v12.16b, v11.16b
-	WORD $0x4e4b196b // uzp1 v11.8h, v11.8h, v11.8h
-	WORD $0x4e0b196b // uzp1 v11.16b, v11.16b, v11.16b
-	FMOVS F11, R3
+	WORD $0x4e231d8c // and v12.16b, v12.16b, v3.16b
+	WORD $0x0e61698c // fcvtn v12.2s, v12.2d
+	WORD $0x4e2b1d8d // and v13.16b, v12.16b, v11.16b
+	WORD $0x4eadf4ad // fmin v13.4s, v5.4s, v13.4s
+	WORD $0x4ea76dad // smin v13.4s, v13.4s, v7.4s
+	WORD $0x4e261dae // and v14.16b, v13.16b, v6.16b
+	WORD $0x4ea465ce // smax v14.4s, v14.4s, v4.4s
+	WORD $0x4ea885cf // add v15.4s, v14.4s, v8.4s
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	WORD $0x4f2b05ce // sshr v14.4s, v14.4s, #21
+	WORD $0x4eae85ad // add v13.4s, v13.4s, v14.4s
+	WORD $0x4e291dad // and v13.16b, v13.16b, v9.16b
+	WORD $0x6f28058c // ushr v12.4s, v12.4s, #24
+	WORD $0x4e2a1d8c // and v12.16b, v12.16b, v10.16b
+	WORD $0x4eac1dac // orr v12.16b, v13.16b, v12.16b
+	WORD $0x4e4c198c // uzp1 v12.8h, v12.8h, v12.8h
+	WORD $0x4e0c198c // uzp1 v12.16b, v12.16b, v12.16b
+	FMOVS F12, R3
 	MOVH R3, 0(R0)
 	ADD $2, R0, R0
 	ADD $16, R1, R1
@@ -9292,36 +9237,34 @@ after_vectors:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail
-	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x6f00e40c // movi v12.2d, #0
 	LSL $3, R2, R3
 	ADD R3, R1, R1
 	TBZ $0, R2, after_load1
 	SUB $8, R1, R1
-	FMOVD 0(R1), F12
-	WORD $0x4ecb398b // zip1 v11.2d, v12.2d, v11.2d
+	FMOVD 0(R1), F13
+	WORD $0x4ecc39ac // zip1 v12.2d, v13.2d, v12.2d
 
 after_load1:
-	WORD $0x4e6bf442 // fmax v2.2d, v2.2d, v11.2d
+	WORD $0x4e6cf442 // fmax v2.2d, v2.2d, v12.2d
 	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
 	WORD $0x4e201c22 // and v2.16b, v1.16b, v0.16b
 	WORD $0x4ee08440 // add v0.2d, v2.2d, v0.2d
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
 	WORD $0x0e616800 // fcvtn v0.2s, v0.2d
-	WORD $0x4e2a1c01 // and v1.16b, v0.16b, v10.16b
-	WORD $0x4ea56c21 // smin v1.4s, v1.4s, v5.4s
+	WORD $0x4e2b1c01 // and v1.16b, v0.16b, v11.16b
+	WORD $0x4ea1f4a1 // fmin v1.4s, v5.4s, v1.4s
+	WORD $0x4ea76c21 // smin v1.4s, v1.4s, v7.4s
 	WORD $0x4e261c22 // and v2.16b, v1.16b, v6.16b
 	WORD $0x4ea46442 // smax v2.4s, v2.4s, v4.4s
-	WORD $0x4ea78443 // add v3.4s, v2.4s, v7.4s
+	WORD $0x4ea88443 // add v3.4s, v2.4s, v8.4s
 	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
 	WORD $0x4f2b0442 // sshr v2.4s, v2.4s, #21
 	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
-	WORD $0x4e20e402 // fcmeq v2.4s, v0.4s, v0.4s
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x4ea21c21 // orr v1.16b, v1.16b, v2.16b
-	WORD $0x4e281c21 // and v1.16b, v1.16b, v8.16b
+	WORD $0x4e291c21 // and v1.16b, v1.16b, v9.16b
 	WORD $0x6f280400 // ushr v0.4s, v0.4s, #24
-	WORD $0x4e291c00 // and v0.16b, v0.16b, v9.16b
+	WORD $0x4e2a1c00 // and v0.16b, v0.16b, v10.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
 	WORD $0x4e001800 // uzp1 v0.16b, v0.16b, v0.16b
@@ -9348,15 +9291,17 @@ DATA mapConvertSatE5M2F64Constants<>+80(SB)/8, $0x4780000047800000
 DATA mapConvertSatE5M2F64Constants<>+88(SB)/8, $0x4780000047800000
 DATA mapConvertSatE5M2F64Constants<>+96(SB)/8, $0x7f8000007f800000
 DATA mapConvertSatE5M2F64Constants<>+104(SB)/8, $0x7f8000007f800000
-DATA mapConvertSatE5M2F64Constants<>+112(SB)/8, $0x0a80003c0a80003c
-DATA mapConvertSatE5M2F64Constants<>+120(SB)/8, $0x0a80003c0a80003c
-DATA mapConvertSatE5M2F64Constants<>+128(SB)/8, $0x0000007f0000007f
-DATA mapConvertSatE5M2F64Constants<>+136(SB)/8, $0x0000007f0000007f
-DATA mapConvertSatE5M2F64Constants<>+144(SB)/8, $0x0000008000000080
-DATA mapConvertSatE5M2F64Constants<>+152(SB)/8, $0x0000008000000080
-DATA mapConvertSatE5M2F64Constants<>+160(SB)/8, $0x7fffffff7fffffff
-DATA mapConvertSatE5M2F64Constants<>+168(SB)/8, $0x7fffffff7fffffff
-GLOBL mapConvertSatE5M2F64Constants<>(SB), RODATA|NOPTR, $176
+DATA mapConvertSatE5M2F64Constants<>+112(SB)/8, $0x47c0000047c00000
+DATA mapConvertSatE5M2F64Constants<>+120(SB)/8, $0x47c0000047c00000
+DATA mapConvertSatE5M2F64Constants<>+128(SB)/8, $0x0a80003c0a80003c
+DATA mapConvertSatE5M2F64Constants<>+136(SB)/8, $0x0a80003c0a80003c
+DATA mapConvertSatE5M2F64Constants<>+144(SB)/8, $0x0000007f0000007f
+DATA mapConvertSatE5M2F64Constants<>+152(SB)/8, $0x0000007f0000007f
+DATA mapConvertSatE5M2F64Constants<>+160(SB)/8, $0x0000008000000080
+DATA mapConvertSatE5M2F64Constants<>+168(SB)/8, $0x0000008000000080
+DATA mapConvertSatE5M2F64Constants<>+176(SB)/8, $0x7fffffff7fffffff
+DATA mapConvertSatE5M2F64Constants<>+184(SB)/8, $0x7fffffff7fffffff
+GLOBL mapConvertSatE5M2F64Constants<>(SB), RODATA|NOPTR, $192
 
 TEXT ·mapConvertSatE5M2F16(SB), NOSPLIT, $0-24
 	MOVD $mapConvertSatE5M2F16Constants<>(SB), R26
@@ -9369,6 +9314,7 @@ TEXT ·mapConvertSatE5M2F16(SB), NOSPLIT, $0-24
 	FMOVQ 96(R26), F6
 	FMOVQ 112(R26), F7
 	FMOVQ 128(R26), F8
+	FMOVQ 144(R26), F9
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
@@ -9379,86 +9325,78 @@ TEXT ·mapConvertSatE5M2F16(SB), NOSPLIT, $0-24
 	PCALIGN $16
 
 blocks:
-	FMOVD 0(R1), F9
-	FMOVD 8(R1), F10
-	FMOVD 16(R1), F11
-	FMOVD 24(R1), F12
-	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	FMOVD 0(R1), F10
+	FMOVD 8(R1), F11
+	FMOVD 16(R1), F12
+	FMOVD 24(R1), F13
 	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
 	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
 	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
-	WORD $0x4e29f429 // fmax v9.4s, v1.4s, v9.4s
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
 	WORD $0x4e2af42a // fmax v10.4s, v1.4s, v10.4s
 	WORD $0x4e2bf42b // fmax v11.4s, v1.4s, v11.4s
 	WORD $0x4e2cf42c // fmax v12.4s, v1.4s, v12.4s
-	WORD $0x4ea9f409 // fmin v9.4s, v0.4s, v9.4s
+	WORD $0x4e2df42d // fmax v13.4s, v1.4s, v13.4s
 	WORD $0x4eaaf40a // fmin v10.4s, v0.4s, v10.4s
 	WORD $0x4eabf40b // fmin v11.4s, v0.4s, v11.4s
 	WORD $0x4eacf40c // fmin v12.4s, v0.4s, v12.4s
-	WORD $0x4e281d2d // and v13.16b, v9.16b, v8.16b
-	WORD $0x4e281d4e // and v14.16b, v10.16b, v8.16b
-	WORD $0x4e281d6f // and v15.16b, v11.16b, v8.16b
-	WORD $0x4e281d90 // and v16.16b, v12.16b, v8.16b
-	WORD $0x4ea36dad // smin v13.4s, v13.4s, v3.4s
-	WORD $0x4ea36dce // smin v14.4s, v14.4s, v3.4s
-	WORD $0x4ea36def // smin v15.4s, v15.4s, v3.4s
-	WORD $0x4ea36e10 // smin v16.4s, v16.4s, v3.4s
-	WORD $0x4e241db1 // and v17.16b, v13.16b, v4.16b
+	WORD $0x4eadf40d // fmin v13.4s, v0.4s, v13.4s
+	WORD $0x4e291d4e // and v14.16b, v10.16b, v9.16b
+	WORD $0x4e291d6f // and v15.16b, v11.16b, v9.16b
+	WORD $0x4e291d90 // and v16.16b, v12.16b, v9.16b
+	WORD $0x4e291db1 // and v17.16b, v13.16b, v9.16b
+	WORD $0x4eaef46e // fmin v14.4s, v3.4s, v14.4s
+	WORD $0x4eaff46f // fmin v15.4s, v3.4s, v15.4s
+	WORD $0x4eb0f470 // fmin v16.4s, v3.4s, v16.4s
+	WORD $0x4eb1f471 // fmin v17.4s, v3.4s, v17.4s
+	WORD $0x4ea56dce // smin v14.4s, v14.4s, v5.4s
+	WORD $0x4ea56def // smin v15.4s, v15.4s, v5.4s
+	WORD $0x4ea56e10 // smin v16.4s, v16.4s, v5.4s
+	WORD $0x4ea56e31 // smin v17.4s, v17.4s, v5.4s
 	WORD $0x4e241dd2 // and v18.16b, v14.16b, v4.16b
 	WORD $0x4e241df3 // and v19.16b, v15.16b, v4.16b
 	WORD $0x4e241e14 // and v20.16b, v16.16b, v4.16b
-	WORD $0x4ea26631 // smax v17.4s, v17.4s, v2.4s
+	WORD $0x4e241e35 // and v21.16b, v17.16b, v4.16b
 	WORD $0x4ea26652 // smax v18.4s, v18.4s, v2.4s
 	WORD $0x4ea26673 // smax v19.4s, v19.4s, v2.4s
 	WORD $0x4ea26694 // smax v20.4s, v20.4s, v2.4s
-	WORD $0x4ea58635 // add v21.4s, v17.4s, v5.4s
-	WORD $0x4ea58656 // add v22.4s, v18.4s, v5.4s
-	WORD $0x4ea58677 // add v23.4s, v19.4s, v5.4s
-	WORD $0x4ea58698 // add v24.4s, v20.4s, v5.4s
-	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
+	WORD $0x4ea266b5 // smax v21.4s, v21.4s, v2.4s
+	WORD $0x4ea68656 // add v22.4s, v18.4s, v6.4s
+	WORD $0x4ea68677 // add v23.4s, v19.4s, v6.4s
+	WORD $0x4ea68698 // add v24.4s, v20.4s, v6.4s
+	WORD $0x4ea686b9 // add v25.4s, v21.4s, v6.4s
 	WORD $0x4e36d5ce // fadd v14.4s, v14.4s, v22.4s
 	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
 	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
-	WORD $0x4f2b0631 // sshr v17.4s, v17.4s, #21
+	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
 	WORD $0x4f2b0652 // sshr v18.4s, v18.4s, #21
 	WORD $0x4f2b0673 // sshr v19.4s, v19.4s, #21
 	WORD $0x4f2b0694 // sshr v20.4s, v20.4s, #21
-	WORD $0x4eb185ad // add v13.4s, v13.4s, v17.4s
+	WORD $0x4f2b06b5 // sshr v21.4s, v21.4s, #21
 	WORD $0x4eb285ce // add v14.4s, v14.4s, v18.4s
 	WORD $0x4eb385ef // add v15.4s, v15.4s, v19.4s
 	WORD $0x4eb48610 // add v16.4s, v16.4s, v20.4s
-	WORD $0x4e29e531 // fcmeq v17.4s, v9.4s, v9.4s
-	WORD $0x6e205a31 // mvn v17.16b, v17.16b
-	WORD $0x4e2ae552 // fcmeq v18.4s, v10.4s, v10.4s
-	WORD $0x6e205a52 // mvn v18.16b, v18.16b
-	WORD $0x4e2be573 // fcmeq v19.4s, v11.4s, v11.4s
-	WORD $0x6e205a73 // mvn v19.16b, v19.16b
-	WORD $0x4e2ce594 // fcmeq v20.4s, v12.4s, v12.4s
-	WORD $0x6e205a94 // mvn v20.16b, v20.16b
-	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
-	WORD $0x4eb21dce // orr v14.16b, v14.16b, v18.16b
-	WORD $0x4eb31def // orr v15.16b, v15.16b, v19.16b
-	WORD $0x4eb41e10 // orr v16.16b, v16.16b, v20.16b
-	WORD $0x4e261dad // and v13.16b, v13.16b, v6.16b
-	WORD $0x4e261dce // and v14.16b, v14.16b, v6.16b
-	WORD $0x4e261def // and v15.16b, v15.16b, v6.16b
-	WORD $0x4e261e10 // and v16.16b, v16.16b, v6.16b
-	WORD $0x6f280529 // ushr v9.4s, v9.4s, #24
+	WORD $0x4eb58631 // add v17.4s, v17.4s, v21.4s
+	WORD $0x4e271dce // and v14.16b, v14.16b, v7.16b
+	WORD $0x4e271def // and v15.16b, v15.16b, v7.16b
+	WORD $0x4e271e10 // and v16.16b, v16.16b, v7.16b
+	WORD $0x4e271e31 // and v17.16b, v17.16b, v7.16b
 	WORD $0x6f28054a // ushr v10.4s, v10.4s, #24
 	WORD $0x6f28056b // ushr v11.4s, v11.4s, #24
 	WORD $0x6f28058c // ushr v12.4s, v12.4s, #24
-	WORD $0x4e271d29 // and v9.16b, v9.16b, v7.16b
-	WORD $0x4e271d4a // and v10.16b, v10.16b, v7.16b
-	WORD $0x4e271d6b // and v11.16b, v11.16b, v7.16b
-	WORD $0x4e271d8c // and v12.16b, v12.16b, v7.16b
-	WORD $0x4ea91da9 // orr v9.16b, v13.16b, v9.16b
+	WORD $0x6f2805ad // ushr v13.4s, v13.4s, #24
+	WORD $0x4e281d4a // and v10.16b, v10.16b, v8.16b
+	WORD $0x4e281d6b // and v11.16b, v11.16b, v8.16b
+	WORD $0x4e281d8c // and v12.16b, v12.16b, v8.16b
+	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
 	WORD $0x4eaa1dca // orr v10.16b, v14.16b, v10.16b
 	WORD $0x4eab1deb // orr v11.16b, v15.16b, v11.16b
 	WORD $0x4eac1e0c // orr v12.16b, v16.16b, v12.16b
-	WORD $0x4e4a1929 // uzp1 v9.8h, v9.8h, v10.8h
-	WORD $0x4e4c196a // uzp1 v10.8h, v11.8h, v12.8h
-	WORD $0x4e0a1929 // uzp1 v9.16b, v9.16b, v10.16b
-	FMOVQ F9, 0(R0)
+	WORD $0x4ead1e2d // orr v13.16b, v17.16b, v13.16b
+	WORD $0x4e4b194a // uzp1 v10.8h, v10.8h, v11.8h
+	WORD $0x4e4d198b // uzp1 v11.8h, v12.8h, v13.8h
+	WORD $0x4e0b194a // uzp1 v10.16b, v10.16b, v11.16b
+	FMOVQ F10, 0(R0)
 	ADD $16, R0, R0
 	ADD $32, R1, R1
 	SUB $16, R2, R2
@@ -9472,28 +9410,26 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVD 0(R1), F9
-	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
-	WORD $0x4e29f429 // fmax v9.4s, v1.4s, v9.4s
-	WORD $0x4ea9f409 // fmin v9.4s, v0.4s, v9.4s
-	WORD $0x4e281d2a // and v10.16b, v9.16b, v8.16b
-	WORD $0x4ea36d4a // smin v10.4s, v10.4s, v3.4s
-	WORD $0x4e241d4b // and v11.16b, v10.16b, v4.16b
-	WORD $0x4ea2656b // smax v11.4s, v11.4s, v2.4s
-	WORD $0x4ea5856c // add v12.4s, v11.4s, v5.4s
-	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	WORD $0x4f2b056b // sshr v11.4s, v11.4s, #21
-	WORD $0x4eab854a // add v10.4s, v10.4s, v11.4s
-	WORD $0x4e29e52b // fcmeq v11.4s, v9.4s, v9.4s
-	WORD $0x6e20596b // mvn v11.16b, v11.16b
-	WORD $0x4eab1d4a // orr v10.16b, v10.16b, v11.16b
-	WORD $0x4e261d4a // and v10.16b, v10.16b, v6.16b
-	WORD $0x6f280529 // ushr v9.4s, v9.4s, #24
-	WORD $0x4e271d29 // and v9.16b, v9.16b, v7.16b
-	WORD $0x4ea91d49 // orr v9.16b, v10.16b, v9.16b
-	WORD $0x4e491929 // uzp1 v9.8h, v9.8h, v9.8h
-	WORD $0x4e091929 // uzp1 v9.16b, v9.16b, v9.16b
-	FMOVS F9, 0(R0)
+	FMOVD 0(R1), F10
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4e2af42a // fmax v10.4s, v1.4s, v10.4s
+	WORD $0x4eaaf40a // fmin v10.4s, v0.4s, v10.4s
+	WORD $0x4e291d4b // and v11.16b, v10.16b, v9.16b
+	WORD $0x4eabf46b // fmin v11.4s, v3.4s, v11.4s
+	WORD $0x4ea56d6b // smin v11.4s, v11.4s, v5.4s
+	WORD $0x4e241d6c // and v12.16b, v11.16b, v4.16b
+	WORD $0x4ea2658c // smax v12.4s, v12.4s, v2.4s
+	WORD $0x4ea6858d // add v13.4s, v12.4s, v6.4s
+	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
+	WORD $0x4f2b058c // sshr v12.4s, v12.4s, #21
+	WORD $0x4eac856b // add v11.4s, v11.4s, v12.4s
+	WORD $0x4e271d6b // and v11.16b, v11.16b, v7.16b
+	WORD $0x6f28054a // ushr v10.4s, v10.4s, #24
+	WORD $0x4e281d4a // and v10.16b, v10.16b, v8.16b
+	WORD $0x4eaa1d6a // orr v10.16b, v11.16b, v10.16b
+	WORD $0x4e4a194a // uzp1 v10.8h, v10.8h, v10.8h
+	WORD $0x4e0a194a // uzp1 v10.16b, v10.16b, v10.16b
+	FMOVS F10, 0(R0)
 	ADD $4, R0, R0
 	ADD $8, R1, R1
 	SUB $4, R2, R2
@@ -9505,39 +9441,37 @@ after_vectors:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail
-	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x6f00e40a // movi v10.2d, #0
 	LSL $1, R2, R3
 	ADD R3, R1, R1
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F10
-	WORD $0x4e493949 // zip1 v9.8h, v10.8h, v9.8h
+	FMOVD R3, F11
+	WORD $0x4e4a396a // zip1 v10.8h, v11.8h, v10.8h
 
 after_load1:
 	TBZ $1, R2, after_load2
 	SUB $4, R1, R1
-	FMOVS 0(R1), F10
-	WORD $0x4e893949 // zip1 v9.4s, v10.4s, v9.4s
+	FMOVS 0(R1), F11
+	WORD $0x4e8a396a // zip1 v10.4s, v11.4s, v10.4s
 
 after_load2:
-	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
-	WORD $0x4e29f421 // fmax v1.4s, v1.4s, v9.4s
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4e2af421 // fmax v1.4s, v1.4s, v10.4s
 	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	WORD $0x4e281c01 // and v1.16b, v0.16b, v8.16b
-	WORD $0x4ea36c21 // smin v1.4s, v1.4s, v3.4s
+	WORD $0x4e291c01 // and v1.16b, v0.16b, v9.16b
+	WORD $0x4ea1f461 // fmin v1.4s, v3.4s, v1.4s
+	WORD $0x4ea56c21 // smin v1.4s, v1.4s, v5.4s
 	WORD $0x4e241c23 // and v3.16b, v1.16b, v4.16b
 	WORD $0x4ea26462 // smax v2.4s, v3.4s, v2.4s
-	WORD $0x4ea58443 // add v3.4s, v2.4s, v5.4s
+	WORD $0x4ea68443 // add v3.4s, v2.4s, v6.4s
 	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
 	WORD $0x4f2b0442 // sshr v2.4s, v2.4s, #21
 	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
-	WORD $0x4e20e402 // fcmeq v2.4s, v0.4s, v0.4s
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x4ea21c21 // orr v1.16b, v1.16b, v2.16b
-	WORD $0x4e261c21 // and v1.16b, v1.16b, v6.16b
+	WORD $0x4e271c21 // and v1.16b, v1.16b, v7.16b
 	WORD $0x6f280400 // ushr v0.4s, v0.4s, #24
-	WORD $0x4e271c00 // and v0.16b, v0.16b, v7.16b
+	WORD $0x4e281c00 // and v0.16b, v0.16b, v8.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
 	WORD $0x4e001800 // uzp1 v0.16b, v0.16b, v0.16b
@@ -9567,15 +9501,17 @@ DATA mapConvertSatE5M2F16Constants<>+48(SB)/8, $0x4780000047800000
 DATA mapConvertSatE5M2F16Constants<>+56(SB)/8, $0x4780000047800000
 DATA mapConvertSatE5M2F16Constants<>+64(SB)/8, $0x7f8000007f800000
 DATA mapConvertSatE5M2F16Constants<>+72(SB)/8, $0x7f8000007f800000
-DATA mapConvertSatE5M2F16Constants<>+80(SB)/8, $0x0a80003c0a80003c
-DATA mapConvertSatE5M2F16Constants<>+88(SB)/8, $0x0a80003c0a80003c
-DATA mapConvertSatE5M2F16Constants<>+96(SB)/8, $0x0000007f0000007f
-DATA mapConvertSatE5M2F16Constants<>+104(SB)/8, $0x0000007f0000007f
-DATA mapConvertSatE5M2F16Constants<>+112(SB)/8, $0x0000008000000080
-DATA mapConvertSatE5M2F16Constants<>+120(SB)/8, $0x0000008000000080
-DATA mapConvertSatE5M2F16Constants<>+128(SB)/8, $0x7fffffff7fffffff
-DATA mapConvertSatE5M2F16Constants<>+136(SB)/8, $0x7fffffff7fffffff
-GLOBL mapConvertSatE5M2F16Constants<>(SB), RODATA|NOPTR, $144
+DATA mapConvertSatE5M2F16Constants<>+80(SB)/8, $0x47c0000047c00000
+DATA mapConvertSatE5M2F16Constants<>+88(SB)/8, $0x47c0000047c00000
+DATA mapConvertSatE5M2F16Constants<>+96(SB)/8, $0x0a80003c0a80003c
+DATA mapConvertSatE5M2F16Constants<>+104(SB)/8, $0x0a80003c0a80003c
+DATA mapConvertSatE5M2F16Constants<>+112(SB)/8, $0x0000007f0000007f
+DATA mapConvertSatE5M2F16Constants<>+120(SB)/8, $0x0000007f0000007f
+DATA mapConvertSatE5M2F16Constants<>+128(SB)/8, $0x0000008000000080
+DATA mapConvertSatE5M2F16Constants<>+136(SB)/8, $0x0000008000000080
+DATA mapConvertSatE5M2F16Constants<>+144(SB)/8, $0x7fffffff7fffffff
+DATA mapConvertSatE5M2F16Constants<>+152(SB)/8, $0x7fffffff7fffffff
+GLOBL mapConvertSatE5M2F16Constants<>(SB), RODATA|NOPTR, $160
 
 TEXT ·mapConvertSatE5M2BF16(SB), NOSPLIT, $0-24
 	MOVD $mapConvertSatE5M2BF16Constants<>(SB), R26
@@ -9588,6 +9524,7 @@ TEXT ·mapConvertSatE5M2BF16(SB), NOSPLIT, $0-24
 	FMOVQ 96(R26), F6
 	FMOVQ 112(R26), F7
 	FMOVQ 128(R26), F8
+	FMOVQ 144(R26), F9
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
@@ -9598,90 +9535,82 @@ TEXT ·mapConvertSatE5M2BF16(SB), NOSPLIT, $0-24
 	PCALIGN $16
 
 blocks:
-	FMOVD 0(R1), F9
-	FMOVD 8(R1), F10
-	FMOVD 16(R1), F11
-	FMOVD 24(R1), F12
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	FMOVD 0(R1), F10
+	FMOVD 8(R1), F11
+	FMOVD 16(R1), F12
+	FMOVD 24(R1), F13
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
 	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
 	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
 	WORD $0x4f30556b // shl v11.4s, v11.4s, #16
 	WORD $0x4f30558c // shl v12.4s, v12.4s, #16
-	WORD $0x4e29f429 // fmax v9.4s, v1.4s, v9.4s
+	WORD $0x4f3055ad // shl v13.4s, v13.4s, #16
 	WORD $0x4e2af42a // fmax v10.4s, v1.4s, v10.4s
 	WORD $0x4e2bf42b // fmax v11.4s, v1.4s, v11.4s
 	WORD $0x4e2cf42c // fmax v12.4s, v1.4s, v12.4s
-	WORD $0x4ea9f409 // fmin v9.4s, v0.4s, v9.4s
+	WORD $0x4e2df42d // fmax v13.4s, v1.4s, v13.4s
 	WORD $0x4eaaf40a // fmin v10.4s, v0.4s, v10.4s
 	WORD $0x4eabf40b // fmin v11.4s, v0.4s, v11.4s
 	WORD $0x4eacf40c // fmin v12.4s, v0.4s, v12.4s
-	WORD $0x4e281d2d // and v13.16b, v9.16b, v8.16b
-	WORD $0x4e281d4e // and v14.16b, v10.16b, v8.16b
-	WORD $0x4e281d6f // and v15.16b, v11.16b, v8.16b
-	WORD $0x4e281d90 // and v16.16b, v12.16b, v8.16b
-	WORD $0x4ea36dad // smin v13.4s, v13.4s, v3.4s
-	WORD $0x4ea36dce // smin v14.4s, v14.4s, v3.4s
-	WORD $0x4ea36def // smin v15.4s, v15.4s, v3.4s
-	WORD $0x4ea36e10 // smin v16.4s, v16.4s, v3.4s
-	WORD $0x4e241db1 // and v17.16b, v13.16b, v4.16b
+	WORD $0x4eadf40d // fmin v13.4s, v0.4s, v13.4s
+	WORD $0x4e291d4e // and v14.16b, v10.16b, v9.16b
+	WORD $0x4e291d6f // and v15.16b, v11.16b, v9.16b
+	WORD $0x4e291d90 // and v16.16b, v12.16b, v9.16b
+	WORD $0x4e291db1 // and v17.16b, v13.16b, v9.16b
+	WORD $0x4eaef46e // fmin v14.4s, v3.4s, v14.4s
+	WORD $0x4eaff46f // fmin v15.4s, v3.4s, v15.4s
+	WORD $0x4eb0f470 // fmin v16.4s, v3.4s, v16.4s
+	WORD $0x4eb1f471 // fmin v17.4s, v3.4s, v17.4s
+	WORD $0x4ea56dce // smin v14.4s, v14.4s, v5.4s
+	WORD $0x4ea56def // smin v15.4s, v15.4s, v5.4s
+	WORD $0x4ea56e10 // smin v16.4s, v16.4s, v5.4s
+	WORD $0x4ea56e31 // smin v17.4s, v17.4s, v5.4s
 	WORD $0x4e241dd2 // and v18.16b, v14.16b, v4.16b
 	WORD $0x4e241df3 // and v19.16b, v15.16b, v4.16b
 	WORD $0x4e241e14 // and v20.16b, v16.16b, v4.16b
-	WORD $0x4ea26631 // smax v17.4s, v17.4s, v2.4s
+	WORD $0x4e241e35 // and v21.16b, v17.16b, v4.16b
 	WORD $0x4ea26652 // smax v18.4s, v18.4s, v2.4s
 	WORD $0x4ea26673 // smax v19.4s, v19.4s, v2.4s
 	WORD $0x4ea26694 // smax v20.4s, v20.4s, v2.4s
-	WORD $0x4ea58635 // add v21.4s, v17.4s, v5.4s
-	WORD $0x4ea58656 // add v22.4s, v18.4s, v5.4s
-	WORD $0x4ea58677 // add v23.4s, v19.4s, v5.4s
-	WORD $0x4ea58698 // add v24.4s, v20.4s, v5.4s
-	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
+	WORD $0x4ea266b5 // smax v21.4s, v21.4s, v2.4s
+	WORD $0x4ea68656 // add v22.4s, v18.4s, v6.4s
+	WORD $0x4ea68677 // add v23.4s, v19.4s, v6.4s
+	WORD $0x4ea68698 // add v24.4s, v20.4s, v6.4s
+	WORD $0x4ea686b9 // add v25.4s, v21.4s, v6.4s
 	WORD $0x4e36d5ce // fadd v14.4s, v14.4s, v22.4s
 	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
 	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
-	WORD $0x4f2b0631 // sshr v17.4s, v17.4s, #21
+	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
 	WORD $0x4f2b0652 // sshr v18.4s, v18.4s, #21
 	WORD $0x4f2b0673 // sshr v19.4s, v19.4s, #21
 	WORD $0x4f2b0694 // sshr v20.4s, v20.4s, #21
-	WORD $0x4eb185ad // add v13.4s, v13.4s, v17.4s
+	WORD $0x4f2b06b5 // sshr v21.4s, v21.4s, #21
 	WORD $0x4eb285ce // add v14.4s, v14.4s, v18.4s
 	WORD $0x4eb385ef // add v15.4s, v15.4s, v19.4s
 	WORD $0x4eb48610 // add v16.4s, v16.4s, v20.4s
-	WORD $0x4e29e531 // fcmeq v17.4s, v9.4s, v9.4s
-	WORD $0x6e205a31 // mvn v17.16b, v17.16b
-	WORD $0x4e2ae552 // fcmeq v18.4s, v10.4s, v10.4s
-	WORD $0x6e205a52 // mvn v18.16b, v18.16b
-	WORD $0x4e2be573 // fcmeq v19.4s, v11.4s, v11.4s
-	WORD $0x6e205a73 // mvn v19.16b, v19.16b
-	WORD $0x4e2ce594 // fcmeq v20.4s, v12.4s, v12.4s
-	WORD $0x6e205a94 // mvn v20.16b, v20.16b
-	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
-	WORD $0x4eb21dce // orr v14.16b, v14.16b, v18.16b
-	WORD $0x4eb31def // orr v15.16b, v15.16b, v19.16b
-	WORD $0x4eb41e10 // orr v16.16b, v16.16b, v20.16b
-	WORD $0x4e261dad // and v13.16b, v13.16b, v6.16b
-	WORD $0x4e261dce // and v14.16b, v14.16b, v6.16b
-	WORD $0x4e261def // and v15.16b, v15.16b, v6.16b
-	WORD $0x4e261e10 // and v16.16b, v16.16b, v6.16b
-	WORD $0x6f280529 // ushr v9.4s, v9.4s, #24
+	WORD $0x4eb58631 // add v17.4s, v17.4s, v21.4s
+	WORD $0x4e271dce // and v14.16b, v14.16b, v7.16b
+	WORD $0x4e271def // and v15.16b, v15.16b, v7.16b
+	WORD $0x4e271e10 // and v16.16b, v16.16b, v7.16b
+	WORD $0x4e271e31 // and v17.16b, v17.16b, v7.16b
 	WORD $0x6f28054a // ushr v10.4s, v10.4s, #24
 	WORD $0x6f28056b // ushr v11.4s, v11.4s, #24
 	WORD $0x6f28058c // ushr v12.4s, v12.4s, #24
-	WORD $0x4e271d29 // and v9.16b, v9.16b, v7.16b
-	WORD $0x4e271d4a // and v10.16b, v10.16b, v7.16b
-	WORD $0x4e271d6b // and v11.16b, v11.16b, v7.16b
-	WORD $0x4e271d8c // and v12.16b, v12.16b, v7.16b
-	WORD $0x4ea91da9 // orr v9.16b, v13.16b, v9.16b
+	WORD $0x6f2805ad // ushr v13.4s, v13.4s, #24
+	WORD $0x4e281d4a // and v10.16b, v10.16b, v8.16b
+	WORD $0x4e281d6b // and v11.16b, v11.16b, v8.16b
+	WORD $0x4e281d8c // and v12.16b, v12.16b, v8.16b
+	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
 	WORD $0x4eaa1dca // orr v10.16b, v14.16b, v10.16b
 	WORD $0x4eab1deb // orr v11.16b, v15.16b, v11.16b
 	WORD $0x4eac1e0c // orr v12.16b, v16.16b, v12.16b
-	WORD $0x4e4a1929 // uzp1 v9.8h, v9.8h, v10.8h
-	WORD $0x4e4c196a // uzp1 v10.8h, v11.8h, v12.8h
-	WORD $0x4e0a1929 // uzp1 v9.16b, v9.16b, v10.16b
-	FMOVQ F9, 0(R0)
+	WORD $0x4ead1e2d // orr v13.16b, v17.16b, v13.16b
+	WORD $0x4e4b194a // uzp1 v10.8h, v10.8h, v11.8h
+	WORD $0x4e4d198b // uzp1 v11.8h, v12.8h, v13.8h
+	WORD $0x4e0b194a // uzp1 v10.16b, v10.16b, v11.16b
+	FMOVQ F10, 0(R0)
 	ADD $16, R0, R0
 	ADD $32, R1, R1
 	SUB $16, R2, R2
@@ -9695,29 +9624,27 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVD 0(R1), F9
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
-	WORD $0x4e29f429 // fmax v9.4s, v1.4s, v9.4s
-	WORD $0x4ea9f409 // fmin v9.4s, v0.4s, v9.4s
-	WORD $0x4e281d2a // and v10.16b, v9.16b, v8.16b
-	WORD $0x4ea36d4a // smin v10.4s, v10.4s, v3.4s
-	WORD $0x4e241d4b // and v11.16b, v10.16b, v4.16b
-	WORD $0x4ea2656b // smax v11.4s, v11.4s, v2.4s
-	WORD $0x4ea5856c // add v12.4s, v11.4s, v5.4s
-	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	WORD $0x4f2b056b // sshr v11.4s, v11.4s, #21
-	WORD $0x4eab854a // add v10.4s, v10.4s, v11.4s
-	WORD $0x4e29e52b // fcmeq v11.4s, v9.4s, v9.4s
-	WORD $0x6e20596b // mvn v11.16b, v11.16b
-	WORD $0x4eab1d4a // orr v10.16b, v10.16b, v11.16b
-	WORD $0x4e261d4a // and v10.16b, v10.16b, v6.16b
-	WORD $0x6f280529 // ushr v9.4s, v9.4s, #24
-	WORD $0x4e271d29 // and v9.16b, v9.16b, v7.16b
-	WORD $0x4ea91d49 // orr v9.16b, v10.16b, v9.16b
-	WORD $0x4e491929 // uzp1 v9.8h, v9.8h, v9.8h
-	WORD $0x4e091929 // uzp1 v9.16b, v9.16b, v9.16b
-	FMOVS F9, 0(R0)
+	FMOVD 0(R1), F10
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
+	WORD $0x4e2af42a // fmax v10.4s, v1.4s, v10.4s
+	WORD $0x4eaaf40a // fmin v10.4s, v0.4s, v10.4s
+	WORD $0x4e291d4b // and v11.16b, v10.16b, v9.16b
+	WORD $0x4eabf46b // fmin v11.4s, v3.4s, v11.4s
+	WORD $0x4ea56d6b // smin v11.4s, v11.4s, v5.4s
+	WORD $0x4e241d6c // and v12.16b, v11.16b, v4.16b
+	WORD $0x4ea2658c // smax v12.4s, v12.4s, v2.4s
+	WORD $0x4ea6858d // add v13.4s, v12.4s, v6.4s
+	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
+	WORD $0x4f2b058c // sshr v12.4s, v12.4s, #21
+	WORD $0x4eac856b // add v11.4s, v11.4s, v12.4s
+	WORD $0x4e271d6b // and v11.16b, v11.16b, v7.16b
+	WORD $0x6f28054a // ushr v10.4s, v10.4s, #24
+	WORD $0x4e281d4a // and v10.16b, v10.16b, v8.16b
+	WORD $0x4eaa1d6a // orr v10.16b, v11.16b, v10.16b
+	WORD $0x4e4a194a // uzp1 v10.8h, v10.8h, v10.8h
+	WORD $0x4e0a194a // uzp1 v10.16b, v10.16b, v10.16b
+	FMOVS F10, 0(R0)
 	ADD $4, R0, R0
 	ADD $8, R1, R1
 	SUB $4, R2, R2
@@ -9729,40 +9656,38 @@ after_vectors:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail
-	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x6f00e40a // movi v10.2d, #0
 	LSL $1, R2, R3
 	ADD R3, R1, R1
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F10
-	WORD $0x4e493949 // zip1 v9.8h, v10.8h, v9.8h
+	FMOVD R3, F11
+	WORD $0x4e4a396a // zip1 v10.8h, v11.8h, v10.8h
 
 after_load1:
 	TBZ $1, R2, after_load2
 	SUB $4, R1, R1
-	FMOVS 0(R1), F10
-	WORD $0x4e893949 // zip1 v9.4s, v10.4s, v9.4s
+	FMOVS 0(R1), F11
+	WORD $0x4e8a396a // zip1 v10.4s, v11.4s, v10.4s
 
 after_load2:
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
-	WORD $0x4e29f421 // fmax v1.4s, v1.4s, v9.4s
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
+	WORD $0x4e2af421 // fmax v1.4s, v1.4s, v10.4s
 	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	WORD $0x4e281c01 // and v1.16b, v0.16b, v8.16b
-	WORD $0x4ea36c21 // smin v1.4s, v1.4s, v3.4s
+	WORD $0x4e291c01 // and v1.16b, v0.16b, v9.16b
+	WORD $0x4ea1f461 // fmin v1.4s, v3.4s, v1.4s
+	WORD $0x4ea56c21 // smin v1.4s, v1.4s, v5.4s
 	WORD $0x4e241c23 // and v3.16b, v1.16b, v4.16b
 	WORD $0x4ea26462 // smax v2.4s, v3.4s, v2.4s
-	WORD $0x4ea58443 // add v3.4s, v2.4s, v5.4s
+	WORD $0x4ea68443 // add v3.4s, v2.4s, v6.4s
 	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
 	WORD $0x4f2b0442 // sshr v2.4s, v2.4s, #21
 	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
-	WORD $0x4e20e402 // fcmeq v2.4s, v0.4s, v0.4s
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x4ea21c21 // orr v1.16b, v1.16b, v2.16b
-	WORD $0x4e261c21 // and v1.16b, v1.16b, v6.16b
+	WORD $0x4e271c21 // and v1.16b, v1.16b, v7.16b
 	WORD $0x6f280400 // ushr v0.4s, v0.4s, #24
-	WORD $0x4e271c00 // and v0.16b, v0.16b, v7.16b
+	WORD $0x4e281c00 // and v0.16b, v0.16b, v8.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
 	WORD $0x4e001800 // uzp1 v0.16b, v0.16b, v0.16b
@@ -9792,15 +9717,17 @@ DATA mapConvertSatE5M2BF16Constants<>+48(SB)/8, $0x4780000047800000
 DATA mapConvertSatE5M2BF16Constants<>+56(SB)/8, $0x4780000047800000
 DATA mapConvertSatE5M2BF16Constants<>+64(SB)/8, $0x7f8000007f800000
 DATA mapConvertSatE5M2BF16Constants<>+72(SB)/8, $0x7f8000007f800000
-DATA mapConvertSatE5M2BF16Constants<>+80(SB)/8, $0x0a80003c0a80003c
-DATA mapConvertSatE5M2BF16Constants<>+88(SB)/8, $0x0a80003c0a80003c
-DATA mapConvertSatE5M2BF16Constants<>+96(SB)/8, $0x0000007f0000007f
-DATA mapConvertSatE5M2BF16Constants<>+104(SB)/8, $0x0000007f0000007f
-DATA mapConvertSatE5M2BF16Constants<>+112(SB)/8, $0x0000008000000080
-DATA mapConvertSatE5M2BF16Constants<>+120(SB)/8, $0x0000008000000080
-DATA mapConvertSatE5M2BF16Constants<>+128(SB)/8, $0x7fffffff7fffffff
-DATA mapConvertSatE5M2BF16Constants<>+136(SB)/8, $0x7fffffff7fffffff
-GLOBL mapConvertSatE5M2BF16Constants<>(SB), RODATA|NOPTR, $144
+DATA mapConvertSatE5M2BF16Constants<>+80(SB)/8, $0x47c0000047c00000
+DATA mapConvertSatE5M2BF16Constants<>+88(SB)/8, $0x47c0000047c00000
+DATA mapConvertSatE5M2BF16Constants<>+96(SB)/8, $0x0a80003c0a80003c
+DATA mapConvertSatE5M2BF16Constants<>+104(SB)/8, $0x0a80003c0a80003c
+DATA mapConvertSatE5M2BF16Constants<>+112(SB)/8, $0x0000007f0000007f
+DATA mapConvertSatE5M2BF16Constants<>+120(SB)/8, $0x0000007f0000007f
+DATA mapConvertSatE5M2BF16Constants<>+128(SB)/8, $0x0000008000000080
+DATA mapConvertSatE5M2BF16Constants<>+136(SB)/8, $0x0000008000000080
+DATA mapConvertSatE5M2BF16Constants<>+144(SB)/8, $0x7fffffff7fffffff
+DATA mapConvertSatE5M2BF16Constants<>+152(SB)/8, $0x7fffffff7fffffff
+GLOBL mapConvertSatE5M2BF16Constants<>(SB), RODATA|NOPTR, $160
 
 TEXT ·mapConvertSatE5M2E4M3(SB), NOSPLIT, $0-24
 	MOVD $mapConvertSatE5M2E4M3Constants<>(SB), R26
@@ -9817,6 +9744,7 @@ TEXT ·mapConvertSatE5M2E4M3(SB), NOSPLIT, $0-24
 	FMOVQ 160(R26), F10
 	FMOVQ 176(R26), F11
 	FMOVQ 192(R26), F12
+	FMOVQ 208(R26), F13
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
@@ -9827,114 +9755,106 @@ TEXT ·mapConvertSatE5M2E4M3(SB), NOSPLIT, $0-24
 	PCALIGN $16
 
 blocks:
-	FMOVS 0(R1), F13
-	FMOVS 4(R1), F14
-	FMOVS 8(R1), F15
-	FMOVS 12(R1), F16
-	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	FMOVS 0(R1), F14
+	FMOVS 4(R1), F15
+	FMOVS 8(R1), F16
+	FMOVS 12(R1), F17
 	WORD $0x0f08a5ce // sxtl v14.8h, v14.8b
 	WORD $0x0f08a5ef // sxtl v15.8h, v15.8b
 	WORD $0x0f08a610 // sxtl v16.8h, v16.8b
-	WORD $0x4f1755ad // shl v13.8h, v13.8h, #7
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
 	WORD $0x4f1755ce // shl v14.8h, v14.8h, #7
 	WORD $0x4f1755ef // shl v15.8h, v15.8h, #7
 	WORD $0x4f175610 // shl v16.8h, v16.8h, #7
-	WORD $0x4e2b1dad // and v13.16b, v13.16b, v11.16b
-	WORD $0x4e2b1dce // and v14.16b, v14.16b, v11.16b
-	WORD $0x4e2b1def // and v15.16b, v15.16b, v11.16b
-	WORD $0x4e2b1e10 // and v16.16b, v16.16b, v11.16b
-	WORD $0x4e6a85b1 // add v17.8h, v13.8h, v10.8h
-	WORD $0x4e6a85d2 // add v18.8h, v14.8h, v10.8h
-	WORD $0x4e6a85f3 // add v19.8h, v15.8h, v10.8h
-	WORD $0x4e6a8614 // add v20.8h, v16.8h, v10.8h
-	WORD $0x4e261e31 // and v17.16b, v17.16b, v6.16b
-	WORD $0x4e261e52 // and v18.16b, v18.16b, v6.16b
-	WORD $0x4e261e73 // and v19.16b, v19.16b, v6.16b
-	WORD $0x4e261e94 // and v20.16b, v20.16b, v6.16b
-	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
+	WORD $0x4f175631 // shl v17.8h, v17.8h, #7
+	WORD $0x4e2c1dce // and v14.16b, v14.16b, v12.16b
+	WORD $0x4e2c1def // and v15.16b, v15.16b, v12.16b
+	WORD $0x4e2c1e10 // and v16.16b, v16.16b, v12.16b
+	WORD $0x4e2c1e31 // and v17.16b, v17.16b, v12.16b
+	WORD $0x4e6b85d2 // add v18.8h, v14.8h, v11.8h
+	WORD $0x4e6b85f3 // add v19.8h, v15.8h, v11.8h
+	WORD $0x4e6b8614 // add v20.8h, v16.8h, v11.8h
+	WORD $0x4e6b8635 // add v21.8h, v17.8h, v11.8h
+	WORD $0x4e271e52 // and v18.16b, v18.16b, v7.16b
+	WORD $0x4e271e73 // and v19.16b, v19.16b, v7.16b
+	WORD $0x4e271e94 // and v20.16b, v20.16b, v7.16b
+	WORD $0x4e271eb5 // and v21.16b, v21.16b, v7.16b
 	WORD $0x4eb21dce // orr v14.16b, v14.16b, v18.16b
 	WORD $0x4eb31def // orr v15.16b, v15.16b, v19.16b
 	WORD $0x4eb41e10 // orr v16.16b, v16.16b, v20.16b
-	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x4eb51e31 // orr v17.16b, v17.16b, v21.16b
 	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
 	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
 	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	WORD $0x6e23ddad // fmul v13.4s, v13.4s, v3.4s
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x6e23ddce // fmul v14.4s, v14.4s, v3.4s
 	WORD $0x6e23ddef // fmul v15.4s, v15.4s, v3.4s
 	WORD $0x6e23de10 // fmul v16.4s, v16.4s, v3.4s
-	WORD $0x4e2df42d // fmax v13.4s, v1.4s, v13.4s
+	WORD $0x6e23de31 // fmul v17.4s, v17.4s, v3.4s
 	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
 	WORD $0x4e2ff42f // fmax v15.4s, v1.4s, v15.4s
 	WORD $0x4e30f430 // fmax v16.4s, v1.4s, v16.4s
-	WORD $0x4eadf40d // fmin v13.4s, v0.4s, v13.4s
+	WORD $0x4e31f431 // fmax v17.4s, v1.4s, v17.4s
 	WORD $0x4eaef40e // fmin v14.4s, v0.4s, v14.4s
 	WORD $0x4eaff40f // fmin v15.4s, v0.4s, v15.4s
 	WORD $0x4eb0f410 // fmin v16.4s, v0.4s, v16.4s
-	WORD $0x4e2c1db1 // and v17.16b, v13.16b, v12.16b
-	WORD $0x4e2c1dd2 // and v18.16b, v14.16b, v12.16b
-	WORD $0x4e2c1df3 // and v19.16b, v15.16b, v12.16b
-	WORD $0x4e2c1e14 // and v20.16b, v16.16b, v12.16b
-	WORD $0x4ea46e31 // smin v17.4s, v17.4s, v4.4s
-	WORD $0x4ea46e52 // smin v18.4s, v18.4s, v4.4s
-	WORD $0x4ea46e73 // smin v19.4s, v19.4s, v4.4s
-	WORD $0x4ea46e94 // smin v20.4s, v20.4s, v4.4s
-	WORD $0x4e251e35 // and v21.16b, v17.16b, v5.16b
+	WORD $0x4eb1f411 // fmin v17.4s, v0.4s, v17.4s
+	WORD $0x4e2d1dd2 // and v18.16b, v14.16b, v13.16b
+	WORD $0x4e2d1df3 // and v19.16b, v15.16b, v13.16b
+	WORD $0x4e2d1e14 // and v20.16b, v16.16b, v13.16b
+	WORD $0x4e2d1e35 // and v21.16b, v17.16b, v13.16b
+	WORD $0x4eb2f492 // fmin v18.4s, v4.4s, v18.4s
+	WORD $0x4eb3f493 // fmin v19.4s, v4.4s, v19.4s
+	WORD $0x4eb4f494 // fmin v20.4s, v4.4s, v20.4s
+	WORD $0x4eb5f495 // fmin v21.4s, v4.4s, v21.4s
+	WORD $0x4ea66e52 // smin v18.4s, v18.4s, v6.4s
+	WORD $0x4ea66e73 // smin v19.4s, v19.4s, v6.4s
+	WORD $0x4ea66e94 // smin v20.4s, v20.4s, v6.4s
+	WORD $0x4ea66eb5 // smin v21.4s, v21.4s, v6.4s
 	WORD $0x4e251e56 // and v22.16b, v18.16b, v5.16b
 	WORD $0x4e251e77 // and v23.16b, v19.16b, v5.16b
 	WORD $0x4e251e98 // and v24.16b, v20.16b, v5.16b
-	WORD $0x4ea266b5 // smax v21.4s, v21.4s, v2.4s
+	WORD $0x4e251eb9 // and v25.16b, v21.16b, v5.16b
 	WORD $0x4ea266d6 // smax v22.4s, v22.4s, v2.4s
 	WORD $0x4ea266f7 // smax v23.4s, v23.4s, v2.4s
 	WORD $0x4ea26718 // smax v24.4s, v24.4s, v2.4s
-	WORD $0x4ea786b9 // add v25.4s, v21.4s, v7.4s
-	WORD $0x4ea786da // add v26.4s, v22.4s, v7.4s
-	WORD $0x4ea786fb // add v27.4s, v23.4s, v7.4s
-	WORD $0x4ea7871c // add v28.4s, v24.4s, v7.4s
-	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
+	WORD $0x4ea26739 // smax v25.4s, v25.4s, v2.4s
+	WORD $0x4ea886da // add v26.4s, v22.4s, v8.4s
+	WORD $0x4ea886fb // add v27.4s, v23.4s, v8.4s
+	WORD $0x4ea8871c // add v28.4s, v24.4s, v8.4s
+	WORD $0x4ea8873d // add v29.4s, v25.4s, v8.4s
 	WORD $0x4e3ad652 // fadd v18.4s, v18.4s, v26.4s
 	WORD $0x4e3bd673 // fadd v19.4s, v19.4s, v27.4s
 	WORD $0x4e3cd694 // fadd v20.4s, v20.4s, v28.4s
-	WORD $0x4f2b06b5 // sshr v21.4s, v21.4s, #21
+	WORD $0x4e3dd6b5 // fadd v21.4s, v21.4s, v29.4s
 	WORD $0x4f2b06d6 // sshr v22.4s, v22.4s, #21
 	WORD $0x4f2b06f7 // sshr v23.4s, v23.4s, #21
 	WORD $0x4f2b0718 // sshr v24.4s, v24.4s, #21
-	WORD $0x4eb58631 // add v17.4s, v17.4s, v21.4s
+	WORD $0x4f2b0739 // sshr v25.4s, v25.4s, #21
 	WORD $0x4eb68652 // add v18.4s, v18.4s, v22.4s
 	WORD $0x4eb78673 // add v19.4s, v19.4s, v23.4s
 	WORD $0x4eb88694 // add v20.4s, v20.4s, v24.4s
-	WORD $0x4e2de5b5 // fcmeq v21.4s, v13.4s, v13.4s
-	WORD $0x6e205ab5 // mvn v21.16b, v21.16b
-	WORD $0x4e2ee5d6 // fcmeq v22.4s, v14.4s, v14.4s
-	WORD $0x6e205ad6 // mvn v22.16b, v22.16b
-	WORD $0x4e2fe5f7 // fcmeq v23.4s, v15.4s, v15.4s
-	WORD $0x6e205af7 // mvn v23.16b, v23.16b
-	WORD $0x4e30e618 // fcmeq v24.4s, v16.4s, v16.4s
-	WORD $0x6e205b18 // mvn v24.16b, v24.16b
-	WORD $0x4eb51e31 // orr v17.16b, v17.16b, v21.16b
-	WORD $0x4eb61e52 // orr v18.16b, v18.16b, v22.16b
-	WORD $0x4eb71e73 // orr v19.16b, v19.16b, v23.16b
-	WORD $0x4eb81e94 // orr v20.16b, v20.16b, v24.16b
-	WORD $0x4e281e31 // and v17.16b, v17.16b, v8.16b
-	WORD $0x4e281e52 // and v18.16b, v18.16b, v8.16b
-	WORD $0x4e281e73 // and v19.16b, v19.16b, v8.16b
-	WORD $0x4e281e94 // and v20.16b, v20.16b, v8.16b
-	WORD $0x6f2805ad // ushr v13.4s, v13.4s, #24
+	WORD $0x4eb986b5 // add v21.4s, v21.4s, v25.4s
+	WORD $0x4e291e52 // and v18.16b, v18.16b, v9.16b
+	WORD $0x4e291e73 // and v19.16b, v19.16b, v9.16b
+	WORD $0x4e291e94 // and v20.16b, v20.16b, v9.16b
+	WORD $0x4e291eb5 // and v21.16b, v21.16b, v9.16b
 	WORD $0x6f2805ce // ushr v14.4s, v14.4s, #24
 	WORD $0x6f2805ef // ushr v15.4s, v15.4s, #24
 	WORD $0x6f280610 // ushr v16.4s, v16.4s, #24
-	WORD $0x4e291dad // and v13.16b, v13.16b, v9.16b
-	WORD $0x4e291dce // and v14.16b, v14.16b, v9.16b
-	WORD $0x4e291def // and v15.16b, v15.16b, v9.16b
-	WORD $0x4e291e10 // and v16.16b, v16.16b, v9.16b
-	WORD $0x4ead1e2d // orr v13.16b, v17.16b, v13.16b
+	WORD $0x6f280631 // ushr v17.4s, v17.4s, #24
+	WORD $0x4e2a1dce // and v14.16b, v14.16b, v10.16b
+	WORD $0x4e2a1def // and v15.16b, v15.16b, v10.16b
+	WORD $0x4e2a1e10 // and v16.16b, v16.16b, v10.16b
+	WORD $0x4e2a1e31 // and v17.16b, v17.16b, v10.16b
 	WORD $0x4eae1e4e // orr v14.16b, v18.16b, v14.16b
 	WORD $0x4eaf1e6f // orr v15.16b, v19.16b, v15.16b
 	WORD $0x4eb01e90 // orr v16.16b, v20.16b, v16.16b
-	WORD $0x4e4e19ad // uzp1 v13.8h, v13.8h, v14.8h
-	WORD $0x4e5019ee // uzp1 v14.8h, v15.8h, v16.8h
-	WORD $0x4e0e19ad // uzp1 v13.16b, v13.16b, v14.16b
-	FMOVQ F13, 0(R0)
+	WORD $0x4eb11eb1 // orr v17.16b, v21.16b, v17.16b
+	WORD $0x4e4f19ce // uzp1 v14.8h, v14.8h, v15.8h
+	WORD $0x4e511a0f // uzp1 v15.8h, v16.8h, v17.8h
+	WORD $0x4e0f19ce // uzp1 v14.16b, v14.16b, v15.16b
+	FMOVQ F14, 0(R0)
 	ADD $16, R0, R0
 	ADD $16, R1, R1
 	SUB $16, R2, R2
@@ -9948,35 +9868,33 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVS 0(R1), F13
-	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
-	WORD $0x4f1755ad // shl v13.8h, v13.8h, #7
-	WORD $0x4e2b1dad // and v13.16b, v13.16b, v11.16b
-	WORD $0x4e6a85ae // add v14.8h, v13.8h, v10.8h
-	WORD $0x4e261dce // and v14.16b, v14.16b, v6.16b
-	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
-	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
-	WORD $0x6e23ddad // fmul v13.4s, v13.4s, v3.4s
-	WORD $0x4e2df42d // fmax v13.4s, v1.4s, v13.4s
-	WORD $0x4eadf40d // fmin v13.4s, v0.4s, v13.4s
-	WORD $0x4e2c1dae // and v14.16b, v13.16b, v12.16b
-	WORD $0x4ea46dce // smin v14.4s, v14.4s, v4.4s
-	WORD $0x4e251dcf // and v15.16b, v14.16b, v5.16b
-	WORD $0x4ea265ef // smax v15.4s, v15.4s, v2.4s
-	WORD $0x4ea785f0 // add v16.4s, v15.4s, v7.4s
-	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
-	WORD $0x4f2b05ef // sshr v15.4s, v15.4s, #21
-	WORD $0x4eaf85ce // add v14.4s, v14.4s, v15.4s
-	WORD $0x4e2de5af // fcmeq v15.4s, v13.4s, v13.4s
-	WORD $0x6e2059ef // mvn v15.16b, v15.16b
+	FMOVS 0(R1), F14
+	WORD $0x0f08a5ce // sxtl v14.8h, v14.8b
+	WORD $0x4f1755ce // shl v14.8h, v14.8h, #7
+	WORD $0x4e2c1dce // and v14.16b, v14.16b, v12.16b
+	WORD $0x4e6b85cf // add v15.8h, v14.8h, v11.8h
+	WORD $0x4e271def // and v15.16b, v15.16b, v7.16b
 	WORD $0x4eaf1dce // orr v14.16b, v14.16b, v15.16b
-	WORD $0x4e281dce // and v14.16b, v14.16b, v8.16b
-	WORD $0x6f2805ad // ushr v13.4s, v13.4s, #24
-	WORD $0x4e291dad // and v13.16b, v13.16b, v9.16b
-	WORD $0x4ead1dcd // orr v13.16b, v14.16b, v13.16b
-	WORD $0x4e4d19ad // uzp1 v13.8h, v13.8h, v13.8h
-	WORD $0x4e0d19ad // uzp1 v13.16b, v13.16b, v13.16b
-	FMOVS F13, 0(R0)
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x6e23ddce // fmul v14.4s, v14.4s, v3.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef40e // fmin v14.4s, v0.4s, v14.4s
+	WORD $0x4e2d1dcf // and v15.16b, v14.16b, v13.16b
+	WORD $0x4eaff48f // fmin v15.4s, v4.4s, v15.4s
+	WORD $0x4ea66def // smin v15.4s, v15.4s, v6.4s
+	WORD $0x4e251df0 // and v16.16b, v15.16b, v5.16b
+	WORD $0x4ea26610 // smax v16.4s, v16.4s, v2.4s
+	WORD $0x4ea88611 // add v17.4s, v16.4s, v8.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	WORD $0x4f2b0610 // sshr v16.4s, v16.4s, #21
+	WORD $0x4eb085ef // add v15.4s, v15.4s, v16.4s
+	WORD $0x4e291def // and v15.16b, v15.16b, v9.16b
+	WORD $0x6f2805ce // ushr v14.4s, v14.4s, #24
+	WORD $0x4e2a1dce // and v14.16b, v14.16b, v10.16b
+	WORD $0x4eae1dee // orr v14.16b, v15.16b, v14.16b
+	WORD $0x4e4e19ce // uzp1 v14.8h, v14.8h, v14.8h
+	WORD $0x4e0e19ce // uzp1 v14.16b, v14.16b, v14.16b
+	FMOVS F14, 0(R0)
 	ADD $4, R0, R0
 	ADD $4, R1, R1
 	SUB $4, R2, R2
@@ -9988,46 +9906,44 @@ after_vectors:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail
-	WORD $0x6f00e40d // movi v13.2d, #0
+	WORD $0x6f00e40e // movi v14.2d, #0
 	ADD R2, R1, R1
 	TBZ $0, R2, after_load1
 	SUB $1, R1, R1
 	MOVBU 0(R1), R3
-	FMOVS R3, F14
-	WORD $0x4e0d39cd // zip1 v13.16b, v14.16b, v13.16b
+	FMOVD R3, F15
+	WORD $0x4e0e39ee // zip1 v14.16b, v15.16b, v14.16b
 
 after_load1:
 	TBZ $1, R2, after_load2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R1
-	FMOVS R1, F14
-	WORD $0x4e4d39cd // zip1 v13.8h, v14.8h, v13.8h
+	FMOVD R1, F15
+	WORD $0x4e4e39ee // zip1 v14.8h, v15.8h, v14.8h
 
 after_load2:
-	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
-	WORD $0x4f1755ad // shl v13.8h, v13.8h, #7
-	WORD $0x4e2b1dab // and v11.16b, v13.16b, v11.16b
-	WORD $0x4e6a856a // add v10.8h, v11.8h, v10.8h
-	WORD $0x4e261d46 // and v6.16b, v10.16b, v6.16b
-	WORD $0x4ea61d66 // orr v6.16b, v11.16b, v6.16b
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x6e23dcc3 // fmul v3.4s, v6.4s, v3.4s
+	WORD $0x0f08a5ce // sxtl v14.8h, v14.8b
+	WORD $0x4f1755ce // shl v14.8h, v14.8h, #7
+	WORD $0x4e2c1dcc // and v12.16b, v14.16b, v12.16b
+	WORD $0x4e6b858b // add v11.8h, v12.8h, v11.8h
+	WORD $0x4e271d67 // and v7.16b, v11.16b, v7.16b
+	WORD $0x4ea71d87 // orr v7.16b, v12.16b, v7.16b
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x6e23dce3 // fmul v3.4s, v7.4s, v3.4s
 	WORD $0x4e23f421 // fmax v1.4s, v1.4s, v3.4s
 	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	WORD $0x4e2c1c01 // and v1.16b, v0.16b, v12.16b
-	WORD $0x4ea46c21 // smin v1.4s, v1.4s, v4.4s
+	WORD $0x4e2d1c01 // and v1.16b, v0.16b, v13.16b
+	WORD $0x4ea1f481 // fmin v1.4s, v4.4s, v1.4s
+	WORD $0x4ea66c21 // smin v1.4s, v1.4s, v6.4s
 	WORD $0x4e251c23 // and v3.16b, v1.16b, v5.16b
 	WORD $0x4ea26462 // smax v2.4s, v3.4s, v2.4s
-	WORD $0x4ea78443 // add v3.4s, v2.4s, v7.4s
+	WORD $0x4ea88443 // add v3.4s, v2.4s, v8.4s
 	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
 	WORD $0x4f2b0442 // sshr v2.4s, v2.4s, #21
 	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
-	WORD $0x4e20e402 // fcmeq v2.4s, v0.4s, v0.4s
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x4ea21c21 // orr v1.16b, v1.16b, v2.16b
-	WORD $0x4e281c21 // and v1.16b, v1.16b, v8.16b
+	WORD $0x4e291c21 // and v1.16b, v1.16b, v9.16b
 	WORD $0x6f280400 // ushr v0.4s, v0.4s, #24
-	WORD $0x4e291c00 // and v0.16b, v0.16b, v9.16b
+	WORD $0x4e2a1c00 // and v0.16b, v0.16b, v10.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
 	WORD $0x4e001800 // uzp1 v0.16b, v0.16b, v0.16b
@@ -10059,21 +9975,23 @@ DATA mapConvertSatE5M2E4M3Constants<>+64(SB)/8, $0x4780000047800000
 DATA mapConvertSatE5M2E4M3Constants<>+72(SB)/8, $0x4780000047800000
 DATA mapConvertSatE5M2E4M3Constants<>+80(SB)/8, $0x7f8000007f800000
 DATA mapConvertSatE5M2E4M3Constants<>+88(SB)/8, $0x7f8000007f800000
-DATA mapConvertSatE5M2E4M3Constants<>+96(SB)/8, $0x4000400040004000
-DATA mapConvertSatE5M2E4M3Constants<>+104(SB)/8, $0x4000400040004000
-DATA mapConvertSatE5M2E4M3Constants<>+112(SB)/8, $0x0a80003c0a80003c
-DATA mapConvertSatE5M2E4M3Constants<>+120(SB)/8, $0x0a80003c0a80003c
-DATA mapConvertSatE5M2E4M3Constants<>+128(SB)/8, $0x0000007f0000007f
-DATA mapConvertSatE5M2E4M3Constants<>+136(SB)/8, $0x0000007f0000007f
-DATA mapConvertSatE5M2E4M3Constants<>+144(SB)/8, $0x0000008000000080
-DATA mapConvertSatE5M2E4M3Constants<>+152(SB)/8, $0x0000008000000080
-DATA mapConvertSatE5M2E4M3Constants<>+160(SB)/8, $0x0080008000800080
-DATA mapConvertSatE5M2E4M3Constants<>+168(SB)/8, $0x0080008000800080
-DATA mapConvertSatE5M2E4M3Constants<>+176(SB)/8, $0xbfffbfffbfffbfff
-DATA mapConvertSatE5M2E4M3Constants<>+184(SB)/8, $0xbfffbfffbfffbfff
-DATA mapConvertSatE5M2E4M3Constants<>+192(SB)/8, $0x7fffffff7fffffff
-DATA mapConvertSatE5M2E4M3Constants<>+200(SB)/8, $0x7fffffff7fffffff
-GLOBL mapConvertSatE5M2E4M3Constants<>(SB), RODATA|NOPTR, $208
+DATA mapConvertSatE5M2E4M3Constants<>+96(SB)/8, $0x47c0000047c00000
+DATA mapConvertSatE5M2E4M3Constants<>+104(SB)/8, $0x47c0000047c00000
+DATA mapConvertSatE5M2E4M3Constants<>+112(SB)/8, $0x4000400040004000
+DATA mapConvertSatE5M2E4M3Constants<>+120(SB)/8, $0x4000400040004000
+DATA mapConvertSatE5M2E4M3Constants<>+128(SB)/8, $0x0a80003c0a80003c
+DATA mapConvertSatE5M2E4M3Constants<>+136(SB)/8, $0x0a80003c0a80003c
+DATA mapConvertSatE5M2E4M3Constants<>+144(SB)/8, $0x0000007f0000007f
+DATA mapConvertSatE5M2E4M3Constants<>+152(SB)/8, $0x0000007f0000007f
+DATA mapConvertSatE5M2E4M3Constants<>+160(SB)/8, $0x0000008000000080
+DATA mapConvertSatE5M2E4M3Constants<>+168(SB)/8, $0x0000008000000080
+DATA mapConvertSatE5M2E4M3Constants<>+176(SB)/8, $0x0080008000800080
+DATA mapConvertSatE5M2E4M3Constants<>+184(SB)/8, $0x0080008000800080
+DATA mapConvertSatE5M2E4M3Constants<>+192(SB)/8, $0xbfffbfffbfffbfff
+DATA mapConvertSatE5M2E4M3Constants<>+200(SB)/8, $0xbfffbfffbfffbfff
+DATA mapConvertSatE5M2E4M3Constants<>+208(SB)/8, $0x7fffffff7fffffff
+DATA mapConvertSatE5M2E4M3Constants<>+216(SB)/8, $0x7fffffff7fffffff
+GLOBL mapConvertSatE5M2E4M3Constants<>(SB), RODATA|NOPTR, $224
 
 TEXT ·mapConvertSatE5M2E5M2(SB), NOSPLIT, $0-24
 	MOVD $mapConvertSatE5M2E5M2Constants<>(SB), R26
@@ -10086,6 +10004,7 @@ TEXT ·mapConvertSatE5M2E5M2(SB), NOSPLIT, $0-24
 	FMOVQ 96(R26), F6
 	FMOVQ 112(R26), F7
 	FMOVQ 128(R26), F8
+	FMOVQ 144(R26), F9
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
@@ -10096,94 +10015,86 @@ TEXT ·mapConvertSatE5M2E5M2(SB), NOSPLIT, $0-24
 	PCALIGN $16
 
 blocks:
-	FMOVS 0(R1), F9
-	FMOVS 4(R1), F10
-	FMOVS 8(R1), F11
-	FMOVS 12(R1), F12
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	FMOVS 0(R1), F10
+	FMOVS 4(R1), F11
+	FMOVS 8(R1), F12
+	FMOVS 12(R1), F13
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
 	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
-	WORD $0x4f185529 // shl v9.8h, v9.8h, #8
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
 	WORD $0x4f18554a // shl v10.8h, v10.8h, #8
 	WORD $0x4f18556b // shl v11.8h, v11.8h, #8
 	WORD $0x4f18558c // shl v12.8h, v12.8h, #8
-	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4f1855ad // shl v13.8h, v13.8h, #8
 	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
 	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
 	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
-	WORD $0x4e29f429 // fmax v9.4s, v1.4s, v9.4s
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
 	WORD $0x4e2af42a // fmax v10.4s, v1.4s, v10.4s
 	WORD $0x4e2bf42b // fmax v11.4s, v1.4s, v11.4s
 	WORD $0x4e2cf42c // fmax v12.4s, v1.4s, v12.4s
-	WORD $0x4ea9f409 // fmin v9.4s, v0.4s, v9.4s
+	WORD $0x4e2df42d // fmax v13.4s, v1.4s, v13.4s
 	WORD $0x4eaaf40a // fmin v10.4s, v0.4s, v10.4s
 	WORD $0x4eabf40b // fmin v11.4s, v0.4s, v11.4s
 	WORD $0x4eacf40c // fmin v12.4s, v0.4s, v12.4s
-	WORD $0x4e281d2d // and v13.16b, v9.16b, v8.16b
-	WORD $0x4e281d4e // and v14.16b, v10.16b, v8.16b
-	WORD $0x4e281d6f // and v15.16b, v11.16b, v8.16b
-	WORD $0x4e281d90 // and v16.16b, v12.16b, v8.16b
-	WORD $0x4ea36dad // smin v13.4s, v13.4s, v3.4s
-	WORD $0x4ea36dce // smin v14.4s, v14.4s, v3.4s
-	WORD $0x4ea36def // smin v15.4s, v15.4s, v3.4s
-	WORD $0x4ea36e10 // smin v16.4s, v16.4s, v3.4s
-	WORD $0x4e241db1 // and v17.16b, v13.16b, v4.16b
+	WORD $0x4eadf40d // fmin v13.4s, v0.4s, v13.4s
+	WORD $0x4e291d4e // and v14.16b, v10.16b, v9.16b
+	WORD $0x4e291d6f // and v15.16b, v11.16b, v9.16b
+	WORD $0x4e291d90 // and v16.16b, v12.16b, v9.16b
+	WORD $0x4e291db1 // and v17.16b, v13.16b, v9.16b
+	WORD $0x4eaef46e // fmin v14.4s, v3.4s, v14.4s
+	WORD $0x4eaff46f // fmin v15.4s, v3.4s, v15.4s
+	WORD $0x4eb0f470 // fmin v16.4s, v3.4s, v16.4s
+	WORD $0x4eb1f471 // fmin v17.4s, v3.4s, v17.4s
+	WORD $0x4ea56dce // smin v14.4s, v14.4s, v5.4s
+	WORD $0x4ea56def // smin v15.4s, v15.4s, v5.4s
+	WORD $0x4ea56e10 // smin v16.4s, v16.4s, v5.4s
+	WORD $0x4ea56e31 // smin v17.4s, v17.4s, v5.4s
 	WORD $0x4e241dd2 // and v18.16b, v14.16b, v4.16b
 	WORD $0x4e241df3 // and v19.16b, v15.16b, v4.16b
 	WORD $0x4e241e14 // and v20.16b, v16.16b, v4.16b
-	WORD $0x4ea26631 // smax v17.4s, v17.4s, v2.4s
+	WORD $0x4e241e35 // and v21.16b, v17.16b, v4.16b
 	WORD $0x4ea26652 // smax v18.4s, v18.4s, v2.4s
 	WORD $0x4ea26673 // smax v19.4s, v19.4s, v2.4s
 	WORD $0x4ea26694 // smax v20.4s, v20.4s, v2.4s
-	WORD $0x4ea58635 // add v21.4s, v17.4s, v5.4s
-	WORD $0x4ea58656 // add v22.4s, v18.4s, v5.4s
-	WORD $0x4ea58677 // add v23.4s, v19.4s, v5.4s
-	WORD $0x4ea58698 // add v24.4s, v20.4s, v5.4s
-	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
+	WORD $0x4ea266b5 // smax v21.4s, v21.4s, v2.4s
+	WORD $0x4ea68656 // add v22.4s, v18.4s, v6.4s
+	WORD $0x4ea68677 // add v23.4s, v19.4s, v6.4s
+	WORD $0x4ea68698 // add v24.4s, v20.4s, v6.4s
+	WORD $0x4ea686b9 // add v25.4s, v21.4s, v6.4s
 	WORD $0x4e36d5ce // fadd v14.4s, v14.4s, v22.4s
 	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
 	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
-	WORD $0x4f2b0631 // sshr v17.4s, v17.4s, #21
+	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
 	WORD $0x4f2b0652 // sshr v18.4s, v18.4s, #21
 	WORD $0x4f2b0673 // sshr v19.4s, v19.4s, #21
 	WORD $0x4f2b0694 // sshr v20.4s, v20.4s, #21
-	WORD $0x4eb185ad // add v13.4s, v13.4s, v17.4s
+	WORD $0x4f2b06b5 // sshr v21.4s, v21.4s, #21
 	WORD $0x4eb285ce // add v14.4s, v14.4s, v18.4s
 	WORD $0x4eb385ef // add v15.4s, v15.4s, v19.4s
 	WORD $0x4eb48610 // add v16.4s, v16.4s, v20.4s
-	WORD $0x4e29e531 // fcmeq v17.4s, v9.4s, v9.4s
-	WORD $0x6e205a31 // mvn v17.16b, v17.16b
-	WORD $0x4e2ae552 // fcmeq v18.4s, v10.4s, v10.4s
-	WORD $0x6e205a52 // mvn v18.16b, v18.16b
-	WORD $0x4e2be573 // fcmeq v19.4s, v11.4s, v11.4s
-	WORD $0x6e205a73 // mvn v19.16b, v19.16b
-	WORD $0x4e2ce594 // fcmeq v20.4s, v12.4s, v12.4s
-	WORD $0x6e205a94 // mvn v20.16b, v20.16b
-	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
-	WORD $0x4eb21dce // orr v14.16b, v14.16b, v18.16b
-	WORD $0x4eb31def // orr v15.16b, v15.16b, v19.16b
-	WORD $0x4eb41e10 // orr v16.16b, v16.16b, v20.16b
-	WORD $0x4e261dad // and v13.16b, v13.16b, v6.16b
-	WORD $0x4e261dce // and v14.16b, v14.16b, v6.16b
-	WORD $0x4e261def // and v15.16b, v15.16b, v6.16b
-	WORD $0x4e261e10 // and v16.16b, v16.16b, v6.16b
-	WORD $0x6f280529 // ushr v9.4s, v9.4s, #24
+	WORD $0x4eb58631 // add v17.4s, v17.4s, v21.4s
+	WORD $0x4e271dce // and v14.16b, v14.16b, v7.16b
+	WORD $0x4e271def // and v15.16b, v15.16b, v7.16b
+	WORD $0x4e271e10 // and v16.16b, v16.16b, v7.16b
+	WORD $0x4e271e31 // and v17.16b, v17.16b, v7.16b
 	WORD $0x6f28054a // ushr v10.4s, v10.4s, #24
 	WORD $0x6f28056b // ushr v11.4s, v11.4s, #24
 	WORD $0x6f28058c // ushr v12.4s, v12.4s, #24
-	WORD $0x4e271d29 // and v9.16b, v9.16b, v7.16b
-	WORD $0x4e271d4a // and v10.16b, v10.16b, v7.16b
-	WORD $0x4e271d6b // and v11.16b, v11.16b, v7.16b
-	WORD $0x4e271d8c // and v12.16b, v12.16b, v7.16b
-	WORD $0x4ea91da9 // orr v9.16b, v13.16b, v9.16b
+	WORD $0x6f2805ad // ushr v13.4s, v13.4s, #24
+	WORD $0x4e281d4a // and v10.16b, v10.16b, v8.16b
+	WORD $0x4e281d6b // and v11.16b, v11.16b, v8.16b
+	WORD $0x4e281d8c // and v12.16b, v12.16b, v8.16b
+	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
 	WORD $0x4eaa1dca // orr v10.16b, v14.16b, v10.16b
 	WORD $0x4eab1deb // orr v11.16b, v15.16b, v11.16b
 	WORD $0x4eac1e0c // orr v12.16b, v16.16b, v12.16b
-	WORD $0x4e4a1929 // uzp1 v9.8h, v9.8h, v10.8h
-	WORD $0x4e4c196a // uzp1 v10.8h, v11.8h, v12.8h
-	WORD $0x4e0a1929 // uzp1 v9.16b, v9.16b, v10.16b
-	FMOVQ F9, 0(R0)
+	WORD $0x4ead1e2d // orr v13.16b, v17.16b, v13.16b
+	WORD $0x4e4b194a // uzp1 v10.8h, v10.8h, v11.8h
+	WORD $0x4e4d198b // uzp1 v11.8h, v12.8h, v13.8h
+	WORD $0x4e0b194a // uzp1 v10.16b, v10.16b, v11.16b
+	FMOVQ F10, 0(R0)
 	ADD $16, R0, R0
 	ADD $16, R1, R1
 	SUB $16, R2, R2
@@ -10197,30 +10108,28 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVS 0(R1), F9
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x4f185529 // shl v9.8h, v9.8h, #8
-	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
-	WORD $0x4e29f429 // fmax v9.4s, v1.4s, v9.4s
-	WORD $0x4ea9f409 // fmin v9.4s, v0.4s, v9.4s
-	WORD $0x4e281d2a // and v10.16b, v9.16b, v8.16b
-	WORD $0x4ea36d4a // smin v10.4s, v10.4s, v3.4s
-	WORD $0x4e241d4b // and v11.16b, v10.16b, v4.16b
-	WORD $0x4ea2656b // smax v11.4s, v11.4s, v2.4s
-	WORD $0x4ea5856c // add v12.4s, v11.4s, v5.4s
-	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	WORD $0x4f2b056b // sshr v11.4s, v11.4s, #21
-	WORD $0x4eab854a // add v10.4s, v10.4s, v11.4s
-	WORD $0x4e29e52b // fcmeq v11.4s, v9.4s, v9.4s
-	WORD $0x6e20596b // mvn v11.16b, v11.16b
-	WORD $0x4eab1d4a // orr v10.16b, v10.16b, v11.16b
-	WORD $0x4e261d4a // and v10.16b, v10.16b, v6.16b
-	WORD $0x6f280529 // ushr v9.4s, v9.4s, #24
-	WORD $0x4e271d29 // and v9.16b, v9.16b, v7.16b
-	WORD $0x4ea91d49 // orr v9.16b, v10.16b, v9.16b
-	WORD $0x4e491929 // uzp1 v9.8h, v9.8h, v9.8h
-	WORD $0x4e091929 // uzp1 v9.16b, v9.16b, v9.16b
-	FMOVS F9, 0(R0)
+	FMOVS 0(R1), F10
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x4f18554a // shl v10.8h, v10.8h, #8
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4e2af42a // fmax v10.4s, v1.4s, v10.4s
+	WORD $0x4eaaf40a // fmin v10.4s, v0.4s, v10.4s
+	WORD $0x4e291d4b // and v11.16b, v10.16b, v9.16b
+	WORD $0x4eabf46b // fmin v11.4s, v3.4s, v11.4s
+	WORD $0x4ea56d6b // smin v11.4s, v11.4s, v5.4s
+	WORD $0x4e241d6c // and v12.16b, v11.16b, v4.16b
+	WORD $0x4ea2658c // smax v12.4s, v12.4s, v2.4s
+	WORD $0x4ea6858d // add v13.4s, v12.4s, v6.4s
+	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
+	WORD $0x4f2b058c // sshr v12.4s, v12.4s, #21
+	WORD $0x4eac856b // add v11.4s, v11.4s, v12.4s
+	WORD $0x4e271d6b // and v11.16b, v11.16b, v7.16b
+	WORD $0x6f28054a // ushr v10.4s, v10.4s, #24
+	WORD $0x4e281d4a // and v10.16b, v10.16b, v8.16b
+	WORD $0x4eaa1d6a // orr v10.16b, v11.16b, v10.16b
+	WORD $0x4e4a194a // uzp1 v10.8h, v10.8h, v10.8h
+	WORD $0x4e0a194a // uzp1 v10.16b, v10.16b, v10.16b
+	FMOVS F10, 0(R0)
 	ADD $4, R0, R0
 	ADD $4, R1, R1
 	SUB $4, R2, R2
@@ -10232,41 +10141,39 @@ after_vectors:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail
-	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x6f00e40a // movi v10.2d, #0
 	ADD R2, R1, R1
 	TBZ $0, R2, after_load1
 	SUB $1, R1, R1
 	MOVBU 0(R1), R3
-	FMOVS R3, F10
-	WORD $0x4e093949 // zip1 v9.16b, v10.16b, v9.16b
+	FMOVD R3, F11
+	WORD $0x4e0a396a // zip1 v10.16b, v11.16b, v10.16b
 
 after_load1:
 	TBZ $1, R2, after_load2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R1
-	FMOVS R1, F10
-	WORD $0x4e493949 // zip1 v9.8h, v10.8h, v9.8h
+	FMOVD R1, F11
+	WORD $0x4e4a396a // zip1 v10.8h, v11.8h, v10.8h
 
 after_load2:
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x4f185529 // shl v9.8h, v9.8h, #8
-	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
-	WORD $0x4e29f421 // fmax v1.4s, v1.4s, v9.4s
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x4f18554a // shl v10.8h, v10.8h, #8
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4e2af421 // fmax v1.4s, v1.4s, v10.4s
 	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	WORD $0x4e281c01 // and v1.16b, v0.16b, v8.16b
-	WORD $0x4ea36c21 // smin v1.4s, v1.4s, v3.4s
+	WORD $0x4e291c01 // and v1.16b, v0.16b, v9.16b
+	WORD $0x4ea1f461 // fmin v1.4s, v3.4s, v1.4s
+	WORD $0x4ea56c21 // smin v1.4s, v1.4s, v5.4s
 	WORD $0x4e241c23 // and v3.16b, v1.16b, v4.16b
 	WORD $0x4ea26462 // smax v2.4s, v3.4s, v2.4s
-	WORD $0x4ea58443 // add v3.4s, v2.4s, v5.4s
+	WORD $0x4ea68443 // add v3.4s, v2.4s, v6.4s
 	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
 	WORD $0x4f2b0442 // sshr v2.4s, v2.4s, #21
 	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
-	WORD $0x4e20e402 // fcmeq v2.4s, v0.4s, v0.4s
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x4ea21c21 // orr v1.16b, v1.16b, v2.16b
-	WORD $0x4e261c21 // and v1.16b, v1.16b, v6.16b
+	WORD $0x4e271c21 // and v1.16b, v1.16b, v7.16b
 	WORD $0x6f280400 // ushr v0.4s, v0.4s, #24
-	WORD $0x4e271c00 // and v0.16b, v0.16b, v7.16b
+	WORD $0x4e281c00 // and v0.16b, v0.16b, v8.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
 	WORD $0x4e001800 // uzp1 v0.16b, v0.16b, v0.16b
@@ -10296,15 +10203,17 @@ DATA mapConvertSatE5M2E5M2Constants<>+48(SB)/8, $0x4780000047800000
 DATA mapConvertSatE5M2E5M2Constants<>+56(SB)/8, $0x4780000047800000
 DATA mapConvertSatE5M2E5M2Constants<>+64(SB)/8, $0x7f8000007f800000
 DATA mapConvertSatE5M2E5M2Constants<>+72(SB)/8, $0x7f8000007f800000
-DATA mapConvertSatE5M2E5M2Constants<>+80(SB)/8, $0x0a80003c0a80003c
-DATA mapConvertSatE5M2E5M2Constants<>+88(SB)/8, $0x0a80003c0a80003c
-DATA mapConvertSatE5M2E5M2Constants<>+96(SB)/8, $0x0000007f0000007f
-DATA mapConvertSatE5M2E5M2Constants<>+104(SB)/8, $0x0000007f0000007f
-DATA mapConvertSatE5M2E5M2Constants<>+112(SB)/8, $0x0000008000000080
-DATA mapConvertSatE5M2E5M2Constants<>+120(SB)/8, $0x0000008000000080
-DATA mapConvertSatE5M2E5M2Constants<>+128(SB)/8, $0x7fffffff7fffffff
-DATA mapConvertSatE5M2E5M2Constants<>+136(SB)/8, $0x7fffffff7fffffff
-GLOBL mapConvertSatE5M2E5M2Constants<>(SB), RODATA|NOPTR, $144
+DATA mapConvertSatE5M2E5M2Constants<>+80(SB)/8, $0x47c0000047c00000
+DATA mapConvertSatE5M2E5M2Constants<>+88(SB)/8, $0x47c0000047c00000
+DATA mapConvertSatE5M2E5M2Constants<>+96(SB)/8, $0x0a80003c0a80003c
+DATA mapConvertSatE5M2E5M2Constants<>+104(SB)/8, $0x0a80003c0a80003c
+DATA mapConvertSatE5M2E5M2Constants<>+112(SB)/8, $0x0000007f0000007f
+DATA mapConvertSatE5M2E5M2Constants<>+120(SB)/8, $0x0000007f0000007f
+DATA mapConvertSatE5M2E5M2Constants<>+128(SB)/8, $0x0000008000000080
+DATA mapConvertSatE5M2E5M2Constants<>+136(SB)/8, $0x0000008000000080
+DATA mapConvertSatE5M2E5M2Constants<>+144(SB)/8, $0x7fffffff7fffffff
+DATA mapConvertSatE5M2E5M2Constants<>+152(SB)/8, $0x7fffffff7fffffff
+GLOBL mapConvertSatE5M2E5M2Constants<>(SB), RODATA|NOPTR, $160
 
 TEXT ·convertTowardZeroF32F64(SB), NOSPLIT, $0-24
 	MOVD $convertTowardZeroF32F64Constants<>(SB), R26
@@ -10782,7 +10691,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F2
+	FMOVD R3, F2
 	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
 
 after_load1:
@@ -11144,7 +11053,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F1
+	FMOVD R3, F1
 	WORD $0x4e403820 // zip1 v0.8h, v1.8h, v0.8h
 
 after_load1:
@@ -11655,7 +11564,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F1
+	FMOVD R3, F1
 	WORD $0x4e403820 // zip1 v0.8h, v1.8h, v0.8h
 
 after_load1:
@@ -12059,7 +11968,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F1
+	FMOVD R3, F1
 	WORD $0x4e403820 // zip1 v0.8h, v1.8h, v0.8h
 
 after_load1:
@@ -12573,7 +12482,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F1
+	FMOVD R3, F1
 	WORD $0x4e403820 // zip1 v0.8h, v1.8h, v0.8h
 
 after_load1:
@@ -12988,7 +12897,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F2
+	FMOVD R3, F2
 	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
 
 after_load1:

@@ -145,7 +145,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F3
+	FMOVD R4, F3
 	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
 
 after_load1:
@@ -352,7 +352,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F3
+	FMOVD R4, F3
 	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
 
 after_load1:
@@ -554,7 +554,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F3
+	FMOVD R4, F3
 	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
 
 after_load1:
@@ -758,7 +758,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F3
+	FMOVD R4, F3
 	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
 
 after_load1:
@@ -963,7 +963,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F4
+	FMOVD R4, F4
 	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load1:
@@ -1173,7 +1173,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F4
+	FMOVD R4, F4
 	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load1:
@@ -1429,7 +1429,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R1
-	FMOVS R1, F9
+	FMOVD R1, F9
 	WORD $0x4e483928 // zip1 v8.8h, v9.8h, v8.8h
 
 after_load1:
@@ -1696,7 +1696,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R1
-	FMOVS R1, F9
+	FMOVD R1, F9
 	WORD $0x4e483928 // zip1 v8.8h, v9.8h, v8.8h
 
 after_load1:
@@ -1905,7 +1905,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F3
+	FMOVD R4, F3
 	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
 
 after_load1:
@@ -2110,7 +2110,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F3
+	FMOVD R4, F3
 	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
 
 after_load1:
@@ -2310,7 +2310,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F3
+	FMOVD R4, F3
 	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
 
 after_load1:
@@ -2512,7 +2512,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F3
+	FMOVD R4, F3
 	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
 
 after_load1:
@@ -2731,7 +2731,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F5
+	FMOVD R4, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1:
@@ -2960,7 +2960,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F5
+	FMOVD R4, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1:
@@ -3219,7 +3219,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R1
-	FMOVS R1, F9
+	FMOVD R1, F9
 	WORD $0x4e483928 // zip1 v8.8h, v9.8h, v8.8h
 
 after_load1:
@@ -3484,7 +3484,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R1
-	FMOVS R1, F9
+	FMOVD R1, F9
 	WORD $0x4e483928 // zip1 v8.8h, v9.8h, v8.8h
 
 after_load1:
@@ -3766,14 +3766,14 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $1, R1, R1
 	MOVBU 0(R1), R4
-	FMOVS R4, F2
+	FMOVD R4, F2
 	WORD $0x4e013841 // zip1 v1.16b, v2.16b, v1.16b
 
 after_load1:
 	TBZ $1, R3, after_load2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R1
-	FMOVS R1, F2
+	FMOVD R1, F2
 	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
 
 after_load2:
@@ -4052,7 +4052,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F2
+	FMOVD R4, F2
 	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
 
 after_load1:
@@ -4984,14 +4984,14 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $1, R1, R1
 	MOVBU 0(R1), R4
-	FMOVS R4, F2
+	FMOVD R4, F2
 	WORD $0x4e013841 // zip1 v1.16b, v2.16b, v1.16b
 
 after_load1:
 	TBZ $1, R3, after_load2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R1
-	FMOVS R1, F2
+	FMOVD R1, F2
 	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
 
 after_load2:
@@ -5270,7 +5270,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F2
+	FMOVD R4, F2
 	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
 
 after_load1:
@@ -6227,14 +6227,14 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $1, R1, R1
 	MOVBU 0(R1), R4
-	FMOVS R4, F4
+	FMOVD R4, F4
 	WORD $0x4e033883 // zip1 v3.16b, v4.16b, v3.16b
 
 after_load1:
 	TBZ $1, R3, after_load2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R1
-	FMOVS R1, F4
+	FMOVD R1, F4
 	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load2:
@@ -6551,7 +6551,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F4
+	FMOVD R4, F4
 	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load1:
@@ -7731,14 +7731,14 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $1, R1, R1
 	MOVBU 0(R1), R4
-	FMOVS R4, F4
+	FMOVD R4, F4
 	WORD $0x4e033883 // zip1 v3.16b, v4.16b, v3.16b
 
 after_load1:
 	TBZ $1, R3, after_load2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R1
-	FMOVS R1, F4
+	FMOVD R1, F4
 	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load2:
@@ -8055,7 +8055,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F4
+	FMOVD R4, F4
 	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load1:

@@ -180,10 +180,10 @@ TEXT ·mapClampF16(SB), NOSPLIT, $0-32
 	MOVD dst+0(FP), R0
 	MOVD x+8(FP), R1
 	MOVHU lo+16(FP), R2
-	FMOVS R2, F3
+	FMOVD R2, F3
 	WORD $0x4e020463 // dup v3.8h, v3.h[0]
 	MOVHU hi+18(FP), R2
-	FMOVS R2, F4
+	FMOVD R2, F4
 	WORD $0x4e020484 // dup v4.8h, v4.h[0]
 	MOVD n+24(FP), R2
 
@@ -327,7 +327,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F6
+	FMOVD R3, F6
 	WORD $0x4e4538c5 // zip1 v5.8h, v6.8h, v5.8h
 
 after_load1:
@@ -398,10 +398,10 @@ TEXT ·mapClampBF16(SB), NOSPLIT, $0-32
 	MOVD dst+0(FP), R0
 	MOVD x+8(FP), R1
 	MOVHU lo+16(FP), R2
-	FMOVS R2, F3
+	FMOVD R2, F3
 	WORD $0x4e020463 // dup v3.8h, v3.h[0]
 	MOVHU hi+18(FP), R2
-	FMOVS R2, F4
+	FMOVD R2, F4
 	WORD $0x4e020484 // dup v4.8h, v4.h[0]
 	MOVD n+24(FP), R2
 
@@ -545,7 +545,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F6
+	FMOVD R3, F6
 	WORD $0x4e4538c5 // zip1 v5.8h, v6.8h, v5.8h
 
 after_load1:
@@ -933,7 +933,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F4
+	FMOVD R4, F4
 	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load1:
@@ -955,7 +955,7 @@ after_load4:
 	TBZ $0, R3, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F5
+	FMOVD R2, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1_2:
@@ -1121,7 +1121,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F4
+	FMOVD R4, F4
 	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load1:
@@ -1143,7 +1143,7 @@ after_load4:
 	TBZ $0, R3, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F5
+	FMOVD R2, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1_2:
@@ -1702,7 +1702,7 @@ after_vectors:
 	TBZ $0, R4, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R5
-	FMOVS R5, F1
+	FMOVD R5, F1
 	WORD $0x4e403820 // zip1 v0.8h, v1.8h, v0.8h
 
 after_load1:
@@ -1724,7 +1724,7 @@ after_load4:
 	TBZ $0, R4, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F2
+	FMOVD R2, F2
 	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
 
 after_load1_2:
@@ -1746,7 +1746,7 @@ after_load4_2:
 	TBZ $0, R4, after_load1_3
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F3
+	FMOVD R2, F3
 	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
 
 after_load1_3:
@@ -2037,7 +2037,7 @@ after_vectors:
 	TBZ $0, R4, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R5
-	FMOVS R5, F1
+	FMOVD R5, F1
 	WORD $0x4e403820 // zip1 v0.8h, v1.8h, v0.8h
 
 after_load1:
@@ -2059,7 +2059,7 @@ after_load4:
 	TBZ $0, R4, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F2
+	FMOVD R2, F2
 	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
 
 after_load1_2:
@@ -2081,7 +2081,7 @@ after_load4_2:
 	TBZ $0, R4, after_load1_3
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F3
+	FMOVD R2, F3
 	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
 
 after_load1_3:
@@ -2332,7 +2332,7 @@ TEXT ·mapFMaxScalarF16(SB), NOSPLIT, $0-32
 	MOVD dst+0(FP), R0
 	MOVD a+8(FP), R1
 	MOVHU s+16(FP), R2
-	FMOVS R2, F3
+	FMOVD R2, F3
 	WORD $0x4e020463 // dup v3.8h, v3.h[0]
 	MOVD n+24(FP), R2
 
@@ -2429,7 +2429,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F5
+	FMOVD R3, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1:
@@ -2490,7 +2490,7 @@ TEXT ·mapFMaxScalarBF16(SB), NOSPLIT, $0-32
 	MOVD dst+0(FP), R0
 	MOVD a+8(FP), R1
 	MOVHU s+16(FP), R2
-	FMOVS R2, F3
+	FMOVD R2, F3
 	WORD $0x4e020463 // dup v3.8h, v3.h[0]
 	MOVD n+24(FP), R2
 
@@ -2587,7 +2587,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F5
+	FMOVD R3, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1:
@@ -3155,7 +3155,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F4
+	FMOVD R4, F4
 	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load1:
@@ -3177,7 +3177,7 @@ after_load4:
 	TBZ $0, R3, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F5
+	FMOVD R2, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1_2:
@@ -3343,7 +3343,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F4
+	FMOVD R4, F4
 	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load1:
@@ -3365,7 +3365,7 @@ after_load4:
 	TBZ $0, R3, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F5
+	FMOVD R2, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1_2:
@@ -3924,7 +3924,7 @@ after_vectors:
 	TBZ $0, R4, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R5
-	FMOVS R5, F1
+	FMOVD R5, F1
 	WORD $0x4e403820 // zip1 v0.8h, v1.8h, v0.8h
 
 after_load1:
@@ -3946,7 +3946,7 @@ after_load4:
 	TBZ $0, R4, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F2
+	FMOVD R2, F2
 	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
 
 after_load1_2:
@@ -3968,7 +3968,7 @@ after_load4_2:
 	TBZ $0, R4, after_load1_3
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F3
+	FMOVD R2, F3
 	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
 
 after_load1_3:
@@ -4259,7 +4259,7 @@ after_vectors:
 	TBZ $0, R4, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R5
-	FMOVS R5, F1
+	FMOVD R5, F1
 	WORD $0x4e403820 // zip1 v0.8h, v1.8h, v0.8h
 
 after_load1:
@@ -4281,7 +4281,7 @@ after_load4:
 	TBZ $0, R4, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F2
+	FMOVD R2, F2
 	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
 
 after_load1_2:
@@ -4303,7 +4303,7 @@ after_load4_2:
 	TBZ $0, R4, after_load1_3
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F3
+	FMOVD R2, F3
 	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
 
 after_load1_3:
@@ -4554,7 +4554,7 @@ TEXT ·mapFMinScalarF16(SB), NOSPLIT, $0-32
 	MOVD dst+0(FP), R0
 	MOVD a+8(FP), R1
 	MOVHU s+16(FP), R2
-	FMOVS R2, F3
+	FMOVD R2, F3
 	WORD $0x4e020463 // dup v3.8h, v3.h[0]
 	MOVD n+24(FP), R2
 
@@ -4651,7 +4651,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F5
+	FMOVD R3, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1:
@@ -4712,7 +4712,7 @@ TEXT ·mapFMinScalarBF16(SB), NOSPLIT, $0-32
 	MOVD dst+0(FP), R0
 	MOVD a+8(FP), R1
 	MOVHU s+16(FP), R2
-	FMOVS R2, F3
+	FMOVD R2, F3
 	WORD $0x4e020463 // dup v3.8h, v3.h[0]
 	MOVD n+24(FP), R2
 
@@ -4809,7 +4809,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F5
+	FMOVD R3, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1:
@@ -5353,7 +5353,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F4
+	FMOVD R4, F4
 	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load1:
@@ -5375,7 +5375,7 @@ after_load4:
 	TBZ $0, R3, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F5
+	FMOVD R2, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1_2:
@@ -5541,7 +5541,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F4
+	FMOVD R4, F4
 	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load1:
@@ -5563,7 +5563,7 @@ after_load4:
 	TBZ $0, R3, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F5
+	FMOVD R2, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1_2:
@@ -6074,7 +6074,7 @@ after_vectors:
 	TBZ $0, R4, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R5
-	FMOVS R5, F1
+	FMOVD R5, F1
 	WORD $0x4e403820 // zip1 v0.8h, v1.8h, v0.8h
 
 after_load1:
@@ -6096,7 +6096,7 @@ after_load4:
 	TBZ $0, R4, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F2
+	FMOVD R2, F2
 	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
 
 after_load1_2:
@@ -6118,7 +6118,7 @@ after_load4_2:
 	TBZ $0, R4, after_load1_3
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F3
+	FMOVD R2, F3
 	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
 
 after_load1_3:
@@ -6409,7 +6409,7 @@ after_vectors:
 	TBZ $0, R4, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R5
-	FMOVS R5, F1
+	FMOVD R5, F1
 	WORD $0x4e403820 // zip1 v0.8h, v1.8h, v0.8h
 
 after_load1:
@@ -6431,7 +6431,7 @@ after_load4:
 	TBZ $0, R4, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F2
+	FMOVD R2, F2
 	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
 
 after_load1_2:
@@ -6453,7 +6453,7 @@ after_load4_2:
 	TBZ $0, R4, after_load1_3
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F3
+	FMOVD R2, F3
 	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
 
 after_load1_3:
@@ -6686,7 +6686,7 @@ TEXT ·mapMaxScalarF16(SB), NOSPLIT, $0-32
 	MOVD dst+0(FP), R0
 	MOVD a+8(FP), R1
 	MOVHU s+16(FP), R2
-	FMOVS R2, F3
+	FMOVD R2, F3
 	WORD $0x4e020463 // dup v3.8h, v3.h[0]
 	MOVD n+24(FP), R2
 
@@ -6783,7 +6783,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F5
+	FMOVD R3, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1:
@@ -6844,7 +6844,7 @@ TEXT ·mapMaxScalarBF16(SB), NOSPLIT, $0-32
 	MOVD dst+0(FP), R0
 	MOVD a+8(FP), R1
 	MOVHU s+16(FP), R2
-	FMOVS R2, F3
+	FMOVD R2, F3
 	WORD $0x4e020463 // dup v3.8h, v3.h[0]
 	MOVD n+24(FP), R2
 
@@ -6941,7 +6941,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F5
+	FMOVD R3, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1:
@@ -7295,7 +7295,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F4
+	FMOVD R4, F4
 	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load1:
@@ -7317,7 +7317,7 @@ after_load4:
 	TBZ $0, R3, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F5
+	FMOVD R2, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1_2:
@@ -7483,7 +7483,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F4
+	FMOVD R4, F4
 	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load1:
@@ -7505,7 +7505,7 @@ after_load4:
 	TBZ $0, R3, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F5
+	FMOVD R2, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1_2:
@@ -8016,7 +8016,7 @@ after_vectors:
 	TBZ $0, R4, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R5
-	FMOVS R5, F1
+	FMOVD R5, F1
 	WORD $0x4e403820 // zip1 v0.8h, v1.8h, v0.8h
 
 after_load1:
@@ -8038,7 +8038,7 @@ after_load4:
 	TBZ $0, R4, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F2
+	FMOVD R2, F2
 	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
 
 after_load1_2:
@@ -8060,7 +8060,7 @@ after_load4_2:
 	TBZ $0, R4, after_load1_3
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F3
+	FMOVD R2, F3
 	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
 
 after_load1_3:
@@ -8351,7 +8351,7 @@ after_vectors:
 	TBZ $0, R4, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R5
-	FMOVS R5, F1
+	FMOVD R5, F1
 	WORD $0x4e403820 // zip1 v0.8h, v1.8h, v0.8h
 
 after_load1:
@@ -8373,7 +8373,7 @@ after_load4:
 	TBZ $0, R4, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F2
+	FMOVD R2, F2
 	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
 
 after_load1_2:
@@ -8395,7 +8395,7 @@ after_load4_2:
 	TBZ $0, R4, after_load1_3
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F3
+	FMOVD R2, F3
 	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
 
 after_load1_3:
@@ -8628,7 +8628,7 @@ TEXT ·mapMinScalarF16(SB), NOSPLIT, $0-32
 	MOVD dst+0(FP), R0
 	MOVD a+8(FP), R1
 	MOVHU s+16(FP), R2
-	FMOVS R2, F3
+	FMOVD R2, F3
 	WORD $0x4e020463 // dup v3.8h, v3.h[0]
 	MOVD n+24(FP), R2
 
@@ -8725,7 +8725,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F5
+	FMOVD R3, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1:
@@ -8786,7 +8786,7 @@ TEXT ·mapMinScalarBF16(SB), NOSPLIT, $0-32
 	MOVD dst+0(FP), R0
 	MOVD a+8(FP), R1
 	MOVHU s+16(FP), R2
-	FMOVS R2, F3
+	FMOVD R2, F3
 	WORD $0x4e020463 // dup v3.8h, v3.h[0]
 	MOVD n+24(FP), R2
 
@@ -8883,7 +8883,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F5
+	FMOVD R3, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1:

@@ -60,7 +60,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F1
+	FMOVD R3, F1
 	WORD $0x4e403820 // zip1 v0.8h, v1.8h, v0.8h
 
 after_load1:
@@ -300,14 +300,14 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $1, R1, R1
 	MOVBU 0(R1), R3
-	FMOVS R3, F1
+	FMOVD R3, F1
 	WORD $0x4e003820 // zip1 v0.16b, v1.16b, v0.16b
 
 after_load1:
 	TBZ $1, R2, after_load2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F1
+	FMOVD R3, F1
 	WORD $0x4e403820 // zip1 v0.8h, v1.8h, v0.8h
 
 after_load2:

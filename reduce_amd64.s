@@ -16,7 +16,7 @@ wide:
 
 // func reduceAbsMaxF32AVX2(x uintptr, n int) (result float32)
 // Requires: AVX, AVX2
-TEXT ·reduceAbsMaxF32AVX2(SB), NOSPLIT, $8-20
+TEXT ·reduceAbsMaxF32AVX2(SB), NOSPLIT, $0-20
 	VMOVUPS each_7fffffff<>+0(SB), Y0
 
 	// Magnitudes as integers.
@@ -133,9 +133,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         (SP), DX
-	MOVQ         CX, (DX)
-	VBROADCASTSS (DX), Y3
+	VMOVQ        CX, X3
+	VBROADCASTSS X3, Y3
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y3, Y3
 	VXORPS       X4, X4, X4
 	MOVQ         CX, DX
@@ -174,14 +173,12 @@ after_vectors:
 	VMOVSHDUP    X0, X1
 	VPMAXSD      Y1, Y0, Y0
 	VMOVSS       X0, result+16(FP)
-
-settled:
 	VZEROUPPER
 	RET
 
 // func reduceAbsMaxF32AVX512(x uintptr, n int) (result float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·reduceAbsMaxF32AVX512(SB), NOSPLIT, $8-20
+TEXT ·reduceAbsMaxF32AVX512(SB), NOSPLIT, $0-20
 	VBROADCASTSD each_7fffffff<>+0(SB), Z0
 
 	// Magnitudes as integers.
@@ -298,9 +295,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         (SP), DX
-	MOVQ         CX, (DX)
-	VBROADCASTSS (DX), Z3
+	VMOVQ        CX, X3
+	VBROADCASTSS X3, Z3
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z4
 	VPCMPD       $0x01, Z3, Z4, K1
 	SHLQ         $0x02, CX
@@ -322,8 +318,6 @@ after_vectors:
 	VMOVSHDUP     X0, X1
 	VPMAXSD       Z1, Z0, Z0
 	VMOVSS        X0, result+16(FP)
-
-settled:
 	VZEROUPPER
 	RET
 
@@ -339,7 +333,7 @@ wide:
 
 // func reduceAbsMaxF64AVX2(x uintptr, n int) (result float64)
 // Requires: AVX, AVX2
-TEXT ·reduceAbsMaxF64AVX2(SB), NOSPLIT, $8-24
+TEXT ·reduceAbsMaxF64AVX2(SB), NOSPLIT, $0-24
 	VMOVUPS each_7fffffffffffffff<>+0(SB), Y0
 
 	// Magnitudes as integers.
@@ -482,9 +476,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         (SP), DX
-	MOVQ         CX, (DX)
-	VBROADCASTSD (DX), Y3
+	VMOVQ        CX, X3
+	VBROADCASTSD X3, Y3
 	VPCMPGTQ     lanes_9faa97d3b4156425<>+0(SB), Y3, Y3
 	VXORPS       X4, X4, X4
 	MOVQ         CX, DX
@@ -517,14 +510,12 @@ after_vectors:
 	VPCMPGTQ     Y1, Y0, Y2
 	VPBLENDVB    Y2, Y0, Y1, Y0
 	VMOVSD       X0, result+16(FP)
-
-settled:
 	VZEROUPPER
 	RET
 
 // func reduceAbsMaxF64AVX512(x uintptr, n int) (result float64)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·reduceAbsMaxF64AVX512(SB), NOSPLIT, $8-24
+TEXT ·reduceAbsMaxF64AVX512(SB), NOSPLIT, $0-24
 	VBROADCASTSD each_7fffffffffffffff<>+0(SB), Z0
 
 	// Magnitudes as integers.
@@ -641,9 +632,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         (SP), DX
-	MOVQ         CX, (DX)
-	VBROADCASTSD (DX), Z3
+	VMOVQ        CX, X3
+	VBROADCASTSD X3, Z3
 	VMOVUPS      lanes_fd03af683f267a25<>+0(SB), Z4
 	VPCMPQ       $0x01, Z3, Z4, K1
 	SHLQ         $0x03, CX
@@ -663,8 +653,6 @@ after_vectors:
 	VUNPCKHPD     X0, X0, X1
 	VPMAXSQ       Z1, Z0, Z0
 	VMOVSD        X0, result+16(FP)
-
-settled:
 	VZEROUPPER
 	RET
 
@@ -680,7 +668,7 @@ wide:
 
 // func reduceAbsMaxF16AVX2(x uintptr, n int) (result uint16)
 // Requires: AVX, AVX2
-TEXT ·reduceAbsMaxF16AVX2(SB), NOSPLIT, $8-18
+TEXT ·reduceAbsMaxF16AVX2(SB), NOSPLIT, $0-18
 	VMOVUPS each_7fff<>+0(SB), Y0
 
 	// Magnitudes as integers.
@@ -797,9 +785,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         (SP), DX
-	MOVQ         CX, (DX)
-	VPBROADCASTW (DX), Y3
+	VMOVQ        CX, X3
+	VPBROADCASTW X3, Y3
 	VPCMPGTW     lanes_76afa15312832d45<>+0(SB), Y3, Y3
 	VXORPS       X4, X4, X4
 	MOVQ         CX, DX
@@ -848,14 +835,12 @@ after_vectors:
 	VPSRLDQ      $0x02, X0, X1
 	VPMAXSW      Y1, Y0, Y0
 	VPEXTRW      $0x00, X0, result+16(FP)
-
-settled:
 	VZEROUPPER
 	RET
 
 // func reduceAbsMaxF16AVX512(x uintptr, n int) (result uint16)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·reduceAbsMaxF16AVX512(SB), NOSPLIT, $8-18
+TEXT ·reduceAbsMaxF16AVX512(SB), NOSPLIT, $0-18
 	VBROADCASTSD each_7fff<>+0(SB), Z0
 
 	// Magnitudes as integers.
@@ -972,9 +957,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         (SP), DX
-	MOVQ         CX, (DX)
-	VPBROADCASTW (DX), Z3
+	VMOVQ        CX, X3
+	VPBROADCASTW X3, Z3
 	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z4
 	VPCMPW       $0x01, Z3, Z4, K1
 	SHLQ         $0x01, CX
@@ -998,8 +982,6 @@ after_vectors:
 	VPSRLDQ       $0x02, X0, X1
 	VPMAXSW       Z1, Z0, Z0
 	VPEXTRW       $0x00, X0, result+16(FP)
-
-settled:
 	VZEROUPPER
 	RET
 
@@ -1015,7 +997,7 @@ wide:
 
 // func reduceAbsMaxBF16AVX2(x uintptr, n int) (result uint16)
 // Requires: AVX, AVX2
-TEXT ·reduceAbsMaxBF16AVX2(SB), NOSPLIT, $8-18
+TEXT ·reduceAbsMaxBF16AVX2(SB), NOSPLIT, $0-18
 	VMOVUPS each_7fff<>+0(SB), Y0
 
 	// Magnitudes as integers.
@@ -1132,9 +1114,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         (SP), DX
-	MOVQ         CX, (DX)
-	VPBROADCASTW (DX), Y3
+	VMOVQ        CX, X3
+	VPBROADCASTW X3, Y3
 	VPCMPGTW     lanes_76afa15312832d45<>+0(SB), Y3, Y3
 	VXORPS       X4, X4, X4
 	MOVQ         CX, DX
@@ -1183,14 +1164,12 @@ after_vectors:
 	VPSRLDQ      $0x02, X0, X1
 	VPMAXSW      Y1, Y0, Y0
 	VPEXTRW      $0x00, X0, result+16(FP)
-
-settled:
 	VZEROUPPER
 	RET
 
 // func reduceAbsMaxBF16AVX512(x uintptr, n int) (result uint16)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·reduceAbsMaxBF16AVX512(SB), NOSPLIT, $8-18
+TEXT ·reduceAbsMaxBF16AVX512(SB), NOSPLIT, $0-18
 	VBROADCASTSD each_7fff<>+0(SB), Z0
 
 	// Magnitudes as integers.
@@ -1307,9 +1286,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         (SP), DX
-	MOVQ         CX, (DX)
-	VPBROADCASTW (DX), Z3
+	VMOVQ        CX, X3
+	VPBROADCASTW X3, Z3
 	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z4
 	VPCMPW       $0x01, Z3, Z4, K1
 	SHLQ         $0x01, CX
@@ -1333,8 +1311,6 @@ after_vectors:
 	VPSRLDQ       $0x02, X0, X1
 	VPMAXSW       Z1, Z0, Z0
 	VPEXTRW       $0x00, X0, result+16(FP)
-
-settled:
 	VZEROUPPER
 	RET
 
@@ -2250,7 +2226,7 @@ wide:
 
 // func reduceFMaxF32AVX2(x uintptr, n int) (result float32)
 // Requires: AVX, AVX2
-TEXT ·reduceFMaxF32AVX2(SB), NOSPLIT, $24-20
+TEXT ·reduceFMaxF32AVX2(SB), NOSPLIT, $0-20
 	// The bare instruction.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -2364,9 +2340,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         (SP), DX
-	MOVQ         CX, (DX)
-	VBROADCASTSS (DX), Y2
+	VMOVQ        CX, X2
+	VBROADCASTSS X2, Y2
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y2, Y2
 	VXORPS       X3, X3, X3
 	MOVQ         CX, DX
@@ -2411,7 +2386,8 @@ after_vectors:
 	VPMOVMSKB    Y0, AX
 	TESTL        AX, AX
 	JNE          in_doubt
-	JMP          settled
+	VZEROUPPER
+	RET
 
 in_doubt:
 	// Three integer extremes.
@@ -2573,9 +2549,8 @@ after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	LEAQ         8(SP), DX
-	MOVQ         CX, (DX)
-	VBROADCASTSS (DX), Y4
+	VMOVQ        CX, X4
+	VBROADCASTSS X4, Y4
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y4, Y4
 	VXORPS       X5, X5, X5
 	MOVQ         CX, DX
@@ -2638,7 +2613,8 @@ after_vectors_2:
 	VPMOVMSKB    Y0, AX
 	TESTL        AX, AX
 	JNE          in_doubt_2
-	JMP          settled
+	VZEROUPPER
+	RET
 
 in_doubt_2:
 	// Integer keys.
@@ -2833,9 +2809,8 @@ after_singles_3:
 	JMP after_vectors_3
 
 not_vectors_3:
-	LEAQ         16(SP), DX
-	MOVQ         CX, (DX)
-	VBROADCASTSS (DX), Y2
+	VMOVQ        CX, X2
+	VBROADCASTSS X2, Y2
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y2, Y2
 	VXORPS       X3, X3, X3
 	MOVQ         CX, DX
@@ -2881,14 +2856,12 @@ after_vectors_3:
 	VPSRLD       $0x01, Y1, Y1
 	VPXOR        Y1, Y0, Y0
 	VMOVSS       X0, result+16(FP)
-
-settled:
 	VZEROUPPER
 	RET
 
 // func reduceFMaxF32AVX512(x uintptr, n int) (result float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·reduceFMaxF32AVX512(SB), NOSPLIT, $24-20
+TEXT ·reduceFMaxF32AVX512(SB), NOSPLIT, $0-20
 	VBROADCASTSD each_007fffff<>+0(SB), Z0
 
 	// The bare instruction.
@@ -3004,9 +2977,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         (SP), DX
-	MOVQ         CX, (DX)
-	VBROADCASTSS (DX), Z3
+	VMOVQ        CX, X3
+	VBROADCASTSS X3, Z3
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z4
 	VPCMPD       $0x01, Z3, Z4, K1
 	SHLQ         $0x02, CX
@@ -3034,7 +3006,8 @@ after_vectors:
 	KORD          K2, K1, K1
 	KORTESTD      K1, K1
 	JNE           in_doubt
-	JMP           settled
+	VZEROUPPER
+	RET
 
 in_doubt:
 	// Three integer extremes.
@@ -3196,9 +3169,8 @@ after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	LEAQ         8(SP), DX
-	MOVQ         CX, (DX)
-	VBROADCASTSS (DX), Z5
+	VMOVQ        CX, X5
+	VBROADCASTSS X5, Z5
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z6
 	VPCMPD       $0x01, Z5, Z6, K1
 	SHLQ         $0x02, CX
@@ -3247,7 +3219,8 @@ after_vectors_2:
 	VCMPPS        $0x03, Z1, Z1, K1
 	KORTESTD      K1, K1
 	JNE           in_doubt_2
-	JMP           settled
+	VZEROUPPER
+	RET
 
 in_doubt_2:
 	// Integer keys.
@@ -3442,9 +3415,8 @@ after_singles_3:
 	JMP after_vectors_3
 
 not_vectors_3:
-	LEAQ         16(SP), DX
-	MOVQ         CX, (DX)
-	VBROADCASTSS (DX), Z3
+	VMOVQ        CX, X3
+	VBROADCASTSS X3, Z3
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z4
 	VPCMPD       $0x01, Z3, Z4, K1
 	SHLQ         $0x02, CX
@@ -3473,8 +3445,6 @@ after_vectors_3:
 	VPSRLD        $0x01, Z1, Z1
 	VPXORD        Z1, Z0, Z0
 	VMOVSS        X0, result+16(FP)
-
-settled:
 	VZEROUPPER
 	RET
 
@@ -3490,7 +3460,7 @@ wide:
 
 // func reduceFMaxF64AVX2(x uintptr, n int) (result float64)
 // Requires: AVX, AVX2
-TEXT ·reduceFMaxF64AVX2(SB), NOSPLIT, $16-24
+TEXT ·reduceFMaxF64AVX2(SB), NOSPLIT, $0-24
 	VXORPS  X0, X0, X0
 	VMOVUPS each_000fffffffffffff<>+0(SB), Y1
 
@@ -3607,9 +3577,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         (SP), DX
-	MOVQ         CX, (DX)
-	VBROADCASTSD (DX), Y4
+	VMOVQ        CX, X4
+	VBROADCASTSD X4, Y4
 	VPCMPGTQ     lanes_9faa97d3b4156425<>+0(SB), Y4, Y4
 	VMOVAPS      Y0, Y5
 	MOVQ         CX, DX
@@ -3645,7 +3614,8 @@ after_vectors:
 	VPMOVMSKB    Y2, AX
 	TESTL        AX, AX
 	JNE          in_doubt
-	JMP          settled
+	VZEROUPPER
+	RET
 
 in_doubt:
 	// Integer keys.
@@ -3866,9 +3836,8 @@ after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	LEAQ         8(SP), DX
-	MOVQ         CX, (DX)
-	VBROADCASTSD (DX), Y4
+	VMOVQ        CX, X4
+	VBROADCASTSD X4, Y4
 	VPCMPGTQ     lanes_9faa97d3b4156425<>+0(SB), Y4, Y4
 	VMOVAPS      Y0, Y5
 	MOVQ         CX, DX
@@ -3908,14 +3877,12 @@ after_vectors_2:
 	VPSRLQ       $0x01, Y0, Y0
 	VPXOR        Y0, Y1, Y0
 	VMOVSD       X0, result+16(FP)
-
-settled:
 	VZEROUPPER
 	RET
 
 // func reduceFMaxF64AVX512(x uintptr, n int) (result float64)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·reduceFMaxF64AVX512(SB), NOSPLIT, $24-24
+TEXT ·reduceFMaxF64AVX512(SB), NOSPLIT, $0-24
 	VBROADCASTSD each_000fffffffffffff<>+0(SB), Z0
 
 	// The bare instruction.
@@ -4031,9 +3998,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         (SP), DX
-	MOVQ         CX, (DX)
-	VBROADCASTSD (DX), Z3
+	VMOVQ        CX, X3
+	VBROADCASTSD X3, Z3
 	VMOVUPS      lanes_fd03af683f267a25<>+0(SB), Z4
 	VPCMPQ       $0x01, Z3, Z4, K1
 	SHLQ         $0x03, CX
@@ -4059,7 +4025,8 @@ after_vectors:
 	KORD          K2, K1, K1
 	KORTESTD      K1, K1
 	JNE           in_doubt
-	JMP           settled
+	VZEROUPPER
+	RET
 
 in_doubt:
 	// Three integer extremes.
@@ -4221,9 +4188,8 @@ after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	LEAQ         8(SP), DX
-	MOVQ         CX, (DX)
-	VBROADCASTSD (DX), Z5
+	VMOVQ        CX, X5
+	VBROADCASTSD X5, Z5
 	VMOVUPS      lanes_fd03af683f267a25<>+0(SB), Z6
 	VPCMPQ       $0x01, Z5, Z6, K1
 	SHLQ         $0x03, CX
@@ -4270,7 +4236,8 @@ after_vectors_2:
 	VCMPPD        $0x03, Z1, Z1, K1
 	KORTESTD      K1, K1
 	JNE           in_doubt_2
-	JMP           settled
+	VZEROUPPER
+	RET
 
 in_doubt_2:
 	// Integer keys.
@@ -4465,9 +4432,8 @@ after_singles_3:
 	JMP after_vectors_3
 
 not_vectors_3:
-	LEAQ         16(SP), DX
-	MOVQ         CX, (DX)
-	VBROADCASTSD (DX), Z3
+	VMOVQ        CX, X3
+	VBROADCASTSD X3, Z3
 	VMOVUPS      lanes_fd03af683f267a25<>+0(SB), Z4
 	VPCMPQ       $0x01, Z3, Z4, K1
 	SHLQ         $0x03, CX
@@ -4494,8 +4460,6 @@ after_vectors_3:
 	VPSRLQ        $0x01, Z1, Z1
 	VPXORD        Z1, Z0, Z0
 	VMOVSD        X0, result+16(FP)
-
-settled:
 	VZEROUPPER
 	RET
 
@@ -4511,7 +4475,7 @@ wide:
 
 // func reduceFMaxF16AVX2(x uintptr, n int) (result uint16)
 // Requires: AVX, AVX2
-TEXT ·reduceFMaxF16AVX2(SB), NOSPLIT, $16-18
+TEXT ·reduceFMaxF16AVX2(SB), NOSPLIT, $0-18
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -4671,9 +4635,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         (SP), DX
-	MOVQ         CX, (DX)
-	VPBROADCASTW (DX), Y4
+	VMOVQ        CX, X4
+	VPBROADCASTW X4, Y4
 	VPCMPGTW     lanes_76afa15312832d45<>+0(SB), Y4, Y4
 	VXORPS       X5, X5, X5
 	MOVQ         CX, DX
@@ -4747,7 +4710,8 @@ after_vectors:
 	VPMOVMSKB    Y0, AX
 	TESTL        AX, AX
 	JNE          in_doubt
-	JMP          settled
+	VZEROUPPER
+	RET
 
 in_doubt:
 	// Integer keys.
@@ -4942,9 +4906,8 @@ after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	LEAQ         8(SP), DX
-	MOVQ         CX, (DX)
-	VPBROADCASTW (DX), Y2
+	VMOVQ        CX, X2
+	VPBROADCASTW X2, Y2
 	VPCMPGTW     lanes_76afa15312832d45<>+0(SB), Y2, Y2
 	VXORPS       X3, X3, X3
 	MOVQ         CX, DX
@@ -5000,14 +4963,12 @@ after_vectors_2:
 	VPSRLW       $0x01, Y1, Y1
 	VPXOR        Y1, Y0, Y0
 	VPEXTRW      $0x00, X0, result+16(FP)
-
-settled:
 	VZEROUPPER
 	RET
 
 // func reduceFMaxF16AVX512(x uintptr, n int) (result uint16)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·reduceFMaxF16AVX512(SB), NOSPLIT, $16-18
+TEXT ·reduceFMaxF16AVX512(SB), NOSPLIT, $0-18
 	VBROADCASTSD each_03ff<>+0(SB), Z0
 
 	// Three integer extremes.
@@ -5169,9 +5130,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         (SP), DX
-	MOVQ         CX, (DX)
-	VPBROADCASTW (DX), Z5
+	VMOVQ        CX, X5
+	VPBROADCASTW X5, Z5
 	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z6
 	VPCMPW       $0x01, Z5, Z6, K1
 	SHLQ         $0x01, CX
@@ -5225,7 +5185,8 @@ after_vectors:
 	VPCMPW        $0x01, Z1, Z2, K1
 	KORTESTD      K1, K1
 	JNE           in_doubt
-	JMP           settled
+	VZEROUPPER
+	RET
 
 in_doubt:
 	// Integer keys.
@@ -5420,9 +5381,8 @@ after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	LEAQ         8(SP), DX
-	MOVQ         CX, (DX)
-	VPBROADCASTW (DX), Z3
+	VMOVQ        CX, X3
+	VPBROADCASTW X3, Z3
 	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z4
 	VPCMPW       $0x01, Z3, Z4, K1
 	SHLQ         $0x01, CX
@@ -5453,8 +5413,6 @@ after_vectors_2:
 	VPSRLW        $0x01, Z1, Z1
 	VPXORD        Z1, Z0, Z0
 	VPEXTRW       $0x00, X0, result+16(FP)
-
-settled:
 	VZEROUPPER
 	RET
 
@@ -5470,7 +5428,7 @@ wide:
 
 // func reduceFMaxBF16AVX2(x uintptr, n int) (result uint16)
 // Requires: AVX, AVX2
-TEXT ·reduceFMaxBF16AVX2(SB), NOSPLIT, $16-18
+TEXT ·reduceFMaxBF16AVX2(SB), NOSPLIT, $0-18
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -5630,9 +5588,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         (SP), DX
-	MOVQ         CX, (DX)
-	VPBROADCASTW (DX), Y4
+	VMOVQ        CX, X4
+	VPBROADCASTW X4, Y4
 	VPCMPGTW     lanes_76afa15312832d45<>+0(SB), Y4, Y4
 	VXORPS       X5, X5, X5
 	MOVQ         CX, DX
@@ -5706,7 +5663,8 @@ after_vectors:
 	VPMOVMSKB    Y0, AX
 	TESTL        AX, AX
 	JNE          in_doubt
-	JMP          settled
+	VZEROUPPER
+	RET
 
 in_doubt:
 	// Integer keys.
@@ -5901,9 +5859,8 @@ after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	LEAQ         8(SP), DX
-	MOVQ         CX, (DX)
-	VPBROADCASTW (DX), Y2
+	VMOVQ        CX, X2
+	VPBROADCASTW X2, Y2
 	VPCMPGTW     lanes_76afa15312832d45<>+0(SB), Y2, Y2
 	VXORPS       X3, X3, X3
 	MOVQ         CX, DX
@@ -5959,14 +5916,12 @@ after_vectors_2:
 	VPSRLW       $0x01, Y1, Y1
 	VPXOR        Y1, Y0, Y0
 	VPEXTRW      $0x00, X0, result+16(FP)
-
-settled:
 	VZEROUPPER
 	RET
 
 // func reduceFMaxBF16AVX512(x uintptr, n int) (result uint16)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·reduceFMaxBF16AVX512(SB), NOSPLIT, $16-18
+TEXT ·reduceFMaxBF16AVX512(SB), NOSPLIT, $0-18
 	VBROADCASTSD each_007f<>+0(SB), Z0
 
 	// Three integer extremes.
@@ -6128,9 +6083,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         (SP), DX
-	MOVQ         CX, (DX)
-	VPBROADCASTW (DX), Z5
+	VMOVQ        CX, X5
+	VPBROADCASTW X5, Z5
 	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z6
 	VPCMPW       $0x01, Z5, Z6, K1
 	SHLQ         $0x01, CX
@@ -6184,7 +6138,8 @@ after_vectors:
 	VPCMPW        $0x01, Z1, Z2, K1
 	KORTESTD      K1, K1
 	JNE           in_doubt
-	JMP           settled
+	VZEROUPPER
+	RET
 
 in_doubt:
 	// Integer keys.
@@ -6379,9 +6334,8 @@ after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	LEAQ         8(SP), DX
-	MOVQ         CX, (DX)
-	VPBROADCASTW (DX), Z3
+	VMOVQ        CX, X3
+	VPBROADCASTW X3, Z3
 	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z4
 	VPCMPW       $0x01, Z3, Z4, K1
 	SHLQ         $0x01, CX
@@ -6412,8 +6366,6 @@ after_vectors_2:
 	VPSRLW        $0x01, Z1, Z1
 	VPXORD        Z1, Z0, Z0
 	VPEXTRW       $0x00, X0, result+16(FP)
-
-settled:
 	VZEROUPPER
 	RET
 
@@ -6429,7 +6381,7 @@ wide:
 
 // func reduceFMinF32AVX2(x uintptr, n int) (result float32)
 // Requires: AVX, AVX2
-TEXT ·reduceFMinF32AVX2(SB), NOSPLIT, $24-20
+TEXT ·reduceFMinF32AVX2(SB), NOSPLIT, $0-20
 	// The bare instruction.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -6543,9 +6495,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         (SP), DX
-	MOVQ         CX, (DX)
-	VBROADCASTSS (DX), Y2
+	VMOVQ        CX, X2
+	VBROADCASTSS X2, Y2
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y2, Y2
 	VXORPS       X3, X3, X3
 	MOVQ         CX, DX
@@ -6591,7 +6542,8 @@ after_vectors:
 	VPMOVMSKB    Y0, AX
 	TESTL        AX, AX
 	JNE          in_doubt
-	JMP          settled
+	VZEROUPPER
+	RET
 
 in_doubt:
 	// Three integer extremes.
@@ -6753,9 +6705,8 @@ after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	LEAQ         8(SP), DX
-	MOVQ         CX, (DX)
-	VBROADCASTSS (DX), Y4
+	VMOVQ        CX, X4
+	VBROADCASTSS X4, Y4
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y4, Y4
 	VXORPS       X5, X5, X5
 	MOVQ         CX, DX
@@ -6818,7 +6769,8 @@ after_vectors_2:
 	VPMOVMSKB    Y0, AX
 	TESTL        AX, AX
 	JNE          in_doubt_2
-	JMP          settled
+	VZEROUPPER
+	RET
 
 in_doubt_2:
 	// Integer keys.
@@ -7013,9 +6965,8 @@ after_singles_3:
 	JMP after_vectors_3
 
 not_vectors_3:
-	LEAQ         16(SP), DX
-	MOVQ         CX, (DX)
-	VBROADCASTSS (DX), Y2
+	VMOVQ        CX, X2
+	VBROADCASTSS X2, Y2
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y2, Y2
 	VXORPS       X3, X3, X3
 	MOVQ         CX, DX
@@ -7061,14 +7012,12 @@ after_vectors_3:
 	VPSRLD       $0x01, Y1, Y1
 	VPXOR        Y1, Y0, Y0
 	VMOVSS       X0, result+16(FP)
-
-settled:
 	VZEROUPPER
 	RET
 
 // func reduceFMinF32AVX512(x uintptr, n int) (result float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·reduceFMinF32AVX512(SB), NOSPLIT, $24-20
+TEXT ·reduceFMinF32AVX512(SB), NOSPLIT, $0-20
 	VBROADCASTSD each_ff800001<>+0(SB), Z0
 
 	// The bare instruction.
@@ -7184,9 +7133,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         (SP), DX
-	MOVQ         CX, (DX)
-	VBROADCASTSS (DX), Z3
+	VMOVQ        CX, X3
+	VBROADCASTSS X3, Z3
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z4
 	VPCMPD       $0x01, Z3, Z4, K1
 	SHLQ         $0x02, CX
@@ -7214,7 +7162,8 @@ after_vectors:
 	KORD          K2, K1, K1
 	KORTESTD      K1, K1
 	JNE           in_doubt
-	JMP           settled
+	VZEROUPPER
+	RET
 
 in_doubt:
 	// Three integer extremes.
@@ -7376,9 +7325,8 @@ after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	LEAQ         8(SP), DX
-	MOVQ         CX, (DX)
-	VBROADCASTSS (DX), Z5
+	VMOVQ        CX, X5
+	VBROADCASTSS X5, Z5
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z6
 	VPCMPD       $0x01, Z5, Z6, K1
 	SHLQ         $0x02, CX
@@ -7427,7 +7375,8 @@ after_vectors_2:
 	VCMPPS        $0x03, Z1, Z1, K1
 	KORTESTD      K1, K1
 	JNE           in_doubt_2
-	JMP           settled
+	VZEROUPPER
+	RET
 
 in_doubt_2:
 	// Integer keys.
@@ -7622,9 +7571,8 @@ after_singles_3:
 	JMP after_vectors_3
 
 not_vectors_3:
-	LEAQ         16(SP), DX
-	MOVQ         CX, (DX)
-	VBROADCASTSS (DX), Z3
+	VMOVQ        CX, X3
+	VBROADCASTSS X3, Z3
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z4
 	VPCMPD       $0x01, Z3, Z4, K1
 	SHLQ         $0x02, CX
@@ -7653,8 +7601,6 @@ after_vectors_3:
 	VPSRLD        $0x01, Z1, Z1
 	VPXORD        Z1, Z0, Z0
 	VMOVSS        X0, result+16(FP)
-
-settled:
 	VZEROUPPER
 	RET
 
@@ -7670,7 +7616,7 @@ wide:
 
 // func reduceFMinF64AVX2(x uintptr, n int) (result float64)
 // Requires: AVX, AVX2
-TEXT ·reduceFMinF64AVX2(SB), NOSPLIT, $16-24
+TEXT ·reduceFMinF64AVX2(SB), NOSPLIT, $0-24
 	VXORPS  X0, X0, X0
 	VMOVUPS each_fff0000000000001<>+0(SB), Y1
 
@@ -7787,9 +7733,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         (SP), DX
-	MOVQ         CX, (DX)
-	VBROADCASTSD (DX), Y4
+	VMOVQ        CX, X4
+	VBROADCASTSD X4, Y4
 	VPCMPGTQ     lanes_9faa97d3b4156425<>+0(SB), Y4, Y4
 	VMOVAPS      Y0, Y5
 	MOVQ         CX, DX
@@ -7825,7 +7770,8 @@ after_vectors:
 	VPMOVMSKB    Y2, AX
 	TESTL        AX, AX
 	JNE          in_doubt
-	JMP          settled
+	VZEROUPPER
+	RET
 
 in_doubt:
 	// Integer keys.
@@ -8046,9 +7992,8 @@ after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	LEAQ         8(SP), DX
-	MOVQ         CX, (DX)
-	VBROADCASTSD (DX), Y4
+	VMOVQ        CX, X4
+	VBROADCASTSD X4, Y4
 	VPCMPGTQ     lanes_9faa97d3b4156425<>+0(SB), Y4, Y4
 	VMOVAPS      Y0, Y5
 	MOVQ         CX, DX
@@ -8088,14 +8033,12 @@ after_vectors_2:
 	VPSRLQ       $0x01, Y0, Y0
 	VPXOR        Y0, Y1, Y0
 	VMOVSD       X0, result+16(FP)
-
-settled:
 	VZEROUPPER
 	RET
 
 // func reduceFMinF64AVX512(x uintptr, n int) (result float64)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·reduceFMinF64AVX512(SB), NOSPLIT, $24-24
+TEXT ·reduceFMinF64AVX512(SB), NOSPLIT, $0-24
 	VBROADCASTSD each_fff0000000000001<>+0(SB), Z0
 
 	// The bare instruction.
@@ -8211,9 +8154,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         (SP), DX
-	MOVQ         CX, (DX)
-	VBROADCASTSD (DX), Z3
+	VMOVQ        CX, X3
+	VBROADCASTSD X3, Z3
 	VMOVUPS      lanes_fd03af683f267a25<>+0(SB), Z4
 	VPCMPQ       $0x01, Z3, Z4, K1
 	SHLQ         $0x03, CX
@@ -8239,7 +8181,8 @@ after_vectors:
 	KORD          K2, K1, K1
 	KORTESTD      K1, K1
 	JNE           in_doubt
-	JMP           settled
+	VZEROUPPER
+	RET
 
 in_doubt:
 	// Three integer extremes.
@@ -8401,9 +8344,8 @@ after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	LEAQ         8(SP), DX
-	MOVQ         CX, (DX)
-	VBROADCASTSD (DX), Z5
+	VMOVQ        CX, X5
+	VBROADCASTSD X5, Z5
 	VMOVUPS      lanes_fd03af683f267a25<>+0(SB), Z6
 	VPCMPQ       $0x01, Z5, Z6, K1
 	SHLQ         $0x03, CX
@@ -8450,7 +8392,8 @@ after_vectors_2:
 	VCMPPD        $0x03, Z1, Z1, K1
 	KORTESTD      K1, K1
 	JNE           in_doubt_2
-	JMP           settled
+	VZEROUPPER
+	RET
 
 in_doubt_2:
 	// Integer keys.
@@ -8645,9 +8588,8 @@ after_singles_3:
 	JMP after_vectors_3
 
 not_vectors_3:
-	LEAQ         16(SP), DX
-	MOVQ         CX, (DX)
-	VBROADCASTSD (DX), Z3
+	VMOVQ        CX, X3
+	VBROADCASTSD X3, Z3
 	VMOVUPS      lanes_fd03af683f267a25<>+0(SB), Z4
 	VPCMPQ       $0x01, Z3, Z4, K1
 	SHLQ         $0x03, CX
@@ -8674,8 +8616,6 @@ after_vectors_3:
 	VPSRLQ        $0x01, Z1, Z1
 	VPXORD        Z1, Z0, Z0
 	VMOVSD        X0, result+16(FP)
-
-settled:
 	VZEROUPPER
 	RET
 
@@ -8691,7 +8631,7 @@ wide:
 
 // func reduceFMinF16AVX2(x uintptr, n int) (result uint16)
 // Requires: AVX, AVX2
-TEXT ·reduceFMinF16AVX2(SB), NOSPLIT, $16-18
+TEXT ·reduceFMinF16AVX2(SB), NOSPLIT, $0-18
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -8851,9 +8791,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         (SP), DX
-	MOVQ         CX, (DX)
-	VPBROADCASTW (DX), Y4
+	VMOVQ        CX, X4
+	VPBROADCASTW X4, Y4
 	VPCMPGTW     lanes_76afa15312832d45<>+0(SB), Y4, Y4
 	VXORPS       X5, X5, X5
 	MOVQ         CX, DX
@@ -8927,7 +8866,8 @@ after_vectors:
 	VPMOVMSKB    Y0, AX
 	TESTL        AX, AX
 	JNE          in_doubt
-	JMP          settled
+	VZEROUPPER
+	RET
 
 in_doubt:
 	// Integer keys.
@@ -9122,9 +9062,8 @@ after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	LEAQ         8(SP), DX
-	MOVQ         CX, (DX)
-	VPBROADCASTW (DX), Y2
+	VMOVQ        CX, X2
+	VPBROADCASTW X2, Y2
 	VPCMPGTW     lanes_76afa15312832d45<>+0(SB), Y2, Y2
 	VXORPS       X3, X3, X3
 	MOVQ         CX, DX
@@ -9180,14 +9119,12 @@ after_vectors_2:
 	VPSRLW       $0x01, Y1, Y1
 	VPXOR        Y1, Y0, Y0
 	VPEXTRW      $0x00, X0, result+16(FP)
-
-settled:
 	VZEROUPPER
 	RET
 
 // func reduceFMinF16AVX512(x uintptr, n int) (result uint16)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·reduceFMinF16AVX512(SB), NOSPLIT, $16-18
+TEXT ·reduceFMinF16AVX512(SB), NOSPLIT, $0-18
 	VBROADCASTSD each_fc01<>+0(SB), Z0
 
 	// Three integer extremes.
@@ -9349,9 +9286,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         (SP), DX
-	MOVQ         CX, (DX)
-	VPBROADCASTW (DX), Z5
+	VMOVQ        CX, X5
+	VPBROADCASTW X5, Z5
 	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z6
 	VPCMPW       $0x01, Z5, Z6, K1
 	SHLQ         $0x01, CX
@@ -9405,7 +9341,8 @@ after_vectors:
 	VPCMPW        $0x01, Z1, Z2, K1
 	KORTESTD      K1, K1
 	JNE           in_doubt
-	JMP           settled
+	VZEROUPPER
+	RET
 
 in_doubt:
 	// Integer keys.
@@ -9600,9 +9537,8 @@ after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	LEAQ         8(SP), DX
-	MOVQ         CX, (DX)
-	VPBROADCASTW (DX), Z3
+	VMOVQ        CX, X3
+	VPBROADCASTW X3, Z3
 	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z4
 	VPCMPW       $0x01, Z3, Z4, K1
 	SHLQ         $0x01, CX
@@ -9633,8 +9569,6 @@ after_vectors_2:
 	VPSRLW        $0x01, Z1, Z1
 	VPXORD        Z1, Z0, Z0
 	VPEXTRW       $0x00, X0, result+16(FP)
-
-settled:
 	VZEROUPPER
 	RET
 
@@ -9650,7 +9584,7 @@ wide:
 
 // func reduceFMinBF16AVX2(x uintptr, n int) (result uint16)
 // Requires: AVX, AVX2
-TEXT ·reduceFMinBF16AVX2(SB), NOSPLIT, $16-18
+TEXT ·reduceFMinBF16AVX2(SB), NOSPLIT, $0-18
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -9810,9 +9744,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         (SP), DX
-	MOVQ         CX, (DX)
-	VPBROADCASTW (DX), Y4
+	VMOVQ        CX, X4
+	VPBROADCASTW X4, Y4
 	VPCMPGTW     lanes_76afa15312832d45<>+0(SB), Y4, Y4
 	VXORPS       X5, X5, X5
 	MOVQ         CX, DX
@@ -9886,7 +9819,8 @@ after_vectors:
 	VPMOVMSKB    Y0, AX
 	TESTL        AX, AX
 	JNE          in_doubt
-	JMP          settled
+	VZEROUPPER
+	RET
 
 in_doubt:
 	// Integer keys.
@@ -10081,9 +10015,8 @@ after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	LEAQ         8(SP), DX
-	MOVQ         CX, (DX)
-	VPBROADCASTW (DX), Y2
+	VMOVQ        CX, X2
+	VPBROADCASTW X2, Y2
 	VPCMPGTW     lanes_76afa15312832d45<>+0(SB), Y2, Y2
 	VXORPS       X3, X3, X3
 	MOVQ         CX, DX
@@ -10139,14 +10072,12 @@ after_vectors_2:
 	VPSRLW       $0x01, Y1, Y1
 	VPXOR        Y1, Y0, Y0
 	VPEXTRW      $0x00, X0, result+16(FP)
-
-settled:
 	VZEROUPPER
 	RET
 
 // func reduceFMinBF16AVX512(x uintptr, n int) (result uint16)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·reduceFMinBF16AVX512(SB), NOSPLIT, $16-18
+TEXT ·reduceFMinBF16AVX512(SB), NOSPLIT, $0-18
 	VBROADCASTSD each_ff81<>+0(SB), Z0
 
 	// Three integer extremes.
@@ -10308,9 +10239,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         (SP), DX
-	MOVQ         CX, (DX)
-	VPBROADCASTW (DX), Z5
+	VMOVQ        CX, X5
+	VPBROADCASTW X5, Z5
 	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z6
 	VPCMPW       $0x01, Z5, Z6, K1
 	SHLQ         $0x01, CX
@@ -10364,7 +10294,8 @@ after_vectors:
 	VPCMPW        $0x01, Z1, Z2, K1
 	KORTESTD      K1, K1
 	JNE           in_doubt
-	JMP           settled
+	VZEROUPPER
+	RET
 
 in_doubt:
 	// Integer keys.
@@ -10559,9 +10490,8 @@ after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	LEAQ         8(SP), DX
-	MOVQ         CX, (DX)
-	VPBROADCASTW (DX), Z3
+	VMOVQ        CX, X3
+	VPBROADCASTW X3, Z3
 	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z4
 	VPCMPW       $0x01, Z3, Z4, K1
 	SHLQ         $0x01, CX
@@ -10592,8 +10522,6 @@ after_vectors_2:
 	VPSRLW        $0x01, Z1, Z1
 	VPXORD        Z1, Z0, Z0
 	VPEXTRW       $0x00, X0, result+16(FP)
-
-settled:
 	VZEROUPPER
 	RET
 
@@ -10609,7 +10537,7 @@ wide:
 
 // func reduceMaxF32AVX2(x uintptr, n int) (result float32)
 // Requires: AVX, AVX2
-TEXT ·reduceMaxF32AVX2(SB), NOSPLIT, $8-20
+TEXT ·reduceMaxF32AVX2(SB), NOSPLIT, $0-20
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -10769,9 +10697,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         (SP), DX
-	MOVQ         CX, (DX)
-	VBROADCASTSS (DX), Y4
+	VMOVQ        CX, X4
+	VBROADCASTSS X4, Y4
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y4, Y4
 	VXORPS       X5, X5, X5
 	MOVQ         CX, DX
@@ -10829,14 +10756,12 @@ after_vectors:
 	VPSRLD       $0x01, Y1, Y1
 	VPXOR        Y1, Y0, Y0
 	VMOVSS       X0, result+16(FP)
-
-settled:
 	VZEROUPPER
 	RET
 
 // func reduceMaxF32AVX512(x uintptr, n int) (result float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·reduceMaxF32AVX512(SB), NOSPLIT, $8-20
+TEXT ·reduceMaxF32AVX512(SB), NOSPLIT, $0-20
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -10996,9 +10921,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         (SP), DX
-	MOVQ         CX, (DX)
-	VBROADCASTSS (DX), Z4
+	VMOVQ        CX, X4
+	VBROADCASTSS X4, Z4
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z5
 	VPCMPD       $0x01, Z4, Z5, K1
 	SHLQ         $0x02, CX
@@ -11043,8 +10967,6 @@ after_vectors:
 	VPSRLD        $0x01, Z1, Z1
 	VPXORD        Z1, Z0, Z0
 	VMOVSS        X0, result+16(FP)
-
-settled:
 	VZEROUPPER
 	RET
 
@@ -11060,7 +10982,7 @@ wide:
 
 // func reduceMaxF64AVX2(x uintptr, n int) (result float64)
 // Requires: AVX, AVX2
-TEXT ·reduceMaxF64AVX2(SB), NOSPLIT, $16-24
+TEXT ·reduceMaxF64AVX2(SB), NOSPLIT, $0-24
 	VXORPS X0, X0, X0
 
 	// The bare instruction.
@@ -11203,9 +11125,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         (SP), DX
-	MOVQ         CX, (DX)
-	VBROADCASTSD (DX), Y4
+	VMOVQ        CX, X4
+	VBROADCASTSD X4, Y4
 	VPCMPGTQ     lanes_9faa97d3b4156425<>+0(SB), Y4, Y4
 	VMOVAPS      Y0, Y5
 	MOVQ         CX, DX
@@ -11252,7 +11173,8 @@ after_vectors:
 	VPMOVMSKB    Y1, AX
 	TESTL        AX, AX
 	JNE          in_doubt
-	JMP          settled
+	VZEROUPPER
+	RET
 
 in_doubt:
 	// Integer keys.
@@ -11473,9 +11395,8 @@ after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	LEAQ         8(SP), DX
-	MOVQ         CX, (DX)
-	VBROADCASTSD (DX), Y3
+	VMOVQ        CX, X3
+	VBROADCASTSD X3, Y3
 	VPCMPGTQ     lanes_9faa97d3b4156425<>+0(SB), Y3, Y3
 	VMOVAPS      Y0, Y4
 	MOVQ         CX, DX
@@ -11515,14 +11436,12 @@ after_vectors_2:
 	VPSRLQ       $0x01, Y0, Y0
 	VPXOR        Y0, Y1, Y0
 	VMOVSD       X0, result+16(FP)
-
-settled:
 	VZEROUPPER
 	RET
 
 // func reduceMaxF64AVX512(x uintptr, n int) (result float64)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·reduceMaxF64AVX512(SB), NOSPLIT, $8-24
+TEXT ·reduceMaxF64AVX512(SB), NOSPLIT, $0-24
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -11682,9 +11601,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         (SP), DX
-	MOVQ         CX, (DX)
-	VBROADCASTSD (DX), Z4
+	VMOVQ        CX, X4
+	VBROADCASTSD X4, Z4
 	VMOVUPS      lanes_fd03af683f267a25<>+0(SB), Z5
 	VPCMPQ       $0x01, Z4, Z5, K1
 	SHLQ         $0x03, CX
@@ -11727,8 +11645,6 @@ after_vectors:
 	VPSRLQ        $0x01, Z1, Z1
 	VPXORD        Z1, Z0, Z0
 	VMOVSD        X0, result+16(FP)
-
-settled:
 	VZEROUPPER
 	RET
 
@@ -11744,7 +11660,7 @@ wide:
 
 // func reduceMaxF16AVX2(x uintptr, n int) (result uint16)
 // Requires: AVX, AVX2
-TEXT ·reduceMaxF16AVX2(SB), NOSPLIT, $8-18
+TEXT ·reduceMaxF16AVX2(SB), NOSPLIT, $0-18
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -11904,9 +11820,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         (SP), DX
-	MOVQ         CX, (DX)
-	VPBROADCASTW (DX), Y4
+	VMOVQ        CX, X4
+	VPBROADCASTW X4, Y4
 	VPCMPGTW     lanes_76afa15312832d45<>+0(SB), Y4, Y4
 	VXORPS       X5, X5, X5
 	MOVQ         CX, DX
@@ -11974,14 +11889,12 @@ after_vectors:
 	VPSRLW       $0x01, Y1, Y1
 	VPXOR        Y1, Y0, Y0
 	VPEXTRW      $0x00, X0, result+16(FP)
-
-settled:
 	VZEROUPPER
 	RET
 
 // func reduceMaxF16AVX512(x uintptr, n int) (result uint16)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·reduceMaxF16AVX512(SB), NOSPLIT, $8-18
+TEXT ·reduceMaxF16AVX512(SB), NOSPLIT, $0-18
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -12141,9 +12054,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         (SP), DX
-	MOVQ         CX, (DX)
-	VPBROADCASTW (DX), Z4
+	VMOVQ        CX, X4
+	VPBROADCASTW X4, Z4
 	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z5
 	VPCMPW       $0x01, Z4, Z5, K1
 	SHLQ         $0x01, CX
@@ -12190,8 +12102,6 @@ after_vectors:
 	VPSRLW        $0x01, Z1, Z1
 	VPXORD        Z1, Z0, Z0
 	VPEXTRW       $0x00, X0, result+16(FP)
-
-settled:
 	VZEROUPPER
 	RET
 
@@ -12207,7 +12117,7 @@ wide:
 
 // func reduceMaxBF16AVX2(x uintptr, n int) (result uint16)
 // Requires: AVX, AVX2
-TEXT ·reduceMaxBF16AVX2(SB), NOSPLIT, $8-18
+TEXT ·reduceMaxBF16AVX2(SB), NOSPLIT, $0-18
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -12367,9 +12277,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         (SP), DX
-	MOVQ         CX, (DX)
-	VPBROADCASTW (DX), Y4
+	VMOVQ        CX, X4
+	VPBROADCASTW X4, Y4
 	VPCMPGTW     lanes_76afa15312832d45<>+0(SB), Y4, Y4
 	VXORPS       X5, X5, X5
 	MOVQ         CX, DX
@@ -12437,14 +12346,12 @@ after_vectors:
 	VPSRLW       $0x01, Y1, Y1
 	VPXOR        Y1, Y0, Y0
 	VPEXTRW      $0x00, X0, result+16(FP)
-
-settled:
 	VZEROUPPER
 	RET
 
 // func reduceMaxBF16AVX512(x uintptr, n int) (result uint16)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·reduceMaxBF16AVX512(SB), NOSPLIT, $8-18
+TEXT ·reduceMaxBF16AVX512(SB), NOSPLIT, $0-18
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -12604,9 +12511,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         (SP), DX
-	MOVQ         CX, (DX)
-	VPBROADCASTW (DX), Z4
+	VMOVQ        CX, X4
+	VPBROADCASTW X4, Z4
 	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z5
 	VPCMPW       $0x01, Z4, Z5, K1
 	SHLQ         $0x01, CX
@@ -12653,8 +12559,6 @@ after_vectors:
 	VPSRLW        $0x01, Z1, Z1
 	VPXORD        Z1, Z0, Z0
 	VPEXTRW       $0x00, X0, result+16(FP)
-
-settled:
 	VZEROUPPER
 	RET
 
@@ -12670,7 +12574,7 @@ wide:
 
 // func reduceMinF32AVX2(x uintptr, n int) (result float32)
 // Requires: AVX, AVX2
-TEXT ·reduceMinF32AVX2(SB), NOSPLIT, $8-20
+TEXT ·reduceMinF32AVX2(SB), NOSPLIT, $0-20
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -12830,9 +12734,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         (SP), DX
-	MOVQ         CX, (DX)
-	VBROADCASTSS (DX), Y4
+	VMOVQ        CX, X4
+	VBROADCASTSS X4, Y4
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y4, Y4
 	VXORPS       X5, X5, X5
 	MOVQ         CX, DX
@@ -12890,14 +12793,12 @@ after_vectors:
 	VPSRLD       $0x01, Y1, Y1
 	VPXOR        Y1, Y0, Y0
 	VMOVSS       X0, result+16(FP)
-
-settled:
 	VZEROUPPER
 	RET
 
 // func reduceMinF32AVX512(x uintptr, n int) (result float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·reduceMinF32AVX512(SB), NOSPLIT, $8-20
+TEXT ·reduceMinF32AVX512(SB), NOSPLIT, $0-20
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -13057,9 +12958,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         (SP), DX
-	MOVQ         CX, (DX)
-	VBROADCASTSS (DX), Z4
+	VMOVQ        CX, X4
+	VBROADCASTSS X4, Z4
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z5
 	VPCMPD       $0x01, Z4, Z5, K1
 	SHLQ         $0x02, CX
@@ -13104,8 +13004,6 @@ after_vectors:
 	VPSRLD        $0x01, Z1, Z1
 	VPXORD        Z1, Z0, Z0
 	VMOVSS        X0, result+16(FP)
-
-settled:
 	VZEROUPPER
 	RET
 
@@ -13121,7 +13019,7 @@ wide:
 
 // func reduceMinF64AVX2(x uintptr, n int) (result float64)
 // Requires: AVX, AVX2
-TEXT ·reduceMinF64AVX2(SB), NOSPLIT, $16-24
+TEXT ·reduceMinF64AVX2(SB), NOSPLIT, $0-24
 	VXORPS X0, X0, X0
 
 	// The bare instruction.
@@ -13264,9 +13162,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         (SP), DX
-	MOVQ         CX, (DX)
-	VBROADCASTSD (DX), Y4
+	VMOVQ        CX, X4
+	VBROADCASTSD X4, Y4
 	VPCMPGTQ     lanes_9faa97d3b4156425<>+0(SB), Y4, Y4
 	VMOVAPS      Y0, Y5
 	MOVQ         CX, DX
@@ -13309,7 +13206,8 @@ after_vectors:
 	VPMOVMSKB    Y1, AX
 	TESTL        AX, AX
 	JNE          in_doubt
-	JMP          settled
+	VZEROUPPER
+	RET
 
 in_doubt:
 	// Integer keys.
@@ -13530,9 +13428,8 @@ after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	LEAQ         8(SP), DX
-	MOVQ         CX, (DX)
-	VBROADCASTSD (DX), Y3
+	VMOVQ        CX, X3
+	VBROADCASTSD X3, Y3
 	VPCMPGTQ     lanes_9faa97d3b4156425<>+0(SB), Y3, Y3
 	VMOVAPS      Y0, Y4
 	MOVQ         CX, DX
@@ -13572,14 +13469,12 @@ after_vectors_2:
 	VPSRLQ       $0x01, Y0, Y0
 	VPXOR        Y0, Y1, Y0
 	VMOVSD       X0, result+16(FP)
-
-settled:
 	VZEROUPPER
 	RET
 
 // func reduceMinF64AVX512(x uintptr, n int) (result float64)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·reduceMinF64AVX512(SB), NOSPLIT, $8-24
+TEXT ·reduceMinF64AVX512(SB), NOSPLIT, $0-24
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -13739,9 +13634,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         (SP), DX
-	MOVQ         CX, (DX)
-	VBROADCASTSD (DX), Z4
+	VMOVQ        CX, X4
+	VBROADCASTSD X4, Z4
 	VMOVUPS      lanes_fd03af683f267a25<>+0(SB), Z5
 	VPCMPQ       $0x01, Z4, Z5, K1
 	SHLQ         $0x03, CX
@@ -13784,8 +13678,6 @@ after_vectors:
 	VPSRLQ        $0x01, Z1, Z1
 	VPXORD        Z1, Z0, Z0
 	VMOVSD        X0, result+16(FP)
-
-settled:
 	VZEROUPPER
 	RET
 
@@ -13801,7 +13693,7 @@ wide:
 
 // func reduceMinF16AVX2(x uintptr, n int) (result uint16)
 // Requires: AVX, AVX2
-TEXT ·reduceMinF16AVX2(SB), NOSPLIT, $8-18
+TEXT ·reduceMinF16AVX2(SB), NOSPLIT, $0-18
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -13961,9 +13853,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         (SP), DX
-	MOVQ         CX, (DX)
-	VPBROADCASTW (DX), Y4
+	VMOVQ        CX, X4
+	VPBROADCASTW X4, Y4
 	VPCMPGTW     lanes_76afa15312832d45<>+0(SB), Y4, Y4
 	VXORPS       X5, X5, X5
 	MOVQ         CX, DX
@@ -14031,14 +13922,12 @@ after_vectors:
 	VPSRLW       $0x01, Y1, Y1
 	VPXOR        Y1, Y0, Y0
 	VPEXTRW      $0x00, X0, result+16(FP)
-
-settled:
 	VZEROUPPER
 	RET
 
 // func reduceMinF16AVX512(x uintptr, n int) (result uint16)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·reduceMinF16AVX512(SB), NOSPLIT, $8-18
+TEXT ·reduceMinF16AVX512(SB), NOSPLIT, $0-18
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -14198,9 +14087,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         (SP), DX
-	MOVQ         CX, (DX)
-	VPBROADCASTW (DX), Z4
+	VMOVQ        CX, X4
+	VPBROADCASTW X4, Z4
 	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z5
 	VPCMPW       $0x01, Z4, Z5, K1
 	SHLQ         $0x01, CX
@@ -14247,8 +14135,6 @@ after_vectors:
 	VPSRLW        $0x01, Z1, Z1
 	VPXORD        Z1, Z0, Z0
 	VPEXTRW       $0x00, X0, result+16(FP)
-
-settled:
 	VZEROUPPER
 	RET
 
@@ -14264,7 +14150,7 @@ wide:
 
 // func reduceMinBF16AVX2(x uintptr, n int) (result uint16)
 // Requires: AVX, AVX2
-TEXT ·reduceMinBF16AVX2(SB), NOSPLIT, $8-18
+TEXT ·reduceMinBF16AVX2(SB), NOSPLIT, $0-18
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -14424,9 +14310,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         (SP), DX
-	MOVQ         CX, (DX)
-	VPBROADCASTW (DX), Y4
+	VMOVQ        CX, X4
+	VPBROADCASTW X4, Y4
 	VPCMPGTW     lanes_76afa15312832d45<>+0(SB), Y4, Y4
 	VXORPS       X5, X5, X5
 	MOVQ         CX, DX
@@ -14494,14 +14379,12 @@ after_vectors:
 	VPSRLW       $0x01, Y1, Y1
 	VPXOR        Y1, Y0, Y0
 	VPEXTRW      $0x00, X0, result+16(FP)
-
-settled:
 	VZEROUPPER
 	RET
 
 // func reduceMinBF16AVX512(x uintptr, n int) (result uint16)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·reduceMinBF16AVX512(SB), NOSPLIT, $8-18
+TEXT ·reduceMinBF16AVX512(SB), NOSPLIT, $0-18
 	// Three integer extremes.
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -14661,9 +14544,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         (SP), DX
-	MOVQ         CX, (DX)
-	VPBROADCASTW (DX), Z4
+	VMOVQ        CX, X4
+	VPBROADCASTW X4, Z4
 	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z5
 	VPCMPW       $0x01, Z4, Z5, K1
 	SHLQ         $0x01, CX
@@ -14710,8 +14592,6 @@ after_vectors:
 	VPSRLW        $0x01, Z1, Z1
 	VPXORD        Z1, Z0, Z0
 	VPEXTRW       $0x00, X0, result+16(FP)
-
-settled:
 	VZEROUPPER
 	RET
 

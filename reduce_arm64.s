@@ -4,7 +4,7 @@
 
 #include "textflag.h"
 
-TEXT ·reduceAbsMaxF32(SB), NOSPLIT, $8-20
+TEXT ·reduceAbsMaxF32(SB), NOSPLIT, $0-20
 	MOVD $reduceAbsMaxF32Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 
@@ -130,9 +130,8 @@ after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $8, RSP, R2
-	MOVD R1, 0(R2)
-	WORD $0x4d40c843 // ld1r {v3.4s}, [x2]
+	FMOVD R1, F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
 	FMOVQ 16(R26), F4
 	WORD $0x4ea43463 // cmgt v3.4s, v3.4s, v4.4s
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -160,8 +159,6 @@ after_vectors:
 	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
 	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
 	FMOVS F0, result+16(FP)
-
-settled:
 	RET
 
 DATA reduceAbsMaxF32Constants<>+0(SB)/8, $0x7fffffff7fffffff
@@ -170,7 +167,7 @@ DATA reduceAbsMaxF32Constants<>+16(SB)/8, $0x0000000100000000
 DATA reduceAbsMaxF32Constants<>+24(SB)/8, $0x0000000300000002
 GLOBL reduceAbsMaxF32Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·reduceAbsMaxF64(SB), NOSPLIT, $8-24
+TEXT ·reduceAbsMaxF64(SB), NOSPLIT, $0-24
 	MOVD $reduceAbsMaxF64Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 
@@ -341,9 +338,8 @@ after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $8, RSP, R2
-	MOVD R1, 0(R2)
-	WORD $0x4d40cc43 // ld1r {v3.2d}, [x2]
+	FMOVD R1, F3
+	WORD $0x4e080463 // dup v3.2d, v3.d[0]
 	FMOVQ 16(R26), F4
 	WORD $0x4ee43463 // cmgt v3.2d, v3.2d, v4.2d
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -366,8 +362,6 @@ after_vectors:
 	WORD $0x4ee03441 // cmgt v1.2d, v2.2d, v0.2d
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
 	FMOVD F1, result+16(FP)
-
-settled:
 	RET
 
 DATA reduceAbsMaxF64Constants<>+0(SB)/8, $0x7fffffffffffffff
@@ -376,7 +370,7 @@ DATA reduceAbsMaxF64Constants<>+16(SB)/8, $0x0000000000000000
 DATA reduceAbsMaxF64Constants<>+24(SB)/8, $0x0000000000000001
 GLOBL reduceAbsMaxF64Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·reduceAbsMaxF16(SB), NOSPLIT, $8-18
+TEXT ·reduceAbsMaxF16(SB), NOSPLIT, $0-18
 	MOVD $reduceAbsMaxF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 
@@ -502,9 +496,8 @@ after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $8, RSP, R2
-	MOVD R1, 0(R2)
-	WORD $0x4d40c443 // ld1r {v3.8h}, [x2]
+	FMOVD R1, F3
+	WORD $0x4e020463 // dup v3.8h, v3.h[0]
 	FMOVQ 16(R26), F4
 	WORD $0x4e643463 // cmgt v3.8h, v3.8h, v4.8h
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -513,7 +506,7 @@ not_vectors:
 	TBZ $0, R1, after_load1
 	SUB $2, R0, R0
 	MOVHU 0(R0), R2
-	FMOVS R2, F5
+	FMOVD R2, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1:
@@ -542,8 +535,6 @@ after_vectors:
 	WORD $0x4e616400 // smax v0.8h, v0.8h, v1.8h
 	FMOVS F0, R0
 	MOVH R0, result+16(FP)
-
-settled:
 	RET
 
 DATA reduceAbsMaxF16Constants<>+0(SB)/8, $0x7fff7fff7fff7fff
@@ -552,7 +543,7 @@ DATA reduceAbsMaxF16Constants<>+16(SB)/8, $0x0003000200010000
 DATA reduceAbsMaxF16Constants<>+24(SB)/8, $0x0007000600050004
 GLOBL reduceAbsMaxF16Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·reduceAbsMaxBF16(SB), NOSPLIT, $8-18
+TEXT ·reduceAbsMaxBF16(SB), NOSPLIT, $0-18
 	MOVD $reduceAbsMaxBF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 
@@ -678,9 +669,8 @@ after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $8, RSP, R2
-	MOVD R1, 0(R2)
-	WORD $0x4d40c443 // ld1r {v3.8h}, [x2]
+	FMOVD R1, F3
+	WORD $0x4e020463 // dup v3.8h, v3.h[0]
 	FMOVQ 16(R26), F4
 	WORD $0x4e643463 // cmgt v3.8h, v3.8h, v4.8h
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -689,7 +679,7 @@ not_vectors:
 	TBZ $0, R1, after_load1
 	SUB $2, R0, R0
 	MOVHU 0(R0), R2
-	FMOVS R2, F5
+	FMOVD R2, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1:
@@ -718,8 +708,6 @@ after_vectors:
 	WORD $0x4e616400 // smax v0.8h, v0.8h, v1.8h
 	FMOVS F0, R0
 	MOVH R0, result+16(FP)
-
-settled:
 	RET
 
 DATA reduceAbsMaxBF16Constants<>+0(SB)/8, $0x7fff7fff7fff7fff
@@ -838,7 +826,7 @@ TEXT ·skipToBitsF16(SB), NOSPLIT, $0-32
 	MOVD x+0(FP), R0
 	MOVD n+16(FP), R1
 	MOVHU value+8(FP), R2
-	FMOVS R2, F0
+	FMOVD R2, F0
 	WORD $0x4e020400 // dup v0.8h, v0.h[0]
 	CMP $32, R1
 	BLT after_skip
@@ -892,7 +880,7 @@ TEXT ·skipToBitsBF16(SB), NOSPLIT, $0-32
 	MOVD x+0(FP), R0
 	MOVD n+16(FP), R1
 	MOVHU value+8(FP), R2
-	FMOVS R2, F0
+	FMOVD R2, F0
 	WORD $0x4e020400 // dup v0.8h, v0.h[0]
 	CMP $32, R1
 	BLT after_skip
@@ -1065,7 +1053,7 @@ TEXT ·skipToNaNF16(SB), NOSPLIT, $0-32
 	MOVD x+0(FP), R0
 	MOVD n+16(FP), R1
 	MOVHU value+8(FP), R2
-	FMOVS R2, F2
+	FMOVD R2, F2
 	WORD $0x4e020442 // dup v2.8h, v2.h[0]
 	CMP $32, R1
 	BLT after_skip
@@ -1133,7 +1121,7 @@ TEXT ·skipToNaNBF16(SB), NOSPLIT, $0-32
 	MOVD x+0(FP), R0
 	MOVD n+16(FP), R1
 	MOVHU value+8(FP), R2
-	FMOVS R2, F2
+	FMOVD R2, F2
 	WORD $0x4e020442 // dup v2.8h, v2.h[0]
 	CMP $32, R1
 	BLT after_skip
@@ -1194,7 +1182,7 @@ DATA skipToNaNBF16Constants<>+16(SB)/8, $0x7fff7fff7fff7fff
 DATA skipToNaNBF16Constants<>+24(SB)/8, $0x7fff7fff7fff7fff
 GLOBL skipToNaNBF16Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·reduceFMaxF32(SB), NOSPLIT, $16-20
+TEXT ·reduceFMaxF32(SB), NOSPLIT, $0-20
 	MOVD $reduceFMaxF32Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 
@@ -1301,9 +1289,8 @@ after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $8, RSP, R2
-	MOVD R1, 0(R2)
-	WORD $0x4d40c843 // ld1r {v3.4s}, [x2]
+	FMOVD R1, F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
 	FMOVQ 16(R26), F4
 	WORD $0x4ea43463 // cmgt v3.4s, v3.4s, v4.4s
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -1336,7 +1323,7 @@ after_vectors:
 	WORD $0x6ea1a421 // umaxp v1.4s, v1.4s, v1.4s
 	FMOVD F1, R0
 	CBNZ R0, in_doubt
-	B settled
+	RET
 
 in_doubt:
 
@@ -1522,9 +1509,8 @@ after_singles_2:
 	B after_vectors_2
 
 not_vectors_2:
-	ADD $16, RSP, R2
-	MOVD R1, 0(R2)
-	WORD $0x4d40c843 // ld1r {v3.4s}, [x2]
+	FMOVD R1, F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
 	FMOVQ 16(R26), F4
 	WORD $0x4ea43463 // cmgt v3.4s, v3.4s, v4.4s
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -1559,8 +1545,6 @@ after_vectors_2:
 	WORD $0x6f3f0421 // ushr v1.4s, v1.4s, #1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	FMOVS F0, result+16(FP)
-
-settled:
 	RET
 
 DATA reduceFMaxF32Constants<>+0(SB)/8, $0x007fffff007fffff
@@ -1569,7 +1553,7 @@ DATA reduceFMaxF32Constants<>+16(SB)/8, $0x0000000100000000
 DATA reduceFMaxF32Constants<>+24(SB)/8, $0x0000000300000002
 GLOBL reduceFMaxF32Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·reduceFMaxF64(SB), NOSPLIT, $16-24
+TEXT ·reduceFMaxF64(SB), NOSPLIT, $0-24
 	MOVD $reduceFMaxF64Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 
@@ -1676,9 +1660,8 @@ after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $8, RSP, R2
-	MOVD R1, 0(R2)
-	WORD $0x4d40cc43 // ld1r {v3.2d}, [x2]
+	FMOVD R1, F3
+	WORD $0x4e080463 // dup v3.2d, v3.d[0]
 	FMOVQ 16(R26), F4
 	WORD $0x4ee43463 // cmgt v3.2d, v3.2d, v4.2d
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -1703,7 +1686,7 @@ after_vectors:
 	WORD $0x6ea1a421 // umaxp v1.4s, v1.4s, v1.4s
 	FMOVD F1, R0
 	CBNZ R0, in_doubt
-	B settled
+	RET
 
 in_doubt:
 
@@ -1934,9 +1917,8 @@ after_singles_2:
 	B after_vectors_2
 
 not_vectors_2:
-	ADD $16, RSP, R2
-	MOVD R1, 0(R2)
-	WORD $0x4d40cc43 // ld1r {v3.2d}, [x2]
+	FMOVD R1, F3
+	WORD $0x4e080463 // dup v3.2d, v3.d[0]
 	FMOVQ 16(R26), F4
 	WORD $0x4ee43463 // cmgt v3.2d, v3.2d, v4.2d
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -1966,8 +1948,6 @@ after_vectors_2:
 	WORD $0x6f7f0421 // ushr v1.2d, v1.2d, #1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	FMOVD F0, result+16(FP)
-
-settled:
 	RET
 
 DATA reduceFMaxF64Constants<>+0(SB)/8, $0x000fffffffffffff
@@ -1976,7 +1956,7 @@ DATA reduceFMaxF64Constants<>+16(SB)/8, $0x0000000000000000
 DATA reduceFMaxF64Constants<>+24(SB)/8, $0x0000000000000001
 GLOBL reduceFMaxF64Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·reduceFMaxF16(SB), NOSPLIT, $16-18
+TEXT ·reduceFMaxF16(SB), NOSPLIT, $0-18
 	MOVD $reduceFMaxF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 
@@ -2129,9 +2109,8 @@ after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $8, RSP, R2
-	MOVD R1, 0(R2)
-	WORD $0x4d40c445 // ld1r {v5.8h}, [x2]
+	FMOVD R1, F5
+	WORD $0x4e0204a5 // dup v5.8h, v5.h[0]
 	FMOVQ 16(R26), F6
 	WORD $0x4e6634a5 // cmgt v5.8h, v5.8h, v6.8h
 	WORD $0x6f00e406 // movi v6.2d, #0
@@ -2140,7 +2119,7 @@ not_vectors:
 	TBZ $0, R1, after_load1
 	SUB $2, R0, R0
 	MOVHU 0(R0), R2
-	FMOVS R2, F7
+	FMOVD R2, F7
 	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
 
 after_load1:
@@ -2200,7 +2179,7 @@ after_vectors:
 	WORD $0x6ea1a421 // umaxp v1.4s, v1.4s, v1.4s
 	FMOVD F1, R0
 	CBNZ R0, in_doubt
-	B settled
+	RET
 
 in_doubt:
 
@@ -2386,9 +2365,8 @@ after_singles_2:
 	B after_vectors_2
 
 not_vectors_2:
-	ADD $16, RSP, R2
-	MOVD R1, 0(R2)
-	WORD $0x4d40c443 // ld1r {v3.8h}, [x2]
+	FMOVD R1, F3
+	WORD $0x4e020463 // dup v3.8h, v3.h[0]
 	FMOVQ 16(R26), F4
 	WORD $0x4e643463 // cmgt v3.8h, v3.8h, v4.8h
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -2397,7 +2375,7 @@ not_vectors_2:
 	TBZ $0, R1, after_load1_2
 	SUB $2, R0, R0
 	MOVHU 0(R0), R2
-	FMOVS R2, F5
+	FMOVD R2, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1_2:
@@ -2433,8 +2411,6 @@ after_vectors_2:
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	FMOVS F0, R0
 	MOVH R0, result+16(FP)
-
-settled:
 	RET
 
 DATA reduceFMaxF16Constants<>+0(SB)/8, $0x03ff03ff03ff03ff
@@ -2449,7 +2425,7 @@ DATA reduceFMaxF16Constants<>+64(SB)/8, $0x7c007c007c007c00
 DATA reduceFMaxF16Constants<>+72(SB)/8, $0x7c007c007c007c00
 GLOBL reduceFMaxF16Constants<>(SB), RODATA|NOPTR, $80
 
-TEXT ·reduceFMaxBF16(SB), NOSPLIT, $16-18
+TEXT ·reduceFMaxBF16(SB), NOSPLIT, $0-18
 	MOVD $reduceFMaxBF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 
@@ -2602,9 +2578,8 @@ after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $8, RSP, R2
-	MOVD R1, 0(R2)
-	WORD $0x4d40c445 // ld1r {v5.8h}, [x2]
+	FMOVD R1, F5
+	WORD $0x4e0204a5 // dup v5.8h, v5.h[0]
 	FMOVQ 16(R26), F6
 	WORD $0x4e6634a5 // cmgt v5.8h, v5.8h, v6.8h
 	WORD $0x6f00e406 // movi v6.2d, #0
@@ -2613,7 +2588,7 @@ not_vectors:
 	TBZ $0, R1, after_load1
 	SUB $2, R0, R0
 	MOVHU 0(R0), R2
-	FMOVS R2, F7
+	FMOVD R2, F7
 	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
 
 after_load1:
@@ -2673,7 +2648,7 @@ after_vectors:
 	WORD $0x6ea1a421 // umaxp v1.4s, v1.4s, v1.4s
 	FMOVD F1, R0
 	CBNZ R0, in_doubt
-	B settled
+	RET
 
 in_doubt:
 
@@ -2859,9 +2834,8 @@ after_singles_2:
 	B after_vectors_2
 
 not_vectors_2:
-	ADD $16, RSP, R2
-	MOVD R1, 0(R2)
-	WORD $0x4d40c443 // ld1r {v3.8h}, [x2]
+	FMOVD R1, F3
+	WORD $0x4e020463 // dup v3.8h, v3.h[0]
 	FMOVQ 16(R26), F4
 	WORD $0x4e643463 // cmgt v3.8h, v3.8h, v4.8h
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -2870,7 +2844,7 @@ not_vectors_2:
 	TBZ $0, R1, after_load1_2
 	SUB $2, R0, R0
 	MOVHU 0(R0), R2
-	FMOVS R2, F5
+	FMOVD R2, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1_2:
@@ -2906,8 +2880,6 @@ after_vectors_2:
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	FMOVS F0, R0
 	MOVH R0, result+16(FP)
-
-settled:
 	RET
 
 DATA reduceFMaxBF16Constants<>+0(SB)/8, $0x007f007f007f007f
@@ -2922,7 +2894,7 @@ DATA reduceFMaxBF16Constants<>+64(SB)/8, $0x7f807f807f807f80
 DATA reduceFMaxBF16Constants<>+72(SB)/8, $0x7f807f807f807f80
 GLOBL reduceFMaxBF16Constants<>(SB), RODATA|NOPTR, $80
 
-TEXT ·reduceFMinF32(SB), NOSPLIT, $16-20
+TEXT ·reduceFMinF32(SB), NOSPLIT, $0-20
 	MOVD $reduceFMinF32Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 
@@ -3029,9 +3001,8 @@ after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $8, RSP, R2
-	MOVD R1, 0(R2)
-	WORD $0x4d40c843 // ld1r {v3.4s}, [x2]
+	FMOVD R1, F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
 	FMOVQ 16(R26), F4
 	WORD $0x4ea43463 // cmgt v3.4s, v3.4s, v4.4s
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -3064,7 +3035,7 @@ after_vectors:
 	WORD $0x6ea1a421 // umaxp v1.4s, v1.4s, v1.4s
 	FMOVD F1, R0
 	CBNZ R0, in_doubt
-	B settled
+	RET
 
 in_doubt:
 
@@ -3250,9 +3221,8 @@ after_singles_2:
 	B after_vectors_2
 
 not_vectors_2:
-	ADD $16, RSP, R2
-	MOVD R1, 0(R2)
-	WORD $0x4d40c843 // ld1r {v3.4s}, [x2]
+	FMOVD R1, F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
 	FMOVQ 16(R26), F4
 	WORD $0x4ea43463 // cmgt v3.4s, v3.4s, v4.4s
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -3287,8 +3257,6 @@ after_vectors_2:
 	WORD $0x6f3f0421 // ushr v1.4s, v1.4s, #1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	FMOVS F0, result+16(FP)
-
-settled:
 	RET
 
 DATA reduceFMinF32Constants<>+0(SB)/8, $0xff800001ff800001
@@ -3297,7 +3265,7 @@ DATA reduceFMinF32Constants<>+16(SB)/8, $0x0000000100000000
 DATA reduceFMinF32Constants<>+24(SB)/8, $0x0000000300000002
 GLOBL reduceFMinF32Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·reduceFMinF64(SB), NOSPLIT, $16-24
+TEXT ·reduceFMinF64(SB), NOSPLIT, $0-24
 	MOVD $reduceFMinF64Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 
@@ -3404,9 +3372,8 @@ after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $8, RSP, R2
-	MOVD R1, 0(R2)
-	WORD $0x4d40cc43 // ld1r {v3.2d}, [x2]
+	FMOVD R1, F3
+	WORD $0x4e080463 // dup v3.2d, v3.d[0]
 	FMOVQ 16(R26), F4
 	WORD $0x4ee43463 // cmgt v3.2d, v3.2d, v4.2d
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -3431,7 +3398,7 @@ after_vectors:
 	WORD $0x6ea1a421 // umaxp v1.4s, v1.4s, v1.4s
 	FMOVD F1, R0
 	CBNZ R0, in_doubt
-	B settled
+	RET
 
 in_doubt:
 
@@ -3662,9 +3629,8 @@ after_singles_2:
 	B after_vectors_2
 
 not_vectors_2:
-	ADD $16, RSP, R2
-	MOVD R1, 0(R2)
-	WORD $0x4d40cc43 // ld1r {v3.2d}, [x2]
+	FMOVD R1, F3
+	WORD $0x4e080463 // dup v3.2d, v3.d[0]
 	FMOVQ 16(R26), F4
 	WORD $0x4ee43463 // cmgt v3.2d, v3.2d, v4.2d
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -3694,8 +3660,6 @@ after_vectors_2:
 	WORD $0x6f7f0421 // ushr v1.2d, v1.2d, #1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	FMOVD F0, result+16(FP)
-
-settled:
 	RET
 
 DATA reduceFMinF64Constants<>+0(SB)/8, $0xfff0000000000001
@@ -3704,7 +3668,7 @@ DATA reduceFMinF64Constants<>+16(SB)/8, $0x0000000000000000
 DATA reduceFMinF64Constants<>+24(SB)/8, $0x0000000000000001
 GLOBL reduceFMinF64Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·reduceFMinF16(SB), NOSPLIT, $16-18
+TEXT ·reduceFMinF16(SB), NOSPLIT, $0-18
 	MOVD $reduceFMinF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 
@@ -3857,9 +3821,8 @@ after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $8, RSP, R2
-	MOVD R1, 0(R2)
-	WORD $0x4d40c445 // ld1r {v5.8h}, [x2]
+	FMOVD R1, F5
+	WORD $0x4e0204a5 // dup v5.8h, v5.h[0]
 	FMOVQ 16(R26), F6
 	WORD $0x4e6634a5 // cmgt v5.8h, v5.8h, v6.8h
 	WORD $0x6f00e406 // movi v6.2d, #0
@@ -3868,7 +3831,7 @@ not_vectors:
 	TBZ $0, R1, after_load1
 	SUB $2, R0, R0
 	MOVHU 0(R0), R2
-	FMOVS R2, F7
+	FMOVD R2, F7
 	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
 
 after_load1:
@@ -3928,7 +3891,7 @@ after_vectors:
 	WORD $0x6ea1a421 // umaxp v1.4s, v1.4s, v1.4s
 	FMOVD F1, R0
 	CBNZ R0, in_doubt
-	B settled
+	RET
 
 in_doubt:
 
@@ -4114,9 +4077,8 @@ after_singles_2:
 	B after_vectors_2
 
 not_vectors_2:
-	ADD $16, RSP, R2
-	MOVD R1, 0(R2)
-	WORD $0x4d40c443 // ld1r {v3.8h}, [x2]
+	FMOVD R1, F3
+	WORD $0x4e020463 // dup v3.8h, v3.h[0]
 	FMOVQ 16(R26), F4
 	WORD $0x4e643463 // cmgt v3.8h, v3.8h, v4.8h
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -4125,7 +4087,7 @@ not_vectors_2:
 	TBZ $0, R1, after_load1_2
 	SUB $2, R0, R0
 	MOVHU 0(R0), R2
-	FMOVS R2, F5
+	FMOVD R2, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1_2:
@@ -4161,8 +4123,6 @@ after_vectors_2:
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	FMOVS F0, R0
 	MOVH R0, result+16(FP)
-
-settled:
 	RET
 
 DATA reduceFMinF16Constants<>+0(SB)/8, $0xfc01fc01fc01fc01
@@ -4177,7 +4137,7 @@ DATA reduceFMinF16Constants<>+64(SB)/8, $0x7c007c007c007c00
 DATA reduceFMinF16Constants<>+72(SB)/8, $0x7c007c007c007c00
 GLOBL reduceFMinF16Constants<>(SB), RODATA|NOPTR, $80
 
-TEXT ·reduceFMinBF16(SB), NOSPLIT, $16-18
+TEXT ·reduceFMinBF16(SB), NOSPLIT, $0-18
 	MOVD $reduceFMinBF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 
@@ -4330,9 +4290,8 @@ after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $8, RSP, R2
-	MOVD R1, 0(R2)
-	WORD $0x4d40c445 // ld1r {v5.8h}, [x2]
+	FMOVD R1, F5
+	WORD $0x4e0204a5 // dup v5.8h, v5.h[0]
 	FMOVQ 16(R26), F6
 	WORD $0x4e6634a5 // cmgt v5.8h, v5.8h, v6.8h
 	WORD $0x6f00e406 // movi v6.2d, #0
@@ -4341,7 +4300,7 @@ not_vectors:
 	TBZ $0, R1, after_load1
 	SUB $2, R0, R0
 	MOVHU 0(R0), R2
-	FMOVS R2, F7
+	FMOVD R2, F7
 	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
 
 after_load1:
@@ -4401,7 +4360,7 @@ after_vectors:
 	WORD $0x6ea1a421 // umaxp v1.4s, v1.4s, v1.4s
 	FMOVD F1, R0
 	CBNZ R0, in_doubt
-	B settled
+	RET
 
 in_doubt:
 
@@ -4587,9 +4546,8 @@ after_singles_2:
 	B after_vectors_2
 
 not_vectors_2:
-	ADD $16, RSP, R2
-	MOVD R1, 0(R2)
-	WORD $0x4d40c443 // ld1r {v3.8h}, [x2]
+	FMOVD R1, F3
+	WORD $0x4e020463 // dup v3.8h, v3.h[0]
 	FMOVQ 16(R26), F4
 	WORD $0x4e643463 // cmgt v3.8h, v3.8h, v4.8h
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -4598,7 +4556,7 @@ not_vectors_2:
 	TBZ $0, R1, after_load1_2
 	SUB $2, R0, R0
 	MOVHU 0(R0), R2
-	FMOVS R2, F5
+	FMOVD R2, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1_2:
@@ -4634,8 +4592,6 @@ after_vectors_2:
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	FMOVS F0, R0
 	MOVH R0, result+16(FP)
-
-settled:
 	RET
 
 DATA reduceFMinBF16Constants<>+0(SB)/8, $0xff81ff81ff81ff81
@@ -4650,7 +4606,7 @@ DATA reduceFMinBF16Constants<>+64(SB)/8, $0x7f807f807f807f80
 DATA reduceFMinBF16Constants<>+72(SB)/8, $0x7f807f807f807f80
 GLOBL reduceFMinBF16Constants<>(SB), RODATA|NOPTR, $80
 
-TEXT ·reduceMaxF32(SB), NOSPLIT, $8-20
+TEXT ·reduceMaxF32(SB), NOSPLIT, $0-20
 	MOVD $reduceMaxF32Constants<>(SB), R26
 
 	// The bare instruction.
@@ -4756,9 +4712,8 @@ after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $8, RSP, R2
-	MOVD R1, 0(R2)
-	WORD $0x4d40c842 // ld1r {v2.4s}, [x2]
+	FMOVD R1, F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
 	FMOVQ 0(R26), F3
 	WORD $0x4ea33442 // cmgt v2.4s, v2.4s, v3.4s
 	WORD $0x6f00e403 // movi v3.2d, #0
@@ -4785,15 +4740,13 @@ after_vectors:
 	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
 	WORD $0x4e20f420 // fmax v0.4s, v1.4s, v0.4s
 	FMOVS F0, result+16(FP)
-
-settled:
 	RET
 
 DATA reduceMaxF32Constants<>+0(SB)/8, $0x0000000100000000
 DATA reduceMaxF32Constants<>+8(SB)/8, $0x0000000300000002
 GLOBL reduceMaxF32Constants<>(SB), RODATA|NOPTR, $16
 
-TEXT ·reduceMaxF64(SB), NOSPLIT, $8-24
+TEXT ·reduceMaxF64(SB), NOSPLIT, $0-24
 	MOVD $reduceMaxF64Constants<>(SB), R26
 
 	// The bare instruction.
@@ -4899,9 +4852,8 @@ after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $8, RSP, R2
-	MOVD R1, 0(R2)
-	WORD $0x4d40cc42 // ld1r {v2.2d}, [x2]
+	FMOVD R1, F2
+	WORD $0x4e080442 // dup v2.2d, v2.d[0]
 	FMOVQ 0(R26), F3
 	WORD $0x4ee33442 // cmgt v2.2d, v2.2d, v3.2d
 	WORD $0x6f00e403 // movi v3.2d, #0
@@ -4920,15 +4872,13 @@ after_vectors:
 	WORD $0x4ec16820 // trn2 v0.2d, v1.2d, v1.2d
 	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
 	FMOVD F0, result+16(FP)
-
-settled:
 	RET
 
 DATA reduceMaxF64Constants<>+0(SB)/8, $0x0000000000000000
 DATA reduceMaxF64Constants<>+8(SB)/8, $0x0000000000000001
 GLOBL reduceMaxF64Constants<>(SB), RODATA|NOPTR, $16
 
-TEXT ·reduceMaxF16(SB), NOSPLIT, $8-18
+TEXT ·reduceMaxF16(SB), NOSPLIT, $0-18
 	MOVD $reduceMaxF16Constants<>(SB), R26
 
 	// Three integer extremes.
@@ -5080,9 +5030,8 @@ after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $8, RSP, R2
-	MOVD R1, 0(R2)
-	WORD $0x4d40c444 // ld1r {v4.8h}, [x2]
+	FMOVD R1, F4
+	WORD $0x4e020484 // dup v4.8h, v4.h[0]
 	FMOVQ 0(R26), F5
 	WORD $0x4e653484 // cmgt v4.8h, v4.8h, v5.8h
 	WORD $0x6f00e405 // movi v5.2d, #0
@@ -5091,7 +5040,7 @@ not_vectors:
 	TBZ $0, R1, after_load1
 	SUB $2, R0, R0
 	MOVHU 0(R0), R2
-	FMOVS R2, F6
+	FMOVD R2, F6
 	WORD $0x4e4538c5 // zip1 v5.8h, v6.8h, v5.8h
 
 after_load1:
@@ -5143,8 +5092,6 @@ after_vectors:
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	FMOVS F0, R0
 	MOVH R0, result+16(FP)
-
-settled:
 	RET
 
 DATA reduceMaxF16Constants<>+0(SB)/8, $0x0003000200010000
@@ -5153,7 +5100,7 @@ DATA reduceMaxF16Constants<>+16(SB)/8, $0xfc01fc01fc01fc01
 DATA reduceMaxF16Constants<>+24(SB)/8, $0xfc01fc01fc01fc01
 GLOBL reduceMaxF16Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·reduceMaxBF16(SB), NOSPLIT, $8-18
+TEXT ·reduceMaxBF16(SB), NOSPLIT, $0-18
 	MOVD $reduceMaxBF16Constants<>(SB), R26
 
 	// Three integer extremes.
@@ -5305,9 +5252,8 @@ after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $8, RSP, R2
-	MOVD R1, 0(R2)
-	WORD $0x4d40c444 // ld1r {v4.8h}, [x2]
+	FMOVD R1, F4
+	WORD $0x4e020484 // dup v4.8h, v4.h[0]
 	FMOVQ 0(R26), F5
 	WORD $0x4e653484 // cmgt v4.8h, v4.8h, v5.8h
 	WORD $0x6f00e405 // movi v5.2d, #0
@@ -5316,7 +5262,7 @@ not_vectors:
 	TBZ $0, R1, after_load1
 	SUB $2, R0, R0
 	MOVHU 0(R0), R2
-	FMOVS R2, F6
+	FMOVD R2, F6
 	WORD $0x4e4538c5 // zip1 v5.8h, v6.8h, v5.8h
 
 after_load1:
@@ -5368,8 +5314,6 @@ after_vectors:
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	FMOVS F0, R0
 	MOVH R0, result+16(FP)
-
-settled:
 	RET
 
 DATA reduceMaxBF16Constants<>+0(SB)/8, $0x0003000200010000
@@ -5378,7 +5322,7 @@ DATA reduceMaxBF16Constants<>+16(SB)/8, $0xff81ff81ff81ff81
 DATA reduceMaxBF16Constants<>+24(SB)/8, $0xff81ff81ff81ff81
 GLOBL reduceMaxBF16Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·reduceMinF32(SB), NOSPLIT, $8-20
+TEXT ·reduceMinF32(SB), NOSPLIT, $0-20
 	MOVD $reduceMinF32Constants<>(SB), R26
 
 	// The bare instruction.
@@ -5484,9 +5428,8 @@ after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $8, RSP, R2
-	MOVD R1, 0(R2)
-	WORD $0x4d40c842 // ld1r {v2.4s}, [x2]
+	FMOVD R1, F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
 	FMOVQ 0(R26), F3
 	WORD $0x4ea33442 // cmgt v2.4s, v2.4s, v3.4s
 	WORD $0x6f00e403 // movi v3.2d, #0
@@ -5513,15 +5456,13 @@ after_vectors:
 	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
 	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
 	FMOVS F0, result+16(FP)
-
-settled:
 	RET
 
 DATA reduceMinF32Constants<>+0(SB)/8, $0x0000000100000000
 DATA reduceMinF32Constants<>+8(SB)/8, $0x0000000300000002
 GLOBL reduceMinF32Constants<>(SB), RODATA|NOPTR, $16
 
-TEXT ·reduceMinF64(SB), NOSPLIT, $8-24
+TEXT ·reduceMinF64(SB), NOSPLIT, $0-24
 	MOVD $reduceMinF64Constants<>(SB), R26
 
 	// The bare instruction.
@@ -5627,9 +5568,8 @@ after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $8, RSP, R2
-	MOVD R1, 0(R2)
-	WORD $0x4d40cc42 // ld1r {v2.2d}, [x2]
+	FMOVD R1, F2
+	WORD $0x4e080442 // dup v2.2d, v2.d[0]
 	FMOVQ 0(R26), F3
 	WORD $0x4ee33442 // cmgt v2.2d, v2.2d, v3.2d
 	WORD $0x6f00e403 // movi v3.2d, #0
@@ -5648,15 +5588,13 @@ after_vectors:
 	WORD $0x4ec16820 // trn2 v0.2d, v1.2d, v1.2d
 	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
 	FMOVD F0, result+16(FP)
-
-settled:
 	RET
 
 DATA reduceMinF64Constants<>+0(SB)/8, $0x0000000000000000
 DATA reduceMinF64Constants<>+8(SB)/8, $0x0000000000000001
 GLOBL reduceMinF64Constants<>(SB), RODATA|NOPTR, $16
 
-TEXT ·reduceMinF16(SB), NOSPLIT, $8-18
+TEXT ·reduceMinF16(SB), NOSPLIT, $0-18
 	MOVD $reduceMinF16Constants<>(SB), R26
 
 	// Three integer extremes.
@@ -5808,9 +5746,8 @@ after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $8, RSP, R2
-	MOVD R1, 0(R2)
-	WORD $0x4d40c444 // ld1r {v4.8h}, [x2]
+	FMOVD R1, F4
+	WORD $0x4e020484 // dup v4.8h, v4.h[0]
 	FMOVQ 0(R26), F5
 	WORD $0x4e653484 // cmgt v4.8h, v4.8h, v5.8h
 	WORD $0x6f00e405 // movi v5.2d, #0
@@ -5819,7 +5756,7 @@ not_vectors:
 	TBZ $0, R1, after_load1
 	SUB $2, R0, R0
 	MOVHU 0(R0), R2
-	FMOVS R2, F6
+	FMOVD R2, F6
 	WORD $0x4e4538c5 // zip1 v5.8h, v6.8h, v5.8h
 
 after_load1:
@@ -5871,8 +5808,6 @@ after_vectors:
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	FMOVS F0, R0
 	MOVH R0, result+16(FP)
-
-settled:
 	RET
 
 DATA reduceMinF16Constants<>+0(SB)/8, $0x0003000200010000
@@ -5881,7 +5816,7 @@ DATA reduceMinF16Constants<>+16(SB)/8, $0x03ff03ff03ff03ff
 DATA reduceMinF16Constants<>+24(SB)/8, $0x03ff03ff03ff03ff
 GLOBL reduceMinF16Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·reduceMinBF16(SB), NOSPLIT, $8-18
+TEXT ·reduceMinBF16(SB), NOSPLIT, $0-18
 	MOVD $reduceMinBF16Constants<>(SB), R26
 
 	// Three integer extremes.
@@ -6033,9 +5968,8 @@ after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $8, RSP, R2
-	MOVD R1, 0(R2)
-	WORD $0x4d40c444 // ld1r {v4.8h}, [x2]
+	FMOVD R1, F4
+	WORD $0x4e020484 // dup v4.8h, v4.h[0]
 	FMOVQ 0(R26), F5
 	WORD $0x4e653484 // cmgt v4.8h, v4.8h, v5.8h
 	WORD $0x6f00e405 // movi v5.2d, #0
@@ -6044,7 +5978,7 @@ not_vectors:
 	TBZ $0, R1, after_load1
 	SUB $2, R0, R0
 	MOVHU 0(R0), R2
-	FMOVS R2, F6
+	FMOVD R2, F6
 	WORD $0x4e4538c5 // zip1 v5.8h, v6.8h, v5.8h
 
 after_load1:
@@ -6096,8 +6030,6 @@ after_vectors:
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	FMOVS F0, R0
 	MOVH R0, result+16(FP)
-
-settled:
 	RET
 
 DATA reduceMinBF16Constants<>+0(SB)/8, $0x0003000200010000

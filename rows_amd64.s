@@ -16,7 +16,7 @@ wide:
 
 // func rowFMaxF32AVX2(dst uintptr, data uintptr, cols int, stride int, n int)
 // Requires: AVX, AVX2
-TEXT ·rowFMaxF32AVX2(SB), NOSPLIT, $272-40
+TEXT ·rowFMaxF32AVX2(SB), NOSPLIT, $256-40
 	VMOVUPS each_007fffff<>+0(SB), Y0
 	VXORPS  X1, X1, X1
 	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y2
@@ -206,9 +206,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         256(SP), R12
-	MOVQ         R11, (R12)
-	VBROADCASTSS (R12), Y6
+	VMOVQ        R11, X6
+	VBROADCASTSS X6, Y6
 	VPCMPGTD     Y2, Y6, Y6
 	VMOVAPS      Y1, Y7
 	MOVQ         R11, R12
@@ -400,9 +399,8 @@ after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	LEAQ         264(SP), R12
-	MOVQ         R11, (R12)
-	VBROADCASTSS (R12), Y6
+	VMOVQ        R11, X6
+	VBROADCASTSS X6, Y6
 	VPCMPGTD     Y2, Y6, Y6
 	VMOVAPS      Y1, Y7
 	MOVQ         R11, R12
@@ -537,7 +535,7 @@ after_groups:
 
 // func rowFMaxF32AVX512(dst uintptr, data uintptr, cols int, stride int, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2
-TEXT ·rowFMaxF32AVX512(SB), $1040-40
+TEXT ·rowFMaxF32AVX512(SB), $1024-40
 	VBROADCASTSD each_007fffff<>+0(SB), Z0
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
 	VXORPS       X2, X2, X2
@@ -699,9 +697,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         1024(SP), R12
-	MOVQ         R11, (R12)
-	VBROADCASTSS (R12), Z6
+	VMOVQ        R11, X6
+	VBROADCASTSS X6, Z6
 	VPCMPD       $0x01, Z6, Z1, K1
 	SHLQ         $0x02, R11
 	MOVQ         $-1, R12
@@ -912,9 +909,8 @@ after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	LEAQ         1032(SP), R12
-	MOVQ         R11, (R12)
-	VBROADCASTSS (R12), Z6
+	VMOVQ        R11, X6
+	VBROADCASTSS X6, Z6
 	VPCMPD       $0x01, Z6, Z1, K1
 	SHLQ         $0x02, R11
 	MOVQ         $-1, R12
@@ -1065,7 +1061,7 @@ wide:
 
 // func rowFMaxF64AVX2(dst uintptr, data uintptr, cols int, stride int, n int)
 // Requires: AVX, AVX2
-TEXT ·rowFMaxF64AVX2(SB), NOSPLIT, $144-40
+TEXT ·rowFMaxF64AVX2(SB), NOSPLIT, $128-40
 	VXORPS  X0, X0, X0
 	VMOVUPS each_000fffffffffffff<>+0(SB), Y1
 	VMOVUPS lanes_9faa97d3b4156425<>+0(SB), Y2
@@ -1311,9 +1307,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         128(SP), R12
-	MOVQ         R11, (R12)
-	VBROADCASTSD (R12), Y6
+	VMOVQ        R11, X6
+	VBROADCASTSD X6, Y6
 	VPCMPGTQ     Y2, Y6, Y6
 	VMOVAPS      Y0, Y7
 	MOVQ         R11, R12
@@ -1490,9 +1485,8 @@ after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	LEAQ         136(SP), R12
-	MOVQ         R11, (R12)
-	VBROADCASTSD (R12), Y6
+	VMOVQ        R11, X6
+	VBROADCASTSD X6, Y6
 	VPCMPGTQ     Y2, Y6, Y6
 	VMOVAPS      Y0, Y7
 	MOVQ         R11, R12
@@ -1599,7 +1593,7 @@ after_groups:
 
 // func rowFMaxF64AVX512(dst uintptr, data uintptr, cols int, stride int, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2
-TEXT ·rowFMaxF64AVX512(SB), NOSPLIT, $528-40
+TEXT ·rowFMaxF64AVX512(SB), NOSPLIT, $512-40
 	VBROADCASTSD each_000fffffffffffff<>+0(SB), Z0
 	VMOVUPS      lanes_fd03af683f267a25<>+0(SB), Z1
 	VXORPS       X2, X2, X2
@@ -1789,9 +1783,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         512(SP), R12
-	MOVQ         R11, (R12)
-	VBROADCASTSD (R12), Z6
+	VMOVQ        R11, X6
+	VBROADCASTSD X6, Z6
 	VPCMPQ       $0x01, Z6, Z1, K1
 	SHLQ         $0x03, R11
 	MOVQ         $-1, R12
@@ -1964,9 +1957,8 @@ after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	LEAQ         520(SP), R12
-	MOVQ         R11, (R12)
-	VBROADCASTSD (R12), Z6
+	VMOVQ        R11, X6
+	VBROADCASTSD X6, Z6
 	VPCMPQ       $0x01, Z6, Z1, K1
 	SHLQ         $0x03, R11
 	MOVQ         $-1, R12
@@ -2079,7 +2071,7 @@ wide:
 
 // func rowFMaxF16AVX2(dst uintptr, data uintptr, cols int, stride int, n int)
 // Requires: AVX, AVX2
-TEXT ·rowFMaxF16AVX2(SB), NOSPLIT, $520-40
+TEXT ·rowFMaxF16AVX2(SB), NOSPLIT, $512-40
 	VMOVUPS each_03ff<>+0(SB), Y0
 	VXORPS  X1, X1, X1
 	VMOVUPS lanes_76afa15312832d45<>+0(SB), Y2
@@ -2339,9 +2331,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         512(SP), R12
-	MOVQ         R11, (R12)
-	VPBROADCASTW (R12), Y5
+	VMOVQ        R11, X5
+	VPBROADCASTW X5, Y5
 	VPCMPGTW     Y2, Y5, Y5
 	VMOVAPS      Y1, Y6
 	MOVQ         R11, R12
@@ -2527,7 +2518,7 @@ after_groups:
 
 // func rowFMaxF16AVX512(dst uintptr, data uintptr, cols int, stride int, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2
-TEXT ·rowFMaxF16AVX512(SB), $2056-40
+TEXT ·rowFMaxF16AVX512(SB), $2048-40
 	VBROADCASTSD each_03ff<>+0(SB), Z0
 	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z1
 	VXORPS       X2, X2, X2
@@ -2745,9 +2736,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         2048(SP), R12
-	MOVQ         R11, (R12)
-	VPBROADCASTW (R12), Z5
+	VMOVQ        R11, X5
+	VPBROADCASTW X5, Z5
 	VPCMPW       $0x01, Z5, Z1, K1
 	SHLQ         $0x01, R11
 	MOVQ         $-1, R12
@@ -2974,7 +2964,7 @@ wide:
 
 // func rowFMaxBF16AVX2(dst uintptr, data uintptr, cols int, stride int, n int)
 // Requires: AVX, AVX2
-TEXT ·rowFMaxBF16AVX2(SB), NOSPLIT, $520-40
+TEXT ·rowFMaxBF16AVX2(SB), NOSPLIT, $512-40
 	VMOVUPS each_007f<>+0(SB), Y0
 	VXORPS  X1, X1, X1
 	VMOVUPS lanes_76afa15312832d45<>+0(SB), Y2
@@ -3234,9 +3224,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         512(SP), R12
-	MOVQ         R11, (R12)
-	VPBROADCASTW (R12), Y5
+	VMOVQ        R11, X5
+	VPBROADCASTW X5, Y5
 	VPCMPGTW     Y2, Y5, Y5
 	VMOVAPS      Y1, Y6
 	MOVQ         R11, R12
@@ -3422,7 +3411,7 @@ after_groups:
 
 // func rowFMaxBF16AVX512(dst uintptr, data uintptr, cols int, stride int, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2
-TEXT ·rowFMaxBF16AVX512(SB), $2056-40
+TEXT ·rowFMaxBF16AVX512(SB), $2048-40
 	VBROADCASTSD each_007f<>+0(SB), Z0
 	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z1
 	VXORPS       X2, X2, X2
@@ -3640,9 +3629,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         2048(SP), R12
-	MOVQ         R11, (R12)
-	VPBROADCASTW (R12), Z5
+	VMOVQ        R11, X5
+	VPBROADCASTW X5, Z5
 	VPCMPW       $0x01, Z5, Z1, K1
 	SHLQ         $0x01, R11
 	MOVQ         $-1, R12
@@ -5332,7 +5320,7 @@ wide:
 
 // func rowFMinF32AVX2(dst uintptr, data uintptr, cols int, stride int, n int)
 // Requires: AVX, AVX2
-TEXT ·rowFMinF32AVX2(SB), NOSPLIT, $272-40
+TEXT ·rowFMinF32AVX2(SB), NOSPLIT, $256-40
 	VMOVUPS each_ff800001<>+0(SB), Y0
 	VXORPS  X1, X1, X1
 	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y2
@@ -5521,9 +5509,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         256(SP), R12
-	MOVQ         R11, (R12)
-	VBROADCASTSS (R12), Y5
+	VMOVQ        R11, X5
+	VBROADCASTSS X5, Y5
 	VPCMPGTD     Y2, Y5, Y5
 	VMOVAPS      Y1, Y6
 	MOVQ         R11, R12
@@ -5715,9 +5702,8 @@ after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	LEAQ         264(SP), R12
-	MOVQ         R11, (R12)
-	VBROADCASTSS (R12), Y5
+	VMOVQ        R11, X5
+	VBROADCASTSS X5, Y5
 	VPCMPGTD     Y2, Y5, Y5
 	VMOVAPS      Y1, Y6
 	MOVQ         R11, R12
@@ -5852,7 +5838,7 @@ after_groups:
 
 // func rowFMinF32AVX512(dst uintptr, data uintptr, cols int, stride int, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2
-TEXT ·rowFMinF32AVX512(SB), $1040-40
+TEXT ·rowFMinF32AVX512(SB), $1024-40
 	VBROADCASTSD each_ff800001<>+0(SB), Z0
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
 	VXORPS       X2, X2, X2
@@ -6013,9 +5999,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         1024(SP), R12
-	MOVQ         R11, (R12)
-	VBROADCASTSS (R12), Z5
+	VMOVQ        R11, X5
+	VBROADCASTSS X5, Z5
 	VPCMPD       $0x01, Z5, Z1, K1
 	SHLQ         $0x02, R11
 	MOVQ         $-1, R12
@@ -6226,9 +6211,8 @@ after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	LEAQ         1032(SP), R12
-	MOVQ         R11, (R12)
-	VBROADCASTSS (R12), Z5
+	VMOVQ        R11, X5
+	VBROADCASTSS X5, Z5
 	VPCMPD       $0x01, Z5, Z1, K1
 	SHLQ         $0x02, R11
 	MOVQ         $-1, R12
@@ -6379,7 +6363,7 @@ wide:
 
 // func rowFMinF64AVX2(dst uintptr, data uintptr, cols int, stride int, n int)
 // Requires: AVX, AVX2
-TEXT ·rowFMinF64AVX2(SB), NOSPLIT, $144-40
+TEXT ·rowFMinF64AVX2(SB), NOSPLIT, $128-40
 	VXORPS  X0, X0, X0
 	VMOVUPS each_fff0000000000001<>+0(SB), Y1
 	VMOVUPS lanes_9faa97d3b4156425<>+0(SB), Y2
@@ -6624,9 +6608,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         128(SP), R12
-	MOVQ         R11, (R12)
-	VBROADCASTSD (R12), Y5
+	VMOVQ        R11, X5
+	VBROADCASTSD X5, Y5
 	VPCMPGTQ     Y2, Y5, Y5
 	VMOVAPS      Y0, Y6
 	MOVQ         R11, R12
@@ -6803,9 +6786,8 @@ after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	LEAQ         136(SP), R12
-	MOVQ         R11, (R12)
-	VBROADCASTSD (R12), Y5
+	VMOVQ        R11, X5
+	VBROADCASTSD X5, Y5
 	VPCMPGTQ     Y2, Y5, Y5
 	VMOVAPS      Y0, Y6
 	MOVQ         R11, R12
@@ -6912,7 +6894,7 @@ after_groups:
 
 // func rowFMinF64AVX512(dst uintptr, data uintptr, cols int, stride int, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2
-TEXT ·rowFMinF64AVX512(SB), NOSPLIT, $528-40
+TEXT ·rowFMinF64AVX512(SB), NOSPLIT, $512-40
 	VBROADCASTSD each_fff0000000000001<>+0(SB), Z0
 	VMOVUPS      lanes_fd03af683f267a25<>+0(SB), Z1
 	VXORPS       X2, X2, X2
@@ -7101,9 +7083,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         512(SP), R12
-	MOVQ         R11, (R12)
-	VBROADCASTSD (R12), Z5
+	VMOVQ        R11, X5
+	VBROADCASTSD X5, Z5
 	VPCMPQ       $0x01, Z5, Z1, K1
 	SHLQ         $0x03, R11
 	MOVQ         $-1, R12
@@ -7276,9 +7257,8 @@ after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	LEAQ         520(SP), R12
-	MOVQ         R11, (R12)
-	VBROADCASTSD (R12), Z5
+	VMOVQ        R11, X5
+	VBROADCASTSD X5, Z5
 	VPCMPQ       $0x01, Z5, Z1, K1
 	SHLQ         $0x03, R11
 	MOVQ         $-1, R12
@@ -7391,7 +7371,7 @@ wide:
 
 // func rowFMinF16AVX2(dst uintptr, data uintptr, cols int, stride int, n int)
 // Requires: AVX, AVX2
-TEXT ·rowFMinF16AVX2(SB), NOSPLIT, $520-40
+TEXT ·rowFMinF16AVX2(SB), NOSPLIT, $512-40
 	VMOVUPS each_fc01<>+0(SB), Y0
 	VXORPS  X1, X1, X1
 	VMOVUPS lanes_76afa15312832d45<>+0(SB), Y2
@@ -7651,9 +7631,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         512(SP), R12
-	MOVQ         R11, (R12)
-	VPBROADCASTW (R12), Y5
+	VMOVQ        R11, X5
+	VPBROADCASTW X5, Y5
 	VPCMPGTW     Y2, Y5, Y5
 	VMOVAPS      Y1, Y6
 	MOVQ         R11, R12
@@ -7839,7 +7818,7 @@ after_groups:
 
 // func rowFMinF16AVX512(dst uintptr, data uintptr, cols int, stride int, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2
-TEXT ·rowFMinF16AVX512(SB), $2056-40
+TEXT ·rowFMinF16AVX512(SB), $2048-40
 	VBROADCASTSD each_fc01<>+0(SB), Z0
 	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z1
 	VXORPS       X2, X2, X2
@@ -8057,9 +8036,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         2048(SP), R12
-	MOVQ         R11, (R12)
-	VPBROADCASTW (R12), Z5
+	VMOVQ        R11, X5
+	VPBROADCASTW X5, Z5
 	VPCMPW       $0x01, Z5, Z1, K1
 	SHLQ         $0x01, R11
 	MOVQ         $-1, R12
@@ -8286,7 +8264,7 @@ wide:
 
 // func rowFMinBF16AVX2(dst uintptr, data uintptr, cols int, stride int, n int)
 // Requires: AVX, AVX2
-TEXT ·rowFMinBF16AVX2(SB), NOSPLIT, $520-40
+TEXT ·rowFMinBF16AVX2(SB), NOSPLIT, $512-40
 	VMOVUPS each_ff81<>+0(SB), Y0
 	VXORPS  X1, X1, X1
 	VMOVUPS lanes_76afa15312832d45<>+0(SB), Y2
@@ -8546,9 +8524,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         512(SP), R12
-	MOVQ         R11, (R12)
-	VPBROADCASTW (R12), Y5
+	VMOVQ        R11, X5
+	VPBROADCASTW X5, Y5
 	VPCMPGTW     Y2, Y5, Y5
 	VMOVAPS      Y1, Y6
 	MOVQ         R11, R12
@@ -8734,7 +8711,7 @@ after_groups:
 
 // func rowFMinBF16AVX512(dst uintptr, data uintptr, cols int, stride int, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2
-TEXT ·rowFMinBF16AVX512(SB), $2056-40
+TEXT ·rowFMinBF16AVX512(SB), $2048-40
 	VBROADCASTSD each_ff81<>+0(SB), Z0
 	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z1
 	VXORPS       X2, X2, X2
@@ -8952,9 +8929,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         2048(SP), R12
-	MOVQ         R11, (R12)
-	VPBROADCASTW (R12), Z5
+	VMOVQ        R11, X5
+	VPBROADCASTW X5, Z5
 	VPCMPW       $0x01, Z5, Z1, K1
 	SHLQ         $0x01, R11
 	MOVQ         $-1, R12
@@ -10644,7 +10620,7 @@ wide:
 
 // func rowMaxF32AVX2(dst uintptr, data uintptr, cols int, stride int, n int)
 // Requires: AVX, AVX2
-TEXT ·rowMaxF32AVX2(SB), NOSPLIT, $272-40
+TEXT ·rowMaxF32AVX2(SB), NOSPLIT, $256-40
 	VMOVUPS each_ff800001<>+0(SB), Y0
 	VXORPS  X1, X1, X1
 	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y2
@@ -10886,9 +10862,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         256(SP), R12
-	MOVQ         R11, (R12)
-	VBROADCASTSS (R12), Y7
+	VMOVQ        R11, X7
+	VBROADCASTSS X7, Y7
 	VPCMPGTD     Y2, Y7, Y7
 	VMOVAPS      Y1, Y8
 	MOVQ         R11, R12
@@ -11111,9 +11086,8 @@ after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	LEAQ         264(SP), R12
-	MOVQ         R11, (R12)
-	VBROADCASTSS (R12), Y6
+	VMOVQ        R11, X6
+	VBROADCASTSS X6, Y6
 	VPCMPGTD     Y2, Y6, Y6
 	VMOVAPS      Y1, Y7
 	MOVQ         R11, R12
@@ -11248,7 +11222,7 @@ after_groups:
 
 // func rowMaxF32AVX512(dst uintptr, data uintptr, cols int, stride int, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
-TEXT ·rowMaxF32AVX512(SB), $1040-40
+TEXT ·rowMaxF32AVX512(SB), $1024-40
 	VBROADCASTSD each_ff800001<>+0(SB), Z0
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
 	VXORPS       X2, X2, X2
@@ -11451,9 +11425,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         1024(SP), R12
-	MOVQ         R11, (R12)
-	VBROADCASTSS (R12), Z7
+	VMOVQ        R11, X7
+	VBROADCASTSS X7, Z7
 	VPCMPD       $0x01, Z7, Z1, K1
 	SHLQ         $0x02, R11
 	MOVQ         $-1, R12
@@ -11743,9 +11716,8 @@ after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	LEAQ         1032(SP), R12
-	MOVQ         R11, (R12)
-	VBROADCASTSS (R12), Z6
+	VMOVQ        R11, X6
+	VBROADCASTSS X6, Z6
 	VPCMPD       $0x01, Z6, Z1, K1
 	SHLQ         $0x02, R11
 	MOVQ         $-1, R12
@@ -11896,7 +11868,7 @@ wide:
 
 // func rowMaxF64AVX2(dst uintptr, data uintptr, cols int, stride int, n int)
 // Requires: AVX, AVX2
-TEXT ·rowMaxF64AVX2(SB), NOSPLIT, $144-40
+TEXT ·rowMaxF64AVX2(SB), NOSPLIT, $128-40
 	VXORPS  X0, X0, X0
 	VMOVUPS each_fff0000000000001<>+0(SB), Y1
 	VMOVUPS lanes_9faa97d3b4156425<>+0(SB), Y2
@@ -12222,9 +12194,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         128(SP), R12
-	MOVQ         R11, (R12)
-	VBROADCASTSD (R12), Y7
+	VMOVQ        R11, X7
+	VBROADCASTSD X7, Y7
 	VPCMPGTQ     Y2, Y7, Y7
 	VMOVAPS      Y0, Y8
 	MOVQ         R11, R12
@@ -12416,9 +12387,8 @@ after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	LEAQ         136(SP), R12
-	MOVQ         R11, (R12)
-	VBROADCASTSD (R12), Y6
+	VMOVQ        R11, X6
+	VBROADCASTSD X6, Y6
 	VPCMPGTQ     Y2, Y6, Y6
 	VMOVAPS      Y0, Y7
 	MOVQ         R11, R12
@@ -12525,7 +12495,7 @@ after_groups:
 
 // func rowMaxF64AVX512(dst uintptr, data uintptr, cols int, stride int, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
-TEXT ·rowMaxF64AVX512(SB), NOSPLIT, $528-40
+TEXT ·rowMaxF64AVX512(SB), NOSPLIT, $512-40
 	VBROADCASTSD each_fff0000000000001<>+0(SB), Z0
 	VMOVUPS      lanes_fd03af683f267a25<>+0(SB), Z1
 	VXORPS       X2, X2, X2
@@ -12770,9 +12740,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         512(SP), R12
-	MOVQ         R11, (R12)
-	VBROADCASTSD (R12), Z7
+	VMOVQ        R11, X7
+	VBROADCASTSD X7, Z7
 	VPCMPQ       $0x01, Z7, Z1, K1
 	SHLQ         $0x03, R11
 	MOVQ         $-1, R12
@@ -12984,9 +12953,8 @@ after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	LEAQ         520(SP), R12
-	MOVQ         R11, (R12)
-	VBROADCASTSD (R12), Z6
+	VMOVQ        R11, X6
+	VBROADCASTSD X6, Z6
 	VPCMPQ       $0x01, Z6, Z1, K1
 	SHLQ         $0x03, R11
 	MOVQ         $-1, R12
@@ -13099,7 +13067,7 @@ wide:
 
 // func rowMaxF16AVX2(dst uintptr, data uintptr, cols int, stride int, n int)
 // Requires: AVX, AVX2
-TEXT ·rowMaxF16AVX2(SB), NOSPLIT, $520-40
+TEXT ·rowMaxF16AVX2(SB), NOSPLIT, $512-40
 	VMOVUPS each_fc01<>+0(SB), Y0
 	VXORPS  X1, X1, X1
 	VMOVUPS lanes_76afa15312832d45<>+0(SB), Y2
@@ -13359,9 +13327,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         512(SP), R12
-	MOVQ         R11, (R12)
-	VPBROADCASTW (R12), Y5
+	VMOVQ        R11, X5
+	VPBROADCASTW X5, Y5
 	VPCMPGTW     Y2, Y5, Y5
 	VMOVAPS      Y1, Y6
 	MOVQ         R11, R12
@@ -13547,7 +13514,7 @@ after_groups:
 
 // func rowMaxF16AVX512(dst uintptr, data uintptr, cols int, stride int, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2
-TEXT ·rowMaxF16AVX512(SB), $2056-40
+TEXT ·rowMaxF16AVX512(SB), $2048-40
 	VBROADCASTSD each_fc01<>+0(SB), Z0
 	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z1
 	VXORPS       X2, X2, X2
@@ -13765,9 +13732,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         2048(SP), R12
-	MOVQ         R11, (R12)
-	VPBROADCASTW (R12), Z5
+	VMOVQ        R11, X5
+	VPBROADCASTW X5, Z5
 	VPCMPW       $0x01, Z5, Z1, K1
 	SHLQ         $0x01, R11
 	MOVQ         $-1, R12
@@ -13994,7 +13960,7 @@ wide:
 
 // func rowMaxBF16AVX2(dst uintptr, data uintptr, cols int, stride int, n int)
 // Requires: AVX, AVX2
-TEXT ·rowMaxBF16AVX2(SB), NOSPLIT, $520-40
+TEXT ·rowMaxBF16AVX2(SB), NOSPLIT, $512-40
 	VMOVUPS each_ff81<>+0(SB), Y0
 	VXORPS  X1, X1, X1
 	VMOVUPS lanes_76afa15312832d45<>+0(SB), Y2
@@ -14254,9 +14220,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         512(SP), R12
-	MOVQ         R11, (R12)
-	VPBROADCASTW (R12), Y5
+	VMOVQ        R11, X5
+	VPBROADCASTW X5, Y5
 	VPCMPGTW     Y2, Y5, Y5
 	VMOVAPS      Y1, Y6
 	MOVQ         R11, R12
@@ -14442,7 +14407,7 @@ after_groups:
 
 // func rowMaxBF16AVX512(dst uintptr, data uintptr, cols int, stride int, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2
-TEXT ·rowMaxBF16AVX512(SB), $2056-40
+TEXT ·rowMaxBF16AVX512(SB), $2048-40
 	VBROADCASTSD each_ff81<>+0(SB), Z0
 	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z1
 	VXORPS       X2, X2, X2
@@ -14660,9 +14625,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         2048(SP), R12
-	MOVQ         R11, (R12)
-	VPBROADCASTW (R12), Z5
+	VMOVQ        R11, X5
+	VPBROADCASTW X5, Z5
 	VPCMPW       $0x01, Z5, Z1, K1
 	SHLQ         $0x01, R11
 	MOVQ         $-1, R12
@@ -16328,7 +16292,7 @@ wide:
 
 // func rowMinF32AVX2(dst uintptr, data uintptr, cols int, stride int, n int)
 // Requires: AVX, AVX2
-TEXT ·rowMinF32AVX2(SB), NOSPLIT, $272-40
+TEXT ·rowMinF32AVX2(SB), NOSPLIT, $256-40
 	VMOVUPS each_007fffff<>+0(SB), Y0
 	VXORPS  X1, X1, X1
 	VMOVUPS lanes_c489de81e821f4a5<>+0(SB), Y2
@@ -16569,9 +16533,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         256(SP), R12
-	MOVQ         R11, (R12)
-	VBROADCASTSS (R12), Y6
+	VMOVQ        R11, X6
+	VBROADCASTSS X6, Y6
 	VPCMPGTD     Y2, Y6, Y6
 	VMOVAPS      Y1, Y7
 	MOVQ         R11, R12
@@ -16780,9 +16743,8 @@ after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	LEAQ         264(SP), R12
-	MOVQ         R11, (R12)
-	VBROADCASTSS (R12), Y5
+	VMOVQ        R11, X5
+	VBROADCASTSS X5, Y5
 	VPCMPGTD     Y2, Y5, Y5
 	VMOVAPS      Y1, Y6
 	MOVQ         R11, R12
@@ -16917,7 +16879,7 @@ after_groups:
 
 // func rowMinF32AVX512(dst uintptr, data uintptr, cols int, stride int, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
-TEXT ·rowMinF32AVX512(SB), $1040-40
+TEXT ·rowMinF32AVX512(SB), $1024-40
 	VBROADCASTSD each_007fffff<>+0(SB), Z0
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
 	VXORPS       X2, X2, X2
@@ -17119,9 +17081,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         1024(SP), R12
-	MOVQ         R11, (R12)
-	VBROADCASTSS (R12), Z6
+	VMOVQ        R11, X6
+	VBROADCASTSS X6, Z6
 	VPCMPD       $0x01, Z6, Z1, K1
 	SHLQ         $0x02, R11
 	MOVQ         $-1, R12
@@ -17366,9 +17327,8 @@ after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	LEAQ         1032(SP), R12
-	MOVQ         R11, (R12)
-	VBROADCASTSS (R12), Z5
+	VMOVQ        R11, X5
+	VBROADCASTSS X5, Z5
 	VPCMPD       $0x01, Z5, Z1, K1
 	SHLQ         $0x02, R11
 	MOVQ         $-1, R12
@@ -17519,7 +17479,7 @@ wide:
 
 // func rowMinF64AVX2(dst uintptr, data uintptr, cols int, stride int, n int)
 // Requires: AVX, AVX2
-TEXT ·rowMinF64AVX2(SB), NOSPLIT, $144-40
+TEXT ·rowMinF64AVX2(SB), NOSPLIT, $128-40
 	VXORPS  X0, X0, X0
 	VMOVUPS each_000fffffffffffff<>+0(SB), Y1
 	VMOVUPS lanes_9faa97d3b4156425<>+0(SB), Y2
@@ -17844,9 +17804,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         128(SP), R12
-	MOVQ         R11, (R12)
-	VBROADCASTSD (R12), Y6
+	VMOVQ        R11, X6
+	VBROADCASTSD X6, Y6
 	VPCMPGTQ     Y2, Y6, Y6
 	VMOVAPS      Y0, Y7
 	MOVQ         R11, R12
@@ -18032,9 +17991,8 @@ after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	LEAQ         136(SP), R12
-	MOVQ         R11, (R12)
-	VBROADCASTSD (R12), Y5
+	VMOVQ        R11, X5
+	VBROADCASTSD X5, Y5
 	VPCMPGTQ     Y2, Y5, Y5
 	VMOVAPS      Y0, Y6
 	MOVQ         R11, R12
@@ -18141,7 +18099,7 @@ after_groups:
 
 // func rowMinF64AVX512(dst uintptr, data uintptr, cols int, stride int, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
-TEXT ·rowMinF64AVX512(SB), NOSPLIT, $528-40
+TEXT ·rowMinF64AVX512(SB), NOSPLIT, $512-40
 	VBROADCASTSD each_000fffffffffffff<>+0(SB), Z0
 	VMOVUPS      lanes_fd03af683f267a25<>+0(SB), Z1
 	VXORPS       X2, X2, X2
@@ -18385,9 +18343,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         512(SP), R12
-	MOVQ         R11, (R12)
-	VBROADCASTSD (R12), Z6
+	VMOVQ        R11, X6
+	VBROADCASTSD X6, Z6
 	VPCMPQ       $0x01, Z6, Z1, K1
 	SHLQ         $0x03, R11
 	MOVQ         $-1, R12
@@ -18578,9 +18535,8 @@ after_singles_2:
 	JMP after_vectors_2
 
 not_vectors_2:
-	LEAQ         520(SP), R12
-	MOVQ         R11, (R12)
-	VBROADCASTSD (R12), Z5
+	VMOVQ        R11, X5
+	VBROADCASTSD X5, Z5
 	VPCMPQ       $0x01, Z5, Z1, K1
 	SHLQ         $0x03, R11
 	MOVQ         $-1, R12
@@ -18693,7 +18649,7 @@ wide:
 
 // func rowMinF16AVX2(dst uintptr, data uintptr, cols int, stride int, n int)
 // Requires: AVX, AVX2
-TEXT ·rowMinF16AVX2(SB), NOSPLIT, $520-40
+TEXT ·rowMinF16AVX2(SB), NOSPLIT, $512-40
 	VMOVUPS each_03ff<>+0(SB), Y0
 	VXORPS  X1, X1, X1
 	VMOVUPS lanes_76afa15312832d45<>+0(SB), Y2
@@ -18953,9 +18909,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         512(SP), R12
-	MOVQ         R11, (R12)
-	VPBROADCASTW (R12), Y5
+	VMOVQ        R11, X5
+	VPBROADCASTW X5, Y5
 	VPCMPGTW     Y2, Y5, Y5
 	VMOVAPS      Y1, Y6
 	MOVQ         R11, R12
@@ -19141,7 +19096,7 @@ after_groups:
 
 // func rowMinF16AVX512(dst uintptr, data uintptr, cols int, stride int, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2
-TEXT ·rowMinF16AVX512(SB), $2056-40
+TEXT ·rowMinF16AVX512(SB), $2048-40
 	VBROADCASTSD each_03ff<>+0(SB), Z0
 	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z1
 	VXORPS       X2, X2, X2
@@ -19359,9 +19314,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         2048(SP), R12
-	MOVQ         R11, (R12)
-	VPBROADCASTW (R12), Z5
+	VMOVQ        R11, X5
+	VPBROADCASTW X5, Z5
 	VPCMPW       $0x01, Z5, Z1, K1
 	SHLQ         $0x01, R11
 	MOVQ         $-1, R12
@@ -19588,7 +19542,7 @@ wide:
 
 // func rowMinBF16AVX2(dst uintptr, data uintptr, cols int, stride int, n int)
 // Requires: AVX, AVX2
-TEXT ·rowMinBF16AVX2(SB), NOSPLIT, $520-40
+TEXT ·rowMinBF16AVX2(SB), NOSPLIT, $512-40
 	VMOVUPS each_007f<>+0(SB), Y0
 	VXORPS  X1, X1, X1
 	VMOVUPS lanes_76afa15312832d45<>+0(SB), Y2
@@ -19848,9 +19802,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         512(SP), R12
-	MOVQ         R11, (R12)
-	VPBROADCASTW (R12), Y5
+	VMOVQ        R11, X5
+	VPBROADCASTW X5, Y5
 	VPCMPGTW     Y2, Y5, Y5
 	VMOVAPS      Y1, Y6
 	MOVQ         R11, R12
@@ -20036,7 +19989,7 @@ after_groups:
 
 // func rowMinBF16AVX512(dst uintptr, data uintptr, cols int, stride int, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2
-TEXT ·rowMinBF16AVX512(SB), $2056-40
+TEXT ·rowMinBF16AVX512(SB), $2048-40
 	VBROADCASTSD each_007f<>+0(SB), Z0
 	VMOVUPS      lanes_bca07f16df32ab65<>+0(SB), Z1
 	VXORPS       X2, X2, X2
@@ -20254,9 +20207,8 @@ after_singles:
 	JMP after_vectors
 
 not_vectors:
-	LEAQ         2048(SP), R12
-	MOVQ         R11, (R12)
-	VPBROADCASTW (R12), Z5
+	VMOVQ        R11, X5
+	VPBROADCASTW X5, Z5
 	VPCMPW       $0x01, Z5, Z1, K1
 	SHLQ         $0x01, R11
 	MOVQ         $-1, R12

@@ -4,7 +4,7 @@
 
 #include "textflag.h"
 
-TEXT ·rowFMaxF32(SB), NOSPLIT, $80-40
+TEXT ·rowFMaxF32(SB), NOSPLIT, $64-40
 	MOVD $rowFMaxF32Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	WORD $0x6f00e401 // movi v1.2d, #0
@@ -245,9 +245,8 @@ after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $72, RSP, R10
-	MOVD R9, 0(R10)
-	WORD $0x4d40c945 // ld1r {v5.4s}, [x10]
+	FMOVD R9, F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
 	WORD $0x4ea234a5 // cmgt v5.4s, v5.4s, v2.4s
 	VMOV V1.B16, V6.B16
 	LSL $2, R9, R10
@@ -405,9 +404,8 @@ after_singles_2:
 	B after_vectors_2
 
 not_vectors_2:
-	ADD $80, RSP, R10
-	MOVD R9, 0(R10)
-	WORD $0x4d40c945 // ld1r {v5.4s}, [x10]
+	FMOVD R9, F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
 	WORD $0x4ea234a5 // cmgt v5.4s, v5.4s, v2.4s
 	VMOV V1.B16, V6.B16
 	LSL $2, R9, R10
@@ -508,7 +506,7 @@ DATA rowFMaxF32Constants<>+16(SB)/8, $0x0000000100000000
 DATA rowFMaxF32Constants<>+24(SB)/8, $0x0000000300000002
 GLOBL rowFMaxF32Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·rowFMaxF64(SB), NOSPLIT, $48-40
+TEXT ·rowFMaxF64(SB), NOSPLIT, $32-40
 	MOVD $rowFMaxF64Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	WORD $0x6f00e401 // movi v1.2d, #0
@@ -861,9 +859,8 @@ after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $40, RSP, R10
-	MOVD R9, 0(R10)
-	WORD $0x4d40cd45 // ld1r {v5.2d}, [x10]
+	FMOVD R9, F5
+	WORD $0x4e0804a5 // dup v5.2d, v5.d[0]
 	WORD $0x4ee234a5 // cmgt v5.2d, v5.2d, v2.2d
 	VMOV V1.B16, V6.B16
 	LSL $3, R9, R10
@@ -1024,9 +1021,8 @@ after_singles_2:
 	B after_vectors_2
 
 not_vectors_2:
-	ADD $48, RSP, R10
-	MOVD R9, 0(R10)
-	WORD $0x4d40cd45 // ld1r {v5.2d}, [x10]
+	FMOVD R9, F5
+	WORD $0x4e0804a5 // dup v5.2d, v5.d[0]
 	WORD $0x4ee234a5 // cmgt v5.2d, v5.2d, v2.2d
 	VMOV V1.B16, V6.B16
 	LSL $3, R9, R10
@@ -1109,7 +1105,7 @@ DATA rowFMaxF64Constants<>+16(SB)/8, $0x0000000000000000
 DATA rowFMaxF64Constants<>+24(SB)/8, $0x0000000000000001
 GLOBL rowFMaxF64Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·rowFMaxF16(SB), NOSPLIT, $136-40
+TEXT ·rowFMaxF16(SB), NOSPLIT, $128-40
 	MOVD $rowFMaxF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	WORD $0x6f00e401 // movi v1.2d, #0
@@ -1449,9 +1445,8 @@ after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $136, RSP, R10
-	MOVD R9, 0(R10)
-	WORD $0x4d40c545 // ld1r {v5.8h}, [x10]
+	FMOVD R9, F5
+	WORD $0x4e0204a5 // dup v5.8h, v5.h[0]
 	WORD $0x4e6234a5 // cmgt v5.8h, v5.8h, v2.8h
 	VMOV V1.B16, V6.B16
 	LSL $1, R9, R10
@@ -1459,7 +1454,7 @@ not_vectors:
 	TBZ $0, R9, after_load1
 	SUB $2, R8, R8
 	MOVHU 0(R8), R10
-	FMOVS R10, F7
+	FMOVD R10, F7
 	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
 
 after_load1:
@@ -1582,7 +1577,7 @@ DATA rowFMaxF16Constants<>+16(SB)/8, $0x0003000200010000
 DATA rowFMaxF16Constants<>+24(SB)/8, $0x0007000600050004
 GLOBL rowFMaxF16Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·rowFMaxBF16(SB), NOSPLIT, $136-40
+TEXT ·rowFMaxBF16(SB), NOSPLIT, $128-40
 	MOVD $rowFMaxBF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	WORD $0x6f00e401 // movi v1.2d, #0
@@ -1922,9 +1917,8 @@ after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $136, RSP, R10
-	MOVD R9, 0(R10)
-	WORD $0x4d40c545 // ld1r {v5.8h}, [x10]
+	FMOVD R9, F5
+	WORD $0x4e0204a5 // dup v5.8h, v5.h[0]
 	WORD $0x4e6234a5 // cmgt v5.8h, v5.8h, v2.8h
 	VMOV V1.B16, V6.B16
 	LSL $1, R9, R10
@@ -1932,7 +1926,7 @@ not_vectors:
 	TBZ $0, R9, after_load1
 	SUB $2, R8, R8
 	MOVHU 0(R8), R10
-	FMOVS R10, F7
+	FMOVD R10, F7
 	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
 
 after_load1:
@@ -2446,7 +2440,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R4, R4
 	MOVHU 0(R4), R5
-	FMOVS R5, F4
+	FMOVD R5, F4
 	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load1:
@@ -2471,7 +2465,7 @@ rows_3:
 	TBZ $0, R3, after_load1_2
 	SUB $2, R5, R5
 	MOVHU 0(R5), R6
-	FMOVS R6, F5
+	FMOVD R6, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1_2:
@@ -2662,7 +2656,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R4, R4
 	MOVHU 0(R4), R5
-	FMOVS R5, F4
+	FMOVD R5, F4
 	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load1:
@@ -2687,7 +2681,7 @@ rows_3:
 	TBZ $0, R3, after_load1_2
 	SUB $2, R5, R5
 	MOVHU 0(R5), R6
-	FMOVS R6, F5
+	FMOVD R6, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1_2:
@@ -2745,7 +2739,7 @@ DATA colFMaxBF16Constants<>+16(SB)/8, $0x7fff7fff7fff7fff
 DATA colFMaxBF16Constants<>+24(SB)/8, $0x7fff7fff7fff7fff
 GLOBL colFMaxBF16Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·rowFMinF32(SB), NOSPLIT, $80-40
+TEXT ·rowFMinF32(SB), NOSPLIT, $64-40
 	MOVD $rowFMinF32Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	WORD $0x6f00e401 // movi v1.2d, #0
@@ -2986,9 +2980,8 @@ after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $72, RSP, R10
-	MOVD R9, 0(R10)
-	WORD $0x4d40c945 // ld1r {v5.4s}, [x10]
+	FMOVD R9, F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
 	WORD $0x4ea234a5 // cmgt v5.4s, v5.4s, v2.4s
 	VMOV V1.B16, V6.B16
 	LSL $2, R9, R10
@@ -3146,9 +3139,8 @@ after_singles_2:
 	B after_vectors_2
 
 not_vectors_2:
-	ADD $80, RSP, R10
-	MOVD R9, 0(R10)
-	WORD $0x4d40c945 // ld1r {v5.4s}, [x10]
+	FMOVD R9, F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
 	WORD $0x4ea234a5 // cmgt v5.4s, v5.4s, v2.4s
 	VMOV V1.B16, V6.B16
 	LSL $2, R9, R10
@@ -3249,7 +3241,7 @@ DATA rowFMinF32Constants<>+16(SB)/8, $0x0000000100000000
 DATA rowFMinF32Constants<>+24(SB)/8, $0x0000000300000002
 GLOBL rowFMinF32Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·rowFMinF64(SB), NOSPLIT, $48-40
+TEXT ·rowFMinF64(SB), NOSPLIT, $32-40
 	MOVD $rowFMinF64Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	WORD $0x6f00e401 // movi v1.2d, #0
@@ -3602,9 +3594,8 @@ after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $40, RSP, R10
-	MOVD R9, 0(R10)
-	WORD $0x4d40cd45 // ld1r {v5.2d}, [x10]
+	FMOVD R9, F5
+	WORD $0x4e0804a5 // dup v5.2d, v5.d[0]
 	WORD $0x4ee234a5 // cmgt v5.2d, v5.2d, v2.2d
 	VMOV V1.B16, V6.B16
 	LSL $3, R9, R10
@@ -3765,9 +3756,8 @@ after_singles_2:
 	B after_vectors_2
 
 not_vectors_2:
-	ADD $48, RSP, R10
-	MOVD R9, 0(R10)
-	WORD $0x4d40cd45 // ld1r {v5.2d}, [x10]
+	FMOVD R9, F5
+	WORD $0x4e0804a5 // dup v5.2d, v5.d[0]
 	WORD $0x4ee234a5 // cmgt v5.2d, v5.2d, v2.2d
 	VMOV V1.B16, V6.B16
 	LSL $3, R9, R10
@@ -3850,7 +3840,7 @@ DATA rowFMinF64Constants<>+16(SB)/8, $0x0000000000000000
 DATA rowFMinF64Constants<>+24(SB)/8, $0x0000000000000001
 GLOBL rowFMinF64Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·rowFMinF16(SB), NOSPLIT, $136-40
+TEXT ·rowFMinF16(SB), NOSPLIT, $128-40
 	MOVD $rowFMinF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	WORD $0x6f00e401 // movi v1.2d, #0
@@ -4190,9 +4180,8 @@ after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $136, RSP, R10
-	MOVD R9, 0(R10)
-	WORD $0x4d40c545 // ld1r {v5.8h}, [x10]
+	FMOVD R9, F5
+	WORD $0x4e0204a5 // dup v5.8h, v5.h[0]
 	WORD $0x4e6234a5 // cmgt v5.8h, v5.8h, v2.8h
 	VMOV V1.B16, V6.B16
 	LSL $1, R9, R10
@@ -4200,7 +4189,7 @@ not_vectors:
 	TBZ $0, R9, after_load1
 	SUB $2, R8, R8
 	MOVHU 0(R8), R10
-	FMOVS R10, F7
+	FMOVD R10, F7
 	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
 
 after_load1:
@@ -4323,7 +4312,7 @@ DATA rowFMinF16Constants<>+16(SB)/8, $0x0003000200010000
 DATA rowFMinF16Constants<>+24(SB)/8, $0x0007000600050004
 GLOBL rowFMinF16Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·rowFMinBF16(SB), NOSPLIT, $136-40
+TEXT ·rowFMinBF16(SB), NOSPLIT, $128-40
 	MOVD $rowFMinBF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	WORD $0x6f00e401 // movi v1.2d, #0
@@ -4663,9 +4652,8 @@ after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $136, RSP, R10
-	MOVD R9, 0(R10)
-	WORD $0x4d40c545 // ld1r {v5.8h}, [x10]
+	FMOVD R9, F5
+	WORD $0x4e0204a5 // dup v5.8h, v5.h[0]
 	WORD $0x4e6234a5 // cmgt v5.8h, v5.8h, v2.8h
 	VMOV V1.B16, V6.B16
 	LSL $1, R9, R10
@@ -4673,7 +4661,7 @@ not_vectors:
 	TBZ $0, R9, after_load1
 	SUB $2, R8, R8
 	MOVHU 0(R8), R10
-	FMOVS R10, F7
+	FMOVD R10, F7
 	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
 
 after_load1:
@@ -5187,7 +5175,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R4, R4
 	MOVHU 0(R4), R5
-	FMOVS R5, F4
+	FMOVD R5, F4
 	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load1:
@@ -5212,7 +5200,7 @@ rows_3:
 	TBZ $0, R3, after_load1_2
 	SUB $2, R5, R5
 	MOVHU 0(R5), R6
-	FMOVS R6, F5
+	FMOVD R6, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1_2:
@@ -5403,7 +5391,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R4, R4
 	MOVHU 0(R4), R5
-	FMOVS R5, F4
+	FMOVD R5, F4
 	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load1:
@@ -5428,7 +5416,7 @@ rows_3:
 	TBZ $0, R3, after_load1_2
 	SUB $2, R5, R5
 	MOVHU 0(R5), R6
-	FMOVS R6, F5
+	FMOVD R6, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1_2:
@@ -5486,7 +5474,7 @@ DATA colFMinBF16Constants<>+16(SB)/8, $0x7fff7fff7fff7fff
 DATA colFMinBF16Constants<>+24(SB)/8, $0x7fff7fff7fff7fff
 GLOBL colFMinBF16Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·rowMaxF32(SB), NOSPLIT, $72-40
+TEXT ·rowMaxF32(SB), NOSPLIT, $64-40
 	MOVD $rowMaxF32Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
 	FMOVQ 0(R26), F1
@@ -5726,9 +5714,8 @@ after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $72, RSP, R10
-	MOVD R9, 0(R10)
-	WORD $0x4d40c944 // ld1r {v4.4s}, [x10]
+	FMOVD R9, F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
 	WORD $0x4ea13484 // cmgt v4.4s, v4.4s, v1.4s
 	VMOV V0.B16, V5.B16
 	LSL $2, R9, R10
@@ -5819,7 +5806,7 @@ DATA rowMaxF32Constants<>+0(SB)/8, $0x0000000100000000
 DATA rowMaxF32Constants<>+8(SB)/8, $0x0000000300000002
 GLOBL rowMaxF32Constants<>(SB), RODATA|NOPTR, $16
 
-TEXT ·rowMaxF64(SB), NOSPLIT, $40-40
+TEXT ·rowMaxF64(SB), NOSPLIT, $32-40
 	MOVD $rowMaxF64Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
 	FMOVQ 0(R26), F1
@@ -6171,9 +6158,8 @@ after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $40, RSP, R10
-	MOVD R9, 0(R10)
-	WORD $0x4d40cd44 // ld1r {v4.2d}, [x10]
+	FMOVD R9, F4
+	WORD $0x4e080484 // dup v4.2d, v4.d[0]
 	WORD $0x4ee13484 // cmgt v4.2d, v4.2d, v1.2d
 	VMOV V0.B16, V5.B16
 	LSL $3, R9, R10
@@ -6243,7 +6229,7 @@ DATA rowMaxF64Constants<>+0(SB)/8, $0x0000000000000000
 DATA rowMaxF64Constants<>+8(SB)/8, $0x0000000000000001
 GLOBL rowMaxF64Constants<>(SB), RODATA|NOPTR, $16
 
-TEXT ·rowMaxF16(SB), NOSPLIT, $136-40
+TEXT ·rowMaxF16(SB), NOSPLIT, $128-40
 	MOVD $rowMaxF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	WORD $0x6f00e401 // movi v1.2d, #0
@@ -6583,9 +6569,8 @@ after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $136, RSP, R10
-	MOVD R9, 0(R10)
-	WORD $0x4d40c545 // ld1r {v5.8h}, [x10]
+	FMOVD R9, F5
+	WORD $0x4e0204a5 // dup v5.8h, v5.h[0]
 	WORD $0x4e6234a5 // cmgt v5.8h, v5.8h, v2.8h
 	VMOV V1.B16, V6.B16
 	LSL $1, R9, R10
@@ -6593,7 +6578,7 @@ not_vectors:
 	TBZ $0, R9, after_load1
 	SUB $2, R8, R8
 	MOVHU 0(R8), R10
-	FMOVS R10, F7
+	FMOVD R10, F7
 	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
 
 after_load1:
@@ -6716,7 +6701,7 @@ DATA rowMaxF16Constants<>+16(SB)/8, $0x0003000200010000
 DATA rowMaxF16Constants<>+24(SB)/8, $0x0007000600050004
 GLOBL rowMaxF16Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·rowMaxBF16(SB), NOSPLIT, $136-40
+TEXT ·rowMaxBF16(SB), NOSPLIT, $128-40
 	MOVD $rowMaxBF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	WORD $0x6f00e401 // movi v1.2d, #0
@@ -7056,9 +7041,8 @@ after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $136, RSP, R10
-	MOVD R9, 0(R10)
-	WORD $0x4d40c545 // ld1r {v5.8h}, [x10]
+	FMOVD R9, F5
+	WORD $0x4e0204a5 // dup v5.8h, v5.h[0]
 	WORD $0x4e6234a5 // cmgt v5.8h, v5.8h, v2.8h
 	VMOV V1.B16, V6.B16
 	LSL $1, R9, R10
@@ -7066,7 +7050,7 @@ not_vectors:
 	TBZ $0, R9, after_load1
 	SUB $2, R8, R8
 	MOVHU 0(R8), R10
-	FMOVS R10, F7
+	FMOVD R10, F7
 	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
 
 after_load1:
@@ -7556,7 +7540,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R4, R4
 	MOVHU 0(R4), R5
-	FMOVS R5, F4
+	FMOVD R5, F4
 	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load1:
@@ -7581,7 +7565,7 @@ rows_3:
 	TBZ $0, R3, after_load1_2
 	SUB $2, R5, R5
 	MOVHU 0(R5), R6
-	FMOVS R6, F5
+	FMOVD R6, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1_2:
@@ -7772,7 +7756,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R4, R4
 	MOVHU 0(R4), R5
-	FMOVS R5, F4
+	FMOVD R5, F4
 	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load1:
@@ -7797,7 +7781,7 @@ rows_3:
 	TBZ $0, R3, after_load1_2
 	SUB $2, R5, R5
 	MOVHU 0(R5), R6
-	FMOVS R6, F5
+	FMOVD R6, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1_2:
@@ -7855,7 +7839,7 @@ DATA colMaxBF16Constants<>+16(SB)/8, $0x7fff7fff7fff7fff
 DATA colMaxBF16Constants<>+24(SB)/8, $0x7fff7fff7fff7fff
 GLOBL colMaxBF16Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·rowMinF32(SB), NOSPLIT, $72-40
+TEXT ·rowMinF32(SB), NOSPLIT, $64-40
 	MOVD $rowMinF32Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
 	FMOVQ 0(R26), F1
@@ -8095,9 +8079,8 @@ after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $72, RSP, R10
-	MOVD R9, 0(R10)
-	WORD $0x4d40c944 // ld1r {v4.4s}, [x10]
+	FMOVD R9, F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
 	WORD $0x4ea13484 // cmgt v4.4s, v4.4s, v1.4s
 	VMOV V0.B16, V5.B16
 	LSL $2, R9, R10
@@ -8188,7 +8171,7 @@ DATA rowMinF32Constants<>+0(SB)/8, $0x0000000100000000
 DATA rowMinF32Constants<>+8(SB)/8, $0x0000000300000002
 GLOBL rowMinF32Constants<>(SB), RODATA|NOPTR, $16
 
-TEXT ·rowMinF64(SB), NOSPLIT, $40-40
+TEXT ·rowMinF64(SB), NOSPLIT, $32-40
 	MOVD $rowMinF64Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
 	FMOVQ 0(R26), F1
@@ -8540,9 +8523,8 @@ after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $40, RSP, R10
-	MOVD R9, 0(R10)
-	WORD $0x4d40cd44 // ld1r {v4.2d}, [x10]
+	FMOVD R9, F4
+	WORD $0x4e080484 // dup v4.2d, v4.d[0]
 	WORD $0x4ee13484 // cmgt v4.2d, v4.2d, v1.2d
 	VMOV V0.B16, V5.B16
 	LSL $3, R9, R10
@@ -8612,7 +8594,7 @@ DATA rowMinF64Constants<>+0(SB)/8, $0x0000000000000000
 DATA rowMinF64Constants<>+8(SB)/8, $0x0000000000000001
 GLOBL rowMinF64Constants<>(SB), RODATA|NOPTR, $16
 
-TEXT ·rowMinF16(SB), NOSPLIT, $136-40
+TEXT ·rowMinF16(SB), NOSPLIT, $128-40
 	MOVD $rowMinF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	WORD $0x6f00e401 // movi v1.2d, #0
@@ -8952,9 +8934,8 @@ after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $136, RSP, R10
-	MOVD R9, 0(R10)
-	WORD $0x4d40c545 // ld1r {v5.8h}, [x10]
+	FMOVD R9, F5
+	WORD $0x4e0204a5 // dup v5.8h, v5.h[0]
 	WORD $0x4e6234a5 // cmgt v5.8h, v5.8h, v2.8h
 	VMOV V1.B16, V6.B16
 	LSL $1, R9, R10
@@ -8962,7 +8943,7 @@ not_vectors:
 	TBZ $0, R9, after_load1
 	SUB $2, R8, R8
 	MOVHU 0(R8), R10
-	FMOVS R10, F7
+	FMOVD R10, F7
 	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
 
 after_load1:
@@ -9085,7 +9066,7 @@ DATA rowMinF16Constants<>+16(SB)/8, $0x0003000200010000
 DATA rowMinF16Constants<>+24(SB)/8, $0x0007000600050004
 GLOBL rowMinF16Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·rowMinBF16(SB), NOSPLIT, $136-40
+TEXT ·rowMinBF16(SB), NOSPLIT, $128-40
 	MOVD $rowMinBF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	WORD $0x6f00e401 // movi v1.2d, #0
@@ -9425,9 +9406,8 @@ after_singles:
 	B after_vectors
 
 not_vectors:
-	ADD $136, RSP, R10
-	MOVD R9, 0(R10)
-	WORD $0x4d40c545 // ld1r {v5.8h}, [x10]
+	FMOVD R9, F5
+	WORD $0x4e0204a5 // dup v5.8h, v5.h[0]
 	WORD $0x4e6234a5 // cmgt v5.8h, v5.8h, v2.8h
 	VMOV V1.B16, V6.B16
 	LSL $1, R9, R10
@@ -9435,7 +9415,7 @@ not_vectors:
 	TBZ $0, R9, after_load1
 	SUB $2, R8, R8
 	MOVHU 0(R8), R10
-	FMOVS R10, F7
+	FMOVD R10, F7
 	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
 
 after_load1:
@@ -9925,7 +9905,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R4, R4
 	MOVHU 0(R4), R5
-	FMOVS R5, F4
+	FMOVD R5, F4
 	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load1:
@@ -9950,7 +9930,7 @@ rows_3:
 	TBZ $0, R3, after_load1_2
 	SUB $2, R5, R5
 	MOVHU 0(R5), R6
-	FMOVS R6, F5
+	FMOVD R6, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1_2:
@@ -10141,7 +10121,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R4, R4
 	MOVHU 0(R4), R5
-	FMOVS R5, F4
+	FMOVD R5, F4
 	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load1:
@@ -10166,7 +10146,7 @@ rows_3:
 	TBZ $0, R3, after_load1_2
 	SUB $2, R5, R5
 	MOVHU 0(R5), R6
-	FMOVS R6, F5
+	FMOVD R6, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1_2:

@@ -10583,7 +10583,7 @@ after_vectors:
 	TBZ $0, R7, after_load1
 	SUB $2, R6, R6
 	MOVHU 0(R6), R8
-	FMOVS R8, F2
+	FMOVD R8, F2
 	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
 
 after_load1:
@@ -10680,7 +10680,7 @@ after_vectors:
 	TBZ $0, R7, after_load1
 	SUB $2, R6, R6
 	MOVHU 0(R6), R8
-	FMOVS R8, F2
+	FMOVD R8, F2
 	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
 
 after_load1:

@@ -16,7 +16,7 @@ wide:
 
 // func sumF32AVX2(x uintptr, carry uintptr, n int) (total float32)
 // Requires: AVX, AVX2
-TEXT ·sumF32AVX2(SB), NOSPLIT, $264-28
+TEXT ·sumF32AVX2(SB), NOSPLIT, $256-28
 	MOVQ n+16(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -180,9 +180,8 @@ after_load2:
 
 after_load4:
 	VADDPS       Y1, Y0, Y1
-	LEAQ         256(SP), CX
-	MOVQ         BX, (CX)
-	VBROADCASTSS (CX), Y2
+	VMOVQ        BX, X2
+	VBROADCASTSS X2, Y2
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y2, Y2
 	VBLENDVPS    Y2, Y1, Y0, Y0
 	VMOVUPS      Y0, (DX)
@@ -211,7 +210,7 @@ after_tail:
 
 // func sumF32AVX512(x uintptr, carry uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·sumF32AVX512(SB), NOSPLIT, $264-28
+TEXT ·sumF32AVX512(SB), NOSPLIT, $256-28
 	MOVQ n+16(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -330,9 +329,8 @@ after_vectors:
 	KMOVQ        SI, K1
 	VMOVDQU8.Z   (CX), K1, Z1
 	VADDPS       Z1, Z0, Z1
-	LEAQ         256(SP), CX
-	MOVQ         BX, (CX)
-	VBROADCASTSS (CX), Z2
+	VMOVQ        BX, X2
+	VBROADCASTSS X2, Z2
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z3
 	VPCMPD       $0x01, Z2, Z3, K1
 	VBLENDMPS    Z1, Z0, K1, Z0
@@ -368,7 +366,7 @@ wide:
 
 // func sumF16AVX2(x uintptr, carry uintptr, n int) (total float32)
 // Requires: AVX, AVX2, F16C
-TEXT ·sumF16AVX2(SB), NOSPLIT, $264-28
+TEXT ·sumF16AVX2(SB), NOSPLIT, $256-28
 	MOVQ n+16(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -550,9 +548,8 @@ after_load2:
 after_load4:
 	VCVTPH2PS    X1, Y1
 	VADDPS       Y1, Y0, Y1
-	LEAQ         256(SP), CX
-	MOVQ         BX, (CX)
-	VBROADCASTSS (CX), Y2
+	VMOVQ        BX, X2
+	VBROADCASTSS X2, Y2
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y2, Y2
 	VBLENDVPS    Y2, Y1, Y0, Y0
 	VMOVUPS      Y0, (DX)
@@ -581,7 +578,7 @@ after_tail:
 
 // func sumF16AVX512(x uintptr, carry uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·sumF16AVX512(SB), NOSPLIT, $264-28
+TEXT ·sumF16AVX512(SB), NOSPLIT, $256-28
 	MOVQ n+16(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -709,9 +706,8 @@ after_vectors:
 	VMOVDQU8.Z   (CX), K1, Z1
 	VCVTPH2PS    Y1, Z1
 	VADDPS       Z1, Z0, Z1
-	LEAQ         256(SP), CX
-	MOVQ         BX, (CX)
-	VBROADCASTSS (CX), Z2
+	VMOVQ        BX, X2
+	VBROADCASTSS X2, Z2
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z3
 	VPCMPD       $0x01, Z2, Z3, K1
 	VBLENDMPS    Z1, Z0, K1, Z0
@@ -747,7 +743,7 @@ wide:
 
 // func sumBF16AVX2(x uintptr, carry uintptr, n int) (total float32)
 // Requires: AVX, AVX2
-TEXT ·sumBF16AVX2(SB), NOSPLIT, $264-28
+TEXT ·sumBF16AVX2(SB), NOSPLIT, $256-28
 	VMOVUPS each_ffff0000<>+0(SB), Y0
 	MOVQ    n+16(FP), AX
 	ANDQ    $+63, AX
@@ -950,9 +946,8 @@ after_load4:
 	VPMOVZXWD    X1, Y1
 	VPSLLD       $0x10, Y1, Y1
 	VADDPS       Y1, Y0, Y1
-	LEAQ         256(SP), CX
-	MOVQ         BX, (CX)
-	VBROADCASTSS (CX), Y2
+	VMOVQ        BX, X2
+	VBROADCASTSS X2, Y2
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y2, Y2
 	VBLENDVPS    Y2, Y1, Y0, Y0
 	VMOVUPS      Y0, (DX)
@@ -981,7 +976,7 @@ after_tail:
 
 // func sumBF16AVX512(x uintptr, carry uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·sumBF16AVX512(SB), NOSPLIT, $264-28
+TEXT ·sumBF16AVX512(SB), NOSPLIT, $256-28
 	VBROADCASTSD each_ffff0000<>+0(SB), Z0
 	MOVQ         n+16(FP), AX
 	ANDQ         $+63, AX
@@ -1126,9 +1121,8 @@ after_vectors:
 	VPMOVZXWD    Y1, Z1
 	VPSLLD       $0x10, Z1, Z1
 	VADDPS       Z1, Z0, Z1
-	LEAQ         256(SP), CX
-	MOVQ         BX, (CX)
-	VBROADCASTSS (CX), Z2
+	VMOVQ        BX, X2
+	VBROADCASTSS X2, Z2
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z3
 	VPCMPD       $0x01, Z2, Z3, K1
 	VBLENDMPS    Z1, Z0, K1, Z0
@@ -1164,7 +1158,7 @@ wide:
 
 // func sumOfSquaresF32AVX2(x uintptr, carry uintptr, n int) (total float32)
 // Requires: AVX, AVX2, FMA3
-TEXT ·sumOfSquaresF32AVX2(SB), NOSPLIT, $264-28
+TEXT ·sumOfSquaresF32AVX2(SB), NOSPLIT, $256-28
 	MOVQ n+16(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -1344,9 +1338,8 @@ after_load2:
 
 after_load4:
 	VFMADD213PS  Y0, Y1, Y1
-	LEAQ         256(SP), CX
-	MOVQ         BX, (CX)
-	VBROADCASTSS (CX), Y2
+	VMOVQ        BX, X2
+	VBROADCASTSS X2, Y2
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y2, Y2
 	VBLENDVPS    Y2, Y1, Y0, Y0
 	VMOVUPS      Y0, (DX)
@@ -1375,7 +1368,7 @@ after_tail:
 
 // func sumOfSquaresF32AVX512(x uintptr, carry uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·sumOfSquaresF32AVX512(SB), NOSPLIT, $264-28
+TEXT ·sumOfSquaresF32AVX512(SB), NOSPLIT, $256-28
 	MOVQ n+16(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -1502,9 +1495,8 @@ after_vectors:
 	KMOVQ        SI, K1
 	VMOVDQU8.Z   (CX), K1, Z1
 	VFMADD213PS  Z0, Z1, Z1
-	LEAQ         256(SP), CX
-	MOVQ         BX, (CX)
-	VBROADCASTSS (CX), Z2
+	VMOVQ        BX, X2
+	VBROADCASTSS X2, Z2
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z3
 	VPCMPD       $0x01, Z2, Z3, K1
 	VBLENDMPS    Z1, Z0, K1, Z0
@@ -1540,7 +1532,7 @@ wide:
 
 // func sumOfSquaresF16AVX2(x uintptr, carry uintptr, n int) (total float32)
 // Requires: AVX, AVX2, F16C, FMA3
-TEXT ·sumOfSquaresF16AVX2(SB), NOSPLIT, $264-28
+TEXT ·sumOfSquaresF16AVX2(SB), NOSPLIT, $256-28
 	MOVQ n+16(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -1722,9 +1714,8 @@ after_load2:
 after_load4:
 	VCVTPH2PS    X1, Y1
 	VFMADD213PS  Y0, Y1, Y1
-	LEAQ         256(SP), CX
-	MOVQ         BX, (CX)
-	VBROADCASTSS (CX), Y2
+	VMOVQ        BX, X2
+	VBROADCASTSS X2, Y2
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y2, Y2
 	VBLENDVPS    Y2, Y1, Y0, Y0
 	VMOVUPS      Y0, (DX)
@@ -1753,7 +1744,7 @@ after_tail:
 
 // func sumOfSquaresF16AVX512(x uintptr, carry uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·sumOfSquaresF16AVX512(SB), NOSPLIT, $264-28
+TEXT ·sumOfSquaresF16AVX512(SB), NOSPLIT, $256-28
 	MOVQ n+16(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -1881,9 +1872,8 @@ after_vectors:
 	VMOVDQU8.Z   (CX), K1, Z1
 	VCVTPH2PS    Y1, Z1
 	VFMADD213PS  Z0, Z1, Z1
-	LEAQ         256(SP), CX
-	MOVQ         BX, (CX)
-	VBROADCASTSS (CX), Z2
+	VMOVQ        BX, X2
+	VBROADCASTSS X2, Z2
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z3
 	VPCMPD       $0x01, Z2, Z3, K1
 	VBLENDMPS    Z1, Z0, K1, Z0
@@ -1919,7 +1909,7 @@ wide:
 
 // func sumOfSquaresBF16AVX2(x uintptr, carry uintptr, n int) (total float32)
 // Requires: AVX, AVX2, FMA3
-TEXT ·sumOfSquaresBF16AVX2(SB), NOSPLIT, $264-28
+TEXT ·sumOfSquaresBF16AVX2(SB), NOSPLIT, $256-28
 	VMOVUPS each_ffff0000<>+0(SB), Y0
 	MOVQ    n+16(FP), AX
 	ANDQ    $+63, AX
@@ -2122,9 +2112,8 @@ after_load4:
 	VPMOVZXWD    X1, Y1
 	VPSLLD       $0x10, Y1, Y1
 	VFMADD213PS  Y0, Y1, Y1
-	LEAQ         256(SP), CX
-	MOVQ         BX, (CX)
-	VBROADCASTSS (CX), Y2
+	VMOVQ        BX, X2
+	VBROADCASTSS X2, Y2
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y2, Y2
 	VBLENDVPS    Y2, Y1, Y0, Y0
 	VMOVUPS      Y0, (DX)
@@ -2153,7 +2142,7 @@ after_tail:
 
 // func sumOfSquaresBF16AVX512(x uintptr, carry uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·sumOfSquaresBF16AVX512(SB), NOSPLIT, $264-28
+TEXT ·sumOfSquaresBF16AVX512(SB), NOSPLIT, $256-28
 	VBROADCASTSD each_ffff0000<>+0(SB), Z0
 	MOVQ         n+16(FP), AX
 	ANDQ         $+63, AX
@@ -2298,9 +2287,8 @@ after_vectors:
 	VPMOVZXWD    Y1, Z1
 	VPSLLD       $0x10, Z1, Z1
 	VFMADD213PS  Z0, Z1, Z1
-	LEAQ         256(SP), CX
-	MOVQ         BX, (CX)
-	VBROADCASTSS (CX), Z2
+	VMOVQ        BX, X2
+	VBROADCASTSS X2, Z2
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z3
 	VPCMPD       $0x01, Z2, Z3, K1
 	VBLENDMPS    Z1, Z0, K1, Z0
@@ -2336,7 +2324,7 @@ wide:
 
 // func dotF32F32AVX2(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 // Requires: AVX, AVX2, FMA3
-TEXT ·dotF32F32AVX2(SB), NOSPLIT, $264-36
+TEXT ·dotF32F32AVX2(SB), NOSPLIT, $256-36
 	MOVQ n+24(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -2552,9 +2540,8 @@ after_load2_2:
 
 after_load4_2:
 	VFMADD213PS  Y0, Y2, Y1
-	LEAQ         256(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Y2
+	VMOVQ        SI, X2
+	VBROADCASTSS X2, Y2
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y2, Y2
 	VBLENDVPS    Y2, Y1, Y0, Y0
 	VMOVUPS      Y0, (BX)
@@ -2583,7 +2570,7 @@ after_tail:
 
 // func dotF32F32AVX512(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·dotF32F32AVX512(SB), NOSPLIT, $264-36
+TEXT ·dotF32F32AVX512(SB), NOSPLIT, $256-36
 	MOVQ n+24(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -2727,9 +2714,8 @@ after_vectors:
 	KMOVQ        CX, K1
 	VMOVDQU8.Z   (DX), K1, Z2
 	VFMADD213PS  Z0, Z2, Z1
-	LEAQ         256(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Z2
+	VMOVQ        SI, X2
+	VBROADCASTSS X2, Z2
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z3
 	VPCMPD       $0x01, Z2, Z3, K1
 	VBLENDMPS    Z1, Z0, K1, Z0
@@ -2765,7 +2751,7 @@ wide:
 
 // func dotF32F16AVX2(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 // Requires: AVX, AVX2, F16C, FMA3
-TEXT ·dotF32F16AVX2(SB), NOSPLIT, $264-36
+TEXT ·dotF32F16AVX2(SB), NOSPLIT, $256-36
 	MOVQ n+24(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -2983,9 +2969,8 @@ after_load2_2:
 after_load4_2:
 	VCVTPH2PS    X2, Y2
 	VFMADD213PS  Y0, Y2, Y1
-	LEAQ         256(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Y2
+	VMOVQ        SI, X2
+	VBROADCASTSS X2, Y2
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y2, Y2
 	VBLENDVPS    Y2, Y1, Y0, Y0
 	VMOVUPS      Y0, (BX)
@@ -3014,7 +2999,7 @@ after_tail:
 
 // func dotF32F16AVX512(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·dotF32F16AVX512(SB), NOSPLIT, $264-36
+TEXT ·dotF32F16AVX512(SB), NOSPLIT, $256-36
 	MOVQ n+24(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -3159,9 +3144,8 @@ after_vectors:
 	VMOVDQU8.Z   (DX), K1, Z2
 	VCVTPH2PS    Y2, Z2
 	VFMADD213PS  Z0, Z2, Z1
-	LEAQ         256(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Z2
+	VMOVQ        SI, X2
+	VBROADCASTSS X2, Z2
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z3
 	VPCMPD       $0x01, Z2, Z3, K1
 	VBLENDMPS    Z1, Z0, K1, Z0
@@ -3197,7 +3181,7 @@ wide:
 
 // func dotF32BF16AVX2(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 // Requires: AVX, AVX2, FMA3
-TEXT ·dotF32BF16AVX2(SB), NOSPLIT, $264-36
+TEXT ·dotF32BF16AVX2(SB), NOSPLIT, $256-36
 	MOVQ n+24(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -3433,9 +3417,8 @@ after_load4_2:
 	VPMOVZXWD    X2, Y2
 	VPSLLD       $0x10, Y2, Y2
 	VFMADD213PS  Y0, Y2, Y1
-	LEAQ         256(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Y2
+	VMOVQ        SI, X2
+	VBROADCASTSS X2, Y2
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y2, Y2
 	VBLENDVPS    Y2, Y1, Y0, Y0
 	VMOVUPS      Y0, (BX)
@@ -3464,7 +3447,7 @@ after_tail:
 
 // func dotF32BF16AVX512(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·dotF32BF16AVX512(SB), NOSPLIT, $264-36
+TEXT ·dotF32BF16AVX512(SB), NOSPLIT, $256-36
 	MOVQ n+24(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -3619,9 +3602,8 @@ after_vectors:
 	VPMOVZXWD    Y2, Z2
 	VPSLLD       $0x10, Z2, Z2
 	VFMADD213PS  Z0, Z2, Z1
-	LEAQ         256(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Z2
+	VMOVQ        SI, X2
+	VBROADCASTSS X2, Z2
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z3
 	VPCMPD       $0x01, Z2, Z3, K1
 	VBLENDMPS    Z1, Z0, K1, Z0
@@ -3657,7 +3639,7 @@ wide:
 
 // func dotF16F32AVX2(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 // Requires: AVX, AVX2, F16C, FMA3
-TEXT ·dotF16F32AVX2(SB), NOSPLIT, $264-36
+TEXT ·dotF16F32AVX2(SB), NOSPLIT, $256-36
 	MOVQ n+24(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -3875,9 +3857,8 @@ after_load2_2:
 
 after_load4_2:
 	VFMADD213PS  Y0, Y2, Y1
-	LEAQ         256(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Y2
+	VMOVQ        SI, X2
+	VBROADCASTSS X2, Y2
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y2, Y2
 	VBLENDVPS    Y2, Y1, Y0, Y0
 	VMOVUPS      Y0, (BX)
@@ -3906,7 +3887,7 @@ after_tail:
 
 // func dotF16F32AVX512(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·dotF16F32AVX512(SB), NOSPLIT, $264-36
+TEXT ·dotF16F32AVX512(SB), NOSPLIT, $256-36
 	MOVQ n+24(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -4051,9 +4032,8 @@ after_vectors:
 	KMOVQ        CX, K1
 	VMOVDQU8.Z   (DX), K1, Z2
 	VFMADD213PS  Z0, Z2, Z1
-	LEAQ         256(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Z2
+	VMOVQ        SI, X2
+	VBROADCASTSS X2, Z2
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z3
 	VPCMPD       $0x01, Z2, Z3, K1
 	VBLENDMPS    Z1, Z0, K1, Z0
@@ -4089,7 +4069,7 @@ wide:
 
 // func dotF16F16AVX2(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 // Requires: AVX, AVX2, F16C, FMA3
-TEXT ·dotF16F16AVX2(SB), NOSPLIT, $264-36
+TEXT ·dotF16F16AVX2(SB), NOSPLIT, $256-36
 	MOVQ n+24(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -4325,9 +4305,8 @@ after_load2_2:
 after_load4_2:
 	VCVTPH2PS    X2, Y2
 	VFMADD213PS  Y0, Y2, Y1
-	LEAQ         256(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Y2
+	VMOVQ        SI, X2
+	VBROADCASTSS X2, Y2
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y2, Y2
 	VBLENDVPS    Y2, Y1, Y0, Y0
 	VMOVUPS      Y0, (BX)
@@ -4356,7 +4335,7 @@ after_tail:
 
 // func dotF16F16AVX512(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·dotF16F16AVX512(SB), NOSPLIT, $264-36
+TEXT ·dotF16F16AVX512(SB), NOSPLIT, $256-36
 	MOVQ n+24(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -4510,9 +4489,8 @@ after_vectors:
 	VMOVDQU8.Z   (DX), K1, Z2
 	VCVTPH2PS    Y2, Z2
 	VFMADD213PS  Z0, Z2, Z1
-	LEAQ         256(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Z2
+	VMOVQ        SI, X2
+	VBROADCASTSS X2, Z2
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z3
 	VPCMPD       $0x01, Z2, Z3, K1
 	VBLENDMPS    Z1, Z0, K1, Z0
@@ -4548,7 +4526,7 @@ wide:
 
 // func dotF16BF16AVX2(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 // Requires: AVX, AVX2, F16C, FMA3
-TEXT ·dotF16BF16AVX2(SB), NOSPLIT, $264-36
+TEXT ·dotF16BF16AVX2(SB), NOSPLIT, $256-36
 	MOVQ n+24(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -4802,9 +4780,8 @@ after_load4_2:
 	VPMOVZXWD    X2, Y2
 	VPSLLD       $0x10, Y2, Y2
 	VFMADD213PS  Y0, Y2, Y1
-	LEAQ         256(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Y2
+	VMOVQ        SI, X2
+	VBROADCASTSS X2, Y2
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y2, Y2
 	VBLENDVPS    Y2, Y1, Y0, Y0
 	VMOVUPS      Y0, (BX)
@@ -4833,7 +4810,7 @@ after_tail:
 
 // func dotF16BF16AVX512(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·dotF16BF16AVX512(SB), NOSPLIT, $264-36
+TEXT ·dotF16BF16AVX512(SB), NOSPLIT, $256-36
 	MOVQ n+24(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -4997,9 +4974,8 @@ after_vectors:
 	VPMOVZXWD    Y2, Z2
 	VPSLLD       $0x10, Z2, Z2
 	VFMADD213PS  Z0, Z2, Z1
-	LEAQ         256(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Z2
+	VMOVQ        SI, X2
+	VBROADCASTSS X2, Z2
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z3
 	VPCMPD       $0x01, Z2, Z3, K1
 	VBLENDMPS    Z1, Z0, K1, Z0
@@ -5035,7 +5011,7 @@ wide:
 
 // func dotBF16F32AVX2(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 // Requires: AVX, AVX2, FMA3
-TEXT ·dotBF16F32AVX2(SB), NOSPLIT, $264-36
+TEXT ·dotBF16F32AVX2(SB), NOSPLIT, $256-36
 	MOVQ n+24(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -5271,9 +5247,8 @@ after_load2_2:
 
 after_load4_2:
 	VFMADD213PS  Y0, Y2, Y1
-	LEAQ         256(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Y2
+	VMOVQ        SI, X2
+	VBROADCASTSS X2, Y2
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y2, Y2
 	VBLENDVPS    Y2, Y1, Y0, Y0
 	VMOVUPS      Y0, (BX)
@@ -5302,7 +5277,7 @@ after_tail:
 
 // func dotBF16F32AVX512(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·dotBF16F32AVX512(SB), NOSPLIT, $264-36
+TEXT ·dotBF16F32AVX512(SB), NOSPLIT, $256-36
 	MOVQ n+24(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -5457,9 +5432,8 @@ after_vectors:
 	KMOVQ        CX, K1
 	VMOVDQU8.Z   (DX), K1, Z2
 	VFMADD213PS  Z0, Z2, Z1
-	LEAQ         256(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Z2
+	VMOVQ        SI, X2
+	VBROADCASTSS X2, Z2
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z3
 	VPCMPD       $0x01, Z2, Z3, K1
 	VBLENDMPS    Z1, Z0, K1, Z0
@@ -5495,7 +5469,7 @@ wide:
 
 // func dotBF16F16AVX2(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 // Requires: AVX, AVX2, F16C, FMA3
-TEXT ·dotBF16F16AVX2(SB), NOSPLIT, $264-36
+TEXT ·dotBF16F16AVX2(SB), NOSPLIT, $256-36
 	MOVQ n+24(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -5749,9 +5723,8 @@ after_load2_2:
 after_load4_2:
 	VCVTPH2PS    X2, Y2
 	VFMADD213PS  Y0, Y2, Y1
-	LEAQ         256(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Y2
+	VMOVQ        SI, X2
+	VBROADCASTSS X2, Y2
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y2, Y2
 	VBLENDVPS    Y2, Y1, Y0, Y0
 	VMOVUPS      Y0, (BX)
@@ -5780,7 +5753,7 @@ after_tail:
 
 // func dotBF16F16AVX512(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·dotBF16F16AVX512(SB), NOSPLIT, $264-36
+TEXT ·dotBF16F16AVX512(SB), NOSPLIT, $256-36
 	MOVQ n+24(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -5944,9 +5917,8 @@ after_vectors:
 	VMOVDQU8.Z   (DX), K1, Z2
 	VCVTPH2PS    Y2, Z2
 	VFMADD213PS  Z0, Z2, Z1
-	LEAQ         256(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Z2
+	VMOVQ        SI, X2
+	VBROADCASTSS X2, Z2
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z3
 	VPCMPD       $0x01, Z2, Z3, K1
 	VBLENDMPS    Z1, Z0, K1, Z0
@@ -5982,7 +5954,7 @@ wide:
 
 // func dotBF16BF16AVX2(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 // Requires: AVX, AVX2, FMA3
-TEXT ·dotBF16BF16AVX2(SB), NOSPLIT, $264-36
+TEXT ·dotBF16BF16AVX2(SB), NOSPLIT, $256-36
 	VMOVUPS each_ffff0000<>+0(SB), Y0
 	MOVQ    n+24(FP), AX
 	ANDQ    $+63, AX
@@ -6253,9 +6225,8 @@ after_load4_2:
 	VPMOVZXWD    X2, Y2
 	VPSLLD       $0x10, Y2, Y2
 	VFMADD213PS  Y0, Y2, Y1
-	LEAQ         256(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Y2
+	VMOVQ        SI, X2
+	VBROADCASTSS X2, Y2
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y2, Y2
 	VBLENDVPS    Y2, Y1, Y0, Y0
 	VMOVUPS      Y0, (BX)
@@ -6284,7 +6255,7 @@ after_tail:
 
 // func dotBF16BF16AVX512(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·dotBF16BF16AVX512(SB), NOSPLIT, $264-36
+TEXT ·dotBF16BF16AVX512(SB), NOSPLIT, $256-36
 	VBROADCASTSD each_ffff0000<>+0(SB), Z0
 	MOVQ         n+24(FP), AX
 	ANDQ         $+63, AX
@@ -6463,9 +6434,8 @@ after_vectors:
 	VPMOVZXWD    Y2, Z2
 	VPSLLD       $0x10, Z2, Z2
 	VFMADD213PS  Z0, Z2, Z1
-	LEAQ         256(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Z2
+	VMOVQ        SI, X2
+	VBROADCASTSS X2, Z2
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z3
 	VPCMPD       $0x01, Z2, Z3, K1
 	VBLENDMPS    Z1, Z0, K1, Z0
@@ -6501,7 +6471,7 @@ wide:
 
 // func squaredDistanceF32F32AVX2(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 // Requires: AVX, AVX2, FMA3
-TEXT ·squaredDistanceF32F32AVX2(SB), NOSPLIT, $264-36
+TEXT ·squaredDistanceF32F32AVX2(SB), NOSPLIT, $256-36
 	MOVQ n+24(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -6734,9 +6704,8 @@ after_load2_2:
 after_load4_2:
 	VSUBPS       Y2, Y1, Y1
 	VFMADD213PS  Y0, Y1, Y1
-	LEAQ         256(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Y2
+	VMOVQ        SI, X2
+	VBROADCASTSS X2, Y2
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y2, Y2
 	VBLENDVPS    Y2, Y1, Y0, Y0
 	VMOVUPS      Y0, (BX)
@@ -6765,7 +6734,7 @@ after_tail:
 
 // func squaredDistanceF32F32AVX512(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·squaredDistanceF32F32AVX512(SB), NOSPLIT, $264-36
+TEXT ·squaredDistanceF32F32AVX512(SB), NOSPLIT, $256-36
 	MOVQ n+24(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -6918,9 +6887,8 @@ after_vectors:
 	VMOVDQU8.Z   (DX), K1, Z2
 	VSUBPS       Z2, Z1, Z1
 	VFMADD213PS  Z0, Z1, Z1
-	LEAQ         256(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Z2
+	VMOVQ        SI, X2
+	VBROADCASTSS X2, Z2
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z3
 	VPCMPD       $0x01, Z2, Z3, K1
 	VBLENDMPS    Z1, Z0, K1, Z0
@@ -6956,7 +6924,7 @@ wide:
 
 // func squaredDistanceF32F16AVX2(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 // Requires: AVX, AVX2, F16C, FMA3
-TEXT ·squaredDistanceF32F16AVX2(SB), NOSPLIT, $264-36
+TEXT ·squaredDistanceF32F16AVX2(SB), NOSPLIT, $256-36
 	MOVQ n+24(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -7208,9 +7176,8 @@ after_load4_2:
 	VCVTPH2PS    X2, Y2
 	VSUBPS       Y2, Y1, Y1
 	VFMADD213PS  Y0, Y1, Y1
-	LEAQ         256(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Y2
+	VMOVQ        SI, X2
+	VBROADCASTSS X2, Y2
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y2, Y2
 	VBLENDVPS    Y2, Y1, Y0, Y0
 	VMOVUPS      Y0, (BX)
@@ -7239,7 +7206,7 @@ after_tail:
 
 // func squaredDistanceF32F16AVX512(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·squaredDistanceF32F16AVX512(SB), NOSPLIT, $264-36
+TEXT ·squaredDistanceF32F16AVX512(SB), NOSPLIT, $256-36
 	MOVQ n+24(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -7402,9 +7369,8 @@ after_vectors:
 	VCVTPH2PS    Y2, Z2
 	VSUBPS       Z2, Z1, Z1
 	VFMADD213PS  Z0, Z1, Z1
-	LEAQ         256(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Z2
+	VMOVQ        SI, X2
+	VBROADCASTSS X2, Z2
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z3
 	VPCMPD       $0x01, Z2, Z3, K1
 	VBLENDMPS    Z1, Z0, K1, Z0
@@ -7440,7 +7406,7 @@ wide:
 
 // func squaredDistanceF32BF16AVX2(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 // Requires: AVX, AVX2, FMA3
-TEXT ·squaredDistanceF32BF16AVX2(SB), NOSPLIT, $264-36
+TEXT ·squaredDistanceF32BF16AVX2(SB), NOSPLIT, $256-36
 	MOVQ n+24(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -7710,9 +7676,8 @@ after_load4_2:
 	VPSLLD       $0x10, Y2, Y2
 	VSUBPS       Y2, Y1, Y1
 	VFMADD213PS  Y0, Y1, Y1
-	LEAQ         256(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Y2
+	VMOVQ        SI, X2
+	VBROADCASTSS X2, Y2
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y2, Y2
 	VBLENDVPS    Y2, Y1, Y0, Y0
 	VMOVUPS      Y0, (BX)
@@ -7741,7 +7706,7 @@ after_tail:
 
 // func squaredDistanceF32BF16AVX512(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·squaredDistanceF32BF16AVX512(SB), NOSPLIT, $264-36
+TEXT ·squaredDistanceF32BF16AVX512(SB), NOSPLIT, $256-36
 	MOVQ n+24(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -7914,9 +7879,8 @@ after_vectors:
 	VPSLLD       $0x10, Z2, Z2
 	VSUBPS       Z2, Z1, Z1
 	VFMADD213PS  Z0, Z1, Z1
-	LEAQ         256(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Z2
+	VMOVQ        SI, X2
+	VBROADCASTSS X2, Z2
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z3
 	VPCMPD       $0x01, Z2, Z3, K1
 	VBLENDMPS    Z1, Z0, K1, Z0
@@ -7952,7 +7916,7 @@ wide:
 
 // func squaredDistanceF16F32AVX2(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 // Requires: AVX, AVX2, F16C, FMA3
-TEXT ·squaredDistanceF16F32AVX2(SB), NOSPLIT, $264-36
+TEXT ·squaredDistanceF16F32AVX2(SB), NOSPLIT, $256-36
 	MOVQ n+24(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -8187,9 +8151,8 @@ after_load2_2:
 after_load4_2:
 	VSUBPS       Y2, Y1, Y1
 	VFMADD213PS  Y0, Y1, Y1
-	LEAQ         256(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Y2
+	VMOVQ        SI, X2
+	VBROADCASTSS X2, Y2
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y2, Y2
 	VBLENDVPS    Y2, Y1, Y0, Y0
 	VMOVUPS      Y0, (BX)
@@ -8218,7 +8181,7 @@ after_tail:
 
 // func squaredDistanceF16F32AVX512(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·squaredDistanceF16F32AVX512(SB), NOSPLIT, $264-36
+TEXT ·squaredDistanceF16F32AVX512(SB), NOSPLIT, $256-36
 	MOVQ n+24(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -8372,9 +8335,8 @@ after_vectors:
 	VMOVDQU8.Z   (DX), K1, Z2
 	VSUBPS       Z2, Z1, Z1
 	VFMADD213PS  Z0, Z1, Z1
-	LEAQ         256(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Z2
+	VMOVQ        SI, X2
+	VBROADCASTSS X2, Z2
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z3
 	VPCMPD       $0x01, Z2, Z3, K1
 	VBLENDMPS    Z1, Z0, K1, Z0
@@ -8410,7 +8372,7 @@ wide:
 
 // func squaredDistanceF16F16AVX2(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 // Requires: AVX, AVX2, F16C, FMA3
-TEXT ·squaredDistanceF16F16AVX2(SB), NOSPLIT, $264-36
+TEXT ·squaredDistanceF16F16AVX2(SB), NOSPLIT, $256-36
 	MOVQ n+24(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -8664,9 +8626,8 @@ after_load4_2:
 	VCVTPH2PS    X2, Y2
 	VSUBPS       Y2, Y1, Y1
 	VFMADD213PS  Y0, Y1, Y1
-	LEAQ         256(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Y2
+	VMOVQ        SI, X2
+	VBROADCASTSS X2, Y2
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y2, Y2
 	VBLENDVPS    Y2, Y1, Y0, Y0
 	VMOVUPS      Y0, (BX)
@@ -8695,7 +8656,7 @@ after_tail:
 
 // func squaredDistanceF16F16AVX512(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·squaredDistanceF16F16AVX512(SB), NOSPLIT, $264-36
+TEXT ·squaredDistanceF16F16AVX512(SB), NOSPLIT, $256-36
 	MOVQ n+24(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -8859,9 +8820,8 @@ after_vectors:
 	VCVTPH2PS    Y2, Z2
 	VSUBPS       Z2, Z1, Z1
 	VFMADD213PS  Z0, Z1, Z1
-	LEAQ         256(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Z2
+	VMOVQ        SI, X2
+	VBROADCASTSS X2, Z2
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z3
 	VPCMPD       $0x01, Z2, Z3, K1
 	VBLENDMPS    Z1, Z0, K1, Z0
@@ -8897,7 +8857,7 @@ wide:
 
 // func squaredDistanceF16BF16AVX2(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 // Requires: AVX, AVX2, F16C, FMA3
-TEXT ·squaredDistanceF16BF16AVX2(SB), NOSPLIT, $264-36
+TEXT ·squaredDistanceF16BF16AVX2(SB), NOSPLIT, $256-36
 	MOVQ n+24(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -9169,9 +9129,8 @@ after_load4_2:
 	VPSLLD       $0x10, Y2, Y2
 	VSUBPS       Y2, Y1, Y1
 	VFMADD213PS  Y0, Y1, Y1
-	LEAQ         256(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Y2
+	VMOVQ        SI, X2
+	VBROADCASTSS X2, Y2
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y2, Y2
 	VBLENDVPS    Y2, Y1, Y0, Y0
 	VMOVUPS      Y0, (BX)
@@ -9200,7 +9159,7 @@ after_tail:
 
 // func squaredDistanceF16BF16AVX512(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·squaredDistanceF16BF16AVX512(SB), NOSPLIT, $264-36
+TEXT ·squaredDistanceF16BF16AVX512(SB), NOSPLIT, $256-36
 	MOVQ n+24(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -9374,9 +9333,8 @@ after_vectors:
 	VPSLLD       $0x10, Z2, Z2
 	VSUBPS       Z2, Z1, Z1
 	VFMADD213PS  Z0, Z1, Z1
-	LEAQ         256(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Z2
+	VMOVQ        SI, X2
+	VBROADCASTSS X2, Z2
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z3
 	VPCMPD       $0x01, Z2, Z3, K1
 	VBLENDMPS    Z1, Z0, K1, Z0
@@ -9412,7 +9370,7 @@ wide:
 
 // func squaredDistanceBF16F32AVX2(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 // Requires: AVX, AVX2, FMA3
-TEXT ·squaredDistanceBF16F32AVX2(SB), NOSPLIT, $264-36
+TEXT ·squaredDistanceBF16F32AVX2(SB), NOSPLIT, $256-36
 	MOVQ n+24(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -9665,9 +9623,8 @@ after_load2_2:
 after_load4_2:
 	VSUBPS       Y2, Y1, Y1
 	VFMADD213PS  Y0, Y1, Y1
-	LEAQ         256(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Y2
+	VMOVQ        SI, X2
+	VBROADCASTSS X2, Y2
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y2, Y2
 	VBLENDVPS    Y2, Y1, Y0, Y0
 	VMOVUPS      Y0, (BX)
@@ -9696,7 +9653,7 @@ after_tail:
 
 // func squaredDistanceBF16F32AVX512(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·squaredDistanceBF16F32AVX512(SB), NOSPLIT, $264-36
+TEXT ·squaredDistanceBF16F32AVX512(SB), NOSPLIT, $256-36
 	MOVQ n+24(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -9860,9 +9817,8 @@ after_vectors:
 	VMOVDQU8.Z   (DX), K1, Z2
 	VSUBPS       Z2, Z1, Z1
 	VFMADD213PS  Z0, Z1, Z1
-	LEAQ         256(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Z2
+	VMOVQ        SI, X2
+	VBROADCASTSS X2, Z2
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z3
 	VPCMPD       $0x01, Z2, Z3, K1
 	VBLENDMPS    Z1, Z0, K1, Z0
@@ -9898,7 +9854,7 @@ wide:
 
 // func squaredDistanceBF16F16AVX2(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 // Requires: AVX, AVX2, F16C, FMA3
-TEXT ·squaredDistanceBF16F16AVX2(SB), NOSPLIT, $264-36
+TEXT ·squaredDistanceBF16F16AVX2(SB), NOSPLIT, $256-36
 	MOVQ n+24(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -10170,9 +10126,8 @@ after_load4_2:
 	VCVTPH2PS    X2, Y2
 	VSUBPS       Y2, Y1, Y1
 	VFMADD213PS  Y0, Y1, Y1
-	LEAQ         256(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Y2
+	VMOVQ        SI, X2
+	VBROADCASTSS X2, Y2
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y2, Y2
 	VBLENDVPS    Y2, Y1, Y0, Y0
 	VMOVUPS      Y0, (BX)
@@ -10201,7 +10156,7 @@ after_tail:
 
 // func squaredDistanceBF16F16AVX512(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·squaredDistanceBF16F16AVX512(SB), NOSPLIT, $264-36
+TEXT ·squaredDistanceBF16F16AVX512(SB), NOSPLIT, $256-36
 	MOVQ n+24(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -10375,9 +10330,8 @@ after_vectors:
 	VCVTPH2PS    Y2, Z2
 	VSUBPS       Z2, Z1, Z1
 	VFMADD213PS  Z0, Z1, Z1
-	LEAQ         256(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Z2
+	VMOVQ        SI, X2
+	VBROADCASTSS X2, Z2
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z3
 	VPCMPD       $0x01, Z2, Z3, K1
 	VBLENDMPS    Z1, Z0, K1, Z0
@@ -10413,7 +10367,7 @@ wide:
 
 // func squaredDistanceBF16BF16AVX2(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 // Requires: AVX, AVX2, FMA3
-TEXT ·squaredDistanceBF16BF16AVX2(SB), NOSPLIT, $264-36
+TEXT ·squaredDistanceBF16BF16AVX2(SB), NOSPLIT, $256-36
 	VMOVUPS each_ffff0000<>+0(SB), Y0
 	MOVQ    n+24(FP), AX
 	ANDQ    $+63, AX
@@ -10702,9 +10656,8 @@ after_load4_2:
 	VPSLLD       $0x10, Y2, Y2
 	VSUBPS       Y2, Y1, Y1
 	VFMADD213PS  Y0, Y1, Y1
-	LEAQ         256(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Y2
+	VMOVQ        SI, X2
+	VBROADCASTSS X2, Y2
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y2, Y2
 	VBLENDVPS    Y2, Y1, Y0, Y0
 	VMOVUPS      Y0, (BX)
@@ -10733,7 +10686,7 @@ after_tail:
 
 // func squaredDistanceBF16BF16AVX512(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·squaredDistanceBF16BF16AVX512(SB), NOSPLIT, $264-36
+TEXT ·squaredDistanceBF16BF16AVX512(SB), NOSPLIT, $256-36
 	VBROADCASTSD each_ffff0000<>+0(SB), Z0
 	MOVQ         n+24(FP), AX
 	ANDQ         $+63, AX
@@ -10922,9 +10875,8 @@ after_vectors:
 	VPSLLD       $0x10, Z2, Z2
 	VSUBPS       Z2, Z1, Z1
 	VFMADD213PS  Z0, Z1, Z1
-	LEAQ         256(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Z2
+	VMOVQ        SI, X2
+	VBROADCASTSS X2, Z2
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z3
 	VPCMPD       $0x01, Z2, Z3, K1
 	VBLENDMPS    Z1, Z0, K1, Z0
@@ -10960,7 +10912,7 @@ wide:
 
 // func cosineSumsF32F32AVX2(a uintptr, b uintptr, carry uintptr, n int) (ab float32, aa float32, bb float32)
 // Requires: AVX, AVX2, FMA3
-TEXT ·cosineSumsF32F32AVX2(SB), $792-44
+TEXT ·cosineSumsF32F32AVX2(SB), $768-44
 	MOVQ n+24(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -11368,21 +11320,18 @@ after_load4_2:
 	VFMADD231PS  Y4, Y3, Y5
 	VFMADD213PS  Y1, Y3, Y3
 	VFMADD213PS  Y2, Y4, Y4
-	LEAQ         768(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Y6
+	VMOVQ        SI, X6
+	VBROADCASTSS X6, Y6
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y6, Y6
 	VBLENDVPS    Y6, Y5, Y0, Y0
 	VMOVUPS      Y0, (BX)
-	LEAQ         776(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Y0
+	VMOVQ        SI, X0
+	VBROADCASTSS X0, Y0
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y0, Y0
 	VBLENDVPS    Y0, Y3, Y1, Y0
 	VMOVUPS      Y0, 256(BX)
-	LEAQ         784(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Y0
+	VMOVQ        SI, X0
+	VBROADCASTSS X0, Y0
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y0, Y0
 	VBLENDVPS    Y0, Y4, Y2, Y0
 	VMOVUPS      Y0, 512(BX)
@@ -11447,7 +11396,7 @@ after_tail:
 
 // func cosineSumsF32F32AVX512(a uintptr, b uintptr, carry uintptr, n int) (ab float32, aa float32, bb float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·cosineSumsF32F32AVX512(SB), $792-44
+TEXT ·cosineSumsF32F32AVX512(SB), $768-44
 	MOVQ n+24(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -11681,23 +11630,20 @@ after_vectors:
 	VFMADD231PS  Z4, Z3, Z5
 	VFMADD213PS  Z1, Z3, Z3
 	VFMADD213PS  Z2, Z4, Z4
-	LEAQ         768(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Z6
+	VMOVQ        SI, X6
+	VBROADCASTSS X6, Z6
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z7
 	VPCMPD       $0x01, Z6, Z7, K1
 	VBLENDMPS    Z5, Z0, K1, Z0
 	VMOVUPS      Z0, (BX)
-	LEAQ         776(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Z0
+	VMOVQ        SI, X0
+	VBROADCASTSS X0, Z0
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z5
 	VPCMPD       $0x01, Z0, Z5, K1
 	VBLENDMPS    Z3, Z1, K1, Z0
 	VMOVUPS      Z0, 256(BX)
-	LEAQ         784(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Z0
+	VMOVQ        SI, X0
+	VBROADCASTSS X0, Z0
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
 	VPCMPD       $0x01, Z0, Z1, K1
 	VBLENDMPS    Z4, Z2, K1, Z0
@@ -11761,7 +11707,7 @@ wide:
 
 // func cosineSumsF32F16AVX2(a uintptr, b uintptr, carry uintptr, n int) (ab float32, aa float32, bb float32)
 // Requires: AVX, AVX2, F16C, FMA3
-TEXT ·cosineSumsF32F16AVX2(SB), $792-44
+TEXT ·cosineSumsF32F16AVX2(SB), $768-44
 	MOVQ n+24(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -12171,21 +12117,18 @@ after_load4_2:
 	VFMADD231PS  Y4, Y3, Y5
 	VFMADD213PS  Y1, Y3, Y3
 	VFMADD213PS  Y2, Y4, Y4
-	LEAQ         768(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Y6
+	VMOVQ        SI, X6
+	VBROADCASTSS X6, Y6
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y6, Y6
 	VBLENDVPS    Y6, Y5, Y0, Y0
 	VMOVUPS      Y0, (BX)
-	LEAQ         776(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Y0
+	VMOVQ        SI, X0
+	VBROADCASTSS X0, Y0
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y0, Y0
 	VBLENDVPS    Y0, Y3, Y1, Y0
 	VMOVUPS      Y0, 256(BX)
-	LEAQ         784(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Y0
+	VMOVQ        SI, X0
+	VBROADCASTSS X0, Y0
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y0, Y0
 	VBLENDVPS    Y0, Y4, Y2, Y0
 	VMOVUPS      Y0, 512(BX)
@@ -12250,7 +12193,7 @@ after_tail:
 
 // func cosineSumsF32F16AVX512(a uintptr, b uintptr, carry uintptr, n int) (ab float32, aa float32, bb float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·cosineSumsF32F16AVX512(SB), $792-44
+TEXT ·cosineSumsF32F16AVX512(SB), $768-44
 	MOVQ n+24(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -12485,23 +12428,20 @@ after_vectors:
 	VFMADD231PS  Z4, Z3, Z5
 	VFMADD213PS  Z1, Z3, Z3
 	VFMADD213PS  Z2, Z4, Z4
-	LEAQ         768(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Z6
+	VMOVQ        SI, X6
+	VBROADCASTSS X6, Z6
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z7
 	VPCMPD       $0x01, Z6, Z7, K1
 	VBLENDMPS    Z5, Z0, K1, Z0
 	VMOVUPS      Z0, (BX)
-	LEAQ         776(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Z0
+	VMOVQ        SI, X0
+	VBROADCASTSS X0, Z0
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z5
 	VPCMPD       $0x01, Z0, Z5, K1
 	VBLENDMPS    Z3, Z1, K1, Z0
 	VMOVUPS      Z0, 256(BX)
-	LEAQ         784(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Z0
+	VMOVQ        SI, X0
+	VBROADCASTSS X0, Z0
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
 	VPCMPD       $0x01, Z0, Z1, K1
 	VBLENDMPS    Z4, Z2, K1, Z0
@@ -12565,7 +12505,7 @@ wide:
 
 // func cosineSumsF32BF16AVX2(a uintptr, b uintptr, carry uintptr, n int) (ab float32, aa float32, bb float32)
 // Requires: AVX, AVX2, FMA3
-TEXT ·cosineSumsF32BF16AVX2(SB), $792-44
+TEXT ·cosineSumsF32BF16AVX2(SB), $768-44
 	MOVQ n+24(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -12993,21 +12933,18 @@ after_load4_2:
 	VFMADD231PS  Y4, Y3, Y5
 	VFMADD213PS  Y1, Y3, Y3
 	VFMADD213PS  Y2, Y4, Y4
-	LEAQ         768(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Y6
+	VMOVQ        SI, X6
+	VBROADCASTSS X6, Y6
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y6, Y6
 	VBLENDVPS    Y6, Y5, Y0, Y0
 	VMOVUPS      Y0, (BX)
-	LEAQ         776(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Y0
+	VMOVQ        SI, X0
+	VBROADCASTSS X0, Y0
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y0, Y0
 	VBLENDVPS    Y0, Y3, Y1, Y0
 	VMOVUPS      Y0, 256(BX)
-	LEAQ         784(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Y0
+	VMOVQ        SI, X0
+	VBROADCASTSS X0, Y0
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y0, Y0
 	VBLENDVPS    Y0, Y4, Y2, Y0
 	VMOVUPS      Y0, 512(BX)
@@ -13072,7 +13009,7 @@ after_tail:
 
 // func cosineSumsF32BF16AVX512(a uintptr, b uintptr, carry uintptr, n int) (ab float32, aa float32, bb float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·cosineSumsF32BF16AVX512(SB), $792-44
+TEXT ·cosineSumsF32BF16AVX512(SB), $768-44
 	MOVQ n+24(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -13317,23 +13254,20 @@ after_vectors:
 	VFMADD231PS  Z4, Z3, Z5
 	VFMADD213PS  Z1, Z3, Z3
 	VFMADD213PS  Z2, Z4, Z4
-	LEAQ         768(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Z6
+	VMOVQ        SI, X6
+	VBROADCASTSS X6, Z6
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z7
 	VPCMPD       $0x01, Z6, Z7, K1
 	VBLENDMPS    Z5, Z0, K1, Z0
 	VMOVUPS      Z0, (BX)
-	LEAQ         776(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Z0
+	VMOVQ        SI, X0
+	VBROADCASTSS X0, Z0
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z5
 	VPCMPD       $0x01, Z0, Z5, K1
 	VBLENDMPS    Z3, Z1, K1, Z0
 	VMOVUPS      Z0, 256(BX)
-	LEAQ         784(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Z0
+	VMOVQ        SI, X0
+	VBROADCASTSS X0, Z0
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
 	VPCMPD       $0x01, Z0, Z1, K1
 	VBLENDMPS    Z4, Z2, K1, Z0
@@ -13397,7 +13331,7 @@ wide:
 
 // func cosineSumsF16F32AVX2(a uintptr, b uintptr, carry uintptr, n int) (ab float32, aa float32, bb float32)
 // Requires: AVX, AVX2, F16C, FMA3
-TEXT ·cosineSumsF16F32AVX2(SB), $792-44
+TEXT ·cosineSumsF16F32AVX2(SB), $768-44
 	MOVQ n+24(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -13807,21 +13741,18 @@ after_load4_2:
 	VFMADD231PS  Y4, Y3, Y5
 	VFMADD213PS  Y1, Y3, Y3
 	VFMADD213PS  Y2, Y4, Y4
-	LEAQ         768(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Y6
+	VMOVQ        SI, X6
+	VBROADCASTSS X6, Y6
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y6, Y6
 	VBLENDVPS    Y6, Y5, Y0, Y0
 	VMOVUPS      Y0, (BX)
-	LEAQ         776(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Y0
+	VMOVQ        SI, X0
+	VBROADCASTSS X0, Y0
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y0, Y0
 	VBLENDVPS    Y0, Y3, Y1, Y0
 	VMOVUPS      Y0, 256(BX)
-	LEAQ         784(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Y0
+	VMOVQ        SI, X0
+	VBROADCASTSS X0, Y0
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y0, Y0
 	VBLENDVPS    Y0, Y4, Y2, Y0
 	VMOVUPS      Y0, 512(BX)
@@ -13886,7 +13817,7 @@ after_tail:
 
 // func cosineSumsF16F32AVX512(a uintptr, b uintptr, carry uintptr, n int) (ab float32, aa float32, bb float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·cosineSumsF16F32AVX512(SB), $792-44
+TEXT ·cosineSumsF16F32AVX512(SB), $768-44
 	MOVQ n+24(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -14121,23 +14052,20 @@ after_vectors:
 	VFMADD231PS  Z4, Z3, Z5
 	VFMADD213PS  Z1, Z3, Z3
 	VFMADD213PS  Z2, Z4, Z4
-	LEAQ         768(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Z6
+	VMOVQ        SI, X6
+	VBROADCASTSS X6, Z6
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z7
 	VPCMPD       $0x01, Z6, Z7, K1
 	VBLENDMPS    Z5, Z0, K1, Z0
 	VMOVUPS      Z0, (BX)
-	LEAQ         776(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Z0
+	VMOVQ        SI, X0
+	VBROADCASTSS X0, Z0
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z5
 	VPCMPD       $0x01, Z0, Z5, K1
 	VBLENDMPS    Z3, Z1, K1, Z0
 	VMOVUPS      Z0, 256(BX)
-	LEAQ         784(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Z0
+	VMOVQ        SI, X0
+	VBROADCASTSS X0, Z0
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
 	VPCMPD       $0x01, Z0, Z1, K1
 	VBLENDMPS    Z4, Z2, K1, Z0
@@ -14201,7 +14129,7 @@ wide:
 
 // func cosineSumsF16F16AVX2(a uintptr, b uintptr, carry uintptr, n int) (ab float32, aa float32, bb float32)
 // Requires: AVX, AVX2, F16C, FMA3
-TEXT ·cosineSumsF16F16AVX2(SB), $792-44
+TEXT ·cosineSumsF16F16AVX2(SB), $768-44
 	MOVQ n+24(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -14613,21 +14541,18 @@ after_load4_2:
 	VFMADD231PS  Y4, Y3, Y5
 	VFMADD213PS  Y1, Y3, Y3
 	VFMADD213PS  Y2, Y4, Y4
-	LEAQ         768(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Y6
+	VMOVQ        SI, X6
+	VBROADCASTSS X6, Y6
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y6, Y6
 	VBLENDVPS    Y6, Y5, Y0, Y0
 	VMOVUPS      Y0, (BX)
-	LEAQ         776(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Y0
+	VMOVQ        SI, X0
+	VBROADCASTSS X0, Y0
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y0, Y0
 	VBLENDVPS    Y0, Y3, Y1, Y0
 	VMOVUPS      Y0, 256(BX)
-	LEAQ         784(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Y0
+	VMOVQ        SI, X0
+	VBROADCASTSS X0, Y0
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y0, Y0
 	VBLENDVPS    Y0, Y4, Y2, Y0
 	VMOVUPS      Y0, 512(BX)
@@ -14692,7 +14617,7 @@ after_tail:
 
 // func cosineSumsF16F16AVX512(a uintptr, b uintptr, carry uintptr, n int) (ab float32, aa float32, bb float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·cosineSumsF16F16AVX512(SB), $792-44
+TEXT ·cosineSumsF16F16AVX512(SB), $768-44
 	MOVQ n+24(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -14928,23 +14853,20 @@ after_vectors:
 	VFMADD231PS  Z4, Z3, Z5
 	VFMADD213PS  Z1, Z3, Z3
 	VFMADD213PS  Z2, Z4, Z4
-	LEAQ         768(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Z6
+	VMOVQ        SI, X6
+	VBROADCASTSS X6, Z6
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z7
 	VPCMPD       $0x01, Z6, Z7, K1
 	VBLENDMPS    Z5, Z0, K1, Z0
 	VMOVUPS      Z0, (BX)
-	LEAQ         776(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Z0
+	VMOVQ        SI, X0
+	VBROADCASTSS X0, Z0
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z5
 	VPCMPD       $0x01, Z0, Z5, K1
 	VBLENDMPS    Z3, Z1, K1, Z0
 	VMOVUPS      Z0, 256(BX)
-	LEAQ         784(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Z0
+	VMOVQ        SI, X0
+	VBROADCASTSS X0, Z0
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
 	VPCMPD       $0x01, Z0, Z1, K1
 	VBLENDMPS    Z4, Z2, K1, Z0
@@ -15008,7 +14930,7 @@ wide:
 
 // func cosineSumsF16BF16AVX2(a uintptr, b uintptr, carry uintptr, n int) (ab float32, aa float32, bb float32)
 // Requires: AVX, AVX2, F16C, FMA3
-TEXT ·cosineSumsF16BF16AVX2(SB), $792-44
+TEXT ·cosineSumsF16BF16AVX2(SB), $768-44
 	MOVQ n+24(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -15438,21 +15360,18 @@ after_load4_2:
 	VFMADD231PS  Y4, Y3, Y5
 	VFMADD213PS  Y1, Y3, Y3
 	VFMADD213PS  Y2, Y4, Y4
-	LEAQ         768(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Y6
+	VMOVQ        SI, X6
+	VBROADCASTSS X6, Y6
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y6, Y6
 	VBLENDVPS    Y6, Y5, Y0, Y0
 	VMOVUPS      Y0, (BX)
-	LEAQ         776(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Y0
+	VMOVQ        SI, X0
+	VBROADCASTSS X0, Y0
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y0, Y0
 	VBLENDVPS    Y0, Y3, Y1, Y0
 	VMOVUPS      Y0, 256(BX)
-	LEAQ         784(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Y0
+	VMOVQ        SI, X0
+	VBROADCASTSS X0, Y0
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y0, Y0
 	VBLENDVPS    Y0, Y4, Y2, Y0
 	VMOVUPS      Y0, 512(BX)
@@ -15517,7 +15436,7 @@ after_tail:
 
 // func cosineSumsF16BF16AVX512(a uintptr, b uintptr, carry uintptr, n int) (ab float32, aa float32, bb float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·cosineSumsF16BF16AVX512(SB), $792-44
+TEXT ·cosineSumsF16BF16AVX512(SB), $768-44
 	MOVQ n+24(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -15763,23 +15682,20 @@ after_vectors:
 	VFMADD231PS  Z4, Z3, Z5
 	VFMADD213PS  Z1, Z3, Z3
 	VFMADD213PS  Z2, Z4, Z4
-	LEAQ         768(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Z6
+	VMOVQ        SI, X6
+	VBROADCASTSS X6, Z6
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z7
 	VPCMPD       $0x01, Z6, Z7, K1
 	VBLENDMPS    Z5, Z0, K1, Z0
 	VMOVUPS      Z0, (BX)
-	LEAQ         776(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Z0
+	VMOVQ        SI, X0
+	VBROADCASTSS X0, Z0
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z5
 	VPCMPD       $0x01, Z0, Z5, K1
 	VBLENDMPS    Z3, Z1, K1, Z0
 	VMOVUPS      Z0, 256(BX)
-	LEAQ         784(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Z0
+	VMOVQ        SI, X0
+	VBROADCASTSS X0, Z0
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
 	VPCMPD       $0x01, Z0, Z1, K1
 	VBLENDMPS    Z4, Z2, K1, Z0
@@ -15843,7 +15759,7 @@ wide:
 
 // func cosineSumsBF16F32AVX2(a uintptr, b uintptr, carry uintptr, n int) (ab float32, aa float32, bb float32)
 // Requires: AVX, AVX2, FMA3
-TEXT ·cosineSumsBF16F32AVX2(SB), $792-44
+TEXT ·cosineSumsBF16F32AVX2(SB), $768-44
 	MOVQ n+24(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -16271,21 +16187,18 @@ after_load4_2:
 	VFMADD231PS  Y4, Y3, Y5
 	VFMADD213PS  Y1, Y3, Y3
 	VFMADD213PS  Y2, Y4, Y4
-	LEAQ         768(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Y6
+	VMOVQ        SI, X6
+	VBROADCASTSS X6, Y6
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y6, Y6
 	VBLENDVPS    Y6, Y5, Y0, Y0
 	VMOVUPS      Y0, (BX)
-	LEAQ         776(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Y0
+	VMOVQ        SI, X0
+	VBROADCASTSS X0, Y0
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y0, Y0
 	VBLENDVPS    Y0, Y3, Y1, Y0
 	VMOVUPS      Y0, 256(BX)
-	LEAQ         784(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Y0
+	VMOVQ        SI, X0
+	VBROADCASTSS X0, Y0
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y0, Y0
 	VBLENDVPS    Y0, Y4, Y2, Y0
 	VMOVUPS      Y0, 512(BX)
@@ -16350,7 +16263,7 @@ after_tail:
 
 // func cosineSumsBF16F32AVX512(a uintptr, b uintptr, carry uintptr, n int) (ab float32, aa float32, bb float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·cosineSumsBF16F32AVX512(SB), $792-44
+TEXT ·cosineSumsBF16F32AVX512(SB), $768-44
 	MOVQ n+24(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -16595,23 +16508,20 @@ after_vectors:
 	VFMADD231PS  Z4, Z3, Z5
 	VFMADD213PS  Z1, Z3, Z3
 	VFMADD213PS  Z2, Z4, Z4
-	LEAQ         768(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Z6
+	VMOVQ        SI, X6
+	VBROADCASTSS X6, Z6
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z7
 	VPCMPD       $0x01, Z6, Z7, K1
 	VBLENDMPS    Z5, Z0, K1, Z0
 	VMOVUPS      Z0, (BX)
-	LEAQ         776(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Z0
+	VMOVQ        SI, X0
+	VBROADCASTSS X0, Z0
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z5
 	VPCMPD       $0x01, Z0, Z5, K1
 	VBLENDMPS    Z3, Z1, K1, Z0
 	VMOVUPS      Z0, 256(BX)
-	LEAQ         784(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Z0
+	VMOVQ        SI, X0
+	VBROADCASTSS X0, Z0
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
 	VPCMPD       $0x01, Z0, Z1, K1
 	VBLENDMPS    Z4, Z2, K1, Z0
@@ -16675,7 +16585,7 @@ wide:
 
 // func cosineSumsBF16F16AVX2(a uintptr, b uintptr, carry uintptr, n int) (ab float32, aa float32, bb float32)
 // Requires: AVX, AVX2, F16C, FMA3
-TEXT ·cosineSumsBF16F16AVX2(SB), $792-44
+TEXT ·cosineSumsBF16F16AVX2(SB), $768-44
 	MOVQ n+24(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -17105,21 +17015,18 @@ after_load4_2:
 	VFMADD231PS  Y4, Y3, Y5
 	VFMADD213PS  Y1, Y3, Y3
 	VFMADD213PS  Y2, Y4, Y4
-	LEAQ         768(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Y6
+	VMOVQ        SI, X6
+	VBROADCASTSS X6, Y6
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y6, Y6
 	VBLENDVPS    Y6, Y5, Y0, Y0
 	VMOVUPS      Y0, (BX)
-	LEAQ         776(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Y0
+	VMOVQ        SI, X0
+	VBROADCASTSS X0, Y0
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y0, Y0
 	VBLENDVPS    Y0, Y3, Y1, Y0
 	VMOVUPS      Y0, 256(BX)
-	LEAQ         784(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Y0
+	VMOVQ        SI, X0
+	VBROADCASTSS X0, Y0
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y0, Y0
 	VBLENDVPS    Y0, Y4, Y2, Y0
 	VMOVUPS      Y0, 512(BX)
@@ -17184,7 +17091,7 @@ after_tail:
 
 // func cosineSumsBF16F16AVX512(a uintptr, b uintptr, carry uintptr, n int) (ab float32, aa float32, bb float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·cosineSumsBF16F16AVX512(SB), $792-44
+TEXT ·cosineSumsBF16F16AVX512(SB), $768-44
 	MOVQ n+24(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -17430,23 +17337,20 @@ after_vectors:
 	VFMADD231PS  Z4, Z3, Z5
 	VFMADD213PS  Z1, Z3, Z3
 	VFMADD213PS  Z2, Z4, Z4
-	LEAQ         768(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Z6
+	VMOVQ        SI, X6
+	VBROADCASTSS X6, Z6
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z7
 	VPCMPD       $0x01, Z6, Z7, K1
 	VBLENDMPS    Z5, Z0, K1, Z0
 	VMOVUPS      Z0, (BX)
-	LEAQ         776(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Z0
+	VMOVQ        SI, X0
+	VBROADCASTSS X0, Z0
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z5
 	VPCMPD       $0x01, Z0, Z5, K1
 	VBLENDMPS    Z3, Z1, K1, Z0
 	VMOVUPS      Z0, 256(BX)
-	LEAQ         784(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Z0
+	VMOVQ        SI, X0
+	VBROADCASTSS X0, Z0
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
 	VPCMPD       $0x01, Z0, Z1, K1
 	VBLENDMPS    Z4, Z2, K1, Z0
@@ -17510,7 +17414,7 @@ wide:
 
 // func cosineSumsBF16BF16AVX2(a uintptr, b uintptr, carry uintptr, n int) (ab float32, aa float32, bb float32)
 // Requires: AVX, AVX2, FMA3
-TEXT ·cosineSumsBF16BF16AVX2(SB), $792-44
+TEXT ·cosineSumsBF16BF16AVX2(SB), $768-44
 	VMOVUPS each_ffff0000<>+0(SB), Y0
 	MOVQ    n+24(FP), AX
 	ANDQ    $+63, AX
@@ -17969,21 +17873,18 @@ after_load4_2:
 	VFMADD231PS  Y4, Y3, Y5
 	VFMADD213PS  Y1, Y3, Y3
 	VFMADD213PS  Y2, Y4, Y4
-	LEAQ         768(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Y6
+	VMOVQ        SI, X6
+	VBROADCASTSS X6, Y6
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y6, Y6
 	VBLENDVPS    Y6, Y5, Y0, Y0
 	VMOVUPS      Y0, (BX)
-	LEAQ         776(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Y0
+	VMOVQ        SI, X0
+	VBROADCASTSS X0, Y0
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y0, Y0
 	VBLENDVPS    Y0, Y3, Y1, Y0
 	VMOVUPS      Y0, 256(BX)
-	LEAQ         784(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Y0
+	VMOVQ        SI, X0
+	VBROADCASTSS X0, Y0
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y0, Y0
 	VBLENDVPS    Y0, Y4, Y2, Y0
 	VMOVUPS      Y0, 512(BX)
@@ -18048,7 +17949,7 @@ after_tail:
 
 // func cosineSumsBF16BF16AVX512(a uintptr, b uintptr, carry uintptr, n int) (ab float32, aa float32, bb float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·cosineSumsBF16BF16AVX512(SB), $792-44
+TEXT ·cosineSumsBF16BF16AVX512(SB), $768-44
 	VBROADCASTSD each_ffff0000<>+0(SB), Z0
 	MOVQ         n+24(FP), AX
 	ANDQ         $+63, AX
@@ -18325,23 +18226,20 @@ after_vectors:
 	VFMADD231PS  Z4, Z3, Z5
 	VFMADD213PS  Z1, Z3, Z3
 	VFMADD213PS  Z2, Z4, Z4
-	LEAQ         768(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Z6
+	VMOVQ        SI, X6
+	VBROADCASTSS X6, Z6
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z7
 	VPCMPD       $0x01, Z6, Z7, K1
 	VBLENDMPS    Z5, Z0, K1, Z0
 	VMOVUPS      Z0, (BX)
-	LEAQ         776(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Z0
+	VMOVQ        SI, X0
+	VBROADCASTSS X0, Z0
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z5
 	VPCMPD       $0x01, Z0, Z5, K1
 	VBLENDMPS    Z3, Z1, K1, Z0
 	VMOVUPS      Z0, 256(BX)
-	LEAQ         784(SP), CX
-	MOVQ         SI, (CX)
-	VBROADCASTSS (CX), Z0
+	VMOVQ        SI, X0
+	VBROADCASTSS X0, Z0
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z1
 	VPCMPD       $0x01, Z0, Z1, K1
 	VBLENDMPS    Z4, Z2, K1, Z0
@@ -18405,7 +18303,7 @@ wide:
 
 // func deviationsKernelAVX2(x uintptr, center float32, carry uintptr, n int) (total float32, squares float32)
 // Requires: AVX, AVX2, FMA3
-TEXT ·deviationsKernelAVX2(SB), NOSPLIT, $528-40
+TEXT ·deviationsKernelAVX2(SB), NOSPLIT, $512-40
 	MOVQ n+24(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -18708,15 +18606,13 @@ after_load4:
 	VSUBPS       Y0, Y3, Y0
 	VADDPS       Y0, Y1, Y3
 	VFMADD213PS  Y2, Y0, Y0
-	LEAQ         512(SP), CX
-	MOVQ         BX, (CX)
-	VBROADCASTSS (CX), Y4
+	VMOVQ        BX, X4
+	VBROADCASTSS X4, Y4
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y4, Y4
 	VBLENDVPS    Y4, Y3, Y1, Y1
 	VMOVUPS      Y1, (DX)
-	LEAQ         520(SP), CX
-	MOVQ         BX, (CX)
-	VBROADCASTSS (CX), Y1
+	VMOVQ        BX, X1
+	VBROADCASTSS X1, Y1
 	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y1, Y1
 	VBLENDVPS    Y1, Y0, Y2, Y0
 	VMOVUPS      Y0, 256(DX)
@@ -18763,7 +18659,7 @@ after_tail:
 
 // func deviationsKernelAVX512(x uintptr, center float32, carry uintptr, n int) (total float32, squares float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·deviationsKernelAVX512(SB), NOSPLIT, $528-40
+TEXT ·deviationsKernelAVX512(SB), NOSPLIT, $512-40
 	MOVQ n+24(FP), AX
 	ANDQ $+63, AX
 	CMPQ AX, $+0
@@ -18943,16 +18839,14 @@ after_vectors:
 	VSUBPS       Z0, Z3, Z0
 	VADDPS       Z0, Z1, Z3
 	VFMADD213PS  Z2, Z0, Z0
-	LEAQ         512(SP), CX
-	MOVQ         BX, (CX)
-	VBROADCASTSS (CX), Z4
+	VMOVQ        BX, X4
+	VBROADCASTSS X4, Z4
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z5
 	VPCMPD       $0x01, Z4, Z5, K1
 	VBLENDMPS    Z3, Z1, K1, Z1
 	VMOVUPS      Z1, (DX)
-	LEAQ         520(SP), CX
-	MOVQ         BX, (CX)
-	VBROADCASTSS (CX), Z1
+	VMOVQ        BX, X1
+	VBROADCASTSS X1, Z1
 	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z3
 	VPCMPD       $0x01, Z1, Z3, K1
 	VBLENDMPS    Z0, Z2, K1, Z0

@@ -4,7 +4,7 @@
 
 #include "textflag.h"
 
-TEXT ·sumF32(SB), NOSPLIT, $264-28
+TEXT ·sumF32(SB), NOSPLIT, $256-28
 	MOVD $sumF32Constants<>(SB), R26
 	MOVD n+16(FP), R0
 	AND $63, R0, R0
@@ -247,9 +247,8 @@ after_load1:
 
 after_load2:
 	WORD $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
-	ADD $264, RSP, R1
-	MOVD R3, 0(R1)
-	WORD $0x4d40c822 // ld1r {v2.4s}, [x1]
+	FMOVD R3, F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
 	FMOVQ 0(R26), F3
 	WORD $0x4ea33442 // cmgt v2.4s, v2.4s, v3.4s
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
@@ -298,7 +297,7 @@ DATA sumF32Constants<>+0(SB)/8, $0x0000000100000000
 DATA sumF32Constants<>+8(SB)/8, $0x0000000300000002
 GLOBL sumF32Constants<>(SB), RODATA|NOPTR, $16
 
-TEXT ·sumF16(SB), NOSPLIT, $264-28
+TEXT ·sumF16(SB), NOSPLIT, $256-28
 	MOVD $sumF16Constants<>(SB), R26
 	MOVD n+16(FP), R0
 	AND $63, R0, R0
@@ -564,7 +563,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F2
+	FMOVD R4, F2
 	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
 
 after_load1:
@@ -576,9 +575,8 @@ after_load1:
 after_load2:
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
 	WORD $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
-	ADD $264, RSP, R1
-	MOVD R3, 0(R1)
-	WORD $0x4d40c822 // ld1r {v2.4s}, [x1]
+	FMOVD R3, F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
 	FMOVQ 0(R26), F3
 	WORD $0x4ea33442 // cmgt v2.4s, v2.4s, v3.4s
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
@@ -627,7 +625,7 @@ DATA sumF16Constants<>+0(SB)/8, $0x0000000100000000
 DATA sumF16Constants<>+8(SB)/8, $0x0000000300000002
 GLOBL sumF16Constants<>(SB), RODATA|NOPTR, $16
 
-TEXT ·sumBF16(SB), NOSPLIT, $264-28
+TEXT ·sumBF16(SB), NOSPLIT, $256-28
 	MOVD $sumBF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	MOVD n+16(FP), R0
@@ -915,7 +913,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F2
+	FMOVD R4, F2
 	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
 
 after_load1:
@@ -928,9 +926,8 @@ after_load2:
 	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
 	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
 	WORD $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
-	ADD $264, RSP, R1
-	MOVD R3, 0(R1)
-	WORD $0x4d40c822 // ld1r {v2.4s}, [x1]
+	FMOVD R3, F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
 	FMOVQ 16(R26), F3
 	WORD $0x4ea33442 // cmgt v2.4s, v2.4s, v3.4s
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
@@ -981,7 +978,7 @@ DATA sumBF16Constants<>+16(SB)/8, $0x0000000100000000
 DATA sumBF16Constants<>+24(SB)/8, $0x0000000300000002
 GLOBL sumBF16Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·sumOfSquaresF32(SB), NOSPLIT, $264-28
+TEXT ·sumOfSquaresF32(SB), NOSPLIT, $256-28
 	MOVD $sumOfSquaresF32Constants<>(SB), R26
 	MOVD n+16(FP), R0
 	AND $63, R0, R0
@@ -1225,9 +1222,8 @@ after_load1:
 after_load2:
 	VMOV V0.B16, V2.B16
 	WORD $0x4e21cc22 // fmla v2.4s, v1.4s, v1.4s
-	ADD $264, RSP, R1
-	MOVD R3, 0(R1)
-	WORD $0x4d40c821 // ld1r {v1.4s}, [x1]
+	FMOVD R3, F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
 	FMOVQ 0(R26), F3
 	WORD $0x4ea33421 // cmgt v1.4s, v1.4s, v3.4s
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
@@ -1276,7 +1272,7 @@ DATA sumOfSquaresF32Constants<>+0(SB)/8, $0x0000000100000000
 DATA sumOfSquaresF32Constants<>+8(SB)/8, $0x0000000300000002
 GLOBL sumOfSquaresF32Constants<>(SB), RODATA|NOPTR, $16
 
-TEXT ·sumOfSquaresF16(SB), NOSPLIT, $264-28
+TEXT ·sumOfSquaresF16(SB), NOSPLIT, $256-28
 	MOVD $sumOfSquaresF16Constants<>(SB), R26
 	MOVD n+16(FP), R0
 	AND $63, R0, R0
@@ -1542,7 +1538,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F2
+	FMOVD R4, F2
 	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
 
 after_load1:
@@ -1555,9 +1551,8 @@ after_load2:
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
 	VMOV V0.B16, V2.B16
 	WORD $0x4e21cc22 // fmla v2.4s, v1.4s, v1.4s
-	ADD $264, RSP, R1
-	MOVD R3, 0(R1)
-	WORD $0x4d40c821 // ld1r {v1.4s}, [x1]
+	FMOVD R3, F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
 	FMOVQ 0(R26), F3
 	WORD $0x4ea33421 // cmgt v1.4s, v1.4s, v3.4s
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
@@ -1606,7 +1601,7 @@ DATA sumOfSquaresF16Constants<>+0(SB)/8, $0x0000000100000000
 DATA sumOfSquaresF16Constants<>+8(SB)/8, $0x0000000300000002
 GLOBL sumOfSquaresF16Constants<>(SB), RODATA|NOPTR, $16
 
-TEXT ·sumOfSquaresBF16(SB), NOSPLIT, $264-28
+TEXT ·sumOfSquaresBF16(SB), NOSPLIT, $256-28
 	MOVD $sumOfSquaresBF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	MOVD n+16(FP), R0
@@ -1894,7 +1889,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F2
+	FMOVD R4, F2
 	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
 
 after_load1:
@@ -1908,9 +1903,8 @@ after_load2:
 	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
 	VMOV V0.B16, V2.B16
 	WORD $0x4e21cc22 // fmla v2.4s, v1.4s, v1.4s
-	ADD $264, RSP, R1
-	MOVD R3, 0(R1)
-	WORD $0x4d40c821 // ld1r {v1.4s}, [x1]
+	FMOVD R3, F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
 	FMOVQ 16(R26), F3
 	WORD $0x4ea33421 // cmgt v1.4s, v1.4s, v3.4s
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
@@ -1961,7 +1955,7 @@ DATA sumOfSquaresBF16Constants<>+16(SB)/8, $0x0000000100000000
 DATA sumOfSquaresBF16Constants<>+24(SB)/8, $0x0000000300000002
 GLOBL sumOfSquaresBF16Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·dotF32F32(SB), NOSPLIT, $264-36
+TEXT ·dotF32F32(SB), NOSPLIT, $256-36
 	MOVD $dotF32F32Constants<>(SB), R26
 	MOVD n+24(FP), R0
 	AND $63, R0, R0
@@ -2263,9 +2257,8 @@ after_load1_2:
 after_load2_2:
 	VMOV V0.B16, V3.B16
 	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
-	ADD $264, RSP, R1
-	MOVD R4, 0(R1)
-	WORD $0x4d40c821 // ld1r {v1.4s}, [x1]
+	FMOVD R4, F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
 	FMOVQ 0(R26), F2
 	WORD $0x4ea23421 // cmgt v1.4s, v1.4s, v2.4s
 	WORD $0x6e601c61 // bsl v1.16b, v3.16b, v0.16b
@@ -2314,7 +2307,7 @@ DATA dotF32F32Constants<>+0(SB)/8, $0x0000000100000000
 DATA dotF32F32Constants<>+8(SB)/8, $0x0000000300000002
 GLOBL dotF32F32Constants<>(SB), RODATA|NOPTR, $16
 
-TEXT ·dotF32F16(SB), NOSPLIT, $264-36
+TEXT ·dotF32F16(SB), NOSPLIT, $256-36
 	MOVD $dotF32F16Constants<>(SB), R26
 	MOVD n+24(FP), R0
 	AND $63, R0, R0
@@ -2638,7 +2631,7 @@ after_load2:
 	TBZ $0, R4, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F3
+	FMOVD R2, F3
 	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
 
 after_load1_2:
@@ -2651,9 +2644,8 @@ after_load2_2:
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	VMOV V0.B16, V3.B16
 	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
-	ADD $264, RSP, R1
-	MOVD R4, 0(R1)
-	WORD $0x4d40c821 // ld1r {v1.4s}, [x1]
+	FMOVD R4, F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
 	FMOVQ 0(R26), F2
 	WORD $0x4ea23421 // cmgt v1.4s, v1.4s, v2.4s
 	WORD $0x6e601c61 // bsl v1.16b, v3.16b, v0.16b
@@ -2702,7 +2694,7 @@ DATA dotF32F16Constants<>+0(SB)/8, $0x0000000100000000
 DATA dotF32F16Constants<>+8(SB)/8, $0x0000000300000002
 GLOBL dotF32F16Constants<>(SB), RODATA|NOPTR, $16
 
-TEXT ·dotF32BF16(SB), NOSPLIT, $264-36
+TEXT ·dotF32BF16(SB), NOSPLIT, $256-36
 	MOVD $dotF32BF16Constants<>(SB), R26
 	MOVD n+24(FP), R0
 	AND $63, R0, R0
@@ -3059,7 +3051,7 @@ after_load2:
 	TBZ $0, R4, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F3
+	FMOVD R2, F3
 	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
 
 after_load1_2:
@@ -3073,9 +3065,8 @@ after_load2_2:
 	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
 	VMOV V0.B16, V3.B16
 	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
-	ADD $264, RSP, R1
-	MOVD R4, 0(R1)
-	WORD $0x4d40c821 // ld1r {v1.4s}, [x1]
+	FMOVD R4, F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
 	FMOVQ 0(R26), F2
 	WORD $0x4ea23421 // cmgt v1.4s, v1.4s, v2.4s
 	WORD $0x6e601c61 // bsl v1.16b, v3.16b, v0.16b
@@ -3124,7 +3115,7 @@ DATA dotF32BF16Constants<>+0(SB)/8, $0x0000000100000000
 DATA dotF32BF16Constants<>+8(SB)/8, $0x0000000300000002
 GLOBL dotF32BF16Constants<>(SB), RODATA|NOPTR, $16
 
-TEXT ·dotF16F32(SB), NOSPLIT, $264-36
+TEXT ·dotF16F32(SB), NOSPLIT, $256-36
 	MOVD $dotF16F32Constants<>(SB), R26
 	MOVD n+24(FP), R0
 	AND $63, R0, R0
@@ -3433,7 +3424,7 @@ after_vectors:
 	TBZ $0, R4, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R5
-	FMOVS R5, F2
+	FMOVD R5, F2
 	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
 
 after_load1:
@@ -3461,9 +3452,8 @@ after_load1_2:
 after_load2_2:
 	VMOV V0.B16, V3.B16
 	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
-	ADD $264, RSP, R1
-	MOVD R4, 0(R1)
-	WORD $0x4d40c821 // ld1r {v1.4s}, [x1]
+	FMOVD R4, F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
 	FMOVQ 0(R26), F2
 	WORD $0x4ea23421 // cmgt v1.4s, v1.4s, v2.4s
 	WORD $0x6e601c61 // bsl v1.16b, v3.16b, v0.16b
@@ -3512,7 +3502,7 @@ DATA dotF16F32Constants<>+0(SB)/8, $0x0000000100000000
 DATA dotF16F32Constants<>+8(SB)/8, $0x0000000300000002
 GLOBL dotF16F32Constants<>(SB), RODATA|NOPTR, $16
 
-TEXT ·dotF16F16(SB), NOSPLIT, $264-36
+TEXT ·dotF16F16(SB), NOSPLIT, $256-36
 	MOVD $dotF16F16Constants<>(SB), R26
 	MOVD n+24(FP), R0
 	AND $63, R0, R0
@@ -3854,7 +3844,7 @@ after_vectors:
 	TBZ $0, R4, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R5
-	FMOVS R5, F2
+	FMOVD R5, F2
 	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
 
 after_load1:
@@ -3871,7 +3861,7 @@ after_load2:
 	TBZ $0, R4, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F3
+	FMOVD R2, F3
 	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
 
 after_load1_2:
@@ -3884,9 +3874,8 @@ after_load2_2:
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	VMOV V0.B16, V3.B16
 	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
-	ADD $264, RSP, R1
-	MOVD R4, 0(R1)
-	WORD $0x4d40c821 // ld1r {v1.4s}, [x1]
+	FMOVD R4, F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
 	FMOVQ 0(R26), F2
 	WORD $0x4ea23421 // cmgt v1.4s, v1.4s, v2.4s
 	WORD $0x6e601c61 // bsl v1.16b, v3.16b, v0.16b
@@ -3935,7 +3924,7 @@ DATA dotF16F16Constants<>+0(SB)/8, $0x0000000100000000
 DATA dotF16F16Constants<>+8(SB)/8, $0x0000000300000002
 GLOBL dotF16F16Constants<>(SB), RODATA|NOPTR, $16
 
-TEXT ·dotF16BF16(SB), NOSPLIT, $264-36
+TEXT ·dotF16BF16(SB), NOSPLIT, $256-36
 	MOVD $dotF16BF16Constants<>(SB), R26
 	MOVD n+24(FP), R0
 	AND $63, R0, R0
@@ -4310,7 +4299,7 @@ after_vectors:
 	TBZ $0, R4, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R5
-	FMOVS R5, F2
+	FMOVD R5, F2
 	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
 
 after_load1:
@@ -4327,7 +4316,7 @@ after_load2:
 	TBZ $0, R4, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F3
+	FMOVD R2, F3
 	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
 
 after_load1_2:
@@ -4341,9 +4330,8 @@ after_load2_2:
 	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
 	VMOV V0.B16, V3.B16
 	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
-	ADD $264, RSP, R1
-	MOVD R4, 0(R1)
-	WORD $0x4d40c821 // ld1r {v1.4s}, [x1]
+	FMOVD R4, F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
 	FMOVQ 0(R26), F2
 	WORD $0x4ea23421 // cmgt v1.4s, v1.4s, v2.4s
 	WORD $0x6e601c61 // bsl v1.16b, v3.16b, v0.16b
@@ -4392,7 +4380,7 @@ DATA dotF16BF16Constants<>+0(SB)/8, $0x0000000100000000
 DATA dotF16BF16Constants<>+8(SB)/8, $0x0000000300000002
 GLOBL dotF16BF16Constants<>(SB), RODATA|NOPTR, $16
 
-TEXT ·dotBF16F32(SB), NOSPLIT, $264-36
+TEXT ·dotBF16F32(SB), NOSPLIT, $256-36
 	MOVD $dotBF16F32Constants<>(SB), R26
 	MOVD n+24(FP), R0
 	AND $63, R0, R0
@@ -4734,7 +4722,7 @@ after_vectors:
 	TBZ $0, R4, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R5
-	FMOVS R5, F2
+	FMOVD R5, F2
 	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
 
 after_load1:
@@ -4763,9 +4751,8 @@ after_load1_2:
 after_load2_2:
 	VMOV V0.B16, V3.B16
 	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
-	ADD $264, RSP, R1
-	MOVD R4, 0(R1)
-	WORD $0x4d40c821 // ld1r {v1.4s}, [x1]
+	FMOVD R4, F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
 	FMOVQ 0(R26), F2
 	WORD $0x4ea23421 // cmgt v1.4s, v1.4s, v2.4s
 	WORD $0x6e601c61 // bsl v1.16b, v3.16b, v0.16b
@@ -4814,7 +4801,7 @@ DATA dotBF16F32Constants<>+0(SB)/8, $0x0000000100000000
 DATA dotBF16F32Constants<>+8(SB)/8, $0x0000000300000002
 GLOBL dotBF16F32Constants<>(SB), RODATA|NOPTR, $16
 
-TEXT ·dotBF16F16(SB), NOSPLIT, $264-36
+TEXT ·dotBF16F16(SB), NOSPLIT, $256-36
 	MOVD $dotBF16F16Constants<>(SB), R26
 	MOVD n+24(FP), R0
 	AND $63, R0, R0
@@ -5189,7 +5176,7 @@ after_vectors:
 	TBZ $0, R4, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R5
-	FMOVS R5, F2
+	FMOVD R5, F2
 	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
 
 after_load1:
@@ -5207,7 +5194,7 @@ after_load2:
 	TBZ $0, R4, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F3
+	FMOVD R2, F3
 	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
 
 after_load1_2:
@@ -5220,9 +5207,8 @@ after_load2_2:
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	VMOV V0.B16, V3.B16
 	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
-	ADD $264, RSP, R1
-	MOVD R4, 0(R1)
-	WORD $0x4d40c821 // ld1r {v1.4s}, [x1]
+	FMOVD R4, F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
 	FMOVQ 0(R26), F2
 	WORD $0x4ea23421 // cmgt v1.4s, v1.4s, v2.4s
 	WORD $0x6e601c61 // bsl v1.16b, v3.16b, v0.16b
@@ -5271,7 +5257,7 @@ DATA dotBF16F16Constants<>+0(SB)/8, $0x0000000100000000
 DATA dotBF16F16Constants<>+8(SB)/8, $0x0000000300000002
 GLOBL dotBF16F16Constants<>(SB), RODATA|NOPTR, $16
 
-TEXT ·dotBF16BF16(SB), NOSPLIT, $264-36
+TEXT ·dotBF16BF16(SB), NOSPLIT, $256-36
 	MOVD $dotBF16BF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	MOVD n+24(FP), R0
@@ -5652,7 +5638,7 @@ after_vectors:
 	TBZ $0, R4, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R5
-	FMOVS R5, F2
+	FMOVD R5, F2
 	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
 
 after_load1:
@@ -5670,7 +5656,7 @@ after_load2:
 	TBZ $0, R4, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F3
+	FMOVD R2, F3
 	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
 
 after_load1_2:
@@ -5684,9 +5670,8 @@ after_load2_2:
 	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
 	VMOV V0.B16, V3.B16
 	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
-	ADD $264, RSP, R1
-	MOVD R4, 0(R1)
-	WORD $0x4d40c821 // ld1r {v1.4s}, [x1]
+	FMOVD R4, F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
 	FMOVQ 16(R26), F2
 	WORD $0x4ea23421 // cmgt v1.4s, v1.4s, v2.4s
 	WORD $0x6e601c61 // bsl v1.16b, v3.16b, v0.16b
@@ -5737,7 +5722,7 @@ DATA dotBF16BF16Constants<>+16(SB)/8, $0x0000000100000000
 DATA dotBF16BF16Constants<>+24(SB)/8, $0x0000000300000002
 GLOBL dotBF16BF16Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·squaredDistanceF32F32(SB), NOSPLIT, $264-36
+TEXT ·squaredDistanceF32F32(SB), NOSPLIT, $256-36
 	MOVD $squaredDistanceF32F32Constants<>(SB), R26
 	MOVD n+24(FP), R0
 	AND $63, R0, R0
@@ -6073,9 +6058,8 @@ after_load2_2:
 	WORD $0x4ea2d421 // fsub v1.4s, v1.4s, v2.4s
 	VMOV V0.B16, V2.B16
 	WORD $0x4e21cc22 // fmla v2.4s, v1.4s, v1.4s
-	ADD $264, RSP, R1
-	MOVD R4, 0(R1)
-	WORD $0x4d40c821 // ld1r {v1.4s}, [x1]
+	FMOVD R4, F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
 	FMOVQ 0(R26), F3
 	WORD $0x4ea33421 // cmgt v1.4s, v1.4s, v3.4s
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
@@ -6124,7 +6108,7 @@ DATA squaredDistanceF32F32Constants<>+0(SB)/8, $0x0000000100000000
 DATA squaredDistanceF32F32Constants<>+8(SB)/8, $0x0000000300000002
 GLOBL squaredDistanceF32F32Constants<>(SB), RODATA|NOPTR, $16
 
-TEXT ·squaredDistanceF32F16(SB), NOSPLIT, $264-36
+TEXT ·squaredDistanceF32F16(SB), NOSPLIT, $256-36
 	MOVD $squaredDistanceF32F16Constants<>(SB), R26
 	MOVD n+24(FP), R0
 	AND $63, R0, R0
@@ -6481,7 +6465,7 @@ after_load2:
 	TBZ $0, R4, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F3
+	FMOVD R2, F3
 	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
 
 after_load1_2:
@@ -6495,9 +6479,8 @@ after_load2_2:
 	WORD $0x4ea2d421 // fsub v1.4s, v1.4s, v2.4s
 	VMOV V0.B16, V2.B16
 	WORD $0x4e21cc22 // fmla v2.4s, v1.4s, v1.4s
-	ADD $264, RSP, R1
-	MOVD R4, 0(R1)
-	WORD $0x4d40c821 // ld1r {v1.4s}, [x1]
+	FMOVD R4, F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
 	FMOVQ 0(R26), F3
 	WORD $0x4ea33421 // cmgt v1.4s, v1.4s, v3.4s
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
@@ -6546,7 +6529,7 @@ DATA squaredDistanceF32F16Constants<>+0(SB)/8, $0x0000000100000000
 DATA squaredDistanceF32F16Constants<>+8(SB)/8, $0x0000000300000002
 GLOBL squaredDistanceF32F16Constants<>(SB), RODATA|NOPTR, $16
 
-TEXT ·squaredDistanceF32BF16(SB), NOSPLIT, $264-36
+TEXT ·squaredDistanceF32BF16(SB), NOSPLIT, $256-36
 	MOVD $squaredDistanceF32BF16Constants<>(SB), R26
 	MOVD n+24(FP), R0
 	AND $63, R0, R0
@@ -6936,7 +6919,7 @@ after_load2:
 	TBZ $0, R4, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F3
+	FMOVD R2, F3
 	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
 
 after_load1_2:
@@ -6951,9 +6934,8 @@ after_load2_2:
 	WORD $0x4ea2d421 // fsub v1.4s, v1.4s, v2.4s
 	VMOV V0.B16, V2.B16
 	WORD $0x4e21cc22 // fmla v2.4s, v1.4s, v1.4s
-	ADD $264, RSP, R1
-	MOVD R4, 0(R1)
-	WORD $0x4d40c821 // ld1r {v1.4s}, [x1]
+	FMOVD R4, F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
 	FMOVQ 0(R26), F3
 	WORD $0x4ea33421 // cmgt v1.4s, v1.4s, v3.4s
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
@@ -7002,7 +6984,7 @@ DATA squaredDistanceF32BF16Constants<>+0(SB)/8, $0x0000000100000000
 DATA squaredDistanceF32BF16Constants<>+8(SB)/8, $0x0000000300000002
 GLOBL squaredDistanceF32BF16Constants<>(SB), RODATA|NOPTR, $16
 
-TEXT ·squaredDistanceF16F32(SB), NOSPLIT, $264-36
+TEXT ·squaredDistanceF16F32(SB), NOSPLIT, $256-36
 	MOVD $squaredDistanceF16F32Constants<>(SB), R26
 	MOVD n+24(FP), R0
 	AND $63, R0, R0
@@ -7344,7 +7326,7 @@ after_vectors:
 	TBZ $0, R4, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R5
-	FMOVS R5, F2
+	FMOVD R5, F2
 	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
 
 after_load1:
@@ -7373,9 +7355,8 @@ after_load2_2:
 	WORD $0x4ea2d421 // fsub v1.4s, v1.4s, v2.4s
 	VMOV V0.B16, V2.B16
 	WORD $0x4e21cc22 // fmla v2.4s, v1.4s, v1.4s
-	ADD $264, RSP, R1
-	MOVD R4, 0(R1)
-	WORD $0x4d40c821 // ld1r {v1.4s}, [x1]
+	FMOVD R4, F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
 	FMOVQ 0(R26), F3
 	WORD $0x4ea33421 // cmgt v1.4s, v1.4s, v3.4s
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
@@ -7424,7 +7405,7 @@ DATA squaredDistanceF16F32Constants<>+0(SB)/8, $0x0000000100000000
 DATA squaredDistanceF16F32Constants<>+8(SB)/8, $0x0000000300000002
 GLOBL squaredDistanceF16F32Constants<>(SB), RODATA|NOPTR, $16
 
-TEXT ·squaredDistanceF16F16(SB), NOSPLIT, $264-36
+TEXT ·squaredDistanceF16F16(SB), NOSPLIT, $256-36
 	MOVD $squaredDistanceF16F16Constants<>(SB), R26
 	MOVD n+24(FP), R0
 	AND $63, R0, R0
@@ -7799,7 +7780,7 @@ after_vectors:
 	TBZ $0, R4, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R5
-	FMOVS R5, F2
+	FMOVD R5, F2
 	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
 
 after_load1:
@@ -7816,7 +7797,7 @@ after_load2:
 	TBZ $0, R4, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F3
+	FMOVD R2, F3
 	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
 
 after_load1_2:
@@ -7830,9 +7811,8 @@ after_load2_2:
 	WORD $0x4ea2d421 // fsub v1.4s, v1.4s, v2.4s
 	VMOV V0.B16, V2.B16
 	WORD $0x4e21cc22 // fmla v2.4s, v1.4s, v1.4s
-	ADD $264, RSP, R1
-	MOVD R4, 0(R1)
-	WORD $0x4d40c821 // ld1r {v1.4s}, [x1]
+	FMOVD R4, F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
 	FMOVQ 0(R26), F3
 	WORD $0x4ea33421 // cmgt v1.4s, v1.4s, v3.4s
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
@@ -7881,7 +7861,7 @@ DATA squaredDistanceF16F16Constants<>+0(SB)/8, $0x0000000100000000
 DATA squaredDistanceF16F16Constants<>+8(SB)/8, $0x0000000300000002
 GLOBL squaredDistanceF16F16Constants<>(SB), RODATA|NOPTR, $16
 
-TEXT ·squaredDistanceF16BF16(SB), NOSPLIT, $264-36
+TEXT ·squaredDistanceF16BF16(SB), NOSPLIT, $256-36
 	MOVD $squaredDistanceF16BF16Constants<>(SB), R26
 	MOVD n+24(FP), R0
 	AND $63, R0, R0
@@ -8289,7 +8269,7 @@ after_vectors:
 	TBZ $0, R4, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R5
-	FMOVS R5, F2
+	FMOVD R5, F2
 	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
 
 after_load1:
@@ -8306,7 +8286,7 @@ after_load2:
 	TBZ $0, R4, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F3
+	FMOVD R2, F3
 	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
 
 after_load1_2:
@@ -8321,9 +8301,8 @@ after_load2_2:
 	WORD $0x4ea2d421 // fsub v1.4s, v1.4s, v2.4s
 	VMOV V0.B16, V2.B16
 	WORD $0x4e21cc22 // fmla v2.4s, v1.4s, v1.4s
-	ADD $264, RSP, R1
-	MOVD R4, 0(R1)
-	WORD $0x4d40c821 // ld1r {v1.4s}, [x1]
+	FMOVD R4, F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
 	FMOVQ 0(R26), F3
 	WORD $0x4ea33421 // cmgt v1.4s, v1.4s, v3.4s
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
@@ -8372,7 +8351,7 @@ DATA squaredDistanceF16BF16Constants<>+0(SB)/8, $0x0000000100000000
 DATA squaredDistanceF16BF16Constants<>+8(SB)/8, $0x0000000300000002
 GLOBL squaredDistanceF16BF16Constants<>(SB), RODATA|NOPTR, $16
 
-TEXT ·squaredDistanceBF16F32(SB), NOSPLIT, $264-36
+TEXT ·squaredDistanceBF16F32(SB), NOSPLIT, $256-36
 	MOVD $squaredDistanceBF16F32Constants<>(SB), R26
 	MOVD n+24(FP), R0
 	AND $63, R0, R0
@@ -8747,7 +8726,7 @@ after_vectors:
 	TBZ $0, R4, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R5
-	FMOVS R5, F2
+	FMOVD R5, F2
 	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
 
 after_load1:
@@ -8777,9 +8756,8 @@ after_load2_2:
 	WORD $0x4ea2d421 // fsub v1.4s, v1.4s, v2.4s
 	VMOV V0.B16, V2.B16
 	WORD $0x4e21cc22 // fmla v2.4s, v1.4s, v1.4s
-	ADD $264, RSP, R1
-	MOVD R4, 0(R1)
-	WORD $0x4d40c821 // ld1r {v1.4s}, [x1]
+	FMOVD R4, F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
 	FMOVQ 0(R26), F3
 	WORD $0x4ea33421 // cmgt v1.4s, v1.4s, v3.4s
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
@@ -8828,7 +8806,7 @@ DATA squaredDistanceBF16F32Constants<>+0(SB)/8, $0x0000000100000000
 DATA squaredDistanceBF16F32Constants<>+8(SB)/8, $0x0000000300000002
 GLOBL squaredDistanceBF16F32Constants<>(SB), RODATA|NOPTR, $16
 
-TEXT ·squaredDistanceBF16F16(SB), NOSPLIT, $264-36
+TEXT ·squaredDistanceBF16F16(SB), NOSPLIT, $256-36
 	MOVD $squaredDistanceBF16F16Constants<>(SB), R26
 	MOVD n+24(FP), R0
 	AND $63, R0, R0
@@ -9236,7 +9214,7 @@ after_vectors:
 	TBZ $0, R4, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R5
-	FMOVS R5, F2
+	FMOVD R5, F2
 	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
 
 after_load1:
@@ -9254,7 +9232,7 @@ after_load2:
 	TBZ $0, R4, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F3
+	FMOVD R2, F3
 	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
 
 after_load1_2:
@@ -9268,9 +9246,8 @@ after_load2_2:
 	WORD $0x4ea2d421 // fsub v1.4s, v1.4s, v2.4s
 	VMOV V0.B16, V2.B16
 	WORD $0x4e21cc22 // fmla v2.4s, v1.4s, v1.4s
-	ADD $264, RSP, R1
-	MOVD R4, 0(R1)
-	WORD $0x4d40c821 // ld1r {v1.4s}, [x1]
+	FMOVD R4, F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
 	FMOVQ 0(R26), F3
 	WORD $0x4ea33421 // cmgt v1.4s, v1.4s, v3.4s
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
@@ -9319,7 +9296,7 @@ DATA squaredDistanceBF16F16Constants<>+0(SB)/8, $0x0000000100000000
 DATA squaredDistanceBF16F16Constants<>+8(SB)/8, $0x0000000300000002
 GLOBL squaredDistanceBF16F16Constants<>(SB), RODATA|NOPTR, $16
 
-TEXT ·squaredDistanceBF16BF16(SB), NOSPLIT, $264-36
+TEXT ·squaredDistanceBF16BF16(SB), NOSPLIT, $256-36
 	MOVD $squaredDistanceBF16BF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	MOVD n+24(FP), R0
@@ -9733,7 +9710,7 @@ after_vectors:
 	TBZ $0, R4, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R5
-	FMOVS R5, F2
+	FMOVD R5, F2
 	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
 
 after_load1:
@@ -9751,7 +9728,7 @@ after_load2:
 	TBZ $0, R4, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F3
+	FMOVD R2, F3
 	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
 
 after_load1_2:
@@ -9766,9 +9743,8 @@ after_load2_2:
 	WORD $0x4ea2d421 // fsub v1.4s, v1.4s, v2.4s
 	VMOV V0.B16, V2.B16
 	WORD $0x4e21cc22 // fmla v2.4s, v1.4s, v1.4s
-	ADD $264, RSP, R1
-	MOVD R4, 0(R1)
-	WORD $0x4d40c821 // ld1r {v1.4s}, [x1]
+	FMOVD R4, F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
 	FMOVQ 16(R26), F3
 	WORD $0x4ea33421 // cmgt v1.4s, v1.4s, v3.4s
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
@@ -9819,7 +9795,7 @@ DATA squaredDistanceBF16BF16Constants<>+16(SB)/8, $0x0000000100000000
 DATA squaredDistanceBF16BF16Constants<>+24(SB)/8, $0x0000000300000002
 GLOBL squaredDistanceBF16BF16Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·cosineSumsF32F32(SB), $792-44
+TEXT ·cosineSumsF32F32(SB), $768-44
 	MOVD $cosineSumsF32F32Constants<>(SB), R26
 	MOVD n+24(FP), R0
 	AND $63, R0, R0
@@ -10425,23 +10401,20 @@ after_load2_2:
 	WORD $0x4e23cc66 // fmla v6.4s, v3.4s, v3.4s
 	VMOV V2.B16, V3.B16
 	WORD $0x4e24cc83 // fmla v3.4s, v4.4s, v4.4s
-	ADD $776, RSP, R1
-	MOVD R4, 0(R1)
-	WORD $0x4d40c824 // ld1r {v4.4s}, [x1]
+	FMOVD R4, F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
 	FMOVQ 0(R26), F7
 	WORD $0x4ea73484 // cmgt v4.4s, v4.4s, v7.4s
 	WORD $0x6e601ca4 // bsl v4.16b, v5.16b, v0.16b
 	FMOVQ F4, 0(R3)
-	ADD $784, RSP, R1
-	MOVD R4, 0(R1)
-	WORD $0x4d40c820 // ld1r {v0.4s}, [x1]
+	FMOVD R4, F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
 	FMOVQ 0(R26), F4
 	WORD $0x4ea43400 // cmgt v0.4s, v0.4s, v4.4s
 	WORD $0x6e611cc0 // bsl v0.16b, v6.16b, v1.16b
 	FMOVQ F0, 256(R3)
-	ADD $792, RSP, R1
-	MOVD R4, 0(R1)
-	WORD $0x4d40c820 // ld1r {v0.4s}, [x1]
+	FMOVD R4, F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
 	FMOVQ 0(R26), F1
 	WORD $0x4ea13400 // cmgt v0.4s, v0.4s, v1.4s
 	WORD $0x6e621c60 // bsl v0.16b, v3.16b, v2.16b
@@ -10562,7 +10535,7 @@ DATA cosineSumsF32F32Constants<>+0(SB)/8, $0x0000000100000000
 DATA cosineSumsF32F32Constants<>+8(SB)/8, $0x0000000300000002
 GLOBL cosineSumsF32F32Constants<>(SB), RODATA|NOPTR, $16
 
-TEXT ·cosineSumsF32F16(SB), $792-44
+TEXT ·cosineSumsF32F16(SB), $768-44
 	MOVD $cosineSumsF32F16Constants<>(SB), R26
 	MOVD n+24(FP), R0
 	AND $63, R0, R0
@@ -11186,7 +11159,7 @@ after_load2:
 	TBZ $0, R4, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F5
+	FMOVD R2, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1_2:
@@ -11203,23 +11176,20 @@ after_load2_2:
 	WORD $0x4e23cc66 // fmla v6.4s, v3.4s, v3.4s
 	VMOV V2.B16, V3.B16
 	WORD $0x4e24cc83 // fmla v3.4s, v4.4s, v4.4s
-	ADD $776, RSP, R1
-	MOVD R4, 0(R1)
-	WORD $0x4d40c824 // ld1r {v4.4s}, [x1]
+	FMOVD R4, F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
 	FMOVQ 0(R26), F7
 	WORD $0x4ea73484 // cmgt v4.4s, v4.4s, v7.4s
 	WORD $0x6e601ca4 // bsl v4.16b, v5.16b, v0.16b
 	FMOVQ F4, 0(R3)
-	ADD $784, RSP, R1
-	MOVD R4, 0(R1)
-	WORD $0x4d40c820 // ld1r {v0.4s}, [x1]
+	FMOVD R4, F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
 	FMOVQ 0(R26), F4
 	WORD $0x4ea43400 // cmgt v0.4s, v0.4s, v4.4s
 	WORD $0x6e611cc0 // bsl v0.16b, v6.16b, v1.16b
 	FMOVQ F0, 256(R3)
-	ADD $792, RSP, R1
-	MOVD R4, 0(R1)
-	WORD $0x4d40c820 // ld1r {v0.4s}, [x1]
+	FMOVD R4, F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
 	FMOVQ 0(R26), F1
 	WORD $0x4ea13400 // cmgt v0.4s, v0.4s, v1.4s
 	WORD $0x6e621c60 // bsl v0.16b, v3.16b, v2.16b
@@ -11340,7 +11310,7 @@ DATA cosineSumsF32F16Constants<>+0(SB)/8, $0x0000000100000000
 DATA cosineSumsF32F16Constants<>+8(SB)/8, $0x0000000300000002
 GLOBL cosineSumsF32F16Constants<>(SB), RODATA|NOPTR, $16
 
-TEXT ·cosineSumsF32BF16(SB), $792-44
+TEXT ·cosineSumsF32BF16(SB), $768-44
 	MOVD $cosineSumsF32BF16Constants<>(SB), R26
 	MOVD n+24(FP), R0
 	AND $63, R0, R0
@@ -11997,7 +11967,7 @@ after_load2:
 	TBZ $0, R4, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F5
+	FMOVD R2, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1_2:
@@ -12015,23 +11985,20 @@ after_load2_2:
 	WORD $0x4e23cc66 // fmla v6.4s, v3.4s, v3.4s
 	VMOV V2.B16, V3.B16
 	WORD $0x4e24cc83 // fmla v3.4s, v4.4s, v4.4s
-	ADD $776, RSP, R1
-	MOVD R4, 0(R1)
-	WORD $0x4d40c824 // ld1r {v4.4s}, [x1]
+	FMOVD R4, F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
 	FMOVQ 0(R26), F7
 	WORD $0x4ea73484 // cmgt v4.4s, v4.4s, v7.4s
 	WORD $0x6e601ca4 // bsl v4.16b, v5.16b, v0.16b
 	FMOVQ F4, 0(R3)
-	ADD $784, RSP, R1
-	MOVD R4, 0(R1)
-	WORD $0x4d40c820 // ld1r {v0.4s}, [x1]
+	FMOVD R4, F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
 	FMOVQ 0(R26), F4
 	WORD $0x4ea43400 // cmgt v0.4s, v0.4s, v4.4s
 	WORD $0x6e611cc0 // bsl v0.16b, v6.16b, v1.16b
 	FMOVQ F0, 256(R3)
-	ADD $792, RSP, R1
-	MOVD R4, 0(R1)
-	WORD $0x4d40c820 // ld1r {v0.4s}, [x1]
+	FMOVD R4, F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
 	FMOVQ 0(R26), F1
 	WORD $0x4ea13400 // cmgt v0.4s, v0.4s, v1.4s
 	WORD $0x6e621c60 // bsl v0.16b, v3.16b, v2.16b
@@ -12152,7 +12119,7 @@ DATA cosineSumsF32BF16Constants<>+0(SB)/8, $0x0000000100000000
 DATA cosineSumsF32BF16Constants<>+8(SB)/8, $0x0000000300000002
 GLOBL cosineSumsF32BF16Constants<>(SB), RODATA|NOPTR, $16
 
-TEXT ·cosineSumsF16F32(SB), $792-44
+TEXT ·cosineSumsF16F32(SB), $768-44
 	MOVD $cosineSumsF16F32Constants<>(SB), R26
 	MOVD n+24(FP), R0
 	AND $63, R0, R0
@@ -12761,7 +12728,7 @@ after_vectors:
 	TBZ $0, R4, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R5
-	FMOVS R5, F4
+	FMOVD R5, F4
 	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load1:
@@ -12793,23 +12760,20 @@ after_load2_2:
 	WORD $0x4e23cc66 // fmla v6.4s, v3.4s, v3.4s
 	VMOV V2.B16, V3.B16
 	WORD $0x4e24cc83 // fmla v3.4s, v4.4s, v4.4s
-	ADD $776, RSP, R1
-	MOVD R4, 0(R1)
-	WORD $0x4d40c824 // ld1r {v4.4s}, [x1]
+	FMOVD R4, F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
 	FMOVQ 0(R26), F7
 	WORD $0x4ea73484 // cmgt v4.4s, v4.4s, v7.4s
 	WORD $0x6e601ca4 // bsl v4.16b, v5.16b, v0.16b
 	FMOVQ F4, 0(R3)
-	ADD $784, RSP, R1
-	MOVD R4, 0(R1)
-	WORD $0x4d40c820 // ld1r {v0.4s}, [x1]
+	FMOVD R4, F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
 	FMOVQ 0(R26), F4
 	WORD $0x4ea43400 // cmgt v0.4s, v0.4s, v4.4s
 	WORD $0x6e611cc0 // bsl v0.16b, v6.16b, v1.16b
 	FMOVQ F0, 256(R3)
-	ADD $792, RSP, R1
-	MOVD R4, 0(R1)
-	WORD $0x4d40c820 // ld1r {v0.4s}, [x1]
+	FMOVD R4, F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
 	FMOVQ 0(R26), F1
 	WORD $0x4ea13400 // cmgt v0.4s, v0.4s, v1.4s
 	WORD $0x6e621c60 // bsl v0.16b, v3.16b, v2.16b
@@ -12930,7 +12894,7 @@ DATA cosineSumsF16F32Constants<>+0(SB)/8, $0x0000000100000000
 DATA cosineSumsF16F32Constants<>+8(SB)/8, $0x0000000300000002
 GLOBL cosineSumsF16F32Constants<>(SB), RODATA|NOPTR, $16
 
-TEXT ·cosineSumsF16F16(SB), $792-44
+TEXT ·cosineSumsF16F16(SB), $768-44
 	MOVD $cosineSumsF16F16Constants<>(SB), R26
 	MOVD n+24(FP), R0
 	AND $63, R0, R0
@@ -13572,7 +13536,7 @@ after_vectors:
 	TBZ $0, R4, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R5
-	FMOVS R5, F4
+	FMOVD R5, F4
 	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load1:
@@ -13589,7 +13553,7 @@ after_load2:
 	TBZ $0, R4, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F5
+	FMOVD R2, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1_2:
@@ -13606,23 +13570,20 @@ after_load2_2:
 	WORD $0x4e23cc66 // fmla v6.4s, v3.4s, v3.4s
 	VMOV V2.B16, V3.B16
 	WORD $0x4e24cc83 // fmla v3.4s, v4.4s, v4.4s
-	ADD $776, RSP, R1
-	MOVD R4, 0(R1)
-	WORD $0x4d40c824 // ld1r {v4.4s}, [x1]
+	FMOVD R4, F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
 	FMOVQ 0(R26), F7
 	WORD $0x4ea73484 // cmgt v4.4s, v4.4s, v7.4s
 	WORD $0x6e601ca4 // bsl v4.16b, v5.16b, v0.16b
 	FMOVQ F4, 0(R3)
-	ADD $784, RSP, R1
-	MOVD R4, 0(R1)
-	WORD $0x4d40c820 // ld1r {v0.4s}, [x1]
+	FMOVD R4, F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
 	FMOVQ 0(R26), F4
 	WORD $0x4ea43400 // cmgt v0.4s, v0.4s, v4.4s
 	WORD $0x6e611cc0 // bsl v0.16b, v6.16b, v1.16b
 	FMOVQ F0, 256(R3)
-	ADD $792, RSP, R1
-	MOVD R4, 0(R1)
-	WORD $0x4d40c820 // ld1r {v0.4s}, [x1]
+	FMOVD R4, F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
 	FMOVQ 0(R26), F1
 	WORD $0x4ea13400 // cmgt v0.4s, v0.4s, v1.4s
 	WORD $0x6e621c60 // bsl v0.16b, v3.16b, v2.16b
@@ -13743,7 +13704,7 @@ DATA cosineSumsF16F16Constants<>+0(SB)/8, $0x0000000100000000
 DATA cosineSumsF16F16Constants<>+8(SB)/8, $0x0000000300000002
 GLOBL cosineSumsF16F16Constants<>(SB), RODATA|NOPTR, $16
 
-TEXT ·cosineSumsF16BF16(SB), $792-44
+TEXT ·cosineSumsF16BF16(SB), $768-44
 	MOVD $cosineSumsF16BF16Constants<>(SB), R26
 	MOVD n+24(FP), R0
 	AND $63, R0, R0
@@ -14418,7 +14379,7 @@ after_vectors:
 	TBZ $0, R4, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R5
-	FMOVS R5, F4
+	FMOVD R5, F4
 	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load1:
@@ -14435,7 +14396,7 @@ after_load2:
 	TBZ $0, R4, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F5
+	FMOVD R2, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1_2:
@@ -14453,23 +14414,20 @@ after_load2_2:
 	WORD $0x4e23cc66 // fmla v6.4s, v3.4s, v3.4s
 	VMOV V2.B16, V3.B16
 	WORD $0x4e24cc83 // fmla v3.4s, v4.4s, v4.4s
-	ADD $776, RSP, R1
-	MOVD R4, 0(R1)
-	WORD $0x4d40c824 // ld1r {v4.4s}, [x1]
+	FMOVD R4, F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
 	FMOVQ 0(R26), F7
 	WORD $0x4ea73484 // cmgt v4.4s, v4.4s, v7.4s
 	WORD $0x6e601ca4 // bsl v4.16b, v5.16b, v0.16b
 	FMOVQ F4, 0(R3)
-	ADD $784, RSP, R1
-	MOVD R4, 0(R1)
-	WORD $0x4d40c820 // ld1r {v0.4s}, [x1]
+	FMOVD R4, F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
 	FMOVQ 0(R26), F4
 	WORD $0x4ea43400 // cmgt v0.4s, v0.4s, v4.4s
 	WORD $0x6e611cc0 // bsl v0.16b, v6.16b, v1.16b
 	FMOVQ F0, 256(R3)
-	ADD $792, RSP, R1
-	MOVD R4, 0(R1)
-	WORD $0x4d40c820 // ld1r {v0.4s}, [x1]
+	FMOVD R4, F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
 	FMOVQ 0(R26), F1
 	WORD $0x4ea13400 // cmgt v0.4s, v0.4s, v1.4s
 	WORD $0x6e621c60 // bsl v0.16b, v3.16b, v2.16b
@@ -14590,7 +14548,7 @@ DATA cosineSumsF16BF16Constants<>+0(SB)/8, $0x0000000100000000
 DATA cosineSumsF16BF16Constants<>+8(SB)/8, $0x0000000300000002
 GLOBL cosineSumsF16BF16Constants<>(SB), RODATA|NOPTR, $16
 
-TEXT ·cosineSumsBF16F32(SB), $792-44
+TEXT ·cosineSumsBF16F32(SB), $768-44
 	MOVD $cosineSumsBF16F32Constants<>(SB), R26
 	MOVD n+24(FP), R0
 	AND $63, R0, R0
@@ -15232,7 +15190,7 @@ after_vectors:
 	TBZ $0, R4, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R5
-	FMOVS R5, F4
+	FMOVD R5, F4
 	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load1:
@@ -15265,23 +15223,20 @@ after_load2_2:
 	WORD $0x4e23cc66 // fmla v6.4s, v3.4s, v3.4s
 	VMOV V2.B16, V3.B16
 	WORD $0x4e24cc83 // fmla v3.4s, v4.4s, v4.4s
-	ADD $776, RSP, R1
-	MOVD R4, 0(R1)
-	WORD $0x4d40c824 // ld1r {v4.4s}, [x1]
+	FMOVD R4, F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
 	FMOVQ 0(R26), F7
 	WORD $0x4ea73484 // cmgt v4.4s, v4.4s, v7.4s
 	WORD $0x6e601ca4 // bsl v4.16b, v5.16b, v0.16b
 	FMOVQ F4, 0(R3)
-	ADD $784, RSP, R1
-	MOVD R4, 0(R1)
-	WORD $0x4d40c820 // ld1r {v0.4s}, [x1]
+	FMOVD R4, F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
 	FMOVQ 0(R26), F4
 	WORD $0x4ea43400 // cmgt v0.4s, v0.4s, v4.4s
 	WORD $0x6e611cc0 // bsl v0.16b, v6.16b, v1.16b
 	FMOVQ F0, 256(R3)
-	ADD $792, RSP, R1
-	MOVD R4, 0(R1)
-	WORD $0x4d40c820 // ld1r {v0.4s}, [x1]
+	FMOVD R4, F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
 	FMOVQ 0(R26), F1
 	WORD $0x4ea13400 // cmgt v0.4s, v0.4s, v1.4s
 	WORD $0x6e621c60 // bsl v0.16b, v3.16b, v2.16b
@@ -15402,7 +15357,7 @@ DATA cosineSumsBF16F32Constants<>+0(SB)/8, $0x0000000100000000
 DATA cosineSumsBF16F32Constants<>+8(SB)/8, $0x0000000300000002
 GLOBL cosineSumsBF16F32Constants<>(SB), RODATA|NOPTR, $16
 
-TEXT ·cosineSumsBF16F16(SB), $792-44
+TEXT ·cosineSumsBF16F16(SB), $768-44
 	MOVD $cosineSumsBF16F16Constants<>(SB), R26
 	MOVD n+24(FP), R0
 	AND $63, R0, R0
@@ -16077,7 +16032,7 @@ after_vectors:
 	TBZ $0, R4, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R5
-	FMOVS R5, F4
+	FMOVD R5, F4
 	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load1:
@@ -16095,7 +16050,7 @@ after_load2:
 	TBZ $0, R4, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F5
+	FMOVD R2, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1_2:
@@ -16112,23 +16067,20 @@ after_load2_2:
 	WORD $0x4e23cc66 // fmla v6.4s, v3.4s, v3.4s
 	VMOV V2.B16, V3.B16
 	WORD $0x4e24cc83 // fmla v3.4s, v4.4s, v4.4s
-	ADD $776, RSP, R1
-	MOVD R4, 0(R1)
-	WORD $0x4d40c824 // ld1r {v4.4s}, [x1]
+	FMOVD R4, F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
 	FMOVQ 0(R26), F7
 	WORD $0x4ea73484 // cmgt v4.4s, v4.4s, v7.4s
 	WORD $0x6e601ca4 // bsl v4.16b, v5.16b, v0.16b
 	FMOVQ F4, 0(R3)
-	ADD $784, RSP, R1
-	MOVD R4, 0(R1)
-	WORD $0x4d40c820 // ld1r {v0.4s}, [x1]
+	FMOVD R4, F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
 	FMOVQ 0(R26), F4
 	WORD $0x4ea43400 // cmgt v0.4s, v0.4s, v4.4s
 	WORD $0x6e611cc0 // bsl v0.16b, v6.16b, v1.16b
 	FMOVQ F0, 256(R3)
-	ADD $792, RSP, R1
-	MOVD R4, 0(R1)
-	WORD $0x4d40c820 // ld1r {v0.4s}, [x1]
+	FMOVD R4, F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
 	FMOVQ 0(R26), F1
 	WORD $0x4ea13400 // cmgt v0.4s, v0.4s, v1.4s
 	WORD $0x6e621c60 // bsl v0.16b, v3.16b, v2.16b
@@ -16249,7 +16201,7 @@ DATA cosineSumsBF16F16Constants<>+0(SB)/8, $0x0000000100000000
 DATA cosineSumsBF16F16Constants<>+8(SB)/8, $0x0000000300000002
 GLOBL cosineSumsBF16F16Constants<>(SB), RODATA|NOPTR, $16
 
-TEXT ·cosineSumsBF16BF16(SB), $792-44
+TEXT ·cosineSumsBF16BF16(SB), $768-44
 	MOVD $cosineSumsBF16BF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	MOVD n+24(FP), R0
@@ -16938,7 +16890,7 @@ after_vectors:
 	TBZ $0, R4, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R5
-	FMOVS R5, F4
+	FMOVD R5, F4
 	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load1:
@@ -16956,7 +16908,7 @@ after_load2:
 	TBZ $0, R4, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F5
+	FMOVD R2, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1_2:
@@ -16974,23 +16926,20 @@ after_load2_2:
 	WORD $0x4e23cc66 // fmla v6.4s, v3.4s, v3.4s
 	VMOV V2.B16, V3.B16
 	WORD $0x4e24cc83 // fmla v3.4s, v4.4s, v4.4s
-	ADD $776, RSP, R1
-	MOVD R4, 0(R1)
-	WORD $0x4d40c824 // ld1r {v4.4s}, [x1]
+	FMOVD R4, F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
 	FMOVQ 16(R26), F7
 	WORD $0x4ea73484 // cmgt v4.4s, v4.4s, v7.4s
 	WORD $0x6e601ca4 // bsl v4.16b, v5.16b, v0.16b
 	FMOVQ F4, 0(R3)
-	ADD $784, RSP, R1
-	MOVD R4, 0(R1)
-	WORD $0x4d40c820 // ld1r {v0.4s}, [x1]
+	FMOVD R4, F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
 	FMOVQ 16(R26), F4
 	WORD $0x4ea43400 // cmgt v0.4s, v0.4s, v4.4s
 	WORD $0x6e611cc0 // bsl v0.16b, v6.16b, v1.16b
 	FMOVQ F0, 256(R3)
-	ADD $792, RSP, R1
-	MOVD R4, 0(R1)
-	WORD $0x4d40c820 // ld1r {v0.4s}, [x1]
+	FMOVD R4, F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
 	FMOVQ 16(R26), F1
 	WORD $0x4ea13400 // cmgt v0.4s, v0.4s, v1.4s
 	WORD $0x6e621c60 // bsl v0.16b, v3.16b, v2.16b
@@ -17113,7 +17062,7 @@ DATA cosineSumsBF16BF16Constants<>+16(SB)/8, $0x0000000100000000
 DATA cosineSumsBF16BF16Constants<>+24(SB)/8, $0x0000000300000002
 GLOBL cosineSumsBF16BF16Constants<>(SB), RODATA|NOPTR, $32
 
-TEXT ·deviationsKernel(SB), NOSPLIT, $528-40
+TEXT ·deviationsKernel(SB), NOSPLIT, $512-40
 	MOVD $deviationsKernelConstants<>(SB), R26
 	MOVD n+24(FP), R0
 	AND $63, R0, R0
@@ -17568,16 +17517,14 @@ after_load2:
 	WORD $0x4e20d423 // fadd v3.4s, v1.4s, v0.4s
 	VMOV V2.B16, V4.B16
 	WORD $0x4e20cc04 // fmla v4.4s, v0.4s, v0.4s
-	ADD $520, RSP, R1
-	MOVD R3, 0(R1)
-	WORD $0x4d40c820 // ld1r {v0.4s}, [x1]
+	FMOVD R3, F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
 	FMOVQ 0(R26), F5
 	WORD $0x4ea53400 // cmgt v0.4s, v0.4s, v5.4s
 	WORD $0x6e611c60 // bsl v0.16b, v3.16b, v1.16b
 	FMOVQ F0, 0(R2)
-	ADD $528, RSP, R1
-	MOVD R3, 0(R1)
-	WORD $0x4d40c820 // ld1r {v0.4s}, [x1]
+	FMOVD R3, F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
 	FMOVQ 0(R26), F1
 	WORD $0x4ea13400 // cmgt v0.4s, v0.4s, v1.4s
 	WORD $0x6e621c80 // bsl v0.16b, v4.16b, v2.16b

@@ -271,7 +271,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F1
+	FMOVD R4, F1
 	WORD $0x4e403820 // zip1 v0.8h, v1.8h, v0.8h
 
 after_load1:
@@ -287,7 +287,7 @@ after_load2:
 	TBZ $0, R3, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F2
+	FMOVD R2, F2
 	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
 
 after_load1_2:
@@ -464,7 +464,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F4
+	FMOVD R4, F4
 	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load1:
@@ -486,7 +486,7 @@ after_load4:
 	TBZ $0, R3, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F5
+	FMOVD R2, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1_2:
@@ -815,7 +815,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F1
+	FMOVD R4, F1
 	WORD $0x4e403820 // zip1 v0.8h, v1.8h, v0.8h
 
 after_load1:
@@ -831,7 +831,7 @@ after_load2:
 	TBZ $0, R3, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F2
+	FMOVD R2, F2
 	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
 
 after_load1_2:
@@ -1008,7 +1008,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F4
+	FMOVD R4, F4
 	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load1:
@@ -1030,7 +1030,7 @@ after_load4:
 	TBZ $0, R3, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F5
+	FMOVD R2, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1_2:
@@ -1359,7 +1359,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F1
+	FMOVD R4, F1
 	WORD $0x4e403820 // zip1 v0.8h, v1.8h, v0.8h
 
 after_load1:
@@ -1375,7 +1375,7 @@ after_load2:
 	TBZ $0, R3, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F2
+	FMOVD R2, F2
 	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
 
 after_load1_2:
@@ -1552,7 +1552,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F4
+	FMOVD R4, F4
 	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load1:
@@ -1574,7 +1574,7 @@ after_load4:
 	TBZ $0, R3, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F5
+	FMOVD R2, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1_2:
@@ -1903,7 +1903,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F1
+	FMOVD R4, F1
 	WORD $0x4e403820 // zip1 v0.8h, v1.8h, v0.8h
 
 after_load1:
@@ -1919,7 +1919,7 @@ after_load2:
 	TBZ $0, R3, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F2
+	FMOVD R2, F2
 	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
 
 after_load1_2:
@@ -2096,7 +2096,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F4
+	FMOVD R4, F4
 	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load1:
@@ -2118,7 +2118,7 @@ after_load4:
 	TBZ $0, R3, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F5
+	FMOVD R2, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1_2:
@@ -2336,7 +2336,7 @@ TEXT ·mapAddScalarF16(SB), NOSPLIT, $0-32
 	MOVD dst+0(FP), R0
 	MOVD a+8(FP), R1
 	MOVHU s+16(FP), R2
-	FMOVS R2, F0
+	FMOVD R2, F0
 	WORD $0x4e020400 // dup v0.8h, v0.h[0]
 	MOVD n+24(FP), R2
 
@@ -2403,7 +2403,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F2
+	FMOVD R3, F2
 	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
 
 after_load1:
@@ -2440,7 +2440,7 @@ TEXT ·mapAddScalarBF16(SB), NOSPLIT, $0-32
 	MOVD dst+0(FP), R0
 	MOVD a+8(FP), R1
 	MOVHU s+16(FP), R2
-	FMOVS R2, F3
+	FMOVD R2, F3
 	WORD $0x4e020463 // dup v3.8h, v3.h[0]
 	MOVD n+24(FP), R2
 
@@ -2567,7 +2567,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F5
+	FMOVD R3, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1:
@@ -2784,7 +2784,7 @@ TEXT ·mapMulScalarF16(SB), NOSPLIT, $0-32
 	MOVD dst+0(FP), R0
 	MOVD a+8(FP), R1
 	MOVHU s+16(FP), R2
-	FMOVS R2, F0
+	FMOVD R2, F0
 	WORD $0x4e020400 // dup v0.8h, v0.h[0]
 	MOVD n+24(FP), R2
 
@@ -2851,7 +2851,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F2
+	FMOVD R3, F2
 	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
 
 after_load1:
@@ -2888,7 +2888,7 @@ TEXT ·mapMulScalarBF16(SB), NOSPLIT, $0-32
 	MOVD dst+0(FP), R0
 	MOVD a+8(FP), R1
 	MOVHU s+16(FP), R2
-	FMOVS R2, F3
+	FMOVD R2, F3
 	WORD $0x4e020463 // dup v3.8h, v3.h[0]
 	MOVD n+24(FP), R2
 
@@ -3015,7 +3015,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F5
+	FMOVD R3, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1:
@@ -3496,7 +3496,7 @@ after_vectors:
 	TBZ $0, R4, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R5
-	FMOVS R5, F5
+	FMOVD R5, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1:
@@ -3512,7 +3512,7 @@ after_load2:
 	TBZ $0, R4, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F6
+	FMOVD R2, F6
 	WORD $0x4e4538c5 // zip1 v5.8h, v6.8h, v5.8h
 
 after_load1_2:
@@ -3528,7 +3528,7 @@ after_load2_2:
 	TBZ $0, R4, after_load1_3
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F7
+	FMOVD R2, F7
 	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
 
 after_load1_3:
@@ -3822,7 +3822,7 @@ after_vectors:
 	TBZ $0, R4, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R5
-	FMOVS R5, F7
+	FMOVD R5, F7
 	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
 
 after_load1:
@@ -3844,7 +3844,7 @@ after_load4:
 	TBZ $0, R4, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F8
+	FMOVD R2, F8
 	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
 
 after_load1_2:
@@ -3866,7 +3866,7 @@ after_load4_2:
 	TBZ $0, R4, after_load1_3
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F9
+	FMOVD R2, F9
 	WORD $0x4e483928 // zip1 v8.8h, v9.8h, v8.8h
 
 after_load1_3:
@@ -4174,7 +4174,7 @@ TEXT ·mapAddScaledF16(SB), NOSPLIT, $0-40
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVHU s+24(FP), R3
-	FMOVS R3, F4
+	FMOVD R3, F4
 	WORD $0x4e020484 // dup v4.8h, v4.h[0]
 	MOVD n+32(FP), R3
 
@@ -4348,7 +4348,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F6
+	FMOVD R4, F6
 	WORD $0x4e4538c5 // zip1 v5.8h, v6.8h, v5.8h
 
 after_load1:
@@ -4364,7 +4364,7 @@ after_load2:
 	TBZ $0, R3, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F7
+	FMOVD R2, F7
 	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
 
 after_load1_2:
@@ -4433,7 +4433,7 @@ TEXT ·mapAddScaledBF16(SB), NOSPLIT, $0-40
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVHU s+24(FP), R3
-	FMOVS R3, F6
+	FMOVD R3, F6
 	WORD $0x4e0204c6 // dup v6.8h, v6.h[0]
 	MOVD n+32(FP), R3
 
@@ -4651,7 +4651,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F8
+	FMOVD R4, F8
 	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
 
 after_load1:
@@ -4673,7 +4673,7 @@ after_load4:
 	TBZ $0, R3, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F9
+	FMOVD R2, F9
 	WORD $0x4e483928 // zip1 v8.8h, v9.8h, v8.8h
 
 after_load1_2:
@@ -4875,7 +4875,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F3
+	FMOVD R4, F3
 	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
 
 after_load1:
@@ -4891,7 +4891,7 @@ after_load2:
 	TBZ $0, R3, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F4
+	FMOVD R2, F4
 	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load1_2:
@@ -5107,7 +5107,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F6
+	FMOVD R4, F6
 	WORD $0x4e4538c5 // zip1 v5.8h, v6.8h, v5.8h
 
 after_load1:
@@ -5129,7 +5129,7 @@ after_load4:
 	TBZ $0, R3, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F7
+	FMOVD R2, F7
 	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
 
 after_load1_2:
@@ -5296,7 +5296,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F3
+	FMOVD R4, F3
 	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
 
 after_load1:
@@ -5312,7 +5312,7 @@ after_load2:
 	TBZ $0, R3, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F4
+	FMOVD R2, F4
 	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load1_2:
@@ -5528,7 +5528,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F6
+	FMOVD R4, F6
 	WORD $0x4e4538c5 // zip1 v5.8h, v6.8h, v5.8h
 
 after_load1:
@@ -5550,7 +5550,7 @@ after_load4:
 	TBZ $0, R3, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F7
+	FMOVD R2, F7
 	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
 
 after_load1_2:
@@ -5717,7 +5717,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F3
+	FMOVD R4, F3
 	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
 
 after_load1:
@@ -5733,7 +5733,7 @@ after_load2:
 	TBZ $0, R3, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F4
+	FMOVD R2, F4
 	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load1_2:
@@ -5949,7 +5949,7 @@ after_vectors:
 	TBZ $0, R3, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R4
-	FMOVS R4, F6
+	FMOVD R4, F6
 	WORD $0x4e4538c5 // zip1 v5.8h, v6.8h, v5.8h
 
 after_load1:
@@ -5971,7 +5971,7 @@ after_load4:
 	TBZ $0, R3, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F7
+	FMOVD R2, F7
 	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
 
 after_load1_2:
@@ -6249,7 +6249,7 @@ after_vectors:
 	TBZ $0, R4, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R5
-	FMOVS R5, F6
+	FMOVD R5, F6
 	WORD $0x4e4538c5 // zip1 v5.8h, v6.8h, v5.8h
 
 after_load1:
@@ -6265,7 +6265,7 @@ after_load2:
 	TBZ $0, R4, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F7
+	FMOVD R2, F7
 	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
 
 after_load1_2:
@@ -6281,7 +6281,7 @@ after_load2_2:
 	TBZ $0, R4, after_load1_3
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F8
+	FMOVD R2, F8
 	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
 
 after_load1_3:
@@ -6599,7 +6599,7 @@ after_vectors:
 	TBZ $0, R4, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R5
-	FMOVS R5, F8
+	FMOVD R5, F8
 	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
 
 after_load1:
@@ -6621,7 +6621,7 @@ after_load4:
 	TBZ $0, R4, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F9
+	FMOVD R2, F9
 	WORD $0x4e483928 // zip1 v8.8h, v9.8h, v8.8h
 
 after_load1_2:
@@ -6643,7 +6643,7 @@ after_load4_2:
 	TBZ $0, R4, after_load1_3
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F10
+	FMOVD R2, F10
 	WORD $0x4e493949 // zip1 v9.8h, v10.8h, v9.8h
 
 after_load1_3:
@@ -6959,7 +6959,7 @@ after_vectors:
 	TBZ $0, R4, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R5
-	FMOVS R5, F5
+	FMOVD R5, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1:
@@ -6975,7 +6975,7 @@ after_load2:
 	TBZ $0, R4, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F6
+	FMOVD R2, F6
 	WORD $0x4e4538c5 // zip1 v5.8h, v6.8h, v5.8h
 
 after_load1_2:
@@ -6991,7 +6991,7 @@ after_load2_2:
 	TBZ $0, R4, after_load1_3
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F7
+	FMOVD R2, F7
 	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
 
 after_load1_3:
@@ -7299,7 +7299,7 @@ after_vectors:
 	TBZ $0, R4, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R5
-	FMOVS R5, F7
+	FMOVD R5, F7
 	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
 
 after_load1:
@@ -7321,7 +7321,7 @@ after_load4:
 	TBZ $0, R4, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F8
+	FMOVD R2, F8
 	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
 
 after_load1_2:
@@ -7343,7 +7343,7 @@ after_load4_2:
 	TBZ $0, R4, after_load1_3
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F9
+	FMOVD R2, F9
 	WORD $0x4e483928 // zip1 v8.8h, v9.8h, v8.8h
 
 after_load1_3:
@@ -7671,7 +7671,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F2
+	FMOVD R3, F2
 	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
 
 after_load1:
@@ -7771,7 +7771,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F2
+	FMOVD R3, F2
 	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
 
 after_load1:
@@ -8031,7 +8031,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F2
+	FMOVD R3, F2
 	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
 
 after_load1:
@@ -8131,7 +8131,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F2
+	FMOVD R3, F2
 	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
 
 after_load1:
@@ -8387,7 +8387,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F1
+	FMOVD R3, F1
 	WORD $0x4e403820 // zip1 v0.8h, v1.8h, v0.8h
 
 after_load1:
@@ -8545,7 +8545,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F4
+	FMOVD R3, F4
 	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load1:
@@ -8833,7 +8833,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F2
+	FMOVD R3, F2
 	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
 
 after_load1:
@@ -8996,7 +8996,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F5
+	FMOVD R3, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1:
@@ -9272,7 +9272,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F1
+	FMOVD R3, F1
 	WORD $0x4e403820 // zip1 v0.8h, v1.8h, v0.8h
 
 after_load1:
@@ -9430,7 +9430,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F4
+	FMOVD R3, F4
 	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load1:
@@ -9704,7 +9704,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F1
+	FMOVD R3, F1
 	WORD $0x4e403820 // zip1 v0.8h, v1.8h, v0.8h
 
 after_load1:
@@ -9862,7 +9862,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F4
+	FMOVD R3, F4
 	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load1:
@@ -10136,7 +10136,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F1
+	FMOVD R3, F1
 	WORD $0x4e403820 // zip1 v0.8h, v1.8h, v0.8h
 
 after_load1:
@@ -10294,7 +10294,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F4
+	FMOVD R3, F4
 	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load1:
@@ -10568,7 +10568,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F1
+	FMOVD R3, F1
 	WORD $0x4e403820 // zip1 v0.8h, v1.8h, v0.8h
 
 after_load1:
@@ -10726,7 +10726,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F4
+	FMOVD R3, F4
 	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load1:

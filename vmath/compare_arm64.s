@@ -12,7 +12,7 @@ TEXT ·compareF32(SB), NOSPLIT, $0-48
 	MOVD b+16(FP), R2
 	MOVD p+24(FP), R3
 	MOVBU negate+32(FP), R4
-	FMOVS R4, F1
+	FMOVD R4, F1
 	WORD $0x4e010421 // dup v1.16b, v1.b[0]
 	MOVD n+40(FP), R4
 
@@ -218,7 +218,7 @@ TEXT ·compareF64(SB), NOSPLIT, $0-48
 	MOVD b+16(FP), R2
 	MOVD p+24(FP), R3
 	MOVBU negate+32(FP), R4
-	FMOVS R4, F1
+	FMOVD R4, F1
 	WORD $0x4e010421 // dup v1.16b, v1.b[0]
 	MOVD n+40(FP), R4
 
@@ -409,7 +409,7 @@ TEXT ·compareF16(SB), NOSPLIT, $0-48
 	MOVD b+16(FP), R2
 	MOVD p+24(FP), R3
 	MOVBU negate+32(FP), R4
-	FMOVS R4, F1
+	FMOVD R4, F1
 	WORD $0x4e010421 // dup v1.16b, v1.b[0]
 	MOVD n+40(FP), R4
 
@@ -546,7 +546,7 @@ after_vectors:
 	TBZ $0, R4, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R5
-	FMOVS R5, F3
+	FMOVD R5, F3
 	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
 
 after_load1:
@@ -562,7 +562,7 @@ after_load2:
 	TBZ $0, R4, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F4
+	FMOVD R2, F4
 	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load1_2:
@@ -629,7 +629,7 @@ TEXT ·compareBF16(SB), NOSPLIT, $0-48
 	MOVD b+16(FP), R2
 	MOVD p+24(FP), R3
 	MOVBU negate+32(FP), R4
-	FMOVS R4, F1
+	FMOVD R4, F1
 	WORD $0x4e010421 // dup v1.16b, v1.b[0]
 	MOVD n+40(FP), R4
 
@@ -776,7 +776,7 @@ after_vectors:
 	TBZ $0, R4, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R5
-	FMOVS R5, F3
+	FMOVD R5, F3
 	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
 
 after_load1:
@@ -792,7 +792,7 @@ after_load2:
 	TBZ $0, R4, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R2
-	FMOVS R2, F4
+	FMOVD R2, F4
 	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load1_2:

@@ -647,7 +647,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F15
+	FMOVD R3, F15
 	WORD $0x4e4e39ee // zip1 v14.8h, v15.8h, v14.8h
 
 after_load1:
@@ -1294,7 +1294,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F8
+	FMOVD R3, F8
 	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
 
 after_load1:
@@ -2406,7 +2406,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F12
+	FMOVD R3, F12
 	WORD $0x4e4b398b // zip1 v11.8h, v12.8h, v11.8h
 
 after_load1:
@@ -2999,7 +2999,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F8
+	FMOVD R3, F8
 	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
 
 after_load1:
@@ -4117,7 +4117,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F14
+	FMOVD R3, F14
 	WORD $0x4e4d39cd // zip1 v13.8h, v14.8h, v13.8h
 
 after_load1:
@@ -4836,7 +4836,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F4
+	FMOVD R3, F4
 	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
 after_load1:
@@ -6353,7 +6353,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F12
+	FMOVD R3, F12
 	WORD $0x4e4b398b // zip1 v11.8h, v12.8h, v11.8h
 
 after_load1:
@@ -7097,7 +7097,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F16
+	FMOVD R3, F16
 	WORD $0x4e4f3a0f // zip1 v15.8h, v16.8h, v15.8h
 
 after_load1:
@@ -8539,7 +8539,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F16
+	FMOVD R3, F16
 	WORD $0x4e4f3a0f // zip1 v15.8h, v16.8h, v15.8h
 
 after_load1:
@@ -9251,7 +9251,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F16
+	FMOVD R3, F16
 	WORD $0x4e4f3a0f // zip1 v15.8h, v16.8h, v15.8h
 
 after_load1:
@@ -10796,7 +10796,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F12
+	FMOVD R3, F12
 	WORD $0x4e4b398b // zip1 v11.8h, v12.8h, v11.8h
 
 after_load1:
@@ -11580,7 +11580,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F16
+	FMOVD R3, F16
 	WORD $0x4e4f3a0f // zip1 v15.8h, v16.8h, v15.8h
 
 after_load1:
@@ -12902,7 +12902,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F9
+	FMOVD R3, F9
 	WORD $0x4e483928 // zip1 v8.8h, v9.8h, v8.8h
 
 after_load1:
@@ -13424,7 +13424,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F9
+	FMOVD R3, F9
 	WORD $0x4e483928 // zip1 v8.8h, v9.8h, v8.8h
 
 after_load1:
@@ -15661,7 +15661,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F16
+	FMOVD R3, F16
 	WORD $0x4e4f3a0f // zip1 v15.8h, v16.8h, v15.8h
 
 after_load1:
@@ -17835,7 +17835,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F8
+	FMOVD R3, F8
 	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
 
 after_load1:
@@ -23460,7 +23460,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F16
+	FMOVD R3, F16
 	WORD $0x4e4f3a0f // zip1 v15.8h, v16.8h, v15.8h
 
 after_load1:
@@ -25739,7 +25739,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F8
+	FMOVD R3, F8
 	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
 
 after_load1:
@@ -30138,7 +30138,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F8
+	FMOVD R3, F8
 	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
 
 after_load1:
@@ -30746,7 +30746,7 @@ after_vectors:
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVS R3, F8
+	FMOVD R3, F8
 	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
 
 after_load1:

@@ -82,6 +82,7 @@ type ScalarMachine interface {
 type VectorMachine interface {
 	Has(Op, Type) bool
 	Apply(op Op, t Type, operands ...Reg) Reg
+	FromScalar(x Reg) Reg // into the low bytes
 	Shift(op Op, t Type, x Reg, count int) Reg
 
 	// Compare gives a mask. Integer lanes are compared as signed.

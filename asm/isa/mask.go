@@ -69,7 +69,6 @@ func (b *Builder) FirstLanes(t Type, count Int) Mask {
 		pattern = append(pattern, b.Bits(t, uint64(lane)).pattern[:t.Size]...)
 	}
 	t = Integer(Signed, t.Size)
-	slot := b.Local(t, 8/t.Size)()
-	b.machine.StoreInt(slot.at(0), count.reg)
-	return slot.Broadcast(0).Repeat(1).Gt(Vec{b: b, Type: t, pattern: string(pattern)})
+	limit := Vec{b: b, Type: t, parts: []Reg{b.machine.FromScalar(count.reg)}}
+	return limit.SplatFirst().Repeat(1).Gt(Vec{b: b, Type: t, pattern: string(pattern)})
 }

@@ -133,17 +133,17 @@ func mapInFloat32(formula any) shape.Map {
 func narrowToFP8(x isa.Vec, to isa.Type) isa.Vec {
 	dropped := isa.F32.Fraction - to.Fraction
 	lowestExponent := isa.F32.Bias() + 1 - to.Bias()
-	// One place above the largest value lies E5M2's Inf, and E4M3's NaN.
-	overflow := to.Largest() + math.Ldexp(1, math.Ilogb(to.Largest())-to.Fraction)
-
-	magnitude := x.Signed().Abs().Min(x.Const(overflow).Signed())
+	// One place above the largest value lies E4M3's NaN, and E5M2's Inf. Two more up is its NaN.
+	place := math.Ldexp(1, math.Ilogb(to.Largest())-to.Fraction)
+	magnitude, nan := x.Abs(), to.Largest()+place
+	if to == isa.E5M2 {
+		magnitude, nan = x.Const(nan).Quick(isa.Low, magnitude), 1.5*nan
+	}
+	magnitude = magnitude.Signed().Min(x.Const(nan).Signed()) // As integers, NaNs are the largest.
 	exponent := magnitude.And(x.Bits(isa.F32.InfBits())).Max(lowestExponent << isa.F32.Fraction)
 	rebias := -lowestExponent << to.Fraction & 0xff // even, so it leaves ties alone
 	places := magnitude.As(isa.F32).Add(exponent.Add(dropped<<isa.F32.Fraction | rebias).As(isa.F32))
 	code := places.Unsigned().Add(exponent.ShiftRight(dropped))
-	if to == isa.E5M2 {
-		code = code.Or(x.IsNaN().Lanes())
-	}
 	return code.And(0x7f).Or(x.Unsigned().ShiftRight(24).And(0x80)).Narrow(to)
 }
 

@@ -17,7 +17,7 @@ var (
 
 func (m *machine) Load(a isa.Mem, size int) isa.Reg {
 	if size < 4 {
-		return m.vector(0, "FMOVS R{1}, F{0}", m.load(isa.General, generalLoads[size], a))
+		return m.FromScalar(m.load(isa.General, generalLoads[size], a))
 	}
 	return m.load(isa.Vector, vectorMoves[size], a)
 }

@@ -107,6 +107,8 @@ func (m *machine) Apply(op isa.Op, t isa.Type, r ...isa.Reg) isa.Reg {
 	return m.emit(f, t, r...)
 }
 
+func (m *machine) FromScalar(x isa.Reg) isa.Reg { return m.vector(0, "FMOVD R{1}, F{0}", x) }
+
 func (m *machine) Shift(op isa.Op, t isa.Type, x isa.Reg, count int) isa.Reg {
 	f := integerForms[t.Kind][op]
 	field := t.Bits() + count

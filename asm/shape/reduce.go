@@ -9,9 +9,9 @@ import (
 // Reducers lists the reducers for an element type, the fastest first.
 type Reducers func(*isa.Builder, isa.Type) []Reducer
 
-// inTurn runs attempt with each reducer until one gives no result in doubt.
-func inTurn(b *isa.Builder, reducers []Reducer, attempt func(Reducer) isa.Vec) {
-	settled := b.Label("settled")
+// inTurn runs attempt with each reducer until one gives no result in
+// doubt. If that isn't the last, it leaves through settle.
+func inTurn(b *isa.Builder, reducers []Reducer, settle func(), attempt func(Reducer) isa.Vec) {
 	for i, r := range reducers {
 		b.Comment("%s.", r.Name)
 		result := attempt(r)
@@ -20,10 +20,9 @@ func inTurn(b *isa.Builder, reducers []Reducer, attempt func(Reducer) isa.Vec) {
 		}
 		again := b.Label("in_doubt")
 		b.JumpIfAny(r.Doubt(result), again)
-		b.Jump(settled)
+		settle()
 		b.Mark(again)
 	}
-	b.Mark(settled)
 }
 
 // Reduce returns func(x []T) T. Twin also answers for an empty x, and joins the results of pieces.
@@ -39,7 +38,7 @@ func Reduce(name, twin string, reducers Reducers) Function {
 		}
 		`, name, twin),
 		Body: func(b *isa.Builder) {
-			inTurn(b, reducers(b, b.TypeOf("x")), func(r Reducer) isa.Vec {
+			inTurn(b, reducers(b, b.TypeOf("x")), b.Return, func(r Reducer) isa.Vec {
 				result := r.finish(r.overLong(b, b.Arg("x"), b.Arg("n")).Fold(r.fold))
 				b.SetResult("result", result)
 				if r.Doubt == nil {
@@ -69,7 +68,8 @@ func Rows(name, twin string, reducers Reducers) Function {
 				rows := b.Int(one.Lanes)
 				b.If("last", n.Lt(rows), func() { rows.Set(n) })
 				results := b.Bits(t, 0).Repeat(1)
-				inTurn(b, list, func(r Reducer) isa.Vec {
+				settled := b.Label("settled")
+				inTurn(b, list, func() { b.Jump(settled) }, func(r Reducer) isa.Vec {
 					row, slot, left := data.Copy(), reduced(), rows.Copy()
 					var lanes isa.Type
 					eachRow := func(name string, reduce func() isa.Vec) {
@@ -105,6 +105,7 @@ func Rows(name, twin string, reducers Reducers) Function {
 					results.Set(r.finish(b.FoldEach(t, load, r.fold)))
 					return results
 				})
+				b.Mark(settled)
 				b.IfElse("whole", rows.Eq(one.Lanes),
 					func() { dst.Store(0, one, results) },
 					func() { dst.Store(0, isa.Span{Parts: 1, Lanes: one.Lanes, Count: &rows}, results) })

@@ -126,6 +126,8 @@ func (m *base) Apply(op isa.Op, t isa.Type, r ...isa.Reg) isa.Reg {
 	return m.folding(m.vector(m.width, build, m.full(r[1]), a), 0, 1)
 }
 
+func (m *base) FromScalar(x isa.Reg) isa.Reg { return m.vector(16, avo.VMOVQ, x) }
+
 func (m *base) Shift(op isa.Op, t isa.Type, x isa.Reg, count int) isa.Reg {
 	return m.vector(m.width, m.lookUp(op, t), operand.U8(count), m.full(x))
 }
