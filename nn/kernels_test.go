@@ -92,7 +92,7 @@ func TestSameBitsEverywhere(t *testing.T) {
 				sum.Add(dst...)
 			}
 		}
-		if sum != 0xb00c281f63905a6 {
+		if sum != 0x974bf0609b4c21fd {
 			t.Errorf("the checksum is %#x", sum)
 		}
 	})

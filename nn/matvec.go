@@ -70,37 +70,37 @@ func scoreRows[W, X Weight](function string, by measure, p *Pool, dst []float32,
 	check.Slice("dst", dst).Apart(function, region(function, "m", &m), check.Slice("x", x))
 	check.Length(function, "dst", len(dst), "m.Rows", m.Rows)
 	check.Length(function, "x", len(x), "m.Cols", m.Cols)
-	const line = 16 // Tasks don't share a cache line of dst.
+	const line = cacheLine / 4 // Tasks don't share one in dst.
 	rows := roundUp(max(ceilDiv(m.Rows, split(workers, 2, float64(m.Rows)*float64(m.Cols))), 1), line)
 	execute(p, &scoring[W, X]{by, dst, m, x, rows}, ceilDiv(m.Rows, rows), 0)
 }
 
-// run takes its rows from four places in turn, since one core draws more from memory through four streams than through one.
+// run takes its rows from several places in turn, since one core draws more from memory that way.
 func (s *scoring[W, X]) run(task int, _ []float32) {
 	first := task * s.rowsPerTask
 	end := min(first+s.rowsPerTask, len(s.dst))
-	quarter := (end - first) / 4
+	distance := (end - first) / tier.Streams
 	const long = 1024 // A row from this length on is too long for a turn.
-	inTurns := s.by == byDot && tier.Vectorized() && long <= s.m.Cols && s.m.Cols <= tier.Piece
-	for i := first; i < first+quarter; i++ {
-		if inTurns {
-			s.dotFour(i, quarter)
+	sideBySide := s.by == byDot && tier.Vectorized() && long <= s.m.Cols && s.m.Cols <= tier.Piece
+	for i := first; i < first+distance; i++ {
+		if sideBySide {
+			s.dotRows(i, distance)
 			continue
 		}
-		for r := i; r < i+4*quarter; r += quarter {
+		for r := i; r < i+tier.Streams*distance; r += distance {
 			s.dst[r] = score(s.by, row(&s.m, r), s.x)
 		}
 	}
-	for i := first + 4*quarter; i < end; i++ {
+	for i := first + tier.Streams*distance; i < end; i++ {
 		s.dst[i] = score(s.by, row(&s.m, i), s.x)
 	}
 }
 
-func (s *scoring[W, X]) dotFour(first, distance int) {
-	var sums [4 * tier.Sums]float32
-	whole := s.m.Cols &^ (tier.Sums - 1)
-	dotFour(s.x[:whole], s.m.Data[first*s.m.Stride:], sums[:], distance*s.m.Stride)
-	for j := range 4 {
+func (s *scoring[W, X]) dotRows(first, distance int) {
+	var buffer [tier.Streams*tier.Sums + cacheLine/4]float32
+	sums, whole := fromCacheLine(buffer[:]), s.m.Cols&^(tier.Sums-1)
+	dotRows(s.x[:whole], s.m.Data[first*s.m.Stride:], sums, distance*s.m.Stride)
+	for j := range tier.Streams {
 		r := first + j*distance
 		s.dst[r] = dot(row(&s.m, r)[whole:], s.x[whole:], sums[j*tier.Sums:])
 	}

@@ -26,19 +26,26 @@ func RMSNorm(dst, x, gain []float32, eps float32) {
 // bias means none. A NaN or Inf in x makes all of dst NaN.
 func LayerNorm(dst, x, gain, bias []float32, eps float32) {
 	checkNorm("nn.LayerNorm", dst, x, gain, bias)
-	n := float64(len(x))
-	center := sum(x, nil) / float32(n)
-	// The deviations' own mean is what rounding took from center.
-	total, squares := deviations(x, center, nil)
-	residue := float64(total) / n
-	residueSquared := float64(residue * residue)
-	variance := float64(squares)/n - residueSquared + float64(eps)
-	if !reliable(variance) || residueSquared > variance {
+	perElement := 1 / float64(len(x))
+	// Mean square less squared mean is safe only around a center that is near the
+	// mean. Zero usually is. If not, the first pass has found a better one.
+	var center float32
+	var residue, residueSquared, variance float64
+	for range 2 {
+		center += float32(residue)
+		total, squares := deviations(x, center, nil)
+		residue = float64(total) * perElement
+		residueSquared = float64(residue * residue)
+		if variance = float64(float64(squares)*perElement) - residueSquared + float64(eps); 4*residueSquared <= variance {
+			break
+		}
+	}
+	if !reliable(variance) || !(residueSquared <= variance) {
 		var sum float64
 		for _, v := range x {
 			sum += float64(v)
 		}
-		wideNorm(dst, x, gain, bias, sum/n, eps)
+		wideNorm(dst, x, gain, bias, sum/float64(len(x)), eps)
 		return
 	}
 	scale := float32(1 / math.Sqrt(variance))

@@ -23,7 +23,8 @@ func (w *Packed) Dims() (out, in int) { return w.out, w.in }
 // four neighbouring panels then reads four long streams, which is how one core
 // draws the most from memory.
 func packedStrides(out, in int) (panelStride, groupStride int) {
-	return ceilDiv(out, groupCols) * in * tier.Panel, in * tier.Panel
+	const stagger = 18 * tier.Panel // keeps the streams out of each other's cache sets
+	return ceilDiv(out, groupCols)*in*tier.Panel + stagger, in * tier.Panel
 }
 
 // Row sets dst to the weights of output i. That lets a model whose embeddings

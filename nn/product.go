@@ -27,7 +27,7 @@ type product[W Weight] struct {
 }
 
 const (
-	blockElements = 48 << 10 // 192 KiB of float32: under half of a small second cache
+	blockElements = 64 << 10 // 256 KiB of float32: half of a small second cache
 	groupCols     = tier.Group * tier.Panel
 	deepestBlock  = 768
 	tallestTask   = 171 * tier.TileRows

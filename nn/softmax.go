@@ -39,13 +39,24 @@ func RowSoftmax(dst, x Matrix[float32]) {
 	if x.Cols == 0 {
 		return
 	}
-	var maxima [32]float32
+	var maxima, factors [32]float32
 	group := min(max(softmaxRun/x.Cols, 1), len(maxima))
 	for first := 0; first < x.Rows; first += group {
 		rows := min(group, x.Rows-first)
 		hilo.RowFMax(maxima[:rows], x.Slice(first, first+rows, 0, x.Cols))
+		if rows == 1 {
+			softmax(row(&dst, first), row(&x, first), maxima[0], 1)
+			continue
+		}
+		// The steps of softmax on one run, each for all rows, so that none waits for the step before.
 		for i, largest := range maxima[:rows] {
-			softmax(row(&dst, first+i), row(&x, first+i), largest, 1)
+			expShifted(row(&dst, first+i), row(&x, first+i), centerOn(largest))
+		}
+		for i := range rows {
+			factors[i] = reciprocal(float64(sum(row(&dst, first+i), nil)))
+		}
+		for i, factor := range factors[:rows] {
+			scaleBy(row(&dst, first+i), row(&dst, first+i), factor)
 		}
 	}
 }
@@ -70,9 +81,15 @@ func softmax(dst, x []float32, largest, scale float32) {
 		}
 		total += float64(sum(dst[i:j], nil))
 	}
-	if total != 0 {
-		scaleBy(dst, dst, float32(1/total))
+	scaleBy(dst, dst, reciprocal(total))
+}
+
+// reciprocal leaves a row of zeros as it is.
+func reciprocal(total float64) float32 {
+	if total == 0 {
+		return 0
 	}
+	return float32(1 / total)
 }
 
 // LogSoftmax sets dst to the logarithm of [Softmax], without its underflow.

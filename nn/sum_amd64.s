@@ -18884,1488 +18884,2538 @@ after_tail:
 	VZEROUPPER
 	RET
 
-// func dotFourF32F32(x uintptr, m uintptr, sums uintptr, distance int, n int)
-TEXT ·dotFourF32F32(SB), NOSPLIT, $0-40
+// func dotRowsF32F32(x uintptr, m uintptr, sums uintptr, distance int, n int)
+TEXT ·dotRowsF32F32(SB), NOSPLIT, $0-40
 	MOVQ ·activeTier+0(SB), AX
 	CMPB (AX), $0x02
 	JEQ  wide
-	JMP  ·dotFourF32F32AVX2+0(SB)
+	JMP  ·dotRowsF32F32AVX2+0(SB)
 
 wide:
-	JMP ·dotFourF32F32AVX512+0(SB)
+	JMP ·dotRowsF32F32AVX512+0(SB)
 
-// func dotFourF32F32AVX2(x uintptr, m uintptr, sums uintptr, distance int, n int)
+// func dotRowsF32F32AVX2(x uintptr, m uintptr, sums uintptr, distance int, n int)
 // Requires: AVX, FMA3
-TEXT ·dotFourF32F32AVX2(SB), NOSPLIT, $0-40
+TEXT ·dotRowsF32F32AVX2(SB), NOSPLIT, $0-40
 	MOVQ x+0(FP), AX
 	MOVQ m+8(FP), CX
-	MOVQ n+32(FP), DX
-	CMPQ DX, $+0
+	MOVQ sums+16(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+0
 	JLE  after_turns
 
 turns:
-	MOVQ sums+16(FP), BX
-	MOVQ CX, SI
-	MOVQ $+4, DI
-	MOVQ $+256, R8
-	CMPQ DX, R8
+	MOVQ $+128, SI
+	CMPQ BX, SI
 	JGE  after_last
-	MOVQ DX, R8
+	MOVQ BX, SI
 
 after_last:
-rows:
-	VMOVUPS (BX), Y0
-	VMOVUPS 32(BX), Y1
-	VMOVUPS 64(BX), Y2
-	VMOVUPS 96(BX), Y3
-	VMOVUPS 128(BX), Y4
-	VMOVUPS 160(BX), Y5
-	VMOVUPS 192(BX), Y6
-	VMOVUPS 224(BX), Y7
+	MOVQ    CX, DI
+	MOVQ    AX, R8
 	MOVQ    SI, R9
-	MOVQ    AX, R10
-	MOVQ    R8, R11
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	VMOVUPS 256(DX), Y4
+	VMOVUPS 288(DX), Y5
+	VMOVUPS 320(DX), Y6
+	VMOVUPS 352(DX), Y7
+	MOVQ    distance+24(FP), R10
+	SHLQ    $0x02, R10
+	MOVQ    DI, R11
+	ADDQ    R10, R11
+	VMOVUPS 512(DX), Y8
+	VMOVUPS 544(DX), Y9
+	VMOVUPS 576(DX), Y10
+	VMOVUPS 608(DX), Y11
+	MOVQ    distance+24(FP), R10
+	SHLQ    $0x02, R10
+	MOVQ    R11, R12
+	ADDQ    R10, R12
 
 blocks:
-	VMOVUPS     (R10), Y8
-	VFMADD231PS (R9), Y8, Y0
-	VMOVUPS     32(R10), Y8
-	VFMADD231PS 32(R9), Y8, Y1
-	VMOVUPS     64(R10), Y8
-	VFMADD231PS 64(R9), Y8, Y2
-	VMOVUPS     96(R10), Y8
-	VFMADD231PS 96(R9), Y8, Y3
-	VMOVUPS     128(R10), Y8
-	VFMADD231PS 128(R9), Y8, Y4
-	VMOVUPS     160(R10), Y8
-	VFMADD231PS 160(R9), Y8, Y5
-	VMOVUPS     192(R10), Y8
-	VFMADD231PS 192(R9), Y8, Y6
-	VMOVUPS     224(R10), Y8
-	VFMADD231PS 224(R9), Y8, Y7
-	ADDQ        $+256, R9
-	ADDQ        $+256, R10
-	ADDQ        $-64, R11
-	CMPQ        R11, $+0
+	VMOVUPS     (R8), Y12
+	VFMADD231PS (DI), Y12, Y0
+	VFMADD231PS (R11), Y12, Y4
+	VFMADD231PS (R12), Y12, Y8
+	VMOVUPS     32(R8), Y12
+	VFMADD231PS 32(DI), Y12, Y1
+	VFMADD231PS 32(R11), Y12, Y5
+	VFMADD231PS 32(R12), Y12, Y9
+	VMOVUPS     64(R8), Y12
+	VFMADD231PS 64(DI), Y12, Y2
+	VFMADD231PS 64(R11), Y12, Y6
+	VFMADD231PS 64(R12), Y12, Y10
+	VMOVUPS     96(R8), Y12
+	VFMADD231PS 96(DI), Y12, Y3
+	VFMADD231PS 96(R11), Y12, Y7
+	VFMADD231PS 96(R12), Y12, Y11
+	ADDQ        $+256, DI
+	ADDQ        $+256, R11
+	ADDQ        $+256, R12
+	ADDQ        $+256, R8
+	ADDQ        $-64, R9
+	CMPQ        R9, $+0
 	JNE         blocks
-	VMOVUPS     Y0, (BX)
-	VMOVUPS     Y1, 32(BX)
-	VMOVUPS     Y2, 64(BX)
-	VMOVUPS     Y3, 96(BX)
-	VMOVUPS     Y4, 128(BX)
-	VMOVUPS     Y5, 160(BX)
-	VMOVUPS     Y6, 192(BX)
-	VMOVUPS     Y7, 224(BX)
-	ADDQ        $+256, BX
+	VMOVUPS     Y0, (DX)
+	VMOVUPS     Y1, 32(DX)
+	VMOVUPS     Y2, 64(DX)
+	VMOVUPS     Y3, 96(DX)
+	VMOVUPS     Y4, 256(DX)
+	VMOVUPS     Y5, 288(DX)
+	VMOVUPS     Y6, 320(DX)
+	VMOVUPS     Y7, 352(DX)
+	VMOVUPS     Y8, 512(DX)
+	VMOVUPS     Y9, 544(DX)
+	VMOVUPS     Y10, 576(DX)
+	VMOVUPS     Y11, 608(DX)
+	MOVQ        CX, DI
+	MOVQ        AX, R8
+	VMOVUPS     128(DX), Y0
+	VMOVUPS     160(DX), Y1
+	VMOVUPS     192(DX), Y2
+	VMOVUPS     224(DX), Y3
+	VMOVUPS     384(DX), Y4
+	VMOVUPS     416(DX), Y5
+	VMOVUPS     448(DX), Y6
+	VMOVUPS     480(DX), Y7
 	MOVQ        distance+24(FP), R9
 	SHLQ        $0x02, R9
-	ADDQ        R9, SI
-	ADDQ        $-1, DI
-	CMPQ        DI, $+0
-	JNE         rows
-	ADDQ        $+1024, AX
-	ADDQ        $+1024, CX
-	ADDQ        $-256, DX
-	CMPQ        DX, $+0
+	MOVQ        DI, R10
+	ADDQ        R9, R10
+	VMOVUPS     640(DX), Y8
+	VMOVUPS     672(DX), Y9
+	VMOVUPS     704(DX), Y10
+	VMOVUPS     736(DX), Y11
+	MOVQ        distance+24(FP), R9
+	SHLQ        $0x02, R9
+	MOVQ        R10, R11
+	ADDQ        R9, R11
+
+blocks_2:
+	VMOVUPS     128(R8), Y12
+	VFMADD231PS 128(DI), Y12, Y0
+	VFMADD231PS 128(R10), Y12, Y4
+	VFMADD231PS 128(R11), Y12, Y8
+	VMOVUPS     160(R8), Y12
+	VFMADD231PS 160(DI), Y12, Y1
+	VFMADD231PS 160(R10), Y12, Y5
+	VFMADD231PS 160(R11), Y12, Y9
+	VMOVUPS     192(R8), Y12
+	VFMADD231PS 192(DI), Y12, Y2
+	VFMADD231PS 192(R10), Y12, Y6
+	VFMADD231PS 192(R11), Y12, Y10
+	VMOVUPS     224(R8), Y12
+	VFMADD231PS 224(DI), Y12, Y3
+	VFMADD231PS 224(R10), Y12, Y7
+	VFMADD231PS 224(R11), Y12, Y11
+	ADDQ        $+256, DI
+	ADDQ        $+256, R10
+	ADDQ        $+256, R11
+	ADDQ        $+256, R8
+	ADDQ        $-64, SI
+	CMPQ        SI, $+0
+	JNE         blocks_2
+	VMOVUPS     Y0, 128(DX)
+	VMOVUPS     Y1, 160(DX)
+	VMOVUPS     Y2, 192(DX)
+	VMOVUPS     Y3, 224(DX)
+	VMOVUPS     Y4, 384(DX)
+	VMOVUPS     Y5, 416(DX)
+	VMOVUPS     Y6, 448(DX)
+	VMOVUPS     Y7, 480(DX)
+	VMOVUPS     Y8, 640(DX)
+	VMOVUPS     Y9, 672(DX)
+	VMOVUPS     Y10, 704(DX)
+	VMOVUPS     Y11, 736(DX)
+	ADDQ        $+512, AX
+	ADDQ        $+512, CX
+	ADDQ        $-128, BX
+	CMPQ        BX, $+0
 	JGT         turns
 
 after_turns:
 	VZEROUPPER
 	RET
 
-// func dotFourF32F32AVX512(x uintptr, m uintptr, sums uintptr, distance int, n int)
+// func dotRowsF32F32AVX512(x uintptr, m uintptr, sums uintptr, distance int, n int)
 // Requires: AVX, AVX512F
-TEXT ·dotFourF32F32AVX512(SB), NOSPLIT, $0-40
+TEXT ·dotRowsF32F32AVX512(SB), NOSPLIT, $0-40
 	MOVQ x+0(FP), AX
 	MOVQ m+8(FP), CX
-	MOVQ n+32(FP), DX
-	CMPQ DX, $+0
+	MOVQ sums+16(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+0
 	JLE  after_turns
 
 turns:
-	MOVQ sums+16(FP), BX
-	MOVQ CX, SI
-	MOVQ $+4, DI
-	MOVQ $+256, R8
-	CMPQ DX, R8
+	MOVQ $+128, SI
+	CMPQ BX, SI
 	JGE  after_last
-	MOVQ DX, R8
+	MOVQ BX, SI
 
 after_last:
-rows:
-	VMOVUPS (BX), Z0
-	VMOVUPS 64(BX), Z1
-	VMOVUPS 128(BX), Z2
-	VMOVUPS 192(BX), Z3
-	MOVQ    SI, R9
-	MOVQ    AX, R10
-	MOVQ    R8, R11
+	MOVQ    CX, DI
+	MOVQ    AX, R8
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	VMOVUPS 256(DX), Z4
+	VMOVUPS 320(DX), Z5
+	VMOVUPS 384(DX), Z6
+	VMOVUPS 448(DX), Z7
+	MOVQ    distance+24(FP), R9
+	SHLQ    $0x02, R9
+	MOVQ    DI, R10
+	ADDQ    R9, R10
+	VMOVUPS 512(DX), Z8
+	VMOVUPS 576(DX), Z9
+	VMOVUPS 640(DX), Z10
+	VMOVUPS 704(DX), Z11
+	MOVQ    distance+24(FP), R9
+	SHLQ    $0x02, R9
+	MOVQ    R10, R11
+	ADDQ    R9, R11
 
 blocks:
-	VMOVUPS     (R10), Z4
-	VFMADD231PS (R9), Z4, Z0
-	VMOVUPS     64(R10), Z4
-	VFMADD231PS 64(R9), Z4, Z1
-	VMOVUPS     128(R10), Z4
-	VFMADD231PS 128(R9), Z4, Z2
-	VMOVUPS     192(R10), Z4
-	VFMADD231PS 192(R9), Z4, Z3
-	ADDQ        $+256, R9
+	VMOVUPS     (R8), Z12
+	VFMADD231PS (DI), Z12, Z0
+	VFMADD231PS (R10), Z12, Z4
+	VFMADD231PS (R11), Z12, Z8
+	VMOVUPS     64(R8), Z12
+	VFMADD231PS 64(DI), Z12, Z1
+	VFMADD231PS 64(R10), Z12, Z5
+	VFMADD231PS 64(R11), Z12, Z9
+	VMOVUPS     128(R8), Z12
+	VFMADD231PS 128(DI), Z12, Z2
+	VFMADD231PS 128(R10), Z12, Z6
+	VFMADD231PS 128(R11), Z12, Z10
+	VMOVUPS     192(R8), Z12
+	VFMADD231PS 192(DI), Z12, Z3
+	VFMADD231PS 192(R10), Z12, Z7
+	VFMADD231PS 192(R11), Z12, Z11
+	ADDQ        $+256, DI
 	ADDQ        $+256, R10
-	ADDQ        $-64, R11
-	CMPQ        R11, $+0
+	ADDQ        $+256, R11
+	ADDQ        $+256, R8
+	ADDQ        $-64, SI
+	CMPQ        SI, $+0
 	JNE         blocks
-	VMOVUPS     Z0, (BX)
-	VMOVUPS     Z1, 64(BX)
-	VMOVUPS     Z2, 128(BX)
-	VMOVUPS     Z3, 192(BX)
-	ADDQ        $+256, BX
-	MOVQ        distance+24(FP), R9
-	SHLQ        $0x02, R9
-	ADDQ        R9, SI
-	ADDQ        $-1, DI
-	CMPQ        DI, $+0
-	JNE         rows
-	ADDQ        $+1024, AX
-	ADDQ        $+1024, CX
-	ADDQ        $-256, DX
-	CMPQ        DX, $+0
+	VMOVUPS     Z0, (DX)
+	VMOVUPS     Z1, 64(DX)
+	VMOVUPS     Z2, 128(DX)
+	VMOVUPS     Z3, 192(DX)
+	VMOVUPS     Z4, 256(DX)
+	VMOVUPS     Z5, 320(DX)
+	VMOVUPS     Z6, 384(DX)
+	VMOVUPS     Z7, 448(DX)
+	VMOVUPS     Z8, 512(DX)
+	VMOVUPS     Z9, 576(DX)
+	VMOVUPS     Z10, 640(DX)
+	VMOVUPS     Z11, 704(DX)
+	ADDQ        $+512, AX
+	ADDQ        $+512, CX
+	ADDQ        $-128, BX
+	CMPQ        BX, $+0
 	JGT         turns
 
 after_turns:
 	VZEROUPPER
 	RET
 
-// func dotFourF32F16(x uintptr, m uintptr, sums uintptr, distance int, n int)
-TEXT ·dotFourF32F16(SB), NOSPLIT, $0-40
+// func dotRowsF32F16(x uintptr, m uintptr, sums uintptr, distance int, n int)
+TEXT ·dotRowsF32F16(SB), NOSPLIT, $0-40
 	MOVQ ·activeTier+0(SB), AX
 	CMPB (AX), $0x02
 	JEQ  wide
-	JMP  ·dotFourF32F16AVX2+0(SB)
+	JMP  ·dotRowsF32F16AVX2+0(SB)
 
 wide:
-	JMP ·dotFourF32F16AVX512+0(SB)
+	JMP ·dotRowsF32F16AVX512+0(SB)
 
-// func dotFourF32F16AVX2(x uintptr, m uintptr, sums uintptr, distance int, n int)
+// func dotRowsF32F16AVX2(x uintptr, m uintptr, sums uintptr, distance int, n int)
 // Requires: AVX, F16C, FMA3
-TEXT ·dotFourF32F16AVX2(SB), NOSPLIT, $0-40
+TEXT ·dotRowsF32F16AVX2(SB), NOSPLIT, $0-40
 	MOVQ x+0(FP), AX
 	MOVQ m+8(FP), CX
-	MOVQ n+32(FP), DX
-	CMPQ DX, $+0
+	MOVQ sums+16(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+0
 	JLE  after_turns
 
 turns:
-	MOVQ sums+16(FP), BX
-	MOVQ CX, SI
-	MOVQ $+4, DI
-	MOVQ $+256, R8
-	CMPQ DX, R8
+	MOVQ $+128, SI
+	CMPQ BX, SI
 	JGE  after_last
-	MOVQ DX, R8
+	MOVQ BX, SI
 
 after_last:
-rows:
-	VMOVUPS (BX), Y0
-	VMOVUPS 32(BX), Y1
-	VMOVUPS 64(BX), Y2
-	VMOVUPS 96(BX), Y3
-	VMOVUPS 128(BX), Y4
-	VMOVUPS 160(BX), Y5
-	VMOVUPS 192(BX), Y6
-	VMOVUPS 224(BX), Y7
+	MOVQ    CX, DI
+	MOVQ    AX, R8
 	MOVQ    SI, R9
-	MOVQ    AX, R10
-	MOVQ    R8, R11
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	VMOVUPS 256(DX), Y4
+	VMOVUPS 288(DX), Y5
+	VMOVUPS 320(DX), Y6
+	VMOVUPS 352(DX), Y7
+	MOVQ    distance+24(FP), R10
+	SHLQ    $0x02, R10
+	MOVQ    DI, R11
+	ADDQ    R10, R11
+	VMOVUPS 512(DX), Y8
+	VMOVUPS 544(DX), Y9
+	VMOVUPS 576(DX), Y10
+	VMOVUPS 608(DX), Y11
+	MOVQ    distance+24(FP), R10
+	SHLQ    $0x02, R10
+	MOVQ    R11, R12
+	ADDQ    R10, R12
 
 blocks:
-	VCVTPH2PS   (R10), Y8
-	VFMADD231PS (R9), Y8, Y0
-	VCVTPH2PS   16(R10), Y8
-	VFMADD231PS 32(R9), Y8, Y1
-	VCVTPH2PS   32(R10), Y8
-	VFMADD231PS 64(R9), Y8, Y2
-	VCVTPH2PS   48(R10), Y8
-	VFMADD231PS 96(R9), Y8, Y3
-	VCVTPH2PS   64(R10), Y8
-	VFMADD231PS 128(R9), Y8, Y4
-	VCVTPH2PS   80(R10), Y8
-	VFMADD231PS 160(R9), Y8, Y5
-	VCVTPH2PS   96(R10), Y8
-	VFMADD231PS 192(R9), Y8, Y6
-	VCVTPH2PS   112(R10), Y8
-	VFMADD231PS 224(R9), Y8, Y7
-	ADDQ        $+256, R9
-	ADDQ        $+128, R10
-	ADDQ        $-64, R11
-	CMPQ        R11, $+0
+	VCVTPH2PS   (R8), Y12
+	VFMADD231PS (DI), Y12, Y0
+	VFMADD231PS (R11), Y12, Y4
+	VFMADD231PS (R12), Y12, Y8
+	VCVTPH2PS   16(R8), Y12
+	VFMADD231PS 32(DI), Y12, Y1
+	VFMADD231PS 32(R11), Y12, Y5
+	VFMADD231PS 32(R12), Y12, Y9
+	VCVTPH2PS   32(R8), Y12
+	VFMADD231PS 64(DI), Y12, Y2
+	VFMADD231PS 64(R11), Y12, Y6
+	VFMADD231PS 64(R12), Y12, Y10
+	VCVTPH2PS   48(R8), Y12
+	VFMADD231PS 96(DI), Y12, Y3
+	VFMADD231PS 96(R11), Y12, Y7
+	VFMADD231PS 96(R12), Y12, Y11
+	ADDQ        $+256, DI
+	ADDQ        $+256, R11
+	ADDQ        $+256, R12
+	ADDQ        $+128, R8
+	ADDQ        $-64, R9
+	CMPQ        R9, $+0
 	JNE         blocks
-	VMOVUPS     Y0, (BX)
-	VMOVUPS     Y1, 32(BX)
-	VMOVUPS     Y2, 64(BX)
-	VMOVUPS     Y3, 96(BX)
-	VMOVUPS     Y4, 128(BX)
-	VMOVUPS     Y5, 160(BX)
-	VMOVUPS     Y6, 192(BX)
-	VMOVUPS     Y7, 224(BX)
-	ADDQ        $+256, BX
+	VMOVUPS     Y0, (DX)
+	VMOVUPS     Y1, 32(DX)
+	VMOVUPS     Y2, 64(DX)
+	VMOVUPS     Y3, 96(DX)
+	VMOVUPS     Y4, 256(DX)
+	VMOVUPS     Y5, 288(DX)
+	VMOVUPS     Y6, 320(DX)
+	VMOVUPS     Y7, 352(DX)
+	VMOVUPS     Y8, 512(DX)
+	VMOVUPS     Y9, 544(DX)
+	VMOVUPS     Y10, 576(DX)
+	VMOVUPS     Y11, 608(DX)
+	MOVQ        CX, DI
+	MOVQ        AX, R8
+	VMOVUPS     128(DX), Y0
+	VMOVUPS     160(DX), Y1
+	VMOVUPS     192(DX), Y2
+	VMOVUPS     224(DX), Y3
+	VMOVUPS     384(DX), Y4
+	VMOVUPS     416(DX), Y5
+	VMOVUPS     448(DX), Y6
+	VMOVUPS     480(DX), Y7
 	MOVQ        distance+24(FP), R9
 	SHLQ        $0x02, R9
-	ADDQ        R9, SI
-	ADDQ        $-1, DI
-	CMPQ        DI, $+0
-	JNE         rows
-	ADDQ        $+512, AX
-	ADDQ        $+1024, CX
-	ADDQ        $-256, DX
-	CMPQ        DX, $+0
+	MOVQ        DI, R10
+	ADDQ        R9, R10
+	VMOVUPS     640(DX), Y8
+	VMOVUPS     672(DX), Y9
+	VMOVUPS     704(DX), Y10
+	VMOVUPS     736(DX), Y11
+	MOVQ        distance+24(FP), R9
+	SHLQ        $0x02, R9
+	MOVQ        R10, R11
+	ADDQ        R9, R11
+
+blocks_2:
+	VCVTPH2PS   64(R8), Y12
+	VFMADD231PS 128(DI), Y12, Y0
+	VFMADD231PS 128(R10), Y12, Y4
+	VFMADD231PS 128(R11), Y12, Y8
+	VCVTPH2PS   80(R8), Y12
+	VFMADD231PS 160(DI), Y12, Y1
+	VFMADD231PS 160(R10), Y12, Y5
+	VFMADD231PS 160(R11), Y12, Y9
+	VCVTPH2PS   96(R8), Y12
+	VFMADD231PS 192(DI), Y12, Y2
+	VFMADD231PS 192(R10), Y12, Y6
+	VFMADD231PS 192(R11), Y12, Y10
+	VCVTPH2PS   112(R8), Y12
+	VFMADD231PS 224(DI), Y12, Y3
+	VFMADD231PS 224(R10), Y12, Y7
+	VFMADD231PS 224(R11), Y12, Y11
+	ADDQ        $+256, DI
+	ADDQ        $+256, R10
+	ADDQ        $+256, R11
+	ADDQ        $+128, R8
+	ADDQ        $-64, SI
+	CMPQ        SI, $+0
+	JNE         blocks_2
+	VMOVUPS     Y0, 128(DX)
+	VMOVUPS     Y1, 160(DX)
+	VMOVUPS     Y2, 192(DX)
+	VMOVUPS     Y3, 224(DX)
+	VMOVUPS     Y4, 384(DX)
+	VMOVUPS     Y5, 416(DX)
+	VMOVUPS     Y6, 448(DX)
+	VMOVUPS     Y7, 480(DX)
+	VMOVUPS     Y8, 640(DX)
+	VMOVUPS     Y9, 672(DX)
+	VMOVUPS     Y10, 704(DX)
+	VMOVUPS     Y11, 736(DX)
+	ADDQ        $+256, AX
+	ADDQ        $+512, CX
+	ADDQ        $-128, BX
+	CMPQ        BX, $+0
 	JGT         turns
 
 after_turns:
 	VZEROUPPER
 	RET
 
-// func dotFourF32F16AVX512(x uintptr, m uintptr, sums uintptr, distance int, n int)
+// func dotRowsF32F16AVX512(x uintptr, m uintptr, sums uintptr, distance int, n int)
 // Requires: AVX, AVX512F
-TEXT ·dotFourF32F16AVX512(SB), NOSPLIT, $0-40
+TEXT ·dotRowsF32F16AVX512(SB), NOSPLIT, $0-40
 	MOVQ x+0(FP), AX
 	MOVQ m+8(FP), CX
-	MOVQ n+32(FP), DX
-	CMPQ DX, $+0
+	MOVQ sums+16(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+0
 	JLE  after_turns
 
 turns:
-	MOVQ sums+16(FP), BX
-	MOVQ CX, SI
-	MOVQ $+4, DI
-	MOVQ $+256, R8
-	CMPQ DX, R8
+	MOVQ $+128, SI
+	CMPQ BX, SI
 	JGE  after_last
-	MOVQ DX, R8
+	MOVQ BX, SI
 
 after_last:
-rows:
-	VMOVUPS (BX), Z0
-	VMOVUPS 64(BX), Z1
-	VMOVUPS 128(BX), Z2
-	VMOVUPS 192(BX), Z3
-	MOVQ    SI, R9
-	MOVQ    AX, R10
-	MOVQ    R8, R11
+	MOVQ    CX, DI
+	MOVQ    AX, R8
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	VMOVUPS 256(DX), Z4
+	VMOVUPS 320(DX), Z5
+	VMOVUPS 384(DX), Z6
+	VMOVUPS 448(DX), Z7
+	MOVQ    distance+24(FP), R9
+	SHLQ    $0x02, R9
+	MOVQ    DI, R10
+	ADDQ    R9, R10
+	VMOVUPS 512(DX), Z8
+	VMOVUPS 576(DX), Z9
+	VMOVUPS 640(DX), Z10
+	VMOVUPS 704(DX), Z11
+	MOVQ    distance+24(FP), R9
+	SHLQ    $0x02, R9
+	MOVQ    R10, R11
+	ADDQ    R9, R11
 
 blocks:
-	VCVTPH2PS   (R10), Z4
-	VFMADD231PS (R9), Z4, Z0
-	VCVTPH2PS   32(R10), Z4
-	VFMADD231PS 64(R9), Z4, Z1
-	VCVTPH2PS   64(R10), Z4
-	VFMADD231PS 128(R9), Z4, Z2
-	VCVTPH2PS   96(R10), Z4
-	VFMADD231PS 192(R9), Z4, Z3
-	ADDQ        $+256, R9
-	ADDQ        $+128, R10
-	ADDQ        $-64, R11
-	CMPQ        R11, $+0
+	VCVTPH2PS   (R8), Z12
+	VFMADD231PS (DI), Z12, Z0
+	VFMADD231PS (R10), Z12, Z4
+	VFMADD231PS (R11), Z12, Z8
+	VCVTPH2PS   32(R8), Z12
+	VFMADD231PS 64(DI), Z12, Z1
+	VFMADD231PS 64(R10), Z12, Z5
+	VFMADD231PS 64(R11), Z12, Z9
+	VCVTPH2PS   64(R8), Z12
+	VFMADD231PS 128(DI), Z12, Z2
+	VFMADD231PS 128(R10), Z12, Z6
+	VFMADD231PS 128(R11), Z12, Z10
+	VCVTPH2PS   96(R8), Z12
+	VFMADD231PS 192(DI), Z12, Z3
+	VFMADD231PS 192(R10), Z12, Z7
+	VFMADD231PS 192(R11), Z12, Z11
+	ADDQ        $+256, DI
+	ADDQ        $+256, R10
+	ADDQ        $+256, R11
+	ADDQ        $+128, R8
+	ADDQ        $-64, SI
+	CMPQ        SI, $+0
 	JNE         blocks
-	VMOVUPS     Z0, (BX)
-	VMOVUPS     Z1, 64(BX)
-	VMOVUPS     Z2, 128(BX)
-	VMOVUPS     Z3, 192(BX)
-	ADDQ        $+256, BX
-	MOVQ        distance+24(FP), R9
-	SHLQ        $0x02, R9
-	ADDQ        R9, SI
-	ADDQ        $-1, DI
-	CMPQ        DI, $+0
-	JNE         rows
-	ADDQ        $+512, AX
-	ADDQ        $+1024, CX
-	ADDQ        $-256, DX
-	CMPQ        DX, $+0
+	VMOVUPS     Z0, (DX)
+	VMOVUPS     Z1, 64(DX)
+	VMOVUPS     Z2, 128(DX)
+	VMOVUPS     Z3, 192(DX)
+	VMOVUPS     Z4, 256(DX)
+	VMOVUPS     Z5, 320(DX)
+	VMOVUPS     Z6, 384(DX)
+	VMOVUPS     Z7, 448(DX)
+	VMOVUPS     Z8, 512(DX)
+	VMOVUPS     Z9, 576(DX)
+	VMOVUPS     Z10, 640(DX)
+	VMOVUPS     Z11, 704(DX)
+	ADDQ        $+256, AX
+	ADDQ        $+512, CX
+	ADDQ        $-128, BX
+	CMPQ        BX, $+0
 	JGT         turns
 
 after_turns:
 	VZEROUPPER
 	RET
 
-// func dotFourF32BF16(x uintptr, m uintptr, sums uintptr, distance int, n int)
-TEXT ·dotFourF32BF16(SB), NOSPLIT, $0-40
+// func dotRowsF32BF16(x uintptr, m uintptr, sums uintptr, distance int, n int)
+TEXT ·dotRowsF32BF16(SB), NOSPLIT, $0-40
 	MOVQ ·activeTier+0(SB), AX
 	CMPB (AX), $0x02
 	JEQ  wide
-	JMP  ·dotFourF32BF16AVX2+0(SB)
+	JMP  ·dotRowsF32BF16AVX2+0(SB)
 
 wide:
-	JMP ·dotFourF32BF16AVX512+0(SB)
+	JMP ·dotRowsF32BF16AVX512+0(SB)
 
-// func dotFourF32BF16AVX2(x uintptr, m uintptr, sums uintptr, distance int, n int)
+// func dotRowsF32BF16AVX2(x uintptr, m uintptr, sums uintptr, distance int, n int)
 // Requires: AVX, AVX2, FMA3
-TEXT ·dotFourF32BF16AVX2(SB), NOSPLIT, $0-40
+TEXT ·dotRowsF32BF16AVX2(SB), NOSPLIT, $0-40
 	MOVQ x+0(FP), AX
 	MOVQ m+8(FP), CX
-	MOVQ n+32(FP), DX
-	CMPQ DX, $+0
+	MOVQ sums+16(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+0
 	JLE  after_turns
 
 turns:
-	MOVQ sums+16(FP), BX
-	MOVQ CX, SI
-	MOVQ $+4, DI
-	MOVQ $+256, R8
-	CMPQ DX, R8
+	MOVQ $+128, SI
+	CMPQ BX, SI
 	JGE  after_last
-	MOVQ DX, R8
+	MOVQ BX, SI
 
 after_last:
-rows:
-	VMOVUPS (BX), Y0
-	VMOVUPS 32(BX), Y1
-	VMOVUPS 64(BX), Y2
-	VMOVUPS 96(BX), Y3
-	VMOVUPS 128(BX), Y4
-	VMOVUPS 160(BX), Y5
-	VMOVUPS 192(BX), Y6
-	VMOVUPS 224(BX), Y7
+	MOVQ    CX, DI
+	MOVQ    AX, R8
 	MOVQ    SI, R9
-	MOVQ    AX, R10
-	MOVQ    R8, R11
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	VMOVUPS 256(DX), Y4
+	VMOVUPS 288(DX), Y5
+	VMOVUPS 320(DX), Y6
+	VMOVUPS 352(DX), Y7
+	MOVQ    distance+24(FP), R10
+	SHLQ    $0x02, R10
+	MOVQ    DI, R11
+	ADDQ    R10, R11
+	VMOVUPS 512(DX), Y8
+	VMOVUPS 544(DX), Y9
+	VMOVUPS 576(DX), Y10
+	VMOVUPS 608(DX), Y11
+	MOVQ    distance+24(FP), R10
+	SHLQ    $0x02, R10
+	MOVQ    R11, R12
+	ADDQ    R10, R12
 
 blocks:
-	VPMOVZXWD   (R10), Y8
-	VPSLLD      $0x10, Y8, Y8
-	VFMADD231PS (R9), Y8, Y0
-	VPMOVZXWD   16(R10), Y8
-	VPSLLD      $0x10, Y8, Y8
-	VFMADD231PS 32(R9), Y8, Y1
-	VPMOVZXWD   32(R10), Y8
-	VPSLLD      $0x10, Y8, Y8
-	VFMADD231PS 64(R9), Y8, Y2
-	VPMOVZXWD   48(R10), Y8
-	VPSLLD      $0x10, Y8, Y8
-	VFMADD231PS 96(R9), Y8, Y3
-	VPMOVZXWD   64(R10), Y8
-	VPSLLD      $0x10, Y8, Y8
-	VFMADD231PS 128(R9), Y8, Y4
-	VPMOVZXWD   80(R10), Y8
-	VPSLLD      $0x10, Y8, Y8
-	VFMADD231PS 160(R9), Y8, Y5
-	VPMOVZXWD   96(R10), Y8
-	VPSLLD      $0x10, Y8, Y8
-	VFMADD231PS 192(R9), Y8, Y6
-	VPMOVZXWD   112(R10), Y8
-	VPSLLD      $0x10, Y8, Y8
-	VFMADD231PS 224(R9), Y8, Y7
-	ADDQ        $+256, R9
-	ADDQ        $+128, R10
-	ADDQ        $-64, R11
-	CMPQ        R11, $+0
+	VPMOVZXWD   (R8), Y12
+	VPSLLD      $0x10, Y12, Y12
+	VFMADD231PS (DI), Y12, Y0
+	VFMADD231PS (R11), Y12, Y4
+	VFMADD231PS (R12), Y12, Y8
+	VPMOVZXWD   16(R8), Y12
+	VPSLLD      $0x10, Y12, Y12
+	VFMADD231PS 32(DI), Y12, Y1
+	VFMADD231PS 32(R11), Y12, Y5
+	VFMADD231PS 32(R12), Y12, Y9
+	VPMOVZXWD   32(R8), Y12
+	VPSLLD      $0x10, Y12, Y12
+	VFMADD231PS 64(DI), Y12, Y2
+	VFMADD231PS 64(R11), Y12, Y6
+	VFMADD231PS 64(R12), Y12, Y10
+	VPMOVZXWD   48(R8), Y12
+	VPSLLD      $0x10, Y12, Y12
+	VFMADD231PS 96(DI), Y12, Y3
+	VFMADD231PS 96(R11), Y12, Y7
+	VFMADD231PS 96(R12), Y12, Y11
+	ADDQ        $+256, DI
+	ADDQ        $+256, R11
+	ADDQ        $+256, R12
+	ADDQ        $+128, R8
+	ADDQ        $-64, R9
+	CMPQ        R9, $+0
 	JNE         blocks
-	VMOVUPS     Y0, (BX)
-	VMOVUPS     Y1, 32(BX)
-	VMOVUPS     Y2, 64(BX)
-	VMOVUPS     Y3, 96(BX)
-	VMOVUPS     Y4, 128(BX)
-	VMOVUPS     Y5, 160(BX)
-	VMOVUPS     Y6, 192(BX)
-	VMOVUPS     Y7, 224(BX)
-	ADDQ        $+256, BX
+	VMOVUPS     Y0, (DX)
+	VMOVUPS     Y1, 32(DX)
+	VMOVUPS     Y2, 64(DX)
+	VMOVUPS     Y3, 96(DX)
+	VMOVUPS     Y4, 256(DX)
+	VMOVUPS     Y5, 288(DX)
+	VMOVUPS     Y6, 320(DX)
+	VMOVUPS     Y7, 352(DX)
+	VMOVUPS     Y8, 512(DX)
+	VMOVUPS     Y9, 544(DX)
+	VMOVUPS     Y10, 576(DX)
+	VMOVUPS     Y11, 608(DX)
+	MOVQ        CX, DI
+	MOVQ        AX, R8
+	VMOVUPS     128(DX), Y0
+	VMOVUPS     160(DX), Y1
+	VMOVUPS     192(DX), Y2
+	VMOVUPS     224(DX), Y3
+	VMOVUPS     384(DX), Y4
+	VMOVUPS     416(DX), Y5
+	VMOVUPS     448(DX), Y6
+	VMOVUPS     480(DX), Y7
 	MOVQ        distance+24(FP), R9
 	SHLQ        $0x02, R9
-	ADDQ        R9, SI
-	ADDQ        $-1, DI
-	CMPQ        DI, $+0
-	JNE         rows
-	ADDQ        $+512, AX
-	ADDQ        $+1024, CX
-	ADDQ        $-256, DX
-	CMPQ        DX, $+0
-	JGT         turns
-
-after_turns:
-	VZEROUPPER
-	RET
-
-// func dotFourF32BF16AVX512(x uintptr, m uintptr, sums uintptr, distance int, n int)
-// Requires: AVX, AVX512F
-TEXT ·dotFourF32BF16AVX512(SB), NOSPLIT, $0-40
-	MOVQ x+0(FP), AX
-	MOVQ m+8(FP), CX
-	MOVQ n+32(FP), DX
-	CMPQ DX, $+0
-	JLE  after_turns
-
-turns:
-	MOVQ sums+16(FP), BX
-	MOVQ CX, SI
-	MOVQ $+4, DI
-	MOVQ $+256, R8
-	CMPQ DX, R8
-	JGE  after_last
-	MOVQ DX, R8
-
-after_last:
-rows:
-	VMOVUPS (BX), Z0
-	VMOVUPS 64(BX), Z1
-	VMOVUPS 128(BX), Z2
-	VMOVUPS 192(BX), Z3
-	MOVQ    SI, R9
-	MOVQ    AX, R10
-	MOVQ    R8, R11
-
-blocks:
-	VPMOVZXWD   (R10), Z4
-	VPSLLD      $0x10, Z4, Z4
-	VFMADD231PS (R9), Z4, Z0
-	VPMOVZXWD   32(R10), Z4
-	VPSLLD      $0x10, Z4, Z4
-	VFMADD231PS 64(R9), Z4, Z1
-	VPMOVZXWD   64(R10), Z4
-	VPSLLD      $0x10, Z4, Z4
-	VFMADD231PS 128(R9), Z4, Z2
-	VPMOVZXWD   96(R10), Z4
-	VPSLLD      $0x10, Z4, Z4
-	VFMADD231PS 192(R9), Z4, Z3
-	ADDQ        $+256, R9
-	ADDQ        $+128, R10
-	ADDQ        $-64, R11
-	CMPQ        R11, $+0
-	JNE         blocks
-	VMOVUPS     Z0, (BX)
-	VMOVUPS     Z1, 64(BX)
-	VMOVUPS     Z2, 128(BX)
-	VMOVUPS     Z3, 192(BX)
-	ADDQ        $+256, BX
+	MOVQ        DI, R10
+	ADDQ        R9, R10
+	VMOVUPS     640(DX), Y8
+	VMOVUPS     672(DX), Y9
+	VMOVUPS     704(DX), Y10
+	VMOVUPS     736(DX), Y11
 	MOVQ        distance+24(FP), R9
 	SHLQ        $0x02, R9
-	ADDQ        R9, SI
-	ADDQ        $-1, DI
-	CMPQ        DI, $+0
-	JNE         rows
+	MOVQ        R10, R11
+	ADDQ        R9, R11
+
+blocks_2:
+	VPMOVZXWD   64(R8), Y12
+	VPSLLD      $0x10, Y12, Y12
+	VFMADD231PS 128(DI), Y12, Y0
+	VFMADD231PS 128(R10), Y12, Y4
+	VFMADD231PS 128(R11), Y12, Y8
+	VPMOVZXWD   80(R8), Y12
+	VPSLLD      $0x10, Y12, Y12
+	VFMADD231PS 160(DI), Y12, Y1
+	VFMADD231PS 160(R10), Y12, Y5
+	VFMADD231PS 160(R11), Y12, Y9
+	VPMOVZXWD   96(R8), Y12
+	VPSLLD      $0x10, Y12, Y12
+	VFMADD231PS 192(DI), Y12, Y2
+	VFMADD231PS 192(R10), Y12, Y6
+	VFMADD231PS 192(R11), Y12, Y10
+	VPMOVZXWD   112(R8), Y12
+	VPSLLD      $0x10, Y12, Y12
+	VFMADD231PS 224(DI), Y12, Y3
+	VFMADD231PS 224(R10), Y12, Y7
+	VFMADD231PS 224(R11), Y12, Y11
+	ADDQ        $+256, DI
+	ADDQ        $+256, R10
+	ADDQ        $+256, R11
+	ADDQ        $+128, R8
+	ADDQ        $-64, SI
+	CMPQ        SI, $+0
+	JNE         blocks_2
+	VMOVUPS     Y0, 128(DX)
+	VMOVUPS     Y1, 160(DX)
+	VMOVUPS     Y2, 192(DX)
+	VMOVUPS     Y3, 224(DX)
+	VMOVUPS     Y4, 384(DX)
+	VMOVUPS     Y5, 416(DX)
+	VMOVUPS     Y6, 448(DX)
+	VMOVUPS     Y7, 480(DX)
+	VMOVUPS     Y8, 640(DX)
+	VMOVUPS     Y9, 672(DX)
+	VMOVUPS     Y10, 704(DX)
+	VMOVUPS     Y11, 736(DX)
+	ADDQ        $+256, AX
+	ADDQ        $+512, CX
+	ADDQ        $-128, BX
+	CMPQ        BX, $+0
+	JGT         turns
+
+after_turns:
+	VZEROUPPER
+	RET
+
+// func dotRowsF32BF16AVX512(x uintptr, m uintptr, sums uintptr, distance int, n int)
+// Requires: AVX, AVX512F
+TEXT ·dotRowsF32BF16AVX512(SB), NOSPLIT, $0-40
+	MOVQ x+0(FP), AX
+	MOVQ m+8(FP), CX
+	MOVQ sums+16(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+0
+	JLE  after_turns
+
+turns:
+	MOVQ $+128, SI
+	CMPQ BX, SI
+	JGE  after_last
+	MOVQ BX, SI
+
+after_last:
+	MOVQ    CX, DI
+	MOVQ    AX, R8
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	VMOVUPS 256(DX), Z4
+	VMOVUPS 320(DX), Z5
+	VMOVUPS 384(DX), Z6
+	VMOVUPS 448(DX), Z7
+	MOVQ    distance+24(FP), R9
+	SHLQ    $0x02, R9
+	MOVQ    DI, R10
+	ADDQ    R9, R10
+	VMOVUPS 512(DX), Z8
+	VMOVUPS 576(DX), Z9
+	VMOVUPS 640(DX), Z10
+	VMOVUPS 704(DX), Z11
+	MOVQ    distance+24(FP), R9
+	SHLQ    $0x02, R9
+	MOVQ    R10, R11
+	ADDQ    R9, R11
+
+blocks:
+	VPMOVZXWD   (R8), Z12
+	VPSLLD      $0x10, Z12, Z12
+	VFMADD231PS (DI), Z12, Z0
+	VFMADD231PS (R10), Z12, Z4
+	VFMADD231PS (R11), Z12, Z8
+	VPMOVZXWD   32(R8), Z12
+	VPSLLD      $0x10, Z12, Z12
+	VFMADD231PS 64(DI), Z12, Z1
+	VFMADD231PS 64(R10), Z12, Z5
+	VFMADD231PS 64(R11), Z12, Z9
+	VPMOVZXWD   64(R8), Z12
+	VPSLLD      $0x10, Z12, Z12
+	VFMADD231PS 128(DI), Z12, Z2
+	VFMADD231PS 128(R10), Z12, Z6
+	VFMADD231PS 128(R11), Z12, Z10
+	VPMOVZXWD   96(R8), Z12
+	VPSLLD      $0x10, Z12, Z12
+	VFMADD231PS 192(DI), Z12, Z3
+	VFMADD231PS 192(R10), Z12, Z7
+	VFMADD231PS 192(R11), Z12, Z11
+	ADDQ        $+256, DI
+	ADDQ        $+256, R10
+	ADDQ        $+256, R11
+	ADDQ        $+128, R8
+	ADDQ        $-64, SI
+	CMPQ        SI, $+0
+	JNE         blocks
+	VMOVUPS     Z0, (DX)
+	VMOVUPS     Z1, 64(DX)
+	VMOVUPS     Z2, 128(DX)
+	VMOVUPS     Z3, 192(DX)
+	VMOVUPS     Z4, 256(DX)
+	VMOVUPS     Z5, 320(DX)
+	VMOVUPS     Z6, 384(DX)
+	VMOVUPS     Z7, 448(DX)
+	VMOVUPS     Z8, 512(DX)
+	VMOVUPS     Z9, 576(DX)
+	VMOVUPS     Z10, 640(DX)
+	VMOVUPS     Z11, 704(DX)
+	ADDQ        $+256, AX
+	ADDQ        $+512, CX
+	ADDQ        $-128, BX
+	CMPQ        BX, $+0
+	JGT         turns
+
+after_turns:
+	VZEROUPPER
+	RET
+
+// func dotRowsF16F32(x uintptr, m uintptr, sums uintptr, distance int, n int)
+TEXT ·dotRowsF16F32(SB), NOSPLIT, $0-40
+	MOVQ ·activeTier+0(SB), AX
+	CMPB (AX), $0x02
+	JEQ  wide
+	JMP  ·dotRowsF16F32AVX2+0(SB)
+
+wide:
+	JMP ·dotRowsF16F32AVX512+0(SB)
+
+// func dotRowsF16F32AVX2(x uintptr, m uintptr, sums uintptr, distance int, n int)
+// Requires: AVX, F16C, FMA3
+TEXT ·dotRowsF16F32AVX2(SB), NOSPLIT, $0-40
+	MOVQ x+0(FP), AX
+	MOVQ m+8(FP), CX
+	MOVQ sums+16(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+0
+	JLE  after_turns
+
+turns:
+	MOVQ $+256, SI
+	CMPQ BX, SI
+	JGE  after_last
+	MOVQ BX, SI
+
+after_last:
+	MOVQ    CX, DI
+	MOVQ    AX, R8
+	MOVQ    SI, R9
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	VMOVUPS 256(DX), Y4
+	VMOVUPS 288(DX), Y5
+	VMOVUPS 320(DX), Y6
+	VMOVUPS 352(DX), Y7
+	MOVQ    distance+24(FP), R10
+	SHLQ    $0x01, R10
+	MOVQ    DI, R11
+	ADDQ    R10, R11
+	VMOVUPS 512(DX), Y8
+	VMOVUPS 544(DX), Y9
+	VMOVUPS 576(DX), Y10
+	VMOVUPS 608(DX), Y11
+	MOVQ    distance+24(FP), R10
+	SHLQ    $0x01, R10
+	MOVQ    R11, R12
+	ADDQ    R10, R12
+
+blocks:
+	VMOVUPS     (R8), Y12
+	VCVTPH2PS   (DI), Y13
+	VFMADD231PS Y12, Y13, Y0
+	VCVTPH2PS   (R11), Y13
+	VFMADD231PS Y12, Y13, Y4
+	VCVTPH2PS   (R12), Y13
+	VFMADD231PS Y12, Y13, Y8
+	VMOVUPS     32(R8), Y12
+	VCVTPH2PS   16(DI), Y13
+	VFMADD231PS Y12, Y13, Y1
+	VCVTPH2PS   16(R11), Y13
+	VFMADD231PS Y12, Y13, Y5
+	VCVTPH2PS   16(R12), Y13
+	VFMADD231PS Y12, Y13, Y9
+	VMOVUPS     64(R8), Y12
+	VCVTPH2PS   32(DI), Y13
+	VFMADD231PS Y12, Y13, Y2
+	VCVTPH2PS   32(R11), Y13
+	VFMADD231PS Y12, Y13, Y6
+	VCVTPH2PS   32(R12), Y13
+	VFMADD231PS Y12, Y13, Y10
+	VMOVUPS     96(R8), Y12
+	VCVTPH2PS   48(DI), Y13
+	VFMADD231PS Y12, Y13, Y3
+	VCVTPH2PS   48(R11), Y13
+	VFMADD231PS Y12, Y13, Y7
+	VCVTPH2PS   48(R12), Y13
+	VFMADD231PS Y12, Y13, Y11
+	ADDQ        $+128, DI
+	ADDQ        $+128, R11
+	ADDQ        $+128, R12
+	ADDQ        $+256, R8
+	ADDQ        $-64, R9
+	CMPQ        R9, $+0
+	JNE         blocks
+	VMOVUPS     Y0, (DX)
+	VMOVUPS     Y1, 32(DX)
+	VMOVUPS     Y2, 64(DX)
+	VMOVUPS     Y3, 96(DX)
+	VMOVUPS     Y4, 256(DX)
+	VMOVUPS     Y5, 288(DX)
+	VMOVUPS     Y6, 320(DX)
+	VMOVUPS     Y7, 352(DX)
+	VMOVUPS     Y8, 512(DX)
+	VMOVUPS     Y9, 544(DX)
+	VMOVUPS     Y10, 576(DX)
+	VMOVUPS     Y11, 608(DX)
+	MOVQ        CX, DI
+	MOVQ        AX, R8
+	VMOVUPS     128(DX), Y0
+	VMOVUPS     160(DX), Y1
+	VMOVUPS     192(DX), Y2
+	VMOVUPS     224(DX), Y3
+	VMOVUPS     384(DX), Y4
+	VMOVUPS     416(DX), Y5
+	VMOVUPS     448(DX), Y6
+	VMOVUPS     480(DX), Y7
+	MOVQ        distance+24(FP), R9
+	SHLQ        $0x01, R9
+	MOVQ        DI, R10
+	ADDQ        R9, R10
+	VMOVUPS     640(DX), Y8
+	VMOVUPS     672(DX), Y9
+	VMOVUPS     704(DX), Y10
+	VMOVUPS     736(DX), Y11
+	MOVQ        distance+24(FP), R9
+	SHLQ        $0x01, R9
+	MOVQ        R10, R11
+	ADDQ        R9, R11
+
+blocks_2:
+	VMOVUPS     128(R8), Y12
+	VCVTPH2PS   64(DI), Y13
+	VFMADD231PS Y12, Y13, Y0
+	VCVTPH2PS   64(R10), Y13
+	VFMADD231PS Y12, Y13, Y4
+	VCVTPH2PS   64(R11), Y13
+	VFMADD231PS Y12, Y13, Y8
+	VMOVUPS     160(R8), Y12
+	VCVTPH2PS   80(DI), Y13
+	VFMADD231PS Y12, Y13, Y1
+	VCVTPH2PS   80(R10), Y13
+	VFMADD231PS Y12, Y13, Y5
+	VCVTPH2PS   80(R11), Y13
+	VFMADD231PS Y12, Y13, Y9
+	VMOVUPS     192(R8), Y12
+	VCVTPH2PS   96(DI), Y13
+	VFMADD231PS Y12, Y13, Y2
+	VCVTPH2PS   96(R10), Y13
+	VFMADD231PS Y12, Y13, Y6
+	VCVTPH2PS   96(R11), Y13
+	VFMADD231PS Y12, Y13, Y10
+	VMOVUPS     224(R8), Y12
+	VCVTPH2PS   112(DI), Y13
+	VFMADD231PS Y12, Y13, Y3
+	VCVTPH2PS   112(R10), Y13
+	VFMADD231PS Y12, Y13, Y7
+	VCVTPH2PS   112(R11), Y13
+	VFMADD231PS Y12, Y13, Y11
+	ADDQ        $+128, DI
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $+256, R8
+	ADDQ        $-64, SI
+	CMPQ        SI, $+0
+	JNE         blocks_2
+	VMOVUPS     Y0, 128(DX)
+	VMOVUPS     Y1, 160(DX)
+	VMOVUPS     Y2, 192(DX)
+	VMOVUPS     Y3, 224(DX)
+	VMOVUPS     Y4, 384(DX)
+	VMOVUPS     Y5, 416(DX)
+	VMOVUPS     Y6, 448(DX)
+	VMOVUPS     Y7, 480(DX)
+	VMOVUPS     Y8, 640(DX)
+	VMOVUPS     Y9, 672(DX)
+	VMOVUPS     Y10, 704(DX)
+	VMOVUPS     Y11, 736(DX)
+	ADDQ        $+1024, AX
+	ADDQ        $+512, CX
+	ADDQ        $-256, BX
+	CMPQ        BX, $+0
+	JGT         turns
+
+after_turns:
+	VZEROUPPER
+	RET
+
+// func dotRowsF16F32AVX512(x uintptr, m uintptr, sums uintptr, distance int, n int)
+// Requires: AVX, AVX512F
+TEXT ·dotRowsF16F32AVX512(SB), NOSPLIT, $0-40
+	MOVQ x+0(FP), AX
+	MOVQ m+8(FP), CX
+	MOVQ sums+16(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+0
+	JLE  after_turns
+
+turns:
+	MOVQ $+256, SI
+	CMPQ BX, SI
+	JGE  after_last
+	MOVQ BX, SI
+
+after_last:
+	MOVQ    CX, DI
+	MOVQ    AX, R8
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	VMOVUPS 256(DX), Z4
+	VMOVUPS 320(DX), Z5
+	VMOVUPS 384(DX), Z6
+	VMOVUPS 448(DX), Z7
+	MOVQ    distance+24(FP), R9
+	SHLQ    $0x01, R9
+	MOVQ    DI, R10
+	ADDQ    R9, R10
+	VMOVUPS 512(DX), Z8
+	VMOVUPS 576(DX), Z9
+	VMOVUPS 640(DX), Z10
+	VMOVUPS 704(DX), Z11
+	MOVQ    distance+24(FP), R9
+	SHLQ    $0x01, R9
+	MOVQ    R10, R11
+	ADDQ    R9, R11
+
+blocks:
+	VMOVUPS     (R8), Z12
+	VCVTPH2PS   (DI), Z13
+	VFMADD231PS Z12, Z13, Z0
+	VCVTPH2PS   (R10), Z13
+	VFMADD231PS Z12, Z13, Z4
+	VCVTPH2PS   (R11), Z13
+	VFMADD231PS Z12, Z13, Z8
+	VMOVUPS     64(R8), Z12
+	VCVTPH2PS   32(DI), Z13
+	VFMADD231PS Z12, Z13, Z1
+	VCVTPH2PS   32(R10), Z13
+	VFMADD231PS Z12, Z13, Z5
+	VCVTPH2PS   32(R11), Z13
+	VFMADD231PS Z12, Z13, Z9
+	VMOVUPS     128(R8), Z12
+	VCVTPH2PS   64(DI), Z13
+	VFMADD231PS Z12, Z13, Z2
+	VCVTPH2PS   64(R10), Z13
+	VFMADD231PS Z12, Z13, Z6
+	VCVTPH2PS   64(R11), Z13
+	VFMADD231PS Z12, Z13, Z10
+	VMOVUPS     192(R8), Z12
+	VCVTPH2PS   96(DI), Z13
+	VFMADD231PS Z12, Z13, Z3
+	VCVTPH2PS   96(R10), Z13
+	VFMADD231PS Z12, Z13, Z7
+	VCVTPH2PS   96(R11), Z13
+	VFMADD231PS Z12, Z13, Z11
+	ADDQ        $+128, DI
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $+256, R8
+	ADDQ        $-64, SI
+	CMPQ        SI, $+0
+	JNE         blocks
+	VMOVUPS     Z0, (DX)
+	VMOVUPS     Z1, 64(DX)
+	VMOVUPS     Z2, 128(DX)
+	VMOVUPS     Z3, 192(DX)
+	VMOVUPS     Z4, 256(DX)
+	VMOVUPS     Z5, 320(DX)
+	VMOVUPS     Z6, 384(DX)
+	VMOVUPS     Z7, 448(DX)
+	VMOVUPS     Z8, 512(DX)
+	VMOVUPS     Z9, 576(DX)
+	VMOVUPS     Z10, 640(DX)
+	VMOVUPS     Z11, 704(DX)
+	ADDQ        $+1024, AX
+	ADDQ        $+512, CX
+	ADDQ        $-256, BX
+	CMPQ        BX, $+0
+	JGT         turns
+
+after_turns:
+	VZEROUPPER
+	RET
+
+// func dotRowsF16F16(x uintptr, m uintptr, sums uintptr, distance int, n int)
+TEXT ·dotRowsF16F16(SB), NOSPLIT, $0-40
+	MOVQ ·activeTier+0(SB), AX
+	CMPB (AX), $0x02
+	JEQ  wide
+	JMP  ·dotRowsF16F16AVX2+0(SB)
+
+wide:
+	JMP ·dotRowsF16F16AVX512+0(SB)
+
+// func dotRowsF16F16AVX2(x uintptr, m uintptr, sums uintptr, distance int, n int)
+// Requires: AVX, F16C, FMA3
+TEXT ·dotRowsF16F16AVX2(SB), NOSPLIT, $0-40
+	MOVQ x+0(FP), AX
+	MOVQ m+8(FP), CX
+	MOVQ sums+16(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+0
+	JLE  after_turns
+
+turns:
+	MOVQ $+256, SI
+	CMPQ BX, SI
+	JGE  after_last
+	MOVQ BX, SI
+
+after_last:
+	MOVQ    CX, DI
+	MOVQ    AX, R8
+	MOVQ    SI, R9
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	VMOVUPS 256(DX), Y4
+	VMOVUPS 288(DX), Y5
+	VMOVUPS 320(DX), Y6
+	VMOVUPS 352(DX), Y7
+	MOVQ    distance+24(FP), R10
+	SHLQ    $0x01, R10
+	MOVQ    DI, R11
+	ADDQ    R10, R11
+	VMOVUPS 512(DX), Y8
+	VMOVUPS 544(DX), Y9
+	VMOVUPS 576(DX), Y10
+	VMOVUPS 608(DX), Y11
+	MOVQ    distance+24(FP), R10
+	SHLQ    $0x01, R10
+	MOVQ    R11, R12
+	ADDQ    R10, R12
+
+blocks:
+	VCVTPH2PS   (R8), Y12
+	VCVTPH2PS   (DI), Y13
+	VFMADD231PS Y12, Y13, Y0
+	VCVTPH2PS   (R11), Y13
+	VFMADD231PS Y12, Y13, Y4
+	VCVTPH2PS   (R12), Y13
+	VFMADD231PS Y12, Y13, Y8
+	VCVTPH2PS   16(R8), Y12
+	VCVTPH2PS   16(DI), Y13
+	VFMADD231PS Y12, Y13, Y1
+	VCVTPH2PS   16(R11), Y13
+	VFMADD231PS Y12, Y13, Y5
+	VCVTPH2PS   16(R12), Y13
+	VFMADD231PS Y12, Y13, Y9
+	VCVTPH2PS   32(R8), Y12
+	VCVTPH2PS   32(DI), Y13
+	VFMADD231PS Y12, Y13, Y2
+	VCVTPH2PS   32(R11), Y13
+	VFMADD231PS Y12, Y13, Y6
+	VCVTPH2PS   32(R12), Y13
+	VFMADD231PS Y12, Y13, Y10
+	VCVTPH2PS   48(R8), Y12
+	VCVTPH2PS   48(DI), Y13
+	VFMADD231PS Y12, Y13, Y3
+	VCVTPH2PS   48(R11), Y13
+	VFMADD231PS Y12, Y13, Y7
+	VCVTPH2PS   48(R12), Y13
+	VFMADD231PS Y12, Y13, Y11
+	ADDQ        $+128, DI
+	ADDQ        $+128, R11
+	ADDQ        $+128, R12
+	ADDQ        $+128, R8
+	ADDQ        $-64, R9
+	CMPQ        R9, $+0
+	JNE         blocks
+	VMOVUPS     Y0, (DX)
+	VMOVUPS     Y1, 32(DX)
+	VMOVUPS     Y2, 64(DX)
+	VMOVUPS     Y3, 96(DX)
+	VMOVUPS     Y4, 256(DX)
+	VMOVUPS     Y5, 288(DX)
+	VMOVUPS     Y6, 320(DX)
+	VMOVUPS     Y7, 352(DX)
+	VMOVUPS     Y8, 512(DX)
+	VMOVUPS     Y9, 544(DX)
+	VMOVUPS     Y10, 576(DX)
+	VMOVUPS     Y11, 608(DX)
+	MOVQ        CX, DI
+	MOVQ        AX, R8
+	VMOVUPS     128(DX), Y0
+	VMOVUPS     160(DX), Y1
+	VMOVUPS     192(DX), Y2
+	VMOVUPS     224(DX), Y3
+	VMOVUPS     384(DX), Y4
+	VMOVUPS     416(DX), Y5
+	VMOVUPS     448(DX), Y6
+	VMOVUPS     480(DX), Y7
+	MOVQ        distance+24(FP), R9
+	SHLQ        $0x01, R9
+	MOVQ        DI, R10
+	ADDQ        R9, R10
+	VMOVUPS     640(DX), Y8
+	VMOVUPS     672(DX), Y9
+	VMOVUPS     704(DX), Y10
+	VMOVUPS     736(DX), Y11
+	MOVQ        distance+24(FP), R9
+	SHLQ        $0x01, R9
+	MOVQ        R10, R11
+	ADDQ        R9, R11
+
+blocks_2:
+	VCVTPH2PS   64(R8), Y12
+	VCVTPH2PS   64(DI), Y13
+	VFMADD231PS Y12, Y13, Y0
+	VCVTPH2PS   64(R10), Y13
+	VFMADD231PS Y12, Y13, Y4
+	VCVTPH2PS   64(R11), Y13
+	VFMADD231PS Y12, Y13, Y8
+	VCVTPH2PS   80(R8), Y12
+	VCVTPH2PS   80(DI), Y13
+	VFMADD231PS Y12, Y13, Y1
+	VCVTPH2PS   80(R10), Y13
+	VFMADD231PS Y12, Y13, Y5
+	VCVTPH2PS   80(R11), Y13
+	VFMADD231PS Y12, Y13, Y9
+	VCVTPH2PS   96(R8), Y12
+	VCVTPH2PS   96(DI), Y13
+	VFMADD231PS Y12, Y13, Y2
+	VCVTPH2PS   96(R10), Y13
+	VFMADD231PS Y12, Y13, Y6
+	VCVTPH2PS   96(R11), Y13
+	VFMADD231PS Y12, Y13, Y10
+	VCVTPH2PS   112(R8), Y12
+	VCVTPH2PS   112(DI), Y13
+	VFMADD231PS Y12, Y13, Y3
+	VCVTPH2PS   112(R10), Y13
+	VFMADD231PS Y12, Y13, Y7
+	VCVTPH2PS   112(R11), Y13
+	VFMADD231PS Y12, Y13, Y11
+	ADDQ        $+128, DI
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $+128, R8
+	ADDQ        $-64, SI
+	CMPQ        SI, $+0
+	JNE         blocks_2
+	VMOVUPS     Y0, 128(DX)
+	VMOVUPS     Y1, 160(DX)
+	VMOVUPS     Y2, 192(DX)
+	VMOVUPS     Y3, 224(DX)
+	VMOVUPS     Y4, 384(DX)
+	VMOVUPS     Y5, 416(DX)
+	VMOVUPS     Y6, 448(DX)
+	VMOVUPS     Y7, 480(DX)
+	VMOVUPS     Y8, 640(DX)
+	VMOVUPS     Y9, 672(DX)
+	VMOVUPS     Y10, 704(DX)
+	VMOVUPS     Y11, 736(DX)
 	ADDQ        $+512, AX
-	ADDQ        $+1024, CX
-	ADDQ        $-256, DX
-	CMPQ        DX, $+0
+	ADDQ        $+512, CX
+	ADDQ        $-256, BX
+	CMPQ        BX, $+0
 	JGT         turns
 
 after_turns:
 	VZEROUPPER
 	RET
 
-// func dotFourF16F32(x uintptr, m uintptr, sums uintptr, distance int, n int)
-TEXT ·dotFourF16F32(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·dotFourF16F32AVX2+0(SB)
-
-wide:
-	JMP ·dotFourF16F32AVX512+0(SB)
-
-// func dotFourF16F32AVX2(x uintptr, m uintptr, sums uintptr, distance int, n int)
-// Requires: AVX, F16C, FMA3
-TEXT ·dotFourF16F32AVX2(SB), NOSPLIT, $0-40
-	MOVQ x+0(FP), AX
-	MOVQ m+8(FP), CX
-	MOVQ n+32(FP), DX
-	CMPQ DX, $+0
-	JLE  after_turns
-
-turns:
-	MOVQ sums+16(FP), BX
-	MOVQ CX, SI
-	MOVQ $+4, DI
-	MOVQ $+512, R8
-	CMPQ DX, R8
-	JGE  after_last
-	MOVQ DX, R8
-
-after_last:
-rows:
-	VMOVUPS (BX), Y0
-	VMOVUPS 32(BX), Y1
-	VMOVUPS 64(BX), Y2
-	VMOVUPS 96(BX), Y3
-	VMOVUPS 128(BX), Y4
-	VMOVUPS 160(BX), Y5
-	VMOVUPS 192(BX), Y6
-	VMOVUPS 224(BX), Y7
-	MOVQ    SI, R9
-	MOVQ    AX, R10
-	MOVQ    R8, R11
-
-blocks:
-	VCVTPH2PS   (R9), Y8
-	VFMADD231PS (R10), Y8, Y0
-	VCVTPH2PS   16(R9), Y8
-	VFMADD231PS 32(R10), Y8, Y1
-	VCVTPH2PS   32(R9), Y8
-	VFMADD231PS 64(R10), Y8, Y2
-	VCVTPH2PS   48(R9), Y8
-	VFMADD231PS 96(R10), Y8, Y3
-	VCVTPH2PS   64(R9), Y8
-	VFMADD231PS 128(R10), Y8, Y4
-	VCVTPH2PS   80(R9), Y8
-	VFMADD231PS 160(R10), Y8, Y5
-	VCVTPH2PS   96(R9), Y8
-	VFMADD231PS 192(R10), Y8, Y6
-	VCVTPH2PS   112(R9), Y8
-	VFMADD231PS 224(R10), Y8, Y7
-	ADDQ        $+128, R9
-	ADDQ        $+256, R10
-	ADDQ        $-64, R11
-	CMPQ        R11, $+0
-	JNE         blocks
-	VMOVUPS     Y0, (BX)
-	VMOVUPS     Y1, 32(BX)
-	VMOVUPS     Y2, 64(BX)
-	VMOVUPS     Y3, 96(BX)
-	VMOVUPS     Y4, 128(BX)
-	VMOVUPS     Y5, 160(BX)
-	VMOVUPS     Y6, 192(BX)
-	VMOVUPS     Y7, 224(BX)
-	ADDQ        $+256, BX
-	MOVQ        distance+24(FP), R9
-	SHLQ        $0x01, R9
-	ADDQ        R9, SI
-	ADDQ        $-1, DI
-	CMPQ        DI, $+0
-	JNE         rows
-	ADDQ        $+2048, AX
-	ADDQ        $+1024, CX
-	ADDQ        $-512, DX
-	CMPQ        DX, $+0
-	JGT         turns
-
-after_turns:
-	VZEROUPPER
-	RET
-
-// func dotFourF16F32AVX512(x uintptr, m uintptr, sums uintptr, distance int, n int)
+// func dotRowsF16F16AVX512(x uintptr, m uintptr, sums uintptr, distance int, n int)
 // Requires: AVX, AVX512F
-TEXT ·dotFourF16F32AVX512(SB), NOSPLIT, $0-40
+TEXT ·dotRowsF16F16AVX512(SB), NOSPLIT, $0-40
 	MOVQ x+0(FP), AX
 	MOVQ m+8(FP), CX
-	MOVQ n+32(FP), DX
-	CMPQ DX, $+0
+	MOVQ sums+16(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+0
 	JLE  after_turns
 
 turns:
-	MOVQ sums+16(FP), BX
-	MOVQ CX, SI
-	MOVQ $+4, DI
-	MOVQ $+512, R8
-	CMPQ DX, R8
+	MOVQ $+256, SI
+	CMPQ BX, SI
 	JGE  after_last
-	MOVQ DX, R8
+	MOVQ BX, SI
 
 after_last:
-rows:
-	VMOVUPS (BX), Z0
-	VMOVUPS 64(BX), Z1
-	VMOVUPS 128(BX), Z2
-	VMOVUPS 192(BX), Z3
-	MOVQ    SI, R9
-	MOVQ    AX, R10
-	MOVQ    R8, R11
+	MOVQ    CX, DI
+	MOVQ    AX, R8
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	VMOVUPS 256(DX), Z4
+	VMOVUPS 320(DX), Z5
+	VMOVUPS 384(DX), Z6
+	VMOVUPS 448(DX), Z7
+	MOVQ    distance+24(FP), R9
+	SHLQ    $0x01, R9
+	MOVQ    DI, R10
+	ADDQ    R9, R10
+	VMOVUPS 512(DX), Z8
+	VMOVUPS 576(DX), Z9
+	VMOVUPS 640(DX), Z10
+	VMOVUPS 704(DX), Z11
+	MOVQ    distance+24(FP), R9
+	SHLQ    $0x01, R9
+	MOVQ    R10, R11
+	ADDQ    R9, R11
 
 blocks:
-	VCVTPH2PS   (R9), Z4
-	VFMADD231PS (R10), Z4, Z0
-	VCVTPH2PS   32(R9), Z4
-	VFMADD231PS 64(R10), Z4, Z1
-	VCVTPH2PS   64(R9), Z4
-	VFMADD231PS 128(R10), Z4, Z2
-	VCVTPH2PS   96(R9), Z4
-	VFMADD231PS 192(R10), Z4, Z3
-	ADDQ        $+128, R9
-	ADDQ        $+256, R10
-	ADDQ        $-64, R11
-	CMPQ        R11, $+0
+	VCVTPH2PS   (R8), Z12
+	VCVTPH2PS   (DI), Z13
+	VFMADD231PS Z12, Z13, Z0
+	VCVTPH2PS   (R10), Z13
+	VFMADD231PS Z12, Z13, Z4
+	VCVTPH2PS   (R11), Z13
+	VFMADD231PS Z12, Z13, Z8
+	VCVTPH2PS   32(R8), Z12
+	VCVTPH2PS   32(DI), Z13
+	VFMADD231PS Z12, Z13, Z1
+	VCVTPH2PS   32(R10), Z13
+	VFMADD231PS Z12, Z13, Z5
+	VCVTPH2PS   32(R11), Z13
+	VFMADD231PS Z12, Z13, Z9
+	VCVTPH2PS   64(R8), Z12
+	VCVTPH2PS   64(DI), Z13
+	VFMADD231PS Z12, Z13, Z2
+	VCVTPH2PS   64(R10), Z13
+	VFMADD231PS Z12, Z13, Z6
+	VCVTPH2PS   64(R11), Z13
+	VFMADD231PS Z12, Z13, Z10
+	VCVTPH2PS   96(R8), Z12
+	VCVTPH2PS   96(DI), Z13
+	VFMADD231PS Z12, Z13, Z3
+	VCVTPH2PS   96(R10), Z13
+	VFMADD231PS Z12, Z13, Z7
+	VCVTPH2PS   96(R11), Z13
+	VFMADD231PS Z12, Z13, Z11
+	ADDQ        $+128, DI
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $+128, R8
+	ADDQ        $-64, SI
+	CMPQ        SI, $+0
 	JNE         blocks
-	VMOVUPS     Z0, (BX)
-	VMOVUPS     Z1, 64(BX)
-	VMOVUPS     Z2, 128(BX)
-	VMOVUPS     Z3, 192(BX)
-	ADDQ        $+256, BX
-	MOVQ        distance+24(FP), R9
-	SHLQ        $0x01, R9
-	ADDQ        R9, SI
-	ADDQ        $-1, DI
-	CMPQ        DI, $+0
-	JNE         rows
-	ADDQ        $+2048, AX
-	ADDQ        $+1024, CX
-	ADDQ        $-512, DX
-	CMPQ        DX, $+0
+	VMOVUPS     Z0, (DX)
+	VMOVUPS     Z1, 64(DX)
+	VMOVUPS     Z2, 128(DX)
+	VMOVUPS     Z3, 192(DX)
+	VMOVUPS     Z4, 256(DX)
+	VMOVUPS     Z5, 320(DX)
+	VMOVUPS     Z6, 384(DX)
+	VMOVUPS     Z7, 448(DX)
+	VMOVUPS     Z8, 512(DX)
+	VMOVUPS     Z9, 576(DX)
+	VMOVUPS     Z10, 640(DX)
+	VMOVUPS     Z11, 704(DX)
+	ADDQ        $+512, AX
+	ADDQ        $+512, CX
+	ADDQ        $-256, BX
+	CMPQ        BX, $+0
 	JGT         turns
 
 after_turns:
 	VZEROUPPER
 	RET
 
-// func dotFourF16F16(x uintptr, m uintptr, sums uintptr, distance int, n int)
-TEXT ·dotFourF16F16(SB), NOSPLIT, $0-40
+// func dotRowsF16BF16(x uintptr, m uintptr, sums uintptr, distance int, n int)
+TEXT ·dotRowsF16BF16(SB), NOSPLIT, $0-40
 	MOVQ ·activeTier+0(SB), AX
 	CMPB (AX), $0x02
 	JEQ  wide
-	JMP  ·dotFourF16F16AVX2+0(SB)
+	JMP  ·dotRowsF16BF16AVX2+0(SB)
 
 wide:
-	JMP ·dotFourF16F16AVX512+0(SB)
+	JMP ·dotRowsF16BF16AVX512+0(SB)
 
-// func dotFourF16F16AVX2(x uintptr, m uintptr, sums uintptr, distance int, n int)
-// Requires: AVX, F16C, FMA3
-TEXT ·dotFourF16F16AVX2(SB), NOSPLIT, $0-40
-	MOVQ x+0(FP), AX
-	MOVQ m+8(FP), CX
-	MOVQ n+32(FP), DX
-	CMPQ DX, $+0
-	JLE  after_turns
-
-turns:
-	MOVQ sums+16(FP), BX
-	MOVQ CX, SI
-	MOVQ $+4, DI
-	MOVQ $+512, R8
-	CMPQ DX, R8
-	JGE  after_last
-	MOVQ DX, R8
-
-after_last:
-rows:
-	VMOVUPS (BX), Y0
-	VMOVUPS 32(BX), Y1
-	VMOVUPS 64(BX), Y2
-	VMOVUPS 96(BX), Y3
-	VMOVUPS 128(BX), Y4
-	VMOVUPS 160(BX), Y5
-	VMOVUPS 192(BX), Y6
-	VMOVUPS 224(BX), Y7
-	MOVQ    SI, R9
-	MOVQ    AX, R10
-	MOVQ    R8, R11
-
-blocks:
-	VCVTPH2PS   (R9), Y8
-	VCVTPH2PS   (R10), Y9
-	VFMADD231PS Y9, Y8, Y0
-	VCVTPH2PS   16(R9), Y8
-	VCVTPH2PS   16(R10), Y9
-	VFMADD231PS Y9, Y8, Y1
-	VCVTPH2PS   32(R9), Y8
-	VCVTPH2PS   32(R10), Y9
-	VFMADD231PS Y9, Y8, Y2
-	VCVTPH2PS   48(R9), Y8
-	VCVTPH2PS   48(R10), Y9
-	VFMADD231PS Y9, Y8, Y3
-	VCVTPH2PS   64(R9), Y8
-	VCVTPH2PS   64(R10), Y9
-	VFMADD231PS Y9, Y8, Y4
-	VCVTPH2PS   80(R9), Y8
-	VCVTPH2PS   80(R10), Y9
-	VFMADD231PS Y9, Y8, Y5
-	VCVTPH2PS   96(R9), Y8
-	VCVTPH2PS   96(R10), Y9
-	VFMADD231PS Y9, Y8, Y6
-	VCVTPH2PS   112(R9), Y8
-	VCVTPH2PS   112(R10), Y9
-	VFMADD231PS Y9, Y8, Y7
-	ADDQ        $+128, R9
-	ADDQ        $+128, R10
-	ADDQ        $-64, R11
-	CMPQ        R11, $+0
-	JNE         blocks
-	VMOVUPS     Y0, (BX)
-	VMOVUPS     Y1, 32(BX)
-	VMOVUPS     Y2, 64(BX)
-	VMOVUPS     Y3, 96(BX)
-	VMOVUPS     Y4, 128(BX)
-	VMOVUPS     Y5, 160(BX)
-	VMOVUPS     Y6, 192(BX)
-	VMOVUPS     Y7, 224(BX)
-	ADDQ        $+256, BX
-	MOVQ        distance+24(FP), R9
-	SHLQ        $0x01, R9
-	ADDQ        R9, SI
-	ADDQ        $-1, DI
-	CMPQ        DI, $+0
-	JNE         rows
-	ADDQ        $+1024, AX
-	ADDQ        $+1024, CX
-	ADDQ        $-512, DX
-	CMPQ        DX, $+0
-	JGT         turns
-
-after_turns:
-	VZEROUPPER
-	RET
-
-// func dotFourF16F16AVX512(x uintptr, m uintptr, sums uintptr, distance int, n int)
-// Requires: AVX, AVX512F
-TEXT ·dotFourF16F16AVX512(SB), NOSPLIT, $0-40
-	MOVQ x+0(FP), AX
-	MOVQ m+8(FP), CX
-	MOVQ n+32(FP), DX
-	CMPQ DX, $+0
-	JLE  after_turns
-
-turns:
-	MOVQ sums+16(FP), BX
-	MOVQ CX, SI
-	MOVQ $+4, DI
-	MOVQ $+512, R8
-	CMPQ DX, R8
-	JGE  after_last
-	MOVQ DX, R8
-
-after_last:
-rows:
-	VMOVUPS (BX), Z0
-	VMOVUPS 64(BX), Z1
-	VMOVUPS 128(BX), Z2
-	VMOVUPS 192(BX), Z3
-	MOVQ    SI, R9
-	MOVQ    AX, R10
-	MOVQ    R8, R11
-
-blocks:
-	VCVTPH2PS   (R9), Z4
-	VCVTPH2PS   (R10), Z5
-	VFMADD231PS Z5, Z4, Z0
-	VCVTPH2PS   32(R9), Z4
-	VCVTPH2PS   32(R10), Z5
-	VFMADD231PS Z5, Z4, Z1
-	VCVTPH2PS   64(R9), Z4
-	VCVTPH2PS   64(R10), Z5
-	VFMADD231PS Z5, Z4, Z2
-	VCVTPH2PS   96(R9), Z4
-	VCVTPH2PS   96(R10), Z5
-	VFMADD231PS Z5, Z4, Z3
-	ADDQ        $+128, R9
-	ADDQ        $+128, R10
-	ADDQ        $-64, R11
-	CMPQ        R11, $+0
-	JNE         blocks
-	VMOVUPS     Z0, (BX)
-	VMOVUPS     Z1, 64(BX)
-	VMOVUPS     Z2, 128(BX)
-	VMOVUPS     Z3, 192(BX)
-	ADDQ        $+256, BX
-	MOVQ        distance+24(FP), R9
-	SHLQ        $0x01, R9
-	ADDQ        R9, SI
-	ADDQ        $-1, DI
-	CMPQ        DI, $+0
-	JNE         rows
-	ADDQ        $+1024, AX
-	ADDQ        $+1024, CX
-	ADDQ        $-512, DX
-	CMPQ        DX, $+0
-	JGT         turns
-
-after_turns:
-	VZEROUPPER
-	RET
-
-// func dotFourF16BF16(x uintptr, m uintptr, sums uintptr, distance int, n int)
-TEXT ·dotFourF16BF16(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·dotFourF16BF16AVX2+0(SB)
-
-wide:
-	JMP ·dotFourF16BF16AVX512+0(SB)
-
-// func dotFourF16BF16AVX2(x uintptr, m uintptr, sums uintptr, distance int, n int)
+// func dotRowsF16BF16AVX2(x uintptr, m uintptr, sums uintptr, distance int, n int)
 // Requires: AVX, AVX2, F16C, FMA3
-TEXT ·dotFourF16BF16AVX2(SB), NOSPLIT, $0-40
+TEXT ·dotRowsF16BF16AVX2(SB), NOSPLIT, $0-40
 	MOVQ x+0(FP), AX
 	MOVQ m+8(FP), CX
-	MOVQ n+32(FP), DX
-	CMPQ DX, $+0
+	MOVQ sums+16(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+0
 	JLE  after_turns
 
 turns:
-	MOVQ sums+16(FP), BX
-	MOVQ CX, SI
-	MOVQ $+4, DI
-	MOVQ $+512, R8
-	CMPQ DX, R8
+	MOVQ $+256, SI
+	CMPQ BX, SI
 	JGE  after_last
-	MOVQ DX, R8
+	MOVQ BX, SI
 
 after_last:
-rows:
-	VMOVUPS (BX), Y0
-	VMOVUPS 32(BX), Y1
-	VMOVUPS 64(BX), Y2
-	VMOVUPS 96(BX), Y3
-	VMOVUPS 128(BX), Y4
-	VMOVUPS 160(BX), Y5
-	VMOVUPS 192(BX), Y6
-	VMOVUPS 224(BX), Y7
+	MOVQ    CX, DI
+	MOVQ    AX, R8
 	MOVQ    SI, R9
-	MOVQ    AX, R10
-	MOVQ    R8, R11
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	VMOVUPS 256(DX), Y4
+	VMOVUPS 288(DX), Y5
+	VMOVUPS 320(DX), Y6
+	VMOVUPS 352(DX), Y7
+	MOVQ    distance+24(FP), R10
+	SHLQ    $0x01, R10
+	MOVQ    DI, R11
+	ADDQ    R10, R11
+	VMOVUPS 512(DX), Y8
+	VMOVUPS 544(DX), Y9
+	VMOVUPS 576(DX), Y10
+	VMOVUPS 608(DX), Y11
+	MOVQ    distance+24(FP), R10
+	SHLQ    $0x01, R10
+	MOVQ    R11, R12
+	ADDQ    R10, R12
 
 blocks:
-	VCVTPH2PS   (R9), Y8
-	VPMOVZXWD   (R10), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS Y9, Y8, Y0
-	VCVTPH2PS   16(R9), Y8
-	VPMOVZXWD   16(R10), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS Y9, Y8, Y1
-	VCVTPH2PS   32(R9), Y8
-	VPMOVZXWD   32(R10), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS Y9, Y8, Y2
-	VCVTPH2PS   48(R9), Y8
-	VPMOVZXWD   48(R10), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS Y9, Y8, Y3
-	VCVTPH2PS   64(R9), Y8
-	VPMOVZXWD   64(R10), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS Y9, Y8, Y4
-	VCVTPH2PS   80(R9), Y8
-	VPMOVZXWD   80(R10), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS Y9, Y8, Y5
-	VCVTPH2PS   96(R9), Y8
-	VPMOVZXWD   96(R10), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS Y9, Y8, Y6
-	VCVTPH2PS   112(R9), Y8
-	VPMOVZXWD   112(R10), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS Y9, Y8, Y7
-	ADDQ        $+128, R9
-	ADDQ        $+128, R10
-	ADDQ        $-64, R11
-	CMPQ        R11, $+0
+	VPMOVZXWD   (R8), Y12
+	VPSLLD      $0x10, Y12, Y12
+	VCVTPH2PS   (DI), Y13
+	VFMADD231PS Y12, Y13, Y0
+	VCVTPH2PS   (R11), Y13
+	VFMADD231PS Y12, Y13, Y4
+	VCVTPH2PS   (R12), Y13
+	VFMADD231PS Y12, Y13, Y8
+	VPMOVZXWD   16(R8), Y12
+	VPSLLD      $0x10, Y12, Y12
+	VCVTPH2PS   16(DI), Y13
+	VFMADD231PS Y12, Y13, Y1
+	VCVTPH2PS   16(R11), Y13
+	VFMADD231PS Y12, Y13, Y5
+	VCVTPH2PS   16(R12), Y13
+	VFMADD231PS Y12, Y13, Y9
+	VPMOVZXWD   32(R8), Y12
+	VPSLLD      $0x10, Y12, Y12
+	VCVTPH2PS   32(DI), Y13
+	VFMADD231PS Y12, Y13, Y2
+	VCVTPH2PS   32(R11), Y13
+	VFMADD231PS Y12, Y13, Y6
+	VCVTPH2PS   32(R12), Y13
+	VFMADD231PS Y12, Y13, Y10
+	VPMOVZXWD   48(R8), Y12
+	VPSLLD      $0x10, Y12, Y12
+	VCVTPH2PS   48(DI), Y13
+	VFMADD231PS Y12, Y13, Y3
+	VCVTPH2PS   48(R11), Y13
+	VFMADD231PS Y12, Y13, Y7
+	VCVTPH2PS   48(R12), Y13
+	VFMADD231PS Y12, Y13, Y11
+	ADDQ        $+128, DI
+	ADDQ        $+128, R11
+	ADDQ        $+128, R12
+	ADDQ        $+128, R8
+	ADDQ        $-64, R9
+	CMPQ        R9, $+0
 	JNE         blocks
-	VMOVUPS     Y0, (BX)
-	VMOVUPS     Y1, 32(BX)
-	VMOVUPS     Y2, 64(BX)
-	VMOVUPS     Y3, 96(BX)
-	VMOVUPS     Y4, 128(BX)
-	VMOVUPS     Y5, 160(BX)
-	VMOVUPS     Y6, 192(BX)
-	VMOVUPS     Y7, 224(BX)
-	ADDQ        $+256, BX
+	VMOVUPS     Y0, (DX)
+	VMOVUPS     Y1, 32(DX)
+	VMOVUPS     Y2, 64(DX)
+	VMOVUPS     Y3, 96(DX)
+	VMOVUPS     Y4, 256(DX)
+	VMOVUPS     Y5, 288(DX)
+	VMOVUPS     Y6, 320(DX)
+	VMOVUPS     Y7, 352(DX)
+	VMOVUPS     Y8, 512(DX)
+	VMOVUPS     Y9, 544(DX)
+	VMOVUPS     Y10, 576(DX)
+	VMOVUPS     Y11, 608(DX)
+	MOVQ        CX, DI
+	MOVQ        AX, R8
+	VMOVUPS     128(DX), Y0
+	VMOVUPS     160(DX), Y1
+	VMOVUPS     192(DX), Y2
+	VMOVUPS     224(DX), Y3
+	VMOVUPS     384(DX), Y4
+	VMOVUPS     416(DX), Y5
+	VMOVUPS     448(DX), Y6
+	VMOVUPS     480(DX), Y7
 	MOVQ        distance+24(FP), R9
 	SHLQ        $0x01, R9
-	ADDQ        R9, SI
-	ADDQ        $-1, DI
-	CMPQ        DI, $+0
-	JNE         rows
-	ADDQ        $+1024, AX
-	ADDQ        $+1024, CX
-	ADDQ        $-512, DX
-	CMPQ        DX, $+0
+	MOVQ        DI, R10
+	ADDQ        R9, R10
+	VMOVUPS     640(DX), Y8
+	VMOVUPS     672(DX), Y9
+	VMOVUPS     704(DX), Y10
+	VMOVUPS     736(DX), Y11
+	MOVQ        distance+24(FP), R9
+	SHLQ        $0x01, R9
+	MOVQ        R10, R11
+	ADDQ        R9, R11
+
+blocks_2:
+	VPMOVZXWD   64(R8), Y12
+	VPSLLD      $0x10, Y12, Y12
+	VCVTPH2PS   64(DI), Y13
+	VFMADD231PS Y12, Y13, Y0
+	VCVTPH2PS   64(R10), Y13
+	VFMADD231PS Y12, Y13, Y4
+	VCVTPH2PS   64(R11), Y13
+	VFMADD231PS Y12, Y13, Y8
+	VPMOVZXWD   80(R8), Y12
+	VPSLLD      $0x10, Y12, Y12
+	VCVTPH2PS   80(DI), Y13
+	VFMADD231PS Y12, Y13, Y1
+	VCVTPH2PS   80(R10), Y13
+	VFMADD231PS Y12, Y13, Y5
+	VCVTPH2PS   80(R11), Y13
+	VFMADD231PS Y12, Y13, Y9
+	VPMOVZXWD   96(R8), Y12
+	VPSLLD      $0x10, Y12, Y12
+	VCVTPH2PS   96(DI), Y13
+	VFMADD231PS Y12, Y13, Y2
+	VCVTPH2PS   96(R10), Y13
+	VFMADD231PS Y12, Y13, Y6
+	VCVTPH2PS   96(R11), Y13
+	VFMADD231PS Y12, Y13, Y10
+	VPMOVZXWD   112(R8), Y12
+	VPSLLD      $0x10, Y12, Y12
+	VCVTPH2PS   112(DI), Y13
+	VFMADD231PS Y12, Y13, Y3
+	VCVTPH2PS   112(R10), Y13
+	VFMADD231PS Y12, Y13, Y7
+	VCVTPH2PS   112(R11), Y13
+	VFMADD231PS Y12, Y13, Y11
+	ADDQ        $+128, DI
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $+128, R8
+	ADDQ        $-64, SI
+	CMPQ        SI, $+0
+	JNE         blocks_2
+	VMOVUPS     Y0, 128(DX)
+	VMOVUPS     Y1, 160(DX)
+	VMOVUPS     Y2, 192(DX)
+	VMOVUPS     Y3, 224(DX)
+	VMOVUPS     Y4, 384(DX)
+	VMOVUPS     Y5, 416(DX)
+	VMOVUPS     Y6, 448(DX)
+	VMOVUPS     Y7, 480(DX)
+	VMOVUPS     Y8, 640(DX)
+	VMOVUPS     Y9, 672(DX)
+	VMOVUPS     Y10, 704(DX)
+	VMOVUPS     Y11, 736(DX)
+	ADDQ        $+512, AX
+	ADDQ        $+512, CX
+	ADDQ        $-256, BX
+	CMPQ        BX, $+0
 	JGT         turns
 
 after_turns:
 	VZEROUPPER
 	RET
 
-// func dotFourF16BF16AVX512(x uintptr, m uintptr, sums uintptr, distance int, n int)
+// func dotRowsF16BF16AVX512(x uintptr, m uintptr, sums uintptr, distance int, n int)
 // Requires: AVX, AVX512F
-TEXT ·dotFourF16BF16AVX512(SB), NOSPLIT, $0-40
+TEXT ·dotRowsF16BF16AVX512(SB), NOSPLIT, $0-40
 	MOVQ x+0(FP), AX
 	MOVQ m+8(FP), CX
-	MOVQ n+32(FP), DX
-	CMPQ DX, $+0
+	MOVQ sums+16(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+0
 	JLE  after_turns
 
 turns:
-	MOVQ sums+16(FP), BX
-	MOVQ CX, SI
-	MOVQ $+4, DI
-	MOVQ $+512, R8
-	CMPQ DX, R8
+	MOVQ $+256, SI
+	CMPQ BX, SI
 	JGE  after_last
-	MOVQ DX, R8
+	MOVQ BX, SI
 
 after_last:
-rows:
-	VMOVUPS (BX), Z0
-	VMOVUPS 64(BX), Z1
-	VMOVUPS 128(BX), Z2
-	VMOVUPS 192(BX), Z3
-	MOVQ    SI, R9
-	MOVQ    AX, R10
-	MOVQ    R8, R11
+	MOVQ    CX, DI
+	MOVQ    AX, R8
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	VMOVUPS 256(DX), Z4
+	VMOVUPS 320(DX), Z5
+	VMOVUPS 384(DX), Z6
+	VMOVUPS 448(DX), Z7
+	MOVQ    distance+24(FP), R9
+	SHLQ    $0x01, R9
+	MOVQ    DI, R10
+	ADDQ    R9, R10
+	VMOVUPS 512(DX), Z8
+	VMOVUPS 576(DX), Z9
+	VMOVUPS 640(DX), Z10
+	VMOVUPS 704(DX), Z11
+	MOVQ    distance+24(FP), R9
+	SHLQ    $0x01, R9
+	MOVQ    R10, R11
+	ADDQ    R9, R11
 
 blocks:
-	VCVTPH2PS   (R9), Z4
-	VPMOVZXWD   (R10), Z5
-	VPSLLD      $0x10, Z5, Z5
-	VFMADD231PS Z5, Z4, Z0
-	VCVTPH2PS   32(R9), Z4
-	VPMOVZXWD   32(R10), Z5
-	VPSLLD      $0x10, Z5, Z5
-	VFMADD231PS Z5, Z4, Z1
-	VCVTPH2PS   64(R9), Z4
-	VPMOVZXWD   64(R10), Z5
-	VPSLLD      $0x10, Z5, Z5
-	VFMADD231PS Z5, Z4, Z2
-	VCVTPH2PS   96(R9), Z4
-	VPMOVZXWD   96(R10), Z5
-	VPSLLD      $0x10, Z5, Z5
-	VFMADD231PS Z5, Z4, Z3
-	ADDQ        $+128, R9
+	VPMOVZXWD   (R8), Z12
+	VPSLLD      $0x10, Z12, Z12
+	VCVTPH2PS   (DI), Z13
+	VFMADD231PS Z12, Z13, Z0
+	VCVTPH2PS   (R10), Z13
+	VFMADD231PS Z12, Z13, Z4
+	VCVTPH2PS   (R11), Z13
+	VFMADD231PS Z12, Z13, Z8
+	VPMOVZXWD   32(R8), Z12
+	VPSLLD      $0x10, Z12, Z12
+	VCVTPH2PS   32(DI), Z13
+	VFMADD231PS Z12, Z13, Z1
+	VCVTPH2PS   32(R10), Z13
+	VFMADD231PS Z12, Z13, Z5
+	VCVTPH2PS   32(R11), Z13
+	VFMADD231PS Z12, Z13, Z9
+	VPMOVZXWD   64(R8), Z12
+	VPSLLD      $0x10, Z12, Z12
+	VCVTPH2PS   64(DI), Z13
+	VFMADD231PS Z12, Z13, Z2
+	VCVTPH2PS   64(R10), Z13
+	VFMADD231PS Z12, Z13, Z6
+	VCVTPH2PS   64(R11), Z13
+	VFMADD231PS Z12, Z13, Z10
+	VPMOVZXWD   96(R8), Z12
+	VPSLLD      $0x10, Z12, Z12
+	VCVTPH2PS   96(DI), Z13
+	VFMADD231PS Z12, Z13, Z3
+	VCVTPH2PS   96(R10), Z13
+	VFMADD231PS Z12, Z13, Z7
+	VCVTPH2PS   96(R11), Z13
+	VFMADD231PS Z12, Z13, Z11
+	ADDQ        $+128, DI
 	ADDQ        $+128, R10
-	ADDQ        $-64, R11
-	CMPQ        R11, $+0
+	ADDQ        $+128, R11
+	ADDQ        $+128, R8
+	ADDQ        $-64, SI
+	CMPQ        SI, $+0
 	JNE         blocks
-	VMOVUPS     Z0, (BX)
-	VMOVUPS     Z1, 64(BX)
-	VMOVUPS     Z2, 128(BX)
-	VMOVUPS     Z3, 192(BX)
-	ADDQ        $+256, BX
-	MOVQ        distance+24(FP), R9
-	SHLQ        $0x01, R9
-	ADDQ        R9, SI
-	ADDQ        $-1, DI
-	CMPQ        DI, $+0
-	JNE         rows
-	ADDQ        $+1024, AX
-	ADDQ        $+1024, CX
-	ADDQ        $-512, DX
-	CMPQ        DX, $+0
+	VMOVUPS     Z0, (DX)
+	VMOVUPS     Z1, 64(DX)
+	VMOVUPS     Z2, 128(DX)
+	VMOVUPS     Z3, 192(DX)
+	VMOVUPS     Z4, 256(DX)
+	VMOVUPS     Z5, 320(DX)
+	VMOVUPS     Z6, 384(DX)
+	VMOVUPS     Z7, 448(DX)
+	VMOVUPS     Z8, 512(DX)
+	VMOVUPS     Z9, 576(DX)
+	VMOVUPS     Z10, 640(DX)
+	VMOVUPS     Z11, 704(DX)
+	ADDQ        $+512, AX
+	ADDQ        $+512, CX
+	ADDQ        $-256, BX
+	CMPQ        BX, $+0
 	JGT         turns
 
 after_turns:
 	VZEROUPPER
 	RET
 
-// func dotFourBF16F32(x uintptr, m uintptr, sums uintptr, distance int, n int)
-TEXT ·dotFourBF16F32(SB), NOSPLIT, $0-40
+// func dotRowsBF16F32(x uintptr, m uintptr, sums uintptr, distance int, n int)
+TEXT ·dotRowsBF16F32(SB), NOSPLIT, $0-40
 	MOVQ ·activeTier+0(SB), AX
 	CMPB (AX), $0x02
 	JEQ  wide
-	JMP  ·dotFourBF16F32AVX2+0(SB)
+	JMP  ·dotRowsBF16F32AVX2+0(SB)
 
 wide:
-	JMP ·dotFourBF16F32AVX512+0(SB)
+	JMP ·dotRowsBF16F32AVX512+0(SB)
 
-// func dotFourBF16F32AVX2(x uintptr, m uintptr, sums uintptr, distance int, n int)
+// func dotRowsBF16F32AVX2(x uintptr, m uintptr, sums uintptr, distance int, n int)
 // Requires: AVX, AVX2, FMA3
-TEXT ·dotFourBF16F32AVX2(SB), NOSPLIT, $0-40
+TEXT ·dotRowsBF16F32AVX2(SB), NOSPLIT, $0-40
 	MOVQ x+0(FP), AX
 	MOVQ m+8(FP), CX
-	MOVQ n+32(FP), DX
-	CMPQ DX, $+0
+	MOVQ sums+16(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+0
 	JLE  after_turns
 
 turns:
-	MOVQ sums+16(FP), BX
-	MOVQ CX, SI
-	MOVQ $+4, DI
-	MOVQ $+512, R8
-	CMPQ DX, R8
+	MOVQ $+256, SI
+	CMPQ BX, SI
 	JGE  after_last
-	MOVQ DX, R8
+	MOVQ BX, SI
 
 after_last:
-rows:
-	VMOVUPS (BX), Y0
-	VMOVUPS 32(BX), Y1
-	VMOVUPS 64(BX), Y2
-	VMOVUPS 96(BX), Y3
-	VMOVUPS 128(BX), Y4
-	VMOVUPS 160(BX), Y5
-	VMOVUPS 192(BX), Y6
-	VMOVUPS 224(BX), Y7
+	MOVQ    CX, DI
+	MOVQ    AX, R8
 	MOVQ    SI, R9
-	MOVQ    AX, R10
-	MOVQ    R8, R11
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	VMOVUPS 256(DX), Y4
+	VMOVUPS 288(DX), Y5
+	VMOVUPS 320(DX), Y6
+	VMOVUPS 352(DX), Y7
+	MOVQ    distance+24(FP), R10
+	SHLQ    $0x01, R10
+	MOVQ    DI, R11
+	ADDQ    R10, R11
+	VMOVUPS 512(DX), Y8
+	VMOVUPS 544(DX), Y9
+	VMOVUPS 576(DX), Y10
+	VMOVUPS 608(DX), Y11
+	MOVQ    distance+24(FP), R10
+	SHLQ    $0x01, R10
+	MOVQ    R11, R12
+	ADDQ    R10, R12
 
 blocks:
-	VPMOVZXWD   (R9), Y8
-	VPSLLD      $0x10, Y8, Y8
-	VFMADD231PS (R10), Y8, Y0
-	VPMOVZXWD   16(R9), Y8
-	VPSLLD      $0x10, Y8, Y8
-	VFMADD231PS 32(R10), Y8, Y1
-	VPMOVZXWD   32(R9), Y8
-	VPSLLD      $0x10, Y8, Y8
-	VFMADD231PS 64(R10), Y8, Y2
-	VPMOVZXWD   48(R9), Y8
-	VPSLLD      $0x10, Y8, Y8
-	VFMADD231PS 96(R10), Y8, Y3
-	VPMOVZXWD   64(R9), Y8
-	VPSLLD      $0x10, Y8, Y8
-	VFMADD231PS 128(R10), Y8, Y4
-	VPMOVZXWD   80(R9), Y8
-	VPSLLD      $0x10, Y8, Y8
-	VFMADD231PS 160(R10), Y8, Y5
-	VPMOVZXWD   96(R9), Y8
-	VPSLLD      $0x10, Y8, Y8
-	VFMADD231PS 192(R10), Y8, Y6
-	VPMOVZXWD   112(R9), Y8
-	VPSLLD      $0x10, Y8, Y8
-	VFMADD231PS 224(R10), Y8, Y7
-	ADDQ        $+128, R9
-	ADDQ        $+256, R10
-	ADDQ        $-64, R11
-	CMPQ        R11, $+0
+	VMOVUPS     (R8), Y12
+	VPMOVZXWD   (DI), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y0
+	VPMOVZXWD   (R11), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y4
+	VPMOVZXWD   (R12), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y8
+	VMOVUPS     32(R8), Y12
+	VPMOVZXWD   16(DI), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y1
+	VPMOVZXWD   16(R11), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y5
+	VPMOVZXWD   16(R12), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y9
+	VMOVUPS     64(R8), Y12
+	VPMOVZXWD   32(DI), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y2
+	VPMOVZXWD   32(R11), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y6
+	VPMOVZXWD   32(R12), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y10
+	VMOVUPS     96(R8), Y12
+	VPMOVZXWD   48(DI), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y3
+	VPMOVZXWD   48(R11), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y7
+	VPMOVZXWD   48(R12), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y11
+	ADDQ        $+128, DI
+	ADDQ        $+128, R11
+	ADDQ        $+128, R12
+	ADDQ        $+256, R8
+	ADDQ        $-64, R9
+	CMPQ        R9, $+0
 	JNE         blocks
-	VMOVUPS     Y0, (BX)
-	VMOVUPS     Y1, 32(BX)
-	VMOVUPS     Y2, 64(BX)
-	VMOVUPS     Y3, 96(BX)
-	VMOVUPS     Y4, 128(BX)
-	VMOVUPS     Y5, 160(BX)
-	VMOVUPS     Y6, 192(BX)
-	VMOVUPS     Y7, 224(BX)
-	ADDQ        $+256, BX
+	VMOVUPS     Y0, (DX)
+	VMOVUPS     Y1, 32(DX)
+	VMOVUPS     Y2, 64(DX)
+	VMOVUPS     Y3, 96(DX)
+	VMOVUPS     Y4, 256(DX)
+	VMOVUPS     Y5, 288(DX)
+	VMOVUPS     Y6, 320(DX)
+	VMOVUPS     Y7, 352(DX)
+	VMOVUPS     Y8, 512(DX)
+	VMOVUPS     Y9, 544(DX)
+	VMOVUPS     Y10, 576(DX)
+	VMOVUPS     Y11, 608(DX)
+	MOVQ        CX, DI
+	MOVQ        AX, R8
+	VMOVUPS     128(DX), Y0
+	VMOVUPS     160(DX), Y1
+	VMOVUPS     192(DX), Y2
+	VMOVUPS     224(DX), Y3
+	VMOVUPS     384(DX), Y4
+	VMOVUPS     416(DX), Y5
+	VMOVUPS     448(DX), Y6
+	VMOVUPS     480(DX), Y7
 	MOVQ        distance+24(FP), R9
 	SHLQ        $0x01, R9
-	ADDQ        R9, SI
-	ADDQ        $-1, DI
-	CMPQ        DI, $+0
-	JNE         rows
-	ADDQ        $+2048, AX
-	ADDQ        $+1024, CX
-	ADDQ        $-512, DX
-	CMPQ        DX, $+0
+	MOVQ        DI, R10
+	ADDQ        R9, R10
+	VMOVUPS     640(DX), Y8
+	VMOVUPS     672(DX), Y9
+	VMOVUPS     704(DX), Y10
+	VMOVUPS     736(DX), Y11
+	MOVQ        distance+24(FP), R9
+	SHLQ        $0x01, R9
+	MOVQ        R10, R11
+	ADDQ        R9, R11
+
+blocks_2:
+	VMOVUPS     128(R8), Y12
+	VPMOVZXWD   64(DI), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y0
+	VPMOVZXWD   64(R10), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y4
+	VPMOVZXWD   64(R11), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y8
+	VMOVUPS     160(R8), Y12
+	VPMOVZXWD   80(DI), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y1
+	VPMOVZXWD   80(R10), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y5
+	VPMOVZXWD   80(R11), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y9
+	VMOVUPS     192(R8), Y12
+	VPMOVZXWD   96(DI), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y2
+	VPMOVZXWD   96(R10), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y6
+	VPMOVZXWD   96(R11), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y10
+	VMOVUPS     224(R8), Y12
+	VPMOVZXWD   112(DI), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y3
+	VPMOVZXWD   112(R10), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y7
+	VPMOVZXWD   112(R11), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y11
+	ADDQ        $+128, DI
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $+256, R8
+	ADDQ        $-64, SI
+	CMPQ        SI, $+0
+	JNE         blocks_2
+	VMOVUPS     Y0, 128(DX)
+	VMOVUPS     Y1, 160(DX)
+	VMOVUPS     Y2, 192(DX)
+	VMOVUPS     Y3, 224(DX)
+	VMOVUPS     Y4, 384(DX)
+	VMOVUPS     Y5, 416(DX)
+	VMOVUPS     Y6, 448(DX)
+	VMOVUPS     Y7, 480(DX)
+	VMOVUPS     Y8, 640(DX)
+	VMOVUPS     Y9, 672(DX)
+	VMOVUPS     Y10, 704(DX)
+	VMOVUPS     Y11, 736(DX)
+	ADDQ        $+1024, AX
+	ADDQ        $+512, CX
+	ADDQ        $-256, BX
+	CMPQ        BX, $+0
 	JGT         turns
 
 after_turns:
 	VZEROUPPER
 	RET
 
-// func dotFourBF16F32AVX512(x uintptr, m uintptr, sums uintptr, distance int, n int)
+// func dotRowsBF16F32AVX512(x uintptr, m uintptr, sums uintptr, distance int, n int)
 // Requires: AVX, AVX512F
-TEXT ·dotFourBF16F32AVX512(SB), NOSPLIT, $0-40
+TEXT ·dotRowsBF16F32AVX512(SB), NOSPLIT, $0-40
 	MOVQ x+0(FP), AX
 	MOVQ m+8(FP), CX
-	MOVQ n+32(FP), DX
-	CMPQ DX, $+0
+	MOVQ sums+16(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+0
 	JLE  after_turns
 
 turns:
-	MOVQ sums+16(FP), BX
-	MOVQ CX, SI
-	MOVQ $+4, DI
-	MOVQ $+512, R8
-	CMPQ DX, R8
+	MOVQ $+256, SI
+	CMPQ BX, SI
 	JGE  after_last
-	MOVQ DX, R8
+	MOVQ BX, SI
 
 after_last:
-rows:
-	VMOVUPS (BX), Z0
-	VMOVUPS 64(BX), Z1
-	VMOVUPS 128(BX), Z2
-	VMOVUPS 192(BX), Z3
-	MOVQ    SI, R9
-	MOVQ    AX, R10
-	MOVQ    R8, R11
+	MOVQ    CX, DI
+	MOVQ    AX, R8
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	VMOVUPS 256(DX), Z4
+	VMOVUPS 320(DX), Z5
+	VMOVUPS 384(DX), Z6
+	VMOVUPS 448(DX), Z7
+	MOVQ    distance+24(FP), R9
+	SHLQ    $0x01, R9
+	MOVQ    DI, R10
+	ADDQ    R9, R10
+	VMOVUPS 512(DX), Z8
+	VMOVUPS 576(DX), Z9
+	VMOVUPS 640(DX), Z10
+	VMOVUPS 704(DX), Z11
+	MOVQ    distance+24(FP), R9
+	SHLQ    $0x01, R9
+	MOVQ    R10, R11
+	ADDQ    R9, R11
 
 blocks:
-	VPMOVZXWD   (R9), Z4
-	VPSLLD      $0x10, Z4, Z4
-	VFMADD231PS (R10), Z4, Z0
-	VPMOVZXWD   32(R9), Z4
-	VPSLLD      $0x10, Z4, Z4
-	VFMADD231PS 64(R10), Z4, Z1
-	VPMOVZXWD   64(R9), Z4
-	VPSLLD      $0x10, Z4, Z4
-	VFMADD231PS 128(R10), Z4, Z2
-	VPMOVZXWD   96(R9), Z4
-	VPSLLD      $0x10, Z4, Z4
-	VFMADD231PS 192(R10), Z4, Z3
-	ADDQ        $+128, R9
-	ADDQ        $+256, R10
-	ADDQ        $-64, R11
-	CMPQ        R11, $+0
+	VMOVUPS     (R8), Z12
+	VPMOVZXWD   (DI), Z13
+	VPSLLD      $0x10, Z13, Z13
+	VFMADD231PS Z12, Z13, Z0
+	VPMOVZXWD   (R10), Z13
+	VPSLLD      $0x10, Z13, Z13
+	VFMADD231PS Z12, Z13, Z4
+	VPMOVZXWD   (R11), Z13
+	VPSLLD      $0x10, Z13, Z13
+	VFMADD231PS Z12, Z13, Z8
+	VMOVUPS     64(R8), Z12
+	VPMOVZXWD   32(DI), Z13
+	VPSLLD      $0x10, Z13, Z13
+	VFMADD231PS Z12, Z13, Z1
+	VPMOVZXWD   32(R10), Z13
+	VPSLLD      $0x10, Z13, Z13
+	VFMADD231PS Z12, Z13, Z5
+	VPMOVZXWD   32(R11), Z13
+	VPSLLD      $0x10, Z13, Z13
+	VFMADD231PS Z12, Z13, Z9
+	VMOVUPS     128(R8), Z12
+	VPMOVZXWD   64(DI), Z13
+	VPSLLD      $0x10, Z13, Z13
+	VFMADD231PS Z12, Z13, Z2
+	VPMOVZXWD   64(R10), Z13
+	VPSLLD      $0x10, Z13, Z13
+	VFMADD231PS Z12, Z13, Z6
+	VPMOVZXWD   64(R11), Z13
+	VPSLLD      $0x10, Z13, Z13
+	VFMADD231PS Z12, Z13, Z10
+	VMOVUPS     192(R8), Z12
+	VPMOVZXWD   96(DI), Z13
+	VPSLLD      $0x10, Z13, Z13
+	VFMADD231PS Z12, Z13, Z3
+	VPMOVZXWD   96(R10), Z13
+	VPSLLD      $0x10, Z13, Z13
+	VFMADD231PS Z12, Z13, Z7
+	VPMOVZXWD   96(R11), Z13
+	VPSLLD      $0x10, Z13, Z13
+	VFMADD231PS Z12, Z13, Z11
+	ADDQ        $+128, DI
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $+256, R8
+	ADDQ        $-64, SI
+	CMPQ        SI, $+0
 	JNE         blocks
-	VMOVUPS     Z0, (BX)
-	VMOVUPS     Z1, 64(BX)
-	VMOVUPS     Z2, 128(BX)
-	VMOVUPS     Z3, 192(BX)
-	ADDQ        $+256, BX
-	MOVQ        distance+24(FP), R9
-	SHLQ        $0x01, R9
-	ADDQ        R9, SI
-	ADDQ        $-1, DI
-	CMPQ        DI, $+0
-	JNE         rows
-	ADDQ        $+2048, AX
-	ADDQ        $+1024, CX
-	ADDQ        $-512, DX
-	CMPQ        DX, $+0
+	VMOVUPS     Z0, (DX)
+	VMOVUPS     Z1, 64(DX)
+	VMOVUPS     Z2, 128(DX)
+	VMOVUPS     Z3, 192(DX)
+	VMOVUPS     Z4, 256(DX)
+	VMOVUPS     Z5, 320(DX)
+	VMOVUPS     Z6, 384(DX)
+	VMOVUPS     Z7, 448(DX)
+	VMOVUPS     Z8, 512(DX)
+	VMOVUPS     Z9, 576(DX)
+	VMOVUPS     Z10, 640(DX)
+	VMOVUPS     Z11, 704(DX)
+	ADDQ        $+1024, AX
+	ADDQ        $+512, CX
+	ADDQ        $-256, BX
+	CMPQ        BX, $+0
 	JGT         turns
 
 after_turns:
 	VZEROUPPER
 	RET
 
-// func dotFourBF16F16(x uintptr, m uintptr, sums uintptr, distance int, n int)
-TEXT ·dotFourBF16F16(SB), NOSPLIT, $0-40
+// func dotRowsBF16F16(x uintptr, m uintptr, sums uintptr, distance int, n int)
+TEXT ·dotRowsBF16F16(SB), NOSPLIT, $0-40
 	MOVQ ·activeTier+0(SB), AX
 	CMPB (AX), $0x02
 	JEQ  wide
-	JMP  ·dotFourBF16F16AVX2+0(SB)
+	JMP  ·dotRowsBF16F16AVX2+0(SB)
 
 wide:
-	JMP ·dotFourBF16F16AVX512+0(SB)
+	JMP ·dotRowsBF16F16AVX512+0(SB)
 
-// func dotFourBF16F16AVX2(x uintptr, m uintptr, sums uintptr, distance int, n int)
+// func dotRowsBF16F16AVX2(x uintptr, m uintptr, sums uintptr, distance int, n int)
 // Requires: AVX, AVX2, F16C, FMA3
-TEXT ·dotFourBF16F16AVX2(SB), NOSPLIT, $0-40
+TEXT ·dotRowsBF16F16AVX2(SB), NOSPLIT, $0-40
 	MOVQ x+0(FP), AX
 	MOVQ m+8(FP), CX
-	MOVQ n+32(FP), DX
-	CMPQ DX, $+0
+	MOVQ sums+16(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+0
 	JLE  after_turns
 
 turns:
-	MOVQ sums+16(FP), BX
-	MOVQ CX, SI
-	MOVQ $+4, DI
-	MOVQ $+512, R8
-	CMPQ DX, R8
+	MOVQ $+256, SI
+	CMPQ BX, SI
 	JGE  after_last
-	MOVQ DX, R8
+	MOVQ BX, SI
 
 after_last:
-rows:
-	VMOVUPS (BX), Y0
-	VMOVUPS 32(BX), Y1
-	VMOVUPS 64(BX), Y2
-	VMOVUPS 96(BX), Y3
-	VMOVUPS 128(BX), Y4
-	VMOVUPS 160(BX), Y5
-	VMOVUPS 192(BX), Y6
-	VMOVUPS 224(BX), Y7
+	MOVQ    CX, DI
+	MOVQ    AX, R8
 	MOVQ    SI, R9
-	MOVQ    AX, R10
-	MOVQ    R8, R11
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	VMOVUPS 256(DX), Y4
+	VMOVUPS 288(DX), Y5
+	VMOVUPS 320(DX), Y6
+	VMOVUPS 352(DX), Y7
+	MOVQ    distance+24(FP), R10
+	SHLQ    $0x01, R10
+	MOVQ    DI, R11
+	ADDQ    R10, R11
+	VMOVUPS 512(DX), Y8
+	VMOVUPS 544(DX), Y9
+	VMOVUPS 576(DX), Y10
+	VMOVUPS 608(DX), Y11
+	MOVQ    distance+24(FP), R10
+	SHLQ    $0x01, R10
+	MOVQ    R11, R12
+	ADDQ    R10, R12
 
 blocks:
-	VPMOVZXWD   (R9), Y8
-	VPSLLD      $0x10, Y8, Y8
-	VCVTPH2PS   (R10), Y9
-	VFMADD231PS Y9, Y8, Y0
-	VPMOVZXWD   16(R9), Y8
-	VPSLLD      $0x10, Y8, Y8
-	VCVTPH2PS   16(R10), Y9
-	VFMADD231PS Y9, Y8, Y1
-	VPMOVZXWD   32(R9), Y8
-	VPSLLD      $0x10, Y8, Y8
-	VCVTPH2PS   32(R10), Y9
-	VFMADD231PS Y9, Y8, Y2
-	VPMOVZXWD   48(R9), Y8
-	VPSLLD      $0x10, Y8, Y8
-	VCVTPH2PS   48(R10), Y9
-	VFMADD231PS Y9, Y8, Y3
-	VPMOVZXWD   64(R9), Y8
-	VPSLLD      $0x10, Y8, Y8
-	VCVTPH2PS   64(R10), Y9
-	VFMADD231PS Y9, Y8, Y4
-	VPMOVZXWD   80(R9), Y8
-	VPSLLD      $0x10, Y8, Y8
-	VCVTPH2PS   80(R10), Y9
-	VFMADD231PS Y9, Y8, Y5
-	VPMOVZXWD   96(R9), Y8
-	VPSLLD      $0x10, Y8, Y8
-	VCVTPH2PS   96(R10), Y9
-	VFMADD231PS Y9, Y8, Y6
-	VPMOVZXWD   112(R9), Y8
-	VPSLLD      $0x10, Y8, Y8
-	VCVTPH2PS   112(R10), Y9
-	VFMADD231PS Y9, Y8, Y7
-	ADDQ        $+128, R9
-	ADDQ        $+128, R10
-	ADDQ        $-64, R11
-	CMPQ        R11, $+0
+	VCVTPH2PS   (R8), Y12
+	VPMOVZXWD   (DI), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y0
+	VPMOVZXWD   (R11), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y4
+	VPMOVZXWD   (R12), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y8
+	VCVTPH2PS   16(R8), Y12
+	VPMOVZXWD   16(DI), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y1
+	VPMOVZXWD   16(R11), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y5
+	VPMOVZXWD   16(R12), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y9
+	VCVTPH2PS   32(R8), Y12
+	VPMOVZXWD   32(DI), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y2
+	VPMOVZXWD   32(R11), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y6
+	VPMOVZXWD   32(R12), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y10
+	VCVTPH2PS   48(R8), Y12
+	VPMOVZXWD   48(DI), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y3
+	VPMOVZXWD   48(R11), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y7
+	VPMOVZXWD   48(R12), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y11
+	ADDQ        $+128, DI
+	ADDQ        $+128, R11
+	ADDQ        $+128, R12
+	ADDQ        $+128, R8
+	ADDQ        $-64, R9
+	CMPQ        R9, $+0
 	JNE         blocks
-	VMOVUPS     Y0, (BX)
-	VMOVUPS     Y1, 32(BX)
-	VMOVUPS     Y2, 64(BX)
-	VMOVUPS     Y3, 96(BX)
-	VMOVUPS     Y4, 128(BX)
-	VMOVUPS     Y5, 160(BX)
-	VMOVUPS     Y6, 192(BX)
-	VMOVUPS     Y7, 224(BX)
-	ADDQ        $+256, BX
+	VMOVUPS     Y0, (DX)
+	VMOVUPS     Y1, 32(DX)
+	VMOVUPS     Y2, 64(DX)
+	VMOVUPS     Y3, 96(DX)
+	VMOVUPS     Y4, 256(DX)
+	VMOVUPS     Y5, 288(DX)
+	VMOVUPS     Y6, 320(DX)
+	VMOVUPS     Y7, 352(DX)
+	VMOVUPS     Y8, 512(DX)
+	VMOVUPS     Y9, 544(DX)
+	VMOVUPS     Y10, 576(DX)
+	VMOVUPS     Y11, 608(DX)
+	MOVQ        CX, DI
+	MOVQ        AX, R8
+	VMOVUPS     128(DX), Y0
+	VMOVUPS     160(DX), Y1
+	VMOVUPS     192(DX), Y2
+	VMOVUPS     224(DX), Y3
+	VMOVUPS     384(DX), Y4
+	VMOVUPS     416(DX), Y5
+	VMOVUPS     448(DX), Y6
+	VMOVUPS     480(DX), Y7
 	MOVQ        distance+24(FP), R9
 	SHLQ        $0x01, R9
-	ADDQ        R9, SI
-	ADDQ        $-1, DI
-	CMPQ        DI, $+0
-	JNE         rows
-	ADDQ        $+1024, AX
-	ADDQ        $+1024, CX
-	ADDQ        $-512, DX
-	CMPQ        DX, $+0
+	MOVQ        DI, R10
+	ADDQ        R9, R10
+	VMOVUPS     640(DX), Y8
+	VMOVUPS     672(DX), Y9
+	VMOVUPS     704(DX), Y10
+	VMOVUPS     736(DX), Y11
+	MOVQ        distance+24(FP), R9
+	SHLQ        $0x01, R9
+	MOVQ        R10, R11
+	ADDQ        R9, R11
+
+blocks_2:
+	VCVTPH2PS   64(R8), Y12
+	VPMOVZXWD   64(DI), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y0
+	VPMOVZXWD   64(R10), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y4
+	VPMOVZXWD   64(R11), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y8
+	VCVTPH2PS   80(R8), Y12
+	VPMOVZXWD   80(DI), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y1
+	VPMOVZXWD   80(R10), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y5
+	VPMOVZXWD   80(R11), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y9
+	VCVTPH2PS   96(R8), Y12
+	VPMOVZXWD   96(DI), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y2
+	VPMOVZXWD   96(R10), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y6
+	VPMOVZXWD   96(R11), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y10
+	VCVTPH2PS   112(R8), Y12
+	VPMOVZXWD   112(DI), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y3
+	VPMOVZXWD   112(R10), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y7
+	VPMOVZXWD   112(R11), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y11
+	ADDQ        $+128, DI
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $+128, R8
+	ADDQ        $-64, SI
+	CMPQ        SI, $+0
+	JNE         blocks_2
+	VMOVUPS     Y0, 128(DX)
+	VMOVUPS     Y1, 160(DX)
+	VMOVUPS     Y2, 192(DX)
+	VMOVUPS     Y3, 224(DX)
+	VMOVUPS     Y4, 384(DX)
+	VMOVUPS     Y5, 416(DX)
+	VMOVUPS     Y6, 448(DX)
+	VMOVUPS     Y7, 480(DX)
+	VMOVUPS     Y8, 640(DX)
+	VMOVUPS     Y9, 672(DX)
+	VMOVUPS     Y10, 704(DX)
+	VMOVUPS     Y11, 736(DX)
+	ADDQ        $+512, AX
+	ADDQ        $+512, CX
+	ADDQ        $-256, BX
+	CMPQ        BX, $+0
 	JGT         turns
 
 after_turns:
 	VZEROUPPER
 	RET
 
-// func dotFourBF16F16AVX512(x uintptr, m uintptr, sums uintptr, distance int, n int)
+// func dotRowsBF16F16AVX512(x uintptr, m uintptr, sums uintptr, distance int, n int)
 // Requires: AVX, AVX512F
-TEXT ·dotFourBF16F16AVX512(SB), NOSPLIT, $0-40
+TEXT ·dotRowsBF16F16AVX512(SB), NOSPLIT, $0-40
 	MOVQ x+0(FP), AX
 	MOVQ m+8(FP), CX
-	MOVQ n+32(FP), DX
-	CMPQ DX, $+0
+	MOVQ sums+16(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+0
 	JLE  after_turns
 
 turns:
-	MOVQ sums+16(FP), BX
-	MOVQ CX, SI
-	MOVQ $+4, DI
-	MOVQ $+512, R8
-	CMPQ DX, R8
+	MOVQ $+256, SI
+	CMPQ BX, SI
 	JGE  after_last
-	MOVQ DX, R8
+	MOVQ BX, SI
 
 after_last:
-rows:
-	VMOVUPS (BX), Z0
-	VMOVUPS 64(BX), Z1
-	VMOVUPS 128(BX), Z2
-	VMOVUPS 192(BX), Z3
-	MOVQ    SI, R9
-	MOVQ    AX, R10
-	MOVQ    R8, R11
+	MOVQ    CX, DI
+	MOVQ    AX, R8
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	VMOVUPS 256(DX), Z4
+	VMOVUPS 320(DX), Z5
+	VMOVUPS 384(DX), Z6
+	VMOVUPS 448(DX), Z7
+	MOVQ    distance+24(FP), R9
+	SHLQ    $0x01, R9
+	MOVQ    DI, R10
+	ADDQ    R9, R10
+	VMOVUPS 512(DX), Z8
+	VMOVUPS 576(DX), Z9
+	VMOVUPS 640(DX), Z10
+	VMOVUPS 704(DX), Z11
+	MOVQ    distance+24(FP), R9
+	SHLQ    $0x01, R9
+	MOVQ    R10, R11
+	ADDQ    R9, R11
 
 blocks:
-	VPMOVZXWD   (R9), Z4
-	VPSLLD      $0x10, Z4, Z4
-	VCVTPH2PS   (R10), Z5
-	VFMADD231PS Z5, Z4, Z0
-	VPMOVZXWD   32(R9), Z4
-	VPSLLD      $0x10, Z4, Z4
-	VCVTPH2PS   32(R10), Z5
-	VFMADD231PS Z5, Z4, Z1
-	VPMOVZXWD   64(R9), Z4
-	VPSLLD      $0x10, Z4, Z4
-	VCVTPH2PS   64(R10), Z5
-	VFMADD231PS Z5, Z4, Z2
-	VPMOVZXWD   96(R9), Z4
-	VPSLLD      $0x10, Z4, Z4
-	VCVTPH2PS   96(R10), Z5
-	VFMADD231PS Z5, Z4, Z3
-	ADDQ        $+128, R9
+	VCVTPH2PS   (R8), Z12
+	VPMOVZXWD   (DI), Z13
+	VPSLLD      $0x10, Z13, Z13
+	VFMADD231PS Z12, Z13, Z0
+	VPMOVZXWD   (R10), Z13
+	VPSLLD      $0x10, Z13, Z13
+	VFMADD231PS Z12, Z13, Z4
+	VPMOVZXWD   (R11), Z13
+	VPSLLD      $0x10, Z13, Z13
+	VFMADD231PS Z12, Z13, Z8
+	VCVTPH2PS   32(R8), Z12
+	VPMOVZXWD   32(DI), Z13
+	VPSLLD      $0x10, Z13, Z13
+	VFMADD231PS Z12, Z13, Z1
+	VPMOVZXWD   32(R10), Z13
+	VPSLLD      $0x10, Z13, Z13
+	VFMADD231PS Z12, Z13, Z5
+	VPMOVZXWD   32(R11), Z13
+	VPSLLD      $0x10, Z13, Z13
+	VFMADD231PS Z12, Z13, Z9
+	VCVTPH2PS   64(R8), Z12
+	VPMOVZXWD   64(DI), Z13
+	VPSLLD      $0x10, Z13, Z13
+	VFMADD231PS Z12, Z13, Z2
+	VPMOVZXWD   64(R10), Z13
+	VPSLLD      $0x10, Z13, Z13
+	VFMADD231PS Z12, Z13, Z6
+	VPMOVZXWD   64(R11), Z13
+	VPSLLD      $0x10, Z13, Z13
+	VFMADD231PS Z12, Z13, Z10
+	VCVTPH2PS   96(R8), Z12
+	VPMOVZXWD   96(DI), Z13
+	VPSLLD      $0x10, Z13, Z13
+	VFMADD231PS Z12, Z13, Z3
+	VPMOVZXWD   96(R10), Z13
+	VPSLLD      $0x10, Z13, Z13
+	VFMADD231PS Z12, Z13, Z7
+	VPMOVZXWD   96(R11), Z13
+	VPSLLD      $0x10, Z13, Z13
+	VFMADD231PS Z12, Z13, Z11
+	ADDQ        $+128, DI
 	ADDQ        $+128, R10
-	ADDQ        $-64, R11
-	CMPQ        R11, $+0
+	ADDQ        $+128, R11
+	ADDQ        $+128, R8
+	ADDQ        $-64, SI
+	CMPQ        SI, $+0
 	JNE         blocks
-	VMOVUPS     Z0, (BX)
-	VMOVUPS     Z1, 64(BX)
-	VMOVUPS     Z2, 128(BX)
-	VMOVUPS     Z3, 192(BX)
-	ADDQ        $+256, BX
-	MOVQ        distance+24(FP), R9
-	SHLQ        $0x01, R9
-	ADDQ        R9, SI
-	ADDQ        $-1, DI
-	CMPQ        DI, $+0
-	JNE         rows
-	ADDQ        $+1024, AX
-	ADDQ        $+1024, CX
-	ADDQ        $-512, DX
-	CMPQ        DX, $+0
+	VMOVUPS     Z0, (DX)
+	VMOVUPS     Z1, 64(DX)
+	VMOVUPS     Z2, 128(DX)
+	VMOVUPS     Z3, 192(DX)
+	VMOVUPS     Z4, 256(DX)
+	VMOVUPS     Z5, 320(DX)
+	VMOVUPS     Z6, 384(DX)
+	VMOVUPS     Z7, 448(DX)
+	VMOVUPS     Z8, 512(DX)
+	VMOVUPS     Z9, 576(DX)
+	VMOVUPS     Z10, 640(DX)
+	VMOVUPS     Z11, 704(DX)
+	ADDQ        $+512, AX
+	ADDQ        $+512, CX
+	ADDQ        $-256, BX
+	CMPQ        BX, $+0
 	JGT         turns
 
 after_turns:
 	VZEROUPPER
 	RET
 
-// func dotFourBF16BF16(x uintptr, m uintptr, sums uintptr, distance int, n int)
-TEXT ·dotFourBF16BF16(SB), NOSPLIT, $0-40
+// func dotRowsBF16BF16(x uintptr, m uintptr, sums uintptr, distance int, n int)
+TEXT ·dotRowsBF16BF16(SB), NOSPLIT, $0-40
 	MOVQ ·activeTier+0(SB), AX
 	CMPB (AX), $0x02
 	JEQ  wide
-	JMP  ·dotFourBF16BF16AVX2+0(SB)
+	JMP  ·dotRowsBF16BF16AVX2+0(SB)
 
 wide:
-	JMP ·dotFourBF16BF16AVX512+0(SB)
+	JMP ·dotRowsBF16BF16AVX512+0(SB)
 
-// func dotFourBF16BF16AVX2(x uintptr, m uintptr, sums uintptr, distance int, n int)
+// func dotRowsBF16BF16AVX2(x uintptr, m uintptr, sums uintptr, distance int, n int)
 // Requires: AVX, AVX2, FMA3
-TEXT ·dotFourBF16BF16AVX2(SB), NOSPLIT, $0-40
+TEXT ·dotRowsBF16BF16AVX2(SB), NOSPLIT, $0-40
 	MOVQ x+0(FP), AX
 	MOVQ m+8(FP), CX
-	MOVQ n+32(FP), DX
-	CMPQ DX, $+0
+	MOVQ sums+16(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+0
 	JLE  after_turns
 
 turns:
-	MOVQ sums+16(FP), BX
-	MOVQ CX, SI
-	MOVQ $+4, DI
-	MOVQ $+512, R8
-	CMPQ DX, R8
+	MOVQ $+256, SI
+	CMPQ BX, SI
 	JGE  after_last
-	MOVQ DX, R8
+	MOVQ BX, SI
 
 after_last:
-rows:
-	VMOVUPS (BX), Y0
-	VMOVUPS 32(BX), Y1
-	VMOVUPS 64(BX), Y2
-	VMOVUPS 96(BX), Y3
-	VMOVUPS 128(BX), Y4
-	VMOVUPS 160(BX), Y5
-	VMOVUPS 192(BX), Y6
-	VMOVUPS 224(BX), Y7
+	MOVQ    CX, DI
+	MOVQ    AX, R8
 	MOVQ    SI, R9
-	MOVQ    AX, R10
-	MOVQ    R8, R11
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	VMOVUPS 256(DX), Y4
+	VMOVUPS 288(DX), Y5
+	VMOVUPS 320(DX), Y6
+	VMOVUPS 352(DX), Y7
+	MOVQ    distance+24(FP), R10
+	SHLQ    $0x01, R10
+	MOVQ    DI, R11
+	ADDQ    R10, R11
+	VMOVUPS 512(DX), Y8
+	VMOVUPS 544(DX), Y9
+	VMOVUPS 576(DX), Y10
+	VMOVUPS 608(DX), Y11
+	MOVQ    distance+24(FP), R10
+	SHLQ    $0x01, R10
+	MOVQ    R11, R12
+	ADDQ    R10, R12
 
 blocks:
-	VPMOVZXWD   (R9), Y8
-	VPSLLD      $0x10, Y8, Y8
-	VPMOVZXWD   (R10), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS Y9, Y8, Y0
-	VPMOVZXWD   16(R9), Y8
-	VPSLLD      $0x10, Y8, Y8
-	VPMOVZXWD   16(R10), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS Y9, Y8, Y1
-	VPMOVZXWD   32(R9), Y8
-	VPSLLD      $0x10, Y8, Y8
-	VPMOVZXWD   32(R10), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS Y9, Y8, Y2
-	VPMOVZXWD   48(R9), Y8
-	VPSLLD      $0x10, Y8, Y8
-	VPMOVZXWD   48(R10), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS Y9, Y8, Y3
-	VPMOVZXWD   64(R9), Y8
-	VPSLLD      $0x10, Y8, Y8
-	VPMOVZXWD   64(R10), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS Y9, Y8, Y4
-	VPMOVZXWD   80(R9), Y8
-	VPSLLD      $0x10, Y8, Y8
-	VPMOVZXWD   80(R10), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS Y9, Y8, Y5
-	VPMOVZXWD   96(R9), Y8
-	VPSLLD      $0x10, Y8, Y8
-	VPMOVZXWD   96(R10), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS Y9, Y8, Y6
-	VPMOVZXWD   112(R9), Y8
-	VPSLLD      $0x10, Y8, Y8
-	VPMOVZXWD   112(R10), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS Y9, Y8, Y7
-	ADDQ        $+128, R9
-	ADDQ        $+128, R10
-	ADDQ        $-64, R11
-	CMPQ        R11, $+0
+	VPMOVZXWD   (R8), Y12
+	VPSLLD      $0x10, Y12, Y12
+	VPMOVZXWD   (DI), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y0
+	VPMOVZXWD   (R11), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y4
+	VPMOVZXWD   (R12), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y8
+	VPMOVZXWD   16(R8), Y12
+	VPSLLD      $0x10, Y12, Y12
+	VPMOVZXWD   16(DI), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y1
+	VPMOVZXWD   16(R11), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y5
+	VPMOVZXWD   16(R12), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y9
+	VPMOVZXWD   32(R8), Y12
+	VPSLLD      $0x10, Y12, Y12
+	VPMOVZXWD   32(DI), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y2
+	VPMOVZXWD   32(R11), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y6
+	VPMOVZXWD   32(R12), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y10
+	VPMOVZXWD   48(R8), Y12
+	VPSLLD      $0x10, Y12, Y12
+	VPMOVZXWD   48(DI), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y3
+	VPMOVZXWD   48(R11), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y7
+	VPMOVZXWD   48(R12), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y11
+	ADDQ        $+128, DI
+	ADDQ        $+128, R11
+	ADDQ        $+128, R12
+	ADDQ        $+128, R8
+	ADDQ        $-64, R9
+	CMPQ        R9, $+0
 	JNE         blocks
-	VMOVUPS     Y0, (BX)
-	VMOVUPS     Y1, 32(BX)
-	VMOVUPS     Y2, 64(BX)
-	VMOVUPS     Y3, 96(BX)
-	VMOVUPS     Y4, 128(BX)
-	VMOVUPS     Y5, 160(BX)
-	VMOVUPS     Y6, 192(BX)
-	VMOVUPS     Y7, 224(BX)
-	ADDQ        $+256, BX
+	VMOVUPS     Y0, (DX)
+	VMOVUPS     Y1, 32(DX)
+	VMOVUPS     Y2, 64(DX)
+	VMOVUPS     Y3, 96(DX)
+	VMOVUPS     Y4, 256(DX)
+	VMOVUPS     Y5, 288(DX)
+	VMOVUPS     Y6, 320(DX)
+	VMOVUPS     Y7, 352(DX)
+	VMOVUPS     Y8, 512(DX)
+	VMOVUPS     Y9, 544(DX)
+	VMOVUPS     Y10, 576(DX)
+	VMOVUPS     Y11, 608(DX)
+	MOVQ        CX, DI
+	MOVQ        AX, R8
+	VMOVUPS     128(DX), Y0
+	VMOVUPS     160(DX), Y1
+	VMOVUPS     192(DX), Y2
+	VMOVUPS     224(DX), Y3
+	VMOVUPS     384(DX), Y4
+	VMOVUPS     416(DX), Y5
+	VMOVUPS     448(DX), Y6
+	VMOVUPS     480(DX), Y7
 	MOVQ        distance+24(FP), R9
 	SHLQ        $0x01, R9
-	ADDQ        R9, SI
-	ADDQ        $-1, DI
-	CMPQ        DI, $+0
-	JNE         rows
-	ADDQ        $+1024, AX
-	ADDQ        $+1024, CX
-	ADDQ        $-512, DX
-	CMPQ        DX, $+0
+	MOVQ        DI, R10
+	ADDQ        R9, R10
+	VMOVUPS     640(DX), Y8
+	VMOVUPS     672(DX), Y9
+	VMOVUPS     704(DX), Y10
+	VMOVUPS     736(DX), Y11
+	MOVQ        distance+24(FP), R9
+	SHLQ        $0x01, R9
+	MOVQ        R10, R11
+	ADDQ        R9, R11
+
+blocks_2:
+	VPMOVZXWD   64(R8), Y12
+	VPSLLD      $0x10, Y12, Y12
+	VPMOVZXWD   64(DI), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y0
+	VPMOVZXWD   64(R10), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y4
+	VPMOVZXWD   64(R11), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y8
+	VPMOVZXWD   80(R8), Y12
+	VPSLLD      $0x10, Y12, Y12
+	VPMOVZXWD   80(DI), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y1
+	VPMOVZXWD   80(R10), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y5
+	VPMOVZXWD   80(R11), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y9
+	VPMOVZXWD   96(R8), Y12
+	VPSLLD      $0x10, Y12, Y12
+	VPMOVZXWD   96(DI), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y2
+	VPMOVZXWD   96(R10), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y6
+	VPMOVZXWD   96(R11), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y10
+	VPMOVZXWD   112(R8), Y12
+	VPSLLD      $0x10, Y12, Y12
+	VPMOVZXWD   112(DI), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y3
+	VPMOVZXWD   112(R10), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y7
+	VPMOVZXWD   112(R11), Y13
+	VPSLLD      $0x10, Y13, Y13
+	VFMADD231PS Y12, Y13, Y11
+	ADDQ        $+128, DI
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $+128, R8
+	ADDQ        $-64, SI
+	CMPQ        SI, $+0
+	JNE         blocks_2
+	VMOVUPS     Y0, 128(DX)
+	VMOVUPS     Y1, 160(DX)
+	VMOVUPS     Y2, 192(DX)
+	VMOVUPS     Y3, 224(DX)
+	VMOVUPS     Y4, 384(DX)
+	VMOVUPS     Y5, 416(DX)
+	VMOVUPS     Y6, 448(DX)
+	VMOVUPS     Y7, 480(DX)
+	VMOVUPS     Y8, 640(DX)
+	VMOVUPS     Y9, 672(DX)
+	VMOVUPS     Y10, 704(DX)
+	VMOVUPS     Y11, 736(DX)
+	ADDQ        $+512, AX
+	ADDQ        $+512, CX
+	ADDQ        $-256, BX
+	CMPQ        BX, $+0
 	JGT         turns
 
 after_turns:
 	VZEROUPPER
 	RET
 
-// func dotFourBF16BF16AVX512(x uintptr, m uintptr, sums uintptr, distance int, n int)
+// func dotRowsBF16BF16AVX512(x uintptr, m uintptr, sums uintptr, distance int, n int)
 // Requires: AVX, AVX512F
-TEXT ·dotFourBF16BF16AVX512(SB), NOSPLIT, $0-40
+TEXT ·dotRowsBF16BF16AVX512(SB), NOSPLIT, $0-40
 	MOVQ x+0(FP), AX
 	MOVQ m+8(FP), CX
-	MOVQ n+32(FP), DX
-	CMPQ DX, $+0
+	MOVQ sums+16(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+0
 	JLE  after_turns
 
 turns:
-	MOVQ sums+16(FP), BX
-	MOVQ CX, SI
-	MOVQ $+4, DI
-	MOVQ $+512, R8
-	CMPQ DX, R8
+	MOVQ $+256, SI
+	CMPQ BX, SI
 	JGE  after_last
-	MOVQ DX, R8
+	MOVQ BX, SI
 
 after_last:
-rows:
-	VMOVUPS (BX), Z0
-	VMOVUPS 64(BX), Z1
-	VMOVUPS 128(BX), Z2
-	VMOVUPS 192(BX), Z3
-	MOVQ    SI, R9
-	MOVQ    AX, R10
-	MOVQ    R8, R11
+	MOVQ    CX, DI
+	MOVQ    AX, R8
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	VMOVUPS 256(DX), Z4
+	VMOVUPS 320(DX), Z5
+	VMOVUPS 384(DX), Z6
+	VMOVUPS 448(DX), Z7
+	MOVQ    distance+24(FP), R9
+	SHLQ    $0x01, R9
+	MOVQ    DI, R10
+	ADDQ    R9, R10
+	VMOVUPS 512(DX), Z8
+	VMOVUPS 576(DX), Z9
+	VMOVUPS 640(DX), Z10
+	VMOVUPS 704(DX), Z11
+	MOVQ    distance+24(FP), R9
+	SHLQ    $0x01, R9
+	MOVQ    R10, R11
+	ADDQ    R9, R11
 
 blocks:
-	VPMOVZXWD   (R9), Z4
-	VPSLLD      $0x10, Z4, Z4
-	VPMOVZXWD   (R10), Z5
-	VPSLLD      $0x10, Z5, Z5
-	VFMADD231PS Z5, Z4, Z0
-	VPMOVZXWD   32(R9), Z4
-	VPSLLD      $0x10, Z4, Z4
-	VPMOVZXWD   32(R10), Z5
-	VPSLLD      $0x10, Z5, Z5
-	VFMADD231PS Z5, Z4, Z1
-	VPMOVZXWD   64(R9), Z4
-	VPSLLD      $0x10, Z4, Z4
-	VPMOVZXWD   64(R10), Z5
-	VPSLLD      $0x10, Z5, Z5
-	VFMADD231PS Z5, Z4, Z2
-	VPMOVZXWD   96(R9), Z4
-	VPSLLD      $0x10, Z4, Z4
-	VPMOVZXWD   96(R10), Z5
-	VPSLLD      $0x10, Z5, Z5
-	VFMADD231PS Z5, Z4, Z3
-	ADDQ        $+128, R9
+	VPMOVZXWD   (R8), Z12
+	VPSLLD      $0x10, Z12, Z12
+	VPMOVZXWD   (DI), Z13
+	VPSLLD      $0x10, Z13, Z13
+	VFMADD231PS Z12, Z13, Z0
+	VPMOVZXWD   (R10), Z13
+	VPSLLD      $0x10, Z13, Z13
+	VFMADD231PS Z12, Z13, Z4
+	VPMOVZXWD   (R11), Z13
+	VPSLLD      $0x10, Z13, Z13
+	VFMADD231PS Z12, Z13, Z8
+	VPMOVZXWD   32(R8), Z12
+	VPSLLD      $0x10, Z12, Z12
+	VPMOVZXWD   32(DI), Z13
+	VPSLLD      $0x10, Z13, Z13
+	VFMADD231PS Z12, Z13, Z1
+	VPMOVZXWD   32(R10), Z13
+	VPSLLD      $0x10, Z13, Z13
+	VFMADD231PS Z12, Z13, Z5
+	VPMOVZXWD   32(R11), Z13
+	VPSLLD      $0x10, Z13, Z13
+	VFMADD231PS Z12, Z13, Z9
+	VPMOVZXWD   64(R8), Z12
+	VPSLLD      $0x10, Z12, Z12
+	VPMOVZXWD   64(DI), Z13
+	VPSLLD      $0x10, Z13, Z13
+	VFMADD231PS Z12, Z13, Z2
+	VPMOVZXWD   64(R10), Z13
+	VPSLLD      $0x10, Z13, Z13
+	VFMADD231PS Z12, Z13, Z6
+	VPMOVZXWD   64(R11), Z13
+	VPSLLD      $0x10, Z13, Z13
+	VFMADD231PS Z12, Z13, Z10
+	VPMOVZXWD   96(R8), Z12
+	VPSLLD      $0x10, Z12, Z12
+	VPMOVZXWD   96(DI), Z13
+	VPSLLD      $0x10, Z13, Z13
+	VFMADD231PS Z12, Z13, Z3
+	VPMOVZXWD   96(R10), Z13
+	VPSLLD      $0x10, Z13, Z13
+	VFMADD231PS Z12, Z13, Z7
+	VPMOVZXWD   96(R11), Z13
+	VPSLLD      $0x10, Z13, Z13
+	VFMADD231PS Z12, Z13, Z11
+	ADDQ        $+128, DI
 	ADDQ        $+128, R10
-	ADDQ        $-64, R11
-	CMPQ        R11, $+0
+	ADDQ        $+128, R11
+	ADDQ        $+128, R8
+	ADDQ        $-64, SI
+	CMPQ        SI, $+0
 	JNE         blocks
-	VMOVUPS     Z0, (BX)
-	VMOVUPS     Z1, 64(BX)
-	VMOVUPS     Z2, 128(BX)
-	VMOVUPS     Z3, 192(BX)
-	ADDQ        $+256, BX
-	MOVQ        distance+24(FP), R9
-	SHLQ        $0x01, R9
-	ADDQ        R9, SI
-	ADDQ        $-1, DI
-	CMPQ        DI, $+0
-	JNE         rows
-	ADDQ        $+1024, AX
-	ADDQ        $+1024, CX
-	ADDQ        $-512, DX
-	CMPQ        DX, $+0
+	VMOVUPS     Z0, (DX)
+	VMOVUPS     Z1, 64(DX)
+	VMOVUPS     Z2, 128(DX)
+	VMOVUPS     Z3, 192(DX)
+	VMOVUPS     Z4, 256(DX)
+	VMOVUPS     Z5, 320(DX)
+	VMOVUPS     Z6, 384(DX)
+	VMOVUPS     Z7, 448(DX)
+	VMOVUPS     Z8, 512(DX)
+	VMOVUPS     Z9, 576(DX)
+	VMOVUPS     Z10, 640(DX)
+	VMOVUPS     Z11, 704(DX)
+	ADDQ        $+512, AX
+	ADDQ        $+512, CX
+	ADDQ        $-256, BX
+	CMPQ        BX, $+0
 	JGT         turns
 
 after_turns:

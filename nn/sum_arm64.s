@@ -17609,1414 +17609,2980 @@ DATA deviationsKernelConstants<>+0(SB)/8, $0x0000000100000000
 DATA deviationsKernelConstants<>+8(SB)/8, $0x0000000300000002
 GLOBL deviationsKernelConstants<>(SB), RODATA|NOPTR, $16
 
-TEXT ·dotFourF32F32(SB), NOSPLIT, $0-40
+TEXT ·dotRowsF32F32(SB), NOSPLIT, $0-40
 	MOVD x+0(FP), R0
 	MOVD m+8(FP), R1
-	MOVD n+32(FP), R2
-	CMP $0, R2
+	MOVD sums+16(FP), R2
+	MOVD n+32(FP), R3
+	CMP $0, R3
 	BLE after_turns
 
 turns:
-	MOVD sums+16(FP), R3
-	MOVD R1, R4
-	MOVD $4, R5
-	MOVD $256, R6
-	CMP R6, R2
+	MOVD $128, R4
+	CMP R4, R3
 	BGE after_last
-	MOVD R2, R6
+	MOVD R3, R4
 
 after_last:
-
-rows:
-	FMOVQ 0(R3), F0
-	FMOVQ 16(R3), F1
-	FMOVQ 32(R3), F2
-	FMOVQ 48(R3), F3
-	FMOVQ 64(R3), F4
-	FMOVQ 80(R3), F5
-	FMOVQ 96(R3), F6
-	FMOVQ 112(R3), F7
-	FMOVQ 128(R3), F8
-	FMOVQ 144(R3), F9
-	FMOVQ 160(R3), F10
-	FMOVQ 176(R3), F11
-	FMOVQ 192(R3), F12
-	FMOVQ 208(R3), F13
-	FMOVQ 224(R3), F14
-	FMOVQ 240(R3), F15
+	MOVD R1, R5
+	MOVD R0, R6
 	MOVD R4, R7
-	MOVD R0, R8
-	MOVD R6, R9
+	FMOVQ 0(R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
+	FMOVQ 96(R2), F6
+	FMOVQ 112(R2), F7
+	FMOVQ 256(R2), F8
+	FMOVQ 272(R2), F9
+	FMOVQ 288(R2), F10
+	FMOVQ 304(R2), F11
+	FMOVQ 320(R2), F12
+	FMOVQ 336(R2), F13
+	FMOVQ 352(R2), F14
+	FMOVQ 368(R2), F15
+	MOVD distance+24(FP), R8
+	LSL $2, R8, R8
+	ADD R8, R5, R8
+	FMOVQ 512(R2), F16
+	FMOVQ 528(R2), F17
+	FMOVQ 544(R2), F18
+	FMOVQ 560(R2), F19
+	FMOVQ 576(R2), F20
+	FMOVQ 592(R2), F21
+	FMOVQ 608(R2), F22
+	FMOVQ 624(R2), F23
+	MOVD distance+24(FP), R9
+	LSL $2, R9, R9
+	ADD R9, R8, R9
 
 blocks:
-	FMOVQ 0(R7), F16
-	FMOVQ 0(R8), F17
-	WORD $0x4e31ce00 // fmla v0.4s, v16.4s, v17.4s
-	FMOVQ 16(R7), F16
-	FMOVQ 16(R8), F17
-	WORD $0x4e31ce01 // fmla v1.4s, v16.4s, v17.4s
-	FMOVQ 32(R7), F16
-	FMOVQ 32(R8), F17
-	WORD $0x4e31ce02 // fmla v2.4s, v16.4s, v17.4s
-	FMOVQ 48(R7), F16
-	FMOVQ 48(R8), F17
-	WORD $0x4e31ce03 // fmla v3.4s, v16.4s, v17.4s
-	FMOVQ 64(R7), F16
-	FMOVQ 64(R8), F17
-	WORD $0x4e31ce04 // fmla v4.4s, v16.4s, v17.4s
-	FMOVQ 80(R7), F16
-	FMOVQ 80(R8), F17
-	WORD $0x4e31ce05 // fmla v5.4s, v16.4s, v17.4s
-	FMOVQ 96(R7), F16
-	FMOVQ 96(R8), F17
-	WORD $0x4e31ce06 // fmla v6.4s, v16.4s, v17.4s
-	FMOVQ 112(R7), F16
-	FMOVQ 112(R8), F17
-	WORD $0x4e31ce07 // fmla v7.4s, v16.4s, v17.4s
-	FMOVQ 128(R7), F16
-	FMOVQ 128(R8), F17
-	WORD $0x4e31ce08 // fmla v8.4s, v16.4s, v17.4s
-	FMOVQ 144(R7), F16
-	FMOVQ 144(R8), F17
-	WORD $0x4e31ce09 // fmla v9.4s, v16.4s, v17.4s
-	FMOVQ 160(R7), F16
-	FMOVQ 160(R8), F17
-	WORD $0x4e31ce0a // fmla v10.4s, v16.4s, v17.4s
-	FMOVQ 176(R7), F16
-	FMOVQ 176(R8), F17
-	WORD $0x4e31ce0b // fmla v11.4s, v16.4s, v17.4s
-	FMOVQ 192(R7), F16
-	FMOVQ 192(R8), F17
-	WORD $0x4e31ce0c // fmla v12.4s, v16.4s, v17.4s
-	FMOVQ 208(R7), F16
-	FMOVQ 208(R8), F17
-	WORD $0x4e31ce0d // fmla v13.4s, v16.4s, v17.4s
-	FMOVQ 224(R7), F16
-	FMOVQ 224(R8), F17
-	WORD $0x4e31ce0e // fmla v14.4s, v16.4s, v17.4s
-	FMOVQ 240(R7), F16
-	FMOVQ 240(R8), F17
-	WORD $0x4e31ce0f // fmla v15.4s, v16.4s, v17.4s
+	FMOVQ 0(R6), F24
+	FMOVQ 0(R5), F25
+	WORD $0x4e38cf20 // fmla v0.4s, v25.4s, v24.4s
+	FMOVQ 0(R8), F25
+	WORD $0x4e38cf28 // fmla v8.4s, v25.4s, v24.4s
+	FMOVQ 0(R9), F25
+	WORD $0x4e38cf30 // fmla v16.4s, v25.4s, v24.4s
+	FMOVQ 16(R6), F24
+	FMOVQ 16(R5), F25
+	WORD $0x4e38cf21 // fmla v1.4s, v25.4s, v24.4s
+	FMOVQ 16(R8), F25
+	WORD $0x4e38cf29 // fmla v9.4s, v25.4s, v24.4s
+	FMOVQ 16(R9), F25
+	WORD $0x4e38cf31 // fmla v17.4s, v25.4s, v24.4s
+	FMOVQ 32(R6), F24
+	FMOVQ 32(R5), F25
+	WORD $0x4e38cf22 // fmla v2.4s, v25.4s, v24.4s
+	FMOVQ 32(R8), F25
+	WORD $0x4e38cf2a // fmla v10.4s, v25.4s, v24.4s
+	FMOVQ 32(R9), F25
+	WORD $0x4e38cf32 // fmla v18.4s, v25.4s, v24.4s
+	FMOVQ 48(R6), F24
+	FMOVQ 48(R5), F25
+	WORD $0x4e38cf23 // fmla v3.4s, v25.4s, v24.4s
+	FMOVQ 48(R8), F25
+	WORD $0x4e38cf2b // fmla v11.4s, v25.4s, v24.4s
+	FMOVQ 48(R9), F25
+	WORD $0x4e38cf33 // fmla v19.4s, v25.4s, v24.4s
+	FMOVQ 64(R6), F24
+	FMOVQ 64(R5), F25
+	WORD $0x4e38cf24 // fmla v4.4s, v25.4s, v24.4s
+	FMOVQ 64(R8), F25
+	WORD $0x4e38cf2c // fmla v12.4s, v25.4s, v24.4s
+	FMOVQ 64(R9), F25
+	WORD $0x4e38cf34 // fmla v20.4s, v25.4s, v24.4s
+	FMOVQ 80(R6), F24
+	FMOVQ 80(R5), F25
+	WORD $0x4e38cf25 // fmla v5.4s, v25.4s, v24.4s
+	FMOVQ 80(R8), F25
+	WORD $0x4e38cf2d // fmla v13.4s, v25.4s, v24.4s
+	FMOVQ 80(R9), F25
+	WORD $0x4e38cf35 // fmla v21.4s, v25.4s, v24.4s
+	FMOVQ 96(R6), F24
+	FMOVQ 96(R5), F25
+	WORD $0x4e38cf26 // fmla v6.4s, v25.4s, v24.4s
+	FMOVQ 96(R8), F25
+	WORD $0x4e38cf2e // fmla v14.4s, v25.4s, v24.4s
+	FMOVQ 96(R9), F25
+	WORD $0x4e38cf36 // fmla v22.4s, v25.4s, v24.4s
+	FMOVQ 112(R6), F24
+	FMOVQ 112(R5), F25
+	WORD $0x4e38cf27 // fmla v7.4s, v25.4s, v24.4s
+	FMOVQ 112(R8), F25
+	WORD $0x4e38cf2f // fmla v15.4s, v25.4s, v24.4s
+	FMOVQ 112(R9), F25
+	WORD $0x4e38cf37 // fmla v23.4s, v25.4s, v24.4s
+	ADD $256, R5, R5
+	ADD $256, R8, R8
+	ADD $256, R9, R9
+	ADD $256, R6, R6
+	SUB $64, R7, R7
+	CMP $0, R7
+	BNE blocks
+	FMOVQ F0, 0(R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	FMOVQ F4, 64(R2)
+	FMOVQ F5, 80(R2)
+	FMOVQ F6, 96(R2)
+	FMOVQ F7, 112(R2)
+	FMOVQ F8, 256(R2)
+	FMOVQ F9, 272(R2)
+	FMOVQ F10, 288(R2)
+	FMOVQ F11, 304(R2)
+	FMOVQ F12, 320(R2)
+	FMOVQ F13, 336(R2)
+	FMOVQ F14, 352(R2)
+	FMOVQ F15, 368(R2)
+	FMOVQ F16, 512(R2)
+	FMOVQ F17, 528(R2)
+	FMOVQ F18, 544(R2)
+	FMOVQ F19, 560(R2)
+	FMOVQ F20, 576(R2)
+	FMOVQ F21, 592(R2)
+	FMOVQ F22, 608(R2)
+	FMOVQ F23, 624(R2)
+	MOVD R1, R5
+	MOVD R0, R6
+	FMOVQ 128(R2), F0
+	FMOVQ 144(R2), F1
+	FMOVQ 160(R2), F2
+	FMOVQ 176(R2), F3
+	FMOVQ 192(R2), F4
+	FMOVQ 208(R2), F5
+	FMOVQ 224(R2), F6
+	FMOVQ 240(R2), F7
+	FMOVQ 384(R2), F8
+	FMOVQ 400(R2), F9
+	FMOVQ 416(R2), F10
+	FMOVQ 432(R2), F11
+	FMOVQ 448(R2), F12
+	FMOVQ 464(R2), F13
+	FMOVQ 480(R2), F14
+	FMOVQ 496(R2), F15
+	MOVD distance+24(FP), R7
+	LSL $2, R7, R7
+	ADD R7, R5, R7
+	FMOVQ 640(R2), F16
+	FMOVQ 656(R2), F17
+	FMOVQ 672(R2), F18
+	FMOVQ 688(R2), F19
+	FMOVQ 704(R2), F20
+	FMOVQ 720(R2), F21
+	FMOVQ 736(R2), F22
+	FMOVQ 752(R2), F23
+	MOVD distance+24(FP), R8
+	LSL $2, R8, R8
+	ADD R8, R7, R8
+
+blocks_2:
+	FMOVQ 128(R6), F24
+	FMOVQ 128(R5), F25
+	WORD $0x4e38cf20 // fmla v0.4s, v25.4s, v24.4s
+	FMOVQ 128(R7), F25
+	WORD $0x4e38cf28 // fmla v8.4s, v25.4s, v24.4s
+	FMOVQ 128(R8), F25
+	WORD $0x4e38cf30 // fmla v16.4s, v25.4s, v24.4s
+	FMOVQ 144(R6), F24
+	FMOVQ 144(R5), F25
+	WORD $0x4e38cf21 // fmla v1.4s, v25.4s, v24.4s
+	FMOVQ 144(R7), F25
+	WORD $0x4e38cf29 // fmla v9.4s, v25.4s, v24.4s
+	FMOVQ 144(R8), F25
+	WORD $0x4e38cf31 // fmla v17.4s, v25.4s, v24.4s
+	FMOVQ 160(R6), F24
+	FMOVQ 160(R5), F25
+	WORD $0x4e38cf22 // fmla v2.4s, v25.4s, v24.4s
+	FMOVQ 160(R7), F25
+	WORD $0x4e38cf2a // fmla v10.4s, v25.4s, v24.4s
+	FMOVQ 160(R8), F25
+	WORD $0x4e38cf32 // fmla v18.4s, v25.4s, v24.4s
+	FMOVQ 176(R6), F24
+	FMOVQ 176(R5), F25
+	WORD $0x4e38cf23 // fmla v3.4s, v25.4s, v24.4s
+	FMOVQ 176(R7), F25
+	WORD $0x4e38cf2b // fmla v11.4s, v25.4s, v24.4s
+	FMOVQ 176(R8), F25
+	WORD $0x4e38cf33 // fmla v19.4s, v25.4s, v24.4s
+	FMOVQ 192(R6), F24
+	FMOVQ 192(R5), F25
+	WORD $0x4e38cf24 // fmla v4.4s, v25.4s, v24.4s
+	FMOVQ 192(R7), F25
+	WORD $0x4e38cf2c // fmla v12.4s, v25.4s, v24.4s
+	FMOVQ 192(R8), F25
+	WORD $0x4e38cf34 // fmla v20.4s, v25.4s, v24.4s
+	FMOVQ 208(R6), F24
+	FMOVQ 208(R5), F25
+	WORD $0x4e38cf25 // fmla v5.4s, v25.4s, v24.4s
+	FMOVQ 208(R7), F25
+	WORD $0x4e38cf2d // fmla v13.4s, v25.4s, v24.4s
+	FMOVQ 208(R8), F25
+	WORD $0x4e38cf35 // fmla v21.4s, v25.4s, v24.4s
+	FMOVQ 224(R6), F24
+	FMOVQ 224(R5), F25
+	WORD $0x4e38cf26 // fmla v6.4s, v25.4s, v24.4s
+	FMOVQ 224(R7), F25
+	WORD $0x4e38cf2e // fmla v14.4s, v25.4s, v24.4s
+	FMOVQ 224(R8), F25
+	WORD $0x4e38cf36 // fmla v22.4s, v25.4s, v24.4s
+	FMOVQ 240(R6), F24
+	FMOVQ 240(R5), F25
+	WORD $0x4e38cf27 // fmla v7.4s, v25.4s, v24.4s
+	FMOVQ 240(R7), F25
+	WORD $0x4e38cf2f // fmla v15.4s, v25.4s, v24.4s
+	FMOVQ 240(R8), F25
+	WORD $0x4e38cf37 // fmla v23.4s, v25.4s, v24.4s
+	ADD $256, R5, R5
 	ADD $256, R7, R7
 	ADD $256, R8, R8
-	SUB $64, R9, R9
-	CMP $0, R9
-	BNE blocks
-	FMOVQ F0, 0(R3)
-	FMOVQ F1, 16(R3)
-	FMOVQ F2, 32(R3)
-	FMOVQ F3, 48(R3)
-	FMOVQ F4, 64(R3)
-	FMOVQ F5, 80(R3)
-	FMOVQ F6, 96(R3)
-	FMOVQ F7, 112(R3)
-	FMOVQ F8, 128(R3)
-	FMOVQ F9, 144(R3)
-	FMOVQ F10, 160(R3)
-	FMOVQ F11, 176(R3)
-	FMOVQ F12, 192(R3)
-	FMOVQ F13, 208(R3)
-	FMOVQ F14, 224(R3)
-	FMOVQ F15, 240(R3)
-	ADD $256, R3, R3
-	MOVD distance+24(FP), R7
-	LSL $2, R7, R7
-	ADD R7, R4, R4
-	SUB $1, R5, R5
-	CMP $0, R5
-	BNE rows
-	ADD $1024, R0, R0
-	ADD $1024, R1, R1
-	SUB $256, R2, R2
-	CMP $0, R2
-	BGT turns
-
-after_turns:
-	RET
-
-TEXT ·dotFourF32F16(SB), NOSPLIT, $0-40
-	MOVD x+0(FP), R0
-	MOVD m+8(FP), R1
-	MOVD n+32(FP), R2
-	CMP $0, R2
-	BLE after_turns
-
-turns:
-	MOVD sums+16(FP), R3
-	MOVD R1, R4
-	MOVD $4, R5
-	MOVD $256, R6
-	CMP R6, R2
-	BGE after_last
-	MOVD R2, R6
-
-after_last:
-
-rows:
-	FMOVQ 0(R3), F0
-	FMOVQ 16(R3), F1
-	FMOVQ 32(R3), F2
-	FMOVQ 48(R3), F3
-	FMOVQ 64(R3), F4
-	FMOVQ 80(R3), F5
-	FMOVQ 96(R3), F6
-	FMOVQ 112(R3), F7
-	FMOVQ 128(R3), F8
-	FMOVQ 144(R3), F9
-	FMOVQ 160(R3), F10
-	FMOVQ 176(R3), F11
-	FMOVQ 192(R3), F12
-	FMOVQ 208(R3), F13
-	FMOVQ 224(R3), F14
-	FMOVQ 240(R3), F15
-	MOVD R4, R7
-	MOVD R0, R8
-	MOVD R6, R9
-
-blocks:
-	FMOVQ 0(R7), F16
-	FMOVD 0(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce00 // fmla v0.4s, v16.4s, v17.4s
-	FMOVQ 16(R7), F16
-	FMOVD 8(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce01 // fmla v1.4s, v16.4s, v17.4s
-	FMOVQ 32(R7), F16
-	FMOVD 16(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce02 // fmla v2.4s, v16.4s, v17.4s
-	FMOVQ 48(R7), F16
-	FMOVD 24(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce03 // fmla v3.4s, v16.4s, v17.4s
-	FMOVQ 64(R7), F16
-	FMOVD 32(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce04 // fmla v4.4s, v16.4s, v17.4s
-	FMOVQ 80(R7), F16
-	FMOVD 40(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce05 // fmla v5.4s, v16.4s, v17.4s
-	FMOVQ 96(R7), F16
-	FMOVD 48(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce06 // fmla v6.4s, v16.4s, v17.4s
-	FMOVQ 112(R7), F16
-	FMOVD 56(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce07 // fmla v7.4s, v16.4s, v17.4s
-	FMOVQ 128(R7), F16
-	FMOVD 64(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce08 // fmla v8.4s, v16.4s, v17.4s
-	FMOVQ 144(R7), F16
-	FMOVD 72(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce09 // fmla v9.4s, v16.4s, v17.4s
-	FMOVQ 160(R7), F16
-	FMOVD 80(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce0a // fmla v10.4s, v16.4s, v17.4s
-	FMOVQ 176(R7), F16
-	FMOVD 88(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce0b // fmla v11.4s, v16.4s, v17.4s
-	FMOVQ 192(R7), F16
-	FMOVD 96(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce0c // fmla v12.4s, v16.4s, v17.4s
-	FMOVQ 208(R7), F16
-	FMOVD 104(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce0d // fmla v13.4s, v16.4s, v17.4s
-	FMOVQ 224(R7), F16
-	FMOVD 112(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce0e // fmla v14.4s, v16.4s, v17.4s
-	FMOVQ 240(R7), F16
-	FMOVD 120(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce0f // fmla v15.4s, v16.4s, v17.4s
-	ADD $256, R7, R7
-	ADD $128, R8, R8
-	SUB $64, R9, R9
-	CMP $0, R9
-	BNE blocks
-	FMOVQ F0, 0(R3)
-	FMOVQ F1, 16(R3)
-	FMOVQ F2, 32(R3)
-	FMOVQ F3, 48(R3)
-	FMOVQ F4, 64(R3)
-	FMOVQ F5, 80(R3)
-	FMOVQ F6, 96(R3)
-	FMOVQ F7, 112(R3)
-	FMOVQ F8, 128(R3)
-	FMOVQ F9, 144(R3)
-	FMOVQ F10, 160(R3)
-	FMOVQ F11, 176(R3)
-	FMOVQ F12, 192(R3)
-	FMOVQ F13, 208(R3)
-	FMOVQ F14, 224(R3)
-	FMOVQ F15, 240(R3)
-	ADD $256, R3, R3
-	MOVD distance+24(FP), R7
-	LSL $2, R7, R7
-	ADD R7, R4, R4
-	SUB $1, R5, R5
-	CMP $0, R5
-	BNE rows
+	ADD $256, R6, R6
+	SUB $64, R4, R4
+	CMP $0, R4
+	BNE blocks_2
+	FMOVQ F0, 128(R2)
+	FMOVQ F1, 144(R2)
+	FMOVQ F2, 160(R2)
+	FMOVQ F3, 176(R2)
+	FMOVQ F4, 192(R2)
+	FMOVQ F5, 208(R2)
+	FMOVQ F6, 224(R2)
+	FMOVQ F7, 240(R2)
+	FMOVQ F8, 384(R2)
+	FMOVQ F9, 400(R2)
+	FMOVQ F10, 416(R2)
+	FMOVQ F11, 432(R2)
+	FMOVQ F12, 448(R2)
+	FMOVQ F13, 464(R2)
+	FMOVQ F14, 480(R2)
+	FMOVQ F15, 496(R2)
+	FMOVQ F16, 640(R2)
+	FMOVQ F17, 656(R2)
+	FMOVQ F18, 672(R2)
+	FMOVQ F19, 688(R2)
+	FMOVQ F20, 704(R2)
+	FMOVQ F21, 720(R2)
+	FMOVQ F22, 736(R2)
+	FMOVQ F23, 752(R2)
 	ADD $512, R0, R0
-	ADD $1024, R1, R1
-	SUB $256, R2, R2
-	CMP $0, R2
+	ADD $512, R1, R1
+	SUB $128, R3, R3
+	CMP $0, R3
 	BGT turns
 
 after_turns:
 	RET
 
-TEXT ·dotFourF32BF16(SB), NOSPLIT, $0-40
+TEXT ·dotRowsF32F16(SB), NOSPLIT, $0-40
 	MOVD x+0(FP), R0
 	MOVD m+8(FP), R1
-	MOVD n+32(FP), R2
-	CMP $0, R2
+	MOVD sums+16(FP), R2
+	MOVD n+32(FP), R3
+	CMP $0, R3
 	BLE after_turns
 
 turns:
-	MOVD sums+16(FP), R3
-	MOVD R1, R4
-	MOVD $4, R5
-	MOVD $256, R6
-	CMP R6, R2
+	MOVD $128, R4
+	CMP R4, R3
 	BGE after_last
-	MOVD R2, R6
+	MOVD R3, R4
 
 after_last:
-
-rows:
-	FMOVQ 0(R3), F0
-	FMOVQ 16(R3), F1
-	FMOVQ 32(R3), F2
-	FMOVQ 48(R3), F3
-	FMOVQ 64(R3), F4
-	FMOVQ 80(R3), F5
-	FMOVQ 96(R3), F6
-	FMOVQ 112(R3), F7
-	FMOVQ 128(R3), F8
-	FMOVQ 144(R3), F9
-	FMOVQ 160(R3), F10
-	FMOVQ 176(R3), F11
-	FMOVQ 192(R3), F12
-	FMOVQ 208(R3), F13
-	FMOVQ 224(R3), F14
-	FMOVQ 240(R3), F15
+	MOVD R1, R5
+	MOVD R0, R6
 	MOVD R4, R7
-	MOVD R0, R8
-	MOVD R6, R9
+	FMOVQ 0(R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
+	FMOVQ 96(R2), F6
+	FMOVQ 112(R2), F7
+	FMOVQ 256(R2), F8
+	FMOVQ 272(R2), F9
+	FMOVQ 288(R2), F10
+	FMOVQ 304(R2), F11
+	FMOVQ 320(R2), F12
+	FMOVQ 336(R2), F13
+	FMOVQ 352(R2), F14
+	FMOVQ 368(R2), F15
+	MOVD distance+24(FP), R8
+	LSL $2, R8, R8
+	ADD R8, R5, R8
+	FMOVQ 512(R2), F16
+	FMOVQ 528(R2), F17
+	FMOVQ 544(R2), F18
+	FMOVQ 560(R2), F19
+	FMOVQ 576(R2), F20
+	FMOVQ 592(R2), F21
+	FMOVQ 608(R2), F22
+	FMOVQ 624(R2), F23
+	MOVD distance+24(FP), R9
+	LSL $2, R9, R9
+	ADD R9, R8, R9
 
 blocks:
-	FMOVQ 0(R7), F16
-	FMOVD 0(R8), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce00 // fmla v0.4s, v16.4s, v17.4s
-	FMOVQ 16(R7), F16
-	FMOVD 8(R8), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce01 // fmla v1.4s, v16.4s, v17.4s
-	FMOVQ 32(R7), F16
-	FMOVD 16(R8), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce02 // fmla v2.4s, v16.4s, v17.4s
-	FMOVQ 48(R7), F16
-	FMOVD 24(R8), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce03 // fmla v3.4s, v16.4s, v17.4s
-	FMOVQ 64(R7), F16
-	FMOVD 32(R8), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce04 // fmla v4.4s, v16.4s, v17.4s
-	FMOVQ 80(R7), F16
-	FMOVD 40(R8), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce05 // fmla v5.4s, v16.4s, v17.4s
-	FMOVQ 96(R7), F16
-	FMOVD 48(R8), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce06 // fmla v6.4s, v16.4s, v17.4s
-	FMOVQ 112(R7), F16
-	FMOVD 56(R8), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce07 // fmla v7.4s, v16.4s, v17.4s
-	FMOVQ 128(R7), F16
-	FMOVD 64(R8), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce08 // fmla v8.4s, v16.4s, v17.4s
-	FMOVQ 144(R7), F16
-	FMOVD 72(R8), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce09 // fmla v9.4s, v16.4s, v17.4s
-	FMOVQ 160(R7), F16
-	FMOVD 80(R8), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce0a // fmla v10.4s, v16.4s, v17.4s
-	FMOVQ 176(R7), F16
-	FMOVD 88(R8), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce0b // fmla v11.4s, v16.4s, v17.4s
-	FMOVQ 192(R7), F16
-	FMOVD 96(R8), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce0c // fmla v12.4s, v16.4s, v17.4s
-	FMOVQ 208(R7), F16
-	FMOVD 104(R8), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce0d // fmla v13.4s, v16.4s, v17.4s
-	FMOVQ 224(R7), F16
-	FMOVD 112(R8), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce0e // fmla v14.4s, v16.4s, v17.4s
-	FMOVQ 240(R7), F16
-	FMOVD 120(R8), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce0f // fmla v15.4s, v16.4s, v17.4s
-	ADD $256, R7, R7
-	ADD $128, R8, R8
-	SUB $64, R9, R9
-	CMP $0, R9
+	FMOVD 0(R6), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVQ 0(R5), F25
+	WORD $0x4e38cf20 // fmla v0.4s, v25.4s, v24.4s
+	FMOVQ 0(R8), F25
+	WORD $0x4e38cf28 // fmla v8.4s, v25.4s, v24.4s
+	FMOVQ 0(R9), F25
+	WORD $0x4e38cf30 // fmla v16.4s, v25.4s, v24.4s
+	FMOVD 8(R6), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVQ 16(R5), F25
+	WORD $0x4e38cf21 // fmla v1.4s, v25.4s, v24.4s
+	FMOVQ 16(R8), F25
+	WORD $0x4e38cf29 // fmla v9.4s, v25.4s, v24.4s
+	FMOVQ 16(R9), F25
+	WORD $0x4e38cf31 // fmla v17.4s, v25.4s, v24.4s
+	FMOVD 16(R6), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVQ 32(R5), F25
+	WORD $0x4e38cf22 // fmla v2.4s, v25.4s, v24.4s
+	FMOVQ 32(R8), F25
+	WORD $0x4e38cf2a // fmla v10.4s, v25.4s, v24.4s
+	FMOVQ 32(R9), F25
+	WORD $0x4e38cf32 // fmla v18.4s, v25.4s, v24.4s
+	FMOVD 24(R6), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVQ 48(R5), F25
+	WORD $0x4e38cf23 // fmla v3.4s, v25.4s, v24.4s
+	FMOVQ 48(R8), F25
+	WORD $0x4e38cf2b // fmla v11.4s, v25.4s, v24.4s
+	FMOVQ 48(R9), F25
+	WORD $0x4e38cf33 // fmla v19.4s, v25.4s, v24.4s
+	FMOVD 32(R6), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVQ 64(R5), F25
+	WORD $0x4e38cf24 // fmla v4.4s, v25.4s, v24.4s
+	FMOVQ 64(R8), F25
+	WORD $0x4e38cf2c // fmla v12.4s, v25.4s, v24.4s
+	FMOVQ 64(R9), F25
+	WORD $0x4e38cf34 // fmla v20.4s, v25.4s, v24.4s
+	FMOVD 40(R6), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVQ 80(R5), F25
+	WORD $0x4e38cf25 // fmla v5.4s, v25.4s, v24.4s
+	FMOVQ 80(R8), F25
+	WORD $0x4e38cf2d // fmla v13.4s, v25.4s, v24.4s
+	FMOVQ 80(R9), F25
+	WORD $0x4e38cf35 // fmla v21.4s, v25.4s, v24.4s
+	FMOVD 48(R6), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVQ 96(R5), F25
+	WORD $0x4e38cf26 // fmla v6.4s, v25.4s, v24.4s
+	FMOVQ 96(R8), F25
+	WORD $0x4e38cf2e // fmla v14.4s, v25.4s, v24.4s
+	FMOVQ 96(R9), F25
+	WORD $0x4e38cf36 // fmla v22.4s, v25.4s, v24.4s
+	FMOVD 56(R6), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVQ 112(R5), F25
+	WORD $0x4e38cf27 // fmla v7.4s, v25.4s, v24.4s
+	FMOVQ 112(R8), F25
+	WORD $0x4e38cf2f // fmla v15.4s, v25.4s, v24.4s
+	FMOVQ 112(R9), F25
+	WORD $0x4e38cf37 // fmla v23.4s, v25.4s, v24.4s
+	ADD $256, R5, R5
+	ADD $256, R8, R8
+	ADD $256, R9, R9
+	ADD $128, R6, R6
+	SUB $64, R7, R7
+	CMP $0, R7
 	BNE blocks
-	FMOVQ F0, 0(R3)
-	FMOVQ F1, 16(R3)
-	FMOVQ F2, 32(R3)
-	FMOVQ F3, 48(R3)
-	FMOVQ F4, 64(R3)
-	FMOVQ F5, 80(R3)
-	FMOVQ F6, 96(R3)
-	FMOVQ F7, 112(R3)
-	FMOVQ F8, 128(R3)
-	FMOVQ F9, 144(R3)
-	FMOVQ F10, 160(R3)
-	FMOVQ F11, 176(R3)
-	FMOVQ F12, 192(R3)
-	FMOVQ F13, 208(R3)
-	FMOVQ F14, 224(R3)
-	FMOVQ F15, 240(R3)
-	ADD $256, R3, R3
+	FMOVQ F0, 0(R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	FMOVQ F4, 64(R2)
+	FMOVQ F5, 80(R2)
+	FMOVQ F6, 96(R2)
+	FMOVQ F7, 112(R2)
+	FMOVQ F8, 256(R2)
+	FMOVQ F9, 272(R2)
+	FMOVQ F10, 288(R2)
+	FMOVQ F11, 304(R2)
+	FMOVQ F12, 320(R2)
+	FMOVQ F13, 336(R2)
+	FMOVQ F14, 352(R2)
+	FMOVQ F15, 368(R2)
+	FMOVQ F16, 512(R2)
+	FMOVQ F17, 528(R2)
+	FMOVQ F18, 544(R2)
+	FMOVQ F19, 560(R2)
+	FMOVQ F20, 576(R2)
+	FMOVQ F21, 592(R2)
+	FMOVQ F22, 608(R2)
+	FMOVQ F23, 624(R2)
+	MOVD R1, R5
+	MOVD R0, R6
+	FMOVQ 128(R2), F0
+	FMOVQ 144(R2), F1
+	FMOVQ 160(R2), F2
+	FMOVQ 176(R2), F3
+	FMOVQ 192(R2), F4
+	FMOVQ 208(R2), F5
+	FMOVQ 224(R2), F6
+	FMOVQ 240(R2), F7
+	FMOVQ 384(R2), F8
+	FMOVQ 400(R2), F9
+	FMOVQ 416(R2), F10
+	FMOVQ 432(R2), F11
+	FMOVQ 448(R2), F12
+	FMOVQ 464(R2), F13
+	FMOVQ 480(R2), F14
+	FMOVQ 496(R2), F15
 	MOVD distance+24(FP), R7
 	LSL $2, R7, R7
-	ADD R7, R4, R4
-	SUB $1, R5, R5
-	CMP $0, R5
-	BNE rows
+	ADD R7, R5, R7
+	FMOVQ 640(R2), F16
+	FMOVQ 656(R2), F17
+	FMOVQ 672(R2), F18
+	FMOVQ 688(R2), F19
+	FMOVQ 704(R2), F20
+	FMOVQ 720(R2), F21
+	FMOVQ 736(R2), F22
+	FMOVQ 752(R2), F23
+	MOVD distance+24(FP), R8
+	LSL $2, R8, R8
+	ADD R8, R7, R8
+
+blocks_2:
+	FMOVD 64(R6), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVQ 128(R5), F25
+	WORD $0x4e38cf20 // fmla v0.4s, v25.4s, v24.4s
+	FMOVQ 128(R7), F25
+	WORD $0x4e38cf28 // fmla v8.4s, v25.4s, v24.4s
+	FMOVQ 128(R8), F25
+	WORD $0x4e38cf30 // fmla v16.4s, v25.4s, v24.4s
+	FMOVD 72(R6), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVQ 144(R5), F25
+	WORD $0x4e38cf21 // fmla v1.4s, v25.4s, v24.4s
+	FMOVQ 144(R7), F25
+	WORD $0x4e38cf29 // fmla v9.4s, v25.4s, v24.4s
+	FMOVQ 144(R8), F25
+	WORD $0x4e38cf31 // fmla v17.4s, v25.4s, v24.4s
+	FMOVD 80(R6), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVQ 160(R5), F25
+	WORD $0x4e38cf22 // fmla v2.4s, v25.4s, v24.4s
+	FMOVQ 160(R7), F25
+	WORD $0x4e38cf2a // fmla v10.4s, v25.4s, v24.4s
+	FMOVQ 160(R8), F25
+	WORD $0x4e38cf32 // fmla v18.4s, v25.4s, v24.4s
+	FMOVD 88(R6), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVQ 176(R5), F25
+	WORD $0x4e38cf23 // fmla v3.4s, v25.4s, v24.4s
+	FMOVQ 176(R7), F25
+	WORD $0x4e38cf2b // fmla v11.4s, v25.4s, v24.4s
+	FMOVQ 176(R8), F25
+	WORD $0x4e38cf33 // fmla v19.4s, v25.4s, v24.4s
+	FMOVD 96(R6), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVQ 192(R5), F25
+	WORD $0x4e38cf24 // fmla v4.4s, v25.4s, v24.4s
+	FMOVQ 192(R7), F25
+	WORD $0x4e38cf2c // fmla v12.4s, v25.4s, v24.4s
+	FMOVQ 192(R8), F25
+	WORD $0x4e38cf34 // fmla v20.4s, v25.4s, v24.4s
+	FMOVD 104(R6), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVQ 208(R5), F25
+	WORD $0x4e38cf25 // fmla v5.4s, v25.4s, v24.4s
+	FMOVQ 208(R7), F25
+	WORD $0x4e38cf2d // fmla v13.4s, v25.4s, v24.4s
+	FMOVQ 208(R8), F25
+	WORD $0x4e38cf35 // fmla v21.4s, v25.4s, v24.4s
+	FMOVD 112(R6), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVQ 224(R5), F25
+	WORD $0x4e38cf26 // fmla v6.4s, v25.4s, v24.4s
+	FMOVQ 224(R7), F25
+	WORD $0x4e38cf2e // fmla v14.4s, v25.4s, v24.4s
+	FMOVQ 224(R8), F25
+	WORD $0x4e38cf36 // fmla v22.4s, v25.4s, v24.4s
+	FMOVD 120(R6), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVQ 240(R5), F25
+	WORD $0x4e38cf27 // fmla v7.4s, v25.4s, v24.4s
+	FMOVQ 240(R7), F25
+	WORD $0x4e38cf2f // fmla v15.4s, v25.4s, v24.4s
+	FMOVQ 240(R8), F25
+	WORD $0x4e38cf37 // fmla v23.4s, v25.4s, v24.4s
+	ADD $256, R5, R5
+	ADD $256, R7, R7
+	ADD $256, R8, R8
+	ADD $128, R6, R6
+	SUB $64, R4, R4
+	CMP $0, R4
+	BNE blocks_2
+	FMOVQ F0, 128(R2)
+	FMOVQ F1, 144(R2)
+	FMOVQ F2, 160(R2)
+	FMOVQ F3, 176(R2)
+	FMOVQ F4, 192(R2)
+	FMOVQ F5, 208(R2)
+	FMOVQ F6, 224(R2)
+	FMOVQ F7, 240(R2)
+	FMOVQ F8, 384(R2)
+	FMOVQ F9, 400(R2)
+	FMOVQ F10, 416(R2)
+	FMOVQ F11, 432(R2)
+	FMOVQ F12, 448(R2)
+	FMOVQ F13, 464(R2)
+	FMOVQ F14, 480(R2)
+	FMOVQ F15, 496(R2)
+	FMOVQ F16, 640(R2)
+	FMOVQ F17, 656(R2)
+	FMOVQ F18, 672(R2)
+	FMOVQ F19, 688(R2)
+	FMOVQ F20, 704(R2)
+	FMOVQ F21, 720(R2)
+	FMOVQ F22, 736(R2)
+	FMOVQ F23, 752(R2)
+	ADD $256, R0, R0
+	ADD $512, R1, R1
+	SUB $128, R3, R3
+	CMP $0, R3
+	BGT turns
+
+after_turns:
+	RET
+
+TEXT ·dotRowsF32BF16(SB), NOSPLIT, $0-40
+	MOVD x+0(FP), R0
+	MOVD m+8(FP), R1
+	MOVD sums+16(FP), R2
+	MOVD n+32(FP), R3
+	CMP $0, R3
+	BLE after_turns
+
+turns:
+	MOVD $128, R4
+	CMP R4, R3
+	BGE after_last
+	MOVD R3, R4
+
+after_last:
+	MOVD R1, R5
+	MOVD R0, R6
+	MOVD R4, R7
+	FMOVQ 0(R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
+	FMOVQ 96(R2), F6
+	FMOVQ 112(R2), F7
+	FMOVQ 256(R2), F8
+	FMOVQ 272(R2), F9
+	FMOVQ 288(R2), F10
+	FMOVQ 304(R2), F11
+	FMOVQ 320(R2), F12
+	FMOVQ 336(R2), F13
+	FMOVQ 352(R2), F14
+	FMOVQ 368(R2), F15
+	MOVD distance+24(FP), R8
+	LSL $2, R8, R8
+	ADD R8, R5, R8
+	FMOVQ 512(R2), F16
+	FMOVQ 528(R2), F17
+	FMOVQ 544(R2), F18
+	FMOVQ 560(R2), F19
+	FMOVQ 576(R2), F20
+	FMOVQ 592(R2), F21
+	FMOVQ 608(R2), F22
+	FMOVQ 624(R2), F23
+	MOVD distance+24(FP), R9
+	LSL $2, R9, R9
+	ADD R9, R8, R9
+
+blocks:
+	FMOVD 0(R6), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVQ 0(R5), F25
+	WORD $0x4e38cf20 // fmla v0.4s, v25.4s, v24.4s
+	FMOVQ 0(R8), F25
+	WORD $0x4e38cf28 // fmla v8.4s, v25.4s, v24.4s
+	FMOVQ 0(R9), F25
+	WORD $0x4e38cf30 // fmla v16.4s, v25.4s, v24.4s
+	FMOVD 8(R6), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVQ 16(R5), F25
+	WORD $0x4e38cf21 // fmla v1.4s, v25.4s, v24.4s
+	FMOVQ 16(R8), F25
+	WORD $0x4e38cf29 // fmla v9.4s, v25.4s, v24.4s
+	FMOVQ 16(R9), F25
+	WORD $0x4e38cf31 // fmla v17.4s, v25.4s, v24.4s
+	FMOVD 16(R6), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVQ 32(R5), F25
+	WORD $0x4e38cf22 // fmla v2.4s, v25.4s, v24.4s
+	FMOVQ 32(R8), F25
+	WORD $0x4e38cf2a // fmla v10.4s, v25.4s, v24.4s
+	FMOVQ 32(R9), F25
+	WORD $0x4e38cf32 // fmla v18.4s, v25.4s, v24.4s
+	FMOVD 24(R6), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVQ 48(R5), F25
+	WORD $0x4e38cf23 // fmla v3.4s, v25.4s, v24.4s
+	FMOVQ 48(R8), F25
+	WORD $0x4e38cf2b // fmla v11.4s, v25.4s, v24.4s
+	FMOVQ 48(R9), F25
+	WORD $0x4e38cf33 // fmla v19.4s, v25.4s, v24.4s
+	FMOVD 32(R6), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVQ 64(R5), F25
+	WORD $0x4e38cf24 // fmla v4.4s, v25.4s, v24.4s
+	FMOVQ 64(R8), F25
+	WORD $0x4e38cf2c // fmla v12.4s, v25.4s, v24.4s
+	FMOVQ 64(R9), F25
+	WORD $0x4e38cf34 // fmla v20.4s, v25.4s, v24.4s
+	FMOVD 40(R6), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVQ 80(R5), F25
+	WORD $0x4e38cf25 // fmla v5.4s, v25.4s, v24.4s
+	FMOVQ 80(R8), F25
+	WORD $0x4e38cf2d // fmla v13.4s, v25.4s, v24.4s
+	FMOVQ 80(R9), F25
+	WORD $0x4e38cf35 // fmla v21.4s, v25.4s, v24.4s
+	FMOVD 48(R6), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVQ 96(R5), F25
+	WORD $0x4e38cf26 // fmla v6.4s, v25.4s, v24.4s
+	FMOVQ 96(R8), F25
+	WORD $0x4e38cf2e // fmla v14.4s, v25.4s, v24.4s
+	FMOVQ 96(R9), F25
+	WORD $0x4e38cf36 // fmla v22.4s, v25.4s, v24.4s
+	FMOVD 56(R6), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVQ 112(R5), F25
+	WORD $0x4e38cf27 // fmla v7.4s, v25.4s, v24.4s
+	FMOVQ 112(R8), F25
+	WORD $0x4e38cf2f // fmla v15.4s, v25.4s, v24.4s
+	FMOVQ 112(R9), F25
+	WORD $0x4e38cf37 // fmla v23.4s, v25.4s, v24.4s
+	ADD $256, R5, R5
+	ADD $256, R8, R8
+	ADD $256, R9, R9
+	ADD $128, R6, R6
+	SUB $64, R7, R7
+	CMP $0, R7
+	BNE blocks
+	FMOVQ F0, 0(R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	FMOVQ F4, 64(R2)
+	FMOVQ F5, 80(R2)
+	FMOVQ F6, 96(R2)
+	FMOVQ F7, 112(R2)
+	FMOVQ F8, 256(R2)
+	FMOVQ F9, 272(R2)
+	FMOVQ F10, 288(R2)
+	FMOVQ F11, 304(R2)
+	FMOVQ F12, 320(R2)
+	FMOVQ F13, 336(R2)
+	FMOVQ F14, 352(R2)
+	FMOVQ F15, 368(R2)
+	FMOVQ F16, 512(R2)
+	FMOVQ F17, 528(R2)
+	FMOVQ F18, 544(R2)
+	FMOVQ F19, 560(R2)
+	FMOVQ F20, 576(R2)
+	FMOVQ F21, 592(R2)
+	FMOVQ F22, 608(R2)
+	FMOVQ F23, 624(R2)
+	MOVD R1, R5
+	MOVD R0, R6
+	FMOVQ 128(R2), F0
+	FMOVQ 144(R2), F1
+	FMOVQ 160(R2), F2
+	FMOVQ 176(R2), F3
+	FMOVQ 192(R2), F4
+	FMOVQ 208(R2), F5
+	FMOVQ 224(R2), F6
+	FMOVQ 240(R2), F7
+	FMOVQ 384(R2), F8
+	FMOVQ 400(R2), F9
+	FMOVQ 416(R2), F10
+	FMOVQ 432(R2), F11
+	FMOVQ 448(R2), F12
+	FMOVQ 464(R2), F13
+	FMOVQ 480(R2), F14
+	FMOVQ 496(R2), F15
+	MOVD distance+24(FP), R7
+	LSL $2, R7, R7
+	ADD R7, R5, R7
+	FMOVQ 640(R2), F16
+	FMOVQ 656(R2), F17
+	FMOVQ 672(R2), F18
+	FMOVQ 688(R2), F19
+	FMOVQ 704(R2), F20
+	FMOVQ 720(R2), F21
+	FMOVQ 736(R2), F22
+	FMOVQ 752(R2), F23
+	MOVD distance+24(FP), R8
+	LSL $2, R8, R8
+	ADD R8, R7, R8
+
+blocks_2:
+	FMOVD 64(R6), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVQ 128(R5), F25
+	WORD $0x4e38cf20 // fmla v0.4s, v25.4s, v24.4s
+	FMOVQ 128(R7), F25
+	WORD $0x4e38cf28 // fmla v8.4s, v25.4s, v24.4s
+	FMOVQ 128(R8), F25
+	WORD $0x4e38cf30 // fmla v16.4s, v25.4s, v24.4s
+	FMOVD 72(R6), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVQ 144(R5), F25
+	WORD $0x4e38cf21 // fmla v1.4s, v25.4s, v24.4s
+	FMOVQ 144(R7), F25
+	WORD $0x4e38cf29 // fmla v9.4s, v25.4s, v24.4s
+	FMOVQ 144(R8), F25
+	WORD $0x4e38cf31 // fmla v17.4s, v25.4s, v24.4s
+	FMOVD 80(R6), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVQ 160(R5), F25
+	WORD $0x4e38cf22 // fmla v2.4s, v25.4s, v24.4s
+	FMOVQ 160(R7), F25
+	WORD $0x4e38cf2a // fmla v10.4s, v25.4s, v24.4s
+	FMOVQ 160(R8), F25
+	WORD $0x4e38cf32 // fmla v18.4s, v25.4s, v24.4s
+	FMOVD 88(R6), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVQ 176(R5), F25
+	WORD $0x4e38cf23 // fmla v3.4s, v25.4s, v24.4s
+	FMOVQ 176(R7), F25
+	WORD $0x4e38cf2b // fmla v11.4s, v25.4s, v24.4s
+	FMOVQ 176(R8), F25
+	WORD $0x4e38cf33 // fmla v19.4s, v25.4s, v24.4s
+	FMOVD 96(R6), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVQ 192(R5), F25
+	WORD $0x4e38cf24 // fmla v4.4s, v25.4s, v24.4s
+	FMOVQ 192(R7), F25
+	WORD $0x4e38cf2c // fmla v12.4s, v25.4s, v24.4s
+	FMOVQ 192(R8), F25
+	WORD $0x4e38cf34 // fmla v20.4s, v25.4s, v24.4s
+	FMOVD 104(R6), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVQ 208(R5), F25
+	WORD $0x4e38cf25 // fmla v5.4s, v25.4s, v24.4s
+	FMOVQ 208(R7), F25
+	WORD $0x4e38cf2d // fmla v13.4s, v25.4s, v24.4s
+	FMOVQ 208(R8), F25
+	WORD $0x4e38cf35 // fmla v21.4s, v25.4s, v24.4s
+	FMOVD 112(R6), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVQ 224(R5), F25
+	WORD $0x4e38cf26 // fmla v6.4s, v25.4s, v24.4s
+	FMOVQ 224(R7), F25
+	WORD $0x4e38cf2e // fmla v14.4s, v25.4s, v24.4s
+	FMOVQ 224(R8), F25
+	WORD $0x4e38cf36 // fmla v22.4s, v25.4s, v24.4s
+	FMOVD 120(R6), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVQ 240(R5), F25
+	WORD $0x4e38cf27 // fmla v7.4s, v25.4s, v24.4s
+	FMOVQ 240(R7), F25
+	WORD $0x4e38cf2f // fmla v15.4s, v25.4s, v24.4s
+	FMOVQ 240(R8), F25
+	WORD $0x4e38cf37 // fmla v23.4s, v25.4s, v24.4s
+	ADD $256, R5, R5
+	ADD $256, R7, R7
+	ADD $256, R8, R8
+	ADD $128, R6, R6
+	SUB $64, R4, R4
+	CMP $0, R4
+	BNE blocks_2
+	FMOVQ F0, 128(R2)
+	FMOVQ F1, 144(R2)
+	FMOVQ F2, 160(R2)
+	FMOVQ F3, 176(R2)
+	FMOVQ F4, 192(R2)
+	FMOVQ F5, 208(R2)
+	FMOVQ F6, 224(R2)
+	FMOVQ F7, 240(R2)
+	FMOVQ F8, 384(R2)
+	FMOVQ F9, 400(R2)
+	FMOVQ F10, 416(R2)
+	FMOVQ F11, 432(R2)
+	FMOVQ F12, 448(R2)
+	FMOVQ F13, 464(R2)
+	FMOVQ F14, 480(R2)
+	FMOVQ F15, 496(R2)
+	FMOVQ F16, 640(R2)
+	FMOVQ F17, 656(R2)
+	FMOVQ F18, 672(R2)
+	FMOVQ F19, 688(R2)
+	FMOVQ F20, 704(R2)
+	FMOVQ F21, 720(R2)
+	FMOVQ F22, 736(R2)
+	FMOVQ F23, 752(R2)
+	ADD $256, R0, R0
+	ADD $512, R1, R1
+	SUB $128, R3, R3
+	CMP $0, R3
+	BGT turns
+
+after_turns:
+	RET
+
+TEXT ·dotRowsF16F32(SB), NOSPLIT, $0-40
+	MOVD x+0(FP), R0
+	MOVD m+8(FP), R1
+	MOVD sums+16(FP), R2
+	MOVD n+32(FP), R3
+	CMP $0, R3
+	BLE after_turns
+
+turns:
+	MOVD $256, R4
+	CMP R4, R3
+	BGE after_last
+	MOVD R3, R4
+
+after_last:
+	MOVD R1, R5
+	MOVD R0, R6
+	MOVD R4, R7
+	FMOVQ 0(R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
+	FMOVQ 96(R2), F6
+	FMOVQ 112(R2), F7
+	FMOVQ 256(R2), F8
+	FMOVQ 272(R2), F9
+	FMOVQ 288(R2), F10
+	FMOVQ 304(R2), F11
+	FMOVQ 320(R2), F12
+	FMOVQ 336(R2), F13
+	FMOVQ 352(R2), F14
+	FMOVQ 368(R2), F15
+	MOVD distance+24(FP), R8
+	LSL $1, R8, R8
+	ADD R8, R5, R8
+	FMOVQ 512(R2), F16
+	FMOVQ 528(R2), F17
+	FMOVQ 544(R2), F18
+	FMOVQ 560(R2), F19
+	FMOVQ 576(R2), F20
+	FMOVQ 592(R2), F21
+	FMOVQ 608(R2), F22
+	FMOVQ 624(R2), F23
+	MOVD distance+24(FP), R9
+	LSL $1, R9, R9
+	ADD R9, R8, R9
+
+blocks:
+	FMOVQ 0(R6), F24
+	FMOVD 0(R5), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf20 // fmla v0.4s, v25.4s, v24.4s
+	FMOVD 0(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf28 // fmla v8.4s, v25.4s, v24.4s
+	FMOVD 0(R9), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf30 // fmla v16.4s, v25.4s, v24.4s
+	FMOVQ 16(R6), F24
+	FMOVD 8(R5), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf21 // fmla v1.4s, v25.4s, v24.4s
+	FMOVD 8(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf29 // fmla v9.4s, v25.4s, v24.4s
+	FMOVD 8(R9), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf31 // fmla v17.4s, v25.4s, v24.4s
+	FMOVQ 32(R6), F24
+	FMOVD 16(R5), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf22 // fmla v2.4s, v25.4s, v24.4s
+	FMOVD 16(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf2a // fmla v10.4s, v25.4s, v24.4s
+	FMOVD 16(R9), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf32 // fmla v18.4s, v25.4s, v24.4s
+	FMOVQ 48(R6), F24
+	FMOVD 24(R5), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf23 // fmla v3.4s, v25.4s, v24.4s
+	FMOVD 24(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf2b // fmla v11.4s, v25.4s, v24.4s
+	FMOVD 24(R9), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf33 // fmla v19.4s, v25.4s, v24.4s
+	FMOVQ 64(R6), F24
+	FMOVD 32(R5), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf24 // fmla v4.4s, v25.4s, v24.4s
+	FMOVD 32(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf2c // fmla v12.4s, v25.4s, v24.4s
+	FMOVD 32(R9), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf34 // fmla v20.4s, v25.4s, v24.4s
+	FMOVQ 80(R6), F24
+	FMOVD 40(R5), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf25 // fmla v5.4s, v25.4s, v24.4s
+	FMOVD 40(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf2d // fmla v13.4s, v25.4s, v24.4s
+	FMOVD 40(R9), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf35 // fmla v21.4s, v25.4s, v24.4s
+	FMOVQ 96(R6), F24
+	FMOVD 48(R5), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf26 // fmla v6.4s, v25.4s, v24.4s
+	FMOVD 48(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf2e // fmla v14.4s, v25.4s, v24.4s
+	FMOVD 48(R9), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf36 // fmla v22.4s, v25.4s, v24.4s
+	FMOVQ 112(R6), F24
+	FMOVD 56(R5), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf27 // fmla v7.4s, v25.4s, v24.4s
+	FMOVD 56(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf2f // fmla v15.4s, v25.4s, v24.4s
+	FMOVD 56(R9), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf37 // fmla v23.4s, v25.4s, v24.4s
+	ADD $128, R5, R5
+	ADD $128, R8, R8
+	ADD $128, R9, R9
+	ADD $256, R6, R6
+	SUB $64, R7, R7
+	CMP $0, R7
+	BNE blocks
+	FMOVQ F0, 0(R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	FMOVQ F4, 64(R2)
+	FMOVQ F5, 80(R2)
+	FMOVQ F6, 96(R2)
+	FMOVQ F7, 112(R2)
+	FMOVQ F8, 256(R2)
+	FMOVQ F9, 272(R2)
+	FMOVQ F10, 288(R2)
+	FMOVQ F11, 304(R2)
+	FMOVQ F12, 320(R2)
+	FMOVQ F13, 336(R2)
+	FMOVQ F14, 352(R2)
+	FMOVQ F15, 368(R2)
+	FMOVQ F16, 512(R2)
+	FMOVQ F17, 528(R2)
+	FMOVQ F18, 544(R2)
+	FMOVQ F19, 560(R2)
+	FMOVQ F20, 576(R2)
+	FMOVQ F21, 592(R2)
+	FMOVQ F22, 608(R2)
+	FMOVQ F23, 624(R2)
+	MOVD R1, R5
+	MOVD R0, R6
+	FMOVQ 128(R2), F0
+	FMOVQ 144(R2), F1
+	FMOVQ 160(R2), F2
+	FMOVQ 176(R2), F3
+	FMOVQ 192(R2), F4
+	FMOVQ 208(R2), F5
+	FMOVQ 224(R2), F6
+	FMOVQ 240(R2), F7
+	FMOVQ 384(R2), F8
+	FMOVQ 400(R2), F9
+	FMOVQ 416(R2), F10
+	FMOVQ 432(R2), F11
+	FMOVQ 448(R2), F12
+	FMOVQ 464(R2), F13
+	FMOVQ 480(R2), F14
+	FMOVQ 496(R2), F15
+	MOVD distance+24(FP), R7
+	LSL $1, R7, R7
+	ADD R7, R5, R7
+	FMOVQ 640(R2), F16
+	FMOVQ 656(R2), F17
+	FMOVQ 672(R2), F18
+	FMOVQ 688(R2), F19
+	FMOVQ 704(R2), F20
+	FMOVQ 720(R2), F21
+	FMOVQ 736(R2), F22
+	FMOVQ 752(R2), F23
+	MOVD distance+24(FP), R8
+	LSL $1, R8, R8
+	ADD R8, R7, R8
+
+blocks_2:
+	FMOVQ 128(R6), F24
+	FMOVD 64(R5), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf20 // fmla v0.4s, v25.4s, v24.4s
+	FMOVD 64(R7), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf28 // fmla v8.4s, v25.4s, v24.4s
+	FMOVD 64(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf30 // fmla v16.4s, v25.4s, v24.4s
+	FMOVQ 144(R6), F24
+	FMOVD 72(R5), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf21 // fmla v1.4s, v25.4s, v24.4s
+	FMOVD 72(R7), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf29 // fmla v9.4s, v25.4s, v24.4s
+	FMOVD 72(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf31 // fmla v17.4s, v25.4s, v24.4s
+	FMOVQ 160(R6), F24
+	FMOVD 80(R5), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf22 // fmla v2.4s, v25.4s, v24.4s
+	FMOVD 80(R7), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf2a // fmla v10.4s, v25.4s, v24.4s
+	FMOVD 80(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf32 // fmla v18.4s, v25.4s, v24.4s
+	FMOVQ 176(R6), F24
+	FMOVD 88(R5), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf23 // fmla v3.4s, v25.4s, v24.4s
+	FMOVD 88(R7), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf2b // fmla v11.4s, v25.4s, v24.4s
+	FMOVD 88(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf33 // fmla v19.4s, v25.4s, v24.4s
+	FMOVQ 192(R6), F24
+	FMOVD 96(R5), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf24 // fmla v4.4s, v25.4s, v24.4s
+	FMOVD 96(R7), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf2c // fmla v12.4s, v25.4s, v24.4s
+	FMOVD 96(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf34 // fmla v20.4s, v25.4s, v24.4s
+	FMOVQ 208(R6), F24
+	FMOVD 104(R5), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf25 // fmla v5.4s, v25.4s, v24.4s
+	FMOVD 104(R7), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf2d // fmla v13.4s, v25.4s, v24.4s
+	FMOVD 104(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf35 // fmla v21.4s, v25.4s, v24.4s
+	FMOVQ 224(R6), F24
+	FMOVD 112(R5), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf26 // fmla v6.4s, v25.4s, v24.4s
+	FMOVD 112(R7), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf2e // fmla v14.4s, v25.4s, v24.4s
+	FMOVD 112(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf36 // fmla v22.4s, v25.4s, v24.4s
+	FMOVQ 240(R6), F24
+	FMOVD 120(R5), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf27 // fmla v7.4s, v25.4s, v24.4s
+	FMOVD 120(R7), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf2f // fmla v15.4s, v25.4s, v24.4s
+	FMOVD 120(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf37 // fmla v23.4s, v25.4s, v24.4s
+	ADD $128, R5, R5
+	ADD $128, R7, R7
+	ADD $128, R8, R8
+	ADD $256, R6, R6
+	SUB $64, R4, R4
+	CMP $0, R4
+	BNE blocks_2
+	FMOVQ F0, 128(R2)
+	FMOVQ F1, 144(R2)
+	FMOVQ F2, 160(R2)
+	FMOVQ F3, 176(R2)
+	FMOVQ F4, 192(R2)
+	FMOVQ F5, 208(R2)
+	FMOVQ F6, 224(R2)
+	FMOVQ F7, 240(R2)
+	FMOVQ F8, 384(R2)
+	FMOVQ F9, 400(R2)
+	FMOVQ F10, 416(R2)
+	FMOVQ F11, 432(R2)
+	FMOVQ F12, 448(R2)
+	FMOVQ F13, 464(R2)
+	FMOVQ F14, 480(R2)
+	FMOVQ F15, 496(R2)
+	FMOVQ F16, 640(R2)
+	FMOVQ F17, 656(R2)
+	FMOVQ F18, 672(R2)
+	FMOVQ F19, 688(R2)
+	FMOVQ F20, 704(R2)
+	FMOVQ F21, 720(R2)
+	FMOVQ F22, 736(R2)
+	FMOVQ F23, 752(R2)
+	ADD $1024, R0, R0
+	ADD $512, R1, R1
+	SUB $256, R3, R3
+	CMP $0, R3
+	BGT turns
+
+after_turns:
+	RET
+
+TEXT ·dotRowsF16F16(SB), NOSPLIT, $0-40
+	MOVD x+0(FP), R0
+	MOVD m+8(FP), R1
+	MOVD sums+16(FP), R2
+	MOVD n+32(FP), R3
+	CMP $0, R3
+	BLE after_turns
+
+turns:
+	MOVD $256, R4
+	CMP R4, R3
+	BGE after_last
+	MOVD R3, R4
+
+after_last:
+	MOVD R1, R5
+	MOVD R0, R6
+	MOVD R4, R7
+	FMOVQ 0(R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
+	FMOVQ 96(R2), F6
+	FMOVQ 112(R2), F7
+	FMOVQ 256(R2), F8
+	FMOVQ 272(R2), F9
+	FMOVQ 288(R2), F10
+	FMOVQ 304(R2), F11
+	FMOVQ 320(R2), F12
+	FMOVQ 336(R2), F13
+	FMOVQ 352(R2), F14
+	FMOVQ 368(R2), F15
+	MOVD distance+24(FP), R8
+	LSL $1, R8, R8
+	ADD R8, R5, R8
+	FMOVQ 512(R2), F16
+	FMOVQ 528(R2), F17
+	FMOVQ 544(R2), F18
+	FMOVQ 560(R2), F19
+	FMOVQ 576(R2), F20
+	FMOVQ 592(R2), F21
+	FMOVQ 608(R2), F22
+	FMOVQ 624(R2), F23
+	MOVD distance+24(FP), R9
+	LSL $1, R9, R9
+	ADD R9, R8, R9
+
+blocks:
+	FMOVD 0(R6), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVD 0(R5), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf20 // fmla v0.4s, v25.4s, v24.4s
+	FMOVD 0(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf28 // fmla v8.4s, v25.4s, v24.4s
+	FMOVD 0(R9), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf30 // fmla v16.4s, v25.4s, v24.4s
+	FMOVD 8(R6), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVD 8(R5), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf21 // fmla v1.4s, v25.4s, v24.4s
+	FMOVD 8(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf29 // fmla v9.4s, v25.4s, v24.4s
+	FMOVD 8(R9), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf31 // fmla v17.4s, v25.4s, v24.4s
+	FMOVD 16(R6), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVD 16(R5), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf22 // fmla v2.4s, v25.4s, v24.4s
+	FMOVD 16(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf2a // fmla v10.4s, v25.4s, v24.4s
+	FMOVD 16(R9), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf32 // fmla v18.4s, v25.4s, v24.4s
+	FMOVD 24(R6), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVD 24(R5), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf23 // fmla v3.4s, v25.4s, v24.4s
+	FMOVD 24(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf2b // fmla v11.4s, v25.4s, v24.4s
+	FMOVD 24(R9), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf33 // fmla v19.4s, v25.4s, v24.4s
+	FMOVD 32(R6), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVD 32(R5), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf24 // fmla v4.4s, v25.4s, v24.4s
+	FMOVD 32(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf2c // fmla v12.4s, v25.4s, v24.4s
+	FMOVD 32(R9), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf34 // fmla v20.4s, v25.4s, v24.4s
+	FMOVD 40(R6), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVD 40(R5), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf25 // fmla v5.4s, v25.4s, v24.4s
+	FMOVD 40(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf2d // fmla v13.4s, v25.4s, v24.4s
+	FMOVD 40(R9), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf35 // fmla v21.4s, v25.4s, v24.4s
+	FMOVD 48(R6), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVD 48(R5), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf26 // fmla v6.4s, v25.4s, v24.4s
+	FMOVD 48(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf2e // fmla v14.4s, v25.4s, v24.4s
+	FMOVD 48(R9), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf36 // fmla v22.4s, v25.4s, v24.4s
+	FMOVD 56(R6), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVD 56(R5), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf27 // fmla v7.4s, v25.4s, v24.4s
+	FMOVD 56(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf2f // fmla v15.4s, v25.4s, v24.4s
+	FMOVD 56(R9), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf37 // fmla v23.4s, v25.4s, v24.4s
+	ADD $128, R5, R5
+	ADD $128, R8, R8
+	ADD $128, R9, R9
+	ADD $128, R6, R6
+	SUB $64, R7, R7
+	CMP $0, R7
+	BNE blocks
+	FMOVQ F0, 0(R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	FMOVQ F4, 64(R2)
+	FMOVQ F5, 80(R2)
+	FMOVQ F6, 96(R2)
+	FMOVQ F7, 112(R2)
+	FMOVQ F8, 256(R2)
+	FMOVQ F9, 272(R2)
+	FMOVQ F10, 288(R2)
+	FMOVQ F11, 304(R2)
+	FMOVQ F12, 320(R2)
+	FMOVQ F13, 336(R2)
+	FMOVQ F14, 352(R2)
+	FMOVQ F15, 368(R2)
+	FMOVQ F16, 512(R2)
+	FMOVQ F17, 528(R2)
+	FMOVQ F18, 544(R2)
+	FMOVQ F19, 560(R2)
+	FMOVQ F20, 576(R2)
+	FMOVQ F21, 592(R2)
+	FMOVQ F22, 608(R2)
+	FMOVQ F23, 624(R2)
+	MOVD R1, R5
+	MOVD R0, R6
+	FMOVQ 128(R2), F0
+	FMOVQ 144(R2), F1
+	FMOVQ 160(R2), F2
+	FMOVQ 176(R2), F3
+	FMOVQ 192(R2), F4
+	FMOVQ 208(R2), F5
+	FMOVQ 224(R2), F6
+	FMOVQ 240(R2), F7
+	FMOVQ 384(R2), F8
+	FMOVQ 400(R2), F9
+	FMOVQ 416(R2), F10
+	FMOVQ 432(R2), F11
+	FMOVQ 448(R2), F12
+	FMOVQ 464(R2), F13
+	FMOVQ 480(R2), F14
+	FMOVQ 496(R2), F15
+	MOVD distance+24(FP), R7
+	LSL $1, R7, R7
+	ADD R7, R5, R7
+	FMOVQ 640(R2), F16
+	FMOVQ 656(R2), F17
+	FMOVQ 672(R2), F18
+	FMOVQ 688(R2), F19
+	FMOVQ 704(R2), F20
+	FMOVQ 720(R2), F21
+	FMOVQ 736(R2), F22
+	FMOVQ 752(R2), F23
+	MOVD distance+24(FP), R8
+	LSL $1, R8, R8
+	ADD R8, R7, R8
+
+blocks_2:
+	FMOVD 64(R6), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVD 64(R5), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf20 // fmla v0.4s, v25.4s, v24.4s
+	FMOVD 64(R7), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf28 // fmla v8.4s, v25.4s, v24.4s
+	FMOVD 64(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf30 // fmla v16.4s, v25.4s, v24.4s
+	FMOVD 72(R6), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVD 72(R5), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf21 // fmla v1.4s, v25.4s, v24.4s
+	FMOVD 72(R7), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf29 // fmla v9.4s, v25.4s, v24.4s
+	FMOVD 72(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf31 // fmla v17.4s, v25.4s, v24.4s
+	FMOVD 80(R6), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVD 80(R5), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf22 // fmla v2.4s, v25.4s, v24.4s
+	FMOVD 80(R7), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf2a // fmla v10.4s, v25.4s, v24.4s
+	FMOVD 80(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf32 // fmla v18.4s, v25.4s, v24.4s
+	FMOVD 88(R6), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVD 88(R5), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf23 // fmla v3.4s, v25.4s, v24.4s
+	FMOVD 88(R7), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf2b // fmla v11.4s, v25.4s, v24.4s
+	FMOVD 88(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf33 // fmla v19.4s, v25.4s, v24.4s
+	FMOVD 96(R6), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVD 96(R5), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf24 // fmla v4.4s, v25.4s, v24.4s
+	FMOVD 96(R7), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf2c // fmla v12.4s, v25.4s, v24.4s
+	FMOVD 96(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf34 // fmla v20.4s, v25.4s, v24.4s
+	FMOVD 104(R6), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVD 104(R5), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf25 // fmla v5.4s, v25.4s, v24.4s
+	FMOVD 104(R7), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf2d // fmla v13.4s, v25.4s, v24.4s
+	FMOVD 104(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf35 // fmla v21.4s, v25.4s, v24.4s
+	FMOVD 112(R6), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVD 112(R5), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf26 // fmla v6.4s, v25.4s, v24.4s
+	FMOVD 112(R7), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf2e // fmla v14.4s, v25.4s, v24.4s
+	FMOVD 112(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf36 // fmla v22.4s, v25.4s, v24.4s
+	FMOVD 120(R6), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVD 120(R5), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf27 // fmla v7.4s, v25.4s, v24.4s
+	FMOVD 120(R7), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf2f // fmla v15.4s, v25.4s, v24.4s
+	FMOVD 120(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf37 // fmla v23.4s, v25.4s, v24.4s
+	ADD $128, R5, R5
+	ADD $128, R7, R7
+	ADD $128, R8, R8
+	ADD $128, R6, R6
+	SUB $64, R4, R4
+	CMP $0, R4
+	BNE blocks_2
+	FMOVQ F0, 128(R2)
+	FMOVQ F1, 144(R2)
+	FMOVQ F2, 160(R2)
+	FMOVQ F3, 176(R2)
+	FMOVQ F4, 192(R2)
+	FMOVQ F5, 208(R2)
+	FMOVQ F6, 224(R2)
+	FMOVQ F7, 240(R2)
+	FMOVQ F8, 384(R2)
+	FMOVQ F9, 400(R2)
+	FMOVQ F10, 416(R2)
+	FMOVQ F11, 432(R2)
+	FMOVQ F12, 448(R2)
+	FMOVQ F13, 464(R2)
+	FMOVQ F14, 480(R2)
+	FMOVQ F15, 496(R2)
+	FMOVQ F16, 640(R2)
+	FMOVQ F17, 656(R2)
+	FMOVQ F18, 672(R2)
+	FMOVQ F19, 688(R2)
+	FMOVQ F20, 704(R2)
+	FMOVQ F21, 720(R2)
+	FMOVQ F22, 736(R2)
+	FMOVQ F23, 752(R2)
 	ADD $512, R0, R0
-	ADD $1024, R1, R1
-	SUB $256, R2, R2
-	CMP $0, R2
+	ADD $512, R1, R1
+	SUB $256, R3, R3
+	CMP $0, R3
 	BGT turns
 
 after_turns:
 	RET
 
-TEXT ·dotFourF16F32(SB), NOSPLIT, $0-40
+TEXT ·dotRowsF16BF16(SB), NOSPLIT, $0-40
 	MOVD x+0(FP), R0
 	MOVD m+8(FP), R1
-	MOVD n+32(FP), R2
-	CMP $0, R2
+	MOVD sums+16(FP), R2
+	MOVD n+32(FP), R3
+	CMP $0, R3
 	BLE after_turns
 
 turns:
-	MOVD sums+16(FP), R3
-	MOVD R1, R4
-	MOVD $4, R5
-	MOVD $512, R6
-	CMP R6, R2
+	MOVD $256, R4
+	CMP R4, R3
 	BGE after_last
-	MOVD R2, R6
+	MOVD R3, R4
 
 after_last:
-
-rows:
-	FMOVQ 0(R3), F0
-	FMOVQ 16(R3), F1
-	FMOVQ 32(R3), F2
-	FMOVQ 48(R3), F3
-	FMOVQ 64(R3), F4
-	FMOVQ 80(R3), F5
-	FMOVQ 96(R3), F6
-	FMOVQ 112(R3), F7
-	FMOVQ 128(R3), F8
-	FMOVQ 144(R3), F9
-	FMOVQ 160(R3), F10
-	FMOVQ 176(R3), F11
-	FMOVQ 192(R3), F12
-	FMOVQ 208(R3), F13
-	FMOVQ 224(R3), F14
-	FMOVQ 240(R3), F15
+	MOVD R1, R5
+	MOVD R0, R6
 	MOVD R4, R7
-	MOVD R0, R8
-	MOVD R6, R9
+	FMOVQ 0(R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
+	FMOVQ 96(R2), F6
+	FMOVQ 112(R2), F7
+	FMOVQ 256(R2), F8
+	FMOVQ 272(R2), F9
+	FMOVQ 288(R2), F10
+	FMOVQ 304(R2), F11
+	FMOVQ 320(R2), F12
+	FMOVQ 336(R2), F13
+	FMOVQ 352(R2), F14
+	FMOVQ 368(R2), F15
+	MOVD distance+24(FP), R8
+	LSL $1, R8, R8
+	ADD R8, R5, R8
+	FMOVQ 512(R2), F16
+	FMOVQ 528(R2), F17
+	FMOVQ 544(R2), F18
+	FMOVQ 560(R2), F19
+	FMOVQ 576(R2), F20
+	FMOVQ 592(R2), F21
+	FMOVQ 608(R2), F22
+	FMOVQ 624(R2), F23
+	MOVD distance+24(FP), R9
+	LSL $1, R9, R9
+	ADD R9, R8, R9
 
 blocks:
-	FMOVD 0(R7), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVQ 0(R8), F17
-	WORD $0x4e31ce00 // fmla v0.4s, v16.4s, v17.4s
-	FMOVD 8(R7), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVQ 16(R8), F17
-	WORD $0x4e31ce01 // fmla v1.4s, v16.4s, v17.4s
-	FMOVD 16(R7), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVQ 32(R8), F17
-	WORD $0x4e31ce02 // fmla v2.4s, v16.4s, v17.4s
-	FMOVD 24(R7), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVQ 48(R8), F17
-	WORD $0x4e31ce03 // fmla v3.4s, v16.4s, v17.4s
-	FMOVD 32(R7), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVQ 64(R8), F17
-	WORD $0x4e31ce04 // fmla v4.4s, v16.4s, v17.4s
-	FMOVD 40(R7), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVQ 80(R8), F17
-	WORD $0x4e31ce05 // fmla v5.4s, v16.4s, v17.4s
-	FMOVD 48(R7), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVQ 96(R8), F17
-	WORD $0x4e31ce06 // fmla v6.4s, v16.4s, v17.4s
-	FMOVD 56(R7), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVQ 112(R8), F17
-	WORD $0x4e31ce07 // fmla v7.4s, v16.4s, v17.4s
-	FMOVD 64(R7), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVQ 128(R8), F17
-	WORD $0x4e31ce08 // fmla v8.4s, v16.4s, v17.4s
-	FMOVD 72(R7), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVQ 144(R8), F17
-	WORD $0x4e31ce09 // fmla v9.4s, v16.4s, v17.4s
-	FMOVD 80(R7), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVQ 160(R8), F17
-	WORD $0x4e31ce0a // fmla v10.4s, v16.4s, v17.4s
-	FMOVD 88(R7), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVQ 176(R8), F17
-	WORD $0x4e31ce0b // fmla v11.4s, v16.4s, v17.4s
-	FMOVD 96(R7), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVQ 192(R8), F17
-	WORD $0x4e31ce0c // fmla v12.4s, v16.4s, v17.4s
-	FMOVD 104(R7), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVQ 208(R8), F17
-	WORD $0x4e31ce0d // fmla v13.4s, v16.4s, v17.4s
-	FMOVD 112(R7), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVQ 224(R8), F17
-	WORD $0x4e31ce0e // fmla v14.4s, v16.4s, v17.4s
-	FMOVD 120(R7), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVQ 240(R8), F17
-	WORD $0x4e31ce0f // fmla v15.4s, v16.4s, v17.4s
-	ADD $128, R7, R7
-	ADD $256, R8, R8
-	SUB $64, R9, R9
-	CMP $0, R9
+	FMOVD 0(R6), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVD 0(R5), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf20 // fmla v0.4s, v25.4s, v24.4s
+	FMOVD 0(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf28 // fmla v8.4s, v25.4s, v24.4s
+	FMOVD 0(R9), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf30 // fmla v16.4s, v25.4s, v24.4s
+	FMOVD 8(R6), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVD 8(R5), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf21 // fmla v1.4s, v25.4s, v24.4s
+	FMOVD 8(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf29 // fmla v9.4s, v25.4s, v24.4s
+	FMOVD 8(R9), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf31 // fmla v17.4s, v25.4s, v24.4s
+	FMOVD 16(R6), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVD 16(R5), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf22 // fmla v2.4s, v25.4s, v24.4s
+	FMOVD 16(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf2a // fmla v10.4s, v25.4s, v24.4s
+	FMOVD 16(R9), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf32 // fmla v18.4s, v25.4s, v24.4s
+	FMOVD 24(R6), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVD 24(R5), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf23 // fmla v3.4s, v25.4s, v24.4s
+	FMOVD 24(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf2b // fmla v11.4s, v25.4s, v24.4s
+	FMOVD 24(R9), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf33 // fmla v19.4s, v25.4s, v24.4s
+	FMOVD 32(R6), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVD 32(R5), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf24 // fmla v4.4s, v25.4s, v24.4s
+	FMOVD 32(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf2c // fmla v12.4s, v25.4s, v24.4s
+	FMOVD 32(R9), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf34 // fmla v20.4s, v25.4s, v24.4s
+	FMOVD 40(R6), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVD 40(R5), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf25 // fmla v5.4s, v25.4s, v24.4s
+	FMOVD 40(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf2d // fmla v13.4s, v25.4s, v24.4s
+	FMOVD 40(R9), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf35 // fmla v21.4s, v25.4s, v24.4s
+	FMOVD 48(R6), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVD 48(R5), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf26 // fmla v6.4s, v25.4s, v24.4s
+	FMOVD 48(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf2e // fmla v14.4s, v25.4s, v24.4s
+	FMOVD 48(R9), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf36 // fmla v22.4s, v25.4s, v24.4s
+	FMOVD 56(R6), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVD 56(R5), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf27 // fmla v7.4s, v25.4s, v24.4s
+	FMOVD 56(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf2f // fmla v15.4s, v25.4s, v24.4s
+	FMOVD 56(R9), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf37 // fmla v23.4s, v25.4s, v24.4s
+	ADD $128, R5, R5
+	ADD $128, R8, R8
+	ADD $128, R9, R9
+	ADD $128, R6, R6
+	SUB $64, R7, R7
+	CMP $0, R7
 	BNE blocks
-	FMOVQ F0, 0(R3)
-	FMOVQ F1, 16(R3)
-	FMOVQ F2, 32(R3)
-	FMOVQ F3, 48(R3)
-	FMOVQ F4, 64(R3)
-	FMOVQ F5, 80(R3)
-	FMOVQ F6, 96(R3)
-	FMOVQ F7, 112(R3)
-	FMOVQ F8, 128(R3)
-	FMOVQ F9, 144(R3)
-	FMOVQ F10, 160(R3)
-	FMOVQ F11, 176(R3)
-	FMOVQ F12, 192(R3)
-	FMOVQ F13, 208(R3)
-	FMOVQ F14, 224(R3)
-	FMOVQ F15, 240(R3)
-	ADD $256, R3, R3
+	FMOVQ F0, 0(R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	FMOVQ F4, 64(R2)
+	FMOVQ F5, 80(R2)
+	FMOVQ F6, 96(R2)
+	FMOVQ F7, 112(R2)
+	FMOVQ F8, 256(R2)
+	FMOVQ F9, 272(R2)
+	FMOVQ F10, 288(R2)
+	FMOVQ F11, 304(R2)
+	FMOVQ F12, 320(R2)
+	FMOVQ F13, 336(R2)
+	FMOVQ F14, 352(R2)
+	FMOVQ F15, 368(R2)
+	FMOVQ F16, 512(R2)
+	FMOVQ F17, 528(R2)
+	FMOVQ F18, 544(R2)
+	FMOVQ F19, 560(R2)
+	FMOVQ F20, 576(R2)
+	FMOVQ F21, 592(R2)
+	FMOVQ F22, 608(R2)
+	FMOVQ F23, 624(R2)
+	MOVD R1, R5
+	MOVD R0, R6
+	FMOVQ 128(R2), F0
+	FMOVQ 144(R2), F1
+	FMOVQ 160(R2), F2
+	FMOVQ 176(R2), F3
+	FMOVQ 192(R2), F4
+	FMOVQ 208(R2), F5
+	FMOVQ 224(R2), F6
+	FMOVQ 240(R2), F7
+	FMOVQ 384(R2), F8
+	FMOVQ 400(R2), F9
+	FMOVQ 416(R2), F10
+	FMOVQ 432(R2), F11
+	FMOVQ 448(R2), F12
+	FMOVQ 464(R2), F13
+	FMOVQ 480(R2), F14
+	FMOVQ 496(R2), F15
 	MOVD distance+24(FP), R7
 	LSL $1, R7, R7
-	ADD R7, R4, R4
-	SUB $1, R5, R5
-	CMP $0, R5
-	BNE rows
-	ADD $2048, R0, R0
-	ADD $1024, R1, R1
-	SUB $512, R2, R2
-	CMP $0, R2
-	BGT turns
+	ADD R7, R5, R7
+	FMOVQ 640(R2), F16
+	FMOVQ 656(R2), F17
+	FMOVQ 672(R2), F18
+	FMOVQ 688(R2), F19
+	FMOVQ 704(R2), F20
+	FMOVQ 720(R2), F21
+	FMOVQ 736(R2), F22
+	FMOVQ 752(R2), F23
+	MOVD distance+24(FP), R8
+	LSL $1, R8, R8
+	ADD R8, R7, R8
 
-after_turns:
-	RET
-
-TEXT ·dotFourF16F16(SB), NOSPLIT, $0-40
-	MOVD x+0(FP), R0
-	MOVD m+8(FP), R1
-	MOVD n+32(FP), R2
-	CMP $0, R2
-	BLE after_turns
-
-turns:
-	MOVD sums+16(FP), R3
-	MOVD R1, R4
-	MOVD $4, R5
-	MOVD $512, R6
-	CMP R6, R2
-	BGE after_last
-	MOVD R2, R6
-
-after_last:
-
-rows:
-	FMOVQ 0(R3), F0
-	FMOVQ 16(R3), F1
-	FMOVQ 32(R3), F2
-	FMOVQ 48(R3), F3
-	FMOVQ 64(R3), F4
-	FMOVQ 80(R3), F5
-	FMOVQ 96(R3), F6
-	FMOVQ 112(R3), F7
-	FMOVQ 128(R3), F8
-	FMOVQ 144(R3), F9
-	FMOVQ 160(R3), F10
-	FMOVQ 176(R3), F11
-	FMOVQ 192(R3), F12
-	FMOVQ 208(R3), F13
-	FMOVQ 224(R3), F14
-	FMOVQ 240(R3), F15
-	MOVD R4, R7
-	MOVD R0, R8
-	MOVD R6, R9
-
-blocks:
-	FMOVD 0(R7), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVD 0(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce00 // fmla v0.4s, v16.4s, v17.4s
-	FMOVD 8(R7), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVD 8(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce01 // fmla v1.4s, v16.4s, v17.4s
-	FMOVD 16(R7), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVD 16(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce02 // fmla v2.4s, v16.4s, v17.4s
-	FMOVD 24(R7), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVD 24(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce03 // fmla v3.4s, v16.4s, v17.4s
-	FMOVD 32(R7), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVD 32(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce04 // fmla v4.4s, v16.4s, v17.4s
-	FMOVD 40(R7), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVD 40(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce05 // fmla v5.4s, v16.4s, v17.4s
-	FMOVD 48(R7), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVD 48(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce06 // fmla v6.4s, v16.4s, v17.4s
-	FMOVD 56(R7), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVD 56(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce07 // fmla v7.4s, v16.4s, v17.4s
-	FMOVD 64(R7), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVD 64(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce08 // fmla v8.4s, v16.4s, v17.4s
-	FMOVD 72(R7), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVD 72(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce09 // fmla v9.4s, v16.4s, v17.4s
-	FMOVD 80(R7), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVD 80(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce0a // fmla v10.4s, v16.4s, v17.4s
-	FMOVD 88(R7), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVD 88(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce0b // fmla v11.4s, v16.4s, v17.4s
-	FMOVD 96(R7), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVD 96(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce0c // fmla v12.4s, v16.4s, v17.4s
-	FMOVD 104(R7), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVD 104(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce0d // fmla v13.4s, v16.4s, v17.4s
-	FMOVD 112(R7), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVD 112(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce0e // fmla v14.4s, v16.4s, v17.4s
-	FMOVD 120(R7), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVD 120(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce0f // fmla v15.4s, v16.4s, v17.4s
+blocks_2:
+	FMOVD 64(R6), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVD 64(R5), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf20 // fmla v0.4s, v25.4s, v24.4s
+	FMOVD 64(R7), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf28 // fmla v8.4s, v25.4s, v24.4s
+	FMOVD 64(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf30 // fmla v16.4s, v25.4s, v24.4s
+	FMOVD 72(R6), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVD 72(R5), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf21 // fmla v1.4s, v25.4s, v24.4s
+	FMOVD 72(R7), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf29 // fmla v9.4s, v25.4s, v24.4s
+	FMOVD 72(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf31 // fmla v17.4s, v25.4s, v24.4s
+	FMOVD 80(R6), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVD 80(R5), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf22 // fmla v2.4s, v25.4s, v24.4s
+	FMOVD 80(R7), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf2a // fmla v10.4s, v25.4s, v24.4s
+	FMOVD 80(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf32 // fmla v18.4s, v25.4s, v24.4s
+	FMOVD 88(R6), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVD 88(R5), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf23 // fmla v3.4s, v25.4s, v24.4s
+	FMOVD 88(R7), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf2b // fmla v11.4s, v25.4s, v24.4s
+	FMOVD 88(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf33 // fmla v19.4s, v25.4s, v24.4s
+	FMOVD 96(R6), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVD 96(R5), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf24 // fmla v4.4s, v25.4s, v24.4s
+	FMOVD 96(R7), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf2c // fmla v12.4s, v25.4s, v24.4s
+	FMOVD 96(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf34 // fmla v20.4s, v25.4s, v24.4s
+	FMOVD 104(R6), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVD 104(R5), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf25 // fmla v5.4s, v25.4s, v24.4s
+	FMOVD 104(R7), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf2d // fmla v13.4s, v25.4s, v24.4s
+	FMOVD 104(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf35 // fmla v21.4s, v25.4s, v24.4s
+	FMOVD 112(R6), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVD 112(R5), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf26 // fmla v6.4s, v25.4s, v24.4s
+	FMOVD 112(R7), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf2e // fmla v14.4s, v25.4s, v24.4s
+	FMOVD 112(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf36 // fmla v22.4s, v25.4s, v24.4s
+	FMOVD 120(R6), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVD 120(R5), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf27 // fmla v7.4s, v25.4s, v24.4s
+	FMOVD 120(R7), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf2f // fmla v15.4s, v25.4s, v24.4s
+	FMOVD 120(R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf37 // fmla v23.4s, v25.4s, v24.4s
+	ADD $128, R5, R5
 	ADD $128, R7, R7
 	ADD $128, R8, R8
-	SUB $64, R9, R9
-	CMP $0, R9
-	BNE blocks
-	FMOVQ F0, 0(R3)
-	FMOVQ F1, 16(R3)
-	FMOVQ F2, 32(R3)
-	FMOVQ F3, 48(R3)
-	FMOVQ F4, 64(R3)
-	FMOVQ F5, 80(R3)
-	FMOVQ F6, 96(R3)
-	FMOVQ F7, 112(R3)
-	FMOVQ F8, 128(R3)
-	FMOVQ F9, 144(R3)
-	FMOVQ F10, 160(R3)
-	FMOVQ F11, 176(R3)
-	FMOVQ F12, 192(R3)
-	FMOVQ F13, 208(R3)
-	FMOVQ F14, 224(R3)
-	FMOVQ F15, 240(R3)
-	ADD $256, R3, R3
-	MOVD distance+24(FP), R7
-	LSL $1, R7, R7
-	ADD R7, R4, R4
-	SUB $1, R5, R5
-	CMP $0, R5
-	BNE rows
-	ADD $1024, R0, R0
-	ADD $1024, R1, R1
-	SUB $512, R2, R2
-	CMP $0, R2
+	ADD $128, R6, R6
+	SUB $64, R4, R4
+	CMP $0, R4
+	BNE blocks_2
+	FMOVQ F0, 128(R2)
+	FMOVQ F1, 144(R2)
+	FMOVQ F2, 160(R2)
+	FMOVQ F3, 176(R2)
+	FMOVQ F4, 192(R2)
+	FMOVQ F5, 208(R2)
+	FMOVQ F6, 224(R2)
+	FMOVQ F7, 240(R2)
+	FMOVQ F8, 384(R2)
+	FMOVQ F9, 400(R2)
+	FMOVQ F10, 416(R2)
+	FMOVQ F11, 432(R2)
+	FMOVQ F12, 448(R2)
+	FMOVQ F13, 464(R2)
+	FMOVQ F14, 480(R2)
+	FMOVQ F15, 496(R2)
+	FMOVQ F16, 640(R2)
+	FMOVQ F17, 656(R2)
+	FMOVQ F18, 672(R2)
+	FMOVQ F19, 688(R2)
+	FMOVQ F20, 704(R2)
+	FMOVQ F21, 720(R2)
+	FMOVQ F22, 736(R2)
+	FMOVQ F23, 752(R2)
+	ADD $512, R0, R0
+	ADD $512, R1, R1
+	SUB $256, R3, R3
+	CMP $0, R3
 	BGT turns
 
 after_turns:
 	RET
 
-TEXT ·dotFourF16BF16(SB), NOSPLIT, $0-40
+TEXT ·dotRowsBF16F32(SB), NOSPLIT, $0-40
 	MOVD x+0(FP), R0
 	MOVD m+8(FP), R1
-	MOVD n+32(FP), R2
-	CMP $0, R2
+	MOVD sums+16(FP), R2
+	MOVD n+32(FP), R3
+	CMP $0, R3
 	BLE after_turns
 
 turns:
-	MOVD sums+16(FP), R3
-	MOVD R1, R4
-	MOVD $4, R5
-	MOVD $512, R6
-	CMP R6, R2
+	MOVD $256, R4
+	CMP R4, R3
 	BGE after_last
-	MOVD R2, R6
+	MOVD R3, R4
 
 after_last:
-
-rows:
-	FMOVQ 0(R3), F0
-	FMOVQ 16(R3), F1
-	FMOVQ 32(R3), F2
-	FMOVQ 48(R3), F3
-	FMOVQ 64(R3), F4
-	FMOVQ 80(R3), F5
-	FMOVQ 96(R3), F6
-	FMOVQ 112(R3), F7
-	FMOVQ 128(R3), F8
-	FMOVQ 144(R3), F9
-	FMOVQ 160(R3), F10
-	FMOVQ 176(R3), F11
-	FMOVQ 192(R3), F12
-	FMOVQ 208(R3), F13
-	FMOVQ 224(R3), F14
-	FMOVQ 240(R3), F15
+	MOVD R1, R5
+	MOVD R0, R6
 	MOVD R4, R7
-	MOVD R0, R8
-	MOVD R6, R9
+	FMOVQ 0(R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
+	FMOVQ 96(R2), F6
+	FMOVQ 112(R2), F7
+	FMOVQ 256(R2), F8
+	FMOVQ 272(R2), F9
+	FMOVQ 288(R2), F10
+	FMOVQ 304(R2), F11
+	FMOVQ 320(R2), F12
+	FMOVQ 336(R2), F13
+	FMOVQ 352(R2), F14
+	FMOVQ 368(R2), F15
+	MOVD distance+24(FP), R8
+	LSL $1, R8, R8
+	ADD R8, R5, R8
+	FMOVQ 512(R2), F16
+	FMOVQ 528(R2), F17
+	FMOVQ 544(R2), F18
+	FMOVQ 560(R2), F19
+	FMOVQ 576(R2), F20
+	FMOVQ 592(R2), F21
+	FMOVQ 608(R2), F22
+	FMOVQ 624(R2), F23
+	MOVD distance+24(FP), R9
+	LSL $1, R9, R9
+	ADD R9, R8, R9
 
 blocks:
-	FMOVD 0(R7), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVD 0(R8), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce00 // fmla v0.4s, v16.4s, v17.4s
-	FMOVD 8(R7), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVD 8(R8), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce01 // fmla v1.4s, v16.4s, v17.4s
-	FMOVD 16(R7), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVD 16(R8), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce02 // fmla v2.4s, v16.4s, v17.4s
-	FMOVD 24(R7), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVD 24(R8), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce03 // fmla v3.4s, v16.4s, v17.4s
-	FMOVD 32(R7), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVD 32(R8), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce04 // fmla v4.4s, v16.4s, v17.4s
-	FMOVD 40(R7), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVD 40(R8), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce05 // fmla v5.4s, v16.4s, v17.4s
-	FMOVD 48(R7), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVD 48(R8), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce06 // fmla v6.4s, v16.4s, v17.4s
-	FMOVD 56(R7), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVD 56(R8), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce07 // fmla v7.4s, v16.4s, v17.4s
-	FMOVD 64(R7), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVD 64(R8), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce08 // fmla v8.4s, v16.4s, v17.4s
-	FMOVD 72(R7), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVD 72(R8), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce09 // fmla v9.4s, v16.4s, v17.4s
-	FMOVD 80(R7), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVD 80(R8), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce0a // fmla v10.4s, v16.4s, v17.4s
-	FMOVD 88(R7), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVD 88(R8), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce0b // fmla v11.4s, v16.4s, v17.4s
-	FMOVD 96(R7), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVD 96(R8), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce0c // fmla v12.4s, v16.4s, v17.4s
-	FMOVD 104(R7), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVD 104(R8), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce0d // fmla v13.4s, v16.4s, v17.4s
-	FMOVD 112(R7), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVD 112(R8), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce0e // fmla v14.4s, v16.4s, v17.4s
-	FMOVD 120(R7), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVD 120(R8), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce0f // fmla v15.4s, v16.4s, v17.4s
+	FMOVQ 0(R6), F24
+	FMOVD 0(R5), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf20 // fmla v0.4s, v25.4s, v24.4s
+	FMOVD 0(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf28 // fmla v8.4s, v25.4s, v24.4s
+	FMOVD 0(R9), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf30 // fmla v16.4s, v25.4s, v24.4s
+	FMOVQ 16(R6), F24
+	FMOVD 8(R5), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf21 // fmla v1.4s, v25.4s, v24.4s
+	FMOVD 8(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf29 // fmla v9.4s, v25.4s, v24.4s
+	FMOVD 8(R9), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf31 // fmla v17.4s, v25.4s, v24.4s
+	FMOVQ 32(R6), F24
+	FMOVD 16(R5), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf22 // fmla v2.4s, v25.4s, v24.4s
+	FMOVD 16(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf2a // fmla v10.4s, v25.4s, v24.4s
+	FMOVD 16(R9), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf32 // fmla v18.4s, v25.4s, v24.4s
+	FMOVQ 48(R6), F24
+	FMOVD 24(R5), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf23 // fmla v3.4s, v25.4s, v24.4s
+	FMOVD 24(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf2b // fmla v11.4s, v25.4s, v24.4s
+	FMOVD 24(R9), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf33 // fmla v19.4s, v25.4s, v24.4s
+	FMOVQ 64(R6), F24
+	FMOVD 32(R5), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf24 // fmla v4.4s, v25.4s, v24.4s
+	FMOVD 32(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf2c // fmla v12.4s, v25.4s, v24.4s
+	FMOVD 32(R9), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf34 // fmla v20.4s, v25.4s, v24.4s
+	FMOVQ 80(R6), F24
+	FMOVD 40(R5), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf25 // fmla v5.4s, v25.4s, v24.4s
+	FMOVD 40(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf2d // fmla v13.4s, v25.4s, v24.4s
+	FMOVD 40(R9), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf35 // fmla v21.4s, v25.4s, v24.4s
+	FMOVQ 96(R6), F24
+	FMOVD 48(R5), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf26 // fmla v6.4s, v25.4s, v24.4s
+	FMOVD 48(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf2e // fmla v14.4s, v25.4s, v24.4s
+	FMOVD 48(R9), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf36 // fmla v22.4s, v25.4s, v24.4s
+	FMOVQ 112(R6), F24
+	FMOVD 56(R5), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf27 // fmla v7.4s, v25.4s, v24.4s
+	FMOVD 56(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf2f // fmla v15.4s, v25.4s, v24.4s
+	FMOVD 56(R9), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf37 // fmla v23.4s, v25.4s, v24.4s
+	ADD $128, R5, R5
+	ADD $128, R8, R8
+	ADD $128, R9, R9
+	ADD $256, R6, R6
+	SUB $64, R7, R7
+	CMP $0, R7
+	BNE blocks
+	FMOVQ F0, 0(R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	FMOVQ F4, 64(R2)
+	FMOVQ F5, 80(R2)
+	FMOVQ F6, 96(R2)
+	FMOVQ F7, 112(R2)
+	FMOVQ F8, 256(R2)
+	FMOVQ F9, 272(R2)
+	FMOVQ F10, 288(R2)
+	FMOVQ F11, 304(R2)
+	FMOVQ F12, 320(R2)
+	FMOVQ F13, 336(R2)
+	FMOVQ F14, 352(R2)
+	FMOVQ F15, 368(R2)
+	FMOVQ F16, 512(R2)
+	FMOVQ F17, 528(R2)
+	FMOVQ F18, 544(R2)
+	FMOVQ F19, 560(R2)
+	FMOVQ F20, 576(R2)
+	FMOVQ F21, 592(R2)
+	FMOVQ F22, 608(R2)
+	FMOVQ F23, 624(R2)
+	MOVD R1, R5
+	MOVD R0, R6
+	FMOVQ 128(R2), F0
+	FMOVQ 144(R2), F1
+	FMOVQ 160(R2), F2
+	FMOVQ 176(R2), F3
+	FMOVQ 192(R2), F4
+	FMOVQ 208(R2), F5
+	FMOVQ 224(R2), F6
+	FMOVQ 240(R2), F7
+	FMOVQ 384(R2), F8
+	FMOVQ 400(R2), F9
+	FMOVQ 416(R2), F10
+	FMOVQ 432(R2), F11
+	FMOVQ 448(R2), F12
+	FMOVQ 464(R2), F13
+	FMOVQ 480(R2), F14
+	FMOVQ 496(R2), F15
+	MOVD distance+24(FP), R7
+	LSL $1, R7, R7
+	ADD R7, R5, R7
+	FMOVQ 640(R2), F16
+	FMOVQ 656(R2), F17
+	FMOVQ 672(R2), F18
+	FMOVQ 688(R2), F19
+	FMOVQ 704(R2), F20
+	FMOVQ 720(R2), F21
+	FMOVQ 736(R2), F22
+	FMOVQ 752(R2), F23
+	MOVD distance+24(FP), R8
+	LSL $1, R8, R8
+	ADD R8, R7, R8
+
+blocks_2:
+	FMOVQ 128(R6), F24
+	FMOVD 64(R5), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf20 // fmla v0.4s, v25.4s, v24.4s
+	FMOVD 64(R7), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf28 // fmla v8.4s, v25.4s, v24.4s
+	FMOVD 64(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf30 // fmla v16.4s, v25.4s, v24.4s
+	FMOVQ 144(R6), F24
+	FMOVD 72(R5), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf21 // fmla v1.4s, v25.4s, v24.4s
+	FMOVD 72(R7), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf29 // fmla v9.4s, v25.4s, v24.4s
+	FMOVD 72(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf31 // fmla v17.4s, v25.4s, v24.4s
+	FMOVQ 160(R6), F24
+	FMOVD 80(R5), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf22 // fmla v2.4s, v25.4s, v24.4s
+	FMOVD 80(R7), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf2a // fmla v10.4s, v25.4s, v24.4s
+	FMOVD 80(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf32 // fmla v18.4s, v25.4s, v24.4s
+	FMOVQ 176(R6), F24
+	FMOVD 88(R5), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf23 // fmla v3.4s, v25.4s, v24.4s
+	FMOVD 88(R7), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf2b // fmla v11.4s, v25.4s, v24.4s
+	FMOVD 88(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf33 // fmla v19.4s, v25.4s, v24.4s
+	FMOVQ 192(R6), F24
+	FMOVD 96(R5), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf24 // fmla v4.4s, v25.4s, v24.4s
+	FMOVD 96(R7), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf2c // fmla v12.4s, v25.4s, v24.4s
+	FMOVD 96(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf34 // fmla v20.4s, v25.4s, v24.4s
+	FMOVQ 208(R6), F24
+	FMOVD 104(R5), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf25 // fmla v5.4s, v25.4s, v24.4s
+	FMOVD 104(R7), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf2d // fmla v13.4s, v25.4s, v24.4s
+	FMOVD 104(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf35 // fmla v21.4s, v25.4s, v24.4s
+	FMOVQ 224(R6), F24
+	FMOVD 112(R5), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf26 // fmla v6.4s, v25.4s, v24.4s
+	FMOVD 112(R7), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf2e // fmla v14.4s, v25.4s, v24.4s
+	FMOVD 112(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf36 // fmla v22.4s, v25.4s, v24.4s
+	FMOVQ 240(R6), F24
+	FMOVD 120(R5), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf27 // fmla v7.4s, v25.4s, v24.4s
+	FMOVD 120(R7), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf2f // fmla v15.4s, v25.4s, v24.4s
+	FMOVD 120(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf37 // fmla v23.4s, v25.4s, v24.4s
+	ADD $128, R5, R5
 	ADD $128, R7, R7
 	ADD $128, R8, R8
-	SUB $64, R9, R9
-	CMP $0, R9
-	BNE blocks
-	FMOVQ F0, 0(R3)
-	FMOVQ F1, 16(R3)
-	FMOVQ F2, 32(R3)
-	FMOVQ F3, 48(R3)
-	FMOVQ F4, 64(R3)
-	FMOVQ F5, 80(R3)
-	FMOVQ F6, 96(R3)
-	FMOVQ F7, 112(R3)
-	FMOVQ F8, 128(R3)
-	FMOVQ F9, 144(R3)
-	FMOVQ F10, 160(R3)
-	FMOVQ F11, 176(R3)
-	FMOVQ F12, 192(R3)
-	FMOVQ F13, 208(R3)
-	FMOVQ F14, 224(R3)
-	FMOVQ F15, 240(R3)
-	ADD $256, R3, R3
-	MOVD distance+24(FP), R7
-	LSL $1, R7, R7
-	ADD R7, R4, R4
-	SUB $1, R5, R5
-	CMP $0, R5
-	BNE rows
+	ADD $256, R6, R6
+	SUB $64, R4, R4
+	CMP $0, R4
+	BNE blocks_2
+	FMOVQ F0, 128(R2)
+	FMOVQ F1, 144(R2)
+	FMOVQ F2, 160(R2)
+	FMOVQ F3, 176(R2)
+	FMOVQ F4, 192(R2)
+	FMOVQ F5, 208(R2)
+	FMOVQ F6, 224(R2)
+	FMOVQ F7, 240(R2)
+	FMOVQ F8, 384(R2)
+	FMOVQ F9, 400(R2)
+	FMOVQ F10, 416(R2)
+	FMOVQ F11, 432(R2)
+	FMOVQ F12, 448(R2)
+	FMOVQ F13, 464(R2)
+	FMOVQ F14, 480(R2)
+	FMOVQ F15, 496(R2)
+	FMOVQ F16, 640(R2)
+	FMOVQ F17, 656(R2)
+	FMOVQ F18, 672(R2)
+	FMOVQ F19, 688(R2)
+	FMOVQ F20, 704(R2)
+	FMOVQ F21, 720(R2)
+	FMOVQ F22, 736(R2)
+	FMOVQ F23, 752(R2)
 	ADD $1024, R0, R0
-	ADD $1024, R1, R1
-	SUB $512, R2, R2
-	CMP $0, R2
+	ADD $512, R1, R1
+	SUB $256, R3, R3
+	CMP $0, R3
 	BGT turns
 
 after_turns:
 	RET
 
-TEXT ·dotFourBF16F32(SB), NOSPLIT, $0-40
+TEXT ·dotRowsBF16F16(SB), NOSPLIT, $0-40
 	MOVD x+0(FP), R0
 	MOVD m+8(FP), R1
-	MOVD n+32(FP), R2
-	CMP $0, R2
+	MOVD sums+16(FP), R2
+	MOVD n+32(FP), R3
+	CMP $0, R3
 	BLE after_turns
 
 turns:
-	MOVD sums+16(FP), R3
-	MOVD R1, R4
-	MOVD $4, R5
-	MOVD $512, R6
-	CMP R6, R2
+	MOVD $256, R4
+	CMP R4, R3
 	BGE after_last
-	MOVD R2, R6
+	MOVD R3, R4
 
 after_last:
-
-rows:
-	FMOVQ 0(R3), F0
-	FMOVQ 16(R3), F1
-	FMOVQ 32(R3), F2
-	FMOVQ 48(R3), F3
-	FMOVQ 64(R3), F4
-	FMOVQ 80(R3), F5
-	FMOVQ 96(R3), F6
-	FMOVQ 112(R3), F7
-	FMOVQ 128(R3), F8
-	FMOVQ 144(R3), F9
-	FMOVQ 160(R3), F10
-	FMOVQ 176(R3), F11
-	FMOVQ 192(R3), F12
-	FMOVQ 208(R3), F13
-	FMOVQ 224(R3), F14
-	FMOVQ 240(R3), F15
+	MOVD R1, R5
+	MOVD R0, R6
 	MOVD R4, R7
-	MOVD R0, R8
-	MOVD R6, R9
+	FMOVQ 0(R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
+	FMOVQ 96(R2), F6
+	FMOVQ 112(R2), F7
+	FMOVQ 256(R2), F8
+	FMOVQ 272(R2), F9
+	FMOVQ 288(R2), F10
+	FMOVQ 304(R2), F11
+	FMOVQ 320(R2), F12
+	FMOVQ 336(R2), F13
+	FMOVQ 352(R2), F14
+	FMOVQ 368(R2), F15
+	MOVD distance+24(FP), R8
+	LSL $1, R8, R8
+	ADD R8, R5, R8
+	FMOVQ 512(R2), F16
+	FMOVQ 528(R2), F17
+	FMOVQ 544(R2), F18
+	FMOVQ 560(R2), F19
+	FMOVQ 576(R2), F20
+	FMOVQ 592(R2), F21
+	FMOVQ 608(R2), F22
+	FMOVQ 624(R2), F23
+	MOVD distance+24(FP), R9
+	LSL $1, R9, R9
+	ADD R9, R8, R9
 
 blocks:
-	FMOVD 0(R7), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVQ 0(R8), F17
-	WORD $0x4e31ce00 // fmla v0.4s, v16.4s, v17.4s
-	FMOVD 8(R7), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVQ 16(R8), F17
-	WORD $0x4e31ce01 // fmla v1.4s, v16.4s, v17.4s
-	FMOVD 16(R7), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVQ 32(R8), F17
-	WORD $0x4e31ce02 // fmla v2.4s, v16.4s, v17.4s
-	FMOVD 24(R7), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVQ 48(R8), F17
-	WORD $0x4e31ce03 // fmla v3.4s, v16.4s, v17.4s
-	FMOVD 32(R7), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVQ 64(R8), F17
-	WORD $0x4e31ce04 // fmla v4.4s, v16.4s, v17.4s
-	FMOVD 40(R7), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVQ 80(R8), F17
-	WORD $0x4e31ce05 // fmla v5.4s, v16.4s, v17.4s
-	FMOVD 48(R7), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVQ 96(R8), F17
-	WORD $0x4e31ce06 // fmla v6.4s, v16.4s, v17.4s
-	FMOVD 56(R7), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVQ 112(R8), F17
-	WORD $0x4e31ce07 // fmla v7.4s, v16.4s, v17.4s
-	FMOVD 64(R7), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVQ 128(R8), F17
-	WORD $0x4e31ce08 // fmla v8.4s, v16.4s, v17.4s
-	FMOVD 72(R7), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVQ 144(R8), F17
-	WORD $0x4e31ce09 // fmla v9.4s, v16.4s, v17.4s
-	FMOVD 80(R7), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVQ 160(R8), F17
-	WORD $0x4e31ce0a // fmla v10.4s, v16.4s, v17.4s
-	FMOVD 88(R7), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVQ 176(R8), F17
-	WORD $0x4e31ce0b // fmla v11.4s, v16.4s, v17.4s
-	FMOVD 96(R7), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVQ 192(R8), F17
-	WORD $0x4e31ce0c // fmla v12.4s, v16.4s, v17.4s
-	FMOVD 104(R7), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVQ 208(R8), F17
-	WORD $0x4e31ce0d // fmla v13.4s, v16.4s, v17.4s
-	FMOVD 112(R7), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVQ 224(R8), F17
-	WORD $0x4e31ce0e // fmla v14.4s, v16.4s, v17.4s
-	FMOVD 120(R7), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVQ 240(R8), F17
-	WORD $0x4e31ce0f // fmla v15.4s, v16.4s, v17.4s
-	ADD $128, R7, R7
-	ADD $256, R8, R8
-	SUB $64, R9, R9
-	CMP $0, R9
+	FMOVD 0(R6), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVD 0(R5), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf20 // fmla v0.4s, v25.4s, v24.4s
+	FMOVD 0(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf28 // fmla v8.4s, v25.4s, v24.4s
+	FMOVD 0(R9), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf30 // fmla v16.4s, v25.4s, v24.4s
+	FMOVD 8(R6), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVD 8(R5), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf21 // fmla v1.4s, v25.4s, v24.4s
+	FMOVD 8(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf29 // fmla v9.4s, v25.4s, v24.4s
+	FMOVD 8(R9), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf31 // fmla v17.4s, v25.4s, v24.4s
+	FMOVD 16(R6), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVD 16(R5), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf22 // fmla v2.4s, v25.4s, v24.4s
+	FMOVD 16(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf2a // fmla v10.4s, v25.4s, v24.4s
+	FMOVD 16(R9), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf32 // fmla v18.4s, v25.4s, v24.4s
+	FMOVD 24(R6), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVD 24(R5), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf23 // fmla v3.4s, v25.4s, v24.4s
+	FMOVD 24(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf2b // fmla v11.4s, v25.4s, v24.4s
+	FMOVD 24(R9), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf33 // fmla v19.4s, v25.4s, v24.4s
+	FMOVD 32(R6), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVD 32(R5), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf24 // fmla v4.4s, v25.4s, v24.4s
+	FMOVD 32(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf2c // fmla v12.4s, v25.4s, v24.4s
+	FMOVD 32(R9), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf34 // fmla v20.4s, v25.4s, v24.4s
+	FMOVD 40(R6), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVD 40(R5), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf25 // fmla v5.4s, v25.4s, v24.4s
+	FMOVD 40(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf2d // fmla v13.4s, v25.4s, v24.4s
+	FMOVD 40(R9), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf35 // fmla v21.4s, v25.4s, v24.4s
+	FMOVD 48(R6), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVD 48(R5), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf26 // fmla v6.4s, v25.4s, v24.4s
+	FMOVD 48(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf2e // fmla v14.4s, v25.4s, v24.4s
+	FMOVD 48(R9), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf36 // fmla v22.4s, v25.4s, v24.4s
+	FMOVD 56(R6), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVD 56(R5), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf27 // fmla v7.4s, v25.4s, v24.4s
+	FMOVD 56(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf2f // fmla v15.4s, v25.4s, v24.4s
+	FMOVD 56(R9), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf37 // fmla v23.4s, v25.4s, v24.4s
+	ADD $128, R5, R5
+	ADD $128, R8, R8
+	ADD $128, R9, R9
+	ADD $128, R6, R6
+	SUB $64, R7, R7
+	CMP $0, R7
 	BNE blocks
-	FMOVQ F0, 0(R3)
-	FMOVQ F1, 16(R3)
-	FMOVQ F2, 32(R3)
-	FMOVQ F3, 48(R3)
-	FMOVQ F4, 64(R3)
-	FMOVQ F5, 80(R3)
-	FMOVQ F6, 96(R3)
-	FMOVQ F7, 112(R3)
-	FMOVQ F8, 128(R3)
-	FMOVQ F9, 144(R3)
-	FMOVQ F10, 160(R3)
-	FMOVQ F11, 176(R3)
-	FMOVQ F12, 192(R3)
-	FMOVQ F13, 208(R3)
-	FMOVQ F14, 224(R3)
-	FMOVQ F15, 240(R3)
-	ADD $256, R3, R3
+	FMOVQ F0, 0(R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	FMOVQ F4, 64(R2)
+	FMOVQ F5, 80(R2)
+	FMOVQ F6, 96(R2)
+	FMOVQ F7, 112(R2)
+	FMOVQ F8, 256(R2)
+	FMOVQ F9, 272(R2)
+	FMOVQ F10, 288(R2)
+	FMOVQ F11, 304(R2)
+	FMOVQ F12, 320(R2)
+	FMOVQ F13, 336(R2)
+	FMOVQ F14, 352(R2)
+	FMOVQ F15, 368(R2)
+	FMOVQ F16, 512(R2)
+	FMOVQ F17, 528(R2)
+	FMOVQ F18, 544(R2)
+	FMOVQ F19, 560(R2)
+	FMOVQ F20, 576(R2)
+	FMOVQ F21, 592(R2)
+	FMOVQ F22, 608(R2)
+	FMOVQ F23, 624(R2)
+	MOVD R1, R5
+	MOVD R0, R6
+	FMOVQ 128(R2), F0
+	FMOVQ 144(R2), F1
+	FMOVQ 160(R2), F2
+	FMOVQ 176(R2), F3
+	FMOVQ 192(R2), F4
+	FMOVQ 208(R2), F5
+	FMOVQ 224(R2), F6
+	FMOVQ 240(R2), F7
+	FMOVQ 384(R2), F8
+	FMOVQ 400(R2), F9
+	FMOVQ 416(R2), F10
+	FMOVQ 432(R2), F11
+	FMOVQ 448(R2), F12
+	FMOVQ 464(R2), F13
+	FMOVQ 480(R2), F14
+	FMOVQ 496(R2), F15
 	MOVD distance+24(FP), R7
 	LSL $1, R7, R7
-	ADD R7, R4, R4
-	SUB $1, R5, R5
-	CMP $0, R5
-	BNE rows
-	ADD $2048, R0, R0
-	ADD $1024, R1, R1
-	SUB $512, R2, R2
-	CMP $0, R2
-	BGT turns
+	ADD R7, R5, R7
+	FMOVQ 640(R2), F16
+	FMOVQ 656(R2), F17
+	FMOVQ 672(R2), F18
+	FMOVQ 688(R2), F19
+	FMOVQ 704(R2), F20
+	FMOVQ 720(R2), F21
+	FMOVQ 736(R2), F22
+	FMOVQ 752(R2), F23
+	MOVD distance+24(FP), R8
+	LSL $1, R8, R8
+	ADD R8, R7, R8
 
-after_turns:
-	RET
-
-TEXT ·dotFourBF16F16(SB), NOSPLIT, $0-40
-	MOVD x+0(FP), R0
-	MOVD m+8(FP), R1
-	MOVD n+32(FP), R2
-	CMP $0, R2
-	BLE after_turns
-
-turns:
-	MOVD sums+16(FP), R3
-	MOVD R1, R4
-	MOVD $4, R5
-	MOVD $512, R6
-	CMP R6, R2
-	BGE after_last
-	MOVD R2, R6
-
-after_last:
-
-rows:
-	FMOVQ 0(R3), F0
-	FMOVQ 16(R3), F1
-	FMOVQ 32(R3), F2
-	FMOVQ 48(R3), F3
-	FMOVQ 64(R3), F4
-	FMOVQ 80(R3), F5
-	FMOVQ 96(R3), F6
-	FMOVQ 112(R3), F7
-	FMOVQ 128(R3), F8
-	FMOVQ 144(R3), F9
-	FMOVQ 160(R3), F10
-	FMOVQ 176(R3), F11
-	FMOVQ 192(R3), F12
-	FMOVQ 208(R3), F13
-	FMOVQ 224(R3), F14
-	FMOVQ 240(R3), F15
-	MOVD R4, R7
-	MOVD R0, R8
-	MOVD R6, R9
-
-blocks:
-	FMOVD 0(R7), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVD 0(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce00 // fmla v0.4s, v16.4s, v17.4s
-	FMOVD 8(R7), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVD 8(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce01 // fmla v1.4s, v16.4s, v17.4s
-	FMOVD 16(R7), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVD 16(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce02 // fmla v2.4s, v16.4s, v17.4s
-	FMOVD 24(R7), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVD 24(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce03 // fmla v3.4s, v16.4s, v17.4s
-	FMOVD 32(R7), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVD 32(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce04 // fmla v4.4s, v16.4s, v17.4s
-	FMOVD 40(R7), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVD 40(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce05 // fmla v5.4s, v16.4s, v17.4s
-	FMOVD 48(R7), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVD 48(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce06 // fmla v6.4s, v16.4s, v17.4s
-	FMOVD 56(R7), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVD 56(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce07 // fmla v7.4s, v16.4s, v17.4s
-	FMOVD 64(R7), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVD 64(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce08 // fmla v8.4s, v16.4s, v17.4s
-	FMOVD 72(R7), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVD 72(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce09 // fmla v9.4s, v16.4s, v17.4s
-	FMOVD 80(R7), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVD 80(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce0a // fmla v10.4s, v16.4s, v17.4s
-	FMOVD 88(R7), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVD 88(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce0b // fmla v11.4s, v16.4s, v17.4s
-	FMOVD 96(R7), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVD 96(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce0c // fmla v12.4s, v16.4s, v17.4s
-	FMOVD 104(R7), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVD 104(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce0d // fmla v13.4s, v16.4s, v17.4s
-	FMOVD 112(R7), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVD 112(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce0e // fmla v14.4s, v16.4s, v17.4s
-	FMOVD 120(R7), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVD 120(R8), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce0f // fmla v15.4s, v16.4s, v17.4s
+blocks_2:
+	FMOVD 64(R6), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVD 64(R5), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf20 // fmla v0.4s, v25.4s, v24.4s
+	FMOVD 64(R7), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf28 // fmla v8.4s, v25.4s, v24.4s
+	FMOVD 64(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf30 // fmla v16.4s, v25.4s, v24.4s
+	FMOVD 72(R6), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVD 72(R5), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf21 // fmla v1.4s, v25.4s, v24.4s
+	FMOVD 72(R7), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf29 // fmla v9.4s, v25.4s, v24.4s
+	FMOVD 72(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf31 // fmla v17.4s, v25.4s, v24.4s
+	FMOVD 80(R6), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVD 80(R5), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf22 // fmla v2.4s, v25.4s, v24.4s
+	FMOVD 80(R7), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf2a // fmla v10.4s, v25.4s, v24.4s
+	FMOVD 80(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf32 // fmla v18.4s, v25.4s, v24.4s
+	FMOVD 88(R6), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVD 88(R5), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf23 // fmla v3.4s, v25.4s, v24.4s
+	FMOVD 88(R7), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf2b // fmla v11.4s, v25.4s, v24.4s
+	FMOVD 88(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf33 // fmla v19.4s, v25.4s, v24.4s
+	FMOVD 96(R6), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVD 96(R5), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf24 // fmla v4.4s, v25.4s, v24.4s
+	FMOVD 96(R7), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf2c // fmla v12.4s, v25.4s, v24.4s
+	FMOVD 96(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf34 // fmla v20.4s, v25.4s, v24.4s
+	FMOVD 104(R6), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVD 104(R5), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf25 // fmla v5.4s, v25.4s, v24.4s
+	FMOVD 104(R7), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf2d // fmla v13.4s, v25.4s, v24.4s
+	FMOVD 104(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf35 // fmla v21.4s, v25.4s, v24.4s
+	FMOVD 112(R6), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVD 112(R5), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf26 // fmla v6.4s, v25.4s, v24.4s
+	FMOVD 112(R7), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf2e // fmla v14.4s, v25.4s, v24.4s
+	FMOVD 112(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf36 // fmla v22.4s, v25.4s, v24.4s
+	FMOVD 120(R6), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVD 120(R5), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf27 // fmla v7.4s, v25.4s, v24.4s
+	FMOVD 120(R7), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf2f // fmla v15.4s, v25.4s, v24.4s
+	FMOVD 120(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf37 // fmla v23.4s, v25.4s, v24.4s
+	ADD $128, R5, R5
 	ADD $128, R7, R7
 	ADD $128, R8, R8
-	SUB $64, R9, R9
-	CMP $0, R9
-	BNE blocks
-	FMOVQ F0, 0(R3)
-	FMOVQ F1, 16(R3)
-	FMOVQ F2, 32(R3)
-	FMOVQ F3, 48(R3)
-	FMOVQ F4, 64(R3)
-	FMOVQ F5, 80(R3)
-	FMOVQ F6, 96(R3)
-	FMOVQ F7, 112(R3)
-	FMOVQ F8, 128(R3)
-	FMOVQ F9, 144(R3)
-	FMOVQ F10, 160(R3)
-	FMOVQ F11, 176(R3)
-	FMOVQ F12, 192(R3)
-	FMOVQ F13, 208(R3)
-	FMOVQ F14, 224(R3)
-	FMOVQ F15, 240(R3)
-	ADD $256, R3, R3
-	MOVD distance+24(FP), R7
-	LSL $1, R7, R7
-	ADD R7, R4, R4
-	SUB $1, R5, R5
-	CMP $0, R5
-	BNE rows
-	ADD $1024, R0, R0
-	ADD $1024, R1, R1
-	SUB $512, R2, R2
-	CMP $0, R2
+	ADD $128, R6, R6
+	SUB $64, R4, R4
+	CMP $0, R4
+	BNE blocks_2
+	FMOVQ F0, 128(R2)
+	FMOVQ F1, 144(R2)
+	FMOVQ F2, 160(R2)
+	FMOVQ F3, 176(R2)
+	FMOVQ F4, 192(R2)
+	FMOVQ F5, 208(R2)
+	FMOVQ F6, 224(R2)
+	FMOVQ F7, 240(R2)
+	FMOVQ F8, 384(R2)
+	FMOVQ F9, 400(R2)
+	FMOVQ F10, 416(R2)
+	FMOVQ F11, 432(R2)
+	FMOVQ F12, 448(R2)
+	FMOVQ F13, 464(R2)
+	FMOVQ F14, 480(R2)
+	FMOVQ F15, 496(R2)
+	FMOVQ F16, 640(R2)
+	FMOVQ F17, 656(R2)
+	FMOVQ F18, 672(R2)
+	FMOVQ F19, 688(R2)
+	FMOVQ F20, 704(R2)
+	FMOVQ F21, 720(R2)
+	FMOVQ F22, 736(R2)
+	FMOVQ F23, 752(R2)
+	ADD $512, R0, R0
+	ADD $512, R1, R1
+	SUB $256, R3, R3
+	CMP $0, R3
 	BGT turns
 
 after_turns:
 	RET
 
-TEXT ·dotFourBF16BF16(SB), NOSPLIT, $0-40
+TEXT ·dotRowsBF16BF16(SB), NOSPLIT, $0-40
 	MOVD x+0(FP), R0
 	MOVD m+8(FP), R1
-	MOVD n+32(FP), R2
-	CMP $0, R2
+	MOVD sums+16(FP), R2
+	MOVD n+32(FP), R3
+	CMP $0, R3
 	BLE after_turns
 
 turns:
-	MOVD sums+16(FP), R3
-	MOVD R1, R4
-	MOVD $4, R5
-	MOVD $512, R6
-	CMP R6, R2
+	MOVD $256, R4
+	CMP R4, R3
 	BGE after_last
-	MOVD R2, R6
+	MOVD R3, R4
 
 after_last:
-
-rows:
-	FMOVQ 0(R3), F0
-	FMOVQ 16(R3), F1
-	FMOVQ 32(R3), F2
-	FMOVQ 48(R3), F3
-	FMOVQ 64(R3), F4
-	FMOVQ 80(R3), F5
-	FMOVQ 96(R3), F6
-	FMOVQ 112(R3), F7
-	FMOVQ 128(R3), F8
-	FMOVQ 144(R3), F9
-	FMOVQ 160(R3), F10
-	FMOVQ 176(R3), F11
-	FMOVQ 192(R3), F12
-	FMOVQ 208(R3), F13
-	FMOVQ 224(R3), F14
-	FMOVQ 240(R3), F15
+	MOVD R1, R5
+	MOVD R0, R6
 	MOVD R4, R7
-	MOVD R0, R8
-	MOVD R6, R9
+	FMOVQ 0(R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
+	FMOVQ 96(R2), F6
+	FMOVQ 112(R2), F7
+	FMOVQ 256(R2), F8
+	FMOVQ 272(R2), F9
+	FMOVQ 288(R2), F10
+	FMOVQ 304(R2), F11
+	FMOVQ 320(R2), F12
+	FMOVQ 336(R2), F13
+	FMOVQ 352(R2), F14
+	FMOVQ 368(R2), F15
+	MOVD distance+24(FP), R8
+	LSL $1, R8, R8
+	ADD R8, R5, R8
+	FMOVQ 512(R2), F16
+	FMOVQ 528(R2), F17
+	FMOVQ 544(R2), F18
+	FMOVQ 560(R2), F19
+	FMOVQ 576(R2), F20
+	FMOVQ 592(R2), F21
+	FMOVQ 608(R2), F22
+	FMOVQ 624(R2), F23
+	MOVD distance+24(FP), R9
+	LSL $1, R9, R9
+	ADD R9, R8, R9
 
 blocks:
-	FMOVD 0(R7), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVD 0(R8), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce00 // fmla v0.4s, v16.4s, v17.4s
-	FMOVD 8(R7), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVD 8(R8), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce01 // fmla v1.4s, v16.4s, v17.4s
-	FMOVD 16(R7), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVD 16(R8), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce02 // fmla v2.4s, v16.4s, v17.4s
-	FMOVD 24(R7), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVD 24(R8), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce03 // fmla v3.4s, v16.4s, v17.4s
-	FMOVD 32(R7), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVD 32(R8), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce04 // fmla v4.4s, v16.4s, v17.4s
-	FMOVD 40(R7), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVD 40(R8), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce05 // fmla v5.4s, v16.4s, v17.4s
-	FMOVD 48(R7), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVD 48(R8), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce06 // fmla v6.4s, v16.4s, v17.4s
-	FMOVD 56(R7), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVD 56(R8), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce07 // fmla v7.4s, v16.4s, v17.4s
-	FMOVD 64(R7), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVD 64(R8), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce08 // fmla v8.4s, v16.4s, v17.4s
-	FMOVD 72(R7), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVD 72(R8), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce09 // fmla v9.4s, v16.4s, v17.4s
-	FMOVD 80(R7), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVD 80(R8), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce0a // fmla v10.4s, v16.4s, v17.4s
-	FMOVD 88(R7), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVD 88(R8), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce0b // fmla v11.4s, v16.4s, v17.4s
-	FMOVD 96(R7), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVD 96(R8), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce0c // fmla v12.4s, v16.4s, v17.4s
-	FMOVD 104(R7), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVD 104(R8), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce0d // fmla v13.4s, v16.4s, v17.4s
-	FMOVD 112(R7), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVD 112(R8), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce0e // fmla v14.4s, v16.4s, v17.4s
-	FMOVD 120(R7), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	FMOVD 120(R8), F17
-	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
-	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce0f // fmla v15.4s, v16.4s, v17.4s
-	ADD $128, R7, R7
+	FMOVD 0(R6), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVD 0(R5), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf20 // fmla v0.4s, v25.4s, v24.4s
+	FMOVD 0(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf28 // fmla v8.4s, v25.4s, v24.4s
+	FMOVD 0(R9), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf30 // fmla v16.4s, v25.4s, v24.4s
+	FMOVD 8(R6), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVD 8(R5), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf21 // fmla v1.4s, v25.4s, v24.4s
+	FMOVD 8(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf29 // fmla v9.4s, v25.4s, v24.4s
+	FMOVD 8(R9), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf31 // fmla v17.4s, v25.4s, v24.4s
+	FMOVD 16(R6), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVD 16(R5), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf22 // fmla v2.4s, v25.4s, v24.4s
+	FMOVD 16(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf2a // fmla v10.4s, v25.4s, v24.4s
+	FMOVD 16(R9), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf32 // fmla v18.4s, v25.4s, v24.4s
+	FMOVD 24(R6), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVD 24(R5), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf23 // fmla v3.4s, v25.4s, v24.4s
+	FMOVD 24(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf2b // fmla v11.4s, v25.4s, v24.4s
+	FMOVD 24(R9), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf33 // fmla v19.4s, v25.4s, v24.4s
+	FMOVD 32(R6), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVD 32(R5), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf24 // fmla v4.4s, v25.4s, v24.4s
+	FMOVD 32(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf2c // fmla v12.4s, v25.4s, v24.4s
+	FMOVD 32(R9), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf34 // fmla v20.4s, v25.4s, v24.4s
+	FMOVD 40(R6), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVD 40(R5), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf25 // fmla v5.4s, v25.4s, v24.4s
+	FMOVD 40(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf2d // fmla v13.4s, v25.4s, v24.4s
+	FMOVD 40(R9), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf35 // fmla v21.4s, v25.4s, v24.4s
+	FMOVD 48(R6), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVD 48(R5), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf26 // fmla v6.4s, v25.4s, v24.4s
+	FMOVD 48(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf2e // fmla v14.4s, v25.4s, v24.4s
+	FMOVD 48(R9), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf36 // fmla v22.4s, v25.4s, v24.4s
+	FMOVD 56(R6), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVD 56(R5), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf27 // fmla v7.4s, v25.4s, v24.4s
+	FMOVD 56(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf2f // fmla v15.4s, v25.4s, v24.4s
+	FMOVD 56(R9), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf37 // fmla v23.4s, v25.4s, v24.4s
+	ADD $128, R5, R5
 	ADD $128, R8, R8
-	SUB $64, R9, R9
-	CMP $0, R9
+	ADD $128, R9, R9
+	ADD $128, R6, R6
+	SUB $64, R7, R7
+	CMP $0, R7
 	BNE blocks
-	FMOVQ F0, 0(R3)
-	FMOVQ F1, 16(R3)
-	FMOVQ F2, 32(R3)
-	FMOVQ F3, 48(R3)
-	FMOVQ F4, 64(R3)
-	FMOVQ F5, 80(R3)
-	FMOVQ F6, 96(R3)
-	FMOVQ F7, 112(R3)
-	FMOVQ F8, 128(R3)
-	FMOVQ F9, 144(R3)
-	FMOVQ F10, 160(R3)
-	FMOVQ F11, 176(R3)
-	FMOVQ F12, 192(R3)
-	FMOVQ F13, 208(R3)
-	FMOVQ F14, 224(R3)
-	FMOVQ F15, 240(R3)
-	ADD $256, R3, R3
+	FMOVQ F0, 0(R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	FMOVQ F4, 64(R2)
+	FMOVQ F5, 80(R2)
+	FMOVQ F6, 96(R2)
+	FMOVQ F7, 112(R2)
+	FMOVQ F8, 256(R2)
+	FMOVQ F9, 272(R2)
+	FMOVQ F10, 288(R2)
+	FMOVQ F11, 304(R2)
+	FMOVQ F12, 320(R2)
+	FMOVQ F13, 336(R2)
+	FMOVQ F14, 352(R2)
+	FMOVQ F15, 368(R2)
+	FMOVQ F16, 512(R2)
+	FMOVQ F17, 528(R2)
+	FMOVQ F18, 544(R2)
+	FMOVQ F19, 560(R2)
+	FMOVQ F20, 576(R2)
+	FMOVQ F21, 592(R2)
+	FMOVQ F22, 608(R2)
+	FMOVQ F23, 624(R2)
+	MOVD R1, R5
+	MOVD R0, R6
+	FMOVQ 128(R2), F0
+	FMOVQ 144(R2), F1
+	FMOVQ 160(R2), F2
+	FMOVQ 176(R2), F3
+	FMOVQ 192(R2), F4
+	FMOVQ 208(R2), F5
+	FMOVQ 224(R2), F6
+	FMOVQ 240(R2), F7
+	FMOVQ 384(R2), F8
+	FMOVQ 400(R2), F9
+	FMOVQ 416(R2), F10
+	FMOVQ 432(R2), F11
+	FMOVQ 448(R2), F12
+	FMOVQ 464(R2), F13
+	FMOVQ 480(R2), F14
+	FMOVQ 496(R2), F15
 	MOVD distance+24(FP), R7
 	LSL $1, R7, R7
-	ADD R7, R4, R4
-	SUB $1, R5, R5
-	CMP $0, R5
-	BNE rows
-	ADD $1024, R0, R0
-	ADD $1024, R1, R1
-	SUB $512, R2, R2
-	CMP $0, R2
+	ADD R7, R5, R7
+	FMOVQ 640(R2), F16
+	FMOVQ 656(R2), F17
+	FMOVQ 672(R2), F18
+	FMOVQ 688(R2), F19
+	FMOVQ 704(R2), F20
+	FMOVQ 720(R2), F21
+	FMOVQ 736(R2), F22
+	FMOVQ 752(R2), F23
+	MOVD distance+24(FP), R8
+	LSL $1, R8, R8
+	ADD R8, R7, R8
+
+blocks_2:
+	FMOVD 64(R6), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVD 64(R5), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf20 // fmla v0.4s, v25.4s, v24.4s
+	FMOVD 64(R7), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf28 // fmla v8.4s, v25.4s, v24.4s
+	FMOVD 64(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf30 // fmla v16.4s, v25.4s, v24.4s
+	FMOVD 72(R6), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVD 72(R5), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf21 // fmla v1.4s, v25.4s, v24.4s
+	FMOVD 72(R7), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf29 // fmla v9.4s, v25.4s, v24.4s
+	FMOVD 72(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf31 // fmla v17.4s, v25.4s, v24.4s
+	FMOVD 80(R6), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVD 80(R5), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf22 // fmla v2.4s, v25.4s, v24.4s
+	FMOVD 80(R7), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf2a // fmla v10.4s, v25.4s, v24.4s
+	FMOVD 80(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf32 // fmla v18.4s, v25.4s, v24.4s
+	FMOVD 88(R6), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVD 88(R5), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf23 // fmla v3.4s, v25.4s, v24.4s
+	FMOVD 88(R7), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf2b // fmla v11.4s, v25.4s, v24.4s
+	FMOVD 88(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf33 // fmla v19.4s, v25.4s, v24.4s
+	FMOVD 96(R6), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVD 96(R5), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf24 // fmla v4.4s, v25.4s, v24.4s
+	FMOVD 96(R7), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf2c // fmla v12.4s, v25.4s, v24.4s
+	FMOVD 96(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf34 // fmla v20.4s, v25.4s, v24.4s
+	FMOVD 104(R6), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVD 104(R5), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf25 // fmla v5.4s, v25.4s, v24.4s
+	FMOVD 104(R7), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf2d // fmla v13.4s, v25.4s, v24.4s
+	FMOVD 104(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf35 // fmla v21.4s, v25.4s, v24.4s
+	FMOVD 112(R6), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVD 112(R5), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf26 // fmla v6.4s, v25.4s, v24.4s
+	FMOVD 112(R7), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf2e // fmla v14.4s, v25.4s, v24.4s
+	FMOVD 112(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf36 // fmla v22.4s, v25.4s, v24.4s
+	FMOVD 120(R6), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	FMOVD 120(R5), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf27 // fmla v7.4s, v25.4s, v24.4s
+	FMOVD 120(R7), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf2f // fmla v15.4s, v25.4s, v24.4s
+	FMOVD 120(R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf37 // fmla v23.4s, v25.4s, v24.4s
+	ADD $128, R5, R5
+	ADD $128, R7, R7
+	ADD $128, R8, R8
+	ADD $128, R6, R6
+	SUB $64, R4, R4
+	CMP $0, R4
+	BNE blocks_2
+	FMOVQ F0, 128(R2)
+	FMOVQ F1, 144(R2)
+	FMOVQ F2, 160(R2)
+	FMOVQ F3, 176(R2)
+	FMOVQ F4, 192(R2)
+	FMOVQ F5, 208(R2)
+	FMOVQ F6, 224(R2)
+	FMOVQ F7, 240(R2)
+	FMOVQ F8, 384(R2)
+	FMOVQ F9, 400(R2)
+	FMOVQ F10, 416(R2)
+	FMOVQ F11, 432(R2)
+	FMOVQ F12, 448(R2)
+	FMOVQ F13, 464(R2)
+	FMOVQ F14, 480(R2)
+	FMOVQ F15, 496(R2)
+	FMOVQ F16, 640(R2)
+	FMOVQ F17, 656(R2)
+	FMOVQ F18, 672(R2)
+	FMOVQ F19, 688(R2)
+	FMOVQ F20, 704(R2)
+	FMOVQ F21, 720(R2)
+	FMOVQ F22, 736(R2)
+	FMOVQ F23, 752(R2)
+	ADD $512, R0, R0
+	ADD $512, R1, R1
+	SUB $256, R3, R3
+	CMP $0, R3
 	BGT turns
 
 after_turns:

@@ -56,12 +56,13 @@ func grow(scratch *[]float32, n int) {
 	}
 }
 
+const cacheLine = 64 // bytes
+
 // aligned returns n zeros that start on a cache line.
-func aligned[T any](n int) []T {
-	const line = 64
-	size := unsafe.Sizeof(*new(T))
-	s := make([]T, n+int(line/size))
-	return s[-uintptr(format.Address(s))%line/size:][:n]
+func aligned[T any](n int) []T { return fromCacheLine(make([]T, n+cacheLine))[:n] }
+
+func fromCacheLine[T any](s []T) []T {
+	return s[-uintptr(format.Address(s))%cacheLine/unsafe.Sizeof(s[0]):]
 }
 
 // carve cuts n elements off the front of scratch.

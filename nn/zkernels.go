@@ -186,30 +186,30 @@ func deviations(x []float32, center float32, carry []float32) (total, squares fl
 }
 
 //go:noinline
-func dotFour[W format.Single, X format.Single](x []X, m []W, sums []float32, distance int) {
+func dotRows[W format.Single, X format.Single](x []X, m []W, sums []float32, distance int) {
 	if !tier.Vectorized() {
 
 		return
 	}
 	switch {
 	case format.IsF32[W]() && format.IsF32[X]():
-		dotFourF32F32(format.Address(x), format.Address(m), format.Address(sums), distance, len(x))
+		dotRowsF32F32(format.Address(x), format.Address(m), format.Address(sums), distance, len(x))
 	case format.IsF32[W]() && format.IsF16[X]():
-		dotFourF32F16(format.Address(x), format.Address(m), format.Address(sums), distance, len(x))
+		dotRowsF32F16(format.Address(x), format.Address(m), format.Address(sums), distance, len(x))
 	case format.IsF32[W]() && format.IsBF16[X]():
-		dotFourF32BF16(format.Address(x), format.Address(m), format.Address(sums), distance, len(x))
+		dotRowsF32BF16(format.Address(x), format.Address(m), format.Address(sums), distance, len(x))
 	case format.IsF16[W]() && format.IsF32[X]():
-		dotFourF16F32(format.Address(x), format.Address(m), format.Address(sums), distance, len(x))
+		dotRowsF16F32(format.Address(x), format.Address(m), format.Address(sums), distance, len(x))
 	case format.IsF16[W]() && format.IsF16[X]():
-		dotFourF16F16(format.Address(x), format.Address(m), format.Address(sums), distance, len(x))
+		dotRowsF16F16(format.Address(x), format.Address(m), format.Address(sums), distance, len(x))
 	case format.IsF16[W]() && format.IsBF16[X]():
-		dotFourF16BF16(format.Address(x), format.Address(m), format.Address(sums), distance, len(x))
+		dotRowsF16BF16(format.Address(x), format.Address(m), format.Address(sums), distance, len(x))
 	case format.IsBF16[W]() && format.IsF32[X]():
-		dotFourBF16F32(format.Address(x), format.Address(m), format.Address(sums), distance, len(x))
+		dotRowsBF16F32(format.Address(x), format.Address(m), format.Address(sums), distance, len(x))
 	case format.IsBF16[W]() && format.IsF16[X]():
-		dotFourBF16F16(format.Address(x), format.Address(m), format.Address(sums), distance, len(x))
+		dotRowsBF16F16(format.Address(x), format.Address(m), format.Address(sums), distance, len(x))
 	case format.IsBF16[W]() && format.IsBF16[X]():
-		dotFourBF16BF16(format.Address(x), format.Address(m), format.Address(sums), distance, len(x))
+		dotRowsBF16BF16(format.Address(x), format.Address(m), format.Address(sums), distance, len(x))
 	}
 }
 

@@ -320,85 +320,85 @@ func deviationsKernelAVX2(x unsafe.Pointer, center float32, carry unsafe.Pointer
 func deviationsKernelAVX512(x unsafe.Pointer, center float32, carry unsafe.Pointer, n int) (total, squares float32)
 
 //go:noescape
-func dotFourF32F32(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsF32F32(x, m, sums unsafe.Pointer, distance, n int)
 
 //go:noescape
-func dotFourF32F32AVX2(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsF32F32AVX2(x, m, sums unsafe.Pointer, distance, n int)
 
 //go:noescape
-func dotFourF32F32AVX512(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsF32F32AVX512(x, m, sums unsafe.Pointer, distance, n int)
 
 //go:noescape
-func dotFourF32F16(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsF32F16(x, m, sums unsafe.Pointer, distance, n int)
 
 //go:noescape
-func dotFourF32F16AVX2(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsF32F16AVX2(x, m, sums unsafe.Pointer, distance, n int)
 
 //go:noescape
-func dotFourF32F16AVX512(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsF32F16AVX512(x, m, sums unsafe.Pointer, distance, n int)
 
 //go:noescape
-func dotFourF32BF16(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsF32BF16(x, m, sums unsafe.Pointer, distance, n int)
 
 //go:noescape
-func dotFourF32BF16AVX2(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsF32BF16AVX2(x, m, sums unsafe.Pointer, distance, n int)
 
 //go:noescape
-func dotFourF32BF16AVX512(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsF32BF16AVX512(x, m, sums unsafe.Pointer, distance, n int)
 
 //go:noescape
-func dotFourF16F32(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsF16F32(x, m, sums unsafe.Pointer, distance, n int)
 
 //go:noescape
-func dotFourF16F32AVX2(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsF16F32AVX2(x, m, sums unsafe.Pointer, distance, n int)
 
 //go:noescape
-func dotFourF16F32AVX512(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsF16F32AVX512(x, m, sums unsafe.Pointer, distance, n int)
 
 //go:noescape
-func dotFourF16F16(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsF16F16(x, m, sums unsafe.Pointer, distance, n int)
 
 //go:noescape
-func dotFourF16F16AVX2(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsF16F16AVX2(x, m, sums unsafe.Pointer, distance, n int)
 
 //go:noescape
-func dotFourF16F16AVX512(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsF16F16AVX512(x, m, sums unsafe.Pointer, distance, n int)
 
 //go:noescape
-func dotFourF16BF16(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsF16BF16(x, m, sums unsafe.Pointer, distance, n int)
 
 //go:noescape
-func dotFourF16BF16AVX2(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsF16BF16AVX2(x, m, sums unsafe.Pointer, distance, n int)
 
 //go:noescape
-func dotFourF16BF16AVX512(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsF16BF16AVX512(x, m, sums unsafe.Pointer, distance, n int)
 
 //go:noescape
-func dotFourBF16F32(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsBF16F32(x, m, sums unsafe.Pointer, distance, n int)
 
 //go:noescape
-func dotFourBF16F32AVX2(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsBF16F32AVX2(x, m, sums unsafe.Pointer, distance, n int)
 
 //go:noescape
-func dotFourBF16F32AVX512(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsBF16F32AVX512(x, m, sums unsafe.Pointer, distance, n int)
 
 //go:noescape
-func dotFourBF16F16(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsBF16F16(x, m, sums unsafe.Pointer, distance, n int)
 
 //go:noescape
-func dotFourBF16F16AVX2(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsBF16F16AVX2(x, m, sums unsafe.Pointer, distance, n int)
 
 //go:noescape
-func dotFourBF16F16AVX512(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsBF16F16AVX512(x, m, sums unsafe.Pointer, distance, n int)
 
 //go:noescape
-func dotFourBF16BF16(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsBF16BF16(x, m, sums unsafe.Pointer, distance, n int)
 
 //go:noescape
-func dotFourBF16BF16AVX2(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsBF16BF16AVX2(x, m, sums unsafe.Pointer, distance, n int)
 
 //go:noescape
-func dotFourBF16BF16AVX512(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsBF16BF16AVX512(x, m, sums unsafe.Pointer, distance, n int)
 
 //go:noescape
 func addRowsKernel(dst, data unsafe.Pointer, rows, stride, n int)

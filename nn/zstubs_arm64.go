@@ -111,31 +111,31 @@ func cosineSumsBF16BF16(a, b, carry unsafe.Pointer, n int) (ab, aa, bb float32)
 func deviationsKernel(x unsafe.Pointer, center float32, carry unsafe.Pointer, n int) (total, squares float32)
 
 //go:noescape
-func dotFourF32F32(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsF32F32(x, m, sums unsafe.Pointer, distance, n int)
 
 //go:noescape
-func dotFourF32F16(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsF32F16(x, m, sums unsafe.Pointer, distance, n int)
 
 //go:noescape
-func dotFourF32BF16(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsF32BF16(x, m, sums unsafe.Pointer, distance, n int)
 
 //go:noescape
-func dotFourF16F32(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsF16F32(x, m, sums unsafe.Pointer, distance, n int)
 
 //go:noescape
-func dotFourF16F16(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsF16F16(x, m, sums unsafe.Pointer, distance, n int)
 
 //go:noescape
-func dotFourF16BF16(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsF16BF16(x, m, sums unsafe.Pointer, distance, n int)
 
 //go:noescape
-func dotFourBF16F32(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsBF16F32(x, m, sums unsafe.Pointer, distance, n int)
 
 //go:noescape
-func dotFourBF16F16(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsBF16F16(x, m, sums unsafe.Pointer, distance, n int)
 
 //go:noescape
-func dotFourBF16BF16(x, m, sums unsafe.Pointer, distance, n int)
+func dotRowsBF16BF16(x, m, sums unsafe.Pointer, distance, n int)
 
 //go:noescape
 func addRowsKernel(dst, data unsafe.Pointer, rows, stride, n int)

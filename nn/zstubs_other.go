@@ -47,15 +47,15 @@ func cosineSumsBF16BF16(a, b, carry unsafe.Pointer, n int) (ab, aa, bb float32) 
 func deviationsKernel(x unsafe.Pointer, center float32, carry unsafe.Pointer, n int) (total, squares float32) {
 	panic(unreachable)
 }
-func dotFourF32F32(x, m, sums unsafe.Pointer, distance, n int)              { panic(unreachable) }
-func dotFourF32F16(x, m, sums unsafe.Pointer, distance, n int)              { panic(unreachable) }
-func dotFourF32BF16(x, m, sums unsafe.Pointer, distance, n int)             { panic(unreachable) }
-func dotFourF16F32(x, m, sums unsafe.Pointer, distance, n int)              { panic(unreachable) }
-func dotFourF16F16(x, m, sums unsafe.Pointer, distance, n int)              { panic(unreachable) }
-func dotFourF16BF16(x, m, sums unsafe.Pointer, distance, n int)             { panic(unreachable) }
-func dotFourBF16F32(x, m, sums unsafe.Pointer, distance, n int)             { panic(unreachable) }
-func dotFourBF16F16(x, m, sums unsafe.Pointer, distance, n int)             { panic(unreachable) }
-func dotFourBF16BF16(x, m, sums unsafe.Pointer, distance, n int)            { panic(unreachable) }
+func dotRowsF32F32(x, m, sums unsafe.Pointer, distance, n int)              { panic(unreachable) }
+func dotRowsF32F16(x, m, sums unsafe.Pointer, distance, n int)              { panic(unreachable) }
+func dotRowsF32BF16(x, m, sums unsafe.Pointer, distance, n int)             { panic(unreachable) }
+func dotRowsF16F32(x, m, sums unsafe.Pointer, distance, n int)              { panic(unreachable) }
+func dotRowsF16F16(x, m, sums unsafe.Pointer, distance, n int)              { panic(unreachable) }
+func dotRowsF16BF16(x, m, sums unsafe.Pointer, distance, n int)             { panic(unreachable) }
+func dotRowsBF16F32(x, m, sums unsafe.Pointer, distance, n int)             { panic(unreachable) }
+func dotRowsBF16F16(x, m, sums unsafe.Pointer, distance, n int)             { panic(unreachable) }
+func dotRowsBF16BF16(x, m, sums unsafe.Pointer, distance, n int)            { panic(unreachable) }
 func addRowsKernel(dst, data unsafe.Pointer, rows, stride, n int)           { panic(unreachable) }
 func mapSigmoidKernel(dst, x unsafe.Pointer, n int)                         { panic(unreachable) }
 func mapSiLUKernel(dst, x unsafe.Pointer, n int)                            { panic(unreachable) }

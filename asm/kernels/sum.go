@@ -43,39 +43,48 @@ func sums() (list []shape.Function) {
 		s.Widen = widen
 		list = append(list, s.Function())
 	}
-	return append(list, dotFour, shape.Columns("addRows", "(dst, data []float32, rows, stride int)", "scalar.AddRows",
+	return append(list, dotRows, shape.Columns("addRows", "(dst, data []float32, rows, stride int)", "scalar.AddRows",
 		func(sum, row isa.Vec) isa.Vec { return sum.Add(row) }))
 }
 
-// dotFour adds the products of x, which is whole blocks, with four rows to
-// those rows' running sums. It reads a kilobyte of each in turn, because one
-// core draws more from memory through four streams than through one. The
-// scalar tier has no use for it.
-var dotFour = shape.Function{
-	Name: "dotFour", Signature: "[W, X Single](x []X, m []W, sums []float32, distance int)",
+// dotRows adds the products of x, which is whole blocks, with tier.Streams rows
+// to those rows' running sums. It goes 512 bytes at a time, in strips of as
+// many sums as the registers hold, so that memory sees all the rows at once.
+// The scalar tier has no use for it.
+var dotRows = shape.Function{
+	Name: "dotRows", Signature: "[W, X Single](x []X, m []W, sums []float32, distance int)",
 	Body: func(b *isa.Builder) {
-		x, m, n := b.Arg("x"), b.Arg("m"), b.Arg("n")
+		x, m, state, n := b.Arg("x"), b.Arg("m"), b.Arg("sums"), b.Arg("n")
 		one := b.Whole(isa.F32, 1)
-		all, turn := b.Whole(isa.F32, tier.Sums/one.Lanes), 1024/m.Elem.Size
+		strip, turn := b.Whole(isa.F32, min(tier.Sums/one.Lanes, b.Registers()*3/4/tier.Streams)), 512/m.Elem.Size
 		b.While("turns", n.Gt(0), func() {
-			state, row, rows, length := b.Arg("sums"), m.Copy(), b.Int(4), b.Int(turn)
+			length := b.Int(turn)
 			b.If("last", n.Lt(length), func() { length.Set(n) })
-			b.DoWhile("rows", rows.Ne(0), func() {
-				sums, left, right, rest := state.Load(0, all).Copy(), row.Copy(), x.Copy(), length.Copy()
-				b.DoWhile("blocks", rest.Ne(0), func() {
-					for i := range all.Parts {
-						sum := sums.Part(i)
-						sum.Set(widen(left.Load(i*one.Lanes, one)).MulAdd(widen(right.Load(i*one.Lanes, one)), sum))
+			for first := 0; first < tier.Sums; first += strip.Elements() {
+				rows, right, rest := []isa.Int{m.Copy()}, x.Copy(), length.Copy()
+				var sums []isa.Vec
+				for r := range tier.Streams {
+					if sums = append(sums, state.Load(r*tier.Sums+first, strip).Copy()); r > 0 {
+						rows = append(rows, rows[r-1].Plus(b.Arg("distance")))
 					}
-					left.Advance(tier.Sums)
-					right.Advance(tier.Sums)
+				}
+				b.DoWhile("blocks", rest.Ne(0), func() {
+					for i := range strip.Parts {
+						shared := widen(right.Load(first+i*one.Lanes, one))
+						for r, row := range rows {
+							sum := sums[r].Part(i)
+							sum.Set(widen(row.Load(first+i*one.Lanes, one)).MulAdd(shared, sum))
+						}
+					}
+					for _, p := range append(rows, right) {
+						p.Advance(tier.Sums)
+					}
 					rest.Inc(-tier.Sums)
 				})
-				state.Store(0, all, sums)
-				state.Advance(tier.Sums)
-				row.Advance(b.Arg("distance"))
-				rows.Inc(-1)
-			})
+				for r, sum := range sums {
+					state.Store(r*tier.Sums+first, strip, sum)
+				}
+			}
 			x.Advance(turn)
 			m.Advance(turn)
 			n.Inc(-turn)
