@@ -3002,6 +3002,985 @@ after_tail:
 	VZEROUPPER
 	RET
 
+// func expShiftedRowsKernel(values uintptr, dst uintptr, x uintptr, cols int, dstStride int, xStride int, n int)
+TEXT ·expShiftedRowsKernel(SB), NOSPLIT, $0-56
+	MOVQ ·activeTier+0(SB), AX
+	CMPB (AX), $0x02
+	JEQ  wide
+	JMP  ·expShiftedRowsKernelAVX2+0(SB)
+
+wide:
+	JMP ·expShiftedRowsKernelAVX512+0(SB)
+
+// func expShiftedRowsKernelAVX2(values uintptr, dst uintptr, x uintptr, cols int, dstStride int, xStride int, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·expShiftedRowsKernelAVX2(SB), NOSPLIT, $0-56
+	VMOVUPS each_4b400000<>+0(SB), Y0
+	VMOVUPS each_3f800000<>+0(SB), Y1
+	VMOVUPS each_3f317200<>+0(SB), Y2
+	MOVQ    values+0(FP), AX
+	MOVQ    dst+8(FP), CX
+	MOVQ    x+16(FP), DX
+	MOVQ    n+48(FP), BX
+	CMPQ    BX, $+0
+	JEQ     after_rows
+
+rows:
+	VBROADCASTSS (AX), Y3
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+	MOVQ         cols+24(FP), R8
+
+	// 32 elements at a time.
+	CMPQ    R8, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS      (DI), Y4
+	VMOVUPS      32(DI), Y5
+	VMOVUPS      64(DI), Y6
+	VMOVUPS      96(DI), Y7
+	VSUBPS       Y3, Y4, Y4
+	VSUBPS       Y3, Y5, Y5
+	VSUBPS       Y3, Y6, Y6
+	VSUBPS       Y3, Y7, Y7
+	VPAND        each_7fffffff<>+0(SB), Y4, Y8
+	VPAND        each_7fffffff<>+0(SB), Y5, Y9
+	VPAND        each_7fffffff<>+0(SB), Y6, Y10
+	VPAND        each_7fffffff<>+0(SB), Y7, Y11
+	VPMAXSD      Y10, Y8, Y8
+	VPMAXSD      Y11, Y9, Y9
+	VPMAXSD      Y9, Y8, Y8
+	VPCMPGTD     each_42ae0000<>+0(SB), Y8, Y8
+	VPMOVMSKB    Y8, R9
+	TESTL        R9, R9
+	JNE          unusual
+	VMOVUPS      Y0, Y8
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y8
+	VMOVUPS      Y0, Y9
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y9
+	VMOVUPS      Y0, Y10
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y6, Y10
+	VMOVUPS      Y0, Y11
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y7, Y11
+	VSUBPS       Y0, Y8, Y12
+	VSUBPS       Y0, Y9, Y13
+	VSUBPS       Y0, Y10, Y14
+	VSUBPS       Y0, Y11, Y15
+	VFNMADD231PS Y2, Y12, Y4
+	VFNMADD231PS Y2, Y13, Y5
+	VFNMADD231PS Y2, Y14, Y6
+	VFNMADD231PS Y2, Y15, Y7
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y4, Y12
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y5, Y13
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y6, Y14
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y7, Y15
+	VMOVUPS      each_3c091d5e<>+0(SB), Y4
+	VFMADD231PS  each_3ab53126<>+0(SB), Y12, Y4
+	VMOVUPS      each_3c091d5e<>+0(SB), Y5
+	VFMADD231PS  each_3ab53126<>+0(SB), Y13, Y5
+	VMOVUPS      each_3c091d5e<>+0(SB), Y6
+	VFMADD231PS  each_3ab53126<>+0(SB), Y14, Y6
+	VMOVUPS      each_3c091d5e<>+0(SB), Y7
+	VFMADD231PS  each_3ab53126<>+0(SB), Y15, Y7
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y12, Y4
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y13, Y5
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y14, Y6
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y15, Y7
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y12, Y4
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y13, Y5
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y14, Y6
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y15, Y7
+	VFMADD213PS  each_3efffffe<>+0(SB), Y12, Y4
+	VFMADD213PS  each_3efffffe<>+0(SB), Y13, Y5
+	VFMADD213PS  each_3efffffe<>+0(SB), Y14, Y6
+	VFMADD213PS  each_3efffffe<>+0(SB), Y15, Y7
+	VFMADD213PS  Y1, Y12, Y4
+	VFMADD213PS  Y1, Y13, Y5
+	VFMADD213PS  Y1, Y14, Y6
+	VFMADD213PS  Y1, Y15, Y7
+	VFMADD213PS  Y1, Y12, Y4
+	VFMADD213PS  Y1, Y13, Y5
+	VFMADD213PS  Y1, Y14, Y6
+	VFMADD213PS  Y1, Y15, Y7
+	VPSLLD       $0x17, Y8, Y8
+	VPSLLD       $0x17, Y9, Y9
+	VPSLLD       $0x17, Y10, Y10
+	VPSLLD       $0x17, Y11, Y11
+	VPADDD       Y8, Y4, Y4
+	VPADDD       Y9, Y5, Y5
+	VPADDD       Y10, Y6, Y6
+	VPADDD       Y11, Y7, Y7
+
+after_unusual:
+	VMOVUPS Y4, (SI)
+	VMOVUPS Y5, 32(SI)
+	VMOVUPS Y6, 64(SI)
+	VMOVUPS Y7, 96(SI)
+	ADDQ    $+128, SI
+	ADDQ    $+128, DI
+	ADDQ    $-32, R8
+	CMPQ    R8, $+32
+	JGE     blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ R8, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS      (DI), Y4
+	VSUBPS       Y3, Y4, Y4
+	VPAND        each_7fffffff<>+0(SB), Y4, Y5
+	VPCMPGTD     each_42ae0000<>+0(SB), Y5, Y5
+	VPMOVMSKB    Y5, R9
+	TESTL        R9, R9
+	JNE          unusual_2
+	VMOVUPS      Y0, Y5
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y5
+	VSUBPS       Y0, Y5, Y6
+	VFNMADD231PS Y2, Y6, Y4
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y4, Y6
+	VMOVUPS      each_3c091d5e<>+0(SB), Y4
+	VFMADD231PS  each_3ab53126<>+0(SB), Y6, Y4
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y6, Y4
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y6, Y4
+	VFMADD213PS  each_3efffffe<>+0(SB), Y6, Y4
+	VFMADD213PS  Y1, Y6, Y4
+	VFMADD213PS  Y1, Y6, Y4
+	VPSLLD       $0x17, Y5, Y5
+	VPADDD       Y5, Y4, Y4
+
+after_unusual_2:
+	VMOVUPS Y4, (SI)
+	ADDQ    $+32, SI
+	ADDQ    $+32, DI
+	ADDQ    $-8, R8
+	CMPQ    R8, $+8
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       R8, $+0
+	JEQ        after_tail
+	VXORPS     X4, X4, X4
+	MOVQ       R8, R9
+	SHLQ       $0x02, R9
+	ADDQ       R9, DI
+	TESTQ      $+1, R8
+	JEQ        after_load1
+	ADDQ       $-4, DI
+	VMOVSS     (DI), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load1:
+	TESTQ       $+2, R8
+	JEQ         after_load2
+	ADDQ        $-8, DI
+	VMOVSD      (DI), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load2:
+	TESTQ       $+4, R8
+	JEQ         after_load4
+	ADDQ        $-16, DI
+	VMOVUPS     (DI), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load4:
+	VSUBPS       Y3, Y4, Y3
+	VPAND        each_7fffffff<>+0(SB), Y3, Y4
+	VPCMPGTD     each_42ae0000<>+0(SB), Y4, Y4
+	VPMOVMSKB    Y4, DI
+	TESTL        DI, DI
+	JNE          unusual_3
+	VMOVUPS      Y0, Y4
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y3, Y4
+	VSUBPS       Y0, Y4, Y5
+	VFNMADD231PS Y2, Y5, Y3
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y3, Y5
+	VMOVUPS      each_3c091d5e<>+0(SB), Y3
+	VFMADD231PS  each_3ab53126<>+0(SB), Y5, Y3
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y5, Y3
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y5, Y3
+	VFMADD213PS  each_3efffffe<>+0(SB), Y5, Y3
+	VFMADD213PS  Y1, Y5, Y3
+	VFMADD213PS  Y1, Y5, Y3
+	VPSLLD       $0x17, Y4, Y4
+	VPADDD       Y4, Y3, Y3
+
+after_unusual_3:
+	TESTQ        $+4, R8
+	JEQ          after_store4
+	VMOVUPS      X3, (SI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, SI
+
+after_store4:
+	TESTQ     $+2, R8
+	JEQ       after_store2
+	VMOVSD    X3, (SI)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      $+8, SI
+
+after_store2:
+	TESTQ  $+1, R8
+	JEQ    after_store1
+	VMOVSS X3, (SI)
+
+after_store1:
+after_tail:
+	ADDQ $+4, AX
+	MOVQ dstStride+32(FP), SI
+	SHLQ $0x02, SI
+	ADDQ SI, CX
+	MOVQ xStride+40(FP), SI
+	SHLQ $0x02, SI
+	ADDQ SI, DX
+	ADDQ $-1, BX
+	CMPQ BX, $+0
+	JNE  rows
+
+after_rows:
+	VZEROUPPER
+	RET
+
+unusual:
+	VMOVUPS      each_c2dc0000<>+0(SB), Y8
+	VMAXPS       Y4, Y8, Y4
+	VMOVUPS      each_42dc0000<>+0(SB), Y8
+	VMINPS       Y4, Y8, Y4
+	VMOVUPS      Y0, Y8
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y8
+	VSUBPS       Y0, Y8, Y9
+	VFNMADD231PS Y2, Y9, Y4
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y4, Y9
+	VMOVUPS      each_3c091d5e<>+0(SB), Y4
+	VFMADD231PS  each_3ab53126<>+0(SB), Y9, Y4
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y9, Y4
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y9, Y4
+	VFMADD213PS  each_3efffffe<>+0(SB), Y9, Y4
+	VFMADD213PS  Y1, Y9, Y4
+	VFMADD213PS  Y1, Y9, Y4
+	VPSUBD       Y0, Y8, Y8
+	VPSRAD       $0x01, Y8, Y9
+	VPSLLD       $0x17, Y9, Y10
+	VPADDD       Y10, Y1, Y10
+	VMULPS       Y10, Y4, Y4
+	VPSUBD       Y9, Y8, Y8
+	VPSLLD       $0x17, Y8, Y8
+	VPADDD       Y8, Y1, Y8
+	VMULPS       Y8, Y4, Y4
+	VMOVUPS      each_c2dc0000<>+0(SB), Y8
+	VMAXPS       Y5, Y8, Y5
+	VMOVUPS      each_42dc0000<>+0(SB), Y8
+	VMINPS       Y5, Y8, Y5
+	VMOVUPS      Y0, Y8
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y8
+	VSUBPS       Y0, Y8, Y9
+	VFNMADD231PS Y2, Y9, Y5
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y5, Y9
+	VMOVUPS      each_3c091d5e<>+0(SB), Y5
+	VFMADD231PS  each_3ab53126<>+0(SB), Y9, Y5
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y9, Y5
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y9, Y5
+	VFMADD213PS  each_3efffffe<>+0(SB), Y9, Y5
+	VFMADD213PS  Y1, Y9, Y5
+	VFMADD213PS  Y1, Y9, Y5
+	VPSUBD       Y0, Y8, Y8
+	VPSRAD       $0x01, Y8, Y9
+	VPSLLD       $0x17, Y9, Y10
+	VPADDD       Y10, Y1, Y10
+	VMULPS       Y10, Y5, Y5
+	VPSUBD       Y9, Y8, Y8
+	VPSLLD       $0x17, Y8, Y8
+	VPADDD       Y8, Y1, Y8
+	VMULPS       Y8, Y5, Y5
+	VMOVUPS      each_c2dc0000<>+0(SB), Y8
+	VMAXPS       Y6, Y8, Y6
+	VMOVUPS      each_42dc0000<>+0(SB), Y8
+	VMINPS       Y6, Y8, Y6
+	VMOVUPS      Y0, Y8
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y6, Y8
+	VSUBPS       Y0, Y8, Y9
+	VFNMADD231PS Y2, Y9, Y6
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y6, Y9
+	VMOVUPS      each_3c091d5e<>+0(SB), Y6
+	VFMADD231PS  each_3ab53126<>+0(SB), Y9, Y6
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y9, Y6
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y9, Y6
+	VFMADD213PS  each_3efffffe<>+0(SB), Y9, Y6
+	VFMADD213PS  Y1, Y9, Y6
+	VFMADD213PS  Y1, Y9, Y6
+	VPSUBD       Y0, Y8, Y8
+	VPSRAD       $0x01, Y8, Y9
+	VPSLLD       $0x17, Y9, Y10
+	VPADDD       Y10, Y1, Y10
+	VMULPS       Y10, Y6, Y6
+	VPSUBD       Y9, Y8, Y8
+	VPSLLD       $0x17, Y8, Y8
+	VPADDD       Y8, Y1, Y8
+	VMULPS       Y8, Y6, Y6
+	VMOVUPS      each_c2dc0000<>+0(SB), Y8
+	VMAXPS       Y7, Y8, Y7
+	VMOVUPS      each_42dc0000<>+0(SB), Y8
+	VMINPS       Y7, Y8, Y7
+	VMOVUPS      Y0, Y8
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y7, Y8
+	VSUBPS       Y0, Y8, Y9
+	VFNMADD231PS Y2, Y9, Y7
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y7, Y9
+	VMOVUPS      each_3c091d5e<>+0(SB), Y7
+	VFMADD231PS  each_3ab53126<>+0(SB), Y9, Y7
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y9, Y7
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y9, Y7
+	VFMADD213PS  each_3efffffe<>+0(SB), Y9, Y7
+	VFMADD213PS  Y1, Y9, Y7
+	VFMADD213PS  Y1, Y9, Y7
+	VPSUBD       Y0, Y8, Y8
+	VPSRAD       $0x01, Y8, Y9
+	VPSLLD       $0x17, Y9, Y10
+	VPADDD       Y10, Y1, Y10
+	VMULPS       Y10, Y7, Y7
+	VPSUBD       Y9, Y8, Y8
+	VPSLLD       $0x17, Y8, Y8
+	VPADDD       Y8, Y1, Y8
+	VMULPS       Y8, Y7, Y7
+	JMP          after_unusual
+
+unusual_2:
+	VMOVUPS      each_c2dc0000<>+0(SB), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      each_42dc0000<>+0(SB), Y5
+	VMINPS       Y4, Y5, Y4
+	VMOVUPS      Y0, Y5
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y5
+	VSUBPS       Y0, Y5, Y6
+	VFNMADD231PS Y2, Y6, Y4
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y4, Y6
+	VMOVUPS      each_3c091d5e<>+0(SB), Y4
+	VFMADD231PS  each_3ab53126<>+0(SB), Y6, Y4
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y6, Y4
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y6, Y4
+	VFMADD213PS  each_3efffffe<>+0(SB), Y6, Y4
+	VFMADD213PS  Y1, Y6, Y4
+	VFMADD213PS  Y1, Y6, Y4
+	VPSUBD       Y0, Y5, Y5
+	VPSRAD       $0x01, Y5, Y6
+	VPSLLD       $0x17, Y6, Y7
+	VPADDD       Y7, Y1, Y7
+	VMULPS       Y7, Y4, Y4
+	VPSUBD       Y6, Y5, Y5
+	VPSLLD       $0x17, Y5, Y5
+	VPADDD       Y5, Y1, Y5
+	VMULPS       Y5, Y4, Y4
+	JMP          after_unusual_2
+
+unusual_3:
+	VMOVUPS      each_c2dc0000<>+0(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VMOVUPS      each_42dc0000<>+0(SB), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      Y0, Y4
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y3, Y4
+	VSUBPS       Y0, Y4, Y5
+	VFNMADD231PS Y2, Y5, Y3
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y3, Y5
+	VMOVUPS      each_3c091d5e<>+0(SB), Y3
+	VFMADD231PS  each_3ab53126<>+0(SB), Y5, Y3
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y5, Y3
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y5, Y3
+	VFMADD213PS  each_3efffffe<>+0(SB), Y5, Y3
+	VFMADD213PS  Y1, Y5, Y3
+	VFMADD213PS  Y1, Y5, Y3
+	VPSUBD       Y0, Y4, Y4
+	VPSRAD       $0x01, Y4, Y5
+	VPSLLD       $0x17, Y5, Y6
+	VPADDD       Y6, Y1, Y6
+	VMULPS       Y6, Y3, Y3
+	VPSUBD       Y5, Y4, Y4
+	VPSLLD       $0x17, Y4, Y4
+	VPADDD       Y4, Y1, Y4
+	VMULPS       Y4, Y3, Y3
+	JMP          after_unusual_3
+
+// func expShiftedRowsKernelAVX512(values uintptr, dst uintptr, x uintptr, cols int, dstStride int, xStride int, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·expShiftedRowsKernelAVX512(SB), NOSPLIT, $0-56
+	VBROADCASTSD each_4b400000<>+0(SB), Z0
+	VBROADCASTSD each_3f800000<>+0(SB), Z1
+	VBROADCASTSD each_3f317200<>+0(SB), Z2
+	VBROADCASTSD each_3ab53126<>+0(SB), Z3
+	VBROADCASTSD each_3fb8aa3b<>+0(SB), Z4
+	VBROADCASTSD each_3e2aaa48<>+0(SB), Z5
+	VBROADCASTSD each_3d2aac4f<>+0(SB), Z6
+	VBROADCASTSD each_3c091d5e<>+0(SB), Z7
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z8
+	VBROADCASTSD each_3efffffe<>+0(SB), Z9
+	VBROADCASTSD each_7fffffff<>+0(SB), Z10
+	VBROADCASTSD each_42ae0000<>+0(SB), Z11
+	MOVQ         values+0(FP), AX
+	MOVQ         dst+8(FP), CX
+	MOVQ         x+16(FP), DX
+	MOVQ         n+48(FP), BX
+	CMPQ         BX, $+0
+	JEQ          after_rows
+
+rows:
+	VBROADCASTSS (AX), Z12
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+	MOVQ         cols+24(FP), R8
+
+	// 64 elements at a time.
+	CMPQ    R8, $+64
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMOVUPS      (DI), Z13
+	VMOVUPS      64(DI), Z14
+	VMOVUPS      128(DI), Z15
+	VMOVUPS      192(DI), Z16
+	VSUBPS       Z12, Z13, Z13
+	VSUBPS       Z12, Z14, Z14
+	VSUBPS       Z12, Z15, Z15
+	VSUBPS       Z12, Z16, Z16
+	VPANDD       Z10, Z13, Z17
+	VPANDD       Z10, Z14, Z18
+	VPANDD       Z10, Z15, Z19
+	VPANDD       Z10, Z16, Z20
+	VPMAXSD      Z19, Z17, Z17
+	VPMAXSD      Z20, Z18, Z18
+	VPMAXSD      Z18, Z17, Z17
+	VPCMPD       $0x01, Z17, Z11, K1
+	KORTESTD     K1, K1
+	JNE          unusual
+	VMOVUPS      Z0, Z17
+	VFMADD231PS  Z4, Z13, Z17
+	VMOVUPS      Z0, Z18
+	VFMADD231PS  Z4, Z14, Z18
+	VMOVUPS      Z0, Z19
+	VFMADD231PS  Z4, Z15, Z19
+	VMOVUPS      Z0, Z20
+	VFMADD231PS  Z4, Z16, Z20
+	VSUBPS       Z0, Z17, Z21
+	VSUBPS       Z0, Z18, Z22
+	VSUBPS       Z0, Z19, Z23
+	VSUBPS       Z0, Z20, Z24
+	VFNMADD231PS Z2, Z21, Z13
+	VFNMADD231PS Z2, Z22, Z14
+	VFNMADD231PS Z2, Z23, Z15
+	VFNMADD231PS Z2, Z24, Z16
+	VFNMADD213PS Z13, Z8, Z21
+	VFNMADD213PS Z14, Z8, Z22
+	VFNMADD213PS Z15, Z8, Z23
+	VFNMADD213PS Z16, Z8, Z24
+	VMOVUPS      Z7, Z13
+	VFMADD231PS  Z21, Z3, Z13
+	VMOVUPS      Z7, Z14
+	VFMADD231PS  Z22, Z3, Z14
+	VMOVUPS      Z7, Z15
+	VFMADD231PS  Z23, Z3, Z15
+	VMOVUPS      Z7, Z16
+	VFMADD231PS  Z24, Z3, Z16
+	VFMADD213PS  Z6, Z21, Z13
+	VFMADD213PS  Z6, Z22, Z14
+	VFMADD213PS  Z6, Z23, Z15
+	VFMADD213PS  Z6, Z24, Z16
+	VFMADD213PS  Z5, Z21, Z13
+	VFMADD213PS  Z5, Z22, Z14
+	VFMADD213PS  Z5, Z23, Z15
+	VFMADD213PS  Z5, Z24, Z16
+	VFMADD213PS  Z9, Z21, Z13
+	VFMADD213PS  Z9, Z22, Z14
+	VFMADD213PS  Z9, Z23, Z15
+	VFMADD213PS  Z9, Z24, Z16
+	VFMADD213PS  Z1, Z21, Z13
+	VFMADD213PS  Z1, Z22, Z14
+	VFMADD213PS  Z1, Z23, Z15
+	VFMADD213PS  Z1, Z24, Z16
+	VFMADD213PS  Z1, Z21, Z13
+	VFMADD213PS  Z1, Z22, Z14
+	VFMADD213PS  Z1, Z23, Z15
+	VFMADD213PS  Z1, Z24, Z16
+	VPSLLD       $0x17, Z17, Z17
+	VPSLLD       $0x17, Z18, Z18
+	VPSLLD       $0x17, Z19, Z19
+	VPSLLD       $0x17, Z20, Z20
+	VPADDD       Z17, Z13, Z13
+	VPADDD       Z18, Z14, Z14
+	VPADDD       Z19, Z15, Z15
+	VPADDD       Z20, Z16, Z16
+
+after_unusual:
+	VMOVUPS Z13, (SI)
+	VMOVUPS Z14, 64(SI)
+	VMOVUPS Z15, 128(SI)
+	VMOVUPS Z16, 192(SI)
+	ADDQ    $+256, SI
+	ADDQ    $+256, DI
+	ADDQ    $-64, R8
+	CMPQ    R8, $+64
+	JGE     blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ R8, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS      (DI), Z13
+	VSUBPS       Z12, Z13, Z13
+	VPANDD       Z10, Z13, Z14
+	VPCMPD       $0x01, Z14, Z11, K1
+	KORTESTD     K1, K1
+	JNE          unusual_2
+	VMOVUPS      Z0, Z14
+	VFMADD231PS  Z4, Z13, Z14
+	VSUBPS       Z0, Z14, Z15
+	VFNMADD231PS Z2, Z15, Z13
+	VFNMADD213PS Z13, Z8, Z15
+	VMOVUPS      Z7, Z13
+	VFMADD231PS  Z15, Z3, Z13
+	VFMADD213PS  Z6, Z15, Z13
+	VFMADD213PS  Z5, Z15, Z13
+	VFMADD213PS  Z9, Z15, Z13
+	VFMADD213PS  Z1, Z15, Z13
+	VFMADD213PS  Z1, Z15, Z13
+	VPSLLD       $0x17, Z14, Z14
+	VPADDD       Z14, Z13, Z13
+
+after_unusual_2:
+	VMOVUPS Z13, (SI)
+	ADDQ    $+64, SI
+	ADDQ    $+64, DI
+	ADDQ    $-16, R8
+	CMPQ    R8, $+16
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ         R8, $+0
+	JEQ          after_tail
+	MOVQ         R8, R9
+	SHLQ         $0x02, R9
+	MOVQ         $-1, R10
+	BZHIQ        R9, R10, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (DI), K1, Z13
+	VSUBPS       Z12, Z13, Z12
+	VPANDD       Z10, Z12, Z13
+	VPCMPD       $0x01, Z13, Z11, K1
+	KORTESTD     K1, K1
+	JNE          unusual_3
+	VMOVUPS      Z0, Z13
+	VFMADD231PS  Z4, Z12, Z13
+	VSUBPS       Z0, Z13, Z14
+	VFNMADD231PS Z2, Z14, Z12
+	VFNMADD213PS Z12, Z8, Z14
+	VMOVUPS      Z7, Z12
+	VFMADD231PS  Z14, Z3, Z12
+	VFMADD213PS  Z6, Z14, Z12
+	VFMADD213PS  Z5, Z14, Z12
+	VFMADD213PS  Z9, Z14, Z12
+	VFMADD213PS  Z1, Z14, Z12
+	VFMADD213PS  Z1, Z14, Z12
+	VPSLLD       $0x17, Z13, Z13
+	VPADDD       Z13, Z12, Z12
+
+after_unusual_3:
+	SHLQ     $0x02, R8
+	MOVQ     $-1, DI
+	BZHIQ    R8, DI, DI
+	KMOVQ    DI, K1
+	VMOVDQU8 Z12, K1, (SI)
+
+after_tail:
+	ADDQ $+4, AX
+	MOVQ dstStride+32(FP), SI
+	SHLQ $0x02, SI
+	ADDQ SI, CX
+	MOVQ xStride+40(FP), SI
+	SHLQ $0x02, SI
+	ADDQ SI, DX
+	ADDQ $-1, BX
+	CMPQ BX, $+0
+	JNE  rows
+
+after_rows:
+	VZEROUPPER
+	RET
+
+unusual:
+	VBROADCASTSD each_c2dc0000<>+0(SB), Z17
+	VMAXPS       Z13, Z17, Z13
+	VBROADCASTSD each_42dc0000<>+0(SB), Z17
+	VMINPS       Z13, Z17, Z13
+	VMOVUPS      Z0, Z17
+	VFMADD231PS  Z4, Z13, Z17
+	VSUBPS       Z0, Z17, Z18
+	VFNMADD231PS Z2, Z18, Z13
+	VFNMADD213PS Z13, Z8, Z18
+	VMOVUPS      Z7, Z13
+	VFMADD231PS  Z18, Z3, Z13
+	VFMADD213PS  Z6, Z18, Z13
+	VFMADD213PS  Z5, Z18, Z13
+	VFMADD213PS  Z9, Z18, Z13
+	VFMADD213PS  Z1, Z18, Z13
+	VFMADD213PS  Z1, Z18, Z13
+	VPSUBD       Z0, Z17, Z17
+	VPSRAD       $0x01, Z17, Z18
+	VPSLLD       $0x17, Z18, Z19
+	VPADDD       Z19, Z1, Z19
+	VMULPS       Z19, Z13, Z13
+	VPSUBD       Z18, Z17, Z17
+	VPSLLD       $0x17, Z17, Z17
+	VPADDD       Z17, Z1, Z17
+	VMULPS       Z17, Z13, Z13
+	VBROADCASTSD each_c2dc0000<>+0(SB), Z17
+	VMAXPS       Z14, Z17, Z14
+	VBROADCASTSD each_42dc0000<>+0(SB), Z17
+	VMINPS       Z14, Z17, Z14
+	VMOVUPS      Z0, Z17
+	VFMADD231PS  Z4, Z14, Z17
+	VSUBPS       Z0, Z17, Z18
+	VFNMADD231PS Z2, Z18, Z14
+	VFNMADD213PS Z14, Z8, Z18
+	VMOVUPS      Z7, Z14
+	VFMADD231PS  Z18, Z3, Z14
+	VFMADD213PS  Z6, Z18, Z14
+	VFMADD213PS  Z5, Z18, Z14
+	VFMADD213PS  Z9, Z18, Z14
+	VFMADD213PS  Z1, Z18, Z14
+	VFMADD213PS  Z1, Z18, Z14
+	VPSUBD       Z0, Z17, Z17
+	VPSRAD       $0x01, Z17, Z18
+	VPSLLD       $0x17, Z18, Z19
+	VPADDD       Z19, Z1, Z19
+	VMULPS       Z19, Z14, Z14
+	VPSUBD       Z18, Z17, Z17
+	VPSLLD       $0x17, Z17, Z17
+	VPADDD       Z17, Z1, Z17
+	VMULPS       Z17, Z14, Z14
+	VBROADCASTSD each_c2dc0000<>+0(SB), Z17
+	VMAXPS       Z15, Z17, Z15
+	VBROADCASTSD each_42dc0000<>+0(SB), Z17
+	VMINPS       Z15, Z17, Z15
+	VMOVUPS      Z0, Z17
+	VFMADD231PS  Z4, Z15, Z17
+	VSUBPS       Z0, Z17, Z18
+	VFNMADD231PS Z2, Z18, Z15
+	VFNMADD213PS Z15, Z8, Z18
+	VMOVUPS      Z7, Z15
+	VFMADD231PS  Z18, Z3, Z15
+	VFMADD213PS  Z6, Z18, Z15
+	VFMADD213PS  Z5, Z18, Z15
+	VFMADD213PS  Z9, Z18, Z15
+	VFMADD213PS  Z1, Z18, Z15
+	VFMADD213PS  Z1, Z18, Z15
+	VPSUBD       Z0, Z17, Z17
+	VPSRAD       $0x01, Z17, Z18
+	VPSLLD       $0x17, Z18, Z19
+	VPADDD       Z19, Z1, Z19
+	VMULPS       Z19, Z15, Z15
+	VPSUBD       Z18, Z17, Z17
+	VPSLLD       $0x17, Z17, Z17
+	VPADDD       Z17, Z1, Z17
+	VMULPS       Z17, Z15, Z15
+	VBROADCASTSD each_c2dc0000<>+0(SB), Z17
+	VMAXPS       Z16, Z17, Z16
+	VBROADCASTSD each_42dc0000<>+0(SB), Z17
+	VMINPS       Z16, Z17, Z16
+	VMOVUPS      Z0, Z17
+	VFMADD231PS  Z4, Z16, Z17
+	VSUBPS       Z0, Z17, Z18
+	VFNMADD231PS Z2, Z18, Z16
+	VFNMADD213PS Z16, Z8, Z18
+	VMOVUPS      Z7, Z16
+	VFMADD231PS  Z18, Z3, Z16
+	VFMADD213PS  Z6, Z18, Z16
+	VFMADD213PS  Z5, Z18, Z16
+	VFMADD213PS  Z9, Z18, Z16
+	VFMADD213PS  Z1, Z18, Z16
+	VFMADD213PS  Z1, Z18, Z16
+	VPSUBD       Z0, Z17, Z17
+	VPSRAD       $0x01, Z17, Z18
+	VPSLLD       $0x17, Z18, Z19
+	VPADDD       Z19, Z1, Z19
+	VMULPS       Z19, Z16, Z16
+	VPSUBD       Z18, Z17, Z17
+	VPSLLD       $0x17, Z17, Z17
+	VPADDD       Z17, Z1, Z17
+	VMULPS       Z17, Z16, Z16
+	JMP          after_unusual
+
+unusual_2:
+	VBROADCASTSD each_c2dc0000<>+0(SB), Z14
+	VMAXPS       Z13, Z14, Z13
+	VBROADCASTSD each_42dc0000<>+0(SB), Z14
+	VMINPS       Z13, Z14, Z13
+	VMOVUPS      Z0, Z14
+	VFMADD231PS  Z4, Z13, Z14
+	VSUBPS       Z0, Z14, Z15
+	VFNMADD231PS Z2, Z15, Z13
+	VFNMADD213PS Z13, Z8, Z15
+	VMOVUPS      Z7, Z13
+	VFMADD231PS  Z15, Z3, Z13
+	VFMADD213PS  Z6, Z15, Z13
+	VFMADD213PS  Z5, Z15, Z13
+	VFMADD213PS  Z9, Z15, Z13
+	VFMADD213PS  Z1, Z15, Z13
+	VFMADD213PS  Z1, Z15, Z13
+	VPSUBD       Z0, Z14, Z14
+	VPSRAD       $0x01, Z14, Z15
+	VPSLLD       $0x17, Z15, Z16
+	VPADDD       Z16, Z1, Z16
+	VMULPS       Z16, Z13, Z13
+	VPSUBD       Z15, Z14, Z14
+	VPSLLD       $0x17, Z14, Z14
+	VPADDD       Z14, Z1, Z14
+	VMULPS       Z14, Z13, Z13
+	JMP          after_unusual_2
+
+unusual_3:
+	VBROADCASTSD each_c2dc0000<>+0(SB), Z13
+	VMAXPS       Z12, Z13, Z12
+	VBROADCASTSD each_42dc0000<>+0(SB), Z13
+	VMINPS       Z12, Z13, Z12
+	VMOVUPS      Z0, Z13
+	VFMADD231PS  Z4, Z12, Z13
+	VSUBPS       Z0, Z13, Z14
+	VFNMADD231PS Z2, Z14, Z12
+	VFNMADD213PS Z12, Z8, Z14
+	VMOVUPS      Z7, Z12
+	VFMADD231PS  Z14, Z3, Z12
+	VFMADD213PS  Z6, Z14, Z12
+	VFMADD213PS  Z5, Z14, Z12
+	VFMADD213PS  Z9, Z14, Z12
+	VFMADD213PS  Z1, Z14, Z12
+	VFMADD213PS  Z1, Z14, Z12
+	VPSUBD       Z0, Z13, Z13
+	VPSRAD       $0x01, Z13, Z14
+	VPSLLD       $0x17, Z14, Z15
+	VPADDD       Z15, Z1, Z15
+	VMULPS       Z15, Z12, Z12
+	VPSUBD       Z14, Z13, Z13
+	VPSLLD       $0x17, Z13, Z13
+	VPADDD       Z13, Z1, Z13
+	VMULPS       Z13, Z12, Z12
+	JMP          after_unusual_3
+
+// func scaleRowsKernel(values uintptr, dst uintptr, x uintptr, cols int, dstStride int, xStride int, n int)
+TEXT ·scaleRowsKernel(SB), NOSPLIT, $0-56
+	MOVQ ·activeTier+0(SB), AX
+	CMPB (AX), $0x02
+	JEQ  wide
+	JMP  ·scaleRowsKernelAVX2+0(SB)
+
+wide:
+	JMP ·scaleRowsKernelAVX512+0(SB)
+
+// func scaleRowsKernelAVX2(values uintptr, dst uintptr, x uintptr, cols int, dstStride int, xStride int, n int)
+// Requires: AVX
+TEXT ·scaleRowsKernelAVX2(SB), NOSPLIT, $0-56
+	VXORPS X0, X0, X0
+	MOVQ   values+0(FP), AX
+	MOVQ   dst+8(FP), CX
+	MOVQ   x+16(FP), DX
+	MOVQ   n+48(FP), BX
+	CMPQ   BX, $+0
+	JEQ    after_rows
+
+rows:
+	VBROADCASTSS (AX), Y1
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+	MOVQ         cols+24(FP), R8
+
+	// 32 elements at a time.
+	CMPQ    R8, $+32
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMULPS  (DI), Y1, Y2
+	VMULPS  32(DI), Y1, Y3
+	VMULPS  64(DI), Y1, Y4
+	VMULPS  96(DI), Y1, Y5
+	VMOVUPS Y2, (SI)
+	VMOVUPS Y3, 32(SI)
+	VMOVUPS Y4, 64(SI)
+	VMOVUPS Y5, 96(SI)
+	ADDQ    $+128, SI
+	ADDQ    $+128, DI
+	ADDQ    $-32, R8
+	CMPQ    R8, $+32
+	JGE     blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ R8, $+8
+	JLT  after_vectors
+
+vectors:
+	VMULPS  (DI), Y1, Y2
+	VMOVUPS Y2, (SI)
+	ADDQ    $+32, SI
+	ADDQ    $+32, DI
+	ADDQ    $-8, R8
+	CMPQ    R8, $+8
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       R8, $+0
+	JEQ        after_tail
+	VMOVAPS    Y0, Y2
+	MOVQ       R8, R9
+	SHLQ       $0x02, R9
+	ADDQ       R9, DI
+	TESTQ      $+1, R8
+	JEQ        after_load1
+	ADDQ       $-4, DI
+	VMOVSS     (DI), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load1:
+	TESTQ       $+2, R8
+	JEQ         after_load2
+	ADDQ        $-8, DI
+	VMOVSD      (DI), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load2:
+	TESTQ       $+4, R8
+	JEQ         after_load4
+	ADDQ        $-16, DI
+	VMOVUPS     (DI), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load4:
+	VMULPS       Y1, Y2, Y1
+	TESTQ        $+4, R8
+	JEQ          after_store4
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, SI
+
+after_store4:
+	TESTQ     $+2, R8
+	JEQ       after_store2
+	VMOVSD    X1, (SI)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      $+8, SI
+
+after_store2:
+	TESTQ  $+1, R8
+	JEQ    after_store1
+	VMOVSS X1, (SI)
+
+after_store1:
+after_tail:
+	ADDQ $+4, AX
+	MOVQ dstStride+32(FP), SI
+	SHLQ $0x02, SI
+	ADDQ SI, CX
+	MOVQ xStride+40(FP), SI
+	SHLQ $0x02, SI
+	ADDQ SI, DX
+	ADDQ $-1, BX
+	CMPQ BX, $+0
+	JNE  rows
+
+after_rows:
+	VZEROUPPER
+	RET
+
+// func scaleRowsKernelAVX512(values uintptr, dst uintptr, x uintptr, cols int, dstStride int, xStride int, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·scaleRowsKernelAVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ dst+8(FP), CX
+	MOVQ x+16(FP), DX
+	MOVQ n+48(FP), BX
+	CMPQ BX, $+0
+	JEQ  after_rows
+
+rows:
+	VBROADCASTSS (AX), Z0
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+	MOVQ         cols+24(FP), R8
+
+	// 64 elements at a time.
+	CMPQ    R8, $+64
+	JLT     after_blocks
+	PCALIGN $+32
+
+blocks:
+	VMULPS  (DI), Z0, Z1
+	VMULPS  64(DI), Z0, Z2
+	VMULPS  128(DI), Z0, Z3
+	VMULPS  192(DI), Z0, Z4
+	VMOVUPS Z1, (SI)
+	VMOVUPS Z2, 64(SI)
+	VMOVUPS Z3, 128(SI)
+	VMOVUPS Z4, 192(SI)
+	ADDQ    $+256, SI
+	ADDQ    $+256, DI
+	ADDQ    $-64, R8
+	CMPQ    R8, $+64
+	JGE     blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ R8, $+16
+	JLT  after_vectors
+
+vectors:
+	VMULPS  (DI), Z0, Z1
+	VMOVUPS Z1, (SI)
+	ADDQ    $+64, SI
+	ADDQ    $+64, DI
+	ADDQ    $-16, R8
+	CMPQ    R8, $+16
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       R8, $+0
+	JEQ        after_tail
+	MOVQ       R8, R9
+	SHLQ       $0x02, R9
+	MOVQ       $-1, R10
+	BZHIQ      R9, R10, R9
+	KMOVQ      R9, K1
+	VMOVDQU8.Z (DI), K1, Z1
+	VMULPS     Z0, Z1, Z0
+	SHLQ       $0x02, R8
+	MOVQ       $-1, DI
+	BZHIQ      R8, DI, DI
+	KMOVQ      DI, K1
+	VMOVDQU8   Z0, K1, (SI)
+
+after_tail:
+	ADDQ $+4, AX
+	MOVQ dstStride+32(FP), SI
+	SHLQ $0x02, SI
+	ADDQ SI, CX
+	MOVQ xStride+40(FP), SI
+	SHLQ $0x02, SI
+	ADDQ SI, DX
+	ADDQ $-1, BX
+	CMPQ BX, $+0
+	JNE  rows
+
+after_rows:
+	VZEROUPPER
+	RET
+
 // func rotateHalvesKernel(cos uintptr, sin uintptr, dst uintptr, x uintptr, heads int, headDim int, distance int, n int)
 TEXT ·rotateHalvesKernel(SB), NOSPLIT, $0-64
 	MOVQ ·activeTier+0(SB), AX

@@ -1677,6 +1677,583 @@ after_store1:
 after_tail:
 	RET
 
+TEXT ·expShiftedRowsKernel(SB), NOSPLIT, $0-56
+	MOVD $expShiftedRowsKernelConstants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	FMOVQ 48(R26), F3
+	FMOVQ 64(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 96(R26), F6
+	FMOVQ 112(R26), F7
+	FMOVQ 128(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F10
+	FMOVQ 176(R26), F11
+	WORD $0x6f00e40c // movi v12.2d, #0
+	MOVD values+0(FP), R0
+	MOVD dst+8(FP), R1
+	MOVD x+16(FP), R2
+	MOVD n+48(FP), R3
+	CMP $0, R3
+	BEQ after_rows
+
+rows:
+	WORD $0x4d40c80d // ld1r {v13.4s}, [x0]
+	MOVD R1, R4
+	MOVD R2, R5
+	MOVD cols+24(FP), R6
+
+	// 16 elements at a time.
+	CMP $16, R6
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVQ 0(R5), F14
+	FMOVQ 16(R5), F15
+	FMOVQ 32(R5), F16
+	FMOVQ 48(R5), F17
+	WORD $0x4eadd5ce // fsub v14.4s, v14.4s, v13.4s
+	WORD $0x4eadd5ef // fsub v15.4s, v15.4s, v13.4s
+	WORD $0x4eadd610 // fsub v16.4s, v16.4s, v13.4s
+	WORD $0x4eadd631 // fsub v17.4s, v17.4s, v13.4s
+	WORD $0x4e2a1dd2 // and v18.16b, v14.16b, v10.16b
+	WORD $0x4e2a1df3 // and v19.16b, v15.16b, v10.16b
+	WORD $0x4e2a1e14 // and v20.16b, v16.16b, v10.16b
+	WORD $0x4e2a1e35 // and v21.16b, v17.16b, v10.16b
+	WORD $0x4eb46652 // smax v18.4s, v18.4s, v20.4s
+	WORD $0x4eb56673 // smax v19.4s, v19.4s, v21.4s
+	WORD $0x4eb36652 // smax v18.4s, v18.4s, v19.4s
+	WORD $0x4eab3652 // cmgt v18.4s, v18.4s, v11.4s
+	WORD $0x6eb2a652 // umaxp v18.4s, v18.4s, v18.4s
+	FMOVD F18, R7
+	CBNZ R7, unusual
+	VMOV V0.B16, V18.B16
+	WORD $0x4e24cdd2 // fmla v18.4s, v14.4s, v4.4s
+	VMOV V0.B16, V19.B16
+	WORD $0x4e24cdf3 // fmla v19.4s, v15.4s, v4.4s
+	VMOV V0.B16, V20.B16
+	WORD $0x4e24ce14 // fmla v20.4s, v16.4s, v4.4s
+	VMOV V0.B16, V21.B16
+	WORD $0x4e24ce35 // fmla v21.4s, v17.4s, v4.4s
+	WORD $0x4ea0d656 // fsub v22.4s, v18.4s, v0.4s
+	WORD $0x4ea0d677 // fsub v23.4s, v19.4s, v0.4s
+	WORD $0x4ea0d698 // fsub v24.4s, v20.4s, v0.4s
+	WORD $0x4ea0d6b9 // fsub v25.4s, v21.4s, v0.4s
+	WORD $0x4ea2cece // fmls v14.4s, v22.4s, v2.4s
+	WORD $0x4ea2ceef // fmls v15.4s, v23.4s, v2.4s
+	WORD $0x4ea2cf10 // fmls v16.4s, v24.4s, v2.4s
+	WORD $0x4ea2cf31 // fmls v17.4s, v25.4s, v2.4s
+	WORD $0x4ea8cece // fmls v14.4s, v22.4s, v8.4s
+	WORD $0x4ea8ceef // fmls v15.4s, v23.4s, v8.4s
+	WORD $0x4ea8cf10 // fmls v16.4s, v24.4s, v8.4s
+	WORD $0x4ea8cf31 // fmls v17.4s, v25.4s, v8.4s
+	VMOV V7.B16, V22.B16
+	WORD $0x4e2ecc76 // fmla v22.4s, v3.4s, v14.4s
+	VMOV V7.B16, V23.B16
+	WORD $0x4e2fcc77 // fmla v23.4s, v3.4s, v15.4s
+	VMOV V7.B16, V24.B16
+	WORD $0x4e30cc78 // fmla v24.4s, v3.4s, v16.4s
+	VMOV V7.B16, V25.B16
+	WORD $0x4e31cc79 // fmla v25.4s, v3.4s, v17.4s
+	VMOV V6.B16, V26.B16
+	WORD $0x4e2eceda // fmla v26.4s, v22.4s, v14.4s
+	VMOV V6.B16, V22.B16
+	WORD $0x4e2fcef6 // fmla v22.4s, v23.4s, v15.4s
+	VMOV V6.B16, V23.B16
+	WORD $0x4e30cf17 // fmla v23.4s, v24.4s, v16.4s
+	VMOV V6.B16, V24.B16
+	WORD $0x4e31cf38 // fmla v24.4s, v25.4s, v17.4s
+	VMOV V5.B16, V25.B16
+	WORD $0x4e2ecf59 // fmla v25.4s, v26.4s, v14.4s
+	VMOV V5.B16, V26.B16
+	WORD $0x4e2fceda // fmla v26.4s, v22.4s, v15.4s
+	VMOV V5.B16, V22.B16
+	WORD $0x4e30cef6 // fmla v22.4s, v23.4s, v16.4s
+	VMOV V5.B16, V23.B16
+	WORD $0x4e31cf17 // fmla v23.4s, v24.4s, v17.4s
+	VMOV V9.B16, V24.B16
+	WORD $0x4e2ecf38 // fmla v24.4s, v25.4s, v14.4s
+	VMOV V9.B16, V25.B16
+	WORD $0x4e2fcf59 // fmla v25.4s, v26.4s, v15.4s
+	VMOV V9.B16, V26.B16
+	WORD $0x4e30ceda // fmla v26.4s, v22.4s, v16.4s
+	VMOV V9.B16, V22.B16
+	WORD $0x4e31cef6 // fmla v22.4s, v23.4s, v17.4s
+	VMOV V1.B16, V23.B16
+	WORD $0x4e2ecf17 // fmla v23.4s, v24.4s, v14.4s
+	VMOV V1.B16, V24.B16
+	WORD $0x4e2fcf38 // fmla v24.4s, v25.4s, v15.4s
+	VMOV V1.B16, V25.B16
+	WORD $0x4e30cf59 // fmla v25.4s, v26.4s, v16.4s
+	VMOV V1.B16, V26.B16
+	WORD $0x4e31ceda // fmla v26.4s, v22.4s, v17.4s
+	VMOV V1.B16, V22.B16
+	WORD $0x4e2ecef6 // fmla v22.4s, v23.4s, v14.4s
+	VMOV V1.B16, V14.B16
+	WORD $0x4e2fcf0e // fmla v14.4s, v24.4s, v15.4s
+	VMOV V1.B16, V15.B16
+	WORD $0x4e30cf2f // fmla v15.4s, v25.4s, v16.4s
+	VMOV V1.B16, V16.B16
+	WORD $0x4e31cf50 // fmla v16.4s, v26.4s, v17.4s
+	WORD $0x4f375651 // shl v17.4s, v18.4s, #23
+	WORD $0x4f375672 // shl v18.4s, v19.4s, #23
+	WORD $0x4f375693 // shl v19.4s, v20.4s, #23
+	WORD $0x4f3756b4 // shl v20.4s, v21.4s, #23
+	WORD $0x4eb186d5 // add v21.4s, v22.4s, v17.4s
+	WORD $0x4eb285ce // add v14.4s, v14.4s, v18.4s
+	WORD $0x4eb385ef // add v15.4s, v15.4s, v19.4s
+	WORD $0x4eb48610 // add v16.4s, v16.4s, v20.4s
+
+after_unusual:
+	FMOVQ F21, 0(R4)
+	FMOVQ F14, 16(R4)
+	FMOVQ F15, 32(R4)
+	FMOVQ F16, 48(R4)
+	ADD $64, R4, R4
+	ADD $64, R5, R5
+	SUB $16, R6, R6
+	CMP $16, R6
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R6
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R5), F14
+	WORD $0x4eadd5ce // fsub v14.4s, v14.4s, v13.4s
+	WORD $0x4e2a1dcf // and v15.16b, v14.16b, v10.16b
+	WORD $0x4eab35ef // cmgt v15.4s, v15.4s, v11.4s
+	WORD $0x6eafa5ef // umaxp v15.4s, v15.4s, v15.4s
+	FMOVD F15, R7
+	CBNZ R7, unusual_2
+	VMOV V0.B16, V15.B16
+	WORD $0x4e24cdcf // fmla v15.4s, v14.4s, v4.4s
+	WORD $0x4ea0d5f0 // fsub v16.4s, v15.4s, v0.4s
+	WORD $0x4ea2ce0e // fmls v14.4s, v16.4s, v2.4s
+	WORD $0x4ea8ce0e // fmls v14.4s, v16.4s, v8.4s
+	VMOV V7.B16, V16.B16
+	WORD $0x4e2ecc70 // fmla v16.4s, v3.4s, v14.4s
+	VMOV V6.B16, V17.B16
+	WORD $0x4e2ece11 // fmla v17.4s, v16.4s, v14.4s
+	VMOV V5.B16, V16.B16
+	WORD $0x4e2ece30 // fmla v16.4s, v17.4s, v14.4s
+	VMOV V9.B16, V17.B16
+	WORD $0x4e2ece11 // fmla v17.4s, v16.4s, v14.4s
+	VMOV V1.B16, V16.B16
+	WORD $0x4e2ece30 // fmla v16.4s, v17.4s, v14.4s
+	VMOV V1.B16, V17.B16
+	WORD $0x4e2ece11 // fmla v17.4s, v16.4s, v14.4s
+	WORD $0x4f3755ee // shl v14.4s, v15.4s, #23
+	WORD $0x4eae862e // add v14.4s, v17.4s, v14.4s
+
+after_unusual_2:
+	FMOVQ F14, 0(R4)
+	ADD $16, R4, R4
+	ADD $16, R5, R5
+	SUB $4, R6, R6
+	CMP $4, R6
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R6
+	BEQ after_tail
+	VMOV V12.B16, V14.B16
+	LSL $2, R6, R7
+	ADD R7, R5, R5
+	TBZ $0, R6, after_load1
+	SUB $4, R5, R5
+	FMOVS 0(R5), F15
+	WORD $0x4e8e39ee // zip1 v14.4s, v15.4s, v14.4s
+
+after_load1:
+	TBZ $1, R6, after_load2
+	SUB $8, R5, R5
+	FMOVD 0(R5), F15
+	WORD $0x4ece39ee // zip1 v14.2d, v15.2d, v14.2d
+
+after_load2:
+	WORD $0x4eadd5cd // fsub v13.4s, v14.4s, v13.4s
+	WORD $0x4e2a1dae // and v14.16b, v13.16b, v10.16b
+	WORD $0x4eab35ce // cmgt v14.4s, v14.4s, v11.4s
+	WORD $0x6eaea5ce // umaxp v14.4s, v14.4s, v14.4s
+	FMOVD F14, R5
+	CBNZ R5, unusual_3
+	VMOV V0.B16, V14.B16
+	WORD $0x4e24cdae // fmla v14.4s, v13.4s, v4.4s
+	WORD $0x4ea0d5cf // fsub v15.4s, v14.4s, v0.4s
+	WORD $0x4ea2cded // fmls v13.4s, v15.4s, v2.4s
+	WORD $0x4ea8cded // fmls v13.4s, v15.4s, v8.4s
+	VMOV V7.B16, V15.B16
+	WORD $0x4e2dcc6f // fmla v15.4s, v3.4s, v13.4s
+	VMOV V6.B16, V16.B16
+	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
+	VMOV V5.B16, V15.B16
+	WORD $0x4e2dce0f // fmla v15.4s, v16.4s, v13.4s
+	VMOV V9.B16, V16.B16
+	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
+	VMOV V1.B16, V15.B16
+	WORD $0x4e2dce0f // fmla v15.4s, v16.4s, v13.4s
+	VMOV V1.B16, V16.B16
+	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
+	WORD $0x4f3755cd // shl v13.4s, v14.4s, #23
+	WORD $0x4ead860d // add v13.4s, v16.4s, v13.4s
+
+after_unusual_3:
+	TBZ $1, R6, after_store2
+	FMOVD F13, 0(R4)
+	WORD $0x4ecd69ad // trn2 v13.2d, v13.2d, v13.2d
+	ADD $8, R4, R4
+
+after_store2:
+	TBZ $0, R6, after_store1
+	FMOVS F13, 0(R4)
+
+after_store1:
+
+after_tail:
+	ADD $4, R0, R0
+	MOVD dstStride+32(FP), R4
+	LSL $2, R4, R4
+	ADD R4, R1, R1
+	MOVD xStride+40(FP), R4
+	LSL $2, R4, R4
+	ADD R4, R2, R2
+	SUB $1, R3, R3
+	CMP $0, R3
+	BNE rows
+
+after_rows:
+	RET
+
+unusual:
+	FMOVQ 192(R26), F18
+	WORD $0x4e2ef64e // fmax v14.4s, v18.4s, v14.4s
+	FMOVQ 208(R26), F18
+	WORD $0x4eaef64e // fmin v14.4s, v18.4s, v14.4s
+	VMOV V0.B16, V18.B16
+	WORD $0x4e24cdd2 // fmla v18.4s, v14.4s, v4.4s
+	WORD $0x4ea0d653 // fsub v19.4s, v18.4s, v0.4s
+	WORD $0x4ea2ce6e // fmls v14.4s, v19.4s, v2.4s
+	WORD $0x4ea8ce6e // fmls v14.4s, v19.4s, v8.4s
+	VMOV V7.B16, V19.B16
+	WORD $0x4e2ecc73 // fmla v19.4s, v3.4s, v14.4s
+	VMOV V6.B16, V20.B16
+	WORD $0x4e2ece74 // fmla v20.4s, v19.4s, v14.4s
+	VMOV V5.B16, V19.B16
+	WORD $0x4e2ece93 // fmla v19.4s, v20.4s, v14.4s
+	VMOV V9.B16, V20.B16
+	WORD $0x4e2ece74 // fmla v20.4s, v19.4s, v14.4s
+	VMOV V1.B16, V19.B16
+	WORD $0x4e2ece93 // fmla v19.4s, v20.4s, v14.4s
+	VMOV V1.B16, V20.B16
+	WORD $0x4e2ece74 // fmla v20.4s, v19.4s, v14.4s
+	WORD $0x6ea0864e // sub v14.4s, v18.4s, v0.4s
+	WORD $0x4f3f05d2 // sshr v18.4s, v14.4s, #1
+	WORD $0x4f375653 // shl v19.4s, v18.4s, #23
+	WORD $0x4eb38433 // add v19.4s, v1.4s, v19.4s
+	WORD $0x6e33de93 // fmul v19.4s, v20.4s, v19.4s
+	WORD $0x6eb285ce // sub v14.4s, v14.4s, v18.4s
+	WORD $0x4f3755ce // shl v14.4s, v14.4s, #23
+	WORD $0x4eae842e // add v14.4s, v1.4s, v14.4s
+	WORD $0x6e2ede75 // fmul v21.4s, v19.4s, v14.4s
+	FMOVQ 192(R26), F14
+	WORD $0x4e2ff5ce // fmax v14.4s, v14.4s, v15.4s
+	FMOVQ 208(R26), F15
+	WORD $0x4eaef5ee // fmin v14.4s, v15.4s, v14.4s
+	VMOV V0.B16, V15.B16
+	WORD $0x4e24cdcf // fmla v15.4s, v14.4s, v4.4s
+	WORD $0x4ea0d5f2 // fsub v18.4s, v15.4s, v0.4s
+	WORD $0x4ea2ce4e // fmls v14.4s, v18.4s, v2.4s
+	WORD $0x4ea8ce4e // fmls v14.4s, v18.4s, v8.4s
+	VMOV V7.B16, V18.B16
+	WORD $0x4e2ecc72 // fmla v18.4s, v3.4s, v14.4s
+	VMOV V6.B16, V19.B16
+	WORD $0x4e2ece53 // fmla v19.4s, v18.4s, v14.4s
+	VMOV V5.B16, V18.B16
+	WORD $0x4e2ece72 // fmla v18.4s, v19.4s, v14.4s
+	VMOV V9.B16, V19.B16
+	WORD $0x4e2ece53 // fmla v19.4s, v18.4s, v14.4s
+	VMOV V1.B16, V18.B16
+	WORD $0x4e2ece72 // fmla v18.4s, v19.4s, v14.4s
+	VMOV V1.B16, V19.B16
+	WORD $0x4e2ece53 // fmla v19.4s, v18.4s, v14.4s
+	WORD $0x6ea085ee // sub v14.4s, v15.4s, v0.4s
+	WORD $0x4f3f05cf // sshr v15.4s, v14.4s, #1
+	WORD $0x4f3755f2 // shl v18.4s, v15.4s, #23
+	WORD $0x4eb28432 // add v18.4s, v1.4s, v18.4s
+	WORD $0x6e32de72 // fmul v18.4s, v19.4s, v18.4s
+	WORD $0x6eaf85ce // sub v14.4s, v14.4s, v15.4s
+	WORD $0x4f3755ce // shl v14.4s, v14.4s, #23
+	WORD $0x4eae842e // add v14.4s, v1.4s, v14.4s
+	WORD $0x6e2ede4e // fmul v14.4s, v18.4s, v14.4s
+	FMOVQ 192(R26), F15
+	WORD $0x4e30f5ef // fmax v15.4s, v15.4s, v16.4s
+	FMOVQ 208(R26), F16
+	WORD $0x4eaff60f // fmin v15.4s, v16.4s, v15.4s
+	VMOV V0.B16, V16.B16
+	WORD $0x4e24cdf0 // fmla v16.4s, v15.4s, v4.4s
+	WORD $0x4ea0d612 // fsub v18.4s, v16.4s, v0.4s
+	WORD $0x4ea2ce4f // fmls v15.4s, v18.4s, v2.4s
+	WORD $0x4ea8ce4f // fmls v15.4s, v18.4s, v8.4s
+	VMOV V7.B16, V18.B16
+	WORD $0x4e2fcc72 // fmla v18.4s, v3.4s, v15.4s
+	VMOV V6.B16, V19.B16
+	WORD $0x4e2fce53 // fmla v19.4s, v18.4s, v15.4s
+	VMOV V5.B16, V18.B16
+	WORD $0x4e2fce72 // fmla v18.4s, v19.4s, v15.4s
+	VMOV V9.B16, V19.B16
+	WORD $0x4e2fce53 // fmla v19.4s, v18.4s, v15.4s
+	VMOV V1.B16, V18.B16
+	WORD $0x4e2fce72 // fmla v18.4s, v19.4s, v15.4s
+	VMOV V1.B16, V19.B16
+	WORD $0x4e2fce53 // fmla v19.4s, v18.4s, v15.4s
+	WORD $0x6ea0860f // sub v15.4s, v16.4s, v0.4s
+	WORD $0x4f3f05f0 // sshr v16.4s, v15.4s, #1
+	WORD $0x4f375612 // shl v18.4s, v16.4s, #23
+	WORD $0x4eb28432 // add v18.4s, v1.4s, v18.4s
+	WORD $0x6e32de72 // fmul v18.4s, v19.4s, v18.4s
+	WORD $0x6eb085ef // sub v15.4s, v15.4s, v16.4s
+	WORD $0x4f3755ef // shl v15.4s, v15.4s, #23
+	WORD $0x4eaf842f // add v15.4s, v1.4s, v15.4s
+	WORD $0x6e2fde4f // fmul v15.4s, v18.4s, v15.4s
+	FMOVQ 192(R26), F16
+	WORD $0x4e31f610 // fmax v16.4s, v16.4s, v17.4s
+	FMOVQ 208(R26), F17
+	WORD $0x4eb0f630 // fmin v16.4s, v17.4s, v16.4s
+	VMOV V0.B16, V17.B16
+	WORD $0x4e24ce11 // fmla v17.4s, v16.4s, v4.4s
+	WORD $0x4ea0d632 // fsub v18.4s, v17.4s, v0.4s
+	WORD $0x4ea2ce50 // fmls v16.4s, v18.4s, v2.4s
+	WORD $0x4ea8ce50 // fmls v16.4s, v18.4s, v8.4s
+	VMOV V7.B16, V18.B16
+	WORD $0x4e30cc72 // fmla v18.4s, v3.4s, v16.4s
+	VMOV V6.B16, V19.B16
+	WORD $0x4e30ce53 // fmla v19.4s, v18.4s, v16.4s
+	VMOV V5.B16, V18.B16
+	WORD $0x4e30ce72 // fmla v18.4s, v19.4s, v16.4s
+	VMOV V9.B16, V19.B16
+	WORD $0x4e30ce53 // fmla v19.4s, v18.4s, v16.4s
+	VMOV V1.B16, V18.B16
+	WORD $0x4e30ce72 // fmla v18.4s, v19.4s, v16.4s
+	VMOV V1.B16, V19.B16
+	WORD $0x4e30ce53 // fmla v19.4s, v18.4s, v16.4s
+	WORD $0x6ea08630 // sub v16.4s, v17.4s, v0.4s
+	WORD $0x4f3f0611 // sshr v17.4s, v16.4s, #1
+	WORD $0x4f375632 // shl v18.4s, v17.4s, #23
+	WORD $0x4eb28432 // add v18.4s, v1.4s, v18.4s
+	WORD $0x6e32de72 // fmul v18.4s, v19.4s, v18.4s
+	WORD $0x6eb18610 // sub v16.4s, v16.4s, v17.4s
+	WORD $0x4f375610 // shl v16.4s, v16.4s, #23
+	WORD $0x4eb08430 // add v16.4s, v1.4s, v16.4s
+	WORD $0x6e30de50 // fmul v16.4s, v18.4s, v16.4s
+	B after_unusual
+
+unusual_2:
+	FMOVQ 192(R26), F15
+	WORD $0x4e2ef5ee // fmax v14.4s, v15.4s, v14.4s
+	FMOVQ 208(R26), F15
+	WORD $0x4eaef5ee // fmin v14.4s, v15.4s, v14.4s
+	VMOV V0.B16, V15.B16
+	WORD $0x4e24cdcf // fmla v15.4s, v14.4s, v4.4s
+	WORD $0x4ea0d5f0 // fsub v16.4s, v15.4s, v0.4s
+	WORD $0x4ea2ce0e // fmls v14.4s, v16.4s, v2.4s
+	WORD $0x4ea8ce0e // fmls v14.4s, v16.4s, v8.4s
+	VMOV V7.B16, V16.B16
+	WORD $0x4e2ecc70 // fmla v16.4s, v3.4s, v14.4s
+	VMOV V6.B16, V17.B16
+	WORD $0x4e2ece11 // fmla v17.4s, v16.4s, v14.4s
+	VMOV V5.B16, V16.B16
+	WORD $0x4e2ece30 // fmla v16.4s, v17.4s, v14.4s
+	VMOV V9.B16, V17.B16
+	WORD $0x4e2ece11 // fmla v17.4s, v16.4s, v14.4s
+	VMOV V1.B16, V16.B16
+	WORD $0x4e2ece30 // fmla v16.4s, v17.4s, v14.4s
+	VMOV V1.B16, V17.B16
+	WORD $0x4e2ece11 // fmla v17.4s, v16.4s, v14.4s
+	WORD $0x6ea085ee // sub v14.4s, v15.4s, v0.4s
+	WORD $0x4f3f05cf // sshr v15.4s, v14.4s, #1
+	WORD $0x4f3755f0 // shl v16.4s, v15.4s, #23
+	WORD $0x4eb08430 // add v16.4s, v1.4s, v16.4s
+	WORD $0x6e30de30 // fmul v16.4s, v17.4s, v16.4s
+	WORD $0x6eaf85ce // sub v14.4s, v14.4s, v15.4s
+	WORD $0x4f3755ce // shl v14.4s, v14.4s, #23
+	WORD $0x4eae842e // add v14.4s, v1.4s, v14.4s
+	WORD $0x6e2ede0e // fmul v14.4s, v16.4s, v14.4s
+	B after_unusual_2
+
+unusual_3:
+	FMOVQ 192(R26), F14
+	WORD $0x4e2df5cd // fmax v13.4s, v14.4s, v13.4s
+	FMOVQ 208(R26), F14
+	WORD $0x4eadf5cd // fmin v13.4s, v14.4s, v13.4s
+	VMOV V0.B16, V14.B16
+	WORD $0x4e24cdae // fmla v14.4s, v13.4s, v4.4s
+	WORD $0x4ea0d5cf // fsub v15.4s, v14.4s, v0.4s
+	WORD $0x4ea2cded // fmls v13.4s, v15.4s, v2.4s
+	WORD $0x4ea8cded // fmls v13.4s, v15.4s, v8.4s
+	VMOV V7.B16, V15.B16
+	WORD $0x4e2dcc6f // fmla v15.4s, v3.4s, v13.4s
+	VMOV V6.B16, V16.B16
+	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
+	VMOV V5.B16, V15.B16
+	WORD $0x4e2dce0f // fmla v15.4s, v16.4s, v13.4s
+	VMOV V9.B16, V16.B16
+	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
+	VMOV V1.B16, V15.B16
+	WORD $0x4e2dce0f // fmla v15.4s, v16.4s, v13.4s
+	VMOV V1.B16, V16.B16
+	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
+	WORD $0x6ea085cd // sub v13.4s, v14.4s, v0.4s
+	WORD $0x4f3f05ae // sshr v14.4s, v13.4s, #1
+	WORD $0x4f3755cf // shl v15.4s, v14.4s, #23
+	WORD $0x4eaf842f // add v15.4s, v1.4s, v15.4s
+	WORD $0x6e2fde0f // fmul v15.4s, v16.4s, v15.4s
+	WORD $0x6eae85ad // sub v13.4s, v13.4s, v14.4s
+	WORD $0x4f3755ad // shl v13.4s, v13.4s, #23
+	WORD $0x4ead842d // add v13.4s, v1.4s, v13.4s
+	WORD $0x6e2ddded // fmul v13.4s, v15.4s, v13.4s
+	B after_unusual_3
+
+DATA expShiftedRowsKernelConstants<>+0(SB)/8, $0x4b4000004b400000
+DATA expShiftedRowsKernelConstants<>+8(SB)/8, $0x4b4000004b400000
+DATA expShiftedRowsKernelConstants<>+16(SB)/8, $0x3f8000003f800000
+DATA expShiftedRowsKernelConstants<>+24(SB)/8, $0x3f8000003f800000
+DATA expShiftedRowsKernelConstants<>+32(SB)/8, $0x3f3172003f317200
+DATA expShiftedRowsKernelConstants<>+40(SB)/8, $0x3f3172003f317200
+DATA expShiftedRowsKernelConstants<>+48(SB)/8, $0x3ab531263ab53126
+DATA expShiftedRowsKernelConstants<>+56(SB)/8, $0x3ab531263ab53126
+DATA expShiftedRowsKernelConstants<>+64(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA expShiftedRowsKernelConstants<>+72(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA expShiftedRowsKernelConstants<>+80(SB)/8, $0x3e2aaa483e2aaa48
+DATA expShiftedRowsKernelConstants<>+88(SB)/8, $0x3e2aaa483e2aaa48
+DATA expShiftedRowsKernelConstants<>+96(SB)/8, $0x3d2aac4f3d2aac4f
+DATA expShiftedRowsKernelConstants<>+104(SB)/8, $0x3d2aac4f3d2aac4f
+DATA expShiftedRowsKernelConstants<>+112(SB)/8, $0x3c091d5e3c091d5e
+DATA expShiftedRowsKernelConstants<>+120(SB)/8, $0x3c091d5e3c091d5e
+DATA expShiftedRowsKernelConstants<>+128(SB)/8, $0x35bfbe8e35bfbe8e
+DATA expShiftedRowsKernelConstants<>+136(SB)/8, $0x35bfbe8e35bfbe8e
+DATA expShiftedRowsKernelConstants<>+144(SB)/8, $0x3efffffe3efffffe
+DATA expShiftedRowsKernelConstants<>+152(SB)/8, $0x3efffffe3efffffe
+DATA expShiftedRowsKernelConstants<>+160(SB)/8, $0x7fffffff7fffffff
+DATA expShiftedRowsKernelConstants<>+168(SB)/8, $0x7fffffff7fffffff
+DATA expShiftedRowsKernelConstants<>+176(SB)/8, $0x42ae000042ae0000
+DATA expShiftedRowsKernelConstants<>+184(SB)/8, $0x42ae000042ae0000
+DATA expShiftedRowsKernelConstants<>+192(SB)/8, $0xc2dc0000c2dc0000
+DATA expShiftedRowsKernelConstants<>+200(SB)/8, $0xc2dc0000c2dc0000
+DATA expShiftedRowsKernelConstants<>+208(SB)/8, $0x42dc000042dc0000
+DATA expShiftedRowsKernelConstants<>+216(SB)/8, $0x42dc000042dc0000
+GLOBL expShiftedRowsKernelConstants<>(SB), RODATA|NOPTR, $224
+
+TEXT ·scaleRowsKernel(SB), NOSPLIT, $0-56
+	WORD $0x6f00e400 // movi v0.2d, #0
+	MOVD values+0(FP), R0
+	MOVD dst+8(FP), R1
+	MOVD x+16(FP), R2
+	MOVD n+48(FP), R3
+	CMP $0, R3
+	BEQ after_rows
+
+rows:
+	WORD $0x4d40c801 // ld1r {v1.4s}, [x0]
+	MOVD R1, R4
+	MOVD R2, R5
+	MOVD cols+24(FP), R6
+
+	// 16 elements at a time.
+	CMP $16, R6
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVQ 0(R5), F2
+	FMOVQ 16(R5), F3
+	FMOVQ 32(R5), F4
+	FMOVQ 48(R5), F5
+	WORD $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
+	WORD $0x6e21dc63 // fmul v3.4s, v3.4s, v1.4s
+	WORD $0x6e21dc84 // fmul v4.4s, v4.4s, v1.4s
+	WORD $0x6e21dca5 // fmul v5.4s, v5.4s, v1.4s
+	FMOVQ F2, 0(R4)
+	FMOVQ F3, 16(R4)
+	FMOVQ F4, 32(R4)
+	FMOVQ F5, 48(R4)
+	ADD $64, R4, R4
+	ADD $64, R5, R5
+	SUB $16, R6, R6
+	CMP $16, R6
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R6
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R5), F2
+	WORD $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
+	FMOVQ F2, 0(R4)
+	ADD $16, R4, R4
+	ADD $16, R5, R5
+	SUB $4, R6, R6
+	CMP $4, R6
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R6
+	BEQ after_tail
+	VMOV V0.B16, V2.B16
+	LSL $2, R6, R7
+	ADD R7, R5, R5
+	TBZ $0, R6, after_load1
+	SUB $4, R5, R5
+	FMOVS 0(R5), F3
+	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+
+after_load1:
+	TBZ $1, R6, after_load2
+	SUB $8, R5, R5
+	FMOVD 0(R5), F3
+	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+
+after_load2:
+	WORD $0x6e21dc41 // fmul v1.4s, v2.4s, v1.4s
+	TBZ $1, R6, after_store2
+	FMOVD F1, 0(R4)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
+	ADD $8, R4, R4
+
+after_store2:
+	TBZ $0, R6, after_store1
+	FMOVS F1, 0(R4)
+
+after_store1:
+
+after_tail:
+	ADD $4, R0, R0
+	MOVD dstStride+32(FP), R4
+	LSL $2, R4, R4
+	ADD R4, R1, R1
+	MOVD xStride+40(FP), R4
+	LSL $2, R4, R4
+	ADD R4, R2, R2
+	SUB $1, R3, R3
+	CMP $0, R3
+	BNE rows
+
+after_rows:
+	RET
+
 TEXT ·rotateHalvesKernel(SB), NOSPLIT, $0-64
 	MOVD $rotateHalvesKernelConstants<>(SB), R26
 	FMOVQ 0(R26), F0

@@ -50,14 +50,14 @@ func RowSoftmax(dst, x Matrix[float32]) {
 		}
 		// The steps of softmax on one run, each for all rows, so that none waits for the step before.
 		for i, largest := range maxima[:rows] {
-			expShifted(row(&dst, first+i), row(&x, first+i), centerOn(largest))
+			maxima[i] = centerOn(largest)
 		}
+		out := dst.Data[first*dst.Stride:]
+		expShiftedRows(maxima[:rows], out, x.Data[first*x.Stride:], x.Cols, dst.Stride, x.Stride)
 		for i := range rows {
-			factors[i] = reciprocal(float64(sum(row(&dst, first+i), nil)))
+			factors[i] = reciprocal(float64(sum(out[i*dst.Stride:][:x.Cols], nil)))
 		}
-		for i, factor := range factors[:rows] {
-			scaleBy(row(&dst, first+i), row(&dst, first+i), factor)
-		}
+		scaleRows(factors[:rows], out, out, x.Cols, dst.Stride, dst.Stride)
 	}
 }
 

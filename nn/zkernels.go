@@ -465,6 +465,24 @@ func standardizeWithBoth(dst, x, gain, bias []float32, center, scale, shift floa
 }
 
 //go:noinline
+func expShiftedRows(values, dst, x []float32, cols, dstStride, xStride int) {
+	if !tier.Vectorized() {
+		scalar.ExpShiftedRows(values, dst, x, cols, dstStride, xStride)
+		return
+	}
+	expShiftedRowsKernel(format.Address(values), format.Address(dst), format.Address(x), cols, dstStride, xStride, len(values))
+}
+
+//go:noinline
+func scaleRows(values, dst, x []float32, cols, dstStride, xStride int) {
+	if !tier.Vectorized() {
+		scalar.ScaleRows(values, dst, x, cols, dstStride, xStride)
+		return
+	}
+	scaleRowsKernel(format.Address(values), format.Address(dst), format.Address(x), cols, dstStride, xStride, len(values))
+}
+
+//go:noinline
 func rotateHalves(cos, sin, dst, x []float32, heads, headDim, distance int) {
 	if !tier.Vectorized() {
 		scalar.Rotate(cos, sin, dst, x, heads, headDim, 1, distance)

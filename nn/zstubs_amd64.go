@@ -536,6 +536,24 @@ func standardizeWithBothKernelAVX2(dst, x, gain, bias unsafe.Pointer, center, sc
 func standardizeWithBothKernelAVX512(dst, x, gain, bias unsafe.Pointer, center, scale, shift float32, n int)
 
 //go:noescape
+func expShiftedRowsKernel(values, dst, x unsafe.Pointer, cols, dstStride, xStride, n int)
+
+//go:noescape
+func expShiftedRowsKernelAVX2(values, dst, x unsafe.Pointer, cols, dstStride, xStride, n int)
+
+//go:noescape
+func expShiftedRowsKernelAVX512(values, dst, x unsafe.Pointer, cols, dstStride, xStride, n int)
+
+//go:noescape
+func scaleRowsKernel(values, dst, x unsafe.Pointer, cols, dstStride, xStride, n int)
+
+//go:noescape
+func scaleRowsKernelAVX2(values, dst, x unsafe.Pointer, cols, dstStride, xStride, n int)
+
+//go:noescape
+func scaleRowsKernelAVX512(values, dst, x unsafe.Pointer, cols, dstStride, xStride, n int)
+
+//go:noescape
 func rotateHalvesKernel(cos, sin, dst, x unsafe.Pointer, heads, headDim, distance, n int)
 
 //go:noescape

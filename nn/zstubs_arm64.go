@@ -183,6 +183,12 @@ func standardizeWithBiasKernel(dst, x, bias unsafe.Pointer, center, scale, shift
 func standardizeWithBothKernel(dst, x, gain, bias unsafe.Pointer, center, scale, shift float32, n int)
 
 //go:noescape
+func expShiftedRowsKernel(values, dst, x unsafe.Pointer, cols, dstStride, xStride, n int)
+
+//go:noescape
+func scaleRowsKernel(values, dst, x unsafe.Pointer, cols, dstStride, xStride, n int)
+
+//go:noescape
 func rotateHalvesKernel(cos, sin, dst, x unsafe.Pointer, heads, headDim, distance, n int)
 
 //go:noescape

@@ -79,6 +79,12 @@ func standardizeWithBiasKernel(dst, x, bias unsafe.Pointer, center, scale, shift
 func standardizeWithBothKernel(dst, x, gain, bias unsafe.Pointer, center, scale, shift float32, n int) {
 	panic(unreachable)
 }
+func expShiftedRowsKernel(values, dst, x unsafe.Pointer, cols, dstStride, xStride, n int) {
+	panic(unreachable)
+}
+func scaleRowsKernel(values, dst, x unsafe.Pointer, cols, dstStride, xStride, n int) {
+	panic(unreachable)
+}
 func rotateHalvesKernel(cos, sin, dst, x unsafe.Pointer, heads, headDim, distance, n int) {
 	panic(unreachable)
 }

@@ -12,6 +12,9 @@ func step(name, arguments string, formula any) shape.Map {
 	return shape.Map{Name: name, Signature: "(" + arguments + ")", Twin: "scalar." + strings.ToUpper(name[:1]) + name[1:], Formula: formula}
 }
 
+func expShifted(x, center isa.Vec) isa.Vec { return exp(x.Sub(center)) }
+func scaleBy(x, scale isa.Vec) isa.Vec     { return x.Mul(scale) }
+
 func standardize(x, center, scale, shift isa.Vec) isa.Vec { return x.Sub(center).MulAdd(scale, shift) }
 
 // rotation returns the kernel that turns len(cos) pairs in each of the heads.
@@ -57,9 +60,9 @@ func layerSteps() []shape.Function {
 	type vec = isa.Vec
 	const bar = "(x []float32, value float32) (skipped int)"
 	return append(functions(
-		step("expShifted", "dst, x []float32, center float32", func(x, center vec) vec { return exp(x.Sub(center)) }),
+		step("expShifted", "dst, x []float32, center float32", expShifted),
 		step("expScaled", "dst, x []float32, center, scale float32", func(x, center, scale vec) vec { return exp(x.Sub(center).Mul(scale)) }),
-		step("scaleBy", "dst, x []float32, scale float32", func(x, scale vec) vec { return x.Mul(scale) }),
+		step("scaleBy", "dst, x []float32, scale float32", scaleBy),
 		step("divideBy", "dst, x []float32, divisor float32", func(x, divisor vec) vec { return x.Div(divisor) }),
 		step("scaleWithGain", "dst, x, gain []float32, scale float32", func(x, gain, scale vec) vec { return x.Mul(scale).Mul(gain) }),
 		step("standardize", "dst, x"+moments, standardize),
@@ -72,6 +75,8 @@ func layerSteps() []shape.Function {
 		step("standardizeWithBoth", "dst, x, gain, bias"+moments, func(x, gain, bias, center, scale, shift vec) vec {
 			return standardize(x, center, scale, shift).MulAdd(gain, bias)
 		})),
+		shape.MapRows("expShiftedRows", "scalar.ExpShiftedRows", expShifted),
+		shape.MapRows("scaleRows", "scalar.ScaleRows", scaleBy),
 		rotation("rotateHalves", "scalar.Rotate(cos, sin, dst, x, heads, headDim, 1, distance)", isa.F32, turnHalves),
 		rotation("rotateNeighbours", "scalar.Rotate(cos, sin, dst, x, heads, headDim, 2, distance)", isa.U64, turnNeighbours),
 		shape.Skip("skipBelow", bar, func(x, value vec) isa.Mask { return x.Ge(value) }),

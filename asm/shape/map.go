@@ -122,3 +122,24 @@ func Sweep(b *isa.Builder, n isa.Int, widest isa.Span, pointers []isa.Int, step 
 	single.Count = &n
 	b.If("tail", n.Ne(0), func() { step(single) })
 }
+
+// MapRows returns the function that applies a formula to len(values) rows of a
+// matrix, each with its own value. For short rows that saves a call each.
+func MapRows(name, twin string, formula func(x, value isa.Vec) isa.Vec) Function {
+	return Function{
+		Name: name, Signature: "(values, dst, x []float32, cols, dstStride, xStride int)", Twin: twin,
+		Body: func(b *isa.Builder) {
+			values, dst, x, rows := b.Arg("values"), b.Arg("dst"), b.Arg("x"), b.Arg("n")
+			b.While("rows", rows.Ne(0), func() {
+				value, to, from := values.Broadcast(0), dst.Copy(), x.Copy()
+				Sweep(b, b.Arg("cols"), b.Whole(isa.F32, 4), []isa.Int{to, from}, func(s isa.Span) {
+					to.Store(0, s, formula(from.Load(0, s), value))
+				})
+				values.Advance(1)
+				dst.Advance(b.Arg("dstStride"))
+				x.Advance(b.Arg("xStride"))
+				rows.Inc(-1)
+			})
+		},
+	}
+}

@@ -16,6 +16,18 @@ func ScaleBy(dst, x []float32, scale float32) {
 	}
 }
 
+func ExpShiftedRows(centers, dst, x []float32, cols, dstStride, xStride int) {
+	for i, center := range centers {
+		ExpShifted(dst[i*dstStride:], x[i*xStride:][:cols], center)
+	}
+}
+
+func ScaleRows(scales, dst, x []float32, cols, dstStride, xStride int) {
+	for i, scale := range scales {
+		ScaleBy(dst[i*dstStride:], x[i*xStride:][:cols], scale)
+	}
+}
+
 func DivideBy(dst, x []float32, divisor float32) {
 	for i, v := range x {
 		dst[i] = v / divisor
