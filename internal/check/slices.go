@@ -16,10 +16,10 @@ func size[T any]() uintptr       { return unsafe.Sizeof(*new(T)) }
 // their lengths differ, or they overlap without being the same elements.
 func Misfit[D, S any](dst []D, src []S) bool {
 	// Spelled out, so that it is inlined: at eight elements the checks are much of a call.
-	n := uintptr(len(dst))
 	gap := uintptr(unsafe.Pointer(unsafe.SliceData(dst))) - uintptr(unsafe.Pointer(unsafe.SliceData(src)))
+	end := gap + uintptr(len(dst))*unsafe.Sizeof(dst[0]) // of dst, from the start of src
 	return len(dst) != len(src) ||
-		(gap < n*unsafe.Sizeof(src[0]) || -gap < n*unsafe.Sizeof(dst[0])) && (gap != 0 || unsafe.Sizeof(dst[0]) != unsafe.Sizeof(src[0]))
+		end < uintptr(len(dst))*(unsafe.Sizeof(dst[0])+unsafe.Sizeof(src[0])) && end != 0 && (gap != 0 || unsafe.Sizeof(dst[0]) != unsafe.Sizeof(src[0]))
 }
 
 // Explain says why Misfit held.
