@@ -13,6 +13,7 @@ type bench struct {
 	subject  *timer // hilo's
 	rivals   []rival
 	cleanups []func()
+	twoCores bool // the work needs a second core, so it can't be held to one
 
 	headline string  // the work's label in the chart, if it is there
 	amount   float64 // operations or bytes in one call, if a rate is worth printing

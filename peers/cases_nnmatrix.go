@@ -87,6 +87,7 @@ func matMulScaling(b *bench) {
 	for _, t := range b.timers {
 		t.calls = 4 // long enough for the system to move a waking thread to its own core
 	}
+	b.twoCores = true
 	// The time that two workers would take if they gained what OpenBLAS's second thread does.
 	b.against(1, peer{"OpenBLAS's scaling", true, func() (float64, error) {
 		ours, _ := alone.nanoseconds()

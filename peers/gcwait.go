@@ -19,6 +19,7 @@ func (b *bench) gcWait(call func()) {
 }
 
 func (b *bench) pauseTimer(call func()) *timer {
+	b.twoCores = true
 	t := b.newTimer(func(int) (time.Duration, error) { return highPause(call), nil })
 	t.calls = 1
 	return t

@@ -65,7 +65,7 @@ func (l *lab) measure(w work, rounds int, bests []float64) result {
 	for i, best := range bests {
 		b.timers[i].best = best
 	}
-	race(b.timers, rounds)
+	b.race(rounds)
 	r := result{work: w, hilo: b.subject.best, headline: b.headline, amount: b.amount, rateUnit: b.rateUnit}
 	for _, t := range b.timers {
 		r.bests = append(r.bests, t.best)

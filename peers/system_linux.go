@@ -30,3 +30,26 @@ func startChild(cmd *exec.Cmd, arena *os.File) error {
 
 func suspend(p *os.Process) error { return p.Signal(syscall.SIGSTOP) }
 func resume(p *os.Process) error  { return p.Signal(syscall.SIGCONT) }
+
+// holdToCore confines the threads to one of the allowed cores, counted round and round, until
+// release is called. A failure costs only steadiness, so it is ignored.
+func holdToCore(threads []int, nth int) (release func()) {
+	var allowed, one unix.CPUSet
+	if unix.SchedGetaffinity(0, &allowed) != nil {
+		return func() {}
+	}
+	for core, left := 0, nth%allowed.Count(); one.Count() == 0; core++ {
+		if allowed.IsSet(core) {
+			if left--; left < 0 {
+				one.Set(core)
+			}
+		}
+	}
+	confine := func(set *unix.CPUSet) {
+		for _, thread := range threads {
+			_ = unix.SchedSetaffinity(thread, set)
+		}
+	}
+	confine(&one)
+	return func() { confine(&allowed) }
+}

@@ -16,3 +16,5 @@ func mapArena(size int) (*os.File, []byte, error) { return nil, make([]byte, siz
 func startChild(*exec.Cmd, *os.File) error { return errNeedsLinux }
 func suspend(*os.Process) error            { return errNeedsLinux }
 func resume(*os.Process) error             { return errNeedsLinux }
+
+func holdToCore([]int, int) (release func()) { return func() {} }

@@ -63,16 +63,30 @@ func (t *timer) takeSample() {
 }
 
 // race takes the timers in turn, so that a slow spell of the machine falls on all of them.
-func race(timers []*timer, rounds int) {
+// For the same reason all run on one core in a round, and on the next in the next.
+func (b *bench) race(rounds int) {
 	runtime.GC() // now, rather than in a sample
-	for _, t := range timers {
+	for _, t := range b.timers {
 		t.calibrate()
 	}
-	for range rounds {
-		for _, t := range timers {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	threads := []int{0} // this one
+	for _, s := range b.servers {
+		if s.cmd != nil {
+			threads = append(threads, s.cmd.Process.Pid)
+		}
+	}
+	for round := range rounds {
+		release := func() {}
+		if !b.twoCores {
+			release = holdToCore(threads, round)
+		}
+		for _, t := range b.timers {
 			if t.err == nil && t.spent < timerBudget {
 				t.takeSample()
 			}
 		}
+		release()
 	}
 }
