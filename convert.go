@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/hilo/hilo/internal/check"
+	"github.com/hilo/hilo/internal/tier"
 )
 
 // Convert sets dst[i] to src[i], rounded once to nearest even. A NaN stays a
@@ -16,10 +17,12 @@ func Convert[D, S Format](dst []D, src []S) {
 	if check.Misfit(dst, src) {
 		panic(check.Explain("hilo.Convert", len(dst), "src", len(src)))
 	}
-	if head := toCacheLine(dst); uintptr(len(dst))*unsafe.Sizeof(dst[0]) >= streamingBytes && head >= 0 {
-		convert(dst[:head], src[:head])
-		convertStreaming(dst[head:], src[head:])
-		return
+	if uintptr(len(dst))*unsafe.Sizeof(dst[0]) >= streamingBytes {
+		if head := tier.ToCacheLine(dst); head >= 0 {
+			convert(dst[:head], src[:head])
+			convertStreaming(dst[head:], src[head:])
+			return
+		}
 	}
 	convert(dst, src)
 }

@@ -1,10 +1,7 @@
 package hilo
 
 import (
-	"unsafe"
-
 	"github.com/hilo/hilo/internal/check"
-	"github.com/hilo/hilo/internal/format"
 	"github.com/hilo/hilo/internal/tier"
 )
 
@@ -26,17 +23,6 @@ func Prefetch[T Plain](s []T) {
 func CopyStreaming[T Plain](dst, src []T) {
 	check.Elementwise("hilo.CopyStreaming", dst, "src", src)
 	to, from := View[byte](dst), View[byte](src)
-	head := copy(to[:min(toCacheLine(to), len(to))], from)
+	head := copy(to[:min(tier.ToCacheLine(to), len(to))], from)
 	copyStreaming(to[head:], from[head:])
-}
-
-// toCacheLine counts the elements from the start of s to the next cache line.
-// It is -1 if that falls inside an element.
-func toCacheLine[T any](s []T) int {
-	const line = 64
-	bytes := -uintptr(format.Address(s)) % line
-	if bytes%unsafe.Sizeof(s[0]) != 0 {
-		return -1
-	}
-	return int(bytes / unsafe.Sizeof(s[0]))
 }

@@ -70,7 +70,7 @@ func scoreRows[W, X Weight](function string, by measure, p *Pool, dst []float32,
 	check.Slice("dst", dst).Apart(function, region(function, "m", &m), check.Slice("x", x))
 	check.Length(function, "dst", len(dst), "m.Rows", m.Rows)
 	check.Length(function, "x", len(x), "m.Cols", m.Cols)
-	const line = cacheLine / 4 // Tasks don't share one in dst.
+	const line = tier.CacheLine / 4 // Tasks don't share one in dst.
 	rows := roundUp(max(ceilDiv(m.Rows, split(workers, 2, float64(m.Rows)*float64(m.Cols))), 1), line)
 	execute(p, &scoring[W, X]{by, dst, m, x, rows}, ceilDiv(m.Rows, rows), 0)
 }
@@ -97,7 +97,7 @@ func (s *scoring[W, X]) run(task int, _ []float32) {
 }
 
 func (s *scoring[W, X]) dotRows(first, distance int) {
-	var buffer [tier.Streams*tier.Sums + cacheLine/4]float32
+	var buffer [tier.Streams*tier.Sums + tier.CacheLine/4]float32
 	sums, whole := fromCacheLine(buffer[:]), s.m.Cols&^(tier.Sums-1)
 	dotRows(s.x[:whole], s.m.Data[first*s.m.Stride:], sums, distance*s.m.Stride)
 	for j := range tier.Streams {

@@ -2,9 +2,8 @@ package nn
 
 import (
 	"sync"
-	"unsafe"
 
-	"github.com/hilo/hilo/internal/format"
+	"github.com/hilo/hilo/internal/tier"
 )
 
 // workspace is what one call keeps on the heap, for the next call to reuse.
@@ -56,14 +55,10 @@ func grow(scratch *[]float32, n int) {
 	}
 }
 
-const cacheLine = 64 // bytes
-
 // aligned returns n zeros that start on a cache line.
-func aligned[T any](n int) []T { return fromCacheLine(make([]T, n+cacheLine))[:n] }
+func aligned[W Weight](n int) []W { return fromCacheLine(make([]W, n+tier.CacheLine))[:n] }
 
-func fromCacheLine[T any](s []T) []T {
-	return s[-uintptr(format.Address(s))%cacheLine/unsafe.Sizeof(s[0]):]
-}
+func fromCacheLine[W Weight](s []W) []W { return s[tier.ToCacheLine(s):] }
 
 // carve cuts n elements off the front of scratch.
 func carve(scratch *[]float32, n int) []float32 {

@@ -95,9 +95,6 @@ func (x Int) Multiplier(index int) func(v, c Vec) Vec {
 	return func(v, c Vec) Vec { return v.apply(MulAddFirst, factor, c) }
 }
 
-// CacheLine is the smallest line among the CPUs that hilo runs on, in bytes.
-const CacheLine = 64
-
 // Prefetch asks for the cache line that many bytes on. It never faults.
 func (x Int) Prefetch(bytes int) { x.b.machine.Prefetch(Mem{Base: x.reg, Offset: bytes}) }
 

@@ -32,7 +32,7 @@ func weigh(b *isa.Builder) {
 		for _, parts := range []int{max(4, panel.Parts), panel.Parts}[:min(2, 4/panel.Parts)] {
 			s := b.Whole(isa.F32, parts)
 			b.While("weights", left.Ge(s.Elements()), func() {
-				weights := exp(p.Load(0, s).Sub(center))
+				weights := expShifted(p.Load(0, s), center)
 				p.Store(0, s, weights)
 				for i := 0; i < parts; i += panel.Parts {
 					sums.Set(sums.Add(weights.Slice(i, i+panel.Parts)))

@@ -3,15 +3,16 @@ package kernels
 import (
 	"github.com/hilo/hilo/asm/isa"
 	"github.com/hilo/hilo/asm/shape"
+	"github.com/hilo/hilo/internal/tier"
 )
 
 func prefetch(b *isa.Builder) {
 	x := b.Arg("x")
 	end := x.Add(b.Arg("n"))
-	x.Set(x.And(-isa.CacheLine))
+	x.Set(x.And(-tier.CacheLine))
 	b.While("lines", x.Lt(end), func() {
 		x.Prefetch(0)
-		x.Inc(isa.CacheLine)
+		x.Inc(tier.CacheLine)
 	})
 }
 

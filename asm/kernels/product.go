@@ -132,7 +132,7 @@ func accumulateTile(b *isa.Builder, sums []isa.Vec, panels int, firstPanel, ahea
 		// A low tile already waits for memory, and prefetching would only slow it.
 		if len(sums) > tier.TileRows/2 {
 			ahead.Prefetch(0)
-			ahead.Inc(isa.CacheLine)
+			ahead.Inc(tier.CacheLine)
 		}
 		steps(unroll)()
 	})

@@ -1,7 +1,6 @@
 package shape
 
 import (
-	"cmp"
 	"fmt"
 	"reflect"
 
@@ -24,10 +23,6 @@ type Map struct {
 	Widens bool
 	// SplitsBF16 says that it takes full registers of BFloat16 all the same.
 	SplitsBF16 bool
-	// Unroll is the number of registers that one step of the loop computes.
-	// The default of 4 keeps two ports busy with a latency of 4, given the
-	// overlap between steps that the CPU finds itself.
-	Unroll int
 	// Streams makes the stores bypass the cache. dst must start on a cache line.
 	Streams bool
 }
@@ -77,7 +72,9 @@ func (m Map) loop(b *isa.Builder, sources []Field) {
 			operands[i] = func(isa.Span) any { return value }
 		}
 	}
-	formula, unroll := reflect.ValueOf(m.Formula), b.Unroll(cmp.Or(m.Unroll, 4))
+	// Four registers a step keep two ports busy with a latency of 4, given the
+	// overlap between steps that the CPU finds itself.
+	formula, unroll := reflect.ValueOf(m.Formula), b.Unroll(4)
 	Sweep(b, b.Arg("n"), isa.Span{Parts: unroll, Lanes: b.Width() / widest}, pointers, func(s isa.Span) {
 		var args []reflect.Value
 		if formula.Type().NumIn() > len(operands) {

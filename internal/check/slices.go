@@ -25,7 +25,7 @@ func Misfit[D, S any](dst []D, src []S) bool {
 // Explain says why Misfit held.
 func Explain(function string, dstLen int, name string, srcLen int) string {
 	if dstLen != srcLen {
-		return Message(function, "len(dst) is ", dstLen, " but len(", name, ") is ", srcLen)
+		return Lengths(function, "dst", dstLen, "len("+name+")", srcLen)
 	}
 	return Message(function, "dst and ", name, ", each of ", dstLen, " elements, overlap in part")
 }
