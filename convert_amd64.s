@@ -6,12 +6,12 @@
 
 // func convertF32F64(dst uintptr, src uintptr, n int)
 TEXT ·convertF32F64(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertF32F64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertF32F64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertF32F64AVX512+0(SB)
 
 // func convertF32F64AVX2(dst uintptr, src uintptr, n int)
@@ -168,12 +168,12 @@ after_tail:
 
 // func convertF32F16(dst uintptr, src uintptr, n int)
 TEXT ·convertF32F16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertF32F16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertF32F16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertF32F16AVX512+0(SB)
 
 // func convertF32F16AVX2(dst uintptr, src uintptr, n int)
@@ -335,12 +335,12 @@ after_tail:
 
 // func convertF32BF16(dst uintptr, src uintptr, n int)
 TEXT ·convertF32BF16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertF32BF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertF32BF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertF32BF16AVX512+0(SB)
 
 // func convertF32BF16AVX2(dst uintptr, src uintptr, n int)
@@ -514,12 +514,12 @@ after_tail:
 
 // func convertF32E4M3(dst uintptr, src uintptr, n int)
 TEXT ·convertF32E4M3(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertF32E4M3AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertF32E4M3AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertF32E4M3AVX512+0(SB)
 
 // func convertF32E4M3AVX2(dst uintptr, src uintptr, n int)
@@ -780,12 +780,12 @@ after_tail:
 
 // func convertF32E5M2(dst uintptr, src uintptr, n int)
 TEXT ·convertF32E5M2(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertF32E5M2AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertF32E5M2AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertF32E5M2AVX512+0(SB)
 
 // func convertF32E5M2AVX2(dst uintptr, src uintptr, n int)
@@ -978,12 +978,12 @@ after_tail:
 
 // func convertF64F32(dst uintptr, src uintptr, n int)
 TEXT ·convertF64F32(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertF64F32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertF64F32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertF64F32AVX512+0(SB)
 
 // func convertF64F32AVX2(dst uintptr, src uintptr, n int)
@@ -1130,12 +1130,12 @@ after_tail:
 
 // func convertF64F16(dst uintptr, src uintptr, n int)
 TEXT ·convertF64F16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertF64F16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertF64F16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertF64F16AVX512+0(SB)
 
 // func convertF64F16AVX2(dst uintptr, src uintptr, n int)
@@ -1305,12 +1305,12 @@ after_tail:
 
 // func convertF64BF16(dst uintptr, src uintptr, n int)
 TEXT ·convertF64BF16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertF64BF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertF64BF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertF64BF16AVX512+0(SB)
 
 // func convertF64BF16AVX2(dst uintptr, src uintptr, n int)
@@ -1492,12 +1492,12 @@ after_tail:
 
 // func convertF64E4M3(dst uintptr, src uintptr, n int)
 TEXT ·convertF64E4M3(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertF64E4M3AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertF64E4M3AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertF64E4M3AVX512+0(SB)
 
 // func convertF64E4M3AVX2(dst uintptr, src uintptr, n int)
@@ -1756,12 +1756,12 @@ after_tail:
 
 // func convertF64E5M2(dst uintptr, src uintptr, n int)
 TEXT ·convertF64E5M2(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertF64E5M2AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertF64E5M2AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertF64E5M2AVX512+0(SB)
 
 // func convertF64E5M2AVX2(dst uintptr, src uintptr, n int)
@@ -1952,12 +1952,12 @@ after_tail:
 
 // func convertF16F32(dst uintptr, src uintptr, n int)
 TEXT ·convertF16F32(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertF16F32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertF16F32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertF16F32AVX512+0(SB)
 
 // func convertF16F32AVX2(dst uintptr, src uintptr, n int)
@@ -2128,12 +2128,12 @@ after_tail:
 
 // func convertF16F64(dst uintptr, src uintptr, n int)
 TEXT ·convertF16F64(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertF16F64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertF16F64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertF16F64AVX512+0(SB)
 
 // func convertF16F64AVX2(dst uintptr, src uintptr, n int)
@@ -2350,12 +2350,12 @@ after_tail:
 
 // func convertF16BF16(dst uintptr, src uintptr, n int)
 TEXT ·convertF16BF16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertF16BF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertF16BF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertF16BF16AVX512+0(SB)
 
 // func convertF16BF16AVX2(dst uintptr, src uintptr, n int)
@@ -2541,12 +2541,12 @@ after_tail:
 
 // func convertF16E4M3(dst uintptr, src uintptr, n int)
 TEXT ·convertF16E4M3(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertF16E4M3AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertF16E4M3AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertF16E4M3AVX512+0(SB)
 
 // func convertF16E4M3AVX2(dst uintptr, src uintptr, n int)
@@ -2819,12 +2819,12 @@ after_tail:
 
 // func convertF16E5M2(dst uintptr, src uintptr, n int)
 TEXT ·convertF16E5M2(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertF16E5M2AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertF16E5M2AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertF16E5M2AVX512+0(SB)
 
 // func convertF16E5M2AVX2(dst uintptr, src uintptr, n int)
@@ -3029,12 +3029,12 @@ after_tail:
 
 // func convertBF16F32(dst uintptr, src uintptr, n int)
 TEXT ·convertBF16F32(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertBF16F32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertBF16F32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertBF16F32AVX512+0(SB)
 
 // func convertBF16F32AVX2(dst uintptr, src uintptr, n int)
@@ -3299,12 +3299,12 @@ after_tail:
 
 // func convertBF16F64(dst uintptr, src uintptr, n int)
 TEXT ·convertBF16F64(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertBF16F64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertBF16F64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertBF16F64AVX512+0(SB)
 
 // func convertBF16F64AVX2(dst uintptr, src uintptr, n int)
@@ -3635,12 +3635,12 @@ after_tail:
 
 // func convertBF16F16(dst uintptr, src uintptr, n int)
 TEXT ·convertBF16F16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertBF16F16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertBF16F16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertBF16F16AVX512+0(SB)
 
 // func convertBF16F16AVX2(dst uintptr, src uintptr, n int)
@@ -3908,12 +3908,12 @@ after_tail:
 
 // func convertBF16E4M3(dst uintptr, src uintptr, n int)
 TEXT ·convertBF16E4M3(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertBF16E4M3AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertBF16E4M3AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertBF16E4M3AVX512+0(SB)
 
 // func convertBF16E4M3AVX2(dst uintptr, src uintptr, n int)
@@ -4280,12 +4280,12 @@ after_tail:
 
 // func convertBF16E5M2(dst uintptr, src uintptr, n int)
 TEXT ·convertBF16E5M2(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertBF16E5M2AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertBF16E5M2AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertBF16E5M2AVX512+0(SB)
 
 // func convertBF16E5M2AVX2(dst uintptr, src uintptr, n int)
@@ -4584,12 +4584,12 @@ after_tail:
 
 // func convertE4M3F32(dst uintptr, src uintptr, n int)
 TEXT ·convertE4M3F32(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertE4M3F32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertE4M3F32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertE4M3F32AVX512+0(SB)
 
 // func convertE4M3F32AVX2(dst uintptr, src uintptr, n int)
@@ -4919,12 +4919,12 @@ after_tail:
 
 // func convertE4M3F64(dst uintptr, src uintptr, n int)
 TEXT ·convertE4M3F64(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertE4M3F64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertE4M3F64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertE4M3F64AVX512+0(SB)
 
 // func convertE4M3F64AVX2(dst uintptr, src uintptr, n int)
@@ -5259,12 +5259,12 @@ after_tail:
 
 // func convertE4M3F16(dst uintptr, src uintptr, n int)
 TEXT ·convertE4M3F16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertE4M3F16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertE4M3F16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertE4M3F16AVX512+0(SB)
 
 // func convertE4M3F16AVX2(dst uintptr, src uintptr, n int)
@@ -5597,12 +5597,12 @@ after_tail:
 
 // func convertE4M3BF16(dst uintptr, src uintptr, n int)
 TEXT ·convertE4M3BF16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertE4M3BF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertE4M3BF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertE4M3BF16AVX512+0(SB)
 
 // func convertE4M3BF16AVX2(dst uintptr, src uintptr, n int)
@@ -5947,12 +5947,12 @@ after_tail:
 
 // func convertE4M3E5M2(dst uintptr, src uintptr, n int)
 TEXT ·convertE4M3E5M2(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertE4M3E5M2AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertE4M3E5M2AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertE4M3E5M2AVX512+0(SB)
 
 // func convertE4M3E5M2AVX2(dst uintptr, src uintptr, n int)
@@ -6316,12 +6316,12 @@ after_tail:
 
 // func convertE5M2F32(dst uintptr, src uintptr, n int)
 TEXT ·convertE5M2F32(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertE5M2F32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertE5M2F32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertE5M2F32AVX512+0(SB)
 
 // func convertE5M2F32AVX2(dst uintptr, src uintptr, n int)
@@ -6670,12 +6670,12 @@ after_tail:
 
 // func convertE5M2F64(dst uintptr, src uintptr, n int)
 TEXT ·convertE5M2F64(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertE5M2F64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertE5M2F64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertE5M2F64AVX512+0(SB)
 
 // func convertE5M2F64AVX2(dst uintptr, src uintptr, n int)
@@ -7019,12 +7019,12 @@ after_tail:
 
 // func convertE5M2F16(dst uintptr, src uintptr, n int)
 TEXT ·convertE5M2F16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertE5M2F16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertE5M2F16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertE5M2F16AVX512+0(SB)
 
 // func convertE5M2F16AVX2(dst uintptr, src uintptr, n int)
@@ -7376,12 +7376,12 @@ after_tail:
 
 // func convertE5M2BF16(dst uintptr, src uintptr, n int)
 TEXT ·convertE5M2BF16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertE5M2BF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertE5M2BF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertE5M2BF16AVX512+0(SB)
 
 // func convertE5M2BF16AVX2(dst uintptr, src uintptr, n int)
@@ -7745,12 +7745,12 @@ after_tail:
 
 // func convertE5M2E4M3(dst uintptr, src uintptr, n int)
 TEXT ·convertE5M2E4M3(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertE5M2E4M3AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertE5M2E4M3AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertE5M2E4M3AVX512+0(SB)
 
 // func convertE5M2E4M3AVX2(dst uintptr, src uintptr, n int)
@@ -8197,12 +8197,12 @@ after_tail:
 
 // func convertStreamingF32F16(dst uintptr, src uintptr, n int)
 TEXT ·convertStreamingF32F16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertStreamingF32F16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertStreamingF32F16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertStreamingF32F16AVX512+0(SB)
 
 // func convertStreamingF32F16AVX2(dst uintptr, src uintptr, n int)
@@ -8366,12 +8366,12 @@ after_tail:
 
 // func convertStreamingF32BF16(dst uintptr, src uintptr, n int)
 TEXT ·convertStreamingF32BF16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertStreamingF32BF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertStreamingF32BF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertStreamingF32BF16AVX512+0(SB)
 
 // func convertStreamingF32BF16AVX2(dst uintptr, src uintptr, n int)
@@ -8547,12 +8547,12 @@ after_tail:
 
 // func convertStreamingF16F32(dst uintptr, src uintptr, n int)
 TEXT ·convertStreamingF16F32(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertStreamingF16F32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertStreamingF16F32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertStreamingF16F32AVX512+0(SB)
 
 // func convertStreamingF16F32AVX2(dst uintptr, src uintptr, n int)
@@ -8725,12 +8725,12 @@ after_tail:
 
 // func convertStreamingBF16F32(dst uintptr, src uintptr, n int)
 TEXT ·convertStreamingBF16F32(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertStreamingBF16F32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertStreamingBF16F32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertStreamingBF16F32AVX512+0(SB)
 
 // func convertStreamingBF16F32AVX2(dst uintptr, src uintptr, n int)
@@ -8997,12 +8997,12 @@ after_tail:
 
 // func mapConvertSatF32F32(dst uintptr, src uintptr, n int)
 TEXT ·mapConvertSatF32F32(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapConvertSatF32F32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapConvertSatF32F32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapConvertSatF32F32AVX512+0(SB)
 
 // func mapConvertSatF32F32AVX2(dst uintptr, src uintptr, n int)
@@ -9179,12 +9179,12 @@ after_tail:
 
 // func mapConvertSatF32F64(dst uintptr, src uintptr, n int)
 TEXT ·mapConvertSatF32F64(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapConvertSatF32F64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapConvertSatF32F64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapConvertSatF32F64AVX512+0(SB)
 
 // func mapConvertSatF32F64AVX2(dst uintptr, src uintptr, n int)
@@ -9359,12 +9359,12 @@ after_tail:
 
 // func mapConvertSatF32F16(dst uintptr, src uintptr, n int)
 TEXT ·mapConvertSatF32F16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapConvertSatF32F16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapConvertSatF32F16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapConvertSatF32F16AVX512+0(SB)
 
 // func mapConvertSatF32F16AVX2(dst uintptr, src uintptr, n int)
@@ -9554,12 +9554,12 @@ after_tail:
 
 // func mapConvertSatF32BF16(dst uintptr, src uintptr, n int)
 TEXT ·mapConvertSatF32BF16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapConvertSatF32BF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapConvertSatF32BF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapConvertSatF32BF16AVX512+0(SB)
 
 // func mapConvertSatF32BF16AVX2(dst uintptr, src uintptr, n int)
@@ -9761,12 +9761,12 @@ after_tail:
 
 // func mapConvertSatF32E4M3(dst uintptr, src uintptr, n int)
 TEXT ·mapConvertSatF32E4M3(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapConvertSatF32E4M3AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapConvertSatF32E4M3AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapConvertSatF32E4M3AVX512+0(SB)
 
 // func mapConvertSatF32E4M3AVX2(dst uintptr, src uintptr, n int)
@@ -10055,12 +10055,12 @@ after_tail:
 
 // func mapConvertSatF32E5M2(dst uintptr, src uintptr, n int)
 TEXT ·mapConvertSatF32E5M2(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapConvertSatF32E5M2AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapConvertSatF32E5M2AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapConvertSatF32E5M2AVX512+0(SB)
 
 // func mapConvertSatF32E5M2AVX2(dst uintptr, src uintptr, n int)
@@ -10281,12 +10281,12 @@ after_tail:
 
 // func mapConvertSatF64F32(dst uintptr, src uintptr, n int)
 TEXT ·mapConvertSatF64F32(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapConvertSatF64F32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapConvertSatF64F32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapConvertSatF64F32AVX512+0(SB)
 
 // func mapConvertSatF64F32AVX2(dst uintptr, src uintptr, n int)
@@ -10461,12 +10461,12 @@ after_tail:
 
 // func mapConvertSatF64F64(dst uintptr, src uintptr, n int)
 TEXT ·mapConvertSatF64F64(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapConvertSatF64F64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapConvertSatF64F64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapConvertSatF64F64AVX512+0(SB)
 
 // func mapConvertSatF64F64AVX2(dst uintptr, src uintptr, n int)
@@ -10629,12 +10629,12 @@ after_tail:
 
 // func mapConvertSatF64F16(dst uintptr, src uintptr, n int)
 TEXT ·mapConvertSatF64F16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapConvertSatF64F16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapConvertSatF64F16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapConvertSatF64F16AVX512+0(SB)
 
 // func mapConvertSatF64F16AVX2(dst uintptr, src uintptr, n int)
@@ -10832,12 +10832,12 @@ after_tail:
 
 // func mapConvertSatF64BF16(dst uintptr, src uintptr, n int)
 TEXT ·mapConvertSatF64BF16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapConvertSatF64BF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapConvertSatF64BF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapConvertSatF64BF16AVX512+0(SB)
 
 // func mapConvertSatF64BF16AVX2(dst uintptr, src uintptr, n int)
@@ -11047,12 +11047,12 @@ after_tail:
 
 // func mapConvertSatF64E4M3(dst uintptr, src uintptr, n int)
 TEXT ·mapConvertSatF64E4M3(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapConvertSatF64E4M3AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapConvertSatF64E4M3AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapConvertSatF64E4M3AVX512+0(SB)
 
 // func mapConvertSatF64E4M3AVX2(dst uintptr, src uintptr, n int)
@@ -11339,12 +11339,12 @@ after_tail:
 
 // func mapConvertSatF64E5M2(dst uintptr, src uintptr, n int)
 TEXT ·mapConvertSatF64E5M2(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapConvertSatF64E5M2AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapConvertSatF64E5M2AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapConvertSatF64E5M2AVX512+0(SB)
 
 // func mapConvertSatF64E5M2AVX2(dst uintptr, src uintptr, n int)
@@ -11563,12 +11563,12 @@ after_tail:
 
 // func mapConvertSatF16F32(dst uintptr, src uintptr, n int)
 TEXT ·mapConvertSatF16F32(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapConvertSatF16F32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapConvertSatF16F32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapConvertSatF16F32AVX512+0(SB)
 
 // func mapConvertSatF16F32AVX2(dst uintptr, src uintptr, n int)
@@ -11757,12 +11757,12 @@ after_tail:
 
 // func mapConvertSatF16F64(dst uintptr, src uintptr, n int)
 TEXT ·mapConvertSatF16F64(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapConvertSatF16F64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapConvertSatF16F64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapConvertSatF16F64AVX512+0(SB)
 
 // func mapConvertSatF16F64AVX2(dst uintptr, src uintptr, n int)
@@ -11997,12 +11997,12 @@ after_tail:
 
 // func mapConvertSatF16F16(dst uintptr, src uintptr, n int)
 TEXT ·mapConvertSatF16F16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapConvertSatF16F16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapConvertSatF16F16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapConvertSatF16F16AVX512+0(SB)
 
 // func mapConvertSatF16F16AVX2(dst uintptr, src uintptr, n int)
@@ -12204,12 +12204,12 @@ after_tail:
 
 // func mapConvertSatF16BF16(dst uintptr, src uintptr, n int)
 TEXT ·mapConvertSatF16BF16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapConvertSatF16BF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapConvertSatF16BF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapConvertSatF16BF16AVX512+0(SB)
 
 // func mapConvertSatF16BF16AVX2(dst uintptr, src uintptr, n int)
@@ -12423,12 +12423,12 @@ after_tail:
 
 // func mapConvertSatF16E4M3(dst uintptr, src uintptr, n int)
 TEXT ·mapConvertSatF16E4M3(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapConvertSatF16E4M3AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapConvertSatF16E4M3AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapConvertSatF16E4M3AVX512+0(SB)
 
 // func mapConvertSatF16E4M3AVX2(dst uintptr, src uintptr, n int)
@@ -12729,12 +12729,12 @@ after_tail:
 
 // func mapConvertSatF16E5M2(dst uintptr, src uintptr, n int)
 TEXT ·mapConvertSatF16E5M2(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapConvertSatF16E5M2AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapConvertSatF16E5M2AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapConvertSatF16E5M2AVX512+0(SB)
 
 // func mapConvertSatF16E5M2AVX2(dst uintptr, src uintptr, n int)
@@ -12967,12 +12967,12 @@ after_tail:
 
 // func mapConvertSatBF16F32(dst uintptr, src uintptr, n int)
 TEXT ·mapConvertSatBF16F32(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapConvertSatBF16F32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapConvertSatBF16F32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapConvertSatBF16F32AVX512+0(SB)
 
 // func mapConvertSatBF16F32AVX2(dst uintptr, src uintptr, n int)
@@ -13255,12 +13255,12 @@ after_tail:
 
 // func mapConvertSatBF16F64(dst uintptr, src uintptr, n int)
 TEXT ·mapConvertSatBF16F64(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapConvertSatBF16F64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapConvertSatBF16F64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapConvertSatBF16F64AVX512+0(SB)
 
 // func mapConvertSatBF16F64AVX2(dst uintptr, src uintptr, n int)
@@ -13607,12 +13607,12 @@ after_tail:
 
 // func mapConvertSatBF16F16(dst uintptr, src uintptr, n int)
 TEXT ·mapConvertSatBF16F16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapConvertSatBF16F16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapConvertSatBF16F16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapConvertSatBF16F16AVX512+0(SB)
 
 // func mapConvertSatBF16F16AVX2(dst uintptr, src uintptr, n int)
@@ -13908,12 +13908,12 @@ after_tail:
 
 // func mapConvertSatBF16BF16(dst uintptr, src uintptr, n int)
 TEXT ·mapConvertSatBF16BF16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapConvertSatBF16BF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapConvertSatBF16BF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapConvertSatBF16BF16AVX512+0(SB)
 
 // func mapConvertSatBF16BF16AVX2(dst uintptr, src uintptr, n int)
@@ -14221,12 +14221,12 @@ after_tail:
 
 // func mapConvertSatBF16E4M3(dst uintptr, src uintptr, n int)
 TEXT ·mapConvertSatBF16E4M3(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapConvertSatBF16E4M3AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapConvertSatBF16E4M3AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapConvertSatBF16E4M3AVX512+0(SB)
 
 // func mapConvertSatBF16E4M3AVX2(dst uintptr, src uintptr, n int)
@@ -14621,12 +14621,12 @@ after_tail:
 
 // func mapConvertSatBF16E5M2(dst uintptr, src uintptr, n int)
 TEXT ·mapConvertSatBF16E5M2(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapConvertSatBF16E5M2AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapConvertSatBF16E5M2AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapConvertSatBF16E5M2AVX512+0(SB)
 
 // func mapConvertSatBF16E5M2AVX2(dst uintptr, src uintptr, n int)
@@ -14953,12 +14953,12 @@ after_tail:
 
 // func mapConvertSatE4M3F32(dst uintptr, src uintptr, n int)
 TEXT ·mapConvertSatE4M3F32(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapConvertSatE4M3F32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapConvertSatE4M3F32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapConvertSatE4M3F32AVX512+0(SB)
 
 // func mapConvertSatE4M3F32AVX2(dst uintptr, src uintptr, n int)
@@ -15316,12 +15316,12 @@ after_tail:
 
 // func mapConvertSatE4M3F64(dst uintptr, src uintptr, n int)
 TEXT ·mapConvertSatE4M3F64(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapConvertSatE4M3F64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapConvertSatE4M3F64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapConvertSatE4M3F64AVX512+0(SB)
 
 // func mapConvertSatE4M3F64AVX2(dst uintptr, src uintptr, n int)
@@ -15672,12 +15672,12 @@ after_tail:
 
 // func mapConvertSatE4M3F16(dst uintptr, src uintptr, n int)
 TEXT ·mapConvertSatE4M3F16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapConvertSatE4M3F16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapConvertSatE4M3F16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapConvertSatE4M3F16AVX512+0(SB)
 
 // func mapConvertSatE4M3F16AVX2(dst uintptr, src uintptr, n int)
@@ -16048,12 +16048,12 @@ after_tail:
 
 // func mapConvertSatE4M3BF16(dst uintptr, src uintptr, n int)
 TEXT ·mapConvertSatE4M3BF16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapConvertSatE4M3BF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapConvertSatE4M3BF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapConvertSatE4M3BF16AVX512+0(SB)
 
 // func mapConvertSatE4M3BF16AVX2(dst uintptr, src uintptr, n int)
@@ -16436,12 +16436,12 @@ after_tail:
 
 // func mapConvertSatE4M3E4M3(dst uintptr, src uintptr, n int)
 TEXT ·mapConvertSatE4M3E4M3(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapConvertSatE4M3E4M3AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapConvertSatE4M3E4M3AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapConvertSatE4M3E4M3AVX512+0(SB)
 
 // func mapConvertSatE4M3E4M3AVX2(dst uintptr, src uintptr, n int)
@@ -16907,12 +16907,12 @@ after_tail:
 
 // func mapConvertSatE4M3E5M2(dst uintptr, src uintptr, n int)
 TEXT ·mapConvertSatE4M3E5M2(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapConvertSatE4M3E5M2AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapConvertSatE4M3E5M2AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapConvertSatE4M3E5M2AVX512+0(SB)
 
 // func mapConvertSatE4M3E5M2AVX2(dst uintptr, src uintptr, n int)
@@ -17314,12 +17314,12 @@ after_tail:
 
 // func mapConvertSatE5M2F32(dst uintptr, src uintptr, n int)
 TEXT ·mapConvertSatE5M2F32(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapConvertSatE5M2F32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapConvertSatE5M2F32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapConvertSatE5M2F32AVX512+0(SB)
 
 // func mapConvertSatE5M2F32AVX2(dst uintptr, src uintptr, n int)
@@ -17696,12 +17696,12 @@ after_tail:
 
 // func mapConvertSatE5M2F64(dst uintptr, src uintptr, n int)
 TEXT ·mapConvertSatE5M2F64(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapConvertSatE5M2F64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapConvertSatE5M2F64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapConvertSatE5M2F64AVX512+0(SB)
 
 // func mapConvertSatE5M2F64AVX2(dst uintptr, src uintptr, n int)
@@ -18061,12 +18061,12 @@ after_tail:
 
 // func mapConvertSatE5M2F16(dst uintptr, src uintptr, n int)
 TEXT ·mapConvertSatE5M2F16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapConvertSatE5M2F16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapConvertSatE5M2F16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapConvertSatE5M2F16AVX512+0(SB)
 
 // func mapConvertSatE5M2F16AVX2(dst uintptr, src uintptr, n int)
@@ -18456,12 +18456,12 @@ after_tail:
 
 // func mapConvertSatE5M2BF16(dst uintptr, src uintptr, n int)
 TEXT ·mapConvertSatE5M2BF16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapConvertSatE5M2BF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapConvertSatE5M2BF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapConvertSatE5M2BF16AVX512+0(SB)
 
 // func mapConvertSatE5M2BF16AVX2(dst uintptr, src uintptr, n int)
@@ -18863,12 +18863,12 @@ after_tail:
 
 // func mapConvertSatE5M2E4M3(dst uintptr, src uintptr, n int)
 TEXT ·mapConvertSatE5M2E4M3(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapConvertSatE5M2E4M3AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapConvertSatE5M2E4M3AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapConvertSatE5M2E4M3AVX512+0(SB)
 
 // func mapConvertSatE5M2E4M3AVX2(dst uintptr, src uintptr, n int)
@@ -19353,12 +19353,12 @@ after_tail:
 
 // func mapConvertSatE5M2E5M2(dst uintptr, src uintptr, n int)
 TEXT ·mapConvertSatE5M2E5M2(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapConvertSatE5M2E5M2AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapConvertSatE5M2E5M2AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapConvertSatE5M2E5M2AVX512+0(SB)
 
 // func mapConvertSatE5M2E5M2AVX2(dst uintptr, src uintptr, n int)
@@ -19779,12 +19779,12 @@ after_tail:
 
 // func convertTowardZeroF32F64(dst uintptr, src uintptr, n int)
 TEXT ·convertTowardZeroF32F64(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertTowardZeroF32F64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertTowardZeroF32F64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertTowardZeroF32F64AVX512+0(SB)
 
 // func convertTowardZeroF32F64AVX2(dst uintptr, src uintptr, n int)
@@ -20021,12 +20021,12 @@ after_tail:
 
 // func convertTowardZeroF16F32(dst uintptr, src uintptr, n int)
 TEXT ·convertTowardZeroF16F32(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertTowardZeroF16F32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertTowardZeroF16F32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertTowardZeroF16F32AVX512+0(SB)
 
 // func convertTowardZeroF16F32AVX2(dst uintptr, src uintptr, n int)
@@ -20197,12 +20197,12 @@ after_tail:
 
 // func convertTowardZeroF16F64(dst uintptr, src uintptr, n int)
 TEXT ·convertTowardZeroF16F64(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertTowardZeroF16F64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertTowardZeroF16F64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertTowardZeroF16F64AVX512+0(SB)
 
 // func convertTowardZeroF16F64AVX2(dst uintptr, src uintptr, n int)
@@ -20475,12 +20475,12 @@ after_tail:
 
 // func convertTowardZeroF16BF16(dst uintptr, src uintptr, n int)
 TEXT ·convertTowardZeroF16BF16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertTowardZeroF16BF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertTowardZeroF16BF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertTowardZeroF16BF16AVX512+0(SB)
 
 // func convertTowardZeroF16BF16AVX2(dst uintptr, src uintptr, n int)
@@ -20666,12 +20666,12 @@ after_tail:
 
 // func convertTowardZeroBF16F32(dst uintptr, src uintptr, n int)
 TEXT ·convertTowardZeroBF16F32(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertTowardZeroBF16F32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertTowardZeroBF16F32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertTowardZeroBF16F32AVX512+0(SB)
 
 // func convertTowardZeroBF16F32AVX2(dst uintptr, src uintptr, n int)
@@ -20884,12 +20884,12 @@ after_tail:
 
 // func convertTowardZeroBF16F64(dst uintptr, src uintptr, n int)
 TEXT ·convertTowardZeroBF16F64(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertTowardZeroBF16F64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertTowardZeroBF16F64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertTowardZeroBF16F64AVX512+0(SB)
 
 // func convertTowardZeroBF16F64AVX2(dst uintptr, src uintptr, n int)
@@ -21190,12 +21190,12 @@ after_tail:
 
 // func convertTowardZeroBF16F16(dst uintptr, src uintptr, n int)
 TEXT ·convertTowardZeroBF16F16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertTowardZeroBF16F16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertTowardZeroBF16F16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertTowardZeroBF16F16AVX512+0(SB)
 
 // func convertTowardZeroBF16F16AVX2(dst uintptr, src uintptr, n int)
@@ -21411,12 +21411,12 @@ after_tail:
 
 // func convertDownF32F64(dst uintptr, src uintptr, n int)
 TEXT ·convertDownF32F64(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertDownF32F64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertDownF32F64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertDownF32F64AVX512+0(SB)
 
 // func convertDownF32F64AVX2(dst uintptr, src uintptr, n int)
@@ -21669,12 +21669,12 @@ after_tail:
 
 // func convertDownF16F32(dst uintptr, src uintptr, n int)
 TEXT ·convertDownF16F32(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertDownF16F32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertDownF16F32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertDownF16F32AVX512+0(SB)
 
 // func convertDownF16F32AVX2(dst uintptr, src uintptr, n int)
@@ -21845,12 +21845,12 @@ after_tail:
 
 // func convertDownF16F64(dst uintptr, src uintptr, n int)
 TEXT ·convertDownF16F64(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertDownF16F64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertDownF16F64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertDownF16F64AVX512+0(SB)
 
 // func convertDownF16F64AVX2(dst uintptr, src uintptr, n int)
@@ -22123,12 +22123,12 @@ after_tail:
 
 // func convertDownF16BF16(dst uintptr, src uintptr, n int)
 TEXT ·convertDownF16BF16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertDownF16BF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertDownF16BF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertDownF16BF16AVX512+0(SB)
 
 // func convertDownF16BF16AVX2(dst uintptr, src uintptr, n int)
@@ -22314,12 +22314,12 @@ after_tail:
 
 // func convertDownBF16F32(dst uintptr, src uintptr, n int)
 TEXT ·convertDownBF16F32(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertDownBF16F32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertDownBF16F32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertDownBF16F32AVX512+0(SB)
 
 // func convertDownBF16F32AVX2(dst uintptr, src uintptr, n int)
@@ -22568,12 +22568,12 @@ after_tail:
 
 // func convertDownBF16F64(dst uintptr, src uintptr, n int)
 TEXT ·convertDownBF16F64(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertDownBF16F64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertDownBF16F64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertDownBF16F64AVX512+0(SB)
 
 // func convertDownBF16F64AVX2(dst uintptr, src uintptr, n int)
@@ -22895,12 +22895,12 @@ after_tail:
 
 // func convertDownBF16F16(dst uintptr, src uintptr, n int)
 TEXT ·convertDownBF16F16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertDownBF16F16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertDownBF16F16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertDownBF16F16AVX512+0(SB)
 
 // func convertDownBF16F16AVX2(dst uintptr, src uintptr, n int)
@@ -23152,12 +23152,12 @@ after_tail:
 
 // func convertUpF32F64(dst uintptr, src uintptr, n int)
 TEXT ·convertUpF32F64(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertUpF32F64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertUpF32F64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertUpF32F64AVX512+0(SB)
 
 // func convertUpF32F64AVX2(dst uintptr, src uintptr, n int)
@@ -23410,12 +23410,12 @@ after_tail:
 
 // func convertUpF16F32(dst uintptr, src uintptr, n int)
 TEXT ·convertUpF16F32(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertUpF16F32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertUpF16F32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertUpF16F32AVX512+0(SB)
 
 // func convertUpF16F32AVX2(dst uintptr, src uintptr, n int)
@@ -23586,12 +23586,12 @@ after_tail:
 
 // func convertUpF16F64(dst uintptr, src uintptr, n int)
 TEXT ·convertUpF16F64(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertUpF16F64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertUpF16F64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertUpF16F64AVX512+0(SB)
 
 // func convertUpF16F64AVX2(dst uintptr, src uintptr, n int)
@@ -23864,12 +23864,12 @@ after_tail:
 
 // func convertUpF16BF16(dst uintptr, src uintptr, n int)
 TEXT ·convertUpF16BF16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertUpF16BF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertUpF16BF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertUpF16BF16AVX512+0(SB)
 
 // func convertUpF16BF16AVX2(dst uintptr, src uintptr, n int)
@@ -24055,12 +24055,12 @@ after_tail:
 
 // func convertUpBF16F32(dst uintptr, src uintptr, n int)
 TEXT ·convertUpBF16F32(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertUpBF16F32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertUpBF16F32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertUpBF16F32AVX512+0(SB)
 
 // func convertUpBF16F32AVX2(dst uintptr, src uintptr, n int)
@@ -24311,12 +24311,12 @@ after_tail:
 
 // func convertUpBF16F64(dst uintptr, src uintptr, n int)
 TEXT ·convertUpBF16F64(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertUpBF16F64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertUpBF16F64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertUpBF16F64AVX512+0(SB)
 
 // func convertUpBF16F64AVX2(dst uintptr, src uintptr, n int)
@@ -24640,12 +24640,12 @@ after_tail:
 
 // func convertUpBF16F16(dst uintptr, src uintptr, n int)
 TEXT ·convertUpBF16F16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·convertUpBF16F16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convertUpBF16F16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·convertUpBF16F16AVX512+0(SB)
 
 // func convertUpBF16F16AVX2(dst uintptr, src uintptr, n int)

@@ -2,59 +2,65 @@ package hilo
 
 import (
 	"os"
-	"runtime"
 	"strconv"
 	"strings"
-
-	"golang.org/x/sys/cpu"
 
 	"github.com/hilo/hilo/internal/tier"
 )
 
 // Tier is an instruction set that hilo has kernels for.
-type Tier struct{ tier tier.Tier }
+type Tier struct{ set tier.Set }
 
 // String returns "scalar", "avx2", "avx512" or "neon".
-func (t Tier) String() string { return t.tier.String() }
+func (t Tier) String() string { return t.set.String() }
 
 // ActiveTier returns the tier in use: the fastest that the CPU and the
 // operating system support, unless the environment variable HILO_TIER named a
 // slower one at start-up. The build tag purego leaves only the scalar tier.
-func ActiveTier() Tier { return Tier{tier.Active} }
+//
+// Within a tier, some kernels use optional instructions where the CPU has them.
+// Those change no result, and HILO_EXTENSIONS=off turns them off.
+func ActiveTier() Tier { return Tier{tier.Active.Tier().Set} }
 
 func init() {
-	setting := os.Getenv("HILO_TIER")
+	tier.Active = tier.Detect()
+	applySetting("HILO_TIER", capTier, "scalar, avx2, avx512 or neon")
+	applySetting("HILO_EXTENSIONS", capExtensions, "on or off")
+}
+
+func applySetting(variable string, limit func(tier.Set, string) (tier.Set, bool), want string) {
+	setting := os.Getenv(variable)
 	var known bool
-	if tier.Active, known = capTier(bestTier(), setting); !known {
-		os.Stderr.WriteString("hilo: ignoring HILO_TIER=" + strconv.Quote(setting) + ": want scalar, avx2, avx512 or neon\n")
+	if tier.Active, known = limit(tier.Active, setting); !known {
+		os.Stderr.WriteString("hilo: ignoring " + variable + "=" + strconv.Quote(setting) + ": want " + want + "\n")
 	}
 }
 
-func bestTier() tier.Tier {
-	x86 := &cpu.X86
-	switch {
-	case !tier.HasAssembly:
-		return tier.Scalar
-	case runtime.GOARCH == "arm64":
-		return tier.NEON // Go itself needs it.
-	case !x86.HasAVX || !x86.HasAVX2 || !x86.HasFMA || !x86.HasF16C: // The first two also ask the operating system.
-		return tier.Scalar
-	case x86.HasAVX512 && x86.HasAVX512F && x86.HasAVX512DQ && x86.HasAVX512BW && x86.HasAVX512VL && x86.HasBMI2:
-		return tier.AVX512
-	}
-	return tier.AVX2
-}
-
-// capTier applies a value of HILO_TIER. Another architecture's tier caps nothing.
-func capTier(best tier.Tier, setting string) (capped tier.Tier, known bool) {
+// capTier applies a value of HILO_TIER. A tier that the CPU lacks caps nothing.
+func capTier(best tier.Set, setting string) (capped tier.Set, known bool) {
 	setting = strings.TrimSpace(setting)
-	for t := tier.Scalar; t <= tier.NEON; t++ {
-		if strings.EqualFold(setting, t.String()) {
-			if t == tier.Scalar || t == tier.AVX2 && best == tier.AVX512 {
-				return t, true
-			}
+	for _, t := range tier.Targets {
+		if t.Extension || !strings.EqualFold(setting, t.Name) {
+			continue
+		}
+		if !best.Has(t.Set) {
 			return best, true
 		}
+		capped = t.Set
+		for _, extension := range tier.Targets {
+			if extension.Extension && t.Set.Has(extension.Parent) && best.Has(extension.Set) {
+				capped |= extension.Set
+			}
+		}
+		return capped, true
 	}
 	return best, setting == ""
+}
+
+// capExtensions applies a value of HILO_EXTENSIONS.
+func capExtensions(best tier.Set, setting string) (capped tier.Set, known bool) {
+	if setting = strings.TrimSpace(setting); strings.EqualFold(setting, "off") {
+		return best.Tier().Set, true
+	}
+	return best, setting == "" || strings.EqualFold(setting, "on")
 }

@@ -2,6 +2,7 @@ package hilo
 
 import (
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/hilo/hilo/internal/tier"
@@ -9,9 +10,9 @@ import (
 
 func TestCapTier(t *testing.T) {
 	for _, c := range []struct {
-		best    tier.Tier
+		best    tier.Set
 		setting string
-		want    tier.Tier
+		want    tier.Set
 		known   bool
 	}{
 		{tier.AVX512, "", tier.AVX512, true},
@@ -23,6 +24,12 @@ func TestCapTier(t *testing.T) {
 		{tier.NEON, "avx2", tier.NEON, true},
 		{tier.NEON, "scalar", tier.Scalar, true},
 		{tier.AVX2, "sse", tier.AVX2, false},
+		{tier.AVX512VNNI, "avx512", tier.AVX512VNNI, true},
+		{tier.AVX512VNNI, "avx2", tier.AVX2, true},
+		{tier.AVX512VNNI, "vnni", tier.AVX512VNNI, false},
+		{tier.AVX512, "avx512", tier.AVX512, true},
+		{tier.NEONDot, "neon", tier.NEONDot, true},
+		{tier.NEONDot, "scalar", tier.Scalar, true},
 	} {
 		if got, known := capTier(c.best, c.setting); got != c.want || known != c.known {
 			t.Errorf("capTier(%v, %q) = %v, %v", c.best, c.setting, got, known)
@@ -30,13 +37,33 @@ func TestCapTier(t *testing.T) {
 	}
 }
 
-// CI names the tier that each emulated CPU should get, so that no run tests the wrong one unnoticed.
+func TestCapExtensions(t *testing.T) {
+	for _, c := range []struct {
+		best    tier.Set
+		setting string
+		want    tier.Set
+		known   bool
+	}{
+		{tier.AVX512VNNI, "", tier.AVX512VNNI, true},
+		{tier.AVX512VNNI, "on", tier.AVX512VNNI, true},
+		{tier.AVX512VNNI, " OFF\n", tier.AVX512, true},
+		{tier.NEONDot, "off", tier.NEON, true},
+		{tier.AVX2, "off", tier.AVX2, true},
+		{tier.NEONDot, "0", tier.NEONDot, false},
+	} {
+		if got, known := capExtensions(c.best, c.setting); got != c.want || known != c.known {
+			t.Errorf("capExtensions(%v, %q) = %v, %v", c.best, c.setting, got, known)
+		}
+	}
+}
+
+// CI names the tier and extensions that each emulated CPU should get, so that no run tests the wrong one unnoticed.
 func TestExpectedTier(t *testing.T) {
 	want := os.Getenv("HILO_TEST_TIER")
 	if want == "" {
 		t.Skip("HILO_TEST_TIER is not set")
 	}
-	if got := ActiveTier().String(); got != want {
-		t.Errorf("the tier is %s, want %s", got, want)
+	if name, _, _ := strings.Cut(want, "+"); tier.Active.String() != want || ActiveTier().String() != name {
+		t.Errorf("the tier is %v, with extensions %v; want %s", ActiveTier(), tier.Active, want)
 	}
 }

@@ -6,12 +6,12 @@
 
 // func mapToIntI8F16(dst uintptr, src uintptr, mode int, n int)
 TEXT ·mapToIntI8F16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapToIntI8F16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapToIntI8F16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapToIntI8F16AVX512+0(SB)
 
 // func mapToIntI8F16AVX2(dst uintptr, src uintptr, mode int, n int)
@@ -415,12 +415,12 @@ after_tail:
 
 // func mapToIntI8BF16(dst uintptr, src uintptr, mode int, n int)
 TEXT ·mapToIntI8BF16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapToIntI8BF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapToIntI8BF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapToIntI8BF16AVX512+0(SB)
 
 // func mapToIntI8BF16AVX2(dst uintptr, src uintptr, mode int, n int)
@@ -836,12 +836,12 @@ after_tail:
 
 // func mapToIntI16F16(dst uintptr, src uintptr, mode int, n int)
 TEXT ·mapToIntI16F16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapToIntI16F16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapToIntI16F16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapToIntI16F16AVX512+0(SB)
 
 // func mapToIntI16F16AVX2(dst uintptr, src uintptr, mode int, n int)
@@ -1237,12 +1237,12 @@ after_tail:
 
 // func mapToIntI16BF16(dst uintptr, src uintptr, mode int, n int)
 TEXT ·mapToIntI16BF16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapToIntI16BF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapToIntI16BF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapToIntI16BF16AVX512+0(SB)
 
 // func mapToIntI16BF16AVX2(dst uintptr, src uintptr, mode int, n int)
@@ -1650,12 +1650,12 @@ after_tail:
 
 // func mapToIntI32F16(dst uintptr, src uintptr, mode int, n int)
 TEXT ·mapToIntI32F16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapToIntI32F16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapToIntI32F16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapToIntI32F16AVX512+0(SB)
 
 // func mapToIntI32F16AVX2(dst uintptr, src uintptr, mode int, n int)
@@ -2053,12 +2053,12 @@ after_tail:
 
 // func mapToIntI32BF16(dst uintptr, src uintptr, mode int, n int)
 TEXT ·mapToIntI32BF16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapToIntI32BF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapToIntI32BF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapToIntI32BF16AVX512+0(SB)
 
 // func mapToIntI32BF16AVX2(dst uintptr, src uintptr, mode int, n int)
@@ -2468,12 +2468,12 @@ after_tail:
 
 // func mapToIntI64F16(dst uintptr, src uintptr, mode int, n int)
 TEXT ·mapToIntI64F16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapToIntI64F16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapToIntI64F16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapToIntI64F16AVX512+0(SB)
 
 // func mapToIntI64F16AVX2(dst uintptr, src uintptr, mode int, n int)
@@ -2921,12 +2921,12 @@ after_tail:
 
 // func mapToIntI64BF16(dst uintptr, src uintptr, mode int, n int)
 TEXT ·mapToIntI64BF16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapToIntI64BF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapToIntI64BF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapToIntI64BF16AVX512+0(SB)
 
 // func mapToIntI64BF16AVX2(dst uintptr, src uintptr, mode int, n int)
@@ -3384,12 +3384,12 @@ after_tail:
 
 // func mapToIntU8F16(dst uintptr, src uintptr, mode int, n int)
 TEXT ·mapToIntU8F16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapToIntU8F16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapToIntU8F16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapToIntU8F16AVX512+0(SB)
 
 // func mapToIntU8F16AVX2(dst uintptr, src uintptr, mode int, n int)
@@ -3793,12 +3793,12 @@ after_tail:
 
 // func mapToIntU8BF16(dst uintptr, src uintptr, mode int, n int)
 TEXT ·mapToIntU8BF16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapToIntU8BF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapToIntU8BF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapToIntU8BF16AVX512+0(SB)
 
 // func mapToIntU8BF16AVX2(dst uintptr, src uintptr, mode int, n int)
@@ -4214,12 +4214,12 @@ after_tail:
 
 // func mapToIntU16F16(dst uintptr, src uintptr, mode int, n int)
 TEXT ·mapToIntU16F16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapToIntU16F16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapToIntU16F16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapToIntU16F16AVX512+0(SB)
 
 // func mapToIntU16F16AVX2(dst uintptr, src uintptr, mode int, n int)
@@ -4615,12 +4615,12 @@ after_tail:
 
 // func mapToIntU16BF16(dst uintptr, src uintptr, mode int, n int)
 TEXT ·mapToIntU16BF16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapToIntU16BF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapToIntU16BF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapToIntU16BF16AVX512+0(SB)
 
 // func mapToIntU16BF16AVX2(dst uintptr, src uintptr, mode int, n int)
@@ -5028,12 +5028,12 @@ after_tail:
 
 // func mapToIntU32F16(dst uintptr, src uintptr, mode int, n int)
 TEXT ·mapToIntU32F16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapToIntU32F16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapToIntU32F16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapToIntU32F16AVX512+0(SB)
 
 // func mapToIntU32F16AVX2(dst uintptr, src uintptr, mode int, n int)
@@ -5469,12 +5469,12 @@ after_tail:
 
 // func mapToIntU32BF16(dst uintptr, src uintptr, mode int, n int)
 TEXT ·mapToIntU32BF16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapToIntU32BF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapToIntU32BF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapToIntU32BF16AVX512+0(SB)
 
 // func mapToIntU32BF16AVX2(dst uintptr, src uintptr, mode int, n int)
@@ -5922,12 +5922,12 @@ after_tail:
 
 // func mapToIntU64F16(dst uintptr, src uintptr, mode int, n int)
 TEXT ·mapToIntU64F16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapToIntU64F16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapToIntU64F16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapToIntU64F16AVX512+0(SB)
 
 // func mapToIntU64F16AVX2(dst uintptr, src uintptr, mode int, n int)
@@ -6380,12 +6380,12 @@ after_tail:
 
 // func mapToIntU64BF16(dst uintptr, src uintptr, mode int, n int)
 TEXT ·mapToIntU64BF16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapToIntU64BF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapToIntU64BF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapToIntU64BF16AVX512+0(SB)
 
 // func mapToIntU64BF16AVX2(dst uintptr, src uintptr, mode int, n int)
@@ -6848,12 +6848,12 @@ after_tail:
 
 // func mapFromIntF16I8(dst uintptr, src uintptr, mode int, n int)
 TEXT ·mapFromIntF16I8(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFromIntF16I8AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFromIntF16I8AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFromIntF16I8AVX512+0(SB)
 
 // func mapFromIntF16I8AVX2(dst uintptr, src uintptr, mode int, n int)
@@ -7210,12 +7210,12 @@ after_tail:
 
 // func mapFromIntF16I16(dst uintptr, src uintptr, mode int, n int)
 TEXT ·mapFromIntF16I16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFromIntF16I16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFromIntF16I16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFromIntF16I16AVX512+0(SB)
 
 // func mapFromIntF16I16AVX2(dst uintptr, src uintptr, mode int, n int)
@@ -7553,12 +7553,12 @@ after_tail:
 
 // func mapFromIntF16I32(dst uintptr, src uintptr, mode int, n int)
 TEXT ·mapFromIntF16I32(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFromIntF16I32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFromIntF16I32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFromIntF16I32AVX512+0(SB)
 
 // func mapFromIntF16I32AVX2(dst uintptr, src uintptr, mode int, n int)
@@ -7883,12 +7883,12 @@ after_tail:
 
 // func mapFromIntF16I64(dst uintptr, src uintptr, mode int, n int)
 TEXT ·mapFromIntF16I64(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFromIntF16I64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFromIntF16I64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFromIntF16I64AVX512+0(SB)
 
 // func mapFromIntF16I64AVX2(dst uintptr, src uintptr, mode int, n int)
@@ -8427,12 +8427,12 @@ after_tail:
 
 // func mapFromIntF16U8(dst uintptr, src uintptr, mode int, n int)
 TEXT ·mapFromIntF16U8(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFromIntF16U8AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFromIntF16U8AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFromIntF16U8AVX512+0(SB)
 
 // func mapFromIntF16U8AVX2(dst uintptr, src uintptr, mode int, n int)
@@ -8789,12 +8789,12 @@ after_tail:
 
 // func mapFromIntF16U16(dst uintptr, src uintptr, mode int, n int)
 TEXT ·mapFromIntF16U16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFromIntF16U16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFromIntF16U16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFromIntF16U16AVX512+0(SB)
 
 // func mapFromIntF16U16AVX2(dst uintptr, src uintptr, mode int, n int)
@@ -9132,12 +9132,12 @@ after_tail:
 
 // func mapFromIntF16U32(dst uintptr, src uintptr, mode int, n int)
 TEXT ·mapFromIntF16U32(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFromIntF16U32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFromIntF16U32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFromIntF16U32AVX512+0(SB)
 
 // func mapFromIntF16U32AVX2(dst uintptr, src uintptr, mode int, n int)
@@ -9476,12 +9476,12 @@ after_tail:
 
 // func mapFromIntF16U64(dst uintptr, src uintptr, mode int, n int)
 TEXT ·mapFromIntF16U64(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFromIntF16U64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFromIntF16U64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFromIntF16U64AVX512+0(SB)
 
 // func mapFromIntF16U64AVX2(dst uintptr, src uintptr, mode int, n int)
@@ -10011,12 +10011,12 @@ after_tail:
 
 // func mapFromIntBF16I8(dst uintptr, src uintptr, mode int, n int)
 TEXT ·mapFromIntBF16I8(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFromIntBF16I8AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFromIntBF16I8AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFromIntBF16I8AVX512+0(SB)
 
 // func mapFromIntBF16I8AVX2(dst uintptr, src uintptr, mode int, n int)
@@ -10667,12 +10667,12 @@ after_tail:
 
 // func mapFromIntBF16I16(dst uintptr, src uintptr, mode int, n int)
 TEXT ·mapFromIntBF16I16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFromIntBF16I16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFromIntBF16I16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFromIntBF16I16AVX512+0(SB)
 
 // func mapFromIntBF16I16AVX2(dst uintptr, src uintptr, mode int, n int)
@@ -11304,12 +11304,12 @@ after_tail:
 
 // func mapFromIntBF16I32(dst uintptr, src uintptr, mode int, n int)
 TEXT ·mapFromIntBF16I32(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFromIntBF16I32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFromIntBF16I32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFromIntBF16I32AVX512+0(SB)
 
 // func mapFromIntBF16I32AVX2(dst uintptr, src uintptr, mode int, n int)
@@ -12172,12 +12172,12 @@ after_tail:
 
 // func mapFromIntBF16I64(dst uintptr, src uintptr, mode int, n int)
 TEXT ·mapFromIntBF16I64(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFromIntBF16I64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFromIntBF16I64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFromIntBF16I64AVX512+0(SB)
 
 // func mapFromIntBF16I64AVX2(dst uintptr, src uintptr, mode int, n int)
@@ -12915,12 +12915,12 @@ after_tail:
 
 // func mapFromIntBF16U8(dst uintptr, src uintptr, mode int, n int)
 TEXT ·mapFromIntBF16U8(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFromIntBF16U8AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFromIntBF16U8AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFromIntBF16U8AVX512+0(SB)
 
 // func mapFromIntBF16U8AVX2(dst uintptr, src uintptr, mode int, n int)
@@ -13571,12 +13571,12 @@ after_tail:
 
 // func mapFromIntBF16U16(dst uintptr, src uintptr, mode int, n int)
 TEXT ·mapFromIntBF16U16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFromIntBF16U16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFromIntBF16U16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFromIntBF16U16AVX512+0(SB)
 
 // func mapFromIntBF16U16AVX2(dst uintptr, src uintptr, mode int, n int)
@@ -14208,12 +14208,12 @@ after_tail:
 
 // func mapFromIntBF16U32(dst uintptr, src uintptr, mode int, n int)
 TEXT ·mapFromIntBF16U32(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFromIntBF16U32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFromIntBF16U32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFromIntBF16U32AVX512+0(SB)
 
 // func mapFromIntBF16U32AVX2(dst uintptr, src uintptr, mode int, n int)
@@ -15058,12 +15058,12 @@ after_tail:
 
 // func mapFromIntBF16U64(dst uintptr, src uintptr, mode int, n int)
 TEXT ·mapFromIntBF16U64(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFromIntBF16U64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFromIntBF16U64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFromIntBF16U64AVX512+0(SB)
 
 // func mapFromIntBF16U64AVX2(dst uintptr, src uintptr, mode int, n int)

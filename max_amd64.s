@@ -6,12 +6,12 @@
 
 // func mapClampF32(dst uintptr, x uintptr, lo float32, hi float32, n int)
 TEXT ·mapClampF32(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapClampF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapClampF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapClampF32AVX512+0(SB)
 
 // func mapClampF32AVX2(dst uintptr, x uintptr, lo float32, hi float32, n int)
@@ -276,12 +276,12 @@ after_tail:
 
 // func mapClampF64(dst uintptr, x uintptr, lo float64, hi float64, n int)
 TEXT ·mapClampF64(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapClampF64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapClampF64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapClampF64AVX512+0(SB)
 
 // func mapClampF64AVX2(dst uintptr, x uintptr, lo float64, hi float64, n int)
@@ -532,12 +532,12 @@ after_tail:
 
 // func mapClampF16(dst uintptr, x uintptr, lo uint16, hi uint16, n int)
 TEXT ·mapClampF16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapClampF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapClampF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapClampF16AVX512+0(SB)
 
 // func mapClampF16AVX2(dst uintptr, x uintptr, lo uint16, hi uint16, n int)
@@ -865,12 +865,12 @@ after_tail:
 
 // func mapClampBF16(dst uintptr, x uintptr, lo uint16, hi uint16, n int)
 TEXT ·mapClampBF16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapClampBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapClampBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapClampBF16AVX512+0(SB)
 
 // func mapClampBF16AVX2(dst uintptr, x uintptr, lo uint16, hi uint16, n int)
@@ -1198,12 +1198,12 @@ after_tail:
 
 // func mapFMaxF32(dst uintptr, a uintptr, b uintptr, n int)
 TEXT ·mapFMaxF32(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFMaxF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFMaxF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFMaxF32AVX512+0(SB)
 
 // func mapFMaxF32AVX2(dst uintptr, a uintptr, b uintptr, n int)
@@ -1487,12 +1487,12 @@ after_tail:
 
 // func mapFMaxF64(dst uintptr, a uintptr, b uintptr, n int)
 TEXT ·mapFMaxF64(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFMaxF64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFMaxF64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFMaxF64AVX512+0(SB)
 
 // func mapFMaxF64AVX2(dst uintptr, a uintptr, b uintptr, n int)
@@ -1755,12 +1755,12 @@ after_tail:
 
 // func mapFMaxF16(dst uintptr, a uintptr, b uintptr, n int)
 TEXT ·mapFMaxF16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFMaxF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFMaxF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFMaxF16AVX512+0(SB)
 
 // func mapFMaxF16AVX2(dst uintptr, a uintptr, b uintptr, n int)
@@ -2066,12 +2066,12 @@ after_tail:
 
 // func mapFMaxBF16(dst uintptr, a uintptr, b uintptr, n int)
 TEXT ·mapFMaxBF16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFMaxBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFMaxBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFMaxBF16AVX512+0(SB)
 
 // func mapFMaxBF16AVX2(dst uintptr, a uintptr, b uintptr, n int)
@@ -2377,12 +2377,12 @@ after_tail:
 
 // func mapFMax3F32(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 TEXT ·mapFMax3F32(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFMax3F32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFMax3F32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFMax3F32AVX512+0(SB)
 
 // func mapFMax3F32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
@@ -2759,12 +2759,12 @@ after_tail:
 
 // func mapFMax3F64(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 TEXT ·mapFMax3F64(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFMax3F64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFMax3F64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFMax3F64AVX512+0(SB)
 
 // func mapFMax3F64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
@@ -3113,12 +3113,12 @@ after_tail:
 
 // func mapFMax3F16(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 TEXT ·mapFMax3F16(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFMax3F16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFMax3F16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFMax3F16AVX512+0(SB)
 
 // func mapFMax3F16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
@@ -3557,12 +3557,12 @@ after_tail:
 
 // func mapFMax3BF16(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 TEXT ·mapFMax3BF16(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFMax3BF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFMax3BF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFMax3BF16AVX512+0(SB)
 
 // func mapFMax3BF16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
@@ -4001,12 +4001,12 @@ after_tail:
 
 // func mapFMaxScalarF32(dst uintptr, a uintptr, s float32, n int)
 TEXT ·mapFMaxScalarF32(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFMaxScalarF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFMaxScalarF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFMaxScalarF32AVX512+0(SB)
 
 // func mapFMaxScalarF32AVX2(dst uintptr, a uintptr, s float32, n int)
@@ -4245,12 +4245,12 @@ after_tail:
 
 // func mapFMaxScalarF64(dst uintptr, a uintptr, s float64, n int)
 TEXT ·mapFMaxScalarF64(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFMaxScalarF64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFMaxScalarF64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFMaxScalarF64AVX512+0(SB)
 
 // func mapFMaxScalarF64AVX2(dst uintptr, a uintptr, s float64, n int)
@@ -4475,12 +4475,12 @@ after_tail:
 
 // func mapFMaxScalarF16(dst uintptr, a uintptr, s uint16, n int)
 TEXT ·mapFMaxScalarF16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFMaxScalarF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFMaxScalarF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFMaxScalarF16AVX512+0(SB)
 
 // func mapFMaxScalarF16AVX2(dst uintptr, a uintptr, s uint16, n int)
@@ -4730,12 +4730,12 @@ after_tail:
 
 // func mapFMaxScalarBF16(dst uintptr, a uintptr, s uint16, n int)
 TEXT ·mapFMaxScalarBF16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFMaxScalarBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFMaxScalarBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFMaxScalarBF16AVX512+0(SB)
 
 // func mapFMaxScalarBF16AVX2(dst uintptr, a uintptr, s uint16, n int)
@@ -4985,12 +4985,12 @@ after_tail:
 
 // func mapFMax3FTZKernel(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 TEXT ·mapFMax3FTZKernel(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFMax3FTZKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFMax3FTZKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFMax3FTZKernelAVX512+0(SB)
 
 // func mapFMax3FTZKernelAVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
@@ -5413,12 +5413,12 @@ after_tail:
 
 // func mapFMinF32(dst uintptr, a uintptr, b uintptr, n int)
 TEXT ·mapFMinF32(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFMinF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFMinF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFMinF32AVX512+0(SB)
 
 // func mapFMinF32AVX2(dst uintptr, a uintptr, b uintptr, n int)
@@ -5702,12 +5702,12 @@ after_tail:
 
 // func mapFMinF64(dst uintptr, a uintptr, b uintptr, n int)
 TEXT ·mapFMinF64(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFMinF64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFMinF64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFMinF64AVX512+0(SB)
 
 // func mapFMinF64AVX2(dst uintptr, a uintptr, b uintptr, n int)
@@ -5970,12 +5970,12 @@ after_tail:
 
 // func mapFMinF16(dst uintptr, a uintptr, b uintptr, n int)
 TEXT ·mapFMinF16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFMinF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFMinF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFMinF16AVX512+0(SB)
 
 // func mapFMinF16AVX2(dst uintptr, a uintptr, b uintptr, n int)
@@ -6281,12 +6281,12 @@ after_tail:
 
 // func mapFMinBF16(dst uintptr, a uintptr, b uintptr, n int)
 TEXT ·mapFMinBF16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFMinBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFMinBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFMinBF16AVX512+0(SB)
 
 // func mapFMinBF16AVX2(dst uintptr, a uintptr, b uintptr, n int)
@@ -6592,12 +6592,12 @@ after_tail:
 
 // func mapFMin3F32(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 TEXT ·mapFMin3F32(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFMin3F32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFMin3F32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFMin3F32AVX512+0(SB)
 
 // func mapFMin3F32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
@@ -6974,12 +6974,12 @@ after_tail:
 
 // func mapFMin3F64(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 TEXT ·mapFMin3F64(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFMin3F64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFMin3F64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFMin3F64AVX512+0(SB)
 
 // func mapFMin3F64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
@@ -7328,12 +7328,12 @@ after_tail:
 
 // func mapFMin3F16(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 TEXT ·mapFMin3F16(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFMin3F16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFMin3F16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFMin3F16AVX512+0(SB)
 
 // func mapFMin3F16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
@@ -7772,12 +7772,12 @@ after_tail:
 
 // func mapFMin3BF16(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 TEXT ·mapFMin3BF16(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFMin3BF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFMin3BF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFMin3BF16AVX512+0(SB)
 
 // func mapFMin3BF16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
@@ -8216,12 +8216,12 @@ after_tail:
 
 // func mapFMinScalarF32(dst uintptr, a uintptr, s float32, n int)
 TEXT ·mapFMinScalarF32(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFMinScalarF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFMinScalarF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFMinScalarF32AVX512+0(SB)
 
 // func mapFMinScalarF32AVX2(dst uintptr, a uintptr, s float32, n int)
@@ -8460,12 +8460,12 @@ after_tail:
 
 // func mapFMinScalarF64(dst uintptr, a uintptr, s float64, n int)
 TEXT ·mapFMinScalarF64(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFMinScalarF64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFMinScalarF64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFMinScalarF64AVX512+0(SB)
 
 // func mapFMinScalarF64AVX2(dst uintptr, a uintptr, s float64, n int)
@@ -8690,12 +8690,12 @@ after_tail:
 
 // func mapFMinScalarF16(dst uintptr, a uintptr, s uint16, n int)
 TEXT ·mapFMinScalarF16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFMinScalarF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFMinScalarF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFMinScalarF16AVX512+0(SB)
 
 // func mapFMinScalarF16AVX2(dst uintptr, a uintptr, s uint16, n int)
@@ -8945,12 +8945,12 @@ after_tail:
 
 // func mapFMinScalarBF16(dst uintptr, a uintptr, s uint16, n int)
 TEXT ·mapFMinScalarBF16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFMinScalarBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFMinScalarBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFMinScalarBF16AVX512+0(SB)
 
 // func mapFMinScalarBF16AVX2(dst uintptr, a uintptr, s uint16, n int)
@@ -9200,12 +9200,12 @@ after_tail:
 
 // func mapFMin3FTZKernel(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 TEXT ·mapFMin3FTZKernel(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFMin3FTZKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFMin3FTZKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFMin3FTZKernelAVX512+0(SB)
 
 // func mapFMin3FTZKernelAVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
@@ -9628,12 +9628,12 @@ after_tail:
 
 // func mapMaxF32(dst uintptr, a uintptr, b uintptr, n int)
 TEXT ·mapMaxF32(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapMaxF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapMaxF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapMaxF32AVX512+0(SB)
 
 // func mapMaxF32AVX2(dst uintptr, a uintptr, b uintptr, n int)
@@ -9905,12 +9905,12 @@ after_tail:
 
 // func mapMaxF64(dst uintptr, a uintptr, b uintptr, n int)
 TEXT ·mapMaxF64(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapMaxF64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapMaxF64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapMaxF64AVX512+0(SB)
 
 // func mapMaxF64AVX2(dst uintptr, a uintptr, b uintptr, n int)
@@ -10161,12 +10161,12 @@ after_tail:
 
 // func mapMaxF16(dst uintptr, a uintptr, b uintptr, n int)
 TEXT ·mapMaxF16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapMaxF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapMaxF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapMaxF16AVX512+0(SB)
 
 // func mapMaxF16AVX2(dst uintptr, a uintptr, b uintptr, n int)
@@ -10472,12 +10472,12 @@ after_tail:
 
 // func mapMaxBF16(dst uintptr, a uintptr, b uintptr, n int)
 TEXT ·mapMaxBF16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapMaxBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapMaxBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapMaxBF16AVX512+0(SB)
 
 // func mapMaxBF16AVX2(dst uintptr, a uintptr, b uintptr, n int)
@@ -10783,12 +10783,12 @@ after_tail:
 
 // func mapMax3F32(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 TEXT ·mapMax3F32(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapMax3F32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapMax3F32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapMax3F32AVX512+0(SB)
 
 // func mapMax3F32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
@@ -11145,12 +11145,12 @@ after_tail:
 
 // func mapMax3F64(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 TEXT ·mapMax3F64(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapMax3F64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapMax3F64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapMax3F64AVX512+0(SB)
 
 // func mapMax3F64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
@@ -11479,12 +11479,12 @@ after_tail:
 
 // func mapMax3F16(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 TEXT ·mapMax3F16(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapMax3F16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapMax3F16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapMax3F16AVX512+0(SB)
 
 // func mapMax3F16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
@@ -11923,12 +11923,12 @@ after_tail:
 
 // func mapMax3BF16(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 TEXT ·mapMax3BF16(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapMax3BF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapMax3BF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapMax3BF16AVX512+0(SB)
 
 // func mapMax3BF16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
@@ -12367,12 +12367,12 @@ after_tail:
 
 // func mapMaxScalarF32(dst uintptr, a uintptr, s float32, n int)
 TEXT ·mapMaxScalarF32(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapMaxScalarF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapMaxScalarF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapMaxScalarF32AVX512+0(SB)
 
 // func mapMaxScalarF32AVX2(dst uintptr, a uintptr, s float32, n int)
@@ -12599,12 +12599,12 @@ after_tail:
 
 // func mapMaxScalarF64(dst uintptr, a uintptr, s float64, n int)
 TEXT ·mapMaxScalarF64(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapMaxScalarF64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapMaxScalarF64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapMaxScalarF64AVX512+0(SB)
 
 // func mapMaxScalarF64AVX2(dst uintptr, a uintptr, s float64, n int)
@@ -12817,12 +12817,12 @@ after_tail:
 
 // func mapMaxScalarF16(dst uintptr, a uintptr, s uint16, n int)
 TEXT ·mapMaxScalarF16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapMaxScalarF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapMaxScalarF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapMaxScalarF16AVX512+0(SB)
 
 // func mapMaxScalarF16AVX2(dst uintptr, a uintptr, s uint16, n int)
@@ -13072,12 +13072,12 @@ after_tail:
 
 // func mapMaxScalarBF16(dst uintptr, a uintptr, s uint16, n int)
 TEXT ·mapMaxScalarBF16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapMaxScalarBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapMaxScalarBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapMaxScalarBF16AVX512+0(SB)
 
 // func mapMaxScalarBF16AVX2(dst uintptr, a uintptr, s uint16, n int)
@@ -13327,12 +13327,12 @@ after_tail:
 
 // func mapMinF32(dst uintptr, a uintptr, b uintptr, n int)
 TEXT ·mapMinF32(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapMinF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapMinF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapMinF32AVX512+0(SB)
 
 // func mapMinF32AVX2(dst uintptr, a uintptr, b uintptr, n int)
@@ -13574,12 +13574,12 @@ after_tail:
 
 // func mapMinF64(dst uintptr, a uintptr, b uintptr, n int)
 TEXT ·mapMinF64(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapMinF64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapMinF64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapMinF64AVX512+0(SB)
 
 // func mapMinF64AVX2(dst uintptr, a uintptr, b uintptr, n int)
@@ -13800,12 +13800,12 @@ after_tail:
 
 // func mapMinF16(dst uintptr, a uintptr, b uintptr, n int)
 TEXT ·mapMinF16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapMinF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapMinF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapMinF16AVX512+0(SB)
 
 // func mapMinF16AVX2(dst uintptr, a uintptr, b uintptr, n int)
@@ -14111,12 +14111,12 @@ after_tail:
 
 // func mapMinBF16(dst uintptr, a uintptr, b uintptr, n int)
 TEXT ·mapMinBF16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapMinBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapMinBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapMinBF16AVX512+0(SB)
 
 // func mapMinBF16AVX2(dst uintptr, a uintptr, b uintptr, n int)
@@ -14422,12 +14422,12 @@ after_tail:
 
 // func mapMin3F32(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 TEXT ·mapMin3F32(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapMin3F32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapMin3F32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapMin3F32AVX512+0(SB)
 
 // func mapMin3F32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
@@ -14752,12 +14752,12 @@ after_tail:
 
 // func mapMin3F64(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 TEXT ·mapMin3F64(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapMin3F64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapMin3F64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapMin3F64AVX512+0(SB)
 
 // func mapMin3F64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
@@ -15054,12 +15054,12 @@ after_tail:
 
 // func mapMin3F16(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 TEXT ·mapMin3F16(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapMin3F16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapMin3F16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapMin3F16AVX512+0(SB)
 
 // func mapMin3F16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
@@ -15498,12 +15498,12 @@ after_tail:
 
 // func mapMin3BF16(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 TEXT ·mapMin3BF16(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapMin3BF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapMin3BF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapMin3BF16AVX512+0(SB)
 
 // func mapMin3BF16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
@@ -15942,12 +15942,12 @@ after_tail:
 
 // func mapMinScalarF32(dst uintptr, a uintptr, s float32, n int)
 TEXT ·mapMinScalarF32(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapMinScalarF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapMinScalarF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapMinScalarF32AVX512+0(SB)
 
 // func mapMinScalarF32AVX2(dst uintptr, a uintptr, s float32, n int)
@@ -16144,12 +16144,12 @@ after_tail:
 
 // func mapMinScalarF64(dst uintptr, a uintptr, s float64, n int)
 TEXT ·mapMinScalarF64(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapMinScalarF64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapMinScalarF64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapMinScalarF64AVX512+0(SB)
 
 // func mapMinScalarF64AVX2(dst uintptr, a uintptr, s float64, n int)
@@ -16332,12 +16332,12 @@ after_tail:
 
 // func mapMinScalarF16(dst uintptr, a uintptr, s uint16, n int)
 TEXT ·mapMinScalarF16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapMinScalarF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapMinScalarF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapMinScalarF16AVX512+0(SB)
 
 // func mapMinScalarF16AVX2(dst uintptr, a uintptr, s uint16, n int)
@@ -16587,12 +16587,12 @@ after_tail:
 
 // func mapMinScalarBF16(dst uintptr, a uintptr, s uint16, n int)
 TEXT ·mapMinScalarBF16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapMinScalarBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapMinScalarBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapMinScalarBF16AVX512+0(SB)
 
 // func mapMinScalarBF16AVX2(dst uintptr, a uintptr, s uint16, n int)

@@ -6,12 +6,12 @@
 
 // func reverseBytesU16(dst uintptr, src uintptr, n int)
 TEXT ·reverseBytesU16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·reverseBytesU16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·reverseBytesU16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·reverseBytesU16AVX512+0(SB)
 
 // func reverseBytesU16AVX2(dst uintptr, src uintptr, n int)
@@ -197,12 +197,12 @@ after_tail:
 
 // func reverseBytesU32(dst uintptr, src uintptr, n int)
 TEXT ·reverseBytesU32(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·reverseBytesU32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·reverseBytesU32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·reverseBytesU32AVX512+0(SB)
 
 // func reverseBytesU32AVX2(dst uintptr, src uintptr, n int)
@@ -373,12 +373,12 @@ after_tail:
 
 // func reverseBytesU64(dst uintptr, src uintptr, n int)
 TEXT ·reverseBytesU64(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·reverseBytesU64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·reverseBytesU64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·reverseBytesU64AVX512+0(SB)
 
 // func reverseBytesU64AVX2(dst uintptr, src uintptr, n int)
@@ -535,12 +535,12 @@ after_tail:
 
 // func copyStreamingKernel(dst uintptr, src uintptr, n int)
 TEXT ·copyStreamingKernel(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·copyStreamingKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·copyStreamingKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·copyStreamingKernelAVX512+0(SB)
 
 // func copyStreamingKernelAVX2(dst uintptr, src uintptr, n int)
@@ -726,12 +726,12 @@ after_tail:
 
 // func prefetchKernel(x uintptr, n int)
 TEXT ·prefetchKernel(SB), NOSPLIT, $0-16
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·prefetchKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·prefetchKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·prefetchKernelAVX512+0(SB)
 
 // func prefetchKernelAVX2(x uintptr, n int)

@@ -6,12 +6,12 @@
 
 // func reduceAbsMaxF32(x uintptr, n int) (result float32)
 TEXT ·reduceAbsMaxF32(SB), NOSPLIT, $0-20
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·reduceAbsMaxF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·reduceAbsMaxF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·reduceAbsMaxF32AVX512+0(SB)
 
 // func reduceAbsMaxF32AVX2(x uintptr, n int) (result float32)
@@ -323,12 +323,12 @@ after_vectors:
 
 // func reduceAbsMaxF64(x uintptr, n int) (result float64)
 TEXT ·reduceAbsMaxF64(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·reduceAbsMaxF64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·reduceAbsMaxF64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·reduceAbsMaxF64AVX512+0(SB)
 
 // func reduceAbsMaxF64AVX2(x uintptr, n int) (result float64)
@@ -658,12 +658,12 @@ after_vectors:
 
 // func reduceAbsMaxF16(x uintptr, n int) (result uint16)
 TEXT ·reduceAbsMaxF16(SB), NOSPLIT, $0-18
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·reduceAbsMaxF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·reduceAbsMaxF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·reduceAbsMaxF16AVX512+0(SB)
 
 // func reduceAbsMaxF16AVX2(x uintptr, n int) (result uint16)
@@ -987,12 +987,12 @@ after_vectors:
 
 // func reduceAbsMaxBF16(x uintptr, n int) (result uint16)
 TEXT ·reduceAbsMaxBF16(SB), NOSPLIT, $0-18
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·reduceAbsMaxBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·reduceAbsMaxBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·reduceAbsMaxBF16AVX512+0(SB)
 
 // func reduceAbsMaxBF16AVX2(x uintptr, n int) (result uint16)
@@ -1316,12 +1316,12 @@ after_vectors:
 
 // func skipToBitsF32(x uintptr, value float32, n int) (skipped int)
 TEXT ·skipToBitsF32(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·skipToBitsF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·skipToBitsF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·skipToBitsF32AVX512+0(SB)
 
 // func skipToBitsF32AVX2(x uintptr, value float32, n int) (skipped int)
@@ -1425,12 +1425,12 @@ found_2:
 
 // func skipToBitsF64(x uintptr, value float64, n int) (skipped int)
 TEXT ·skipToBitsF64(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·skipToBitsF64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·skipToBitsF64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·skipToBitsF64AVX512+0(SB)
 
 // func skipToBitsF64AVX2(x uintptr, value float64, n int) (skipped int)
@@ -1534,12 +1534,12 @@ found_2:
 
 // func skipToBitsF16(x uintptr, value uint16, n int) (skipped int)
 TEXT ·skipToBitsF16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·skipToBitsF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·skipToBitsF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·skipToBitsF16AVX512+0(SB)
 
 // func skipToBitsF16AVX2(x uintptr, value uint16, n int) (skipped int)
@@ -1643,12 +1643,12 @@ found_2:
 
 // func skipToBitsBF16(x uintptr, value uint16, n int) (skipped int)
 TEXT ·skipToBitsBF16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·skipToBitsBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·skipToBitsBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·skipToBitsBF16AVX512+0(SB)
 
 // func skipToBitsBF16AVX2(x uintptr, value uint16, n int) (skipped int)
@@ -1752,12 +1752,12 @@ found_2:
 
 // func skipToNaNF32(x uintptr, value float32, n int) (skipped int)
 TEXT ·skipToNaNF32(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·skipToNaNF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·skipToNaNF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·skipToNaNF32AVX512+0(SB)
 
 // func skipToNaNF32AVX2(x uintptr, value float32, n int) (skipped int)
@@ -1866,12 +1866,12 @@ found_2:
 
 // func skipToNaNF64(x uintptr, value float64, n int) (skipped int)
 TEXT ·skipToNaNF64(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·skipToNaNF64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·skipToNaNF64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·skipToNaNF64AVX512+0(SB)
 
 // func skipToNaNF64AVX2(x uintptr, value float64, n int) (skipped int)
@@ -1980,12 +1980,12 @@ found_2:
 
 // func skipToNaNF16(x uintptr, value uint16, n int) (skipped int)
 TEXT ·skipToNaNF16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·skipToNaNF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·skipToNaNF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·skipToNaNF16AVX512+0(SB)
 
 // func skipToNaNF16AVX2(x uintptr, value uint16, n int) (skipped int)
@@ -2098,12 +2098,12 @@ found_2:
 
 // func skipToNaNBF16(x uintptr, value uint16, n int) (skipped int)
 TEXT ·skipToNaNBF16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·skipToNaNBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·skipToNaNBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·skipToNaNBF16AVX512+0(SB)
 
 // func skipToNaNBF16AVX2(x uintptr, value uint16, n int) (skipped int)
@@ -2216,12 +2216,12 @@ found_2:
 
 // func reduceFMaxF32(x uintptr, n int) (result float32)
 TEXT ·reduceFMaxF32(SB), NOSPLIT, $0-20
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·reduceFMaxF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·reduceFMaxF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·reduceFMaxF32AVX512+0(SB)
 
 // func reduceFMaxF32AVX2(x uintptr, n int) (result float32)
@@ -3450,12 +3450,12 @@ after_vectors_3:
 
 // func reduceFMaxF64(x uintptr, n int) (result float64)
 TEXT ·reduceFMaxF64(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·reduceFMaxF64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·reduceFMaxF64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·reduceFMaxF64AVX512+0(SB)
 
 // func reduceFMaxF64AVX2(x uintptr, n int) (result float64)
@@ -4465,12 +4465,12 @@ after_vectors_3:
 
 // func reduceFMaxF16(x uintptr, n int) (result uint16)
 TEXT ·reduceFMaxF16(SB), NOSPLIT, $0-18
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·reduceFMaxF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·reduceFMaxF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·reduceFMaxF16AVX512+0(SB)
 
 // func reduceFMaxF16AVX2(x uintptr, n int) (result uint16)
@@ -5418,12 +5418,12 @@ after_vectors_2:
 
 // func reduceFMaxBF16(x uintptr, n int) (result uint16)
 TEXT ·reduceFMaxBF16(SB), NOSPLIT, $0-18
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·reduceFMaxBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·reduceFMaxBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·reduceFMaxBF16AVX512+0(SB)
 
 // func reduceFMaxBF16AVX2(x uintptr, n int) (result uint16)
@@ -6371,12 +6371,12 @@ after_vectors_2:
 
 // func reduceFMinF32(x uintptr, n int) (result float32)
 TEXT ·reduceFMinF32(SB), NOSPLIT, $0-20
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·reduceFMinF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·reduceFMinF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·reduceFMinF32AVX512+0(SB)
 
 // func reduceFMinF32AVX2(x uintptr, n int) (result float32)
@@ -7606,12 +7606,12 @@ after_vectors_3:
 
 // func reduceFMinF64(x uintptr, n int) (result float64)
 TEXT ·reduceFMinF64(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·reduceFMinF64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·reduceFMinF64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·reduceFMinF64AVX512+0(SB)
 
 // func reduceFMinF64AVX2(x uintptr, n int) (result float64)
@@ -8621,12 +8621,12 @@ after_vectors_3:
 
 // func reduceFMinF16(x uintptr, n int) (result uint16)
 TEXT ·reduceFMinF16(SB), NOSPLIT, $0-18
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·reduceFMinF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·reduceFMinF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·reduceFMinF16AVX512+0(SB)
 
 // func reduceFMinF16AVX2(x uintptr, n int) (result uint16)
@@ -9574,12 +9574,12 @@ after_vectors_2:
 
 // func reduceFMinBF16(x uintptr, n int) (result uint16)
 TEXT ·reduceFMinBF16(SB), NOSPLIT, $0-18
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·reduceFMinBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·reduceFMinBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·reduceFMinBF16AVX512+0(SB)
 
 // func reduceFMinBF16AVX2(x uintptr, n int) (result uint16)
@@ -10527,12 +10527,12 @@ after_vectors_2:
 
 // func reduceMaxF32(x uintptr, n int) (result float32)
 TEXT ·reduceMaxF32(SB), NOSPLIT, $0-20
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·reduceMaxF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·reduceMaxF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·reduceMaxF32AVX512+0(SB)
 
 // func reduceMaxF32AVX2(x uintptr, n int) (result float32)
@@ -10972,12 +10972,12 @@ after_vectors:
 
 // func reduceMaxF64(x uintptr, n int) (result float64)
 TEXT ·reduceMaxF64(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·reduceMaxF64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·reduceMaxF64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·reduceMaxF64AVX512+0(SB)
 
 // func reduceMaxF64AVX2(x uintptr, n int) (result float64)
@@ -11650,12 +11650,12 @@ after_vectors:
 
 // func reduceMaxF16(x uintptr, n int) (result uint16)
 TEXT ·reduceMaxF16(SB), NOSPLIT, $0-18
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·reduceMaxF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·reduceMaxF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·reduceMaxF16AVX512+0(SB)
 
 // func reduceMaxF16AVX2(x uintptr, n int) (result uint16)
@@ -12107,12 +12107,12 @@ after_vectors:
 
 // func reduceMaxBF16(x uintptr, n int) (result uint16)
 TEXT ·reduceMaxBF16(SB), NOSPLIT, $0-18
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·reduceMaxBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·reduceMaxBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·reduceMaxBF16AVX512+0(SB)
 
 // func reduceMaxBF16AVX2(x uintptr, n int) (result uint16)
@@ -12564,12 +12564,12 @@ after_vectors:
 
 // func reduceMinF32(x uintptr, n int) (result float32)
 TEXT ·reduceMinF32(SB), NOSPLIT, $0-20
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·reduceMinF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·reduceMinF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·reduceMinF32AVX512+0(SB)
 
 // func reduceMinF32AVX2(x uintptr, n int) (result float32)
@@ -13009,12 +13009,12 @@ after_vectors:
 
 // func reduceMinF64(x uintptr, n int) (result float64)
 TEXT ·reduceMinF64(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·reduceMinF64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·reduceMinF64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·reduceMinF64AVX512+0(SB)
 
 // func reduceMinF64AVX2(x uintptr, n int) (result float64)
@@ -13683,12 +13683,12 @@ after_vectors:
 
 // func reduceMinF16(x uintptr, n int) (result uint16)
 TEXT ·reduceMinF16(SB), NOSPLIT, $0-18
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·reduceMinF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·reduceMinF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·reduceMinF16AVX512+0(SB)
 
 // func reduceMinF16AVX2(x uintptr, n int) (result uint16)
@@ -14140,12 +14140,12 @@ after_vectors:
 
 // func reduceMinBF16(x uintptr, n int) (result uint16)
 TEXT ·reduceMinBF16(SB), NOSPLIT, $0-18
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·reduceMinBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·reduceMinBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·reduceMinBF16AVX512+0(SB)
 
 // func reduceMinBF16AVX2(x uintptr, n int) (result uint16)

@@ -6,12 +6,12 @@
 
 // func rowFMaxF32(dst uintptr, data uintptr, cols int, stride int, n int)
 TEXT ·rowFMaxF32(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·rowFMaxF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·rowFMaxF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·rowFMaxF32AVX512+0(SB)
 
 // func rowFMaxF32AVX2(dst uintptr, data uintptr, cols int, stride int, n int)
@@ -1051,12 +1051,12 @@ after_groups:
 
 // func rowFMaxF64(dst uintptr, data uintptr, cols int, stride int, n int)
 TEXT ·rowFMaxF64(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·rowFMaxF64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·rowFMaxF64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·rowFMaxF64AVX512+0(SB)
 
 // func rowFMaxF64AVX2(dst uintptr, data uintptr, cols int, stride int, n int)
@@ -2061,12 +2061,12 @@ after_groups:
 
 // func rowFMaxF16(dst uintptr, data uintptr, cols int, stride int, n int)
 TEXT ·rowFMaxF16(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·rowFMaxF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·rowFMaxF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·rowFMaxF16AVX512+0(SB)
 
 // func rowFMaxF16AVX2(dst uintptr, data uintptr, cols int, stride int, n int)
@@ -2954,12 +2954,12 @@ after_groups:
 
 // func rowFMaxBF16(dst uintptr, data uintptr, cols int, stride int, n int)
 TEXT ·rowFMaxBF16(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·rowFMaxBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·rowFMaxBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·rowFMaxBF16AVX512+0(SB)
 
 // func rowFMaxBF16AVX2(dst uintptr, data uintptr, cols int, stride int, n int)
@@ -3847,12 +3847,12 @@ after_groups:
 
 // func colFMaxF32(dst uintptr, data uintptr, rows int, stride int, n int)
 TEXT ·colFMaxF32(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·colFMaxF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·colFMaxF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·colFMaxF32AVX512+0(SB)
 
 // func colFMaxF32AVX2(dst uintptr, data uintptr, rows int, stride int, n int)
@@ -4183,12 +4183,12 @@ after_tail:
 
 // func colFMaxF64(dst uintptr, data uintptr, rows int, stride int, n int)
 TEXT ·colFMaxF64(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·colFMaxF64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·colFMaxF64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·colFMaxF64AVX512+0(SB)
 
 // func colFMaxF64AVX2(dst uintptr, data uintptr, rows int, stride int, n int)
@@ -4498,12 +4498,12 @@ after_tail:
 
 // func colFMaxF16(dst uintptr, data uintptr, rows int, stride int, n int)
 TEXT ·colFMaxF16(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·colFMaxF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·colFMaxF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·colFMaxF16AVX512+0(SB)
 
 // func colFMaxF16AVX2(dst uintptr, data uintptr, rows int, stride int, n int)
@@ -4904,12 +4904,12 @@ after_tail:
 
 // func colFMaxBF16(dst uintptr, data uintptr, rows int, stride int, n int)
 TEXT ·colFMaxBF16(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·colFMaxBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·colFMaxBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·colFMaxBF16AVX512+0(SB)
 
 // func colFMaxBF16AVX2(dst uintptr, data uintptr, rows int, stride int, n int)
@@ -5310,12 +5310,12 @@ after_tail:
 
 // func rowFMinF32(dst uintptr, data uintptr, cols int, stride int, n int)
 TEXT ·rowFMinF32(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·rowFMinF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·rowFMinF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·rowFMinF32AVX512+0(SB)
 
 // func rowFMinF32AVX2(dst uintptr, data uintptr, cols int, stride int, n int)
@@ -6353,12 +6353,12 @@ after_groups:
 
 // func rowFMinF64(dst uintptr, data uintptr, cols int, stride int, n int)
 TEXT ·rowFMinF64(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·rowFMinF64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·rowFMinF64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·rowFMinF64AVX512+0(SB)
 
 // func rowFMinF64AVX2(dst uintptr, data uintptr, cols int, stride int, n int)
@@ -7361,12 +7361,12 @@ after_groups:
 
 // func rowFMinF16(dst uintptr, data uintptr, cols int, stride int, n int)
 TEXT ·rowFMinF16(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·rowFMinF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·rowFMinF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·rowFMinF16AVX512+0(SB)
 
 // func rowFMinF16AVX2(dst uintptr, data uintptr, cols int, stride int, n int)
@@ -8254,12 +8254,12 @@ after_groups:
 
 // func rowFMinBF16(dst uintptr, data uintptr, cols int, stride int, n int)
 TEXT ·rowFMinBF16(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·rowFMinBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·rowFMinBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·rowFMinBF16AVX512+0(SB)
 
 // func rowFMinBF16AVX2(dst uintptr, data uintptr, cols int, stride int, n int)
@@ -9147,12 +9147,12 @@ after_groups:
 
 // func colFMinF32(dst uintptr, data uintptr, rows int, stride int, n int)
 TEXT ·colFMinF32(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·colFMinF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·colFMinF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·colFMinF32AVX512+0(SB)
 
 // func colFMinF32AVX2(dst uintptr, data uintptr, rows int, stride int, n int)
@@ -9483,12 +9483,12 @@ after_tail:
 
 // func colFMinF64(dst uintptr, data uintptr, rows int, stride int, n int)
 TEXT ·colFMinF64(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·colFMinF64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·colFMinF64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·colFMinF64AVX512+0(SB)
 
 // func colFMinF64AVX2(dst uintptr, data uintptr, rows int, stride int, n int)
@@ -9798,12 +9798,12 @@ after_tail:
 
 // func colFMinF16(dst uintptr, data uintptr, rows int, stride int, n int)
 TEXT ·colFMinF16(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·colFMinF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·colFMinF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·colFMinF16AVX512+0(SB)
 
 // func colFMinF16AVX2(dst uintptr, data uintptr, rows int, stride int, n int)
@@ -10204,12 +10204,12 @@ after_tail:
 
 // func colFMinBF16(dst uintptr, data uintptr, rows int, stride int, n int)
 TEXT ·colFMinBF16(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·colFMinBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·colFMinBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·colFMinBF16AVX512+0(SB)
 
 // func colFMinBF16AVX2(dst uintptr, data uintptr, rows int, stride int, n int)
@@ -10610,12 +10610,12 @@ after_tail:
 
 // func rowMaxF32(dst uintptr, data uintptr, cols int, stride int, n int)
 TEXT ·rowMaxF32(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·rowMaxF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·rowMaxF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·rowMaxF32AVX512+0(SB)
 
 // func rowMaxF32AVX2(dst uintptr, data uintptr, cols int, stride int, n int)
@@ -11858,12 +11858,12 @@ after_groups:
 
 // func rowMaxF64(dst uintptr, data uintptr, cols int, stride int, n int)
 TEXT ·rowMaxF64(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·rowMaxF64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·rowMaxF64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·rowMaxF64AVX512+0(SB)
 
 // func rowMaxF64AVX2(dst uintptr, data uintptr, cols int, stride int, n int)
@@ -13057,12 +13057,12 @@ after_groups:
 
 // func rowMaxF16(dst uintptr, data uintptr, cols int, stride int, n int)
 TEXT ·rowMaxF16(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·rowMaxF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·rowMaxF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·rowMaxF16AVX512+0(SB)
 
 // func rowMaxF16AVX2(dst uintptr, data uintptr, cols int, stride int, n int)
@@ -13950,12 +13950,12 @@ after_groups:
 
 // func rowMaxBF16(dst uintptr, data uintptr, cols int, stride int, n int)
 TEXT ·rowMaxBF16(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·rowMaxBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·rowMaxBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·rowMaxBF16AVX512+0(SB)
 
 // func rowMaxBF16AVX2(dst uintptr, data uintptr, cols int, stride int, n int)
@@ -14843,12 +14843,12 @@ after_groups:
 
 // func colMaxF32(dst uintptr, data uintptr, rows int, stride int, n int)
 TEXT ·colMaxF32(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·colMaxF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·colMaxF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·colMaxF32AVX512+0(SB)
 
 // func colMaxF32AVX2(dst uintptr, data uintptr, rows int, stride int, n int)
@@ -15167,12 +15167,12 @@ after_tail:
 
 // func colMaxF64(dst uintptr, data uintptr, rows int, stride int, n int)
 TEXT ·colMaxF64(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·colMaxF64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·colMaxF64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·colMaxF64AVX512+0(SB)
 
 // func colMaxF64AVX2(dst uintptr, data uintptr, rows int, stride int, n int)
@@ -15470,12 +15470,12 @@ after_tail:
 
 // func colMaxF16(dst uintptr, data uintptr, rows int, stride int, n int)
 TEXT ·colMaxF16(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·colMaxF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·colMaxF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·colMaxF16AVX512+0(SB)
 
 // func colMaxF16AVX2(dst uintptr, data uintptr, rows int, stride int, n int)
@@ -15876,12 +15876,12 @@ after_tail:
 
 // func colMaxBF16(dst uintptr, data uintptr, rows int, stride int, n int)
 TEXT ·colMaxBF16(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·colMaxBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·colMaxBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·colMaxBF16AVX512+0(SB)
 
 // func colMaxBF16AVX2(dst uintptr, data uintptr, rows int, stride int, n int)
@@ -16282,12 +16282,12 @@ after_tail:
 
 // func rowMinF32(dst uintptr, data uintptr, cols int, stride int, n int)
 TEXT ·rowMinF32(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·rowMinF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·rowMinF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·rowMinF32AVX512+0(SB)
 
 // func rowMinF32AVX2(dst uintptr, data uintptr, cols int, stride int, n int)
@@ -17469,12 +17469,12 @@ after_groups:
 
 // func rowMinF64(dst uintptr, data uintptr, cols int, stride int, n int)
 TEXT ·rowMinF64(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·rowMinF64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·rowMinF64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·rowMinF64AVX512+0(SB)
 
 // func rowMinF64AVX2(dst uintptr, data uintptr, cols int, stride int, n int)
@@ -18639,12 +18639,12 @@ after_groups:
 
 // func rowMinF16(dst uintptr, data uintptr, cols int, stride int, n int)
 TEXT ·rowMinF16(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·rowMinF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·rowMinF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·rowMinF16AVX512+0(SB)
 
 // func rowMinF16AVX2(dst uintptr, data uintptr, cols int, stride int, n int)
@@ -19532,12 +19532,12 @@ after_groups:
 
 // func rowMinBF16(dst uintptr, data uintptr, cols int, stride int, n int)
 TEXT ·rowMinBF16(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·rowMinBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·rowMinBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·rowMinBF16AVX512+0(SB)
 
 // func rowMinBF16AVX2(dst uintptr, data uintptr, cols int, stride int, n int)
@@ -20425,12 +20425,12 @@ after_groups:
 
 // func colMinF32(dst uintptr, data uintptr, rows int, stride int, n int)
 TEXT ·colMinF32(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·colMinF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·colMinF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·colMinF32AVX512+0(SB)
 
 // func colMinF32AVX2(dst uintptr, data uintptr, rows int, stride int, n int)
@@ -20719,12 +20719,12 @@ after_tail:
 
 // func colMinF64(dst uintptr, data uintptr, rows int, stride int, n int)
 TEXT ·colMinF64(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·colMinF64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·colMinF64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·colMinF64AVX512+0(SB)
 
 // func colMinF64AVX2(dst uintptr, data uintptr, rows int, stride int, n int)
@@ -20992,12 +20992,12 @@ after_tail:
 
 // func colMinF16(dst uintptr, data uintptr, rows int, stride int, n int)
 TEXT ·colMinF16(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·colMinF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·colMinF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·colMinF16AVX512+0(SB)
 
 // func colMinF16AVX2(dst uintptr, data uintptr, rows int, stride int, n int)
@@ -21398,12 +21398,12 @@ after_tail:
 
 // func colMinBF16(dst uintptr, data uintptr, rows int, stride int, n int)
 TEXT ·colMinBF16(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·colMinBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·colMinBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·colMinBF16AVX512+0(SB)
 
 // func colMinBF16AVX2(dst uintptr, data uintptr, rows int, stride int, n int)

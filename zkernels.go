@@ -469,7 +469,8 @@ func reduceAbsMax[T format.Float](x []T) (result T) {
 	if uint(len(x)-1) >= tier.Piece { // empty, or long
 		result = fallback.ReduceAbsMax(x[:min(len(x), 1)])
 		for i := 0; i < len(x); i += tier.Piece {
-			result = fallback.ReduceAbsMax([]T{result, reduceAbsMax(x[i:min(i+tier.Piece, len(x))])})
+			j := min(i+tier.Piece, len(x))
+			result = fallback.ReduceAbsMax([]T{result, reduceAbsMax(x[i:j])})
 		}
 		return result
 	}
@@ -530,7 +531,8 @@ func reduceFMax[T format.Float](x []T) (result T) {
 	if uint(len(x)-1) >= tier.Piece { // empty, or long
 		result = fallback.ReduceFMax(x[:min(len(x), 1)])
 		for i := 0; i < len(x); i += tier.Piece {
-			result = fallback.ReduceFMax([]T{result, reduceFMax(x[i:min(i+tier.Piece, len(x))])})
+			j := min(i+tier.Piece, len(x))
+			result = fallback.ReduceFMax([]T{result, reduceFMax(x[i:j])})
 		}
 		return result
 	}
@@ -555,7 +557,8 @@ func reduceFMin[T format.Float](x []T) (result T) {
 	if uint(len(x)-1) >= tier.Piece { // empty, or long
 		result = fallback.ReduceFMin(x[:min(len(x), 1)])
 		for i := 0; i < len(x); i += tier.Piece {
-			result = fallback.ReduceFMin([]T{result, reduceFMin(x[i:min(i+tier.Piece, len(x))])})
+			j := min(i+tier.Piece, len(x))
+			result = fallback.ReduceFMin([]T{result, reduceFMin(x[i:j])})
 		}
 		return result
 	}
@@ -580,7 +583,8 @@ func reduceMax[T format.Float](x []T) (result T) {
 	if uint(len(x)-1) >= tier.Piece { // empty, or long
 		result = fallback.ReduceMax(x[:min(len(x), 1)])
 		for i := 0; i < len(x); i += tier.Piece {
-			result = fallback.ReduceMax([]T{result, reduceMax(x[i:min(i+tier.Piece, len(x))])})
+			j := min(i+tier.Piece, len(x))
+			result = fallback.ReduceMax([]T{result, reduceMax(x[i:j])})
 		}
 		return result
 	}
@@ -605,7 +609,8 @@ func reduceMin[T format.Float](x []T) (result T) {
 	if uint(len(x)-1) >= tier.Piece { // empty, or long
 		result = fallback.ReduceMin(x[:min(len(x), 1)])
 		for i := 0; i < len(x); i += tier.Piece {
-			result = fallback.ReduceMin([]T{result, reduceMin(x[i:min(i+tier.Piece, len(x))])})
+			j := min(i+tier.Piece, len(x))
+			result = fallback.ReduceMin([]T{result, reduceMin(x[i:j])})
 		}
 		return result
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/hilo/hilo/internal/tier"
 )
 
-// Assembly can't name a symbol whose import path has a hyphen, so it reads the tier through this.
-var activeTier = &tier.Active
+// Assembly can't name a symbol whose import path has a hyphen, so it reads the targets through this.
+var activeTargets = &tier.Active
 
 //go:noescape
 func mapClampF32(dst, x unsafe.Pointer, lo, hi float32, n int)

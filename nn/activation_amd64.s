@@ -6,12 +6,12 @@
 
 // func mapSigmoidKernel(dst uintptr, x uintptr, n int)
 TEXT ·mapSigmoidKernel(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapSigmoidKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapSigmoidKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapSigmoidKernelAVX512+0(SB)
 
 // func mapSigmoidKernelAVX2(dst uintptr, x uintptr, n int)
@@ -900,12 +900,12 @@ unusual_3:
 
 // func mapSiLUKernel(dst uintptr, x uintptr, n int)
 TEXT ·mapSiLUKernel(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapSiLUKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapSiLUKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapSiLUKernelAVX512+0(SB)
 
 // func mapSiLUKernelAVX2(dst uintptr, x uintptr, n int)
@@ -1790,12 +1790,12 @@ unusual_3:
 
 // func mapGELUKernel(dst uintptr, x uintptr, n int)
 TEXT ·mapGELUKernel(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapGELUKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapGELUKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapGELUKernelAVX512+0(SB)
 
 // func mapGELUKernelAVX2(dst uintptr, x uintptr, n int)
@@ -2360,12 +2360,12 @@ after_tail:
 
 // func mapGELUTanhKernel(dst uintptr, x uintptr, n int)
 TEXT ·mapGELUTanhKernel(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapGELUTanhKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapGELUTanhKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapGELUTanhKernelAVX512+0(SB)
 
 // func mapGELUTanhKernelAVX2(dst uintptr, x uintptr, n int)
@@ -3311,12 +3311,12 @@ unusual_3:
 
 // func mapSwiGLUKernel(dst uintptr, gate uintptr, up uintptr, n int)
 TEXT ·mapSwiGLUKernel(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapSwiGLUKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapSwiGLUKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapSwiGLUKernelAVX512+0(SB)
 
 // func mapSwiGLUKernelAVX2(dst uintptr, gate uintptr, up uintptr, n int)

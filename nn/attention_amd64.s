@@ -6,12 +6,12 @@
 
 // func addMaskKernel(dst uintptr, scores uintptr, mask uintptr, n int)
 TEXT ·addMaskKernel(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·addMaskKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·addMaskKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·addMaskKernelAVX512+0(SB)
 
 // func addMaskKernelAVX2(dst uintptr, scores uintptr, mask uintptr, n int)
@@ -245,12 +245,12 @@ after_tail:
 
 // func weighKernel(centers uintptr, drops uintptr, scores uintptr, state uintptr, width int, scoreStride int, stateStride int, n int)
 TEXT ·weighKernel(SB), NOSPLIT, $0-64
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·weighKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·weighKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·weighKernelAVX512+0(SB)
 
 // func weighKernelAVX2(centers uintptr, drops uintptr, scores uintptr, state uintptr, width int, scoreStride int, stateStride int, n int)
@@ -1037,12 +1037,12 @@ unusual_3:
 
 // func averageKernel(dst uintptr, state uintptr, n int)
 TEXT ·averageKernel(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·averageKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·averageKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·averageKernelAVX512+0(SB)
 
 // func averageKernelAVX2(dst uintptr, state uintptr, n int)

@@ -6,12 +6,12 @@
 
 // func expShiftedKernel(dst uintptr, x uintptr, center float32, n int)
 TEXT ·expShiftedKernel(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·expShiftedKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·expShiftedKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·expShiftedKernelAVX512+0(SB)
 
 // func expShiftedKernelAVX2(dst uintptr, x uintptr, center float32, n int)
@@ -732,12 +732,12 @@ unusual_3:
 
 // func expScaledKernel(dst uintptr, x uintptr, center float32, scale float32, n int)
 TEXT ·expScaledKernel(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·expScaledKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·expScaledKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·expScaledKernelAVX512+0(SB)
 
 // func expScaledKernelAVX2(dst uintptr, x uintptr, center float32, scale float32, n int)
@@ -1471,12 +1471,12 @@ unusual_3:
 
 // func scaleByKernel(dst uintptr, x uintptr, scale float32, n int)
 TEXT ·scaleByKernel(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·scaleByKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·scaleByKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·scaleByKernelAVX512+0(SB)
 
 // func scaleByKernelAVX2(dst uintptr, x uintptr, scale float32, n int)
@@ -1639,12 +1639,12 @@ after_tail:
 
 // func divideByKernel(dst uintptr, x uintptr, divisor float32, n int)
 TEXT ·divideByKernel(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·divideByKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·divideByKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·divideByKernelAVX512+0(SB)
 
 // func divideByKernelAVX2(dst uintptr, x uintptr, divisor float32, n int)
@@ -1817,12 +1817,12 @@ after_tail:
 
 // func scaleWithGainKernel(dst uintptr, x uintptr, gain uintptr, scale float32, n int)
 TEXT ·scaleWithGainKernel(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·scaleWithGainKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·scaleWithGainKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·scaleWithGainKernelAVX512+0(SB)
 
 // func scaleWithGainKernelAVX2(dst uintptr, x uintptr, gain uintptr, scale float32, n int)
@@ -2034,12 +2034,12 @@ after_tail:
 
 // func standardizeKernel(dst uintptr, x uintptr, center float32, scale float32, shift float32, n int)
 TEXT ·standardizeKernel(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·standardizeKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·standardizeKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·standardizeKernelAVX512+0(SB)
 
 // func standardizeKernelAVX2(dst uintptr, x uintptr, center float32, scale float32, shift float32, n int)
@@ -2228,12 +2228,12 @@ after_tail:
 
 // func standardizeWithGainKernel(dst uintptr, x uintptr, gain uintptr, center float32, scale float32, shift float32, n int)
 TEXT ·standardizeWithGainKernel(SB), NOSPLIT, $0-48
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·standardizeWithGainKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·standardizeWithGainKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·standardizeWithGainKernelAVX512+0(SB)
 
 // func standardizeWithGainKernelAVX2(dst uintptr, x uintptr, gain uintptr, center float32, scale float32, shift float32, n int)
@@ -2471,12 +2471,12 @@ after_tail:
 
 // func standardizeWithBiasKernel(dst uintptr, x uintptr, bias uintptr, center float32, scale float32, shift float32, n int)
 TEXT ·standardizeWithBiasKernel(SB), NOSPLIT, $0-48
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·standardizeWithBiasKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·standardizeWithBiasKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·standardizeWithBiasKernelAVX512+0(SB)
 
 // func standardizeWithBiasKernelAVX2(dst uintptr, x uintptr, bias uintptr, center float32, scale float32, shift float32, n int)
@@ -2714,12 +2714,12 @@ after_tail:
 
 // func standardizeWithBothKernel(dst uintptr, x uintptr, gain uintptr, bias uintptr, center float32, scale float32, shift float32, n int)
 TEXT ·standardizeWithBothKernel(SB), NOSPLIT, $0-56
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·standardizeWithBothKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·standardizeWithBothKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·standardizeWithBothKernelAVX512+0(SB)
 
 // func standardizeWithBothKernelAVX2(dst uintptr, x uintptr, gain uintptr, bias uintptr, center float32, scale float32, shift float32, n int)
@@ -3004,12 +3004,12 @@ after_tail:
 
 // func expShiftedRowsKernel(values uintptr, dst uintptr, x uintptr, cols int, dstStride int, xStride int, n int)
 TEXT ·expShiftedRowsKernel(SB), NOSPLIT, $0-56
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·expShiftedRowsKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·expShiftedRowsKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·expShiftedRowsKernelAVX512+0(SB)
 
 // func expShiftedRowsKernelAVX2(values uintptr, dst uintptr, x uintptr, cols int, dstStride int, xStride int, n int)
@@ -3774,12 +3774,12 @@ unusual_3:
 
 // func scaleRowsKernel(values uintptr, dst uintptr, x uintptr, cols int, dstStride int, xStride int, n int)
 TEXT ·scaleRowsKernel(SB), NOSPLIT, $0-56
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·scaleRowsKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·scaleRowsKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·scaleRowsKernelAVX512+0(SB)
 
 // func scaleRowsKernelAVX2(values uintptr, dst uintptr, x uintptr, cols int, dstStride int, xStride int, n int)
@@ -3983,12 +3983,12 @@ after_rows:
 
 // func rotateHalvesKernel(cos uintptr, sin uintptr, dst uintptr, x uintptr, heads int, headDim int, distance int, n int)
 TEXT ·rotateHalvesKernel(SB), NOSPLIT, $0-64
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·rotateHalvesKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·rotateHalvesKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·rotateHalvesKernelAVX512+0(SB)
 
 // func rotateHalvesKernelAVX2(cos uintptr, sin uintptr, dst uintptr, x uintptr, heads int, headDim int, distance int, n int)
@@ -4338,12 +4338,12 @@ after_tail:
 
 // func rotateNeighboursKernel(cos uintptr, sin uintptr, dst uintptr, x uintptr, heads int, headDim int, distance int, n int)
 TEXT ·rotateNeighboursKernel(SB), NOSPLIT, $0-64
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·rotateNeighboursKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·rotateNeighboursKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·rotateNeighboursKernelAVX512+0(SB)
 
 // func rotateNeighboursKernelAVX2(cos uintptr, sin uintptr, dst uintptr, x uintptr, heads int, headDim int, distance int, n int)
@@ -4609,12 +4609,12 @@ after_tail:
 
 // func skipBelowKernel(x uintptr, value float32, n int) (skipped int)
 TEXT ·skipBelowKernel(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·skipBelowKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·skipBelowKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·skipBelowKernelAVX512+0(SB)
 
 // func skipBelowKernelAVX2(x uintptr, value float32, n int) (skipped int)
@@ -4713,12 +4713,12 @@ found_2:
 
 // func skipAboveKernel(x uintptr, value float32, n int) (skipped int)
 TEXT ·skipAboveKernel(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·skipAboveKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·skipAboveKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·skipAboveKernelAVX512+0(SB)
 
 // func skipAboveKernelAVX2(x uintptr, value float32, n int) (skipped int)

@@ -6,12 +6,12 @@
 
 // func multiplyF32(dst uintptr, a uintptr, b uintptr, start uintptr, bias uintptr, rows int, depth int, panels int, dstStride int, aStride int, bStride int, panelStride int, groupStride int, startStride int, accumulate int, ahead int, n int)
 TEXT ·multiplyF32(SB), NOSPLIT, $0-136
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·multiplyF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·multiplyF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·multiplyF32AVX512+0(SB)
 
 // func multiplyF32AVX2(dst uintptr, a uintptr, b uintptr, start uintptr, bias uintptr, rows int, depth int, panels int, dstStride int, aStride int, bStride int, panelStride int, groupStride int, startStride int, accumulate int, ahead int, n int)
@@ -5248,12 +5248,12 @@ done:
 
 // func multiplyF16(dst uintptr, a uintptr, b uintptr, start uintptr, bias uintptr, rows int, depth int, panels int, dstStride int, aStride int, bStride int, panelStride int, groupStride int, startStride int, accumulate int, ahead int, n int)
 TEXT ·multiplyF16(SB), NOSPLIT, $0-136
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·multiplyF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·multiplyF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·multiplyF16AVX512+0(SB)
 
 // func multiplyF16AVX2(dst uintptr, a uintptr, b uintptr, start uintptr, bias uintptr, rows int, depth int, panels int, dstStride int, aStride int, bStride int, panelStride int, groupStride int, startStride int, accumulate int, ahead int, n int)
@@ -10565,12 +10565,12 @@ done:
 
 // func multiplyBF16(dst uintptr, a uintptr, b uintptr, start uintptr, bias uintptr, rows int, depth int, panels int, dstStride int, aStride int, bStride int, panelStride int, groupStride int, startStride int, accumulate int, ahead int, n int)
 TEXT ·multiplyBF16(SB), NOSPLIT, $0-136
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·multiplyBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·multiplyBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·multiplyBF16AVX512+0(SB)
 
 // func multiplyBF16AVX2(dst uintptr, a uintptr, b uintptr, start uintptr, bias uintptr, rows int, depth int, panels int, dstStride int, aStride int, bStride int, panelStride int, groupStride int, startStride int, accumulate int, ahead int, n int)
@@ -16172,12 +16172,12 @@ done:
 
 // func packRowsF32(dst uintptr, src uintptr, rows int, cols int, stride int, panelStride int, n int)
 TEXT ·packRowsF32(SB), NOSPLIT, $0-56
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·packRowsF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·packRowsF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·packRowsF32AVX512+0(SB)
 
 // func packRowsF32AVX2(dst uintptr, src uintptr, rows int, cols int, stride int, panelStride int, n int)
@@ -16347,12 +16347,12 @@ after_rows:
 
 // func packRowsF16(dst uintptr, src uintptr, rows int, cols int, stride int, panelStride int, n int)
 TEXT ·packRowsF16(SB), NOSPLIT, $0-56
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·packRowsF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·packRowsF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·packRowsF16AVX512+0(SB)
 
 // func packRowsF16AVX2(dst uintptr, src uintptr, rows int, cols int, stride int, panelStride int, n int)
@@ -16525,12 +16525,12 @@ after_rows:
 
 // func packRowsBF16(dst uintptr, src uintptr, rows int, cols int, stride int, panelStride int, n int)
 TEXT ·packRowsBF16(SB), NOSPLIT, $0-56
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·packRowsBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·packRowsBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·packRowsBF16AVX512+0(SB)
 
 // func packRowsBF16AVX2(dst uintptr, src uintptr, rows int, cols int, stride int, panelStride int, n int)
@@ -16710,12 +16710,12 @@ after_rows:
 
 // func packColumnsF32(dst uintptr, src uintptr, rows int, cols int, stride int, n int)
 TEXT ·packColumnsF32(SB), NOSPLIT, $0-48
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·packColumnsF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·packColumnsF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·packColumnsF32AVX512+0(SB)
 
 // func packColumnsF32AVX2(dst uintptr, src uintptr, rows int, cols int, stride int, n int)
@@ -17278,12 +17278,12 @@ after_row_16:
 
 // func packColumnsF16(dst uintptr, src uintptr, rows int, cols int, stride int, n int)
 TEXT ·packColumnsF16(SB), NOSPLIT, $0-48
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·packColumnsF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·packColumnsF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·packColumnsF16AVX512+0(SB)
 
 // func packColumnsF16AVX2(dst uintptr, src uintptr, rows int, cols int, stride int, n int)
@@ -17846,12 +17846,12 @@ after_row_16:
 
 // func packColumnsBF16(dst uintptr, src uintptr, rows int, cols int, stride int, n int)
 TEXT ·packColumnsBF16(SB), NOSPLIT, $0-48
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·packColumnsBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·packColumnsBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·packColumnsBF16AVX512+0(SB)
 
 // func packColumnsBF16AVX2(dst uintptr, src uintptr, rows int, cols int, stride int, n int)

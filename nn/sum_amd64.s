@@ -6,12 +6,12 @@
 
 // func sumF32(x uintptr, carry uintptr, n int) (total float32)
 TEXT ·sumF32(SB), NOSPLIT, $0-28
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·sumF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·sumF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·sumF32AVX512+0(SB)
 
 // func sumF32AVX2(x uintptr, carry uintptr, n int) (total float32)
@@ -356,12 +356,12 @@ after_tail:
 
 // func sumF16(x uintptr, carry uintptr, n int) (total float32)
 TEXT ·sumF16(SB), NOSPLIT, $0-28
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·sumF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·sumF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·sumF16AVX512+0(SB)
 
 // func sumF16AVX2(x uintptr, carry uintptr, n int) (total float32)
@@ -733,12 +733,12 @@ after_tail:
 
 // func sumBF16(x uintptr, carry uintptr, n int) (total float32)
 TEXT ·sumBF16(SB), NOSPLIT, $0-28
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·sumBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·sumBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·sumBF16AVX512+0(SB)
 
 // func sumBF16AVX2(x uintptr, carry uintptr, n int) (total float32)
@@ -1148,12 +1148,12 @@ after_tail:
 
 // func sumOfSquaresF32(x uintptr, carry uintptr, n int) (total float32)
 TEXT ·sumOfSquaresF32(SB), NOSPLIT, $0-28
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·sumOfSquaresF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·sumOfSquaresF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·sumOfSquaresF32AVX512+0(SB)
 
 // func sumOfSquaresF32AVX2(x uintptr, carry uintptr, n int) (total float32)
@@ -1522,12 +1522,12 @@ after_tail:
 
 // func sumOfSquaresF16(x uintptr, carry uintptr, n int) (total float32)
 TEXT ·sumOfSquaresF16(SB), NOSPLIT, $0-28
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·sumOfSquaresF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·sumOfSquaresF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·sumOfSquaresF16AVX512+0(SB)
 
 // func sumOfSquaresF16AVX2(x uintptr, carry uintptr, n int) (total float32)
@@ -1899,12 +1899,12 @@ after_tail:
 
 // func sumOfSquaresBF16(x uintptr, carry uintptr, n int) (total float32)
 TEXT ·sumOfSquaresBF16(SB), NOSPLIT, $0-28
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·sumOfSquaresBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·sumOfSquaresBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·sumOfSquaresBF16AVX512+0(SB)
 
 // func sumOfSquaresBF16AVX2(x uintptr, carry uintptr, n int) (total float32)
@@ -2314,12 +2314,12 @@ after_tail:
 
 // func dotF32F32(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 TEXT ·dotF32F32(SB), NOSPLIT, $0-36
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·dotF32F32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·dotF32F32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·dotF32F32AVX512+0(SB)
 
 // func dotF32F32AVX2(a uintptr, b uintptr, carry uintptr, n int) (total float32)
@@ -2741,12 +2741,12 @@ after_tail:
 
 // func dotF32F16(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 TEXT ·dotF32F16(SB), NOSPLIT, $0-36
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·dotF32F16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·dotF32F16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·dotF32F16AVX512+0(SB)
 
 // func dotF32F16AVX2(a uintptr, b uintptr, carry uintptr, n int) (total float32)
@@ -3171,12 +3171,12 @@ after_tail:
 
 // func dotF32BF16(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 TEXT ·dotF32BF16(SB), NOSPLIT, $0-36
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·dotF32BF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·dotF32BF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·dotF32BF16AVX512+0(SB)
 
 // func dotF32BF16AVX2(a uintptr, b uintptr, carry uintptr, n int) (total float32)
@@ -3629,12 +3629,12 @@ after_tail:
 
 // func dotF16F32(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 TEXT ·dotF16F32(SB), NOSPLIT, $0-36
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·dotF16F32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·dotF16F32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·dotF16F32AVX512+0(SB)
 
 // func dotF16F32AVX2(a uintptr, b uintptr, carry uintptr, n int) (total float32)
@@ -4059,12 +4059,12 @@ after_tail:
 
 // func dotF16F16(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 TEXT ·dotF16F16(SB), NOSPLIT, $0-36
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·dotF16F16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·dotF16F16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·dotF16F16AVX512+0(SB)
 
 // func dotF16F16AVX2(a uintptr, b uintptr, carry uintptr, n int) (total float32)
@@ -4516,12 +4516,12 @@ after_tail:
 
 // func dotF16BF16(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 TEXT ·dotF16BF16(SB), NOSPLIT, $0-36
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·dotF16BF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·dotF16BF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·dotF16BF16AVX512+0(SB)
 
 // func dotF16BF16AVX2(a uintptr, b uintptr, carry uintptr, n int) (total float32)
@@ -5001,12 +5001,12 @@ after_tail:
 
 // func dotBF16F32(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 TEXT ·dotBF16F32(SB), NOSPLIT, $0-36
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·dotBF16F32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·dotBF16F32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·dotBF16F32AVX512+0(SB)
 
 // func dotBF16F32AVX2(a uintptr, b uintptr, carry uintptr, n int) (total float32)
@@ -5459,12 +5459,12 @@ after_tail:
 
 // func dotBF16F16(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 TEXT ·dotBF16F16(SB), NOSPLIT, $0-36
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·dotBF16F16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·dotBF16F16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·dotBF16F16AVX512+0(SB)
 
 // func dotBF16F16AVX2(a uintptr, b uintptr, carry uintptr, n int) (total float32)
@@ -5944,12 +5944,12 @@ after_tail:
 
 // func dotBF16BF16(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 TEXT ·dotBF16BF16(SB), NOSPLIT, $0-36
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·dotBF16BF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·dotBF16BF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·dotBF16BF16AVX512+0(SB)
 
 // func dotBF16BF16AVX2(a uintptr, b uintptr, carry uintptr, n int) (total float32)
@@ -6461,12 +6461,12 @@ after_tail:
 
 // func squaredDistanceF32F32(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 TEXT ·squaredDistanceF32F32(SB), NOSPLIT, $0-36
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·squaredDistanceF32F32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·squaredDistanceF32F32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·squaredDistanceF32F32AVX512+0(SB)
 
 // func squaredDistanceF32F32AVX2(a uintptr, b uintptr, carry uintptr, n int) (total float32)
@@ -6914,12 +6914,12 @@ after_tail:
 
 // func squaredDistanceF32F16(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 TEXT ·squaredDistanceF32F16(SB), NOSPLIT, $0-36
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·squaredDistanceF32F16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·squaredDistanceF32F16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·squaredDistanceF32F16AVX512+0(SB)
 
 // func squaredDistanceF32F16AVX2(a uintptr, b uintptr, carry uintptr, n int) (total float32)
@@ -7396,12 +7396,12 @@ after_tail:
 
 // func squaredDistanceF32BF16(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 TEXT ·squaredDistanceF32BF16(SB), NOSPLIT, $0-36
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·squaredDistanceF32BF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·squaredDistanceF32BF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·squaredDistanceF32BF16AVX512+0(SB)
 
 // func squaredDistanceF32BF16AVX2(a uintptr, b uintptr, carry uintptr, n int) (total float32)
@@ -7906,12 +7906,12 @@ after_tail:
 
 // func squaredDistanceF16F32(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 TEXT ·squaredDistanceF16F32(SB), NOSPLIT, $0-36
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·squaredDistanceF16F32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·squaredDistanceF16F32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·squaredDistanceF16F32AVX512+0(SB)
 
 // func squaredDistanceF16F32AVX2(a uintptr, b uintptr, carry uintptr, n int) (total float32)
@@ -8362,12 +8362,12 @@ after_tail:
 
 // func squaredDistanceF16F16(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 TEXT ·squaredDistanceF16F16(SB), NOSPLIT, $0-36
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·squaredDistanceF16F16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·squaredDistanceF16F16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·squaredDistanceF16F16AVX512+0(SB)
 
 // func squaredDistanceF16F16AVX2(a uintptr, b uintptr, carry uintptr, n int) (total float32)
@@ -8847,12 +8847,12 @@ after_tail:
 
 // func squaredDistanceF16BF16(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 TEXT ·squaredDistanceF16BF16(SB), NOSPLIT, $0-36
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·squaredDistanceF16BF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·squaredDistanceF16BF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·squaredDistanceF16BF16AVX512+0(SB)
 
 // func squaredDistanceF16BF16AVX2(a uintptr, b uintptr, carry uintptr, n int) (total float32)
@@ -9360,12 +9360,12 @@ after_tail:
 
 // func squaredDistanceBF16F32(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 TEXT ·squaredDistanceBF16F32(SB), NOSPLIT, $0-36
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·squaredDistanceBF16F32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·squaredDistanceBF16F32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·squaredDistanceBF16F32AVX512+0(SB)
 
 // func squaredDistanceBF16F32AVX2(a uintptr, b uintptr, carry uintptr, n int) (total float32)
@@ -9844,12 +9844,12 @@ after_tail:
 
 // func squaredDistanceBF16F16(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 TEXT ·squaredDistanceBF16F16(SB), NOSPLIT, $0-36
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·squaredDistanceBF16F16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·squaredDistanceBF16F16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·squaredDistanceBF16F16AVX512+0(SB)
 
 // func squaredDistanceBF16F16AVX2(a uintptr, b uintptr, carry uintptr, n int) (total float32)
@@ -10357,12 +10357,12 @@ after_tail:
 
 // func squaredDistanceBF16BF16(a uintptr, b uintptr, carry uintptr, n int) (total float32)
 TEXT ·squaredDistanceBF16BF16(SB), NOSPLIT, $0-36
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·squaredDistanceBF16BF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·squaredDistanceBF16BF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·squaredDistanceBF16BF16AVX512+0(SB)
 
 // func squaredDistanceBF16BF16AVX2(a uintptr, b uintptr, carry uintptr, n int) (total float32)
@@ -10902,12 +10902,12 @@ after_tail:
 
 // func cosineSumsF32F32(a uintptr, b uintptr, carry uintptr, n int) (ab float32, aa float32, bb float32)
 TEXT ·cosineSumsF32F32(SB), NOSPLIT, $0-44
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·cosineSumsF32F32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·cosineSumsF32F32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·cosineSumsF32F32AVX512+0(SB)
 
 // func cosineSumsF32F32AVX2(a uintptr, b uintptr, carry uintptr, n int) (ab float32, aa float32, bb float32)
@@ -11697,12 +11697,12 @@ after_tail:
 
 // func cosineSumsF32F16(a uintptr, b uintptr, carry uintptr, n int) (ab float32, aa float32, bb float32)
 TEXT ·cosineSumsF32F16(SB), NOSPLIT, $0-44
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·cosineSumsF32F16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·cosineSumsF32F16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·cosineSumsF32F16AVX512+0(SB)
 
 // func cosineSumsF32F16AVX2(a uintptr, b uintptr, carry uintptr, n int) (ab float32, aa float32, bb float32)
@@ -12495,12 +12495,12 @@ after_tail:
 
 // func cosineSumsF32BF16(a uintptr, b uintptr, carry uintptr, n int) (ab float32, aa float32, bb float32)
 TEXT ·cosineSumsF32BF16(SB), NOSPLIT, $0-44
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·cosineSumsF32BF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·cosineSumsF32BF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·cosineSumsF32BF16AVX512+0(SB)
 
 // func cosineSumsF32BF16AVX2(a uintptr, b uintptr, carry uintptr, n int) (ab float32, aa float32, bb float32)
@@ -13321,12 +13321,12 @@ after_tail:
 
 // func cosineSumsF16F32(a uintptr, b uintptr, carry uintptr, n int) (ab float32, aa float32, bb float32)
 TEXT ·cosineSumsF16F32(SB), NOSPLIT, $0-44
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·cosineSumsF16F32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·cosineSumsF16F32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·cosineSumsF16F32AVX512+0(SB)
 
 // func cosineSumsF16F32AVX2(a uintptr, b uintptr, carry uintptr, n int) (ab float32, aa float32, bb float32)
@@ -14119,12 +14119,12 @@ after_tail:
 
 // func cosineSumsF16F16(a uintptr, b uintptr, carry uintptr, n int) (ab float32, aa float32, bb float32)
 TEXT ·cosineSumsF16F16(SB), NOSPLIT, $0-44
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·cosineSumsF16F16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·cosineSumsF16F16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·cosineSumsF16F16AVX512+0(SB)
 
 // func cosineSumsF16F16AVX2(a uintptr, b uintptr, carry uintptr, n int) (ab float32, aa float32, bb float32)
@@ -14920,12 +14920,12 @@ after_tail:
 
 // func cosineSumsF16BF16(a uintptr, b uintptr, carry uintptr, n int) (ab float32, aa float32, bb float32)
 TEXT ·cosineSumsF16BF16(SB), NOSPLIT, $0-44
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·cosineSumsF16BF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·cosineSumsF16BF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·cosineSumsF16BF16AVX512+0(SB)
 
 // func cosineSumsF16BF16AVX2(a uintptr, b uintptr, carry uintptr, n int) (ab float32, aa float32, bb float32)
@@ -15749,12 +15749,12 @@ after_tail:
 
 // func cosineSumsBF16F32(a uintptr, b uintptr, carry uintptr, n int) (ab float32, aa float32, bb float32)
 TEXT ·cosineSumsBF16F32(SB), NOSPLIT, $0-44
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·cosineSumsBF16F32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·cosineSumsBF16F32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·cosineSumsBF16F32AVX512+0(SB)
 
 // func cosineSumsBF16F32AVX2(a uintptr, b uintptr, carry uintptr, n int) (ab float32, aa float32, bb float32)
@@ -16575,12 +16575,12 @@ after_tail:
 
 // func cosineSumsBF16F16(a uintptr, b uintptr, carry uintptr, n int) (ab float32, aa float32, bb float32)
 TEXT ·cosineSumsBF16F16(SB), NOSPLIT, $0-44
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·cosineSumsBF16F16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·cosineSumsBF16F16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·cosineSumsBF16F16AVX512+0(SB)
 
 // func cosineSumsBF16F16AVX2(a uintptr, b uintptr, carry uintptr, n int) (ab float32, aa float32, bb float32)
@@ -17404,12 +17404,12 @@ after_tail:
 
 // func cosineSumsBF16BF16(a uintptr, b uintptr, carry uintptr, n int) (ab float32, aa float32, bb float32)
 TEXT ·cosineSumsBF16BF16(SB), NOSPLIT, $0-44
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·cosineSumsBF16BF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·cosineSumsBF16BF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·cosineSumsBF16BF16AVX512+0(SB)
 
 // func cosineSumsBF16BF16AVX2(a uintptr, b uintptr, carry uintptr, n int) (ab float32, aa float32, bb float32)
@@ -18293,12 +18293,12 @@ after_tail:
 
 // func deviationsKernel(x uintptr, center float32, carry uintptr, n int) (total float32, squares float32)
 TEXT ·deviationsKernel(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·deviationsKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·deviationsKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·deviationsKernelAVX512+0(SB)
 
 // func deviationsKernelAVX2(x uintptr, center float32, carry uintptr, n int) (total float32, squares float32)
@@ -18886,12 +18886,12 @@ after_tail:
 
 // func dotRowsF32F32(x uintptr, m uintptr, sums uintptr, distance int, n int)
 TEXT ·dotRowsF32F32(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·dotRowsF32F32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·dotRowsF32F32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·dotRowsF32F32AVX512+0(SB)
 
 // func dotRowsF32F32AVX2(x uintptr, m uintptr, sums uintptr, distance int, n int)
@@ -19128,12 +19128,12 @@ after_turns:
 
 // func dotRowsF32F16(x uintptr, m uintptr, sums uintptr, distance int, n int)
 TEXT ·dotRowsF32F16(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·dotRowsF32F16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·dotRowsF32F16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·dotRowsF32F16AVX512+0(SB)
 
 // func dotRowsF32F16AVX2(x uintptr, m uintptr, sums uintptr, distance int, n int)
@@ -19370,12 +19370,12 @@ after_turns:
 
 // func dotRowsF32BF16(x uintptr, m uintptr, sums uintptr, distance int, n int)
 TEXT ·dotRowsF32BF16(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·dotRowsF32BF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·dotRowsF32BF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·dotRowsF32BF16AVX512+0(SB)
 
 // func dotRowsF32BF16AVX2(x uintptr, m uintptr, sums uintptr, distance int, n int)
@@ -19624,12 +19624,12 @@ after_turns:
 
 // func dotRowsF16F32(x uintptr, m uintptr, sums uintptr, distance int, n int)
 TEXT ·dotRowsF16F32(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·dotRowsF16F32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·dotRowsF16F32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·dotRowsF16F32AVX512+0(SB)
 
 // func dotRowsF16F32AVX2(x uintptr, m uintptr, sums uintptr, distance int, n int)
@@ -19902,12 +19902,12 @@ after_turns:
 
 // func dotRowsF16F16(x uintptr, m uintptr, sums uintptr, distance int, n int)
 TEXT ·dotRowsF16F16(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·dotRowsF16F16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·dotRowsF16F16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·dotRowsF16F16AVX512+0(SB)
 
 // func dotRowsF16F16AVX2(x uintptr, m uintptr, sums uintptr, distance int, n int)
@@ -20180,12 +20180,12 @@ after_turns:
 
 // func dotRowsF16BF16(x uintptr, m uintptr, sums uintptr, distance int, n int)
 TEXT ·dotRowsF16BF16(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·dotRowsF16BF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·dotRowsF16BF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·dotRowsF16BF16AVX512+0(SB)
 
 // func dotRowsF16BF16AVX2(x uintptr, m uintptr, sums uintptr, distance int, n int)
@@ -20470,12 +20470,12 @@ after_turns:
 
 // func dotRowsBF16F32(x uintptr, m uintptr, sums uintptr, distance int, n int)
 TEXT ·dotRowsBF16F32(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·dotRowsBF16F32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·dotRowsBF16F32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·dotRowsBF16F32AVX512+0(SB)
 
 // func dotRowsBF16F32AVX2(x uintptr, m uintptr, sums uintptr, distance int, n int)
@@ -20784,12 +20784,12 @@ after_turns:
 
 // func dotRowsBF16F16(x uintptr, m uintptr, sums uintptr, distance int, n int)
 TEXT ·dotRowsBF16F16(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·dotRowsBF16F16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·dotRowsBF16F16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·dotRowsBF16F16AVX512+0(SB)
 
 // func dotRowsBF16F16AVX2(x uintptr, m uintptr, sums uintptr, distance int, n int)
@@ -21098,12 +21098,12 @@ after_turns:
 
 // func dotRowsBF16BF16(x uintptr, m uintptr, sums uintptr, distance int, n int)
 TEXT ·dotRowsBF16BF16(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·dotRowsBF16BF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·dotRowsBF16BF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·dotRowsBF16BF16AVX512+0(SB)
 
 // func dotRowsBF16BF16AVX2(x uintptr, m uintptr, sums uintptr, distance int, n int)
@@ -21424,12 +21424,12 @@ after_turns:
 
 // func addRowsKernel(dst uintptr, data uintptr, rows int, stride int, n int)
 TEXT ·addRowsKernel(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·addRowsKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·addRowsKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·addRowsKernelAVX512+0(SB)
 
 // func addRowsKernelAVX2(dst uintptr, data uintptr, rows int, stride int, n int)

@@ -550,11 +550,7 @@ func packRows[W format.Single](dst []float32, src []W, rows, cols, stride, panel
 
 //go:noinline
 func packColumns[W format.Single](dst []float32, src []W, rows, cols, stride int) {
-	if !tier.Vectorized() {
-		scalar.PackColumns(dst, src, rows, cols, stride)
-		return
-	}
-	if cols < tier.Panel {
+	if !tier.Vectorized() || cols < 16 {
 		scalar.PackColumns(dst, src, rows, cols, stride)
 		return
 	}

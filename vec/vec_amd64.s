@@ -6,12 +6,12 @@
 
 // func float32x16FMaxKernel(a uintptr, b uintptr, n int)
 TEXT ·float32x16FMaxKernel(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·float32x16FMaxKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·float32x16FMaxKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·float32x16FMaxKernelAVX512+0(SB)
 
 // func float32x16FMaxKernelAVX2(a uintptr, b uintptr, n int)
@@ -72,12 +72,12 @@ TEXT ·float32x16FMaxKernelAVX512(SB), NOSPLIT, $0-24
 
 // func float32x16FMax3Kernel(a uintptr, b uintptr, c uintptr, n int)
 TEXT ·float32x16FMax3Kernel(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·float32x16FMax3KernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·float32x16FMax3KernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·float32x16FMax3KernelAVX512+0(SB)
 
 // func float32x16FMax3KernelAVX2(a uintptr, b uintptr, c uintptr, n int)
@@ -168,12 +168,12 @@ TEXT ·float32x16FMax3KernelAVX512(SB), NOSPLIT, $0-32
 
 // func float32x16ReduceFMaxKernel(a uintptr, n int) (result float32)
 TEXT ·float32x16ReduceFMaxKernel(SB), NOSPLIT, $0-20
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·float32x16ReduceFMaxKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·float32x16ReduceFMaxKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·float32x16ReduceFMaxKernelAVX512+0(SB)
 
 // func float32x16ReduceFMaxKernelAVX2(a uintptr, n int) (result float32)
@@ -262,12 +262,12 @@ TEXT ·float32x16ReduceFMaxKernelAVX512(SB), NOSPLIT, $0-20
 
 // func float32x16FMinKernel(a uintptr, b uintptr, n int)
 TEXT ·float32x16FMinKernel(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·float32x16FMinKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·float32x16FMinKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·float32x16FMinKernelAVX512+0(SB)
 
 // func float32x16FMinKernelAVX2(a uintptr, b uintptr, n int)
@@ -328,12 +328,12 @@ TEXT ·float32x16FMinKernelAVX512(SB), NOSPLIT, $0-24
 
 // func float32x16FMin3Kernel(a uintptr, b uintptr, c uintptr, n int)
 TEXT ·float32x16FMin3Kernel(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·float32x16FMin3KernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·float32x16FMin3KernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·float32x16FMin3KernelAVX512+0(SB)
 
 // func float32x16FMin3KernelAVX2(a uintptr, b uintptr, c uintptr, n int)
@@ -424,12 +424,12 @@ TEXT ·float32x16FMin3KernelAVX512(SB), NOSPLIT, $0-32
 
 // func float32x16ReduceFMinKernel(a uintptr, n int) (result float32)
 TEXT ·float32x16ReduceFMinKernel(SB), NOSPLIT, $0-20
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·float32x16ReduceFMinKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·float32x16ReduceFMinKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·float32x16ReduceFMinKernelAVX512+0(SB)
 
 // func float32x16ReduceFMinKernelAVX2(a uintptr, n int) (result float32)
@@ -518,12 +518,12 @@ TEXT ·float32x16ReduceFMinKernelAVX512(SB), NOSPLIT, $0-20
 
 // func float32x16MaxKernel(a uintptr, b uintptr, n int)
 TEXT ·float32x16MaxKernel(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·float32x16MaxKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·float32x16MaxKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·float32x16MaxKernelAVX512+0(SB)
 
 // func float32x16MaxKernelAVX2(a uintptr, b uintptr, n int)
@@ -581,12 +581,12 @@ TEXT ·float32x16MaxKernelAVX512(SB), NOSPLIT, $0-24
 
 // func float32x16Max3Kernel(a uintptr, b uintptr, c uintptr, n int)
 TEXT ·float32x16Max3Kernel(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·float32x16Max3KernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·float32x16Max3KernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·float32x16Max3KernelAVX512+0(SB)
 
 // func float32x16Max3KernelAVX2(a uintptr, b uintptr, c uintptr, n int)
@@ -671,12 +671,12 @@ TEXT ·float32x16Max3KernelAVX512(SB), NOSPLIT, $0-32
 
 // func float32x16ReduceMaxKernel(a uintptr, n int) (result float32)
 TEXT ·float32x16ReduceMaxKernel(SB), NOSPLIT, $0-20
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·float32x16ReduceMaxKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·float32x16ReduceMaxKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·float32x16ReduceMaxKernelAVX512+0(SB)
 
 // func float32x16ReduceMaxKernelAVX2(a uintptr, n int) (result float32)
@@ -757,12 +757,12 @@ TEXT ·float32x16ReduceMaxKernelAVX512(SB), NOSPLIT, $0-20
 
 // func float32x16MinKernel(a uintptr, b uintptr, n int)
 TEXT ·float32x16MinKernel(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·float32x16MinKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·float32x16MinKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·float32x16MinKernelAVX512+0(SB)
 
 // func float32x16MinKernelAVX2(a uintptr, b uintptr, n int)
@@ -813,12 +813,12 @@ TEXT ·float32x16MinKernelAVX512(SB), NOSPLIT, $0-24
 
 // func float32x16Min3Kernel(a uintptr, b uintptr, c uintptr, n int)
 TEXT ·float32x16Min3Kernel(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·float32x16Min3KernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·float32x16Min3KernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·float32x16Min3KernelAVX512+0(SB)
 
 // func float32x16Min3KernelAVX2(a uintptr, b uintptr, c uintptr, n int)
@@ -889,12 +889,12 @@ TEXT ·float32x16Min3KernelAVX512(SB), NOSPLIT, $0-32
 
 // func float32x16ReduceMinKernel(a uintptr, n int) (result float32)
 TEXT ·float32x16ReduceMinKernel(SB), NOSPLIT, $0-20
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·float32x16ReduceMinKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·float32x16ReduceMinKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·float32x16ReduceMinKernelAVX512+0(SB)
 
 // func float32x16ReduceMinKernelAVX2(a uintptr, n int) (result float32)
@@ -955,12 +955,12 @@ TEXT ·float32x16ReduceMinKernelAVX512(SB), NOSPLIT, $0-20
 
 // func float32x16AddKernel(a uintptr, b uintptr, n int)
 TEXT ·float32x16AddKernel(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·float32x16AddKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·float32x16AddKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·float32x16AddKernelAVX512+0(SB)
 
 // func float32x16AddKernelAVX2(a uintptr, b uintptr, n int)
@@ -1005,12 +1005,12 @@ TEXT ·float32x16AddKernelAVX512(SB), NOSPLIT, $0-24
 
 // func float32x16SubKernel(a uintptr, b uintptr, n int)
 TEXT ·float32x16SubKernel(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·float32x16SubKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·float32x16SubKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·float32x16SubKernelAVX512+0(SB)
 
 // func float32x16SubKernelAVX2(a uintptr, b uintptr, n int)
@@ -1055,12 +1055,12 @@ TEXT ·float32x16SubKernelAVX512(SB), NOSPLIT, $0-24
 
 // func float32x16MulKernel(a uintptr, b uintptr, n int)
 TEXT ·float32x16MulKernel(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·float32x16MulKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·float32x16MulKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·float32x16MulKernelAVX512+0(SB)
 
 // func float32x16MulKernelAVX2(a uintptr, b uintptr, n int)
@@ -1105,12 +1105,12 @@ TEXT ·float32x16MulKernelAVX512(SB), NOSPLIT, $0-24
 
 // func float32x16DivKernel(a uintptr, b uintptr, n int)
 TEXT ·float32x16DivKernel(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·float32x16DivKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·float32x16DivKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·float32x16DivKernelAVX512+0(SB)
 
 // func float32x16DivKernelAVX2(a uintptr, b uintptr, n int)
@@ -1155,12 +1155,12 @@ TEXT ·float32x16DivKernelAVX512(SB), NOSPLIT, $0-24
 
 // func float32x16FMAKernel(a uintptr, b uintptr, c uintptr, n int)
 TEXT ·float32x16FMAKernel(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·float32x16FMAKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·float32x16FMAKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·float32x16FMAKernelAVX512+0(SB)
 
 // func float32x16FMAKernelAVX2(a uintptr, b uintptr, c uintptr, n int)
@@ -1216,12 +1216,12 @@ TEXT ·float32x16FMAKernelAVX512(SB), NOSPLIT, $0-32
 
 // func float64x8FMaxKernel(a uintptr, b uintptr, n int)
 TEXT ·float64x8FMaxKernel(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·float64x8FMaxKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·float64x8FMaxKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·float64x8FMaxKernelAVX512+0(SB)
 
 // func float64x8FMaxKernelAVX2(a uintptr, b uintptr, n int)
@@ -1282,12 +1282,12 @@ TEXT ·float64x8FMaxKernelAVX512(SB), NOSPLIT, $0-24
 
 // func float64x8FMax3Kernel(a uintptr, b uintptr, c uintptr, n int)
 TEXT ·float64x8FMax3Kernel(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·float64x8FMax3KernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·float64x8FMax3KernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·float64x8FMax3KernelAVX512+0(SB)
 
 // func float64x8FMax3KernelAVX2(a uintptr, b uintptr, c uintptr, n int)
@@ -1378,12 +1378,12 @@ TEXT ·float64x8FMax3KernelAVX512(SB), NOSPLIT, $0-32
 
 // func float64x8ReduceFMaxKernel(a uintptr, n int) (result float64)
 TEXT ·float64x8ReduceFMaxKernel(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·float64x8ReduceFMaxKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·float64x8ReduceFMaxKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·float64x8ReduceFMaxKernelAVX512+0(SB)
 
 // func float64x8ReduceFMaxKernelAVX2(a uintptr, n int) (result float64)
@@ -1457,12 +1457,12 @@ TEXT ·float64x8ReduceFMaxKernelAVX512(SB), NOSPLIT, $0-24
 
 // func float64x8FMinKernel(a uintptr, b uintptr, n int)
 TEXT ·float64x8FMinKernel(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·float64x8FMinKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·float64x8FMinKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·float64x8FMinKernelAVX512+0(SB)
 
 // func float64x8FMinKernelAVX2(a uintptr, b uintptr, n int)
@@ -1523,12 +1523,12 @@ TEXT ·float64x8FMinKernelAVX512(SB), NOSPLIT, $0-24
 
 // func float64x8FMin3Kernel(a uintptr, b uintptr, c uintptr, n int)
 TEXT ·float64x8FMin3Kernel(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·float64x8FMin3KernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·float64x8FMin3KernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·float64x8FMin3KernelAVX512+0(SB)
 
 // func float64x8FMin3KernelAVX2(a uintptr, b uintptr, c uintptr, n int)
@@ -1619,12 +1619,12 @@ TEXT ·float64x8FMin3KernelAVX512(SB), NOSPLIT, $0-32
 
 // func float64x8ReduceFMinKernel(a uintptr, n int) (result float64)
 TEXT ·float64x8ReduceFMinKernel(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·float64x8ReduceFMinKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·float64x8ReduceFMinKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·float64x8ReduceFMinKernelAVX512+0(SB)
 
 // func float64x8ReduceFMinKernelAVX2(a uintptr, n int) (result float64)
@@ -1698,12 +1698,12 @@ TEXT ·float64x8ReduceFMinKernelAVX512(SB), NOSPLIT, $0-24
 
 // func float64x8MaxKernel(a uintptr, b uintptr, n int)
 TEXT ·float64x8MaxKernel(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·float64x8MaxKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·float64x8MaxKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·float64x8MaxKernelAVX512+0(SB)
 
 // func float64x8MaxKernelAVX2(a uintptr, b uintptr, n int)
@@ -1761,12 +1761,12 @@ TEXT ·float64x8MaxKernelAVX512(SB), NOSPLIT, $0-24
 
 // func float64x8Max3Kernel(a uintptr, b uintptr, c uintptr, n int)
 TEXT ·float64x8Max3Kernel(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·float64x8Max3KernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·float64x8Max3KernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·float64x8Max3KernelAVX512+0(SB)
 
 // func float64x8Max3KernelAVX2(a uintptr, b uintptr, c uintptr, n int)
@@ -1851,12 +1851,12 @@ TEXT ·float64x8Max3KernelAVX512(SB), NOSPLIT, $0-32
 
 // func float64x8ReduceMaxKernel(a uintptr, n int) (result float64)
 TEXT ·float64x8ReduceMaxKernel(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·float64x8ReduceMaxKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·float64x8ReduceMaxKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·float64x8ReduceMaxKernelAVX512+0(SB)
 
 // func float64x8ReduceMaxKernelAVX2(a uintptr, n int) (result float64)
@@ -1924,12 +1924,12 @@ TEXT ·float64x8ReduceMaxKernelAVX512(SB), NOSPLIT, $0-24
 
 // func float64x8MinKernel(a uintptr, b uintptr, n int)
 TEXT ·float64x8MinKernel(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·float64x8MinKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·float64x8MinKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·float64x8MinKernelAVX512+0(SB)
 
 // func float64x8MinKernelAVX2(a uintptr, b uintptr, n int)
@@ -1980,12 +1980,12 @@ TEXT ·float64x8MinKernelAVX512(SB), NOSPLIT, $0-24
 
 // func float64x8Min3Kernel(a uintptr, b uintptr, c uintptr, n int)
 TEXT ·float64x8Min3Kernel(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·float64x8Min3KernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·float64x8Min3KernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·float64x8Min3KernelAVX512+0(SB)
 
 // func float64x8Min3KernelAVX2(a uintptr, b uintptr, c uintptr, n int)
@@ -2056,12 +2056,12 @@ TEXT ·float64x8Min3KernelAVX512(SB), NOSPLIT, $0-32
 
 // func float64x8ReduceMinKernel(a uintptr, n int) (result float64)
 TEXT ·float64x8ReduceMinKernel(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·float64x8ReduceMinKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·float64x8ReduceMinKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·float64x8ReduceMinKernelAVX512+0(SB)
 
 // func float64x8ReduceMinKernelAVX2(a uintptr, n int) (result float64)
@@ -2114,12 +2114,12 @@ TEXT ·float64x8ReduceMinKernelAVX512(SB), NOSPLIT, $0-24
 
 // func float64x8AddKernel(a uintptr, b uintptr, n int)
 TEXT ·float64x8AddKernel(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·float64x8AddKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·float64x8AddKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·float64x8AddKernelAVX512+0(SB)
 
 // func float64x8AddKernelAVX2(a uintptr, b uintptr, n int)
@@ -2164,12 +2164,12 @@ TEXT ·float64x8AddKernelAVX512(SB), NOSPLIT, $0-24
 
 // func float64x8SubKernel(a uintptr, b uintptr, n int)
 TEXT ·float64x8SubKernel(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·float64x8SubKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·float64x8SubKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·float64x8SubKernelAVX512+0(SB)
 
 // func float64x8SubKernelAVX2(a uintptr, b uintptr, n int)
@@ -2214,12 +2214,12 @@ TEXT ·float64x8SubKernelAVX512(SB), NOSPLIT, $0-24
 
 // func float64x8MulKernel(a uintptr, b uintptr, n int)
 TEXT ·float64x8MulKernel(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·float64x8MulKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·float64x8MulKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·float64x8MulKernelAVX512+0(SB)
 
 // func float64x8MulKernelAVX2(a uintptr, b uintptr, n int)
@@ -2264,12 +2264,12 @@ TEXT ·float64x8MulKernelAVX512(SB), NOSPLIT, $0-24
 
 // func float64x8DivKernel(a uintptr, b uintptr, n int)
 TEXT ·float64x8DivKernel(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·float64x8DivKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·float64x8DivKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·float64x8DivKernelAVX512+0(SB)
 
 // func float64x8DivKernelAVX2(a uintptr, b uintptr, n int)
@@ -2314,12 +2314,12 @@ TEXT ·float64x8DivKernelAVX512(SB), NOSPLIT, $0-24
 
 // func float64x8FMAKernel(a uintptr, b uintptr, c uintptr, n int)
 TEXT ·float64x8FMAKernel(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·float64x8FMAKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·float64x8FMAKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·float64x8FMAKernelAVX512+0(SB)
 
 // func float64x8FMAKernelAVX2(a uintptr, b uintptr, c uintptr, n int)
@@ -2375,12 +2375,12 @@ TEXT ·float64x8FMAKernelAVX512(SB), NOSPLIT, $0-32
 
 // func float64x16FMaxKernel(a uintptr, b uintptr, n int)
 TEXT ·float64x16FMaxKernel(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·float64x16FMaxKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·float64x16FMaxKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·float64x16FMaxKernelAVX512+0(SB)
 
 // func float64x16FMaxKernelAVX2(a uintptr, b uintptr, n int)
@@ -2481,12 +2481,12 @@ TEXT ·float64x16FMaxKernelAVX512(SB), NOSPLIT, $0-24
 
 // func float64x16FMax3Kernel(a uintptr, b uintptr, c uintptr, n int)
 TEXT ·float64x16FMax3Kernel(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·float64x16FMax3KernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·float64x16FMax3KernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·float64x16FMax3KernelAVX512+0(SB)
 
 // func float64x16FMax3KernelAVX2(a uintptr, b uintptr, c uintptr, n int)
@@ -2645,12 +2645,12 @@ TEXT ·float64x16FMax3KernelAVX512(SB), NOSPLIT, $0-32
 
 // func float64x16ReduceFMaxKernel(a uintptr, n int) (result float64)
 TEXT ·float64x16ReduceFMaxKernel(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·float64x16ReduceFMaxKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·float64x16ReduceFMaxKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·float64x16ReduceFMaxKernelAVX512+0(SB)
 
 // func float64x16ReduceFMaxKernelAVX2(a uintptr, n int) (result float64)
@@ -2752,12 +2752,12 @@ TEXT ·float64x16ReduceFMaxKernelAVX512(SB), NOSPLIT, $0-24
 
 // func float64x16FMinKernel(a uintptr, b uintptr, n int)
 TEXT ·float64x16FMinKernel(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·float64x16FMinKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·float64x16FMinKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·float64x16FMinKernelAVX512+0(SB)
 
 // func float64x16FMinKernelAVX2(a uintptr, b uintptr, n int)
@@ -2858,12 +2858,12 @@ TEXT ·float64x16FMinKernelAVX512(SB), NOSPLIT, $0-24
 
 // func float64x16FMin3Kernel(a uintptr, b uintptr, c uintptr, n int)
 TEXT ·float64x16FMin3Kernel(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·float64x16FMin3KernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·float64x16FMin3KernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·float64x16FMin3KernelAVX512+0(SB)
 
 // func float64x16FMin3KernelAVX2(a uintptr, b uintptr, c uintptr, n int)
@@ -3022,12 +3022,12 @@ TEXT ·float64x16FMin3KernelAVX512(SB), NOSPLIT, $0-32
 
 // func float64x16ReduceFMinKernel(a uintptr, n int) (result float64)
 TEXT ·float64x16ReduceFMinKernel(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·float64x16ReduceFMinKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·float64x16ReduceFMinKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·float64x16ReduceFMinKernelAVX512+0(SB)
 
 // func float64x16ReduceFMinKernelAVX2(a uintptr, n int) (result float64)
@@ -3129,12 +3129,12 @@ TEXT ·float64x16ReduceFMinKernelAVX512(SB), NOSPLIT, $0-24
 
 // func float64x16MaxKernel(a uintptr, b uintptr, n int)
 TEXT ·float64x16MaxKernel(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·float64x16MaxKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·float64x16MaxKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·float64x16MaxKernelAVX512+0(SB)
 
 // func float64x16MaxKernelAVX2(a uintptr, b uintptr, n int)
@@ -3229,12 +3229,12 @@ TEXT ·float64x16MaxKernelAVX512(SB), NOSPLIT, $0-24
 
 // func float64x16Max3Kernel(a uintptr, b uintptr, c uintptr, n int)
 TEXT ·float64x16Max3Kernel(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·float64x16Max3KernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·float64x16Max3KernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·float64x16Max3KernelAVX512+0(SB)
 
 // func float64x16Max3KernelAVX2(a uintptr, b uintptr, c uintptr, n int)
@@ -3381,12 +3381,12 @@ TEXT ·float64x16Max3KernelAVX512(SB), NOSPLIT, $0-32
 
 // func float64x16ReduceMaxKernel(a uintptr, n int) (result float64)
 TEXT ·float64x16ReduceMaxKernel(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·float64x16ReduceMaxKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·float64x16ReduceMaxKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·float64x16ReduceMaxKernelAVX512+0(SB)
 
 // func float64x16ReduceMaxKernelAVX2(a uintptr, n int) (result float64)
@@ -3479,12 +3479,12 @@ TEXT ·float64x16ReduceMaxKernelAVX512(SB), NOSPLIT, $0-24
 
 // func float64x16MinKernel(a uintptr, b uintptr, n int)
 TEXT ·float64x16MinKernel(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·float64x16MinKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·float64x16MinKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·float64x16MinKernelAVX512+0(SB)
 
 // func float64x16MinKernelAVX2(a uintptr, b uintptr, n int)
@@ -3565,12 +3565,12 @@ TEXT ·float64x16MinKernelAVX512(SB), NOSPLIT, $0-24
 
 // func float64x16Min3Kernel(a uintptr, b uintptr, c uintptr, n int)
 TEXT ·float64x16Min3Kernel(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·float64x16Min3KernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·float64x16Min3KernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·float64x16Min3KernelAVX512+0(SB)
 
 // func float64x16Min3KernelAVX2(a uintptr, b uintptr, c uintptr, n int)
@@ -3689,12 +3689,12 @@ TEXT ·float64x16Min3KernelAVX512(SB), NOSPLIT, $0-32
 
 // func float64x16ReduceMinKernel(a uintptr, n int) (result float64)
 TEXT ·float64x16ReduceMinKernel(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·float64x16ReduceMinKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·float64x16ReduceMinKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·float64x16ReduceMinKernelAVX512+0(SB)
 
 // func float64x16ReduceMinKernelAVX2(a uintptr, n int) (result float64)
@@ -3765,12 +3765,12 @@ TEXT ·float64x16ReduceMinKernelAVX512(SB), NOSPLIT, $0-24
 
 // func float64x16AddKernel(a uintptr, b uintptr, n int)
 TEXT ·float64x16AddKernel(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·float64x16AddKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·float64x16AddKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·float64x16AddKernelAVX512+0(SB)
 
 // func float64x16AddKernelAVX2(a uintptr, b uintptr, n int)
@@ -3839,12 +3839,12 @@ TEXT ·float64x16AddKernelAVX512(SB), NOSPLIT, $0-24
 
 // func float64x16SubKernel(a uintptr, b uintptr, n int)
 TEXT ·float64x16SubKernel(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·float64x16SubKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·float64x16SubKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·float64x16SubKernelAVX512+0(SB)
 
 // func float64x16SubKernelAVX2(a uintptr, b uintptr, n int)
@@ -3913,12 +3913,12 @@ TEXT ·float64x16SubKernelAVX512(SB), NOSPLIT, $0-24
 
 // func float64x16MulKernel(a uintptr, b uintptr, n int)
 TEXT ·float64x16MulKernel(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·float64x16MulKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·float64x16MulKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·float64x16MulKernelAVX512+0(SB)
 
 // func float64x16MulKernelAVX2(a uintptr, b uintptr, n int)
@@ -3987,12 +3987,12 @@ TEXT ·float64x16MulKernelAVX512(SB), NOSPLIT, $0-24
 
 // func float64x16DivKernel(a uintptr, b uintptr, n int)
 TEXT ·float64x16DivKernel(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·float64x16DivKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·float64x16DivKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·float64x16DivKernelAVX512+0(SB)
 
 // func float64x16DivKernelAVX2(a uintptr, b uintptr, n int)
@@ -4061,12 +4061,12 @@ TEXT ·float64x16DivKernelAVX512(SB), NOSPLIT, $0-24
 
 // func float64x16FMAKernel(a uintptr, b uintptr, c uintptr, n int)
 TEXT ·float64x16FMAKernel(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·float64x16FMAKernelAVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·float64x16FMAKernelAVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·float64x16FMAKernelAVX512+0(SB)
 
 // func float64x16FMAKernelAVX2(a uintptr, b uintptr, c uintptr, n int)

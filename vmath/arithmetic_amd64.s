@@ -6,12 +6,12 @@
 
 // func mapAddF32(dst uintptr, a uintptr, b uintptr, n int)
 TEXT ·mapAddF32(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapAddF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapAddF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapAddF32AVX512+0(SB)
 
 // func mapAddF32AVX2(dst uintptr, a uintptr, b uintptr, n int)
@@ -219,12 +219,12 @@ after_tail:
 
 // func mapAddF64(dst uintptr, a uintptr, b uintptr, n int)
 TEXT ·mapAddF64(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapAddF64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapAddF64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapAddF64AVX512+0(SB)
 
 // func mapAddF64AVX2(dst uintptr, a uintptr, b uintptr, n int)
@@ -411,12 +411,12 @@ after_tail:
 
 // func mapAddF16(dst uintptr, a uintptr, b uintptr, n int)
 TEXT ·mapAddF16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapAddF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapAddF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapAddF16AVX512+0(SB)
 
 // func mapAddF16AVX2(dst uintptr, a uintptr, b uintptr, n int)
@@ -652,12 +652,12 @@ after_tail:
 
 // func mapAddBF16(dst uintptr, a uintptr, b uintptr, n int)
 TEXT ·mapAddBF16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapAddBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapAddBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapAddBF16AVX512+0(SB)
 
 // func mapAddBF16AVX2(dst uintptr, a uintptr, b uintptr, n int)
@@ -1093,12 +1093,12 @@ after_tail:
 
 // func mapSubF32(dst uintptr, a uintptr, b uintptr, n int)
 TEXT ·mapSubF32(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapSubF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapSubF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapSubF32AVX512+0(SB)
 
 // func mapSubF32AVX2(dst uintptr, a uintptr, b uintptr, n int)
@@ -1306,12 +1306,12 @@ after_tail:
 
 // func mapSubF64(dst uintptr, a uintptr, b uintptr, n int)
 TEXT ·mapSubF64(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapSubF64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapSubF64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapSubF64AVX512+0(SB)
 
 // func mapSubF64AVX2(dst uintptr, a uintptr, b uintptr, n int)
@@ -1498,12 +1498,12 @@ after_tail:
 
 // func mapSubF16(dst uintptr, a uintptr, b uintptr, n int)
 TEXT ·mapSubF16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapSubF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapSubF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapSubF16AVX512+0(SB)
 
 // func mapSubF16AVX2(dst uintptr, a uintptr, b uintptr, n int)
@@ -1739,12 +1739,12 @@ after_tail:
 
 // func mapSubBF16(dst uintptr, a uintptr, b uintptr, n int)
 TEXT ·mapSubBF16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapSubBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapSubBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapSubBF16AVX512+0(SB)
 
 // func mapSubBF16AVX2(dst uintptr, a uintptr, b uintptr, n int)
@@ -2180,12 +2180,12 @@ after_tail:
 
 // func mapMulF32(dst uintptr, a uintptr, b uintptr, n int)
 TEXT ·mapMulF32(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapMulF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapMulF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapMulF32AVX512+0(SB)
 
 // func mapMulF32AVX2(dst uintptr, a uintptr, b uintptr, n int)
@@ -2393,12 +2393,12 @@ after_tail:
 
 // func mapMulF64(dst uintptr, a uintptr, b uintptr, n int)
 TEXT ·mapMulF64(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapMulF64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapMulF64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapMulF64AVX512+0(SB)
 
 // func mapMulF64AVX2(dst uintptr, a uintptr, b uintptr, n int)
@@ -2585,12 +2585,12 @@ after_tail:
 
 // func mapMulF16(dst uintptr, a uintptr, b uintptr, n int)
 TEXT ·mapMulF16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapMulF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapMulF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapMulF16AVX512+0(SB)
 
 // func mapMulF16AVX2(dst uintptr, a uintptr, b uintptr, n int)
@@ -2826,12 +2826,12 @@ after_tail:
 
 // func mapMulBF16(dst uintptr, a uintptr, b uintptr, n int)
 TEXT ·mapMulBF16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapMulBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapMulBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapMulBF16AVX512+0(SB)
 
 // func mapMulBF16AVX2(dst uintptr, a uintptr, b uintptr, n int)
@@ -3267,12 +3267,12 @@ after_tail:
 
 // func mapDivF32(dst uintptr, a uintptr, b uintptr, n int)
 TEXT ·mapDivF32(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapDivF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapDivF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapDivF32AVX512+0(SB)
 
 // func mapDivF32AVX2(dst uintptr, a uintptr, b uintptr, n int)
@@ -3480,12 +3480,12 @@ after_tail:
 
 // func mapDivF64(dst uintptr, a uintptr, b uintptr, n int)
 TEXT ·mapDivF64(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapDivF64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapDivF64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapDivF64AVX512+0(SB)
 
 // func mapDivF64AVX2(dst uintptr, a uintptr, b uintptr, n int)
@@ -3672,12 +3672,12 @@ after_tail:
 
 // func mapDivF16(dst uintptr, a uintptr, b uintptr, n int)
 TEXT ·mapDivF16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapDivF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapDivF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapDivF16AVX512+0(SB)
 
 // func mapDivF16AVX2(dst uintptr, a uintptr, b uintptr, n int)
@@ -3913,12 +3913,12 @@ after_tail:
 
 // func mapDivBF16(dst uintptr, a uintptr, b uintptr, n int)
 TEXT ·mapDivBF16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapDivBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapDivBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapDivBF16AVX512+0(SB)
 
 // func mapDivBF16AVX2(dst uintptr, a uintptr, b uintptr, n int)
@@ -4354,12 +4354,12 @@ after_tail:
 
 // func mapAddScalarF32(dst uintptr, a uintptr, s float32, n int)
 TEXT ·mapAddScalarF32(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapAddScalarF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapAddScalarF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapAddScalarF32AVX512+0(SB)
 
 // func mapAddScalarF32AVX2(dst uintptr, a uintptr, s float32, n int)
@@ -4522,12 +4522,12 @@ after_tail:
 
 // func mapAddScalarF64(dst uintptr, a uintptr, s float64, n int)
 TEXT ·mapAddScalarF64(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapAddScalarF64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapAddScalarF64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapAddScalarF64AVX512+0(SB)
 
 // func mapAddScalarF64AVX2(dst uintptr, a uintptr, s float64, n int)
@@ -4676,12 +4676,12 @@ after_tail:
 
 // func mapAddScalarF16(dst uintptr, a uintptr, s uint16, n int)
 TEXT ·mapAddScalarF16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapAddScalarF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapAddScalarF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapAddScalarF16AVX512+0(SB)
 
 // func mapAddScalarF16AVX2(dst uintptr, a uintptr, s uint16, n int)
@@ -4875,12 +4875,12 @@ after_tail:
 
 // func mapAddScalarBF16(dst uintptr, a uintptr, s uint16, n int)
 TEXT ·mapAddScalarBF16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapAddScalarBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapAddScalarBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapAddScalarBF16AVX512+0(SB)
 
 // func mapAddScalarBF16AVX2(dst uintptr, a uintptr, s uint16, n int)
@@ -5214,12 +5214,12 @@ after_tail:
 
 // func mapMulScalarF32(dst uintptr, a uintptr, s float32, n int)
 TEXT ·mapMulScalarF32(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapMulScalarF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapMulScalarF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapMulScalarF32AVX512+0(SB)
 
 // func mapMulScalarF32AVX2(dst uintptr, a uintptr, s float32, n int)
@@ -5382,12 +5382,12 @@ after_tail:
 
 // func mapMulScalarF64(dst uintptr, a uintptr, s float64, n int)
 TEXT ·mapMulScalarF64(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapMulScalarF64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapMulScalarF64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapMulScalarF64AVX512+0(SB)
 
 // func mapMulScalarF64AVX2(dst uintptr, a uintptr, s float64, n int)
@@ -5536,12 +5536,12 @@ after_tail:
 
 // func mapMulScalarF16(dst uintptr, a uintptr, s uint16, n int)
 TEXT ·mapMulScalarF16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapMulScalarF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapMulScalarF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapMulScalarF16AVX512+0(SB)
 
 // func mapMulScalarF16AVX2(dst uintptr, a uintptr, s uint16, n int)
@@ -5735,12 +5735,12 @@ after_tail:
 
 // func mapMulScalarBF16(dst uintptr, a uintptr, s uint16, n int)
 TEXT ·mapMulScalarBF16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapMulScalarBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapMulScalarBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapMulScalarBF16AVX512+0(SB)
 
 // func mapMulScalarBF16AVX2(dst uintptr, a uintptr, s uint16, n int)
@@ -6074,12 +6074,12 @@ after_tail:
 
 // func mapFMAF32(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 TEXT ·mapFMAF32(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFMAF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFMAF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFMAF32AVX512+0(SB)
 
 // func mapFMAF32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
@@ -6334,12 +6334,12 @@ after_tail:
 
 // func mapFMAF64(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 TEXT ·mapFMAF64(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFMAF64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFMAF64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFMAF64AVX512+0(SB)
 
 // func mapFMAF64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
@@ -6566,12 +6566,12 @@ after_tail:
 
 // func mapFMAF16(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 TEXT ·mapFMAF16(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFMAF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFMAF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFMAF16AVX512+0(SB)
 
 // func mapFMAF16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
@@ -7049,12 +7049,12 @@ after_tail:
 
 // func mapFMABF16(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 TEXT ·mapFMABF16(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFMABF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFMABF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFMABF16AVX512+0(SB)
 
 // func mapFMABF16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
@@ -7659,12 +7659,12 @@ after_tail:
 
 // func mapAddScaledF32(dst uintptr, a uintptr, b uintptr, s float32, n int)
 TEXT ·mapAddScaledF32(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapAddScaledF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapAddScaledF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapAddScaledF32AVX512+0(SB)
 
 // func mapAddScaledF32AVX2(dst uintptr, a uintptr, b uintptr, s float32, n int)
@@ -7874,12 +7874,12 @@ after_tail:
 
 // func mapAddScaledF64(dst uintptr, a uintptr, b uintptr, s float64, n int)
 TEXT ·mapAddScaledF64(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapAddScaledF64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapAddScaledF64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapAddScaledF64AVX512+0(SB)
 
 // func mapAddScaledF64AVX2(dst uintptr, a uintptr, b uintptr, s float64, n int)
@@ -8068,12 +8068,12 @@ after_tail:
 
 // func mapAddScaledF16(dst uintptr, a uintptr, b uintptr, s uint16, n int)
 TEXT ·mapAddScaledF16(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapAddScaledF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapAddScaledF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapAddScaledF16AVX512+0(SB)
 
 // func mapAddScaledF16AVX2(dst uintptr, a uintptr, b uintptr, s uint16, n int)
@@ -8511,12 +8511,12 @@ after_tail:
 
 // func mapAddScaledBF16(dst uintptr, a uintptr, b uintptr, s uint16, n int)
 TEXT ·mapAddScaledBF16(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapAddScaledBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapAddScaledBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapAddScaledBF16AVX512+0(SB)
 
 // func mapAddScaledBF16AVX2(dst uintptr, a uintptr, b uintptr, s uint16, n int)
@@ -9068,12 +9068,12 @@ after_tail:
 
 // func mapAddSatF16(dst uintptr, a uintptr, b uintptr, n int)
 TEXT ·mapAddSatF16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapAddSatF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapAddSatF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapAddSatF16AVX512+0(SB)
 
 // func mapAddSatF16AVX2(dst uintptr, a uintptr, b uintptr, n int)
@@ -9355,12 +9355,12 @@ after_tail:
 
 // func mapAddSatBF16(dst uintptr, a uintptr, b uintptr, n int)
 TEXT ·mapAddSatBF16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapAddSatBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapAddSatBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapAddSatBF16AVX512+0(SB)
 
 // func mapAddSatBF16AVX2(dst uintptr, a uintptr, b uintptr, n int)
@@ -9779,12 +9779,12 @@ after_tail:
 
 // func mapSubSatF16(dst uintptr, a uintptr, b uintptr, n int)
 TEXT ·mapSubSatF16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapSubSatF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapSubSatF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapSubSatF16AVX512+0(SB)
 
 // func mapSubSatF16AVX2(dst uintptr, a uintptr, b uintptr, n int)
@@ -10066,12 +10066,12 @@ after_tail:
 
 // func mapSubSatBF16(dst uintptr, a uintptr, b uintptr, n int)
 TEXT ·mapSubSatBF16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapSubSatBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapSubSatBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapSubSatBF16AVX512+0(SB)
 
 // func mapSubSatBF16AVX2(dst uintptr, a uintptr, b uintptr, n int)
@@ -10490,12 +10490,12 @@ after_tail:
 
 // func mapMulSatF16(dst uintptr, a uintptr, b uintptr, n int)
 TEXT ·mapMulSatF16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapMulSatF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapMulSatF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapMulSatF16AVX512+0(SB)
 
 // func mapMulSatF16AVX2(dst uintptr, a uintptr, b uintptr, n int)
@@ -10777,12 +10777,12 @@ after_tail:
 
 // func mapMulSatBF16(dst uintptr, a uintptr, b uintptr, n int)
 TEXT ·mapMulSatBF16(SB), NOSPLIT, $0-32
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapMulSatBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapMulSatBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapMulSatBF16AVX512+0(SB)
 
 // func mapMulSatBF16AVX2(dst uintptr, a uintptr, b uintptr, n int)
@@ -11201,12 +11201,12 @@ after_tail:
 
 // func mapFMASatF16(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 TEXT ·mapFMASatF16(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFMASatF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFMASatF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFMASatF16AVX512+0(SB)
 
 // func mapFMASatF16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
@@ -11721,12 +11721,12 @@ after_tail:
 
 // func mapFMASatBF16(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 TEXT ·mapFMASatBF16(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFMASatBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFMASatBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFMASatBF16AVX512+0(SB)
 
 // func mapFMASatBF16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
@@ -12376,12 +12376,12 @@ after_tail:
 
 // func mapFMAReLUF16(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 TEXT ·mapFMAReLUF16(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFMAReLUF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFMAReLUF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFMAReLUF16AVX512+0(SB)
 
 // func mapFMAReLUF16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
@@ -12885,12 +12885,12 @@ after_tail:
 
 // func mapFMAReLUBF16(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 TEXT ·mapFMAReLUBF16(SB), NOSPLIT, $0-40
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFMAReLUBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFMAReLUBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFMAReLUBF16AVX512+0(SB)
 
 // func mapFMAReLUBF16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
@@ -13527,12 +13527,12 @@ after_tail:
 
 // func mapNegF32(dst uintptr, x uintptr, n int)
 TEXT ·mapNegF32(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapNegF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapNegF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapNegF32AVX512+0(SB)
 
 // func mapNegF32AVX2(dst uintptr, x uintptr, n int)
@@ -13695,12 +13695,12 @@ after_tail:
 
 // func mapNegF64(dst uintptr, x uintptr, n int)
 TEXT ·mapNegF64(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapNegF64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapNegF64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapNegF64AVX512+0(SB)
 
 // func mapNegF64AVX2(dst uintptr, x uintptr, n int)
@@ -13849,12 +13849,12 @@ after_tail:
 
 // func mapNegF16(dst uintptr, x uintptr, n int)
 TEXT ·mapNegF16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapNegF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapNegF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapNegF16AVX512+0(SB)
 
 // func mapNegF16AVX2(dst uintptr, x uintptr, n int)
@@ -14032,12 +14032,12 @@ after_tail:
 
 // func mapNegBF16(dst uintptr, x uintptr, n int)
 TEXT ·mapNegBF16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapNegBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapNegBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapNegBF16AVX512+0(SB)
 
 // func mapNegBF16AVX2(dst uintptr, x uintptr, n int)
@@ -14215,12 +14215,12 @@ after_tail:
 
 // func mapAbsF32(dst uintptr, x uintptr, n int)
 TEXT ·mapAbsF32(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapAbsF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapAbsF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapAbsF32AVX512+0(SB)
 
 // func mapAbsF32AVX2(dst uintptr, x uintptr, n int)
@@ -14383,12 +14383,12 @@ after_tail:
 
 // func mapAbsF64(dst uintptr, x uintptr, n int)
 TEXT ·mapAbsF64(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapAbsF64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapAbsF64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapAbsF64AVX512+0(SB)
 
 // func mapAbsF64AVX2(dst uintptr, x uintptr, n int)
@@ -14537,12 +14537,12 @@ after_tail:
 
 // func mapAbsF16(dst uintptr, x uintptr, n int)
 TEXT ·mapAbsF16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapAbsF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapAbsF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapAbsF16AVX512+0(SB)
 
 // func mapAbsF16AVX2(dst uintptr, x uintptr, n int)
@@ -14720,12 +14720,12 @@ after_tail:
 
 // func mapAbsBF16(dst uintptr, x uintptr, n int)
 TEXT ·mapAbsBF16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapAbsBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapAbsBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapAbsBF16AVX512+0(SB)
 
 // func mapAbsBF16AVX2(dst uintptr, x uintptr, n int)
@@ -14903,12 +14903,12 @@ after_tail:
 
 // func mapSqrtF32(dst uintptr, x uintptr, n int)
 TEXT ·mapSqrtF32(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapSqrtF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapSqrtF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapSqrtF32AVX512+0(SB)
 
 // func mapSqrtF32AVX2(dst uintptr, x uintptr, n int)
@@ -15069,12 +15069,12 @@ after_tail:
 
 // func mapSqrtF64(dst uintptr, x uintptr, n int)
 TEXT ·mapSqrtF64(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapSqrtF64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapSqrtF64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapSqrtF64AVX512+0(SB)
 
 // func mapSqrtF64AVX2(dst uintptr, x uintptr, n int)
@@ -15221,12 +15221,12 @@ after_tail:
 
 // func mapSqrtF16(dst uintptr, x uintptr, n int)
 TEXT ·mapSqrtF16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapSqrtF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapSqrtF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapSqrtF16AVX512+0(SB)
 
 // func mapSqrtF16AVX2(dst uintptr, x uintptr, n int)
@@ -15412,12 +15412,12 @@ after_tail:
 
 // func mapSqrtBF16(dst uintptr, x uintptr, n int)
 TEXT ·mapSqrtBF16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapSqrtBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapSqrtBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapSqrtBF16AVX512+0(SB)
 
 // func mapSqrtBF16AVX2(dst uintptr, x uintptr, n int)
@@ -15774,12 +15774,12 @@ after_tail:
 
 // func mapRcpF32(dst uintptr, x uintptr, n int)
 TEXT ·mapRcpF32(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapRcpF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapRcpF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapRcpF32AVX512+0(SB)
 
 // func mapRcpF32AVX2(dst uintptr, x uintptr, n int)
@@ -15942,12 +15942,12 @@ after_tail:
 
 // func mapRcpF64(dst uintptr, x uintptr, n int)
 TEXT ·mapRcpF64(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapRcpF64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapRcpF64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapRcpF64AVX512+0(SB)
 
 // func mapRcpF64AVX2(dst uintptr, x uintptr, n int)
@@ -16096,12 +16096,12 @@ after_tail:
 
 // func mapRcpF16(dst uintptr, x uintptr, n int)
 TEXT ·mapRcpF16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapRcpF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapRcpF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapRcpF16AVX512+0(SB)
 
 // func mapRcpF16AVX2(dst uintptr, x uintptr, n int)
@@ -16289,12 +16289,12 @@ after_tail:
 
 // func mapRcpBF16(dst uintptr, x uintptr, n int)
 TEXT ·mapRcpBF16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapRcpBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapRcpBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapRcpBF16AVX512+0(SB)
 
 // func mapRcpBF16AVX2(dst uintptr, x uintptr, n int)
@@ -16664,12 +16664,12 @@ after_tail:
 
 // func mapCeilF32(dst uintptr, x uintptr, n int)
 TEXT ·mapCeilF32(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapCeilF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapCeilF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapCeilF32AVX512+0(SB)
 
 // func mapCeilF32AVX2(dst uintptr, x uintptr, n int)
@@ -16830,12 +16830,12 @@ after_tail:
 
 // func mapCeilF64(dst uintptr, x uintptr, n int)
 TEXT ·mapCeilF64(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapCeilF64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapCeilF64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapCeilF64AVX512+0(SB)
 
 // func mapCeilF64AVX2(dst uintptr, x uintptr, n int)
@@ -16982,12 +16982,12 @@ after_tail:
 
 // func mapCeilF16(dst uintptr, x uintptr, n int)
 TEXT ·mapCeilF16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapCeilF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapCeilF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapCeilF16AVX512+0(SB)
 
 // func mapCeilF16AVX2(dst uintptr, x uintptr, n int)
@@ -17173,12 +17173,12 @@ after_tail:
 
 // func mapCeilBF16(dst uintptr, x uintptr, n int)
 TEXT ·mapCeilBF16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapCeilBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapCeilBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapCeilBF16AVX512+0(SB)
 
 // func mapCeilBF16AVX2(dst uintptr, x uintptr, n int)
@@ -17535,12 +17535,12 @@ after_tail:
 
 // func mapFloorF32(dst uintptr, x uintptr, n int)
 TEXT ·mapFloorF32(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFloorF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFloorF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFloorF32AVX512+0(SB)
 
 // func mapFloorF32AVX2(dst uintptr, x uintptr, n int)
@@ -17701,12 +17701,12 @@ after_tail:
 
 // func mapFloorF64(dst uintptr, x uintptr, n int)
 TEXT ·mapFloorF64(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFloorF64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFloorF64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFloorF64AVX512+0(SB)
 
 // func mapFloorF64AVX2(dst uintptr, x uintptr, n int)
@@ -17853,12 +17853,12 @@ after_tail:
 
 // func mapFloorF16(dst uintptr, x uintptr, n int)
 TEXT ·mapFloorF16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFloorF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFloorF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFloorF16AVX512+0(SB)
 
 // func mapFloorF16AVX2(dst uintptr, x uintptr, n int)
@@ -18044,12 +18044,12 @@ after_tail:
 
 // func mapFloorBF16(dst uintptr, x uintptr, n int)
 TEXT ·mapFloorBF16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapFloorBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFloorBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapFloorBF16AVX512+0(SB)
 
 // func mapFloorBF16AVX2(dst uintptr, x uintptr, n int)
@@ -18406,12 +18406,12 @@ after_tail:
 
 // func mapTruncF32(dst uintptr, x uintptr, n int)
 TEXT ·mapTruncF32(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapTruncF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapTruncF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapTruncF32AVX512+0(SB)
 
 // func mapTruncF32AVX2(dst uintptr, x uintptr, n int)
@@ -18572,12 +18572,12 @@ after_tail:
 
 // func mapTruncF64(dst uintptr, x uintptr, n int)
 TEXT ·mapTruncF64(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapTruncF64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapTruncF64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapTruncF64AVX512+0(SB)
 
 // func mapTruncF64AVX2(dst uintptr, x uintptr, n int)
@@ -18724,12 +18724,12 @@ after_tail:
 
 // func mapTruncF16(dst uintptr, x uintptr, n int)
 TEXT ·mapTruncF16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapTruncF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapTruncF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapTruncF16AVX512+0(SB)
 
 // func mapTruncF16AVX2(dst uintptr, x uintptr, n int)
@@ -18915,12 +18915,12 @@ after_tail:
 
 // func mapTruncBF16(dst uintptr, x uintptr, n int)
 TEXT ·mapTruncBF16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapTruncBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapTruncBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapTruncBF16AVX512+0(SB)
 
 // func mapTruncBF16AVX2(dst uintptr, x uintptr, n int)
@@ -19277,12 +19277,12 @@ after_tail:
 
 // func mapRoundToEvenF32(dst uintptr, x uintptr, n int)
 TEXT ·mapRoundToEvenF32(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapRoundToEvenF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapRoundToEvenF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapRoundToEvenF32AVX512+0(SB)
 
 // func mapRoundToEvenF32AVX2(dst uintptr, x uintptr, n int)
@@ -19443,12 +19443,12 @@ after_tail:
 
 // func mapRoundToEvenF64(dst uintptr, x uintptr, n int)
 TEXT ·mapRoundToEvenF64(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapRoundToEvenF64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapRoundToEvenF64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapRoundToEvenF64AVX512+0(SB)
 
 // func mapRoundToEvenF64AVX2(dst uintptr, x uintptr, n int)
@@ -19595,12 +19595,12 @@ after_tail:
 
 // func mapRoundToEvenF16(dst uintptr, x uintptr, n int)
 TEXT ·mapRoundToEvenF16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapRoundToEvenF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapRoundToEvenF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapRoundToEvenF16AVX512+0(SB)
 
 // func mapRoundToEvenF16AVX2(dst uintptr, x uintptr, n int)
@@ -19786,12 +19786,12 @@ after_tail:
 
 // func mapRoundToEvenBF16(dst uintptr, x uintptr, n int)
 TEXT ·mapRoundToEvenBF16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapRoundToEvenBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapRoundToEvenBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapRoundToEvenBF16AVX512+0(SB)
 
 // func mapRoundToEvenBF16AVX2(dst uintptr, x uintptr, n int)

@@ -6,12 +6,12 @@
 
 // func compareF32(dst uintptr, a uintptr, b uintptr, p int, negate uint8, n int)
 TEXT ·compareF32(SB), NOSPLIT, $0-48
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·compareF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·compareF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·compareF32AVX512+0(SB)
 
 // func compareF32AVX2(dst uintptr, a uintptr, b uintptr, p int, negate uint8, n int)
@@ -424,12 +424,12 @@ after_tail:
 
 // func compareF64(dst uintptr, a uintptr, b uintptr, p int, negate uint8, n int)
 TEXT ·compareF64(SB), NOSPLIT, $0-48
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·compareF64AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·compareF64AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·compareF64AVX512+0(SB)
 
 // func compareF64AVX2(dst uintptr, a uintptr, b uintptr, p int, negate uint8, n int)
@@ -830,12 +830,12 @@ after_tail:
 
 // func compareF16(dst uintptr, a uintptr, b uintptr, p int, negate uint8, n int)
 TEXT ·compareF16(SB), NOSPLIT, $0-48
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·compareF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·compareF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·compareF16AVX512+0(SB)
 
 // func compareF16AVX2(dst uintptr, a uintptr, b uintptr, p int, negate uint8, n int)
@@ -1254,12 +1254,12 @@ after_tail:
 
 // func compareBF16(dst uintptr, a uintptr, b uintptr, p int, negate uint8, n int)
 TEXT ·compareBF16(SB), NOSPLIT, $0-48
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·compareBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·compareBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·compareBF16AVX512+0(SB)
 
 // func compareBF16AVX2(dst uintptr, a uintptr, b uintptr, p int, negate uint8, n int)

@@ -6,12 +6,12 @@
 
 // func mapExpF32(dst uintptr, x uintptr, n int)
 TEXT ·mapExpF32(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapExpF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapExpF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapExpF32AVX512+0(SB)
 
 // func mapExpF32AVX2(dst uintptr, x uintptr, n int)
@@ -717,12 +717,12 @@ unusual_3:
 
 // func mapExpF16(dst uintptr, x uintptr, n int)
 TEXT ·mapExpF16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapExpF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapExpF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapExpF16AVX512+0(SB)
 
 // func mapExpF16AVX2(dst uintptr, x uintptr, n int)
@@ -1497,12 +1497,12 @@ unusual_3:
 
 // func mapExpBF16(dst uintptr, x uintptr, n int)
 TEXT ·mapExpBF16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapExpBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapExpBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapExpBF16AVX512+0(SB)
 
 // func mapExpBF16AVX2(dst uintptr, x uintptr, n int)
@@ -2799,12 +2799,12 @@ unusual_3:
 
 // func mapExp2F32(dst uintptr, x uintptr, n int)
 TEXT ·mapExp2F32(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapExp2F32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapExp2F32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapExp2F32AVX512+0(SB)
 
 // func mapExp2F32AVX2(dst uintptr, x uintptr, n int)
@@ -3462,12 +3462,12 @@ unusual_3:
 
 // func mapExp2F16(dst uintptr, x uintptr, n int)
 TEXT ·mapExp2F16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapExp2F16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapExp2F16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapExp2F16AVX512+0(SB)
 
 // func mapExp2F16AVX2(dst uintptr, x uintptr, n int)
@@ -4173,12 +4173,12 @@ unusual_3:
 
 // func mapExp2BF16(dst uintptr, x uintptr, n int)
 TEXT ·mapExp2BF16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapExp2BF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapExp2BF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapExp2BF16AVX512+0(SB)
 
 // func mapExp2BF16AVX2(dst uintptr, x uintptr, n int)
@@ -5349,12 +5349,12 @@ unusual_3:
 
 // func mapExp10F32(dst uintptr, x uintptr, n int)
 TEXT ·mapExp10F32(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapExp10F32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapExp10F32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapExp10F32AVX512+0(SB)
 
 // func mapExp10F32AVX2(dst uintptr, x uintptr, n int)
@@ -6085,12 +6085,12 @@ unusual_3:
 
 // func mapExp10F16(dst uintptr, x uintptr, n int)
 TEXT ·mapExp10F16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapExp10F16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapExp10F16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapExp10F16AVX512+0(SB)
 
 // func mapExp10F16AVX2(dst uintptr, x uintptr, n int)
@@ -6836,12 +6836,12 @@ unusual_3:
 
 // func mapExp10BF16(dst uintptr, x uintptr, n int)
 TEXT ·mapExp10BF16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapExp10BF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapExp10BF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapExp10BF16AVX512+0(SB)
 
 // func mapExp10BF16AVX2(dst uintptr, x uintptr, n int)
@@ -8290,12 +8290,12 @@ unusual_3:
 
 // func mapLogF32(dst uintptr, x uintptr, n int)
 TEXT ·mapLogF32(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapLogF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapLogF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapLogF32AVX512+0(SB)
 
 // func mapLogF32AVX2(dst uintptr, x uintptr, n int)
@@ -9147,12 +9147,12 @@ unusual_3:
 
 // func mapLogF16(dst uintptr, x uintptr, n int)
 TEXT ·mapLogF16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapLogF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapLogF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapLogF16AVX512+0(SB)
 
 // func mapLogF16AVX2(dst uintptr, x uintptr, n int)
@@ -10093,12 +10093,12 @@ unusual_3:
 
 // func mapLogBF16(dst uintptr, x uintptr, n int)
 TEXT ·mapLogBF16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapLogBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapLogBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapLogBF16AVX512+0(SB)
 
 // func mapLogBF16AVX2(dst uintptr, x uintptr, n int)
@@ -11196,12 +11196,12 @@ unusual_3:
 
 // func mapLog2F32(dst uintptr, x uintptr, n int)
 TEXT ·mapLog2F32(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapLog2F32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapLog2F32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapLog2F32AVX512+0(SB)
 
 // func mapLog2F32AVX2(dst uintptr, x uintptr, n int)
@@ -12166,12 +12166,12 @@ unusual_3:
 
 // func mapLog2F16(dst uintptr, x uintptr, n int)
 TEXT ·mapLog2F16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapLog2F16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapLog2F16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapLog2F16AVX512+0(SB)
 
 // func mapLog2F16AVX2(dst uintptr, x uintptr, n int)
@@ -13151,12 +13151,12 @@ unusual_3:
 
 // func mapLog2BF16(dst uintptr, x uintptr, n int)
 TEXT ·mapLog2BF16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapLog2BF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapLog2BF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapLog2BF16AVX512+0(SB)
 
 // func mapLog2BF16AVX2(dst uintptr, x uintptr, n int)
@@ -14507,12 +14507,12 @@ unusual_3:
 
 // func mapLog10F32(dst uintptr, x uintptr, n int)
 TEXT ·mapLog10F32(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapLog10F32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapLog10F32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapLog10F32AVX512+0(SB)
 
 // func mapLog10F32AVX2(dst uintptr, x uintptr, n int)
@@ -15540,12 +15540,12 @@ unusual_3:
 
 // func mapLog10F16(dst uintptr, x uintptr, n int)
 TEXT ·mapLog10F16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapLog10F16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapLog10F16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapLog10F16AVX512+0(SB)
 
 // func mapLog10F16AVX2(dst uintptr, x uintptr, n int)
@@ -16626,12 +16626,12 @@ unusual_3:
 
 // func mapLog10BF16(dst uintptr, x uintptr, n int)
 TEXT ·mapLog10BF16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapLog10BF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapLog10BF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapLog10BF16AVX512+0(SB)
 
 // func mapLog10BF16AVX2(dst uintptr, x uintptr, n int)
@@ -18093,12 +18093,12 @@ unusual_3:
 
 // func mapTanhF32(dst uintptr, x uintptr, n int)
 TEXT ·mapTanhF32(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapTanhF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapTanhF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapTanhF32AVX512+0(SB)
 
 // func mapTanhF32AVX2(dst uintptr, x uintptr, n int)
@@ -18690,12 +18690,12 @@ after_tail:
 
 // func mapTanhF16(dst uintptr, x uintptr, n int)
 TEXT ·mapTanhF16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapTanhF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapTanhF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapTanhF16AVX512+0(SB)
 
 // func mapTanhF16AVX2(dst uintptr, x uintptr, n int)
@@ -19300,12 +19300,12 @@ after_tail:
 
 // func mapTanhBF16(dst uintptr, x uintptr, n int)
 TEXT ·mapTanhBF16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapTanhBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapTanhBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapTanhBF16AVX512+0(SB)
 
 // func mapTanhBF16AVX2(dst uintptr, x uintptr, n int)
@@ -20080,12 +20080,12 @@ after_tail:
 
 // func mapSinF32(dst uintptr, x uintptr, n int)
 TEXT ·mapSinF32(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapSinF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapSinF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapSinF32AVX512+0(SB)
 
 // func mapSinF32AVX2(dst uintptr, x uintptr, n int)
@@ -23189,12 +23189,12 @@ unusual_3:
 
 // func mapSinF16(dst uintptr, x uintptr, n int)
 TEXT ·mapSinF16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapSinF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapSinF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapSinF16AVX512+0(SB)
 
 // func mapSinF16AVX2(dst uintptr, x uintptr, n int)
@@ -26566,12 +26566,12 @@ unusual_3:
 
 // func mapSinBF16(dst uintptr, x uintptr, n int)
 TEXT ·mapSinBF16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapSinBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapSinBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapSinBF16AVX512+0(SB)
 
 // func mapSinBF16AVX2(dst uintptr, x uintptr, n int)
@@ -32268,12 +32268,12 @@ unusual_3:
 
 // func mapCosF32(dst uintptr, x uintptr, n int)
 TEXT ·mapCosF32(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapCosF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapCosF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapCosF32AVX512+0(SB)
 
 // func mapCosF32AVX2(dst uintptr, x uintptr, n int)
@@ -35474,12 +35474,12 @@ unusual_3:
 
 // func mapCosF16(dst uintptr, x uintptr, n int)
 TEXT ·mapCosF16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapCosF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapCosF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapCosF16AVX512+0(SB)
 
 // func mapCosF16AVX2(dst uintptr, x uintptr, n int)
@@ -38966,12 +38966,12 @@ unusual_3:
 
 // func mapCosBF16(dst uintptr, x uintptr, n int)
 TEXT ·mapCosBF16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapCosBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapCosBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapCosBF16AVX512+0(SB)
 
 // func mapCosBF16AVX2(dst uintptr, x uintptr, n int)
@@ -44942,12 +44942,12 @@ unusual_3:
 
 // func mapRsqrtF32(dst uintptr, x uintptr, n int)
 TEXT ·mapRsqrtF32(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapRsqrtF32AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapRsqrtF32AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapRsqrtF32AVX512+0(SB)
 
 // func mapRsqrtF32AVX2(dst uintptr, x uintptr, n int)
@@ -45771,12 +45771,12 @@ unusual_3:
 
 // func mapRsqrtF16(dst uintptr, x uintptr, n int)
 TEXT ·mapRsqrtF16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapRsqrtF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapRsqrtF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapRsqrtF16AVX512+0(SB)
 
 // func mapRsqrtF16AVX2(dst uintptr, x uintptr, n int)
@@ -46615,12 +46615,12 @@ unusual_3:
 
 // func mapRsqrtBF16(dst uintptr, x uintptr, n int)
 TEXT ·mapRsqrtBF16(SB), NOSPLIT, $0-24
-	MOVQ ·activeTier+0(SB), AX
-	CMPB (AX), $0x02
-	JEQ  wide
-	JMP  ·mapRsqrtBF16AVX2+0(SB)
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapRsqrtBF16AVX2+0(SB)
 
-wide:
+avx512:
 	JMP ·mapRsqrtBF16AVX512+0(SB)
 
 // func mapRsqrtBF16AVX2(dst uintptr, x uintptr, n int)

@@ -6,8 +6,8 @@ import (
 	"github.com/hilo/hilo/asm/isa"
 )
 
-const activeTier = `// Assembly can't name a symbol whose import path has a hyphen, so it reads the tier through this.
-var activeTier = &tier.Active
+const activeTargets = `// Assembly can't name a symbol whose import path has a hyphen, so it reads the targets through this.
+var activeTargets = &tier.Active
 
 `
 
@@ -26,12 +26,13 @@ func signature(k isa.Kernel) string {
 	return list(k.Params) + list(k.Results)
 }
 
-func declarations(kernels []isa.Kernel, suffixes []string) string {
+func declarations(kernels []isa.Kernel, switches bool) string {
 	var out strings.Builder
+	if switches {
+		out.WriteString(activeTargets)
+	}
 	for _, k := range kernels {
-		for _, suffix := range suffixes {
-			out.WriteString("//go:noescape\nfunc " + k.Name + suffix + signature(k) + "\n\n")
-		}
+		out.WriteString("//go:noescape\nfunc " + k.Name + signature(k) + "\n\n")
 	}
 	return out.String()
 }

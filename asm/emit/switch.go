@@ -8,10 +8,10 @@ import (
 	"github.com/hilo/hilo/asm/shape"
 )
 
-// typeSwitch returns the Go function that picks the scalar twin or a kernel.
+// caller returns the Go function that picks the scalar twin or a kernel.
 // Every call in it is direct: one through a function value would make the slices escape.
 // It is never inlined, because its stack check is what lets a collection in between pieces.
-func typeSwitch(f shape.Function) string {
+func caller(f shape.Function, variants []shape.Variant) string {
 	generics, args, results := f.Fields()
 	header := f.Signature
 	if len(generics) > 0 {
@@ -23,31 +23,30 @@ func typeSwitch(f shape.Function) string {
 	}
 	twin := f.Twin
 	if twin != "" && !strings.HasSuffix(twin, ")") {
-		var names []string
-		for _, arg := range args {
-			names = append(names, arg.Name)
-		}
-		twin += "(" + strings.Join(names, ", ") + ")"
+		twin += "(" + names(args) + ")"
 	}
 	if len(results) > 0 {
 		twin = "return " + twin
 	}
 	var out strings.Builder
-	fmt.Fprintf(&out, "//go:noinline\nfunc %s%s {\n%sif !tier.Vectorized() {\n%s", f.Name, header, f.Checks, twin)
-	if len(results) == 0 {
+	fmt.Fprintf(&out, "//go:noinline\nfunc %s%s {\n%sif !tier.Vectorized()", f.Name, header, checks(f, args))
+	if f.Least.Argument != "" {
+		fmt.Fprintf(&out, " || %s < %d", f.Least.Argument, f.Least.Value)
+	}
+	if out.WriteString(" {\n" + twin); len(results) == 0 {
 		out.WriteString("\nreturn")
 	}
-	out.WriteString("\n}\n" + f.Pieces)
-	if len(generics) == 0 {
-		return out.String() + call(f, f.Variants()[0]) + "}\n\n"
+	out.WriteString("\n}\n" + pieces(f, args, results))
+	if len(generics) == 0 && f.Cases == nil {
+		return out.String() + call(f, variants[0]) + "}\n\n"
 	}
-	out.WriteString("switch {\n")
-	for _, v := range f.Variants() {
+	fmt.Fprintf(&out, "switch %s {\n", f.Selector)
+	for _, v := range variants {
 		var tests []string
 		for i, t := range v.Types {
 			tests = append(tests, typeTest(generics[i].Name, t))
 		}
-		fmt.Fprintf(&out, "case %s:\n%s", strings.Join(tests, " && "), call(f, v))
+		fmt.Fprintf(&out, "case %s%s:\n%s", strings.Join(tests, " && "), strings.Join(v.Values, ", "), call(f, v))
 	}
 	if f.Only != nil {
 		out.WriteString("default:\n" + twin + "\n}\n")
@@ -69,24 +68,23 @@ func typeTest(generic string, t isa.Type) string {
 
 func call(f shape.Function, v shape.Variant) string {
 	generics, args, results := f.Fields()
-	var list []string
-	length := ""
-	for i, arg := range args {
-		switch goType := v.Params[i].GoType(); {
+	var list, lengths []string
+	for _, arg := range args {
+		if arg.Name == f.Selector {
+			continue
+		}
+		switch param := v.Params[len(list)]; {
 		case arg.Slice:
-			list = append(list, "format.Address("+arg.Name+")")
-			if length == "" {
-				length = "len(" + arg.Name + ")"
-			}
-		case arg.Type == goType:
+			list, lengths = append(list, "format.Address("+arg.Name+")"), append(lengths, "len("+arg.Name+")")
+		case arg.Type == param.GoType():
 			list = append(list, arg.Name)
 		case arg.Type == "float64":
-			list = append(list, fmt.Sprintf("%s(format.Round[%s](%s))", goType, generics[0].Name, arg.Name))
+			list = append(list, fmt.Sprintf("%s(format.Round[%s](%s))", param.GoType(), generics[0].Name, arg.Name))
 		default:
-			list = append(list, goType+"("+arg.Name+")")
+			list = append(list, param.GoType()+"("+arg.Name+")")
 		}
 	}
-	text := v.Name + "(" + strings.Join(append(list, length), ", ") + ")"
+	text := v.Name + "(" + strings.Join(append(list, lengths[0]), ", ") + ")"
 	switch {
 	case len(results) == 0:
 		return text + "\n"

@@ -77,26 +77,37 @@ func (b *Builder) Comment(format string, args ...any) {
 	b.program.Add(Inst{Flow: Note, Text: fmt.Sprintf(format, args...)})
 }
 
-func (b *Builder) param(name string) (Param, Mem) {
+// find returns an argument, a result or a struct's member, and a function that addresses it.
+func (b *Builder) find(name string) (Param, func() Mem) {
 	offsets, _ := b.kernel.Layout()
 	for _, p := range slices.Concat(b.kernel.Params, b.kernel.Results) {
 		if p.Name == name {
-			return p, Mem{Name: name, Offset: offsets[name]}
+			return p, func() Mem { return Mem{Name: name, Offset: offsets[name]} }
 		}
 	}
-	panic(b.kernel.Name + " has no parameter " + name)
+	for _, m := range b.kernel.Members {
+		if m.Name == name {
+			return m.Param, func() Mem { return Mem{Base: b.Arg(m.Of).reg, Offset: m.Offset} }
+		}
+	}
+	panic("there is no parameter " + name)
 }
 
-// Arg loads an int or a pointer argument. Each call gives a new copy, so a
+func (b *Builder) param(name string) (Param, Mem) {
+	p, address := b.find(name)
+	return p, address()
+}
+
+// Arg loads an int, a bool or a pointer argument. Each call gives a new copy, so a
 // kernel short of registers can ask again instead of holding on.
 func (b *Builder) Arg(name string) Int {
 	p, m := b.param(name)
-	return Int{b, b.machine.LoadInt(m), p.Type}
+	return Int{b, b.machine.LoadInt(m, p.Size()), p.Type}
 }
 
 // TypeOf is the type of an argument, or of its elements.
 func (b *Builder) TypeOf(name string) Type {
-	p, _ := b.param(name)
+	p, _ := b.find(name)
 	return p.Type
 }
 

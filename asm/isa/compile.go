@@ -20,10 +20,18 @@ func (p Param) Size() int {
 	return p.Type.Size
 }
 
+// Member is a field of the struct that a parameter points to.
+type Member struct {
+	Param
+	Of     string
+	Offset int
+}
+
 // Kernel is one assembly function, described for every instruction set.
 type Kernel struct {
 	Name            string
 	Params, Results []Param
+	Members         []Member
 	Body            func(*Builder)
 }
 
@@ -63,7 +71,7 @@ func Compile[M Machine](k Kernel, newMachine func(*Program) M) (*Program, M, err
 		b, m, err = try(nil)
 	}
 	if err != nil {
-		return nil, m, fmt.Errorf("%s: %w", k.Name, err)
+		return nil, m, err
 	}
 	candidates := b.loopConstants()
 	fits, fails := 0, len(candidates)+1

@@ -1,41 +1,44 @@
 package isa
 
 // Op is a lane-by-lane operation.
-type Op int
+type Op string
 
 const (
-	Add Op = iota
-	Sub
-	Mul
-	Div
-	Sqrt
-	MulAdd    // a*b + c, fused
-	NegMulAdd // c - a*b, fused
-	And
-	Or
-	Xor
-	AndNot // a &^ b
-	ShiftLeft
-	ShiftRight // arithmetic on Signed
-	QuickMax   // see [Vec.Quick]
-	QuickMin
-	RoundNearest // the four are in the order of Rounding
-	RoundTowardZero
-	RoundDown
-	RoundUp
-	ToInt32   // of whole numbers in range
-	FromInt32 // to nearest
-	ReverseBytes
-	SplatFirst // lane 0 in every lane
+	Add             Op = "Add"
+	Sub             Op = "Sub"
+	Mul             Op = "Mul"
+	Div             Op = "Div"
+	Sqrt            Op = "Sqrt"
+	MulAdd          Op = "MulAdd"    // a*b + c, fused
+	NegMulAdd       Op = "NegMulAdd" // c - a*b, fused
+	And             Op = "And"
+	Or              Op = "Or"
+	Xor             Op = "Xor"
+	AndNot          Op = "AndNot" // a &^ b
+	ShiftLeft       Op = "ShiftLeft"
+	ShiftRight      Op = "ShiftRight" // arithmetic on Signed
+	QuickMax        Op = "QuickMax"   // see [Vec.Quick]
+	QuickMin        Op = "QuickMin"
+	RoundNearest    Op = "RoundNearest"
+	RoundTowardZero Op = "RoundTowardZero"
+	RoundDown       Op = "RoundDown"
+	RoundUp         Op = "RoundUp"
+	ToInt32         Op = "ToInt32"   // of whole numbers in range
+	FromInt32       Op = "FromInt32" // to nearest
+	ReverseBytes    Op = "ReverseBytes"
+	SplatFirst      Op = "SplatFirst" // lane 0 in every lane
 
 	// A machine may lack the rest, at least for some types.
 
-	Max // on floats: NaN wins, and -0 < +0
-	Min
-	MaxNumber // as Max, but a quiet NaN loses
-	MinNumber
-	MulAddFirst // a * b[0] + c, fused
+	Max         Op = "Max" // on floats: NaN wins, and -0 < +0
+	Min         Op = "Min"
+	MaxNumber   Op = "MaxNumber" // as Max, but a quiet NaN loses
+	MinNumber   Op = "MinNumber"
+	MulAddFirst Op = "MulAddFirst" // a * b[0] + c, fused
 )
+
+// Roundings has the operation that rounds to whole numbers in each direction.
+var Roundings = []Op{Nearest: RoundNearest, TowardZero: RoundTowardZero, Down: RoundDown, Up: RoundUp}
 
 // Relation compares two lanes, or two scalars.
 type Relation int
@@ -69,7 +72,7 @@ type Machine interface {
 type ScalarMachine interface {
 	Immediate(value int) Reg
 	Arithmetic(op Op, a Reg, b any) Reg // Add, Sub, Mul, And, and the shifts
-	LoadInt(Mem) Reg
+	LoadInt(m Mem, bytes int) Reg       // unsigned
 	StoreInt(Mem, Reg)
 	FrameAddress(offset int) Reg
 	Branch(r Relation, a Reg, b any, label string)

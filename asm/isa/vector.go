@@ -217,7 +217,7 @@ func (v Vec) Neg() Vec  { return v.Xor(v.Bits(v.Type.SignBit())) }
 func (v Vec) Sign() Vec { return v.And(v.Bits(v.Type.SignBit())) }
 
 // Round rounds floats to whole numbers.
-func (v Vec) Round(mode Rounding) Vec { return v.apply(RoundNearest + Op(mode)) }
+func (v Vec) Round(mode Rounding) Vec { return v.apply(Roundings[mode]) }
 
 // ReverseBytes changes the byte order of each lane.
 func (v Vec) ReverseBytes() Vec { return v.apply(ReverseBytes) }

@@ -215,7 +215,7 @@ func products() []shape.Function {
 		{
 			Name: "packColumns", Twin: "scalar.PackColumns", Body: packColumns,
 			Signature: "[W Single](dst []float32, src []W, rows, cols, stride int)",
-			Pieces:    "if cols < tier.Panel {\nscalar.PackColumns(dst, src, rows, cols, stride)\nreturn\n}\n",
+			Least:     shape.Bound{Argument: "cols", Value: tier.Panel},
 		},
 	}
 }

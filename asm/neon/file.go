@@ -4,36 +4,67 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/hilo/hilo/asm/isa"
+	"github.com/hilo/hilo/internal/tier"
 )
 
-// File returns the assembly of the kernels.
-func File(kernels []isa.Kernel) ([]byte, error) {
-	out := bytes.NewBufferString("#include \"textflag.h\"\n")
-	for _, k := range kernels {
-		p, m, err := isa.Compile(k, newMachine)
-		if err != nil {
-			return nil, fmt.Errorf("NEON: %w", err)
-		}
-		printFunction(out, k, p, m.pool)
-	}
-	return out.Bytes(), nil
+// compiled is a function less its name.
+type compiled struct {
+	frame int
+	body  string
+	pool  []byte
 }
 
-func printFunction(out *bytes.Buffer, k isa.Kernel, p *isa.Program, pool []byte) {
-	flags := "NOSPLIT, "
-	if p.Frame > isa.LargestUncheckedFrame {
-		flags = ""
+// File returns the assembly of the kernels. One with several versions gets a
+// function for each, and one under its own name that jumps to the best that is active.
+func File(kernels []isa.Kernel) (file isa.Assembly, err error) {
+	out := bytes.NewBufferString("#include \"textflag.h\"\n")
+	for _, k := range kernels {
+		versions, err := isa.Versions(k, "arm64", func(s tier.Set) (compiled, error) {
+			p, m, err := isa.Compile(k, func(p *isa.Program) *machine { return &machine{p: p, targets: s} })
+			if err != nil {
+				return compiled{}, err
+			}
+			return compiled{p.Frame, body(p), m.pool}, nil
+		})
+		if err != nil {
+			return file, err
+		}
+		file.Functions = append(file.Functions, k)
+		if len(versions) == 1 {
+			printFunction(out, k, versions[0].Code)
+			continue
+		}
+		printFunction(out, k, targetSwitch(k, versions))
+		for _, v := range versions {
+			printFunction(out, k.Renamed(v.Suffix), v.Code)
+			file.Functions, file.Switches = append(file.Functions, k.Renamed(v.Suffix)), true
+		}
 	}
-	_, argumentBytes := k.Layout()
-	fmt.Fprintf(out, "\nTEXT ·%s(SB), %s$%d-%d\n", k.Name, flags, p.Frame, argumentBytes)
-	poolName := k.Name + "Constants<>"
-	if len(pool) > 0 {
-		fmt.Fprintf(out, "\tMOVD $%s(SB), %s\n", poolName, poolRegister)
+	file.Text = out.Bytes()
+	return file, nil
+}
+
+func targetSwitch(k isa.Kernel, versions []isa.Version[compiled]) compiled {
+	text := "\tMOVD ·activeTargets(SB), R0\n\tMOVBU (R0), R0\n"
+	for _, v := range slices.Backward(versions[1:]) {
+		text += fmt.Sprintf("\tTBNZ $%d, R0, %s\n", log2(int(v.Set&^v.Parent)), v.Name)
 	}
+	for i, v := range versions {
+		if i > 0 {
+			text += "\n" + v.Name + ":\n"
+		}
+		text += "\tB ·" + k.Name + v.Suffix + "(SB)\n"
+	}
+	return compiled{body: text}
+}
+
+func body(p *isa.Program) string {
+	out := new(strings.Builder)
 	for _, inst := range p.Insts {
 		switch c := inst.Code.(type) {
 		case code:
@@ -44,6 +75,21 @@ func printFunction(out *bytes.Buffer, k isa.Kernel, p *isa.Program, pool []byte)
 			fmt.Fprintf(out, map[isa.Flow]string{isa.Mark: "\n%s:\n", isa.Note: "\n\t// %s\n"}[inst.Flow], inst.Text)
 		}
 	}
+	return out.String()
+}
+
+func printFunction(out *bytes.Buffer, k isa.Kernel, c compiled) {
+	flags := "NOSPLIT, "
+	if c.frame > isa.LargestUncheckedFrame {
+		flags = ""
+	}
+	_, argumentBytes := k.Layout()
+	fmt.Fprintf(out, "\nTEXT ·%s(SB), %s$%d-%d\n", k.Name, flags, c.frame, argumentBytes)
+	pool, poolName := c.pool, k.Name+"Constants<>"
+	if len(pool) > 0 {
+		fmt.Fprintf(out, "\tMOVD $%s(SB), %s\n", poolName, poolRegister)
+	}
+	out.WriteString(c.body)
 	if len(pool) == 0 {
 		return
 	}

@@ -1,4 +1,4 @@
-// Package neon emits ARMv8.0 Advanced SIMD.
+// Package neon emits ARMv8.0 Advanced SIMD, and the extensions that a target has.
 //
 // Go's assembler lacks most vector instructions, so they are encoded here,
 // after the Arm Architecture Reference Manual, and printed as WORDs with GNU
@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	"github.com/hilo/hilo/asm/isa"
+	"github.com/hilo/hilo/internal/tier"
 )
 
 // code is an instruction. In its text, {0} stands for the number of the first
@@ -21,16 +22,15 @@ type code struct {
 }
 
 type machine struct {
-	p    *isa.Program
-	pool []byte // the function's constants, addressed from poolRegister
+	p       *isa.Program
+	targets tier.Set
+	pool    []byte // the function's constants, addressed from poolRegister
 }
 
 // R18, R27 and R28 are reserved, and the linker's trampolines use R16 and R17.
 var generalRegisters = []int{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 19, 20, 21, 22, 23, 24, 25}
 
 const poolRegister = "R26"
-
-func newMachine(p *isa.Program) *machine { return &machine{p: p} }
 
 func (m *machine) Width() int { return 16 }
 func (m *machine) Optimize()  {}

@@ -11,13 +11,13 @@ import (
 // Go's assembler moves 4, 8 and 16 bytes to and from a vector register; fewer go through a general one.
 var (
 	vectorMoves   = map[int]string{4: "FMOVS", 8: "FMOVD", 16: "FMOVQ"}
-	generalLoads  = map[int]string{1: "MOVBU", 2: "MOVHU"}
+	generalLoads  = map[int]string{1: "MOVBU", 2: "MOVHU", 8: "MOVD"}
 	generalStores = map[int]string{1: "MOVB", 2: "MOVH"}
 )
 
 func (m *machine) Load(a isa.Mem, size int) isa.Reg {
 	if size < 4 {
-		return m.FromScalar(m.load(isa.General, generalLoads[size], a))
+		return m.FromScalar(m.LoadInt(a, size))
 	}
 	return m.load(isa.Vector, vectorMoves[size], a)
 }

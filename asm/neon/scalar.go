@@ -35,7 +35,11 @@ func (m *machine) store(mnemonic string, a isa.Mem, x isa.Reg) {
 func (m *machine) Immediate(value int) isa.Reg {
 	return m.general(fmt.Sprintf("MOVD $%d, R{0}", value))
 }
-func (m *machine) LoadInt(a isa.Mem) isa.Reg     { return m.load(isa.General, "MOVD", a) }
+
+func (m *machine) LoadInt(a isa.Mem, size int) isa.Reg {
+	return m.load(isa.General, generalLoads[size], a)
+}
+
 func (m *machine) StoreInt(a isa.Mem, x isa.Reg) { m.store("MOVD", a, x) }
 
 func (m *machine) FrameAddress(offset int) isa.Reg {

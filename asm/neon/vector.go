@@ -94,7 +94,7 @@ func (m *machine) Apply(op isa.Op, t isa.Type, r ...isa.Reg) isa.Reg {
 	}
 	f, ok := lookUp(op, t)
 	if !ok {
-		panic(fmt.Sprintf("NEON has no operation %d on %s", op, t.Name))
+		panic(fmt.Sprintf("there is no %s on %s", op, t.Name))
 	}
 	switch op {
 	case isa.MulAdd, isa.NegMulAdd:

@@ -1,5 +1,5 @@
-// Package shape holds the loops that kernels are made of: how each unrolls,
-// how it ends, and the Go function that calls it.
+// Package shape holds the loops that kernels are made of: how each unrolls and
+// how it ends. It describes the Go function that calls each, and package emit writes that.
 package shape
 
 import (
@@ -7,45 +7,72 @@ import (
 	"go/parser"
 	"go/token"
 	"go/types"
-	"slices"
 	"strings"
 
 	"github.com/hilo/hilo/asm/isa"
 )
 
 // Function is a generated Go function that calls one kernel for each
-// combination of its type arguments.
+// combination of its type arguments, or for each of its cases.
 //
 // A kernel gets the function's arguments, slices as pointers, and then n, the
 // length of the first slice. A float64 is rounded to the first type parameter.
 type Function struct {
 	Name      string
 	Signature string // in Go, such as "[T Float](dst, x []T)"; results are named
+	// Struct is a value of the type that one argument points to, if any does.
+	// The kernel reads its fields by name, as it reads the other arguments.
+	Struct any
 	// Twin runs on the scalar tier: a function with the same arguments, or a
 	// whole expression if it ends in a parenthesis.
 	Twin string
 	// Only, if set, picks the combinations that get a kernel. Twin does the rest.
 	Only func(...isa.Type) bool
-	Body func(*isa.Builder)
+	// Least, if set, leaves the calls with a smaller argument to Twin.
+	Least Bound
+	Body  func(*isa.Builder)
 
-	// Go statements that run first, and once the tier is known to have assembly.
-	Checks, Pieces string
+	// Cases take the place of Body, and the argument Selector picks one.
+	Cases    []Case
+	Selector string
+
+	// Public is the exported function that panics name if the slices don't fit
+	// each other. Without one, the caller has checked them.
+	Public string
+	Pieces Pieces
+	// PieceFactor, if set, lengthens the pieces of a quick kernel.
+	PieceFactor int
 }
 
-// The constraints of package format.
-var constraints = map[string][]isa.Type{
-	"Half":    {isa.F16, isa.BF16},
-	"Single":  {isa.F32, isa.F16, isa.BF16},
-	"Float":   {isa.F32, isa.F64, isa.F16, isa.BF16},
-	"Format":  {isa.F32, isa.F64, isa.F16, isa.BF16, isa.E4M3, isa.E5M2},
-	"Word":    {isa.U16, isa.U32, isa.U64},
-	"Integer": isa.Integers,
+// Bound is a value for an argument.
+type Bound struct {
+	Argument string
+	Value    int
 }
 
-var basicTypes = map[string]isa.Type{
-	"float32": isa.F32, "float64": isa.F64, "int": isa.I64, "half.Rounding": isa.I64,
-	"bool": isa.U8, "byte": isa.U8, "uint16": isa.U16, "uint32": isa.U32,
+// Case is the kernel for some values of an argument.
+type Case struct {
+	Name   string   // ends the kernel's name
+	Values []string // in Go
+	Body   func(*isa.Builder)
 }
+
+// Pieces says how a long input is cut, since assembly can't be preempted.
+type Pieces int
+
+const (
+	// Uncut leaves it to the caller to bound the work.
+	Uncut Pieces = iota
+	// Independent pieces each set their own part of the first slice.
+	Independent
+	// JoinedByTwin has the twin reduce the results of the pieces. It also answers for an empty input.
+	JoinedByTwin
+	// Carried pieces pass their running sums on through the argument Carry.
+	Carried
+)
+
+// Carry names the last argument of a function whose pieces are Carried.
+const Carry = "carry"
 
 // Field is a name in a signature, with its type or constraint.
 type Field struct {
@@ -73,68 +100,4 @@ func (f Function) Fields() (generics, args, results []Field) {
 	}
 	t := file.Decls[0].(*ast.FuncDecl).Type
 	return flatten(t.TypeParams), flatten(t.Params), flatten(t.Results)
-}
-
-// Variant is the kernel for one combination of type arguments.
-type Variant struct {
-	Types []isa.Type
-	isa.Kernel
-}
-
-// Variants lists the kernels of f.
-func (f Function) Variants() []Variant {
-	generics, args, results := f.Fields()
-	combinations := [][]isa.Type{nil}
-	for _, generic := range generics {
-		var longer [][]isa.Type
-		for _, prefix := range combinations {
-			for _, t := range constraints[generic.Type] {
-				longer = append(longer, append(slices.Clone(prefix), t))
-			}
-		}
-		combinations = longer
-	}
-	var variants []Variant
-	for _, combination := range combinations {
-		if f.Only != nil && !f.Only(combination...) {
-			continue
-		}
-		k := isa.Kernel{Name: f.Name, Body: f.Body}
-		for _, t := range combination {
-			k.Name += t.Name
-		}
-		if len(generics) == 0 {
-			k.Name += "Kernel"
-		}
-		param := func(field Field) isa.Param {
-			t := basicTypes[field.Type]
-			if i := slices.IndexFunc(generics, func(g Field) bool { return g.Name == field.Type }); i >= 0 {
-				t = combination[i]
-			} else if t == isa.F64 && len(generics) > 0 {
-				t = combination[0]
-			}
-			return isa.Param{Name: field.Name, Type: t, Pointer: field.Slice}
-		}
-		for _, arg := range args {
-			k.Params = append(k.Params, param(arg))
-		}
-		k.Params = append(k.Params, isa.Param{Name: "n", Type: isa.I64})
-		for _, result := range results {
-			k.Results = append(k.Results, param(result))
-		}
-		variants = append(variants, Variant{combination, k})
-	}
-	return variants
-}
-
-// pieceArguments passes elements i to j of each slice, and the other arguments whole.
-func pieceArguments(args []Field) string {
-	var list []string
-	for _, arg := range args {
-		if arg.Slice {
-			arg.Name += "[i:j]"
-		}
-		list = append(list, arg.Name)
-	}
-	return strings.Join(list, ", ")
 }

@@ -1,7 +1,6 @@
 package shape
 
 import (
-	"fmt"
 	"reflect"
 
 	"github.com/hilo/hilo/asm/isa"
@@ -28,26 +27,12 @@ type Map struct {
 }
 
 func (m Map) Function() Function {
-	f := Function{Name: m.Name, Signature: m.Signature, Twin: m.Twin, Only: m.Only}
+	f := Function{Name: m.Name, Signature: m.Signature, Twin: m.Twin, Only: m.Only, Public: m.Public, Pieces: Independent}
 	_, args, _ := f.Fields()
 	f.Body = func(b *isa.Builder) { m.loop(b, args[1:]) }
-	for _, arg := range args[1:] {
-		if arg.Slice && m.Public != "" {
-			f.Checks += fmt.Sprintf("if check.Misfit(dst, %[2]s) {\npanic(check.Explain(%[1]q, len(dst), %[2]q, len(%[2]s)))\n}\n", m.Public, arg.Name)
-		}
-	}
-	piece := "tier.Piece"
 	if m.Streams { // Each piece ends by waiting for its stores, and these kernels are quick.
-		piece = "4 * tier.Piece"
+		f.PieceFactor = 4
 	}
-	f.Pieces = fmt.Sprintf(`if len(dst) > %[3]s {
-		for i := 0; i < len(dst); i += %[3]s {
-			j := min(i+%[3]s, len(dst))
-			%[1]s(%[2]s)
-		}
-		return
-	}
-	`, m.Name, pieceArguments(args), piece)
 	return f
 }
 

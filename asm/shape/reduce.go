@@ -28,15 +28,7 @@ func inTurn(b *isa.Builder, reducers []Reducer, settle func(), attempt func(Redu
 // Reduce returns func(x []T) T. Twin also answers for an empty x, and joins the results of pieces.
 func Reduce(name, twin string, reducers Reducers) Function {
 	return Function{
-		Name: name, Signature: "[T Float](x []T) (result T)", Twin: twin,
-		Pieces: fmt.Sprintf(`if uint(len(x)-1) >= tier.Piece { // empty, or long
-			result = %[2]s(x[:min(len(x), 1)])
-			for i := 0; i < len(x); i += tier.Piece {
-				result = %[2]s([]T{result, %[1]s(x[i:min(i+tier.Piece, len(x))])})
-			}
-			return result
-		}
-		`, name, twin),
+		Name: name, Signature: "[T Float](x []T) (result T)", Twin: twin, Pieces: JoinedByTwin,
 		Body: func(b *isa.Builder) {
 			inTurn(b, reducers(b, b.TypeOf("x")), b.Return, func(r Reducer) isa.Vec {
 				result := r.finish(r.overLong(b, b.Arg("x"), b.Arg("n")).Fold(r.fold))

@@ -1,9 +1,6 @@
 package shape
 
 import (
-	"fmt"
-	"strings"
-
 	"github.com/hilo/hilo/asm/isa"
 	"github.com/hilo/hilo/internal/tier"
 )
@@ -24,25 +21,13 @@ type Sums struct {
 }
 
 func (s Sums) Function() Function {
-	f := Function{Name: s.Name, Signature: s.Signature, Twin: s.Twin}
+	f := Function{Name: s.Name, Signature: s.Signature, Twin: s.Twin, Public: s.Public, Pieces: Carried}
 	_, args, results := f.Fields()
 	args = args[:len(args)-1]
 	var names []string
 	for _, result := range results {
 		names = append(names, result.Name)
 	}
-	if s.Public != "" {
-		f.Checks = fmt.Sprintf("check.Length(%q, \"b\", len(b), \"len(a)\", len(a))\n", s.Public)
-	}
-	f.Pieces = fmt.Sprintf(`if n := len(%s); n > tier.Piece {
-		var sums [%d * tier.Sums]float32
-		for i := 0; i < n; i += tier.Piece {
-			j := min(i+tier.Piece, n)
-			%s = %s(%s, sums[:])
-		}
-		return %[3]s
-	}
-	`, args[0].Name, len(results), strings.Join(names, ", "), s.Name, pieceArguments(args))
 	f.Body = func(b *isa.Builder) {
 		k := summation{Sums: s, b: b, args: args, results: names, one: b.Whole(isa.F32, 1), strips: 1}
 		k.parts = tier.Sums / k.one.Lanes
@@ -52,7 +37,7 @@ func (s Sums) Function() Function {
 		k.scratch = b.Local(isa.F32, len(results)*tier.Sums)
 		general := b.Label("general")
 		b.JumpIf(b.Arg("n").And(tier.Sums-1).Ne(0), general)
-		b.JumpIf(b.Arg("carry").Ne(0), general)
+		b.JumpIf(b.Arg(Carry).Ne(0), general)
 		k.inRegisters()
 		b.Return()
 		b.Mark(general)
@@ -183,7 +168,7 @@ func (k summation) inRegisters() {
 func (k summation) inMemory() {
 	b := k.b
 	b.Comment("Any length: the sums pass through memory.")
-	state := b.Arg("carry")
+	state := b.Arg(Carry)
 	b.If("fresh", state.Eq(0), func() {
 		state.Set(k.scratch())
 		zero := b.Const(isa.F32, 0).Repeat(1)

@@ -10,9 +10,6 @@ import (
 // avx2 keeps masks in vector registers. It avoids VMASKMOVPS, whose stores are slow on AMD.
 type avx2 struct{ base }
 
-// avx2Features is what dispatch.go checks for this tier, with what every amd64 has.
-var avx2Features = []string{"MMX+", "SSE", "SSE2", "AVX", "AVX2", "FMA3", "F16C"}
-
 var avx2Instructions = instructions(map[key]any{
 	keyOf(isa.RoundNearest, isa.F32): avo.VROUNDPS,
 	keyOf(isa.RoundNearest, isa.F64): avo.VROUNDPD,

@@ -2,7 +2,6 @@ package x86
 
 import (
 	"encoding/binary"
-	"slices"
 
 	"github.com/mmcloughlin/avo/operand"
 	avo "github.com/mmcloughlin/avo/x86"
@@ -12,9 +11,6 @@ import (
 
 // avx512 keeps masks in the registers K1 to K7.
 type avx512 struct{ base }
-
-// avx512Features is what dispatch.go checks for this tier.
-var avx512Features = slices.Concat(avx2Features, []string{"AVX512F", "AVX512DQ", "AVX512BW", "AVX512VL", "BMI2"})
 
 var avx512Instructions = instructions(map[key]any{
 	keyOf(isa.RoundNearest, isa.F32): avo.VRNDSCALEPS,

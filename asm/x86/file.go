@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
-	"hash/fnv"
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -16,37 +14,30 @@ import (
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/printer"
 	"github.com/mmcloughlin/avo/reg"
-	avo "github.com/mmcloughlin/avo/x86"
 
 	"github.com/hilo/hilo/asm/isa"
 	"github.com/hilo/hilo/internal/tier"
 )
 
-type set struct {
-	name       string
-	features   []string
-	newMachine func(*isa.Program) isa.Machine
-}
-
-var sets = []set{{"AVX2", avx2Features, newAVX2}, {"AVX512", avx512Features, newAVX512}}
-
-// Suffixes are appended to a kernel's name for its version in each instruction set.
-var Suffixes = []string{sets[0].name, sets[1].name}
-
-// File returns the assembly of the kernels. Each gets one function for each
-// instruction set, and one under its own name that jumps to the active tier's.
-func File(kernels []isa.Kernel) ([]byte, error) {
+// File returns the assembly of the kernels. Each gets a function for each of its
+// versions, and one under its own name that jumps to the best that is active.
+func File(kernels []isa.Kernel) (out isa.Assembly, err error) {
 	file := ir.NewFile()
 	file.Includes = []string{"textflag.h"}
 	constants := map[string]constant{}
 	for _, k := range kernels {
-		file.AddSection(tierSwitch(k))
-		for _, s := range sets {
-			f, err := function(k, s, constants)
-			if err != nil {
-				return nil, fmt.Errorf("%s: %w", s.name, err)
-			}
-			file.AddSection(f)
+		versions, err := isa.Versions(k, "amd64", func(s tier.Set) (*ir.Function, error) {
+			return function(k, s, machineFor(s), constants)
+		})
+		if err != nil {
+			return out, err
+		}
+		file.AddSection(targetSwitch(k, versions))
+		out.Functions, out.Switches = append(out.Functions, k), true
+		for _, v := range versions {
+			v.Code.Name += v.Suffix
+			file.AddSection(v.Code)
+			out.Functions = append(out.Functions, k.Renamed(v.Suffix))
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(constants)) {
@@ -58,11 +49,18 @@ func File(kernels []isa.Kernel) ([]byte, error) {
 		file.AddSection(global)
 	}
 	text, err := printer.NewGoAsm(printer.Config{}).Print(file)
-	_, text, _ = bytes.Cut(text, []byte("\n\n")) // Avo's header gives way to ours.
-	return text, err
+	_, out.Text, _ = bytes.Cut(text, []byte("\n\n")) // Avo's header gives way to ours.
+	return out, err
 }
 
-func declare(k isa.Kernel, suffix string) *ir.Function {
+func machineFor(s tier.Set) func(*isa.Program) isa.Machine {
+	if s.Guarantees("AVX512F") {
+		return newAVX512
+	}
+	return newAVX2
+}
+
+func declare(k isa.Kernel) *ir.Function {
 	list := func(params []isa.Param) string {
 		var fields []string
 		for _, p := range params {
@@ -74,34 +72,39 @@ func declare(k isa.Kernel, suffix string) *ir.Function {
 	if err != nil {
 		panic(err)
 	}
-	f := ir.NewFunction(k.Name + suffix)
+	f := ir.NewFunction(k.Name)
 	f.SetSignature(signature)
 	f.Attributes = attr.NOSPLIT
 	return f
 }
 
-// tierSwitch is in assembly because a second Go call would cost as much as a short kernel.
-func tierSwitch(k isa.Kernel) *ir.Function {
-	f := declare(k, "")
+// targetSwitch is in assembly because a second Go call would cost as much as a short kernel.
+func targetSwitch(k isa.Kernel, versions []isa.Version[*ir.Function]) *ir.Function {
+	f := declare(k)
 	symbol := func(name string) operand.Mem { return operand.NewDataAddr(operand.Symbol{Name: "·" + name}, 0) }
 	add := func(opcode string, operands ...operand.Op) {
 		f.AddInstruction(&ir.Instruction{Opcode: opcode, Operands: operands})
 	}
-	add("MOVQ", symbol("activeTier"), reg.RAX)
-	add("CMPB", operand.Mem{Base: reg.RAX}, operand.U8(tier.AVX512))
-	add("JEQ", operand.LabelRef("wide"))
-	add("JMP", symbol(k.Name+sets[0].name))
-	f.AddLabel("wide")
-	add("JMP", symbol(k.Name+sets[1].name))
+	add("MOVQ", symbol("activeTargets"), reg.RAX)
+	for _, v := range slices.Backward(versions[1:]) {
+		add("TESTB", operand.U8(v.Set&^v.Parent), operand.Mem{Base: reg.RAX})
+		add("JNE", operand.LabelRef(v.Name))
+	}
+	for i, v := range versions {
+		if i > 0 {
+			f.AddLabel(ir.Label(v.Name))
+		}
+		add("JMP", symbol(k.Name+v.Suffix))
+	}
 	return f
 }
 
-func function(k isa.Kernel, s set, constants map[string]constant) (*ir.Function, error) {
-	p, _, err := isa.Compile(k, s.newMachine)
+func function(k isa.Kernel, s tier.Set, newMachine func(*isa.Program) isa.Machine, constants map[string]constant) (*ir.Function, error) {
+	p, _, err := isa.Compile(k, newMachine)
 	if err != nil {
 		return nil, err
 	}
-	f := declare(k, s.name)
+	f := declare(k)
 	if f.LocalSize = p.Frame; p.Frame > isa.LargestUncheckedFrame {
 		f.Attributes = 0
 	}
@@ -122,99 +125,9 @@ func function(k isa.Kernel, s set, constants map[string]constant) (*ir.Function,
 	slices.Sort(f.ISA)
 	f.ISA = slices.Compact(f.ISA)
 	for _, feature := range f.ISA {
-		if !slices.Contains(s.features, feature) {
-			return nil, fmt.Errorf("%s needs %s, which its tier doesn't check for", k.Name, feature)
+		if !s.Guarantees(feature) {
+			return nil, fmt.Errorf("needs %s, which its target doesn't check for", feature)
 		}
 	}
 	return f, nil
-}
-
-// resolver turns instructions on virtual registers into Avo's.
-type resolver struct {
-	p         *isa.Program
-	constants map[string]constant
-}
-
-func (r resolver) instructions(c *code) []*ir.Instruction {
-	var operands []operand.Op
-	for _, o := range c.operands {
-		operands = append(operands, r.operand(o))
-	}
-	switch build := c.build.(type) {
-	case directive:
-		return []*ir.Instruction{{Opcode: string(build), Operands: operands}}
-	case fused:
-		return build.choose(operands[0], operands[1], operands[2], operands[3])
-	}
-	return []*ir.Instruction{construct(c.build, operands...)}
-}
-
-// choose returns dst = a*b + c.
-func (f fused) choose(a, b, c, dst operand.Op) []*ir.Instruction {
-	if b == dst || operand.IsMem(a) {
-		a, b = b, a
-	}
-	switch {
-	case c == dst:
-		if operand.IsMem(a) {
-			a, b = b, a
-		}
-		return []*ir.Instruction{construct(f.form231, b, a, dst)}
-	case a == dst && operand.IsMem(b):
-		return []*ir.Instruction{construct(f.form132, b, c, dst)}
-	case a == dst:
-		return []*ir.Instruction{construct(f.form213, c, b, dst)}
-	}
-	return []*ir.Instruction{construct(avo.VMOVUPS, c, dst), construct(f.form231, b, a, dst)}
-}
-
-func construct(build any, operands ...operand.Op) *ir.Instruction {
-	var args []reflect.Value
-	for _, o := range operands {
-		args = append(args, reflect.ValueOf(o))
-	}
-	results := reflect.ValueOf(build).Call(args)
-	if !results[1].IsNil() {
-		panic(fmt.Sprint(results[1], ": ", operands))
-	}
-	return results[0].Interface().(*ir.Instruction)
-}
-
-func (r resolver) operand(o any) operand.Op {
-	switch o := o.(type) {
-	case isa.Reg:
-		if o.Class == isa.Predicate {
-			return reg.Opmask.Lookup(reg.Index(r.p.Physical[o.ID]+1), reg.S64)
-		}
-		return generalRegisters[r.p.Physical[o.ID]]
-	case sized:
-		if o.Class == isa.General {
-			return generalRegisters[r.p.Physical[o.ID]].As32()
-		}
-		return reg.Vector.Lookup(reg.Index(r.p.Physical[o.ID]), map[int]reg.Spec{16: reg.S128, 32: reg.S256, 64: reg.S512}[o.bytes])
-	case isa.Mem:
-		if o.Name != "" {
-			return operand.NewParamAddr(o.Name, o.Offset)
-		}
-		return operand.Mem{Base: generalRegisters[r.p.Physical[o.Base.ID]], Disp: o.Offset}
-	case frame:
-		return operand.NewStackAddr(int(o))
-	case constant:
-		r.constants[o.name()] = o
-		return operand.NewDataAddr(operand.NewStaticSymbol(o.name()), 0)
-	}
-	return o.(operand.Op)
-}
-
-// name shows the repeating unit of c, if it has a short one.
-func (c constant) name() string {
-	for _, size := range []int{2, 4, 8} {
-		if unit := []byte(c[:size]); strings.Repeat(string(unit), len(c)/size) == string(c) {
-			slices.Reverse(unit)
-			return fmt.Sprintf("each_%x", unit)
-		}
-	}
-	hash := fnv.New64()
-	hash.Write([]byte(c))
-	return fmt.Sprintf("lanes_%x", hash.Sum64())
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/hilo/hilo/asm/isa"
+	"github.com/hilo/hilo/internal/tier"
 )
 
 // holding returns a kernel that has that many vectors live at once.
@@ -25,8 +26,7 @@ func TestTooManyRegistersIsAnError(t *testing.T) {
 }
 
 func TestInstructionOutsideTheTierIsAnError(t *testing.T) {
-	mislabelled := set{"AVX2", avx2Features, newAVX512}
-	if _, err := function(holding(1), mislabelled, map[string]constant{}); err == nil || !strings.Contains(err.Error(), "needs AVX512F") {
+	if _, err := function(holding(1), tier.AVX2, newAVX512, map[string]constant{}); err == nil || !strings.Contains(err.Error(), "needs AVX512F") {
 		t.Errorf("the error is %v", err)
 	}
 }

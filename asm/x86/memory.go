@@ -20,7 +20,7 @@ func (m *base) plainLoad(source any, size int) isa.Reg {
 func (m *base) Load(a isa.Mem, size int) isa.Reg {
 	switch size {
 	case 1, 2:
-		return m.FromScalar(m.general(map[int]any{1: avo.MOVBQZX, 2: avo.MOVWQZX}[size], a))
+		return m.FromScalar(m.LoadInt(a, size))
 	case 4:
 		return m.vector(16, avo.VMOVSS, a)
 	case 8:

@@ -34,9 +34,12 @@ func immediate(x any) any {
 }
 
 func (m *base) Immediate(value int) isa.Reg     { return m.general(avo.MOVQ, immediate(value)) }
-func (m *base) LoadInt(a isa.Mem) isa.Reg       { return m.general(avo.MOVQ, a) }
 func (m *base) StoreInt(a isa.Mem, x isa.Reg)   { m.effect(isa.Write, avo.MOVQ, x, a) }
 func (m *base) FrameAddress(offset int) isa.Reg { return m.general(avo.LEAQ, frame(offset)) }
+
+func (m *base) LoadInt(a isa.Mem, size int) isa.Reg {
+	return m.general(map[int]any{1: avo.MOVBQZX, 2: avo.MOVWQZX, 8: avo.MOVQ}[size], a)
+}
 
 func (m *base) Arithmetic(op isa.Op, a isa.Reg, b any) isa.Reg {
 	n, isConstant := b.(int)

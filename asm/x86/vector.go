@@ -3,6 +3,7 @@ package x86
 import (
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/mmcloughlin/avo/operand"
 	avo "github.com/mmcloughlin/avo/x86"
@@ -92,7 +93,7 @@ func (m *base) lookUp(op isa.Op, t isa.Type) any {
 		return l.vex
 	}
 	if !m.Has(op, t) {
-		panic(fmt.Sprintf("x86 has no operation %d on %s", op, t.Name))
+		panic(fmt.Sprintf("there is no %s on %s", op, t.Name))
 	}
 	return m.table[keyOf(op, t)]
 }
@@ -110,7 +111,7 @@ func (m *base) Apply(op isa.Op, t isa.Type, r ...isa.Reg) isa.Reg {
 		return m.folding(m.vector(m.width, avo.VPSHUFB, m.full(m.Constant(order)), a), 0)
 	case isa.RoundNearest, isa.RoundTowardZero, isa.RoundDown, isa.RoundUp:
 		const noInexact = 8
-		return m.folding(m.vector(m.width, m.lookUp(isa.RoundNearest, t), roundings[isa.Rounding(op-isa.RoundNearest)]|noInexact, a), 1)
+		return m.folding(m.vector(m.width, m.lookUp(isa.RoundNearest, t), roundings[isa.Rounding(slices.Index(isa.Roundings, op))]|noInexact, a), 1)
 	}
 	build := m.lookUp(op, t)
 	switch op {

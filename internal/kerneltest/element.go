@@ -16,7 +16,7 @@ type element struct {
 	round     func(float64) uint64
 	isNaN     func(uint64) bool
 	specials  []uint64
-	reference tier.Tier
+	reference tier.Set
 }
 
 func describe[T any]() element {

@@ -45,7 +45,7 @@ type runner struct {
 	t      *testing.T
 	random *rand.Rand
 	pages  [4][]byte
-	tiers  []tier.Tier
+	tiers  []tier.Set
 }
 
 // Stride is the step of a sweep: 1, or the one given under -short, which emulators use.

@@ -9,28 +9,29 @@ import (
 	"github.com/hilo/hilo/internal/tier"
 )
 
-// tested lists the tiers that this CPU has or, since an emulator is too slow
-// to repeat the rest, only the one that HILO_TEST_TIER names.
-func tested() []tier.Tier {
+// tested lists the tiers that this CPU has, with and without each extension or,
+// since an emulator is too slow to repeat the rest, only the one that HILO_TEST_TIER names.
+func tested() []tier.Set {
 	only := os.Getenv("HILO_TEST_TIER")
-	return slices.DeleteFunc(tier.UpTo(tier.Active), func(t tier.Tier) bool { return only != "" && only != t.String() })
+	return slices.DeleteFunc(tier.Active.Subsets(), func(t tier.Set) bool { return only != "" && only != t.String() })
 }
 
 // referenceFor is the tier that defines results of type T.
-func referenceFor[T any]() tier.Tier {
+func referenceFor[T any]() tier.Set {
 	if h100.EmulatorMisrounds[T]() {
 		return tier.AVX2 // It has the same fault, and is held to the scalar tier on real CPUs.
 	}
 	return tier.Scalar
 }
 
-// Tiers runs f as a subtest on each tier, and reports those that it can't as skipped.
+// Tiers runs f as a subtest on each tier and extension, and reports those that it can't as skipped.
 func Tiers(t *testing.T, f func(t *testing.T)) {
 	runnable := tested()
-	for each := tier.Scalar; each <= tier.NEON; each++ {
+	for _, target := range tier.Targets {
+		each := target.Set
 		t.Run(each.String(), func(t *testing.T) {
 			if !slices.Contains(runnable, each) {
-				t.Skip("this CPU or build lacks the tier, or HILO_TEST_TIER names another")
+				t.Skip("this CPU or build lacks it, or HILO_TEST_TIER names another")
 			}
 			tier.With(each, func() { f(t) })
 		})

@@ -1,39 +1,66 @@
-// Package tier holds the instruction set that the kernels of every package use.
+// Package tier holds the instruction sets that the kernels of every package use.
 package tier
 
-// Tier is an instruction set.
-type Tier uint8
+import "slices"
 
-const (
-	Scalar Tier = iota
-	AVX2
-	AVX512
-	NEON
-)
-
-func (t Tier) String() string { return [...]string{"scalar", "avx2", "avx512", "neon"}[t] }
+// Set is the targets that are switched on, a bit for each. With a target it holds that target's parent.
+type Set uint8
 
 // Active is set once, when package hilo starts. Only tests and cmd/hilo change
 // it after that, while no kernel runs.
-var Active Tier
+var Active Set
 
 // Vectorized reports whether the active tier has assembly.
 func Vectorized() bool { return HasAssembly && Active != Scalar }
 
-// UpTo lists t and the tiers that a CPU with t also runs, the slowest first.
-func UpTo(t Tier) []Tier {
-	switch t {
-	case AVX512:
-		return []Tier{Scalar, AVX2, AVX512}
-	case AVX2, NEON:
-		return []Tier{Scalar, t}
-	}
-	return []Tier{Scalar}
+// With runs f on the targets of s.
+func With(s Set, f func()) {
+	defer func(old Set) { Active = old }(Active)
+	Active = s
+	f()
 }
 
-// With runs f on the tier t.
-func With(t Tier, f func()) {
-	defer func(old Tier) { Active = old }(Active)
-	Active = t
-	f()
+// Has reports whether all of other is in s.
+func (s Set) Has(other Set) bool { return s&other == other }
+
+// Tier is the highest tier in s.
+func (s Set) Tier() (highest Target) {
+	for _, t := range Targets {
+		if s.Has(t.Set) && !t.Extension {
+			highest = t
+		}
+	}
+	return highest
+}
+
+// Extensions names the extensions in s.
+func (s Set) Extensions() (names []string) {
+	for _, t := range Targets {
+		if s.Has(t.Set) && t.Extension {
+			names = append(names, t.Name)
+		}
+	}
+	return names
+}
+
+// String is the tier's name, and then each extension's: "avx512+vnni".
+func (s Set) String() string {
+	text := s.Tier().Name
+	for _, name := range s.Extensions() {
+		text += "+" + name
+	}
+	return text
+}
+
+// Subsets lists what a CPU with s can run: each target with its parents, and s itself.
+func (s Set) Subsets() (sets []Set) {
+	for _, t := range Targets {
+		if s.Has(t.Set) {
+			sets = append(sets, t.Set)
+		}
+	}
+	if !slices.Contains(sets, s) {
+		sets = append(sets, s)
+	}
+	return sets
 }
