@@ -135,10 +135,14 @@ func (s *step[W]) packValues() {
 
 // score fills width scores for each of the rows, with -Inf for a key that the row can't see.
 func (s *step[W]) score(first, end, width int) {
+	t := scalar.Tiles{
+		Depth: s.dim, DstStride: keyBlock, AStride: s.paddedDim,
+		BStride: tier.Panel, PanelStride: s.dim * tier.Panel, GroupStride: s.dim * groupCols,
+	}
 	for r := first; r < end; r += tier.TileRows {
-		rows := min(tier.TileRows, end-r)
-		multiply(s.scores[(r-first)*keyBlock:], s.queries[r*s.paddedDim:], s.packedKeys, nil, nil,
-			rows, s.dim, ceilDiv(s.visible(r+rows-1), tier.Panel), keyBlock, s.paddedDim, tier.Panel, s.dim*tier.Panel, s.dim*groupCols, 0, 0, 0)
+		t.Dst, t.A, t.Rows = s.scores[(r-first)*keyBlock:], s.queries[r*s.paddedDim:], min(tier.TileRows, end-r)
+		t.Panels = ceilDiv(s.visible(r+t.Rows-1), tier.Panel)
+		multiply(s.packedKeys, &t)
 	}
 	for r := first; r < end && (s.masked || s.visible(r) < width); r++ {
 		scores, visible := s.scores[(r-first)*keyBlock:][:width], s.visible(r)
@@ -168,13 +172,17 @@ func (s *step[W]) weigh(first, end, width int) {
 // addValues adds the weighted values to one tile of rows. A weight of zero is as
 // good as skipping a key, unless its values aren't finite.
 func (s *step[W]) addValues(first, rows int, weights []float32) {
-	size, panels := s.stateSize(), s.paddedDim/tier.Panel
+	size := s.stateSize()
+	t := scalar.Tiles{Panels: s.paddedDim / tier.Panel, DstStride: size, StartStride: size, AStride: keyBlock}
 	add := func(r, rows, key, keys int) {
-		sums, weights := s.states[r*size+tier.Panel:], weights[(r-first)*keyBlock+key:]
+		sums := s.states[r*size+tier.Panel:]
+		t.Dst, t.Start, t.A, t.Rows, t.Depth = sums, sums, weights[(r-first)*keyBlock+key:], rows, keys
 		if s.valuesPacked {
-			multiply(sums, weights, s.packedValues[key*tier.Panel:], sums, nil, rows, keys, panels, size, keyBlock, tier.Panel, keyBlock*tier.Panel, keyBlock*groupCols, size, 0, 0)
+			t.BStride, t.PanelStride, t.GroupStride = tier.Panel, keyBlock*tier.Panel, keyBlock*groupCols
+			multiply(s.packedValues[key*tier.Panel:], &t)
 		} else {
-			multiply(sums, weights, s.values(), sums, nil, rows, keys, panels, size, keyBlock, s.v.Stride, tier.Panel, groupCols, size, 0, 0)
+			t.BStride, t.PanelStride, t.GroupStride = s.v.Stride, tier.Panel, groupCols
+			multiply(s.values(), &t)
 		}
 	}
 	if s.valuesFinite {

@@ -115,44 +115,45 @@ func runTiles[W, B Weight](p *product[W], b *block, weights []B, stride, panelSt
 	if p.Bias != nil {
 		bias = p.Bias[b.col:]
 	}
-	accumulate := 0
-	if p.Accumulate {
-		accumulate = 1
+	t := scalar.Tiles{
+		Depth: b.depth, AStride: p.a.Stride, StartStride: p.blockCols,
+		BStride: stride, PanelStride: panelStride, GroupStride: groupStride,
 	}
-	for i, rows, tile := 0, 0, 0; i < b.rows; i, tile = i+rows, tile+1 {
-		rows = tileRows(b.rows - i)
-		a, dst := p.a.Data[(b.row+i)*p.a.Stride+b.k:], p.dst.Data[(b.row+i)*p.dst.Stride+b.col:]
-		partial := b.partial
+	for i, tile := 0, 0; i < b.rows; i, tile = i+t.Rows, tile+1 {
+		t.Rows, t.A = tileRows(b.rows-i), p.a.Data[(b.row+i)*p.a.Stride+b.k:]
+		dst, partial := p.dst.Data[(b.row+i)*p.dst.Stride+b.col:], b.partial
 		if p.a.Cols > p.blockDepth {
 			partial = partial[i*p.blockCols:]
 		}
 		// While this block is in the cache, the first tiles each fetch one stream of the next.
-		ahead := 0
+		t.Ahead = 0
 		if p.layout == inPanels && tile < tier.Group {
-			ahead = tile*panelStride + b.depth*tier.Panel
+			t.Ahead = tile*panelStride + b.depth*tier.Panel
 			if b.k+b.depth == p.a.Cols {
-				ahead = tile*panelStride + p.blockCols/groupCols*groupStride - b.k*tier.Panel
+				t.Ahead = tile*panelStride + p.blockCols/groupCols*groupStride - b.k*tier.Panel
 			}
 		}
-		var start []float32
 		if b.k > 0 {
-			start = partial
+			t.Start = partial
 		}
 		if b.k+b.depth < p.a.Cols {
-			multiply(partial, a, weights, start, nil, rows, b.depth, ceilDiv(b.cols, tier.Panel), p.blockCols, p.a.Stride, stride, panelStride, groupStride, p.blockCols, 0, ahead)
+			t.Dst, t.DstStride, t.Panels = partial, p.blockCols, ceilDiv(b.cols, tier.Panel)
+			multiply(weights, &t)
 			continue
 		}
-		multiply(dst, a, weights, start, bias, rows, b.depth, whole, p.dst.Stride, p.a.Stride, stride, panelStride, groupStride, p.blockCols, accumulate, ahead)
+		t.Dst, t.DstStride, t.Panels, t.Bias, t.Accumulate = dst, p.dst.Stride, whole, bias, p.Accumulate
+		multiply(weights, &t)
 		if ragged == 0 {
 			continue
 		}
 		// dst has no room for a whole last panel.
 		edge := whole * tier.Panel
-		if partial = partial[edge:]; start != nil {
-			start = partial
+		if partial = partial[edge:]; b.k > 0 {
+			t.Start = partial
 		}
-		multiply(partial, a, weights[scalar.PanelAt(whole, panelStride, groupStride):], start, nil, rows, b.depth, 1, p.blockCols, p.a.Stride, stride, panelStride, groupStride, p.blockCols, 0, 0)
-		for r := range rows {
+		t.Dst, t.DstStride, t.Panels, t.Bias, t.Accumulate, t.Ahead = partial, p.blockCols, 1, nil, false, 0
+		multiply(weights[scalar.PanelAt(whole, panelStride, groupStride):], &t)
+		for r := range t.Rows {
 			scalar.Finish(dst[r*p.dst.Stride+edge:][:ragged], partial[r*p.blockCols:], bias[min(edge, len(bias)):], p.Accumulate)
 		}
 	}

@@ -4,8 +4,8 @@
 
 #include "textflag.h"
 
-// func multiplyF32(dst uintptr, a uintptr, b uintptr, start uintptr, bias uintptr, rows int, depth int, panels int, dstStride int, aStride int, bStride int, panelStride int, groupStride int, startStride int, accumulate int, ahead int, n int)
-TEXT ·multiplyF32(SB), NOSPLIT, $0-136
+// func multiplyF32(b uintptr, t uintptr, n int)
+TEXT ·multiplyF32(SB), NOSPLIT, $0-24
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -14,15 +14,17 @@ TEXT ·multiplyF32(SB), NOSPLIT, $0-136
 avx512:
 	JMP ·multiplyF32AVX512+0(SB)
 
-// func multiplyF32AVX2(dst uintptr, a uintptr, b uintptr, start uintptr, bias uintptr, rows int, depth int, panels int, dstStride int, aStride int, bStride int, panelStride int, groupStride int, startStride int, accumulate int, ahead int, n int)
+// func multiplyF32AVX2(b uintptr, t uintptr, n int)
 // Requires: AVX, FMA3, MMX+
-TEXT ·multiplyF32AVX2(SB), NOSPLIT, $0-136
+TEXT ·multiplyF32AVX2(SB), NOSPLIT, $0-24
 	MOVQ $+0, AX
-	MOVQ b+16(FP), CX
-	MOVQ ahead+120(FP), DX
+	MOVQ b+0(FP), CX
+	MOVQ t+8(FP), DX
+	MOVQ 168(DX), DX
 	SHLQ $0x02, DX
 	ADDQ DX, CX
-	MOVQ rows+40(FP), DX
+	MOVQ t+8(FP), DX
+	MOVQ 120(DX), DX
 	CMPQ DX, $+6
 	JNE  after_rows6
 
@@ -30,7 +32,8 @@ TEXT ·multiplyF32AVX2(SB), NOSPLIT, $0-136
 tile6x16:
 	MOVQ    AX, DX
 	ADDQ    $+1, DX
-	MOVQ    panels+56(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    136(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile6x16
 	VXORPS  X0, X0, X0
@@ -45,80 +48,97 @@ tile6x16:
 	VXORPS  X9, X9, X9
 	VXORPS  X10, X10, X10
 	VXORPS  X11, X11, X11
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_start
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y0
 	VMOVUPS 32(DX), Y1
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y4
 	VMOVUPS 32(DX), Y5
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y6
 	VMOVUPS 32(DX), Y7
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y8
 	VMOVUPS 32(DX), Y9
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y10
 	VMOVUPS 32(DX), Y11
 
 after_start:
-	MOVQ    a+8(FP), DX
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DX, SI
 	ADDQ    BX, SI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    SI, DI
 	ADDQ    BX, DI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DI, R8
 	ADDQ    BX, R8
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    R8, R9
 	ADDQ    BX, R9
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    R9, R10
 	ADDQ    BX, R10
-	MOVQ    b+16(FP), BX
+	MOVQ    b+0(FP), BX
 	MOVQ    AX, R11
 	SHRQ    $0x02, R11
-	MOVQ    groupStride+96(FP), R12
+	MOVQ    t+8(FP), R12
+	MOVQ    160(R12), R12
 	IMULQ   R12, R11
 	SHLQ    $0x02, R11
 	ADDQ    R11, BX
 	MOVQ    AX, R11
 	ANDQ    $+3, R11
-	MOVQ    panelStride+88(FP), R12
+	MOVQ    t+8(FP), R12
+	MOVQ    152(R12), R12
 	IMULQ   R12, R11
 	SHLQ    $0x02, R11
 	ADDQ    R11, BX
-	MOVQ    bStride+80(FP), R11
+	MOVQ    t+8(FP), R11
+	MOVQ    144(R11), R11
 	SHLQ    $0x02, R11
-	MOVQ    depth+48(FP), R12
+	MOVQ    t+8(FP), R12
+	MOVQ    128(R12), R12
 	CMPQ    R12, $+4
 	JLT     after_steps
 	PCALIGN $+32
@@ -257,10 +277,12 @@ step:
 	JNE          step
 
 after_step:
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -279,71 +301,84 @@ after_step:
 	VADDPS 32(DX), Y11, Y11
 
 after_bias:
-	MOVQ   accumulate+112(FP), DX
-	CMPQ   DX, $+0
-	JEQ    after_accumulate
-	MOVQ   dst+0(FP), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y0, Y0
-	VADDPS 32(DX), Y1, Y1
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y2, Y2
-	VADDPS 32(DX), Y3, Y3
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y4, Y4
-	VADDPS 32(DX), Y5, Y5
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y6, Y6
-	VADDPS 32(DX), Y7, Y7
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y8, Y8
-	VADDPS 32(DX), Y9, Y9
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y10, Y10
-	VADDPS 32(DX), Y11, Y11
+	MOVQ    t+8(FP), DX
+	MOVBQZX 176(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Y0, Y0
+	VADDPS  32(DX), Y1, Y1
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Y2, Y2
+	VADDPS  32(DX), Y3, Y3
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Y4, Y4
+	VADDPS  32(DX), Y5, Y5
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Y6, Y6
+	VADDPS  32(DX), Y7, Y7
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Y8, Y8
+	VADDPS  32(DX), Y9, Y9
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Y10, Y10
+	VADDPS  32(DX), Y11, Y11
 
 after_accumulate:
-	MOVQ    dst+0(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y3, 32(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y4, (DX)
 	VMOVUPS Y5, 32(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y6, (DX)
 	VMOVUPS Y7, 32(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y8, (DX)
 	VMOVUPS Y9, 32(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y10, (DX)
@@ -355,7 +390,8 @@ after_tile6x16:
 	JMP done
 
 after_rows6:
-	MOVQ rows+40(FP), DX
+	MOVQ t+8(FP), DX
+	MOVQ 120(DX), DX
 	CMPQ DX, $+5
 	JNE  after_rows5
 
@@ -363,7 +399,8 @@ after_rows6:
 tile5x16:
 	MOVQ    AX, DX
 	ADDQ    $+1, DX
-	MOVQ    panels+56(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    136(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile5x16
 	VXORPS  X0, X0, X0
@@ -376,71 +413,86 @@ tile5x16:
 	VXORPS  X7, X7, X7
 	VXORPS  X8, X8, X8
 	VXORPS  X9, X9, X9
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_start_2
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y0
 	VMOVUPS 32(DX), Y1
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y4
 	VMOVUPS 32(DX), Y5
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y6
 	VMOVUPS 32(DX), Y7
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y8
 	VMOVUPS 32(DX), Y9
 
 after_start_2:
-	MOVQ    a+8(FP), DX
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DX, SI
 	ADDQ    BX, SI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    SI, DI
 	ADDQ    BX, DI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DI, R8
 	ADDQ    BX, R8
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    R8, R9
 	ADDQ    BX, R9
-	MOVQ    b+16(FP), BX
+	MOVQ    b+0(FP), BX
 	MOVQ    AX, R10
 	SHRQ    $0x02, R10
-	MOVQ    groupStride+96(FP), R11
+	MOVQ    t+8(FP), R11
+	MOVQ    160(R11), R11
 	IMULQ   R11, R10
 	SHLQ    $0x02, R10
 	ADDQ    R10, BX
 	MOVQ    AX, R10
 	ANDQ    $+3, R10
-	MOVQ    panelStride+88(FP), R11
+	MOVQ    t+8(FP), R11
+	MOVQ    152(R11), R11
 	IMULQ   R11, R10
 	SHLQ    $0x02, R10
 	ADDQ    R10, BX
-	MOVQ    bStride+80(FP), R10
+	MOVQ    t+8(FP), R10
+	MOVQ    144(R10), R10
 	SHLQ    $0x02, R10
-	MOVQ    depth+48(FP), R11
+	MOVQ    t+8(FP), R11
+	MOVQ    128(R11), R11
 	CMPQ    R11, $+4
 	JLT     after_steps_2
 	PCALIGN $+32
@@ -562,10 +614,12 @@ step_2:
 	JNE          step_2
 
 after_step_2:
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_2
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -582,61 +636,72 @@ after_step_2:
 	VADDPS 32(DX), Y9, Y9
 
 after_bias_2:
-	MOVQ   accumulate+112(FP), DX
-	CMPQ   DX, $+0
-	JEQ    after_accumulate_2
-	MOVQ   dst+0(FP), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y0, Y0
-	VADDPS 32(DX), Y1, Y1
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y2, Y2
-	VADDPS 32(DX), Y3, Y3
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y4, Y4
-	VADDPS 32(DX), Y5, Y5
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y6, Y6
-	VADDPS 32(DX), Y7, Y7
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y8, Y8
-	VADDPS 32(DX), Y9, Y9
+	MOVQ    t+8(FP), DX
+	MOVBQZX 176(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_2
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Y0, Y0
+	VADDPS  32(DX), Y1, Y1
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Y2, Y2
+	VADDPS  32(DX), Y3, Y3
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Y4, Y4
+	VADDPS  32(DX), Y5, Y5
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Y6, Y6
+	VADDPS  32(DX), Y7, Y7
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Y8, Y8
+	VADDPS  32(DX), Y9, Y9
 
 after_accumulate_2:
-	MOVQ    dst+0(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y3, 32(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y4, (DX)
 	VMOVUPS Y5, 32(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y6, (DX)
 	VMOVUPS Y7, 32(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y8, (DX)
@@ -648,7 +713,8 @@ after_tile5x16:
 	JMP done
 
 after_rows5:
-	MOVQ rows+40(FP), DX
+	MOVQ t+8(FP), DX
+	MOVQ 120(DX), DX
 	CMPQ DX, $+4
 	JNE  after_rows4
 
@@ -656,7 +722,8 @@ after_rows5:
 tile4x16:
 	MOVQ    AX, DX
 	ADDQ    $+1, DX
-	MOVQ    panels+56(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    136(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile4x16
 	VXORPS  X0, X0, X0
@@ -667,62 +734,75 @@ tile4x16:
 	VXORPS  X5, X5, X5
 	VXORPS  X6, X6, X6
 	VXORPS  X7, X7, X7
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_start_3
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y0
 	VMOVUPS 32(DX), Y1
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y4
 	VMOVUPS 32(DX), Y5
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y6
 	VMOVUPS 32(DX), Y7
 
 after_start_3:
-	MOVQ    a+8(FP), DX
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DX, SI
 	ADDQ    BX, SI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    SI, DI
 	ADDQ    BX, DI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DI, R8
 	ADDQ    BX, R8
-	MOVQ    b+16(FP), BX
+	MOVQ    b+0(FP), BX
 	MOVQ    AX, R9
 	SHRQ    $0x02, R9
-	MOVQ    groupStride+96(FP), R10
+	MOVQ    t+8(FP), R10
+	MOVQ    160(R10), R10
 	IMULQ   R10, R9
 	SHLQ    $0x02, R9
 	ADDQ    R9, BX
 	MOVQ    AX, R9
 	ANDQ    $+3, R9
-	MOVQ    panelStride+88(FP), R10
+	MOVQ    t+8(FP), R10
+	MOVQ    152(R10), R10
 	IMULQ   R10, R9
 	SHLQ    $0x02, R9
 	ADDQ    R9, BX
-	MOVQ    bStride+80(FP), R9
+	MOVQ    t+8(FP), R9
+	MOVQ    144(R9), R9
 	SHLQ    $0x02, R9
-	MOVQ    depth+48(FP), R10
+	MOVQ    t+8(FP), R10
+	MOVQ    128(R10), R10
 	CMPQ    R10, $+4
 	JLT     after_steps_3
 	PCALIGN $+32
@@ -827,10 +907,12 @@ step_3:
 	JNE          step_3
 
 after_step_3:
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_3
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -845,51 +927,60 @@ after_step_3:
 	VADDPS 32(DX), Y7, Y7
 
 after_bias_3:
-	MOVQ   accumulate+112(FP), DX
-	CMPQ   DX, $+0
-	JEQ    after_accumulate_3
-	MOVQ   dst+0(FP), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y0, Y0
-	VADDPS 32(DX), Y1, Y1
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y2, Y2
-	VADDPS 32(DX), Y3, Y3
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y4, Y4
-	VADDPS 32(DX), Y5, Y5
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y6, Y6
-	VADDPS 32(DX), Y7, Y7
+	MOVQ    t+8(FP), DX
+	MOVBQZX 176(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_3
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Y0, Y0
+	VADDPS  32(DX), Y1, Y1
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Y2, Y2
+	VADDPS  32(DX), Y3, Y3
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Y4, Y4
+	VADDPS  32(DX), Y5, Y5
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Y6, Y6
+	VADDPS  32(DX), Y7, Y7
 
 after_accumulate_3:
-	MOVQ    dst+0(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y3, 32(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y4, (DX)
 	VMOVUPS Y5, 32(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y6, (DX)
@@ -901,7 +992,8 @@ after_tile4x16:
 	JMP done
 
 after_rows4:
-	MOVQ rows+40(FP), CX
+	MOVQ t+8(FP), CX
+	MOVQ 120(CX), CX
 	CMPQ CX, $+3
 	JNE  after_rows3
 
@@ -909,7 +1001,8 @@ after_rows4:
 tile3x32:
 	MOVQ    AX, CX
 	ADDQ    $+2, CX
-	MOVQ    panels+56(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    136(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile3x32
 	VXORPS  X0, X0, X0
@@ -924,10 +1017,12 @@ tile3x32:
 	VXORPS  X9, X9, X9
 	VXORPS  X10, X10, X10
 	VXORPS  X11, X11, X11
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_start_4
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
@@ -936,14 +1031,16 @@ tile3x32:
 	VMOVUPS 32(CX), Y1
 	VMOVUPS 64(CX), Y2
 	VMOVUPS 96(CX), Y3
-	MOVQ    startStride+104(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    112(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y4
 	VMOVUPS 32(CX), Y5
 	VMOVUPS 64(CX), Y6
 	VMOVUPS 96(CX), Y7
-	MOVQ    startStride+104(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    112(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y8
@@ -952,35 +1049,43 @@ tile3x32:
 	VMOVUPS 96(CX), Y11
 
 after_start_4:
-	MOVQ    a+8(FP), CX
-	MOVQ    aStride+72(FP), DX
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	MOVQ    CX, BX
 	ADDQ    DX, BX
-	MOVQ    aStride+72(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	MOVQ    BX, SI
 	ADDQ    DX, SI
-	MOVQ    b+16(FP), DX
+	MOVQ    b+0(FP), DX
 	MOVQ    AX, DI
 	SHRQ    $0x02, DI
-	MOVQ    groupStride+96(FP), R8
+	MOVQ    t+8(FP), R8
+	MOVQ    160(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x02, DI
 	ADDQ    DI, DX
 	MOVQ    AX, DI
 	ANDQ    $+3, DI
-	MOVQ    panelStride+88(FP), R8
+	MOVQ    t+8(FP), R8
+	MOVQ    152(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x02, DI
 	ADDQ    DI, DX
-	MOVQ    panelStride+88(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    152(DI), DI
 	SHLQ    $0x02, DI
 	MOVQ    DX, R8
 	ADDQ    DI, R8
-	MOVQ    bStride+80(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    144(DI), DI
 	SHLQ    $0x02, DI
-	MOVQ    depth+48(FP), R9
+	MOVQ    t+8(FP), R9
+	MOVQ    128(R9), R9
 	CMPQ    R9, $+4
 	JLT     after_steps_4
 	PCALIGN $+32
@@ -1111,10 +1216,12 @@ step_4:
 	JNE          step_4
 
 after_step_4:
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_4
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -1133,35 +1240,40 @@ after_step_4:
 	VADDPS 96(CX), Y11, Y11
 
 after_bias_4:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
-	JEQ    after_accumulate_4
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
-	VADDPS 64(CX), Y2, Y2
-	VADDPS 96(CX), Y3, Y3
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y4, Y4
-	VADDPS 32(CX), Y5, Y5
-	VADDPS 64(CX), Y6, Y6
-	VADDPS 96(CX), Y7, Y7
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y8, Y8
-	VADDPS 32(CX), Y9, Y9
-	VADDPS 64(CX), Y10, Y10
-	VADDPS 96(CX), Y11, Y11
+	MOVQ    t+8(FP), CX
+	MOVBQZX 176(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_4
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Y0, Y0
+	VADDPS  32(CX), Y1, Y1
+	VADDPS  64(CX), Y2, Y2
+	VADDPS  96(CX), Y3, Y3
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Y4, Y4
+	VADDPS  32(CX), Y5, Y5
+	VADDPS  64(CX), Y6, Y6
+	VADDPS  96(CX), Y7, Y7
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Y8, Y8
+	VADDPS  32(CX), Y9, Y9
+	VADDPS  64(CX), Y10, Y10
+	VADDPS  96(CX), Y11, Y11
 
 after_accumulate_4:
-	MOVQ    dst+0(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
@@ -1170,14 +1282,16 @@ after_accumulate_4:
 	VMOVUPS Y1, 32(CX)
 	VMOVUPS Y2, 64(CX)
 	VMOVUPS Y3, 96(CX)
-	MOVQ    dstStride+64(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Y4, (CX)
 	VMOVUPS Y5, 32(CX)
 	VMOVUPS Y6, 64(CX)
 	VMOVUPS Y7, 96(CX)
-	MOVQ    dstStride+64(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Y8, (CX)
@@ -1192,7 +1306,8 @@ after_tile3x32:
 tile3x16:
 	MOVQ    AX, CX
 	ADDQ    $+1, CX
-	MOVQ    panels+56(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    136(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile3x16
 	VXORPS  X0, X0, X0
@@ -1201,53 +1316,64 @@ tile3x16:
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
 	VXORPS  X5, X5, X5
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_start_5
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
-	MOVQ    startStride+104(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    112(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y2
 	VMOVUPS 32(CX), Y3
-	MOVQ    startStride+104(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    112(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y4
 	VMOVUPS 32(CX), Y5
 
 after_start_5:
-	MOVQ    a+8(FP), CX
-	MOVQ    aStride+72(FP), DX
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	MOVQ    CX, BX
 	ADDQ    DX, BX
-	MOVQ    aStride+72(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	MOVQ    BX, SI
 	ADDQ    DX, SI
-	MOVQ    b+16(FP), DX
+	MOVQ    b+0(FP), DX
 	MOVQ    AX, DI
 	SHRQ    $0x02, DI
-	MOVQ    groupStride+96(FP), R8
+	MOVQ    t+8(FP), R8
+	MOVQ    160(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x02, DI
 	ADDQ    DI, DX
 	MOVQ    AX, DI
 	ANDQ    $+3, DI
-	MOVQ    panelStride+88(FP), R8
+	MOVQ    t+8(FP), R8
+	MOVQ    152(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x02, DI
 	ADDQ    DI, DX
-	MOVQ    bStride+80(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    144(DI), DI
 	SHLQ    $0x02, DI
-	MOVQ    depth+48(FP), R8
+	MOVQ    t+8(FP), R8
+	MOVQ    128(R8), R8
 	CMPQ    R8, $+4
 	JLT     after_steps_5
 	PCALIGN $+32
@@ -1333,10 +1459,12 @@ step_5:
 	JNE          step_5
 
 after_step_5:
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_5
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -1349,41 +1477,48 @@ after_step_5:
 	VADDPS 32(CX), Y5, Y5
 
 after_bias_5:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
-	JEQ    after_accumulate_5
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y2, Y2
-	VADDPS 32(CX), Y3, Y3
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y4, Y4
-	VADDPS 32(CX), Y5, Y5
+	MOVQ    t+8(FP), CX
+	MOVBQZX 176(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_5
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Y0, Y0
+	VADDPS  32(CX), Y1, Y1
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Y2, Y2
+	VADDPS  32(CX), Y3, Y3
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Y4, Y4
+	VADDPS  32(CX), Y5, Y5
 
 after_accumulate_5:
-	MOVQ    dst+0(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Y0, (CX)
 	VMOVUPS Y1, 32(CX)
-	MOVQ    dstStride+64(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Y2, (CX)
 	VMOVUPS Y3, 32(CX)
-	MOVQ    dstStride+64(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Y4, (CX)
@@ -1395,7 +1530,8 @@ after_tile3x16:
 	JMP done
 
 after_rows3:
-	MOVQ rows+40(FP), CX
+	MOVQ t+8(FP), CX
+	MOVQ 120(CX), CX
 	CMPQ CX, $+2
 	JNE  after_rows2
 
@@ -1403,7 +1539,8 @@ after_rows3:
 tile2x32:
 	MOVQ    AX, CX
 	ADDQ    $+2, CX
-	MOVQ    panels+56(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    136(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile2x32
 	VXORPS  X0, X0, X0
@@ -1414,10 +1551,12 @@ tile2x32:
 	VXORPS  X5, X5, X5
 	VXORPS  X6, X6, X6
 	VXORPS  X7, X7, X7
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_start_6
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
@@ -1426,7 +1565,8 @@ tile2x32:
 	VMOVUPS 32(CX), Y1
 	VMOVUPS 64(CX), Y2
 	VMOVUPS 96(CX), Y3
-	MOVQ    startStride+104(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    112(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y4
@@ -1435,31 +1575,38 @@ tile2x32:
 	VMOVUPS 96(CX), Y7
 
 after_start_6:
-	MOVQ    a+8(FP), CX
-	MOVQ    aStride+72(FP), DX
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	MOVQ    CX, BX
 	ADDQ    DX, BX
-	MOVQ    b+16(FP), DX
+	MOVQ    b+0(FP), DX
 	MOVQ    AX, SI
 	SHRQ    $0x02, SI
-	MOVQ    groupStride+96(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    160(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x02, SI
 	ADDQ    SI, DX
 	MOVQ    AX, SI
 	ANDQ    $+3, SI
-	MOVQ    panelStride+88(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    152(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x02, SI
 	ADDQ    SI, DX
-	MOVQ    panelStride+88(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    152(SI), SI
 	SHLQ    $0x02, SI
 	MOVQ    DX, DI
 	ADDQ    SI, DI
-	MOVQ    bStride+80(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    144(SI), SI
 	SHLQ    $0x02, SI
-	MOVQ    depth+48(FP), R8
+	MOVQ    t+8(FP), R8
+	MOVQ    128(R8), R8
 	CMPQ    R8, $+4
 	JLT     after_steps_6
 	PCALIGN $+32
@@ -1563,10 +1710,12 @@ step_6:
 	JNE          step_6
 
 after_step_6:
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_6
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -1581,28 +1730,32 @@ after_step_6:
 	VADDPS 96(CX), Y7, Y7
 
 after_bias_6:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
-	JEQ    after_accumulate_6
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
-	VADDPS 64(CX), Y2, Y2
-	VADDPS 96(CX), Y3, Y3
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y4, Y4
-	VADDPS 32(CX), Y5, Y5
-	VADDPS 64(CX), Y6, Y6
-	VADDPS 96(CX), Y7, Y7
+	MOVQ    t+8(FP), CX
+	MOVBQZX 176(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_6
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Y0, Y0
+	VADDPS  32(CX), Y1, Y1
+	VADDPS  64(CX), Y2, Y2
+	VADDPS  96(CX), Y3, Y3
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Y4, Y4
+	VADDPS  32(CX), Y5, Y5
+	VADDPS  64(CX), Y6, Y6
+	VADDPS  96(CX), Y7, Y7
 
 after_accumulate_6:
-	MOVQ    dst+0(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
@@ -1611,7 +1764,8 @@ after_accumulate_6:
 	VMOVUPS Y1, 32(CX)
 	VMOVUPS Y2, 64(CX)
 	VMOVUPS Y3, 96(CX)
-	MOVQ    dstStride+64(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Y4, (CX)
@@ -1626,51 +1780,61 @@ after_tile2x32:
 tile2x16:
 	MOVQ    AX, CX
 	ADDQ    $+1, CX
-	MOVQ    panels+56(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    136(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile2x16
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_start_7
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
-	MOVQ    startStride+104(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    112(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y2
 	VMOVUPS 32(CX), Y3
 
 after_start_7:
-	MOVQ    a+8(FP), CX
-	MOVQ    aStride+72(FP), DX
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	MOVQ    CX, BX
 	ADDQ    DX, BX
-	MOVQ    b+16(FP), DX
+	MOVQ    b+0(FP), DX
 	MOVQ    AX, SI
 	SHRQ    $0x02, SI
-	MOVQ    groupStride+96(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    160(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x02, SI
 	ADDQ    SI, DX
 	MOVQ    AX, SI
 	ANDQ    $+3, SI
-	MOVQ    panelStride+88(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    152(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x02, SI
 	ADDQ    SI, DX
-	MOVQ    bStride+80(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    144(SI), SI
 	SHLQ    $0x02, SI
-	MOVQ    depth+48(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    128(DI), DI
 	CMPQ    DI, $+4
 	JLT     after_steps_7
 	PCALIGN $+32
@@ -1739,10 +1903,12 @@ step_7:
 	JNE          step_7
 
 after_step_7:
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_7
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -1753,31 +1919,36 @@ after_step_7:
 	VADDPS 32(CX), Y3, Y3
 
 after_bias_7:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
-	JEQ    after_accumulate_7
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y2, Y2
-	VADDPS 32(CX), Y3, Y3
+	MOVQ    t+8(FP), CX
+	MOVBQZX 176(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_7
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Y0, Y0
+	VADDPS  32(CX), Y1, Y1
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Y2, Y2
+	VADDPS  32(CX), Y3, Y3
 
 after_accumulate_7:
-	MOVQ    dst+0(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Y0, (CX)
 	VMOVUPS Y1, 32(CX)
-	MOVQ    dstStride+64(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Y2, (CX)
@@ -1789,7 +1960,8 @@ after_tile2x16:
 	JMP done
 
 after_rows2:
-	MOVQ rows+40(FP), CX
+	MOVQ t+8(FP), CX
+	MOVQ 120(CX), CX
 	CMPQ CX, $+1
 	JNE  after_rows1
 
@@ -1797,7 +1969,8 @@ after_rows2:
 tile1x64:
 	MOVQ    AX, CX
 	ADDQ    $+4, CX
-	MOVQ    panels+56(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    136(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile1x64
 	VXORPS  X0, X0, X0
@@ -1808,10 +1981,12 @@ tile1x64:
 	VXORPS  X5, X5, X5
 	VXORPS  X6, X6, X6
 	VXORPS  X7, X7, X7
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_start_8
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
@@ -1826,35 +2001,43 @@ tile1x64:
 	VMOVUPS 224(CX), Y7
 
 after_start_8:
-	MOVQ    a+8(FP), CX
-	MOVQ    b+16(FP), DX
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    b+0(FP), DX
 	MOVQ    AX, BX
 	SHRQ    $0x02, BX
-	MOVQ    groupStride+96(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    160(SI), SI
 	IMULQ   SI, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	MOVQ    AX, BX
 	ANDQ    $+3, BX
-	MOVQ    panelStride+88(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    152(SI), SI
 	IMULQ   SI, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
-	MOVQ    panelStride+88(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    152(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DX, SI
 	ADDQ    BX, SI
-	MOVQ    panelStride+88(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    152(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    SI, DI
 	ADDQ    BX, DI
-	MOVQ    panelStride+88(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    152(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DI, R8
 	ADDQ    BX, R8
-	MOVQ    bStride+80(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    144(BX), BX
 	SHLQ    $0x02, BX
-	MOVQ    depth+48(FP), R9
+	MOVQ    t+8(FP), R9
+	MOVQ    128(R9), R9
 	CMPQ    R9, $+4
 	JLT     after_steps_8
 	PCALIGN $+32
@@ -1941,10 +2124,12 @@ step_8:
 	JNE          step_8
 
 after_step_8:
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_8
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -1959,25 +2144,28 @@ after_step_8:
 	VADDPS 224(CX), Y7, Y7
 
 after_bias_8:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
-	JEQ    after_accumulate_8
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
-	VADDPS 64(CX), Y2, Y2
-	VADDPS 96(CX), Y3, Y3
-	VADDPS 128(CX), Y4, Y4
-	VADDPS 160(CX), Y5, Y5
-	VADDPS 192(CX), Y6, Y6
-	VADDPS 224(CX), Y7, Y7
+	MOVQ    t+8(FP), CX
+	MOVBQZX 176(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_8
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Y0, Y0
+	VADDPS  32(CX), Y1, Y1
+	VADDPS  64(CX), Y2, Y2
+	VADDPS  96(CX), Y3, Y3
+	VADDPS  128(CX), Y4, Y4
+	VADDPS  160(CX), Y5, Y5
+	VADDPS  192(CX), Y6, Y6
+	VADDPS  224(CX), Y7, Y7
 
 after_accumulate_8:
-	MOVQ    dst+0(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
@@ -1998,15 +2186,18 @@ after_tile1x64:
 tile1x16:
 	MOVQ    AX, CX
 	ADDQ    $+1, CX
-	MOVQ    panels+56(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    136(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile1x16
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_start_9
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
@@ -2015,23 +2206,28 @@ tile1x16:
 	VMOVUPS 32(CX), Y1
 
 after_start_9:
-	MOVQ    a+8(FP), CX
-	MOVQ    b+16(FP), DX
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    b+0(FP), DX
 	MOVQ    AX, BX
 	SHRQ    $0x02, BX
-	MOVQ    groupStride+96(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    160(SI), SI
 	IMULQ   SI, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	MOVQ    AX, BX
 	ANDQ    $+3, BX
-	MOVQ    panelStride+88(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    152(SI), SI
 	IMULQ   SI, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
-	MOVQ    bStride+80(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    144(BX), BX
 	SHLQ    $0x02, BX
-	MOVQ    depth+48(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    128(SI), SI
 	CMPQ    SI, $+4
 	JLT     after_steps_9
 	PCALIGN $+32
@@ -2073,10 +2269,12 @@ step_9:
 	JNE          step_9
 
 after_step_9:
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_9
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -2085,19 +2283,22 @@ after_step_9:
 	VADDPS 32(CX), Y1, Y1
 
 after_bias_9:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
-	JEQ    after_accumulate_9
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
+	MOVQ    t+8(FP), CX
+	MOVBQZX 176(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_9
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Y0, Y0
+	VADDPS  32(CX), Y1, Y1
 
 after_accumulate_9:
-	MOVQ    dst+0(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
@@ -2115,15 +2316,17 @@ done:
 	VZEROUPPER
 	RET
 
-// func multiplyF32AVX512(dst uintptr, a uintptr, b uintptr, start uintptr, bias uintptr, rows int, depth int, panels int, dstStride int, aStride int, bStride int, panelStride int, groupStride int, startStride int, accumulate int, ahead int, n int)
+// func multiplyF32AVX512(b uintptr, t uintptr, n int)
 // Requires: AVX, AVX512F, MMX+
-TEXT ·multiplyF32AVX512(SB), NOSPLIT, $0-136
+TEXT ·multiplyF32AVX512(SB), NOSPLIT, $0-24
 	MOVQ $+0, AX
-	MOVQ b+16(FP), CX
-	MOVQ ahead+120(FP), DX
+	MOVQ b+0(FP), CX
+	MOVQ t+8(FP), DX
+	MOVQ 168(DX), DX
 	SHLQ $0x02, DX
 	ADDQ DX, CX
-	MOVQ rows+40(FP), DX
+	MOVQ t+8(FP), DX
+	MOVQ 120(DX), DX
 	CMPQ DX, $+6
 	JNE  after_rows6
 
@@ -2131,7 +2334,8 @@ TEXT ·multiplyF32AVX512(SB), NOSPLIT, $0-136
 tile6x64:
 	MOVQ    AX, DX
 	ADDQ    $+4, DX
-	MOVQ    panels+56(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    136(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile6x64
 	VXORPS  X0, X0, X0
@@ -2158,10 +2362,12 @@ tile6x64:
 	VXORPS  X21, X21, X21
 	VXORPS  X22, X22, X22
 	VXORPS  X23, X23, X23
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_start
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
@@ -2170,35 +2376,40 @@ tile6x64:
 	VMOVUPS 64(DX), Z1
 	VMOVUPS 128(DX), Z2
 	VMOVUPS 192(DX), Z3
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
 	VMOVUPS 64(DX), Z5
 	VMOVUPS 128(DX), Z6
 	VMOVUPS 192(DX), Z7
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z8
 	VMOVUPS 64(DX), Z9
 	VMOVUPS 128(DX), Z10
 	VMOVUPS 192(DX), Z11
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z12
 	VMOVUPS 64(DX), Z13
 	VMOVUPS 128(DX), Z14
 	VMOVUPS 192(DX), Z15
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z16
 	VMOVUPS 64(DX), Z17
 	VMOVUPS 128(DX), Z18
 	VMOVUPS 192(DX), Z19
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z20
@@ -2207,55 +2418,68 @@ tile6x64:
 	VMOVUPS 192(DX), Z23
 
 after_start:
-	MOVQ    a+8(FP), DX
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DX, SI
 	ADDQ    BX, SI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    SI, DI
 	ADDQ    BX, DI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DI, R8
 	ADDQ    BX, R8
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    R8, R9
 	ADDQ    BX, R9
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    R9, R10
 	ADDQ    BX, R10
-	MOVQ    b+16(FP), BX
+	MOVQ    b+0(FP), BX
 	MOVQ    AX, R11
 	SHRQ    $0x02, R11
-	MOVQ    groupStride+96(FP), R12
+	MOVQ    t+8(FP), R12
+	MOVQ    160(R12), R12
 	IMULQ   R12, R11
 	SHLQ    $0x02, R11
 	ADDQ    R11, BX
 	MOVQ    AX, R11
 	ANDQ    $+3, R11
-	MOVQ    panelStride+88(FP), R12
+	MOVQ    t+8(FP), R12
+	MOVQ    152(R12), R12
 	IMULQ   R12, R11
 	SHLQ    $0x02, R11
 	ADDQ    R11, BX
-	MOVQ    panelStride+88(FP), R11
+	MOVQ    t+8(FP), R11
+	MOVQ    152(R11), R11
 	SHLQ    $0x02, R11
 	MOVQ    BX, R12
 	ADDQ    R11, R12
-	MOVQ    panelStride+88(FP), R11
+	MOVQ    t+8(FP), R11
+	MOVQ    152(R11), R11
 	SHLQ    $0x02, R11
 	MOVQ    R12, R13
 	ADDQ    R11, R13
-	MOVQ    panelStride+88(FP), R11
+	MOVQ    t+8(FP), R11
+	MOVQ    152(R11), R11
 	SHLQ    $0x02, R11
 	MOVQ    R13, R14
 	ADDQ    R11, R14
-	MOVQ    bStride+80(FP), R11
+	MOVQ    t+8(FP), R11
+	MOVQ    144(R11), R11
 	SHLQ    $0x02, R11
-	MOVQ    depth+48(FP), R15
+	MOVQ    t+8(FP), R15
+	MOVQ    128(R15), R15
 	CMPQ    R15, $+4
 	JLT     after_steps
 	PCALIGN $+32
@@ -2479,10 +2703,12 @@ step:
 	JNE          step
 
 after_step:
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -2513,56 +2739,64 @@ after_step:
 	VADDPS 192(DX), Z23, Z23
 
 after_bias:
-	MOVQ   accumulate+112(FP), DX
-	CMPQ   DX, $+0
-	JEQ    after_accumulate
-	MOVQ   dst+0(FP), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	VADDPS 64(DX), Z1, Z1
-	VADDPS 128(DX), Z2, Z2
-	VADDPS 192(DX), Z3, Z3
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z4, Z4
-	VADDPS 64(DX), Z5, Z5
-	VADDPS 128(DX), Z6, Z6
-	VADDPS 192(DX), Z7, Z7
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z8, Z8
-	VADDPS 64(DX), Z9, Z9
-	VADDPS 128(DX), Z10, Z10
-	VADDPS 192(DX), Z11, Z11
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z12, Z12
-	VADDPS 64(DX), Z13, Z13
-	VADDPS 128(DX), Z14, Z14
-	VADDPS 192(DX), Z15, Z15
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z16, Z16
-	VADDPS 64(DX), Z17, Z17
-	VADDPS 128(DX), Z18, Z18
-	VADDPS 192(DX), Z19, Z19
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z20, Z20
-	VADDPS 64(DX), Z21, Z21
-	VADDPS 128(DX), Z22, Z22
-	VADDPS 192(DX), Z23, Z23
+	MOVQ    t+8(FP), DX
+	MOVBQZX 176(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z0, Z0
+	VADDPS  64(DX), Z1, Z1
+	VADDPS  128(DX), Z2, Z2
+	VADDPS  192(DX), Z3, Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z4, Z4
+	VADDPS  64(DX), Z5, Z5
+	VADDPS  128(DX), Z6, Z6
+	VADDPS  192(DX), Z7, Z7
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z8, Z8
+	VADDPS  64(DX), Z9, Z9
+	VADDPS  128(DX), Z10, Z10
+	VADDPS  192(DX), Z11, Z11
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z12, Z12
+	VADDPS  64(DX), Z13, Z13
+	VADDPS  128(DX), Z14, Z14
+	VADDPS  192(DX), Z15, Z15
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z16, Z16
+	VADDPS  64(DX), Z17, Z17
+	VADDPS  128(DX), Z18, Z18
+	VADDPS  192(DX), Z19, Z19
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z20, Z20
+	VADDPS  64(DX), Z21, Z21
+	VADDPS  128(DX), Z22, Z22
+	VADDPS  192(DX), Z23, Z23
 
 after_accumulate:
-	MOVQ    dst+0(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
@@ -2571,35 +2805,40 @@ after_accumulate:
 	VMOVUPS Z1, 64(DX)
 	VMOVUPS Z2, 128(DX)
 	VMOVUPS Z3, 192(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
 	VMOVUPS Z5, 64(DX)
 	VMOVUPS Z6, 128(DX)
 	VMOVUPS Z7, 192(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z8, (DX)
 	VMOVUPS Z9, 64(DX)
 	VMOVUPS Z10, 128(DX)
 	VMOVUPS Z11, 192(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z12, (DX)
 	VMOVUPS Z13, 64(DX)
 	VMOVUPS Z14, 128(DX)
 	VMOVUPS Z15, 192(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z16, (DX)
 	VMOVUPS Z17, 64(DX)
 	VMOVUPS Z18, 128(DX)
 	VMOVUPS Z19, 192(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z20, (DX)
@@ -2614,7 +2853,8 @@ after_tile6x64:
 tile6x16:
 	MOVQ    AX, DX
 	ADDQ    $+1, DX
-	MOVQ    panels+56(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    136(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile6x16
 	VXORPS  X0, X0, X0
@@ -2623,74 +2863,91 @@ tile6x16:
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
 	VXORPS  X5, X5, X5
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_start_2
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z1
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z2
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z3
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z5
 
 after_start_2:
-	MOVQ    a+8(FP), DX
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DX, SI
 	ADDQ    BX, SI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    SI, DI
 	ADDQ    BX, DI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DI, R8
 	ADDQ    BX, R8
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    R8, R9
 	ADDQ    BX, R9
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    R9, R10
 	ADDQ    BX, R10
-	MOVQ    b+16(FP), BX
+	MOVQ    b+0(FP), BX
 	MOVQ    AX, R11
 	SHRQ    $0x02, R11
-	MOVQ    groupStride+96(FP), R12
+	MOVQ    t+8(FP), R12
+	MOVQ    160(R12), R12
 	IMULQ   R12, R11
 	SHLQ    $0x02, R11
 	ADDQ    R11, BX
 	MOVQ    AX, R11
 	ANDQ    $+3, R11
-	MOVQ    panelStride+88(FP), R12
+	MOVQ    t+8(FP), R12
+	MOVQ    152(R12), R12
 	IMULQ   R12, R11
 	SHLQ    $0x02, R11
 	ADDQ    R11, BX
-	MOVQ    bStride+80(FP), R11
+	MOVQ    t+8(FP), R11
+	MOVQ    144(R11), R11
 	SHLQ    $0x02, R11
-	MOVQ    depth+48(FP), R12
+	MOVQ    t+8(FP), R12
+	MOVQ    128(R12), R12
 	CMPQ    R12, $+4
 	JLT     after_steps_2
 	PCALIGN $+32
@@ -2794,10 +3051,12 @@ step_2:
 	JNE          step_2
 
 after_step_2:
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_2
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -2810,60 +3069,73 @@ after_step_2:
 	VADDPS (DX), Z5, Z5
 
 after_bias_2:
-	MOVQ   accumulate+112(FP), DX
-	CMPQ   DX, $+0
-	JEQ    after_accumulate_2
-	MOVQ   dst+0(FP), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z1, Z1
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z2, Z2
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z3, Z3
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z4, Z4
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z5, Z5
+	MOVQ    t+8(FP), DX
+	MOVBQZX 176(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_2
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z0, Z0
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z1, Z1
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z2, Z2
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z3, Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z4, Z4
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z5, Z5
 
 after_accumulate_2:
-	MOVQ    dst+0(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z0, (DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z1, (DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z2, (DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z3, (DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z5, (DX)
@@ -2874,7 +3146,8 @@ after_tile6x16:
 	JMP done
 
 after_rows6:
-	MOVQ rows+40(FP), DX
+	MOVQ t+8(FP), DX
+	MOVQ 120(DX), DX
 	CMPQ DX, $+5
 	JNE  after_rows5
 
@@ -2882,7 +3155,8 @@ after_rows6:
 tile5x64:
 	MOVQ    AX, DX
 	ADDQ    $+4, DX
-	MOVQ    panels+56(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    136(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile5x64
 	VXORPS  X0, X0, X0
@@ -2905,10 +3179,12 @@ tile5x64:
 	VXORPS  X17, X17, X17
 	VXORPS  X18, X18, X18
 	VXORPS  X19, X19, X19
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_start_3
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
@@ -2917,28 +3193,32 @@ tile5x64:
 	VMOVUPS 64(DX), Z1
 	VMOVUPS 128(DX), Z2
 	VMOVUPS 192(DX), Z3
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
 	VMOVUPS 64(DX), Z5
 	VMOVUPS 128(DX), Z6
 	VMOVUPS 192(DX), Z7
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z8
 	VMOVUPS 64(DX), Z9
 	VMOVUPS 128(DX), Z10
 	VMOVUPS 192(DX), Z11
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z12
 	VMOVUPS 64(DX), Z13
 	VMOVUPS 128(DX), Z14
 	VMOVUPS 192(DX), Z15
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z16
@@ -2947,51 +3227,63 @@ tile5x64:
 	VMOVUPS 192(DX), Z19
 
 after_start_3:
-	MOVQ    a+8(FP), DX
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DX, SI
 	ADDQ    BX, SI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    SI, DI
 	ADDQ    BX, DI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DI, R8
 	ADDQ    BX, R8
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    R8, R9
 	ADDQ    BX, R9
-	MOVQ    b+16(FP), BX
+	MOVQ    b+0(FP), BX
 	MOVQ    AX, R10
 	SHRQ    $0x02, R10
-	MOVQ    groupStride+96(FP), R11
+	MOVQ    t+8(FP), R11
+	MOVQ    160(R11), R11
 	IMULQ   R11, R10
 	SHLQ    $0x02, R10
 	ADDQ    R10, BX
 	MOVQ    AX, R10
 	ANDQ    $+3, R10
-	MOVQ    panelStride+88(FP), R11
+	MOVQ    t+8(FP), R11
+	MOVQ    152(R11), R11
 	IMULQ   R11, R10
 	SHLQ    $0x02, R10
 	ADDQ    R10, BX
-	MOVQ    panelStride+88(FP), R10
+	MOVQ    t+8(FP), R10
+	MOVQ    152(R10), R10
 	SHLQ    $0x02, R10
 	MOVQ    BX, R11
 	ADDQ    R10, R11
-	MOVQ    panelStride+88(FP), R10
+	MOVQ    t+8(FP), R10
+	MOVQ    152(R10), R10
 	SHLQ    $0x02, R10
 	MOVQ    R11, R12
 	ADDQ    R10, R12
-	MOVQ    panelStride+88(FP), R10
+	MOVQ    t+8(FP), R10
+	MOVQ    152(R10), R10
 	SHLQ    $0x02, R10
 	MOVQ    R12, R13
 	ADDQ    R10, R13
-	MOVQ    bStride+80(FP), R10
+	MOVQ    t+8(FP), R10
+	MOVQ    144(R10), R10
 	SHLQ    $0x02, R10
-	MOVQ    depth+48(FP), R14
+	MOVQ    t+8(FP), R14
+	MOVQ    128(R14), R14
 	CMPQ    R14, $+4
 	JLT     after_steps_3
 	PCALIGN $+32
@@ -3188,10 +3480,12 @@ step_3:
 	JNE          step_3
 
 after_step_3:
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_3
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -3218,49 +3512,56 @@ after_step_3:
 	VADDPS 192(DX), Z19, Z19
 
 after_bias_3:
-	MOVQ   accumulate+112(FP), DX
-	CMPQ   DX, $+0
-	JEQ    after_accumulate_3
-	MOVQ   dst+0(FP), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	VADDPS 64(DX), Z1, Z1
-	VADDPS 128(DX), Z2, Z2
-	VADDPS 192(DX), Z3, Z3
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z4, Z4
-	VADDPS 64(DX), Z5, Z5
-	VADDPS 128(DX), Z6, Z6
-	VADDPS 192(DX), Z7, Z7
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z8, Z8
-	VADDPS 64(DX), Z9, Z9
-	VADDPS 128(DX), Z10, Z10
-	VADDPS 192(DX), Z11, Z11
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z12, Z12
-	VADDPS 64(DX), Z13, Z13
-	VADDPS 128(DX), Z14, Z14
-	VADDPS 192(DX), Z15, Z15
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z16, Z16
-	VADDPS 64(DX), Z17, Z17
-	VADDPS 128(DX), Z18, Z18
-	VADDPS 192(DX), Z19, Z19
+	MOVQ    t+8(FP), DX
+	MOVBQZX 176(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_3
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z0, Z0
+	VADDPS  64(DX), Z1, Z1
+	VADDPS  128(DX), Z2, Z2
+	VADDPS  192(DX), Z3, Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z4, Z4
+	VADDPS  64(DX), Z5, Z5
+	VADDPS  128(DX), Z6, Z6
+	VADDPS  192(DX), Z7, Z7
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z8, Z8
+	VADDPS  64(DX), Z9, Z9
+	VADDPS  128(DX), Z10, Z10
+	VADDPS  192(DX), Z11, Z11
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z12, Z12
+	VADDPS  64(DX), Z13, Z13
+	VADDPS  128(DX), Z14, Z14
+	VADDPS  192(DX), Z15, Z15
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z16, Z16
+	VADDPS  64(DX), Z17, Z17
+	VADDPS  128(DX), Z18, Z18
+	VADDPS  192(DX), Z19, Z19
 
 after_accumulate_3:
-	MOVQ    dst+0(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
@@ -3269,28 +3570,32 @@ after_accumulate_3:
 	VMOVUPS Z1, 64(DX)
 	VMOVUPS Z2, 128(DX)
 	VMOVUPS Z3, 192(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
 	VMOVUPS Z5, 64(DX)
 	VMOVUPS Z6, 128(DX)
 	VMOVUPS Z7, 192(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z8, (DX)
 	VMOVUPS Z9, 64(DX)
 	VMOVUPS Z10, 128(DX)
 	VMOVUPS Z11, 192(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z12, (DX)
 	VMOVUPS Z13, 64(DX)
 	VMOVUPS Z14, 128(DX)
 	VMOVUPS Z15, 192(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z16, (DX)
@@ -3305,7 +3610,8 @@ after_tile5x64:
 tile5x16:
 	MOVQ    AX, DX
 	ADDQ    $+1, DX
-	MOVQ    panels+56(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    136(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile5x16
 	VXORPS  X0, X0, X0
@@ -3313,66 +3619,81 @@ tile5x16:
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_start_4
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z1
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z2
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z3
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
 
 after_start_4:
-	MOVQ    a+8(FP), DX
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DX, SI
 	ADDQ    BX, SI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    SI, DI
 	ADDQ    BX, DI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DI, R8
 	ADDQ    BX, R8
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    R8, R9
 	ADDQ    BX, R9
-	MOVQ    b+16(FP), BX
+	MOVQ    b+0(FP), BX
 	MOVQ    AX, R10
 	SHRQ    $0x02, R10
-	MOVQ    groupStride+96(FP), R11
+	MOVQ    t+8(FP), R11
+	MOVQ    160(R11), R11
 	IMULQ   R11, R10
 	SHLQ    $0x02, R10
 	ADDQ    R10, BX
 	MOVQ    AX, R10
 	ANDQ    $+3, R10
-	MOVQ    panelStride+88(FP), R11
+	MOVQ    t+8(FP), R11
+	MOVQ    152(R11), R11
 	IMULQ   R11, R10
 	SHLQ    $0x02, R10
 	ADDQ    R10, BX
-	MOVQ    bStride+80(FP), R10
+	MOVQ    t+8(FP), R10
+	MOVQ    144(R10), R10
 	SHLQ    $0x02, R10
-	MOVQ    depth+48(FP), R11
+	MOVQ    t+8(FP), R11
+	MOVQ    128(R11), R11
 	CMPQ    R11, $+4
 	JLT     after_steps_4
 	PCALIGN $+32
@@ -3464,10 +3785,12 @@ step_4:
 	JNE          step_4
 
 after_step_4:
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_4
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -3479,52 +3802,63 @@ after_step_4:
 	VADDPS (DX), Z4, Z4
 
 after_bias_4:
-	MOVQ   accumulate+112(FP), DX
-	CMPQ   DX, $+0
-	JEQ    after_accumulate_4
-	MOVQ   dst+0(FP), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z1, Z1
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z2, Z2
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z3, Z3
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z4, Z4
+	MOVQ    t+8(FP), DX
+	MOVBQZX 176(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_4
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z0, Z0
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z1, Z1
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z2, Z2
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z3, Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z4, Z4
 
 after_accumulate_4:
-	MOVQ    dst+0(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z0, (DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z1, (DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z2, (DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z3, (DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
@@ -3535,7 +3869,8 @@ after_tile5x16:
 	JMP done
 
 after_rows5:
-	MOVQ rows+40(FP), DX
+	MOVQ t+8(FP), DX
+	MOVQ 120(DX), DX
 	CMPQ DX, $+4
 	JNE  after_rows4
 
@@ -3543,7 +3878,8 @@ after_rows5:
 tile4x64:
 	MOVQ    AX, DX
 	ADDQ    $+4, DX
-	MOVQ    panels+56(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    136(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile4x64
 	VXORPS  X0, X0, X0
@@ -3562,10 +3898,12 @@ tile4x64:
 	VXORPS  X13, X13, X13
 	VXORPS  X14, X14, X14
 	VXORPS  X15, X15, X15
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_start_5
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
@@ -3574,21 +3912,24 @@ tile4x64:
 	VMOVUPS 64(DX), Z1
 	VMOVUPS 128(DX), Z2
 	VMOVUPS 192(DX), Z3
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
 	VMOVUPS 64(DX), Z5
 	VMOVUPS 128(DX), Z6
 	VMOVUPS 192(DX), Z7
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z8
 	VMOVUPS 64(DX), Z9
 	VMOVUPS 128(DX), Z10
 	VMOVUPS 192(DX), Z11
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z12
@@ -3597,47 +3938,58 @@ tile4x64:
 	VMOVUPS 192(DX), Z15
 
 after_start_5:
-	MOVQ    a+8(FP), DX
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DX, SI
 	ADDQ    BX, SI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    SI, DI
 	ADDQ    BX, DI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DI, R8
 	ADDQ    BX, R8
-	MOVQ    b+16(FP), BX
+	MOVQ    b+0(FP), BX
 	MOVQ    AX, R9
 	SHRQ    $0x02, R9
-	MOVQ    groupStride+96(FP), R10
+	MOVQ    t+8(FP), R10
+	MOVQ    160(R10), R10
 	IMULQ   R10, R9
 	SHLQ    $0x02, R9
 	ADDQ    R9, BX
 	MOVQ    AX, R9
 	ANDQ    $+3, R9
-	MOVQ    panelStride+88(FP), R10
+	MOVQ    t+8(FP), R10
+	MOVQ    152(R10), R10
 	IMULQ   R10, R9
 	SHLQ    $0x02, R9
 	ADDQ    R9, BX
-	MOVQ    panelStride+88(FP), R9
+	MOVQ    t+8(FP), R9
+	MOVQ    152(R9), R9
 	SHLQ    $0x02, R9
 	MOVQ    BX, R10
 	ADDQ    R9, R10
-	MOVQ    panelStride+88(FP), R9
+	MOVQ    t+8(FP), R9
+	MOVQ    152(R9), R9
 	SHLQ    $0x02, R9
 	MOVQ    R10, R11
 	ADDQ    R9, R11
-	MOVQ    panelStride+88(FP), R9
+	MOVQ    t+8(FP), R9
+	MOVQ    152(R9), R9
 	SHLQ    $0x02, R9
 	MOVQ    R11, R12
 	ADDQ    R9, R12
-	MOVQ    bStride+80(FP), R9
+	MOVQ    t+8(FP), R9
+	MOVQ    144(R9), R9
 	SHLQ    $0x02, R9
-	MOVQ    depth+48(FP), R13
+	MOVQ    t+8(FP), R13
+	MOVQ    128(R13), R13
 	CMPQ    R13, $+4
 	JLT     after_steps_5
 	PCALIGN $+32
@@ -3807,10 +4159,12 @@ step_5:
 	JNE          step_5
 
 after_step_5:
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_5
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -3833,42 +4187,48 @@ after_step_5:
 	VADDPS 192(DX), Z15, Z15
 
 after_bias_5:
-	MOVQ   accumulate+112(FP), DX
-	CMPQ   DX, $+0
-	JEQ    after_accumulate_5
-	MOVQ   dst+0(FP), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	VADDPS 64(DX), Z1, Z1
-	VADDPS 128(DX), Z2, Z2
-	VADDPS 192(DX), Z3, Z3
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z4, Z4
-	VADDPS 64(DX), Z5, Z5
-	VADDPS 128(DX), Z6, Z6
-	VADDPS 192(DX), Z7, Z7
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z8, Z8
-	VADDPS 64(DX), Z9, Z9
-	VADDPS 128(DX), Z10, Z10
-	VADDPS 192(DX), Z11, Z11
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z12, Z12
-	VADDPS 64(DX), Z13, Z13
-	VADDPS 128(DX), Z14, Z14
-	VADDPS 192(DX), Z15, Z15
+	MOVQ    t+8(FP), DX
+	MOVBQZX 176(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_5
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z0, Z0
+	VADDPS  64(DX), Z1, Z1
+	VADDPS  128(DX), Z2, Z2
+	VADDPS  192(DX), Z3, Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z4, Z4
+	VADDPS  64(DX), Z5, Z5
+	VADDPS  128(DX), Z6, Z6
+	VADDPS  192(DX), Z7, Z7
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z8, Z8
+	VADDPS  64(DX), Z9, Z9
+	VADDPS  128(DX), Z10, Z10
+	VADDPS  192(DX), Z11, Z11
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z12, Z12
+	VADDPS  64(DX), Z13, Z13
+	VADDPS  128(DX), Z14, Z14
+	VADDPS  192(DX), Z15, Z15
 
 after_accumulate_5:
-	MOVQ    dst+0(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
@@ -3877,21 +4237,24 @@ after_accumulate_5:
 	VMOVUPS Z1, 64(DX)
 	VMOVUPS Z2, 128(DX)
 	VMOVUPS Z3, 192(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
 	VMOVUPS Z5, 64(DX)
 	VMOVUPS Z6, 128(DX)
 	VMOVUPS Z7, 192(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z8, (DX)
 	VMOVUPS Z9, 64(DX)
 	VMOVUPS Z10, 128(DX)
 	VMOVUPS Z11, 192(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z12, (DX)
@@ -3906,65 +4269,79 @@ after_tile4x64:
 tile4x16:
 	MOVQ    AX, DX
 	ADDQ    $+1, DX
-	MOVQ    panels+56(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    136(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile4x16
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_start_6
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z1
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z2
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z3
 
 after_start_6:
-	MOVQ    a+8(FP), DX
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DX, SI
 	ADDQ    BX, SI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    SI, DI
 	ADDQ    BX, DI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DI, R8
 	ADDQ    BX, R8
-	MOVQ    b+16(FP), BX
+	MOVQ    b+0(FP), BX
 	MOVQ    AX, R9
 	SHRQ    $0x02, R9
-	MOVQ    groupStride+96(FP), R10
+	MOVQ    t+8(FP), R10
+	MOVQ    160(R10), R10
 	IMULQ   R10, R9
 	SHLQ    $0x02, R9
 	ADDQ    R9, BX
 	MOVQ    AX, R9
 	ANDQ    $+3, R9
-	MOVQ    panelStride+88(FP), R10
+	MOVQ    t+8(FP), R10
+	MOVQ    152(R10), R10
 	IMULQ   R10, R9
 	SHLQ    $0x02, R9
 	ADDQ    R9, BX
-	MOVQ    bStride+80(FP), R9
+	MOVQ    t+8(FP), R9
+	MOVQ    144(R9), R9
 	SHLQ    $0x02, R9
-	MOVQ    depth+48(FP), R10
+	MOVQ    t+8(FP), R10
+	MOVQ    128(R10), R10
 	CMPQ    R10, $+4
 	JLT     after_steps_6
 	PCALIGN $+32
@@ -4044,10 +4421,12 @@ step_6:
 	JNE          step_6
 
 after_step_6:
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_6
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -4058,44 +4437,53 @@ after_step_6:
 	VADDPS (DX), Z3, Z3
 
 after_bias_6:
-	MOVQ   accumulate+112(FP), DX
-	CMPQ   DX, $+0
-	JEQ    after_accumulate_6
-	MOVQ   dst+0(FP), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z1, Z1
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z2, Z2
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z3, Z3
+	MOVQ    t+8(FP), DX
+	MOVBQZX 176(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_6
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z0, Z0
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z1, Z1
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z2, Z2
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z3, Z3
 
 after_accumulate_6:
-	MOVQ    dst+0(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z0, (DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z1, (DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z2, (DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z3, (DX)
@@ -4106,7 +4494,8 @@ after_tile4x16:
 	JMP done
 
 after_rows4:
-	MOVQ rows+40(FP), CX
+	MOVQ t+8(FP), CX
+	MOVQ 120(CX), CX
 	CMPQ CX, $+3
 	JNE  after_rows3
 
@@ -4114,7 +4503,8 @@ after_rows4:
 tile3x64:
 	MOVQ    AX, CX
 	ADDQ    $+4, CX
-	MOVQ    panels+56(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    136(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile3x64
 	VXORPS  X0, X0, X0
@@ -4129,10 +4519,12 @@ tile3x64:
 	VXORPS  X9, X9, X9
 	VXORPS  X10, X10, X10
 	VXORPS  X11, X11, X11
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_start_7
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
@@ -4141,14 +4533,16 @@ tile3x64:
 	VMOVUPS 64(CX), Z1
 	VMOVUPS 128(CX), Z2
 	VMOVUPS 192(CX), Z3
-	MOVQ    startStride+104(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    112(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z4
 	VMOVUPS 64(CX), Z5
 	VMOVUPS 128(CX), Z6
 	VMOVUPS 192(CX), Z7
-	MOVQ    startStride+104(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    112(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z8
@@ -4157,43 +4551,53 @@ tile3x64:
 	VMOVUPS 192(CX), Z11
 
 after_start_7:
-	MOVQ    a+8(FP), CX
-	MOVQ    aStride+72(FP), DX
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	MOVQ    CX, BX
 	ADDQ    DX, BX
-	MOVQ    aStride+72(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	MOVQ    BX, SI
 	ADDQ    DX, SI
-	MOVQ    b+16(FP), DX
+	MOVQ    b+0(FP), DX
 	MOVQ    AX, DI
 	SHRQ    $0x02, DI
-	MOVQ    groupStride+96(FP), R8
+	MOVQ    t+8(FP), R8
+	MOVQ    160(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x02, DI
 	ADDQ    DI, DX
 	MOVQ    AX, DI
 	ANDQ    $+3, DI
-	MOVQ    panelStride+88(FP), R8
+	MOVQ    t+8(FP), R8
+	MOVQ    152(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x02, DI
 	ADDQ    DI, DX
-	MOVQ    panelStride+88(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    152(DI), DI
 	SHLQ    $0x02, DI
 	MOVQ    DX, R8
 	ADDQ    DI, R8
-	MOVQ    panelStride+88(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    152(DI), DI
 	SHLQ    $0x02, DI
 	MOVQ    R8, R9
 	ADDQ    DI, R9
-	MOVQ    panelStride+88(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    152(DI), DI
 	SHLQ    $0x02, DI
 	MOVQ    R9, R10
 	ADDQ    DI, R10
-	MOVQ    bStride+80(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    144(DI), DI
 	SHLQ    $0x02, DI
-	MOVQ    depth+48(FP), R11
+	MOVQ    t+8(FP), R11
+	MOVQ    128(R11), R11
 	CMPQ    R11, $+4
 	JLT     after_steps_7
 	PCALIGN $+32
@@ -4334,10 +4738,12 @@ step_7:
 	JNE          step_7
 
 after_step_7:
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_7
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -4356,35 +4762,40 @@ after_step_7:
 	VADDPS 192(CX), Z11, Z11
 
 after_bias_7:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
-	JEQ    after_accumulate_7
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS 64(CX), Z1, Z1
-	VADDPS 128(CX), Z2, Z2
-	VADDPS 192(CX), Z3, Z3
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z4, Z4
-	VADDPS 64(CX), Z5, Z5
-	VADDPS 128(CX), Z6, Z6
-	VADDPS 192(CX), Z7, Z7
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z8, Z8
-	VADDPS 64(CX), Z9, Z9
-	VADDPS 128(CX), Z10, Z10
-	VADDPS 192(CX), Z11, Z11
+	MOVQ    t+8(FP), CX
+	MOVBQZX 176(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_7
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z0, Z0
+	VADDPS  64(CX), Z1, Z1
+	VADDPS  128(CX), Z2, Z2
+	VADDPS  192(CX), Z3, Z3
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z4, Z4
+	VADDPS  64(CX), Z5, Z5
+	VADDPS  128(CX), Z6, Z6
+	VADDPS  192(CX), Z7, Z7
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z8, Z8
+	VADDPS  64(CX), Z9, Z9
+	VADDPS  128(CX), Z10, Z10
+	VADDPS  192(CX), Z11, Z11
 
 after_accumulate_7:
-	MOVQ    dst+0(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
@@ -4393,14 +4804,16 @@ after_accumulate_7:
 	VMOVUPS Z1, 64(CX)
 	VMOVUPS Z2, 128(CX)
 	VMOVUPS Z3, 192(CX)
-	MOVQ    dstStride+64(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z4, (CX)
 	VMOVUPS Z5, 64(CX)
 	VMOVUPS Z6, 128(CX)
 	VMOVUPS Z7, 192(CX)
-	MOVQ    dstStride+64(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z8, (CX)
@@ -4415,56 +4828,68 @@ after_tile3x64:
 tile3x16:
 	MOVQ    AX, CX
 	ADDQ    $+1, CX
-	MOVQ    panels+56(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    136(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile3x16
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_start_8
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z0
-	MOVQ    startStride+104(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    112(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z1
-	MOVQ    startStride+104(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    112(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z2
 
 after_start_8:
-	MOVQ    a+8(FP), CX
-	MOVQ    aStride+72(FP), DX
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	MOVQ    CX, BX
 	ADDQ    DX, BX
-	MOVQ    aStride+72(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	MOVQ    BX, SI
 	ADDQ    DX, SI
-	MOVQ    b+16(FP), DX
+	MOVQ    b+0(FP), DX
 	MOVQ    AX, DI
 	SHRQ    $0x02, DI
-	MOVQ    groupStride+96(FP), R8
+	MOVQ    t+8(FP), R8
+	MOVQ    160(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x02, DI
 	ADDQ    DI, DX
 	MOVQ    AX, DI
 	ANDQ    $+3, DI
-	MOVQ    panelStride+88(FP), R8
+	MOVQ    t+8(FP), R8
+	MOVQ    152(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x02, DI
 	ADDQ    DI, DX
-	MOVQ    bStride+80(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    144(DI), DI
 	SHLQ    $0x02, DI
-	MOVQ    depth+48(FP), R8
+	MOVQ    t+8(FP), R8
+	MOVQ    128(R8), R8
 	CMPQ    R8, $+4
 	JLT     after_steps_8
 	PCALIGN $+32
@@ -4530,10 +4955,12 @@ step_8:
 	JNE          step_8
 
 after_step_8:
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_8
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -4543,36 +4970,43 @@ after_step_8:
 	VADDPS (CX), Z2, Z2
 
 after_bias_8:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
-	JEQ    after_accumulate_8
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z1, Z1
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z2, Z2
+	MOVQ    t+8(FP), CX
+	MOVBQZX 176(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_8
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z0, Z0
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z1, Z1
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z2, Z2
 
 after_accumulate_8:
-	MOVQ    dst+0(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z0, (CX)
-	MOVQ    dstStride+64(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z1, (CX)
-	MOVQ    dstStride+64(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z2, (CX)
@@ -4583,7 +5017,8 @@ after_tile3x16:
 	JMP done
 
 after_rows3:
-	MOVQ rows+40(FP), CX
+	MOVQ t+8(FP), CX
+	MOVQ 120(CX), CX
 	CMPQ CX, $+2
 	JNE  after_rows2
 
@@ -4591,7 +5026,8 @@ after_rows3:
 tile2x64:
 	MOVQ    AX, CX
 	ADDQ    $+4, CX
-	MOVQ    panels+56(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    136(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile2x64
 	VXORPS  X0, X0, X0
@@ -4602,10 +5038,12 @@ tile2x64:
 	VXORPS  X5, X5, X5
 	VXORPS  X6, X6, X6
 	VXORPS  X7, X7, X7
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_start_9
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
@@ -4614,7 +5052,8 @@ tile2x64:
 	VMOVUPS 64(CX), Z1
 	VMOVUPS 128(CX), Z2
 	VMOVUPS 192(CX), Z3
-	MOVQ    startStride+104(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    112(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z4
@@ -4623,39 +5062,48 @@ tile2x64:
 	VMOVUPS 192(CX), Z7
 
 after_start_9:
-	MOVQ    a+8(FP), CX
-	MOVQ    aStride+72(FP), DX
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	MOVQ    CX, BX
 	ADDQ    DX, BX
-	MOVQ    b+16(FP), DX
+	MOVQ    b+0(FP), DX
 	MOVQ    AX, SI
 	SHRQ    $0x02, SI
-	MOVQ    groupStride+96(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    160(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x02, SI
 	ADDQ    SI, DX
 	MOVQ    AX, SI
 	ANDQ    $+3, SI
-	MOVQ    panelStride+88(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    152(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x02, SI
 	ADDQ    SI, DX
-	MOVQ    panelStride+88(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    152(SI), SI
 	SHLQ    $0x02, SI
 	MOVQ    DX, DI
 	ADDQ    SI, DI
-	MOVQ    panelStride+88(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    152(SI), SI
 	SHLQ    $0x02, SI
 	MOVQ    DI, R8
 	ADDQ    SI, R8
-	MOVQ    panelStride+88(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    152(SI), SI
 	SHLQ    $0x02, SI
 	MOVQ    R8, R9
 	ADDQ    SI, R9
-	MOVQ    bStride+80(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    144(SI), SI
 	SHLQ    $0x02, SI
-	MOVQ    depth+48(FP), R10
+	MOVQ    t+8(FP), R10
+	MOVQ    128(R10), R10
 	CMPQ    R10, $+4
 	JLT     after_steps_9
 	PCALIGN $+32
@@ -4769,10 +5217,12 @@ step_9:
 	JNE          step_9
 
 after_step_9:
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_9
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -4787,28 +5237,32 @@ after_step_9:
 	VADDPS 192(CX), Z7, Z7
 
 after_bias_9:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
-	JEQ    after_accumulate_9
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS 64(CX), Z1, Z1
-	VADDPS 128(CX), Z2, Z2
-	VADDPS 192(CX), Z3, Z3
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z4, Z4
-	VADDPS 64(CX), Z5, Z5
-	VADDPS 128(CX), Z6, Z6
-	VADDPS 192(CX), Z7, Z7
+	MOVQ    t+8(FP), CX
+	MOVBQZX 176(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_9
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z0, Z0
+	VADDPS  64(CX), Z1, Z1
+	VADDPS  128(CX), Z2, Z2
+	VADDPS  192(CX), Z3, Z3
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z4, Z4
+	VADDPS  64(CX), Z5, Z5
+	VADDPS  128(CX), Z6, Z6
+	VADDPS  192(CX), Z7, Z7
 
 after_accumulate_9:
-	MOVQ    dst+0(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
@@ -4817,7 +5271,8 @@ after_accumulate_9:
 	VMOVUPS Z1, 64(CX)
 	VMOVUPS Z2, 128(CX)
 	VMOVUPS Z3, 192(CX)
-	MOVQ    dstStride+64(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z4, (CX)
@@ -4832,47 +5287,57 @@ after_tile2x64:
 tile2x16:
 	MOVQ    AX, CX
 	ADDQ    $+1, CX
-	MOVQ    panels+56(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    136(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile2x16
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_start_10
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z0
-	MOVQ    startStride+104(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    112(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z1
 
 after_start_10:
-	MOVQ    a+8(FP), CX
-	MOVQ    aStride+72(FP), DX
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	MOVQ    CX, BX
 	ADDQ    DX, BX
-	MOVQ    b+16(FP), DX
+	MOVQ    b+0(FP), DX
 	MOVQ    AX, SI
 	SHRQ    $0x02, SI
-	MOVQ    groupStride+96(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    160(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x02, SI
 	ADDQ    SI, DX
 	MOVQ    AX, SI
 	ANDQ    $+3, SI
-	MOVQ    panelStride+88(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    152(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x02, SI
 	ADDQ    SI, DX
-	MOVQ    bStride+80(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    144(SI), SI
 	SHLQ    $0x02, SI
-	MOVQ    depth+48(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    128(DI), DI
 	CMPQ    DI, $+4
 	JLT     after_steps_10
 	PCALIGN $+32
@@ -4926,10 +5391,12 @@ step_10:
 	JNE          step_10
 
 after_step_10:
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_10
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -4938,28 +5405,33 @@ after_step_10:
 	VADDPS (CX), Z1, Z1
 
 after_bias_10:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
-	JEQ    after_accumulate_10
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z1, Z1
+	MOVQ    t+8(FP), CX
+	MOVBQZX 176(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_10
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z0, Z0
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z1, Z1
 
 after_accumulate_10:
-	MOVQ    dst+0(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z0, (CX)
-	MOVQ    dstStride+64(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z1, (CX)
@@ -4970,7 +5442,8 @@ after_tile2x16:
 	JMP done
 
 after_rows2:
-	MOVQ rows+40(FP), CX
+	MOVQ t+8(FP), CX
+	MOVQ 120(CX), CX
 	CMPQ CX, $+1
 	JNE  after_rows1
 
@@ -4978,17 +5451,20 @@ after_rows2:
 tile1x64:
 	MOVQ    AX, CX
 	ADDQ    $+4, CX
-	MOVQ    panels+56(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    136(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile1x64
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_start_11
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
@@ -4999,35 +5475,43 @@ tile1x64:
 	VMOVUPS 192(CX), Z3
 
 after_start_11:
-	MOVQ    a+8(FP), CX
-	MOVQ    b+16(FP), DX
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    b+0(FP), DX
 	MOVQ    AX, BX
 	SHRQ    $0x02, BX
-	MOVQ    groupStride+96(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    160(SI), SI
 	IMULQ   SI, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	MOVQ    AX, BX
 	ANDQ    $+3, BX
-	MOVQ    panelStride+88(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    152(SI), SI
 	IMULQ   SI, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
-	MOVQ    panelStride+88(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    152(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DX, SI
 	ADDQ    BX, SI
-	MOVQ    panelStride+88(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    152(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    SI, DI
 	ADDQ    BX, DI
-	MOVQ    panelStride+88(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    152(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DI, R8
 	ADDQ    BX, R8
-	MOVQ    bStride+80(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    144(BX), BX
 	SHLQ    $0x02, BX
-	MOVQ    depth+48(FP), R9
+	MOVQ    t+8(FP), R9
+	MOVQ    128(R9), R9
 	CMPQ    R9, $+4
 	JLT     after_steps_11
 	PCALIGN $+32
@@ -5094,10 +5578,12 @@ step_11:
 	JNE          step_11
 
 after_step_11:
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_11
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -5108,21 +5594,24 @@ after_step_11:
 	VADDPS 192(CX), Z3, Z3
 
 after_bias_11:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
-	JEQ    after_accumulate_11
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS 64(CX), Z1, Z1
-	VADDPS 128(CX), Z2, Z2
-	VADDPS 192(CX), Z3, Z3
+	MOVQ    t+8(FP), CX
+	MOVBQZX 176(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_11
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z0, Z0
+	VADDPS  64(CX), Z1, Z1
+	VADDPS  128(CX), Z2, Z2
+	VADDPS  192(CX), Z3, Z3
 
 after_accumulate_11:
-	MOVQ    dst+0(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
@@ -5139,14 +5628,17 @@ after_tile1x64:
 tile1x16:
 	MOVQ    AX, CX
 	ADDQ    $+1, CX
-	MOVQ    panels+56(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    136(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile1x16
 	VXORPS  X0, X0, X0
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_start_12
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
@@ -5154,23 +5646,28 @@ tile1x16:
 	VMOVUPS (CX), Z0
 
 after_start_12:
-	MOVQ    a+8(FP), CX
-	MOVQ    b+16(FP), DX
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    b+0(FP), DX
 	MOVQ    AX, BX
 	SHRQ    $0x02, BX
-	MOVQ    groupStride+96(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    160(SI), SI
 	IMULQ   SI, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	MOVQ    AX, BX
 	ANDQ    $+3, BX
-	MOVQ    panelStride+88(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    152(SI), SI
 	IMULQ   SI, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
-	MOVQ    bStride+80(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    144(BX), BX
 	SHLQ    $0x02, BX
-	MOVQ    depth+48(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    128(SI), SI
 	CMPQ    SI, $+4
 	JLT     after_steps_12
 	PCALIGN $+32
@@ -5207,10 +5704,12 @@ step_12:
 	JNE          step_12
 
 after_step_12:
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_12
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -5218,18 +5717,21 @@ after_step_12:
 	VADDPS (CX), Z0, Z0
 
 after_bias_12:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
-	JEQ    after_accumulate_12
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
+	MOVQ    t+8(FP), CX
+	MOVBQZX 176(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_12
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z0, Z0
 
 after_accumulate_12:
-	MOVQ    dst+0(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
@@ -5246,8 +5748,8 @@ done:
 	VZEROUPPER
 	RET
 
-// func multiplyF16(dst uintptr, a uintptr, b uintptr, start uintptr, bias uintptr, rows int, depth int, panels int, dstStride int, aStride int, bStride int, panelStride int, groupStride int, startStride int, accumulate int, ahead int, n int)
-TEXT ·multiplyF16(SB), NOSPLIT, $0-136
+// func multiplyF16(b uintptr, t uintptr, n int)
+TEXT ·multiplyF16(SB), NOSPLIT, $0-24
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -5256,15 +5758,17 @@ TEXT ·multiplyF16(SB), NOSPLIT, $0-136
 avx512:
 	JMP ·multiplyF16AVX512+0(SB)
 
-// func multiplyF16AVX2(dst uintptr, a uintptr, b uintptr, start uintptr, bias uintptr, rows int, depth int, panels int, dstStride int, aStride int, bStride int, panelStride int, groupStride int, startStride int, accumulate int, ahead int, n int)
+// func multiplyF16AVX2(b uintptr, t uintptr, n int)
 // Requires: AVX, F16C, FMA3, MMX+
-TEXT ·multiplyF16AVX2(SB), NOSPLIT, $0-136
+TEXT ·multiplyF16AVX2(SB), NOSPLIT, $0-24
 	MOVQ $+0, AX
-	MOVQ b+16(FP), CX
-	MOVQ ahead+120(FP), DX
+	MOVQ b+0(FP), CX
+	MOVQ t+8(FP), DX
+	MOVQ 168(DX), DX
 	SHLQ $0x01, DX
 	ADDQ DX, CX
-	MOVQ rows+40(FP), DX
+	MOVQ t+8(FP), DX
+	MOVQ 120(DX), DX
 	CMPQ DX, $+6
 	JNE  after_rows6
 
@@ -5272,7 +5776,8 @@ TEXT ·multiplyF16AVX2(SB), NOSPLIT, $0-136
 tile6x16:
 	MOVQ    AX, DX
 	ADDQ    $+1, DX
-	MOVQ    panels+56(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    136(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile6x16
 	VXORPS  X0, X0, X0
@@ -5287,80 +5792,97 @@ tile6x16:
 	VXORPS  X9, X9, X9
 	VXORPS  X10, X10, X10
 	VXORPS  X11, X11, X11
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_start
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y0
 	VMOVUPS 32(DX), Y1
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y4
 	VMOVUPS 32(DX), Y5
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y6
 	VMOVUPS 32(DX), Y7
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y8
 	VMOVUPS 32(DX), Y9
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y10
 	VMOVUPS 32(DX), Y11
 
 after_start:
-	MOVQ    a+8(FP), DX
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DX, SI
 	ADDQ    BX, SI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    SI, DI
 	ADDQ    BX, DI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DI, R8
 	ADDQ    BX, R8
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    R8, R9
 	ADDQ    BX, R9
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    R9, R10
 	ADDQ    BX, R10
-	MOVQ    b+16(FP), BX
+	MOVQ    b+0(FP), BX
 	MOVQ    AX, R11
 	SHRQ    $0x02, R11
-	MOVQ    groupStride+96(FP), R12
+	MOVQ    t+8(FP), R12
+	MOVQ    160(R12), R12
 	IMULQ   R12, R11
 	SHLQ    $0x01, R11
 	ADDQ    R11, BX
 	MOVQ    AX, R11
 	ANDQ    $+3, R11
-	MOVQ    panelStride+88(FP), R12
+	MOVQ    t+8(FP), R12
+	MOVQ    152(R12), R12
 	IMULQ   R12, R11
 	SHLQ    $0x01, R11
 	ADDQ    R11, BX
-	MOVQ    bStride+80(FP), R11
+	MOVQ    t+8(FP), R11
+	MOVQ    144(R11), R11
 	SHLQ    $0x01, R11
-	MOVQ    depth+48(FP), R12
+	MOVQ    t+8(FP), R12
+	MOVQ    128(R12), R12
 	CMPQ    R12, $+4
 	JLT     after_steps
 	PCALIGN $+32
@@ -5499,10 +6021,12 @@ step:
 	JNE          step
 
 after_step:
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -5521,71 +6045,84 @@ after_step:
 	VADDPS 32(DX), Y11, Y11
 
 after_bias:
-	MOVQ   accumulate+112(FP), DX
-	CMPQ   DX, $+0
-	JEQ    after_accumulate
-	MOVQ   dst+0(FP), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y0, Y0
-	VADDPS 32(DX), Y1, Y1
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y2, Y2
-	VADDPS 32(DX), Y3, Y3
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y4, Y4
-	VADDPS 32(DX), Y5, Y5
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y6, Y6
-	VADDPS 32(DX), Y7, Y7
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y8, Y8
-	VADDPS 32(DX), Y9, Y9
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y10, Y10
-	VADDPS 32(DX), Y11, Y11
+	MOVQ    t+8(FP), DX
+	MOVBQZX 176(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Y0, Y0
+	VADDPS  32(DX), Y1, Y1
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Y2, Y2
+	VADDPS  32(DX), Y3, Y3
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Y4, Y4
+	VADDPS  32(DX), Y5, Y5
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Y6, Y6
+	VADDPS  32(DX), Y7, Y7
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Y8, Y8
+	VADDPS  32(DX), Y9, Y9
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Y10, Y10
+	VADDPS  32(DX), Y11, Y11
 
 after_accumulate:
-	MOVQ    dst+0(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y3, 32(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y4, (DX)
 	VMOVUPS Y5, 32(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y6, (DX)
 	VMOVUPS Y7, 32(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y8, (DX)
 	VMOVUPS Y9, 32(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y10, (DX)
@@ -5597,7 +6134,8 @@ after_tile6x16:
 	JMP done
 
 after_rows6:
-	MOVQ rows+40(FP), DX
+	MOVQ t+8(FP), DX
+	MOVQ 120(DX), DX
 	CMPQ DX, $+5
 	JNE  after_rows5
 
@@ -5605,7 +6143,8 @@ after_rows6:
 tile5x16:
 	MOVQ    AX, DX
 	ADDQ    $+1, DX
-	MOVQ    panels+56(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    136(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile5x16
 	VXORPS  X0, X0, X0
@@ -5618,71 +6157,86 @@ tile5x16:
 	VXORPS  X7, X7, X7
 	VXORPS  X8, X8, X8
 	VXORPS  X9, X9, X9
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_start_2
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y0
 	VMOVUPS 32(DX), Y1
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y4
 	VMOVUPS 32(DX), Y5
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y6
 	VMOVUPS 32(DX), Y7
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y8
 	VMOVUPS 32(DX), Y9
 
 after_start_2:
-	MOVQ    a+8(FP), DX
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DX, SI
 	ADDQ    BX, SI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    SI, DI
 	ADDQ    BX, DI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DI, R8
 	ADDQ    BX, R8
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    R8, R9
 	ADDQ    BX, R9
-	MOVQ    b+16(FP), BX
+	MOVQ    b+0(FP), BX
 	MOVQ    AX, R10
 	SHRQ    $0x02, R10
-	MOVQ    groupStride+96(FP), R11
+	MOVQ    t+8(FP), R11
+	MOVQ    160(R11), R11
 	IMULQ   R11, R10
 	SHLQ    $0x01, R10
 	ADDQ    R10, BX
 	MOVQ    AX, R10
 	ANDQ    $+3, R10
-	MOVQ    panelStride+88(FP), R11
+	MOVQ    t+8(FP), R11
+	MOVQ    152(R11), R11
 	IMULQ   R11, R10
 	SHLQ    $0x01, R10
 	ADDQ    R10, BX
-	MOVQ    bStride+80(FP), R10
+	MOVQ    t+8(FP), R10
+	MOVQ    144(R10), R10
 	SHLQ    $0x01, R10
-	MOVQ    depth+48(FP), R11
+	MOVQ    t+8(FP), R11
+	MOVQ    128(R11), R11
 	CMPQ    R11, $+4
 	JLT     after_steps_2
 	PCALIGN $+32
@@ -5804,10 +6358,12 @@ step_2:
 	JNE          step_2
 
 after_step_2:
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_2
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -5824,61 +6380,72 @@ after_step_2:
 	VADDPS 32(DX), Y9, Y9
 
 after_bias_2:
-	MOVQ   accumulate+112(FP), DX
-	CMPQ   DX, $+0
-	JEQ    after_accumulate_2
-	MOVQ   dst+0(FP), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y0, Y0
-	VADDPS 32(DX), Y1, Y1
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y2, Y2
-	VADDPS 32(DX), Y3, Y3
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y4, Y4
-	VADDPS 32(DX), Y5, Y5
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y6, Y6
-	VADDPS 32(DX), Y7, Y7
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y8, Y8
-	VADDPS 32(DX), Y9, Y9
+	MOVQ    t+8(FP), DX
+	MOVBQZX 176(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_2
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Y0, Y0
+	VADDPS  32(DX), Y1, Y1
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Y2, Y2
+	VADDPS  32(DX), Y3, Y3
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Y4, Y4
+	VADDPS  32(DX), Y5, Y5
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Y6, Y6
+	VADDPS  32(DX), Y7, Y7
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Y8, Y8
+	VADDPS  32(DX), Y9, Y9
 
 after_accumulate_2:
-	MOVQ    dst+0(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y3, 32(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y4, (DX)
 	VMOVUPS Y5, 32(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y6, (DX)
 	VMOVUPS Y7, 32(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y8, (DX)
@@ -5890,7 +6457,8 @@ after_tile5x16:
 	JMP done
 
 after_rows5:
-	MOVQ rows+40(FP), DX
+	MOVQ t+8(FP), DX
+	MOVQ 120(DX), DX
 	CMPQ DX, $+4
 	JNE  after_rows4
 
@@ -5898,7 +6466,8 @@ after_rows5:
 tile4x16:
 	MOVQ    AX, DX
 	ADDQ    $+1, DX
-	MOVQ    panels+56(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    136(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile4x16
 	VXORPS  X0, X0, X0
@@ -5909,62 +6478,75 @@ tile4x16:
 	VXORPS  X5, X5, X5
 	VXORPS  X6, X6, X6
 	VXORPS  X7, X7, X7
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_start_3
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y0
 	VMOVUPS 32(DX), Y1
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y4
 	VMOVUPS 32(DX), Y5
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y6
 	VMOVUPS 32(DX), Y7
 
 after_start_3:
-	MOVQ    a+8(FP), DX
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DX, SI
 	ADDQ    BX, SI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    SI, DI
 	ADDQ    BX, DI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DI, R8
 	ADDQ    BX, R8
-	MOVQ    b+16(FP), BX
+	MOVQ    b+0(FP), BX
 	MOVQ    AX, R9
 	SHRQ    $0x02, R9
-	MOVQ    groupStride+96(FP), R10
+	MOVQ    t+8(FP), R10
+	MOVQ    160(R10), R10
 	IMULQ   R10, R9
 	SHLQ    $0x01, R9
 	ADDQ    R9, BX
 	MOVQ    AX, R9
 	ANDQ    $+3, R9
-	MOVQ    panelStride+88(FP), R10
+	MOVQ    t+8(FP), R10
+	MOVQ    152(R10), R10
 	IMULQ   R10, R9
 	SHLQ    $0x01, R9
 	ADDQ    R9, BX
-	MOVQ    bStride+80(FP), R9
+	MOVQ    t+8(FP), R9
+	MOVQ    144(R9), R9
 	SHLQ    $0x01, R9
-	MOVQ    depth+48(FP), R10
+	MOVQ    t+8(FP), R10
+	MOVQ    128(R10), R10
 	CMPQ    R10, $+4
 	JLT     after_steps_3
 	PCALIGN $+32
@@ -6069,10 +6651,12 @@ step_3:
 	JNE          step_3
 
 after_step_3:
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_3
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -6087,51 +6671,60 @@ after_step_3:
 	VADDPS 32(DX), Y7, Y7
 
 after_bias_3:
-	MOVQ   accumulate+112(FP), DX
-	CMPQ   DX, $+0
-	JEQ    after_accumulate_3
-	MOVQ   dst+0(FP), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y0, Y0
-	VADDPS 32(DX), Y1, Y1
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y2, Y2
-	VADDPS 32(DX), Y3, Y3
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y4, Y4
-	VADDPS 32(DX), Y5, Y5
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y6, Y6
-	VADDPS 32(DX), Y7, Y7
+	MOVQ    t+8(FP), DX
+	MOVBQZX 176(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_3
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Y0, Y0
+	VADDPS  32(DX), Y1, Y1
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Y2, Y2
+	VADDPS  32(DX), Y3, Y3
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Y4, Y4
+	VADDPS  32(DX), Y5, Y5
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Y6, Y6
+	VADDPS  32(DX), Y7, Y7
 
 after_accumulate_3:
-	MOVQ    dst+0(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y3, 32(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y4, (DX)
 	VMOVUPS Y5, 32(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y6, (DX)
@@ -6143,7 +6736,8 @@ after_tile4x16:
 	JMP done
 
 after_rows4:
-	MOVQ rows+40(FP), CX
+	MOVQ t+8(FP), CX
+	MOVQ 120(CX), CX
 	CMPQ CX, $+3
 	JNE  after_rows3
 
@@ -6151,7 +6745,8 @@ after_rows4:
 tile3x32:
 	MOVQ    AX, CX
 	ADDQ    $+2, CX
-	MOVQ    panels+56(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    136(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile3x32
 	VXORPS  X0, X0, X0
@@ -6166,10 +6761,12 @@ tile3x32:
 	VXORPS  X9, X9, X9
 	VXORPS  X10, X10, X10
 	VXORPS  X11, X11, X11
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_start_4
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
@@ -6178,14 +6775,16 @@ tile3x32:
 	VMOVUPS 32(CX), Y1
 	VMOVUPS 64(CX), Y2
 	VMOVUPS 96(CX), Y3
-	MOVQ    startStride+104(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    112(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y4
 	VMOVUPS 32(CX), Y5
 	VMOVUPS 64(CX), Y6
 	VMOVUPS 96(CX), Y7
-	MOVQ    startStride+104(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    112(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y8
@@ -6194,35 +6793,43 @@ tile3x32:
 	VMOVUPS 96(CX), Y11
 
 after_start_4:
-	MOVQ    a+8(FP), CX
-	MOVQ    aStride+72(FP), DX
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	MOVQ    CX, BX
 	ADDQ    DX, BX
-	MOVQ    aStride+72(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	MOVQ    BX, SI
 	ADDQ    DX, SI
-	MOVQ    b+16(FP), DX
+	MOVQ    b+0(FP), DX
 	MOVQ    AX, DI
 	SHRQ    $0x02, DI
-	MOVQ    groupStride+96(FP), R8
+	MOVQ    t+8(FP), R8
+	MOVQ    160(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x01, DI
 	ADDQ    DI, DX
 	MOVQ    AX, DI
 	ANDQ    $+3, DI
-	MOVQ    panelStride+88(FP), R8
+	MOVQ    t+8(FP), R8
+	MOVQ    152(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x01, DI
 	ADDQ    DI, DX
-	MOVQ    panelStride+88(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    152(DI), DI
 	SHLQ    $0x01, DI
 	MOVQ    DX, R8
 	ADDQ    DI, R8
-	MOVQ    bStride+80(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    144(DI), DI
 	SHLQ    $0x01, DI
-	MOVQ    depth+48(FP), R9
+	MOVQ    t+8(FP), R9
+	MOVQ    128(R9), R9
 	CMPQ    R9, $+4
 	JLT     after_steps_4
 	PCALIGN $+32
@@ -6353,10 +6960,12 @@ step_4:
 	JNE          step_4
 
 after_step_4:
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_4
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -6375,35 +6984,40 @@ after_step_4:
 	VADDPS 96(CX), Y11, Y11
 
 after_bias_4:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
-	JEQ    after_accumulate_4
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
-	VADDPS 64(CX), Y2, Y2
-	VADDPS 96(CX), Y3, Y3
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y4, Y4
-	VADDPS 32(CX), Y5, Y5
-	VADDPS 64(CX), Y6, Y6
-	VADDPS 96(CX), Y7, Y7
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y8, Y8
-	VADDPS 32(CX), Y9, Y9
-	VADDPS 64(CX), Y10, Y10
-	VADDPS 96(CX), Y11, Y11
+	MOVQ    t+8(FP), CX
+	MOVBQZX 176(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_4
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Y0, Y0
+	VADDPS  32(CX), Y1, Y1
+	VADDPS  64(CX), Y2, Y2
+	VADDPS  96(CX), Y3, Y3
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Y4, Y4
+	VADDPS  32(CX), Y5, Y5
+	VADDPS  64(CX), Y6, Y6
+	VADDPS  96(CX), Y7, Y7
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Y8, Y8
+	VADDPS  32(CX), Y9, Y9
+	VADDPS  64(CX), Y10, Y10
+	VADDPS  96(CX), Y11, Y11
 
 after_accumulate_4:
-	MOVQ    dst+0(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
@@ -6412,14 +7026,16 @@ after_accumulate_4:
 	VMOVUPS Y1, 32(CX)
 	VMOVUPS Y2, 64(CX)
 	VMOVUPS Y3, 96(CX)
-	MOVQ    dstStride+64(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Y4, (CX)
 	VMOVUPS Y5, 32(CX)
 	VMOVUPS Y6, 64(CX)
 	VMOVUPS Y7, 96(CX)
-	MOVQ    dstStride+64(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Y8, (CX)
@@ -6434,7 +7050,8 @@ after_tile3x32:
 tile3x16:
 	MOVQ    AX, CX
 	ADDQ    $+1, CX
-	MOVQ    panels+56(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    136(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile3x16
 	VXORPS  X0, X0, X0
@@ -6443,53 +7060,64 @@ tile3x16:
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
 	VXORPS  X5, X5, X5
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_start_5
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
-	MOVQ    startStride+104(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    112(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y2
 	VMOVUPS 32(CX), Y3
-	MOVQ    startStride+104(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    112(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y4
 	VMOVUPS 32(CX), Y5
 
 after_start_5:
-	MOVQ    a+8(FP), CX
-	MOVQ    aStride+72(FP), DX
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	MOVQ    CX, BX
 	ADDQ    DX, BX
-	MOVQ    aStride+72(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	MOVQ    BX, SI
 	ADDQ    DX, SI
-	MOVQ    b+16(FP), DX
+	MOVQ    b+0(FP), DX
 	MOVQ    AX, DI
 	SHRQ    $0x02, DI
-	MOVQ    groupStride+96(FP), R8
+	MOVQ    t+8(FP), R8
+	MOVQ    160(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x01, DI
 	ADDQ    DI, DX
 	MOVQ    AX, DI
 	ANDQ    $+3, DI
-	MOVQ    panelStride+88(FP), R8
+	MOVQ    t+8(FP), R8
+	MOVQ    152(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x01, DI
 	ADDQ    DI, DX
-	MOVQ    bStride+80(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    144(DI), DI
 	SHLQ    $0x01, DI
-	MOVQ    depth+48(FP), R8
+	MOVQ    t+8(FP), R8
+	MOVQ    128(R8), R8
 	CMPQ    R8, $+4
 	JLT     after_steps_5
 	PCALIGN $+32
@@ -6575,10 +7203,12 @@ step_5:
 	JNE          step_5
 
 after_step_5:
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_5
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -6591,41 +7221,48 @@ after_step_5:
 	VADDPS 32(CX), Y5, Y5
 
 after_bias_5:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
-	JEQ    after_accumulate_5
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y2, Y2
-	VADDPS 32(CX), Y3, Y3
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y4, Y4
-	VADDPS 32(CX), Y5, Y5
+	MOVQ    t+8(FP), CX
+	MOVBQZX 176(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_5
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Y0, Y0
+	VADDPS  32(CX), Y1, Y1
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Y2, Y2
+	VADDPS  32(CX), Y3, Y3
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Y4, Y4
+	VADDPS  32(CX), Y5, Y5
 
 after_accumulate_5:
-	MOVQ    dst+0(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Y0, (CX)
 	VMOVUPS Y1, 32(CX)
-	MOVQ    dstStride+64(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Y2, (CX)
 	VMOVUPS Y3, 32(CX)
-	MOVQ    dstStride+64(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Y4, (CX)
@@ -6637,7 +7274,8 @@ after_tile3x16:
 	JMP done
 
 after_rows3:
-	MOVQ rows+40(FP), CX
+	MOVQ t+8(FP), CX
+	MOVQ 120(CX), CX
 	CMPQ CX, $+2
 	JNE  after_rows2
 
@@ -6645,7 +7283,8 @@ after_rows3:
 tile2x32:
 	MOVQ    AX, CX
 	ADDQ    $+2, CX
-	MOVQ    panels+56(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    136(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile2x32
 	VXORPS  X0, X0, X0
@@ -6656,10 +7295,12 @@ tile2x32:
 	VXORPS  X5, X5, X5
 	VXORPS  X6, X6, X6
 	VXORPS  X7, X7, X7
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_start_6
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
@@ -6668,7 +7309,8 @@ tile2x32:
 	VMOVUPS 32(CX), Y1
 	VMOVUPS 64(CX), Y2
 	VMOVUPS 96(CX), Y3
-	MOVQ    startStride+104(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    112(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y4
@@ -6677,31 +7319,38 @@ tile2x32:
 	VMOVUPS 96(CX), Y7
 
 after_start_6:
-	MOVQ    a+8(FP), CX
-	MOVQ    aStride+72(FP), DX
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	MOVQ    CX, BX
 	ADDQ    DX, BX
-	MOVQ    b+16(FP), DX
+	MOVQ    b+0(FP), DX
 	MOVQ    AX, SI
 	SHRQ    $0x02, SI
-	MOVQ    groupStride+96(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    160(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x01, SI
 	ADDQ    SI, DX
 	MOVQ    AX, SI
 	ANDQ    $+3, SI
-	MOVQ    panelStride+88(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    152(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x01, SI
 	ADDQ    SI, DX
-	MOVQ    panelStride+88(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    152(SI), SI
 	SHLQ    $0x01, SI
 	MOVQ    DX, DI
 	ADDQ    SI, DI
-	MOVQ    bStride+80(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    144(SI), SI
 	SHLQ    $0x01, SI
-	MOVQ    depth+48(FP), R8
+	MOVQ    t+8(FP), R8
+	MOVQ    128(R8), R8
 	CMPQ    R8, $+4
 	JLT     after_steps_6
 	PCALIGN $+32
@@ -6805,10 +7454,12 @@ step_6:
 	JNE          step_6
 
 after_step_6:
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_6
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -6823,28 +7474,32 @@ after_step_6:
 	VADDPS 96(CX), Y7, Y7
 
 after_bias_6:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
-	JEQ    after_accumulate_6
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
-	VADDPS 64(CX), Y2, Y2
-	VADDPS 96(CX), Y3, Y3
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y4, Y4
-	VADDPS 32(CX), Y5, Y5
-	VADDPS 64(CX), Y6, Y6
-	VADDPS 96(CX), Y7, Y7
+	MOVQ    t+8(FP), CX
+	MOVBQZX 176(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_6
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Y0, Y0
+	VADDPS  32(CX), Y1, Y1
+	VADDPS  64(CX), Y2, Y2
+	VADDPS  96(CX), Y3, Y3
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Y4, Y4
+	VADDPS  32(CX), Y5, Y5
+	VADDPS  64(CX), Y6, Y6
+	VADDPS  96(CX), Y7, Y7
 
 after_accumulate_6:
-	MOVQ    dst+0(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
@@ -6853,7 +7508,8 @@ after_accumulate_6:
 	VMOVUPS Y1, 32(CX)
 	VMOVUPS Y2, 64(CX)
 	VMOVUPS Y3, 96(CX)
-	MOVQ    dstStride+64(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Y4, (CX)
@@ -6868,51 +7524,61 @@ after_tile2x32:
 tile2x16:
 	MOVQ    AX, CX
 	ADDQ    $+1, CX
-	MOVQ    panels+56(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    136(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile2x16
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_start_7
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
-	MOVQ    startStride+104(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    112(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y2
 	VMOVUPS 32(CX), Y3
 
 after_start_7:
-	MOVQ    a+8(FP), CX
-	MOVQ    aStride+72(FP), DX
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	MOVQ    CX, BX
 	ADDQ    DX, BX
-	MOVQ    b+16(FP), DX
+	MOVQ    b+0(FP), DX
 	MOVQ    AX, SI
 	SHRQ    $0x02, SI
-	MOVQ    groupStride+96(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    160(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x01, SI
 	ADDQ    SI, DX
 	MOVQ    AX, SI
 	ANDQ    $+3, SI
-	MOVQ    panelStride+88(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    152(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x01, SI
 	ADDQ    SI, DX
-	MOVQ    bStride+80(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    144(SI), SI
 	SHLQ    $0x01, SI
-	MOVQ    depth+48(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    128(DI), DI
 	CMPQ    DI, $+4
 	JLT     after_steps_7
 	PCALIGN $+32
@@ -6981,10 +7647,12 @@ step_7:
 	JNE          step_7
 
 after_step_7:
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_7
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -6995,31 +7663,36 @@ after_step_7:
 	VADDPS 32(CX), Y3, Y3
 
 after_bias_7:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
-	JEQ    after_accumulate_7
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y2, Y2
-	VADDPS 32(CX), Y3, Y3
+	MOVQ    t+8(FP), CX
+	MOVBQZX 176(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_7
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Y0, Y0
+	VADDPS  32(CX), Y1, Y1
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Y2, Y2
+	VADDPS  32(CX), Y3, Y3
 
 after_accumulate_7:
-	MOVQ    dst+0(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Y0, (CX)
 	VMOVUPS Y1, 32(CX)
-	MOVQ    dstStride+64(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Y2, (CX)
@@ -7031,7 +7704,8 @@ after_tile2x16:
 	JMP done
 
 after_rows2:
-	MOVQ rows+40(FP), CX
+	MOVQ t+8(FP), CX
+	MOVQ 120(CX), CX
 	CMPQ CX, $+1
 	JNE  after_rows1
 
@@ -7039,7 +7713,8 @@ after_rows2:
 tile1x64:
 	MOVQ    AX, CX
 	ADDQ    $+4, CX
-	MOVQ    panels+56(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    136(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile1x64
 	VXORPS  X0, X0, X0
@@ -7050,10 +7725,12 @@ tile1x64:
 	VXORPS  X5, X5, X5
 	VXORPS  X6, X6, X6
 	VXORPS  X7, X7, X7
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_start_8
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
@@ -7068,35 +7745,43 @@ tile1x64:
 	VMOVUPS 224(CX), Y7
 
 after_start_8:
-	MOVQ    a+8(FP), CX
-	MOVQ    b+16(FP), DX
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    b+0(FP), DX
 	MOVQ    AX, BX
 	SHRQ    $0x02, BX
-	MOVQ    groupStride+96(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    160(SI), SI
 	IMULQ   SI, BX
 	SHLQ    $0x01, BX
 	ADDQ    BX, DX
 	MOVQ    AX, BX
 	ANDQ    $+3, BX
-	MOVQ    panelStride+88(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    152(SI), SI
 	IMULQ   SI, BX
 	SHLQ    $0x01, BX
 	ADDQ    BX, DX
-	MOVQ    panelStride+88(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    152(BX), BX
 	SHLQ    $0x01, BX
 	MOVQ    DX, SI
 	ADDQ    BX, SI
-	MOVQ    panelStride+88(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    152(BX), BX
 	SHLQ    $0x01, BX
 	MOVQ    SI, DI
 	ADDQ    BX, DI
-	MOVQ    panelStride+88(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    152(BX), BX
 	SHLQ    $0x01, BX
 	MOVQ    DI, R8
 	ADDQ    BX, R8
-	MOVQ    bStride+80(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    144(BX), BX
 	SHLQ    $0x01, BX
-	MOVQ    depth+48(FP), R9
+	MOVQ    t+8(FP), R9
+	MOVQ    128(R9), R9
 	CMPQ    R9, $+4
 	JLT     after_steps_8
 	PCALIGN $+32
@@ -7223,10 +7908,12 @@ step_8:
 	JNE          step_8
 
 after_step_8:
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_8
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -7241,25 +7928,28 @@ after_step_8:
 	VADDPS 224(CX), Y7, Y7
 
 after_bias_8:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
-	JEQ    after_accumulate_8
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
-	VADDPS 64(CX), Y2, Y2
-	VADDPS 96(CX), Y3, Y3
-	VADDPS 128(CX), Y4, Y4
-	VADDPS 160(CX), Y5, Y5
-	VADDPS 192(CX), Y6, Y6
-	VADDPS 224(CX), Y7, Y7
+	MOVQ    t+8(FP), CX
+	MOVBQZX 176(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_8
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Y0, Y0
+	VADDPS  32(CX), Y1, Y1
+	VADDPS  64(CX), Y2, Y2
+	VADDPS  96(CX), Y3, Y3
+	VADDPS  128(CX), Y4, Y4
+	VADDPS  160(CX), Y5, Y5
+	VADDPS  192(CX), Y6, Y6
+	VADDPS  224(CX), Y7, Y7
 
 after_accumulate_8:
-	MOVQ    dst+0(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
@@ -7280,15 +7970,18 @@ after_tile1x64:
 tile1x16:
 	MOVQ    AX, CX
 	ADDQ    $+1, CX
-	MOVQ    panels+56(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    136(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile1x16
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_start_9
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
@@ -7297,23 +7990,28 @@ tile1x16:
 	VMOVUPS 32(CX), Y1
 
 after_start_9:
-	MOVQ    a+8(FP), CX
-	MOVQ    b+16(FP), DX
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    b+0(FP), DX
 	MOVQ    AX, BX
 	SHRQ    $0x02, BX
-	MOVQ    groupStride+96(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    160(SI), SI
 	IMULQ   SI, BX
 	SHLQ    $0x01, BX
 	ADDQ    BX, DX
 	MOVQ    AX, BX
 	ANDQ    $+3, BX
-	MOVQ    panelStride+88(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    152(SI), SI
 	IMULQ   SI, BX
 	SHLQ    $0x01, BX
 	ADDQ    BX, DX
-	MOVQ    bStride+80(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    144(BX), BX
 	SHLQ    $0x01, BX
-	MOVQ    depth+48(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    128(SI), SI
 	CMPQ    SI, $+4
 	JLT     after_steps_9
 	PCALIGN $+32
@@ -7365,10 +8063,12 @@ step_9:
 	JNE          step_9
 
 after_step_9:
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_9
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -7377,19 +8077,22 @@ after_step_9:
 	VADDPS 32(CX), Y1, Y1
 
 after_bias_9:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
-	JEQ    after_accumulate_9
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
+	MOVQ    t+8(FP), CX
+	MOVBQZX 176(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_9
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Y0, Y0
+	VADDPS  32(CX), Y1, Y1
 
 after_accumulate_9:
-	MOVQ    dst+0(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
@@ -7407,15 +8110,17 @@ done:
 	VZEROUPPER
 	RET
 
-// func multiplyF16AVX512(dst uintptr, a uintptr, b uintptr, start uintptr, bias uintptr, rows int, depth int, panels int, dstStride int, aStride int, bStride int, panelStride int, groupStride int, startStride int, accumulate int, ahead int, n int)
+// func multiplyF16AVX512(b uintptr, t uintptr, n int)
 // Requires: AVX, AVX512F, MMX+
-TEXT ·multiplyF16AVX512(SB), NOSPLIT, $0-136
+TEXT ·multiplyF16AVX512(SB), NOSPLIT, $0-24
 	MOVQ $+0, AX
-	MOVQ b+16(FP), CX
-	MOVQ ahead+120(FP), DX
+	MOVQ b+0(FP), CX
+	MOVQ t+8(FP), DX
+	MOVQ 168(DX), DX
 	SHLQ $0x01, DX
 	ADDQ DX, CX
-	MOVQ rows+40(FP), DX
+	MOVQ t+8(FP), DX
+	MOVQ 120(DX), DX
 	CMPQ DX, $+6
 	JNE  after_rows6
 
@@ -7423,7 +8128,8 @@ TEXT ·multiplyF16AVX512(SB), NOSPLIT, $0-136
 tile6x64:
 	MOVQ    AX, DX
 	ADDQ    $+4, DX
-	MOVQ    panels+56(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    136(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile6x64
 	VXORPS  X0, X0, X0
@@ -7450,10 +8156,12 @@ tile6x64:
 	VXORPS  X21, X21, X21
 	VXORPS  X22, X22, X22
 	VXORPS  X23, X23, X23
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_start
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
@@ -7462,35 +8170,40 @@ tile6x64:
 	VMOVUPS 64(DX), Z1
 	VMOVUPS 128(DX), Z2
 	VMOVUPS 192(DX), Z3
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
 	VMOVUPS 64(DX), Z5
 	VMOVUPS 128(DX), Z6
 	VMOVUPS 192(DX), Z7
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z8
 	VMOVUPS 64(DX), Z9
 	VMOVUPS 128(DX), Z10
 	VMOVUPS 192(DX), Z11
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z12
 	VMOVUPS 64(DX), Z13
 	VMOVUPS 128(DX), Z14
 	VMOVUPS 192(DX), Z15
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z16
 	VMOVUPS 64(DX), Z17
 	VMOVUPS 128(DX), Z18
 	VMOVUPS 192(DX), Z19
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z20
@@ -7499,55 +8212,68 @@ tile6x64:
 	VMOVUPS 192(DX), Z23
 
 after_start:
-	MOVQ    a+8(FP), DX
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DX, SI
 	ADDQ    BX, SI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    SI, DI
 	ADDQ    BX, DI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DI, R8
 	ADDQ    BX, R8
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    R8, R9
 	ADDQ    BX, R9
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    R9, R10
 	ADDQ    BX, R10
-	MOVQ    b+16(FP), BX
+	MOVQ    b+0(FP), BX
 	MOVQ    AX, R11
 	SHRQ    $0x02, R11
-	MOVQ    groupStride+96(FP), R12
+	MOVQ    t+8(FP), R12
+	MOVQ    160(R12), R12
 	IMULQ   R12, R11
 	SHLQ    $0x01, R11
 	ADDQ    R11, BX
 	MOVQ    AX, R11
 	ANDQ    $+3, R11
-	MOVQ    panelStride+88(FP), R12
+	MOVQ    t+8(FP), R12
+	MOVQ    152(R12), R12
 	IMULQ   R12, R11
 	SHLQ    $0x01, R11
 	ADDQ    R11, BX
-	MOVQ    panelStride+88(FP), R11
+	MOVQ    t+8(FP), R11
+	MOVQ    152(R11), R11
 	SHLQ    $0x01, R11
 	MOVQ    BX, R12
 	ADDQ    R11, R12
-	MOVQ    panelStride+88(FP), R11
+	MOVQ    t+8(FP), R11
+	MOVQ    152(R11), R11
 	SHLQ    $0x01, R11
 	MOVQ    R12, R13
 	ADDQ    R11, R13
-	MOVQ    panelStride+88(FP), R11
+	MOVQ    t+8(FP), R11
+	MOVQ    152(R11), R11
 	SHLQ    $0x01, R11
 	MOVQ    R13, R14
 	ADDQ    R11, R14
-	MOVQ    bStride+80(FP), R11
+	MOVQ    t+8(FP), R11
+	MOVQ    144(R11), R11
 	SHLQ    $0x01, R11
-	MOVQ    depth+48(FP), R15
+	MOVQ    t+8(FP), R15
+	MOVQ    128(R15), R15
 	CMPQ    R15, $+4
 	JLT     after_steps
 	PCALIGN $+32
@@ -7771,10 +8497,12 @@ step:
 	JNE          step
 
 after_step:
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -7805,56 +8533,64 @@ after_step:
 	VADDPS 192(DX), Z23, Z23
 
 after_bias:
-	MOVQ   accumulate+112(FP), DX
-	CMPQ   DX, $+0
-	JEQ    after_accumulate
-	MOVQ   dst+0(FP), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	VADDPS 64(DX), Z1, Z1
-	VADDPS 128(DX), Z2, Z2
-	VADDPS 192(DX), Z3, Z3
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z4, Z4
-	VADDPS 64(DX), Z5, Z5
-	VADDPS 128(DX), Z6, Z6
-	VADDPS 192(DX), Z7, Z7
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z8, Z8
-	VADDPS 64(DX), Z9, Z9
-	VADDPS 128(DX), Z10, Z10
-	VADDPS 192(DX), Z11, Z11
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z12, Z12
-	VADDPS 64(DX), Z13, Z13
-	VADDPS 128(DX), Z14, Z14
-	VADDPS 192(DX), Z15, Z15
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z16, Z16
-	VADDPS 64(DX), Z17, Z17
-	VADDPS 128(DX), Z18, Z18
-	VADDPS 192(DX), Z19, Z19
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z20, Z20
-	VADDPS 64(DX), Z21, Z21
-	VADDPS 128(DX), Z22, Z22
-	VADDPS 192(DX), Z23, Z23
+	MOVQ    t+8(FP), DX
+	MOVBQZX 176(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z0, Z0
+	VADDPS  64(DX), Z1, Z1
+	VADDPS  128(DX), Z2, Z2
+	VADDPS  192(DX), Z3, Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z4, Z4
+	VADDPS  64(DX), Z5, Z5
+	VADDPS  128(DX), Z6, Z6
+	VADDPS  192(DX), Z7, Z7
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z8, Z8
+	VADDPS  64(DX), Z9, Z9
+	VADDPS  128(DX), Z10, Z10
+	VADDPS  192(DX), Z11, Z11
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z12, Z12
+	VADDPS  64(DX), Z13, Z13
+	VADDPS  128(DX), Z14, Z14
+	VADDPS  192(DX), Z15, Z15
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z16, Z16
+	VADDPS  64(DX), Z17, Z17
+	VADDPS  128(DX), Z18, Z18
+	VADDPS  192(DX), Z19, Z19
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z20, Z20
+	VADDPS  64(DX), Z21, Z21
+	VADDPS  128(DX), Z22, Z22
+	VADDPS  192(DX), Z23, Z23
 
 after_accumulate:
-	MOVQ    dst+0(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
@@ -7863,35 +8599,40 @@ after_accumulate:
 	VMOVUPS Z1, 64(DX)
 	VMOVUPS Z2, 128(DX)
 	VMOVUPS Z3, 192(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
 	VMOVUPS Z5, 64(DX)
 	VMOVUPS Z6, 128(DX)
 	VMOVUPS Z7, 192(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z8, (DX)
 	VMOVUPS Z9, 64(DX)
 	VMOVUPS Z10, 128(DX)
 	VMOVUPS Z11, 192(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z12, (DX)
 	VMOVUPS Z13, 64(DX)
 	VMOVUPS Z14, 128(DX)
 	VMOVUPS Z15, 192(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z16, (DX)
 	VMOVUPS Z17, 64(DX)
 	VMOVUPS Z18, 128(DX)
 	VMOVUPS Z19, 192(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z20, (DX)
@@ -7906,7 +8647,8 @@ after_tile6x64:
 tile6x16:
 	MOVQ    AX, DX
 	ADDQ    $+1, DX
-	MOVQ    panels+56(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    136(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile6x16
 	VXORPS  X0, X0, X0
@@ -7915,74 +8657,91 @@ tile6x16:
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
 	VXORPS  X5, X5, X5
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_start_2
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z1
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z2
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z3
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z5
 
 after_start_2:
-	MOVQ    a+8(FP), DX
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DX, SI
 	ADDQ    BX, SI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    SI, DI
 	ADDQ    BX, DI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DI, R8
 	ADDQ    BX, R8
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    R8, R9
 	ADDQ    BX, R9
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    R9, R10
 	ADDQ    BX, R10
-	MOVQ    b+16(FP), BX
+	MOVQ    b+0(FP), BX
 	MOVQ    AX, R11
 	SHRQ    $0x02, R11
-	MOVQ    groupStride+96(FP), R12
+	MOVQ    t+8(FP), R12
+	MOVQ    160(R12), R12
 	IMULQ   R12, R11
 	SHLQ    $0x01, R11
 	ADDQ    R11, BX
 	MOVQ    AX, R11
 	ANDQ    $+3, R11
-	MOVQ    panelStride+88(FP), R12
+	MOVQ    t+8(FP), R12
+	MOVQ    152(R12), R12
 	IMULQ   R12, R11
 	SHLQ    $0x01, R11
 	ADDQ    R11, BX
-	MOVQ    bStride+80(FP), R11
+	MOVQ    t+8(FP), R11
+	MOVQ    144(R11), R11
 	SHLQ    $0x01, R11
-	MOVQ    depth+48(FP), R12
+	MOVQ    t+8(FP), R12
+	MOVQ    128(R12), R12
 	CMPQ    R12, $+4
 	JLT     after_steps_2
 	PCALIGN $+32
@@ -8086,10 +8845,12 @@ step_2:
 	JNE          step_2
 
 after_step_2:
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_2
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -8102,60 +8863,73 @@ after_step_2:
 	VADDPS (DX), Z5, Z5
 
 after_bias_2:
-	MOVQ   accumulate+112(FP), DX
-	CMPQ   DX, $+0
-	JEQ    after_accumulate_2
-	MOVQ   dst+0(FP), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z1, Z1
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z2, Z2
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z3, Z3
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z4, Z4
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z5, Z5
+	MOVQ    t+8(FP), DX
+	MOVBQZX 176(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_2
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z0, Z0
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z1, Z1
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z2, Z2
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z3, Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z4, Z4
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z5, Z5
 
 after_accumulate_2:
-	MOVQ    dst+0(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z0, (DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z1, (DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z2, (DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z3, (DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z5, (DX)
@@ -8166,7 +8940,8 @@ after_tile6x16:
 	JMP done
 
 after_rows6:
-	MOVQ rows+40(FP), DX
+	MOVQ t+8(FP), DX
+	MOVQ 120(DX), DX
 	CMPQ DX, $+5
 	JNE  after_rows5
 
@@ -8174,7 +8949,8 @@ after_rows6:
 tile5x64:
 	MOVQ    AX, DX
 	ADDQ    $+4, DX
-	MOVQ    panels+56(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    136(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile5x64
 	VXORPS  X0, X0, X0
@@ -8197,10 +8973,12 @@ tile5x64:
 	VXORPS  X17, X17, X17
 	VXORPS  X18, X18, X18
 	VXORPS  X19, X19, X19
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_start_3
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
@@ -8209,28 +8987,32 @@ tile5x64:
 	VMOVUPS 64(DX), Z1
 	VMOVUPS 128(DX), Z2
 	VMOVUPS 192(DX), Z3
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
 	VMOVUPS 64(DX), Z5
 	VMOVUPS 128(DX), Z6
 	VMOVUPS 192(DX), Z7
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z8
 	VMOVUPS 64(DX), Z9
 	VMOVUPS 128(DX), Z10
 	VMOVUPS 192(DX), Z11
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z12
 	VMOVUPS 64(DX), Z13
 	VMOVUPS 128(DX), Z14
 	VMOVUPS 192(DX), Z15
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z16
@@ -8239,51 +9021,63 @@ tile5x64:
 	VMOVUPS 192(DX), Z19
 
 after_start_3:
-	MOVQ    a+8(FP), DX
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DX, SI
 	ADDQ    BX, SI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    SI, DI
 	ADDQ    BX, DI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DI, R8
 	ADDQ    BX, R8
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    R8, R9
 	ADDQ    BX, R9
-	MOVQ    b+16(FP), BX
+	MOVQ    b+0(FP), BX
 	MOVQ    AX, R10
 	SHRQ    $0x02, R10
-	MOVQ    groupStride+96(FP), R11
+	MOVQ    t+8(FP), R11
+	MOVQ    160(R11), R11
 	IMULQ   R11, R10
 	SHLQ    $0x01, R10
 	ADDQ    R10, BX
 	MOVQ    AX, R10
 	ANDQ    $+3, R10
-	MOVQ    panelStride+88(FP), R11
+	MOVQ    t+8(FP), R11
+	MOVQ    152(R11), R11
 	IMULQ   R11, R10
 	SHLQ    $0x01, R10
 	ADDQ    R10, BX
-	MOVQ    panelStride+88(FP), R10
+	MOVQ    t+8(FP), R10
+	MOVQ    152(R10), R10
 	SHLQ    $0x01, R10
 	MOVQ    BX, R11
 	ADDQ    R10, R11
-	MOVQ    panelStride+88(FP), R10
+	MOVQ    t+8(FP), R10
+	MOVQ    152(R10), R10
 	SHLQ    $0x01, R10
 	MOVQ    R11, R12
 	ADDQ    R10, R12
-	MOVQ    panelStride+88(FP), R10
+	MOVQ    t+8(FP), R10
+	MOVQ    152(R10), R10
 	SHLQ    $0x01, R10
 	MOVQ    R12, R13
 	ADDQ    R10, R13
-	MOVQ    bStride+80(FP), R10
+	MOVQ    t+8(FP), R10
+	MOVQ    144(R10), R10
 	SHLQ    $0x01, R10
-	MOVQ    depth+48(FP), R14
+	MOVQ    t+8(FP), R14
+	MOVQ    128(R14), R14
 	CMPQ    R14, $+4
 	JLT     after_steps_3
 	PCALIGN $+32
@@ -8480,10 +9274,12 @@ step_3:
 	JNE          step_3
 
 after_step_3:
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_3
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -8510,49 +9306,56 @@ after_step_3:
 	VADDPS 192(DX), Z19, Z19
 
 after_bias_3:
-	MOVQ   accumulate+112(FP), DX
-	CMPQ   DX, $+0
-	JEQ    after_accumulate_3
-	MOVQ   dst+0(FP), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	VADDPS 64(DX), Z1, Z1
-	VADDPS 128(DX), Z2, Z2
-	VADDPS 192(DX), Z3, Z3
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z4, Z4
-	VADDPS 64(DX), Z5, Z5
-	VADDPS 128(DX), Z6, Z6
-	VADDPS 192(DX), Z7, Z7
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z8, Z8
-	VADDPS 64(DX), Z9, Z9
-	VADDPS 128(DX), Z10, Z10
-	VADDPS 192(DX), Z11, Z11
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z12, Z12
-	VADDPS 64(DX), Z13, Z13
-	VADDPS 128(DX), Z14, Z14
-	VADDPS 192(DX), Z15, Z15
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z16, Z16
-	VADDPS 64(DX), Z17, Z17
-	VADDPS 128(DX), Z18, Z18
-	VADDPS 192(DX), Z19, Z19
+	MOVQ    t+8(FP), DX
+	MOVBQZX 176(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_3
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z0, Z0
+	VADDPS  64(DX), Z1, Z1
+	VADDPS  128(DX), Z2, Z2
+	VADDPS  192(DX), Z3, Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z4, Z4
+	VADDPS  64(DX), Z5, Z5
+	VADDPS  128(DX), Z6, Z6
+	VADDPS  192(DX), Z7, Z7
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z8, Z8
+	VADDPS  64(DX), Z9, Z9
+	VADDPS  128(DX), Z10, Z10
+	VADDPS  192(DX), Z11, Z11
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z12, Z12
+	VADDPS  64(DX), Z13, Z13
+	VADDPS  128(DX), Z14, Z14
+	VADDPS  192(DX), Z15, Z15
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z16, Z16
+	VADDPS  64(DX), Z17, Z17
+	VADDPS  128(DX), Z18, Z18
+	VADDPS  192(DX), Z19, Z19
 
 after_accumulate_3:
-	MOVQ    dst+0(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
@@ -8561,28 +9364,32 @@ after_accumulate_3:
 	VMOVUPS Z1, 64(DX)
 	VMOVUPS Z2, 128(DX)
 	VMOVUPS Z3, 192(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
 	VMOVUPS Z5, 64(DX)
 	VMOVUPS Z6, 128(DX)
 	VMOVUPS Z7, 192(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z8, (DX)
 	VMOVUPS Z9, 64(DX)
 	VMOVUPS Z10, 128(DX)
 	VMOVUPS Z11, 192(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z12, (DX)
 	VMOVUPS Z13, 64(DX)
 	VMOVUPS Z14, 128(DX)
 	VMOVUPS Z15, 192(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z16, (DX)
@@ -8597,7 +9404,8 @@ after_tile5x64:
 tile5x16:
 	MOVQ    AX, DX
 	ADDQ    $+1, DX
-	MOVQ    panels+56(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    136(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile5x16
 	VXORPS  X0, X0, X0
@@ -8605,66 +9413,81 @@ tile5x16:
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_start_4
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z1
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z2
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z3
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
 
 after_start_4:
-	MOVQ    a+8(FP), DX
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DX, SI
 	ADDQ    BX, SI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    SI, DI
 	ADDQ    BX, DI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DI, R8
 	ADDQ    BX, R8
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    R8, R9
 	ADDQ    BX, R9
-	MOVQ    b+16(FP), BX
+	MOVQ    b+0(FP), BX
 	MOVQ    AX, R10
 	SHRQ    $0x02, R10
-	MOVQ    groupStride+96(FP), R11
+	MOVQ    t+8(FP), R11
+	MOVQ    160(R11), R11
 	IMULQ   R11, R10
 	SHLQ    $0x01, R10
 	ADDQ    R10, BX
 	MOVQ    AX, R10
 	ANDQ    $+3, R10
-	MOVQ    panelStride+88(FP), R11
+	MOVQ    t+8(FP), R11
+	MOVQ    152(R11), R11
 	IMULQ   R11, R10
 	SHLQ    $0x01, R10
 	ADDQ    R10, BX
-	MOVQ    bStride+80(FP), R10
+	MOVQ    t+8(FP), R10
+	MOVQ    144(R10), R10
 	SHLQ    $0x01, R10
-	MOVQ    depth+48(FP), R11
+	MOVQ    t+8(FP), R11
+	MOVQ    128(R11), R11
 	CMPQ    R11, $+4
 	JLT     after_steps_4
 	PCALIGN $+32
@@ -8756,10 +9579,12 @@ step_4:
 	JNE          step_4
 
 after_step_4:
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_4
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -8771,52 +9596,63 @@ after_step_4:
 	VADDPS (DX), Z4, Z4
 
 after_bias_4:
-	MOVQ   accumulate+112(FP), DX
-	CMPQ   DX, $+0
-	JEQ    after_accumulate_4
-	MOVQ   dst+0(FP), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z1, Z1
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z2, Z2
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z3, Z3
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z4, Z4
+	MOVQ    t+8(FP), DX
+	MOVBQZX 176(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_4
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z0, Z0
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z1, Z1
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z2, Z2
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z3, Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z4, Z4
 
 after_accumulate_4:
-	MOVQ    dst+0(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z0, (DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z1, (DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z2, (DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z3, (DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
@@ -8827,7 +9663,8 @@ after_tile5x16:
 	JMP done
 
 after_rows5:
-	MOVQ rows+40(FP), DX
+	MOVQ t+8(FP), DX
+	MOVQ 120(DX), DX
 	CMPQ DX, $+4
 	JNE  after_rows4
 
@@ -8835,7 +9672,8 @@ after_rows5:
 tile4x64:
 	MOVQ    AX, DX
 	ADDQ    $+4, DX
-	MOVQ    panels+56(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    136(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile4x64
 	VXORPS  X0, X0, X0
@@ -8854,10 +9692,12 @@ tile4x64:
 	VXORPS  X13, X13, X13
 	VXORPS  X14, X14, X14
 	VXORPS  X15, X15, X15
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_start_5
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
@@ -8866,21 +9706,24 @@ tile4x64:
 	VMOVUPS 64(DX), Z1
 	VMOVUPS 128(DX), Z2
 	VMOVUPS 192(DX), Z3
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
 	VMOVUPS 64(DX), Z5
 	VMOVUPS 128(DX), Z6
 	VMOVUPS 192(DX), Z7
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z8
 	VMOVUPS 64(DX), Z9
 	VMOVUPS 128(DX), Z10
 	VMOVUPS 192(DX), Z11
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z12
@@ -8889,47 +9732,58 @@ tile4x64:
 	VMOVUPS 192(DX), Z15
 
 after_start_5:
-	MOVQ    a+8(FP), DX
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DX, SI
 	ADDQ    BX, SI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    SI, DI
 	ADDQ    BX, DI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DI, R8
 	ADDQ    BX, R8
-	MOVQ    b+16(FP), BX
+	MOVQ    b+0(FP), BX
 	MOVQ    AX, R9
 	SHRQ    $0x02, R9
-	MOVQ    groupStride+96(FP), R10
+	MOVQ    t+8(FP), R10
+	MOVQ    160(R10), R10
 	IMULQ   R10, R9
 	SHLQ    $0x01, R9
 	ADDQ    R9, BX
 	MOVQ    AX, R9
 	ANDQ    $+3, R9
-	MOVQ    panelStride+88(FP), R10
+	MOVQ    t+8(FP), R10
+	MOVQ    152(R10), R10
 	IMULQ   R10, R9
 	SHLQ    $0x01, R9
 	ADDQ    R9, BX
-	MOVQ    panelStride+88(FP), R9
+	MOVQ    t+8(FP), R9
+	MOVQ    152(R9), R9
 	SHLQ    $0x01, R9
 	MOVQ    BX, R10
 	ADDQ    R9, R10
-	MOVQ    panelStride+88(FP), R9
+	MOVQ    t+8(FP), R9
+	MOVQ    152(R9), R9
 	SHLQ    $0x01, R9
 	MOVQ    R10, R11
 	ADDQ    R9, R11
-	MOVQ    panelStride+88(FP), R9
+	MOVQ    t+8(FP), R9
+	MOVQ    152(R9), R9
 	SHLQ    $0x01, R9
 	MOVQ    R11, R12
 	ADDQ    R9, R12
-	MOVQ    bStride+80(FP), R9
+	MOVQ    t+8(FP), R9
+	MOVQ    144(R9), R9
 	SHLQ    $0x01, R9
-	MOVQ    depth+48(FP), R13
+	MOVQ    t+8(FP), R13
+	MOVQ    128(R13), R13
 	CMPQ    R13, $+4
 	JLT     after_steps_5
 	PCALIGN $+32
@@ -9099,10 +9953,12 @@ step_5:
 	JNE          step_5
 
 after_step_5:
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_5
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -9125,42 +9981,48 @@ after_step_5:
 	VADDPS 192(DX), Z15, Z15
 
 after_bias_5:
-	MOVQ   accumulate+112(FP), DX
-	CMPQ   DX, $+0
-	JEQ    after_accumulate_5
-	MOVQ   dst+0(FP), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	VADDPS 64(DX), Z1, Z1
-	VADDPS 128(DX), Z2, Z2
-	VADDPS 192(DX), Z3, Z3
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z4, Z4
-	VADDPS 64(DX), Z5, Z5
-	VADDPS 128(DX), Z6, Z6
-	VADDPS 192(DX), Z7, Z7
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z8, Z8
-	VADDPS 64(DX), Z9, Z9
-	VADDPS 128(DX), Z10, Z10
-	VADDPS 192(DX), Z11, Z11
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z12, Z12
-	VADDPS 64(DX), Z13, Z13
-	VADDPS 128(DX), Z14, Z14
-	VADDPS 192(DX), Z15, Z15
+	MOVQ    t+8(FP), DX
+	MOVBQZX 176(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_5
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z0, Z0
+	VADDPS  64(DX), Z1, Z1
+	VADDPS  128(DX), Z2, Z2
+	VADDPS  192(DX), Z3, Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z4, Z4
+	VADDPS  64(DX), Z5, Z5
+	VADDPS  128(DX), Z6, Z6
+	VADDPS  192(DX), Z7, Z7
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z8, Z8
+	VADDPS  64(DX), Z9, Z9
+	VADDPS  128(DX), Z10, Z10
+	VADDPS  192(DX), Z11, Z11
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z12, Z12
+	VADDPS  64(DX), Z13, Z13
+	VADDPS  128(DX), Z14, Z14
+	VADDPS  192(DX), Z15, Z15
 
 after_accumulate_5:
-	MOVQ    dst+0(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
@@ -9169,21 +10031,24 @@ after_accumulate_5:
 	VMOVUPS Z1, 64(DX)
 	VMOVUPS Z2, 128(DX)
 	VMOVUPS Z3, 192(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
 	VMOVUPS Z5, 64(DX)
 	VMOVUPS Z6, 128(DX)
 	VMOVUPS Z7, 192(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z8, (DX)
 	VMOVUPS Z9, 64(DX)
 	VMOVUPS Z10, 128(DX)
 	VMOVUPS Z11, 192(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z12, (DX)
@@ -9198,65 +10063,79 @@ after_tile4x64:
 tile4x16:
 	MOVQ    AX, DX
 	ADDQ    $+1, DX
-	MOVQ    panels+56(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    136(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile4x16
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_start_6
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z1
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z2
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z3
 
 after_start_6:
-	MOVQ    a+8(FP), DX
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DX, SI
 	ADDQ    BX, SI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    SI, DI
 	ADDQ    BX, DI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DI, R8
 	ADDQ    BX, R8
-	MOVQ    b+16(FP), BX
+	MOVQ    b+0(FP), BX
 	MOVQ    AX, R9
 	SHRQ    $0x02, R9
-	MOVQ    groupStride+96(FP), R10
+	MOVQ    t+8(FP), R10
+	MOVQ    160(R10), R10
 	IMULQ   R10, R9
 	SHLQ    $0x01, R9
 	ADDQ    R9, BX
 	MOVQ    AX, R9
 	ANDQ    $+3, R9
-	MOVQ    panelStride+88(FP), R10
+	MOVQ    t+8(FP), R10
+	MOVQ    152(R10), R10
 	IMULQ   R10, R9
 	SHLQ    $0x01, R9
 	ADDQ    R9, BX
-	MOVQ    bStride+80(FP), R9
+	MOVQ    t+8(FP), R9
+	MOVQ    144(R9), R9
 	SHLQ    $0x01, R9
-	MOVQ    depth+48(FP), R10
+	MOVQ    t+8(FP), R10
+	MOVQ    128(R10), R10
 	CMPQ    R10, $+4
 	JLT     after_steps_6
 	PCALIGN $+32
@@ -9336,10 +10215,12 @@ step_6:
 	JNE          step_6
 
 after_step_6:
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_6
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -9350,44 +10231,53 @@ after_step_6:
 	VADDPS (DX), Z3, Z3
 
 after_bias_6:
-	MOVQ   accumulate+112(FP), DX
-	CMPQ   DX, $+0
-	JEQ    after_accumulate_6
-	MOVQ   dst+0(FP), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z1, Z1
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z2, Z2
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z3, Z3
+	MOVQ    t+8(FP), DX
+	MOVBQZX 176(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_6
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z0, Z0
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z1, Z1
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z2, Z2
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z3, Z3
 
 after_accumulate_6:
-	MOVQ    dst+0(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z0, (DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z1, (DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z2, (DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z3, (DX)
@@ -9398,7 +10288,8 @@ after_tile4x16:
 	JMP done
 
 after_rows4:
-	MOVQ rows+40(FP), CX
+	MOVQ t+8(FP), CX
+	MOVQ 120(CX), CX
 	CMPQ CX, $+3
 	JNE  after_rows3
 
@@ -9406,7 +10297,8 @@ after_rows4:
 tile3x64:
 	MOVQ    AX, CX
 	ADDQ    $+4, CX
-	MOVQ    panels+56(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    136(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile3x64
 	VXORPS  X0, X0, X0
@@ -9421,10 +10313,12 @@ tile3x64:
 	VXORPS  X9, X9, X9
 	VXORPS  X10, X10, X10
 	VXORPS  X11, X11, X11
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_start_7
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
@@ -9433,14 +10327,16 @@ tile3x64:
 	VMOVUPS 64(CX), Z1
 	VMOVUPS 128(CX), Z2
 	VMOVUPS 192(CX), Z3
-	MOVQ    startStride+104(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    112(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z4
 	VMOVUPS 64(CX), Z5
 	VMOVUPS 128(CX), Z6
 	VMOVUPS 192(CX), Z7
-	MOVQ    startStride+104(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    112(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z8
@@ -9449,43 +10345,53 @@ tile3x64:
 	VMOVUPS 192(CX), Z11
 
 after_start_7:
-	MOVQ    a+8(FP), CX
-	MOVQ    aStride+72(FP), DX
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	MOVQ    CX, BX
 	ADDQ    DX, BX
-	MOVQ    aStride+72(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	MOVQ    BX, SI
 	ADDQ    DX, SI
-	MOVQ    b+16(FP), DX
+	MOVQ    b+0(FP), DX
 	MOVQ    AX, DI
 	SHRQ    $0x02, DI
-	MOVQ    groupStride+96(FP), R8
+	MOVQ    t+8(FP), R8
+	MOVQ    160(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x01, DI
 	ADDQ    DI, DX
 	MOVQ    AX, DI
 	ANDQ    $+3, DI
-	MOVQ    panelStride+88(FP), R8
+	MOVQ    t+8(FP), R8
+	MOVQ    152(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x01, DI
 	ADDQ    DI, DX
-	MOVQ    panelStride+88(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    152(DI), DI
 	SHLQ    $0x01, DI
 	MOVQ    DX, R8
 	ADDQ    DI, R8
-	MOVQ    panelStride+88(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    152(DI), DI
 	SHLQ    $0x01, DI
 	MOVQ    R8, R9
 	ADDQ    DI, R9
-	MOVQ    panelStride+88(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    152(DI), DI
 	SHLQ    $0x01, DI
 	MOVQ    R9, R10
 	ADDQ    DI, R10
-	MOVQ    bStride+80(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    144(DI), DI
 	SHLQ    $0x01, DI
-	MOVQ    depth+48(FP), R11
+	MOVQ    t+8(FP), R11
+	MOVQ    128(R11), R11
 	CMPQ    R11, $+4
 	JLT     after_steps_7
 	PCALIGN $+32
@@ -9626,10 +10532,12 @@ step_7:
 	JNE          step_7
 
 after_step_7:
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_7
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -9648,35 +10556,40 @@ after_step_7:
 	VADDPS 192(CX), Z11, Z11
 
 after_bias_7:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
-	JEQ    after_accumulate_7
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS 64(CX), Z1, Z1
-	VADDPS 128(CX), Z2, Z2
-	VADDPS 192(CX), Z3, Z3
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z4, Z4
-	VADDPS 64(CX), Z5, Z5
-	VADDPS 128(CX), Z6, Z6
-	VADDPS 192(CX), Z7, Z7
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z8, Z8
-	VADDPS 64(CX), Z9, Z9
-	VADDPS 128(CX), Z10, Z10
-	VADDPS 192(CX), Z11, Z11
+	MOVQ    t+8(FP), CX
+	MOVBQZX 176(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_7
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z0, Z0
+	VADDPS  64(CX), Z1, Z1
+	VADDPS  128(CX), Z2, Z2
+	VADDPS  192(CX), Z3, Z3
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z4, Z4
+	VADDPS  64(CX), Z5, Z5
+	VADDPS  128(CX), Z6, Z6
+	VADDPS  192(CX), Z7, Z7
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z8, Z8
+	VADDPS  64(CX), Z9, Z9
+	VADDPS  128(CX), Z10, Z10
+	VADDPS  192(CX), Z11, Z11
 
 after_accumulate_7:
-	MOVQ    dst+0(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
@@ -9685,14 +10598,16 @@ after_accumulate_7:
 	VMOVUPS Z1, 64(CX)
 	VMOVUPS Z2, 128(CX)
 	VMOVUPS Z3, 192(CX)
-	MOVQ    dstStride+64(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z4, (CX)
 	VMOVUPS Z5, 64(CX)
 	VMOVUPS Z6, 128(CX)
 	VMOVUPS Z7, 192(CX)
-	MOVQ    dstStride+64(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z8, (CX)
@@ -9707,56 +10622,68 @@ after_tile3x64:
 tile3x16:
 	MOVQ    AX, CX
 	ADDQ    $+1, CX
-	MOVQ    panels+56(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    136(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile3x16
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_start_8
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z0
-	MOVQ    startStride+104(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    112(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z1
-	MOVQ    startStride+104(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    112(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z2
 
 after_start_8:
-	MOVQ    a+8(FP), CX
-	MOVQ    aStride+72(FP), DX
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	MOVQ    CX, BX
 	ADDQ    DX, BX
-	MOVQ    aStride+72(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	MOVQ    BX, SI
 	ADDQ    DX, SI
-	MOVQ    b+16(FP), DX
+	MOVQ    b+0(FP), DX
 	MOVQ    AX, DI
 	SHRQ    $0x02, DI
-	MOVQ    groupStride+96(FP), R8
+	MOVQ    t+8(FP), R8
+	MOVQ    160(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x01, DI
 	ADDQ    DI, DX
 	MOVQ    AX, DI
 	ANDQ    $+3, DI
-	MOVQ    panelStride+88(FP), R8
+	MOVQ    t+8(FP), R8
+	MOVQ    152(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x01, DI
 	ADDQ    DI, DX
-	MOVQ    bStride+80(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    144(DI), DI
 	SHLQ    $0x01, DI
-	MOVQ    depth+48(FP), R8
+	MOVQ    t+8(FP), R8
+	MOVQ    128(R8), R8
 	CMPQ    R8, $+4
 	JLT     after_steps_8
 	PCALIGN $+32
@@ -9822,10 +10749,12 @@ step_8:
 	JNE          step_8
 
 after_step_8:
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_8
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -9835,36 +10764,43 @@ after_step_8:
 	VADDPS (CX), Z2, Z2
 
 after_bias_8:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
-	JEQ    after_accumulate_8
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z1, Z1
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z2, Z2
+	MOVQ    t+8(FP), CX
+	MOVBQZX 176(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_8
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z0, Z0
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z1, Z1
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z2, Z2
 
 after_accumulate_8:
-	MOVQ    dst+0(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z0, (CX)
-	MOVQ    dstStride+64(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z1, (CX)
-	MOVQ    dstStride+64(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z2, (CX)
@@ -9875,7 +10811,8 @@ after_tile3x16:
 	JMP done
 
 after_rows3:
-	MOVQ rows+40(FP), CX
+	MOVQ t+8(FP), CX
+	MOVQ 120(CX), CX
 	CMPQ CX, $+2
 	JNE  after_rows2
 
@@ -9883,7 +10820,8 @@ after_rows3:
 tile2x64:
 	MOVQ    AX, CX
 	ADDQ    $+4, CX
-	MOVQ    panels+56(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    136(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile2x64
 	VXORPS  X0, X0, X0
@@ -9894,10 +10832,12 @@ tile2x64:
 	VXORPS  X5, X5, X5
 	VXORPS  X6, X6, X6
 	VXORPS  X7, X7, X7
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_start_9
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
@@ -9906,7 +10846,8 @@ tile2x64:
 	VMOVUPS 64(CX), Z1
 	VMOVUPS 128(CX), Z2
 	VMOVUPS 192(CX), Z3
-	MOVQ    startStride+104(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    112(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z4
@@ -9915,39 +10856,48 @@ tile2x64:
 	VMOVUPS 192(CX), Z7
 
 after_start_9:
-	MOVQ    a+8(FP), CX
-	MOVQ    aStride+72(FP), DX
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	MOVQ    CX, BX
 	ADDQ    DX, BX
-	MOVQ    b+16(FP), DX
+	MOVQ    b+0(FP), DX
 	MOVQ    AX, SI
 	SHRQ    $0x02, SI
-	MOVQ    groupStride+96(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    160(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x01, SI
 	ADDQ    SI, DX
 	MOVQ    AX, SI
 	ANDQ    $+3, SI
-	MOVQ    panelStride+88(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    152(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x01, SI
 	ADDQ    SI, DX
-	MOVQ    panelStride+88(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    152(SI), SI
 	SHLQ    $0x01, SI
 	MOVQ    DX, DI
 	ADDQ    SI, DI
-	MOVQ    panelStride+88(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    152(SI), SI
 	SHLQ    $0x01, SI
 	MOVQ    DI, R8
 	ADDQ    SI, R8
-	MOVQ    panelStride+88(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    152(SI), SI
 	SHLQ    $0x01, SI
 	MOVQ    R8, R9
 	ADDQ    SI, R9
-	MOVQ    bStride+80(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    144(SI), SI
 	SHLQ    $0x01, SI
-	MOVQ    depth+48(FP), R10
+	MOVQ    t+8(FP), R10
+	MOVQ    128(R10), R10
 	CMPQ    R10, $+4
 	JLT     after_steps_9
 	PCALIGN $+32
@@ -10061,10 +11011,12 @@ step_9:
 	JNE          step_9
 
 after_step_9:
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_9
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -10079,28 +11031,32 @@ after_step_9:
 	VADDPS 192(CX), Z7, Z7
 
 after_bias_9:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
-	JEQ    after_accumulate_9
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS 64(CX), Z1, Z1
-	VADDPS 128(CX), Z2, Z2
-	VADDPS 192(CX), Z3, Z3
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z4, Z4
-	VADDPS 64(CX), Z5, Z5
-	VADDPS 128(CX), Z6, Z6
-	VADDPS 192(CX), Z7, Z7
+	MOVQ    t+8(FP), CX
+	MOVBQZX 176(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_9
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z0, Z0
+	VADDPS  64(CX), Z1, Z1
+	VADDPS  128(CX), Z2, Z2
+	VADDPS  192(CX), Z3, Z3
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z4, Z4
+	VADDPS  64(CX), Z5, Z5
+	VADDPS  128(CX), Z6, Z6
+	VADDPS  192(CX), Z7, Z7
 
 after_accumulate_9:
-	MOVQ    dst+0(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
@@ -10109,7 +11065,8 @@ after_accumulate_9:
 	VMOVUPS Z1, 64(CX)
 	VMOVUPS Z2, 128(CX)
 	VMOVUPS Z3, 192(CX)
-	MOVQ    dstStride+64(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z4, (CX)
@@ -10124,47 +11081,57 @@ after_tile2x64:
 tile2x16:
 	MOVQ    AX, CX
 	ADDQ    $+1, CX
-	MOVQ    panels+56(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    136(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile2x16
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_start_10
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z0
-	MOVQ    startStride+104(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    112(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z1
 
 after_start_10:
-	MOVQ    a+8(FP), CX
-	MOVQ    aStride+72(FP), DX
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	MOVQ    CX, BX
 	ADDQ    DX, BX
-	MOVQ    b+16(FP), DX
+	MOVQ    b+0(FP), DX
 	MOVQ    AX, SI
 	SHRQ    $0x02, SI
-	MOVQ    groupStride+96(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    160(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x01, SI
 	ADDQ    SI, DX
 	MOVQ    AX, SI
 	ANDQ    $+3, SI
-	MOVQ    panelStride+88(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    152(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x01, SI
 	ADDQ    SI, DX
-	MOVQ    bStride+80(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    144(SI), SI
 	SHLQ    $0x01, SI
-	MOVQ    depth+48(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    128(DI), DI
 	CMPQ    DI, $+4
 	JLT     after_steps_10
 	PCALIGN $+32
@@ -10218,10 +11185,12 @@ step_10:
 	JNE          step_10
 
 after_step_10:
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_10
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -10230,28 +11199,33 @@ after_step_10:
 	VADDPS (CX), Z1, Z1
 
 after_bias_10:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
-	JEQ    after_accumulate_10
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z1, Z1
+	MOVQ    t+8(FP), CX
+	MOVBQZX 176(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_10
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z0, Z0
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z1, Z1
 
 after_accumulate_10:
-	MOVQ    dst+0(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z0, (CX)
-	MOVQ    dstStride+64(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z1, (CX)
@@ -10262,7 +11236,8 @@ after_tile2x16:
 	JMP done
 
 after_rows2:
-	MOVQ rows+40(FP), CX
+	MOVQ t+8(FP), CX
+	MOVQ 120(CX), CX
 	CMPQ CX, $+1
 	JNE  after_rows1
 
@@ -10270,17 +11245,20 @@ after_rows2:
 tile1x64:
 	MOVQ    AX, CX
 	ADDQ    $+4, CX
-	MOVQ    panels+56(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    136(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile1x64
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_start_11
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
@@ -10291,35 +11269,43 @@ tile1x64:
 	VMOVUPS 192(CX), Z3
 
 after_start_11:
-	MOVQ    a+8(FP), CX
-	MOVQ    b+16(FP), DX
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    b+0(FP), DX
 	MOVQ    AX, BX
 	SHRQ    $0x02, BX
-	MOVQ    groupStride+96(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    160(SI), SI
 	IMULQ   SI, BX
 	SHLQ    $0x01, BX
 	ADDQ    BX, DX
 	MOVQ    AX, BX
 	ANDQ    $+3, BX
-	MOVQ    panelStride+88(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    152(SI), SI
 	IMULQ   SI, BX
 	SHLQ    $0x01, BX
 	ADDQ    BX, DX
-	MOVQ    panelStride+88(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    152(BX), BX
 	SHLQ    $0x01, BX
 	MOVQ    DX, SI
 	ADDQ    BX, SI
-	MOVQ    panelStride+88(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    152(BX), BX
 	SHLQ    $0x01, BX
 	MOVQ    SI, DI
 	ADDQ    BX, DI
-	MOVQ    panelStride+88(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    152(BX), BX
 	SHLQ    $0x01, BX
 	MOVQ    DI, R8
 	ADDQ    BX, R8
-	MOVQ    bStride+80(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    144(BX), BX
 	SHLQ    $0x01, BX
-	MOVQ    depth+48(FP), R9
+	MOVQ    t+8(FP), R9
+	MOVQ    128(R9), R9
 	CMPQ    R9, $+4
 	JLT     after_steps_11
 	PCALIGN $+32
@@ -10406,10 +11392,12 @@ step_11:
 	JNE          step_11
 
 after_step_11:
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_11
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -10420,21 +11408,24 @@ after_step_11:
 	VADDPS 192(CX), Z3, Z3
 
 after_bias_11:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
-	JEQ    after_accumulate_11
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS 64(CX), Z1, Z1
-	VADDPS 128(CX), Z2, Z2
-	VADDPS 192(CX), Z3, Z3
+	MOVQ    t+8(FP), CX
+	MOVBQZX 176(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_11
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z0, Z0
+	VADDPS  64(CX), Z1, Z1
+	VADDPS  128(CX), Z2, Z2
+	VADDPS  192(CX), Z3, Z3
 
 after_accumulate_11:
-	MOVQ    dst+0(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
@@ -10451,14 +11442,17 @@ after_tile1x64:
 tile1x16:
 	MOVQ    AX, CX
 	ADDQ    $+1, CX
-	MOVQ    panels+56(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    136(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile1x16
 	VXORPS  X0, X0, X0
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_start_12
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
@@ -10466,23 +11460,28 @@ tile1x16:
 	VMOVUPS (CX), Z0
 
 after_start_12:
-	MOVQ    a+8(FP), CX
-	MOVQ    b+16(FP), DX
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    b+0(FP), DX
 	MOVQ    AX, BX
 	SHRQ    $0x02, BX
-	MOVQ    groupStride+96(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    160(SI), SI
 	IMULQ   SI, BX
 	SHLQ    $0x01, BX
 	ADDQ    BX, DX
 	MOVQ    AX, BX
 	ANDQ    $+3, BX
-	MOVQ    panelStride+88(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    152(SI), SI
 	IMULQ   SI, BX
 	SHLQ    $0x01, BX
 	ADDQ    BX, DX
-	MOVQ    bStride+80(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    144(BX), BX
 	SHLQ    $0x01, BX
-	MOVQ    depth+48(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    128(SI), SI
 	CMPQ    SI, $+4
 	JLT     after_steps_12
 	PCALIGN $+32
@@ -10524,10 +11523,12 @@ step_12:
 	JNE          step_12
 
 after_step_12:
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_12
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -10535,18 +11536,21 @@ after_step_12:
 	VADDPS (CX), Z0, Z0
 
 after_bias_12:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
-	JEQ    after_accumulate_12
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
+	MOVQ    t+8(FP), CX
+	MOVBQZX 176(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_12
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z0, Z0
 
 after_accumulate_12:
-	MOVQ    dst+0(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
@@ -10563,8 +11567,8 @@ done:
 	VZEROUPPER
 	RET
 
-// func multiplyBF16(dst uintptr, a uintptr, b uintptr, start uintptr, bias uintptr, rows int, depth int, panels int, dstStride int, aStride int, bStride int, panelStride int, groupStride int, startStride int, accumulate int, ahead int, n int)
-TEXT ·multiplyBF16(SB), NOSPLIT, $0-136
+// func multiplyBF16(b uintptr, t uintptr, n int)
+TEXT ·multiplyBF16(SB), NOSPLIT, $0-24
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -10573,15 +11577,17 @@ TEXT ·multiplyBF16(SB), NOSPLIT, $0-136
 avx512:
 	JMP ·multiplyBF16AVX512+0(SB)
 
-// func multiplyBF16AVX2(dst uintptr, a uintptr, b uintptr, start uintptr, bias uintptr, rows int, depth int, panels int, dstStride int, aStride int, bStride int, panelStride int, groupStride int, startStride int, accumulate int, ahead int, n int)
+// func multiplyBF16AVX2(b uintptr, t uintptr, n int)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·multiplyBF16AVX2(SB), NOSPLIT, $0-136
+TEXT ·multiplyBF16AVX2(SB), NOSPLIT, $0-24
 	MOVQ $+0, AX
-	MOVQ b+16(FP), CX
-	MOVQ ahead+120(FP), DX
+	MOVQ b+0(FP), CX
+	MOVQ t+8(FP), DX
+	MOVQ 168(DX), DX
 	SHLQ $0x01, DX
 	ADDQ DX, CX
-	MOVQ rows+40(FP), DX
+	MOVQ t+8(FP), DX
+	MOVQ 120(DX), DX
 	CMPQ DX, $+6
 	JNE  after_rows6
 
@@ -10589,7 +11595,8 @@ TEXT ·multiplyBF16AVX2(SB), NOSPLIT, $0-136
 tile6x16:
 	MOVQ    AX, DX
 	ADDQ    $+1, DX
-	MOVQ    panels+56(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    136(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile6x16
 	VXORPS  X0, X0, X0
@@ -10604,80 +11611,97 @@ tile6x16:
 	VXORPS  X9, X9, X9
 	VXORPS  X10, X10, X10
 	VXORPS  X11, X11, X11
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_start
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y0
 	VMOVUPS 32(DX), Y1
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y4
 	VMOVUPS 32(DX), Y5
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y6
 	VMOVUPS 32(DX), Y7
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y8
 	VMOVUPS 32(DX), Y9
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y10
 	VMOVUPS 32(DX), Y11
 
 after_start:
-	MOVQ    a+8(FP), DX
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DX, SI
 	ADDQ    BX, SI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    SI, DI
 	ADDQ    BX, DI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DI, R8
 	ADDQ    BX, R8
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    R8, R9
 	ADDQ    BX, R9
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    R9, R10
 	ADDQ    BX, R10
-	MOVQ    b+16(FP), BX
+	MOVQ    b+0(FP), BX
 	MOVQ    AX, R11
 	SHRQ    $0x02, R11
-	MOVQ    groupStride+96(FP), R12
+	MOVQ    t+8(FP), R12
+	MOVQ    160(R12), R12
 	IMULQ   R12, R11
 	SHLQ    $0x01, R11
 	ADDQ    R11, BX
 	MOVQ    AX, R11
 	ANDQ    $+3, R11
-	MOVQ    panelStride+88(FP), R12
+	MOVQ    t+8(FP), R12
+	MOVQ    152(R12), R12
 	IMULQ   R12, R11
 	SHLQ    $0x01, R11
 	ADDQ    R11, BX
-	MOVQ    bStride+80(FP), R11
+	MOVQ    t+8(FP), R11
+	MOVQ    144(R11), R11
 	SHLQ    $0x01, R11
-	MOVQ    depth+48(FP), R12
+	MOVQ    t+8(FP), R12
+	MOVQ    128(R12), R12
 	CMPQ    R12, $+4
 	JLT     after_steps
 	PCALIGN $+32
@@ -10826,10 +11850,12 @@ step:
 	JNE          step
 
 after_step:
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -10848,71 +11874,84 @@ after_step:
 	VADDPS 32(DX), Y11, Y11
 
 after_bias:
-	MOVQ   accumulate+112(FP), DX
-	CMPQ   DX, $+0
-	JEQ    after_accumulate
-	MOVQ   dst+0(FP), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y0, Y0
-	VADDPS 32(DX), Y1, Y1
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y2, Y2
-	VADDPS 32(DX), Y3, Y3
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y4, Y4
-	VADDPS 32(DX), Y5, Y5
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y6, Y6
-	VADDPS 32(DX), Y7, Y7
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y8, Y8
-	VADDPS 32(DX), Y9, Y9
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y10, Y10
-	VADDPS 32(DX), Y11, Y11
+	MOVQ    t+8(FP), DX
+	MOVBQZX 176(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Y0, Y0
+	VADDPS  32(DX), Y1, Y1
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Y2, Y2
+	VADDPS  32(DX), Y3, Y3
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Y4, Y4
+	VADDPS  32(DX), Y5, Y5
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Y6, Y6
+	VADDPS  32(DX), Y7, Y7
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Y8, Y8
+	VADDPS  32(DX), Y9, Y9
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Y10, Y10
+	VADDPS  32(DX), Y11, Y11
 
 after_accumulate:
-	MOVQ    dst+0(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y3, 32(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y4, (DX)
 	VMOVUPS Y5, 32(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y6, (DX)
 	VMOVUPS Y7, 32(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y8, (DX)
 	VMOVUPS Y9, 32(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y10, (DX)
@@ -10924,7 +11963,8 @@ after_tile6x16:
 	JMP done
 
 after_rows6:
-	MOVQ rows+40(FP), DX
+	MOVQ t+8(FP), DX
+	MOVQ 120(DX), DX
 	CMPQ DX, $+5
 	JNE  after_rows5
 
@@ -10932,7 +11972,8 @@ after_rows6:
 tile5x16:
 	MOVQ    AX, DX
 	ADDQ    $+1, DX
-	MOVQ    panels+56(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    136(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile5x16
 	VXORPS  X0, X0, X0
@@ -10945,71 +11986,86 @@ tile5x16:
 	VXORPS  X7, X7, X7
 	VXORPS  X8, X8, X8
 	VXORPS  X9, X9, X9
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_start_2
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y0
 	VMOVUPS 32(DX), Y1
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y4
 	VMOVUPS 32(DX), Y5
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y6
 	VMOVUPS 32(DX), Y7
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y8
 	VMOVUPS 32(DX), Y9
 
 after_start_2:
-	MOVQ    a+8(FP), DX
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DX, SI
 	ADDQ    BX, SI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    SI, DI
 	ADDQ    BX, DI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DI, R8
 	ADDQ    BX, R8
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    R8, R9
 	ADDQ    BX, R9
-	MOVQ    b+16(FP), BX
+	MOVQ    b+0(FP), BX
 	MOVQ    AX, R10
 	SHRQ    $0x02, R10
-	MOVQ    groupStride+96(FP), R11
+	MOVQ    t+8(FP), R11
+	MOVQ    160(R11), R11
 	IMULQ   R11, R10
 	SHLQ    $0x01, R10
 	ADDQ    R10, BX
 	MOVQ    AX, R10
 	ANDQ    $+3, R10
-	MOVQ    panelStride+88(FP), R11
+	MOVQ    t+8(FP), R11
+	MOVQ    152(R11), R11
 	IMULQ   R11, R10
 	SHLQ    $0x01, R10
 	ADDQ    R10, BX
-	MOVQ    bStride+80(FP), R10
+	MOVQ    t+8(FP), R10
+	MOVQ    144(R10), R10
 	SHLQ    $0x01, R10
-	MOVQ    depth+48(FP), R11
+	MOVQ    t+8(FP), R11
+	MOVQ    128(R11), R11
 	CMPQ    R11, $+4
 	JLT     after_steps_2
 	PCALIGN $+32
@@ -11141,10 +12197,12 @@ step_2:
 	JNE          step_2
 
 after_step_2:
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_2
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -11161,61 +12219,72 @@ after_step_2:
 	VADDPS 32(DX), Y9, Y9
 
 after_bias_2:
-	MOVQ   accumulate+112(FP), DX
-	CMPQ   DX, $+0
-	JEQ    after_accumulate_2
-	MOVQ   dst+0(FP), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y0, Y0
-	VADDPS 32(DX), Y1, Y1
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y2, Y2
-	VADDPS 32(DX), Y3, Y3
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y4, Y4
-	VADDPS 32(DX), Y5, Y5
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y6, Y6
-	VADDPS 32(DX), Y7, Y7
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y8, Y8
-	VADDPS 32(DX), Y9, Y9
+	MOVQ    t+8(FP), DX
+	MOVBQZX 176(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_2
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Y0, Y0
+	VADDPS  32(DX), Y1, Y1
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Y2, Y2
+	VADDPS  32(DX), Y3, Y3
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Y4, Y4
+	VADDPS  32(DX), Y5, Y5
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Y6, Y6
+	VADDPS  32(DX), Y7, Y7
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Y8, Y8
+	VADDPS  32(DX), Y9, Y9
 
 after_accumulate_2:
-	MOVQ    dst+0(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y3, 32(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y4, (DX)
 	VMOVUPS Y5, 32(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y6, (DX)
 	VMOVUPS Y7, 32(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y8, (DX)
@@ -11227,7 +12296,8 @@ after_tile5x16:
 	JMP done
 
 after_rows5:
-	MOVQ rows+40(FP), DX
+	MOVQ t+8(FP), DX
+	MOVQ 120(DX), DX
 	CMPQ DX, $+4
 	JNE  after_rows4
 
@@ -11235,7 +12305,8 @@ after_rows5:
 tile4x16:
 	MOVQ    AX, DX
 	ADDQ    $+1, DX
-	MOVQ    panels+56(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    136(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile4x16
 	VXORPS  X0, X0, X0
@@ -11246,62 +12317,75 @@ tile4x16:
 	VXORPS  X5, X5, X5
 	VXORPS  X6, X6, X6
 	VXORPS  X7, X7, X7
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_start_3
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y0
 	VMOVUPS 32(DX), Y1
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y4
 	VMOVUPS 32(DX), Y5
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y6
 	VMOVUPS 32(DX), Y7
 
 after_start_3:
-	MOVQ    a+8(FP), DX
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DX, SI
 	ADDQ    BX, SI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    SI, DI
 	ADDQ    BX, DI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DI, R8
 	ADDQ    BX, R8
-	MOVQ    b+16(FP), BX
+	MOVQ    b+0(FP), BX
 	MOVQ    AX, R9
 	SHRQ    $0x02, R9
-	MOVQ    groupStride+96(FP), R10
+	MOVQ    t+8(FP), R10
+	MOVQ    160(R10), R10
 	IMULQ   R10, R9
 	SHLQ    $0x01, R9
 	ADDQ    R9, BX
 	MOVQ    AX, R9
 	ANDQ    $+3, R9
-	MOVQ    panelStride+88(FP), R10
+	MOVQ    t+8(FP), R10
+	MOVQ    152(R10), R10
 	IMULQ   R10, R9
 	SHLQ    $0x01, R9
 	ADDQ    R9, BX
-	MOVQ    bStride+80(FP), R9
+	MOVQ    t+8(FP), R9
+	MOVQ    144(R9), R9
 	SHLQ    $0x01, R9
-	MOVQ    depth+48(FP), R10
+	MOVQ    t+8(FP), R10
+	MOVQ    128(R10), R10
 	CMPQ    R10, $+4
 	JLT     after_steps_3
 	PCALIGN $+32
@@ -11416,10 +12500,12 @@ step_3:
 	JNE          step_3
 
 after_step_3:
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_3
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -11434,51 +12520,60 @@ after_step_3:
 	VADDPS 32(DX), Y7, Y7
 
 after_bias_3:
-	MOVQ   accumulate+112(FP), DX
-	CMPQ   DX, $+0
-	JEQ    after_accumulate_3
-	MOVQ   dst+0(FP), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y0, Y0
-	VADDPS 32(DX), Y1, Y1
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y2, Y2
-	VADDPS 32(DX), Y3, Y3
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y4, Y4
-	VADDPS 32(DX), Y5, Y5
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y6, Y6
-	VADDPS 32(DX), Y7, Y7
+	MOVQ    t+8(FP), DX
+	MOVBQZX 176(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_3
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Y0, Y0
+	VADDPS  32(DX), Y1, Y1
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Y2, Y2
+	VADDPS  32(DX), Y3, Y3
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Y4, Y4
+	VADDPS  32(DX), Y5, Y5
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Y6, Y6
+	VADDPS  32(DX), Y7, Y7
 
 after_accumulate_3:
-	MOVQ    dst+0(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y0, (DX)
 	VMOVUPS Y1, 32(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y3, 32(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y4, (DX)
 	VMOVUPS Y5, 32(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y6, (DX)
@@ -11490,7 +12585,8 @@ after_tile4x16:
 	JMP done
 
 after_rows4:
-	MOVQ rows+40(FP), CX
+	MOVQ t+8(FP), CX
+	MOVQ 120(CX), CX
 	CMPQ CX, $+3
 	JNE  after_rows3
 
@@ -11498,7 +12594,8 @@ after_rows4:
 tile3x32:
 	MOVQ    AX, CX
 	ADDQ    $+2, CX
-	MOVQ    panels+56(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    136(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile3x32
 	VXORPS  X0, X0, X0
@@ -11513,10 +12610,12 @@ tile3x32:
 	VXORPS  X9, X9, X9
 	VXORPS  X10, X10, X10
 	VXORPS  X11, X11, X11
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_start_4
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
@@ -11525,14 +12624,16 @@ tile3x32:
 	VMOVUPS 32(CX), Y1
 	VMOVUPS 64(CX), Y2
 	VMOVUPS 96(CX), Y3
-	MOVQ    startStride+104(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    112(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y4
 	VMOVUPS 32(CX), Y5
 	VMOVUPS 64(CX), Y6
 	VMOVUPS 96(CX), Y7
-	MOVQ    startStride+104(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    112(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y8
@@ -11541,35 +12642,43 @@ tile3x32:
 	VMOVUPS 96(CX), Y11
 
 after_start_4:
-	MOVQ    a+8(FP), CX
-	MOVQ    aStride+72(FP), DX
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	MOVQ    CX, BX
 	ADDQ    DX, BX
-	MOVQ    aStride+72(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	MOVQ    BX, SI
 	ADDQ    DX, SI
-	MOVQ    b+16(FP), DX
+	MOVQ    b+0(FP), DX
 	MOVQ    AX, DI
 	SHRQ    $0x02, DI
-	MOVQ    groupStride+96(FP), R8
+	MOVQ    t+8(FP), R8
+	MOVQ    160(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x01, DI
 	ADDQ    DI, DX
 	MOVQ    AX, DI
 	ANDQ    $+3, DI
-	MOVQ    panelStride+88(FP), R8
+	MOVQ    t+8(FP), R8
+	MOVQ    152(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x01, DI
 	ADDQ    DI, DX
-	MOVQ    panelStride+88(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    152(DI), DI
 	SHLQ    $0x01, DI
 	MOVQ    DX, R8
 	ADDQ    DI, R8
-	MOVQ    bStride+80(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    144(DI), DI
 	SHLQ    $0x01, DI
-	MOVQ    depth+48(FP), R9
+	MOVQ    t+8(FP), R9
+	MOVQ    128(R9), R9
 	CMPQ    R9, $+4
 	JLT     after_steps_4
 	PCALIGN $+32
@@ -11720,10 +12829,12 @@ step_4:
 	JNE          step_4
 
 after_step_4:
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_4
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -11742,35 +12853,40 @@ after_step_4:
 	VADDPS 96(CX), Y11, Y11
 
 after_bias_4:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
-	JEQ    after_accumulate_4
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
-	VADDPS 64(CX), Y2, Y2
-	VADDPS 96(CX), Y3, Y3
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y4, Y4
-	VADDPS 32(CX), Y5, Y5
-	VADDPS 64(CX), Y6, Y6
-	VADDPS 96(CX), Y7, Y7
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y8, Y8
-	VADDPS 32(CX), Y9, Y9
-	VADDPS 64(CX), Y10, Y10
-	VADDPS 96(CX), Y11, Y11
+	MOVQ    t+8(FP), CX
+	MOVBQZX 176(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_4
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Y0, Y0
+	VADDPS  32(CX), Y1, Y1
+	VADDPS  64(CX), Y2, Y2
+	VADDPS  96(CX), Y3, Y3
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Y4, Y4
+	VADDPS  32(CX), Y5, Y5
+	VADDPS  64(CX), Y6, Y6
+	VADDPS  96(CX), Y7, Y7
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Y8, Y8
+	VADDPS  32(CX), Y9, Y9
+	VADDPS  64(CX), Y10, Y10
+	VADDPS  96(CX), Y11, Y11
 
 after_accumulate_4:
-	MOVQ    dst+0(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
@@ -11779,14 +12895,16 @@ after_accumulate_4:
 	VMOVUPS Y1, 32(CX)
 	VMOVUPS Y2, 64(CX)
 	VMOVUPS Y3, 96(CX)
-	MOVQ    dstStride+64(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Y4, (CX)
 	VMOVUPS Y5, 32(CX)
 	VMOVUPS Y6, 64(CX)
 	VMOVUPS Y7, 96(CX)
-	MOVQ    dstStride+64(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Y8, (CX)
@@ -11801,7 +12919,8 @@ after_tile3x32:
 tile3x16:
 	MOVQ    AX, CX
 	ADDQ    $+1, CX
-	MOVQ    panels+56(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    136(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile3x16
 	VXORPS  X0, X0, X0
@@ -11810,53 +12929,64 @@ tile3x16:
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
 	VXORPS  X5, X5, X5
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_start_5
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
-	MOVQ    startStride+104(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    112(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y2
 	VMOVUPS 32(CX), Y3
-	MOVQ    startStride+104(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    112(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y4
 	VMOVUPS 32(CX), Y5
 
 after_start_5:
-	MOVQ    a+8(FP), CX
-	MOVQ    aStride+72(FP), DX
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	MOVQ    CX, BX
 	ADDQ    DX, BX
-	MOVQ    aStride+72(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	MOVQ    BX, SI
 	ADDQ    DX, SI
-	MOVQ    b+16(FP), DX
+	MOVQ    b+0(FP), DX
 	MOVQ    AX, DI
 	SHRQ    $0x02, DI
-	MOVQ    groupStride+96(FP), R8
+	MOVQ    t+8(FP), R8
+	MOVQ    160(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x01, DI
 	ADDQ    DI, DX
 	MOVQ    AX, DI
 	ANDQ    $+3, DI
-	MOVQ    panelStride+88(FP), R8
+	MOVQ    t+8(FP), R8
+	MOVQ    152(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x01, DI
 	ADDQ    DI, DX
-	MOVQ    bStride+80(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    144(DI), DI
 	SHLQ    $0x01, DI
-	MOVQ    depth+48(FP), R8
+	MOVQ    t+8(FP), R8
+	MOVQ    128(R8), R8
 	CMPQ    R8, $+4
 	JLT     after_steps_5
 	PCALIGN $+32
@@ -11952,10 +13082,12 @@ step_5:
 	JNE          step_5
 
 after_step_5:
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_5
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -11968,41 +13100,48 @@ after_step_5:
 	VADDPS 32(CX), Y5, Y5
 
 after_bias_5:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
-	JEQ    after_accumulate_5
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y2, Y2
-	VADDPS 32(CX), Y3, Y3
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y4, Y4
-	VADDPS 32(CX), Y5, Y5
+	MOVQ    t+8(FP), CX
+	MOVBQZX 176(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_5
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Y0, Y0
+	VADDPS  32(CX), Y1, Y1
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Y2, Y2
+	VADDPS  32(CX), Y3, Y3
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Y4, Y4
+	VADDPS  32(CX), Y5, Y5
 
 after_accumulate_5:
-	MOVQ    dst+0(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Y0, (CX)
 	VMOVUPS Y1, 32(CX)
-	MOVQ    dstStride+64(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Y2, (CX)
 	VMOVUPS Y3, 32(CX)
-	MOVQ    dstStride+64(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Y4, (CX)
@@ -12014,7 +13153,8 @@ after_tile3x16:
 	JMP done
 
 after_rows3:
-	MOVQ rows+40(FP), CX
+	MOVQ t+8(FP), CX
+	MOVQ 120(CX), CX
 	CMPQ CX, $+2
 	JNE  after_rows2
 
@@ -12022,7 +13162,8 @@ after_rows3:
 tile2x32:
 	MOVQ    AX, CX
 	ADDQ    $+2, CX
-	MOVQ    panels+56(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    136(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile2x32
 	VXORPS  X0, X0, X0
@@ -12033,10 +13174,12 @@ tile2x32:
 	VXORPS  X5, X5, X5
 	VXORPS  X6, X6, X6
 	VXORPS  X7, X7, X7
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_start_6
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
@@ -12045,7 +13188,8 @@ tile2x32:
 	VMOVUPS 32(CX), Y1
 	VMOVUPS 64(CX), Y2
 	VMOVUPS 96(CX), Y3
-	MOVQ    startStride+104(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    112(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y4
@@ -12054,31 +13198,38 @@ tile2x32:
 	VMOVUPS 96(CX), Y7
 
 after_start_6:
-	MOVQ    a+8(FP), CX
-	MOVQ    aStride+72(FP), DX
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	MOVQ    CX, BX
 	ADDQ    DX, BX
-	MOVQ    b+16(FP), DX
+	MOVQ    b+0(FP), DX
 	MOVQ    AX, SI
 	SHRQ    $0x02, SI
-	MOVQ    groupStride+96(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    160(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x01, SI
 	ADDQ    SI, DX
 	MOVQ    AX, SI
 	ANDQ    $+3, SI
-	MOVQ    panelStride+88(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    152(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x01, SI
 	ADDQ    SI, DX
-	MOVQ    panelStride+88(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    152(SI), SI
 	SHLQ    $0x01, SI
 	MOVQ    DX, DI
 	ADDQ    SI, DI
-	MOVQ    bStride+80(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    144(SI), SI
 	SHLQ    $0x01, SI
-	MOVQ    depth+48(FP), R8
+	MOVQ    t+8(FP), R8
+	MOVQ    128(R8), R8
 	CMPQ    R8, $+4
 	JLT     after_steps_6
 	PCALIGN $+32
@@ -12202,10 +13353,12 @@ step_6:
 	JNE          step_6
 
 after_step_6:
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_6
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -12220,28 +13373,32 @@ after_step_6:
 	VADDPS 96(CX), Y7, Y7
 
 after_bias_6:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
-	JEQ    after_accumulate_6
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
-	VADDPS 64(CX), Y2, Y2
-	VADDPS 96(CX), Y3, Y3
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y4, Y4
-	VADDPS 32(CX), Y5, Y5
-	VADDPS 64(CX), Y6, Y6
-	VADDPS 96(CX), Y7, Y7
+	MOVQ    t+8(FP), CX
+	MOVBQZX 176(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_6
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Y0, Y0
+	VADDPS  32(CX), Y1, Y1
+	VADDPS  64(CX), Y2, Y2
+	VADDPS  96(CX), Y3, Y3
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Y4, Y4
+	VADDPS  32(CX), Y5, Y5
+	VADDPS  64(CX), Y6, Y6
+	VADDPS  96(CX), Y7, Y7
 
 after_accumulate_6:
-	MOVQ    dst+0(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
@@ -12250,7 +13407,8 @@ after_accumulate_6:
 	VMOVUPS Y1, 32(CX)
 	VMOVUPS Y2, 64(CX)
 	VMOVUPS Y3, 96(CX)
-	MOVQ    dstStride+64(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Y4, (CX)
@@ -12265,51 +13423,61 @@ after_tile2x32:
 tile2x16:
 	MOVQ    AX, CX
 	ADDQ    $+1, CX
-	MOVQ    panels+56(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    136(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile2x16
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_start_7
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
-	MOVQ    startStride+104(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    112(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y2
 	VMOVUPS 32(CX), Y3
 
 after_start_7:
-	MOVQ    a+8(FP), CX
-	MOVQ    aStride+72(FP), DX
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	MOVQ    CX, BX
 	ADDQ    DX, BX
-	MOVQ    b+16(FP), DX
+	MOVQ    b+0(FP), DX
 	MOVQ    AX, SI
 	SHRQ    $0x02, SI
-	MOVQ    groupStride+96(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    160(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x01, SI
 	ADDQ    SI, DX
 	MOVQ    AX, SI
 	ANDQ    $+3, SI
-	MOVQ    panelStride+88(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    152(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x01, SI
 	ADDQ    SI, DX
-	MOVQ    bStride+80(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    144(SI), SI
 	SHLQ    $0x01, SI
-	MOVQ    depth+48(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    128(DI), DI
 	CMPQ    DI, $+4
 	JLT     after_steps_7
 	PCALIGN $+32
@@ -12388,10 +13556,12 @@ step_7:
 	JNE          step_7
 
 after_step_7:
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_7
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -12402,31 +13572,36 @@ after_step_7:
 	VADDPS 32(CX), Y3, Y3
 
 after_bias_7:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
-	JEQ    after_accumulate_7
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y2, Y2
-	VADDPS 32(CX), Y3, Y3
+	MOVQ    t+8(FP), CX
+	MOVBQZX 176(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_7
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Y0, Y0
+	VADDPS  32(CX), Y1, Y1
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Y2, Y2
+	VADDPS  32(CX), Y3, Y3
 
 after_accumulate_7:
-	MOVQ    dst+0(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Y0, (CX)
 	VMOVUPS Y1, 32(CX)
-	MOVQ    dstStride+64(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Y2, (CX)
@@ -12438,7 +13613,8 @@ after_tile2x16:
 	JMP done
 
 after_rows2:
-	MOVQ rows+40(FP), CX
+	MOVQ t+8(FP), CX
+	MOVQ 120(CX), CX
 	CMPQ CX, $+1
 	JNE  after_rows1
 
@@ -12446,7 +13622,8 @@ after_rows2:
 tile1x64:
 	MOVQ    AX, CX
 	ADDQ    $+4, CX
-	MOVQ    panels+56(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    136(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile1x64
 	VXORPS  X0, X0, X0
@@ -12457,10 +13634,12 @@ tile1x64:
 	VXORPS  X5, X5, X5
 	VXORPS  X6, X6, X6
 	VXORPS  X7, X7, X7
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_start_8
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
@@ -12475,35 +13654,43 @@ tile1x64:
 	VMOVUPS 224(CX), Y7
 
 after_start_8:
-	MOVQ    a+8(FP), CX
-	MOVQ    b+16(FP), DX
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    b+0(FP), DX
 	MOVQ    AX, BX
 	SHRQ    $0x02, BX
-	MOVQ    groupStride+96(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    160(SI), SI
 	IMULQ   SI, BX
 	SHLQ    $0x01, BX
 	ADDQ    BX, DX
 	MOVQ    AX, BX
 	ANDQ    $+3, BX
-	MOVQ    panelStride+88(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    152(SI), SI
 	IMULQ   SI, BX
 	SHLQ    $0x01, BX
 	ADDQ    BX, DX
-	MOVQ    panelStride+88(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    152(BX), BX
 	SHLQ    $0x01, BX
 	MOVQ    DX, SI
 	ADDQ    BX, SI
-	MOVQ    panelStride+88(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    152(BX), BX
 	SHLQ    $0x01, BX
 	MOVQ    SI, DI
 	ADDQ    BX, DI
-	MOVQ    panelStride+88(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    152(BX), BX
 	SHLQ    $0x01, BX
 	MOVQ    DI, R8
 	ADDQ    BX, R8
-	MOVQ    bStride+80(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    144(BX), BX
 	SHLQ    $0x01, BX
-	MOVQ    depth+48(FP), R9
+	MOVQ    t+8(FP), R9
+	MOVQ    128(R9), R9
 	CMPQ    R9, $+4
 	JLT     after_steps_8
 	PCALIGN $+32
@@ -12670,10 +13857,12 @@ step_8:
 	JNE          step_8
 
 after_step_8:
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_8
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -12688,25 +13877,28 @@ after_step_8:
 	VADDPS 224(CX), Y7, Y7
 
 after_bias_8:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
-	JEQ    after_accumulate_8
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
-	VADDPS 64(CX), Y2, Y2
-	VADDPS 96(CX), Y3, Y3
-	VADDPS 128(CX), Y4, Y4
-	VADDPS 160(CX), Y5, Y5
-	VADDPS 192(CX), Y6, Y6
-	VADDPS 224(CX), Y7, Y7
+	MOVQ    t+8(FP), CX
+	MOVBQZX 176(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_8
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Y0, Y0
+	VADDPS  32(CX), Y1, Y1
+	VADDPS  64(CX), Y2, Y2
+	VADDPS  96(CX), Y3, Y3
+	VADDPS  128(CX), Y4, Y4
+	VADDPS  160(CX), Y5, Y5
+	VADDPS  192(CX), Y6, Y6
+	VADDPS  224(CX), Y7, Y7
 
 after_accumulate_8:
-	MOVQ    dst+0(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
@@ -12727,15 +13919,18 @@ after_tile1x64:
 tile1x16:
 	MOVQ    AX, CX
 	ADDQ    $+1, CX
-	MOVQ    panels+56(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    136(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile1x16
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_start_9
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
@@ -12744,23 +13939,28 @@ tile1x16:
 	VMOVUPS 32(CX), Y1
 
 after_start_9:
-	MOVQ    a+8(FP), CX
-	MOVQ    b+16(FP), DX
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    b+0(FP), DX
 	MOVQ    AX, BX
 	SHRQ    $0x02, BX
-	MOVQ    groupStride+96(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    160(SI), SI
 	IMULQ   SI, BX
 	SHLQ    $0x01, BX
 	ADDQ    BX, DX
 	MOVQ    AX, BX
 	ANDQ    $+3, BX
-	MOVQ    panelStride+88(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    152(SI), SI
 	IMULQ   SI, BX
 	SHLQ    $0x01, BX
 	ADDQ    BX, DX
-	MOVQ    bStride+80(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    144(BX), BX
 	SHLQ    $0x01, BX
-	MOVQ    depth+48(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    128(SI), SI
 	CMPQ    SI, $+4
 	JLT     after_steps_9
 	PCALIGN $+32
@@ -12822,10 +14022,12 @@ step_9:
 	JNE          step_9
 
 after_step_9:
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_9
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -12834,19 +14036,22 @@ after_step_9:
 	VADDPS 32(CX), Y1, Y1
 
 after_bias_9:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
-	JEQ    after_accumulate_9
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
+	MOVQ    t+8(FP), CX
+	MOVBQZX 176(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_9
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Y0, Y0
+	VADDPS  32(CX), Y1, Y1
 
 after_accumulate_9:
-	MOVQ    dst+0(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
@@ -12864,15 +14069,17 @@ done:
 	VZEROUPPER
 	RET
 
-// func multiplyBF16AVX512(dst uintptr, a uintptr, b uintptr, start uintptr, bias uintptr, rows int, depth int, panels int, dstStride int, aStride int, bStride int, panelStride int, groupStride int, startStride int, accumulate int, ahead int, n int)
+// func multiplyBF16AVX512(b uintptr, t uintptr, n int)
 // Requires: AVX, AVX512F, MMX+
-TEXT ·multiplyBF16AVX512(SB), NOSPLIT, $0-136
+TEXT ·multiplyBF16AVX512(SB), NOSPLIT, $0-24
 	MOVQ $+0, AX
-	MOVQ b+16(FP), CX
-	MOVQ ahead+120(FP), DX
+	MOVQ b+0(FP), CX
+	MOVQ t+8(FP), DX
+	MOVQ 168(DX), DX
 	SHLQ $0x01, DX
 	ADDQ DX, CX
-	MOVQ rows+40(FP), DX
+	MOVQ t+8(FP), DX
+	MOVQ 120(DX), DX
 	CMPQ DX, $+6
 	JNE  after_rows6
 
@@ -12880,7 +14087,8 @@ TEXT ·multiplyBF16AVX512(SB), NOSPLIT, $0-136
 tile6x64:
 	MOVQ    AX, DX
 	ADDQ    $+4, DX
-	MOVQ    panels+56(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    136(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile6x64
 	VXORPS  X0, X0, X0
@@ -12907,10 +14115,12 @@ tile6x64:
 	VXORPS  X21, X21, X21
 	VXORPS  X22, X22, X22
 	VXORPS  X23, X23, X23
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_start
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
@@ -12919,35 +14129,40 @@ tile6x64:
 	VMOVUPS 64(DX), Z1
 	VMOVUPS 128(DX), Z2
 	VMOVUPS 192(DX), Z3
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
 	VMOVUPS 64(DX), Z5
 	VMOVUPS 128(DX), Z6
 	VMOVUPS 192(DX), Z7
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z8
 	VMOVUPS 64(DX), Z9
 	VMOVUPS 128(DX), Z10
 	VMOVUPS 192(DX), Z11
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z12
 	VMOVUPS 64(DX), Z13
 	VMOVUPS 128(DX), Z14
 	VMOVUPS 192(DX), Z15
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z16
 	VMOVUPS 64(DX), Z17
 	VMOVUPS 128(DX), Z18
 	VMOVUPS 192(DX), Z19
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z20
@@ -12956,55 +14171,68 @@ tile6x64:
 	VMOVUPS 192(DX), Z23
 
 after_start:
-	MOVQ    a+8(FP), DX
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DX, SI
 	ADDQ    BX, SI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    SI, DI
 	ADDQ    BX, DI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DI, R8
 	ADDQ    BX, R8
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    R8, R9
 	ADDQ    BX, R9
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    R9, R10
 	ADDQ    BX, R10
-	MOVQ    b+16(FP), BX
+	MOVQ    b+0(FP), BX
 	MOVQ    AX, R11
 	SHRQ    $0x02, R11
-	MOVQ    groupStride+96(FP), R12
+	MOVQ    t+8(FP), R12
+	MOVQ    160(R12), R12
 	IMULQ   R12, R11
 	SHLQ    $0x01, R11
 	ADDQ    R11, BX
 	MOVQ    AX, R11
 	ANDQ    $+3, R11
-	MOVQ    panelStride+88(FP), R12
+	MOVQ    t+8(FP), R12
+	MOVQ    152(R12), R12
 	IMULQ   R12, R11
 	SHLQ    $0x01, R11
 	ADDQ    R11, BX
-	MOVQ    panelStride+88(FP), R11
+	MOVQ    t+8(FP), R11
+	MOVQ    152(R11), R11
 	SHLQ    $0x01, R11
 	MOVQ    BX, R12
 	ADDQ    R11, R12
-	MOVQ    panelStride+88(FP), R11
+	MOVQ    t+8(FP), R11
+	MOVQ    152(R11), R11
 	SHLQ    $0x01, R11
 	MOVQ    R12, R13
 	ADDQ    R11, R13
-	MOVQ    panelStride+88(FP), R11
+	MOVQ    t+8(FP), R11
+	MOVQ    152(R11), R11
 	SHLQ    $0x01, R11
 	MOVQ    R13, R14
 	ADDQ    R11, R14
-	MOVQ    bStride+80(FP), R11
+	MOVQ    t+8(FP), R11
+	MOVQ    144(R11), R11
 	SHLQ    $0x01, R11
-	MOVQ    depth+48(FP), R15
+	MOVQ    t+8(FP), R15
+	MOVQ    128(R15), R15
 	CMPQ    R15, $+4
 	JLT     after_steps
 	PCALIGN $+32
@@ -13248,10 +14476,12 @@ step:
 	JNE          step
 
 after_step:
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -13282,56 +14512,64 @@ after_step:
 	VADDPS 192(DX), Z23, Z23
 
 after_bias:
-	MOVQ   accumulate+112(FP), DX
-	CMPQ   DX, $+0
-	JEQ    after_accumulate
-	MOVQ   dst+0(FP), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	VADDPS 64(DX), Z1, Z1
-	VADDPS 128(DX), Z2, Z2
-	VADDPS 192(DX), Z3, Z3
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z4, Z4
-	VADDPS 64(DX), Z5, Z5
-	VADDPS 128(DX), Z6, Z6
-	VADDPS 192(DX), Z7, Z7
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z8, Z8
-	VADDPS 64(DX), Z9, Z9
-	VADDPS 128(DX), Z10, Z10
-	VADDPS 192(DX), Z11, Z11
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z12, Z12
-	VADDPS 64(DX), Z13, Z13
-	VADDPS 128(DX), Z14, Z14
-	VADDPS 192(DX), Z15, Z15
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z16, Z16
-	VADDPS 64(DX), Z17, Z17
-	VADDPS 128(DX), Z18, Z18
-	VADDPS 192(DX), Z19, Z19
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z20, Z20
-	VADDPS 64(DX), Z21, Z21
-	VADDPS 128(DX), Z22, Z22
-	VADDPS 192(DX), Z23, Z23
+	MOVQ    t+8(FP), DX
+	MOVBQZX 176(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z0, Z0
+	VADDPS  64(DX), Z1, Z1
+	VADDPS  128(DX), Z2, Z2
+	VADDPS  192(DX), Z3, Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z4, Z4
+	VADDPS  64(DX), Z5, Z5
+	VADDPS  128(DX), Z6, Z6
+	VADDPS  192(DX), Z7, Z7
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z8, Z8
+	VADDPS  64(DX), Z9, Z9
+	VADDPS  128(DX), Z10, Z10
+	VADDPS  192(DX), Z11, Z11
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z12, Z12
+	VADDPS  64(DX), Z13, Z13
+	VADDPS  128(DX), Z14, Z14
+	VADDPS  192(DX), Z15, Z15
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z16, Z16
+	VADDPS  64(DX), Z17, Z17
+	VADDPS  128(DX), Z18, Z18
+	VADDPS  192(DX), Z19, Z19
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z20, Z20
+	VADDPS  64(DX), Z21, Z21
+	VADDPS  128(DX), Z22, Z22
+	VADDPS  192(DX), Z23, Z23
 
 after_accumulate:
-	MOVQ    dst+0(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
@@ -13340,35 +14578,40 @@ after_accumulate:
 	VMOVUPS Z1, 64(DX)
 	VMOVUPS Z2, 128(DX)
 	VMOVUPS Z3, 192(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
 	VMOVUPS Z5, 64(DX)
 	VMOVUPS Z6, 128(DX)
 	VMOVUPS Z7, 192(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z8, (DX)
 	VMOVUPS Z9, 64(DX)
 	VMOVUPS Z10, 128(DX)
 	VMOVUPS Z11, 192(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z12, (DX)
 	VMOVUPS Z13, 64(DX)
 	VMOVUPS Z14, 128(DX)
 	VMOVUPS Z15, 192(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z16, (DX)
 	VMOVUPS Z17, 64(DX)
 	VMOVUPS Z18, 128(DX)
 	VMOVUPS Z19, 192(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z20, (DX)
@@ -13383,7 +14626,8 @@ after_tile6x64:
 tile6x16:
 	MOVQ    AX, DX
 	ADDQ    $+1, DX
-	MOVQ    panels+56(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    136(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile6x16
 	VXORPS  X0, X0, X0
@@ -13392,74 +14636,91 @@ tile6x16:
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
 	VXORPS  X5, X5, X5
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_start_2
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z1
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z2
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z3
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z5
 
 after_start_2:
-	MOVQ    a+8(FP), DX
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DX, SI
 	ADDQ    BX, SI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    SI, DI
 	ADDQ    BX, DI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DI, R8
 	ADDQ    BX, R8
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    R8, R9
 	ADDQ    BX, R9
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    R9, R10
 	ADDQ    BX, R10
-	MOVQ    b+16(FP), BX
+	MOVQ    b+0(FP), BX
 	MOVQ    AX, R11
 	SHRQ    $0x02, R11
-	MOVQ    groupStride+96(FP), R12
+	MOVQ    t+8(FP), R12
+	MOVQ    160(R12), R12
 	IMULQ   R12, R11
 	SHLQ    $0x01, R11
 	ADDQ    R11, BX
 	MOVQ    AX, R11
 	ANDQ    $+3, R11
-	MOVQ    panelStride+88(FP), R12
+	MOVQ    t+8(FP), R12
+	MOVQ    152(R12), R12
 	IMULQ   R12, R11
 	SHLQ    $0x01, R11
 	ADDQ    R11, BX
-	MOVQ    bStride+80(FP), R11
+	MOVQ    t+8(FP), R11
+	MOVQ    144(R11), R11
 	SHLQ    $0x01, R11
-	MOVQ    depth+48(FP), R12
+	MOVQ    t+8(FP), R12
+	MOVQ    128(R12), R12
 	CMPQ    R12, $+4
 	JLT     after_steps_2
 	PCALIGN $+32
@@ -13568,10 +14829,12 @@ step_2:
 	JNE          step_2
 
 after_step_2:
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_2
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -13584,60 +14847,73 @@ after_step_2:
 	VADDPS (DX), Z5, Z5
 
 after_bias_2:
-	MOVQ   accumulate+112(FP), DX
-	CMPQ   DX, $+0
-	JEQ    after_accumulate_2
-	MOVQ   dst+0(FP), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z1, Z1
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z2, Z2
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z3, Z3
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z4, Z4
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z5, Z5
+	MOVQ    t+8(FP), DX
+	MOVBQZX 176(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_2
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z0, Z0
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z1, Z1
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z2, Z2
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z3, Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z4, Z4
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z5, Z5
 
 after_accumulate_2:
-	MOVQ    dst+0(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z0, (DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z1, (DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z2, (DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z3, (DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z5, (DX)
@@ -13648,7 +14924,8 @@ after_tile6x16:
 	JMP done
 
 after_rows6:
-	MOVQ rows+40(FP), DX
+	MOVQ t+8(FP), DX
+	MOVQ 120(DX), DX
 	CMPQ DX, $+5
 	JNE  after_rows5
 
@@ -13656,7 +14933,8 @@ after_rows6:
 tile5x64:
 	MOVQ    AX, DX
 	ADDQ    $+4, DX
-	MOVQ    panels+56(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    136(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile5x64
 	VXORPS  X0, X0, X0
@@ -13679,10 +14957,12 @@ tile5x64:
 	VXORPS  X17, X17, X17
 	VXORPS  X18, X18, X18
 	VXORPS  X19, X19, X19
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_start_3
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
@@ -13691,28 +14971,32 @@ tile5x64:
 	VMOVUPS 64(DX), Z1
 	VMOVUPS 128(DX), Z2
 	VMOVUPS 192(DX), Z3
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
 	VMOVUPS 64(DX), Z5
 	VMOVUPS 128(DX), Z6
 	VMOVUPS 192(DX), Z7
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z8
 	VMOVUPS 64(DX), Z9
 	VMOVUPS 128(DX), Z10
 	VMOVUPS 192(DX), Z11
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z12
 	VMOVUPS 64(DX), Z13
 	VMOVUPS 128(DX), Z14
 	VMOVUPS 192(DX), Z15
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z16
@@ -13721,51 +15005,63 @@ tile5x64:
 	VMOVUPS 192(DX), Z19
 
 after_start_3:
-	MOVQ    a+8(FP), DX
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DX, SI
 	ADDQ    BX, SI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    SI, DI
 	ADDQ    BX, DI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DI, R8
 	ADDQ    BX, R8
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    R8, R9
 	ADDQ    BX, R9
-	MOVQ    b+16(FP), BX
+	MOVQ    b+0(FP), BX
 	MOVQ    AX, R10
 	SHRQ    $0x02, R10
-	MOVQ    groupStride+96(FP), R11
+	MOVQ    t+8(FP), R11
+	MOVQ    160(R11), R11
 	IMULQ   R11, R10
 	SHLQ    $0x01, R10
 	ADDQ    R10, BX
 	MOVQ    AX, R10
 	ANDQ    $+3, R10
-	MOVQ    panelStride+88(FP), R11
+	MOVQ    t+8(FP), R11
+	MOVQ    152(R11), R11
 	IMULQ   R11, R10
 	SHLQ    $0x01, R10
 	ADDQ    R10, BX
-	MOVQ    panelStride+88(FP), R10
+	MOVQ    t+8(FP), R10
+	MOVQ    152(R10), R10
 	SHLQ    $0x01, R10
 	MOVQ    BX, R11
 	ADDQ    R10, R11
-	MOVQ    panelStride+88(FP), R10
+	MOVQ    t+8(FP), R10
+	MOVQ    152(R10), R10
 	SHLQ    $0x01, R10
 	MOVQ    R11, R12
 	ADDQ    R10, R12
-	MOVQ    panelStride+88(FP), R10
+	MOVQ    t+8(FP), R10
+	MOVQ    152(R10), R10
 	SHLQ    $0x01, R10
 	MOVQ    R12, R13
 	ADDQ    R10, R13
-	MOVQ    bStride+80(FP), R10
+	MOVQ    t+8(FP), R10
+	MOVQ    144(R10), R10
 	SHLQ    $0x01, R10
-	MOVQ    depth+48(FP), R14
+	MOVQ    t+8(FP), R14
+	MOVQ    128(R14), R14
 	CMPQ    R14, $+4
 	JLT     after_steps_3
 	PCALIGN $+32
@@ -13982,10 +15278,12 @@ step_3:
 	JNE          step_3
 
 after_step_3:
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_3
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -14012,49 +15310,56 @@ after_step_3:
 	VADDPS 192(DX), Z19, Z19
 
 after_bias_3:
-	MOVQ   accumulate+112(FP), DX
-	CMPQ   DX, $+0
-	JEQ    after_accumulate_3
-	MOVQ   dst+0(FP), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	VADDPS 64(DX), Z1, Z1
-	VADDPS 128(DX), Z2, Z2
-	VADDPS 192(DX), Z3, Z3
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z4, Z4
-	VADDPS 64(DX), Z5, Z5
-	VADDPS 128(DX), Z6, Z6
-	VADDPS 192(DX), Z7, Z7
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z8, Z8
-	VADDPS 64(DX), Z9, Z9
-	VADDPS 128(DX), Z10, Z10
-	VADDPS 192(DX), Z11, Z11
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z12, Z12
-	VADDPS 64(DX), Z13, Z13
-	VADDPS 128(DX), Z14, Z14
-	VADDPS 192(DX), Z15, Z15
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z16, Z16
-	VADDPS 64(DX), Z17, Z17
-	VADDPS 128(DX), Z18, Z18
-	VADDPS 192(DX), Z19, Z19
+	MOVQ    t+8(FP), DX
+	MOVBQZX 176(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_3
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z0, Z0
+	VADDPS  64(DX), Z1, Z1
+	VADDPS  128(DX), Z2, Z2
+	VADDPS  192(DX), Z3, Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z4, Z4
+	VADDPS  64(DX), Z5, Z5
+	VADDPS  128(DX), Z6, Z6
+	VADDPS  192(DX), Z7, Z7
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z8, Z8
+	VADDPS  64(DX), Z9, Z9
+	VADDPS  128(DX), Z10, Z10
+	VADDPS  192(DX), Z11, Z11
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z12, Z12
+	VADDPS  64(DX), Z13, Z13
+	VADDPS  128(DX), Z14, Z14
+	VADDPS  192(DX), Z15, Z15
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z16, Z16
+	VADDPS  64(DX), Z17, Z17
+	VADDPS  128(DX), Z18, Z18
+	VADDPS  192(DX), Z19, Z19
 
 after_accumulate_3:
-	MOVQ    dst+0(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
@@ -14063,28 +15368,32 @@ after_accumulate_3:
 	VMOVUPS Z1, 64(DX)
 	VMOVUPS Z2, 128(DX)
 	VMOVUPS Z3, 192(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
 	VMOVUPS Z5, 64(DX)
 	VMOVUPS Z6, 128(DX)
 	VMOVUPS Z7, 192(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z8, (DX)
 	VMOVUPS Z9, 64(DX)
 	VMOVUPS Z10, 128(DX)
 	VMOVUPS Z11, 192(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z12, (DX)
 	VMOVUPS Z13, 64(DX)
 	VMOVUPS Z14, 128(DX)
 	VMOVUPS Z15, 192(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z16, (DX)
@@ -14099,7 +15408,8 @@ after_tile5x64:
 tile5x16:
 	MOVQ    AX, DX
 	ADDQ    $+1, DX
-	MOVQ    panels+56(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    136(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile5x16
 	VXORPS  X0, X0, X0
@@ -14107,66 +15417,81 @@ tile5x16:
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_start_4
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z1
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z2
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z3
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
 
 after_start_4:
-	MOVQ    a+8(FP), DX
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DX, SI
 	ADDQ    BX, SI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    SI, DI
 	ADDQ    BX, DI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DI, R8
 	ADDQ    BX, R8
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    R8, R9
 	ADDQ    BX, R9
-	MOVQ    b+16(FP), BX
+	MOVQ    b+0(FP), BX
 	MOVQ    AX, R10
 	SHRQ    $0x02, R10
-	MOVQ    groupStride+96(FP), R11
+	MOVQ    t+8(FP), R11
+	MOVQ    160(R11), R11
 	IMULQ   R11, R10
 	SHLQ    $0x01, R10
 	ADDQ    R10, BX
 	MOVQ    AX, R10
 	ANDQ    $+3, R10
-	MOVQ    panelStride+88(FP), R11
+	MOVQ    t+8(FP), R11
+	MOVQ    152(R11), R11
 	IMULQ   R11, R10
 	SHLQ    $0x01, R10
 	ADDQ    R10, BX
-	MOVQ    bStride+80(FP), R10
+	MOVQ    t+8(FP), R10
+	MOVQ    144(R10), R10
 	SHLQ    $0x01, R10
-	MOVQ    depth+48(FP), R11
+	MOVQ    t+8(FP), R11
+	MOVQ    128(R11), R11
 	CMPQ    R11, $+4
 	JLT     after_steps_4
 	PCALIGN $+32
@@ -14263,10 +15588,12 @@ step_4:
 	JNE          step_4
 
 after_step_4:
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_4
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -14278,52 +15605,63 @@ after_step_4:
 	VADDPS (DX), Z4, Z4
 
 after_bias_4:
-	MOVQ   accumulate+112(FP), DX
-	CMPQ   DX, $+0
-	JEQ    after_accumulate_4
-	MOVQ   dst+0(FP), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z1, Z1
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z2, Z2
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z3, Z3
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z4, Z4
+	MOVQ    t+8(FP), DX
+	MOVBQZX 176(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_4
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z0, Z0
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z1, Z1
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z2, Z2
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z3, Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z4, Z4
 
 after_accumulate_4:
-	MOVQ    dst+0(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z0, (DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z1, (DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z2, (DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z3, (DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
@@ -14334,7 +15672,8 @@ after_tile5x16:
 	JMP done
 
 after_rows5:
-	MOVQ rows+40(FP), DX
+	MOVQ t+8(FP), DX
+	MOVQ 120(DX), DX
 	CMPQ DX, $+4
 	JNE  after_rows4
 
@@ -14342,7 +15681,8 @@ after_rows5:
 tile4x64:
 	MOVQ    AX, DX
 	ADDQ    $+4, DX
-	MOVQ    panels+56(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    136(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile4x64
 	VXORPS  X0, X0, X0
@@ -14361,10 +15701,12 @@ tile4x64:
 	VXORPS  X13, X13, X13
 	VXORPS  X14, X14, X14
 	VXORPS  X15, X15, X15
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_start_5
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
@@ -14373,21 +15715,24 @@ tile4x64:
 	VMOVUPS 64(DX), Z1
 	VMOVUPS 128(DX), Z2
 	VMOVUPS 192(DX), Z3
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
 	VMOVUPS 64(DX), Z5
 	VMOVUPS 128(DX), Z6
 	VMOVUPS 192(DX), Z7
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z8
 	VMOVUPS 64(DX), Z9
 	VMOVUPS 128(DX), Z10
 	VMOVUPS 192(DX), Z11
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z12
@@ -14396,47 +15741,58 @@ tile4x64:
 	VMOVUPS 192(DX), Z15
 
 after_start_5:
-	MOVQ    a+8(FP), DX
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DX, SI
 	ADDQ    BX, SI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    SI, DI
 	ADDQ    BX, DI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DI, R8
 	ADDQ    BX, R8
-	MOVQ    b+16(FP), BX
+	MOVQ    b+0(FP), BX
 	MOVQ    AX, R9
 	SHRQ    $0x02, R9
-	MOVQ    groupStride+96(FP), R10
+	MOVQ    t+8(FP), R10
+	MOVQ    160(R10), R10
 	IMULQ   R10, R9
 	SHLQ    $0x01, R9
 	ADDQ    R9, BX
 	MOVQ    AX, R9
 	ANDQ    $+3, R9
-	MOVQ    panelStride+88(FP), R10
+	MOVQ    t+8(FP), R10
+	MOVQ    152(R10), R10
 	IMULQ   R10, R9
 	SHLQ    $0x01, R9
 	ADDQ    R9, BX
-	MOVQ    panelStride+88(FP), R9
+	MOVQ    t+8(FP), R9
+	MOVQ    152(R9), R9
 	SHLQ    $0x01, R9
 	MOVQ    BX, R10
 	ADDQ    R9, R10
-	MOVQ    panelStride+88(FP), R9
+	MOVQ    t+8(FP), R9
+	MOVQ    152(R9), R9
 	SHLQ    $0x01, R9
 	MOVQ    R10, R11
 	ADDQ    R9, R11
-	MOVQ    panelStride+88(FP), R9
+	MOVQ    t+8(FP), R9
+	MOVQ    152(R9), R9
 	SHLQ    $0x01, R9
 	MOVQ    R11, R12
 	ADDQ    R9, R12
-	MOVQ    bStride+80(FP), R9
+	MOVQ    t+8(FP), R9
+	MOVQ    144(R9), R9
 	SHLQ    $0x01, R9
-	MOVQ    depth+48(FP), R13
+	MOVQ    t+8(FP), R13
+	MOVQ    128(R13), R13
 	CMPQ    R13, $+4
 	JLT     after_steps_5
 	PCALIGN $+32
@@ -14626,10 +15982,12 @@ step_5:
 	JNE          step_5
 
 after_step_5:
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_5
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -14652,42 +16010,48 @@ after_step_5:
 	VADDPS 192(DX), Z15, Z15
 
 after_bias_5:
-	MOVQ   accumulate+112(FP), DX
-	CMPQ   DX, $+0
-	JEQ    after_accumulate_5
-	MOVQ   dst+0(FP), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	VADDPS 64(DX), Z1, Z1
-	VADDPS 128(DX), Z2, Z2
-	VADDPS 192(DX), Z3, Z3
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z4, Z4
-	VADDPS 64(DX), Z5, Z5
-	VADDPS 128(DX), Z6, Z6
-	VADDPS 192(DX), Z7, Z7
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z8, Z8
-	VADDPS 64(DX), Z9, Z9
-	VADDPS 128(DX), Z10, Z10
-	VADDPS 192(DX), Z11, Z11
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z12, Z12
-	VADDPS 64(DX), Z13, Z13
-	VADDPS 128(DX), Z14, Z14
-	VADDPS 192(DX), Z15, Z15
+	MOVQ    t+8(FP), DX
+	MOVBQZX 176(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_5
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z0, Z0
+	VADDPS  64(DX), Z1, Z1
+	VADDPS  128(DX), Z2, Z2
+	VADDPS  192(DX), Z3, Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z4, Z4
+	VADDPS  64(DX), Z5, Z5
+	VADDPS  128(DX), Z6, Z6
+	VADDPS  192(DX), Z7, Z7
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z8, Z8
+	VADDPS  64(DX), Z9, Z9
+	VADDPS  128(DX), Z10, Z10
+	VADDPS  192(DX), Z11, Z11
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z12, Z12
+	VADDPS  64(DX), Z13, Z13
+	VADDPS  128(DX), Z14, Z14
+	VADDPS  192(DX), Z15, Z15
 
 after_accumulate_5:
-	MOVQ    dst+0(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
@@ -14696,21 +16060,24 @@ after_accumulate_5:
 	VMOVUPS Z1, 64(DX)
 	VMOVUPS Z2, 128(DX)
 	VMOVUPS Z3, 192(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
 	VMOVUPS Z5, 64(DX)
 	VMOVUPS Z6, 128(DX)
 	VMOVUPS Z7, 192(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z8, (DX)
 	VMOVUPS Z9, 64(DX)
 	VMOVUPS Z10, 128(DX)
 	VMOVUPS Z11, 192(DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z12, (DX)
@@ -14725,65 +16092,79 @@ after_tile4x64:
 tile4x16:
 	MOVQ    AX, DX
 	ADDQ    $+1, DX
-	MOVQ    panels+56(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    136(BX), BX
 	CMPQ    DX, BX
 	JGT     after_tile4x16
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
 	JEQ     after_start_6
-	MOVQ    start+24(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z1
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z2
-	MOVQ    startStride+104(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    112(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z3
 
 after_start_6:
-	MOVQ    a+8(FP), DX
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DX, SI
 	ADDQ    BX, SI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    SI, DI
 	ADDQ    BX, DI
-	MOVQ    aStride+72(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
 	SHLQ    $0x02, BX
 	MOVQ    DI, R8
 	ADDQ    BX, R8
-	MOVQ    b+16(FP), BX
+	MOVQ    b+0(FP), BX
 	MOVQ    AX, R9
 	SHRQ    $0x02, R9
-	MOVQ    groupStride+96(FP), R10
+	MOVQ    t+8(FP), R10
+	MOVQ    160(R10), R10
 	IMULQ   R10, R9
 	SHLQ    $0x01, R9
 	ADDQ    R9, BX
 	MOVQ    AX, R9
 	ANDQ    $+3, R9
-	MOVQ    panelStride+88(FP), R10
+	MOVQ    t+8(FP), R10
+	MOVQ    152(R10), R10
 	IMULQ   R10, R9
 	SHLQ    $0x01, R9
 	ADDQ    R9, BX
-	MOVQ    bStride+80(FP), R9
+	MOVQ    t+8(FP), R9
+	MOVQ    144(R9), R9
 	SHLQ    $0x01, R9
-	MOVQ    depth+48(FP), R10
+	MOVQ    t+8(FP), R10
+	MOVQ    128(R10), R10
 	CMPQ    R10, $+4
 	JLT     after_steps_6
 	PCALIGN $+32
@@ -14868,10 +16249,12 @@ step_6:
 	JNE          step_6
 
 after_step_6:
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	CMPQ   DX, $+0
 	JEQ    after_bias_6
-	MOVQ   bias+32(FP), DX
+	MOVQ   t+8(FP), DX
+	MOVQ   72(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -14882,44 +16265,53 @@ after_step_6:
 	VADDPS (DX), Z3, Z3
 
 after_bias_6:
-	MOVQ   accumulate+112(FP), DX
-	CMPQ   DX, $+0
-	JEQ    after_accumulate_6
-	MOVQ   dst+0(FP), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z1, Z1
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z2, Z2
-	MOVQ   dstStride+64(FP), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z3, Z3
+	MOVQ    t+8(FP), DX
+	MOVBQZX 176(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_6
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z0, Z0
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z1, Z1
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z2, Z2
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z3, Z3
 
 after_accumulate_6:
-	MOVQ    dst+0(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
 	MOVQ    AX, BX
 	SHLQ    $0x04, BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z0, (DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z1, (DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z2, (DX)
-	MOVQ    dstStride+64(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z3, (DX)
@@ -14930,7 +16322,8 @@ after_tile4x16:
 	JMP done
 
 after_rows4:
-	MOVQ rows+40(FP), CX
+	MOVQ t+8(FP), CX
+	MOVQ 120(CX), CX
 	CMPQ CX, $+3
 	JNE  after_rows3
 
@@ -14938,7 +16331,8 @@ after_rows4:
 tile3x64:
 	MOVQ    AX, CX
 	ADDQ    $+4, CX
-	MOVQ    panels+56(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    136(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile3x64
 	VXORPS  X0, X0, X0
@@ -14953,10 +16347,12 @@ tile3x64:
 	VXORPS  X9, X9, X9
 	VXORPS  X10, X10, X10
 	VXORPS  X11, X11, X11
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_start_7
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
@@ -14965,14 +16361,16 @@ tile3x64:
 	VMOVUPS 64(CX), Z1
 	VMOVUPS 128(CX), Z2
 	VMOVUPS 192(CX), Z3
-	MOVQ    startStride+104(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    112(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z4
 	VMOVUPS 64(CX), Z5
 	VMOVUPS 128(CX), Z6
 	VMOVUPS 192(CX), Z7
-	MOVQ    startStride+104(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    112(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z8
@@ -14981,43 +16379,53 @@ tile3x64:
 	VMOVUPS 192(CX), Z11
 
 after_start_7:
-	MOVQ    a+8(FP), CX
-	MOVQ    aStride+72(FP), DX
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	MOVQ    CX, BX
 	ADDQ    DX, BX
-	MOVQ    aStride+72(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	MOVQ    BX, SI
 	ADDQ    DX, SI
-	MOVQ    b+16(FP), DX
+	MOVQ    b+0(FP), DX
 	MOVQ    AX, DI
 	SHRQ    $0x02, DI
-	MOVQ    groupStride+96(FP), R8
+	MOVQ    t+8(FP), R8
+	MOVQ    160(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x01, DI
 	ADDQ    DI, DX
 	MOVQ    AX, DI
 	ANDQ    $+3, DI
-	MOVQ    panelStride+88(FP), R8
+	MOVQ    t+8(FP), R8
+	MOVQ    152(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x01, DI
 	ADDQ    DI, DX
-	MOVQ    panelStride+88(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    152(DI), DI
 	SHLQ    $0x01, DI
 	MOVQ    DX, R8
 	ADDQ    DI, R8
-	MOVQ    panelStride+88(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    152(DI), DI
 	SHLQ    $0x01, DI
 	MOVQ    R8, R9
 	ADDQ    DI, R9
-	MOVQ    panelStride+88(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    152(DI), DI
 	SHLQ    $0x01, DI
 	MOVQ    R9, R10
 	ADDQ    DI, R10
-	MOVQ    bStride+80(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    144(DI), DI
 	SHLQ    $0x01, DI
-	MOVQ    depth+48(FP), R11
+	MOVQ    t+8(FP), R11
+	MOVQ    128(R11), R11
 	CMPQ    R11, $+4
 	JLT     after_steps_7
 	PCALIGN $+32
@@ -15178,10 +16586,12 @@ step_7:
 	JNE          step_7
 
 after_step_7:
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_7
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -15200,35 +16610,40 @@ after_step_7:
 	VADDPS 192(CX), Z11, Z11
 
 after_bias_7:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
-	JEQ    after_accumulate_7
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS 64(CX), Z1, Z1
-	VADDPS 128(CX), Z2, Z2
-	VADDPS 192(CX), Z3, Z3
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z4, Z4
-	VADDPS 64(CX), Z5, Z5
-	VADDPS 128(CX), Z6, Z6
-	VADDPS 192(CX), Z7, Z7
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z8, Z8
-	VADDPS 64(CX), Z9, Z9
-	VADDPS 128(CX), Z10, Z10
-	VADDPS 192(CX), Z11, Z11
+	MOVQ    t+8(FP), CX
+	MOVBQZX 176(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_7
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z0, Z0
+	VADDPS  64(CX), Z1, Z1
+	VADDPS  128(CX), Z2, Z2
+	VADDPS  192(CX), Z3, Z3
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z4, Z4
+	VADDPS  64(CX), Z5, Z5
+	VADDPS  128(CX), Z6, Z6
+	VADDPS  192(CX), Z7, Z7
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z8, Z8
+	VADDPS  64(CX), Z9, Z9
+	VADDPS  128(CX), Z10, Z10
+	VADDPS  192(CX), Z11, Z11
 
 after_accumulate_7:
-	MOVQ    dst+0(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
@@ -15237,14 +16652,16 @@ after_accumulate_7:
 	VMOVUPS Z1, 64(CX)
 	VMOVUPS Z2, 128(CX)
 	VMOVUPS Z3, 192(CX)
-	MOVQ    dstStride+64(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z4, (CX)
 	VMOVUPS Z5, 64(CX)
 	VMOVUPS Z6, 128(CX)
 	VMOVUPS Z7, 192(CX)
-	MOVQ    dstStride+64(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z8, (CX)
@@ -15259,56 +16676,68 @@ after_tile3x64:
 tile3x16:
 	MOVQ    AX, CX
 	ADDQ    $+1, CX
-	MOVQ    panels+56(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    136(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile3x16
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_start_8
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z0
-	MOVQ    startStride+104(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    112(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z1
-	MOVQ    startStride+104(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    112(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z2
 
 after_start_8:
-	MOVQ    a+8(FP), CX
-	MOVQ    aStride+72(FP), DX
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	MOVQ    CX, BX
 	ADDQ    DX, BX
-	MOVQ    aStride+72(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	MOVQ    BX, SI
 	ADDQ    DX, SI
-	MOVQ    b+16(FP), DX
+	MOVQ    b+0(FP), DX
 	MOVQ    AX, DI
 	SHRQ    $0x02, DI
-	MOVQ    groupStride+96(FP), R8
+	MOVQ    t+8(FP), R8
+	MOVQ    160(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x01, DI
 	ADDQ    DI, DX
 	MOVQ    AX, DI
 	ANDQ    $+3, DI
-	MOVQ    panelStride+88(FP), R8
+	MOVQ    t+8(FP), R8
+	MOVQ    152(R8), R8
 	IMULQ   R8, DI
 	SHLQ    $0x01, DI
 	ADDQ    DI, DX
-	MOVQ    bStride+80(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    144(DI), DI
 	SHLQ    $0x01, DI
-	MOVQ    depth+48(FP), R8
+	MOVQ    t+8(FP), R8
+	MOVQ    128(R8), R8
 	CMPQ    R8, $+4
 	JLT     after_steps_8
 	PCALIGN $+32
@@ -15379,10 +16808,12 @@ step_8:
 	JNE          step_8
 
 after_step_8:
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_8
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -15392,36 +16823,43 @@ after_step_8:
 	VADDPS (CX), Z2, Z2
 
 after_bias_8:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
-	JEQ    after_accumulate_8
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z1, Z1
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z2, Z2
+	MOVQ    t+8(FP), CX
+	MOVBQZX 176(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_8
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z0, Z0
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z1, Z1
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z2, Z2
 
 after_accumulate_8:
-	MOVQ    dst+0(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z0, (CX)
-	MOVQ    dstStride+64(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z1, (CX)
-	MOVQ    dstStride+64(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z2, (CX)
@@ -15432,7 +16870,8 @@ after_tile3x16:
 	JMP done
 
 after_rows3:
-	MOVQ rows+40(FP), CX
+	MOVQ t+8(FP), CX
+	MOVQ 120(CX), CX
 	CMPQ CX, $+2
 	JNE  after_rows2
 
@@ -15440,7 +16879,8 @@ after_rows3:
 tile2x64:
 	MOVQ    AX, CX
 	ADDQ    $+4, CX
-	MOVQ    panels+56(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    136(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile2x64
 	VXORPS  X0, X0, X0
@@ -15451,10 +16891,12 @@ tile2x64:
 	VXORPS  X5, X5, X5
 	VXORPS  X6, X6, X6
 	VXORPS  X7, X7, X7
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_start_9
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
@@ -15463,7 +16905,8 @@ tile2x64:
 	VMOVUPS 64(CX), Z1
 	VMOVUPS 128(CX), Z2
 	VMOVUPS 192(CX), Z3
-	MOVQ    startStride+104(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    112(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z4
@@ -15472,39 +16915,48 @@ tile2x64:
 	VMOVUPS 192(CX), Z7
 
 after_start_9:
-	MOVQ    a+8(FP), CX
-	MOVQ    aStride+72(FP), DX
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	MOVQ    CX, BX
 	ADDQ    DX, BX
-	MOVQ    b+16(FP), DX
+	MOVQ    b+0(FP), DX
 	MOVQ    AX, SI
 	SHRQ    $0x02, SI
-	MOVQ    groupStride+96(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    160(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x01, SI
 	ADDQ    SI, DX
 	MOVQ    AX, SI
 	ANDQ    $+3, SI
-	MOVQ    panelStride+88(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    152(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x01, SI
 	ADDQ    SI, DX
-	MOVQ    panelStride+88(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    152(SI), SI
 	SHLQ    $0x01, SI
 	MOVQ    DX, DI
 	ADDQ    SI, DI
-	MOVQ    panelStride+88(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    152(SI), SI
 	SHLQ    $0x01, SI
 	MOVQ    DI, R8
 	ADDQ    SI, R8
-	MOVQ    panelStride+88(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    152(SI), SI
 	SHLQ    $0x01, SI
 	MOVQ    R8, R9
 	ADDQ    SI, R9
-	MOVQ    bStride+80(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    144(SI), SI
 	SHLQ    $0x01, SI
-	MOVQ    depth+48(FP), R10
+	MOVQ    t+8(FP), R10
+	MOVQ    128(R10), R10
 	CMPQ    R10, $+4
 	JLT     after_steps_9
 	PCALIGN $+32
@@ -15638,10 +17090,12 @@ step_9:
 	JNE          step_9
 
 after_step_9:
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_9
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -15656,28 +17110,32 @@ after_step_9:
 	VADDPS 192(CX), Z7, Z7
 
 after_bias_9:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
-	JEQ    after_accumulate_9
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS 64(CX), Z1, Z1
-	VADDPS 128(CX), Z2, Z2
-	VADDPS 192(CX), Z3, Z3
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z4, Z4
-	VADDPS 64(CX), Z5, Z5
-	VADDPS 128(CX), Z6, Z6
-	VADDPS 192(CX), Z7, Z7
+	MOVQ    t+8(FP), CX
+	MOVBQZX 176(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_9
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z0, Z0
+	VADDPS  64(CX), Z1, Z1
+	VADDPS  128(CX), Z2, Z2
+	VADDPS  192(CX), Z3, Z3
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z4, Z4
+	VADDPS  64(CX), Z5, Z5
+	VADDPS  128(CX), Z6, Z6
+	VADDPS  192(CX), Z7, Z7
 
 after_accumulate_9:
-	MOVQ    dst+0(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
@@ -15686,7 +17144,8 @@ after_accumulate_9:
 	VMOVUPS Z1, 64(CX)
 	VMOVUPS Z2, 128(CX)
 	VMOVUPS Z3, 192(CX)
-	MOVQ    dstStride+64(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z4, (CX)
@@ -15701,47 +17160,57 @@ after_tile2x64:
 tile2x16:
 	MOVQ    AX, CX
 	ADDQ    $+1, CX
-	MOVQ    panels+56(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    136(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile2x16
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_start_10
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z0
-	MOVQ    startStride+104(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    112(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z1
 
 after_start_10:
-	MOVQ    a+8(FP), CX
-	MOVQ    aStride+72(FP), DX
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    104(DX), DX
 	SHLQ    $0x02, DX
 	MOVQ    CX, BX
 	ADDQ    DX, BX
-	MOVQ    b+16(FP), DX
+	MOVQ    b+0(FP), DX
 	MOVQ    AX, SI
 	SHRQ    $0x02, SI
-	MOVQ    groupStride+96(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    160(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x01, SI
 	ADDQ    SI, DX
 	MOVQ    AX, SI
 	ANDQ    $+3, SI
-	MOVQ    panelStride+88(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    152(DI), DI
 	IMULQ   DI, SI
 	SHLQ    $0x01, SI
 	ADDQ    SI, DX
-	MOVQ    bStride+80(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    144(SI), SI
 	SHLQ    $0x01, SI
-	MOVQ    depth+48(FP), DI
+	MOVQ    t+8(FP), DI
+	MOVQ    128(DI), DI
 	CMPQ    DI, $+4
 	JLT     after_steps_10
 	PCALIGN $+32
@@ -15800,10 +17269,12 @@ step_10:
 	JNE          step_10
 
 after_step_10:
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_10
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -15812,28 +17283,33 @@ after_step_10:
 	VADDPS (CX), Z1, Z1
 
 after_bias_10:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
-	JEQ    after_accumulate_10
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	MOVQ   dstStride+64(FP), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z1, Z1
+	MOVQ    t+8(FP), CX
+	MOVBQZX 176(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_10
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z0, Z0
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z1, Z1
 
 after_accumulate_10:
-	MOVQ    dst+0(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z0, (CX)
-	MOVQ    dstStride+64(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z1, (CX)
@@ -15844,7 +17320,8 @@ after_tile2x16:
 	JMP done
 
 after_rows2:
-	MOVQ rows+40(FP), CX
+	MOVQ t+8(FP), CX
+	MOVQ 120(CX), CX
 	CMPQ CX, $+1
 	JNE  after_rows1
 
@@ -15852,17 +17329,20 @@ after_rows2:
 tile1x64:
 	MOVQ    AX, CX
 	ADDQ    $+4, CX
-	MOVQ    panels+56(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    136(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile1x64
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_start_11
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
@@ -15873,35 +17353,43 @@ tile1x64:
 	VMOVUPS 192(CX), Z3
 
 after_start_11:
-	MOVQ    a+8(FP), CX
-	MOVQ    b+16(FP), DX
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    b+0(FP), DX
 	MOVQ    AX, BX
 	SHRQ    $0x02, BX
-	MOVQ    groupStride+96(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    160(SI), SI
 	IMULQ   SI, BX
 	SHLQ    $0x01, BX
 	ADDQ    BX, DX
 	MOVQ    AX, BX
 	ANDQ    $+3, BX
-	MOVQ    panelStride+88(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    152(SI), SI
 	IMULQ   SI, BX
 	SHLQ    $0x01, BX
 	ADDQ    BX, DX
-	MOVQ    panelStride+88(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    152(BX), BX
 	SHLQ    $0x01, BX
 	MOVQ    DX, SI
 	ADDQ    BX, SI
-	MOVQ    panelStride+88(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    152(BX), BX
 	SHLQ    $0x01, BX
 	MOVQ    SI, DI
 	ADDQ    BX, DI
-	MOVQ    panelStride+88(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    152(BX), BX
 	SHLQ    $0x01, BX
 	MOVQ    DI, R8
 	ADDQ    BX, R8
-	MOVQ    bStride+80(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    144(BX), BX
 	SHLQ    $0x01, BX
-	MOVQ    depth+48(FP), R9
+	MOVQ    t+8(FP), R9
+	MOVQ    128(R9), R9
 	CMPQ    R9, $+4
 	JLT     after_steps_11
 	PCALIGN $+32
@@ -16008,10 +17496,12 @@ step_11:
 	JNE          step_11
 
 after_step_11:
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_11
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -16022,21 +17512,24 @@ after_step_11:
 	VADDPS 192(CX), Z3, Z3
 
 after_bias_11:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
-	JEQ    after_accumulate_11
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS 64(CX), Z1, Z1
-	VADDPS 128(CX), Z2, Z2
-	VADDPS 192(CX), Z3, Z3
+	MOVQ    t+8(FP), CX
+	MOVBQZX 176(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_11
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z0, Z0
+	VADDPS  64(CX), Z1, Z1
+	VADDPS  128(CX), Z2, Z2
+	VADDPS  192(CX), Z3, Z3
 
 after_accumulate_11:
-	MOVQ    dst+0(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
@@ -16053,14 +17546,17 @@ after_tile1x64:
 tile1x16:
 	MOVQ    AX, CX
 	ADDQ    $+1, CX
-	MOVQ    panels+56(FP), DX
+	MOVQ    t+8(FP), DX
+	MOVQ    136(DX), DX
 	CMPQ    CX, DX
 	JGT     after_tile1x16
 	VXORPS  X0, X0, X0
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
 	JEQ     after_start_12
-	MOVQ    start+24(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX
@@ -16068,23 +17564,28 @@ tile1x16:
 	VMOVUPS (CX), Z0
 
 after_start_12:
-	MOVQ    a+8(FP), CX
-	MOVQ    b+16(FP), DX
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    b+0(FP), DX
 	MOVQ    AX, BX
 	SHRQ    $0x02, BX
-	MOVQ    groupStride+96(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    160(SI), SI
 	IMULQ   SI, BX
 	SHLQ    $0x01, BX
 	ADDQ    BX, DX
 	MOVQ    AX, BX
 	ANDQ    $+3, BX
-	MOVQ    panelStride+88(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    152(SI), SI
 	IMULQ   SI, BX
 	SHLQ    $0x01, BX
 	ADDQ    BX, DX
-	MOVQ    bStride+80(FP), BX
+	MOVQ    t+8(FP), BX
+	MOVQ    144(BX), BX
 	SHLQ    $0x01, BX
-	MOVQ    depth+48(FP), SI
+	MOVQ    t+8(FP), SI
+	MOVQ    128(SI), SI
 	CMPQ    SI, $+4
 	JLT     after_steps_12
 	PCALIGN $+32
@@ -16131,10 +17632,12 @@ step_12:
 	JNE          step_12
 
 after_step_12:
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	CMPQ   CX, $+0
 	JEQ    after_bias_12
-	MOVQ   bias+32(FP), CX
+	MOVQ   t+8(FP), CX
+	MOVQ   72(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -16142,18 +17645,21 @@ after_step_12:
 	VADDPS (CX), Z0, Z0
 
 after_bias_12:
-	MOVQ   accumulate+112(FP), CX
-	CMPQ   CX, $+0
-	JEQ    after_accumulate_12
-	MOVQ   dst+0(FP), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
+	MOVQ    t+8(FP), CX
+	MOVBQZX 176(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_12
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z0, Z0
 
 after_accumulate_12:
-	MOVQ    dst+0(FP), CX
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
 	MOVQ    AX, DX
 	SHLQ    $0x04, DX
 	SHLQ    $0x02, DX

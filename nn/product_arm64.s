@@ -4,13 +4,15 @@
 
 #include "textflag.h"
 
-TEXT ·multiplyF32(SB), NOSPLIT, $0-136
+TEXT ·multiplyF32(SB), NOSPLIT, $0-24
 	MOVD $0, R0
-	MOVD b+16(FP), R1
-	MOVD ahead+120(FP), R2
+	MOVD b+0(FP), R1
+	MOVD t+8(FP), R2
+	MOVD 168(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	MOVD rows+40(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 120(R2), R2
 	CMP $6, R2
 	BNE after_rows6
 
@@ -18,7 +20,8 @@ TEXT ·multiplyF32(SB), NOSPLIT, $0-136
 
 tile6x16:
 	ADD $1, R0, R2
-	MOVD panels+56(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 136(R3), R3
 	CMP R3, R2
 	BGT after_tile6x16
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -45,10 +48,12 @@ tile6x16:
 	WORD $0x6f00e415 // movi v21.2d, #0
 	WORD $0x6f00e416 // movi v22.2d, #0
 	WORD $0x6f00e417 // movi v23.2d, #0
-	MOVD start+24(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 48(R2), R2
 	CMP $0, R2
 	BEQ after_start
-	MOVD start+24(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 48(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
@@ -56,35 +61,40 @@ tile6x16:
 	FMOVQ 16(R2), F1
 	FMOVQ 32(R2), F2
 	FMOVQ 48(R2), F3
-	MOVD startStride+104(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F4
 	FMOVQ 16(R2), F5
 	FMOVQ 32(R2), F6
 	FMOVQ 48(R2), F7
-	MOVD startStride+104(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F8
 	FMOVQ 16(R2), F9
 	FMOVQ 32(R2), F10
 	FMOVQ 48(R2), F11
-	MOVD startStride+104(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F12
 	FMOVQ 16(R2), F13
 	FMOVQ 32(R2), F14
 	FMOVQ 48(R2), F15
-	MOVD startStride+104(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F16
 	FMOVQ 16(R2), F17
 	FMOVQ 32(R2), F18
 	FMOVQ 48(R2), F19
-	MOVD startStride+104(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F20
@@ -93,36 +103,46 @@ tile6x16:
 	FMOVQ 48(R2), F23
 
 after_start:
-	MOVD a+8(FP), R2
-	MOVD aStride+72(FP), R3
+	MOVD t+8(FP), R2
+	MOVD 24(R2), R2
+	MOVD t+8(FP), R3
+	MOVD 104(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R3
-	MOVD aStride+72(FP), R4
+	MOVD t+8(FP), R4
+	MOVD 104(R4), R4
 	LSL $2, R4, R4
 	ADD R4, R3, R4
-	MOVD aStride+72(FP), R5
+	MOVD t+8(FP), R5
+	MOVD 104(R5), R5
 	LSL $2, R5, R5
 	ADD R5, R4, R5
-	MOVD aStride+72(FP), R6
+	MOVD t+8(FP), R6
+	MOVD 104(R6), R6
 	LSL $2, R6, R6
 	ADD R6, R5, R6
-	MOVD aStride+72(FP), R7
+	MOVD t+8(FP), R7
+	MOVD 104(R7), R7
 	LSL $2, R7, R7
 	ADD R7, R6, R7
-	MOVD b+16(FP), R8
+	MOVD b+0(FP), R8
 	LSR $2, R0, R9
-	MOVD groupStride+96(FP), R10
+	MOVD t+8(FP), R10
+	MOVD 160(R10), R10
 	MUL R10, R9, R9
 	LSL $2, R9, R9
 	ADD R9, R8, R8
 	AND $3, R0, R9
-	MOVD panelStride+88(FP), R10
+	MOVD t+8(FP), R10
+	MOVD 152(R10), R10
 	MUL R10, R9, R9
 	LSL $2, R9, R9
 	ADD R9, R8, R8
-	MOVD bStride+80(FP), R9
+	MOVD t+8(FP), R9
+	MOVD 144(R9), R9
 	LSL $2, R9, R9
-	MOVD depth+48(FP), R10
+	MOVD t+8(FP), R10
+	MOVD 128(R10), R10
 	CMP $4, R10
 	BLT after_steps
 	PCALIGN $16
@@ -331,10 +351,12 @@ step:
 	BNE step
 
 after_step:
-	MOVD bias+32(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 72(R2), R2
 	CMP $0, R2
 	BEQ after_bias
-	MOVD bias+32(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 72(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
@@ -388,10 +410,12 @@ after_step:
 	WORD $0x4e3bd6f7 // fadd v23.4s, v23.4s, v27.4s
 
 after_bias:
-	MOVD accumulate+112(FP), R2
+	MOVD t+8(FP), R2
+	MOVBU 176(R2), R2
 	CMP $0, R2
 	BEQ after_accumulate
-	MOVD dst+0(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
@@ -403,7 +427,8 @@ after_bias:
 	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
 	WORD $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
 	WORD $0x4e3bd463 // fadd v3.4s, v3.4s, v27.4s
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F24
@@ -414,7 +439,8 @@ after_bias:
 	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
 	WORD $0x4e3ad4c6 // fadd v6.4s, v6.4s, v26.4s
 	WORD $0x4e3bd4e7 // fadd v7.4s, v7.4s, v27.4s
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F24
@@ -425,7 +451,8 @@ after_bias:
 	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
 	WORD $0x4e3ad54a // fadd v10.4s, v10.4s, v26.4s
 	WORD $0x4e3bd56b // fadd v11.4s, v11.4s, v27.4s
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F24
@@ -436,7 +463,8 @@ after_bias:
 	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
 	WORD $0x4e3ad5ce // fadd v14.4s, v14.4s, v26.4s
 	WORD $0x4e3bd5ef // fadd v15.4s, v15.4s, v27.4s
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F24
@@ -447,7 +475,8 @@ after_bias:
 	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
 	WORD $0x4e3ad652 // fadd v18.4s, v18.4s, v26.4s
 	WORD $0x4e3bd673 // fadd v19.4s, v19.4s, v27.4s
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F24
@@ -460,7 +489,8 @@ after_bias:
 	WORD $0x4e3bd6f7 // fadd v23.4s, v23.4s, v27.4s
 
 after_accumulate:
-	MOVD dst+0(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
@@ -468,35 +498,40 @@ after_accumulate:
 	FMOVQ F1, 16(R2)
 	FMOVQ F2, 32(R2)
 	FMOVQ F3, 48(R2)
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ F4, 0(R2)
 	FMOVQ F5, 16(R2)
 	FMOVQ F6, 32(R2)
 	FMOVQ F7, 48(R2)
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ F8, 0(R2)
 	FMOVQ F9, 16(R2)
 	FMOVQ F10, 32(R2)
 	FMOVQ F11, 48(R2)
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ F12, 0(R2)
 	FMOVQ F13, 16(R2)
 	FMOVQ F14, 32(R2)
 	FMOVQ F15, 48(R2)
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ F16, 0(R2)
 	FMOVQ F17, 16(R2)
 	FMOVQ F18, 32(R2)
 	FMOVQ F19, 48(R2)
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ F20, 0(R2)
@@ -510,7 +545,8 @@ after_tile6x16:
 	B done
 
 after_rows6:
-	MOVD rows+40(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 120(R2), R2
 	CMP $5, R2
 	BNE after_rows5
 
@@ -518,7 +554,8 @@ after_rows6:
 
 tile5x16:
 	ADD $1, R0, R2
-	MOVD panels+56(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 136(R3), R3
 	CMP R3, R2
 	BGT after_tile5x16
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -541,10 +578,12 @@ tile5x16:
 	WORD $0x6f00e411 // movi v17.2d, #0
 	WORD $0x6f00e412 // movi v18.2d, #0
 	WORD $0x6f00e413 // movi v19.2d, #0
-	MOVD start+24(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 48(R2), R2
 	CMP $0, R2
 	BEQ after_start_2
-	MOVD start+24(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 48(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
@@ -552,28 +591,32 @@ tile5x16:
 	FMOVQ 16(R2), F1
 	FMOVQ 32(R2), F2
 	FMOVQ 48(R2), F3
-	MOVD startStride+104(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F4
 	FMOVQ 16(R2), F5
 	FMOVQ 32(R2), F6
 	FMOVQ 48(R2), F7
-	MOVD startStride+104(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F8
 	FMOVQ 16(R2), F9
 	FMOVQ 32(R2), F10
 	FMOVQ 48(R2), F11
-	MOVD startStride+104(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F12
 	FMOVQ 16(R2), F13
 	FMOVQ 32(R2), F14
 	FMOVQ 48(R2), F15
-	MOVD startStride+104(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F16
@@ -582,33 +625,42 @@ tile5x16:
 	FMOVQ 48(R2), F19
 
 after_start_2:
-	MOVD a+8(FP), R2
-	MOVD aStride+72(FP), R3
+	MOVD t+8(FP), R2
+	MOVD 24(R2), R2
+	MOVD t+8(FP), R3
+	MOVD 104(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R3
-	MOVD aStride+72(FP), R4
+	MOVD t+8(FP), R4
+	MOVD 104(R4), R4
 	LSL $2, R4, R4
 	ADD R4, R3, R4
-	MOVD aStride+72(FP), R5
+	MOVD t+8(FP), R5
+	MOVD 104(R5), R5
 	LSL $2, R5, R5
 	ADD R5, R4, R5
-	MOVD aStride+72(FP), R6
+	MOVD t+8(FP), R6
+	MOVD 104(R6), R6
 	LSL $2, R6, R6
 	ADD R6, R5, R6
-	MOVD b+16(FP), R7
+	MOVD b+0(FP), R7
 	LSR $2, R0, R8
-	MOVD groupStride+96(FP), R9
+	MOVD t+8(FP), R9
+	MOVD 160(R9), R9
 	MUL R9, R8, R8
 	LSL $2, R8, R8
 	ADD R8, R7, R7
 	AND $3, R0, R8
-	MOVD panelStride+88(FP), R9
+	MOVD t+8(FP), R9
+	MOVD 152(R9), R9
 	MUL R9, R8, R8
 	LSL $2, R8, R8
 	ADD R8, R7, R7
-	MOVD bStride+80(FP), R8
+	MOVD t+8(FP), R8
+	MOVD 144(R8), R8
 	LSL $2, R8, R8
-	MOVD depth+48(FP), R9
+	MOVD t+8(FP), R9
+	MOVD 128(R9), R9
 	CMP $4, R9
 	BLT after_steps_2
 	PCALIGN $16
@@ -790,10 +842,12 @@ step_2:
 	BNE step_2
 
 after_step_2:
-	MOVD bias+32(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 72(R2), R2
 	CMP $0, R2
 	BEQ after_bias_2
-	MOVD bias+32(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 72(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
@@ -839,10 +893,12 @@ after_step_2:
 	WORD $0x4e37d673 // fadd v19.4s, v19.4s, v23.4s
 
 after_bias_2:
-	MOVD accumulate+112(FP), R2
+	MOVD t+8(FP), R2
+	MOVBU 176(R2), R2
 	CMP $0, R2
 	BEQ after_accumulate_2
-	MOVD dst+0(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
@@ -854,7 +910,8 @@ after_bias_2:
 	WORD $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
 	WORD $0x4e36d442 // fadd v2.4s, v2.4s, v22.4s
 	WORD $0x4e37d463 // fadd v3.4s, v3.4s, v23.4s
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F20
@@ -865,7 +922,8 @@ after_bias_2:
 	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
 	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
 	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F20
@@ -876,7 +934,8 @@ after_bias_2:
 	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
 	WORD $0x4e36d54a // fadd v10.4s, v10.4s, v22.4s
 	WORD $0x4e37d56b // fadd v11.4s, v11.4s, v23.4s
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F20
@@ -887,7 +946,8 @@ after_bias_2:
 	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
 	WORD $0x4e36d5ce // fadd v14.4s, v14.4s, v22.4s
 	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F20
@@ -900,7 +960,8 @@ after_bias_2:
 	WORD $0x4e37d673 // fadd v19.4s, v19.4s, v23.4s
 
 after_accumulate_2:
-	MOVD dst+0(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
@@ -908,28 +969,32 @@ after_accumulate_2:
 	FMOVQ F1, 16(R2)
 	FMOVQ F2, 32(R2)
 	FMOVQ F3, 48(R2)
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ F4, 0(R2)
 	FMOVQ F5, 16(R2)
 	FMOVQ F6, 32(R2)
 	FMOVQ F7, 48(R2)
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ F8, 0(R2)
 	FMOVQ F9, 16(R2)
 	FMOVQ F10, 32(R2)
 	FMOVQ F11, 48(R2)
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ F12, 0(R2)
 	FMOVQ F13, 16(R2)
 	FMOVQ F14, 32(R2)
 	FMOVQ F15, 48(R2)
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ F16, 0(R2)
@@ -943,7 +1008,8 @@ after_tile5x16:
 	B done
 
 after_rows5:
-	MOVD rows+40(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 120(R2), R2
 	CMP $4, R2
 	BNE after_rows4
 
@@ -951,7 +1017,8 @@ after_rows5:
 
 tile4x16:
 	ADD $1, R0, R2
-	MOVD panels+56(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 136(R3), R3
 	CMP R3, R2
 	BGT after_tile4x16
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -970,10 +1037,12 @@ tile4x16:
 	WORD $0x6f00e40d // movi v13.2d, #0
 	WORD $0x6f00e40e // movi v14.2d, #0
 	WORD $0x6f00e40f // movi v15.2d, #0
-	MOVD start+24(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 48(R2), R2
 	CMP $0, R2
 	BEQ after_start_3
-	MOVD start+24(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 48(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
@@ -981,21 +1050,24 @@ tile4x16:
 	FMOVQ 16(R2), F1
 	FMOVQ 32(R2), F2
 	FMOVQ 48(R2), F3
-	MOVD startStride+104(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F4
 	FMOVQ 16(R2), F5
 	FMOVQ 32(R2), F6
 	FMOVQ 48(R2), F7
-	MOVD startStride+104(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F8
 	FMOVQ 16(R2), F9
 	FMOVQ 32(R2), F10
 	FMOVQ 48(R2), F11
-	MOVD startStride+104(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F12
@@ -1004,30 +1076,38 @@ tile4x16:
 	FMOVQ 48(R2), F15
 
 after_start_3:
-	MOVD a+8(FP), R2
-	MOVD aStride+72(FP), R3
+	MOVD t+8(FP), R2
+	MOVD 24(R2), R2
+	MOVD t+8(FP), R3
+	MOVD 104(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R3
-	MOVD aStride+72(FP), R4
+	MOVD t+8(FP), R4
+	MOVD 104(R4), R4
 	LSL $2, R4, R4
 	ADD R4, R3, R4
-	MOVD aStride+72(FP), R5
+	MOVD t+8(FP), R5
+	MOVD 104(R5), R5
 	LSL $2, R5, R5
 	ADD R5, R4, R5
-	MOVD b+16(FP), R6
+	MOVD b+0(FP), R6
 	LSR $2, R0, R7
-	MOVD groupStride+96(FP), R8
+	MOVD t+8(FP), R8
+	MOVD 160(R8), R8
 	MUL R8, R7, R7
 	LSL $2, R7, R7
 	ADD R7, R6, R6
 	AND $3, R0, R7
-	MOVD panelStride+88(FP), R8
+	MOVD t+8(FP), R8
+	MOVD 152(R8), R8
 	MUL R8, R7, R7
 	LSL $2, R7, R7
 	ADD R7, R6, R6
-	MOVD bStride+80(FP), R7
+	MOVD t+8(FP), R7
+	MOVD 144(R7), R7
 	LSL $2, R7, R7
-	MOVD depth+48(FP), R8
+	MOVD t+8(FP), R8
+	MOVD 128(R8), R8
 	CMP $4, R8
 	BLT after_steps_3
 	PCALIGN $16
@@ -1182,10 +1262,12 @@ step_3:
 	BNE step_3
 
 after_step_3:
-	MOVD bias+32(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 72(R2), R2
 	CMP $0, R2
 	BEQ after_bias_3
-	MOVD bias+32(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 72(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
@@ -1223,10 +1305,12 @@ after_step_3:
 	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
 
 after_bias_3:
-	MOVD accumulate+112(FP), R2
+	MOVD t+8(FP), R2
+	MOVBU 176(R2), R2
 	CMP $0, R2
 	BEQ after_accumulate_3
-	MOVD dst+0(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
@@ -1238,7 +1322,8 @@ after_bias_3:
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
 	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
 	WORD $0x4e33d463 // fadd v3.4s, v3.4s, v19.4s
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F16
@@ -1249,7 +1334,8 @@ after_bias_3:
 	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
 	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
 	WORD $0x4e33d4e7 // fadd v7.4s, v7.4s, v19.4s
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F16
@@ -1260,7 +1346,8 @@ after_bias_3:
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
 	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
 	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F16
@@ -1273,7 +1360,8 @@ after_bias_3:
 	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
 
 after_accumulate_3:
-	MOVD dst+0(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
@@ -1281,21 +1369,24 @@ after_accumulate_3:
 	FMOVQ F1, 16(R2)
 	FMOVQ F2, 32(R2)
 	FMOVQ F3, 48(R2)
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ F4, 0(R2)
 	FMOVQ F5, 16(R2)
 	FMOVQ F6, 32(R2)
 	FMOVQ F7, 48(R2)
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ F8, 0(R2)
 	FMOVQ F9, 16(R2)
 	FMOVQ F10, 32(R2)
 	FMOVQ F11, 48(R2)
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ F12, 0(R2)
@@ -1309,7 +1400,8 @@ after_tile4x16:
 	B done
 
 after_rows4:
-	MOVD rows+40(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 120(R1), R1
 	CMP $3, R1
 	BNE after_rows3
 
@@ -1317,7 +1409,8 @@ after_rows4:
 
 tile3x32:
 	ADD $2, R0, R1
-	MOVD panels+56(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 136(R2), R2
 	CMP R2, R1
 	BGT after_tile3x32
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -1344,10 +1437,12 @@ tile3x32:
 	WORD $0x6f00e415 // movi v21.2d, #0
 	WORD $0x6f00e416 // movi v22.2d, #0
 	WORD $0x6f00e417 // movi v23.2d, #0
-	MOVD start+24(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 48(R1), R1
 	CMP $0, R1
 	BEQ after_start_4
-	MOVD start+24(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 48(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -1359,7 +1454,8 @@ tile3x32:
 	FMOVQ 80(R1), F5
 	FMOVQ 96(R1), F6
 	FMOVQ 112(R1), F7
-	MOVD startStride+104(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 112(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F8
@@ -1370,7 +1466,8 @@ tile3x32:
 	FMOVQ 80(R1), F13
 	FMOVQ 96(R1), F14
 	FMOVQ 112(R1), F15
-	MOVD startStride+104(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 112(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F16
@@ -1383,30 +1480,38 @@ tile3x32:
 	FMOVQ 112(R1), F23
 
 after_start_4:
-	MOVD a+8(FP), R1
-	MOVD aStride+72(FP), R2
+	MOVD t+8(FP), R1
+	MOVD 24(R1), R1
+	MOVD t+8(FP), R2
+	MOVD 104(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R2
-	MOVD aStride+72(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 104(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R3
-	MOVD b+16(FP), R4
+	MOVD b+0(FP), R4
 	LSR $2, R0, R5
-	MOVD groupStride+96(FP), R6
+	MOVD t+8(FP), R6
+	MOVD 160(R6), R6
 	MUL R6, R5, R5
 	LSL $2, R5, R5
 	ADD R5, R4, R4
 	AND $3, R0, R5
-	MOVD panelStride+88(FP), R6
+	MOVD t+8(FP), R6
+	MOVD 152(R6), R6
 	MUL R6, R5, R5
 	LSL $2, R5, R5
 	ADD R5, R4, R4
-	MOVD panelStride+88(FP), R5
+	MOVD t+8(FP), R5
+	MOVD 152(R5), R5
 	LSL $2, R5, R5
 	ADD R5, R4, R5
-	MOVD bStride+80(FP), R6
+	MOVD t+8(FP), R6
+	MOVD 144(R6), R6
 	LSL $2, R6, R6
-	MOVD depth+48(FP), R7
+	MOVD t+8(FP), R7
+	MOVD 128(R7), R7
 	CMP $4, R7
 	BLT after_steps_4
 	PCALIGN $16
@@ -1617,10 +1722,12 @@ step_4:
 	BNE step_4
 
 after_step_4:
-	MOVD bias+32(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 72(R1), R1
 	CMP $0, R1
 	BEQ after_bias_4
-	MOVD bias+32(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 72(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -1674,10 +1781,12 @@ after_step_4:
 	WORD $0x4e3fd6f7 // fadd v23.4s, v23.4s, v31.4s
 
 after_bias_4:
-	MOVD accumulate+112(FP), R1
+	MOVD t+8(FP), R1
+	MOVBU 176(R1), R1
 	CMP $0, R1
 	BEQ after_accumulate_4
-	MOVD dst+0(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -1697,7 +1806,8 @@ after_bias_4:
 	WORD $0x4e3dd4a5 // fadd v5.4s, v5.4s, v29.4s
 	WORD $0x4e3ed4c6 // fadd v6.4s, v6.4s, v30.4s
 	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	MOVD dstStride+64(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F24
@@ -1716,7 +1826,8 @@ after_bias_4:
 	WORD $0x4e3dd5ad // fadd v13.4s, v13.4s, v29.4s
 	WORD $0x4e3ed5ce // fadd v14.4s, v14.4s, v30.4s
 	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
-	MOVD dstStride+64(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F24
@@ -1737,7 +1848,8 @@ after_bias_4:
 	WORD $0x4e3fd6f7 // fadd v23.4s, v23.4s, v31.4s
 
 after_accumulate_4:
-	MOVD dst+0(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -1749,7 +1861,8 @@ after_accumulate_4:
 	FMOVQ F5, 80(R1)
 	FMOVQ F6, 96(R1)
 	FMOVQ F7, 112(R1)
-	MOVD dstStride+64(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ F8, 0(R1)
@@ -1760,7 +1873,8 @@ after_accumulate_4:
 	FMOVQ F13, 80(R1)
 	FMOVQ F14, 96(R1)
 	FMOVQ F15, 112(R1)
-	MOVD dstStride+64(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ F16, 0(R1)
@@ -1780,7 +1894,8 @@ after_tile3x32:
 
 tile3x16:
 	ADD $1, R0, R1
-	MOVD panels+56(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 136(R2), R2
 	CMP R2, R1
 	BGT after_tile3x16
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -1795,10 +1910,12 @@ tile3x16:
 	WORD $0x6f00e409 // movi v9.2d, #0
 	WORD $0x6f00e40a // movi v10.2d, #0
 	WORD $0x6f00e40b // movi v11.2d, #0
-	MOVD start+24(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 48(R1), R1
 	CMP $0, R1
 	BEQ after_start_5
-	MOVD start+24(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 48(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -1806,14 +1923,16 @@ tile3x16:
 	FMOVQ 16(R1), F1
 	FMOVQ 32(R1), F2
 	FMOVQ 48(R1), F3
-	MOVD startStride+104(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 112(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F4
 	FMOVQ 16(R1), F5
 	FMOVQ 32(R1), F6
 	FMOVQ 48(R1), F7
-	MOVD startStride+104(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 112(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F8
@@ -1822,27 +1941,34 @@ tile3x16:
 	FMOVQ 48(R1), F11
 
 after_start_5:
-	MOVD a+8(FP), R1
-	MOVD aStride+72(FP), R2
+	MOVD t+8(FP), R1
+	MOVD 24(R1), R1
+	MOVD t+8(FP), R2
+	MOVD 104(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R2
-	MOVD aStride+72(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 104(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R3
-	MOVD b+16(FP), R4
+	MOVD b+0(FP), R4
 	LSR $2, R0, R5
-	MOVD groupStride+96(FP), R6
+	MOVD t+8(FP), R6
+	MOVD 160(R6), R6
 	MUL R6, R5, R5
 	LSL $2, R5, R5
 	ADD R5, R4, R4
 	AND $3, R0, R5
-	MOVD panelStride+88(FP), R6
+	MOVD t+8(FP), R6
+	MOVD 152(R6), R6
 	MUL R6, R5, R5
 	LSL $2, R5, R5
 	ADD R5, R4, R4
-	MOVD bStride+80(FP), R5
+	MOVD t+8(FP), R5
+	MOVD 144(R5), R5
 	LSL $2, R5, R5
-	MOVD depth+48(FP), R6
+	MOVD t+8(FP), R6
+	MOVD 128(R6), R6
 	CMP $4, R6
 	BLT after_steps_5
 	PCALIGN $16
@@ -1968,10 +2094,12 @@ step_5:
 	BNE step_5
 
 after_step_5:
-	MOVD bias+32(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 72(R1), R1
 	CMP $0, R1
 	BEQ after_bias_5
-	MOVD bias+32(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 72(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -2001,10 +2129,12 @@ after_step_5:
 	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
 
 after_bias_5:
-	MOVD accumulate+112(FP), R1
+	MOVD t+8(FP), R1
+	MOVBU 176(R1), R1
 	CMP $0, R1
 	BEQ after_accumulate_5
-	MOVD dst+0(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -2016,7 +2146,8 @@ after_bias_5:
 	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
 	WORD $0x4e2ed442 // fadd v2.4s, v2.4s, v14.4s
 	WORD $0x4e2fd463 // fadd v3.4s, v3.4s, v15.4s
-	MOVD dstStride+64(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F12
@@ -2027,7 +2158,8 @@ after_bias_5:
 	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
 	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
 	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
-	MOVD dstStride+64(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F12
@@ -2040,7 +2172,8 @@ after_bias_5:
 	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
 
 after_accumulate_5:
-	MOVD dst+0(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -2048,14 +2181,16 @@ after_accumulate_5:
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
 	FMOVQ F3, 48(R1)
-	MOVD dstStride+64(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ F4, 0(R1)
 	FMOVQ F5, 16(R1)
 	FMOVQ F6, 32(R1)
 	FMOVQ F7, 48(R1)
-	MOVD dstStride+64(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ F8, 0(R1)
@@ -2069,7 +2204,8 @@ after_tile3x16:
 	B done
 
 after_rows3:
-	MOVD rows+40(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 120(R1), R1
 	CMP $2, R1
 	BNE after_rows2
 
@@ -2077,7 +2213,8 @@ after_rows3:
 
 tile2x32:
 	ADD $2, R0, R1
-	MOVD panels+56(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 136(R2), R2
 	CMP R2, R1
 	BGT after_tile2x32
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -2096,10 +2233,12 @@ tile2x32:
 	WORD $0x6f00e40d // movi v13.2d, #0
 	WORD $0x6f00e40e // movi v14.2d, #0
 	WORD $0x6f00e40f // movi v15.2d, #0
-	MOVD start+24(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 48(R1), R1
 	CMP $0, R1
 	BEQ after_start_6
-	MOVD start+24(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 48(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -2111,7 +2250,8 @@ tile2x32:
 	FMOVQ 80(R1), F5
 	FMOVQ 96(R1), F6
 	FMOVQ 112(R1), F7
-	MOVD startStride+104(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 112(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F8
@@ -2124,27 +2264,34 @@ tile2x32:
 	FMOVQ 112(R1), F15
 
 after_start_6:
-	MOVD a+8(FP), R1
-	MOVD aStride+72(FP), R2
+	MOVD t+8(FP), R1
+	MOVD 24(R1), R1
+	MOVD t+8(FP), R2
+	MOVD 104(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R2
-	MOVD b+16(FP), R3
+	MOVD b+0(FP), R3
 	LSR $2, R0, R4
-	MOVD groupStride+96(FP), R5
+	MOVD t+8(FP), R5
+	MOVD 160(R5), R5
 	MUL R5, R4, R4
 	LSL $2, R4, R4
 	ADD R4, R3, R3
 	AND $3, R0, R4
-	MOVD panelStride+88(FP), R5
+	MOVD t+8(FP), R5
+	MOVD 152(R5), R5
 	MUL R5, R4, R4
 	LSL $2, R4, R4
 	ADD R4, R3, R3
-	MOVD panelStride+88(FP), R4
+	MOVD t+8(FP), R4
+	MOVD 152(R4), R4
 	LSL $2, R4, R4
 	ADD R4, R3, R4
-	MOVD bStride+80(FP), R5
+	MOVD t+8(FP), R5
+	MOVD 144(R5), R5
 	LSL $2, R5, R5
-	MOVD depth+48(FP), R6
+	MOVD t+8(FP), R6
+	MOVD 128(R6), R6
 	CMP $4, R6
 	BLT after_steps_6
 	PCALIGN $16
@@ -2308,10 +2455,12 @@ step_6:
 	BNE step_6
 
 after_step_6:
-	MOVD bias+32(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 72(R1), R1
 	CMP $0, R1
 	BEQ after_bias_6
-	MOVD bias+32(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 72(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -2349,10 +2498,12 @@ after_step_6:
 	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
 
 after_bias_6:
-	MOVD accumulate+112(FP), R1
+	MOVD t+8(FP), R1
+	MOVBU 176(R1), R1
 	CMP $0, R1
 	BEQ after_accumulate_6
-	MOVD dst+0(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -2372,7 +2523,8 @@ after_bias_6:
 	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
 	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
 	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
-	MOVD dstStride+64(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F16
@@ -2393,7 +2545,8 @@ after_bias_6:
 	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
 
 after_accumulate_6:
-	MOVD dst+0(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -2405,7 +2558,8 @@ after_accumulate_6:
 	FMOVQ F5, 80(R1)
 	FMOVQ F6, 96(R1)
 	FMOVQ F7, 112(R1)
-	MOVD dstStride+64(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ F8, 0(R1)
@@ -2425,7 +2579,8 @@ after_tile2x32:
 
 tile2x16:
 	ADD $1, R0, R1
-	MOVD panels+56(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 136(R2), R2
 	CMP R2, R1
 	BGT after_tile2x16
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -2436,10 +2591,12 @@ tile2x16:
 	WORD $0x6f00e405 // movi v5.2d, #0
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0x6f00e407 // movi v7.2d, #0
-	MOVD start+24(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 48(R1), R1
 	CMP $0, R1
 	BEQ after_start_7
-	MOVD start+24(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 48(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -2447,7 +2604,8 @@ tile2x16:
 	FMOVQ 16(R1), F1
 	FMOVQ 32(R1), F2
 	FMOVQ 48(R1), F3
-	MOVD startStride+104(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 112(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F4
@@ -2456,24 +2614,30 @@ tile2x16:
 	FMOVQ 48(R1), F7
 
 after_start_7:
-	MOVD a+8(FP), R1
-	MOVD aStride+72(FP), R2
+	MOVD t+8(FP), R1
+	MOVD 24(R1), R1
+	MOVD t+8(FP), R2
+	MOVD 104(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R2
-	MOVD b+16(FP), R3
+	MOVD b+0(FP), R3
 	LSR $2, R0, R4
-	MOVD groupStride+96(FP), R5
+	MOVD t+8(FP), R5
+	MOVD 160(R5), R5
 	MUL R5, R4, R4
 	LSL $2, R4, R4
 	ADD R4, R3, R3
 	AND $3, R0, R4
-	MOVD panelStride+88(FP), R5
+	MOVD t+8(FP), R5
+	MOVD 152(R5), R5
 	MUL R5, R4, R4
 	LSL $2, R4, R4
 	ADD R4, R3, R3
-	MOVD bStride+80(FP), R4
+	MOVD t+8(FP), R4
+	MOVD 144(R4), R4
 	LSL $2, R4, R4
-	MOVD depth+48(FP), R5
+	MOVD t+8(FP), R5
+	MOVD 128(R5), R5
 	CMP $4, R5
 	BLT after_steps_7
 	PCALIGN $16
@@ -2572,10 +2736,12 @@ step_7:
 	BNE step_7
 
 after_step_7:
-	MOVD bias+32(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 72(R1), R1
 	CMP $0, R1
 	BEQ after_bias_7
-	MOVD bias+32(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 72(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -2597,10 +2763,12 @@ after_step_7:
 	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
 
 after_bias_7:
-	MOVD accumulate+112(FP), R1
+	MOVD t+8(FP), R1
+	MOVBU 176(R1), R1
 	CMP $0, R1
 	BEQ after_accumulate_7
-	MOVD dst+0(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -2612,7 +2780,8 @@ after_bias_7:
 	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
 	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
 	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
-	MOVD dstStride+64(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F8
@@ -2625,7 +2794,8 @@ after_bias_7:
 	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
 
 after_accumulate_7:
-	MOVD dst+0(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -2633,7 +2803,8 @@ after_accumulate_7:
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
 	FMOVQ F3, 48(R1)
-	MOVD dstStride+64(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ F4, 0(R1)
@@ -2647,7 +2818,8 @@ after_tile2x16:
 	B done
 
 after_rows2:
-	MOVD rows+40(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 120(R1), R1
 	CMP $1, R1
 	BNE after_rows1
 
@@ -2655,7 +2827,8 @@ after_rows2:
 
 tile1x64:
 	ADD $4, R0, R1
-	MOVD panels+56(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 136(R2), R2
 	CMP R2, R1
 	BGT after_tile1x64
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -2674,10 +2847,12 @@ tile1x64:
 	WORD $0x6f00e40d // movi v13.2d, #0
 	WORD $0x6f00e40e // movi v14.2d, #0
 	WORD $0x6f00e40f // movi v15.2d, #0
-	MOVD start+24(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 48(R1), R1
 	CMP $0, R1
 	BEQ after_start_8
-	MOVD start+24(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 48(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -2699,30 +2874,38 @@ tile1x64:
 	FMOVQ 240(R1), F15
 
 after_start_8:
-	MOVD a+8(FP), R1
-	MOVD b+16(FP), R2
+	MOVD t+8(FP), R1
+	MOVD 24(R1), R1
+	MOVD b+0(FP), R2
 	LSR $2, R0, R3
-	MOVD groupStride+96(FP), R4
+	MOVD t+8(FP), R4
+	MOVD 160(R4), R4
 	MUL R4, R3, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	AND $3, R0, R3
-	MOVD panelStride+88(FP), R4
+	MOVD t+8(FP), R4
+	MOVD 152(R4), R4
 	MUL R4, R3, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	MOVD panelStride+88(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 152(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R3
-	MOVD panelStride+88(FP), R4
+	MOVD t+8(FP), R4
+	MOVD 152(R4), R4
 	LSL $2, R4, R4
 	ADD R4, R3, R4
-	MOVD panelStride+88(FP), R5
+	MOVD t+8(FP), R5
+	MOVD 152(R5), R5
 	LSL $2, R5, R5
 	ADD R5, R4, R5
-	MOVD bStride+80(FP), R6
+	MOVD t+8(FP), R6
+	MOVD 144(R6), R6
 	LSL $2, R6, R6
-	MOVD depth+48(FP), R7
+	MOVD t+8(FP), R7
+	MOVD 128(R7), R7
 	CMP $4, R7
 	BLT after_steps_8
 	PCALIGN $16
@@ -2929,10 +3112,12 @@ step_8:
 	BNE step_8
 
 after_step_8:
-	MOVD bias+32(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 72(R1), R1
 	CMP $0, R1
 	BEQ after_bias_8
-	MOVD bias+32(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 72(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -2970,10 +3155,12 @@ after_step_8:
 	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
 
 after_bias_8:
-	MOVD accumulate+112(FP), R1
+	MOVD t+8(FP), R1
+	MOVBU 176(R1), R1
 	CMP $0, R1
 	BEQ after_accumulate_8
-	MOVD dst+0(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -3011,7 +3198,8 @@ after_bias_8:
 	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
 
 after_accumulate_8:
-	MOVD dst+0(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -3040,17 +3228,20 @@ after_tile1x64:
 
 tile1x16:
 	ADD $1, R0, R1
-	MOVD panels+56(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 136(R2), R2
 	CMP R2, R1
 	BGT after_tile1x16
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
-	MOVD start+24(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 48(R1), R1
 	CMP $0, R1
 	BEQ after_start_9
-	MOVD start+24(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 48(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -3060,21 +3251,26 @@ tile1x16:
 	FMOVQ 48(R1), F3
 
 after_start_9:
-	MOVD a+8(FP), R1
-	MOVD b+16(FP), R2
+	MOVD t+8(FP), R1
+	MOVD 24(R1), R1
+	MOVD b+0(FP), R2
 	LSR $2, R0, R3
-	MOVD groupStride+96(FP), R4
+	MOVD t+8(FP), R4
+	MOVD 160(R4), R4
 	MUL R4, R3, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	AND $3, R0, R3
-	MOVD panelStride+88(FP), R4
+	MOVD t+8(FP), R4
+	MOVD 152(R4), R4
 	MUL R4, R3, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	MOVD bStride+80(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 144(R3), R3
 	LSL $2, R3, R3
-	MOVD depth+48(FP), R4
+	MOVD t+8(FP), R4
+	MOVD 128(R4), R4
 	CMP $4, R4
 	BLT after_steps_9
 	PCALIGN $16
@@ -3146,10 +3342,12 @@ step_9:
 	BNE step_9
 
 after_step_9:
-	MOVD bias+32(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 72(R1), R1
 	CMP $0, R1
 	BEQ after_bias_9
-	MOVD bias+32(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 72(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -3163,10 +3361,12 @@ after_step_9:
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 
 after_bias_9:
-	MOVD accumulate+112(FP), R1
+	MOVD t+8(FP), R1
+	MOVBU 176(R1), R1
 	CMP $0, R1
 	BEQ after_accumulate_9
-	MOVD dst+0(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -3180,7 +3380,8 @@ after_bias_9:
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 
 after_accumulate_9:
-	MOVD dst+0(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -3199,13 +3400,15 @@ after_rows1:
 done:
 	RET
 
-TEXT ·multiplyF16(SB), NOSPLIT, $0-136
+TEXT ·multiplyF16(SB), NOSPLIT, $0-24
 	MOVD $0, R0
-	MOVD b+16(FP), R1
-	MOVD ahead+120(FP), R2
+	MOVD b+0(FP), R1
+	MOVD t+8(FP), R2
+	MOVD 168(R2), R2
 	LSL $1, R2, R2
 	ADD R2, R1, R1
-	MOVD rows+40(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 120(R2), R2
 	CMP $6, R2
 	BNE after_rows6
 
@@ -3213,7 +3416,8 @@ TEXT ·multiplyF16(SB), NOSPLIT, $0-136
 
 tile6x16:
 	ADD $1, R0, R2
-	MOVD panels+56(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 136(R3), R3
 	CMP R3, R2
 	BGT after_tile6x16
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -3240,10 +3444,12 @@ tile6x16:
 	WORD $0x6f00e415 // movi v21.2d, #0
 	WORD $0x6f00e416 // movi v22.2d, #0
 	WORD $0x6f00e417 // movi v23.2d, #0
-	MOVD start+24(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 48(R2), R2
 	CMP $0, R2
 	BEQ after_start
-	MOVD start+24(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 48(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
@@ -3251,35 +3457,40 @@ tile6x16:
 	FMOVQ 16(R2), F1
 	FMOVQ 32(R2), F2
 	FMOVQ 48(R2), F3
-	MOVD startStride+104(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F4
 	FMOVQ 16(R2), F5
 	FMOVQ 32(R2), F6
 	FMOVQ 48(R2), F7
-	MOVD startStride+104(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F8
 	FMOVQ 16(R2), F9
 	FMOVQ 32(R2), F10
 	FMOVQ 48(R2), F11
-	MOVD startStride+104(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F12
 	FMOVQ 16(R2), F13
 	FMOVQ 32(R2), F14
 	FMOVQ 48(R2), F15
-	MOVD startStride+104(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F16
 	FMOVQ 16(R2), F17
 	FMOVQ 32(R2), F18
 	FMOVQ 48(R2), F19
-	MOVD startStride+104(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F20
@@ -3288,36 +3499,46 @@ tile6x16:
 	FMOVQ 48(R2), F23
 
 after_start:
-	MOVD a+8(FP), R2
-	MOVD aStride+72(FP), R3
+	MOVD t+8(FP), R2
+	MOVD 24(R2), R2
+	MOVD t+8(FP), R3
+	MOVD 104(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R3
-	MOVD aStride+72(FP), R4
+	MOVD t+8(FP), R4
+	MOVD 104(R4), R4
 	LSL $2, R4, R4
 	ADD R4, R3, R4
-	MOVD aStride+72(FP), R5
+	MOVD t+8(FP), R5
+	MOVD 104(R5), R5
 	LSL $2, R5, R5
 	ADD R5, R4, R5
-	MOVD aStride+72(FP), R6
+	MOVD t+8(FP), R6
+	MOVD 104(R6), R6
 	LSL $2, R6, R6
 	ADD R6, R5, R6
-	MOVD aStride+72(FP), R7
+	MOVD t+8(FP), R7
+	MOVD 104(R7), R7
 	LSL $2, R7, R7
 	ADD R7, R6, R7
-	MOVD b+16(FP), R8
+	MOVD b+0(FP), R8
 	LSR $2, R0, R9
-	MOVD groupStride+96(FP), R10
+	MOVD t+8(FP), R10
+	MOVD 160(R10), R10
 	MUL R10, R9, R9
 	LSL $1, R9, R9
 	ADD R9, R8, R8
 	AND $3, R0, R9
-	MOVD panelStride+88(FP), R10
+	MOVD t+8(FP), R10
+	MOVD 152(R10), R10
 	MUL R10, R9, R9
 	LSL $1, R9, R9
 	ADD R9, R8, R8
-	MOVD bStride+80(FP), R9
+	MOVD t+8(FP), R9
+	MOVD 144(R9), R9
 	LSL $1, R9, R9
-	MOVD depth+48(FP), R10
+	MOVD t+8(FP), R10
+	MOVD 128(R10), R10
 	CMP $4, R10
 	BLT after_steps
 	PCALIGN $16
@@ -3546,10 +3767,12 @@ step:
 	BNE step
 
 after_step:
-	MOVD bias+32(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 72(R2), R2
 	CMP $0, R2
 	BEQ after_bias
-	MOVD bias+32(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 72(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
@@ -3603,10 +3826,12 @@ after_step:
 	WORD $0x4e3bd6f7 // fadd v23.4s, v23.4s, v27.4s
 
 after_bias:
-	MOVD accumulate+112(FP), R2
+	MOVD t+8(FP), R2
+	MOVBU 176(R2), R2
 	CMP $0, R2
 	BEQ after_accumulate
-	MOVD dst+0(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
@@ -3618,7 +3843,8 @@ after_bias:
 	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
 	WORD $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
 	WORD $0x4e3bd463 // fadd v3.4s, v3.4s, v27.4s
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F24
@@ -3629,7 +3855,8 @@ after_bias:
 	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
 	WORD $0x4e3ad4c6 // fadd v6.4s, v6.4s, v26.4s
 	WORD $0x4e3bd4e7 // fadd v7.4s, v7.4s, v27.4s
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F24
@@ -3640,7 +3867,8 @@ after_bias:
 	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
 	WORD $0x4e3ad54a // fadd v10.4s, v10.4s, v26.4s
 	WORD $0x4e3bd56b // fadd v11.4s, v11.4s, v27.4s
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F24
@@ -3651,7 +3879,8 @@ after_bias:
 	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
 	WORD $0x4e3ad5ce // fadd v14.4s, v14.4s, v26.4s
 	WORD $0x4e3bd5ef // fadd v15.4s, v15.4s, v27.4s
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F24
@@ -3662,7 +3891,8 @@ after_bias:
 	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
 	WORD $0x4e3ad652 // fadd v18.4s, v18.4s, v26.4s
 	WORD $0x4e3bd673 // fadd v19.4s, v19.4s, v27.4s
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F24
@@ -3675,7 +3905,8 @@ after_bias:
 	WORD $0x4e3bd6f7 // fadd v23.4s, v23.4s, v27.4s
 
 after_accumulate:
-	MOVD dst+0(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
@@ -3683,35 +3914,40 @@ after_accumulate:
 	FMOVQ F1, 16(R2)
 	FMOVQ F2, 32(R2)
 	FMOVQ F3, 48(R2)
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ F4, 0(R2)
 	FMOVQ F5, 16(R2)
 	FMOVQ F6, 32(R2)
 	FMOVQ F7, 48(R2)
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ F8, 0(R2)
 	FMOVQ F9, 16(R2)
 	FMOVQ F10, 32(R2)
 	FMOVQ F11, 48(R2)
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ F12, 0(R2)
 	FMOVQ F13, 16(R2)
 	FMOVQ F14, 32(R2)
 	FMOVQ F15, 48(R2)
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ F16, 0(R2)
 	FMOVQ F17, 16(R2)
 	FMOVQ F18, 32(R2)
 	FMOVQ F19, 48(R2)
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ F20, 0(R2)
@@ -3725,7 +3961,8 @@ after_tile6x16:
 	B done
 
 after_rows6:
-	MOVD rows+40(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 120(R2), R2
 	CMP $5, R2
 	BNE after_rows5
 
@@ -3733,7 +3970,8 @@ after_rows6:
 
 tile5x16:
 	ADD $1, R0, R2
-	MOVD panels+56(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 136(R3), R3
 	CMP R3, R2
 	BGT after_tile5x16
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -3756,10 +3994,12 @@ tile5x16:
 	WORD $0x6f00e411 // movi v17.2d, #0
 	WORD $0x6f00e412 // movi v18.2d, #0
 	WORD $0x6f00e413 // movi v19.2d, #0
-	MOVD start+24(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 48(R2), R2
 	CMP $0, R2
 	BEQ after_start_2
-	MOVD start+24(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 48(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
@@ -3767,28 +4007,32 @@ tile5x16:
 	FMOVQ 16(R2), F1
 	FMOVQ 32(R2), F2
 	FMOVQ 48(R2), F3
-	MOVD startStride+104(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F4
 	FMOVQ 16(R2), F5
 	FMOVQ 32(R2), F6
 	FMOVQ 48(R2), F7
-	MOVD startStride+104(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F8
 	FMOVQ 16(R2), F9
 	FMOVQ 32(R2), F10
 	FMOVQ 48(R2), F11
-	MOVD startStride+104(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F12
 	FMOVQ 16(R2), F13
 	FMOVQ 32(R2), F14
 	FMOVQ 48(R2), F15
-	MOVD startStride+104(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F16
@@ -3797,33 +4041,42 @@ tile5x16:
 	FMOVQ 48(R2), F19
 
 after_start_2:
-	MOVD a+8(FP), R2
-	MOVD aStride+72(FP), R3
+	MOVD t+8(FP), R2
+	MOVD 24(R2), R2
+	MOVD t+8(FP), R3
+	MOVD 104(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R3
-	MOVD aStride+72(FP), R4
+	MOVD t+8(FP), R4
+	MOVD 104(R4), R4
 	LSL $2, R4, R4
 	ADD R4, R3, R4
-	MOVD aStride+72(FP), R5
+	MOVD t+8(FP), R5
+	MOVD 104(R5), R5
 	LSL $2, R5, R5
 	ADD R5, R4, R5
-	MOVD aStride+72(FP), R6
+	MOVD t+8(FP), R6
+	MOVD 104(R6), R6
 	LSL $2, R6, R6
 	ADD R6, R5, R6
-	MOVD b+16(FP), R7
+	MOVD b+0(FP), R7
 	LSR $2, R0, R8
-	MOVD groupStride+96(FP), R9
+	MOVD t+8(FP), R9
+	MOVD 160(R9), R9
 	MUL R9, R8, R8
 	LSL $1, R8, R8
 	ADD R8, R7, R7
 	AND $3, R0, R8
-	MOVD panelStride+88(FP), R9
+	MOVD t+8(FP), R9
+	MOVD 152(R9), R9
 	MUL R9, R8, R8
 	LSL $1, R8, R8
 	ADD R8, R7, R7
-	MOVD bStride+80(FP), R8
+	MOVD t+8(FP), R8
+	MOVD 144(R8), R8
 	LSL $1, R8, R8
-	MOVD depth+48(FP), R9
+	MOVD t+8(FP), R9
+	MOVD 128(R9), R9
 	CMP $4, R9
 	BLT after_steps_2
 	PCALIGN $16
@@ -4025,10 +4278,12 @@ step_2:
 	BNE step_2
 
 after_step_2:
-	MOVD bias+32(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 72(R2), R2
 	CMP $0, R2
 	BEQ after_bias_2
-	MOVD bias+32(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 72(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
@@ -4074,10 +4329,12 @@ after_step_2:
 	WORD $0x4e37d673 // fadd v19.4s, v19.4s, v23.4s
 
 after_bias_2:
-	MOVD accumulate+112(FP), R2
+	MOVD t+8(FP), R2
+	MOVBU 176(R2), R2
 	CMP $0, R2
 	BEQ after_accumulate_2
-	MOVD dst+0(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
@@ -4089,7 +4346,8 @@ after_bias_2:
 	WORD $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
 	WORD $0x4e36d442 // fadd v2.4s, v2.4s, v22.4s
 	WORD $0x4e37d463 // fadd v3.4s, v3.4s, v23.4s
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F20
@@ -4100,7 +4358,8 @@ after_bias_2:
 	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
 	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
 	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F20
@@ -4111,7 +4370,8 @@ after_bias_2:
 	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
 	WORD $0x4e36d54a // fadd v10.4s, v10.4s, v22.4s
 	WORD $0x4e37d56b // fadd v11.4s, v11.4s, v23.4s
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F20
@@ -4122,7 +4382,8 @@ after_bias_2:
 	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
 	WORD $0x4e36d5ce // fadd v14.4s, v14.4s, v22.4s
 	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F20
@@ -4135,7 +4396,8 @@ after_bias_2:
 	WORD $0x4e37d673 // fadd v19.4s, v19.4s, v23.4s
 
 after_accumulate_2:
-	MOVD dst+0(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
@@ -4143,28 +4405,32 @@ after_accumulate_2:
 	FMOVQ F1, 16(R2)
 	FMOVQ F2, 32(R2)
 	FMOVQ F3, 48(R2)
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ F4, 0(R2)
 	FMOVQ F5, 16(R2)
 	FMOVQ F6, 32(R2)
 	FMOVQ F7, 48(R2)
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ F8, 0(R2)
 	FMOVQ F9, 16(R2)
 	FMOVQ F10, 32(R2)
 	FMOVQ F11, 48(R2)
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ F12, 0(R2)
 	FMOVQ F13, 16(R2)
 	FMOVQ F14, 32(R2)
 	FMOVQ F15, 48(R2)
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ F16, 0(R2)
@@ -4178,7 +4444,8 @@ after_tile5x16:
 	B done
 
 after_rows5:
-	MOVD rows+40(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 120(R2), R2
 	CMP $4, R2
 	BNE after_rows4
 
@@ -4186,7 +4453,8 @@ after_rows5:
 
 tile4x16:
 	ADD $1, R0, R2
-	MOVD panels+56(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 136(R3), R3
 	CMP R3, R2
 	BGT after_tile4x16
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -4205,10 +4473,12 @@ tile4x16:
 	WORD $0x6f00e40d // movi v13.2d, #0
 	WORD $0x6f00e40e // movi v14.2d, #0
 	WORD $0x6f00e40f // movi v15.2d, #0
-	MOVD start+24(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 48(R2), R2
 	CMP $0, R2
 	BEQ after_start_3
-	MOVD start+24(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 48(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
@@ -4216,21 +4486,24 @@ tile4x16:
 	FMOVQ 16(R2), F1
 	FMOVQ 32(R2), F2
 	FMOVQ 48(R2), F3
-	MOVD startStride+104(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F4
 	FMOVQ 16(R2), F5
 	FMOVQ 32(R2), F6
 	FMOVQ 48(R2), F7
-	MOVD startStride+104(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F8
 	FMOVQ 16(R2), F9
 	FMOVQ 32(R2), F10
 	FMOVQ 48(R2), F11
-	MOVD startStride+104(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F12
@@ -4239,30 +4512,38 @@ tile4x16:
 	FMOVQ 48(R2), F15
 
 after_start_3:
-	MOVD a+8(FP), R2
-	MOVD aStride+72(FP), R3
+	MOVD t+8(FP), R2
+	MOVD 24(R2), R2
+	MOVD t+8(FP), R3
+	MOVD 104(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R3
-	MOVD aStride+72(FP), R4
+	MOVD t+8(FP), R4
+	MOVD 104(R4), R4
 	LSL $2, R4, R4
 	ADD R4, R3, R4
-	MOVD aStride+72(FP), R5
+	MOVD t+8(FP), R5
+	MOVD 104(R5), R5
 	LSL $2, R5, R5
 	ADD R5, R4, R5
-	MOVD b+16(FP), R6
+	MOVD b+0(FP), R6
 	LSR $2, R0, R7
-	MOVD groupStride+96(FP), R8
+	MOVD t+8(FP), R8
+	MOVD 160(R8), R8
 	MUL R8, R7, R7
 	LSL $1, R7, R7
 	ADD R7, R6, R6
 	AND $3, R0, R7
-	MOVD panelStride+88(FP), R8
+	MOVD t+8(FP), R8
+	MOVD 152(R8), R8
 	MUL R8, R7, R7
 	LSL $1, R7, R7
 	ADD R7, R6, R6
-	MOVD bStride+80(FP), R7
+	MOVD t+8(FP), R7
+	MOVD 144(R7), R7
 	LSL $1, R7, R7
-	MOVD depth+48(FP), R8
+	MOVD t+8(FP), R8
+	MOVD 128(R8), R8
 	CMP $4, R8
 	BLT after_steps_3
 	PCALIGN $16
@@ -4437,10 +4718,12 @@ step_3:
 	BNE step_3
 
 after_step_3:
-	MOVD bias+32(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 72(R2), R2
 	CMP $0, R2
 	BEQ after_bias_3
-	MOVD bias+32(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 72(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
@@ -4478,10 +4761,12 @@ after_step_3:
 	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
 
 after_bias_3:
-	MOVD accumulate+112(FP), R2
+	MOVD t+8(FP), R2
+	MOVBU 176(R2), R2
 	CMP $0, R2
 	BEQ after_accumulate_3
-	MOVD dst+0(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
@@ -4493,7 +4778,8 @@ after_bias_3:
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
 	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
 	WORD $0x4e33d463 // fadd v3.4s, v3.4s, v19.4s
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F16
@@ -4504,7 +4790,8 @@ after_bias_3:
 	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
 	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
 	WORD $0x4e33d4e7 // fadd v7.4s, v7.4s, v19.4s
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F16
@@ -4515,7 +4802,8 @@ after_bias_3:
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
 	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
 	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F16
@@ -4528,7 +4816,8 @@ after_bias_3:
 	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
 
 after_accumulate_3:
-	MOVD dst+0(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
@@ -4536,21 +4825,24 @@ after_accumulate_3:
 	FMOVQ F1, 16(R2)
 	FMOVQ F2, 32(R2)
 	FMOVQ F3, 48(R2)
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ F4, 0(R2)
 	FMOVQ F5, 16(R2)
 	FMOVQ F6, 32(R2)
 	FMOVQ F7, 48(R2)
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ F8, 0(R2)
 	FMOVQ F9, 16(R2)
 	FMOVQ F10, 32(R2)
 	FMOVQ F11, 48(R2)
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ F12, 0(R2)
@@ -4564,7 +4856,8 @@ after_tile4x16:
 	B done
 
 after_rows4:
-	MOVD rows+40(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 120(R1), R1
 	CMP $3, R1
 	BNE after_rows3
 
@@ -4572,7 +4865,8 @@ after_rows4:
 
 tile3x32:
 	ADD $2, R0, R1
-	MOVD panels+56(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 136(R2), R2
 	CMP R2, R1
 	BGT after_tile3x32
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -4599,10 +4893,12 @@ tile3x32:
 	WORD $0x6f00e415 // movi v21.2d, #0
 	WORD $0x6f00e416 // movi v22.2d, #0
 	WORD $0x6f00e417 // movi v23.2d, #0
-	MOVD start+24(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 48(R1), R1
 	CMP $0, R1
 	BEQ after_start_4
-	MOVD start+24(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 48(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -4614,7 +4910,8 @@ tile3x32:
 	FMOVQ 80(R1), F5
 	FMOVQ 96(R1), F6
 	FMOVQ 112(R1), F7
-	MOVD startStride+104(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 112(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F8
@@ -4625,7 +4922,8 @@ tile3x32:
 	FMOVQ 80(R1), F13
 	FMOVQ 96(R1), F14
 	FMOVQ 112(R1), F15
-	MOVD startStride+104(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 112(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F16
@@ -4638,30 +4936,38 @@ tile3x32:
 	FMOVQ 112(R1), F23
 
 after_start_4:
-	MOVD a+8(FP), R1
-	MOVD aStride+72(FP), R2
+	MOVD t+8(FP), R1
+	MOVD 24(R1), R1
+	MOVD t+8(FP), R2
+	MOVD 104(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R2
-	MOVD aStride+72(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 104(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R3
-	MOVD b+16(FP), R4
+	MOVD b+0(FP), R4
 	LSR $2, R0, R5
-	MOVD groupStride+96(FP), R6
+	MOVD t+8(FP), R6
+	MOVD 160(R6), R6
 	MUL R6, R5, R5
 	LSL $1, R5, R5
 	ADD R5, R4, R4
 	AND $3, R0, R5
-	MOVD panelStride+88(FP), R6
+	MOVD t+8(FP), R6
+	MOVD 152(R6), R6
 	MUL R6, R5, R5
 	LSL $1, R5, R5
 	ADD R5, R4, R4
-	MOVD panelStride+88(FP), R5
+	MOVD t+8(FP), R5
+	MOVD 152(R5), R5
 	LSL $1, R5, R5
 	ADD R5, R4, R5
-	MOVD bStride+80(FP), R6
+	MOVD t+8(FP), R6
+	MOVD 144(R6), R6
 	LSL $1, R6, R6
-	MOVD depth+48(FP), R7
+	MOVD t+8(FP), R7
+	MOVD 128(R7), R7
 	CMP $4, R7
 	BLT after_steps_4
 	PCALIGN $16
@@ -4912,10 +5218,12 @@ step_4:
 	BNE step_4
 
 after_step_4:
-	MOVD bias+32(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 72(R1), R1
 	CMP $0, R1
 	BEQ after_bias_4
-	MOVD bias+32(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 72(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -4969,10 +5277,12 @@ after_step_4:
 	WORD $0x4e3fd6f7 // fadd v23.4s, v23.4s, v31.4s
 
 after_bias_4:
-	MOVD accumulate+112(FP), R1
+	MOVD t+8(FP), R1
+	MOVBU 176(R1), R1
 	CMP $0, R1
 	BEQ after_accumulate_4
-	MOVD dst+0(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -4992,7 +5302,8 @@ after_bias_4:
 	WORD $0x4e3dd4a5 // fadd v5.4s, v5.4s, v29.4s
 	WORD $0x4e3ed4c6 // fadd v6.4s, v6.4s, v30.4s
 	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	MOVD dstStride+64(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F24
@@ -5011,7 +5322,8 @@ after_bias_4:
 	WORD $0x4e3dd5ad // fadd v13.4s, v13.4s, v29.4s
 	WORD $0x4e3ed5ce // fadd v14.4s, v14.4s, v30.4s
 	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
-	MOVD dstStride+64(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F24
@@ -5032,7 +5344,8 @@ after_bias_4:
 	WORD $0x4e3fd6f7 // fadd v23.4s, v23.4s, v31.4s
 
 after_accumulate_4:
-	MOVD dst+0(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -5044,7 +5357,8 @@ after_accumulate_4:
 	FMOVQ F5, 80(R1)
 	FMOVQ F6, 96(R1)
 	FMOVQ F7, 112(R1)
-	MOVD dstStride+64(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ F8, 0(R1)
@@ -5055,7 +5369,8 @@ after_accumulate_4:
 	FMOVQ F13, 80(R1)
 	FMOVQ F14, 96(R1)
 	FMOVQ F15, 112(R1)
-	MOVD dstStride+64(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ F16, 0(R1)
@@ -5075,7 +5390,8 @@ after_tile3x32:
 
 tile3x16:
 	ADD $1, R0, R1
-	MOVD panels+56(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 136(R2), R2
 	CMP R2, R1
 	BGT after_tile3x16
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -5090,10 +5406,12 @@ tile3x16:
 	WORD $0x6f00e409 // movi v9.2d, #0
 	WORD $0x6f00e40a // movi v10.2d, #0
 	WORD $0x6f00e40b // movi v11.2d, #0
-	MOVD start+24(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 48(R1), R1
 	CMP $0, R1
 	BEQ after_start_5
-	MOVD start+24(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 48(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -5101,14 +5419,16 @@ tile3x16:
 	FMOVQ 16(R1), F1
 	FMOVQ 32(R1), F2
 	FMOVQ 48(R1), F3
-	MOVD startStride+104(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 112(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F4
 	FMOVQ 16(R1), F5
 	FMOVQ 32(R1), F6
 	FMOVQ 48(R1), F7
-	MOVD startStride+104(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 112(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F8
@@ -5117,27 +5437,34 @@ tile3x16:
 	FMOVQ 48(R1), F11
 
 after_start_5:
-	MOVD a+8(FP), R1
-	MOVD aStride+72(FP), R2
+	MOVD t+8(FP), R1
+	MOVD 24(R1), R1
+	MOVD t+8(FP), R2
+	MOVD 104(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R2
-	MOVD aStride+72(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 104(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R3
-	MOVD b+16(FP), R4
+	MOVD b+0(FP), R4
 	LSR $2, R0, R5
-	MOVD groupStride+96(FP), R6
+	MOVD t+8(FP), R6
+	MOVD 160(R6), R6
 	MUL R6, R5, R5
 	LSL $1, R5, R5
 	ADD R5, R4, R4
 	AND $3, R0, R5
-	MOVD panelStride+88(FP), R6
+	MOVD t+8(FP), R6
+	MOVD 152(R6), R6
 	MUL R6, R5, R5
 	LSL $1, R5, R5
 	ADD R5, R4, R4
-	MOVD bStride+80(FP), R5
+	MOVD t+8(FP), R5
+	MOVD 144(R5), R5
 	LSL $1, R5, R5
-	MOVD depth+48(FP), R6
+	MOVD t+8(FP), R6
+	MOVD 128(R6), R6
 	CMP $4, R6
 	BLT after_steps_5
 	PCALIGN $16
@@ -5283,10 +5610,12 @@ step_5:
 	BNE step_5
 
 after_step_5:
-	MOVD bias+32(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 72(R1), R1
 	CMP $0, R1
 	BEQ after_bias_5
-	MOVD bias+32(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 72(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -5316,10 +5645,12 @@ after_step_5:
 	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
 
 after_bias_5:
-	MOVD accumulate+112(FP), R1
+	MOVD t+8(FP), R1
+	MOVBU 176(R1), R1
 	CMP $0, R1
 	BEQ after_accumulate_5
-	MOVD dst+0(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -5331,7 +5662,8 @@ after_bias_5:
 	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
 	WORD $0x4e2ed442 // fadd v2.4s, v2.4s, v14.4s
 	WORD $0x4e2fd463 // fadd v3.4s, v3.4s, v15.4s
-	MOVD dstStride+64(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F12
@@ -5342,7 +5674,8 @@ after_bias_5:
 	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
 	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
 	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
-	MOVD dstStride+64(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F12
@@ -5355,7 +5688,8 @@ after_bias_5:
 	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
 
 after_accumulate_5:
-	MOVD dst+0(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -5363,14 +5697,16 @@ after_accumulate_5:
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
 	FMOVQ F3, 48(R1)
-	MOVD dstStride+64(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ F4, 0(R1)
 	FMOVQ F5, 16(R1)
 	FMOVQ F6, 32(R1)
 	FMOVQ F7, 48(R1)
-	MOVD dstStride+64(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ F8, 0(R1)
@@ -5384,7 +5720,8 @@ after_tile3x16:
 	B done
 
 after_rows3:
-	MOVD rows+40(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 120(R1), R1
 	CMP $2, R1
 	BNE after_rows2
 
@@ -5392,7 +5729,8 @@ after_rows3:
 
 tile2x32:
 	ADD $2, R0, R1
-	MOVD panels+56(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 136(R2), R2
 	CMP R2, R1
 	BGT after_tile2x32
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -5411,10 +5749,12 @@ tile2x32:
 	WORD $0x6f00e40d // movi v13.2d, #0
 	WORD $0x6f00e40e // movi v14.2d, #0
 	WORD $0x6f00e40f // movi v15.2d, #0
-	MOVD start+24(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 48(R1), R1
 	CMP $0, R1
 	BEQ after_start_6
-	MOVD start+24(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 48(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -5426,7 +5766,8 @@ tile2x32:
 	FMOVQ 80(R1), F5
 	FMOVQ 96(R1), F6
 	FMOVQ 112(R1), F7
-	MOVD startStride+104(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 112(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F8
@@ -5439,27 +5780,34 @@ tile2x32:
 	FMOVQ 112(R1), F15
 
 after_start_6:
-	MOVD a+8(FP), R1
-	MOVD aStride+72(FP), R2
+	MOVD t+8(FP), R1
+	MOVD 24(R1), R1
+	MOVD t+8(FP), R2
+	MOVD 104(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R2
-	MOVD b+16(FP), R3
+	MOVD b+0(FP), R3
 	LSR $2, R0, R4
-	MOVD groupStride+96(FP), R5
+	MOVD t+8(FP), R5
+	MOVD 160(R5), R5
 	MUL R5, R4, R4
 	LSL $1, R4, R4
 	ADD R4, R3, R3
 	AND $3, R0, R4
-	MOVD panelStride+88(FP), R5
+	MOVD t+8(FP), R5
+	MOVD 152(R5), R5
 	MUL R5, R4, R4
 	LSL $1, R4, R4
 	ADD R4, R3, R3
-	MOVD panelStride+88(FP), R4
+	MOVD t+8(FP), R4
+	MOVD 152(R4), R4
 	LSL $1, R4, R4
 	ADD R4, R3, R4
-	MOVD bStride+80(FP), R5
+	MOVD t+8(FP), R5
+	MOVD 144(R5), R5
 	LSL $1, R5, R5
-	MOVD depth+48(FP), R6
+	MOVD t+8(FP), R6
+	MOVD 128(R6), R6
 	CMP $4, R6
 	BLT after_steps_6
 	PCALIGN $16
@@ -5663,10 +6011,12 @@ step_6:
 	BNE step_6
 
 after_step_6:
-	MOVD bias+32(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 72(R1), R1
 	CMP $0, R1
 	BEQ after_bias_6
-	MOVD bias+32(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 72(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -5704,10 +6054,12 @@ after_step_6:
 	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
 
 after_bias_6:
-	MOVD accumulate+112(FP), R1
+	MOVD t+8(FP), R1
+	MOVBU 176(R1), R1
 	CMP $0, R1
 	BEQ after_accumulate_6
-	MOVD dst+0(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -5727,7 +6079,8 @@ after_bias_6:
 	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
 	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
 	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
-	MOVD dstStride+64(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F16
@@ -5748,7 +6101,8 @@ after_bias_6:
 	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
 
 after_accumulate_6:
-	MOVD dst+0(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -5760,7 +6114,8 @@ after_accumulate_6:
 	FMOVQ F5, 80(R1)
 	FMOVQ F6, 96(R1)
 	FMOVQ F7, 112(R1)
-	MOVD dstStride+64(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ F8, 0(R1)
@@ -5780,7 +6135,8 @@ after_tile2x32:
 
 tile2x16:
 	ADD $1, R0, R1
-	MOVD panels+56(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 136(R2), R2
 	CMP R2, R1
 	BGT after_tile2x16
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -5791,10 +6147,12 @@ tile2x16:
 	WORD $0x6f00e405 // movi v5.2d, #0
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0x6f00e407 // movi v7.2d, #0
-	MOVD start+24(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 48(R1), R1
 	CMP $0, R1
 	BEQ after_start_7
-	MOVD start+24(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 48(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -5802,7 +6160,8 @@ tile2x16:
 	FMOVQ 16(R1), F1
 	FMOVQ 32(R1), F2
 	FMOVQ 48(R1), F3
-	MOVD startStride+104(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 112(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F4
@@ -5811,24 +6170,30 @@ tile2x16:
 	FMOVQ 48(R1), F7
 
 after_start_7:
-	MOVD a+8(FP), R1
-	MOVD aStride+72(FP), R2
+	MOVD t+8(FP), R1
+	MOVD 24(R1), R1
+	MOVD t+8(FP), R2
+	MOVD 104(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R2
-	MOVD b+16(FP), R3
+	MOVD b+0(FP), R3
 	LSR $2, R0, R4
-	MOVD groupStride+96(FP), R5
+	MOVD t+8(FP), R5
+	MOVD 160(R5), R5
 	MUL R5, R4, R4
 	LSL $1, R4, R4
 	ADD R4, R3, R3
 	AND $3, R0, R4
-	MOVD panelStride+88(FP), R5
+	MOVD t+8(FP), R5
+	MOVD 152(R5), R5
 	MUL R5, R4, R4
 	LSL $1, R4, R4
 	ADD R4, R3, R3
-	MOVD bStride+80(FP), R4
+	MOVD t+8(FP), R4
+	MOVD 144(R4), R4
 	LSL $1, R4, R4
-	MOVD depth+48(FP), R5
+	MOVD t+8(FP), R5
+	MOVD 128(R5), R5
 	CMP $4, R5
 	BLT after_steps_7
 	PCALIGN $16
@@ -5947,10 +6312,12 @@ step_7:
 	BNE step_7
 
 after_step_7:
-	MOVD bias+32(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 72(R1), R1
 	CMP $0, R1
 	BEQ after_bias_7
-	MOVD bias+32(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 72(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -5972,10 +6339,12 @@ after_step_7:
 	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
 
 after_bias_7:
-	MOVD accumulate+112(FP), R1
+	MOVD t+8(FP), R1
+	MOVBU 176(R1), R1
 	CMP $0, R1
 	BEQ after_accumulate_7
-	MOVD dst+0(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -5987,7 +6356,8 @@ after_bias_7:
 	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
 	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
 	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
-	MOVD dstStride+64(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F8
@@ -6000,7 +6370,8 @@ after_bias_7:
 	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
 
 after_accumulate_7:
-	MOVD dst+0(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -6008,7 +6379,8 @@ after_accumulate_7:
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
 	FMOVQ F3, 48(R1)
-	MOVD dstStride+64(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ F4, 0(R1)
@@ -6022,7 +6394,8 @@ after_tile2x16:
 	B done
 
 after_rows2:
-	MOVD rows+40(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 120(R1), R1
 	CMP $1, R1
 	BNE after_rows1
 
@@ -6030,7 +6403,8 @@ after_rows2:
 
 tile1x64:
 	ADD $4, R0, R1
-	MOVD panels+56(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 136(R2), R2
 	CMP R2, R1
 	BGT after_tile1x64
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -6049,10 +6423,12 @@ tile1x64:
 	WORD $0x6f00e40d // movi v13.2d, #0
 	WORD $0x6f00e40e // movi v14.2d, #0
 	WORD $0x6f00e40f // movi v15.2d, #0
-	MOVD start+24(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 48(R1), R1
 	CMP $0, R1
 	BEQ after_start_8
-	MOVD start+24(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 48(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -6074,30 +6450,38 @@ tile1x64:
 	FMOVQ 240(R1), F15
 
 after_start_8:
-	MOVD a+8(FP), R1
-	MOVD b+16(FP), R2
+	MOVD t+8(FP), R1
+	MOVD 24(R1), R1
+	MOVD b+0(FP), R2
 	LSR $2, R0, R3
-	MOVD groupStride+96(FP), R4
+	MOVD t+8(FP), R4
+	MOVD 160(R4), R4
 	MUL R4, R3, R3
 	LSL $1, R3, R3
 	ADD R3, R2, R2
 	AND $3, R0, R3
-	MOVD panelStride+88(FP), R4
+	MOVD t+8(FP), R4
+	MOVD 152(R4), R4
 	MUL R4, R3, R3
 	LSL $1, R3, R3
 	ADD R3, R2, R2
-	MOVD panelStride+88(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 152(R3), R3
 	LSL $1, R3, R3
 	ADD R3, R2, R3
-	MOVD panelStride+88(FP), R4
+	MOVD t+8(FP), R4
+	MOVD 152(R4), R4
 	LSL $1, R4, R4
 	ADD R4, R3, R4
-	MOVD panelStride+88(FP), R5
+	MOVD t+8(FP), R5
+	MOVD 152(R5), R5
 	LSL $1, R5, R5
 	ADD R5, R4, R5
-	MOVD bStride+80(FP), R6
+	MOVD t+8(FP), R6
+	MOVD 144(R6), R6
 	LSL $1, R6, R6
-	MOVD depth+48(FP), R7
+	MOVD t+8(FP), R7
+	MOVD 128(R7), R7
 	CMP $4, R7
 	BLT after_steps_8
 	PCALIGN $16
@@ -6384,10 +6768,12 @@ step_8:
 	BNE step_8
 
 after_step_8:
-	MOVD bias+32(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 72(R1), R1
 	CMP $0, R1
 	BEQ after_bias_8
-	MOVD bias+32(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 72(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -6425,10 +6811,12 @@ after_step_8:
 	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
 
 after_bias_8:
-	MOVD accumulate+112(FP), R1
+	MOVD t+8(FP), R1
+	MOVBU 176(R1), R1
 	CMP $0, R1
 	BEQ after_accumulate_8
-	MOVD dst+0(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -6466,7 +6854,8 @@ after_bias_8:
 	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
 
 after_accumulate_8:
-	MOVD dst+0(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -6495,17 +6884,20 @@ after_tile1x64:
 
 tile1x16:
 	ADD $1, R0, R1
-	MOVD panels+56(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 136(R2), R2
 	CMP R2, R1
 	BGT after_tile1x16
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
-	MOVD start+24(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 48(R1), R1
 	CMP $0, R1
 	BEQ after_start_9
-	MOVD start+24(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 48(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -6515,21 +6907,26 @@ tile1x16:
 	FMOVQ 48(R1), F3
 
 after_start_9:
-	MOVD a+8(FP), R1
-	MOVD b+16(FP), R2
+	MOVD t+8(FP), R1
+	MOVD 24(R1), R1
+	MOVD b+0(FP), R2
 	LSR $2, R0, R3
-	MOVD groupStride+96(FP), R4
+	MOVD t+8(FP), R4
+	MOVD 160(R4), R4
 	MUL R4, R3, R3
 	LSL $1, R3, R3
 	ADD R3, R2, R2
 	AND $3, R0, R3
-	MOVD panelStride+88(FP), R4
+	MOVD t+8(FP), R4
+	MOVD 152(R4), R4
 	MUL R4, R3, R3
 	LSL $1, R3, R3
 	ADD R3, R2, R2
-	MOVD bStride+80(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 144(R3), R3
 	LSL $1, R3, R3
-	MOVD depth+48(FP), R4
+	MOVD t+8(FP), R4
+	MOVD 128(R4), R4
 	CMP $4, R4
 	BLT after_steps_9
 	PCALIGN $16
@@ -6621,10 +7018,12 @@ step_9:
 	BNE step_9
 
 after_step_9:
-	MOVD bias+32(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 72(R1), R1
 	CMP $0, R1
 	BEQ after_bias_9
-	MOVD bias+32(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 72(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -6638,10 +7037,12 @@ after_step_9:
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 
 after_bias_9:
-	MOVD accumulate+112(FP), R1
+	MOVD t+8(FP), R1
+	MOVBU 176(R1), R1
 	CMP $0, R1
 	BEQ after_accumulate_9
-	MOVD dst+0(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -6655,7 +7056,8 @@ after_bias_9:
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 
 after_accumulate_9:
-	MOVD dst+0(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -6674,13 +7076,15 @@ after_rows1:
 done:
 	RET
 
-TEXT ·multiplyBF16(SB), NOSPLIT, $0-136
+TEXT ·multiplyBF16(SB), NOSPLIT, $0-24
 	MOVD $0, R0
-	MOVD b+16(FP), R1
-	MOVD ahead+120(FP), R2
+	MOVD b+0(FP), R1
+	MOVD t+8(FP), R2
+	MOVD 168(R2), R2
 	LSL $1, R2, R2
 	ADD R2, R1, R1
-	MOVD rows+40(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 120(R2), R2
 	CMP $6, R2
 	BNE after_rows6
 
@@ -6688,7 +7092,8 @@ TEXT ·multiplyBF16(SB), NOSPLIT, $0-136
 
 tile6x16:
 	ADD $1, R0, R2
-	MOVD panels+56(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 136(R3), R3
 	CMP R3, R2
 	BGT after_tile6x16
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -6715,10 +7120,12 @@ tile6x16:
 	WORD $0x6f00e415 // movi v21.2d, #0
 	WORD $0x6f00e416 // movi v22.2d, #0
 	WORD $0x6f00e417 // movi v23.2d, #0
-	MOVD start+24(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 48(R2), R2
 	CMP $0, R2
 	BEQ after_start
-	MOVD start+24(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 48(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
@@ -6726,35 +7133,40 @@ tile6x16:
 	FMOVQ 16(R2), F1
 	FMOVQ 32(R2), F2
 	FMOVQ 48(R2), F3
-	MOVD startStride+104(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F4
 	FMOVQ 16(R2), F5
 	FMOVQ 32(R2), F6
 	FMOVQ 48(R2), F7
-	MOVD startStride+104(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F8
 	FMOVQ 16(R2), F9
 	FMOVQ 32(R2), F10
 	FMOVQ 48(R2), F11
-	MOVD startStride+104(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F12
 	FMOVQ 16(R2), F13
 	FMOVQ 32(R2), F14
 	FMOVQ 48(R2), F15
-	MOVD startStride+104(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F16
 	FMOVQ 16(R2), F17
 	FMOVQ 32(R2), F18
 	FMOVQ 48(R2), F19
-	MOVD startStride+104(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F20
@@ -6763,36 +7175,46 @@ tile6x16:
 	FMOVQ 48(R2), F23
 
 after_start:
-	MOVD a+8(FP), R2
-	MOVD aStride+72(FP), R3
+	MOVD t+8(FP), R2
+	MOVD 24(R2), R2
+	MOVD t+8(FP), R3
+	MOVD 104(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R3
-	MOVD aStride+72(FP), R4
+	MOVD t+8(FP), R4
+	MOVD 104(R4), R4
 	LSL $2, R4, R4
 	ADD R4, R3, R4
-	MOVD aStride+72(FP), R5
+	MOVD t+8(FP), R5
+	MOVD 104(R5), R5
 	LSL $2, R5, R5
 	ADD R5, R4, R5
-	MOVD aStride+72(FP), R6
+	MOVD t+8(FP), R6
+	MOVD 104(R6), R6
 	LSL $2, R6, R6
 	ADD R6, R5, R6
-	MOVD aStride+72(FP), R7
+	MOVD t+8(FP), R7
+	MOVD 104(R7), R7
 	LSL $2, R7, R7
 	ADD R7, R6, R7
-	MOVD b+16(FP), R8
+	MOVD b+0(FP), R8
 	LSR $2, R0, R9
-	MOVD groupStride+96(FP), R10
+	MOVD t+8(FP), R10
+	MOVD 160(R10), R10
 	MUL R10, R9, R9
 	LSL $1, R9, R9
 	ADD R9, R8, R8
 	AND $3, R0, R9
-	MOVD panelStride+88(FP), R10
+	MOVD t+8(FP), R10
+	MOVD 152(R10), R10
 	MUL R10, R9, R9
 	LSL $1, R9, R9
 	ADD R9, R8, R8
-	MOVD bStride+80(FP), R9
+	MOVD t+8(FP), R9
+	MOVD 144(R9), R9
 	LSL $1, R9, R9
-	MOVD depth+48(FP), R10
+	MOVD t+8(FP), R10
+	MOVD 128(R10), R10
 	CMP $4, R10
 	BLT after_steps
 	PCALIGN $16
@@ -7041,10 +7463,12 @@ step:
 	BNE step
 
 after_step:
-	MOVD bias+32(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 72(R2), R2
 	CMP $0, R2
 	BEQ after_bias
-	MOVD bias+32(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 72(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
@@ -7098,10 +7522,12 @@ after_step:
 	WORD $0x4e3bd6f7 // fadd v23.4s, v23.4s, v27.4s
 
 after_bias:
-	MOVD accumulate+112(FP), R2
+	MOVD t+8(FP), R2
+	MOVBU 176(R2), R2
 	CMP $0, R2
 	BEQ after_accumulate
-	MOVD dst+0(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
@@ -7113,7 +7539,8 @@ after_bias:
 	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
 	WORD $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
 	WORD $0x4e3bd463 // fadd v3.4s, v3.4s, v27.4s
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F24
@@ -7124,7 +7551,8 @@ after_bias:
 	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
 	WORD $0x4e3ad4c6 // fadd v6.4s, v6.4s, v26.4s
 	WORD $0x4e3bd4e7 // fadd v7.4s, v7.4s, v27.4s
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F24
@@ -7135,7 +7563,8 @@ after_bias:
 	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
 	WORD $0x4e3ad54a // fadd v10.4s, v10.4s, v26.4s
 	WORD $0x4e3bd56b // fadd v11.4s, v11.4s, v27.4s
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F24
@@ -7146,7 +7575,8 @@ after_bias:
 	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
 	WORD $0x4e3ad5ce // fadd v14.4s, v14.4s, v26.4s
 	WORD $0x4e3bd5ef // fadd v15.4s, v15.4s, v27.4s
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F24
@@ -7157,7 +7587,8 @@ after_bias:
 	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
 	WORD $0x4e3ad652 // fadd v18.4s, v18.4s, v26.4s
 	WORD $0x4e3bd673 // fadd v19.4s, v19.4s, v27.4s
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F24
@@ -7170,7 +7601,8 @@ after_bias:
 	WORD $0x4e3bd6f7 // fadd v23.4s, v23.4s, v27.4s
 
 after_accumulate:
-	MOVD dst+0(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
@@ -7178,35 +7610,40 @@ after_accumulate:
 	FMOVQ F1, 16(R2)
 	FMOVQ F2, 32(R2)
 	FMOVQ F3, 48(R2)
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ F4, 0(R2)
 	FMOVQ F5, 16(R2)
 	FMOVQ F6, 32(R2)
 	FMOVQ F7, 48(R2)
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ F8, 0(R2)
 	FMOVQ F9, 16(R2)
 	FMOVQ F10, 32(R2)
 	FMOVQ F11, 48(R2)
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ F12, 0(R2)
 	FMOVQ F13, 16(R2)
 	FMOVQ F14, 32(R2)
 	FMOVQ F15, 48(R2)
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ F16, 0(R2)
 	FMOVQ F17, 16(R2)
 	FMOVQ F18, 32(R2)
 	FMOVQ F19, 48(R2)
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ F20, 0(R2)
@@ -7220,7 +7657,8 @@ after_tile6x16:
 	B done
 
 after_rows6:
-	MOVD rows+40(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 120(R2), R2
 	CMP $5, R2
 	BNE after_rows5
 
@@ -7228,7 +7666,8 @@ after_rows6:
 
 tile5x16:
 	ADD $1, R0, R2
-	MOVD panels+56(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 136(R3), R3
 	CMP R3, R2
 	BGT after_tile5x16
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -7251,10 +7690,12 @@ tile5x16:
 	WORD $0x6f00e411 // movi v17.2d, #0
 	WORD $0x6f00e412 // movi v18.2d, #0
 	WORD $0x6f00e413 // movi v19.2d, #0
-	MOVD start+24(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 48(R2), R2
 	CMP $0, R2
 	BEQ after_start_2
-	MOVD start+24(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 48(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
@@ -7262,28 +7703,32 @@ tile5x16:
 	FMOVQ 16(R2), F1
 	FMOVQ 32(R2), F2
 	FMOVQ 48(R2), F3
-	MOVD startStride+104(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F4
 	FMOVQ 16(R2), F5
 	FMOVQ 32(R2), F6
 	FMOVQ 48(R2), F7
-	MOVD startStride+104(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F8
 	FMOVQ 16(R2), F9
 	FMOVQ 32(R2), F10
 	FMOVQ 48(R2), F11
-	MOVD startStride+104(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F12
 	FMOVQ 16(R2), F13
 	FMOVQ 32(R2), F14
 	FMOVQ 48(R2), F15
-	MOVD startStride+104(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F16
@@ -7292,33 +7737,42 @@ tile5x16:
 	FMOVQ 48(R2), F19
 
 after_start_2:
-	MOVD a+8(FP), R2
-	MOVD aStride+72(FP), R3
+	MOVD t+8(FP), R2
+	MOVD 24(R2), R2
+	MOVD t+8(FP), R3
+	MOVD 104(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R3
-	MOVD aStride+72(FP), R4
+	MOVD t+8(FP), R4
+	MOVD 104(R4), R4
 	LSL $2, R4, R4
 	ADD R4, R3, R4
-	MOVD aStride+72(FP), R5
+	MOVD t+8(FP), R5
+	MOVD 104(R5), R5
 	LSL $2, R5, R5
 	ADD R5, R4, R5
-	MOVD aStride+72(FP), R6
+	MOVD t+8(FP), R6
+	MOVD 104(R6), R6
 	LSL $2, R6, R6
 	ADD R6, R5, R6
-	MOVD b+16(FP), R7
+	MOVD b+0(FP), R7
 	LSR $2, R0, R8
-	MOVD groupStride+96(FP), R9
+	MOVD t+8(FP), R9
+	MOVD 160(R9), R9
 	MUL R9, R8, R8
 	LSL $1, R8, R8
 	ADD R8, R7, R7
 	AND $3, R0, R8
-	MOVD panelStride+88(FP), R9
+	MOVD t+8(FP), R9
+	MOVD 152(R9), R9
 	MUL R9, R8, R8
 	LSL $1, R8, R8
 	ADD R8, R7, R7
-	MOVD bStride+80(FP), R8
+	MOVD t+8(FP), R8
+	MOVD 144(R8), R8
 	LSL $1, R8, R8
-	MOVD depth+48(FP), R9
+	MOVD t+8(FP), R9
+	MOVD 128(R9), R9
 	CMP $4, R9
 	BLT after_steps_2
 	PCALIGN $16
@@ -7540,10 +7994,12 @@ step_2:
 	BNE step_2
 
 after_step_2:
-	MOVD bias+32(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 72(R2), R2
 	CMP $0, R2
 	BEQ after_bias_2
-	MOVD bias+32(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 72(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
@@ -7589,10 +8045,12 @@ after_step_2:
 	WORD $0x4e37d673 // fadd v19.4s, v19.4s, v23.4s
 
 after_bias_2:
-	MOVD accumulate+112(FP), R2
+	MOVD t+8(FP), R2
+	MOVBU 176(R2), R2
 	CMP $0, R2
 	BEQ after_accumulate_2
-	MOVD dst+0(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
@@ -7604,7 +8062,8 @@ after_bias_2:
 	WORD $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
 	WORD $0x4e36d442 // fadd v2.4s, v2.4s, v22.4s
 	WORD $0x4e37d463 // fadd v3.4s, v3.4s, v23.4s
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F20
@@ -7615,7 +8074,8 @@ after_bias_2:
 	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
 	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
 	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F20
@@ -7626,7 +8086,8 @@ after_bias_2:
 	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
 	WORD $0x4e36d54a // fadd v10.4s, v10.4s, v22.4s
 	WORD $0x4e37d56b // fadd v11.4s, v11.4s, v23.4s
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F20
@@ -7637,7 +8098,8 @@ after_bias_2:
 	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
 	WORD $0x4e36d5ce // fadd v14.4s, v14.4s, v22.4s
 	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F20
@@ -7650,7 +8112,8 @@ after_bias_2:
 	WORD $0x4e37d673 // fadd v19.4s, v19.4s, v23.4s
 
 after_accumulate_2:
-	MOVD dst+0(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
@@ -7658,28 +8121,32 @@ after_accumulate_2:
 	FMOVQ F1, 16(R2)
 	FMOVQ F2, 32(R2)
 	FMOVQ F3, 48(R2)
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ F4, 0(R2)
 	FMOVQ F5, 16(R2)
 	FMOVQ F6, 32(R2)
 	FMOVQ F7, 48(R2)
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ F8, 0(R2)
 	FMOVQ F9, 16(R2)
 	FMOVQ F10, 32(R2)
 	FMOVQ F11, 48(R2)
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ F12, 0(R2)
 	FMOVQ F13, 16(R2)
 	FMOVQ F14, 32(R2)
 	FMOVQ F15, 48(R2)
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ F16, 0(R2)
@@ -7693,7 +8160,8 @@ after_tile5x16:
 	B done
 
 after_rows5:
-	MOVD rows+40(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 120(R2), R2
 	CMP $4, R2
 	BNE after_rows4
 
@@ -7701,7 +8169,8 @@ after_rows5:
 
 tile4x16:
 	ADD $1, R0, R2
-	MOVD panels+56(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 136(R3), R3
 	CMP R3, R2
 	BGT after_tile4x16
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -7720,10 +8189,12 @@ tile4x16:
 	WORD $0x6f00e40d // movi v13.2d, #0
 	WORD $0x6f00e40e // movi v14.2d, #0
 	WORD $0x6f00e40f // movi v15.2d, #0
-	MOVD start+24(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 48(R2), R2
 	CMP $0, R2
 	BEQ after_start_3
-	MOVD start+24(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 48(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
@@ -7731,21 +8202,24 @@ tile4x16:
 	FMOVQ 16(R2), F1
 	FMOVQ 32(R2), F2
 	FMOVQ 48(R2), F3
-	MOVD startStride+104(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F4
 	FMOVQ 16(R2), F5
 	FMOVQ 32(R2), F6
 	FMOVQ 48(R2), F7
-	MOVD startStride+104(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F8
 	FMOVQ 16(R2), F9
 	FMOVQ 32(R2), F10
 	FMOVQ 48(R2), F11
-	MOVD startStride+104(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 112(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F12
@@ -7754,30 +8228,38 @@ tile4x16:
 	FMOVQ 48(R2), F15
 
 after_start_3:
-	MOVD a+8(FP), R2
-	MOVD aStride+72(FP), R3
+	MOVD t+8(FP), R2
+	MOVD 24(R2), R2
+	MOVD t+8(FP), R3
+	MOVD 104(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R3
-	MOVD aStride+72(FP), R4
+	MOVD t+8(FP), R4
+	MOVD 104(R4), R4
 	LSL $2, R4, R4
 	ADD R4, R3, R4
-	MOVD aStride+72(FP), R5
+	MOVD t+8(FP), R5
+	MOVD 104(R5), R5
 	LSL $2, R5, R5
 	ADD R5, R4, R5
-	MOVD b+16(FP), R6
+	MOVD b+0(FP), R6
 	LSR $2, R0, R7
-	MOVD groupStride+96(FP), R8
+	MOVD t+8(FP), R8
+	MOVD 160(R8), R8
 	MUL R8, R7, R7
 	LSL $1, R7, R7
 	ADD R7, R6, R6
 	AND $3, R0, R7
-	MOVD panelStride+88(FP), R8
+	MOVD t+8(FP), R8
+	MOVD 152(R8), R8
 	MUL R8, R7, R7
 	LSL $1, R7, R7
 	ADD R7, R6, R6
-	MOVD bStride+80(FP), R7
+	MOVD t+8(FP), R7
+	MOVD 144(R7), R7
 	LSL $1, R7, R7
-	MOVD depth+48(FP), R8
+	MOVD t+8(FP), R8
+	MOVD 128(R8), R8
 	CMP $4, R8
 	BLT after_steps_3
 	PCALIGN $16
@@ -7972,10 +8454,12 @@ step_3:
 	BNE step_3
 
 after_step_3:
-	MOVD bias+32(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 72(R2), R2
 	CMP $0, R2
 	BEQ after_bias_3
-	MOVD bias+32(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 72(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
@@ -8013,10 +8497,12 @@ after_step_3:
 	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
 
 after_bias_3:
-	MOVD accumulate+112(FP), R2
+	MOVD t+8(FP), R2
+	MOVBU 176(R2), R2
 	CMP $0, R2
 	BEQ after_accumulate_3
-	MOVD dst+0(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
@@ -8028,7 +8514,8 @@ after_bias_3:
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
 	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
 	WORD $0x4e33d463 // fadd v3.4s, v3.4s, v19.4s
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F16
@@ -8039,7 +8526,8 @@ after_bias_3:
 	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
 	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
 	WORD $0x4e33d4e7 // fadd v7.4s, v7.4s, v19.4s
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F16
@@ -8050,7 +8538,8 @@ after_bias_3:
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
 	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
 	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ 0(R2), F16
@@ -8063,7 +8552,8 @@ after_bias_3:
 	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
 
 after_accumulate_3:
-	MOVD dst+0(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
@@ -8071,21 +8561,24 @@ after_accumulate_3:
 	FMOVQ F1, 16(R2)
 	FMOVQ F2, 32(R2)
 	FMOVQ F3, 48(R2)
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ F4, 0(R2)
 	FMOVQ F5, 16(R2)
 	FMOVQ F6, 32(R2)
 	FMOVQ F7, 48(R2)
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ F8, 0(R2)
 	FMOVQ F9, 16(R2)
 	FMOVQ F10, 32(R2)
 	FMOVQ F11, 48(R2)
-	MOVD dstStride+64(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FMOVQ F12, 0(R2)
@@ -8099,7 +8592,8 @@ after_tile4x16:
 	B done
 
 after_rows4:
-	MOVD rows+40(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 120(R1), R1
 	CMP $3, R1
 	BNE after_rows3
 
@@ -8107,7 +8601,8 @@ after_rows4:
 
 tile3x32:
 	ADD $2, R0, R1
-	MOVD panels+56(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 136(R2), R2
 	CMP R2, R1
 	BGT after_tile3x32
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -8134,10 +8629,12 @@ tile3x32:
 	WORD $0x6f00e415 // movi v21.2d, #0
 	WORD $0x6f00e416 // movi v22.2d, #0
 	WORD $0x6f00e417 // movi v23.2d, #0
-	MOVD start+24(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 48(R1), R1
 	CMP $0, R1
 	BEQ after_start_4
-	MOVD start+24(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 48(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -8149,7 +8646,8 @@ tile3x32:
 	FMOVQ 80(R1), F5
 	FMOVQ 96(R1), F6
 	FMOVQ 112(R1), F7
-	MOVD startStride+104(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 112(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F8
@@ -8160,7 +8658,8 @@ tile3x32:
 	FMOVQ 80(R1), F13
 	FMOVQ 96(R1), F14
 	FMOVQ 112(R1), F15
-	MOVD startStride+104(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 112(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F16
@@ -8173,30 +8672,38 @@ tile3x32:
 	FMOVQ 112(R1), F23
 
 after_start_4:
-	MOVD a+8(FP), R1
-	MOVD aStride+72(FP), R2
+	MOVD t+8(FP), R1
+	MOVD 24(R1), R1
+	MOVD t+8(FP), R2
+	MOVD 104(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R2
-	MOVD aStride+72(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 104(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R3
-	MOVD b+16(FP), R4
+	MOVD b+0(FP), R4
 	LSR $2, R0, R5
-	MOVD groupStride+96(FP), R6
+	MOVD t+8(FP), R6
+	MOVD 160(R6), R6
 	MUL R6, R5, R5
 	LSL $1, R5, R5
 	ADD R5, R4, R4
 	AND $3, R0, R5
-	MOVD panelStride+88(FP), R6
+	MOVD t+8(FP), R6
+	MOVD 152(R6), R6
 	MUL R6, R5, R5
 	LSL $1, R5, R5
 	ADD R5, R4, R4
-	MOVD panelStride+88(FP), R5
+	MOVD t+8(FP), R5
+	MOVD 152(R5), R5
 	LSL $1, R5, R5
 	ADD R5, R4, R5
-	MOVD bStride+80(FP), R6
+	MOVD t+8(FP), R6
+	MOVD 144(R6), R6
 	LSL $1, R6, R6
-	MOVD depth+48(FP), R7
+	MOVD t+8(FP), R7
+	MOVD 128(R7), R7
 	CMP $4, R7
 	BLT after_steps_4
 	PCALIGN $16
@@ -8487,10 +8994,12 @@ step_4:
 	BNE step_4
 
 after_step_4:
-	MOVD bias+32(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 72(R1), R1
 	CMP $0, R1
 	BEQ after_bias_4
-	MOVD bias+32(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 72(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -8544,10 +9053,12 @@ after_step_4:
 	WORD $0x4e3fd6f7 // fadd v23.4s, v23.4s, v31.4s
 
 after_bias_4:
-	MOVD accumulate+112(FP), R1
+	MOVD t+8(FP), R1
+	MOVBU 176(R1), R1
 	CMP $0, R1
 	BEQ after_accumulate_4
-	MOVD dst+0(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -8567,7 +9078,8 @@ after_bias_4:
 	WORD $0x4e3dd4a5 // fadd v5.4s, v5.4s, v29.4s
 	WORD $0x4e3ed4c6 // fadd v6.4s, v6.4s, v30.4s
 	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	MOVD dstStride+64(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F24
@@ -8586,7 +9098,8 @@ after_bias_4:
 	WORD $0x4e3dd5ad // fadd v13.4s, v13.4s, v29.4s
 	WORD $0x4e3ed5ce // fadd v14.4s, v14.4s, v30.4s
 	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
-	MOVD dstStride+64(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F24
@@ -8607,7 +9120,8 @@ after_bias_4:
 	WORD $0x4e3fd6f7 // fadd v23.4s, v23.4s, v31.4s
 
 after_accumulate_4:
-	MOVD dst+0(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -8619,7 +9133,8 @@ after_accumulate_4:
 	FMOVQ F5, 80(R1)
 	FMOVQ F6, 96(R1)
 	FMOVQ F7, 112(R1)
-	MOVD dstStride+64(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ F8, 0(R1)
@@ -8630,7 +9145,8 @@ after_accumulate_4:
 	FMOVQ F13, 80(R1)
 	FMOVQ F14, 96(R1)
 	FMOVQ F15, 112(R1)
-	MOVD dstStride+64(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ F16, 0(R1)
@@ -8650,7 +9166,8 @@ after_tile3x32:
 
 tile3x16:
 	ADD $1, R0, R1
-	MOVD panels+56(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 136(R2), R2
 	CMP R2, R1
 	BGT after_tile3x16
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -8665,10 +9182,12 @@ tile3x16:
 	WORD $0x6f00e409 // movi v9.2d, #0
 	WORD $0x6f00e40a // movi v10.2d, #0
 	WORD $0x6f00e40b // movi v11.2d, #0
-	MOVD start+24(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 48(R1), R1
 	CMP $0, R1
 	BEQ after_start_5
-	MOVD start+24(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 48(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -8676,14 +9195,16 @@ tile3x16:
 	FMOVQ 16(R1), F1
 	FMOVQ 32(R1), F2
 	FMOVQ 48(R1), F3
-	MOVD startStride+104(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 112(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F4
 	FMOVQ 16(R1), F5
 	FMOVQ 32(R1), F6
 	FMOVQ 48(R1), F7
-	MOVD startStride+104(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 112(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F8
@@ -8692,27 +9213,34 @@ tile3x16:
 	FMOVQ 48(R1), F11
 
 after_start_5:
-	MOVD a+8(FP), R1
-	MOVD aStride+72(FP), R2
+	MOVD t+8(FP), R1
+	MOVD 24(R1), R1
+	MOVD t+8(FP), R2
+	MOVD 104(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R2
-	MOVD aStride+72(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 104(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R3
-	MOVD b+16(FP), R4
+	MOVD b+0(FP), R4
 	LSR $2, R0, R5
-	MOVD groupStride+96(FP), R6
+	MOVD t+8(FP), R6
+	MOVD 160(R6), R6
 	MUL R6, R5, R5
 	LSL $1, R5, R5
 	ADD R5, R4, R4
 	AND $3, R0, R5
-	MOVD panelStride+88(FP), R6
+	MOVD t+8(FP), R6
+	MOVD 152(R6), R6
 	MUL R6, R5, R5
 	LSL $1, R5, R5
 	ADD R5, R4, R4
-	MOVD bStride+80(FP), R5
+	MOVD t+8(FP), R5
+	MOVD 144(R5), R5
 	LSL $1, R5, R5
-	MOVD depth+48(FP), R6
+	MOVD t+8(FP), R6
+	MOVD 128(R6), R6
 	CMP $4, R6
 	BLT after_steps_5
 	PCALIGN $16
@@ -8878,10 +9406,12 @@ step_5:
 	BNE step_5
 
 after_step_5:
-	MOVD bias+32(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 72(R1), R1
 	CMP $0, R1
 	BEQ after_bias_5
-	MOVD bias+32(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 72(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -8911,10 +9441,12 @@ after_step_5:
 	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
 
 after_bias_5:
-	MOVD accumulate+112(FP), R1
+	MOVD t+8(FP), R1
+	MOVBU 176(R1), R1
 	CMP $0, R1
 	BEQ after_accumulate_5
-	MOVD dst+0(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -8926,7 +9458,8 @@ after_bias_5:
 	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
 	WORD $0x4e2ed442 // fadd v2.4s, v2.4s, v14.4s
 	WORD $0x4e2fd463 // fadd v3.4s, v3.4s, v15.4s
-	MOVD dstStride+64(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F12
@@ -8937,7 +9470,8 @@ after_bias_5:
 	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
 	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
 	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
-	MOVD dstStride+64(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F12
@@ -8950,7 +9484,8 @@ after_bias_5:
 	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
 
 after_accumulate_5:
-	MOVD dst+0(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -8958,14 +9493,16 @@ after_accumulate_5:
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
 	FMOVQ F3, 48(R1)
-	MOVD dstStride+64(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ F4, 0(R1)
 	FMOVQ F5, 16(R1)
 	FMOVQ F6, 32(R1)
 	FMOVQ F7, 48(R1)
-	MOVD dstStride+64(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ F8, 0(R1)
@@ -8979,7 +9516,8 @@ after_tile3x16:
 	B done
 
 after_rows3:
-	MOVD rows+40(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 120(R1), R1
 	CMP $2, R1
 	BNE after_rows2
 
@@ -8987,7 +9525,8 @@ after_rows3:
 
 tile2x32:
 	ADD $2, R0, R1
-	MOVD panels+56(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 136(R2), R2
 	CMP R2, R1
 	BGT after_tile2x32
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -9006,10 +9545,12 @@ tile2x32:
 	WORD $0x6f00e40d // movi v13.2d, #0
 	WORD $0x6f00e40e // movi v14.2d, #0
 	WORD $0x6f00e40f // movi v15.2d, #0
-	MOVD start+24(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 48(R1), R1
 	CMP $0, R1
 	BEQ after_start_6
-	MOVD start+24(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 48(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -9021,7 +9562,8 @@ tile2x32:
 	FMOVQ 80(R1), F5
 	FMOVQ 96(R1), F6
 	FMOVQ 112(R1), F7
-	MOVD startStride+104(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 112(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F8
@@ -9034,27 +9576,34 @@ tile2x32:
 	FMOVQ 112(R1), F15
 
 after_start_6:
-	MOVD a+8(FP), R1
-	MOVD aStride+72(FP), R2
+	MOVD t+8(FP), R1
+	MOVD 24(R1), R1
+	MOVD t+8(FP), R2
+	MOVD 104(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R2
-	MOVD b+16(FP), R3
+	MOVD b+0(FP), R3
 	LSR $2, R0, R4
-	MOVD groupStride+96(FP), R5
+	MOVD t+8(FP), R5
+	MOVD 160(R5), R5
 	MUL R5, R4, R4
 	LSL $1, R4, R4
 	ADD R4, R3, R3
 	AND $3, R0, R4
-	MOVD panelStride+88(FP), R5
+	MOVD t+8(FP), R5
+	MOVD 152(R5), R5
 	MUL R5, R4, R4
 	LSL $1, R4, R4
 	ADD R4, R3, R3
-	MOVD panelStride+88(FP), R4
+	MOVD t+8(FP), R4
+	MOVD 152(R4), R4
 	LSL $1, R4, R4
 	ADD R4, R3, R4
-	MOVD bStride+80(FP), R5
+	MOVD t+8(FP), R5
+	MOVD 144(R5), R5
 	LSL $1, R5, R5
-	MOVD depth+48(FP), R6
+	MOVD t+8(FP), R6
+	MOVD 128(R6), R6
 	CMP $4, R6
 	BLT after_steps_6
 	PCALIGN $16
@@ -9298,10 +9847,12 @@ step_6:
 	BNE step_6
 
 after_step_6:
-	MOVD bias+32(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 72(R1), R1
 	CMP $0, R1
 	BEQ after_bias_6
-	MOVD bias+32(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 72(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -9339,10 +9890,12 @@ after_step_6:
 	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
 
 after_bias_6:
-	MOVD accumulate+112(FP), R1
+	MOVD t+8(FP), R1
+	MOVBU 176(R1), R1
 	CMP $0, R1
 	BEQ after_accumulate_6
-	MOVD dst+0(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -9362,7 +9915,8 @@ after_bias_6:
 	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
 	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
 	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
-	MOVD dstStride+64(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F16
@@ -9383,7 +9937,8 @@ after_bias_6:
 	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
 
 after_accumulate_6:
-	MOVD dst+0(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -9395,7 +9950,8 @@ after_accumulate_6:
 	FMOVQ F5, 80(R1)
 	FMOVQ F6, 96(R1)
 	FMOVQ F7, 112(R1)
-	MOVD dstStride+64(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ F8, 0(R1)
@@ -9415,7 +9971,8 @@ after_tile2x32:
 
 tile2x16:
 	ADD $1, R0, R1
-	MOVD panels+56(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 136(R2), R2
 	CMP R2, R1
 	BGT after_tile2x16
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -9426,10 +9983,12 @@ tile2x16:
 	WORD $0x6f00e405 // movi v5.2d, #0
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0x6f00e407 // movi v7.2d, #0
-	MOVD start+24(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 48(R1), R1
 	CMP $0, R1
 	BEQ after_start_7
-	MOVD start+24(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 48(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -9437,7 +9996,8 @@ tile2x16:
 	FMOVQ 16(R1), F1
 	FMOVQ 32(R1), F2
 	FMOVQ 48(R1), F3
-	MOVD startStride+104(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 112(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F4
@@ -9446,24 +10006,30 @@ tile2x16:
 	FMOVQ 48(R1), F7
 
 after_start_7:
-	MOVD a+8(FP), R1
-	MOVD aStride+72(FP), R2
+	MOVD t+8(FP), R1
+	MOVD 24(R1), R1
+	MOVD t+8(FP), R2
+	MOVD 104(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R2
-	MOVD b+16(FP), R3
+	MOVD b+0(FP), R3
 	LSR $2, R0, R4
-	MOVD groupStride+96(FP), R5
+	MOVD t+8(FP), R5
+	MOVD 160(R5), R5
 	MUL R5, R4, R4
 	LSL $1, R4, R4
 	ADD R4, R3, R3
 	AND $3, R0, R4
-	MOVD panelStride+88(FP), R5
+	MOVD t+8(FP), R5
+	MOVD 152(R5), R5
 	MUL R5, R4, R4
 	LSL $1, R4, R4
 	ADD R4, R3, R3
-	MOVD bStride+80(FP), R4
+	MOVD t+8(FP), R4
+	MOVD 144(R4), R4
 	LSL $1, R4, R4
-	MOVD depth+48(FP), R5
+	MOVD t+8(FP), R5
+	MOVD 128(R5), R5
 	CMP $4, R5
 	BLT after_steps_7
 	PCALIGN $16
@@ -9602,10 +10168,12 @@ step_7:
 	BNE step_7
 
 after_step_7:
-	MOVD bias+32(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 72(R1), R1
 	CMP $0, R1
 	BEQ after_bias_7
-	MOVD bias+32(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 72(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -9627,10 +10195,12 @@ after_step_7:
 	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
 
 after_bias_7:
-	MOVD accumulate+112(FP), R1
+	MOVD t+8(FP), R1
+	MOVBU 176(R1), R1
 	CMP $0, R1
 	BEQ after_accumulate_7
-	MOVD dst+0(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -9642,7 +10212,8 @@ after_bias_7:
 	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
 	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
 	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
-	MOVD dstStride+64(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ 0(R1), F8
@@ -9655,7 +10226,8 @@ after_bias_7:
 	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
 
 after_accumulate_7:
-	MOVD dst+0(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -9663,7 +10235,8 @@ after_accumulate_7:
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
 	FMOVQ F3, 48(R1)
-	MOVD dstStride+64(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FMOVQ F4, 0(R1)
@@ -9677,7 +10250,8 @@ after_tile2x16:
 	B done
 
 after_rows2:
-	MOVD rows+40(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 120(R1), R1
 	CMP $1, R1
 	BNE after_rows1
 
@@ -9685,7 +10259,8 @@ after_rows2:
 
 tile1x64:
 	ADD $4, R0, R1
-	MOVD panels+56(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 136(R2), R2
 	CMP R2, R1
 	BGT after_tile1x64
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -9704,10 +10279,12 @@ tile1x64:
 	WORD $0x6f00e40d // movi v13.2d, #0
 	WORD $0x6f00e40e // movi v14.2d, #0
 	WORD $0x6f00e40f // movi v15.2d, #0
-	MOVD start+24(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 48(R1), R1
 	CMP $0, R1
 	BEQ after_start_8
-	MOVD start+24(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 48(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -9729,30 +10306,38 @@ tile1x64:
 	FMOVQ 240(R1), F15
 
 after_start_8:
-	MOVD a+8(FP), R1
-	MOVD b+16(FP), R2
+	MOVD t+8(FP), R1
+	MOVD 24(R1), R1
+	MOVD b+0(FP), R2
 	LSR $2, R0, R3
-	MOVD groupStride+96(FP), R4
+	MOVD t+8(FP), R4
+	MOVD 160(R4), R4
 	MUL R4, R3, R3
 	LSL $1, R3, R3
 	ADD R3, R2, R2
 	AND $3, R0, R3
-	MOVD panelStride+88(FP), R4
+	MOVD t+8(FP), R4
+	MOVD 152(R4), R4
 	MUL R4, R3, R3
 	LSL $1, R3, R3
 	ADD R3, R2, R2
-	MOVD panelStride+88(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 152(R3), R3
 	LSL $1, R3, R3
 	ADD R3, R2, R3
-	MOVD panelStride+88(FP), R4
+	MOVD t+8(FP), R4
+	MOVD 152(R4), R4
 	LSL $1, R4, R4
 	ADD R4, R3, R4
-	MOVD panelStride+88(FP), R5
+	MOVD t+8(FP), R5
+	MOVD 152(R5), R5
 	LSL $1, R5, R5
 	ADD R5, R4, R5
-	MOVD bStride+80(FP), R6
+	MOVD t+8(FP), R6
+	MOVD 144(R6), R6
 	LSL $1, R6, R6
-	MOVD depth+48(FP), R7
+	MOVD t+8(FP), R7
+	MOVD 128(R7), R7
 	CMP $4, R7
 	BLT after_steps_8
 	PCALIGN $16
@@ -10119,10 +10704,12 @@ step_8:
 	BNE step_8
 
 after_step_8:
-	MOVD bias+32(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 72(R1), R1
 	CMP $0, R1
 	BEQ after_bias_8
-	MOVD bias+32(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 72(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -10160,10 +10747,12 @@ after_step_8:
 	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
 
 after_bias_8:
-	MOVD accumulate+112(FP), R1
+	MOVD t+8(FP), R1
+	MOVBU 176(R1), R1
 	CMP $0, R1
 	BEQ after_accumulate_8
-	MOVD dst+0(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -10201,7 +10790,8 @@ after_bias_8:
 	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
 
 after_accumulate_8:
-	MOVD dst+0(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -10230,17 +10820,20 @@ after_tile1x64:
 
 tile1x16:
 	ADD $1, R0, R1
-	MOVD panels+56(FP), R2
+	MOVD t+8(FP), R2
+	MOVD 136(R2), R2
 	CMP R2, R1
 	BGT after_tile1x16
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
-	MOVD start+24(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 48(R1), R1
 	CMP $0, R1
 	BEQ after_start_9
-	MOVD start+24(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 48(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -10250,21 +10843,26 @@ tile1x16:
 	FMOVQ 48(R1), F3
 
 after_start_9:
-	MOVD a+8(FP), R1
-	MOVD b+16(FP), R2
+	MOVD t+8(FP), R1
+	MOVD 24(R1), R1
+	MOVD b+0(FP), R2
 	LSR $2, R0, R3
-	MOVD groupStride+96(FP), R4
+	MOVD t+8(FP), R4
+	MOVD 160(R4), R4
 	MUL R4, R3, R3
 	LSL $1, R3, R3
 	ADD R3, R2, R2
 	AND $3, R0, R3
-	MOVD panelStride+88(FP), R4
+	MOVD t+8(FP), R4
+	MOVD 152(R4), R4
 	MUL R4, R3, R3
 	LSL $1, R3, R3
 	ADD R3, R2, R2
-	MOVD bStride+80(FP), R3
+	MOVD t+8(FP), R3
+	MOVD 144(R3), R3
 	LSL $1, R3, R3
-	MOVD depth+48(FP), R4
+	MOVD t+8(FP), R4
+	MOVD 128(R4), R4
 	CMP $4, R4
 	BLT after_steps_9
 	PCALIGN $16
@@ -10376,10 +10974,12 @@ step_9:
 	BNE step_9
 
 after_step_9:
-	MOVD bias+32(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 72(R1), R1
 	CMP $0, R1
 	BEQ after_bias_9
-	MOVD bias+32(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 72(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -10393,10 +10993,12 @@ after_step_9:
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 
 after_bias_9:
-	MOVD accumulate+112(FP), R1
+	MOVD t+8(FP), R1
+	MOVBU 176(R1), R1
 	CMP $0, R1
 	BEQ after_accumulate_9
-	MOVD dst+0(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
@@ -10410,7 +11012,8 @@ after_bias_9:
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 
 after_accumulate_9:
-	MOVD dst+0(FP), R1
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1

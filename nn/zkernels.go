@@ -3,6 +3,8 @@
 package nn
 
 import (
+	"unsafe"
+
 	"github.com/hilo/hilo/fallback"
 	"github.com/hilo/hilo/internal/check"
 	"github.com/hilo/hilo/internal/format"
@@ -517,18 +519,18 @@ func skipAbove(x []float32, value float32) (skipped int) {
 }
 
 //go:noinline
-func multiply[W format.Single](dst, a []float32, b []W, start, bias []float32, rows, depth, panels, dstStride, aStride, bStride, panelStride, groupStride, startStride, accumulate, ahead int) {
+func multiply[W format.Single](b []W, t *scalar.Tiles) {
 	if !tier.Vectorized() {
-		scalar.Multiply(dst, a, b, start, bias, rows, depth, panels, dstStride, aStride, bStride, panelStride, groupStride, startStride, accumulate, ahead)
+		scalar.Multiply(b, t)
 		return
 	}
 	switch {
 	case format.IsF32[W]():
-		multiplyF32(format.Address(dst), format.Address(a), format.Address(b), format.Address(start), format.Address(bias), rows, depth, panels, dstStride, aStride, bStride, panelStride, groupStride, startStride, accumulate, ahead, len(dst))
+		multiplyF32(format.Address(b), unsafe.Pointer(t), len(b))
 	case format.IsF16[W]():
-		multiplyF16(format.Address(dst), format.Address(a), format.Address(b), format.Address(start), format.Address(bias), rows, depth, panels, dstStride, aStride, bStride, panelStride, groupStride, startStride, accumulate, ahead, len(dst))
+		multiplyF16(format.Address(b), unsafe.Pointer(t), len(b))
 	case format.IsBF16[W]():
-		multiplyBF16(format.Address(dst), format.Address(a), format.Address(b), format.Address(start), format.Address(bias), rows, depth, panels, dstStride, aStride, bStride, panelStride, groupStride, startStride, accumulate, ahead, len(dst))
+		multiplyBF16(format.Address(b), unsafe.Pointer(t), len(b))
 	}
 }
 

@@ -590,31 +590,31 @@ func skipAboveKernelAVX2(x unsafe.Pointer, value float32, n int) (skipped int)
 func skipAboveKernelAVX512(x unsafe.Pointer, value float32, n int) (skipped int)
 
 //go:noescape
-func multiplyF32(dst, a, b, start, bias unsafe.Pointer, rows, depth, panels, dstStride, aStride, bStride, panelStride, groupStride, startStride, accumulate, ahead, n int)
+func multiplyF32(b, t unsafe.Pointer, n int)
 
 //go:noescape
-func multiplyF32AVX2(dst, a, b, start, bias unsafe.Pointer, rows, depth, panels, dstStride, aStride, bStride, panelStride, groupStride, startStride, accumulate, ahead, n int)
+func multiplyF32AVX2(b, t unsafe.Pointer, n int)
 
 //go:noescape
-func multiplyF32AVX512(dst, a, b, start, bias unsafe.Pointer, rows, depth, panels, dstStride, aStride, bStride, panelStride, groupStride, startStride, accumulate, ahead, n int)
+func multiplyF32AVX512(b, t unsafe.Pointer, n int)
 
 //go:noescape
-func multiplyF16(dst, a, b, start, bias unsafe.Pointer, rows, depth, panels, dstStride, aStride, bStride, panelStride, groupStride, startStride, accumulate, ahead, n int)
+func multiplyF16(b, t unsafe.Pointer, n int)
 
 //go:noescape
-func multiplyF16AVX2(dst, a, b, start, bias unsafe.Pointer, rows, depth, panels, dstStride, aStride, bStride, panelStride, groupStride, startStride, accumulate, ahead, n int)
+func multiplyF16AVX2(b, t unsafe.Pointer, n int)
 
 //go:noescape
-func multiplyF16AVX512(dst, a, b, start, bias unsafe.Pointer, rows, depth, panels, dstStride, aStride, bStride, panelStride, groupStride, startStride, accumulate, ahead, n int)
+func multiplyF16AVX512(b, t unsafe.Pointer, n int)
 
 //go:noescape
-func multiplyBF16(dst, a, b, start, bias unsafe.Pointer, rows, depth, panels, dstStride, aStride, bStride, panelStride, groupStride, startStride, accumulate, ahead, n int)
+func multiplyBF16(b, t unsafe.Pointer, n int)
 
 //go:noescape
-func multiplyBF16AVX2(dst, a, b, start, bias unsafe.Pointer, rows, depth, panels, dstStride, aStride, bStride, panelStride, groupStride, startStride, accumulate, ahead, n int)
+func multiplyBF16AVX2(b, t unsafe.Pointer, n int)
 
 //go:noescape
-func multiplyBF16AVX512(dst, a, b, start, bias unsafe.Pointer, rows, depth, panels, dstStride, aStride, bStride, panelStride, groupStride, startStride, accumulate, ahead, n int)
+func multiplyBF16AVX512(b, t unsafe.Pointer, n int)
 
 //go:noescape
 func packRowsF32(dst, src unsafe.Pointer, rows, cols, stride, panelStride, n int)

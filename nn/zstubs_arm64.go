@@ -201,13 +201,13 @@ func skipBelowKernel(x unsafe.Pointer, value float32, n int) (skipped int)
 func skipAboveKernel(x unsafe.Pointer, value float32, n int) (skipped int)
 
 //go:noescape
-func multiplyF32(dst, a, b, start, bias unsafe.Pointer, rows, depth, panels, dstStride, aStride, bStride, panelStride, groupStride, startStride, accumulate, ahead, n int)
+func multiplyF32(b, t unsafe.Pointer, n int)
 
 //go:noescape
-func multiplyF16(dst, a, b, start, bias unsafe.Pointer, rows, depth, panels, dstStride, aStride, bStride, panelStride, groupStride, startStride, accumulate, ahead, n int)
+func multiplyF16(b, t unsafe.Pointer, n int)
 
 //go:noescape
-func multiplyBF16(dst, a, b, start, bias unsafe.Pointer, rows, depth, panels, dstStride, aStride, bStride, panelStride, groupStride, startStride, accumulate, ahead, n int)
+func multiplyBF16(b, t unsafe.Pointer, n int)
 
 //go:noescape
 func packRowsF32(dst, src unsafe.Pointer, rows, cols, stride, panelStride, n int)

@@ -91,17 +91,11 @@ func rotateHalvesKernel(cos, sin, dst, x unsafe.Pointer, heads, headDim, distanc
 func rotateNeighboursKernel(cos, sin, dst, x unsafe.Pointer, heads, headDim, distance, n int) {
 	panic(unreachable)
 }
-func skipBelowKernel(x unsafe.Pointer, value float32, n int) (skipped int) { panic(unreachable) }
-func skipAboveKernel(x unsafe.Pointer, value float32, n int) (skipped int) { panic(unreachable) }
-func multiplyF32(dst, a, b, start, bias unsafe.Pointer, rows, depth, panels, dstStride, aStride, bStride, panelStride, groupStride, startStride, accumulate, ahead, n int) {
-	panic(unreachable)
-}
-func multiplyF16(dst, a, b, start, bias unsafe.Pointer, rows, depth, panels, dstStride, aStride, bStride, panelStride, groupStride, startStride, accumulate, ahead, n int) {
-	panic(unreachable)
-}
-func multiplyBF16(dst, a, b, start, bias unsafe.Pointer, rows, depth, panels, dstStride, aStride, bStride, panelStride, groupStride, startStride, accumulate, ahead, n int) {
-	panic(unreachable)
-}
+func skipBelowKernel(x unsafe.Pointer, value float32, n int) (skipped int)        { panic(unreachable) }
+func skipAboveKernel(x unsafe.Pointer, value float32, n int) (skipped int)        { panic(unreachable) }
+func multiplyF32(b, t unsafe.Pointer, n int)                                      { panic(unreachable) }
+func multiplyF16(b, t unsafe.Pointer, n int)                                      { panic(unreachable) }
+func multiplyBF16(b, t unsafe.Pointer, n int)                                     { panic(unreachable) }
 func packRowsF32(dst, src unsafe.Pointer, rows, cols, stride, panelStride, n int) { panic(unreachable) }
 func packRowsF16(dst, src unsafe.Pointer, rows, cols, stride, panelStride, n int) { panic(unreachable) }
 func packRowsBF16(dst, src unsafe.Pointer, rows, cols, stride, panelStride, n int) {

@@ -29,8 +29,13 @@ func (x Int) Add(y any) Int { return x.apply(Add, y) }
 func (x Int) Sub(y any) Int { return x.apply(Sub, y) }
 func (x Int) And(y int) Int { return x.apply(And, y) }
 
-// Quarter returns x / 4, for an x that isn't negative.
-func (x Int) Quarter() Int { return x.apply(ShiftRight, 2) }
+// Div returns x / n, for an x that isn't negative and a power of two.
+func (x Int) Div(n int) Int {
+	if bits.OnesCount(uint(n)) != 1 {
+		panic("a divisor must be a power of two")
+	}
+	return x.apply(ShiftRight, bits.TrailingZeros(uint(n)))
+}
 
 func (x Int) Mul(y any) Int {
 	switch n, _ := y.(int); {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/hilo/hilo/asm/isa"
 	"github.com/hilo/hilo/asm/shape"
+	"github.com/hilo/hilo/internal/scalar"
 	"github.com/hilo/hilo/internal/tier"
 )
 
@@ -21,15 +22,15 @@ func widestTile(b *isa.Builder, rows int) int {
 // multiply is scalar.Multiply, as a row of tiles. Each tile keeps its sums in
 // registers for the whole depth, so every output is one chain of fmas.
 func multiply(b *isa.Builder) {
-	done, next, ahead := b.Label("done"), b.Int(0), b.Arg("b").Plus(b.Arg("ahead"))
+	done, next, ahead := b.Label("done"), b.Int(0), b.Arg("b").Plus(b.Arg("Ahead"))
 	for rows := tier.TileRows; rows > 0; rows-- {
-		b.If(fmt.Sprint("rows", rows), b.Arg("rows").Eq(rows), func() {
+		b.If(fmt.Sprint("rows", rows), b.Arg("Rows").Eq(rows), func() {
 			for _, panels := range []int{widestTile(b, rows), 1}[:min(2, widestTile(b, rows))] {
 				b.Comment("Tiles of %d x %d.", rows, panels*tier.Panel)
 				name := fmt.Sprintf("tile%dx%d", rows, panels*tier.Panel)
 				top, end := b.Label(name), b.Label("after_"+name)
 				b.Mark(top)
-				b.JumpIf(next.Add(panels).Gt(b.Arg("panels")), end)
+				b.JumpIf(next.Add(panels).Gt(b.Arg("Panels")), end)
 				tile(b, rows, panels, next, ahead)
 				next.Inc(panels)
 				b.Jump(top)
@@ -58,33 +59,33 @@ func tile(b *isa.Builder, rows, panels int, firstPanel, ahead isa.Int) {
 		}
 	}
 	addRow := func(sum isa.Vec, row isa.Int) { sum.Set(sum.Add(row.Load(0, width))) }
-	b.If("start", b.Arg("start").Ne(0), func() {
-		eachRow("start", "startStride", func(sum isa.Vec, row isa.Int) { sum.Set(row.Load(0, width)) })
+	b.If("start", b.Arg("Start").Ne(0), func() {
+		eachRow("Start", "StartStride", func(sum isa.Vec, row isa.Int) { sum.Set(row.Load(0, width)) })
 	})
 	accumulateTile(b, sums, panels, firstPanel, ahead)
-	b.If("bias", b.Arg("bias").Ne(0), func() { eachRow("bias", "", addRow) })
-	b.If("accumulate", b.Arg("accumulate").Ne(0), func() { eachRow("dst", "dstStride", addRow) })
-	eachRow("dst", "dstStride", func(sum isa.Vec, row isa.Int) { row.Store(0, width, sum) })
+	b.If("bias", b.Arg("Bias").Ne(0), func() { eachRow("Bias", "", addRow) })
+	b.If("accumulate", b.Arg("Accumulate").Ne(0), func() { eachRow("Dst", "DstStride", addRow) })
+	eachRow("Dst", "DstStride", func(sum isa.Vec, row isa.Int) { row.Store(0, width, sum) })
 }
 
 func accumulateTile(b *isa.Builder, sums []isa.Vec, panels int, firstPanel, ahead isa.Int) {
 	one := b.Whole(isa.F32, 1)
 	perPanel := tier.Panel / one.Lanes
-	left := []isa.Int{b.Arg("a")}
+	left := []isa.Int{b.Arg("A")}
 	for len(left) < len(sums) {
-		left = append(left, left[len(left)-1].Plus(b.Arg("aStride")))
+		left = append(left, left[len(left)-1].Plus(b.Arg("AStride")))
 	}
-	group := b.Arg("b").Plus(firstPanel.Quarter().Mul(b.Arg("groupStride")))
-	right := []isa.Int{group.Plus(firstPanel.And(tier.Group - 1).Mul(b.Arg("panelStride")))}
+	group := b.Arg("b").Plus(firstPanel.Div(tier.Group).Mul(b.Arg("GroupStride")))
+	right := []isa.Int{group.Plus(firstPanel.And(tier.Group - 1).Mul(b.Arg("PanelStride")))}
 	for len(right) < panels {
-		right = append(right, right[len(right)-1].Plus(b.Arg("panelStride")))
+		right = append(right, right[len(right)-1].Plus(b.Arg("PanelStride")))
 	}
 	column := func(part int) isa.Vec { return widen(right[part/perPanel].Load(part%perPanel*one.Lanes, one)) }
 	update := func(i, part int, times func(v, c isa.Vec) isa.Vec, v isa.Vec) {
 		sum := sums[i].Part(part)
 		sum.Set(times(v, sum))
 	}
-	rightStep := b.Arg("bStride").Mul(right[0].Elem.Size)
+	rightStep := b.Arg("BStride").Mul(right[0].Elem.Size)
 	// One step is an outer product. Of its two sides, the shorter stays in registers.
 	outer := func(k int) {
 		parts := panels * perPanel
@@ -115,7 +116,7 @@ func accumulateTile(b *isa.Builder, sums []isa.Vec, panels int, firstPanel, ahea
 			p.Inc(rightStep)
 		}
 	}
-	depth := b.Arg("depth")
+	depth := b.Arg("Depth")
 	steps := func(count int) func() {
 		return func() {
 			for k := range count {
@@ -205,8 +206,7 @@ func products() []shape.Function {
 	return []shape.Function{
 		{
 			Name: "multiply", Twin: "scalar.Multiply", Body: multiply,
-			Signature: "[W Single](dst, a []float32, b []W, start, bias []float32, " +
-				"rows, depth, panels, dstStride, aStride, bStride, panelStride, groupStride, startStride, accumulate, ahead int)",
+			Signature: "[W Single](b []W, t *scalar.Tiles)", Struct: scalar.Tiles{},
 		},
 		{
 			Name: "packRows", Twin: "scalar.PackRows", Body: packRows,

@@ -130,7 +130,7 @@ func (r Reducer) overLong(b *isa.Builder, x, n isa.Int) isa.Vec {
 	const streams, step = 4, 16
 	chains := min(8, 12/len(r.Tracks)) // Eight hide a latency of 4 on two ports, where the registers allow.
 	return r.overAny(b, x, n, step, func(first isa.Vec, x, count isa.Int) state {
-		one, s, quarter := b.Whole(x.Elem, 1), r.start(first, chains), count.Quarter()
+		one, s, quarter := b.Whole(x.Elem, 1), r.start(first, chains), count.Div(streams)
 		p := []isa.Int{x.Copy()}
 		for len(p) < streams {
 			p = append(p, p[len(p)-1].Plus(quarter))

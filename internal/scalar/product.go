@@ -5,31 +5,38 @@ import (
 	"github.com/hilo/hilo/internal/tier"
 )
 
-// Multiply sets rows x panels*Panel elements of dst to a product of that
-// depth, for at most TileRows rows. Row k of panel p of b is at
-// PanelAt(p, panelStride, groupStride) + k*bStride.
+// Tiles describes a row of tiles in a product: Rows x Panels*Panel elements of Dst, for at most TileRows rows.
 //
-// Each sum begins at start, or +0 if that is nil, and is one chain of fmas.
-// Then it gets the bias, unless that is nil, and the old dst, if accumulate isn't 0.
-// The assembly meanwhile prefetches from the index of b that the last argument gives.
-func Multiply[W format.Single](dst, a []float32, b []W, start, bias []float32,
-	rows, depth, panels, dstStride, aStride, bStride, panelStride, groupStride, startStride, accumulate, _ int) {
-	for p := range panels {
+// Each sum begins at Start, or +0 if that is nil, and is one chain of fmas.
+// Then it gets the Bias, unless that is nil, and the old Dst, if Accumulate is set.
+type Tiles struct {
+	Dst, A, Start, Bias             []float32
+	DstStride, AStride, StartStride int
+	Rows, Depth, Panels             int
+	// Row k of panel p of the right side is at PanelAt(p, PanelStride, GroupStride) + k*BStride.
+	BStride, PanelStride, GroupStride int
+	Ahead                             int // the index of the right side from which assembly prefetches
+	Accumulate                        bool
+}
+
+// Multiply computes the tiles, with b on the right.
+func Multiply[W format.Single](b []W, t *Tiles) {
+	for p := range t.Panels {
 		var sums [tier.TileRows][tier.Panel]float32
 		first := p * tier.Panel
-		for i := 0; i < rows && start != nil; i++ {
-			copy(sums[i][:], start[i*startStride+first:])
+		for i := 0; i < t.Rows && t.Start != nil; i++ {
+			copy(sums[i][:], t.Start[i*t.StartStride+first:])
 		}
-		for k := range depth {
-			for j, w := range b[PanelAt(p, panelStride, groupStride)+k*bStride:][:tier.Panel] {
+		for k := range t.Depth {
+			for j, w := range b[PanelAt(p, t.PanelStride, t.GroupStride)+k*t.BStride:][:tier.Panel] {
 				weight := format.Float32(w)
-				for i := range rows {
-					sums[i][j] = fma(a[i*aStride+k], weight, sums[i][j])
+				for i := range t.Rows {
+					sums[i][j] = fma(t.A[i*t.AStride+k], weight, sums[i][j])
 				}
 			}
 		}
-		for i := range rows {
-			Finish(dst[i*dstStride+first:][:tier.Panel], sums[i][:], bias[min(first, len(bias)):], accumulate != 0)
+		for i := range t.Rows {
+			Finish(t.Dst[i*t.DstStride+first:][:tier.Panel], sums[i][:], t.Bias[min(first, len(t.Bias)):], t.Accumulate)
 		}
 	}
 }
