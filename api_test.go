@@ -38,7 +38,7 @@ func TestExportedNamesStay(t *testing.T) {
 		return os.Open(strings.TrimSpace(goTool(t, "list", "-export", "-f", "{{.Export}}", path)))
 	})
 	var current []string
-	for _, dir := range []string{"", "/fallback", "/half", "/nn", "/vec", "/vmath"} {
+	for _, dir := range []string{"", "/fallback", "/half", "/nn", "/quant", "/vec", "/vmath"} {
 		p, err := imports.Import(root + dir)
 		if err != nil {
 			t.Fatal(err)

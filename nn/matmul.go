@@ -36,6 +36,12 @@ type LinearOptions struct {
 // Linear sets dst to x times the transpose of the weights, summed as in
 // [MatMul]. It is the fastest product, from one row of x to hundreds. It panics
 // if the shapes don't match, or dst overlaps x or the bias.
+//
+// For weights in block formats, it first rounds each block of 32 elements of x
+// to multiples of max|x|/127, or to zeros if all are below 2^-119. An output is
+// then within the sum over blocks of max|x|/254 * sum|w| of the exact product,
+// plus float32 rounding, and a row still has the same bits alone as in a batch.
+// A NaN or Inf in a row of x makes that row's outputs NaN.
 func Linear(p *Pool, dst, x Matrix[float32], w *Packed, o LinearOptions) {
 	const function = "nn.Linear"
 	if w == nil {
@@ -48,6 +54,8 @@ func Linear(p *Pool, dst, x Matrix[float32], w *Packed, o LinearOptions) {
 		check.Length(function, "Bias", len(o.Bias), "dst.Cols", dst.Cols)
 	}
 	switch panels := w.panels.(type) {
+	case multiplier:
+		panels.linear(p, dst, x, o)
 	case []hilo.Float16:
 		linear(p, dst, x, panels, o)
 	case []hilo.BFloat16:
@@ -56,6 +64,11 @@ func Linear(p *Pool, dst, x Matrix[float32], w *Packed, o LinearOptions) {
 		singles, _ := panels.([]float32)
 		linear(p, dst, x, singles, o)
 	}
+}
+
+// multiplier is weights with a product of their own.
+type multiplier interface {
+	linear(p *Pool, dst, x Matrix[float32], o LinearOptions)
 }
 
 func linear[W Weight](p *Pool, dst, x Matrix[float32], panels []W, o LinearOptions) {

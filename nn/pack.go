@@ -13,6 +13,7 @@ import (
 type Packed struct {
 	out, in int
 	// A []W of panels. Each holds 16 outputs' weights for input 0, then for input 1, and so on.
+	// Quantized weights are segments instead.
 	panels any
 }
 
@@ -35,6 +36,10 @@ func (w *Packed) Row(dst []float32, i int) {
 	check.Length(function, "dst", len(dst), "the number of inputs", w.in)
 	if uint(i) >= uint(w.out) {
 		panic(check.Message(function, "no row ", i, " in ", w.out, " x ", w.in))
+	}
+	if list, ok := w.panels.(segments); ok {
+		list.holding(i).row(dst, i)
+		return
 	}
 	panelStride, groupStride := packedStrides(w.out, w.in)
 	first := scalar.PanelAt(i/tier.Panel, panelStride, groupStride) + i%tier.Panel
@@ -71,39 +76,74 @@ func Pack[W Weight](w ...Matrix[W]) *Packed {
 		in = w[0].Cols
 		region(function, "a matrix", &m)
 		check.Shape(function, "a matrix", m.Rows, m.Cols, m.Rows, in)
-		if m.Rows > math.MaxInt/max(in, 1)-groupCols-out {
-			panic(check.Message(function, m.Rows, " more rows of ", in, " overflow an int"))
-		}
-		out += m.Rows
+		out = addOutputs(function, out, m.Rows, in)
 	}
-	panelStride, groupStride := packedStrides(out, in)
-	panels := aligned[W](min(ceilDiv(out, tier.Panel), tier.Group) * panelStride)
-	const run = 512 // inputs at a time
-	gathered, transposed := make([]W, tier.Panel*run), make([]float32, tier.Panel*run)
-	var rows [][]W
-	done := 0
-	flush := func() {
-		next := panels[scalar.PanelAt(done, panelStride, groupStride):]
-		for k := 0; k < in; k += run {
-			cols := min(run, in-k)
-			for i, row := range rows {
-				copy(gathered[i*run:][:cols], row[k:])
-			}
-			packColumns(transposed, gathered, len(rows), cols, run)
-			hilo.Convert(next[:cols*tier.Panel], transposed[:cols*tier.Panel])
-			next = next[cols*tier.Panel:]
-		}
-		rows, done = rows[:0], done+1
-	}
+	p := newPacker[W](out, in)
 	for _, m := range w {
-		for i := 0; i < m.Rows && in > 0; i++ {
-			if rows = append(rows, m.Row(i)); len(rows) == tier.Panel {
-				flush()
-			}
+		p.add(m.Rows, func(dst []W, i, k int) { copy(dst, m.Row(i)[k:]) })
+	}
+	return p.finish()
+}
+
+func addOutputs(function string, out, rows, in int) int {
+	if rows > math.MaxInt/max(in, 1)-groupCols-out {
+		panic(check.Message(function, rows, " more rows of ", in, " overflow an int"))
+	}
+	return out + rows
+}
+
+// packer transposes rows of floats into panels.
+type packer[W Weight] struct {
+	out, in, done    int
+	panels, gathered []W
+	transposed       []float32
+	rows             []packerRow[W] // of the next panel
+}
+
+// A rowReader sets dst to the weights of row i, from input k on.
+type rowReader[W Weight] func(dst []W, i, k int)
+
+type packerRow[W Weight] struct {
+	read  rowReader[W]
+	index int
+}
+
+const packerRun = 512 // inputs at a time
+
+func newPacker[W Weight](out, in int) *packer[W] {
+	panelStride, _ := packedStrides(out, in)
+	return &packer[W]{
+		out: out, in: in, panels: aligned[W](min(ceilDiv(out, tier.Panel), tier.Group) * panelStride),
+		gathered: make([]W, tier.Panel*packerRun), transposed: make([]float32, tier.Panel*packerRun),
+	}
+}
+
+func (p *packer[W]) add(rows int, read rowReader[W]) {
+	for i := 0; i < rows && p.in > 0; i++ {
+		if p.rows = append(p.rows, packerRow[W]{read, i}); len(p.rows) == tier.Panel {
+			p.flush()
 		}
 	}
-	if len(rows) > 0 {
-		flush()
+}
+
+func (p *packer[W]) flush() {
+	panelStride, groupStride := packedStrides(p.out, p.in)
+	next := p.panels[scalar.PanelAt(p.done, panelStride, groupStride):]
+	for k := 0; k < p.in; k += packerRun {
+		cols := min(packerRun, p.in-k)
+		for i, row := range p.rows {
+			row.read(p.gathered[i*packerRun:][:cols], row.index, k)
+		}
+		packColumns(p.transposed, p.gathered, len(p.rows), cols, packerRun)
+		hilo.Convert(next[:cols*tier.Panel], p.transposed[:cols*tier.Panel])
+		next = next[cols*tier.Panel:]
 	}
-	return &Packed{out, in, panels}
+	p.rows, p.done = p.rows[:0], p.done+1
+}
+
+func (p *packer[W]) finish() *Packed {
+	if len(p.rows) > 0 {
+		p.flush()
+	}
+	return &Packed{p.out, p.in, p.panels}
 }

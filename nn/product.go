@@ -66,8 +66,8 @@ func (p *product[W]) partialRows() int {
 	return tier.TileRows
 }
 
-// block is the part of a product that one block of b takes part in.
-type block struct {
+// productBlock is the part of a product that one block of b takes part in.
+type productBlock struct {
 	row, rows, col, cols, k, depth int
 	partial                        []float32 // sums so far, with a stride of blockCols
 }
@@ -76,7 +76,7 @@ func (p *product[W]) run(task int, scratch []float32) {
 	across := ceilDiv(p.dst.Cols, p.taskCols)
 	firstCol := task % across * p.taskCols
 	endCol := min(firstCol+p.taskCols, p.dst.Cols)
-	b := block{row: task / across * p.taskRows, partial: carve(&scratch, p.partialRows()*p.blockCols)}
+	b := productBlock{row: task / across * p.taskRows, partial: carve(&scratch, p.partialRows()*p.blockCols)}
 	b.rows = min(p.taskRows, p.dst.Rows-b.row)
 	for b.col = firstCol; b.col < endCol; b.col += p.blockCols {
 		b.cols = min(p.blockCols, endCol-b.col)
@@ -88,7 +88,7 @@ func (p *product[W]) run(task int, scratch []float32) {
 }
 
 // runBlock uses b's weights where they lie if it can, and otherwise packs them into scratch.
-func (p *product[W]) runBlock(b *block, scratch []float32) {
+func (p *product[W]) runBlock(b *productBlock, scratch []float32) {
 	panelSize := b.depth * tier.Panel
 	switch {
 	case b.depth == 0:
@@ -109,7 +109,7 @@ func (p *product[W]) runBlock(b *block, scratch []float32) {
 	runTiles(p, b, scratch, tier.Panel, panelSize, tier.Group*panelSize)
 }
 
-func runTiles[W, B Weight](p *product[W], b *block, weights []B, stride, panelStride, groupStride int) {
+func runTiles[W, B Weight](p *product[W], b *productBlock, weights []B, stride, panelStride, groupStride int) {
 	whole, ragged := b.cols/tier.Panel, b.cols%tier.Panel
 	var bias []float32
 	if p.Bias != nil {

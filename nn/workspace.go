@@ -56,9 +56,9 @@ func grow(scratch *[]float32, n int) {
 }
 
 // aligned returns n zeros that start on a cache line.
-func aligned[W Weight](n int) []W { return fromCacheLine(make([]W, n+tier.CacheLine))[:n] }
+func aligned[W any](n int) []W { return fromCacheLine(make([]W, n+tier.CacheLine))[:n] }
 
-func fromCacheLine[W Weight](s []W) []W { return s[tier.ToCacheLine(s):] }
+func fromCacheLine[W any](s []W) []W { return s[tier.ToCacheLine(s):] }
 
 // carve cuts n elements off the front of scratch.
 func carve(scratch *[]float32, n int) []float32 {

@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/hilo/hilo/fallback"
+	"github.com/hilo/hilo/internal/block"
 	"github.com/hilo/hilo/internal/check"
 	"github.com/hilo/hilo/internal/format"
 	"github.com/hilo/hilo/internal/scalar"
@@ -564,6 +565,65 @@ func packColumns[W format.Single](dst []float32, src []W, rows, cols, stride int
 	case format.IsBF16[W]():
 		packColumnsBF16(format.Address(dst), format.Address(src), rows, cols, stride, len(dst))
 	}
+}
+
+//go:noinline
+func roundBlocks(f block.Format, x []float32, records []byte, first, stride int) {
+	if !tier.Vectorized() {
+		scalar.RoundBlocks(f, x, records, first, stride)
+		return
+	}
+	switch f {
+	case block.Q4_0:
+		roundBlocksAround8(format.Address(x), format.Address(records), first, stride, len(x))
+	case block.Q4_1, block.Q5_1, block.Q4_K, block.Q5_K:
+		roundBlocksWithSum(format.Address(x), format.Address(records), first, stride, len(x))
+	case block.Q5_0, block.MXFP4:
+		roundBlocksAround16(format.Address(x), format.Address(records), first, stride, len(x))
+	case block.Q8_0, block.IQ4_NL:
+		roundBlocksAround128(format.Address(x), format.Address(records), first, stride, len(x))
+	case block.Q6_K:
+		roundBlocksAround32InHalves(format.Address(x), format.Address(records), first, stride, len(x))
+	}
+}
+
+//go:noinline
+func multiplyBlocks(f block.Format, sums []float32, t *scalar.BlockTiles) {
+	if !tier.Vectorized() {
+		scalar.MultiplyBlocks(f, sums, t)
+		return
+	}
+	switch f {
+	case block.Q4_0:
+		multiplyBlocksQ4_0(format.Address(sums), unsafe.Pointer(t), len(sums))
+	case block.Q4_1:
+		multiplyBlocksQ4_1(format.Address(sums), unsafe.Pointer(t), len(sums))
+	case block.Q5_0:
+		multiplyBlocksQ5_0(format.Address(sums), unsafe.Pointer(t), len(sums))
+	case block.Q5_1:
+		multiplyBlocksQ5_1(format.Address(sums), unsafe.Pointer(t), len(sums))
+	case block.Q8_0:
+		multiplyBlocksQ8_0(format.Address(sums), unsafe.Pointer(t), len(sums))
+	case block.Q4_K:
+		multiplyBlocksQ4_K(format.Address(sums), unsafe.Pointer(t), len(sums))
+	case block.Q5_K:
+		multiplyBlocksQ5_K(format.Address(sums), unsafe.Pointer(t), len(sums))
+	case block.Q6_K:
+		multiplyBlocksQ6_K(format.Address(sums), unsafe.Pointer(t), len(sums))
+	case block.IQ4_NL:
+		multiplyBlocksIQ4_NL(format.Address(sums), unsafe.Pointer(t), len(sums))
+	case block.MXFP4:
+		multiplyBlocksMXFP4(format.Address(sums), unsafe.Pointer(t), len(sums))
+	}
+}
+
+//go:noinline
+func finishPanels(sums []float32, s *scalar.PanelSums) {
+	if !tier.Vectorized() {
+		scalar.FinishPanels(sums, s)
+		return
+	}
+	finishPanelsKernel(format.Address(sums), unsafe.Pointer(s), len(sums))
 }
 
 //go:noinline

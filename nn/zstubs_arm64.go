@@ -6,7 +6,12 @@ package nn
 
 import (
 	"unsafe"
+
+	"github.com/hilo/hilo/internal/tier"
 )
+
+// Assembly can't name a symbol whose import path has a hyphen, so it reads the targets through this.
+var activeTargets = &tier.Active
 
 //go:noescape
 func sumF32(x, carry unsafe.Pointer, n int) (total float32)
@@ -226,6 +231,114 @@ func packColumnsF16(dst, src unsafe.Pointer, rows, cols, stride, n int)
 
 //go:noescape
 func packColumnsBF16(dst, src unsafe.Pointer, rows, cols, stride, n int)
+
+//go:noescape
+func roundBlocksAround8(x, records unsafe.Pointer, first, stride, n int)
+
+//go:noescape
+func roundBlocksWithSum(x, records unsafe.Pointer, first, stride, n int)
+
+//go:noescape
+func roundBlocksAround16(x, records unsafe.Pointer, first, stride, n int)
+
+//go:noescape
+func roundBlocksAround128(x, records unsafe.Pointer, first, stride, n int)
+
+//go:noescape
+func roundBlocksAround32InHalves(x, records unsafe.Pointer, first, stride, n int)
+
+//go:noescape
+func multiplyBlocksQ4_0(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ4_0NEON(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ4_0NEONDot(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ4_1(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ4_1NEON(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ4_1NEONDot(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ5_0(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ5_0NEON(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ5_0NEONDot(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ5_1(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ5_1NEON(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ5_1NEONDot(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ8_0(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ8_0NEON(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ8_0NEONDot(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ4_K(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ4_KNEON(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ4_KNEONDot(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ5_K(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ5_KNEON(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ5_KNEONDot(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ6_K(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ6_KNEON(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ6_KNEONDot(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksIQ4_NL(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksIQ4_NLNEON(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksIQ4_NLNEONDot(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksMXFP4(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksMXFP4NEON(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksMXFP4NEONDot(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func finishPanelsKernel(sums, s unsafe.Pointer, n int)
 
 //go:noescape
 func addMaskKernel(dst, scores, mask unsafe.Pointer, n int)

@@ -101,10 +101,26 @@ func packRowsF16(dst, src unsafe.Pointer, rows, cols, stride, panelStride, n int
 func packRowsBF16(dst, src unsafe.Pointer, rows, cols, stride, panelStride, n int) {
 	panic(unreachable)
 }
-func packColumnsF32(dst, src unsafe.Pointer, rows, cols, stride, n int)  { panic(unreachable) }
-func packColumnsF16(dst, src unsafe.Pointer, rows, cols, stride, n int)  { panic(unreachable) }
-func packColumnsBF16(dst, src unsafe.Pointer, rows, cols, stride, n int) { panic(unreachable) }
-func addMaskKernel(dst, scores, mask unsafe.Pointer, n int)              { panic(unreachable) }
+func packColumnsF32(dst, src unsafe.Pointer, rows, cols, stride, n int)           { panic(unreachable) }
+func packColumnsF16(dst, src unsafe.Pointer, rows, cols, stride, n int)           { panic(unreachable) }
+func packColumnsBF16(dst, src unsafe.Pointer, rows, cols, stride, n int)          { panic(unreachable) }
+func roundBlocksAround8(x, records unsafe.Pointer, first, stride, n int)          { panic(unreachable) }
+func roundBlocksWithSum(x, records unsafe.Pointer, first, stride, n int)          { panic(unreachable) }
+func roundBlocksAround16(x, records unsafe.Pointer, first, stride, n int)         { panic(unreachable) }
+func roundBlocksAround128(x, records unsafe.Pointer, first, stride, n int)        { panic(unreachable) }
+func roundBlocksAround32InHalves(x, records unsafe.Pointer, first, stride, n int) { panic(unreachable) }
+func multiplyBlocksQ4_0(sums, t unsafe.Pointer, n int)                            { panic(unreachable) }
+func multiplyBlocksQ4_1(sums, t unsafe.Pointer, n int)                            { panic(unreachable) }
+func multiplyBlocksQ5_0(sums, t unsafe.Pointer, n int)                            { panic(unreachable) }
+func multiplyBlocksQ5_1(sums, t unsafe.Pointer, n int)                            { panic(unreachable) }
+func multiplyBlocksQ8_0(sums, t unsafe.Pointer, n int)                            { panic(unreachable) }
+func multiplyBlocksQ4_K(sums, t unsafe.Pointer, n int)                            { panic(unreachable) }
+func multiplyBlocksQ5_K(sums, t unsafe.Pointer, n int)                            { panic(unreachable) }
+func multiplyBlocksQ6_K(sums, t unsafe.Pointer, n int)                            { panic(unreachable) }
+func multiplyBlocksIQ4_NL(sums, t unsafe.Pointer, n int)                          { panic(unreachable) }
+func multiplyBlocksMXFP4(sums, t unsafe.Pointer, n int)                           { panic(unreachable) }
+func finishPanelsKernel(sums, s unsafe.Pointer, n int)                            { panic(unreachable) }
+func addMaskKernel(dst, scores, mask unsafe.Pointer, n int)                       { panic(unreachable) }
 func weighKernel(centers, drops, scores, state unsafe.Pointer, width, scoreStride, stateStride, n int) {
 	panic(unreachable)
 }

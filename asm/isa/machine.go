@@ -23,18 +23,38 @@ const (
 	RoundTowardZero Op = "RoundTowardZero"
 	RoundDown       Op = "RoundDown"
 	RoundUp         Op = "RoundUp"
-	ToInt32         Op = "ToInt32"   // of whole numbers in range
+	ToInt32         Op = "ToInt32"   // toward zero, of numbers in range
 	FromInt32       Op = "FromInt32" // to nearest
 	ReverseBytes    Op = "ReverseBytes"
-	SplatFirst      Op = "SplatFirst" // lane 0 in every lane
+	RoundToInt32    Op = "RoundToInt32" // to nearest even, of numbers in range
+	LookUp          Op = "LookUp"       // among each 16 bytes of a, of the bytes below 16 in b
+	SplatFirst      Op = "SplatFirst"   // lane 0 in every lane
 
 	// A machine may lack the rest, at least for some types.
 
-	Max         Op = "Max" // on floats: NaN wins, and -0 < +0
-	Min         Op = "Min"
-	MaxNumber   Op = "MaxNumber" // as Max, but a quiet NaN loses
-	MinNumber   Op = "MinNumber"
-	MulAddFirst Op = "MulAddFirst" // a * b[0] + c, fused
+	Max        Op = "Max" // on floats: NaN wins, and -0 < +0
+	Min        Op = "Min"
+	MaxNumber  Op = "MaxNumber" // as Max, but a quiet NaN loses
+	MinNumber  Op = "MinNumber"
+	WidenBytes Op = "WidenBytes" // of that type, to 32 bits
+
+	// The products of bytes. The type is the result's.
+
+	DotBytes      Op = "DotBytes" // c plus four products of unsigned bytes in a and signed ones in b
+	MulPairs      Op = "MulPairs" // the sum of two products; from bytes as in DotBytes, and saturating
+	MulLow        Op = "MulLow"   // of the signed bytes in the low halves
+	MulHigh       Op = "MulHigh"
+	MulAddLow     Op = "MulAddLow" // the same, plus c
+	MulAddHigh    Op = "MulAddHigh"
+	WidenPairs    Op = "WidenPairs"    // the sums of neighbours
+	WidenAddPairs Op = "WidenAddPairs" // the same, plus b
+	AddPairs      Op = "AddPairs"      // the sums of a's neighbours, and then of b's
+
+	// A [LanePicker] has these.
+
+	SplatLane    Op = "SplatLane"    // b[lane]
+	MulAddLane   Op = "MulAddLane"   // a * b[lane] + c, fused
+	DotBytesLane Op = "DotBytesLane" // c plus four products of signed bytes in a and in b[lane]
 )
 
 // Roundings has the operation that rounds to whole numbers in each direction.
@@ -122,6 +142,11 @@ type MemoryMachine interface {
 	Prefetch(Mem)
 	StoreStreaming(m Mem, x Reg) // m is aligned to a register
 	FenceStores()
+}
+
+// LanePicker is a Machine whose operations can use one lane of a register in every lane.
+type LanePicker interface {
+	ApplyLane(op Op, t Type, picked Reg, lane int, others ...Reg) Reg
 }
 
 // Masker is a Machine that loads and stores any number of bytes, below Width, at once.

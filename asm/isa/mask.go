@@ -64,11 +64,7 @@ func (m Mask) Select(yes, no Vec) Vec {
 
 // FirstLanes is set in the first count lanes of one register of type t.
 func (b *Builder) FirstLanes(t Type, count Int) Mask {
-	var pattern []byte
-	for lane := range b.Lanes(t) {
-		pattern = append(pattern, b.Bits(t, uint64(lane)).pattern[:t.Size]...)
-	}
 	t = Integer(Signed, t.Size)
 	limit := Vec{b: b, Type: t, parts: []Reg{b.machine.FromScalar(count.reg)}}
-	return limit.SplatFirst().Repeat(1).Gt(Vec{b: b, Type: t, pattern: string(pattern)})
+	return limit.SplatFirst().Repeat(1).Gt(b.Sequence(t, b.Lanes(t), func(lane int) uint64 { return uint64(lane) }))
 }

@@ -15,6 +15,12 @@ func (s Span) Elements() int { return s.Parts * s.Lanes }
 // Whole is the span of that many full registers of t.
 func (b *Builder) Whole(t Type, parts int) Span { return Span{Parts: parts, Lanes: b.Lanes(t)} }
 
+// Lanes is the span of count elements, in as many parts as they fill once they have the type t.
+func (x Int) Lanes(t Type, count int) Span { return x.b.Whole(t, count/x.b.Lanes(t)) }
+
+// Span is the shape of v.
+func (v Vec) Span() Span { return Span{Parts: len(v.parts), Lanes: v.per} }
+
 func (x Int) at(index int) Mem { return Mem{Base: x.reg, Offset: index * x.Elem.Size} }
 
 // Load reads from element index of the pointer x on.
@@ -87,12 +93,12 @@ func (x Int) Broadcast(index int) Vec {
 
 // Multiplier loads one element, and returns the function that gives v*element + c.
 func (x Int) Multiplier(index int) func(v, c Vec) Vec {
-	if !x.b.Has(MulAddFirst, x.Elem) {
+	if !x.b.Has(MulAddLane, x.Elem) {
 		factor := x.Broadcast(index)
 		return func(v, c Vec) Vec { return v.MulAdd(factor, c) }
 	}
 	factor := Vec{b: x.b, Type: x.Elem, parts: []Reg{x.b.machine.Load(x.at(index), x.Elem.Size)}}
-	return func(v, c Vec) Vec { return v.apply(MulAddFirst, factor, c) }
+	return func(v, c Vec) Vec { return v.applyLane(v.Type, MulAddLane, factor, 0, c) }
 }
 
 // Prefetch asks for the cache line that many bytes on. It never faults.

@@ -22,6 +22,10 @@ func (v Vec) Widen(to Type) Vec {
 	m := v.b.machine
 	for v.Type.Size < to.Size {
 		from := v.Type
+		if to.Size >= 4 && v.per <= v.b.Lanes(I32) && m.Has(WidenBytes, from) {
+			v = v.each(Integer(from.Kind, 4), func(i int) Reg { return m.Apply(WidenBytes, from, v.part(i)) })
+			continue
+		}
 		if v.per == v.b.Lanes(from) {
 			halves := Vec{b: v.b, Type: from, per: v.per / 2}
 			for _, part := range v.parts {
@@ -64,8 +68,9 @@ func (v Vec) Narrow(to Type) Vec {
 	return v.As(to)
 }
 
-// ToInt32 converts whole F32 numbers in range.
-func (v Vec) ToInt32() Vec { return v.apply(ToInt32).As(I32) }
+// ToInt32 truncates F32 numbers in range, and RoundToInt32 rounds them to nearest even.
+func (v Vec) ToInt32() Vec      { return v.apply(ToInt32).As(I32) }
+func (v Vec) RoundToInt32() Vec { return v.apply(RoundToInt32).As(I32) }
 
 // ToFloat32 converts I32, to nearest.
 func (v Vec) ToFloat32() Vec { return v.As(F32).apply(FromInt32) }

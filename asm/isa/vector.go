@@ -37,6 +37,19 @@ func (b *Builder) Bits(t Type, bits uint64) Vec {
 	return Vec{b: b, Type: t, pattern: string(pattern)}
 }
 
+// Sequence returns count lanes, in full registers, of which lane i has the bits bits(i).
+func (b *Builder) Sequence(t Type, count int, bits func(i int) uint64) Vec {
+	v := Vec{b: b, Type: t, per: b.Lanes(t)}
+	for first := 0; first < count; first += v.per {
+		var pattern []byte
+		for i := range v.per {
+			pattern = append(pattern, b.Bits(t, bits(first+i)).pattern[:t.Size]...)
+		}
+		v.parts = append(v.parts, b.constant(string(pattern)))
+	}
+	return v
+}
+
 // Const returns a constant with the given value in every lane.
 func (b *Builder) Const(t Type, value float64) Vec {
 	switch {
@@ -93,6 +106,11 @@ func (v Vec) Slice(i, j int) Vec {
 
 // Part returns part i of v, sharing its register.
 func (v Vec) Part(i int) Vec { return v.Slice(i, i+1) }
+
+// Halves returns the first and the second half of v's parts.
+func (v Vec) Halves() (lo, hi Vec) {
+	return v.Slice(0, len(v.parts)/2), v.Slice(len(v.parts)/2, len(v.parts))
+}
 
 // Concat returns the vectors side by side, sharing their registers.
 func Concat(vs ...Vec) Vec {
@@ -184,7 +202,20 @@ func align(operands []Vec) Vec {
 	return shape
 }
 
-func (v Vec) apply(op Op, others ...any) Vec {
+func (v Vec) apply(op Op, others ...any) Vec { return v.applyTo(v.Type, op, others...) }
+
+// applyTo has the machine read the lanes as t. The result keeps the type of v.
+func (v Vec) applyTo(t Type, op Op, others ...any) Vec {
+	return v.combine(others, func(regs []Reg) Reg { return v.b.machine.Apply(op, t, regs...) })
+}
+
+func (v Vec) applyLane(t Type, op Op, picked Vec, lane int, others ...any) Vec {
+	return v.combine(others, func(regs []Reg) Reg {
+		return v.b.machine.(LanePicker).ApplyLane(op, t, picked.parts[0], lane, regs...)
+	})
+}
+
+func (v Vec) combine(others []any, instruction func([]Reg) Reg) Vec {
 	operands := []Vec{v}
 	for _, w := range others {
 		operands = append(operands, v.operand(w))
@@ -194,7 +225,7 @@ func (v Vec) apply(op Op, others ...any) Vec {
 		for _, w := range operands {
 			regs = append(regs, w.part(i))
 		}
-		return v.b.machine.Apply(op, v.Type, regs...)
+		return instruction(regs)
 	})
 }
 
@@ -227,6 +258,16 @@ func (v Vec) SplatFirst() Vec {
 	v = v.Part(0).apply(SplatFirst)
 	v.per = 0
 	return v
+}
+
+// SplatLane is SplatFirst for any lane, on a [LanePicker].
+func (v Vec) SplatLane(lane int) Vec {
+	return Vec{b: v.b, Type: v.Type, parts: []Reg{v.b.machine.(LanePicker).ApplyLane(SplatLane, v.Type, v.parts[0], lane)}}
+}
+
+// LookUp replaces each byte of v, which is below 16, with that entry of the table.
+func (v Vec) LookUp(table [16]byte) Vec {
+	return Vec{b: v.b, Type: v.Type, pattern: string(table[:])}.applyTo(U8, LookUp, v)
 }
 
 func (v Vec) shift(op Op, count int) Vec {

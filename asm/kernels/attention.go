@@ -53,7 +53,7 @@ func weigh(b *isa.Builder) {
 // average is scalar.Average.
 func average(b *isa.Builder) {
 	dst, state := b.Arg("dst"), b.Arg("state")
-	total := state.Load(0, b.Whole(isa.F32, tier.Panel/b.Lanes(isa.F32))).Fold(func(lo, hi isa.Vec) isa.Vec { return lo.Add(hi) })
+	total := state.Load(0, b.Whole(isa.F32, tier.Panel/b.Lanes(isa.F32))).Fold(addLanes)
 	factor := total.Const(1).Div(total).AndNot(total.Eq(0).Lanes()).SplatFirst()
 	shape.Sweep(b, b.Arg("n"), b.Whole(isa.F32, 4), []isa.Int{dst, state}, func(s isa.Span) {
 		dst.Store(0, s, state.Load(tier.Panel, isa.Span{Parts: s.Parts, Lanes: s.Lanes}).MulAdd(factor, 0))

@@ -35,11 +35,13 @@ func All() []Package {
 			{"compare", comparisons()},
 			{"elementary", elementary()},
 		}},
+		{"quant", "quant", []Family{{"convert", blockConversions()}}},
 		{"nn", "nn", []Family{
 			{"sum", sums()},
 			{"activation", activations()},
 			{"layer", layerSteps()},
 			{"product", products()},
+			{"quantized", quantizedProducts()},
 			{"attention", attentionSteps()},
 		}},
 		{"vec", "vec", []Family{{"vec", vectors()}}},

@@ -17,22 +17,22 @@ var (
 	floatForms = map[isa.Op]form{
 		isa.Add: {"fadd", 0x4e20d400}, isa.Sub: {"fsub", 0x4ea0d400},
 		isa.Mul: {"fmul", 0x6e20dc00}, isa.Div: {"fdiv", 0x6e20fc00}, isa.Sqrt: {"fsqrt", 0x6ea1f800},
-		isa.MulAdd: {"fmla", 0x4e20cc00}, isa.NegMulAdd: {"fmls", 0x4ea0cc00}, isa.MulAddFirst: {"fmla", 0x4f801000},
+		isa.MulAdd: {"fmla", 0x4e20cc00}, isa.NegMulAdd: {"fmls", 0x4ea0cc00},
 		isa.Max: {"fmax", 0x4e20f400}, isa.Min: {"fmin", 0x4ea0f400},
 		isa.QuickMax: {"fmax", 0x4e20f400}, isa.QuickMin: {"fmin", 0x4ea0f400},
 		isa.MaxNumber: {"fmaxnm", 0x4e20c400}, isa.MinNumber: {"fminnm", 0x4ea0c400},
 		isa.RoundNearest: {"frintn", 0x4e218800}, isa.RoundTowardZero: {"frintz", 0x4ea19800},
 		isa.RoundDown: {"frintm", 0x4e219800}, isa.RoundUp: {"frintp", 0x4ea18800},
-		isa.ToInt32: {"fcvtzs", 0x4ea1b800}, isa.FromInt32: {"scvtf", 0x4e21d800},
+		isa.ToInt32: {"fcvtzs", 0x4ea1b800}, isa.RoundToInt32: {"fcvtns", 0x4e21a800}, isa.FromInt32: {"scvtf", 0x4e21d800},
 	}
 	integerForms = map[isa.Kind]map[isa.Op]form{
 		isa.Signed: {
-			isa.Add: {"add", 0x4e208400}, isa.Sub: {"sub", 0x6e208400},
+			isa.Add: {"add", 0x4e208400}, isa.Sub: {"sub", 0x6e208400}, isa.Mul: {"mul", 0x4e209c00}, isa.AddPairs: {"addp", 0x4e20bc00},
 			isa.Max: {"smax", 0x4e206400}, isa.Min: {"smin", 0x4e206c00},
 			isa.ShiftLeft: {"shl", 0x4f005400}, isa.ShiftRight: {"sshr", 0x4f000400},
 		},
 		isa.Unsigned: {
-			isa.Add: {"add", 0x4e208400}, isa.Sub: {"sub", 0x6e208400},
+			isa.Add: {"add", 0x4e208400}, isa.Sub: {"sub", 0x6e208400}, isa.Mul: {"mul", 0x4e209c00}, isa.AddPairs: {"addp", 0x4e20bc00},
 			isa.Max: {"umax", 0x6e206400}, isa.Min: {"umin", 0x6e206c00},
 			isa.ShiftLeft: {"shl", 0x4f005400}, isa.ShiftRight: {"ushr", 0x6f000400},
 		},
@@ -72,15 +72,24 @@ func (m *machine) emit(f form, t isa.Type, sources ...isa.Reg) isa.Reg {
 func lookUp(op isa.Op, t isa.Type) (f form, ok bool) {
 	if t.Native() {
 		f, ok = floatForms[op]
-	} else if t.Size < 8 || op != isa.Max && op != isa.Min {
+	} else if t.Size < 8 || op != isa.Max && op != isa.Min && op != isa.Mul {
 		f, ok = integerForms[t.Kind][op]
 	}
 	return f, ok
 }
 
 func (m *machine) Has(op isa.Op, t isa.Type) bool {
+	if f, ok := specialForms[typedOp{op, t}]; ok {
+		return f.feature == "" || m.targets.Guarantees(f.feature)
+	}
 	_, ok := lookUp(op, t)
 	return ok
+}
+
+func (m *machine) require(op isa.Op, t isa.Type) {
+	if !m.Has(op, t) {
+		panic(fmt.Sprintf("there is no %s on %s", op, t.Name))
+	}
 }
 
 func (m *machine) Apply(op isa.Op, t isa.Type, r ...isa.Reg) isa.Reg {
@@ -90,19 +99,17 @@ func (m *machine) Apply(op isa.Op, t isa.Type, r ...isa.Reg) isa.Reg {
 	case isa.ReverseBytes:
 		return m.emit(reversals[t.Size], isa.U8, r...)
 	case isa.SplatFirst:
-		return m.vector(0x4e000400|uint32(t.Size)<<16, fmt.Sprintf("dup v{0}.%s, v{1}.%s[0]", lanes(t.Size), letter(t.Size)), r...)
+		return m.ApplyLane(isa.SplatLane, t, r[0], 0)
 	}
-	f, ok := lookUp(op, t)
-	if !ok {
-		panic(fmt.Sprintf("there is no %s on %s", op, t.Name))
+	m.require(op, t)
+	if f, ok := specialForms[typedOp{op, t}]; ok {
+		return m.special(f, r...)
 	}
+	f, _ := lookUp(op, t)
 	switch op {
 	case isa.MulAdd, isa.NegMulAdd:
 		word, text := f.on(t, 3)
 		return m.update(word, text, r[2], r[0], r[1])
-	case isa.MulAddFirst:
-		word, text := f.on(t, 2)
-		return m.update(word, text+", v{2}."+letter(t.Size)+"[0]", r[2], r[0], r[1])
 	}
 	return m.emit(f, t, r...)
 }

@@ -14,21 +14,32 @@ import (
 )
 
 // The GNU assembler reads each WORD's comment, and must arrive at the same word.
+// It refuses one that the function's target lacks.
 func TestWordsMatchTheirComments(t *testing.T) {
-	const tools = "aarch64-linux-gnu-"
+	const tools, baseline = "aarch64-linux-gnu-", "armv8-a"
+	word := regexp.MustCompile(`WORD \$(0x.*)`)
 	if _, err := exec.LookPath(tools + "as"); err != nil && os.Getenv("CI") == "" {
 		t.Skip("needs binutils-aarch64-linux-gnu")
 	}
 	root, _ := filepath.Glob("../../*_arm64.s")
 	below, _ := filepath.Glob("../../*/*_arm64.s")
-	found := map[string]bool{}
+	found := map[string]string{} // the oldest architecture that uses each word
 	for _, path := range append(root, below...) {
 		text, err := os.ReadFile(path)
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, line := range regexp.MustCompile(`WORD \$0x.*`).FindAllString(string(text), -1) {
-			found[strings.TrimPrefix(line, "WORD $")] = true
+		for function := range strings.SplitSeq(string(text), "TEXT ·") {
+			name, _, _ := strings.Cut(function, "(")
+			arch := baseline
+			if strings.HasSuffix(name, "NEONDot") {
+				arch = "armv8.2-a+dotprod"
+			}
+			for _, match := range word.FindAllStringSubmatch(function, -1) {
+				if found[match[1]] != baseline {
+					found[match[1]] = arch
+				}
+			}
 		}
 	}
 	lines := slices.Sorted(maps.Keys(found))
@@ -38,10 +49,10 @@ func TestWordsMatchTheirComments(t *testing.T) {
 	var source strings.Builder
 	for _, line := range lines {
 		_, comment, _ := strings.Cut(line, " // ")
-		source.WriteString(comment + "\n")
+		source.WriteString(".arch " + found[line] + "\n" + comment + "\n")
 	}
 	object := filepath.Join(t.TempDir(), "words")
-	assemble := exec.Command(tools+"as", "-march=armv8-a", "-o", object)
+	assemble := exec.Command(tools+"as", "-o", object)
 	assemble.Stdin = strings.NewReader(source.String())
 	for _, command := range []*exec.Cmd{assemble, exec.Command(tools+"objcopy", "-O", "binary", object)} {
 		if output, err := command.CombinedOutput(); err != nil {

@@ -2,11 +2,13 @@ package x86
 
 import (
 	"encoding/binary"
+	"maps"
 
 	"github.com/mmcloughlin/avo/operand"
 	avo "github.com/mmcloughlin/avo/x86"
 
 	"github.com/hilo/hilo/asm/isa"
+	"github.com/hilo/hilo/internal/tier"
 )
 
 // avx512 keeps masks in the registers K1 to K7.
@@ -22,7 +24,21 @@ var avx512Instructions = instructions(map[key]any{
 	keyOf(isa.Min, isa.U64):          avo.VPMINUQ,
 })
 
-func newAVX512(p *isa.Program) isa.Machine { return &avx512{base{p, 64, avx512Instructions}} }
+// extensionInstructions has what each optional feature adds.
+var extensionInstructions = map[string]map[key]any{
+	"AVX512VNNI": {keyOf(isa.DotBytes, isa.I32): avo.VPDPBUSD},
+}
+
+// avx512With returns the constructor of a machine that has the extensions in s.
+func avx512With(s tier.Set) func(*isa.Program) isa.Machine {
+	table := maps.Clone(avx512Instructions)
+	for feature, more := range extensionInstructions {
+		if s.Guarantees(feature) {
+			maps.Copy(table, more)
+		}
+	}
+	return func(p *isa.Program) isa.Machine { return &avx512{base{p, 64, table}} }
+}
 
 func (m *avx512) Registers(c isa.Class) int {
 	return map[isa.Class]int{isa.General: len(generalRegisters), isa.Vector: 32, isa.Predicate: 7}[c]

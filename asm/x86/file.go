@@ -55,7 +55,7 @@ func File(kernels []isa.Kernel) (out isa.Assembly, err error) {
 
 func machineFor(s tier.Set) func(*isa.Program) isa.Machine {
 	if s.Guarantees("AVX512F") {
-		return newAVX512
+		return avx512With(s)
 	}
 	return newAVX2
 }

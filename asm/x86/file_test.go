@@ -26,7 +26,7 @@ func TestTooManyRegistersIsAnError(t *testing.T) {
 }
 
 func TestInstructionOutsideTheTierIsAnError(t *testing.T) {
-	if _, err := function(holding(1), tier.AVX2, newAVX512, map[string]constant{}); err == nil || !strings.Contains(err.Error(), "needs AVX512F") {
+	if _, err := function(holding(1), tier.AVX2, avx512With(tier.AVX512), map[string]constant{}); err == nil || !strings.Contains(err.Error(), "needs AVX512F") {
 		t.Errorf("the error is %v", err)
 	}
 }

@@ -32,7 +32,7 @@ func instructions(more map[key]any) map[key]any {
 		isa.Mul: {avo.VMULPS, avo.VMULPD}, isa.Div: {avo.VDIVPS, avo.VDIVPD},
 		isa.QuickMax: {avo.VMAXPS, avo.VMAXPD}, isa.QuickMin: {avo.VMINPS, avo.VMINPD},
 		isa.Sqrt:    {avo.VSQRTPS, avo.VSQRTPD},
-		isa.ToInt32: {avo.VCVTTPS2DQ}, isa.FromInt32: {avo.VCVTDQ2PS},
+		isa.ToInt32: {avo.VCVTTPS2DQ}, isa.RoundToInt32: {avo.VCVTPS2DQ}, isa.FromInt32: {avo.VCVTDQ2PS},
 		isa.MulAdd: {
 			fused{avo.VFMADD132PS, avo.VFMADD213PS, avo.VFMADD231PS},
 			fused{avo.VFMADD132PD, avo.VFMADD213PD, avo.VFMADD231PD},
@@ -52,8 +52,13 @@ func instructions(more map[key]any) map[key]any {
 	for _, kind := range []isa.Kind{isa.Signed, isa.Unsigned} {
 		integers(isa.Add, kind, avo.VPADDB, avo.VPADDW, avo.VPADDD, avo.VPADDQ)
 		integers(isa.Sub, kind, avo.VPSUBB, avo.VPSUBW, avo.VPSUBD, avo.VPSUBQ)
+		integers(isa.Mul, kind, nil, avo.VPMULLW, avo.VPMULLD)
 		integers(isa.ShiftLeft, kind, nil, avo.VPSLLW, avo.VPSLLD, avo.VPSLLQ)
 	}
+	integers(isa.LookUp, isa.Unsigned, avo.VPSHUFB)
+	integers(isa.WidenBytes, isa.Signed, avo.VPMOVSXBD)
+	integers(isa.WidenBytes, isa.Unsigned, avo.VPMOVZXBD)
+	integers(isa.MulPairs, isa.Signed, nil, avo.VPMADDUBSW, avo.VPMADDWD)
 	integers(isa.ShiftRight, isa.Signed, nil, avo.VPSRAW, avo.VPSRAD)
 	integers(isa.ShiftRight, isa.Unsigned, nil, avo.VPSRLW, avo.VPSRLD, avo.VPSRLQ)
 	integers(isa.Max, isa.Signed, nil, avo.VPMAXSW, avo.VPMAXSD)
@@ -115,13 +120,17 @@ func (m *base) Apply(op isa.Op, t isa.Type, r ...isa.Reg) isa.Reg {
 	}
 	build := m.lookUp(op, t)
 	switch op {
-	case isa.Sqrt, isa.ToInt32, isa.FromInt32:
+	case isa.WidenBytes:
+		return m.folding(m.vector(m.width, build, xmm(r[0])), 0)
+	case isa.DotBytes:
+		return m.update(build, m.full(r[1]), a, r[2])
+	case isa.Sqrt, isa.ToInt32, isa.RoundToInt32, isa.FromInt32:
 		return m.folding(m.vector(m.width, build, a), 0)
 	case isa.MulAdd, isa.NegMulAdd:
 		return m.folding(m.vector(m.width, build, a, m.full(r[1]), m.full(r[2])), 0, 1, 2)
 	case isa.AndNot:
 		return m.folding(m.vector(m.width, build, a, m.full(r[1])), 0)
-	case isa.Sub, isa.Div, isa.QuickMax, isa.QuickMin:
+	case isa.Sub, isa.Div, isa.QuickMax, isa.QuickMin, isa.MulPairs, isa.LookUp:
 		return m.folding(m.vector(m.width, build, m.full(r[1]), a), 0)
 	}
 	return m.folding(m.vector(m.width, build, m.full(r[1]), a), 0, 1)

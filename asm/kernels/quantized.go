@@ -1,0 +1,251 @@
+package kernels
+
+import (
+	"fmt"
+
+	"github.com/hilo/hilo/asm/isa"
+	"github.com/hilo/hilo/asm/shape"
+	"github.com/hilo/hilo/internal/block"
+	"github.com/hilo/hilo/internal/scalar"
+	"github.com/hilo/hilo/internal/tier"
+)
+
+// multiplyBlocks is scalar.MultiplyBlocks. It unpacks a strip of one block of
+// weights into registers, and runs every row of activations past it. The sums
+// stay in the first cache, so one loop serves one row and hundreds.
+func multiplyBlocks(b *isa.Builder, f block.Format) {
+	p, r := f.Layout().Panel(), recordFor(b, f.Layout())
+	// A strip's eight groups of codes take half the registers.
+	span := b.Whole(isa.I32, b.Registers()/2/block.Groups)
+	strips := block.Outputs / span.Elements()
+
+	unit, units := b.Arg("Weights"), b.Arg("Units")
+	records := b.Arg("Records").Add(b.Arg("FirstRecord").Mul(r.bytes()))
+	oneBlock := func(body isa.Int) {
+		s := strip{b: b, Panel: p, record: r, span: span, head: unit.Copy(), sums: b.Arg("sums"), records: records}
+		if s.body = s.head; p.Blocks() > 1 {
+			s.body = body.Copy()
+		}
+		s.end = records.Add(b.Arg("Rows").Mul(r.bytes()))
+		panels := b.Arg("Panels")
+		b.DoWhile("panels", panels.Ne(0), func() {
+			for i := range strips {
+				b.Comment("Outputs %d to %d.", i*span.Elements(), (i+1)*span.Elements()-1)
+				s.first = i * span.Elements()
+				s.prefetch(i, strips)
+				s.multiply()
+			}
+			step := b.Arg("PanelStride")
+			if s.head.Inc(step); p.Blocks() > 1 {
+				s.body.Inc(step)
+			}
+			s.sums.Advance(b.Arg("SumStride"))
+			panels.Inc(-1)
+		})
+		records.Set(s.end)
+	}
+	b.DoWhile("units", units.Ne(0), func() {
+		if p.Blocks() == 1 {
+			oneBlock(unit)
+		} else {
+			body, left := unit.Copy(), b.Int(p.Blocks())
+			b.DoWhile("blocks", left.Ne(0), func() {
+				oneBlock(body)
+				body.Inc(p.Block)
+				left.Inc(-1)
+			})
+		}
+		unit.Inc(p.Unit)
+		units.Inc(-1)
+	})
+}
+
+// strip is some outputs' share of one block.
+type strip struct {
+	b *isa.Builder
+	block.Panel
+	record
+	span  isa.Span
+	first int // output
+	// The unit is at head, and the block Head bytes after body.
+	head, body, sums, records, end isa.Int
+}
+
+// prefetch asks for a strip's share of a later block's lines.
+func (s strip) prefetch(i, strips int) {
+	lines := (s.Head + s.Block + tier.CacheLine - 1) / tier.CacheLine
+	ahead := s.body.Add(s.b.Arg("Ahead"))
+	for line := i * lines / strips; line < (i+1)*lines/strips; line++ {
+		ahead.Prefetch(line * tier.CacheLine)
+	}
+}
+
+// codes undoes block.Panel.Put.
+func (s strip) codes() []isa.Vec {
+	var planes, groups []isa.Vec
+	plane := func(i int) isa.Vec {
+		if i == len(planes) {
+			var parts []isa.Vec
+			for part := range s.span.Parts {
+				at := s.Head + s.CodesAt(s.first+part*s.span.Lanes) + i*block.PlaneBytes
+				parts = append(parts, s.body.To(isa.U32).Load(at/4, s.b.Whole(isa.U32, 1)))
+			}
+			planes = append(planes, isa.Concat(parts...))
+		}
+		return planes[i]
+	}
+	// move takes width bits of each byte from one place to another, and clears the rest.
+	move := func(v isa.Vec, from, to, width int) isa.Vec {
+		if from != to {
+			v = v.ShiftRight(from - to)
+		}
+		if width == 8 {
+			return v
+		}
+		return v.And(v.Bits(uint64((1<<width - 1) << to * 0x01010101)))
+	}
+	groups = make([]isa.Vec, block.Groups)
+	group, filled := s.Bits, 0
+	for i := range s.Bits {
+		for from := s.Bits; from < 8; {
+			width := min(8-from, s.Bits-filled)
+			field := move(plane(i), from, filled, width)
+			if filled > 0 {
+				field = field.Or(groups[group])
+			}
+			groups[group], from, filled = field, from+width, filled+width
+			if filled == s.Bits {
+				group, filled = group+1, 0
+			}
+		}
+		groups[i] = move(plane(i), 0, 0, s.Bits)
+	}
+	for i, v := range groups {
+		if s.Table != nil {
+			groups[i] = v.LookUp(tableOf(s.Layout, s.center))
+		} else if s.center != s.Center {
+			groups[i] = v.Xor(v.Bits(0x80808080))
+		}
+	}
+	return groups
+}
+
+// scales is block.Layout.Scales, with the Subs of ScaledHalves besides.
+func (s strip) scales() (scale, minimum isa.Vec, halves [2]isa.Vec) {
+	if s.Scaling == block.PowerOfTwo {
+		return powerOfTwo(s.head.Load(s.first, s.span).Widen(isa.U32)), minimum, halves
+	}
+	if scale = widen(s.head.To(isa.F16).Load(s.first, s.span)); s.HasMinimum() {
+		minimum = widen(s.head.To(isa.F16).Load(block.Outputs+s.first, s.span))
+	}
+	switch s.Scaling {
+	case block.SubShifted:
+		subs := s.body.To(isa.U16).Load(s.Head/2+s.first, s.span).Widen(isa.U32)
+		scale, minimum = scale.Mul(subs.And(0xff).ToFloat32()), minimum.Mul(subs.ShiftRight(8).ToFloat32()).Neg()
+	case block.ScaledHalves:
+		subs := s.body.To(isa.I16).Load(s.Head/2+s.first, s.span).Widen(isa.I32)
+		halves = [2]isa.Vec{subs.ShiftLeft(24).ShiftRight(24).ToFloat32(), subs.ShiftRight(8).ToFloat32()}
+	}
+	return scale, minimum, halves
+}
+
+// dots returns the exact dot products of some groups of codes with that many records, as float32.
+func (s strip) dots(groups []isa.Vec, x isa.Int, rows, half int) []isa.Vec {
+	shared := make([]isa.Shared, rows)
+	for i := range shared {
+		shared[i].At = x
+		for digit := range s.digits {
+			shared[i].Digits = append(shared[i].Digits, i*s.bytes()+digit*block.Size+half*runLength)
+		}
+		if s.center != 0 {
+			shared[i].Start = new(i*s.bytes() + s.sumAt(half))
+		}
+	}
+	dots := isa.Codes{Groups: groups, Largest: s.largest}.Dot(shared...)
+	for i, dot := range dots {
+		dots[i] = dot.ToFloat32()
+	}
+	return dots
+}
+
+func (s strip) multiply() {
+	b, groups := s.b, s.codes()
+	scale, minimum, halves := s.scales()
+	x, sums := s.records.Copy(), s.sums.Copy()
+	step := func(rows int) func() {
+		return func() {
+			var dots []isa.Vec
+			if s.Scaling == block.ScaledHalves {
+				dots = s.dots(groups[:block.Groups/2], x, rows, 0)
+				for i, second := range s.dots(groups[block.Groups/2:], x, rows, 1) {
+					dots[i] = dots[i].MulAdd(halves[0], second.Mul(halves[1]))
+				}
+			} else {
+				dots = s.dots(groups, x, rows, 0)
+			}
+			for i, term := range dots {
+				field := func(offset int) isa.Vec { return x.To(isa.F32).Broadcast((i*s.bytes() + offset) / 4) }
+				if s.Scaling != block.PowerOfTwo {
+					term = term.Mul(scale)
+				}
+				if s.minimum {
+					term = minimum.MulAdd(field(s.sumAt(0)), term)
+				}
+				factor, at := field(s.scaleAt()), i*block.Outputs+s.first
+				if s.Scaling == block.PowerOfTwo {
+					factor = scale.Mul(factor)
+				}
+				sums.Store(at, s.span, term.MulAdd(factor, sums.Load(at, s.span)))
+			}
+			x.Inc(rows * s.bytes())
+			sums.Advance(rows * block.Outputs)
+		}
+	}
+	// Eight sums in flight hide a latency of 4 on two ports. Plain additions need only share the loop's cost.
+	rows := b.Unroll(2)
+	if b.DotsInOneStep() {
+		rows = b.Unroll(8 / s.span.Parts)
+	}
+	if rows > 1 {
+		last := s.end.Sub(rows * s.bytes())
+		b.While(fmt.Sprint("rows", rows), x.Le(last), step(rows))
+	}
+	b.While("rows1", x.Lt(s.end), step(1))
+}
+
+// finishPanels is scalar.FinishPanels.
+func finishPanels(b *isa.Builder) {
+	sums, first, panels := b.Arg("sums"), b.Int(0), b.Arg("Panels")
+	span, accumulate, step := sums.Lanes(isa.F32, block.Outputs), b.Arg("Accumulate"), b.Arg("DstStride").Mul(isa.F32.Size)
+	b.While("panels", panels.Ne(0), func() {
+		dst, rows, bias := b.Arg("Dst").Add(first), b.Arg("Rows"), b.Arg("Bias")
+		b.DoWhile("rows", rows.Ne(0), func() {
+			sum := sums.Load(0, span).Copy()
+			b.If("bias", bias.Ne(0), func() { sum.Set(sum.Add(bias.Add(first).Load(0, span))) })
+			b.If("accumulate", accumulate.Ne(0), func() { sum.Set(sum.Add(dst.Load(0, span))) })
+			dst.Store(0, span, sum)
+			dst.Inc(step)
+			sums.Advance(block.Outputs)
+			rows.Inc(-1)
+		})
+		first.Inc(block.Outputs * isa.F32.Size)
+		panels.Inc(-1)
+	})
+}
+
+func quantizedProducts() []shape.Function {
+	return []shape.Function{
+		{
+			Name: "roundBlocks", Twin: "scalar.RoundBlocks", Selector: "f", Cases: roundingCases(),
+			Signature: "(f block.Format, x []float32, records []byte, first, stride int)",
+		},
+		{
+			Name: "multiplyBlocks", Twin: "scalar.MultiplyBlocks", Selector: "f", Cases: eachFormat(multiplyBlocks),
+			Signature: "(f block.Format, sums []float32, t *scalar.BlockTiles)", Struct: scalar.BlockTiles{},
+		},
+		{
+			Name: "finishPanels", Twin: "scalar.FinishPanels", Body: finishPanels,
+			Signature: "(sums []float32, s *scalar.PanelSums)", Struct: scalar.PanelSums{},
+		},
+	}
+}

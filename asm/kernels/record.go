@@ -1,0 +1,103 @@
+package kernels
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/hilo/hilo/asm/isa"
+	"github.com/hilo/hilo/asm/shape"
+	"github.com/hilo/hilo/internal/block"
+	"github.com/hilo/hilo/internal/scalar"
+)
+
+// record is how one target lays out a rounded block of activations for one
+// format: the codes' digits, the float32 scale, and then the sums of codes.
+type record struct {
+	center  int // what the weights' codes have above their values
+	largest int // of those codes' magnitudes
+	digits  int
+	// A sum is a float32 for a minimum to multiply, or else the int32 that takes center out of a dot product.
+	sums    int
+	minimum bool
+}
+
+func recordFor(b *isa.Builder, l *block.Layout) record {
+	r := record{center: l.Center, largest: 1<<l.Bits - 1, sums: 1, minimum: l.HasMinimum()}
+	if l.Table != nil {
+		r.largest = int(slices.Max(l.Table[:])) + l.Center
+	}
+	if l.Scaling == block.ScaledHalves {
+		r.sums = 2
+	}
+	if r.largest > 127 && b.SignedCodes() {
+		r.center, r.largest, r.sums = 0, 128, 0
+	}
+	if r.digits = b.Digits(r.largest); r.bytes() > scalar.RecordBytes(l) {
+		panic("a record is larger than scalar.RecordBytes")
+	}
+	return r
+}
+
+func (r record) scaleAt() int    { return r.digits * block.Size }
+func (r record) sumAt(i int) int { return r.scaleAt() + 4 + 4*i }
+func (r record) bytes() int      { return r.sumAt(r.sums) }
+
+// roundBlocks is scalar.RoundBlocks.
+func roundBlocks(b *isa.Builder, f block.Format) {
+	r := recordFor(b, f.Layout())
+	records, step := b.Arg("records").Add(b.Arg("first").Mul(r.bytes())), b.Arg("stride").Mul(r.bytes())
+	shape.Groups(b, b.Arg("x"), b.Arg("n"), func(g *shape.Group) {
+		largest := magnitudes(g)
+		tiny := largest.Lt(scalar.SmallestRounded).Lanes()
+		scale := g.Keep(largest.Div(127).Add(largest.Sub(largest)).AndNot(tiny))
+		inverse := g.Keep(largest.Const(127).Div(largest).AndNot(tiny))
+		again := records.Copy()
+		sums := g.Pass("codes", addLanes, func(c shape.Block) []isa.Vec {
+			codes := c.Load().Mul(c.Own(inverse)).RoundToInt32()
+			for i, digit := range codes.Narrow(isa.I16).SplitDigits(r.largest) {
+				storeBytes(records, i*block.Size, digit)
+			}
+			c.Copy(records.To(isa.F32), r.scaleAt()/4, scale)
+			records.Inc(step)
+			first, second := codes.Halves()
+			return [][]isa.Vec{nil, {codes}, {first, second}}[r.sums]
+		})
+		var kept []shape.Kept
+		for _, sum := range sums {
+			if r.minimum {
+				kept = append(kept, g.Keep(sum.ToFloat32()))
+			} else {
+				kept = append(kept, g.Keep(sum.Mul(-r.center)))
+			}
+		}
+		if kept == nil {
+			return
+		}
+		g.Pass("sums", nil, func(c shape.Block) []isa.Vec {
+			for i, k := range kept {
+				c.Copy(again.To(isa.I32), r.sumAt(i)/4, k)
+			}
+			again.Inc(step)
+			return nil
+		})
+	})
+}
+
+// roundingCases gives the formats whose records are alike one kernel.
+func roundingCases() (cases []shape.Case) {
+	for _, c := range eachFormat(roundBlocks) {
+		l := block.Layouts[slices.IndexFunc(block.Layouts[:], func(l block.Layout) bool { return l.Name == c.Name })]
+		c.Name = fmt.Sprint("Around", l.Center)
+		if l.HasMinimum() {
+			c.Name = "WithSum"
+		} else if l.Scaling == block.ScaledHalves {
+			c.Name += "InHalves"
+		}
+		if i := slices.IndexFunc(cases, func(old shape.Case) bool { return old.Name == c.Name }); i >= 0 {
+			cases[i].Values = append(cases[i].Values, c.Values...)
+		} else {
+			cases = append(cases, c)
+		}
+	}
+	return cases
+}

@@ -1,0 +1,107 @@
+package scalar
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/hilo/hilo/internal/block"
+)
+
+// A record is a block of activations, rounded to bytes. Each target lays its
+// records out as suits it, in at most RecordBytes. Here they hold the codes, and then the scale.
+const twinRecord = block.Size + 4
+
+// RecordBytes is the most that a record for weights of that layout takes.
+func RecordBytes(l *block.Layout) int {
+	if l.Center == 128 { // Without a dot product, x86 needs each code as two digits.
+		return 2*block.Size + 8
+	}
+	return block.Size + 12
+}
+
+// SmallestRounded is the least magnitude that RoundBlocks doesn't count as zero. 127 over it is finite.
+const SmallestRounded = 0x1p-119
+
+// RoundBlocks writes a record for each block of x: the first-th, and then every stride-th.
+func RoundBlocks(_ block.Format, x []float32, records []byte, first, stride int) {
+	for ; len(x) > 0; x, first = x[block.Size:], first+stride {
+		var largest, scale, inverse float32
+		for _, v := range x[:block.Size] {
+			largest = max(largest, abs(v))
+		}
+		if !(largest < SmallestRounded) {
+			scale, inverse = largest/127+(largest-largest), 127/largest // An Inf gives NaN too.
+		}
+		record := records[first*twinRecord:]
+		for i, v := range x[:block.Size] {
+			record[i] = byte(int32(math.RoundToEven(float64(float32(v * inverse)))))
+		}
+		binary.LittleEndian.PutUint32(record[block.Size:], math.Float32bits(scale))
+	}
+}
+
+// BlockTiles describes the product of some rows of records with some panels of quantized weights.
+type BlockTiles struct {
+	Weights, Records []byte
+	Rows, Units      int
+	FirstRecord      int // Each block has a record for each row.
+	Panels           int
+	PanelStride      int // in Weights
+	SumStride        int // from one panel's Rows x Outputs sums to the next's
+	Ahead            int // the distance in Weights at which assembly prefetches
+}
+
+// MultiplyBlocks adds each block's product to the sums, in order.
+func MultiplyBlocks(f block.Format, sums []float32, t *BlockTiles) {
+	p := f.Layout().Panel()
+	var b block.Block
+	var values [block.Size]int32
+	for k := range t.Units * p.Blocks() {
+		records := t.Records[(t.FirstRecord+k*t.Rows)*twinRecord:]
+		for panel := range t.Panels {
+			unit, sums := t.Weights[panel*t.PanelStride+k/p.Blocks()*p.Unit:], sums[panel*t.SumStride:]
+			for output := range block.Outputs {
+				p.Get(&b, unit, output, k%p.Blocks())
+				p.Values(&values, &b)
+				scale, minimum := p.Scales(&b)
+				for row := range t.Rows {
+					record, sum := (*[twinRecord]byte)(records[row*twinRecord:]), &sums[row*block.Outputs+output]
+					var first, second, codes int32
+					for i := range block.Size / 2 {
+						x, y := int32(int8(record[i])), int32(int8(record[i+16]))
+						first, second, codes = first+x*values[i], second+y*values[i+16], codes+x+y
+					}
+					dot, xScale := float32(first+second), math.Float32frombits(binary.LittleEndian.Uint32(record[block.Size:]))
+					switch p.Scaling {
+					case block.PowerOfTwo: // Its range is float32's own, so the scales meet first.
+						*sum = fma(dot, float32(scale*xScale), *sum)
+					case block.ScaledHalves:
+						dot = fma(float32(first), float32(int8(b.Sub[0])), float32(float32(second)*float32(int8(b.Sub[1])))) // exact
+						fallthrough
+					case block.Scaled:
+						*sum = fma(float32(dot*scale), xScale, *sum)
+					default:
+						*sum = fma(fma(minimum, float32(codes), float32(dot*scale)), xScale, *sum)
+					}
+				}
+			}
+		}
+	}
+}
+
+// PanelSums describes the finished sums of whole panels, each Rows x Outputs, and where they go.
+type PanelSums struct {
+	Dst, Bias               []float32
+	Rows, Panels, DstStride int
+	Accumulate              bool
+}
+
+// FinishPanels is Finish for each row of each panel.
+func FinishPanels(sums []float32, s *PanelSums) {
+	for panel := range s.Panels {
+		first := panel * block.Outputs
+		for row := range s.Rows {
+			Finish(s.Dst[row*s.DstStride+first:][:block.Outputs], sums[(panel*s.Rows+row)*block.Outputs:], s.Bias[min(first, len(s.Bias)):], s.Accumulate)
+		}
+	}
+}

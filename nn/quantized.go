@@ -1,0 +1,125 @@
+package nn
+
+import (
+	"github.com/hilo/hilo"
+	"github.com/hilo/hilo/internal/block"
+	"github.com/hilo/hilo/internal/scalar"
+	"github.com/hilo/hilo/internal/tier"
+)
+
+// quantizedProduct is Linear on segments. A task rounds a band of x's rows to
+// records, which stay in the second cache, and streams some panels past them.
+type quantizedProduct struct {
+	dst, x Matrix[float32]
+	w      segments
+	LinearOptions
+
+	panels               int
+	bandRows, taskPanels int
+}
+
+var (
+	bandBytes   = 256 << 10 // of records: half of a small second cache
+	tallestBand = 64
+	liveSums    = 4096 // 16 KiB: half of the first cache
+	mostStreams = 4
+	Ahead       = 1024
+	// A call into assembly takes up to this many blocks of a panel, for each row and for reading them.
+	blocksPerCall = 4096
+)
+
+func Tune(a, b, c, d, e int) { bandBytes, tallestBand, liveSums, mostStreams, Ahead = a, b, c, d, e }
+
+// linear is a method so that a program links it only if it calls PackQuantized.
+func (list segments) linear(pool *Pool, dst, x Matrix[float32], o LinearOptions) {
+	workers := pool.workers("nn.Linear")
+	if dst.Rows == 0 || dst.Cols == 0 {
+		return
+	}
+	last := &list[len(list)-1]
+	q := quantizedProduct{dst: dst, x: x, w: list, LinearOptions: o, panels: last.firstPanel + last.panels()}
+	rowBytes := 0
+	for i := range list {
+		rowBytes = max(rowBytes, x.Cols/block.Size*scalar.RecordBytes(list[i].Layout))
+	}
+	const unroll = 4 // the most rows that a kernel takes in one step
+	tallest := min(max(bandBytes/rowBytes/unroll*unroll, unroll), tallestBand)
+	q.bandRows = min(roundUp(ceilDiv(x.Rows, ceilDiv(x.Rows, tallest)), unroll), x.Rows)
+	// Tasks side by side each round the same rows, so there are only as many as the workers need.
+	bands := ceilDiv(x.Rows, q.bandRows)
+	tasks := split(workers, 2, float64(max(x.Rows, 4))*float64(dst.Cols)*float64(x.Cols)/2)
+	across := ceilDiv(tasks, bands)
+	if bands%workers != 0 && bands < 4*workers {
+		across = min(roundUp(across, workers), tasks)
+	}
+	q.taskPanels = ceilDiv(q.panels, across)
+	execute(pool, &q, bands*ceilDiv(q.panels, q.taskPanels), liveSums+ceilDiv(q.bandRows*rowBytes, 4))
+}
+
+// band is one task's rows, on one segment.
+type band struct {
+	*quantizedProduct
+	*segment
+	row, rows int
+	records   []byte
+	sums      []float32
+}
+
+func (q *quantizedProduct) run(task int, scratch []float32) {
+	across := ceilDiv(q.panels, q.taskPanels)
+	b := band{quantizedProduct: q, row: task / across * q.bandRows, sums: carve(&scratch, liveSums)}
+	b.rows, b.records = min(q.bandRows, q.x.Rows-b.row), hilo.View[byte](scratch)
+	for i := range q.w {
+		b.segment = &q.w[i]
+		first := task%across*q.taskPanels - b.firstPanel
+		end := min(first+q.taskPanels, b.segment.panels())
+		if first = max(first, 0); first >= end {
+			continue
+		}
+		b.round()
+		for chunk := liveSums / (b.rows * block.Outputs); first < end; first += chunk {
+			count := min(chunk, end-first)
+			b.multiply(first, count)
+			b.finish(first, count)
+		}
+	}
+}
+
+func (b *band) round() {
+	for i := range b.rows {
+		x := row(&b.x, b.row+i)
+		for k := 0; k < len(x); k += tier.Piece {
+			roundBlocks(b.format, x[k:min(k+tier.Piece, len(x))], b.records, k/block.Size*b.rows+i, b.rows)
+		}
+	}
+}
+
+// multiply sets the sums of some panels. It reads them as several long streams, which draws the most from memory.
+func (b *band) multiply(first, count int) {
+	panelSums, units := b.rows*block.Outputs, b.x.Cols/b.Elements
+	clear(b.sums[:count*panelSums])
+	distance := ceilDiv(count, mostStreams)
+	t := scalar.BlockTiles{Records: b.records, Rows: b.rows, PanelStride: distance * b.panelStride, SumStride: distance * panelSums, Ahead: Ahead}
+	for i := range distance {
+		t.Panels = ceilDiv(count-i, distance)
+		step := max(blocksPerCall/((b.rows+4)*t.Panels*b.Blocks()), 1)
+		for unit := 0; unit < units; unit += step {
+			t.Weights, t.Units, t.FirstRecord = b.data[(first+i)*b.panelStride+unit*b.Unit:], min(step, units-unit), unit*b.Blocks()*b.rows
+			multiplyBlocks(b.format, b.sums[i*panelSums:], &t)
+		}
+	}
+}
+
+func (b *band) finish(first, count int) {
+	col, cols := b.first+first*block.Outputs, min(count*block.Outputs, b.out-first*block.Outputs)
+	s := scalar.PanelSums{Dst: b.dst.Data[b.row*b.dst.Stride+col:], DstStride: b.dst.Stride, Rows: b.rows, Panels: cols / block.Outputs, Accumulate: b.Accumulate}
+	if b.Bias != nil {
+		s.Bias = b.Bias[col:]
+	}
+	finishPanels(b.sums, &s)
+	// dst has no room for a whole last panel.
+	edge := s.Panels * block.Outputs
+	for i := 0; i < b.rows && edge < cols; i++ {
+		scalar.Finish(s.Dst[i*s.DstStride+edge:][:cols-edge], b.sums[edge*b.rows+i*block.Outputs:], s.Bias[min(edge, len(s.Bias)):], b.Accumulate)
+	}
+}
