@@ -68,9 +68,9 @@ func PackQuantized(w ...quant.Matrix) *Packed {
 	}
 	output := 0
 	for _, m := range w {
-		for i := range m.Rows {
-			list.holding(output).put(output, m.Row(i))
-			output++
+		for i := 0; i < m.Rows; {
+			count := list.holding(output).put(output, m.Data[i*(len(m.Data)/m.Rows):], len(m.Data)/m.Rows)
+			i, output = i+count, output+count
 		}
 	}
 	return &Packed{out, in, list}
@@ -99,15 +99,20 @@ func (s *segment) place(output int) ([]byte, int) {
 	return s.data[output/block.Outputs*s.panelStride:], output % block.Outputs
 }
 
-func (s *segment) put(output int, row []byte) {
+// put stores as many of the rows as the output's panel has room for, and counts them.
+func (s *segment) put(output int, rows []byte, rowBytes int) int {
 	var b block.Block
-	panel, lane := s.place(output)
-	for blocks := s.Blocks(); len(row) > 0; row, panel = row[s.Bytes:], panel[s.Unit:] {
-		for i := range blocks {
-			b.Read(s.format, row, i)
-			s.Put(panel, lane, i, &b)
+	panel, first := s.place(output)
+	count := min(block.Outputs-first, len(rows)/rowBytes)
+	for at := 0; at < rowBytes; at, panel = at+s.Bytes, panel[s.Unit:] {
+		for i := range s.Blocks() {
+			for j := range count {
+				b.Read(s.format, rows[j*rowBytes+at:], i)
+				s.Put(panel, first+j, i, &b)
+			}
 		}
 	}
+	return count
 }
 
 func (s *segment) row(dst []float32, output int) {

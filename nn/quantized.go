@@ -42,7 +42,7 @@ func (list segments) linear(pool *Pool, dst, x Matrix[float32], o LinearOptions)
 	for i := range list {
 		rowBytes = max(rowBytes, x.Cols/block.Size*scalar.RecordBytes(list[i].Layout))
 	}
-	const unroll = 4 // the most rows that a kernel takes in one step
+	const unroll = tier.BlockRows
 	tallest := min(max(bandBytes/rowBytes/unroll*unroll, unroll), tallestBand)
 	q.bandRows = min(roundUp(ceilDiv(x.Rows, ceilDiv(x.Rows, tallest)), unroll), x.Rows)
 	// Tasks side by side each round the same rows, so there are only as many as the workers need.

@@ -7,6 +7,8 @@
 // func roundBlocksAround8(x uintptr, records uintptr, first int, stride int, n int)
 TEXT ·roundBlocksAround8(SB), NOSPLIT, $0-40
 	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x04, (AX)
+	JNE   vnni
 	TESTB $0x02, (AX)
 	JNE   avx512
 	JMP   ·roundBlocksAround8AVX2+0(SB)
@@ -14,13 +16,16 @@ TEXT ·roundBlocksAround8(SB), NOSPLIT, $0-40
 avx512:
 	JMP ·roundBlocksAround8AVX512+0(SB)
 
+vnni:
+	JMP ·roundBlocksAround8AVX512VNNI+0(SB)
+
 // func roundBlocksAround8AVX2(x uintptr, records uintptr, first int, stride int, n int)
 // Requires: AVX, AVX2
 TEXT ·roundBlocksAround8AVX2(SB), $736-40
-	VMOVUPS each_7fffffff<>+0(SB), Y0
-	VMOVUPS each_42fe0000<>+0(SB), Y1
-	VMOVUPS each_04000000<>+0(SB), Y2
-	VMOVUPS each_fffffff8<>+0(SB), Y3
+	VXORPS  X0, X0, X0
+	VMOVUPS lanes_a98f700264e9c145<>+0(SB), Y1
+	VMOVUPS each_7fffffff<>+0(SB), Y2
+	VMOVUPS each_42fe0000<>+0(SB), Y3
 	MOVQ    records+8(FP), AX
 	MOVQ    first+16(FP), CX
 	IMUL3Q  $+40, CX, CX
@@ -51,10 +56,10 @@ after_whole:
 	MOVQ R8, R12
 
 magnitudes:
-	VPAND       (R9), Y0, Y4
-	VPAND       32(R9), Y0, Y5
-	VPAND       64(R9), Y0, Y6
-	VPAND       96(R9), Y0, Y7
+	VPAND       (R9), Y2, Y4
+	VPAND       32(R9), Y2, Y5
+	VPAND       64(R9), Y2, Y6
+	VPAND       96(R9), Y2, Y7
 	VPMAXSD     Y6, Y4, Y4
 	VPMAXSD     Y7, Y5, Y5
 	VPMAXSD     Y5, Y4, Y4
@@ -96,13 +101,13 @@ magnitudes:
 	VPSRLQ      $0x20, Y4, Y4
 	VPBLENDD    $0xaa, Y5, Y4, Y4
 	VPMAXSD     Y4, Y6, Y4
-	VCMPPS      $0x11, Y2, Y4, Y5
-	VDIVPS      Y1, Y4, Y6
+	VCMPPS      $0x11, each_04000000<>+0(SB), Y4, Y5
+	VDIVPS      Y3, Y4, Y6
 	VSUBPS      Y4, Y4, Y7
 	VADDPS      Y7, Y6, Y6
 	VANDNPS     Y6, Y5, Y6
 	VMOVUPS     Y6, (DI)
-	VDIVPS      Y4, Y1, Y4
+	VDIVPS      Y4, Y3, Y4
 	VANDNPS     Y4, Y5, Y4
 	VMOVUPS     Y4, 32(DI)
 	MOVQ        AX, R9
@@ -131,6 +136,18 @@ codes:
 	VMOVSS       (R11), X8
 	VMOVSS       X8, 32(AX)
 	ADDQ         CX, AX
+	VPCMPEQD     Y0, Y1, Y8
+	VPCMPEQD     Y0, Y1, Y9
+	VPCMPEQD     Y0, Y1, Y10
+	VPCMPEQD     Y0, Y1, Y11
+	VPSLLD       $0x10, Y5, Y12
+	VPSLLD       $0x10, Y6, Y13
+	VPSLLD       $0x10, Y7, Y14
+	VPSLLD       $0x10, Y4, Y15
+	VPBLENDVB    Y8, Y5, Y12, Y5
+	VPBLENDVB    Y9, Y6, Y13, Y6
+	VPBLENDVB    Y10, Y7, Y14, Y7
+	VPBLENDVB    Y11, Y4, Y15, Y4
 	VPADDD       Y7, Y5, Y5
 	VPADDD       Y4, Y6, Y4
 	VPADDD       Y4, Y5, Y4
@@ -172,7 +189,9 @@ codes:
 	VPSRLQ       $0x20, Y4, Y4
 	VPBLENDD     $0xaa, Y5, Y4, Y4
 	VPADDD       Y4, Y6, Y4
-	VPMULLD      Y3, Y4, Y4
+	VPMULLD      each_fffffff8<>+0(SB), Y4, Y4
+	VPADDD       each_00008000<>+0(SB), Y4, Y4
+	VPXOR        each_00008000<>+0(SB), Y4, Y4
 	VMOVUPS      Y4, 64(DI)
 	MOVQ         DX, R10
 	MOVQ         DI, R11
@@ -200,6 +219,269 @@ after_groups:
 // func roundBlocksAround8AVX512(x uintptr, records uintptr, first int, stride int, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F
 TEXT ·roundBlocksAround8AVX512(SB), $2496-40
+	VXORPS       X0, X0, X0
+	VMOVUPS      lanes_b9bece4c3c86f65<>+0(SB), Z1
+	VBROADCASTSD each_7fffffff<>+0(SB), Z2
+	VBROADCASTSD each_42fe0000<>+0(SB), Z3
+	VBROADCASTSD each_00008000<>+0(SB), Z4
+	VBROADCASTSD each_04000000<>+0(SB), Z5
+	VBROADCASTSD each_fffffff8<>+0(SB), Z6
+	MOVQ         records+8(FP), AX
+	MOVQ         first+16(FP), CX
+	IMUL3Q       $+40, CX, CX
+	ADDQ         CX, AX
+	MOVQ         stride+24(FP), CX
+	IMUL3Q       $+40, CX, CX
+	MOVQ         x+0(FP), DX
+	MOVQ         n+32(FP), BX
+	LEAQ         (SP), SI
+	ADDQ         $+63, SI
+	ANDQ         $-64, SI
+	MOVQ         SI, DI
+	ADDQ         $+2048, DI
+	CMPQ         BX, $+0
+	JLE          after_groups
+
+groups:
+	MOVQ BX, R8
+	SHRQ $0x05, R8
+	CMPQ R8, $+16
+	JLE  after_whole
+	MOVQ $+16, R8
+
+after_whole:
+	MOVQ DX, R9
+	MOVQ DI, R10
+	MOVQ SI, R11
+	MOVQ R8, R12
+
+magnitudes:
+	VPANDD       (R9), Z2, Z7
+	VPANDD       64(R9), Z2, Z8
+	VPMAXSD      Z8, Z7, Z7
+	VMOVUPS      Z7, (R11)
+	ADDQ         $+128, R9
+	ADDQ         $+4, R10
+	ADDQ         $+64, R11
+	ADDQ         $-1, R12
+	CMPQ         R12, $+0
+	JNE          magnitudes
+	VMOVUPS      (SI), Z7
+	VMOVUPS      512(SI), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VPMAXSD      Z7, Z9, Z7
+	VMOVUPS      256(SI), Z8
+	VMOVUPS      768(SI), Z9
+	VINSERTF64X4 $0x01, Y9, Z8, Z10
+	VSHUFF64X2   $0xee, Z9, Z8, Z8
+	VPMAXSD      Z8, Z10, Z8
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z9
+	VPERMI2PS    Z8, Z7, Z9
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z10
+	VPERMI2PS    Z8, Z7, Z10
+	VPMAXSD      Z10, Z9, Z7
+	VMOVUPS      128(SI), Z8
+	VMOVUPS      640(SI), Z9
+	VINSERTF64X4 $0x01, Y9, Z8, Z10
+	VSHUFF64X2   $0xee, Z9, Z8, Z8
+	VPMAXSD      Z8, Z10, Z8
+	VMOVUPS      384(SI), Z9
+	VMOVUPS      896(SI), Z10
+	VINSERTF64X4 $0x01, Y10, Z9, Z11
+	VSHUFF64X2   $0xee, Z10, Z9, Z9
+	VPMAXSD      Z9, Z11, Z9
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z10
+	VPERMI2PS    Z9, Z8, Z10
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z11
+	VPERMI2PS    Z9, Z8, Z11
+	VPMAXSD      Z11, Z10, Z8
+	VUNPCKLPD    Z8, Z7, Z9
+	VUNPCKHPD    Z8, Z7, Z7
+	VPMAXSD      Z7, Z9, Z7
+	VMOVUPS      64(SI), Z8
+	VMOVUPS      576(SI), Z9
+	VINSERTF64X4 $0x01, Y9, Z8, Z10
+	VSHUFF64X2   $0xee, Z9, Z8, Z8
+	VPMAXSD      Z8, Z10, Z8
+	VMOVUPS      320(SI), Z9
+	VMOVUPS      832(SI), Z10
+	VINSERTF64X4 $0x01, Y10, Z9, Z11
+	VSHUFF64X2   $0xee, Z10, Z9, Z9
+	VPMAXSD      Z9, Z11, Z9
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z10
+	VPERMI2PS    Z9, Z8, Z10
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z11
+	VPERMI2PS    Z9, Z8, Z11
+	VPMAXSD      Z11, Z10, Z8
+	VMOVUPS      192(SI), Z9
+	VMOVUPS      704(SI), Z10
+	VINSERTF64X4 $0x01, Y10, Z9, Z11
+	VSHUFF64X2   $0xee, Z10, Z9, Z9
+	VPMAXSD      Z9, Z11, Z9
+	VMOVUPS      448(SI), Z10
+	VMOVUPS      960(SI), Z11
+	VINSERTF64X4 $0x01, Y11, Z10, Z12
+	VSHUFF64X2   $0xee, Z11, Z10, Z10
+	VPMAXSD      Z10, Z12, Z10
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z11
+	VPERMI2PS    Z10, Z9, Z11
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z12
+	VPERMI2PS    Z10, Z9, Z12
+	VPMAXSD      Z12, Z11, Z9
+	VUNPCKLPD    Z9, Z8, Z10
+	VUNPCKHPD    Z9, Z8, Z8
+	VPMAXSD      Z8, Z10, Z8
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z9
+	VPERMI2PS    Z8, Z7, Z9
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z10
+	VPERMI2PS    Z8, Z7, Z10
+	VPMAXSD      Z10, Z9, Z7
+	VCMPPS       $0x11, Z5, Z7, K1
+	VPMOVM2D     K1, Z8
+	VDIVPS       Z3, Z7, Z9
+	VSUBPS       Z7, Z7, Z10
+	VADDPS       Z10, Z9, Z9
+	VANDNPS      Z9, Z8, Z9
+	VMOVUPS      Z9, (DI)
+	VDIVPS       Z7, Z3, Z7
+	VANDNPS      Z7, Z8, Z7
+	VMOVUPS      Z7, 64(DI)
+	MOVQ         AX, R9
+	MOVQ         DX, R10
+	MOVQ         DI, R11
+	MOVQ         SI, R12
+	MOVQ         R8, R13
+
+codes:
+	VBROADCASTSS 64(R11), Z7
+	VMULPS       (R10), Z7, Z8
+	VMULPS       64(R10), Z7, Z7
+	VCVTPS2DQ    Z8, Z8
+	VCVTPS2DQ    Z7, Z7
+	VPMOVDW      Z8, Y9
+	VPMOVDW      Z7, Y10
+	VINSERTF64X4 $0x01, Y10, Z9, Z9
+	VPMOVWB      Z9, Y9
+	VMOVUPS      Y9, (AX)
+	VMOVSS       (R11), X9
+	VMOVSS       X9, 32(AX)
+	ADDQ         CX, AX
+	VPCMPD       $0x00, Z0, Z1, K1
+	VPCMPD       $0x00, Z0, Z1, K2
+	VPSLLD       $0x10, Z8, Z9
+	VPSLLD       $0x10, Z7, Z10
+	VBLENDMPS    Z8, Z9, K1, Z8
+	VBLENDMPS    Z7, Z10, K2, Z7
+	VPADDD       Z7, Z8, Z7
+	VMOVUPS      Z7, (R12)
+	ADDQ         $+128, R10
+	ADDQ         $+4, R11
+	ADDQ         $+64, R12
+	ADDQ         $-1, R13
+	CMPQ         R13, $+0
+	JNE          codes
+	VMOVUPS      (SI), Z7
+	VMOVUPS      512(SI), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VPADDD       Z7, Z9, Z7
+	VMOVUPS      256(SI), Z8
+	VMOVUPS      768(SI), Z9
+	VINSERTF64X4 $0x01, Y9, Z8, Z10
+	VSHUFF64X2   $0xee, Z9, Z8, Z8
+	VPADDD       Z8, Z10, Z8
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z9
+	VPERMI2PS    Z8, Z7, Z9
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z10
+	VPERMI2PS    Z8, Z7, Z10
+	VPADDD       Z10, Z9, Z7
+	VMOVUPS      128(SI), Z8
+	VMOVUPS      640(SI), Z9
+	VINSERTF64X4 $0x01, Y9, Z8, Z10
+	VSHUFF64X2   $0xee, Z9, Z8, Z8
+	VPADDD       Z8, Z10, Z8
+	VMOVUPS      384(SI), Z9
+	VMOVUPS      896(SI), Z10
+	VINSERTF64X4 $0x01, Y10, Z9, Z11
+	VSHUFF64X2   $0xee, Z10, Z9, Z9
+	VPADDD       Z9, Z11, Z9
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z10
+	VPERMI2PS    Z9, Z8, Z10
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z11
+	VPERMI2PS    Z9, Z8, Z11
+	VPADDD       Z11, Z10, Z8
+	VUNPCKLPD    Z8, Z7, Z9
+	VUNPCKHPD    Z8, Z7, Z7
+	VPADDD       Z7, Z9, Z7
+	VMOVUPS      64(SI), Z8
+	VMOVUPS      576(SI), Z9
+	VINSERTF64X4 $0x01, Y9, Z8, Z10
+	VSHUFF64X2   $0xee, Z9, Z8, Z8
+	VPADDD       Z8, Z10, Z8
+	VMOVUPS      320(SI), Z9
+	VMOVUPS      832(SI), Z10
+	VINSERTF64X4 $0x01, Y10, Z9, Z11
+	VSHUFF64X2   $0xee, Z10, Z9, Z9
+	VPADDD       Z9, Z11, Z9
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z10
+	VPERMI2PS    Z9, Z8, Z10
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z11
+	VPERMI2PS    Z9, Z8, Z11
+	VPADDD       Z11, Z10, Z8
+	VMOVUPS      192(SI), Z9
+	VMOVUPS      704(SI), Z10
+	VINSERTF64X4 $0x01, Y10, Z9, Z11
+	VSHUFF64X2   $0xee, Z10, Z9, Z9
+	VPADDD       Z9, Z11, Z9
+	VMOVUPS      448(SI), Z10
+	VMOVUPS      960(SI), Z11
+	VINSERTF64X4 $0x01, Y11, Z10, Z12
+	VSHUFF64X2   $0xee, Z11, Z10, Z10
+	VPADDD       Z10, Z12, Z10
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z11
+	VPERMI2PS    Z10, Z9, Z11
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z12
+	VPERMI2PS    Z10, Z9, Z12
+	VPADDD       Z12, Z11, Z9
+	VUNPCKLPD    Z9, Z8, Z10
+	VUNPCKHPD    Z9, Z8, Z8
+	VPADDD       Z8, Z10, Z8
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z9
+	VPERMI2PS    Z8, Z7, Z9
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z10
+	VPERMI2PS    Z8, Z7, Z10
+	VPADDD       Z10, Z9, Z7
+	VPMULLD      Z6, Z7, Z7
+	VPADDD       Z4, Z7, Z7
+	VPXORD       Z4, Z7, Z7
+	VMOVUPS      Z7, 128(DI)
+	MOVQ         DX, R10
+	MOVQ         DI, R11
+	MOVQ         SI, R12
+
+sums:
+	VMOVSS 128(R11), X7
+	VMOVSS X7, 36(R9)
+	ADDQ   CX, R9
+	ADDQ   $+128, R10
+	ADDQ   $+4, R11
+	ADDQ   $+64, R12
+	ADDQ   $-1, R8
+	CMPQ   R8, $+0
+	JNE    sums
+	ADDQ   $+2048, DX
+	ADDQ   $-512, BX
+	CMPQ   BX, $+0
+	JGT    groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func roundBlocksAround8AVX512VNNI(x uintptr, records uintptr, first int, stride int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·roundBlocksAround8AVX512VNNI(SB), $2496-40
 	VBROADCASTSD each_7fffffff<>+0(SB), Z0
 	VBROADCASTSD each_42fe0000<>+0(SB), Z1
 	VBROADCASTSD each_04000000<>+0(SB), Z2
@@ -895,6 +1177,8 @@ after_groups:
 // func roundBlocksAround16(x uintptr, records uintptr, first int, stride int, n int)
 TEXT ·roundBlocksAround16(SB), NOSPLIT, $0-40
 	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x04, (AX)
+	JNE   vnni
 	TESTB $0x02, (AX)
 	JNE   avx512
 	JMP   ·roundBlocksAround16AVX2+0(SB)
@@ -902,13 +1186,16 @@ TEXT ·roundBlocksAround16(SB), NOSPLIT, $0-40
 avx512:
 	JMP ·roundBlocksAround16AVX512+0(SB)
 
+vnni:
+	JMP ·roundBlocksAround16AVX512VNNI+0(SB)
+
 // func roundBlocksAround16AVX2(x uintptr, records uintptr, first int, stride int, n int)
 // Requires: AVX, AVX2
 TEXT ·roundBlocksAround16AVX2(SB), $736-40
-	VMOVUPS each_7fffffff<>+0(SB), Y0
-	VMOVUPS each_42fe0000<>+0(SB), Y1
-	VMOVUPS each_04000000<>+0(SB), Y2
-	VMOVUPS each_fffffff0<>+0(SB), Y3
+	VXORPS  X0, X0, X0
+	VMOVUPS lanes_a98f700264e9c145<>+0(SB), Y1
+	VMOVUPS each_7fffffff<>+0(SB), Y2
+	VMOVUPS each_42fe0000<>+0(SB), Y3
 	MOVQ    records+8(FP), AX
 	MOVQ    first+16(FP), CX
 	IMUL3Q  $+40, CX, CX
@@ -939,10 +1226,10 @@ after_whole:
 	MOVQ R8, R12
 
 magnitudes:
-	VPAND       (R9), Y0, Y4
-	VPAND       32(R9), Y0, Y5
-	VPAND       64(R9), Y0, Y6
-	VPAND       96(R9), Y0, Y7
+	VPAND       (R9), Y2, Y4
+	VPAND       32(R9), Y2, Y5
+	VPAND       64(R9), Y2, Y6
+	VPAND       96(R9), Y2, Y7
 	VPMAXSD     Y6, Y4, Y4
 	VPMAXSD     Y7, Y5, Y5
 	VPMAXSD     Y5, Y4, Y4
@@ -984,13 +1271,13 @@ magnitudes:
 	VPSRLQ      $0x20, Y4, Y4
 	VPBLENDD    $0xaa, Y5, Y4, Y4
 	VPMAXSD     Y4, Y6, Y4
-	VCMPPS      $0x11, Y2, Y4, Y5
-	VDIVPS      Y1, Y4, Y6
+	VCMPPS      $0x11, each_04000000<>+0(SB), Y4, Y5
+	VDIVPS      Y3, Y4, Y6
 	VSUBPS      Y4, Y4, Y7
 	VADDPS      Y7, Y6, Y6
 	VANDNPS     Y6, Y5, Y6
 	VMOVUPS     Y6, (DI)
-	VDIVPS      Y4, Y1, Y4
+	VDIVPS      Y4, Y3, Y4
 	VANDNPS     Y4, Y5, Y4
 	VMOVUPS     Y4, 32(DI)
 	MOVQ        AX, R9
@@ -1019,6 +1306,18 @@ codes:
 	VMOVSS       (R11), X8
 	VMOVSS       X8, 32(AX)
 	ADDQ         CX, AX
+	VPCMPEQD     Y0, Y1, Y8
+	VPCMPEQD     Y0, Y1, Y9
+	VPCMPEQD     Y0, Y1, Y10
+	VPCMPEQD     Y0, Y1, Y11
+	VPSLLD       $0x10, Y5, Y12
+	VPSLLD       $0x10, Y6, Y13
+	VPSLLD       $0x10, Y7, Y14
+	VPSLLD       $0x10, Y4, Y15
+	VPBLENDVB    Y8, Y5, Y12, Y5
+	VPBLENDVB    Y9, Y6, Y13, Y6
+	VPBLENDVB    Y10, Y7, Y14, Y7
+	VPBLENDVB    Y11, Y4, Y15, Y4
 	VPADDD       Y7, Y5, Y5
 	VPADDD       Y4, Y6, Y4
 	VPADDD       Y4, Y5, Y4
@@ -1060,7 +1359,9 @@ codes:
 	VPSRLQ       $0x20, Y4, Y4
 	VPBLENDD     $0xaa, Y5, Y4, Y4
 	VPADDD       Y4, Y6, Y4
-	VPMULLD      Y3, Y4, Y4
+	VPMULLD      each_fffffff0<>+0(SB), Y4, Y4
+	VPADDD       each_00008000<>+0(SB), Y4, Y4
+	VPXOR        each_00008000<>+0(SB), Y4, Y4
 	VMOVUPS      Y4, 64(DI)
 	MOVQ         DX, R10
 	MOVQ         DI, R11
@@ -1088,6 +1389,269 @@ after_groups:
 // func roundBlocksAround16AVX512(x uintptr, records uintptr, first int, stride int, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F
 TEXT ·roundBlocksAround16AVX512(SB), $2496-40
+	VXORPS       X0, X0, X0
+	VMOVUPS      lanes_b9bece4c3c86f65<>+0(SB), Z1
+	VBROADCASTSD each_7fffffff<>+0(SB), Z2
+	VBROADCASTSD each_42fe0000<>+0(SB), Z3
+	VBROADCASTSD each_00008000<>+0(SB), Z4
+	VBROADCASTSD each_04000000<>+0(SB), Z5
+	VBROADCASTSD each_fffffff0<>+0(SB), Z6
+	MOVQ         records+8(FP), AX
+	MOVQ         first+16(FP), CX
+	IMUL3Q       $+40, CX, CX
+	ADDQ         CX, AX
+	MOVQ         stride+24(FP), CX
+	IMUL3Q       $+40, CX, CX
+	MOVQ         x+0(FP), DX
+	MOVQ         n+32(FP), BX
+	LEAQ         (SP), SI
+	ADDQ         $+63, SI
+	ANDQ         $-64, SI
+	MOVQ         SI, DI
+	ADDQ         $+2048, DI
+	CMPQ         BX, $+0
+	JLE          after_groups
+
+groups:
+	MOVQ BX, R8
+	SHRQ $0x05, R8
+	CMPQ R8, $+16
+	JLE  after_whole
+	MOVQ $+16, R8
+
+after_whole:
+	MOVQ DX, R9
+	MOVQ DI, R10
+	MOVQ SI, R11
+	MOVQ R8, R12
+
+magnitudes:
+	VPANDD       (R9), Z2, Z7
+	VPANDD       64(R9), Z2, Z8
+	VPMAXSD      Z8, Z7, Z7
+	VMOVUPS      Z7, (R11)
+	ADDQ         $+128, R9
+	ADDQ         $+4, R10
+	ADDQ         $+64, R11
+	ADDQ         $-1, R12
+	CMPQ         R12, $+0
+	JNE          magnitudes
+	VMOVUPS      (SI), Z7
+	VMOVUPS      512(SI), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VPMAXSD      Z7, Z9, Z7
+	VMOVUPS      256(SI), Z8
+	VMOVUPS      768(SI), Z9
+	VINSERTF64X4 $0x01, Y9, Z8, Z10
+	VSHUFF64X2   $0xee, Z9, Z8, Z8
+	VPMAXSD      Z8, Z10, Z8
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z9
+	VPERMI2PS    Z8, Z7, Z9
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z10
+	VPERMI2PS    Z8, Z7, Z10
+	VPMAXSD      Z10, Z9, Z7
+	VMOVUPS      128(SI), Z8
+	VMOVUPS      640(SI), Z9
+	VINSERTF64X4 $0x01, Y9, Z8, Z10
+	VSHUFF64X2   $0xee, Z9, Z8, Z8
+	VPMAXSD      Z8, Z10, Z8
+	VMOVUPS      384(SI), Z9
+	VMOVUPS      896(SI), Z10
+	VINSERTF64X4 $0x01, Y10, Z9, Z11
+	VSHUFF64X2   $0xee, Z10, Z9, Z9
+	VPMAXSD      Z9, Z11, Z9
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z10
+	VPERMI2PS    Z9, Z8, Z10
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z11
+	VPERMI2PS    Z9, Z8, Z11
+	VPMAXSD      Z11, Z10, Z8
+	VUNPCKLPD    Z8, Z7, Z9
+	VUNPCKHPD    Z8, Z7, Z7
+	VPMAXSD      Z7, Z9, Z7
+	VMOVUPS      64(SI), Z8
+	VMOVUPS      576(SI), Z9
+	VINSERTF64X4 $0x01, Y9, Z8, Z10
+	VSHUFF64X2   $0xee, Z9, Z8, Z8
+	VPMAXSD      Z8, Z10, Z8
+	VMOVUPS      320(SI), Z9
+	VMOVUPS      832(SI), Z10
+	VINSERTF64X4 $0x01, Y10, Z9, Z11
+	VSHUFF64X2   $0xee, Z10, Z9, Z9
+	VPMAXSD      Z9, Z11, Z9
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z10
+	VPERMI2PS    Z9, Z8, Z10
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z11
+	VPERMI2PS    Z9, Z8, Z11
+	VPMAXSD      Z11, Z10, Z8
+	VMOVUPS      192(SI), Z9
+	VMOVUPS      704(SI), Z10
+	VINSERTF64X4 $0x01, Y10, Z9, Z11
+	VSHUFF64X2   $0xee, Z10, Z9, Z9
+	VPMAXSD      Z9, Z11, Z9
+	VMOVUPS      448(SI), Z10
+	VMOVUPS      960(SI), Z11
+	VINSERTF64X4 $0x01, Y11, Z10, Z12
+	VSHUFF64X2   $0xee, Z11, Z10, Z10
+	VPMAXSD      Z10, Z12, Z10
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z11
+	VPERMI2PS    Z10, Z9, Z11
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z12
+	VPERMI2PS    Z10, Z9, Z12
+	VPMAXSD      Z12, Z11, Z9
+	VUNPCKLPD    Z9, Z8, Z10
+	VUNPCKHPD    Z9, Z8, Z8
+	VPMAXSD      Z8, Z10, Z8
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z9
+	VPERMI2PS    Z8, Z7, Z9
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z10
+	VPERMI2PS    Z8, Z7, Z10
+	VPMAXSD      Z10, Z9, Z7
+	VCMPPS       $0x11, Z5, Z7, K1
+	VPMOVM2D     K1, Z8
+	VDIVPS       Z3, Z7, Z9
+	VSUBPS       Z7, Z7, Z10
+	VADDPS       Z10, Z9, Z9
+	VANDNPS      Z9, Z8, Z9
+	VMOVUPS      Z9, (DI)
+	VDIVPS       Z7, Z3, Z7
+	VANDNPS      Z7, Z8, Z7
+	VMOVUPS      Z7, 64(DI)
+	MOVQ         AX, R9
+	MOVQ         DX, R10
+	MOVQ         DI, R11
+	MOVQ         SI, R12
+	MOVQ         R8, R13
+
+codes:
+	VBROADCASTSS 64(R11), Z7
+	VMULPS       (R10), Z7, Z8
+	VMULPS       64(R10), Z7, Z7
+	VCVTPS2DQ    Z8, Z8
+	VCVTPS2DQ    Z7, Z7
+	VPMOVDW      Z8, Y9
+	VPMOVDW      Z7, Y10
+	VINSERTF64X4 $0x01, Y10, Z9, Z9
+	VPMOVWB      Z9, Y9
+	VMOVUPS      Y9, (AX)
+	VMOVSS       (R11), X9
+	VMOVSS       X9, 32(AX)
+	ADDQ         CX, AX
+	VPCMPD       $0x00, Z0, Z1, K1
+	VPCMPD       $0x00, Z0, Z1, K2
+	VPSLLD       $0x10, Z8, Z9
+	VPSLLD       $0x10, Z7, Z10
+	VBLENDMPS    Z8, Z9, K1, Z8
+	VBLENDMPS    Z7, Z10, K2, Z7
+	VPADDD       Z7, Z8, Z7
+	VMOVUPS      Z7, (R12)
+	ADDQ         $+128, R10
+	ADDQ         $+4, R11
+	ADDQ         $+64, R12
+	ADDQ         $-1, R13
+	CMPQ         R13, $+0
+	JNE          codes
+	VMOVUPS      (SI), Z7
+	VMOVUPS      512(SI), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VPADDD       Z7, Z9, Z7
+	VMOVUPS      256(SI), Z8
+	VMOVUPS      768(SI), Z9
+	VINSERTF64X4 $0x01, Y9, Z8, Z10
+	VSHUFF64X2   $0xee, Z9, Z8, Z8
+	VPADDD       Z8, Z10, Z8
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z9
+	VPERMI2PS    Z8, Z7, Z9
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z10
+	VPERMI2PS    Z8, Z7, Z10
+	VPADDD       Z10, Z9, Z7
+	VMOVUPS      128(SI), Z8
+	VMOVUPS      640(SI), Z9
+	VINSERTF64X4 $0x01, Y9, Z8, Z10
+	VSHUFF64X2   $0xee, Z9, Z8, Z8
+	VPADDD       Z8, Z10, Z8
+	VMOVUPS      384(SI), Z9
+	VMOVUPS      896(SI), Z10
+	VINSERTF64X4 $0x01, Y10, Z9, Z11
+	VSHUFF64X2   $0xee, Z10, Z9, Z9
+	VPADDD       Z9, Z11, Z9
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z10
+	VPERMI2PS    Z9, Z8, Z10
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z11
+	VPERMI2PS    Z9, Z8, Z11
+	VPADDD       Z11, Z10, Z8
+	VUNPCKLPD    Z8, Z7, Z9
+	VUNPCKHPD    Z8, Z7, Z7
+	VPADDD       Z7, Z9, Z7
+	VMOVUPS      64(SI), Z8
+	VMOVUPS      576(SI), Z9
+	VINSERTF64X4 $0x01, Y9, Z8, Z10
+	VSHUFF64X2   $0xee, Z9, Z8, Z8
+	VPADDD       Z8, Z10, Z8
+	VMOVUPS      320(SI), Z9
+	VMOVUPS      832(SI), Z10
+	VINSERTF64X4 $0x01, Y10, Z9, Z11
+	VSHUFF64X2   $0xee, Z10, Z9, Z9
+	VPADDD       Z9, Z11, Z9
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z10
+	VPERMI2PS    Z9, Z8, Z10
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z11
+	VPERMI2PS    Z9, Z8, Z11
+	VPADDD       Z11, Z10, Z8
+	VMOVUPS      192(SI), Z9
+	VMOVUPS      704(SI), Z10
+	VINSERTF64X4 $0x01, Y10, Z9, Z11
+	VSHUFF64X2   $0xee, Z10, Z9, Z9
+	VPADDD       Z9, Z11, Z9
+	VMOVUPS      448(SI), Z10
+	VMOVUPS      960(SI), Z11
+	VINSERTF64X4 $0x01, Y11, Z10, Z12
+	VSHUFF64X2   $0xee, Z11, Z10, Z10
+	VPADDD       Z10, Z12, Z10
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z11
+	VPERMI2PS    Z10, Z9, Z11
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z12
+	VPERMI2PS    Z10, Z9, Z12
+	VPADDD       Z12, Z11, Z9
+	VUNPCKLPD    Z9, Z8, Z10
+	VUNPCKHPD    Z9, Z8, Z8
+	VPADDD       Z8, Z10, Z8
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z9
+	VPERMI2PS    Z8, Z7, Z9
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z10
+	VPERMI2PS    Z8, Z7, Z10
+	VPADDD       Z10, Z9, Z7
+	VPMULLD      Z6, Z7, Z7
+	VPADDD       Z4, Z7, Z7
+	VPXORD       Z4, Z7, Z7
+	VMOVUPS      Z7, 128(DI)
+	MOVQ         DX, R10
+	MOVQ         DI, R11
+	MOVQ         SI, R12
+
+sums:
+	VMOVSS 128(R11), X7
+	VMOVSS X7, 36(R9)
+	ADDQ   CX, R9
+	ADDQ   $+128, R10
+	ADDQ   $+4, R11
+	ADDQ   $+64, R12
+	ADDQ   $-1, R8
+	CMPQ   R8, $+0
+	JNE    sums
+	ADDQ   $+2048, DX
+	ADDQ   $-512, BX
+	CMPQ   BX, $+0
+	JGT    groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func roundBlocksAround16AVX512VNNI(x uintptr, records uintptr, first int, stride int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·roundBlocksAround16AVX512VNNI(SB), $2496-40
 	VBROADCASTSD each_7fffffff<>+0(SB), Z0
 	VBROADCASTSD each_42fe0000<>+0(SB), Z1
 	VBROADCASTSD each_04000000<>+0(SB), Z2
@@ -2061,6 +2625,8 @@ after_groups:
 // func roundBlocksAround32InHalves(x uintptr, records uintptr, first int, stride int, n int)
 TEXT ·roundBlocksAround32InHalves(SB), NOSPLIT, $0-40
 	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x04, (AX)
+	JNE   vnni
 	TESTB $0x02, (AX)
 	JNE   avx512
 	JMP   ·roundBlocksAround32InHalvesAVX2+0(SB)
@@ -2068,13 +2634,16 @@ TEXT ·roundBlocksAround32InHalves(SB), NOSPLIT, $0-40
 avx512:
 	JMP ·roundBlocksAround32InHalvesAVX512+0(SB)
 
+vnni:
+	JMP ·roundBlocksAround32InHalvesAVX512VNNI+0(SB)
+
 // func roundBlocksAround32InHalvesAVX2(x uintptr, records uintptr, first int, stride int, n int)
 // Requires: AVX, AVX2
 TEXT ·roundBlocksAround32InHalvesAVX2(SB), $736-40
-	VMOVUPS each_7fffffff<>+0(SB), Y0
-	VMOVUPS each_42fe0000<>+0(SB), Y1
-	VMOVUPS each_ffffffe0<>+0(SB), Y2
-	VMOVUPS each_04000000<>+0(SB), Y3
+	VXORPS  X0, X0, X0
+	VMOVUPS lanes_a98f700264e9c145<>+0(SB), Y1
+	VMOVUPS each_7fffffff<>+0(SB), Y2
+	VMOVUPS each_00008000<>+0(SB), Y3
 	MOVQ    records+8(FP), AX
 	MOVQ    first+16(FP), CX
 	IMUL3Q  $+44, CX, CX
@@ -2105,10 +2674,10 @@ after_whole:
 	MOVQ R8, R12
 
 magnitudes:
-	VPAND       (R9), Y0, Y4
-	VPAND       32(R9), Y0, Y5
-	VPAND       64(R9), Y0, Y6
-	VPAND       96(R9), Y0, Y7
+	VPAND       (R9), Y2, Y4
+	VPAND       32(R9), Y2, Y5
+	VPAND       64(R9), Y2, Y6
+	VPAND       96(R9), Y2, Y7
 	VPMAXSD     Y6, Y4, Y4
 	VPMAXSD     Y7, Y5, Y5
 	VPMAXSD     Y5, Y4, Y4
@@ -2150,13 +2719,14 @@ magnitudes:
 	VPSRLQ      $0x20, Y4, Y4
 	VPBLENDD    $0xaa, Y5, Y4, Y4
 	VPMAXSD     Y4, Y6, Y4
-	VCMPPS      $0x11, Y3, Y4, Y5
-	VDIVPS      Y1, Y4, Y6
+	VCMPPS      $0x11, each_04000000<>+0(SB), Y4, Y5
+	VDIVPS      each_42fe0000<>+0(SB), Y4, Y6
 	VSUBPS      Y4, Y4, Y7
 	VADDPS      Y7, Y6, Y6
 	VANDNPS     Y6, Y5, Y6
 	VMOVUPS     Y6, (DI)
-	VDIVPS      Y4, Y1, Y4
+	VMOVUPS     each_42fe0000<>+0(SB), Y6
+	VDIVPS      Y4, Y6, Y4
 	VANDNPS     Y4, Y5, Y4
 	VMOVUPS     Y4, 32(DI)
 	MOVQ        AX, R9
@@ -2185,6 +2755,18 @@ codes:
 	VMOVSS       (R11), X8
 	VMOVSS       X8, 32(AX)
 	ADDQ         CX, AX
+	VPCMPEQD     Y0, Y1, Y8
+	VPCMPEQD     Y0, Y1, Y9
+	VPCMPEQD     Y0, Y1, Y10
+	VPCMPEQD     Y0, Y1, Y11
+	VPSLLD       $0x10, Y5, Y12
+	VPSLLD       $0x10, Y6, Y13
+	VPSLLD       $0x10, Y7, Y14
+	VPSLLD       $0x10, Y4, Y15
+	VPBLENDVB    Y8, Y5, Y12, Y5
+	VPBLENDVB    Y9, Y6, Y13, Y6
+	VPBLENDVB    Y10, Y7, Y14, Y7
+	VPBLENDVB    Y11, Y4, Y15, Y4
 	VPADDD       Y6, Y5, Y5
 	VMOVUPS      Y5, (R12)
 	VPADDD       Y4, Y7, Y4
@@ -2257,9 +2839,13 @@ codes:
 	VPSRLQ       $0x20, Y5, Y5
 	VPBLENDD     $0xaa, Y6, Y5, Y5
 	VPADDD       Y5, Y7, Y5
-	VPMULLD      Y2, Y4, Y4
+	VPMULLD      each_ffffffe0<>+0(SB), Y4, Y4
+	VPADDD       Y3, Y4, Y4
+	VPXOR        Y3, Y4, Y4
 	VMOVUPS      Y4, 64(DI)
-	VPMULLD      Y2, Y5, Y4
+	VPMULLD      each_ffffffe0<>+0(SB), Y5, Y4
+	VPADDD       Y3, Y4, Y4
+	VPXOR        Y3, Y4, Y4
 	VMOVUPS      Y4, 96(DI)
 	MOVQ         DX, R10
 	MOVQ         DI, R11
@@ -2289,6 +2875,346 @@ after_groups:
 // func roundBlocksAround32InHalvesAVX512(x uintptr, records uintptr, first int, stride int, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F
 TEXT ·roundBlocksAround32InHalvesAVX512(SB), $2496-40
+	VXORPS       X0, X0, X0
+	VMOVUPS      lanes_b9bece4c3c86f65<>+0(SB), Z1
+	VBROADCASTSD each_7fffffff<>+0(SB), Z2
+	VBROADCASTSD each_00008000<>+0(SB), Z3
+	VBROADCASTSD each_42fe0000<>+0(SB), Z4
+	VBROADCASTSD each_ffffffe0<>+0(SB), Z5
+	VBROADCASTSD each_04000000<>+0(SB), Z6
+	MOVQ         records+8(FP), AX
+	MOVQ         first+16(FP), CX
+	IMUL3Q       $+44, CX, CX
+	ADDQ         CX, AX
+	MOVQ         stride+24(FP), CX
+	IMUL3Q       $+44, CX, CX
+	MOVQ         x+0(FP), DX
+	MOVQ         n+32(FP), BX
+	LEAQ         (SP), SI
+	ADDQ         $+63, SI
+	ANDQ         $-64, SI
+	MOVQ         SI, DI
+	ADDQ         $+2048, DI
+	CMPQ         BX, $+0
+	JLE          after_groups
+
+groups:
+	MOVQ BX, R8
+	SHRQ $0x05, R8
+	CMPQ R8, $+16
+	JLE  after_whole
+	MOVQ $+16, R8
+
+after_whole:
+	MOVQ DX, R9
+	MOVQ DI, R10
+	MOVQ SI, R11
+	MOVQ R8, R12
+
+magnitudes:
+	VPANDD       (R9), Z2, Z7
+	VPANDD       64(R9), Z2, Z8
+	VPMAXSD      Z8, Z7, Z7
+	VMOVUPS      Z7, (R11)
+	ADDQ         $+128, R9
+	ADDQ         $+4, R10
+	ADDQ         $+64, R11
+	ADDQ         $-1, R12
+	CMPQ         R12, $+0
+	JNE          magnitudes
+	VMOVUPS      (SI), Z7
+	VMOVUPS      512(SI), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VPMAXSD      Z7, Z9, Z7
+	VMOVUPS      256(SI), Z8
+	VMOVUPS      768(SI), Z9
+	VINSERTF64X4 $0x01, Y9, Z8, Z10
+	VSHUFF64X2   $0xee, Z9, Z8, Z8
+	VPMAXSD      Z8, Z10, Z8
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z9
+	VPERMI2PS    Z8, Z7, Z9
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z10
+	VPERMI2PS    Z8, Z7, Z10
+	VPMAXSD      Z10, Z9, Z7
+	VMOVUPS      128(SI), Z8
+	VMOVUPS      640(SI), Z9
+	VINSERTF64X4 $0x01, Y9, Z8, Z10
+	VSHUFF64X2   $0xee, Z9, Z8, Z8
+	VPMAXSD      Z8, Z10, Z8
+	VMOVUPS      384(SI), Z9
+	VMOVUPS      896(SI), Z10
+	VINSERTF64X4 $0x01, Y10, Z9, Z11
+	VSHUFF64X2   $0xee, Z10, Z9, Z9
+	VPMAXSD      Z9, Z11, Z9
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z10
+	VPERMI2PS    Z9, Z8, Z10
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z11
+	VPERMI2PS    Z9, Z8, Z11
+	VPMAXSD      Z11, Z10, Z8
+	VUNPCKLPD    Z8, Z7, Z9
+	VUNPCKHPD    Z8, Z7, Z7
+	VPMAXSD      Z7, Z9, Z7
+	VMOVUPS      64(SI), Z8
+	VMOVUPS      576(SI), Z9
+	VINSERTF64X4 $0x01, Y9, Z8, Z10
+	VSHUFF64X2   $0xee, Z9, Z8, Z8
+	VPMAXSD      Z8, Z10, Z8
+	VMOVUPS      320(SI), Z9
+	VMOVUPS      832(SI), Z10
+	VINSERTF64X4 $0x01, Y10, Z9, Z11
+	VSHUFF64X2   $0xee, Z10, Z9, Z9
+	VPMAXSD      Z9, Z11, Z9
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z10
+	VPERMI2PS    Z9, Z8, Z10
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z11
+	VPERMI2PS    Z9, Z8, Z11
+	VPMAXSD      Z11, Z10, Z8
+	VMOVUPS      192(SI), Z9
+	VMOVUPS      704(SI), Z10
+	VINSERTF64X4 $0x01, Y10, Z9, Z11
+	VSHUFF64X2   $0xee, Z10, Z9, Z9
+	VPMAXSD      Z9, Z11, Z9
+	VMOVUPS      448(SI), Z10
+	VMOVUPS      960(SI), Z11
+	VINSERTF64X4 $0x01, Y11, Z10, Z12
+	VSHUFF64X2   $0xee, Z11, Z10, Z10
+	VPMAXSD      Z10, Z12, Z10
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z11
+	VPERMI2PS    Z10, Z9, Z11
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z12
+	VPERMI2PS    Z10, Z9, Z12
+	VPMAXSD      Z12, Z11, Z9
+	VUNPCKLPD    Z9, Z8, Z10
+	VUNPCKHPD    Z9, Z8, Z8
+	VPMAXSD      Z8, Z10, Z8
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z9
+	VPERMI2PS    Z8, Z7, Z9
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z10
+	VPERMI2PS    Z8, Z7, Z10
+	VPMAXSD      Z10, Z9, Z7
+	VCMPPS       $0x11, Z6, Z7, K1
+	VPMOVM2D     K1, Z8
+	VDIVPS       Z4, Z7, Z9
+	VSUBPS       Z7, Z7, Z10
+	VADDPS       Z10, Z9, Z9
+	VANDNPS      Z9, Z8, Z9
+	VMOVUPS      Z9, (DI)
+	VDIVPS       Z7, Z4, Z7
+	VANDNPS      Z7, Z8, Z7
+	VMOVUPS      Z7, 64(DI)
+	MOVQ         AX, R9
+	MOVQ         DX, R10
+	MOVQ         DI, R11
+	MOVQ         SI, R12
+	MOVQ         R8, R13
+
+codes:
+	VBROADCASTSS 64(R11), Z7
+	VMULPS       (R10), Z7, Z8
+	VMULPS       64(R10), Z7, Z7
+	VCVTPS2DQ    Z8, Z8
+	VCVTPS2DQ    Z7, Z7
+	VPMOVDW      Z8, Y9
+	VPMOVDW      Z7, Y10
+	VINSERTF64X4 $0x01, Y10, Z9, Z9
+	VPMOVWB      Z9, Y9
+	VMOVUPS      Y9, (AX)
+	VMOVSS       (R11), X9
+	VMOVSS       X9, 32(AX)
+	ADDQ         CX, AX
+	VPCMPD       $0x00, Z0, Z1, K1
+	VPCMPD       $0x00, Z0, Z1, K2
+	VPSLLD       $0x10, Z8, Z9
+	VPSLLD       $0x10, Z7, Z10
+	VBLENDMPS    Z8, Z9, K1, Z8
+	VBLENDMPS    Z7, Z10, K2, Z7
+	VMOVUPS      Z8, (R12)
+	VMOVUPS      Z7, 1024(R12)
+	ADDQ         $+128, R10
+	ADDQ         $+4, R11
+	ADDQ         $+64, R12
+	ADDQ         $-1, R13
+	CMPQ         R13, $+0
+	JNE          codes
+	VMOVUPS      (SI), Z7
+	VMOVUPS      512(SI), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VPADDD       Z7, Z9, Z7
+	VMOVUPS      256(SI), Z8
+	VMOVUPS      768(SI), Z9
+	VINSERTF64X4 $0x01, Y9, Z8, Z10
+	VSHUFF64X2   $0xee, Z9, Z8, Z8
+	VPADDD       Z8, Z10, Z8
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z9
+	VPERMI2PS    Z8, Z7, Z9
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z10
+	VPERMI2PS    Z8, Z7, Z10
+	VPADDD       Z10, Z9, Z7
+	VMOVUPS      128(SI), Z8
+	VMOVUPS      640(SI), Z9
+	VINSERTF64X4 $0x01, Y9, Z8, Z10
+	VSHUFF64X2   $0xee, Z9, Z8, Z8
+	VPADDD       Z8, Z10, Z8
+	VMOVUPS      384(SI), Z9
+	VMOVUPS      896(SI), Z10
+	VINSERTF64X4 $0x01, Y10, Z9, Z11
+	VSHUFF64X2   $0xee, Z10, Z9, Z9
+	VPADDD       Z9, Z11, Z9
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z10
+	VPERMI2PS    Z9, Z8, Z10
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z11
+	VPERMI2PS    Z9, Z8, Z11
+	VPADDD       Z11, Z10, Z8
+	VUNPCKLPD    Z8, Z7, Z9
+	VUNPCKHPD    Z8, Z7, Z7
+	VPADDD       Z7, Z9, Z7
+	VMOVUPS      64(SI), Z8
+	VMOVUPS      576(SI), Z9
+	VINSERTF64X4 $0x01, Y9, Z8, Z10
+	VSHUFF64X2   $0xee, Z9, Z8, Z8
+	VPADDD       Z8, Z10, Z8
+	VMOVUPS      320(SI), Z9
+	VMOVUPS      832(SI), Z10
+	VINSERTF64X4 $0x01, Y10, Z9, Z11
+	VSHUFF64X2   $0xee, Z10, Z9, Z9
+	VPADDD       Z9, Z11, Z9
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z10
+	VPERMI2PS    Z9, Z8, Z10
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z11
+	VPERMI2PS    Z9, Z8, Z11
+	VPADDD       Z11, Z10, Z8
+	VMOVUPS      192(SI), Z9
+	VMOVUPS      704(SI), Z10
+	VINSERTF64X4 $0x01, Y10, Z9, Z11
+	VSHUFF64X2   $0xee, Z10, Z9, Z9
+	VPADDD       Z9, Z11, Z9
+	VMOVUPS      448(SI), Z10
+	VMOVUPS      960(SI), Z11
+	VINSERTF64X4 $0x01, Y11, Z10, Z12
+	VSHUFF64X2   $0xee, Z11, Z10, Z10
+	VPADDD       Z10, Z12, Z10
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z11
+	VPERMI2PS    Z10, Z9, Z11
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z12
+	VPERMI2PS    Z10, Z9, Z12
+	VPADDD       Z12, Z11, Z9
+	VUNPCKLPD    Z9, Z8, Z10
+	VUNPCKHPD    Z9, Z8, Z8
+	VPADDD       Z8, Z10, Z8
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z9
+	VPERMI2PS    Z8, Z7, Z9
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z10
+	VPERMI2PS    Z8, Z7, Z10
+	VPADDD       Z10, Z9, Z7
+	VMOVUPS      1024(SI), Z8
+	VMOVUPS      1536(SI), Z9
+	VINSERTF64X4 $0x01, Y9, Z8, Z10
+	VSHUFF64X2   $0xee, Z9, Z8, Z8
+	VPADDD       Z8, Z10, Z8
+	VMOVUPS      1280(SI), Z9
+	VMOVUPS      1792(SI), Z10
+	VINSERTF64X4 $0x01, Y10, Z9, Z11
+	VSHUFF64X2   $0xee, Z10, Z9, Z9
+	VPADDD       Z9, Z11, Z9
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z10
+	VPERMI2PS    Z9, Z8, Z10
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z11
+	VPERMI2PS    Z9, Z8, Z11
+	VPADDD       Z11, Z10, Z8
+	VMOVUPS      1152(SI), Z9
+	VMOVUPS      1664(SI), Z10
+	VINSERTF64X4 $0x01, Y10, Z9, Z11
+	VSHUFF64X2   $0xee, Z10, Z9, Z9
+	VPADDD       Z9, Z11, Z9
+	VMOVUPS      1408(SI), Z10
+	VMOVUPS      1920(SI), Z11
+	VINSERTF64X4 $0x01, Y11, Z10, Z12
+	VSHUFF64X2   $0xee, Z11, Z10, Z10
+	VPADDD       Z10, Z12, Z10
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z11
+	VPERMI2PS    Z10, Z9, Z11
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z12
+	VPERMI2PS    Z10, Z9, Z12
+	VPADDD       Z12, Z11, Z9
+	VUNPCKLPD    Z9, Z8, Z10
+	VUNPCKHPD    Z9, Z8, Z8
+	VPADDD       Z8, Z10, Z8
+	VMOVUPS      1088(SI), Z9
+	VMOVUPS      1600(SI), Z10
+	VINSERTF64X4 $0x01, Y10, Z9, Z11
+	VSHUFF64X2   $0xee, Z10, Z9, Z9
+	VPADDD       Z9, Z11, Z9
+	VMOVUPS      1344(SI), Z10
+	VMOVUPS      1856(SI), Z11
+	VINSERTF64X4 $0x01, Y11, Z10, Z12
+	VSHUFF64X2   $0xee, Z11, Z10, Z10
+	VPADDD       Z10, Z12, Z10
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z11
+	VPERMI2PS    Z10, Z9, Z11
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z12
+	VPERMI2PS    Z10, Z9, Z12
+	VPADDD       Z12, Z11, Z9
+	VMOVUPS      1216(SI), Z10
+	VMOVUPS      1728(SI), Z11
+	VINSERTF64X4 $0x01, Y11, Z10, Z12
+	VSHUFF64X2   $0xee, Z11, Z10, Z10
+	VPADDD       Z10, Z12, Z10
+	VMOVUPS      1472(SI), Z11
+	VMOVUPS      1984(SI), Z12
+	VINSERTF64X4 $0x01, Y12, Z11, Z13
+	VSHUFF64X2   $0xee, Z12, Z11, Z11
+	VPADDD       Z11, Z13, Z11
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z12
+	VPERMI2PS    Z11, Z10, Z12
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z13
+	VPERMI2PS    Z11, Z10, Z13
+	VPADDD       Z13, Z12, Z10
+	VUNPCKLPD    Z10, Z9, Z11
+	VUNPCKHPD    Z10, Z9, Z9
+	VPADDD       Z9, Z11, Z9
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z10
+	VPERMI2PS    Z9, Z8, Z10
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z11
+	VPERMI2PS    Z9, Z8, Z11
+	VPADDD       Z11, Z10, Z8
+	VPMULLD      Z5, Z7, Z7
+	VPADDD       Z3, Z7, Z7
+	VPXORD       Z3, Z7, Z7
+	VMOVUPS      Z7, 128(DI)
+	VPMULLD      Z5, Z8, Z7
+	VPADDD       Z3, Z7, Z7
+	VPXORD       Z3, Z7, Z7
+	VMOVUPS      Z7, 192(DI)
+	MOVQ         DX, R10
+	MOVQ         DI, R11
+	MOVQ         SI, R12
+
+sums:
+	VMOVSS 128(R11), X7
+	VMOVSS X7, 36(R9)
+	VMOVSS 192(R11), X7
+	VMOVSS X7, 40(R9)
+	ADDQ   CX, R9
+	ADDQ   $+128, R10
+	ADDQ   $+4, R11
+	ADDQ   $+64, R12
+	ADDQ   $-1, R8
+	CMPQ   R8, $+0
+	JNE    sums
+	ADDQ   $+2048, DX
+	ADDQ   $-512, BX
+	CMPQ   BX, $+0
+	JGT    groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func roundBlocksAround32InHalvesAVX512VNNI(x uintptr, records uintptr, first int, stride int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·roundBlocksAround32InHalvesAVX512VNNI(SB), $2496-40
 	VBROADCASTSD each_7fffffff<>+0(SB), Z0
 	VBROADCASTSD each_42fe0000<>+0(SB), Z1
 	VBROADCASTSD each_ffffffe0<>+0(SB), Z2
@@ -2683,109 +3609,171 @@ panels:
 	MOVQ       DX, R9
 	MOVQ       SI, R10
 	MOVQ       R8, R11
-	SUBQ       $+80, R11
+	SUBQ       $+160, R11
 	CMPQ       R9, R11
-	JGT        after_rows2
+	JGT        after_rows4
 
-rows2:
-	VBROADCASTSS (R9), Y11
-	VPMADDUBSW   Y11, Y2, Y11
-	VBROADCASTSS 4(R9), Y12
-	VPMADDUBSW   Y12, Y4, Y12
-	VPADDW       Y12, Y11, Y11
-	VBROADCASTSS 8(R9), Y12
-	VPMADDUBSW   Y12, Y6, Y12
-	VPADDW       Y12, Y11, Y11
-	VBROADCASTSS 12(R9), Y12
-	VPMADDUBSW   Y12, Y8, Y12
-	VPADDW       Y12, Y11, Y11
-	VBROADCASTSS 16(R9), Y12
-	VPMADDUBSW   Y12, Y3, Y12
-	VPADDW       Y12, Y11, Y11
-	VBROADCASTSS 20(R9), Y12
-	VPMADDUBSW   Y12, Y5, Y12
-	VPADDW       Y12, Y11, Y11
-	VBROADCASTSS 24(R9), Y12
-	VPMADDUBSW   Y12, Y7, Y12
-	VPADDW       Y12, Y11, Y11
-	VBROADCASTSS 28(R9), Y12
-	VPMADDUBSW   Y12, Y9, Y12
-	VPADDW       Y12, Y11, Y11
-	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 36(R9), Y12
-	VPADDD       Y12, Y11, Y11
-	VBROADCASTSS 40(R9), Y12
+rows4:
+	VBROADCASTSS 36(R9), Y11
+	VBROADCASTSS (R9), Y12
 	VPMADDUBSW   Y12, Y2, Y12
-	VBROADCASTSS 44(R9), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 48(R9), Y13
-	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 52(R9), Y13
-	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 56(R9), Y13
-	VPMADDUBSW   Y13, Y3, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 60(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 64(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 68(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 76(R9), Y12
+	VBROADCASTSS 40(R9), Y13
+	VPMADDUBSW   Y13, Y2, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 116(R9), Y13
+	VBROADCASTSS 80(R9), Y14
+	VPMADDUBSW   Y14, Y2, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 156(R9), Y14
+	VBROADCASTSS 120(R9), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 4(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 44(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 84(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 124(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 8(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 48(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 88(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 128(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 12(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 52(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 92(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 132(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 16(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 56(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 96(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 136(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 20(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 60(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 100(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 140(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 24(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 64(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 104(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 144(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 28(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y11, Y15, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 68(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y12, Y15, Y12
 	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 76(R9), Y13
-	VPADDD       Y13, Y12, Y12
+	VBROADCASTSS 108(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y13, Y15, Y13
+	VPMADDWD     Y0, Y13, Y13
+	VBROADCASTSS 148(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y14, Y15, Y14
+	VPMADDWD     Y0, Y14, Y14
 	VCVTDQ2PS    Y11, Y11
 	VCVTDQ2PS    Y12, Y12
+	VCVTDQ2PS    Y13, Y13
+	VCVTDQ2PS    Y14, Y14
 	VMULPS       Y10, Y11, Y11
-	VBROADCASTSS 32(R9), Y13
-	VFMADD213PS  (R10), Y13, Y11
+	VMULPS       Y10, Y12, Y12
+	VMULPS       Y10, Y13, Y13
+	VMULPS       Y10, Y14, Y14
+	VBROADCASTSS 32(R9), Y15
+	VFMADD213PS  (R10), Y15, Y11
+	VBROADCASTSS 72(R9), Y15
+	VFMADD213PS  128(R10), Y15, Y12
+	VBROADCASTSS 112(R9), Y15
+	VFMADD213PS  256(R10), Y15, Y13
+	VBROADCASTSS 152(R9), Y15
+	VFMADD213PS  384(R10), Y15, Y14
 	VMOVUPS      Y11, (R10)
-	VMULPS       Y10, Y12, Y11
-	VBROADCASTSS 72(R9), Y12
-	VFMADD213PS  128(R10), Y12, Y11
-	VMOVUPS      Y11, 128(R10)
-	ADDQ         $+80, R9
-	ADDQ         $+256, R10
+	VMOVUPS      Y12, 128(R10)
+	VMOVUPS      Y13, 256(R10)
+	VMOVUPS      Y14, 384(R10)
+	ADDQ         $+160, R9
+	ADDQ         $+512, R10
 	CMPQ         R9, R11
-	JLE          rows2
+	JLE          rows4
 
-after_rows2:
+after_rows4:
 	CMPQ R9, R8
 	JGE  after_rows1
 
 rows1:
-	VBROADCASTSS (R9), Y11
-	VPMADDUBSW   Y11, Y2, Y11
+	VBROADCASTSS 36(R9), Y11
+	VBROADCASTSS (R9), Y12
+	VPMADDUBSW   Y12, Y2, Y12
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 4(R9), Y12
 	VPMADDUBSW   Y12, Y4, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 8(R9), Y12
 	VPMADDUBSW   Y12, Y6, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 12(R9), Y12
 	VPMADDUBSW   Y12, Y8, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 16(R9), Y12
 	VPMADDUBSW   Y12, Y3, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 20(R9), Y12
 	VPMADDUBSW   Y12, Y5, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 24(R9), Y12
 	VPMADDUBSW   Y12, Y7, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 28(R9), Y12
 	VPMADDUBSW   Y12, Y9, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 36(R9), Y12
-	VPADDD       Y12, Y11, Y11
 	VCVTDQ2PS    Y11, Y11
 	VMULPS       Y10, Y11, Y11
 	VBROADCASTSS 32(R9), Y12
@@ -2824,109 +3812,171 @@ after_rows1:
 	MOVQ       DX, R9
 	MOVQ       SI, R10
 	MOVQ       R8, R11
-	SUBQ       $+80, R11
+	SUBQ       $+160, R11
 	CMPQ       R9, R11
-	JGT        after_rows2_2
+	JGT        after_rows4_2
 
-rows2_2:
-	VBROADCASTSS (R9), Y11
-	VPMADDUBSW   Y11, Y2, Y11
-	VBROADCASTSS 4(R9), Y12
-	VPMADDUBSW   Y12, Y4, Y12
-	VPADDW       Y12, Y11, Y11
-	VBROADCASTSS 8(R9), Y12
-	VPMADDUBSW   Y12, Y6, Y12
-	VPADDW       Y12, Y11, Y11
-	VBROADCASTSS 12(R9), Y12
-	VPMADDUBSW   Y12, Y8, Y12
-	VPADDW       Y12, Y11, Y11
-	VBROADCASTSS 16(R9), Y12
-	VPMADDUBSW   Y12, Y3, Y12
-	VPADDW       Y12, Y11, Y11
-	VBROADCASTSS 20(R9), Y12
-	VPMADDUBSW   Y12, Y5, Y12
-	VPADDW       Y12, Y11, Y11
-	VBROADCASTSS 24(R9), Y12
-	VPMADDUBSW   Y12, Y7, Y12
-	VPADDW       Y12, Y11, Y11
-	VBROADCASTSS 28(R9), Y12
-	VPMADDUBSW   Y12, Y9, Y12
-	VPADDW       Y12, Y11, Y11
-	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 36(R9), Y12
-	VPADDD       Y12, Y11, Y11
-	VBROADCASTSS 40(R9), Y12
+rows4_2:
+	VBROADCASTSS 36(R9), Y11
+	VBROADCASTSS (R9), Y12
 	VPMADDUBSW   Y12, Y2, Y12
-	VBROADCASTSS 44(R9), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 48(R9), Y13
-	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 52(R9), Y13
-	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 56(R9), Y13
-	VPMADDUBSW   Y13, Y3, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 60(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 64(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 68(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 76(R9), Y12
+	VBROADCASTSS 40(R9), Y13
+	VPMADDUBSW   Y13, Y2, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 116(R9), Y13
+	VBROADCASTSS 80(R9), Y14
+	VPMADDUBSW   Y14, Y2, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 156(R9), Y14
+	VBROADCASTSS 120(R9), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 4(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 44(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 84(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 124(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 8(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 48(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 88(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 128(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 12(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 52(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 92(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 132(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 16(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 56(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 96(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 136(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 20(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 60(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 100(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 140(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 24(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 64(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 104(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 144(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 28(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y11, Y15, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 68(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y12, Y15, Y12
 	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 76(R9), Y13
-	VPADDD       Y13, Y12, Y12
+	VBROADCASTSS 108(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y13, Y15, Y13
+	VPMADDWD     Y0, Y13, Y13
+	VBROADCASTSS 148(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y14, Y15, Y14
+	VPMADDWD     Y0, Y14, Y14
 	VCVTDQ2PS    Y11, Y11
 	VCVTDQ2PS    Y12, Y12
+	VCVTDQ2PS    Y13, Y13
+	VCVTDQ2PS    Y14, Y14
 	VMULPS       Y10, Y11, Y11
-	VBROADCASTSS 32(R9), Y13
-	VFMADD213PS  32(R10), Y13, Y11
+	VMULPS       Y10, Y12, Y12
+	VMULPS       Y10, Y13, Y13
+	VMULPS       Y10, Y14, Y14
+	VBROADCASTSS 32(R9), Y15
+	VFMADD213PS  32(R10), Y15, Y11
+	VBROADCASTSS 72(R9), Y15
+	VFMADD213PS  160(R10), Y15, Y12
+	VBROADCASTSS 112(R9), Y15
+	VFMADD213PS  288(R10), Y15, Y13
+	VBROADCASTSS 152(R9), Y15
+	VFMADD213PS  416(R10), Y15, Y14
 	VMOVUPS      Y11, 32(R10)
-	VMULPS       Y10, Y12, Y11
-	VBROADCASTSS 72(R9), Y12
-	VFMADD213PS  160(R10), Y12, Y11
-	VMOVUPS      Y11, 160(R10)
-	ADDQ         $+80, R9
-	ADDQ         $+256, R10
+	VMOVUPS      Y12, 160(R10)
+	VMOVUPS      Y13, 288(R10)
+	VMOVUPS      Y14, 416(R10)
+	ADDQ         $+160, R9
+	ADDQ         $+512, R10
 	CMPQ         R9, R11
-	JLE          rows2_2
+	JLE          rows4_2
 
-after_rows2_2:
+after_rows4_2:
 	CMPQ R9, R8
 	JGE  after_rows1_2
 
 rows1_2:
-	VBROADCASTSS (R9), Y11
-	VPMADDUBSW   Y11, Y2, Y11
+	VBROADCASTSS 36(R9), Y11
+	VBROADCASTSS (R9), Y12
+	VPMADDUBSW   Y12, Y2, Y12
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 4(R9), Y12
 	VPMADDUBSW   Y12, Y4, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 8(R9), Y12
 	VPMADDUBSW   Y12, Y6, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 12(R9), Y12
 	VPMADDUBSW   Y12, Y8, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 16(R9), Y12
 	VPMADDUBSW   Y12, Y3, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 20(R9), Y12
 	VPMADDUBSW   Y12, Y5, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 24(R9), Y12
 	VPMADDUBSW   Y12, Y7, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 28(R9), Y12
 	VPMADDUBSW   Y12, Y9, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 36(R9), Y12
-	VPADDD       Y12, Y11, Y11
 	VCVTDQ2PS    Y11, Y11
 	VMULPS       Y10, Y11, Y11
 	VBROADCASTSS 32(R9), Y12
@@ -2965,109 +4015,171 @@ after_rows1_2:
 	MOVQ       DX, R9
 	MOVQ       SI, R10
 	MOVQ       R8, R11
-	SUBQ       $+80, R11
+	SUBQ       $+160, R11
 	CMPQ       R9, R11
-	JGT        after_rows2_3
+	JGT        after_rows4_3
 
-rows2_3:
-	VBROADCASTSS (R9), Y11
-	VPMADDUBSW   Y11, Y2, Y11
-	VBROADCASTSS 4(R9), Y12
-	VPMADDUBSW   Y12, Y4, Y12
-	VPADDW       Y12, Y11, Y11
-	VBROADCASTSS 8(R9), Y12
-	VPMADDUBSW   Y12, Y6, Y12
-	VPADDW       Y12, Y11, Y11
-	VBROADCASTSS 12(R9), Y12
-	VPMADDUBSW   Y12, Y8, Y12
-	VPADDW       Y12, Y11, Y11
-	VBROADCASTSS 16(R9), Y12
-	VPMADDUBSW   Y12, Y3, Y12
-	VPADDW       Y12, Y11, Y11
-	VBROADCASTSS 20(R9), Y12
-	VPMADDUBSW   Y12, Y5, Y12
-	VPADDW       Y12, Y11, Y11
-	VBROADCASTSS 24(R9), Y12
-	VPMADDUBSW   Y12, Y7, Y12
-	VPADDW       Y12, Y11, Y11
-	VBROADCASTSS 28(R9), Y12
-	VPMADDUBSW   Y12, Y9, Y12
-	VPADDW       Y12, Y11, Y11
-	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 36(R9), Y12
-	VPADDD       Y12, Y11, Y11
-	VBROADCASTSS 40(R9), Y12
+rows4_3:
+	VBROADCASTSS 36(R9), Y11
+	VBROADCASTSS (R9), Y12
 	VPMADDUBSW   Y12, Y2, Y12
-	VBROADCASTSS 44(R9), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 48(R9), Y13
-	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 52(R9), Y13
-	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 56(R9), Y13
-	VPMADDUBSW   Y13, Y3, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 60(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 64(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 68(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 76(R9), Y12
+	VBROADCASTSS 40(R9), Y13
+	VPMADDUBSW   Y13, Y2, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 116(R9), Y13
+	VBROADCASTSS 80(R9), Y14
+	VPMADDUBSW   Y14, Y2, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 156(R9), Y14
+	VBROADCASTSS 120(R9), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 4(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 44(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 84(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 124(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 8(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 48(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 88(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 128(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 12(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 52(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 92(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 132(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 16(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 56(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 96(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 136(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 20(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 60(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 100(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 140(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 24(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 64(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 104(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 144(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 28(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y11, Y15, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 68(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y12, Y15, Y12
 	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 76(R9), Y13
-	VPADDD       Y13, Y12, Y12
+	VBROADCASTSS 108(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y13, Y15, Y13
+	VPMADDWD     Y0, Y13, Y13
+	VBROADCASTSS 148(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y14, Y15, Y14
+	VPMADDWD     Y0, Y14, Y14
 	VCVTDQ2PS    Y11, Y11
 	VCVTDQ2PS    Y12, Y12
+	VCVTDQ2PS    Y13, Y13
+	VCVTDQ2PS    Y14, Y14
 	VMULPS       Y10, Y11, Y11
-	VBROADCASTSS 32(R9), Y13
-	VFMADD213PS  64(R10), Y13, Y11
+	VMULPS       Y10, Y12, Y12
+	VMULPS       Y10, Y13, Y13
+	VMULPS       Y10, Y14, Y14
+	VBROADCASTSS 32(R9), Y15
+	VFMADD213PS  64(R10), Y15, Y11
+	VBROADCASTSS 72(R9), Y15
+	VFMADD213PS  192(R10), Y15, Y12
+	VBROADCASTSS 112(R9), Y15
+	VFMADD213PS  320(R10), Y15, Y13
+	VBROADCASTSS 152(R9), Y15
+	VFMADD213PS  448(R10), Y15, Y14
 	VMOVUPS      Y11, 64(R10)
-	VMULPS       Y10, Y12, Y11
-	VBROADCASTSS 72(R9), Y12
-	VFMADD213PS  192(R10), Y12, Y11
-	VMOVUPS      Y11, 192(R10)
-	ADDQ         $+80, R9
-	ADDQ         $+256, R10
+	VMOVUPS      Y12, 192(R10)
+	VMOVUPS      Y13, 320(R10)
+	VMOVUPS      Y14, 448(R10)
+	ADDQ         $+160, R9
+	ADDQ         $+512, R10
 	CMPQ         R9, R11
-	JLE          rows2_3
+	JLE          rows4_3
 
-after_rows2_3:
+after_rows4_3:
 	CMPQ R9, R8
 	JGE  after_rows1_3
 
 rows1_3:
-	VBROADCASTSS (R9), Y11
-	VPMADDUBSW   Y11, Y2, Y11
+	VBROADCASTSS 36(R9), Y11
+	VBROADCASTSS (R9), Y12
+	VPMADDUBSW   Y12, Y2, Y12
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 4(R9), Y12
 	VPMADDUBSW   Y12, Y4, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 8(R9), Y12
 	VPMADDUBSW   Y12, Y6, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 12(R9), Y12
 	VPMADDUBSW   Y12, Y8, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 16(R9), Y12
 	VPMADDUBSW   Y12, Y3, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 20(R9), Y12
 	VPMADDUBSW   Y12, Y5, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 24(R9), Y12
 	VPMADDUBSW   Y12, Y7, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 28(R9), Y12
 	VPMADDUBSW   Y12, Y9, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 36(R9), Y12
-	VPADDD       Y12, Y11, Y11
 	VCVTDQ2PS    Y11, Y11
 	VMULPS       Y10, Y11, Y11
 	VBROADCASTSS 32(R9), Y12
@@ -3107,109 +4219,171 @@ after_rows1_3:
 	MOVQ       DX, R9
 	MOVQ       SI, R10
 	MOVQ       R8, R11
-	SUBQ       $+80, R11
+	SUBQ       $+160, R11
 	CMPQ       R9, R11
-	JGT        after_rows2_4
+	JGT        after_rows4_4
 
-rows2_4:
-	VBROADCASTSS (R9), Y11
-	VPMADDUBSW   Y11, Y2, Y11
-	VBROADCASTSS 4(R9), Y12
-	VPMADDUBSW   Y12, Y4, Y12
-	VPADDW       Y12, Y11, Y11
-	VBROADCASTSS 8(R9), Y12
-	VPMADDUBSW   Y12, Y6, Y12
-	VPADDW       Y12, Y11, Y11
-	VBROADCASTSS 12(R9), Y12
-	VPMADDUBSW   Y12, Y8, Y12
-	VPADDW       Y12, Y11, Y11
-	VBROADCASTSS 16(R9), Y12
-	VPMADDUBSW   Y12, Y3, Y12
-	VPADDW       Y12, Y11, Y11
-	VBROADCASTSS 20(R9), Y12
-	VPMADDUBSW   Y12, Y5, Y12
-	VPADDW       Y12, Y11, Y11
-	VBROADCASTSS 24(R9), Y12
-	VPMADDUBSW   Y12, Y7, Y12
-	VPADDW       Y12, Y11, Y11
-	VBROADCASTSS 28(R9), Y12
-	VPMADDUBSW   Y12, Y9, Y12
-	VPADDW       Y12, Y11, Y11
-	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 36(R9), Y12
-	VPADDD       Y12, Y11, Y11
-	VBROADCASTSS 40(R9), Y12
+rows4_4:
+	VBROADCASTSS 36(R9), Y11
+	VBROADCASTSS (R9), Y12
 	VPMADDUBSW   Y12, Y2, Y12
-	VBROADCASTSS 44(R9), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 48(R9), Y13
-	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 52(R9), Y13
-	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 56(R9), Y13
-	VPMADDUBSW   Y13, Y3, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 60(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 64(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 68(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 76(R9), Y12
+	VBROADCASTSS 40(R9), Y13
+	VPMADDUBSW   Y13, Y2, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 116(R9), Y13
+	VBROADCASTSS 80(R9), Y14
+	VPMADDUBSW   Y14, Y2, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 156(R9), Y14
+	VBROADCASTSS 120(R9), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 4(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 44(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 84(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 124(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 8(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 48(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 88(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 128(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 12(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 52(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 92(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 132(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 16(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 56(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 96(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 136(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 20(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 60(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 100(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 140(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 24(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 64(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 104(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 144(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 28(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y11, Y15, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 68(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y12, Y15, Y12
 	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 76(R9), Y13
-	VPADDD       Y13, Y12, Y12
+	VBROADCASTSS 108(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y13, Y15, Y13
+	VPMADDWD     Y0, Y13, Y13
+	VBROADCASTSS 148(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y14, Y15, Y14
+	VPMADDWD     Y0, Y14, Y14
 	VCVTDQ2PS    Y11, Y11
 	VCVTDQ2PS    Y12, Y12
+	VCVTDQ2PS    Y13, Y13
+	VCVTDQ2PS    Y14, Y14
 	VMULPS       Y10, Y11, Y11
-	VBROADCASTSS 32(R9), Y13
-	VFMADD213PS  96(R10), Y13, Y11
+	VMULPS       Y10, Y12, Y12
+	VMULPS       Y10, Y13, Y13
+	VMULPS       Y10, Y14, Y14
+	VBROADCASTSS 32(R9), Y15
+	VFMADD213PS  96(R10), Y15, Y11
+	VBROADCASTSS 72(R9), Y15
+	VFMADD213PS  224(R10), Y15, Y12
+	VBROADCASTSS 112(R9), Y15
+	VFMADD213PS  352(R10), Y15, Y13
+	VBROADCASTSS 152(R9), Y15
+	VFMADD213PS  480(R10), Y15, Y14
 	VMOVUPS      Y11, 96(R10)
-	VMULPS       Y10, Y12, Y11
-	VBROADCASTSS 72(R9), Y12
-	VFMADD213PS  224(R10), Y12, Y11
-	VMOVUPS      Y11, 224(R10)
-	ADDQ         $+80, R9
-	ADDQ         $+256, R10
+	VMOVUPS      Y12, 224(R10)
+	VMOVUPS      Y13, 352(R10)
+	VMOVUPS      Y14, 480(R10)
+	ADDQ         $+160, R9
+	ADDQ         $+512, R10
 	CMPQ         R9, R11
-	JLE          rows2_4
+	JLE          rows4_4
 
-after_rows2_4:
+after_rows4_4:
 	CMPQ R9, R8
 	JGE  after_rows1_4
 
 rows1_4:
-	VBROADCASTSS (R9), Y11
-	VPMADDUBSW   Y11, Y2, Y11
+	VBROADCASTSS 36(R9), Y11
+	VBROADCASTSS (R9), Y12
+	VPMADDUBSW   Y12, Y2, Y12
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 4(R9), Y12
 	VPMADDUBSW   Y12, Y4, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 8(R9), Y12
 	VPMADDUBSW   Y12, Y6, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 12(R9), Y12
 	VPMADDUBSW   Y12, Y8, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 16(R9), Y12
 	VPMADDUBSW   Y12, Y3, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 20(R9), Y12
 	VPMADDUBSW   Y12, Y5, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 24(R9), Y12
 	VPMADDUBSW   Y12, Y7, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 28(R9), Y12
 	VPMADDUBSW   Y12, Y9, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 36(R9), Y12
-	VPADDD       Y12, Y11, Y11
 	VCVTDQ2PS    Y11, Y11
 	VMULPS       Y10, Y11, Y11
 	VBROADCASTSS 32(R9), Y12
@@ -3318,168 +4492,272 @@ panels:
 	MOVQ       DX, R9
 	MOVQ       SI, R10
 	MOVQ       R8, R11
-	SUBQ       $+80, R11
+	SUBQ       $+160, R11
 	CMPQ       R9, R11
-	JGT        after_rows2
+	JGT        after_rows4
 
-rows2:
-	VBROADCASTSS (R9), Z20
-	VPMADDUBSW   Z20, Z2, Z21
-	VPMADDUBSW   Z20, Z3, Z20
-	VBROADCASTSS 4(R9), Z22
-	VPMADDUBSW   Z22, Z6, Z23
-	VPMADDUBSW   Z22, Z7, Z22
-	VPADDW       Z23, Z21, Z21
-	VPADDW       Z22, Z20, Z20
-	VBROADCASTSS 8(R9), Z22
-	VPMADDUBSW   Z22, Z10, Z23
-	VPMADDUBSW   Z22, Z11, Z22
-	VPADDW       Z23, Z21, Z21
-	VPADDW       Z22, Z20, Z20
-	VBROADCASTSS 12(R9), Z22
-	VPMADDUBSW   Z22, Z14, Z23
-	VPMADDUBSW   Z22, Z15, Z22
-	VPADDW       Z23, Z21, Z21
-	VPADDW       Z22, Z20, Z20
-	VBROADCASTSS 16(R9), Z22
-	VPMADDUBSW   Z22, Z4, Z23
-	VPMADDUBSW   Z22, Z5, Z22
-	VPADDW       Z23, Z21, Z21
-	VPADDW       Z22, Z20, Z20
-	VBROADCASTSS 20(R9), Z22
-	VPMADDUBSW   Z22, Z8, Z23
-	VPMADDUBSW   Z22, Z9, Z22
-	VPADDW       Z23, Z21, Z21
-	VPADDW       Z22, Z20, Z20
-	VBROADCASTSS 24(R9), Z22
-	VPMADDUBSW   Z22, Z12, Z23
-	VPMADDUBSW   Z22, Z13, Z22
-	VPADDW       Z23, Z21, Z21
-	VPADDW       Z22, Z20, Z20
-	VBROADCASTSS 28(R9), Z22
-	VPMADDUBSW   Z22, Z16, Z23
-	VPMADDUBSW   Z22, Z17, Z22
-	VPADDW       Z23, Z21, Z21
-	VPADDW       Z22, Z20, Z20
-	VPMADDWD     Z0, Z21, Z21
-	VPMADDWD     Z0, Z20, Z20
-	VBROADCASTSS 36(R9), Z22
-	VPADDD       Z22, Z21, Z21
-	VPADDD       Z22, Z20, Z20
-	VBROADCASTSS 40(R9), Z22
-	VPMADDUBSW   Z22, Z2, Z23
-	VPMADDUBSW   Z22, Z3, Z22
-	VBROADCASTSS 44(R9), Z24
-	VPMADDUBSW   Z24, Z6, Z25
-	VPMADDUBSW   Z24, Z7, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
-	VBROADCASTSS 48(R9), Z24
-	VPMADDUBSW   Z24, Z10, Z25
-	VPMADDUBSW   Z24, Z11, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
-	VBROADCASTSS 52(R9), Z24
-	VPMADDUBSW   Z24, Z14, Z25
-	VPMADDUBSW   Z24, Z15, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
-	VBROADCASTSS 56(R9), Z24
-	VPMADDUBSW   Z24, Z4, Z25
-	VPMADDUBSW   Z24, Z5, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
-	VBROADCASTSS 60(R9), Z24
-	VPMADDUBSW   Z24, Z8, Z25
-	VPMADDUBSW   Z24, Z9, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
-	VBROADCASTSS 64(R9), Z24
-	VPMADDUBSW   Z24, Z12, Z25
-	VPMADDUBSW   Z24, Z13, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
-	VBROADCASTSS 68(R9), Z24
-	VPMADDUBSW   Z24, Z16, Z25
-	VPMADDUBSW   Z24, Z17, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
-	VPMADDWD     Z0, Z23, Z23
+rows4:
+	VBROADCASTSS 36(R9), Z20
+	VBROADCASTSS (R9), Z21
+	VPMADDUBSW   Z21, Z2, Z22
+	VPMADDUBSW   Z21, Z3, Z21
+	VPADDW       Z20, Z22, Z22
+	VPADDW       Z20, Z21, Z20
+	VBROADCASTSS 76(R9), Z21
+	VBROADCASTSS 40(R9), Z23
+	VPMADDUBSW   Z23, Z2, Z24
+	VPMADDUBSW   Z23, Z3, Z23
+	VPADDW       Z21, Z24, Z24
+	VPADDW       Z21, Z23, Z21
+	VBROADCASTSS 116(R9), Z23
+	VBROADCASTSS 80(R9), Z25
+	VPMADDUBSW   Z25, Z2, Z26
+	VPMADDUBSW   Z25, Z3, Z25
+	VPADDW       Z23, Z26, Z26
+	VPADDW       Z23, Z25, Z23
+	VBROADCASTSS 156(R9), Z25
+	VBROADCASTSS 120(R9), Z27
+	VPMADDUBSW   Z27, Z2, Z28
+	VPMADDUBSW   Z27, Z3, Z27
+	VPADDW       Z25, Z28, Z28
+	VPADDW       Z25, Z27, Z25
+	VBROADCASTSS 4(R9), Z27
+	VPMADDUBSW   Z27, Z6, Z29
+	VPMADDUBSW   Z27, Z7, Z27
+	VPADDW       Z22, Z29, Z22
+	VPADDW       Z20, Z27, Z20
+	VBROADCASTSS 44(R9), Z27
+	VPMADDUBSW   Z27, Z6, Z29
+	VPMADDUBSW   Z27, Z7, Z27
+	VPADDW       Z24, Z29, Z24
+	VPADDW       Z21, Z27, Z21
+	VBROADCASTSS 84(R9), Z27
+	VPMADDUBSW   Z27, Z6, Z29
+	VPMADDUBSW   Z27, Z7, Z27
+	VPADDW       Z26, Z29, Z26
+	VPADDW       Z23, Z27, Z23
+	VBROADCASTSS 124(R9), Z27
+	VPMADDUBSW   Z27, Z6, Z29
+	VPMADDUBSW   Z27, Z7, Z27
+	VPADDW       Z28, Z29, Z28
+	VPADDW       Z25, Z27, Z25
+	VBROADCASTSS 8(R9), Z27
+	VPMADDUBSW   Z27, Z10, Z29
+	VPMADDUBSW   Z27, Z11, Z27
+	VPADDW       Z22, Z29, Z22
+	VPADDW       Z20, Z27, Z20
+	VBROADCASTSS 48(R9), Z27
+	VPMADDUBSW   Z27, Z10, Z29
+	VPMADDUBSW   Z27, Z11, Z27
+	VPADDW       Z24, Z29, Z24
+	VPADDW       Z21, Z27, Z21
+	VBROADCASTSS 88(R9), Z27
+	VPMADDUBSW   Z27, Z10, Z29
+	VPMADDUBSW   Z27, Z11, Z27
+	VPADDW       Z26, Z29, Z26
+	VPADDW       Z23, Z27, Z23
+	VBROADCASTSS 128(R9), Z27
+	VPMADDUBSW   Z27, Z10, Z29
+	VPMADDUBSW   Z27, Z11, Z27
+	VPADDW       Z28, Z29, Z28
+	VPADDW       Z25, Z27, Z25
+	VBROADCASTSS 12(R9), Z27
+	VPMADDUBSW   Z27, Z14, Z29
+	VPMADDUBSW   Z27, Z15, Z27
+	VPADDW       Z22, Z29, Z22
+	VPADDW       Z20, Z27, Z20
+	VBROADCASTSS 52(R9), Z27
+	VPMADDUBSW   Z27, Z14, Z29
+	VPMADDUBSW   Z27, Z15, Z27
+	VPADDW       Z24, Z29, Z24
+	VPADDW       Z21, Z27, Z21
+	VBROADCASTSS 92(R9), Z27
+	VPMADDUBSW   Z27, Z14, Z29
+	VPMADDUBSW   Z27, Z15, Z27
+	VPADDW       Z26, Z29, Z26
+	VPADDW       Z23, Z27, Z23
+	VBROADCASTSS 132(R9), Z27
+	VPMADDUBSW   Z27, Z14, Z29
+	VPMADDUBSW   Z27, Z15, Z27
+	VPADDW       Z28, Z29, Z28
+	VPADDW       Z25, Z27, Z25
+	VBROADCASTSS 16(R9), Z27
+	VPMADDUBSW   Z27, Z4, Z29
+	VPMADDUBSW   Z27, Z5, Z27
+	VPADDW       Z22, Z29, Z22
+	VPADDW       Z20, Z27, Z20
+	VBROADCASTSS 56(R9), Z27
+	VPMADDUBSW   Z27, Z4, Z29
+	VPMADDUBSW   Z27, Z5, Z27
+	VPADDW       Z24, Z29, Z24
+	VPADDW       Z21, Z27, Z21
+	VBROADCASTSS 96(R9), Z27
+	VPMADDUBSW   Z27, Z4, Z29
+	VPMADDUBSW   Z27, Z5, Z27
+	VPADDW       Z26, Z29, Z26
+	VPADDW       Z23, Z27, Z23
+	VBROADCASTSS 136(R9), Z27
+	VPMADDUBSW   Z27, Z4, Z29
+	VPMADDUBSW   Z27, Z5, Z27
+	VPADDW       Z28, Z29, Z28
+	VPADDW       Z25, Z27, Z25
+	VBROADCASTSS 20(R9), Z27
+	VPMADDUBSW   Z27, Z8, Z29
+	VPMADDUBSW   Z27, Z9, Z27
+	VPADDW       Z22, Z29, Z22
+	VPADDW       Z20, Z27, Z20
+	VBROADCASTSS 60(R9), Z27
+	VPMADDUBSW   Z27, Z8, Z29
+	VPMADDUBSW   Z27, Z9, Z27
+	VPADDW       Z24, Z29, Z24
+	VPADDW       Z21, Z27, Z21
+	VBROADCASTSS 100(R9), Z27
+	VPMADDUBSW   Z27, Z8, Z29
+	VPMADDUBSW   Z27, Z9, Z27
+	VPADDW       Z26, Z29, Z26
+	VPADDW       Z23, Z27, Z23
+	VBROADCASTSS 140(R9), Z27
+	VPMADDUBSW   Z27, Z8, Z29
+	VPMADDUBSW   Z27, Z9, Z27
+	VPADDW       Z28, Z29, Z28
+	VPADDW       Z25, Z27, Z25
+	VBROADCASTSS 24(R9), Z27
+	VPMADDUBSW   Z27, Z12, Z29
+	VPMADDUBSW   Z27, Z13, Z27
+	VPADDW       Z22, Z29, Z22
+	VPADDW       Z20, Z27, Z20
+	VBROADCASTSS 64(R9), Z27
+	VPMADDUBSW   Z27, Z12, Z29
+	VPMADDUBSW   Z27, Z13, Z27
+	VPADDW       Z24, Z29, Z24
+	VPADDW       Z21, Z27, Z21
+	VBROADCASTSS 104(R9), Z27
+	VPMADDUBSW   Z27, Z12, Z29
+	VPMADDUBSW   Z27, Z13, Z27
+	VPADDW       Z26, Z29, Z26
+	VPADDW       Z23, Z27, Z23
+	VBROADCASTSS 144(R9), Z27
+	VPMADDUBSW   Z27, Z12, Z29
+	VPMADDUBSW   Z27, Z13, Z27
+	VPADDW       Z28, Z29, Z28
+	VPADDW       Z25, Z27, Z25
+	VBROADCASTSS 28(R9), Z27
+	VPMADDUBSW   Z27, Z16, Z29
+	VPMADDUBSW   Z27, Z17, Z27
+	VPADDW       Z22, Z29, Z22
+	VPADDW       Z20, Z27, Z20
 	VPMADDWD     Z0, Z22, Z22
-	VBROADCASTSS 76(R9), Z24
-	VPADDD       Z24, Z23, Z23
-	VPADDD       Z24, Z22, Z22
-	VCVTDQ2PS    Z21, Z21
-	VCVTDQ2PS    Z20, Z20
-	VCVTDQ2PS    Z23, Z23
+	VPMADDWD     Z0, Z20, Z20
+	VBROADCASTSS 68(R9), Z27
+	VPMADDUBSW   Z27, Z16, Z29
+	VPMADDUBSW   Z27, Z17, Z27
+	VPADDW       Z24, Z29, Z24
+	VPADDW       Z21, Z27, Z21
+	VPMADDWD     Z0, Z24, Z24
+	VPMADDWD     Z0, Z21, Z21
+	VBROADCASTSS 108(R9), Z27
+	VPMADDUBSW   Z27, Z16, Z29
+	VPMADDUBSW   Z27, Z17, Z27
+	VPADDW       Z26, Z29, Z26
+	VPADDW       Z23, Z27, Z23
+	VPMADDWD     Z0, Z26, Z26
+	VPMADDWD     Z0, Z23, Z23
+	VBROADCASTSS 148(R9), Z27
+	VPMADDUBSW   Z27, Z16, Z29
+	VPMADDUBSW   Z27, Z17, Z27
+	VPADDW       Z28, Z29, Z28
+	VPADDW       Z25, Z27, Z25
+	VPMADDWD     Z0, Z28, Z27
+	VPMADDWD     Z0, Z25, Z25
 	VCVTDQ2PS    Z22, Z22
-	VMULPS       Z18, Z21, Z21
+	VCVTDQ2PS    Z20, Z20
+	VCVTDQ2PS    Z24, Z24
+	VCVTDQ2PS    Z21, Z21
+	VCVTDQ2PS    Z26, Z26
+	VCVTDQ2PS    Z23, Z23
+	VCVTDQ2PS    Z27, Z27
+	VCVTDQ2PS    Z25, Z25
+	VMULPS       Z18, Z22, Z22
 	VMULPS       Z19, Z20, Z20
-	VBROADCASTSS 32(R9), Z24
-	VFMADD213PS  (R10), Z24, Z21
-	VFMADD213PS  64(R10), Z24, Z20
-	VMOVUPS      Z21, (R10)
+	VMULPS       Z18, Z24, Z24
+	VMULPS       Z19, Z21, Z21
+	VMULPS       Z18, Z26, Z26
+	VMULPS       Z19, Z23, Z23
+	VMULPS       Z18, Z27, Z27
+	VMULPS       Z19, Z25, Z25
+	VBROADCASTSS 32(R9), Z28
+	VFMADD213PS  (R10), Z28, Z22
+	VFMADD213PS  64(R10), Z28, Z20
+	VBROADCASTSS 72(R9), Z28
+	VFMADD213PS  128(R10), Z28, Z24
+	VFMADD213PS  192(R10), Z28, Z21
+	VBROADCASTSS 112(R9), Z28
+	VFMADD213PS  256(R10), Z28, Z26
+	VFMADD213PS  320(R10), Z28, Z23
+	VBROADCASTSS 152(R9), Z28
+	VFMADD213PS  384(R10), Z28, Z27
+	VFMADD213PS  448(R10), Z28, Z25
+	VMOVUPS      Z22, (R10)
 	VMOVUPS      Z20, 64(R10)
-	VMULPS       Z18, Z23, Z20
-	VMULPS       Z19, Z22, Z21
-	VBROADCASTSS 72(R9), Z22
-	VFMADD213PS  128(R10), Z22, Z20
-	VFMADD213PS  192(R10), Z22, Z21
-	VMOVUPS      Z20, 128(R10)
+	VMOVUPS      Z24, 128(R10)
 	VMOVUPS      Z21, 192(R10)
-	ADDQ         $+80, R9
-	ADDQ         $+256, R10
+	VMOVUPS      Z26, 256(R10)
+	VMOVUPS      Z23, 320(R10)
+	VMOVUPS      Z27, 384(R10)
+	VMOVUPS      Z25, 448(R10)
+	ADDQ         $+160, R9
+	ADDQ         $+512, R10
 	CMPQ         R9, R11
-	JLE          rows2
+	JLE          rows4
 
-after_rows2:
+after_rows4:
 	CMPQ R9, R8
 	JGE  after_rows1
 
 rows1:
-	VBROADCASTSS (R9), Z20
-	VPMADDUBSW   Z20, Z2, Z21
-	VPMADDUBSW   Z20, Z3, Z20
-	VBROADCASTSS 4(R9), Z22
-	VPMADDUBSW   Z22, Z6, Z23
-	VPMADDUBSW   Z22, Z7, Z22
-	VPADDW       Z23, Z21, Z21
-	VPADDW       Z22, Z20, Z20
-	VBROADCASTSS 8(R9), Z22
-	VPMADDUBSW   Z22, Z10, Z23
-	VPMADDUBSW   Z22, Z11, Z22
-	VPADDW       Z23, Z21, Z21
-	VPADDW       Z22, Z20, Z20
-	VBROADCASTSS 12(R9), Z22
-	VPMADDUBSW   Z22, Z14, Z23
-	VPMADDUBSW   Z22, Z15, Z22
-	VPADDW       Z23, Z21, Z21
-	VPADDW       Z22, Z20, Z20
-	VBROADCASTSS 16(R9), Z22
-	VPMADDUBSW   Z22, Z4, Z23
-	VPMADDUBSW   Z22, Z5, Z22
-	VPADDW       Z23, Z21, Z21
-	VPADDW       Z22, Z20, Z20
-	VBROADCASTSS 20(R9), Z22
-	VPMADDUBSW   Z22, Z8, Z23
-	VPMADDUBSW   Z22, Z9, Z22
-	VPADDW       Z23, Z21, Z21
-	VPADDW       Z22, Z20, Z20
-	VBROADCASTSS 24(R9), Z22
-	VPMADDUBSW   Z22, Z12, Z23
-	VPMADDUBSW   Z22, Z13, Z22
-	VPADDW       Z23, Z21, Z21
-	VPADDW       Z22, Z20, Z20
-	VBROADCASTSS 28(R9), Z22
-	VPMADDUBSW   Z22, Z16, Z23
-	VPMADDUBSW   Z22, Z17, Z22
-	VPADDW       Z23, Z21, Z21
-	VPADDW       Z22, Z20, Z20
-	VPMADDWD     Z0, Z21, Z21
+	VBROADCASTSS 36(R9), Z20
+	VBROADCASTSS (R9), Z21
+	VPMADDUBSW   Z21, Z2, Z22
+	VPMADDUBSW   Z21, Z3, Z21
+	VPADDW       Z20, Z22, Z22
+	VPADDW       Z20, Z21, Z20
+	VBROADCASTSS 4(R9), Z21
+	VPMADDUBSW   Z21, Z6, Z23
+	VPMADDUBSW   Z21, Z7, Z21
+	VPADDW       Z22, Z23, Z22
+	VPADDW       Z20, Z21, Z20
+	VBROADCASTSS 8(R9), Z21
+	VPMADDUBSW   Z21, Z10, Z23
+	VPMADDUBSW   Z21, Z11, Z21
+	VPADDW       Z22, Z23, Z22
+	VPADDW       Z20, Z21, Z20
+	VBROADCASTSS 12(R9), Z21
+	VPMADDUBSW   Z21, Z14, Z23
+	VPMADDUBSW   Z21, Z15, Z21
+	VPADDW       Z22, Z23, Z22
+	VPADDW       Z20, Z21, Z20
+	VBROADCASTSS 16(R9), Z21
+	VPMADDUBSW   Z21, Z4, Z23
+	VPMADDUBSW   Z21, Z5, Z21
+	VPADDW       Z22, Z23, Z22
+	VPADDW       Z20, Z21, Z20
+	VBROADCASTSS 20(R9), Z21
+	VPMADDUBSW   Z21, Z8, Z23
+	VPMADDUBSW   Z21, Z9, Z21
+	VPADDW       Z22, Z23, Z22
+	VPADDW       Z20, Z21, Z20
+	VBROADCASTSS 24(R9), Z21
+	VPMADDUBSW   Z21, Z12, Z23
+	VPMADDUBSW   Z21, Z13, Z21
+	VPADDW       Z22, Z23, Z22
+	VPADDW       Z20, Z21, Z20
+	VBROADCASTSS 28(R9), Z21
+	VPMADDUBSW   Z21, Z16, Z23
+	VPMADDUBSW   Z21, Z17, Z21
+	VPADDW       Z22, Z23, Z22
+	VPADDW       Z20, Z21, Z20
+	VPMADDWD     Z0, Z22, Z21
 	VPMADDWD     Z0, Z20, Z20
-	VBROADCASTSS 36(R9), Z22
-	VPADDD       Z22, Z21, Z21
-	VPADDD       Z22, Z20, Z20
 	VCVTDQ2PS    Z21, Z21
 	VCVTDQ2PS    Z20, Z20
 	VMULPS       Z18, Z21, Z21
@@ -3710,32 +4988,32 @@ rows4:
 	VCVTDQ2PS    Z26, Z26
 	VMULPS       Z17, Z19, Z19
 	VMULPS       Z18, Z20, Z20
+	VMULPS       Z17, Z21, Z21
+	VMULPS       Z18, Z22, Z22
+	VMULPS       Z17, Z23, Z23
+	VMULPS       Z18, Z24, Z24
+	VMULPS       Z17, Z25, Z25
+	VMULPS       Z18, Z26, Z26
 	VBROADCASTSS 32(R9), Z27
 	VFMADD213PS  (R10), Z27, Z19
 	VFMADD213PS  64(R10), Z27, Z20
+	VBROADCASTSS 72(R9), Z27
+	VFMADD213PS  128(R10), Z27, Z21
+	VFMADD213PS  192(R10), Z27, Z22
+	VBROADCASTSS 112(R9), Z27
+	VFMADD213PS  256(R10), Z27, Z23
+	VFMADD213PS  320(R10), Z27, Z24
+	VBROADCASTSS 152(R9), Z27
+	VFMADD213PS  384(R10), Z27, Z25
+	VFMADD213PS  448(R10), Z27, Z26
 	VMOVUPS      Z19, (R10)
 	VMOVUPS      Z20, 64(R10)
-	VMULPS       Z17, Z21, Z19
-	VMULPS       Z18, Z22, Z20
-	VBROADCASTSS 72(R9), Z21
-	VFMADD213PS  128(R10), Z21, Z19
-	VFMADD213PS  192(R10), Z21, Z20
-	VMOVUPS      Z19, 128(R10)
-	VMOVUPS      Z20, 192(R10)
-	VMULPS       Z17, Z23, Z19
-	VMULPS       Z18, Z24, Z20
-	VBROADCASTSS 112(R9), Z21
-	VFMADD213PS  256(R10), Z21, Z19
-	VFMADD213PS  320(R10), Z21, Z20
-	VMOVUPS      Z19, 256(R10)
-	VMOVUPS      Z20, 320(R10)
-	VMULPS       Z17, Z25, Z19
-	VMULPS       Z18, Z26, Z20
-	VBROADCASTSS 152(R9), Z21
-	VFMADD213PS  384(R10), Z21, Z19
-	VFMADD213PS  448(R10), Z21, Z20
-	VMOVUPS      Z19, 384(R10)
-	VMOVUPS      Z20, 448(R10)
+	VMOVUPS      Z21, 128(R10)
+	VMOVUPS      Z22, 192(R10)
+	VMOVUPS      Z23, 256(R10)
+	VMOVUPS      Z24, 320(R10)
+	VMOVUPS      Z25, 384(R10)
+	VMOVUPS      Z26, 448(R10)
 	ADDQ         $+160, R9
 	ADDQ         $+512, R10
 	CMPQ         R9, R11
@@ -3824,7 +5102,6 @@ vnni:
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
 TEXT ·multiplyBlocksQ4_1AVX2(SB), NOSPLIT, $0-24
 	VMOVUPS each_0001<>+0(SB), Y0
-	VMOVUPS each_0f0f<>+0(SB), Y1
 	MOVQ    t+8(FP), AX
 	MOVQ    (AX), AX
 	MOVQ    t+8(FP), CX
@@ -3855,135 +5132,197 @@ panels:
 	ADDQ       R9, R10
 	PREFETCHT0 (R10)
 	PREFETCHT0 64(R10)
-	VMOVUPS    128(BX), Y2
-	VPSRLD     $0x04, Y2, Y3
-	VPAND      Y1, Y3, Y3
-	VPAND      Y1, Y2, Y2
-	VMOVUPS    192(BX), Y4
-	VPSRLD     $0x04, Y4, Y5
-	VPAND      Y1, Y5, Y5
-	VPAND      Y1, Y4, Y4
-	VMOVUPS    256(BX), Y6
-	VPSRLD     $0x04, Y6, Y7
-	VPAND      Y1, Y7, Y7
-	VPAND      Y1, Y6, Y6
-	VMOVUPS    320(BX), Y8
-	VPSRLD     $0x04, Y8, Y9
-	VPAND      Y1, Y9, Y9
-	VPAND      Y1, Y8, Y8
-	VCVTPH2PS  (BX), Y10
-	VCVTPH2PS  64(BX), Y11
+	VMOVUPS    128(BX), Y1
+	VPSRLD     $0x04, Y1, Y2
+	VPAND      each_0f0f<>+0(SB), Y2, Y2
+	VPAND      each_0f0f<>+0(SB), Y1, Y1
+	VMOVUPS    192(BX), Y3
+	VPSRLD     $0x04, Y3, Y4
+	VPAND      each_0f0f<>+0(SB), Y4, Y4
+	VPAND      each_0f0f<>+0(SB), Y3, Y3
+	VMOVUPS    256(BX), Y5
+	VPSRLD     $0x04, Y5, Y6
+	VPAND      each_0f0f<>+0(SB), Y6, Y6
+	VPAND      each_0f0f<>+0(SB), Y5, Y5
+	VMOVUPS    320(BX), Y7
+	VPSRLD     $0x04, Y7, Y8
+	VPAND      each_0f0f<>+0(SB), Y8, Y8
+	VPAND      each_0f0f<>+0(SB), Y7, Y7
+	VCVTPH2PS  (BX), Y9
+	VCVTPH2PS  64(BX), Y10
 	MOVQ       DX, R9
 	MOVQ       SI, R10
 	MOVQ       R8, R11
-	SUBQ       $+80, R11
+	SUBQ       $+160, R11
 	CMPQ       R9, R11
-	JGT        after_rows2
+	JGT        after_rows4
 
-rows2:
-	VBROADCASTSS (R9), Y12
-	VPMADDUBSW   Y12, Y2, Y12
-	VBROADCASTSS 4(R9), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 8(R9), Y13
-	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 12(R9), Y13
-	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 16(R9), Y13
-	VPMADDUBSW   Y13, Y3, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 20(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 24(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 28(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y13, Y12, Y12
+rows4:
+	VBROADCASTSS (R9), Y11
+	VPMADDUBSW   Y11, Y1, Y11
+	VBROADCASTSS 40(R9), Y12
+	VPMADDUBSW   Y12, Y1, Y12
+	VBROADCASTSS 80(R9), Y13
+	VPMADDUBSW   Y13, Y1, Y13
+	VBROADCASTSS 120(R9), Y14
+	VPMADDUBSW   Y14, Y1, Y14
+	VBROADCASTSS 4(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 44(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 84(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 124(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 8(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 48(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 88(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 128(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 12(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 52(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 92(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 132(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 16(R9), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 56(R9), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 96(R9), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 136(R9), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 20(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 60(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 100(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 140(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 24(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 64(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 104(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 144(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 28(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y11, Y15, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 68(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y12, Y15, Y12
 	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 40(R9), Y13
-	VPMADDUBSW   Y13, Y2, Y13
-	VBROADCASTSS 44(R9), Y14
-	VPMADDUBSW   Y14, Y4, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 48(R9), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 52(R9), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 56(R9), Y14
-	VPMADDUBSW   Y14, Y3, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 60(R9), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 64(R9), Y14
-	VPMADDUBSW   Y14, Y7, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 68(R9), Y14
-	VPMADDUBSW   Y14, Y9, Y14
-	VPADDW       Y14, Y13, Y13
+	VBROADCASTSS 108(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y13, Y15, Y13
 	VPMADDWD     Y0, Y13, Y13
+	VBROADCASTSS 148(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y14, Y15, Y14
+	VPMADDWD     Y0, Y14, Y14
+	VCVTDQ2PS    Y11, Y11
 	VCVTDQ2PS    Y12, Y12
 	VCVTDQ2PS    Y13, Y13
-	VMULPS       Y10, Y12, Y12
-	VBROADCASTSS 36(R9), Y14
-	VFMADD213PS  Y12, Y11, Y14
-	VBROADCASTSS 32(R9), Y12
-	VFMADD213PS  (R10), Y12, Y14
-	VMOVUPS      Y14, (R10)
-	VMULPS       Y10, Y13, Y12
-	VBROADCASTSS 76(R9), Y13
-	VFMADD213PS  Y12, Y11, Y13
-	VBROADCASTSS 72(R9), Y12
-	VFMADD213PS  128(R10), Y12, Y13
-	VMOVUPS      Y13, 128(R10)
-	ADDQ         $+80, R9
-	ADDQ         $+256, R10
+	VCVTDQ2PS    Y14, Y14
+	VMULPS       Y9, Y11, Y11
+	VMULPS       Y9, Y12, Y12
+	VMULPS       Y9, Y13, Y13
+	VMULPS       Y9, Y14, Y14
+	VBROADCASTSS 36(R9), Y15
+	VFMADD213PS  Y11, Y10, Y15
+	VBROADCASTSS 76(R9), Y11
+	VFMADD213PS  Y12, Y10, Y11
+	VBROADCASTSS 116(R9), Y12
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS 156(R9), Y13
+	VFMADD213PS  Y14, Y10, Y13
+	VBROADCASTSS 32(R9), Y14
+	VFMADD213PS  (R10), Y14, Y15
+	VBROADCASTSS 72(R9), Y14
+	VFMADD213PS  128(R10), Y14, Y11
+	VBROADCASTSS 112(R9), Y14
+	VFMADD213PS  256(R10), Y14, Y12
+	VBROADCASTSS 152(R9), Y14
+	VFMADD213PS  384(R10), Y14, Y13
+	VMOVUPS      Y15, (R10)
+	VMOVUPS      Y11, 128(R10)
+	VMOVUPS      Y12, 256(R10)
+	VMOVUPS      Y13, 384(R10)
+	ADDQ         $+160, R9
+	ADDQ         $+512, R10
 	CMPQ         R9, R11
-	JLE          rows2
+	JLE          rows4
 
-after_rows2:
+after_rows4:
 	CMPQ R9, R8
 	JGE  after_rows1
 
 rows1:
-	VBROADCASTSS (R9), Y12
+	VBROADCASTSS (R9), Y11
+	VPMADDUBSW   Y11, Y1, Y11
+	VBROADCASTSS 4(R9), Y12
+	VPMADDUBSW   Y12, Y3, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 8(R9), Y12
+	VPMADDUBSW   Y12, Y5, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 12(R9), Y12
+	VPMADDUBSW   Y12, Y7, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 16(R9), Y12
 	VPMADDUBSW   Y12, Y2, Y12
-	VBROADCASTSS 4(R9), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 8(R9), Y13
-	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 12(R9), Y13
-	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 16(R9), Y13
-	VPMADDUBSW   Y13, Y3, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 20(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 24(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 28(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y13, Y12, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VCVTDQ2PS    Y12, Y12
-	VMULPS       Y10, Y12, Y12
-	VBROADCASTSS 36(R9), Y13
-	VFMADD213PS  Y12, Y11, Y13
-	VBROADCASTSS 32(R9), Y12
-	VFMADD213PS  (R10), Y12, Y13
-	VMOVUPS      Y13, (R10)
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 20(R9), Y12
+	VPMADDUBSW   Y12, Y4, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 24(R9), Y12
+	VPMADDUBSW   Y12, Y6, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 28(R9), Y12
+	VPMADDUBSW   Y12, Y8, Y12
+	VPADDW       Y11, Y12, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y9, Y11, Y11
+	VBROADCASTSS 36(R9), Y12
+	VFMADD213PS  Y11, Y10, Y12
+	VBROADCASTSS 32(R9), Y11
+	VFMADD213PS  (R10), Y11, Y12
+	VMOVUPS      Y12, (R10)
 	ADDQ         $+40, R9
 	ADDQ         $+128, R10
 	CMPQ         R9, R8
@@ -3998,135 +5337,197 @@ after_rows1:
 	PREFETCHT0 128(R10)
 	PREFETCHT0 192(R10)
 	PREFETCHT0 256(R10)
-	VMOVUPS    160(BX), Y2
-	VPSRLD     $0x04, Y2, Y3
-	VPAND      Y1, Y3, Y3
-	VPAND      Y1, Y2, Y2
-	VMOVUPS    224(BX), Y4
-	VPSRLD     $0x04, Y4, Y5
-	VPAND      Y1, Y5, Y5
-	VPAND      Y1, Y4, Y4
-	VMOVUPS    288(BX), Y6
-	VPSRLD     $0x04, Y6, Y7
-	VPAND      Y1, Y7, Y7
-	VPAND      Y1, Y6, Y6
-	VMOVUPS    352(BX), Y8
-	VPSRLD     $0x04, Y8, Y9
-	VPAND      Y1, Y9, Y9
-	VPAND      Y1, Y8, Y8
-	VCVTPH2PS  16(BX), Y10
-	VCVTPH2PS  80(BX), Y11
+	VMOVUPS    160(BX), Y1
+	VPSRLD     $0x04, Y1, Y2
+	VPAND      each_0f0f<>+0(SB), Y2, Y2
+	VPAND      each_0f0f<>+0(SB), Y1, Y1
+	VMOVUPS    224(BX), Y3
+	VPSRLD     $0x04, Y3, Y4
+	VPAND      each_0f0f<>+0(SB), Y4, Y4
+	VPAND      each_0f0f<>+0(SB), Y3, Y3
+	VMOVUPS    288(BX), Y5
+	VPSRLD     $0x04, Y5, Y6
+	VPAND      each_0f0f<>+0(SB), Y6, Y6
+	VPAND      each_0f0f<>+0(SB), Y5, Y5
+	VMOVUPS    352(BX), Y7
+	VPSRLD     $0x04, Y7, Y8
+	VPAND      each_0f0f<>+0(SB), Y8, Y8
+	VPAND      each_0f0f<>+0(SB), Y7, Y7
+	VCVTPH2PS  16(BX), Y9
+	VCVTPH2PS  80(BX), Y10
 	MOVQ       DX, R9
 	MOVQ       SI, R10
 	MOVQ       R8, R11
-	SUBQ       $+80, R11
+	SUBQ       $+160, R11
 	CMPQ       R9, R11
-	JGT        after_rows2_2
+	JGT        after_rows4_2
 
-rows2_2:
-	VBROADCASTSS (R9), Y12
-	VPMADDUBSW   Y12, Y2, Y12
-	VBROADCASTSS 4(R9), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 8(R9), Y13
-	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 12(R9), Y13
-	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 16(R9), Y13
-	VPMADDUBSW   Y13, Y3, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 20(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 24(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 28(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y13, Y12, Y12
+rows4_2:
+	VBROADCASTSS (R9), Y11
+	VPMADDUBSW   Y11, Y1, Y11
+	VBROADCASTSS 40(R9), Y12
+	VPMADDUBSW   Y12, Y1, Y12
+	VBROADCASTSS 80(R9), Y13
+	VPMADDUBSW   Y13, Y1, Y13
+	VBROADCASTSS 120(R9), Y14
+	VPMADDUBSW   Y14, Y1, Y14
+	VBROADCASTSS 4(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 44(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 84(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 124(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 8(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 48(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 88(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 128(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 12(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 52(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 92(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 132(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 16(R9), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 56(R9), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 96(R9), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 136(R9), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 20(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 60(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 100(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 140(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 24(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 64(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 104(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 144(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 28(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y11, Y15, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 68(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y12, Y15, Y12
 	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 40(R9), Y13
-	VPMADDUBSW   Y13, Y2, Y13
-	VBROADCASTSS 44(R9), Y14
-	VPMADDUBSW   Y14, Y4, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 48(R9), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 52(R9), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 56(R9), Y14
-	VPMADDUBSW   Y14, Y3, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 60(R9), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 64(R9), Y14
-	VPMADDUBSW   Y14, Y7, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 68(R9), Y14
-	VPMADDUBSW   Y14, Y9, Y14
-	VPADDW       Y14, Y13, Y13
+	VBROADCASTSS 108(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y13, Y15, Y13
 	VPMADDWD     Y0, Y13, Y13
+	VBROADCASTSS 148(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y14, Y15, Y14
+	VPMADDWD     Y0, Y14, Y14
+	VCVTDQ2PS    Y11, Y11
 	VCVTDQ2PS    Y12, Y12
 	VCVTDQ2PS    Y13, Y13
-	VMULPS       Y10, Y12, Y12
-	VBROADCASTSS 36(R9), Y14
-	VFMADD213PS  Y12, Y11, Y14
-	VBROADCASTSS 32(R9), Y12
-	VFMADD213PS  32(R10), Y12, Y14
-	VMOVUPS      Y14, 32(R10)
-	VMULPS       Y10, Y13, Y12
-	VBROADCASTSS 76(R9), Y13
-	VFMADD213PS  Y12, Y11, Y13
-	VBROADCASTSS 72(R9), Y12
-	VFMADD213PS  160(R10), Y12, Y13
-	VMOVUPS      Y13, 160(R10)
-	ADDQ         $+80, R9
-	ADDQ         $+256, R10
+	VCVTDQ2PS    Y14, Y14
+	VMULPS       Y9, Y11, Y11
+	VMULPS       Y9, Y12, Y12
+	VMULPS       Y9, Y13, Y13
+	VMULPS       Y9, Y14, Y14
+	VBROADCASTSS 36(R9), Y15
+	VFMADD213PS  Y11, Y10, Y15
+	VBROADCASTSS 76(R9), Y11
+	VFMADD213PS  Y12, Y10, Y11
+	VBROADCASTSS 116(R9), Y12
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS 156(R9), Y13
+	VFMADD213PS  Y14, Y10, Y13
+	VBROADCASTSS 32(R9), Y14
+	VFMADD213PS  32(R10), Y14, Y15
+	VBROADCASTSS 72(R9), Y14
+	VFMADD213PS  160(R10), Y14, Y11
+	VBROADCASTSS 112(R9), Y14
+	VFMADD213PS  288(R10), Y14, Y12
+	VBROADCASTSS 152(R9), Y14
+	VFMADD213PS  416(R10), Y14, Y13
+	VMOVUPS      Y15, 32(R10)
+	VMOVUPS      Y11, 160(R10)
+	VMOVUPS      Y12, 288(R10)
+	VMOVUPS      Y13, 416(R10)
+	ADDQ         $+160, R9
+	ADDQ         $+512, R10
 	CMPQ         R9, R11
-	JLE          rows2_2
+	JLE          rows4_2
 
-after_rows2_2:
+after_rows4_2:
 	CMPQ R9, R8
 	JGE  after_rows1_2
 
 rows1_2:
-	VBROADCASTSS (R9), Y12
+	VBROADCASTSS (R9), Y11
+	VPMADDUBSW   Y11, Y1, Y11
+	VBROADCASTSS 4(R9), Y12
+	VPMADDUBSW   Y12, Y3, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 8(R9), Y12
+	VPMADDUBSW   Y12, Y5, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 12(R9), Y12
+	VPMADDUBSW   Y12, Y7, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 16(R9), Y12
 	VPMADDUBSW   Y12, Y2, Y12
-	VBROADCASTSS 4(R9), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 8(R9), Y13
-	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 12(R9), Y13
-	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 16(R9), Y13
-	VPMADDUBSW   Y13, Y3, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 20(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 24(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 28(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y13, Y12, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VCVTDQ2PS    Y12, Y12
-	VMULPS       Y10, Y12, Y12
-	VBROADCASTSS 36(R9), Y13
-	VFMADD213PS  Y12, Y11, Y13
-	VBROADCASTSS 32(R9), Y12
-	VFMADD213PS  32(R10), Y12, Y13
-	VMOVUPS      Y13, 32(R10)
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 20(R9), Y12
+	VPMADDUBSW   Y12, Y4, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 24(R9), Y12
+	VPMADDUBSW   Y12, Y6, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 28(R9), Y12
+	VPMADDUBSW   Y12, Y8, Y12
+	VPADDW       Y11, Y12, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y9, Y11, Y11
+	VBROADCASTSS 36(R9), Y12
+	VFMADD213PS  Y11, Y10, Y12
+	VBROADCASTSS 32(R9), Y11
+	VFMADD213PS  32(R10), Y11, Y12
+	VMOVUPS      Y12, 32(R10)
 	ADDQ         $+40, R9
 	ADDQ         $+128, R10
 	CMPQ         R9, R8
@@ -4140,135 +5541,197 @@ after_rows1_2:
 	ADDQ       R9, R10
 	PREFETCHT0 320(R10)
 	PREFETCHT0 384(R10)
-	VMOVUPS    384(BX), Y2
-	VPSRLD     $0x04, Y2, Y3
-	VPAND      Y1, Y3, Y3
-	VPAND      Y1, Y2, Y2
-	VMOVUPS    448(BX), Y4
-	VPSRLD     $0x04, Y4, Y5
-	VPAND      Y1, Y5, Y5
-	VPAND      Y1, Y4, Y4
-	VMOVUPS    512(BX), Y6
-	VPSRLD     $0x04, Y6, Y7
-	VPAND      Y1, Y7, Y7
-	VPAND      Y1, Y6, Y6
-	VMOVUPS    576(BX), Y8
-	VPSRLD     $0x04, Y8, Y9
-	VPAND      Y1, Y9, Y9
-	VPAND      Y1, Y8, Y8
-	VCVTPH2PS  32(BX), Y10
-	VCVTPH2PS  96(BX), Y11
+	VMOVUPS    384(BX), Y1
+	VPSRLD     $0x04, Y1, Y2
+	VPAND      each_0f0f<>+0(SB), Y2, Y2
+	VPAND      each_0f0f<>+0(SB), Y1, Y1
+	VMOVUPS    448(BX), Y3
+	VPSRLD     $0x04, Y3, Y4
+	VPAND      each_0f0f<>+0(SB), Y4, Y4
+	VPAND      each_0f0f<>+0(SB), Y3, Y3
+	VMOVUPS    512(BX), Y5
+	VPSRLD     $0x04, Y5, Y6
+	VPAND      each_0f0f<>+0(SB), Y6, Y6
+	VPAND      each_0f0f<>+0(SB), Y5, Y5
+	VMOVUPS    576(BX), Y7
+	VPSRLD     $0x04, Y7, Y8
+	VPAND      each_0f0f<>+0(SB), Y8, Y8
+	VPAND      each_0f0f<>+0(SB), Y7, Y7
+	VCVTPH2PS  32(BX), Y9
+	VCVTPH2PS  96(BX), Y10
 	MOVQ       DX, R9
 	MOVQ       SI, R10
 	MOVQ       R8, R11
-	SUBQ       $+80, R11
+	SUBQ       $+160, R11
 	CMPQ       R9, R11
-	JGT        after_rows2_3
+	JGT        after_rows4_3
 
-rows2_3:
-	VBROADCASTSS (R9), Y12
-	VPMADDUBSW   Y12, Y2, Y12
-	VBROADCASTSS 4(R9), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 8(R9), Y13
-	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 12(R9), Y13
-	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 16(R9), Y13
-	VPMADDUBSW   Y13, Y3, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 20(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 24(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 28(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y13, Y12, Y12
+rows4_3:
+	VBROADCASTSS (R9), Y11
+	VPMADDUBSW   Y11, Y1, Y11
+	VBROADCASTSS 40(R9), Y12
+	VPMADDUBSW   Y12, Y1, Y12
+	VBROADCASTSS 80(R9), Y13
+	VPMADDUBSW   Y13, Y1, Y13
+	VBROADCASTSS 120(R9), Y14
+	VPMADDUBSW   Y14, Y1, Y14
+	VBROADCASTSS 4(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 44(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 84(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 124(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 8(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 48(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 88(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 128(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 12(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 52(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 92(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 132(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 16(R9), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 56(R9), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 96(R9), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 136(R9), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 20(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 60(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 100(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 140(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 24(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 64(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 104(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 144(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 28(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y11, Y15, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 68(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y12, Y15, Y12
 	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 40(R9), Y13
-	VPMADDUBSW   Y13, Y2, Y13
-	VBROADCASTSS 44(R9), Y14
-	VPMADDUBSW   Y14, Y4, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 48(R9), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 52(R9), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 56(R9), Y14
-	VPMADDUBSW   Y14, Y3, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 60(R9), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 64(R9), Y14
-	VPMADDUBSW   Y14, Y7, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 68(R9), Y14
-	VPMADDUBSW   Y14, Y9, Y14
-	VPADDW       Y14, Y13, Y13
+	VBROADCASTSS 108(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y13, Y15, Y13
 	VPMADDWD     Y0, Y13, Y13
+	VBROADCASTSS 148(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y14, Y15, Y14
+	VPMADDWD     Y0, Y14, Y14
+	VCVTDQ2PS    Y11, Y11
 	VCVTDQ2PS    Y12, Y12
 	VCVTDQ2PS    Y13, Y13
-	VMULPS       Y10, Y12, Y12
-	VBROADCASTSS 36(R9), Y14
-	VFMADD213PS  Y12, Y11, Y14
-	VBROADCASTSS 32(R9), Y12
-	VFMADD213PS  64(R10), Y12, Y14
-	VMOVUPS      Y14, 64(R10)
-	VMULPS       Y10, Y13, Y12
-	VBROADCASTSS 76(R9), Y13
-	VFMADD213PS  Y12, Y11, Y13
-	VBROADCASTSS 72(R9), Y12
-	VFMADD213PS  192(R10), Y12, Y13
-	VMOVUPS      Y13, 192(R10)
-	ADDQ         $+80, R9
-	ADDQ         $+256, R10
+	VCVTDQ2PS    Y14, Y14
+	VMULPS       Y9, Y11, Y11
+	VMULPS       Y9, Y12, Y12
+	VMULPS       Y9, Y13, Y13
+	VMULPS       Y9, Y14, Y14
+	VBROADCASTSS 36(R9), Y15
+	VFMADD213PS  Y11, Y10, Y15
+	VBROADCASTSS 76(R9), Y11
+	VFMADD213PS  Y12, Y10, Y11
+	VBROADCASTSS 116(R9), Y12
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS 156(R9), Y13
+	VFMADD213PS  Y14, Y10, Y13
+	VBROADCASTSS 32(R9), Y14
+	VFMADD213PS  64(R10), Y14, Y15
+	VBROADCASTSS 72(R9), Y14
+	VFMADD213PS  192(R10), Y14, Y11
+	VBROADCASTSS 112(R9), Y14
+	VFMADD213PS  320(R10), Y14, Y12
+	VBROADCASTSS 152(R9), Y14
+	VFMADD213PS  448(R10), Y14, Y13
+	VMOVUPS      Y15, 64(R10)
+	VMOVUPS      Y11, 192(R10)
+	VMOVUPS      Y12, 320(R10)
+	VMOVUPS      Y13, 448(R10)
+	ADDQ         $+160, R9
+	ADDQ         $+512, R10
 	CMPQ         R9, R11
-	JLE          rows2_3
+	JLE          rows4_3
 
-after_rows2_3:
+after_rows4_3:
 	CMPQ R9, R8
 	JGE  after_rows1_3
 
 rows1_3:
-	VBROADCASTSS (R9), Y12
+	VBROADCASTSS (R9), Y11
+	VPMADDUBSW   Y11, Y1, Y11
+	VBROADCASTSS 4(R9), Y12
+	VPMADDUBSW   Y12, Y3, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 8(R9), Y12
+	VPMADDUBSW   Y12, Y5, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 12(R9), Y12
+	VPMADDUBSW   Y12, Y7, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 16(R9), Y12
 	VPMADDUBSW   Y12, Y2, Y12
-	VBROADCASTSS 4(R9), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 8(R9), Y13
-	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 12(R9), Y13
-	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 16(R9), Y13
-	VPMADDUBSW   Y13, Y3, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 20(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 24(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 28(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y13, Y12, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VCVTDQ2PS    Y12, Y12
-	VMULPS       Y10, Y12, Y12
-	VBROADCASTSS 36(R9), Y13
-	VFMADD213PS  Y12, Y11, Y13
-	VBROADCASTSS 32(R9), Y12
-	VFMADD213PS  64(R10), Y12, Y13
-	VMOVUPS      Y13, 64(R10)
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 20(R9), Y12
+	VPMADDUBSW   Y12, Y4, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 24(R9), Y12
+	VPMADDUBSW   Y12, Y6, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 28(R9), Y12
+	VPMADDUBSW   Y12, Y8, Y12
+	VPADDW       Y11, Y12, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y9, Y11, Y11
+	VBROADCASTSS 36(R9), Y12
+	VFMADD213PS  Y11, Y10, Y12
+	VBROADCASTSS 32(R9), Y11
+	VFMADD213PS  64(R10), Y11, Y12
+	VMOVUPS      Y12, 64(R10)
 	ADDQ         $+40, R9
 	ADDQ         $+128, R10
 	CMPQ         R9, R8
@@ -4283,135 +5746,197 @@ after_rows1_3:
 	PREFETCHT0 448(R10)
 	PREFETCHT0 512(R10)
 	PREFETCHT0 576(R10)
-	VMOVUPS    416(BX), Y2
-	VPSRLD     $0x04, Y2, Y3
-	VPAND      Y1, Y3, Y3
-	VPAND      Y1, Y2, Y2
-	VMOVUPS    480(BX), Y4
-	VPSRLD     $0x04, Y4, Y5
-	VPAND      Y1, Y5, Y5
-	VPAND      Y1, Y4, Y4
-	VMOVUPS    544(BX), Y6
-	VPSRLD     $0x04, Y6, Y7
-	VPAND      Y1, Y7, Y7
-	VPAND      Y1, Y6, Y6
-	VMOVUPS    608(BX), Y8
-	VPSRLD     $0x04, Y8, Y9
-	VPAND      Y1, Y9, Y9
-	VPAND      Y1, Y8, Y8
-	VCVTPH2PS  48(BX), Y10
-	VCVTPH2PS  112(BX), Y11
+	VMOVUPS    416(BX), Y1
+	VPSRLD     $0x04, Y1, Y2
+	VPAND      each_0f0f<>+0(SB), Y2, Y2
+	VPAND      each_0f0f<>+0(SB), Y1, Y1
+	VMOVUPS    480(BX), Y3
+	VPSRLD     $0x04, Y3, Y4
+	VPAND      each_0f0f<>+0(SB), Y4, Y4
+	VPAND      each_0f0f<>+0(SB), Y3, Y3
+	VMOVUPS    544(BX), Y5
+	VPSRLD     $0x04, Y5, Y6
+	VPAND      each_0f0f<>+0(SB), Y6, Y6
+	VPAND      each_0f0f<>+0(SB), Y5, Y5
+	VMOVUPS    608(BX), Y7
+	VPSRLD     $0x04, Y7, Y8
+	VPAND      each_0f0f<>+0(SB), Y8, Y8
+	VPAND      each_0f0f<>+0(SB), Y7, Y7
+	VCVTPH2PS  48(BX), Y9
+	VCVTPH2PS  112(BX), Y10
 	MOVQ       DX, R9
 	MOVQ       SI, R10
 	MOVQ       R8, R11
-	SUBQ       $+80, R11
+	SUBQ       $+160, R11
 	CMPQ       R9, R11
-	JGT        after_rows2_4
+	JGT        after_rows4_4
 
-rows2_4:
-	VBROADCASTSS (R9), Y12
-	VPMADDUBSW   Y12, Y2, Y12
-	VBROADCASTSS 4(R9), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 8(R9), Y13
-	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 12(R9), Y13
-	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 16(R9), Y13
-	VPMADDUBSW   Y13, Y3, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 20(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 24(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 28(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y13, Y12, Y12
+rows4_4:
+	VBROADCASTSS (R9), Y11
+	VPMADDUBSW   Y11, Y1, Y11
+	VBROADCASTSS 40(R9), Y12
+	VPMADDUBSW   Y12, Y1, Y12
+	VBROADCASTSS 80(R9), Y13
+	VPMADDUBSW   Y13, Y1, Y13
+	VBROADCASTSS 120(R9), Y14
+	VPMADDUBSW   Y14, Y1, Y14
+	VBROADCASTSS 4(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 44(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 84(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 124(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 8(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 48(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 88(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 128(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 12(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 52(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 92(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 132(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 16(R9), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 56(R9), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 96(R9), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 136(R9), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 20(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 60(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 100(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 140(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 24(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 64(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 104(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 144(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 28(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y11, Y15, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 68(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y12, Y15, Y12
 	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 40(R9), Y13
-	VPMADDUBSW   Y13, Y2, Y13
-	VBROADCASTSS 44(R9), Y14
-	VPMADDUBSW   Y14, Y4, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 48(R9), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 52(R9), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 56(R9), Y14
-	VPMADDUBSW   Y14, Y3, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 60(R9), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 64(R9), Y14
-	VPMADDUBSW   Y14, Y7, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 68(R9), Y14
-	VPMADDUBSW   Y14, Y9, Y14
-	VPADDW       Y14, Y13, Y13
+	VBROADCASTSS 108(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y13, Y15, Y13
 	VPMADDWD     Y0, Y13, Y13
+	VBROADCASTSS 148(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y14, Y15, Y14
+	VPMADDWD     Y0, Y14, Y14
+	VCVTDQ2PS    Y11, Y11
 	VCVTDQ2PS    Y12, Y12
 	VCVTDQ2PS    Y13, Y13
-	VMULPS       Y10, Y12, Y12
-	VBROADCASTSS 36(R9), Y14
-	VFMADD213PS  Y12, Y11, Y14
-	VBROADCASTSS 32(R9), Y12
-	VFMADD213PS  96(R10), Y12, Y14
-	VMOVUPS      Y14, 96(R10)
-	VMULPS       Y10, Y13, Y12
-	VBROADCASTSS 76(R9), Y13
-	VFMADD213PS  Y12, Y11, Y13
-	VBROADCASTSS 72(R9), Y12
-	VFMADD213PS  224(R10), Y12, Y13
-	VMOVUPS      Y13, 224(R10)
-	ADDQ         $+80, R9
-	ADDQ         $+256, R10
+	VCVTDQ2PS    Y14, Y14
+	VMULPS       Y9, Y11, Y11
+	VMULPS       Y9, Y12, Y12
+	VMULPS       Y9, Y13, Y13
+	VMULPS       Y9, Y14, Y14
+	VBROADCASTSS 36(R9), Y15
+	VFMADD213PS  Y11, Y10, Y15
+	VBROADCASTSS 76(R9), Y11
+	VFMADD213PS  Y12, Y10, Y11
+	VBROADCASTSS 116(R9), Y12
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS 156(R9), Y13
+	VFMADD213PS  Y14, Y10, Y13
+	VBROADCASTSS 32(R9), Y14
+	VFMADD213PS  96(R10), Y14, Y15
+	VBROADCASTSS 72(R9), Y14
+	VFMADD213PS  224(R10), Y14, Y11
+	VBROADCASTSS 112(R9), Y14
+	VFMADD213PS  352(R10), Y14, Y12
+	VBROADCASTSS 152(R9), Y14
+	VFMADD213PS  480(R10), Y14, Y13
+	VMOVUPS      Y15, 96(R10)
+	VMOVUPS      Y11, 224(R10)
+	VMOVUPS      Y12, 352(R10)
+	VMOVUPS      Y13, 480(R10)
+	ADDQ         $+160, R9
+	ADDQ         $+512, R10
 	CMPQ         R9, R11
-	JLE          rows2_4
+	JLE          rows4_4
 
-after_rows2_4:
+after_rows4_4:
 	CMPQ R9, R8
 	JGE  after_rows1_4
 
 rows1_4:
-	VBROADCASTSS (R9), Y12
+	VBROADCASTSS (R9), Y11
+	VPMADDUBSW   Y11, Y1, Y11
+	VBROADCASTSS 4(R9), Y12
+	VPMADDUBSW   Y12, Y3, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 8(R9), Y12
+	VPMADDUBSW   Y12, Y5, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 12(R9), Y12
+	VPMADDUBSW   Y12, Y7, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 16(R9), Y12
 	VPMADDUBSW   Y12, Y2, Y12
-	VBROADCASTSS 4(R9), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 8(R9), Y13
-	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 12(R9), Y13
-	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 16(R9), Y13
-	VPMADDUBSW   Y13, Y3, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 20(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 24(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 28(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y13, Y12, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VCVTDQ2PS    Y12, Y12
-	VMULPS       Y10, Y12, Y12
-	VBROADCASTSS 36(R9), Y13
-	VFMADD213PS  Y12, Y11, Y13
-	VBROADCASTSS 32(R9), Y12
-	VFMADD213PS  96(R10), Y12, Y13
-	VMOVUPS      Y13, 96(R10)
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 20(R9), Y12
+	VPMADDUBSW   Y12, Y4, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 24(R9), Y12
+	VPMADDUBSW   Y12, Y6, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 28(R9), Y12
+	VPMADDUBSW   Y12, Y8, Y12
+	VPADDW       Y11, Y12, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y9, Y11, Y11
+	VBROADCASTSS 36(R9), Y12
+	VFMADD213PS  Y11, Y10, Y12
+	VBROADCASTSS 32(R9), Y11
+	VFMADD213PS  96(R10), Y11, Y12
+	VMOVUPS      Y12, 96(R10)
 	ADDQ         $+40, R9
 	ADDQ         $+128, R10
 	CMPQ         R9, R8
@@ -4518,121 +6043,225 @@ panels:
 	MOVQ       DX, R9
 	MOVQ       SI, R10
 	MOVQ       R8, R11
-	SUBQ       $+80, R11
+	SUBQ       $+160, R11
 	CMPQ       R9, R11
-	JGT        after_rows2
+	JGT        after_rows4
 
-rows2:
+rows4:
 	VBROADCASTSS (R9), Z22
 	VPMADDUBSW   Z22, Z2, Z23
 	VPMADDUBSW   Z22, Z3, Z22
-	VBROADCASTSS 4(R9), Z24
-	VPMADDUBSW   Z24, Z6, Z25
-	VPMADDUBSW   Z24, Z7, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
-	VBROADCASTSS 8(R9), Z24
-	VPMADDUBSW   Z24, Z10, Z25
-	VPMADDUBSW   Z24, Z11, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
-	VBROADCASTSS 12(R9), Z24
-	VPMADDUBSW   Z24, Z14, Z25
-	VPMADDUBSW   Z24, Z15, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
-	VBROADCASTSS 16(R9), Z24
-	VPMADDUBSW   Z24, Z4, Z25
-	VPMADDUBSW   Z24, Z5, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
-	VBROADCASTSS 20(R9), Z24
-	VPMADDUBSW   Z24, Z8, Z25
-	VPMADDUBSW   Z24, Z9, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
-	VBROADCASTSS 24(R9), Z24
-	VPMADDUBSW   Z24, Z12, Z25
-	VPMADDUBSW   Z24, Z13, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
-	VBROADCASTSS 28(R9), Z24
-	VPMADDUBSW   Z24, Z16, Z25
-	VPMADDUBSW   Z24, Z17, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
-	VPMADDWD     Z0, Z23, Z23
-	VPMADDWD     Z0, Z22, Z22
 	VBROADCASTSS 40(R9), Z24
 	VPMADDUBSW   Z24, Z2, Z25
 	VPMADDUBSW   Z24, Z3, Z24
-	VBROADCASTSS 44(R9), Z26
-	VPMADDUBSW   Z26, Z6, Z27
-	VPMADDUBSW   Z26, Z7, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VBROADCASTSS 48(R9), Z26
-	VPMADDUBSW   Z26, Z10, Z27
-	VPMADDUBSW   Z26, Z11, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VBROADCASTSS 52(R9), Z26
-	VPMADDUBSW   Z26, Z14, Z27
-	VPMADDUBSW   Z26, Z15, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VBROADCASTSS 56(R9), Z26
-	VPMADDUBSW   Z26, Z4, Z27
-	VPMADDUBSW   Z26, Z5, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VBROADCASTSS 60(R9), Z26
-	VPMADDUBSW   Z26, Z8, Z27
-	VPMADDUBSW   Z26, Z9, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VBROADCASTSS 64(R9), Z26
-	VPMADDUBSW   Z26, Z12, Z27
-	VPMADDUBSW   Z26, Z13, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VBROADCASTSS 68(R9), Z26
-	VPMADDUBSW   Z26, Z16, Z27
-	VPMADDUBSW   Z26, Z17, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
+	VBROADCASTSS 80(R9), Z26
+	VPMADDUBSW   Z26, Z2, Z27
+	VPMADDUBSW   Z26, Z3, Z26
+	VBROADCASTSS 120(R9), Z28
+	VPMADDUBSW   Z28, Z2, Z29
+	VPMADDUBSW   Z28, Z3, Z28
+	VBROADCASTSS 4(R9), Z30
+	VPMADDUBSW   Z30, Z6, Z31
+	VPMADDUBSW   Z30, Z7, Z30
+	VPADDW       Z23, Z31, Z23
+	VPADDW       Z22, Z30, Z22
+	VBROADCASTSS 44(R9), Z30
+	VPMADDUBSW   Z30, Z6, Z31
+	VPMADDUBSW   Z30, Z7, Z30
+	VPADDW       Z25, Z31, Z25
+	VPADDW       Z24, Z30, Z24
+	VBROADCASTSS 84(R9), Z30
+	VPMADDUBSW   Z30, Z6, Z31
+	VPMADDUBSW   Z30, Z7, Z30
+	VPADDW       Z27, Z31, Z27
+	VPADDW       Z26, Z30, Z26
+	VBROADCASTSS 124(R9), Z30
+	VPMADDUBSW   Z30, Z6, Z31
+	VPMADDUBSW   Z30, Z7, Z30
+	VPADDW       Z29, Z31, Z29
+	VPADDW       Z28, Z30, Z28
+	VBROADCASTSS 8(R9), Z30
+	VPMADDUBSW   Z30, Z10, Z31
+	VPMADDUBSW   Z30, Z11, Z30
+	VPADDW       Z23, Z31, Z23
+	VPADDW       Z22, Z30, Z22
+	VBROADCASTSS 48(R9), Z30
+	VPMADDUBSW   Z30, Z10, Z31
+	VPMADDUBSW   Z30, Z11, Z30
+	VPADDW       Z25, Z31, Z25
+	VPADDW       Z24, Z30, Z24
+	VBROADCASTSS 88(R9), Z30
+	VPMADDUBSW   Z30, Z10, Z31
+	VPMADDUBSW   Z30, Z11, Z30
+	VPADDW       Z27, Z31, Z27
+	VPADDW       Z26, Z30, Z26
+	VBROADCASTSS 128(R9), Z30
+	VPMADDUBSW   Z30, Z10, Z31
+	VPMADDUBSW   Z30, Z11, Z30
+	VPADDW       Z29, Z31, Z29
+	VPADDW       Z28, Z30, Z28
+	VBROADCASTSS 12(R9), Z30
+	VPMADDUBSW   Z30, Z14, Z31
+	VPMADDUBSW   Z30, Z15, Z30
+	VPADDW       Z23, Z31, Z23
+	VPADDW       Z22, Z30, Z22
+	VBROADCASTSS 52(R9), Z30
+	VPMADDUBSW   Z30, Z14, Z31
+	VPMADDUBSW   Z30, Z15, Z30
+	VPADDW       Z25, Z31, Z25
+	VPADDW       Z24, Z30, Z24
+	VBROADCASTSS 92(R9), Z30
+	VPMADDUBSW   Z30, Z14, Z31
+	VPMADDUBSW   Z30, Z15, Z30
+	VPADDW       Z27, Z31, Z27
+	VPADDW       Z26, Z30, Z26
+	VBROADCASTSS 132(R9), Z30
+	VPMADDUBSW   Z30, Z14, Z31
+	VPMADDUBSW   Z30, Z15, Z30
+	VPADDW       Z29, Z31, Z29
+	VPADDW       Z28, Z30, Z28
+	VBROADCASTSS 16(R9), Z30
+	VPMADDUBSW   Z30, Z4, Z31
+	VPMADDUBSW   Z30, Z5, Z30
+	VPADDW       Z23, Z31, Z23
+	VPADDW       Z22, Z30, Z22
+	VBROADCASTSS 56(R9), Z30
+	VPMADDUBSW   Z30, Z4, Z31
+	VPMADDUBSW   Z30, Z5, Z30
+	VPADDW       Z25, Z31, Z25
+	VPADDW       Z24, Z30, Z24
+	VBROADCASTSS 96(R9), Z30
+	VPMADDUBSW   Z30, Z4, Z31
+	VPMADDUBSW   Z30, Z5, Z30
+	VPADDW       Z27, Z31, Z27
+	VPADDW       Z26, Z30, Z26
+	VBROADCASTSS 136(R9), Z30
+	VPMADDUBSW   Z30, Z4, Z31
+	VPMADDUBSW   Z30, Z5, Z30
+	VPADDW       Z29, Z31, Z29
+	VPADDW       Z28, Z30, Z28
+	VBROADCASTSS 20(R9), Z30
+	VPMADDUBSW   Z30, Z8, Z31
+	VPMADDUBSW   Z30, Z9, Z30
+	VPADDW       Z23, Z31, Z23
+	VPADDW       Z22, Z30, Z22
+	VBROADCASTSS 60(R9), Z30
+	VPMADDUBSW   Z30, Z8, Z31
+	VPMADDUBSW   Z30, Z9, Z30
+	VPADDW       Z25, Z31, Z25
+	VPADDW       Z24, Z30, Z24
+	VBROADCASTSS 100(R9), Z30
+	VPMADDUBSW   Z30, Z8, Z31
+	VPMADDUBSW   Z30, Z9, Z30
+	VPADDW       Z27, Z31, Z27
+	VPADDW       Z26, Z30, Z26
+	VBROADCASTSS 140(R9), Z30
+	VPMADDUBSW   Z30, Z8, Z31
+	VPMADDUBSW   Z30, Z9, Z30
+	VPADDW       Z29, Z31, Z29
+	VPADDW       Z28, Z30, Z28
+	VBROADCASTSS 24(R9), Z30
+	VPMADDUBSW   Z30, Z12, Z31
+	VPMADDUBSW   Z30, Z13, Z30
+	VPADDW       Z23, Z31, Z23
+	VPADDW       Z22, Z30, Z22
+	VBROADCASTSS 64(R9), Z30
+	VPMADDUBSW   Z30, Z12, Z31
+	VPMADDUBSW   Z30, Z13, Z30
+	VPADDW       Z25, Z31, Z25
+	VPADDW       Z24, Z30, Z24
+	VBROADCASTSS 104(R9), Z30
+	VPMADDUBSW   Z30, Z12, Z31
+	VPMADDUBSW   Z30, Z13, Z30
+	VPADDW       Z27, Z31, Z27
+	VPADDW       Z26, Z30, Z26
+	VBROADCASTSS 144(R9), Z30
+	VPMADDUBSW   Z30, Z12, Z31
+	VPMADDUBSW   Z30, Z13, Z30
+	VPADDW       Z29, Z31, Z29
+	VPADDW       Z28, Z30, Z28
+	VBROADCASTSS 28(R9), Z30
+	VPMADDUBSW   Z30, Z16, Z31
+	VPMADDUBSW   Z30, Z17, Z30
+	VPADDW       Z23, Z31, Z23
+	VPADDW       Z22, Z30, Z22
+	VPMADDWD     Z0, Z23, Z23
+	VPMADDWD     Z0, Z22, Z22
+	VBROADCASTSS 68(R9), Z30
+	VPMADDUBSW   Z30, Z16, Z31
+	VPMADDUBSW   Z30, Z17, Z30
+	VPADDW       Z25, Z31, Z25
+	VPADDW       Z24, Z30, Z24
 	VPMADDWD     Z0, Z25, Z25
 	VPMADDWD     Z0, Z24, Z24
+	VBROADCASTSS 108(R9), Z30
+	VPMADDUBSW   Z30, Z16, Z31
+	VPMADDUBSW   Z30, Z17, Z30
+	VPADDW       Z27, Z31, Z27
+	VPADDW       Z26, Z30, Z26
+	VPMADDWD     Z0, Z27, Z27
+	VPMADDWD     Z0, Z26, Z26
+	VBROADCASTSS 148(R9), Z30
+	VPMADDUBSW   Z30, Z16, Z31
+	VPMADDUBSW   Z30, Z17, Z30
+	VPADDW       Z29, Z31, Z29
+	VPADDW       Z28, Z30, Z28
+	VPMADDWD     Z0, Z29, Z29
+	VPMADDWD     Z0, Z28, Z28
 	VCVTDQ2PS    Z23, Z23
 	VCVTDQ2PS    Z22, Z22
 	VCVTDQ2PS    Z25, Z25
 	VCVTDQ2PS    Z24, Z24
+	VCVTDQ2PS    Z27, Z27
+	VCVTDQ2PS    Z26, Z26
+	VCVTDQ2PS    Z29, Z29
+	VCVTDQ2PS    Z28, Z28
 	VMULPS       Z18, Z23, Z23
 	VMULPS       Z19, Z22, Z22
-	VBROADCASTSS 36(R9), Z26
-	VFMADD231PS  Z26, Z20, Z23
-	VFMADD213PS  Z22, Z21, Z26
-	VBROADCASTSS 32(R9), Z22
-	VFMADD213PS  (R10), Z22, Z23
-	VFMADD213PS  64(R10), Z22, Z26
+	VMULPS       Z18, Z25, Z25
+	VMULPS       Z19, Z24, Z24
+	VMULPS       Z18, Z27, Z27
+	VMULPS       Z19, Z26, Z26
+	VMULPS       Z18, Z29, Z29
+	VMULPS       Z19, Z28, Z28
+	VBROADCASTSS 36(R9), Z30
+	VFMADD231PS  Z30, Z20, Z23
+	VFMADD213PS  Z22, Z21, Z30
+	VBROADCASTSS 76(R9), Z22
+	VFMADD231PS  Z22, Z20, Z25
+	VFMADD213PS  Z24, Z21, Z22
+	VBROADCASTSS 116(R9), Z24
+	VFMADD231PS  Z24, Z20, Z27
+	VFMADD213PS  Z26, Z21, Z24
+	VBROADCASTSS 156(R9), Z26
+	VFMADD231PS  Z26, Z20, Z29
+	VFMADD213PS  Z28, Z21, Z26
+	VBROADCASTSS 32(R9), Z28
+	VFMADD213PS  (R10), Z28, Z23
+	VFMADD213PS  64(R10), Z28, Z30
+	VBROADCASTSS 72(R9), Z28
+	VFMADD213PS  128(R10), Z28, Z25
+	VFMADD213PS  192(R10), Z28, Z22
+	VBROADCASTSS 112(R9), Z28
+	VFMADD213PS  256(R10), Z28, Z27
+	VFMADD213PS  320(R10), Z28, Z24
+	VBROADCASTSS 152(R9), Z28
+	VFMADD213PS  384(R10), Z28, Z29
+	VFMADD213PS  448(R10), Z28, Z26
 	VMOVUPS      Z23, (R10)
-	VMOVUPS      Z26, 64(R10)
-	VMULPS       Z18, Z25, Z22
-	VMULPS       Z19, Z24, Z23
-	VBROADCASTSS 76(R9), Z24
-	VFMADD231PS  Z24, Z20, Z22
-	VFMADD213PS  Z23, Z21, Z24
-	VBROADCASTSS 72(R9), Z23
-	VFMADD213PS  128(R10), Z23, Z22
-	VFMADD213PS  192(R10), Z23, Z24
-	VMOVUPS      Z22, 128(R10)
-	VMOVUPS      Z24, 192(R10)
-	ADDQ         $+80, R9
-	ADDQ         $+256, R10
+	VMOVUPS      Z30, 64(R10)
+	VMOVUPS      Z25, 128(R10)
+	VMOVUPS      Z22, 192(R10)
+	VMOVUPS      Z27, 256(R10)
+	VMOVUPS      Z24, 320(R10)
+	VMOVUPS      Z29, 384(R10)
+	VMOVUPS      Z26, 448(R10)
+	ADDQ         $+160, R9
+	ADDQ         $+512, R10
 	CMPQ         R9, R11
-	JLE          rows2
+	JLE          rows4
 
-after_rows2:
+after_rows4:
 	CMPQ R9, R8
 	JGE  after_rows1
 
@@ -4643,38 +6272,38 @@ rows1:
 	VBROADCASTSS 4(R9), Z24
 	VPMADDUBSW   Z24, Z6, Z25
 	VPMADDUBSW   Z24, Z7, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
+	VPADDW       Z23, Z25, Z23
+	VPADDW       Z22, Z24, Z22
 	VBROADCASTSS 8(R9), Z24
 	VPMADDUBSW   Z24, Z10, Z25
 	VPMADDUBSW   Z24, Z11, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
+	VPADDW       Z23, Z25, Z23
+	VPADDW       Z22, Z24, Z22
 	VBROADCASTSS 12(R9), Z24
 	VPMADDUBSW   Z24, Z14, Z25
 	VPMADDUBSW   Z24, Z15, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
+	VPADDW       Z23, Z25, Z23
+	VPADDW       Z22, Z24, Z22
 	VBROADCASTSS 16(R9), Z24
 	VPMADDUBSW   Z24, Z4, Z25
 	VPMADDUBSW   Z24, Z5, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
+	VPADDW       Z23, Z25, Z23
+	VPADDW       Z22, Z24, Z22
 	VBROADCASTSS 20(R9), Z24
 	VPMADDUBSW   Z24, Z8, Z25
 	VPMADDUBSW   Z24, Z9, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
+	VPADDW       Z23, Z25, Z23
+	VPADDW       Z22, Z24, Z22
 	VBROADCASTSS 24(R9), Z24
 	VPMADDUBSW   Z24, Z12, Z25
 	VPMADDUBSW   Z24, Z13, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
+	VPADDW       Z23, Z25, Z23
+	VPADDW       Z22, Z24, Z22
 	VBROADCASTSS 28(R9), Z24
 	VPMADDUBSW   Z24, Z16, Z25
 	VPMADDUBSW   Z24, Z17, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
+	VPADDW       Z23, Z25, Z23
+	VPADDW       Z22, Z24, Z22
 	VPMADDWD     Z0, Z23, Z23
 	VPMADDWD     Z0, Z22, Z22
 	VCVTDQ2PS    Z23, Z23
@@ -4914,44 +6543,44 @@ rows4:
 	VCVTDQ2PS    Z28, Z28
 	VMULPS       Z18, Z29, Z29
 	VMULPS       Z19, Z22, Z22
+	VMULPS       Z18, Z23, Z23
+	VMULPS       Z19, Z24, Z24
+	VMULPS       Z18, Z25, Z25
+	VMULPS       Z19, Z26, Z26
+	VMULPS       Z18, Z27, Z27
+	VMULPS       Z19, Z28, Z28
 	VBROADCASTSS 36(R9), Z30
 	VFMADD231PS  Z30, Z20, Z29
 	VFMADD213PS  Z22, Z21, Z30
-	VBROADCASTSS 32(R9), Z22
-	VFMADD213PS  (R10), Z22, Z29
-	VFMADD213PS  64(R10), Z22, Z30
+	VBROADCASTSS 76(R9), Z22
+	VFMADD231PS  Z22, Z20, Z23
+	VFMADD213PS  Z24, Z21, Z22
+	VBROADCASTSS 116(R9), Z24
+	VFMADD231PS  Z24, Z20, Z25
+	VFMADD213PS  Z26, Z21, Z24
+	VBROADCASTSS 156(R9), Z26
+	VFMADD231PS  Z26, Z20, Z27
+	VFMADD213PS  Z28, Z21, Z26
+	VBROADCASTSS 32(R9), Z28
+	VFMADD213PS  (R10), Z28, Z29
+	VFMADD213PS  64(R10), Z28, Z30
+	VBROADCASTSS 72(R9), Z28
+	VFMADD213PS  128(R10), Z28, Z23
+	VFMADD213PS  192(R10), Z28, Z22
+	VBROADCASTSS 112(R9), Z28
+	VFMADD213PS  256(R10), Z28, Z25
+	VFMADD213PS  320(R10), Z28, Z24
+	VBROADCASTSS 152(R9), Z28
+	VFMADD213PS  384(R10), Z28, Z27
+	VFMADD213PS  448(R10), Z28, Z26
 	VMOVUPS      Z29, (R10)
 	VMOVUPS      Z30, 64(R10)
-	VMULPS       Z18, Z23, Z22
-	VMULPS       Z19, Z24, Z23
-	VBROADCASTSS 76(R9), Z24
-	VFMADD231PS  Z24, Z20, Z22
-	VFMADD213PS  Z23, Z21, Z24
-	VBROADCASTSS 72(R9), Z23
-	VFMADD213PS  128(R10), Z23, Z22
-	VFMADD213PS  192(R10), Z23, Z24
-	VMOVUPS      Z22, 128(R10)
-	VMOVUPS      Z24, 192(R10)
-	VMULPS       Z18, Z25, Z22
-	VMULPS       Z19, Z26, Z23
-	VBROADCASTSS 116(R9), Z24
-	VFMADD231PS  Z24, Z20, Z22
-	VFMADD213PS  Z23, Z21, Z24
-	VBROADCASTSS 112(R9), Z23
-	VFMADD213PS  256(R10), Z23, Z22
-	VFMADD213PS  320(R10), Z23, Z24
-	VMOVUPS      Z22, 256(R10)
+	VMOVUPS      Z23, 128(R10)
+	VMOVUPS      Z22, 192(R10)
+	VMOVUPS      Z25, 256(R10)
 	VMOVUPS      Z24, 320(R10)
-	VMULPS       Z18, Z27, Z22
-	VMULPS       Z19, Z28, Z23
-	VBROADCASTSS 156(R9), Z24
-	VFMADD231PS  Z24, Z20, Z22
-	VFMADD213PS  Z23, Z21, Z24
-	VBROADCASTSS 152(R9), Z23
-	VFMADD213PS  384(R10), Z23, Z22
-	VFMADD213PS  448(R10), Z23, Z24
-	VMOVUPS      Z22, 384(R10)
-	VMOVUPS      Z24, 448(R10)
+	VMOVUPS      Z27, 384(R10)
+	VMOVUPS      Z26, 448(R10)
 	ADDQ         $+160, R9
 	ADDQ         $+512, R10
 	CMPQ         R9, R11
@@ -5044,7 +6673,6 @@ vnni:
 TEXT ·multiplyBlocksQ5_0AVX2(SB), NOSPLIT, $0-24
 	VMOVUPS each_0001<>+0(SB), Y0
 	VMOVUPS each_1f1f<>+0(SB), Y1
-	VMOVUPS each_0101<>+0(SB), Y2
 	MOVQ    t+8(FP), AX
 	MOVQ    (AX), AX
 	MOVQ    t+8(FP), CX
@@ -5075,149 +6703,208 @@ panels:
 	ADDQ       R9, R10
 	PREFETCHT0 (R10)
 	PREFETCHT0 64(R10)
-	VMOVUPS    64(BX), Y3
-	VPSRLD     $0x05, Y3, Y4
-	VPAND      each_0707<>+0(SB), Y4, Y4
-	VPAND      Y1, Y3, Y3
-	VMOVUPS    128(BX), Y5
-	VPSRLD     $0x02, Y5, Y6
-	VPAND      each_1818<>+0(SB), Y6, Y6
-	VPOR       Y4, Y6, Y4
-	VPSRLD     $0x07, Y5, Y6
-	VPAND      Y2, Y6, Y6
-	VPAND      Y1, Y5, Y5
-	VMOVUPS    192(BX), Y7
-	VPSRLD     $0x04, Y7, Y8
-	VPAND      each_0e0e<>+0(SB), Y8, Y8
-	VPOR       Y6, Y8, Y6
+	VMOVUPS    64(BX), Y2
+	VPSRLD     $0x05, Y2, Y3
+	VPAND      each_0707<>+0(SB), Y3, Y3
+	VPAND      Y1, Y2, Y2
+	VMOVUPS    128(BX), Y4
+	VPSRLD     $0x02, Y4, Y5
+	VPAND      each_1818<>+0(SB), Y5, Y5
+	VPOR       Y3, Y5, Y3
+	VPSRLD     $0x07, Y4, Y5
+	VPAND      each_0101<>+0(SB), Y5, Y5
+	VPAND      Y1, Y4, Y4
+	VMOVUPS    192(BX), Y6
+	VPSRLD     $0x04, Y6, Y7
+	VPAND      each_0e0e<>+0(SB), Y7, Y7
+	VPOR       Y5, Y7, Y5
+	VPAND      Y1, Y6, Y6
+	VMOVUPS    256(BX), Y7
+	VPSRLD     $0x01, Y7, Y8
+	VPAND      each_1010<>+0(SB), Y8, Y8
+	VPOR       Y5, Y8, Y5
+	VPSRLD     $0x06, Y7, Y8
+	VPAND      each_0303<>+0(SB), Y8, Y8
 	VPAND      Y1, Y7, Y7
-	VMOVUPS    256(BX), Y8
-	VPSRLD     $0x01, Y8, Y9
-	VPAND      each_1010<>+0(SB), Y9, Y9
-	VPOR       Y6, Y9, Y6
-	VPSRLD     $0x06, Y8, Y9
-	VPAND      each_0303<>+0(SB), Y9, Y9
-	VPAND      Y1, Y8, Y8
-	VMOVUPS    320(BX), Y10
-	VPSRLD     $0x03, Y10, Y11
-	VPAND      each_1c1c<>+0(SB), Y11, Y11
-	VPOR       Y9, Y11, Y9
-	VPAND      Y1, Y10, Y10
-	VCVTPH2PS  (BX), Y11
+	VMOVUPS    320(BX), Y9
+	VPSRLD     $0x03, Y9, Y10
+	VPAND      each_1c1c<>+0(SB), Y10, Y10
+	VPOR       Y8, Y10, Y8
+	VPAND      Y1, Y9, Y9
+	VCVTPH2PS  (BX), Y10
 	MOVQ       DX, R9
 	MOVQ       SI, R10
 	MOVQ       R8, R11
-	SUBQ       $+80, R11
+	SUBQ       $+160, R11
 	CMPQ       R9, R11
-	JGT        after_rows2
+	JGT        after_rows4
 
-rows2:
+rows4:
+	VBROADCASTSS 36(R9), Y11
 	VBROADCASTSS (R9), Y12
-	VPMADDUBSW   Y12, Y3, Y12
-	VBROADCASTSS 4(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 8(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 12(R9), Y13
-	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y13, Y12, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 16(R9), Y13
-	VPMADDUBSW   Y13, Y10, Y13
-	VBROADCASTSS 20(R9), Y14
-	VPMADDUBSW   Y14, Y4, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 24(R9), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 28(R9), Y14
-	VPMADDUBSW   Y14, Y9, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VBROADCASTSS 36(R9), Y13
-	VPADDD       Y13, Y12, Y12
+	VPMADDUBSW   Y12, Y2, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 76(R9), Y12
 	VBROADCASTSS 40(R9), Y13
-	VPMADDUBSW   Y13, Y3, Y13
-	VBROADCASTSS 44(R9), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 48(R9), Y14
-	VPMADDUBSW   Y14, Y7, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 52(R9), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VBROADCASTSS 56(R9), Y14
-	VPMADDUBSW   Y14, Y10, Y14
-	VBROADCASTSS 60(R9), Y15
+	VPMADDUBSW   Y13, Y2, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 116(R9), Y13
+	VBROADCASTSS 80(R9), Y14
+	VPMADDUBSW   Y14, Y2, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 156(R9), Y14
+	VBROADCASTSS 120(R9), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 4(R9), Y15
 	VPMADDUBSW   Y15, Y4, Y15
-	VPADDW       Y15, Y14, Y14
-	VBROADCASTSS 64(R9), Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 44(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 84(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 124(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 8(R9), Y15
 	VPMADDUBSW   Y15, Y6, Y15
-	VPADDW       Y15, Y14, Y14
-	VBROADCASTSS 68(R9), Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 48(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 88(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 128(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 12(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 52(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 92(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 132(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 16(R9), Y15
 	VPMADDUBSW   Y15, Y9, Y15
-	VPADDW       Y15, Y14, Y14
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 56(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 96(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 136(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 20(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 60(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 100(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 140(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 24(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 64(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 104(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 144(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 28(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y11, Y15, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 68(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y12, Y15, Y12
+	VPMADDWD     Y0, Y12, Y12
+	VBROADCASTSS 108(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y13, Y15, Y13
+	VPMADDWD     Y0, Y13, Y13
+	VBROADCASTSS 148(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y14, Y15, Y14
 	VPMADDWD     Y0, Y14, Y14
-	VPADDD       Y14, Y13, Y13
-	VBROADCASTSS 76(R9), Y14
-	VPADDD       Y14, Y13, Y13
+	VCVTDQ2PS    Y11, Y11
 	VCVTDQ2PS    Y12, Y12
 	VCVTDQ2PS    Y13, Y13
-	VMULPS       Y11, Y12, Y12
-	VBROADCASTSS 32(R9), Y14
-	VFMADD213PS  (R10), Y14, Y12
-	VMOVUPS      Y12, (R10)
-	VMULPS       Y11, Y13, Y12
-	VBROADCASTSS 72(R9), Y13
-	VFMADD213PS  128(R10), Y13, Y12
+	VCVTDQ2PS    Y14, Y14
+	VMULPS       Y10, Y11, Y11
+	VMULPS       Y10, Y12, Y12
+	VMULPS       Y10, Y13, Y13
+	VMULPS       Y10, Y14, Y14
+	VBROADCASTSS 32(R9), Y15
+	VFMADD213PS  (R10), Y15, Y11
+	VBROADCASTSS 72(R9), Y15
+	VFMADD213PS  128(R10), Y15, Y12
+	VBROADCASTSS 112(R9), Y15
+	VFMADD213PS  256(R10), Y15, Y13
+	VBROADCASTSS 152(R9), Y15
+	VFMADD213PS  384(R10), Y15, Y14
+	VMOVUPS      Y11, (R10)
 	VMOVUPS      Y12, 128(R10)
-	ADDQ         $+80, R9
-	ADDQ         $+256, R10
+	VMOVUPS      Y13, 256(R10)
+	VMOVUPS      Y14, 384(R10)
+	ADDQ         $+160, R9
+	ADDQ         $+512, R10
 	CMPQ         R9, R11
-	JLE          rows2
+	JLE          rows4
 
-after_rows2:
+after_rows4:
 	CMPQ R9, R8
 	JGE  after_rows1
 
 rows1:
+	VBROADCASTSS 36(R9), Y11
 	VBROADCASTSS (R9), Y12
+	VPMADDUBSW   Y12, Y2, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 4(R9), Y12
+	VPMADDUBSW   Y12, Y4, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 8(R9), Y12
+	VPMADDUBSW   Y12, Y6, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 12(R9), Y12
+	VPMADDUBSW   Y12, Y7, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 16(R9), Y12
+	VPMADDUBSW   Y12, Y9, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 20(R9), Y12
 	VPMADDUBSW   Y12, Y3, Y12
-	VBROADCASTSS 4(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 8(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 12(R9), Y13
-	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y13, Y12, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 16(R9), Y13
-	VPMADDUBSW   Y13, Y10, Y13
-	VBROADCASTSS 20(R9), Y14
-	VPMADDUBSW   Y14, Y4, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 24(R9), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 28(R9), Y14
-	VPMADDUBSW   Y14, Y9, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VBROADCASTSS 36(R9), Y13
-	VPADDD       Y13, Y12, Y12
-	VCVTDQ2PS    Y12, Y12
-	VMULPS       Y11, Y12, Y12
-	VBROADCASTSS 32(R9), Y13
-	VFMADD213PS  (R10), Y13, Y12
-	VMOVUPS      Y12, (R10)
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 24(R9), Y12
+	VPMADDUBSW   Y12, Y5, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 28(R9), Y12
+	VPMADDUBSW   Y12, Y8, Y12
+	VPADDW       Y11, Y12, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y10, Y11, Y11
+	VBROADCASTSS 32(R9), Y12
+	VFMADD213PS  (R10), Y12, Y11
+	VMOVUPS      Y11, (R10)
 	ADDQ         $+40, R9
 	ADDQ         $+128, R10
 	CMPQ         R9, R8
@@ -5232,149 +6919,208 @@ after_rows1:
 	PREFETCHT0 128(R10)
 	PREFETCHT0 192(R10)
 	PREFETCHT0 256(R10)
-	VMOVUPS    96(BX), Y3
-	VPSRLD     $0x05, Y3, Y4
-	VPAND      each_0707<>+0(SB), Y4, Y4
-	VPAND      Y1, Y3, Y3
-	VMOVUPS    160(BX), Y5
-	VPSRLD     $0x02, Y5, Y6
-	VPAND      each_1818<>+0(SB), Y6, Y6
-	VPOR       Y4, Y6, Y4
-	VPSRLD     $0x07, Y5, Y6
-	VPAND      Y2, Y6, Y6
-	VPAND      Y1, Y5, Y5
-	VMOVUPS    224(BX), Y7
-	VPSRLD     $0x04, Y7, Y8
-	VPAND      each_0e0e<>+0(SB), Y8, Y8
-	VPOR       Y6, Y8, Y6
+	VMOVUPS    96(BX), Y2
+	VPSRLD     $0x05, Y2, Y3
+	VPAND      each_0707<>+0(SB), Y3, Y3
+	VPAND      Y1, Y2, Y2
+	VMOVUPS    160(BX), Y4
+	VPSRLD     $0x02, Y4, Y5
+	VPAND      each_1818<>+0(SB), Y5, Y5
+	VPOR       Y3, Y5, Y3
+	VPSRLD     $0x07, Y4, Y5
+	VPAND      each_0101<>+0(SB), Y5, Y5
+	VPAND      Y1, Y4, Y4
+	VMOVUPS    224(BX), Y6
+	VPSRLD     $0x04, Y6, Y7
+	VPAND      each_0e0e<>+0(SB), Y7, Y7
+	VPOR       Y5, Y7, Y5
+	VPAND      Y1, Y6, Y6
+	VMOVUPS    288(BX), Y7
+	VPSRLD     $0x01, Y7, Y8
+	VPAND      each_1010<>+0(SB), Y8, Y8
+	VPOR       Y5, Y8, Y5
+	VPSRLD     $0x06, Y7, Y8
+	VPAND      each_0303<>+0(SB), Y8, Y8
 	VPAND      Y1, Y7, Y7
-	VMOVUPS    288(BX), Y8
-	VPSRLD     $0x01, Y8, Y9
-	VPAND      each_1010<>+0(SB), Y9, Y9
-	VPOR       Y6, Y9, Y6
-	VPSRLD     $0x06, Y8, Y9
-	VPAND      each_0303<>+0(SB), Y9, Y9
-	VPAND      Y1, Y8, Y8
-	VMOVUPS    352(BX), Y10
-	VPSRLD     $0x03, Y10, Y11
-	VPAND      each_1c1c<>+0(SB), Y11, Y11
-	VPOR       Y9, Y11, Y9
-	VPAND      Y1, Y10, Y10
-	VCVTPH2PS  16(BX), Y11
+	VMOVUPS    352(BX), Y9
+	VPSRLD     $0x03, Y9, Y10
+	VPAND      each_1c1c<>+0(SB), Y10, Y10
+	VPOR       Y8, Y10, Y8
+	VPAND      Y1, Y9, Y9
+	VCVTPH2PS  16(BX), Y10
 	MOVQ       DX, R9
 	MOVQ       SI, R10
 	MOVQ       R8, R11
-	SUBQ       $+80, R11
+	SUBQ       $+160, R11
 	CMPQ       R9, R11
-	JGT        after_rows2_2
+	JGT        after_rows4_2
 
-rows2_2:
+rows4_2:
+	VBROADCASTSS 36(R9), Y11
 	VBROADCASTSS (R9), Y12
-	VPMADDUBSW   Y12, Y3, Y12
-	VBROADCASTSS 4(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 8(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 12(R9), Y13
-	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y13, Y12, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 16(R9), Y13
-	VPMADDUBSW   Y13, Y10, Y13
-	VBROADCASTSS 20(R9), Y14
-	VPMADDUBSW   Y14, Y4, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 24(R9), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 28(R9), Y14
-	VPMADDUBSW   Y14, Y9, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VBROADCASTSS 36(R9), Y13
-	VPADDD       Y13, Y12, Y12
+	VPMADDUBSW   Y12, Y2, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 76(R9), Y12
 	VBROADCASTSS 40(R9), Y13
-	VPMADDUBSW   Y13, Y3, Y13
-	VBROADCASTSS 44(R9), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 48(R9), Y14
-	VPMADDUBSW   Y14, Y7, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 52(R9), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VBROADCASTSS 56(R9), Y14
-	VPMADDUBSW   Y14, Y10, Y14
-	VBROADCASTSS 60(R9), Y15
+	VPMADDUBSW   Y13, Y2, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 116(R9), Y13
+	VBROADCASTSS 80(R9), Y14
+	VPMADDUBSW   Y14, Y2, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 156(R9), Y14
+	VBROADCASTSS 120(R9), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 4(R9), Y15
 	VPMADDUBSW   Y15, Y4, Y15
-	VPADDW       Y15, Y14, Y14
-	VBROADCASTSS 64(R9), Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 44(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 84(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 124(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 8(R9), Y15
 	VPMADDUBSW   Y15, Y6, Y15
-	VPADDW       Y15, Y14, Y14
-	VBROADCASTSS 68(R9), Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 48(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 88(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 128(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 12(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 52(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 92(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 132(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 16(R9), Y15
 	VPMADDUBSW   Y15, Y9, Y15
-	VPADDW       Y15, Y14, Y14
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 56(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 96(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 136(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 20(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 60(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 100(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 140(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 24(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 64(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 104(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 144(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 28(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y11, Y15, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 68(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y12, Y15, Y12
+	VPMADDWD     Y0, Y12, Y12
+	VBROADCASTSS 108(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y13, Y15, Y13
+	VPMADDWD     Y0, Y13, Y13
+	VBROADCASTSS 148(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y14, Y15, Y14
 	VPMADDWD     Y0, Y14, Y14
-	VPADDD       Y14, Y13, Y13
-	VBROADCASTSS 76(R9), Y14
-	VPADDD       Y14, Y13, Y13
+	VCVTDQ2PS    Y11, Y11
 	VCVTDQ2PS    Y12, Y12
 	VCVTDQ2PS    Y13, Y13
-	VMULPS       Y11, Y12, Y12
-	VBROADCASTSS 32(R9), Y14
-	VFMADD213PS  32(R10), Y14, Y12
-	VMOVUPS      Y12, 32(R10)
-	VMULPS       Y11, Y13, Y12
-	VBROADCASTSS 72(R9), Y13
-	VFMADD213PS  160(R10), Y13, Y12
+	VCVTDQ2PS    Y14, Y14
+	VMULPS       Y10, Y11, Y11
+	VMULPS       Y10, Y12, Y12
+	VMULPS       Y10, Y13, Y13
+	VMULPS       Y10, Y14, Y14
+	VBROADCASTSS 32(R9), Y15
+	VFMADD213PS  32(R10), Y15, Y11
+	VBROADCASTSS 72(R9), Y15
+	VFMADD213PS  160(R10), Y15, Y12
+	VBROADCASTSS 112(R9), Y15
+	VFMADD213PS  288(R10), Y15, Y13
+	VBROADCASTSS 152(R9), Y15
+	VFMADD213PS  416(R10), Y15, Y14
+	VMOVUPS      Y11, 32(R10)
 	VMOVUPS      Y12, 160(R10)
-	ADDQ         $+80, R9
-	ADDQ         $+256, R10
+	VMOVUPS      Y13, 288(R10)
+	VMOVUPS      Y14, 416(R10)
+	ADDQ         $+160, R9
+	ADDQ         $+512, R10
 	CMPQ         R9, R11
-	JLE          rows2_2
+	JLE          rows4_2
 
-after_rows2_2:
+after_rows4_2:
 	CMPQ R9, R8
 	JGE  after_rows1_2
 
 rows1_2:
+	VBROADCASTSS 36(R9), Y11
 	VBROADCASTSS (R9), Y12
+	VPMADDUBSW   Y12, Y2, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 4(R9), Y12
+	VPMADDUBSW   Y12, Y4, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 8(R9), Y12
+	VPMADDUBSW   Y12, Y6, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 12(R9), Y12
+	VPMADDUBSW   Y12, Y7, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 16(R9), Y12
+	VPMADDUBSW   Y12, Y9, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 20(R9), Y12
 	VPMADDUBSW   Y12, Y3, Y12
-	VBROADCASTSS 4(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 8(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 12(R9), Y13
-	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y13, Y12, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 16(R9), Y13
-	VPMADDUBSW   Y13, Y10, Y13
-	VBROADCASTSS 20(R9), Y14
-	VPMADDUBSW   Y14, Y4, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 24(R9), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 28(R9), Y14
-	VPMADDUBSW   Y14, Y9, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VBROADCASTSS 36(R9), Y13
-	VPADDD       Y13, Y12, Y12
-	VCVTDQ2PS    Y12, Y12
-	VMULPS       Y11, Y12, Y12
-	VBROADCASTSS 32(R9), Y13
-	VFMADD213PS  32(R10), Y13, Y12
-	VMOVUPS      Y12, 32(R10)
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 24(R9), Y12
+	VPMADDUBSW   Y12, Y5, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 28(R9), Y12
+	VPMADDUBSW   Y12, Y8, Y12
+	VPADDW       Y11, Y12, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y10, Y11, Y11
+	VBROADCASTSS 32(R9), Y12
+	VFMADD213PS  32(R10), Y12, Y11
+	VMOVUPS      Y11, 32(R10)
 	ADDQ         $+40, R9
 	ADDQ         $+128, R10
 	CMPQ         R9, R8
@@ -5389,149 +7135,208 @@ after_rows1_2:
 	PREFETCHT0 320(R10)
 	PREFETCHT0 384(R10)
 	PREFETCHT0 448(R10)
-	VMOVUPS    384(BX), Y3
-	VPSRLD     $0x05, Y3, Y4
-	VPAND      each_0707<>+0(SB), Y4, Y4
-	VPAND      Y1, Y3, Y3
-	VMOVUPS    448(BX), Y5
-	VPSRLD     $0x02, Y5, Y6
-	VPAND      each_1818<>+0(SB), Y6, Y6
-	VPOR       Y4, Y6, Y4
-	VPSRLD     $0x07, Y5, Y6
-	VPAND      Y2, Y6, Y6
-	VPAND      Y1, Y5, Y5
-	VMOVUPS    512(BX), Y7
-	VPSRLD     $0x04, Y7, Y8
-	VPAND      each_0e0e<>+0(SB), Y8, Y8
-	VPOR       Y6, Y8, Y6
+	VMOVUPS    384(BX), Y2
+	VPSRLD     $0x05, Y2, Y3
+	VPAND      each_0707<>+0(SB), Y3, Y3
+	VPAND      Y1, Y2, Y2
+	VMOVUPS    448(BX), Y4
+	VPSRLD     $0x02, Y4, Y5
+	VPAND      each_1818<>+0(SB), Y5, Y5
+	VPOR       Y3, Y5, Y3
+	VPSRLD     $0x07, Y4, Y5
+	VPAND      each_0101<>+0(SB), Y5, Y5
+	VPAND      Y1, Y4, Y4
+	VMOVUPS    512(BX), Y6
+	VPSRLD     $0x04, Y6, Y7
+	VPAND      each_0e0e<>+0(SB), Y7, Y7
+	VPOR       Y5, Y7, Y5
+	VPAND      Y1, Y6, Y6
+	VMOVUPS    576(BX), Y7
+	VPSRLD     $0x01, Y7, Y8
+	VPAND      each_1010<>+0(SB), Y8, Y8
+	VPOR       Y5, Y8, Y5
+	VPSRLD     $0x06, Y7, Y8
+	VPAND      each_0303<>+0(SB), Y8, Y8
 	VPAND      Y1, Y7, Y7
-	VMOVUPS    576(BX), Y8
-	VPSRLD     $0x01, Y8, Y9
-	VPAND      each_1010<>+0(SB), Y9, Y9
-	VPOR       Y6, Y9, Y6
-	VPSRLD     $0x06, Y8, Y9
-	VPAND      each_0303<>+0(SB), Y9, Y9
-	VPAND      Y1, Y8, Y8
-	VMOVUPS    640(BX), Y10
-	VPSRLD     $0x03, Y10, Y11
-	VPAND      each_1c1c<>+0(SB), Y11, Y11
-	VPOR       Y9, Y11, Y9
-	VPAND      Y1, Y10, Y10
-	VCVTPH2PS  32(BX), Y11
+	VMOVUPS    640(BX), Y9
+	VPSRLD     $0x03, Y9, Y10
+	VPAND      each_1c1c<>+0(SB), Y10, Y10
+	VPOR       Y8, Y10, Y8
+	VPAND      Y1, Y9, Y9
+	VCVTPH2PS  32(BX), Y10
 	MOVQ       DX, R9
 	MOVQ       SI, R10
 	MOVQ       R8, R11
-	SUBQ       $+80, R11
+	SUBQ       $+160, R11
 	CMPQ       R9, R11
-	JGT        after_rows2_3
+	JGT        after_rows4_3
 
-rows2_3:
+rows4_3:
+	VBROADCASTSS 36(R9), Y11
 	VBROADCASTSS (R9), Y12
-	VPMADDUBSW   Y12, Y3, Y12
-	VBROADCASTSS 4(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 8(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 12(R9), Y13
-	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y13, Y12, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 16(R9), Y13
-	VPMADDUBSW   Y13, Y10, Y13
-	VBROADCASTSS 20(R9), Y14
-	VPMADDUBSW   Y14, Y4, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 24(R9), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 28(R9), Y14
-	VPMADDUBSW   Y14, Y9, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VBROADCASTSS 36(R9), Y13
-	VPADDD       Y13, Y12, Y12
+	VPMADDUBSW   Y12, Y2, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 76(R9), Y12
 	VBROADCASTSS 40(R9), Y13
-	VPMADDUBSW   Y13, Y3, Y13
-	VBROADCASTSS 44(R9), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 48(R9), Y14
-	VPMADDUBSW   Y14, Y7, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 52(R9), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VBROADCASTSS 56(R9), Y14
-	VPMADDUBSW   Y14, Y10, Y14
-	VBROADCASTSS 60(R9), Y15
+	VPMADDUBSW   Y13, Y2, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 116(R9), Y13
+	VBROADCASTSS 80(R9), Y14
+	VPMADDUBSW   Y14, Y2, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 156(R9), Y14
+	VBROADCASTSS 120(R9), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 4(R9), Y15
 	VPMADDUBSW   Y15, Y4, Y15
-	VPADDW       Y15, Y14, Y14
-	VBROADCASTSS 64(R9), Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 44(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 84(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 124(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 8(R9), Y15
 	VPMADDUBSW   Y15, Y6, Y15
-	VPADDW       Y15, Y14, Y14
-	VBROADCASTSS 68(R9), Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 48(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 88(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 128(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 12(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 52(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 92(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 132(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 16(R9), Y15
 	VPMADDUBSW   Y15, Y9, Y15
-	VPADDW       Y15, Y14, Y14
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 56(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 96(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 136(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 20(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 60(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 100(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 140(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 24(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 64(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 104(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 144(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 28(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y11, Y15, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 68(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y12, Y15, Y12
+	VPMADDWD     Y0, Y12, Y12
+	VBROADCASTSS 108(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y13, Y15, Y13
+	VPMADDWD     Y0, Y13, Y13
+	VBROADCASTSS 148(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y14, Y15, Y14
 	VPMADDWD     Y0, Y14, Y14
-	VPADDD       Y14, Y13, Y13
-	VBROADCASTSS 76(R9), Y14
-	VPADDD       Y14, Y13, Y13
+	VCVTDQ2PS    Y11, Y11
 	VCVTDQ2PS    Y12, Y12
 	VCVTDQ2PS    Y13, Y13
-	VMULPS       Y11, Y12, Y12
-	VBROADCASTSS 32(R9), Y14
-	VFMADD213PS  64(R10), Y14, Y12
-	VMOVUPS      Y12, 64(R10)
-	VMULPS       Y11, Y13, Y12
-	VBROADCASTSS 72(R9), Y13
-	VFMADD213PS  192(R10), Y13, Y12
+	VCVTDQ2PS    Y14, Y14
+	VMULPS       Y10, Y11, Y11
+	VMULPS       Y10, Y12, Y12
+	VMULPS       Y10, Y13, Y13
+	VMULPS       Y10, Y14, Y14
+	VBROADCASTSS 32(R9), Y15
+	VFMADD213PS  64(R10), Y15, Y11
+	VBROADCASTSS 72(R9), Y15
+	VFMADD213PS  192(R10), Y15, Y12
+	VBROADCASTSS 112(R9), Y15
+	VFMADD213PS  320(R10), Y15, Y13
+	VBROADCASTSS 152(R9), Y15
+	VFMADD213PS  448(R10), Y15, Y14
+	VMOVUPS      Y11, 64(R10)
 	VMOVUPS      Y12, 192(R10)
-	ADDQ         $+80, R9
-	ADDQ         $+256, R10
+	VMOVUPS      Y13, 320(R10)
+	VMOVUPS      Y14, 448(R10)
+	ADDQ         $+160, R9
+	ADDQ         $+512, R10
 	CMPQ         R9, R11
-	JLE          rows2_3
+	JLE          rows4_3
 
-after_rows2_3:
+after_rows4_3:
 	CMPQ R9, R8
 	JGE  after_rows1_3
 
 rows1_3:
+	VBROADCASTSS 36(R9), Y11
 	VBROADCASTSS (R9), Y12
+	VPMADDUBSW   Y12, Y2, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 4(R9), Y12
+	VPMADDUBSW   Y12, Y4, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 8(R9), Y12
+	VPMADDUBSW   Y12, Y6, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 12(R9), Y12
+	VPMADDUBSW   Y12, Y7, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 16(R9), Y12
+	VPMADDUBSW   Y12, Y9, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 20(R9), Y12
 	VPMADDUBSW   Y12, Y3, Y12
-	VBROADCASTSS 4(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 8(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 12(R9), Y13
-	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y13, Y12, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 16(R9), Y13
-	VPMADDUBSW   Y13, Y10, Y13
-	VBROADCASTSS 20(R9), Y14
-	VPMADDUBSW   Y14, Y4, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 24(R9), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 28(R9), Y14
-	VPMADDUBSW   Y14, Y9, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VBROADCASTSS 36(R9), Y13
-	VPADDD       Y13, Y12, Y12
-	VCVTDQ2PS    Y12, Y12
-	VMULPS       Y11, Y12, Y12
-	VBROADCASTSS 32(R9), Y13
-	VFMADD213PS  64(R10), Y13, Y12
-	VMOVUPS      Y12, 64(R10)
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 24(R9), Y12
+	VPMADDUBSW   Y12, Y5, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 28(R9), Y12
+	VPMADDUBSW   Y12, Y8, Y12
+	VPADDW       Y11, Y12, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y10, Y11, Y11
+	VBROADCASTSS 32(R9), Y12
+	VFMADD213PS  64(R10), Y12, Y11
+	VMOVUPS      Y11, 64(R10)
 	ADDQ         $+40, R9
 	ADDQ         $+128, R10
 	CMPQ         R9, R8
@@ -5546,149 +7351,208 @@ after_rows1_3:
 	PREFETCHT0 512(R10)
 	PREFETCHT0 576(R10)
 	PREFETCHT0 640(R10)
-	VMOVUPS    416(BX), Y3
-	VPSRLD     $0x05, Y3, Y4
-	VPAND      each_0707<>+0(SB), Y4, Y4
-	VPAND      Y1, Y3, Y3
-	VMOVUPS    480(BX), Y5
-	VPSRLD     $0x02, Y5, Y6
-	VPAND      each_1818<>+0(SB), Y6, Y6
-	VPOR       Y4, Y6, Y4
-	VPSRLD     $0x07, Y5, Y6
-	VPAND      Y2, Y6, Y6
-	VPAND      Y1, Y5, Y5
-	VMOVUPS    544(BX), Y7
-	VPSRLD     $0x04, Y7, Y8
-	VPAND      each_0e0e<>+0(SB), Y8, Y8
-	VPOR       Y6, Y8, Y6
+	VMOVUPS    416(BX), Y2
+	VPSRLD     $0x05, Y2, Y3
+	VPAND      each_0707<>+0(SB), Y3, Y3
+	VPAND      Y1, Y2, Y2
+	VMOVUPS    480(BX), Y4
+	VPSRLD     $0x02, Y4, Y5
+	VPAND      each_1818<>+0(SB), Y5, Y5
+	VPOR       Y3, Y5, Y3
+	VPSRLD     $0x07, Y4, Y5
+	VPAND      each_0101<>+0(SB), Y5, Y5
+	VPAND      Y1, Y4, Y4
+	VMOVUPS    544(BX), Y6
+	VPSRLD     $0x04, Y6, Y7
+	VPAND      each_0e0e<>+0(SB), Y7, Y7
+	VPOR       Y5, Y7, Y5
+	VPAND      Y1, Y6, Y6
+	VMOVUPS    608(BX), Y7
+	VPSRLD     $0x01, Y7, Y8
+	VPAND      each_1010<>+0(SB), Y8, Y8
+	VPOR       Y5, Y8, Y5
+	VPSRLD     $0x06, Y7, Y8
+	VPAND      each_0303<>+0(SB), Y8, Y8
 	VPAND      Y1, Y7, Y7
-	VMOVUPS    608(BX), Y8
-	VPSRLD     $0x01, Y8, Y9
-	VPAND      each_1010<>+0(SB), Y9, Y9
-	VPOR       Y6, Y9, Y6
-	VPSRLD     $0x06, Y8, Y9
-	VPAND      each_0303<>+0(SB), Y9, Y9
-	VPAND      Y1, Y8, Y8
-	VMOVUPS    672(BX), Y10
-	VPSRLD     $0x03, Y10, Y11
-	VPAND      each_1c1c<>+0(SB), Y11, Y11
-	VPOR       Y9, Y11, Y9
-	VPAND      Y1, Y10, Y10
-	VCVTPH2PS  48(BX), Y11
+	VMOVUPS    672(BX), Y9
+	VPSRLD     $0x03, Y9, Y10
+	VPAND      each_1c1c<>+0(SB), Y10, Y10
+	VPOR       Y8, Y10, Y8
+	VPAND      Y1, Y9, Y9
+	VCVTPH2PS  48(BX), Y10
 	MOVQ       DX, R9
 	MOVQ       SI, R10
 	MOVQ       R8, R11
-	SUBQ       $+80, R11
+	SUBQ       $+160, R11
 	CMPQ       R9, R11
-	JGT        after_rows2_4
+	JGT        after_rows4_4
 
-rows2_4:
+rows4_4:
+	VBROADCASTSS 36(R9), Y11
 	VBROADCASTSS (R9), Y12
-	VPMADDUBSW   Y12, Y3, Y12
-	VBROADCASTSS 4(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 8(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 12(R9), Y13
-	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y13, Y12, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 16(R9), Y13
-	VPMADDUBSW   Y13, Y10, Y13
-	VBROADCASTSS 20(R9), Y14
-	VPMADDUBSW   Y14, Y4, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 24(R9), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 28(R9), Y14
-	VPMADDUBSW   Y14, Y9, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VBROADCASTSS 36(R9), Y13
-	VPADDD       Y13, Y12, Y12
+	VPMADDUBSW   Y12, Y2, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 76(R9), Y12
 	VBROADCASTSS 40(R9), Y13
-	VPMADDUBSW   Y13, Y3, Y13
-	VBROADCASTSS 44(R9), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 48(R9), Y14
-	VPMADDUBSW   Y14, Y7, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 52(R9), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VBROADCASTSS 56(R9), Y14
-	VPMADDUBSW   Y14, Y10, Y14
-	VBROADCASTSS 60(R9), Y15
+	VPMADDUBSW   Y13, Y2, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 116(R9), Y13
+	VBROADCASTSS 80(R9), Y14
+	VPMADDUBSW   Y14, Y2, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 156(R9), Y14
+	VBROADCASTSS 120(R9), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 4(R9), Y15
 	VPMADDUBSW   Y15, Y4, Y15
-	VPADDW       Y15, Y14, Y14
-	VBROADCASTSS 64(R9), Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 44(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 84(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 124(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 8(R9), Y15
 	VPMADDUBSW   Y15, Y6, Y15
-	VPADDW       Y15, Y14, Y14
-	VBROADCASTSS 68(R9), Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 48(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 88(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 128(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 12(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 52(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 92(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 132(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 16(R9), Y15
 	VPMADDUBSW   Y15, Y9, Y15
-	VPADDW       Y15, Y14, Y14
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 56(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 96(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 136(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 20(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 60(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 100(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 140(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 24(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 64(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 104(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 144(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 28(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y11, Y15, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 68(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y12, Y15, Y12
+	VPMADDWD     Y0, Y12, Y12
+	VBROADCASTSS 108(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y13, Y15, Y13
+	VPMADDWD     Y0, Y13, Y13
+	VBROADCASTSS 148(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y14, Y15, Y14
 	VPMADDWD     Y0, Y14, Y14
-	VPADDD       Y14, Y13, Y13
-	VBROADCASTSS 76(R9), Y14
-	VPADDD       Y14, Y13, Y13
+	VCVTDQ2PS    Y11, Y11
 	VCVTDQ2PS    Y12, Y12
 	VCVTDQ2PS    Y13, Y13
-	VMULPS       Y11, Y12, Y12
-	VBROADCASTSS 32(R9), Y14
-	VFMADD213PS  96(R10), Y14, Y12
-	VMOVUPS      Y12, 96(R10)
-	VMULPS       Y11, Y13, Y12
-	VBROADCASTSS 72(R9), Y13
-	VFMADD213PS  224(R10), Y13, Y12
+	VCVTDQ2PS    Y14, Y14
+	VMULPS       Y10, Y11, Y11
+	VMULPS       Y10, Y12, Y12
+	VMULPS       Y10, Y13, Y13
+	VMULPS       Y10, Y14, Y14
+	VBROADCASTSS 32(R9), Y15
+	VFMADD213PS  96(R10), Y15, Y11
+	VBROADCASTSS 72(R9), Y15
+	VFMADD213PS  224(R10), Y15, Y12
+	VBROADCASTSS 112(R9), Y15
+	VFMADD213PS  352(R10), Y15, Y13
+	VBROADCASTSS 152(R9), Y15
+	VFMADD213PS  480(R10), Y15, Y14
+	VMOVUPS      Y11, 96(R10)
 	VMOVUPS      Y12, 224(R10)
-	ADDQ         $+80, R9
-	ADDQ         $+256, R10
+	VMOVUPS      Y13, 352(R10)
+	VMOVUPS      Y14, 480(R10)
+	ADDQ         $+160, R9
+	ADDQ         $+512, R10
 	CMPQ         R9, R11
-	JLE          rows2_4
+	JLE          rows4_4
 
-after_rows2_4:
+after_rows4_4:
 	CMPQ R9, R8
 	JGE  after_rows1_4
 
 rows1_4:
+	VBROADCASTSS 36(R9), Y11
 	VBROADCASTSS (R9), Y12
+	VPMADDUBSW   Y12, Y2, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 4(R9), Y12
+	VPMADDUBSW   Y12, Y4, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 8(R9), Y12
+	VPMADDUBSW   Y12, Y6, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 12(R9), Y12
+	VPMADDUBSW   Y12, Y7, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 16(R9), Y12
+	VPMADDUBSW   Y12, Y9, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 20(R9), Y12
 	VPMADDUBSW   Y12, Y3, Y12
-	VBROADCASTSS 4(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 8(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 12(R9), Y13
-	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y13, Y12, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 16(R9), Y13
-	VPMADDUBSW   Y13, Y10, Y13
-	VBROADCASTSS 20(R9), Y14
-	VPMADDUBSW   Y14, Y4, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 24(R9), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 28(R9), Y14
-	VPMADDUBSW   Y14, Y9, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VBROADCASTSS 36(R9), Y13
-	VPADDD       Y13, Y12, Y12
-	VCVTDQ2PS    Y12, Y12
-	VMULPS       Y11, Y12, Y12
-	VBROADCASTSS 32(R9), Y13
-	VFMADD213PS  96(R10), Y13, Y12
-	VMOVUPS      Y12, 96(R10)
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 24(R9), Y12
+	VPMADDUBSW   Y12, Y5, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 28(R9), Y12
+	VPMADDUBSW   Y12, Y8, Y12
+	VPADDW       Y11, Y12, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y10, Y11, Y11
+	VBROADCASTSS 32(R9), Y12
+	VFMADD213PS  96(R10), Y12, Y11
+	VMOVUPS      Y11, 96(R10)
 	ADDQ         $+40, R9
 	ADDQ         $+128, R10
 	CMPQ         R9, R8
@@ -5720,8 +7584,6 @@ TEXT ·multiplyBlocksQ5_0AVX512(SB), NOSPLIT, $0-24
 	VBROADCASTSD each_1f1f<>+0(SB), Z1
 	VBROADCASTSD each_0101<>+0(SB), Z2
 	VBROADCASTSD each_0303<>+0(SB), Z3
-	VBROADCASTSD each_0707<>+0(SB), Z4
-	VBROADCASTSD each_0e0e<>+0(SB), Z5
 	MOVQ         t+8(FP), AX
 	MOVQ         (AX), AX
 	MOVQ         t+8(FP), CX
@@ -5761,250 +7623,352 @@ panels:
 	PREFETCHT0   512(R10)
 	PREFETCHT0   576(R10)
 	PREFETCHT0   640(R10)
-	VMOVUPS      64(BX), Z6
-	VMOVUPS      384(BX), Z7
-	VPSRLD       $0x05, Z6, Z8
-	VPSRLD       $0x05, Z7, Z9
-	VPANDD       Z4, Z8, Z8
-	VPANDD       Z4, Z9, Z9
-	VPANDD       Z1, Z6, Z6
-	VPANDD       Z1, Z7, Z7
-	VMOVUPS      128(BX), Z10
-	VMOVUPS      448(BX), Z11
-	VPSRLD       $0x02, Z10, Z12
-	VPSRLD       $0x02, Z11, Z13
-	VBROADCASTSD each_1818<>+0(SB), Z14
-	VPANDD       Z14, Z12, Z12
-	VBROADCASTSD each_1818<>+0(SB), Z14
-	VPANDD       Z14, Z13, Z13
-	VPORD        Z8, Z12, Z8
-	VPORD        Z9, Z13, Z9
-	VPSRLD       $0x07, Z10, Z12
-	VPSRLD       $0x07, Z11, Z13
-	VPANDD       Z2, Z12, Z12
-	VPANDD       Z2, Z13, Z13
-	VPANDD       Z1, Z10, Z10
-	VPANDD       Z1, Z11, Z11
-	VMOVUPS      192(BX), Z14
-	VMOVUPS      512(BX), Z15
-	VPSRLD       $0x04, Z14, Z16
-	VPSRLD       $0x04, Z15, Z17
-	VPANDD       Z5, Z16, Z16
-	VPANDD       Z5, Z17, Z17
-	VPORD        Z12, Z16, Z12
-	VPORD        Z13, Z17, Z13
+	VMOVUPS      64(BX), Z4
+	VMOVUPS      384(BX), Z5
+	VPSRLD       $0x05, Z4, Z6
+	VPSRLD       $0x05, Z5, Z7
+	VBROADCASTSD each_0707<>+0(SB), Z8
+	VPANDD       Z8, Z6, Z6
+	VBROADCASTSD each_0707<>+0(SB), Z8
+	VPANDD       Z8, Z7, Z7
+	VPANDD       Z1, Z4, Z4
+	VPANDD       Z1, Z5, Z5
+	VMOVUPS      128(BX), Z8
+	VMOVUPS      448(BX), Z9
+	VPSRLD       $0x02, Z8, Z10
+	VPSRLD       $0x02, Z9, Z11
+	VBROADCASTSD each_1818<>+0(SB), Z12
+	VPANDD       Z12, Z10, Z10
+	VBROADCASTSD each_1818<>+0(SB), Z12
+	VPANDD       Z12, Z11, Z11
+	VPORD        Z6, Z10, Z6
+	VPORD        Z7, Z11, Z7
+	VPSRLD       $0x07, Z8, Z10
+	VPSRLD       $0x07, Z9, Z11
+	VPANDD       Z2, Z10, Z10
+	VPANDD       Z2, Z11, Z11
+	VPANDD       Z1, Z8, Z8
+	VPANDD       Z1, Z9, Z9
+	VMOVUPS      192(BX), Z12
+	VMOVUPS      512(BX), Z13
+	VPSRLD       $0x04, Z12, Z14
+	VPSRLD       $0x04, Z13, Z15
+	VBROADCASTSD each_0e0e<>+0(SB), Z16
+	VPANDD       Z16, Z14, Z14
+	VBROADCASTSD each_0e0e<>+0(SB), Z16
+	VPANDD       Z16, Z15, Z15
+	VPORD        Z10, Z14, Z10
+	VPORD        Z11, Z15, Z11
+	VPANDD       Z1, Z12, Z12
+	VPANDD       Z1, Z13, Z13
+	VMOVUPS      256(BX), Z14
+	VMOVUPS      576(BX), Z15
+	VPSRLD       $0x01, Z14, Z16
+	VPSRLD       $0x01, Z15, Z17
+	VBROADCASTSD each_1010<>+0(SB), Z18
+	VPANDD       Z18, Z16, Z16
+	VBROADCASTSD each_1010<>+0(SB), Z18
+	VPANDD       Z18, Z17, Z17
+	VPORD        Z10, Z16, Z10
+	VPORD        Z11, Z17, Z11
+	VPSRLD       $0x06, Z14, Z16
+	VPSRLD       $0x06, Z15, Z17
+	VPANDD       Z3, Z16, Z16
+	VPANDD       Z3, Z17, Z17
 	VPANDD       Z1, Z14, Z14
 	VPANDD       Z1, Z15, Z15
-	VMOVUPS      256(BX), Z16
-	VMOVUPS      576(BX), Z17
-	VPSRLD       $0x01, Z16, Z18
-	VPSRLD       $0x01, Z17, Z19
-	VBROADCASTSD each_1010<>+0(SB), Z20
-	VPANDD       Z20, Z18, Z18
-	VBROADCASTSD each_1010<>+0(SB), Z20
-	VPANDD       Z20, Z19, Z19
-	VPORD        Z12, Z18, Z12
-	VPORD        Z13, Z19, Z13
-	VPSRLD       $0x06, Z16, Z18
-	VPSRLD       $0x06, Z17, Z19
-	VPANDD       Z3, Z18, Z18
-	VPANDD       Z3, Z19, Z19
-	VPANDD       Z1, Z16, Z16
-	VPANDD       Z1, Z17, Z17
-	VMOVUPS      320(BX), Z20
-	VMOVUPS      640(BX), Z21
-	VPSRLD       $0x03, Z20, Z22
-	VPSRLD       $0x03, Z21, Z23
-	VBROADCASTSD each_1c1c<>+0(SB), Z24
-	VPANDD       Z24, Z22, Z22
-	VBROADCASTSD each_1c1c<>+0(SB), Z24
-	VPANDD       Z24, Z23, Z23
-	VPORD        Z18, Z22, Z18
-	VPORD        Z19, Z23, Z19
-	VPANDD       Z1, Z20, Z20
-	VPANDD       Z1, Z21, Z21
-	VCVTPH2PS    (BX), Z22
-	VCVTPH2PS    32(BX), Z23
+	VMOVUPS      320(BX), Z18
+	VMOVUPS      640(BX), Z19
+	VPSRLD       $0x03, Z18, Z20
+	VPSRLD       $0x03, Z19, Z21
+	VBROADCASTSD each_1c1c<>+0(SB), Z22
+	VPANDD       Z22, Z20, Z20
+	VBROADCASTSD each_1c1c<>+0(SB), Z22
+	VPANDD       Z22, Z21, Z21
+	VPORD        Z16, Z20, Z16
+	VPORD        Z17, Z21, Z17
+	VPANDD       Z1, Z18, Z18
+	VPANDD       Z1, Z19, Z19
+	VCVTPH2PS    (BX), Z20
+	VCVTPH2PS    32(BX), Z21
 	MOVQ         DX, R9
 	MOVQ         SI, R10
 	MOVQ         R8, R11
-	SUBQ         $+80, R11
+	SUBQ         $+160, R11
 	CMPQ         R9, R11
-	JGT          after_rows2
+	JGT          after_rows4
 
-rows2:
-	VBROADCASTSS (R9), Z24
-	VPMADDUBSW   Z24, Z6, Z25
-	VPMADDUBSW   Z24, Z7, Z24
-	VBROADCASTSS 4(R9), Z26
-	VPMADDUBSW   Z26, Z10, Z27
-	VPMADDUBSW   Z26, Z11, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VBROADCASTSS 8(R9), Z26
-	VPMADDUBSW   Z26, Z14, Z27
-	VPMADDUBSW   Z26, Z15, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VBROADCASTSS 12(R9), Z26
-	VPMADDUBSW   Z26, Z16, Z27
-	VPMADDUBSW   Z26, Z17, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VPMADDWD     Z0, Z25, Z25
+rows4:
+	VBROADCASTSS 36(R9), Z22
+	VBROADCASTSS (R9), Z23
+	VPMADDUBSW   Z23, Z4, Z24
+	VPMADDUBSW   Z23, Z5, Z23
+	VPADDW       Z22, Z24, Z24
+	VPADDW       Z22, Z23, Z22
+	VBROADCASTSS 76(R9), Z23
+	VBROADCASTSS 40(R9), Z25
+	VPMADDUBSW   Z25, Z4, Z26
+	VPMADDUBSW   Z25, Z5, Z25
+	VPADDW       Z23, Z26, Z26
+	VPADDW       Z23, Z25, Z23
+	VBROADCASTSS 116(R9), Z25
+	VBROADCASTSS 80(R9), Z27
+	VPMADDUBSW   Z27, Z4, Z28
+	VPMADDUBSW   Z27, Z5, Z27
+	VPADDW       Z25, Z28, Z28
+	VPADDW       Z25, Z27, Z25
+	VBROADCASTSS 156(R9), Z27
+	VBROADCASTSS 120(R9), Z29
+	VPMADDUBSW   Z29, Z4, Z30
+	VPMADDUBSW   Z29, Z5, Z29
+	VPADDW       Z27, Z30, Z30
+	VPADDW       Z27, Z29, Z27
+	VBROADCASTSS 4(R9), Z29
+	VPMADDUBSW   Z29, Z8, Z31
+	VPMADDUBSW   Z29, Z9, Z29
+	VPADDW       Z24, Z31, Z24
+	VPADDW       Z22, Z29, Z22
+	VBROADCASTSS 44(R9), Z29
+	VPMADDUBSW   Z29, Z8, Z31
+	VPMADDUBSW   Z29, Z9, Z29
+	VPADDW       Z26, Z31, Z26
+	VPADDW       Z23, Z29, Z23
+	VBROADCASTSS 84(R9), Z29
+	VPMADDUBSW   Z29, Z8, Z31
+	VPMADDUBSW   Z29, Z9, Z29
+	VPADDW       Z28, Z31, Z28
+	VPADDW       Z25, Z29, Z25
+	VBROADCASTSS 124(R9), Z29
+	VPMADDUBSW   Z29, Z8, Z31
+	VPMADDUBSW   Z29, Z9, Z29
+	VPADDW       Z30, Z31, Z30
+	VPADDW       Z27, Z29, Z27
+	VBROADCASTSS 8(R9), Z29
+	VPMADDUBSW   Z29, Z12, Z31
+	VPMADDUBSW   Z29, Z13, Z29
+	VPADDW       Z24, Z31, Z24
+	VPADDW       Z22, Z29, Z22
+	VBROADCASTSS 48(R9), Z29
+	VPMADDUBSW   Z29, Z12, Z31
+	VPMADDUBSW   Z29, Z13, Z29
+	VPADDW       Z26, Z31, Z26
+	VPADDW       Z23, Z29, Z23
+	VBROADCASTSS 88(R9), Z29
+	VPMADDUBSW   Z29, Z12, Z31
+	VPMADDUBSW   Z29, Z13, Z29
+	VPADDW       Z28, Z31, Z28
+	VPADDW       Z25, Z29, Z25
+	VBROADCASTSS 128(R9), Z29
+	VPMADDUBSW   Z29, Z12, Z31
+	VPMADDUBSW   Z29, Z13, Z29
+	VPADDW       Z30, Z31, Z30
+	VPADDW       Z27, Z29, Z27
+	VBROADCASTSS 12(R9), Z29
+	VPMADDUBSW   Z29, Z14, Z31
+	VPMADDUBSW   Z29, Z15, Z29
+	VPADDW       Z24, Z31, Z24
+	VPADDW       Z22, Z29, Z22
+	VBROADCASTSS 52(R9), Z29
+	VPMADDUBSW   Z29, Z14, Z31
+	VPMADDUBSW   Z29, Z15, Z29
+	VPADDW       Z26, Z31, Z26
+	VPADDW       Z23, Z29, Z23
+	VBROADCASTSS 92(R9), Z29
+	VPMADDUBSW   Z29, Z14, Z31
+	VPMADDUBSW   Z29, Z15, Z29
+	VPADDW       Z28, Z31, Z28
+	VPADDW       Z25, Z29, Z25
+	VBROADCASTSS 132(R9), Z29
+	VPMADDUBSW   Z29, Z14, Z31
+	VPMADDUBSW   Z29, Z15, Z29
+	VPADDW       Z30, Z31, Z30
+	VPADDW       Z27, Z29, Z27
+	VBROADCASTSS 16(R9), Z29
+	VPMADDUBSW   Z29, Z18, Z31
+	VPMADDUBSW   Z29, Z19, Z29
+	VPADDW       Z24, Z31, Z24
+	VPADDW       Z22, Z29, Z22
+	VBROADCASTSS 56(R9), Z29
+	VPMADDUBSW   Z29, Z18, Z31
+	VPMADDUBSW   Z29, Z19, Z29
+	VPADDW       Z26, Z31, Z26
+	VPADDW       Z23, Z29, Z23
+	VBROADCASTSS 96(R9), Z29
+	VPMADDUBSW   Z29, Z18, Z31
+	VPMADDUBSW   Z29, Z19, Z29
+	VPADDW       Z28, Z31, Z28
+	VPADDW       Z25, Z29, Z25
+	VBROADCASTSS 136(R9), Z29
+	VPMADDUBSW   Z29, Z18, Z31
+	VPMADDUBSW   Z29, Z19, Z29
+	VPADDW       Z30, Z31, Z30
+	VPADDW       Z27, Z29, Z27
+	VBROADCASTSS 20(R9), Z29
+	VPMADDUBSW   Z29, Z6, Z31
+	VPMADDUBSW   Z29, Z7, Z29
+	VPADDW       Z24, Z31, Z24
+	VPADDW       Z22, Z29, Z22
+	VBROADCASTSS 60(R9), Z29
+	VPMADDUBSW   Z29, Z6, Z31
+	VPMADDUBSW   Z29, Z7, Z29
+	VPADDW       Z26, Z31, Z26
+	VPADDW       Z23, Z29, Z23
+	VBROADCASTSS 100(R9), Z29
+	VPMADDUBSW   Z29, Z6, Z31
+	VPMADDUBSW   Z29, Z7, Z29
+	VPADDW       Z28, Z31, Z28
+	VPADDW       Z25, Z29, Z25
+	VBROADCASTSS 140(R9), Z29
+	VPMADDUBSW   Z29, Z6, Z31
+	VPMADDUBSW   Z29, Z7, Z29
+	VPADDW       Z30, Z31, Z30
+	VPADDW       Z27, Z29, Z27
+	VBROADCASTSS 24(R9), Z29
+	VPMADDUBSW   Z29, Z10, Z31
+	VPMADDUBSW   Z29, Z11, Z29
+	VPADDW       Z24, Z31, Z24
+	VPADDW       Z22, Z29, Z22
+	VBROADCASTSS 64(R9), Z29
+	VPMADDUBSW   Z29, Z10, Z31
+	VPMADDUBSW   Z29, Z11, Z29
+	VPADDW       Z26, Z31, Z26
+	VPADDW       Z23, Z29, Z23
+	VBROADCASTSS 104(R9), Z29
+	VPMADDUBSW   Z29, Z10, Z31
+	VPMADDUBSW   Z29, Z11, Z29
+	VPADDW       Z28, Z31, Z28
+	VPADDW       Z25, Z29, Z25
+	VBROADCASTSS 144(R9), Z29
+	VPMADDUBSW   Z29, Z10, Z31
+	VPMADDUBSW   Z29, Z11, Z29
+	VPADDW       Z30, Z31, Z30
+	VPADDW       Z27, Z29, Z27
+	VBROADCASTSS 28(R9), Z29
+	VPMADDUBSW   Z29, Z16, Z31
+	VPMADDUBSW   Z29, Z17, Z29
+	VPADDW       Z24, Z31, Z24
+	VPADDW       Z22, Z29, Z22
 	VPMADDWD     Z0, Z24, Z24
-	VBROADCASTSS 16(R9), Z26
-	VPMADDUBSW   Z26, Z20, Z27
-	VPMADDUBSW   Z26, Z21, Z26
-	VBROADCASTSS 20(R9), Z28
-	VPMADDUBSW   Z28, Z8, Z29
-	VPMADDUBSW   Z28, Z9, Z28
-	VPADDW       Z29, Z27, Z27
-	VPADDW       Z28, Z26, Z26
-	VBROADCASTSS 24(R9), Z28
-	VPMADDUBSW   Z28, Z12, Z29
-	VPMADDUBSW   Z28, Z13, Z28
-	VPADDW       Z29, Z27, Z27
-	VPADDW       Z28, Z26, Z26
-	VBROADCASTSS 28(R9), Z28
-	VPMADDUBSW   Z28, Z18, Z29
-	VPMADDUBSW   Z28, Z19, Z28
-	VPADDW       Z29, Z27, Z27
-	VPADDW       Z28, Z26, Z26
-	VPMADDWD     Z0, Z27, Z27
+	VPMADDWD     Z0, Z22, Z22
+	VBROADCASTSS 68(R9), Z29
+	VPMADDUBSW   Z29, Z16, Z31
+	VPMADDUBSW   Z29, Z17, Z29
+	VPADDW       Z26, Z31, Z26
+	VPADDW       Z23, Z29, Z23
 	VPMADDWD     Z0, Z26, Z26
-	VPADDD       Z27, Z25, Z25
-	VPADDD       Z26, Z24, Z24
-	VBROADCASTSS 36(R9), Z26
-	VPADDD       Z26, Z25, Z25
-	VPADDD       Z26, Z24, Z24
-	VBROADCASTSS 40(R9), Z26
-	VPMADDUBSW   Z26, Z6, Z27
-	VPMADDUBSW   Z26, Z7, Z26
-	VBROADCASTSS 44(R9), Z28
-	VPMADDUBSW   Z28, Z10, Z29
-	VPMADDUBSW   Z28, Z11, Z28
-	VPADDW       Z29, Z27, Z27
-	VPADDW       Z28, Z26, Z26
-	VBROADCASTSS 48(R9), Z28
-	VPMADDUBSW   Z28, Z14, Z29
-	VPMADDUBSW   Z28, Z15, Z28
-	VPADDW       Z29, Z27, Z27
-	VPADDW       Z28, Z26, Z26
-	VBROADCASTSS 52(R9), Z28
-	VPMADDUBSW   Z28, Z16, Z29
-	VPMADDUBSW   Z28, Z17, Z28
-	VPADDW       Z29, Z27, Z27
-	VPADDW       Z28, Z26, Z26
-	VPMADDWD     Z0, Z27, Z27
-	VPMADDWD     Z0, Z26, Z26
-	VBROADCASTSS 56(R9), Z28
-	VPMADDUBSW   Z28, Z20, Z29
-	VPMADDUBSW   Z28, Z21, Z28
-	VBROADCASTSS 60(R9), Z30
-	VPMADDUBSW   Z30, Z8, Z31
-	VPMADDUBSW   Z30, Z9, Z30
-	VPADDW       Z31, Z29, Z29
-	VPADDW       Z30, Z28, Z28
-	VBROADCASTSS 64(R9), Z30
-	VPMADDUBSW   Z30, Z12, Z31
-	VPMADDUBSW   Z30, Z13, Z30
-	VPADDW       Z31, Z29, Z29
-	VPADDW       Z30, Z28, Z28
-	VBROADCASTSS 68(R9), Z30
-	VPMADDUBSW   Z30, Z18, Z31
-	VPMADDUBSW   Z30, Z19, Z30
-	VPADDW       Z31, Z29, Z29
-	VPADDW       Z30, Z28, Z28
-	VPMADDWD     Z0, Z29, Z29
+	VPMADDWD     Z0, Z23, Z23
+	VBROADCASTSS 108(R9), Z29
+	VPMADDUBSW   Z29, Z16, Z31
+	VPMADDUBSW   Z29, Z17, Z29
+	VPADDW       Z28, Z31, Z28
+	VPADDW       Z25, Z29, Z25
 	VPMADDWD     Z0, Z28, Z28
-	VPADDD       Z29, Z27, Z27
-	VPADDD       Z28, Z26, Z26
-	VBROADCASTSS 76(R9), Z28
-	VPADDD       Z28, Z27, Z27
-	VPADDD       Z28, Z26, Z26
-	VCVTDQ2PS    Z25, Z25
+	VPMADDWD     Z0, Z25, Z25
+	VBROADCASTSS 148(R9), Z29
+	VPMADDUBSW   Z29, Z16, Z31
+	VPMADDUBSW   Z29, Z17, Z29
+	VPADDW       Z30, Z31, Z30
+	VPADDW       Z27, Z29, Z27
+	VPMADDWD     Z0, Z30, Z29
+	VPMADDWD     Z0, Z27, Z27
 	VCVTDQ2PS    Z24, Z24
-	VCVTDQ2PS    Z27, Z27
+	VCVTDQ2PS    Z22, Z22
 	VCVTDQ2PS    Z26, Z26
-	VMULPS       Z22, Z25, Z25
-	VMULPS       Z23, Z24, Z24
-	VBROADCASTSS 32(R9), Z28
-	VFMADD213PS  (R10), Z28, Z25
-	VFMADD213PS  64(R10), Z28, Z24
-	VMOVUPS      Z25, (R10)
-	VMOVUPS      Z24, 64(R10)
-	VMULPS       Z22, Z27, Z24
-	VMULPS       Z23, Z26, Z25
-	VBROADCASTSS 72(R9), Z26
-	VFMADD213PS  128(R10), Z26, Z24
-	VFMADD213PS  192(R10), Z26, Z25
-	VMOVUPS      Z24, 128(R10)
-	VMOVUPS      Z25, 192(R10)
-	ADDQ         $+80, R9
-	ADDQ         $+256, R10
+	VCVTDQ2PS    Z23, Z23
+	VCVTDQ2PS    Z28, Z28
+	VCVTDQ2PS    Z25, Z25
+	VCVTDQ2PS    Z29, Z29
+	VCVTDQ2PS    Z27, Z27
+	VMULPS       Z20, Z24, Z24
+	VMULPS       Z21, Z22, Z22
+	VMULPS       Z20, Z26, Z26
+	VMULPS       Z21, Z23, Z23
+	VMULPS       Z20, Z28, Z28
+	VMULPS       Z21, Z25, Z25
+	VMULPS       Z20, Z29, Z29
+	VMULPS       Z21, Z27, Z27
+	VBROADCASTSS 32(R9), Z30
+	VFMADD213PS  (R10), Z30, Z24
+	VFMADD213PS  64(R10), Z30, Z22
+	VBROADCASTSS 72(R9), Z30
+	VFMADD213PS  128(R10), Z30, Z26
+	VFMADD213PS  192(R10), Z30, Z23
+	VBROADCASTSS 112(R9), Z30
+	VFMADD213PS  256(R10), Z30, Z28
+	VFMADD213PS  320(R10), Z30, Z25
+	VBROADCASTSS 152(R9), Z30
+	VFMADD213PS  384(R10), Z30, Z29
+	VFMADD213PS  448(R10), Z30, Z27
+	VMOVUPS      Z24, (R10)
+	VMOVUPS      Z22, 64(R10)
+	VMOVUPS      Z26, 128(R10)
+	VMOVUPS      Z23, 192(R10)
+	VMOVUPS      Z28, 256(R10)
+	VMOVUPS      Z25, 320(R10)
+	VMOVUPS      Z29, 384(R10)
+	VMOVUPS      Z27, 448(R10)
+	ADDQ         $+160, R9
+	ADDQ         $+512, R10
 	CMPQ         R9, R11
-	JLE          rows2
+	JLE          rows4
 
-after_rows2:
+after_rows4:
 	CMPQ R9, R8
 	JGE  after_rows1
 
 rows1:
-	VBROADCASTSS (R9), Z24
-	VPMADDUBSW   Z24, Z6, Z25
-	VPMADDUBSW   Z24, Z7, Z24
-	VBROADCASTSS 4(R9), Z26
-	VPMADDUBSW   Z26, Z10, Z27
-	VPMADDUBSW   Z26, Z11, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VBROADCASTSS 8(R9), Z26
-	VPMADDUBSW   Z26, Z14, Z27
-	VPMADDUBSW   Z26, Z15, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VBROADCASTSS 12(R9), Z26
-	VPMADDUBSW   Z26, Z16, Z27
-	VPMADDUBSW   Z26, Z17, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VPMADDWD     Z0, Z25, Z25
-	VPMADDWD     Z0, Z24, Z24
-	VBROADCASTSS 16(R9), Z26
-	VPMADDUBSW   Z26, Z20, Z27
-	VPMADDUBSW   Z26, Z21, Z26
-	VBROADCASTSS 20(R9), Z28
-	VPMADDUBSW   Z28, Z8, Z29
-	VPMADDUBSW   Z28, Z9, Z28
-	VPADDW       Z29, Z27, Z27
-	VPADDW       Z28, Z26, Z26
-	VBROADCASTSS 24(R9), Z28
-	VPMADDUBSW   Z28, Z12, Z29
-	VPMADDUBSW   Z28, Z13, Z28
-	VPADDW       Z29, Z27, Z27
-	VPADDW       Z28, Z26, Z26
-	VBROADCASTSS 28(R9), Z28
-	VPMADDUBSW   Z28, Z18, Z29
-	VPMADDUBSW   Z28, Z19, Z28
-	VPADDW       Z29, Z27, Z27
-	VPADDW       Z28, Z26, Z26
-	VPMADDWD     Z0, Z27, Z27
-	VPMADDWD     Z0, Z26, Z26
-	VPADDD       Z27, Z25, Z25
-	VPADDD       Z26, Z24, Z24
-	VBROADCASTSS 36(R9), Z26
-	VPADDD       Z26, Z25, Z25
-	VPADDD       Z26, Z24, Z24
-	VCVTDQ2PS    Z25, Z25
-	VCVTDQ2PS    Z24, Z24
-	VMULPS       Z22, Z25, Z25
-	VMULPS       Z23, Z24, Z24
-	VBROADCASTSS 32(R9), Z26
-	VFMADD213PS  (R10), Z26, Z25
-	VFMADD213PS  64(R10), Z26, Z24
-	VMOVUPS      Z25, (R10)
-	VMOVUPS      Z24, 64(R10)
+	VBROADCASTSS 36(R9), Z22
+	VBROADCASTSS (R9), Z23
+	VPMADDUBSW   Z23, Z4, Z24
+	VPMADDUBSW   Z23, Z5, Z23
+	VPADDW       Z22, Z24, Z24
+	VPADDW       Z22, Z23, Z22
+	VBROADCASTSS 4(R9), Z23
+	VPMADDUBSW   Z23, Z8, Z25
+	VPMADDUBSW   Z23, Z9, Z23
+	VPADDW       Z24, Z25, Z24
+	VPADDW       Z22, Z23, Z22
+	VBROADCASTSS 8(R9), Z23
+	VPMADDUBSW   Z23, Z12, Z25
+	VPMADDUBSW   Z23, Z13, Z23
+	VPADDW       Z24, Z25, Z24
+	VPADDW       Z22, Z23, Z22
+	VBROADCASTSS 12(R9), Z23
+	VPMADDUBSW   Z23, Z14, Z25
+	VPMADDUBSW   Z23, Z15, Z23
+	VPADDW       Z24, Z25, Z24
+	VPADDW       Z22, Z23, Z22
+	VBROADCASTSS 16(R9), Z23
+	VPMADDUBSW   Z23, Z18, Z25
+	VPMADDUBSW   Z23, Z19, Z23
+	VPADDW       Z24, Z25, Z24
+	VPADDW       Z22, Z23, Z22
+	VBROADCASTSS 20(R9), Z23
+	VPMADDUBSW   Z23, Z6, Z25
+	VPMADDUBSW   Z23, Z7, Z23
+	VPADDW       Z24, Z25, Z24
+	VPADDW       Z22, Z23, Z22
+	VBROADCASTSS 24(R9), Z23
+	VPMADDUBSW   Z23, Z10, Z25
+	VPMADDUBSW   Z23, Z11, Z23
+	VPADDW       Z24, Z25, Z24
+	VPADDW       Z22, Z23, Z22
+	VBROADCASTSS 28(R9), Z23
+	VPMADDUBSW   Z23, Z16, Z25
+	VPMADDUBSW   Z23, Z17, Z23
+	VPADDW       Z24, Z25, Z24
+	VPADDW       Z22, Z23, Z22
+	VPMADDWD     Z0, Z24, Z23
+	VPMADDWD     Z0, Z22, Z22
+	VCVTDQ2PS    Z23, Z23
+	VCVTDQ2PS    Z22, Z22
+	VMULPS       Z20, Z23, Z23
+	VMULPS       Z21, Z22, Z22
+	VBROADCASTSS 32(R9), Z24
+	VFMADD213PS  (R10), Z24, Z23
+	VFMADD213PS  64(R10), Z24, Z22
+	VMOVUPS      Z23, (R10)
+	VMOVUPS      Z22, 64(R10)
 	ADDQ         $+40, R9
 	ADDQ         $+128, R10
 	CMPQ         R9, R8
@@ -6262,32 +8226,32 @@ rows4:
 	VCVTDQ2PS    Z30, Z30
 	VMULPS       Z21, Z23, Z23
 	VMULPS       Z22, Z24, Z24
+	VMULPS       Z21, Z25, Z25
+	VMULPS       Z22, Z26, Z26
+	VMULPS       Z21, Z27, Z27
+	VMULPS       Z22, Z28, Z28
+	VMULPS       Z21, Z29, Z29
+	VMULPS       Z22, Z30, Z30
 	VBROADCASTSS 32(R9), Z31
 	VFMADD213PS  (R10), Z31, Z23
 	VFMADD213PS  64(R10), Z31, Z24
+	VBROADCASTSS 72(R9), Z31
+	VFMADD213PS  128(R10), Z31, Z25
+	VFMADD213PS  192(R10), Z31, Z26
+	VBROADCASTSS 112(R9), Z31
+	VFMADD213PS  256(R10), Z31, Z27
+	VFMADD213PS  320(R10), Z31, Z28
+	VBROADCASTSS 152(R9), Z31
+	VFMADD213PS  384(R10), Z31, Z29
+	VFMADD213PS  448(R10), Z31, Z30
 	VMOVUPS      Z23, (R10)
 	VMOVUPS      Z24, 64(R10)
-	VMULPS       Z21, Z25, Z23
-	VMULPS       Z22, Z26, Z24
-	VBROADCASTSS 72(R9), Z25
-	VFMADD213PS  128(R10), Z25, Z23
-	VFMADD213PS  192(R10), Z25, Z24
-	VMOVUPS      Z23, 128(R10)
-	VMOVUPS      Z24, 192(R10)
-	VMULPS       Z21, Z27, Z23
-	VMULPS       Z22, Z28, Z24
-	VBROADCASTSS 112(R9), Z25
-	VFMADD213PS  256(R10), Z25, Z23
-	VFMADD213PS  320(R10), Z25, Z24
-	VMOVUPS      Z23, 256(R10)
-	VMOVUPS      Z24, 320(R10)
-	VMULPS       Z21, Z29, Z23
-	VMULPS       Z22, Z30, Z24
-	VBROADCASTSS 152(R9), Z25
-	VFMADD213PS  384(R10), Z25, Z23
-	VFMADD213PS  448(R10), Z25, Z24
-	VMOVUPS      Z23, 384(R10)
-	VMOVUPS      Z24, 448(R10)
+	VMOVUPS      Z25, 128(R10)
+	VMOVUPS      Z26, 192(R10)
+	VMOVUPS      Z27, 256(R10)
+	VMOVUPS      Z28, 320(R10)
+	VMOVUPS      Z29, 384(R10)
+	VMOVUPS      Z30, 448(R10)
 	ADDQ         $+160, R9
 	ADDQ         $+512, R10
 	CMPQ         R9, R11
@@ -6376,7 +8340,6 @@ vnni:
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
 TEXT ·multiplyBlocksQ5_1AVX2(SB), NOSPLIT, $0-24
 	VMOVUPS each_0001<>+0(SB), Y0
-	VMOVUPS each_1f1f<>+0(SB), Y1
 	MOVQ    t+8(FP), AX
 	MOVQ    (AX), AX
 	MOVQ    t+8(FP), CX
@@ -6408,36 +8371,36 @@ panels:
 	PREFETCHT0 (R10)
 	PREFETCHT0 64(R10)
 	PREFETCHT0 128(R10)
-	VMOVUPS    128(BX), Y2
-	VPSRLD     $0x05, Y2, Y3
-	VPAND      each_0707<>+0(SB), Y3, Y3
-	VPAND      Y1, Y2, Y2
-	VMOVUPS    192(BX), Y4
-	VPSRLD     $0x02, Y4, Y5
-	VPAND      each_1818<>+0(SB), Y5, Y5
-	VPOR       Y3, Y5, Y3
-	VPSRLD     $0x07, Y4, Y5
-	VPAND      each_0101<>+0(SB), Y5, Y5
-	VPAND      Y1, Y4, Y4
-	VMOVUPS    256(BX), Y6
-	VPSRLD     $0x04, Y6, Y7
-	VPAND      each_0e0e<>+0(SB), Y7, Y7
-	VPOR       Y5, Y7, Y5
-	VPAND      Y1, Y6, Y6
-	VMOVUPS    320(BX), Y7
-	VPSRLD     $0x01, Y7, Y8
-	VPAND      each_1010<>+0(SB), Y8, Y8
-	VPOR       Y5, Y8, Y5
-	VPSRLD     $0x06, Y7, Y8
-	VPAND      each_0303<>+0(SB), Y8, Y8
-	VPAND      Y1, Y7, Y7
-	VMOVUPS    384(BX), Y9
-	VPSRLD     $0x03, Y9, Y10
-	VPAND      each_1c1c<>+0(SB), Y10, Y10
-	VPOR       Y8, Y10, Y8
-	VPAND      Y1, Y9, Y9
-	VCVTPH2PS  (BX), Y10
-	VCVTPH2PS  64(BX), Y11
+	VMOVUPS    128(BX), Y1
+	VPSRLD     $0x05, Y1, Y2
+	VPAND      each_0707<>+0(SB), Y2, Y2
+	VPAND      each_1f1f<>+0(SB), Y1, Y1
+	VMOVUPS    192(BX), Y3
+	VPSRLD     $0x02, Y3, Y4
+	VPAND      each_1818<>+0(SB), Y4, Y4
+	VPOR       Y2, Y4, Y2
+	VPSRLD     $0x07, Y3, Y4
+	VPAND      each_0101<>+0(SB), Y4, Y4
+	VPAND      each_1f1f<>+0(SB), Y3, Y3
+	VMOVUPS    256(BX), Y5
+	VPSRLD     $0x04, Y5, Y6
+	VPAND      each_0e0e<>+0(SB), Y6, Y6
+	VPOR       Y4, Y6, Y4
+	VPAND      each_1f1f<>+0(SB), Y5, Y5
+	VMOVUPS    320(BX), Y6
+	VPSRLD     $0x01, Y6, Y7
+	VPAND      each_1010<>+0(SB), Y7, Y7
+	VPOR       Y4, Y7, Y4
+	VPSRLD     $0x06, Y6, Y7
+	VPAND      each_0303<>+0(SB), Y7, Y7
+	VPAND      each_1f1f<>+0(SB), Y6, Y6
+	VMOVUPS    384(BX), Y8
+	VPSRLD     $0x03, Y8, Y9
+	VPAND      each_1c1c<>+0(SB), Y9, Y9
+	VPOR       Y7, Y9, Y7
+	VPAND      each_1f1f<>+0(SB), Y8, Y8
+	VCVTPH2PS  (BX), Y9
+	VCVTPH2PS  64(BX), Y10
 	MOVQ       DX, R9
 	MOVQ       SI, R10
 	MOVQ       R8, R11
@@ -6446,70 +8409,70 @@ panels:
 	JGT        after_rows2
 
 rows2:
-	VBROADCASTSS (R9), Y12
-	VPMADDUBSW   Y12, Y2, Y12
+	VBROADCASTSS (R9), Y11
+	VPMADDUBSW   Y11, Y1, Y11
+	VBROADCASTSS 40(R9), Y12
+	VPMADDUBSW   Y12, Y1, Y12
 	VBROADCASTSS 4(R9), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y13, Y12, Y12
+	VPMADDUBSW   Y13, Y3, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 44(R9), Y13
+	VPMADDUBSW   Y13, Y3, Y13
+	VPADDW       Y12, Y13, Y12
 	VBROADCASTSS 8(R9), Y13
-	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y13, Y12, Y12
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 48(R9), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y12, Y13, Y12
 	VBROADCASTSS 12(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
+	VPMADDUBSW   Y13, Y6, Y13
+	VPADDW       Y11, Y13, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 52(R9), Y13
+	VPMADDUBSW   Y13, Y6, Y13
+	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y0, Y12, Y12
 	VBROADCASTSS 16(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VBROADCASTSS 20(R9), Y14
-	VPMADDUBSW   Y14, Y3, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 24(R9), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 28(R9), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VBROADCASTSS 40(R9), Y13
-	VPMADDUBSW   Y13, Y2, Y13
-	VBROADCASTSS 44(R9), Y14
-	VPMADDUBSW   Y14, Y4, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 48(R9), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 52(R9), Y14
-	VPMADDUBSW   Y14, Y7, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
+	VPMADDUBSW   Y13, Y8, Y13
 	VBROADCASTSS 56(R9), Y14
-	VPMADDUBSW   Y14, Y9, Y14
+	VPMADDUBSW   Y14, Y8, Y14
+	VBROADCASTSS 20(R9), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y13, Y15, Y13
 	VBROADCASTSS 60(R9), Y15
-	VPMADDUBSW   Y15, Y3, Y15
-	VPADDW       Y15, Y14, Y14
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 24(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y13, Y15, Y13
 	VBROADCASTSS 64(R9), Y15
-	VPMADDUBSW   Y15, Y5, Y15
-	VPADDW       Y15, Y14, Y14
-	VBROADCASTSS 68(R9), Y15
-	VPMADDUBSW   Y15, Y8, Y15
-	VPADDW       Y15, Y14, Y14
-	VPMADDWD     Y0, Y14, Y14
-	VPADDD       Y14, Y13, Y13
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 28(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VPMADDWD     Y0, Y13, Y13
+	VPADDD       Y11, Y13, Y11
+	VBROADCASTSS 68(R9), Y13
+	VPMADDUBSW   Y13, Y7, Y13
+	VPADDW       Y14, Y13, Y13
+	VPMADDWD     Y0, Y13, Y13
+	VPADDD       Y12, Y13, Y12
+	VCVTDQ2PS    Y11, Y11
 	VCVTDQ2PS    Y12, Y12
-	VCVTDQ2PS    Y13, Y13
-	VMULPS       Y10, Y12, Y12
-	VBROADCASTSS 36(R9), Y14
-	VFMADD213PS  Y12, Y11, Y14
+	VMULPS       Y9, Y11, Y11
+	VMULPS       Y9, Y12, Y12
+	VBROADCASTSS 36(R9), Y13
+	VFMADD213PS  Y11, Y10, Y13
+	VBROADCASTSS 76(R9), Y11
+	VFMADD213PS  Y12, Y10, Y11
 	VBROADCASTSS 32(R9), Y12
-	VFMADD213PS  (R10), Y12, Y14
-	VMOVUPS      Y14, (R10)
-	VMULPS       Y10, Y13, Y12
-	VBROADCASTSS 76(R9), Y13
-	VFMADD213PS  Y12, Y11, Y13
+	VFMADD213PS  (R10), Y12, Y13
 	VBROADCASTSS 72(R9), Y12
-	VFMADD213PS  128(R10), Y12, Y13
-	VMOVUPS      Y13, 128(R10)
+	VFMADD213PS  128(R10), Y12, Y11
+	VMOVUPS      Y13, (R10)
+	VMOVUPS      Y11, 128(R10)
 	ADDQ         $+80, R9
 	ADDQ         $+256, R10
 	CMPQ         R9, R11
@@ -6520,38 +8483,38 @@ after_rows2:
 	JGE  after_rows1
 
 rows1:
-	VBROADCASTSS (R9), Y12
-	VPMADDUBSW   Y12, Y2, Y12
-	VBROADCASTSS 4(R9), Y13
+	VBROADCASTSS (R9), Y11
+	VPMADDUBSW   Y11, Y1, Y11
+	VBROADCASTSS 4(R9), Y12
+	VPMADDUBSW   Y12, Y3, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 8(R9), Y12
+	VPMADDUBSW   Y12, Y5, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 12(R9), Y12
+	VPMADDUBSW   Y12, Y6, Y12
+	VPADDW       Y11, Y12, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 16(R9), Y12
+	VPMADDUBSW   Y12, Y8, Y12
+	VBROADCASTSS 20(R9), Y13
+	VPMADDUBSW   Y13, Y2, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 24(R9), Y13
 	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 8(R9), Y13
-	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 12(R9), Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 28(R9), Y13
 	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 16(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VBROADCASTSS 20(R9), Y14
-	VPMADDUBSW   Y14, Y3, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 24(R9), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 28(R9), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VCVTDQ2PS    Y12, Y12
-	VMULPS       Y10, Y12, Y12
-	VBROADCASTSS 36(R9), Y13
-	VFMADD213PS  Y12, Y11, Y13
-	VBROADCASTSS 32(R9), Y12
-	VFMADD213PS  (R10), Y12, Y13
-	VMOVUPS      Y13, (R10)
+	VPADDD       Y11, Y12, Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y9, Y11, Y11
+	VBROADCASTSS 36(R9), Y12
+	VFMADD213PS  Y11, Y10, Y12
+	VBROADCASTSS 32(R9), Y11
+	VFMADD213PS  (R10), Y11, Y12
+	VMOVUPS      Y12, (R10)
 	ADDQ         $+40, R9
 	ADDQ         $+128, R10
 	CMPQ         R9, R8
@@ -6566,36 +8529,36 @@ after_rows1:
 	PREFETCHT0 192(R10)
 	PREFETCHT0 256(R10)
 	PREFETCHT0 320(R10)
-	VMOVUPS    160(BX), Y2
-	VPSRLD     $0x05, Y2, Y3
-	VPAND      each_0707<>+0(SB), Y3, Y3
-	VPAND      Y1, Y2, Y2
-	VMOVUPS    224(BX), Y4
-	VPSRLD     $0x02, Y4, Y5
-	VPAND      each_1818<>+0(SB), Y5, Y5
-	VPOR       Y3, Y5, Y3
-	VPSRLD     $0x07, Y4, Y5
-	VPAND      each_0101<>+0(SB), Y5, Y5
-	VPAND      Y1, Y4, Y4
-	VMOVUPS    288(BX), Y6
-	VPSRLD     $0x04, Y6, Y7
-	VPAND      each_0e0e<>+0(SB), Y7, Y7
-	VPOR       Y5, Y7, Y5
-	VPAND      Y1, Y6, Y6
-	VMOVUPS    352(BX), Y7
-	VPSRLD     $0x01, Y7, Y8
-	VPAND      each_1010<>+0(SB), Y8, Y8
-	VPOR       Y5, Y8, Y5
-	VPSRLD     $0x06, Y7, Y8
-	VPAND      each_0303<>+0(SB), Y8, Y8
-	VPAND      Y1, Y7, Y7
-	VMOVUPS    416(BX), Y9
-	VPSRLD     $0x03, Y9, Y10
-	VPAND      each_1c1c<>+0(SB), Y10, Y10
-	VPOR       Y8, Y10, Y8
-	VPAND      Y1, Y9, Y9
-	VCVTPH2PS  16(BX), Y10
-	VCVTPH2PS  80(BX), Y11
+	VMOVUPS    160(BX), Y1
+	VPSRLD     $0x05, Y1, Y2
+	VPAND      each_0707<>+0(SB), Y2, Y2
+	VPAND      each_1f1f<>+0(SB), Y1, Y1
+	VMOVUPS    224(BX), Y3
+	VPSRLD     $0x02, Y3, Y4
+	VPAND      each_1818<>+0(SB), Y4, Y4
+	VPOR       Y2, Y4, Y2
+	VPSRLD     $0x07, Y3, Y4
+	VPAND      each_0101<>+0(SB), Y4, Y4
+	VPAND      each_1f1f<>+0(SB), Y3, Y3
+	VMOVUPS    288(BX), Y5
+	VPSRLD     $0x04, Y5, Y6
+	VPAND      each_0e0e<>+0(SB), Y6, Y6
+	VPOR       Y4, Y6, Y4
+	VPAND      each_1f1f<>+0(SB), Y5, Y5
+	VMOVUPS    352(BX), Y6
+	VPSRLD     $0x01, Y6, Y7
+	VPAND      each_1010<>+0(SB), Y7, Y7
+	VPOR       Y4, Y7, Y4
+	VPSRLD     $0x06, Y6, Y7
+	VPAND      each_0303<>+0(SB), Y7, Y7
+	VPAND      each_1f1f<>+0(SB), Y6, Y6
+	VMOVUPS    416(BX), Y8
+	VPSRLD     $0x03, Y8, Y9
+	VPAND      each_1c1c<>+0(SB), Y9, Y9
+	VPOR       Y7, Y9, Y7
+	VPAND      each_1f1f<>+0(SB), Y8, Y8
+	VCVTPH2PS  16(BX), Y9
+	VCVTPH2PS  80(BX), Y10
 	MOVQ       DX, R9
 	MOVQ       SI, R10
 	MOVQ       R8, R11
@@ -6604,70 +8567,70 @@ after_rows1:
 	JGT        after_rows2_2
 
 rows2_2:
-	VBROADCASTSS (R9), Y12
-	VPMADDUBSW   Y12, Y2, Y12
+	VBROADCASTSS (R9), Y11
+	VPMADDUBSW   Y11, Y1, Y11
+	VBROADCASTSS 40(R9), Y12
+	VPMADDUBSW   Y12, Y1, Y12
 	VBROADCASTSS 4(R9), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y13, Y12, Y12
+	VPMADDUBSW   Y13, Y3, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 44(R9), Y13
+	VPMADDUBSW   Y13, Y3, Y13
+	VPADDW       Y12, Y13, Y12
 	VBROADCASTSS 8(R9), Y13
-	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y13, Y12, Y12
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 48(R9), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y12, Y13, Y12
 	VBROADCASTSS 12(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
+	VPMADDUBSW   Y13, Y6, Y13
+	VPADDW       Y11, Y13, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 52(R9), Y13
+	VPMADDUBSW   Y13, Y6, Y13
+	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y0, Y12, Y12
 	VBROADCASTSS 16(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VBROADCASTSS 20(R9), Y14
-	VPMADDUBSW   Y14, Y3, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 24(R9), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 28(R9), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VBROADCASTSS 40(R9), Y13
-	VPMADDUBSW   Y13, Y2, Y13
-	VBROADCASTSS 44(R9), Y14
-	VPMADDUBSW   Y14, Y4, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 48(R9), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 52(R9), Y14
-	VPMADDUBSW   Y14, Y7, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
+	VPMADDUBSW   Y13, Y8, Y13
 	VBROADCASTSS 56(R9), Y14
-	VPMADDUBSW   Y14, Y9, Y14
+	VPMADDUBSW   Y14, Y8, Y14
+	VBROADCASTSS 20(R9), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y13, Y15, Y13
 	VBROADCASTSS 60(R9), Y15
-	VPMADDUBSW   Y15, Y3, Y15
-	VPADDW       Y15, Y14, Y14
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 24(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y13, Y15, Y13
 	VBROADCASTSS 64(R9), Y15
-	VPMADDUBSW   Y15, Y5, Y15
-	VPADDW       Y15, Y14, Y14
-	VBROADCASTSS 68(R9), Y15
-	VPMADDUBSW   Y15, Y8, Y15
-	VPADDW       Y15, Y14, Y14
-	VPMADDWD     Y0, Y14, Y14
-	VPADDD       Y14, Y13, Y13
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 28(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VPMADDWD     Y0, Y13, Y13
+	VPADDD       Y11, Y13, Y11
+	VBROADCASTSS 68(R9), Y13
+	VPMADDUBSW   Y13, Y7, Y13
+	VPADDW       Y14, Y13, Y13
+	VPMADDWD     Y0, Y13, Y13
+	VPADDD       Y12, Y13, Y12
+	VCVTDQ2PS    Y11, Y11
 	VCVTDQ2PS    Y12, Y12
-	VCVTDQ2PS    Y13, Y13
-	VMULPS       Y10, Y12, Y12
-	VBROADCASTSS 36(R9), Y14
-	VFMADD213PS  Y12, Y11, Y14
+	VMULPS       Y9, Y11, Y11
+	VMULPS       Y9, Y12, Y12
+	VBROADCASTSS 36(R9), Y13
+	VFMADD213PS  Y11, Y10, Y13
+	VBROADCASTSS 76(R9), Y11
+	VFMADD213PS  Y12, Y10, Y11
 	VBROADCASTSS 32(R9), Y12
-	VFMADD213PS  32(R10), Y12, Y14
-	VMOVUPS      Y14, 32(R10)
-	VMULPS       Y10, Y13, Y12
-	VBROADCASTSS 76(R9), Y13
-	VFMADD213PS  Y12, Y11, Y13
+	VFMADD213PS  32(R10), Y12, Y13
 	VBROADCASTSS 72(R9), Y12
-	VFMADD213PS  160(R10), Y12, Y13
-	VMOVUPS      Y13, 160(R10)
+	VFMADD213PS  160(R10), Y12, Y11
+	VMOVUPS      Y13, 32(R10)
+	VMOVUPS      Y11, 160(R10)
 	ADDQ         $+80, R9
 	ADDQ         $+256, R10
 	CMPQ         R9, R11
@@ -6678,38 +8641,38 @@ after_rows2_2:
 	JGE  after_rows1_2
 
 rows1_2:
-	VBROADCASTSS (R9), Y12
-	VPMADDUBSW   Y12, Y2, Y12
-	VBROADCASTSS 4(R9), Y13
+	VBROADCASTSS (R9), Y11
+	VPMADDUBSW   Y11, Y1, Y11
+	VBROADCASTSS 4(R9), Y12
+	VPMADDUBSW   Y12, Y3, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 8(R9), Y12
+	VPMADDUBSW   Y12, Y5, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 12(R9), Y12
+	VPMADDUBSW   Y12, Y6, Y12
+	VPADDW       Y11, Y12, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 16(R9), Y12
+	VPMADDUBSW   Y12, Y8, Y12
+	VBROADCASTSS 20(R9), Y13
+	VPMADDUBSW   Y13, Y2, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 24(R9), Y13
 	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 8(R9), Y13
-	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 12(R9), Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 28(R9), Y13
 	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 16(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VBROADCASTSS 20(R9), Y14
-	VPMADDUBSW   Y14, Y3, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 24(R9), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 28(R9), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VCVTDQ2PS    Y12, Y12
-	VMULPS       Y10, Y12, Y12
-	VBROADCASTSS 36(R9), Y13
-	VFMADD213PS  Y12, Y11, Y13
-	VBROADCASTSS 32(R9), Y12
-	VFMADD213PS  32(R10), Y12, Y13
-	VMOVUPS      Y13, 32(R10)
+	VPADDD       Y11, Y12, Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y9, Y11, Y11
+	VBROADCASTSS 36(R9), Y12
+	VFMADD213PS  Y11, Y10, Y12
+	VBROADCASTSS 32(R9), Y11
+	VFMADD213PS  32(R10), Y11, Y12
+	VMOVUPS      Y12, 32(R10)
 	ADDQ         $+40, R9
 	ADDQ         $+128, R10
 	CMPQ         R9, R8
@@ -6724,36 +8687,36 @@ after_rows1_2:
 	PREFETCHT0 384(R10)
 	PREFETCHT0 448(R10)
 	PREFETCHT0 512(R10)
-	VMOVUPS    448(BX), Y2
-	VPSRLD     $0x05, Y2, Y3
-	VPAND      each_0707<>+0(SB), Y3, Y3
-	VPAND      Y1, Y2, Y2
-	VMOVUPS    512(BX), Y4
-	VPSRLD     $0x02, Y4, Y5
-	VPAND      each_1818<>+0(SB), Y5, Y5
-	VPOR       Y3, Y5, Y3
-	VPSRLD     $0x07, Y4, Y5
-	VPAND      each_0101<>+0(SB), Y5, Y5
-	VPAND      Y1, Y4, Y4
-	VMOVUPS    576(BX), Y6
-	VPSRLD     $0x04, Y6, Y7
-	VPAND      each_0e0e<>+0(SB), Y7, Y7
-	VPOR       Y5, Y7, Y5
-	VPAND      Y1, Y6, Y6
-	VMOVUPS    640(BX), Y7
-	VPSRLD     $0x01, Y7, Y8
-	VPAND      each_1010<>+0(SB), Y8, Y8
-	VPOR       Y5, Y8, Y5
-	VPSRLD     $0x06, Y7, Y8
-	VPAND      each_0303<>+0(SB), Y8, Y8
-	VPAND      Y1, Y7, Y7
-	VMOVUPS    704(BX), Y9
-	VPSRLD     $0x03, Y9, Y10
-	VPAND      each_1c1c<>+0(SB), Y10, Y10
-	VPOR       Y8, Y10, Y8
-	VPAND      Y1, Y9, Y9
-	VCVTPH2PS  32(BX), Y10
-	VCVTPH2PS  96(BX), Y11
+	VMOVUPS    448(BX), Y1
+	VPSRLD     $0x05, Y1, Y2
+	VPAND      each_0707<>+0(SB), Y2, Y2
+	VPAND      each_1f1f<>+0(SB), Y1, Y1
+	VMOVUPS    512(BX), Y3
+	VPSRLD     $0x02, Y3, Y4
+	VPAND      each_1818<>+0(SB), Y4, Y4
+	VPOR       Y2, Y4, Y2
+	VPSRLD     $0x07, Y3, Y4
+	VPAND      each_0101<>+0(SB), Y4, Y4
+	VPAND      each_1f1f<>+0(SB), Y3, Y3
+	VMOVUPS    576(BX), Y5
+	VPSRLD     $0x04, Y5, Y6
+	VPAND      each_0e0e<>+0(SB), Y6, Y6
+	VPOR       Y4, Y6, Y4
+	VPAND      each_1f1f<>+0(SB), Y5, Y5
+	VMOVUPS    640(BX), Y6
+	VPSRLD     $0x01, Y6, Y7
+	VPAND      each_1010<>+0(SB), Y7, Y7
+	VPOR       Y4, Y7, Y4
+	VPSRLD     $0x06, Y6, Y7
+	VPAND      each_0303<>+0(SB), Y7, Y7
+	VPAND      each_1f1f<>+0(SB), Y6, Y6
+	VMOVUPS    704(BX), Y8
+	VPSRLD     $0x03, Y8, Y9
+	VPAND      each_1c1c<>+0(SB), Y9, Y9
+	VPOR       Y7, Y9, Y7
+	VPAND      each_1f1f<>+0(SB), Y8, Y8
+	VCVTPH2PS  32(BX), Y9
+	VCVTPH2PS  96(BX), Y10
 	MOVQ       DX, R9
 	MOVQ       SI, R10
 	MOVQ       R8, R11
@@ -6762,70 +8725,70 @@ after_rows1_2:
 	JGT        after_rows2_3
 
 rows2_3:
-	VBROADCASTSS (R9), Y12
-	VPMADDUBSW   Y12, Y2, Y12
+	VBROADCASTSS (R9), Y11
+	VPMADDUBSW   Y11, Y1, Y11
+	VBROADCASTSS 40(R9), Y12
+	VPMADDUBSW   Y12, Y1, Y12
 	VBROADCASTSS 4(R9), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y13, Y12, Y12
+	VPMADDUBSW   Y13, Y3, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 44(R9), Y13
+	VPMADDUBSW   Y13, Y3, Y13
+	VPADDW       Y12, Y13, Y12
 	VBROADCASTSS 8(R9), Y13
-	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y13, Y12, Y12
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 48(R9), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y12, Y13, Y12
 	VBROADCASTSS 12(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
+	VPMADDUBSW   Y13, Y6, Y13
+	VPADDW       Y11, Y13, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 52(R9), Y13
+	VPMADDUBSW   Y13, Y6, Y13
+	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y0, Y12, Y12
 	VBROADCASTSS 16(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VBROADCASTSS 20(R9), Y14
-	VPMADDUBSW   Y14, Y3, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 24(R9), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 28(R9), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VBROADCASTSS 40(R9), Y13
-	VPMADDUBSW   Y13, Y2, Y13
-	VBROADCASTSS 44(R9), Y14
-	VPMADDUBSW   Y14, Y4, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 48(R9), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 52(R9), Y14
-	VPMADDUBSW   Y14, Y7, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
+	VPMADDUBSW   Y13, Y8, Y13
 	VBROADCASTSS 56(R9), Y14
-	VPMADDUBSW   Y14, Y9, Y14
+	VPMADDUBSW   Y14, Y8, Y14
+	VBROADCASTSS 20(R9), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y13, Y15, Y13
 	VBROADCASTSS 60(R9), Y15
-	VPMADDUBSW   Y15, Y3, Y15
-	VPADDW       Y15, Y14, Y14
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 24(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y13, Y15, Y13
 	VBROADCASTSS 64(R9), Y15
-	VPMADDUBSW   Y15, Y5, Y15
-	VPADDW       Y15, Y14, Y14
-	VBROADCASTSS 68(R9), Y15
-	VPMADDUBSW   Y15, Y8, Y15
-	VPADDW       Y15, Y14, Y14
-	VPMADDWD     Y0, Y14, Y14
-	VPADDD       Y14, Y13, Y13
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 28(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VPMADDWD     Y0, Y13, Y13
+	VPADDD       Y11, Y13, Y11
+	VBROADCASTSS 68(R9), Y13
+	VPMADDUBSW   Y13, Y7, Y13
+	VPADDW       Y14, Y13, Y13
+	VPMADDWD     Y0, Y13, Y13
+	VPADDD       Y12, Y13, Y12
+	VCVTDQ2PS    Y11, Y11
 	VCVTDQ2PS    Y12, Y12
-	VCVTDQ2PS    Y13, Y13
-	VMULPS       Y10, Y12, Y12
-	VBROADCASTSS 36(R9), Y14
-	VFMADD213PS  Y12, Y11, Y14
+	VMULPS       Y9, Y11, Y11
+	VMULPS       Y9, Y12, Y12
+	VBROADCASTSS 36(R9), Y13
+	VFMADD213PS  Y11, Y10, Y13
+	VBROADCASTSS 76(R9), Y11
+	VFMADD213PS  Y12, Y10, Y11
 	VBROADCASTSS 32(R9), Y12
-	VFMADD213PS  64(R10), Y12, Y14
-	VMOVUPS      Y14, 64(R10)
-	VMULPS       Y10, Y13, Y12
-	VBROADCASTSS 76(R9), Y13
-	VFMADD213PS  Y12, Y11, Y13
+	VFMADD213PS  64(R10), Y12, Y13
 	VBROADCASTSS 72(R9), Y12
-	VFMADD213PS  192(R10), Y12, Y13
-	VMOVUPS      Y13, 192(R10)
+	VFMADD213PS  192(R10), Y12, Y11
+	VMOVUPS      Y13, 64(R10)
+	VMOVUPS      Y11, 192(R10)
 	ADDQ         $+80, R9
 	ADDQ         $+256, R10
 	CMPQ         R9, R11
@@ -6836,38 +8799,38 @@ after_rows2_3:
 	JGE  after_rows1_3
 
 rows1_3:
-	VBROADCASTSS (R9), Y12
-	VPMADDUBSW   Y12, Y2, Y12
-	VBROADCASTSS 4(R9), Y13
+	VBROADCASTSS (R9), Y11
+	VPMADDUBSW   Y11, Y1, Y11
+	VBROADCASTSS 4(R9), Y12
+	VPMADDUBSW   Y12, Y3, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 8(R9), Y12
+	VPMADDUBSW   Y12, Y5, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 12(R9), Y12
+	VPMADDUBSW   Y12, Y6, Y12
+	VPADDW       Y11, Y12, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 16(R9), Y12
+	VPMADDUBSW   Y12, Y8, Y12
+	VBROADCASTSS 20(R9), Y13
+	VPMADDUBSW   Y13, Y2, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 24(R9), Y13
 	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 8(R9), Y13
-	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 12(R9), Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 28(R9), Y13
 	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 16(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VBROADCASTSS 20(R9), Y14
-	VPMADDUBSW   Y14, Y3, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 24(R9), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 28(R9), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VCVTDQ2PS    Y12, Y12
-	VMULPS       Y10, Y12, Y12
-	VBROADCASTSS 36(R9), Y13
-	VFMADD213PS  Y12, Y11, Y13
-	VBROADCASTSS 32(R9), Y12
-	VFMADD213PS  64(R10), Y12, Y13
-	VMOVUPS      Y13, 64(R10)
+	VPADDD       Y11, Y12, Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y9, Y11, Y11
+	VBROADCASTSS 36(R9), Y12
+	VFMADD213PS  Y11, Y10, Y12
+	VBROADCASTSS 32(R9), Y11
+	VFMADD213PS  64(R10), Y11, Y12
+	VMOVUPS      Y12, 64(R10)
 	ADDQ         $+40, R9
 	ADDQ         $+128, R10
 	CMPQ         R9, R8
@@ -6882,36 +8845,36 @@ after_rows1_3:
 	PREFETCHT0 576(R10)
 	PREFETCHT0 640(R10)
 	PREFETCHT0 704(R10)
-	VMOVUPS    480(BX), Y2
-	VPSRLD     $0x05, Y2, Y3
-	VPAND      each_0707<>+0(SB), Y3, Y3
-	VPAND      Y1, Y2, Y2
-	VMOVUPS    544(BX), Y4
-	VPSRLD     $0x02, Y4, Y5
-	VPAND      each_1818<>+0(SB), Y5, Y5
-	VPOR       Y3, Y5, Y3
-	VPSRLD     $0x07, Y4, Y5
-	VPAND      each_0101<>+0(SB), Y5, Y5
-	VPAND      Y1, Y4, Y4
-	VMOVUPS    608(BX), Y6
-	VPSRLD     $0x04, Y6, Y7
-	VPAND      each_0e0e<>+0(SB), Y7, Y7
-	VPOR       Y5, Y7, Y5
-	VPAND      Y1, Y6, Y6
-	VMOVUPS    672(BX), Y7
-	VPSRLD     $0x01, Y7, Y8
-	VPAND      each_1010<>+0(SB), Y8, Y8
-	VPOR       Y5, Y8, Y5
-	VPSRLD     $0x06, Y7, Y8
-	VPAND      each_0303<>+0(SB), Y8, Y8
-	VPAND      Y1, Y7, Y7
-	VMOVUPS    736(BX), Y9
-	VPSRLD     $0x03, Y9, Y10
-	VPAND      each_1c1c<>+0(SB), Y10, Y10
-	VPOR       Y8, Y10, Y8
-	VPAND      Y1, Y9, Y9
-	VCVTPH2PS  48(BX), Y10
-	VCVTPH2PS  112(BX), Y11
+	VMOVUPS    480(BX), Y1
+	VPSRLD     $0x05, Y1, Y2
+	VPAND      each_0707<>+0(SB), Y2, Y2
+	VPAND      each_1f1f<>+0(SB), Y1, Y1
+	VMOVUPS    544(BX), Y3
+	VPSRLD     $0x02, Y3, Y4
+	VPAND      each_1818<>+0(SB), Y4, Y4
+	VPOR       Y2, Y4, Y2
+	VPSRLD     $0x07, Y3, Y4
+	VPAND      each_0101<>+0(SB), Y4, Y4
+	VPAND      each_1f1f<>+0(SB), Y3, Y3
+	VMOVUPS    608(BX), Y5
+	VPSRLD     $0x04, Y5, Y6
+	VPAND      each_0e0e<>+0(SB), Y6, Y6
+	VPOR       Y4, Y6, Y4
+	VPAND      each_1f1f<>+0(SB), Y5, Y5
+	VMOVUPS    672(BX), Y6
+	VPSRLD     $0x01, Y6, Y7
+	VPAND      each_1010<>+0(SB), Y7, Y7
+	VPOR       Y4, Y7, Y4
+	VPSRLD     $0x06, Y6, Y7
+	VPAND      each_0303<>+0(SB), Y7, Y7
+	VPAND      each_1f1f<>+0(SB), Y6, Y6
+	VMOVUPS    736(BX), Y8
+	VPSRLD     $0x03, Y8, Y9
+	VPAND      each_1c1c<>+0(SB), Y9, Y9
+	VPOR       Y7, Y9, Y7
+	VPAND      each_1f1f<>+0(SB), Y8, Y8
+	VCVTPH2PS  48(BX), Y9
+	VCVTPH2PS  112(BX), Y10
 	MOVQ       DX, R9
 	MOVQ       SI, R10
 	MOVQ       R8, R11
@@ -6920,70 +8883,70 @@ after_rows1_3:
 	JGT        after_rows2_4
 
 rows2_4:
-	VBROADCASTSS (R9), Y12
-	VPMADDUBSW   Y12, Y2, Y12
+	VBROADCASTSS (R9), Y11
+	VPMADDUBSW   Y11, Y1, Y11
+	VBROADCASTSS 40(R9), Y12
+	VPMADDUBSW   Y12, Y1, Y12
 	VBROADCASTSS 4(R9), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y13, Y12, Y12
+	VPMADDUBSW   Y13, Y3, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 44(R9), Y13
+	VPMADDUBSW   Y13, Y3, Y13
+	VPADDW       Y12, Y13, Y12
 	VBROADCASTSS 8(R9), Y13
-	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y13, Y12, Y12
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 48(R9), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y12, Y13, Y12
 	VBROADCASTSS 12(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
+	VPMADDUBSW   Y13, Y6, Y13
+	VPADDW       Y11, Y13, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 52(R9), Y13
+	VPMADDUBSW   Y13, Y6, Y13
+	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y0, Y12, Y12
 	VBROADCASTSS 16(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VBROADCASTSS 20(R9), Y14
-	VPMADDUBSW   Y14, Y3, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 24(R9), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 28(R9), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VBROADCASTSS 40(R9), Y13
-	VPMADDUBSW   Y13, Y2, Y13
-	VBROADCASTSS 44(R9), Y14
-	VPMADDUBSW   Y14, Y4, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 48(R9), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 52(R9), Y14
-	VPMADDUBSW   Y14, Y7, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
+	VPMADDUBSW   Y13, Y8, Y13
 	VBROADCASTSS 56(R9), Y14
-	VPMADDUBSW   Y14, Y9, Y14
+	VPMADDUBSW   Y14, Y8, Y14
+	VBROADCASTSS 20(R9), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y13, Y15, Y13
 	VBROADCASTSS 60(R9), Y15
-	VPMADDUBSW   Y15, Y3, Y15
-	VPADDW       Y15, Y14, Y14
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 24(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y13, Y15, Y13
 	VBROADCASTSS 64(R9), Y15
-	VPMADDUBSW   Y15, Y5, Y15
-	VPADDW       Y15, Y14, Y14
-	VBROADCASTSS 68(R9), Y15
-	VPMADDUBSW   Y15, Y8, Y15
-	VPADDW       Y15, Y14, Y14
-	VPMADDWD     Y0, Y14, Y14
-	VPADDD       Y14, Y13, Y13
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 28(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VPMADDWD     Y0, Y13, Y13
+	VPADDD       Y11, Y13, Y11
+	VBROADCASTSS 68(R9), Y13
+	VPMADDUBSW   Y13, Y7, Y13
+	VPADDW       Y14, Y13, Y13
+	VPMADDWD     Y0, Y13, Y13
+	VPADDD       Y12, Y13, Y12
+	VCVTDQ2PS    Y11, Y11
 	VCVTDQ2PS    Y12, Y12
-	VCVTDQ2PS    Y13, Y13
-	VMULPS       Y10, Y12, Y12
-	VBROADCASTSS 36(R9), Y14
-	VFMADD213PS  Y12, Y11, Y14
+	VMULPS       Y9, Y11, Y11
+	VMULPS       Y9, Y12, Y12
+	VBROADCASTSS 36(R9), Y13
+	VFMADD213PS  Y11, Y10, Y13
+	VBROADCASTSS 76(R9), Y11
+	VFMADD213PS  Y12, Y10, Y11
 	VBROADCASTSS 32(R9), Y12
-	VFMADD213PS  96(R10), Y12, Y14
-	VMOVUPS      Y14, 96(R10)
-	VMULPS       Y10, Y13, Y12
-	VBROADCASTSS 76(R9), Y13
-	VFMADD213PS  Y12, Y11, Y13
+	VFMADD213PS  96(R10), Y12, Y13
 	VBROADCASTSS 72(R9), Y12
-	VFMADD213PS  224(R10), Y12, Y13
-	VMOVUPS      Y13, 224(R10)
+	VFMADD213PS  224(R10), Y12, Y11
+	VMOVUPS      Y13, 96(R10)
+	VMOVUPS      Y11, 224(R10)
 	ADDQ         $+80, R9
 	ADDQ         $+256, R10
 	CMPQ         R9, R11
@@ -6994,38 +8957,38 @@ after_rows2_4:
 	JGE  after_rows1_4
 
 rows1_4:
-	VBROADCASTSS (R9), Y12
-	VPMADDUBSW   Y12, Y2, Y12
-	VBROADCASTSS 4(R9), Y13
+	VBROADCASTSS (R9), Y11
+	VPMADDUBSW   Y11, Y1, Y11
+	VBROADCASTSS 4(R9), Y12
+	VPMADDUBSW   Y12, Y3, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 8(R9), Y12
+	VPMADDUBSW   Y12, Y5, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 12(R9), Y12
+	VPMADDUBSW   Y12, Y6, Y12
+	VPADDW       Y11, Y12, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 16(R9), Y12
+	VPMADDUBSW   Y12, Y8, Y12
+	VBROADCASTSS 20(R9), Y13
+	VPMADDUBSW   Y13, Y2, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 24(R9), Y13
 	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 8(R9), Y13
-	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 12(R9), Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 28(R9), Y13
 	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 16(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VBROADCASTSS 20(R9), Y14
-	VPMADDUBSW   Y14, Y3, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 24(R9), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 28(R9), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VCVTDQ2PS    Y12, Y12
-	VMULPS       Y10, Y12, Y12
-	VBROADCASTSS 36(R9), Y13
-	VFMADD213PS  Y12, Y11, Y13
-	VBROADCASTSS 32(R9), Y12
-	VFMADD213PS  96(R10), Y12, Y13
-	VMOVUPS      Y13, 96(R10)
+	VPADDD       Y11, Y12, Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y9, Y11, Y11
+	VBROADCASTSS 36(R9), Y12
+	VFMADD213PS  Y11, Y10, Y12
+	VBROADCASTSS 32(R9), Y11
+	VFMADD213PS  96(R10), Y11, Y12
+	VMOVUPS      Y12, 96(R10)
 	ADDQ         $+40, R9
 	ADDQ         $+128, R10
 	CMPQ         R9, R8
@@ -7055,8 +9018,6 @@ after_rows1_4:
 TEXT ·multiplyBlocksQ5_1AVX512(SB), NOSPLIT, $0-24
 	VBROADCASTSD each_0001<>+0(SB), Z0
 	VBROADCASTSD each_1f1f<>+0(SB), Z1
-	VBROADCASTSD each_0101<>+0(SB), Z2
-	VBROADCASTSD each_0303<>+0(SB), Z3
 	MOVQ         t+8(FP), AX
 	MOVQ         (AX), AX
 	MOVQ         t+8(FP), CX
@@ -7097,76 +9058,80 @@ panels:
 	PREFETCHT0   576(R10)
 	PREFETCHT0   640(R10)
 	PREFETCHT0   704(R10)
-	VMOVUPS      128(BX), Z4
-	VMOVUPS      448(BX), Z5
-	VPSRLD       $0x05, Z4, Z6
-	VPSRLD       $0x05, Z5, Z7
-	VBROADCASTSD each_0707<>+0(SB), Z8
-	VPANDD       Z8, Z6, Z6
-	VBROADCASTSD each_0707<>+0(SB), Z8
-	VPANDD       Z8, Z7, Z7
-	VPANDD       Z1, Z4, Z4
-	VPANDD       Z1, Z5, Z5
-	VMOVUPS      192(BX), Z8
-	VMOVUPS      512(BX), Z9
-	VPSRLD       $0x02, Z8, Z10
-	VPSRLD       $0x02, Z9, Z11
-	VBROADCASTSD each_1818<>+0(SB), Z12
-	VPANDD       Z12, Z10, Z10
-	VBROADCASTSD each_1818<>+0(SB), Z12
-	VPANDD       Z12, Z11, Z11
-	VPORD        Z6, Z10, Z6
-	VPORD        Z7, Z11, Z7
-	VPSRLD       $0x07, Z8, Z10
-	VPSRLD       $0x07, Z9, Z11
-	VPANDD       Z2, Z10, Z10
-	VPANDD       Z2, Z11, Z11
-	VPANDD       Z1, Z8, Z8
-	VPANDD       Z1, Z9, Z9
-	VMOVUPS      256(BX), Z12
-	VMOVUPS      576(BX), Z13
-	VPSRLD       $0x04, Z12, Z14
-	VPSRLD       $0x04, Z13, Z15
-	VBROADCASTSD each_0e0e<>+0(SB), Z16
+	VMOVUPS      128(BX), Z2
+	VMOVUPS      448(BX), Z3
+	VPSRLD       $0x05, Z2, Z4
+	VPSRLD       $0x05, Z3, Z5
+	VBROADCASTSD each_0707<>+0(SB), Z6
+	VPANDD       Z6, Z4, Z4
+	VBROADCASTSD each_0707<>+0(SB), Z6
+	VPANDD       Z6, Z5, Z5
+	VPANDD       Z1, Z2, Z2
+	VPANDD       Z1, Z3, Z3
+	VMOVUPS      192(BX), Z6
+	VMOVUPS      512(BX), Z7
+	VPSRLD       $0x02, Z6, Z8
+	VPSRLD       $0x02, Z7, Z9
+	VBROADCASTSD each_1818<>+0(SB), Z10
+	VPANDD       Z10, Z8, Z8
+	VBROADCASTSD each_1818<>+0(SB), Z10
+	VPANDD       Z10, Z9, Z9
+	VPORD        Z4, Z8, Z4
+	VPORD        Z5, Z9, Z5
+	VPSRLD       $0x07, Z6, Z8
+	VPSRLD       $0x07, Z7, Z9
+	VBROADCASTSD each_0101<>+0(SB), Z10
+	VPANDD       Z10, Z8, Z8
+	VBROADCASTSD each_0101<>+0(SB), Z10
+	VPANDD       Z10, Z9, Z9
+	VPANDD       Z1, Z6, Z6
+	VPANDD       Z1, Z7, Z7
+	VMOVUPS      256(BX), Z10
+	VMOVUPS      576(BX), Z11
+	VPSRLD       $0x04, Z10, Z12
+	VPSRLD       $0x04, Z11, Z13
+	VBROADCASTSD each_0e0e<>+0(SB), Z14
+	VPANDD       Z14, Z12, Z12
+	VBROADCASTSD each_0e0e<>+0(SB), Z14
+	VPANDD       Z14, Z13, Z13
+	VPORD        Z8, Z12, Z8
+	VPORD        Z9, Z13, Z9
+	VPANDD       Z1, Z10, Z10
+	VPANDD       Z1, Z11, Z11
+	VMOVUPS      320(BX), Z12
+	VMOVUPS      640(BX), Z13
+	VPSRLD       $0x01, Z12, Z14
+	VPSRLD       $0x01, Z13, Z15
+	VBROADCASTSD each_1010<>+0(SB), Z16
 	VPANDD       Z16, Z14, Z14
-	VBROADCASTSD each_0e0e<>+0(SB), Z16
+	VBROADCASTSD each_1010<>+0(SB), Z16
 	VPANDD       Z16, Z15, Z15
-	VPORD        Z10, Z14, Z10
-	VPORD        Z11, Z15, Z11
+	VPORD        Z8, Z14, Z8
+	VPORD        Z9, Z15, Z9
+	VPSRLD       $0x06, Z12, Z14
+	VPSRLD       $0x06, Z13, Z15
+	VBROADCASTSD each_0303<>+0(SB), Z16
+	VPANDD       Z16, Z14, Z14
+	VBROADCASTSD each_0303<>+0(SB), Z16
+	VPANDD       Z16, Z15, Z15
 	VPANDD       Z1, Z12, Z12
 	VPANDD       Z1, Z13, Z13
-	VMOVUPS      320(BX), Z14
-	VMOVUPS      640(BX), Z15
-	VPSRLD       $0x01, Z14, Z16
-	VPSRLD       $0x01, Z15, Z17
-	VBROADCASTSD each_1010<>+0(SB), Z18
-	VPANDD       Z18, Z16, Z16
-	VBROADCASTSD each_1010<>+0(SB), Z18
-	VPANDD       Z18, Z17, Z17
-	VPORD        Z10, Z16, Z10
-	VPORD        Z11, Z17, Z11
-	VPSRLD       $0x06, Z14, Z16
-	VPSRLD       $0x06, Z15, Z17
-	VPANDD       Z3, Z16, Z16
-	VPANDD       Z3, Z17, Z17
-	VPANDD       Z1, Z14, Z14
-	VPANDD       Z1, Z15, Z15
-	VMOVUPS      384(BX), Z18
-	VMOVUPS      704(BX), Z19
-	VPSRLD       $0x03, Z18, Z20
-	VPSRLD       $0x03, Z19, Z21
-	VBROADCASTSD each_1c1c<>+0(SB), Z22
-	VPANDD       Z22, Z20, Z20
-	VBROADCASTSD each_1c1c<>+0(SB), Z22
-	VPANDD       Z22, Z21, Z21
-	VPORD        Z16, Z20, Z16
-	VPORD        Z17, Z21, Z17
-	VPANDD       Z1, Z18, Z18
-	VPANDD       Z1, Z19, Z19
-	VCVTPH2PS    (BX), Z20
-	VCVTPH2PS    32(BX), Z21
-	VCVTPH2PS    64(BX), Z22
-	VCVTPH2PS    96(BX), Z23
+	VMOVUPS      384(BX), Z16
+	VMOVUPS      704(BX), Z17
+	VPSRLD       $0x03, Z16, Z18
+	VPSRLD       $0x03, Z17, Z19
+	VBROADCASTSD each_1c1c<>+0(SB), Z20
+	VPANDD       Z20, Z18, Z18
+	VBROADCASTSD each_1c1c<>+0(SB), Z20
+	VPANDD       Z20, Z19, Z19
+	VPORD        Z14, Z18, Z14
+	VPORD        Z15, Z19, Z15
+	VPANDD       Z1, Z16, Z16
+	VPANDD       Z1, Z17, Z17
+	VCVTPH2PS    (BX), Z18
+	VCVTPH2PS    32(BX), Z19
+	VCVTPH2PS    64(BX), Z20
+	VCVTPH2PS    96(BX), Z21
 	MOVQ         DX, R9
 	MOVQ         SI, R10
 	MOVQ         R8, R11
@@ -7175,114 +9140,114 @@ panels:
 	JGT          after_rows2
 
 rows2:
-	VBROADCASTSS (R9), Z24
-	VPMADDUBSW   Z24, Z4, Z25
-	VPMADDUBSW   Z24, Z5, Z24
+	VBROADCASTSS (R9), Z22
+	VPMADDUBSW   Z22, Z2, Z23
+	VPMADDUBSW   Z22, Z3, Z22
+	VBROADCASTSS 40(R9), Z24
+	VPMADDUBSW   Z24, Z2, Z25
+	VPMADDUBSW   Z24, Z3, Z24
 	VBROADCASTSS 4(R9), Z26
-	VPMADDUBSW   Z26, Z8, Z27
-	VPMADDUBSW   Z26, Z9, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
+	VPMADDUBSW   Z26, Z6, Z27
+	VPMADDUBSW   Z26, Z7, Z26
+	VPADDW       Z23, Z27, Z23
+	VPADDW       Z22, Z26, Z22
+	VBROADCASTSS 44(R9), Z26
+	VPMADDUBSW   Z26, Z6, Z27
+	VPMADDUBSW   Z26, Z7, Z26
+	VPADDW       Z25, Z27, Z25
+	VPADDW       Z24, Z26, Z24
 	VBROADCASTSS 8(R9), Z26
+	VPMADDUBSW   Z26, Z10, Z27
+	VPMADDUBSW   Z26, Z11, Z26
+	VPADDW       Z23, Z27, Z23
+	VPADDW       Z22, Z26, Z22
+	VBROADCASTSS 48(R9), Z26
+	VPMADDUBSW   Z26, Z10, Z27
+	VPMADDUBSW   Z26, Z11, Z26
+	VPADDW       Z25, Z27, Z25
+	VPADDW       Z24, Z26, Z24
+	VBROADCASTSS 12(R9), Z26
 	VPMADDUBSW   Z26, Z12, Z27
 	VPMADDUBSW   Z26, Z13, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VBROADCASTSS 12(R9), Z26
-	VPMADDUBSW   Z26, Z14, Z27
-	VPMADDUBSW   Z26, Z15, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
+	VPADDW       Z23, Z27, Z23
+	VPADDW       Z22, Z26, Z22
+	VPMADDWD     Z0, Z23, Z23
+	VPMADDWD     Z0, Z22, Z22
+	VBROADCASTSS 52(R9), Z26
+	VPMADDUBSW   Z26, Z12, Z27
+	VPMADDUBSW   Z26, Z13, Z26
+	VPADDW       Z25, Z27, Z25
+	VPADDW       Z24, Z26, Z24
 	VPMADDWD     Z0, Z25, Z25
 	VPMADDWD     Z0, Z24, Z24
 	VBROADCASTSS 16(R9), Z26
-	VPMADDUBSW   Z26, Z18, Z27
-	VPMADDUBSW   Z26, Z19, Z26
-	VBROADCASTSS 20(R9), Z28
-	VPMADDUBSW   Z28, Z6, Z29
-	VPMADDUBSW   Z28, Z7, Z28
-	VPADDW       Z29, Z27, Z27
-	VPADDW       Z28, Z26, Z26
-	VBROADCASTSS 24(R9), Z28
-	VPMADDUBSW   Z28, Z10, Z29
-	VPMADDUBSW   Z28, Z11, Z28
-	VPADDW       Z29, Z27, Z27
-	VPADDW       Z28, Z26, Z26
-	VBROADCASTSS 28(R9), Z28
+	VPMADDUBSW   Z26, Z16, Z27
+	VPMADDUBSW   Z26, Z17, Z26
+	VBROADCASTSS 56(R9), Z28
 	VPMADDUBSW   Z28, Z16, Z29
 	VPMADDUBSW   Z28, Z17, Z28
-	VPADDW       Z29, Z27, Z27
-	VPADDW       Z28, Z26, Z26
-	VPMADDWD     Z0, Z27, Z27
-	VPMADDWD     Z0, Z26, Z26
-	VPADDD       Z27, Z25, Z25
-	VPADDD       Z26, Z24, Z24
-	VBROADCASTSS 40(R9), Z26
-	VPMADDUBSW   Z26, Z4, Z27
-	VPMADDUBSW   Z26, Z5, Z26
-	VBROADCASTSS 44(R9), Z28
-	VPMADDUBSW   Z28, Z8, Z29
-	VPMADDUBSW   Z28, Z9, Z28
-	VPADDW       Z29, Z27, Z27
-	VPADDW       Z28, Z26, Z26
-	VBROADCASTSS 48(R9), Z28
-	VPMADDUBSW   Z28, Z12, Z29
-	VPMADDUBSW   Z28, Z13, Z28
-	VPADDW       Z29, Z27, Z27
-	VPADDW       Z28, Z26, Z26
-	VBROADCASTSS 52(R9), Z28
-	VPMADDUBSW   Z28, Z14, Z29
-	VPMADDUBSW   Z28, Z15, Z28
-	VPADDW       Z29, Z27, Z27
-	VPADDW       Z28, Z26, Z26
-	VPMADDWD     Z0, Z27, Z27
-	VPMADDWD     Z0, Z26, Z26
-	VBROADCASTSS 56(R9), Z28
-	VPMADDUBSW   Z28, Z18, Z29
-	VPMADDUBSW   Z28, Z19, Z28
+	VBROADCASTSS 20(R9), Z30
+	VPMADDUBSW   Z30, Z4, Z31
+	VPMADDUBSW   Z30, Z5, Z30
+	VPADDW       Z27, Z31, Z27
+	VPADDW       Z26, Z30, Z26
 	VBROADCASTSS 60(R9), Z30
-	VPMADDUBSW   Z30, Z6, Z31
-	VPMADDUBSW   Z30, Z7, Z30
-	VPADDW       Z31, Z29, Z29
-	VPADDW       Z30, Z28, Z28
+	VPMADDUBSW   Z30, Z4, Z31
+	VPMADDUBSW   Z30, Z5, Z30
+	VPADDW       Z29, Z31, Z29
+	VPADDW       Z28, Z30, Z28
+	VBROADCASTSS 24(R9), Z30
+	VPMADDUBSW   Z30, Z8, Z31
+	VPMADDUBSW   Z30, Z9, Z30
+	VPADDW       Z27, Z31, Z27
+	VPADDW       Z26, Z30, Z26
 	VBROADCASTSS 64(R9), Z30
-	VPMADDUBSW   Z30, Z10, Z31
-	VPMADDUBSW   Z30, Z11, Z30
-	VPADDW       Z31, Z29, Z29
-	VPADDW       Z30, Z28, Z28
-	VBROADCASTSS 68(R9), Z30
-	VPMADDUBSW   Z30, Z16, Z31
-	VPMADDUBSW   Z30, Z17, Z30
-	VPADDW       Z31, Z29, Z29
-	VPADDW       Z30, Z28, Z28
-	VPMADDWD     Z0, Z29, Z29
-	VPMADDWD     Z0, Z28, Z28
-	VPADDD       Z29, Z27, Z27
-	VPADDD       Z28, Z26, Z26
+	VPMADDUBSW   Z30, Z8, Z31
+	VPMADDUBSW   Z30, Z9, Z30
+	VPADDW       Z29, Z31, Z29
+	VPADDW       Z28, Z30, Z28
+	VBROADCASTSS 28(R9), Z30
+	VPMADDUBSW   Z30, Z14, Z31
+	VPMADDUBSW   Z30, Z15, Z30
+	VPADDW       Z27, Z31, Z27
+	VPADDW       Z26, Z30, Z26
+	VPMADDWD     Z0, Z27, Z27
+	VPMADDWD     Z0, Z26, Z26
+	VPADDD       Z23, Z27, Z23
+	VPADDD       Z22, Z26, Z22
+	VBROADCASTSS 68(R9), Z26
+	VPMADDUBSW   Z26, Z14, Z27
+	VPMADDUBSW   Z26, Z15, Z26
+	VPADDW       Z29, Z27, Z27
+	VPADDW       Z28, Z26, Z26
+	VPMADDWD     Z0, Z27, Z27
+	VPMADDWD     Z0, Z26, Z26
+	VPADDD       Z25, Z27, Z25
+	VPADDD       Z24, Z26, Z24
+	VCVTDQ2PS    Z23, Z23
+	VCVTDQ2PS    Z22, Z22
 	VCVTDQ2PS    Z25, Z25
 	VCVTDQ2PS    Z24, Z24
-	VCVTDQ2PS    Z27, Z27
-	VCVTDQ2PS    Z26, Z26
-	VMULPS       Z20, Z25, Z25
-	VMULPS       Z21, Z24, Z24
-	VBROADCASTSS 36(R9), Z28
-	VFMADD231PS  Z28, Z22, Z25
-	VFMADD213PS  Z24, Z23, Z28
+	VMULPS       Z18, Z23, Z23
+	VMULPS       Z19, Z22, Z22
+	VMULPS       Z18, Z25, Z25
+	VMULPS       Z19, Z24, Z24
+	VBROADCASTSS 36(R9), Z26
+	VFMADD231PS  Z26, Z20, Z23
+	VFMADD213PS  Z22, Z21, Z26
+	VBROADCASTSS 76(R9), Z22
+	VFMADD231PS  Z22, Z20, Z25
+	VFMADD213PS  Z24, Z21, Z22
 	VBROADCASTSS 32(R9), Z24
-	VFMADD213PS  (R10), Z24, Z25
-	VFMADD213PS  64(R10), Z24, Z28
-	VMOVUPS      Z25, (R10)
-	VMOVUPS      Z28, 64(R10)
-	VMULPS       Z20, Z27, Z24
-	VMULPS       Z21, Z26, Z25
-	VBROADCASTSS 76(R9), Z26
-	VFMADD231PS  Z26, Z22, Z24
-	VFMADD213PS  Z25, Z23, Z26
-	VBROADCASTSS 72(R9), Z25
-	VFMADD213PS  128(R10), Z25, Z24
-	VFMADD213PS  192(R10), Z25, Z26
-	VMOVUPS      Z24, 128(R10)
-	VMOVUPS      Z26, 192(R10)
+	VFMADD213PS  (R10), Z24, Z23
+	VFMADD213PS  64(R10), Z24, Z26
+	VBROADCASTSS 72(R9), Z24
+	VFMADD213PS  128(R10), Z24, Z25
+	VFMADD213PS  192(R10), Z24, Z22
+	VMOVUPS      Z23, (R10)
+	VMOVUPS      Z26, 64(R10)
+	VMOVUPS      Z25, 128(R10)
+	VMOVUPS      Z22, 192(R10)
 	ADDQ         $+80, R9
 	ADDQ         $+256, R10
 	CMPQ         R9, R11
@@ -7293,60 +9258,60 @@ after_rows2:
 	JGE  after_rows1
 
 rows1:
-	VBROADCASTSS (R9), Z24
-	VPMADDUBSW   Z24, Z4, Z25
-	VPMADDUBSW   Z24, Z5, Z24
-	VBROADCASTSS 4(R9), Z26
+	VBROADCASTSS (R9), Z22
+	VPMADDUBSW   Z22, Z2, Z23
+	VPMADDUBSW   Z22, Z3, Z22
+	VBROADCASTSS 4(R9), Z24
+	VPMADDUBSW   Z24, Z6, Z25
+	VPMADDUBSW   Z24, Z7, Z24
+	VPADDW       Z23, Z25, Z23
+	VPADDW       Z22, Z24, Z22
+	VBROADCASTSS 8(R9), Z24
+	VPMADDUBSW   Z24, Z10, Z25
+	VPMADDUBSW   Z24, Z11, Z24
+	VPADDW       Z23, Z25, Z23
+	VPADDW       Z22, Z24, Z22
+	VBROADCASTSS 12(R9), Z24
+	VPMADDUBSW   Z24, Z12, Z25
+	VPMADDUBSW   Z24, Z13, Z24
+	VPADDW       Z23, Z25, Z23
+	VPADDW       Z22, Z24, Z22
+	VPMADDWD     Z0, Z23, Z23
+	VPMADDWD     Z0, Z22, Z22
+	VBROADCASTSS 16(R9), Z24
+	VPMADDUBSW   Z24, Z16, Z25
+	VPMADDUBSW   Z24, Z17, Z24
+	VBROADCASTSS 20(R9), Z26
+	VPMADDUBSW   Z26, Z4, Z27
+	VPMADDUBSW   Z26, Z5, Z26
+	VPADDW       Z25, Z27, Z25
+	VPADDW       Z24, Z26, Z24
+	VBROADCASTSS 24(R9), Z26
 	VPMADDUBSW   Z26, Z8, Z27
 	VPMADDUBSW   Z26, Z9, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VBROADCASTSS 8(R9), Z26
-	VPMADDUBSW   Z26, Z12, Z27
-	VPMADDUBSW   Z26, Z13, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VBROADCASTSS 12(R9), Z26
+	VPADDW       Z25, Z27, Z25
+	VPADDW       Z24, Z26, Z24
+	VBROADCASTSS 28(R9), Z26
 	VPMADDUBSW   Z26, Z14, Z27
 	VPMADDUBSW   Z26, Z15, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
+	VPADDW       Z25, Z27, Z25
+	VPADDW       Z24, Z26, Z24
 	VPMADDWD     Z0, Z25, Z25
 	VPMADDWD     Z0, Z24, Z24
-	VBROADCASTSS 16(R9), Z26
-	VPMADDUBSW   Z26, Z18, Z27
-	VPMADDUBSW   Z26, Z19, Z26
-	VBROADCASTSS 20(R9), Z28
-	VPMADDUBSW   Z28, Z6, Z29
-	VPMADDUBSW   Z28, Z7, Z28
-	VPADDW       Z29, Z27, Z27
-	VPADDW       Z28, Z26, Z26
-	VBROADCASTSS 24(R9), Z28
-	VPMADDUBSW   Z28, Z10, Z29
-	VPMADDUBSW   Z28, Z11, Z28
-	VPADDW       Z29, Z27, Z27
-	VPADDW       Z28, Z26, Z26
-	VBROADCASTSS 28(R9), Z28
-	VPMADDUBSW   Z28, Z16, Z29
-	VPMADDUBSW   Z28, Z17, Z28
-	VPADDW       Z29, Z27, Z27
-	VPADDW       Z28, Z26, Z26
-	VPMADDWD     Z0, Z27, Z27
-	VPMADDWD     Z0, Z26, Z26
-	VPADDD       Z27, Z25, Z25
-	VPADDD       Z26, Z24, Z24
-	VCVTDQ2PS    Z25, Z25
-	VCVTDQ2PS    Z24, Z24
-	VMULPS       Z20, Z25, Z25
-	VMULPS       Z21, Z24, Z24
-	VBROADCASTSS 36(R9), Z26
-	VFMADD231PS  Z26, Z22, Z25
-	VFMADD213PS  Z24, Z23, Z26
-	VBROADCASTSS 32(R9), Z24
-	VFMADD213PS  (R10), Z24, Z25
-	VFMADD213PS  64(R10), Z24, Z26
-	VMOVUPS      Z25, (R10)
-	VMOVUPS      Z26, 64(R10)
+	VPADDD       Z23, Z25, Z23
+	VPADDD       Z22, Z24, Z22
+	VCVTDQ2PS    Z23, Z23
+	VCVTDQ2PS    Z22, Z22
+	VMULPS       Z18, Z23, Z23
+	VMULPS       Z19, Z22, Z22
+	VBROADCASTSS 36(R9), Z24
+	VFMADD231PS  Z24, Z20, Z23
+	VFMADD213PS  Z22, Z21, Z24
+	VBROADCASTSS 32(R9), Z22
+	VFMADD213PS  (R10), Z22, Z23
+	VFMADD213PS  64(R10), Z22, Z24
+	VMOVUPS      Z23, (R10)
+	VMOVUPS      Z24, 64(R10)
 	ADDQ         $+40, R9
 	ADDQ         $+128, R10
 	CMPQ         R9, R8
@@ -7611,44 +9576,44 @@ rows4:
 	VCVTDQ2PS    Z29, Z29
 	VMULPS       Z19, Z30, Z30
 	VMULPS       Z20, Z23, Z23
+	VMULPS       Z19, Z24, Z24
+	VMULPS       Z20, Z25, Z25
+	VMULPS       Z19, Z26, Z26
+	VMULPS       Z20, Z27, Z27
+	VMULPS       Z19, Z28, Z28
+	VMULPS       Z20, Z29, Z29
 	VBROADCASTSS 36(R9), Z31
 	VFMADD231PS  Z31, Z21, Z30
 	VFMADD213PS  Z23, Z22, Z31
-	VBROADCASTSS 32(R9), Z23
-	VFMADD213PS  (R10), Z23, Z30
-	VFMADD213PS  64(R10), Z23, Z31
+	VBROADCASTSS 76(R9), Z23
+	VFMADD231PS  Z23, Z21, Z24
+	VFMADD213PS  Z25, Z22, Z23
+	VBROADCASTSS 116(R9), Z25
+	VFMADD231PS  Z25, Z21, Z26
+	VFMADD213PS  Z27, Z22, Z25
+	VBROADCASTSS 156(R9), Z27
+	VFMADD231PS  Z27, Z21, Z28
+	VFMADD213PS  Z29, Z22, Z27
+	VBROADCASTSS 32(R9), Z29
+	VFMADD213PS  (R10), Z29, Z30
+	VFMADD213PS  64(R10), Z29, Z31
+	VBROADCASTSS 72(R9), Z29
+	VFMADD213PS  128(R10), Z29, Z24
+	VFMADD213PS  192(R10), Z29, Z23
+	VBROADCASTSS 112(R9), Z29
+	VFMADD213PS  256(R10), Z29, Z26
+	VFMADD213PS  320(R10), Z29, Z25
+	VBROADCASTSS 152(R9), Z29
+	VFMADD213PS  384(R10), Z29, Z28
+	VFMADD213PS  448(R10), Z29, Z27
 	VMOVUPS      Z30, (R10)
 	VMOVUPS      Z31, 64(R10)
-	VMULPS       Z19, Z24, Z23
-	VMULPS       Z20, Z25, Z24
-	VBROADCASTSS 76(R9), Z25
-	VFMADD231PS  Z25, Z21, Z23
-	VFMADD213PS  Z24, Z22, Z25
-	VBROADCASTSS 72(R9), Z24
-	VFMADD213PS  128(R10), Z24, Z23
-	VFMADD213PS  192(R10), Z24, Z25
-	VMOVUPS      Z23, 128(R10)
-	VMOVUPS      Z25, 192(R10)
-	VMULPS       Z19, Z26, Z23
-	VMULPS       Z20, Z27, Z24
-	VBROADCASTSS 116(R9), Z25
-	VFMADD231PS  Z25, Z21, Z23
-	VFMADD213PS  Z24, Z22, Z25
-	VBROADCASTSS 112(R9), Z24
-	VFMADD213PS  256(R10), Z24, Z23
-	VFMADD213PS  320(R10), Z24, Z25
-	VMOVUPS      Z23, 256(R10)
+	VMOVUPS      Z24, 128(R10)
+	VMOVUPS      Z23, 192(R10)
+	VMOVUPS      Z26, 256(R10)
 	VMOVUPS      Z25, 320(R10)
-	VMULPS       Z19, Z28, Z23
-	VMULPS       Z20, Z29, Z24
-	VBROADCASTSS 156(R9), Z25
-	VFMADD231PS  Z25, Z21, Z23
-	VFMADD213PS  Z24, Z22, Z25
-	VBROADCASTSS 152(R9), Z24
-	VFMADD213PS  384(R10), Z24, Z23
-	VFMADD213PS  448(R10), Z24, Z25
-	VMOVUPS      Z23, 384(R10)
-	VMOVUPS      Z25, 448(R10)
+	VMOVUPS      Z28, 384(R10)
+	VMOVUPS      Z27, 448(R10)
 	ADDQ         $+160, R9
 	ADDQ         $+512, R10
 	CMPQ         R9, R11
@@ -7792,116 +9757,116 @@ panels:
 rows2:
 	VBROADCASTSS (R9), Y11
 	VPMADDUBSW   Y11, Y2, Y11
-	VBROADCASTSS 4(R9), Y12
-	VPMADDUBSW   Y12, Y3, Y12
-	VPADDW       Y12, Y11, Y11
-	VBROADCASTSS 8(R9), Y12
-	VPMADDUBSW   Y12, Y4, Y12
-	VPADDW       Y12, Y11, Y11
-	VBROADCASTSS 12(R9), Y12
-	VPMADDUBSW   Y12, Y5, Y12
-	VPADDW       Y12, Y11, Y11
-	VBROADCASTSS 16(R9), Y12
-	VPMADDUBSW   Y12, Y6, Y12
-	VPADDW       Y12, Y11, Y11
-	VBROADCASTSS 20(R9), Y12
-	VPMADDUBSW   Y12, Y7, Y12
-	VPADDW       Y12, Y11, Y11
-	VBROADCASTSS 24(R9), Y12
-	VPMADDUBSW   Y12, Y8, Y12
-	VPADDW       Y12, Y11, Y11
-	VBROADCASTSS 28(R9), Y12
-	VPMADDUBSW   Y12, Y9, Y12
-	VPADDW       Y12, Y11, Y11
-	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 32(R9), Y12
-	VPMADDUBSW   Y12, Y2, Y12
-	VBROADCASTSS 36(R9), Y13
-	VPMADDUBSW   Y13, Y3, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 40(R9), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 44(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 48(R9), Y13
-	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 52(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 56(R9), Y13
-	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 60(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y13, Y12, Y12
-	VPMADDWD     Y1, Y12, Y12
-	VPADDD       Y12, Y11, Y11
-	VBROADCASTSS 68(R9), Y12
-	VPADDD       Y12, Y11, Y11
 	VBROADCASTSS 72(R9), Y12
 	VPMADDUBSW   Y12, Y2, Y12
+	VBROADCASTSS 4(R9), Y13
+	VPMADDUBSW   Y13, Y3, Y13
+	VPADDW       Y11, Y13, Y11
 	VBROADCASTSS 76(R9), Y13
 	VPMADDUBSW   Y13, Y3, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 8(R9), Y13
+	VPMADDUBSW   Y13, Y4, Y13
+	VPADDW       Y11, Y13, Y11
 	VBROADCASTSS 80(R9), Y13
 	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 12(R9), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y11, Y13, Y11
 	VBROADCASTSS 84(R9), Y13
 	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 16(R9), Y13
+	VPMADDUBSW   Y13, Y6, Y13
+	VPADDW       Y11, Y13, Y11
 	VBROADCASTSS 88(R9), Y13
 	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 20(R9), Y13
+	VPMADDUBSW   Y13, Y7, Y13
+	VPADDW       Y11, Y13, Y11
 	VBROADCASTSS 92(R9), Y13
 	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 24(R9), Y13
+	VPMADDUBSW   Y13, Y8, Y13
+	VPADDW       Y11, Y13, Y11
 	VBROADCASTSS 96(R9), Y13
 	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 28(R9), Y13
+	VPMADDUBSW   Y13, Y9, Y13
+	VPADDW       Y11, Y13, Y11
+	VPMADDWD     Y0, Y11, Y11
 	VBROADCASTSS 100(R9), Y13
 	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 104(R9), Y13
+	VBROADCASTSS 32(R9), Y13
 	VPMADDUBSW   Y13, Y2, Y13
-	VBROADCASTSS 108(R9), Y14
-	VPMADDUBSW   Y14, Y3, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 112(R9), Y14
-	VPMADDUBSW   Y14, Y4, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 116(R9), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 120(R9), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 124(R9), Y14
-	VPMADDUBSW   Y14, Y7, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 128(R9), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 132(R9), Y14
-	VPMADDUBSW   Y14, Y9, Y14
+	VBROADCASTSS 104(R9), Y14
+	VPMADDUBSW   Y14, Y2, Y14
+	VBROADCASTSS 36(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 108(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 40(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 112(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 44(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 116(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 48(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 120(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 52(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 124(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 56(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 128(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 60(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y13, Y15, Y13
+	VPMADDWD     Y1, Y13, Y13
+	VPADDD       Y11, Y13, Y11
+	VBROADCASTSS 132(R9), Y13
+	VPMADDUBSW   Y13, Y9, Y13
 	VPADDW       Y14, Y13, Y13
 	VPMADDWD     Y1, Y13, Y13
-	VPADDD       Y13, Y12, Y12
+	VPADDD       Y12, Y13, Y12
+	VBROADCASTSS 68(R9), Y13
+	VPADDD       Y13, Y11, Y11
 	VBROADCASTSS 140(R9), Y13
 	VPADDD       Y13, Y12, Y12
 	VCVTDQ2PS    Y11, Y11
 	VCVTDQ2PS    Y12, Y12
 	VMULPS       Y10, Y11, Y11
+	VMULPS       Y10, Y12, Y12
 	VBROADCASTSS 64(R9), Y13
 	VFMADD213PS  (R10), Y13, Y11
+	VBROADCASTSS 136(R9), Y13
+	VFMADD213PS  128(R10), Y13, Y12
 	VMOVUPS      Y11, (R10)
-	VMULPS       Y10, Y12, Y11
-	VBROADCASTSS 136(R9), Y12
-	VFMADD213PS  128(R10), Y12, Y11
-	VMOVUPS      Y11, 128(R10)
+	VMOVUPS      Y12, 128(R10)
 	ADDQ         $+144, R9
 	ADDQ         $+256, R10
 	CMPQ         R9, R11
@@ -7916,51 +9881,51 @@ rows1:
 	VPMADDUBSW   Y11, Y2, Y11
 	VBROADCASTSS 4(R9), Y12
 	VPMADDUBSW   Y12, Y3, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 8(R9), Y12
 	VPMADDUBSW   Y12, Y4, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 12(R9), Y12
 	VPMADDUBSW   Y12, Y5, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 16(R9), Y12
 	VPMADDUBSW   Y12, Y6, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 20(R9), Y12
 	VPMADDUBSW   Y12, Y7, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 24(R9), Y12
 	VPMADDUBSW   Y12, Y8, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 28(R9), Y12
 	VPMADDUBSW   Y12, Y9, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VPMADDWD     Y0, Y11, Y11
 	VBROADCASTSS 32(R9), Y12
 	VPMADDUBSW   Y12, Y2, Y12
 	VBROADCASTSS 36(R9), Y13
 	VPMADDUBSW   Y13, Y3, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
 	VBROADCASTSS 40(R9), Y13
 	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
 	VBROADCASTSS 44(R9), Y13
 	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
 	VBROADCASTSS 48(R9), Y13
 	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
 	VBROADCASTSS 52(R9), Y13
 	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
 	VBROADCASTSS 56(R9), Y13
 	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
 	VBROADCASTSS 60(R9), Y13
 	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y1, Y12, Y12
-	VPADDD       Y12, Y11, Y11
+	VPADDD       Y11, Y12, Y11
 	VBROADCASTSS 68(R9), Y12
 	VPADDD       Y12, Y11, Y11
 	VCVTDQ2PS    Y11, Y11
@@ -8002,116 +9967,116 @@ after_rows1:
 rows2_2:
 	VBROADCASTSS (R9), Y11
 	VPMADDUBSW   Y11, Y2, Y11
-	VBROADCASTSS 4(R9), Y12
-	VPMADDUBSW   Y12, Y3, Y12
-	VPADDW       Y12, Y11, Y11
-	VBROADCASTSS 8(R9), Y12
-	VPMADDUBSW   Y12, Y4, Y12
-	VPADDW       Y12, Y11, Y11
-	VBROADCASTSS 12(R9), Y12
-	VPMADDUBSW   Y12, Y5, Y12
-	VPADDW       Y12, Y11, Y11
-	VBROADCASTSS 16(R9), Y12
-	VPMADDUBSW   Y12, Y6, Y12
-	VPADDW       Y12, Y11, Y11
-	VBROADCASTSS 20(R9), Y12
-	VPMADDUBSW   Y12, Y7, Y12
-	VPADDW       Y12, Y11, Y11
-	VBROADCASTSS 24(R9), Y12
-	VPMADDUBSW   Y12, Y8, Y12
-	VPADDW       Y12, Y11, Y11
-	VBROADCASTSS 28(R9), Y12
-	VPMADDUBSW   Y12, Y9, Y12
-	VPADDW       Y12, Y11, Y11
-	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 32(R9), Y12
-	VPMADDUBSW   Y12, Y2, Y12
-	VBROADCASTSS 36(R9), Y13
-	VPMADDUBSW   Y13, Y3, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 40(R9), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 44(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 48(R9), Y13
-	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 52(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 56(R9), Y13
-	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 60(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y13, Y12, Y12
-	VPMADDWD     Y1, Y12, Y12
-	VPADDD       Y12, Y11, Y11
-	VBROADCASTSS 68(R9), Y12
-	VPADDD       Y12, Y11, Y11
 	VBROADCASTSS 72(R9), Y12
 	VPMADDUBSW   Y12, Y2, Y12
+	VBROADCASTSS 4(R9), Y13
+	VPMADDUBSW   Y13, Y3, Y13
+	VPADDW       Y11, Y13, Y11
 	VBROADCASTSS 76(R9), Y13
 	VPMADDUBSW   Y13, Y3, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 8(R9), Y13
+	VPMADDUBSW   Y13, Y4, Y13
+	VPADDW       Y11, Y13, Y11
 	VBROADCASTSS 80(R9), Y13
 	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 12(R9), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y11, Y13, Y11
 	VBROADCASTSS 84(R9), Y13
 	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 16(R9), Y13
+	VPMADDUBSW   Y13, Y6, Y13
+	VPADDW       Y11, Y13, Y11
 	VBROADCASTSS 88(R9), Y13
 	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 20(R9), Y13
+	VPMADDUBSW   Y13, Y7, Y13
+	VPADDW       Y11, Y13, Y11
 	VBROADCASTSS 92(R9), Y13
 	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 24(R9), Y13
+	VPMADDUBSW   Y13, Y8, Y13
+	VPADDW       Y11, Y13, Y11
 	VBROADCASTSS 96(R9), Y13
 	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 28(R9), Y13
+	VPMADDUBSW   Y13, Y9, Y13
+	VPADDW       Y11, Y13, Y11
+	VPMADDWD     Y0, Y11, Y11
 	VBROADCASTSS 100(R9), Y13
 	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 104(R9), Y13
+	VBROADCASTSS 32(R9), Y13
 	VPMADDUBSW   Y13, Y2, Y13
-	VBROADCASTSS 108(R9), Y14
-	VPMADDUBSW   Y14, Y3, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 112(R9), Y14
-	VPMADDUBSW   Y14, Y4, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 116(R9), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 120(R9), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 124(R9), Y14
-	VPMADDUBSW   Y14, Y7, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 128(R9), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 132(R9), Y14
-	VPMADDUBSW   Y14, Y9, Y14
+	VBROADCASTSS 104(R9), Y14
+	VPMADDUBSW   Y14, Y2, Y14
+	VBROADCASTSS 36(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 108(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 40(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 112(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 44(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 116(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 48(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 120(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 52(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 124(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 56(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 128(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 60(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y13, Y15, Y13
+	VPMADDWD     Y1, Y13, Y13
+	VPADDD       Y11, Y13, Y11
+	VBROADCASTSS 132(R9), Y13
+	VPMADDUBSW   Y13, Y9, Y13
 	VPADDW       Y14, Y13, Y13
 	VPMADDWD     Y1, Y13, Y13
-	VPADDD       Y13, Y12, Y12
+	VPADDD       Y12, Y13, Y12
+	VBROADCASTSS 68(R9), Y13
+	VPADDD       Y13, Y11, Y11
 	VBROADCASTSS 140(R9), Y13
 	VPADDD       Y13, Y12, Y12
 	VCVTDQ2PS    Y11, Y11
 	VCVTDQ2PS    Y12, Y12
 	VMULPS       Y10, Y11, Y11
+	VMULPS       Y10, Y12, Y12
 	VBROADCASTSS 64(R9), Y13
 	VFMADD213PS  32(R10), Y13, Y11
+	VBROADCASTSS 136(R9), Y13
+	VFMADD213PS  160(R10), Y13, Y12
 	VMOVUPS      Y11, 32(R10)
-	VMULPS       Y10, Y12, Y11
-	VBROADCASTSS 136(R9), Y12
-	VFMADD213PS  160(R10), Y12, Y11
-	VMOVUPS      Y11, 160(R10)
+	VMOVUPS      Y12, 160(R10)
 	ADDQ         $+144, R9
 	ADDQ         $+256, R10
 	CMPQ         R9, R11
@@ -8126,51 +10091,51 @@ rows1_2:
 	VPMADDUBSW   Y11, Y2, Y11
 	VBROADCASTSS 4(R9), Y12
 	VPMADDUBSW   Y12, Y3, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 8(R9), Y12
 	VPMADDUBSW   Y12, Y4, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 12(R9), Y12
 	VPMADDUBSW   Y12, Y5, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 16(R9), Y12
 	VPMADDUBSW   Y12, Y6, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 20(R9), Y12
 	VPMADDUBSW   Y12, Y7, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 24(R9), Y12
 	VPMADDUBSW   Y12, Y8, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 28(R9), Y12
 	VPMADDUBSW   Y12, Y9, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VPMADDWD     Y0, Y11, Y11
 	VBROADCASTSS 32(R9), Y12
 	VPMADDUBSW   Y12, Y2, Y12
 	VBROADCASTSS 36(R9), Y13
 	VPMADDUBSW   Y13, Y3, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
 	VBROADCASTSS 40(R9), Y13
 	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
 	VBROADCASTSS 44(R9), Y13
 	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
 	VBROADCASTSS 48(R9), Y13
 	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
 	VBROADCASTSS 52(R9), Y13
 	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
 	VBROADCASTSS 56(R9), Y13
 	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
 	VBROADCASTSS 60(R9), Y13
 	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y1, Y12, Y12
-	VPADDD       Y12, Y11, Y11
+	VPADDD       Y11, Y12, Y11
 	VBROADCASTSS 68(R9), Y12
 	VPADDD       Y12, Y11, Y11
 	VCVTDQ2PS    Y11, Y11
@@ -8212,116 +10177,116 @@ after_rows1_2:
 rows2_3:
 	VBROADCASTSS (R9), Y11
 	VPMADDUBSW   Y11, Y2, Y11
-	VBROADCASTSS 4(R9), Y12
-	VPMADDUBSW   Y12, Y3, Y12
-	VPADDW       Y12, Y11, Y11
-	VBROADCASTSS 8(R9), Y12
-	VPMADDUBSW   Y12, Y4, Y12
-	VPADDW       Y12, Y11, Y11
-	VBROADCASTSS 12(R9), Y12
-	VPMADDUBSW   Y12, Y5, Y12
-	VPADDW       Y12, Y11, Y11
-	VBROADCASTSS 16(R9), Y12
-	VPMADDUBSW   Y12, Y6, Y12
-	VPADDW       Y12, Y11, Y11
-	VBROADCASTSS 20(R9), Y12
-	VPMADDUBSW   Y12, Y7, Y12
-	VPADDW       Y12, Y11, Y11
-	VBROADCASTSS 24(R9), Y12
-	VPMADDUBSW   Y12, Y8, Y12
-	VPADDW       Y12, Y11, Y11
-	VBROADCASTSS 28(R9), Y12
-	VPMADDUBSW   Y12, Y9, Y12
-	VPADDW       Y12, Y11, Y11
-	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 32(R9), Y12
-	VPMADDUBSW   Y12, Y2, Y12
-	VBROADCASTSS 36(R9), Y13
-	VPMADDUBSW   Y13, Y3, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 40(R9), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 44(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 48(R9), Y13
-	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 52(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 56(R9), Y13
-	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 60(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y13, Y12, Y12
-	VPMADDWD     Y1, Y12, Y12
-	VPADDD       Y12, Y11, Y11
-	VBROADCASTSS 68(R9), Y12
-	VPADDD       Y12, Y11, Y11
 	VBROADCASTSS 72(R9), Y12
 	VPMADDUBSW   Y12, Y2, Y12
+	VBROADCASTSS 4(R9), Y13
+	VPMADDUBSW   Y13, Y3, Y13
+	VPADDW       Y11, Y13, Y11
 	VBROADCASTSS 76(R9), Y13
 	VPMADDUBSW   Y13, Y3, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 8(R9), Y13
+	VPMADDUBSW   Y13, Y4, Y13
+	VPADDW       Y11, Y13, Y11
 	VBROADCASTSS 80(R9), Y13
 	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 12(R9), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y11, Y13, Y11
 	VBROADCASTSS 84(R9), Y13
 	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 16(R9), Y13
+	VPMADDUBSW   Y13, Y6, Y13
+	VPADDW       Y11, Y13, Y11
 	VBROADCASTSS 88(R9), Y13
 	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 20(R9), Y13
+	VPMADDUBSW   Y13, Y7, Y13
+	VPADDW       Y11, Y13, Y11
 	VBROADCASTSS 92(R9), Y13
 	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 24(R9), Y13
+	VPMADDUBSW   Y13, Y8, Y13
+	VPADDW       Y11, Y13, Y11
 	VBROADCASTSS 96(R9), Y13
 	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 28(R9), Y13
+	VPMADDUBSW   Y13, Y9, Y13
+	VPADDW       Y11, Y13, Y11
+	VPMADDWD     Y0, Y11, Y11
 	VBROADCASTSS 100(R9), Y13
 	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 104(R9), Y13
+	VBROADCASTSS 32(R9), Y13
 	VPMADDUBSW   Y13, Y2, Y13
-	VBROADCASTSS 108(R9), Y14
-	VPMADDUBSW   Y14, Y3, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 112(R9), Y14
-	VPMADDUBSW   Y14, Y4, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 116(R9), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 120(R9), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 124(R9), Y14
-	VPMADDUBSW   Y14, Y7, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 128(R9), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 132(R9), Y14
-	VPMADDUBSW   Y14, Y9, Y14
+	VBROADCASTSS 104(R9), Y14
+	VPMADDUBSW   Y14, Y2, Y14
+	VBROADCASTSS 36(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 108(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 40(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 112(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 44(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 116(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 48(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 120(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 52(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 124(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 56(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 128(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 60(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y13, Y15, Y13
+	VPMADDWD     Y1, Y13, Y13
+	VPADDD       Y11, Y13, Y11
+	VBROADCASTSS 132(R9), Y13
+	VPMADDUBSW   Y13, Y9, Y13
 	VPADDW       Y14, Y13, Y13
 	VPMADDWD     Y1, Y13, Y13
-	VPADDD       Y13, Y12, Y12
+	VPADDD       Y12, Y13, Y12
+	VBROADCASTSS 68(R9), Y13
+	VPADDD       Y13, Y11, Y11
 	VBROADCASTSS 140(R9), Y13
 	VPADDD       Y13, Y12, Y12
 	VCVTDQ2PS    Y11, Y11
 	VCVTDQ2PS    Y12, Y12
 	VMULPS       Y10, Y11, Y11
+	VMULPS       Y10, Y12, Y12
 	VBROADCASTSS 64(R9), Y13
 	VFMADD213PS  64(R10), Y13, Y11
+	VBROADCASTSS 136(R9), Y13
+	VFMADD213PS  192(R10), Y13, Y12
 	VMOVUPS      Y11, 64(R10)
-	VMULPS       Y10, Y12, Y11
-	VBROADCASTSS 136(R9), Y12
-	VFMADD213PS  192(R10), Y12, Y11
-	VMOVUPS      Y11, 192(R10)
+	VMOVUPS      Y12, 192(R10)
 	ADDQ         $+144, R9
 	ADDQ         $+256, R10
 	CMPQ         R9, R11
@@ -8336,51 +10301,51 @@ rows1_3:
 	VPMADDUBSW   Y11, Y2, Y11
 	VBROADCASTSS 4(R9), Y12
 	VPMADDUBSW   Y12, Y3, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 8(R9), Y12
 	VPMADDUBSW   Y12, Y4, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 12(R9), Y12
 	VPMADDUBSW   Y12, Y5, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 16(R9), Y12
 	VPMADDUBSW   Y12, Y6, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 20(R9), Y12
 	VPMADDUBSW   Y12, Y7, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 24(R9), Y12
 	VPMADDUBSW   Y12, Y8, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 28(R9), Y12
 	VPMADDUBSW   Y12, Y9, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VPMADDWD     Y0, Y11, Y11
 	VBROADCASTSS 32(R9), Y12
 	VPMADDUBSW   Y12, Y2, Y12
 	VBROADCASTSS 36(R9), Y13
 	VPMADDUBSW   Y13, Y3, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
 	VBROADCASTSS 40(R9), Y13
 	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
 	VBROADCASTSS 44(R9), Y13
 	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
 	VBROADCASTSS 48(R9), Y13
 	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
 	VBROADCASTSS 52(R9), Y13
 	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
 	VBROADCASTSS 56(R9), Y13
 	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
 	VBROADCASTSS 60(R9), Y13
 	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y1, Y12, Y12
-	VPADDD       Y12, Y11, Y11
+	VPADDD       Y11, Y12, Y11
 	VBROADCASTSS 68(R9), Y12
 	VPADDD       Y12, Y11, Y11
 	VCVTDQ2PS    Y11, Y11
@@ -8423,116 +10388,116 @@ after_rows1_3:
 rows2_4:
 	VBROADCASTSS (R9), Y11
 	VPMADDUBSW   Y11, Y2, Y11
-	VBROADCASTSS 4(R9), Y12
-	VPMADDUBSW   Y12, Y3, Y12
-	VPADDW       Y12, Y11, Y11
-	VBROADCASTSS 8(R9), Y12
-	VPMADDUBSW   Y12, Y4, Y12
-	VPADDW       Y12, Y11, Y11
-	VBROADCASTSS 12(R9), Y12
-	VPMADDUBSW   Y12, Y5, Y12
-	VPADDW       Y12, Y11, Y11
-	VBROADCASTSS 16(R9), Y12
-	VPMADDUBSW   Y12, Y6, Y12
-	VPADDW       Y12, Y11, Y11
-	VBROADCASTSS 20(R9), Y12
-	VPMADDUBSW   Y12, Y7, Y12
-	VPADDW       Y12, Y11, Y11
-	VBROADCASTSS 24(R9), Y12
-	VPMADDUBSW   Y12, Y8, Y12
-	VPADDW       Y12, Y11, Y11
-	VBROADCASTSS 28(R9), Y12
-	VPMADDUBSW   Y12, Y9, Y12
-	VPADDW       Y12, Y11, Y11
-	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 32(R9), Y12
-	VPMADDUBSW   Y12, Y2, Y12
-	VBROADCASTSS 36(R9), Y13
-	VPMADDUBSW   Y13, Y3, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 40(R9), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 44(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 48(R9), Y13
-	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 52(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 56(R9), Y13
-	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 60(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y13, Y12, Y12
-	VPMADDWD     Y1, Y12, Y12
-	VPADDD       Y12, Y11, Y11
-	VBROADCASTSS 68(R9), Y12
-	VPADDD       Y12, Y11, Y11
 	VBROADCASTSS 72(R9), Y12
 	VPMADDUBSW   Y12, Y2, Y12
+	VBROADCASTSS 4(R9), Y13
+	VPMADDUBSW   Y13, Y3, Y13
+	VPADDW       Y11, Y13, Y11
 	VBROADCASTSS 76(R9), Y13
 	VPMADDUBSW   Y13, Y3, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 8(R9), Y13
+	VPMADDUBSW   Y13, Y4, Y13
+	VPADDW       Y11, Y13, Y11
 	VBROADCASTSS 80(R9), Y13
 	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 12(R9), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y11, Y13, Y11
 	VBROADCASTSS 84(R9), Y13
 	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 16(R9), Y13
+	VPMADDUBSW   Y13, Y6, Y13
+	VPADDW       Y11, Y13, Y11
 	VBROADCASTSS 88(R9), Y13
 	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 20(R9), Y13
+	VPMADDUBSW   Y13, Y7, Y13
+	VPADDW       Y11, Y13, Y11
 	VBROADCASTSS 92(R9), Y13
 	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 24(R9), Y13
+	VPMADDUBSW   Y13, Y8, Y13
+	VPADDW       Y11, Y13, Y11
 	VBROADCASTSS 96(R9), Y13
 	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 28(R9), Y13
+	VPMADDUBSW   Y13, Y9, Y13
+	VPADDW       Y11, Y13, Y11
+	VPMADDWD     Y0, Y11, Y11
 	VBROADCASTSS 100(R9), Y13
 	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 104(R9), Y13
+	VBROADCASTSS 32(R9), Y13
 	VPMADDUBSW   Y13, Y2, Y13
-	VBROADCASTSS 108(R9), Y14
-	VPMADDUBSW   Y14, Y3, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 112(R9), Y14
-	VPMADDUBSW   Y14, Y4, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 116(R9), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 120(R9), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 124(R9), Y14
-	VPMADDUBSW   Y14, Y7, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 128(R9), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 132(R9), Y14
-	VPMADDUBSW   Y14, Y9, Y14
+	VBROADCASTSS 104(R9), Y14
+	VPMADDUBSW   Y14, Y2, Y14
+	VBROADCASTSS 36(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 108(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 40(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 112(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 44(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 116(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 48(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 120(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 52(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 124(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 56(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 128(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 60(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y13, Y15, Y13
+	VPMADDWD     Y1, Y13, Y13
+	VPADDD       Y11, Y13, Y11
+	VBROADCASTSS 132(R9), Y13
+	VPMADDUBSW   Y13, Y9, Y13
 	VPADDW       Y14, Y13, Y13
 	VPMADDWD     Y1, Y13, Y13
-	VPADDD       Y13, Y12, Y12
+	VPADDD       Y12, Y13, Y12
+	VBROADCASTSS 68(R9), Y13
+	VPADDD       Y13, Y11, Y11
 	VBROADCASTSS 140(R9), Y13
 	VPADDD       Y13, Y12, Y12
 	VCVTDQ2PS    Y11, Y11
 	VCVTDQ2PS    Y12, Y12
 	VMULPS       Y10, Y11, Y11
+	VMULPS       Y10, Y12, Y12
 	VBROADCASTSS 64(R9), Y13
 	VFMADD213PS  96(R10), Y13, Y11
+	VBROADCASTSS 136(R9), Y13
+	VFMADD213PS  224(R10), Y13, Y12
 	VMOVUPS      Y11, 96(R10)
-	VMULPS       Y10, Y12, Y11
-	VBROADCASTSS 136(R9), Y12
-	VFMADD213PS  224(R10), Y12, Y11
-	VMOVUPS      Y11, 224(R10)
+	VMOVUPS      Y12, 224(R10)
 	ADDQ         $+144, R9
 	ADDQ         $+256, R10
 	CMPQ         R9, R11
@@ -8547,51 +10512,51 @@ rows1_4:
 	VPMADDUBSW   Y11, Y2, Y11
 	VBROADCASTSS 4(R9), Y12
 	VPMADDUBSW   Y12, Y3, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 8(R9), Y12
 	VPMADDUBSW   Y12, Y4, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 12(R9), Y12
 	VPMADDUBSW   Y12, Y5, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 16(R9), Y12
 	VPMADDUBSW   Y12, Y6, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 20(R9), Y12
 	VPMADDUBSW   Y12, Y7, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 24(R9), Y12
 	VPMADDUBSW   Y12, Y8, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VBROADCASTSS 28(R9), Y12
 	VPMADDUBSW   Y12, Y9, Y12
-	VPADDW       Y12, Y11, Y11
+	VPADDW       Y11, Y12, Y11
 	VPMADDWD     Y0, Y11, Y11
 	VBROADCASTSS 32(R9), Y12
 	VPMADDUBSW   Y12, Y2, Y12
 	VBROADCASTSS 36(R9), Y13
 	VPMADDUBSW   Y13, Y3, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
 	VBROADCASTSS 40(R9), Y13
 	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
 	VBROADCASTSS 44(R9), Y13
 	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
 	VBROADCASTSS 48(R9), Y13
 	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
 	VBROADCASTSS 52(R9), Y13
 	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
 	VBROADCASTSS 56(R9), Y13
 	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
 	VBROADCASTSS 60(R9), Y13
 	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y1, Y12, Y12
-	VPADDD       Y12, Y11, Y11
+	VPADDD       Y11, Y12, Y11
 	VBROADCASTSS 68(R9), Y12
 	VPADDD       Y12, Y11, Y11
 	VCVTDQ2PS    Y11, Y11
@@ -8702,170 +10667,170 @@ rows2:
 	VBROADCASTSS (R9), Z20
 	VPMADDUBSW   Z20, Z2, Z21
 	VPMADDUBSW   Z20, Z3, Z20
-	VBROADCASTSS 4(R9), Z22
-	VPMADDUBSW   Z22, Z4, Z23
-	VPMADDUBSW   Z22, Z5, Z22
-	VPADDW       Z23, Z21, Z21
-	VPADDW       Z22, Z20, Z20
-	VBROADCASTSS 8(R9), Z22
-	VPMADDUBSW   Z22, Z6, Z23
-	VPMADDUBSW   Z22, Z7, Z22
-	VPADDW       Z23, Z21, Z21
-	VPADDW       Z22, Z20, Z20
-	VBROADCASTSS 12(R9), Z22
-	VPMADDUBSW   Z22, Z8, Z23
-	VPMADDUBSW   Z22, Z9, Z22
-	VPADDW       Z23, Z21, Z21
-	VPADDW       Z22, Z20, Z20
-	VBROADCASTSS 16(R9), Z22
-	VPMADDUBSW   Z22, Z10, Z23
-	VPMADDUBSW   Z22, Z11, Z22
-	VPADDW       Z23, Z21, Z21
-	VPADDW       Z22, Z20, Z20
-	VBROADCASTSS 20(R9), Z22
-	VPMADDUBSW   Z22, Z12, Z23
-	VPMADDUBSW   Z22, Z13, Z22
-	VPADDW       Z23, Z21, Z21
-	VPADDW       Z22, Z20, Z20
-	VBROADCASTSS 24(R9), Z22
-	VPMADDUBSW   Z22, Z14, Z23
-	VPMADDUBSW   Z22, Z15, Z22
-	VPADDW       Z23, Z21, Z21
-	VPADDW       Z22, Z20, Z20
-	VBROADCASTSS 28(R9), Z22
-	VPMADDUBSW   Z22, Z16, Z23
-	VPMADDUBSW   Z22, Z17, Z22
-	VPADDW       Z23, Z21, Z21
-	VPADDW       Z22, Z20, Z20
-	VPMADDWD     Z0, Z21, Z21
-	VPMADDWD     Z0, Z20, Z20
-	VBROADCASTSS 32(R9), Z22
-	VPMADDUBSW   Z22, Z2, Z23
-	VPMADDUBSW   Z22, Z3, Z22
-	VBROADCASTSS 36(R9), Z24
-	VPMADDUBSW   Z24, Z4, Z25
-	VPMADDUBSW   Z24, Z5, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
-	VBROADCASTSS 40(R9), Z24
-	VPMADDUBSW   Z24, Z6, Z25
-	VPMADDUBSW   Z24, Z7, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
-	VBROADCASTSS 44(R9), Z24
-	VPMADDUBSW   Z24, Z8, Z25
-	VPMADDUBSW   Z24, Z9, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
-	VBROADCASTSS 48(R9), Z24
-	VPMADDUBSW   Z24, Z10, Z25
-	VPMADDUBSW   Z24, Z11, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
-	VBROADCASTSS 52(R9), Z24
-	VPMADDUBSW   Z24, Z12, Z25
-	VPMADDUBSW   Z24, Z13, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
-	VBROADCASTSS 56(R9), Z24
-	VPMADDUBSW   Z24, Z14, Z25
-	VPMADDUBSW   Z24, Z15, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
-	VBROADCASTSS 60(R9), Z24
-	VPMADDUBSW   Z24, Z16, Z25
-	VPMADDUBSW   Z24, Z17, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
-	VPMADDWD     Z1, Z23, Z23
-	VPMADDWD     Z1, Z22, Z22
-	VPADDD       Z23, Z21, Z21
-	VPADDD       Z22, Z20, Z20
-	VBROADCASTSS 68(R9), Z22
-	VPADDD       Z22, Z21, Z21
-	VPADDD       Z22, Z20, Z20
 	VBROADCASTSS 72(R9), Z22
 	VPMADDUBSW   Z22, Z2, Z23
 	VPMADDUBSW   Z22, Z3, Z22
+	VBROADCASTSS 4(R9), Z24
+	VPMADDUBSW   Z24, Z4, Z25
+	VPMADDUBSW   Z24, Z5, Z24
+	VPADDW       Z21, Z25, Z21
+	VPADDW       Z20, Z24, Z20
 	VBROADCASTSS 76(R9), Z24
 	VPMADDUBSW   Z24, Z4, Z25
 	VPMADDUBSW   Z24, Z5, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
+	VPADDW       Z23, Z25, Z23
+	VPADDW       Z22, Z24, Z22
+	VBROADCASTSS 8(R9), Z24
+	VPMADDUBSW   Z24, Z6, Z25
+	VPMADDUBSW   Z24, Z7, Z24
+	VPADDW       Z21, Z25, Z21
+	VPADDW       Z20, Z24, Z20
 	VBROADCASTSS 80(R9), Z24
 	VPMADDUBSW   Z24, Z6, Z25
 	VPMADDUBSW   Z24, Z7, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
+	VPADDW       Z23, Z25, Z23
+	VPADDW       Z22, Z24, Z22
+	VBROADCASTSS 12(R9), Z24
+	VPMADDUBSW   Z24, Z8, Z25
+	VPMADDUBSW   Z24, Z9, Z24
+	VPADDW       Z21, Z25, Z21
+	VPADDW       Z20, Z24, Z20
 	VBROADCASTSS 84(R9), Z24
 	VPMADDUBSW   Z24, Z8, Z25
 	VPMADDUBSW   Z24, Z9, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
+	VPADDW       Z23, Z25, Z23
+	VPADDW       Z22, Z24, Z22
+	VBROADCASTSS 16(R9), Z24
+	VPMADDUBSW   Z24, Z10, Z25
+	VPMADDUBSW   Z24, Z11, Z24
+	VPADDW       Z21, Z25, Z21
+	VPADDW       Z20, Z24, Z20
 	VBROADCASTSS 88(R9), Z24
 	VPMADDUBSW   Z24, Z10, Z25
 	VPMADDUBSW   Z24, Z11, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
+	VPADDW       Z23, Z25, Z23
+	VPADDW       Z22, Z24, Z22
+	VBROADCASTSS 20(R9), Z24
+	VPMADDUBSW   Z24, Z12, Z25
+	VPMADDUBSW   Z24, Z13, Z24
+	VPADDW       Z21, Z25, Z21
+	VPADDW       Z20, Z24, Z20
 	VBROADCASTSS 92(R9), Z24
 	VPMADDUBSW   Z24, Z12, Z25
 	VPMADDUBSW   Z24, Z13, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
+	VPADDW       Z23, Z25, Z23
+	VPADDW       Z22, Z24, Z22
+	VBROADCASTSS 24(R9), Z24
+	VPMADDUBSW   Z24, Z14, Z25
+	VPMADDUBSW   Z24, Z15, Z24
+	VPADDW       Z21, Z25, Z21
+	VPADDW       Z20, Z24, Z20
 	VBROADCASTSS 96(R9), Z24
 	VPMADDUBSW   Z24, Z14, Z25
 	VPMADDUBSW   Z24, Z15, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
+	VPADDW       Z23, Z25, Z23
+	VPADDW       Z22, Z24, Z22
+	VBROADCASTSS 28(R9), Z24
+	VPMADDUBSW   Z24, Z16, Z25
+	VPMADDUBSW   Z24, Z17, Z24
+	VPADDW       Z21, Z25, Z21
+	VPADDW       Z20, Z24, Z20
+	VPMADDWD     Z0, Z21, Z21
+	VPMADDWD     Z0, Z20, Z20
 	VBROADCASTSS 100(R9), Z24
 	VPMADDUBSW   Z24, Z16, Z25
 	VPMADDUBSW   Z24, Z17, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
+	VPADDW       Z23, Z25, Z23
+	VPADDW       Z22, Z24, Z22
 	VPMADDWD     Z0, Z23, Z23
 	VPMADDWD     Z0, Z22, Z22
-	VBROADCASTSS 104(R9), Z24
+	VBROADCASTSS 32(R9), Z24
 	VPMADDUBSW   Z24, Z2, Z25
 	VPMADDUBSW   Z24, Z3, Z24
-	VBROADCASTSS 108(R9), Z26
-	VPMADDUBSW   Z26, Z4, Z27
-	VPMADDUBSW   Z26, Z5, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VBROADCASTSS 112(R9), Z26
-	VPMADDUBSW   Z26, Z6, Z27
-	VPMADDUBSW   Z26, Z7, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VBROADCASTSS 116(R9), Z26
-	VPMADDUBSW   Z26, Z8, Z27
-	VPMADDUBSW   Z26, Z9, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VBROADCASTSS 120(R9), Z26
-	VPMADDUBSW   Z26, Z10, Z27
-	VPMADDUBSW   Z26, Z11, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VBROADCASTSS 124(R9), Z26
-	VPMADDUBSW   Z26, Z12, Z27
-	VPMADDUBSW   Z26, Z13, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VBROADCASTSS 128(R9), Z26
-	VPMADDUBSW   Z26, Z14, Z27
-	VPMADDUBSW   Z26, Z15, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VBROADCASTSS 132(R9), Z26
-	VPMADDUBSW   Z26, Z16, Z27
-	VPMADDUBSW   Z26, Z17, Z26
+	VBROADCASTSS 104(R9), Z26
+	VPMADDUBSW   Z26, Z2, Z27
+	VPMADDUBSW   Z26, Z3, Z26
+	VBROADCASTSS 36(R9), Z28
+	VPMADDUBSW   Z28, Z4, Z29
+	VPMADDUBSW   Z28, Z5, Z28
+	VPADDW       Z25, Z29, Z25
+	VPADDW       Z24, Z28, Z24
+	VBROADCASTSS 108(R9), Z28
+	VPMADDUBSW   Z28, Z4, Z29
+	VPMADDUBSW   Z28, Z5, Z28
+	VPADDW       Z27, Z29, Z27
+	VPADDW       Z26, Z28, Z26
+	VBROADCASTSS 40(R9), Z28
+	VPMADDUBSW   Z28, Z6, Z29
+	VPMADDUBSW   Z28, Z7, Z28
+	VPADDW       Z25, Z29, Z25
+	VPADDW       Z24, Z28, Z24
+	VBROADCASTSS 112(R9), Z28
+	VPMADDUBSW   Z28, Z6, Z29
+	VPMADDUBSW   Z28, Z7, Z28
+	VPADDW       Z27, Z29, Z27
+	VPADDW       Z26, Z28, Z26
+	VBROADCASTSS 44(R9), Z28
+	VPMADDUBSW   Z28, Z8, Z29
+	VPMADDUBSW   Z28, Z9, Z28
+	VPADDW       Z25, Z29, Z25
+	VPADDW       Z24, Z28, Z24
+	VBROADCASTSS 116(R9), Z28
+	VPMADDUBSW   Z28, Z8, Z29
+	VPMADDUBSW   Z28, Z9, Z28
+	VPADDW       Z27, Z29, Z27
+	VPADDW       Z26, Z28, Z26
+	VBROADCASTSS 48(R9), Z28
+	VPMADDUBSW   Z28, Z10, Z29
+	VPMADDUBSW   Z28, Z11, Z28
+	VPADDW       Z25, Z29, Z25
+	VPADDW       Z24, Z28, Z24
+	VBROADCASTSS 120(R9), Z28
+	VPMADDUBSW   Z28, Z10, Z29
+	VPMADDUBSW   Z28, Z11, Z28
+	VPADDW       Z27, Z29, Z27
+	VPADDW       Z26, Z28, Z26
+	VBROADCASTSS 52(R9), Z28
+	VPMADDUBSW   Z28, Z12, Z29
+	VPMADDUBSW   Z28, Z13, Z28
+	VPADDW       Z25, Z29, Z25
+	VPADDW       Z24, Z28, Z24
+	VBROADCASTSS 124(R9), Z28
+	VPMADDUBSW   Z28, Z12, Z29
+	VPMADDUBSW   Z28, Z13, Z28
+	VPADDW       Z27, Z29, Z27
+	VPADDW       Z26, Z28, Z26
+	VBROADCASTSS 56(R9), Z28
+	VPMADDUBSW   Z28, Z14, Z29
+	VPMADDUBSW   Z28, Z15, Z28
+	VPADDW       Z25, Z29, Z25
+	VPADDW       Z24, Z28, Z24
+	VBROADCASTSS 128(R9), Z28
+	VPMADDUBSW   Z28, Z14, Z29
+	VPMADDUBSW   Z28, Z15, Z28
+	VPADDW       Z27, Z29, Z27
+	VPADDW       Z26, Z28, Z26
+	VBROADCASTSS 60(R9), Z28
+	VPMADDUBSW   Z28, Z16, Z29
+	VPMADDUBSW   Z28, Z17, Z28
+	VPADDW       Z25, Z29, Z25
+	VPADDW       Z24, Z28, Z24
+	VPMADDWD     Z1, Z25, Z25
+	VPMADDWD     Z1, Z24, Z24
+	VPADDD       Z21, Z25, Z21
+	VPADDD       Z20, Z24, Z20
+	VBROADCASTSS 132(R9), Z24
+	VPMADDUBSW   Z24, Z16, Z25
+	VPMADDUBSW   Z24, Z17, Z24
 	VPADDW       Z27, Z25, Z25
 	VPADDW       Z26, Z24, Z24
 	VPMADDWD     Z1, Z25, Z25
 	VPMADDWD     Z1, Z24, Z24
-	VPADDD       Z25, Z23, Z23
-	VPADDD       Z24, Z22, Z22
+	VPADDD       Z23, Z25, Z23
+	VPADDD       Z22, Z24, Z22
+	VBROADCASTSS 68(R9), Z24
+	VPADDD       Z24, Z21, Z21
+	VPADDD       Z24, Z20, Z20
 	VBROADCASTSS 140(R9), Z24
 	VPADDD       Z24, Z23, Z23
 	VPADDD       Z24, Z22, Z22
@@ -8875,18 +10840,18 @@ rows2:
 	VCVTDQ2PS    Z22, Z22
 	VMULPS       Z18, Z21, Z21
 	VMULPS       Z19, Z20, Z20
+	VMULPS       Z18, Z23, Z23
+	VMULPS       Z19, Z22, Z22
 	VBROADCASTSS 64(R9), Z24
 	VFMADD213PS  (R10), Z24, Z21
 	VFMADD213PS  64(R10), Z24, Z20
+	VBROADCASTSS 136(R9), Z24
+	VFMADD213PS  128(R10), Z24, Z23
+	VFMADD213PS  192(R10), Z24, Z22
 	VMOVUPS      Z21, (R10)
 	VMOVUPS      Z20, 64(R10)
-	VMULPS       Z18, Z23, Z20
-	VMULPS       Z19, Z22, Z21
-	VBROADCASTSS 136(R9), Z22
-	VFMADD213PS  128(R10), Z22, Z20
-	VFMADD213PS  192(R10), Z22, Z21
-	VMOVUPS      Z20, 128(R10)
-	VMOVUPS      Z21, 192(R10)
+	VMOVUPS      Z23, 128(R10)
+	VMOVUPS      Z22, 192(R10)
 	ADDQ         $+144, R9
 	ADDQ         $+256, R10
 	CMPQ         R9, R11
@@ -8903,38 +10868,38 @@ rows1:
 	VBROADCASTSS 4(R9), Z22
 	VPMADDUBSW   Z22, Z4, Z23
 	VPMADDUBSW   Z22, Z5, Z22
-	VPADDW       Z23, Z21, Z21
-	VPADDW       Z22, Z20, Z20
+	VPADDW       Z21, Z23, Z21
+	VPADDW       Z20, Z22, Z20
 	VBROADCASTSS 8(R9), Z22
 	VPMADDUBSW   Z22, Z6, Z23
 	VPMADDUBSW   Z22, Z7, Z22
-	VPADDW       Z23, Z21, Z21
-	VPADDW       Z22, Z20, Z20
+	VPADDW       Z21, Z23, Z21
+	VPADDW       Z20, Z22, Z20
 	VBROADCASTSS 12(R9), Z22
 	VPMADDUBSW   Z22, Z8, Z23
 	VPMADDUBSW   Z22, Z9, Z22
-	VPADDW       Z23, Z21, Z21
-	VPADDW       Z22, Z20, Z20
+	VPADDW       Z21, Z23, Z21
+	VPADDW       Z20, Z22, Z20
 	VBROADCASTSS 16(R9), Z22
 	VPMADDUBSW   Z22, Z10, Z23
 	VPMADDUBSW   Z22, Z11, Z22
-	VPADDW       Z23, Z21, Z21
-	VPADDW       Z22, Z20, Z20
+	VPADDW       Z21, Z23, Z21
+	VPADDW       Z20, Z22, Z20
 	VBROADCASTSS 20(R9), Z22
 	VPMADDUBSW   Z22, Z12, Z23
 	VPMADDUBSW   Z22, Z13, Z22
-	VPADDW       Z23, Z21, Z21
-	VPADDW       Z22, Z20, Z20
+	VPADDW       Z21, Z23, Z21
+	VPADDW       Z20, Z22, Z20
 	VBROADCASTSS 24(R9), Z22
 	VPMADDUBSW   Z22, Z14, Z23
 	VPMADDUBSW   Z22, Z15, Z22
-	VPADDW       Z23, Z21, Z21
-	VPADDW       Z22, Z20, Z20
+	VPADDW       Z21, Z23, Z21
+	VPADDW       Z20, Z22, Z20
 	VBROADCASTSS 28(R9), Z22
 	VPMADDUBSW   Z22, Z16, Z23
 	VPMADDUBSW   Z22, Z17, Z22
-	VPADDW       Z23, Z21, Z21
-	VPADDW       Z22, Z20, Z20
+	VPADDW       Z21, Z23, Z21
+	VPADDW       Z20, Z22, Z20
 	VPMADDWD     Z0, Z21, Z21
 	VPMADDWD     Z0, Z20, Z20
 	VBROADCASTSS 32(R9), Z22
@@ -8943,42 +10908,42 @@ rows1:
 	VBROADCASTSS 36(R9), Z24
 	VPMADDUBSW   Z24, Z4, Z25
 	VPMADDUBSW   Z24, Z5, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
+	VPADDW       Z23, Z25, Z23
+	VPADDW       Z22, Z24, Z22
 	VBROADCASTSS 40(R9), Z24
 	VPMADDUBSW   Z24, Z6, Z25
 	VPMADDUBSW   Z24, Z7, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
+	VPADDW       Z23, Z25, Z23
+	VPADDW       Z22, Z24, Z22
 	VBROADCASTSS 44(R9), Z24
 	VPMADDUBSW   Z24, Z8, Z25
 	VPMADDUBSW   Z24, Z9, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
+	VPADDW       Z23, Z25, Z23
+	VPADDW       Z22, Z24, Z22
 	VBROADCASTSS 48(R9), Z24
 	VPMADDUBSW   Z24, Z10, Z25
 	VPMADDUBSW   Z24, Z11, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
+	VPADDW       Z23, Z25, Z23
+	VPADDW       Z22, Z24, Z22
 	VBROADCASTSS 52(R9), Z24
 	VPMADDUBSW   Z24, Z12, Z25
 	VPMADDUBSW   Z24, Z13, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
+	VPADDW       Z23, Z25, Z23
+	VPADDW       Z22, Z24, Z22
 	VBROADCASTSS 56(R9), Z24
 	VPMADDUBSW   Z24, Z14, Z25
 	VPMADDUBSW   Z24, Z15, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
+	VPADDW       Z23, Z25, Z23
+	VPADDW       Z22, Z24, Z22
 	VBROADCASTSS 60(R9), Z24
 	VPMADDUBSW   Z24, Z16, Z25
 	VPMADDUBSW   Z24, Z17, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
+	VPADDW       Z23, Z25, Z23
+	VPADDW       Z22, Z24, Z22
 	VPMADDWD     Z1, Z23, Z23
 	VPMADDWD     Z1, Z22, Z22
-	VPADDD       Z23, Z21, Z21
-	VPADDD       Z22, Z20, Z20
+	VPADDD       Z21, Z23, Z21
+	VPADDD       Z20, Z22, Z20
 	VBROADCASTSS 68(R9), Z22
 	VPADDD       Z22, Z21, Z21
 	VPADDD       Z22, Z20, Z20
@@ -9203,32 +11168,32 @@ rows4:
 	VCVTDQ2PS    Z25, Z25
 	VMULPS       Z16, Z18, Z18
 	VMULPS       Z17, Z19, Z19
+	VMULPS       Z16, Z20, Z20
+	VMULPS       Z17, Z21, Z21
+	VMULPS       Z16, Z22, Z22
+	VMULPS       Z17, Z23, Z23
+	VMULPS       Z16, Z24, Z24
+	VMULPS       Z17, Z25, Z25
 	VBROADCASTSS 32(R9), Z26
 	VFMADD213PS  (R10), Z26, Z18
 	VFMADD213PS  64(R10), Z26, Z19
+	VBROADCASTSS 72(R9), Z26
+	VFMADD213PS  128(R10), Z26, Z20
+	VFMADD213PS  192(R10), Z26, Z21
+	VBROADCASTSS 112(R9), Z26
+	VFMADD213PS  256(R10), Z26, Z22
+	VFMADD213PS  320(R10), Z26, Z23
+	VBROADCASTSS 152(R9), Z26
+	VFMADD213PS  384(R10), Z26, Z24
+	VFMADD213PS  448(R10), Z26, Z25
 	VMOVUPS      Z18, (R10)
 	VMOVUPS      Z19, 64(R10)
-	VMULPS       Z16, Z20, Z18
-	VMULPS       Z17, Z21, Z19
-	VBROADCASTSS 72(R9), Z20
-	VFMADD213PS  128(R10), Z20, Z18
-	VFMADD213PS  192(R10), Z20, Z19
-	VMOVUPS      Z18, 128(R10)
-	VMOVUPS      Z19, 192(R10)
-	VMULPS       Z16, Z22, Z18
-	VMULPS       Z17, Z23, Z19
-	VBROADCASTSS 112(R9), Z20
-	VFMADD213PS  256(R10), Z20, Z18
-	VFMADD213PS  320(R10), Z20, Z19
-	VMOVUPS      Z18, 256(R10)
-	VMOVUPS      Z19, 320(R10)
-	VMULPS       Z16, Z24, Z18
-	VMULPS       Z17, Z25, Z19
-	VBROADCASTSS 152(R9), Z20
-	VFMADD213PS  384(R10), Z20, Z18
-	VFMADD213PS  448(R10), Z20, Z19
-	VMOVUPS      Z18, 384(R10)
-	VMOVUPS      Z19, 448(R10)
+	VMOVUPS      Z20, 128(R10)
+	VMOVUPS      Z21, 192(R10)
+	VMOVUPS      Z22, 256(R10)
+	VMOVUPS      Z23, 320(R10)
+	VMOVUPS      Z24, 384(R10)
+	VMOVUPS      Z25, 448(R10)
 	ADDQ         $+160, R9
 	ADDQ         $+512, R10
 	CMPQ         R9, R11
@@ -9317,8 +11282,6 @@ vnni:
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
 TEXT ·multiplyBlocksQ4_KAVX2(SB), NOSPLIT, $0-24
 	VMOVUPS each_0001<>+0(SB), Y0
-	VMOVUPS each_0f0f<>+0(SB), Y1
-	VMOVUPS each_80000000<>+0(SB), Y2
 	MOVQ    t+8(FP), AX
 	MOVQ    (AX), AX
 	MOVQ    t+8(FP), CX
@@ -9354,143 +11317,205 @@ panels:
 	ADDQ       R12, R13
 	PREFETCHT0 (R13)
 	PREFETCHT0 64(R13)
-	VMOVUPS    192(R9), Y3
+	VMOVUPS    192(R9), Y1
+	VPSRLD     $0x04, Y1, Y2
+	VPAND      each_0f0f<>+0(SB), Y2, Y2
+	VPAND      each_0f0f<>+0(SB), Y1, Y1
+	VMOVUPS    256(R9), Y3
 	VPSRLD     $0x04, Y3, Y4
-	VPAND      Y1, Y4, Y4
-	VPAND      Y1, Y3, Y3
-	VMOVUPS    256(R9), Y5
+	VPAND      each_0f0f<>+0(SB), Y4, Y4
+	VPAND      each_0f0f<>+0(SB), Y3, Y3
+	VMOVUPS    320(R9), Y5
 	VPSRLD     $0x04, Y5, Y6
-	VPAND      Y1, Y6, Y6
-	VPAND      Y1, Y5, Y5
-	VMOVUPS    320(R9), Y7
+	VPAND      each_0f0f<>+0(SB), Y6, Y6
+	VPAND      each_0f0f<>+0(SB), Y5, Y5
+	VMOVUPS    384(R9), Y7
 	VPSRLD     $0x04, Y7, Y8
-	VPAND      Y1, Y8, Y8
-	VPAND      Y1, Y7, Y7
-	VMOVUPS    384(R9), Y9
-	VPSRLD     $0x04, Y9, Y10
-	VPAND      Y1, Y10, Y10
-	VPAND      Y1, Y9, Y9
-	VCVTPH2PS  (DI), Y11
-	VCVTPH2PS  64(DI), Y12
-	VPMOVZXWD  128(R9), Y13
-	VPAND      each_000000ff<>+0(SB), Y13, Y14
-	VCVTDQ2PS  Y14, Y14
-	VMULPS     Y14, Y11, Y11
-	VPSRLD     $0x08, Y13, Y13
-	VCVTDQ2PS  Y13, Y13
-	VMULPS     Y13, Y12, Y12
-	VXORPS     Y2, Y12, Y12
+	VPAND      each_0f0f<>+0(SB), Y8, Y8
+	VPAND      each_0f0f<>+0(SB), Y7, Y7
+	VCVTPH2PS  (DI), Y9
+	VCVTPH2PS  64(DI), Y10
+	VPMOVZXWD  128(R9), Y11
+	VPAND      each_000000ff<>+0(SB), Y11, Y12
+	VCVTDQ2PS  Y12, Y12
+	VMULPS     Y12, Y9, Y9
+	VPSRLD     $0x08, Y11, Y11
+	VCVTDQ2PS  Y11, Y11
+	VMULPS     Y11, Y10, Y10
+	VXORPS     each_80000000<>+0(SB), Y10, Y10
 	MOVQ       DX, R12
 	MOVQ       R8, R13
 	MOVQ       R11, R14
-	SUBQ       $+80, R14
+	SUBQ       $+160, R14
 	CMPQ       R12, R14
-	JGT        after_rows2
+	JGT        after_rows4
 
-rows2:
-	VBROADCASTSS (R12), Y13
-	VPMADDUBSW   Y13, Y3, Y13
-	VBROADCASTSS 4(R12), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 8(R12), Y14
-	VPMADDUBSW   Y14, Y7, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 12(R12), Y14
-	VPMADDUBSW   Y14, Y9, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 16(R12), Y14
-	VPMADDUBSW   Y14, Y4, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 20(R12), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 24(R12), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 28(R12), Y14
-	VPMADDUBSW   Y14, Y10, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VBROADCASTSS 40(R12), Y14
-	VPMADDUBSW   Y14, Y3, Y14
+rows4:
+	VBROADCASTSS (R12), Y11
+	VPMADDUBSW   Y11, Y1, Y11
+	VBROADCASTSS 40(R12), Y12
+	VPMADDUBSW   Y12, Y1, Y12
+	VBROADCASTSS 80(R12), Y13
+	VPMADDUBSW   Y13, Y1, Y13
+	VBROADCASTSS 120(R12), Y14
+	VPMADDUBSW   Y14, Y1, Y14
+	VBROADCASTSS 4(R12), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y11, Y15, Y11
 	VBROADCASTSS 44(R12), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 84(R12), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 124(R12), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 8(R12), Y15
 	VPMADDUBSW   Y15, Y5, Y15
-	VPADDW       Y15, Y14, Y14
+	VPADDW       Y11, Y15, Y11
 	VBROADCASTSS 48(R12), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 88(R12), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 128(R12), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 12(R12), Y15
 	VPMADDUBSW   Y15, Y7, Y15
-	VPADDW       Y15, Y14, Y14
+	VPADDW       Y11, Y15, Y11
 	VBROADCASTSS 52(R12), Y15
-	VPMADDUBSW   Y15, Y9, Y15
-	VPADDW       Y15, Y14, Y14
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 92(R12), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 132(R12), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 16(R12), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y11, Y15, Y11
 	VBROADCASTSS 56(R12), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 96(R12), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 136(R12), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 20(R12), Y15
 	VPMADDUBSW   Y15, Y4, Y15
-	VPADDW       Y15, Y14, Y14
+	VPADDW       Y11, Y15, Y11
 	VBROADCASTSS 60(R12), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 100(R12), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 140(R12), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 24(R12), Y15
 	VPMADDUBSW   Y15, Y6, Y15
-	VPADDW       Y15, Y14, Y14
+	VPADDW       Y11, Y15, Y11
 	VBROADCASTSS 64(R12), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 104(R12), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 144(R12), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 28(R12), Y15
 	VPMADDUBSW   Y15, Y8, Y15
-	VPADDW       Y15, Y14, Y14
+	VPADDW       Y11, Y15, Y11
+	VPMADDWD     Y0, Y11, Y11
 	VBROADCASTSS 68(R12), Y15
-	VPMADDUBSW   Y15, Y10, Y15
-	VPADDW       Y15, Y14, Y14
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y12, Y15, Y12
+	VPMADDWD     Y0, Y12, Y12
+	VBROADCASTSS 108(R12), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y13, Y15, Y13
+	VPMADDWD     Y0, Y13, Y13
+	VBROADCASTSS 148(R12), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y14, Y15, Y14
 	VPMADDWD     Y0, Y14, Y14
+	VCVTDQ2PS    Y11, Y11
+	VCVTDQ2PS    Y12, Y12
 	VCVTDQ2PS    Y13, Y13
 	VCVTDQ2PS    Y14, Y14
-	VMULPS       Y11, Y13, Y13
+	VMULPS       Y9, Y11, Y11
+	VMULPS       Y9, Y12, Y12
+	VMULPS       Y9, Y13, Y13
+	VMULPS       Y9, Y14, Y14
 	VBROADCASTSS 36(R12), Y15
-	VFMADD213PS  Y13, Y12, Y15
-	VBROADCASTSS 32(R12), Y13
-	VFMADD213PS  (R13), Y13, Y15
+	VFMADD213PS  Y11, Y10, Y15
+	VBROADCASTSS 76(R12), Y11
+	VFMADD213PS  Y12, Y10, Y11
+	VBROADCASTSS 116(R12), Y12
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS 156(R12), Y13
+	VFMADD213PS  Y14, Y10, Y13
+	VBROADCASTSS 32(R12), Y14
+	VFMADD213PS  (R13), Y14, Y15
+	VBROADCASTSS 72(R12), Y14
+	VFMADD213PS  128(R13), Y14, Y11
+	VBROADCASTSS 112(R12), Y14
+	VFMADD213PS  256(R13), Y14, Y12
+	VBROADCASTSS 152(R12), Y14
+	VFMADD213PS  384(R13), Y14, Y13
 	VMOVUPS      Y15, (R13)
-	VMULPS       Y11, Y14, Y13
-	VBROADCASTSS 76(R12), Y14
-	VFMADD213PS  Y13, Y12, Y14
-	VBROADCASTSS 72(R12), Y13
-	VFMADD213PS  128(R13), Y13, Y14
-	VMOVUPS      Y14, 128(R13)
-	ADDQ         $+80, R12
-	ADDQ         $+256, R13
+	VMOVUPS      Y11, 128(R13)
+	VMOVUPS      Y12, 256(R13)
+	VMOVUPS      Y13, 384(R13)
+	ADDQ         $+160, R12
+	ADDQ         $+512, R13
 	CMPQ         R12, R14
-	JLE          rows2
+	JLE          rows4
 
-after_rows2:
+after_rows4:
 	CMPQ R12, R11
 	JGE  after_rows1
 
 rows1:
-	VBROADCASTSS (R12), Y13
-	VPMADDUBSW   Y13, Y3, Y13
-	VBROADCASTSS 4(R12), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 8(R12), Y14
-	VPMADDUBSW   Y14, Y7, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 12(R12), Y14
-	VPMADDUBSW   Y14, Y9, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 16(R12), Y14
-	VPMADDUBSW   Y14, Y4, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 20(R12), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 24(R12), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 28(R12), Y14
-	VPMADDUBSW   Y14, Y10, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VCVTDQ2PS    Y13, Y13
-	VMULPS       Y11, Y13, Y13
-	VBROADCASTSS 36(R12), Y14
-	VFMADD213PS  Y13, Y12, Y14
-	VBROADCASTSS 32(R12), Y13
-	VFMADD213PS  (R13), Y13, Y14
-	VMOVUPS      Y14, (R13)
+	VBROADCASTSS (R12), Y11
+	VPMADDUBSW   Y11, Y1, Y11
+	VBROADCASTSS 4(R12), Y12
+	VPMADDUBSW   Y12, Y3, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 8(R12), Y12
+	VPMADDUBSW   Y12, Y5, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 12(R12), Y12
+	VPMADDUBSW   Y12, Y7, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 16(R12), Y12
+	VPMADDUBSW   Y12, Y2, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 20(R12), Y12
+	VPMADDUBSW   Y12, Y4, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 24(R12), Y12
+	VPMADDUBSW   Y12, Y6, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 28(R12), Y12
+	VPMADDUBSW   Y12, Y8, Y12
+	VPADDW       Y11, Y12, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y9, Y11, Y11
+	VBROADCASTSS 36(R12), Y12
+	VFMADD213PS  Y11, Y10, Y12
+	VBROADCASTSS 32(R12), Y11
+	VFMADD213PS  (R13), Y11, Y12
+	VMOVUPS      Y12, (R13)
 	ADDQ         $+40, R12
 	ADDQ         $+128, R13
 	CMPQ         R12, R11
@@ -9505,143 +11530,205 @@ after_rows1:
 	PREFETCHT0 128(R13)
 	PREFETCHT0 192(R13)
 	PREFETCHT0 256(R13)
-	VMOVUPS    224(R9), Y3
+	VMOVUPS    224(R9), Y1
+	VPSRLD     $0x04, Y1, Y2
+	VPAND      each_0f0f<>+0(SB), Y2, Y2
+	VPAND      each_0f0f<>+0(SB), Y1, Y1
+	VMOVUPS    288(R9), Y3
 	VPSRLD     $0x04, Y3, Y4
-	VPAND      Y1, Y4, Y4
-	VPAND      Y1, Y3, Y3
-	VMOVUPS    288(R9), Y5
+	VPAND      each_0f0f<>+0(SB), Y4, Y4
+	VPAND      each_0f0f<>+0(SB), Y3, Y3
+	VMOVUPS    352(R9), Y5
 	VPSRLD     $0x04, Y5, Y6
-	VPAND      Y1, Y6, Y6
-	VPAND      Y1, Y5, Y5
-	VMOVUPS    352(R9), Y7
+	VPAND      each_0f0f<>+0(SB), Y6, Y6
+	VPAND      each_0f0f<>+0(SB), Y5, Y5
+	VMOVUPS    416(R9), Y7
 	VPSRLD     $0x04, Y7, Y8
-	VPAND      Y1, Y8, Y8
-	VPAND      Y1, Y7, Y7
-	VMOVUPS    416(R9), Y9
-	VPSRLD     $0x04, Y9, Y10
-	VPAND      Y1, Y10, Y10
-	VPAND      Y1, Y9, Y9
-	VCVTPH2PS  16(DI), Y11
-	VCVTPH2PS  80(DI), Y12
-	VPMOVZXWD  144(R9), Y13
-	VPAND      each_000000ff<>+0(SB), Y13, Y14
-	VCVTDQ2PS  Y14, Y14
-	VMULPS     Y14, Y11, Y11
-	VPSRLD     $0x08, Y13, Y13
-	VCVTDQ2PS  Y13, Y13
-	VMULPS     Y13, Y12, Y12
-	VXORPS     Y2, Y12, Y12
+	VPAND      each_0f0f<>+0(SB), Y8, Y8
+	VPAND      each_0f0f<>+0(SB), Y7, Y7
+	VCVTPH2PS  16(DI), Y9
+	VCVTPH2PS  80(DI), Y10
+	VPMOVZXWD  144(R9), Y11
+	VPAND      each_000000ff<>+0(SB), Y11, Y12
+	VCVTDQ2PS  Y12, Y12
+	VMULPS     Y12, Y9, Y9
+	VPSRLD     $0x08, Y11, Y11
+	VCVTDQ2PS  Y11, Y11
+	VMULPS     Y11, Y10, Y10
+	VXORPS     each_80000000<>+0(SB), Y10, Y10
 	MOVQ       DX, R12
 	MOVQ       R8, R13
 	MOVQ       R11, R14
-	SUBQ       $+80, R14
+	SUBQ       $+160, R14
 	CMPQ       R12, R14
-	JGT        after_rows2_2
+	JGT        after_rows4_2
 
-rows2_2:
-	VBROADCASTSS (R12), Y13
-	VPMADDUBSW   Y13, Y3, Y13
-	VBROADCASTSS 4(R12), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 8(R12), Y14
-	VPMADDUBSW   Y14, Y7, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 12(R12), Y14
-	VPMADDUBSW   Y14, Y9, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 16(R12), Y14
-	VPMADDUBSW   Y14, Y4, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 20(R12), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 24(R12), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 28(R12), Y14
-	VPMADDUBSW   Y14, Y10, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VBROADCASTSS 40(R12), Y14
-	VPMADDUBSW   Y14, Y3, Y14
+rows4_2:
+	VBROADCASTSS (R12), Y11
+	VPMADDUBSW   Y11, Y1, Y11
+	VBROADCASTSS 40(R12), Y12
+	VPMADDUBSW   Y12, Y1, Y12
+	VBROADCASTSS 80(R12), Y13
+	VPMADDUBSW   Y13, Y1, Y13
+	VBROADCASTSS 120(R12), Y14
+	VPMADDUBSW   Y14, Y1, Y14
+	VBROADCASTSS 4(R12), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y11, Y15, Y11
 	VBROADCASTSS 44(R12), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 84(R12), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 124(R12), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 8(R12), Y15
 	VPMADDUBSW   Y15, Y5, Y15
-	VPADDW       Y15, Y14, Y14
+	VPADDW       Y11, Y15, Y11
 	VBROADCASTSS 48(R12), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 88(R12), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 128(R12), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 12(R12), Y15
 	VPMADDUBSW   Y15, Y7, Y15
-	VPADDW       Y15, Y14, Y14
+	VPADDW       Y11, Y15, Y11
 	VBROADCASTSS 52(R12), Y15
-	VPMADDUBSW   Y15, Y9, Y15
-	VPADDW       Y15, Y14, Y14
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 92(R12), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 132(R12), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 16(R12), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y11, Y15, Y11
 	VBROADCASTSS 56(R12), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 96(R12), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 136(R12), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 20(R12), Y15
 	VPMADDUBSW   Y15, Y4, Y15
-	VPADDW       Y15, Y14, Y14
+	VPADDW       Y11, Y15, Y11
 	VBROADCASTSS 60(R12), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 100(R12), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 140(R12), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 24(R12), Y15
 	VPMADDUBSW   Y15, Y6, Y15
-	VPADDW       Y15, Y14, Y14
+	VPADDW       Y11, Y15, Y11
 	VBROADCASTSS 64(R12), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 104(R12), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 144(R12), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 28(R12), Y15
 	VPMADDUBSW   Y15, Y8, Y15
-	VPADDW       Y15, Y14, Y14
+	VPADDW       Y11, Y15, Y11
+	VPMADDWD     Y0, Y11, Y11
 	VBROADCASTSS 68(R12), Y15
-	VPMADDUBSW   Y15, Y10, Y15
-	VPADDW       Y15, Y14, Y14
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y12, Y15, Y12
+	VPMADDWD     Y0, Y12, Y12
+	VBROADCASTSS 108(R12), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y13, Y15, Y13
+	VPMADDWD     Y0, Y13, Y13
+	VBROADCASTSS 148(R12), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y14, Y15, Y14
 	VPMADDWD     Y0, Y14, Y14
+	VCVTDQ2PS    Y11, Y11
+	VCVTDQ2PS    Y12, Y12
 	VCVTDQ2PS    Y13, Y13
 	VCVTDQ2PS    Y14, Y14
-	VMULPS       Y11, Y13, Y13
+	VMULPS       Y9, Y11, Y11
+	VMULPS       Y9, Y12, Y12
+	VMULPS       Y9, Y13, Y13
+	VMULPS       Y9, Y14, Y14
 	VBROADCASTSS 36(R12), Y15
-	VFMADD213PS  Y13, Y12, Y15
-	VBROADCASTSS 32(R12), Y13
-	VFMADD213PS  32(R13), Y13, Y15
+	VFMADD213PS  Y11, Y10, Y15
+	VBROADCASTSS 76(R12), Y11
+	VFMADD213PS  Y12, Y10, Y11
+	VBROADCASTSS 116(R12), Y12
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS 156(R12), Y13
+	VFMADD213PS  Y14, Y10, Y13
+	VBROADCASTSS 32(R12), Y14
+	VFMADD213PS  32(R13), Y14, Y15
+	VBROADCASTSS 72(R12), Y14
+	VFMADD213PS  160(R13), Y14, Y11
+	VBROADCASTSS 112(R12), Y14
+	VFMADD213PS  288(R13), Y14, Y12
+	VBROADCASTSS 152(R12), Y14
+	VFMADD213PS  416(R13), Y14, Y13
 	VMOVUPS      Y15, 32(R13)
-	VMULPS       Y11, Y14, Y13
-	VBROADCASTSS 76(R12), Y14
-	VFMADD213PS  Y13, Y12, Y14
-	VBROADCASTSS 72(R12), Y13
-	VFMADD213PS  160(R13), Y13, Y14
-	VMOVUPS      Y14, 160(R13)
-	ADDQ         $+80, R12
-	ADDQ         $+256, R13
+	VMOVUPS      Y11, 160(R13)
+	VMOVUPS      Y12, 288(R13)
+	VMOVUPS      Y13, 416(R13)
+	ADDQ         $+160, R12
+	ADDQ         $+512, R13
 	CMPQ         R12, R14
-	JLE          rows2_2
+	JLE          rows4_2
 
-after_rows2_2:
+after_rows4_2:
 	CMPQ R12, R11
 	JGE  after_rows1_2
 
 rows1_2:
-	VBROADCASTSS (R12), Y13
-	VPMADDUBSW   Y13, Y3, Y13
-	VBROADCASTSS 4(R12), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 8(R12), Y14
-	VPMADDUBSW   Y14, Y7, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 12(R12), Y14
-	VPMADDUBSW   Y14, Y9, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 16(R12), Y14
-	VPMADDUBSW   Y14, Y4, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 20(R12), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 24(R12), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 28(R12), Y14
-	VPMADDUBSW   Y14, Y10, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VCVTDQ2PS    Y13, Y13
-	VMULPS       Y11, Y13, Y13
-	VBROADCASTSS 36(R12), Y14
-	VFMADD213PS  Y13, Y12, Y14
-	VBROADCASTSS 32(R12), Y13
-	VFMADD213PS  32(R13), Y13, Y14
-	VMOVUPS      Y14, 32(R13)
+	VBROADCASTSS (R12), Y11
+	VPMADDUBSW   Y11, Y1, Y11
+	VBROADCASTSS 4(R12), Y12
+	VPMADDUBSW   Y12, Y3, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 8(R12), Y12
+	VPMADDUBSW   Y12, Y5, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 12(R12), Y12
+	VPMADDUBSW   Y12, Y7, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 16(R12), Y12
+	VPMADDUBSW   Y12, Y2, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 20(R12), Y12
+	VPMADDUBSW   Y12, Y4, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 24(R12), Y12
+	VPMADDUBSW   Y12, Y6, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 28(R12), Y12
+	VPMADDUBSW   Y12, Y8, Y12
+	VPADDW       Y11, Y12, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y9, Y11, Y11
+	VBROADCASTSS 36(R12), Y12
+	VFMADD213PS  Y11, Y10, Y12
+	VBROADCASTSS 32(R12), Y11
+	VFMADD213PS  32(R13), Y11, Y12
+	VMOVUPS      Y12, 32(R13)
 	ADDQ         $+40, R12
 	ADDQ         $+128, R13
 	CMPQ         R12, R11
@@ -9656,143 +11743,205 @@ after_rows1_2:
 	PREFETCHT0 320(R13)
 	PREFETCHT0 384(R13)
 	PREFETCHT0 448(R13)
-	VMOVUPS    448(R9), Y3
+	VMOVUPS    448(R9), Y1
+	VPSRLD     $0x04, Y1, Y2
+	VPAND      each_0f0f<>+0(SB), Y2, Y2
+	VPAND      each_0f0f<>+0(SB), Y1, Y1
+	VMOVUPS    512(R9), Y3
 	VPSRLD     $0x04, Y3, Y4
-	VPAND      Y1, Y4, Y4
-	VPAND      Y1, Y3, Y3
-	VMOVUPS    512(R9), Y5
+	VPAND      each_0f0f<>+0(SB), Y4, Y4
+	VPAND      each_0f0f<>+0(SB), Y3, Y3
+	VMOVUPS    576(R9), Y5
 	VPSRLD     $0x04, Y5, Y6
-	VPAND      Y1, Y6, Y6
-	VPAND      Y1, Y5, Y5
-	VMOVUPS    576(R9), Y7
+	VPAND      each_0f0f<>+0(SB), Y6, Y6
+	VPAND      each_0f0f<>+0(SB), Y5, Y5
+	VMOVUPS    640(R9), Y7
 	VPSRLD     $0x04, Y7, Y8
-	VPAND      Y1, Y8, Y8
-	VPAND      Y1, Y7, Y7
-	VMOVUPS    640(R9), Y9
-	VPSRLD     $0x04, Y9, Y10
-	VPAND      Y1, Y10, Y10
-	VPAND      Y1, Y9, Y9
-	VCVTPH2PS  32(DI), Y11
-	VCVTPH2PS  96(DI), Y12
-	VPMOVZXWD  160(R9), Y13
-	VPAND      each_000000ff<>+0(SB), Y13, Y14
-	VCVTDQ2PS  Y14, Y14
-	VMULPS     Y14, Y11, Y11
-	VPSRLD     $0x08, Y13, Y13
-	VCVTDQ2PS  Y13, Y13
-	VMULPS     Y13, Y12, Y12
-	VXORPS     Y2, Y12, Y12
+	VPAND      each_0f0f<>+0(SB), Y8, Y8
+	VPAND      each_0f0f<>+0(SB), Y7, Y7
+	VCVTPH2PS  32(DI), Y9
+	VCVTPH2PS  96(DI), Y10
+	VPMOVZXWD  160(R9), Y11
+	VPAND      each_000000ff<>+0(SB), Y11, Y12
+	VCVTDQ2PS  Y12, Y12
+	VMULPS     Y12, Y9, Y9
+	VPSRLD     $0x08, Y11, Y11
+	VCVTDQ2PS  Y11, Y11
+	VMULPS     Y11, Y10, Y10
+	VXORPS     each_80000000<>+0(SB), Y10, Y10
 	MOVQ       DX, R12
 	MOVQ       R8, R13
 	MOVQ       R11, R14
-	SUBQ       $+80, R14
+	SUBQ       $+160, R14
 	CMPQ       R12, R14
-	JGT        after_rows2_3
+	JGT        after_rows4_3
 
-rows2_3:
-	VBROADCASTSS (R12), Y13
-	VPMADDUBSW   Y13, Y3, Y13
-	VBROADCASTSS 4(R12), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 8(R12), Y14
-	VPMADDUBSW   Y14, Y7, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 12(R12), Y14
-	VPMADDUBSW   Y14, Y9, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 16(R12), Y14
-	VPMADDUBSW   Y14, Y4, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 20(R12), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 24(R12), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 28(R12), Y14
-	VPMADDUBSW   Y14, Y10, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VBROADCASTSS 40(R12), Y14
-	VPMADDUBSW   Y14, Y3, Y14
+rows4_3:
+	VBROADCASTSS (R12), Y11
+	VPMADDUBSW   Y11, Y1, Y11
+	VBROADCASTSS 40(R12), Y12
+	VPMADDUBSW   Y12, Y1, Y12
+	VBROADCASTSS 80(R12), Y13
+	VPMADDUBSW   Y13, Y1, Y13
+	VBROADCASTSS 120(R12), Y14
+	VPMADDUBSW   Y14, Y1, Y14
+	VBROADCASTSS 4(R12), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y11, Y15, Y11
 	VBROADCASTSS 44(R12), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 84(R12), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 124(R12), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 8(R12), Y15
 	VPMADDUBSW   Y15, Y5, Y15
-	VPADDW       Y15, Y14, Y14
+	VPADDW       Y11, Y15, Y11
 	VBROADCASTSS 48(R12), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 88(R12), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 128(R12), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 12(R12), Y15
 	VPMADDUBSW   Y15, Y7, Y15
-	VPADDW       Y15, Y14, Y14
+	VPADDW       Y11, Y15, Y11
 	VBROADCASTSS 52(R12), Y15
-	VPMADDUBSW   Y15, Y9, Y15
-	VPADDW       Y15, Y14, Y14
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 92(R12), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 132(R12), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 16(R12), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y11, Y15, Y11
 	VBROADCASTSS 56(R12), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 96(R12), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 136(R12), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 20(R12), Y15
 	VPMADDUBSW   Y15, Y4, Y15
-	VPADDW       Y15, Y14, Y14
+	VPADDW       Y11, Y15, Y11
 	VBROADCASTSS 60(R12), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 100(R12), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 140(R12), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 24(R12), Y15
 	VPMADDUBSW   Y15, Y6, Y15
-	VPADDW       Y15, Y14, Y14
+	VPADDW       Y11, Y15, Y11
 	VBROADCASTSS 64(R12), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 104(R12), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 144(R12), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 28(R12), Y15
 	VPMADDUBSW   Y15, Y8, Y15
-	VPADDW       Y15, Y14, Y14
+	VPADDW       Y11, Y15, Y11
+	VPMADDWD     Y0, Y11, Y11
 	VBROADCASTSS 68(R12), Y15
-	VPMADDUBSW   Y15, Y10, Y15
-	VPADDW       Y15, Y14, Y14
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y12, Y15, Y12
+	VPMADDWD     Y0, Y12, Y12
+	VBROADCASTSS 108(R12), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y13, Y15, Y13
+	VPMADDWD     Y0, Y13, Y13
+	VBROADCASTSS 148(R12), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y14, Y15, Y14
 	VPMADDWD     Y0, Y14, Y14
+	VCVTDQ2PS    Y11, Y11
+	VCVTDQ2PS    Y12, Y12
 	VCVTDQ2PS    Y13, Y13
 	VCVTDQ2PS    Y14, Y14
-	VMULPS       Y11, Y13, Y13
+	VMULPS       Y9, Y11, Y11
+	VMULPS       Y9, Y12, Y12
+	VMULPS       Y9, Y13, Y13
+	VMULPS       Y9, Y14, Y14
 	VBROADCASTSS 36(R12), Y15
-	VFMADD213PS  Y13, Y12, Y15
-	VBROADCASTSS 32(R12), Y13
-	VFMADD213PS  64(R13), Y13, Y15
+	VFMADD213PS  Y11, Y10, Y15
+	VBROADCASTSS 76(R12), Y11
+	VFMADD213PS  Y12, Y10, Y11
+	VBROADCASTSS 116(R12), Y12
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS 156(R12), Y13
+	VFMADD213PS  Y14, Y10, Y13
+	VBROADCASTSS 32(R12), Y14
+	VFMADD213PS  64(R13), Y14, Y15
+	VBROADCASTSS 72(R12), Y14
+	VFMADD213PS  192(R13), Y14, Y11
+	VBROADCASTSS 112(R12), Y14
+	VFMADD213PS  320(R13), Y14, Y12
+	VBROADCASTSS 152(R12), Y14
+	VFMADD213PS  448(R13), Y14, Y13
 	VMOVUPS      Y15, 64(R13)
-	VMULPS       Y11, Y14, Y13
-	VBROADCASTSS 76(R12), Y14
-	VFMADD213PS  Y13, Y12, Y14
-	VBROADCASTSS 72(R12), Y13
-	VFMADD213PS  192(R13), Y13, Y14
-	VMOVUPS      Y14, 192(R13)
-	ADDQ         $+80, R12
-	ADDQ         $+256, R13
+	VMOVUPS      Y11, 192(R13)
+	VMOVUPS      Y12, 320(R13)
+	VMOVUPS      Y13, 448(R13)
+	ADDQ         $+160, R12
+	ADDQ         $+512, R13
 	CMPQ         R12, R14
-	JLE          rows2_3
+	JLE          rows4_3
 
-after_rows2_3:
+after_rows4_3:
 	CMPQ R12, R11
 	JGE  after_rows1_3
 
 rows1_3:
-	VBROADCASTSS (R12), Y13
-	VPMADDUBSW   Y13, Y3, Y13
-	VBROADCASTSS 4(R12), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 8(R12), Y14
-	VPMADDUBSW   Y14, Y7, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 12(R12), Y14
-	VPMADDUBSW   Y14, Y9, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 16(R12), Y14
-	VPMADDUBSW   Y14, Y4, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 20(R12), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 24(R12), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 28(R12), Y14
-	VPMADDUBSW   Y14, Y10, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VCVTDQ2PS    Y13, Y13
-	VMULPS       Y11, Y13, Y13
-	VBROADCASTSS 36(R12), Y14
-	VFMADD213PS  Y13, Y12, Y14
-	VBROADCASTSS 32(R12), Y13
-	VFMADD213PS  64(R13), Y13, Y14
-	VMOVUPS      Y14, 64(R13)
+	VBROADCASTSS (R12), Y11
+	VPMADDUBSW   Y11, Y1, Y11
+	VBROADCASTSS 4(R12), Y12
+	VPMADDUBSW   Y12, Y3, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 8(R12), Y12
+	VPMADDUBSW   Y12, Y5, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 12(R12), Y12
+	VPMADDUBSW   Y12, Y7, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 16(R12), Y12
+	VPMADDUBSW   Y12, Y2, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 20(R12), Y12
+	VPMADDUBSW   Y12, Y4, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 24(R12), Y12
+	VPMADDUBSW   Y12, Y6, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 28(R12), Y12
+	VPMADDUBSW   Y12, Y8, Y12
+	VPADDW       Y11, Y12, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y9, Y11, Y11
+	VBROADCASTSS 36(R12), Y12
+	VFMADD213PS  Y11, Y10, Y12
+	VBROADCASTSS 32(R12), Y11
+	VFMADD213PS  64(R13), Y11, Y12
+	VMOVUPS      Y12, 64(R13)
 	ADDQ         $+40, R12
 	ADDQ         $+128, R13
 	CMPQ         R12, R11
@@ -9807,143 +11956,205 @@ after_rows1_3:
 	PREFETCHT0 512(R13)
 	PREFETCHT0 576(R13)
 	PREFETCHT0 640(R13)
-	VMOVUPS    480(R9), Y3
+	VMOVUPS    480(R9), Y1
+	VPSRLD     $0x04, Y1, Y2
+	VPAND      each_0f0f<>+0(SB), Y2, Y2
+	VPAND      each_0f0f<>+0(SB), Y1, Y1
+	VMOVUPS    544(R9), Y3
 	VPSRLD     $0x04, Y3, Y4
-	VPAND      Y1, Y4, Y4
-	VPAND      Y1, Y3, Y3
-	VMOVUPS    544(R9), Y5
+	VPAND      each_0f0f<>+0(SB), Y4, Y4
+	VPAND      each_0f0f<>+0(SB), Y3, Y3
+	VMOVUPS    608(R9), Y5
 	VPSRLD     $0x04, Y5, Y6
-	VPAND      Y1, Y6, Y6
-	VPAND      Y1, Y5, Y5
-	VMOVUPS    608(R9), Y7
+	VPAND      each_0f0f<>+0(SB), Y6, Y6
+	VPAND      each_0f0f<>+0(SB), Y5, Y5
+	VMOVUPS    672(R9), Y7
 	VPSRLD     $0x04, Y7, Y8
-	VPAND      Y1, Y8, Y8
-	VPAND      Y1, Y7, Y7
-	VMOVUPS    672(R9), Y9
-	VPSRLD     $0x04, Y9, Y10
-	VPAND      Y1, Y10, Y10
-	VPAND      Y1, Y9, Y9
-	VCVTPH2PS  48(DI), Y11
-	VCVTPH2PS  112(DI), Y12
-	VPMOVZXWD  176(R9), Y13
-	VPAND      each_000000ff<>+0(SB), Y13, Y14
-	VCVTDQ2PS  Y14, Y14
-	VMULPS     Y14, Y11, Y11
-	VPSRLD     $0x08, Y13, Y13
-	VCVTDQ2PS  Y13, Y13
-	VMULPS     Y13, Y12, Y12
-	VXORPS     Y2, Y12, Y12
+	VPAND      each_0f0f<>+0(SB), Y8, Y8
+	VPAND      each_0f0f<>+0(SB), Y7, Y7
+	VCVTPH2PS  48(DI), Y9
+	VCVTPH2PS  112(DI), Y10
+	VPMOVZXWD  176(R9), Y11
+	VPAND      each_000000ff<>+0(SB), Y11, Y12
+	VCVTDQ2PS  Y12, Y12
+	VMULPS     Y12, Y9, Y9
+	VPSRLD     $0x08, Y11, Y11
+	VCVTDQ2PS  Y11, Y11
+	VMULPS     Y11, Y10, Y10
+	VXORPS     each_80000000<>+0(SB), Y10, Y10
 	MOVQ       DX, R12
 	MOVQ       R8, R13
 	MOVQ       R11, R14
-	SUBQ       $+80, R14
+	SUBQ       $+160, R14
 	CMPQ       R12, R14
-	JGT        after_rows2_4
+	JGT        after_rows4_4
 
-rows2_4:
-	VBROADCASTSS (R12), Y13
-	VPMADDUBSW   Y13, Y3, Y13
-	VBROADCASTSS 4(R12), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 8(R12), Y14
-	VPMADDUBSW   Y14, Y7, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 12(R12), Y14
-	VPMADDUBSW   Y14, Y9, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 16(R12), Y14
-	VPMADDUBSW   Y14, Y4, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 20(R12), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 24(R12), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 28(R12), Y14
-	VPMADDUBSW   Y14, Y10, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VBROADCASTSS 40(R12), Y14
-	VPMADDUBSW   Y14, Y3, Y14
+rows4_4:
+	VBROADCASTSS (R12), Y11
+	VPMADDUBSW   Y11, Y1, Y11
+	VBROADCASTSS 40(R12), Y12
+	VPMADDUBSW   Y12, Y1, Y12
+	VBROADCASTSS 80(R12), Y13
+	VPMADDUBSW   Y13, Y1, Y13
+	VBROADCASTSS 120(R12), Y14
+	VPMADDUBSW   Y14, Y1, Y14
+	VBROADCASTSS 4(R12), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y11, Y15, Y11
 	VBROADCASTSS 44(R12), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 84(R12), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 124(R12), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 8(R12), Y15
 	VPMADDUBSW   Y15, Y5, Y15
-	VPADDW       Y15, Y14, Y14
+	VPADDW       Y11, Y15, Y11
 	VBROADCASTSS 48(R12), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 88(R12), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 128(R12), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 12(R12), Y15
 	VPMADDUBSW   Y15, Y7, Y15
-	VPADDW       Y15, Y14, Y14
+	VPADDW       Y11, Y15, Y11
 	VBROADCASTSS 52(R12), Y15
-	VPMADDUBSW   Y15, Y9, Y15
-	VPADDW       Y15, Y14, Y14
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 92(R12), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 132(R12), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 16(R12), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y11, Y15, Y11
 	VBROADCASTSS 56(R12), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 96(R12), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 136(R12), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 20(R12), Y15
 	VPMADDUBSW   Y15, Y4, Y15
-	VPADDW       Y15, Y14, Y14
+	VPADDW       Y11, Y15, Y11
 	VBROADCASTSS 60(R12), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 100(R12), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 140(R12), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 24(R12), Y15
 	VPMADDUBSW   Y15, Y6, Y15
-	VPADDW       Y15, Y14, Y14
+	VPADDW       Y11, Y15, Y11
 	VBROADCASTSS 64(R12), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 104(R12), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 144(R12), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 28(R12), Y15
 	VPMADDUBSW   Y15, Y8, Y15
-	VPADDW       Y15, Y14, Y14
+	VPADDW       Y11, Y15, Y11
+	VPMADDWD     Y0, Y11, Y11
 	VBROADCASTSS 68(R12), Y15
-	VPMADDUBSW   Y15, Y10, Y15
-	VPADDW       Y15, Y14, Y14
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y12, Y15, Y12
+	VPMADDWD     Y0, Y12, Y12
+	VBROADCASTSS 108(R12), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y13, Y15, Y13
+	VPMADDWD     Y0, Y13, Y13
+	VBROADCASTSS 148(R12), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y14, Y15, Y14
 	VPMADDWD     Y0, Y14, Y14
+	VCVTDQ2PS    Y11, Y11
+	VCVTDQ2PS    Y12, Y12
 	VCVTDQ2PS    Y13, Y13
 	VCVTDQ2PS    Y14, Y14
-	VMULPS       Y11, Y13, Y13
+	VMULPS       Y9, Y11, Y11
+	VMULPS       Y9, Y12, Y12
+	VMULPS       Y9, Y13, Y13
+	VMULPS       Y9, Y14, Y14
 	VBROADCASTSS 36(R12), Y15
-	VFMADD213PS  Y13, Y12, Y15
-	VBROADCASTSS 32(R12), Y13
-	VFMADD213PS  96(R13), Y13, Y15
+	VFMADD213PS  Y11, Y10, Y15
+	VBROADCASTSS 76(R12), Y11
+	VFMADD213PS  Y12, Y10, Y11
+	VBROADCASTSS 116(R12), Y12
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS 156(R12), Y13
+	VFMADD213PS  Y14, Y10, Y13
+	VBROADCASTSS 32(R12), Y14
+	VFMADD213PS  96(R13), Y14, Y15
+	VBROADCASTSS 72(R12), Y14
+	VFMADD213PS  224(R13), Y14, Y11
+	VBROADCASTSS 112(R12), Y14
+	VFMADD213PS  352(R13), Y14, Y12
+	VBROADCASTSS 152(R12), Y14
+	VFMADD213PS  480(R13), Y14, Y13
 	VMOVUPS      Y15, 96(R13)
-	VMULPS       Y11, Y14, Y13
-	VBROADCASTSS 76(R12), Y14
-	VFMADD213PS  Y13, Y12, Y14
-	VBROADCASTSS 72(R12), Y13
-	VFMADD213PS  224(R13), Y13, Y14
-	VMOVUPS      Y14, 224(R13)
-	ADDQ         $+80, R12
-	ADDQ         $+256, R13
+	VMOVUPS      Y11, 224(R13)
+	VMOVUPS      Y12, 352(R13)
+	VMOVUPS      Y13, 480(R13)
+	ADDQ         $+160, R12
+	ADDQ         $+512, R13
 	CMPQ         R12, R14
-	JLE          rows2_4
+	JLE          rows4_4
 
-after_rows2_4:
+after_rows4_4:
 	CMPQ R12, R11
 	JGE  after_rows1_4
 
 rows1_4:
-	VBROADCASTSS (R12), Y13
-	VPMADDUBSW   Y13, Y3, Y13
-	VBROADCASTSS 4(R12), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 8(R12), Y14
-	VPMADDUBSW   Y14, Y7, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 12(R12), Y14
-	VPMADDUBSW   Y14, Y9, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 16(R12), Y14
-	VPMADDUBSW   Y14, Y4, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 20(R12), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 24(R12), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 28(R12), Y14
-	VPMADDUBSW   Y14, Y10, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VCVTDQ2PS    Y13, Y13
-	VMULPS       Y11, Y13, Y13
-	VBROADCASTSS 36(R12), Y14
-	VFMADD213PS  Y13, Y12, Y14
-	VBROADCASTSS 32(R12), Y13
-	VFMADD213PS  96(R13), Y13, Y14
-	VMOVUPS      Y14, 96(R13)
+	VBROADCASTSS (R12), Y11
+	VPMADDUBSW   Y11, Y1, Y11
+	VBROADCASTSS 4(R12), Y12
+	VPMADDUBSW   Y12, Y3, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 8(R12), Y12
+	VPMADDUBSW   Y12, Y5, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 12(R12), Y12
+	VPMADDUBSW   Y12, Y7, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 16(R12), Y12
+	VPMADDUBSW   Y12, Y2, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 20(R12), Y12
+	VPMADDUBSW   Y12, Y4, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 24(R12), Y12
+	VPMADDUBSW   Y12, Y6, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 28(R12), Y12
+	VPMADDUBSW   Y12, Y8, Y12
+	VPADDW       Y11, Y12, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y9, Y11, Y11
+	VBROADCASTSS 36(R12), Y12
+	VFMADD213PS  Y11, Y10, Y12
+	VBROADCASTSS 32(R12), Y11
+	VFMADD213PS  96(R13), Y11, Y12
+	VMOVUPS      Y12, 96(R13)
 	ADDQ         $+40, R12
 	ADDQ         $+128, R13
 	CMPQ         R12, R11
@@ -9978,8 +12189,6 @@ after_rows1_4:
 TEXT ·multiplyBlocksQ4_KAVX512(SB), NOSPLIT, $0-24
 	VBROADCASTSD each_0001<>+0(SB), Z0
 	VBROADCASTSD each_0f0f<>+0(SB), Z1
-	VBROADCASTSD each_80000000<>+0(SB), Z2
-	VBROADCASTSD each_000000ff<>+0(SB), Z3
 	MOVQ         t+8(FP), AX
 	MOVQ         (AX), AX
 	MOVQ         t+8(FP), CX
@@ -10009,247 +12218,355 @@ blocks:
 
 panels:
 	// Outputs 0 to 31.
-	MOVQ       t+8(FP), R12
-	MOVQ       96(R12), R12
-	MOVQ       R9, R13
-	ADDQ       R12, R13
-	PREFETCHT0 (R13)
-	PREFETCHT0 64(R13)
-	PREFETCHT0 128(R13)
-	PREFETCHT0 192(R13)
-	PREFETCHT0 256(R13)
-	PREFETCHT0 320(R13)
-	PREFETCHT0 384(R13)
-	PREFETCHT0 448(R13)
-	PREFETCHT0 512(R13)
-	PREFETCHT0 576(R13)
-	PREFETCHT0 640(R13)
-	VMOVUPS    192(R9), Z4
-	VMOVUPS    448(R9), Z5
-	VPSRLD     $0x04, Z4, Z6
-	VPSRLD     $0x04, Z5, Z7
-	VPANDD     Z1, Z6, Z6
-	VPANDD     Z1, Z7, Z7
-	VPANDD     Z1, Z4, Z4
-	VPANDD     Z1, Z5, Z5
-	VMOVUPS    256(R9), Z8
-	VMOVUPS    512(R9), Z9
-	VPSRLD     $0x04, Z8, Z10
-	VPSRLD     $0x04, Z9, Z11
-	VPANDD     Z1, Z10, Z10
-	VPANDD     Z1, Z11, Z11
-	VPANDD     Z1, Z8, Z8
-	VPANDD     Z1, Z9, Z9
-	VMOVUPS    320(R9), Z12
-	VMOVUPS    576(R9), Z13
-	VPSRLD     $0x04, Z12, Z14
-	VPSRLD     $0x04, Z13, Z15
-	VPANDD     Z1, Z14, Z14
-	VPANDD     Z1, Z15, Z15
-	VPANDD     Z1, Z12, Z12
-	VPANDD     Z1, Z13, Z13
-	VMOVUPS    384(R9), Z16
-	VMOVUPS    640(R9), Z17
-	VPSRLD     $0x04, Z16, Z18
-	VPSRLD     $0x04, Z17, Z19
-	VPANDD     Z1, Z18, Z18
-	VPANDD     Z1, Z19, Z19
-	VPANDD     Z1, Z16, Z16
-	VPANDD     Z1, Z17, Z17
-	VCVTPH2PS  (DI), Z20
-	VCVTPH2PS  32(DI), Z21
-	VCVTPH2PS  64(DI), Z22
-	VCVTPH2PS  96(DI), Z23
-	VPMOVZXWD  128(R9), Z24
-	VPMOVZXWD  160(R9), Z25
-	VPANDD     Z3, Z24, Z26
-	VPANDD     Z3, Z25, Z27
-	VCVTDQ2PS  Z26, Z26
-	VCVTDQ2PS  Z27, Z27
-	VMULPS     Z26, Z20, Z20
-	VMULPS     Z27, Z21, Z21
-	VPSRLD     $0x08, Z24, Z24
-	VPSRLD     $0x08, Z25, Z25
-	VCVTDQ2PS  Z24, Z24
-	VCVTDQ2PS  Z25, Z25
-	VMULPS     Z24, Z22, Z22
-	VMULPS     Z25, Z23, Z23
-	VXORPS     Z2, Z22, Z22
-	VXORPS     Z2, Z23, Z23
-	MOVQ       DX, R12
-	MOVQ       R8, R13
-	MOVQ       R11, R14
-	SUBQ       $+80, R14
-	CMPQ       R12, R14
-	JGT        after_rows2
+	MOVQ         t+8(FP), R12
+	MOVQ         96(R12), R12
+	MOVQ         R9, R13
+	ADDQ         R12, R13
+	PREFETCHT0   (R13)
+	PREFETCHT0   64(R13)
+	PREFETCHT0   128(R13)
+	PREFETCHT0   192(R13)
+	PREFETCHT0   256(R13)
+	PREFETCHT0   320(R13)
+	PREFETCHT0   384(R13)
+	PREFETCHT0   448(R13)
+	PREFETCHT0   512(R13)
+	PREFETCHT0   576(R13)
+	PREFETCHT0   640(R13)
+	VMOVUPS      192(R9), Z2
+	VMOVUPS      448(R9), Z3
+	VPSRLD       $0x04, Z2, Z4
+	VPSRLD       $0x04, Z3, Z5
+	VPANDD       Z1, Z4, Z4
+	VPANDD       Z1, Z5, Z5
+	VPANDD       Z1, Z2, Z2
+	VPANDD       Z1, Z3, Z3
+	VMOVUPS      256(R9), Z6
+	VMOVUPS      512(R9), Z7
+	VPSRLD       $0x04, Z6, Z8
+	VPSRLD       $0x04, Z7, Z9
+	VPANDD       Z1, Z8, Z8
+	VPANDD       Z1, Z9, Z9
+	VPANDD       Z1, Z6, Z6
+	VPANDD       Z1, Z7, Z7
+	VMOVUPS      320(R9), Z10
+	VMOVUPS      576(R9), Z11
+	VPSRLD       $0x04, Z10, Z12
+	VPSRLD       $0x04, Z11, Z13
+	VPANDD       Z1, Z12, Z12
+	VPANDD       Z1, Z13, Z13
+	VPANDD       Z1, Z10, Z10
+	VPANDD       Z1, Z11, Z11
+	VMOVUPS      384(R9), Z14
+	VMOVUPS      640(R9), Z15
+	VPSRLD       $0x04, Z14, Z16
+	VPSRLD       $0x04, Z15, Z17
+	VPANDD       Z1, Z16, Z16
+	VPANDD       Z1, Z17, Z17
+	VPANDD       Z1, Z14, Z14
+	VPANDD       Z1, Z15, Z15
+	VCVTPH2PS    (DI), Z18
+	VCVTPH2PS    32(DI), Z19
+	VCVTPH2PS    64(DI), Z20
+	VCVTPH2PS    96(DI), Z21
+	VPMOVZXWD    128(R9), Z22
+	VPMOVZXWD    160(R9), Z23
+	VBROADCASTSD each_000000ff<>+0(SB), Z24
+	VPANDD       Z24, Z22, Z24
+	VBROADCASTSD each_000000ff<>+0(SB), Z25
+	VPANDD       Z25, Z23, Z25
+	VCVTDQ2PS    Z24, Z24
+	VCVTDQ2PS    Z25, Z25
+	VMULPS       Z24, Z18, Z18
+	VMULPS       Z25, Z19, Z19
+	VPSRLD       $0x08, Z22, Z22
+	VPSRLD       $0x08, Z23, Z23
+	VCVTDQ2PS    Z22, Z22
+	VCVTDQ2PS    Z23, Z23
+	VMULPS       Z22, Z20, Z20
+	VMULPS       Z23, Z21, Z21
+	VBROADCASTSD each_80000000<>+0(SB), Z22
+	VXORPS       Z22, Z20, Z20
+	VBROADCASTSD each_80000000<>+0(SB), Z22
+	VXORPS       Z22, Z21, Z21
+	MOVQ         DX, R12
+	MOVQ         R8, R13
+	MOVQ         R11, R14
+	SUBQ         $+160, R14
+	CMPQ         R12, R14
+	JGT          after_rows4
 
-rows2:
-	VBROADCASTSS (R12), Z24
-	VPMADDUBSW   Z24, Z4, Z25
-	VPMADDUBSW   Z24, Z5, Z24
-	VBROADCASTSS 4(R12), Z26
-	VPMADDUBSW   Z26, Z8, Z27
-	VPMADDUBSW   Z26, Z9, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VBROADCASTSS 8(R12), Z26
-	VPMADDUBSW   Z26, Z12, Z27
-	VPMADDUBSW   Z26, Z13, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VBROADCASTSS 12(R12), Z26
-	VPMADDUBSW   Z26, Z16, Z27
-	VPMADDUBSW   Z26, Z17, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VBROADCASTSS 16(R12), Z26
-	VPMADDUBSW   Z26, Z6, Z27
-	VPMADDUBSW   Z26, Z7, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VBROADCASTSS 20(R12), Z26
-	VPMADDUBSW   Z26, Z10, Z27
-	VPMADDUBSW   Z26, Z11, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VBROADCASTSS 24(R12), Z26
-	VPMADDUBSW   Z26, Z14, Z27
-	VPMADDUBSW   Z26, Z15, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VBROADCASTSS 28(R12), Z26
-	VPMADDUBSW   Z26, Z18, Z27
-	VPMADDUBSW   Z26, Z19, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
+rows4:
+	VBROADCASTSS (R12), Z22
+	VPMADDUBSW   Z22, Z2, Z23
+	VPMADDUBSW   Z22, Z3, Z22
+	VBROADCASTSS 40(R12), Z24
+	VPMADDUBSW   Z24, Z2, Z25
+	VPMADDUBSW   Z24, Z3, Z24
+	VBROADCASTSS 80(R12), Z26
+	VPMADDUBSW   Z26, Z2, Z27
+	VPMADDUBSW   Z26, Z3, Z26
+	VBROADCASTSS 120(R12), Z28
+	VPMADDUBSW   Z28, Z2, Z29
+	VPMADDUBSW   Z28, Z3, Z28
+	VBROADCASTSS 4(R12), Z30
+	VPMADDUBSW   Z30, Z6, Z31
+	VPMADDUBSW   Z30, Z7, Z30
+	VPADDW       Z23, Z31, Z23
+	VPADDW       Z22, Z30, Z22
+	VBROADCASTSS 44(R12), Z30
+	VPMADDUBSW   Z30, Z6, Z31
+	VPMADDUBSW   Z30, Z7, Z30
+	VPADDW       Z25, Z31, Z25
+	VPADDW       Z24, Z30, Z24
+	VBROADCASTSS 84(R12), Z30
+	VPMADDUBSW   Z30, Z6, Z31
+	VPMADDUBSW   Z30, Z7, Z30
+	VPADDW       Z27, Z31, Z27
+	VPADDW       Z26, Z30, Z26
+	VBROADCASTSS 124(R12), Z30
+	VPMADDUBSW   Z30, Z6, Z31
+	VPMADDUBSW   Z30, Z7, Z30
+	VPADDW       Z29, Z31, Z29
+	VPADDW       Z28, Z30, Z28
+	VBROADCASTSS 8(R12), Z30
+	VPMADDUBSW   Z30, Z10, Z31
+	VPMADDUBSW   Z30, Z11, Z30
+	VPADDW       Z23, Z31, Z23
+	VPADDW       Z22, Z30, Z22
+	VBROADCASTSS 48(R12), Z30
+	VPMADDUBSW   Z30, Z10, Z31
+	VPMADDUBSW   Z30, Z11, Z30
+	VPADDW       Z25, Z31, Z25
+	VPADDW       Z24, Z30, Z24
+	VBROADCASTSS 88(R12), Z30
+	VPMADDUBSW   Z30, Z10, Z31
+	VPMADDUBSW   Z30, Z11, Z30
+	VPADDW       Z27, Z31, Z27
+	VPADDW       Z26, Z30, Z26
+	VBROADCASTSS 128(R12), Z30
+	VPMADDUBSW   Z30, Z10, Z31
+	VPMADDUBSW   Z30, Z11, Z30
+	VPADDW       Z29, Z31, Z29
+	VPADDW       Z28, Z30, Z28
+	VBROADCASTSS 12(R12), Z30
+	VPMADDUBSW   Z30, Z14, Z31
+	VPMADDUBSW   Z30, Z15, Z30
+	VPADDW       Z23, Z31, Z23
+	VPADDW       Z22, Z30, Z22
+	VBROADCASTSS 52(R12), Z30
+	VPMADDUBSW   Z30, Z14, Z31
+	VPMADDUBSW   Z30, Z15, Z30
+	VPADDW       Z25, Z31, Z25
+	VPADDW       Z24, Z30, Z24
+	VBROADCASTSS 92(R12), Z30
+	VPMADDUBSW   Z30, Z14, Z31
+	VPMADDUBSW   Z30, Z15, Z30
+	VPADDW       Z27, Z31, Z27
+	VPADDW       Z26, Z30, Z26
+	VBROADCASTSS 132(R12), Z30
+	VPMADDUBSW   Z30, Z14, Z31
+	VPMADDUBSW   Z30, Z15, Z30
+	VPADDW       Z29, Z31, Z29
+	VPADDW       Z28, Z30, Z28
+	VBROADCASTSS 16(R12), Z30
+	VPMADDUBSW   Z30, Z4, Z31
+	VPMADDUBSW   Z30, Z5, Z30
+	VPADDW       Z23, Z31, Z23
+	VPADDW       Z22, Z30, Z22
+	VBROADCASTSS 56(R12), Z30
+	VPMADDUBSW   Z30, Z4, Z31
+	VPMADDUBSW   Z30, Z5, Z30
+	VPADDW       Z25, Z31, Z25
+	VPADDW       Z24, Z30, Z24
+	VBROADCASTSS 96(R12), Z30
+	VPMADDUBSW   Z30, Z4, Z31
+	VPMADDUBSW   Z30, Z5, Z30
+	VPADDW       Z27, Z31, Z27
+	VPADDW       Z26, Z30, Z26
+	VBROADCASTSS 136(R12), Z30
+	VPMADDUBSW   Z30, Z4, Z31
+	VPMADDUBSW   Z30, Z5, Z30
+	VPADDW       Z29, Z31, Z29
+	VPADDW       Z28, Z30, Z28
+	VBROADCASTSS 20(R12), Z30
+	VPMADDUBSW   Z30, Z8, Z31
+	VPMADDUBSW   Z30, Z9, Z30
+	VPADDW       Z23, Z31, Z23
+	VPADDW       Z22, Z30, Z22
+	VBROADCASTSS 60(R12), Z30
+	VPMADDUBSW   Z30, Z8, Z31
+	VPMADDUBSW   Z30, Z9, Z30
+	VPADDW       Z25, Z31, Z25
+	VPADDW       Z24, Z30, Z24
+	VBROADCASTSS 100(R12), Z30
+	VPMADDUBSW   Z30, Z8, Z31
+	VPMADDUBSW   Z30, Z9, Z30
+	VPADDW       Z27, Z31, Z27
+	VPADDW       Z26, Z30, Z26
+	VBROADCASTSS 140(R12), Z30
+	VPMADDUBSW   Z30, Z8, Z31
+	VPMADDUBSW   Z30, Z9, Z30
+	VPADDW       Z29, Z31, Z29
+	VPADDW       Z28, Z30, Z28
+	VBROADCASTSS 24(R12), Z30
+	VPMADDUBSW   Z30, Z12, Z31
+	VPMADDUBSW   Z30, Z13, Z30
+	VPADDW       Z23, Z31, Z23
+	VPADDW       Z22, Z30, Z22
+	VBROADCASTSS 64(R12), Z30
+	VPMADDUBSW   Z30, Z12, Z31
+	VPMADDUBSW   Z30, Z13, Z30
+	VPADDW       Z25, Z31, Z25
+	VPADDW       Z24, Z30, Z24
+	VBROADCASTSS 104(R12), Z30
+	VPMADDUBSW   Z30, Z12, Z31
+	VPMADDUBSW   Z30, Z13, Z30
+	VPADDW       Z27, Z31, Z27
+	VPADDW       Z26, Z30, Z26
+	VBROADCASTSS 144(R12), Z30
+	VPMADDUBSW   Z30, Z12, Z31
+	VPMADDUBSW   Z30, Z13, Z30
+	VPADDW       Z29, Z31, Z29
+	VPADDW       Z28, Z30, Z28
+	VBROADCASTSS 28(R12), Z30
+	VPMADDUBSW   Z30, Z16, Z31
+	VPMADDUBSW   Z30, Z17, Z30
+	VPADDW       Z23, Z31, Z23
+	VPADDW       Z22, Z30, Z22
+	VPMADDWD     Z0, Z23, Z23
+	VPMADDWD     Z0, Z22, Z22
+	VBROADCASTSS 68(R12), Z30
+	VPMADDUBSW   Z30, Z16, Z31
+	VPMADDUBSW   Z30, Z17, Z30
+	VPADDW       Z25, Z31, Z25
+	VPADDW       Z24, Z30, Z24
 	VPMADDWD     Z0, Z25, Z25
 	VPMADDWD     Z0, Z24, Z24
-	VBROADCASTSS 40(R12), Z26
-	VPMADDUBSW   Z26, Z4, Z27
-	VPMADDUBSW   Z26, Z5, Z26
-	VBROADCASTSS 44(R12), Z28
-	VPMADDUBSW   Z28, Z8, Z29
-	VPMADDUBSW   Z28, Z9, Z28
-	VPADDW       Z29, Z27, Z27
-	VPADDW       Z28, Z26, Z26
-	VBROADCASTSS 48(R12), Z28
-	VPMADDUBSW   Z28, Z12, Z29
-	VPMADDUBSW   Z28, Z13, Z28
-	VPADDW       Z29, Z27, Z27
-	VPADDW       Z28, Z26, Z26
-	VBROADCASTSS 52(R12), Z28
-	VPMADDUBSW   Z28, Z16, Z29
-	VPMADDUBSW   Z28, Z17, Z28
-	VPADDW       Z29, Z27, Z27
-	VPADDW       Z28, Z26, Z26
-	VBROADCASTSS 56(R12), Z28
-	VPMADDUBSW   Z28, Z6, Z29
-	VPMADDUBSW   Z28, Z7, Z28
-	VPADDW       Z29, Z27, Z27
-	VPADDW       Z28, Z26, Z26
-	VBROADCASTSS 60(R12), Z28
-	VPMADDUBSW   Z28, Z10, Z29
-	VPMADDUBSW   Z28, Z11, Z28
-	VPADDW       Z29, Z27, Z27
-	VPADDW       Z28, Z26, Z26
-	VBROADCASTSS 64(R12), Z28
-	VPMADDUBSW   Z28, Z14, Z29
-	VPMADDUBSW   Z28, Z15, Z28
-	VPADDW       Z29, Z27, Z27
-	VPADDW       Z28, Z26, Z26
-	VBROADCASTSS 68(R12), Z28
-	VPMADDUBSW   Z28, Z18, Z29
-	VPMADDUBSW   Z28, Z19, Z28
-	VPADDW       Z29, Z27, Z27
-	VPADDW       Z28, Z26, Z26
+	VBROADCASTSS 108(R12), Z30
+	VPMADDUBSW   Z30, Z16, Z31
+	VPMADDUBSW   Z30, Z17, Z30
+	VPADDW       Z27, Z31, Z27
+	VPADDW       Z26, Z30, Z26
 	VPMADDWD     Z0, Z27, Z27
 	VPMADDWD     Z0, Z26, Z26
+	VBROADCASTSS 148(R12), Z30
+	VPMADDUBSW   Z30, Z16, Z31
+	VPMADDUBSW   Z30, Z17, Z30
+	VPADDW       Z29, Z31, Z29
+	VPADDW       Z28, Z30, Z28
+	VPMADDWD     Z0, Z29, Z29
+	VPMADDWD     Z0, Z28, Z28
+	VCVTDQ2PS    Z23, Z23
+	VCVTDQ2PS    Z22, Z22
 	VCVTDQ2PS    Z25, Z25
 	VCVTDQ2PS    Z24, Z24
 	VCVTDQ2PS    Z27, Z27
 	VCVTDQ2PS    Z26, Z26
-	VMULPS       Z20, Z25, Z25
-	VMULPS       Z21, Z24, Z24
-	VBROADCASTSS 36(R12), Z28
-	VFMADD231PS  Z28, Z22, Z25
-	VFMADD213PS  Z24, Z23, Z28
-	VBROADCASTSS 32(R12), Z24
-	VFMADD213PS  (R13), Z24, Z25
-	VFMADD213PS  64(R13), Z24, Z28
-	VMOVUPS      Z25, (R13)
-	VMOVUPS      Z28, 64(R13)
-	VMULPS       Z20, Z27, Z24
-	VMULPS       Z21, Z26, Z25
-	VBROADCASTSS 76(R12), Z26
-	VFMADD231PS  Z26, Z22, Z24
-	VFMADD213PS  Z25, Z23, Z26
-	VBROADCASTSS 72(R12), Z25
-	VFMADD213PS  128(R13), Z25, Z24
-	VFMADD213PS  192(R13), Z25, Z26
-	VMOVUPS      Z24, 128(R13)
-	VMOVUPS      Z26, 192(R13)
-	ADDQ         $+80, R12
-	ADDQ         $+256, R13
+	VCVTDQ2PS    Z29, Z29
+	VCVTDQ2PS    Z28, Z28
+	VMULPS       Z18, Z23, Z23
+	VMULPS       Z19, Z22, Z22
+	VMULPS       Z18, Z25, Z25
+	VMULPS       Z19, Z24, Z24
+	VMULPS       Z18, Z27, Z27
+	VMULPS       Z19, Z26, Z26
+	VMULPS       Z18, Z29, Z29
+	VMULPS       Z19, Z28, Z28
+	VBROADCASTSS 36(R12), Z30
+	VFMADD231PS  Z30, Z20, Z23
+	VFMADD213PS  Z22, Z21, Z30
+	VBROADCASTSS 76(R12), Z22
+	VFMADD231PS  Z22, Z20, Z25
+	VFMADD213PS  Z24, Z21, Z22
+	VBROADCASTSS 116(R12), Z24
+	VFMADD231PS  Z24, Z20, Z27
+	VFMADD213PS  Z26, Z21, Z24
+	VBROADCASTSS 156(R12), Z26
+	VFMADD231PS  Z26, Z20, Z29
+	VFMADD213PS  Z28, Z21, Z26
+	VBROADCASTSS 32(R12), Z28
+	VFMADD213PS  (R13), Z28, Z23
+	VFMADD213PS  64(R13), Z28, Z30
+	VBROADCASTSS 72(R12), Z28
+	VFMADD213PS  128(R13), Z28, Z25
+	VFMADD213PS  192(R13), Z28, Z22
+	VBROADCASTSS 112(R12), Z28
+	VFMADD213PS  256(R13), Z28, Z27
+	VFMADD213PS  320(R13), Z28, Z24
+	VBROADCASTSS 152(R12), Z28
+	VFMADD213PS  384(R13), Z28, Z29
+	VFMADD213PS  448(R13), Z28, Z26
+	VMOVUPS      Z23, (R13)
+	VMOVUPS      Z30, 64(R13)
+	VMOVUPS      Z25, 128(R13)
+	VMOVUPS      Z22, 192(R13)
+	VMOVUPS      Z27, 256(R13)
+	VMOVUPS      Z24, 320(R13)
+	VMOVUPS      Z29, 384(R13)
+	VMOVUPS      Z26, 448(R13)
+	ADDQ         $+160, R12
+	ADDQ         $+512, R13
 	CMPQ         R12, R14
-	JLE          rows2
+	JLE          rows4
 
-after_rows2:
+after_rows4:
 	CMPQ R12, R11
 	JGE  after_rows1
 
 rows1:
-	VBROADCASTSS (R12), Z24
+	VBROADCASTSS (R12), Z22
+	VPMADDUBSW   Z22, Z2, Z23
+	VPMADDUBSW   Z22, Z3, Z22
+	VBROADCASTSS 4(R12), Z24
+	VPMADDUBSW   Z24, Z6, Z25
+	VPMADDUBSW   Z24, Z7, Z24
+	VPADDW       Z23, Z25, Z23
+	VPADDW       Z22, Z24, Z22
+	VBROADCASTSS 8(R12), Z24
+	VPMADDUBSW   Z24, Z10, Z25
+	VPMADDUBSW   Z24, Z11, Z24
+	VPADDW       Z23, Z25, Z23
+	VPADDW       Z22, Z24, Z22
+	VBROADCASTSS 12(R12), Z24
+	VPMADDUBSW   Z24, Z14, Z25
+	VPMADDUBSW   Z24, Z15, Z24
+	VPADDW       Z23, Z25, Z23
+	VPADDW       Z22, Z24, Z22
+	VBROADCASTSS 16(R12), Z24
 	VPMADDUBSW   Z24, Z4, Z25
 	VPMADDUBSW   Z24, Z5, Z24
-	VBROADCASTSS 4(R12), Z26
-	VPMADDUBSW   Z26, Z8, Z27
-	VPMADDUBSW   Z26, Z9, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VBROADCASTSS 8(R12), Z26
-	VPMADDUBSW   Z26, Z12, Z27
-	VPMADDUBSW   Z26, Z13, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VBROADCASTSS 12(R12), Z26
-	VPMADDUBSW   Z26, Z16, Z27
-	VPMADDUBSW   Z26, Z17, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VBROADCASTSS 16(R12), Z26
-	VPMADDUBSW   Z26, Z6, Z27
-	VPMADDUBSW   Z26, Z7, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VBROADCASTSS 20(R12), Z26
-	VPMADDUBSW   Z26, Z10, Z27
-	VPMADDUBSW   Z26, Z11, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VBROADCASTSS 24(R12), Z26
-	VPMADDUBSW   Z26, Z14, Z27
-	VPMADDUBSW   Z26, Z15, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VBROADCASTSS 28(R12), Z26
-	VPMADDUBSW   Z26, Z18, Z27
-	VPMADDUBSW   Z26, Z19, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VPMADDWD     Z0, Z25, Z25
-	VPMADDWD     Z0, Z24, Z24
-	VCVTDQ2PS    Z25, Z25
-	VCVTDQ2PS    Z24, Z24
-	VMULPS       Z20, Z25, Z25
-	VMULPS       Z21, Z24, Z24
-	VBROADCASTSS 36(R12), Z26
-	VFMADD231PS  Z26, Z22, Z25
-	VFMADD213PS  Z24, Z23, Z26
-	VBROADCASTSS 32(R12), Z24
-	VFMADD213PS  (R13), Z24, Z25
-	VFMADD213PS  64(R13), Z24, Z26
-	VMOVUPS      Z25, (R13)
-	VMOVUPS      Z26, 64(R13)
+	VPADDW       Z23, Z25, Z23
+	VPADDW       Z22, Z24, Z22
+	VBROADCASTSS 20(R12), Z24
+	VPMADDUBSW   Z24, Z8, Z25
+	VPMADDUBSW   Z24, Z9, Z24
+	VPADDW       Z23, Z25, Z23
+	VPADDW       Z22, Z24, Z22
+	VBROADCASTSS 24(R12), Z24
+	VPMADDUBSW   Z24, Z12, Z25
+	VPMADDUBSW   Z24, Z13, Z24
+	VPADDW       Z23, Z25, Z23
+	VPADDW       Z22, Z24, Z22
+	VBROADCASTSS 28(R12), Z24
+	VPMADDUBSW   Z24, Z16, Z25
+	VPMADDUBSW   Z24, Z17, Z24
+	VPADDW       Z23, Z25, Z23
+	VPADDW       Z22, Z24, Z22
+	VPMADDWD     Z0, Z23, Z23
+	VPMADDWD     Z0, Z22, Z22
+	VCVTDQ2PS    Z23, Z23
+	VCVTDQ2PS    Z22, Z22
+	VMULPS       Z18, Z23, Z23
+	VMULPS       Z19, Z22, Z22
+	VBROADCASTSS 36(R12), Z24
+	VFMADD231PS  Z24, Z20, Z23
+	VFMADD213PS  Z22, Z21, Z24
+	VBROADCASTSS 32(R12), Z22
+	VFMADD213PS  (R13), Z22, Z23
+	VFMADD213PS  64(R13), Z22, Z24
+	VMOVUPS      Z23, (R13)
+	VMOVUPS      Z24, 64(R13)
 	ADDQ         $+40, R12
 	ADDQ         $+128, R13
 	CMPQ         R12, R11
@@ -10505,44 +12822,44 @@ rows4:
 	VCVTDQ2PS    Z29, Z29
 	VMULPS       Z19, Z30, Z30
 	VMULPS       Z20, Z23, Z23
+	VMULPS       Z19, Z24, Z24
+	VMULPS       Z20, Z25, Z25
+	VMULPS       Z19, Z26, Z26
+	VMULPS       Z20, Z27, Z27
+	VMULPS       Z19, Z28, Z28
+	VMULPS       Z20, Z29, Z29
 	VBROADCASTSS 36(R12), Z31
 	VFMADD231PS  Z31, Z21, Z30
 	VFMADD213PS  Z23, Z22, Z31
-	VBROADCASTSS 32(R12), Z23
-	VFMADD213PS  (R13), Z23, Z30
-	VFMADD213PS  64(R13), Z23, Z31
+	VBROADCASTSS 76(R12), Z23
+	VFMADD231PS  Z23, Z21, Z24
+	VFMADD213PS  Z25, Z22, Z23
+	VBROADCASTSS 116(R12), Z25
+	VFMADD231PS  Z25, Z21, Z26
+	VFMADD213PS  Z27, Z22, Z25
+	VBROADCASTSS 156(R12), Z27
+	VFMADD231PS  Z27, Z21, Z28
+	VFMADD213PS  Z29, Z22, Z27
+	VBROADCASTSS 32(R12), Z29
+	VFMADD213PS  (R13), Z29, Z30
+	VFMADD213PS  64(R13), Z29, Z31
+	VBROADCASTSS 72(R12), Z29
+	VFMADD213PS  128(R13), Z29, Z24
+	VFMADD213PS  192(R13), Z29, Z23
+	VBROADCASTSS 112(R12), Z29
+	VFMADD213PS  256(R13), Z29, Z26
+	VFMADD213PS  320(R13), Z29, Z25
+	VBROADCASTSS 152(R12), Z29
+	VFMADD213PS  384(R13), Z29, Z28
+	VFMADD213PS  448(R13), Z29, Z27
 	VMOVUPS      Z30, (R13)
 	VMOVUPS      Z31, 64(R13)
-	VMULPS       Z19, Z24, Z23
-	VMULPS       Z20, Z25, Z24
-	VBROADCASTSS 76(R12), Z25
-	VFMADD231PS  Z25, Z21, Z23
-	VFMADD213PS  Z24, Z22, Z25
-	VBROADCASTSS 72(R12), Z24
-	VFMADD213PS  128(R13), Z24, Z23
-	VFMADD213PS  192(R13), Z24, Z25
-	VMOVUPS      Z23, 128(R13)
-	VMOVUPS      Z25, 192(R13)
-	VMULPS       Z19, Z26, Z23
-	VMULPS       Z20, Z27, Z24
-	VBROADCASTSS 116(R12), Z25
-	VFMADD231PS  Z25, Z21, Z23
-	VFMADD213PS  Z24, Z22, Z25
-	VBROADCASTSS 112(R12), Z24
-	VFMADD213PS  256(R13), Z24, Z23
-	VFMADD213PS  320(R13), Z24, Z25
-	VMOVUPS      Z23, 256(R13)
+	VMOVUPS      Z24, 128(R13)
+	VMOVUPS      Z23, 192(R13)
+	VMOVUPS      Z26, 256(R13)
 	VMOVUPS      Z25, 320(R13)
-	VMULPS       Z19, Z28, Z23
-	VMULPS       Z20, Z29, Z24
-	VBROADCASTSS 156(R12), Z25
-	VFMADD231PS  Z25, Z21, Z23
-	VFMADD213PS  Z24, Z22, Z25
-	VBROADCASTSS 152(R12), Z24
-	VFMADD213PS  384(R13), Z24, Z23
-	VFMADD213PS  448(R13), Z24, Z25
-	VMOVUPS      Z23, 384(R13)
-	VMOVUPS      Z25, 448(R13)
+	VMOVUPS      Z28, 384(R13)
+	VMOVUPS      Z27, 448(R13)
 	ADDQ         $+160, R12
 	ADDQ         $+512, R13
 	CMPQ         R12, R14
@@ -10639,7 +12956,6 @@ vnni:
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
 TEXT ·multiplyBlocksQ5_KAVX2(SB), NOSPLIT, $0-24
 	VMOVUPS each_0001<>+0(SB), Y0
-	VMOVUPS each_1f1f<>+0(SB), Y1
 	MOVQ    t+8(FP), AX
 	MOVQ    (AX), AX
 	MOVQ    t+8(FP), CX
@@ -10676,44 +12992,44 @@ panels:
 	PREFETCHT0 (R13)
 	PREFETCHT0 64(R13)
 	PREFETCHT0 128(R13)
-	VMOVUPS    192(R9), Y2
-	VPSRLD     $0x05, Y2, Y3
-	VPAND      each_0707<>+0(SB), Y3, Y3
-	VPAND      Y1, Y2, Y2
-	VMOVUPS    256(R9), Y4
-	VPSRLD     $0x02, Y4, Y5
-	VPAND      each_1818<>+0(SB), Y5, Y5
-	VPOR       Y3, Y5, Y3
-	VPSRLD     $0x07, Y4, Y5
-	VPAND      each_0101<>+0(SB), Y5, Y5
-	VPAND      Y1, Y4, Y4
-	VMOVUPS    320(R9), Y6
-	VPSRLD     $0x04, Y6, Y7
-	VPAND      each_0e0e<>+0(SB), Y7, Y7
-	VPOR       Y5, Y7, Y5
-	VPAND      Y1, Y6, Y6
-	VMOVUPS    384(R9), Y7
-	VPSRLD     $0x01, Y7, Y8
-	VPAND      each_1010<>+0(SB), Y8, Y8
-	VPOR       Y5, Y8, Y5
-	VPSRLD     $0x06, Y7, Y8
-	VPAND      each_0303<>+0(SB), Y8, Y8
-	VPAND      Y1, Y7, Y7
-	VMOVUPS    448(R9), Y9
-	VPSRLD     $0x03, Y9, Y10
-	VPAND      each_1c1c<>+0(SB), Y10, Y10
-	VPOR       Y8, Y10, Y8
-	VPAND      Y1, Y9, Y9
-	VCVTPH2PS  (DI), Y10
-	VCVTPH2PS  64(DI), Y11
-	VPMOVZXWD  128(R9), Y12
-	VPAND      each_000000ff<>+0(SB), Y12, Y13
-	VCVTDQ2PS  Y13, Y13
-	VMULPS     Y13, Y10, Y10
-	VPSRLD     $0x08, Y12, Y12
+	VMOVUPS    192(R9), Y1
+	VPSRLD     $0x05, Y1, Y2
+	VPAND      each_0707<>+0(SB), Y2, Y2
+	VPAND      each_1f1f<>+0(SB), Y1, Y1
+	VMOVUPS    256(R9), Y3
+	VPSRLD     $0x02, Y3, Y4
+	VPAND      each_1818<>+0(SB), Y4, Y4
+	VPOR       Y2, Y4, Y2
+	VPSRLD     $0x07, Y3, Y4
+	VPAND      each_0101<>+0(SB), Y4, Y4
+	VPAND      each_1f1f<>+0(SB), Y3, Y3
+	VMOVUPS    320(R9), Y5
+	VPSRLD     $0x04, Y5, Y6
+	VPAND      each_0e0e<>+0(SB), Y6, Y6
+	VPOR       Y4, Y6, Y4
+	VPAND      each_1f1f<>+0(SB), Y5, Y5
+	VMOVUPS    384(R9), Y6
+	VPSRLD     $0x01, Y6, Y7
+	VPAND      each_1010<>+0(SB), Y7, Y7
+	VPOR       Y4, Y7, Y4
+	VPSRLD     $0x06, Y6, Y7
+	VPAND      each_0303<>+0(SB), Y7, Y7
+	VPAND      each_1f1f<>+0(SB), Y6, Y6
+	VMOVUPS    448(R9), Y8
+	VPSRLD     $0x03, Y8, Y9
+	VPAND      each_1c1c<>+0(SB), Y9, Y9
+	VPOR       Y7, Y9, Y7
+	VPAND      each_1f1f<>+0(SB), Y8, Y8
+	VCVTPH2PS  (DI), Y9
+	VCVTPH2PS  64(DI), Y10
+	VPMOVZXWD  128(R9), Y11
+	VPAND      each_000000ff<>+0(SB), Y11, Y12
 	VCVTDQ2PS  Y12, Y12
-	VMULPS     Y12, Y11, Y11
-	VXORPS     each_80000000<>+0(SB), Y11, Y11
+	VMULPS     Y12, Y9, Y9
+	VPSRLD     $0x08, Y11, Y11
+	VCVTDQ2PS  Y11, Y11
+	VMULPS     Y11, Y10, Y10
+	VXORPS     each_80000000<>+0(SB), Y10, Y10
 	MOVQ       DX, R12
 	MOVQ       R8, R13
 	MOVQ       R11, R14
@@ -10722,70 +13038,70 @@ panels:
 	JGT        after_rows2
 
 rows2:
-	VBROADCASTSS (R12), Y12
-	VPMADDUBSW   Y12, Y2, Y12
+	VBROADCASTSS (R12), Y11
+	VPMADDUBSW   Y11, Y1, Y11
+	VBROADCASTSS 40(R12), Y12
+	VPMADDUBSW   Y12, Y1, Y12
 	VBROADCASTSS 4(R12), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y13, Y12, Y12
+	VPMADDUBSW   Y13, Y3, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 44(R12), Y13
+	VPMADDUBSW   Y13, Y3, Y13
+	VPADDW       Y12, Y13, Y12
 	VBROADCASTSS 8(R12), Y13
-	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y13, Y12, Y12
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 48(R12), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y12, Y13, Y12
 	VBROADCASTSS 12(R12), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
+	VPMADDUBSW   Y13, Y6, Y13
+	VPADDW       Y11, Y13, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 52(R12), Y13
+	VPMADDUBSW   Y13, Y6, Y13
+	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y0, Y12, Y12
 	VBROADCASTSS 16(R12), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VBROADCASTSS 20(R12), Y14
-	VPMADDUBSW   Y14, Y3, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 24(R12), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 28(R12), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VBROADCASTSS 40(R12), Y13
-	VPMADDUBSW   Y13, Y2, Y13
-	VBROADCASTSS 44(R12), Y14
-	VPMADDUBSW   Y14, Y4, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 48(R12), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 52(R12), Y14
-	VPMADDUBSW   Y14, Y7, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
+	VPMADDUBSW   Y13, Y8, Y13
 	VBROADCASTSS 56(R12), Y14
-	VPMADDUBSW   Y14, Y9, Y14
+	VPMADDUBSW   Y14, Y8, Y14
+	VBROADCASTSS 20(R12), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y13, Y15, Y13
 	VBROADCASTSS 60(R12), Y15
-	VPMADDUBSW   Y15, Y3, Y15
-	VPADDW       Y15, Y14, Y14
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 24(R12), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y13, Y15, Y13
 	VBROADCASTSS 64(R12), Y15
-	VPMADDUBSW   Y15, Y5, Y15
-	VPADDW       Y15, Y14, Y14
-	VBROADCASTSS 68(R12), Y15
-	VPMADDUBSW   Y15, Y8, Y15
-	VPADDW       Y15, Y14, Y14
-	VPMADDWD     Y0, Y14, Y14
-	VPADDD       Y14, Y13, Y13
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 28(R12), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VPMADDWD     Y0, Y13, Y13
+	VPADDD       Y11, Y13, Y11
+	VBROADCASTSS 68(R12), Y13
+	VPMADDUBSW   Y13, Y7, Y13
+	VPADDW       Y14, Y13, Y13
+	VPMADDWD     Y0, Y13, Y13
+	VPADDD       Y12, Y13, Y12
+	VCVTDQ2PS    Y11, Y11
 	VCVTDQ2PS    Y12, Y12
-	VCVTDQ2PS    Y13, Y13
-	VMULPS       Y10, Y12, Y12
-	VBROADCASTSS 36(R12), Y14
-	VFMADD213PS  Y12, Y11, Y14
+	VMULPS       Y9, Y11, Y11
+	VMULPS       Y9, Y12, Y12
+	VBROADCASTSS 36(R12), Y13
+	VFMADD213PS  Y11, Y10, Y13
+	VBROADCASTSS 76(R12), Y11
+	VFMADD213PS  Y12, Y10, Y11
 	VBROADCASTSS 32(R12), Y12
-	VFMADD213PS  (R13), Y12, Y14
-	VMOVUPS      Y14, (R13)
-	VMULPS       Y10, Y13, Y12
-	VBROADCASTSS 76(R12), Y13
-	VFMADD213PS  Y12, Y11, Y13
+	VFMADD213PS  (R13), Y12, Y13
 	VBROADCASTSS 72(R12), Y12
-	VFMADD213PS  128(R13), Y12, Y13
-	VMOVUPS      Y13, 128(R13)
+	VFMADD213PS  128(R13), Y12, Y11
+	VMOVUPS      Y13, (R13)
+	VMOVUPS      Y11, 128(R13)
 	ADDQ         $+80, R12
 	ADDQ         $+256, R13
 	CMPQ         R12, R14
@@ -10796,38 +13112,38 @@ after_rows2:
 	JGE  after_rows1
 
 rows1:
-	VBROADCASTSS (R12), Y12
-	VPMADDUBSW   Y12, Y2, Y12
-	VBROADCASTSS 4(R12), Y13
+	VBROADCASTSS (R12), Y11
+	VPMADDUBSW   Y11, Y1, Y11
+	VBROADCASTSS 4(R12), Y12
+	VPMADDUBSW   Y12, Y3, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 8(R12), Y12
+	VPMADDUBSW   Y12, Y5, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 12(R12), Y12
+	VPMADDUBSW   Y12, Y6, Y12
+	VPADDW       Y11, Y12, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 16(R12), Y12
+	VPMADDUBSW   Y12, Y8, Y12
+	VBROADCASTSS 20(R12), Y13
+	VPMADDUBSW   Y13, Y2, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 24(R12), Y13
 	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 8(R12), Y13
-	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 12(R12), Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 28(R12), Y13
 	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 16(R12), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VBROADCASTSS 20(R12), Y14
-	VPMADDUBSW   Y14, Y3, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 24(R12), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 28(R12), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VCVTDQ2PS    Y12, Y12
-	VMULPS       Y10, Y12, Y12
-	VBROADCASTSS 36(R12), Y13
-	VFMADD213PS  Y12, Y11, Y13
-	VBROADCASTSS 32(R12), Y12
-	VFMADD213PS  (R13), Y12, Y13
-	VMOVUPS      Y13, (R13)
+	VPADDD       Y11, Y12, Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y9, Y11, Y11
+	VBROADCASTSS 36(R12), Y12
+	VFMADD213PS  Y11, Y10, Y12
+	VBROADCASTSS 32(R12), Y11
+	VFMADD213PS  (R13), Y11, Y12
+	VMOVUPS      Y12, (R13)
 	ADDQ         $+40, R12
 	ADDQ         $+128, R13
 	CMPQ         R12, R11
@@ -10842,44 +13158,44 @@ after_rows1:
 	PREFETCHT0 192(R13)
 	PREFETCHT0 256(R13)
 	PREFETCHT0 320(R13)
-	VMOVUPS    224(R9), Y2
-	VPSRLD     $0x05, Y2, Y3
-	VPAND      each_0707<>+0(SB), Y3, Y3
-	VPAND      Y1, Y2, Y2
-	VMOVUPS    288(R9), Y4
-	VPSRLD     $0x02, Y4, Y5
-	VPAND      each_1818<>+0(SB), Y5, Y5
-	VPOR       Y3, Y5, Y3
-	VPSRLD     $0x07, Y4, Y5
-	VPAND      each_0101<>+0(SB), Y5, Y5
-	VPAND      Y1, Y4, Y4
-	VMOVUPS    352(R9), Y6
-	VPSRLD     $0x04, Y6, Y7
-	VPAND      each_0e0e<>+0(SB), Y7, Y7
-	VPOR       Y5, Y7, Y5
-	VPAND      Y1, Y6, Y6
-	VMOVUPS    416(R9), Y7
-	VPSRLD     $0x01, Y7, Y8
-	VPAND      each_1010<>+0(SB), Y8, Y8
-	VPOR       Y5, Y8, Y5
-	VPSRLD     $0x06, Y7, Y8
-	VPAND      each_0303<>+0(SB), Y8, Y8
-	VPAND      Y1, Y7, Y7
-	VMOVUPS    480(R9), Y9
-	VPSRLD     $0x03, Y9, Y10
-	VPAND      each_1c1c<>+0(SB), Y10, Y10
-	VPOR       Y8, Y10, Y8
-	VPAND      Y1, Y9, Y9
-	VCVTPH2PS  16(DI), Y10
-	VCVTPH2PS  80(DI), Y11
-	VPMOVZXWD  144(R9), Y12
-	VPAND      each_000000ff<>+0(SB), Y12, Y13
-	VCVTDQ2PS  Y13, Y13
-	VMULPS     Y13, Y10, Y10
-	VPSRLD     $0x08, Y12, Y12
+	VMOVUPS    224(R9), Y1
+	VPSRLD     $0x05, Y1, Y2
+	VPAND      each_0707<>+0(SB), Y2, Y2
+	VPAND      each_1f1f<>+0(SB), Y1, Y1
+	VMOVUPS    288(R9), Y3
+	VPSRLD     $0x02, Y3, Y4
+	VPAND      each_1818<>+0(SB), Y4, Y4
+	VPOR       Y2, Y4, Y2
+	VPSRLD     $0x07, Y3, Y4
+	VPAND      each_0101<>+0(SB), Y4, Y4
+	VPAND      each_1f1f<>+0(SB), Y3, Y3
+	VMOVUPS    352(R9), Y5
+	VPSRLD     $0x04, Y5, Y6
+	VPAND      each_0e0e<>+0(SB), Y6, Y6
+	VPOR       Y4, Y6, Y4
+	VPAND      each_1f1f<>+0(SB), Y5, Y5
+	VMOVUPS    416(R9), Y6
+	VPSRLD     $0x01, Y6, Y7
+	VPAND      each_1010<>+0(SB), Y7, Y7
+	VPOR       Y4, Y7, Y4
+	VPSRLD     $0x06, Y6, Y7
+	VPAND      each_0303<>+0(SB), Y7, Y7
+	VPAND      each_1f1f<>+0(SB), Y6, Y6
+	VMOVUPS    480(R9), Y8
+	VPSRLD     $0x03, Y8, Y9
+	VPAND      each_1c1c<>+0(SB), Y9, Y9
+	VPOR       Y7, Y9, Y7
+	VPAND      each_1f1f<>+0(SB), Y8, Y8
+	VCVTPH2PS  16(DI), Y9
+	VCVTPH2PS  80(DI), Y10
+	VPMOVZXWD  144(R9), Y11
+	VPAND      each_000000ff<>+0(SB), Y11, Y12
 	VCVTDQ2PS  Y12, Y12
-	VMULPS     Y12, Y11, Y11
-	VXORPS     each_80000000<>+0(SB), Y11, Y11
+	VMULPS     Y12, Y9, Y9
+	VPSRLD     $0x08, Y11, Y11
+	VCVTDQ2PS  Y11, Y11
+	VMULPS     Y11, Y10, Y10
+	VXORPS     each_80000000<>+0(SB), Y10, Y10
 	MOVQ       DX, R12
 	MOVQ       R8, R13
 	MOVQ       R11, R14
@@ -10888,70 +13204,70 @@ after_rows1:
 	JGT        after_rows2_2
 
 rows2_2:
-	VBROADCASTSS (R12), Y12
-	VPMADDUBSW   Y12, Y2, Y12
+	VBROADCASTSS (R12), Y11
+	VPMADDUBSW   Y11, Y1, Y11
+	VBROADCASTSS 40(R12), Y12
+	VPMADDUBSW   Y12, Y1, Y12
 	VBROADCASTSS 4(R12), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y13, Y12, Y12
+	VPMADDUBSW   Y13, Y3, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 44(R12), Y13
+	VPMADDUBSW   Y13, Y3, Y13
+	VPADDW       Y12, Y13, Y12
 	VBROADCASTSS 8(R12), Y13
-	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y13, Y12, Y12
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 48(R12), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y12, Y13, Y12
 	VBROADCASTSS 12(R12), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
+	VPMADDUBSW   Y13, Y6, Y13
+	VPADDW       Y11, Y13, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 52(R12), Y13
+	VPMADDUBSW   Y13, Y6, Y13
+	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y0, Y12, Y12
 	VBROADCASTSS 16(R12), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VBROADCASTSS 20(R12), Y14
-	VPMADDUBSW   Y14, Y3, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 24(R12), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 28(R12), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VBROADCASTSS 40(R12), Y13
-	VPMADDUBSW   Y13, Y2, Y13
-	VBROADCASTSS 44(R12), Y14
-	VPMADDUBSW   Y14, Y4, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 48(R12), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 52(R12), Y14
-	VPMADDUBSW   Y14, Y7, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
+	VPMADDUBSW   Y13, Y8, Y13
 	VBROADCASTSS 56(R12), Y14
-	VPMADDUBSW   Y14, Y9, Y14
+	VPMADDUBSW   Y14, Y8, Y14
+	VBROADCASTSS 20(R12), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y13, Y15, Y13
 	VBROADCASTSS 60(R12), Y15
-	VPMADDUBSW   Y15, Y3, Y15
-	VPADDW       Y15, Y14, Y14
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 24(R12), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y13, Y15, Y13
 	VBROADCASTSS 64(R12), Y15
-	VPMADDUBSW   Y15, Y5, Y15
-	VPADDW       Y15, Y14, Y14
-	VBROADCASTSS 68(R12), Y15
-	VPMADDUBSW   Y15, Y8, Y15
-	VPADDW       Y15, Y14, Y14
-	VPMADDWD     Y0, Y14, Y14
-	VPADDD       Y14, Y13, Y13
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 28(R12), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VPMADDWD     Y0, Y13, Y13
+	VPADDD       Y11, Y13, Y11
+	VBROADCASTSS 68(R12), Y13
+	VPMADDUBSW   Y13, Y7, Y13
+	VPADDW       Y14, Y13, Y13
+	VPMADDWD     Y0, Y13, Y13
+	VPADDD       Y12, Y13, Y12
+	VCVTDQ2PS    Y11, Y11
 	VCVTDQ2PS    Y12, Y12
-	VCVTDQ2PS    Y13, Y13
-	VMULPS       Y10, Y12, Y12
-	VBROADCASTSS 36(R12), Y14
-	VFMADD213PS  Y12, Y11, Y14
+	VMULPS       Y9, Y11, Y11
+	VMULPS       Y9, Y12, Y12
+	VBROADCASTSS 36(R12), Y13
+	VFMADD213PS  Y11, Y10, Y13
+	VBROADCASTSS 76(R12), Y11
+	VFMADD213PS  Y12, Y10, Y11
 	VBROADCASTSS 32(R12), Y12
-	VFMADD213PS  32(R13), Y12, Y14
-	VMOVUPS      Y14, 32(R13)
-	VMULPS       Y10, Y13, Y12
-	VBROADCASTSS 76(R12), Y13
-	VFMADD213PS  Y12, Y11, Y13
+	VFMADD213PS  32(R13), Y12, Y13
 	VBROADCASTSS 72(R12), Y12
-	VFMADD213PS  160(R13), Y12, Y13
-	VMOVUPS      Y13, 160(R13)
+	VFMADD213PS  160(R13), Y12, Y11
+	VMOVUPS      Y13, 32(R13)
+	VMOVUPS      Y11, 160(R13)
 	ADDQ         $+80, R12
 	ADDQ         $+256, R13
 	CMPQ         R12, R14
@@ -10962,38 +13278,38 @@ after_rows2_2:
 	JGE  after_rows1_2
 
 rows1_2:
-	VBROADCASTSS (R12), Y12
-	VPMADDUBSW   Y12, Y2, Y12
-	VBROADCASTSS 4(R12), Y13
+	VBROADCASTSS (R12), Y11
+	VPMADDUBSW   Y11, Y1, Y11
+	VBROADCASTSS 4(R12), Y12
+	VPMADDUBSW   Y12, Y3, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 8(R12), Y12
+	VPMADDUBSW   Y12, Y5, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 12(R12), Y12
+	VPMADDUBSW   Y12, Y6, Y12
+	VPADDW       Y11, Y12, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 16(R12), Y12
+	VPMADDUBSW   Y12, Y8, Y12
+	VBROADCASTSS 20(R12), Y13
+	VPMADDUBSW   Y13, Y2, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 24(R12), Y13
 	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 8(R12), Y13
-	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 12(R12), Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 28(R12), Y13
 	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 16(R12), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VBROADCASTSS 20(R12), Y14
-	VPMADDUBSW   Y14, Y3, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 24(R12), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 28(R12), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VCVTDQ2PS    Y12, Y12
-	VMULPS       Y10, Y12, Y12
-	VBROADCASTSS 36(R12), Y13
-	VFMADD213PS  Y12, Y11, Y13
-	VBROADCASTSS 32(R12), Y12
-	VFMADD213PS  32(R13), Y12, Y13
-	VMOVUPS      Y13, 32(R13)
+	VPADDD       Y11, Y12, Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y9, Y11, Y11
+	VBROADCASTSS 36(R12), Y12
+	VFMADD213PS  Y11, Y10, Y12
+	VBROADCASTSS 32(R12), Y11
+	VFMADD213PS  32(R13), Y11, Y12
+	VMOVUPS      Y12, 32(R13)
 	ADDQ         $+40, R12
 	ADDQ         $+128, R13
 	CMPQ         R12, R11
@@ -11008,44 +13324,44 @@ after_rows1_2:
 	PREFETCHT0 384(R13)
 	PREFETCHT0 448(R13)
 	PREFETCHT0 512(R13)
-	VMOVUPS    512(R9), Y2
-	VPSRLD     $0x05, Y2, Y3
-	VPAND      each_0707<>+0(SB), Y3, Y3
-	VPAND      Y1, Y2, Y2
-	VMOVUPS    576(R9), Y4
-	VPSRLD     $0x02, Y4, Y5
-	VPAND      each_1818<>+0(SB), Y5, Y5
-	VPOR       Y3, Y5, Y3
-	VPSRLD     $0x07, Y4, Y5
-	VPAND      each_0101<>+0(SB), Y5, Y5
-	VPAND      Y1, Y4, Y4
-	VMOVUPS    640(R9), Y6
-	VPSRLD     $0x04, Y6, Y7
-	VPAND      each_0e0e<>+0(SB), Y7, Y7
-	VPOR       Y5, Y7, Y5
-	VPAND      Y1, Y6, Y6
-	VMOVUPS    704(R9), Y7
-	VPSRLD     $0x01, Y7, Y8
-	VPAND      each_1010<>+0(SB), Y8, Y8
-	VPOR       Y5, Y8, Y5
-	VPSRLD     $0x06, Y7, Y8
-	VPAND      each_0303<>+0(SB), Y8, Y8
-	VPAND      Y1, Y7, Y7
-	VMOVUPS    768(R9), Y9
-	VPSRLD     $0x03, Y9, Y10
-	VPAND      each_1c1c<>+0(SB), Y10, Y10
-	VPOR       Y8, Y10, Y8
-	VPAND      Y1, Y9, Y9
-	VCVTPH2PS  32(DI), Y10
-	VCVTPH2PS  96(DI), Y11
-	VPMOVZXWD  160(R9), Y12
-	VPAND      each_000000ff<>+0(SB), Y12, Y13
-	VCVTDQ2PS  Y13, Y13
-	VMULPS     Y13, Y10, Y10
-	VPSRLD     $0x08, Y12, Y12
+	VMOVUPS    512(R9), Y1
+	VPSRLD     $0x05, Y1, Y2
+	VPAND      each_0707<>+0(SB), Y2, Y2
+	VPAND      each_1f1f<>+0(SB), Y1, Y1
+	VMOVUPS    576(R9), Y3
+	VPSRLD     $0x02, Y3, Y4
+	VPAND      each_1818<>+0(SB), Y4, Y4
+	VPOR       Y2, Y4, Y2
+	VPSRLD     $0x07, Y3, Y4
+	VPAND      each_0101<>+0(SB), Y4, Y4
+	VPAND      each_1f1f<>+0(SB), Y3, Y3
+	VMOVUPS    640(R9), Y5
+	VPSRLD     $0x04, Y5, Y6
+	VPAND      each_0e0e<>+0(SB), Y6, Y6
+	VPOR       Y4, Y6, Y4
+	VPAND      each_1f1f<>+0(SB), Y5, Y5
+	VMOVUPS    704(R9), Y6
+	VPSRLD     $0x01, Y6, Y7
+	VPAND      each_1010<>+0(SB), Y7, Y7
+	VPOR       Y4, Y7, Y4
+	VPSRLD     $0x06, Y6, Y7
+	VPAND      each_0303<>+0(SB), Y7, Y7
+	VPAND      each_1f1f<>+0(SB), Y6, Y6
+	VMOVUPS    768(R9), Y8
+	VPSRLD     $0x03, Y8, Y9
+	VPAND      each_1c1c<>+0(SB), Y9, Y9
+	VPOR       Y7, Y9, Y7
+	VPAND      each_1f1f<>+0(SB), Y8, Y8
+	VCVTPH2PS  32(DI), Y9
+	VCVTPH2PS  96(DI), Y10
+	VPMOVZXWD  160(R9), Y11
+	VPAND      each_000000ff<>+0(SB), Y11, Y12
 	VCVTDQ2PS  Y12, Y12
-	VMULPS     Y12, Y11, Y11
-	VXORPS     each_80000000<>+0(SB), Y11, Y11
+	VMULPS     Y12, Y9, Y9
+	VPSRLD     $0x08, Y11, Y11
+	VCVTDQ2PS  Y11, Y11
+	VMULPS     Y11, Y10, Y10
+	VXORPS     each_80000000<>+0(SB), Y10, Y10
 	MOVQ       DX, R12
 	MOVQ       R8, R13
 	MOVQ       R11, R14
@@ -11054,70 +13370,70 @@ after_rows1_2:
 	JGT        after_rows2_3
 
 rows2_3:
-	VBROADCASTSS (R12), Y12
-	VPMADDUBSW   Y12, Y2, Y12
+	VBROADCASTSS (R12), Y11
+	VPMADDUBSW   Y11, Y1, Y11
+	VBROADCASTSS 40(R12), Y12
+	VPMADDUBSW   Y12, Y1, Y12
 	VBROADCASTSS 4(R12), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y13, Y12, Y12
+	VPMADDUBSW   Y13, Y3, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 44(R12), Y13
+	VPMADDUBSW   Y13, Y3, Y13
+	VPADDW       Y12, Y13, Y12
 	VBROADCASTSS 8(R12), Y13
-	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y13, Y12, Y12
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 48(R12), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y12, Y13, Y12
 	VBROADCASTSS 12(R12), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
+	VPMADDUBSW   Y13, Y6, Y13
+	VPADDW       Y11, Y13, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 52(R12), Y13
+	VPMADDUBSW   Y13, Y6, Y13
+	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y0, Y12, Y12
 	VBROADCASTSS 16(R12), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VBROADCASTSS 20(R12), Y14
-	VPMADDUBSW   Y14, Y3, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 24(R12), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 28(R12), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VBROADCASTSS 40(R12), Y13
-	VPMADDUBSW   Y13, Y2, Y13
-	VBROADCASTSS 44(R12), Y14
-	VPMADDUBSW   Y14, Y4, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 48(R12), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 52(R12), Y14
-	VPMADDUBSW   Y14, Y7, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
+	VPMADDUBSW   Y13, Y8, Y13
 	VBROADCASTSS 56(R12), Y14
-	VPMADDUBSW   Y14, Y9, Y14
+	VPMADDUBSW   Y14, Y8, Y14
+	VBROADCASTSS 20(R12), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y13, Y15, Y13
 	VBROADCASTSS 60(R12), Y15
-	VPMADDUBSW   Y15, Y3, Y15
-	VPADDW       Y15, Y14, Y14
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 24(R12), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y13, Y15, Y13
 	VBROADCASTSS 64(R12), Y15
-	VPMADDUBSW   Y15, Y5, Y15
-	VPADDW       Y15, Y14, Y14
-	VBROADCASTSS 68(R12), Y15
-	VPMADDUBSW   Y15, Y8, Y15
-	VPADDW       Y15, Y14, Y14
-	VPMADDWD     Y0, Y14, Y14
-	VPADDD       Y14, Y13, Y13
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 28(R12), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VPMADDWD     Y0, Y13, Y13
+	VPADDD       Y11, Y13, Y11
+	VBROADCASTSS 68(R12), Y13
+	VPMADDUBSW   Y13, Y7, Y13
+	VPADDW       Y14, Y13, Y13
+	VPMADDWD     Y0, Y13, Y13
+	VPADDD       Y12, Y13, Y12
+	VCVTDQ2PS    Y11, Y11
 	VCVTDQ2PS    Y12, Y12
-	VCVTDQ2PS    Y13, Y13
-	VMULPS       Y10, Y12, Y12
-	VBROADCASTSS 36(R12), Y14
-	VFMADD213PS  Y12, Y11, Y14
+	VMULPS       Y9, Y11, Y11
+	VMULPS       Y9, Y12, Y12
+	VBROADCASTSS 36(R12), Y13
+	VFMADD213PS  Y11, Y10, Y13
+	VBROADCASTSS 76(R12), Y11
+	VFMADD213PS  Y12, Y10, Y11
 	VBROADCASTSS 32(R12), Y12
-	VFMADD213PS  64(R13), Y12, Y14
-	VMOVUPS      Y14, 64(R13)
-	VMULPS       Y10, Y13, Y12
-	VBROADCASTSS 76(R12), Y13
-	VFMADD213PS  Y12, Y11, Y13
+	VFMADD213PS  64(R13), Y12, Y13
 	VBROADCASTSS 72(R12), Y12
-	VFMADD213PS  192(R13), Y12, Y13
-	VMOVUPS      Y13, 192(R13)
+	VFMADD213PS  192(R13), Y12, Y11
+	VMOVUPS      Y13, 64(R13)
+	VMOVUPS      Y11, 192(R13)
 	ADDQ         $+80, R12
 	ADDQ         $+256, R13
 	CMPQ         R12, R14
@@ -11128,38 +13444,38 @@ after_rows2_3:
 	JGE  after_rows1_3
 
 rows1_3:
-	VBROADCASTSS (R12), Y12
-	VPMADDUBSW   Y12, Y2, Y12
-	VBROADCASTSS 4(R12), Y13
+	VBROADCASTSS (R12), Y11
+	VPMADDUBSW   Y11, Y1, Y11
+	VBROADCASTSS 4(R12), Y12
+	VPMADDUBSW   Y12, Y3, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 8(R12), Y12
+	VPMADDUBSW   Y12, Y5, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 12(R12), Y12
+	VPMADDUBSW   Y12, Y6, Y12
+	VPADDW       Y11, Y12, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 16(R12), Y12
+	VPMADDUBSW   Y12, Y8, Y12
+	VBROADCASTSS 20(R12), Y13
+	VPMADDUBSW   Y13, Y2, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 24(R12), Y13
 	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 8(R12), Y13
-	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 12(R12), Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 28(R12), Y13
 	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 16(R12), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VBROADCASTSS 20(R12), Y14
-	VPMADDUBSW   Y14, Y3, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 24(R12), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 28(R12), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VCVTDQ2PS    Y12, Y12
-	VMULPS       Y10, Y12, Y12
-	VBROADCASTSS 36(R12), Y13
-	VFMADD213PS  Y12, Y11, Y13
-	VBROADCASTSS 32(R12), Y12
-	VFMADD213PS  64(R13), Y12, Y13
-	VMOVUPS      Y13, 64(R13)
+	VPADDD       Y11, Y12, Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y9, Y11, Y11
+	VBROADCASTSS 36(R12), Y12
+	VFMADD213PS  Y11, Y10, Y12
+	VBROADCASTSS 32(R12), Y11
+	VFMADD213PS  64(R13), Y11, Y12
+	VMOVUPS      Y12, 64(R13)
 	ADDQ         $+40, R12
 	ADDQ         $+128, R13
 	CMPQ         R12, R11
@@ -11175,44 +13491,44 @@ after_rows1_3:
 	PREFETCHT0 640(R13)
 	PREFETCHT0 704(R13)
 	PREFETCHT0 768(R13)
-	VMOVUPS    544(R9), Y2
-	VPSRLD     $0x05, Y2, Y3
-	VPAND      each_0707<>+0(SB), Y3, Y3
-	VPAND      Y1, Y2, Y2
-	VMOVUPS    608(R9), Y4
-	VPSRLD     $0x02, Y4, Y5
-	VPAND      each_1818<>+0(SB), Y5, Y5
-	VPOR       Y3, Y5, Y3
-	VPSRLD     $0x07, Y4, Y5
-	VPAND      each_0101<>+0(SB), Y5, Y5
-	VPAND      Y1, Y4, Y4
-	VMOVUPS    672(R9), Y6
-	VPSRLD     $0x04, Y6, Y7
-	VPAND      each_0e0e<>+0(SB), Y7, Y7
-	VPOR       Y5, Y7, Y5
-	VPAND      Y1, Y6, Y6
-	VMOVUPS    736(R9), Y7
-	VPSRLD     $0x01, Y7, Y8
-	VPAND      each_1010<>+0(SB), Y8, Y8
-	VPOR       Y5, Y8, Y5
-	VPSRLD     $0x06, Y7, Y8
-	VPAND      each_0303<>+0(SB), Y8, Y8
-	VPAND      Y1, Y7, Y7
-	VMOVUPS    800(R9), Y9
-	VPSRLD     $0x03, Y9, Y10
-	VPAND      each_1c1c<>+0(SB), Y10, Y10
-	VPOR       Y8, Y10, Y8
-	VPAND      Y1, Y9, Y9
-	VCVTPH2PS  48(DI), Y10
-	VCVTPH2PS  112(DI), Y11
-	VPMOVZXWD  176(R9), Y12
-	VPAND      each_000000ff<>+0(SB), Y12, Y13
-	VCVTDQ2PS  Y13, Y13
-	VMULPS     Y13, Y10, Y10
-	VPSRLD     $0x08, Y12, Y12
+	VMOVUPS    544(R9), Y1
+	VPSRLD     $0x05, Y1, Y2
+	VPAND      each_0707<>+0(SB), Y2, Y2
+	VPAND      each_1f1f<>+0(SB), Y1, Y1
+	VMOVUPS    608(R9), Y3
+	VPSRLD     $0x02, Y3, Y4
+	VPAND      each_1818<>+0(SB), Y4, Y4
+	VPOR       Y2, Y4, Y2
+	VPSRLD     $0x07, Y3, Y4
+	VPAND      each_0101<>+0(SB), Y4, Y4
+	VPAND      each_1f1f<>+0(SB), Y3, Y3
+	VMOVUPS    672(R9), Y5
+	VPSRLD     $0x04, Y5, Y6
+	VPAND      each_0e0e<>+0(SB), Y6, Y6
+	VPOR       Y4, Y6, Y4
+	VPAND      each_1f1f<>+0(SB), Y5, Y5
+	VMOVUPS    736(R9), Y6
+	VPSRLD     $0x01, Y6, Y7
+	VPAND      each_1010<>+0(SB), Y7, Y7
+	VPOR       Y4, Y7, Y4
+	VPSRLD     $0x06, Y6, Y7
+	VPAND      each_0303<>+0(SB), Y7, Y7
+	VPAND      each_1f1f<>+0(SB), Y6, Y6
+	VMOVUPS    800(R9), Y8
+	VPSRLD     $0x03, Y8, Y9
+	VPAND      each_1c1c<>+0(SB), Y9, Y9
+	VPOR       Y7, Y9, Y7
+	VPAND      each_1f1f<>+0(SB), Y8, Y8
+	VCVTPH2PS  48(DI), Y9
+	VCVTPH2PS  112(DI), Y10
+	VPMOVZXWD  176(R9), Y11
+	VPAND      each_000000ff<>+0(SB), Y11, Y12
 	VCVTDQ2PS  Y12, Y12
-	VMULPS     Y12, Y11, Y11
-	VXORPS     each_80000000<>+0(SB), Y11, Y11
+	VMULPS     Y12, Y9, Y9
+	VPSRLD     $0x08, Y11, Y11
+	VCVTDQ2PS  Y11, Y11
+	VMULPS     Y11, Y10, Y10
+	VXORPS     each_80000000<>+0(SB), Y10, Y10
 	MOVQ       DX, R12
 	MOVQ       R8, R13
 	MOVQ       R11, R14
@@ -11221,70 +13537,70 @@ after_rows1_3:
 	JGT        after_rows2_4
 
 rows2_4:
-	VBROADCASTSS (R12), Y12
-	VPMADDUBSW   Y12, Y2, Y12
+	VBROADCASTSS (R12), Y11
+	VPMADDUBSW   Y11, Y1, Y11
+	VBROADCASTSS 40(R12), Y12
+	VPMADDUBSW   Y12, Y1, Y12
 	VBROADCASTSS 4(R12), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y13, Y12, Y12
+	VPMADDUBSW   Y13, Y3, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 44(R12), Y13
+	VPMADDUBSW   Y13, Y3, Y13
+	VPADDW       Y12, Y13, Y12
 	VBROADCASTSS 8(R12), Y13
-	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y13, Y12, Y12
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 48(R12), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y12, Y13, Y12
 	VBROADCASTSS 12(R12), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
+	VPMADDUBSW   Y13, Y6, Y13
+	VPADDW       Y11, Y13, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 52(R12), Y13
+	VPMADDUBSW   Y13, Y6, Y13
+	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y0, Y12, Y12
 	VBROADCASTSS 16(R12), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VBROADCASTSS 20(R12), Y14
-	VPMADDUBSW   Y14, Y3, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 24(R12), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 28(R12), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VBROADCASTSS 40(R12), Y13
-	VPMADDUBSW   Y13, Y2, Y13
-	VBROADCASTSS 44(R12), Y14
-	VPMADDUBSW   Y14, Y4, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 48(R12), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 52(R12), Y14
-	VPMADDUBSW   Y14, Y7, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
+	VPMADDUBSW   Y13, Y8, Y13
 	VBROADCASTSS 56(R12), Y14
-	VPMADDUBSW   Y14, Y9, Y14
+	VPMADDUBSW   Y14, Y8, Y14
+	VBROADCASTSS 20(R12), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y13, Y15, Y13
 	VBROADCASTSS 60(R12), Y15
-	VPMADDUBSW   Y15, Y3, Y15
-	VPADDW       Y15, Y14, Y14
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 24(R12), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y13, Y15, Y13
 	VBROADCASTSS 64(R12), Y15
-	VPMADDUBSW   Y15, Y5, Y15
-	VPADDW       Y15, Y14, Y14
-	VBROADCASTSS 68(R12), Y15
-	VPMADDUBSW   Y15, Y8, Y15
-	VPADDW       Y15, Y14, Y14
-	VPMADDWD     Y0, Y14, Y14
-	VPADDD       Y14, Y13, Y13
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 28(R12), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VPMADDWD     Y0, Y13, Y13
+	VPADDD       Y11, Y13, Y11
+	VBROADCASTSS 68(R12), Y13
+	VPMADDUBSW   Y13, Y7, Y13
+	VPADDW       Y14, Y13, Y13
+	VPMADDWD     Y0, Y13, Y13
+	VPADDD       Y12, Y13, Y12
+	VCVTDQ2PS    Y11, Y11
 	VCVTDQ2PS    Y12, Y12
-	VCVTDQ2PS    Y13, Y13
-	VMULPS       Y10, Y12, Y12
-	VBROADCASTSS 36(R12), Y14
-	VFMADD213PS  Y12, Y11, Y14
+	VMULPS       Y9, Y11, Y11
+	VMULPS       Y9, Y12, Y12
+	VBROADCASTSS 36(R12), Y13
+	VFMADD213PS  Y11, Y10, Y13
+	VBROADCASTSS 76(R12), Y11
+	VFMADD213PS  Y12, Y10, Y11
 	VBROADCASTSS 32(R12), Y12
-	VFMADD213PS  96(R13), Y12, Y14
-	VMOVUPS      Y14, 96(R13)
-	VMULPS       Y10, Y13, Y12
-	VBROADCASTSS 76(R12), Y13
-	VFMADD213PS  Y12, Y11, Y13
+	VFMADD213PS  96(R13), Y12, Y13
 	VBROADCASTSS 72(R12), Y12
-	VFMADD213PS  224(R13), Y12, Y13
-	VMOVUPS      Y13, 224(R13)
+	VFMADD213PS  224(R13), Y12, Y11
+	VMOVUPS      Y13, 96(R13)
+	VMOVUPS      Y11, 224(R13)
 	ADDQ         $+80, R12
 	ADDQ         $+256, R13
 	CMPQ         R12, R14
@@ -11295,38 +13611,38 @@ after_rows2_4:
 	JGE  after_rows1_4
 
 rows1_4:
-	VBROADCASTSS (R12), Y12
-	VPMADDUBSW   Y12, Y2, Y12
-	VBROADCASTSS 4(R12), Y13
+	VBROADCASTSS (R12), Y11
+	VPMADDUBSW   Y11, Y1, Y11
+	VBROADCASTSS 4(R12), Y12
+	VPMADDUBSW   Y12, Y3, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 8(R12), Y12
+	VPMADDUBSW   Y12, Y5, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 12(R12), Y12
+	VPMADDUBSW   Y12, Y6, Y12
+	VPADDW       Y11, Y12, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 16(R12), Y12
+	VPMADDUBSW   Y12, Y8, Y12
+	VBROADCASTSS 20(R12), Y13
+	VPMADDUBSW   Y13, Y2, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 24(R12), Y13
 	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 8(R12), Y13
-	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 12(R12), Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 28(R12), Y13
 	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 16(R12), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VBROADCASTSS 20(R12), Y14
-	VPMADDUBSW   Y14, Y3, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 24(R12), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 28(R12), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VCVTDQ2PS    Y12, Y12
-	VMULPS       Y10, Y12, Y12
-	VBROADCASTSS 36(R12), Y13
-	VFMADD213PS  Y12, Y11, Y13
-	VBROADCASTSS 32(R12), Y12
-	VFMADD213PS  96(R13), Y12, Y13
-	VMOVUPS      Y13, 96(R13)
+	VPADDD       Y11, Y12, Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y9, Y11, Y11
+	VBROADCASTSS 36(R12), Y12
+	VFMADD213PS  Y11, Y10, Y12
+	VBROADCASTSS 32(R12), Y11
+	VFMADD213PS  96(R13), Y11, Y12
+	VMOVUPS      Y12, 96(R13)
 	ADDQ         $+40, R12
 	ADDQ         $+128, R13
 	CMPQ         R12, R11
@@ -11361,8 +13677,6 @@ after_rows1_4:
 TEXT ·multiplyBlocksQ5_KAVX512(SB), NOSPLIT, $0-24
 	VBROADCASTSD each_0001<>+0(SB), Z0
 	VBROADCASTSD each_1f1f<>+0(SB), Z1
-	VBROADCASTSD each_80000000<>+0(SB), Z2
-	VBROADCASTSD each_0101<>+0(SB), Z3
 	MOVQ         t+8(FP), AX
 	MOVQ         (AX), AX
 	MOVQ         t+8(FP), CX
@@ -11409,96 +13723,100 @@ panels:
 	PREFETCHT0   640(R13)
 	PREFETCHT0   704(R13)
 	PREFETCHT0   768(R13)
-	VMOVUPS      192(R9), Z4
-	VMOVUPS      512(R9), Z5
-	VPSRLD       $0x05, Z4, Z6
-	VPSRLD       $0x05, Z5, Z7
-	VBROADCASTSD each_0707<>+0(SB), Z8
-	VPANDD       Z8, Z6, Z6
-	VBROADCASTSD each_0707<>+0(SB), Z8
-	VPANDD       Z8, Z7, Z7
-	VPANDD       Z1, Z4, Z4
-	VPANDD       Z1, Z5, Z5
-	VMOVUPS      256(R9), Z8
-	VMOVUPS      576(R9), Z9
-	VPSRLD       $0x02, Z8, Z10
-	VPSRLD       $0x02, Z9, Z11
-	VBROADCASTSD each_1818<>+0(SB), Z12
-	VPANDD       Z12, Z10, Z10
-	VBROADCASTSD each_1818<>+0(SB), Z12
-	VPANDD       Z12, Z11, Z11
-	VPORD        Z6, Z10, Z6
-	VPORD        Z7, Z11, Z7
-	VPSRLD       $0x07, Z8, Z10
-	VPSRLD       $0x07, Z9, Z11
-	VPANDD       Z3, Z10, Z10
-	VPANDD       Z3, Z11, Z11
-	VPANDD       Z1, Z8, Z8
-	VPANDD       Z1, Z9, Z9
-	VMOVUPS      320(R9), Z12
-	VMOVUPS      640(R9), Z13
-	VPSRLD       $0x04, Z12, Z14
-	VPSRLD       $0x04, Z13, Z15
-	VBROADCASTSD each_0e0e<>+0(SB), Z16
+	VMOVUPS      192(R9), Z2
+	VMOVUPS      512(R9), Z3
+	VPSRLD       $0x05, Z2, Z4
+	VPSRLD       $0x05, Z3, Z5
+	VBROADCASTSD each_0707<>+0(SB), Z6
+	VPANDD       Z6, Z4, Z4
+	VBROADCASTSD each_0707<>+0(SB), Z6
+	VPANDD       Z6, Z5, Z5
+	VPANDD       Z1, Z2, Z2
+	VPANDD       Z1, Z3, Z3
+	VMOVUPS      256(R9), Z6
+	VMOVUPS      576(R9), Z7
+	VPSRLD       $0x02, Z6, Z8
+	VPSRLD       $0x02, Z7, Z9
+	VBROADCASTSD each_1818<>+0(SB), Z10
+	VPANDD       Z10, Z8, Z8
+	VBROADCASTSD each_1818<>+0(SB), Z10
+	VPANDD       Z10, Z9, Z9
+	VPORD        Z4, Z8, Z4
+	VPORD        Z5, Z9, Z5
+	VPSRLD       $0x07, Z6, Z8
+	VPSRLD       $0x07, Z7, Z9
+	VBROADCASTSD each_0101<>+0(SB), Z10
+	VPANDD       Z10, Z8, Z8
+	VBROADCASTSD each_0101<>+0(SB), Z10
+	VPANDD       Z10, Z9, Z9
+	VPANDD       Z1, Z6, Z6
+	VPANDD       Z1, Z7, Z7
+	VMOVUPS      320(R9), Z10
+	VMOVUPS      640(R9), Z11
+	VPSRLD       $0x04, Z10, Z12
+	VPSRLD       $0x04, Z11, Z13
+	VBROADCASTSD each_0e0e<>+0(SB), Z14
+	VPANDD       Z14, Z12, Z12
+	VBROADCASTSD each_0e0e<>+0(SB), Z14
+	VPANDD       Z14, Z13, Z13
+	VPORD        Z8, Z12, Z8
+	VPORD        Z9, Z13, Z9
+	VPANDD       Z1, Z10, Z10
+	VPANDD       Z1, Z11, Z11
+	VMOVUPS      384(R9), Z12
+	VMOVUPS      704(R9), Z13
+	VPSRLD       $0x01, Z12, Z14
+	VPSRLD       $0x01, Z13, Z15
+	VBROADCASTSD each_1010<>+0(SB), Z16
 	VPANDD       Z16, Z14, Z14
-	VBROADCASTSD each_0e0e<>+0(SB), Z16
+	VBROADCASTSD each_1010<>+0(SB), Z16
 	VPANDD       Z16, Z15, Z15
-	VPORD        Z10, Z14, Z10
-	VPORD        Z11, Z15, Z11
+	VPORD        Z8, Z14, Z8
+	VPORD        Z9, Z15, Z9
+	VPSRLD       $0x06, Z12, Z14
+	VPSRLD       $0x06, Z13, Z15
+	VBROADCASTSD each_0303<>+0(SB), Z16
+	VPANDD       Z16, Z14, Z14
+	VBROADCASTSD each_0303<>+0(SB), Z16
+	VPANDD       Z16, Z15, Z15
 	VPANDD       Z1, Z12, Z12
 	VPANDD       Z1, Z13, Z13
-	VMOVUPS      384(R9), Z14
-	VMOVUPS      704(R9), Z15
-	VPSRLD       $0x01, Z14, Z16
-	VPSRLD       $0x01, Z15, Z17
-	VBROADCASTSD each_1010<>+0(SB), Z18
-	VPANDD       Z18, Z16, Z16
-	VBROADCASTSD each_1010<>+0(SB), Z18
-	VPANDD       Z18, Z17, Z17
-	VPORD        Z10, Z16, Z10
-	VPORD        Z11, Z17, Z11
-	VPSRLD       $0x06, Z14, Z16
-	VPSRLD       $0x06, Z15, Z17
-	VBROADCASTSD each_0303<>+0(SB), Z18
-	VPANDD       Z18, Z16, Z16
-	VBROADCASTSD each_0303<>+0(SB), Z18
-	VPANDD       Z18, Z17, Z17
-	VPANDD       Z1, Z14, Z14
-	VPANDD       Z1, Z15, Z15
-	VMOVUPS      448(R9), Z18
-	VMOVUPS      768(R9), Z19
-	VPSRLD       $0x03, Z18, Z20
-	VPSRLD       $0x03, Z19, Z21
-	VBROADCASTSD each_1c1c<>+0(SB), Z22
-	VPANDD       Z22, Z20, Z20
-	VBROADCASTSD each_1c1c<>+0(SB), Z22
-	VPANDD       Z22, Z21, Z21
-	VPORD        Z16, Z20, Z16
-	VPORD        Z17, Z21, Z17
-	VPANDD       Z1, Z18, Z18
-	VPANDD       Z1, Z19, Z19
-	VCVTPH2PS    (DI), Z20
-	VCVTPH2PS    32(DI), Z21
-	VCVTPH2PS    64(DI), Z22
-	VCVTPH2PS    96(DI), Z23
-	VPMOVZXWD    128(R9), Z24
-	VPMOVZXWD    160(R9), Z25
-	VBROADCASTSD each_000000ff<>+0(SB), Z26
-	VPANDD       Z26, Z24, Z26
-	VBROADCASTSD each_000000ff<>+0(SB), Z27
-	VPANDD       Z27, Z25, Z27
-	VCVTDQ2PS    Z26, Z26
-	VCVTDQ2PS    Z27, Z27
-	VMULPS       Z26, Z20, Z20
-	VMULPS       Z27, Z21, Z21
-	VPSRLD       $0x08, Z24, Z24
-	VPSRLD       $0x08, Z25, Z25
+	VMOVUPS      448(R9), Z16
+	VMOVUPS      768(R9), Z17
+	VPSRLD       $0x03, Z16, Z18
+	VPSRLD       $0x03, Z17, Z19
+	VBROADCASTSD each_1c1c<>+0(SB), Z20
+	VPANDD       Z20, Z18, Z18
+	VBROADCASTSD each_1c1c<>+0(SB), Z20
+	VPANDD       Z20, Z19, Z19
+	VPORD        Z14, Z18, Z14
+	VPORD        Z15, Z19, Z15
+	VPANDD       Z1, Z16, Z16
+	VPANDD       Z1, Z17, Z17
+	VCVTPH2PS    (DI), Z18
+	VCVTPH2PS    32(DI), Z19
+	VCVTPH2PS    64(DI), Z20
+	VCVTPH2PS    96(DI), Z21
+	VPMOVZXWD    128(R9), Z22
+	VPMOVZXWD    160(R9), Z23
+	VBROADCASTSD each_000000ff<>+0(SB), Z24
+	VPANDD       Z24, Z22, Z24
+	VBROADCASTSD each_000000ff<>+0(SB), Z25
+	VPANDD       Z25, Z23, Z25
 	VCVTDQ2PS    Z24, Z24
 	VCVTDQ2PS    Z25, Z25
-	VMULPS       Z24, Z22, Z22
-	VMULPS       Z25, Z23, Z23
-	VXORPS       Z2, Z22, Z22
-	VXORPS       Z2, Z23, Z23
+	VMULPS       Z24, Z18, Z18
+	VMULPS       Z25, Z19, Z19
+	VPSRLD       $0x08, Z22, Z22
+	VPSRLD       $0x08, Z23, Z23
+	VCVTDQ2PS    Z22, Z22
+	VCVTDQ2PS    Z23, Z23
+	VMULPS       Z22, Z20, Z20
+	VMULPS       Z23, Z21, Z21
+	VBROADCASTSD each_80000000<>+0(SB), Z22
+	VXORPS       Z22, Z20, Z20
+	VBROADCASTSD each_80000000<>+0(SB), Z22
+	VXORPS       Z22, Z21, Z21
 	MOVQ         DX, R12
 	MOVQ         R8, R13
 	MOVQ         R11, R14
@@ -11507,114 +13825,114 @@ panels:
 	JGT          after_rows2
 
 rows2:
-	VBROADCASTSS (R12), Z24
-	VPMADDUBSW   Z24, Z4, Z25
-	VPMADDUBSW   Z24, Z5, Z24
+	VBROADCASTSS (R12), Z22
+	VPMADDUBSW   Z22, Z2, Z23
+	VPMADDUBSW   Z22, Z3, Z22
+	VBROADCASTSS 40(R12), Z24
+	VPMADDUBSW   Z24, Z2, Z25
+	VPMADDUBSW   Z24, Z3, Z24
 	VBROADCASTSS 4(R12), Z26
-	VPMADDUBSW   Z26, Z8, Z27
-	VPMADDUBSW   Z26, Z9, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
+	VPMADDUBSW   Z26, Z6, Z27
+	VPMADDUBSW   Z26, Z7, Z26
+	VPADDW       Z23, Z27, Z23
+	VPADDW       Z22, Z26, Z22
+	VBROADCASTSS 44(R12), Z26
+	VPMADDUBSW   Z26, Z6, Z27
+	VPMADDUBSW   Z26, Z7, Z26
+	VPADDW       Z25, Z27, Z25
+	VPADDW       Z24, Z26, Z24
 	VBROADCASTSS 8(R12), Z26
+	VPMADDUBSW   Z26, Z10, Z27
+	VPMADDUBSW   Z26, Z11, Z26
+	VPADDW       Z23, Z27, Z23
+	VPADDW       Z22, Z26, Z22
+	VBROADCASTSS 48(R12), Z26
+	VPMADDUBSW   Z26, Z10, Z27
+	VPMADDUBSW   Z26, Z11, Z26
+	VPADDW       Z25, Z27, Z25
+	VPADDW       Z24, Z26, Z24
+	VBROADCASTSS 12(R12), Z26
 	VPMADDUBSW   Z26, Z12, Z27
 	VPMADDUBSW   Z26, Z13, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VBROADCASTSS 12(R12), Z26
-	VPMADDUBSW   Z26, Z14, Z27
-	VPMADDUBSW   Z26, Z15, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
+	VPADDW       Z23, Z27, Z23
+	VPADDW       Z22, Z26, Z22
+	VPMADDWD     Z0, Z23, Z23
+	VPMADDWD     Z0, Z22, Z22
+	VBROADCASTSS 52(R12), Z26
+	VPMADDUBSW   Z26, Z12, Z27
+	VPMADDUBSW   Z26, Z13, Z26
+	VPADDW       Z25, Z27, Z25
+	VPADDW       Z24, Z26, Z24
 	VPMADDWD     Z0, Z25, Z25
 	VPMADDWD     Z0, Z24, Z24
 	VBROADCASTSS 16(R12), Z26
-	VPMADDUBSW   Z26, Z18, Z27
-	VPMADDUBSW   Z26, Z19, Z26
-	VBROADCASTSS 20(R12), Z28
-	VPMADDUBSW   Z28, Z6, Z29
-	VPMADDUBSW   Z28, Z7, Z28
-	VPADDW       Z29, Z27, Z27
-	VPADDW       Z28, Z26, Z26
-	VBROADCASTSS 24(R12), Z28
-	VPMADDUBSW   Z28, Z10, Z29
-	VPMADDUBSW   Z28, Z11, Z28
-	VPADDW       Z29, Z27, Z27
-	VPADDW       Z28, Z26, Z26
-	VBROADCASTSS 28(R12), Z28
+	VPMADDUBSW   Z26, Z16, Z27
+	VPMADDUBSW   Z26, Z17, Z26
+	VBROADCASTSS 56(R12), Z28
 	VPMADDUBSW   Z28, Z16, Z29
 	VPMADDUBSW   Z28, Z17, Z28
-	VPADDW       Z29, Z27, Z27
-	VPADDW       Z28, Z26, Z26
-	VPMADDWD     Z0, Z27, Z27
-	VPMADDWD     Z0, Z26, Z26
-	VPADDD       Z27, Z25, Z25
-	VPADDD       Z26, Z24, Z24
-	VBROADCASTSS 40(R12), Z26
-	VPMADDUBSW   Z26, Z4, Z27
-	VPMADDUBSW   Z26, Z5, Z26
-	VBROADCASTSS 44(R12), Z28
-	VPMADDUBSW   Z28, Z8, Z29
-	VPMADDUBSW   Z28, Z9, Z28
-	VPADDW       Z29, Z27, Z27
-	VPADDW       Z28, Z26, Z26
-	VBROADCASTSS 48(R12), Z28
-	VPMADDUBSW   Z28, Z12, Z29
-	VPMADDUBSW   Z28, Z13, Z28
-	VPADDW       Z29, Z27, Z27
-	VPADDW       Z28, Z26, Z26
-	VBROADCASTSS 52(R12), Z28
-	VPMADDUBSW   Z28, Z14, Z29
-	VPMADDUBSW   Z28, Z15, Z28
-	VPADDW       Z29, Z27, Z27
-	VPADDW       Z28, Z26, Z26
-	VPMADDWD     Z0, Z27, Z27
-	VPMADDWD     Z0, Z26, Z26
-	VBROADCASTSS 56(R12), Z28
-	VPMADDUBSW   Z28, Z18, Z29
-	VPMADDUBSW   Z28, Z19, Z28
+	VBROADCASTSS 20(R12), Z30
+	VPMADDUBSW   Z30, Z4, Z31
+	VPMADDUBSW   Z30, Z5, Z30
+	VPADDW       Z27, Z31, Z27
+	VPADDW       Z26, Z30, Z26
 	VBROADCASTSS 60(R12), Z30
-	VPMADDUBSW   Z30, Z6, Z31
-	VPMADDUBSW   Z30, Z7, Z30
-	VPADDW       Z31, Z29, Z29
-	VPADDW       Z30, Z28, Z28
+	VPMADDUBSW   Z30, Z4, Z31
+	VPMADDUBSW   Z30, Z5, Z30
+	VPADDW       Z29, Z31, Z29
+	VPADDW       Z28, Z30, Z28
+	VBROADCASTSS 24(R12), Z30
+	VPMADDUBSW   Z30, Z8, Z31
+	VPMADDUBSW   Z30, Z9, Z30
+	VPADDW       Z27, Z31, Z27
+	VPADDW       Z26, Z30, Z26
 	VBROADCASTSS 64(R12), Z30
-	VPMADDUBSW   Z30, Z10, Z31
-	VPMADDUBSW   Z30, Z11, Z30
-	VPADDW       Z31, Z29, Z29
-	VPADDW       Z30, Z28, Z28
-	VBROADCASTSS 68(R12), Z30
-	VPMADDUBSW   Z30, Z16, Z31
-	VPMADDUBSW   Z30, Z17, Z30
-	VPADDW       Z31, Z29, Z29
-	VPADDW       Z30, Z28, Z28
-	VPMADDWD     Z0, Z29, Z29
-	VPMADDWD     Z0, Z28, Z28
-	VPADDD       Z29, Z27, Z27
-	VPADDD       Z28, Z26, Z26
+	VPMADDUBSW   Z30, Z8, Z31
+	VPMADDUBSW   Z30, Z9, Z30
+	VPADDW       Z29, Z31, Z29
+	VPADDW       Z28, Z30, Z28
+	VBROADCASTSS 28(R12), Z30
+	VPMADDUBSW   Z30, Z14, Z31
+	VPMADDUBSW   Z30, Z15, Z30
+	VPADDW       Z27, Z31, Z27
+	VPADDW       Z26, Z30, Z26
+	VPMADDWD     Z0, Z27, Z27
+	VPMADDWD     Z0, Z26, Z26
+	VPADDD       Z23, Z27, Z23
+	VPADDD       Z22, Z26, Z22
+	VBROADCASTSS 68(R12), Z26
+	VPMADDUBSW   Z26, Z14, Z27
+	VPMADDUBSW   Z26, Z15, Z26
+	VPADDW       Z29, Z27, Z27
+	VPADDW       Z28, Z26, Z26
+	VPMADDWD     Z0, Z27, Z27
+	VPMADDWD     Z0, Z26, Z26
+	VPADDD       Z25, Z27, Z25
+	VPADDD       Z24, Z26, Z24
+	VCVTDQ2PS    Z23, Z23
+	VCVTDQ2PS    Z22, Z22
 	VCVTDQ2PS    Z25, Z25
 	VCVTDQ2PS    Z24, Z24
-	VCVTDQ2PS    Z27, Z27
-	VCVTDQ2PS    Z26, Z26
-	VMULPS       Z20, Z25, Z25
-	VMULPS       Z21, Z24, Z24
-	VBROADCASTSS 36(R12), Z28
-	VFMADD231PS  Z28, Z22, Z25
-	VFMADD213PS  Z24, Z23, Z28
+	VMULPS       Z18, Z23, Z23
+	VMULPS       Z19, Z22, Z22
+	VMULPS       Z18, Z25, Z25
+	VMULPS       Z19, Z24, Z24
+	VBROADCASTSS 36(R12), Z26
+	VFMADD231PS  Z26, Z20, Z23
+	VFMADD213PS  Z22, Z21, Z26
+	VBROADCASTSS 76(R12), Z22
+	VFMADD231PS  Z22, Z20, Z25
+	VFMADD213PS  Z24, Z21, Z22
 	VBROADCASTSS 32(R12), Z24
-	VFMADD213PS  (R13), Z24, Z25
-	VFMADD213PS  64(R13), Z24, Z28
-	VMOVUPS      Z25, (R13)
-	VMOVUPS      Z28, 64(R13)
-	VMULPS       Z20, Z27, Z24
-	VMULPS       Z21, Z26, Z25
-	VBROADCASTSS 76(R12), Z26
-	VFMADD231PS  Z26, Z22, Z24
-	VFMADD213PS  Z25, Z23, Z26
-	VBROADCASTSS 72(R12), Z25
-	VFMADD213PS  128(R13), Z25, Z24
-	VFMADD213PS  192(R13), Z25, Z26
-	VMOVUPS      Z24, 128(R13)
-	VMOVUPS      Z26, 192(R13)
+	VFMADD213PS  (R13), Z24, Z23
+	VFMADD213PS  64(R13), Z24, Z26
+	VBROADCASTSS 72(R12), Z24
+	VFMADD213PS  128(R13), Z24, Z25
+	VFMADD213PS  192(R13), Z24, Z22
+	VMOVUPS      Z23, (R13)
+	VMOVUPS      Z26, 64(R13)
+	VMOVUPS      Z25, 128(R13)
+	VMOVUPS      Z22, 192(R13)
 	ADDQ         $+80, R12
 	ADDQ         $+256, R13
 	CMPQ         R12, R14
@@ -11625,60 +13943,60 @@ after_rows2:
 	JGE  after_rows1
 
 rows1:
-	VBROADCASTSS (R12), Z24
-	VPMADDUBSW   Z24, Z4, Z25
-	VPMADDUBSW   Z24, Z5, Z24
-	VBROADCASTSS 4(R12), Z26
+	VBROADCASTSS (R12), Z22
+	VPMADDUBSW   Z22, Z2, Z23
+	VPMADDUBSW   Z22, Z3, Z22
+	VBROADCASTSS 4(R12), Z24
+	VPMADDUBSW   Z24, Z6, Z25
+	VPMADDUBSW   Z24, Z7, Z24
+	VPADDW       Z23, Z25, Z23
+	VPADDW       Z22, Z24, Z22
+	VBROADCASTSS 8(R12), Z24
+	VPMADDUBSW   Z24, Z10, Z25
+	VPMADDUBSW   Z24, Z11, Z24
+	VPADDW       Z23, Z25, Z23
+	VPADDW       Z22, Z24, Z22
+	VBROADCASTSS 12(R12), Z24
+	VPMADDUBSW   Z24, Z12, Z25
+	VPMADDUBSW   Z24, Z13, Z24
+	VPADDW       Z23, Z25, Z23
+	VPADDW       Z22, Z24, Z22
+	VPMADDWD     Z0, Z23, Z23
+	VPMADDWD     Z0, Z22, Z22
+	VBROADCASTSS 16(R12), Z24
+	VPMADDUBSW   Z24, Z16, Z25
+	VPMADDUBSW   Z24, Z17, Z24
+	VBROADCASTSS 20(R12), Z26
+	VPMADDUBSW   Z26, Z4, Z27
+	VPMADDUBSW   Z26, Z5, Z26
+	VPADDW       Z25, Z27, Z25
+	VPADDW       Z24, Z26, Z24
+	VBROADCASTSS 24(R12), Z26
 	VPMADDUBSW   Z26, Z8, Z27
 	VPMADDUBSW   Z26, Z9, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VBROADCASTSS 8(R12), Z26
-	VPMADDUBSW   Z26, Z12, Z27
-	VPMADDUBSW   Z26, Z13, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VBROADCASTSS 12(R12), Z26
+	VPADDW       Z25, Z27, Z25
+	VPADDW       Z24, Z26, Z24
+	VBROADCASTSS 28(R12), Z26
 	VPMADDUBSW   Z26, Z14, Z27
 	VPMADDUBSW   Z26, Z15, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
+	VPADDW       Z25, Z27, Z25
+	VPADDW       Z24, Z26, Z24
 	VPMADDWD     Z0, Z25, Z25
 	VPMADDWD     Z0, Z24, Z24
-	VBROADCASTSS 16(R12), Z26
-	VPMADDUBSW   Z26, Z18, Z27
-	VPMADDUBSW   Z26, Z19, Z26
-	VBROADCASTSS 20(R12), Z28
-	VPMADDUBSW   Z28, Z6, Z29
-	VPMADDUBSW   Z28, Z7, Z28
-	VPADDW       Z29, Z27, Z27
-	VPADDW       Z28, Z26, Z26
-	VBROADCASTSS 24(R12), Z28
-	VPMADDUBSW   Z28, Z10, Z29
-	VPMADDUBSW   Z28, Z11, Z28
-	VPADDW       Z29, Z27, Z27
-	VPADDW       Z28, Z26, Z26
-	VBROADCASTSS 28(R12), Z28
-	VPMADDUBSW   Z28, Z16, Z29
-	VPMADDUBSW   Z28, Z17, Z28
-	VPADDW       Z29, Z27, Z27
-	VPADDW       Z28, Z26, Z26
-	VPMADDWD     Z0, Z27, Z27
-	VPMADDWD     Z0, Z26, Z26
-	VPADDD       Z27, Z25, Z25
-	VPADDD       Z26, Z24, Z24
-	VCVTDQ2PS    Z25, Z25
-	VCVTDQ2PS    Z24, Z24
-	VMULPS       Z20, Z25, Z25
-	VMULPS       Z21, Z24, Z24
-	VBROADCASTSS 36(R12), Z26
-	VFMADD231PS  Z26, Z22, Z25
-	VFMADD213PS  Z24, Z23, Z26
-	VBROADCASTSS 32(R12), Z24
-	VFMADD213PS  (R13), Z24, Z25
-	VFMADD213PS  64(R13), Z24, Z26
-	VMOVUPS      Z25, (R13)
-	VMOVUPS      Z26, 64(R13)
+	VPADDD       Z23, Z25, Z23
+	VPADDD       Z22, Z24, Z22
+	VCVTDQ2PS    Z23, Z23
+	VCVTDQ2PS    Z22, Z22
+	VMULPS       Z18, Z23, Z23
+	VMULPS       Z19, Z22, Z22
+	VBROADCASTSS 36(R12), Z24
+	VFMADD231PS  Z24, Z20, Z23
+	VFMADD213PS  Z22, Z21, Z24
+	VBROADCASTSS 32(R12), Z22
+	VFMADD213PS  (R13), Z22, Z23
+	VFMADD213PS  64(R13), Z22, Z24
+	VMOVUPS      Z23, (R13)
+	VMOVUPS      Z24, 64(R13)
 	ADDQ         $+40, R12
 	ADDQ         $+128, R13
 	CMPQ         R12, R11
@@ -11974,44 +14292,44 @@ rows4:
 	VCVTDQ2PS    Z29, Z29
 	VMULPS       Z19, Z30, Z30
 	VMULPS       Z20, Z23, Z23
+	VMULPS       Z19, Z24, Z24
+	VMULPS       Z20, Z25, Z25
+	VMULPS       Z19, Z26, Z26
+	VMULPS       Z20, Z27, Z27
+	VMULPS       Z19, Z28, Z28
+	VMULPS       Z20, Z29, Z29
 	VBROADCASTSS 36(R12), Z31
 	VFMADD231PS  Z31, Z21, Z30
 	VFMADD213PS  Z23, Z22, Z31
-	VBROADCASTSS 32(R12), Z23
-	VFMADD213PS  (R13), Z23, Z30
-	VFMADD213PS  64(R13), Z23, Z31
+	VBROADCASTSS 76(R12), Z23
+	VFMADD231PS  Z23, Z21, Z24
+	VFMADD213PS  Z25, Z22, Z23
+	VBROADCASTSS 116(R12), Z25
+	VFMADD231PS  Z25, Z21, Z26
+	VFMADD213PS  Z27, Z22, Z25
+	VBROADCASTSS 156(R12), Z27
+	VFMADD231PS  Z27, Z21, Z28
+	VFMADD213PS  Z29, Z22, Z27
+	VBROADCASTSS 32(R12), Z29
+	VFMADD213PS  (R13), Z29, Z30
+	VFMADD213PS  64(R13), Z29, Z31
+	VBROADCASTSS 72(R12), Z29
+	VFMADD213PS  128(R13), Z29, Z24
+	VFMADD213PS  192(R13), Z29, Z23
+	VBROADCASTSS 112(R12), Z29
+	VFMADD213PS  256(R13), Z29, Z26
+	VFMADD213PS  320(R13), Z29, Z25
+	VBROADCASTSS 152(R12), Z29
+	VFMADD213PS  384(R13), Z29, Z28
+	VFMADD213PS  448(R13), Z29, Z27
 	VMOVUPS      Z30, (R13)
 	VMOVUPS      Z31, 64(R13)
-	VMULPS       Z19, Z24, Z23
-	VMULPS       Z20, Z25, Z24
-	VBROADCASTSS 76(R12), Z25
-	VFMADD231PS  Z25, Z21, Z23
-	VFMADD213PS  Z24, Z22, Z25
-	VBROADCASTSS 72(R12), Z24
-	VFMADD213PS  128(R13), Z24, Z23
-	VFMADD213PS  192(R13), Z24, Z25
-	VMOVUPS      Z23, 128(R13)
-	VMOVUPS      Z25, 192(R13)
-	VMULPS       Z19, Z26, Z23
-	VMULPS       Z20, Z27, Z24
-	VBROADCASTSS 116(R12), Z25
-	VFMADD231PS  Z25, Z21, Z23
-	VFMADD213PS  Z24, Z22, Z25
-	VBROADCASTSS 112(R12), Z24
-	VFMADD213PS  256(R13), Z24, Z23
-	VFMADD213PS  320(R13), Z24, Z25
-	VMOVUPS      Z23, 256(R13)
+	VMOVUPS      Z24, 128(R13)
+	VMOVUPS      Z23, 192(R13)
+	VMOVUPS      Z26, 256(R13)
 	VMOVUPS      Z25, 320(R13)
-	VMULPS       Z19, Z28, Z23
-	VMULPS       Z20, Z29, Z24
-	VBROADCASTSS 156(R12), Z25
-	VFMADD231PS  Z25, Z21, Z23
-	VFMADD213PS  Z24, Z22, Z25
-	VBROADCASTSS 152(R12), Z24
-	VFMADD213PS  384(R13), Z24, Z23
-	VFMADD213PS  448(R13), Z24, Z25
-	VMOVUPS      Z23, 384(R13)
-	VMOVUPS      Z25, 448(R13)
+	VMOVUPS      Z28, 384(R13)
+	VMOVUPS      Z27, 448(R13)
 	ADDQ         $+160, R12
 	ADDQ         $+512, R13
 	CMPQ         R12, R14
@@ -12107,17 +14425,16 @@ vnni:
 // func multiplyBlocksQ6_KAVX2(sums uintptr, t uintptr, n int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
 TEXT ·multiplyBlocksQ6_KAVX2(SB), NOSPLIT, $0-24
-	VMOVUPS each_0001<>+0(SB), Y0
-	MOVQ    t+8(FP), AX
-	MOVQ    (AX), AX
-	MOVQ    t+8(FP), CX
-	MOVQ    56(CX), CX
-	MOVQ    t+8(FP), DX
-	MOVQ    24(DX), DX
-	MOVQ    t+8(FP), BX
-	MOVQ    64(BX), BX
-	IMUL3Q  $+44, BX, BX
-	ADDQ    BX, DX
+	MOVQ   t+8(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   t+8(FP), CX
+	MOVQ   56(CX), CX
+	MOVQ   t+8(FP), DX
+	MOVQ   24(DX), DX
+	MOVQ   t+8(FP), BX
+	MOVQ   64(BX), BX
+	IMUL3Q $+44, BX, BX
+	ADDQ   BX, DX
 
 units:
 	MOVQ AX, BX
@@ -12144,85 +14461,165 @@ panels:
 	PREFETCHT0 (R13)
 	PREFETCHT0 64(R13)
 	PREFETCHT0 128(R13)
-	VMOVUPS    128(R9), Y1
-	VPSRLD     $0x06, Y1, Y2
-	VPAND      each_0303<>+0(SB), Y2, Y2
-	VPAND      each_3f3f<>+0(SB), Y1, Y1
-	VMOVUPS    192(R9), Y3
-	VPSRLD     $0x04, Y3, Y4
-	VPAND      each_0c0c<>+0(SB), Y4, Y4
-	VPOR       Y2, Y4, Y2
+	VMOVUPS    128(R9), Y0
+	VPSRLD     $0x06, Y0, Y1
+	VPAND      each_0303<>+0(SB), Y1, Y1
+	VPAND      each_3f3f<>+0(SB), Y0, Y0
+	VMOVUPS    192(R9), Y2
+	VPSRLD     $0x04, Y2, Y3
+	VPAND      each_0c0c<>+0(SB), Y3, Y3
+	VPOR       Y1, Y3, Y1
+	VPAND      each_3f3f<>+0(SB), Y2, Y2
+	VMOVUPS    256(R9), Y3
+	VPSRLD     $0x02, Y3, Y4
+	VPAND      each_3030<>+0(SB), Y4, Y4
+	VPOR       Y1, Y4, Y1
 	VPAND      each_3f3f<>+0(SB), Y3, Y3
-	VMOVUPS    256(R9), Y4
-	VPSRLD     $0x02, Y4, Y5
-	VPAND      each_3030<>+0(SB), Y5, Y5
-	VPOR       Y2, Y5, Y2
+	VMOVUPS    320(R9), Y4
+	VPSRLD     $0x06, Y4, Y5
+	VPAND      each_0303<>+0(SB), Y5, Y5
 	VPAND      each_3f3f<>+0(SB), Y4, Y4
-	VMOVUPS    320(R9), Y5
-	VPSRLD     $0x06, Y5, Y6
-	VPAND      each_0303<>+0(SB), Y6, Y6
-	VPAND      each_3f3f<>+0(SB), Y5, Y5
-	VMOVUPS    384(R9), Y7
-	VPSRLD     $0x04, Y7, Y8
-	VPAND      each_0c0c<>+0(SB), Y8, Y8
-	VPOR       Y6, Y8, Y6
+	VMOVUPS    384(R9), Y6
+	VPSRLD     $0x04, Y6, Y7
+	VPAND      each_0c0c<>+0(SB), Y7, Y7
+	VPOR       Y5, Y7, Y5
+	VPAND      each_3f3f<>+0(SB), Y6, Y6
+	VMOVUPS    448(R9), Y7
+	VPSRLD     $0x02, Y7, Y8
+	VPAND      each_3030<>+0(SB), Y8, Y8
+	VPOR       Y5, Y8, Y5
 	VPAND      each_3f3f<>+0(SB), Y7, Y7
-	VMOVUPS    448(R9), Y8
-	VPSRLD     $0x02, Y8, Y9
-	VPAND      each_3030<>+0(SB), Y9, Y9
-	VPOR       Y6, Y9, Y6
-	VPAND      each_3f3f<>+0(SB), Y8, Y8
-	VCVTPH2PS  (DI), Y9
-	VPMOVSXWD  64(R9), Y10
-	VPSLLD     $0x18, Y10, Y11
-	VPSRAD     $0x18, Y11, Y11
-	VCVTDQ2PS  Y11, Y11
-	VPSRAD     $0x08, Y10, Y10
-	VCVTDQ2PS  Y10, Y10
+	VCVTPH2PS  (DI), Y8
+	VPMOVSXWD  64(R9), Y9
+	VPSLLD     $0x18, Y9, Y10
+	VPSRAD     $0x18, Y10, Y10
+	VPAND      each_0000ffff<>+0(SB), Y10, Y11
+	VPSLLD     $0x10, Y10, Y10
+	VPOR       Y10, Y11, Y10
+	VPSRAD     $0x08, Y9, Y9
+	VPAND      each_0000ffff<>+0(SB), Y9, Y11
+	VPSLLD     $0x10, Y9, Y9
+	VPOR       Y9, Y11, Y9
 	MOVQ       DX, R12
 	MOVQ       R8, R13
-	CMPQ       R12, R11
-	JGE        after_rows1
+	MOVQ       R11, R14
+	SUBQ       $+88, R14
+	CMPQ       R12, R14
+	JGT        after_rows2
+
+rows2:
+	VBROADCASTSS 36(R12), Y11
+	VBROADCASTSS (R12), Y12
+	VPMADDUBSW   Y12, Y0, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 80(R12), Y12
+	VBROADCASTSS 44(R12), Y13
+	VPMADDUBSW   Y13, Y0, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 4(R12), Y13
+	VPMADDUBSW   Y13, Y2, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 48(R12), Y13
+	VPMADDUBSW   Y13, Y2, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 8(R12), Y13
+	VPMADDUBSW   Y13, Y3, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 52(R12), Y13
+	VPMADDUBSW   Y13, Y3, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 12(R12), Y13
+	VPMADDUBSW   Y13, Y4, Y13
+	VPADDW       Y11, Y13, Y11
+	VPMADDWD     Y10, Y11, Y11
+	VBROADCASTSS 56(R12), Y13
+	VPMADDUBSW   Y13, Y4, Y13
+	VPADDW       Y12, Y13, Y12
+	VPMADDWD     Y10, Y12, Y12
+	VBROADCASTSS 40(R12), Y13
+	VBROADCASTSS 16(R12), Y14
+	VPMADDUBSW   Y14, Y6, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 84(R12), Y14
+	VBROADCASTSS 60(R12), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 20(R12), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 64(R12), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 24(R12), Y15
+	VPMADDUBSW   Y15, Y1, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 68(R12), Y15
+	VPMADDUBSW   Y15, Y1, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 28(R12), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y13, Y15, Y13
+	VPMADDWD     Y9, Y13, Y13
+	VBROADCASTSS 72(R12), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y14, Y15, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y11, Y13, Y11
+	VPADDD       Y12, Y14, Y12
+	VCVTDQ2PS    Y11, Y11
+	VCVTDQ2PS    Y12, Y12
+	VMULPS       Y8, Y11, Y11
+	VMULPS       Y8, Y12, Y12
+	VBROADCASTSS 32(R12), Y13
+	VFMADD213PS  (R13), Y13, Y11
+	VBROADCASTSS 76(R12), Y13
+	VFMADD213PS  128(R13), Y13, Y12
+	VMOVUPS      Y11, (R13)
+	VMOVUPS      Y12, 128(R13)
+	ADDQ         $+88, R12
+	ADDQ         $+256, R13
+	CMPQ         R12, R14
+	JLE          rows2
+
+after_rows2:
+	CMPQ R12, R11
+	JGE  after_rows1
 
 rows1:
+	VBROADCASTSS 36(R12), Y11
 	VBROADCASTSS (R12), Y12
-	VPMADDUBSW   Y12, Y1, Y12
-	VBROADCASTSS 4(R12), Y13
-	VPMADDUBSW   Y13, Y3, Y13
-	VPADDW       Y13, Y12, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 8(R12), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VBROADCASTSS 12(R12), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VBROADCASTSS 36(R12), Y13
-	VPADDD       Y13, Y12, Y12
-	VCVTDQ2PS    Y12, Y12
+	VPMADDUBSW   Y12, Y0, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 4(R12), Y12
+	VPMADDUBSW   Y12, Y2, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 8(R12), Y12
+	VPMADDUBSW   Y12, Y3, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 12(R12), Y12
+	VPMADDUBSW   Y12, Y4, Y12
+	VPADDW       Y11, Y12, Y11
+	VPMADDWD     Y10, Y11, Y11
+	VBROADCASTSS 40(R12), Y12
 	VBROADCASTSS 16(R12), Y13
+	VPMADDUBSW   Y13, Y6, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 20(R12), Y13
 	VPMADDUBSW   Y13, Y7, Y13
-	VBROADCASTSS 20(R12), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VBROADCASTSS 24(R12), Y14
-	VPMADDUBSW   Y14, Y2, Y14
-	VBROADCASTSS 28(R12), Y15
-	VPMADDUBSW   Y15, Y6, Y15
-	VPADDW       Y15, Y14, Y14
-	VPMADDWD     Y0, Y14, Y14
-	VPADDD       Y14, Y13, Y13
-	VBROADCASTSS 40(R12), Y14
-	VPADDD       Y14, Y13, Y13
-	VCVTDQ2PS    Y13, Y13
-	VMULPS       Y10, Y13, Y13
-	VFMADD213PS  Y13, Y11, Y12
-	VMULPS       Y9, Y12, Y12
-	VBROADCASTSS 32(R12), Y13
-	VFMADD213PS  (R13), Y13, Y12
-	VMOVUPS      Y12, (R13)
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 24(R12), Y13
+	VPMADDUBSW   Y13, Y1, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 28(R12), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y11, Y12, Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y8, Y11, Y11
+	VBROADCASTSS 32(R12), Y12
+	VFMADD213PS  (R13), Y12, Y11
+	VMOVUPS      Y11, (R13)
 	ADDQ         $+44, R12
 	ADDQ         $+128, R13
 	CMPQ         R12, R11
@@ -12238,85 +14635,165 @@ after_rows1:
 	PREFETCHT0 256(R13)
 	PREFETCHT0 320(R13)
 	PREFETCHT0 384(R13)
-	VMOVUPS    160(R9), Y1
-	VPSRLD     $0x06, Y1, Y2
-	VPAND      each_0303<>+0(SB), Y2, Y2
-	VPAND      each_3f3f<>+0(SB), Y1, Y1
-	VMOVUPS    224(R9), Y3
-	VPSRLD     $0x04, Y3, Y4
-	VPAND      each_0c0c<>+0(SB), Y4, Y4
-	VPOR       Y2, Y4, Y2
+	VMOVUPS    160(R9), Y0
+	VPSRLD     $0x06, Y0, Y1
+	VPAND      each_0303<>+0(SB), Y1, Y1
+	VPAND      each_3f3f<>+0(SB), Y0, Y0
+	VMOVUPS    224(R9), Y2
+	VPSRLD     $0x04, Y2, Y3
+	VPAND      each_0c0c<>+0(SB), Y3, Y3
+	VPOR       Y1, Y3, Y1
+	VPAND      each_3f3f<>+0(SB), Y2, Y2
+	VMOVUPS    288(R9), Y3
+	VPSRLD     $0x02, Y3, Y4
+	VPAND      each_3030<>+0(SB), Y4, Y4
+	VPOR       Y1, Y4, Y1
 	VPAND      each_3f3f<>+0(SB), Y3, Y3
-	VMOVUPS    288(R9), Y4
-	VPSRLD     $0x02, Y4, Y5
-	VPAND      each_3030<>+0(SB), Y5, Y5
-	VPOR       Y2, Y5, Y2
+	VMOVUPS    352(R9), Y4
+	VPSRLD     $0x06, Y4, Y5
+	VPAND      each_0303<>+0(SB), Y5, Y5
 	VPAND      each_3f3f<>+0(SB), Y4, Y4
-	VMOVUPS    352(R9), Y5
-	VPSRLD     $0x06, Y5, Y6
-	VPAND      each_0303<>+0(SB), Y6, Y6
-	VPAND      each_3f3f<>+0(SB), Y5, Y5
-	VMOVUPS    416(R9), Y7
-	VPSRLD     $0x04, Y7, Y8
-	VPAND      each_0c0c<>+0(SB), Y8, Y8
-	VPOR       Y6, Y8, Y6
+	VMOVUPS    416(R9), Y6
+	VPSRLD     $0x04, Y6, Y7
+	VPAND      each_0c0c<>+0(SB), Y7, Y7
+	VPOR       Y5, Y7, Y5
+	VPAND      each_3f3f<>+0(SB), Y6, Y6
+	VMOVUPS    480(R9), Y7
+	VPSRLD     $0x02, Y7, Y8
+	VPAND      each_3030<>+0(SB), Y8, Y8
+	VPOR       Y5, Y8, Y5
 	VPAND      each_3f3f<>+0(SB), Y7, Y7
-	VMOVUPS    480(R9), Y8
-	VPSRLD     $0x02, Y8, Y9
-	VPAND      each_3030<>+0(SB), Y9, Y9
-	VPOR       Y6, Y9, Y6
-	VPAND      each_3f3f<>+0(SB), Y8, Y8
-	VCVTPH2PS  16(DI), Y9
-	VPMOVSXWD  80(R9), Y10
-	VPSLLD     $0x18, Y10, Y11
-	VPSRAD     $0x18, Y11, Y11
-	VCVTDQ2PS  Y11, Y11
-	VPSRAD     $0x08, Y10, Y10
-	VCVTDQ2PS  Y10, Y10
+	VCVTPH2PS  16(DI), Y8
+	VPMOVSXWD  80(R9), Y9
+	VPSLLD     $0x18, Y9, Y10
+	VPSRAD     $0x18, Y10, Y10
+	VPAND      each_0000ffff<>+0(SB), Y10, Y11
+	VPSLLD     $0x10, Y10, Y10
+	VPOR       Y10, Y11, Y10
+	VPSRAD     $0x08, Y9, Y9
+	VPAND      each_0000ffff<>+0(SB), Y9, Y11
+	VPSLLD     $0x10, Y9, Y9
+	VPOR       Y9, Y11, Y9
 	MOVQ       DX, R12
 	MOVQ       R8, R13
-	CMPQ       R12, R11
-	JGE        after_rows1_2
+	MOVQ       R11, R14
+	SUBQ       $+88, R14
+	CMPQ       R12, R14
+	JGT        after_rows2_2
+
+rows2_2:
+	VBROADCASTSS 36(R12), Y11
+	VBROADCASTSS (R12), Y12
+	VPMADDUBSW   Y12, Y0, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 80(R12), Y12
+	VBROADCASTSS 44(R12), Y13
+	VPMADDUBSW   Y13, Y0, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 4(R12), Y13
+	VPMADDUBSW   Y13, Y2, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 48(R12), Y13
+	VPMADDUBSW   Y13, Y2, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 8(R12), Y13
+	VPMADDUBSW   Y13, Y3, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 52(R12), Y13
+	VPMADDUBSW   Y13, Y3, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 12(R12), Y13
+	VPMADDUBSW   Y13, Y4, Y13
+	VPADDW       Y11, Y13, Y11
+	VPMADDWD     Y10, Y11, Y11
+	VBROADCASTSS 56(R12), Y13
+	VPMADDUBSW   Y13, Y4, Y13
+	VPADDW       Y12, Y13, Y12
+	VPMADDWD     Y10, Y12, Y12
+	VBROADCASTSS 40(R12), Y13
+	VBROADCASTSS 16(R12), Y14
+	VPMADDUBSW   Y14, Y6, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 84(R12), Y14
+	VBROADCASTSS 60(R12), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 20(R12), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 64(R12), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 24(R12), Y15
+	VPMADDUBSW   Y15, Y1, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 68(R12), Y15
+	VPMADDUBSW   Y15, Y1, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 28(R12), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y13, Y15, Y13
+	VPMADDWD     Y9, Y13, Y13
+	VBROADCASTSS 72(R12), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y14, Y15, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y11, Y13, Y11
+	VPADDD       Y12, Y14, Y12
+	VCVTDQ2PS    Y11, Y11
+	VCVTDQ2PS    Y12, Y12
+	VMULPS       Y8, Y11, Y11
+	VMULPS       Y8, Y12, Y12
+	VBROADCASTSS 32(R12), Y13
+	VFMADD213PS  32(R13), Y13, Y11
+	VBROADCASTSS 76(R12), Y13
+	VFMADD213PS  160(R13), Y13, Y12
+	VMOVUPS      Y11, 32(R13)
+	VMOVUPS      Y12, 160(R13)
+	ADDQ         $+88, R12
+	ADDQ         $+256, R13
+	CMPQ         R12, R14
+	JLE          rows2_2
+
+after_rows2_2:
+	CMPQ R12, R11
+	JGE  after_rows1_2
 
 rows1_2:
+	VBROADCASTSS 36(R12), Y11
 	VBROADCASTSS (R12), Y12
-	VPMADDUBSW   Y12, Y1, Y12
-	VBROADCASTSS 4(R12), Y13
-	VPMADDUBSW   Y13, Y3, Y13
-	VPADDW       Y13, Y12, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 8(R12), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VBROADCASTSS 12(R12), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VBROADCASTSS 36(R12), Y13
-	VPADDD       Y13, Y12, Y12
-	VCVTDQ2PS    Y12, Y12
+	VPMADDUBSW   Y12, Y0, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 4(R12), Y12
+	VPMADDUBSW   Y12, Y2, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 8(R12), Y12
+	VPMADDUBSW   Y12, Y3, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 12(R12), Y12
+	VPMADDUBSW   Y12, Y4, Y12
+	VPADDW       Y11, Y12, Y11
+	VPMADDWD     Y10, Y11, Y11
+	VBROADCASTSS 40(R12), Y12
 	VBROADCASTSS 16(R12), Y13
+	VPMADDUBSW   Y13, Y6, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 20(R12), Y13
 	VPMADDUBSW   Y13, Y7, Y13
-	VBROADCASTSS 20(R12), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VBROADCASTSS 24(R12), Y14
-	VPMADDUBSW   Y14, Y2, Y14
-	VBROADCASTSS 28(R12), Y15
-	VPMADDUBSW   Y15, Y6, Y15
-	VPADDW       Y15, Y14, Y14
-	VPMADDWD     Y0, Y14, Y14
-	VPADDD       Y14, Y13, Y13
-	VBROADCASTSS 40(R12), Y14
-	VPADDD       Y14, Y13, Y13
-	VCVTDQ2PS    Y13, Y13
-	VMULPS       Y10, Y13, Y13
-	VFMADD213PS  Y13, Y11, Y12
-	VMULPS       Y9, Y12, Y12
-	VBROADCASTSS 32(R12), Y13
-	VFMADD213PS  32(R13), Y13, Y12
-	VMOVUPS      Y12, 32(R13)
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 24(R12), Y13
+	VPMADDUBSW   Y13, Y1, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 28(R12), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y11, Y12, Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y8, Y11, Y11
+	VBROADCASTSS 32(R12), Y12
+	VFMADD213PS  32(R13), Y12, Y11
+	VMOVUPS      Y11, 32(R13)
 	ADDQ         $+44, R12
 	ADDQ         $+128, R13
 	CMPQ         R12, R11
@@ -12331,85 +14808,165 @@ after_rows1_2:
 	PREFETCHT0 448(R13)
 	PREFETCHT0 512(R13)
 	PREFETCHT0 576(R13)
-	VMOVUPS    512(R9), Y1
-	VPSRLD     $0x06, Y1, Y2
-	VPAND      each_0303<>+0(SB), Y2, Y2
-	VPAND      each_3f3f<>+0(SB), Y1, Y1
-	VMOVUPS    576(R9), Y3
-	VPSRLD     $0x04, Y3, Y4
-	VPAND      each_0c0c<>+0(SB), Y4, Y4
-	VPOR       Y2, Y4, Y2
+	VMOVUPS    512(R9), Y0
+	VPSRLD     $0x06, Y0, Y1
+	VPAND      each_0303<>+0(SB), Y1, Y1
+	VPAND      each_3f3f<>+0(SB), Y0, Y0
+	VMOVUPS    576(R9), Y2
+	VPSRLD     $0x04, Y2, Y3
+	VPAND      each_0c0c<>+0(SB), Y3, Y3
+	VPOR       Y1, Y3, Y1
+	VPAND      each_3f3f<>+0(SB), Y2, Y2
+	VMOVUPS    640(R9), Y3
+	VPSRLD     $0x02, Y3, Y4
+	VPAND      each_3030<>+0(SB), Y4, Y4
+	VPOR       Y1, Y4, Y1
 	VPAND      each_3f3f<>+0(SB), Y3, Y3
-	VMOVUPS    640(R9), Y4
-	VPSRLD     $0x02, Y4, Y5
-	VPAND      each_3030<>+0(SB), Y5, Y5
-	VPOR       Y2, Y5, Y2
+	VMOVUPS    704(R9), Y4
+	VPSRLD     $0x06, Y4, Y5
+	VPAND      each_0303<>+0(SB), Y5, Y5
 	VPAND      each_3f3f<>+0(SB), Y4, Y4
-	VMOVUPS    704(R9), Y5
-	VPSRLD     $0x06, Y5, Y6
-	VPAND      each_0303<>+0(SB), Y6, Y6
-	VPAND      each_3f3f<>+0(SB), Y5, Y5
-	VMOVUPS    768(R9), Y7
-	VPSRLD     $0x04, Y7, Y8
-	VPAND      each_0c0c<>+0(SB), Y8, Y8
-	VPOR       Y6, Y8, Y6
+	VMOVUPS    768(R9), Y6
+	VPSRLD     $0x04, Y6, Y7
+	VPAND      each_0c0c<>+0(SB), Y7, Y7
+	VPOR       Y5, Y7, Y5
+	VPAND      each_3f3f<>+0(SB), Y6, Y6
+	VMOVUPS    832(R9), Y7
+	VPSRLD     $0x02, Y7, Y8
+	VPAND      each_3030<>+0(SB), Y8, Y8
+	VPOR       Y5, Y8, Y5
 	VPAND      each_3f3f<>+0(SB), Y7, Y7
-	VMOVUPS    832(R9), Y8
-	VPSRLD     $0x02, Y8, Y9
-	VPAND      each_3030<>+0(SB), Y9, Y9
-	VPOR       Y6, Y9, Y6
-	VPAND      each_3f3f<>+0(SB), Y8, Y8
-	VCVTPH2PS  32(DI), Y9
-	VPMOVSXWD  96(R9), Y10
-	VPSLLD     $0x18, Y10, Y11
-	VPSRAD     $0x18, Y11, Y11
-	VCVTDQ2PS  Y11, Y11
-	VPSRAD     $0x08, Y10, Y10
-	VCVTDQ2PS  Y10, Y10
+	VCVTPH2PS  32(DI), Y8
+	VPMOVSXWD  96(R9), Y9
+	VPSLLD     $0x18, Y9, Y10
+	VPSRAD     $0x18, Y10, Y10
+	VPAND      each_0000ffff<>+0(SB), Y10, Y11
+	VPSLLD     $0x10, Y10, Y10
+	VPOR       Y10, Y11, Y10
+	VPSRAD     $0x08, Y9, Y9
+	VPAND      each_0000ffff<>+0(SB), Y9, Y11
+	VPSLLD     $0x10, Y9, Y9
+	VPOR       Y9, Y11, Y9
 	MOVQ       DX, R12
 	MOVQ       R8, R13
-	CMPQ       R12, R11
-	JGE        after_rows1_3
+	MOVQ       R11, R14
+	SUBQ       $+88, R14
+	CMPQ       R12, R14
+	JGT        after_rows2_3
+
+rows2_3:
+	VBROADCASTSS 36(R12), Y11
+	VBROADCASTSS (R12), Y12
+	VPMADDUBSW   Y12, Y0, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 80(R12), Y12
+	VBROADCASTSS 44(R12), Y13
+	VPMADDUBSW   Y13, Y0, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 4(R12), Y13
+	VPMADDUBSW   Y13, Y2, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 48(R12), Y13
+	VPMADDUBSW   Y13, Y2, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 8(R12), Y13
+	VPMADDUBSW   Y13, Y3, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 52(R12), Y13
+	VPMADDUBSW   Y13, Y3, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 12(R12), Y13
+	VPMADDUBSW   Y13, Y4, Y13
+	VPADDW       Y11, Y13, Y11
+	VPMADDWD     Y10, Y11, Y11
+	VBROADCASTSS 56(R12), Y13
+	VPMADDUBSW   Y13, Y4, Y13
+	VPADDW       Y12, Y13, Y12
+	VPMADDWD     Y10, Y12, Y12
+	VBROADCASTSS 40(R12), Y13
+	VBROADCASTSS 16(R12), Y14
+	VPMADDUBSW   Y14, Y6, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 84(R12), Y14
+	VBROADCASTSS 60(R12), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 20(R12), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 64(R12), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 24(R12), Y15
+	VPMADDUBSW   Y15, Y1, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 68(R12), Y15
+	VPMADDUBSW   Y15, Y1, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 28(R12), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y13, Y15, Y13
+	VPMADDWD     Y9, Y13, Y13
+	VBROADCASTSS 72(R12), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y14, Y15, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y11, Y13, Y11
+	VPADDD       Y12, Y14, Y12
+	VCVTDQ2PS    Y11, Y11
+	VCVTDQ2PS    Y12, Y12
+	VMULPS       Y8, Y11, Y11
+	VMULPS       Y8, Y12, Y12
+	VBROADCASTSS 32(R12), Y13
+	VFMADD213PS  64(R13), Y13, Y11
+	VBROADCASTSS 76(R12), Y13
+	VFMADD213PS  192(R13), Y13, Y12
+	VMOVUPS      Y11, 64(R13)
+	VMOVUPS      Y12, 192(R13)
+	ADDQ         $+88, R12
+	ADDQ         $+256, R13
+	CMPQ         R12, R14
+	JLE          rows2_3
+
+after_rows2_3:
+	CMPQ R12, R11
+	JGE  after_rows1_3
 
 rows1_3:
+	VBROADCASTSS 36(R12), Y11
 	VBROADCASTSS (R12), Y12
-	VPMADDUBSW   Y12, Y1, Y12
-	VBROADCASTSS 4(R12), Y13
-	VPMADDUBSW   Y13, Y3, Y13
-	VPADDW       Y13, Y12, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 8(R12), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VBROADCASTSS 12(R12), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VBROADCASTSS 36(R12), Y13
-	VPADDD       Y13, Y12, Y12
-	VCVTDQ2PS    Y12, Y12
+	VPMADDUBSW   Y12, Y0, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 4(R12), Y12
+	VPMADDUBSW   Y12, Y2, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 8(R12), Y12
+	VPMADDUBSW   Y12, Y3, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 12(R12), Y12
+	VPMADDUBSW   Y12, Y4, Y12
+	VPADDW       Y11, Y12, Y11
+	VPMADDWD     Y10, Y11, Y11
+	VBROADCASTSS 40(R12), Y12
 	VBROADCASTSS 16(R12), Y13
+	VPMADDUBSW   Y13, Y6, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 20(R12), Y13
 	VPMADDUBSW   Y13, Y7, Y13
-	VBROADCASTSS 20(R12), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VBROADCASTSS 24(R12), Y14
-	VPMADDUBSW   Y14, Y2, Y14
-	VBROADCASTSS 28(R12), Y15
-	VPMADDUBSW   Y15, Y6, Y15
-	VPADDW       Y15, Y14, Y14
-	VPMADDWD     Y0, Y14, Y14
-	VPADDD       Y14, Y13, Y13
-	VBROADCASTSS 40(R12), Y14
-	VPADDD       Y14, Y13, Y13
-	VCVTDQ2PS    Y13, Y13
-	VMULPS       Y10, Y13, Y13
-	VFMADD213PS  Y13, Y11, Y12
-	VMULPS       Y9, Y12, Y12
-	VBROADCASTSS 32(R12), Y13
-	VFMADD213PS  64(R13), Y13, Y12
-	VMOVUPS      Y12, 64(R13)
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 24(R12), Y13
+	VPMADDUBSW   Y13, Y1, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 28(R12), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y11, Y12, Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y8, Y11, Y11
+	VBROADCASTSS 32(R12), Y12
+	VFMADD213PS  64(R13), Y12, Y11
+	VMOVUPS      Y11, 64(R13)
 	ADDQ         $+44, R12
 	ADDQ         $+128, R13
 	CMPQ         R12, R11
@@ -12425,85 +14982,165 @@ after_rows1_3:
 	PREFETCHT0 704(R13)
 	PREFETCHT0 768(R13)
 	PREFETCHT0 832(R13)
-	VMOVUPS    544(R9), Y1
-	VPSRLD     $0x06, Y1, Y2
-	VPAND      each_0303<>+0(SB), Y2, Y2
-	VPAND      each_3f3f<>+0(SB), Y1, Y1
-	VMOVUPS    608(R9), Y3
-	VPSRLD     $0x04, Y3, Y4
-	VPAND      each_0c0c<>+0(SB), Y4, Y4
-	VPOR       Y2, Y4, Y2
+	VMOVUPS    544(R9), Y0
+	VPSRLD     $0x06, Y0, Y1
+	VPAND      each_0303<>+0(SB), Y1, Y1
+	VPAND      each_3f3f<>+0(SB), Y0, Y0
+	VMOVUPS    608(R9), Y2
+	VPSRLD     $0x04, Y2, Y3
+	VPAND      each_0c0c<>+0(SB), Y3, Y3
+	VPOR       Y1, Y3, Y1
+	VPAND      each_3f3f<>+0(SB), Y2, Y2
+	VMOVUPS    672(R9), Y3
+	VPSRLD     $0x02, Y3, Y4
+	VPAND      each_3030<>+0(SB), Y4, Y4
+	VPOR       Y1, Y4, Y1
 	VPAND      each_3f3f<>+0(SB), Y3, Y3
-	VMOVUPS    672(R9), Y4
-	VPSRLD     $0x02, Y4, Y5
-	VPAND      each_3030<>+0(SB), Y5, Y5
-	VPOR       Y2, Y5, Y2
+	VMOVUPS    736(R9), Y4
+	VPSRLD     $0x06, Y4, Y5
+	VPAND      each_0303<>+0(SB), Y5, Y5
 	VPAND      each_3f3f<>+0(SB), Y4, Y4
-	VMOVUPS    736(R9), Y5
-	VPSRLD     $0x06, Y5, Y6
-	VPAND      each_0303<>+0(SB), Y6, Y6
-	VPAND      each_3f3f<>+0(SB), Y5, Y5
-	VMOVUPS    800(R9), Y7
-	VPSRLD     $0x04, Y7, Y8
-	VPAND      each_0c0c<>+0(SB), Y8, Y8
-	VPOR       Y6, Y8, Y6
+	VMOVUPS    800(R9), Y6
+	VPSRLD     $0x04, Y6, Y7
+	VPAND      each_0c0c<>+0(SB), Y7, Y7
+	VPOR       Y5, Y7, Y5
+	VPAND      each_3f3f<>+0(SB), Y6, Y6
+	VMOVUPS    864(R9), Y7
+	VPSRLD     $0x02, Y7, Y8
+	VPAND      each_3030<>+0(SB), Y8, Y8
+	VPOR       Y5, Y8, Y5
 	VPAND      each_3f3f<>+0(SB), Y7, Y7
-	VMOVUPS    864(R9), Y8
-	VPSRLD     $0x02, Y8, Y9
-	VPAND      each_3030<>+0(SB), Y9, Y9
-	VPOR       Y6, Y9, Y6
-	VPAND      each_3f3f<>+0(SB), Y8, Y8
-	VCVTPH2PS  48(DI), Y9
-	VPMOVSXWD  112(R9), Y10
-	VPSLLD     $0x18, Y10, Y11
-	VPSRAD     $0x18, Y11, Y11
-	VCVTDQ2PS  Y11, Y11
-	VPSRAD     $0x08, Y10, Y10
-	VCVTDQ2PS  Y10, Y10
+	VCVTPH2PS  48(DI), Y8
+	VPMOVSXWD  112(R9), Y9
+	VPSLLD     $0x18, Y9, Y10
+	VPSRAD     $0x18, Y10, Y10
+	VPAND      each_0000ffff<>+0(SB), Y10, Y11
+	VPSLLD     $0x10, Y10, Y10
+	VPOR       Y10, Y11, Y10
+	VPSRAD     $0x08, Y9, Y9
+	VPAND      each_0000ffff<>+0(SB), Y9, Y11
+	VPSLLD     $0x10, Y9, Y9
+	VPOR       Y9, Y11, Y9
 	MOVQ       DX, R12
 	MOVQ       R8, R13
-	CMPQ       R12, R11
-	JGE        after_rows1_4
+	MOVQ       R11, R14
+	SUBQ       $+88, R14
+	CMPQ       R12, R14
+	JGT        after_rows2_4
+
+rows2_4:
+	VBROADCASTSS 36(R12), Y11
+	VBROADCASTSS (R12), Y12
+	VPMADDUBSW   Y12, Y0, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 80(R12), Y12
+	VBROADCASTSS 44(R12), Y13
+	VPMADDUBSW   Y13, Y0, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 4(R12), Y13
+	VPMADDUBSW   Y13, Y2, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 48(R12), Y13
+	VPMADDUBSW   Y13, Y2, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 8(R12), Y13
+	VPMADDUBSW   Y13, Y3, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 52(R12), Y13
+	VPMADDUBSW   Y13, Y3, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 12(R12), Y13
+	VPMADDUBSW   Y13, Y4, Y13
+	VPADDW       Y11, Y13, Y11
+	VPMADDWD     Y10, Y11, Y11
+	VBROADCASTSS 56(R12), Y13
+	VPMADDUBSW   Y13, Y4, Y13
+	VPADDW       Y12, Y13, Y12
+	VPMADDWD     Y10, Y12, Y12
+	VBROADCASTSS 40(R12), Y13
+	VBROADCASTSS 16(R12), Y14
+	VPMADDUBSW   Y14, Y6, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 84(R12), Y14
+	VBROADCASTSS 60(R12), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 20(R12), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 64(R12), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 24(R12), Y15
+	VPMADDUBSW   Y15, Y1, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 68(R12), Y15
+	VPMADDUBSW   Y15, Y1, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 28(R12), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y13, Y15, Y13
+	VPMADDWD     Y9, Y13, Y13
+	VBROADCASTSS 72(R12), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y14, Y15, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y11, Y13, Y11
+	VPADDD       Y12, Y14, Y12
+	VCVTDQ2PS    Y11, Y11
+	VCVTDQ2PS    Y12, Y12
+	VMULPS       Y8, Y11, Y11
+	VMULPS       Y8, Y12, Y12
+	VBROADCASTSS 32(R12), Y13
+	VFMADD213PS  96(R13), Y13, Y11
+	VBROADCASTSS 76(R12), Y13
+	VFMADD213PS  224(R13), Y13, Y12
+	VMOVUPS      Y11, 96(R13)
+	VMOVUPS      Y12, 224(R13)
+	ADDQ         $+88, R12
+	ADDQ         $+256, R13
+	CMPQ         R12, R14
+	JLE          rows2_4
+
+after_rows2_4:
+	CMPQ R12, R11
+	JGE  after_rows1_4
 
 rows1_4:
+	VBROADCASTSS 36(R12), Y11
 	VBROADCASTSS (R12), Y12
-	VPMADDUBSW   Y12, Y1, Y12
-	VBROADCASTSS 4(R12), Y13
-	VPMADDUBSW   Y13, Y3, Y13
-	VPADDW       Y13, Y12, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 8(R12), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VBROADCASTSS 12(R12), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VBROADCASTSS 36(R12), Y13
-	VPADDD       Y13, Y12, Y12
-	VCVTDQ2PS    Y12, Y12
+	VPMADDUBSW   Y12, Y0, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 4(R12), Y12
+	VPMADDUBSW   Y12, Y2, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 8(R12), Y12
+	VPMADDUBSW   Y12, Y3, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 12(R12), Y12
+	VPMADDUBSW   Y12, Y4, Y12
+	VPADDW       Y11, Y12, Y11
+	VPMADDWD     Y10, Y11, Y11
+	VBROADCASTSS 40(R12), Y12
 	VBROADCASTSS 16(R12), Y13
+	VPMADDUBSW   Y13, Y6, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 20(R12), Y13
 	VPMADDUBSW   Y13, Y7, Y13
-	VBROADCASTSS 20(R12), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VBROADCASTSS 24(R12), Y14
-	VPMADDUBSW   Y14, Y2, Y14
-	VBROADCASTSS 28(R12), Y15
-	VPMADDUBSW   Y15, Y6, Y15
-	VPADDW       Y15, Y14, Y14
-	VPMADDWD     Y0, Y14, Y14
-	VPADDD       Y14, Y13, Y13
-	VBROADCASTSS 40(R12), Y14
-	VPADDD       Y14, Y13, Y13
-	VCVTDQ2PS    Y13, Y13
-	VMULPS       Y10, Y13, Y13
-	VFMADD213PS  Y13, Y11, Y12
-	VMULPS       Y9, Y12, Y12
-	VBROADCASTSS 32(R12), Y13
-	VFMADD213PS  96(R13), Y13, Y12
-	VMOVUPS      Y12, 96(R13)
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 24(R12), Y13
+	VPMADDUBSW   Y13, Y1, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 28(R12), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y11, Y12, Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y8, Y11, Y11
+	VBROADCASTSS 32(R12), Y12
+	VFMADD213PS  96(R13), Y12, Y11
+	VMOVUPS      Y11, 96(R13)
 	ADDQ         $+44, R12
 	ADDQ         $+128, R13
 	CMPQ         R12, R11
@@ -12536,18 +15173,16 @@ after_rows1_4:
 // func multiplyBlocksQ6_KAVX512(sums uintptr, t uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, MMX+
 TEXT ·multiplyBlocksQ6_KAVX512(SB), NOSPLIT, $0-24
-	VBROADCASTSD each_0001<>+0(SB), Z0
-	VBROADCASTSD each_3f3f<>+0(SB), Z1
-	MOVQ         t+8(FP), AX
-	MOVQ         (AX), AX
-	MOVQ         t+8(FP), CX
-	MOVQ         56(CX), CX
-	MOVQ         t+8(FP), DX
-	MOVQ         24(DX), DX
-	MOVQ         t+8(FP), BX
-	MOVQ         64(BX), BX
-	IMUL3Q       $+44, BX, BX
-	ADDQ         BX, DX
+	MOVQ   t+8(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   t+8(FP), CX
+	MOVQ   56(CX), CX
+	MOVQ   t+8(FP), DX
+	MOVQ   24(DX), DX
+	MOVQ   t+8(FP), BX
+	MOVQ   64(BX), BX
+	IMUL3Q $+44, BX, BX
+	ADDQ   BX, DX
 
 units:
 	MOVQ AX, BX
@@ -12585,159 +15220,301 @@ panels:
 	PREFETCHT0   704(R13)
 	PREFETCHT0   768(R13)
 	PREFETCHT0   832(R13)
-	VMOVUPS      128(R9), Z2
-	VMOVUPS      512(R9), Z3
-	VPSRLD       $0x06, Z2, Z4
-	VPSRLD       $0x06, Z3, Z5
-	VBROADCASTSD each_0303<>+0(SB), Z6
+	VMOVUPS      128(R9), Z0
+	VMOVUPS      512(R9), Z1
+	VPSRLD       $0x06, Z0, Z2
+	VPSRLD       $0x06, Z1, Z3
+	VBROADCASTSD each_0303<>+0(SB), Z4
+	VPANDD       Z4, Z2, Z2
+	VBROADCASTSD each_0303<>+0(SB), Z4
+	VPANDD       Z4, Z3, Z3
+	VBROADCASTSD each_3f3f<>+0(SB), Z4
+	VPANDD       Z4, Z0, Z0
+	VBROADCASTSD each_3f3f<>+0(SB), Z4
+	VPANDD       Z4, Z1, Z1
+	VMOVUPS      192(R9), Z4
+	VMOVUPS      576(R9), Z5
+	VPSRLD       $0x04, Z4, Z6
+	VPSRLD       $0x04, Z5, Z7
+	VBROADCASTSD each_0c0c<>+0(SB), Z8
+	VPANDD       Z8, Z6, Z6
+	VBROADCASTSD each_0c0c<>+0(SB), Z8
+	VPANDD       Z8, Z7, Z7
+	VPORD        Z2, Z6, Z2
+	VPORD        Z3, Z7, Z3
+	VBROADCASTSD each_3f3f<>+0(SB), Z6
 	VPANDD       Z6, Z4, Z4
-	VBROADCASTSD each_0303<>+0(SB), Z6
+	VBROADCASTSD each_3f3f<>+0(SB), Z6
 	VPANDD       Z6, Z5, Z5
-	VPANDD       Z1, Z2, Z2
-	VPANDD       Z1, Z3, Z3
-	VMOVUPS      192(R9), Z6
-	VMOVUPS      576(R9), Z7
-	VPSRLD       $0x04, Z6, Z8
-	VPSRLD       $0x04, Z7, Z9
-	VBROADCASTSD each_0c0c<>+0(SB), Z10
+	VMOVUPS      256(R9), Z6
+	VMOVUPS      640(R9), Z7
+	VPSRLD       $0x02, Z6, Z8
+	VPSRLD       $0x02, Z7, Z9
+	VBROADCASTSD each_3030<>+0(SB), Z10
 	VPANDD       Z10, Z8, Z8
-	VBROADCASTSD each_0c0c<>+0(SB), Z10
+	VBROADCASTSD each_3030<>+0(SB), Z10
 	VPANDD       Z10, Z9, Z9
-	VPORD        Z4, Z8, Z4
-	VPORD        Z5, Z9, Z5
-	VPANDD       Z1, Z6, Z6
-	VPANDD       Z1, Z7, Z7
-	VMOVUPS      256(R9), Z8
-	VMOVUPS      640(R9), Z9
-	VPSRLD       $0x02, Z8, Z10
-	VPSRLD       $0x02, Z9, Z11
-	VBROADCASTSD each_3030<>+0(SB), Z12
+	VPORD        Z2, Z8, Z2
+	VPORD        Z3, Z9, Z3
+	VBROADCASTSD each_3f3f<>+0(SB), Z8
+	VPANDD       Z8, Z6, Z6
+	VBROADCASTSD each_3f3f<>+0(SB), Z8
+	VPANDD       Z8, Z7, Z7
+	VMOVUPS      320(R9), Z8
+	VMOVUPS      704(R9), Z9
+	VPSRLD       $0x06, Z8, Z10
+	VPSRLD       $0x06, Z9, Z11
+	VBROADCASTSD each_0303<>+0(SB), Z12
 	VPANDD       Z12, Z10, Z10
-	VBROADCASTSD each_3030<>+0(SB), Z12
+	VBROADCASTSD each_0303<>+0(SB), Z12
 	VPANDD       Z12, Z11, Z11
-	VPORD        Z4, Z10, Z4
-	VPORD        Z5, Z11, Z5
-	VPANDD       Z1, Z8, Z8
-	VPANDD       Z1, Z9, Z9
-	VMOVUPS      320(R9), Z10
-	VMOVUPS      704(R9), Z11
-	VPSRLD       $0x06, Z10, Z12
-	VPSRLD       $0x06, Z11, Z13
-	VBROADCASTSD each_0303<>+0(SB), Z14
+	VBROADCASTSD each_3f3f<>+0(SB), Z12
+	VPANDD       Z12, Z8, Z8
+	VBROADCASTSD each_3f3f<>+0(SB), Z12
+	VPANDD       Z12, Z9, Z9
+	VMOVUPS      384(R9), Z12
+	VMOVUPS      768(R9), Z13
+	VPSRLD       $0x04, Z12, Z14
+	VPSRLD       $0x04, Z13, Z15
+	VBROADCASTSD each_0c0c<>+0(SB), Z16
+	VPANDD       Z16, Z14, Z14
+	VBROADCASTSD each_0c0c<>+0(SB), Z16
+	VPANDD       Z16, Z15, Z15
+	VPORD        Z10, Z14, Z10
+	VPORD        Z11, Z15, Z11
+	VBROADCASTSD each_3f3f<>+0(SB), Z14
 	VPANDD       Z14, Z12, Z12
-	VBROADCASTSD each_0303<>+0(SB), Z14
+	VBROADCASTSD each_3f3f<>+0(SB), Z14
 	VPANDD       Z14, Z13, Z13
-	VPANDD       Z1, Z10, Z10
-	VPANDD       Z1, Z11, Z11
-	VMOVUPS      384(R9), Z14
-	VMOVUPS      768(R9), Z15
-	VPSRLD       $0x04, Z14, Z16
-	VPSRLD       $0x04, Z15, Z17
-	VBROADCASTSD each_0c0c<>+0(SB), Z18
+	VMOVUPS      448(R9), Z14
+	VMOVUPS      832(R9), Z15
+	VPSRLD       $0x02, Z14, Z16
+	VPSRLD       $0x02, Z15, Z17
+	VBROADCASTSD each_3030<>+0(SB), Z18
 	VPANDD       Z18, Z16, Z16
-	VBROADCASTSD each_0c0c<>+0(SB), Z18
+	VBROADCASTSD each_3030<>+0(SB), Z18
 	VPANDD       Z18, Z17, Z17
-	VPORD        Z12, Z16, Z12
-	VPORD        Z13, Z17, Z13
-	VPANDD       Z1, Z14, Z14
-	VPANDD       Z1, Z15, Z15
-	VMOVUPS      448(R9), Z16
-	VMOVUPS      832(R9), Z17
-	VPSRLD       $0x02, Z16, Z18
-	VPSRLD       $0x02, Z17, Z19
-	VBROADCASTSD each_3030<>+0(SB), Z20
-	VPANDD       Z20, Z18, Z18
-	VBROADCASTSD each_3030<>+0(SB), Z20
-	VPANDD       Z20, Z19, Z19
-	VPORD        Z12, Z18, Z12
-	VPORD        Z13, Z19, Z13
-	VPANDD       Z1, Z16, Z16
-	VPANDD       Z1, Z17, Z17
-	VCVTPH2PS    (DI), Z18
-	VCVTPH2PS    32(DI), Z19
-	VPMOVSXWD    64(R9), Z20
-	VPMOVSXWD    96(R9), Z21
-	VPSLLD       $0x18, Z20, Z22
-	VPSLLD       $0x18, Z21, Z23
-	VPSRAD       $0x18, Z22, Z22
-	VPSRAD       $0x18, Z23, Z23
-	VCVTDQ2PS    Z22, Z22
-	VCVTDQ2PS    Z23, Z23
-	VPSRAD       $0x08, Z20, Z20
-	VPSRAD       $0x08, Z21, Z21
-	VCVTDQ2PS    Z20, Z20
-	VCVTDQ2PS    Z21, Z21
+	VPORD        Z10, Z16, Z10
+	VPORD        Z11, Z17, Z11
+	VBROADCASTSD each_3f3f<>+0(SB), Z16
+	VPANDD       Z16, Z14, Z14
+	VBROADCASTSD each_3f3f<>+0(SB), Z16
+	VPANDD       Z16, Z15, Z15
+	VCVTPH2PS    (DI), Z16
+	VCVTPH2PS    32(DI), Z17
+	VPMOVSXWD    64(R9), Z18
+	VPMOVSXWD    96(R9), Z19
+	VPSLLD       $0x18, Z18, Z20
+	VPSLLD       $0x18, Z19, Z21
+	VPSRAD       $0x18, Z20, Z20
+	VPSRAD       $0x18, Z21, Z21
+	VBROADCASTSD each_0000ffff<>+0(SB), Z22
+	VPANDD       Z22, Z20, Z22
+	VBROADCASTSD each_0000ffff<>+0(SB), Z23
+	VPANDD       Z23, Z21, Z23
+	VPSLLD       $0x10, Z20, Z20
+	VPSLLD       $0x10, Z21, Z21
+	VPORD        Z20, Z22, Z20
+	VPORD        Z21, Z23, Z21
+	VPSRAD       $0x08, Z18, Z18
+	VPSRAD       $0x08, Z19, Z19
+	VBROADCASTSD each_0000ffff<>+0(SB), Z22
+	VPANDD       Z22, Z18, Z22
+	VBROADCASTSD each_0000ffff<>+0(SB), Z23
+	VPANDD       Z23, Z19, Z23
+	VPSLLD       $0x10, Z18, Z18
+	VPSLLD       $0x10, Z19, Z19
+	VPORD        Z18, Z22, Z18
+	VPORD        Z19, Z23, Z19
 	MOVQ         DX, R12
 	MOVQ         R8, R13
-	CMPQ         R12, R11
-	JGE          after_rows1
+	MOVQ         R11, R14
+	SUBQ         $+88, R14
+	CMPQ         R12, R14
+	JGT          after_rows2
+
+rows2:
+	VBROADCASTSS 36(R12), Z22
+	VBROADCASTSS (R12), Z23
+	VPMADDUBSW   Z23, Z0, Z24
+	VPMADDUBSW   Z23, Z1, Z23
+	VPADDW       Z22, Z24, Z24
+	VPADDW       Z22, Z23, Z22
+	VBROADCASTSS 80(R12), Z23
+	VBROADCASTSS 44(R12), Z25
+	VPMADDUBSW   Z25, Z0, Z26
+	VPMADDUBSW   Z25, Z1, Z25
+	VPADDW       Z23, Z26, Z26
+	VPADDW       Z23, Z25, Z23
+	VBROADCASTSS 4(R12), Z25
+	VPMADDUBSW   Z25, Z4, Z27
+	VPMADDUBSW   Z25, Z5, Z25
+	VPADDW       Z24, Z27, Z24
+	VPADDW       Z22, Z25, Z22
+	VBROADCASTSS 48(R12), Z25
+	VPMADDUBSW   Z25, Z4, Z27
+	VPMADDUBSW   Z25, Z5, Z25
+	VPADDW       Z26, Z27, Z26
+	VPADDW       Z23, Z25, Z23
+	VBROADCASTSS 8(R12), Z25
+	VPMADDUBSW   Z25, Z6, Z27
+	VPMADDUBSW   Z25, Z7, Z25
+	VPADDW       Z24, Z27, Z24
+	VPADDW       Z22, Z25, Z22
+	VBROADCASTSS 52(R12), Z25
+	VPMADDUBSW   Z25, Z6, Z27
+	VPMADDUBSW   Z25, Z7, Z25
+	VPADDW       Z26, Z27, Z26
+	VPADDW       Z23, Z25, Z23
+	VBROADCASTSS 12(R12), Z25
+	VPMADDUBSW   Z25, Z8, Z27
+	VPMADDUBSW   Z25, Z9, Z25
+	VPADDW       Z24, Z27, Z24
+	VPADDW       Z22, Z25, Z22
+	VPMADDWD     Z20, Z24, Z24
+	VPMADDWD     Z21, Z22, Z22
+	VBROADCASTSS 56(R12), Z25
+	VPMADDUBSW   Z25, Z8, Z27
+	VPMADDUBSW   Z25, Z9, Z25
+	VPADDW       Z26, Z27, Z26
+	VPADDW       Z23, Z25, Z23
+	VPMADDWD     Z20, Z26, Z25
+	VPMADDWD     Z21, Z23, Z23
+	VBROADCASTSS 40(R12), Z26
+	VBROADCASTSS 16(R12), Z27
+	VPMADDUBSW   Z27, Z12, Z28
+	VPMADDUBSW   Z27, Z13, Z27
+	VPADDW       Z26, Z28, Z28
+	VPADDW       Z26, Z27, Z26
+	VBROADCASTSS 84(R12), Z27
+	VBROADCASTSS 60(R12), Z29
+	VPMADDUBSW   Z29, Z12, Z30
+	VPMADDUBSW   Z29, Z13, Z29
+	VPADDW       Z27, Z30, Z30
+	VPADDW       Z27, Z29, Z27
+	VBROADCASTSS 20(R12), Z29
+	VPMADDUBSW   Z29, Z14, Z31
+	VPMADDUBSW   Z29, Z15, Z29
+	VPADDW       Z28, Z31, Z28
+	VPADDW       Z26, Z29, Z26
+	VBROADCASTSS 64(R12), Z29
+	VPMADDUBSW   Z29, Z14, Z31
+	VPMADDUBSW   Z29, Z15, Z29
+	VPADDW       Z30, Z31, Z30
+	VPADDW       Z27, Z29, Z27
+	VBROADCASTSS 24(R12), Z29
+	VPMADDUBSW   Z29, Z2, Z31
+	VPMADDUBSW   Z29, Z3, Z29
+	VPADDW       Z28, Z31, Z28
+	VPADDW       Z26, Z29, Z26
+	VBROADCASTSS 68(R12), Z29
+	VPMADDUBSW   Z29, Z2, Z31
+	VPMADDUBSW   Z29, Z3, Z29
+	VPADDW       Z30, Z31, Z30
+	VPADDW       Z27, Z29, Z27
+	VBROADCASTSS 28(R12), Z29
+	VPMADDUBSW   Z29, Z10, Z31
+	VPMADDUBSW   Z29, Z11, Z29
+	VPADDW       Z28, Z31, Z28
+	VPADDW       Z26, Z29, Z26
+	VPMADDWD     Z18, Z28, Z28
+	VPMADDWD     Z19, Z26, Z26
+	VBROADCASTSS 72(R12), Z29
+	VPMADDUBSW   Z29, Z10, Z31
+	VPMADDUBSW   Z29, Z11, Z29
+	VPADDW       Z30, Z31, Z30
+	VPADDW       Z27, Z29, Z27
+	VPMADDWD     Z18, Z30, Z29
+	VPMADDWD     Z19, Z27, Z27
+	VPADDD       Z24, Z28, Z24
+	VPADDD       Z22, Z26, Z22
+	VPADDD       Z25, Z29, Z25
+	VPADDD       Z23, Z27, Z23
+	VCVTDQ2PS    Z24, Z24
+	VCVTDQ2PS    Z22, Z22
+	VCVTDQ2PS    Z25, Z25
+	VCVTDQ2PS    Z23, Z23
+	VMULPS       Z16, Z24, Z24
+	VMULPS       Z17, Z22, Z22
+	VMULPS       Z16, Z25, Z25
+	VMULPS       Z17, Z23, Z23
+	VBROADCASTSS 32(R12), Z26
+	VFMADD213PS  (R13), Z26, Z24
+	VFMADD213PS  64(R13), Z26, Z22
+	VBROADCASTSS 76(R12), Z26
+	VFMADD213PS  128(R13), Z26, Z25
+	VFMADD213PS  192(R13), Z26, Z23
+	VMOVUPS      Z24, (R13)
+	VMOVUPS      Z22, 64(R13)
+	VMOVUPS      Z25, 128(R13)
+	VMOVUPS      Z23, 192(R13)
+	ADDQ         $+88, R12
+	ADDQ         $+256, R13
+	CMPQ         R12, R14
+	JLE          rows2
+
+after_rows2:
+	CMPQ R12, R11
+	JGE  after_rows1
 
 rows1:
-	VBROADCASTSS (R12), Z24
-	VPMADDUBSW   Z24, Z2, Z25
-	VPMADDUBSW   Z24, Z3, Z24
-	VBROADCASTSS 4(R12), Z26
-	VPMADDUBSW   Z26, Z6, Z27
-	VPMADDUBSW   Z26, Z7, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VPMADDWD     Z0, Z25, Z25
-	VPMADDWD     Z0, Z24, Z24
-	VBROADCASTSS 8(R12), Z26
-	VPMADDUBSW   Z26, Z8, Z27
-	VPMADDUBSW   Z26, Z9, Z26
-	VBROADCASTSS 12(R12), Z28
-	VPMADDUBSW   Z28, Z10, Z29
-	VPMADDUBSW   Z28, Z11, Z28
-	VPADDW       Z29, Z27, Z27
-	VPADDW       Z28, Z26, Z26
-	VPMADDWD     Z0, Z27, Z27
-	VPMADDWD     Z0, Z26, Z26
-	VPADDD       Z27, Z25, Z25
-	VPADDD       Z26, Z24, Z24
-	VBROADCASTSS 36(R12), Z26
-	VPADDD       Z26, Z25, Z25
-	VPADDD       Z26, Z24, Z24
-	VCVTDQ2PS    Z25, Z25
-	VCVTDQ2PS    Z24, Z24
-	VBROADCASTSS 16(R12), Z26
-	VPMADDUBSW   Z26, Z14, Z27
-	VPMADDUBSW   Z26, Z15, Z26
-	VBROADCASTSS 20(R12), Z28
-	VPMADDUBSW   Z28, Z16, Z29
-	VPMADDUBSW   Z28, Z17, Z28
-	VPADDW       Z29, Z27, Z27
-	VPADDW       Z28, Z26, Z26
-	VPMADDWD     Z0, Z27, Z27
-	VPMADDWD     Z0, Z26, Z26
-	VBROADCASTSS 24(R12), Z28
-	VPMADDUBSW   Z28, Z4, Z29
-	VPMADDUBSW   Z28, Z5, Z28
-	VBROADCASTSS 28(R12), Z30
-	VPMADDUBSW   Z30, Z12, Z31
-	VPMADDUBSW   Z30, Z13, Z30
-	VPADDW       Z31, Z29, Z29
-	VPADDW       Z30, Z28, Z28
-	VPMADDWD     Z0, Z29, Z29
-	VPMADDWD     Z0, Z28, Z28
-	VPADDD       Z29, Z27, Z27
-	VPADDD       Z28, Z26, Z26
-	VBROADCASTSS 40(R12), Z28
-	VPADDD       Z28, Z27, Z27
-	VPADDD       Z28, Z26, Z26
-	VCVTDQ2PS    Z27, Z27
-	VCVTDQ2PS    Z26, Z26
-	VMULPS       Z20, Z27, Z27
-	VMULPS       Z21, Z26, Z26
-	VFMADD213PS  Z27, Z22, Z25
-	VFMADD213PS  Z26, Z23, Z24
-	VMULPS       Z18, Z25, Z25
-	VMULPS       Z19, Z24, Z24
-	VBROADCASTSS 32(R12), Z26
-	VFMADD213PS  (R13), Z26, Z25
-	VFMADD213PS  64(R13), Z26, Z24
-	VMOVUPS      Z25, (R13)
-	VMOVUPS      Z24, 64(R13)
+	VBROADCASTSS 36(R12), Z22
+	VBROADCASTSS (R12), Z23
+	VPMADDUBSW   Z23, Z0, Z24
+	VPMADDUBSW   Z23, Z1, Z23
+	VPADDW       Z22, Z24, Z24
+	VPADDW       Z22, Z23, Z22
+	VBROADCASTSS 4(R12), Z23
+	VPMADDUBSW   Z23, Z4, Z25
+	VPMADDUBSW   Z23, Z5, Z23
+	VPADDW       Z24, Z25, Z24
+	VPADDW       Z22, Z23, Z22
+	VBROADCASTSS 8(R12), Z23
+	VPMADDUBSW   Z23, Z6, Z25
+	VPMADDUBSW   Z23, Z7, Z23
+	VPADDW       Z24, Z25, Z24
+	VPADDW       Z22, Z23, Z22
+	VBROADCASTSS 12(R12), Z23
+	VPMADDUBSW   Z23, Z8, Z25
+	VPMADDUBSW   Z23, Z9, Z23
+	VPADDW       Z24, Z25, Z24
+	VPADDW       Z22, Z23, Z22
+	VPMADDWD     Z20, Z24, Z23
+	VPMADDWD     Z21, Z22, Z22
+	VBROADCASTSS 40(R12), Z24
+	VBROADCASTSS 16(R12), Z25
+	VPMADDUBSW   Z25, Z12, Z26
+	VPMADDUBSW   Z25, Z13, Z25
+	VPADDW       Z24, Z26, Z26
+	VPADDW       Z24, Z25, Z24
+	VBROADCASTSS 20(R12), Z25
+	VPMADDUBSW   Z25, Z14, Z27
+	VPMADDUBSW   Z25, Z15, Z25
+	VPADDW       Z26, Z27, Z26
+	VPADDW       Z24, Z25, Z24
+	VBROADCASTSS 24(R12), Z25
+	VPMADDUBSW   Z25, Z2, Z27
+	VPMADDUBSW   Z25, Z3, Z25
+	VPADDW       Z26, Z27, Z26
+	VPADDW       Z24, Z25, Z24
+	VBROADCASTSS 28(R12), Z25
+	VPMADDUBSW   Z25, Z10, Z27
+	VPMADDUBSW   Z25, Z11, Z25
+	VPADDW       Z26, Z27, Z26
+	VPADDW       Z24, Z25, Z24
+	VPMADDWD     Z18, Z26, Z25
+	VPMADDWD     Z19, Z24, Z24
+	VPADDD       Z23, Z25, Z23
+	VPADDD       Z22, Z24, Z22
+	VCVTDQ2PS    Z23, Z23
+	VCVTDQ2PS    Z22, Z22
+	VMULPS       Z16, Z23, Z23
+	VMULPS       Z17, Z22, Z22
+	VBROADCASTSS 32(R12), Z24
+	VFMADD213PS  (R13), Z24, Z23
+	VFMADD213PS  64(R13), Z24, Z22
+	VMOVUPS      Z23, (R13)
+	VMOVUPS      Z22, 64(R13)
 	ADDQ         $+44, R12
 	ADDQ         $+128, R13
 	CMPQ         R12, R11
@@ -12894,12 +15671,8 @@ panels:
 	VPSLLD       $0x18, Z20, Z22
 	VPSRAD       $0x18, Z21, Z21
 	VPSRAD       $0x18, Z22, Z22
-	VCVTDQ2PS    Z21, Z21
-	VCVTDQ2PS    Z22, Z22
 	VPSRAD       $0x08, Z19, Z19
 	VPSRAD       $0x08, Z20, Z20
-	VCVTDQ2PS    Z19, Z19
-	VCVTDQ2PS    Z20, Z20
 	MOVQ         DX, R12
 	MOVQ         R8, R13
 	MOVQ         R11, R14
@@ -12912,88 +15685,88 @@ rows2:
 	VMOVAPS      Z23, Z24
 	VBROADCASTSS 80(R12), Z25
 	VMOVAPS      Z25, Z26
-	VBROADCASTSS (R12), Z27
-	VPDPBUSD     Z27, Z1, Z23
-	VPDPBUSD     Z27, Z2, Z24
-	VBROADCASTSS 44(R12), Z27
-	VPDPBUSD     Z27, Z1, Z25
-	VPDPBUSD     Z27, Z2, Z26
-	VBROADCASTSS 4(R12), Z27
-	VPDPBUSD     Z27, Z5, Z23
-	VPDPBUSD     Z27, Z6, Z24
-	VBROADCASTSS 48(R12), Z27
-	VPDPBUSD     Z27, Z5, Z25
-	VPDPBUSD     Z27, Z6, Z26
-	VBROADCASTSS 8(R12), Z27
-	VPDPBUSD     Z27, Z7, Z23
-	VPDPBUSD     Z27, Z8, Z24
-	VBROADCASTSS 52(R12), Z27
-	VPDPBUSD     Z27, Z7, Z25
-	VPDPBUSD     Z27, Z8, Z26
-	VBROADCASTSS 12(R12), Z27
-	VPDPBUSD     Z27, Z9, Z23
-	VPDPBUSD     Z27, Z10, Z24
-	VBROADCASTSS 56(R12), Z27
-	VPDPBUSD     Z27, Z9, Z25
-	VPDPBUSD     Z27, Z10, Z26
-	VCVTDQ2PS    Z23, Z23
-	VCVTDQ2PS    Z24, Z24
-	VCVTDQ2PS    Z25, Z25
-	VCVTDQ2PS    Z26, Z26
 	VBROADCASTSS 40(R12), Z27
 	VMOVAPS      Z27, Z28
 	VBROADCASTSS 84(R12), Z29
 	VMOVAPS      Z29, Z30
+	VBROADCASTSS (R12), Z31
+	VPDPBUSD     Z31, Z1, Z23
+	VPDPBUSD     Z31, Z2, Z24
+	VBROADCASTSS 44(R12), Z31
+	VPDPBUSD     Z31, Z1, Z25
+	VPDPBUSD     Z31, Z2, Z26
 	VBROADCASTSS 16(R12), Z31
 	VPDPBUSD     Z31, Z13, Z27
 	VPDPBUSD     Z31, Z14, Z28
 	VBROADCASTSS 60(R12), Z31
 	VPDPBUSD     Z31, Z13, Z29
 	VPDPBUSD     Z31, Z14, Z30
+	VBROADCASTSS 4(R12), Z31
+	VPDPBUSD     Z31, Z5, Z23
+	VPDPBUSD     Z31, Z6, Z24
+	VBROADCASTSS 48(R12), Z31
+	VPDPBUSD     Z31, Z5, Z25
+	VPDPBUSD     Z31, Z6, Z26
 	VBROADCASTSS 20(R12), Z31
 	VPDPBUSD     Z31, Z15, Z27
 	VPDPBUSD     Z31, Z16, Z28
 	VBROADCASTSS 64(R12), Z31
 	VPDPBUSD     Z31, Z15, Z29
 	VPDPBUSD     Z31, Z16, Z30
+	VBROADCASTSS 8(R12), Z31
+	VPDPBUSD     Z31, Z7, Z23
+	VPDPBUSD     Z31, Z8, Z24
+	VBROADCASTSS 52(R12), Z31
+	VPDPBUSD     Z31, Z7, Z25
+	VPDPBUSD     Z31, Z8, Z26
 	VBROADCASTSS 24(R12), Z31
 	VPDPBUSD     Z31, Z3, Z27
 	VPDPBUSD     Z31, Z4, Z28
 	VBROADCASTSS 68(R12), Z31
 	VPDPBUSD     Z31, Z3, Z29
 	VPDPBUSD     Z31, Z4, Z30
+	VBROADCASTSS 12(R12), Z31
+	VPDPBUSD     Z31, Z9, Z23
+	VPDPBUSD     Z31, Z10, Z24
+	VBROADCASTSS 56(R12), Z31
+	VPDPBUSD     Z31, Z9, Z25
+	VPDPBUSD     Z31, Z10, Z26
 	VBROADCASTSS 28(R12), Z31
 	VPDPBUSD     Z31, Z11, Z27
 	VPDPBUSD     Z31, Z12, Z28
 	VBROADCASTSS 72(R12), Z31
 	VPDPBUSD     Z31, Z11, Z29
 	VPDPBUSD     Z31, Z12, Z30
-	VCVTDQ2PS    Z27, Z27
-	VCVTDQ2PS    Z28, Z28
-	VCVTDQ2PS    Z29, Z29
-	VCVTDQ2PS    Z30, Z30
-	VMULPS       Z19, Z27, Z27
-	VMULPS       Z20, Z28, Z28
-	VFMADD213PS  Z27, Z21, Z23
-	VFMADD213PS  Z28, Z22, Z24
-	VMULPS       Z19, Z29, Z27
-	VMULPS       Z20, Z30, Z28
-	VFMADD213PS  Z27, Z21, Z25
-	VFMADD213PS  Z28, Z22, Z26
+	VPMULLD      Z21, Z23, Z23
+	VPMULLD      Z22, Z24, Z24
+	VPMULLD      Z21, Z25, Z25
+	VPMULLD      Z22, Z26, Z26
+	VPMULLD      Z19, Z27, Z27
+	VPMULLD      Z20, Z28, Z28
+	VPADDD       Z23, Z27, Z23
+	VPADDD       Z24, Z28, Z24
+	VPMULLD      Z19, Z29, Z27
+	VPMULLD      Z20, Z30, Z28
+	VPADDD       Z25, Z27, Z25
+	VPADDD       Z26, Z28, Z26
+	VCVTDQ2PS    Z23, Z23
+	VCVTDQ2PS    Z24, Z24
+	VCVTDQ2PS    Z25, Z25
+	VCVTDQ2PS    Z26, Z26
 	VMULPS       Z17, Z23, Z23
 	VMULPS       Z18, Z24, Z24
+	VMULPS       Z17, Z25, Z25
+	VMULPS       Z18, Z26, Z26
 	VBROADCASTSS 32(R12), Z27
 	VFMADD213PS  (R13), Z27, Z23
 	VFMADD213PS  64(R13), Z27, Z24
+	VBROADCASTSS 76(R12), Z27
+	VFMADD213PS  128(R13), Z27, Z25
+	VFMADD213PS  192(R13), Z27, Z26
 	VMOVUPS      Z23, (R13)
 	VMOVUPS      Z24, 64(R13)
-	VMULPS       Z17, Z25, Z23
-	VMULPS       Z18, Z26, Z24
-	VBROADCASTSS 76(R12), Z25
-	VFMADD213PS  128(R13), Z25, Z23
-	VFMADD213PS  192(R13), Z25, Z24
-	VMOVUPS      Z23, 128(R13)
-	VMOVUPS      Z24, 192(R13)
+	VMOVUPS      Z25, 128(R13)
+	VMOVUPS      Z26, 192(R13)
 	ADDQ         $+88, R12
 	ADDQ         $+256, R13
 	CMPQ         R12, R14
@@ -13006,40 +15779,40 @@ after_rows2:
 rows1:
 	VBROADCASTSS 36(R12), Z23
 	VMOVAPS      Z23, Z24
-	VBROADCASTSS (R12), Z25
-	VPDPBUSD     Z25, Z1, Z23
-	VPDPBUSD     Z25, Z2, Z24
-	VBROADCASTSS 4(R12), Z25
-	VPDPBUSD     Z25, Z5, Z23
-	VPDPBUSD     Z25, Z6, Z24
-	VBROADCASTSS 8(R12), Z25
-	VPDPBUSD     Z25, Z7, Z23
-	VPDPBUSD     Z25, Z8, Z24
-	VBROADCASTSS 12(R12), Z25
-	VPDPBUSD     Z25, Z9, Z23
-	VPDPBUSD     Z25, Z10, Z24
-	VCVTDQ2PS    Z23, Z23
-	VCVTDQ2PS    Z24, Z24
 	VBROADCASTSS 40(R12), Z25
 	VMOVAPS      Z25, Z26
+	VBROADCASTSS (R12), Z27
+	VPDPBUSD     Z27, Z1, Z23
+	VPDPBUSD     Z27, Z2, Z24
 	VBROADCASTSS 16(R12), Z27
 	VPDPBUSD     Z27, Z13, Z25
 	VPDPBUSD     Z27, Z14, Z26
+	VBROADCASTSS 4(R12), Z27
+	VPDPBUSD     Z27, Z5, Z23
+	VPDPBUSD     Z27, Z6, Z24
 	VBROADCASTSS 20(R12), Z27
 	VPDPBUSD     Z27, Z15, Z25
 	VPDPBUSD     Z27, Z16, Z26
+	VBROADCASTSS 8(R12), Z27
+	VPDPBUSD     Z27, Z7, Z23
+	VPDPBUSD     Z27, Z8, Z24
 	VBROADCASTSS 24(R12), Z27
 	VPDPBUSD     Z27, Z3, Z25
 	VPDPBUSD     Z27, Z4, Z26
+	VBROADCASTSS 12(R12), Z27
+	VPDPBUSD     Z27, Z9, Z23
+	VPDPBUSD     Z27, Z10, Z24
 	VBROADCASTSS 28(R12), Z27
 	VPDPBUSD     Z27, Z11, Z25
 	VPDPBUSD     Z27, Z12, Z26
-	VCVTDQ2PS    Z25, Z25
-	VCVTDQ2PS    Z26, Z26
-	VMULPS       Z19, Z25, Z25
-	VMULPS       Z20, Z26, Z26
-	VFMADD213PS  Z25, Z21, Z23
-	VFMADD213PS  Z26, Z22, Z24
+	VPMULLD      Z21, Z23, Z23
+	VPMULLD      Z22, Z24, Z24
+	VPMULLD      Z19, Z25, Z25
+	VPMULLD      Z20, Z26, Z26
+	VPADDD       Z23, Z25, Z23
+	VPADDD       Z24, Z26, Z24
+	VCVTDQ2PS    Z23, Z23
+	VCVTDQ2PS    Z24, Z24
 	VMULPS       Z17, Z23, Z23
 	VMULPS       Z18, Z24, Z24
 	VBROADCASTSS 32(R12), Z25
@@ -13096,7 +15869,6 @@ vnni:
 TEXT ·multiplyBlocksIQ4_NLAVX2(SB), NOSPLIT, $0-24
 	VMOVUPS each_0001<>+0(SB), Y0
 	VMOVUPS each_0010<>+0(SB), Y1
-	VMOVUPS lanes_9b8be5cfb990c205<>+0(SB), Y2
 	MOVQ    t+8(FP), AX
 	MOVQ    (AX), AX
 	MOVQ    t+8(FP), CX
@@ -13127,31 +15899,39 @@ panels:
 	ADDQ       R9, R10
 	PREFETCHT0 (R10)
 	PREFETCHT0 64(R10)
-	VMOVUPS    64(BX), Y3
-	VPSRLD     $0x04, Y3, Y4
-	VPAND      each_0f0f<>+0(SB), Y4, Y4
+	VMOVUPS    64(BX), Y2
+	VPSRLD     $0x04, Y2, Y3
 	VPAND      each_0f0f<>+0(SB), Y3, Y3
-	VMOVUPS    128(BX), Y5
-	VPSRLD     $0x04, Y5, Y6
-	VPAND      each_0f0f<>+0(SB), Y6, Y6
+	VPAND      each_0f0f<>+0(SB), Y2, Y2
+	VMOVUPS    128(BX), Y4
+	VPSRLD     $0x04, Y4, Y5
 	VPAND      each_0f0f<>+0(SB), Y5, Y5
-	VMOVUPS    192(BX), Y7
-	VPSRLD     $0x04, Y7, Y8
-	VPAND      each_0f0f<>+0(SB), Y8, Y8
+	VPAND      each_0f0f<>+0(SB), Y4, Y4
+	VMOVUPS    192(BX), Y6
+	VPSRLD     $0x04, Y6, Y7
 	VPAND      each_0f0f<>+0(SB), Y7, Y7
-	VMOVUPS    256(BX), Y9
-	VPSRLD     $0x04, Y9, Y10
-	VPAND      each_0f0f<>+0(SB), Y10, Y10
+	VPAND      each_0f0f<>+0(SB), Y6, Y6
+	VMOVUPS    256(BX), Y8
+	VPSRLD     $0x04, Y8, Y9
 	VPAND      each_0f0f<>+0(SB), Y9, Y9
-	VPSHUFB    Y3, Y2, Y3
-	VPSHUFB    Y5, Y2, Y5
-	VPSHUFB    Y7, Y2, Y7
-	VPSHUFB    Y9, Y2, Y9
-	VPSHUFB    Y4, Y2, Y4
-	VPSHUFB    Y6, Y2, Y6
-	VPSHUFB    Y8, Y2, Y8
-	VPSHUFB    Y10, Y2, Y10
-	VCVTPH2PS  (BX), Y11
+	VPAND      each_0f0f<>+0(SB), Y8, Y8
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y10
+	VPSHUFB    Y2, Y10, Y2
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y10
+	VPSHUFB    Y4, Y10, Y4
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y10
+	VPSHUFB    Y6, Y10, Y6
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y10
+	VPSHUFB    Y8, Y10, Y8
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y10
+	VPSHUFB    Y3, Y10, Y3
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y10
+	VPSHUFB    Y5, Y10, Y5
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y10
+	VPSHUFB    Y7, Y10, Y7
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y10
+	VPSHUFB    Y9, Y10, Y9
+	VCVTPH2PS  (BX), Y10
 	MOVQ       DX, R9
 	MOVQ       SI, R10
 	MOVQ       R8, R11
@@ -13160,117 +15940,117 @@ panels:
 	JGT        after_rows2
 
 rows2:
-	VBROADCASTSS (R9), Y12
-	VPMADDUBSW   Y12, Y3, Y12
+	VBROADCASTSS (R9), Y11
+	VPMADDUBSW   Y11, Y2, Y11
+	VBROADCASTSS 72(R9), Y12
+	VPMADDUBSW   Y12, Y2, Y12
 	VBROADCASTSS 4(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 8(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 12(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 16(R9), Y13
 	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 20(R9), Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 76(R9), Y13
+	VPMADDUBSW   Y13, Y4, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 8(R9), Y13
 	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 24(R9), Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 80(R9), Y13
+	VPMADDUBSW   Y13, Y6, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 12(R9), Y13
 	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 84(R9), Y13
+	VPMADDUBSW   Y13, Y8, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 16(R9), Y13
+	VPMADDUBSW   Y13, Y3, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 88(R9), Y13
+	VPMADDUBSW   Y13, Y3, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 20(R9), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 92(R9), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 24(R9), Y13
+	VPMADDUBSW   Y13, Y7, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 96(R9), Y13
+	VPMADDUBSW   Y13, Y7, Y13
+	VPADDW       Y12, Y13, Y12
 	VBROADCASTSS 28(R9), Y13
-	VPMADDUBSW   Y13, Y10, Y13
-	VPADDW       Y13, Y12, Y12
+	VPMADDUBSW   Y13, Y9, Y13
+	VPADDW       Y11, Y13, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 100(R9), Y13
+	VPMADDUBSW   Y13, Y9, Y13
+	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y0, Y12, Y12
 	VBROADCASTSS 32(R9), Y13
-	VPMADDUBSW   Y13, Y3, Y13
-	VBROADCASTSS 36(R9), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 40(R9), Y14
-	VPMADDUBSW   Y14, Y7, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 44(R9), Y14
-	VPMADDUBSW   Y14, Y9, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 48(R9), Y14
-	VPMADDUBSW   Y14, Y4, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 52(R9), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 56(R9), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 60(R9), Y14
-	VPMADDUBSW   Y14, Y10, Y14
+	VPMADDUBSW   Y13, Y2, Y13
+	VBROADCASTSS 104(R9), Y14
+	VPMADDUBSW   Y14, Y2, Y14
+	VBROADCASTSS 36(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 108(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 40(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 112(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 44(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 116(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 48(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 120(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 52(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 124(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 56(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 128(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 60(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y13, Y15, Y13
+	VPMADDWD     Y1, Y13, Y13
+	VPADDD       Y11, Y13, Y11
+	VBROADCASTSS 132(R9), Y13
+	VPMADDUBSW   Y13, Y9, Y13
 	VPADDW       Y14, Y13, Y13
 	VPMADDWD     Y1, Y13, Y13
-	VPADDD       Y13, Y12, Y12
+	VPADDD       Y12, Y13, Y12
 	VBROADCASTSS 68(R9), Y13
+	VPADDD       Y13, Y11, Y11
+	VBROADCASTSS 140(R9), Y13
 	VPADDD       Y13, Y12, Y12
-	VBROADCASTSS 72(R9), Y13
-	VPMADDUBSW   Y13, Y3, Y13
-	VBROADCASTSS 76(R9), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 80(R9), Y14
-	VPMADDUBSW   Y14, Y7, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 84(R9), Y14
-	VPMADDUBSW   Y14, Y9, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 88(R9), Y14
-	VPMADDUBSW   Y14, Y4, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 92(R9), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 96(R9), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 100(R9), Y14
-	VPMADDUBSW   Y14, Y10, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VBROADCASTSS 104(R9), Y14
-	VPMADDUBSW   Y14, Y3, Y14
-	VBROADCASTSS 108(R9), Y15
-	VPMADDUBSW   Y15, Y5, Y15
-	VPADDW       Y15, Y14, Y14
-	VBROADCASTSS 112(R9), Y15
-	VPMADDUBSW   Y15, Y7, Y15
-	VPADDW       Y15, Y14, Y14
-	VBROADCASTSS 116(R9), Y15
-	VPMADDUBSW   Y15, Y9, Y15
-	VPADDW       Y15, Y14, Y14
-	VBROADCASTSS 120(R9), Y15
-	VPMADDUBSW   Y15, Y4, Y15
-	VPADDW       Y15, Y14, Y14
-	VBROADCASTSS 124(R9), Y15
-	VPMADDUBSW   Y15, Y6, Y15
-	VPADDW       Y15, Y14, Y14
-	VBROADCASTSS 128(R9), Y15
-	VPMADDUBSW   Y15, Y8, Y15
-	VPADDW       Y15, Y14, Y14
-	VBROADCASTSS 132(R9), Y15
-	VPMADDUBSW   Y15, Y10, Y15
-	VPADDW       Y15, Y14, Y14
-	VPMADDWD     Y1, Y14, Y14
-	VPADDD       Y14, Y13, Y13
-	VBROADCASTSS 140(R9), Y14
-	VPADDD       Y14, Y13, Y13
+	VCVTDQ2PS    Y11, Y11
 	VCVTDQ2PS    Y12, Y12
-	VCVTDQ2PS    Y13, Y13
-	VMULPS       Y11, Y12, Y12
-	VBROADCASTSS 64(R9), Y14
-	VFMADD213PS  (R10), Y14, Y12
-	VMOVUPS      Y12, (R10)
-	VMULPS       Y11, Y13, Y12
+	VMULPS       Y10, Y11, Y11
+	VMULPS       Y10, Y12, Y12
+	VBROADCASTSS 64(R9), Y13
+	VFMADD213PS  (R10), Y13, Y11
 	VBROADCASTSS 136(R9), Y13
 	VFMADD213PS  128(R10), Y13, Y12
+	VMOVUPS      Y11, (R10)
 	VMOVUPS      Y12, 128(R10)
 	ADDQ         $+144, R9
 	ADDQ         $+256, R10
@@ -13282,62 +16062,62 @@ after_rows2:
 	JGE  after_rows1
 
 rows1:
-	VBROADCASTSS (R9), Y12
+	VBROADCASTSS (R9), Y11
+	VPMADDUBSW   Y11, Y2, Y11
+	VBROADCASTSS 4(R9), Y12
+	VPMADDUBSW   Y12, Y4, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 8(R9), Y12
+	VPMADDUBSW   Y12, Y6, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 12(R9), Y12
+	VPMADDUBSW   Y12, Y8, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 16(R9), Y12
 	VPMADDUBSW   Y12, Y3, Y12
-	VBROADCASTSS 4(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 8(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 12(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 16(R9), Y13
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 20(R9), Y12
+	VPMADDUBSW   Y12, Y5, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 24(R9), Y12
+	VPMADDUBSW   Y12, Y7, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 28(R9), Y12
+	VPMADDUBSW   Y12, Y9, Y12
+	VPADDW       Y11, Y12, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 32(R9), Y12
+	VPMADDUBSW   Y12, Y2, Y12
+	VBROADCASTSS 36(R9), Y13
 	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 20(R9), Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 40(R9), Y13
 	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 24(R9), Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 44(R9), Y13
 	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 28(R9), Y13
-	VPMADDUBSW   Y13, Y10, Y13
-	VPADDW       Y13, Y12, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 32(R9), Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 48(R9), Y13
 	VPMADDUBSW   Y13, Y3, Y13
-	VBROADCASTSS 36(R9), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 40(R9), Y14
-	VPMADDUBSW   Y14, Y7, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 44(R9), Y14
-	VPMADDUBSW   Y14, Y9, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 48(R9), Y14
-	VPMADDUBSW   Y14, Y4, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 52(R9), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 56(R9), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 60(R9), Y14
-	VPMADDUBSW   Y14, Y10, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y1, Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VBROADCASTSS 68(R9), Y13
-	VPADDD       Y13, Y12, Y12
-	VCVTDQ2PS    Y12, Y12
-	VMULPS       Y11, Y12, Y12
-	VBROADCASTSS 64(R9), Y13
-	VFMADD213PS  (R10), Y13, Y12
-	VMOVUPS      Y12, (R10)
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 52(R9), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 56(R9), Y13
+	VPMADDUBSW   Y13, Y7, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 60(R9), Y13
+	VPMADDUBSW   Y13, Y9, Y13
+	VPADDW       Y12, Y13, Y12
+	VPMADDWD     Y1, Y12, Y12
+	VPADDD       Y11, Y12, Y11
+	VBROADCASTSS 68(R9), Y12
+	VPADDD       Y12, Y11, Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y10, Y11, Y11
+	VBROADCASTSS 64(R9), Y12
+	VFMADD213PS  (R10), Y12, Y11
+	VMOVUPS      Y11, (R10)
 	ADDQ         $+72, R9
 	ADDQ         $+128, R10
 	CMPQ         R9, R8
@@ -13351,31 +16131,39 @@ after_rows1:
 	ADDQ       R9, R10
 	PREFETCHT0 128(R10)
 	PREFETCHT0 192(R10)
-	VMOVUPS    96(BX), Y3
-	VPSRLD     $0x04, Y3, Y4
-	VPAND      each_0f0f<>+0(SB), Y4, Y4
+	VMOVUPS    96(BX), Y2
+	VPSRLD     $0x04, Y2, Y3
 	VPAND      each_0f0f<>+0(SB), Y3, Y3
-	VMOVUPS    160(BX), Y5
-	VPSRLD     $0x04, Y5, Y6
-	VPAND      each_0f0f<>+0(SB), Y6, Y6
+	VPAND      each_0f0f<>+0(SB), Y2, Y2
+	VMOVUPS    160(BX), Y4
+	VPSRLD     $0x04, Y4, Y5
 	VPAND      each_0f0f<>+0(SB), Y5, Y5
-	VMOVUPS    224(BX), Y7
-	VPSRLD     $0x04, Y7, Y8
-	VPAND      each_0f0f<>+0(SB), Y8, Y8
+	VPAND      each_0f0f<>+0(SB), Y4, Y4
+	VMOVUPS    224(BX), Y6
+	VPSRLD     $0x04, Y6, Y7
 	VPAND      each_0f0f<>+0(SB), Y7, Y7
-	VMOVUPS    288(BX), Y9
-	VPSRLD     $0x04, Y9, Y10
-	VPAND      each_0f0f<>+0(SB), Y10, Y10
+	VPAND      each_0f0f<>+0(SB), Y6, Y6
+	VMOVUPS    288(BX), Y8
+	VPSRLD     $0x04, Y8, Y9
 	VPAND      each_0f0f<>+0(SB), Y9, Y9
-	VPSHUFB    Y3, Y2, Y3
-	VPSHUFB    Y5, Y2, Y5
-	VPSHUFB    Y7, Y2, Y7
-	VPSHUFB    Y9, Y2, Y9
-	VPSHUFB    Y4, Y2, Y4
-	VPSHUFB    Y6, Y2, Y6
-	VPSHUFB    Y8, Y2, Y8
-	VPSHUFB    Y10, Y2, Y10
-	VCVTPH2PS  16(BX), Y11
+	VPAND      each_0f0f<>+0(SB), Y8, Y8
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y10
+	VPSHUFB    Y2, Y10, Y2
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y10
+	VPSHUFB    Y4, Y10, Y4
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y10
+	VPSHUFB    Y6, Y10, Y6
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y10
+	VPSHUFB    Y8, Y10, Y8
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y10
+	VPSHUFB    Y3, Y10, Y3
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y10
+	VPSHUFB    Y5, Y10, Y5
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y10
+	VPSHUFB    Y7, Y10, Y7
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y10
+	VPSHUFB    Y9, Y10, Y9
+	VCVTPH2PS  16(BX), Y10
 	MOVQ       DX, R9
 	MOVQ       SI, R10
 	MOVQ       R8, R11
@@ -13384,117 +16172,117 @@ after_rows1:
 	JGT        after_rows2_2
 
 rows2_2:
-	VBROADCASTSS (R9), Y12
-	VPMADDUBSW   Y12, Y3, Y12
+	VBROADCASTSS (R9), Y11
+	VPMADDUBSW   Y11, Y2, Y11
+	VBROADCASTSS 72(R9), Y12
+	VPMADDUBSW   Y12, Y2, Y12
 	VBROADCASTSS 4(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 8(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 12(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 16(R9), Y13
 	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 20(R9), Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 76(R9), Y13
+	VPMADDUBSW   Y13, Y4, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 8(R9), Y13
 	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 24(R9), Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 80(R9), Y13
+	VPMADDUBSW   Y13, Y6, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 12(R9), Y13
 	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 84(R9), Y13
+	VPMADDUBSW   Y13, Y8, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 16(R9), Y13
+	VPMADDUBSW   Y13, Y3, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 88(R9), Y13
+	VPMADDUBSW   Y13, Y3, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 20(R9), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 92(R9), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 24(R9), Y13
+	VPMADDUBSW   Y13, Y7, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 96(R9), Y13
+	VPMADDUBSW   Y13, Y7, Y13
+	VPADDW       Y12, Y13, Y12
 	VBROADCASTSS 28(R9), Y13
-	VPMADDUBSW   Y13, Y10, Y13
-	VPADDW       Y13, Y12, Y12
+	VPMADDUBSW   Y13, Y9, Y13
+	VPADDW       Y11, Y13, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 100(R9), Y13
+	VPMADDUBSW   Y13, Y9, Y13
+	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y0, Y12, Y12
 	VBROADCASTSS 32(R9), Y13
-	VPMADDUBSW   Y13, Y3, Y13
-	VBROADCASTSS 36(R9), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 40(R9), Y14
-	VPMADDUBSW   Y14, Y7, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 44(R9), Y14
-	VPMADDUBSW   Y14, Y9, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 48(R9), Y14
-	VPMADDUBSW   Y14, Y4, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 52(R9), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 56(R9), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 60(R9), Y14
-	VPMADDUBSW   Y14, Y10, Y14
+	VPMADDUBSW   Y13, Y2, Y13
+	VBROADCASTSS 104(R9), Y14
+	VPMADDUBSW   Y14, Y2, Y14
+	VBROADCASTSS 36(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 108(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 40(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 112(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 44(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 116(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 48(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 120(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 52(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 124(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 56(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 128(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 60(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y13, Y15, Y13
+	VPMADDWD     Y1, Y13, Y13
+	VPADDD       Y11, Y13, Y11
+	VBROADCASTSS 132(R9), Y13
+	VPMADDUBSW   Y13, Y9, Y13
 	VPADDW       Y14, Y13, Y13
 	VPMADDWD     Y1, Y13, Y13
-	VPADDD       Y13, Y12, Y12
+	VPADDD       Y12, Y13, Y12
 	VBROADCASTSS 68(R9), Y13
+	VPADDD       Y13, Y11, Y11
+	VBROADCASTSS 140(R9), Y13
 	VPADDD       Y13, Y12, Y12
-	VBROADCASTSS 72(R9), Y13
-	VPMADDUBSW   Y13, Y3, Y13
-	VBROADCASTSS 76(R9), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 80(R9), Y14
-	VPMADDUBSW   Y14, Y7, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 84(R9), Y14
-	VPMADDUBSW   Y14, Y9, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 88(R9), Y14
-	VPMADDUBSW   Y14, Y4, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 92(R9), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 96(R9), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 100(R9), Y14
-	VPMADDUBSW   Y14, Y10, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VBROADCASTSS 104(R9), Y14
-	VPMADDUBSW   Y14, Y3, Y14
-	VBROADCASTSS 108(R9), Y15
-	VPMADDUBSW   Y15, Y5, Y15
-	VPADDW       Y15, Y14, Y14
-	VBROADCASTSS 112(R9), Y15
-	VPMADDUBSW   Y15, Y7, Y15
-	VPADDW       Y15, Y14, Y14
-	VBROADCASTSS 116(R9), Y15
-	VPMADDUBSW   Y15, Y9, Y15
-	VPADDW       Y15, Y14, Y14
-	VBROADCASTSS 120(R9), Y15
-	VPMADDUBSW   Y15, Y4, Y15
-	VPADDW       Y15, Y14, Y14
-	VBROADCASTSS 124(R9), Y15
-	VPMADDUBSW   Y15, Y6, Y15
-	VPADDW       Y15, Y14, Y14
-	VBROADCASTSS 128(R9), Y15
-	VPMADDUBSW   Y15, Y8, Y15
-	VPADDW       Y15, Y14, Y14
-	VBROADCASTSS 132(R9), Y15
-	VPMADDUBSW   Y15, Y10, Y15
-	VPADDW       Y15, Y14, Y14
-	VPMADDWD     Y1, Y14, Y14
-	VPADDD       Y14, Y13, Y13
-	VBROADCASTSS 140(R9), Y14
-	VPADDD       Y14, Y13, Y13
+	VCVTDQ2PS    Y11, Y11
 	VCVTDQ2PS    Y12, Y12
-	VCVTDQ2PS    Y13, Y13
-	VMULPS       Y11, Y12, Y12
-	VBROADCASTSS 64(R9), Y14
-	VFMADD213PS  32(R10), Y14, Y12
-	VMOVUPS      Y12, 32(R10)
-	VMULPS       Y11, Y13, Y12
+	VMULPS       Y10, Y11, Y11
+	VMULPS       Y10, Y12, Y12
+	VBROADCASTSS 64(R9), Y13
+	VFMADD213PS  32(R10), Y13, Y11
 	VBROADCASTSS 136(R9), Y13
 	VFMADD213PS  160(R10), Y13, Y12
+	VMOVUPS      Y11, 32(R10)
 	VMOVUPS      Y12, 160(R10)
 	ADDQ         $+144, R9
 	ADDQ         $+256, R10
@@ -13506,62 +16294,62 @@ after_rows2_2:
 	JGE  after_rows1_2
 
 rows1_2:
-	VBROADCASTSS (R9), Y12
+	VBROADCASTSS (R9), Y11
+	VPMADDUBSW   Y11, Y2, Y11
+	VBROADCASTSS 4(R9), Y12
+	VPMADDUBSW   Y12, Y4, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 8(R9), Y12
+	VPMADDUBSW   Y12, Y6, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 12(R9), Y12
+	VPMADDUBSW   Y12, Y8, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 16(R9), Y12
 	VPMADDUBSW   Y12, Y3, Y12
-	VBROADCASTSS 4(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 8(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 12(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 16(R9), Y13
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 20(R9), Y12
+	VPMADDUBSW   Y12, Y5, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 24(R9), Y12
+	VPMADDUBSW   Y12, Y7, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 28(R9), Y12
+	VPMADDUBSW   Y12, Y9, Y12
+	VPADDW       Y11, Y12, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 32(R9), Y12
+	VPMADDUBSW   Y12, Y2, Y12
+	VBROADCASTSS 36(R9), Y13
 	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 20(R9), Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 40(R9), Y13
 	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 24(R9), Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 44(R9), Y13
 	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 28(R9), Y13
-	VPMADDUBSW   Y13, Y10, Y13
-	VPADDW       Y13, Y12, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 32(R9), Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 48(R9), Y13
 	VPMADDUBSW   Y13, Y3, Y13
-	VBROADCASTSS 36(R9), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 40(R9), Y14
-	VPMADDUBSW   Y14, Y7, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 44(R9), Y14
-	VPMADDUBSW   Y14, Y9, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 48(R9), Y14
-	VPMADDUBSW   Y14, Y4, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 52(R9), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 56(R9), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 60(R9), Y14
-	VPMADDUBSW   Y14, Y10, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y1, Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VBROADCASTSS 68(R9), Y13
-	VPADDD       Y13, Y12, Y12
-	VCVTDQ2PS    Y12, Y12
-	VMULPS       Y11, Y12, Y12
-	VBROADCASTSS 64(R9), Y13
-	VFMADD213PS  32(R10), Y13, Y12
-	VMOVUPS      Y12, 32(R10)
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 52(R9), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 56(R9), Y13
+	VPMADDUBSW   Y13, Y7, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 60(R9), Y13
+	VPMADDUBSW   Y13, Y9, Y13
+	VPADDW       Y12, Y13, Y12
+	VPMADDWD     Y1, Y12, Y12
+	VPADDD       Y11, Y12, Y11
+	VBROADCASTSS 68(R9), Y12
+	VPADDD       Y12, Y11, Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y10, Y11, Y11
+	VBROADCASTSS 64(R9), Y12
+	VFMADD213PS  32(R10), Y12, Y11
+	VMOVUPS      Y11, 32(R10)
 	ADDQ         $+72, R9
 	ADDQ         $+128, R10
 	CMPQ         R9, R8
@@ -13575,31 +16363,39 @@ after_rows1_2:
 	ADDQ       R9, R10
 	PREFETCHT0 256(R10)
 	PREFETCHT0 320(R10)
-	VMOVUPS    320(BX), Y3
-	VPSRLD     $0x04, Y3, Y4
-	VPAND      each_0f0f<>+0(SB), Y4, Y4
+	VMOVUPS    320(BX), Y2
+	VPSRLD     $0x04, Y2, Y3
 	VPAND      each_0f0f<>+0(SB), Y3, Y3
-	VMOVUPS    384(BX), Y5
-	VPSRLD     $0x04, Y5, Y6
-	VPAND      each_0f0f<>+0(SB), Y6, Y6
+	VPAND      each_0f0f<>+0(SB), Y2, Y2
+	VMOVUPS    384(BX), Y4
+	VPSRLD     $0x04, Y4, Y5
 	VPAND      each_0f0f<>+0(SB), Y5, Y5
-	VMOVUPS    448(BX), Y7
-	VPSRLD     $0x04, Y7, Y8
-	VPAND      each_0f0f<>+0(SB), Y8, Y8
+	VPAND      each_0f0f<>+0(SB), Y4, Y4
+	VMOVUPS    448(BX), Y6
+	VPSRLD     $0x04, Y6, Y7
 	VPAND      each_0f0f<>+0(SB), Y7, Y7
-	VMOVUPS    512(BX), Y9
-	VPSRLD     $0x04, Y9, Y10
-	VPAND      each_0f0f<>+0(SB), Y10, Y10
+	VPAND      each_0f0f<>+0(SB), Y6, Y6
+	VMOVUPS    512(BX), Y8
+	VPSRLD     $0x04, Y8, Y9
 	VPAND      each_0f0f<>+0(SB), Y9, Y9
-	VPSHUFB    Y3, Y2, Y3
-	VPSHUFB    Y5, Y2, Y5
-	VPSHUFB    Y7, Y2, Y7
-	VPSHUFB    Y9, Y2, Y9
-	VPSHUFB    Y4, Y2, Y4
-	VPSHUFB    Y6, Y2, Y6
-	VPSHUFB    Y8, Y2, Y8
-	VPSHUFB    Y10, Y2, Y10
-	VCVTPH2PS  32(BX), Y11
+	VPAND      each_0f0f<>+0(SB), Y8, Y8
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y10
+	VPSHUFB    Y2, Y10, Y2
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y10
+	VPSHUFB    Y4, Y10, Y4
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y10
+	VPSHUFB    Y6, Y10, Y6
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y10
+	VPSHUFB    Y8, Y10, Y8
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y10
+	VPSHUFB    Y3, Y10, Y3
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y10
+	VPSHUFB    Y5, Y10, Y5
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y10
+	VPSHUFB    Y7, Y10, Y7
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y10
+	VPSHUFB    Y9, Y10, Y9
+	VCVTPH2PS  32(BX), Y10
 	MOVQ       DX, R9
 	MOVQ       SI, R10
 	MOVQ       R8, R11
@@ -13608,117 +16404,117 @@ after_rows1_2:
 	JGT        after_rows2_3
 
 rows2_3:
-	VBROADCASTSS (R9), Y12
-	VPMADDUBSW   Y12, Y3, Y12
+	VBROADCASTSS (R9), Y11
+	VPMADDUBSW   Y11, Y2, Y11
+	VBROADCASTSS 72(R9), Y12
+	VPMADDUBSW   Y12, Y2, Y12
 	VBROADCASTSS 4(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 8(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 12(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 16(R9), Y13
 	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 20(R9), Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 76(R9), Y13
+	VPMADDUBSW   Y13, Y4, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 8(R9), Y13
 	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 24(R9), Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 80(R9), Y13
+	VPMADDUBSW   Y13, Y6, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 12(R9), Y13
 	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 84(R9), Y13
+	VPMADDUBSW   Y13, Y8, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 16(R9), Y13
+	VPMADDUBSW   Y13, Y3, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 88(R9), Y13
+	VPMADDUBSW   Y13, Y3, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 20(R9), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 92(R9), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 24(R9), Y13
+	VPMADDUBSW   Y13, Y7, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 96(R9), Y13
+	VPMADDUBSW   Y13, Y7, Y13
+	VPADDW       Y12, Y13, Y12
 	VBROADCASTSS 28(R9), Y13
-	VPMADDUBSW   Y13, Y10, Y13
-	VPADDW       Y13, Y12, Y12
+	VPMADDUBSW   Y13, Y9, Y13
+	VPADDW       Y11, Y13, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 100(R9), Y13
+	VPMADDUBSW   Y13, Y9, Y13
+	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y0, Y12, Y12
 	VBROADCASTSS 32(R9), Y13
-	VPMADDUBSW   Y13, Y3, Y13
-	VBROADCASTSS 36(R9), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 40(R9), Y14
-	VPMADDUBSW   Y14, Y7, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 44(R9), Y14
-	VPMADDUBSW   Y14, Y9, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 48(R9), Y14
-	VPMADDUBSW   Y14, Y4, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 52(R9), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 56(R9), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 60(R9), Y14
-	VPMADDUBSW   Y14, Y10, Y14
+	VPMADDUBSW   Y13, Y2, Y13
+	VBROADCASTSS 104(R9), Y14
+	VPMADDUBSW   Y14, Y2, Y14
+	VBROADCASTSS 36(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 108(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 40(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 112(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 44(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 116(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 48(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 120(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 52(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 124(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 56(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 128(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 60(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y13, Y15, Y13
+	VPMADDWD     Y1, Y13, Y13
+	VPADDD       Y11, Y13, Y11
+	VBROADCASTSS 132(R9), Y13
+	VPMADDUBSW   Y13, Y9, Y13
 	VPADDW       Y14, Y13, Y13
 	VPMADDWD     Y1, Y13, Y13
-	VPADDD       Y13, Y12, Y12
+	VPADDD       Y12, Y13, Y12
 	VBROADCASTSS 68(R9), Y13
+	VPADDD       Y13, Y11, Y11
+	VBROADCASTSS 140(R9), Y13
 	VPADDD       Y13, Y12, Y12
-	VBROADCASTSS 72(R9), Y13
-	VPMADDUBSW   Y13, Y3, Y13
-	VBROADCASTSS 76(R9), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 80(R9), Y14
-	VPMADDUBSW   Y14, Y7, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 84(R9), Y14
-	VPMADDUBSW   Y14, Y9, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 88(R9), Y14
-	VPMADDUBSW   Y14, Y4, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 92(R9), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 96(R9), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 100(R9), Y14
-	VPMADDUBSW   Y14, Y10, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VBROADCASTSS 104(R9), Y14
-	VPMADDUBSW   Y14, Y3, Y14
-	VBROADCASTSS 108(R9), Y15
-	VPMADDUBSW   Y15, Y5, Y15
-	VPADDW       Y15, Y14, Y14
-	VBROADCASTSS 112(R9), Y15
-	VPMADDUBSW   Y15, Y7, Y15
-	VPADDW       Y15, Y14, Y14
-	VBROADCASTSS 116(R9), Y15
-	VPMADDUBSW   Y15, Y9, Y15
-	VPADDW       Y15, Y14, Y14
-	VBROADCASTSS 120(R9), Y15
-	VPMADDUBSW   Y15, Y4, Y15
-	VPADDW       Y15, Y14, Y14
-	VBROADCASTSS 124(R9), Y15
-	VPMADDUBSW   Y15, Y6, Y15
-	VPADDW       Y15, Y14, Y14
-	VBROADCASTSS 128(R9), Y15
-	VPMADDUBSW   Y15, Y8, Y15
-	VPADDW       Y15, Y14, Y14
-	VBROADCASTSS 132(R9), Y15
-	VPMADDUBSW   Y15, Y10, Y15
-	VPADDW       Y15, Y14, Y14
-	VPMADDWD     Y1, Y14, Y14
-	VPADDD       Y14, Y13, Y13
-	VBROADCASTSS 140(R9), Y14
-	VPADDD       Y14, Y13, Y13
+	VCVTDQ2PS    Y11, Y11
 	VCVTDQ2PS    Y12, Y12
-	VCVTDQ2PS    Y13, Y13
-	VMULPS       Y11, Y12, Y12
-	VBROADCASTSS 64(R9), Y14
-	VFMADD213PS  64(R10), Y14, Y12
-	VMOVUPS      Y12, 64(R10)
-	VMULPS       Y11, Y13, Y12
+	VMULPS       Y10, Y11, Y11
+	VMULPS       Y10, Y12, Y12
+	VBROADCASTSS 64(R9), Y13
+	VFMADD213PS  64(R10), Y13, Y11
 	VBROADCASTSS 136(R9), Y13
 	VFMADD213PS  192(R10), Y13, Y12
+	VMOVUPS      Y11, 64(R10)
 	VMOVUPS      Y12, 192(R10)
 	ADDQ         $+144, R9
 	ADDQ         $+256, R10
@@ -13730,62 +16526,62 @@ after_rows2_3:
 	JGE  after_rows1_3
 
 rows1_3:
-	VBROADCASTSS (R9), Y12
+	VBROADCASTSS (R9), Y11
+	VPMADDUBSW   Y11, Y2, Y11
+	VBROADCASTSS 4(R9), Y12
+	VPMADDUBSW   Y12, Y4, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 8(R9), Y12
+	VPMADDUBSW   Y12, Y6, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 12(R9), Y12
+	VPMADDUBSW   Y12, Y8, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 16(R9), Y12
 	VPMADDUBSW   Y12, Y3, Y12
-	VBROADCASTSS 4(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 8(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 12(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 16(R9), Y13
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 20(R9), Y12
+	VPMADDUBSW   Y12, Y5, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 24(R9), Y12
+	VPMADDUBSW   Y12, Y7, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 28(R9), Y12
+	VPMADDUBSW   Y12, Y9, Y12
+	VPADDW       Y11, Y12, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 32(R9), Y12
+	VPMADDUBSW   Y12, Y2, Y12
+	VBROADCASTSS 36(R9), Y13
 	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 20(R9), Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 40(R9), Y13
 	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 24(R9), Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 44(R9), Y13
 	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 28(R9), Y13
-	VPMADDUBSW   Y13, Y10, Y13
-	VPADDW       Y13, Y12, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 32(R9), Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 48(R9), Y13
 	VPMADDUBSW   Y13, Y3, Y13
-	VBROADCASTSS 36(R9), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 40(R9), Y14
-	VPMADDUBSW   Y14, Y7, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 44(R9), Y14
-	VPMADDUBSW   Y14, Y9, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 48(R9), Y14
-	VPMADDUBSW   Y14, Y4, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 52(R9), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 56(R9), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 60(R9), Y14
-	VPMADDUBSW   Y14, Y10, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y1, Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VBROADCASTSS 68(R9), Y13
-	VPADDD       Y13, Y12, Y12
-	VCVTDQ2PS    Y12, Y12
-	VMULPS       Y11, Y12, Y12
-	VBROADCASTSS 64(R9), Y13
-	VFMADD213PS  64(R10), Y13, Y12
-	VMOVUPS      Y12, 64(R10)
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 52(R9), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 56(R9), Y13
+	VPMADDUBSW   Y13, Y7, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 60(R9), Y13
+	VPMADDUBSW   Y13, Y9, Y13
+	VPADDW       Y12, Y13, Y12
+	VPMADDWD     Y1, Y12, Y12
+	VPADDD       Y11, Y12, Y11
+	VBROADCASTSS 68(R9), Y12
+	VPADDD       Y12, Y11, Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y10, Y11, Y11
+	VBROADCASTSS 64(R9), Y12
+	VFMADD213PS  64(R10), Y12, Y11
+	VMOVUPS      Y11, 64(R10)
 	ADDQ         $+72, R9
 	ADDQ         $+128, R10
 	CMPQ         R9, R8
@@ -13800,31 +16596,39 @@ after_rows1_3:
 	PREFETCHT0 384(R10)
 	PREFETCHT0 448(R10)
 	PREFETCHT0 512(R10)
-	VMOVUPS    352(BX), Y3
-	VPSRLD     $0x04, Y3, Y4
-	VPAND      each_0f0f<>+0(SB), Y4, Y4
+	VMOVUPS    352(BX), Y2
+	VPSRLD     $0x04, Y2, Y3
 	VPAND      each_0f0f<>+0(SB), Y3, Y3
-	VMOVUPS    416(BX), Y5
-	VPSRLD     $0x04, Y5, Y6
-	VPAND      each_0f0f<>+0(SB), Y6, Y6
+	VPAND      each_0f0f<>+0(SB), Y2, Y2
+	VMOVUPS    416(BX), Y4
+	VPSRLD     $0x04, Y4, Y5
 	VPAND      each_0f0f<>+0(SB), Y5, Y5
-	VMOVUPS    480(BX), Y7
-	VPSRLD     $0x04, Y7, Y8
-	VPAND      each_0f0f<>+0(SB), Y8, Y8
+	VPAND      each_0f0f<>+0(SB), Y4, Y4
+	VMOVUPS    480(BX), Y6
+	VPSRLD     $0x04, Y6, Y7
 	VPAND      each_0f0f<>+0(SB), Y7, Y7
-	VMOVUPS    544(BX), Y9
-	VPSRLD     $0x04, Y9, Y10
-	VPAND      each_0f0f<>+0(SB), Y10, Y10
+	VPAND      each_0f0f<>+0(SB), Y6, Y6
+	VMOVUPS    544(BX), Y8
+	VPSRLD     $0x04, Y8, Y9
 	VPAND      each_0f0f<>+0(SB), Y9, Y9
-	VPSHUFB    Y3, Y2, Y3
-	VPSHUFB    Y5, Y2, Y5
-	VPSHUFB    Y7, Y2, Y7
-	VPSHUFB    Y9, Y2, Y9
-	VPSHUFB    Y4, Y2, Y4
-	VPSHUFB    Y6, Y2, Y6
-	VPSHUFB    Y8, Y2, Y8
-	VPSHUFB    Y10, Y2, Y10
-	VCVTPH2PS  48(BX), Y11
+	VPAND      each_0f0f<>+0(SB), Y8, Y8
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y10
+	VPSHUFB    Y2, Y10, Y2
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y10
+	VPSHUFB    Y4, Y10, Y4
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y10
+	VPSHUFB    Y6, Y10, Y6
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y10
+	VPSHUFB    Y8, Y10, Y8
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y10
+	VPSHUFB    Y3, Y10, Y3
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y10
+	VPSHUFB    Y5, Y10, Y5
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y10
+	VPSHUFB    Y7, Y10, Y7
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y10
+	VPSHUFB    Y9, Y10, Y9
+	VCVTPH2PS  48(BX), Y10
 	MOVQ       DX, R9
 	MOVQ       SI, R10
 	MOVQ       R8, R11
@@ -13833,117 +16637,117 @@ after_rows1_3:
 	JGT        after_rows2_4
 
 rows2_4:
-	VBROADCASTSS (R9), Y12
-	VPMADDUBSW   Y12, Y3, Y12
+	VBROADCASTSS (R9), Y11
+	VPMADDUBSW   Y11, Y2, Y11
+	VBROADCASTSS 72(R9), Y12
+	VPMADDUBSW   Y12, Y2, Y12
 	VBROADCASTSS 4(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 8(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 12(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 16(R9), Y13
 	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 20(R9), Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 76(R9), Y13
+	VPMADDUBSW   Y13, Y4, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 8(R9), Y13
 	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 24(R9), Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 80(R9), Y13
+	VPMADDUBSW   Y13, Y6, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 12(R9), Y13
 	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y13, Y12, Y12
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 84(R9), Y13
+	VPMADDUBSW   Y13, Y8, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 16(R9), Y13
+	VPMADDUBSW   Y13, Y3, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 88(R9), Y13
+	VPMADDUBSW   Y13, Y3, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 20(R9), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 92(R9), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 24(R9), Y13
+	VPMADDUBSW   Y13, Y7, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 96(R9), Y13
+	VPMADDUBSW   Y13, Y7, Y13
+	VPADDW       Y12, Y13, Y12
 	VBROADCASTSS 28(R9), Y13
-	VPMADDUBSW   Y13, Y10, Y13
-	VPADDW       Y13, Y12, Y12
+	VPMADDUBSW   Y13, Y9, Y13
+	VPADDW       Y11, Y13, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 100(R9), Y13
+	VPMADDUBSW   Y13, Y9, Y13
+	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y0, Y12, Y12
 	VBROADCASTSS 32(R9), Y13
-	VPMADDUBSW   Y13, Y3, Y13
-	VBROADCASTSS 36(R9), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 40(R9), Y14
-	VPMADDUBSW   Y14, Y7, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 44(R9), Y14
-	VPMADDUBSW   Y14, Y9, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 48(R9), Y14
-	VPMADDUBSW   Y14, Y4, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 52(R9), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 56(R9), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 60(R9), Y14
-	VPMADDUBSW   Y14, Y10, Y14
+	VPMADDUBSW   Y13, Y2, Y13
+	VBROADCASTSS 104(R9), Y14
+	VPMADDUBSW   Y14, Y2, Y14
+	VBROADCASTSS 36(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 108(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 40(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 112(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 44(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 116(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 48(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 120(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 52(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 124(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 56(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 128(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 60(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y13, Y15, Y13
+	VPMADDWD     Y1, Y13, Y13
+	VPADDD       Y11, Y13, Y11
+	VBROADCASTSS 132(R9), Y13
+	VPMADDUBSW   Y13, Y9, Y13
 	VPADDW       Y14, Y13, Y13
 	VPMADDWD     Y1, Y13, Y13
-	VPADDD       Y13, Y12, Y12
+	VPADDD       Y12, Y13, Y12
 	VBROADCASTSS 68(R9), Y13
+	VPADDD       Y13, Y11, Y11
+	VBROADCASTSS 140(R9), Y13
 	VPADDD       Y13, Y12, Y12
-	VBROADCASTSS 72(R9), Y13
-	VPMADDUBSW   Y13, Y3, Y13
-	VBROADCASTSS 76(R9), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 80(R9), Y14
-	VPMADDUBSW   Y14, Y7, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 84(R9), Y14
-	VPMADDUBSW   Y14, Y9, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 88(R9), Y14
-	VPMADDUBSW   Y14, Y4, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 92(R9), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 96(R9), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 100(R9), Y14
-	VPMADDUBSW   Y14, Y10, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VBROADCASTSS 104(R9), Y14
-	VPMADDUBSW   Y14, Y3, Y14
-	VBROADCASTSS 108(R9), Y15
-	VPMADDUBSW   Y15, Y5, Y15
-	VPADDW       Y15, Y14, Y14
-	VBROADCASTSS 112(R9), Y15
-	VPMADDUBSW   Y15, Y7, Y15
-	VPADDW       Y15, Y14, Y14
-	VBROADCASTSS 116(R9), Y15
-	VPMADDUBSW   Y15, Y9, Y15
-	VPADDW       Y15, Y14, Y14
-	VBROADCASTSS 120(R9), Y15
-	VPMADDUBSW   Y15, Y4, Y15
-	VPADDW       Y15, Y14, Y14
-	VBROADCASTSS 124(R9), Y15
-	VPMADDUBSW   Y15, Y6, Y15
-	VPADDW       Y15, Y14, Y14
-	VBROADCASTSS 128(R9), Y15
-	VPMADDUBSW   Y15, Y8, Y15
-	VPADDW       Y15, Y14, Y14
-	VBROADCASTSS 132(R9), Y15
-	VPMADDUBSW   Y15, Y10, Y15
-	VPADDW       Y15, Y14, Y14
-	VPMADDWD     Y1, Y14, Y14
-	VPADDD       Y14, Y13, Y13
-	VBROADCASTSS 140(R9), Y14
-	VPADDD       Y14, Y13, Y13
+	VCVTDQ2PS    Y11, Y11
 	VCVTDQ2PS    Y12, Y12
-	VCVTDQ2PS    Y13, Y13
-	VMULPS       Y11, Y12, Y12
-	VBROADCASTSS 64(R9), Y14
-	VFMADD213PS  96(R10), Y14, Y12
-	VMOVUPS      Y12, 96(R10)
-	VMULPS       Y11, Y13, Y12
+	VMULPS       Y10, Y11, Y11
+	VMULPS       Y10, Y12, Y12
+	VBROADCASTSS 64(R9), Y13
+	VFMADD213PS  96(R10), Y13, Y11
 	VBROADCASTSS 136(R9), Y13
 	VFMADD213PS  224(R10), Y13, Y12
+	VMOVUPS      Y11, 96(R10)
 	VMOVUPS      Y12, 224(R10)
 	ADDQ         $+144, R9
 	ADDQ         $+256, R10
@@ -13955,62 +16759,62 @@ after_rows2_4:
 	JGE  after_rows1_4
 
 rows1_4:
-	VBROADCASTSS (R9), Y12
+	VBROADCASTSS (R9), Y11
+	VPMADDUBSW   Y11, Y2, Y11
+	VBROADCASTSS 4(R9), Y12
+	VPMADDUBSW   Y12, Y4, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 8(R9), Y12
+	VPMADDUBSW   Y12, Y6, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 12(R9), Y12
+	VPMADDUBSW   Y12, Y8, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 16(R9), Y12
 	VPMADDUBSW   Y12, Y3, Y12
-	VBROADCASTSS 4(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 8(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 12(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 16(R9), Y13
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 20(R9), Y12
+	VPMADDUBSW   Y12, Y5, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 24(R9), Y12
+	VPMADDUBSW   Y12, Y7, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 28(R9), Y12
+	VPMADDUBSW   Y12, Y9, Y12
+	VPADDW       Y11, Y12, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 32(R9), Y12
+	VPMADDUBSW   Y12, Y2, Y12
+	VBROADCASTSS 36(R9), Y13
 	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 20(R9), Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 40(R9), Y13
 	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 24(R9), Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 44(R9), Y13
 	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 28(R9), Y13
-	VPMADDUBSW   Y13, Y10, Y13
-	VPADDW       Y13, Y12, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 32(R9), Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 48(R9), Y13
 	VPMADDUBSW   Y13, Y3, Y13
-	VBROADCASTSS 36(R9), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 40(R9), Y14
-	VPMADDUBSW   Y14, Y7, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 44(R9), Y14
-	VPMADDUBSW   Y14, Y9, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 48(R9), Y14
-	VPMADDUBSW   Y14, Y4, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 52(R9), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 56(R9), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 60(R9), Y14
-	VPMADDUBSW   Y14, Y10, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y1, Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VBROADCASTSS 68(R9), Y13
-	VPADDD       Y13, Y12, Y12
-	VCVTDQ2PS    Y12, Y12
-	VMULPS       Y11, Y12, Y12
-	VBROADCASTSS 64(R9), Y13
-	VFMADD213PS  96(R10), Y13, Y12
-	VMOVUPS      Y12, 96(R10)
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 52(R9), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 56(R9), Y13
+	VPMADDUBSW   Y13, Y7, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 60(R9), Y13
+	VPMADDUBSW   Y13, Y9, Y13
+	VPADDW       Y12, Y13, Y12
+	VPMADDWD     Y1, Y12, Y12
+	VPADDD       Y11, Y12, Y11
+	VBROADCASTSS 68(R9), Y12
+	VPADDD       Y12, Y11, Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y10, Y11, Y11
+	VBROADCASTSS 64(R9), Y12
+	VFMADD213PS  96(R10), Y12, Y11
+	VMOVUPS      Y11, 96(R10)
 	ADDQ         $+72, R9
 	ADDQ         $+128, R10
 	CMPQ         R9, R8
@@ -14140,170 +16944,170 @@ rows2:
 	VBROADCASTSS (R9), Z22
 	VPMADDUBSW   Z22, Z4, Z23
 	VPMADDUBSW   Z22, Z5, Z22
-	VBROADCASTSS 4(R9), Z24
-	VPMADDUBSW   Z24, Z8, Z25
-	VPMADDUBSW   Z24, Z9, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
-	VBROADCASTSS 8(R9), Z24
-	VPMADDUBSW   Z24, Z12, Z25
-	VPMADDUBSW   Z24, Z13, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
-	VBROADCASTSS 12(R9), Z24
-	VPMADDUBSW   Z24, Z16, Z25
-	VPMADDUBSW   Z24, Z17, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
-	VBROADCASTSS 16(R9), Z24
-	VPMADDUBSW   Z24, Z6, Z25
-	VPMADDUBSW   Z24, Z7, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
-	VBROADCASTSS 20(R9), Z24
-	VPMADDUBSW   Z24, Z10, Z25
-	VPMADDUBSW   Z24, Z11, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
-	VBROADCASTSS 24(R9), Z24
-	VPMADDUBSW   Z24, Z14, Z25
-	VPMADDUBSW   Z24, Z15, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
-	VBROADCASTSS 28(R9), Z24
-	VPMADDUBSW   Z24, Z18, Z25
-	VPMADDUBSW   Z24, Z19, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
-	VPMADDWD     Z0, Z23, Z23
-	VPMADDWD     Z0, Z22, Z22
-	VBROADCASTSS 32(R9), Z24
-	VPMADDUBSW   Z24, Z4, Z25
-	VPMADDUBSW   Z24, Z5, Z24
-	VBROADCASTSS 36(R9), Z26
-	VPMADDUBSW   Z26, Z8, Z27
-	VPMADDUBSW   Z26, Z9, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VBROADCASTSS 40(R9), Z26
-	VPMADDUBSW   Z26, Z12, Z27
-	VPMADDUBSW   Z26, Z13, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VBROADCASTSS 44(R9), Z26
-	VPMADDUBSW   Z26, Z16, Z27
-	VPMADDUBSW   Z26, Z17, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VBROADCASTSS 48(R9), Z26
-	VPMADDUBSW   Z26, Z6, Z27
-	VPMADDUBSW   Z26, Z7, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VBROADCASTSS 52(R9), Z26
-	VPMADDUBSW   Z26, Z10, Z27
-	VPMADDUBSW   Z26, Z11, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VBROADCASTSS 56(R9), Z26
-	VPMADDUBSW   Z26, Z14, Z27
-	VPMADDUBSW   Z26, Z15, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VBROADCASTSS 60(R9), Z26
-	VPMADDUBSW   Z26, Z18, Z27
-	VPMADDUBSW   Z26, Z19, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VPMADDWD     Z1, Z25, Z25
-	VPMADDWD     Z1, Z24, Z24
-	VPADDD       Z25, Z23, Z23
-	VPADDD       Z24, Z22, Z22
-	VBROADCASTSS 68(R9), Z24
-	VPADDD       Z24, Z23, Z23
-	VPADDD       Z24, Z22, Z22
 	VBROADCASTSS 72(R9), Z24
 	VPMADDUBSW   Z24, Z4, Z25
 	VPMADDUBSW   Z24, Z5, Z24
+	VBROADCASTSS 4(R9), Z26
+	VPMADDUBSW   Z26, Z8, Z27
+	VPMADDUBSW   Z26, Z9, Z26
+	VPADDW       Z23, Z27, Z23
+	VPADDW       Z22, Z26, Z22
 	VBROADCASTSS 76(R9), Z26
 	VPMADDUBSW   Z26, Z8, Z27
 	VPMADDUBSW   Z26, Z9, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
+	VPADDW       Z25, Z27, Z25
+	VPADDW       Z24, Z26, Z24
+	VBROADCASTSS 8(R9), Z26
+	VPMADDUBSW   Z26, Z12, Z27
+	VPMADDUBSW   Z26, Z13, Z26
+	VPADDW       Z23, Z27, Z23
+	VPADDW       Z22, Z26, Z22
 	VBROADCASTSS 80(R9), Z26
 	VPMADDUBSW   Z26, Z12, Z27
 	VPMADDUBSW   Z26, Z13, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
+	VPADDW       Z25, Z27, Z25
+	VPADDW       Z24, Z26, Z24
+	VBROADCASTSS 12(R9), Z26
+	VPMADDUBSW   Z26, Z16, Z27
+	VPMADDUBSW   Z26, Z17, Z26
+	VPADDW       Z23, Z27, Z23
+	VPADDW       Z22, Z26, Z22
 	VBROADCASTSS 84(R9), Z26
 	VPMADDUBSW   Z26, Z16, Z27
 	VPMADDUBSW   Z26, Z17, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
+	VPADDW       Z25, Z27, Z25
+	VPADDW       Z24, Z26, Z24
+	VBROADCASTSS 16(R9), Z26
+	VPMADDUBSW   Z26, Z6, Z27
+	VPMADDUBSW   Z26, Z7, Z26
+	VPADDW       Z23, Z27, Z23
+	VPADDW       Z22, Z26, Z22
 	VBROADCASTSS 88(R9), Z26
 	VPMADDUBSW   Z26, Z6, Z27
 	VPMADDUBSW   Z26, Z7, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
+	VPADDW       Z25, Z27, Z25
+	VPADDW       Z24, Z26, Z24
+	VBROADCASTSS 20(R9), Z26
+	VPMADDUBSW   Z26, Z10, Z27
+	VPMADDUBSW   Z26, Z11, Z26
+	VPADDW       Z23, Z27, Z23
+	VPADDW       Z22, Z26, Z22
 	VBROADCASTSS 92(R9), Z26
 	VPMADDUBSW   Z26, Z10, Z27
 	VPMADDUBSW   Z26, Z11, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
+	VPADDW       Z25, Z27, Z25
+	VPADDW       Z24, Z26, Z24
+	VBROADCASTSS 24(R9), Z26
+	VPMADDUBSW   Z26, Z14, Z27
+	VPMADDUBSW   Z26, Z15, Z26
+	VPADDW       Z23, Z27, Z23
+	VPADDW       Z22, Z26, Z22
 	VBROADCASTSS 96(R9), Z26
 	VPMADDUBSW   Z26, Z14, Z27
 	VPMADDUBSW   Z26, Z15, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
+	VPADDW       Z25, Z27, Z25
+	VPADDW       Z24, Z26, Z24
+	VBROADCASTSS 28(R9), Z26
+	VPMADDUBSW   Z26, Z18, Z27
+	VPMADDUBSW   Z26, Z19, Z26
+	VPADDW       Z23, Z27, Z23
+	VPADDW       Z22, Z26, Z22
+	VPMADDWD     Z0, Z23, Z23
+	VPMADDWD     Z0, Z22, Z22
 	VBROADCASTSS 100(R9), Z26
 	VPMADDUBSW   Z26, Z18, Z27
 	VPMADDUBSW   Z26, Z19, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
+	VPADDW       Z25, Z27, Z25
+	VPADDW       Z24, Z26, Z24
 	VPMADDWD     Z0, Z25, Z25
 	VPMADDWD     Z0, Z24, Z24
-	VBROADCASTSS 104(R9), Z26
+	VBROADCASTSS 32(R9), Z26
 	VPMADDUBSW   Z26, Z4, Z27
 	VPMADDUBSW   Z26, Z5, Z26
-	VBROADCASTSS 108(R9), Z28
-	VPMADDUBSW   Z28, Z8, Z29
-	VPMADDUBSW   Z28, Z9, Z28
-	VPADDW       Z29, Z27, Z27
-	VPADDW       Z28, Z26, Z26
-	VBROADCASTSS 112(R9), Z28
-	VPMADDUBSW   Z28, Z12, Z29
-	VPMADDUBSW   Z28, Z13, Z28
-	VPADDW       Z29, Z27, Z27
-	VPADDW       Z28, Z26, Z26
-	VBROADCASTSS 116(R9), Z28
-	VPMADDUBSW   Z28, Z16, Z29
-	VPMADDUBSW   Z28, Z17, Z28
-	VPADDW       Z29, Z27, Z27
-	VPADDW       Z28, Z26, Z26
-	VBROADCASTSS 120(R9), Z28
-	VPMADDUBSW   Z28, Z6, Z29
-	VPMADDUBSW   Z28, Z7, Z28
-	VPADDW       Z29, Z27, Z27
-	VPADDW       Z28, Z26, Z26
-	VBROADCASTSS 124(R9), Z28
-	VPMADDUBSW   Z28, Z10, Z29
-	VPMADDUBSW   Z28, Z11, Z28
-	VPADDW       Z29, Z27, Z27
-	VPADDW       Z28, Z26, Z26
-	VBROADCASTSS 128(R9), Z28
-	VPMADDUBSW   Z28, Z14, Z29
-	VPMADDUBSW   Z28, Z15, Z28
-	VPADDW       Z29, Z27, Z27
-	VPADDW       Z28, Z26, Z26
-	VBROADCASTSS 132(R9), Z28
-	VPMADDUBSW   Z28, Z18, Z29
-	VPMADDUBSW   Z28, Z19, Z28
+	VBROADCASTSS 104(R9), Z28
+	VPMADDUBSW   Z28, Z4, Z29
+	VPMADDUBSW   Z28, Z5, Z28
+	VBROADCASTSS 36(R9), Z30
+	VPMADDUBSW   Z30, Z8, Z31
+	VPMADDUBSW   Z30, Z9, Z30
+	VPADDW       Z27, Z31, Z27
+	VPADDW       Z26, Z30, Z26
+	VBROADCASTSS 108(R9), Z30
+	VPMADDUBSW   Z30, Z8, Z31
+	VPMADDUBSW   Z30, Z9, Z30
+	VPADDW       Z29, Z31, Z29
+	VPADDW       Z28, Z30, Z28
+	VBROADCASTSS 40(R9), Z30
+	VPMADDUBSW   Z30, Z12, Z31
+	VPMADDUBSW   Z30, Z13, Z30
+	VPADDW       Z27, Z31, Z27
+	VPADDW       Z26, Z30, Z26
+	VBROADCASTSS 112(R9), Z30
+	VPMADDUBSW   Z30, Z12, Z31
+	VPMADDUBSW   Z30, Z13, Z30
+	VPADDW       Z29, Z31, Z29
+	VPADDW       Z28, Z30, Z28
+	VBROADCASTSS 44(R9), Z30
+	VPMADDUBSW   Z30, Z16, Z31
+	VPMADDUBSW   Z30, Z17, Z30
+	VPADDW       Z27, Z31, Z27
+	VPADDW       Z26, Z30, Z26
+	VBROADCASTSS 116(R9), Z30
+	VPMADDUBSW   Z30, Z16, Z31
+	VPMADDUBSW   Z30, Z17, Z30
+	VPADDW       Z29, Z31, Z29
+	VPADDW       Z28, Z30, Z28
+	VBROADCASTSS 48(R9), Z30
+	VPMADDUBSW   Z30, Z6, Z31
+	VPMADDUBSW   Z30, Z7, Z30
+	VPADDW       Z27, Z31, Z27
+	VPADDW       Z26, Z30, Z26
+	VBROADCASTSS 120(R9), Z30
+	VPMADDUBSW   Z30, Z6, Z31
+	VPMADDUBSW   Z30, Z7, Z30
+	VPADDW       Z29, Z31, Z29
+	VPADDW       Z28, Z30, Z28
+	VBROADCASTSS 52(R9), Z30
+	VPMADDUBSW   Z30, Z10, Z31
+	VPMADDUBSW   Z30, Z11, Z30
+	VPADDW       Z27, Z31, Z27
+	VPADDW       Z26, Z30, Z26
+	VBROADCASTSS 124(R9), Z30
+	VPMADDUBSW   Z30, Z10, Z31
+	VPMADDUBSW   Z30, Z11, Z30
+	VPADDW       Z29, Z31, Z29
+	VPADDW       Z28, Z30, Z28
+	VBROADCASTSS 56(R9), Z30
+	VPMADDUBSW   Z30, Z14, Z31
+	VPMADDUBSW   Z30, Z15, Z30
+	VPADDW       Z27, Z31, Z27
+	VPADDW       Z26, Z30, Z26
+	VBROADCASTSS 128(R9), Z30
+	VPMADDUBSW   Z30, Z14, Z31
+	VPMADDUBSW   Z30, Z15, Z30
+	VPADDW       Z29, Z31, Z29
+	VPADDW       Z28, Z30, Z28
+	VBROADCASTSS 60(R9), Z30
+	VPMADDUBSW   Z30, Z18, Z31
+	VPMADDUBSW   Z30, Z19, Z30
+	VPADDW       Z27, Z31, Z27
+	VPADDW       Z26, Z30, Z26
+	VPMADDWD     Z1, Z27, Z27
+	VPMADDWD     Z1, Z26, Z26
+	VPADDD       Z23, Z27, Z23
+	VPADDD       Z22, Z26, Z22
+	VBROADCASTSS 132(R9), Z26
+	VPMADDUBSW   Z26, Z18, Z27
+	VPMADDUBSW   Z26, Z19, Z26
 	VPADDW       Z29, Z27, Z27
 	VPADDW       Z28, Z26, Z26
 	VPMADDWD     Z1, Z27, Z27
 	VPMADDWD     Z1, Z26, Z26
-	VPADDD       Z27, Z25, Z25
-	VPADDD       Z26, Z24, Z24
+	VPADDD       Z25, Z27, Z25
+	VPADDD       Z24, Z26, Z24
+	VBROADCASTSS 68(R9), Z26
+	VPADDD       Z26, Z23, Z23
+	VPADDD       Z26, Z22, Z22
 	VBROADCASTSS 140(R9), Z26
 	VPADDD       Z26, Z25, Z25
 	VPADDD       Z26, Z24, Z24
@@ -14313,18 +17117,18 @@ rows2:
 	VCVTDQ2PS    Z24, Z24
 	VMULPS       Z20, Z23, Z23
 	VMULPS       Z21, Z22, Z22
+	VMULPS       Z20, Z25, Z25
+	VMULPS       Z21, Z24, Z24
 	VBROADCASTSS 64(R9), Z26
 	VFMADD213PS  (R10), Z26, Z23
 	VFMADD213PS  64(R10), Z26, Z22
+	VBROADCASTSS 136(R9), Z26
+	VFMADD213PS  128(R10), Z26, Z25
+	VFMADD213PS  192(R10), Z26, Z24
 	VMOVUPS      Z23, (R10)
 	VMOVUPS      Z22, 64(R10)
-	VMULPS       Z20, Z25, Z22
-	VMULPS       Z21, Z24, Z23
-	VBROADCASTSS 136(R9), Z24
-	VFMADD213PS  128(R10), Z24, Z22
-	VFMADD213PS  192(R10), Z24, Z23
-	VMOVUPS      Z22, 128(R10)
-	VMOVUPS      Z23, 192(R10)
+	VMOVUPS      Z25, 128(R10)
+	VMOVUPS      Z24, 192(R10)
 	ADDQ         $+144, R9
 	ADDQ         $+256, R10
 	CMPQ         R9, R11
@@ -14341,38 +17145,38 @@ rows1:
 	VBROADCASTSS 4(R9), Z24
 	VPMADDUBSW   Z24, Z8, Z25
 	VPMADDUBSW   Z24, Z9, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
+	VPADDW       Z23, Z25, Z23
+	VPADDW       Z22, Z24, Z22
 	VBROADCASTSS 8(R9), Z24
 	VPMADDUBSW   Z24, Z12, Z25
 	VPMADDUBSW   Z24, Z13, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
+	VPADDW       Z23, Z25, Z23
+	VPADDW       Z22, Z24, Z22
 	VBROADCASTSS 12(R9), Z24
 	VPMADDUBSW   Z24, Z16, Z25
 	VPMADDUBSW   Z24, Z17, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
+	VPADDW       Z23, Z25, Z23
+	VPADDW       Z22, Z24, Z22
 	VBROADCASTSS 16(R9), Z24
 	VPMADDUBSW   Z24, Z6, Z25
 	VPMADDUBSW   Z24, Z7, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
+	VPADDW       Z23, Z25, Z23
+	VPADDW       Z22, Z24, Z22
 	VBROADCASTSS 20(R9), Z24
 	VPMADDUBSW   Z24, Z10, Z25
 	VPMADDUBSW   Z24, Z11, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
+	VPADDW       Z23, Z25, Z23
+	VPADDW       Z22, Z24, Z22
 	VBROADCASTSS 24(R9), Z24
 	VPMADDUBSW   Z24, Z14, Z25
 	VPMADDUBSW   Z24, Z15, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
+	VPADDW       Z23, Z25, Z23
+	VPADDW       Z22, Z24, Z22
 	VBROADCASTSS 28(R9), Z24
 	VPMADDUBSW   Z24, Z18, Z25
 	VPMADDUBSW   Z24, Z19, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
+	VPADDW       Z23, Z25, Z23
+	VPADDW       Z22, Z24, Z22
 	VPMADDWD     Z0, Z23, Z23
 	VPMADDWD     Z0, Z22, Z22
 	VBROADCASTSS 32(R9), Z24
@@ -14381,42 +17185,42 @@ rows1:
 	VBROADCASTSS 36(R9), Z26
 	VPMADDUBSW   Z26, Z8, Z27
 	VPMADDUBSW   Z26, Z9, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
+	VPADDW       Z25, Z27, Z25
+	VPADDW       Z24, Z26, Z24
 	VBROADCASTSS 40(R9), Z26
 	VPMADDUBSW   Z26, Z12, Z27
 	VPMADDUBSW   Z26, Z13, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
+	VPADDW       Z25, Z27, Z25
+	VPADDW       Z24, Z26, Z24
 	VBROADCASTSS 44(R9), Z26
 	VPMADDUBSW   Z26, Z16, Z27
 	VPMADDUBSW   Z26, Z17, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
+	VPADDW       Z25, Z27, Z25
+	VPADDW       Z24, Z26, Z24
 	VBROADCASTSS 48(R9), Z26
 	VPMADDUBSW   Z26, Z6, Z27
 	VPMADDUBSW   Z26, Z7, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
+	VPADDW       Z25, Z27, Z25
+	VPADDW       Z24, Z26, Z24
 	VBROADCASTSS 52(R9), Z26
 	VPMADDUBSW   Z26, Z10, Z27
 	VPMADDUBSW   Z26, Z11, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
+	VPADDW       Z25, Z27, Z25
+	VPADDW       Z24, Z26, Z24
 	VBROADCASTSS 56(R9), Z26
 	VPMADDUBSW   Z26, Z14, Z27
 	VPMADDUBSW   Z26, Z15, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
+	VPADDW       Z25, Z27, Z25
+	VPADDW       Z24, Z26, Z24
 	VBROADCASTSS 60(R9), Z26
 	VPMADDUBSW   Z26, Z18, Z27
 	VPMADDUBSW   Z26, Z19, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
+	VPADDW       Z25, Z27, Z25
+	VPADDW       Z24, Z26, Z24
 	VPMADDWD     Z1, Z25, Z25
 	VPMADDWD     Z1, Z24, Z24
-	VPADDD       Z25, Z23, Z23
-	VPADDD       Z24, Z22, Z22
+	VPADDD       Z23, Z25, Z23
+	VPADDD       Z22, Z24, Z22
 	VBROADCASTSS 68(R9), Z24
 	VPADDD       Z24, Z23, Z23
 	VPADDD       Z24, Z22, Z22
@@ -14667,32 +17471,32 @@ rows4:
 	VCVTDQ2PS    Z27, Z27
 	VMULPS       Z18, Z20, Z20
 	VMULPS       Z19, Z21, Z21
+	VMULPS       Z18, Z22, Z22
+	VMULPS       Z19, Z23, Z23
+	VMULPS       Z18, Z24, Z24
+	VMULPS       Z19, Z25, Z25
+	VMULPS       Z18, Z26, Z26
+	VMULPS       Z19, Z27, Z27
 	VBROADCASTSS 32(R9), Z28
 	VFMADD213PS  (R10), Z28, Z20
 	VFMADD213PS  64(R10), Z28, Z21
+	VBROADCASTSS 72(R9), Z28
+	VFMADD213PS  128(R10), Z28, Z22
+	VFMADD213PS  192(R10), Z28, Z23
+	VBROADCASTSS 112(R9), Z28
+	VFMADD213PS  256(R10), Z28, Z24
+	VFMADD213PS  320(R10), Z28, Z25
+	VBROADCASTSS 152(R9), Z28
+	VFMADD213PS  384(R10), Z28, Z26
+	VFMADD213PS  448(R10), Z28, Z27
 	VMOVUPS      Z20, (R10)
 	VMOVUPS      Z21, 64(R10)
-	VMULPS       Z18, Z22, Z20
-	VMULPS       Z19, Z23, Z21
-	VBROADCASTSS 72(R9), Z22
-	VFMADD213PS  128(R10), Z22, Z20
-	VFMADD213PS  192(R10), Z22, Z21
-	VMOVUPS      Z20, 128(R10)
-	VMOVUPS      Z21, 192(R10)
-	VMULPS       Z18, Z24, Z20
-	VMULPS       Z19, Z25, Z21
-	VBROADCASTSS 112(R9), Z22
-	VFMADD213PS  256(R10), Z22, Z20
-	VFMADD213PS  320(R10), Z22, Z21
-	VMOVUPS      Z20, 256(R10)
-	VMOVUPS      Z21, 320(R10)
-	VMULPS       Z18, Z26, Z20
-	VMULPS       Z19, Z27, Z21
-	VBROADCASTSS 152(R9), Z22
-	VFMADD213PS  384(R10), Z22, Z20
-	VFMADD213PS  448(R10), Z22, Z21
-	VMOVUPS      Z20, 384(R10)
-	VMOVUPS      Z21, 448(R10)
+	VMOVUPS      Z22, 128(R10)
+	VMOVUPS      Z23, 192(R10)
+	VMOVUPS      Z24, 256(R10)
+	VMOVUPS      Z25, 320(R10)
+	VMOVUPS      Z26, 384(R10)
+	VMOVUPS      Z27, 448(R10)
 	ADDQ         $+160, R9
 	ADDQ         $+512, R10
 	CMPQ         R9, R11
@@ -14782,7 +17586,6 @@ vnni:
 TEXT ·multiplyBlocksMXFP4AVX2(SB), NOSPLIT, $0-24
 	VMOVUPS each_0001<>+0(SB), Y0
 	VMOVUPS each_0f0f<>+0(SB), Y1
-	VMOVUPS lanes_d9dc9f3d3567e3f5<>+0(SB), Y2
 	MOVQ    t+8(FP), AX
 	MOVQ    (AX), AX
 	MOVQ    t+8(FP), CX
@@ -14813,151 +17616,218 @@ panels:
 	ADDQ       R9, R10
 	PREFETCHT0 (R10)
 	PREFETCHT0 64(R10)
-	VMOVUPS    32(BX), Y3
-	VPSRLD     $0x04, Y3, Y4
-	VPAND      Y1, Y4, Y4
+	VMOVUPS    32(BX), Y2
+	VPSRLD     $0x04, Y2, Y3
 	VPAND      Y1, Y3, Y3
-	VMOVUPS    96(BX), Y5
-	VPSRLD     $0x04, Y5, Y6
-	VPAND      Y1, Y6, Y6
+	VPAND      Y1, Y2, Y2
+	VMOVUPS    96(BX), Y4
+	VPSRLD     $0x04, Y4, Y5
 	VPAND      Y1, Y5, Y5
-	VMOVUPS    160(BX), Y7
-	VPSRLD     $0x04, Y7, Y8
-	VPAND      Y1, Y8, Y8
+	VPAND      Y1, Y4, Y4
+	VMOVUPS    160(BX), Y6
+	VPSRLD     $0x04, Y6, Y7
 	VPAND      Y1, Y7, Y7
-	VMOVUPS    224(BX), Y9
-	VPSRLD     $0x04, Y9, Y10
-	VPAND      Y1, Y10, Y10
+	VPAND      Y1, Y6, Y6
+	VMOVUPS    224(BX), Y8
+	VPSRLD     $0x04, Y8, Y9
 	VPAND      Y1, Y9, Y9
-	VPSHUFB    Y3, Y2, Y3
-	VPSHUFB    Y5, Y2, Y5
-	VPSHUFB    Y7, Y2, Y7
-	VPSHUFB    Y9, Y2, Y9
-	VPSHUFB    Y4, Y2, Y4
-	VPSHUFB    Y6, Y2, Y6
-	VPSHUFB    Y8, Y2, Y8
-	VPSHUFB    Y10, Y2, Y10
-	VMOVSD     (BX), X11
-	VPMOVZXBD  X11, Y11
-	VPADDD     each_00000001<>+0(SB), Y11, Y12
-	VPSLLD     $0x15, Y12, Y12
-	VPSUBD     each_00000001<>+0(SB), Y11, Y11
-	VPSLLD     $0x17, Y11, Y11
-	VPMAXSD    Y11, Y12, Y11
+	VPAND      Y1, Y8, Y8
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y10
+	VPSHUFB    Y2, Y10, Y2
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y10
+	VPSHUFB    Y4, Y10, Y4
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y10
+	VPSHUFB    Y6, Y10, Y6
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y10
+	VPSHUFB    Y8, Y10, Y8
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y10
+	VPSHUFB    Y3, Y10, Y3
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y10
+	VPSHUFB    Y5, Y10, Y5
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y10
+	VPSHUFB    Y7, Y10, Y7
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y10
+	VPSHUFB    Y9, Y10, Y9
+	VMOVSD     (BX), X10
+	VPMOVZXBD  X10, Y10
+	VPADDD     each_00000001<>+0(SB), Y10, Y11
+	VPSLLD     $0x15, Y11, Y11
+	VPSUBD     each_00000001<>+0(SB), Y10, Y10
+	VPSLLD     $0x17, Y10, Y10
+	VPMAXSD    Y10, Y11, Y10
 	MOVQ       DX, R9
 	MOVQ       SI, R10
 	MOVQ       R8, R11
-	SUBQ       $+80, R11
+	SUBQ       $+160, R11
 	CMPQ       R9, R11
-	JGT        after_rows2
+	JGT        after_rows4
 
-rows2:
+rows4:
+	VBROADCASTSS 36(R9), Y11
 	VBROADCASTSS (R9), Y12
-	VPMADDUBSW   Y12, Y3, Y12
-	VBROADCASTSS 4(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 8(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 12(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y13, Y12, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 16(R9), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VBROADCASTSS 20(R9), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 24(R9), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 28(R9), Y14
-	VPMADDUBSW   Y14, Y10, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VBROADCASTSS 36(R9), Y13
-	VPADDD       Y13, Y12, Y12
+	VPMADDUBSW   Y12, Y2, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 76(R9), Y12
 	VBROADCASTSS 40(R9), Y13
-	VPMADDUBSW   Y13, Y3, Y13
-	VBROADCASTSS 44(R9), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 48(R9), Y14
-	VPMADDUBSW   Y14, Y7, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 52(R9), Y14
-	VPMADDUBSW   Y14, Y9, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VBROADCASTSS 56(R9), Y14
-	VPMADDUBSW   Y14, Y4, Y14
-	VBROADCASTSS 60(R9), Y15
+	VPMADDUBSW   Y13, Y2, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 116(R9), Y13
+	VBROADCASTSS 80(R9), Y14
+	VPMADDUBSW   Y14, Y2, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 156(R9), Y14
+	VBROADCASTSS 120(R9), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 4(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 44(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 84(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 124(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 8(R9), Y15
 	VPMADDUBSW   Y15, Y6, Y15
-	VPADDW       Y15, Y14, Y14
-	VBROADCASTSS 64(R9), Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 48(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 88(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 128(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 12(R9), Y15
 	VPMADDUBSW   Y15, Y8, Y15
-	VPADDW       Y15, Y14, Y14
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 52(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 92(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 132(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 16(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 56(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 96(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 136(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 20(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 60(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 100(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 140(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 24(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 64(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 104(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 144(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 28(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y11, Y15, Y11
+	VPMADDWD     Y0, Y11, Y11
 	VBROADCASTSS 68(R9), Y15
-	VPMADDUBSW   Y15, Y10, Y15
-	VPADDW       Y15, Y14, Y14
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y12, Y15, Y12
+	VPMADDWD     Y0, Y12, Y12
+	VBROADCASTSS 108(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y13, Y15, Y13
+	VPMADDWD     Y0, Y13, Y13
+	VBROADCASTSS 148(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y14, Y15, Y14
 	VPMADDWD     Y0, Y14, Y14
-	VPADDD       Y14, Y13, Y13
-	VBROADCASTSS 76(R9), Y14
-	VPADDD       Y14, Y13, Y13
+	VCVTDQ2PS    Y11, Y11
 	VCVTDQ2PS    Y12, Y12
 	VCVTDQ2PS    Y13, Y13
-	VBROADCASTSS 32(R9), Y14
-	VMULPS       Y14, Y11, Y14
-	VFMADD213PS  (R10), Y14, Y12
-	VMOVUPS      Y12, (R10)
-	VBROADCASTSS 72(R9), Y12
-	VMULPS       Y12, Y11, Y12
-	VFMADD213PS  128(R10), Y12, Y13
-	VMOVUPS      Y13, 128(R10)
-	ADDQ         $+80, R9
-	ADDQ         $+256, R10
+	VCVTDQ2PS    Y14, Y14
+	VBROADCASTSS 32(R9), Y15
+	VMULPS       Y15, Y10, Y15
+	VFMADD213PS  (R10), Y15, Y11
+	VBROADCASTSS 72(R9), Y15
+	VMULPS       Y15, Y10, Y15
+	VFMADD213PS  128(R10), Y15, Y12
+	VBROADCASTSS 112(R9), Y15
+	VMULPS       Y15, Y10, Y15
+	VFMADD213PS  256(R10), Y15, Y13
+	VBROADCASTSS 152(R9), Y15
+	VMULPS       Y15, Y10, Y15
+	VFMADD213PS  384(R10), Y15, Y14
+	VMOVUPS      Y11, (R10)
+	VMOVUPS      Y12, 128(R10)
+	VMOVUPS      Y13, 256(R10)
+	VMOVUPS      Y14, 384(R10)
+	ADDQ         $+160, R9
+	ADDQ         $+512, R10
 	CMPQ         R9, R11
-	JLE          rows2
+	JLE          rows4
 
-after_rows2:
+after_rows4:
 	CMPQ R9, R8
 	JGE  after_rows1
 
 rows1:
+	VBROADCASTSS 36(R9), Y11
 	VBROADCASTSS (R9), Y12
+	VPMADDUBSW   Y12, Y2, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 4(R9), Y12
+	VPMADDUBSW   Y12, Y4, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 8(R9), Y12
+	VPMADDUBSW   Y12, Y6, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 12(R9), Y12
+	VPMADDUBSW   Y12, Y8, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 16(R9), Y12
 	VPMADDUBSW   Y12, Y3, Y12
-	VBROADCASTSS 4(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 8(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 12(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y13, Y12, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 16(R9), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VBROADCASTSS 20(R9), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 24(R9), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 28(R9), Y14
-	VPMADDUBSW   Y14, Y10, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VBROADCASTSS 36(R9), Y13
-	VPADDD       Y13, Y12, Y12
-	VCVTDQ2PS    Y12, Y12
-	VBROADCASTSS 32(R9), Y13
-	VMULPS       Y13, Y11, Y13
-	VFMADD213PS  (R10), Y13, Y12
-	VMOVUPS      Y12, (R10)
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 20(R9), Y12
+	VPMADDUBSW   Y12, Y5, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 24(R9), Y12
+	VPMADDUBSW   Y12, Y7, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 28(R9), Y12
+	VPMADDUBSW   Y12, Y9, Y12
+	VPADDW       Y11, Y12, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VCVTDQ2PS    Y11, Y11
+	VBROADCASTSS 32(R9), Y12
+	VMULPS       Y12, Y10, Y12
+	VFMADD213PS  (R10), Y12, Y11
+	VMOVUPS      Y11, (R10)
 	ADDQ         $+40, R9
 	ADDQ         $+128, R10
 	CMPQ         R9, R8
@@ -14971,151 +17841,218 @@ after_rows1:
 	ADDQ       R9, R10
 	PREFETCHT0 128(R10)
 	PREFETCHT0 192(R10)
-	VMOVUPS    64(BX), Y3
-	VPSRLD     $0x04, Y3, Y4
-	VPAND      Y1, Y4, Y4
+	VMOVUPS    64(BX), Y2
+	VPSRLD     $0x04, Y2, Y3
 	VPAND      Y1, Y3, Y3
-	VMOVUPS    128(BX), Y5
-	VPSRLD     $0x04, Y5, Y6
-	VPAND      Y1, Y6, Y6
+	VPAND      Y1, Y2, Y2
+	VMOVUPS    128(BX), Y4
+	VPSRLD     $0x04, Y4, Y5
 	VPAND      Y1, Y5, Y5
-	VMOVUPS    192(BX), Y7
-	VPSRLD     $0x04, Y7, Y8
-	VPAND      Y1, Y8, Y8
+	VPAND      Y1, Y4, Y4
+	VMOVUPS    192(BX), Y6
+	VPSRLD     $0x04, Y6, Y7
 	VPAND      Y1, Y7, Y7
-	VMOVUPS    256(BX), Y9
-	VPSRLD     $0x04, Y9, Y10
-	VPAND      Y1, Y10, Y10
+	VPAND      Y1, Y6, Y6
+	VMOVUPS    256(BX), Y8
+	VPSRLD     $0x04, Y8, Y9
 	VPAND      Y1, Y9, Y9
-	VPSHUFB    Y3, Y2, Y3
-	VPSHUFB    Y5, Y2, Y5
-	VPSHUFB    Y7, Y2, Y7
-	VPSHUFB    Y9, Y2, Y9
-	VPSHUFB    Y4, Y2, Y4
-	VPSHUFB    Y6, Y2, Y6
-	VPSHUFB    Y8, Y2, Y8
-	VPSHUFB    Y10, Y2, Y10
-	VMOVSD     8(BX), X11
-	VPMOVZXBD  X11, Y11
-	VPADDD     each_00000001<>+0(SB), Y11, Y12
-	VPSLLD     $0x15, Y12, Y12
-	VPSUBD     each_00000001<>+0(SB), Y11, Y11
-	VPSLLD     $0x17, Y11, Y11
-	VPMAXSD    Y11, Y12, Y11
+	VPAND      Y1, Y8, Y8
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y10
+	VPSHUFB    Y2, Y10, Y2
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y10
+	VPSHUFB    Y4, Y10, Y4
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y10
+	VPSHUFB    Y6, Y10, Y6
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y10
+	VPSHUFB    Y8, Y10, Y8
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y10
+	VPSHUFB    Y3, Y10, Y3
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y10
+	VPSHUFB    Y5, Y10, Y5
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y10
+	VPSHUFB    Y7, Y10, Y7
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y10
+	VPSHUFB    Y9, Y10, Y9
+	VMOVSD     8(BX), X10
+	VPMOVZXBD  X10, Y10
+	VPADDD     each_00000001<>+0(SB), Y10, Y11
+	VPSLLD     $0x15, Y11, Y11
+	VPSUBD     each_00000001<>+0(SB), Y10, Y10
+	VPSLLD     $0x17, Y10, Y10
+	VPMAXSD    Y10, Y11, Y10
 	MOVQ       DX, R9
 	MOVQ       SI, R10
 	MOVQ       R8, R11
-	SUBQ       $+80, R11
+	SUBQ       $+160, R11
 	CMPQ       R9, R11
-	JGT        after_rows2_2
+	JGT        after_rows4_2
 
-rows2_2:
+rows4_2:
+	VBROADCASTSS 36(R9), Y11
 	VBROADCASTSS (R9), Y12
-	VPMADDUBSW   Y12, Y3, Y12
-	VBROADCASTSS 4(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 8(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 12(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y13, Y12, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 16(R9), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VBROADCASTSS 20(R9), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 24(R9), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 28(R9), Y14
-	VPMADDUBSW   Y14, Y10, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VBROADCASTSS 36(R9), Y13
-	VPADDD       Y13, Y12, Y12
+	VPMADDUBSW   Y12, Y2, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 76(R9), Y12
 	VBROADCASTSS 40(R9), Y13
-	VPMADDUBSW   Y13, Y3, Y13
-	VBROADCASTSS 44(R9), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 48(R9), Y14
-	VPMADDUBSW   Y14, Y7, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 52(R9), Y14
-	VPMADDUBSW   Y14, Y9, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VBROADCASTSS 56(R9), Y14
-	VPMADDUBSW   Y14, Y4, Y14
-	VBROADCASTSS 60(R9), Y15
+	VPMADDUBSW   Y13, Y2, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 116(R9), Y13
+	VBROADCASTSS 80(R9), Y14
+	VPMADDUBSW   Y14, Y2, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 156(R9), Y14
+	VBROADCASTSS 120(R9), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 4(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 44(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 84(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 124(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 8(R9), Y15
 	VPMADDUBSW   Y15, Y6, Y15
-	VPADDW       Y15, Y14, Y14
-	VBROADCASTSS 64(R9), Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 48(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 88(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 128(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 12(R9), Y15
 	VPMADDUBSW   Y15, Y8, Y15
-	VPADDW       Y15, Y14, Y14
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 52(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 92(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 132(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 16(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 56(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 96(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 136(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 20(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 60(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 100(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 140(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 24(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 64(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 104(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 144(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 28(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y11, Y15, Y11
+	VPMADDWD     Y0, Y11, Y11
 	VBROADCASTSS 68(R9), Y15
-	VPMADDUBSW   Y15, Y10, Y15
-	VPADDW       Y15, Y14, Y14
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y12, Y15, Y12
+	VPMADDWD     Y0, Y12, Y12
+	VBROADCASTSS 108(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y13, Y15, Y13
+	VPMADDWD     Y0, Y13, Y13
+	VBROADCASTSS 148(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y14, Y15, Y14
 	VPMADDWD     Y0, Y14, Y14
-	VPADDD       Y14, Y13, Y13
-	VBROADCASTSS 76(R9), Y14
-	VPADDD       Y14, Y13, Y13
+	VCVTDQ2PS    Y11, Y11
 	VCVTDQ2PS    Y12, Y12
 	VCVTDQ2PS    Y13, Y13
-	VBROADCASTSS 32(R9), Y14
-	VMULPS       Y14, Y11, Y14
-	VFMADD213PS  32(R10), Y14, Y12
-	VMOVUPS      Y12, 32(R10)
-	VBROADCASTSS 72(R9), Y12
-	VMULPS       Y12, Y11, Y12
-	VFMADD213PS  160(R10), Y12, Y13
-	VMOVUPS      Y13, 160(R10)
-	ADDQ         $+80, R9
-	ADDQ         $+256, R10
+	VCVTDQ2PS    Y14, Y14
+	VBROADCASTSS 32(R9), Y15
+	VMULPS       Y15, Y10, Y15
+	VFMADD213PS  32(R10), Y15, Y11
+	VBROADCASTSS 72(R9), Y15
+	VMULPS       Y15, Y10, Y15
+	VFMADD213PS  160(R10), Y15, Y12
+	VBROADCASTSS 112(R9), Y15
+	VMULPS       Y15, Y10, Y15
+	VFMADD213PS  288(R10), Y15, Y13
+	VBROADCASTSS 152(R9), Y15
+	VMULPS       Y15, Y10, Y15
+	VFMADD213PS  416(R10), Y15, Y14
+	VMOVUPS      Y11, 32(R10)
+	VMOVUPS      Y12, 160(R10)
+	VMOVUPS      Y13, 288(R10)
+	VMOVUPS      Y14, 416(R10)
+	ADDQ         $+160, R9
+	ADDQ         $+512, R10
 	CMPQ         R9, R11
-	JLE          rows2_2
+	JLE          rows4_2
 
-after_rows2_2:
+after_rows4_2:
 	CMPQ R9, R8
 	JGE  after_rows1_2
 
 rows1_2:
+	VBROADCASTSS 36(R9), Y11
 	VBROADCASTSS (R9), Y12
+	VPMADDUBSW   Y12, Y2, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 4(R9), Y12
+	VPMADDUBSW   Y12, Y4, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 8(R9), Y12
+	VPMADDUBSW   Y12, Y6, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 12(R9), Y12
+	VPMADDUBSW   Y12, Y8, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 16(R9), Y12
 	VPMADDUBSW   Y12, Y3, Y12
-	VBROADCASTSS 4(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 8(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 12(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y13, Y12, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 16(R9), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VBROADCASTSS 20(R9), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 24(R9), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 28(R9), Y14
-	VPMADDUBSW   Y14, Y10, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VBROADCASTSS 36(R9), Y13
-	VPADDD       Y13, Y12, Y12
-	VCVTDQ2PS    Y12, Y12
-	VBROADCASTSS 32(R9), Y13
-	VMULPS       Y13, Y11, Y13
-	VFMADD213PS  32(R10), Y13, Y12
-	VMOVUPS      Y12, 32(R10)
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 20(R9), Y12
+	VPMADDUBSW   Y12, Y5, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 24(R9), Y12
+	VPMADDUBSW   Y12, Y7, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 28(R9), Y12
+	VPMADDUBSW   Y12, Y9, Y12
+	VPADDW       Y11, Y12, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VCVTDQ2PS    Y11, Y11
+	VBROADCASTSS 32(R9), Y12
+	VMULPS       Y12, Y10, Y12
+	VFMADD213PS  32(R10), Y12, Y11
+	VMOVUPS      Y11, 32(R10)
 	ADDQ         $+40, R9
 	ADDQ         $+128, R10
 	CMPQ         R9, R8
@@ -15129,151 +18066,218 @@ after_rows1_2:
 	ADDQ       R9, R10
 	PREFETCHT0 256(R10)
 	PREFETCHT0 320(R10)
-	VMOVUPS    288(BX), Y3
-	VPSRLD     $0x04, Y3, Y4
-	VPAND      Y1, Y4, Y4
+	VMOVUPS    288(BX), Y2
+	VPSRLD     $0x04, Y2, Y3
 	VPAND      Y1, Y3, Y3
-	VMOVUPS    352(BX), Y5
-	VPSRLD     $0x04, Y5, Y6
-	VPAND      Y1, Y6, Y6
+	VPAND      Y1, Y2, Y2
+	VMOVUPS    352(BX), Y4
+	VPSRLD     $0x04, Y4, Y5
 	VPAND      Y1, Y5, Y5
-	VMOVUPS    416(BX), Y7
-	VPSRLD     $0x04, Y7, Y8
-	VPAND      Y1, Y8, Y8
+	VPAND      Y1, Y4, Y4
+	VMOVUPS    416(BX), Y6
+	VPSRLD     $0x04, Y6, Y7
 	VPAND      Y1, Y7, Y7
-	VMOVUPS    480(BX), Y9
-	VPSRLD     $0x04, Y9, Y10
-	VPAND      Y1, Y10, Y10
+	VPAND      Y1, Y6, Y6
+	VMOVUPS    480(BX), Y8
+	VPSRLD     $0x04, Y8, Y9
 	VPAND      Y1, Y9, Y9
-	VPSHUFB    Y3, Y2, Y3
-	VPSHUFB    Y5, Y2, Y5
-	VPSHUFB    Y7, Y2, Y7
-	VPSHUFB    Y9, Y2, Y9
-	VPSHUFB    Y4, Y2, Y4
-	VPSHUFB    Y6, Y2, Y6
-	VPSHUFB    Y8, Y2, Y8
-	VPSHUFB    Y10, Y2, Y10
-	VMOVSD     16(BX), X11
-	VPMOVZXBD  X11, Y11
-	VPADDD     each_00000001<>+0(SB), Y11, Y12
-	VPSLLD     $0x15, Y12, Y12
-	VPSUBD     each_00000001<>+0(SB), Y11, Y11
-	VPSLLD     $0x17, Y11, Y11
-	VPMAXSD    Y11, Y12, Y11
+	VPAND      Y1, Y8, Y8
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y10
+	VPSHUFB    Y2, Y10, Y2
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y10
+	VPSHUFB    Y4, Y10, Y4
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y10
+	VPSHUFB    Y6, Y10, Y6
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y10
+	VPSHUFB    Y8, Y10, Y8
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y10
+	VPSHUFB    Y3, Y10, Y3
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y10
+	VPSHUFB    Y5, Y10, Y5
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y10
+	VPSHUFB    Y7, Y10, Y7
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y10
+	VPSHUFB    Y9, Y10, Y9
+	VMOVSD     16(BX), X10
+	VPMOVZXBD  X10, Y10
+	VPADDD     each_00000001<>+0(SB), Y10, Y11
+	VPSLLD     $0x15, Y11, Y11
+	VPSUBD     each_00000001<>+0(SB), Y10, Y10
+	VPSLLD     $0x17, Y10, Y10
+	VPMAXSD    Y10, Y11, Y10
 	MOVQ       DX, R9
 	MOVQ       SI, R10
 	MOVQ       R8, R11
-	SUBQ       $+80, R11
+	SUBQ       $+160, R11
 	CMPQ       R9, R11
-	JGT        after_rows2_3
+	JGT        after_rows4_3
 
-rows2_3:
+rows4_3:
+	VBROADCASTSS 36(R9), Y11
 	VBROADCASTSS (R9), Y12
-	VPMADDUBSW   Y12, Y3, Y12
-	VBROADCASTSS 4(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 8(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 12(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y13, Y12, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 16(R9), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VBROADCASTSS 20(R9), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 24(R9), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 28(R9), Y14
-	VPMADDUBSW   Y14, Y10, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VBROADCASTSS 36(R9), Y13
-	VPADDD       Y13, Y12, Y12
+	VPMADDUBSW   Y12, Y2, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 76(R9), Y12
 	VBROADCASTSS 40(R9), Y13
-	VPMADDUBSW   Y13, Y3, Y13
-	VBROADCASTSS 44(R9), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 48(R9), Y14
-	VPMADDUBSW   Y14, Y7, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 52(R9), Y14
-	VPMADDUBSW   Y14, Y9, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VBROADCASTSS 56(R9), Y14
-	VPMADDUBSW   Y14, Y4, Y14
-	VBROADCASTSS 60(R9), Y15
+	VPMADDUBSW   Y13, Y2, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 116(R9), Y13
+	VBROADCASTSS 80(R9), Y14
+	VPMADDUBSW   Y14, Y2, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 156(R9), Y14
+	VBROADCASTSS 120(R9), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 4(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 44(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 84(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 124(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 8(R9), Y15
 	VPMADDUBSW   Y15, Y6, Y15
-	VPADDW       Y15, Y14, Y14
-	VBROADCASTSS 64(R9), Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 48(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 88(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 128(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 12(R9), Y15
 	VPMADDUBSW   Y15, Y8, Y15
-	VPADDW       Y15, Y14, Y14
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 52(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 92(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 132(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 16(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 56(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 96(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 136(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 20(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 60(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 100(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 140(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 24(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 64(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 104(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 144(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 28(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y11, Y15, Y11
+	VPMADDWD     Y0, Y11, Y11
 	VBROADCASTSS 68(R9), Y15
-	VPMADDUBSW   Y15, Y10, Y15
-	VPADDW       Y15, Y14, Y14
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y12, Y15, Y12
+	VPMADDWD     Y0, Y12, Y12
+	VBROADCASTSS 108(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y13, Y15, Y13
+	VPMADDWD     Y0, Y13, Y13
+	VBROADCASTSS 148(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y14, Y15, Y14
 	VPMADDWD     Y0, Y14, Y14
-	VPADDD       Y14, Y13, Y13
-	VBROADCASTSS 76(R9), Y14
-	VPADDD       Y14, Y13, Y13
+	VCVTDQ2PS    Y11, Y11
 	VCVTDQ2PS    Y12, Y12
 	VCVTDQ2PS    Y13, Y13
-	VBROADCASTSS 32(R9), Y14
-	VMULPS       Y14, Y11, Y14
-	VFMADD213PS  64(R10), Y14, Y12
-	VMOVUPS      Y12, 64(R10)
-	VBROADCASTSS 72(R9), Y12
-	VMULPS       Y12, Y11, Y12
-	VFMADD213PS  192(R10), Y12, Y13
-	VMOVUPS      Y13, 192(R10)
-	ADDQ         $+80, R9
-	ADDQ         $+256, R10
+	VCVTDQ2PS    Y14, Y14
+	VBROADCASTSS 32(R9), Y15
+	VMULPS       Y15, Y10, Y15
+	VFMADD213PS  64(R10), Y15, Y11
+	VBROADCASTSS 72(R9), Y15
+	VMULPS       Y15, Y10, Y15
+	VFMADD213PS  192(R10), Y15, Y12
+	VBROADCASTSS 112(R9), Y15
+	VMULPS       Y15, Y10, Y15
+	VFMADD213PS  320(R10), Y15, Y13
+	VBROADCASTSS 152(R9), Y15
+	VMULPS       Y15, Y10, Y15
+	VFMADD213PS  448(R10), Y15, Y14
+	VMOVUPS      Y11, 64(R10)
+	VMOVUPS      Y12, 192(R10)
+	VMOVUPS      Y13, 320(R10)
+	VMOVUPS      Y14, 448(R10)
+	ADDQ         $+160, R9
+	ADDQ         $+512, R10
 	CMPQ         R9, R11
-	JLE          rows2_3
+	JLE          rows4_3
 
-after_rows2_3:
+after_rows4_3:
 	CMPQ R9, R8
 	JGE  after_rows1_3
 
 rows1_3:
+	VBROADCASTSS 36(R9), Y11
 	VBROADCASTSS (R9), Y12
+	VPMADDUBSW   Y12, Y2, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 4(R9), Y12
+	VPMADDUBSW   Y12, Y4, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 8(R9), Y12
+	VPMADDUBSW   Y12, Y6, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 12(R9), Y12
+	VPMADDUBSW   Y12, Y8, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 16(R9), Y12
 	VPMADDUBSW   Y12, Y3, Y12
-	VBROADCASTSS 4(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 8(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 12(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y13, Y12, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 16(R9), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VBROADCASTSS 20(R9), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 24(R9), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 28(R9), Y14
-	VPMADDUBSW   Y14, Y10, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VBROADCASTSS 36(R9), Y13
-	VPADDD       Y13, Y12, Y12
-	VCVTDQ2PS    Y12, Y12
-	VBROADCASTSS 32(R9), Y13
-	VMULPS       Y13, Y11, Y13
-	VFMADD213PS  64(R10), Y13, Y12
-	VMOVUPS      Y12, 64(R10)
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 20(R9), Y12
+	VPMADDUBSW   Y12, Y5, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 24(R9), Y12
+	VPMADDUBSW   Y12, Y7, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 28(R9), Y12
+	VPMADDUBSW   Y12, Y9, Y12
+	VPADDW       Y11, Y12, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VCVTDQ2PS    Y11, Y11
+	VBROADCASTSS 32(R9), Y12
+	VMULPS       Y12, Y10, Y12
+	VFMADD213PS  64(R10), Y12, Y11
+	VMOVUPS      Y11, 64(R10)
 	ADDQ         $+40, R9
 	ADDQ         $+128, R10
 	CMPQ         R9, R8
@@ -15288,151 +18292,218 @@ after_rows1_3:
 	PREFETCHT0 384(R10)
 	PREFETCHT0 448(R10)
 	PREFETCHT0 512(R10)
-	VMOVUPS    320(BX), Y3
-	VPSRLD     $0x04, Y3, Y4
-	VPAND      Y1, Y4, Y4
+	VMOVUPS    320(BX), Y2
+	VPSRLD     $0x04, Y2, Y3
 	VPAND      Y1, Y3, Y3
-	VMOVUPS    384(BX), Y5
-	VPSRLD     $0x04, Y5, Y6
-	VPAND      Y1, Y6, Y6
+	VPAND      Y1, Y2, Y2
+	VMOVUPS    384(BX), Y4
+	VPSRLD     $0x04, Y4, Y5
 	VPAND      Y1, Y5, Y5
-	VMOVUPS    448(BX), Y7
-	VPSRLD     $0x04, Y7, Y8
-	VPAND      Y1, Y8, Y8
+	VPAND      Y1, Y4, Y4
+	VMOVUPS    448(BX), Y6
+	VPSRLD     $0x04, Y6, Y7
 	VPAND      Y1, Y7, Y7
-	VMOVUPS    512(BX), Y9
-	VPSRLD     $0x04, Y9, Y10
-	VPAND      Y1, Y10, Y10
+	VPAND      Y1, Y6, Y6
+	VMOVUPS    512(BX), Y8
+	VPSRLD     $0x04, Y8, Y9
 	VPAND      Y1, Y9, Y9
-	VPSHUFB    Y3, Y2, Y3
-	VPSHUFB    Y5, Y2, Y5
-	VPSHUFB    Y7, Y2, Y7
-	VPSHUFB    Y9, Y2, Y9
-	VPSHUFB    Y4, Y2, Y4
-	VPSHUFB    Y6, Y2, Y6
-	VPSHUFB    Y8, Y2, Y8
-	VPSHUFB    Y10, Y2, Y10
-	VMOVSD     24(BX), X11
-	VPMOVZXBD  X11, Y11
-	VPADDD     each_00000001<>+0(SB), Y11, Y12
-	VPSLLD     $0x15, Y12, Y12
-	VPSUBD     each_00000001<>+0(SB), Y11, Y11
-	VPSLLD     $0x17, Y11, Y11
-	VPMAXSD    Y11, Y12, Y11
+	VPAND      Y1, Y8, Y8
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y10
+	VPSHUFB    Y2, Y10, Y2
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y10
+	VPSHUFB    Y4, Y10, Y4
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y10
+	VPSHUFB    Y6, Y10, Y6
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y10
+	VPSHUFB    Y8, Y10, Y8
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y10
+	VPSHUFB    Y3, Y10, Y3
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y10
+	VPSHUFB    Y5, Y10, Y5
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y10
+	VPSHUFB    Y7, Y10, Y7
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y10
+	VPSHUFB    Y9, Y10, Y9
+	VMOVSD     24(BX), X10
+	VPMOVZXBD  X10, Y10
+	VPADDD     each_00000001<>+0(SB), Y10, Y11
+	VPSLLD     $0x15, Y11, Y11
+	VPSUBD     each_00000001<>+0(SB), Y10, Y10
+	VPSLLD     $0x17, Y10, Y10
+	VPMAXSD    Y10, Y11, Y10
 	MOVQ       DX, R9
 	MOVQ       SI, R10
 	MOVQ       R8, R11
-	SUBQ       $+80, R11
+	SUBQ       $+160, R11
 	CMPQ       R9, R11
-	JGT        after_rows2_4
+	JGT        after_rows4_4
 
-rows2_4:
+rows4_4:
+	VBROADCASTSS 36(R9), Y11
 	VBROADCASTSS (R9), Y12
-	VPMADDUBSW   Y12, Y3, Y12
-	VBROADCASTSS 4(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 8(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 12(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y13, Y12, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 16(R9), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VBROADCASTSS 20(R9), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 24(R9), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 28(R9), Y14
-	VPMADDUBSW   Y14, Y10, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VBROADCASTSS 36(R9), Y13
-	VPADDD       Y13, Y12, Y12
+	VPMADDUBSW   Y12, Y2, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 76(R9), Y12
 	VBROADCASTSS 40(R9), Y13
-	VPMADDUBSW   Y13, Y3, Y13
-	VBROADCASTSS 44(R9), Y14
-	VPMADDUBSW   Y14, Y5, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 48(R9), Y14
-	VPMADDUBSW   Y14, Y7, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 52(R9), Y14
-	VPMADDUBSW   Y14, Y9, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VBROADCASTSS 56(R9), Y14
-	VPMADDUBSW   Y14, Y4, Y14
-	VBROADCASTSS 60(R9), Y15
+	VPMADDUBSW   Y13, Y2, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 116(R9), Y13
+	VBROADCASTSS 80(R9), Y14
+	VPMADDUBSW   Y14, Y2, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 156(R9), Y14
+	VBROADCASTSS 120(R9), Y15
+	VPMADDUBSW   Y15, Y2, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 4(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 44(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 84(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 124(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 8(R9), Y15
 	VPMADDUBSW   Y15, Y6, Y15
-	VPADDW       Y15, Y14, Y14
-	VBROADCASTSS 64(R9), Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 48(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 88(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 128(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 12(R9), Y15
 	VPMADDUBSW   Y15, Y8, Y15
-	VPADDW       Y15, Y14, Y14
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 52(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 92(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 132(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 16(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 56(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 96(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 136(R9), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 20(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 60(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 100(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 140(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 24(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 64(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 104(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 144(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 28(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y11, Y15, Y11
+	VPMADDWD     Y0, Y11, Y11
 	VBROADCASTSS 68(R9), Y15
-	VPMADDUBSW   Y15, Y10, Y15
-	VPADDW       Y15, Y14, Y14
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y12, Y15, Y12
+	VPMADDWD     Y0, Y12, Y12
+	VBROADCASTSS 108(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y13, Y15, Y13
+	VPMADDWD     Y0, Y13, Y13
+	VBROADCASTSS 148(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y14, Y15, Y14
 	VPMADDWD     Y0, Y14, Y14
-	VPADDD       Y14, Y13, Y13
-	VBROADCASTSS 76(R9), Y14
-	VPADDD       Y14, Y13, Y13
+	VCVTDQ2PS    Y11, Y11
 	VCVTDQ2PS    Y12, Y12
 	VCVTDQ2PS    Y13, Y13
-	VBROADCASTSS 32(R9), Y14
-	VMULPS       Y14, Y11, Y14
-	VFMADD213PS  96(R10), Y14, Y12
-	VMOVUPS      Y12, 96(R10)
-	VBROADCASTSS 72(R9), Y12
-	VMULPS       Y12, Y11, Y12
-	VFMADD213PS  224(R10), Y12, Y13
-	VMOVUPS      Y13, 224(R10)
-	ADDQ         $+80, R9
-	ADDQ         $+256, R10
+	VCVTDQ2PS    Y14, Y14
+	VBROADCASTSS 32(R9), Y15
+	VMULPS       Y15, Y10, Y15
+	VFMADD213PS  96(R10), Y15, Y11
+	VBROADCASTSS 72(R9), Y15
+	VMULPS       Y15, Y10, Y15
+	VFMADD213PS  224(R10), Y15, Y12
+	VBROADCASTSS 112(R9), Y15
+	VMULPS       Y15, Y10, Y15
+	VFMADD213PS  352(R10), Y15, Y13
+	VBROADCASTSS 152(R9), Y15
+	VMULPS       Y15, Y10, Y15
+	VFMADD213PS  480(R10), Y15, Y14
+	VMOVUPS      Y11, 96(R10)
+	VMOVUPS      Y12, 224(R10)
+	VMOVUPS      Y13, 352(R10)
+	VMOVUPS      Y14, 480(R10)
+	ADDQ         $+160, R9
+	ADDQ         $+512, R10
 	CMPQ         R9, R11
-	JLE          rows2_4
+	JLE          rows4_4
 
-after_rows2_4:
+after_rows4_4:
 	CMPQ R9, R8
 	JGE  after_rows1_4
 
 rows1_4:
+	VBROADCASTSS 36(R9), Y11
 	VBROADCASTSS (R9), Y12
+	VPMADDUBSW   Y12, Y2, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 4(R9), Y12
+	VPMADDUBSW   Y12, Y4, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 8(R9), Y12
+	VPMADDUBSW   Y12, Y6, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 12(R9), Y12
+	VPMADDUBSW   Y12, Y8, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 16(R9), Y12
 	VPMADDUBSW   Y12, Y3, Y12
-	VBROADCASTSS 4(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 8(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y13, Y12, Y12
-	VBROADCASTSS 12(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y13, Y12, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 16(R9), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VBROADCASTSS 20(R9), Y14
-	VPMADDUBSW   Y14, Y6, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 24(R9), Y14
-	VPMADDUBSW   Y14, Y8, Y14
-	VPADDW       Y14, Y13, Y13
-	VBROADCASTSS 28(R9), Y14
-	VPMADDUBSW   Y14, Y10, Y14
-	VPADDW       Y14, Y13, Y13
-	VPMADDWD     Y0, Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VBROADCASTSS 36(R9), Y13
-	VPADDD       Y13, Y12, Y12
-	VCVTDQ2PS    Y12, Y12
-	VBROADCASTSS 32(R9), Y13
-	VMULPS       Y13, Y11, Y13
-	VFMADD213PS  96(R10), Y13, Y12
-	VMOVUPS      Y12, 96(R10)
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 20(R9), Y12
+	VPMADDUBSW   Y12, Y5, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 24(R9), Y12
+	VPMADDUBSW   Y12, Y7, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 28(R9), Y12
+	VPMADDUBSW   Y12, Y9, Y12
+	VPADDW       Y11, Y12, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VCVTDQ2PS    Y11, Y11
+	VBROADCASTSS 32(R9), Y12
+	VMULPS       Y12, Y10, Y12
+	VFMADD213PS  96(R10), Y12, Y11
+	VMOVUPS      Y11, 96(R10)
 	ADDQ         $+40, R9
 	ADDQ         $+128, R10
 	CMPQ         R9, R8
@@ -15564,174 +18635,272 @@ panels:
 	MOVQ       DX, R9
 	MOVQ       SI, R10
 	MOVQ       R8, R11
-	SUBQ       $+80, R11
+	SUBQ       $+160, R11
 	CMPQ       R9, R11
-	JGT        after_rows2
+	JGT        after_rows4
 
-rows2:
-	VBROADCASTSS (R9), Z22
-	VPMADDUBSW   Z22, Z4, Z23
-	VPMADDUBSW   Z22, Z5, Z22
-	VBROADCASTSS 4(R9), Z24
-	VPMADDUBSW   Z24, Z8, Z25
-	VPMADDUBSW   Z24, Z9, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
-	VBROADCASTSS 8(R9), Z24
-	VPMADDUBSW   Z24, Z12, Z25
-	VPMADDUBSW   Z24, Z13, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
-	VBROADCASTSS 12(R9), Z24
-	VPMADDUBSW   Z24, Z16, Z25
-	VPMADDUBSW   Z24, Z17, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
-	VPMADDWD     Z0, Z23, Z23
+rows4:
+	VBROADCASTSS 36(R9), Z22
+	VBROADCASTSS (R9), Z23
+	VPMADDUBSW   Z23, Z4, Z24
+	VPMADDUBSW   Z23, Z5, Z23
+	VPADDW       Z22, Z24, Z24
+	VPADDW       Z22, Z23, Z22
+	VBROADCASTSS 76(R9), Z23
+	VBROADCASTSS 40(R9), Z25
+	VPMADDUBSW   Z25, Z4, Z26
+	VPMADDUBSW   Z25, Z5, Z25
+	VPADDW       Z23, Z26, Z26
+	VPADDW       Z23, Z25, Z23
+	VBROADCASTSS 116(R9), Z25
+	VBROADCASTSS 80(R9), Z27
+	VPMADDUBSW   Z27, Z4, Z28
+	VPMADDUBSW   Z27, Z5, Z27
+	VPADDW       Z25, Z28, Z28
+	VPADDW       Z25, Z27, Z25
+	VBROADCASTSS 156(R9), Z27
+	VBROADCASTSS 120(R9), Z29
+	VPMADDUBSW   Z29, Z4, Z30
+	VPMADDUBSW   Z29, Z5, Z29
+	VPADDW       Z27, Z30, Z30
+	VPADDW       Z27, Z29, Z27
+	VBROADCASTSS 4(R9), Z29
+	VPMADDUBSW   Z29, Z8, Z31
+	VPMADDUBSW   Z29, Z9, Z29
+	VPADDW       Z24, Z31, Z24
+	VPADDW       Z22, Z29, Z22
+	VBROADCASTSS 44(R9), Z29
+	VPMADDUBSW   Z29, Z8, Z31
+	VPMADDUBSW   Z29, Z9, Z29
+	VPADDW       Z26, Z31, Z26
+	VPADDW       Z23, Z29, Z23
+	VBROADCASTSS 84(R9), Z29
+	VPMADDUBSW   Z29, Z8, Z31
+	VPMADDUBSW   Z29, Z9, Z29
+	VPADDW       Z28, Z31, Z28
+	VPADDW       Z25, Z29, Z25
+	VBROADCASTSS 124(R9), Z29
+	VPMADDUBSW   Z29, Z8, Z31
+	VPMADDUBSW   Z29, Z9, Z29
+	VPADDW       Z30, Z31, Z30
+	VPADDW       Z27, Z29, Z27
+	VBROADCASTSS 8(R9), Z29
+	VPMADDUBSW   Z29, Z12, Z31
+	VPMADDUBSW   Z29, Z13, Z29
+	VPADDW       Z24, Z31, Z24
+	VPADDW       Z22, Z29, Z22
+	VBROADCASTSS 48(R9), Z29
+	VPMADDUBSW   Z29, Z12, Z31
+	VPMADDUBSW   Z29, Z13, Z29
+	VPADDW       Z26, Z31, Z26
+	VPADDW       Z23, Z29, Z23
+	VBROADCASTSS 88(R9), Z29
+	VPMADDUBSW   Z29, Z12, Z31
+	VPMADDUBSW   Z29, Z13, Z29
+	VPADDW       Z28, Z31, Z28
+	VPADDW       Z25, Z29, Z25
+	VBROADCASTSS 128(R9), Z29
+	VPMADDUBSW   Z29, Z12, Z31
+	VPMADDUBSW   Z29, Z13, Z29
+	VPADDW       Z30, Z31, Z30
+	VPADDW       Z27, Z29, Z27
+	VBROADCASTSS 12(R9), Z29
+	VPMADDUBSW   Z29, Z16, Z31
+	VPMADDUBSW   Z29, Z17, Z29
+	VPADDW       Z24, Z31, Z24
+	VPADDW       Z22, Z29, Z22
+	VBROADCASTSS 52(R9), Z29
+	VPMADDUBSW   Z29, Z16, Z31
+	VPMADDUBSW   Z29, Z17, Z29
+	VPADDW       Z26, Z31, Z26
+	VPADDW       Z23, Z29, Z23
+	VBROADCASTSS 92(R9), Z29
+	VPMADDUBSW   Z29, Z16, Z31
+	VPMADDUBSW   Z29, Z17, Z29
+	VPADDW       Z28, Z31, Z28
+	VPADDW       Z25, Z29, Z25
+	VBROADCASTSS 132(R9), Z29
+	VPMADDUBSW   Z29, Z16, Z31
+	VPMADDUBSW   Z29, Z17, Z29
+	VPADDW       Z30, Z31, Z30
+	VPADDW       Z27, Z29, Z27
+	VBROADCASTSS 16(R9), Z29
+	VPMADDUBSW   Z29, Z6, Z31
+	VPMADDUBSW   Z29, Z7, Z29
+	VPADDW       Z24, Z31, Z24
+	VPADDW       Z22, Z29, Z22
+	VBROADCASTSS 56(R9), Z29
+	VPMADDUBSW   Z29, Z6, Z31
+	VPMADDUBSW   Z29, Z7, Z29
+	VPADDW       Z26, Z31, Z26
+	VPADDW       Z23, Z29, Z23
+	VBROADCASTSS 96(R9), Z29
+	VPMADDUBSW   Z29, Z6, Z31
+	VPMADDUBSW   Z29, Z7, Z29
+	VPADDW       Z28, Z31, Z28
+	VPADDW       Z25, Z29, Z25
+	VBROADCASTSS 136(R9), Z29
+	VPMADDUBSW   Z29, Z6, Z31
+	VPMADDUBSW   Z29, Z7, Z29
+	VPADDW       Z30, Z31, Z30
+	VPADDW       Z27, Z29, Z27
+	VBROADCASTSS 20(R9), Z29
+	VPMADDUBSW   Z29, Z10, Z31
+	VPMADDUBSW   Z29, Z11, Z29
+	VPADDW       Z24, Z31, Z24
+	VPADDW       Z22, Z29, Z22
+	VBROADCASTSS 60(R9), Z29
+	VPMADDUBSW   Z29, Z10, Z31
+	VPMADDUBSW   Z29, Z11, Z29
+	VPADDW       Z26, Z31, Z26
+	VPADDW       Z23, Z29, Z23
+	VBROADCASTSS 100(R9), Z29
+	VPMADDUBSW   Z29, Z10, Z31
+	VPMADDUBSW   Z29, Z11, Z29
+	VPADDW       Z28, Z31, Z28
+	VPADDW       Z25, Z29, Z25
+	VBROADCASTSS 140(R9), Z29
+	VPMADDUBSW   Z29, Z10, Z31
+	VPMADDUBSW   Z29, Z11, Z29
+	VPADDW       Z30, Z31, Z30
+	VPADDW       Z27, Z29, Z27
+	VBROADCASTSS 24(R9), Z29
+	VPMADDUBSW   Z29, Z14, Z31
+	VPMADDUBSW   Z29, Z15, Z29
+	VPADDW       Z24, Z31, Z24
+	VPADDW       Z22, Z29, Z22
+	VBROADCASTSS 64(R9), Z29
+	VPMADDUBSW   Z29, Z14, Z31
+	VPMADDUBSW   Z29, Z15, Z29
+	VPADDW       Z26, Z31, Z26
+	VPADDW       Z23, Z29, Z23
+	VBROADCASTSS 104(R9), Z29
+	VPMADDUBSW   Z29, Z14, Z31
+	VPMADDUBSW   Z29, Z15, Z29
+	VPADDW       Z28, Z31, Z28
+	VPADDW       Z25, Z29, Z25
+	VBROADCASTSS 144(R9), Z29
+	VPMADDUBSW   Z29, Z14, Z31
+	VPMADDUBSW   Z29, Z15, Z29
+	VPADDW       Z30, Z31, Z30
+	VPADDW       Z27, Z29, Z27
+	VBROADCASTSS 28(R9), Z29
+	VPMADDUBSW   Z29, Z18, Z31
+	VPMADDUBSW   Z29, Z19, Z29
+	VPADDW       Z24, Z31, Z24
+	VPADDW       Z22, Z29, Z22
+	VPMADDWD     Z0, Z24, Z24
 	VPMADDWD     Z0, Z22, Z22
-	VBROADCASTSS 16(R9), Z24
-	VPMADDUBSW   Z24, Z6, Z25
-	VPMADDUBSW   Z24, Z7, Z24
-	VBROADCASTSS 20(R9), Z26
-	VPMADDUBSW   Z26, Z10, Z27
-	VPMADDUBSW   Z26, Z11, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VBROADCASTSS 24(R9), Z26
-	VPMADDUBSW   Z26, Z14, Z27
-	VPMADDUBSW   Z26, Z15, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VBROADCASTSS 28(R9), Z26
-	VPMADDUBSW   Z26, Z18, Z27
-	VPMADDUBSW   Z26, Z19, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VPMADDWD     Z0, Z25, Z25
-	VPMADDWD     Z0, Z24, Z24
-	VPADDD       Z25, Z23, Z23
-	VPADDD       Z24, Z22, Z22
-	VBROADCASTSS 36(R9), Z24
-	VPADDD       Z24, Z23, Z23
-	VPADDD       Z24, Z22, Z22
-	VBROADCASTSS 40(R9), Z24
-	VPMADDUBSW   Z24, Z4, Z25
-	VPMADDUBSW   Z24, Z5, Z24
-	VBROADCASTSS 44(R9), Z26
-	VPMADDUBSW   Z26, Z8, Z27
-	VPMADDUBSW   Z26, Z9, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VBROADCASTSS 48(R9), Z26
-	VPMADDUBSW   Z26, Z12, Z27
-	VPMADDUBSW   Z26, Z13, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VBROADCASTSS 52(R9), Z26
-	VPMADDUBSW   Z26, Z16, Z27
-	VPMADDUBSW   Z26, Z17, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VPMADDWD     Z0, Z25, Z25
-	VPMADDWD     Z0, Z24, Z24
-	VBROADCASTSS 56(R9), Z26
-	VPMADDUBSW   Z26, Z6, Z27
-	VPMADDUBSW   Z26, Z7, Z26
-	VBROADCASTSS 60(R9), Z28
-	VPMADDUBSW   Z28, Z10, Z29
-	VPMADDUBSW   Z28, Z11, Z28
-	VPADDW       Z29, Z27, Z27
-	VPADDW       Z28, Z26, Z26
-	VBROADCASTSS 64(R9), Z28
-	VPMADDUBSW   Z28, Z14, Z29
-	VPMADDUBSW   Z28, Z15, Z28
-	VPADDW       Z29, Z27, Z27
-	VPADDW       Z28, Z26, Z26
-	VBROADCASTSS 68(R9), Z28
-	VPMADDUBSW   Z28, Z18, Z29
-	VPMADDUBSW   Z28, Z19, Z28
-	VPADDW       Z29, Z27, Z27
-	VPADDW       Z28, Z26, Z26
-	VPMADDWD     Z0, Z27, Z27
+	VBROADCASTSS 68(R9), Z29
+	VPMADDUBSW   Z29, Z18, Z31
+	VPMADDUBSW   Z29, Z19, Z29
+	VPADDW       Z26, Z31, Z26
+	VPADDW       Z23, Z29, Z23
 	VPMADDWD     Z0, Z26, Z26
-	VPADDD       Z27, Z25, Z25
-	VPADDD       Z26, Z24, Z24
-	VBROADCASTSS 76(R9), Z26
-	VPADDD       Z26, Z25, Z25
-	VPADDD       Z26, Z24, Z24
-	VCVTDQ2PS    Z23, Z23
-	VCVTDQ2PS    Z22, Z22
-	VCVTDQ2PS    Z25, Z25
+	VPMADDWD     Z0, Z23, Z23
+	VBROADCASTSS 108(R9), Z29
+	VPMADDUBSW   Z29, Z18, Z31
+	VPMADDUBSW   Z29, Z19, Z29
+	VPADDW       Z28, Z31, Z28
+	VPADDW       Z25, Z29, Z25
+	VPMADDWD     Z0, Z28, Z28
+	VPMADDWD     Z0, Z25, Z25
+	VBROADCASTSS 148(R9), Z29
+	VPMADDUBSW   Z29, Z18, Z31
+	VPMADDUBSW   Z29, Z19, Z29
+	VPADDW       Z30, Z31, Z30
+	VPADDW       Z27, Z29, Z27
+	VPMADDWD     Z0, Z30, Z29
+	VPMADDWD     Z0, Z27, Z27
 	VCVTDQ2PS    Z24, Z24
-	VBROADCASTSS 32(R9), Z26
-	VMULPS       Z26, Z20, Z27
-	VMULPS       Z26, Z21, Z26
-	VFMADD213PS  (R10), Z27, Z23
-	VFMADD213PS  64(R10), Z26, Z22
-	VMOVUPS      Z23, (R10)
+	VCVTDQ2PS    Z22, Z22
+	VCVTDQ2PS    Z26, Z26
+	VCVTDQ2PS    Z23, Z23
+	VCVTDQ2PS    Z28, Z28
+	VCVTDQ2PS    Z25, Z25
+	VCVTDQ2PS    Z29, Z29
+	VCVTDQ2PS    Z27, Z27
+	VBROADCASTSS 32(R9), Z30
+	VMULPS       Z30, Z20, Z31
+	VMULPS       Z30, Z21, Z30
+	VFMADD213PS  (R10), Z31, Z24
+	VFMADD213PS  64(R10), Z30, Z22
+	VBROADCASTSS 72(R9), Z30
+	VMULPS       Z30, Z20, Z31
+	VMULPS       Z30, Z21, Z30
+	VFMADD213PS  128(R10), Z31, Z26
+	VFMADD213PS  192(R10), Z30, Z23
+	VBROADCASTSS 112(R9), Z30
+	VMULPS       Z30, Z20, Z31
+	VMULPS       Z30, Z21, Z30
+	VFMADD213PS  256(R10), Z31, Z28
+	VFMADD213PS  320(R10), Z30, Z25
+	VBROADCASTSS 152(R9), Z30
+	VMULPS       Z30, Z20, Z31
+	VMULPS       Z30, Z21, Z30
+	VFMADD213PS  384(R10), Z31, Z29
+	VFMADD213PS  448(R10), Z30, Z27
+	VMOVUPS      Z24, (R10)
 	VMOVUPS      Z22, 64(R10)
-	VBROADCASTSS 72(R9), Z22
-	VMULPS       Z22, Z20, Z23
-	VMULPS       Z22, Z21, Z22
-	VFMADD213PS  128(R10), Z23, Z25
-	VFMADD213PS  192(R10), Z22, Z24
-	VMOVUPS      Z25, 128(R10)
-	VMOVUPS      Z24, 192(R10)
-	ADDQ         $+80, R9
-	ADDQ         $+256, R10
+	VMOVUPS      Z26, 128(R10)
+	VMOVUPS      Z23, 192(R10)
+	VMOVUPS      Z28, 256(R10)
+	VMOVUPS      Z25, 320(R10)
+	VMOVUPS      Z29, 384(R10)
+	VMOVUPS      Z27, 448(R10)
+	ADDQ         $+160, R9
+	ADDQ         $+512, R10
 	CMPQ         R9, R11
-	JLE          rows2
+	JLE          rows4
 
-after_rows2:
+after_rows4:
 	CMPQ R9, R8
 	JGE  after_rows1
 
 rows1:
-	VBROADCASTSS (R9), Z22
-	VPMADDUBSW   Z22, Z4, Z23
-	VPMADDUBSW   Z22, Z5, Z22
-	VBROADCASTSS 4(R9), Z24
-	VPMADDUBSW   Z24, Z8, Z25
-	VPMADDUBSW   Z24, Z9, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
-	VBROADCASTSS 8(R9), Z24
-	VPMADDUBSW   Z24, Z12, Z25
-	VPMADDUBSW   Z24, Z13, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
-	VBROADCASTSS 12(R9), Z24
-	VPMADDUBSW   Z24, Z16, Z25
-	VPMADDUBSW   Z24, Z17, Z24
-	VPADDW       Z25, Z23, Z23
-	VPADDW       Z24, Z22, Z22
-	VPMADDWD     Z0, Z23, Z23
+	VBROADCASTSS 36(R9), Z22
+	VBROADCASTSS (R9), Z23
+	VPMADDUBSW   Z23, Z4, Z24
+	VPMADDUBSW   Z23, Z5, Z23
+	VPADDW       Z22, Z24, Z24
+	VPADDW       Z22, Z23, Z22
+	VBROADCASTSS 4(R9), Z23
+	VPMADDUBSW   Z23, Z8, Z25
+	VPMADDUBSW   Z23, Z9, Z23
+	VPADDW       Z24, Z25, Z24
+	VPADDW       Z22, Z23, Z22
+	VBROADCASTSS 8(R9), Z23
+	VPMADDUBSW   Z23, Z12, Z25
+	VPMADDUBSW   Z23, Z13, Z23
+	VPADDW       Z24, Z25, Z24
+	VPADDW       Z22, Z23, Z22
+	VBROADCASTSS 12(R9), Z23
+	VPMADDUBSW   Z23, Z16, Z25
+	VPMADDUBSW   Z23, Z17, Z23
+	VPADDW       Z24, Z25, Z24
+	VPADDW       Z22, Z23, Z22
+	VBROADCASTSS 16(R9), Z23
+	VPMADDUBSW   Z23, Z6, Z25
+	VPMADDUBSW   Z23, Z7, Z23
+	VPADDW       Z24, Z25, Z24
+	VPADDW       Z22, Z23, Z22
+	VBROADCASTSS 20(R9), Z23
+	VPMADDUBSW   Z23, Z10, Z25
+	VPMADDUBSW   Z23, Z11, Z23
+	VPADDW       Z24, Z25, Z24
+	VPADDW       Z22, Z23, Z22
+	VBROADCASTSS 24(R9), Z23
+	VPMADDUBSW   Z23, Z14, Z25
+	VPMADDUBSW   Z23, Z15, Z23
+	VPADDW       Z24, Z25, Z24
+	VPADDW       Z22, Z23, Z22
+	VBROADCASTSS 28(R9), Z23
+	VPMADDUBSW   Z23, Z18, Z25
+	VPMADDUBSW   Z23, Z19, Z23
+	VPADDW       Z24, Z25, Z24
+	VPADDW       Z22, Z23, Z22
+	VPMADDWD     Z0, Z24, Z23
 	VPMADDWD     Z0, Z22, Z22
-	VBROADCASTSS 16(R9), Z24
-	VPMADDUBSW   Z24, Z6, Z25
-	VPMADDUBSW   Z24, Z7, Z24
-	VBROADCASTSS 20(R9), Z26
-	VPMADDUBSW   Z26, Z10, Z27
-	VPMADDUBSW   Z26, Z11, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VBROADCASTSS 24(R9), Z26
-	VPMADDUBSW   Z26, Z14, Z27
-	VPMADDUBSW   Z26, Z15, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VBROADCASTSS 28(R9), Z26
-	VPMADDUBSW   Z26, Z18, Z27
-	VPMADDUBSW   Z26, Z19, Z26
-	VPADDW       Z27, Z25, Z25
-	VPADDW       Z26, Z24, Z24
-	VPMADDWD     Z0, Z25, Z25
-	VPMADDWD     Z0, Z24, Z24
-	VPADDD       Z25, Z23, Z23
-	VPADDD       Z24, Z22, Z22
-	VBROADCASTSS 36(R9), Z24
-	VPADDD       Z24, Z23, Z23
-	VPADDD       Z24, Z22, Z22
 	VCVTDQ2PS    Z23, Z23
 	VCVTDQ2PS    Z22, Z22
 	VBROADCASTSS 32(R9), Z24
@@ -15993,27 +19162,27 @@ rows4:
 	VMULPS       Z29, Z20, Z29
 	VFMADD213PS  (R10), Z30, Z21
 	VFMADD213PS  64(R10), Z29, Z22
+	VBROADCASTSS 72(R9), Z29
+	VMULPS       Z29, Z19, Z30
+	VMULPS       Z29, Z20, Z29
+	VFMADD213PS  128(R10), Z30, Z23
+	VFMADD213PS  192(R10), Z29, Z24
+	VBROADCASTSS 112(R9), Z29
+	VMULPS       Z29, Z19, Z30
+	VMULPS       Z29, Z20, Z29
+	VFMADD213PS  256(R10), Z30, Z25
+	VFMADD213PS  320(R10), Z29, Z26
+	VBROADCASTSS 152(R9), Z29
+	VMULPS       Z29, Z19, Z30
+	VMULPS       Z29, Z20, Z29
+	VFMADD213PS  384(R10), Z30, Z27
+	VFMADD213PS  448(R10), Z29, Z28
 	VMOVUPS      Z21, (R10)
 	VMOVUPS      Z22, 64(R10)
-	VBROADCASTSS 72(R9), Z21
-	VMULPS       Z21, Z19, Z22
-	VMULPS       Z21, Z20, Z21
-	VFMADD213PS  128(R10), Z22, Z23
-	VFMADD213PS  192(R10), Z21, Z24
 	VMOVUPS      Z23, 128(R10)
 	VMOVUPS      Z24, 192(R10)
-	VBROADCASTSS 112(R9), Z21
-	VMULPS       Z21, Z19, Z22
-	VMULPS       Z21, Z20, Z21
-	VFMADD213PS  256(R10), Z22, Z25
-	VFMADD213PS  320(R10), Z21, Z26
 	VMOVUPS      Z25, 256(R10)
 	VMOVUPS      Z26, 320(R10)
-	VBROADCASTSS 152(R9), Z21
-	VMULPS       Z21, Z19, Z22
-	VMULPS       Z21, Z20, Z21
-	VFMADD213PS  384(R10), Z22, Z27
-	VFMADD213PS  448(R10), Z21, Z28
 	VMOVUPS      Z27, 384(R10)
 	VMOVUPS      Z28, 448(R10)
 	ADDQ         $+160, R9
@@ -16229,6 +19398,18 @@ DATA each_000000ff<>+16(SB)/8, $0x000000ff000000ff
 DATA each_000000ff<>+24(SB)/8, $0x000000ff000000ff
 GLOBL each_000000ff<>(SB), RODATA|NOPTR, $32
 
+DATA each_00008000<>+0(SB)/8, $0x0000800000008000
+DATA each_00008000<>+8(SB)/8, $0x0000800000008000
+DATA each_00008000<>+16(SB)/8, $0x0000800000008000
+DATA each_00008000<>+24(SB)/8, $0x0000800000008000
+GLOBL each_00008000<>(SB), RODATA|NOPTR, $32
+
+DATA each_0000ffff<>+0(SB)/8, $0x0000ffff0000ffff
+DATA each_0000ffff<>+8(SB)/8, $0x0000ffff0000ffff
+DATA each_0000ffff<>+16(SB)/8, $0x0000ffff0000ffff
+DATA each_0000ffff<>+24(SB)/8, $0x0000ffff0000ffff
+GLOBL each_0000ffff<>(SB), RODATA|NOPTR, $32
+
 DATA each_0001<>+0(SB)/8, $0x0001000100010001
 DATA each_0001<>+8(SB)/8, $0x0001000100010001
 DATA each_0001<>+16(SB)/8, $0x0001000100010001
@@ -16402,6 +19583,22 @@ DATA lanes_9b8be5cfb990c205<>+8(SB)/8, $0xf1d9c5b5a6998d81
 DATA lanes_9b8be5cfb990c205<>+16(SB)/8, $0x766a5d4f3f2d1801
 DATA lanes_9b8be5cfb990c205<>+24(SB)/8, $0xf1d9c5b5a6998d81
 GLOBL lanes_9b8be5cfb990c205<>(SB), RODATA|NOPTR, $32
+
+DATA lanes_a98f700264e9c145<>+0(SB)/8, $0x0000000000000000
+DATA lanes_a98f700264e9c145<>+8(SB)/8, $0x0000000100000001
+DATA lanes_a98f700264e9c145<>+16(SB)/8, $0x0000000000000000
+DATA lanes_a98f700264e9c145<>+24(SB)/8, $0x0000000100000001
+GLOBL lanes_a98f700264e9c145<>(SB), RODATA|NOPTR, $32
+
+DATA lanes_b9bece4c3c86f65<>+0(SB)/8, $0x0000000000000000
+DATA lanes_b9bece4c3c86f65<>+8(SB)/8, $0x0000000100000001
+DATA lanes_b9bece4c3c86f65<>+16(SB)/8, $0x0000000000000000
+DATA lanes_b9bece4c3c86f65<>+24(SB)/8, $0x0000000100000001
+DATA lanes_b9bece4c3c86f65<>+32(SB)/8, $0x0000000000000000
+DATA lanes_b9bece4c3c86f65<>+40(SB)/8, $0x0000000100000001
+DATA lanes_b9bece4c3c86f65<>+48(SB)/8, $0x0000000000000000
+DATA lanes_b9bece4c3c86f65<>+56(SB)/8, $0x0000000100000001
+GLOBL lanes_b9bece4c3c86f65<>(SB), RODATA|NOPTR, $64
 
 DATA lanes_c048d860eabc2065<>+0(SB)/8, $0x0000000100000000
 DATA lanes_c048d860eabc2065<>+8(SB)/8, $0x0000000300000002

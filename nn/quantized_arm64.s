@@ -1022,11 +1022,11 @@ panels:
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	MOVD R2, R7
 	MOVD R4, R8
-	SUB $80, R5, R9
+	SUB $160, R5, R9
 	CMP R9, R7
-	BGT after_rows2
+	BGT after_rows4
 
-rows2:
+rows4:
 	FMOVQ 0(R7), F19
 	WORD $0x4e040674 // dup v20.4s, v19.s[0]
 	WORD $0x0e34c035 // smull v21.8h, v1.8b, v20.8b
@@ -1075,10 +1075,6 @@ rows2:
 	WORD $0x4e602a94 // saddlp v20.4s, v20.8h
 	WORD $0x4eb3beb3 // addp v19.4s, v21.4s, v19.4s
 	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
-	FMOVS 36(R7), F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
-	WORD $0x4eb58673 // add v19.4s, v19.4s, v21.4s
-	WORD $0x4eb58694 // add v20.4s, v20.4s, v21.4s
 	FMOVQ 40(R7), F21
 	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
 	WORD $0x0e36c037 // smull v23.8h, v1.8b, v22.8b
@@ -1127,40 +1123,172 @@ rows2:
 	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
 	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
 	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
-	FMOVS 76(R7), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	WORD $0x4eb786b5 // add v21.4s, v21.4s, v23.4s
-	WORD $0x4eb786d6 // add v22.4s, v22.4s, v23.4s
+	FMOVQ 80(R7), F23
+	WORD $0x4e0406f8 // dup v24.4s, v23.s[0]
+	WORD $0x0e38c039 // smull v25.8h, v1.8b, v24.8b
+	WORD $0x0e38c05a // smull v26.8h, v2.8b, v24.8b
+	WORD $0x4e38c03b // smull2 v27.8h, v1.16b, v24.16b
+	WORD $0x4e38c058 // smull2 v24.8h, v2.16b, v24.16b
+	WORD $0x4e0c06fc // dup v28.4s, v23.s[1]
+	WORD $0x0e3c80b9 // smlal v25.8h, v5.8b, v28.8b
+	WORD $0x0e3c80da // smlal v26.8h, v6.8b, v28.8b
+	WORD $0x4e3c80bb // smlal2 v27.8h, v5.16b, v28.16b
+	WORD $0x4e3c80d8 // smlal2 v24.8h, v6.16b, v28.16b
+	WORD $0x4e1406fc // dup v28.4s, v23.s[2]
+	WORD $0x0e3c8139 // smlal v25.8h, v9.8b, v28.8b
+	WORD $0x0e3c815a // smlal v26.8h, v10.8b, v28.8b
+	WORD $0x4e3c813b // smlal2 v27.8h, v9.16b, v28.16b
+	WORD $0x4e3c8158 // smlal2 v24.8h, v10.16b, v28.16b
+	WORD $0x4e1c06f7 // dup v23.4s, v23.s[3]
+	WORD $0x0e3781b9 // smlal v25.8h, v13.8b, v23.8b
+	WORD $0x0e3781da // smlal v26.8h, v14.8b, v23.8b
+	WORD $0x4e3781bb // smlal2 v27.8h, v13.16b, v23.16b
+	WORD $0x4e3781d8 // smlal2 v24.8h, v14.16b, v23.16b
+	FMOVQ 96(R7), F23
+	WORD $0x4e0406fc // dup v28.4s, v23.s[0]
+	WORD $0x0e3c8079 // smlal v25.8h, v3.8b, v28.8b
+	WORD $0x0e3c809a // smlal v26.8h, v4.8b, v28.8b
+	WORD $0x4e3c807b // smlal2 v27.8h, v3.16b, v28.16b
+	WORD $0x4e3c8098 // smlal2 v24.8h, v4.16b, v28.16b
+	WORD $0x4e0c06fc // dup v28.4s, v23.s[1]
+	WORD $0x0e3c80f9 // smlal v25.8h, v7.8b, v28.8b
+	WORD $0x0e3c811a // smlal v26.8h, v8.8b, v28.8b
+	WORD $0x4e3c80fb // smlal2 v27.8h, v7.16b, v28.16b
+	WORD $0x4e3c8118 // smlal2 v24.8h, v8.16b, v28.16b
+	WORD $0x4e1406fc // dup v28.4s, v23.s[2]
+	WORD $0x0e3c8179 // smlal v25.8h, v11.8b, v28.8b
+	WORD $0x0e3c819a // smlal v26.8h, v12.8b, v28.8b
+	WORD $0x4e3c817b // smlal2 v27.8h, v11.16b, v28.16b
+	WORD $0x4e3c8198 // smlal2 v24.8h, v12.16b, v28.16b
+	WORD $0x4e1c06f7 // dup v23.4s, v23.s[3]
+	WORD $0x0e3781f9 // smlal v25.8h, v15.8b, v23.8b
+	WORD $0x0e37821a // smlal v26.8h, v16.8b, v23.8b
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e3781fb // smlal2 v27.8h, v15.16b, v23.16b
+	WORD $0x4e378218 // smlal2 v24.8h, v16.16b, v23.16b
+	WORD $0x4e602b77 // saddlp v23.4s, v27.8h
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
+	FMOVQ 120(R7), F25
+	WORD $0x4e04073a // dup v26.4s, v25.s[0]
+	WORD $0x0e3ac03b // smull v27.8h, v1.8b, v26.8b
+	WORD $0x0e3ac05c // smull v28.8h, v2.8b, v26.8b
+	WORD $0x4e3ac03d // smull2 v29.8h, v1.16b, v26.16b
+	WORD $0x4e3ac05a // smull2 v26.8h, v2.16b, v26.16b
+	WORD $0x4e0c073e // dup v30.4s, v25.s[1]
+	WORD $0x0e3e80bb // smlal v27.8h, v5.8b, v30.8b
+	WORD $0x0e3e80dc // smlal v28.8h, v6.8b, v30.8b
+	WORD $0x4e3e80bd // smlal2 v29.8h, v5.16b, v30.16b
+	WORD $0x4e3e80da // smlal2 v26.8h, v6.16b, v30.16b
+	WORD $0x4e14073e // dup v30.4s, v25.s[2]
+	WORD $0x0e3e813b // smlal v27.8h, v9.8b, v30.8b
+	WORD $0x0e3e815c // smlal v28.8h, v10.8b, v30.8b
+	WORD $0x4e3e813d // smlal2 v29.8h, v9.16b, v30.16b
+	WORD $0x4e3e815a // smlal2 v26.8h, v10.16b, v30.16b
+	WORD $0x4e1c0739 // dup v25.4s, v25.s[3]
+	WORD $0x0e3981bb // smlal v27.8h, v13.8b, v25.8b
+	WORD $0x0e3981dc // smlal v28.8h, v14.8b, v25.8b
+	WORD $0x4e3981bd // smlal2 v29.8h, v13.16b, v25.16b
+	WORD $0x4e3981da // smlal2 v26.8h, v14.16b, v25.16b
+	FMOVQ 136(R7), F25
+	WORD $0x4e04073e // dup v30.4s, v25.s[0]
+	WORD $0x0e3e807b // smlal v27.8h, v3.8b, v30.8b
+	WORD $0x0e3e809c // smlal v28.8h, v4.8b, v30.8b
+	WORD $0x4e3e807d // smlal2 v29.8h, v3.16b, v30.16b
+	WORD $0x4e3e809a // smlal2 v26.8h, v4.16b, v30.16b
+	WORD $0x4e0c073e // dup v30.4s, v25.s[1]
+	WORD $0x0e3e80fb // smlal v27.8h, v7.8b, v30.8b
+	WORD $0x0e3e811c // smlal v28.8h, v8.8b, v30.8b
+	WORD $0x4e3e80fd // smlal2 v29.8h, v7.16b, v30.16b
+	WORD $0x4e3e811a // smlal2 v26.8h, v8.16b, v30.16b
+	WORD $0x4e14073e // dup v30.4s, v25.s[2]
+	WORD $0x0e3e817b // smlal v27.8h, v11.8b, v30.8b
+	WORD $0x0e3e819c // smlal v28.8h, v12.8b, v30.8b
+	WORD $0x4e3e817d // smlal2 v29.8h, v11.16b, v30.16b
+	WORD $0x4e3e819a // smlal2 v26.8h, v12.16b, v30.16b
+	WORD $0x4e1c0739 // dup v25.4s, v25.s[3]
+	WORD $0x0e3981fb // smlal v27.8h, v15.8b, v25.8b
+	WORD $0x0e39821c // smlal v28.8h, v16.8b, v25.8b
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
+	WORD $0x4e3981fd // smlal2 v29.8h, v15.16b, v25.16b
+	WORD $0x4e39821a // smlal2 v26.8h, v16.16b, v25.16b
+	WORD $0x4e602bb9 // saddlp v25.4s, v29.8h
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
+	FMOVS 36(R7), F27
+	WORD $0x4e04077b // dup v27.4s, v27.s[0]
+	WORD $0x4ebb8673 // add v19.4s, v19.4s, v27.4s
+	WORD $0x4ebb8694 // add v20.4s, v20.4s, v27.4s
+	FMOVS 76(R7), F27
+	WORD $0x4e04077b // dup v27.4s, v27.s[0]
+	WORD $0x4ebb86b5 // add v21.4s, v21.4s, v27.4s
+	WORD $0x4ebb86d6 // add v22.4s, v22.4s, v27.4s
+	FMOVS 116(R7), F27
+	WORD $0x4e04077b // dup v27.4s, v27.s[0]
+	WORD $0x4ebb86f7 // add v23.4s, v23.4s, v27.4s
+	WORD $0x4ebb8718 // add v24.4s, v24.4s, v27.4s
+	FMOVS 156(R7), F27
+	WORD $0x4e04077b // dup v27.4s, v27.s[0]
+	WORD $0x4ebb8739 // add v25.4s, v25.4s, v27.4s
+	WORD $0x4ebb875a // add v26.4s, v26.4s, v27.4s
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
-	FMOVS 32(R7), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	FMOVQ 0(R8), F24
-	FMOVQ 16(R8), F25
-	WORD $0x4e37ce78 // fmla v24.4s, v19.4s, v23.4s
-	WORD $0x4e37ce99 // fmla v25.4s, v20.4s, v23.4s
-	FMOVQ F24, 0(R8)
-	FMOVQ F25, 16(R8)
-	WORD $0x6e31deb3 // fmul v19.4s, v21.4s, v17.4s
-	WORD $0x6e32ded4 // fmul v20.4s, v22.4s, v18.4s
-	FMOVS 72(R7), F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
-	FMOVQ 128(R8), F22
-	FMOVQ 144(R8), F23
-	WORD $0x4e35ce76 // fmla v22.4s, v19.4s, v21.4s
-	WORD $0x4e35ce97 // fmla v23.4s, v20.4s, v21.4s
-	FMOVQ F22, 128(R8)
-	FMOVQ F23, 144(R8)
-	ADD $80, R7, R7
-	ADD $256, R8, R8
+	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
+	WORD $0x6e31def7 // fmul v23.4s, v23.4s, v17.4s
+	WORD $0x6e32df18 // fmul v24.4s, v24.4s, v18.4s
+	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
+	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
+	FMOVS 32(R7), F27
+	WORD $0x4e04077b // dup v27.4s, v27.s[0]
+	FMOVQ 0(R8), F28
+	FMOVQ 16(R8), F29
+	WORD $0x4e3bce7c // fmla v28.4s, v19.4s, v27.4s
+	WORD $0x4e3bce9d // fmla v29.4s, v20.4s, v27.4s
+	FMOVS 72(R7), F19
+	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVQ 128(R8), F20
+	FMOVQ 144(R8), F27
+	WORD $0x4e33ceb4 // fmla v20.4s, v21.4s, v19.4s
+	WORD $0x4e33cedb // fmla v27.4s, v22.4s, v19.4s
+	FMOVS 112(R7), F19
+	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVQ 256(R8), F21
+	FMOVQ 272(R8), F22
+	WORD $0x4e33cef5 // fmla v21.4s, v23.4s, v19.4s
+	WORD $0x4e33cf16 // fmla v22.4s, v24.4s, v19.4s
+	FMOVS 152(R7), F19
+	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVQ 384(R8), F23
+	FMOVQ 400(R8), F24
+	WORD $0x4e33cf37 // fmla v23.4s, v25.4s, v19.4s
+	WORD $0x4e33cf58 // fmla v24.4s, v26.4s, v19.4s
+	FMOVQ F28, 0(R8)
+	FMOVQ F29, 16(R8)
+	FMOVQ F20, 128(R8)
+	FMOVQ F27, 144(R8)
+	FMOVQ F21, 256(R8)
+	FMOVQ F22, 272(R8)
+	FMOVQ F23, 384(R8)
+	FMOVQ F24, 400(R8)
+	ADD $160, R7, R7
+	ADD $512, R8, R8
 	CMP R9, R7
-	BLE rows2
+	BLE rows4
 
-after_rows2:
+after_rows4:
 	CMP R5, R7
 	BGE after_rows1
 
@@ -1280,11 +1408,11 @@ after_rows1:
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	MOVD R2, R7
 	MOVD R4, R8
-	SUB $80, R5, R9
+	SUB $160, R5, R9
 	CMP R9, R7
-	BGT after_rows2_2
+	BGT after_rows4_2
 
-rows2_2:
+rows4_2:
 	FMOVQ 0(R7), F19
 	WORD $0x4e040674 // dup v20.4s, v19.s[0]
 	WORD $0x0e34c035 // smull v21.8h, v1.8b, v20.8b
@@ -1333,10 +1461,6 @@ rows2_2:
 	WORD $0x4e602a94 // saddlp v20.4s, v20.8h
 	WORD $0x4eb3beb3 // addp v19.4s, v21.4s, v19.4s
 	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
-	FMOVS 36(R7), F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
-	WORD $0x4eb58673 // add v19.4s, v19.4s, v21.4s
-	WORD $0x4eb58694 // add v20.4s, v20.4s, v21.4s
 	FMOVQ 40(R7), F21
 	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
 	WORD $0x0e36c037 // smull v23.8h, v1.8b, v22.8b
@@ -1385,40 +1509,172 @@ rows2_2:
 	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
 	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
 	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
-	FMOVS 76(R7), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	WORD $0x4eb786b5 // add v21.4s, v21.4s, v23.4s
-	WORD $0x4eb786d6 // add v22.4s, v22.4s, v23.4s
+	FMOVQ 80(R7), F23
+	WORD $0x4e0406f8 // dup v24.4s, v23.s[0]
+	WORD $0x0e38c039 // smull v25.8h, v1.8b, v24.8b
+	WORD $0x0e38c05a // smull v26.8h, v2.8b, v24.8b
+	WORD $0x4e38c03b // smull2 v27.8h, v1.16b, v24.16b
+	WORD $0x4e38c058 // smull2 v24.8h, v2.16b, v24.16b
+	WORD $0x4e0c06fc // dup v28.4s, v23.s[1]
+	WORD $0x0e3c80b9 // smlal v25.8h, v5.8b, v28.8b
+	WORD $0x0e3c80da // smlal v26.8h, v6.8b, v28.8b
+	WORD $0x4e3c80bb // smlal2 v27.8h, v5.16b, v28.16b
+	WORD $0x4e3c80d8 // smlal2 v24.8h, v6.16b, v28.16b
+	WORD $0x4e1406fc // dup v28.4s, v23.s[2]
+	WORD $0x0e3c8139 // smlal v25.8h, v9.8b, v28.8b
+	WORD $0x0e3c815a // smlal v26.8h, v10.8b, v28.8b
+	WORD $0x4e3c813b // smlal2 v27.8h, v9.16b, v28.16b
+	WORD $0x4e3c8158 // smlal2 v24.8h, v10.16b, v28.16b
+	WORD $0x4e1c06f7 // dup v23.4s, v23.s[3]
+	WORD $0x0e3781b9 // smlal v25.8h, v13.8b, v23.8b
+	WORD $0x0e3781da // smlal v26.8h, v14.8b, v23.8b
+	WORD $0x4e3781bb // smlal2 v27.8h, v13.16b, v23.16b
+	WORD $0x4e3781d8 // smlal2 v24.8h, v14.16b, v23.16b
+	FMOVQ 96(R7), F23
+	WORD $0x4e0406fc // dup v28.4s, v23.s[0]
+	WORD $0x0e3c8079 // smlal v25.8h, v3.8b, v28.8b
+	WORD $0x0e3c809a // smlal v26.8h, v4.8b, v28.8b
+	WORD $0x4e3c807b // smlal2 v27.8h, v3.16b, v28.16b
+	WORD $0x4e3c8098 // smlal2 v24.8h, v4.16b, v28.16b
+	WORD $0x4e0c06fc // dup v28.4s, v23.s[1]
+	WORD $0x0e3c80f9 // smlal v25.8h, v7.8b, v28.8b
+	WORD $0x0e3c811a // smlal v26.8h, v8.8b, v28.8b
+	WORD $0x4e3c80fb // smlal2 v27.8h, v7.16b, v28.16b
+	WORD $0x4e3c8118 // smlal2 v24.8h, v8.16b, v28.16b
+	WORD $0x4e1406fc // dup v28.4s, v23.s[2]
+	WORD $0x0e3c8179 // smlal v25.8h, v11.8b, v28.8b
+	WORD $0x0e3c819a // smlal v26.8h, v12.8b, v28.8b
+	WORD $0x4e3c817b // smlal2 v27.8h, v11.16b, v28.16b
+	WORD $0x4e3c8198 // smlal2 v24.8h, v12.16b, v28.16b
+	WORD $0x4e1c06f7 // dup v23.4s, v23.s[3]
+	WORD $0x0e3781f9 // smlal v25.8h, v15.8b, v23.8b
+	WORD $0x0e37821a // smlal v26.8h, v16.8b, v23.8b
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e3781fb // smlal2 v27.8h, v15.16b, v23.16b
+	WORD $0x4e378218 // smlal2 v24.8h, v16.16b, v23.16b
+	WORD $0x4e602b77 // saddlp v23.4s, v27.8h
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
+	FMOVQ 120(R7), F25
+	WORD $0x4e04073a // dup v26.4s, v25.s[0]
+	WORD $0x0e3ac03b // smull v27.8h, v1.8b, v26.8b
+	WORD $0x0e3ac05c // smull v28.8h, v2.8b, v26.8b
+	WORD $0x4e3ac03d // smull2 v29.8h, v1.16b, v26.16b
+	WORD $0x4e3ac05a // smull2 v26.8h, v2.16b, v26.16b
+	WORD $0x4e0c073e // dup v30.4s, v25.s[1]
+	WORD $0x0e3e80bb // smlal v27.8h, v5.8b, v30.8b
+	WORD $0x0e3e80dc // smlal v28.8h, v6.8b, v30.8b
+	WORD $0x4e3e80bd // smlal2 v29.8h, v5.16b, v30.16b
+	WORD $0x4e3e80da // smlal2 v26.8h, v6.16b, v30.16b
+	WORD $0x4e14073e // dup v30.4s, v25.s[2]
+	WORD $0x0e3e813b // smlal v27.8h, v9.8b, v30.8b
+	WORD $0x0e3e815c // smlal v28.8h, v10.8b, v30.8b
+	WORD $0x4e3e813d // smlal2 v29.8h, v9.16b, v30.16b
+	WORD $0x4e3e815a // smlal2 v26.8h, v10.16b, v30.16b
+	WORD $0x4e1c0739 // dup v25.4s, v25.s[3]
+	WORD $0x0e3981bb // smlal v27.8h, v13.8b, v25.8b
+	WORD $0x0e3981dc // smlal v28.8h, v14.8b, v25.8b
+	WORD $0x4e3981bd // smlal2 v29.8h, v13.16b, v25.16b
+	WORD $0x4e3981da // smlal2 v26.8h, v14.16b, v25.16b
+	FMOVQ 136(R7), F25
+	WORD $0x4e04073e // dup v30.4s, v25.s[0]
+	WORD $0x0e3e807b // smlal v27.8h, v3.8b, v30.8b
+	WORD $0x0e3e809c // smlal v28.8h, v4.8b, v30.8b
+	WORD $0x4e3e807d // smlal2 v29.8h, v3.16b, v30.16b
+	WORD $0x4e3e809a // smlal2 v26.8h, v4.16b, v30.16b
+	WORD $0x4e0c073e // dup v30.4s, v25.s[1]
+	WORD $0x0e3e80fb // smlal v27.8h, v7.8b, v30.8b
+	WORD $0x0e3e811c // smlal v28.8h, v8.8b, v30.8b
+	WORD $0x4e3e80fd // smlal2 v29.8h, v7.16b, v30.16b
+	WORD $0x4e3e811a // smlal2 v26.8h, v8.16b, v30.16b
+	WORD $0x4e14073e // dup v30.4s, v25.s[2]
+	WORD $0x0e3e817b // smlal v27.8h, v11.8b, v30.8b
+	WORD $0x0e3e819c // smlal v28.8h, v12.8b, v30.8b
+	WORD $0x4e3e817d // smlal2 v29.8h, v11.16b, v30.16b
+	WORD $0x4e3e819a // smlal2 v26.8h, v12.16b, v30.16b
+	WORD $0x4e1c0739 // dup v25.4s, v25.s[3]
+	WORD $0x0e3981fb // smlal v27.8h, v15.8b, v25.8b
+	WORD $0x0e39821c // smlal v28.8h, v16.8b, v25.8b
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
+	WORD $0x4e3981fd // smlal2 v29.8h, v15.16b, v25.16b
+	WORD $0x4e39821a // smlal2 v26.8h, v16.16b, v25.16b
+	WORD $0x4e602bb9 // saddlp v25.4s, v29.8h
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
+	FMOVS 36(R7), F27
+	WORD $0x4e04077b // dup v27.4s, v27.s[0]
+	WORD $0x4ebb8673 // add v19.4s, v19.4s, v27.4s
+	WORD $0x4ebb8694 // add v20.4s, v20.4s, v27.4s
+	FMOVS 76(R7), F27
+	WORD $0x4e04077b // dup v27.4s, v27.s[0]
+	WORD $0x4ebb86b5 // add v21.4s, v21.4s, v27.4s
+	WORD $0x4ebb86d6 // add v22.4s, v22.4s, v27.4s
+	FMOVS 116(R7), F27
+	WORD $0x4e04077b // dup v27.4s, v27.s[0]
+	WORD $0x4ebb86f7 // add v23.4s, v23.4s, v27.4s
+	WORD $0x4ebb8718 // add v24.4s, v24.4s, v27.4s
+	FMOVS 156(R7), F27
+	WORD $0x4e04077b // dup v27.4s, v27.s[0]
+	WORD $0x4ebb8739 // add v25.4s, v25.4s, v27.4s
+	WORD $0x4ebb875a // add v26.4s, v26.4s, v27.4s
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
-	FMOVS 32(R7), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	FMOVQ 32(R8), F24
-	FMOVQ 48(R8), F25
-	WORD $0x4e37ce78 // fmla v24.4s, v19.4s, v23.4s
-	WORD $0x4e37ce99 // fmla v25.4s, v20.4s, v23.4s
-	FMOVQ F24, 32(R8)
-	FMOVQ F25, 48(R8)
-	WORD $0x6e31deb3 // fmul v19.4s, v21.4s, v17.4s
-	WORD $0x6e32ded4 // fmul v20.4s, v22.4s, v18.4s
-	FMOVS 72(R7), F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
-	FMOVQ 160(R8), F22
-	FMOVQ 176(R8), F23
-	WORD $0x4e35ce76 // fmla v22.4s, v19.4s, v21.4s
-	WORD $0x4e35ce97 // fmla v23.4s, v20.4s, v21.4s
-	FMOVQ F22, 160(R8)
-	FMOVQ F23, 176(R8)
-	ADD $80, R7, R7
-	ADD $256, R8, R8
+	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
+	WORD $0x6e31def7 // fmul v23.4s, v23.4s, v17.4s
+	WORD $0x6e32df18 // fmul v24.4s, v24.4s, v18.4s
+	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
+	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
+	FMOVS 32(R7), F27
+	WORD $0x4e04077b // dup v27.4s, v27.s[0]
+	FMOVQ 32(R8), F28
+	FMOVQ 48(R8), F29
+	WORD $0x4e3bce7c // fmla v28.4s, v19.4s, v27.4s
+	WORD $0x4e3bce9d // fmla v29.4s, v20.4s, v27.4s
+	FMOVS 72(R7), F19
+	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVQ 160(R8), F20
+	FMOVQ 176(R8), F27
+	WORD $0x4e33ceb4 // fmla v20.4s, v21.4s, v19.4s
+	WORD $0x4e33cedb // fmla v27.4s, v22.4s, v19.4s
+	FMOVS 112(R7), F19
+	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVQ 288(R8), F21
+	FMOVQ 304(R8), F22
+	WORD $0x4e33cef5 // fmla v21.4s, v23.4s, v19.4s
+	WORD $0x4e33cf16 // fmla v22.4s, v24.4s, v19.4s
+	FMOVS 152(R7), F19
+	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVQ 416(R8), F23
+	FMOVQ 432(R8), F24
+	WORD $0x4e33cf37 // fmla v23.4s, v25.4s, v19.4s
+	WORD $0x4e33cf58 // fmla v24.4s, v26.4s, v19.4s
+	FMOVQ F28, 32(R8)
+	FMOVQ F29, 48(R8)
+	FMOVQ F20, 160(R8)
+	FMOVQ F27, 176(R8)
+	FMOVQ F21, 288(R8)
+	FMOVQ F22, 304(R8)
+	FMOVQ F23, 416(R8)
+	FMOVQ F24, 432(R8)
+	ADD $160, R7, R7
+	ADD $512, R8, R8
 	CMP R9, R7
-	BLE rows2_2
+	BLE rows4_2
 
-after_rows2_2:
+after_rows4_2:
 	CMP R5, R7
 	BGE after_rows1_2
 
@@ -1538,11 +1794,11 @@ after_rows1_2:
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	MOVD R2, R7
 	MOVD R4, R8
-	SUB $80, R5, R9
+	SUB $160, R5, R9
 	CMP R9, R7
-	BGT after_rows2_3
+	BGT after_rows4_3
 
-rows2_3:
+rows4_3:
 	FMOVQ 0(R7), F19
 	WORD $0x4e040674 // dup v20.4s, v19.s[0]
 	WORD $0x0e34c035 // smull v21.8h, v1.8b, v20.8b
@@ -1591,10 +1847,6 @@ rows2_3:
 	WORD $0x4e602a94 // saddlp v20.4s, v20.8h
 	WORD $0x4eb3beb3 // addp v19.4s, v21.4s, v19.4s
 	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
-	FMOVS 36(R7), F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
-	WORD $0x4eb58673 // add v19.4s, v19.4s, v21.4s
-	WORD $0x4eb58694 // add v20.4s, v20.4s, v21.4s
 	FMOVQ 40(R7), F21
 	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
 	WORD $0x0e36c037 // smull v23.8h, v1.8b, v22.8b
@@ -1643,40 +1895,172 @@ rows2_3:
 	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
 	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
 	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
-	FMOVS 76(R7), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	WORD $0x4eb786b5 // add v21.4s, v21.4s, v23.4s
-	WORD $0x4eb786d6 // add v22.4s, v22.4s, v23.4s
+	FMOVQ 80(R7), F23
+	WORD $0x4e0406f8 // dup v24.4s, v23.s[0]
+	WORD $0x0e38c039 // smull v25.8h, v1.8b, v24.8b
+	WORD $0x0e38c05a // smull v26.8h, v2.8b, v24.8b
+	WORD $0x4e38c03b // smull2 v27.8h, v1.16b, v24.16b
+	WORD $0x4e38c058 // smull2 v24.8h, v2.16b, v24.16b
+	WORD $0x4e0c06fc // dup v28.4s, v23.s[1]
+	WORD $0x0e3c80b9 // smlal v25.8h, v5.8b, v28.8b
+	WORD $0x0e3c80da // smlal v26.8h, v6.8b, v28.8b
+	WORD $0x4e3c80bb // smlal2 v27.8h, v5.16b, v28.16b
+	WORD $0x4e3c80d8 // smlal2 v24.8h, v6.16b, v28.16b
+	WORD $0x4e1406fc // dup v28.4s, v23.s[2]
+	WORD $0x0e3c8139 // smlal v25.8h, v9.8b, v28.8b
+	WORD $0x0e3c815a // smlal v26.8h, v10.8b, v28.8b
+	WORD $0x4e3c813b // smlal2 v27.8h, v9.16b, v28.16b
+	WORD $0x4e3c8158 // smlal2 v24.8h, v10.16b, v28.16b
+	WORD $0x4e1c06f7 // dup v23.4s, v23.s[3]
+	WORD $0x0e3781b9 // smlal v25.8h, v13.8b, v23.8b
+	WORD $0x0e3781da // smlal v26.8h, v14.8b, v23.8b
+	WORD $0x4e3781bb // smlal2 v27.8h, v13.16b, v23.16b
+	WORD $0x4e3781d8 // smlal2 v24.8h, v14.16b, v23.16b
+	FMOVQ 96(R7), F23
+	WORD $0x4e0406fc // dup v28.4s, v23.s[0]
+	WORD $0x0e3c8079 // smlal v25.8h, v3.8b, v28.8b
+	WORD $0x0e3c809a // smlal v26.8h, v4.8b, v28.8b
+	WORD $0x4e3c807b // smlal2 v27.8h, v3.16b, v28.16b
+	WORD $0x4e3c8098 // smlal2 v24.8h, v4.16b, v28.16b
+	WORD $0x4e0c06fc // dup v28.4s, v23.s[1]
+	WORD $0x0e3c80f9 // smlal v25.8h, v7.8b, v28.8b
+	WORD $0x0e3c811a // smlal v26.8h, v8.8b, v28.8b
+	WORD $0x4e3c80fb // smlal2 v27.8h, v7.16b, v28.16b
+	WORD $0x4e3c8118 // smlal2 v24.8h, v8.16b, v28.16b
+	WORD $0x4e1406fc // dup v28.4s, v23.s[2]
+	WORD $0x0e3c8179 // smlal v25.8h, v11.8b, v28.8b
+	WORD $0x0e3c819a // smlal v26.8h, v12.8b, v28.8b
+	WORD $0x4e3c817b // smlal2 v27.8h, v11.16b, v28.16b
+	WORD $0x4e3c8198 // smlal2 v24.8h, v12.16b, v28.16b
+	WORD $0x4e1c06f7 // dup v23.4s, v23.s[3]
+	WORD $0x0e3781f9 // smlal v25.8h, v15.8b, v23.8b
+	WORD $0x0e37821a // smlal v26.8h, v16.8b, v23.8b
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e3781fb // smlal2 v27.8h, v15.16b, v23.16b
+	WORD $0x4e378218 // smlal2 v24.8h, v16.16b, v23.16b
+	WORD $0x4e602b77 // saddlp v23.4s, v27.8h
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
+	FMOVQ 120(R7), F25
+	WORD $0x4e04073a // dup v26.4s, v25.s[0]
+	WORD $0x0e3ac03b // smull v27.8h, v1.8b, v26.8b
+	WORD $0x0e3ac05c // smull v28.8h, v2.8b, v26.8b
+	WORD $0x4e3ac03d // smull2 v29.8h, v1.16b, v26.16b
+	WORD $0x4e3ac05a // smull2 v26.8h, v2.16b, v26.16b
+	WORD $0x4e0c073e // dup v30.4s, v25.s[1]
+	WORD $0x0e3e80bb // smlal v27.8h, v5.8b, v30.8b
+	WORD $0x0e3e80dc // smlal v28.8h, v6.8b, v30.8b
+	WORD $0x4e3e80bd // smlal2 v29.8h, v5.16b, v30.16b
+	WORD $0x4e3e80da // smlal2 v26.8h, v6.16b, v30.16b
+	WORD $0x4e14073e // dup v30.4s, v25.s[2]
+	WORD $0x0e3e813b // smlal v27.8h, v9.8b, v30.8b
+	WORD $0x0e3e815c // smlal v28.8h, v10.8b, v30.8b
+	WORD $0x4e3e813d // smlal2 v29.8h, v9.16b, v30.16b
+	WORD $0x4e3e815a // smlal2 v26.8h, v10.16b, v30.16b
+	WORD $0x4e1c0739 // dup v25.4s, v25.s[3]
+	WORD $0x0e3981bb // smlal v27.8h, v13.8b, v25.8b
+	WORD $0x0e3981dc // smlal v28.8h, v14.8b, v25.8b
+	WORD $0x4e3981bd // smlal2 v29.8h, v13.16b, v25.16b
+	WORD $0x4e3981da // smlal2 v26.8h, v14.16b, v25.16b
+	FMOVQ 136(R7), F25
+	WORD $0x4e04073e // dup v30.4s, v25.s[0]
+	WORD $0x0e3e807b // smlal v27.8h, v3.8b, v30.8b
+	WORD $0x0e3e809c // smlal v28.8h, v4.8b, v30.8b
+	WORD $0x4e3e807d // smlal2 v29.8h, v3.16b, v30.16b
+	WORD $0x4e3e809a // smlal2 v26.8h, v4.16b, v30.16b
+	WORD $0x4e0c073e // dup v30.4s, v25.s[1]
+	WORD $0x0e3e80fb // smlal v27.8h, v7.8b, v30.8b
+	WORD $0x0e3e811c // smlal v28.8h, v8.8b, v30.8b
+	WORD $0x4e3e80fd // smlal2 v29.8h, v7.16b, v30.16b
+	WORD $0x4e3e811a // smlal2 v26.8h, v8.16b, v30.16b
+	WORD $0x4e14073e // dup v30.4s, v25.s[2]
+	WORD $0x0e3e817b // smlal v27.8h, v11.8b, v30.8b
+	WORD $0x0e3e819c // smlal v28.8h, v12.8b, v30.8b
+	WORD $0x4e3e817d // smlal2 v29.8h, v11.16b, v30.16b
+	WORD $0x4e3e819a // smlal2 v26.8h, v12.16b, v30.16b
+	WORD $0x4e1c0739 // dup v25.4s, v25.s[3]
+	WORD $0x0e3981fb // smlal v27.8h, v15.8b, v25.8b
+	WORD $0x0e39821c // smlal v28.8h, v16.8b, v25.8b
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
+	WORD $0x4e3981fd // smlal2 v29.8h, v15.16b, v25.16b
+	WORD $0x4e39821a // smlal2 v26.8h, v16.16b, v25.16b
+	WORD $0x4e602bb9 // saddlp v25.4s, v29.8h
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
+	FMOVS 36(R7), F27
+	WORD $0x4e04077b // dup v27.4s, v27.s[0]
+	WORD $0x4ebb8673 // add v19.4s, v19.4s, v27.4s
+	WORD $0x4ebb8694 // add v20.4s, v20.4s, v27.4s
+	FMOVS 76(R7), F27
+	WORD $0x4e04077b // dup v27.4s, v27.s[0]
+	WORD $0x4ebb86b5 // add v21.4s, v21.4s, v27.4s
+	WORD $0x4ebb86d6 // add v22.4s, v22.4s, v27.4s
+	FMOVS 116(R7), F27
+	WORD $0x4e04077b // dup v27.4s, v27.s[0]
+	WORD $0x4ebb86f7 // add v23.4s, v23.4s, v27.4s
+	WORD $0x4ebb8718 // add v24.4s, v24.4s, v27.4s
+	FMOVS 156(R7), F27
+	WORD $0x4e04077b // dup v27.4s, v27.s[0]
+	WORD $0x4ebb8739 // add v25.4s, v25.4s, v27.4s
+	WORD $0x4ebb875a // add v26.4s, v26.4s, v27.4s
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
-	FMOVS 32(R7), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	FMOVQ 64(R8), F24
-	FMOVQ 80(R8), F25
-	WORD $0x4e37ce78 // fmla v24.4s, v19.4s, v23.4s
-	WORD $0x4e37ce99 // fmla v25.4s, v20.4s, v23.4s
-	FMOVQ F24, 64(R8)
-	FMOVQ F25, 80(R8)
-	WORD $0x6e31deb3 // fmul v19.4s, v21.4s, v17.4s
-	WORD $0x6e32ded4 // fmul v20.4s, v22.4s, v18.4s
-	FMOVS 72(R7), F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
-	FMOVQ 192(R8), F22
-	FMOVQ 208(R8), F23
-	WORD $0x4e35ce76 // fmla v22.4s, v19.4s, v21.4s
-	WORD $0x4e35ce97 // fmla v23.4s, v20.4s, v21.4s
-	FMOVQ F22, 192(R8)
-	FMOVQ F23, 208(R8)
-	ADD $80, R7, R7
-	ADD $256, R8, R8
+	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
+	WORD $0x6e31def7 // fmul v23.4s, v23.4s, v17.4s
+	WORD $0x6e32df18 // fmul v24.4s, v24.4s, v18.4s
+	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
+	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
+	FMOVS 32(R7), F27
+	WORD $0x4e04077b // dup v27.4s, v27.s[0]
+	FMOVQ 64(R8), F28
+	FMOVQ 80(R8), F29
+	WORD $0x4e3bce7c // fmla v28.4s, v19.4s, v27.4s
+	WORD $0x4e3bce9d // fmla v29.4s, v20.4s, v27.4s
+	FMOVS 72(R7), F19
+	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVQ 192(R8), F20
+	FMOVQ 208(R8), F27
+	WORD $0x4e33ceb4 // fmla v20.4s, v21.4s, v19.4s
+	WORD $0x4e33cedb // fmla v27.4s, v22.4s, v19.4s
+	FMOVS 112(R7), F19
+	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVQ 320(R8), F21
+	FMOVQ 336(R8), F22
+	WORD $0x4e33cef5 // fmla v21.4s, v23.4s, v19.4s
+	WORD $0x4e33cf16 // fmla v22.4s, v24.4s, v19.4s
+	FMOVS 152(R7), F19
+	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVQ 448(R8), F23
+	FMOVQ 464(R8), F24
+	WORD $0x4e33cf37 // fmla v23.4s, v25.4s, v19.4s
+	WORD $0x4e33cf58 // fmla v24.4s, v26.4s, v19.4s
+	FMOVQ F28, 64(R8)
+	FMOVQ F29, 80(R8)
+	FMOVQ F20, 192(R8)
+	FMOVQ F27, 208(R8)
+	FMOVQ F21, 320(R8)
+	FMOVQ F22, 336(R8)
+	FMOVQ F23, 448(R8)
+	FMOVQ F24, 464(R8)
+	ADD $160, R7, R7
+	ADD $512, R8, R8
 	CMP R9, R7
-	BLE rows2_3
+	BLE rows4_3
 
-after_rows2_3:
+after_rows4_3:
 	CMP R5, R7
 	BGE after_rows1_3
 
@@ -1797,11 +2181,11 @@ after_rows1_3:
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	MOVD R2, R7
 	MOVD R4, R8
-	SUB $80, R5, R9
+	SUB $160, R5, R9
 	CMP R9, R7
-	BGT after_rows2_4
+	BGT after_rows4_4
 
-rows2_4:
+rows4_4:
 	FMOVQ 0(R7), F19
 	WORD $0x4e040674 // dup v20.4s, v19.s[0]
 	WORD $0x0e34c035 // smull v21.8h, v1.8b, v20.8b
@@ -1850,10 +2234,6 @@ rows2_4:
 	WORD $0x4e602a94 // saddlp v20.4s, v20.8h
 	WORD $0x4eb3beb3 // addp v19.4s, v21.4s, v19.4s
 	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
-	FMOVS 36(R7), F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
-	WORD $0x4eb58673 // add v19.4s, v19.4s, v21.4s
-	WORD $0x4eb58694 // add v20.4s, v20.4s, v21.4s
 	FMOVQ 40(R7), F21
 	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
 	WORD $0x0e36c037 // smull v23.8h, v1.8b, v22.8b
@@ -1902,40 +2282,172 @@ rows2_4:
 	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
 	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
 	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
-	FMOVS 76(R7), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	WORD $0x4eb786b5 // add v21.4s, v21.4s, v23.4s
-	WORD $0x4eb786d6 // add v22.4s, v22.4s, v23.4s
+	FMOVQ 80(R7), F23
+	WORD $0x4e0406f8 // dup v24.4s, v23.s[0]
+	WORD $0x0e38c039 // smull v25.8h, v1.8b, v24.8b
+	WORD $0x0e38c05a // smull v26.8h, v2.8b, v24.8b
+	WORD $0x4e38c03b // smull2 v27.8h, v1.16b, v24.16b
+	WORD $0x4e38c058 // smull2 v24.8h, v2.16b, v24.16b
+	WORD $0x4e0c06fc // dup v28.4s, v23.s[1]
+	WORD $0x0e3c80b9 // smlal v25.8h, v5.8b, v28.8b
+	WORD $0x0e3c80da // smlal v26.8h, v6.8b, v28.8b
+	WORD $0x4e3c80bb // smlal2 v27.8h, v5.16b, v28.16b
+	WORD $0x4e3c80d8 // smlal2 v24.8h, v6.16b, v28.16b
+	WORD $0x4e1406fc // dup v28.4s, v23.s[2]
+	WORD $0x0e3c8139 // smlal v25.8h, v9.8b, v28.8b
+	WORD $0x0e3c815a // smlal v26.8h, v10.8b, v28.8b
+	WORD $0x4e3c813b // smlal2 v27.8h, v9.16b, v28.16b
+	WORD $0x4e3c8158 // smlal2 v24.8h, v10.16b, v28.16b
+	WORD $0x4e1c06f7 // dup v23.4s, v23.s[3]
+	WORD $0x0e3781b9 // smlal v25.8h, v13.8b, v23.8b
+	WORD $0x0e3781da // smlal v26.8h, v14.8b, v23.8b
+	WORD $0x4e3781bb // smlal2 v27.8h, v13.16b, v23.16b
+	WORD $0x4e3781d8 // smlal2 v24.8h, v14.16b, v23.16b
+	FMOVQ 96(R7), F23
+	WORD $0x4e0406fc // dup v28.4s, v23.s[0]
+	WORD $0x0e3c8079 // smlal v25.8h, v3.8b, v28.8b
+	WORD $0x0e3c809a // smlal v26.8h, v4.8b, v28.8b
+	WORD $0x4e3c807b // smlal2 v27.8h, v3.16b, v28.16b
+	WORD $0x4e3c8098 // smlal2 v24.8h, v4.16b, v28.16b
+	WORD $0x4e0c06fc // dup v28.4s, v23.s[1]
+	WORD $0x0e3c80f9 // smlal v25.8h, v7.8b, v28.8b
+	WORD $0x0e3c811a // smlal v26.8h, v8.8b, v28.8b
+	WORD $0x4e3c80fb // smlal2 v27.8h, v7.16b, v28.16b
+	WORD $0x4e3c8118 // smlal2 v24.8h, v8.16b, v28.16b
+	WORD $0x4e1406fc // dup v28.4s, v23.s[2]
+	WORD $0x0e3c8179 // smlal v25.8h, v11.8b, v28.8b
+	WORD $0x0e3c819a // smlal v26.8h, v12.8b, v28.8b
+	WORD $0x4e3c817b // smlal2 v27.8h, v11.16b, v28.16b
+	WORD $0x4e3c8198 // smlal2 v24.8h, v12.16b, v28.16b
+	WORD $0x4e1c06f7 // dup v23.4s, v23.s[3]
+	WORD $0x0e3781f9 // smlal v25.8h, v15.8b, v23.8b
+	WORD $0x0e37821a // smlal v26.8h, v16.8b, v23.8b
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e3781fb // smlal2 v27.8h, v15.16b, v23.16b
+	WORD $0x4e378218 // smlal2 v24.8h, v16.16b, v23.16b
+	WORD $0x4e602b77 // saddlp v23.4s, v27.8h
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
+	FMOVQ 120(R7), F25
+	WORD $0x4e04073a // dup v26.4s, v25.s[0]
+	WORD $0x0e3ac03b // smull v27.8h, v1.8b, v26.8b
+	WORD $0x0e3ac05c // smull v28.8h, v2.8b, v26.8b
+	WORD $0x4e3ac03d // smull2 v29.8h, v1.16b, v26.16b
+	WORD $0x4e3ac05a // smull2 v26.8h, v2.16b, v26.16b
+	WORD $0x4e0c073e // dup v30.4s, v25.s[1]
+	WORD $0x0e3e80bb // smlal v27.8h, v5.8b, v30.8b
+	WORD $0x0e3e80dc // smlal v28.8h, v6.8b, v30.8b
+	WORD $0x4e3e80bd // smlal2 v29.8h, v5.16b, v30.16b
+	WORD $0x4e3e80da // smlal2 v26.8h, v6.16b, v30.16b
+	WORD $0x4e14073e // dup v30.4s, v25.s[2]
+	WORD $0x0e3e813b // smlal v27.8h, v9.8b, v30.8b
+	WORD $0x0e3e815c // smlal v28.8h, v10.8b, v30.8b
+	WORD $0x4e3e813d // smlal2 v29.8h, v9.16b, v30.16b
+	WORD $0x4e3e815a // smlal2 v26.8h, v10.16b, v30.16b
+	WORD $0x4e1c0739 // dup v25.4s, v25.s[3]
+	WORD $0x0e3981bb // smlal v27.8h, v13.8b, v25.8b
+	WORD $0x0e3981dc // smlal v28.8h, v14.8b, v25.8b
+	WORD $0x4e3981bd // smlal2 v29.8h, v13.16b, v25.16b
+	WORD $0x4e3981da // smlal2 v26.8h, v14.16b, v25.16b
+	FMOVQ 136(R7), F25
+	WORD $0x4e04073e // dup v30.4s, v25.s[0]
+	WORD $0x0e3e807b // smlal v27.8h, v3.8b, v30.8b
+	WORD $0x0e3e809c // smlal v28.8h, v4.8b, v30.8b
+	WORD $0x4e3e807d // smlal2 v29.8h, v3.16b, v30.16b
+	WORD $0x4e3e809a // smlal2 v26.8h, v4.16b, v30.16b
+	WORD $0x4e0c073e // dup v30.4s, v25.s[1]
+	WORD $0x0e3e80fb // smlal v27.8h, v7.8b, v30.8b
+	WORD $0x0e3e811c // smlal v28.8h, v8.8b, v30.8b
+	WORD $0x4e3e80fd // smlal2 v29.8h, v7.16b, v30.16b
+	WORD $0x4e3e811a // smlal2 v26.8h, v8.16b, v30.16b
+	WORD $0x4e14073e // dup v30.4s, v25.s[2]
+	WORD $0x0e3e817b // smlal v27.8h, v11.8b, v30.8b
+	WORD $0x0e3e819c // smlal v28.8h, v12.8b, v30.8b
+	WORD $0x4e3e817d // smlal2 v29.8h, v11.16b, v30.16b
+	WORD $0x4e3e819a // smlal2 v26.8h, v12.16b, v30.16b
+	WORD $0x4e1c0739 // dup v25.4s, v25.s[3]
+	WORD $0x0e3981fb // smlal v27.8h, v15.8b, v25.8b
+	WORD $0x0e39821c // smlal v28.8h, v16.8b, v25.8b
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
+	WORD $0x4e3981fd // smlal2 v29.8h, v15.16b, v25.16b
+	WORD $0x4e39821a // smlal2 v26.8h, v16.16b, v25.16b
+	WORD $0x4e602bb9 // saddlp v25.4s, v29.8h
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
+	FMOVS 36(R7), F27
+	WORD $0x4e04077b // dup v27.4s, v27.s[0]
+	WORD $0x4ebb8673 // add v19.4s, v19.4s, v27.4s
+	WORD $0x4ebb8694 // add v20.4s, v20.4s, v27.4s
+	FMOVS 76(R7), F27
+	WORD $0x4e04077b // dup v27.4s, v27.s[0]
+	WORD $0x4ebb86b5 // add v21.4s, v21.4s, v27.4s
+	WORD $0x4ebb86d6 // add v22.4s, v22.4s, v27.4s
+	FMOVS 116(R7), F27
+	WORD $0x4e04077b // dup v27.4s, v27.s[0]
+	WORD $0x4ebb86f7 // add v23.4s, v23.4s, v27.4s
+	WORD $0x4ebb8718 // add v24.4s, v24.4s, v27.4s
+	FMOVS 156(R7), F27
+	WORD $0x4e04077b // dup v27.4s, v27.s[0]
+	WORD $0x4ebb8739 // add v25.4s, v25.4s, v27.4s
+	WORD $0x4ebb875a // add v26.4s, v26.4s, v27.4s
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
-	FMOVS 32(R7), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	FMOVQ 96(R8), F24
-	FMOVQ 112(R8), F25
-	WORD $0x4e37ce78 // fmla v24.4s, v19.4s, v23.4s
-	WORD $0x4e37ce99 // fmla v25.4s, v20.4s, v23.4s
-	FMOVQ F24, 96(R8)
-	FMOVQ F25, 112(R8)
-	WORD $0x6e31deb3 // fmul v19.4s, v21.4s, v17.4s
-	WORD $0x6e32ded4 // fmul v20.4s, v22.4s, v18.4s
-	FMOVS 72(R7), F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
-	FMOVQ 224(R8), F22
-	FMOVQ 240(R8), F23
-	WORD $0x4e35ce76 // fmla v22.4s, v19.4s, v21.4s
-	WORD $0x4e35ce97 // fmla v23.4s, v20.4s, v21.4s
-	FMOVQ F22, 224(R8)
-	FMOVQ F23, 240(R8)
-	ADD $80, R7, R7
-	ADD $256, R8, R8
+	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
+	WORD $0x6e31def7 // fmul v23.4s, v23.4s, v17.4s
+	WORD $0x6e32df18 // fmul v24.4s, v24.4s, v18.4s
+	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
+	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
+	FMOVS 32(R7), F27
+	WORD $0x4e04077b // dup v27.4s, v27.s[0]
+	FMOVQ 96(R8), F28
+	FMOVQ 112(R8), F29
+	WORD $0x4e3bce7c // fmla v28.4s, v19.4s, v27.4s
+	WORD $0x4e3bce9d // fmla v29.4s, v20.4s, v27.4s
+	FMOVS 72(R7), F19
+	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVQ 224(R8), F20
+	FMOVQ 240(R8), F27
+	WORD $0x4e33ceb4 // fmla v20.4s, v21.4s, v19.4s
+	WORD $0x4e33cedb // fmla v27.4s, v22.4s, v19.4s
+	FMOVS 112(R7), F19
+	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVQ 352(R8), F21
+	FMOVQ 368(R8), F22
+	WORD $0x4e33cef5 // fmla v21.4s, v23.4s, v19.4s
+	WORD $0x4e33cf16 // fmla v22.4s, v24.4s, v19.4s
+	FMOVS 152(R7), F19
+	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVQ 480(R8), F23
+	FMOVQ 496(R8), F24
+	WORD $0x4e33cf37 // fmla v23.4s, v25.4s, v19.4s
+	WORD $0x4e33cf58 // fmla v24.4s, v26.4s, v19.4s
+	FMOVQ F28, 96(R8)
+	FMOVQ F29, 112(R8)
+	FMOVQ F20, 224(R8)
+	FMOVQ F27, 240(R8)
+	FMOVQ F21, 352(R8)
+	FMOVQ F22, 368(R8)
+	FMOVQ F23, 480(R8)
+	FMOVQ F24, 496(R8)
+	ADD $160, R7, R7
+	ADD $512, R8, R8
 	CMP R9, R7
-	BLE rows2_4
+	BLE rows4_4
 
-after_rows2_4:
+after_rows4_4:
 	CMP R5, R7
 	BGE after_rows1_4
 
@@ -2202,44 +2714,44 @@ rows4:
 	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
+	WORD $0x6e31def7 // fmul v23.4s, v23.4s, v17.4s
+	WORD $0x6e32df18 // fmul v24.4s, v24.4s, v18.4s
+	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
+	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
 	FMOVS 32(R7), F27
 	WORD $0x4e04077b // dup v27.4s, v27.s[0]
 	FMOVQ 0(R8), F28
 	FMOVQ 16(R8), F29
 	WORD $0x4e3bce7c // fmla v28.4s, v19.4s, v27.4s
 	WORD $0x4e3bce9d // fmla v29.4s, v20.4s, v27.4s
+	FMOVS 72(R7), F19
+	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVQ 128(R8), F20
+	FMOVQ 144(R8), F27
+	WORD $0x4e33ceb4 // fmla v20.4s, v21.4s, v19.4s
+	WORD $0x4e33cedb // fmla v27.4s, v22.4s, v19.4s
+	FMOVS 112(R7), F19
+	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVQ 256(R8), F21
+	FMOVQ 272(R8), F22
+	WORD $0x4e33cef5 // fmla v21.4s, v23.4s, v19.4s
+	WORD $0x4e33cf16 // fmla v22.4s, v24.4s, v19.4s
+	FMOVS 152(R7), F19
+	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVQ 384(R8), F23
+	FMOVQ 400(R8), F24
+	WORD $0x4e33cf37 // fmla v23.4s, v25.4s, v19.4s
+	WORD $0x4e33cf58 // fmla v24.4s, v26.4s, v19.4s
 	FMOVQ F28, 0(R8)
 	FMOVQ F29, 16(R8)
-	WORD $0x6e31deb3 // fmul v19.4s, v21.4s, v17.4s
-	WORD $0x6e32ded4 // fmul v20.4s, v22.4s, v18.4s
-	FMOVS 72(R7), F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
-	FMOVQ 128(R8), F22
-	FMOVQ 144(R8), F27
-	WORD $0x4e35ce76 // fmla v22.4s, v19.4s, v21.4s
-	WORD $0x4e35ce9b // fmla v27.4s, v20.4s, v21.4s
-	FMOVQ F22, 128(R8)
+	FMOVQ F20, 128(R8)
 	FMOVQ F27, 144(R8)
-	WORD $0x6e31def3 // fmul v19.4s, v23.4s, v17.4s
-	WORD $0x6e32df14 // fmul v20.4s, v24.4s, v18.4s
-	FMOVS 112(R7), F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
-	FMOVQ 256(R8), F22
-	FMOVQ 272(R8), F23
-	WORD $0x4e35ce76 // fmla v22.4s, v19.4s, v21.4s
-	WORD $0x4e35ce97 // fmla v23.4s, v20.4s, v21.4s
-	FMOVQ F22, 256(R8)
-	FMOVQ F23, 272(R8)
-	WORD $0x6e31df33 // fmul v19.4s, v25.4s, v17.4s
-	WORD $0x6e32df54 // fmul v20.4s, v26.4s, v18.4s
-	FMOVS 152(R7), F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
-	FMOVQ 384(R8), F22
-	FMOVQ 400(R8), F23
-	WORD $0x4e35ce76 // fmla v22.4s, v19.4s, v21.4s
-	WORD $0x4e35ce97 // fmla v23.4s, v20.4s, v21.4s
-	FMOVQ F22, 384(R8)
-	FMOVQ F23, 400(R8)
+	FMOVQ F21, 256(R8)
+	FMOVQ F22, 272(R8)
+	FMOVQ F23, 384(R8)
+	FMOVQ F24, 400(R8)
 	ADD $160, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -2433,44 +2945,44 @@ rows4_2:
 	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
+	WORD $0x6e31def7 // fmul v23.4s, v23.4s, v17.4s
+	WORD $0x6e32df18 // fmul v24.4s, v24.4s, v18.4s
+	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
+	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
 	FMOVS 32(R7), F27
 	WORD $0x4e04077b // dup v27.4s, v27.s[0]
 	FMOVQ 32(R8), F28
 	FMOVQ 48(R8), F29
 	WORD $0x4e3bce7c // fmla v28.4s, v19.4s, v27.4s
 	WORD $0x4e3bce9d // fmla v29.4s, v20.4s, v27.4s
+	FMOVS 72(R7), F19
+	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVQ 160(R8), F20
+	FMOVQ 176(R8), F27
+	WORD $0x4e33ceb4 // fmla v20.4s, v21.4s, v19.4s
+	WORD $0x4e33cedb // fmla v27.4s, v22.4s, v19.4s
+	FMOVS 112(R7), F19
+	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVQ 288(R8), F21
+	FMOVQ 304(R8), F22
+	WORD $0x4e33cef5 // fmla v21.4s, v23.4s, v19.4s
+	WORD $0x4e33cf16 // fmla v22.4s, v24.4s, v19.4s
+	FMOVS 152(R7), F19
+	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVQ 416(R8), F23
+	FMOVQ 432(R8), F24
+	WORD $0x4e33cf37 // fmla v23.4s, v25.4s, v19.4s
+	WORD $0x4e33cf58 // fmla v24.4s, v26.4s, v19.4s
 	FMOVQ F28, 32(R8)
 	FMOVQ F29, 48(R8)
-	WORD $0x6e31deb3 // fmul v19.4s, v21.4s, v17.4s
-	WORD $0x6e32ded4 // fmul v20.4s, v22.4s, v18.4s
-	FMOVS 72(R7), F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
-	FMOVQ 160(R8), F22
-	FMOVQ 176(R8), F27
-	WORD $0x4e35ce76 // fmla v22.4s, v19.4s, v21.4s
-	WORD $0x4e35ce9b // fmla v27.4s, v20.4s, v21.4s
-	FMOVQ F22, 160(R8)
+	FMOVQ F20, 160(R8)
 	FMOVQ F27, 176(R8)
-	WORD $0x6e31def3 // fmul v19.4s, v23.4s, v17.4s
-	WORD $0x6e32df14 // fmul v20.4s, v24.4s, v18.4s
-	FMOVS 112(R7), F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
-	FMOVQ 288(R8), F22
-	FMOVQ 304(R8), F23
-	WORD $0x4e35ce76 // fmla v22.4s, v19.4s, v21.4s
-	WORD $0x4e35ce97 // fmla v23.4s, v20.4s, v21.4s
-	FMOVQ F22, 288(R8)
-	FMOVQ F23, 304(R8)
-	WORD $0x6e31df33 // fmul v19.4s, v25.4s, v17.4s
-	WORD $0x6e32df54 // fmul v20.4s, v26.4s, v18.4s
-	FMOVS 152(R7), F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
-	FMOVQ 416(R8), F22
-	FMOVQ 432(R8), F23
-	WORD $0x4e35ce76 // fmla v22.4s, v19.4s, v21.4s
-	WORD $0x4e35ce97 // fmla v23.4s, v20.4s, v21.4s
-	FMOVQ F22, 416(R8)
-	FMOVQ F23, 432(R8)
+	FMOVQ F21, 288(R8)
+	FMOVQ F22, 304(R8)
+	FMOVQ F23, 416(R8)
+	FMOVQ F24, 432(R8)
 	ADD $160, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -2664,44 +3176,44 @@ rows4_3:
 	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
+	WORD $0x6e31def7 // fmul v23.4s, v23.4s, v17.4s
+	WORD $0x6e32df18 // fmul v24.4s, v24.4s, v18.4s
+	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
+	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
 	FMOVS 32(R7), F27
 	WORD $0x4e04077b // dup v27.4s, v27.s[0]
 	FMOVQ 64(R8), F28
 	FMOVQ 80(R8), F29
 	WORD $0x4e3bce7c // fmla v28.4s, v19.4s, v27.4s
 	WORD $0x4e3bce9d // fmla v29.4s, v20.4s, v27.4s
+	FMOVS 72(R7), F19
+	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVQ 192(R8), F20
+	FMOVQ 208(R8), F27
+	WORD $0x4e33ceb4 // fmla v20.4s, v21.4s, v19.4s
+	WORD $0x4e33cedb // fmla v27.4s, v22.4s, v19.4s
+	FMOVS 112(R7), F19
+	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVQ 320(R8), F21
+	FMOVQ 336(R8), F22
+	WORD $0x4e33cef5 // fmla v21.4s, v23.4s, v19.4s
+	WORD $0x4e33cf16 // fmla v22.4s, v24.4s, v19.4s
+	FMOVS 152(R7), F19
+	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVQ 448(R8), F23
+	FMOVQ 464(R8), F24
+	WORD $0x4e33cf37 // fmla v23.4s, v25.4s, v19.4s
+	WORD $0x4e33cf58 // fmla v24.4s, v26.4s, v19.4s
 	FMOVQ F28, 64(R8)
 	FMOVQ F29, 80(R8)
-	WORD $0x6e31deb3 // fmul v19.4s, v21.4s, v17.4s
-	WORD $0x6e32ded4 // fmul v20.4s, v22.4s, v18.4s
-	FMOVS 72(R7), F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
-	FMOVQ 192(R8), F22
-	FMOVQ 208(R8), F27
-	WORD $0x4e35ce76 // fmla v22.4s, v19.4s, v21.4s
-	WORD $0x4e35ce9b // fmla v27.4s, v20.4s, v21.4s
-	FMOVQ F22, 192(R8)
+	FMOVQ F20, 192(R8)
 	FMOVQ F27, 208(R8)
-	WORD $0x6e31def3 // fmul v19.4s, v23.4s, v17.4s
-	WORD $0x6e32df14 // fmul v20.4s, v24.4s, v18.4s
-	FMOVS 112(R7), F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
-	FMOVQ 320(R8), F22
-	FMOVQ 336(R8), F23
-	WORD $0x4e35ce76 // fmla v22.4s, v19.4s, v21.4s
-	WORD $0x4e35ce97 // fmla v23.4s, v20.4s, v21.4s
-	FMOVQ F22, 320(R8)
-	FMOVQ F23, 336(R8)
-	WORD $0x6e31df33 // fmul v19.4s, v25.4s, v17.4s
-	WORD $0x6e32df54 // fmul v20.4s, v26.4s, v18.4s
-	FMOVS 152(R7), F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
-	FMOVQ 448(R8), F22
-	FMOVQ 464(R8), F23
-	WORD $0x4e35ce76 // fmla v22.4s, v19.4s, v21.4s
-	WORD $0x4e35ce97 // fmla v23.4s, v20.4s, v21.4s
-	FMOVQ F22, 448(R8)
-	FMOVQ F23, 464(R8)
+	FMOVQ F21, 320(R8)
+	FMOVQ F22, 336(R8)
+	FMOVQ F23, 448(R8)
+	FMOVQ F24, 464(R8)
 	ADD $160, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -2896,44 +3408,44 @@ rows4_4:
 	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
+	WORD $0x6e31def7 // fmul v23.4s, v23.4s, v17.4s
+	WORD $0x6e32df18 // fmul v24.4s, v24.4s, v18.4s
+	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
+	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
 	FMOVS 32(R7), F27
 	WORD $0x4e04077b // dup v27.4s, v27.s[0]
 	FMOVQ 96(R8), F28
 	FMOVQ 112(R8), F29
 	WORD $0x4e3bce7c // fmla v28.4s, v19.4s, v27.4s
 	WORD $0x4e3bce9d // fmla v29.4s, v20.4s, v27.4s
+	FMOVS 72(R7), F19
+	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVQ 224(R8), F20
+	FMOVQ 240(R8), F27
+	WORD $0x4e33ceb4 // fmla v20.4s, v21.4s, v19.4s
+	WORD $0x4e33cedb // fmla v27.4s, v22.4s, v19.4s
+	FMOVS 112(R7), F19
+	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVQ 352(R8), F21
+	FMOVQ 368(R8), F22
+	WORD $0x4e33cef5 // fmla v21.4s, v23.4s, v19.4s
+	WORD $0x4e33cf16 // fmla v22.4s, v24.4s, v19.4s
+	FMOVS 152(R7), F19
+	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVQ 480(R8), F23
+	FMOVQ 496(R8), F24
+	WORD $0x4e33cf37 // fmla v23.4s, v25.4s, v19.4s
+	WORD $0x4e33cf58 // fmla v24.4s, v26.4s, v19.4s
 	FMOVQ F28, 96(R8)
 	FMOVQ F29, 112(R8)
-	WORD $0x6e31deb3 // fmul v19.4s, v21.4s, v17.4s
-	WORD $0x6e32ded4 // fmul v20.4s, v22.4s, v18.4s
-	FMOVS 72(R7), F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
-	FMOVQ 224(R8), F22
-	FMOVQ 240(R8), F27
-	WORD $0x4e35ce76 // fmla v22.4s, v19.4s, v21.4s
-	WORD $0x4e35ce9b // fmla v27.4s, v20.4s, v21.4s
-	FMOVQ F22, 224(R8)
+	FMOVQ F20, 224(R8)
 	FMOVQ F27, 240(R8)
-	WORD $0x6e31def3 // fmul v19.4s, v23.4s, v17.4s
-	WORD $0x6e32df14 // fmul v20.4s, v24.4s, v18.4s
-	FMOVS 112(R7), F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
-	FMOVQ 352(R8), F22
-	FMOVQ 368(R8), F23
-	WORD $0x4e35ce76 // fmla v22.4s, v19.4s, v21.4s
-	WORD $0x4e35ce97 // fmla v23.4s, v20.4s, v21.4s
-	FMOVQ F22, 352(R8)
-	FMOVQ F23, 368(R8)
-	WORD $0x6e31df33 // fmul v19.4s, v25.4s, v17.4s
-	WORD $0x6e32df54 // fmul v20.4s, v26.4s, v18.4s
-	FMOVS 152(R7), F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
-	FMOVQ 480(R8), F22
-	FMOVQ 496(R8), F23
-	WORD $0x4e35ce76 // fmla v22.4s, v19.4s, v21.4s
-	WORD $0x4e35ce97 // fmla v23.4s, v20.4s, v21.4s
-	FMOVQ F22, 480(R8)
-	FMOVQ F23, 496(R8)
+	FMOVQ F21, 352(R8)
+	FMOVQ F22, 368(R8)
+	FMOVQ F23, 480(R8)
+	FMOVQ F24, 496(R8)
 	ADD $160, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -3015,7 +3527,6 @@ dotprod:
 
 TEXT ·multiplyBlocksQ4_1NEON(SB), NOSPLIT, $0-24
 	MOVD $multiplyBlocksQ4_1NEONConstants<>(SB), R26
-	FMOVQ 0(R26), F0
 	MOVD t+8(FP), R0
 	MOVD 0(R0), R0
 	MOVD t+8(FP), R1
@@ -3047,255 +3558,399 @@ panels:
 	ADD R7, R3, R7
 	PRFM 0(R7), PLDL1KEEP
 	PRFM 64(R7), PLDL1KEEP
-	FMOVQ 128(R3), F1
-	FMOVQ 144(R3), F2
+	FMOVQ 128(R3), F0
+	FMOVQ 144(R3), F1
+	WORD $0x6f3c0402 // ushr v2.4s, v0.4s, #4
 	WORD $0x6f3c0423 // ushr v3.4s, v1.4s, #4
-	WORD $0x6f3c0444 // ushr v4.4s, v2.4s, #4
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
-	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
-	FMOVQ 192(R3), F5
-	FMOVQ 208(R3), F6
+	FMOVQ 0(R26), F4
+	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
+	FMOVQ 0(R26), F4
+	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
+	FMOVQ 0(R26), F4
+	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
+	FMOVQ 0(R26), F4
+	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
+	FMOVQ 192(R3), F4
+	FMOVQ 208(R3), F5
+	WORD $0x6f3c0486 // ushr v6.4s, v4.4s, #4
 	WORD $0x6f3c04a7 // ushr v7.4s, v5.4s, #4
-	WORD $0x6f3c04c8 // ushr v8.4s, v6.4s, #4
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	FMOVQ 256(R3), F9
-	FMOVQ 272(R3), F10
+	FMOVQ 0(R26), F8
+	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
+	FMOVQ 0(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	FMOVQ 0(R26), F8
+	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
+	FMOVQ 0(R26), F8
+	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
+	FMOVQ 256(R3), F8
+	FMOVQ 272(R3), F9
+	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
 	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
-	WORD $0x6f3c054c // ushr v12.4s, v10.4s, #4
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	FMOVQ 320(R3), F13
-	FMOVQ 336(R3), F14
+	FMOVQ 0(R26), F12
+	WORD $0x4e2c1d4a // and v10.16b, v10.16b, v12.16b
+	FMOVQ 0(R26), F12
+	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
+	FMOVQ 0(R26), F12
+	WORD $0x4e2c1d08 // and v8.16b, v8.16b, v12.16b
+	FMOVQ 0(R26), F12
+	WORD $0x4e2c1d29 // and v9.16b, v9.16b, v12.16b
+	FMOVQ 320(R3), F12
+	FMOVQ 336(R3), F13
+	WORD $0x6f3c058e // ushr v14.4s, v12.4s, #4
 	WORD $0x6f3c05af // ushr v15.4s, v13.4s, #4
-	WORD $0x6f3c05d0 // ushr v16.4s, v14.4s, #4
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	FMOVD 0(R3), F17
-	FMOVD 8(R3), F18
+	FMOVQ 0(R26), F16
+	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
+	FMOVQ 0(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	FMOVQ 0(R26), F16
+	WORD $0x4e301d8c // and v12.16b, v12.16b, v16.16b
+	FMOVQ 0(R26), F16
+	WORD $0x4e301dad // and v13.16b, v13.16b, v16.16b
+	FMOVD 0(R3), F16
+	FMOVD 8(R3), F17
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 64(R3), F18
+	FMOVD 72(R3), F19
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 64(R3), F19
-	FMOVD 72(R3), F20
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
 	MOVD R2, R7
 	MOVD R4, R8
-	SUB $80, R5, R9
+	SUB $160, R5, R9
 	CMP R9, R7
-	BGT after_rows2
+	BGT after_rows4
 
-rows2:
-	FMOVQ 0(R7), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c037 // smull v23.8h, v1.8b, v22.8b
-	WORD $0x0e36c058 // smull v24.8h, v2.8b, v22.8b
-	WORD $0x4e36c039 // smull2 v25.8h, v1.16b, v22.16b
-	WORD $0x4e36c056 // smull2 v22.8h, v2.16b, v22.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80b7 // smlal v23.8h, v5.8b, v26.8b
-	WORD $0x0e3a80d8 // smlal v24.8h, v6.8b, v26.8b
-	WORD $0x4e3a80b9 // smlal2 v25.8h, v5.16b, v26.16b
-	WORD $0x4e3a80d6 // smlal2 v22.8h, v6.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8137 // smlal v23.8h, v9.8b, v26.8b
-	WORD $0x0e3a8158 // smlal v24.8h, v10.8b, v26.8b
-	WORD $0x4e3a8139 // smlal2 v25.8h, v9.16b, v26.16b
-	WORD $0x4e3a8156 // smlal2 v22.8h, v10.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e3581b7 // smlal v23.8h, v13.8b, v21.8b
-	WORD $0x0e3581d8 // smlal v24.8h, v14.8b, v21.8b
-	WORD $0x4e3581b9 // smlal2 v25.8h, v13.16b, v21.16b
-	WORD $0x4e3581d6 // smlal2 v22.8h, v14.16b, v21.16b
-	FMOVQ 16(R7), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a8077 // smlal v23.8h, v3.8b, v26.8b
-	WORD $0x0e3a8098 // smlal v24.8h, v4.8b, v26.8b
-	WORD $0x4e3a8079 // smlal2 v25.8h, v3.16b, v26.16b
-	WORD $0x4e3a8096 // smlal2 v22.8h, v4.16b, v26.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
-	WORD $0x0e3a8118 // smlal v24.8h, v8.8b, v26.8b
-	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
-	WORD $0x4e3a8116 // smlal2 v22.8h, v8.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8177 // smlal v23.8h, v11.8b, v26.8b
-	WORD $0x0e3a8198 // smlal v24.8h, v12.8b, v26.8b
-	WORD $0x4e3a8179 // smlal2 v25.8h, v11.16b, v26.16b
-	WORD $0x4e3a8196 // smlal2 v22.8h, v12.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e3581f7 // smlal v23.8h, v15.8b, v21.8b
-	WORD $0x0e358218 // smlal v24.8h, v16.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e3581f9 // smlal2 v25.8h, v15.16b, v21.16b
-	WORD $0x4e358216 // smlal2 v22.8h, v16.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+rows4:
+	FMOVQ 0(R7), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c016 // smull v22.8h, v0.8b, v21.8b
+	WORD $0x0e35c037 // smull v23.8h, v1.8b, v21.8b
+	WORD $0x4e35c018 // smull2 v24.8h, v0.16b, v21.16b
+	WORD $0x4e35c035 // smull2 v21.8h, v1.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e3980b7 // smlal v23.8h, v5.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e3980b5 // smlal2 v21.8h, v5.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398137 // smlal v23.8h, v9.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398135 // smlal2 v21.8h, v9.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348196 // smlal v22.8h, v12.8b, v20.8b
+	WORD $0x0e3481b7 // smlal v23.8h, v13.8b, v20.8b
+	WORD $0x4e348198 // smlal2 v24.8h, v12.16b, v20.16b
+	WORD $0x4e3481b5 // smlal2 v21.8h, v13.16b, v20.16b
+	FMOVQ 16(R7), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398056 // smlal v22.8h, v2.8b, v25.8b
+	WORD $0x0e398077 // smlal v23.8h, v3.8b, v25.8b
+	WORD $0x4e398058 // smlal2 v24.8h, v2.16b, v25.16b
+	WORD $0x4e398075 // smlal2 v21.8h, v3.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3980f7 // smlal v23.8h, v7.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3980f5 // smlal2 v21.8h, v7.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398156 // smlal v22.8h, v10.8b, v25.8b
+	WORD $0x0e398177 // smlal v23.8h, v11.8b, v25.8b
+	WORD $0x4e398158 // smlal2 v24.8h, v10.16b, v25.16b
+	WORD $0x4e398175 // smlal2 v21.8h, v11.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e3481d6 // smlal v22.8h, v14.8b, v20.8b
+	WORD $0x0e3481f7 // smlal v23.8h, v15.8b, v20.8b
 	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e3481d8 // smlal2 v24.8h, v14.16b, v20.16b
+	WORD $0x4e3481f5 // smlal2 v21.8h, v15.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
 	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
-	FMOVQ 40(R7), F23
-	WORD $0x4e0406f8 // dup v24.4s, v23.s[0]
-	WORD $0x0e38c039 // smull v25.8h, v1.8b, v24.8b
-	WORD $0x0e38c05a // smull v26.8h, v2.8b, v24.8b
-	WORD $0x4e38c03b // smull2 v27.8h, v1.16b, v24.16b
-	WORD $0x4e38c058 // smull2 v24.8h, v2.16b, v24.16b
-	WORD $0x4e0c06fc // dup v28.4s, v23.s[1]
-	WORD $0x0e3c80b9 // smlal v25.8h, v5.8b, v28.8b
-	WORD $0x0e3c80da // smlal v26.8h, v6.8b, v28.8b
-	WORD $0x4e3c80bb // smlal2 v27.8h, v5.16b, v28.16b
-	WORD $0x4e3c80d8 // smlal2 v24.8h, v6.16b, v28.16b
-	WORD $0x4e1406fc // dup v28.4s, v23.s[2]
-	WORD $0x0e3c8139 // smlal v25.8h, v9.8b, v28.8b
-	WORD $0x0e3c815a // smlal v26.8h, v10.8b, v28.8b
-	WORD $0x4e3c813b // smlal2 v27.8h, v9.16b, v28.16b
-	WORD $0x4e3c8158 // smlal2 v24.8h, v10.16b, v28.16b
-	WORD $0x4e1c06f7 // dup v23.4s, v23.s[3]
-	WORD $0x0e3781b9 // smlal v25.8h, v13.8b, v23.8b
-	WORD $0x0e3781da // smlal v26.8h, v14.8b, v23.8b
-	WORD $0x4e3781bb // smlal2 v27.8h, v13.16b, v23.16b
-	WORD $0x4e3781d8 // smlal2 v24.8h, v14.16b, v23.16b
-	FMOVQ 56(R7), F23
-	WORD $0x4e0406fc // dup v28.4s, v23.s[0]
-	WORD $0x0e3c8079 // smlal v25.8h, v3.8b, v28.8b
-	WORD $0x0e3c809a // smlal v26.8h, v4.8b, v28.8b
-	WORD $0x4e3c807b // smlal2 v27.8h, v3.16b, v28.16b
-	WORD $0x4e3c8098 // smlal2 v24.8h, v4.16b, v28.16b
-	WORD $0x4e0c06fc // dup v28.4s, v23.s[1]
-	WORD $0x0e3c80f9 // smlal v25.8h, v7.8b, v28.8b
-	WORD $0x0e3c811a // smlal v26.8h, v8.8b, v28.8b
-	WORD $0x4e3c80fb // smlal2 v27.8h, v7.16b, v28.16b
-	WORD $0x4e3c8118 // smlal2 v24.8h, v8.16b, v28.16b
-	WORD $0x4e1406fc // dup v28.4s, v23.s[2]
-	WORD $0x0e3c8179 // smlal v25.8h, v11.8b, v28.8b
-	WORD $0x0e3c819a // smlal v26.8h, v12.8b, v28.8b
-	WORD $0x4e3c817b // smlal2 v27.8h, v11.16b, v28.16b
-	WORD $0x4e3c8198 // smlal2 v24.8h, v12.16b, v28.16b
-	WORD $0x4e1c06f7 // dup v23.4s, v23.s[3]
-	WORD $0x0e3781f9 // smlal v25.8h, v15.8b, v23.8b
-	WORD $0x0e37821a // smlal v26.8h, v16.8b, v23.8b
-	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
-	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
-	WORD $0x4e3781fb // smlal2 v27.8h, v15.16b, v23.16b
-	WORD $0x4e378218 // smlal2 v24.8h, v16.16b, v23.16b
-	WORD $0x4e602b77 // saddlp v23.4s, v27.8h
+	FMOVQ 40(R7), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c018 // smull v24.8h, v0.8b, v23.8b
+	WORD $0x0e37c039 // smull v25.8h, v1.8b, v23.8b
+	WORD $0x4e37c01a // smull2 v26.8h, v0.16b, v23.16b
+	WORD $0x4e37c037 // smull2 v23.8h, v1.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8098 // smlal v24.8h, v4.8b, v27.8b
+	WORD $0x0e3b80b9 // smlal v25.8h, v5.8b, v27.8b
+	WORD $0x4e3b809a // smlal2 v26.8h, v4.16b, v27.16b
+	WORD $0x4e3b80b7 // smlal2 v23.8h, v5.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8139 // smlal v25.8h, v9.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8137 // smlal2 v23.8h, v9.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368198 // smlal v24.8h, v12.8b, v22.8b
+	WORD $0x0e3681b9 // smlal v25.8h, v13.8b, v22.8b
+	WORD $0x4e36819a // smlal2 v26.8h, v12.16b, v22.16b
+	WORD $0x4e3681b7 // smlal2 v23.8h, v13.16b, v22.16b
+	FMOVQ 56(R7), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b8058 // smlal v24.8h, v2.8b, v27.8b
+	WORD $0x0e3b8079 // smlal v25.8h, v3.8b, v27.8b
+	WORD $0x4e3b805a // smlal2 v26.8h, v2.16b, v27.16b
+	WORD $0x4e3b8077 // smlal2 v23.8h, v3.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b80f9 // smlal v25.8h, v7.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b80f7 // smlal2 v23.8h, v7.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8158 // smlal v24.8h, v10.8b, v27.8b
+	WORD $0x0e3b8179 // smlal v25.8h, v11.8b, v27.8b
+	WORD $0x4e3b815a // smlal2 v26.8h, v10.16b, v27.16b
+	WORD $0x4e3b8177 // smlal2 v23.8h, v11.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e3681d8 // smlal v24.8h, v14.8b, v22.8b
+	WORD $0x0e3681f9 // smlal v25.8h, v15.8b, v22.8b
 	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e3681da // smlal2 v26.8h, v14.16b, v22.16b
+	WORD $0x4e3681f7 // smlal2 v23.8h, v15.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
 	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVQ 80(R7), F24
+	WORD $0x4e040719 // dup v25.4s, v24.s[0]
+	WORD $0x0e39c01a // smull v26.8h, v0.8b, v25.8b
+	WORD $0x0e39c03b // smull v27.8h, v1.8b, v25.8b
+	WORD $0x4e39c01c // smull2 v28.8h, v0.16b, v25.16b
+	WORD $0x4e39c039 // smull2 v25.8h, v1.16b, v25.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d809a // smlal v26.8h, v4.8b, v29.8b
+	WORD $0x0e3d80bb // smlal v27.8h, v5.8b, v29.8b
+	WORD $0x4e3d809c // smlal2 v28.8h, v4.16b, v29.16b
+	WORD $0x4e3d80b9 // smlal2 v25.8h, v5.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
+	WORD $0x0e3d813b // smlal v27.8h, v9.8b, v29.8b
+	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
+	WORD $0x4e3d8139 // smlal2 v25.8h, v9.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38819a // smlal v26.8h, v12.8b, v24.8b
+	WORD $0x0e3881bb // smlal v27.8h, v13.8b, v24.8b
+	WORD $0x4e38819c // smlal2 v28.8h, v12.16b, v24.16b
+	WORD $0x4e3881b9 // smlal2 v25.8h, v13.16b, v24.16b
+	FMOVQ 96(R7), F24
+	WORD $0x4e04071d // dup v29.4s, v24.s[0]
+	WORD $0x0e3d805a // smlal v26.8h, v2.8b, v29.8b
+	WORD $0x0e3d807b // smlal v27.8h, v3.8b, v29.8b
+	WORD $0x4e3d805c // smlal2 v28.8h, v2.16b, v29.16b
+	WORD $0x4e3d8079 // smlal2 v25.8h, v3.16b, v29.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
+	WORD $0x0e3d80fb // smlal v27.8h, v7.8b, v29.8b
+	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
+	WORD $0x4e3d80f9 // smlal2 v25.8h, v7.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d815a // smlal v26.8h, v10.8b, v29.8b
+	WORD $0x0e3d817b // smlal v27.8h, v11.8b, v29.8b
+	WORD $0x4e3d815c // smlal2 v28.8h, v10.16b, v29.16b
+	WORD $0x4e3d8179 // smlal2 v25.8h, v11.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e3881da // smlal v26.8h, v14.8b, v24.8b
+	WORD $0x0e3881fb // smlal v27.8h, v15.8b, v24.8b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e3881dc // smlal2 v28.8h, v14.16b, v24.16b
+	WORD $0x4e3881f9 // smlal2 v25.8h, v15.16b, v24.16b
+	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
 	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
+	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	FMOVQ 120(R7), F26
+	WORD $0x4e04075b // dup v27.4s, v26.s[0]
+	WORD $0x0e3bc01c // smull v28.8h, v0.8b, v27.8b
+	WORD $0x0e3bc03d // smull v29.8h, v1.8b, v27.8b
+	WORD $0x4e3bc01e // smull2 v30.8h, v0.16b, v27.16b
+	WORD $0x4e3bc03b // smull2 v27.8h, v1.16b, v27.16b
+	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f809c // smlal v28.8h, v4.8b, v31.8b
+	WORD $0x0e3f80bd // smlal v29.8h, v5.8b, v31.8b
+	WORD $0x4e3f809e // smlal2 v30.8h, v4.16b, v31.16b
+	WORD $0x4e3f80bb // smlal2 v27.8h, v5.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
+	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
+	WORD $0x0e3f813d // smlal v29.8h, v9.8b, v31.8b
+	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
+	WORD $0x4e3f813b // smlal2 v27.8h, v9.16b, v31.16b
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a819c // smlal v28.8h, v12.8b, v26.8b
+	WORD $0x0e3a81bd // smlal v29.8h, v13.8b, v26.8b
+	WORD $0x4e3a819e // smlal2 v30.8h, v12.16b, v26.16b
+	WORD $0x4e3a81bb // smlal2 v27.8h, v13.16b, v26.16b
+	FMOVQ 136(R7), F26
+	WORD $0x4e04075f // dup v31.4s, v26.s[0]
+	WORD $0x0e3f805c // smlal v28.8h, v2.8b, v31.8b
+	WORD $0x0e3f807d // smlal v29.8h, v3.8b, v31.8b
+	WORD $0x4e3f805e // smlal2 v30.8h, v2.16b, v31.16b
+	WORD $0x4e3f807b // smlal2 v27.8h, v3.16b, v31.16b
+	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
+	WORD $0x0e3f80fd // smlal v29.8h, v7.8b, v31.8b
+	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
+	WORD $0x4e3f80fb // smlal2 v27.8h, v7.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
+	WORD $0x0e3f815c // smlal v28.8h, v10.8b, v31.8b
+	WORD $0x0e3f817d // smlal v29.8h, v11.8b, v31.8b
+	WORD $0x4e3f815e // smlal2 v30.8h, v10.16b, v31.16b
+	WORD $0x4e3f817b // smlal2 v27.8h, v11.16b, v31.16b
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a81dc // smlal v28.8h, v14.8b, v26.8b
+	WORD $0x0e3a81fd // smlal v29.8h, v15.8b, v26.8b
+	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
+	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
+	WORD $0x4e3a81de // smlal2 v30.8h, v14.16b, v26.16b
+	WORD $0x4e3a81fb // smlal2 v27.8h, v15.16b, v26.16b
+	WORD $0x4e602bda // saddlp v26.4s, v30.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
+	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
-	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
-	FMOVS 36(R7), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	WORD $0x4e39ce75 // fmla v21.4s, v19.4s, v25.4s
-	WORD $0x4e39ce96 // fmla v22.4s, v20.4s, v25.4s
-	FMOVS 32(R7), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	FMOVQ 0(R8), F26
-	FMOVQ 16(R8), F27
-	WORD $0x4e39ceba // fmla v26.4s, v21.4s, v25.4s
-	WORD $0x4e39cedb // fmla v27.4s, v22.4s, v25.4s
-	FMOVQ F26, 0(R8)
-	FMOVQ F27, 16(R8)
-	WORD $0x6e31def5 // fmul v21.4s, v23.4s, v17.4s
-	WORD $0x6e32df16 // fmul v22.4s, v24.4s, v18.4s
-	FMOVS 76(R7), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	WORD $0x4e37ce75 // fmla v21.4s, v19.4s, v23.4s
-	WORD $0x4e37ce96 // fmla v22.4s, v20.4s, v23.4s
-	FMOVS 72(R7), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	FMOVQ 128(R8), F24
-	FMOVQ 144(R8), F25
-	WORD $0x4e37ceb8 // fmla v24.4s, v21.4s, v23.4s
-	WORD $0x4e37ced9 // fmla v25.4s, v22.4s, v23.4s
-	FMOVQ F24, 128(R8)
-	FMOVQ F25, 144(R8)
-	ADD $80, R7, R7
-	ADD $256, R8, R8
+	WORD $0x6e30ded6 // fmul v22.4s, v22.4s, v16.4s
+	WORD $0x6e31def7 // fmul v23.4s, v23.4s, v17.4s
+	WORD $0x6e30df18 // fmul v24.4s, v24.4s, v16.4s
+	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
+	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
+	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
+	FMOVS 36(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
+	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	FMOVS 76(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
+	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	FMOVS 116(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
+	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	FMOVS 156(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
+	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
+	FMOVS 32(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	FMOVQ 0(R8), F29
+	FMOVQ 16(R8), F30
+	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
+	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
+	FMOVS 72(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 128(R8), F21
+	FMOVQ 144(R8), F28
+	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
+	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
+	FMOVS 112(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 256(R8), F22
+	FMOVQ 272(R8), F23
+	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	FMOVS 152(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 384(R8), F24
+	FMOVQ 400(R8), F25
+	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
+	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
+	FMOVQ F29, 0(R8)
+	FMOVQ F30, 16(R8)
+	FMOVQ F21, 128(R8)
+	FMOVQ F28, 144(R8)
+	FMOVQ F22, 256(R8)
+	FMOVQ F23, 272(R8)
+	FMOVQ F24, 384(R8)
+	FMOVQ F25, 400(R8)
+	ADD $160, R7, R7
+	ADD $512, R8, R8
 	CMP R9, R7
-	BLE rows2
+	BLE rows4
 
-after_rows2:
+after_rows4:
 	CMP R5, R7
 	BGE after_rows1
 
 rows1:
-	FMOVQ 0(R7), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c037 // smull v23.8h, v1.8b, v22.8b
-	WORD $0x0e36c058 // smull v24.8h, v2.8b, v22.8b
-	WORD $0x4e36c039 // smull2 v25.8h, v1.16b, v22.16b
-	WORD $0x4e36c056 // smull2 v22.8h, v2.16b, v22.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80b7 // smlal v23.8h, v5.8b, v26.8b
-	WORD $0x0e3a80d8 // smlal v24.8h, v6.8b, v26.8b
-	WORD $0x4e3a80b9 // smlal2 v25.8h, v5.16b, v26.16b
-	WORD $0x4e3a80d6 // smlal2 v22.8h, v6.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8137 // smlal v23.8h, v9.8b, v26.8b
-	WORD $0x0e3a8158 // smlal v24.8h, v10.8b, v26.8b
-	WORD $0x4e3a8139 // smlal2 v25.8h, v9.16b, v26.16b
-	WORD $0x4e3a8156 // smlal2 v22.8h, v10.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e3581b7 // smlal v23.8h, v13.8b, v21.8b
-	WORD $0x0e3581d8 // smlal v24.8h, v14.8b, v21.8b
-	WORD $0x4e3581b9 // smlal2 v25.8h, v13.16b, v21.16b
-	WORD $0x4e3581d6 // smlal2 v22.8h, v14.16b, v21.16b
-	FMOVQ 16(R7), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a8077 // smlal v23.8h, v3.8b, v26.8b
-	WORD $0x0e3a8098 // smlal v24.8h, v4.8b, v26.8b
-	WORD $0x4e3a8079 // smlal2 v25.8h, v3.16b, v26.16b
-	WORD $0x4e3a8096 // smlal2 v22.8h, v4.16b, v26.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
-	WORD $0x0e3a8118 // smlal v24.8h, v8.8b, v26.8b
-	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
-	WORD $0x4e3a8116 // smlal2 v22.8h, v8.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8177 // smlal v23.8h, v11.8b, v26.8b
-	WORD $0x0e3a8198 // smlal v24.8h, v12.8b, v26.8b
-	WORD $0x4e3a8179 // smlal2 v25.8h, v11.16b, v26.16b
-	WORD $0x4e3a8196 // smlal2 v22.8h, v12.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e3581f7 // smlal v23.8h, v15.8b, v21.8b
-	WORD $0x0e358218 // smlal v24.8h, v16.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e3581f9 // smlal2 v25.8h, v15.16b, v21.16b
-	WORD $0x4e358216 // smlal2 v22.8h, v16.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+	FMOVQ 0(R7), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c016 // smull v22.8h, v0.8b, v21.8b
+	WORD $0x0e35c037 // smull v23.8h, v1.8b, v21.8b
+	WORD $0x4e35c018 // smull2 v24.8h, v0.16b, v21.16b
+	WORD $0x4e35c035 // smull2 v21.8h, v1.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e3980b7 // smlal v23.8h, v5.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e3980b5 // smlal2 v21.8h, v5.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398137 // smlal v23.8h, v9.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398135 // smlal2 v21.8h, v9.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348196 // smlal v22.8h, v12.8b, v20.8b
+	WORD $0x0e3481b7 // smlal v23.8h, v13.8b, v20.8b
+	WORD $0x4e348198 // smlal2 v24.8h, v12.16b, v20.16b
+	WORD $0x4e3481b5 // smlal2 v21.8h, v13.16b, v20.16b
+	FMOVQ 16(R7), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398056 // smlal v22.8h, v2.8b, v25.8b
+	WORD $0x0e398077 // smlal v23.8h, v3.8b, v25.8b
+	WORD $0x4e398058 // smlal2 v24.8h, v2.16b, v25.16b
+	WORD $0x4e398075 // smlal2 v21.8h, v3.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3980f7 // smlal v23.8h, v7.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3980f5 // smlal2 v21.8h, v7.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398156 // smlal v22.8h, v10.8b, v25.8b
+	WORD $0x0e398177 // smlal v23.8h, v11.8b, v25.8b
+	WORD $0x4e398158 // smlal2 v24.8h, v10.16b, v25.16b
+	WORD $0x4e398175 // smlal2 v21.8h, v11.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e3481d6 // smlal v22.8h, v14.8b, v20.8b
+	WORD $0x0e3481f7 // smlal v23.8h, v15.8b, v20.8b
 	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e3481d8 // smlal2 v24.8h, v14.16b, v20.16b
+	WORD $0x4e3481f5 // smlal2 v21.8h, v15.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
 	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
-	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
-	FMOVS 36(R7), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	WORD $0x4e37ce75 // fmla v21.4s, v19.4s, v23.4s
-	WORD $0x4e37ce96 // fmla v22.4s, v20.4s, v23.4s
-	FMOVS 32(R7), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	FMOVQ 0(R8), F24
-	FMOVQ 16(R8), F25
-	WORD $0x4e37ceb8 // fmla v24.4s, v21.4s, v23.4s
-	WORD $0x4e37ced9 // fmla v25.4s, v22.4s, v23.4s
-	FMOVQ F24, 0(R8)
-	FMOVQ F25, 16(R8)
+	FMOVS 36(R7), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
+	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
+	FMOVS 32(R7), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	FMOVQ 0(R8), F23
+	FMOVQ 16(R8), F24
+	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
+	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
+	FMOVQ F23, 0(R8)
+	FMOVQ F24, 16(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -3310,255 +3965,399 @@ after_rows1:
 	PRFM 128(R7), PLDL1KEEP
 	PRFM 192(R7), PLDL1KEEP
 	PRFM 256(R7), PLDL1KEEP
-	FMOVQ 160(R3), F1
-	FMOVQ 176(R3), F2
+	FMOVQ 160(R3), F0
+	FMOVQ 176(R3), F1
+	WORD $0x6f3c0402 // ushr v2.4s, v0.4s, #4
 	WORD $0x6f3c0423 // ushr v3.4s, v1.4s, #4
-	WORD $0x6f3c0444 // ushr v4.4s, v2.4s, #4
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
-	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
-	FMOVQ 224(R3), F5
-	FMOVQ 240(R3), F6
+	FMOVQ 0(R26), F4
+	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
+	FMOVQ 0(R26), F4
+	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
+	FMOVQ 0(R26), F4
+	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
+	FMOVQ 0(R26), F4
+	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
+	FMOVQ 224(R3), F4
+	FMOVQ 240(R3), F5
+	WORD $0x6f3c0486 // ushr v6.4s, v4.4s, #4
 	WORD $0x6f3c04a7 // ushr v7.4s, v5.4s, #4
-	WORD $0x6f3c04c8 // ushr v8.4s, v6.4s, #4
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	FMOVQ 288(R3), F9
-	FMOVQ 304(R3), F10
+	FMOVQ 0(R26), F8
+	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
+	FMOVQ 0(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	FMOVQ 0(R26), F8
+	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
+	FMOVQ 0(R26), F8
+	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
+	FMOVQ 288(R3), F8
+	FMOVQ 304(R3), F9
+	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
 	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
-	WORD $0x6f3c054c // ushr v12.4s, v10.4s, #4
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	FMOVQ 352(R3), F13
-	FMOVQ 368(R3), F14
+	FMOVQ 0(R26), F12
+	WORD $0x4e2c1d4a // and v10.16b, v10.16b, v12.16b
+	FMOVQ 0(R26), F12
+	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
+	FMOVQ 0(R26), F12
+	WORD $0x4e2c1d08 // and v8.16b, v8.16b, v12.16b
+	FMOVQ 0(R26), F12
+	WORD $0x4e2c1d29 // and v9.16b, v9.16b, v12.16b
+	FMOVQ 352(R3), F12
+	FMOVQ 368(R3), F13
+	WORD $0x6f3c058e // ushr v14.4s, v12.4s, #4
 	WORD $0x6f3c05af // ushr v15.4s, v13.4s, #4
-	WORD $0x6f3c05d0 // ushr v16.4s, v14.4s, #4
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	FMOVD 16(R3), F17
-	FMOVD 24(R3), F18
+	FMOVQ 0(R26), F16
+	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
+	FMOVQ 0(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	FMOVQ 0(R26), F16
+	WORD $0x4e301d8c // and v12.16b, v12.16b, v16.16b
+	FMOVQ 0(R26), F16
+	WORD $0x4e301dad // and v13.16b, v13.16b, v16.16b
+	FMOVD 16(R3), F16
+	FMOVD 24(R3), F17
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 80(R3), F18
+	FMOVD 88(R3), F19
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 80(R3), F19
-	FMOVD 88(R3), F20
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
 	MOVD R2, R7
 	MOVD R4, R8
-	SUB $80, R5, R9
+	SUB $160, R5, R9
 	CMP R9, R7
-	BGT after_rows2_2
+	BGT after_rows4_2
 
-rows2_2:
-	FMOVQ 0(R7), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c037 // smull v23.8h, v1.8b, v22.8b
-	WORD $0x0e36c058 // smull v24.8h, v2.8b, v22.8b
-	WORD $0x4e36c039 // smull2 v25.8h, v1.16b, v22.16b
-	WORD $0x4e36c056 // smull2 v22.8h, v2.16b, v22.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80b7 // smlal v23.8h, v5.8b, v26.8b
-	WORD $0x0e3a80d8 // smlal v24.8h, v6.8b, v26.8b
-	WORD $0x4e3a80b9 // smlal2 v25.8h, v5.16b, v26.16b
-	WORD $0x4e3a80d6 // smlal2 v22.8h, v6.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8137 // smlal v23.8h, v9.8b, v26.8b
-	WORD $0x0e3a8158 // smlal v24.8h, v10.8b, v26.8b
-	WORD $0x4e3a8139 // smlal2 v25.8h, v9.16b, v26.16b
-	WORD $0x4e3a8156 // smlal2 v22.8h, v10.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e3581b7 // smlal v23.8h, v13.8b, v21.8b
-	WORD $0x0e3581d8 // smlal v24.8h, v14.8b, v21.8b
-	WORD $0x4e3581b9 // smlal2 v25.8h, v13.16b, v21.16b
-	WORD $0x4e3581d6 // smlal2 v22.8h, v14.16b, v21.16b
-	FMOVQ 16(R7), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a8077 // smlal v23.8h, v3.8b, v26.8b
-	WORD $0x0e3a8098 // smlal v24.8h, v4.8b, v26.8b
-	WORD $0x4e3a8079 // smlal2 v25.8h, v3.16b, v26.16b
-	WORD $0x4e3a8096 // smlal2 v22.8h, v4.16b, v26.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
-	WORD $0x0e3a8118 // smlal v24.8h, v8.8b, v26.8b
-	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
-	WORD $0x4e3a8116 // smlal2 v22.8h, v8.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8177 // smlal v23.8h, v11.8b, v26.8b
-	WORD $0x0e3a8198 // smlal v24.8h, v12.8b, v26.8b
-	WORD $0x4e3a8179 // smlal2 v25.8h, v11.16b, v26.16b
-	WORD $0x4e3a8196 // smlal2 v22.8h, v12.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e3581f7 // smlal v23.8h, v15.8b, v21.8b
-	WORD $0x0e358218 // smlal v24.8h, v16.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e3581f9 // smlal2 v25.8h, v15.16b, v21.16b
-	WORD $0x4e358216 // smlal2 v22.8h, v16.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+rows4_2:
+	FMOVQ 0(R7), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c016 // smull v22.8h, v0.8b, v21.8b
+	WORD $0x0e35c037 // smull v23.8h, v1.8b, v21.8b
+	WORD $0x4e35c018 // smull2 v24.8h, v0.16b, v21.16b
+	WORD $0x4e35c035 // smull2 v21.8h, v1.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e3980b7 // smlal v23.8h, v5.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e3980b5 // smlal2 v21.8h, v5.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398137 // smlal v23.8h, v9.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398135 // smlal2 v21.8h, v9.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348196 // smlal v22.8h, v12.8b, v20.8b
+	WORD $0x0e3481b7 // smlal v23.8h, v13.8b, v20.8b
+	WORD $0x4e348198 // smlal2 v24.8h, v12.16b, v20.16b
+	WORD $0x4e3481b5 // smlal2 v21.8h, v13.16b, v20.16b
+	FMOVQ 16(R7), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398056 // smlal v22.8h, v2.8b, v25.8b
+	WORD $0x0e398077 // smlal v23.8h, v3.8b, v25.8b
+	WORD $0x4e398058 // smlal2 v24.8h, v2.16b, v25.16b
+	WORD $0x4e398075 // smlal2 v21.8h, v3.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3980f7 // smlal v23.8h, v7.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3980f5 // smlal2 v21.8h, v7.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398156 // smlal v22.8h, v10.8b, v25.8b
+	WORD $0x0e398177 // smlal v23.8h, v11.8b, v25.8b
+	WORD $0x4e398158 // smlal2 v24.8h, v10.16b, v25.16b
+	WORD $0x4e398175 // smlal2 v21.8h, v11.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e3481d6 // smlal v22.8h, v14.8b, v20.8b
+	WORD $0x0e3481f7 // smlal v23.8h, v15.8b, v20.8b
 	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e3481d8 // smlal2 v24.8h, v14.16b, v20.16b
+	WORD $0x4e3481f5 // smlal2 v21.8h, v15.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
 	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
-	FMOVQ 40(R7), F23
-	WORD $0x4e0406f8 // dup v24.4s, v23.s[0]
-	WORD $0x0e38c039 // smull v25.8h, v1.8b, v24.8b
-	WORD $0x0e38c05a // smull v26.8h, v2.8b, v24.8b
-	WORD $0x4e38c03b // smull2 v27.8h, v1.16b, v24.16b
-	WORD $0x4e38c058 // smull2 v24.8h, v2.16b, v24.16b
-	WORD $0x4e0c06fc // dup v28.4s, v23.s[1]
-	WORD $0x0e3c80b9 // smlal v25.8h, v5.8b, v28.8b
-	WORD $0x0e3c80da // smlal v26.8h, v6.8b, v28.8b
-	WORD $0x4e3c80bb // smlal2 v27.8h, v5.16b, v28.16b
-	WORD $0x4e3c80d8 // smlal2 v24.8h, v6.16b, v28.16b
-	WORD $0x4e1406fc // dup v28.4s, v23.s[2]
-	WORD $0x0e3c8139 // smlal v25.8h, v9.8b, v28.8b
-	WORD $0x0e3c815a // smlal v26.8h, v10.8b, v28.8b
-	WORD $0x4e3c813b // smlal2 v27.8h, v9.16b, v28.16b
-	WORD $0x4e3c8158 // smlal2 v24.8h, v10.16b, v28.16b
-	WORD $0x4e1c06f7 // dup v23.4s, v23.s[3]
-	WORD $0x0e3781b9 // smlal v25.8h, v13.8b, v23.8b
-	WORD $0x0e3781da // smlal v26.8h, v14.8b, v23.8b
-	WORD $0x4e3781bb // smlal2 v27.8h, v13.16b, v23.16b
-	WORD $0x4e3781d8 // smlal2 v24.8h, v14.16b, v23.16b
-	FMOVQ 56(R7), F23
-	WORD $0x4e0406fc // dup v28.4s, v23.s[0]
-	WORD $0x0e3c8079 // smlal v25.8h, v3.8b, v28.8b
-	WORD $0x0e3c809a // smlal v26.8h, v4.8b, v28.8b
-	WORD $0x4e3c807b // smlal2 v27.8h, v3.16b, v28.16b
-	WORD $0x4e3c8098 // smlal2 v24.8h, v4.16b, v28.16b
-	WORD $0x4e0c06fc // dup v28.4s, v23.s[1]
-	WORD $0x0e3c80f9 // smlal v25.8h, v7.8b, v28.8b
-	WORD $0x0e3c811a // smlal v26.8h, v8.8b, v28.8b
-	WORD $0x4e3c80fb // smlal2 v27.8h, v7.16b, v28.16b
-	WORD $0x4e3c8118 // smlal2 v24.8h, v8.16b, v28.16b
-	WORD $0x4e1406fc // dup v28.4s, v23.s[2]
-	WORD $0x0e3c8179 // smlal v25.8h, v11.8b, v28.8b
-	WORD $0x0e3c819a // smlal v26.8h, v12.8b, v28.8b
-	WORD $0x4e3c817b // smlal2 v27.8h, v11.16b, v28.16b
-	WORD $0x4e3c8198 // smlal2 v24.8h, v12.16b, v28.16b
-	WORD $0x4e1c06f7 // dup v23.4s, v23.s[3]
-	WORD $0x0e3781f9 // smlal v25.8h, v15.8b, v23.8b
-	WORD $0x0e37821a // smlal v26.8h, v16.8b, v23.8b
-	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
-	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
-	WORD $0x4e3781fb // smlal2 v27.8h, v15.16b, v23.16b
-	WORD $0x4e378218 // smlal2 v24.8h, v16.16b, v23.16b
-	WORD $0x4e602b77 // saddlp v23.4s, v27.8h
+	FMOVQ 40(R7), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c018 // smull v24.8h, v0.8b, v23.8b
+	WORD $0x0e37c039 // smull v25.8h, v1.8b, v23.8b
+	WORD $0x4e37c01a // smull2 v26.8h, v0.16b, v23.16b
+	WORD $0x4e37c037 // smull2 v23.8h, v1.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8098 // smlal v24.8h, v4.8b, v27.8b
+	WORD $0x0e3b80b9 // smlal v25.8h, v5.8b, v27.8b
+	WORD $0x4e3b809a // smlal2 v26.8h, v4.16b, v27.16b
+	WORD $0x4e3b80b7 // smlal2 v23.8h, v5.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8139 // smlal v25.8h, v9.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8137 // smlal2 v23.8h, v9.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368198 // smlal v24.8h, v12.8b, v22.8b
+	WORD $0x0e3681b9 // smlal v25.8h, v13.8b, v22.8b
+	WORD $0x4e36819a // smlal2 v26.8h, v12.16b, v22.16b
+	WORD $0x4e3681b7 // smlal2 v23.8h, v13.16b, v22.16b
+	FMOVQ 56(R7), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b8058 // smlal v24.8h, v2.8b, v27.8b
+	WORD $0x0e3b8079 // smlal v25.8h, v3.8b, v27.8b
+	WORD $0x4e3b805a // smlal2 v26.8h, v2.16b, v27.16b
+	WORD $0x4e3b8077 // smlal2 v23.8h, v3.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b80f9 // smlal v25.8h, v7.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b80f7 // smlal2 v23.8h, v7.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8158 // smlal v24.8h, v10.8b, v27.8b
+	WORD $0x0e3b8179 // smlal v25.8h, v11.8b, v27.8b
+	WORD $0x4e3b815a // smlal2 v26.8h, v10.16b, v27.16b
+	WORD $0x4e3b8177 // smlal2 v23.8h, v11.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e3681d8 // smlal v24.8h, v14.8b, v22.8b
+	WORD $0x0e3681f9 // smlal v25.8h, v15.8b, v22.8b
 	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e3681da // smlal2 v26.8h, v14.16b, v22.16b
+	WORD $0x4e3681f7 // smlal2 v23.8h, v15.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
 	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVQ 80(R7), F24
+	WORD $0x4e040719 // dup v25.4s, v24.s[0]
+	WORD $0x0e39c01a // smull v26.8h, v0.8b, v25.8b
+	WORD $0x0e39c03b // smull v27.8h, v1.8b, v25.8b
+	WORD $0x4e39c01c // smull2 v28.8h, v0.16b, v25.16b
+	WORD $0x4e39c039 // smull2 v25.8h, v1.16b, v25.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d809a // smlal v26.8h, v4.8b, v29.8b
+	WORD $0x0e3d80bb // smlal v27.8h, v5.8b, v29.8b
+	WORD $0x4e3d809c // smlal2 v28.8h, v4.16b, v29.16b
+	WORD $0x4e3d80b9 // smlal2 v25.8h, v5.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
+	WORD $0x0e3d813b // smlal v27.8h, v9.8b, v29.8b
+	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
+	WORD $0x4e3d8139 // smlal2 v25.8h, v9.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38819a // smlal v26.8h, v12.8b, v24.8b
+	WORD $0x0e3881bb // smlal v27.8h, v13.8b, v24.8b
+	WORD $0x4e38819c // smlal2 v28.8h, v12.16b, v24.16b
+	WORD $0x4e3881b9 // smlal2 v25.8h, v13.16b, v24.16b
+	FMOVQ 96(R7), F24
+	WORD $0x4e04071d // dup v29.4s, v24.s[0]
+	WORD $0x0e3d805a // smlal v26.8h, v2.8b, v29.8b
+	WORD $0x0e3d807b // smlal v27.8h, v3.8b, v29.8b
+	WORD $0x4e3d805c // smlal2 v28.8h, v2.16b, v29.16b
+	WORD $0x4e3d8079 // smlal2 v25.8h, v3.16b, v29.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
+	WORD $0x0e3d80fb // smlal v27.8h, v7.8b, v29.8b
+	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
+	WORD $0x4e3d80f9 // smlal2 v25.8h, v7.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d815a // smlal v26.8h, v10.8b, v29.8b
+	WORD $0x0e3d817b // smlal v27.8h, v11.8b, v29.8b
+	WORD $0x4e3d815c // smlal2 v28.8h, v10.16b, v29.16b
+	WORD $0x4e3d8179 // smlal2 v25.8h, v11.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e3881da // smlal v26.8h, v14.8b, v24.8b
+	WORD $0x0e3881fb // smlal v27.8h, v15.8b, v24.8b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e3881dc // smlal2 v28.8h, v14.16b, v24.16b
+	WORD $0x4e3881f9 // smlal2 v25.8h, v15.16b, v24.16b
+	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
 	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
+	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	FMOVQ 120(R7), F26
+	WORD $0x4e04075b // dup v27.4s, v26.s[0]
+	WORD $0x0e3bc01c // smull v28.8h, v0.8b, v27.8b
+	WORD $0x0e3bc03d // smull v29.8h, v1.8b, v27.8b
+	WORD $0x4e3bc01e // smull2 v30.8h, v0.16b, v27.16b
+	WORD $0x4e3bc03b // smull2 v27.8h, v1.16b, v27.16b
+	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f809c // smlal v28.8h, v4.8b, v31.8b
+	WORD $0x0e3f80bd // smlal v29.8h, v5.8b, v31.8b
+	WORD $0x4e3f809e // smlal2 v30.8h, v4.16b, v31.16b
+	WORD $0x4e3f80bb // smlal2 v27.8h, v5.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
+	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
+	WORD $0x0e3f813d // smlal v29.8h, v9.8b, v31.8b
+	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
+	WORD $0x4e3f813b // smlal2 v27.8h, v9.16b, v31.16b
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a819c // smlal v28.8h, v12.8b, v26.8b
+	WORD $0x0e3a81bd // smlal v29.8h, v13.8b, v26.8b
+	WORD $0x4e3a819e // smlal2 v30.8h, v12.16b, v26.16b
+	WORD $0x4e3a81bb // smlal2 v27.8h, v13.16b, v26.16b
+	FMOVQ 136(R7), F26
+	WORD $0x4e04075f // dup v31.4s, v26.s[0]
+	WORD $0x0e3f805c // smlal v28.8h, v2.8b, v31.8b
+	WORD $0x0e3f807d // smlal v29.8h, v3.8b, v31.8b
+	WORD $0x4e3f805e // smlal2 v30.8h, v2.16b, v31.16b
+	WORD $0x4e3f807b // smlal2 v27.8h, v3.16b, v31.16b
+	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
+	WORD $0x0e3f80fd // smlal v29.8h, v7.8b, v31.8b
+	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
+	WORD $0x4e3f80fb // smlal2 v27.8h, v7.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
+	WORD $0x0e3f815c // smlal v28.8h, v10.8b, v31.8b
+	WORD $0x0e3f817d // smlal v29.8h, v11.8b, v31.8b
+	WORD $0x4e3f815e // smlal2 v30.8h, v10.16b, v31.16b
+	WORD $0x4e3f817b // smlal2 v27.8h, v11.16b, v31.16b
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a81dc // smlal v28.8h, v14.8b, v26.8b
+	WORD $0x0e3a81fd // smlal v29.8h, v15.8b, v26.8b
+	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
+	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
+	WORD $0x4e3a81de // smlal2 v30.8h, v14.16b, v26.16b
+	WORD $0x4e3a81fb // smlal2 v27.8h, v15.16b, v26.16b
+	WORD $0x4e602bda // saddlp v26.4s, v30.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
+	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
-	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
-	FMOVS 36(R7), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	WORD $0x4e39ce75 // fmla v21.4s, v19.4s, v25.4s
-	WORD $0x4e39ce96 // fmla v22.4s, v20.4s, v25.4s
-	FMOVS 32(R7), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	FMOVQ 32(R8), F26
-	FMOVQ 48(R8), F27
-	WORD $0x4e39ceba // fmla v26.4s, v21.4s, v25.4s
-	WORD $0x4e39cedb // fmla v27.4s, v22.4s, v25.4s
-	FMOVQ F26, 32(R8)
-	FMOVQ F27, 48(R8)
-	WORD $0x6e31def5 // fmul v21.4s, v23.4s, v17.4s
-	WORD $0x6e32df16 // fmul v22.4s, v24.4s, v18.4s
-	FMOVS 76(R7), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	WORD $0x4e37ce75 // fmla v21.4s, v19.4s, v23.4s
-	WORD $0x4e37ce96 // fmla v22.4s, v20.4s, v23.4s
-	FMOVS 72(R7), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	FMOVQ 160(R8), F24
-	FMOVQ 176(R8), F25
-	WORD $0x4e37ceb8 // fmla v24.4s, v21.4s, v23.4s
-	WORD $0x4e37ced9 // fmla v25.4s, v22.4s, v23.4s
-	FMOVQ F24, 160(R8)
-	FMOVQ F25, 176(R8)
-	ADD $80, R7, R7
-	ADD $256, R8, R8
+	WORD $0x6e30ded6 // fmul v22.4s, v22.4s, v16.4s
+	WORD $0x6e31def7 // fmul v23.4s, v23.4s, v17.4s
+	WORD $0x6e30df18 // fmul v24.4s, v24.4s, v16.4s
+	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
+	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
+	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
+	FMOVS 36(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
+	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	FMOVS 76(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
+	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	FMOVS 116(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
+	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	FMOVS 156(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
+	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
+	FMOVS 32(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	FMOVQ 32(R8), F29
+	FMOVQ 48(R8), F30
+	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
+	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
+	FMOVS 72(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 160(R8), F21
+	FMOVQ 176(R8), F28
+	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
+	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
+	FMOVS 112(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 288(R8), F22
+	FMOVQ 304(R8), F23
+	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	FMOVS 152(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 416(R8), F24
+	FMOVQ 432(R8), F25
+	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
+	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
+	FMOVQ F29, 32(R8)
+	FMOVQ F30, 48(R8)
+	FMOVQ F21, 160(R8)
+	FMOVQ F28, 176(R8)
+	FMOVQ F22, 288(R8)
+	FMOVQ F23, 304(R8)
+	FMOVQ F24, 416(R8)
+	FMOVQ F25, 432(R8)
+	ADD $160, R7, R7
+	ADD $512, R8, R8
 	CMP R9, R7
-	BLE rows2_2
+	BLE rows4_2
 
-after_rows2_2:
+after_rows4_2:
 	CMP R5, R7
 	BGE after_rows1_2
 
 rows1_2:
-	FMOVQ 0(R7), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c037 // smull v23.8h, v1.8b, v22.8b
-	WORD $0x0e36c058 // smull v24.8h, v2.8b, v22.8b
-	WORD $0x4e36c039 // smull2 v25.8h, v1.16b, v22.16b
-	WORD $0x4e36c056 // smull2 v22.8h, v2.16b, v22.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80b7 // smlal v23.8h, v5.8b, v26.8b
-	WORD $0x0e3a80d8 // smlal v24.8h, v6.8b, v26.8b
-	WORD $0x4e3a80b9 // smlal2 v25.8h, v5.16b, v26.16b
-	WORD $0x4e3a80d6 // smlal2 v22.8h, v6.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8137 // smlal v23.8h, v9.8b, v26.8b
-	WORD $0x0e3a8158 // smlal v24.8h, v10.8b, v26.8b
-	WORD $0x4e3a8139 // smlal2 v25.8h, v9.16b, v26.16b
-	WORD $0x4e3a8156 // smlal2 v22.8h, v10.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e3581b7 // smlal v23.8h, v13.8b, v21.8b
-	WORD $0x0e3581d8 // smlal v24.8h, v14.8b, v21.8b
-	WORD $0x4e3581b9 // smlal2 v25.8h, v13.16b, v21.16b
-	WORD $0x4e3581d6 // smlal2 v22.8h, v14.16b, v21.16b
-	FMOVQ 16(R7), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a8077 // smlal v23.8h, v3.8b, v26.8b
-	WORD $0x0e3a8098 // smlal v24.8h, v4.8b, v26.8b
-	WORD $0x4e3a8079 // smlal2 v25.8h, v3.16b, v26.16b
-	WORD $0x4e3a8096 // smlal2 v22.8h, v4.16b, v26.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
-	WORD $0x0e3a8118 // smlal v24.8h, v8.8b, v26.8b
-	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
-	WORD $0x4e3a8116 // smlal2 v22.8h, v8.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8177 // smlal v23.8h, v11.8b, v26.8b
-	WORD $0x0e3a8198 // smlal v24.8h, v12.8b, v26.8b
-	WORD $0x4e3a8179 // smlal2 v25.8h, v11.16b, v26.16b
-	WORD $0x4e3a8196 // smlal2 v22.8h, v12.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e3581f7 // smlal v23.8h, v15.8b, v21.8b
-	WORD $0x0e358218 // smlal v24.8h, v16.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e3581f9 // smlal2 v25.8h, v15.16b, v21.16b
-	WORD $0x4e358216 // smlal2 v22.8h, v16.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+	FMOVQ 0(R7), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c016 // smull v22.8h, v0.8b, v21.8b
+	WORD $0x0e35c037 // smull v23.8h, v1.8b, v21.8b
+	WORD $0x4e35c018 // smull2 v24.8h, v0.16b, v21.16b
+	WORD $0x4e35c035 // smull2 v21.8h, v1.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e3980b7 // smlal v23.8h, v5.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e3980b5 // smlal2 v21.8h, v5.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398137 // smlal v23.8h, v9.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398135 // smlal2 v21.8h, v9.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348196 // smlal v22.8h, v12.8b, v20.8b
+	WORD $0x0e3481b7 // smlal v23.8h, v13.8b, v20.8b
+	WORD $0x4e348198 // smlal2 v24.8h, v12.16b, v20.16b
+	WORD $0x4e3481b5 // smlal2 v21.8h, v13.16b, v20.16b
+	FMOVQ 16(R7), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398056 // smlal v22.8h, v2.8b, v25.8b
+	WORD $0x0e398077 // smlal v23.8h, v3.8b, v25.8b
+	WORD $0x4e398058 // smlal2 v24.8h, v2.16b, v25.16b
+	WORD $0x4e398075 // smlal2 v21.8h, v3.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3980f7 // smlal v23.8h, v7.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3980f5 // smlal2 v21.8h, v7.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398156 // smlal v22.8h, v10.8b, v25.8b
+	WORD $0x0e398177 // smlal v23.8h, v11.8b, v25.8b
+	WORD $0x4e398158 // smlal2 v24.8h, v10.16b, v25.16b
+	WORD $0x4e398175 // smlal2 v21.8h, v11.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e3481d6 // smlal v22.8h, v14.8b, v20.8b
+	WORD $0x0e3481f7 // smlal v23.8h, v15.8b, v20.8b
 	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e3481d8 // smlal2 v24.8h, v14.16b, v20.16b
+	WORD $0x4e3481f5 // smlal2 v21.8h, v15.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
 	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
-	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
-	FMOVS 36(R7), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	WORD $0x4e37ce75 // fmla v21.4s, v19.4s, v23.4s
-	WORD $0x4e37ce96 // fmla v22.4s, v20.4s, v23.4s
-	FMOVS 32(R7), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	FMOVQ 32(R8), F24
-	FMOVQ 48(R8), F25
-	WORD $0x4e37ceb8 // fmla v24.4s, v21.4s, v23.4s
-	WORD $0x4e37ced9 // fmla v25.4s, v22.4s, v23.4s
-	FMOVQ F24, 32(R8)
-	FMOVQ F25, 48(R8)
+	FMOVS 36(R7), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
+	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
+	FMOVS 32(R7), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	FMOVQ 32(R8), F23
+	FMOVQ 48(R8), F24
+	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
+	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
+	FMOVQ F23, 32(R8)
+	FMOVQ F24, 48(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -3572,255 +4371,399 @@ after_rows1_2:
 	ADD R7, R3, R7
 	PRFM 320(R7), PLDL1KEEP
 	PRFM 384(R7), PLDL1KEEP
-	FMOVQ 384(R3), F1
-	FMOVQ 400(R3), F2
+	FMOVQ 384(R3), F0
+	FMOVQ 400(R3), F1
+	WORD $0x6f3c0402 // ushr v2.4s, v0.4s, #4
 	WORD $0x6f3c0423 // ushr v3.4s, v1.4s, #4
-	WORD $0x6f3c0444 // ushr v4.4s, v2.4s, #4
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
-	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
-	FMOVQ 448(R3), F5
-	FMOVQ 464(R3), F6
+	FMOVQ 0(R26), F4
+	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
+	FMOVQ 0(R26), F4
+	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
+	FMOVQ 0(R26), F4
+	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
+	FMOVQ 0(R26), F4
+	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
+	FMOVQ 448(R3), F4
+	FMOVQ 464(R3), F5
+	WORD $0x6f3c0486 // ushr v6.4s, v4.4s, #4
 	WORD $0x6f3c04a7 // ushr v7.4s, v5.4s, #4
-	WORD $0x6f3c04c8 // ushr v8.4s, v6.4s, #4
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	FMOVQ 512(R3), F9
-	FMOVQ 528(R3), F10
+	FMOVQ 0(R26), F8
+	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
+	FMOVQ 0(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	FMOVQ 0(R26), F8
+	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
+	FMOVQ 0(R26), F8
+	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
+	FMOVQ 512(R3), F8
+	FMOVQ 528(R3), F9
+	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
 	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
-	WORD $0x6f3c054c // ushr v12.4s, v10.4s, #4
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	FMOVQ 576(R3), F13
-	FMOVQ 592(R3), F14
+	FMOVQ 0(R26), F12
+	WORD $0x4e2c1d4a // and v10.16b, v10.16b, v12.16b
+	FMOVQ 0(R26), F12
+	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
+	FMOVQ 0(R26), F12
+	WORD $0x4e2c1d08 // and v8.16b, v8.16b, v12.16b
+	FMOVQ 0(R26), F12
+	WORD $0x4e2c1d29 // and v9.16b, v9.16b, v12.16b
+	FMOVQ 576(R3), F12
+	FMOVQ 592(R3), F13
+	WORD $0x6f3c058e // ushr v14.4s, v12.4s, #4
 	WORD $0x6f3c05af // ushr v15.4s, v13.4s, #4
-	WORD $0x6f3c05d0 // ushr v16.4s, v14.4s, #4
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	FMOVD 32(R3), F17
-	FMOVD 40(R3), F18
+	FMOVQ 0(R26), F16
+	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
+	FMOVQ 0(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	FMOVQ 0(R26), F16
+	WORD $0x4e301d8c // and v12.16b, v12.16b, v16.16b
+	FMOVQ 0(R26), F16
+	WORD $0x4e301dad // and v13.16b, v13.16b, v16.16b
+	FMOVD 32(R3), F16
+	FMOVD 40(R3), F17
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 96(R3), F18
+	FMOVD 104(R3), F19
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 96(R3), F19
-	FMOVD 104(R3), F20
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
 	MOVD R2, R7
 	MOVD R4, R8
-	SUB $80, R5, R9
+	SUB $160, R5, R9
 	CMP R9, R7
-	BGT after_rows2_3
+	BGT after_rows4_3
 
-rows2_3:
-	FMOVQ 0(R7), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c037 // smull v23.8h, v1.8b, v22.8b
-	WORD $0x0e36c058 // smull v24.8h, v2.8b, v22.8b
-	WORD $0x4e36c039 // smull2 v25.8h, v1.16b, v22.16b
-	WORD $0x4e36c056 // smull2 v22.8h, v2.16b, v22.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80b7 // smlal v23.8h, v5.8b, v26.8b
-	WORD $0x0e3a80d8 // smlal v24.8h, v6.8b, v26.8b
-	WORD $0x4e3a80b9 // smlal2 v25.8h, v5.16b, v26.16b
-	WORD $0x4e3a80d6 // smlal2 v22.8h, v6.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8137 // smlal v23.8h, v9.8b, v26.8b
-	WORD $0x0e3a8158 // smlal v24.8h, v10.8b, v26.8b
-	WORD $0x4e3a8139 // smlal2 v25.8h, v9.16b, v26.16b
-	WORD $0x4e3a8156 // smlal2 v22.8h, v10.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e3581b7 // smlal v23.8h, v13.8b, v21.8b
-	WORD $0x0e3581d8 // smlal v24.8h, v14.8b, v21.8b
-	WORD $0x4e3581b9 // smlal2 v25.8h, v13.16b, v21.16b
-	WORD $0x4e3581d6 // smlal2 v22.8h, v14.16b, v21.16b
-	FMOVQ 16(R7), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a8077 // smlal v23.8h, v3.8b, v26.8b
-	WORD $0x0e3a8098 // smlal v24.8h, v4.8b, v26.8b
-	WORD $0x4e3a8079 // smlal2 v25.8h, v3.16b, v26.16b
-	WORD $0x4e3a8096 // smlal2 v22.8h, v4.16b, v26.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
-	WORD $0x0e3a8118 // smlal v24.8h, v8.8b, v26.8b
-	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
-	WORD $0x4e3a8116 // smlal2 v22.8h, v8.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8177 // smlal v23.8h, v11.8b, v26.8b
-	WORD $0x0e3a8198 // smlal v24.8h, v12.8b, v26.8b
-	WORD $0x4e3a8179 // smlal2 v25.8h, v11.16b, v26.16b
-	WORD $0x4e3a8196 // smlal2 v22.8h, v12.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e3581f7 // smlal v23.8h, v15.8b, v21.8b
-	WORD $0x0e358218 // smlal v24.8h, v16.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e3581f9 // smlal2 v25.8h, v15.16b, v21.16b
-	WORD $0x4e358216 // smlal2 v22.8h, v16.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+rows4_3:
+	FMOVQ 0(R7), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c016 // smull v22.8h, v0.8b, v21.8b
+	WORD $0x0e35c037 // smull v23.8h, v1.8b, v21.8b
+	WORD $0x4e35c018 // smull2 v24.8h, v0.16b, v21.16b
+	WORD $0x4e35c035 // smull2 v21.8h, v1.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e3980b7 // smlal v23.8h, v5.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e3980b5 // smlal2 v21.8h, v5.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398137 // smlal v23.8h, v9.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398135 // smlal2 v21.8h, v9.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348196 // smlal v22.8h, v12.8b, v20.8b
+	WORD $0x0e3481b7 // smlal v23.8h, v13.8b, v20.8b
+	WORD $0x4e348198 // smlal2 v24.8h, v12.16b, v20.16b
+	WORD $0x4e3481b5 // smlal2 v21.8h, v13.16b, v20.16b
+	FMOVQ 16(R7), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398056 // smlal v22.8h, v2.8b, v25.8b
+	WORD $0x0e398077 // smlal v23.8h, v3.8b, v25.8b
+	WORD $0x4e398058 // smlal2 v24.8h, v2.16b, v25.16b
+	WORD $0x4e398075 // smlal2 v21.8h, v3.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3980f7 // smlal v23.8h, v7.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3980f5 // smlal2 v21.8h, v7.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398156 // smlal v22.8h, v10.8b, v25.8b
+	WORD $0x0e398177 // smlal v23.8h, v11.8b, v25.8b
+	WORD $0x4e398158 // smlal2 v24.8h, v10.16b, v25.16b
+	WORD $0x4e398175 // smlal2 v21.8h, v11.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e3481d6 // smlal v22.8h, v14.8b, v20.8b
+	WORD $0x0e3481f7 // smlal v23.8h, v15.8b, v20.8b
 	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e3481d8 // smlal2 v24.8h, v14.16b, v20.16b
+	WORD $0x4e3481f5 // smlal2 v21.8h, v15.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
 	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
-	FMOVQ 40(R7), F23
-	WORD $0x4e0406f8 // dup v24.4s, v23.s[0]
-	WORD $0x0e38c039 // smull v25.8h, v1.8b, v24.8b
-	WORD $0x0e38c05a // smull v26.8h, v2.8b, v24.8b
-	WORD $0x4e38c03b // smull2 v27.8h, v1.16b, v24.16b
-	WORD $0x4e38c058 // smull2 v24.8h, v2.16b, v24.16b
-	WORD $0x4e0c06fc // dup v28.4s, v23.s[1]
-	WORD $0x0e3c80b9 // smlal v25.8h, v5.8b, v28.8b
-	WORD $0x0e3c80da // smlal v26.8h, v6.8b, v28.8b
-	WORD $0x4e3c80bb // smlal2 v27.8h, v5.16b, v28.16b
-	WORD $0x4e3c80d8 // smlal2 v24.8h, v6.16b, v28.16b
-	WORD $0x4e1406fc // dup v28.4s, v23.s[2]
-	WORD $0x0e3c8139 // smlal v25.8h, v9.8b, v28.8b
-	WORD $0x0e3c815a // smlal v26.8h, v10.8b, v28.8b
-	WORD $0x4e3c813b // smlal2 v27.8h, v9.16b, v28.16b
-	WORD $0x4e3c8158 // smlal2 v24.8h, v10.16b, v28.16b
-	WORD $0x4e1c06f7 // dup v23.4s, v23.s[3]
-	WORD $0x0e3781b9 // smlal v25.8h, v13.8b, v23.8b
-	WORD $0x0e3781da // smlal v26.8h, v14.8b, v23.8b
-	WORD $0x4e3781bb // smlal2 v27.8h, v13.16b, v23.16b
-	WORD $0x4e3781d8 // smlal2 v24.8h, v14.16b, v23.16b
-	FMOVQ 56(R7), F23
-	WORD $0x4e0406fc // dup v28.4s, v23.s[0]
-	WORD $0x0e3c8079 // smlal v25.8h, v3.8b, v28.8b
-	WORD $0x0e3c809a // smlal v26.8h, v4.8b, v28.8b
-	WORD $0x4e3c807b // smlal2 v27.8h, v3.16b, v28.16b
-	WORD $0x4e3c8098 // smlal2 v24.8h, v4.16b, v28.16b
-	WORD $0x4e0c06fc // dup v28.4s, v23.s[1]
-	WORD $0x0e3c80f9 // smlal v25.8h, v7.8b, v28.8b
-	WORD $0x0e3c811a // smlal v26.8h, v8.8b, v28.8b
-	WORD $0x4e3c80fb // smlal2 v27.8h, v7.16b, v28.16b
-	WORD $0x4e3c8118 // smlal2 v24.8h, v8.16b, v28.16b
-	WORD $0x4e1406fc // dup v28.4s, v23.s[2]
-	WORD $0x0e3c8179 // smlal v25.8h, v11.8b, v28.8b
-	WORD $0x0e3c819a // smlal v26.8h, v12.8b, v28.8b
-	WORD $0x4e3c817b // smlal2 v27.8h, v11.16b, v28.16b
-	WORD $0x4e3c8198 // smlal2 v24.8h, v12.16b, v28.16b
-	WORD $0x4e1c06f7 // dup v23.4s, v23.s[3]
-	WORD $0x0e3781f9 // smlal v25.8h, v15.8b, v23.8b
-	WORD $0x0e37821a // smlal v26.8h, v16.8b, v23.8b
-	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
-	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
-	WORD $0x4e3781fb // smlal2 v27.8h, v15.16b, v23.16b
-	WORD $0x4e378218 // smlal2 v24.8h, v16.16b, v23.16b
-	WORD $0x4e602b77 // saddlp v23.4s, v27.8h
+	FMOVQ 40(R7), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c018 // smull v24.8h, v0.8b, v23.8b
+	WORD $0x0e37c039 // smull v25.8h, v1.8b, v23.8b
+	WORD $0x4e37c01a // smull2 v26.8h, v0.16b, v23.16b
+	WORD $0x4e37c037 // smull2 v23.8h, v1.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8098 // smlal v24.8h, v4.8b, v27.8b
+	WORD $0x0e3b80b9 // smlal v25.8h, v5.8b, v27.8b
+	WORD $0x4e3b809a // smlal2 v26.8h, v4.16b, v27.16b
+	WORD $0x4e3b80b7 // smlal2 v23.8h, v5.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8139 // smlal v25.8h, v9.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8137 // smlal2 v23.8h, v9.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368198 // smlal v24.8h, v12.8b, v22.8b
+	WORD $0x0e3681b9 // smlal v25.8h, v13.8b, v22.8b
+	WORD $0x4e36819a // smlal2 v26.8h, v12.16b, v22.16b
+	WORD $0x4e3681b7 // smlal2 v23.8h, v13.16b, v22.16b
+	FMOVQ 56(R7), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b8058 // smlal v24.8h, v2.8b, v27.8b
+	WORD $0x0e3b8079 // smlal v25.8h, v3.8b, v27.8b
+	WORD $0x4e3b805a // smlal2 v26.8h, v2.16b, v27.16b
+	WORD $0x4e3b8077 // smlal2 v23.8h, v3.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b80f9 // smlal v25.8h, v7.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b80f7 // smlal2 v23.8h, v7.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8158 // smlal v24.8h, v10.8b, v27.8b
+	WORD $0x0e3b8179 // smlal v25.8h, v11.8b, v27.8b
+	WORD $0x4e3b815a // smlal2 v26.8h, v10.16b, v27.16b
+	WORD $0x4e3b8177 // smlal2 v23.8h, v11.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e3681d8 // smlal v24.8h, v14.8b, v22.8b
+	WORD $0x0e3681f9 // smlal v25.8h, v15.8b, v22.8b
 	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e3681da // smlal2 v26.8h, v14.16b, v22.16b
+	WORD $0x4e3681f7 // smlal2 v23.8h, v15.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
 	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVQ 80(R7), F24
+	WORD $0x4e040719 // dup v25.4s, v24.s[0]
+	WORD $0x0e39c01a // smull v26.8h, v0.8b, v25.8b
+	WORD $0x0e39c03b // smull v27.8h, v1.8b, v25.8b
+	WORD $0x4e39c01c // smull2 v28.8h, v0.16b, v25.16b
+	WORD $0x4e39c039 // smull2 v25.8h, v1.16b, v25.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d809a // smlal v26.8h, v4.8b, v29.8b
+	WORD $0x0e3d80bb // smlal v27.8h, v5.8b, v29.8b
+	WORD $0x4e3d809c // smlal2 v28.8h, v4.16b, v29.16b
+	WORD $0x4e3d80b9 // smlal2 v25.8h, v5.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
+	WORD $0x0e3d813b // smlal v27.8h, v9.8b, v29.8b
+	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
+	WORD $0x4e3d8139 // smlal2 v25.8h, v9.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38819a // smlal v26.8h, v12.8b, v24.8b
+	WORD $0x0e3881bb // smlal v27.8h, v13.8b, v24.8b
+	WORD $0x4e38819c // smlal2 v28.8h, v12.16b, v24.16b
+	WORD $0x4e3881b9 // smlal2 v25.8h, v13.16b, v24.16b
+	FMOVQ 96(R7), F24
+	WORD $0x4e04071d // dup v29.4s, v24.s[0]
+	WORD $0x0e3d805a // smlal v26.8h, v2.8b, v29.8b
+	WORD $0x0e3d807b // smlal v27.8h, v3.8b, v29.8b
+	WORD $0x4e3d805c // smlal2 v28.8h, v2.16b, v29.16b
+	WORD $0x4e3d8079 // smlal2 v25.8h, v3.16b, v29.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
+	WORD $0x0e3d80fb // smlal v27.8h, v7.8b, v29.8b
+	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
+	WORD $0x4e3d80f9 // smlal2 v25.8h, v7.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d815a // smlal v26.8h, v10.8b, v29.8b
+	WORD $0x0e3d817b // smlal v27.8h, v11.8b, v29.8b
+	WORD $0x4e3d815c // smlal2 v28.8h, v10.16b, v29.16b
+	WORD $0x4e3d8179 // smlal2 v25.8h, v11.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e3881da // smlal v26.8h, v14.8b, v24.8b
+	WORD $0x0e3881fb // smlal v27.8h, v15.8b, v24.8b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e3881dc // smlal2 v28.8h, v14.16b, v24.16b
+	WORD $0x4e3881f9 // smlal2 v25.8h, v15.16b, v24.16b
+	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
 	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
+	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	FMOVQ 120(R7), F26
+	WORD $0x4e04075b // dup v27.4s, v26.s[0]
+	WORD $0x0e3bc01c // smull v28.8h, v0.8b, v27.8b
+	WORD $0x0e3bc03d // smull v29.8h, v1.8b, v27.8b
+	WORD $0x4e3bc01e // smull2 v30.8h, v0.16b, v27.16b
+	WORD $0x4e3bc03b // smull2 v27.8h, v1.16b, v27.16b
+	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f809c // smlal v28.8h, v4.8b, v31.8b
+	WORD $0x0e3f80bd // smlal v29.8h, v5.8b, v31.8b
+	WORD $0x4e3f809e // smlal2 v30.8h, v4.16b, v31.16b
+	WORD $0x4e3f80bb // smlal2 v27.8h, v5.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
+	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
+	WORD $0x0e3f813d // smlal v29.8h, v9.8b, v31.8b
+	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
+	WORD $0x4e3f813b // smlal2 v27.8h, v9.16b, v31.16b
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a819c // smlal v28.8h, v12.8b, v26.8b
+	WORD $0x0e3a81bd // smlal v29.8h, v13.8b, v26.8b
+	WORD $0x4e3a819e // smlal2 v30.8h, v12.16b, v26.16b
+	WORD $0x4e3a81bb // smlal2 v27.8h, v13.16b, v26.16b
+	FMOVQ 136(R7), F26
+	WORD $0x4e04075f // dup v31.4s, v26.s[0]
+	WORD $0x0e3f805c // smlal v28.8h, v2.8b, v31.8b
+	WORD $0x0e3f807d // smlal v29.8h, v3.8b, v31.8b
+	WORD $0x4e3f805e // smlal2 v30.8h, v2.16b, v31.16b
+	WORD $0x4e3f807b // smlal2 v27.8h, v3.16b, v31.16b
+	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
+	WORD $0x0e3f80fd // smlal v29.8h, v7.8b, v31.8b
+	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
+	WORD $0x4e3f80fb // smlal2 v27.8h, v7.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
+	WORD $0x0e3f815c // smlal v28.8h, v10.8b, v31.8b
+	WORD $0x0e3f817d // smlal v29.8h, v11.8b, v31.8b
+	WORD $0x4e3f815e // smlal2 v30.8h, v10.16b, v31.16b
+	WORD $0x4e3f817b // smlal2 v27.8h, v11.16b, v31.16b
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a81dc // smlal v28.8h, v14.8b, v26.8b
+	WORD $0x0e3a81fd // smlal v29.8h, v15.8b, v26.8b
+	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
+	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
+	WORD $0x4e3a81de // smlal2 v30.8h, v14.16b, v26.16b
+	WORD $0x4e3a81fb // smlal2 v27.8h, v15.16b, v26.16b
+	WORD $0x4e602bda // saddlp v26.4s, v30.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
+	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
-	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
-	FMOVS 36(R7), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	WORD $0x4e39ce75 // fmla v21.4s, v19.4s, v25.4s
-	WORD $0x4e39ce96 // fmla v22.4s, v20.4s, v25.4s
-	FMOVS 32(R7), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	FMOVQ 64(R8), F26
-	FMOVQ 80(R8), F27
-	WORD $0x4e39ceba // fmla v26.4s, v21.4s, v25.4s
-	WORD $0x4e39cedb // fmla v27.4s, v22.4s, v25.4s
-	FMOVQ F26, 64(R8)
-	FMOVQ F27, 80(R8)
-	WORD $0x6e31def5 // fmul v21.4s, v23.4s, v17.4s
-	WORD $0x6e32df16 // fmul v22.4s, v24.4s, v18.4s
-	FMOVS 76(R7), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	WORD $0x4e37ce75 // fmla v21.4s, v19.4s, v23.4s
-	WORD $0x4e37ce96 // fmla v22.4s, v20.4s, v23.4s
-	FMOVS 72(R7), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	FMOVQ 192(R8), F24
-	FMOVQ 208(R8), F25
-	WORD $0x4e37ceb8 // fmla v24.4s, v21.4s, v23.4s
-	WORD $0x4e37ced9 // fmla v25.4s, v22.4s, v23.4s
-	FMOVQ F24, 192(R8)
-	FMOVQ F25, 208(R8)
-	ADD $80, R7, R7
-	ADD $256, R8, R8
+	WORD $0x6e30ded6 // fmul v22.4s, v22.4s, v16.4s
+	WORD $0x6e31def7 // fmul v23.4s, v23.4s, v17.4s
+	WORD $0x6e30df18 // fmul v24.4s, v24.4s, v16.4s
+	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
+	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
+	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
+	FMOVS 36(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
+	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	FMOVS 76(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
+	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	FMOVS 116(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
+	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	FMOVS 156(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
+	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
+	FMOVS 32(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	FMOVQ 64(R8), F29
+	FMOVQ 80(R8), F30
+	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
+	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
+	FMOVS 72(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 192(R8), F21
+	FMOVQ 208(R8), F28
+	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
+	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
+	FMOVS 112(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 320(R8), F22
+	FMOVQ 336(R8), F23
+	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	FMOVS 152(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 448(R8), F24
+	FMOVQ 464(R8), F25
+	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
+	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
+	FMOVQ F29, 64(R8)
+	FMOVQ F30, 80(R8)
+	FMOVQ F21, 192(R8)
+	FMOVQ F28, 208(R8)
+	FMOVQ F22, 320(R8)
+	FMOVQ F23, 336(R8)
+	FMOVQ F24, 448(R8)
+	FMOVQ F25, 464(R8)
+	ADD $160, R7, R7
+	ADD $512, R8, R8
 	CMP R9, R7
-	BLE rows2_3
+	BLE rows4_3
 
-after_rows2_3:
+after_rows4_3:
 	CMP R5, R7
 	BGE after_rows1_3
 
 rows1_3:
-	FMOVQ 0(R7), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c037 // smull v23.8h, v1.8b, v22.8b
-	WORD $0x0e36c058 // smull v24.8h, v2.8b, v22.8b
-	WORD $0x4e36c039 // smull2 v25.8h, v1.16b, v22.16b
-	WORD $0x4e36c056 // smull2 v22.8h, v2.16b, v22.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80b7 // smlal v23.8h, v5.8b, v26.8b
-	WORD $0x0e3a80d8 // smlal v24.8h, v6.8b, v26.8b
-	WORD $0x4e3a80b9 // smlal2 v25.8h, v5.16b, v26.16b
-	WORD $0x4e3a80d6 // smlal2 v22.8h, v6.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8137 // smlal v23.8h, v9.8b, v26.8b
-	WORD $0x0e3a8158 // smlal v24.8h, v10.8b, v26.8b
-	WORD $0x4e3a8139 // smlal2 v25.8h, v9.16b, v26.16b
-	WORD $0x4e3a8156 // smlal2 v22.8h, v10.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e3581b7 // smlal v23.8h, v13.8b, v21.8b
-	WORD $0x0e3581d8 // smlal v24.8h, v14.8b, v21.8b
-	WORD $0x4e3581b9 // smlal2 v25.8h, v13.16b, v21.16b
-	WORD $0x4e3581d6 // smlal2 v22.8h, v14.16b, v21.16b
-	FMOVQ 16(R7), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a8077 // smlal v23.8h, v3.8b, v26.8b
-	WORD $0x0e3a8098 // smlal v24.8h, v4.8b, v26.8b
-	WORD $0x4e3a8079 // smlal2 v25.8h, v3.16b, v26.16b
-	WORD $0x4e3a8096 // smlal2 v22.8h, v4.16b, v26.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
-	WORD $0x0e3a8118 // smlal v24.8h, v8.8b, v26.8b
-	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
-	WORD $0x4e3a8116 // smlal2 v22.8h, v8.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8177 // smlal v23.8h, v11.8b, v26.8b
-	WORD $0x0e3a8198 // smlal v24.8h, v12.8b, v26.8b
-	WORD $0x4e3a8179 // smlal2 v25.8h, v11.16b, v26.16b
-	WORD $0x4e3a8196 // smlal2 v22.8h, v12.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e3581f7 // smlal v23.8h, v15.8b, v21.8b
-	WORD $0x0e358218 // smlal v24.8h, v16.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e3581f9 // smlal2 v25.8h, v15.16b, v21.16b
-	WORD $0x4e358216 // smlal2 v22.8h, v16.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+	FMOVQ 0(R7), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c016 // smull v22.8h, v0.8b, v21.8b
+	WORD $0x0e35c037 // smull v23.8h, v1.8b, v21.8b
+	WORD $0x4e35c018 // smull2 v24.8h, v0.16b, v21.16b
+	WORD $0x4e35c035 // smull2 v21.8h, v1.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e3980b7 // smlal v23.8h, v5.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e3980b5 // smlal2 v21.8h, v5.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398137 // smlal v23.8h, v9.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398135 // smlal2 v21.8h, v9.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348196 // smlal v22.8h, v12.8b, v20.8b
+	WORD $0x0e3481b7 // smlal v23.8h, v13.8b, v20.8b
+	WORD $0x4e348198 // smlal2 v24.8h, v12.16b, v20.16b
+	WORD $0x4e3481b5 // smlal2 v21.8h, v13.16b, v20.16b
+	FMOVQ 16(R7), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398056 // smlal v22.8h, v2.8b, v25.8b
+	WORD $0x0e398077 // smlal v23.8h, v3.8b, v25.8b
+	WORD $0x4e398058 // smlal2 v24.8h, v2.16b, v25.16b
+	WORD $0x4e398075 // smlal2 v21.8h, v3.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3980f7 // smlal v23.8h, v7.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3980f5 // smlal2 v21.8h, v7.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398156 // smlal v22.8h, v10.8b, v25.8b
+	WORD $0x0e398177 // smlal v23.8h, v11.8b, v25.8b
+	WORD $0x4e398158 // smlal2 v24.8h, v10.16b, v25.16b
+	WORD $0x4e398175 // smlal2 v21.8h, v11.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e3481d6 // smlal v22.8h, v14.8b, v20.8b
+	WORD $0x0e3481f7 // smlal v23.8h, v15.8b, v20.8b
 	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e3481d8 // smlal2 v24.8h, v14.16b, v20.16b
+	WORD $0x4e3481f5 // smlal2 v21.8h, v15.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
 	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
-	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
-	FMOVS 36(R7), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	WORD $0x4e37ce75 // fmla v21.4s, v19.4s, v23.4s
-	WORD $0x4e37ce96 // fmla v22.4s, v20.4s, v23.4s
-	FMOVS 32(R7), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	FMOVQ 64(R8), F24
-	FMOVQ 80(R8), F25
-	WORD $0x4e37ceb8 // fmla v24.4s, v21.4s, v23.4s
-	WORD $0x4e37ced9 // fmla v25.4s, v22.4s, v23.4s
-	FMOVQ F24, 64(R8)
-	FMOVQ F25, 80(R8)
+	FMOVS 36(R7), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
+	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
+	FMOVS 32(R7), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	FMOVQ 64(R8), F23
+	FMOVQ 80(R8), F24
+	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
+	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
+	FMOVQ F23, 64(R8)
+	FMOVQ F24, 80(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -3835,255 +4778,399 @@ after_rows1_3:
 	PRFM 448(R7), PLDL1KEEP
 	PRFM 512(R7), PLDL1KEEP
 	PRFM 576(R7), PLDL1KEEP
-	FMOVQ 416(R3), F1
-	FMOVQ 432(R3), F2
+	FMOVQ 416(R3), F0
+	FMOVQ 432(R3), F1
+	WORD $0x6f3c0402 // ushr v2.4s, v0.4s, #4
 	WORD $0x6f3c0423 // ushr v3.4s, v1.4s, #4
-	WORD $0x6f3c0444 // ushr v4.4s, v2.4s, #4
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
-	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
-	FMOVQ 480(R3), F5
-	FMOVQ 496(R3), F6
+	FMOVQ 0(R26), F4
+	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
+	FMOVQ 0(R26), F4
+	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
+	FMOVQ 0(R26), F4
+	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
+	FMOVQ 0(R26), F4
+	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
+	FMOVQ 480(R3), F4
+	FMOVQ 496(R3), F5
+	WORD $0x6f3c0486 // ushr v6.4s, v4.4s, #4
 	WORD $0x6f3c04a7 // ushr v7.4s, v5.4s, #4
-	WORD $0x6f3c04c8 // ushr v8.4s, v6.4s, #4
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	FMOVQ 544(R3), F9
-	FMOVQ 560(R3), F10
+	FMOVQ 0(R26), F8
+	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
+	FMOVQ 0(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	FMOVQ 0(R26), F8
+	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
+	FMOVQ 0(R26), F8
+	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
+	FMOVQ 544(R3), F8
+	FMOVQ 560(R3), F9
+	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
 	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
-	WORD $0x6f3c054c // ushr v12.4s, v10.4s, #4
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	FMOVQ 608(R3), F13
-	FMOVQ 624(R3), F14
+	FMOVQ 0(R26), F12
+	WORD $0x4e2c1d4a // and v10.16b, v10.16b, v12.16b
+	FMOVQ 0(R26), F12
+	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
+	FMOVQ 0(R26), F12
+	WORD $0x4e2c1d08 // and v8.16b, v8.16b, v12.16b
+	FMOVQ 0(R26), F12
+	WORD $0x4e2c1d29 // and v9.16b, v9.16b, v12.16b
+	FMOVQ 608(R3), F12
+	FMOVQ 624(R3), F13
+	WORD $0x6f3c058e // ushr v14.4s, v12.4s, #4
 	WORD $0x6f3c05af // ushr v15.4s, v13.4s, #4
-	WORD $0x6f3c05d0 // ushr v16.4s, v14.4s, #4
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	FMOVD 48(R3), F17
-	FMOVD 56(R3), F18
+	FMOVQ 0(R26), F16
+	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
+	FMOVQ 0(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	FMOVQ 0(R26), F16
+	WORD $0x4e301d8c // and v12.16b, v12.16b, v16.16b
+	FMOVQ 0(R26), F16
+	WORD $0x4e301dad // and v13.16b, v13.16b, v16.16b
+	FMOVD 48(R3), F16
+	FMOVD 56(R3), F17
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 112(R3), F18
+	FMOVD 120(R3), F19
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 112(R3), F19
-	FMOVD 120(R3), F20
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
 	MOVD R2, R7
 	MOVD R4, R8
-	SUB $80, R5, R9
+	SUB $160, R5, R9
 	CMP R9, R7
-	BGT after_rows2_4
+	BGT after_rows4_4
 
-rows2_4:
-	FMOVQ 0(R7), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c037 // smull v23.8h, v1.8b, v22.8b
-	WORD $0x0e36c058 // smull v24.8h, v2.8b, v22.8b
-	WORD $0x4e36c039 // smull2 v25.8h, v1.16b, v22.16b
-	WORD $0x4e36c056 // smull2 v22.8h, v2.16b, v22.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80b7 // smlal v23.8h, v5.8b, v26.8b
-	WORD $0x0e3a80d8 // smlal v24.8h, v6.8b, v26.8b
-	WORD $0x4e3a80b9 // smlal2 v25.8h, v5.16b, v26.16b
-	WORD $0x4e3a80d6 // smlal2 v22.8h, v6.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8137 // smlal v23.8h, v9.8b, v26.8b
-	WORD $0x0e3a8158 // smlal v24.8h, v10.8b, v26.8b
-	WORD $0x4e3a8139 // smlal2 v25.8h, v9.16b, v26.16b
-	WORD $0x4e3a8156 // smlal2 v22.8h, v10.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e3581b7 // smlal v23.8h, v13.8b, v21.8b
-	WORD $0x0e3581d8 // smlal v24.8h, v14.8b, v21.8b
-	WORD $0x4e3581b9 // smlal2 v25.8h, v13.16b, v21.16b
-	WORD $0x4e3581d6 // smlal2 v22.8h, v14.16b, v21.16b
-	FMOVQ 16(R7), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a8077 // smlal v23.8h, v3.8b, v26.8b
-	WORD $0x0e3a8098 // smlal v24.8h, v4.8b, v26.8b
-	WORD $0x4e3a8079 // smlal2 v25.8h, v3.16b, v26.16b
-	WORD $0x4e3a8096 // smlal2 v22.8h, v4.16b, v26.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
-	WORD $0x0e3a8118 // smlal v24.8h, v8.8b, v26.8b
-	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
-	WORD $0x4e3a8116 // smlal2 v22.8h, v8.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8177 // smlal v23.8h, v11.8b, v26.8b
-	WORD $0x0e3a8198 // smlal v24.8h, v12.8b, v26.8b
-	WORD $0x4e3a8179 // smlal2 v25.8h, v11.16b, v26.16b
-	WORD $0x4e3a8196 // smlal2 v22.8h, v12.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e3581f7 // smlal v23.8h, v15.8b, v21.8b
-	WORD $0x0e358218 // smlal v24.8h, v16.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e3581f9 // smlal2 v25.8h, v15.16b, v21.16b
-	WORD $0x4e358216 // smlal2 v22.8h, v16.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+rows4_4:
+	FMOVQ 0(R7), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c016 // smull v22.8h, v0.8b, v21.8b
+	WORD $0x0e35c037 // smull v23.8h, v1.8b, v21.8b
+	WORD $0x4e35c018 // smull2 v24.8h, v0.16b, v21.16b
+	WORD $0x4e35c035 // smull2 v21.8h, v1.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e3980b7 // smlal v23.8h, v5.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e3980b5 // smlal2 v21.8h, v5.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398137 // smlal v23.8h, v9.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398135 // smlal2 v21.8h, v9.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348196 // smlal v22.8h, v12.8b, v20.8b
+	WORD $0x0e3481b7 // smlal v23.8h, v13.8b, v20.8b
+	WORD $0x4e348198 // smlal2 v24.8h, v12.16b, v20.16b
+	WORD $0x4e3481b5 // smlal2 v21.8h, v13.16b, v20.16b
+	FMOVQ 16(R7), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398056 // smlal v22.8h, v2.8b, v25.8b
+	WORD $0x0e398077 // smlal v23.8h, v3.8b, v25.8b
+	WORD $0x4e398058 // smlal2 v24.8h, v2.16b, v25.16b
+	WORD $0x4e398075 // smlal2 v21.8h, v3.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3980f7 // smlal v23.8h, v7.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3980f5 // smlal2 v21.8h, v7.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398156 // smlal v22.8h, v10.8b, v25.8b
+	WORD $0x0e398177 // smlal v23.8h, v11.8b, v25.8b
+	WORD $0x4e398158 // smlal2 v24.8h, v10.16b, v25.16b
+	WORD $0x4e398175 // smlal2 v21.8h, v11.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e3481d6 // smlal v22.8h, v14.8b, v20.8b
+	WORD $0x0e3481f7 // smlal v23.8h, v15.8b, v20.8b
 	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e3481d8 // smlal2 v24.8h, v14.16b, v20.16b
+	WORD $0x4e3481f5 // smlal2 v21.8h, v15.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
 	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
-	FMOVQ 40(R7), F23
-	WORD $0x4e0406f8 // dup v24.4s, v23.s[0]
-	WORD $0x0e38c039 // smull v25.8h, v1.8b, v24.8b
-	WORD $0x0e38c05a // smull v26.8h, v2.8b, v24.8b
-	WORD $0x4e38c03b // smull2 v27.8h, v1.16b, v24.16b
-	WORD $0x4e38c058 // smull2 v24.8h, v2.16b, v24.16b
-	WORD $0x4e0c06fc // dup v28.4s, v23.s[1]
-	WORD $0x0e3c80b9 // smlal v25.8h, v5.8b, v28.8b
-	WORD $0x0e3c80da // smlal v26.8h, v6.8b, v28.8b
-	WORD $0x4e3c80bb // smlal2 v27.8h, v5.16b, v28.16b
-	WORD $0x4e3c80d8 // smlal2 v24.8h, v6.16b, v28.16b
-	WORD $0x4e1406fc // dup v28.4s, v23.s[2]
-	WORD $0x0e3c8139 // smlal v25.8h, v9.8b, v28.8b
-	WORD $0x0e3c815a // smlal v26.8h, v10.8b, v28.8b
-	WORD $0x4e3c813b // smlal2 v27.8h, v9.16b, v28.16b
-	WORD $0x4e3c8158 // smlal2 v24.8h, v10.16b, v28.16b
-	WORD $0x4e1c06f7 // dup v23.4s, v23.s[3]
-	WORD $0x0e3781b9 // smlal v25.8h, v13.8b, v23.8b
-	WORD $0x0e3781da // smlal v26.8h, v14.8b, v23.8b
-	WORD $0x4e3781bb // smlal2 v27.8h, v13.16b, v23.16b
-	WORD $0x4e3781d8 // smlal2 v24.8h, v14.16b, v23.16b
-	FMOVQ 56(R7), F23
-	WORD $0x4e0406fc // dup v28.4s, v23.s[0]
-	WORD $0x0e3c8079 // smlal v25.8h, v3.8b, v28.8b
-	WORD $0x0e3c809a // smlal v26.8h, v4.8b, v28.8b
-	WORD $0x4e3c807b // smlal2 v27.8h, v3.16b, v28.16b
-	WORD $0x4e3c8098 // smlal2 v24.8h, v4.16b, v28.16b
-	WORD $0x4e0c06fc // dup v28.4s, v23.s[1]
-	WORD $0x0e3c80f9 // smlal v25.8h, v7.8b, v28.8b
-	WORD $0x0e3c811a // smlal v26.8h, v8.8b, v28.8b
-	WORD $0x4e3c80fb // smlal2 v27.8h, v7.16b, v28.16b
-	WORD $0x4e3c8118 // smlal2 v24.8h, v8.16b, v28.16b
-	WORD $0x4e1406fc // dup v28.4s, v23.s[2]
-	WORD $0x0e3c8179 // smlal v25.8h, v11.8b, v28.8b
-	WORD $0x0e3c819a // smlal v26.8h, v12.8b, v28.8b
-	WORD $0x4e3c817b // smlal2 v27.8h, v11.16b, v28.16b
-	WORD $0x4e3c8198 // smlal2 v24.8h, v12.16b, v28.16b
-	WORD $0x4e1c06f7 // dup v23.4s, v23.s[3]
-	WORD $0x0e3781f9 // smlal v25.8h, v15.8b, v23.8b
-	WORD $0x0e37821a // smlal v26.8h, v16.8b, v23.8b
-	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
-	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
-	WORD $0x4e3781fb // smlal2 v27.8h, v15.16b, v23.16b
-	WORD $0x4e378218 // smlal2 v24.8h, v16.16b, v23.16b
-	WORD $0x4e602b77 // saddlp v23.4s, v27.8h
+	FMOVQ 40(R7), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c018 // smull v24.8h, v0.8b, v23.8b
+	WORD $0x0e37c039 // smull v25.8h, v1.8b, v23.8b
+	WORD $0x4e37c01a // smull2 v26.8h, v0.16b, v23.16b
+	WORD $0x4e37c037 // smull2 v23.8h, v1.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8098 // smlal v24.8h, v4.8b, v27.8b
+	WORD $0x0e3b80b9 // smlal v25.8h, v5.8b, v27.8b
+	WORD $0x4e3b809a // smlal2 v26.8h, v4.16b, v27.16b
+	WORD $0x4e3b80b7 // smlal2 v23.8h, v5.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8139 // smlal v25.8h, v9.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8137 // smlal2 v23.8h, v9.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368198 // smlal v24.8h, v12.8b, v22.8b
+	WORD $0x0e3681b9 // smlal v25.8h, v13.8b, v22.8b
+	WORD $0x4e36819a // smlal2 v26.8h, v12.16b, v22.16b
+	WORD $0x4e3681b7 // smlal2 v23.8h, v13.16b, v22.16b
+	FMOVQ 56(R7), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b8058 // smlal v24.8h, v2.8b, v27.8b
+	WORD $0x0e3b8079 // smlal v25.8h, v3.8b, v27.8b
+	WORD $0x4e3b805a // smlal2 v26.8h, v2.16b, v27.16b
+	WORD $0x4e3b8077 // smlal2 v23.8h, v3.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b80f9 // smlal v25.8h, v7.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b80f7 // smlal2 v23.8h, v7.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8158 // smlal v24.8h, v10.8b, v27.8b
+	WORD $0x0e3b8179 // smlal v25.8h, v11.8b, v27.8b
+	WORD $0x4e3b815a // smlal2 v26.8h, v10.16b, v27.16b
+	WORD $0x4e3b8177 // smlal2 v23.8h, v11.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e3681d8 // smlal v24.8h, v14.8b, v22.8b
+	WORD $0x0e3681f9 // smlal v25.8h, v15.8b, v22.8b
 	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e3681da // smlal2 v26.8h, v14.16b, v22.16b
+	WORD $0x4e3681f7 // smlal2 v23.8h, v15.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
 	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVQ 80(R7), F24
+	WORD $0x4e040719 // dup v25.4s, v24.s[0]
+	WORD $0x0e39c01a // smull v26.8h, v0.8b, v25.8b
+	WORD $0x0e39c03b // smull v27.8h, v1.8b, v25.8b
+	WORD $0x4e39c01c // smull2 v28.8h, v0.16b, v25.16b
+	WORD $0x4e39c039 // smull2 v25.8h, v1.16b, v25.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d809a // smlal v26.8h, v4.8b, v29.8b
+	WORD $0x0e3d80bb // smlal v27.8h, v5.8b, v29.8b
+	WORD $0x4e3d809c // smlal2 v28.8h, v4.16b, v29.16b
+	WORD $0x4e3d80b9 // smlal2 v25.8h, v5.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
+	WORD $0x0e3d813b // smlal v27.8h, v9.8b, v29.8b
+	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
+	WORD $0x4e3d8139 // smlal2 v25.8h, v9.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38819a // smlal v26.8h, v12.8b, v24.8b
+	WORD $0x0e3881bb // smlal v27.8h, v13.8b, v24.8b
+	WORD $0x4e38819c // smlal2 v28.8h, v12.16b, v24.16b
+	WORD $0x4e3881b9 // smlal2 v25.8h, v13.16b, v24.16b
+	FMOVQ 96(R7), F24
+	WORD $0x4e04071d // dup v29.4s, v24.s[0]
+	WORD $0x0e3d805a // smlal v26.8h, v2.8b, v29.8b
+	WORD $0x0e3d807b // smlal v27.8h, v3.8b, v29.8b
+	WORD $0x4e3d805c // smlal2 v28.8h, v2.16b, v29.16b
+	WORD $0x4e3d8079 // smlal2 v25.8h, v3.16b, v29.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
+	WORD $0x0e3d80fb // smlal v27.8h, v7.8b, v29.8b
+	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
+	WORD $0x4e3d80f9 // smlal2 v25.8h, v7.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d815a // smlal v26.8h, v10.8b, v29.8b
+	WORD $0x0e3d817b // smlal v27.8h, v11.8b, v29.8b
+	WORD $0x4e3d815c // smlal2 v28.8h, v10.16b, v29.16b
+	WORD $0x4e3d8179 // smlal2 v25.8h, v11.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e3881da // smlal v26.8h, v14.8b, v24.8b
+	WORD $0x0e3881fb // smlal v27.8h, v15.8b, v24.8b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e3881dc // smlal2 v28.8h, v14.16b, v24.16b
+	WORD $0x4e3881f9 // smlal2 v25.8h, v15.16b, v24.16b
+	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
 	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
+	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	FMOVQ 120(R7), F26
+	WORD $0x4e04075b // dup v27.4s, v26.s[0]
+	WORD $0x0e3bc01c // smull v28.8h, v0.8b, v27.8b
+	WORD $0x0e3bc03d // smull v29.8h, v1.8b, v27.8b
+	WORD $0x4e3bc01e // smull2 v30.8h, v0.16b, v27.16b
+	WORD $0x4e3bc03b // smull2 v27.8h, v1.16b, v27.16b
+	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f809c // smlal v28.8h, v4.8b, v31.8b
+	WORD $0x0e3f80bd // smlal v29.8h, v5.8b, v31.8b
+	WORD $0x4e3f809e // smlal2 v30.8h, v4.16b, v31.16b
+	WORD $0x4e3f80bb // smlal2 v27.8h, v5.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
+	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
+	WORD $0x0e3f813d // smlal v29.8h, v9.8b, v31.8b
+	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
+	WORD $0x4e3f813b // smlal2 v27.8h, v9.16b, v31.16b
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a819c // smlal v28.8h, v12.8b, v26.8b
+	WORD $0x0e3a81bd // smlal v29.8h, v13.8b, v26.8b
+	WORD $0x4e3a819e // smlal2 v30.8h, v12.16b, v26.16b
+	WORD $0x4e3a81bb // smlal2 v27.8h, v13.16b, v26.16b
+	FMOVQ 136(R7), F26
+	WORD $0x4e04075f // dup v31.4s, v26.s[0]
+	WORD $0x0e3f805c // smlal v28.8h, v2.8b, v31.8b
+	WORD $0x0e3f807d // smlal v29.8h, v3.8b, v31.8b
+	WORD $0x4e3f805e // smlal2 v30.8h, v2.16b, v31.16b
+	WORD $0x4e3f807b // smlal2 v27.8h, v3.16b, v31.16b
+	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
+	WORD $0x0e3f80fd // smlal v29.8h, v7.8b, v31.8b
+	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
+	WORD $0x4e3f80fb // smlal2 v27.8h, v7.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
+	WORD $0x0e3f815c // smlal v28.8h, v10.8b, v31.8b
+	WORD $0x0e3f817d // smlal v29.8h, v11.8b, v31.8b
+	WORD $0x4e3f815e // smlal2 v30.8h, v10.16b, v31.16b
+	WORD $0x4e3f817b // smlal2 v27.8h, v11.16b, v31.16b
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a81dc // smlal v28.8h, v14.8b, v26.8b
+	WORD $0x0e3a81fd // smlal v29.8h, v15.8b, v26.8b
+	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
+	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
+	WORD $0x4e3a81de // smlal2 v30.8h, v14.16b, v26.16b
+	WORD $0x4e3a81fb // smlal2 v27.8h, v15.16b, v26.16b
+	WORD $0x4e602bda // saddlp v26.4s, v30.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
+	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
-	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
-	FMOVS 36(R7), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	WORD $0x4e39ce75 // fmla v21.4s, v19.4s, v25.4s
-	WORD $0x4e39ce96 // fmla v22.4s, v20.4s, v25.4s
-	FMOVS 32(R7), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	FMOVQ 96(R8), F26
-	FMOVQ 112(R8), F27
-	WORD $0x4e39ceba // fmla v26.4s, v21.4s, v25.4s
-	WORD $0x4e39cedb // fmla v27.4s, v22.4s, v25.4s
-	FMOVQ F26, 96(R8)
-	FMOVQ F27, 112(R8)
-	WORD $0x6e31def5 // fmul v21.4s, v23.4s, v17.4s
-	WORD $0x6e32df16 // fmul v22.4s, v24.4s, v18.4s
-	FMOVS 76(R7), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	WORD $0x4e37ce75 // fmla v21.4s, v19.4s, v23.4s
-	WORD $0x4e37ce96 // fmla v22.4s, v20.4s, v23.4s
-	FMOVS 72(R7), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	FMOVQ 224(R8), F24
-	FMOVQ 240(R8), F25
-	WORD $0x4e37ceb8 // fmla v24.4s, v21.4s, v23.4s
-	WORD $0x4e37ced9 // fmla v25.4s, v22.4s, v23.4s
-	FMOVQ F24, 224(R8)
-	FMOVQ F25, 240(R8)
-	ADD $80, R7, R7
-	ADD $256, R8, R8
+	WORD $0x6e30ded6 // fmul v22.4s, v22.4s, v16.4s
+	WORD $0x6e31def7 // fmul v23.4s, v23.4s, v17.4s
+	WORD $0x6e30df18 // fmul v24.4s, v24.4s, v16.4s
+	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
+	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
+	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
+	FMOVS 36(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
+	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	FMOVS 76(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
+	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	FMOVS 116(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
+	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	FMOVS 156(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
+	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
+	FMOVS 32(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	FMOVQ 96(R8), F29
+	FMOVQ 112(R8), F30
+	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
+	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
+	FMOVS 72(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 224(R8), F21
+	FMOVQ 240(R8), F28
+	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
+	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
+	FMOVS 112(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 352(R8), F22
+	FMOVQ 368(R8), F23
+	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	FMOVS 152(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 480(R8), F24
+	FMOVQ 496(R8), F25
+	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
+	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
+	FMOVQ F29, 96(R8)
+	FMOVQ F30, 112(R8)
+	FMOVQ F21, 224(R8)
+	FMOVQ F28, 240(R8)
+	FMOVQ F22, 352(R8)
+	FMOVQ F23, 368(R8)
+	FMOVQ F24, 480(R8)
+	FMOVQ F25, 496(R8)
+	ADD $160, R7, R7
+	ADD $512, R8, R8
 	CMP R9, R7
-	BLE rows2_4
+	BLE rows4_4
 
-after_rows2_4:
+after_rows4_4:
 	CMP R5, R7
 	BGE after_rows1_4
 
 rows1_4:
-	FMOVQ 0(R7), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c037 // smull v23.8h, v1.8b, v22.8b
-	WORD $0x0e36c058 // smull v24.8h, v2.8b, v22.8b
-	WORD $0x4e36c039 // smull2 v25.8h, v1.16b, v22.16b
-	WORD $0x4e36c056 // smull2 v22.8h, v2.16b, v22.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80b7 // smlal v23.8h, v5.8b, v26.8b
-	WORD $0x0e3a80d8 // smlal v24.8h, v6.8b, v26.8b
-	WORD $0x4e3a80b9 // smlal2 v25.8h, v5.16b, v26.16b
-	WORD $0x4e3a80d6 // smlal2 v22.8h, v6.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8137 // smlal v23.8h, v9.8b, v26.8b
-	WORD $0x0e3a8158 // smlal v24.8h, v10.8b, v26.8b
-	WORD $0x4e3a8139 // smlal2 v25.8h, v9.16b, v26.16b
-	WORD $0x4e3a8156 // smlal2 v22.8h, v10.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e3581b7 // smlal v23.8h, v13.8b, v21.8b
-	WORD $0x0e3581d8 // smlal v24.8h, v14.8b, v21.8b
-	WORD $0x4e3581b9 // smlal2 v25.8h, v13.16b, v21.16b
-	WORD $0x4e3581d6 // smlal2 v22.8h, v14.16b, v21.16b
-	FMOVQ 16(R7), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a8077 // smlal v23.8h, v3.8b, v26.8b
-	WORD $0x0e3a8098 // smlal v24.8h, v4.8b, v26.8b
-	WORD $0x4e3a8079 // smlal2 v25.8h, v3.16b, v26.16b
-	WORD $0x4e3a8096 // smlal2 v22.8h, v4.16b, v26.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
-	WORD $0x0e3a8118 // smlal v24.8h, v8.8b, v26.8b
-	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
-	WORD $0x4e3a8116 // smlal2 v22.8h, v8.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8177 // smlal v23.8h, v11.8b, v26.8b
-	WORD $0x0e3a8198 // smlal v24.8h, v12.8b, v26.8b
-	WORD $0x4e3a8179 // smlal2 v25.8h, v11.16b, v26.16b
-	WORD $0x4e3a8196 // smlal2 v22.8h, v12.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e3581f7 // smlal v23.8h, v15.8b, v21.8b
-	WORD $0x0e358218 // smlal v24.8h, v16.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e3581f9 // smlal2 v25.8h, v15.16b, v21.16b
-	WORD $0x4e358216 // smlal2 v22.8h, v16.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+	FMOVQ 0(R7), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c016 // smull v22.8h, v0.8b, v21.8b
+	WORD $0x0e35c037 // smull v23.8h, v1.8b, v21.8b
+	WORD $0x4e35c018 // smull2 v24.8h, v0.16b, v21.16b
+	WORD $0x4e35c035 // smull2 v21.8h, v1.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e3980b7 // smlal v23.8h, v5.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e3980b5 // smlal2 v21.8h, v5.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398137 // smlal v23.8h, v9.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398135 // smlal2 v21.8h, v9.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348196 // smlal v22.8h, v12.8b, v20.8b
+	WORD $0x0e3481b7 // smlal v23.8h, v13.8b, v20.8b
+	WORD $0x4e348198 // smlal2 v24.8h, v12.16b, v20.16b
+	WORD $0x4e3481b5 // smlal2 v21.8h, v13.16b, v20.16b
+	FMOVQ 16(R7), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398056 // smlal v22.8h, v2.8b, v25.8b
+	WORD $0x0e398077 // smlal v23.8h, v3.8b, v25.8b
+	WORD $0x4e398058 // smlal2 v24.8h, v2.16b, v25.16b
+	WORD $0x4e398075 // smlal2 v21.8h, v3.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3980f7 // smlal v23.8h, v7.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3980f5 // smlal2 v21.8h, v7.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398156 // smlal v22.8h, v10.8b, v25.8b
+	WORD $0x0e398177 // smlal v23.8h, v11.8b, v25.8b
+	WORD $0x4e398158 // smlal2 v24.8h, v10.16b, v25.16b
+	WORD $0x4e398175 // smlal2 v21.8h, v11.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e3481d6 // smlal v22.8h, v14.8b, v20.8b
+	WORD $0x0e3481f7 // smlal v23.8h, v15.8b, v20.8b
 	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e3481d8 // smlal2 v24.8h, v14.16b, v20.16b
+	WORD $0x4e3481f5 // smlal2 v21.8h, v15.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
 	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
-	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
-	FMOVS 36(R7), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	WORD $0x4e37ce75 // fmla v21.4s, v19.4s, v23.4s
-	WORD $0x4e37ce96 // fmla v22.4s, v20.4s, v23.4s
-	FMOVS 32(R7), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	FMOVQ 96(R8), F24
-	FMOVQ 112(R8), F25
-	WORD $0x4e37ceb8 // fmla v24.4s, v21.4s, v23.4s
-	WORD $0x4e37ced9 // fmla v25.4s, v22.4s, v23.4s
-	FMOVQ F24, 96(R8)
-	FMOVQ F25, 112(R8)
+	FMOVS 36(R7), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
+	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
+	FMOVS 32(R7), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	FMOVQ 96(R8), F23
+	FMOVQ 112(R8), F24
+	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
+	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
+	FMOVQ F23, 96(R8)
+	FMOVQ F24, 112(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -4297,60 +5384,60 @@ rows4:
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
 	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	WORD $0x6e30ded6 // fmul v22.4s, v22.4s, v16.4s
+	WORD $0x6e31def7 // fmul v23.4s, v23.4s, v17.4s
+	WORD $0x6e30df18 // fmul v24.4s, v24.4s, v16.4s
+	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
+	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
+	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R7), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
 	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	FMOVS 76(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
+	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	FMOVS 116(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
+	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	FMOVS 156(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
+	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
 	FMOVS 32(R7), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	FMOVQ 0(R8), F29
 	FMOVQ 16(R8), F30
 	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
 	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
+	FMOVS 72(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 128(R8), F21
+	FMOVQ 144(R8), F28
+	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
+	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
+	FMOVS 112(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 256(R8), F22
+	FMOVQ 272(R8), F23
+	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	FMOVS 152(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 384(R8), F24
+	FMOVQ 400(R8), F25
+	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
+	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
 	FMOVQ F29, 0(R8)
 	FMOVQ F30, 16(R8)
-	WORD $0x6e30ded4 // fmul v20.4s, v22.4s, v16.4s
-	WORD $0x6e31def5 // fmul v21.4s, v23.4s, v17.4s
-	FMOVS 76(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 72(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 128(R8), F23
-	FMOVQ 144(R8), F28
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36cebc // fmla v28.4s, v21.4s, v22.4s
-	FMOVQ F23, 128(R8)
+	FMOVQ F21, 128(R8)
 	FMOVQ F28, 144(R8)
-	WORD $0x6e30df14 // fmul v20.4s, v24.4s, v16.4s
-	WORD $0x6e31df35 // fmul v21.4s, v25.4s, v17.4s
-	FMOVS 116(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 112(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 256(R8), F23
-	FMOVQ 272(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 256(R8)
-	FMOVQ F24, 272(R8)
-	WORD $0x6e30df54 // fmul v20.4s, v26.4s, v16.4s
-	WORD $0x6e31df75 // fmul v21.4s, v27.4s, v17.4s
-	FMOVS 156(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 152(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 384(R8), F23
-	FMOVQ 400(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 384(R8)
-	FMOVQ F24, 400(R8)
+	FMOVQ F22, 256(R8)
+	FMOVQ F23, 272(R8)
+	FMOVQ F24, 384(R8)
+	FMOVQ F25, 400(R8)
 	ADD $160, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -4564,60 +5651,60 @@ rows4_2:
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
 	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	WORD $0x6e30ded6 // fmul v22.4s, v22.4s, v16.4s
+	WORD $0x6e31def7 // fmul v23.4s, v23.4s, v17.4s
+	WORD $0x6e30df18 // fmul v24.4s, v24.4s, v16.4s
+	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
+	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
+	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R7), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
 	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	FMOVS 76(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
+	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	FMOVS 116(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
+	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	FMOVS 156(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
+	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
 	FMOVS 32(R7), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	FMOVQ 32(R8), F29
 	FMOVQ 48(R8), F30
 	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
 	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
+	FMOVS 72(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 160(R8), F21
+	FMOVQ 176(R8), F28
+	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
+	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
+	FMOVS 112(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 288(R8), F22
+	FMOVQ 304(R8), F23
+	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	FMOVS 152(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 416(R8), F24
+	FMOVQ 432(R8), F25
+	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
+	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
 	FMOVQ F29, 32(R8)
 	FMOVQ F30, 48(R8)
-	WORD $0x6e30ded4 // fmul v20.4s, v22.4s, v16.4s
-	WORD $0x6e31def5 // fmul v21.4s, v23.4s, v17.4s
-	FMOVS 76(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 72(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 160(R8), F23
-	FMOVQ 176(R8), F28
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36cebc // fmla v28.4s, v21.4s, v22.4s
-	FMOVQ F23, 160(R8)
+	FMOVQ F21, 160(R8)
 	FMOVQ F28, 176(R8)
-	WORD $0x6e30df14 // fmul v20.4s, v24.4s, v16.4s
-	WORD $0x6e31df35 // fmul v21.4s, v25.4s, v17.4s
-	FMOVS 116(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 112(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 288(R8), F23
-	FMOVQ 304(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 288(R8)
-	FMOVQ F24, 304(R8)
-	WORD $0x6e30df54 // fmul v20.4s, v26.4s, v16.4s
-	WORD $0x6e31df75 // fmul v21.4s, v27.4s, v17.4s
-	FMOVS 156(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 152(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 416(R8), F23
-	FMOVQ 432(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 416(R8)
-	FMOVQ F24, 432(R8)
+	FMOVQ F22, 288(R8)
+	FMOVQ F23, 304(R8)
+	FMOVQ F24, 416(R8)
+	FMOVQ F25, 432(R8)
 	ADD $160, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -4830,60 +5917,60 @@ rows4_3:
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
 	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	WORD $0x6e30ded6 // fmul v22.4s, v22.4s, v16.4s
+	WORD $0x6e31def7 // fmul v23.4s, v23.4s, v17.4s
+	WORD $0x6e30df18 // fmul v24.4s, v24.4s, v16.4s
+	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
+	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
+	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R7), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
 	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	FMOVS 76(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
+	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	FMOVS 116(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
+	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	FMOVS 156(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
+	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
 	FMOVS 32(R7), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	FMOVQ 64(R8), F29
 	FMOVQ 80(R8), F30
 	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
 	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
+	FMOVS 72(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 192(R8), F21
+	FMOVQ 208(R8), F28
+	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
+	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
+	FMOVS 112(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 320(R8), F22
+	FMOVQ 336(R8), F23
+	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	FMOVS 152(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 448(R8), F24
+	FMOVQ 464(R8), F25
+	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
+	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
 	FMOVQ F29, 64(R8)
 	FMOVQ F30, 80(R8)
-	WORD $0x6e30ded4 // fmul v20.4s, v22.4s, v16.4s
-	WORD $0x6e31def5 // fmul v21.4s, v23.4s, v17.4s
-	FMOVS 76(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 72(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 192(R8), F23
-	FMOVQ 208(R8), F28
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36cebc // fmla v28.4s, v21.4s, v22.4s
-	FMOVQ F23, 192(R8)
+	FMOVQ F21, 192(R8)
 	FMOVQ F28, 208(R8)
-	WORD $0x6e30df14 // fmul v20.4s, v24.4s, v16.4s
-	WORD $0x6e31df35 // fmul v21.4s, v25.4s, v17.4s
-	FMOVS 116(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 112(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 320(R8), F23
-	FMOVQ 336(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 320(R8)
-	FMOVQ F24, 336(R8)
-	WORD $0x6e30df54 // fmul v20.4s, v26.4s, v16.4s
-	WORD $0x6e31df75 // fmul v21.4s, v27.4s, v17.4s
-	FMOVS 156(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 152(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 448(R8), F23
-	FMOVQ 464(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 448(R8)
-	FMOVQ F24, 464(R8)
+	FMOVQ F22, 320(R8)
+	FMOVQ F23, 336(R8)
+	FMOVQ F24, 448(R8)
+	FMOVQ F25, 464(R8)
 	ADD $160, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -5097,60 +6184,60 @@ rows4_4:
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
 	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	WORD $0x6e30ded6 // fmul v22.4s, v22.4s, v16.4s
+	WORD $0x6e31def7 // fmul v23.4s, v23.4s, v17.4s
+	WORD $0x6e30df18 // fmul v24.4s, v24.4s, v16.4s
+	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
+	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
+	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R7), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
 	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	FMOVS 76(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
+	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	FMOVS 116(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
+	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	FMOVS 156(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
+	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
 	FMOVS 32(R7), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	FMOVQ 96(R8), F29
 	FMOVQ 112(R8), F30
 	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
 	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
+	FMOVS 72(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 224(R8), F21
+	FMOVQ 240(R8), F28
+	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
+	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
+	FMOVS 112(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 352(R8), F22
+	FMOVQ 368(R8), F23
+	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	FMOVS 152(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 480(R8), F24
+	FMOVQ 496(R8), F25
+	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
+	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
 	FMOVQ F29, 96(R8)
 	FMOVQ F30, 112(R8)
-	WORD $0x6e30ded4 // fmul v20.4s, v22.4s, v16.4s
-	WORD $0x6e31def5 // fmul v21.4s, v23.4s, v17.4s
-	FMOVS 76(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 72(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 224(R8), F23
-	FMOVQ 240(R8), F28
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36cebc // fmla v28.4s, v21.4s, v22.4s
-	FMOVQ F23, 224(R8)
+	FMOVQ F21, 224(R8)
 	FMOVQ F28, 240(R8)
-	WORD $0x6e30df14 // fmul v20.4s, v24.4s, v16.4s
-	WORD $0x6e31df35 // fmul v21.4s, v25.4s, v17.4s
-	FMOVS 116(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 112(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 352(R8), F23
-	FMOVQ 368(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 352(R8)
-	FMOVQ F24, 368(R8)
-	WORD $0x6e30df54 // fmul v20.4s, v26.4s, v16.4s
-	WORD $0x6e31df75 // fmul v21.4s, v27.4s, v17.4s
-	FMOVS 156(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 152(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 480(R8), F23
-	FMOVQ 496(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 480(R8)
-	FMOVQ F24, 496(R8)
+	FMOVQ F22, 352(R8)
+	FMOVQ F23, 368(R8)
+	FMOVQ F24, 480(R8)
+	FMOVQ F25, 496(R8)
 	ADD $160, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -5237,10 +6324,6 @@ TEXT ·multiplyBlocksQ5_0NEON(SB), NOSPLIT, $0-24
 	MOVD $multiplyBlocksQ5_0NEONConstants<>(SB), R26
 	FMOVQ 0(R26), F0
 	FMOVQ 16(R26), F1
-	FMOVQ 32(R26), F2
-	FMOVQ 48(R26), F3
-	FMOVQ 64(R26), F4
-	FMOVQ 80(R26), F5
 	MOVD t+8(FP), R0
 	MOVD 0(R0), R0
 	MOVD t+8(FP), R1
@@ -5272,279 +6355,415 @@ panels:
 	ADD R7, R3, R7
 	PRFM 0(R7), PLDL1KEEP
 	PRFM 64(R7), PLDL1KEEP
-	FMOVQ 64(R3), F6
-	FMOVQ 80(R3), F7
-	WORD $0x6f3b04c8 // ushr v8.4s, v6.4s, #5
-	WORD $0x6f3b04e9 // ushr v9.4s, v7.4s, #5
-	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
-	WORD $0x4e231d29 // and v9.16b, v9.16b, v3.16b
+	FMOVQ 64(R3), F2
+	FMOVQ 80(R3), F3
+	WORD $0x6f3b0444 // ushr v4.4s, v2.4s, #5
+	WORD $0x6f3b0465 // ushr v5.4s, v3.4s, #5
+	FMOVQ 32(R26), F6
+	WORD $0x4e261c84 // and v4.16b, v4.16b, v6.16b
+	FMOVQ 32(R26), F6
+	WORD $0x4e261ca5 // and v5.16b, v5.16b, v6.16b
+	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	FMOVQ 128(R3), F6
+	FMOVQ 144(R3), F7
+	WORD $0x6f3e04c8 // ushr v8.4s, v6.4s, #2
+	WORD $0x6f3e04e9 // ushr v9.4s, v7.4s, #2
+	FMOVQ 48(R26), F10
+	WORD $0x4e2a1d08 // and v8.16b, v8.16b, v10.16b
+	FMOVQ 48(R26), F10
+	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
+	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
+	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
+	WORD $0x6f3904c8 // ushr v8.4s, v6.4s, #7
+	WORD $0x6f3904e9 // ushr v9.4s, v7.4s, #7
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 128(R3), F10
-	FMOVQ 144(R3), F11
-	WORD $0x6f3e054c // ushr v12.4s, v10.4s, #2
-	WORD $0x6f3e056d // ushr v13.4s, v11.4s, #2
-	FMOVQ 96(R26), F14
+	FMOVQ 192(R3), F10
+	FMOVQ 208(R3), F11
+	WORD $0x6f3c054c // ushr v12.4s, v10.4s, #4
+	WORD $0x6f3c056d // ushr v13.4s, v11.4s, #4
+	FMOVQ 64(R26), F14
 	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
-	FMOVQ 96(R26), F14
+	FMOVQ 64(R26), F14
 	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
 	WORD $0x4ea81d88 // orr v8.16b, v12.16b, v8.16b
 	WORD $0x4ea91da9 // orr v9.16b, v13.16b, v9.16b
-	WORD $0x6f39054c // ushr v12.4s, v10.4s, #7
-	WORD $0x6f39056d // ushr v13.4s, v11.4s, #7
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 192(R3), F14
-	FMOVQ 208(R3), F15
-	WORD $0x6f3c05d0 // ushr v16.4s, v14.4s, #4
-	WORD $0x6f3c05f1 // ushr v17.4s, v15.4s, #4
-	WORD $0x4e241e10 // and v16.16b, v16.16b, v4.16b
-	WORD $0x4e241e31 // and v17.16b, v17.16b, v4.16b
-	WORD $0x4eac1e0c // orr v12.16b, v16.16b, v12.16b
-	WORD $0x4ead1e2d // orr v13.16b, v17.16b, v13.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	FMOVQ 256(R3), F16
-	FMOVQ 272(R3), F17
-	WORD $0x6f3f0612 // ushr v18.4s, v16.4s, #1
-	WORD $0x6f3f0633 // ushr v19.4s, v17.4s, #1
-	WORD $0x4e251e52 // and v18.16b, v18.16b, v5.16b
-	WORD $0x4e251e73 // and v19.16b, v19.16b, v5.16b
-	WORD $0x4eac1e4c // orr v12.16b, v18.16b, v12.16b
-	WORD $0x4ead1e6d // orr v13.16b, v19.16b, v13.16b
-	WORD $0x6f3a0612 // ushr v18.4s, v16.4s, #6
-	WORD $0x6f3a0633 // ushr v19.4s, v17.4s, #6
-	WORD $0x4e221e52 // and v18.16b, v18.16b, v2.16b
-	WORD $0x4e221e73 // and v19.16b, v19.16b, v2.16b
+	FMOVQ 256(R3), F12
+	FMOVQ 272(R3), F13
+	WORD $0x6f3f058e // ushr v14.4s, v12.4s, #1
+	WORD $0x6f3f05af // ushr v15.4s, v13.4s, #1
+	FMOVQ 80(R26), F16
+	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
+	FMOVQ 80(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	WORD $0x4ea81dc8 // orr v8.16b, v14.16b, v8.16b
+	WORD $0x4ea91de9 // orr v9.16b, v15.16b, v9.16b
+	WORD $0x6f3a058e // ushr v14.4s, v12.4s, #6
+	WORD $0x6f3a05af // ushr v15.4s, v13.4s, #6
+	FMOVQ 96(R26), F16
+	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
+	FMOVQ 96(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVQ 320(R3), F16
+	FMOVQ 336(R3), F17
+	WORD $0x6f3d0612 // ushr v18.4s, v16.4s, #3
+	WORD $0x6f3d0633 // ushr v19.4s, v17.4s, #3
+	FMOVQ 112(R26), F20
+	WORD $0x4e341e52 // and v18.16b, v18.16b, v20.16b
+	FMOVQ 112(R26), F20
+	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
+	WORD $0x4eae1e4e // orr v14.16b, v18.16b, v14.16b
+	WORD $0x4eaf1e6f // orr v15.16b, v19.16b, v15.16b
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
 	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	FMOVQ 320(R3), F20
-	FMOVQ 336(R3), F21
-	WORD $0x6f3d0696 // ushr v22.4s, v20.4s, #3
-	WORD $0x6f3d06b7 // ushr v23.4s, v21.4s, #3
-	FMOVQ 112(R26), F24
-	WORD $0x4e381ed6 // and v22.16b, v22.16b, v24.16b
-	FMOVQ 112(R26), F24
-	WORD $0x4e381ef7 // and v23.16b, v23.16b, v24.16b
-	WORD $0x4eb21ed2 // orr v18.16b, v22.16b, v18.16b
-	WORD $0x4eb31ef3 // orr v19.16b, v23.16b, v19.16b
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	FMOVD 0(R3), F22
-	FMOVD 8(R3), F23
-	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
-	WORD $0x0e217af7 // fcvtl v23.4s, v23.4h
+	FMOVD 0(R3), F18
+	FMOVD 8(R3), F19
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	MOVD R2, R7
 	MOVD R4, R8
-	SUB $80, R5, R9
+	SUB $160, R5, R9
 	CMP R9, R7
-	BGT after_rows2
+	BGT after_rows4
 
-rows2:
-	FMOVQ 0(R7), F24
+rows4:
+	FMOVQ 0(R7), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c056 // smull v22.8h, v2.8b, v21.8b
+	WORD $0x0e35c077 // smull v23.8h, v3.8b, v21.8b
+	WORD $0x4e35c058 // smull2 v24.8h, v2.16b, v21.16b
+	WORD $0x4e35c075 // smull2 v21.8h, v3.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3980f7 // smlal v23.8h, v7.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3980f5 // smlal2 v21.8h, v7.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398156 // smlal v22.8h, v10.8b, v25.8b
+	WORD $0x0e398177 // smlal v23.8h, v11.8b, v25.8b
+	WORD $0x4e398158 // smlal2 v24.8h, v10.16b, v25.16b
+	WORD $0x4e398175 // smlal2 v21.8h, v11.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348196 // smlal v22.8h, v12.8b, v20.8b
+	WORD $0x0e3481b7 // smlal v23.8h, v13.8b, v20.8b
+	WORD $0x4e348198 // smlal2 v24.8h, v12.16b, v20.16b
+	WORD $0x4e3481b5 // smlal2 v21.8h, v13.16b, v20.16b
+	FMOVQ 16(R7), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398216 // smlal v22.8h, v16.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398218 // smlal2 v24.8h, v16.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e3980b7 // smlal v23.8h, v5.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e3980b5 // smlal2 v21.8h, v5.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398137 // smlal v23.8h, v9.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398135 // smlal2 v21.8h, v9.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e3481d6 // smlal v22.8h, v14.8b, v20.8b
+	WORD $0x0e3481f7 // smlal v23.8h, v15.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e3481d8 // smlal2 v24.8h, v14.16b, v20.16b
+	WORD $0x4e3481f5 // smlal2 v21.8h, v15.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 40(R7), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c058 // smull v24.8h, v2.8b, v23.8b
+	WORD $0x0e37c079 // smull v25.8h, v3.8b, v23.8b
+	WORD $0x4e37c05a // smull2 v26.8h, v2.16b, v23.16b
+	WORD $0x4e37c077 // smull2 v23.8h, v3.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b80f9 // smlal v25.8h, v7.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b80f7 // smlal2 v23.8h, v7.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8158 // smlal v24.8h, v10.8b, v27.8b
+	WORD $0x0e3b8179 // smlal v25.8h, v11.8b, v27.8b
+	WORD $0x4e3b815a // smlal2 v26.8h, v10.16b, v27.16b
+	WORD $0x4e3b8177 // smlal2 v23.8h, v11.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368198 // smlal v24.8h, v12.8b, v22.8b
+	WORD $0x0e3681b9 // smlal v25.8h, v13.8b, v22.8b
+	WORD $0x4e36819a // smlal2 v26.8h, v12.16b, v22.16b
+	WORD $0x4e3681b7 // smlal2 v23.8h, v13.16b, v22.16b
+	FMOVQ 56(R7), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b8218 // smlal v24.8h, v16.8b, v27.8b
+	WORD $0x0e3b8239 // smlal v25.8h, v17.8b, v27.8b
+	WORD $0x4e3b821a // smlal2 v26.8h, v16.16b, v27.16b
+	WORD $0x4e3b8237 // smlal2 v23.8h, v17.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8098 // smlal v24.8h, v4.8b, v27.8b
+	WORD $0x0e3b80b9 // smlal v25.8h, v5.8b, v27.8b
+	WORD $0x4e3b809a // smlal2 v26.8h, v4.16b, v27.16b
+	WORD $0x4e3b80b7 // smlal2 v23.8h, v5.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8139 // smlal v25.8h, v9.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8137 // smlal2 v23.8h, v9.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e3681d8 // smlal v24.8h, v14.8b, v22.8b
+	WORD $0x0e3681f9 // smlal v25.8h, v15.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e3681da // smlal2 v26.8h, v14.16b, v22.16b
+	WORD $0x4e3681f7 // smlal2 v23.8h, v15.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVQ 80(R7), F24
 	WORD $0x4e040719 // dup v25.4s, v24.s[0]
-	WORD $0x0e39c0da // smull v26.8h, v6.8b, v25.8b
-	WORD $0x0e39c0fb // smull v27.8h, v7.8b, v25.8b
-	WORD $0x4e39c0dc // smull2 v28.8h, v6.16b, v25.16b
-	WORD $0x4e39c0f9 // smull2 v25.8h, v7.16b, v25.16b
+	WORD $0x0e39c05a // smull v26.8h, v2.8b, v25.8b
+	WORD $0x0e39c07b // smull v27.8h, v3.8b, v25.8b
+	WORD $0x4e39c05c // smull2 v28.8h, v2.16b, v25.16b
+	WORD $0x4e39c079 // smull2 v25.8h, v3.16b, v25.16b
 	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
+	WORD $0x0e3d80fb // smlal v27.8h, v7.8b, v29.8b
+	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
+	WORD $0x4e3d80f9 // smlal2 v25.8h, v7.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
 	WORD $0x0e3d815a // smlal v26.8h, v10.8b, v29.8b
 	WORD $0x0e3d817b // smlal v27.8h, v11.8b, v29.8b
 	WORD $0x4e3d815c // smlal2 v28.8h, v10.16b, v29.16b
 	WORD $0x4e3d8179 // smlal2 v25.8h, v11.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d81da // smlal v26.8h, v14.8b, v29.8b
-	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
-	WORD $0x4e3d81dc // smlal2 v28.8h, v14.16b, v29.16b
-	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
 	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e38821a // smlal v26.8h, v16.8b, v24.8b
-	WORD $0x0e38823b // smlal v27.8h, v17.8b, v24.8b
-	WORD $0x4e38821c // smlal2 v28.8h, v16.16b, v24.16b
-	WORD $0x4e388239 // smlal2 v25.8h, v17.16b, v24.16b
-	FMOVQ 16(R7), F24
+	WORD $0x0e38819a // smlal v26.8h, v12.8b, v24.8b
+	WORD $0x0e3881bb // smlal v27.8h, v13.8b, v24.8b
+	WORD $0x4e38819c // smlal2 v28.8h, v12.16b, v24.16b
+	WORD $0x4e3881b9 // smlal2 v25.8h, v13.16b, v24.16b
+	FMOVQ 96(R7), F24
 	WORD $0x4e04071d // dup v29.4s, v24.s[0]
-	WORD $0x0e3d829a // smlal v26.8h, v20.8b, v29.8b
-	WORD $0x0e3d82bb // smlal v27.8h, v21.8b, v29.8b
-	WORD $0x4e3d829c // smlal2 v28.8h, v20.16b, v29.16b
-	WORD $0x4e3d82b9 // smlal2 v25.8h, v21.16b, v29.16b
+	WORD $0x0e3d821a // smlal v26.8h, v16.8b, v29.8b
+	WORD $0x0e3d823b // smlal v27.8h, v17.8b, v29.8b
+	WORD $0x4e3d821c // smlal2 v28.8h, v16.16b, v29.16b
+	WORD $0x4e3d8239 // smlal2 v25.8h, v17.16b, v29.16b
 	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d809a // smlal v26.8h, v4.8b, v29.8b
+	WORD $0x0e3d80bb // smlal v27.8h, v5.8b, v29.8b
+	WORD $0x4e3d809c // smlal2 v28.8h, v4.16b, v29.16b
+	WORD $0x4e3d80b9 // smlal2 v25.8h, v5.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
 	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
 	WORD $0x0e3d813b // smlal v27.8h, v9.8b, v29.8b
 	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
 	WORD $0x4e3d8139 // smlal2 v25.8h, v9.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d819a // smlal v26.8h, v12.8b, v29.8b
-	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
-	WORD $0x4e3d819c // smlal2 v28.8h, v12.16b, v29.16b
-	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
 	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e38825a // smlal v26.8h, v18.8b, v24.8b
-	WORD $0x0e38827b // smlal v27.8h, v19.8b, v24.8b
+	WORD $0x0e3881da // smlal v26.8h, v14.8b, v24.8b
+	WORD $0x0e3881fb // smlal v27.8h, v15.8b, v24.8b
 	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
 	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
-	WORD $0x4e38825c // smlal2 v28.8h, v18.16b, v24.16b
-	WORD $0x4e388279 // smlal2 v25.8h, v19.16b, v24.16b
+	WORD $0x4e3881dc // smlal2 v28.8h, v14.16b, v24.16b
+	WORD $0x4e3881f9 // smlal2 v25.8h, v15.16b, v24.16b
 	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
 	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
 	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
 	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
-	FMOVS 36(R7), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	WORD $0x4eba8718 // add v24.4s, v24.4s, v26.4s
-	WORD $0x4eba8739 // add v25.4s, v25.4s, v26.4s
-	FMOVQ 40(R7), F26
+	FMOVQ 120(R7), F26
 	WORD $0x4e04075b // dup v27.4s, v26.s[0]
-	WORD $0x0e3bc0dc // smull v28.8h, v6.8b, v27.8b
-	WORD $0x0e3bc0fd // smull v29.8h, v7.8b, v27.8b
-	WORD $0x4e3bc0de // smull2 v30.8h, v6.16b, v27.16b
-	WORD $0x4e3bc0fb // smull2 v27.8h, v7.16b, v27.16b
+	WORD $0x0e3bc05c // smull v28.8h, v2.8b, v27.8b
+	WORD $0x0e3bc07d // smull v29.8h, v3.8b, v27.8b
+	WORD $0x4e3bc05e // smull2 v30.8h, v2.16b, v27.16b
+	WORD $0x4e3bc07b // smull2 v27.8h, v3.16b, v27.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
+	WORD $0x0e3f80fd // smlal v29.8h, v7.8b, v31.8b
+	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
+	WORD $0x4e3f80fb // smlal2 v27.8h, v7.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
 	WORD $0x0e3f815c // smlal v28.8h, v10.8b, v31.8b
 	WORD $0x0e3f817d // smlal v29.8h, v11.8b, v31.8b
 	WORD $0x4e3f815e // smlal2 v30.8h, v10.16b, v31.16b
 	WORD $0x4e3f817b // smlal2 v27.8h, v11.16b, v31.16b
-	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f81dc // smlal v28.8h, v14.8b, v31.8b
-	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
-	WORD $0x4e3f81de // smlal2 v30.8h, v14.16b, v31.16b
-	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
 	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
-	WORD $0x0e3a821c // smlal v28.8h, v16.8b, v26.8b
-	WORD $0x0e3a823d // smlal v29.8h, v17.8b, v26.8b
-	WORD $0x4e3a821e // smlal2 v30.8h, v16.16b, v26.16b
-	WORD $0x4e3a823b // smlal2 v27.8h, v17.16b, v26.16b
-	FMOVQ 56(R7), F26
+	WORD $0x0e3a819c // smlal v28.8h, v12.8b, v26.8b
+	WORD $0x0e3a81bd // smlal v29.8h, v13.8b, v26.8b
+	WORD $0x4e3a819e // smlal2 v30.8h, v12.16b, v26.16b
+	WORD $0x4e3a81bb // smlal2 v27.8h, v13.16b, v26.16b
+	FMOVQ 136(R7), F26
 	WORD $0x4e04075f // dup v31.4s, v26.s[0]
-	WORD $0x0e3f829c // smlal v28.8h, v20.8b, v31.8b
-	WORD $0x0e3f82bd // smlal v29.8h, v21.8b, v31.8b
-	WORD $0x4e3f829e // smlal2 v30.8h, v20.16b, v31.16b
-	WORD $0x4e3f82bb // smlal2 v27.8h, v21.16b, v31.16b
+	WORD $0x0e3f821c // smlal v28.8h, v16.8b, v31.8b
+	WORD $0x0e3f823d // smlal v29.8h, v17.8b, v31.8b
+	WORD $0x4e3f821e // smlal2 v30.8h, v16.16b, v31.16b
+	WORD $0x4e3f823b // smlal2 v27.8h, v17.16b, v31.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f809c // smlal v28.8h, v4.8b, v31.8b
+	WORD $0x0e3f80bd // smlal v29.8h, v5.8b, v31.8b
+	WORD $0x4e3f809e // smlal2 v30.8h, v4.16b, v31.16b
+	WORD $0x4e3f80bb // smlal2 v27.8h, v5.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
 	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
 	WORD $0x0e3f813d // smlal v29.8h, v9.8b, v31.8b
 	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
 	WORD $0x4e3f813b // smlal2 v27.8h, v9.16b, v31.16b
-	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f819c // smlal v28.8h, v12.8b, v31.8b
-	WORD $0x0e3f81bd // smlal v29.8h, v13.8b, v31.8b
-	WORD $0x4e3f819e // smlal2 v30.8h, v12.16b, v31.16b
-	WORD $0x4e3f81bb // smlal2 v27.8h, v13.16b, v31.16b
 	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
-	WORD $0x0e3a825c // smlal v28.8h, v18.8b, v26.8b
-	WORD $0x0e3a827d // smlal v29.8h, v19.8b, v26.8b
+	WORD $0x0e3a81dc // smlal v28.8h, v14.8b, v26.8b
+	WORD $0x0e3a81fd // smlal v29.8h, v15.8b, v26.8b
 	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
 	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
-	WORD $0x4e3a825e // smlal2 v30.8h, v18.16b, v26.16b
-	WORD $0x4e3a827b // smlal2 v27.8h, v19.16b, v26.16b
+	WORD $0x4e3a81de // smlal2 v30.8h, v14.16b, v26.16b
+	WORD $0x4e3a81fb // smlal2 v27.8h, v15.16b, v26.16b
 	WORD $0x4e602bda // saddlp v26.4s, v30.8h
 	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
 	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
 	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	FMOVS 36(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4ebc8694 // add v20.4s, v20.4s, v28.4s
+	WORD $0x4ebc86b5 // add v21.4s, v21.4s, v28.4s
 	FMOVS 76(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4ebc86d6 // add v22.4s, v22.4s, v28.4s
+	WORD $0x4ebc86f7 // add v23.4s, v23.4s, v28.4s
+	FMOVS 116(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4ebc8718 // add v24.4s, v24.4s, v28.4s
+	WORD $0x4ebc8739 // add v25.4s, v25.4s, v28.4s
+	FMOVS 156(R7), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	WORD $0x4ebc875a // add v26.4s, v26.4s, v28.4s
 	WORD $0x4ebc877b // add v27.4s, v27.4s, v28.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
 	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
 	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
-	WORD $0x6e36df18 // fmul v24.4s, v24.4s, v22.4s
-	WORD $0x6e37df39 // fmul v25.4s, v25.4s, v23.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x6e33deb5 // fmul v21.4s, v21.4s, v19.4s
+	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
+	WORD $0x6e33def7 // fmul v23.4s, v23.4s, v19.4s
+	WORD $0x6e32df18 // fmul v24.4s, v24.4s, v18.4s
+	WORD $0x6e33df39 // fmul v25.4s, v25.4s, v19.4s
+	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
+	WORD $0x6e33df7b // fmul v27.4s, v27.4s, v19.4s
 	FMOVS 32(R7), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	FMOVQ 0(R8), F29
 	FMOVQ 16(R8), F30
-	WORD $0x4e3ccf1d // fmla v29.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf3e // fmla v30.4s, v25.4s, v28.4s
+	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
+	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
+	FMOVS 72(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 128(R8), F21
+	FMOVQ 144(R8), F28
+	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
+	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
+	FMOVS 112(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 256(R8), F22
+	FMOVQ 272(R8), F23
+	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	FMOVS 152(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 384(R8), F24
+	FMOVQ 400(R8), F25
+	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
+	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
 	FMOVQ F29, 0(R8)
 	FMOVQ F30, 16(R8)
-	WORD $0x6e36df58 // fmul v24.4s, v26.4s, v22.4s
-	WORD $0x6e37df79 // fmul v25.4s, v27.4s, v23.4s
-	FMOVS 72(R7), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	FMOVQ 128(R8), F27
-	FMOVQ 144(R8), F28
-	WORD $0x4e3acf1b // fmla v27.4s, v24.4s, v26.4s
-	WORD $0x4e3acf3c // fmla v28.4s, v25.4s, v26.4s
-	FMOVQ F27, 128(R8)
+	FMOVQ F21, 128(R8)
 	FMOVQ F28, 144(R8)
-	ADD $80, R7, R7
-	ADD $256, R8, R8
+	FMOVQ F22, 256(R8)
+	FMOVQ F23, 272(R8)
+	FMOVQ F24, 384(R8)
+	FMOVQ F25, 400(R8)
+	ADD $160, R7, R7
+	ADD $512, R8, R8
 	CMP R9, R7
-	BLE rows2
+	BLE rows4
 
-after_rows2:
+after_rows4:
 	CMP R5, R7
 	BGE after_rows1
 
 rows1:
-	FMOVQ 0(R7), F24
-	WORD $0x4e040719 // dup v25.4s, v24.s[0]
-	WORD $0x0e39c0da // smull v26.8h, v6.8b, v25.8b
-	WORD $0x0e39c0fb // smull v27.8h, v7.8b, v25.8b
-	WORD $0x4e39c0dc // smull2 v28.8h, v6.16b, v25.16b
-	WORD $0x4e39c0f9 // smull2 v25.8h, v7.16b, v25.16b
-	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
-	WORD $0x0e3d815a // smlal v26.8h, v10.8b, v29.8b
-	WORD $0x0e3d817b // smlal v27.8h, v11.8b, v29.8b
-	WORD $0x4e3d815c // smlal2 v28.8h, v10.16b, v29.16b
-	WORD $0x4e3d8179 // smlal2 v25.8h, v11.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d81da // smlal v26.8h, v14.8b, v29.8b
-	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
-	WORD $0x4e3d81dc // smlal2 v28.8h, v14.16b, v29.16b
-	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
-	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e38821a // smlal v26.8h, v16.8b, v24.8b
-	WORD $0x0e38823b // smlal v27.8h, v17.8b, v24.8b
-	WORD $0x4e38821c // smlal2 v28.8h, v16.16b, v24.16b
-	WORD $0x4e388239 // smlal2 v25.8h, v17.16b, v24.16b
-	FMOVQ 16(R7), F24
-	WORD $0x4e04071d // dup v29.4s, v24.s[0]
-	WORD $0x0e3d829a // smlal v26.8h, v20.8b, v29.8b
-	WORD $0x0e3d82bb // smlal v27.8h, v21.8b, v29.8b
-	WORD $0x4e3d829c // smlal2 v28.8h, v20.16b, v29.16b
-	WORD $0x4e3d82b9 // smlal2 v25.8h, v21.16b, v29.16b
-	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
-	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
-	WORD $0x0e3d813b // smlal v27.8h, v9.8b, v29.8b
-	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
-	WORD $0x4e3d8139 // smlal2 v25.8h, v9.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d819a // smlal v26.8h, v12.8b, v29.8b
-	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
-	WORD $0x4e3d819c // smlal2 v28.8h, v12.16b, v29.16b
-	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
-	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e38825a // smlal v26.8h, v18.8b, v24.8b
-	WORD $0x0e38827b // smlal v27.8h, v19.8b, v24.8b
-	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
-	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
-	WORD $0x4e38825c // smlal2 v28.8h, v18.16b, v24.16b
-	WORD $0x4e388279 // smlal2 v25.8h, v19.16b, v24.16b
-	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
-	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
-	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
-	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
-	FMOVS 36(R7), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	WORD $0x4eba8718 // add v24.4s, v24.4s, v26.4s
-	WORD $0x4eba8739 // add v25.4s, v25.4s, v26.4s
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
-	WORD $0x6e36df18 // fmul v24.4s, v24.4s, v22.4s
-	WORD $0x6e37df39 // fmul v25.4s, v25.4s, v23.4s
-	FMOVS 32(R7), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	FMOVQ 0(R8), F27
-	FMOVQ 16(R8), F28
-	WORD $0x4e3acf1b // fmla v27.4s, v24.4s, v26.4s
-	WORD $0x4e3acf3c // fmla v28.4s, v25.4s, v26.4s
-	FMOVQ F27, 0(R8)
-	FMOVQ F28, 16(R8)
+	FMOVQ 0(R7), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c056 // smull v22.8h, v2.8b, v21.8b
+	WORD $0x0e35c077 // smull v23.8h, v3.8b, v21.8b
+	WORD $0x4e35c058 // smull2 v24.8h, v2.16b, v21.16b
+	WORD $0x4e35c075 // smull2 v21.8h, v3.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3980f7 // smlal v23.8h, v7.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3980f5 // smlal2 v21.8h, v7.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398156 // smlal v22.8h, v10.8b, v25.8b
+	WORD $0x0e398177 // smlal v23.8h, v11.8b, v25.8b
+	WORD $0x4e398158 // smlal2 v24.8h, v10.16b, v25.16b
+	WORD $0x4e398175 // smlal2 v21.8h, v11.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348196 // smlal v22.8h, v12.8b, v20.8b
+	WORD $0x0e3481b7 // smlal v23.8h, v13.8b, v20.8b
+	WORD $0x4e348198 // smlal2 v24.8h, v12.16b, v20.16b
+	WORD $0x4e3481b5 // smlal2 v21.8h, v13.16b, v20.16b
+	FMOVQ 16(R7), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398216 // smlal v22.8h, v16.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398218 // smlal2 v24.8h, v16.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e3980b7 // smlal v23.8h, v5.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e3980b5 // smlal2 v21.8h, v5.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398137 // smlal v23.8h, v9.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398135 // smlal2 v21.8h, v9.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e3481d6 // smlal v22.8h, v14.8b, v20.8b
+	WORD $0x0e3481f7 // smlal v23.8h, v15.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e3481d8 // smlal2 v24.8h, v14.16b, v20.16b
+	WORD $0x4e3481f5 // smlal2 v21.8h, v15.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVS 36(R7), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4eb68694 // add v20.4s, v20.4s, v22.4s
+	WORD $0x4eb686b5 // add v21.4s, v21.4s, v22.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x6e33deb5 // fmul v21.4s, v21.4s, v19.4s
+	FMOVS 32(R7), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	FMOVQ 0(R8), F23
+	FMOVQ 16(R8), F24
+	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
+	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
+	FMOVQ F23, 0(R8)
+	FMOVQ F24, 16(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -5559,279 +6778,415 @@ after_rows1:
 	PRFM 128(R7), PLDL1KEEP
 	PRFM 192(R7), PLDL1KEEP
 	PRFM 256(R7), PLDL1KEEP
-	FMOVQ 96(R3), F6
-	FMOVQ 112(R3), F7
-	WORD $0x6f3b04c8 // ushr v8.4s, v6.4s, #5
-	WORD $0x6f3b04e9 // ushr v9.4s, v7.4s, #5
-	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
-	WORD $0x4e231d29 // and v9.16b, v9.16b, v3.16b
+	FMOVQ 96(R3), F2
+	FMOVQ 112(R3), F3
+	WORD $0x6f3b0444 // ushr v4.4s, v2.4s, #5
+	WORD $0x6f3b0465 // ushr v5.4s, v3.4s, #5
+	FMOVQ 32(R26), F6
+	WORD $0x4e261c84 // and v4.16b, v4.16b, v6.16b
+	FMOVQ 32(R26), F6
+	WORD $0x4e261ca5 // and v5.16b, v5.16b, v6.16b
+	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	FMOVQ 160(R3), F6
+	FMOVQ 176(R3), F7
+	WORD $0x6f3e04c8 // ushr v8.4s, v6.4s, #2
+	WORD $0x6f3e04e9 // ushr v9.4s, v7.4s, #2
+	FMOVQ 48(R26), F10
+	WORD $0x4e2a1d08 // and v8.16b, v8.16b, v10.16b
+	FMOVQ 48(R26), F10
+	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
+	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
+	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
+	WORD $0x6f3904c8 // ushr v8.4s, v6.4s, #7
+	WORD $0x6f3904e9 // ushr v9.4s, v7.4s, #7
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 160(R3), F10
-	FMOVQ 176(R3), F11
-	WORD $0x6f3e054c // ushr v12.4s, v10.4s, #2
-	WORD $0x6f3e056d // ushr v13.4s, v11.4s, #2
-	FMOVQ 96(R26), F14
+	FMOVQ 224(R3), F10
+	FMOVQ 240(R3), F11
+	WORD $0x6f3c054c // ushr v12.4s, v10.4s, #4
+	WORD $0x6f3c056d // ushr v13.4s, v11.4s, #4
+	FMOVQ 64(R26), F14
 	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
-	FMOVQ 96(R26), F14
+	FMOVQ 64(R26), F14
 	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
 	WORD $0x4ea81d88 // orr v8.16b, v12.16b, v8.16b
 	WORD $0x4ea91da9 // orr v9.16b, v13.16b, v9.16b
-	WORD $0x6f39054c // ushr v12.4s, v10.4s, #7
-	WORD $0x6f39056d // ushr v13.4s, v11.4s, #7
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 224(R3), F14
-	FMOVQ 240(R3), F15
-	WORD $0x6f3c05d0 // ushr v16.4s, v14.4s, #4
-	WORD $0x6f3c05f1 // ushr v17.4s, v15.4s, #4
-	WORD $0x4e241e10 // and v16.16b, v16.16b, v4.16b
-	WORD $0x4e241e31 // and v17.16b, v17.16b, v4.16b
-	WORD $0x4eac1e0c // orr v12.16b, v16.16b, v12.16b
-	WORD $0x4ead1e2d // orr v13.16b, v17.16b, v13.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	FMOVQ 288(R3), F16
-	FMOVQ 304(R3), F17
-	WORD $0x6f3f0612 // ushr v18.4s, v16.4s, #1
-	WORD $0x6f3f0633 // ushr v19.4s, v17.4s, #1
-	WORD $0x4e251e52 // and v18.16b, v18.16b, v5.16b
-	WORD $0x4e251e73 // and v19.16b, v19.16b, v5.16b
-	WORD $0x4eac1e4c // orr v12.16b, v18.16b, v12.16b
-	WORD $0x4ead1e6d // orr v13.16b, v19.16b, v13.16b
-	WORD $0x6f3a0612 // ushr v18.4s, v16.4s, #6
-	WORD $0x6f3a0633 // ushr v19.4s, v17.4s, #6
-	WORD $0x4e221e52 // and v18.16b, v18.16b, v2.16b
-	WORD $0x4e221e73 // and v19.16b, v19.16b, v2.16b
+	FMOVQ 288(R3), F12
+	FMOVQ 304(R3), F13
+	WORD $0x6f3f058e // ushr v14.4s, v12.4s, #1
+	WORD $0x6f3f05af // ushr v15.4s, v13.4s, #1
+	FMOVQ 80(R26), F16
+	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
+	FMOVQ 80(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	WORD $0x4ea81dc8 // orr v8.16b, v14.16b, v8.16b
+	WORD $0x4ea91de9 // orr v9.16b, v15.16b, v9.16b
+	WORD $0x6f3a058e // ushr v14.4s, v12.4s, #6
+	WORD $0x6f3a05af // ushr v15.4s, v13.4s, #6
+	FMOVQ 96(R26), F16
+	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
+	FMOVQ 96(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVQ 352(R3), F16
+	FMOVQ 368(R3), F17
+	WORD $0x6f3d0612 // ushr v18.4s, v16.4s, #3
+	WORD $0x6f3d0633 // ushr v19.4s, v17.4s, #3
+	FMOVQ 112(R26), F20
+	WORD $0x4e341e52 // and v18.16b, v18.16b, v20.16b
+	FMOVQ 112(R26), F20
+	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
+	WORD $0x4eae1e4e // orr v14.16b, v18.16b, v14.16b
+	WORD $0x4eaf1e6f // orr v15.16b, v19.16b, v15.16b
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
 	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	FMOVQ 352(R3), F20
-	FMOVQ 368(R3), F21
-	WORD $0x6f3d0696 // ushr v22.4s, v20.4s, #3
-	WORD $0x6f3d06b7 // ushr v23.4s, v21.4s, #3
-	FMOVQ 112(R26), F24
-	WORD $0x4e381ed6 // and v22.16b, v22.16b, v24.16b
-	FMOVQ 112(R26), F24
-	WORD $0x4e381ef7 // and v23.16b, v23.16b, v24.16b
-	WORD $0x4eb21ed2 // orr v18.16b, v22.16b, v18.16b
-	WORD $0x4eb31ef3 // orr v19.16b, v23.16b, v19.16b
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	FMOVD 16(R3), F22
-	FMOVD 24(R3), F23
-	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
-	WORD $0x0e217af7 // fcvtl v23.4s, v23.4h
+	FMOVD 16(R3), F18
+	FMOVD 24(R3), F19
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	MOVD R2, R7
 	MOVD R4, R8
-	SUB $80, R5, R9
+	SUB $160, R5, R9
 	CMP R9, R7
-	BGT after_rows2_2
+	BGT after_rows4_2
 
-rows2_2:
-	FMOVQ 0(R7), F24
+rows4_2:
+	FMOVQ 0(R7), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c056 // smull v22.8h, v2.8b, v21.8b
+	WORD $0x0e35c077 // smull v23.8h, v3.8b, v21.8b
+	WORD $0x4e35c058 // smull2 v24.8h, v2.16b, v21.16b
+	WORD $0x4e35c075 // smull2 v21.8h, v3.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3980f7 // smlal v23.8h, v7.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3980f5 // smlal2 v21.8h, v7.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398156 // smlal v22.8h, v10.8b, v25.8b
+	WORD $0x0e398177 // smlal v23.8h, v11.8b, v25.8b
+	WORD $0x4e398158 // smlal2 v24.8h, v10.16b, v25.16b
+	WORD $0x4e398175 // smlal2 v21.8h, v11.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348196 // smlal v22.8h, v12.8b, v20.8b
+	WORD $0x0e3481b7 // smlal v23.8h, v13.8b, v20.8b
+	WORD $0x4e348198 // smlal2 v24.8h, v12.16b, v20.16b
+	WORD $0x4e3481b5 // smlal2 v21.8h, v13.16b, v20.16b
+	FMOVQ 16(R7), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398216 // smlal v22.8h, v16.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398218 // smlal2 v24.8h, v16.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e3980b7 // smlal v23.8h, v5.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e3980b5 // smlal2 v21.8h, v5.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398137 // smlal v23.8h, v9.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398135 // smlal2 v21.8h, v9.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e3481d6 // smlal v22.8h, v14.8b, v20.8b
+	WORD $0x0e3481f7 // smlal v23.8h, v15.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e3481d8 // smlal2 v24.8h, v14.16b, v20.16b
+	WORD $0x4e3481f5 // smlal2 v21.8h, v15.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 40(R7), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c058 // smull v24.8h, v2.8b, v23.8b
+	WORD $0x0e37c079 // smull v25.8h, v3.8b, v23.8b
+	WORD $0x4e37c05a // smull2 v26.8h, v2.16b, v23.16b
+	WORD $0x4e37c077 // smull2 v23.8h, v3.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b80f9 // smlal v25.8h, v7.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b80f7 // smlal2 v23.8h, v7.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8158 // smlal v24.8h, v10.8b, v27.8b
+	WORD $0x0e3b8179 // smlal v25.8h, v11.8b, v27.8b
+	WORD $0x4e3b815a // smlal2 v26.8h, v10.16b, v27.16b
+	WORD $0x4e3b8177 // smlal2 v23.8h, v11.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368198 // smlal v24.8h, v12.8b, v22.8b
+	WORD $0x0e3681b9 // smlal v25.8h, v13.8b, v22.8b
+	WORD $0x4e36819a // smlal2 v26.8h, v12.16b, v22.16b
+	WORD $0x4e3681b7 // smlal2 v23.8h, v13.16b, v22.16b
+	FMOVQ 56(R7), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b8218 // smlal v24.8h, v16.8b, v27.8b
+	WORD $0x0e3b8239 // smlal v25.8h, v17.8b, v27.8b
+	WORD $0x4e3b821a // smlal2 v26.8h, v16.16b, v27.16b
+	WORD $0x4e3b8237 // smlal2 v23.8h, v17.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8098 // smlal v24.8h, v4.8b, v27.8b
+	WORD $0x0e3b80b9 // smlal v25.8h, v5.8b, v27.8b
+	WORD $0x4e3b809a // smlal2 v26.8h, v4.16b, v27.16b
+	WORD $0x4e3b80b7 // smlal2 v23.8h, v5.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8139 // smlal v25.8h, v9.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8137 // smlal2 v23.8h, v9.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e3681d8 // smlal v24.8h, v14.8b, v22.8b
+	WORD $0x0e3681f9 // smlal v25.8h, v15.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e3681da // smlal2 v26.8h, v14.16b, v22.16b
+	WORD $0x4e3681f7 // smlal2 v23.8h, v15.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVQ 80(R7), F24
 	WORD $0x4e040719 // dup v25.4s, v24.s[0]
-	WORD $0x0e39c0da // smull v26.8h, v6.8b, v25.8b
-	WORD $0x0e39c0fb // smull v27.8h, v7.8b, v25.8b
-	WORD $0x4e39c0dc // smull2 v28.8h, v6.16b, v25.16b
-	WORD $0x4e39c0f9 // smull2 v25.8h, v7.16b, v25.16b
+	WORD $0x0e39c05a // smull v26.8h, v2.8b, v25.8b
+	WORD $0x0e39c07b // smull v27.8h, v3.8b, v25.8b
+	WORD $0x4e39c05c // smull2 v28.8h, v2.16b, v25.16b
+	WORD $0x4e39c079 // smull2 v25.8h, v3.16b, v25.16b
 	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
+	WORD $0x0e3d80fb // smlal v27.8h, v7.8b, v29.8b
+	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
+	WORD $0x4e3d80f9 // smlal2 v25.8h, v7.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
 	WORD $0x0e3d815a // smlal v26.8h, v10.8b, v29.8b
 	WORD $0x0e3d817b // smlal v27.8h, v11.8b, v29.8b
 	WORD $0x4e3d815c // smlal2 v28.8h, v10.16b, v29.16b
 	WORD $0x4e3d8179 // smlal2 v25.8h, v11.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d81da // smlal v26.8h, v14.8b, v29.8b
-	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
-	WORD $0x4e3d81dc // smlal2 v28.8h, v14.16b, v29.16b
-	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
 	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e38821a // smlal v26.8h, v16.8b, v24.8b
-	WORD $0x0e38823b // smlal v27.8h, v17.8b, v24.8b
-	WORD $0x4e38821c // smlal2 v28.8h, v16.16b, v24.16b
-	WORD $0x4e388239 // smlal2 v25.8h, v17.16b, v24.16b
-	FMOVQ 16(R7), F24
+	WORD $0x0e38819a // smlal v26.8h, v12.8b, v24.8b
+	WORD $0x0e3881bb // smlal v27.8h, v13.8b, v24.8b
+	WORD $0x4e38819c // smlal2 v28.8h, v12.16b, v24.16b
+	WORD $0x4e3881b9 // smlal2 v25.8h, v13.16b, v24.16b
+	FMOVQ 96(R7), F24
 	WORD $0x4e04071d // dup v29.4s, v24.s[0]
-	WORD $0x0e3d829a // smlal v26.8h, v20.8b, v29.8b
-	WORD $0x0e3d82bb // smlal v27.8h, v21.8b, v29.8b
-	WORD $0x4e3d829c // smlal2 v28.8h, v20.16b, v29.16b
-	WORD $0x4e3d82b9 // smlal2 v25.8h, v21.16b, v29.16b
+	WORD $0x0e3d821a // smlal v26.8h, v16.8b, v29.8b
+	WORD $0x0e3d823b // smlal v27.8h, v17.8b, v29.8b
+	WORD $0x4e3d821c // smlal2 v28.8h, v16.16b, v29.16b
+	WORD $0x4e3d8239 // smlal2 v25.8h, v17.16b, v29.16b
 	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d809a // smlal v26.8h, v4.8b, v29.8b
+	WORD $0x0e3d80bb // smlal v27.8h, v5.8b, v29.8b
+	WORD $0x4e3d809c // smlal2 v28.8h, v4.16b, v29.16b
+	WORD $0x4e3d80b9 // smlal2 v25.8h, v5.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
 	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
 	WORD $0x0e3d813b // smlal v27.8h, v9.8b, v29.8b
 	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
 	WORD $0x4e3d8139 // smlal2 v25.8h, v9.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d819a // smlal v26.8h, v12.8b, v29.8b
-	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
-	WORD $0x4e3d819c // smlal2 v28.8h, v12.16b, v29.16b
-	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
 	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e38825a // smlal v26.8h, v18.8b, v24.8b
-	WORD $0x0e38827b // smlal v27.8h, v19.8b, v24.8b
+	WORD $0x0e3881da // smlal v26.8h, v14.8b, v24.8b
+	WORD $0x0e3881fb // smlal v27.8h, v15.8b, v24.8b
 	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
 	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
-	WORD $0x4e38825c // smlal2 v28.8h, v18.16b, v24.16b
-	WORD $0x4e388279 // smlal2 v25.8h, v19.16b, v24.16b
+	WORD $0x4e3881dc // smlal2 v28.8h, v14.16b, v24.16b
+	WORD $0x4e3881f9 // smlal2 v25.8h, v15.16b, v24.16b
 	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
 	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
 	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
 	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
-	FMOVS 36(R7), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	WORD $0x4eba8718 // add v24.4s, v24.4s, v26.4s
-	WORD $0x4eba8739 // add v25.4s, v25.4s, v26.4s
-	FMOVQ 40(R7), F26
+	FMOVQ 120(R7), F26
 	WORD $0x4e04075b // dup v27.4s, v26.s[0]
-	WORD $0x0e3bc0dc // smull v28.8h, v6.8b, v27.8b
-	WORD $0x0e3bc0fd // smull v29.8h, v7.8b, v27.8b
-	WORD $0x4e3bc0de // smull2 v30.8h, v6.16b, v27.16b
-	WORD $0x4e3bc0fb // smull2 v27.8h, v7.16b, v27.16b
+	WORD $0x0e3bc05c // smull v28.8h, v2.8b, v27.8b
+	WORD $0x0e3bc07d // smull v29.8h, v3.8b, v27.8b
+	WORD $0x4e3bc05e // smull2 v30.8h, v2.16b, v27.16b
+	WORD $0x4e3bc07b // smull2 v27.8h, v3.16b, v27.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
+	WORD $0x0e3f80fd // smlal v29.8h, v7.8b, v31.8b
+	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
+	WORD $0x4e3f80fb // smlal2 v27.8h, v7.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
 	WORD $0x0e3f815c // smlal v28.8h, v10.8b, v31.8b
 	WORD $0x0e3f817d // smlal v29.8h, v11.8b, v31.8b
 	WORD $0x4e3f815e // smlal2 v30.8h, v10.16b, v31.16b
 	WORD $0x4e3f817b // smlal2 v27.8h, v11.16b, v31.16b
-	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f81dc // smlal v28.8h, v14.8b, v31.8b
-	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
-	WORD $0x4e3f81de // smlal2 v30.8h, v14.16b, v31.16b
-	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
 	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
-	WORD $0x0e3a821c // smlal v28.8h, v16.8b, v26.8b
-	WORD $0x0e3a823d // smlal v29.8h, v17.8b, v26.8b
-	WORD $0x4e3a821e // smlal2 v30.8h, v16.16b, v26.16b
-	WORD $0x4e3a823b // smlal2 v27.8h, v17.16b, v26.16b
-	FMOVQ 56(R7), F26
+	WORD $0x0e3a819c // smlal v28.8h, v12.8b, v26.8b
+	WORD $0x0e3a81bd // smlal v29.8h, v13.8b, v26.8b
+	WORD $0x4e3a819e // smlal2 v30.8h, v12.16b, v26.16b
+	WORD $0x4e3a81bb // smlal2 v27.8h, v13.16b, v26.16b
+	FMOVQ 136(R7), F26
 	WORD $0x4e04075f // dup v31.4s, v26.s[0]
-	WORD $0x0e3f829c // smlal v28.8h, v20.8b, v31.8b
-	WORD $0x0e3f82bd // smlal v29.8h, v21.8b, v31.8b
-	WORD $0x4e3f829e // smlal2 v30.8h, v20.16b, v31.16b
-	WORD $0x4e3f82bb // smlal2 v27.8h, v21.16b, v31.16b
+	WORD $0x0e3f821c // smlal v28.8h, v16.8b, v31.8b
+	WORD $0x0e3f823d // smlal v29.8h, v17.8b, v31.8b
+	WORD $0x4e3f821e // smlal2 v30.8h, v16.16b, v31.16b
+	WORD $0x4e3f823b // smlal2 v27.8h, v17.16b, v31.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f809c // smlal v28.8h, v4.8b, v31.8b
+	WORD $0x0e3f80bd // smlal v29.8h, v5.8b, v31.8b
+	WORD $0x4e3f809e // smlal2 v30.8h, v4.16b, v31.16b
+	WORD $0x4e3f80bb // smlal2 v27.8h, v5.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
 	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
 	WORD $0x0e3f813d // smlal v29.8h, v9.8b, v31.8b
 	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
 	WORD $0x4e3f813b // smlal2 v27.8h, v9.16b, v31.16b
-	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f819c // smlal v28.8h, v12.8b, v31.8b
-	WORD $0x0e3f81bd // smlal v29.8h, v13.8b, v31.8b
-	WORD $0x4e3f819e // smlal2 v30.8h, v12.16b, v31.16b
-	WORD $0x4e3f81bb // smlal2 v27.8h, v13.16b, v31.16b
 	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
-	WORD $0x0e3a825c // smlal v28.8h, v18.8b, v26.8b
-	WORD $0x0e3a827d // smlal v29.8h, v19.8b, v26.8b
+	WORD $0x0e3a81dc // smlal v28.8h, v14.8b, v26.8b
+	WORD $0x0e3a81fd // smlal v29.8h, v15.8b, v26.8b
 	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
 	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
-	WORD $0x4e3a825e // smlal2 v30.8h, v18.16b, v26.16b
-	WORD $0x4e3a827b // smlal2 v27.8h, v19.16b, v26.16b
+	WORD $0x4e3a81de // smlal2 v30.8h, v14.16b, v26.16b
+	WORD $0x4e3a81fb // smlal2 v27.8h, v15.16b, v26.16b
 	WORD $0x4e602bda // saddlp v26.4s, v30.8h
 	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
 	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
 	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	FMOVS 36(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4ebc8694 // add v20.4s, v20.4s, v28.4s
+	WORD $0x4ebc86b5 // add v21.4s, v21.4s, v28.4s
 	FMOVS 76(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4ebc86d6 // add v22.4s, v22.4s, v28.4s
+	WORD $0x4ebc86f7 // add v23.4s, v23.4s, v28.4s
+	FMOVS 116(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4ebc8718 // add v24.4s, v24.4s, v28.4s
+	WORD $0x4ebc8739 // add v25.4s, v25.4s, v28.4s
+	FMOVS 156(R7), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	WORD $0x4ebc875a // add v26.4s, v26.4s, v28.4s
 	WORD $0x4ebc877b // add v27.4s, v27.4s, v28.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
 	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
 	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
-	WORD $0x6e36df18 // fmul v24.4s, v24.4s, v22.4s
-	WORD $0x6e37df39 // fmul v25.4s, v25.4s, v23.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x6e33deb5 // fmul v21.4s, v21.4s, v19.4s
+	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
+	WORD $0x6e33def7 // fmul v23.4s, v23.4s, v19.4s
+	WORD $0x6e32df18 // fmul v24.4s, v24.4s, v18.4s
+	WORD $0x6e33df39 // fmul v25.4s, v25.4s, v19.4s
+	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
+	WORD $0x6e33df7b // fmul v27.4s, v27.4s, v19.4s
 	FMOVS 32(R7), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	FMOVQ 32(R8), F29
 	FMOVQ 48(R8), F30
-	WORD $0x4e3ccf1d // fmla v29.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf3e // fmla v30.4s, v25.4s, v28.4s
+	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
+	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
+	FMOVS 72(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 160(R8), F21
+	FMOVQ 176(R8), F28
+	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
+	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
+	FMOVS 112(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 288(R8), F22
+	FMOVQ 304(R8), F23
+	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	FMOVS 152(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 416(R8), F24
+	FMOVQ 432(R8), F25
+	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
+	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
 	FMOVQ F29, 32(R8)
 	FMOVQ F30, 48(R8)
-	WORD $0x6e36df58 // fmul v24.4s, v26.4s, v22.4s
-	WORD $0x6e37df79 // fmul v25.4s, v27.4s, v23.4s
-	FMOVS 72(R7), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	FMOVQ 160(R8), F27
-	FMOVQ 176(R8), F28
-	WORD $0x4e3acf1b // fmla v27.4s, v24.4s, v26.4s
-	WORD $0x4e3acf3c // fmla v28.4s, v25.4s, v26.4s
-	FMOVQ F27, 160(R8)
+	FMOVQ F21, 160(R8)
 	FMOVQ F28, 176(R8)
-	ADD $80, R7, R7
-	ADD $256, R8, R8
+	FMOVQ F22, 288(R8)
+	FMOVQ F23, 304(R8)
+	FMOVQ F24, 416(R8)
+	FMOVQ F25, 432(R8)
+	ADD $160, R7, R7
+	ADD $512, R8, R8
 	CMP R9, R7
-	BLE rows2_2
+	BLE rows4_2
 
-after_rows2_2:
+after_rows4_2:
 	CMP R5, R7
 	BGE after_rows1_2
 
 rows1_2:
-	FMOVQ 0(R7), F24
-	WORD $0x4e040719 // dup v25.4s, v24.s[0]
-	WORD $0x0e39c0da // smull v26.8h, v6.8b, v25.8b
-	WORD $0x0e39c0fb // smull v27.8h, v7.8b, v25.8b
-	WORD $0x4e39c0dc // smull2 v28.8h, v6.16b, v25.16b
-	WORD $0x4e39c0f9 // smull2 v25.8h, v7.16b, v25.16b
-	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
-	WORD $0x0e3d815a // smlal v26.8h, v10.8b, v29.8b
-	WORD $0x0e3d817b // smlal v27.8h, v11.8b, v29.8b
-	WORD $0x4e3d815c // smlal2 v28.8h, v10.16b, v29.16b
-	WORD $0x4e3d8179 // smlal2 v25.8h, v11.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d81da // smlal v26.8h, v14.8b, v29.8b
-	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
-	WORD $0x4e3d81dc // smlal2 v28.8h, v14.16b, v29.16b
-	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
-	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e38821a // smlal v26.8h, v16.8b, v24.8b
-	WORD $0x0e38823b // smlal v27.8h, v17.8b, v24.8b
-	WORD $0x4e38821c // smlal2 v28.8h, v16.16b, v24.16b
-	WORD $0x4e388239 // smlal2 v25.8h, v17.16b, v24.16b
-	FMOVQ 16(R7), F24
-	WORD $0x4e04071d // dup v29.4s, v24.s[0]
-	WORD $0x0e3d829a // smlal v26.8h, v20.8b, v29.8b
-	WORD $0x0e3d82bb // smlal v27.8h, v21.8b, v29.8b
-	WORD $0x4e3d829c // smlal2 v28.8h, v20.16b, v29.16b
-	WORD $0x4e3d82b9 // smlal2 v25.8h, v21.16b, v29.16b
-	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
-	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
-	WORD $0x0e3d813b // smlal v27.8h, v9.8b, v29.8b
-	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
-	WORD $0x4e3d8139 // smlal2 v25.8h, v9.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d819a // smlal v26.8h, v12.8b, v29.8b
-	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
-	WORD $0x4e3d819c // smlal2 v28.8h, v12.16b, v29.16b
-	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
-	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e38825a // smlal v26.8h, v18.8b, v24.8b
-	WORD $0x0e38827b // smlal v27.8h, v19.8b, v24.8b
-	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
-	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
-	WORD $0x4e38825c // smlal2 v28.8h, v18.16b, v24.16b
-	WORD $0x4e388279 // smlal2 v25.8h, v19.16b, v24.16b
-	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
-	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
-	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
-	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
-	FMOVS 36(R7), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	WORD $0x4eba8718 // add v24.4s, v24.4s, v26.4s
-	WORD $0x4eba8739 // add v25.4s, v25.4s, v26.4s
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
-	WORD $0x6e36df18 // fmul v24.4s, v24.4s, v22.4s
-	WORD $0x6e37df39 // fmul v25.4s, v25.4s, v23.4s
-	FMOVS 32(R7), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	FMOVQ 32(R8), F27
-	FMOVQ 48(R8), F28
-	WORD $0x4e3acf1b // fmla v27.4s, v24.4s, v26.4s
-	WORD $0x4e3acf3c // fmla v28.4s, v25.4s, v26.4s
-	FMOVQ F27, 32(R8)
-	FMOVQ F28, 48(R8)
+	FMOVQ 0(R7), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c056 // smull v22.8h, v2.8b, v21.8b
+	WORD $0x0e35c077 // smull v23.8h, v3.8b, v21.8b
+	WORD $0x4e35c058 // smull2 v24.8h, v2.16b, v21.16b
+	WORD $0x4e35c075 // smull2 v21.8h, v3.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3980f7 // smlal v23.8h, v7.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3980f5 // smlal2 v21.8h, v7.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398156 // smlal v22.8h, v10.8b, v25.8b
+	WORD $0x0e398177 // smlal v23.8h, v11.8b, v25.8b
+	WORD $0x4e398158 // smlal2 v24.8h, v10.16b, v25.16b
+	WORD $0x4e398175 // smlal2 v21.8h, v11.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348196 // smlal v22.8h, v12.8b, v20.8b
+	WORD $0x0e3481b7 // smlal v23.8h, v13.8b, v20.8b
+	WORD $0x4e348198 // smlal2 v24.8h, v12.16b, v20.16b
+	WORD $0x4e3481b5 // smlal2 v21.8h, v13.16b, v20.16b
+	FMOVQ 16(R7), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398216 // smlal v22.8h, v16.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398218 // smlal2 v24.8h, v16.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e3980b7 // smlal v23.8h, v5.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e3980b5 // smlal2 v21.8h, v5.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398137 // smlal v23.8h, v9.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398135 // smlal2 v21.8h, v9.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e3481d6 // smlal v22.8h, v14.8b, v20.8b
+	WORD $0x0e3481f7 // smlal v23.8h, v15.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e3481d8 // smlal2 v24.8h, v14.16b, v20.16b
+	WORD $0x4e3481f5 // smlal2 v21.8h, v15.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVS 36(R7), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4eb68694 // add v20.4s, v20.4s, v22.4s
+	WORD $0x4eb686b5 // add v21.4s, v21.4s, v22.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x6e33deb5 // fmul v21.4s, v21.4s, v19.4s
+	FMOVS 32(R7), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	FMOVQ 32(R8), F23
+	FMOVQ 48(R8), F24
+	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
+	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
+	FMOVQ F23, 32(R8)
+	FMOVQ F24, 48(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -5846,279 +7201,415 @@ after_rows1_2:
 	PRFM 320(R7), PLDL1KEEP
 	PRFM 384(R7), PLDL1KEEP
 	PRFM 448(R7), PLDL1KEEP
-	FMOVQ 384(R3), F6
-	FMOVQ 400(R3), F7
-	WORD $0x6f3b04c8 // ushr v8.4s, v6.4s, #5
-	WORD $0x6f3b04e9 // ushr v9.4s, v7.4s, #5
-	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
-	WORD $0x4e231d29 // and v9.16b, v9.16b, v3.16b
+	FMOVQ 384(R3), F2
+	FMOVQ 400(R3), F3
+	WORD $0x6f3b0444 // ushr v4.4s, v2.4s, #5
+	WORD $0x6f3b0465 // ushr v5.4s, v3.4s, #5
+	FMOVQ 32(R26), F6
+	WORD $0x4e261c84 // and v4.16b, v4.16b, v6.16b
+	FMOVQ 32(R26), F6
+	WORD $0x4e261ca5 // and v5.16b, v5.16b, v6.16b
+	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	FMOVQ 448(R3), F6
+	FMOVQ 464(R3), F7
+	WORD $0x6f3e04c8 // ushr v8.4s, v6.4s, #2
+	WORD $0x6f3e04e9 // ushr v9.4s, v7.4s, #2
+	FMOVQ 48(R26), F10
+	WORD $0x4e2a1d08 // and v8.16b, v8.16b, v10.16b
+	FMOVQ 48(R26), F10
+	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
+	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
+	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
+	WORD $0x6f3904c8 // ushr v8.4s, v6.4s, #7
+	WORD $0x6f3904e9 // ushr v9.4s, v7.4s, #7
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 448(R3), F10
-	FMOVQ 464(R3), F11
-	WORD $0x6f3e054c // ushr v12.4s, v10.4s, #2
-	WORD $0x6f3e056d // ushr v13.4s, v11.4s, #2
-	FMOVQ 96(R26), F14
+	FMOVQ 512(R3), F10
+	FMOVQ 528(R3), F11
+	WORD $0x6f3c054c // ushr v12.4s, v10.4s, #4
+	WORD $0x6f3c056d // ushr v13.4s, v11.4s, #4
+	FMOVQ 64(R26), F14
 	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
-	FMOVQ 96(R26), F14
+	FMOVQ 64(R26), F14
 	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
 	WORD $0x4ea81d88 // orr v8.16b, v12.16b, v8.16b
 	WORD $0x4ea91da9 // orr v9.16b, v13.16b, v9.16b
-	WORD $0x6f39054c // ushr v12.4s, v10.4s, #7
-	WORD $0x6f39056d // ushr v13.4s, v11.4s, #7
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 512(R3), F14
-	FMOVQ 528(R3), F15
-	WORD $0x6f3c05d0 // ushr v16.4s, v14.4s, #4
-	WORD $0x6f3c05f1 // ushr v17.4s, v15.4s, #4
-	WORD $0x4e241e10 // and v16.16b, v16.16b, v4.16b
-	WORD $0x4e241e31 // and v17.16b, v17.16b, v4.16b
-	WORD $0x4eac1e0c // orr v12.16b, v16.16b, v12.16b
-	WORD $0x4ead1e2d // orr v13.16b, v17.16b, v13.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	FMOVQ 576(R3), F16
-	FMOVQ 592(R3), F17
-	WORD $0x6f3f0612 // ushr v18.4s, v16.4s, #1
-	WORD $0x6f3f0633 // ushr v19.4s, v17.4s, #1
-	WORD $0x4e251e52 // and v18.16b, v18.16b, v5.16b
-	WORD $0x4e251e73 // and v19.16b, v19.16b, v5.16b
-	WORD $0x4eac1e4c // orr v12.16b, v18.16b, v12.16b
-	WORD $0x4ead1e6d // orr v13.16b, v19.16b, v13.16b
-	WORD $0x6f3a0612 // ushr v18.4s, v16.4s, #6
-	WORD $0x6f3a0633 // ushr v19.4s, v17.4s, #6
-	WORD $0x4e221e52 // and v18.16b, v18.16b, v2.16b
-	WORD $0x4e221e73 // and v19.16b, v19.16b, v2.16b
+	FMOVQ 576(R3), F12
+	FMOVQ 592(R3), F13
+	WORD $0x6f3f058e // ushr v14.4s, v12.4s, #1
+	WORD $0x6f3f05af // ushr v15.4s, v13.4s, #1
+	FMOVQ 80(R26), F16
+	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
+	FMOVQ 80(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	WORD $0x4ea81dc8 // orr v8.16b, v14.16b, v8.16b
+	WORD $0x4ea91de9 // orr v9.16b, v15.16b, v9.16b
+	WORD $0x6f3a058e // ushr v14.4s, v12.4s, #6
+	WORD $0x6f3a05af // ushr v15.4s, v13.4s, #6
+	FMOVQ 96(R26), F16
+	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
+	FMOVQ 96(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVQ 640(R3), F16
+	FMOVQ 656(R3), F17
+	WORD $0x6f3d0612 // ushr v18.4s, v16.4s, #3
+	WORD $0x6f3d0633 // ushr v19.4s, v17.4s, #3
+	FMOVQ 112(R26), F20
+	WORD $0x4e341e52 // and v18.16b, v18.16b, v20.16b
+	FMOVQ 112(R26), F20
+	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
+	WORD $0x4eae1e4e // orr v14.16b, v18.16b, v14.16b
+	WORD $0x4eaf1e6f // orr v15.16b, v19.16b, v15.16b
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
 	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	FMOVQ 640(R3), F20
-	FMOVQ 656(R3), F21
-	WORD $0x6f3d0696 // ushr v22.4s, v20.4s, #3
-	WORD $0x6f3d06b7 // ushr v23.4s, v21.4s, #3
-	FMOVQ 112(R26), F24
-	WORD $0x4e381ed6 // and v22.16b, v22.16b, v24.16b
-	FMOVQ 112(R26), F24
-	WORD $0x4e381ef7 // and v23.16b, v23.16b, v24.16b
-	WORD $0x4eb21ed2 // orr v18.16b, v22.16b, v18.16b
-	WORD $0x4eb31ef3 // orr v19.16b, v23.16b, v19.16b
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	FMOVD 32(R3), F22
-	FMOVD 40(R3), F23
-	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
-	WORD $0x0e217af7 // fcvtl v23.4s, v23.4h
+	FMOVD 32(R3), F18
+	FMOVD 40(R3), F19
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	MOVD R2, R7
 	MOVD R4, R8
-	SUB $80, R5, R9
+	SUB $160, R5, R9
 	CMP R9, R7
-	BGT after_rows2_3
+	BGT after_rows4_3
 
-rows2_3:
-	FMOVQ 0(R7), F24
+rows4_3:
+	FMOVQ 0(R7), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c056 // smull v22.8h, v2.8b, v21.8b
+	WORD $0x0e35c077 // smull v23.8h, v3.8b, v21.8b
+	WORD $0x4e35c058 // smull2 v24.8h, v2.16b, v21.16b
+	WORD $0x4e35c075 // smull2 v21.8h, v3.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3980f7 // smlal v23.8h, v7.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3980f5 // smlal2 v21.8h, v7.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398156 // smlal v22.8h, v10.8b, v25.8b
+	WORD $0x0e398177 // smlal v23.8h, v11.8b, v25.8b
+	WORD $0x4e398158 // smlal2 v24.8h, v10.16b, v25.16b
+	WORD $0x4e398175 // smlal2 v21.8h, v11.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348196 // smlal v22.8h, v12.8b, v20.8b
+	WORD $0x0e3481b7 // smlal v23.8h, v13.8b, v20.8b
+	WORD $0x4e348198 // smlal2 v24.8h, v12.16b, v20.16b
+	WORD $0x4e3481b5 // smlal2 v21.8h, v13.16b, v20.16b
+	FMOVQ 16(R7), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398216 // smlal v22.8h, v16.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398218 // smlal2 v24.8h, v16.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e3980b7 // smlal v23.8h, v5.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e3980b5 // smlal2 v21.8h, v5.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398137 // smlal v23.8h, v9.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398135 // smlal2 v21.8h, v9.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e3481d6 // smlal v22.8h, v14.8b, v20.8b
+	WORD $0x0e3481f7 // smlal v23.8h, v15.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e3481d8 // smlal2 v24.8h, v14.16b, v20.16b
+	WORD $0x4e3481f5 // smlal2 v21.8h, v15.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 40(R7), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c058 // smull v24.8h, v2.8b, v23.8b
+	WORD $0x0e37c079 // smull v25.8h, v3.8b, v23.8b
+	WORD $0x4e37c05a // smull2 v26.8h, v2.16b, v23.16b
+	WORD $0x4e37c077 // smull2 v23.8h, v3.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b80f9 // smlal v25.8h, v7.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b80f7 // smlal2 v23.8h, v7.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8158 // smlal v24.8h, v10.8b, v27.8b
+	WORD $0x0e3b8179 // smlal v25.8h, v11.8b, v27.8b
+	WORD $0x4e3b815a // smlal2 v26.8h, v10.16b, v27.16b
+	WORD $0x4e3b8177 // smlal2 v23.8h, v11.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368198 // smlal v24.8h, v12.8b, v22.8b
+	WORD $0x0e3681b9 // smlal v25.8h, v13.8b, v22.8b
+	WORD $0x4e36819a // smlal2 v26.8h, v12.16b, v22.16b
+	WORD $0x4e3681b7 // smlal2 v23.8h, v13.16b, v22.16b
+	FMOVQ 56(R7), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b8218 // smlal v24.8h, v16.8b, v27.8b
+	WORD $0x0e3b8239 // smlal v25.8h, v17.8b, v27.8b
+	WORD $0x4e3b821a // smlal2 v26.8h, v16.16b, v27.16b
+	WORD $0x4e3b8237 // smlal2 v23.8h, v17.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8098 // smlal v24.8h, v4.8b, v27.8b
+	WORD $0x0e3b80b9 // smlal v25.8h, v5.8b, v27.8b
+	WORD $0x4e3b809a // smlal2 v26.8h, v4.16b, v27.16b
+	WORD $0x4e3b80b7 // smlal2 v23.8h, v5.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8139 // smlal v25.8h, v9.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8137 // smlal2 v23.8h, v9.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e3681d8 // smlal v24.8h, v14.8b, v22.8b
+	WORD $0x0e3681f9 // smlal v25.8h, v15.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e3681da // smlal2 v26.8h, v14.16b, v22.16b
+	WORD $0x4e3681f7 // smlal2 v23.8h, v15.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVQ 80(R7), F24
 	WORD $0x4e040719 // dup v25.4s, v24.s[0]
-	WORD $0x0e39c0da // smull v26.8h, v6.8b, v25.8b
-	WORD $0x0e39c0fb // smull v27.8h, v7.8b, v25.8b
-	WORD $0x4e39c0dc // smull2 v28.8h, v6.16b, v25.16b
-	WORD $0x4e39c0f9 // smull2 v25.8h, v7.16b, v25.16b
+	WORD $0x0e39c05a // smull v26.8h, v2.8b, v25.8b
+	WORD $0x0e39c07b // smull v27.8h, v3.8b, v25.8b
+	WORD $0x4e39c05c // smull2 v28.8h, v2.16b, v25.16b
+	WORD $0x4e39c079 // smull2 v25.8h, v3.16b, v25.16b
 	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
+	WORD $0x0e3d80fb // smlal v27.8h, v7.8b, v29.8b
+	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
+	WORD $0x4e3d80f9 // smlal2 v25.8h, v7.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
 	WORD $0x0e3d815a // smlal v26.8h, v10.8b, v29.8b
 	WORD $0x0e3d817b // smlal v27.8h, v11.8b, v29.8b
 	WORD $0x4e3d815c // smlal2 v28.8h, v10.16b, v29.16b
 	WORD $0x4e3d8179 // smlal2 v25.8h, v11.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d81da // smlal v26.8h, v14.8b, v29.8b
-	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
-	WORD $0x4e3d81dc // smlal2 v28.8h, v14.16b, v29.16b
-	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
 	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e38821a // smlal v26.8h, v16.8b, v24.8b
-	WORD $0x0e38823b // smlal v27.8h, v17.8b, v24.8b
-	WORD $0x4e38821c // smlal2 v28.8h, v16.16b, v24.16b
-	WORD $0x4e388239 // smlal2 v25.8h, v17.16b, v24.16b
-	FMOVQ 16(R7), F24
+	WORD $0x0e38819a // smlal v26.8h, v12.8b, v24.8b
+	WORD $0x0e3881bb // smlal v27.8h, v13.8b, v24.8b
+	WORD $0x4e38819c // smlal2 v28.8h, v12.16b, v24.16b
+	WORD $0x4e3881b9 // smlal2 v25.8h, v13.16b, v24.16b
+	FMOVQ 96(R7), F24
 	WORD $0x4e04071d // dup v29.4s, v24.s[0]
-	WORD $0x0e3d829a // smlal v26.8h, v20.8b, v29.8b
-	WORD $0x0e3d82bb // smlal v27.8h, v21.8b, v29.8b
-	WORD $0x4e3d829c // smlal2 v28.8h, v20.16b, v29.16b
-	WORD $0x4e3d82b9 // smlal2 v25.8h, v21.16b, v29.16b
+	WORD $0x0e3d821a // smlal v26.8h, v16.8b, v29.8b
+	WORD $0x0e3d823b // smlal v27.8h, v17.8b, v29.8b
+	WORD $0x4e3d821c // smlal2 v28.8h, v16.16b, v29.16b
+	WORD $0x4e3d8239 // smlal2 v25.8h, v17.16b, v29.16b
 	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d809a // smlal v26.8h, v4.8b, v29.8b
+	WORD $0x0e3d80bb // smlal v27.8h, v5.8b, v29.8b
+	WORD $0x4e3d809c // smlal2 v28.8h, v4.16b, v29.16b
+	WORD $0x4e3d80b9 // smlal2 v25.8h, v5.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
 	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
 	WORD $0x0e3d813b // smlal v27.8h, v9.8b, v29.8b
 	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
 	WORD $0x4e3d8139 // smlal2 v25.8h, v9.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d819a // smlal v26.8h, v12.8b, v29.8b
-	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
-	WORD $0x4e3d819c // smlal2 v28.8h, v12.16b, v29.16b
-	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
 	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e38825a // smlal v26.8h, v18.8b, v24.8b
-	WORD $0x0e38827b // smlal v27.8h, v19.8b, v24.8b
+	WORD $0x0e3881da // smlal v26.8h, v14.8b, v24.8b
+	WORD $0x0e3881fb // smlal v27.8h, v15.8b, v24.8b
 	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
 	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
-	WORD $0x4e38825c // smlal2 v28.8h, v18.16b, v24.16b
-	WORD $0x4e388279 // smlal2 v25.8h, v19.16b, v24.16b
+	WORD $0x4e3881dc // smlal2 v28.8h, v14.16b, v24.16b
+	WORD $0x4e3881f9 // smlal2 v25.8h, v15.16b, v24.16b
 	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
 	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
 	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
 	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
-	FMOVS 36(R7), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	WORD $0x4eba8718 // add v24.4s, v24.4s, v26.4s
-	WORD $0x4eba8739 // add v25.4s, v25.4s, v26.4s
-	FMOVQ 40(R7), F26
+	FMOVQ 120(R7), F26
 	WORD $0x4e04075b // dup v27.4s, v26.s[0]
-	WORD $0x0e3bc0dc // smull v28.8h, v6.8b, v27.8b
-	WORD $0x0e3bc0fd // smull v29.8h, v7.8b, v27.8b
-	WORD $0x4e3bc0de // smull2 v30.8h, v6.16b, v27.16b
-	WORD $0x4e3bc0fb // smull2 v27.8h, v7.16b, v27.16b
+	WORD $0x0e3bc05c // smull v28.8h, v2.8b, v27.8b
+	WORD $0x0e3bc07d // smull v29.8h, v3.8b, v27.8b
+	WORD $0x4e3bc05e // smull2 v30.8h, v2.16b, v27.16b
+	WORD $0x4e3bc07b // smull2 v27.8h, v3.16b, v27.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
+	WORD $0x0e3f80fd // smlal v29.8h, v7.8b, v31.8b
+	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
+	WORD $0x4e3f80fb // smlal2 v27.8h, v7.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
 	WORD $0x0e3f815c // smlal v28.8h, v10.8b, v31.8b
 	WORD $0x0e3f817d // smlal v29.8h, v11.8b, v31.8b
 	WORD $0x4e3f815e // smlal2 v30.8h, v10.16b, v31.16b
 	WORD $0x4e3f817b // smlal2 v27.8h, v11.16b, v31.16b
-	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f81dc // smlal v28.8h, v14.8b, v31.8b
-	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
-	WORD $0x4e3f81de // smlal2 v30.8h, v14.16b, v31.16b
-	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
 	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
-	WORD $0x0e3a821c // smlal v28.8h, v16.8b, v26.8b
-	WORD $0x0e3a823d // smlal v29.8h, v17.8b, v26.8b
-	WORD $0x4e3a821e // smlal2 v30.8h, v16.16b, v26.16b
-	WORD $0x4e3a823b // smlal2 v27.8h, v17.16b, v26.16b
-	FMOVQ 56(R7), F26
+	WORD $0x0e3a819c // smlal v28.8h, v12.8b, v26.8b
+	WORD $0x0e3a81bd // smlal v29.8h, v13.8b, v26.8b
+	WORD $0x4e3a819e // smlal2 v30.8h, v12.16b, v26.16b
+	WORD $0x4e3a81bb // smlal2 v27.8h, v13.16b, v26.16b
+	FMOVQ 136(R7), F26
 	WORD $0x4e04075f // dup v31.4s, v26.s[0]
-	WORD $0x0e3f829c // smlal v28.8h, v20.8b, v31.8b
-	WORD $0x0e3f82bd // smlal v29.8h, v21.8b, v31.8b
-	WORD $0x4e3f829e // smlal2 v30.8h, v20.16b, v31.16b
-	WORD $0x4e3f82bb // smlal2 v27.8h, v21.16b, v31.16b
+	WORD $0x0e3f821c // smlal v28.8h, v16.8b, v31.8b
+	WORD $0x0e3f823d // smlal v29.8h, v17.8b, v31.8b
+	WORD $0x4e3f821e // smlal2 v30.8h, v16.16b, v31.16b
+	WORD $0x4e3f823b // smlal2 v27.8h, v17.16b, v31.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f809c // smlal v28.8h, v4.8b, v31.8b
+	WORD $0x0e3f80bd // smlal v29.8h, v5.8b, v31.8b
+	WORD $0x4e3f809e // smlal2 v30.8h, v4.16b, v31.16b
+	WORD $0x4e3f80bb // smlal2 v27.8h, v5.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
 	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
 	WORD $0x0e3f813d // smlal v29.8h, v9.8b, v31.8b
 	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
 	WORD $0x4e3f813b // smlal2 v27.8h, v9.16b, v31.16b
-	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f819c // smlal v28.8h, v12.8b, v31.8b
-	WORD $0x0e3f81bd // smlal v29.8h, v13.8b, v31.8b
-	WORD $0x4e3f819e // smlal2 v30.8h, v12.16b, v31.16b
-	WORD $0x4e3f81bb // smlal2 v27.8h, v13.16b, v31.16b
 	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
-	WORD $0x0e3a825c // smlal v28.8h, v18.8b, v26.8b
-	WORD $0x0e3a827d // smlal v29.8h, v19.8b, v26.8b
+	WORD $0x0e3a81dc // smlal v28.8h, v14.8b, v26.8b
+	WORD $0x0e3a81fd // smlal v29.8h, v15.8b, v26.8b
 	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
 	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
-	WORD $0x4e3a825e // smlal2 v30.8h, v18.16b, v26.16b
-	WORD $0x4e3a827b // smlal2 v27.8h, v19.16b, v26.16b
+	WORD $0x4e3a81de // smlal2 v30.8h, v14.16b, v26.16b
+	WORD $0x4e3a81fb // smlal2 v27.8h, v15.16b, v26.16b
 	WORD $0x4e602bda // saddlp v26.4s, v30.8h
 	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
 	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
 	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	FMOVS 36(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4ebc8694 // add v20.4s, v20.4s, v28.4s
+	WORD $0x4ebc86b5 // add v21.4s, v21.4s, v28.4s
 	FMOVS 76(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4ebc86d6 // add v22.4s, v22.4s, v28.4s
+	WORD $0x4ebc86f7 // add v23.4s, v23.4s, v28.4s
+	FMOVS 116(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4ebc8718 // add v24.4s, v24.4s, v28.4s
+	WORD $0x4ebc8739 // add v25.4s, v25.4s, v28.4s
+	FMOVS 156(R7), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	WORD $0x4ebc875a // add v26.4s, v26.4s, v28.4s
 	WORD $0x4ebc877b // add v27.4s, v27.4s, v28.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
 	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
 	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
-	WORD $0x6e36df18 // fmul v24.4s, v24.4s, v22.4s
-	WORD $0x6e37df39 // fmul v25.4s, v25.4s, v23.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x6e33deb5 // fmul v21.4s, v21.4s, v19.4s
+	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
+	WORD $0x6e33def7 // fmul v23.4s, v23.4s, v19.4s
+	WORD $0x6e32df18 // fmul v24.4s, v24.4s, v18.4s
+	WORD $0x6e33df39 // fmul v25.4s, v25.4s, v19.4s
+	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
+	WORD $0x6e33df7b // fmul v27.4s, v27.4s, v19.4s
 	FMOVS 32(R7), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	FMOVQ 64(R8), F29
 	FMOVQ 80(R8), F30
-	WORD $0x4e3ccf1d // fmla v29.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf3e // fmla v30.4s, v25.4s, v28.4s
+	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
+	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
+	FMOVS 72(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 192(R8), F21
+	FMOVQ 208(R8), F28
+	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
+	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
+	FMOVS 112(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 320(R8), F22
+	FMOVQ 336(R8), F23
+	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	FMOVS 152(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 448(R8), F24
+	FMOVQ 464(R8), F25
+	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
+	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
 	FMOVQ F29, 64(R8)
 	FMOVQ F30, 80(R8)
-	WORD $0x6e36df58 // fmul v24.4s, v26.4s, v22.4s
-	WORD $0x6e37df79 // fmul v25.4s, v27.4s, v23.4s
-	FMOVS 72(R7), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	FMOVQ 192(R8), F27
-	FMOVQ 208(R8), F28
-	WORD $0x4e3acf1b // fmla v27.4s, v24.4s, v26.4s
-	WORD $0x4e3acf3c // fmla v28.4s, v25.4s, v26.4s
-	FMOVQ F27, 192(R8)
+	FMOVQ F21, 192(R8)
 	FMOVQ F28, 208(R8)
-	ADD $80, R7, R7
-	ADD $256, R8, R8
+	FMOVQ F22, 320(R8)
+	FMOVQ F23, 336(R8)
+	FMOVQ F24, 448(R8)
+	FMOVQ F25, 464(R8)
+	ADD $160, R7, R7
+	ADD $512, R8, R8
 	CMP R9, R7
-	BLE rows2_3
+	BLE rows4_3
 
-after_rows2_3:
+after_rows4_3:
 	CMP R5, R7
 	BGE after_rows1_3
 
 rows1_3:
-	FMOVQ 0(R7), F24
-	WORD $0x4e040719 // dup v25.4s, v24.s[0]
-	WORD $0x0e39c0da // smull v26.8h, v6.8b, v25.8b
-	WORD $0x0e39c0fb // smull v27.8h, v7.8b, v25.8b
-	WORD $0x4e39c0dc // smull2 v28.8h, v6.16b, v25.16b
-	WORD $0x4e39c0f9 // smull2 v25.8h, v7.16b, v25.16b
-	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
-	WORD $0x0e3d815a // smlal v26.8h, v10.8b, v29.8b
-	WORD $0x0e3d817b // smlal v27.8h, v11.8b, v29.8b
-	WORD $0x4e3d815c // smlal2 v28.8h, v10.16b, v29.16b
-	WORD $0x4e3d8179 // smlal2 v25.8h, v11.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d81da // smlal v26.8h, v14.8b, v29.8b
-	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
-	WORD $0x4e3d81dc // smlal2 v28.8h, v14.16b, v29.16b
-	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
-	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e38821a // smlal v26.8h, v16.8b, v24.8b
-	WORD $0x0e38823b // smlal v27.8h, v17.8b, v24.8b
-	WORD $0x4e38821c // smlal2 v28.8h, v16.16b, v24.16b
-	WORD $0x4e388239 // smlal2 v25.8h, v17.16b, v24.16b
-	FMOVQ 16(R7), F24
-	WORD $0x4e04071d // dup v29.4s, v24.s[0]
-	WORD $0x0e3d829a // smlal v26.8h, v20.8b, v29.8b
-	WORD $0x0e3d82bb // smlal v27.8h, v21.8b, v29.8b
-	WORD $0x4e3d829c // smlal2 v28.8h, v20.16b, v29.16b
-	WORD $0x4e3d82b9 // smlal2 v25.8h, v21.16b, v29.16b
-	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
-	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
-	WORD $0x0e3d813b // smlal v27.8h, v9.8b, v29.8b
-	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
-	WORD $0x4e3d8139 // smlal2 v25.8h, v9.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d819a // smlal v26.8h, v12.8b, v29.8b
-	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
-	WORD $0x4e3d819c // smlal2 v28.8h, v12.16b, v29.16b
-	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
-	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e38825a // smlal v26.8h, v18.8b, v24.8b
-	WORD $0x0e38827b // smlal v27.8h, v19.8b, v24.8b
-	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
-	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
-	WORD $0x4e38825c // smlal2 v28.8h, v18.16b, v24.16b
-	WORD $0x4e388279 // smlal2 v25.8h, v19.16b, v24.16b
-	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
-	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
-	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
-	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
-	FMOVS 36(R7), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	WORD $0x4eba8718 // add v24.4s, v24.4s, v26.4s
-	WORD $0x4eba8739 // add v25.4s, v25.4s, v26.4s
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
-	WORD $0x6e36df18 // fmul v24.4s, v24.4s, v22.4s
-	WORD $0x6e37df39 // fmul v25.4s, v25.4s, v23.4s
-	FMOVS 32(R7), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	FMOVQ 64(R8), F27
-	FMOVQ 80(R8), F28
-	WORD $0x4e3acf1b // fmla v27.4s, v24.4s, v26.4s
-	WORD $0x4e3acf3c // fmla v28.4s, v25.4s, v26.4s
-	FMOVQ F27, 64(R8)
-	FMOVQ F28, 80(R8)
+	FMOVQ 0(R7), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c056 // smull v22.8h, v2.8b, v21.8b
+	WORD $0x0e35c077 // smull v23.8h, v3.8b, v21.8b
+	WORD $0x4e35c058 // smull2 v24.8h, v2.16b, v21.16b
+	WORD $0x4e35c075 // smull2 v21.8h, v3.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3980f7 // smlal v23.8h, v7.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3980f5 // smlal2 v21.8h, v7.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398156 // smlal v22.8h, v10.8b, v25.8b
+	WORD $0x0e398177 // smlal v23.8h, v11.8b, v25.8b
+	WORD $0x4e398158 // smlal2 v24.8h, v10.16b, v25.16b
+	WORD $0x4e398175 // smlal2 v21.8h, v11.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348196 // smlal v22.8h, v12.8b, v20.8b
+	WORD $0x0e3481b7 // smlal v23.8h, v13.8b, v20.8b
+	WORD $0x4e348198 // smlal2 v24.8h, v12.16b, v20.16b
+	WORD $0x4e3481b5 // smlal2 v21.8h, v13.16b, v20.16b
+	FMOVQ 16(R7), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398216 // smlal v22.8h, v16.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398218 // smlal2 v24.8h, v16.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e3980b7 // smlal v23.8h, v5.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e3980b5 // smlal2 v21.8h, v5.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398137 // smlal v23.8h, v9.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398135 // smlal2 v21.8h, v9.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e3481d6 // smlal v22.8h, v14.8b, v20.8b
+	WORD $0x0e3481f7 // smlal v23.8h, v15.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e3481d8 // smlal2 v24.8h, v14.16b, v20.16b
+	WORD $0x4e3481f5 // smlal2 v21.8h, v15.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVS 36(R7), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4eb68694 // add v20.4s, v20.4s, v22.4s
+	WORD $0x4eb686b5 // add v21.4s, v21.4s, v22.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x6e33deb5 // fmul v21.4s, v21.4s, v19.4s
+	FMOVS 32(R7), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	FMOVQ 64(R8), F23
+	FMOVQ 80(R8), F24
+	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
+	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
+	FMOVQ F23, 64(R8)
+	FMOVQ F24, 80(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -6133,279 +7624,415 @@ after_rows1_3:
 	PRFM 512(R7), PLDL1KEEP
 	PRFM 576(R7), PLDL1KEEP
 	PRFM 640(R7), PLDL1KEEP
-	FMOVQ 416(R3), F6
-	FMOVQ 432(R3), F7
-	WORD $0x6f3b04c8 // ushr v8.4s, v6.4s, #5
-	WORD $0x6f3b04e9 // ushr v9.4s, v7.4s, #5
-	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
-	WORD $0x4e231d29 // and v9.16b, v9.16b, v3.16b
+	FMOVQ 416(R3), F2
+	FMOVQ 432(R3), F3
+	WORD $0x6f3b0444 // ushr v4.4s, v2.4s, #5
+	WORD $0x6f3b0465 // ushr v5.4s, v3.4s, #5
+	FMOVQ 32(R26), F6
+	WORD $0x4e261c84 // and v4.16b, v4.16b, v6.16b
+	FMOVQ 32(R26), F6
+	WORD $0x4e261ca5 // and v5.16b, v5.16b, v6.16b
+	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	FMOVQ 480(R3), F6
+	FMOVQ 496(R3), F7
+	WORD $0x6f3e04c8 // ushr v8.4s, v6.4s, #2
+	WORD $0x6f3e04e9 // ushr v9.4s, v7.4s, #2
+	FMOVQ 48(R26), F10
+	WORD $0x4e2a1d08 // and v8.16b, v8.16b, v10.16b
+	FMOVQ 48(R26), F10
+	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
+	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
+	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
+	WORD $0x6f3904c8 // ushr v8.4s, v6.4s, #7
+	WORD $0x6f3904e9 // ushr v9.4s, v7.4s, #7
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 480(R3), F10
-	FMOVQ 496(R3), F11
-	WORD $0x6f3e054c // ushr v12.4s, v10.4s, #2
-	WORD $0x6f3e056d // ushr v13.4s, v11.4s, #2
-	FMOVQ 96(R26), F14
+	FMOVQ 544(R3), F10
+	FMOVQ 560(R3), F11
+	WORD $0x6f3c054c // ushr v12.4s, v10.4s, #4
+	WORD $0x6f3c056d // ushr v13.4s, v11.4s, #4
+	FMOVQ 64(R26), F14
 	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
-	FMOVQ 96(R26), F14
+	FMOVQ 64(R26), F14
 	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
 	WORD $0x4ea81d88 // orr v8.16b, v12.16b, v8.16b
 	WORD $0x4ea91da9 // orr v9.16b, v13.16b, v9.16b
-	WORD $0x6f39054c // ushr v12.4s, v10.4s, #7
-	WORD $0x6f39056d // ushr v13.4s, v11.4s, #7
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 544(R3), F14
-	FMOVQ 560(R3), F15
-	WORD $0x6f3c05d0 // ushr v16.4s, v14.4s, #4
-	WORD $0x6f3c05f1 // ushr v17.4s, v15.4s, #4
-	WORD $0x4e241e10 // and v16.16b, v16.16b, v4.16b
-	WORD $0x4e241e31 // and v17.16b, v17.16b, v4.16b
-	WORD $0x4eac1e0c // orr v12.16b, v16.16b, v12.16b
-	WORD $0x4ead1e2d // orr v13.16b, v17.16b, v13.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	FMOVQ 608(R3), F16
-	FMOVQ 624(R3), F17
-	WORD $0x6f3f0612 // ushr v18.4s, v16.4s, #1
-	WORD $0x6f3f0633 // ushr v19.4s, v17.4s, #1
-	WORD $0x4e251e52 // and v18.16b, v18.16b, v5.16b
-	WORD $0x4e251e73 // and v19.16b, v19.16b, v5.16b
-	WORD $0x4eac1e4c // orr v12.16b, v18.16b, v12.16b
-	WORD $0x4ead1e6d // orr v13.16b, v19.16b, v13.16b
-	WORD $0x6f3a0612 // ushr v18.4s, v16.4s, #6
-	WORD $0x6f3a0633 // ushr v19.4s, v17.4s, #6
-	WORD $0x4e221e52 // and v18.16b, v18.16b, v2.16b
-	WORD $0x4e221e73 // and v19.16b, v19.16b, v2.16b
+	FMOVQ 608(R3), F12
+	FMOVQ 624(R3), F13
+	WORD $0x6f3f058e // ushr v14.4s, v12.4s, #1
+	WORD $0x6f3f05af // ushr v15.4s, v13.4s, #1
+	FMOVQ 80(R26), F16
+	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
+	FMOVQ 80(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	WORD $0x4ea81dc8 // orr v8.16b, v14.16b, v8.16b
+	WORD $0x4ea91de9 // orr v9.16b, v15.16b, v9.16b
+	WORD $0x6f3a058e // ushr v14.4s, v12.4s, #6
+	WORD $0x6f3a05af // ushr v15.4s, v13.4s, #6
+	FMOVQ 96(R26), F16
+	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
+	FMOVQ 96(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVQ 672(R3), F16
+	FMOVQ 688(R3), F17
+	WORD $0x6f3d0612 // ushr v18.4s, v16.4s, #3
+	WORD $0x6f3d0633 // ushr v19.4s, v17.4s, #3
+	FMOVQ 112(R26), F20
+	WORD $0x4e341e52 // and v18.16b, v18.16b, v20.16b
+	FMOVQ 112(R26), F20
+	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
+	WORD $0x4eae1e4e // orr v14.16b, v18.16b, v14.16b
+	WORD $0x4eaf1e6f // orr v15.16b, v19.16b, v15.16b
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
 	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	FMOVQ 672(R3), F20
-	FMOVQ 688(R3), F21
-	WORD $0x6f3d0696 // ushr v22.4s, v20.4s, #3
-	WORD $0x6f3d06b7 // ushr v23.4s, v21.4s, #3
-	FMOVQ 112(R26), F24
-	WORD $0x4e381ed6 // and v22.16b, v22.16b, v24.16b
-	FMOVQ 112(R26), F24
-	WORD $0x4e381ef7 // and v23.16b, v23.16b, v24.16b
-	WORD $0x4eb21ed2 // orr v18.16b, v22.16b, v18.16b
-	WORD $0x4eb31ef3 // orr v19.16b, v23.16b, v19.16b
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	FMOVD 48(R3), F22
-	FMOVD 56(R3), F23
-	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
-	WORD $0x0e217af7 // fcvtl v23.4s, v23.4h
+	FMOVD 48(R3), F18
+	FMOVD 56(R3), F19
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	MOVD R2, R7
 	MOVD R4, R8
-	SUB $80, R5, R9
+	SUB $160, R5, R9
 	CMP R9, R7
-	BGT after_rows2_4
+	BGT after_rows4_4
 
-rows2_4:
-	FMOVQ 0(R7), F24
+rows4_4:
+	FMOVQ 0(R7), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c056 // smull v22.8h, v2.8b, v21.8b
+	WORD $0x0e35c077 // smull v23.8h, v3.8b, v21.8b
+	WORD $0x4e35c058 // smull2 v24.8h, v2.16b, v21.16b
+	WORD $0x4e35c075 // smull2 v21.8h, v3.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3980f7 // smlal v23.8h, v7.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3980f5 // smlal2 v21.8h, v7.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398156 // smlal v22.8h, v10.8b, v25.8b
+	WORD $0x0e398177 // smlal v23.8h, v11.8b, v25.8b
+	WORD $0x4e398158 // smlal2 v24.8h, v10.16b, v25.16b
+	WORD $0x4e398175 // smlal2 v21.8h, v11.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348196 // smlal v22.8h, v12.8b, v20.8b
+	WORD $0x0e3481b7 // smlal v23.8h, v13.8b, v20.8b
+	WORD $0x4e348198 // smlal2 v24.8h, v12.16b, v20.16b
+	WORD $0x4e3481b5 // smlal2 v21.8h, v13.16b, v20.16b
+	FMOVQ 16(R7), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398216 // smlal v22.8h, v16.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398218 // smlal2 v24.8h, v16.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e3980b7 // smlal v23.8h, v5.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e3980b5 // smlal2 v21.8h, v5.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398137 // smlal v23.8h, v9.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398135 // smlal2 v21.8h, v9.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e3481d6 // smlal v22.8h, v14.8b, v20.8b
+	WORD $0x0e3481f7 // smlal v23.8h, v15.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e3481d8 // smlal2 v24.8h, v14.16b, v20.16b
+	WORD $0x4e3481f5 // smlal2 v21.8h, v15.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 40(R7), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c058 // smull v24.8h, v2.8b, v23.8b
+	WORD $0x0e37c079 // smull v25.8h, v3.8b, v23.8b
+	WORD $0x4e37c05a // smull2 v26.8h, v2.16b, v23.16b
+	WORD $0x4e37c077 // smull2 v23.8h, v3.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b80f9 // smlal v25.8h, v7.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b80f7 // smlal2 v23.8h, v7.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8158 // smlal v24.8h, v10.8b, v27.8b
+	WORD $0x0e3b8179 // smlal v25.8h, v11.8b, v27.8b
+	WORD $0x4e3b815a // smlal2 v26.8h, v10.16b, v27.16b
+	WORD $0x4e3b8177 // smlal2 v23.8h, v11.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368198 // smlal v24.8h, v12.8b, v22.8b
+	WORD $0x0e3681b9 // smlal v25.8h, v13.8b, v22.8b
+	WORD $0x4e36819a // smlal2 v26.8h, v12.16b, v22.16b
+	WORD $0x4e3681b7 // smlal2 v23.8h, v13.16b, v22.16b
+	FMOVQ 56(R7), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b8218 // smlal v24.8h, v16.8b, v27.8b
+	WORD $0x0e3b8239 // smlal v25.8h, v17.8b, v27.8b
+	WORD $0x4e3b821a // smlal2 v26.8h, v16.16b, v27.16b
+	WORD $0x4e3b8237 // smlal2 v23.8h, v17.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8098 // smlal v24.8h, v4.8b, v27.8b
+	WORD $0x0e3b80b9 // smlal v25.8h, v5.8b, v27.8b
+	WORD $0x4e3b809a // smlal2 v26.8h, v4.16b, v27.16b
+	WORD $0x4e3b80b7 // smlal2 v23.8h, v5.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8139 // smlal v25.8h, v9.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8137 // smlal2 v23.8h, v9.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e3681d8 // smlal v24.8h, v14.8b, v22.8b
+	WORD $0x0e3681f9 // smlal v25.8h, v15.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e3681da // smlal2 v26.8h, v14.16b, v22.16b
+	WORD $0x4e3681f7 // smlal2 v23.8h, v15.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVQ 80(R7), F24
 	WORD $0x4e040719 // dup v25.4s, v24.s[0]
-	WORD $0x0e39c0da // smull v26.8h, v6.8b, v25.8b
-	WORD $0x0e39c0fb // smull v27.8h, v7.8b, v25.8b
-	WORD $0x4e39c0dc // smull2 v28.8h, v6.16b, v25.16b
-	WORD $0x4e39c0f9 // smull2 v25.8h, v7.16b, v25.16b
+	WORD $0x0e39c05a // smull v26.8h, v2.8b, v25.8b
+	WORD $0x0e39c07b // smull v27.8h, v3.8b, v25.8b
+	WORD $0x4e39c05c // smull2 v28.8h, v2.16b, v25.16b
+	WORD $0x4e39c079 // smull2 v25.8h, v3.16b, v25.16b
 	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
+	WORD $0x0e3d80fb // smlal v27.8h, v7.8b, v29.8b
+	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
+	WORD $0x4e3d80f9 // smlal2 v25.8h, v7.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
 	WORD $0x0e3d815a // smlal v26.8h, v10.8b, v29.8b
 	WORD $0x0e3d817b // smlal v27.8h, v11.8b, v29.8b
 	WORD $0x4e3d815c // smlal2 v28.8h, v10.16b, v29.16b
 	WORD $0x4e3d8179 // smlal2 v25.8h, v11.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d81da // smlal v26.8h, v14.8b, v29.8b
-	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
-	WORD $0x4e3d81dc // smlal2 v28.8h, v14.16b, v29.16b
-	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
 	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e38821a // smlal v26.8h, v16.8b, v24.8b
-	WORD $0x0e38823b // smlal v27.8h, v17.8b, v24.8b
-	WORD $0x4e38821c // smlal2 v28.8h, v16.16b, v24.16b
-	WORD $0x4e388239 // smlal2 v25.8h, v17.16b, v24.16b
-	FMOVQ 16(R7), F24
+	WORD $0x0e38819a // smlal v26.8h, v12.8b, v24.8b
+	WORD $0x0e3881bb // smlal v27.8h, v13.8b, v24.8b
+	WORD $0x4e38819c // smlal2 v28.8h, v12.16b, v24.16b
+	WORD $0x4e3881b9 // smlal2 v25.8h, v13.16b, v24.16b
+	FMOVQ 96(R7), F24
 	WORD $0x4e04071d // dup v29.4s, v24.s[0]
-	WORD $0x0e3d829a // smlal v26.8h, v20.8b, v29.8b
-	WORD $0x0e3d82bb // smlal v27.8h, v21.8b, v29.8b
-	WORD $0x4e3d829c // smlal2 v28.8h, v20.16b, v29.16b
-	WORD $0x4e3d82b9 // smlal2 v25.8h, v21.16b, v29.16b
+	WORD $0x0e3d821a // smlal v26.8h, v16.8b, v29.8b
+	WORD $0x0e3d823b // smlal v27.8h, v17.8b, v29.8b
+	WORD $0x4e3d821c // smlal2 v28.8h, v16.16b, v29.16b
+	WORD $0x4e3d8239 // smlal2 v25.8h, v17.16b, v29.16b
 	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d809a // smlal v26.8h, v4.8b, v29.8b
+	WORD $0x0e3d80bb // smlal v27.8h, v5.8b, v29.8b
+	WORD $0x4e3d809c // smlal2 v28.8h, v4.16b, v29.16b
+	WORD $0x4e3d80b9 // smlal2 v25.8h, v5.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
 	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
 	WORD $0x0e3d813b // smlal v27.8h, v9.8b, v29.8b
 	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
 	WORD $0x4e3d8139 // smlal2 v25.8h, v9.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d819a // smlal v26.8h, v12.8b, v29.8b
-	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
-	WORD $0x4e3d819c // smlal2 v28.8h, v12.16b, v29.16b
-	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
 	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e38825a // smlal v26.8h, v18.8b, v24.8b
-	WORD $0x0e38827b // smlal v27.8h, v19.8b, v24.8b
+	WORD $0x0e3881da // smlal v26.8h, v14.8b, v24.8b
+	WORD $0x0e3881fb // smlal v27.8h, v15.8b, v24.8b
 	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
 	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
-	WORD $0x4e38825c // smlal2 v28.8h, v18.16b, v24.16b
-	WORD $0x4e388279 // smlal2 v25.8h, v19.16b, v24.16b
+	WORD $0x4e3881dc // smlal2 v28.8h, v14.16b, v24.16b
+	WORD $0x4e3881f9 // smlal2 v25.8h, v15.16b, v24.16b
 	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
 	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
 	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
 	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
-	FMOVS 36(R7), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	WORD $0x4eba8718 // add v24.4s, v24.4s, v26.4s
-	WORD $0x4eba8739 // add v25.4s, v25.4s, v26.4s
-	FMOVQ 40(R7), F26
+	FMOVQ 120(R7), F26
 	WORD $0x4e04075b // dup v27.4s, v26.s[0]
-	WORD $0x0e3bc0dc // smull v28.8h, v6.8b, v27.8b
-	WORD $0x0e3bc0fd // smull v29.8h, v7.8b, v27.8b
-	WORD $0x4e3bc0de // smull2 v30.8h, v6.16b, v27.16b
-	WORD $0x4e3bc0fb // smull2 v27.8h, v7.16b, v27.16b
+	WORD $0x0e3bc05c // smull v28.8h, v2.8b, v27.8b
+	WORD $0x0e3bc07d // smull v29.8h, v3.8b, v27.8b
+	WORD $0x4e3bc05e // smull2 v30.8h, v2.16b, v27.16b
+	WORD $0x4e3bc07b // smull2 v27.8h, v3.16b, v27.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
+	WORD $0x0e3f80fd // smlal v29.8h, v7.8b, v31.8b
+	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
+	WORD $0x4e3f80fb // smlal2 v27.8h, v7.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
 	WORD $0x0e3f815c // smlal v28.8h, v10.8b, v31.8b
 	WORD $0x0e3f817d // smlal v29.8h, v11.8b, v31.8b
 	WORD $0x4e3f815e // smlal2 v30.8h, v10.16b, v31.16b
 	WORD $0x4e3f817b // smlal2 v27.8h, v11.16b, v31.16b
-	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f81dc // smlal v28.8h, v14.8b, v31.8b
-	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
-	WORD $0x4e3f81de // smlal2 v30.8h, v14.16b, v31.16b
-	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
 	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
-	WORD $0x0e3a821c // smlal v28.8h, v16.8b, v26.8b
-	WORD $0x0e3a823d // smlal v29.8h, v17.8b, v26.8b
-	WORD $0x4e3a821e // smlal2 v30.8h, v16.16b, v26.16b
-	WORD $0x4e3a823b // smlal2 v27.8h, v17.16b, v26.16b
-	FMOVQ 56(R7), F26
+	WORD $0x0e3a819c // smlal v28.8h, v12.8b, v26.8b
+	WORD $0x0e3a81bd // smlal v29.8h, v13.8b, v26.8b
+	WORD $0x4e3a819e // smlal2 v30.8h, v12.16b, v26.16b
+	WORD $0x4e3a81bb // smlal2 v27.8h, v13.16b, v26.16b
+	FMOVQ 136(R7), F26
 	WORD $0x4e04075f // dup v31.4s, v26.s[0]
-	WORD $0x0e3f829c // smlal v28.8h, v20.8b, v31.8b
-	WORD $0x0e3f82bd // smlal v29.8h, v21.8b, v31.8b
-	WORD $0x4e3f829e // smlal2 v30.8h, v20.16b, v31.16b
-	WORD $0x4e3f82bb // smlal2 v27.8h, v21.16b, v31.16b
+	WORD $0x0e3f821c // smlal v28.8h, v16.8b, v31.8b
+	WORD $0x0e3f823d // smlal v29.8h, v17.8b, v31.8b
+	WORD $0x4e3f821e // smlal2 v30.8h, v16.16b, v31.16b
+	WORD $0x4e3f823b // smlal2 v27.8h, v17.16b, v31.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f809c // smlal v28.8h, v4.8b, v31.8b
+	WORD $0x0e3f80bd // smlal v29.8h, v5.8b, v31.8b
+	WORD $0x4e3f809e // smlal2 v30.8h, v4.16b, v31.16b
+	WORD $0x4e3f80bb // smlal2 v27.8h, v5.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
 	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
 	WORD $0x0e3f813d // smlal v29.8h, v9.8b, v31.8b
 	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
 	WORD $0x4e3f813b // smlal2 v27.8h, v9.16b, v31.16b
-	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f819c // smlal v28.8h, v12.8b, v31.8b
-	WORD $0x0e3f81bd // smlal v29.8h, v13.8b, v31.8b
-	WORD $0x4e3f819e // smlal2 v30.8h, v12.16b, v31.16b
-	WORD $0x4e3f81bb // smlal2 v27.8h, v13.16b, v31.16b
 	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
-	WORD $0x0e3a825c // smlal v28.8h, v18.8b, v26.8b
-	WORD $0x0e3a827d // smlal v29.8h, v19.8b, v26.8b
+	WORD $0x0e3a81dc // smlal v28.8h, v14.8b, v26.8b
+	WORD $0x0e3a81fd // smlal v29.8h, v15.8b, v26.8b
 	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
 	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
-	WORD $0x4e3a825e // smlal2 v30.8h, v18.16b, v26.16b
-	WORD $0x4e3a827b // smlal2 v27.8h, v19.16b, v26.16b
+	WORD $0x4e3a81de // smlal2 v30.8h, v14.16b, v26.16b
+	WORD $0x4e3a81fb // smlal2 v27.8h, v15.16b, v26.16b
 	WORD $0x4e602bda // saddlp v26.4s, v30.8h
 	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
 	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
 	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	FMOVS 36(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4ebc8694 // add v20.4s, v20.4s, v28.4s
+	WORD $0x4ebc86b5 // add v21.4s, v21.4s, v28.4s
 	FMOVS 76(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4ebc86d6 // add v22.4s, v22.4s, v28.4s
+	WORD $0x4ebc86f7 // add v23.4s, v23.4s, v28.4s
+	FMOVS 116(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4ebc8718 // add v24.4s, v24.4s, v28.4s
+	WORD $0x4ebc8739 // add v25.4s, v25.4s, v28.4s
+	FMOVS 156(R7), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	WORD $0x4ebc875a // add v26.4s, v26.4s, v28.4s
 	WORD $0x4ebc877b // add v27.4s, v27.4s, v28.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
 	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
 	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
-	WORD $0x6e36df18 // fmul v24.4s, v24.4s, v22.4s
-	WORD $0x6e37df39 // fmul v25.4s, v25.4s, v23.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x6e33deb5 // fmul v21.4s, v21.4s, v19.4s
+	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
+	WORD $0x6e33def7 // fmul v23.4s, v23.4s, v19.4s
+	WORD $0x6e32df18 // fmul v24.4s, v24.4s, v18.4s
+	WORD $0x6e33df39 // fmul v25.4s, v25.4s, v19.4s
+	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
+	WORD $0x6e33df7b // fmul v27.4s, v27.4s, v19.4s
 	FMOVS 32(R7), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	FMOVQ 96(R8), F29
 	FMOVQ 112(R8), F30
-	WORD $0x4e3ccf1d // fmla v29.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf3e // fmla v30.4s, v25.4s, v28.4s
+	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
+	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
+	FMOVS 72(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 224(R8), F21
+	FMOVQ 240(R8), F28
+	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
+	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
+	FMOVS 112(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 352(R8), F22
+	FMOVQ 368(R8), F23
+	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	FMOVS 152(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 480(R8), F24
+	FMOVQ 496(R8), F25
+	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
+	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
 	FMOVQ F29, 96(R8)
 	FMOVQ F30, 112(R8)
-	WORD $0x6e36df58 // fmul v24.4s, v26.4s, v22.4s
-	WORD $0x6e37df79 // fmul v25.4s, v27.4s, v23.4s
-	FMOVS 72(R7), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	FMOVQ 224(R8), F27
-	FMOVQ 240(R8), F28
-	WORD $0x4e3acf1b // fmla v27.4s, v24.4s, v26.4s
-	WORD $0x4e3acf3c // fmla v28.4s, v25.4s, v26.4s
-	FMOVQ F27, 224(R8)
+	FMOVQ F21, 224(R8)
 	FMOVQ F28, 240(R8)
-	ADD $80, R7, R7
-	ADD $256, R8, R8
+	FMOVQ F22, 352(R8)
+	FMOVQ F23, 368(R8)
+	FMOVQ F24, 480(R8)
+	FMOVQ F25, 496(R8)
+	ADD $160, R7, R7
+	ADD $512, R8, R8
 	CMP R9, R7
-	BLE rows2_4
+	BLE rows4_4
 
-after_rows2_4:
+after_rows4_4:
 	CMP R5, R7
 	BGE after_rows1_4
 
 rows1_4:
-	FMOVQ 0(R7), F24
-	WORD $0x4e040719 // dup v25.4s, v24.s[0]
-	WORD $0x0e39c0da // smull v26.8h, v6.8b, v25.8b
-	WORD $0x0e39c0fb // smull v27.8h, v7.8b, v25.8b
-	WORD $0x4e39c0dc // smull2 v28.8h, v6.16b, v25.16b
-	WORD $0x4e39c0f9 // smull2 v25.8h, v7.16b, v25.16b
-	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
-	WORD $0x0e3d815a // smlal v26.8h, v10.8b, v29.8b
-	WORD $0x0e3d817b // smlal v27.8h, v11.8b, v29.8b
-	WORD $0x4e3d815c // smlal2 v28.8h, v10.16b, v29.16b
-	WORD $0x4e3d8179 // smlal2 v25.8h, v11.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d81da // smlal v26.8h, v14.8b, v29.8b
-	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
-	WORD $0x4e3d81dc // smlal2 v28.8h, v14.16b, v29.16b
-	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
-	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e38821a // smlal v26.8h, v16.8b, v24.8b
-	WORD $0x0e38823b // smlal v27.8h, v17.8b, v24.8b
-	WORD $0x4e38821c // smlal2 v28.8h, v16.16b, v24.16b
-	WORD $0x4e388239 // smlal2 v25.8h, v17.16b, v24.16b
-	FMOVQ 16(R7), F24
-	WORD $0x4e04071d // dup v29.4s, v24.s[0]
-	WORD $0x0e3d829a // smlal v26.8h, v20.8b, v29.8b
-	WORD $0x0e3d82bb // smlal v27.8h, v21.8b, v29.8b
-	WORD $0x4e3d829c // smlal2 v28.8h, v20.16b, v29.16b
-	WORD $0x4e3d82b9 // smlal2 v25.8h, v21.16b, v29.16b
-	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
-	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
-	WORD $0x0e3d813b // smlal v27.8h, v9.8b, v29.8b
-	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
-	WORD $0x4e3d8139 // smlal2 v25.8h, v9.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d819a // smlal v26.8h, v12.8b, v29.8b
-	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
-	WORD $0x4e3d819c // smlal2 v28.8h, v12.16b, v29.16b
-	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
-	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e38825a // smlal v26.8h, v18.8b, v24.8b
-	WORD $0x0e38827b // smlal v27.8h, v19.8b, v24.8b
-	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
-	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
-	WORD $0x4e38825c // smlal2 v28.8h, v18.16b, v24.16b
-	WORD $0x4e388279 // smlal2 v25.8h, v19.16b, v24.16b
-	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
-	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
-	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
-	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
-	FMOVS 36(R7), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	WORD $0x4eba8718 // add v24.4s, v24.4s, v26.4s
-	WORD $0x4eba8739 // add v25.4s, v25.4s, v26.4s
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
-	WORD $0x6e36df18 // fmul v24.4s, v24.4s, v22.4s
-	WORD $0x6e37df39 // fmul v25.4s, v25.4s, v23.4s
-	FMOVS 32(R7), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	FMOVQ 96(R8), F27
-	FMOVQ 112(R8), F28
-	WORD $0x4e3acf1b // fmla v27.4s, v24.4s, v26.4s
-	WORD $0x4e3acf3c // fmla v28.4s, v25.4s, v26.4s
-	FMOVQ F27, 96(R8)
-	FMOVQ F28, 112(R8)
+	FMOVQ 0(R7), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c056 // smull v22.8h, v2.8b, v21.8b
+	WORD $0x0e35c077 // smull v23.8h, v3.8b, v21.8b
+	WORD $0x4e35c058 // smull2 v24.8h, v2.16b, v21.16b
+	WORD $0x4e35c075 // smull2 v21.8h, v3.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3980f7 // smlal v23.8h, v7.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3980f5 // smlal2 v21.8h, v7.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398156 // smlal v22.8h, v10.8b, v25.8b
+	WORD $0x0e398177 // smlal v23.8h, v11.8b, v25.8b
+	WORD $0x4e398158 // smlal2 v24.8h, v10.16b, v25.16b
+	WORD $0x4e398175 // smlal2 v21.8h, v11.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348196 // smlal v22.8h, v12.8b, v20.8b
+	WORD $0x0e3481b7 // smlal v23.8h, v13.8b, v20.8b
+	WORD $0x4e348198 // smlal2 v24.8h, v12.16b, v20.16b
+	WORD $0x4e3481b5 // smlal2 v21.8h, v13.16b, v20.16b
+	FMOVQ 16(R7), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398216 // smlal v22.8h, v16.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398218 // smlal2 v24.8h, v16.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e3980b7 // smlal v23.8h, v5.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e3980b5 // smlal2 v21.8h, v5.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398137 // smlal v23.8h, v9.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398135 // smlal2 v21.8h, v9.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e3481d6 // smlal v22.8h, v14.8b, v20.8b
+	WORD $0x0e3481f7 // smlal v23.8h, v15.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e3481d8 // smlal2 v24.8h, v14.16b, v20.16b
+	WORD $0x4e3481f5 // smlal2 v21.8h, v15.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVS 36(R7), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4eb68694 // add v20.4s, v20.4s, v22.4s
+	WORD $0x4eb686b5 // add v21.4s, v21.4s, v22.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x6e33deb5 // fmul v21.4s, v21.4s, v19.4s
+	FMOVS 32(R7), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	FMOVQ 96(R8), F23
+	FMOVQ 112(R8), F24
+	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
+	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
+	FMOVQ F23, 96(R8)
+	FMOVQ F24, 112(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -6433,16 +8060,16 @@ DATA multiplyBlocksQ5_0NEONConstants<>+0(SB)/8, $0x1f1f1f1f1f1f1f1f
 DATA multiplyBlocksQ5_0NEONConstants<>+8(SB)/8, $0x1f1f1f1f1f1f1f1f
 DATA multiplyBlocksQ5_0NEONConstants<>+16(SB)/8, $0x0101010101010101
 DATA multiplyBlocksQ5_0NEONConstants<>+24(SB)/8, $0x0101010101010101
-DATA multiplyBlocksQ5_0NEONConstants<>+32(SB)/8, $0x0303030303030303
-DATA multiplyBlocksQ5_0NEONConstants<>+40(SB)/8, $0x0303030303030303
-DATA multiplyBlocksQ5_0NEONConstants<>+48(SB)/8, $0x0707070707070707
-DATA multiplyBlocksQ5_0NEONConstants<>+56(SB)/8, $0x0707070707070707
+DATA multiplyBlocksQ5_0NEONConstants<>+32(SB)/8, $0x0707070707070707
+DATA multiplyBlocksQ5_0NEONConstants<>+40(SB)/8, $0x0707070707070707
+DATA multiplyBlocksQ5_0NEONConstants<>+48(SB)/8, $0x1818181818181818
+DATA multiplyBlocksQ5_0NEONConstants<>+56(SB)/8, $0x1818181818181818
 DATA multiplyBlocksQ5_0NEONConstants<>+64(SB)/8, $0x0e0e0e0e0e0e0e0e
 DATA multiplyBlocksQ5_0NEONConstants<>+72(SB)/8, $0x0e0e0e0e0e0e0e0e
 DATA multiplyBlocksQ5_0NEONConstants<>+80(SB)/8, $0x1010101010101010
 DATA multiplyBlocksQ5_0NEONConstants<>+88(SB)/8, $0x1010101010101010
-DATA multiplyBlocksQ5_0NEONConstants<>+96(SB)/8, $0x1818181818181818
-DATA multiplyBlocksQ5_0NEONConstants<>+104(SB)/8, $0x1818181818181818
+DATA multiplyBlocksQ5_0NEONConstants<>+96(SB)/8, $0x0303030303030303
+DATA multiplyBlocksQ5_0NEONConstants<>+104(SB)/8, $0x0303030303030303
 DATA multiplyBlocksQ5_0NEONConstants<>+112(SB)/8, $0x1c1c1c1c1c1c1c1c
 DATA multiplyBlocksQ5_0NEONConstants<>+120(SB)/8, $0x1c1c1c1c1c1c1c1c
 GLOBL multiplyBlocksQ5_0NEONConstants<>(SB), RODATA|NOPTR, $128
@@ -6655,44 +8282,44 @@ rows4:
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
 	WORD $0x6e33deb5 // fmul v21.4s, v21.4s, v19.4s
+	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
+	WORD $0x6e33def7 // fmul v23.4s, v23.4s, v19.4s
+	WORD $0x6e32df18 // fmul v24.4s, v24.4s, v18.4s
+	WORD $0x6e33df39 // fmul v25.4s, v25.4s, v19.4s
+	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
+	WORD $0x6e33df7b // fmul v27.4s, v27.4s, v19.4s
 	FMOVS 32(R7), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	FMOVQ 0(R8), F29
 	FMOVQ 16(R8), F30
 	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
 	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
+	FMOVS 72(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 128(R8), F21
+	FMOVQ 144(R8), F28
+	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
+	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
+	FMOVS 112(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 256(R8), F22
+	FMOVQ 272(R8), F23
+	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	FMOVS 152(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 384(R8), F24
+	FMOVQ 400(R8), F25
+	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
+	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
 	FMOVQ F29, 0(R8)
 	FMOVQ F30, 16(R8)
-	WORD $0x6e32ded4 // fmul v20.4s, v22.4s, v18.4s
-	WORD $0x6e33def5 // fmul v21.4s, v23.4s, v19.4s
-	FMOVS 72(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 128(R8), F23
-	FMOVQ 144(R8), F28
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36cebc // fmla v28.4s, v21.4s, v22.4s
-	FMOVQ F23, 128(R8)
+	FMOVQ F21, 128(R8)
 	FMOVQ F28, 144(R8)
-	WORD $0x6e32df14 // fmul v20.4s, v24.4s, v18.4s
-	WORD $0x6e33df35 // fmul v21.4s, v25.4s, v19.4s
-	FMOVS 112(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 256(R8), F23
-	FMOVQ 272(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 256(R8)
-	FMOVQ F24, 272(R8)
-	WORD $0x6e32df54 // fmul v20.4s, v26.4s, v18.4s
-	WORD $0x6e33df75 // fmul v21.4s, v27.4s, v19.4s
-	FMOVS 152(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 384(R8), F23
-	FMOVQ 400(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 384(R8)
-	FMOVQ F24, 400(R8)
+	FMOVQ F22, 256(R8)
+	FMOVQ F23, 272(R8)
+	FMOVQ F24, 384(R8)
+	FMOVQ F25, 400(R8)
 	ADD $160, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -6923,44 +8550,44 @@ rows4_2:
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
 	WORD $0x6e33deb5 // fmul v21.4s, v21.4s, v19.4s
+	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
+	WORD $0x6e33def7 // fmul v23.4s, v23.4s, v19.4s
+	WORD $0x6e32df18 // fmul v24.4s, v24.4s, v18.4s
+	WORD $0x6e33df39 // fmul v25.4s, v25.4s, v19.4s
+	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
+	WORD $0x6e33df7b // fmul v27.4s, v27.4s, v19.4s
 	FMOVS 32(R7), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	FMOVQ 32(R8), F29
 	FMOVQ 48(R8), F30
 	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
 	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
+	FMOVS 72(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 160(R8), F21
+	FMOVQ 176(R8), F28
+	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
+	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
+	FMOVS 112(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 288(R8), F22
+	FMOVQ 304(R8), F23
+	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	FMOVS 152(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 416(R8), F24
+	FMOVQ 432(R8), F25
+	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
+	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
 	FMOVQ F29, 32(R8)
 	FMOVQ F30, 48(R8)
-	WORD $0x6e32ded4 // fmul v20.4s, v22.4s, v18.4s
-	WORD $0x6e33def5 // fmul v21.4s, v23.4s, v19.4s
-	FMOVS 72(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 160(R8), F23
-	FMOVQ 176(R8), F28
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36cebc // fmla v28.4s, v21.4s, v22.4s
-	FMOVQ F23, 160(R8)
+	FMOVQ F21, 160(R8)
 	FMOVQ F28, 176(R8)
-	WORD $0x6e32df14 // fmul v20.4s, v24.4s, v18.4s
-	WORD $0x6e33df35 // fmul v21.4s, v25.4s, v19.4s
-	FMOVS 112(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 288(R8), F23
-	FMOVQ 304(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 288(R8)
-	FMOVQ F24, 304(R8)
-	WORD $0x6e32df54 // fmul v20.4s, v26.4s, v18.4s
-	WORD $0x6e33df75 // fmul v21.4s, v27.4s, v19.4s
-	FMOVS 152(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 416(R8), F23
-	FMOVQ 432(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 416(R8)
-	FMOVQ F24, 432(R8)
+	FMOVQ F22, 288(R8)
+	FMOVQ F23, 304(R8)
+	FMOVQ F24, 416(R8)
+	FMOVQ F25, 432(R8)
 	ADD $160, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -7191,44 +8818,44 @@ rows4_3:
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
 	WORD $0x6e33deb5 // fmul v21.4s, v21.4s, v19.4s
+	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
+	WORD $0x6e33def7 // fmul v23.4s, v23.4s, v19.4s
+	WORD $0x6e32df18 // fmul v24.4s, v24.4s, v18.4s
+	WORD $0x6e33df39 // fmul v25.4s, v25.4s, v19.4s
+	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
+	WORD $0x6e33df7b // fmul v27.4s, v27.4s, v19.4s
 	FMOVS 32(R7), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	FMOVQ 64(R8), F29
 	FMOVQ 80(R8), F30
 	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
 	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
+	FMOVS 72(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 192(R8), F21
+	FMOVQ 208(R8), F28
+	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
+	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
+	FMOVS 112(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 320(R8), F22
+	FMOVQ 336(R8), F23
+	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	FMOVS 152(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 448(R8), F24
+	FMOVQ 464(R8), F25
+	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
+	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
 	FMOVQ F29, 64(R8)
 	FMOVQ F30, 80(R8)
-	WORD $0x6e32ded4 // fmul v20.4s, v22.4s, v18.4s
-	WORD $0x6e33def5 // fmul v21.4s, v23.4s, v19.4s
-	FMOVS 72(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 192(R8), F23
-	FMOVQ 208(R8), F28
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36cebc // fmla v28.4s, v21.4s, v22.4s
-	FMOVQ F23, 192(R8)
+	FMOVQ F21, 192(R8)
 	FMOVQ F28, 208(R8)
-	WORD $0x6e32df14 // fmul v20.4s, v24.4s, v18.4s
-	WORD $0x6e33df35 // fmul v21.4s, v25.4s, v19.4s
-	FMOVS 112(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 320(R8), F23
-	FMOVQ 336(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 320(R8)
-	FMOVQ F24, 336(R8)
-	WORD $0x6e32df54 // fmul v20.4s, v26.4s, v18.4s
-	WORD $0x6e33df75 // fmul v21.4s, v27.4s, v19.4s
-	FMOVS 152(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 448(R8), F23
-	FMOVQ 464(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 448(R8)
-	FMOVQ F24, 464(R8)
+	FMOVQ F22, 320(R8)
+	FMOVQ F23, 336(R8)
+	FMOVQ F24, 448(R8)
+	FMOVQ F25, 464(R8)
 	ADD $160, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -7459,44 +9086,44 @@ rows4_4:
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
 	WORD $0x6e33deb5 // fmul v21.4s, v21.4s, v19.4s
+	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
+	WORD $0x6e33def7 // fmul v23.4s, v23.4s, v19.4s
+	WORD $0x6e32df18 // fmul v24.4s, v24.4s, v18.4s
+	WORD $0x6e33df39 // fmul v25.4s, v25.4s, v19.4s
+	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
+	WORD $0x6e33df7b // fmul v27.4s, v27.4s, v19.4s
 	FMOVS 32(R7), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	FMOVQ 96(R8), F29
 	FMOVQ 112(R8), F30
 	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
 	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
+	FMOVS 72(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 224(R8), F21
+	FMOVQ 240(R8), F28
+	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
+	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
+	FMOVS 112(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 352(R8), F22
+	FMOVQ 368(R8), F23
+	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	FMOVS 152(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 480(R8), F24
+	FMOVQ 496(R8), F25
+	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
+	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
 	FMOVQ F29, 96(R8)
 	FMOVQ F30, 112(R8)
-	WORD $0x6e32ded4 // fmul v20.4s, v22.4s, v18.4s
-	WORD $0x6e33def5 // fmul v21.4s, v23.4s, v19.4s
-	FMOVS 72(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 224(R8), F23
-	FMOVQ 240(R8), F28
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36cebc // fmla v28.4s, v21.4s, v22.4s
-	FMOVQ F23, 224(R8)
+	FMOVQ F21, 224(R8)
 	FMOVQ F28, 240(R8)
-	WORD $0x6e32df14 // fmul v20.4s, v24.4s, v18.4s
-	WORD $0x6e33df35 // fmul v21.4s, v25.4s, v19.4s
-	FMOVS 112(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 352(R8), F23
-	FMOVQ 368(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 352(R8)
-	FMOVQ F24, 368(R8)
-	WORD $0x6e32df54 // fmul v20.4s, v26.4s, v18.4s
-	WORD $0x6e33df75 // fmul v21.4s, v27.4s, v19.4s
-	FMOVS 152(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 480(R8), F23
-	FMOVQ 496(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 480(R8)
-	FMOVQ F24, 496(R8)
+	FMOVQ F22, 352(R8)
+	FMOVQ F23, 368(R8)
+	FMOVQ F24, 480(R8)
+	FMOVQ F25, 496(R8)
 	ADD $160, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -7592,10 +9219,6 @@ dotprod:
 
 TEXT ·multiplyBlocksQ5_1NEON(SB), NOSPLIT, $0-24
 	MOVD $multiplyBlocksQ5_1NEONConstants<>(SB), R26
-	FMOVQ 0(R26), F0
-	FMOVQ 16(R26), F1
-	FMOVQ 32(R26), F2
-	FMOVQ 48(R26), F3
 	MOVD t+8(FP), R0
 	MOVD 0(R0), R0
 	MOVD t+8(FP), R1
@@ -7628,287 +9251,431 @@ panels:
 	PRFM 0(R7), PLDL1KEEP
 	PRFM 64(R7), PLDL1KEEP
 	PRFM 128(R7), PLDL1KEEP
-	FMOVQ 128(R3), F4
-	FMOVQ 144(R3), F5
-	WORD $0x6f3b0486 // ushr v6.4s, v4.4s, #5
-	WORD $0x6f3b04a7 // ushr v7.4s, v5.4s, #5
-	WORD $0x4e231cc6 // and v6.16b, v6.16b, v3.16b
-	WORD $0x4e231ce7 // and v7.16b, v7.16b, v3.16b
-	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	FMOVQ 192(R3), F8
-	FMOVQ 208(R3), F9
-	WORD $0x6f3e050a // ushr v10.4s, v8.4s, #2
-	WORD $0x6f3e052b // ushr v11.4s, v9.4s, #2
+	FMOVQ 128(R3), F0
+	FMOVQ 144(R3), F1
+	WORD $0x6f3b0402 // ushr v2.4s, v0.4s, #5
+	WORD $0x6f3b0423 // ushr v3.4s, v1.4s, #5
+	FMOVQ 0(R26), F4
+	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
+	FMOVQ 0(R26), F4
+	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
+	FMOVQ 16(R26), F4
+	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
+	FMOVQ 16(R26), F4
+	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
+	FMOVQ 192(R3), F4
+	FMOVQ 208(R3), F5
+	WORD $0x6f3e0486 // ushr v6.4s, v4.4s, #2
+	WORD $0x6f3e04a7 // ushr v7.4s, v5.4s, #2
+	FMOVQ 32(R26), F8
+	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
+	FMOVQ 32(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	WORD $0x4ea21cc2 // orr v2.16b, v6.16b, v2.16b
+	WORD $0x4ea31ce3 // orr v3.16b, v7.16b, v3.16b
+	WORD $0x6f390486 // ushr v6.4s, v4.4s, #7
+	WORD $0x6f3904a7 // ushr v7.4s, v5.4s, #7
+	FMOVQ 48(R26), F8
+	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
+	FMOVQ 48(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	FMOVQ 16(R26), F8
+	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
+	FMOVQ 16(R26), F8
+	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
+	FMOVQ 256(R3), F8
+	FMOVQ 272(R3), F9
+	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
+	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
 	FMOVQ 64(R26), F12
 	WORD $0x4e2c1d4a // and v10.16b, v10.16b, v12.16b
 	FMOVQ 64(R26), F12
 	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
 	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
 	WORD $0x4ea71d67 // orr v7.16b, v11.16b, v7.16b
-	WORD $0x6f39050a // ushr v10.4s, v8.4s, #7
-	WORD $0x6f39052b // ushr v11.4s, v9.4s, #7
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	FMOVQ 256(R3), F12
-	FMOVQ 272(R3), F13
-	WORD $0x6f3c058e // ushr v14.4s, v12.4s, #4
-	WORD $0x6f3c05af // ushr v15.4s, v13.4s, #4
-	FMOVQ 80(R26), F16
-	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
-	FMOVQ 80(R26), F16
-	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
-	WORD $0x4eaa1dca // orr v10.16b, v14.16b, v10.16b
-	WORD $0x4eab1deb // orr v11.16b, v15.16b, v11.16b
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	FMOVQ 320(R3), F14
-	FMOVQ 336(R3), F15
-	WORD $0x6f3f05d0 // ushr v16.4s, v14.4s, #1
-	WORD $0x6f3f05f1 // ushr v17.4s, v15.4s, #1
-	FMOVQ 96(R26), F18
+	FMOVQ 16(R26), F10
+	WORD $0x4e2a1d08 // and v8.16b, v8.16b, v10.16b
+	FMOVQ 16(R26), F10
+	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
+	FMOVQ 320(R3), F10
+	FMOVQ 336(R3), F11
+	WORD $0x6f3f054c // ushr v12.4s, v10.4s, #1
+	WORD $0x6f3f056d // ushr v13.4s, v11.4s, #1
+	FMOVQ 80(R26), F14
+	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
+	FMOVQ 80(R26), F14
+	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
+	WORD $0x4ea61d86 // orr v6.16b, v12.16b, v6.16b
+	WORD $0x4ea71da7 // orr v7.16b, v13.16b, v7.16b
+	WORD $0x6f3a054c // ushr v12.4s, v10.4s, #6
+	WORD $0x6f3a056d // ushr v13.4s, v11.4s, #6
+	FMOVQ 96(R26), F14
+	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
+	FMOVQ 96(R26), F14
+	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
+	FMOVQ 16(R26), F14
+	WORD $0x4e2e1d4a // and v10.16b, v10.16b, v14.16b
+	FMOVQ 16(R26), F14
+	WORD $0x4e2e1d6b // and v11.16b, v11.16b, v14.16b
+	FMOVQ 384(R3), F14
+	FMOVQ 400(R3), F15
+	WORD $0x6f3d05d0 // ushr v16.4s, v14.4s, #3
+	WORD $0x6f3d05f1 // ushr v17.4s, v15.4s, #3
+	FMOVQ 112(R26), F18
 	WORD $0x4e321e10 // and v16.16b, v16.16b, v18.16b
-	FMOVQ 96(R26), F18
+	FMOVQ 112(R26), F18
 	WORD $0x4e321e31 // and v17.16b, v17.16b, v18.16b
-	WORD $0x4eaa1e0a // orr v10.16b, v16.16b, v10.16b
-	WORD $0x4eab1e2b // orr v11.16b, v17.16b, v11.16b
-	WORD $0x6f3a05d0 // ushr v16.4s, v14.4s, #6
-	WORD $0x6f3a05f1 // ushr v17.4s, v15.4s, #6
-	WORD $0x4e221e10 // and v16.16b, v16.16b, v2.16b
-	WORD $0x4e221e31 // and v17.16b, v17.16b, v2.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	FMOVQ 384(R3), F18
-	FMOVQ 400(R3), F19
-	WORD $0x6f3d0654 // ushr v20.4s, v18.4s, #3
-	WORD $0x6f3d0675 // ushr v21.4s, v19.4s, #3
-	FMOVQ 112(R26), F22
-	WORD $0x4e361e94 // and v20.16b, v20.16b, v22.16b
-	FMOVQ 112(R26), F22
-	WORD $0x4e361eb5 // and v21.16b, v21.16b, v22.16b
-	WORD $0x4eb01e90 // orr v16.16b, v20.16b, v16.16b
-	WORD $0x4eb11eb1 // orr v17.16b, v21.16b, v17.16b
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
-	FMOVD 0(R3), F20
-	FMOVD 8(R3), F21
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	FMOVD 64(R3), F22
-	FMOVD 72(R3), F23
-	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
-	WORD $0x0e217af7 // fcvtl v23.4s, v23.4h
+	WORD $0x4eac1e0c // orr v12.16b, v16.16b, v12.16b
+	WORD $0x4ead1e2d // orr v13.16b, v17.16b, v13.16b
+	FMOVQ 16(R26), F16
+	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
+	FMOVQ 16(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	FMOVD 0(R3), F16
+	FMOVD 8(R3), F17
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 64(R3), F18
+	FMOVD 72(R3), F19
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	MOVD R2, R7
 	MOVD R4, R8
-	SUB $80, R5, R9
+	SUB $160, R5, R9
 	CMP R9, R7
-	BGT after_rows2
+	BGT after_rows4
 
-rows2:
-	FMOVQ 0(R7), F24
+rows4:
+	FMOVQ 0(R7), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c016 // smull v22.8h, v0.8b, v21.8b
+	WORD $0x0e35c037 // smull v23.8h, v1.8b, v21.8b
+	WORD $0x4e35c018 // smull2 v24.8h, v0.16b, v21.16b
+	WORD $0x4e35c035 // smull2 v21.8h, v1.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e3980b7 // smlal v23.8h, v5.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e3980b5 // smlal2 v21.8h, v5.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398137 // smlal v23.8h, v9.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398135 // smlal2 v21.8h, v9.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348177 // smlal v23.8h, v11.8b, v20.8b
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348175 // smlal2 v21.8h, v11.16b, v20.16b
+	FMOVQ 16(R7), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e3981d6 // smlal v22.8h, v14.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3981d8 // smlal2 v24.8h, v14.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398056 // smlal v22.8h, v2.8b, v25.8b
+	WORD $0x0e398077 // smlal v23.8h, v3.8b, v25.8b
+	WORD $0x4e398058 // smlal2 v24.8h, v2.16b, v25.16b
+	WORD $0x4e398075 // smlal2 v21.8h, v3.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3980f7 // smlal v23.8h, v7.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3980f5 // smlal2 v21.8h, v7.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348196 // smlal v22.8h, v12.8b, v20.8b
+	WORD $0x0e3481b7 // smlal v23.8h, v13.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348198 // smlal2 v24.8h, v12.16b, v20.16b
+	WORD $0x4e3481b5 // smlal2 v21.8h, v13.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 40(R7), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c018 // smull v24.8h, v0.8b, v23.8b
+	WORD $0x0e37c039 // smull v25.8h, v1.8b, v23.8b
+	WORD $0x4e37c01a // smull2 v26.8h, v0.16b, v23.16b
+	WORD $0x4e37c037 // smull2 v23.8h, v1.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8098 // smlal v24.8h, v4.8b, v27.8b
+	WORD $0x0e3b80b9 // smlal v25.8h, v5.8b, v27.8b
+	WORD $0x4e3b809a // smlal2 v26.8h, v4.16b, v27.16b
+	WORD $0x4e3b80b7 // smlal2 v23.8h, v5.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8139 // smlal v25.8h, v9.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8137 // smlal2 v23.8h, v9.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368179 // smlal v25.8h, v11.8b, v22.8b
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368177 // smlal2 v23.8h, v11.16b, v22.16b
+	FMOVQ 56(R7), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b81d8 // smlal v24.8h, v14.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b81da // smlal2 v26.8h, v14.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8058 // smlal v24.8h, v2.8b, v27.8b
+	WORD $0x0e3b8079 // smlal v25.8h, v3.8b, v27.8b
+	WORD $0x4e3b805a // smlal2 v26.8h, v2.16b, v27.16b
+	WORD $0x4e3b8077 // smlal2 v23.8h, v3.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b80f9 // smlal v25.8h, v7.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b80f7 // smlal2 v23.8h, v7.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368198 // smlal v24.8h, v12.8b, v22.8b
+	WORD $0x0e3681b9 // smlal v25.8h, v13.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36819a // smlal2 v26.8h, v12.16b, v22.16b
+	WORD $0x4e3681b7 // smlal2 v23.8h, v13.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVQ 80(R7), F24
 	WORD $0x4e040719 // dup v25.4s, v24.s[0]
-	WORD $0x0e39c09a // smull v26.8h, v4.8b, v25.8b
-	WORD $0x0e39c0bb // smull v27.8h, v5.8b, v25.8b
-	WORD $0x4e39c09c // smull2 v28.8h, v4.16b, v25.16b
-	WORD $0x4e39c0b9 // smull2 v25.8h, v5.16b, v25.16b
+	WORD $0x0e39c01a // smull v26.8h, v0.8b, v25.8b
+	WORD $0x0e39c03b // smull v27.8h, v1.8b, v25.8b
+	WORD $0x4e39c01c // smull2 v28.8h, v0.16b, v25.16b
+	WORD $0x4e39c039 // smull2 v25.8h, v1.16b, v25.16b
 	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d809a // smlal v26.8h, v4.8b, v29.8b
+	WORD $0x0e3d80bb // smlal v27.8h, v5.8b, v29.8b
+	WORD $0x4e3d809c // smlal2 v28.8h, v4.16b, v29.16b
+	WORD $0x4e3d80b9 // smlal2 v25.8h, v5.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
 	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
 	WORD $0x0e3d813b // smlal v27.8h, v9.8b, v29.8b
 	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
 	WORD $0x4e3d8139 // smlal2 v25.8h, v9.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d819a // smlal v26.8h, v12.8b, v29.8b
-	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
-	WORD $0x4e3d819c // smlal2 v28.8h, v12.16b, v29.16b
-	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
 	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e3881da // smlal v26.8h, v14.8b, v24.8b
-	WORD $0x0e3881fb // smlal v27.8h, v15.8b, v24.8b
-	WORD $0x4e3881dc // smlal2 v28.8h, v14.16b, v24.16b
-	WORD $0x4e3881f9 // smlal2 v25.8h, v15.16b, v24.16b
-	FMOVQ 16(R7), F24
+	WORD $0x0e38815a // smlal v26.8h, v10.8b, v24.8b
+	WORD $0x0e38817b // smlal v27.8h, v11.8b, v24.8b
+	WORD $0x4e38815c // smlal2 v28.8h, v10.16b, v24.16b
+	WORD $0x4e388179 // smlal2 v25.8h, v11.16b, v24.16b
+	FMOVQ 96(R7), F24
 	WORD $0x4e04071d // dup v29.4s, v24.s[0]
-	WORD $0x0e3d825a // smlal v26.8h, v18.8b, v29.8b
-	WORD $0x0e3d827b // smlal v27.8h, v19.8b, v29.8b
-	WORD $0x4e3d825c // smlal2 v28.8h, v18.16b, v29.16b
-	WORD $0x4e3d8279 // smlal2 v25.8h, v19.16b, v29.16b
+	WORD $0x0e3d81da // smlal v26.8h, v14.8b, v29.8b
+	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
+	WORD $0x4e3d81dc // smlal2 v28.8h, v14.16b, v29.16b
+	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
 	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d805a // smlal v26.8h, v2.8b, v29.8b
+	WORD $0x0e3d807b // smlal v27.8h, v3.8b, v29.8b
+	WORD $0x4e3d805c // smlal2 v28.8h, v2.16b, v29.16b
+	WORD $0x4e3d8079 // smlal2 v25.8h, v3.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
 	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
 	WORD $0x0e3d80fb // smlal v27.8h, v7.8b, v29.8b
 	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
 	WORD $0x4e3d80f9 // smlal2 v25.8h, v7.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d815a // smlal v26.8h, v10.8b, v29.8b
-	WORD $0x0e3d817b // smlal v27.8h, v11.8b, v29.8b
-	WORD $0x4e3d815c // smlal2 v28.8h, v10.16b, v29.16b
-	WORD $0x4e3d8179 // smlal2 v25.8h, v11.16b, v29.16b
 	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e38821a // smlal v26.8h, v16.8b, v24.8b
-	WORD $0x0e38823b // smlal v27.8h, v17.8b, v24.8b
+	WORD $0x0e38819a // smlal v26.8h, v12.8b, v24.8b
+	WORD $0x0e3881bb // smlal v27.8h, v13.8b, v24.8b
 	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
 	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
-	WORD $0x4e38821c // smlal2 v28.8h, v16.16b, v24.16b
-	WORD $0x4e388239 // smlal2 v25.8h, v17.16b, v24.16b
+	WORD $0x4e38819c // smlal2 v28.8h, v12.16b, v24.16b
+	WORD $0x4e3881b9 // smlal2 v25.8h, v13.16b, v24.16b
 	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
 	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
 	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
 	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
-	FMOVQ 40(R7), F26
+	FMOVQ 120(R7), F26
 	WORD $0x4e04075b // dup v27.4s, v26.s[0]
-	WORD $0x0e3bc09c // smull v28.8h, v4.8b, v27.8b
-	WORD $0x0e3bc0bd // smull v29.8h, v5.8b, v27.8b
-	WORD $0x4e3bc09e // smull2 v30.8h, v4.16b, v27.16b
-	WORD $0x4e3bc0bb // smull2 v27.8h, v5.16b, v27.16b
+	WORD $0x0e3bc01c // smull v28.8h, v0.8b, v27.8b
+	WORD $0x0e3bc03d // smull v29.8h, v1.8b, v27.8b
+	WORD $0x4e3bc01e // smull2 v30.8h, v0.16b, v27.16b
+	WORD $0x4e3bc03b // smull2 v27.8h, v1.16b, v27.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f809c // smlal v28.8h, v4.8b, v31.8b
+	WORD $0x0e3f80bd // smlal v29.8h, v5.8b, v31.8b
+	WORD $0x4e3f809e // smlal2 v30.8h, v4.16b, v31.16b
+	WORD $0x4e3f80bb // smlal2 v27.8h, v5.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
 	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
 	WORD $0x0e3f813d // smlal v29.8h, v9.8b, v31.8b
 	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
 	WORD $0x4e3f813b // smlal2 v27.8h, v9.16b, v31.16b
-	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f819c // smlal v28.8h, v12.8b, v31.8b
-	WORD $0x0e3f81bd // smlal v29.8h, v13.8b, v31.8b
-	WORD $0x4e3f819e // smlal2 v30.8h, v12.16b, v31.16b
-	WORD $0x4e3f81bb // smlal2 v27.8h, v13.16b, v31.16b
 	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
-	WORD $0x0e3a81dc // smlal v28.8h, v14.8b, v26.8b
-	WORD $0x0e3a81fd // smlal v29.8h, v15.8b, v26.8b
-	WORD $0x4e3a81de // smlal2 v30.8h, v14.16b, v26.16b
-	WORD $0x4e3a81fb // smlal2 v27.8h, v15.16b, v26.16b
-	FMOVQ 56(R7), F26
+	WORD $0x0e3a815c // smlal v28.8h, v10.8b, v26.8b
+	WORD $0x0e3a817d // smlal v29.8h, v11.8b, v26.8b
+	WORD $0x4e3a815e // smlal2 v30.8h, v10.16b, v26.16b
+	WORD $0x4e3a817b // smlal2 v27.8h, v11.16b, v26.16b
+	FMOVQ 136(R7), F26
 	WORD $0x4e04075f // dup v31.4s, v26.s[0]
-	WORD $0x0e3f825c // smlal v28.8h, v18.8b, v31.8b
-	WORD $0x0e3f827d // smlal v29.8h, v19.8b, v31.8b
-	WORD $0x4e3f825e // smlal2 v30.8h, v18.16b, v31.16b
-	WORD $0x4e3f827b // smlal2 v27.8h, v19.16b, v31.16b
+	WORD $0x0e3f81dc // smlal v28.8h, v14.8b, v31.8b
+	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
+	WORD $0x4e3f81de // smlal2 v30.8h, v14.16b, v31.16b
+	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f805c // smlal v28.8h, v2.8b, v31.8b
+	WORD $0x0e3f807d // smlal v29.8h, v3.8b, v31.8b
+	WORD $0x4e3f805e // smlal2 v30.8h, v2.16b, v31.16b
+	WORD $0x4e3f807b // smlal2 v27.8h, v3.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
 	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
 	WORD $0x0e3f80fd // smlal v29.8h, v7.8b, v31.8b
 	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
 	WORD $0x4e3f80fb // smlal2 v27.8h, v7.16b, v31.16b
-	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f815c // smlal v28.8h, v10.8b, v31.8b
-	WORD $0x0e3f817d // smlal v29.8h, v11.8b, v31.8b
-	WORD $0x4e3f815e // smlal2 v30.8h, v10.16b, v31.16b
-	WORD $0x4e3f817b // smlal2 v27.8h, v11.16b, v31.16b
 	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
-	WORD $0x0e3a821c // smlal v28.8h, v16.8b, v26.8b
-	WORD $0x0e3a823d // smlal v29.8h, v17.8b, v26.8b
+	WORD $0x0e3a819c // smlal v28.8h, v12.8b, v26.8b
+	WORD $0x0e3a81bd // smlal v29.8h, v13.8b, v26.8b
 	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
 	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
-	WORD $0x4e3a821e // smlal2 v30.8h, v16.16b, v26.16b
-	WORD $0x4e3a823b // smlal2 v27.8h, v17.16b, v26.16b
+	WORD $0x4e3a819e // smlal2 v30.8h, v12.16b, v26.16b
+	WORD $0x4e3a81bb // smlal2 v27.8h, v13.16b, v26.16b
 	WORD $0x4e602bda // saddlp v26.4s, v30.8h
 	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
 	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
 	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
 	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
 	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
-	WORD $0x6e34df18 // fmul v24.4s, v24.4s, v20.4s
-	WORD $0x6e35df39 // fmul v25.4s, v25.4s, v21.4s
+	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
+	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	WORD $0x6e30ded6 // fmul v22.4s, v22.4s, v16.4s
+	WORD $0x6e31def7 // fmul v23.4s, v23.4s, v17.4s
+	WORD $0x6e30df18 // fmul v24.4s, v24.4s, v16.4s
+	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
+	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
+	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R7), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cced8 // fmla v24.4s, v22.4s, v28.4s
-	WORD $0x4e3ccef9 // fmla v25.4s, v23.4s, v28.4s
+	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
+	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	FMOVS 76(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
+	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	FMOVS 116(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
+	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	FMOVS 156(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
+	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
 	FMOVS 32(R7), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	FMOVQ 0(R8), F29
 	FMOVQ 16(R8), F30
-	WORD $0x4e3ccf1d // fmla v29.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf3e // fmla v30.4s, v25.4s, v28.4s
+	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
+	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
+	FMOVS 72(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 128(R8), F21
+	FMOVQ 144(R8), F28
+	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
+	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
+	FMOVS 112(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 256(R8), F22
+	FMOVQ 272(R8), F23
+	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	FMOVS 152(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 384(R8), F24
+	FMOVQ 400(R8), F25
+	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
+	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
 	FMOVQ F29, 0(R8)
 	FMOVQ F30, 16(R8)
-	WORD $0x6e34df58 // fmul v24.4s, v26.4s, v20.4s
-	WORD $0x6e35df79 // fmul v25.4s, v27.4s, v21.4s
-	FMOVS 76(R7), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	WORD $0x4e3aced8 // fmla v24.4s, v22.4s, v26.4s
-	WORD $0x4e3acef9 // fmla v25.4s, v23.4s, v26.4s
-	FMOVS 72(R7), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	FMOVQ 128(R8), F27
-	FMOVQ 144(R8), F28
-	WORD $0x4e3acf1b // fmla v27.4s, v24.4s, v26.4s
-	WORD $0x4e3acf3c // fmla v28.4s, v25.4s, v26.4s
-	FMOVQ F27, 128(R8)
+	FMOVQ F21, 128(R8)
 	FMOVQ F28, 144(R8)
-	ADD $80, R7, R7
-	ADD $256, R8, R8
+	FMOVQ F22, 256(R8)
+	FMOVQ F23, 272(R8)
+	FMOVQ F24, 384(R8)
+	FMOVQ F25, 400(R8)
+	ADD $160, R7, R7
+	ADD $512, R8, R8
 	CMP R9, R7
-	BLE rows2
+	BLE rows4
 
-after_rows2:
+after_rows4:
 	CMP R5, R7
 	BGE after_rows1
 
 rows1:
-	FMOVQ 0(R7), F24
-	WORD $0x4e040719 // dup v25.4s, v24.s[0]
-	WORD $0x0e39c09a // smull v26.8h, v4.8b, v25.8b
-	WORD $0x0e39c0bb // smull v27.8h, v5.8b, v25.8b
-	WORD $0x4e39c09c // smull2 v28.8h, v4.16b, v25.16b
-	WORD $0x4e39c0b9 // smull2 v25.8h, v5.16b, v25.16b
-	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
-	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
-	WORD $0x0e3d813b // smlal v27.8h, v9.8b, v29.8b
-	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
-	WORD $0x4e3d8139 // smlal2 v25.8h, v9.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d819a // smlal v26.8h, v12.8b, v29.8b
-	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
-	WORD $0x4e3d819c // smlal2 v28.8h, v12.16b, v29.16b
-	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
-	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e3881da // smlal v26.8h, v14.8b, v24.8b
-	WORD $0x0e3881fb // smlal v27.8h, v15.8b, v24.8b
-	WORD $0x4e3881dc // smlal2 v28.8h, v14.16b, v24.16b
-	WORD $0x4e3881f9 // smlal2 v25.8h, v15.16b, v24.16b
-	FMOVQ 16(R7), F24
-	WORD $0x4e04071d // dup v29.4s, v24.s[0]
-	WORD $0x0e3d825a // smlal v26.8h, v18.8b, v29.8b
-	WORD $0x0e3d827b // smlal v27.8h, v19.8b, v29.8b
-	WORD $0x4e3d825c // smlal2 v28.8h, v18.16b, v29.16b
-	WORD $0x4e3d8279 // smlal2 v25.8h, v19.16b, v29.16b
-	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
-	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
-	WORD $0x0e3d80fb // smlal v27.8h, v7.8b, v29.8b
-	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
-	WORD $0x4e3d80f9 // smlal2 v25.8h, v7.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d815a // smlal v26.8h, v10.8b, v29.8b
-	WORD $0x0e3d817b // smlal v27.8h, v11.8b, v29.8b
-	WORD $0x4e3d815c // smlal2 v28.8h, v10.16b, v29.16b
-	WORD $0x4e3d8179 // smlal2 v25.8h, v11.16b, v29.16b
-	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e38821a // smlal v26.8h, v16.8b, v24.8b
-	WORD $0x0e38823b // smlal v27.8h, v17.8b, v24.8b
-	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
-	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
-	WORD $0x4e38821c // smlal2 v28.8h, v16.16b, v24.16b
-	WORD $0x4e388239 // smlal2 v25.8h, v17.16b, v24.16b
-	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
-	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
-	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
-	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
-	WORD $0x6e34df18 // fmul v24.4s, v24.4s, v20.4s
-	WORD $0x6e35df39 // fmul v25.4s, v25.4s, v21.4s
-	FMOVS 36(R7), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	WORD $0x4e3aced8 // fmla v24.4s, v22.4s, v26.4s
-	WORD $0x4e3acef9 // fmla v25.4s, v23.4s, v26.4s
-	FMOVS 32(R7), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	FMOVQ 0(R8), F27
-	FMOVQ 16(R8), F28
-	WORD $0x4e3acf1b // fmla v27.4s, v24.4s, v26.4s
-	WORD $0x4e3acf3c // fmla v28.4s, v25.4s, v26.4s
-	FMOVQ F27, 0(R8)
-	FMOVQ F28, 16(R8)
+	FMOVQ 0(R7), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c016 // smull v22.8h, v0.8b, v21.8b
+	WORD $0x0e35c037 // smull v23.8h, v1.8b, v21.8b
+	WORD $0x4e35c018 // smull2 v24.8h, v0.16b, v21.16b
+	WORD $0x4e35c035 // smull2 v21.8h, v1.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e3980b7 // smlal v23.8h, v5.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e3980b5 // smlal2 v21.8h, v5.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398137 // smlal v23.8h, v9.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398135 // smlal2 v21.8h, v9.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348177 // smlal v23.8h, v11.8b, v20.8b
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348175 // smlal2 v21.8h, v11.16b, v20.16b
+	FMOVQ 16(R7), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e3981d6 // smlal v22.8h, v14.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3981d8 // smlal2 v24.8h, v14.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398056 // smlal v22.8h, v2.8b, v25.8b
+	WORD $0x0e398077 // smlal v23.8h, v3.8b, v25.8b
+	WORD $0x4e398058 // smlal2 v24.8h, v2.16b, v25.16b
+	WORD $0x4e398075 // smlal2 v21.8h, v3.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3980f7 // smlal v23.8h, v7.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3980f5 // smlal2 v21.8h, v7.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348196 // smlal v22.8h, v12.8b, v20.8b
+	WORD $0x0e3481b7 // smlal v23.8h, v13.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348198 // smlal2 v24.8h, v12.16b, v20.16b
+	WORD $0x4e3481b5 // smlal2 v21.8h, v13.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
+	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	FMOVS 36(R7), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
+	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
+	FMOVS 32(R7), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	FMOVQ 0(R8), F23
+	FMOVQ 16(R8), F24
+	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
+	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
+	FMOVQ F23, 0(R8)
+	FMOVQ F24, 16(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -7923,287 +9690,431 @@ after_rows1:
 	PRFM 192(R7), PLDL1KEEP
 	PRFM 256(R7), PLDL1KEEP
 	PRFM 320(R7), PLDL1KEEP
-	FMOVQ 160(R3), F4
-	FMOVQ 176(R3), F5
-	WORD $0x6f3b0486 // ushr v6.4s, v4.4s, #5
-	WORD $0x6f3b04a7 // ushr v7.4s, v5.4s, #5
-	WORD $0x4e231cc6 // and v6.16b, v6.16b, v3.16b
-	WORD $0x4e231ce7 // and v7.16b, v7.16b, v3.16b
-	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	FMOVQ 224(R3), F8
-	FMOVQ 240(R3), F9
-	WORD $0x6f3e050a // ushr v10.4s, v8.4s, #2
-	WORD $0x6f3e052b // ushr v11.4s, v9.4s, #2
+	FMOVQ 160(R3), F0
+	FMOVQ 176(R3), F1
+	WORD $0x6f3b0402 // ushr v2.4s, v0.4s, #5
+	WORD $0x6f3b0423 // ushr v3.4s, v1.4s, #5
+	FMOVQ 0(R26), F4
+	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
+	FMOVQ 0(R26), F4
+	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
+	FMOVQ 16(R26), F4
+	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
+	FMOVQ 16(R26), F4
+	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
+	FMOVQ 224(R3), F4
+	FMOVQ 240(R3), F5
+	WORD $0x6f3e0486 // ushr v6.4s, v4.4s, #2
+	WORD $0x6f3e04a7 // ushr v7.4s, v5.4s, #2
+	FMOVQ 32(R26), F8
+	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
+	FMOVQ 32(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	WORD $0x4ea21cc2 // orr v2.16b, v6.16b, v2.16b
+	WORD $0x4ea31ce3 // orr v3.16b, v7.16b, v3.16b
+	WORD $0x6f390486 // ushr v6.4s, v4.4s, #7
+	WORD $0x6f3904a7 // ushr v7.4s, v5.4s, #7
+	FMOVQ 48(R26), F8
+	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
+	FMOVQ 48(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	FMOVQ 16(R26), F8
+	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
+	FMOVQ 16(R26), F8
+	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
+	FMOVQ 288(R3), F8
+	FMOVQ 304(R3), F9
+	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
+	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
 	FMOVQ 64(R26), F12
 	WORD $0x4e2c1d4a // and v10.16b, v10.16b, v12.16b
 	FMOVQ 64(R26), F12
 	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
 	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
 	WORD $0x4ea71d67 // orr v7.16b, v11.16b, v7.16b
-	WORD $0x6f39050a // ushr v10.4s, v8.4s, #7
-	WORD $0x6f39052b // ushr v11.4s, v9.4s, #7
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	FMOVQ 288(R3), F12
-	FMOVQ 304(R3), F13
-	WORD $0x6f3c058e // ushr v14.4s, v12.4s, #4
-	WORD $0x6f3c05af // ushr v15.4s, v13.4s, #4
-	FMOVQ 80(R26), F16
-	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
-	FMOVQ 80(R26), F16
-	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
-	WORD $0x4eaa1dca // orr v10.16b, v14.16b, v10.16b
-	WORD $0x4eab1deb // orr v11.16b, v15.16b, v11.16b
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	FMOVQ 352(R3), F14
-	FMOVQ 368(R3), F15
-	WORD $0x6f3f05d0 // ushr v16.4s, v14.4s, #1
-	WORD $0x6f3f05f1 // ushr v17.4s, v15.4s, #1
-	FMOVQ 96(R26), F18
+	FMOVQ 16(R26), F10
+	WORD $0x4e2a1d08 // and v8.16b, v8.16b, v10.16b
+	FMOVQ 16(R26), F10
+	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
+	FMOVQ 352(R3), F10
+	FMOVQ 368(R3), F11
+	WORD $0x6f3f054c // ushr v12.4s, v10.4s, #1
+	WORD $0x6f3f056d // ushr v13.4s, v11.4s, #1
+	FMOVQ 80(R26), F14
+	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
+	FMOVQ 80(R26), F14
+	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
+	WORD $0x4ea61d86 // orr v6.16b, v12.16b, v6.16b
+	WORD $0x4ea71da7 // orr v7.16b, v13.16b, v7.16b
+	WORD $0x6f3a054c // ushr v12.4s, v10.4s, #6
+	WORD $0x6f3a056d // ushr v13.4s, v11.4s, #6
+	FMOVQ 96(R26), F14
+	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
+	FMOVQ 96(R26), F14
+	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
+	FMOVQ 16(R26), F14
+	WORD $0x4e2e1d4a // and v10.16b, v10.16b, v14.16b
+	FMOVQ 16(R26), F14
+	WORD $0x4e2e1d6b // and v11.16b, v11.16b, v14.16b
+	FMOVQ 416(R3), F14
+	FMOVQ 432(R3), F15
+	WORD $0x6f3d05d0 // ushr v16.4s, v14.4s, #3
+	WORD $0x6f3d05f1 // ushr v17.4s, v15.4s, #3
+	FMOVQ 112(R26), F18
 	WORD $0x4e321e10 // and v16.16b, v16.16b, v18.16b
-	FMOVQ 96(R26), F18
+	FMOVQ 112(R26), F18
 	WORD $0x4e321e31 // and v17.16b, v17.16b, v18.16b
-	WORD $0x4eaa1e0a // orr v10.16b, v16.16b, v10.16b
-	WORD $0x4eab1e2b // orr v11.16b, v17.16b, v11.16b
-	WORD $0x6f3a05d0 // ushr v16.4s, v14.4s, #6
-	WORD $0x6f3a05f1 // ushr v17.4s, v15.4s, #6
-	WORD $0x4e221e10 // and v16.16b, v16.16b, v2.16b
-	WORD $0x4e221e31 // and v17.16b, v17.16b, v2.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	FMOVQ 416(R3), F18
-	FMOVQ 432(R3), F19
-	WORD $0x6f3d0654 // ushr v20.4s, v18.4s, #3
-	WORD $0x6f3d0675 // ushr v21.4s, v19.4s, #3
-	FMOVQ 112(R26), F22
-	WORD $0x4e361e94 // and v20.16b, v20.16b, v22.16b
-	FMOVQ 112(R26), F22
-	WORD $0x4e361eb5 // and v21.16b, v21.16b, v22.16b
-	WORD $0x4eb01e90 // orr v16.16b, v20.16b, v16.16b
-	WORD $0x4eb11eb1 // orr v17.16b, v21.16b, v17.16b
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
-	FMOVD 16(R3), F20
-	FMOVD 24(R3), F21
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	FMOVD 80(R3), F22
-	FMOVD 88(R3), F23
-	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
-	WORD $0x0e217af7 // fcvtl v23.4s, v23.4h
+	WORD $0x4eac1e0c // orr v12.16b, v16.16b, v12.16b
+	WORD $0x4ead1e2d // orr v13.16b, v17.16b, v13.16b
+	FMOVQ 16(R26), F16
+	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
+	FMOVQ 16(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	FMOVD 16(R3), F16
+	FMOVD 24(R3), F17
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 80(R3), F18
+	FMOVD 88(R3), F19
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	MOVD R2, R7
 	MOVD R4, R8
-	SUB $80, R5, R9
+	SUB $160, R5, R9
 	CMP R9, R7
-	BGT after_rows2_2
+	BGT after_rows4_2
 
-rows2_2:
-	FMOVQ 0(R7), F24
+rows4_2:
+	FMOVQ 0(R7), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c016 // smull v22.8h, v0.8b, v21.8b
+	WORD $0x0e35c037 // smull v23.8h, v1.8b, v21.8b
+	WORD $0x4e35c018 // smull2 v24.8h, v0.16b, v21.16b
+	WORD $0x4e35c035 // smull2 v21.8h, v1.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e3980b7 // smlal v23.8h, v5.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e3980b5 // smlal2 v21.8h, v5.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398137 // smlal v23.8h, v9.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398135 // smlal2 v21.8h, v9.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348177 // smlal v23.8h, v11.8b, v20.8b
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348175 // smlal2 v21.8h, v11.16b, v20.16b
+	FMOVQ 16(R7), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e3981d6 // smlal v22.8h, v14.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3981d8 // smlal2 v24.8h, v14.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398056 // smlal v22.8h, v2.8b, v25.8b
+	WORD $0x0e398077 // smlal v23.8h, v3.8b, v25.8b
+	WORD $0x4e398058 // smlal2 v24.8h, v2.16b, v25.16b
+	WORD $0x4e398075 // smlal2 v21.8h, v3.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3980f7 // smlal v23.8h, v7.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3980f5 // smlal2 v21.8h, v7.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348196 // smlal v22.8h, v12.8b, v20.8b
+	WORD $0x0e3481b7 // smlal v23.8h, v13.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348198 // smlal2 v24.8h, v12.16b, v20.16b
+	WORD $0x4e3481b5 // smlal2 v21.8h, v13.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 40(R7), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c018 // smull v24.8h, v0.8b, v23.8b
+	WORD $0x0e37c039 // smull v25.8h, v1.8b, v23.8b
+	WORD $0x4e37c01a // smull2 v26.8h, v0.16b, v23.16b
+	WORD $0x4e37c037 // smull2 v23.8h, v1.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8098 // smlal v24.8h, v4.8b, v27.8b
+	WORD $0x0e3b80b9 // smlal v25.8h, v5.8b, v27.8b
+	WORD $0x4e3b809a // smlal2 v26.8h, v4.16b, v27.16b
+	WORD $0x4e3b80b7 // smlal2 v23.8h, v5.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8139 // smlal v25.8h, v9.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8137 // smlal2 v23.8h, v9.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368179 // smlal v25.8h, v11.8b, v22.8b
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368177 // smlal2 v23.8h, v11.16b, v22.16b
+	FMOVQ 56(R7), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b81d8 // smlal v24.8h, v14.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b81da // smlal2 v26.8h, v14.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8058 // smlal v24.8h, v2.8b, v27.8b
+	WORD $0x0e3b8079 // smlal v25.8h, v3.8b, v27.8b
+	WORD $0x4e3b805a // smlal2 v26.8h, v2.16b, v27.16b
+	WORD $0x4e3b8077 // smlal2 v23.8h, v3.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b80f9 // smlal v25.8h, v7.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b80f7 // smlal2 v23.8h, v7.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368198 // smlal v24.8h, v12.8b, v22.8b
+	WORD $0x0e3681b9 // smlal v25.8h, v13.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36819a // smlal2 v26.8h, v12.16b, v22.16b
+	WORD $0x4e3681b7 // smlal2 v23.8h, v13.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVQ 80(R7), F24
 	WORD $0x4e040719 // dup v25.4s, v24.s[0]
-	WORD $0x0e39c09a // smull v26.8h, v4.8b, v25.8b
-	WORD $0x0e39c0bb // smull v27.8h, v5.8b, v25.8b
-	WORD $0x4e39c09c // smull2 v28.8h, v4.16b, v25.16b
-	WORD $0x4e39c0b9 // smull2 v25.8h, v5.16b, v25.16b
+	WORD $0x0e39c01a // smull v26.8h, v0.8b, v25.8b
+	WORD $0x0e39c03b // smull v27.8h, v1.8b, v25.8b
+	WORD $0x4e39c01c // smull2 v28.8h, v0.16b, v25.16b
+	WORD $0x4e39c039 // smull2 v25.8h, v1.16b, v25.16b
 	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d809a // smlal v26.8h, v4.8b, v29.8b
+	WORD $0x0e3d80bb // smlal v27.8h, v5.8b, v29.8b
+	WORD $0x4e3d809c // smlal2 v28.8h, v4.16b, v29.16b
+	WORD $0x4e3d80b9 // smlal2 v25.8h, v5.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
 	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
 	WORD $0x0e3d813b // smlal v27.8h, v9.8b, v29.8b
 	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
 	WORD $0x4e3d8139 // smlal2 v25.8h, v9.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d819a // smlal v26.8h, v12.8b, v29.8b
-	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
-	WORD $0x4e3d819c // smlal2 v28.8h, v12.16b, v29.16b
-	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
 	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e3881da // smlal v26.8h, v14.8b, v24.8b
-	WORD $0x0e3881fb // smlal v27.8h, v15.8b, v24.8b
-	WORD $0x4e3881dc // smlal2 v28.8h, v14.16b, v24.16b
-	WORD $0x4e3881f9 // smlal2 v25.8h, v15.16b, v24.16b
-	FMOVQ 16(R7), F24
+	WORD $0x0e38815a // smlal v26.8h, v10.8b, v24.8b
+	WORD $0x0e38817b // smlal v27.8h, v11.8b, v24.8b
+	WORD $0x4e38815c // smlal2 v28.8h, v10.16b, v24.16b
+	WORD $0x4e388179 // smlal2 v25.8h, v11.16b, v24.16b
+	FMOVQ 96(R7), F24
 	WORD $0x4e04071d // dup v29.4s, v24.s[0]
-	WORD $0x0e3d825a // smlal v26.8h, v18.8b, v29.8b
-	WORD $0x0e3d827b // smlal v27.8h, v19.8b, v29.8b
-	WORD $0x4e3d825c // smlal2 v28.8h, v18.16b, v29.16b
-	WORD $0x4e3d8279 // smlal2 v25.8h, v19.16b, v29.16b
+	WORD $0x0e3d81da // smlal v26.8h, v14.8b, v29.8b
+	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
+	WORD $0x4e3d81dc // smlal2 v28.8h, v14.16b, v29.16b
+	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
 	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d805a // smlal v26.8h, v2.8b, v29.8b
+	WORD $0x0e3d807b // smlal v27.8h, v3.8b, v29.8b
+	WORD $0x4e3d805c // smlal2 v28.8h, v2.16b, v29.16b
+	WORD $0x4e3d8079 // smlal2 v25.8h, v3.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
 	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
 	WORD $0x0e3d80fb // smlal v27.8h, v7.8b, v29.8b
 	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
 	WORD $0x4e3d80f9 // smlal2 v25.8h, v7.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d815a // smlal v26.8h, v10.8b, v29.8b
-	WORD $0x0e3d817b // smlal v27.8h, v11.8b, v29.8b
-	WORD $0x4e3d815c // smlal2 v28.8h, v10.16b, v29.16b
-	WORD $0x4e3d8179 // smlal2 v25.8h, v11.16b, v29.16b
 	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e38821a // smlal v26.8h, v16.8b, v24.8b
-	WORD $0x0e38823b // smlal v27.8h, v17.8b, v24.8b
+	WORD $0x0e38819a // smlal v26.8h, v12.8b, v24.8b
+	WORD $0x0e3881bb // smlal v27.8h, v13.8b, v24.8b
 	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
 	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
-	WORD $0x4e38821c // smlal2 v28.8h, v16.16b, v24.16b
-	WORD $0x4e388239 // smlal2 v25.8h, v17.16b, v24.16b
+	WORD $0x4e38819c // smlal2 v28.8h, v12.16b, v24.16b
+	WORD $0x4e3881b9 // smlal2 v25.8h, v13.16b, v24.16b
 	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
 	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
 	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
 	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
-	FMOVQ 40(R7), F26
+	FMOVQ 120(R7), F26
 	WORD $0x4e04075b // dup v27.4s, v26.s[0]
-	WORD $0x0e3bc09c // smull v28.8h, v4.8b, v27.8b
-	WORD $0x0e3bc0bd // smull v29.8h, v5.8b, v27.8b
-	WORD $0x4e3bc09e // smull2 v30.8h, v4.16b, v27.16b
-	WORD $0x4e3bc0bb // smull2 v27.8h, v5.16b, v27.16b
+	WORD $0x0e3bc01c // smull v28.8h, v0.8b, v27.8b
+	WORD $0x0e3bc03d // smull v29.8h, v1.8b, v27.8b
+	WORD $0x4e3bc01e // smull2 v30.8h, v0.16b, v27.16b
+	WORD $0x4e3bc03b // smull2 v27.8h, v1.16b, v27.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f809c // smlal v28.8h, v4.8b, v31.8b
+	WORD $0x0e3f80bd // smlal v29.8h, v5.8b, v31.8b
+	WORD $0x4e3f809e // smlal2 v30.8h, v4.16b, v31.16b
+	WORD $0x4e3f80bb // smlal2 v27.8h, v5.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
 	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
 	WORD $0x0e3f813d // smlal v29.8h, v9.8b, v31.8b
 	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
 	WORD $0x4e3f813b // smlal2 v27.8h, v9.16b, v31.16b
-	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f819c // smlal v28.8h, v12.8b, v31.8b
-	WORD $0x0e3f81bd // smlal v29.8h, v13.8b, v31.8b
-	WORD $0x4e3f819e // smlal2 v30.8h, v12.16b, v31.16b
-	WORD $0x4e3f81bb // smlal2 v27.8h, v13.16b, v31.16b
 	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
-	WORD $0x0e3a81dc // smlal v28.8h, v14.8b, v26.8b
-	WORD $0x0e3a81fd // smlal v29.8h, v15.8b, v26.8b
-	WORD $0x4e3a81de // smlal2 v30.8h, v14.16b, v26.16b
-	WORD $0x4e3a81fb // smlal2 v27.8h, v15.16b, v26.16b
-	FMOVQ 56(R7), F26
+	WORD $0x0e3a815c // smlal v28.8h, v10.8b, v26.8b
+	WORD $0x0e3a817d // smlal v29.8h, v11.8b, v26.8b
+	WORD $0x4e3a815e // smlal2 v30.8h, v10.16b, v26.16b
+	WORD $0x4e3a817b // smlal2 v27.8h, v11.16b, v26.16b
+	FMOVQ 136(R7), F26
 	WORD $0x4e04075f // dup v31.4s, v26.s[0]
-	WORD $0x0e3f825c // smlal v28.8h, v18.8b, v31.8b
-	WORD $0x0e3f827d // smlal v29.8h, v19.8b, v31.8b
-	WORD $0x4e3f825e // smlal2 v30.8h, v18.16b, v31.16b
-	WORD $0x4e3f827b // smlal2 v27.8h, v19.16b, v31.16b
+	WORD $0x0e3f81dc // smlal v28.8h, v14.8b, v31.8b
+	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
+	WORD $0x4e3f81de // smlal2 v30.8h, v14.16b, v31.16b
+	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f805c // smlal v28.8h, v2.8b, v31.8b
+	WORD $0x0e3f807d // smlal v29.8h, v3.8b, v31.8b
+	WORD $0x4e3f805e // smlal2 v30.8h, v2.16b, v31.16b
+	WORD $0x4e3f807b // smlal2 v27.8h, v3.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
 	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
 	WORD $0x0e3f80fd // smlal v29.8h, v7.8b, v31.8b
 	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
 	WORD $0x4e3f80fb // smlal2 v27.8h, v7.16b, v31.16b
-	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f815c // smlal v28.8h, v10.8b, v31.8b
-	WORD $0x0e3f817d // smlal v29.8h, v11.8b, v31.8b
-	WORD $0x4e3f815e // smlal2 v30.8h, v10.16b, v31.16b
-	WORD $0x4e3f817b // smlal2 v27.8h, v11.16b, v31.16b
 	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
-	WORD $0x0e3a821c // smlal v28.8h, v16.8b, v26.8b
-	WORD $0x0e3a823d // smlal v29.8h, v17.8b, v26.8b
+	WORD $0x0e3a819c // smlal v28.8h, v12.8b, v26.8b
+	WORD $0x0e3a81bd // smlal v29.8h, v13.8b, v26.8b
 	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
 	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
-	WORD $0x4e3a821e // smlal2 v30.8h, v16.16b, v26.16b
-	WORD $0x4e3a823b // smlal2 v27.8h, v17.16b, v26.16b
+	WORD $0x4e3a819e // smlal2 v30.8h, v12.16b, v26.16b
+	WORD $0x4e3a81bb // smlal2 v27.8h, v13.16b, v26.16b
 	WORD $0x4e602bda // saddlp v26.4s, v30.8h
 	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
 	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
 	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
 	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
 	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
-	WORD $0x6e34df18 // fmul v24.4s, v24.4s, v20.4s
-	WORD $0x6e35df39 // fmul v25.4s, v25.4s, v21.4s
+	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
+	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	WORD $0x6e30ded6 // fmul v22.4s, v22.4s, v16.4s
+	WORD $0x6e31def7 // fmul v23.4s, v23.4s, v17.4s
+	WORD $0x6e30df18 // fmul v24.4s, v24.4s, v16.4s
+	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
+	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
+	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R7), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cced8 // fmla v24.4s, v22.4s, v28.4s
-	WORD $0x4e3ccef9 // fmla v25.4s, v23.4s, v28.4s
+	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
+	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	FMOVS 76(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
+	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	FMOVS 116(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
+	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	FMOVS 156(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
+	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
 	FMOVS 32(R7), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	FMOVQ 32(R8), F29
 	FMOVQ 48(R8), F30
-	WORD $0x4e3ccf1d // fmla v29.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf3e // fmla v30.4s, v25.4s, v28.4s
+	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
+	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
+	FMOVS 72(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 160(R8), F21
+	FMOVQ 176(R8), F28
+	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
+	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
+	FMOVS 112(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 288(R8), F22
+	FMOVQ 304(R8), F23
+	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	FMOVS 152(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 416(R8), F24
+	FMOVQ 432(R8), F25
+	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
+	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
 	FMOVQ F29, 32(R8)
 	FMOVQ F30, 48(R8)
-	WORD $0x6e34df58 // fmul v24.4s, v26.4s, v20.4s
-	WORD $0x6e35df79 // fmul v25.4s, v27.4s, v21.4s
-	FMOVS 76(R7), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	WORD $0x4e3aced8 // fmla v24.4s, v22.4s, v26.4s
-	WORD $0x4e3acef9 // fmla v25.4s, v23.4s, v26.4s
-	FMOVS 72(R7), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	FMOVQ 160(R8), F27
-	FMOVQ 176(R8), F28
-	WORD $0x4e3acf1b // fmla v27.4s, v24.4s, v26.4s
-	WORD $0x4e3acf3c // fmla v28.4s, v25.4s, v26.4s
-	FMOVQ F27, 160(R8)
+	FMOVQ F21, 160(R8)
 	FMOVQ F28, 176(R8)
-	ADD $80, R7, R7
-	ADD $256, R8, R8
+	FMOVQ F22, 288(R8)
+	FMOVQ F23, 304(R8)
+	FMOVQ F24, 416(R8)
+	FMOVQ F25, 432(R8)
+	ADD $160, R7, R7
+	ADD $512, R8, R8
 	CMP R9, R7
-	BLE rows2_2
+	BLE rows4_2
 
-after_rows2_2:
+after_rows4_2:
 	CMP R5, R7
 	BGE after_rows1_2
 
 rows1_2:
-	FMOVQ 0(R7), F24
-	WORD $0x4e040719 // dup v25.4s, v24.s[0]
-	WORD $0x0e39c09a // smull v26.8h, v4.8b, v25.8b
-	WORD $0x0e39c0bb // smull v27.8h, v5.8b, v25.8b
-	WORD $0x4e39c09c // smull2 v28.8h, v4.16b, v25.16b
-	WORD $0x4e39c0b9 // smull2 v25.8h, v5.16b, v25.16b
-	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
-	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
-	WORD $0x0e3d813b // smlal v27.8h, v9.8b, v29.8b
-	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
-	WORD $0x4e3d8139 // smlal2 v25.8h, v9.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d819a // smlal v26.8h, v12.8b, v29.8b
-	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
-	WORD $0x4e3d819c // smlal2 v28.8h, v12.16b, v29.16b
-	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
-	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e3881da // smlal v26.8h, v14.8b, v24.8b
-	WORD $0x0e3881fb // smlal v27.8h, v15.8b, v24.8b
-	WORD $0x4e3881dc // smlal2 v28.8h, v14.16b, v24.16b
-	WORD $0x4e3881f9 // smlal2 v25.8h, v15.16b, v24.16b
-	FMOVQ 16(R7), F24
-	WORD $0x4e04071d // dup v29.4s, v24.s[0]
-	WORD $0x0e3d825a // smlal v26.8h, v18.8b, v29.8b
-	WORD $0x0e3d827b // smlal v27.8h, v19.8b, v29.8b
-	WORD $0x4e3d825c // smlal2 v28.8h, v18.16b, v29.16b
-	WORD $0x4e3d8279 // smlal2 v25.8h, v19.16b, v29.16b
-	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
-	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
-	WORD $0x0e3d80fb // smlal v27.8h, v7.8b, v29.8b
-	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
-	WORD $0x4e3d80f9 // smlal2 v25.8h, v7.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d815a // smlal v26.8h, v10.8b, v29.8b
-	WORD $0x0e3d817b // smlal v27.8h, v11.8b, v29.8b
-	WORD $0x4e3d815c // smlal2 v28.8h, v10.16b, v29.16b
-	WORD $0x4e3d8179 // smlal2 v25.8h, v11.16b, v29.16b
-	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e38821a // smlal v26.8h, v16.8b, v24.8b
-	WORD $0x0e38823b // smlal v27.8h, v17.8b, v24.8b
-	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
-	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
-	WORD $0x4e38821c // smlal2 v28.8h, v16.16b, v24.16b
-	WORD $0x4e388239 // smlal2 v25.8h, v17.16b, v24.16b
-	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
-	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
-	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
-	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
-	WORD $0x6e34df18 // fmul v24.4s, v24.4s, v20.4s
-	WORD $0x6e35df39 // fmul v25.4s, v25.4s, v21.4s
-	FMOVS 36(R7), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	WORD $0x4e3aced8 // fmla v24.4s, v22.4s, v26.4s
-	WORD $0x4e3acef9 // fmla v25.4s, v23.4s, v26.4s
-	FMOVS 32(R7), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	FMOVQ 32(R8), F27
-	FMOVQ 48(R8), F28
-	WORD $0x4e3acf1b // fmla v27.4s, v24.4s, v26.4s
-	WORD $0x4e3acf3c // fmla v28.4s, v25.4s, v26.4s
-	FMOVQ F27, 32(R8)
-	FMOVQ F28, 48(R8)
+	FMOVQ 0(R7), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c016 // smull v22.8h, v0.8b, v21.8b
+	WORD $0x0e35c037 // smull v23.8h, v1.8b, v21.8b
+	WORD $0x4e35c018 // smull2 v24.8h, v0.16b, v21.16b
+	WORD $0x4e35c035 // smull2 v21.8h, v1.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e3980b7 // smlal v23.8h, v5.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e3980b5 // smlal2 v21.8h, v5.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398137 // smlal v23.8h, v9.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398135 // smlal2 v21.8h, v9.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348177 // smlal v23.8h, v11.8b, v20.8b
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348175 // smlal2 v21.8h, v11.16b, v20.16b
+	FMOVQ 16(R7), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e3981d6 // smlal v22.8h, v14.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3981d8 // smlal2 v24.8h, v14.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398056 // smlal v22.8h, v2.8b, v25.8b
+	WORD $0x0e398077 // smlal v23.8h, v3.8b, v25.8b
+	WORD $0x4e398058 // smlal2 v24.8h, v2.16b, v25.16b
+	WORD $0x4e398075 // smlal2 v21.8h, v3.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3980f7 // smlal v23.8h, v7.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3980f5 // smlal2 v21.8h, v7.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348196 // smlal v22.8h, v12.8b, v20.8b
+	WORD $0x0e3481b7 // smlal v23.8h, v13.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348198 // smlal2 v24.8h, v12.16b, v20.16b
+	WORD $0x4e3481b5 // smlal2 v21.8h, v13.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
+	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	FMOVS 36(R7), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
+	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
+	FMOVS 32(R7), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	FMOVQ 32(R8), F23
+	FMOVQ 48(R8), F24
+	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
+	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
+	FMOVQ F23, 32(R8)
+	FMOVQ F24, 48(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -8218,287 +10129,431 @@ after_rows1_2:
 	PRFM 384(R7), PLDL1KEEP
 	PRFM 448(R7), PLDL1KEEP
 	PRFM 512(R7), PLDL1KEEP
-	FMOVQ 448(R3), F4
-	FMOVQ 464(R3), F5
-	WORD $0x6f3b0486 // ushr v6.4s, v4.4s, #5
-	WORD $0x6f3b04a7 // ushr v7.4s, v5.4s, #5
-	WORD $0x4e231cc6 // and v6.16b, v6.16b, v3.16b
-	WORD $0x4e231ce7 // and v7.16b, v7.16b, v3.16b
-	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	FMOVQ 512(R3), F8
-	FMOVQ 528(R3), F9
-	WORD $0x6f3e050a // ushr v10.4s, v8.4s, #2
-	WORD $0x6f3e052b // ushr v11.4s, v9.4s, #2
+	FMOVQ 448(R3), F0
+	FMOVQ 464(R3), F1
+	WORD $0x6f3b0402 // ushr v2.4s, v0.4s, #5
+	WORD $0x6f3b0423 // ushr v3.4s, v1.4s, #5
+	FMOVQ 0(R26), F4
+	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
+	FMOVQ 0(R26), F4
+	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
+	FMOVQ 16(R26), F4
+	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
+	FMOVQ 16(R26), F4
+	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
+	FMOVQ 512(R3), F4
+	FMOVQ 528(R3), F5
+	WORD $0x6f3e0486 // ushr v6.4s, v4.4s, #2
+	WORD $0x6f3e04a7 // ushr v7.4s, v5.4s, #2
+	FMOVQ 32(R26), F8
+	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
+	FMOVQ 32(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	WORD $0x4ea21cc2 // orr v2.16b, v6.16b, v2.16b
+	WORD $0x4ea31ce3 // orr v3.16b, v7.16b, v3.16b
+	WORD $0x6f390486 // ushr v6.4s, v4.4s, #7
+	WORD $0x6f3904a7 // ushr v7.4s, v5.4s, #7
+	FMOVQ 48(R26), F8
+	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
+	FMOVQ 48(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	FMOVQ 16(R26), F8
+	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
+	FMOVQ 16(R26), F8
+	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
+	FMOVQ 576(R3), F8
+	FMOVQ 592(R3), F9
+	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
+	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
 	FMOVQ 64(R26), F12
 	WORD $0x4e2c1d4a // and v10.16b, v10.16b, v12.16b
 	FMOVQ 64(R26), F12
 	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
 	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
 	WORD $0x4ea71d67 // orr v7.16b, v11.16b, v7.16b
-	WORD $0x6f39050a // ushr v10.4s, v8.4s, #7
-	WORD $0x6f39052b // ushr v11.4s, v9.4s, #7
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	FMOVQ 576(R3), F12
-	FMOVQ 592(R3), F13
-	WORD $0x6f3c058e // ushr v14.4s, v12.4s, #4
-	WORD $0x6f3c05af // ushr v15.4s, v13.4s, #4
-	FMOVQ 80(R26), F16
-	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
-	FMOVQ 80(R26), F16
-	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
-	WORD $0x4eaa1dca // orr v10.16b, v14.16b, v10.16b
-	WORD $0x4eab1deb // orr v11.16b, v15.16b, v11.16b
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	FMOVQ 640(R3), F14
-	FMOVQ 656(R3), F15
-	WORD $0x6f3f05d0 // ushr v16.4s, v14.4s, #1
-	WORD $0x6f3f05f1 // ushr v17.4s, v15.4s, #1
-	FMOVQ 96(R26), F18
+	FMOVQ 16(R26), F10
+	WORD $0x4e2a1d08 // and v8.16b, v8.16b, v10.16b
+	FMOVQ 16(R26), F10
+	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
+	FMOVQ 640(R3), F10
+	FMOVQ 656(R3), F11
+	WORD $0x6f3f054c // ushr v12.4s, v10.4s, #1
+	WORD $0x6f3f056d // ushr v13.4s, v11.4s, #1
+	FMOVQ 80(R26), F14
+	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
+	FMOVQ 80(R26), F14
+	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
+	WORD $0x4ea61d86 // orr v6.16b, v12.16b, v6.16b
+	WORD $0x4ea71da7 // orr v7.16b, v13.16b, v7.16b
+	WORD $0x6f3a054c // ushr v12.4s, v10.4s, #6
+	WORD $0x6f3a056d // ushr v13.4s, v11.4s, #6
+	FMOVQ 96(R26), F14
+	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
+	FMOVQ 96(R26), F14
+	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
+	FMOVQ 16(R26), F14
+	WORD $0x4e2e1d4a // and v10.16b, v10.16b, v14.16b
+	FMOVQ 16(R26), F14
+	WORD $0x4e2e1d6b // and v11.16b, v11.16b, v14.16b
+	FMOVQ 704(R3), F14
+	FMOVQ 720(R3), F15
+	WORD $0x6f3d05d0 // ushr v16.4s, v14.4s, #3
+	WORD $0x6f3d05f1 // ushr v17.4s, v15.4s, #3
+	FMOVQ 112(R26), F18
 	WORD $0x4e321e10 // and v16.16b, v16.16b, v18.16b
-	FMOVQ 96(R26), F18
+	FMOVQ 112(R26), F18
 	WORD $0x4e321e31 // and v17.16b, v17.16b, v18.16b
-	WORD $0x4eaa1e0a // orr v10.16b, v16.16b, v10.16b
-	WORD $0x4eab1e2b // orr v11.16b, v17.16b, v11.16b
-	WORD $0x6f3a05d0 // ushr v16.4s, v14.4s, #6
-	WORD $0x6f3a05f1 // ushr v17.4s, v15.4s, #6
-	WORD $0x4e221e10 // and v16.16b, v16.16b, v2.16b
-	WORD $0x4e221e31 // and v17.16b, v17.16b, v2.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	FMOVQ 704(R3), F18
-	FMOVQ 720(R3), F19
-	WORD $0x6f3d0654 // ushr v20.4s, v18.4s, #3
-	WORD $0x6f3d0675 // ushr v21.4s, v19.4s, #3
-	FMOVQ 112(R26), F22
-	WORD $0x4e361e94 // and v20.16b, v20.16b, v22.16b
-	FMOVQ 112(R26), F22
-	WORD $0x4e361eb5 // and v21.16b, v21.16b, v22.16b
-	WORD $0x4eb01e90 // orr v16.16b, v20.16b, v16.16b
-	WORD $0x4eb11eb1 // orr v17.16b, v21.16b, v17.16b
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
-	FMOVD 32(R3), F20
-	FMOVD 40(R3), F21
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	FMOVD 96(R3), F22
-	FMOVD 104(R3), F23
-	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
-	WORD $0x0e217af7 // fcvtl v23.4s, v23.4h
+	WORD $0x4eac1e0c // orr v12.16b, v16.16b, v12.16b
+	WORD $0x4ead1e2d // orr v13.16b, v17.16b, v13.16b
+	FMOVQ 16(R26), F16
+	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
+	FMOVQ 16(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	FMOVD 32(R3), F16
+	FMOVD 40(R3), F17
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 96(R3), F18
+	FMOVD 104(R3), F19
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	MOVD R2, R7
 	MOVD R4, R8
-	SUB $80, R5, R9
+	SUB $160, R5, R9
 	CMP R9, R7
-	BGT after_rows2_3
+	BGT after_rows4_3
 
-rows2_3:
-	FMOVQ 0(R7), F24
+rows4_3:
+	FMOVQ 0(R7), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c016 // smull v22.8h, v0.8b, v21.8b
+	WORD $0x0e35c037 // smull v23.8h, v1.8b, v21.8b
+	WORD $0x4e35c018 // smull2 v24.8h, v0.16b, v21.16b
+	WORD $0x4e35c035 // smull2 v21.8h, v1.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e3980b7 // smlal v23.8h, v5.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e3980b5 // smlal2 v21.8h, v5.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398137 // smlal v23.8h, v9.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398135 // smlal2 v21.8h, v9.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348177 // smlal v23.8h, v11.8b, v20.8b
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348175 // smlal2 v21.8h, v11.16b, v20.16b
+	FMOVQ 16(R7), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e3981d6 // smlal v22.8h, v14.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3981d8 // smlal2 v24.8h, v14.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398056 // smlal v22.8h, v2.8b, v25.8b
+	WORD $0x0e398077 // smlal v23.8h, v3.8b, v25.8b
+	WORD $0x4e398058 // smlal2 v24.8h, v2.16b, v25.16b
+	WORD $0x4e398075 // smlal2 v21.8h, v3.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3980f7 // smlal v23.8h, v7.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3980f5 // smlal2 v21.8h, v7.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348196 // smlal v22.8h, v12.8b, v20.8b
+	WORD $0x0e3481b7 // smlal v23.8h, v13.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348198 // smlal2 v24.8h, v12.16b, v20.16b
+	WORD $0x4e3481b5 // smlal2 v21.8h, v13.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 40(R7), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c018 // smull v24.8h, v0.8b, v23.8b
+	WORD $0x0e37c039 // smull v25.8h, v1.8b, v23.8b
+	WORD $0x4e37c01a // smull2 v26.8h, v0.16b, v23.16b
+	WORD $0x4e37c037 // smull2 v23.8h, v1.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8098 // smlal v24.8h, v4.8b, v27.8b
+	WORD $0x0e3b80b9 // smlal v25.8h, v5.8b, v27.8b
+	WORD $0x4e3b809a // smlal2 v26.8h, v4.16b, v27.16b
+	WORD $0x4e3b80b7 // smlal2 v23.8h, v5.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8139 // smlal v25.8h, v9.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8137 // smlal2 v23.8h, v9.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368179 // smlal v25.8h, v11.8b, v22.8b
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368177 // smlal2 v23.8h, v11.16b, v22.16b
+	FMOVQ 56(R7), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b81d8 // smlal v24.8h, v14.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b81da // smlal2 v26.8h, v14.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8058 // smlal v24.8h, v2.8b, v27.8b
+	WORD $0x0e3b8079 // smlal v25.8h, v3.8b, v27.8b
+	WORD $0x4e3b805a // smlal2 v26.8h, v2.16b, v27.16b
+	WORD $0x4e3b8077 // smlal2 v23.8h, v3.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b80f9 // smlal v25.8h, v7.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b80f7 // smlal2 v23.8h, v7.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368198 // smlal v24.8h, v12.8b, v22.8b
+	WORD $0x0e3681b9 // smlal v25.8h, v13.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36819a // smlal2 v26.8h, v12.16b, v22.16b
+	WORD $0x4e3681b7 // smlal2 v23.8h, v13.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVQ 80(R7), F24
 	WORD $0x4e040719 // dup v25.4s, v24.s[0]
-	WORD $0x0e39c09a // smull v26.8h, v4.8b, v25.8b
-	WORD $0x0e39c0bb // smull v27.8h, v5.8b, v25.8b
-	WORD $0x4e39c09c // smull2 v28.8h, v4.16b, v25.16b
-	WORD $0x4e39c0b9 // smull2 v25.8h, v5.16b, v25.16b
+	WORD $0x0e39c01a // smull v26.8h, v0.8b, v25.8b
+	WORD $0x0e39c03b // smull v27.8h, v1.8b, v25.8b
+	WORD $0x4e39c01c // smull2 v28.8h, v0.16b, v25.16b
+	WORD $0x4e39c039 // smull2 v25.8h, v1.16b, v25.16b
 	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d809a // smlal v26.8h, v4.8b, v29.8b
+	WORD $0x0e3d80bb // smlal v27.8h, v5.8b, v29.8b
+	WORD $0x4e3d809c // smlal2 v28.8h, v4.16b, v29.16b
+	WORD $0x4e3d80b9 // smlal2 v25.8h, v5.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
 	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
 	WORD $0x0e3d813b // smlal v27.8h, v9.8b, v29.8b
 	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
 	WORD $0x4e3d8139 // smlal2 v25.8h, v9.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d819a // smlal v26.8h, v12.8b, v29.8b
-	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
-	WORD $0x4e3d819c // smlal2 v28.8h, v12.16b, v29.16b
-	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
 	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e3881da // smlal v26.8h, v14.8b, v24.8b
-	WORD $0x0e3881fb // smlal v27.8h, v15.8b, v24.8b
-	WORD $0x4e3881dc // smlal2 v28.8h, v14.16b, v24.16b
-	WORD $0x4e3881f9 // smlal2 v25.8h, v15.16b, v24.16b
-	FMOVQ 16(R7), F24
+	WORD $0x0e38815a // smlal v26.8h, v10.8b, v24.8b
+	WORD $0x0e38817b // smlal v27.8h, v11.8b, v24.8b
+	WORD $0x4e38815c // smlal2 v28.8h, v10.16b, v24.16b
+	WORD $0x4e388179 // smlal2 v25.8h, v11.16b, v24.16b
+	FMOVQ 96(R7), F24
 	WORD $0x4e04071d // dup v29.4s, v24.s[0]
-	WORD $0x0e3d825a // smlal v26.8h, v18.8b, v29.8b
-	WORD $0x0e3d827b // smlal v27.8h, v19.8b, v29.8b
-	WORD $0x4e3d825c // smlal2 v28.8h, v18.16b, v29.16b
-	WORD $0x4e3d8279 // smlal2 v25.8h, v19.16b, v29.16b
+	WORD $0x0e3d81da // smlal v26.8h, v14.8b, v29.8b
+	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
+	WORD $0x4e3d81dc // smlal2 v28.8h, v14.16b, v29.16b
+	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
 	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d805a // smlal v26.8h, v2.8b, v29.8b
+	WORD $0x0e3d807b // smlal v27.8h, v3.8b, v29.8b
+	WORD $0x4e3d805c // smlal2 v28.8h, v2.16b, v29.16b
+	WORD $0x4e3d8079 // smlal2 v25.8h, v3.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
 	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
 	WORD $0x0e3d80fb // smlal v27.8h, v7.8b, v29.8b
 	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
 	WORD $0x4e3d80f9 // smlal2 v25.8h, v7.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d815a // smlal v26.8h, v10.8b, v29.8b
-	WORD $0x0e3d817b // smlal v27.8h, v11.8b, v29.8b
-	WORD $0x4e3d815c // smlal2 v28.8h, v10.16b, v29.16b
-	WORD $0x4e3d8179 // smlal2 v25.8h, v11.16b, v29.16b
 	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e38821a // smlal v26.8h, v16.8b, v24.8b
-	WORD $0x0e38823b // smlal v27.8h, v17.8b, v24.8b
+	WORD $0x0e38819a // smlal v26.8h, v12.8b, v24.8b
+	WORD $0x0e3881bb // smlal v27.8h, v13.8b, v24.8b
 	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
 	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
-	WORD $0x4e38821c // smlal2 v28.8h, v16.16b, v24.16b
-	WORD $0x4e388239 // smlal2 v25.8h, v17.16b, v24.16b
+	WORD $0x4e38819c // smlal2 v28.8h, v12.16b, v24.16b
+	WORD $0x4e3881b9 // smlal2 v25.8h, v13.16b, v24.16b
 	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
 	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
 	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
 	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
-	FMOVQ 40(R7), F26
+	FMOVQ 120(R7), F26
 	WORD $0x4e04075b // dup v27.4s, v26.s[0]
-	WORD $0x0e3bc09c // smull v28.8h, v4.8b, v27.8b
-	WORD $0x0e3bc0bd // smull v29.8h, v5.8b, v27.8b
-	WORD $0x4e3bc09e // smull2 v30.8h, v4.16b, v27.16b
-	WORD $0x4e3bc0bb // smull2 v27.8h, v5.16b, v27.16b
+	WORD $0x0e3bc01c // smull v28.8h, v0.8b, v27.8b
+	WORD $0x0e3bc03d // smull v29.8h, v1.8b, v27.8b
+	WORD $0x4e3bc01e // smull2 v30.8h, v0.16b, v27.16b
+	WORD $0x4e3bc03b // smull2 v27.8h, v1.16b, v27.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f809c // smlal v28.8h, v4.8b, v31.8b
+	WORD $0x0e3f80bd // smlal v29.8h, v5.8b, v31.8b
+	WORD $0x4e3f809e // smlal2 v30.8h, v4.16b, v31.16b
+	WORD $0x4e3f80bb // smlal2 v27.8h, v5.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
 	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
 	WORD $0x0e3f813d // smlal v29.8h, v9.8b, v31.8b
 	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
 	WORD $0x4e3f813b // smlal2 v27.8h, v9.16b, v31.16b
-	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f819c // smlal v28.8h, v12.8b, v31.8b
-	WORD $0x0e3f81bd // smlal v29.8h, v13.8b, v31.8b
-	WORD $0x4e3f819e // smlal2 v30.8h, v12.16b, v31.16b
-	WORD $0x4e3f81bb // smlal2 v27.8h, v13.16b, v31.16b
 	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
-	WORD $0x0e3a81dc // smlal v28.8h, v14.8b, v26.8b
-	WORD $0x0e3a81fd // smlal v29.8h, v15.8b, v26.8b
-	WORD $0x4e3a81de // smlal2 v30.8h, v14.16b, v26.16b
-	WORD $0x4e3a81fb // smlal2 v27.8h, v15.16b, v26.16b
-	FMOVQ 56(R7), F26
+	WORD $0x0e3a815c // smlal v28.8h, v10.8b, v26.8b
+	WORD $0x0e3a817d // smlal v29.8h, v11.8b, v26.8b
+	WORD $0x4e3a815e // smlal2 v30.8h, v10.16b, v26.16b
+	WORD $0x4e3a817b // smlal2 v27.8h, v11.16b, v26.16b
+	FMOVQ 136(R7), F26
 	WORD $0x4e04075f // dup v31.4s, v26.s[0]
-	WORD $0x0e3f825c // smlal v28.8h, v18.8b, v31.8b
-	WORD $0x0e3f827d // smlal v29.8h, v19.8b, v31.8b
-	WORD $0x4e3f825e // smlal2 v30.8h, v18.16b, v31.16b
-	WORD $0x4e3f827b // smlal2 v27.8h, v19.16b, v31.16b
+	WORD $0x0e3f81dc // smlal v28.8h, v14.8b, v31.8b
+	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
+	WORD $0x4e3f81de // smlal2 v30.8h, v14.16b, v31.16b
+	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f805c // smlal v28.8h, v2.8b, v31.8b
+	WORD $0x0e3f807d // smlal v29.8h, v3.8b, v31.8b
+	WORD $0x4e3f805e // smlal2 v30.8h, v2.16b, v31.16b
+	WORD $0x4e3f807b // smlal2 v27.8h, v3.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
 	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
 	WORD $0x0e3f80fd // smlal v29.8h, v7.8b, v31.8b
 	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
 	WORD $0x4e3f80fb // smlal2 v27.8h, v7.16b, v31.16b
-	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f815c // smlal v28.8h, v10.8b, v31.8b
-	WORD $0x0e3f817d // smlal v29.8h, v11.8b, v31.8b
-	WORD $0x4e3f815e // smlal2 v30.8h, v10.16b, v31.16b
-	WORD $0x4e3f817b // smlal2 v27.8h, v11.16b, v31.16b
 	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
-	WORD $0x0e3a821c // smlal v28.8h, v16.8b, v26.8b
-	WORD $0x0e3a823d // smlal v29.8h, v17.8b, v26.8b
+	WORD $0x0e3a819c // smlal v28.8h, v12.8b, v26.8b
+	WORD $0x0e3a81bd // smlal v29.8h, v13.8b, v26.8b
 	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
 	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
-	WORD $0x4e3a821e // smlal2 v30.8h, v16.16b, v26.16b
-	WORD $0x4e3a823b // smlal2 v27.8h, v17.16b, v26.16b
+	WORD $0x4e3a819e // smlal2 v30.8h, v12.16b, v26.16b
+	WORD $0x4e3a81bb // smlal2 v27.8h, v13.16b, v26.16b
 	WORD $0x4e602bda // saddlp v26.4s, v30.8h
 	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
 	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
 	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
 	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
 	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
-	WORD $0x6e34df18 // fmul v24.4s, v24.4s, v20.4s
-	WORD $0x6e35df39 // fmul v25.4s, v25.4s, v21.4s
+	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
+	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	WORD $0x6e30ded6 // fmul v22.4s, v22.4s, v16.4s
+	WORD $0x6e31def7 // fmul v23.4s, v23.4s, v17.4s
+	WORD $0x6e30df18 // fmul v24.4s, v24.4s, v16.4s
+	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
+	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
+	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R7), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cced8 // fmla v24.4s, v22.4s, v28.4s
-	WORD $0x4e3ccef9 // fmla v25.4s, v23.4s, v28.4s
+	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
+	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	FMOVS 76(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
+	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	FMOVS 116(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
+	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	FMOVS 156(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
+	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
 	FMOVS 32(R7), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	FMOVQ 64(R8), F29
 	FMOVQ 80(R8), F30
-	WORD $0x4e3ccf1d // fmla v29.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf3e // fmla v30.4s, v25.4s, v28.4s
+	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
+	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
+	FMOVS 72(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 192(R8), F21
+	FMOVQ 208(R8), F28
+	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
+	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
+	FMOVS 112(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 320(R8), F22
+	FMOVQ 336(R8), F23
+	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	FMOVS 152(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 448(R8), F24
+	FMOVQ 464(R8), F25
+	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
+	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
 	FMOVQ F29, 64(R8)
 	FMOVQ F30, 80(R8)
-	WORD $0x6e34df58 // fmul v24.4s, v26.4s, v20.4s
-	WORD $0x6e35df79 // fmul v25.4s, v27.4s, v21.4s
-	FMOVS 76(R7), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	WORD $0x4e3aced8 // fmla v24.4s, v22.4s, v26.4s
-	WORD $0x4e3acef9 // fmla v25.4s, v23.4s, v26.4s
-	FMOVS 72(R7), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	FMOVQ 192(R8), F27
-	FMOVQ 208(R8), F28
-	WORD $0x4e3acf1b // fmla v27.4s, v24.4s, v26.4s
-	WORD $0x4e3acf3c // fmla v28.4s, v25.4s, v26.4s
-	FMOVQ F27, 192(R8)
+	FMOVQ F21, 192(R8)
 	FMOVQ F28, 208(R8)
-	ADD $80, R7, R7
-	ADD $256, R8, R8
+	FMOVQ F22, 320(R8)
+	FMOVQ F23, 336(R8)
+	FMOVQ F24, 448(R8)
+	FMOVQ F25, 464(R8)
+	ADD $160, R7, R7
+	ADD $512, R8, R8
 	CMP R9, R7
-	BLE rows2_3
+	BLE rows4_3
 
-after_rows2_3:
+after_rows4_3:
 	CMP R5, R7
 	BGE after_rows1_3
 
 rows1_3:
-	FMOVQ 0(R7), F24
-	WORD $0x4e040719 // dup v25.4s, v24.s[0]
-	WORD $0x0e39c09a // smull v26.8h, v4.8b, v25.8b
-	WORD $0x0e39c0bb // smull v27.8h, v5.8b, v25.8b
-	WORD $0x4e39c09c // smull2 v28.8h, v4.16b, v25.16b
-	WORD $0x4e39c0b9 // smull2 v25.8h, v5.16b, v25.16b
-	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
-	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
-	WORD $0x0e3d813b // smlal v27.8h, v9.8b, v29.8b
-	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
-	WORD $0x4e3d8139 // smlal2 v25.8h, v9.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d819a // smlal v26.8h, v12.8b, v29.8b
-	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
-	WORD $0x4e3d819c // smlal2 v28.8h, v12.16b, v29.16b
-	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
-	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e3881da // smlal v26.8h, v14.8b, v24.8b
-	WORD $0x0e3881fb // smlal v27.8h, v15.8b, v24.8b
-	WORD $0x4e3881dc // smlal2 v28.8h, v14.16b, v24.16b
-	WORD $0x4e3881f9 // smlal2 v25.8h, v15.16b, v24.16b
-	FMOVQ 16(R7), F24
-	WORD $0x4e04071d // dup v29.4s, v24.s[0]
-	WORD $0x0e3d825a // smlal v26.8h, v18.8b, v29.8b
-	WORD $0x0e3d827b // smlal v27.8h, v19.8b, v29.8b
-	WORD $0x4e3d825c // smlal2 v28.8h, v18.16b, v29.16b
-	WORD $0x4e3d8279 // smlal2 v25.8h, v19.16b, v29.16b
-	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
-	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
-	WORD $0x0e3d80fb // smlal v27.8h, v7.8b, v29.8b
-	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
-	WORD $0x4e3d80f9 // smlal2 v25.8h, v7.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d815a // smlal v26.8h, v10.8b, v29.8b
-	WORD $0x0e3d817b // smlal v27.8h, v11.8b, v29.8b
-	WORD $0x4e3d815c // smlal2 v28.8h, v10.16b, v29.16b
-	WORD $0x4e3d8179 // smlal2 v25.8h, v11.16b, v29.16b
-	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e38821a // smlal v26.8h, v16.8b, v24.8b
-	WORD $0x0e38823b // smlal v27.8h, v17.8b, v24.8b
-	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
-	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
-	WORD $0x4e38821c // smlal2 v28.8h, v16.16b, v24.16b
-	WORD $0x4e388239 // smlal2 v25.8h, v17.16b, v24.16b
-	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
-	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
-	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
-	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
-	WORD $0x6e34df18 // fmul v24.4s, v24.4s, v20.4s
-	WORD $0x6e35df39 // fmul v25.4s, v25.4s, v21.4s
-	FMOVS 36(R7), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	WORD $0x4e3aced8 // fmla v24.4s, v22.4s, v26.4s
-	WORD $0x4e3acef9 // fmla v25.4s, v23.4s, v26.4s
-	FMOVS 32(R7), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	FMOVQ 64(R8), F27
-	FMOVQ 80(R8), F28
-	WORD $0x4e3acf1b // fmla v27.4s, v24.4s, v26.4s
-	WORD $0x4e3acf3c // fmla v28.4s, v25.4s, v26.4s
-	FMOVQ F27, 64(R8)
-	FMOVQ F28, 80(R8)
+	FMOVQ 0(R7), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c016 // smull v22.8h, v0.8b, v21.8b
+	WORD $0x0e35c037 // smull v23.8h, v1.8b, v21.8b
+	WORD $0x4e35c018 // smull2 v24.8h, v0.16b, v21.16b
+	WORD $0x4e35c035 // smull2 v21.8h, v1.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e3980b7 // smlal v23.8h, v5.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e3980b5 // smlal2 v21.8h, v5.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398137 // smlal v23.8h, v9.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398135 // smlal2 v21.8h, v9.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348177 // smlal v23.8h, v11.8b, v20.8b
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348175 // smlal2 v21.8h, v11.16b, v20.16b
+	FMOVQ 16(R7), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e3981d6 // smlal v22.8h, v14.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3981d8 // smlal2 v24.8h, v14.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398056 // smlal v22.8h, v2.8b, v25.8b
+	WORD $0x0e398077 // smlal v23.8h, v3.8b, v25.8b
+	WORD $0x4e398058 // smlal2 v24.8h, v2.16b, v25.16b
+	WORD $0x4e398075 // smlal2 v21.8h, v3.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3980f7 // smlal v23.8h, v7.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3980f5 // smlal2 v21.8h, v7.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348196 // smlal v22.8h, v12.8b, v20.8b
+	WORD $0x0e3481b7 // smlal v23.8h, v13.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348198 // smlal2 v24.8h, v12.16b, v20.16b
+	WORD $0x4e3481b5 // smlal2 v21.8h, v13.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
+	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	FMOVS 36(R7), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
+	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
+	FMOVS 32(R7), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	FMOVQ 64(R8), F23
+	FMOVQ 80(R8), F24
+	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
+	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
+	FMOVQ F23, 64(R8)
+	FMOVQ F24, 80(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -8513,287 +10568,431 @@ after_rows1_3:
 	PRFM 576(R7), PLDL1KEEP
 	PRFM 640(R7), PLDL1KEEP
 	PRFM 704(R7), PLDL1KEEP
-	FMOVQ 480(R3), F4
-	FMOVQ 496(R3), F5
-	WORD $0x6f3b0486 // ushr v6.4s, v4.4s, #5
-	WORD $0x6f3b04a7 // ushr v7.4s, v5.4s, #5
-	WORD $0x4e231cc6 // and v6.16b, v6.16b, v3.16b
-	WORD $0x4e231ce7 // and v7.16b, v7.16b, v3.16b
-	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	FMOVQ 544(R3), F8
-	FMOVQ 560(R3), F9
-	WORD $0x6f3e050a // ushr v10.4s, v8.4s, #2
-	WORD $0x6f3e052b // ushr v11.4s, v9.4s, #2
+	FMOVQ 480(R3), F0
+	FMOVQ 496(R3), F1
+	WORD $0x6f3b0402 // ushr v2.4s, v0.4s, #5
+	WORD $0x6f3b0423 // ushr v3.4s, v1.4s, #5
+	FMOVQ 0(R26), F4
+	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
+	FMOVQ 0(R26), F4
+	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
+	FMOVQ 16(R26), F4
+	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
+	FMOVQ 16(R26), F4
+	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
+	FMOVQ 544(R3), F4
+	FMOVQ 560(R3), F5
+	WORD $0x6f3e0486 // ushr v6.4s, v4.4s, #2
+	WORD $0x6f3e04a7 // ushr v7.4s, v5.4s, #2
+	FMOVQ 32(R26), F8
+	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
+	FMOVQ 32(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	WORD $0x4ea21cc2 // orr v2.16b, v6.16b, v2.16b
+	WORD $0x4ea31ce3 // orr v3.16b, v7.16b, v3.16b
+	WORD $0x6f390486 // ushr v6.4s, v4.4s, #7
+	WORD $0x6f3904a7 // ushr v7.4s, v5.4s, #7
+	FMOVQ 48(R26), F8
+	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
+	FMOVQ 48(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	FMOVQ 16(R26), F8
+	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
+	FMOVQ 16(R26), F8
+	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
+	FMOVQ 608(R3), F8
+	FMOVQ 624(R3), F9
+	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
+	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
 	FMOVQ 64(R26), F12
 	WORD $0x4e2c1d4a // and v10.16b, v10.16b, v12.16b
 	FMOVQ 64(R26), F12
 	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
 	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
 	WORD $0x4ea71d67 // orr v7.16b, v11.16b, v7.16b
-	WORD $0x6f39050a // ushr v10.4s, v8.4s, #7
-	WORD $0x6f39052b // ushr v11.4s, v9.4s, #7
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	FMOVQ 608(R3), F12
-	FMOVQ 624(R3), F13
-	WORD $0x6f3c058e // ushr v14.4s, v12.4s, #4
-	WORD $0x6f3c05af // ushr v15.4s, v13.4s, #4
-	FMOVQ 80(R26), F16
-	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
-	FMOVQ 80(R26), F16
-	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
-	WORD $0x4eaa1dca // orr v10.16b, v14.16b, v10.16b
-	WORD $0x4eab1deb // orr v11.16b, v15.16b, v11.16b
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	FMOVQ 672(R3), F14
-	FMOVQ 688(R3), F15
-	WORD $0x6f3f05d0 // ushr v16.4s, v14.4s, #1
-	WORD $0x6f3f05f1 // ushr v17.4s, v15.4s, #1
-	FMOVQ 96(R26), F18
+	FMOVQ 16(R26), F10
+	WORD $0x4e2a1d08 // and v8.16b, v8.16b, v10.16b
+	FMOVQ 16(R26), F10
+	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
+	FMOVQ 672(R3), F10
+	FMOVQ 688(R3), F11
+	WORD $0x6f3f054c // ushr v12.4s, v10.4s, #1
+	WORD $0x6f3f056d // ushr v13.4s, v11.4s, #1
+	FMOVQ 80(R26), F14
+	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
+	FMOVQ 80(R26), F14
+	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
+	WORD $0x4ea61d86 // orr v6.16b, v12.16b, v6.16b
+	WORD $0x4ea71da7 // orr v7.16b, v13.16b, v7.16b
+	WORD $0x6f3a054c // ushr v12.4s, v10.4s, #6
+	WORD $0x6f3a056d // ushr v13.4s, v11.4s, #6
+	FMOVQ 96(R26), F14
+	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
+	FMOVQ 96(R26), F14
+	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
+	FMOVQ 16(R26), F14
+	WORD $0x4e2e1d4a // and v10.16b, v10.16b, v14.16b
+	FMOVQ 16(R26), F14
+	WORD $0x4e2e1d6b // and v11.16b, v11.16b, v14.16b
+	FMOVQ 736(R3), F14
+	FMOVQ 752(R3), F15
+	WORD $0x6f3d05d0 // ushr v16.4s, v14.4s, #3
+	WORD $0x6f3d05f1 // ushr v17.4s, v15.4s, #3
+	FMOVQ 112(R26), F18
 	WORD $0x4e321e10 // and v16.16b, v16.16b, v18.16b
-	FMOVQ 96(R26), F18
+	FMOVQ 112(R26), F18
 	WORD $0x4e321e31 // and v17.16b, v17.16b, v18.16b
-	WORD $0x4eaa1e0a // orr v10.16b, v16.16b, v10.16b
-	WORD $0x4eab1e2b // orr v11.16b, v17.16b, v11.16b
-	WORD $0x6f3a05d0 // ushr v16.4s, v14.4s, #6
-	WORD $0x6f3a05f1 // ushr v17.4s, v15.4s, #6
-	WORD $0x4e221e10 // and v16.16b, v16.16b, v2.16b
-	WORD $0x4e221e31 // and v17.16b, v17.16b, v2.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	FMOVQ 736(R3), F18
-	FMOVQ 752(R3), F19
-	WORD $0x6f3d0654 // ushr v20.4s, v18.4s, #3
-	WORD $0x6f3d0675 // ushr v21.4s, v19.4s, #3
-	FMOVQ 112(R26), F22
-	WORD $0x4e361e94 // and v20.16b, v20.16b, v22.16b
-	FMOVQ 112(R26), F22
-	WORD $0x4e361eb5 // and v21.16b, v21.16b, v22.16b
-	WORD $0x4eb01e90 // orr v16.16b, v20.16b, v16.16b
-	WORD $0x4eb11eb1 // orr v17.16b, v21.16b, v17.16b
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
-	FMOVD 48(R3), F20
-	FMOVD 56(R3), F21
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	FMOVD 112(R3), F22
-	FMOVD 120(R3), F23
-	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
-	WORD $0x0e217af7 // fcvtl v23.4s, v23.4h
+	WORD $0x4eac1e0c // orr v12.16b, v16.16b, v12.16b
+	WORD $0x4ead1e2d // orr v13.16b, v17.16b, v13.16b
+	FMOVQ 16(R26), F16
+	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
+	FMOVQ 16(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	FMOVD 48(R3), F16
+	FMOVD 56(R3), F17
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 112(R3), F18
+	FMOVD 120(R3), F19
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	MOVD R2, R7
 	MOVD R4, R8
-	SUB $80, R5, R9
+	SUB $160, R5, R9
 	CMP R9, R7
-	BGT after_rows2_4
+	BGT after_rows4_4
 
-rows2_4:
-	FMOVQ 0(R7), F24
+rows4_4:
+	FMOVQ 0(R7), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c016 // smull v22.8h, v0.8b, v21.8b
+	WORD $0x0e35c037 // smull v23.8h, v1.8b, v21.8b
+	WORD $0x4e35c018 // smull2 v24.8h, v0.16b, v21.16b
+	WORD $0x4e35c035 // smull2 v21.8h, v1.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e3980b7 // smlal v23.8h, v5.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e3980b5 // smlal2 v21.8h, v5.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398137 // smlal v23.8h, v9.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398135 // smlal2 v21.8h, v9.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348177 // smlal v23.8h, v11.8b, v20.8b
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348175 // smlal2 v21.8h, v11.16b, v20.16b
+	FMOVQ 16(R7), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e3981d6 // smlal v22.8h, v14.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3981d8 // smlal2 v24.8h, v14.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398056 // smlal v22.8h, v2.8b, v25.8b
+	WORD $0x0e398077 // smlal v23.8h, v3.8b, v25.8b
+	WORD $0x4e398058 // smlal2 v24.8h, v2.16b, v25.16b
+	WORD $0x4e398075 // smlal2 v21.8h, v3.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3980f7 // smlal v23.8h, v7.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3980f5 // smlal2 v21.8h, v7.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348196 // smlal v22.8h, v12.8b, v20.8b
+	WORD $0x0e3481b7 // smlal v23.8h, v13.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348198 // smlal2 v24.8h, v12.16b, v20.16b
+	WORD $0x4e3481b5 // smlal2 v21.8h, v13.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 40(R7), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c018 // smull v24.8h, v0.8b, v23.8b
+	WORD $0x0e37c039 // smull v25.8h, v1.8b, v23.8b
+	WORD $0x4e37c01a // smull2 v26.8h, v0.16b, v23.16b
+	WORD $0x4e37c037 // smull2 v23.8h, v1.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8098 // smlal v24.8h, v4.8b, v27.8b
+	WORD $0x0e3b80b9 // smlal v25.8h, v5.8b, v27.8b
+	WORD $0x4e3b809a // smlal2 v26.8h, v4.16b, v27.16b
+	WORD $0x4e3b80b7 // smlal2 v23.8h, v5.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8139 // smlal v25.8h, v9.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8137 // smlal2 v23.8h, v9.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368179 // smlal v25.8h, v11.8b, v22.8b
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368177 // smlal2 v23.8h, v11.16b, v22.16b
+	FMOVQ 56(R7), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b81d8 // smlal v24.8h, v14.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b81da // smlal2 v26.8h, v14.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8058 // smlal v24.8h, v2.8b, v27.8b
+	WORD $0x0e3b8079 // smlal v25.8h, v3.8b, v27.8b
+	WORD $0x4e3b805a // smlal2 v26.8h, v2.16b, v27.16b
+	WORD $0x4e3b8077 // smlal2 v23.8h, v3.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b80f9 // smlal v25.8h, v7.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b80f7 // smlal2 v23.8h, v7.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368198 // smlal v24.8h, v12.8b, v22.8b
+	WORD $0x0e3681b9 // smlal v25.8h, v13.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36819a // smlal2 v26.8h, v12.16b, v22.16b
+	WORD $0x4e3681b7 // smlal2 v23.8h, v13.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVQ 80(R7), F24
 	WORD $0x4e040719 // dup v25.4s, v24.s[0]
-	WORD $0x0e39c09a // smull v26.8h, v4.8b, v25.8b
-	WORD $0x0e39c0bb // smull v27.8h, v5.8b, v25.8b
-	WORD $0x4e39c09c // smull2 v28.8h, v4.16b, v25.16b
-	WORD $0x4e39c0b9 // smull2 v25.8h, v5.16b, v25.16b
+	WORD $0x0e39c01a // smull v26.8h, v0.8b, v25.8b
+	WORD $0x0e39c03b // smull v27.8h, v1.8b, v25.8b
+	WORD $0x4e39c01c // smull2 v28.8h, v0.16b, v25.16b
+	WORD $0x4e39c039 // smull2 v25.8h, v1.16b, v25.16b
 	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d809a // smlal v26.8h, v4.8b, v29.8b
+	WORD $0x0e3d80bb // smlal v27.8h, v5.8b, v29.8b
+	WORD $0x4e3d809c // smlal2 v28.8h, v4.16b, v29.16b
+	WORD $0x4e3d80b9 // smlal2 v25.8h, v5.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
 	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
 	WORD $0x0e3d813b // smlal v27.8h, v9.8b, v29.8b
 	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
 	WORD $0x4e3d8139 // smlal2 v25.8h, v9.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d819a // smlal v26.8h, v12.8b, v29.8b
-	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
-	WORD $0x4e3d819c // smlal2 v28.8h, v12.16b, v29.16b
-	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
 	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e3881da // smlal v26.8h, v14.8b, v24.8b
-	WORD $0x0e3881fb // smlal v27.8h, v15.8b, v24.8b
-	WORD $0x4e3881dc // smlal2 v28.8h, v14.16b, v24.16b
-	WORD $0x4e3881f9 // smlal2 v25.8h, v15.16b, v24.16b
-	FMOVQ 16(R7), F24
+	WORD $0x0e38815a // smlal v26.8h, v10.8b, v24.8b
+	WORD $0x0e38817b // smlal v27.8h, v11.8b, v24.8b
+	WORD $0x4e38815c // smlal2 v28.8h, v10.16b, v24.16b
+	WORD $0x4e388179 // smlal2 v25.8h, v11.16b, v24.16b
+	FMOVQ 96(R7), F24
 	WORD $0x4e04071d // dup v29.4s, v24.s[0]
-	WORD $0x0e3d825a // smlal v26.8h, v18.8b, v29.8b
-	WORD $0x0e3d827b // smlal v27.8h, v19.8b, v29.8b
-	WORD $0x4e3d825c // smlal2 v28.8h, v18.16b, v29.16b
-	WORD $0x4e3d8279 // smlal2 v25.8h, v19.16b, v29.16b
+	WORD $0x0e3d81da // smlal v26.8h, v14.8b, v29.8b
+	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
+	WORD $0x4e3d81dc // smlal2 v28.8h, v14.16b, v29.16b
+	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
 	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d805a // smlal v26.8h, v2.8b, v29.8b
+	WORD $0x0e3d807b // smlal v27.8h, v3.8b, v29.8b
+	WORD $0x4e3d805c // smlal2 v28.8h, v2.16b, v29.16b
+	WORD $0x4e3d8079 // smlal2 v25.8h, v3.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
 	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
 	WORD $0x0e3d80fb // smlal v27.8h, v7.8b, v29.8b
 	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
 	WORD $0x4e3d80f9 // smlal2 v25.8h, v7.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d815a // smlal v26.8h, v10.8b, v29.8b
-	WORD $0x0e3d817b // smlal v27.8h, v11.8b, v29.8b
-	WORD $0x4e3d815c // smlal2 v28.8h, v10.16b, v29.16b
-	WORD $0x4e3d8179 // smlal2 v25.8h, v11.16b, v29.16b
 	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e38821a // smlal v26.8h, v16.8b, v24.8b
-	WORD $0x0e38823b // smlal v27.8h, v17.8b, v24.8b
+	WORD $0x0e38819a // smlal v26.8h, v12.8b, v24.8b
+	WORD $0x0e3881bb // smlal v27.8h, v13.8b, v24.8b
 	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
 	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
-	WORD $0x4e38821c // smlal2 v28.8h, v16.16b, v24.16b
-	WORD $0x4e388239 // smlal2 v25.8h, v17.16b, v24.16b
+	WORD $0x4e38819c // smlal2 v28.8h, v12.16b, v24.16b
+	WORD $0x4e3881b9 // smlal2 v25.8h, v13.16b, v24.16b
 	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
 	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
 	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
 	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
-	FMOVQ 40(R7), F26
+	FMOVQ 120(R7), F26
 	WORD $0x4e04075b // dup v27.4s, v26.s[0]
-	WORD $0x0e3bc09c // smull v28.8h, v4.8b, v27.8b
-	WORD $0x0e3bc0bd // smull v29.8h, v5.8b, v27.8b
-	WORD $0x4e3bc09e // smull2 v30.8h, v4.16b, v27.16b
-	WORD $0x4e3bc0bb // smull2 v27.8h, v5.16b, v27.16b
+	WORD $0x0e3bc01c // smull v28.8h, v0.8b, v27.8b
+	WORD $0x0e3bc03d // smull v29.8h, v1.8b, v27.8b
+	WORD $0x4e3bc01e // smull2 v30.8h, v0.16b, v27.16b
+	WORD $0x4e3bc03b // smull2 v27.8h, v1.16b, v27.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f809c // smlal v28.8h, v4.8b, v31.8b
+	WORD $0x0e3f80bd // smlal v29.8h, v5.8b, v31.8b
+	WORD $0x4e3f809e // smlal2 v30.8h, v4.16b, v31.16b
+	WORD $0x4e3f80bb // smlal2 v27.8h, v5.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
 	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
 	WORD $0x0e3f813d // smlal v29.8h, v9.8b, v31.8b
 	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
 	WORD $0x4e3f813b // smlal2 v27.8h, v9.16b, v31.16b
-	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f819c // smlal v28.8h, v12.8b, v31.8b
-	WORD $0x0e3f81bd // smlal v29.8h, v13.8b, v31.8b
-	WORD $0x4e3f819e // smlal2 v30.8h, v12.16b, v31.16b
-	WORD $0x4e3f81bb // smlal2 v27.8h, v13.16b, v31.16b
 	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
-	WORD $0x0e3a81dc // smlal v28.8h, v14.8b, v26.8b
-	WORD $0x0e3a81fd // smlal v29.8h, v15.8b, v26.8b
-	WORD $0x4e3a81de // smlal2 v30.8h, v14.16b, v26.16b
-	WORD $0x4e3a81fb // smlal2 v27.8h, v15.16b, v26.16b
-	FMOVQ 56(R7), F26
+	WORD $0x0e3a815c // smlal v28.8h, v10.8b, v26.8b
+	WORD $0x0e3a817d // smlal v29.8h, v11.8b, v26.8b
+	WORD $0x4e3a815e // smlal2 v30.8h, v10.16b, v26.16b
+	WORD $0x4e3a817b // smlal2 v27.8h, v11.16b, v26.16b
+	FMOVQ 136(R7), F26
 	WORD $0x4e04075f // dup v31.4s, v26.s[0]
-	WORD $0x0e3f825c // smlal v28.8h, v18.8b, v31.8b
-	WORD $0x0e3f827d // smlal v29.8h, v19.8b, v31.8b
-	WORD $0x4e3f825e // smlal2 v30.8h, v18.16b, v31.16b
-	WORD $0x4e3f827b // smlal2 v27.8h, v19.16b, v31.16b
+	WORD $0x0e3f81dc // smlal v28.8h, v14.8b, v31.8b
+	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
+	WORD $0x4e3f81de // smlal2 v30.8h, v14.16b, v31.16b
+	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f805c // smlal v28.8h, v2.8b, v31.8b
+	WORD $0x0e3f807d // smlal v29.8h, v3.8b, v31.8b
+	WORD $0x4e3f805e // smlal2 v30.8h, v2.16b, v31.16b
+	WORD $0x4e3f807b // smlal2 v27.8h, v3.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
 	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
 	WORD $0x0e3f80fd // smlal v29.8h, v7.8b, v31.8b
 	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
 	WORD $0x4e3f80fb // smlal2 v27.8h, v7.16b, v31.16b
-	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f815c // smlal v28.8h, v10.8b, v31.8b
-	WORD $0x0e3f817d // smlal v29.8h, v11.8b, v31.8b
-	WORD $0x4e3f815e // smlal2 v30.8h, v10.16b, v31.16b
-	WORD $0x4e3f817b // smlal2 v27.8h, v11.16b, v31.16b
 	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
-	WORD $0x0e3a821c // smlal v28.8h, v16.8b, v26.8b
-	WORD $0x0e3a823d // smlal v29.8h, v17.8b, v26.8b
+	WORD $0x0e3a819c // smlal v28.8h, v12.8b, v26.8b
+	WORD $0x0e3a81bd // smlal v29.8h, v13.8b, v26.8b
 	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
 	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
-	WORD $0x4e3a821e // smlal2 v30.8h, v16.16b, v26.16b
-	WORD $0x4e3a823b // smlal2 v27.8h, v17.16b, v26.16b
+	WORD $0x4e3a819e // smlal2 v30.8h, v12.16b, v26.16b
+	WORD $0x4e3a81bb // smlal2 v27.8h, v13.16b, v26.16b
 	WORD $0x4e602bda // saddlp v26.4s, v30.8h
 	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
 	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
 	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
 	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
 	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
-	WORD $0x6e34df18 // fmul v24.4s, v24.4s, v20.4s
-	WORD $0x6e35df39 // fmul v25.4s, v25.4s, v21.4s
+	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
+	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	WORD $0x6e30ded6 // fmul v22.4s, v22.4s, v16.4s
+	WORD $0x6e31def7 // fmul v23.4s, v23.4s, v17.4s
+	WORD $0x6e30df18 // fmul v24.4s, v24.4s, v16.4s
+	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
+	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
+	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R7), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cced8 // fmla v24.4s, v22.4s, v28.4s
-	WORD $0x4e3ccef9 // fmla v25.4s, v23.4s, v28.4s
+	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
+	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	FMOVS 76(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
+	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	FMOVS 116(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
+	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	FMOVS 156(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
+	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
 	FMOVS 32(R7), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	FMOVQ 96(R8), F29
 	FMOVQ 112(R8), F30
-	WORD $0x4e3ccf1d // fmla v29.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf3e // fmla v30.4s, v25.4s, v28.4s
+	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
+	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
+	FMOVS 72(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 224(R8), F21
+	FMOVQ 240(R8), F28
+	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
+	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
+	FMOVS 112(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 352(R8), F22
+	FMOVQ 368(R8), F23
+	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	FMOVS 152(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 480(R8), F24
+	FMOVQ 496(R8), F25
+	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
+	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
 	FMOVQ F29, 96(R8)
 	FMOVQ F30, 112(R8)
-	WORD $0x6e34df58 // fmul v24.4s, v26.4s, v20.4s
-	WORD $0x6e35df79 // fmul v25.4s, v27.4s, v21.4s
-	FMOVS 76(R7), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	WORD $0x4e3aced8 // fmla v24.4s, v22.4s, v26.4s
-	WORD $0x4e3acef9 // fmla v25.4s, v23.4s, v26.4s
-	FMOVS 72(R7), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	FMOVQ 224(R8), F27
-	FMOVQ 240(R8), F28
-	WORD $0x4e3acf1b // fmla v27.4s, v24.4s, v26.4s
-	WORD $0x4e3acf3c // fmla v28.4s, v25.4s, v26.4s
-	FMOVQ F27, 224(R8)
+	FMOVQ F21, 224(R8)
 	FMOVQ F28, 240(R8)
-	ADD $80, R7, R7
-	ADD $256, R8, R8
+	FMOVQ F22, 352(R8)
+	FMOVQ F23, 368(R8)
+	FMOVQ F24, 480(R8)
+	FMOVQ F25, 496(R8)
+	ADD $160, R7, R7
+	ADD $512, R8, R8
 	CMP R9, R7
-	BLE rows2_4
+	BLE rows4_4
 
-after_rows2_4:
+after_rows4_4:
 	CMP R5, R7
 	BGE after_rows1_4
 
 rows1_4:
-	FMOVQ 0(R7), F24
-	WORD $0x4e040719 // dup v25.4s, v24.s[0]
-	WORD $0x0e39c09a // smull v26.8h, v4.8b, v25.8b
-	WORD $0x0e39c0bb // smull v27.8h, v5.8b, v25.8b
-	WORD $0x4e39c09c // smull2 v28.8h, v4.16b, v25.16b
-	WORD $0x4e39c0b9 // smull2 v25.8h, v5.16b, v25.16b
-	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
-	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
-	WORD $0x0e3d813b // smlal v27.8h, v9.8b, v29.8b
-	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
-	WORD $0x4e3d8139 // smlal2 v25.8h, v9.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d819a // smlal v26.8h, v12.8b, v29.8b
-	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
-	WORD $0x4e3d819c // smlal2 v28.8h, v12.16b, v29.16b
-	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
-	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e3881da // smlal v26.8h, v14.8b, v24.8b
-	WORD $0x0e3881fb // smlal v27.8h, v15.8b, v24.8b
-	WORD $0x4e3881dc // smlal2 v28.8h, v14.16b, v24.16b
-	WORD $0x4e3881f9 // smlal2 v25.8h, v15.16b, v24.16b
-	FMOVQ 16(R7), F24
-	WORD $0x4e04071d // dup v29.4s, v24.s[0]
-	WORD $0x0e3d825a // smlal v26.8h, v18.8b, v29.8b
-	WORD $0x0e3d827b // smlal v27.8h, v19.8b, v29.8b
-	WORD $0x4e3d825c // smlal2 v28.8h, v18.16b, v29.16b
-	WORD $0x4e3d8279 // smlal2 v25.8h, v19.16b, v29.16b
-	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
-	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
-	WORD $0x0e3d80fb // smlal v27.8h, v7.8b, v29.8b
-	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
-	WORD $0x4e3d80f9 // smlal2 v25.8h, v7.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d815a // smlal v26.8h, v10.8b, v29.8b
-	WORD $0x0e3d817b // smlal v27.8h, v11.8b, v29.8b
-	WORD $0x4e3d815c // smlal2 v28.8h, v10.16b, v29.16b
-	WORD $0x4e3d8179 // smlal2 v25.8h, v11.16b, v29.16b
-	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e38821a // smlal v26.8h, v16.8b, v24.8b
-	WORD $0x0e38823b // smlal v27.8h, v17.8b, v24.8b
-	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
-	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
-	WORD $0x4e38821c // smlal2 v28.8h, v16.16b, v24.16b
-	WORD $0x4e388239 // smlal2 v25.8h, v17.16b, v24.16b
-	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
-	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
-	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
-	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
-	WORD $0x6e34df18 // fmul v24.4s, v24.4s, v20.4s
-	WORD $0x6e35df39 // fmul v25.4s, v25.4s, v21.4s
-	FMOVS 36(R7), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	WORD $0x4e3aced8 // fmla v24.4s, v22.4s, v26.4s
-	WORD $0x4e3acef9 // fmla v25.4s, v23.4s, v26.4s
-	FMOVS 32(R7), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	FMOVQ 96(R8), F27
-	FMOVQ 112(R8), F28
-	WORD $0x4e3acf1b // fmla v27.4s, v24.4s, v26.4s
-	WORD $0x4e3acf3c // fmla v28.4s, v25.4s, v26.4s
-	FMOVQ F27, 96(R8)
-	FMOVQ F28, 112(R8)
+	FMOVQ 0(R7), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c016 // smull v22.8h, v0.8b, v21.8b
+	WORD $0x0e35c037 // smull v23.8h, v1.8b, v21.8b
+	WORD $0x4e35c018 // smull2 v24.8h, v0.16b, v21.16b
+	WORD $0x4e35c035 // smull2 v21.8h, v1.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e3980b7 // smlal v23.8h, v5.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e3980b5 // smlal2 v21.8h, v5.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398137 // smlal v23.8h, v9.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398135 // smlal2 v21.8h, v9.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348177 // smlal v23.8h, v11.8b, v20.8b
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348175 // smlal2 v21.8h, v11.16b, v20.16b
+	FMOVQ 16(R7), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e3981d6 // smlal v22.8h, v14.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3981d8 // smlal2 v24.8h, v14.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398056 // smlal v22.8h, v2.8b, v25.8b
+	WORD $0x0e398077 // smlal v23.8h, v3.8b, v25.8b
+	WORD $0x4e398058 // smlal2 v24.8h, v2.16b, v25.16b
+	WORD $0x4e398075 // smlal2 v21.8h, v3.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3980f7 // smlal v23.8h, v7.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3980f5 // smlal2 v21.8h, v7.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348196 // smlal v22.8h, v12.8b, v20.8b
+	WORD $0x0e3481b7 // smlal v23.8h, v13.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348198 // smlal2 v24.8h, v12.16b, v20.16b
+	WORD $0x4e3481b5 // smlal2 v21.8h, v13.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
+	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	FMOVS 36(R7), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
+	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
+	FMOVS 32(R7), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	FMOVQ 96(R8), F23
+	FMOVQ 112(R8), F24
+	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
+	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
+	FMOVQ F23, 96(R8)
+	FMOVQ F24, 112(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -8817,20 +11016,20 @@ after_rows1_4:
 	BNE units
 	RET
 
-DATA multiplyBlocksQ5_1NEONConstants<>+0(SB)/8, $0x1f1f1f1f1f1f1f1f
-DATA multiplyBlocksQ5_1NEONConstants<>+8(SB)/8, $0x1f1f1f1f1f1f1f1f
-DATA multiplyBlocksQ5_1NEONConstants<>+16(SB)/8, $0x0101010101010101
-DATA multiplyBlocksQ5_1NEONConstants<>+24(SB)/8, $0x0101010101010101
-DATA multiplyBlocksQ5_1NEONConstants<>+32(SB)/8, $0x0303030303030303
-DATA multiplyBlocksQ5_1NEONConstants<>+40(SB)/8, $0x0303030303030303
-DATA multiplyBlocksQ5_1NEONConstants<>+48(SB)/8, $0x0707070707070707
-DATA multiplyBlocksQ5_1NEONConstants<>+56(SB)/8, $0x0707070707070707
-DATA multiplyBlocksQ5_1NEONConstants<>+64(SB)/8, $0x1818181818181818
-DATA multiplyBlocksQ5_1NEONConstants<>+72(SB)/8, $0x1818181818181818
-DATA multiplyBlocksQ5_1NEONConstants<>+80(SB)/8, $0x0e0e0e0e0e0e0e0e
-DATA multiplyBlocksQ5_1NEONConstants<>+88(SB)/8, $0x0e0e0e0e0e0e0e0e
-DATA multiplyBlocksQ5_1NEONConstants<>+96(SB)/8, $0x1010101010101010
-DATA multiplyBlocksQ5_1NEONConstants<>+104(SB)/8, $0x1010101010101010
+DATA multiplyBlocksQ5_1NEONConstants<>+0(SB)/8, $0x0707070707070707
+DATA multiplyBlocksQ5_1NEONConstants<>+8(SB)/8, $0x0707070707070707
+DATA multiplyBlocksQ5_1NEONConstants<>+16(SB)/8, $0x1f1f1f1f1f1f1f1f
+DATA multiplyBlocksQ5_1NEONConstants<>+24(SB)/8, $0x1f1f1f1f1f1f1f1f
+DATA multiplyBlocksQ5_1NEONConstants<>+32(SB)/8, $0x1818181818181818
+DATA multiplyBlocksQ5_1NEONConstants<>+40(SB)/8, $0x1818181818181818
+DATA multiplyBlocksQ5_1NEONConstants<>+48(SB)/8, $0x0101010101010101
+DATA multiplyBlocksQ5_1NEONConstants<>+56(SB)/8, $0x0101010101010101
+DATA multiplyBlocksQ5_1NEONConstants<>+64(SB)/8, $0x0e0e0e0e0e0e0e0e
+DATA multiplyBlocksQ5_1NEONConstants<>+72(SB)/8, $0x0e0e0e0e0e0e0e0e
+DATA multiplyBlocksQ5_1NEONConstants<>+80(SB)/8, $0x1010101010101010
+DATA multiplyBlocksQ5_1NEONConstants<>+88(SB)/8, $0x1010101010101010
+DATA multiplyBlocksQ5_1NEONConstants<>+96(SB)/8, $0x0303030303030303
+DATA multiplyBlocksQ5_1NEONConstants<>+104(SB)/8, $0x0303030303030303
 DATA multiplyBlocksQ5_1NEONConstants<>+112(SB)/8, $0x1c1c1c1c1c1c1c1c
 DATA multiplyBlocksQ5_1NEONConstants<>+120(SB)/8, $0x1c1c1c1c1c1c1c1c
 GLOBL multiplyBlocksQ5_1NEONConstants<>(SB), RODATA|NOPTR, $128
@@ -9054,60 +11253,60 @@ rows4:
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
 	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	WORD $0x6e30ded6 // fmul v22.4s, v22.4s, v16.4s
+	WORD $0x6e31def7 // fmul v23.4s, v23.4s, v17.4s
+	WORD $0x6e30df18 // fmul v24.4s, v24.4s, v16.4s
+	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
+	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
+	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R7), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
 	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	FMOVS 76(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
+	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	FMOVS 116(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
+	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	FMOVS 156(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
+	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
 	FMOVS 32(R7), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	FMOVQ 0(R8), F29
 	FMOVQ 16(R8), F30
 	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
 	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
+	FMOVS 72(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 128(R8), F21
+	FMOVQ 144(R8), F28
+	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
+	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
+	FMOVS 112(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 256(R8), F22
+	FMOVQ 272(R8), F23
+	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	FMOVS 152(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 384(R8), F24
+	FMOVQ 400(R8), F25
+	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
+	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
 	FMOVQ F29, 0(R8)
 	FMOVQ F30, 16(R8)
-	WORD $0x6e30ded4 // fmul v20.4s, v22.4s, v16.4s
-	WORD $0x6e31def5 // fmul v21.4s, v23.4s, v17.4s
-	FMOVS 76(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 72(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 128(R8), F23
-	FMOVQ 144(R8), F28
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36cebc // fmla v28.4s, v21.4s, v22.4s
-	FMOVQ F23, 128(R8)
+	FMOVQ F21, 128(R8)
 	FMOVQ F28, 144(R8)
-	WORD $0x6e30df14 // fmul v20.4s, v24.4s, v16.4s
-	WORD $0x6e31df35 // fmul v21.4s, v25.4s, v17.4s
-	FMOVS 116(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 112(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 256(R8), F23
-	FMOVQ 272(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 256(R8)
-	FMOVQ F24, 272(R8)
-	WORD $0x6e30df54 // fmul v20.4s, v26.4s, v16.4s
-	WORD $0x6e31df75 // fmul v21.4s, v27.4s, v17.4s
-	FMOVS 156(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 152(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 384(R8), F23
-	FMOVQ 400(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 384(R8)
-	FMOVQ F24, 400(R8)
+	FMOVQ F22, 256(R8)
+	FMOVQ F23, 272(R8)
+	FMOVQ F24, 384(R8)
+	FMOVQ F25, 400(R8)
 	ADD $160, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -9353,60 +11552,60 @@ rows4_2:
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
 	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	WORD $0x6e30ded6 // fmul v22.4s, v22.4s, v16.4s
+	WORD $0x6e31def7 // fmul v23.4s, v23.4s, v17.4s
+	WORD $0x6e30df18 // fmul v24.4s, v24.4s, v16.4s
+	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
+	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
+	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R7), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
 	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	FMOVS 76(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
+	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	FMOVS 116(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
+	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	FMOVS 156(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
+	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
 	FMOVS 32(R7), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	FMOVQ 32(R8), F29
 	FMOVQ 48(R8), F30
 	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
 	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
+	FMOVS 72(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 160(R8), F21
+	FMOVQ 176(R8), F28
+	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
+	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
+	FMOVS 112(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 288(R8), F22
+	FMOVQ 304(R8), F23
+	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	FMOVS 152(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 416(R8), F24
+	FMOVQ 432(R8), F25
+	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
+	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
 	FMOVQ F29, 32(R8)
 	FMOVQ F30, 48(R8)
-	WORD $0x6e30ded4 // fmul v20.4s, v22.4s, v16.4s
-	WORD $0x6e31def5 // fmul v21.4s, v23.4s, v17.4s
-	FMOVS 76(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 72(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 160(R8), F23
-	FMOVQ 176(R8), F28
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36cebc // fmla v28.4s, v21.4s, v22.4s
-	FMOVQ F23, 160(R8)
+	FMOVQ F21, 160(R8)
 	FMOVQ F28, 176(R8)
-	WORD $0x6e30df14 // fmul v20.4s, v24.4s, v16.4s
-	WORD $0x6e31df35 // fmul v21.4s, v25.4s, v17.4s
-	FMOVS 116(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 112(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 288(R8), F23
-	FMOVQ 304(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 288(R8)
-	FMOVQ F24, 304(R8)
-	WORD $0x6e30df54 // fmul v20.4s, v26.4s, v16.4s
-	WORD $0x6e31df75 // fmul v21.4s, v27.4s, v17.4s
-	FMOVS 156(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 152(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 416(R8), F23
-	FMOVQ 432(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 416(R8)
-	FMOVQ F24, 432(R8)
+	FMOVQ F22, 288(R8)
+	FMOVQ F23, 304(R8)
+	FMOVQ F24, 416(R8)
+	FMOVQ F25, 432(R8)
 	ADD $160, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -9652,60 +11851,60 @@ rows4_3:
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
 	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	WORD $0x6e30ded6 // fmul v22.4s, v22.4s, v16.4s
+	WORD $0x6e31def7 // fmul v23.4s, v23.4s, v17.4s
+	WORD $0x6e30df18 // fmul v24.4s, v24.4s, v16.4s
+	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
+	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
+	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R7), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
 	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	FMOVS 76(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
+	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	FMOVS 116(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
+	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	FMOVS 156(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
+	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
 	FMOVS 32(R7), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	FMOVQ 64(R8), F29
 	FMOVQ 80(R8), F30
 	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
 	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
+	FMOVS 72(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 192(R8), F21
+	FMOVQ 208(R8), F28
+	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
+	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
+	FMOVS 112(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 320(R8), F22
+	FMOVQ 336(R8), F23
+	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	FMOVS 152(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 448(R8), F24
+	FMOVQ 464(R8), F25
+	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
+	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
 	FMOVQ F29, 64(R8)
 	FMOVQ F30, 80(R8)
-	WORD $0x6e30ded4 // fmul v20.4s, v22.4s, v16.4s
-	WORD $0x6e31def5 // fmul v21.4s, v23.4s, v17.4s
-	FMOVS 76(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 72(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 192(R8), F23
-	FMOVQ 208(R8), F28
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36cebc // fmla v28.4s, v21.4s, v22.4s
-	FMOVQ F23, 192(R8)
+	FMOVQ F21, 192(R8)
 	FMOVQ F28, 208(R8)
-	WORD $0x6e30df14 // fmul v20.4s, v24.4s, v16.4s
-	WORD $0x6e31df35 // fmul v21.4s, v25.4s, v17.4s
-	FMOVS 116(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 112(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 320(R8), F23
-	FMOVQ 336(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 320(R8)
-	FMOVQ F24, 336(R8)
-	WORD $0x6e30df54 // fmul v20.4s, v26.4s, v16.4s
-	WORD $0x6e31df75 // fmul v21.4s, v27.4s, v17.4s
-	FMOVS 156(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 152(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 448(R8), F23
-	FMOVQ 464(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 448(R8)
-	FMOVQ F24, 464(R8)
+	FMOVQ F22, 320(R8)
+	FMOVQ F23, 336(R8)
+	FMOVQ F24, 448(R8)
+	FMOVQ F25, 464(R8)
 	ADD $160, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -9951,60 +12150,60 @@ rows4_4:
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
 	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	WORD $0x6e30ded6 // fmul v22.4s, v22.4s, v16.4s
+	WORD $0x6e31def7 // fmul v23.4s, v23.4s, v17.4s
+	WORD $0x6e30df18 // fmul v24.4s, v24.4s, v16.4s
+	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
+	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
+	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R7), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
 	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	FMOVS 76(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
+	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	FMOVS 116(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
+	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	FMOVS 156(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
+	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
 	FMOVS 32(R7), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	FMOVQ 96(R8), F29
 	FMOVQ 112(R8), F30
 	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
 	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
+	FMOVS 72(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 224(R8), F21
+	FMOVQ 240(R8), F28
+	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
+	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
+	FMOVS 112(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 352(R8), F22
+	FMOVQ 368(R8), F23
+	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	FMOVS 152(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 480(R8), F24
+	FMOVQ 496(R8), F25
+	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
+	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
 	FMOVQ F29, 96(R8)
 	FMOVQ F30, 112(R8)
-	WORD $0x6e30ded4 // fmul v20.4s, v22.4s, v16.4s
-	WORD $0x6e31def5 // fmul v21.4s, v23.4s, v17.4s
-	FMOVS 76(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 72(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 224(R8), F23
-	FMOVQ 240(R8), F28
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36cebc // fmla v28.4s, v21.4s, v22.4s
-	FMOVQ F23, 224(R8)
+	FMOVQ F21, 224(R8)
 	FMOVQ F28, 240(R8)
-	WORD $0x6e30df14 // fmul v20.4s, v24.4s, v16.4s
-	WORD $0x6e31df35 // fmul v21.4s, v25.4s, v17.4s
-	FMOVS 116(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 112(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 352(R8), F23
-	FMOVQ 368(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 352(R8)
-	FMOVQ F24, 368(R8)
-	WORD $0x6e30df54 // fmul v20.4s, v26.4s, v16.4s
-	WORD $0x6e31df75 // fmul v21.4s, v27.4s, v17.4s
-	FMOVS 156(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 152(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 480(R8), F23
-	FMOVQ 496(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 480(R8)
-	FMOVQ F24, 496(R8)
+	FMOVQ F22, 352(R8)
+	FMOVQ F23, 368(R8)
+	FMOVQ F24, 480(R8)
+	FMOVQ F25, 496(R8)
 	ADD $160, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -10306,23 +12505,23 @@ rows2:
 	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
 	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
 	FMOVS 32(R7), F23
 	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
 	FMOVQ 0(R8), F24
 	FMOVQ 16(R8), F25
 	WORD $0x4e37ce78 // fmla v24.4s, v19.4s, v23.4s
 	WORD $0x4e37ce99 // fmla v25.4s, v20.4s, v23.4s
+	FMOVS 68(R7), F19
+	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVQ 128(R8), F20
+	FMOVQ 144(R8), F23
+	WORD $0x4e33ceb4 // fmla v20.4s, v21.4s, v19.4s
+	WORD $0x4e33ced7 // fmla v23.4s, v22.4s, v19.4s
 	FMOVQ F24, 0(R8)
 	FMOVQ F25, 16(R8)
-	WORD $0x6e31deb3 // fmul v19.4s, v21.4s, v17.4s
-	WORD $0x6e32ded4 // fmul v20.4s, v22.4s, v18.4s
-	FMOVS 68(R7), F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
-	FMOVQ 128(R8), F22
-	FMOVQ 144(R8), F23
-	WORD $0x4e35ce76 // fmla v22.4s, v19.4s, v21.4s
-	WORD $0x4e35ce97 // fmla v23.4s, v20.4s, v21.4s
-	FMOVQ F22, 128(R8)
+	FMOVQ F20, 128(R8)
 	FMOVQ F23, 144(R8)
 	ADD $72, R7, R7
 	ADD $256, R8, R8
@@ -10590,23 +12789,23 @@ rows2_2:
 	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
 	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
 	FMOVS 32(R7), F23
 	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
 	FMOVQ 32(R8), F24
 	FMOVQ 48(R8), F25
 	WORD $0x4e37ce78 // fmla v24.4s, v19.4s, v23.4s
 	WORD $0x4e37ce99 // fmla v25.4s, v20.4s, v23.4s
+	FMOVS 68(R7), F19
+	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVQ 160(R8), F20
+	FMOVQ 176(R8), F23
+	WORD $0x4e33ceb4 // fmla v20.4s, v21.4s, v19.4s
+	WORD $0x4e33ced7 // fmla v23.4s, v22.4s, v19.4s
 	FMOVQ F24, 32(R8)
 	FMOVQ F25, 48(R8)
-	WORD $0x6e31deb3 // fmul v19.4s, v21.4s, v17.4s
-	WORD $0x6e32ded4 // fmul v20.4s, v22.4s, v18.4s
-	FMOVS 68(R7), F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
-	FMOVQ 160(R8), F22
-	FMOVQ 176(R8), F23
-	WORD $0x4e35ce76 // fmla v22.4s, v19.4s, v21.4s
-	WORD $0x4e35ce97 // fmla v23.4s, v20.4s, v21.4s
-	FMOVQ F22, 160(R8)
+	FMOVQ F20, 160(R8)
 	FMOVQ F23, 176(R8)
 	ADD $72, R7, R7
 	ADD $256, R8, R8
@@ -10874,23 +13073,23 @@ rows2_3:
 	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
 	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
 	FMOVS 32(R7), F23
 	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
 	FMOVQ 64(R8), F24
 	FMOVQ 80(R8), F25
 	WORD $0x4e37ce78 // fmla v24.4s, v19.4s, v23.4s
 	WORD $0x4e37ce99 // fmla v25.4s, v20.4s, v23.4s
+	FMOVS 68(R7), F19
+	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVQ 192(R8), F20
+	FMOVQ 208(R8), F23
+	WORD $0x4e33ceb4 // fmla v20.4s, v21.4s, v19.4s
+	WORD $0x4e33ced7 // fmla v23.4s, v22.4s, v19.4s
 	FMOVQ F24, 64(R8)
 	FMOVQ F25, 80(R8)
-	WORD $0x6e31deb3 // fmul v19.4s, v21.4s, v17.4s
-	WORD $0x6e32ded4 // fmul v20.4s, v22.4s, v18.4s
-	FMOVS 68(R7), F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
-	FMOVQ 192(R8), F22
-	FMOVQ 208(R8), F23
-	WORD $0x4e35ce76 // fmla v22.4s, v19.4s, v21.4s
-	WORD $0x4e35ce97 // fmla v23.4s, v20.4s, v21.4s
-	FMOVQ F22, 192(R8)
+	FMOVQ F20, 192(R8)
 	FMOVQ F23, 208(R8)
 	ADD $72, R7, R7
 	ADD $256, R8, R8
@@ -11159,23 +13358,23 @@ rows2_4:
 	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
 	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
 	FMOVS 32(R7), F23
 	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
 	FMOVQ 96(R8), F24
 	FMOVQ 112(R8), F25
 	WORD $0x4e37ce78 // fmla v24.4s, v19.4s, v23.4s
 	WORD $0x4e37ce99 // fmla v25.4s, v20.4s, v23.4s
+	FMOVS 68(R7), F19
+	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVQ 224(R8), F20
+	FMOVQ 240(R8), F23
+	WORD $0x4e33ceb4 // fmla v20.4s, v21.4s, v19.4s
+	WORD $0x4e33ced7 // fmla v23.4s, v22.4s, v19.4s
 	FMOVQ F24, 96(R8)
 	FMOVQ F25, 112(R8)
-	WORD $0x6e31deb3 // fmul v19.4s, v21.4s, v17.4s
-	WORD $0x6e32ded4 // fmul v20.4s, v22.4s, v18.4s
-	FMOVS 68(R7), F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
-	FMOVQ 224(R8), F22
-	FMOVQ 240(R8), F23
-	WORD $0x4e35ce76 // fmla v22.4s, v19.4s, v21.4s
-	WORD $0x4e35ce97 // fmla v23.4s, v20.4s, v21.4s
-	FMOVQ F22, 224(R8)
+	FMOVQ F20, 224(R8)
 	FMOVQ F23, 240(R8)
 	ADD $72, R7, R7
 	ADD $256, R8, R8
@@ -11456,42 +13655,42 @@ rows4:
 	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x6e32df7b // fmul v27.4s, v27.4s, v18.4s
 	WORD $0x6e33de94 // fmul v20.4s, v20.4s, v19.4s
+	WORD $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
+	WORD $0x6e33ded6 // fmul v22.4s, v22.4s, v19.4s
+	WORD $0x6e32def7 // fmul v23.4s, v23.4s, v18.4s
+	WORD $0x6e33df18 // fmul v24.4s, v24.4s, v19.4s
+	WORD $0x6e32df39 // fmul v25.4s, v25.4s, v18.4s
+	WORD $0x6e33df5a // fmul v26.4s, v26.4s, v19.4s
 	FMOVS 32(R7), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	FMOVQ 0(R8), F29
 	FMOVQ 16(R8), F30
 	WORD $0x4e3ccf7d // fmla v29.4s, v27.4s, v28.4s
 	WORD $0x4e3cce9e // fmla v30.4s, v20.4s, v28.4s
-	FMOVQ F29, 0(R8)
-	FMOVQ F30, 16(R8)
-	WORD $0x6e32deb4 // fmul v20.4s, v21.4s, v18.4s
-	WORD $0x6e33ded5 // fmul v21.4s, v22.4s, v19.4s
-	FMOVS 68(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	FMOVS 68(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
 	FMOVQ 128(R8), F27
 	FMOVQ 144(R8), F28
-	WORD $0x4e36ce9b // fmla v27.4s, v20.4s, v22.4s
-	WORD $0x4e36cebc // fmla v28.4s, v21.4s, v22.4s
-	FMOVQ F27, 128(R8)
-	FMOVQ F28, 144(R8)
-	WORD $0x6e32def4 // fmul v20.4s, v23.4s, v18.4s
-	WORD $0x6e33df15 // fmul v21.4s, v24.4s, v19.4s
-	FMOVS 104(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 256(R8), F23
-	FMOVQ 272(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 256(R8)
-	FMOVQ F24, 272(R8)
-	WORD $0x6e32df34 // fmul v20.4s, v25.4s, v18.4s
-	WORD $0x6e33df55 // fmul v21.4s, v26.4s, v19.4s
-	FMOVS 140(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4e34cebb // fmla v27.4s, v21.4s, v20.4s
+	WORD $0x4e34cedc // fmla v28.4s, v22.4s, v20.4s
+	FMOVS 104(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 256(R8), F21
+	FMOVQ 272(R8), F22
+	WORD $0x4e34cef5 // fmla v21.4s, v23.4s, v20.4s
+	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
+	FMOVS 140(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
 	FMOVQ 384(R8), F23
 	FMOVQ 400(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
+	FMOVQ F29, 0(R8)
+	FMOVQ F30, 16(R8)
+	FMOVQ F27, 128(R8)
+	FMOVQ F28, 144(R8)
+	FMOVQ F21, 256(R8)
+	FMOVQ F22, 272(R8)
 	FMOVQ F23, 384(R8)
 	FMOVQ F24, 400(R8)
 	ADD $144, R7, R7
@@ -11684,42 +13883,42 @@ rows4_2:
 	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x6e32df7b // fmul v27.4s, v27.4s, v18.4s
 	WORD $0x6e33de94 // fmul v20.4s, v20.4s, v19.4s
+	WORD $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
+	WORD $0x6e33ded6 // fmul v22.4s, v22.4s, v19.4s
+	WORD $0x6e32def7 // fmul v23.4s, v23.4s, v18.4s
+	WORD $0x6e33df18 // fmul v24.4s, v24.4s, v19.4s
+	WORD $0x6e32df39 // fmul v25.4s, v25.4s, v18.4s
+	WORD $0x6e33df5a // fmul v26.4s, v26.4s, v19.4s
 	FMOVS 32(R7), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	FMOVQ 32(R8), F29
 	FMOVQ 48(R8), F30
 	WORD $0x4e3ccf7d // fmla v29.4s, v27.4s, v28.4s
 	WORD $0x4e3cce9e // fmla v30.4s, v20.4s, v28.4s
-	FMOVQ F29, 32(R8)
-	FMOVQ F30, 48(R8)
-	WORD $0x6e32deb4 // fmul v20.4s, v21.4s, v18.4s
-	WORD $0x6e33ded5 // fmul v21.4s, v22.4s, v19.4s
-	FMOVS 68(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	FMOVS 68(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
 	FMOVQ 160(R8), F27
 	FMOVQ 176(R8), F28
-	WORD $0x4e36ce9b // fmla v27.4s, v20.4s, v22.4s
-	WORD $0x4e36cebc // fmla v28.4s, v21.4s, v22.4s
-	FMOVQ F27, 160(R8)
-	FMOVQ F28, 176(R8)
-	WORD $0x6e32def4 // fmul v20.4s, v23.4s, v18.4s
-	WORD $0x6e33df15 // fmul v21.4s, v24.4s, v19.4s
-	FMOVS 104(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 288(R8), F23
-	FMOVQ 304(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 288(R8)
-	FMOVQ F24, 304(R8)
-	WORD $0x6e32df34 // fmul v20.4s, v25.4s, v18.4s
-	WORD $0x6e33df55 // fmul v21.4s, v26.4s, v19.4s
-	FMOVS 140(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4e34cebb // fmla v27.4s, v21.4s, v20.4s
+	WORD $0x4e34cedc // fmla v28.4s, v22.4s, v20.4s
+	FMOVS 104(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 288(R8), F21
+	FMOVQ 304(R8), F22
+	WORD $0x4e34cef5 // fmla v21.4s, v23.4s, v20.4s
+	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
+	FMOVS 140(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
 	FMOVQ 416(R8), F23
 	FMOVQ 432(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
+	FMOVQ F29, 32(R8)
+	FMOVQ F30, 48(R8)
+	FMOVQ F27, 160(R8)
+	FMOVQ F28, 176(R8)
+	FMOVQ F21, 288(R8)
+	FMOVQ F22, 304(R8)
 	FMOVQ F23, 416(R8)
 	FMOVQ F24, 432(R8)
 	ADD $144, R7, R7
@@ -11912,42 +14111,42 @@ rows4_3:
 	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x6e32df7b // fmul v27.4s, v27.4s, v18.4s
 	WORD $0x6e33de94 // fmul v20.4s, v20.4s, v19.4s
+	WORD $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
+	WORD $0x6e33ded6 // fmul v22.4s, v22.4s, v19.4s
+	WORD $0x6e32def7 // fmul v23.4s, v23.4s, v18.4s
+	WORD $0x6e33df18 // fmul v24.4s, v24.4s, v19.4s
+	WORD $0x6e32df39 // fmul v25.4s, v25.4s, v18.4s
+	WORD $0x6e33df5a // fmul v26.4s, v26.4s, v19.4s
 	FMOVS 32(R7), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	FMOVQ 64(R8), F29
 	FMOVQ 80(R8), F30
 	WORD $0x4e3ccf7d // fmla v29.4s, v27.4s, v28.4s
 	WORD $0x4e3cce9e // fmla v30.4s, v20.4s, v28.4s
-	FMOVQ F29, 64(R8)
-	FMOVQ F30, 80(R8)
-	WORD $0x6e32deb4 // fmul v20.4s, v21.4s, v18.4s
-	WORD $0x6e33ded5 // fmul v21.4s, v22.4s, v19.4s
-	FMOVS 68(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	FMOVS 68(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
 	FMOVQ 192(R8), F27
 	FMOVQ 208(R8), F28
-	WORD $0x4e36ce9b // fmla v27.4s, v20.4s, v22.4s
-	WORD $0x4e36cebc // fmla v28.4s, v21.4s, v22.4s
-	FMOVQ F27, 192(R8)
-	FMOVQ F28, 208(R8)
-	WORD $0x6e32def4 // fmul v20.4s, v23.4s, v18.4s
-	WORD $0x6e33df15 // fmul v21.4s, v24.4s, v19.4s
-	FMOVS 104(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 320(R8), F23
-	FMOVQ 336(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 320(R8)
-	FMOVQ F24, 336(R8)
-	WORD $0x6e32df34 // fmul v20.4s, v25.4s, v18.4s
-	WORD $0x6e33df55 // fmul v21.4s, v26.4s, v19.4s
-	FMOVS 140(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4e34cebb // fmla v27.4s, v21.4s, v20.4s
+	WORD $0x4e34cedc // fmla v28.4s, v22.4s, v20.4s
+	FMOVS 104(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 320(R8), F21
+	FMOVQ 336(R8), F22
+	WORD $0x4e34cef5 // fmla v21.4s, v23.4s, v20.4s
+	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
+	FMOVS 140(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
 	FMOVQ 448(R8), F23
 	FMOVQ 464(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
+	FMOVQ F29, 64(R8)
+	FMOVQ F30, 80(R8)
+	FMOVQ F27, 192(R8)
+	FMOVQ F28, 208(R8)
+	FMOVQ F21, 320(R8)
+	FMOVQ F22, 336(R8)
 	FMOVQ F23, 448(R8)
 	FMOVQ F24, 464(R8)
 	ADD $144, R7, R7
@@ -12141,42 +14340,42 @@ rows4_4:
 	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x6e32df7b // fmul v27.4s, v27.4s, v18.4s
 	WORD $0x6e33de94 // fmul v20.4s, v20.4s, v19.4s
+	WORD $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
+	WORD $0x6e33ded6 // fmul v22.4s, v22.4s, v19.4s
+	WORD $0x6e32def7 // fmul v23.4s, v23.4s, v18.4s
+	WORD $0x6e33df18 // fmul v24.4s, v24.4s, v19.4s
+	WORD $0x6e32df39 // fmul v25.4s, v25.4s, v18.4s
+	WORD $0x6e33df5a // fmul v26.4s, v26.4s, v19.4s
 	FMOVS 32(R7), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	FMOVQ 96(R8), F29
 	FMOVQ 112(R8), F30
 	WORD $0x4e3ccf7d // fmla v29.4s, v27.4s, v28.4s
 	WORD $0x4e3cce9e // fmla v30.4s, v20.4s, v28.4s
-	FMOVQ F29, 96(R8)
-	FMOVQ F30, 112(R8)
-	WORD $0x6e32deb4 // fmul v20.4s, v21.4s, v18.4s
-	WORD $0x6e33ded5 // fmul v21.4s, v22.4s, v19.4s
-	FMOVS 68(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	FMOVS 68(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
 	FMOVQ 224(R8), F27
 	FMOVQ 240(R8), F28
-	WORD $0x4e36ce9b // fmla v27.4s, v20.4s, v22.4s
-	WORD $0x4e36cebc // fmla v28.4s, v21.4s, v22.4s
-	FMOVQ F27, 224(R8)
-	FMOVQ F28, 240(R8)
-	WORD $0x6e32def4 // fmul v20.4s, v23.4s, v18.4s
-	WORD $0x6e33df15 // fmul v21.4s, v24.4s, v19.4s
-	FMOVS 104(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 352(R8), F23
-	FMOVQ 368(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 352(R8)
-	FMOVQ F24, 368(R8)
-	WORD $0x6e32df34 // fmul v20.4s, v25.4s, v18.4s
-	WORD $0x6e33df55 // fmul v21.4s, v26.4s, v19.4s
-	FMOVS 140(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4e34cebb // fmla v27.4s, v21.4s, v20.4s
+	WORD $0x4e34cedc // fmla v28.4s, v22.4s, v20.4s
+	FMOVS 104(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 352(R8), F21
+	FMOVQ 368(R8), F22
+	WORD $0x4e34cef5 // fmla v21.4s, v23.4s, v20.4s
+	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
+	FMOVS 140(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
 	FMOVQ 480(R8), F23
 	FMOVQ 496(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
+	FMOVQ F29, 96(R8)
+	FMOVQ F30, 112(R8)
+	FMOVQ F27, 224(R8)
+	FMOVQ F28, 240(R8)
+	FMOVQ F21, 352(R8)
+	FMOVQ F22, 368(R8)
 	FMOVQ F23, 480(R8)
 	FMOVQ F24, 496(R8)
 	ADD $144, R7, R7
@@ -12259,9 +14458,6 @@ dotprod:
 
 TEXT ·multiplyBlocksQ4_KNEON(SB), NOSPLIT, $0-24
 	MOVD $multiplyBlocksQ4_KNEONConstants<>(SB), R26
-	FMOVQ 0(R26), F0
-	FMOVQ 16(R26), F1
-	FMOVQ 32(R26), F2
 	MOVD t+8(FP), R0
 	MOVD 0(R0), R0
 	MOVD t+8(FP), R1
@@ -12298,273 +14494,421 @@ panels:
 	ADD R10, R7, R10
 	PRFM 0(R10), PLDL1KEEP
 	PRFM 64(R10), PLDL1KEEP
-	FMOVQ 192(R7), F3
-	FMOVQ 208(R7), F4
-	WORD $0x6f3c0465 // ushr v5.4s, v3.4s, #4
+	FMOVQ 192(R7), F0
+	FMOVQ 208(R7), F1
+	WORD $0x6f3c0402 // ushr v2.4s, v0.4s, #4
+	WORD $0x6f3c0423 // ushr v3.4s, v1.4s, #4
+	FMOVQ 0(R26), F4
+	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
+	FMOVQ 0(R26), F4
+	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
+	FMOVQ 0(R26), F4
+	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
+	FMOVQ 0(R26), F4
+	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
+	FMOVQ 256(R7), F4
+	FMOVQ 272(R7), F5
 	WORD $0x6f3c0486 // ushr v6.4s, v4.4s, #4
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	FMOVQ 256(R7), F7
-	FMOVQ 272(R7), F8
-	WORD $0x6f3c04e9 // ushr v9.4s, v7.4s, #4
+	WORD $0x6f3c04a7 // ushr v7.4s, v5.4s, #4
+	FMOVQ 0(R26), F8
+	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
+	FMOVQ 0(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	FMOVQ 0(R26), F8
+	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
+	FMOVQ 0(R26), F8
+	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
+	FMOVQ 320(R7), F8
+	FMOVQ 336(R7), F9
 	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	FMOVQ 320(R7), F11
-	FMOVQ 336(R7), F12
-	WORD $0x6f3c056d // ushr v13.4s, v11.4s, #4
+	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
+	FMOVQ 0(R26), F12
+	WORD $0x4e2c1d4a // and v10.16b, v10.16b, v12.16b
+	FMOVQ 0(R26), F12
+	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
+	FMOVQ 0(R26), F12
+	WORD $0x4e2c1d08 // and v8.16b, v8.16b, v12.16b
+	FMOVQ 0(R26), F12
+	WORD $0x4e2c1d29 // and v9.16b, v9.16b, v12.16b
+	FMOVQ 384(R7), F12
+	FMOVQ 400(R7), F13
 	WORD $0x6f3c058e // ushr v14.4s, v12.4s, #4
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVQ 384(R7), F15
-	FMOVQ 400(R7), F16
-	WORD $0x6f3c05f1 // ushr v17.4s, v15.4s, #4
-	WORD $0x6f3c0612 // ushr v18.4s, v16.4s, #4
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
-	FMOVD 0(R5), F19
-	FMOVD 8(R5), F20
+	WORD $0x6f3c05af // ushr v15.4s, v13.4s, #4
+	FMOVQ 0(R26), F16
+	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
+	FMOVQ 0(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	FMOVQ 0(R26), F16
+	WORD $0x4e301d8c // and v12.16b, v12.16b, v16.16b
+	FMOVQ 0(R26), F16
+	WORD $0x4e301dad // and v13.16b, v13.16b, v16.16b
+	FMOVD 0(R5), F16
+	FMOVD 8(R5), F17
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 64(R5), F18
+	FMOVD 72(R5), F19
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 64(R5), F21
-	FMOVD 72(R5), F22
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
-	FMOVD 128(R7), F23
-	FMOVD 136(R7), F24
-	WORD $0x2f10a6f7 // uxtl v23.4s, v23.4h
-	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
-	WORD $0x4e221ef9 // and v25.16b, v23.16b, v2.16b
-	WORD $0x4e221f1a // and v26.16b, v24.16b, v2.16b
-	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
-	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
-	WORD $0x6e39de73 // fmul v19.4s, v19.4s, v25.4s
-	WORD $0x6e3ade94 // fmul v20.4s, v20.4s, v26.4s
-	WORD $0x6f3806f7 // ushr v23.4s, v23.4s, #8
-	WORD $0x6f380718 // ushr v24.4s, v24.4s, #8
+	FMOVD 128(R7), F20
+	FMOVD 136(R7), F21
+	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
+	WORD $0x2f10a6b5 // uxtl v21.4s, v21.4h
+	FMOVQ 16(R26), F22
+	WORD $0x4e361e96 // and v22.16b, v20.16b, v22.16b
+	FMOVQ 16(R26), F23
+	WORD $0x4e371eb7 // and v23.16b, v21.16b, v23.16b
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	WORD $0x6e37deb5 // fmul v21.4s, v21.4s, v23.4s
-	WORD $0x6e38ded6 // fmul v22.4s, v22.4s, v24.4s
-	WORD $0x6e211eb5 // eor v21.16b, v21.16b, v1.16b
-	WORD $0x6e211ed6 // eor v22.16b, v22.16b, v1.16b
+	WORD $0x6e36de10 // fmul v16.4s, v16.4s, v22.4s
+	WORD $0x6e37de31 // fmul v17.4s, v17.4s, v23.4s
+	WORD $0x6f380694 // ushr v20.4s, v20.4s, #8
+	WORD $0x6f3806b5 // ushr v21.4s, v21.4s, #8
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x6e34de52 // fmul v18.4s, v18.4s, v20.4s
+	WORD $0x6e35de73 // fmul v19.4s, v19.4s, v21.4s
+	FMOVQ 32(R26), F20
+	WORD $0x6e341e52 // eor v18.16b, v18.16b, v20.16b
+	FMOVQ 32(R26), F20
+	WORD $0x6e341e73 // eor v19.16b, v19.16b, v20.16b
 	MOVD R2, R10
 	MOVD R6, R11
-	SUB $80, R8, R12
+	SUB $160, R8, R12
 	CMP R12, R10
-	BGT after_rows2
+	BGT after_rows4
 
-rows2:
-	FMOVQ 0(R10), F23
-	WORD $0x4e0406f8 // dup v24.4s, v23.s[0]
-	WORD $0x0e38c079 // smull v25.8h, v3.8b, v24.8b
-	WORD $0x0e38c09a // smull v26.8h, v4.8b, v24.8b
-	WORD $0x4e38c07b // smull2 v27.8h, v3.16b, v24.16b
-	WORD $0x4e38c098 // smull2 v24.8h, v4.16b, v24.16b
-	WORD $0x4e0c06fc // dup v28.4s, v23.s[1]
-	WORD $0x0e3c80f9 // smlal v25.8h, v7.8b, v28.8b
-	WORD $0x0e3c811a // smlal v26.8h, v8.8b, v28.8b
-	WORD $0x4e3c80fb // smlal2 v27.8h, v7.16b, v28.16b
-	WORD $0x4e3c8118 // smlal2 v24.8h, v8.16b, v28.16b
-	WORD $0x4e1406fc // dup v28.4s, v23.s[2]
-	WORD $0x0e3c8179 // smlal v25.8h, v11.8b, v28.8b
-	WORD $0x0e3c819a // smlal v26.8h, v12.8b, v28.8b
-	WORD $0x4e3c817b // smlal2 v27.8h, v11.16b, v28.16b
-	WORD $0x4e3c8198 // smlal2 v24.8h, v12.16b, v28.16b
-	WORD $0x4e1c06f7 // dup v23.4s, v23.s[3]
-	WORD $0x0e3781f9 // smlal v25.8h, v15.8b, v23.8b
-	WORD $0x0e37821a // smlal v26.8h, v16.8b, v23.8b
-	WORD $0x4e3781fb // smlal2 v27.8h, v15.16b, v23.16b
-	WORD $0x4e378218 // smlal2 v24.8h, v16.16b, v23.16b
-	FMOVQ 16(R10), F23
-	WORD $0x4e0406fc // dup v28.4s, v23.s[0]
-	WORD $0x0e3c80b9 // smlal v25.8h, v5.8b, v28.8b
-	WORD $0x0e3c80da // smlal v26.8h, v6.8b, v28.8b
-	WORD $0x4e3c80bb // smlal2 v27.8h, v5.16b, v28.16b
-	WORD $0x4e3c80d8 // smlal2 v24.8h, v6.16b, v28.16b
-	WORD $0x4e0c06fc // dup v28.4s, v23.s[1]
-	WORD $0x0e3c8139 // smlal v25.8h, v9.8b, v28.8b
-	WORD $0x0e3c815a // smlal v26.8h, v10.8b, v28.8b
-	WORD $0x4e3c813b // smlal2 v27.8h, v9.16b, v28.16b
-	WORD $0x4e3c8158 // smlal2 v24.8h, v10.16b, v28.16b
-	WORD $0x4e1406fc // dup v28.4s, v23.s[2]
-	WORD $0x0e3c81b9 // smlal v25.8h, v13.8b, v28.8b
-	WORD $0x0e3c81da // smlal v26.8h, v14.8b, v28.8b
-	WORD $0x4e3c81bb // smlal2 v27.8h, v13.16b, v28.16b
-	WORD $0x4e3c81d8 // smlal2 v24.8h, v14.16b, v28.16b
-	WORD $0x4e1c06f7 // dup v23.4s, v23.s[3]
-	WORD $0x0e378239 // smlal v25.8h, v17.8b, v23.8b
-	WORD $0x0e37825a // smlal v26.8h, v18.8b, v23.8b
-	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
-	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
-	WORD $0x4e37823b // smlal2 v27.8h, v17.16b, v23.16b
-	WORD $0x4e378258 // smlal2 v24.8h, v18.16b, v23.16b
-	WORD $0x4e602b77 // saddlp v23.4s, v27.8h
+rows4:
+	FMOVQ 0(R10), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c016 // smull v22.8h, v0.8b, v21.8b
+	WORD $0x0e35c037 // smull v23.8h, v1.8b, v21.8b
+	WORD $0x4e35c018 // smull2 v24.8h, v0.16b, v21.16b
+	WORD $0x4e35c035 // smull2 v21.8h, v1.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e3980b7 // smlal v23.8h, v5.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e3980b5 // smlal2 v21.8h, v5.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398137 // smlal v23.8h, v9.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398135 // smlal2 v21.8h, v9.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348196 // smlal v22.8h, v12.8b, v20.8b
+	WORD $0x0e3481b7 // smlal v23.8h, v13.8b, v20.8b
+	WORD $0x4e348198 // smlal2 v24.8h, v12.16b, v20.16b
+	WORD $0x4e3481b5 // smlal2 v21.8h, v13.16b, v20.16b
+	FMOVQ 16(R10), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398056 // smlal v22.8h, v2.8b, v25.8b
+	WORD $0x0e398077 // smlal v23.8h, v3.8b, v25.8b
+	WORD $0x4e398058 // smlal2 v24.8h, v2.16b, v25.16b
+	WORD $0x4e398075 // smlal2 v21.8h, v3.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3980f7 // smlal v23.8h, v7.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3980f5 // smlal2 v21.8h, v7.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398156 // smlal v22.8h, v10.8b, v25.8b
+	WORD $0x0e398177 // smlal v23.8h, v11.8b, v25.8b
+	WORD $0x4e398158 // smlal2 v24.8h, v10.16b, v25.16b
+	WORD $0x4e398175 // smlal2 v21.8h, v11.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e3481d6 // smlal v22.8h, v14.8b, v20.8b
+	WORD $0x0e3481f7 // smlal v23.8h, v15.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e3481d8 // smlal2 v24.8h, v14.16b, v20.16b
+	WORD $0x4e3481f5 // smlal2 v21.8h, v15.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 40(R10), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c018 // smull v24.8h, v0.8b, v23.8b
+	WORD $0x0e37c039 // smull v25.8h, v1.8b, v23.8b
+	WORD $0x4e37c01a // smull2 v26.8h, v0.16b, v23.16b
+	WORD $0x4e37c037 // smull2 v23.8h, v1.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8098 // smlal v24.8h, v4.8b, v27.8b
+	WORD $0x0e3b80b9 // smlal v25.8h, v5.8b, v27.8b
+	WORD $0x4e3b809a // smlal2 v26.8h, v4.16b, v27.16b
+	WORD $0x4e3b80b7 // smlal2 v23.8h, v5.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8139 // smlal v25.8h, v9.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8137 // smlal2 v23.8h, v9.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368198 // smlal v24.8h, v12.8b, v22.8b
+	WORD $0x0e3681b9 // smlal v25.8h, v13.8b, v22.8b
+	WORD $0x4e36819a // smlal2 v26.8h, v12.16b, v22.16b
+	WORD $0x4e3681b7 // smlal2 v23.8h, v13.16b, v22.16b
+	FMOVQ 56(R10), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b8058 // smlal v24.8h, v2.8b, v27.8b
+	WORD $0x0e3b8079 // smlal v25.8h, v3.8b, v27.8b
+	WORD $0x4e3b805a // smlal2 v26.8h, v2.16b, v27.16b
+	WORD $0x4e3b8077 // smlal2 v23.8h, v3.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b80f9 // smlal v25.8h, v7.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b80f7 // smlal2 v23.8h, v7.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8158 // smlal v24.8h, v10.8b, v27.8b
+	WORD $0x0e3b8179 // smlal v25.8h, v11.8b, v27.8b
+	WORD $0x4e3b815a // smlal2 v26.8h, v10.16b, v27.16b
+	WORD $0x4e3b8177 // smlal2 v23.8h, v11.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e3681d8 // smlal v24.8h, v14.8b, v22.8b
+	WORD $0x0e3681f9 // smlal v25.8h, v15.8b, v22.8b
 	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e3681da // smlal2 v26.8h, v14.16b, v22.16b
+	WORD $0x4e3681f7 // smlal2 v23.8h, v15.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
 	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
-	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
-	FMOVQ 40(R10), F25
-	WORD $0x4e04073a // dup v26.4s, v25.s[0]
-	WORD $0x0e3ac07b // smull v27.8h, v3.8b, v26.8b
-	WORD $0x0e3ac09c // smull v28.8h, v4.8b, v26.8b
-	WORD $0x4e3ac07d // smull2 v29.8h, v3.16b, v26.16b
-	WORD $0x4e3ac09a // smull2 v26.8h, v4.16b, v26.16b
-	WORD $0x4e0c073e // dup v30.4s, v25.s[1]
-	WORD $0x0e3e80fb // smlal v27.8h, v7.8b, v30.8b
-	WORD $0x0e3e811c // smlal v28.8h, v8.8b, v30.8b
-	WORD $0x4e3e80fd // smlal2 v29.8h, v7.16b, v30.16b
-	WORD $0x4e3e811a // smlal2 v26.8h, v8.16b, v30.16b
-	WORD $0x4e14073e // dup v30.4s, v25.s[2]
-	WORD $0x0e3e817b // smlal v27.8h, v11.8b, v30.8b
-	WORD $0x0e3e819c // smlal v28.8h, v12.8b, v30.8b
-	WORD $0x4e3e817d // smlal2 v29.8h, v11.16b, v30.16b
-	WORD $0x4e3e819a // smlal2 v26.8h, v12.16b, v30.16b
-	WORD $0x4e1c0739 // dup v25.4s, v25.s[3]
-	WORD $0x0e3981fb // smlal v27.8h, v15.8b, v25.8b
-	WORD $0x0e39821c // smlal v28.8h, v16.8b, v25.8b
-	WORD $0x4e3981fd // smlal2 v29.8h, v15.16b, v25.16b
-	WORD $0x4e39821a // smlal2 v26.8h, v16.16b, v25.16b
-	FMOVQ 56(R10), F25
-	WORD $0x4e04073e // dup v30.4s, v25.s[0]
-	WORD $0x0e3e80bb // smlal v27.8h, v5.8b, v30.8b
-	WORD $0x0e3e80dc // smlal v28.8h, v6.8b, v30.8b
-	WORD $0x4e3e80bd // smlal2 v29.8h, v5.16b, v30.16b
-	WORD $0x4e3e80da // smlal2 v26.8h, v6.16b, v30.16b
-	WORD $0x4e0c073e // dup v30.4s, v25.s[1]
-	WORD $0x0e3e813b // smlal v27.8h, v9.8b, v30.8b
-	WORD $0x0e3e815c // smlal v28.8h, v10.8b, v30.8b
-	WORD $0x4e3e813d // smlal2 v29.8h, v9.16b, v30.16b
-	WORD $0x4e3e815a // smlal2 v26.8h, v10.16b, v30.16b
-	WORD $0x4e14073e // dup v30.4s, v25.s[2]
-	WORD $0x0e3e81bb // smlal v27.8h, v13.8b, v30.8b
-	WORD $0x0e3e81dc // smlal v28.8h, v14.8b, v30.8b
-	WORD $0x4e3e81bd // smlal2 v29.8h, v13.16b, v30.16b
-	WORD $0x4e3e81da // smlal2 v26.8h, v14.16b, v30.16b
-	WORD $0x4e1c0739 // dup v25.4s, v25.s[3]
-	WORD $0x0e39823b // smlal v27.8h, v17.8b, v25.8b
-	WORD $0x0e39825c // smlal v28.8h, v18.8b, v25.8b
-	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
-	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
-	WORD $0x4e39823d // smlal2 v29.8h, v17.16b, v25.16b
-	WORD $0x4e39825a // smlal2 v26.8h, v18.16b, v25.16b
-	WORD $0x4e602bb9 // saddlp v25.4s, v29.8h
+	FMOVQ 80(R10), F24
+	WORD $0x4e040719 // dup v25.4s, v24.s[0]
+	WORD $0x0e39c01a // smull v26.8h, v0.8b, v25.8b
+	WORD $0x0e39c03b // smull v27.8h, v1.8b, v25.8b
+	WORD $0x4e39c01c // smull2 v28.8h, v0.16b, v25.16b
+	WORD $0x4e39c039 // smull2 v25.8h, v1.16b, v25.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d809a // smlal v26.8h, v4.8b, v29.8b
+	WORD $0x0e3d80bb // smlal v27.8h, v5.8b, v29.8b
+	WORD $0x4e3d809c // smlal2 v28.8h, v4.16b, v29.16b
+	WORD $0x4e3d80b9 // smlal2 v25.8h, v5.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
+	WORD $0x0e3d813b // smlal v27.8h, v9.8b, v29.8b
+	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
+	WORD $0x4e3d8139 // smlal2 v25.8h, v9.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38819a // smlal v26.8h, v12.8b, v24.8b
+	WORD $0x0e3881bb // smlal v27.8h, v13.8b, v24.8b
+	WORD $0x4e38819c // smlal2 v28.8h, v12.16b, v24.16b
+	WORD $0x4e3881b9 // smlal2 v25.8h, v13.16b, v24.16b
+	FMOVQ 96(R10), F24
+	WORD $0x4e04071d // dup v29.4s, v24.s[0]
+	WORD $0x0e3d805a // smlal v26.8h, v2.8b, v29.8b
+	WORD $0x0e3d807b // smlal v27.8h, v3.8b, v29.8b
+	WORD $0x4e3d805c // smlal2 v28.8h, v2.16b, v29.16b
+	WORD $0x4e3d8079 // smlal2 v25.8h, v3.16b, v29.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
+	WORD $0x0e3d80fb // smlal v27.8h, v7.8b, v29.8b
+	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
+	WORD $0x4e3d80f9 // smlal2 v25.8h, v7.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d815a // smlal v26.8h, v10.8b, v29.8b
+	WORD $0x0e3d817b // smlal v27.8h, v11.8b, v29.8b
+	WORD $0x4e3d815c // smlal2 v28.8h, v10.16b, v29.16b
+	WORD $0x4e3d8179 // smlal2 v25.8h, v11.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e3881da // smlal v26.8h, v14.8b, v24.8b
+	WORD $0x0e3881fb // smlal v27.8h, v15.8b, v24.8b
 	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e3881dc // smlal2 v28.8h, v14.16b, v24.16b
+	WORD $0x4e3881f9 // smlal2 v25.8h, v15.16b, v24.16b
+	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
 	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	FMOVQ 120(R10), F26
+	WORD $0x4e04075b // dup v27.4s, v26.s[0]
+	WORD $0x0e3bc01c // smull v28.8h, v0.8b, v27.8b
+	WORD $0x0e3bc03d // smull v29.8h, v1.8b, v27.8b
+	WORD $0x4e3bc01e // smull2 v30.8h, v0.16b, v27.16b
+	WORD $0x4e3bc03b // smull2 v27.8h, v1.16b, v27.16b
+	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f809c // smlal v28.8h, v4.8b, v31.8b
+	WORD $0x0e3f80bd // smlal v29.8h, v5.8b, v31.8b
+	WORD $0x4e3f809e // smlal2 v30.8h, v4.16b, v31.16b
+	WORD $0x4e3f80bb // smlal2 v27.8h, v5.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
+	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
+	WORD $0x0e3f813d // smlal v29.8h, v9.8b, v31.8b
+	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
+	WORD $0x4e3f813b // smlal2 v27.8h, v9.16b, v31.16b
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a819c // smlal v28.8h, v12.8b, v26.8b
+	WORD $0x0e3a81bd // smlal v29.8h, v13.8b, v26.8b
+	WORD $0x4e3a819e // smlal2 v30.8h, v12.16b, v26.16b
+	WORD $0x4e3a81bb // smlal2 v27.8h, v13.16b, v26.16b
+	FMOVQ 136(R10), F26
+	WORD $0x4e04075f // dup v31.4s, v26.s[0]
+	WORD $0x0e3f805c // smlal v28.8h, v2.8b, v31.8b
+	WORD $0x0e3f807d // smlal v29.8h, v3.8b, v31.8b
+	WORD $0x4e3f805e // smlal2 v30.8h, v2.16b, v31.16b
+	WORD $0x4e3f807b // smlal2 v27.8h, v3.16b, v31.16b
+	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
+	WORD $0x0e3f80fd // smlal v29.8h, v7.8b, v31.8b
+	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
+	WORD $0x4e3f80fb // smlal2 v27.8h, v7.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
+	WORD $0x0e3f815c // smlal v28.8h, v10.8b, v31.8b
+	WORD $0x0e3f817d // smlal v29.8h, v11.8b, v31.8b
+	WORD $0x4e3f815e // smlal2 v30.8h, v10.16b, v31.16b
+	WORD $0x4e3f817b // smlal2 v27.8h, v11.16b, v31.16b
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a81dc // smlal v28.8h, v14.8b, v26.8b
+	WORD $0x0e3a81fd // smlal v29.8h, v15.8b, v26.8b
+	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
+	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
+	WORD $0x4e3a81de // smlal2 v30.8h, v14.16b, v26.16b
+	WORD $0x4e3a81fb // smlal2 v27.8h, v15.16b, v26.16b
+	WORD $0x4e602bda // saddlp v26.4s, v30.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
 	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
+	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
 	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
 	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
-	WORD $0x6e33def7 // fmul v23.4s, v23.4s, v19.4s
-	WORD $0x6e34df18 // fmul v24.4s, v24.4s, v20.4s
-	FMOVS 36(R10), F27
-	WORD $0x4e04077b // dup v27.4s, v27.s[0]
-	WORD $0x4e3bceb7 // fmla v23.4s, v21.4s, v27.4s
-	WORD $0x4e3bced8 // fmla v24.4s, v22.4s, v27.4s
-	FMOVS 32(R10), F27
-	WORD $0x4e04077b // dup v27.4s, v27.s[0]
-	FMOVQ 0(R11), F28
-	FMOVQ 16(R11), F29
-	WORD $0x4e3bcefc // fmla v28.4s, v23.4s, v27.4s
-	WORD $0x4e3bcf1d // fmla v29.4s, v24.4s, v27.4s
-	FMOVQ F28, 0(R11)
-	FMOVQ F29, 16(R11)
-	WORD $0x6e33df37 // fmul v23.4s, v25.4s, v19.4s
-	WORD $0x6e34df58 // fmul v24.4s, v26.4s, v20.4s
-	FMOVS 76(R10), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	WORD $0x4e39ceb7 // fmla v23.4s, v21.4s, v25.4s
-	WORD $0x4e39ced8 // fmla v24.4s, v22.4s, v25.4s
-	FMOVS 72(R10), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	FMOVQ 128(R11), F26
-	FMOVQ 144(R11), F27
-	WORD $0x4e39cefa // fmla v26.4s, v23.4s, v25.4s
-	WORD $0x4e39cf1b // fmla v27.4s, v24.4s, v25.4s
-	FMOVQ F26, 128(R11)
-	FMOVQ F27, 144(R11)
-	ADD $80, R10, R10
-	ADD $256, R11, R11
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
+	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	WORD $0x6e30ded6 // fmul v22.4s, v22.4s, v16.4s
+	WORD $0x6e31def7 // fmul v23.4s, v23.4s, v17.4s
+	WORD $0x6e30df18 // fmul v24.4s, v24.4s, v16.4s
+	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
+	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
+	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
+	FMOVS 36(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
+	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	FMOVS 76(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
+	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	FMOVS 116(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
+	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	FMOVS 156(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
+	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
+	FMOVS 32(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	FMOVQ 0(R11), F29
+	FMOVQ 16(R11), F30
+	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
+	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
+	FMOVS 72(R10), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 128(R11), F21
+	FMOVQ 144(R11), F28
+	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
+	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
+	FMOVS 112(R10), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 256(R11), F22
+	FMOVQ 272(R11), F23
+	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	FMOVS 152(R10), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 384(R11), F24
+	FMOVQ 400(R11), F25
+	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
+	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
+	FMOVQ F29, 0(R11)
+	FMOVQ F30, 16(R11)
+	FMOVQ F21, 128(R11)
+	FMOVQ F28, 144(R11)
+	FMOVQ F22, 256(R11)
+	FMOVQ F23, 272(R11)
+	FMOVQ F24, 384(R11)
+	FMOVQ F25, 400(R11)
+	ADD $160, R10, R10
+	ADD $512, R11, R11
 	CMP R12, R10
-	BLE rows2
+	BLE rows4
 
-after_rows2:
+after_rows4:
 	CMP R8, R10
 	BGE after_rows1
 
 rows1:
-	FMOVQ 0(R10), F23
-	WORD $0x4e0406f8 // dup v24.4s, v23.s[0]
-	WORD $0x0e38c079 // smull v25.8h, v3.8b, v24.8b
-	WORD $0x0e38c09a // smull v26.8h, v4.8b, v24.8b
-	WORD $0x4e38c07b // smull2 v27.8h, v3.16b, v24.16b
-	WORD $0x4e38c098 // smull2 v24.8h, v4.16b, v24.16b
-	WORD $0x4e0c06fc // dup v28.4s, v23.s[1]
-	WORD $0x0e3c80f9 // smlal v25.8h, v7.8b, v28.8b
-	WORD $0x0e3c811a // smlal v26.8h, v8.8b, v28.8b
-	WORD $0x4e3c80fb // smlal2 v27.8h, v7.16b, v28.16b
-	WORD $0x4e3c8118 // smlal2 v24.8h, v8.16b, v28.16b
-	WORD $0x4e1406fc // dup v28.4s, v23.s[2]
-	WORD $0x0e3c8179 // smlal v25.8h, v11.8b, v28.8b
-	WORD $0x0e3c819a // smlal v26.8h, v12.8b, v28.8b
-	WORD $0x4e3c817b // smlal2 v27.8h, v11.16b, v28.16b
-	WORD $0x4e3c8198 // smlal2 v24.8h, v12.16b, v28.16b
-	WORD $0x4e1c06f7 // dup v23.4s, v23.s[3]
-	WORD $0x0e3781f9 // smlal v25.8h, v15.8b, v23.8b
-	WORD $0x0e37821a // smlal v26.8h, v16.8b, v23.8b
-	WORD $0x4e3781fb // smlal2 v27.8h, v15.16b, v23.16b
-	WORD $0x4e378218 // smlal2 v24.8h, v16.16b, v23.16b
-	FMOVQ 16(R10), F23
-	WORD $0x4e0406fc // dup v28.4s, v23.s[0]
-	WORD $0x0e3c80b9 // smlal v25.8h, v5.8b, v28.8b
-	WORD $0x0e3c80da // smlal v26.8h, v6.8b, v28.8b
-	WORD $0x4e3c80bb // smlal2 v27.8h, v5.16b, v28.16b
-	WORD $0x4e3c80d8 // smlal2 v24.8h, v6.16b, v28.16b
-	WORD $0x4e0c06fc // dup v28.4s, v23.s[1]
-	WORD $0x0e3c8139 // smlal v25.8h, v9.8b, v28.8b
-	WORD $0x0e3c815a // smlal v26.8h, v10.8b, v28.8b
-	WORD $0x4e3c813b // smlal2 v27.8h, v9.16b, v28.16b
-	WORD $0x4e3c8158 // smlal2 v24.8h, v10.16b, v28.16b
-	WORD $0x4e1406fc // dup v28.4s, v23.s[2]
-	WORD $0x0e3c81b9 // smlal v25.8h, v13.8b, v28.8b
-	WORD $0x0e3c81da // smlal v26.8h, v14.8b, v28.8b
-	WORD $0x4e3c81bb // smlal2 v27.8h, v13.16b, v28.16b
-	WORD $0x4e3c81d8 // smlal2 v24.8h, v14.16b, v28.16b
-	WORD $0x4e1c06f7 // dup v23.4s, v23.s[3]
-	WORD $0x0e378239 // smlal v25.8h, v17.8b, v23.8b
-	WORD $0x0e37825a // smlal v26.8h, v18.8b, v23.8b
-	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
-	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
-	WORD $0x4e37823b // smlal2 v27.8h, v17.16b, v23.16b
-	WORD $0x4e378258 // smlal2 v24.8h, v18.16b, v23.16b
-	WORD $0x4e602b77 // saddlp v23.4s, v27.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
-	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
-	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	WORD $0x6e33def7 // fmul v23.4s, v23.4s, v19.4s
-	WORD $0x6e34df18 // fmul v24.4s, v24.4s, v20.4s
-	FMOVS 36(R10), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	WORD $0x4e39ceb7 // fmla v23.4s, v21.4s, v25.4s
-	WORD $0x4e39ced8 // fmla v24.4s, v22.4s, v25.4s
-	FMOVS 32(R10), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	FMOVQ 0(R11), F26
-	FMOVQ 16(R11), F27
-	WORD $0x4e39cefa // fmla v26.4s, v23.4s, v25.4s
-	WORD $0x4e39cf1b // fmla v27.4s, v24.4s, v25.4s
-	FMOVQ F26, 0(R11)
-	FMOVQ F27, 16(R11)
+	FMOVQ 0(R10), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c016 // smull v22.8h, v0.8b, v21.8b
+	WORD $0x0e35c037 // smull v23.8h, v1.8b, v21.8b
+	WORD $0x4e35c018 // smull2 v24.8h, v0.16b, v21.16b
+	WORD $0x4e35c035 // smull2 v21.8h, v1.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e3980b7 // smlal v23.8h, v5.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e3980b5 // smlal2 v21.8h, v5.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398137 // smlal v23.8h, v9.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398135 // smlal2 v21.8h, v9.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348196 // smlal v22.8h, v12.8b, v20.8b
+	WORD $0x0e3481b7 // smlal v23.8h, v13.8b, v20.8b
+	WORD $0x4e348198 // smlal2 v24.8h, v12.16b, v20.16b
+	WORD $0x4e3481b5 // smlal2 v21.8h, v13.16b, v20.16b
+	FMOVQ 16(R10), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398056 // smlal v22.8h, v2.8b, v25.8b
+	WORD $0x0e398077 // smlal v23.8h, v3.8b, v25.8b
+	WORD $0x4e398058 // smlal2 v24.8h, v2.16b, v25.16b
+	WORD $0x4e398075 // smlal2 v21.8h, v3.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3980f7 // smlal v23.8h, v7.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3980f5 // smlal2 v21.8h, v7.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398156 // smlal v22.8h, v10.8b, v25.8b
+	WORD $0x0e398177 // smlal v23.8h, v11.8b, v25.8b
+	WORD $0x4e398158 // smlal2 v24.8h, v10.16b, v25.16b
+	WORD $0x4e398175 // smlal2 v21.8h, v11.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e3481d6 // smlal v22.8h, v14.8b, v20.8b
+	WORD $0x0e3481f7 // smlal v23.8h, v15.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e3481d8 // smlal2 v24.8h, v14.16b, v20.16b
+	WORD $0x4e3481f5 // smlal2 v21.8h, v15.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
+	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	FMOVS 36(R10), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
+	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
+	FMOVS 32(R10), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	FMOVQ 0(R11), F23
+	FMOVQ 16(R11), F24
+	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
+	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
+	FMOVQ F23, 0(R11)
+	FMOVQ F24, 16(R11)
 	ADD $40, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -12579,273 +14923,421 @@ after_rows1:
 	PRFM 128(R10), PLDL1KEEP
 	PRFM 192(R10), PLDL1KEEP
 	PRFM 256(R10), PLDL1KEEP
-	FMOVQ 224(R7), F3
-	FMOVQ 240(R7), F4
-	WORD $0x6f3c0465 // ushr v5.4s, v3.4s, #4
+	FMOVQ 224(R7), F0
+	FMOVQ 240(R7), F1
+	WORD $0x6f3c0402 // ushr v2.4s, v0.4s, #4
+	WORD $0x6f3c0423 // ushr v3.4s, v1.4s, #4
+	FMOVQ 0(R26), F4
+	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
+	FMOVQ 0(R26), F4
+	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
+	FMOVQ 0(R26), F4
+	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
+	FMOVQ 0(R26), F4
+	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
+	FMOVQ 288(R7), F4
+	FMOVQ 304(R7), F5
 	WORD $0x6f3c0486 // ushr v6.4s, v4.4s, #4
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	FMOVQ 288(R7), F7
-	FMOVQ 304(R7), F8
-	WORD $0x6f3c04e9 // ushr v9.4s, v7.4s, #4
+	WORD $0x6f3c04a7 // ushr v7.4s, v5.4s, #4
+	FMOVQ 0(R26), F8
+	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
+	FMOVQ 0(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	FMOVQ 0(R26), F8
+	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
+	FMOVQ 0(R26), F8
+	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
+	FMOVQ 352(R7), F8
+	FMOVQ 368(R7), F9
 	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	FMOVQ 352(R7), F11
-	FMOVQ 368(R7), F12
-	WORD $0x6f3c056d // ushr v13.4s, v11.4s, #4
+	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
+	FMOVQ 0(R26), F12
+	WORD $0x4e2c1d4a // and v10.16b, v10.16b, v12.16b
+	FMOVQ 0(R26), F12
+	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
+	FMOVQ 0(R26), F12
+	WORD $0x4e2c1d08 // and v8.16b, v8.16b, v12.16b
+	FMOVQ 0(R26), F12
+	WORD $0x4e2c1d29 // and v9.16b, v9.16b, v12.16b
+	FMOVQ 416(R7), F12
+	FMOVQ 432(R7), F13
 	WORD $0x6f3c058e // ushr v14.4s, v12.4s, #4
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVQ 416(R7), F15
-	FMOVQ 432(R7), F16
-	WORD $0x6f3c05f1 // ushr v17.4s, v15.4s, #4
-	WORD $0x6f3c0612 // ushr v18.4s, v16.4s, #4
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
-	FMOVD 16(R5), F19
-	FMOVD 24(R5), F20
+	WORD $0x6f3c05af // ushr v15.4s, v13.4s, #4
+	FMOVQ 0(R26), F16
+	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
+	FMOVQ 0(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	FMOVQ 0(R26), F16
+	WORD $0x4e301d8c // and v12.16b, v12.16b, v16.16b
+	FMOVQ 0(R26), F16
+	WORD $0x4e301dad // and v13.16b, v13.16b, v16.16b
+	FMOVD 16(R5), F16
+	FMOVD 24(R5), F17
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 80(R5), F18
+	FMOVD 88(R5), F19
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 80(R5), F21
-	FMOVD 88(R5), F22
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
-	FMOVD 144(R7), F23
-	FMOVD 152(R7), F24
-	WORD $0x2f10a6f7 // uxtl v23.4s, v23.4h
-	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
-	WORD $0x4e221ef9 // and v25.16b, v23.16b, v2.16b
-	WORD $0x4e221f1a // and v26.16b, v24.16b, v2.16b
-	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
-	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
-	WORD $0x6e39de73 // fmul v19.4s, v19.4s, v25.4s
-	WORD $0x6e3ade94 // fmul v20.4s, v20.4s, v26.4s
-	WORD $0x6f3806f7 // ushr v23.4s, v23.4s, #8
-	WORD $0x6f380718 // ushr v24.4s, v24.4s, #8
+	FMOVD 144(R7), F20
+	FMOVD 152(R7), F21
+	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
+	WORD $0x2f10a6b5 // uxtl v21.4s, v21.4h
+	FMOVQ 16(R26), F22
+	WORD $0x4e361e96 // and v22.16b, v20.16b, v22.16b
+	FMOVQ 16(R26), F23
+	WORD $0x4e371eb7 // and v23.16b, v21.16b, v23.16b
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	WORD $0x6e37deb5 // fmul v21.4s, v21.4s, v23.4s
-	WORD $0x6e38ded6 // fmul v22.4s, v22.4s, v24.4s
-	WORD $0x6e211eb5 // eor v21.16b, v21.16b, v1.16b
-	WORD $0x6e211ed6 // eor v22.16b, v22.16b, v1.16b
+	WORD $0x6e36de10 // fmul v16.4s, v16.4s, v22.4s
+	WORD $0x6e37de31 // fmul v17.4s, v17.4s, v23.4s
+	WORD $0x6f380694 // ushr v20.4s, v20.4s, #8
+	WORD $0x6f3806b5 // ushr v21.4s, v21.4s, #8
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x6e34de52 // fmul v18.4s, v18.4s, v20.4s
+	WORD $0x6e35de73 // fmul v19.4s, v19.4s, v21.4s
+	FMOVQ 32(R26), F20
+	WORD $0x6e341e52 // eor v18.16b, v18.16b, v20.16b
+	FMOVQ 32(R26), F20
+	WORD $0x6e341e73 // eor v19.16b, v19.16b, v20.16b
 	MOVD R2, R10
 	MOVD R6, R11
-	SUB $80, R8, R12
+	SUB $160, R8, R12
 	CMP R12, R10
-	BGT after_rows2_2
+	BGT after_rows4_2
 
-rows2_2:
-	FMOVQ 0(R10), F23
-	WORD $0x4e0406f8 // dup v24.4s, v23.s[0]
-	WORD $0x0e38c079 // smull v25.8h, v3.8b, v24.8b
-	WORD $0x0e38c09a // smull v26.8h, v4.8b, v24.8b
-	WORD $0x4e38c07b // smull2 v27.8h, v3.16b, v24.16b
-	WORD $0x4e38c098 // smull2 v24.8h, v4.16b, v24.16b
-	WORD $0x4e0c06fc // dup v28.4s, v23.s[1]
-	WORD $0x0e3c80f9 // smlal v25.8h, v7.8b, v28.8b
-	WORD $0x0e3c811a // smlal v26.8h, v8.8b, v28.8b
-	WORD $0x4e3c80fb // smlal2 v27.8h, v7.16b, v28.16b
-	WORD $0x4e3c8118 // smlal2 v24.8h, v8.16b, v28.16b
-	WORD $0x4e1406fc // dup v28.4s, v23.s[2]
-	WORD $0x0e3c8179 // smlal v25.8h, v11.8b, v28.8b
-	WORD $0x0e3c819a // smlal v26.8h, v12.8b, v28.8b
-	WORD $0x4e3c817b // smlal2 v27.8h, v11.16b, v28.16b
-	WORD $0x4e3c8198 // smlal2 v24.8h, v12.16b, v28.16b
-	WORD $0x4e1c06f7 // dup v23.4s, v23.s[3]
-	WORD $0x0e3781f9 // smlal v25.8h, v15.8b, v23.8b
-	WORD $0x0e37821a // smlal v26.8h, v16.8b, v23.8b
-	WORD $0x4e3781fb // smlal2 v27.8h, v15.16b, v23.16b
-	WORD $0x4e378218 // smlal2 v24.8h, v16.16b, v23.16b
-	FMOVQ 16(R10), F23
-	WORD $0x4e0406fc // dup v28.4s, v23.s[0]
-	WORD $0x0e3c80b9 // smlal v25.8h, v5.8b, v28.8b
-	WORD $0x0e3c80da // smlal v26.8h, v6.8b, v28.8b
-	WORD $0x4e3c80bb // smlal2 v27.8h, v5.16b, v28.16b
-	WORD $0x4e3c80d8 // smlal2 v24.8h, v6.16b, v28.16b
-	WORD $0x4e0c06fc // dup v28.4s, v23.s[1]
-	WORD $0x0e3c8139 // smlal v25.8h, v9.8b, v28.8b
-	WORD $0x0e3c815a // smlal v26.8h, v10.8b, v28.8b
-	WORD $0x4e3c813b // smlal2 v27.8h, v9.16b, v28.16b
-	WORD $0x4e3c8158 // smlal2 v24.8h, v10.16b, v28.16b
-	WORD $0x4e1406fc // dup v28.4s, v23.s[2]
-	WORD $0x0e3c81b9 // smlal v25.8h, v13.8b, v28.8b
-	WORD $0x0e3c81da // smlal v26.8h, v14.8b, v28.8b
-	WORD $0x4e3c81bb // smlal2 v27.8h, v13.16b, v28.16b
-	WORD $0x4e3c81d8 // smlal2 v24.8h, v14.16b, v28.16b
-	WORD $0x4e1c06f7 // dup v23.4s, v23.s[3]
-	WORD $0x0e378239 // smlal v25.8h, v17.8b, v23.8b
-	WORD $0x0e37825a // smlal v26.8h, v18.8b, v23.8b
-	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
-	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
-	WORD $0x4e37823b // smlal2 v27.8h, v17.16b, v23.16b
-	WORD $0x4e378258 // smlal2 v24.8h, v18.16b, v23.16b
-	WORD $0x4e602b77 // saddlp v23.4s, v27.8h
+rows4_2:
+	FMOVQ 0(R10), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c016 // smull v22.8h, v0.8b, v21.8b
+	WORD $0x0e35c037 // smull v23.8h, v1.8b, v21.8b
+	WORD $0x4e35c018 // smull2 v24.8h, v0.16b, v21.16b
+	WORD $0x4e35c035 // smull2 v21.8h, v1.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e3980b7 // smlal v23.8h, v5.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e3980b5 // smlal2 v21.8h, v5.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398137 // smlal v23.8h, v9.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398135 // smlal2 v21.8h, v9.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348196 // smlal v22.8h, v12.8b, v20.8b
+	WORD $0x0e3481b7 // smlal v23.8h, v13.8b, v20.8b
+	WORD $0x4e348198 // smlal2 v24.8h, v12.16b, v20.16b
+	WORD $0x4e3481b5 // smlal2 v21.8h, v13.16b, v20.16b
+	FMOVQ 16(R10), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398056 // smlal v22.8h, v2.8b, v25.8b
+	WORD $0x0e398077 // smlal v23.8h, v3.8b, v25.8b
+	WORD $0x4e398058 // smlal2 v24.8h, v2.16b, v25.16b
+	WORD $0x4e398075 // smlal2 v21.8h, v3.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3980f7 // smlal v23.8h, v7.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3980f5 // smlal2 v21.8h, v7.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398156 // smlal v22.8h, v10.8b, v25.8b
+	WORD $0x0e398177 // smlal v23.8h, v11.8b, v25.8b
+	WORD $0x4e398158 // smlal2 v24.8h, v10.16b, v25.16b
+	WORD $0x4e398175 // smlal2 v21.8h, v11.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e3481d6 // smlal v22.8h, v14.8b, v20.8b
+	WORD $0x0e3481f7 // smlal v23.8h, v15.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e3481d8 // smlal2 v24.8h, v14.16b, v20.16b
+	WORD $0x4e3481f5 // smlal2 v21.8h, v15.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 40(R10), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c018 // smull v24.8h, v0.8b, v23.8b
+	WORD $0x0e37c039 // smull v25.8h, v1.8b, v23.8b
+	WORD $0x4e37c01a // smull2 v26.8h, v0.16b, v23.16b
+	WORD $0x4e37c037 // smull2 v23.8h, v1.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8098 // smlal v24.8h, v4.8b, v27.8b
+	WORD $0x0e3b80b9 // smlal v25.8h, v5.8b, v27.8b
+	WORD $0x4e3b809a // smlal2 v26.8h, v4.16b, v27.16b
+	WORD $0x4e3b80b7 // smlal2 v23.8h, v5.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8139 // smlal v25.8h, v9.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8137 // smlal2 v23.8h, v9.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368198 // smlal v24.8h, v12.8b, v22.8b
+	WORD $0x0e3681b9 // smlal v25.8h, v13.8b, v22.8b
+	WORD $0x4e36819a // smlal2 v26.8h, v12.16b, v22.16b
+	WORD $0x4e3681b7 // smlal2 v23.8h, v13.16b, v22.16b
+	FMOVQ 56(R10), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b8058 // smlal v24.8h, v2.8b, v27.8b
+	WORD $0x0e3b8079 // smlal v25.8h, v3.8b, v27.8b
+	WORD $0x4e3b805a // smlal2 v26.8h, v2.16b, v27.16b
+	WORD $0x4e3b8077 // smlal2 v23.8h, v3.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b80f9 // smlal v25.8h, v7.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b80f7 // smlal2 v23.8h, v7.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8158 // smlal v24.8h, v10.8b, v27.8b
+	WORD $0x0e3b8179 // smlal v25.8h, v11.8b, v27.8b
+	WORD $0x4e3b815a // smlal2 v26.8h, v10.16b, v27.16b
+	WORD $0x4e3b8177 // smlal2 v23.8h, v11.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e3681d8 // smlal v24.8h, v14.8b, v22.8b
+	WORD $0x0e3681f9 // smlal v25.8h, v15.8b, v22.8b
 	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e3681da // smlal2 v26.8h, v14.16b, v22.16b
+	WORD $0x4e3681f7 // smlal2 v23.8h, v15.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
 	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
-	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
-	FMOVQ 40(R10), F25
-	WORD $0x4e04073a // dup v26.4s, v25.s[0]
-	WORD $0x0e3ac07b // smull v27.8h, v3.8b, v26.8b
-	WORD $0x0e3ac09c // smull v28.8h, v4.8b, v26.8b
-	WORD $0x4e3ac07d // smull2 v29.8h, v3.16b, v26.16b
-	WORD $0x4e3ac09a // smull2 v26.8h, v4.16b, v26.16b
-	WORD $0x4e0c073e // dup v30.4s, v25.s[1]
-	WORD $0x0e3e80fb // smlal v27.8h, v7.8b, v30.8b
-	WORD $0x0e3e811c // smlal v28.8h, v8.8b, v30.8b
-	WORD $0x4e3e80fd // smlal2 v29.8h, v7.16b, v30.16b
-	WORD $0x4e3e811a // smlal2 v26.8h, v8.16b, v30.16b
-	WORD $0x4e14073e // dup v30.4s, v25.s[2]
-	WORD $0x0e3e817b // smlal v27.8h, v11.8b, v30.8b
-	WORD $0x0e3e819c // smlal v28.8h, v12.8b, v30.8b
-	WORD $0x4e3e817d // smlal2 v29.8h, v11.16b, v30.16b
-	WORD $0x4e3e819a // smlal2 v26.8h, v12.16b, v30.16b
-	WORD $0x4e1c0739 // dup v25.4s, v25.s[3]
-	WORD $0x0e3981fb // smlal v27.8h, v15.8b, v25.8b
-	WORD $0x0e39821c // smlal v28.8h, v16.8b, v25.8b
-	WORD $0x4e3981fd // smlal2 v29.8h, v15.16b, v25.16b
-	WORD $0x4e39821a // smlal2 v26.8h, v16.16b, v25.16b
-	FMOVQ 56(R10), F25
-	WORD $0x4e04073e // dup v30.4s, v25.s[0]
-	WORD $0x0e3e80bb // smlal v27.8h, v5.8b, v30.8b
-	WORD $0x0e3e80dc // smlal v28.8h, v6.8b, v30.8b
-	WORD $0x4e3e80bd // smlal2 v29.8h, v5.16b, v30.16b
-	WORD $0x4e3e80da // smlal2 v26.8h, v6.16b, v30.16b
-	WORD $0x4e0c073e // dup v30.4s, v25.s[1]
-	WORD $0x0e3e813b // smlal v27.8h, v9.8b, v30.8b
-	WORD $0x0e3e815c // smlal v28.8h, v10.8b, v30.8b
-	WORD $0x4e3e813d // smlal2 v29.8h, v9.16b, v30.16b
-	WORD $0x4e3e815a // smlal2 v26.8h, v10.16b, v30.16b
-	WORD $0x4e14073e // dup v30.4s, v25.s[2]
-	WORD $0x0e3e81bb // smlal v27.8h, v13.8b, v30.8b
-	WORD $0x0e3e81dc // smlal v28.8h, v14.8b, v30.8b
-	WORD $0x4e3e81bd // smlal2 v29.8h, v13.16b, v30.16b
-	WORD $0x4e3e81da // smlal2 v26.8h, v14.16b, v30.16b
-	WORD $0x4e1c0739 // dup v25.4s, v25.s[3]
-	WORD $0x0e39823b // smlal v27.8h, v17.8b, v25.8b
-	WORD $0x0e39825c // smlal v28.8h, v18.8b, v25.8b
-	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
-	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
-	WORD $0x4e39823d // smlal2 v29.8h, v17.16b, v25.16b
-	WORD $0x4e39825a // smlal2 v26.8h, v18.16b, v25.16b
-	WORD $0x4e602bb9 // saddlp v25.4s, v29.8h
+	FMOVQ 80(R10), F24
+	WORD $0x4e040719 // dup v25.4s, v24.s[0]
+	WORD $0x0e39c01a // smull v26.8h, v0.8b, v25.8b
+	WORD $0x0e39c03b // smull v27.8h, v1.8b, v25.8b
+	WORD $0x4e39c01c // smull2 v28.8h, v0.16b, v25.16b
+	WORD $0x4e39c039 // smull2 v25.8h, v1.16b, v25.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d809a // smlal v26.8h, v4.8b, v29.8b
+	WORD $0x0e3d80bb // smlal v27.8h, v5.8b, v29.8b
+	WORD $0x4e3d809c // smlal2 v28.8h, v4.16b, v29.16b
+	WORD $0x4e3d80b9 // smlal2 v25.8h, v5.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
+	WORD $0x0e3d813b // smlal v27.8h, v9.8b, v29.8b
+	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
+	WORD $0x4e3d8139 // smlal2 v25.8h, v9.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38819a // smlal v26.8h, v12.8b, v24.8b
+	WORD $0x0e3881bb // smlal v27.8h, v13.8b, v24.8b
+	WORD $0x4e38819c // smlal2 v28.8h, v12.16b, v24.16b
+	WORD $0x4e3881b9 // smlal2 v25.8h, v13.16b, v24.16b
+	FMOVQ 96(R10), F24
+	WORD $0x4e04071d // dup v29.4s, v24.s[0]
+	WORD $0x0e3d805a // smlal v26.8h, v2.8b, v29.8b
+	WORD $0x0e3d807b // smlal v27.8h, v3.8b, v29.8b
+	WORD $0x4e3d805c // smlal2 v28.8h, v2.16b, v29.16b
+	WORD $0x4e3d8079 // smlal2 v25.8h, v3.16b, v29.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
+	WORD $0x0e3d80fb // smlal v27.8h, v7.8b, v29.8b
+	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
+	WORD $0x4e3d80f9 // smlal2 v25.8h, v7.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d815a // smlal v26.8h, v10.8b, v29.8b
+	WORD $0x0e3d817b // smlal v27.8h, v11.8b, v29.8b
+	WORD $0x4e3d815c // smlal2 v28.8h, v10.16b, v29.16b
+	WORD $0x4e3d8179 // smlal2 v25.8h, v11.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e3881da // smlal v26.8h, v14.8b, v24.8b
+	WORD $0x0e3881fb // smlal v27.8h, v15.8b, v24.8b
 	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e3881dc // smlal2 v28.8h, v14.16b, v24.16b
+	WORD $0x4e3881f9 // smlal2 v25.8h, v15.16b, v24.16b
+	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
 	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	FMOVQ 120(R10), F26
+	WORD $0x4e04075b // dup v27.4s, v26.s[0]
+	WORD $0x0e3bc01c // smull v28.8h, v0.8b, v27.8b
+	WORD $0x0e3bc03d // smull v29.8h, v1.8b, v27.8b
+	WORD $0x4e3bc01e // smull2 v30.8h, v0.16b, v27.16b
+	WORD $0x4e3bc03b // smull2 v27.8h, v1.16b, v27.16b
+	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f809c // smlal v28.8h, v4.8b, v31.8b
+	WORD $0x0e3f80bd // smlal v29.8h, v5.8b, v31.8b
+	WORD $0x4e3f809e // smlal2 v30.8h, v4.16b, v31.16b
+	WORD $0x4e3f80bb // smlal2 v27.8h, v5.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
+	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
+	WORD $0x0e3f813d // smlal v29.8h, v9.8b, v31.8b
+	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
+	WORD $0x4e3f813b // smlal2 v27.8h, v9.16b, v31.16b
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a819c // smlal v28.8h, v12.8b, v26.8b
+	WORD $0x0e3a81bd // smlal v29.8h, v13.8b, v26.8b
+	WORD $0x4e3a819e // smlal2 v30.8h, v12.16b, v26.16b
+	WORD $0x4e3a81bb // smlal2 v27.8h, v13.16b, v26.16b
+	FMOVQ 136(R10), F26
+	WORD $0x4e04075f // dup v31.4s, v26.s[0]
+	WORD $0x0e3f805c // smlal v28.8h, v2.8b, v31.8b
+	WORD $0x0e3f807d // smlal v29.8h, v3.8b, v31.8b
+	WORD $0x4e3f805e // smlal2 v30.8h, v2.16b, v31.16b
+	WORD $0x4e3f807b // smlal2 v27.8h, v3.16b, v31.16b
+	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
+	WORD $0x0e3f80fd // smlal v29.8h, v7.8b, v31.8b
+	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
+	WORD $0x4e3f80fb // smlal2 v27.8h, v7.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
+	WORD $0x0e3f815c // smlal v28.8h, v10.8b, v31.8b
+	WORD $0x0e3f817d // smlal v29.8h, v11.8b, v31.8b
+	WORD $0x4e3f815e // smlal2 v30.8h, v10.16b, v31.16b
+	WORD $0x4e3f817b // smlal2 v27.8h, v11.16b, v31.16b
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a81dc // smlal v28.8h, v14.8b, v26.8b
+	WORD $0x0e3a81fd // smlal v29.8h, v15.8b, v26.8b
+	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
+	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
+	WORD $0x4e3a81de // smlal2 v30.8h, v14.16b, v26.16b
+	WORD $0x4e3a81fb // smlal2 v27.8h, v15.16b, v26.16b
+	WORD $0x4e602bda // saddlp v26.4s, v30.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
 	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
+	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
 	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
 	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
-	WORD $0x6e33def7 // fmul v23.4s, v23.4s, v19.4s
-	WORD $0x6e34df18 // fmul v24.4s, v24.4s, v20.4s
-	FMOVS 36(R10), F27
-	WORD $0x4e04077b // dup v27.4s, v27.s[0]
-	WORD $0x4e3bceb7 // fmla v23.4s, v21.4s, v27.4s
-	WORD $0x4e3bced8 // fmla v24.4s, v22.4s, v27.4s
-	FMOVS 32(R10), F27
-	WORD $0x4e04077b // dup v27.4s, v27.s[0]
-	FMOVQ 32(R11), F28
-	FMOVQ 48(R11), F29
-	WORD $0x4e3bcefc // fmla v28.4s, v23.4s, v27.4s
-	WORD $0x4e3bcf1d // fmla v29.4s, v24.4s, v27.4s
-	FMOVQ F28, 32(R11)
-	FMOVQ F29, 48(R11)
-	WORD $0x6e33df37 // fmul v23.4s, v25.4s, v19.4s
-	WORD $0x6e34df58 // fmul v24.4s, v26.4s, v20.4s
-	FMOVS 76(R10), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	WORD $0x4e39ceb7 // fmla v23.4s, v21.4s, v25.4s
-	WORD $0x4e39ced8 // fmla v24.4s, v22.4s, v25.4s
-	FMOVS 72(R10), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	FMOVQ 160(R11), F26
-	FMOVQ 176(R11), F27
-	WORD $0x4e39cefa // fmla v26.4s, v23.4s, v25.4s
-	WORD $0x4e39cf1b // fmla v27.4s, v24.4s, v25.4s
-	FMOVQ F26, 160(R11)
-	FMOVQ F27, 176(R11)
-	ADD $80, R10, R10
-	ADD $256, R11, R11
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
+	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	WORD $0x6e30ded6 // fmul v22.4s, v22.4s, v16.4s
+	WORD $0x6e31def7 // fmul v23.4s, v23.4s, v17.4s
+	WORD $0x6e30df18 // fmul v24.4s, v24.4s, v16.4s
+	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
+	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
+	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
+	FMOVS 36(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
+	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	FMOVS 76(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
+	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	FMOVS 116(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
+	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	FMOVS 156(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
+	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
+	FMOVS 32(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	FMOVQ 32(R11), F29
+	FMOVQ 48(R11), F30
+	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
+	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
+	FMOVS 72(R10), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 160(R11), F21
+	FMOVQ 176(R11), F28
+	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
+	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
+	FMOVS 112(R10), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 288(R11), F22
+	FMOVQ 304(R11), F23
+	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	FMOVS 152(R10), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 416(R11), F24
+	FMOVQ 432(R11), F25
+	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
+	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
+	FMOVQ F29, 32(R11)
+	FMOVQ F30, 48(R11)
+	FMOVQ F21, 160(R11)
+	FMOVQ F28, 176(R11)
+	FMOVQ F22, 288(R11)
+	FMOVQ F23, 304(R11)
+	FMOVQ F24, 416(R11)
+	FMOVQ F25, 432(R11)
+	ADD $160, R10, R10
+	ADD $512, R11, R11
 	CMP R12, R10
-	BLE rows2_2
+	BLE rows4_2
 
-after_rows2_2:
+after_rows4_2:
 	CMP R8, R10
 	BGE after_rows1_2
 
 rows1_2:
-	FMOVQ 0(R10), F23
-	WORD $0x4e0406f8 // dup v24.4s, v23.s[0]
-	WORD $0x0e38c079 // smull v25.8h, v3.8b, v24.8b
-	WORD $0x0e38c09a // smull v26.8h, v4.8b, v24.8b
-	WORD $0x4e38c07b // smull2 v27.8h, v3.16b, v24.16b
-	WORD $0x4e38c098 // smull2 v24.8h, v4.16b, v24.16b
-	WORD $0x4e0c06fc // dup v28.4s, v23.s[1]
-	WORD $0x0e3c80f9 // smlal v25.8h, v7.8b, v28.8b
-	WORD $0x0e3c811a // smlal v26.8h, v8.8b, v28.8b
-	WORD $0x4e3c80fb // smlal2 v27.8h, v7.16b, v28.16b
-	WORD $0x4e3c8118 // smlal2 v24.8h, v8.16b, v28.16b
-	WORD $0x4e1406fc // dup v28.4s, v23.s[2]
-	WORD $0x0e3c8179 // smlal v25.8h, v11.8b, v28.8b
-	WORD $0x0e3c819a // smlal v26.8h, v12.8b, v28.8b
-	WORD $0x4e3c817b // smlal2 v27.8h, v11.16b, v28.16b
-	WORD $0x4e3c8198 // smlal2 v24.8h, v12.16b, v28.16b
-	WORD $0x4e1c06f7 // dup v23.4s, v23.s[3]
-	WORD $0x0e3781f9 // smlal v25.8h, v15.8b, v23.8b
-	WORD $0x0e37821a // smlal v26.8h, v16.8b, v23.8b
-	WORD $0x4e3781fb // smlal2 v27.8h, v15.16b, v23.16b
-	WORD $0x4e378218 // smlal2 v24.8h, v16.16b, v23.16b
-	FMOVQ 16(R10), F23
-	WORD $0x4e0406fc // dup v28.4s, v23.s[0]
-	WORD $0x0e3c80b9 // smlal v25.8h, v5.8b, v28.8b
-	WORD $0x0e3c80da // smlal v26.8h, v6.8b, v28.8b
-	WORD $0x4e3c80bb // smlal2 v27.8h, v5.16b, v28.16b
-	WORD $0x4e3c80d8 // smlal2 v24.8h, v6.16b, v28.16b
-	WORD $0x4e0c06fc // dup v28.4s, v23.s[1]
-	WORD $0x0e3c8139 // smlal v25.8h, v9.8b, v28.8b
-	WORD $0x0e3c815a // smlal v26.8h, v10.8b, v28.8b
-	WORD $0x4e3c813b // smlal2 v27.8h, v9.16b, v28.16b
-	WORD $0x4e3c8158 // smlal2 v24.8h, v10.16b, v28.16b
-	WORD $0x4e1406fc // dup v28.4s, v23.s[2]
-	WORD $0x0e3c81b9 // smlal v25.8h, v13.8b, v28.8b
-	WORD $0x0e3c81da // smlal v26.8h, v14.8b, v28.8b
-	WORD $0x4e3c81bb // smlal2 v27.8h, v13.16b, v28.16b
-	WORD $0x4e3c81d8 // smlal2 v24.8h, v14.16b, v28.16b
-	WORD $0x4e1c06f7 // dup v23.4s, v23.s[3]
-	WORD $0x0e378239 // smlal v25.8h, v17.8b, v23.8b
-	WORD $0x0e37825a // smlal v26.8h, v18.8b, v23.8b
-	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
-	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
-	WORD $0x4e37823b // smlal2 v27.8h, v17.16b, v23.16b
-	WORD $0x4e378258 // smlal2 v24.8h, v18.16b, v23.16b
-	WORD $0x4e602b77 // saddlp v23.4s, v27.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
-	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
-	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	WORD $0x6e33def7 // fmul v23.4s, v23.4s, v19.4s
-	WORD $0x6e34df18 // fmul v24.4s, v24.4s, v20.4s
-	FMOVS 36(R10), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	WORD $0x4e39ceb7 // fmla v23.4s, v21.4s, v25.4s
-	WORD $0x4e39ced8 // fmla v24.4s, v22.4s, v25.4s
-	FMOVS 32(R10), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	FMOVQ 32(R11), F26
-	FMOVQ 48(R11), F27
-	WORD $0x4e39cefa // fmla v26.4s, v23.4s, v25.4s
-	WORD $0x4e39cf1b // fmla v27.4s, v24.4s, v25.4s
-	FMOVQ F26, 32(R11)
-	FMOVQ F27, 48(R11)
+	FMOVQ 0(R10), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c016 // smull v22.8h, v0.8b, v21.8b
+	WORD $0x0e35c037 // smull v23.8h, v1.8b, v21.8b
+	WORD $0x4e35c018 // smull2 v24.8h, v0.16b, v21.16b
+	WORD $0x4e35c035 // smull2 v21.8h, v1.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e3980b7 // smlal v23.8h, v5.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e3980b5 // smlal2 v21.8h, v5.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398137 // smlal v23.8h, v9.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398135 // smlal2 v21.8h, v9.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348196 // smlal v22.8h, v12.8b, v20.8b
+	WORD $0x0e3481b7 // smlal v23.8h, v13.8b, v20.8b
+	WORD $0x4e348198 // smlal2 v24.8h, v12.16b, v20.16b
+	WORD $0x4e3481b5 // smlal2 v21.8h, v13.16b, v20.16b
+	FMOVQ 16(R10), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398056 // smlal v22.8h, v2.8b, v25.8b
+	WORD $0x0e398077 // smlal v23.8h, v3.8b, v25.8b
+	WORD $0x4e398058 // smlal2 v24.8h, v2.16b, v25.16b
+	WORD $0x4e398075 // smlal2 v21.8h, v3.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3980f7 // smlal v23.8h, v7.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3980f5 // smlal2 v21.8h, v7.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398156 // smlal v22.8h, v10.8b, v25.8b
+	WORD $0x0e398177 // smlal v23.8h, v11.8b, v25.8b
+	WORD $0x4e398158 // smlal2 v24.8h, v10.16b, v25.16b
+	WORD $0x4e398175 // smlal2 v21.8h, v11.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e3481d6 // smlal v22.8h, v14.8b, v20.8b
+	WORD $0x0e3481f7 // smlal v23.8h, v15.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e3481d8 // smlal2 v24.8h, v14.16b, v20.16b
+	WORD $0x4e3481f5 // smlal2 v21.8h, v15.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
+	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	FMOVS 36(R10), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
+	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
+	FMOVS 32(R10), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	FMOVQ 32(R11), F23
+	FMOVQ 48(R11), F24
+	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
+	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
+	FMOVQ F23, 32(R11)
+	FMOVQ F24, 48(R11)
 	ADD $40, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -12860,273 +15352,421 @@ after_rows1_2:
 	PRFM 320(R10), PLDL1KEEP
 	PRFM 384(R10), PLDL1KEEP
 	PRFM 448(R10), PLDL1KEEP
-	FMOVQ 448(R7), F3
-	FMOVQ 464(R7), F4
-	WORD $0x6f3c0465 // ushr v5.4s, v3.4s, #4
+	FMOVQ 448(R7), F0
+	FMOVQ 464(R7), F1
+	WORD $0x6f3c0402 // ushr v2.4s, v0.4s, #4
+	WORD $0x6f3c0423 // ushr v3.4s, v1.4s, #4
+	FMOVQ 0(R26), F4
+	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
+	FMOVQ 0(R26), F4
+	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
+	FMOVQ 0(R26), F4
+	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
+	FMOVQ 0(R26), F4
+	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
+	FMOVQ 512(R7), F4
+	FMOVQ 528(R7), F5
 	WORD $0x6f3c0486 // ushr v6.4s, v4.4s, #4
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	FMOVQ 512(R7), F7
-	FMOVQ 528(R7), F8
-	WORD $0x6f3c04e9 // ushr v9.4s, v7.4s, #4
+	WORD $0x6f3c04a7 // ushr v7.4s, v5.4s, #4
+	FMOVQ 0(R26), F8
+	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
+	FMOVQ 0(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	FMOVQ 0(R26), F8
+	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
+	FMOVQ 0(R26), F8
+	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
+	FMOVQ 576(R7), F8
+	FMOVQ 592(R7), F9
 	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	FMOVQ 576(R7), F11
-	FMOVQ 592(R7), F12
-	WORD $0x6f3c056d // ushr v13.4s, v11.4s, #4
+	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
+	FMOVQ 0(R26), F12
+	WORD $0x4e2c1d4a // and v10.16b, v10.16b, v12.16b
+	FMOVQ 0(R26), F12
+	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
+	FMOVQ 0(R26), F12
+	WORD $0x4e2c1d08 // and v8.16b, v8.16b, v12.16b
+	FMOVQ 0(R26), F12
+	WORD $0x4e2c1d29 // and v9.16b, v9.16b, v12.16b
+	FMOVQ 640(R7), F12
+	FMOVQ 656(R7), F13
 	WORD $0x6f3c058e // ushr v14.4s, v12.4s, #4
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVQ 640(R7), F15
-	FMOVQ 656(R7), F16
-	WORD $0x6f3c05f1 // ushr v17.4s, v15.4s, #4
-	WORD $0x6f3c0612 // ushr v18.4s, v16.4s, #4
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
-	FMOVD 32(R5), F19
-	FMOVD 40(R5), F20
+	WORD $0x6f3c05af // ushr v15.4s, v13.4s, #4
+	FMOVQ 0(R26), F16
+	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
+	FMOVQ 0(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	FMOVQ 0(R26), F16
+	WORD $0x4e301d8c // and v12.16b, v12.16b, v16.16b
+	FMOVQ 0(R26), F16
+	WORD $0x4e301dad // and v13.16b, v13.16b, v16.16b
+	FMOVD 32(R5), F16
+	FMOVD 40(R5), F17
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 96(R5), F18
+	FMOVD 104(R5), F19
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 96(R5), F21
-	FMOVD 104(R5), F22
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
-	FMOVD 160(R7), F23
-	FMOVD 168(R7), F24
-	WORD $0x2f10a6f7 // uxtl v23.4s, v23.4h
-	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
-	WORD $0x4e221ef9 // and v25.16b, v23.16b, v2.16b
-	WORD $0x4e221f1a // and v26.16b, v24.16b, v2.16b
-	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
-	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
-	WORD $0x6e39de73 // fmul v19.4s, v19.4s, v25.4s
-	WORD $0x6e3ade94 // fmul v20.4s, v20.4s, v26.4s
-	WORD $0x6f3806f7 // ushr v23.4s, v23.4s, #8
-	WORD $0x6f380718 // ushr v24.4s, v24.4s, #8
+	FMOVD 160(R7), F20
+	FMOVD 168(R7), F21
+	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
+	WORD $0x2f10a6b5 // uxtl v21.4s, v21.4h
+	FMOVQ 16(R26), F22
+	WORD $0x4e361e96 // and v22.16b, v20.16b, v22.16b
+	FMOVQ 16(R26), F23
+	WORD $0x4e371eb7 // and v23.16b, v21.16b, v23.16b
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	WORD $0x6e37deb5 // fmul v21.4s, v21.4s, v23.4s
-	WORD $0x6e38ded6 // fmul v22.4s, v22.4s, v24.4s
-	WORD $0x6e211eb5 // eor v21.16b, v21.16b, v1.16b
-	WORD $0x6e211ed6 // eor v22.16b, v22.16b, v1.16b
+	WORD $0x6e36de10 // fmul v16.4s, v16.4s, v22.4s
+	WORD $0x6e37de31 // fmul v17.4s, v17.4s, v23.4s
+	WORD $0x6f380694 // ushr v20.4s, v20.4s, #8
+	WORD $0x6f3806b5 // ushr v21.4s, v21.4s, #8
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x6e34de52 // fmul v18.4s, v18.4s, v20.4s
+	WORD $0x6e35de73 // fmul v19.4s, v19.4s, v21.4s
+	FMOVQ 32(R26), F20
+	WORD $0x6e341e52 // eor v18.16b, v18.16b, v20.16b
+	FMOVQ 32(R26), F20
+	WORD $0x6e341e73 // eor v19.16b, v19.16b, v20.16b
 	MOVD R2, R10
 	MOVD R6, R11
-	SUB $80, R8, R12
+	SUB $160, R8, R12
 	CMP R12, R10
-	BGT after_rows2_3
+	BGT after_rows4_3
 
-rows2_3:
-	FMOVQ 0(R10), F23
-	WORD $0x4e0406f8 // dup v24.4s, v23.s[0]
-	WORD $0x0e38c079 // smull v25.8h, v3.8b, v24.8b
-	WORD $0x0e38c09a // smull v26.8h, v4.8b, v24.8b
-	WORD $0x4e38c07b // smull2 v27.8h, v3.16b, v24.16b
-	WORD $0x4e38c098 // smull2 v24.8h, v4.16b, v24.16b
-	WORD $0x4e0c06fc // dup v28.4s, v23.s[1]
-	WORD $0x0e3c80f9 // smlal v25.8h, v7.8b, v28.8b
-	WORD $0x0e3c811a // smlal v26.8h, v8.8b, v28.8b
-	WORD $0x4e3c80fb // smlal2 v27.8h, v7.16b, v28.16b
-	WORD $0x4e3c8118 // smlal2 v24.8h, v8.16b, v28.16b
-	WORD $0x4e1406fc // dup v28.4s, v23.s[2]
-	WORD $0x0e3c8179 // smlal v25.8h, v11.8b, v28.8b
-	WORD $0x0e3c819a // smlal v26.8h, v12.8b, v28.8b
-	WORD $0x4e3c817b // smlal2 v27.8h, v11.16b, v28.16b
-	WORD $0x4e3c8198 // smlal2 v24.8h, v12.16b, v28.16b
-	WORD $0x4e1c06f7 // dup v23.4s, v23.s[3]
-	WORD $0x0e3781f9 // smlal v25.8h, v15.8b, v23.8b
-	WORD $0x0e37821a // smlal v26.8h, v16.8b, v23.8b
-	WORD $0x4e3781fb // smlal2 v27.8h, v15.16b, v23.16b
-	WORD $0x4e378218 // smlal2 v24.8h, v16.16b, v23.16b
-	FMOVQ 16(R10), F23
-	WORD $0x4e0406fc // dup v28.4s, v23.s[0]
-	WORD $0x0e3c80b9 // smlal v25.8h, v5.8b, v28.8b
-	WORD $0x0e3c80da // smlal v26.8h, v6.8b, v28.8b
-	WORD $0x4e3c80bb // smlal2 v27.8h, v5.16b, v28.16b
-	WORD $0x4e3c80d8 // smlal2 v24.8h, v6.16b, v28.16b
-	WORD $0x4e0c06fc // dup v28.4s, v23.s[1]
-	WORD $0x0e3c8139 // smlal v25.8h, v9.8b, v28.8b
-	WORD $0x0e3c815a // smlal v26.8h, v10.8b, v28.8b
-	WORD $0x4e3c813b // smlal2 v27.8h, v9.16b, v28.16b
-	WORD $0x4e3c8158 // smlal2 v24.8h, v10.16b, v28.16b
-	WORD $0x4e1406fc // dup v28.4s, v23.s[2]
-	WORD $0x0e3c81b9 // smlal v25.8h, v13.8b, v28.8b
-	WORD $0x0e3c81da // smlal v26.8h, v14.8b, v28.8b
-	WORD $0x4e3c81bb // smlal2 v27.8h, v13.16b, v28.16b
-	WORD $0x4e3c81d8 // smlal2 v24.8h, v14.16b, v28.16b
-	WORD $0x4e1c06f7 // dup v23.4s, v23.s[3]
-	WORD $0x0e378239 // smlal v25.8h, v17.8b, v23.8b
-	WORD $0x0e37825a // smlal v26.8h, v18.8b, v23.8b
-	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
-	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
-	WORD $0x4e37823b // smlal2 v27.8h, v17.16b, v23.16b
-	WORD $0x4e378258 // smlal2 v24.8h, v18.16b, v23.16b
-	WORD $0x4e602b77 // saddlp v23.4s, v27.8h
+rows4_3:
+	FMOVQ 0(R10), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c016 // smull v22.8h, v0.8b, v21.8b
+	WORD $0x0e35c037 // smull v23.8h, v1.8b, v21.8b
+	WORD $0x4e35c018 // smull2 v24.8h, v0.16b, v21.16b
+	WORD $0x4e35c035 // smull2 v21.8h, v1.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e3980b7 // smlal v23.8h, v5.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e3980b5 // smlal2 v21.8h, v5.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398137 // smlal v23.8h, v9.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398135 // smlal2 v21.8h, v9.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348196 // smlal v22.8h, v12.8b, v20.8b
+	WORD $0x0e3481b7 // smlal v23.8h, v13.8b, v20.8b
+	WORD $0x4e348198 // smlal2 v24.8h, v12.16b, v20.16b
+	WORD $0x4e3481b5 // smlal2 v21.8h, v13.16b, v20.16b
+	FMOVQ 16(R10), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398056 // smlal v22.8h, v2.8b, v25.8b
+	WORD $0x0e398077 // smlal v23.8h, v3.8b, v25.8b
+	WORD $0x4e398058 // smlal2 v24.8h, v2.16b, v25.16b
+	WORD $0x4e398075 // smlal2 v21.8h, v3.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3980f7 // smlal v23.8h, v7.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3980f5 // smlal2 v21.8h, v7.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398156 // smlal v22.8h, v10.8b, v25.8b
+	WORD $0x0e398177 // smlal v23.8h, v11.8b, v25.8b
+	WORD $0x4e398158 // smlal2 v24.8h, v10.16b, v25.16b
+	WORD $0x4e398175 // smlal2 v21.8h, v11.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e3481d6 // smlal v22.8h, v14.8b, v20.8b
+	WORD $0x0e3481f7 // smlal v23.8h, v15.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e3481d8 // smlal2 v24.8h, v14.16b, v20.16b
+	WORD $0x4e3481f5 // smlal2 v21.8h, v15.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 40(R10), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c018 // smull v24.8h, v0.8b, v23.8b
+	WORD $0x0e37c039 // smull v25.8h, v1.8b, v23.8b
+	WORD $0x4e37c01a // smull2 v26.8h, v0.16b, v23.16b
+	WORD $0x4e37c037 // smull2 v23.8h, v1.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8098 // smlal v24.8h, v4.8b, v27.8b
+	WORD $0x0e3b80b9 // smlal v25.8h, v5.8b, v27.8b
+	WORD $0x4e3b809a // smlal2 v26.8h, v4.16b, v27.16b
+	WORD $0x4e3b80b7 // smlal2 v23.8h, v5.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8139 // smlal v25.8h, v9.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8137 // smlal2 v23.8h, v9.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368198 // smlal v24.8h, v12.8b, v22.8b
+	WORD $0x0e3681b9 // smlal v25.8h, v13.8b, v22.8b
+	WORD $0x4e36819a // smlal2 v26.8h, v12.16b, v22.16b
+	WORD $0x4e3681b7 // smlal2 v23.8h, v13.16b, v22.16b
+	FMOVQ 56(R10), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b8058 // smlal v24.8h, v2.8b, v27.8b
+	WORD $0x0e3b8079 // smlal v25.8h, v3.8b, v27.8b
+	WORD $0x4e3b805a // smlal2 v26.8h, v2.16b, v27.16b
+	WORD $0x4e3b8077 // smlal2 v23.8h, v3.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b80f9 // smlal v25.8h, v7.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b80f7 // smlal2 v23.8h, v7.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8158 // smlal v24.8h, v10.8b, v27.8b
+	WORD $0x0e3b8179 // smlal v25.8h, v11.8b, v27.8b
+	WORD $0x4e3b815a // smlal2 v26.8h, v10.16b, v27.16b
+	WORD $0x4e3b8177 // smlal2 v23.8h, v11.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e3681d8 // smlal v24.8h, v14.8b, v22.8b
+	WORD $0x0e3681f9 // smlal v25.8h, v15.8b, v22.8b
 	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e3681da // smlal2 v26.8h, v14.16b, v22.16b
+	WORD $0x4e3681f7 // smlal2 v23.8h, v15.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
 	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
-	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
-	FMOVQ 40(R10), F25
-	WORD $0x4e04073a // dup v26.4s, v25.s[0]
-	WORD $0x0e3ac07b // smull v27.8h, v3.8b, v26.8b
-	WORD $0x0e3ac09c // smull v28.8h, v4.8b, v26.8b
-	WORD $0x4e3ac07d // smull2 v29.8h, v3.16b, v26.16b
-	WORD $0x4e3ac09a // smull2 v26.8h, v4.16b, v26.16b
-	WORD $0x4e0c073e // dup v30.4s, v25.s[1]
-	WORD $0x0e3e80fb // smlal v27.8h, v7.8b, v30.8b
-	WORD $0x0e3e811c // smlal v28.8h, v8.8b, v30.8b
-	WORD $0x4e3e80fd // smlal2 v29.8h, v7.16b, v30.16b
-	WORD $0x4e3e811a // smlal2 v26.8h, v8.16b, v30.16b
-	WORD $0x4e14073e // dup v30.4s, v25.s[2]
-	WORD $0x0e3e817b // smlal v27.8h, v11.8b, v30.8b
-	WORD $0x0e3e819c // smlal v28.8h, v12.8b, v30.8b
-	WORD $0x4e3e817d // smlal2 v29.8h, v11.16b, v30.16b
-	WORD $0x4e3e819a // smlal2 v26.8h, v12.16b, v30.16b
-	WORD $0x4e1c0739 // dup v25.4s, v25.s[3]
-	WORD $0x0e3981fb // smlal v27.8h, v15.8b, v25.8b
-	WORD $0x0e39821c // smlal v28.8h, v16.8b, v25.8b
-	WORD $0x4e3981fd // smlal2 v29.8h, v15.16b, v25.16b
-	WORD $0x4e39821a // smlal2 v26.8h, v16.16b, v25.16b
-	FMOVQ 56(R10), F25
-	WORD $0x4e04073e // dup v30.4s, v25.s[0]
-	WORD $0x0e3e80bb // smlal v27.8h, v5.8b, v30.8b
-	WORD $0x0e3e80dc // smlal v28.8h, v6.8b, v30.8b
-	WORD $0x4e3e80bd // smlal2 v29.8h, v5.16b, v30.16b
-	WORD $0x4e3e80da // smlal2 v26.8h, v6.16b, v30.16b
-	WORD $0x4e0c073e // dup v30.4s, v25.s[1]
-	WORD $0x0e3e813b // smlal v27.8h, v9.8b, v30.8b
-	WORD $0x0e3e815c // smlal v28.8h, v10.8b, v30.8b
-	WORD $0x4e3e813d // smlal2 v29.8h, v9.16b, v30.16b
-	WORD $0x4e3e815a // smlal2 v26.8h, v10.16b, v30.16b
-	WORD $0x4e14073e // dup v30.4s, v25.s[2]
-	WORD $0x0e3e81bb // smlal v27.8h, v13.8b, v30.8b
-	WORD $0x0e3e81dc // smlal v28.8h, v14.8b, v30.8b
-	WORD $0x4e3e81bd // smlal2 v29.8h, v13.16b, v30.16b
-	WORD $0x4e3e81da // smlal2 v26.8h, v14.16b, v30.16b
-	WORD $0x4e1c0739 // dup v25.4s, v25.s[3]
-	WORD $0x0e39823b // smlal v27.8h, v17.8b, v25.8b
-	WORD $0x0e39825c // smlal v28.8h, v18.8b, v25.8b
-	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
-	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
-	WORD $0x4e39823d // smlal2 v29.8h, v17.16b, v25.16b
-	WORD $0x4e39825a // smlal2 v26.8h, v18.16b, v25.16b
-	WORD $0x4e602bb9 // saddlp v25.4s, v29.8h
+	FMOVQ 80(R10), F24
+	WORD $0x4e040719 // dup v25.4s, v24.s[0]
+	WORD $0x0e39c01a // smull v26.8h, v0.8b, v25.8b
+	WORD $0x0e39c03b // smull v27.8h, v1.8b, v25.8b
+	WORD $0x4e39c01c // smull2 v28.8h, v0.16b, v25.16b
+	WORD $0x4e39c039 // smull2 v25.8h, v1.16b, v25.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d809a // smlal v26.8h, v4.8b, v29.8b
+	WORD $0x0e3d80bb // smlal v27.8h, v5.8b, v29.8b
+	WORD $0x4e3d809c // smlal2 v28.8h, v4.16b, v29.16b
+	WORD $0x4e3d80b9 // smlal2 v25.8h, v5.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
+	WORD $0x0e3d813b // smlal v27.8h, v9.8b, v29.8b
+	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
+	WORD $0x4e3d8139 // smlal2 v25.8h, v9.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38819a // smlal v26.8h, v12.8b, v24.8b
+	WORD $0x0e3881bb // smlal v27.8h, v13.8b, v24.8b
+	WORD $0x4e38819c // smlal2 v28.8h, v12.16b, v24.16b
+	WORD $0x4e3881b9 // smlal2 v25.8h, v13.16b, v24.16b
+	FMOVQ 96(R10), F24
+	WORD $0x4e04071d // dup v29.4s, v24.s[0]
+	WORD $0x0e3d805a // smlal v26.8h, v2.8b, v29.8b
+	WORD $0x0e3d807b // smlal v27.8h, v3.8b, v29.8b
+	WORD $0x4e3d805c // smlal2 v28.8h, v2.16b, v29.16b
+	WORD $0x4e3d8079 // smlal2 v25.8h, v3.16b, v29.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
+	WORD $0x0e3d80fb // smlal v27.8h, v7.8b, v29.8b
+	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
+	WORD $0x4e3d80f9 // smlal2 v25.8h, v7.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d815a // smlal v26.8h, v10.8b, v29.8b
+	WORD $0x0e3d817b // smlal v27.8h, v11.8b, v29.8b
+	WORD $0x4e3d815c // smlal2 v28.8h, v10.16b, v29.16b
+	WORD $0x4e3d8179 // smlal2 v25.8h, v11.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e3881da // smlal v26.8h, v14.8b, v24.8b
+	WORD $0x0e3881fb // smlal v27.8h, v15.8b, v24.8b
 	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e3881dc // smlal2 v28.8h, v14.16b, v24.16b
+	WORD $0x4e3881f9 // smlal2 v25.8h, v15.16b, v24.16b
+	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
 	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	FMOVQ 120(R10), F26
+	WORD $0x4e04075b // dup v27.4s, v26.s[0]
+	WORD $0x0e3bc01c // smull v28.8h, v0.8b, v27.8b
+	WORD $0x0e3bc03d // smull v29.8h, v1.8b, v27.8b
+	WORD $0x4e3bc01e // smull2 v30.8h, v0.16b, v27.16b
+	WORD $0x4e3bc03b // smull2 v27.8h, v1.16b, v27.16b
+	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f809c // smlal v28.8h, v4.8b, v31.8b
+	WORD $0x0e3f80bd // smlal v29.8h, v5.8b, v31.8b
+	WORD $0x4e3f809e // smlal2 v30.8h, v4.16b, v31.16b
+	WORD $0x4e3f80bb // smlal2 v27.8h, v5.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
+	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
+	WORD $0x0e3f813d // smlal v29.8h, v9.8b, v31.8b
+	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
+	WORD $0x4e3f813b // smlal2 v27.8h, v9.16b, v31.16b
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a819c // smlal v28.8h, v12.8b, v26.8b
+	WORD $0x0e3a81bd // smlal v29.8h, v13.8b, v26.8b
+	WORD $0x4e3a819e // smlal2 v30.8h, v12.16b, v26.16b
+	WORD $0x4e3a81bb // smlal2 v27.8h, v13.16b, v26.16b
+	FMOVQ 136(R10), F26
+	WORD $0x4e04075f // dup v31.4s, v26.s[0]
+	WORD $0x0e3f805c // smlal v28.8h, v2.8b, v31.8b
+	WORD $0x0e3f807d // smlal v29.8h, v3.8b, v31.8b
+	WORD $0x4e3f805e // smlal2 v30.8h, v2.16b, v31.16b
+	WORD $0x4e3f807b // smlal2 v27.8h, v3.16b, v31.16b
+	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
+	WORD $0x0e3f80fd // smlal v29.8h, v7.8b, v31.8b
+	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
+	WORD $0x4e3f80fb // smlal2 v27.8h, v7.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
+	WORD $0x0e3f815c // smlal v28.8h, v10.8b, v31.8b
+	WORD $0x0e3f817d // smlal v29.8h, v11.8b, v31.8b
+	WORD $0x4e3f815e // smlal2 v30.8h, v10.16b, v31.16b
+	WORD $0x4e3f817b // smlal2 v27.8h, v11.16b, v31.16b
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a81dc // smlal v28.8h, v14.8b, v26.8b
+	WORD $0x0e3a81fd // smlal v29.8h, v15.8b, v26.8b
+	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
+	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
+	WORD $0x4e3a81de // smlal2 v30.8h, v14.16b, v26.16b
+	WORD $0x4e3a81fb // smlal2 v27.8h, v15.16b, v26.16b
+	WORD $0x4e602bda // saddlp v26.4s, v30.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
 	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
+	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
 	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
 	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
-	WORD $0x6e33def7 // fmul v23.4s, v23.4s, v19.4s
-	WORD $0x6e34df18 // fmul v24.4s, v24.4s, v20.4s
-	FMOVS 36(R10), F27
-	WORD $0x4e04077b // dup v27.4s, v27.s[0]
-	WORD $0x4e3bceb7 // fmla v23.4s, v21.4s, v27.4s
-	WORD $0x4e3bced8 // fmla v24.4s, v22.4s, v27.4s
-	FMOVS 32(R10), F27
-	WORD $0x4e04077b // dup v27.4s, v27.s[0]
-	FMOVQ 64(R11), F28
-	FMOVQ 80(R11), F29
-	WORD $0x4e3bcefc // fmla v28.4s, v23.4s, v27.4s
-	WORD $0x4e3bcf1d // fmla v29.4s, v24.4s, v27.4s
-	FMOVQ F28, 64(R11)
-	FMOVQ F29, 80(R11)
-	WORD $0x6e33df37 // fmul v23.4s, v25.4s, v19.4s
-	WORD $0x6e34df58 // fmul v24.4s, v26.4s, v20.4s
-	FMOVS 76(R10), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	WORD $0x4e39ceb7 // fmla v23.4s, v21.4s, v25.4s
-	WORD $0x4e39ced8 // fmla v24.4s, v22.4s, v25.4s
-	FMOVS 72(R10), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	FMOVQ 192(R11), F26
-	FMOVQ 208(R11), F27
-	WORD $0x4e39cefa // fmla v26.4s, v23.4s, v25.4s
-	WORD $0x4e39cf1b // fmla v27.4s, v24.4s, v25.4s
-	FMOVQ F26, 192(R11)
-	FMOVQ F27, 208(R11)
-	ADD $80, R10, R10
-	ADD $256, R11, R11
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
+	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	WORD $0x6e30ded6 // fmul v22.4s, v22.4s, v16.4s
+	WORD $0x6e31def7 // fmul v23.4s, v23.4s, v17.4s
+	WORD $0x6e30df18 // fmul v24.4s, v24.4s, v16.4s
+	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
+	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
+	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
+	FMOVS 36(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
+	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	FMOVS 76(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
+	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	FMOVS 116(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
+	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	FMOVS 156(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
+	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
+	FMOVS 32(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	FMOVQ 64(R11), F29
+	FMOVQ 80(R11), F30
+	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
+	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
+	FMOVS 72(R10), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 192(R11), F21
+	FMOVQ 208(R11), F28
+	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
+	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
+	FMOVS 112(R10), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 320(R11), F22
+	FMOVQ 336(R11), F23
+	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	FMOVS 152(R10), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 448(R11), F24
+	FMOVQ 464(R11), F25
+	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
+	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
+	FMOVQ F29, 64(R11)
+	FMOVQ F30, 80(R11)
+	FMOVQ F21, 192(R11)
+	FMOVQ F28, 208(R11)
+	FMOVQ F22, 320(R11)
+	FMOVQ F23, 336(R11)
+	FMOVQ F24, 448(R11)
+	FMOVQ F25, 464(R11)
+	ADD $160, R10, R10
+	ADD $512, R11, R11
 	CMP R12, R10
-	BLE rows2_3
+	BLE rows4_3
 
-after_rows2_3:
+after_rows4_3:
 	CMP R8, R10
 	BGE after_rows1_3
 
 rows1_3:
-	FMOVQ 0(R10), F23
-	WORD $0x4e0406f8 // dup v24.4s, v23.s[0]
-	WORD $0x0e38c079 // smull v25.8h, v3.8b, v24.8b
-	WORD $0x0e38c09a // smull v26.8h, v4.8b, v24.8b
-	WORD $0x4e38c07b // smull2 v27.8h, v3.16b, v24.16b
-	WORD $0x4e38c098 // smull2 v24.8h, v4.16b, v24.16b
-	WORD $0x4e0c06fc // dup v28.4s, v23.s[1]
-	WORD $0x0e3c80f9 // smlal v25.8h, v7.8b, v28.8b
-	WORD $0x0e3c811a // smlal v26.8h, v8.8b, v28.8b
-	WORD $0x4e3c80fb // smlal2 v27.8h, v7.16b, v28.16b
-	WORD $0x4e3c8118 // smlal2 v24.8h, v8.16b, v28.16b
-	WORD $0x4e1406fc // dup v28.4s, v23.s[2]
-	WORD $0x0e3c8179 // smlal v25.8h, v11.8b, v28.8b
-	WORD $0x0e3c819a // smlal v26.8h, v12.8b, v28.8b
-	WORD $0x4e3c817b // smlal2 v27.8h, v11.16b, v28.16b
-	WORD $0x4e3c8198 // smlal2 v24.8h, v12.16b, v28.16b
-	WORD $0x4e1c06f7 // dup v23.4s, v23.s[3]
-	WORD $0x0e3781f9 // smlal v25.8h, v15.8b, v23.8b
-	WORD $0x0e37821a // smlal v26.8h, v16.8b, v23.8b
-	WORD $0x4e3781fb // smlal2 v27.8h, v15.16b, v23.16b
-	WORD $0x4e378218 // smlal2 v24.8h, v16.16b, v23.16b
-	FMOVQ 16(R10), F23
-	WORD $0x4e0406fc // dup v28.4s, v23.s[0]
-	WORD $0x0e3c80b9 // smlal v25.8h, v5.8b, v28.8b
-	WORD $0x0e3c80da // smlal v26.8h, v6.8b, v28.8b
-	WORD $0x4e3c80bb // smlal2 v27.8h, v5.16b, v28.16b
-	WORD $0x4e3c80d8 // smlal2 v24.8h, v6.16b, v28.16b
-	WORD $0x4e0c06fc // dup v28.4s, v23.s[1]
-	WORD $0x0e3c8139 // smlal v25.8h, v9.8b, v28.8b
-	WORD $0x0e3c815a // smlal v26.8h, v10.8b, v28.8b
-	WORD $0x4e3c813b // smlal2 v27.8h, v9.16b, v28.16b
-	WORD $0x4e3c8158 // smlal2 v24.8h, v10.16b, v28.16b
-	WORD $0x4e1406fc // dup v28.4s, v23.s[2]
-	WORD $0x0e3c81b9 // smlal v25.8h, v13.8b, v28.8b
-	WORD $0x0e3c81da // smlal v26.8h, v14.8b, v28.8b
-	WORD $0x4e3c81bb // smlal2 v27.8h, v13.16b, v28.16b
-	WORD $0x4e3c81d8 // smlal2 v24.8h, v14.16b, v28.16b
-	WORD $0x4e1c06f7 // dup v23.4s, v23.s[3]
-	WORD $0x0e378239 // smlal v25.8h, v17.8b, v23.8b
-	WORD $0x0e37825a // smlal v26.8h, v18.8b, v23.8b
-	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
-	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
-	WORD $0x4e37823b // smlal2 v27.8h, v17.16b, v23.16b
-	WORD $0x4e378258 // smlal2 v24.8h, v18.16b, v23.16b
-	WORD $0x4e602b77 // saddlp v23.4s, v27.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
-	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
-	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	WORD $0x6e33def7 // fmul v23.4s, v23.4s, v19.4s
-	WORD $0x6e34df18 // fmul v24.4s, v24.4s, v20.4s
-	FMOVS 36(R10), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	WORD $0x4e39ceb7 // fmla v23.4s, v21.4s, v25.4s
-	WORD $0x4e39ced8 // fmla v24.4s, v22.4s, v25.4s
-	FMOVS 32(R10), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	FMOVQ 64(R11), F26
-	FMOVQ 80(R11), F27
-	WORD $0x4e39cefa // fmla v26.4s, v23.4s, v25.4s
-	WORD $0x4e39cf1b // fmla v27.4s, v24.4s, v25.4s
-	FMOVQ F26, 64(R11)
-	FMOVQ F27, 80(R11)
+	FMOVQ 0(R10), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c016 // smull v22.8h, v0.8b, v21.8b
+	WORD $0x0e35c037 // smull v23.8h, v1.8b, v21.8b
+	WORD $0x4e35c018 // smull2 v24.8h, v0.16b, v21.16b
+	WORD $0x4e35c035 // smull2 v21.8h, v1.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e3980b7 // smlal v23.8h, v5.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e3980b5 // smlal2 v21.8h, v5.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398137 // smlal v23.8h, v9.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398135 // smlal2 v21.8h, v9.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348196 // smlal v22.8h, v12.8b, v20.8b
+	WORD $0x0e3481b7 // smlal v23.8h, v13.8b, v20.8b
+	WORD $0x4e348198 // smlal2 v24.8h, v12.16b, v20.16b
+	WORD $0x4e3481b5 // smlal2 v21.8h, v13.16b, v20.16b
+	FMOVQ 16(R10), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398056 // smlal v22.8h, v2.8b, v25.8b
+	WORD $0x0e398077 // smlal v23.8h, v3.8b, v25.8b
+	WORD $0x4e398058 // smlal2 v24.8h, v2.16b, v25.16b
+	WORD $0x4e398075 // smlal2 v21.8h, v3.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3980f7 // smlal v23.8h, v7.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3980f5 // smlal2 v21.8h, v7.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398156 // smlal v22.8h, v10.8b, v25.8b
+	WORD $0x0e398177 // smlal v23.8h, v11.8b, v25.8b
+	WORD $0x4e398158 // smlal2 v24.8h, v10.16b, v25.16b
+	WORD $0x4e398175 // smlal2 v21.8h, v11.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e3481d6 // smlal v22.8h, v14.8b, v20.8b
+	WORD $0x0e3481f7 // smlal v23.8h, v15.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e3481d8 // smlal2 v24.8h, v14.16b, v20.16b
+	WORD $0x4e3481f5 // smlal2 v21.8h, v15.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
+	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	FMOVS 36(R10), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
+	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
+	FMOVS 32(R10), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	FMOVQ 64(R11), F23
+	FMOVQ 80(R11), F24
+	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
+	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
+	FMOVQ F23, 64(R11)
+	FMOVQ F24, 80(R11)
 	ADD $40, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -13141,273 +15781,421 @@ after_rows1_3:
 	PRFM 512(R10), PLDL1KEEP
 	PRFM 576(R10), PLDL1KEEP
 	PRFM 640(R10), PLDL1KEEP
-	FMOVQ 480(R7), F3
-	FMOVQ 496(R7), F4
-	WORD $0x6f3c0465 // ushr v5.4s, v3.4s, #4
+	FMOVQ 480(R7), F0
+	FMOVQ 496(R7), F1
+	WORD $0x6f3c0402 // ushr v2.4s, v0.4s, #4
+	WORD $0x6f3c0423 // ushr v3.4s, v1.4s, #4
+	FMOVQ 0(R26), F4
+	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
+	FMOVQ 0(R26), F4
+	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
+	FMOVQ 0(R26), F4
+	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
+	FMOVQ 0(R26), F4
+	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
+	FMOVQ 544(R7), F4
+	FMOVQ 560(R7), F5
 	WORD $0x6f3c0486 // ushr v6.4s, v4.4s, #4
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	FMOVQ 544(R7), F7
-	FMOVQ 560(R7), F8
-	WORD $0x6f3c04e9 // ushr v9.4s, v7.4s, #4
+	WORD $0x6f3c04a7 // ushr v7.4s, v5.4s, #4
+	FMOVQ 0(R26), F8
+	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
+	FMOVQ 0(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	FMOVQ 0(R26), F8
+	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
+	FMOVQ 0(R26), F8
+	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
+	FMOVQ 608(R7), F8
+	FMOVQ 624(R7), F9
 	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	FMOVQ 608(R7), F11
-	FMOVQ 624(R7), F12
-	WORD $0x6f3c056d // ushr v13.4s, v11.4s, #4
+	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
+	FMOVQ 0(R26), F12
+	WORD $0x4e2c1d4a // and v10.16b, v10.16b, v12.16b
+	FMOVQ 0(R26), F12
+	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
+	FMOVQ 0(R26), F12
+	WORD $0x4e2c1d08 // and v8.16b, v8.16b, v12.16b
+	FMOVQ 0(R26), F12
+	WORD $0x4e2c1d29 // and v9.16b, v9.16b, v12.16b
+	FMOVQ 672(R7), F12
+	FMOVQ 688(R7), F13
 	WORD $0x6f3c058e // ushr v14.4s, v12.4s, #4
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVQ 672(R7), F15
-	FMOVQ 688(R7), F16
-	WORD $0x6f3c05f1 // ushr v17.4s, v15.4s, #4
-	WORD $0x6f3c0612 // ushr v18.4s, v16.4s, #4
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
-	FMOVD 48(R5), F19
-	FMOVD 56(R5), F20
+	WORD $0x6f3c05af // ushr v15.4s, v13.4s, #4
+	FMOVQ 0(R26), F16
+	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
+	FMOVQ 0(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	FMOVQ 0(R26), F16
+	WORD $0x4e301d8c // and v12.16b, v12.16b, v16.16b
+	FMOVQ 0(R26), F16
+	WORD $0x4e301dad // and v13.16b, v13.16b, v16.16b
+	FMOVD 48(R5), F16
+	FMOVD 56(R5), F17
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 112(R5), F18
+	FMOVD 120(R5), F19
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 112(R5), F21
-	FMOVD 120(R5), F22
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
-	FMOVD 176(R7), F23
-	FMOVD 184(R7), F24
-	WORD $0x2f10a6f7 // uxtl v23.4s, v23.4h
-	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
-	WORD $0x4e221ef9 // and v25.16b, v23.16b, v2.16b
-	WORD $0x4e221f1a // and v26.16b, v24.16b, v2.16b
-	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
-	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
-	WORD $0x6e39de73 // fmul v19.4s, v19.4s, v25.4s
-	WORD $0x6e3ade94 // fmul v20.4s, v20.4s, v26.4s
-	WORD $0x6f3806f7 // ushr v23.4s, v23.4s, #8
-	WORD $0x6f380718 // ushr v24.4s, v24.4s, #8
+	FMOVD 176(R7), F20
+	FMOVD 184(R7), F21
+	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
+	WORD $0x2f10a6b5 // uxtl v21.4s, v21.4h
+	FMOVQ 16(R26), F22
+	WORD $0x4e361e96 // and v22.16b, v20.16b, v22.16b
+	FMOVQ 16(R26), F23
+	WORD $0x4e371eb7 // and v23.16b, v21.16b, v23.16b
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	WORD $0x6e37deb5 // fmul v21.4s, v21.4s, v23.4s
-	WORD $0x6e38ded6 // fmul v22.4s, v22.4s, v24.4s
-	WORD $0x6e211eb5 // eor v21.16b, v21.16b, v1.16b
-	WORD $0x6e211ed6 // eor v22.16b, v22.16b, v1.16b
+	WORD $0x6e36de10 // fmul v16.4s, v16.4s, v22.4s
+	WORD $0x6e37de31 // fmul v17.4s, v17.4s, v23.4s
+	WORD $0x6f380694 // ushr v20.4s, v20.4s, #8
+	WORD $0x6f3806b5 // ushr v21.4s, v21.4s, #8
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x6e34de52 // fmul v18.4s, v18.4s, v20.4s
+	WORD $0x6e35de73 // fmul v19.4s, v19.4s, v21.4s
+	FMOVQ 32(R26), F20
+	WORD $0x6e341e52 // eor v18.16b, v18.16b, v20.16b
+	FMOVQ 32(R26), F20
+	WORD $0x6e341e73 // eor v19.16b, v19.16b, v20.16b
 	MOVD R2, R10
 	MOVD R6, R11
-	SUB $80, R8, R12
+	SUB $160, R8, R12
 	CMP R12, R10
-	BGT after_rows2_4
+	BGT after_rows4_4
 
-rows2_4:
-	FMOVQ 0(R10), F23
-	WORD $0x4e0406f8 // dup v24.4s, v23.s[0]
-	WORD $0x0e38c079 // smull v25.8h, v3.8b, v24.8b
-	WORD $0x0e38c09a // smull v26.8h, v4.8b, v24.8b
-	WORD $0x4e38c07b // smull2 v27.8h, v3.16b, v24.16b
-	WORD $0x4e38c098 // smull2 v24.8h, v4.16b, v24.16b
-	WORD $0x4e0c06fc // dup v28.4s, v23.s[1]
-	WORD $0x0e3c80f9 // smlal v25.8h, v7.8b, v28.8b
-	WORD $0x0e3c811a // smlal v26.8h, v8.8b, v28.8b
-	WORD $0x4e3c80fb // smlal2 v27.8h, v7.16b, v28.16b
-	WORD $0x4e3c8118 // smlal2 v24.8h, v8.16b, v28.16b
-	WORD $0x4e1406fc // dup v28.4s, v23.s[2]
-	WORD $0x0e3c8179 // smlal v25.8h, v11.8b, v28.8b
-	WORD $0x0e3c819a // smlal v26.8h, v12.8b, v28.8b
-	WORD $0x4e3c817b // smlal2 v27.8h, v11.16b, v28.16b
-	WORD $0x4e3c8198 // smlal2 v24.8h, v12.16b, v28.16b
-	WORD $0x4e1c06f7 // dup v23.4s, v23.s[3]
-	WORD $0x0e3781f9 // smlal v25.8h, v15.8b, v23.8b
-	WORD $0x0e37821a // smlal v26.8h, v16.8b, v23.8b
-	WORD $0x4e3781fb // smlal2 v27.8h, v15.16b, v23.16b
-	WORD $0x4e378218 // smlal2 v24.8h, v16.16b, v23.16b
-	FMOVQ 16(R10), F23
-	WORD $0x4e0406fc // dup v28.4s, v23.s[0]
-	WORD $0x0e3c80b9 // smlal v25.8h, v5.8b, v28.8b
-	WORD $0x0e3c80da // smlal v26.8h, v6.8b, v28.8b
-	WORD $0x4e3c80bb // smlal2 v27.8h, v5.16b, v28.16b
-	WORD $0x4e3c80d8 // smlal2 v24.8h, v6.16b, v28.16b
-	WORD $0x4e0c06fc // dup v28.4s, v23.s[1]
-	WORD $0x0e3c8139 // smlal v25.8h, v9.8b, v28.8b
-	WORD $0x0e3c815a // smlal v26.8h, v10.8b, v28.8b
-	WORD $0x4e3c813b // smlal2 v27.8h, v9.16b, v28.16b
-	WORD $0x4e3c8158 // smlal2 v24.8h, v10.16b, v28.16b
-	WORD $0x4e1406fc // dup v28.4s, v23.s[2]
-	WORD $0x0e3c81b9 // smlal v25.8h, v13.8b, v28.8b
-	WORD $0x0e3c81da // smlal v26.8h, v14.8b, v28.8b
-	WORD $0x4e3c81bb // smlal2 v27.8h, v13.16b, v28.16b
-	WORD $0x4e3c81d8 // smlal2 v24.8h, v14.16b, v28.16b
-	WORD $0x4e1c06f7 // dup v23.4s, v23.s[3]
-	WORD $0x0e378239 // smlal v25.8h, v17.8b, v23.8b
-	WORD $0x0e37825a // smlal v26.8h, v18.8b, v23.8b
-	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
-	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
-	WORD $0x4e37823b // smlal2 v27.8h, v17.16b, v23.16b
-	WORD $0x4e378258 // smlal2 v24.8h, v18.16b, v23.16b
-	WORD $0x4e602b77 // saddlp v23.4s, v27.8h
+rows4_4:
+	FMOVQ 0(R10), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c016 // smull v22.8h, v0.8b, v21.8b
+	WORD $0x0e35c037 // smull v23.8h, v1.8b, v21.8b
+	WORD $0x4e35c018 // smull2 v24.8h, v0.16b, v21.16b
+	WORD $0x4e35c035 // smull2 v21.8h, v1.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e3980b7 // smlal v23.8h, v5.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e3980b5 // smlal2 v21.8h, v5.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398137 // smlal v23.8h, v9.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398135 // smlal2 v21.8h, v9.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348196 // smlal v22.8h, v12.8b, v20.8b
+	WORD $0x0e3481b7 // smlal v23.8h, v13.8b, v20.8b
+	WORD $0x4e348198 // smlal2 v24.8h, v12.16b, v20.16b
+	WORD $0x4e3481b5 // smlal2 v21.8h, v13.16b, v20.16b
+	FMOVQ 16(R10), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398056 // smlal v22.8h, v2.8b, v25.8b
+	WORD $0x0e398077 // smlal v23.8h, v3.8b, v25.8b
+	WORD $0x4e398058 // smlal2 v24.8h, v2.16b, v25.16b
+	WORD $0x4e398075 // smlal2 v21.8h, v3.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3980f7 // smlal v23.8h, v7.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3980f5 // smlal2 v21.8h, v7.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398156 // smlal v22.8h, v10.8b, v25.8b
+	WORD $0x0e398177 // smlal v23.8h, v11.8b, v25.8b
+	WORD $0x4e398158 // smlal2 v24.8h, v10.16b, v25.16b
+	WORD $0x4e398175 // smlal2 v21.8h, v11.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e3481d6 // smlal v22.8h, v14.8b, v20.8b
+	WORD $0x0e3481f7 // smlal v23.8h, v15.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e3481d8 // smlal2 v24.8h, v14.16b, v20.16b
+	WORD $0x4e3481f5 // smlal2 v21.8h, v15.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 40(R10), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c018 // smull v24.8h, v0.8b, v23.8b
+	WORD $0x0e37c039 // smull v25.8h, v1.8b, v23.8b
+	WORD $0x4e37c01a // smull2 v26.8h, v0.16b, v23.16b
+	WORD $0x4e37c037 // smull2 v23.8h, v1.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8098 // smlal v24.8h, v4.8b, v27.8b
+	WORD $0x0e3b80b9 // smlal v25.8h, v5.8b, v27.8b
+	WORD $0x4e3b809a // smlal2 v26.8h, v4.16b, v27.16b
+	WORD $0x4e3b80b7 // smlal2 v23.8h, v5.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8139 // smlal v25.8h, v9.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8137 // smlal2 v23.8h, v9.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368198 // smlal v24.8h, v12.8b, v22.8b
+	WORD $0x0e3681b9 // smlal v25.8h, v13.8b, v22.8b
+	WORD $0x4e36819a // smlal2 v26.8h, v12.16b, v22.16b
+	WORD $0x4e3681b7 // smlal2 v23.8h, v13.16b, v22.16b
+	FMOVQ 56(R10), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b8058 // smlal v24.8h, v2.8b, v27.8b
+	WORD $0x0e3b8079 // smlal v25.8h, v3.8b, v27.8b
+	WORD $0x4e3b805a // smlal2 v26.8h, v2.16b, v27.16b
+	WORD $0x4e3b8077 // smlal2 v23.8h, v3.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b80f9 // smlal v25.8h, v7.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b80f7 // smlal2 v23.8h, v7.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8158 // smlal v24.8h, v10.8b, v27.8b
+	WORD $0x0e3b8179 // smlal v25.8h, v11.8b, v27.8b
+	WORD $0x4e3b815a // smlal2 v26.8h, v10.16b, v27.16b
+	WORD $0x4e3b8177 // smlal2 v23.8h, v11.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e3681d8 // smlal v24.8h, v14.8b, v22.8b
+	WORD $0x0e3681f9 // smlal v25.8h, v15.8b, v22.8b
 	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e3681da // smlal2 v26.8h, v14.16b, v22.16b
+	WORD $0x4e3681f7 // smlal2 v23.8h, v15.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
 	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
-	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
-	FMOVQ 40(R10), F25
-	WORD $0x4e04073a // dup v26.4s, v25.s[0]
-	WORD $0x0e3ac07b // smull v27.8h, v3.8b, v26.8b
-	WORD $0x0e3ac09c // smull v28.8h, v4.8b, v26.8b
-	WORD $0x4e3ac07d // smull2 v29.8h, v3.16b, v26.16b
-	WORD $0x4e3ac09a // smull2 v26.8h, v4.16b, v26.16b
-	WORD $0x4e0c073e // dup v30.4s, v25.s[1]
-	WORD $0x0e3e80fb // smlal v27.8h, v7.8b, v30.8b
-	WORD $0x0e3e811c // smlal v28.8h, v8.8b, v30.8b
-	WORD $0x4e3e80fd // smlal2 v29.8h, v7.16b, v30.16b
-	WORD $0x4e3e811a // smlal2 v26.8h, v8.16b, v30.16b
-	WORD $0x4e14073e // dup v30.4s, v25.s[2]
-	WORD $0x0e3e817b // smlal v27.8h, v11.8b, v30.8b
-	WORD $0x0e3e819c // smlal v28.8h, v12.8b, v30.8b
-	WORD $0x4e3e817d // smlal2 v29.8h, v11.16b, v30.16b
-	WORD $0x4e3e819a // smlal2 v26.8h, v12.16b, v30.16b
-	WORD $0x4e1c0739 // dup v25.4s, v25.s[3]
-	WORD $0x0e3981fb // smlal v27.8h, v15.8b, v25.8b
-	WORD $0x0e39821c // smlal v28.8h, v16.8b, v25.8b
-	WORD $0x4e3981fd // smlal2 v29.8h, v15.16b, v25.16b
-	WORD $0x4e39821a // smlal2 v26.8h, v16.16b, v25.16b
-	FMOVQ 56(R10), F25
-	WORD $0x4e04073e // dup v30.4s, v25.s[0]
-	WORD $0x0e3e80bb // smlal v27.8h, v5.8b, v30.8b
-	WORD $0x0e3e80dc // smlal v28.8h, v6.8b, v30.8b
-	WORD $0x4e3e80bd // smlal2 v29.8h, v5.16b, v30.16b
-	WORD $0x4e3e80da // smlal2 v26.8h, v6.16b, v30.16b
-	WORD $0x4e0c073e // dup v30.4s, v25.s[1]
-	WORD $0x0e3e813b // smlal v27.8h, v9.8b, v30.8b
-	WORD $0x0e3e815c // smlal v28.8h, v10.8b, v30.8b
-	WORD $0x4e3e813d // smlal2 v29.8h, v9.16b, v30.16b
-	WORD $0x4e3e815a // smlal2 v26.8h, v10.16b, v30.16b
-	WORD $0x4e14073e // dup v30.4s, v25.s[2]
-	WORD $0x0e3e81bb // smlal v27.8h, v13.8b, v30.8b
-	WORD $0x0e3e81dc // smlal v28.8h, v14.8b, v30.8b
-	WORD $0x4e3e81bd // smlal2 v29.8h, v13.16b, v30.16b
-	WORD $0x4e3e81da // smlal2 v26.8h, v14.16b, v30.16b
-	WORD $0x4e1c0739 // dup v25.4s, v25.s[3]
-	WORD $0x0e39823b // smlal v27.8h, v17.8b, v25.8b
-	WORD $0x0e39825c // smlal v28.8h, v18.8b, v25.8b
-	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
-	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
-	WORD $0x4e39823d // smlal2 v29.8h, v17.16b, v25.16b
-	WORD $0x4e39825a // smlal2 v26.8h, v18.16b, v25.16b
-	WORD $0x4e602bb9 // saddlp v25.4s, v29.8h
+	FMOVQ 80(R10), F24
+	WORD $0x4e040719 // dup v25.4s, v24.s[0]
+	WORD $0x0e39c01a // smull v26.8h, v0.8b, v25.8b
+	WORD $0x0e39c03b // smull v27.8h, v1.8b, v25.8b
+	WORD $0x4e39c01c // smull2 v28.8h, v0.16b, v25.16b
+	WORD $0x4e39c039 // smull2 v25.8h, v1.16b, v25.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d809a // smlal v26.8h, v4.8b, v29.8b
+	WORD $0x0e3d80bb // smlal v27.8h, v5.8b, v29.8b
+	WORD $0x4e3d809c // smlal2 v28.8h, v4.16b, v29.16b
+	WORD $0x4e3d80b9 // smlal2 v25.8h, v5.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
+	WORD $0x0e3d813b // smlal v27.8h, v9.8b, v29.8b
+	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
+	WORD $0x4e3d8139 // smlal2 v25.8h, v9.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38819a // smlal v26.8h, v12.8b, v24.8b
+	WORD $0x0e3881bb // smlal v27.8h, v13.8b, v24.8b
+	WORD $0x4e38819c // smlal2 v28.8h, v12.16b, v24.16b
+	WORD $0x4e3881b9 // smlal2 v25.8h, v13.16b, v24.16b
+	FMOVQ 96(R10), F24
+	WORD $0x4e04071d // dup v29.4s, v24.s[0]
+	WORD $0x0e3d805a // smlal v26.8h, v2.8b, v29.8b
+	WORD $0x0e3d807b // smlal v27.8h, v3.8b, v29.8b
+	WORD $0x4e3d805c // smlal2 v28.8h, v2.16b, v29.16b
+	WORD $0x4e3d8079 // smlal2 v25.8h, v3.16b, v29.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
+	WORD $0x0e3d80fb // smlal v27.8h, v7.8b, v29.8b
+	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
+	WORD $0x4e3d80f9 // smlal2 v25.8h, v7.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d815a // smlal v26.8h, v10.8b, v29.8b
+	WORD $0x0e3d817b // smlal v27.8h, v11.8b, v29.8b
+	WORD $0x4e3d815c // smlal2 v28.8h, v10.16b, v29.16b
+	WORD $0x4e3d8179 // smlal2 v25.8h, v11.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e3881da // smlal v26.8h, v14.8b, v24.8b
+	WORD $0x0e3881fb // smlal v27.8h, v15.8b, v24.8b
 	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e3881dc // smlal2 v28.8h, v14.16b, v24.16b
+	WORD $0x4e3881f9 // smlal2 v25.8h, v15.16b, v24.16b
+	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
 	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	FMOVQ 120(R10), F26
+	WORD $0x4e04075b // dup v27.4s, v26.s[0]
+	WORD $0x0e3bc01c // smull v28.8h, v0.8b, v27.8b
+	WORD $0x0e3bc03d // smull v29.8h, v1.8b, v27.8b
+	WORD $0x4e3bc01e // smull2 v30.8h, v0.16b, v27.16b
+	WORD $0x4e3bc03b // smull2 v27.8h, v1.16b, v27.16b
+	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f809c // smlal v28.8h, v4.8b, v31.8b
+	WORD $0x0e3f80bd // smlal v29.8h, v5.8b, v31.8b
+	WORD $0x4e3f809e // smlal2 v30.8h, v4.16b, v31.16b
+	WORD $0x4e3f80bb // smlal2 v27.8h, v5.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
+	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
+	WORD $0x0e3f813d // smlal v29.8h, v9.8b, v31.8b
+	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
+	WORD $0x4e3f813b // smlal2 v27.8h, v9.16b, v31.16b
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a819c // smlal v28.8h, v12.8b, v26.8b
+	WORD $0x0e3a81bd // smlal v29.8h, v13.8b, v26.8b
+	WORD $0x4e3a819e // smlal2 v30.8h, v12.16b, v26.16b
+	WORD $0x4e3a81bb // smlal2 v27.8h, v13.16b, v26.16b
+	FMOVQ 136(R10), F26
+	WORD $0x4e04075f // dup v31.4s, v26.s[0]
+	WORD $0x0e3f805c // smlal v28.8h, v2.8b, v31.8b
+	WORD $0x0e3f807d // smlal v29.8h, v3.8b, v31.8b
+	WORD $0x4e3f805e // smlal2 v30.8h, v2.16b, v31.16b
+	WORD $0x4e3f807b // smlal2 v27.8h, v3.16b, v31.16b
+	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
+	WORD $0x0e3f80fd // smlal v29.8h, v7.8b, v31.8b
+	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
+	WORD $0x4e3f80fb // smlal2 v27.8h, v7.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
+	WORD $0x0e3f815c // smlal v28.8h, v10.8b, v31.8b
+	WORD $0x0e3f817d // smlal v29.8h, v11.8b, v31.8b
+	WORD $0x4e3f815e // smlal2 v30.8h, v10.16b, v31.16b
+	WORD $0x4e3f817b // smlal2 v27.8h, v11.16b, v31.16b
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a81dc // smlal v28.8h, v14.8b, v26.8b
+	WORD $0x0e3a81fd // smlal v29.8h, v15.8b, v26.8b
+	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
+	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
+	WORD $0x4e3a81de // smlal2 v30.8h, v14.16b, v26.16b
+	WORD $0x4e3a81fb // smlal2 v27.8h, v15.16b, v26.16b
+	WORD $0x4e602bda // saddlp v26.4s, v30.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
 	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
+	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
 	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
 	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
-	WORD $0x6e33def7 // fmul v23.4s, v23.4s, v19.4s
-	WORD $0x6e34df18 // fmul v24.4s, v24.4s, v20.4s
-	FMOVS 36(R10), F27
-	WORD $0x4e04077b // dup v27.4s, v27.s[0]
-	WORD $0x4e3bceb7 // fmla v23.4s, v21.4s, v27.4s
-	WORD $0x4e3bced8 // fmla v24.4s, v22.4s, v27.4s
-	FMOVS 32(R10), F27
-	WORD $0x4e04077b // dup v27.4s, v27.s[0]
-	FMOVQ 96(R11), F28
-	FMOVQ 112(R11), F29
-	WORD $0x4e3bcefc // fmla v28.4s, v23.4s, v27.4s
-	WORD $0x4e3bcf1d // fmla v29.4s, v24.4s, v27.4s
-	FMOVQ F28, 96(R11)
-	FMOVQ F29, 112(R11)
-	WORD $0x6e33df37 // fmul v23.4s, v25.4s, v19.4s
-	WORD $0x6e34df58 // fmul v24.4s, v26.4s, v20.4s
-	FMOVS 76(R10), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	WORD $0x4e39ceb7 // fmla v23.4s, v21.4s, v25.4s
-	WORD $0x4e39ced8 // fmla v24.4s, v22.4s, v25.4s
-	FMOVS 72(R10), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	FMOVQ 224(R11), F26
-	FMOVQ 240(R11), F27
-	WORD $0x4e39cefa // fmla v26.4s, v23.4s, v25.4s
-	WORD $0x4e39cf1b // fmla v27.4s, v24.4s, v25.4s
-	FMOVQ F26, 224(R11)
-	FMOVQ F27, 240(R11)
-	ADD $80, R10, R10
-	ADD $256, R11, R11
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
+	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	WORD $0x6e30ded6 // fmul v22.4s, v22.4s, v16.4s
+	WORD $0x6e31def7 // fmul v23.4s, v23.4s, v17.4s
+	WORD $0x6e30df18 // fmul v24.4s, v24.4s, v16.4s
+	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
+	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
+	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
+	FMOVS 36(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
+	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	FMOVS 76(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
+	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	FMOVS 116(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
+	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	FMOVS 156(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
+	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
+	FMOVS 32(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	FMOVQ 96(R11), F29
+	FMOVQ 112(R11), F30
+	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
+	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
+	FMOVS 72(R10), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 224(R11), F21
+	FMOVQ 240(R11), F28
+	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
+	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
+	FMOVS 112(R10), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 352(R11), F22
+	FMOVQ 368(R11), F23
+	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	FMOVS 152(R10), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 480(R11), F24
+	FMOVQ 496(R11), F25
+	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
+	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
+	FMOVQ F29, 96(R11)
+	FMOVQ F30, 112(R11)
+	FMOVQ F21, 224(R11)
+	FMOVQ F28, 240(R11)
+	FMOVQ F22, 352(R11)
+	FMOVQ F23, 368(R11)
+	FMOVQ F24, 480(R11)
+	FMOVQ F25, 496(R11)
+	ADD $160, R10, R10
+	ADD $512, R11, R11
 	CMP R12, R10
-	BLE rows2_4
+	BLE rows4_4
 
-after_rows2_4:
+after_rows4_4:
 	CMP R8, R10
 	BGE after_rows1_4
 
 rows1_4:
-	FMOVQ 0(R10), F23
-	WORD $0x4e0406f8 // dup v24.4s, v23.s[0]
-	WORD $0x0e38c079 // smull v25.8h, v3.8b, v24.8b
-	WORD $0x0e38c09a // smull v26.8h, v4.8b, v24.8b
-	WORD $0x4e38c07b // smull2 v27.8h, v3.16b, v24.16b
-	WORD $0x4e38c098 // smull2 v24.8h, v4.16b, v24.16b
-	WORD $0x4e0c06fc // dup v28.4s, v23.s[1]
-	WORD $0x0e3c80f9 // smlal v25.8h, v7.8b, v28.8b
-	WORD $0x0e3c811a // smlal v26.8h, v8.8b, v28.8b
-	WORD $0x4e3c80fb // smlal2 v27.8h, v7.16b, v28.16b
-	WORD $0x4e3c8118 // smlal2 v24.8h, v8.16b, v28.16b
-	WORD $0x4e1406fc // dup v28.4s, v23.s[2]
-	WORD $0x0e3c8179 // smlal v25.8h, v11.8b, v28.8b
-	WORD $0x0e3c819a // smlal v26.8h, v12.8b, v28.8b
-	WORD $0x4e3c817b // smlal2 v27.8h, v11.16b, v28.16b
-	WORD $0x4e3c8198 // smlal2 v24.8h, v12.16b, v28.16b
-	WORD $0x4e1c06f7 // dup v23.4s, v23.s[3]
-	WORD $0x0e3781f9 // smlal v25.8h, v15.8b, v23.8b
-	WORD $0x0e37821a // smlal v26.8h, v16.8b, v23.8b
-	WORD $0x4e3781fb // smlal2 v27.8h, v15.16b, v23.16b
-	WORD $0x4e378218 // smlal2 v24.8h, v16.16b, v23.16b
-	FMOVQ 16(R10), F23
-	WORD $0x4e0406fc // dup v28.4s, v23.s[0]
-	WORD $0x0e3c80b9 // smlal v25.8h, v5.8b, v28.8b
-	WORD $0x0e3c80da // smlal v26.8h, v6.8b, v28.8b
-	WORD $0x4e3c80bb // smlal2 v27.8h, v5.16b, v28.16b
-	WORD $0x4e3c80d8 // smlal2 v24.8h, v6.16b, v28.16b
-	WORD $0x4e0c06fc // dup v28.4s, v23.s[1]
-	WORD $0x0e3c8139 // smlal v25.8h, v9.8b, v28.8b
-	WORD $0x0e3c815a // smlal v26.8h, v10.8b, v28.8b
-	WORD $0x4e3c813b // smlal2 v27.8h, v9.16b, v28.16b
-	WORD $0x4e3c8158 // smlal2 v24.8h, v10.16b, v28.16b
-	WORD $0x4e1406fc // dup v28.4s, v23.s[2]
-	WORD $0x0e3c81b9 // smlal v25.8h, v13.8b, v28.8b
-	WORD $0x0e3c81da // smlal v26.8h, v14.8b, v28.8b
-	WORD $0x4e3c81bb // smlal2 v27.8h, v13.16b, v28.16b
-	WORD $0x4e3c81d8 // smlal2 v24.8h, v14.16b, v28.16b
-	WORD $0x4e1c06f7 // dup v23.4s, v23.s[3]
-	WORD $0x0e378239 // smlal v25.8h, v17.8b, v23.8b
-	WORD $0x0e37825a // smlal v26.8h, v18.8b, v23.8b
-	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
-	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
-	WORD $0x4e37823b // smlal2 v27.8h, v17.16b, v23.16b
-	WORD $0x4e378258 // smlal2 v24.8h, v18.16b, v23.16b
-	WORD $0x4e602b77 // saddlp v23.4s, v27.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
-	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
-	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	WORD $0x6e33def7 // fmul v23.4s, v23.4s, v19.4s
-	WORD $0x6e34df18 // fmul v24.4s, v24.4s, v20.4s
-	FMOVS 36(R10), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	WORD $0x4e39ceb7 // fmla v23.4s, v21.4s, v25.4s
-	WORD $0x4e39ced8 // fmla v24.4s, v22.4s, v25.4s
-	FMOVS 32(R10), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	FMOVQ 96(R11), F26
-	FMOVQ 112(R11), F27
-	WORD $0x4e39cefa // fmla v26.4s, v23.4s, v25.4s
-	WORD $0x4e39cf1b // fmla v27.4s, v24.4s, v25.4s
-	FMOVQ F26, 96(R11)
-	FMOVQ F27, 112(R11)
+	FMOVQ 0(R10), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c016 // smull v22.8h, v0.8b, v21.8b
+	WORD $0x0e35c037 // smull v23.8h, v1.8b, v21.8b
+	WORD $0x4e35c018 // smull2 v24.8h, v0.16b, v21.16b
+	WORD $0x4e35c035 // smull2 v21.8h, v1.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e3980b7 // smlal v23.8h, v5.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e3980b5 // smlal2 v21.8h, v5.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398137 // smlal v23.8h, v9.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398135 // smlal2 v21.8h, v9.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348196 // smlal v22.8h, v12.8b, v20.8b
+	WORD $0x0e3481b7 // smlal v23.8h, v13.8b, v20.8b
+	WORD $0x4e348198 // smlal2 v24.8h, v12.16b, v20.16b
+	WORD $0x4e3481b5 // smlal2 v21.8h, v13.16b, v20.16b
+	FMOVQ 16(R10), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398056 // smlal v22.8h, v2.8b, v25.8b
+	WORD $0x0e398077 // smlal v23.8h, v3.8b, v25.8b
+	WORD $0x4e398058 // smlal2 v24.8h, v2.16b, v25.16b
+	WORD $0x4e398075 // smlal2 v21.8h, v3.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3980f7 // smlal v23.8h, v7.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3980f5 // smlal2 v21.8h, v7.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398156 // smlal v22.8h, v10.8b, v25.8b
+	WORD $0x0e398177 // smlal v23.8h, v11.8b, v25.8b
+	WORD $0x4e398158 // smlal2 v24.8h, v10.16b, v25.16b
+	WORD $0x4e398175 // smlal2 v21.8h, v11.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e3481d6 // smlal v22.8h, v14.8b, v20.8b
+	WORD $0x0e3481f7 // smlal v23.8h, v15.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e3481d8 // smlal2 v24.8h, v14.16b, v20.16b
+	WORD $0x4e3481f5 // smlal2 v21.8h, v15.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
+	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	FMOVS 36(R10), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
+	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
+	FMOVS 32(R10), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	FMOVQ 96(R11), F23
+	FMOVQ 112(R11), F24
+	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
+	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
+	FMOVQ F23, 96(R11)
+	FMOVQ F24, 112(R11)
 	ADD $40, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -13438,10 +16226,10 @@ after_rows1_4:
 
 DATA multiplyBlocksQ4_KNEONConstants<>+0(SB)/8, $0x0f0f0f0f0f0f0f0f
 DATA multiplyBlocksQ4_KNEONConstants<>+8(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA multiplyBlocksQ4_KNEONConstants<>+16(SB)/8, $0x8000000080000000
-DATA multiplyBlocksQ4_KNEONConstants<>+24(SB)/8, $0x8000000080000000
-DATA multiplyBlocksQ4_KNEONConstants<>+32(SB)/8, $0x000000ff000000ff
-DATA multiplyBlocksQ4_KNEONConstants<>+40(SB)/8, $0x000000ff000000ff
+DATA multiplyBlocksQ4_KNEONConstants<>+16(SB)/8, $0x000000ff000000ff
+DATA multiplyBlocksQ4_KNEONConstants<>+24(SB)/8, $0x000000ff000000ff
+DATA multiplyBlocksQ4_KNEONConstants<>+32(SB)/8, $0x8000000080000000
+DATA multiplyBlocksQ4_KNEONConstants<>+40(SB)/8, $0x8000000080000000
 GLOBL multiplyBlocksQ4_KNEONConstants<>(SB), RODATA|NOPTR, $48
 
 TEXT ·multiplyBlocksQ4_KNEONDot(SB), NOSPLIT, $0-24
@@ -13657,60 +16445,60 @@ rows4:
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
 	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	WORD $0x6e30ded6 // fmul v22.4s, v22.4s, v16.4s
+	WORD $0x6e31def7 // fmul v23.4s, v23.4s, v17.4s
+	WORD $0x6e30df18 // fmul v24.4s, v24.4s, v16.4s
+	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
+	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
+	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R10), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
 	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	FMOVS 76(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
+	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	FMOVS 116(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
+	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	FMOVS 156(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
+	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
 	FMOVS 32(R10), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	FMOVQ 0(R11), F29
 	FMOVQ 16(R11), F30
 	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
 	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
+	FMOVS 72(R10), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 128(R11), F21
+	FMOVQ 144(R11), F28
+	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
+	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
+	FMOVS 112(R10), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 256(R11), F22
+	FMOVQ 272(R11), F23
+	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	FMOVS 152(R10), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 384(R11), F24
+	FMOVQ 400(R11), F25
+	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
+	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
 	FMOVQ F29, 0(R11)
 	FMOVQ F30, 16(R11)
-	WORD $0x6e30ded4 // fmul v20.4s, v22.4s, v16.4s
-	WORD $0x6e31def5 // fmul v21.4s, v23.4s, v17.4s
-	FMOVS 76(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 72(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 128(R11), F23
-	FMOVQ 144(R11), F28
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36cebc // fmla v28.4s, v21.4s, v22.4s
-	FMOVQ F23, 128(R11)
+	FMOVQ F21, 128(R11)
 	FMOVQ F28, 144(R11)
-	WORD $0x6e30df14 // fmul v20.4s, v24.4s, v16.4s
-	WORD $0x6e31df35 // fmul v21.4s, v25.4s, v17.4s
-	FMOVS 116(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 112(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 256(R11), F23
-	FMOVQ 272(R11), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 256(R11)
-	FMOVQ F24, 272(R11)
-	WORD $0x6e30df54 // fmul v20.4s, v26.4s, v16.4s
-	WORD $0x6e31df75 // fmul v21.4s, v27.4s, v17.4s
-	FMOVS 156(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 152(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 384(R11), F23
-	FMOVQ 400(R11), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 384(R11)
-	FMOVQ F24, 400(R11)
+	FMOVQ F22, 256(R11)
+	FMOVQ F23, 272(R11)
+	FMOVQ F24, 384(R11)
+	FMOVQ F25, 400(R11)
 	ADD $160, R10, R10
 	ADD $512, R11, R11
 	CMP R12, R10
@@ -13946,60 +16734,60 @@ rows4_2:
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
 	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	WORD $0x6e30ded6 // fmul v22.4s, v22.4s, v16.4s
+	WORD $0x6e31def7 // fmul v23.4s, v23.4s, v17.4s
+	WORD $0x6e30df18 // fmul v24.4s, v24.4s, v16.4s
+	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
+	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
+	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R10), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
 	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	FMOVS 76(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
+	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	FMOVS 116(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
+	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	FMOVS 156(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
+	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
 	FMOVS 32(R10), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	FMOVQ 32(R11), F29
 	FMOVQ 48(R11), F30
 	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
 	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
+	FMOVS 72(R10), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 160(R11), F21
+	FMOVQ 176(R11), F28
+	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
+	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
+	FMOVS 112(R10), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 288(R11), F22
+	FMOVQ 304(R11), F23
+	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	FMOVS 152(R10), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 416(R11), F24
+	FMOVQ 432(R11), F25
+	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
+	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
 	FMOVQ F29, 32(R11)
 	FMOVQ F30, 48(R11)
-	WORD $0x6e30ded4 // fmul v20.4s, v22.4s, v16.4s
-	WORD $0x6e31def5 // fmul v21.4s, v23.4s, v17.4s
-	FMOVS 76(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 72(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 160(R11), F23
-	FMOVQ 176(R11), F28
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36cebc // fmla v28.4s, v21.4s, v22.4s
-	FMOVQ F23, 160(R11)
+	FMOVQ F21, 160(R11)
 	FMOVQ F28, 176(R11)
-	WORD $0x6e30df14 // fmul v20.4s, v24.4s, v16.4s
-	WORD $0x6e31df35 // fmul v21.4s, v25.4s, v17.4s
-	FMOVS 116(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 112(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 288(R11), F23
-	FMOVQ 304(R11), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 288(R11)
-	FMOVQ F24, 304(R11)
-	WORD $0x6e30df54 // fmul v20.4s, v26.4s, v16.4s
-	WORD $0x6e31df75 // fmul v21.4s, v27.4s, v17.4s
-	FMOVS 156(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 152(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 416(R11), F23
-	FMOVQ 432(R11), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 416(R11)
-	FMOVQ F24, 432(R11)
+	FMOVQ F22, 288(R11)
+	FMOVQ F23, 304(R11)
+	FMOVQ F24, 416(R11)
+	FMOVQ F25, 432(R11)
 	ADD $160, R10, R10
 	ADD $512, R11, R11
 	CMP R12, R10
@@ -14235,60 +17023,60 @@ rows4_3:
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
 	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	WORD $0x6e30ded6 // fmul v22.4s, v22.4s, v16.4s
+	WORD $0x6e31def7 // fmul v23.4s, v23.4s, v17.4s
+	WORD $0x6e30df18 // fmul v24.4s, v24.4s, v16.4s
+	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
+	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
+	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R10), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
 	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	FMOVS 76(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
+	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	FMOVS 116(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
+	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	FMOVS 156(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
+	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
 	FMOVS 32(R10), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	FMOVQ 64(R11), F29
 	FMOVQ 80(R11), F30
 	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
 	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
+	FMOVS 72(R10), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 192(R11), F21
+	FMOVQ 208(R11), F28
+	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
+	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
+	FMOVS 112(R10), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 320(R11), F22
+	FMOVQ 336(R11), F23
+	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	FMOVS 152(R10), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 448(R11), F24
+	FMOVQ 464(R11), F25
+	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
+	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
 	FMOVQ F29, 64(R11)
 	FMOVQ F30, 80(R11)
-	WORD $0x6e30ded4 // fmul v20.4s, v22.4s, v16.4s
-	WORD $0x6e31def5 // fmul v21.4s, v23.4s, v17.4s
-	FMOVS 76(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 72(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 192(R11), F23
-	FMOVQ 208(R11), F28
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36cebc // fmla v28.4s, v21.4s, v22.4s
-	FMOVQ F23, 192(R11)
+	FMOVQ F21, 192(R11)
 	FMOVQ F28, 208(R11)
-	WORD $0x6e30df14 // fmul v20.4s, v24.4s, v16.4s
-	WORD $0x6e31df35 // fmul v21.4s, v25.4s, v17.4s
-	FMOVS 116(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 112(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 320(R11), F23
-	FMOVQ 336(R11), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 320(R11)
-	FMOVQ F24, 336(R11)
-	WORD $0x6e30df54 // fmul v20.4s, v26.4s, v16.4s
-	WORD $0x6e31df75 // fmul v21.4s, v27.4s, v17.4s
-	FMOVS 156(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 152(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 448(R11), F23
-	FMOVQ 464(R11), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 448(R11)
-	FMOVQ F24, 464(R11)
+	FMOVQ F22, 320(R11)
+	FMOVQ F23, 336(R11)
+	FMOVQ F24, 448(R11)
+	FMOVQ F25, 464(R11)
 	ADD $160, R10, R10
 	ADD $512, R11, R11
 	CMP R12, R10
@@ -14524,60 +17312,60 @@ rows4_4:
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
 	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	WORD $0x6e30ded6 // fmul v22.4s, v22.4s, v16.4s
+	WORD $0x6e31def7 // fmul v23.4s, v23.4s, v17.4s
+	WORD $0x6e30df18 // fmul v24.4s, v24.4s, v16.4s
+	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
+	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
+	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R10), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
 	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	FMOVS 76(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
+	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	FMOVS 116(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
+	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	FMOVS 156(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
+	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
 	FMOVS 32(R10), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	FMOVQ 96(R11), F29
 	FMOVQ 112(R11), F30
 	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
 	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
+	FMOVS 72(R10), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 224(R11), F21
+	FMOVQ 240(R11), F28
+	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
+	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
+	FMOVS 112(R10), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 352(R11), F22
+	FMOVQ 368(R11), F23
+	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	FMOVS 152(R10), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 480(R11), F24
+	FMOVQ 496(R11), F25
+	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
+	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
 	FMOVQ F29, 96(R11)
 	FMOVQ F30, 112(R11)
-	WORD $0x6e30ded4 // fmul v20.4s, v22.4s, v16.4s
-	WORD $0x6e31def5 // fmul v21.4s, v23.4s, v17.4s
-	FMOVS 76(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 72(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 224(R11), F23
-	FMOVQ 240(R11), F28
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36cebc // fmla v28.4s, v21.4s, v22.4s
-	FMOVQ F23, 224(R11)
+	FMOVQ F21, 224(R11)
 	FMOVQ F28, 240(R11)
-	WORD $0x6e30df14 // fmul v20.4s, v24.4s, v16.4s
-	WORD $0x6e31df35 // fmul v21.4s, v25.4s, v17.4s
-	FMOVS 116(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 112(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 352(R11), F23
-	FMOVQ 368(R11), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 352(R11)
-	FMOVQ F24, 368(R11)
-	WORD $0x6e30df54 // fmul v20.4s, v26.4s, v16.4s
-	WORD $0x6e31df75 // fmul v21.4s, v27.4s, v17.4s
-	FMOVS 156(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 152(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 480(R11), F23
-	FMOVQ 496(R11), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 480(R11)
-	FMOVQ F24, 496(R11)
+	FMOVQ F22, 352(R11)
+	FMOVQ F23, 368(R11)
+	FMOVQ F24, 480(R11)
+	FMOVQ F25, 496(R11)
 	ADD $160, R10, R10
 	ADD $512, R11, R11
 	CMP R12, R10
@@ -14671,10 +17459,6 @@ dotprod:
 
 TEXT ·multiplyBlocksQ5_KNEON(SB), NOSPLIT, $0-24
 	MOVD $multiplyBlocksQ5_KNEONConstants<>(SB), R26
-	FMOVQ 0(R26), F0
-	FMOVQ 16(R26), F1
-	FMOVQ 32(R26), F2
-	FMOVQ 48(R26), F3
 	MOVD t+8(FP), R0
 	MOVD 0(R0), R0
 	MOVD t+8(FP), R1
@@ -14712,309 +17496,453 @@ panels:
 	PRFM 0(R10), PLDL1KEEP
 	PRFM 64(R10), PLDL1KEEP
 	PRFM 128(R10), PLDL1KEEP
-	FMOVQ 192(R7), F4
-	FMOVQ 208(R7), F5
-	WORD $0x6f3b0486 // ushr v6.4s, v4.4s, #5
-	WORD $0x6f3b04a7 // ushr v7.4s, v5.4s, #5
-	FMOVQ 64(R26), F8
+	FMOVQ 192(R7), F0
+	FMOVQ 208(R7), F1
+	WORD $0x6f3b0402 // ushr v2.4s, v0.4s, #5
+	WORD $0x6f3b0423 // ushr v3.4s, v1.4s, #5
+	FMOVQ 0(R26), F4
+	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
+	FMOVQ 0(R26), F4
+	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
+	FMOVQ 16(R26), F4
+	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
+	FMOVQ 16(R26), F4
+	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
+	FMOVQ 256(R7), F4
+	FMOVQ 272(R7), F5
+	WORD $0x6f3e0486 // ushr v6.4s, v4.4s, #2
+	WORD $0x6f3e04a7 // ushr v7.4s, v5.4s, #2
+	FMOVQ 32(R26), F8
 	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
-	FMOVQ 64(R26), F8
+	FMOVQ 32(R26), F8
 	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
-	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	FMOVQ 256(R7), F8
-	FMOVQ 272(R7), F9
-	WORD $0x6f3e050a // ushr v10.4s, v8.4s, #2
-	WORD $0x6f3e052b // ushr v11.4s, v9.4s, #2
-	FMOVQ 80(R26), F12
+	WORD $0x4ea21cc2 // orr v2.16b, v6.16b, v2.16b
+	WORD $0x4ea31ce3 // orr v3.16b, v7.16b, v3.16b
+	WORD $0x6f390486 // ushr v6.4s, v4.4s, #7
+	WORD $0x6f3904a7 // ushr v7.4s, v5.4s, #7
+	FMOVQ 48(R26), F8
+	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
+	FMOVQ 48(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	FMOVQ 16(R26), F8
+	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
+	FMOVQ 16(R26), F8
+	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
+	FMOVQ 320(R7), F8
+	FMOVQ 336(R7), F9
+	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
+	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
+	FMOVQ 64(R26), F12
 	WORD $0x4e2c1d4a // and v10.16b, v10.16b, v12.16b
-	FMOVQ 80(R26), F12
+	FMOVQ 64(R26), F12
 	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
 	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
 	WORD $0x4ea71d67 // orr v7.16b, v11.16b, v7.16b
-	WORD $0x6f39050a // ushr v10.4s, v8.4s, #7
-	WORD $0x6f39052b // ushr v11.4s, v9.4s, #7
-	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
-	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	FMOVQ 320(R7), F12
-	FMOVQ 336(R7), F13
-	WORD $0x6f3c058e // ushr v14.4s, v12.4s, #4
-	WORD $0x6f3c05af // ushr v15.4s, v13.4s, #4
-	FMOVQ 96(R26), F16
-	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
-	FMOVQ 96(R26), F16
-	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
-	WORD $0x4eaa1dca // orr v10.16b, v14.16b, v10.16b
-	WORD $0x4eab1deb // orr v11.16b, v15.16b, v11.16b
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	FMOVQ 384(R7), F14
-	FMOVQ 400(R7), F15
-	WORD $0x6f3f05d0 // ushr v16.4s, v14.4s, #1
-	WORD $0x6f3f05f1 // ushr v17.4s, v15.4s, #1
+	FMOVQ 16(R26), F10
+	WORD $0x4e2a1d08 // and v8.16b, v8.16b, v10.16b
+	FMOVQ 16(R26), F10
+	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
+	FMOVQ 384(R7), F10
+	FMOVQ 400(R7), F11
+	WORD $0x6f3f054c // ushr v12.4s, v10.4s, #1
+	WORD $0x6f3f056d // ushr v13.4s, v11.4s, #1
+	FMOVQ 80(R26), F14
+	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
+	FMOVQ 80(R26), F14
+	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
+	WORD $0x4ea61d86 // orr v6.16b, v12.16b, v6.16b
+	WORD $0x4ea71da7 // orr v7.16b, v13.16b, v7.16b
+	WORD $0x6f3a054c // ushr v12.4s, v10.4s, #6
+	WORD $0x6f3a056d // ushr v13.4s, v11.4s, #6
+	FMOVQ 96(R26), F14
+	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
+	FMOVQ 96(R26), F14
+	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
+	FMOVQ 16(R26), F14
+	WORD $0x4e2e1d4a // and v10.16b, v10.16b, v14.16b
+	FMOVQ 16(R26), F14
+	WORD $0x4e2e1d6b // and v11.16b, v11.16b, v14.16b
+	FMOVQ 448(R7), F14
+	FMOVQ 464(R7), F15
+	WORD $0x6f3d05d0 // ushr v16.4s, v14.4s, #3
+	WORD $0x6f3d05f1 // ushr v17.4s, v15.4s, #3
 	FMOVQ 112(R26), F18
 	WORD $0x4e321e10 // and v16.16b, v16.16b, v18.16b
 	FMOVQ 112(R26), F18
 	WORD $0x4e321e31 // and v17.16b, v17.16b, v18.16b
-	WORD $0x4eaa1e0a // orr v10.16b, v16.16b, v10.16b
-	WORD $0x4eab1e2b // orr v11.16b, v17.16b, v11.16b
-	WORD $0x6f3a05d0 // ushr v16.4s, v14.4s, #6
-	WORD $0x6f3a05f1 // ushr v17.4s, v15.4s, #6
-	WORD $0x4e231e10 // and v16.16b, v16.16b, v3.16b
-	WORD $0x4e231e31 // and v17.16b, v17.16b, v3.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	FMOVQ 448(R7), F18
-	FMOVQ 464(R7), F19
-	WORD $0x6f3d0654 // ushr v20.4s, v18.4s, #3
-	WORD $0x6f3d0675 // ushr v21.4s, v19.4s, #3
+	WORD $0x4eac1e0c // orr v12.16b, v16.16b, v12.16b
+	WORD $0x4ead1e2d // orr v13.16b, v17.16b, v13.16b
+	FMOVQ 16(R26), F16
+	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
+	FMOVQ 16(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	FMOVD 0(R5), F16
+	FMOVD 8(R5), F17
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 64(R5), F18
+	FMOVD 72(R5), F19
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	FMOVD 128(R7), F20
+	FMOVD 136(R7), F21
+	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
+	WORD $0x2f10a6b5 // uxtl v21.4s, v21.4h
 	FMOVQ 128(R26), F22
-	WORD $0x4e361e94 // and v20.16b, v20.16b, v22.16b
-	FMOVQ 128(R26), F22
-	WORD $0x4e361eb5 // and v21.16b, v21.16b, v22.16b
-	WORD $0x4eb01e90 // orr v16.16b, v20.16b, v16.16b
-	WORD $0x4eb11eb1 // orr v17.16b, v21.16b, v17.16b
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
-	FMOVD 0(R5), F20
-	FMOVD 8(R5), F21
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	FMOVD 64(R5), F22
-	FMOVD 72(R5), F23
-	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
-	WORD $0x0e217af7 // fcvtl v23.4s, v23.4h
-	FMOVD 128(R7), F24
-	FMOVD 136(R7), F25
-	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
-	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
-	FMOVQ 144(R26), F26
-	WORD $0x4e3a1f1a // and v26.16b, v24.16b, v26.16b
-	FMOVQ 144(R26), F27
-	WORD $0x4e3b1f3b // and v27.16b, v25.16b, v27.16b
-	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
-	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
-	WORD $0x6e3ade94 // fmul v20.4s, v20.4s, v26.4s
-	WORD $0x6e3bdeb5 // fmul v21.4s, v21.4s, v27.4s
-	WORD $0x6f380718 // ushr v24.4s, v24.4s, #8
-	WORD $0x6f380739 // ushr v25.4s, v25.4s, #8
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
-	WORD $0x6e38ded6 // fmul v22.4s, v22.4s, v24.4s
-	WORD $0x6e39def7 // fmul v23.4s, v23.4s, v25.4s
-	WORD $0x6e211ed6 // eor v22.16b, v22.16b, v1.16b
-	WORD $0x6e211ef7 // eor v23.16b, v23.16b, v1.16b
+	WORD $0x4e361e96 // and v22.16b, v20.16b, v22.16b
+	FMOVQ 128(R26), F23
+	WORD $0x4e371eb7 // and v23.16b, v21.16b, v23.16b
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x6e36de10 // fmul v16.4s, v16.4s, v22.4s
+	WORD $0x6e37de31 // fmul v17.4s, v17.4s, v23.4s
+	WORD $0x6f380694 // ushr v20.4s, v20.4s, #8
+	WORD $0x6f3806b5 // ushr v21.4s, v21.4s, #8
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x6e34de52 // fmul v18.4s, v18.4s, v20.4s
+	WORD $0x6e35de73 // fmul v19.4s, v19.4s, v21.4s
+	FMOVQ 144(R26), F20
+	WORD $0x6e341e52 // eor v18.16b, v18.16b, v20.16b
+	FMOVQ 144(R26), F20
+	WORD $0x6e341e73 // eor v19.16b, v19.16b, v20.16b
 	MOVD R2, R10
 	MOVD R6, R11
-	SUB $80, R8, R12
+	SUB $160, R8, R12
 	CMP R12, R10
-	BGT after_rows2
+	BGT after_rows4
 
-rows2:
-	FMOVQ 0(R10), F24
+rows4:
+	FMOVQ 0(R10), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c016 // smull v22.8h, v0.8b, v21.8b
+	WORD $0x0e35c037 // smull v23.8h, v1.8b, v21.8b
+	WORD $0x4e35c018 // smull2 v24.8h, v0.16b, v21.16b
+	WORD $0x4e35c035 // smull2 v21.8h, v1.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e3980b7 // smlal v23.8h, v5.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e3980b5 // smlal2 v21.8h, v5.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398137 // smlal v23.8h, v9.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398135 // smlal2 v21.8h, v9.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348177 // smlal v23.8h, v11.8b, v20.8b
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348175 // smlal2 v21.8h, v11.16b, v20.16b
+	FMOVQ 16(R10), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e3981d6 // smlal v22.8h, v14.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3981d8 // smlal2 v24.8h, v14.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398056 // smlal v22.8h, v2.8b, v25.8b
+	WORD $0x0e398077 // smlal v23.8h, v3.8b, v25.8b
+	WORD $0x4e398058 // smlal2 v24.8h, v2.16b, v25.16b
+	WORD $0x4e398075 // smlal2 v21.8h, v3.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3980f7 // smlal v23.8h, v7.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3980f5 // smlal2 v21.8h, v7.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348196 // smlal v22.8h, v12.8b, v20.8b
+	WORD $0x0e3481b7 // smlal v23.8h, v13.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348198 // smlal2 v24.8h, v12.16b, v20.16b
+	WORD $0x4e3481b5 // smlal2 v21.8h, v13.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 40(R10), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c018 // smull v24.8h, v0.8b, v23.8b
+	WORD $0x0e37c039 // smull v25.8h, v1.8b, v23.8b
+	WORD $0x4e37c01a // smull2 v26.8h, v0.16b, v23.16b
+	WORD $0x4e37c037 // smull2 v23.8h, v1.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8098 // smlal v24.8h, v4.8b, v27.8b
+	WORD $0x0e3b80b9 // smlal v25.8h, v5.8b, v27.8b
+	WORD $0x4e3b809a // smlal2 v26.8h, v4.16b, v27.16b
+	WORD $0x4e3b80b7 // smlal2 v23.8h, v5.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8139 // smlal v25.8h, v9.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8137 // smlal2 v23.8h, v9.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368179 // smlal v25.8h, v11.8b, v22.8b
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368177 // smlal2 v23.8h, v11.16b, v22.16b
+	FMOVQ 56(R10), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b81d8 // smlal v24.8h, v14.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b81da // smlal2 v26.8h, v14.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8058 // smlal v24.8h, v2.8b, v27.8b
+	WORD $0x0e3b8079 // smlal v25.8h, v3.8b, v27.8b
+	WORD $0x4e3b805a // smlal2 v26.8h, v2.16b, v27.16b
+	WORD $0x4e3b8077 // smlal2 v23.8h, v3.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b80f9 // smlal v25.8h, v7.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b80f7 // smlal2 v23.8h, v7.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368198 // smlal v24.8h, v12.8b, v22.8b
+	WORD $0x0e3681b9 // smlal v25.8h, v13.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36819a // smlal2 v26.8h, v12.16b, v22.16b
+	WORD $0x4e3681b7 // smlal2 v23.8h, v13.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVQ 80(R10), F24
 	WORD $0x4e040719 // dup v25.4s, v24.s[0]
-	WORD $0x0e39c09a // smull v26.8h, v4.8b, v25.8b
-	WORD $0x0e39c0bb // smull v27.8h, v5.8b, v25.8b
-	WORD $0x4e39c09c // smull2 v28.8h, v4.16b, v25.16b
-	WORD $0x4e39c0b9 // smull2 v25.8h, v5.16b, v25.16b
+	WORD $0x0e39c01a // smull v26.8h, v0.8b, v25.8b
+	WORD $0x0e39c03b // smull v27.8h, v1.8b, v25.8b
+	WORD $0x4e39c01c // smull2 v28.8h, v0.16b, v25.16b
+	WORD $0x4e39c039 // smull2 v25.8h, v1.16b, v25.16b
 	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d809a // smlal v26.8h, v4.8b, v29.8b
+	WORD $0x0e3d80bb // smlal v27.8h, v5.8b, v29.8b
+	WORD $0x4e3d809c // smlal2 v28.8h, v4.16b, v29.16b
+	WORD $0x4e3d80b9 // smlal2 v25.8h, v5.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
 	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
 	WORD $0x0e3d813b // smlal v27.8h, v9.8b, v29.8b
 	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
 	WORD $0x4e3d8139 // smlal2 v25.8h, v9.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d819a // smlal v26.8h, v12.8b, v29.8b
-	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
-	WORD $0x4e3d819c // smlal2 v28.8h, v12.16b, v29.16b
-	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
 	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e3881da // smlal v26.8h, v14.8b, v24.8b
-	WORD $0x0e3881fb // smlal v27.8h, v15.8b, v24.8b
-	WORD $0x4e3881dc // smlal2 v28.8h, v14.16b, v24.16b
-	WORD $0x4e3881f9 // smlal2 v25.8h, v15.16b, v24.16b
-	FMOVQ 16(R10), F24
+	WORD $0x0e38815a // smlal v26.8h, v10.8b, v24.8b
+	WORD $0x0e38817b // smlal v27.8h, v11.8b, v24.8b
+	WORD $0x4e38815c // smlal2 v28.8h, v10.16b, v24.16b
+	WORD $0x4e388179 // smlal2 v25.8h, v11.16b, v24.16b
+	FMOVQ 96(R10), F24
 	WORD $0x4e04071d // dup v29.4s, v24.s[0]
-	WORD $0x0e3d825a // smlal v26.8h, v18.8b, v29.8b
-	WORD $0x0e3d827b // smlal v27.8h, v19.8b, v29.8b
-	WORD $0x4e3d825c // smlal2 v28.8h, v18.16b, v29.16b
-	WORD $0x4e3d8279 // smlal2 v25.8h, v19.16b, v29.16b
+	WORD $0x0e3d81da // smlal v26.8h, v14.8b, v29.8b
+	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
+	WORD $0x4e3d81dc // smlal2 v28.8h, v14.16b, v29.16b
+	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
 	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d805a // smlal v26.8h, v2.8b, v29.8b
+	WORD $0x0e3d807b // smlal v27.8h, v3.8b, v29.8b
+	WORD $0x4e3d805c // smlal2 v28.8h, v2.16b, v29.16b
+	WORD $0x4e3d8079 // smlal2 v25.8h, v3.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
 	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
 	WORD $0x0e3d80fb // smlal v27.8h, v7.8b, v29.8b
 	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
 	WORD $0x4e3d80f9 // smlal2 v25.8h, v7.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d815a // smlal v26.8h, v10.8b, v29.8b
-	WORD $0x0e3d817b // smlal v27.8h, v11.8b, v29.8b
-	WORD $0x4e3d815c // smlal2 v28.8h, v10.16b, v29.16b
-	WORD $0x4e3d8179 // smlal2 v25.8h, v11.16b, v29.16b
 	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e38821a // smlal v26.8h, v16.8b, v24.8b
-	WORD $0x0e38823b // smlal v27.8h, v17.8b, v24.8b
+	WORD $0x0e38819a // smlal v26.8h, v12.8b, v24.8b
+	WORD $0x0e3881bb // smlal v27.8h, v13.8b, v24.8b
 	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
 	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
-	WORD $0x4e38821c // smlal2 v28.8h, v16.16b, v24.16b
-	WORD $0x4e388239 // smlal2 v25.8h, v17.16b, v24.16b
+	WORD $0x4e38819c // smlal2 v28.8h, v12.16b, v24.16b
+	WORD $0x4e3881b9 // smlal2 v25.8h, v13.16b, v24.16b
 	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
 	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
 	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
 	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
-	FMOVQ 40(R10), F26
+	FMOVQ 120(R10), F26
 	WORD $0x4e04075b // dup v27.4s, v26.s[0]
-	WORD $0x0e3bc09c // smull v28.8h, v4.8b, v27.8b
-	WORD $0x0e3bc0bd // smull v29.8h, v5.8b, v27.8b
-	WORD $0x4e3bc09e // smull2 v30.8h, v4.16b, v27.16b
-	WORD $0x4e3bc0bb // smull2 v27.8h, v5.16b, v27.16b
+	WORD $0x0e3bc01c // smull v28.8h, v0.8b, v27.8b
+	WORD $0x0e3bc03d // smull v29.8h, v1.8b, v27.8b
+	WORD $0x4e3bc01e // smull2 v30.8h, v0.16b, v27.16b
+	WORD $0x4e3bc03b // smull2 v27.8h, v1.16b, v27.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f809c // smlal v28.8h, v4.8b, v31.8b
+	WORD $0x0e3f80bd // smlal v29.8h, v5.8b, v31.8b
+	WORD $0x4e3f809e // smlal2 v30.8h, v4.16b, v31.16b
+	WORD $0x4e3f80bb // smlal2 v27.8h, v5.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
 	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
 	WORD $0x0e3f813d // smlal v29.8h, v9.8b, v31.8b
 	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
 	WORD $0x4e3f813b // smlal2 v27.8h, v9.16b, v31.16b
-	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f819c // smlal v28.8h, v12.8b, v31.8b
-	WORD $0x0e3f81bd // smlal v29.8h, v13.8b, v31.8b
-	WORD $0x4e3f819e // smlal2 v30.8h, v12.16b, v31.16b
-	WORD $0x4e3f81bb // smlal2 v27.8h, v13.16b, v31.16b
 	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
-	WORD $0x0e3a81dc // smlal v28.8h, v14.8b, v26.8b
-	WORD $0x0e3a81fd // smlal v29.8h, v15.8b, v26.8b
-	WORD $0x4e3a81de // smlal2 v30.8h, v14.16b, v26.16b
-	WORD $0x4e3a81fb // smlal2 v27.8h, v15.16b, v26.16b
-	FMOVQ 56(R10), F26
+	WORD $0x0e3a815c // smlal v28.8h, v10.8b, v26.8b
+	WORD $0x0e3a817d // smlal v29.8h, v11.8b, v26.8b
+	WORD $0x4e3a815e // smlal2 v30.8h, v10.16b, v26.16b
+	WORD $0x4e3a817b // smlal2 v27.8h, v11.16b, v26.16b
+	FMOVQ 136(R10), F26
 	WORD $0x4e04075f // dup v31.4s, v26.s[0]
-	WORD $0x0e3f825c // smlal v28.8h, v18.8b, v31.8b
-	WORD $0x0e3f827d // smlal v29.8h, v19.8b, v31.8b
-	WORD $0x4e3f825e // smlal2 v30.8h, v18.16b, v31.16b
-	WORD $0x4e3f827b // smlal2 v27.8h, v19.16b, v31.16b
+	WORD $0x0e3f81dc // smlal v28.8h, v14.8b, v31.8b
+	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
+	WORD $0x4e3f81de // smlal2 v30.8h, v14.16b, v31.16b
+	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f805c // smlal v28.8h, v2.8b, v31.8b
+	WORD $0x0e3f807d // smlal v29.8h, v3.8b, v31.8b
+	WORD $0x4e3f805e // smlal2 v30.8h, v2.16b, v31.16b
+	WORD $0x4e3f807b // smlal2 v27.8h, v3.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
 	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
 	WORD $0x0e3f80fd // smlal v29.8h, v7.8b, v31.8b
 	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
 	WORD $0x4e3f80fb // smlal2 v27.8h, v7.16b, v31.16b
-	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f815c // smlal v28.8h, v10.8b, v31.8b
-	WORD $0x0e3f817d // smlal v29.8h, v11.8b, v31.8b
-	WORD $0x4e3f815e // smlal2 v30.8h, v10.16b, v31.16b
-	WORD $0x4e3f817b // smlal2 v27.8h, v11.16b, v31.16b
 	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
-	WORD $0x0e3a821c // smlal v28.8h, v16.8b, v26.8b
-	WORD $0x0e3a823d // smlal v29.8h, v17.8b, v26.8b
+	WORD $0x0e3a819c // smlal v28.8h, v12.8b, v26.8b
+	WORD $0x0e3a81bd // smlal v29.8h, v13.8b, v26.8b
 	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
 	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
-	WORD $0x4e3a821e // smlal2 v30.8h, v16.16b, v26.16b
-	WORD $0x4e3a823b // smlal2 v27.8h, v17.16b, v26.16b
+	WORD $0x4e3a819e // smlal2 v30.8h, v12.16b, v26.16b
+	WORD $0x4e3a81bb // smlal2 v27.8h, v13.16b, v26.16b
 	WORD $0x4e602bda // saddlp v26.4s, v30.8h
 	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
 	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
 	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
 	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
 	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
-	WORD $0x6e34df18 // fmul v24.4s, v24.4s, v20.4s
-	WORD $0x6e35df39 // fmul v25.4s, v25.4s, v21.4s
+	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
+	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	WORD $0x6e30ded6 // fmul v22.4s, v22.4s, v16.4s
+	WORD $0x6e31def7 // fmul v23.4s, v23.4s, v17.4s
+	WORD $0x6e30df18 // fmul v24.4s, v24.4s, v16.4s
+	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
+	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
+	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R10), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cced8 // fmla v24.4s, v22.4s, v28.4s
-	WORD $0x4e3ccef9 // fmla v25.4s, v23.4s, v28.4s
+	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
+	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	FMOVS 76(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
+	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	FMOVS 116(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
+	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	FMOVS 156(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
+	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
 	FMOVS 32(R10), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	FMOVQ 0(R11), F29
 	FMOVQ 16(R11), F30
-	WORD $0x4e3ccf1d // fmla v29.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf3e // fmla v30.4s, v25.4s, v28.4s
+	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
+	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
+	FMOVS 72(R10), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 128(R11), F21
+	FMOVQ 144(R11), F28
+	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
+	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
+	FMOVS 112(R10), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 256(R11), F22
+	FMOVQ 272(R11), F23
+	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	FMOVS 152(R10), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 384(R11), F24
+	FMOVQ 400(R11), F25
+	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
+	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
 	FMOVQ F29, 0(R11)
 	FMOVQ F30, 16(R11)
-	WORD $0x6e34df58 // fmul v24.4s, v26.4s, v20.4s
-	WORD $0x6e35df79 // fmul v25.4s, v27.4s, v21.4s
-	FMOVS 76(R10), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	WORD $0x4e3aced8 // fmla v24.4s, v22.4s, v26.4s
-	WORD $0x4e3acef9 // fmla v25.4s, v23.4s, v26.4s
-	FMOVS 72(R10), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	FMOVQ 128(R11), F27
-	FMOVQ 144(R11), F28
-	WORD $0x4e3acf1b // fmla v27.4s, v24.4s, v26.4s
-	WORD $0x4e3acf3c // fmla v28.4s, v25.4s, v26.4s
-	FMOVQ F27, 128(R11)
+	FMOVQ F21, 128(R11)
 	FMOVQ F28, 144(R11)
-	ADD $80, R10, R10
-	ADD $256, R11, R11
+	FMOVQ F22, 256(R11)
+	FMOVQ F23, 272(R11)
+	FMOVQ F24, 384(R11)
+	FMOVQ F25, 400(R11)
+	ADD $160, R10, R10
+	ADD $512, R11, R11
 	CMP R12, R10
-	BLE rows2
+	BLE rows4
 
-after_rows2:
+after_rows4:
 	CMP R8, R10
 	BGE after_rows1
 
 rows1:
-	FMOVQ 0(R10), F24
-	WORD $0x4e040719 // dup v25.4s, v24.s[0]
-	WORD $0x0e39c09a // smull v26.8h, v4.8b, v25.8b
-	WORD $0x0e39c0bb // smull v27.8h, v5.8b, v25.8b
-	WORD $0x4e39c09c // smull2 v28.8h, v4.16b, v25.16b
-	WORD $0x4e39c0b9 // smull2 v25.8h, v5.16b, v25.16b
-	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
-	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
-	WORD $0x0e3d813b // smlal v27.8h, v9.8b, v29.8b
-	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
-	WORD $0x4e3d8139 // smlal2 v25.8h, v9.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d819a // smlal v26.8h, v12.8b, v29.8b
-	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
-	WORD $0x4e3d819c // smlal2 v28.8h, v12.16b, v29.16b
-	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
-	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e3881da // smlal v26.8h, v14.8b, v24.8b
-	WORD $0x0e3881fb // smlal v27.8h, v15.8b, v24.8b
-	WORD $0x4e3881dc // smlal2 v28.8h, v14.16b, v24.16b
-	WORD $0x4e3881f9 // smlal2 v25.8h, v15.16b, v24.16b
-	FMOVQ 16(R10), F24
-	WORD $0x4e04071d // dup v29.4s, v24.s[0]
-	WORD $0x0e3d825a // smlal v26.8h, v18.8b, v29.8b
-	WORD $0x0e3d827b // smlal v27.8h, v19.8b, v29.8b
-	WORD $0x4e3d825c // smlal2 v28.8h, v18.16b, v29.16b
-	WORD $0x4e3d8279 // smlal2 v25.8h, v19.16b, v29.16b
-	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
-	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
-	WORD $0x0e3d80fb // smlal v27.8h, v7.8b, v29.8b
-	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
-	WORD $0x4e3d80f9 // smlal2 v25.8h, v7.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d815a // smlal v26.8h, v10.8b, v29.8b
-	WORD $0x0e3d817b // smlal v27.8h, v11.8b, v29.8b
-	WORD $0x4e3d815c // smlal2 v28.8h, v10.16b, v29.16b
-	WORD $0x4e3d8179 // smlal2 v25.8h, v11.16b, v29.16b
-	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e38821a // smlal v26.8h, v16.8b, v24.8b
-	WORD $0x0e38823b // smlal v27.8h, v17.8b, v24.8b
-	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
-	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
-	WORD $0x4e38821c // smlal2 v28.8h, v16.16b, v24.16b
-	WORD $0x4e388239 // smlal2 v25.8h, v17.16b, v24.16b
-	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
-	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
-	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
-	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
-	WORD $0x6e34df18 // fmul v24.4s, v24.4s, v20.4s
-	WORD $0x6e35df39 // fmul v25.4s, v25.4s, v21.4s
-	FMOVS 36(R10), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	WORD $0x4e3aced8 // fmla v24.4s, v22.4s, v26.4s
-	WORD $0x4e3acef9 // fmla v25.4s, v23.4s, v26.4s
-	FMOVS 32(R10), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	FMOVQ 0(R11), F27
-	FMOVQ 16(R11), F28
-	WORD $0x4e3acf1b // fmla v27.4s, v24.4s, v26.4s
-	WORD $0x4e3acf3c // fmla v28.4s, v25.4s, v26.4s
-	FMOVQ F27, 0(R11)
-	FMOVQ F28, 16(R11)
+	FMOVQ 0(R10), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c016 // smull v22.8h, v0.8b, v21.8b
+	WORD $0x0e35c037 // smull v23.8h, v1.8b, v21.8b
+	WORD $0x4e35c018 // smull2 v24.8h, v0.16b, v21.16b
+	WORD $0x4e35c035 // smull2 v21.8h, v1.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e3980b7 // smlal v23.8h, v5.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e3980b5 // smlal2 v21.8h, v5.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398137 // smlal v23.8h, v9.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398135 // smlal2 v21.8h, v9.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348177 // smlal v23.8h, v11.8b, v20.8b
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348175 // smlal2 v21.8h, v11.16b, v20.16b
+	FMOVQ 16(R10), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e3981d6 // smlal v22.8h, v14.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3981d8 // smlal2 v24.8h, v14.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398056 // smlal v22.8h, v2.8b, v25.8b
+	WORD $0x0e398077 // smlal v23.8h, v3.8b, v25.8b
+	WORD $0x4e398058 // smlal2 v24.8h, v2.16b, v25.16b
+	WORD $0x4e398075 // smlal2 v21.8h, v3.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3980f7 // smlal v23.8h, v7.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3980f5 // smlal2 v21.8h, v7.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348196 // smlal v22.8h, v12.8b, v20.8b
+	WORD $0x0e3481b7 // smlal v23.8h, v13.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348198 // smlal2 v24.8h, v12.16b, v20.16b
+	WORD $0x4e3481b5 // smlal2 v21.8h, v13.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
+	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	FMOVS 36(R10), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
+	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
+	FMOVS 32(R10), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	FMOVQ 0(R11), F23
+	FMOVQ 16(R11), F24
+	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
+	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
+	FMOVQ F23, 0(R11)
+	FMOVQ F24, 16(R11)
 	ADD $40, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -15029,309 +17957,453 @@ after_rows1:
 	PRFM 192(R10), PLDL1KEEP
 	PRFM 256(R10), PLDL1KEEP
 	PRFM 320(R10), PLDL1KEEP
-	FMOVQ 224(R7), F4
-	FMOVQ 240(R7), F5
-	WORD $0x6f3b0486 // ushr v6.4s, v4.4s, #5
-	WORD $0x6f3b04a7 // ushr v7.4s, v5.4s, #5
-	FMOVQ 64(R26), F8
+	FMOVQ 224(R7), F0
+	FMOVQ 240(R7), F1
+	WORD $0x6f3b0402 // ushr v2.4s, v0.4s, #5
+	WORD $0x6f3b0423 // ushr v3.4s, v1.4s, #5
+	FMOVQ 0(R26), F4
+	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
+	FMOVQ 0(R26), F4
+	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
+	FMOVQ 16(R26), F4
+	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
+	FMOVQ 16(R26), F4
+	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
+	FMOVQ 288(R7), F4
+	FMOVQ 304(R7), F5
+	WORD $0x6f3e0486 // ushr v6.4s, v4.4s, #2
+	WORD $0x6f3e04a7 // ushr v7.4s, v5.4s, #2
+	FMOVQ 32(R26), F8
 	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
-	FMOVQ 64(R26), F8
+	FMOVQ 32(R26), F8
 	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
-	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	FMOVQ 288(R7), F8
-	FMOVQ 304(R7), F9
-	WORD $0x6f3e050a // ushr v10.4s, v8.4s, #2
-	WORD $0x6f3e052b // ushr v11.4s, v9.4s, #2
-	FMOVQ 80(R26), F12
+	WORD $0x4ea21cc2 // orr v2.16b, v6.16b, v2.16b
+	WORD $0x4ea31ce3 // orr v3.16b, v7.16b, v3.16b
+	WORD $0x6f390486 // ushr v6.4s, v4.4s, #7
+	WORD $0x6f3904a7 // ushr v7.4s, v5.4s, #7
+	FMOVQ 48(R26), F8
+	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
+	FMOVQ 48(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	FMOVQ 16(R26), F8
+	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
+	FMOVQ 16(R26), F8
+	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
+	FMOVQ 352(R7), F8
+	FMOVQ 368(R7), F9
+	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
+	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
+	FMOVQ 64(R26), F12
 	WORD $0x4e2c1d4a // and v10.16b, v10.16b, v12.16b
-	FMOVQ 80(R26), F12
+	FMOVQ 64(R26), F12
 	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
 	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
 	WORD $0x4ea71d67 // orr v7.16b, v11.16b, v7.16b
-	WORD $0x6f39050a // ushr v10.4s, v8.4s, #7
-	WORD $0x6f39052b // ushr v11.4s, v9.4s, #7
-	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
-	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	FMOVQ 352(R7), F12
-	FMOVQ 368(R7), F13
-	WORD $0x6f3c058e // ushr v14.4s, v12.4s, #4
-	WORD $0x6f3c05af // ushr v15.4s, v13.4s, #4
-	FMOVQ 96(R26), F16
-	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
-	FMOVQ 96(R26), F16
-	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
-	WORD $0x4eaa1dca // orr v10.16b, v14.16b, v10.16b
-	WORD $0x4eab1deb // orr v11.16b, v15.16b, v11.16b
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	FMOVQ 416(R7), F14
-	FMOVQ 432(R7), F15
-	WORD $0x6f3f05d0 // ushr v16.4s, v14.4s, #1
-	WORD $0x6f3f05f1 // ushr v17.4s, v15.4s, #1
+	FMOVQ 16(R26), F10
+	WORD $0x4e2a1d08 // and v8.16b, v8.16b, v10.16b
+	FMOVQ 16(R26), F10
+	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
+	FMOVQ 416(R7), F10
+	FMOVQ 432(R7), F11
+	WORD $0x6f3f054c // ushr v12.4s, v10.4s, #1
+	WORD $0x6f3f056d // ushr v13.4s, v11.4s, #1
+	FMOVQ 80(R26), F14
+	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
+	FMOVQ 80(R26), F14
+	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
+	WORD $0x4ea61d86 // orr v6.16b, v12.16b, v6.16b
+	WORD $0x4ea71da7 // orr v7.16b, v13.16b, v7.16b
+	WORD $0x6f3a054c // ushr v12.4s, v10.4s, #6
+	WORD $0x6f3a056d // ushr v13.4s, v11.4s, #6
+	FMOVQ 96(R26), F14
+	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
+	FMOVQ 96(R26), F14
+	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
+	FMOVQ 16(R26), F14
+	WORD $0x4e2e1d4a // and v10.16b, v10.16b, v14.16b
+	FMOVQ 16(R26), F14
+	WORD $0x4e2e1d6b // and v11.16b, v11.16b, v14.16b
+	FMOVQ 480(R7), F14
+	FMOVQ 496(R7), F15
+	WORD $0x6f3d05d0 // ushr v16.4s, v14.4s, #3
+	WORD $0x6f3d05f1 // ushr v17.4s, v15.4s, #3
 	FMOVQ 112(R26), F18
 	WORD $0x4e321e10 // and v16.16b, v16.16b, v18.16b
 	FMOVQ 112(R26), F18
 	WORD $0x4e321e31 // and v17.16b, v17.16b, v18.16b
-	WORD $0x4eaa1e0a // orr v10.16b, v16.16b, v10.16b
-	WORD $0x4eab1e2b // orr v11.16b, v17.16b, v11.16b
-	WORD $0x6f3a05d0 // ushr v16.4s, v14.4s, #6
-	WORD $0x6f3a05f1 // ushr v17.4s, v15.4s, #6
-	WORD $0x4e231e10 // and v16.16b, v16.16b, v3.16b
-	WORD $0x4e231e31 // and v17.16b, v17.16b, v3.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	FMOVQ 480(R7), F18
-	FMOVQ 496(R7), F19
-	WORD $0x6f3d0654 // ushr v20.4s, v18.4s, #3
-	WORD $0x6f3d0675 // ushr v21.4s, v19.4s, #3
+	WORD $0x4eac1e0c // orr v12.16b, v16.16b, v12.16b
+	WORD $0x4ead1e2d // orr v13.16b, v17.16b, v13.16b
+	FMOVQ 16(R26), F16
+	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
+	FMOVQ 16(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	FMOVD 16(R5), F16
+	FMOVD 24(R5), F17
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 80(R5), F18
+	FMOVD 88(R5), F19
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	FMOVD 144(R7), F20
+	FMOVD 152(R7), F21
+	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
+	WORD $0x2f10a6b5 // uxtl v21.4s, v21.4h
 	FMOVQ 128(R26), F22
-	WORD $0x4e361e94 // and v20.16b, v20.16b, v22.16b
-	FMOVQ 128(R26), F22
-	WORD $0x4e361eb5 // and v21.16b, v21.16b, v22.16b
-	WORD $0x4eb01e90 // orr v16.16b, v20.16b, v16.16b
-	WORD $0x4eb11eb1 // orr v17.16b, v21.16b, v17.16b
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
-	FMOVD 16(R5), F20
-	FMOVD 24(R5), F21
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	FMOVD 80(R5), F22
-	FMOVD 88(R5), F23
-	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
-	WORD $0x0e217af7 // fcvtl v23.4s, v23.4h
-	FMOVD 144(R7), F24
-	FMOVD 152(R7), F25
-	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
-	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
-	FMOVQ 144(R26), F26
-	WORD $0x4e3a1f1a // and v26.16b, v24.16b, v26.16b
-	FMOVQ 144(R26), F27
-	WORD $0x4e3b1f3b // and v27.16b, v25.16b, v27.16b
-	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
-	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
-	WORD $0x6e3ade94 // fmul v20.4s, v20.4s, v26.4s
-	WORD $0x6e3bdeb5 // fmul v21.4s, v21.4s, v27.4s
-	WORD $0x6f380718 // ushr v24.4s, v24.4s, #8
-	WORD $0x6f380739 // ushr v25.4s, v25.4s, #8
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
-	WORD $0x6e38ded6 // fmul v22.4s, v22.4s, v24.4s
-	WORD $0x6e39def7 // fmul v23.4s, v23.4s, v25.4s
-	WORD $0x6e211ed6 // eor v22.16b, v22.16b, v1.16b
-	WORD $0x6e211ef7 // eor v23.16b, v23.16b, v1.16b
+	WORD $0x4e361e96 // and v22.16b, v20.16b, v22.16b
+	FMOVQ 128(R26), F23
+	WORD $0x4e371eb7 // and v23.16b, v21.16b, v23.16b
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x6e36de10 // fmul v16.4s, v16.4s, v22.4s
+	WORD $0x6e37de31 // fmul v17.4s, v17.4s, v23.4s
+	WORD $0x6f380694 // ushr v20.4s, v20.4s, #8
+	WORD $0x6f3806b5 // ushr v21.4s, v21.4s, #8
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x6e34de52 // fmul v18.4s, v18.4s, v20.4s
+	WORD $0x6e35de73 // fmul v19.4s, v19.4s, v21.4s
+	FMOVQ 144(R26), F20
+	WORD $0x6e341e52 // eor v18.16b, v18.16b, v20.16b
+	FMOVQ 144(R26), F20
+	WORD $0x6e341e73 // eor v19.16b, v19.16b, v20.16b
 	MOVD R2, R10
 	MOVD R6, R11
-	SUB $80, R8, R12
+	SUB $160, R8, R12
 	CMP R12, R10
-	BGT after_rows2_2
+	BGT after_rows4_2
 
-rows2_2:
-	FMOVQ 0(R10), F24
+rows4_2:
+	FMOVQ 0(R10), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c016 // smull v22.8h, v0.8b, v21.8b
+	WORD $0x0e35c037 // smull v23.8h, v1.8b, v21.8b
+	WORD $0x4e35c018 // smull2 v24.8h, v0.16b, v21.16b
+	WORD $0x4e35c035 // smull2 v21.8h, v1.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e3980b7 // smlal v23.8h, v5.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e3980b5 // smlal2 v21.8h, v5.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398137 // smlal v23.8h, v9.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398135 // smlal2 v21.8h, v9.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348177 // smlal v23.8h, v11.8b, v20.8b
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348175 // smlal2 v21.8h, v11.16b, v20.16b
+	FMOVQ 16(R10), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e3981d6 // smlal v22.8h, v14.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3981d8 // smlal2 v24.8h, v14.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398056 // smlal v22.8h, v2.8b, v25.8b
+	WORD $0x0e398077 // smlal v23.8h, v3.8b, v25.8b
+	WORD $0x4e398058 // smlal2 v24.8h, v2.16b, v25.16b
+	WORD $0x4e398075 // smlal2 v21.8h, v3.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3980f7 // smlal v23.8h, v7.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3980f5 // smlal2 v21.8h, v7.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348196 // smlal v22.8h, v12.8b, v20.8b
+	WORD $0x0e3481b7 // smlal v23.8h, v13.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348198 // smlal2 v24.8h, v12.16b, v20.16b
+	WORD $0x4e3481b5 // smlal2 v21.8h, v13.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 40(R10), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c018 // smull v24.8h, v0.8b, v23.8b
+	WORD $0x0e37c039 // smull v25.8h, v1.8b, v23.8b
+	WORD $0x4e37c01a // smull2 v26.8h, v0.16b, v23.16b
+	WORD $0x4e37c037 // smull2 v23.8h, v1.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8098 // smlal v24.8h, v4.8b, v27.8b
+	WORD $0x0e3b80b9 // smlal v25.8h, v5.8b, v27.8b
+	WORD $0x4e3b809a // smlal2 v26.8h, v4.16b, v27.16b
+	WORD $0x4e3b80b7 // smlal2 v23.8h, v5.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8139 // smlal v25.8h, v9.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8137 // smlal2 v23.8h, v9.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368179 // smlal v25.8h, v11.8b, v22.8b
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368177 // smlal2 v23.8h, v11.16b, v22.16b
+	FMOVQ 56(R10), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b81d8 // smlal v24.8h, v14.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b81da // smlal2 v26.8h, v14.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8058 // smlal v24.8h, v2.8b, v27.8b
+	WORD $0x0e3b8079 // smlal v25.8h, v3.8b, v27.8b
+	WORD $0x4e3b805a // smlal2 v26.8h, v2.16b, v27.16b
+	WORD $0x4e3b8077 // smlal2 v23.8h, v3.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b80f9 // smlal v25.8h, v7.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b80f7 // smlal2 v23.8h, v7.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368198 // smlal v24.8h, v12.8b, v22.8b
+	WORD $0x0e3681b9 // smlal v25.8h, v13.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36819a // smlal2 v26.8h, v12.16b, v22.16b
+	WORD $0x4e3681b7 // smlal2 v23.8h, v13.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVQ 80(R10), F24
 	WORD $0x4e040719 // dup v25.4s, v24.s[0]
-	WORD $0x0e39c09a // smull v26.8h, v4.8b, v25.8b
-	WORD $0x0e39c0bb // smull v27.8h, v5.8b, v25.8b
-	WORD $0x4e39c09c // smull2 v28.8h, v4.16b, v25.16b
-	WORD $0x4e39c0b9 // smull2 v25.8h, v5.16b, v25.16b
+	WORD $0x0e39c01a // smull v26.8h, v0.8b, v25.8b
+	WORD $0x0e39c03b // smull v27.8h, v1.8b, v25.8b
+	WORD $0x4e39c01c // smull2 v28.8h, v0.16b, v25.16b
+	WORD $0x4e39c039 // smull2 v25.8h, v1.16b, v25.16b
 	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d809a // smlal v26.8h, v4.8b, v29.8b
+	WORD $0x0e3d80bb // smlal v27.8h, v5.8b, v29.8b
+	WORD $0x4e3d809c // smlal2 v28.8h, v4.16b, v29.16b
+	WORD $0x4e3d80b9 // smlal2 v25.8h, v5.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
 	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
 	WORD $0x0e3d813b // smlal v27.8h, v9.8b, v29.8b
 	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
 	WORD $0x4e3d8139 // smlal2 v25.8h, v9.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d819a // smlal v26.8h, v12.8b, v29.8b
-	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
-	WORD $0x4e3d819c // smlal2 v28.8h, v12.16b, v29.16b
-	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
 	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e3881da // smlal v26.8h, v14.8b, v24.8b
-	WORD $0x0e3881fb // smlal v27.8h, v15.8b, v24.8b
-	WORD $0x4e3881dc // smlal2 v28.8h, v14.16b, v24.16b
-	WORD $0x4e3881f9 // smlal2 v25.8h, v15.16b, v24.16b
-	FMOVQ 16(R10), F24
+	WORD $0x0e38815a // smlal v26.8h, v10.8b, v24.8b
+	WORD $0x0e38817b // smlal v27.8h, v11.8b, v24.8b
+	WORD $0x4e38815c // smlal2 v28.8h, v10.16b, v24.16b
+	WORD $0x4e388179 // smlal2 v25.8h, v11.16b, v24.16b
+	FMOVQ 96(R10), F24
 	WORD $0x4e04071d // dup v29.4s, v24.s[0]
-	WORD $0x0e3d825a // smlal v26.8h, v18.8b, v29.8b
-	WORD $0x0e3d827b // smlal v27.8h, v19.8b, v29.8b
-	WORD $0x4e3d825c // smlal2 v28.8h, v18.16b, v29.16b
-	WORD $0x4e3d8279 // smlal2 v25.8h, v19.16b, v29.16b
+	WORD $0x0e3d81da // smlal v26.8h, v14.8b, v29.8b
+	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
+	WORD $0x4e3d81dc // smlal2 v28.8h, v14.16b, v29.16b
+	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
 	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d805a // smlal v26.8h, v2.8b, v29.8b
+	WORD $0x0e3d807b // smlal v27.8h, v3.8b, v29.8b
+	WORD $0x4e3d805c // smlal2 v28.8h, v2.16b, v29.16b
+	WORD $0x4e3d8079 // smlal2 v25.8h, v3.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
 	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
 	WORD $0x0e3d80fb // smlal v27.8h, v7.8b, v29.8b
 	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
 	WORD $0x4e3d80f9 // smlal2 v25.8h, v7.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d815a // smlal v26.8h, v10.8b, v29.8b
-	WORD $0x0e3d817b // smlal v27.8h, v11.8b, v29.8b
-	WORD $0x4e3d815c // smlal2 v28.8h, v10.16b, v29.16b
-	WORD $0x4e3d8179 // smlal2 v25.8h, v11.16b, v29.16b
 	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e38821a // smlal v26.8h, v16.8b, v24.8b
-	WORD $0x0e38823b // smlal v27.8h, v17.8b, v24.8b
+	WORD $0x0e38819a // smlal v26.8h, v12.8b, v24.8b
+	WORD $0x0e3881bb // smlal v27.8h, v13.8b, v24.8b
 	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
 	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
-	WORD $0x4e38821c // smlal2 v28.8h, v16.16b, v24.16b
-	WORD $0x4e388239 // smlal2 v25.8h, v17.16b, v24.16b
+	WORD $0x4e38819c // smlal2 v28.8h, v12.16b, v24.16b
+	WORD $0x4e3881b9 // smlal2 v25.8h, v13.16b, v24.16b
 	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
 	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
 	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
 	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
-	FMOVQ 40(R10), F26
+	FMOVQ 120(R10), F26
 	WORD $0x4e04075b // dup v27.4s, v26.s[0]
-	WORD $0x0e3bc09c // smull v28.8h, v4.8b, v27.8b
-	WORD $0x0e3bc0bd // smull v29.8h, v5.8b, v27.8b
-	WORD $0x4e3bc09e // smull2 v30.8h, v4.16b, v27.16b
-	WORD $0x4e3bc0bb // smull2 v27.8h, v5.16b, v27.16b
+	WORD $0x0e3bc01c // smull v28.8h, v0.8b, v27.8b
+	WORD $0x0e3bc03d // smull v29.8h, v1.8b, v27.8b
+	WORD $0x4e3bc01e // smull2 v30.8h, v0.16b, v27.16b
+	WORD $0x4e3bc03b // smull2 v27.8h, v1.16b, v27.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f809c // smlal v28.8h, v4.8b, v31.8b
+	WORD $0x0e3f80bd // smlal v29.8h, v5.8b, v31.8b
+	WORD $0x4e3f809e // smlal2 v30.8h, v4.16b, v31.16b
+	WORD $0x4e3f80bb // smlal2 v27.8h, v5.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
 	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
 	WORD $0x0e3f813d // smlal v29.8h, v9.8b, v31.8b
 	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
 	WORD $0x4e3f813b // smlal2 v27.8h, v9.16b, v31.16b
-	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f819c // smlal v28.8h, v12.8b, v31.8b
-	WORD $0x0e3f81bd // smlal v29.8h, v13.8b, v31.8b
-	WORD $0x4e3f819e // smlal2 v30.8h, v12.16b, v31.16b
-	WORD $0x4e3f81bb // smlal2 v27.8h, v13.16b, v31.16b
 	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
-	WORD $0x0e3a81dc // smlal v28.8h, v14.8b, v26.8b
-	WORD $0x0e3a81fd // smlal v29.8h, v15.8b, v26.8b
-	WORD $0x4e3a81de // smlal2 v30.8h, v14.16b, v26.16b
-	WORD $0x4e3a81fb // smlal2 v27.8h, v15.16b, v26.16b
-	FMOVQ 56(R10), F26
+	WORD $0x0e3a815c // smlal v28.8h, v10.8b, v26.8b
+	WORD $0x0e3a817d // smlal v29.8h, v11.8b, v26.8b
+	WORD $0x4e3a815e // smlal2 v30.8h, v10.16b, v26.16b
+	WORD $0x4e3a817b // smlal2 v27.8h, v11.16b, v26.16b
+	FMOVQ 136(R10), F26
 	WORD $0x4e04075f // dup v31.4s, v26.s[0]
-	WORD $0x0e3f825c // smlal v28.8h, v18.8b, v31.8b
-	WORD $0x0e3f827d // smlal v29.8h, v19.8b, v31.8b
-	WORD $0x4e3f825e // smlal2 v30.8h, v18.16b, v31.16b
-	WORD $0x4e3f827b // smlal2 v27.8h, v19.16b, v31.16b
+	WORD $0x0e3f81dc // smlal v28.8h, v14.8b, v31.8b
+	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
+	WORD $0x4e3f81de // smlal2 v30.8h, v14.16b, v31.16b
+	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f805c // smlal v28.8h, v2.8b, v31.8b
+	WORD $0x0e3f807d // smlal v29.8h, v3.8b, v31.8b
+	WORD $0x4e3f805e // smlal2 v30.8h, v2.16b, v31.16b
+	WORD $0x4e3f807b // smlal2 v27.8h, v3.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
 	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
 	WORD $0x0e3f80fd // smlal v29.8h, v7.8b, v31.8b
 	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
 	WORD $0x4e3f80fb // smlal2 v27.8h, v7.16b, v31.16b
-	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f815c // smlal v28.8h, v10.8b, v31.8b
-	WORD $0x0e3f817d // smlal v29.8h, v11.8b, v31.8b
-	WORD $0x4e3f815e // smlal2 v30.8h, v10.16b, v31.16b
-	WORD $0x4e3f817b // smlal2 v27.8h, v11.16b, v31.16b
 	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
-	WORD $0x0e3a821c // smlal v28.8h, v16.8b, v26.8b
-	WORD $0x0e3a823d // smlal v29.8h, v17.8b, v26.8b
+	WORD $0x0e3a819c // smlal v28.8h, v12.8b, v26.8b
+	WORD $0x0e3a81bd // smlal v29.8h, v13.8b, v26.8b
 	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
 	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
-	WORD $0x4e3a821e // smlal2 v30.8h, v16.16b, v26.16b
-	WORD $0x4e3a823b // smlal2 v27.8h, v17.16b, v26.16b
+	WORD $0x4e3a819e // smlal2 v30.8h, v12.16b, v26.16b
+	WORD $0x4e3a81bb // smlal2 v27.8h, v13.16b, v26.16b
 	WORD $0x4e602bda // saddlp v26.4s, v30.8h
 	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
 	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
 	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
 	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
 	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
-	WORD $0x6e34df18 // fmul v24.4s, v24.4s, v20.4s
-	WORD $0x6e35df39 // fmul v25.4s, v25.4s, v21.4s
+	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
+	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	WORD $0x6e30ded6 // fmul v22.4s, v22.4s, v16.4s
+	WORD $0x6e31def7 // fmul v23.4s, v23.4s, v17.4s
+	WORD $0x6e30df18 // fmul v24.4s, v24.4s, v16.4s
+	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
+	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
+	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R10), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cced8 // fmla v24.4s, v22.4s, v28.4s
-	WORD $0x4e3ccef9 // fmla v25.4s, v23.4s, v28.4s
+	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
+	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	FMOVS 76(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
+	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	FMOVS 116(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
+	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	FMOVS 156(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
+	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
 	FMOVS 32(R10), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	FMOVQ 32(R11), F29
 	FMOVQ 48(R11), F30
-	WORD $0x4e3ccf1d // fmla v29.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf3e // fmla v30.4s, v25.4s, v28.4s
+	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
+	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
+	FMOVS 72(R10), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 160(R11), F21
+	FMOVQ 176(R11), F28
+	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
+	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
+	FMOVS 112(R10), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 288(R11), F22
+	FMOVQ 304(R11), F23
+	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	FMOVS 152(R10), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 416(R11), F24
+	FMOVQ 432(R11), F25
+	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
+	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
 	FMOVQ F29, 32(R11)
 	FMOVQ F30, 48(R11)
-	WORD $0x6e34df58 // fmul v24.4s, v26.4s, v20.4s
-	WORD $0x6e35df79 // fmul v25.4s, v27.4s, v21.4s
-	FMOVS 76(R10), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	WORD $0x4e3aced8 // fmla v24.4s, v22.4s, v26.4s
-	WORD $0x4e3acef9 // fmla v25.4s, v23.4s, v26.4s
-	FMOVS 72(R10), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	FMOVQ 160(R11), F27
-	FMOVQ 176(R11), F28
-	WORD $0x4e3acf1b // fmla v27.4s, v24.4s, v26.4s
-	WORD $0x4e3acf3c // fmla v28.4s, v25.4s, v26.4s
-	FMOVQ F27, 160(R11)
+	FMOVQ F21, 160(R11)
 	FMOVQ F28, 176(R11)
-	ADD $80, R10, R10
-	ADD $256, R11, R11
+	FMOVQ F22, 288(R11)
+	FMOVQ F23, 304(R11)
+	FMOVQ F24, 416(R11)
+	FMOVQ F25, 432(R11)
+	ADD $160, R10, R10
+	ADD $512, R11, R11
 	CMP R12, R10
-	BLE rows2_2
+	BLE rows4_2
 
-after_rows2_2:
+after_rows4_2:
 	CMP R8, R10
 	BGE after_rows1_2
 
 rows1_2:
-	FMOVQ 0(R10), F24
-	WORD $0x4e040719 // dup v25.4s, v24.s[0]
-	WORD $0x0e39c09a // smull v26.8h, v4.8b, v25.8b
-	WORD $0x0e39c0bb // smull v27.8h, v5.8b, v25.8b
-	WORD $0x4e39c09c // smull2 v28.8h, v4.16b, v25.16b
-	WORD $0x4e39c0b9 // smull2 v25.8h, v5.16b, v25.16b
-	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
-	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
-	WORD $0x0e3d813b // smlal v27.8h, v9.8b, v29.8b
-	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
-	WORD $0x4e3d8139 // smlal2 v25.8h, v9.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d819a // smlal v26.8h, v12.8b, v29.8b
-	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
-	WORD $0x4e3d819c // smlal2 v28.8h, v12.16b, v29.16b
-	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
-	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e3881da // smlal v26.8h, v14.8b, v24.8b
-	WORD $0x0e3881fb // smlal v27.8h, v15.8b, v24.8b
-	WORD $0x4e3881dc // smlal2 v28.8h, v14.16b, v24.16b
-	WORD $0x4e3881f9 // smlal2 v25.8h, v15.16b, v24.16b
-	FMOVQ 16(R10), F24
-	WORD $0x4e04071d // dup v29.4s, v24.s[0]
-	WORD $0x0e3d825a // smlal v26.8h, v18.8b, v29.8b
-	WORD $0x0e3d827b // smlal v27.8h, v19.8b, v29.8b
-	WORD $0x4e3d825c // smlal2 v28.8h, v18.16b, v29.16b
-	WORD $0x4e3d8279 // smlal2 v25.8h, v19.16b, v29.16b
-	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
-	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
-	WORD $0x0e3d80fb // smlal v27.8h, v7.8b, v29.8b
-	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
-	WORD $0x4e3d80f9 // smlal2 v25.8h, v7.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d815a // smlal v26.8h, v10.8b, v29.8b
-	WORD $0x0e3d817b // smlal v27.8h, v11.8b, v29.8b
-	WORD $0x4e3d815c // smlal2 v28.8h, v10.16b, v29.16b
-	WORD $0x4e3d8179 // smlal2 v25.8h, v11.16b, v29.16b
-	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e38821a // smlal v26.8h, v16.8b, v24.8b
-	WORD $0x0e38823b // smlal v27.8h, v17.8b, v24.8b
-	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
-	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
-	WORD $0x4e38821c // smlal2 v28.8h, v16.16b, v24.16b
-	WORD $0x4e388239 // smlal2 v25.8h, v17.16b, v24.16b
-	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
-	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
-	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
-	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
-	WORD $0x6e34df18 // fmul v24.4s, v24.4s, v20.4s
-	WORD $0x6e35df39 // fmul v25.4s, v25.4s, v21.4s
-	FMOVS 36(R10), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	WORD $0x4e3aced8 // fmla v24.4s, v22.4s, v26.4s
-	WORD $0x4e3acef9 // fmla v25.4s, v23.4s, v26.4s
-	FMOVS 32(R10), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	FMOVQ 32(R11), F27
-	FMOVQ 48(R11), F28
-	WORD $0x4e3acf1b // fmla v27.4s, v24.4s, v26.4s
-	WORD $0x4e3acf3c // fmla v28.4s, v25.4s, v26.4s
-	FMOVQ F27, 32(R11)
-	FMOVQ F28, 48(R11)
+	FMOVQ 0(R10), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c016 // smull v22.8h, v0.8b, v21.8b
+	WORD $0x0e35c037 // smull v23.8h, v1.8b, v21.8b
+	WORD $0x4e35c018 // smull2 v24.8h, v0.16b, v21.16b
+	WORD $0x4e35c035 // smull2 v21.8h, v1.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e3980b7 // smlal v23.8h, v5.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e3980b5 // smlal2 v21.8h, v5.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398137 // smlal v23.8h, v9.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398135 // smlal2 v21.8h, v9.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348177 // smlal v23.8h, v11.8b, v20.8b
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348175 // smlal2 v21.8h, v11.16b, v20.16b
+	FMOVQ 16(R10), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e3981d6 // smlal v22.8h, v14.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3981d8 // smlal2 v24.8h, v14.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398056 // smlal v22.8h, v2.8b, v25.8b
+	WORD $0x0e398077 // smlal v23.8h, v3.8b, v25.8b
+	WORD $0x4e398058 // smlal2 v24.8h, v2.16b, v25.16b
+	WORD $0x4e398075 // smlal2 v21.8h, v3.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3980f7 // smlal v23.8h, v7.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3980f5 // smlal2 v21.8h, v7.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348196 // smlal v22.8h, v12.8b, v20.8b
+	WORD $0x0e3481b7 // smlal v23.8h, v13.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348198 // smlal2 v24.8h, v12.16b, v20.16b
+	WORD $0x4e3481b5 // smlal2 v21.8h, v13.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
+	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	FMOVS 36(R10), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
+	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
+	FMOVS 32(R10), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	FMOVQ 32(R11), F23
+	FMOVQ 48(R11), F24
+	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
+	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
+	FMOVQ F23, 32(R11)
+	FMOVQ F24, 48(R11)
 	ADD $40, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -15346,309 +18418,453 @@ after_rows1_2:
 	PRFM 384(R10), PLDL1KEEP
 	PRFM 448(R10), PLDL1KEEP
 	PRFM 512(R10), PLDL1KEEP
-	FMOVQ 512(R7), F4
-	FMOVQ 528(R7), F5
-	WORD $0x6f3b0486 // ushr v6.4s, v4.4s, #5
-	WORD $0x6f3b04a7 // ushr v7.4s, v5.4s, #5
-	FMOVQ 64(R26), F8
+	FMOVQ 512(R7), F0
+	FMOVQ 528(R7), F1
+	WORD $0x6f3b0402 // ushr v2.4s, v0.4s, #5
+	WORD $0x6f3b0423 // ushr v3.4s, v1.4s, #5
+	FMOVQ 0(R26), F4
+	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
+	FMOVQ 0(R26), F4
+	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
+	FMOVQ 16(R26), F4
+	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
+	FMOVQ 16(R26), F4
+	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
+	FMOVQ 576(R7), F4
+	FMOVQ 592(R7), F5
+	WORD $0x6f3e0486 // ushr v6.4s, v4.4s, #2
+	WORD $0x6f3e04a7 // ushr v7.4s, v5.4s, #2
+	FMOVQ 32(R26), F8
 	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
-	FMOVQ 64(R26), F8
+	FMOVQ 32(R26), F8
 	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
-	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	FMOVQ 576(R7), F8
-	FMOVQ 592(R7), F9
-	WORD $0x6f3e050a // ushr v10.4s, v8.4s, #2
-	WORD $0x6f3e052b // ushr v11.4s, v9.4s, #2
-	FMOVQ 80(R26), F12
+	WORD $0x4ea21cc2 // orr v2.16b, v6.16b, v2.16b
+	WORD $0x4ea31ce3 // orr v3.16b, v7.16b, v3.16b
+	WORD $0x6f390486 // ushr v6.4s, v4.4s, #7
+	WORD $0x6f3904a7 // ushr v7.4s, v5.4s, #7
+	FMOVQ 48(R26), F8
+	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
+	FMOVQ 48(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	FMOVQ 16(R26), F8
+	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
+	FMOVQ 16(R26), F8
+	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
+	FMOVQ 640(R7), F8
+	FMOVQ 656(R7), F9
+	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
+	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
+	FMOVQ 64(R26), F12
 	WORD $0x4e2c1d4a // and v10.16b, v10.16b, v12.16b
-	FMOVQ 80(R26), F12
+	FMOVQ 64(R26), F12
 	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
 	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
 	WORD $0x4ea71d67 // orr v7.16b, v11.16b, v7.16b
-	WORD $0x6f39050a // ushr v10.4s, v8.4s, #7
-	WORD $0x6f39052b // ushr v11.4s, v9.4s, #7
-	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
-	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	FMOVQ 640(R7), F12
-	FMOVQ 656(R7), F13
-	WORD $0x6f3c058e // ushr v14.4s, v12.4s, #4
-	WORD $0x6f3c05af // ushr v15.4s, v13.4s, #4
-	FMOVQ 96(R26), F16
-	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
-	FMOVQ 96(R26), F16
-	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
-	WORD $0x4eaa1dca // orr v10.16b, v14.16b, v10.16b
-	WORD $0x4eab1deb // orr v11.16b, v15.16b, v11.16b
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	FMOVQ 704(R7), F14
-	FMOVQ 720(R7), F15
-	WORD $0x6f3f05d0 // ushr v16.4s, v14.4s, #1
-	WORD $0x6f3f05f1 // ushr v17.4s, v15.4s, #1
+	FMOVQ 16(R26), F10
+	WORD $0x4e2a1d08 // and v8.16b, v8.16b, v10.16b
+	FMOVQ 16(R26), F10
+	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
+	FMOVQ 704(R7), F10
+	FMOVQ 720(R7), F11
+	WORD $0x6f3f054c // ushr v12.4s, v10.4s, #1
+	WORD $0x6f3f056d // ushr v13.4s, v11.4s, #1
+	FMOVQ 80(R26), F14
+	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
+	FMOVQ 80(R26), F14
+	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
+	WORD $0x4ea61d86 // orr v6.16b, v12.16b, v6.16b
+	WORD $0x4ea71da7 // orr v7.16b, v13.16b, v7.16b
+	WORD $0x6f3a054c // ushr v12.4s, v10.4s, #6
+	WORD $0x6f3a056d // ushr v13.4s, v11.4s, #6
+	FMOVQ 96(R26), F14
+	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
+	FMOVQ 96(R26), F14
+	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
+	FMOVQ 16(R26), F14
+	WORD $0x4e2e1d4a // and v10.16b, v10.16b, v14.16b
+	FMOVQ 16(R26), F14
+	WORD $0x4e2e1d6b // and v11.16b, v11.16b, v14.16b
+	FMOVQ 768(R7), F14
+	FMOVQ 784(R7), F15
+	WORD $0x6f3d05d0 // ushr v16.4s, v14.4s, #3
+	WORD $0x6f3d05f1 // ushr v17.4s, v15.4s, #3
 	FMOVQ 112(R26), F18
 	WORD $0x4e321e10 // and v16.16b, v16.16b, v18.16b
 	FMOVQ 112(R26), F18
 	WORD $0x4e321e31 // and v17.16b, v17.16b, v18.16b
-	WORD $0x4eaa1e0a // orr v10.16b, v16.16b, v10.16b
-	WORD $0x4eab1e2b // orr v11.16b, v17.16b, v11.16b
-	WORD $0x6f3a05d0 // ushr v16.4s, v14.4s, #6
-	WORD $0x6f3a05f1 // ushr v17.4s, v15.4s, #6
-	WORD $0x4e231e10 // and v16.16b, v16.16b, v3.16b
-	WORD $0x4e231e31 // and v17.16b, v17.16b, v3.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	FMOVQ 768(R7), F18
-	FMOVQ 784(R7), F19
-	WORD $0x6f3d0654 // ushr v20.4s, v18.4s, #3
-	WORD $0x6f3d0675 // ushr v21.4s, v19.4s, #3
+	WORD $0x4eac1e0c // orr v12.16b, v16.16b, v12.16b
+	WORD $0x4ead1e2d // orr v13.16b, v17.16b, v13.16b
+	FMOVQ 16(R26), F16
+	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
+	FMOVQ 16(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	FMOVD 32(R5), F16
+	FMOVD 40(R5), F17
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 96(R5), F18
+	FMOVD 104(R5), F19
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	FMOVD 160(R7), F20
+	FMOVD 168(R7), F21
+	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
+	WORD $0x2f10a6b5 // uxtl v21.4s, v21.4h
 	FMOVQ 128(R26), F22
-	WORD $0x4e361e94 // and v20.16b, v20.16b, v22.16b
-	FMOVQ 128(R26), F22
-	WORD $0x4e361eb5 // and v21.16b, v21.16b, v22.16b
-	WORD $0x4eb01e90 // orr v16.16b, v20.16b, v16.16b
-	WORD $0x4eb11eb1 // orr v17.16b, v21.16b, v17.16b
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
-	FMOVD 32(R5), F20
-	FMOVD 40(R5), F21
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	FMOVD 96(R5), F22
-	FMOVD 104(R5), F23
-	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
-	WORD $0x0e217af7 // fcvtl v23.4s, v23.4h
-	FMOVD 160(R7), F24
-	FMOVD 168(R7), F25
-	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
-	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
-	FMOVQ 144(R26), F26
-	WORD $0x4e3a1f1a // and v26.16b, v24.16b, v26.16b
-	FMOVQ 144(R26), F27
-	WORD $0x4e3b1f3b // and v27.16b, v25.16b, v27.16b
-	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
-	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
-	WORD $0x6e3ade94 // fmul v20.4s, v20.4s, v26.4s
-	WORD $0x6e3bdeb5 // fmul v21.4s, v21.4s, v27.4s
-	WORD $0x6f380718 // ushr v24.4s, v24.4s, #8
-	WORD $0x6f380739 // ushr v25.4s, v25.4s, #8
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
-	WORD $0x6e38ded6 // fmul v22.4s, v22.4s, v24.4s
-	WORD $0x6e39def7 // fmul v23.4s, v23.4s, v25.4s
-	WORD $0x6e211ed6 // eor v22.16b, v22.16b, v1.16b
-	WORD $0x6e211ef7 // eor v23.16b, v23.16b, v1.16b
+	WORD $0x4e361e96 // and v22.16b, v20.16b, v22.16b
+	FMOVQ 128(R26), F23
+	WORD $0x4e371eb7 // and v23.16b, v21.16b, v23.16b
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x6e36de10 // fmul v16.4s, v16.4s, v22.4s
+	WORD $0x6e37de31 // fmul v17.4s, v17.4s, v23.4s
+	WORD $0x6f380694 // ushr v20.4s, v20.4s, #8
+	WORD $0x6f3806b5 // ushr v21.4s, v21.4s, #8
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x6e34de52 // fmul v18.4s, v18.4s, v20.4s
+	WORD $0x6e35de73 // fmul v19.4s, v19.4s, v21.4s
+	FMOVQ 144(R26), F20
+	WORD $0x6e341e52 // eor v18.16b, v18.16b, v20.16b
+	FMOVQ 144(R26), F20
+	WORD $0x6e341e73 // eor v19.16b, v19.16b, v20.16b
 	MOVD R2, R10
 	MOVD R6, R11
-	SUB $80, R8, R12
+	SUB $160, R8, R12
 	CMP R12, R10
-	BGT after_rows2_3
+	BGT after_rows4_3
 
-rows2_3:
-	FMOVQ 0(R10), F24
+rows4_3:
+	FMOVQ 0(R10), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c016 // smull v22.8h, v0.8b, v21.8b
+	WORD $0x0e35c037 // smull v23.8h, v1.8b, v21.8b
+	WORD $0x4e35c018 // smull2 v24.8h, v0.16b, v21.16b
+	WORD $0x4e35c035 // smull2 v21.8h, v1.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e3980b7 // smlal v23.8h, v5.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e3980b5 // smlal2 v21.8h, v5.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398137 // smlal v23.8h, v9.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398135 // smlal2 v21.8h, v9.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348177 // smlal v23.8h, v11.8b, v20.8b
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348175 // smlal2 v21.8h, v11.16b, v20.16b
+	FMOVQ 16(R10), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e3981d6 // smlal v22.8h, v14.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3981d8 // smlal2 v24.8h, v14.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398056 // smlal v22.8h, v2.8b, v25.8b
+	WORD $0x0e398077 // smlal v23.8h, v3.8b, v25.8b
+	WORD $0x4e398058 // smlal2 v24.8h, v2.16b, v25.16b
+	WORD $0x4e398075 // smlal2 v21.8h, v3.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3980f7 // smlal v23.8h, v7.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3980f5 // smlal2 v21.8h, v7.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348196 // smlal v22.8h, v12.8b, v20.8b
+	WORD $0x0e3481b7 // smlal v23.8h, v13.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348198 // smlal2 v24.8h, v12.16b, v20.16b
+	WORD $0x4e3481b5 // smlal2 v21.8h, v13.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 40(R10), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c018 // smull v24.8h, v0.8b, v23.8b
+	WORD $0x0e37c039 // smull v25.8h, v1.8b, v23.8b
+	WORD $0x4e37c01a // smull2 v26.8h, v0.16b, v23.16b
+	WORD $0x4e37c037 // smull2 v23.8h, v1.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8098 // smlal v24.8h, v4.8b, v27.8b
+	WORD $0x0e3b80b9 // smlal v25.8h, v5.8b, v27.8b
+	WORD $0x4e3b809a // smlal2 v26.8h, v4.16b, v27.16b
+	WORD $0x4e3b80b7 // smlal2 v23.8h, v5.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8139 // smlal v25.8h, v9.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8137 // smlal2 v23.8h, v9.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368179 // smlal v25.8h, v11.8b, v22.8b
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368177 // smlal2 v23.8h, v11.16b, v22.16b
+	FMOVQ 56(R10), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b81d8 // smlal v24.8h, v14.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b81da // smlal2 v26.8h, v14.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8058 // smlal v24.8h, v2.8b, v27.8b
+	WORD $0x0e3b8079 // smlal v25.8h, v3.8b, v27.8b
+	WORD $0x4e3b805a // smlal2 v26.8h, v2.16b, v27.16b
+	WORD $0x4e3b8077 // smlal2 v23.8h, v3.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b80f9 // smlal v25.8h, v7.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b80f7 // smlal2 v23.8h, v7.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368198 // smlal v24.8h, v12.8b, v22.8b
+	WORD $0x0e3681b9 // smlal v25.8h, v13.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36819a // smlal2 v26.8h, v12.16b, v22.16b
+	WORD $0x4e3681b7 // smlal2 v23.8h, v13.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVQ 80(R10), F24
 	WORD $0x4e040719 // dup v25.4s, v24.s[0]
-	WORD $0x0e39c09a // smull v26.8h, v4.8b, v25.8b
-	WORD $0x0e39c0bb // smull v27.8h, v5.8b, v25.8b
-	WORD $0x4e39c09c // smull2 v28.8h, v4.16b, v25.16b
-	WORD $0x4e39c0b9 // smull2 v25.8h, v5.16b, v25.16b
+	WORD $0x0e39c01a // smull v26.8h, v0.8b, v25.8b
+	WORD $0x0e39c03b // smull v27.8h, v1.8b, v25.8b
+	WORD $0x4e39c01c // smull2 v28.8h, v0.16b, v25.16b
+	WORD $0x4e39c039 // smull2 v25.8h, v1.16b, v25.16b
 	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d809a // smlal v26.8h, v4.8b, v29.8b
+	WORD $0x0e3d80bb // smlal v27.8h, v5.8b, v29.8b
+	WORD $0x4e3d809c // smlal2 v28.8h, v4.16b, v29.16b
+	WORD $0x4e3d80b9 // smlal2 v25.8h, v5.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
 	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
 	WORD $0x0e3d813b // smlal v27.8h, v9.8b, v29.8b
 	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
 	WORD $0x4e3d8139 // smlal2 v25.8h, v9.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d819a // smlal v26.8h, v12.8b, v29.8b
-	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
-	WORD $0x4e3d819c // smlal2 v28.8h, v12.16b, v29.16b
-	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
 	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e3881da // smlal v26.8h, v14.8b, v24.8b
-	WORD $0x0e3881fb // smlal v27.8h, v15.8b, v24.8b
-	WORD $0x4e3881dc // smlal2 v28.8h, v14.16b, v24.16b
-	WORD $0x4e3881f9 // smlal2 v25.8h, v15.16b, v24.16b
-	FMOVQ 16(R10), F24
+	WORD $0x0e38815a // smlal v26.8h, v10.8b, v24.8b
+	WORD $0x0e38817b // smlal v27.8h, v11.8b, v24.8b
+	WORD $0x4e38815c // smlal2 v28.8h, v10.16b, v24.16b
+	WORD $0x4e388179 // smlal2 v25.8h, v11.16b, v24.16b
+	FMOVQ 96(R10), F24
 	WORD $0x4e04071d // dup v29.4s, v24.s[0]
-	WORD $0x0e3d825a // smlal v26.8h, v18.8b, v29.8b
-	WORD $0x0e3d827b // smlal v27.8h, v19.8b, v29.8b
-	WORD $0x4e3d825c // smlal2 v28.8h, v18.16b, v29.16b
-	WORD $0x4e3d8279 // smlal2 v25.8h, v19.16b, v29.16b
+	WORD $0x0e3d81da // smlal v26.8h, v14.8b, v29.8b
+	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
+	WORD $0x4e3d81dc // smlal2 v28.8h, v14.16b, v29.16b
+	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
 	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d805a // smlal v26.8h, v2.8b, v29.8b
+	WORD $0x0e3d807b // smlal v27.8h, v3.8b, v29.8b
+	WORD $0x4e3d805c // smlal2 v28.8h, v2.16b, v29.16b
+	WORD $0x4e3d8079 // smlal2 v25.8h, v3.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
 	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
 	WORD $0x0e3d80fb // smlal v27.8h, v7.8b, v29.8b
 	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
 	WORD $0x4e3d80f9 // smlal2 v25.8h, v7.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d815a // smlal v26.8h, v10.8b, v29.8b
-	WORD $0x0e3d817b // smlal v27.8h, v11.8b, v29.8b
-	WORD $0x4e3d815c // smlal2 v28.8h, v10.16b, v29.16b
-	WORD $0x4e3d8179 // smlal2 v25.8h, v11.16b, v29.16b
 	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e38821a // smlal v26.8h, v16.8b, v24.8b
-	WORD $0x0e38823b // smlal v27.8h, v17.8b, v24.8b
+	WORD $0x0e38819a // smlal v26.8h, v12.8b, v24.8b
+	WORD $0x0e3881bb // smlal v27.8h, v13.8b, v24.8b
 	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
 	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
-	WORD $0x4e38821c // smlal2 v28.8h, v16.16b, v24.16b
-	WORD $0x4e388239 // smlal2 v25.8h, v17.16b, v24.16b
+	WORD $0x4e38819c // smlal2 v28.8h, v12.16b, v24.16b
+	WORD $0x4e3881b9 // smlal2 v25.8h, v13.16b, v24.16b
 	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
 	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
 	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
 	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
-	FMOVQ 40(R10), F26
+	FMOVQ 120(R10), F26
 	WORD $0x4e04075b // dup v27.4s, v26.s[0]
-	WORD $0x0e3bc09c // smull v28.8h, v4.8b, v27.8b
-	WORD $0x0e3bc0bd // smull v29.8h, v5.8b, v27.8b
-	WORD $0x4e3bc09e // smull2 v30.8h, v4.16b, v27.16b
-	WORD $0x4e3bc0bb // smull2 v27.8h, v5.16b, v27.16b
+	WORD $0x0e3bc01c // smull v28.8h, v0.8b, v27.8b
+	WORD $0x0e3bc03d // smull v29.8h, v1.8b, v27.8b
+	WORD $0x4e3bc01e // smull2 v30.8h, v0.16b, v27.16b
+	WORD $0x4e3bc03b // smull2 v27.8h, v1.16b, v27.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f809c // smlal v28.8h, v4.8b, v31.8b
+	WORD $0x0e3f80bd // smlal v29.8h, v5.8b, v31.8b
+	WORD $0x4e3f809e // smlal2 v30.8h, v4.16b, v31.16b
+	WORD $0x4e3f80bb // smlal2 v27.8h, v5.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
 	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
 	WORD $0x0e3f813d // smlal v29.8h, v9.8b, v31.8b
 	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
 	WORD $0x4e3f813b // smlal2 v27.8h, v9.16b, v31.16b
-	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f819c // smlal v28.8h, v12.8b, v31.8b
-	WORD $0x0e3f81bd // smlal v29.8h, v13.8b, v31.8b
-	WORD $0x4e3f819e // smlal2 v30.8h, v12.16b, v31.16b
-	WORD $0x4e3f81bb // smlal2 v27.8h, v13.16b, v31.16b
 	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
-	WORD $0x0e3a81dc // smlal v28.8h, v14.8b, v26.8b
-	WORD $0x0e3a81fd // smlal v29.8h, v15.8b, v26.8b
-	WORD $0x4e3a81de // smlal2 v30.8h, v14.16b, v26.16b
-	WORD $0x4e3a81fb // smlal2 v27.8h, v15.16b, v26.16b
-	FMOVQ 56(R10), F26
+	WORD $0x0e3a815c // smlal v28.8h, v10.8b, v26.8b
+	WORD $0x0e3a817d // smlal v29.8h, v11.8b, v26.8b
+	WORD $0x4e3a815e // smlal2 v30.8h, v10.16b, v26.16b
+	WORD $0x4e3a817b // smlal2 v27.8h, v11.16b, v26.16b
+	FMOVQ 136(R10), F26
 	WORD $0x4e04075f // dup v31.4s, v26.s[0]
-	WORD $0x0e3f825c // smlal v28.8h, v18.8b, v31.8b
-	WORD $0x0e3f827d // smlal v29.8h, v19.8b, v31.8b
-	WORD $0x4e3f825e // smlal2 v30.8h, v18.16b, v31.16b
-	WORD $0x4e3f827b // smlal2 v27.8h, v19.16b, v31.16b
+	WORD $0x0e3f81dc // smlal v28.8h, v14.8b, v31.8b
+	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
+	WORD $0x4e3f81de // smlal2 v30.8h, v14.16b, v31.16b
+	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f805c // smlal v28.8h, v2.8b, v31.8b
+	WORD $0x0e3f807d // smlal v29.8h, v3.8b, v31.8b
+	WORD $0x4e3f805e // smlal2 v30.8h, v2.16b, v31.16b
+	WORD $0x4e3f807b // smlal2 v27.8h, v3.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
 	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
 	WORD $0x0e3f80fd // smlal v29.8h, v7.8b, v31.8b
 	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
 	WORD $0x4e3f80fb // smlal2 v27.8h, v7.16b, v31.16b
-	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f815c // smlal v28.8h, v10.8b, v31.8b
-	WORD $0x0e3f817d // smlal v29.8h, v11.8b, v31.8b
-	WORD $0x4e3f815e // smlal2 v30.8h, v10.16b, v31.16b
-	WORD $0x4e3f817b // smlal2 v27.8h, v11.16b, v31.16b
 	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
-	WORD $0x0e3a821c // smlal v28.8h, v16.8b, v26.8b
-	WORD $0x0e3a823d // smlal v29.8h, v17.8b, v26.8b
+	WORD $0x0e3a819c // smlal v28.8h, v12.8b, v26.8b
+	WORD $0x0e3a81bd // smlal v29.8h, v13.8b, v26.8b
 	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
 	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
-	WORD $0x4e3a821e // smlal2 v30.8h, v16.16b, v26.16b
-	WORD $0x4e3a823b // smlal2 v27.8h, v17.16b, v26.16b
+	WORD $0x4e3a819e // smlal2 v30.8h, v12.16b, v26.16b
+	WORD $0x4e3a81bb // smlal2 v27.8h, v13.16b, v26.16b
 	WORD $0x4e602bda // saddlp v26.4s, v30.8h
 	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
 	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
 	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
 	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
 	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
-	WORD $0x6e34df18 // fmul v24.4s, v24.4s, v20.4s
-	WORD $0x6e35df39 // fmul v25.4s, v25.4s, v21.4s
+	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
+	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	WORD $0x6e30ded6 // fmul v22.4s, v22.4s, v16.4s
+	WORD $0x6e31def7 // fmul v23.4s, v23.4s, v17.4s
+	WORD $0x6e30df18 // fmul v24.4s, v24.4s, v16.4s
+	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
+	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
+	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R10), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cced8 // fmla v24.4s, v22.4s, v28.4s
-	WORD $0x4e3ccef9 // fmla v25.4s, v23.4s, v28.4s
+	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
+	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	FMOVS 76(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
+	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	FMOVS 116(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
+	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	FMOVS 156(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
+	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
 	FMOVS 32(R10), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	FMOVQ 64(R11), F29
 	FMOVQ 80(R11), F30
-	WORD $0x4e3ccf1d // fmla v29.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf3e // fmla v30.4s, v25.4s, v28.4s
+	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
+	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
+	FMOVS 72(R10), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 192(R11), F21
+	FMOVQ 208(R11), F28
+	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
+	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
+	FMOVS 112(R10), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 320(R11), F22
+	FMOVQ 336(R11), F23
+	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	FMOVS 152(R10), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 448(R11), F24
+	FMOVQ 464(R11), F25
+	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
+	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
 	FMOVQ F29, 64(R11)
 	FMOVQ F30, 80(R11)
-	WORD $0x6e34df58 // fmul v24.4s, v26.4s, v20.4s
-	WORD $0x6e35df79 // fmul v25.4s, v27.4s, v21.4s
-	FMOVS 76(R10), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	WORD $0x4e3aced8 // fmla v24.4s, v22.4s, v26.4s
-	WORD $0x4e3acef9 // fmla v25.4s, v23.4s, v26.4s
-	FMOVS 72(R10), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	FMOVQ 192(R11), F27
-	FMOVQ 208(R11), F28
-	WORD $0x4e3acf1b // fmla v27.4s, v24.4s, v26.4s
-	WORD $0x4e3acf3c // fmla v28.4s, v25.4s, v26.4s
-	FMOVQ F27, 192(R11)
+	FMOVQ F21, 192(R11)
 	FMOVQ F28, 208(R11)
-	ADD $80, R10, R10
-	ADD $256, R11, R11
+	FMOVQ F22, 320(R11)
+	FMOVQ F23, 336(R11)
+	FMOVQ F24, 448(R11)
+	FMOVQ F25, 464(R11)
+	ADD $160, R10, R10
+	ADD $512, R11, R11
 	CMP R12, R10
-	BLE rows2_3
+	BLE rows4_3
 
-after_rows2_3:
+after_rows4_3:
 	CMP R8, R10
 	BGE after_rows1_3
 
 rows1_3:
-	FMOVQ 0(R10), F24
-	WORD $0x4e040719 // dup v25.4s, v24.s[0]
-	WORD $0x0e39c09a // smull v26.8h, v4.8b, v25.8b
-	WORD $0x0e39c0bb // smull v27.8h, v5.8b, v25.8b
-	WORD $0x4e39c09c // smull2 v28.8h, v4.16b, v25.16b
-	WORD $0x4e39c0b9 // smull2 v25.8h, v5.16b, v25.16b
-	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
-	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
-	WORD $0x0e3d813b // smlal v27.8h, v9.8b, v29.8b
-	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
-	WORD $0x4e3d8139 // smlal2 v25.8h, v9.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d819a // smlal v26.8h, v12.8b, v29.8b
-	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
-	WORD $0x4e3d819c // smlal2 v28.8h, v12.16b, v29.16b
-	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
-	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e3881da // smlal v26.8h, v14.8b, v24.8b
-	WORD $0x0e3881fb // smlal v27.8h, v15.8b, v24.8b
-	WORD $0x4e3881dc // smlal2 v28.8h, v14.16b, v24.16b
-	WORD $0x4e3881f9 // smlal2 v25.8h, v15.16b, v24.16b
-	FMOVQ 16(R10), F24
-	WORD $0x4e04071d // dup v29.4s, v24.s[0]
-	WORD $0x0e3d825a // smlal v26.8h, v18.8b, v29.8b
-	WORD $0x0e3d827b // smlal v27.8h, v19.8b, v29.8b
-	WORD $0x4e3d825c // smlal2 v28.8h, v18.16b, v29.16b
-	WORD $0x4e3d8279 // smlal2 v25.8h, v19.16b, v29.16b
-	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
-	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
-	WORD $0x0e3d80fb // smlal v27.8h, v7.8b, v29.8b
-	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
-	WORD $0x4e3d80f9 // smlal2 v25.8h, v7.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d815a // smlal v26.8h, v10.8b, v29.8b
-	WORD $0x0e3d817b // smlal v27.8h, v11.8b, v29.8b
-	WORD $0x4e3d815c // smlal2 v28.8h, v10.16b, v29.16b
-	WORD $0x4e3d8179 // smlal2 v25.8h, v11.16b, v29.16b
-	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e38821a // smlal v26.8h, v16.8b, v24.8b
-	WORD $0x0e38823b // smlal v27.8h, v17.8b, v24.8b
-	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
-	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
-	WORD $0x4e38821c // smlal2 v28.8h, v16.16b, v24.16b
-	WORD $0x4e388239 // smlal2 v25.8h, v17.16b, v24.16b
-	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
-	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
-	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
-	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
-	WORD $0x6e34df18 // fmul v24.4s, v24.4s, v20.4s
-	WORD $0x6e35df39 // fmul v25.4s, v25.4s, v21.4s
-	FMOVS 36(R10), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	WORD $0x4e3aced8 // fmla v24.4s, v22.4s, v26.4s
-	WORD $0x4e3acef9 // fmla v25.4s, v23.4s, v26.4s
-	FMOVS 32(R10), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	FMOVQ 64(R11), F27
-	FMOVQ 80(R11), F28
-	WORD $0x4e3acf1b // fmla v27.4s, v24.4s, v26.4s
-	WORD $0x4e3acf3c // fmla v28.4s, v25.4s, v26.4s
-	FMOVQ F27, 64(R11)
-	FMOVQ F28, 80(R11)
+	FMOVQ 0(R10), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c016 // smull v22.8h, v0.8b, v21.8b
+	WORD $0x0e35c037 // smull v23.8h, v1.8b, v21.8b
+	WORD $0x4e35c018 // smull2 v24.8h, v0.16b, v21.16b
+	WORD $0x4e35c035 // smull2 v21.8h, v1.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e3980b7 // smlal v23.8h, v5.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e3980b5 // smlal2 v21.8h, v5.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398137 // smlal v23.8h, v9.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398135 // smlal2 v21.8h, v9.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348177 // smlal v23.8h, v11.8b, v20.8b
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348175 // smlal2 v21.8h, v11.16b, v20.16b
+	FMOVQ 16(R10), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e3981d6 // smlal v22.8h, v14.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3981d8 // smlal2 v24.8h, v14.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398056 // smlal v22.8h, v2.8b, v25.8b
+	WORD $0x0e398077 // smlal v23.8h, v3.8b, v25.8b
+	WORD $0x4e398058 // smlal2 v24.8h, v2.16b, v25.16b
+	WORD $0x4e398075 // smlal2 v21.8h, v3.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3980f7 // smlal v23.8h, v7.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3980f5 // smlal2 v21.8h, v7.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348196 // smlal v22.8h, v12.8b, v20.8b
+	WORD $0x0e3481b7 // smlal v23.8h, v13.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348198 // smlal2 v24.8h, v12.16b, v20.16b
+	WORD $0x4e3481b5 // smlal2 v21.8h, v13.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
+	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	FMOVS 36(R10), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
+	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
+	FMOVS 32(R10), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	FMOVQ 64(R11), F23
+	FMOVQ 80(R11), F24
+	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
+	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
+	FMOVQ F23, 64(R11)
+	FMOVQ F24, 80(R11)
 	ADD $40, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -15664,309 +18880,453 @@ after_rows1_3:
 	PRFM 640(R10), PLDL1KEEP
 	PRFM 704(R10), PLDL1KEEP
 	PRFM 768(R10), PLDL1KEEP
-	FMOVQ 544(R7), F4
-	FMOVQ 560(R7), F5
-	WORD $0x6f3b0486 // ushr v6.4s, v4.4s, #5
-	WORD $0x6f3b04a7 // ushr v7.4s, v5.4s, #5
-	FMOVQ 64(R26), F8
+	FMOVQ 544(R7), F0
+	FMOVQ 560(R7), F1
+	WORD $0x6f3b0402 // ushr v2.4s, v0.4s, #5
+	WORD $0x6f3b0423 // ushr v3.4s, v1.4s, #5
+	FMOVQ 0(R26), F4
+	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
+	FMOVQ 0(R26), F4
+	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
+	FMOVQ 16(R26), F4
+	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
+	FMOVQ 16(R26), F4
+	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
+	FMOVQ 608(R7), F4
+	FMOVQ 624(R7), F5
+	WORD $0x6f3e0486 // ushr v6.4s, v4.4s, #2
+	WORD $0x6f3e04a7 // ushr v7.4s, v5.4s, #2
+	FMOVQ 32(R26), F8
 	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
-	FMOVQ 64(R26), F8
+	FMOVQ 32(R26), F8
 	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
-	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	FMOVQ 608(R7), F8
-	FMOVQ 624(R7), F9
-	WORD $0x6f3e050a // ushr v10.4s, v8.4s, #2
-	WORD $0x6f3e052b // ushr v11.4s, v9.4s, #2
-	FMOVQ 80(R26), F12
+	WORD $0x4ea21cc2 // orr v2.16b, v6.16b, v2.16b
+	WORD $0x4ea31ce3 // orr v3.16b, v7.16b, v3.16b
+	WORD $0x6f390486 // ushr v6.4s, v4.4s, #7
+	WORD $0x6f3904a7 // ushr v7.4s, v5.4s, #7
+	FMOVQ 48(R26), F8
+	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
+	FMOVQ 48(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	FMOVQ 16(R26), F8
+	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
+	FMOVQ 16(R26), F8
+	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
+	FMOVQ 672(R7), F8
+	FMOVQ 688(R7), F9
+	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
+	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
+	FMOVQ 64(R26), F12
 	WORD $0x4e2c1d4a // and v10.16b, v10.16b, v12.16b
-	FMOVQ 80(R26), F12
+	FMOVQ 64(R26), F12
 	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
 	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
 	WORD $0x4ea71d67 // orr v7.16b, v11.16b, v7.16b
-	WORD $0x6f39050a // ushr v10.4s, v8.4s, #7
-	WORD $0x6f39052b // ushr v11.4s, v9.4s, #7
-	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
-	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	FMOVQ 672(R7), F12
-	FMOVQ 688(R7), F13
-	WORD $0x6f3c058e // ushr v14.4s, v12.4s, #4
-	WORD $0x6f3c05af // ushr v15.4s, v13.4s, #4
-	FMOVQ 96(R26), F16
-	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
-	FMOVQ 96(R26), F16
-	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
-	WORD $0x4eaa1dca // orr v10.16b, v14.16b, v10.16b
-	WORD $0x4eab1deb // orr v11.16b, v15.16b, v11.16b
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	FMOVQ 736(R7), F14
-	FMOVQ 752(R7), F15
-	WORD $0x6f3f05d0 // ushr v16.4s, v14.4s, #1
-	WORD $0x6f3f05f1 // ushr v17.4s, v15.4s, #1
+	FMOVQ 16(R26), F10
+	WORD $0x4e2a1d08 // and v8.16b, v8.16b, v10.16b
+	FMOVQ 16(R26), F10
+	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
+	FMOVQ 736(R7), F10
+	FMOVQ 752(R7), F11
+	WORD $0x6f3f054c // ushr v12.4s, v10.4s, #1
+	WORD $0x6f3f056d // ushr v13.4s, v11.4s, #1
+	FMOVQ 80(R26), F14
+	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
+	FMOVQ 80(R26), F14
+	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
+	WORD $0x4ea61d86 // orr v6.16b, v12.16b, v6.16b
+	WORD $0x4ea71da7 // orr v7.16b, v13.16b, v7.16b
+	WORD $0x6f3a054c // ushr v12.4s, v10.4s, #6
+	WORD $0x6f3a056d // ushr v13.4s, v11.4s, #6
+	FMOVQ 96(R26), F14
+	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
+	FMOVQ 96(R26), F14
+	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
+	FMOVQ 16(R26), F14
+	WORD $0x4e2e1d4a // and v10.16b, v10.16b, v14.16b
+	FMOVQ 16(R26), F14
+	WORD $0x4e2e1d6b // and v11.16b, v11.16b, v14.16b
+	FMOVQ 800(R7), F14
+	FMOVQ 816(R7), F15
+	WORD $0x6f3d05d0 // ushr v16.4s, v14.4s, #3
+	WORD $0x6f3d05f1 // ushr v17.4s, v15.4s, #3
 	FMOVQ 112(R26), F18
 	WORD $0x4e321e10 // and v16.16b, v16.16b, v18.16b
 	FMOVQ 112(R26), F18
 	WORD $0x4e321e31 // and v17.16b, v17.16b, v18.16b
-	WORD $0x4eaa1e0a // orr v10.16b, v16.16b, v10.16b
-	WORD $0x4eab1e2b // orr v11.16b, v17.16b, v11.16b
-	WORD $0x6f3a05d0 // ushr v16.4s, v14.4s, #6
-	WORD $0x6f3a05f1 // ushr v17.4s, v15.4s, #6
-	WORD $0x4e231e10 // and v16.16b, v16.16b, v3.16b
-	WORD $0x4e231e31 // and v17.16b, v17.16b, v3.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	FMOVQ 800(R7), F18
-	FMOVQ 816(R7), F19
-	WORD $0x6f3d0654 // ushr v20.4s, v18.4s, #3
-	WORD $0x6f3d0675 // ushr v21.4s, v19.4s, #3
+	WORD $0x4eac1e0c // orr v12.16b, v16.16b, v12.16b
+	WORD $0x4ead1e2d // orr v13.16b, v17.16b, v13.16b
+	FMOVQ 16(R26), F16
+	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
+	FMOVQ 16(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	FMOVD 48(R5), F16
+	FMOVD 56(R5), F17
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 112(R5), F18
+	FMOVD 120(R5), F19
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	FMOVD 176(R7), F20
+	FMOVD 184(R7), F21
+	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
+	WORD $0x2f10a6b5 // uxtl v21.4s, v21.4h
 	FMOVQ 128(R26), F22
-	WORD $0x4e361e94 // and v20.16b, v20.16b, v22.16b
-	FMOVQ 128(R26), F22
-	WORD $0x4e361eb5 // and v21.16b, v21.16b, v22.16b
-	WORD $0x4eb01e90 // orr v16.16b, v20.16b, v16.16b
-	WORD $0x4eb11eb1 // orr v17.16b, v21.16b, v17.16b
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
-	FMOVD 48(R5), F20
-	FMOVD 56(R5), F21
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	FMOVD 112(R5), F22
-	FMOVD 120(R5), F23
-	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
-	WORD $0x0e217af7 // fcvtl v23.4s, v23.4h
-	FMOVD 176(R7), F24
-	FMOVD 184(R7), F25
-	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
-	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
-	FMOVQ 144(R26), F26
-	WORD $0x4e3a1f1a // and v26.16b, v24.16b, v26.16b
-	FMOVQ 144(R26), F27
-	WORD $0x4e3b1f3b // and v27.16b, v25.16b, v27.16b
-	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
-	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
-	WORD $0x6e3ade94 // fmul v20.4s, v20.4s, v26.4s
-	WORD $0x6e3bdeb5 // fmul v21.4s, v21.4s, v27.4s
-	WORD $0x6f380718 // ushr v24.4s, v24.4s, #8
-	WORD $0x6f380739 // ushr v25.4s, v25.4s, #8
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
-	WORD $0x6e38ded6 // fmul v22.4s, v22.4s, v24.4s
-	WORD $0x6e39def7 // fmul v23.4s, v23.4s, v25.4s
-	WORD $0x6e211ed6 // eor v22.16b, v22.16b, v1.16b
-	WORD $0x6e211ef7 // eor v23.16b, v23.16b, v1.16b
+	WORD $0x4e361e96 // and v22.16b, v20.16b, v22.16b
+	FMOVQ 128(R26), F23
+	WORD $0x4e371eb7 // and v23.16b, v21.16b, v23.16b
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x6e36de10 // fmul v16.4s, v16.4s, v22.4s
+	WORD $0x6e37de31 // fmul v17.4s, v17.4s, v23.4s
+	WORD $0x6f380694 // ushr v20.4s, v20.4s, #8
+	WORD $0x6f3806b5 // ushr v21.4s, v21.4s, #8
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x6e34de52 // fmul v18.4s, v18.4s, v20.4s
+	WORD $0x6e35de73 // fmul v19.4s, v19.4s, v21.4s
+	FMOVQ 144(R26), F20
+	WORD $0x6e341e52 // eor v18.16b, v18.16b, v20.16b
+	FMOVQ 144(R26), F20
+	WORD $0x6e341e73 // eor v19.16b, v19.16b, v20.16b
 	MOVD R2, R10
 	MOVD R6, R11
-	SUB $80, R8, R12
+	SUB $160, R8, R12
 	CMP R12, R10
-	BGT after_rows2_4
+	BGT after_rows4_4
 
-rows2_4:
-	FMOVQ 0(R10), F24
+rows4_4:
+	FMOVQ 0(R10), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c016 // smull v22.8h, v0.8b, v21.8b
+	WORD $0x0e35c037 // smull v23.8h, v1.8b, v21.8b
+	WORD $0x4e35c018 // smull2 v24.8h, v0.16b, v21.16b
+	WORD $0x4e35c035 // smull2 v21.8h, v1.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e3980b7 // smlal v23.8h, v5.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e3980b5 // smlal2 v21.8h, v5.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398137 // smlal v23.8h, v9.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398135 // smlal2 v21.8h, v9.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348177 // smlal v23.8h, v11.8b, v20.8b
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348175 // smlal2 v21.8h, v11.16b, v20.16b
+	FMOVQ 16(R10), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e3981d6 // smlal v22.8h, v14.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3981d8 // smlal2 v24.8h, v14.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398056 // smlal v22.8h, v2.8b, v25.8b
+	WORD $0x0e398077 // smlal v23.8h, v3.8b, v25.8b
+	WORD $0x4e398058 // smlal2 v24.8h, v2.16b, v25.16b
+	WORD $0x4e398075 // smlal2 v21.8h, v3.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3980f7 // smlal v23.8h, v7.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3980f5 // smlal2 v21.8h, v7.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348196 // smlal v22.8h, v12.8b, v20.8b
+	WORD $0x0e3481b7 // smlal v23.8h, v13.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348198 // smlal2 v24.8h, v12.16b, v20.16b
+	WORD $0x4e3481b5 // smlal2 v21.8h, v13.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 40(R10), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c018 // smull v24.8h, v0.8b, v23.8b
+	WORD $0x0e37c039 // smull v25.8h, v1.8b, v23.8b
+	WORD $0x4e37c01a // smull2 v26.8h, v0.16b, v23.16b
+	WORD $0x4e37c037 // smull2 v23.8h, v1.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8098 // smlal v24.8h, v4.8b, v27.8b
+	WORD $0x0e3b80b9 // smlal v25.8h, v5.8b, v27.8b
+	WORD $0x4e3b809a // smlal2 v26.8h, v4.16b, v27.16b
+	WORD $0x4e3b80b7 // smlal2 v23.8h, v5.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8139 // smlal v25.8h, v9.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8137 // smlal2 v23.8h, v9.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368179 // smlal v25.8h, v11.8b, v22.8b
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368177 // smlal2 v23.8h, v11.16b, v22.16b
+	FMOVQ 56(R10), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b81d8 // smlal v24.8h, v14.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b81da // smlal2 v26.8h, v14.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8058 // smlal v24.8h, v2.8b, v27.8b
+	WORD $0x0e3b8079 // smlal v25.8h, v3.8b, v27.8b
+	WORD $0x4e3b805a // smlal2 v26.8h, v2.16b, v27.16b
+	WORD $0x4e3b8077 // smlal2 v23.8h, v3.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b80f9 // smlal v25.8h, v7.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b80f7 // smlal2 v23.8h, v7.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368198 // smlal v24.8h, v12.8b, v22.8b
+	WORD $0x0e3681b9 // smlal v25.8h, v13.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36819a // smlal2 v26.8h, v12.16b, v22.16b
+	WORD $0x4e3681b7 // smlal2 v23.8h, v13.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVQ 80(R10), F24
 	WORD $0x4e040719 // dup v25.4s, v24.s[0]
-	WORD $0x0e39c09a // smull v26.8h, v4.8b, v25.8b
-	WORD $0x0e39c0bb // smull v27.8h, v5.8b, v25.8b
-	WORD $0x4e39c09c // smull2 v28.8h, v4.16b, v25.16b
-	WORD $0x4e39c0b9 // smull2 v25.8h, v5.16b, v25.16b
+	WORD $0x0e39c01a // smull v26.8h, v0.8b, v25.8b
+	WORD $0x0e39c03b // smull v27.8h, v1.8b, v25.8b
+	WORD $0x4e39c01c // smull2 v28.8h, v0.16b, v25.16b
+	WORD $0x4e39c039 // smull2 v25.8h, v1.16b, v25.16b
 	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d809a // smlal v26.8h, v4.8b, v29.8b
+	WORD $0x0e3d80bb // smlal v27.8h, v5.8b, v29.8b
+	WORD $0x4e3d809c // smlal2 v28.8h, v4.16b, v29.16b
+	WORD $0x4e3d80b9 // smlal2 v25.8h, v5.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
 	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
 	WORD $0x0e3d813b // smlal v27.8h, v9.8b, v29.8b
 	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
 	WORD $0x4e3d8139 // smlal2 v25.8h, v9.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d819a // smlal v26.8h, v12.8b, v29.8b
-	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
-	WORD $0x4e3d819c // smlal2 v28.8h, v12.16b, v29.16b
-	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
 	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e3881da // smlal v26.8h, v14.8b, v24.8b
-	WORD $0x0e3881fb // smlal v27.8h, v15.8b, v24.8b
-	WORD $0x4e3881dc // smlal2 v28.8h, v14.16b, v24.16b
-	WORD $0x4e3881f9 // smlal2 v25.8h, v15.16b, v24.16b
-	FMOVQ 16(R10), F24
+	WORD $0x0e38815a // smlal v26.8h, v10.8b, v24.8b
+	WORD $0x0e38817b // smlal v27.8h, v11.8b, v24.8b
+	WORD $0x4e38815c // smlal2 v28.8h, v10.16b, v24.16b
+	WORD $0x4e388179 // smlal2 v25.8h, v11.16b, v24.16b
+	FMOVQ 96(R10), F24
 	WORD $0x4e04071d // dup v29.4s, v24.s[0]
-	WORD $0x0e3d825a // smlal v26.8h, v18.8b, v29.8b
-	WORD $0x0e3d827b // smlal v27.8h, v19.8b, v29.8b
-	WORD $0x4e3d825c // smlal2 v28.8h, v18.16b, v29.16b
-	WORD $0x4e3d8279 // smlal2 v25.8h, v19.16b, v29.16b
+	WORD $0x0e3d81da // smlal v26.8h, v14.8b, v29.8b
+	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
+	WORD $0x4e3d81dc // smlal2 v28.8h, v14.16b, v29.16b
+	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
 	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d805a // smlal v26.8h, v2.8b, v29.8b
+	WORD $0x0e3d807b // smlal v27.8h, v3.8b, v29.8b
+	WORD $0x4e3d805c // smlal2 v28.8h, v2.16b, v29.16b
+	WORD $0x4e3d8079 // smlal2 v25.8h, v3.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
 	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
 	WORD $0x0e3d80fb // smlal v27.8h, v7.8b, v29.8b
 	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
 	WORD $0x4e3d80f9 // smlal2 v25.8h, v7.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d815a // smlal v26.8h, v10.8b, v29.8b
-	WORD $0x0e3d817b // smlal v27.8h, v11.8b, v29.8b
-	WORD $0x4e3d815c // smlal2 v28.8h, v10.16b, v29.16b
-	WORD $0x4e3d8179 // smlal2 v25.8h, v11.16b, v29.16b
 	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e38821a // smlal v26.8h, v16.8b, v24.8b
-	WORD $0x0e38823b // smlal v27.8h, v17.8b, v24.8b
+	WORD $0x0e38819a // smlal v26.8h, v12.8b, v24.8b
+	WORD $0x0e3881bb // smlal v27.8h, v13.8b, v24.8b
 	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
 	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
-	WORD $0x4e38821c // smlal2 v28.8h, v16.16b, v24.16b
-	WORD $0x4e388239 // smlal2 v25.8h, v17.16b, v24.16b
+	WORD $0x4e38819c // smlal2 v28.8h, v12.16b, v24.16b
+	WORD $0x4e3881b9 // smlal2 v25.8h, v13.16b, v24.16b
 	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
 	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
 	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
 	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
-	FMOVQ 40(R10), F26
+	FMOVQ 120(R10), F26
 	WORD $0x4e04075b // dup v27.4s, v26.s[0]
-	WORD $0x0e3bc09c // smull v28.8h, v4.8b, v27.8b
-	WORD $0x0e3bc0bd // smull v29.8h, v5.8b, v27.8b
-	WORD $0x4e3bc09e // smull2 v30.8h, v4.16b, v27.16b
-	WORD $0x4e3bc0bb // smull2 v27.8h, v5.16b, v27.16b
+	WORD $0x0e3bc01c // smull v28.8h, v0.8b, v27.8b
+	WORD $0x0e3bc03d // smull v29.8h, v1.8b, v27.8b
+	WORD $0x4e3bc01e // smull2 v30.8h, v0.16b, v27.16b
+	WORD $0x4e3bc03b // smull2 v27.8h, v1.16b, v27.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f809c // smlal v28.8h, v4.8b, v31.8b
+	WORD $0x0e3f80bd // smlal v29.8h, v5.8b, v31.8b
+	WORD $0x4e3f809e // smlal2 v30.8h, v4.16b, v31.16b
+	WORD $0x4e3f80bb // smlal2 v27.8h, v5.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
 	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
 	WORD $0x0e3f813d // smlal v29.8h, v9.8b, v31.8b
 	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
 	WORD $0x4e3f813b // smlal2 v27.8h, v9.16b, v31.16b
-	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f819c // smlal v28.8h, v12.8b, v31.8b
-	WORD $0x0e3f81bd // smlal v29.8h, v13.8b, v31.8b
-	WORD $0x4e3f819e // smlal2 v30.8h, v12.16b, v31.16b
-	WORD $0x4e3f81bb // smlal2 v27.8h, v13.16b, v31.16b
 	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
-	WORD $0x0e3a81dc // smlal v28.8h, v14.8b, v26.8b
-	WORD $0x0e3a81fd // smlal v29.8h, v15.8b, v26.8b
-	WORD $0x4e3a81de // smlal2 v30.8h, v14.16b, v26.16b
-	WORD $0x4e3a81fb // smlal2 v27.8h, v15.16b, v26.16b
-	FMOVQ 56(R10), F26
+	WORD $0x0e3a815c // smlal v28.8h, v10.8b, v26.8b
+	WORD $0x0e3a817d // smlal v29.8h, v11.8b, v26.8b
+	WORD $0x4e3a815e // smlal2 v30.8h, v10.16b, v26.16b
+	WORD $0x4e3a817b // smlal2 v27.8h, v11.16b, v26.16b
+	FMOVQ 136(R10), F26
 	WORD $0x4e04075f // dup v31.4s, v26.s[0]
-	WORD $0x0e3f825c // smlal v28.8h, v18.8b, v31.8b
-	WORD $0x0e3f827d // smlal v29.8h, v19.8b, v31.8b
-	WORD $0x4e3f825e // smlal2 v30.8h, v18.16b, v31.16b
-	WORD $0x4e3f827b // smlal2 v27.8h, v19.16b, v31.16b
+	WORD $0x0e3f81dc // smlal v28.8h, v14.8b, v31.8b
+	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
+	WORD $0x4e3f81de // smlal2 v30.8h, v14.16b, v31.16b
+	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f805c // smlal v28.8h, v2.8b, v31.8b
+	WORD $0x0e3f807d // smlal v29.8h, v3.8b, v31.8b
+	WORD $0x4e3f805e // smlal2 v30.8h, v2.16b, v31.16b
+	WORD $0x4e3f807b // smlal2 v27.8h, v3.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
 	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
 	WORD $0x0e3f80fd // smlal v29.8h, v7.8b, v31.8b
 	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
 	WORD $0x4e3f80fb // smlal2 v27.8h, v7.16b, v31.16b
-	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f815c // smlal v28.8h, v10.8b, v31.8b
-	WORD $0x0e3f817d // smlal v29.8h, v11.8b, v31.8b
-	WORD $0x4e3f815e // smlal2 v30.8h, v10.16b, v31.16b
-	WORD $0x4e3f817b // smlal2 v27.8h, v11.16b, v31.16b
 	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
-	WORD $0x0e3a821c // smlal v28.8h, v16.8b, v26.8b
-	WORD $0x0e3a823d // smlal v29.8h, v17.8b, v26.8b
+	WORD $0x0e3a819c // smlal v28.8h, v12.8b, v26.8b
+	WORD $0x0e3a81bd // smlal v29.8h, v13.8b, v26.8b
 	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
 	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
-	WORD $0x4e3a821e // smlal2 v30.8h, v16.16b, v26.16b
-	WORD $0x4e3a823b // smlal2 v27.8h, v17.16b, v26.16b
+	WORD $0x4e3a819e // smlal2 v30.8h, v12.16b, v26.16b
+	WORD $0x4e3a81bb // smlal2 v27.8h, v13.16b, v26.16b
 	WORD $0x4e602bda // saddlp v26.4s, v30.8h
 	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
 	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
 	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
 	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
 	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
-	WORD $0x6e34df18 // fmul v24.4s, v24.4s, v20.4s
-	WORD $0x6e35df39 // fmul v25.4s, v25.4s, v21.4s
+	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
+	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	WORD $0x6e30ded6 // fmul v22.4s, v22.4s, v16.4s
+	WORD $0x6e31def7 // fmul v23.4s, v23.4s, v17.4s
+	WORD $0x6e30df18 // fmul v24.4s, v24.4s, v16.4s
+	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
+	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
+	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R10), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cced8 // fmla v24.4s, v22.4s, v28.4s
-	WORD $0x4e3ccef9 // fmla v25.4s, v23.4s, v28.4s
+	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
+	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	FMOVS 76(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
+	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	FMOVS 116(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
+	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	FMOVS 156(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
+	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
 	FMOVS 32(R10), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	FMOVQ 96(R11), F29
 	FMOVQ 112(R11), F30
-	WORD $0x4e3ccf1d // fmla v29.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf3e // fmla v30.4s, v25.4s, v28.4s
+	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
+	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
+	FMOVS 72(R10), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 224(R11), F21
+	FMOVQ 240(R11), F28
+	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
+	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
+	FMOVS 112(R10), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 352(R11), F22
+	FMOVQ 368(R11), F23
+	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	FMOVS 152(R10), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 480(R11), F24
+	FMOVQ 496(R11), F25
+	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
+	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
 	FMOVQ F29, 96(R11)
 	FMOVQ F30, 112(R11)
-	WORD $0x6e34df58 // fmul v24.4s, v26.4s, v20.4s
-	WORD $0x6e35df79 // fmul v25.4s, v27.4s, v21.4s
-	FMOVS 76(R10), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	WORD $0x4e3aced8 // fmla v24.4s, v22.4s, v26.4s
-	WORD $0x4e3acef9 // fmla v25.4s, v23.4s, v26.4s
-	FMOVS 72(R10), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	FMOVQ 224(R11), F27
-	FMOVQ 240(R11), F28
-	WORD $0x4e3acf1b // fmla v27.4s, v24.4s, v26.4s
-	WORD $0x4e3acf3c // fmla v28.4s, v25.4s, v26.4s
-	FMOVQ F27, 224(R11)
+	FMOVQ F21, 224(R11)
 	FMOVQ F28, 240(R11)
-	ADD $80, R10, R10
-	ADD $256, R11, R11
+	FMOVQ F22, 352(R11)
+	FMOVQ F23, 368(R11)
+	FMOVQ F24, 480(R11)
+	FMOVQ F25, 496(R11)
+	ADD $160, R10, R10
+	ADD $512, R11, R11
 	CMP R12, R10
-	BLE rows2_4
+	BLE rows4_4
 
-after_rows2_4:
+after_rows4_4:
 	CMP R8, R10
 	BGE after_rows1_4
 
 rows1_4:
-	FMOVQ 0(R10), F24
-	WORD $0x4e040719 // dup v25.4s, v24.s[0]
-	WORD $0x0e39c09a // smull v26.8h, v4.8b, v25.8b
-	WORD $0x0e39c0bb // smull v27.8h, v5.8b, v25.8b
-	WORD $0x4e39c09c // smull2 v28.8h, v4.16b, v25.16b
-	WORD $0x4e39c0b9 // smull2 v25.8h, v5.16b, v25.16b
-	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
-	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
-	WORD $0x0e3d813b // smlal v27.8h, v9.8b, v29.8b
-	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
-	WORD $0x4e3d8139 // smlal2 v25.8h, v9.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d819a // smlal v26.8h, v12.8b, v29.8b
-	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
-	WORD $0x4e3d819c // smlal2 v28.8h, v12.16b, v29.16b
-	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
-	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e3881da // smlal v26.8h, v14.8b, v24.8b
-	WORD $0x0e3881fb // smlal v27.8h, v15.8b, v24.8b
-	WORD $0x4e3881dc // smlal2 v28.8h, v14.16b, v24.16b
-	WORD $0x4e3881f9 // smlal2 v25.8h, v15.16b, v24.16b
-	FMOVQ 16(R10), F24
-	WORD $0x4e04071d // dup v29.4s, v24.s[0]
-	WORD $0x0e3d825a // smlal v26.8h, v18.8b, v29.8b
-	WORD $0x0e3d827b // smlal v27.8h, v19.8b, v29.8b
-	WORD $0x4e3d825c // smlal2 v28.8h, v18.16b, v29.16b
-	WORD $0x4e3d8279 // smlal2 v25.8h, v19.16b, v29.16b
-	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
-	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
-	WORD $0x0e3d80fb // smlal v27.8h, v7.8b, v29.8b
-	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
-	WORD $0x4e3d80f9 // smlal2 v25.8h, v7.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d815a // smlal v26.8h, v10.8b, v29.8b
-	WORD $0x0e3d817b // smlal v27.8h, v11.8b, v29.8b
-	WORD $0x4e3d815c // smlal2 v28.8h, v10.16b, v29.16b
-	WORD $0x4e3d8179 // smlal2 v25.8h, v11.16b, v29.16b
-	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e38821a // smlal v26.8h, v16.8b, v24.8b
-	WORD $0x0e38823b // smlal v27.8h, v17.8b, v24.8b
-	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
-	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
-	WORD $0x4e38821c // smlal2 v28.8h, v16.16b, v24.16b
-	WORD $0x4e388239 // smlal2 v25.8h, v17.16b, v24.16b
-	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
-	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
-	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
-	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
-	WORD $0x6e34df18 // fmul v24.4s, v24.4s, v20.4s
-	WORD $0x6e35df39 // fmul v25.4s, v25.4s, v21.4s
-	FMOVS 36(R10), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	WORD $0x4e3aced8 // fmla v24.4s, v22.4s, v26.4s
-	WORD $0x4e3acef9 // fmla v25.4s, v23.4s, v26.4s
-	FMOVS 32(R10), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	FMOVQ 96(R11), F27
-	FMOVQ 112(R11), F28
-	WORD $0x4e3acf1b // fmla v27.4s, v24.4s, v26.4s
-	WORD $0x4e3acf3c // fmla v28.4s, v25.4s, v26.4s
-	FMOVQ F27, 96(R11)
-	FMOVQ F28, 112(R11)
+	FMOVQ 0(R10), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c016 // smull v22.8h, v0.8b, v21.8b
+	WORD $0x0e35c037 // smull v23.8h, v1.8b, v21.8b
+	WORD $0x4e35c018 // smull2 v24.8h, v0.16b, v21.16b
+	WORD $0x4e35c035 // smull2 v21.8h, v1.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e3980b7 // smlal v23.8h, v5.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e3980b5 // smlal2 v21.8h, v5.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398137 // smlal v23.8h, v9.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398135 // smlal2 v21.8h, v9.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348177 // smlal v23.8h, v11.8b, v20.8b
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348175 // smlal2 v21.8h, v11.16b, v20.16b
+	FMOVQ 16(R10), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e3981d6 // smlal v22.8h, v14.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3981d8 // smlal2 v24.8h, v14.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398056 // smlal v22.8h, v2.8b, v25.8b
+	WORD $0x0e398077 // smlal v23.8h, v3.8b, v25.8b
+	WORD $0x4e398058 // smlal2 v24.8h, v2.16b, v25.16b
+	WORD $0x4e398075 // smlal2 v21.8h, v3.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3980f7 // smlal v23.8h, v7.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3980f5 // smlal2 v21.8h, v7.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348196 // smlal v22.8h, v12.8b, v20.8b
+	WORD $0x0e3481b7 // smlal v23.8h, v13.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348198 // smlal2 v24.8h, v12.16b, v20.16b
+	WORD $0x4e3481b5 // smlal2 v21.8h, v13.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
+	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	FMOVS 36(R10), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
+	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
+	FMOVS 32(R10), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	FMOVQ 96(R11), F23
+	FMOVQ 112(R11), F24
+	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
+	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
+	FMOVQ F23, 96(R11)
+	FMOVQ F24, 112(R11)
 	ADD $40, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -15995,26 +19355,26 @@ after_rows1_4:
 	BNE units
 	RET
 
-DATA multiplyBlocksQ5_KNEONConstants<>+0(SB)/8, $0x1f1f1f1f1f1f1f1f
-DATA multiplyBlocksQ5_KNEONConstants<>+8(SB)/8, $0x1f1f1f1f1f1f1f1f
-DATA multiplyBlocksQ5_KNEONConstants<>+16(SB)/8, $0x8000000080000000
-DATA multiplyBlocksQ5_KNEONConstants<>+24(SB)/8, $0x8000000080000000
-DATA multiplyBlocksQ5_KNEONConstants<>+32(SB)/8, $0x0101010101010101
-DATA multiplyBlocksQ5_KNEONConstants<>+40(SB)/8, $0x0101010101010101
-DATA multiplyBlocksQ5_KNEONConstants<>+48(SB)/8, $0x0303030303030303
-DATA multiplyBlocksQ5_KNEONConstants<>+56(SB)/8, $0x0303030303030303
-DATA multiplyBlocksQ5_KNEONConstants<>+64(SB)/8, $0x0707070707070707
-DATA multiplyBlocksQ5_KNEONConstants<>+72(SB)/8, $0x0707070707070707
-DATA multiplyBlocksQ5_KNEONConstants<>+80(SB)/8, $0x1818181818181818
-DATA multiplyBlocksQ5_KNEONConstants<>+88(SB)/8, $0x1818181818181818
-DATA multiplyBlocksQ5_KNEONConstants<>+96(SB)/8, $0x0e0e0e0e0e0e0e0e
-DATA multiplyBlocksQ5_KNEONConstants<>+104(SB)/8, $0x0e0e0e0e0e0e0e0e
-DATA multiplyBlocksQ5_KNEONConstants<>+112(SB)/8, $0x1010101010101010
-DATA multiplyBlocksQ5_KNEONConstants<>+120(SB)/8, $0x1010101010101010
-DATA multiplyBlocksQ5_KNEONConstants<>+128(SB)/8, $0x1c1c1c1c1c1c1c1c
-DATA multiplyBlocksQ5_KNEONConstants<>+136(SB)/8, $0x1c1c1c1c1c1c1c1c
-DATA multiplyBlocksQ5_KNEONConstants<>+144(SB)/8, $0x000000ff000000ff
-DATA multiplyBlocksQ5_KNEONConstants<>+152(SB)/8, $0x000000ff000000ff
+DATA multiplyBlocksQ5_KNEONConstants<>+0(SB)/8, $0x0707070707070707
+DATA multiplyBlocksQ5_KNEONConstants<>+8(SB)/8, $0x0707070707070707
+DATA multiplyBlocksQ5_KNEONConstants<>+16(SB)/8, $0x1f1f1f1f1f1f1f1f
+DATA multiplyBlocksQ5_KNEONConstants<>+24(SB)/8, $0x1f1f1f1f1f1f1f1f
+DATA multiplyBlocksQ5_KNEONConstants<>+32(SB)/8, $0x1818181818181818
+DATA multiplyBlocksQ5_KNEONConstants<>+40(SB)/8, $0x1818181818181818
+DATA multiplyBlocksQ5_KNEONConstants<>+48(SB)/8, $0x0101010101010101
+DATA multiplyBlocksQ5_KNEONConstants<>+56(SB)/8, $0x0101010101010101
+DATA multiplyBlocksQ5_KNEONConstants<>+64(SB)/8, $0x0e0e0e0e0e0e0e0e
+DATA multiplyBlocksQ5_KNEONConstants<>+72(SB)/8, $0x0e0e0e0e0e0e0e0e
+DATA multiplyBlocksQ5_KNEONConstants<>+80(SB)/8, $0x1010101010101010
+DATA multiplyBlocksQ5_KNEONConstants<>+88(SB)/8, $0x1010101010101010
+DATA multiplyBlocksQ5_KNEONConstants<>+96(SB)/8, $0x0303030303030303
+DATA multiplyBlocksQ5_KNEONConstants<>+104(SB)/8, $0x0303030303030303
+DATA multiplyBlocksQ5_KNEONConstants<>+112(SB)/8, $0x1c1c1c1c1c1c1c1c
+DATA multiplyBlocksQ5_KNEONConstants<>+120(SB)/8, $0x1c1c1c1c1c1c1c1c
+DATA multiplyBlocksQ5_KNEONConstants<>+128(SB)/8, $0x000000ff000000ff
+DATA multiplyBlocksQ5_KNEONConstants<>+136(SB)/8, $0x000000ff000000ff
+DATA multiplyBlocksQ5_KNEONConstants<>+144(SB)/8, $0x8000000080000000
+DATA multiplyBlocksQ5_KNEONConstants<>+152(SB)/8, $0x8000000080000000
 GLOBL multiplyBlocksQ5_KNEONConstants<>(SB), RODATA|NOPTR, $160
 
 TEXT ·multiplyBlocksQ5_KNEONDot(SB), NOSPLIT, $0-24
@@ -16263,60 +19623,60 @@ rows4:
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
 	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	WORD $0x6e30ded6 // fmul v22.4s, v22.4s, v16.4s
+	WORD $0x6e31def7 // fmul v23.4s, v23.4s, v17.4s
+	WORD $0x6e30df18 // fmul v24.4s, v24.4s, v16.4s
+	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
+	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
+	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R10), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
 	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	FMOVS 76(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
+	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	FMOVS 116(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
+	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	FMOVS 156(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
+	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
 	FMOVS 32(R10), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	FMOVQ 0(R11), F29
 	FMOVQ 16(R11), F30
 	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
 	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
+	FMOVS 72(R10), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 128(R11), F21
+	FMOVQ 144(R11), F28
+	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
+	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
+	FMOVS 112(R10), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 256(R11), F22
+	FMOVQ 272(R11), F23
+	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	FMOVS 152(R10), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 384(R11), F24
+	FMOVQ 400(R11), F25
+	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
+	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
 	FMOVQ F29, 0(R11)
 	FMOVQ F30, 16(R11)
-	WORD $0x6e30ded4 // fmul v20.4s, v22.4s, v16.4s
-	WORD $0x6e31def5 // fmul v21.4s, v23.4s, v17.4s
-	FMOVS 76(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 72(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 128(R11), F23
-	FMOVQ 144(R11), F28
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36cebc // fmla v28.4s, v21.4s, v22.4s
-	FMOVQ F23, 128(R11)
+	FMOVQ F21, 128(R11)
 	FMOVQ F28, 144(R11)
-	WORD $0x6e30df14 // fmul v20.4s, v24.4s, v16.4s
-	WORD $0x6e31df35 // fmul v21.4s, v25.4s, v17.4s
-	FMOVS 116(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 112(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 256(R11), F23
-	FMOVQ 272(R11), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 256(R11)
-	FMOVQ F24, 272(R11)
-	WORD $0x6e30df54 // fmul v20.4s, v26.4s, v16.4s
-	WORD $0x6e31df75 // fmul v21.4s, v27.4s, v17.4s
-	FMOVS 156(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 152(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 384(R11), F23
-	FMOVQ 400(R11), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 384(R11)
-	FMOVQ F24, 400(R11)
+	FMOVQ F22, 256(R11)
+	FMOVQ F23, 272(R11)
+	FMOVQ F24, 384(R11)
+	FMOVQ F25, 400(R11)
 	ADD $160, R10, R10
 	ADD $512, R11, R11
 	CMP R12, R10
@@ -16584,60 +19944,60 @@ rows4_2:
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
 	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	WORD $0x6e30ded6 // fmul v22.4s, v22.4s, v16.4s
+	WORD $0x6e31def7 // fmul v23.4s, v23.4s, v17.4s
+	WORD $0x6e30df18 // fmul v24.4s, v24.4s, v16.4s
+	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
+	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
+	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R10), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
 	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	FMOVS 76(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
+	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	FMOVS 116(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
+	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	FMOVS 156(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
+	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
 	FMOVS 32(R10), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	FMOVQ 32(R11), F29
 	FMOVQ 48(R11), F30
 	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
 	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
+	FMOVS 72(R10), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 160(R11), F21
+	FMOVQ 176(R11), F28
+	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
+	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
+	FMOVS 112(R10), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 288(R11), F22
+	FMOVQ 304(R11), F23
+	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	FMOVS 152(R10), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 416(R11), F24
+	FMOVQ 432(R11), F25
+	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
+	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
 	FMOVQ F29, 32(R11)
 	FMOVQ F30, 48(R11)
-	WORD $0x6e30ded4 // fmul v20.4s, v22.4s, v16.4s
-	WORD $0x6e31def5 // fmul v21.4s, v23.4s, v17.4s
-	FMOVS 76(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 72(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 160(R11), F23
-	FMOVQ 176(R11), F28
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36cebc // fmla v28.4s, v21.4s, v22.4s
-	FMOVQ F23, 160(R11)
+	FMOVQ F21, 160(R11)
 	FMOVQ F28, 176(R11)
-	WORD $0x6e30df14 // fmul v20.4s, v24.4s, v16.4s
-	WORD $0x6e31df35 // fmul v21.4s, v25.4s, v17.4s
-	FMOVS 116(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 112(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 288(R11), F23
-	FMOVQ 304(R11), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 288(R11)
-	FMOVQ F24, 304(R11)
-	WORD $0x6e30df54 // fmul v20.4s, v26.4s, v16.4s
-	WORD $0x6e31df75 // fmul v21.4s, v27.4s, v17.4s
-	FMOVS 156(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 152(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 416(R11), F23
-	FMOVQ 432(R11), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 416(R11)
-	FMOVQ F24, 432(R11)
+	FMOVQ F22, 288(R11)
+	FMOVQ F23, 304(R11)
+	FMOVQ F24, 416(R11)
+	FMOVQ F25, 432(R11)
 	ADD $160, R10, R10
 	ADD $512, R11, R11
 	CMP R12, R10
@@ -16905,60 +20265,60 @@ rows4_3:
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
 	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	WORD $0x6e30ded6 // fmul v22.4s, v22.4s, v16.4s
+	WORD $0x6e31def7 // fmul v23.4s, v23.4s, v17.4s
+	WORD $0x6e30df18 // fmul v24.4s, v24.4s, v16.4s
+	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
+	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
+	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R10), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
 	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	FMOVS 76(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
+	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	FMOVS 116(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
+	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	FMOVS 156(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
+	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
 	FMOVS 32(R10), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	FMOVQ 64(R11), F29
 	FMOVQ 80(R11), F30
 	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
 	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
+	FMOVS 72(R10), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 192(R11), F21
+	FMOVQ 208(R11), F28
+	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
+	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
+	FMOVS 112(R10), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 320(R11), F22
+	FMOVQ 336(R11), F23
+	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	FMOVS 152(R10), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 448(R11), F24
+	FMOVQ 464(R11), F25
+	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
+	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
 	FMOVQ F29, 64(R11)
 	FMOVQ F30, 80(R11)
-	WORD $0x6e30ded4 // fmul v20.4s, v22.4s, v16.4s
-	WORD $0x6e31def5 // fmul v21.4s, v23.4s, v17.4s
-	FMOVS 76(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 72(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 192(R11), F23
-	FMOVQ 208(R11), F28
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36cebc // fmla v28.4s, v21.4s, v22.4s
-	FMOVQ F23, 192(R11)
+	FMOVQ F21, 192(R11)
 	FMOVQ F28, 208(R11)
-	WORD $0x6e30df14 // fmul v20.4s, v24.4s, v16.4s
-	WORD $0x6e31df35 // fmul v21.4s, v25.4s, v17.4s
-	FMOVS 116(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 112(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 320(R11), F23
-	FMOVQ 336(R11), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 320(R11)
-	FMOVQ F24, 336(R11)
-	WORD $0x6e30df54 // fmul v20.4s, v26.4s, v16.4s
-	WORD $0x6e31df75 // fmul v21.4s, v27.4s, v17.4s
-	FMOVS 156(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 152(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 448(R11), F23
-	FMOVQ 464(R11), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 448(R11)
-	FMOVQ F24, 464(R11)
+	FMOVQ F22, 320(R11)
+	FMOVQ F23, 336(R11)
+	FMOVQ F24, 448(R11)
+	FMOVQ F25, 464(R11)
 	ADD $160, R10, R10
 	ADD $512, R11, R11
 	CMP R12, R10
@@ -17227,60 +20587,60 @@ rows4_4:
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
 	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	WORD $0x6e30ded6 // fmul v22.4s, v22.4s, v16.4s
+	WORD $0x6e31def7 // fmul v23.4s, v23.4s, v17.4s
+	WORD $0x6e30df18 // fmul v24.4s, v24.4s, v16.4s
+	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
+	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
+	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R10), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
 	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	FMOVS 76(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
+	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	FMOVS 116(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
+	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	FMOVS 156(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
+	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
 	FMOVS 32(R10), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	FMOVQ 96(R11), F29
 	FMOVQ 112(R11), F30
 	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
 	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
+	FMOVS 72(R10), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 224(R11), F21
+	FMOVQ 240(R11), F28
+	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
+	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
+	FMOVS 112(R10), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 352(R11), F22
+	FMOVQ 368(R11), F23
+	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	FMOVS 152(R10), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 480(R11), F24
+	FMOVQ 496(R11), F25
+	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
+	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
 	FMOVQ F29, 96(R11)
 	FMOVQ F30, 112(R11)
-	WORD $0x6e30ded4 // fmul v20.4s, v22.4s, v16.4s
-	WORD $0x6e31def5 // fmul v21.4s, v23.4s, v17.4s
-	FMOVS 76(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 72(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 224(R11), F23
-	FMOVQ 240(R11), F28
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36cebc // fmla v28.4s, v21.4s, v22.4s
-	FMOVQ F23, 224(R11)
+	FMOVQ F21, 224(R11)
 	FMOVQ F28, 240(R11)
-	WORD $0x6e30df14 // fmul v20.4s, v24.4s, v16.4s
-	WORD $0x6e31df35 // fmul v21.4s, v25.4s, v17.4s
-	FMOVS 116(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 112(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 352(R11), F23
-	FMOVQ 368(R11), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 352(R11)
-	FMOVQ F24, 368(R11)
-	WORD $0x6e30df54 // fmul v20.4s, v26.4s, v16.4s
-	WORD $0x6e31df75 // fmul v21.4s, v27.4s, v17.4s
-	FMOVS 156(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 152(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 480(R11), F23
-	FMOVQ 496(R11), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 480(R11)
-	FMOVQ F24, 496(R11)
+	FMOVQ F22, 352(R11)
+	FMOVQ F23, 368(R11)
+	FMOVQ F24, 480(R11)
+	FMOVQ F25, 496(R11)
 	ADD $160, R10, R10
 	ADD $512, R11, R11
 	CMP R12, R10
@@ -17503,12 +20863,8 @@ panels:
 	WORD $0x4f3856b7 // shl v23.4s, v21.4s, #24
 	WORD $0x4f2806d6 // sshr v22.4s, v22.4s, #24
 	WORD $0x4f2806f7 // sshr v23.4s, v23.4s, #24
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
-	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4f380694 // sshr v20.4s, v20.4s, #8
 	WORD $0x4f3806b5 // sshr v21.4s, v21.4s, #8
-	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
-	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	MOVD R2, R10
 	MOVD R6, R11
 	CMP R8, R10
@@ -17542,12 +20898,6 @@ rows1:
 	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
 	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
 	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
-	FMOVS 36(R10), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	WORD $0x4eba8718 // add v24.4s, v24.4s, v26.4s
-	WORD $0x4eba8739 // add v25.4s, v25.4s, v26.4s
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
 	FMOVQ 16(R10), F26
 	WORD $0x4e04075b // dup v27.4s, v26.s[0]
 	WORD $0x0e3bc1dc // smull v28.8h, v14.8b, v27.8b
@@ -17575,18 +20925,24 @@ rows1:
 	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
 	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
 	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	FMOVS 36(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4ebc8718 // add v24.4s, v24.4s, v28.4s
+	WORD $0x4ebc8739 // add v25.4s, v25.4s, v28.4s
+	WORD $0x4eb69f18 // mul v24.4s, v24.4s, v22.4s
+	WORD $0x4eb79f39 // mul v25.4s, v25.4s, v23.4s
 	FMOVS 40(R10), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	WORD $0x4ebc875a // add v26.4s, v26.4s, v28.4s
 	WORD $0x4ebc877b // add v27.4s, v27.4s, v28.4s
-	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
-	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
-	WORD $0x6e34df5a // fmul v26.4s, v26.4s, v20.4s
-	WORD $0x6e35df7b // fmul v27.4s, v27.4s, v21.4s
-	WORD $0x4e36cf1a // fmla v26.4s, v24.4s, v22.4s
-	WORD $0x4e37cf3b // fmla v27.4s, v25.4s, v23.4s
-	WORD $0x6e32df58 // fmul v24.4s, v26.4s, v18.4s
-	WORD $0x6e33df79 // fmul v25.4s, v27.4s, v19.4s
+	WORD $0x4eb49f5a // mul v26.4s, v26.4s, v20.4s
+	WORD $0x4eb59f7b // mul v27.4s, v27.4s, v21.4s
+	WORD $0x4eb88758 // add v24.4s, v26.4s, v24.4s
+	WORD $0x4eb98779 // add v25.4s, v27.4s, v25.4s
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e32df18 // fmul v24.4s, v24.4s, v18.4s
+	WORD $0x6e33df39 // fmul v25.4s, v25.4s, v19.4s
 	FMOVS 32(R10), F26
 	WORD $0x4e04075a // dup v26.4s, v26.s[0]
 	FMOVQ 0(R11), F27
@@ -17686,12 +21042,8 @@ after_rows1:
 	WORD $0x4f3856b7 // shl v23.4s, v21.4s, #24
 	WORD $0x4f2806d6 // sshr v22.4s, v22.4s, #24
 	WORD $0x4f2806f7 // sshr v23.4s, v23.4s, #24
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
-	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4f380694 // sshr v20.4s, v20.4s, #8
 	WORD $0x4f3806b5 // sshr v21.4s, v21.4s, #8
-	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
-	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	MOVD R2, R10
 	MOVD R6, R11
 	CMP R8, R10
@@ -17725,12 +21077,6 @@ rows1_2:
 	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
 	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
 	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
-	FMOVS 36(R10), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	WORD $0x4eba8718 // add v24.4s, v24.4s, v26.4s
-	WORD $0x4eba8739 // add v25.4s, v25.4s, v26.4s
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
 	FMOVQ 16(R10), F26
 	WORD $0x4e04075b // dup v27.4s, v26.s[0]
 	WORD $0x0e3bc1dc // smull v28.8h, v14.8b, v27.8b
@@ -17758,18 +21104,24 @@ rows1_2:
 	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
 	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
 	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	FMOVS 36(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4ebc8718 // add v24.4s, v24.4s, v28.4s
+	WORD $0x4ebc8739 // add v25.4s, v25.4s, v28.4s
+	WORD $0x4eb69f18 // mul v24.4s, v24.4s, v22.4s
+	WORD $0x4eb79f39 // mul v25.4s, v25.4s, v23.4s
 	FMOVS 40(R10), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	WORD $0x4ebc875a // add v26.4s, v26.4s, v28.4s
 	WORD $0x4ebc877b // add v27.4s, v27.4s, v28.4s
-	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
-	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
-	WORD $0x6e34df5a // fmul v26.4s, v26.4s, v20.4s
-	WORD $0x6e35df7b // fmul v27.4s, v27.4s, v21.4s
-	WORD $0x4e36cf1a // fmla v26.4s, v24.4s, v22.4s
-	WORD $0x4e37cf3b // fmla v27.4s, v25.4s, v23.4s
-	WORD $0x6e32df58 // fmul v24.4s, v26.4s, v18.4s
-	WORD $0x6e33df79 // fmul v25.4s, v27.4s, v19.4s
+	WORD $0x4eb49f5a // mul v26.4s, v26.4s, v20.4s
+	WORD $0x4eb59f7b // mul v27.4s, v27.4s, v21.4s
+	WORD $0x4eb88758 // add v24.4s, v26.4s, v24.4s
+	WORD $0x4eb98779 // add v25.4s, v27.4s, v25.4s
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e32df18 // fmul v24.4s, v24.4s, v18.4s
+	WORD $0x6e33df39 // fmul v25.4s, v25.4s, v19.4s
 	FMOVS 32(R10), F26
 	WORD $0x4e04075a // dup v26.4s, v26.s[0]
 	FMOVQ 32(R11), F27
@@ -17868,12 +21220,8 @@ after_rows1_2:
 	WORD $0x4f3856b7 // shl v23.4s, v21.4s, #24
 	WORD $0x4f2806d6 // sshr v22.4s, v22.4s, #24
 	WORD $0x4f2806f7 // sshr v23.4s, v23.4s, #24
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
-	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4f380694 // sshr v20.4s, v20.4s, #8
 	WORD $0x4f3806b5 // sshr v21.4s, v21.4s, #8
-	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
-	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	MOVD R2, R10
 	MOVD R6, R11
 	CMP R8, R10
@@ -17907,12 +21255,6 @@ rows1_3:
 	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
 	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
 	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
-	FMOVS 36(R10), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	WORD $0x4eba8718 // add v24.4s, v24.4s, v26.4s
-	WORD $0x4eba8739 // add v25.4s, v25.4s, v26.4s
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
 	FMOVQ 16(R10), F26
 	WORD $0x4e04075b // dup v27.4s, v26.s[0]
 	WORD $0x0e3bc1dc // smull v28.8h, v14.8b, v27.8b
@@ -17940,18 +21282,24 @@ rows1_3:
 	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
 	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
 	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	FMOVS 36(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4ebc8718 // add v24.4s, v24.4s, v28.4s
+	WORD $0x4ebc8739 // add v25.4s, v25.4s, v28.4s
+	WORD $0x4eb69f18 // mul v24.4s, v24.4s, v22.4s
+	WORD $0x4eb79f39 // mul v25.4s, v25.4s, v23.4s
 	FMOVS 40(R10), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	WORD $0x4ebc875a // add v26.4s, v26.4s, v28.4s
 	WORD $0x4ebc877b // add v27.4s, v27.4s, v28.4s
-	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
-	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
-	WORD $0x6e34df5a // fmul v26.4s, v26.4s, v20.4s
-	WORD $0x6e35df7b // fmul v27.4s, v27.4s, v21.4s
-	WORD $0x4e36cf1a // fmla v26.4s, v24.4s, v22.4s
-	WORD $0x4e37cf3b // fmla v27.4s, v25.4s, v23.4s
-	WORD $0x6e32df58 // fmul v24.4s, v26.4s, v18.4s
-	WORD $0x6e33df79 // fmul v25.4s, v27.4s, v19.4s
+	WORD $0x4eb49f5a // mul v26.4s, v26.4s, v20.4s
+	WORD $0x4eb59f7b // mul v27.4s, v27.4s, v21.4s
+	WORD $0x4eb88758 // add v24.4s, v26.4s, v24.4s
+	WORD $0x4eb98779 // add v25.4s, v27.4s, v25.4s
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e32df18 // fmul v24.4s, v24.4s, v18.4s
+	WORD $0x6e33df39 // fmul v25.4s, v25.4s, v19.4s
 	FMOVS 32(R10), F26
 	WORD $0x4e04075a // dup v26.4s, v26.s[0]
 	FMOVQ 64(R11), F27
@@ -18051,12 +21399,8 @@ after_rows1_3:
 	WORD $0x4f3856b7 // shl v23.4s, v21.4s, #24
 	WORD $0x4f2806d6 // sshr v22.4s, v22.4s, #24
 	WORD $0x4f2806f7 // sshr v23.4s, v23.4s, #24
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
-	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4f380694 // sshr v20.4s, v20.4s, #8
 	WORD $0x4f3806b5 // sshr v21.4s, v21.4s, #8
-	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
-	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	MOVD R2, R10
 	MOVD R6, R11
 	CMP R8, R10
@@ -18090,12 +21434,6 @@ rows1_4:
 	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
 	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
 	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
-	FMOVS 36(R10), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	WORD $0x4eba8718 // add v24.4s, v24.4s, v26.4s
-	WORD $0x4eba8739 // add v25.4s, v25.4s, v26.4s
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
 	FMOVQ 16(R10), F26
 	WORD $0x4e04075b // dup v27.4s, v26.s[0]
 	WORD $0x0e3bc1dc // smull v28.8h, v14.8b, v27.8b
@@ -18123,18 +21461,24 @@ rows1_4:
 	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
 	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
 	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	FMOVS 36(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4ebc8718 // add v24.4s, v24.4s, v28.4s
+	WORD $0x4ebc8739 // add v25.4s, v25.4s, v28.4s
+	WORD $0x4eb69f18 // mul v24.4s, v24.4s, v22.4s
+	WORD $0x4eb79f39 // mul v25.4s, v25.4s, v23.4s
 	FMOVS 40(R10), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	WORD $0x4ebc875a // add v26.4s, v26.4s, v28.4s
 	WORD $0x4ebc877b // add v27.4s, v27.4s, v28.4s
-	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
-	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
-	WORD $0x6e34df5a // fmul v26.4s, v26.4s, v20.4s
-	WORD $0x6e35df7b // fmul v27.4s, v27.4s, v21.4s
-	WORD $0x4e36cf1a // fmla v26.4s, v24.4s, v22.4s
-	WORD $0x4e37cf3b // fmla v27.4s, v25.4s, v23.4s
-	WORD $0x6e32df58 // fmul v24.4s, v26.4s, v18.4s
-	WORD $0x6e33df79 // fmul v25.4s, v27.4s, v19.4s
+	WORD $0x4eb49f5a // mul v26.4s, v26.4s, v20.4s
+	WORD $0x4eb59f7b // mul v27.4s, v27.4s, v21.4s
+	WORD $0x4eb88758 // add v24.4s, v26.4s, v24.4s
+	WORD $0x4eb98779 // add v25.4s, v27.4s, v25.4s
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e32df18 // fmul v24.4s, v24.4s, v18.4s
+	WORD $0x6e33df39 // fmul v25.4s, v25.4s, v19.4s
 	FMOVS 32(R10), F26
 	WORD $0x4e04075a // dup v26.4s, v26.s[0]
 	FMOVQ 96(R11), F27
@@ -18183,6 +21527,10 @@ GLOBL multiplyBlocksQ6_KNEONConstants<>(SB), RODATA|NOPTR, $64
 
 TEXT ·multiplyBlocksQ6_KNEONDot(SB), NOSPLIT, $0-24
 	MOVD $multiplyBlocksQ6_KNEONDotConstants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	FMOVQ 48(R26), F3
 	MOVD t+8(FP), R0
 	MOVD 0(R0), R0
 	MOVD t+8(FP), R1
@@ -18220,247 +21568,124 @@ panels:
 	PRFM 0(R10), PLDL1KEEP
 	PRFM 64(R10), PLDL1KEEP
 	PRFM 128(R10), PLDL1KEEP
-	FMOVQ 128(R7), F0
-	FMOVQ 144(R7), F1
-	WORD $0x6f3a0402 // ushr v2.4s, v0.4s, #6
-	WORD $0x6f3a0423 // ushr v3.4s, v1.4s, #6
-	FMOVQ 0(R26), F4
-	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
-	FMOVQ 0(R26), F4
-	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
-	FMOVQ 16(R26), F4
-	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
-	FMOVQ 16(R26), F4
-	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
-	FMOVQ 192(R7), F4
-	FMOVQ 208(R7), F5
-	WORD $0x6f3c0486 // ushr v6.4s, v4.4s, #4
-	WORD $0x6f3c04a7 // ushr v7.4s, v5.4s, #4
-	FMOVQ 32(R26), F8
-	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
-	FMOVQ 32(R26), F8
-	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
-	WORD $0x4ea21cc2 // orr v2.16b, v6.16b, v2.16b
-	WORD $0x4ea31ce3 // orr v3.16b, v7.16b, v3.16b
-	FMOVQ 16(R26), F6
-	WORD $0x4e261c84 // and v4.16b, v4.16b, v6.16b
-	FMOVQ 16(R26), F6
-	WORD $0x4e261ca5 // and v5.16b, v5.16b, v6.16b
-	FMOVQ 256(R7), F6
-	FMOVQ 272(R7), F7
-	WORD $0x6f3e04c8 // ushr v8.4s, v6.4s, #2
-	WORD $0x6f3e04e9 // ushr v9.4s, v7.4s, #2
-	FMOVQ 48(R26), F10
-	WORD $0x4e2a1d08 // and v8.16b, v8.16b, v10.16b
-	FMOVQ 48(R26), F10
-	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
-	WORD $0x4ea21d02 // orr v2.16b, v8.16b, v2.16b
-	WORD $0x4ea31d23 // orr v3.16b, v9.16b, v3.16b
-	FMOVQ 16(R26), F8
-	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
-	FMOVQ 16(R26), F8
-	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
-	FMOVQ 320(R7), F8
-	FMOVQ 336(R7), F9
-	WORD $0x6f3a050a // ushr v10.4s, v8.4s, #6
-	WORD $0x6f3a052b // ushr v11.4s, v9.4s, #6
-	FMOVQ 0(R26), F12
-	WORD $0x4e2c1d4a // and v10.16b, v10.16b, v12.16b
-	FMOVQ 0(R26), F12
-	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
-	FMOVQ 16(R26), F12
-	WORD $0x4e2c1d08 // and v8.16b, v8.16b, v12.16b
-	FMOVQ 16(R26), F12
-	WORD $0x4e2c1d29 // and v9.16b, v9.16b, v12.16b
-	FMOVQ 384(R7), F12
-	FMOVQ 400(R7), F13
-	WORD $0x6f3c058e // ushr v14.4s, v12.4s, #4
-	WORD $0x6f3c05af // ushr v15.4s, v13.4s, #4
-	FMOVQ 32(R26), F16
-	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
-	FMOVQ 32(R26), F16
-	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
-	WORD $0x4eaa1dca // orr v10.16b, v14.16b, v10.16b
-	WORD $0x4eab1deb // orr v11.16b, v15.16b, v11.16b
-	FMOVQ 16(R26), F14
-	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
-	FMOVQ 16(R26), F14
-	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
-	FMOVQ 448(R7), F14
-	FMOVQ 464(R7), F15
-	WORD $0x6f3e05d0 // ushr v16.4s, v14.4s, #2
-	WORD $0x6f3e05f1 // ushr v17.4s, v15.4s, #2
-	FMOVQ 48(R26), F18
-	WORD $0x4e321e10 // and v16.16b, v16.16b, v18.16b
-	FMOVQ 48(R26), F18
-	WORD $0x4e321e31 // and v17.16b, v17.16b, v18.16b
-	WORD $0x4eaa1e0a // orr v10.16b, v16.16b, v10.16b
-	WORD $0x4eab1e2b // orr v11.16b, v17.16b, v11.16b
-	FMOVQ 16(R26), F16
-	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
-	FMOVQ 16(R26), F16
-	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
-	FMOVD 0(R5), F16
-	FMOVD 8(R5), F17
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 64(R7), F18
-	FMOVD 72(R7), F19
-	WORD $0x0f10a652 // sxtl v18.4s, v18.4h
-	WORD $0x0f10a673 // sxtl v19.4s, v19.4h
-	WORD $0x4f385654 // shl v20.4s, v18.4s, #24
-	WORD $0x4f385675 // shl v21.4s, v19.4s, #24
-	WORD $0x4f280694 // sshr v20.4s, v20.4s, #24
-	WORD $0x4f2806b5 // sshr v21.4s, v21.4s, #24
-	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
-	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	WORD $0x4f380652 // sshr v18.4s, v18.4s, #8
-	WORD $0x4f380673 // sshr v19.4s, v19.4s, #8
-	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
-	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	FMOVQ 128(R7), F4
+	FMOVQ 144(R7), F5
+	WORD $0x6f3a0486 // ushr v6.4s, v4.4s, #6
+	WORD $0x6f3a04a7 // ushr v7.4s, v5.4s, #6
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	FMOVQ 192(R7), F8
+	FMOVQ 208(R7), F9
+	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
+	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
+	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
+	WORD $0x4ea71d67 // orr v7.16b, v11.16b, v7.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	FMOVQ 256(R7), F10
+	FMOVQ 272(R7), F11
+	WORD $0x6f3e054c // ushr v12.4s, v10.4s, #2
+	WORD $0x6f3e056d // ushr v13.4s, v11.4s, #2
+	WORD $0x4e231d8c // and v12.16b, v12.16b, v3.16b
+	WORD $0x4e231dad // and v13.16b, v13.16b, v3.16b
+	WORD $0x4ea61d86 // orr v6.16b, v12.16b, v6.16b
+	WORD $0x4ea71da7 // orr v7.16b, v13.16b, v7.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	FMOVQ 320(R7), F12
+	FMOVQ 336(R7), F13
+	WORD $0x6f3a058e // ushr v14.4s, v12.4s, #6
+	WORD $0x6f3a05af // ushr v15.4s, v13.4s, #6
+	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVQ 384(R7), F16
+	FMOVQ 400(R7), F17
+	WORD $0x6f3c0612 // ushr v18.4s, v16.4s, #4
+	WORD $0x6f3c0633 // ushr v19.4s, v17.4s, #4
+	WORD $0x4e221e52 // and v18.16b, v18.16b, v2.16b
+	WORD $0x4e221e73 // and v19.16b, v19.16b, v2.16b
+	WORD $0x4eae1e4e // orr v14.16b, v18.16b, v14.16b
+	WORD $0x4eaf1e6f // orr v15.16b, v19.16b, v15.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	FMOVQ 448(R7), F18
+	FMOVQ 464(R7), F19
+	WORD $0x6f3e0654 // ushr v20.4s, v18.4s, #2
+	WORD $0x6f3e0675 // ushr v21.4s, v19.4s, #2
+	WORD $0x4e231e94 // and v20.16b, v20.16b, v3.16b
+	WORD $0x4e231eb5 // and v21.16b, v21.16b, v3.16b
+	WORD $0x4eae1e8e // orr v14.16b, v20.16b, v14.16b
+	WORD $0x4eaf1eaf // orr v15.16b, v21.16b, v15.16b
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	FMOVD 0(R5), F20
+	FMOVD 8(R5), F21
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	FMOVD 64(R7), F22
+	FMOVD 72(R7), F23
+	WORD $0x0f10a6d6 // sxtl v22.4s, v22.4h
+	WORD $0x0f10a6f7 // sxtl v23.4s, v23.4h
+	WORD $0x4f3856d8 // shl v24.4s, v22.4s, #24
+	WORD $0x4f3856f9 // shl v25.4s, v23.4s, #24
+	WORD $0x4f280718 // sshr v24.4s, v24.4s, #24
+	WORD $0x4f280739 // sshr v25.4s, v25.4s, #24
+	WORD $0x4f3806d6 // sshr v22.4s, v22.4s, #8
+	WORD $0x4f3806f7 // sshr v23.4s, v23.4s, #8
 	MOVD R2, R10
 	MOVD R6, R11
-	SUB $88, R8, R12
-	CMP R12, R10
-	BGT after_rows2
-
-rows2:
-	FMOVS 36(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	VMOV V22.B16, V23.B16
-	FMOVS 80(R10), F24
-	WORD $0x4e040718 // dup v24.4s, v24.s[0]
-	VMOV V24.B16, V25.B16
-	FMOVQ 0(R10), F26
-	WORD $0x4f9ae016 // sdot v22.4s, v0.16b, v26.4b[0]
-	WORD $0x4f9ae037 // sdot v23.4s, v1.16b, v26.4b[0]
-	FMOVQ 44(R10), F27
-	WORD $0x4f9be018 // sdot v24.4s, v0.16b, v27.4b[0]
-	WORD $0x4f9be039 // sdot v25.4s, v1.16b, v27.4b[0]
-	WORD $0x4fbae096 // sdot v22.4s, v4.16b, v26.4b[1]
-	WORD $0x4fbae0b7 // sdot v23.4s, v5.16b, v26.4b[1]
-	WORD $0x4fbbe098 // sdot v24.4s, v4.16b, v27.4b[1]
-	WORD $0x4fbbe0b9 // sdot v25.4s, v5.16b, v27.4b[1]
-	WORD $0x4f9ae8d6 // sdot v22.4s, v6.16b, v26.4b[2]
-	WORD $0x4f9ae8f7 // sdot v23.4s, v7.16b, v26.4b[2]
-	WORD $0x4f9be8d8 // sdot v24.4s, v6.16b, v27.4b[2]
-	WORD $0x4f9be8f9 // sdot v25.4s, v7.16b, v27.4b[2]
-	WORD $0x4fbae916 // sdot v22.4s, v8.16b, v26.4b[3]
-	WORD $0x4fbae937 // sdot v23.4s, v9.16b, v26.4b[3]
-	WORD $0x4fbbe918 // sdot v24.4s, v8.16b, v27.4b[3]
-	WORD $0x4fbbe939 // sdot v25.4s, v9.16b, v27.4b[3]
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
-	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
-	FMOVS 40(R10), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	VMOV V26.B16, V27.B16
-	FMOVS 84(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	VMOV V28.B16, V29.B16
-	FMOVQ 16(R10), F30
-	WORD $0x4f9ee19a // sdot v26.4s, v12.16b, v30.4b[0]
-	WORD $0x4f9ee1bb // sdot v27.4s, v13.16b, v30.4b[0]
-	FMOVQ 60(R10), F31
-	WORD $0x4f9fe19c // sdot v28.4s, v12.16b, v31.4b[0]
-	WORD $0x4f9fe1bd // sdot v29.4s, v13.16b, v31.4b[0]
-	WORD $0x4fbee1da // sdot v26.4s, v14.16b, v30.4b[1]
-	WORD $0x4fbee1fb // sdot v27.4s, v15.16b, v30.4b[1]
-	WORD $0x4fbfe1dc // sdot v28.4s, v14.16b, v31.4b[1]
-	WORD $0x4fbfe1fd // sdot v29.4s, v15.16b, v31.4b[1]
-	WORD $0x4f9ee85a // sdot v26.4s, v2.16b, v30.4b[2]
-	WORD $0x4f9ee87b // sdot v27.4s, v3.16b, v30.4b[2]
-	WORD $0x4f9fe85c // sdot v28.4s, v2.16b, v31.4b[2]
-	WORD $0x4f9fe87d // sdot v29.4s, v3.16b, v31.4b[2]
-	WORD $0x4fbee95a // sdot v26.4s, v10.16b, v30.4b[3]
-	WORD $0x4fbee97b // sdot v27.4s, v11.16b, v30.4b[3]
-	WORD $0x4fbfe95c // sdot v28.4s, v10.16b, v31.4b[3]
-	WORD $0x4fbfe97d // sdot v29.4s, v11.16b, v31.4b[3]
-	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
-	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
-	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
-	WORD $0x4e21dbbd // scvtf v29.4s, v29.4s
-	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
-	WORD $0x6e33df7b // fmul v27.4s, v27.4s, v19.4s
-	WORD $0x4e34ceda // fmla v26.4s, v22.4s, v20.4s
-	WORD $0x4e35cefb // fmla v27.4s, v23.4s, v21.4s
-	WORD $0x6e32df96 // fmul v22.4s, v28.4s, v18.4s
-	WORD $0x6e33dfb7 // fmul v23.4s, v29.4s, v19.4s
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	WORD $0x4e35cf37 // fmla v23.4s, v25.4s, v21.4s
-	WORD $0x6e30df58 // fmul v24.4s, v26.4s, v16.4s
-	WORD $0x6e31df79 // fmul v25.4s, v27.4s, v17.4s
-	FMOVS 32(R10), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	FMOVQ 0(R11), F27
-	FMOVQ 16(R11), F28
-	WORD $0x4e3acf1b // fmla v27.4s, v24.4s, v26.4s
-	WORD $0x4e3acf3c // fmla v28.4s, v25.4s, v26.4s
-	FMOVQ F27, 0(R11)
-	FMOVQ F28, 16(R11)
-	WORD $0x6e30ded6 // fmul v22.4s, v22.4s, v16.4s
-	WORD $0x6e31def7 // fmul v23.4s, v23.4s, v17.4s
-	FMOVS 76(R10), F24
-	WORD $0x4e040718 // dup v24.4s, v24.s[0]
-	FMOVQ 128(R11), F25
-	FMOVQ 144(R11), F26
-	WORD $0x4e38ced9 // fmla v25.4s, v22.4s, v24.4s
-	WORD $0x4e38cefa // fmla v26.4s, v23.4s, v24.4s
-	FMOVQ F25, 128(R11)
-	FMOVQ F26, 144(R11)
-	ADD $88, R10, R10
-	ADD $256, R11, R11
-	CMP R12, R10
-	BLE rows2
-
-after_rows2:
 	CMP R8, R10
 	BGE after_rows1
 
 rows1:
-	FMOVS 36(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	VMOV V22.B16, V23.B16
-	FMOVQ 0(R10), F24
-	WORD $0x4f98e016 // sdot v22.4s, v0.16b, v24.4b[0]
-	WORD $0x4f98e037 // sdot v23.4s, v1.16b, v24.4b[0]
-	WORD $0x4fb8e096 // sdot v22.4s, v4.16b, v24.4b[1]
-	WORD $0x4fb8e0b7 // sdot v23.4s, v5.16b, v24.4b[1]
-	WORD $0x4f98e8d6 // sdot v22.4s, v6.16b, v24.4b[2]
-	WORD $0x4f98e8f7 // sdot v23.4s, v7.16b, v24.4b[2]
-	WORD $0x4fb8e916 // sdot v22.4s, v8.16b, v24.4b[3]
-	WORD $0x4fb8e937 // sdot v23.4s, v9.16b, v24.4b[3]
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
-	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
-	FMOVS 40(R10), F24
-	WORD $0x4e040718 // dup v24.4s, v24.s[0]
-	VMOV V24.B16, V25.B16
-	FMOVQ 16(R10), F26
-	WORD $0x4f9ae198 // sdot v24.4s, v12.16b, v26.4b[0]
-	WORD $0x4f9ae1b9 // sdot v25.4s, v13.16b, v26.4b[0]
-	WORD $0x4fbae1d8 // sdot v24.4s, v14.16b, v26.4b[1]
-	WORD $0x4fbae1f9 // sdot v25.4s, v15.16b, v26.4b[1]
-	WORD $0x4f9ae858 // sdot v24.4s, v2.16b, v26.4b[2]
-	WORD $0x4f9ae879 // sdot v25.4s, v3.16b, v26.4b[2]
-	WORD $0x4fbae958 // sdot v24.4s, v10.16b, v26.4b[3]
-	WORD $0x4fbae979 // sdot v25.4s, v11.16b, v26.4b[3]
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
-	WORD $0x6e32df18 // fmul v24.4s, v24.4s, v18.4s
-	WORD $0x6e33df39 // fmul v25.4s, v25.4s, v19.4s
-	WORD $0x4e34ced8 // fmla v24.4s, v22.4s, v20.4s
-	WORD $0x4e35cef9 // fmla v25.4s, v23.4s, v21.4s
-	WORD $0x6e30df16 // fmul v22.4s, v24.4s, v16.4s
-	WORD $0x6e31df37 // fmul v23.4s, v25.4s, v17.4s
-	FMOVS 32(R10), F24
-	WORD $0x4e040718 // dup v24.4s, v24.s[0]
-	FMOVQ 0(R11), F25
-	FMOVQ 16(R11), F26
-	WORD $0x4e38ced9 // fmla v25.4s, v22.4s, v24.4s
-	WORD $0x4e38cefa // fmla v26.4s, v23.4s, v24.4s
-	FMOVQ F25, 0(R11)
-	FMOVQ F26, 16(R11)
+	FMOVS 36(R10), F26
+	WORD $0x4e04075a // dup v26.4s, v26.s[0]
+	VMOV V26.B16, V27.B16
+	FMOVS 40(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	VMOV V28.B16, V29.B16
+	FMOVQ 0(R10), F30
+	WORD $0x4f9ee09a // sdot v26.4s, v4.16b, v30.4b[0]
+	WORD $0x4f9ee0bb // sdot v27.4s, v5.16b, v30.4b[0]
+	FMOVQ 16(R10), F31
+	WORD $0x4f9fe21c // sdot v28.4s, v16.16b, v31.4b[0]
+	WORD $0x4f9fe23d // sdot v29.4s, v17.16b, v31.4b[0]
+	WORD $0x4fbee11a // sdot v26.4s, v8.16b, v30.4b[1]
+	WORD $0x4fbee13b // sdot v27.4s, v9.16b, v30.4b[1]
+	WORD $0x4fbfe25c // sdot v28.4s, v18.16b, v31.4b[1]
+	WORD $0x4fbfe27d // sdot v29.4s, v19.16b, v31.4b[1]
+	WORD $0x4f9ee95a // sdot v26.4s, v10.16b, v30.4b[2]
+	WORD $0x4f9ee97b // sdot v27.4s, v11.16b, v30.4b[2]
+	WORD $0x4f9fe8dc // sdot v28.4s, v6.16b, v31.4b[2]
+	WORD $0x4f9fe8fd // sdot v29.4s, v7.16b, v31.4b[2]
+	WORD $0x4fbee99a // sdot v26.4s, v12.16b, v30.4b[3]
+	WORD $0x4fbee9bb // sdot v27.4s, v13.16b, v30.4b[3]
+	WORD $0x4fbfe9dc // sdot v28.4s, v14.16b, v31.4b[3]
+	WORD $0x4fbfe9fd // sdot v29.4s, v15.16b, v31.4b[3]
+	WORD $0x4eb89f5a // mul v26.4s, v26.4s, v24.4s
+	WORD $0x4eb99f7b // mul v27.4s, v27.4s, v25.4s
+	WORD $0x4eb69f9c // mul v28.4s, v28.4s, v22.4s
+	WORD $0x4eb79fbd // mul v29.4s, v29.4s, v23.4s
+	WORD $0x4eba879a // add v26.4s, v28.4s, v26.4s
+	WORD $0x4ebb87bb // add v27.4s, v29.4s, v27.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x6e34df5a // fmul v26.4s, v26.4s, v20.4s
+	WORD $0x6e35df7b // fmul v27.4s, v27.4s, v21.4s
+	FMOVS 32(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	FMOVQ 0(R11), F29
+	FMOVQ 16(R11), F30
+	WORD $0x4e3ccf5d // fmla v29.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf7e // fmla v30.4s, v27.4s, v28.4s
+	FMOVQ F29, 0(R11)
+	FMOVQ F30, 16(R11)
 	ADD $44, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -18476,247 +21701,124 @@ after_rows1:
 	PRFM 256(R10), PLDL1KEEP
 	PRFM 320(R10), PLDL1KEEP
 	PRFM 384(R10), PLDL1KEEP
-	FMOVQ 160(R7), F0
-	FMOVQ 176(R7), F1
-	WORD $0x6f3a0402 // ushr v2.4s, v0.4s, #6
-	WORD $0x6f3a0423 // ushr v3.4s, v1.4s, #6
-	FMOVQ 0(R26), F4
-	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
-	FMOVQ 0(R26), F4
-	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
-	FMOVQ 16(R26), F4
-	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
-	FMOVQ 16(R26), F4
-	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
-	FMOVQ 224(R7), F4
-	FMOVQ 240(R7), F5
-	WORD $0x6f3c0486 // ushr v6.4s, v4.4s, #4
-	WORD $0x6f3c04a7 // ushr v7.4s, v5.4s, #4
-	FMOVQ 32(R26), F8
-	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
-	FMOVQ 32(R26), F8
-	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
-	WORD $0x4ea21cc2 // orr v2.16b, v6.16b, v2.16b
-	WORD $0x4ea31ce3 // orr v3.16b, v7.16b, v3.16b
-	FMOVQ 16(R26), F6
-	WORD $0x4e261c84 // and v4.16b, v4.16b, v6.16b
-	FMOVQ 16(R26), F6
-	WORD $0x4e261ca5 // and v5.16b, v5.16b, v6.16b
-	FMOVQ 288(R7), F6
-	FMOVQ 304(R7), F7
-	WORD $0x6f3e04c8 // ushr v8.4s, v6.4s, #2
-	WORD $0x6f3e04e9 // ushr v9.4s, v7.4s, #2
-	FMOVQ 48(R26), F10
-	WORD $0x4e2a1d08 // and v8.16b, v8.16b, v10.16b
-	FMOVQ 48(R26), F10
-	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
-	WORD $0x4ea21d02 // orr v2.16b, v8.16b, v2.16b
-	WORD $0x4ea31d23 // orr v3.16b, v9.16b, v3.16b
-	FMOVQ 16(R26), F8
-	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
-	FMOVQ 16(R26), F8
-	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
-	FMOVQ 352(R7), F8
-	FMOVQ 368(R7), F9
-	WORD $0x6f3a050a // ushr v10.4s, v8.4s, #6
-	WORD $0x6f3a052b // ushr v11.4s, v9.4s, #6
-	FMOVQ 0(R26), F12
-	WORD $0x4e2c1d4a // and v10.16b, v10.16b, v12.16b
-	FMOVQ 0(R26), F12
-	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
-	FMOVQ 16(R26), F12
-	WORD $0x4e2c1d08 // and v8.16b, v8.16b, v12.16b
-	FMOVQ 16(R26), F12
-	WORD $0x4e2c1d29 // and v9.16b, v9.16b, v12.16b
-	FMOVQ 416(R7), F12
-	FMOVQ 432(R7), F13
-	WORD $0x6f3c058e // ushr v14.4s, v12.4s, #4
-	WORD $0x6f3c05af // ushr v15.4s, v13.4s, #4
-	FMOVQ 32(R26), F16
-	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
-	FMOVQ 32(R26), F16
-	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
-	WORD $0x4eaa1dca // orr v10.16b, v14.16b, v10.16b
-	WORD $0x4eab1deb // orr v11.16b, v15.16b, v11.16b
-	FMOVQ 16(R26), F14
-	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
-	FMOVQ 16(R26), F14
-	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
-	FMOVQ 480(R7), F14
-	FMOVQ 496(R7), F15
-	WORD $0x6f3e05d0 // ushr v16.4s, v14.4s, #2
-	WORD $0x6f3e05f1 // ushr v17.4s, v15.4s, #2
-	FMOVQ 48(R26), F18
-	WORD $0x4e321e10 // and v16.16b, v16.16b, v18.16b
-	FMOVQ 48(R26), F18
-	WORD $0x4e321e31 // and v17.16b, v17.16b, v18.16b
-	WORD $0x4eaa1e0a // orr v10.16b, v16.16b, v10.16b
-	WORD $0x4eab1e2b // orr v11.16b, v17.16b, v11.16b
-	FMOVQ 16(R26), F16
-	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
-	FMOVQ 16(R26), F16
-	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
-	FMOVD 16(R5), F16
-	FMOVD 24(R5), F17
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 80(R7), F18
-	FMOVD 88(R7), F19
-	WORD $0x0f10a652 // sxtl v18.4s, v18.4h
-	WORD $0x0f10a673 // sxtl v19.4s, v19.4h
-	WORD $0x4f385654 // shl v20.4s, v18.4s, #24
-	WORD $0x4f385675 // shl v21.4s, v19.4s, #24
-	WORD $0x4f280694 // sshr v20.4s, v20.4s, #24
-	WORD $0x4f2806b5 // sshr v21.4s, v21.4s, #24
-	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
-	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	WORD $0x4f380652 // sshr v18.4s, v18.4s, #8
-	WORD $0x4f380673 // sshr v19.4s, v19.4s, #8
-	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
-	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	FMOVQ 160(R7), F4
+	FMOVQ 176(R7), F5
+	WORD $0x6f3a0486 // ushr v6.4s, v4.4s, #6
+	WORD $0x6f3a04a7 // ushr v7.4s, v5.4s, #6
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	FMOVQ 224(R7), F8
+	FMOVQ 240(R7), F9
+	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
+	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
+	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
+	WORD $0x4ea71d67 // orr v7.16b, v11.16b, v7.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	FMOVQ 288(R7), F10
+	FMOVQ 304(R7), F11
+	WORD $0x6f3e054c // ushr v12.4s, v10.4s, #2
+	WORD $0x6f3e056d // ushr v13.4s, v11.4s, #2
+	WORD $0x4e231d8c // and v12.16b, v12.16b, v3.16b
+	WORD $0x4e231dad // and v13.16b, v13.16b, v3.16b
+	WORD $0x4ea61d86 // orr v6.16b, v12.16b, v6.16b
+	WORD $0x4ea71da7 // orr v7.16b, v13.16b, v7.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	FMOVQ 352(R7), F12
+	FMOVQ 368(R7), F13
+	WORD $0x6f3a058e // ushr v14.4s, v12.4s, #6
+	WORD $0x6f3a05af // ushr v15.4s, v13.4s, #6
+	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVQ 416(R7), F16
+	FMOVQ 432(R7), F17
+	WORD $0x6f3c0612 // ushr v18.4s, v16.4s, #4
+	WORD $0x6f3c0633 // ushr v19.4s, v17.4s, #4
+	WORD $0x4e221e52 // and v18.16b, v18.16b, v2.16b
+	WORD $0x4e221e73 // and v19.16b, v19.16b, v2.16b
+	WORD $0x4eae1e4e // orr v14.16b, v18.16b, v14.16b
+	WORD $0x4eaf1e6f // orr v15.16b, v19.16b, v15.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	FMOVQ 480(R7), F18
+	FMOVQ 496(R7), F19
+	WORD $0x6f3e0654 // ushr v20.4s, v18.4s, #2
+	WORD $0x6f3e0675 // ushr v21.4s, v19.4s, #2
+	WORD $0x4e231e94 // and v20.16b, v20.16b, v3.16b
+	WORD $0x4e231eb5 // and v21.16b, v21.16b, v3.16b
+	WORD $0x4eae1e8e // orr v14.16b, v20.16b, v14.16b
+	WORD $0x4eaf1eaf // orr v15.16b, v21.16b, v15.16b
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	FMOVD 16(R5), F20
+	FMOVD 24(R5), F21
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	FMOVD 80(R7), F22
+	FMOVD 88(R7), F23
+	WORD $0x0f10a6d6 // sxtl v22.4s, v22.4h
+	WORD $0x0f10a6f7 // sxtl v23.4s, v23.4h
+	WORD $0x4f3856d8 // shl v24.4s, v22.4s, #24
+	WORD $0x4f3856f9 // shl v25.4s, v23.4s, #24
+	WORD $0x4f280718 // sshr v24.4s, v24.4s, #24
+	WORD $0x4f280739 // sshr v25.4s, v25.4s, #24
+	WORD $0x4f3806d6 // sshr v22.4s, v22.4s, #8
+	WORD $0x4f3806f7 // sshr v23.4s, v23.4s, #8
 	MOVD R2, R10
 	MOVD R6, R11
-	SUB $88, R8, R12
-	CMP R12, R10
-	BGT after_rows2_2
-
-rows2_2:
-	FMOVS 36(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	VMOV V22.B16, V23.B16
-	FMOVS 80(R10), F24
-	WORD $0x4e040718 // dup v24.4s, v24.s[0]
-	VMOV V24.B16, V25.B16
-	FMOVQ 0(R10), F26
-	WORD $0x4f9ae016 // sdot v22.4s, v0.16b, v26.4b[0]
-	WORD $0x4f9ae037 // sdot v23.4s, v1.16b, v26.4b[0]
-	FMOVQ 44(R10), F27
-	WORD $0x4f9be018 // sdot v24.4s, v0.16b, v27.4b[0]
-	WORD $0x4f9be039 // sdot v25.4s, v1.16b, v27.4b[0]
-	WORD $0x4fbae096 // sdot v22.4s, v4.16b, v26.4b[1]
-	WORD $0x4fbae0b7 // sdot v23.4s, v5.16b, v26.4b[1]
-	WORD $0x4fbbe098 // sdot v24.4s, v4.16b, v27.4b[1]
-	WORD $0x4fbbe0b9 // sdot v25.4s, v5.16b, v27.4b[1]
-	WORD $0x4f9ae8d6 // sdot v22.4s, v6.16b, v26.4b[2]
-	WORD $0x4f9ae8f7 // sdot v23.4s, v7.16b, v26.4b[2]
-	WORD $0x4f9be8d8 // sdot v24.4s, v6.16b, v27.4b[2]
-	WORD $0x4f9be8f9 // sdot v25.4s, v7.16b, v27.4b[2]
-	WORD $0x4fbae916 // sdot v22.4s, v8.16b, v26.4b[3]
-	WORD $0x4fbae937 // sdot v23.4s, v9.16b, v26.4b[3]
-	WORD $0x4fbbe918 // sdot v24.4s, v8.16b, v27.4b[3]
-	WORD $0x4fbbe939 // sdot v25.4s, v9.16b, v27.4b[3]
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
-	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
-	FMOVS 40(R10), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	VMOV V26.B16, V27.B16
-	FMOVS 84(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	VMOV V28.B16, V29.B16
-	FMOVQ 16(R10), F30
-	WORD $0x4f9ee19a // sdot v26.4s, v12.16b, v30.4b[0]
-	WORD $0x4f9ee1bb // sdot v27.4s, v13.16b, v30.4b[0]
-	FMOVQ 60(R10), F31
-	WORD $0x4f9fe19c // sdot v28.4s, v12.16b, v31.4b[0]
-	WORD $0x4f9fe1bd // sdot v29.4s, v13.16b, v31.4b[0]
-	WORD $0x4fbee1da // sdot v26.4s, v14.16b, v30.4b[1]
-	WORD $0x4fbee1fb // sdot v27.4s, v15.16b, v30.4b[1]
-	WORD $0x4fbfe1dc // sdot v28.4s, v14.16b, v31.4b[1]
-	WORD $0x4fbfe1fd // sdot v29.4s, v15.16b, v31.4b[1]
-	WORD $0x4f9ee85a // sdot v26.4s, v2.16b, v30.4b[2]
-	WORD $0x4f9ee87b // sdot v27.4s, v3.16b, v30.4b[2]
-	WORD $0x4f9fe85c // sdot v28.4s, v2.16b, v31.4b[2]
-	WORD $0x4f9fe87d // sdot v29.4s, v3.16b, v31.4b[2]
-	WORD $0x4fbee95a // sdot v26.4s, v10.16b, v30.4b[3]
-	WORD $0x4fbee97b // sdot v27.4s, v11.16b, v30.4b[3]
-	WORD $0x4fbfe95c // sdot v28.4s, v10.16b, v31.4b[3]
-	WORD $0x4fbfe97d // sdot v29.4s, v11.16b, v31.4b[3]
-	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
-	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
-	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
-	WORD $0x4e21dbbd // scvtf v29.4s, v29.4s
-	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
-	WORD $0x6e33df7b // fmul v27.4s, v27.4s, v19.4s
-	WORD $0x4e34ceda // fmla v26.4s, v22.4s, v20.4s
-	WORD $0x4e35cefb // fmla v27.4s, v23.4s, v21.4s
-	WORD $0x6e32df96 // fmul v22.4s, v28.4s, v18.4s
-	WORD $0x6e33dfb7 // fmul v23.4s, v29.4s, v19.4s
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	WORD $0x4e35cf37 // fmla v23.4s, v25.4s, v21.4s
-	WORD $0x6e30df58 // fmul v24.4s, v26.4s, v16.4s
-	WORD $0x6e31df79 // fmul v25.4s, v27.4s, v17.4s
-	FMOVS 32(R10), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	FMOVQ 32(R11), F27
-	FMOVQ 48(R11), F28
-	WORD $0x4e3acf1b // fmla v27.4s, v24.4s, v26.4s
-	WORD $0x4e3acf3c // fmla v28.4s, v25.4s, v26.4s
-	FMOVQ F27, 32(R11)
-	FMOVQ F28, 48(R11)
-	WORD $0x6e30ded6 // fmul v22.4s, v22.4s, v16.4s
-	WORD $0x6e31def7 // fmul v23.4s, v23.4s, v17.4s
-	FMOVS 76(R10), F24
-	WORD $0x4e040718 // dup v24.4s, v24.s[0]
-	FMOVQ 160(R11), F25
-	FMOVQ 176(R11), F26
-	WORD $0x4e38ced9 // fmla v25.4s, v22.4s, v24.4s
-	WORD $0x4e38cefa // fmla v26.4s, v23.4s, v24.4s
-	FMOVQ F25, 160(R11)
-	FMOVQ F26, 176(R11)
-	ADD $88, R10, R10
-	ADD $256, R11, R11
-	CMP R12, R10
-	BLE rows2_2
-
-after_rows2_2:
 	CMP R8, R10
 	BGE after_rows1_2
 
 rows1_2:
-	FMOVS 36(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	VMOV V22.B16, V23.B16
-	FMOVQ 0(R10), F24
-	WORD $0x4f98e016 // sdot v22.4s, v0.16b, v24.4b[0]
-	WORD $0x4f98e037 // sdot v23.4s, v1.16b, v24.4b[0]
-	WORD $0x4fb8e096 // sdot v22.4s, v4.16b, v24.4b[1]
-	WORD $0x4fb8e0b7 // sdot v23.4s, v5.16b, v24.4b[1]
-	WORD $0x4f98e8d6 // sdot v22.4s, v6.16b, v24.4b[2]
-	WORD $0x4f98e8f7 // sdot v23.4s, v7.16b, v24.4b[2]
-	WORD $0x4fb8e916 // sdot v22.4s, v8.16b, v24.4b[3]
-	WORD $0x4fb8e937 // sdot v23.4s, v9.16b, v24.4b[3]
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
-	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
-	FMOVS 40(R10), F24
-	WORD $0x4e040718 // dup v24.4s, v24.s[0]
-	VMOV V24.B16, V25.B16
-	FMOVQ 16(R10), F26
-	WORD $0x4f9ae198 // sdot v24.4s, v12.16b, v26.4b[0]
-	WORD $0x4f9ae1b9 // sdot v25.4s, v13.16b, v26.4b[0]
-	WORD $0x4fbae1d8 // sdot v24.4s, v14.16b, v26.4b[1]
-	WORD $0x4fbae1f9 // sdot v25.4s, v15.16b, v26.4b[1]
-	WORD $0x4f9ae858 // sdot v24.4s, v2.16b, v26.4b[2]
-	WORD $0x4f9ae879 // sdot v25.4s, v3.16b, v26.4b[2]
-	WORD $0x4fbae958 // sdot v24.4s, v10.16b, v26.4b[3]
-	WORD $0x4fbae979 // sdot v25.4s, v11.16b, v26.4b[3]
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
-	WORD $0x6e32df18 // fmul v24.4s, v24.4s, v18.4s
-	WORD $0x6e33df39 // fmul v25.4s, v25.4s, v19.4s
-	WORD $0x4e34ced8 // fmla v24.4s, v22.4s, v20.4s
-	WORD $0x4e35cef9 // fmla v25.4s, v23.4s, v21.4s
-	WORD $0x6e30df16 // fmul v22.4s, v24.4s, v16.4s
-	WORD $0x6e31df37 // fmul v23.4s, v25.4s, v17.4s
-	FMOVS 32(R10), F24
-	WORD $0x4e040718 // dup v24.4s, v24.s[0]
-	FMOVQ 32(R11), F25
-	FMOVQ 48(R11), F26
-	WORD $0x4e38ced9 // fmla v25.4s, v22.4s, v24.4s
-	WORD $0x4e38cefa // fmla v26.4s, v23.4s, v24.4s
-	FMOVQ F25, 32(R11)
-	FMOVQ F26, 48(R11)
+	FMOVS 36(R10), F26
+	WORD $0x4e04075a // dup v26.4s, v26.s[0]
+	VMOV V26.B16, V27.B16
+	FMOVS 40(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	VMOV V28.B16, V29.B16
+	FMOVQ 0(R10), F30
+	WORD $0x4f9ee09a // sdot v26.4s, v4.16b, v30.4b[0]
+	WORD $0x4f9ee0bb // sdot v27.4s, v5.16b, v30.4b[0]
+	FMOVQ 16(R10), F31
+	WORD $0x4f9fe21c // sdot v28.4s, v16.16b, v31.4b[0]
+	WORD $0x4f9fe23d // sdot v29.4s, v17.16b, v31.4b[0]
+	WORD $0x4fbee11a // sdot v26.4s, v8.16b, v30.4b[1]
+	WORD $0x4fbee13b // sdot v27.4s, v9.16b, v30.4b[1]
+	WORD $0x4fbfe25c // sdot v28.4s, v18.16b, v31.4b[1]
+	WORD $0x4fbfe27d // sdot v29.4s, v19.16b, v31.4b[1]
+	WORD $0x4f9ee95a // sdot v26.4s, v10.16b, v30.4b[2]
+	WORD $0x4f9ee97b // sdot v27.4s, v11.16b, v30.4b[2]
+	WORD $0x4f9fe8dc // sdot v28.4s, v6.16b, v31.4b[2]
+	WORD $0x4f9fe8fd // sdot v29.4s, v7.16b, v31.4b[2]
+	WORD $0x4fbee99a // sdot v26.4s, v12.16b, v30.4b[3]
+	WORD $0x4fbee9bb // sdot v27.4s, v13.16b, v30.4b[3]
+	WORD $0x4fbfe9dc // sdot v28.4s, v14.16b, v31.4b[3]
+	WORD $0x4fbfe9fd // sdot v29.4s, v15.16b, v31.4b[3]
+	WORD $0x4eb89f5a // mul v26.4s, v26.4s, v24.4s
+	WORD $0x4eb99f7b // mul v27.4s, v27.4s, v25.4s
+	WORD $0x4eb69f9c // mul v28.4s, v28.4s, v22.4s
+	WORD $0x4eb79fbd // mul v29.4s, v29.4s, v23.4s
+	WORD $0x4eba879a // add v26.4s, v28.4s, v26.4s
+	WORD $0x4ebb87bb // add v27.4s, v29.4s, v27.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x6e34df5a // fmul v26.4s, v26.4s, v20.4s
+	WORD $0x6e35df7b // fmul v27.4s, v27.4s, v21.4s
+	FMOVS 32(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	FMOVQ 32(R11), F29
+	FMOVQ 48(R11), F30
+	WORD $0x4e3ccf5d // fmla v29.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf7e // fmla v30.4s, v27.4s, v28.4s
+	FMOVQ F29, 32(R11)
+	FMOVQ F30, 48(R11)
 	ADD $44, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -18731,247 +21833,124 @@ after_rows1_2:
 	PRFM 448(R10), PLDL1KEEP
 	PRFM 512(R10), PLDL1KEEP
 	PRFM 576(R10), PLDL1KEEP
-	FMOVQ 512(R7), F0
-	FMOVQ 528(R7), F1
-	WORD $0x6f3a0402 // ushr v2.4s, v0.4s, #6
-	WORD $0x6f3a0423 // ushr v3.4s, v1.4s, #6
-	FMOVQ 0(R26), F4
-	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
-	FMOVQ 0(R26), F4
-	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
-	FMOVQ 16(R26), F4
-	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
-	FMOVQ 16(R26), F4
-	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
-	FMOVQ 576(R7), F4
-	FMOVQ 592(R7), F5
-	WORD $0x6f3c0486 // ushr v6.4s, v4.4s, #4
-	WORD $0x6f3c04a7 // ushr v7.4s, v5.4s, #4
-	FMOVQ 32(R26), F8
-	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
-	FMOVQ 32(R26), F8
-	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
-	WORD $0x4ea21cc2 // orr v2.16b, v6.16b, v2.16b
-	WORD $0x4ea31ce3 // orr v3.16b, v7.16b, v3.16b
-	FMOVQ 16(R26), F6
-	WORD $0x4e261c84 // and v4.16b, v4.16b, v6.16b
-	FMOVQ 16(R26), F6
-	WORD $0x4e261ca5 // and v5.16b, v5.16b, v6.16b
-	FMOVQ 640(R7), F6
-	FMOVQ 656(R7), F7
-	WORD $0x6f3e04c8 // ushr v8.4s, v6.4s, #2
-	WORD $0x6f3e04e9 // ushr v9.4s, v7.4s, #2
-	FMOVQ 48(R26), F10
-	WORD $0x4e2a1d08 // and v8.16b, v8.16b, v10.16b
-	FMOVQ 48(R26), F10
-	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
-	WORD $0x4ea21d02 // orr v2.16b, v8.16b, v2.16b
-	WORD $0x4ea31d23 // orr v3.16b, v9.16b, v3.16b
-	FMOVQ 16(R26), F8
-	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
-	FMOVQ 16(R26), F8
-	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
-	FMOVQ 704(R7), F8
-	FMOVQ 720(R7), F9
-	WORD $0x6f3a050a // ushr v10.4s, v8.4s, #6
-	WORD $0x6f3a052b // ushr v11.4s, v9.4s, #6
-	FMOVQ 0(R26), F12
-	WORD $0x4e2c1d4a // and v10.16b, v10.16b, v12.16b
-	FMOVQ 0(R26), F12
-	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
-	FMOVQ 16(R26), F12
-	WORD $0x4e2c1d08 // and v8.16b, v8.16b, v12.16b
-	FMOVQ 16(R26), F12
-	WORD $0x4e2c1d29 // and v9.16b, v9.16b, v12.16b
-	FMOVQ 768(R7), F12
-	FMOVQ 784(R7), F13
-	WORD $0x6f3c058e // ushr v14.4s, v12.4s, #4
-	WORD $0x6f3c05af // ushr v15.4s, v13.4s, #4
-	FMOVQ 32(R26), F16
-	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
-	FMOVQ 32(R26), F16
-	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
-	WORD $0x4eaa1dca // orr v10.16b, v14.16b, v10.16b
-	WORD $0x4eab1deb // orr v11.16b, v15.16b, v11.16b
-	FMOVQ 16(R26), F14
-	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
-	FMOVQ 16(R26), F14
-	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
-	FMOVQ 832(R7), F14
-	FMOVQ 848(R7), F15
-	WORD $0x6f3e05d0 // ushr v16.4s, v14.4s, #2
-	WORD $0x6f3e05f1 // ushr v17.4s, v15.4s, #2
-	FMOVQ 48(R26), F18
-	WORD $0x4e321e10 // and v16.16b, v16.16b, v18.16b
-	FMOVQ 48(R26), F18
-	WORD $0x4e321e31 // and v17.16b, v17.16b, v18.16b
-	WORD $0x4eaa1e0a // orr v10.16b, v16.16b, v10.16b
-	WORD $0x4eab1e2b // orr v11.16b, v17.16b, v11.16b
-	FMOVQ 16(R26), F16
-	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
-	FMOVQ 16(R26), F16
-	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
-	FMOVD 32(R5), F16
-	FMOVD 40(R5), F17
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 96(R7), F18
-	FMOVD 104(R7), F19
-	WORD $0x0f10a652 // sxtl v18.4s, v18.4h
-	WORD $0x0f10a673 // sxtl v19.4s, v19.4h
-	WORD $0x4f385654 // shl v20.4s, v18.4s, #24
-	WORD $0x4f385675 // shl v21.4s, v19.4s, #24
-	WORD $0x4f280694 // sshr v20.4s, v20.4s, #24
-	WORD $0x4f2806b5 // sshr v21.4s, v21.4s, #24
-	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
-	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	WORD $0x4f380652 // sshr v18.4s, v18.4s, #8
-	WORD $0x4f380673 // sshr v19.4s, v19.4s, #8
-	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
-	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	FMOVQ 512(R7), F4
+	FMOVQ 528(R7), F5
+	WORD $0x6f3a0486 // ushr v6.4s, v4.4s, #6
+	WORD $0x6f3a04a7 // ushr v7.4s, v5.4s, #6
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	FMOVQ 576(R7), F8
+	FMOVQ 592(R7), F9
+	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
+	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
+	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
+	WORD $0x4ea71d67 // orr v7.16b, v11.16b, v7.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	FMOVQ 640(R7), F10
+	FMOVQ 656(R7), F11
+	WORD $0x6f3e054c // ushr v12.4s, v10.4s, #2
+	WORD $0x6f3e056d // ushr v13.4s, v11.4s, #2
+	WORD $0x4e231d8c // and v12.16b, v12.16b, v3.16b
+	WORD $0x4e231dad // and v13.16b, v13.16b, v3.16b
+	WORD $0x4ea61d86 // orr v6.16b, v12.16b, v6.16b
+	WORD $0x4ea71da7 // orr v7.16b, v13.16b, v7.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	FMOVQ 704(R7), F12
+	FMOVQ 720(R7), F13
+	WORD $0x6f3a058e // ushr v14.4s, v12.4s, #6
+	WORD $0x6f3a05af // ushr v15.4s, v13.4s, #6
+	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVQ 768(R7), F16
+	FMOVQ 784(R7), F17
+	WORD $0x6f3c0612 // ushr v18.4s, v16.4s, #4
+	WORD $0x6f3c0633 // ushr v19.4s, v17.4s, #4
+	WORD $0x4e221e52 // and v18.16b, v18.16b, v2.16b
+	WORD $0x4e221e73 // and v19.16b, v19.16b, v2.16b
+	WORD $0x4eae1e4e // orr v14.16b, v18.16b, v14.16b
+	WORD $0x4eaf1e6f // orr v15.16b, v19.16b, v15.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	FMOVQ 832(R7), F18
+	FMOVQ 848(R7), F19
+	WORD $0x6f3e0654 // ushr v20.4s, v18.4s, #2
+	WORD $0x6f3e0675 // ushr v21.4s, v19.4s, #2
+	WORD $0x4e231e94 // and v20.16b, v20.16b, v3.16b
+	WORD $0x4e231eb5 // and v21.16b, v21.16b, v3.16b
+	WORD $0x4eae1e8e // orr v14.16b, v20.16b, v14.16b
+	WORD $0x4eaf1eaf // orr v15.16b, v21.16b, v15.16b
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	FMOVD 32(R5), F20
+	FMOVD 40(R5), F21
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	FMOVD 96(R7), F22
+	FMOVD 104(R7), F23
+	WORD $0x0f10a6d6 // sxtl v22.4s, v22.4h
+	WORD $0x0f10a6f7 // sxtl v23.4s, v23.4h
+	WORD $0x4f3856d8 // shl v24.4s, v22.4s, #24
+	WORD $0x4f3856f9 // shl v25.4s, v23.4s, #24
+	WORD $0x4f280718 // sshr v24.4s, v24.4s, #24
+	WORD $0x4f280739 // sshr v25.4s, v25.4s, #24
+	WORD $0x4f3806d6 // sshr v22.4s, v22.4s, #8
+	WORD $0x4f3806f7 // sshr v23.4s, v23.4s, #8
 	MOVD R2, R10
 	MOVD R6, R11
-	SUB $88, R8, R12
-	CMP R12, R10
-	BGT after_rows2_3
-
-rows2_3:
-	FMOVS 36(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	VMOV V22.B16, V23.B16
-	FMOVS 80(R10), F24
-	WORD $0x4e040718 // dup v24.4s, v24.s[0]
-	VMOV V24.B16, V25.B16
-	FMOVQ 0(R10), F26
-	WORD $0x4f9ae016 // sdot v22.4s, v0.16b, v26.4b[0]
-	WORD $0x4f9ae037 // sdot v23.4s, v1.16b, v26.4b[0]
-	FMOVQ 44(R10), F27
-	WORD $0x4f9be018 // sdot v24.4s, v0.16b, v27.4b[0]
-	WORD $0x4f9be039 // sdot v25.4s, v1.16b, v27.4b[0]
-	WORD $0x4fbae096 // sdot v22.4s, v4.16b, v26.4b[1]
-	WORD $0x4fbae0b7 // sdot v23.4s, v5.16b, v26.4b[1]
-	WORD $0x4fbbe098 // sdot v24.4s, v4.16b, v27.4b[1]
-	WORD $0x4fbbe0b9 // sdot v25.4s, v5.16b, v27.4b[1]
-	WORD $0x4f9ae8d6 // sdot v22.4s, v6.16b, v26.4b[2]
-	WORD $0x4f9ae8f7 // sdot v23.4s, v7.16b, v26.4b[2]
-	WORD $0x4f9be8d8 // sdot v24.4s, v6.16b, v27.4b[2]
-	WORD $0x4f9be8f9 // sdot v25.4s, v7.16b, v27.4b[2]
-	WORD $0x4fbae916 // sdot v22.4s, v8.16b, v26.4b[3]
-	WORD $0x4fbae937 // sdot v23.4s, v9.16b, v26.4b[3]
-	WORD $0x4fbbe918 // sdot v24.4s, v8.16b, v27.4b[3]
-	WORD $0x4fbbe939 // sdot v25.4s, v9.16b, v27.4b[3]
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
-	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
-	FMOVS 40(R10), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	VMOV V26.B16, V27.B16
-	FMOVS 84(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	VMOV V28.B16, V29.B16
-	FMOVQ 16(R10), F30
-	WORD $0x4f9ee19a // sdot v26.4s, v12.16b, v30.4b[0]
-	WORD $0x4f9ee1bb // sdot v27.4s, v13.16b, v30.4b[0]
-	FMOVQ 60(R10), F31
-	WORD $0x4f9fe19c // sdot v28.4s, v12.16b, v31.4b[0]
-	WORD $0x4f9fe1bd // sdot v29.4s, v13.16b, v31.4b[0]
-	WORD $0x4fbee1da // sdot v26.4s, v14.16b, v30.4b[1]
-	WORD $0x4fbee1fb // sdot v27.4s, v15.16b, v30.4b[1]
-	WORD $0x4fbfe1dc // sdot v28.4s, v14.16b, v31.4b[1]
-	WORD $0x4fbfe1fd // sdot v29.4s, v15.16b, v31.4b[1]
-	WORD $0x4f9ee85a // sdot v26.4s, v2.16b, v30.4b[2]
-	WORD $0x4f9ee87b // sdot v27.4s, v3.16b, v30.4b[2]
-	WORD $0x4f9fe85c // sdot v28.4s, v2.16b, v31.4b[2]
-	WORD $0x4f9fe87d // sdot v29.4s, v3.16b, v31.4b[2]
-	WORD $0x4fbee95a // sdot v26.4s, v10.16b, v30.4b[3]
-	WORD $0x4fbee97b // sdot v27.4s, v11.16b, v30.4b[3]
-	WORD $0x4fbfe95c // sdot v28.4s, v10.16b, v31.4b[3]
-	WORD $0x4fbfe97d // sdot v29.4s, v11.16b, v31.4b[3]
-	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
-	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
-	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
-	WORD $0x4e21dbbd // scvtf v29.4s, v29.4s
-	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
-	WORD $0x6e33df7b // fmul v27.4s, v27.4s, v19.4s
-	WORD $0x4e34ceda // fmla v26.4s, v22.4s, v20.4s
-	WORD $0x4e35cefb // fmla v27.4s, v23.4s, v21.4s
-	WORD $0x6e32df96 // fmul v22.4s, v28.4s, v18.4s
-	WORD $0x6e33dfb7 // fmul v23.4s, v29.4s, v19.4s
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	WORD $0x4e35cf37 // fmla v23.4s, v25.4s, v21.4s
-	WORD $0x6e30df58 // fmul v24.4s, v26.4s, v16.4s
-	WORD $0x6e31df79 // fmul v25.4s, v27.4s, v17.4s
-	FMOVS 32(R10), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	FMOVQ 64(R11), F27
-	FMOVQ 80(R11), F28
-	WORD $0x4e3acf1b // fmla v27.4s, v24.4s, v26.4s
-	WORD $0x4e3acf3c // fmla v28.4s, v25.4s, v26.4s
-	FMOVQ F27, 64(R11)
-	FMOVQ F28, 80(R11)
-	WORD $0x6e30ded6 // fmul v22.4s, v22.4s, v16.4s
-	WORD $0x6e31def7 // fmul v23.4s, v23.4s, v17.4s
-	FMOVS 76(R10), F24
-	WORD $0x4e040718 // dup v24.4s, v24.s[0]
-	FMOVQ 192(R11), F25
-	FMOVQ 208(R11), F26
-	WORD $0x4e38ced9 // fmla v25.4s, v22.4s, v24.4s
-	WORD $0x4e38cefa // fmla v26.4s, v23.4s, v24.4s
-	FMOVQ F25, 192(R11)
-	FMOVQ F26, 208(R11)
-	ADD $88, R10, R10
-	ADD $256, R11, R11
-	CMP R12, R10
-	BLE rows2_3
-
-after_rows2_3:
 	CMP R8, R10
 	BGE after_rows1_3
 
 rows1_3:
-	FMOVS 36(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	VMOV V22.B16, V23.B16
-	FMOVQ 0(R10), F24
-	WORD $0x4f98e016 // sdot v22.4s, v0.16b, v24.4b[0]
-	WORD $0x4f98e037 // sdot v23.4s, v1.16b, v24.4b[0]
-	WORD $0x4fb8e096 // sdot v22.4s, v4.16b, v24.4b[1]
-	WORD $0x4fb8e0b7 // sdot v23.4s, v5.16b, v24.4b[1]
-	WORD $0x4f98e8d6 // sdot v22.4s, v6.16b, v24.4b[2]
-	WORD $0x4f98e8f7 // sdot v23.4s, v7.16b, v24.4b[2]
-	WORD $0x4fb8e916 // sdot v22.4s, v8.16b, v24.4b[3]
-	WORD $0x4fb8e937 // sdot v23.4s, v9.16b, v24.4b[3]
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
-	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
-	FMOVS 40(R10), F24
-	WORD $0x4e040718 // dup v24.4s, v24.s[0]
-	VMOV V24.B16, V25.B16
-	FMOVQ 16(R10), F26
-	WORD $0x4f9ae198 // sdot v24.4s, v12.16b, v26.4b[0]
-	WORD $0x4f9ae1b9 // sdot v25.4s, v13.16b, v26.4b[0]
-	WORD $0x4fbae1d8 // sdot v24.4s, v14.16b, v26.4b[1]
-	WORD $0x4fbae1f9 // sdot v25.4s, v15.16b, v26.4b[1]
-	WORD $0x4f9ae858 // sdot v24.4s, v2.16b, v26.4b[2]
-	WORD $0x4f9ae879 // sdot v25.4s, v3.16b, v26.4b[2]
-	WORD $0x4fbae958 // sdot v24.4s, v10.16b, v26.4b[3]
-	WORD $0x4fbae979 // sdot v25.4s, v11.16b, v26.4b[3]
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
-	WORD $0x6e32df18 // fmul v24.4s, v24.4s, v18.4s
-	WORD $0x6e33df39 // fmul v25.4s, v25.4s, v19.4s
-	WORD $0x4e34ced8 // fmla v24.4s, v22.4s, v20.4s
-	WORD $0x4e35cef9 // fmla v25.4s, v23.4s, v21.4s
-	WORD $0x6e30df16 // fmul v22.4s, v24.4s, v16.4s
-	WORD $0x6e31df37 // fmul v23.4s, v25.4s, v17.4s
-	FMOVS 32(R10), F24
-	WORD $0x4e040718 // dup v24.4s, v24.s[0]
-	FMOVQ 64(R11), F25
-	FMOVQ 80(R11), F26
-	WORD $0x4e38ced9 // fmla v25.4s, v22.4s, v24.4s
-	WORD $0x4e38cefa // fmla v26.4s, v23.4s, v24.4s
-	FMOVQ F25, 64(R11)
-	FMOVQ F26, 80(R11)
+	FMOVS 36(R10), F26
+	WORD $0x4e04075a // dup v26.4s, v26.s[0]
+	VMOV V26.B16, V27.B16
+	FMOVS 40(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	VMOV V28.B16, V29.B16
+	FMOVQ 0(R10), F30
+	WORD $0x4f9ee09a // sdot v26.4s, v4.16b, v30.4b[0]
+	WORD $0x4f9ee0bb // sdot v27.4s, v5.16b, v30.4b[0]
+	FMOVQ 16(R10), F31
+	WORD $0x4f9fe21c // sdot v28.4s, v16.16b, v31.4b[0]
+	WORD $0x4f9fe23d // sdot v29.4s, v17.16b, v31.4b[0]
+	WORD $0x4fbee11a // sdot v26.4s, v8.16b, v30.4b[1]
+	WORD $0x4fbee13b // sdot v27.4s, v9.16b, v30.4b[1]
+	WORD $0x4fbfe25c // sdot v28.4s, v18.16b, v31.4b[1]
+	WORD $0x4fbfe27d // sdot v29.4s, v19.16b, v31.4b[1]
+	WORD $0x4f9ee95a // sdot v26.4s, v10.16b, v30.4b[2]
+	WORD $0x4f9ee97b // sdot v27.4s, v11.16b, v30.4b[2]
+	WORD $0x4f9fe8dc // sdot v28.4s, v6.16b, v31.4b[2]
+	WORD $0x4f9fe8fd // sdot v29.4s, v7.16b, v31.4b[2]
+	WORD $0x4fbee99a // sdot v26.4s, v12.16b, v30.4b[3]
+	WORD $0x4fbee9bb // sdot v27.4s, v13.16b, v30.4b[3]
+	WORD $0x4fbfe9dc // sdot v28.4s, v14.16b, v31.4b[3]
+	WORD $0x4fbfe9fd // sdot v29.4s, v15.16b, v31.4b[3]
+	WORD $0x4eb89f5a // mul v26.4s, v26.4s, v24.4s
+	WORD $0x4eb99f7b // mul v27.4s, v27.4s, v25.4s
+	WORD $0x4eb69f9c // mul v28.4s, v28.4s, v22.4s
+	WORD $0x4eb79fbd // mul v29.4s, v29.4s, v23.4s
+	WORD $0x4eba879a // add v26.4s, v28.4s, v26.4s
+	WORD $0x4ebb87bb // add v27.4s, v29.4s, v27.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x6e34df5a // fmul v26.4s, v26.4s, v20.4s
+	WORD $0x6e35df7b // fmul v27.4s, v27.4s, v21.4s
+	FMOVS 32(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	FMOVQ 64(R11), F29
+	FMOVQ 80(R11), F30
+	WORD $0x4e3ccf5d // fmla v29.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf7e // fmla v30.4s, v27.4s, v28.4s
+	FMOVQ F29, 64(R11)
+	FMOVQ F30, 80(R11)
 	ADD $44, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -18987,247 +21966,124 @@ after_rows1_3:
 	PRFM 704(R10), PLDL1KEEP
 	PRFM 768(R10), PLDL1KEEP
 	PRFM 832(R10), PLDL1KEEP
-	FMOVQ 544(R7), F0
-	FMOVQ 560(R7), F1
-	WORD $0x6f3a0402 // ushr v2.4s, v0.4s, #6
-	WORD $0x6f3a0423 // ushr v3.4s, v1.4s, #6
-	FMOVQ 0(R26), F4
-	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
-	FMOVQ 0(R26), F4
-	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
-	FMOVQ 16(R26), F4
-	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
-	FMOVQ 16(R26), F4
-	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
-	FMOVQ 608(R7), F4
-	FMOVQ 624(R7), F5
-	WORD $0x6f3c0486 // ushr v6.4s, v4.4s, #4
-	WORD $0x6f3c04a7 // ushr v7.4s, v5.4s, #4
-	FMOVQ 32(R26), F8
-	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
-	FMOVQ 32(R26), F8
-	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
-	WORD $0x4ea21cc2 // orr v2.16b, v6.16b, v2.16b
-	WORD $0x4ea31ce3 // orr v3.16b, v7.16b, v3.16b
-	FMOVQ 16(R26), F6
-	WORD $0x4e261c84 // and v4.16b, v4.16b, v6.16b
-	FMOVQ 16(R26), F6
-	WORD $0x4e261ca5 // and v5.16b, v5.16b, v6.16b
-	FMOVQ 672(R7), F6
-	FMOVQ 688(R7), F7
-	WORD $0x6f3e04c8 // ushr v8.4s, v6.4s, #2
-	WORD $0x6f3e04e9 // ushr v9.4s, v7.4s, #2
-	FMOVQ 48(R26), F10
-	WORD $0x4e2a1d08 // and v8.16b, v8.16b, v10.16b
-	FMOVQ 48(R26), F10
-	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
-	WORD $0x4ea21d02 // orr v2.16b, v8.16b, v2.16b
-	WORD $0x4ea31d23 // orr v3.16b, v9.16b, v3.16b
-	FMOVQ 16(R26), F8
-	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
-	FMOVQ 16(R26), F8
-	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
-	FMOVQ 736(R7), F8
-	FMOVQ 752(R7), F9
-	WORD $0x6f3a050a // ushr v10.4s, v8.4s, #6
-	WORD $0x6f3a052b // ushr v11.4s, v9.4s, #6
-	FMOVQ 0(R26), F12
-	WORD $0x4e2c1d4a // and v10.16b, v10.16b, v12.16b
-	FMOVQ 0(R26), F12
-	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
-	FMOVQ 16(R26), F12
-	WORD $0x4e2c1d08 // and v8.16b, v8.16b, v12.16b
-	FMOVQ 16(R26), F12
-	WORD $0x4e2c1d29 // and v9.16b, v9.16b, v12.16b
-	FMOVQ 800(R7), F12
-	FMOVQ 816(R7), F13
-	WORD $0x6f3c058e // ushr v14.4s, v12.4s, #4
-	WORD $0x6f3c05af // ushr v15.4s, v13.4s, #4
-	FMOVQ 32(R26), F16
-	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
-	FMOVQ 32(R26), F16
-	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
-	WORD $0x4eaa1dca // orr v10.16b, v14.16b, v10.16b
-	WORD $0x4eab1deb // orr v11.16b, v15.16b, v11.16b
-	FMOVQ 16(R26), F14
-	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
-	FMOVQ 16(R26), F14
-	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
-	FMOVQ 864(R7), F14
-	FMOVQ 880(R7), F15
-	WORD $0x6f3e05d0 // ushr v16.4s, v14.4s, #2
-	WORD $0x6f3e05f1 // ushr v17.4s, v15.4s, #2
-	FMOVQ 48(R26), F18
-	WORD $0x4e321e10 // and v16.16b, v16.16b, v18.16b
-	FMOVQ 48(R26), F18
-	WORD $0x4e321e31 // and v17.16b, v17.16b, v18.16b
-	WORD $0x4eaa1e0a // orr v10.16b, v16.16b, v10.16b
-	WORD $0x4eab1e2b // orr v11.16b, v17.16b, v11.16b
-	FMOVQ 16(R26), F16
-	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
-	FMOVQ 16(R26), F16
-	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
-	FMOVD 48(R5), F16
-	FMOVD 56(R5), F17
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 112(R7), F18
-	FMOVD 120(R7), F19
-	WORD $0x0f10a652 // sxtl v18.4s, v18.4h
-	WORD $0x0f10a673 // sxtl v19.4s, v19.4h
-	WORD $0x4f385654 // shl v20.4s, v18.4s, #24
-	WORD $0x4f385675 // shl v21.4s, v19.4s, #24
-	WORD $0x4f280694 // sshr v20.4s, v20.4s, #24
-	WORD $0x4f2806b5 // sshr v21.4s, v21.4s, #24
-	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
-	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	WORD $0x4f380652 // sshr v18.4s, v18.4s, #8
-	WORD $0x4f380673 // sshr v19.4s, v19.4s, #8
-	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
-	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	FMOVQ 544(R7), F4
+	FMOVQ 560(R7), F5
+	WORD $0x6f3a0486 // ushr v6.4s, v4.4s, #6
+	WORD $0x6f3a04a7 // ushr v7.4s, v5.4s, #6
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	FMOVQ 608(R7), F8
+	FMOVQ 624(R7), F9
+	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
+	WORD $0x6f3c052b // ushr v11.4s, v9.4s, #4
+	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
+	WORD $0x4ea71d67 // orr v7.16b, v11.16b, v7.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	FMOVQ 672(R7), F10
+	FMOVQ 688(R7), F11
+	WORD $0x6f3e054c // ushr v12.4s, v10.4s, #2
+	WORD $0x6f3e056d // ushr v13.4s, v11.4s, #2
+	WORD $0x4e231d8c // and v12.16b, v12.16b, v3.16b
+	WORD $0x4e231dad // and v13.16b, v13.16b, v3.16b
+	WORD $0x4ea61d86 // orr v6.16b, v12.16b, v6.16b
+	WORD $0x4ea71da7 // orr v7.16b, v13.16b, v7.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	FMOVQ 736(R7), F12
+	FMOVQ 752(R7), F13
+	WORD $0x6f3a058e // ushr v14.4s, v12.4s, #6
+	WORD $0x6f3a05af // ushr v15.4s, v13.4s, #6
+	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVQ 800(R7), F16
+	FMOVQ 816(R7), F17
+	WORD $0x6f3c0612 // ushr v18.4s, v16.4s, #4
+	WORD $0x6f3c0633 // ushr v19.4s, v17.4s, #4
+	WORD $0x4e221e52 // and v18.16b, v18.16b, v2.16b
+	WORD $0x4e221e73 // and v19.16b, v19.16b, v2.16b
+	WORD $0x4eae1e4e // orr v14.16b, v18.16b, v14.16b
+	WORD $0x4eaf1e6f // orr v15.16b, v19.16b, v15.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	FMOVQ 864(R7), F18
+	FMOVQ 880(R7), F19
+	WORD $0x6f3e0654 // ushr v20.4s, v18.4s, #2
+	WORD $0x6f3e0675 // ushr v21.4s, v19.4s, #2
+	WORD $0x4e231e94 // and v20.16b, v20.16b, v3.16b
+	WORD $0x4e231eb5 // and v21.16b, v21.16b, v3.16b
+	WORD $0x4eae1e8e // orr v14.16b, v20.16b, v14.16b
+	WORD $0x4eaf1eaf // orr v15.16b, v21.16b, v15.16b
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	FMOVD 48(R5), F20
+	FMOVD 56(R5), F21
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	FMOVD 112(R7), F22
+	FMOVD 120(R7), F23
+	WORD $0x0f10a6d6 // sxtl v22.4s, v22.4h
+	WORD $0x0f10a6f7 // sxtl v23.4s, v23.4h
+	WORD $0x4f3856d8 // shl v24.4s, v22.4s, #24
+	WORD $0x4f3856f9 // shl v25.4s, v23.4s, #24
+	WORD $0x4f280718 // sshr v24.4s, v24.4s, #24
+	WORD $0x4f280739 // sshr v25.4s, v25.4s, #24
+	WORD $0x4f3806d6 // sshr v22.4s, v22.4s, #8
+	WORD $0x4f3806f7 // sshr v23.4s, v23.4s, #8
 	MOVD R2, R10
 	MOVD R6, R11
-	SUB $88, R8, R12
-	CMP R12, R10
-	BGT after_rows2_4
-
-rows2_4:
-	FMOVS 36(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	VMOV V22.B16, V23.B16
-	FMOVS 80(R10), F24
-	WORD $0x4e040718 // dup v24.4s, v24.s[0]
-	VMOV V24.B16, V25.B16
-	FMOVQ 0(R10), F26
-	WORD $0x4f9ae016 // sdot v22.4s, v0.16b, v26.4b[0]
-	WORD $0x4f9ae037 // sdot v23.4s, v1.16b, v26.4b[0]
-	FMOVQ 44(R10), F27
-	WORD $0x4f9be018 // sdot v24.4s, v0.16b, v27.4b[0]
-	WORD $0x4f9be039 // sdot v25.4s, v1.16b, v27.4b[0]
-	WORD $0x4fbae096 // sdot v22.4s, v4.16b, v26.4b[1]
-	WORD $0x4fbae0b7 // sdot v23.4s, v5.16b, v26.4b[1]
-	WORD $0x4fbbe098 // sdot v24.4s, v4.16b, v27.4b[1]
-	WORD $0x4fbbe0b9 // sdot v25.4s, v5.16b, v27.4b[1]
-	WORD $0x4f9ae8d6 // sdot v22.4s, v6.16b, v26.4b[2]
-	WORD $0x4f9ae8f7 // sdot v23.4s, v7.16b, v26.4b[2]
-	WORD $0x4f9be8d8 // sdot v24.4s, v6.16b, v27.4b[2]
-	WORD $0x4f9be8f9 // sdot v25.4s, v7.16b, v27.4b[2]
-	WORD $0x4fbae916 // sdot v22.4s, v8.16b, v26.4b[3]
-	WORD $0x4fbae937 // sdot v23.4s, v9.16b, v26.4b[3]
-	WORD $0x4fbbe918 // sdot v24.4s, v8.16b, v27.4b[3]
-	WORD $0x4fbbe939 // sdot v25.4s, v9.16b, v27.4b[3]
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
-	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
-	FMOVS 40(R10), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	VMOV V26.B16, V27.B16
-	FMOVS 84(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	VMOV V28.B16, V29.B16
-	FMOVQ 16(R10), F30
-	WORD $0x4f9ee19a // sdot v26.4s, v12.16b, v30.4b[0]
-	WORD $0x4f9ee1bb // sdot v27.4s, v13.16b, v30.4b[0]
-	FMOVQ 60(R10), F31
-	WORD $0x4f9fe19c // sdot v28.4s, v12.16b, v31.4b[0]
-	WORD $0x4f9fe1bd // sdot v29.4s, v13.16b, v31.4b[0]
-	WORD $0x4fbee1da // sdot v26.4s, v14.16b, v30.4b[1]
-	WORD $0x4fbee1fb // sdot v27.4s, v15.16b, v30.4b[1]
-	WORD $0x4fbfe1dc // sdot v28.4s, v14.16b, v31.4b[1]
-	WORD $0x4fbfe1fd // sdot v29.4s, v15.16b, v31.4b[1]
-	WORD $0x4f9ee85a // sdot v26.4s, v2.16b, v30.4b[2]
-	WORD $0x4f9ee87b // sdot v27.4s, v3.16b, v30.4b[2]
-	WORD $0x4f9fe85c // sdot v28.4s, v2.16b, v31.4b[2]
-	WORD $0x4f9fe87d // sdot v29.4s, v3.16b, v31.4b[2]
-	WORD $0x4fbee95a // sdot v26.4s, v10.16b, v30.4b[3]
-	WORD $0x4fbee97b // sdot v27.4s, v11.16b, v30.4b[3]
-	WORD $0x4fbfe95c // sdot v28.4s, v10.16b, v31.4b[3]
-	WORD $0x4fbfe97d // sdot v29.4s, v11.16b, v31.4b[3]
-	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
-	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
-	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
-	WORD $0x4e21dbbd // scvtf v29.4s, v29.4s
-	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
-	WORD $0x6e33df7b // fmul v27.4s, v27.4s, v19.4s
-	WORD $0x4e34ceda // fmla v26.4s, v22.4s, v20.4s
-	WORD $0x4e35cefb // fmla v27.4s, v23.4s, v21.4s
-	WORD $0x6e32df96 // fmul v22.4s, v28.4s, v18.4s
-	WORD $0x6e33dfb7 // fmul v23.4s, v29.4s, v19.4s
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	WORD $0x4e35cf37 // fmla v23.4s, v25.4s, v21.4s
-	WORD $0x6e30df58 // fmul v24.4s, v26.4s, v16.4s
-	WORD $0x6e31df79 // fmul v25.4s, v27.4s, v17.4s
-	FMOVS 32(R10), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	FMOVQ 96(R11), F27
-	FMOVQ 112(R11), F28
-	WORD $0x4e3acf1b // fmla v27.4s, v24.4s, v26.4s
-	WORD $0x4e3acf3c // fmla v28.4s, v25.4s, v26.4s
-	FMOVQ F27, 96(R11)
-	FMOVQ F28, 112(R11)
-	WORD $0x6e30ded6 // fmul v22.4s, v22.4s, v16.4s
-	WORD $0x6e31def7 // fmul v23.4s, v23.4s, v17.4s
-	FMOVS 76(R10), F24
-	WORD $0x4e040718 // dup v24.4s, v24.s[0]
-	FMOVQ 224(R11), F25
-	FMOVQ 240(R11), F26
-	WORD $0x4e38ced9 // fmla v25.4s, v22.4s, v24.4s
-	WORD $0x4e38cefa // fmla v26.4s, v23.4s, v24.4s
-	FMOVQ F25, 224(R11)
-	FMOVQ F26, 240(R11)
-	ADD $88, R10, R10
-	ADD $256, R11, R11
-	CMP R12, R10
-	BLE rows2_4
-
-after_rows2_4:
 	CMP R8, R10
 	BGE after_rows1_4
 
 rows1_4:
-	FMOVS 36(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	VMOV V22.B16, V23.B16
-	FMOVQ 0(R10), F24
-	WORD $0x4f98e016 // sdot v22.4s, v0.16b, v24.4b[0]
-	WORD $0x4f98e037 // sdot v23.4s, v1.16b, v24.4b[0]
-	WORD $0x4fb8e096 // sdot v22.4s, v4.16b, v24.4b[1]
-	WORD $0x4fb8e0b7 // sdot v23.4s, v5.16b, v24.4b[1]
-	WORD $0x4f98e8d6 // sdot v22.4s, v6.16b, v24.4b[2]
-	WORD $0x4f98e8f7 // sdot v23.4s, v7.16b, v24.4b[2]
-	WORD $0x4fb8e916 // sdot v22.4s, v8.16b, v24.4b[3]
-	WORD $0x4fb8e937 // sdot v23.4s, v9.16b, v24.4b[3]
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
-	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
-	FMOVS 40(R10), F24
-	WORD $0x4e040718 // dup v24.4s, v24.s[0]
-	VMOV V24.B16, V25.B16
-	FMOVQ 16(R10), F26
-	WORD $0x4f9ae198 // sdot v24.4s, v12.16b, v26.4b[0]
-	WORD $0x4f9ae1b9 // sdot v25.4s, v13.16b, v26.4b[0]
-	WORD $0x4fbae1d8 // sdot v24.4s, v14.16b, v26.4b[1]
-	WORD $0x4fbae1f9 // sdot v25.4s, v15.16b, v26.4b[1]
-	WORD $0x4f9ae858 // sdot v24.4s, v2.16b, v26.4b[2]
-	WORD $0x4f9ae879 // sdot v25.4s, v3.16b, v26.4b[2]
-	WORD $0x4fbae958 // sdot v24.4s, v10.16b, v26.4b[3]
-	WORD $0x4fbae979 // sdot v25.4s, v11.16b, v26.4b[3]
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
-	WORD $0x6e32df18 // fmul v24.4s, v24.4s, v18.4s
-	WORD $0x6e33df39 // fmul v25.4s, v25.4s, v19.4s
-	WORD $0x4e34ced8 // fmla v24.4s, v22.4s, v20.4s
-	WORD $0x4e35cef9 // fmla v25.4s, v23.4s, v21.4s
-	WORD $0x6e30df16 // fmul v22.4s, v24.4s, v16.4s
-	WORD $0x6e31df37 // fmul v23.4s, v25.4s, v17.4s
-	FMOVS 32(R10), F24
-	WORD $0x4e040718 // dup v24.4s, v24.s[0]
-	FMOVQ 96(R11), F25
-	FMOVQ 112(R11), F26
-	WORD $0x4e38ced9 // fmla v25.4s, v22.4s, v24.4s
-	WORD $0x4e38cefa // fmla v26.4s, v23.4s, v24.4s
-	FMOVQ F25, 96(R11)
-	FMOVQ F26, 112(R11)
+	FMOVS 36(R10), F26
+	WORD $0x4e04075a // dup v26.4s, v26.s[0]
+	VMOV V26.B16, V27.B16
+	FMOVS 40(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	VMOV V28.B16, V29.B16
+	FMOVQ 0(R10), F30
+	WORD $0x4f9ee09a // sdot v26.4s, v4.16b, v30.4b[0]
+	WORD $0x4f9ee0bb // sdot v27.4s, v5.16b, v30.4b[0]
+	FMOVQ 16(R10), F31
+	WORD $0x4f9fe21c // sdot v28.4s, v16.16b, v31.4b[0]
+	WORD $0x4f9fe23d // sdot v29.4s, v17.16b, v31.4b[0]
+	WORD $0x4fbee11a // sdot v26.4s, v8.16b, v30.4b[1]
+	WORD $0x4fbee13b // sdot v27.4s, v9.16b, v30.4b[1]
+	WORD $0x4fbfe25c // sdot v28.4s, v18.16b, v31.4b[1]
+	WORD $0x4fbfe27d // sdot v29.4s, v19.16b, v31.4b[1]
+	WORD $0x4f9ee95a // sdot v26.4s, v10.16b, v30.4b[2]
+	WORD $0x4f9ee97b // sdot v27.4s, v11.16b, v30.4b[2]
+	WORD $0x4f9fe8dc // sdot v28.4s, v6.16b, v31.4b[2]
+	WORD $0x4f9fe8fd // sdot v29.4s, v7.16b, v31.4b[2]
+	WORD $0x4fbee99a // sdot v26.4s, v12.16b, v30.4b[3]
+	WORD $0x4fbee9bb // sdot v27.4s, v13.16b, v30.4b[3]
+	WORD $0x4fbfe9dc // sdot v28.4s, v14.16b, v31.4b[3]
+	WORD $0x4fbfe9fd // sdot v29.4s, v15.16b, v31.4b[3]
+	WORD $0x4eb89f5a // mul v26.4s, v26.4s, v24.4s
+	WORD $0x4eb99f7b // mul v27.4s, v27.4s, v25.4s
+	WORD $0x4eb69f9c // mul v28.4s, v28.4s, v22.4s
+	WORD $0x4eb79fbd // mul v29.4s, v29.4s, v23.4s
+	WORD $0x4eba879a // add v26.4s, v28.4s, v26.4s
+	WORD $0x4ebb87bb // add v27.4s, v29.4s, v27.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x6e34df5a // fmul v26.4s, v26.4s, v20.4s
+	WORD $0x6e35df7b // fmul v27.4s, v27.4s, v21.4s
+	FMOVS 32(R10), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	FMOVQ 96(R11), F29
+	FMOVQ 112(R11), F30
+	WORD $0x4e3ccf5d // fmla v29.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf7e // fmla v30.4s, v27.4s, v28.4s
+	FMOVQ F29, 96(R11)
+	FMOVQ F30, 112(R11)
 	ADD $44, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -19256,10 +22112,10 @@ after_rows1_4:
 	BNE units
 	RET
 
-DATA multiplyBlocksQ6_KNEONDotConstants<>+0(SB)/8, $0x0303030303030303
-DATA multiplyBlocksQ6_KNEONDotConstants<>+8(SB)/8, $0x0303030303030303
-DATA multiplyBlocksQ6_KNEONDotConstants<>+16(SB)/8, $0x3f3f3f3f3f3f3f3f
-DATA multiplyBlocksQ6_KNEONDotConstants<>+24(SB)/8, $0x3f3f3f3f3f3f3f3f
+DATA multiplyBlocksQ6_KNEONDotConstants<>+0(SB)/8, $0x3f3f3f3f3f3f3f3f
+DATA multiplyBlocksQ6_KNEONDotConstants<>+8(SB)/8, $0x3f3f3f3f3f3f3f3f
+DATA multiplyBlocksQ6_KNEONDotConstants<>+16(SB)/8, $0x0303030303030303
+DATA multiplyBlocksQ6_KNEONDotConstants<>+24(SB)/8, $0x0303030303030303
 DATA multiplyBlocksQ6_KNEONDotConstants<>+32(SB)/8, $0x0c0c0c0c0c0c0c0c
 DATA multiplyBlocksQ6_KNEONDotConstants<>+40(SB)/8, $0x0c0c0c0c0c0c0c0c
 DATA multiplyBlocksQ6_KNEONDotConstants<>+48(SB)/8, $0x3030303030303030
@@ -19495,23 +22351,23 @@ rows2:
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
 	WORD $0x6e33deb5 // fmul v21.4s, v21.4s, v19.4s
+	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
+	WORD $0x6e33def7 // fmul v23.4s, v23.4s, v19.4s
 	FMOVS 32(R7), F24
 	WORD $0x4e040718 // dup v24.4s, v24.s[0]
 	FMOVQ 0(R8), F25
 	FMOVQ 16(R8), F26
 	WORD $0x4e38ce99 // fmla v25.4s, v20.4s, v24.4s
 	WORD $0x4e38ceba // fmla v26.4s, v21.4s, v24.4s
+	FMOVS 68(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 128(R8), F21
+	FMOVQ 144(R8), F24
+	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
+	WORD $0x4e34cef8 // fmla v24.4s, v23.4s, v20.4s
 	FMOVQ F25, 0(R8)
 	FMOVQ F26, 16(R8)
-	WORD $0x6e32ded4 // fmul v20.4s, v22.4s, v18.4s
-	WORD $0x6e33def5 // fmul v21.4s, v23.4s, v19.4s
-	FMOVS 68(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 128(R8), F23
-	FMOVQ 144(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 128(R8)
+	FMOVQ F21, 128(R8)
 	FMOVQ F24, 144(R8)
 	ADD $72, R7, R7
 	ADD $256, R8, R8
@@ -19793,23 +22649,23 @@ rows2_2:
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
 	WORD $0x6e33deb5 // fmul v21.4s, v21.4s, v19.4s
+	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
+	WORD $0x6e33def7 // fmul v23.4s, v23.4s, v19.4s
 	FMOVS 32(R7), F24
 	WORD $0x4e040718 // dup v24.4s, v24.s[0]
 	FMOVQ 32(R8), F25
 	FMOVQ 48(R8), F26
 	WORD $0x4e38ce99 // fmla v25.4s, v20.4s, v24.4s
 	WORD $0x4e38ceba // fmla v26.4s, v21.4s, v24.4s
+	FMOVS 68(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 160(R8), F21
+	FMOVQ 176(R8), F24
+	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
+	WORD $0x4e34cef8 // fmla v24.4s, v23.4s, v20.4s
 	FMOVQ F25, 32(R8)
 	FMOVQ F26, 48(R8)
-	WORD $0x6e32ded4 // fmul v20.4s, v22.4s, v18.4s
-	WORD $0x6e33def5 // fmul v21.4s, v23.4s, v19.4s
-	FMOVS 68(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 160(R8), F23
-	FMOVQ 176(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 160(R8)
+	FMOVQ F21, 160(R8)
 	FMOVQ F24, 176(R8)
 	ADD $72, R7, R7
 	ADD $256, R8, R8
@@ -20091,23 +22947,23 @@ rows2_3:
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
 	WORD $0x6e33deb5 // fmul v21.4s, v21.4s, v19.4s
+	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
+	WORD $0x6e33def7 // fmul v23.4s, v23.4s, v19.4s
 	FMOVS 32(R7), F24
 	WORD $0x4e040718 // dup v24.4s, v24.s[0]
 	FMOVQ 64(R8), F25
 	FMOVQ 80(R8), F26
 	WORD $0x4e38ce99 // fmla v25.4s, v20.4s, v24.4s
 	WORD $0x4e38ceba // fmla v26.4s, v21.4s, v24.4s
+	FMOVS 68(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 192(R8), F21
+	FMOVQ 208(R8), F24
+	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
+	WORD $0x4e34cef8 // fmla v24.4s, v23.4s, v20.4s
 	FMOVQ F25, 64(R8)
 	FMOVQ F26, 80(R8)
-	WORD $0x6e32ded4 // fmul v20.4s, v22.4s, v18.4s
-	WORD $0x6e33def5 // fmul v21.4s, v23.4s, v19.4s
-	FMOVS 68(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 192(R8), F23
-	FMOVQ 208(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 192(R8)
+	FMOVQ F21, 192(R8)
 	FMOVQ F24, 208(R8)
 	ADD $72, R7, R7
 	ADD $256, R8, R8
@@ -20390,23 +23246,23 @@ rows2_4:
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
 	WORD $0x6e33deb5 // fmul v21.4s, v21.4s, v19.4s
+	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
+	WORD $0x6e33def7 // fmul v23.4s, v23.4s, v19.4s
 	FMOVS 32(R7), F24
 	WORD $0x4e040718 // dup v24.4s, v24.s[0]
 	FMOVQ 96(R8), F25
 	FMOVQ 112(R8), F26
 	WORD $0x4e38ce99 // fmla v25.4s, v20.4s, v24.4s
 	WORD $0x4e38ceba // fmla v26.4s, v21.4s, v24.4s
+	FMOVS 68(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 224(R8), F21
+	FMOVQ 240(R8), F24
+	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
+	WORD $0x4e34cef8 // fmla v24.4s, v23.4s, v20.4s
 	FMOVQ F25, 96(R8)
 	FMOVQ F26, 112(R8)
-	WORD $0x6e32ded4 // fmul v20.4s, v22.4s, v18.4s
-	WORD $0x6e33def5 // fmul v21.4s, v23.4s, v19.4s
-	FMOVS 68(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 224(R8), F23
-	FMOVQ 240(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 224(R8)
+	FMOVQ F21, 224(R8)
 	FMOVQ F24, 240(R8)
 	ADD $72, R7, R7
 	ADD $256, R8, R8
@@ -20719,42 +23575,42 @@ rows4:
 	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x6e32df7b // fmul v27.4s, v27.4s, v18.4s
 	WORD $0x6e33de94 // fmul v20.4s, v20.4s, v19.4s
+	WORD $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
+	WORD $0x6e33ded6 // fmul v22.4s, v22.4s, v19.4s
+	WORD $0x6e32def7 // fmul v23.4s, v23.4s, v18.4s
+	WORD $0x6e33df18 // fmul v24.4s, v24.4s, v19.4s
+	WORD $0x6e32df39 // fmul v25.4s, v25.4s, v18.4s
+	WORD $0x6e33df5a // fmul v26.4s, v26.4s, v19.4s
 	FMOVS 32(R7), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	FMOVQ 0(R8), F29
 	FMOVQ 16(R8), F30
 	WORD $0x4e3ccf7d // fmla v29.4s, v27.4s, v28.4s
 	WORD $0x4e3cce9e // fmla v30.4s, v20.4s, v28.4s
-	FMOVQ F29, 0(R8)
-	FMOVQ F30, 16(R8)
-	WORD $0x6e32deb4 // fmul v20.4s, v21.4s, v18.4s
-	WORD $0x6e33ded5 // fmul v21.4s, v22.4s, v19.4s
-	FMOVS 68(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	FMOVS 68(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
 	FMOVQ 128(R8), F27
 	FMOVQ 144(R8), F28
-	WORD $0x4e36ce9b // fmla v27.4s, v20.4s, v22.4s
-	WORD $0x4e36cebc // fmla v28.4s, v21.4s, v22.4s
-	FMOVQ F27, 128(R8)
-	FMOVQ F28, 144(R8)
-	WORD $0x6e32def4 // fmul v20.4s, v23.4s, v18.4s
-	WORD $0x6e33df15 // fmul v21.4s, v24.4s, v19.4s
-	FMOVS 104(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 256(R8), F23
-	FMOVQ 272(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 256(R8)
-	FMOVQ F24, 272(R8)
-	WORD $0x6e32df34 // fmul v20.4s, v25.4s, v18.4s
-	WORD $0x6e33df55 // fmul v21.4s, v26.4s, v19.4s
-	FMOVS 140(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4e34cebb // fmla v27.4s, v21.4s, v20.4s
+	WORD $0x4e34cedc // fmla v28.4s, v22.4s, v20.4s
+	FMOVS 104(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 256(R8), F21
+	FMOVQ 272(R8), F22
+	WORD $0x4e34cef5 // fmla v21.4s, v23.4s, v20.4s
+	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
+	FMOVS 140(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
 	FMOVQ 384(R8), F23
 	FMOVQ 400(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
+	FMOVQ F29, 0(R8)
+	FMOVQ F30, 16(R8)
+	FMOVQ F27, 128(R8)
+	FMOVQ F28, 144(R8)
+	FMOVQ F21, 256(R8)
+	FMOVQ F22, 272(R8)
 	FMOVQ F23, 384(R8)
 	FMOVQ F24, 400(R8)
 	ADD $144, R7, R7
@@ -20977,42 +23833,42 @@ rows4_2:
 	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x6e32df7b // fmul v27.4s, v27.4s, v18.4s
 	WORD $0x6e33de94 // fmul v20.4s, v20.4s, v19.4s
+	WORD $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
+	WORD $0x6e33ded6 // fmul v22.4s, v22.4s, v19.4s
+	WORD $0x6e32def7 // fmul v23.4s, v23.4s, v18.4s
+	WORD $0x6e33df18 // fmul v24.4s, v24.4s, v19.4s
+	WORD $0x6e32df39 // fmul v25.4s, v25.4s, v18.4s
+	WORD $0x6e33df5a // fmul v26.4s, v26.4s, v19.4s
 	FMOVS 32(R7), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	FMOVQ 32(R8), F29
 	FMOVQ 48(R8), F30
 	WORD $0x4e3ccf7d // fmla v29.4s, v27.4s, v28.4s
 	WORD $0x4e3cce9e // fmla v30.4s, v20.4s, v28.4s
-	FMOVQ F29, 32(R8)
-	FMOVQ F30, 48(R8)
-	WORD $0x6e32deb4 // fmul v20.4s, v21.4s, v18.4s
-	WORD $0x6e33ded5 // fmul v21.4s, v22.4s, v19.4s
-	FMOVS 68(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	FMOVS 68(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
 	FMOVQ 160(R8), F27
 	FMOVQ 176(R8), F28
-	WORD $0x4e36ce9b // fmla v27.4s, v20.4s, v22.4s
-	WORD $0x4e36cebc // fmla v28.4s, v21.4s, v22.4s
-	FMOVQ F27, 160(R8)
-	FMOVQ F28, 176(R8)
-	WORD $0x6e32def4 // fmul v20.4s, v23.4s, v18.4s
-	WORD $0x6e33df15 // fmul v21.4s, v24.4s, v19.4s
-	FMOVS 104(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 288(R8), F23
-	FMOVQ 304(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 288(R8)
-	FMOVQ F24, 304(R8)
-	WORD $0x6e32df34 // fmul v20.4s, v25.4s, v18.4s
-	WORD $0x6e33df55 // fmul v21.4s, v26.4s, v19.4s
-	FMOVS 140(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4e34cebb // fmla v27.4s, v21.4s, v20.4s
+	WORD $0x4e34cedc // fmla v28.4s, v22.4s, v20.4s
+	FMOVS 104(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 288(R8), F21
+	FMOVQ 304(R8), F22
+	WORD $0x4e34cef5 // fmla v21.4s, v23.4s, v20.4s
+	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
+	FMOVS 140(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
 	FMOVQ 416(R8), F23
 	FMOVQ 432(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
+	FMOVQ F29, 32(R8)
+	FMOVQ F30, 48(R8)
+	FMOVQ F27, 160(R8)
+	FMOVQ F28, 176(R8)
+	FMOVQ F21, 288(R8)
+	FMOVQ F22, 304(R8)
 	FMOVQ F23, 416(R8)
 	FMOVQ F24, 432(R8)
 	ADD $144, R7, R7
@@ -21235,42 +24091,42 @@ rows4_3:
 	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x6e32df7b // fmul v27.4s, v27.4s, v18.4s
 	WORD $0x6e33de94 // fmul v20.4s, v20.4s, v19.4s
+	WORD $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
+	WORD $0x6e33ded6 // fmul v22.4s, v22.4s, v19.4s
+	WORD $0x6e32def7 // fmul v23.4s, v23.4s, v18.4s
+	WORD $0x6e33df18 // fmul v24.4s, v24.4s, v19.4s
+	WORD $0x6e32df39 // fmul v25.4s, v25.4s, v18.4s
+	WORD $0x6e33df5a // fmul v26.4s, v26.4s, v19.4s
 	FMOVS 32(R7), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	FMOVQ 64(R8), F29
 	FMOVQ 80(R8), F30
 	WORD $0x4e3ccf7d // fmla v29.4s, v27.4s, v28.4s
 	WORD $0x4e3cce9e // fmla v30.4s, v20.4s, v28.4s
-	FMOVQ F29, 64(R8)
-	FMOVQ F30, 80(R8)
-	WORD $0x6e32deb4 // fmul v20.4s, v21.4s, v18.4s
-	WORD $0x6e33ded5 // fmul v21.4s, v22.4s, v19.4s
-	FMOVS 68(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	FMOVS 68(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
 	FMOVQ 192(R8), F27
 	FMOVQ 208(R8), F28
-	WORD $0x4e36ce9b // fmla v27.4s, v20.4s, v22.4s
-	WORD $0x4e36cebc // fmla v28.4s, v21.4s, v22.4s
-	FMOVQ F27, 192(R8)
-	FMOVQ F28, 208(R8)
-	WORD $0x6e32def4 // fmul v20.4s, v23.4s, v18.4s
-	WORD $0x6e33df15 // fmul v21.4s, v24.4s, v19.4s
-	FMOVS 104(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 320(R8), F23
-	FMOVQ 336(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 320(R8)
-	FMOVQ F24, 336(R8)
-	WORD $0x6e32df34 // fmul v20.4s, v25.4s, v18.4s
-	WORD $0x6e33df55 // fmul v21.4s, v26.4s, v19.4s
-	FMOVS 140(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4e34cebb // fmla v27.4s, v21.4s, v20.4s
+	WORD $0x4e34cedc // fmla v28.4s, v22.4s, v20.4s
+	FMOVS 104(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 320(R8), F21
+	FMOVQ 336(R8), F22
+	WORD $0x4e34cef5 // fmla v21.4s, v23.4s, v20.4s
+	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
+	FMOVS 140(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
 	FMOVQ 448(R8), F23
 	FMOVQ 464(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
+	FMOVQ F29, 64(R8)
+	FMOVQ F30, 80(R8)
+	FMOVQ F27, 192(R8)
+	FMOVQ F28, 208(R8)
+	FMOVQ F21, 320(R8)
+	FMOVQ F22, 336(R8)
 	FMOVQ F23, 448(R8)
 	FMOVQ F24, 464(R8)
 	ADD $144, R7, R7
@@ -21494,42 +24350,42 @@ rows4_4:
 	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x6e32df7b // fmul v27.4s, v27.4s, v18.4s
 	WORD $0x6e33de94 // fmul v20.4s, v20.4s, v19.4s
+	WORD $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
+	WORD $0x6e33ded6 // fmul v22.4s, v22.4s, v19.4s
+	WORD $0x6e32def7 // fmul v23.4s, v23.4s, v18.4s
+	WORD $0x6e33df18 // fmul v24.4s, v24.4s, v19.4s
+	WORD $0x6e32df39 // fmul v25.4s, v25.4s, v18.4s
+	WORD $0x6e33df5a // fmul v26.4s, v26.4s, v19.4s
 	FMOVS 32(R7), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	FMOVQ 96(R8), F29
 	FMOVQ 112(R8), F30
 	WORD $0x4e3ccf7d // fmla v29.4s, v27.4s, v28.4s
 	WORD $0x4e3cce9e // fmla v30.4s, v20.4s, v28.4s
-	FMOVQ F29, 96(R8)
-	FMOVQ F30, 112(R8)
-	WORD $0x6e32deb4 // fmul v20.4s, v21.4s, v18.4s
-	WORD $0x6e33ded5 // fmul v21.4s, v22.4s, v19.4s
-	FMOVS 68(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	FMOVS 68(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
 	FMOVQ 224(R8), F27
 	FMOVQ 240(R8), F28
-	WORD $0x4e36ce9b // fmla v27.4s, v20.4s, v22.4s
-	WORD $0x4e36cebc // fmla v28.4s, v21.4s, v22.4s
-	FMOVQ F27, 224(R8)
-	FMOVQ F28, 240(R8)
-	WORD $0x6e32def4 // fmul v20.4s, v23.4s, v18.4s
-	WORD $0x6e33df15 // fmul v21.4s, v24.4s, v19.4s
-	FMOVS 104(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 352(R8), F23
-	FMOVQ 368(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 352(R8)
-	FMOVQ F24, 368(R8)
-	WORD $0x6e32df34 // fmul v20.4s, v25.4s, v18.4s
-	WORD $0x6e33df55 // fmul v21.4s, v26.4s, v19.4s
-	FMOVS 140(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4e34cebb // fmla v27.4s, v21.4s, v20.4s
+	WORD $0x4e34cedc // fmla v28.4s, v22.4s, v20.4s
+	FMOVS 104(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 352(R8), F21
+	FMOVQ 368(R8), F22
+	WORD $0x4e34cef5 // fmla v21.4s, v23.4s, v20.4s
+	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
+	FMOVS 140(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
 	FMOVQ 480(R8), F23
 	FMOVQ 496(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
+	FMOVQ F29, 96(R8)
+	FMOVQ F30, 112(R8)
+	FMOVQ F27, 224(R8)
+	FMOVQ F28, 240(R8)
+	FMOVQ F21, 352(R8)
+	FMOVQ F22, 368(R8)
 	FMOVQ F23, 480(R8)
 	FMOVQ F24, 496(R8)
 	ADD $144, R7, R7
@@ -21616,7 +24472,6 @@ TEXT ·multiplyBlocksMXFP4NEON(SB), NOSPLIT, $0-24
 	MOVD $multiplyBlocksMXFP4NEONConstants<>(SB), R26
 	FMOVQ 0(R26), F0
 	FMOVQ 16(R26), F1
-	FMOVQ 32(R26), F2
 	MOVD t+8(FP), R0
 	MOVD 0(R0), R0
 	MOVD t+8(FP), R1
@@ -21648,279 +24503,411 @@ panels:
 	ADD R7, R3, R7
 	PRFM 0(R7), PLDL1KEEP
 	PRFM 64(R7), PLDL1KEEP
-	FMOVQ 32(R3), F3
-	FMOVQ 48(R3), F4
+	FMOVQ 32(R3), F2
+	FMOVQ 48(R3), F3
+	WORD $0x6f3c0444 // ushr v4.4s, v2.4s, #4
 	WORD $0x6f3c0465 // ushr v5.4s, v3.4s, #4
-	WORD $0x6f3c0486 // ushr v6.4s, v4.4s, #4
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	FMOVQ 96(R3), F7
-	FMOVQ 112(R3), F8
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	FMOVQ 96(R3), F6
+	FMOVQ 112(R3), F7
+	WORD $0x6f3c04c8 // ushr v8.4s, v6.4s, #4
 	WORD $0x6f3c04e9 // ushr v9.4s, v7.4s, #4
-	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	FMOVQ 160(R3), F11
-	FMOVQ 176(R3), F12
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	FMOVQ 160(R3), F10
+	FMOVQ 176(R3), F11
+	WORD $0x6f3c054c // ushr v12.4s, v10.4s, #4
 	WORD $0x6f3c056d // ushr v13.4s, v11.4s, #4
-	WORD $0x6f3c058e // ushr v14.4s, v12.4s, #4
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVQ 224(R3), F15
-	FMOVQ 240(R3), F16
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	FMOVQ 224(R3), F14
+	FMOVQ 240(R3), F15
+	WORD $0x6f3c05d0 // ushr v16.4s, v14.4s, #4
 	WORD $0x6f3c05f1 // ushr v17.4s, v15.4s, #4
-	WORD $0x6f3c0612 // ushr v18.4s, v16.4s, #4
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	WORD $0x4e020022 // tbl v2.16b, {v1.16b}, v2.16b
 	WORD $0x4e030023 // tbl v3.16b, {v1.16b}, v3.16b
-	WORD $0x4e040024 // tbl v4.16b, {v1.16b}, v4.16b
-	WORD $0x4e070027 // tbl v7.16b, {v1.16b}, v7.16b
-	WORD $0x4e080028 // tbl v8.16b, {v1.16b}, v8.16b
-	WORD $0x4e0b002b // tbl v11.16b, {v1.16b}, v11.16b
-	WORD $0x4e0c002c // tbl v12.16b, {v1.16b}, v12.16b
-	WORD $0x4e0f002f // tbl v15.16b, {v1.16b}, v15.16b
-	WORD $0x4e100030 // tbl v16.16b, {v1.16b}, v16.16b
-	WORD $0x4e050025 // tbl v5.16b, {v1.16b}, v5.16b
 	WORD $0x4e060026 // tbl v6.16b, {v1.16b}, v6.16b
-	WORD $0x4e090029 // tbl v9.16b, {v1.16b}, v9.16b
+	WORD $0x4e070027 // tbl v7.16b, {v1.16b}, v7.16b
 	WORD $0x4e0a002a // tbl v10.16b, {v1.16b}, v10.16b
-	WORD $0x4e0d002d // tbl v13.16b, {v1.16b}, v13.16b
+	WORD $0x4e0b002b // tbl v11.16b, {v1.16b}, v11.16b
 	WORD $0x4e0e002e // tbl v14.16b, {v1.16b}, v14.16b
+	WORD $0x4e0f002f // tbl v15.16b, {v1.16b}, v15.16b
+	WORD $0x4e040024 // tbl v4.16b, {v1.16b}, v4.16b
+	WORD $0x4e050025 // tbl v5.16b, {v1.16b}, v5.16b
+	WORD $0x4e080028 // tbl v8.16b, {v1.16b}, v8.16b
+	WORD $0x4e090029 // tbl v9.16b, {v1.16b}, v9.16b
+	WORD $0x4e0c002c // tbl v12.16b, {v1.16b}, v12.16b
+	WORD $0x4e0d002d // tbl v13.16b, {v1.16b}, v13.16b
+	WORD $0x4e100030 // tbl v16.16b, {v1.16b}, v16.16b
 	WORD $0x4e110031 // tbl v17.16b, {v1.16b}, v17.16b
-	WORD $0x4e120032 // tbl v18.16b, {v1.16b}, v18.16b
-	FMOVS 0(R3), F19
-	FMOVS 4(R3), F20
+	FMOVS 0(R3), F18
+	FMOVS 4(R3), F19
+	WORD $0x2f08a652 // uxtl v18.8h, v18.8b
 	WORD $0x2f08a673 // uxtl v19.8h, v19.8b
-	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
+	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
 	WORD $0x2f10a673 // uxtl v19.4s, v19.4h
-	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
-	WORD $0x4ea28675 // add v21.4s, v19.4s, v2.4s
-	WORD $0x4ea28696 // add v22.4s, v20.4s, v2.4s
+	FMOVQ 32(R26), F20
+	WORD $0x4eb48654 // add v20.4s, v18.4s, v20.4s
+	FMOVQ 32(R26), F21
+	WORD $0x4eb58675 // add v21.4s, v19.4s, v21.4s
+	WORD $0x4f355694 // shl v20.4s, v20.4s, #21
 	WORD $0x4f3556b5 // shl v21.4s, v21.4s, #21
-	WORD $0x4f3556d6 // shl v22.4s, v22.4s, #21
-	WORD $0x6ea28673 // sub v19.4s, v19.4s, v2.4s
-	WORD $0x6ea28694 // sub v20.4s, v20.4s, v2.4s
+	FMOVQ 32(R26), F22
+	WORD $0x6eb68652 // sub v18.4s, v18.4s, v22.4s
+	FMOVQ 32(R26), F22
+	WORD $0x6eb68673 // sub v19.4s, v19.4s, v22.4s
+	WORD $0x4f375652 // shl v18.4s, v18.4s, #23
 	WORD $0x4f375673 // shl v19.4s, v19.4s, #23
-	WORD $0x4f375694 // shl v20.4s, v20.4s, #23
+	WORD $0x4eb26692 // smax v18.4s, v20.4s, v18.4s
 	WORD $0x4eb366b3 // smax v19.4s, v21.4s, v19.4s
-	WORD $0x4eb466d4 // smax v20.4s, v22.4s, v20.4s
 	MOVD R2, R7
 	MOVD R4, R8
-	SUB $80, R5, R9
+	SUB $160, R5, R9
 	CMP R9, R7
-	BGT after_rows2
+	BGT after_rows4
 
-rows2:
-	FMOVQ 0(R7), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c077 // smull v23.8h, v3.8b, v22.8b
-	WORD $0x0e36c098 // smull v24.8h, v4.8b, v22.8b
-	WORD $0x4e36c079 // smull2 v25.8h, v3.16b, v22.16b
-	WORD $0x4e36c096 // smull2 v22.8h, v4.16b, v22.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
-	WORD $0x0e3a8118 // smlal v24.8h, v8.8b, v26.8b
-	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
-	WORD $0x4e3a8116 // smlal2 v22.8h, v8.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8177 // smlal v23.8h, v11.8b, v26.8b
-	WORD $0x0e3a8198 // smlal v24.8h, v12.8b, v26.8b
-	WORD $0x4e3a8179 // smlal2 v25.8h, v11.16b, v26.16b
-	WORD $0x4e3a8196 // smlal2 v22.8h, v12.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e3581f7 // smlal v23.8h, v15.8b, v21.8b
-	WORD $0x0e358218 // smlal v24.8h, v16.8b, v21.8b
-	WORD $0x4e3581f9 // smlal2 v25.8h, v15.16b, v21.16b
-	WORD $0x4e358216 // smlal2 v22.8h, v16.16b, v21.16b
-	FMOVQ 16(R7), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a80b7 // smlal v23.8h, v5.8b, v26.8b
-	WORD $0x0e3a80d8 // smlal v24.8h, v6.8b, v26.8b
-	WORD $0x4e3a80b9 // smlal2 v25.8h, v5.16b, v26.16b
-	WORD $0x4e3a80d6 // smlal2 v22.8h, v6.16b, v26.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a8137 // smlal v23.8h, v9.8b, v26.8b
-	WORD $0x0e3a8158 // smlal v24.8h, v10.8b, v26.8b
-	WORD $0x4e3a8139 // smlal2 v25.8h, v9.16b, v26.16b
-	WORD $0x4e3a8156 // smlal2 v22.8h, v10.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a81b7 // smlal v23.8h, v13.8b, v26.8b
-	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
-	WORD $0x4e3a81b9 // smlal2 v25.8h, v13.16b, v26.16b
-	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358237 // smlal v23.8h, v17.8b, v21.8b
-	WORD $0x0e358258 // smlal v24.8h, v18.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358239 // smlal2 v25.8h, v17.16b, v21.16b
-	WORD $0x4e358256 // smlal2 v22.8h, v18.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+rows4:
+	FMOVQ 0(R7), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c056 // smull v22.8h, v2.8b, v21.8b
+	WORD $0x0e35c077 // smull v23.8h, v3.8b, v21.8b
+	WORD $0x4e35c058 // smull2 v24.8h, v2.16b, v21.16b
+	WORD $0x4e35c075 // smull2 v21.8h, v3.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3980f7 // smlal v23.8h, v7.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3980f5 // smlal2 v21.8h, v7.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398156 // smlal v22.8h, v10.8b, v25.8b
+	WORD $0x0e398177 // smlal v23.8h, v11.8b, v25.8b
+	WORD $0x4e398158 // smlal2 v24.8h, v10.16b, v25.16b
+	WORD $0x4e398175 // smlal2 v21.8h, v11.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e3481d6 // smlal v22.8h, v14.8b, v20.8b
+	WORD $0x0e3481f7 // smlal v23.8h, v15.8b, v20.8b
+	WORD $0x4e3481d8 // smlal2 v24.8h, v14.16b, v20.16b
+	WORD $0x4e3481f5 // smlal2 v21.8h, v15.16b, v20.16b
+	FMOVQ 16(R7), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e3980b7 // smlal v23.8h, v5.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e3980b5 // smlal2 v21.8h, v5.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398137 // smlal v23.8h, v9.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398135 // smlal2 v21.8h, v9.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398196 // smlal v22.8h, v12.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e398198 // smlal2 v24.8h, v12.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348216 // smlal v22.8h, v16.8b, v20.8b
+	WORD $0x0e348237 // smlal v23.8h, v17.8b, v20.8b
 	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348218 // smlal2 v24.8h, v16.16b, v20.16b
+	WORD $0x4e348235 // smlal2 v21.8h, v17.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
 	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
-	FMOVS 36(R7), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	WORD $0x4eb786b5 // add v21.4s, v21.4s, v23.4s
-	WORD $0x4eb786d6 // add v22.4s, v22.4s, v23.4s
-	FMOVQ 40(R7), F23
-	WORD $0x4e0406f8 // dup v24.4s, v23.s[0]
-	WORD $0x0e38c079 // smull v25.8h, v3.8b, v24.8b
-	WORD $0x0e38c09a // smull v26.8h, v4.8b, v24.8b
-	WORD $0x4e38c07b // smull2 v27.8h, v3.16b, v24.16b
-	WORD $0x4e38c098 // smull2 v24.8h, v4.16b, v24.16b
-	WORD $0x4e0c06fc // dup v28.4s, v23.s[1]
-	WORD $0x0e3c80f9 // smlal v25.8h, v7.8b, v28.8b
-	WORD $0x0e3c811a // smlal v26.8h, v8.8b, v28.8b
-	WORD $0x4e3c80fb // smlal2 v27.8h, v7.16b, v28.16b
-	WORD $0x4e3c8118 // smlal2 v24.8h, v8.16b, v28.16b
-	WORD $0x4e1406fc // dup v28.4s, v23.s[2]
-	WORD $0x0e3c8179 // smlal v25.8h, v11.8b, v28.8b
-	WORD $0x0e3c819a // smlal v26.8h, v12.8b, v28.8b
-	WORD $0x4e3c817b // smlal2 v27.8h, v11.16b, v28.16b
-	WORD $0x4e3c8198 // smlal2 v24.8h, v12.16b, v28.16b
-	WORD $0x4e1c06f7 // dup v23.4s, v23.s[3]
-	WORD $0x0e3781f9 // smlal v25.8h, v15.8b, v23.8b
-	WORD $0x0e37821a // smlal v26.8h, v16.8b, v23.8b
-	WORD $0x4e3781fb // smlal2 v27.8h, v15.16b, v23.16b
-	WORD $0x4e378218 // smlal2 v24.8h, v16.16b, v23.16b
-	FMOVQ 56(R7), F23
-	WORD $0x4e0406fc // dup v28.4s, v23.s[0]
-	WORD $0x0e3c80b9 // smlal v25.8h, v5.8b, v28.8b
-	WORD $0x0e3c80da // smlal v26.8h, v6.8b, v28.8b
-	WORD $0x4e3c80bb // smlal2 v27.8h, v5.16b, v28.16b
-	WORD $0x4e3c80d8 // smlal2 v24.8h, v6.16b, v28.16b
-	WORD $0x4e0c06fc // dup v28.4s, v23.s[1]
-	WORD $0x0e3c8139 // smlal v25.8h, v9.8b, v28.8b
-	WORD $0x0e3c815a // smlal v26.8h, v10.8b, v28.8b
-	WORD $0x4e3c813b // smlal2 v27.8h, v9.16b, v28.16b
-	WORD $0x4e3c8158 // smlal2 v24.8h, v10.16b, v28.16b
-	WORD $0x4e1406fc // dup v28.4s, v23.s[2]
-	WORD $0x0e3c81b9 // smlal v25.8h, v13.8b, v28.8b
-	WORD $0x0e3c81da // smlal v26.8h, v14.8b, v28.8b
-	WORD $0x4e3c81bb // smlal2 v27.8h, v13.16b, v28.16b
-	WORD $0x4e3c81d8 // smlal2 v24.8h, v14.16b, v28.16b
-	WORD $0x4e1c06f7 // dup v23.4s, v23.s[3]
-	WORD $0x0e378239 // smlal v25.8h, v17.8b, v23.8b
-	WORD $0x0e37825a // smlal v26.8h, v18.8b, v23.8b
-	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
-	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
-	WORD $0x4e37823b // smlal2 v27.8h, v17.16b, v23.16b
-	WORD $0x4e378258 // smlal2 v24.8h, v18.16b, v23.16b
-	WORD $0x4e602b77 // saddlp v23.4s, v27.8h
+	FMOVQ 40(R7), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c058 // smull v24.8h, v2.8b, v23.8b
+	WORD $0x0e37c079 // smull v25.8h, v3.8b, v23.8b
+	WORD $0x4e37c05a // smull2 v26.8h, v2.16b, v23.16b
+	WORD $0x4e37c077 // smull2 v23.8h, v3.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b80f9 // smlal v25.8h, v7.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b80f7 // smlal2 v23.8h, v7.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8158 // smlal v24.8h, v10.8b, v27.8b
+	WORD $0x0e3b8179 // smlal v25.8h, v11.8b, v27.8b
+	WORD $0x4e3b815a // smlal2 v26.8h, v10.16b, v27.16b
+	WORD $0x4e3b8177 // smlal2 v23.8h, v11.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e3681d8 // smlal v24.8h, v14.8b, v22.8b
+	WORD $0x0e3681f9 // smlal v25.8h, v15.8b, v22.8b
+	WORD $0x4e3681da // smlal2 v26.8h, v14.16b, v22.16b
+	WORD $0x4e3681f7 // smlal2 v23.8h, v15.16b, v22.16b
+	FMOVQ 56(R7), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b8098 // smlal v24.8h, v4.8b, v27.8b
+	WORD $0x0e3b80b9 // smlal v25.8h, v5.8b, v27.8b
+	WORD $0x4e3b809a // smlal2 v26.8h, v4.16b, v27.16b
+	WORD $0x4e3b80b7 // smlal2 v23.8h, v5.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8139 // smlal v25.8h, v9.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8137 // smlal2 v23.8h, v9.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8198 // smlal v24.8h, v12.8b, v27.8b
+	WORD $0x0e3b81b9 // smlal v25.8h, v13.8b, v27.8b
+	WORD $0x4e3b819a // smlal2 v26.8h, v12.16b, v27.16b
+	WORD $0x4e3b81b7 // smlal2 v23.8h, v13.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368218 // smlal v24.8h, v16.8b, v22.8b
+	WORD $0x0e368239 // smlal v25.8h, v17.8b, v22.8b
 	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36821a // smlal2 v26.8h, v16.16b, v22.16b
+	WORD $0x4e368237 // smlal2 v23.8h, v17.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
 	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVQ 80(R7), F24
+	WORD $0x4e040719 // dup v25.4s, v24.s[0]
+	WORD $0x0e39c05a // smull v26.8h, v2.8b, v25.8b
+	WORD $0x0e39c07b // smull v27.8h, v3.8b, v25.8b
+	WORD $0x4e39c05c // smull2 v28.8h, v2.16b, v25.16b
+	WORD $0x4e39c079 // smull2 v25.8h, v3.16b, v25.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
+	WORD $0x0e3d80fb // smlal v27.8h, v7.8b, v29.8b
+	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
+	WORD $0x4e3d80f9 // smlal2 v25.8h, v7.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d815a // smlal v26.8h, v10.8b, v29.8b
+	WORD $0x0e3d817b // smlal v27.8h, v11.8b, v29.8b
+	WORD $0x4e3d815c // smlal2 v28.8h, v10.16b, v29.16b
+	WORD $0x4e3d8179 // smlal2 v25.8h, v11.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e3881da // smlal v26.8h, v14.8b, v24.8b
+	WORD $0x0e3881fb // smlal v27.8h, v15.8b, v24.8b
+	WORD $0x4e3881dc // smlal2 v28.8h, v14.16b, v24.16b
+	WORD $0x4e3881f9 // smlal2 v25.8h, v15.16b, v24.16b
+	FMOVQ 96(R7), F24
+	WORD $0x4e04071d // dup v29.4s, v24.s[0]
+	WORD $0x0e3d809a // smlal v26.8h, v4.8b, v29.8b
+	WORD $0x0e3d80bb // smlal v27.8h, v5.8b, v29.8b
+	WORD $0x4e3d809c // smlal2 v28.8h, v4.16b, v29.16b
+	WORD $0x4e3d80b9 // smlal2 v25.8h, v5.16b, v29.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
+	WORD $0x0e3d813b // smlal v27.8h, v9.8b, v29.8b
+	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
+	WORD $0x4e3d8139 // smlal2 v25.8h, v9.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d819a // smlal v26.8h, v12.8b, v29.8b
+	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
+	WORD $0x4e3d819c // smlal2 v28.8h, v12.16b, v29.16b
+	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38821a // smlal v26.8h, v16.8b, v24.8b
+	WORD $0x0e38823b // smlal v27.8h, v17.8b, v24.8b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e38821c // smlal2 v28.8h, v16.16b, v24.16b
+	WORD $0x4e388239 // smlal2 v25.8h, v17.16b, v24.16b
+	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
 	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
-	FMOVS 76(R7), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	WORD $0x4eb986f7 // add v23.4s, v23.4s, v25.4s
-	WORD $0x4eb98718 // add v24.4s, v24.4s, v25.4s
+	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	FMOVQ 120(R7), F26
+	WORD $0x4e04075b // dup v27.4s, v26.s[0]
+	WORD $0x0e3bc05c // smull v28.8h, v2.8b, v27.8b
+	WORD $0x0e3bc07d // smull v29.8h, v3.8b, v27.8b
+	WORD $0x4e3bc05e // smull2 v30.8h, v2.16b, v27.16b
+	WORD $0x4e3bc07b // smull2 v27.8h, v3.16b, v27.16b
+	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
+	WORD $0x0e3f80fd // smlal v29.8h, v7.8b, v31.8b
+	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
+	WORD $0x4e3f80fb // smlal2 v27.8h, v7.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
+	WORD $0x0e3f815c // smlal v28.8h, v10.8b, v31.8b
+	WORD $0x0e3f817d // smlal v29.8h, v11.8b, v31.8b
+	WORD $0x4e3f815e // smlal2 v30.8h, v10.16b, v31.16b
+	WORD $0x4e3f817b // smlal2 v27.8h, v11.16b, v31.16b
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a81dc // smlal v28.8h, v14.8b, v26.8b
+	WORD $0x0e3a81fd // smlal v29.8h, v15.8b, v26.8b
+	WORD $0x4e3a81de // smlal2 v30.8h, v14.16b, v26.16b
+	WORD $0x4e3a81fb // smlal2 v27.8h, v15.16b, v26.16b
+	FMOVQ 136(R7), F26
+	WORD $0x4e04075f // dup v31.4s, v26.s[0]
+	WORD $0x0e3f809c // smlal v28.8h, v4.8b, v31.8b
+	WORD $0x0e3f80bd // smlal v29.8h, v5.8b, v31.8b
+	WORD $0x4e3f809e // smlal2 v30.8h, v4.16b, v31.16b
+	WORD $0x4e3f80bb // smlal2 v27.8h, v5.16b, v31.16b
+	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
+	WORD $0x0e3f813d // smlal v29.8h, v9.8b, v31.8b
+	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
+	WORD $0x4e3f813b // smlal2 v27.8h, v9.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
+	WORD $0x0e3f819c // smlal v28.8h, v12.8b, v31.8b
+	WORD $0x0e3f81bd // smlal v29.8h, v13.8b, v31.8b
+	WORD $0x4e3f819e // smlal2 v30.8h, v12.16b, v31.16b
+	WORD $0x4e3f81bb // smlal2 v27.8h, v13.16b, v31.16b
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a821c // smlal v28.8h, v16.8b, v26.8b
+	WORD $0x0e3a823d // smlal v29.8h, v17.8b, v26.8b
+	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
+	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
+	WORD $0x4e3a821e // smlal2 v30.8h, v16.16b, v26.16b
+	WORD $0x4e3a823b // smlal2 v27.8h, v17.16b, v26.16b
+	WORD $0x4e602bda // saddlp v26.4s, v30.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
+	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	FMOVS 36(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4ebc8694 // add v20.4s, v20.4s, v28.4s
+	WORD $0x4ebc86b5 // add v21.4s, v21.4s, v28.4s
+	FMOVS 76(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4ebc86d6 // add v22.4s, v22.4s, v28.4s
+	WORD $0x4ebc86f7 // add v23.4s, v23.4s, v28.4s
+	FMOVS 116(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4ebc8718 // add v24.4s, v24.4s, v28.4s
+	WORD $0x4ebc8739 // add v25.4s, v25.4s, v28.4s
+	FMOVS 156(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4ebc875a // add v26.4s, v26.4s, v28.4s
+	WORD $0x4ebc877b // add v27.4s, v27.4s, v28.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	FMOVS 32(R7), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	WORD $0x6e39de7a // fmul v26.4s, v19.4s, v25.4s
-	WORD $0x6e39de99 // fmul v25.4s, v20.4s, v25.4s
-	FMOVQ 0(R8), F27
-	FMOVQ 16(R8), F28
-	WORD $0x4e3acebb // fmla v27.4s, v21.4s, v26.4s
-	WORD $0x4e39cedc // fmla v28.4s, v22.4s, v25.4s
-	FMOVQ F27, 0(R8)
-	FMOVQ F28, 16(R8)
-	FMOVS 72(R7), F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
-	WORD $0x6e35de76 // fmul v22.4s, v19.4s, v21.4s
-	WORD $0x6e35de95 // fmul v21.4s, v20.4s, v21.4s
-	FMOVQ 128(R8), F25
-	FMOVQ 144(R8), F26
-	WORD $0x4e36cef9 // fmla v25.4s, v23.4s, v22.4s
-	WORD $0x4e35cf1a // fmla v26.4s, v24.4s, v21.4s
-	FMOVQ F25, 128(R8)
-	FMOVQ F26, 144(R8)
-	ADD $80, R7, R7
-	ADD $256, R8, R8
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	FMOVS 32(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x6e3cde5d // fmul v29.4s, v18.4s, v28.4s
+	WORD $0x6e3cde7c // fmul v28.4s, v19.4s, v28.4s
+	FMOVQ 0(R8), F30
+	FMOVQ 16(R8), F31
+	WORD $0x4e3dce9e // fmla v30.4s, v20.4s, v29.4s
+	WORD $0x4e3ccebf // fmla v31.4s, v21.4s, v28.4s
+	FMOVS 72(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x6e34de55 // fmul v21.4s, v18.4s, v20.4s
+	WORD $0x6e34de74 // fmul v20.4s, v19.4s, v20.4s
+	FMOVQ 128(R8), F28
+	FMOVQ 144(R8), F29
+	WORD $0x4e35cedc // fmla v28.4s, v22.4s, v21.4s
+	WORD $0x4e34cefd // fmla v29.4s, v23.4s, v20.4s
+	FMOVS 112(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x6e34de55 // fmul v21.4s, v18.4s, v20.4s
+	WORD $0x6e34de74 // fmul v20.4s, v19.4s, v20.4s
+	FMOVQ 256(R8), F22
+	FMOVQ 272(R8), F23
+	WORD $0x4e35cf16 // fmla v22.4s, v24.4s, v21.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	FMOVS 152(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x6e34de55 // fmul v21.4s, v18.4s, v20.4s
+	WORD $0x6e34de74 // fmul v20.4s, v19.4s, v20.4s
+	FMOVQ 384(R8), F24
+	FMOVQ 400(R8), F25
+	WORD $0x4e35cf58 // fmla v24.4s, v26.4s, v21.4s
+	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
+	FMOVQ F30, 0(R8)
+	FMOVQ F31, 16(R8)
+	FMOVQ F28, 128(R8)
+	FMOVQ F29, 144(R8)
+	FMOVQ F22, 256(R8)
+	FMOVQ F23, 272(R8)
+	FMOVQ F24, 384(R8)
+	FMOVQ F25, 400(R8)
+	ADD $160, R7, R7
+	ADD $512, R8, R8
 	CMP R9, R7
-	BLE rows2
+	BLE rows4
 
-after_rows2:
+after_rows4:
 	CMP R5, R7
 	BGE after_rows1
 
 rows1:
-	FMOVQ 0(R7), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c077 // smull v23.8h, v3.8b, v22.8b
-	WORD $0x0e36c098 // smull v24.8h, v4.8b, v22.8b
-	WORD $0x4e36c079 // smull2 v25.8h, v3.16b, v22.16b
-	WORD $0x4e36c096 // smull2 v22.8h, v4.16b, v22.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
-	WORD $0x0e3a8118 // smlal v24.8h, v8.8b, v26.8b
-	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
-	WORD $0x4e3a8116 // smlal2 v22.8h, v8.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8177 // smlal v23.8h, v11.8b, v26.8b
-	WORD $0x0e3a8198 // smlal v24.8h, v12.8b, v26.8b
-	WORD $0x4e3a8179 // smlal2 v25.8h, v11.16b, v26.16b
-	WORD $0x4e3a8196 // smlal2 v22.8h, v12.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e3581f7 // smlal v23.8h, v15.8b, v21.8b
-	WORD $0x0e358218 // smlal v24.8h, v16.8b, v21.8b
-	WORD $0x4e3581f9 // smlal2 v25.8h, v15.16b, v21.16b
-	WORD $0x4e358216 // smlal2 v22.8h, v16.16b, v21.16b
-	FMOVQ 16(R7), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a80b7 // smlal v23.8h, v5.8b, v26.8b
-	WORD $0x0e3a80d8 // smlal v24.8h, v6.8b, v26.8b
-	WORD $0x4e3a80b9 // smlal2 v25.8h, v5.16b, v26.16b
-	WORD $0x4e3a80d6 // smlal2 v22.8h, v6.16b, v26.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a8137 // smlal v23.8h, v9.8b, v26.8b
-	WORD $0x0e3a8158 // smlal v24.8h, v10.8b, v26.8b
-	WORD $0x4e3a8139 // smlal2 v25.8h, v9.16b, v26.16b
-	WORD $0x4e3a8156 // smlal2 v22.8h, v10.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a81b7 // smlal v23.8h, v13.8b, v26.8b
-	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
-	WORD $0x4e3a81b9 // smlal2 v25.8h, v13.16b, v26.16b
-	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358237 // smlal v23.8h, v17.8b, v21.8b
-	WORD $0x0e358258 // smlal v24.8h, v18.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358239 // smlal2 v25.8h, v17.16b, v21.16b
-	WORD $0x4e358256 // smlal2 v22.8h, v18.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+	FMOVQ 0(R7), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c056 // smull v22.8h, v2.8b, v21.8b
+	WORD $0x0e35c077 // smull v23.8h, v3.8b, v21.8b
+	WORD $0x4e35c058 // smull2 v24.8h, v2.16b, v21.16b
+	WORD $0x4e35c075 // smull2 v21.8h, v3.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3980f7 // smlal v23.8h, v7.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3980f5 // smlal2 v21.8h, v7.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398156 // smlal v22.8h, v10.8b, v25.8b
+	WORD $0x0e398177 // smlal v23.8h, v11.8b, v25.8b
+	WORD $0x4e398158 // smlal2 v24.8h, v10.16b, v25.16b
+	WORD $0x4e398175 // smlal2 v21.8h, v11.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e3481d6 // smlal v22.8h, v14.8b, v20.8b
+	WORD $0x0e3481f7 // smlal v23.8h, v15.8b, v20.8b
+	WORD $0x4e3481d8 // smlal2 v24.8h, v14.16b, v20.16b
+	WORD $0x4e3481f5 // smlal2 v21.8h, v15.16b, v20.16b
+	FMOVQ 16(R7), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e3980b7 // smlal v23.8h, v5.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e3980b5 // smlal2 v21.8h, v5.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398137 // smlal v23.8h, v9.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398135 // smlal2 v21.8h, v9.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398196 // smlal v22.8h, v12.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e398198 // smlal2 v24.8h, v12.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348216 // smlal v22.8h, v16.8b, v20.8b
+	WORD $0x0e348237 // smlal v23.8h, v17.8b, v20.8b
 	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348218 // smlal2 v24.8h, v16.16b, v20.16b
+	WORD $0x4e348235 // smlal2 v21.8h, v17.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
 	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
-	FMOVS 36(R7), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	WORD $0x4eb786b5 // add v21.4s, v21.4s, v23.4s
-	WORD $0x4eb786d6 // add v22.4s, v22.4s, v23.4s
+	FMOVS 36(R7), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4eb68694 // add v20.4s, v20.4s, v22.4s
+	WORD $0x4eb686b5 // add v21.4s, v21.4s, v22.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
-	FMOVS 32(R7), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	WORD $0x6e37de78 // fmul v24.4s, v19.4s, v23.4s
-	WORD $0x6e37de97 // fmul v23.4s, v20.4s, v23.4s
-	FMOVQ 0(R8), F25
-	FMOVQ 16(R8), F26
-	WORD $0x4e38ceb9 // fmla v25.4s, v21.4s, v24.4s
-	WORD $0x4e37ceda // fmla v26.4s, v22.4s, v23.4s
-	FMOVQ F25, 0(R8)
-	FMOVQ F26, 16(R8)
+	FMOVS 32(R7), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x6e36de57 // fmul v23.4s, v18.4s, v22.4s
+	WORD $0x6e36de76 // fmul v22.4s, v19.4s, v22.4s
+	FMOVQ 0(R8), F24
+	FMOVQ 16(R8), F25
+	WORD $0x4e37ce98 // fmla v24.4s, v20.4s, v23.4s
+	WORD $0x4e36ceb9 // fmla v25.4s, v21.4s, v22.4s
+	FMOVQ F24, 0(R8)
+	FMOVQ F25, 16(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -21934,279 +24921,411 @@ after_rows1:
 	ADD R7, R3, R7
 	PRFM 128(R7), PLDL1KEEP
 	PRFM 192(R7), PLDL1KEEP
-	FMOVQ 64(R3), F3
-	FMOVQ 80(R3), F4
+	FMOVQ 64(R3), F2
+	FMOVQ 80(R3), F3
+	WORD $0x6f3c0444 // ushr v4.4s, v2.4s, #4
 	WORD $0x6f3c0465 // ushr v5.4s, v3.4s, #4
-	WORD $0x6f3c0486 // ushr v6.4s, v4.4s, #4
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	FMOVQ 128(R3), F7
-	FMOVQ 144(R3), F8
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	FMOVQ 128(R3), F6
+	FMOVQ 144(R3), F7
+	WORD $0x6f3c04c8 // ushr v8.4s, v6.4s, #4
 	WORD $0x6f3c04e9 // ushr v9.4s, v7.4s, #4
-	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	FMOVQ 192(R3), F11
-	FMOVQ 208(R3), F12
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	FMOVQ 192(R3), F10
+	FMOVQ 208(R3), F11
+	WORD $0x6f3c054c // ushr v12.4s, v10.4s, #4
 	WORD $0x6f3c056d // ushr v13.4s, v11.4s, #4
-	WORD $0x6f3c058e // ushr v14.4s, v12.4s, #4
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVQ 256(R3), F15
-	FMOVQ 272(R3), F16
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	FMOVQ 256(R3), F14
+	FMOVQ 272(R3), F15
+	WORD $0x6f3c05d0 // ushr v16.4s, v14.4s, #4
 	WORD $0x6f3c05f1 // ushr v17.4s, v15.4s, #4
-	WORD $0x6f3c0612 // ushr v18.4s, v16.4s, #4
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	WORD $0x4e020022 // tbl v2.16b, {v1.16b}, v2.16b
 	WORD $0x4e030023 // tbl v3.16b, {v1.16b}, v3.16b
-	WORD $0x4e040024 // tbl v4.16b, {v1.16b}, v4.16b
-	WORD $0x4e070027 // tbl v7.16b, {v1.16b}, v7.16b
-	WORD $0x4e080028 // tbl v8.16b, {v1.16b}, v8.16b
-	WORD $0x4e0b002b // tbl v11.16b, {v1.16b}, v11.16b
-	WORD $0x4e0c002c // tbl v12.16b, {v1.16b}, v12.16b
-	WORD $0x4e0f002f // tbl v15.16b, {v1.16b}, v15.16b
-	WORD $0x4e100030 // tbl v16.16b, {v1.16b}, v16.16b
-	WORD $0x4e050025 // tbl v5.16b, {v1.16b}, v5.16b
 	WORD $0x4e060026 // tbl v6.16b, {v1.16b}, v6.16b
-	WORD $0x4e090029 // tbl v9.16b, {v1.16b}, v9.16b
+	WORD $0x4e070027 // tbl v7.16b, {v1.16b}, v7.16b
 	WORD $0x4e0a002a // tbl v10.16b, {v1.16b}, v10.16b
-	WORD $0x4e0d002d // tbl v13.16b, {v1.16b}, v13.16b
+	WORD $0x4e0b002b // tbl v11.16b, {v1.16b}, v11.16b
 	WORD $0x4e0e002e // tbl v14.16b, {v1.16b}, v14.16b
+	WORD $0x4e0f002f // tbl v15.16b, {v1.16b}, v15.16b
+	WORD $0x4e040024 // tbl v4.16b, {v1.16b}, v4.16b
+	WORD $0x4e050025 // tbl v5.16b, {v1.16b}, v5.16b
+	WORD $0x4e080028 // tbl v8.16b, {v1.16b}, v8.16b
+	WORD $0x4e090029 // tbl v9.16b, {v1.16b}, v9.16b
+	WORD $0x4e0c002c // tbl v12.16b, {v1.16b}, v12.16b
+	WORD $0x4e0d002d // tbl v13.16b, {v1.16b}, v13.16b
+	WORD $0x4e100030 // tbl v16.16b, {v1.16b}, v16.16b
 	WORD $0x4e110031 // tbl v17.16b, {v1.16b}, v17.16b
-	WORD $0x4e120032 // tbl v18.16b, {v1.16b}, v18.16b
-	FMOVS 8(R3), F19
-	FMOVS 12(R3), F20
+	FMOVS 8(R3), F18
+	FMOVS 12(R3), F19
+	WORD $0x2f08a652 // uxtl v18.8h, v18.8b
 	WORD $0x2f08a673 // uxtl v19.8h, v19.8b
-	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
+	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
 	WORD $0x2f10a673 // uxtl v19.4s, v19.4h
-	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
-	WORD $0x4ea28675 // add v21.4s, v19.4s, v2.4s
-	WORD $0x4ea28696 // add v22.4s, v20.4s, v2.4s
+	FMOVQ 32(R26), F20
+	WORD $0x4eb48654 // add v20.4s, v18.4s, v20.4s
+	FMOVQ 32(R26), F21
+	WORD $0x4eb58675 // add v21.4s, v19.4s, v21.4s
+	WORD $0x4f355694 // shl v20.4s, v20.4s, #21
 	WORD $0x4f3556b5 // shl v21.4s, v21.4s, #21
-	WORD $0x4f3556d6 // shl v22.4s, v22.4s, #21
-	WORD $0x6ea28673 // sub v19.4s, v19.4s, v2.4s
-	WORD $0x6ea28694 // sub v20.4s, v20.4s, v2.4s
+	FMOVQ 32(R26), F22
+	WORD $0x6eb68652 // sub v18.4s, v18.4s, v22.4s
+	FMOVQ 32(R26), F22
+	WORD $0x6eb68673 // sub v19.4s, v19.4s, v22.4s
+	WORD $0x4f375652 // shl v18.4s, v18.4s, #23
 	WORD $0x4f375673 // shl v19.4s, v19.4s, #23
-	WORD $0x4f375694 // shl v20.4s, v20.4s, #23
+	WORD $0x4eb26692 // smax v18.4s, v20.4s, v18.4s
 	WORD $0x4eb366b3 // smax v19.4s, v21.4s, v19.4s
-	WORD $0x4eb466d4 // smax v20.4s, v22.4s, v20.4s
 	MOVD R2, R7
 	MOVD R4, R8
-	SUB $80, R5, R9
+	SUB $160, R5, R9
 	CMP R9, R7
-	BGT after_rows2_2
+	BGT after_rows4_2
 
-rows2_2:
-	FMOVQ 0(R7), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c077 // smull v23.8h, v3.8b, v22.8b
-	WORD $0x0e36c098 // smull v24.8h, v4.8b, v22.8b
-	WORD $0x4e36c079 // smull2 v25.8h, v3.16b, v22.16b
-	WORD $0x4e36c096 // smull2 v22.8h, v4.16b, v22.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
-	WORD $0x0e3a8118 // smlal v24.8h, v8.8b, v26.8b
-	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
-	WORD $0x4e3a8116 // smlal2 v22.8h, v8.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8177 // smlal v23.8h, v11.8b, v26.8b
-	WORD $0x0e3a8198 // smlal v24.8h, v12.8b, v26.8b
-	WORD $0x4e3a8179 // smlal2 v25.8h, v11.16b, v26.16b
-	WORD $0x4e3a8196 // smlal2 v22.8h, v12.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e3581f7 // smlal v23.8h, v15.8b, v21.8b
-	WORD $0x0e358218 // smlal v24.8h, v16.8b, v21.8b
-	WORD $0x4e3581f9 // smlal2 v25.8h, v15.16b, v21.16b
-	WORD $0x4e358216 // smlal2 v22.8h, v16.16b, v21.16b
-	FMOVQ 16(R7), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a80b7 // smlal v23.8h, v5.8b, v26.8b
-	WORD $0x0e3a80d8 // smlal v24.8h, v6.8b, v26.8b
-	WORD $0x4e3a80b9 // smlal2 v25.8h, v5.16b, v26.16b
-	WORD $0x4e3a80d6 // smlal2 v22.8h, v6.16b, v26.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a8137 // smlal v23.8h, v9.8b, v26.8b
-	WORD $0x0e3a8158 // smlal v24.8h, v10.8b, v26.8b
-	WORD $0x4e3a8139 // smlal2 v25.8h, v9.16b, v26.16b
-	WORD $0x4e3a8156 // smlal2 v22.8h, v10.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a81b7 // smlal v23.8h, v13.8b, v26.8b
-	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
-	WORD $0x4e3a81b9 // smlal2 v25.8h, v13.16b, v26.16b
-	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358237 // smlal v23.8h, v17.8b, v21.8b
-	WORD $0x0e358258 // smlal v24.8h, v18.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358239 // smlal2 v25.8h, v17.16b, v21.16b
-	WORD $0x4e358256 // smlal2 v22.8h, v18.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+rows4_2:
+	FMOVQ 0(R7), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c056 // smull v22.8h, v2.8b, v21.8b
+	WORD $0x0e35c077 // smull v23.8h, v3.8b, v21.8b
+	WORD $0x4e35c058 // smull2 v24.8h, v2.16b, v21.16b
+	WORD $0x4e35c075 // smull2 v21.8h, v3.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3980f7 // smlal v23.8h, v7.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3980f5 // smlal2 v21.8h, v7.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398156 // smlal v22.8h, v10.8b, v25.8b
+	WORD $0x0e398177 // smlal v23.8h, v11.8b, v25.8b
+	WORD $0x4e398158 // smlal2 v24.8h, v10.16b, v25.16b
+	WORD $0x4e398175 // smlal2 v21.8h, v11.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e3481d6 // smlal v22.8h, v14.8b, v20.8b
+	WORD $0x0e3481f7 // smlal v23.8h, v15.8b, v20.8b
+	WORD $0x4e3481d8 // smlal2 v24.8h, v14.16b, v20.16b
+	WORD $0x4e3481f5 // smlal2 v21.8h, v15.16b, v20.16b
+	FMOVQ 16(R7), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e3980b7 // smlal v23.8h, v5.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e3980b5 // smlal2 v21.8h, v5.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398137 // smlal v23.8h, v9.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398135 // smlal2 v21.8h, v9.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398196 // smlal v22.8h, v12.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e398198 // smlal2 v24.8h, v12.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348216 // smlal v22.8h, v16.8b, v20.8b
+	WORD $0x0e348237 // smlal v23.8h, v17.8b, v20.8b
 	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348218 // smlal2 v24.8h, v16.16b, v20.16b
+	WORD $0x4e348235 // smlal2 v21.8h, v17.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
 	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
-	FMOVS 36(R7), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	WORD $0x4eb786b5 // add v21.4s, v21.4s, v23.4s
-	WORD $0x4eb786d6 // add v22.4s, v22.4s, v23.4s
-	FMOVQ 40(R7), F23
-	WORD $0x4e0406f8 // dup v24.4s, v23.s[0]
-	WORD $0x0e38c079 // smull v25.8h, v3.8b, v24.8b
-	WORD $0x0e38c09a // smull v26.8h, v4.8b, v24.8b
-	WORD $0x4e38c07b // smull2 v27.8h, v3.16b, v24.16b
-	WORD $0x4e38c098 // smull2 v24.8h, v4.16b, v24.16b
-	WORD $0x4e0c06fc // dup v28.4s, v23.s[1]
-	WORD $0x0e3c80f9 // smlal v25.8h, v7.8b, v28.8b
-	WORD $0x0e3c811a // smlal v26.8h, v8.8b, v28.8b
-	WORD $0x4e3c80fb // smlal2 v27.8h, v7.16b, v28.16b
-	WORD $0x4e3c8118 // smlal2 v24.8h, v8.16b, v28.16b
-	WORD $0x4e1406fc // dup v28.4s, v23.s[2]
-	WORD $0x0e3c8179 // smlal v25.8h, v11.8b, v28.8b
-	WORD $0x0e3c819a // smlal v26.8h, v12.8b, v28.8b
-	WORD $0x4e3c817b // smlal2 v27.8h, v11.16b, v28.16b
-	WORD $0x4e3c8198 // smlal2 v24.8h, v12.16b, v28.16b
-	WORD $0x4e1c06f7 // dup v23.4s, v23.s[3]
-	WORD $0x0e3781f9 // smlal v25.8h, v15.8b, v23.8b
-	WORD $0x0e37821a // smlal v26.8h, v16.8b, v23.8b
-	WORD $0x4e3781fb // smlal2 v27.8h, v15.16b, v23.16b
-	WORD $0x4e378218 // smlal2 v24.8h, v16.16b, v23.16b
-	FMOVQ 56(R7), F23
-	WORD $0x4e0406fc // dup v28.4s, v23.s[0]
-	WORD $0x0e3c80b9 // smlal v25.8h, v5.8b, v28.8b
-	WORD $0x0e3c80da // smlal v26.8h, v6.8b, v28.8b
-	WORD $0x4e3c80bb // smlal2 v27.8h, v5.16b, v28.16b
-	WORD $0x4e3c80d8 // smlal2 v24.8h, v6.16b, v28.16b
-	WORD $0x4e0c06fc // dup v28.4s, v23.s[1]
-	WORD $0x0e3c8139 // smlal v25.8h, v9.8b, v28.8b
-	WORD $0x0e3c815a // smlal v26.8h, v10.8b, v28.8b
-	WORD $0x4e3c813b // smlal2 v27.8h, v9.16b, v28.16b
-	WORD $0x4e3c8158 // smlal2 v24.8h, v10.16b, v28.16b
-	WORD $0x4e1406fc // dup v28.4s, v23.s[2]
-	WORD $0x0e3c81b9 // smlal v25.8h, v13.8b, v28.8b
-	WORD $0x0e3c81da // smlal v26.8h, v14.8b, v28.8b
-	WORD $0x4e3c81bb // smlal2 v27.8h, v13.16b, v28.16b
-	WORD $0x4e3c81d8 // smlal2 v24.8h, v14.16b, v28.16b
-	WORD $0x4e1c06f7 // dup v23.4s, v23.s[3]
-	WORD $0x0e378239 // smlal v25.8h, v17.8b, v23.8b
-	WORD $0x0e37825a // smlal v26.8h, v18.8b, v23.8b
-	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
-	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
-	WORD $0x4e37823b // smlal2 v27.8h, v17.16b, v23.16b
-	WORD $0x4e378258 // smlal2 v24.8h, v18.16b, v23.16b
-	WORD $0x4e602b77 // saddlp v23.4s, v27.8h
+	FMOVQ 40(R7), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c058 // smull v24.8h, v2.8b, v23.8b
+	WORD $0x0e37c079 // smull v25.8h, v3.8b, v23.8b
+	WORD $0x4e37c05a // smull2 v26.8h, v2.16b, v23.16b
+	WORD $0x4e37c077 // smull2 v23.8h, v3.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b80f9 // smlal v25.8h, v7.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b80f7 // smlal2 v23.8h, v7.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8158 // smlal v24.8h, v10.8b, v27.8b
+	WORD $0x0e3b8179 // smlal v25.8h, v11.8b, v27.8b
+	WORD $0x4e3b815a // smlal2 v26.8h, v10.16b, v27.16b
+	WORD $0x4e3b8177 // smlal2 v23.8h, v11.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e3681d8 // smlal v24.8h, v14.8b, v22.8b
+	WORD $0x0e3681f9 // smlal v25.8h, v15.8b, v22.8b
+	WORD $0x4e3681da // smlal2 v26.8h, v14.16b, v22.16b
+	WORD $0x4e3681f7 // smlal2 v23.8h, v15.16b, v22.16b
+	FMOVQ 56(R7), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b8098 // smlal v24.8h, v4.8b, v27.8b
+	WORD $0x0e3b80b9 // smlal v25.8h, v5.8b, v27.8b
+	WORD $0x4e3b809a // smlal2 v26.8h, v4.16b, v27.16b
+	WORD $0x4e3b80b7 // smlal2 v23.8h, v5.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8139 // smlal v25.8h, v9.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8137 // smlal2 v23.8h, v9.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8198 // smlal v24.8h, v12.8b, v27.8b
+	WORD $0x0e3b81b9 // smlal v25.8h, v13.8b, v27.8b
+	WORD $0x4e3b819a // smlal2 v26.8h, v12.16b, v27.16b
+	WORD $0x4e3b81b7 // smlal2 v23.8h, v13.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368218 // smlal v24.8h, v16.8b, v22.8b
+	WORD $0x0e368239 // smlal v25.8h, v17.8b, v22.8b
 	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36821a // smlal2 v26.8h, v16.16b, v22.16b
+	WORD $0x4e368237 // smlal2 v23.8h, v17.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
 	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVQ 80(R7), F24
+	WORD $0x4e040719 // dup v25.4s, v24.s[0]
+	WORD $0x0e39c05a // smull v26.8h, v2.8b, v25.8b
+	WORD $0x0e39c07b // smull v27.8h, v3.8b, v25.8b
+	WORD $0x4e39c05c // smull2 v28.8h, v2.16b, v25.16b
+	WORD $0x4e39c079 // smull2 v25.8h, v3.16b, v25.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
+	WORD $0x0e3d80fb // smlal v27.8h, v7.8b, v29.8b
+	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
+	WORD $0x4e3d80f9 // smlal2 v25.8h, v7.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d815a // smlal v26.8h, v10.8b, v29.8b
+	WORD $0x0e3d817b // smlal v27.8h, v11.8b, v29.8b
+	WORD $0x4e3d815c // smlal2 v28.8h, v10.16b, v29.16b
+	WORD $0x4e3d8179 // smlal2 v25.8h, v11.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e3881da // smlal v26.8h, v14.8b, v24.8b
+	WORD $0x0e3881fb // smlal v27.8h, v15.8b, v24.8b
+	WORD $0x4e3881dc // smlal2 v28.8h, v14.16b, v24.16b
+	WORD $0x4e3881f9 // smlal2 v25.8h, v15.16b, v24.16b
+	FMOVQ 96(R7), F24
+	WORD $0x4e04071d // dup v29.4s, v24.s[0]
+	WORD $0x0e3d809a // smlal v26.8h, v4.8b, v29.8b
+	WORD $0x0e3d80bb // smlal v27.8h, v5.8b, v29.8b
+	WORD $0x4e3d809c // smlal2 v28.8h, v4.16b, v29.16b
+	WORD $0x4e3d80b9 // smlal2 v25.8h, v5.16b, v29.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
+	WORD $0x0e3d813b // smlal v27.8h, v9.8b, v29.8b
+	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
+	WORD $0x4e3d8139 // smlal2 v25.8h, v9.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d819a // smlal v26.8h, v12.8b, v29.8b
+	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
+	WORD $0x4e3d819c // smlal2 v28.8h, v12.16b, v29.16b
+	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38821a // smlal v26.8h, v16.8b, v24.8b
+	WORD $0x0e38823b // smlal v27.8h, v17.8b, v24.8b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e38821c // smlal2 v28.8h, v16.16b, v24.16b
+	WORD $0x4e388239 // smlal2 v25.8h, v17.16b, v24.16b
+	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
 	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
-	FMOVS 76(R7), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	WORD $0x4eb986f7 // add v23.4s, v23.4s, v25.4s
-	WORD $0x4eb98718 // add v24.4s, v24.4s, v25.4s
+	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	FMOVQ 120(R7), F26
+	WORD $0x4e04075b // dup v27.4s, v26.s[0]
+	WORD $0x0e3bc05c // smull v28.8h, v2.8b, v27.8b
+	WORD $0x0e3bc07d // smull v29.8h, v3.8b, v27.8b
+	WORD $0x4e3bc05e // smull2 v30.8h, v2.16b, v27.16b
+	WORD $0x4e3bc07b // smull2 v27.8h, v3.16b, v27.16b
+	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
+	WORD $0x0e3f80fd // smlal v29.8h, v7.8b, v31.8b
+	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
+	WORD $0x4e3f80fb // smlal2 v27.8h, v7.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
+	WORD $0x0e3f815c // smlal v28.8h, v10.8b, v31.8b
+	WORD $0x0e3f817d // smlal v29.8h, v11.8b, v31.8b
+	WORD $0x4e3f815e // smlal2 v30.8h, v10.16b, v31.16b
+	WORD $0x4e3f817b // smlal2 v27.8h, v11.16b, v31.16b
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a81dc // smlal v28.8h, v14.8b, v26.8b
+	WORD $0x0e3a81fd // smlal v29.8h, v15.8b, v26.8b
+	WORD $0x4e3a81de // smlal2 v30.8h, v14.16b, v26.16b
+	WORD $0x4e3a81fb // smlal2 v27.8h, v15.16b, v26.16b
+	FMOVQ 136(R7), F26
+	WORD $0x4e04075f // dup v31.4s, v26.s[0]
+	WORD $0x0e3f809c // smlal v28.8h, v4.8b, v31.8b
+	WORD $0x0e3f80bd // smlal v29.8h, v5.8b, v31.8b
+	WORD $0x4e3f809e // smlal2 v30.8h, v4.16b, v31.16b
+	WORD $0x4e3f80bb // smlal2 v27.8h, v5.16b, v31.16b
+	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
+	WORD $0x0e3f813d // smlal v29.8h, v9.8b, v31.8b
+	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
+	WORD $0x4e3f813b // smlal2 v27.8h, v9.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
+	WORD $0x0e3f819c // smlal v28.8h, v12.8b, v31.8b
+	WORD $0x0e3f81bd // smlal v29.8h, v13.8b, v31.8b
+	WORD $0x4e3f819e // smlal2 v30.8h, v12.16b, v31.16b
+	WORD $0x4e3f81bb // smlal2 v27.8h, v13.16b, v31.16b
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a821c // smlal v28.8h, v16.8b, v26.8b
+	WORD $0x0e3a823d // smlal v29.8h, v17.8b, v26.8b
+	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
+	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
+	WORD $0x4e3a821e // smlal2 v30.8h, v16.16b, v26.16b
+	WORD $0x4e3a823b // smlal2 v27.8h, v17.16b, v26.16b
+	WORD $0x4e602bda // saddlp v26.4s, v30.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
+	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	FMOVS 36(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4ebc8694 // add v20.4s, v20.4s, v28.4s
+	WORD $0x4ebc86b5 // add v21.4s, v21.4s, v28.4s
+	FMOVS 76(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4ebc86d6 // add v22.4s, v22.4s, v28.4s
+	WORD $0x4ebc86f7 // add v23.4s, v23.4s, v28.4s
+	FMOVS 116(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4ebc8718 // add v24.4s, v24.4s, v28.4s
+	WORD $0x4ebc8739 // add v25.4s, v25.4s, v28.4s
+	FMOVS 156(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4ebc875a // add v26.4s, v26.4s, v28.4s
+	WORD $0x4ebc877b // add v27.4s, v27.4s, v28.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	FMOVS 32(R7), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	WORD $0x6e39de7a // fmul v26.4s, v19.4s, v25.4s
-	WORD $0x6e39de99 // fmul v25.4s, v20.4s, v25.4s
-	FMOVQ 32(R8), F27
-	FMOVQ 48(R8), F28
-	WORD $0x4e3acebb // fmla v27.4s, v21.4s, v26.4s
-	WORD $0x4e39cedc // fmla v28.4s, v22.4s, v25.4s
-	FMOVQ F27, 32(R8)
-	FMOVQ F28, 48(R8)
-	FMOVS 72(R7), F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
-	WORD $0x6e35de76 // fmul v22.4s, v19.4s, v21.4s
-	WORD $0x6e35de95 // fmul v21.4s, v20.4s, v21.4s
-	FMOVQ 160(R8), F25
-	FMOVQ 176(R8), F26
-	WORD $0x4e36cef9 // fmla v25.4s, v23.4s, v22.4s
-	WORD $0x4e35cf1a // fmla v26.4s, v24.4s, v21.4s
-	FMOVQ F25, 160(R8)
-	FMOVQ F26, 176(R8)
-	ADD $80, R7, R7
-	ADD $256, R8, R8
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	FMOVS 32(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x6e3cde5d // fmul v29.4s, v18.4s, v28.4s
+	WORD $0x6e3cde7c // fmul v28.4s, v19.4s, v28.4s
+	FMOVQ 32(R8), F30
+	FMOVQ 48(R8), F31
+	WORD $0x4e3dce9e // fmla v30.4s, v20.4s, v29.4s
+	WORD $0x4e3ccebf // fmla v31.4s, v21.4s, v28.4s
+	FMOVS 72(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x6e34de55 // fmul v21.4s, v18.4s, v20.4s
+	WORD $0x6e34de74 // fmul v20.4s, v19.4s, v20.4s
+	FMOVQ 160(R8), F28
+	FMOVQ 176(R8), F29
+	WORD $0x4e35cedc // fmla v28.4s, v22.4s, v21.4s
+	WORD $0x4e34cefd // fmla v29.4s, v23.4s, v20.4s
+	FMOVS 112(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x6e34de55 // fmul v21.4s, v18.4s, v20.4s
+	WORD $0x6e34de74 // fmul v20.4s, v19.4s, v20.4s
+	FMOVQ 288(R8), F22
+	FMOVQ 304(R8), F23
+	WORD $0x4e35cf16 // fmla v22.4s, v24.4s, v21.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	FMOVS 152(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x6e34de55 // fmul v21.4s, v18.4s, v20.4s
+	WORD $0x6e34de74 // fmul v20.4s, v19.4s, v20.4s
+	FMOVQ 416(R8), F24
+	FMOVQ 432(R8), F25
+	WORD $0x4e35cf58 // fmla v24.4s, v26.4s, v21.4s
+	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
+	FMOVQ F30, 32(R8)
+	FMOVQ F31, 48(R8)
+	FMOVQ F28, 160(R8)
+	FMOVQ F29, 176(R8)
+	FMOVQ F22, 288(R8)
+	FMOVQ F23, 304(R8)
+	FMOVQ F24, 416(R8)
+	FMOVQ F25, 432(R8)
+	ADD $160, R7, R7
+	ADD $512, R8, R8
 	CMP R9, R7
-	BLE rows2_2
+	BLE rows4_2
 
-after_rows2_2:
+after_rows4_2:
 	CMP R5, R7
 	BGE after_rows1_2
 
 rows1_2:
-	FMOVQ 0(R7), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c077 // smull v23.8h, v3.8b, v22.8b
-	WORD $0x0e36c098 // smull v24.8h, v4.8b, v22.8b
-	WORD $0x4e36c079 // smull2 v25.8h, v3.16b, v22.16b
-	WORD $0x4e36c096 // smull2 v22.8h, v4.16b, v22.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
-	WORD $0x0e3a8118 // smlal v24.8h, v8.8b, v26.8b
-	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
-	WORD $0x4e3a8116 // smlal2 v22.8h, v8.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8177 // smlal v23.8h, v11.8b, v26.8b
-	WORD $0x0e3a8198 // smlal v24.8h, v12.8b, v26.8b
-	WORD $0x4e3a8179 // smlal2 v25.8h, v11.16b, v26.16b
-	WORD $0x4e3a8196 // smlal2 v22.8h, v12.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e3581f7 // smlal v23.8h, v15.8b, v21.8b
-	WORD $0x0e358218 // smlal v24.8h, v16.8b, v21.8b
-	WORD $0x4e3581f9 // smlal2 v25.8h, v15.16b, v21.16b
-	WORD $0x4e358216 // smlal2 v22.8h, v16.16b, v21.16b
-	FMOVQ 16(R7), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a80b7 // smlal v23.8h, v5.8b, v26.8b
-	WORD $0x0e3a80d8 // smlal v24.8h, v6.8b, v26.8b
-	WORD $0x4e3a80b9 // smlal2 v25.8h, v5.16b, v26.16b
-	WORD $0x4e3a80d6 // smlal2 v22.8h, v6.16b, v26.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a8137 // smlal v23.8h, v9.8b, v26.8b
-	WORD $0x0e3a8158 // smlal v24.8h, v10.8b, v26.8b
-	WORD $0x4e3a8139 // smlal2 v25.8h, v9.16b, v26.16b
-	WORD $0x4e3a8156 // smlal2 v22.8h, v10.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a81b7 // smlal v23.8h, v13.8b, v26.8b
-	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
-	WORD $0x4e3a81b9 // smlal2 v25.8h, v13.16b, v26.16b
-	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358237 // smlal v23.8h, v17.8b, v21.8b
-	WORD $0x0e358258 // smlal v24.8h, v18.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358239 // smlal2 v25.8h, v17.16b, v21.16b
-	WORD $0x4e358256 // smlal2 v22.8h, v18.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+	FMOVQ 0(R7), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c056 // smull v22.8h, v2.8b, v21.8b
+	WORD $0x0e35c077 // smull v23.8h, v3.8b, v21.8b
+	WORD $0x4e35c058 // smull2 v24.8h, v2.16b, v21.16b
+	WORD $0x4e35c075 // smull2 v21.8h, v3.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3980f7 // smlal v23.8h, v7.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3980f5 // smlal2 v21.8h, v7.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398156 // smlal v22.8h, v10.8b, v25.8b
+	WORD $0x0e398177 // smlal v23.8h, v11.8b, v25.8b
+	WORD $0x4e398158 // smlal2 v24.8h, v10.16b, v25.16b
+	WORD $0x4e398175 // smlal2 v21.8h, v11.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e3481d6 // smlal v22.8h, v14.8b, v20.8b
+	WORD $0x0e3481f7 // smlal v23.8h, v15.8b, v20.8b
+	WORD $0x4e3481d8 // smlal2 v24.8h, v14.16b, v20.16b
+	WORD $0x4e3481f5 // smlal2 v21.8h, v15.16b, v20.16b
+	FMOVQ 16(R7), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e3980b7 // smlal v23.8h, v5.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e3980b5 // smlal2 v21.8h, v5.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398137 // smlal v23.8h, v9.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398135 // smlal2 v21.8h, v9.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398196 // smlal v22.8h, v12.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e398198 // smlal2 v24.8h, v12.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348216 // smlal v22.8h, v16.8b, v20.8b
+	WORD $0x0e348237 // smlal v23.8h, v17.8b, v20.8b
 	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348218 // smlal2 v24.8h, v16.16b, v20.16b
+	WORD $0x4e348235 // smlal2 v21.8h, v17.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
 	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
-	FMOVS 36(R7), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	WORD $0x4eb786b5 // add v21.4s, v21.4s, v23.4s
-	WORD $0x4eb786d6 // add v22.4s, v22.4s, v23.4s
+	FMOVS 36(R7), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4eb68694 // add v20.4s, v20.4s, v22.4s
+	WORD $0x4eb686b5 // add v21.4s, v21.4s, v22.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
-	FMOVS 32(R7), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	WORD $0x6e37de78 // fmul v24.4s, v19.4s, v23.4s
-	WORD $0x6e37de97 // fmul v23.4s, v20.4s, v23.4s
-	FMOVQ 32(R8), F25
-	FMOVQ 48(R8), F26
-	WORD $0x4e38ceb9 // fmla v25.4s, v21.4s, v24.4s
-	WORD $0x4e37ceda // fmla v26.4s, v22.4s, v23.4s
-	FMOVQ F25, 32(R8)
-	FMOVQ F26, 48(R8)
+	FMOVS 32(R7), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x6e36de57 // fmul v23.4s, v18.4s, v22.4s
+	WORD $0x6e36de76 // fmul v22.4s, v19.4s, v22.4s
+	FMOVQ 32(R8), F24
+	FMOVQ 48(R8), F25
+	WORD $0x4e37ce98 // fmla v24.4s, v20.4s, v23.4s
+	WORD $0x4e36ceb9 // fmla v25.4s, v21.4s, v22.4s
+	FMOVQ F24, 32(R8)
+	FMOVQ F25, 48(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -22220,279 +25339,411 @@ after_rows1_2:
 	ADD R7, R3, R7
 	PRFM 256(R7), PLDL1KEEP
 	PRFM 320(R7), PLDL1KEEP
-	FMOVQ 288(R3), F3
-	FMOVQ 304(R3), F4
+	FMOVQ 288(R3), F2
+	FMOVQ 304(R3), F3
+	WORD $0x6f3c0444 // ushr v4.4s, v2.4s, #4
 	WORD $0x6f3c0465 // ushr v5.4s, v3.4s, #4
-	WORD $0x6f3c0486 // ushr v6.4s, v4.4s, #4
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	FMOVQ 352(R3), F7
-	FMOVQ 368(R3), F8
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	FMOVQ 352(R3), F6
+	FMOVQ 368(R3), F7
+	WORD $0x6f3c04c8 // ushr v8.4s, v6.4s, #4
 	WORD $0x6f3c04e9 // ushr v9.4s, v7.4s, #4
-	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	FMOVQ 416(R3), F11
-	FMOVQ 432(R3), F12
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	FMOVQ 416(R3), F10
+	FMOVQ 432(R3), F11
+	WORD $0x6f3c054c // ushr v12.4s, v10.4s, #4
 	WORD $0x6f3c056d // ushr v13.4s, v11.4s, #4
-	WORD $0x6f3c058e // ushr v14.4s, v12.4s, #4
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVQ 480(R3), F15
-	FMOVQ 496(R3), F16
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	FMOVQ 480(R3), F14
+	FMOVQ 496(R3), F15
+	WORD $0x6f3c05d0 // ushr v16.4s, v14.4s, #4
 	WORD $0x6f3c05f1 // ushr v17.4s, v15.4s, #4
-	WORD $0x6f3c0612 // ushr v18.4s, v16.4s, #4
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	WORD $0x4e020022 // tbl v2.16b, {v1.16b}, v2.16b
 	WORD $0x4e030023 // tbl v3.16b, {v1.16b}, v3.16b
-	WORD $0x4e040024 // tbl v4.16b, {v1.16b}, v4.16b
-	WORD $0x4e070027 // tbl v7.16b, {v1.16b}, v7.16b
-	WORD $0x4e080028 // tbl v8.16b, {v1.16b}, v8.16b
-	WORD $0x4e0b002b // tbl v11.16b, {v1.16b}, v11.16b
-	WORD $0x4e0c002c // tbl v12.16b, {v1.16b}, v12.16b
-	WORD $0x4e0f002f // tbl v15.16b, {v1.16b}, v15.16b
-	WORD $0x4e100030 // tbl v16.16b, {v1.16b}, v16.16b
-	WORD $0x4e050025 // tbl v5.16b, {v1.16b}, v5.16b
 	WORD $0x4e060026 // tbl v6.16b, {v1.16b}, v6.16b
-	WORD $0x4e090029 // tbl v9.16b, {v1.16b}, v9.16b
+	WORD $0x4e070027 // tbl v7.16b, {v1.16b}, v7.16b
 	WORD $0x4e0a002a // tbl v10.16b, {v1.16b}, v10.16b
-	WORD $0x4e0d002d // tbl v13.16b, {v1.16b}, v13.16b
+	WORD $0x4e0b002b // tbl v11.16b, {v1.16b}, v11.16b
 	WORD $0x4e0e002e // tbl v14.16b, {v1.16b}, v14.16b
+	WORD $0x4e0f002f // tbl v15.16b, {v1.16b}, v15.16b
+	WORD $0x4e040024 // tbl v4.16b, {v1.16b}, v4.16b
+	WORD $0x4e050025 // tbl v5.16b, {v1.16b}, v5.16b
+	WORD $0x4e080028 // tbl v8.16b, {v1.16b}, v8.16b
+	WORD $0x4e090029 // tbl v9.16b, {v1.16b}, v9.16b
+	WORD $0x4e0c002c // tbl v12.16b, {v1.16b}, v12.16b
+	WORD $0x4e0d002d // tbl v13.16b, {v1.16b}, v13.16b
+	WORD $0x4e100030 // tbl v16.16b, {v1.16b}, v16.16b
 	WORD $0x4e110031 // tbl v17.16b, {v1.16b}, v17.16b
-	WORD $0x4e120032 // tbl v18.16b, {v1.16b}, v18.16b
-	FMOVS 16(R3), F19
-	FMOVS 20(R3), F20
+	FMOVS 16(R3), F18
+	FMOVS 20(R3), F19
+	WORD $0x2f08a652 // uxtl v18.8h, v18.8b
 	WORD $0x2f08a673 // uxtl v19.8h, v19.8b
-	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
+	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
 	WORD $0x2f10a673 // uxtl v19.4s, v19.4h
-	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
-	WORD $0x4ea28675 // add v21.4s, v19.4s, v2.4s
-	WORD $0x4ea28696 // add v22.4s, v20.4s, v2.4s
+	FMOVQ 32(R26), F20
+	WORD $0x4eb48654 // add v20.4s, v18.4s, v20.4s
+	FMOVQ 32(R26), F21
+	WORD $0x4eb58675 // add v21.4s, v19.4s, v21.4s
+	WORD $0x4f355694 // shl v20.4s, v20.4s, #21
 	WORD $0x4f3556b5 // shl v21.4s, v21.4s, #21
-	WORD $0x4f3556d6 // shl v22.4s, v22.4s, #21
-	WORD $0x6ea28673 // sub v19.4s, v19.4s, v2.4s
-	WORD $0x6ea28694 // sub v20.4s, v20.4s, v2.4s
+	FMOVQ 32(R26), F22
+	WORD $0x6eb68652 // sub v18.4s, v18.4s, v22.4s
+	FMOVQ 32(R26), F22
+	WORD $0x6eb68673 // sub v19.4s, v19.4s, v22.4s
+	WORD $0x4f375652 // shl v18.4s, v18.4s, #23
 	WORD $0x4f375673 // shl v19.4s, v19.4s, #23
-	WORD $0x4f375694 // shl v20.4s, v20.4s, #23
+	WORD $0x4eb26692 // smax v18.4s, v20.4s, v18.4s
 	WORD $0x4eb366b3 // smax v19.4s, v21.4s, v19.4s
-	WORD $0x4eb466d4 // smax v20.4s, v22.4s, v20.4s
 	MOVD R2, R7
 	MOVD R4, R8
-	SUB $80, R5, R9
+	SUB $160, R5, R9
 	CMP R9, R7
-	BGT after_rows2_3
+	BGT after_rows4_3
 
-rows2_3:
-	FMOVQ 0(R7), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c077 // smull v23.8h, v3.8b, v22.8b
-	WORD $0x0e36c098 // smull v24.8h, v4.8b, v22.8b
-	WORD $0x4e36c079 // smull2 v25.8h, v3.16b, v22.16b
-	WORD $0x4e36c096 // smull2 v22.8h, v4.16b, v22.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
-	WORD $0x0e3a8118 // smlal v24.8h, v8.8b, v26.8b
-	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
-	WORD $0x4e3a8116 // smlal2 v22.8h, v8.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8177 // smlal v23.8h, v11.8b, v26.8b
-	WORD $0x0e3a8198 // smlal v24.8h, v12.8b, v26.8b
-	WORD $0x4e3a8179 // smlal2 v25.8h, v11.16b, v26.16b
-	WORD $0x4e3a8196 // smlal2 v22.8h, v12.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e3581f7 // smlal v23.8h, v15.8b, v21.8b
-	WORD $0x0e358218 // smlal v24.8h, v16.8b, v21.8b
-	WORD $0x4e3581f9 // smlal2 v25.8h, v15.16b, v21.16b
-	WORD $0x4e358216 // smlal2 v22.8h, v16.16b, v21.16b
-	FMOVQ 16(R7), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a80b7 // smlal v23.8h, v5.8b, v26.8b
-	WORD $0x0e3a80d8 // smlal v24.8h, v6.8b, v26.8b
-	WORD $0x4e3a80b9 // smlal2 v25.8h, v5.16b, v26.16b
-	WORD $0x4e3a80d6 // smlal2 v22.8h, v6.16b, v26.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a8137 // smlal v23.8h, v9.8b, v26.8b
-	WORD $0x0e3a8158 // smlal v24.8h, v10.8b, v26.8b
-	WORD $0x4e3a8139 // smlal2 v25.8h, v9.16b, v26.16b
-	WORD $0x4e3a8156 // smlal2 v22.8h, v10.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a81b7 // smlal v23.8h, v13.8b, v26.8b
-	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
-	WORD $0x4e3a81b9 // smlal2 v25.8h, v13.16b, v26.16b
-	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358237 // smlal v23.8h, v17.8b, v21.8b
-	WORD $0x0e358258 // smlal v24.8h, v18.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358239 // smlal2 v25.8h, v17.16b, v21.16b
-	WORD $0x4e358256 // smlal2 v22.8h, v18.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+rows4_3:
+	FMOVQ 0(R7), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c056 // smull v22.8h, v2.8b, v21.8b
+	WORD $0x0e35c077 // smull v23.8h, v3.8b, v21.8b
+	WORD $0x4e35c058 // smull2 v24.8h, v2.16b, v21.16b
+	WORD $0x4e35c075 // smull2 v21.8h, v3.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3980f7 // smlal v23.8h, v7.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3980f5 // smlal2 v21.8h, v7.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398156 // smlal v22.8h, v10.8b, v25.8b
+	WORD $0x0e398177 // smlal v23.8h, v11.8b, v25.8b
+	WORD $0x4e398158 // smlal2 v24.8h, v10.16b, v25.16b
+	WORD $0x4e398175 // smlal2 v21.8h, v11.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e3481d6 // smlal v22.8h, v14.8b, v20.8b
+	WORD $0x0e3481f7 // smlal v23.8h, v15.8b, v20.8b
+	WORD $0x4e3481d8 // smlal2 v24.8h, v14.16b, v20.16b
+	WORD $0x4e3481f5 // smlal2 v21.8h, v15.16b, v20.16b
+	FMOVQ 16(R7), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e3980b7 // smlal v23.8h, v5.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e3980b5 // smlal2 v21.8h, v5.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398137 // smlal v23.8h, v9.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398135 // smlal2 v21.8h, v9.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398196 // smlal v22.8h, v12.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e398198 // smlal2 v24.8h, v12.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348216 // smlal v22.8h, v16.8b, v20.8b
+	WORD $0x0e348237 // smlal v23.8h, v17.8b, v20.8b
 	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348218 // smlal2 v24.8h, v16.16b, v20.16b
+	WORD $0x4e348235 // smlal2 v21.8h, v17.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
 	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
-	FMOVS 36(R7), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	WORD $0x4eb786b5 // add v21.4s, v21.4s, v23.4s
-	WORD $0x4eb786d6 // add v22.4s, v22.4s, v23.4s
-	FMOVQ 40(R7), F23
-	WORD $0x4e0406f8 // dup v24.4s, v23.s[0]
-	WORD $0x0e38c079 // smull v25.8h, v3.8b, v24.8b
-	WORD $0x0e38c09a // smull v26.8h, v4.8b, v24.8b
-	WORD $0x4e38c07b // smull2 v27.8h, v3.16b, v24.16b
-	WORD $0x4e38c098 // smull2 v24.8h, v4.16b, v24.16b
-	WORD $0x4e0c06fc // dup v28.4s, v23.s[1]
-	WORD $0x0e3c80f9 // smlal v25.8h, v7.8b, v28.8b
-	WORD $0x0e3c811a // smlal v26.8h, v8.8b, v28.8b
-	WORD $0x4e3c80fb // smlal2 v27.8h, v7.16b, v28.16b
-	WORD $0x4e3c8118 // smlal2 v24.8h, v8.16b, v28.16b
-	WORD $0x4e1406fc // dup v28.4s, v23.s[2]
-	WORD $0x0e3c8179 // smlal v25.8h, v11.8b, v28.8b
-	WORD $0x0e3c819a // smlal v26.8h, v12.8b, v28.8b
-	WORD $0x4e3c817b // smlal2 v27.8h, v11.16b, v28.16b
-	WORD $0x4e3c8198 // smlal2 v24.8h, v12.16b, v28.16b
-	WORD $0x4e1c06f7 // dup v23.4s, v23.s[3]
-	WORD $0x0e3781f9 // smlal v25.8h, v15.8b, v23.8b
-	WORD $0x0e37821a // smlal v26.8h, v16.8b, v23.8b
-	WORD $0x4e3781fb // smlal2 v27.8h, v15.16b, v23.16b
-	WORD $0x4e378218 // smlal2 v24.8h, v16.16b, v23.16b
-	FMOVQ 56(R7), F23
-	WORD $0x4e0406fc // dup v28.4s, v23.s[0]
-	WORD $0x0e3c80b9 // smlal v25.8h, v5.8b, v28.8b
-	WORD $0x0e3c80da // smlal v26.8h, v6.8b, v28.8b
-	WORD $0x4e3c80bb // smlal2 v27.8h, v5.16b, v28.16b
-	WORD $0x4e3c80d8 // smlal2 v24.8h, v6.16b, v28.16b
-	WORD $0x4e0c06fc // dup v28.4s, v23.s[1]
-	WORD $0x0e3c8139 // smlal v25.8h, v9.8b, v28.8b
-	WORD $0x0e3c815a // smlal v26.8h, v10.8b, v28.8b
-	WORD $0x4e3c813b // smlal2 v27.8h, v9.16b, v28.16b
-	WORD $0x4e3c8158 // smlal2 v24.8h, v10.16b, v28.16b
-	WORD $0x4e1406fc // dup v28.4s, v23.s[2]
-	WORD $0x0e3c81b9 // smlal v25.8h, v13.8b, v28.8b
-	WORD $0x0e3c81da // smlal v26.8h, v14.8b, v28.8b
-	WORD $0x4e3c81bb // smlal2 v27.8h, v13.16b, v28.16b
-	WORD $0x4e3c81d8 // smlal2 v24.8h, v14.16b, v28.16b
-	WORD $0x4e1c06f7 // dup v23.4s, v23.s[3]
-	WORD $0x0e378239 // smlal v25.8h, v17.8b, v23.8b
-	WORD $0x0e37825a // smlal v26.8h, v18.8b, v23.8b
-	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
-	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
-	WORD $0x4e37823b // smlal2 v27.8h, v17.16b, v23.16b
-	WORD $0x4e378258 // smlal2 v24.8h, v18.16b, v23.16b
-	WORD $0x4e602b77 // saddlp v23.4s, v27.8h
+	FMOVQ 40(R7), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c058 // smull v24.8h, v2.8b, v23.8b
+	WORD $0x0e37c079 // smull v25.8h, v3.8b, v23.8b
+	WORD $0x4e37c05a // smull2 v26.8h, v2.16b, v23.16b
+	WORD $0x4e37c077 // smull2 v23.8h, v3.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b80f9 // smlal v25.8h, v7.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b80f7 // smlal2 v23.8h, v7.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8158 // smlal v24.8h, v10.8b, v27.8b
+	WORD $0x0e3b8179 // smlal v25.8h, v11.8b, v27.8b
+	WORD $0x4e3b815a // smlal2 v26.8h, v10.16b, v27.16b
+	WORD $0x4e3b8177 // smlal2 v23.8h, v11.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e3681d8 // smlal v24.8h, v14.8b, v22.8b
+	WORD $0x0e3681f9 // smlal v25.8h, v15.8b, v22.8b
+	WORD $0x4e3681da // smlal2 v26.8h, v14.16b, v22.16b
+	WORD $0x4e3681f7 // smlal2 v23.8h, v15.16b, v22.16b
+	FMOVQ 56(R7), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b8098 // smlal v24.8h, v4.8b, v27.8b
+	WORD $0x0e3b80b9 // smlal v25.8h, v5.8b, v27.8b
+	WORD $0x4e3b809a // smlal2 v26.8h, v4.16b, v27.16b
+	WORD $0x4e3b80b7 // smlal2 v23.8h, v5.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8139 // smlal v25.8h, v9.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8137 // smlal2 v23.8h, v9.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8198 // smlal v24.8h, v12.8b, v27.8b
+	WORD $0x0e3b81b9 // smlal v25.8h, v13.8b, v27.8b
+	WORD $0x4e3b819a // smlal2 v26.8h, v12.16b, v27.16b
+	WORD $0x4e3b81b7 // smlal2 v23.8h, v13.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368218 // smlal v24.8h, v16.8b, v22.8b
+	WORD $0x0e368239 // smlal v25.8h, v17.8b, v22.8b
 	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36821a // smlal2 v26.8h, v16.16b, v22.16b
+	WORD $0x4e368237 // smlal2 v23.8h, v17.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
 	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVQ 80(R7), F24
+	WORD $0x4e040719 // dup v25.4s, v24.s[0]
+	WORD $0x0e39c05a // smull v26.8h, v2.8b, v25.8b
+	WORD $0x0e39c07b // smull v27.8h, v3.8b, v25.8b
+	WORD $0x4e39c05c // smull2 v28.8h, v2.16b, v25.16b
+	WORD $0x4e39c079 // smull2 v25.8h, v3.16b, v25.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
+	WORD $0x0e3d80fb // smlal v27.8h, v7.8b, v29.8b
+	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
+	WORD $0x4e3d80f9 // smlal2 v25.8h, v7.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d815a // smlal v26.8h, v10.8b, v29.8b
+	WORD $0x0e3d817b // smlal v27.8h, v11.8b, v29.8b
+	WORD $0x4e3d815c // smlal2 v28.8h, v10.16b, v29.16b
+	WORD $0x4e3d8179 // smlal2 v25.8h, v11.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e3881da // smlal v26.8h, v14.8b, v24.8b
+	WORD $0x0e3881fb // smlal v27.8h, v15.8b, v24.8b
+	WORD $0x4e3881dc // smlal2 v28.8h, v14.16b, v24.16b
+	WORD $0x4e3881f9 // smlal2 v25.8h, v15.16b, v24.16b
+	FMOVQ 96(R7), F24
+	WORD $0x4e04071d // dup v29.4s, v24.s[0]
+	WORD $0x0e3d809a // smlal v26.8h, v4.8b, v29.8b
+	WORD $0x0e3d80bb // smlal v27.8h, v5.8b, v29.8b
+	WORD $0x4e3d809c // smlal2 v28.8h, v4.16b, v29.16b
+	WORD $0x4e3d80b9 // smlal2 v25.8h, v5.16b, v29.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
+	WORD $0x0e3d813b // smlal v27.8h, v9.8b, v29.8b
+	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
+	WORD $0x4e3d8139 // smlal2 v25.8h, v9.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d819a // smlal v26.8h, v12.8b, v29.8b
+	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
+	WORD $0x4e3d819c // smlal2 v28.8h, v12.16b, v29.16b
+	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38821a // smlal v26.8h, v16.8b, v24.8b
+	WORD $0x0e38823b // smlal v27.8h, v17.8b, v24.8b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e38821c // smlal2 v28.8h, v16.16b, v24.16b
+	WORD $0x4e388239 // smlal2 v25.8h, v17.16b, v24.16b
+	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
 	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
-	FMOVS 76(R7), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	WORD $0x4eb986f7 // add v23.4s, v23.4s, v25.4s
-	WORD $0x4eb98718 // add v24.4s, v24.4s, v25.4s
+	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	FMOVQ 120(R7), F26
+	WORD $0x4e04075b // dup v27.4s, v26.s[0]
+	WORD $0x0e3bc05c // smull v28.8h, v2.8b, v27.8b
+	WORD $0x0e3bc07d // smull v29.8h, v3.8b, v27.8b
+	WORD $0x4e3bc05e // smull2 v30.8h, v2.16b, v27.16b
+	WORD $0x4e3bc07b // smull2 v27.8h, v3.16b, v27.16b
+	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
+	WORD $0x0e3f80fd // smlal v29.8h, v7.8b, v31.8b
+	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
+	WORD $0x4e3f80fb // smlal2 v27.8h, v7.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
+	WORD $0x0e3f815c // smlal v28.8h, v10.8b, v31.8b
+	WORD $0x0e3f817d // smlal v29.8h, v11.8b, v31.8b
+	WORD $0x4e3f815e // smlal2 v30.8h, v10.16b, v31.16b
+	WORD $0x4e3f817b // smlal2 v27.8h, v11.16b, v31.16b
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a81dc // smlal v28.8h, v14.8b, v26.8b
+	WORD $0x0e3a81fd // smlal v29.8h, v15.8b, v26.8b
+	WORD $0x4e3a81de // smlal2 v30.8h, v14.16b, v26.16b
+	WORD $0x4e3a81fb // smlal2 v27.8h, v15.16b, v26.16b
+	FMOVQ 136(R7), F26
+	WORD $0x4e04075f // dup v31.4s, v26.s[0]
+	WORD $0x0e3f809c // smlal v28.8h, v4.8b, v31.8b
+	WORD $0x0e3f80bd // smlal v29.8h, v5.8b, v31.8b
+	WORD $0x4e3f809e // smlal2 v30.8h, v4.16b, v31.16b
+	WORD $0x4e3f80bb // smlal2 v27.8h, v5.16b, v31.16b
+	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
+	WORD $0x0e3f813d // smlal v29.8h, v9.8b, v31.8b
+	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
+	WORD $0x4e3f813b // smlal2 v27.8h, v9.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
+	WORD $0x0e3f819c // smlal v28.8h, v12.8b, v31.8b
+	WORD $0x0e3f81bd // smlal v29.8h, v13.8b, v31.8b
+	WORD $0x4e3f819e // smlal2 v30.8h, v12.16b, v31.16b
+	WORD $0x4e3f81bb // smlal2 v27.8h, v13.16b, v31.16b
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a821c // smlal v28.8h, v16.8b, v26.8b
+	WORD $0x0e3a823d // smlal v29.8h, v17.8b, v26.8b
+	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
+	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
+	WORD $0x4e3a821e // smlal2 v30.8h, v16.16b, v26.16b
+	WORD $0x4e3a823b // smlal2 v27.8h, v17.16b, v26.16b
+	WORD $0x4e602bda // saddlp v26.4s, v30.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
+	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	FMOVS 36(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4ebc8694 // add v20.4s, v20.4s, v28.4s
+	WORD $0x4ebc86b5 // add v21.4s, v21.4s, v28.4s
+	FMOVS 76(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4ebc86d6 // add v22.4s, v22.4s, v28.4s
+	WORD $0x4ebc86f7 // add v23.4s, v23.4s, v28.4s
+	FMOVS 116(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4ebc8718 // add v24.4s, v24.4s, v28.4s
+	WORD $0x4ebc8739 // add v25.4s, v25.4s, v28.4s
+	FMOVS 156(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4ebc875a // add v26.4s, v26.4s, v28.4s
+	WORD $0x4ebc877b // add v27.4s, v27.4s, v28.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	FMOVS 32(R7), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	WORD $0x6e39de7a // fmul v26.4s, v19.4s, v25.4s
-	WORD $0x6e39de99 // fmul v25.4s, v20.4s, v25.4s
-	FMOVQ 64(R8), F27
-	FMOVQ 80(R8), F28
-	WORD $0x4e3acebb // fmla v27.4s, v21.4s, v26.4s
-	WORD $0x4e39cedc // fmla v28.4s, v22.4s, v25.4s
-	FMOVQ F27, 64(R8)
-	FMOVQ F28, 80(R8)
-	FMOVS 72(R7), F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
-	WORD $0x6e35de76 // fmul v22.4s, v19.4s, v21.4s
-	WORD $0x6e35de95 // fmul v21.4s, v20.4s, v21.4s
-	FMOVQ 192(R8), F25
-	FMOVQ 208(R8), F26
-	WORD $0x4e36cef9 // fmla v25.4s, v23.4s, v22.4s
-	WORD $0x4e35cf1a // fmla v26.4s, v24.4s, v21.4s
-	FMOVQ F25, 192(R8)
-	FMOVQ F26, 208(R8)
-	ADD $80, R7, R7
-	ADD $256, R8, R8
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	FMOVS 32(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x6e3cde5d // fmul v29.4s, v18.4s, v28.4s
+	WORD $0x6e3cde7c // fmul v28.4s, v19.4s, v28.4s
+	FMOVQ 64(R8), F30
+	FMOVQ 80(R8), F31
+	WORD $0x4e3dce9e // fmla v30.4s, v20.4s, v29.4s
+	WORD $0x4e3ccebf // fmla v31.4s, v21.4s, v28.4s
+	FMOVS 72(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x6e34de55 // fmul v21.4s, v18.4s, v20.4s
+	WORD $0x6e34de74 // fmul v20.4s, v19.4s, v20.4s
+	FMOVQ 192(R8), F28
+	FMOVQ 208(R8), F29
+	WORD $0x4e35cedc // fmla v28.4s, v22.4s, v21.4s
+	WORD $0x4e34cefd // fmla v29.4s, v23.4s, v20.4s
+	FMOVS 112(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x6e34de55 // fmul v21.4s, v18.4s, v20.4s
+	WORD $0x6e34de74 // fmul v20.4s, v19.4s, v20.4s
+	FMOVQ 320(R8), F22
+	FMOVQ 336(R8), F23
+	WORD $0x4e35cf16 // fmla v22.4s, v24.4s, v21.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	FMOVS 152(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x6e34de55 // fmul v21.4s, v18.4s, v20.4s
+	WORD $0x6e34de74 // fmul v20.4s, v19.4s, v20.4s
+	FMOVQ 448(R8), F24
+	FMOVQ 464(R8), F25
+	WORD $0x4e35cf58 // fmla v24.4s, v26.4s, v21.4s
+	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
+	FMOVQ F30, 64(R8)
+	FMOVQ F31, 80(R8)
+	FMOVQ F28, 192(R8)
+	FMOVQ F29, 208(R8)
+	FMOVQ F22, 320(R8)
+	FMOVQ F23, 336(R8)
+	FMOVQ F24, 448(R8)
+	FMOVQ F25, 464(R8)
+	ADD $160, R7, R7
+	ADD $512, R8, R8
 	CMP R9, R7
-	BLE rows2_3
+	BLE rows4_3
 
-after_rows2_3:
+after_rows4_3:
 	CMP R5, R7
 	BGE after_rows1_3
 
 rows1_3:
-	FMOVQ 0(R7), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c077 // smull v23.8h, v3.8b, v22.8b
-	WORD $0x0e36c098 // smull v24.8h, v4.8b, v22.8b
-	WORD $0x4e36c079 // smull2 v25.8h, v3.16b, v22.16b
-	WORD $0x4e36c096 // smull2 v22.8h, v4.16b, v22.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
-	WORD $0x0e3a8118 // smlal v24.8h, v8.8b, v26.8b
-	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
-	WORD $0x4e3a8116 // smlal2 v22.8h, v8.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8177 // smlal v23.8h, v11.8b, v26.8b
-	WORD $0x0e3a8198 // smlal v24.8h, v12.8b, v26.8b
-	WORD $0x4e3a8179 // smlal2 v25.8h, v11.16b, v26.16b
-	WORD $0x4e3a8196 // smlal2 v22.8h, v12.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e3581f7 // smlal v23.8h, v15.8b, v21.8b
-	WORD $0x0e358218 // smlal v24.8h, v16.8b, v21.8b
-	WORD $0x4e3581f9 // smlal2 v25.8h, v15.16b, v21.16b
-	WORD $0x4e358216 // smlal2 v22.8h, v16.16b, v21.16b
-	FMOVQ 16(R7), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a80b7 // smlal v23.8h, v5.8b, v26.8b
-	WORD $0x0e3a80d8 // smlal v24.8h, v6.8b, v26.8b
-	WORD $0x4e3a80b9 // smlal2 v25.8h, v5.16b, v26.16b
-	WORD $0x4e3a80d6 // smlal2 v22.8h, v6.16b, v26.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a8137 // smlal v23.8h, v9.8b, v26.8b
-	WORD $0x0e3a8158 // smlal v24.8h, v10.8b, v26.8b
-	WORD $0x4e3a8139 // smlal2 v25.8h, v9.16b, v26.16b
-	WORD $0x4e3a8156 // smlal2 v22.8h, v10.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a81b7 // smlal v23.8h, v13.8b, v26.8b
-	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
-	WORD $0x4e3a81b9 // smlal2 v25.8h, v13.16b, v26.16b
-	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358237 // smlal v23.8h, v17.8b, v21.8b
-	WORD $0x0e358258 // smlal v24.8h, v18.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358239 // smlal2 v25.8h, v17.16b, v21.16b
-	WORD $0x4e358256 // smlal2 v22.8h, v18.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+	FMOVQ 0(R7), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c056 // smull v22.8h, v2.8b, v21.8b
+	WORD $0x0e35c077 // smull v23.8h, v3.8b, v21.8b
+	WORD $0x4e35c058 // smull2 v24.8h, v2.16b, v21.16b
+	WORD $0x4e35c075 // smull2 v21.8h, v3.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3980f7 // smlal v23.8h, v7.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3980f5 // smlal2 v21.8h, v7.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398156 // smlal v22.8h, v10.8b, v25.8b
+	WORD $0x0e398177 // smlal v23.8h, v11.8b, v25.8b
+	WORD $0x4e398158 // smlal2 v24.8h, v10.16b, v25.16b
+	WORD $0x4e398175 // smlal2 v21.8h, v11.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e3481d6 // smlal v22.8h, v14.8b, v20.8b
+	WORD $0x0e3481f7 // smlal v23.8h, v15.8b, v20.8b
+	WORD $0x4e3481d8 // smlal2 v24.8h, v14.16b, v20.16b
+	WORD $0x4e3481f5 // smlal2 v21.8h, v15.16b, v20.16b
+	FMOVQ 16(R7), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e3980b7 // smlal v23.8h, v5.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e3980b5 // smlal2 v21.8h, v5.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398137 // smlal v23.8h, v9.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398135 // smlal2 v21.8h, v9.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398196 // smlal v22.8h, v12.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e398198 // smlal2 v24.8h, v12.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348216 // smlal v22.8h, v16.8b, v20.8b
+	WORD $0x0e348237 // smlal v23.8h, v17.8b, v20.8b
 	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348218 // smlal2 v24.8h, v16.16b, v20.16b
+	WORD $0x4e348235 // smlal2 v21.8h, v17.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
 	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
-	FMOVS 36(R7), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	WORD $0x4eb786b5 // add v21.4s, v21.4s, v23.4s
-	WORD $0x4eb786d6 // add v22.4s, v22.4s, v23.4s
+	FMOVS 36(R7), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4eb68694 // add v20.4s, v20.4s, v22.4s
+	WORD $0x4eb686b5 // add v21.4s, v21.4s, v22.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
-	FMOVS 32(R7), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	WORD $0x6e37de78 // fmul v24.4s, v19.4s, v23.4s
-	WORD $0x6e37de97 // fmul v23.4s, v20.4s, v23.4s
-	FMOVQ 64(R8), F25
-	FMOVQ 80(R8), F26
-	WORD $0x4e38ceb9 // fmla v25.4s, v21.4s, v24.4s
-	WORD $0x4e37ceda // fmla v26.4s, v22.4s, v23.4s
-	FMOVQ F25, 64(R8)
-	FMOVQ F26, 80(R8)
+	FMOVS 32(R7), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x6e36de57 // fmul v23.4s, v18.4s, v22.4s
+	WORD $0x6e36de76 // fmul v22.4s, v19.4s, v22.4s
+	FMOVQ 64(R8), F24
+	FMOVQ 80(R8), F25
+	WORD $0x4e37ce98 // fmla v24.4s, v20.4s, v23.4s
+	WORD $0x4e36ceb9 // fmla v25.4s, v21.4s, v22.4s
+	FMOVQ F24, 64(R8)
+	FMOVQ F25, 80(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -22507,279 +25758,411 @@ after_rows1_3:
 	PRFM 384(R7), PLDL1KEEP
 	PRFM 448(R7), PLDL1KEEP
 	PRFM 512(R7), PLDL1KEEP
-	FMOVQ 320(R3), F3
-	FMOVQ 336(R3), F4
+	FMOVQ 320(R3), F2
+	FMOVQ 336(R3), F3
+	WORD $0x6f3c0444 // ushr v4.4s, v2.4s, #4
 	WORD $0x6f3c0465 // ushr v5.4s, v3.4s, #4
-	WORD $0x6f3c0486 // ushr v6.4s, v4.4s, #4
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	FMOVQ 384(R3), F7
-	FMOVQ 400(R3), F8
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	FMOVQ 384(R3), F6
+	FMOVQ 400(R3), F7
+	WORD $0x6f3c04c8 // ushr v8.4s, v6.4s, #4
 	WORD $0x6f3c04e9 // ushr v9.4s, v7.4s, #4
-	WORD $0x6f3c050a // ushr v10.4s, v8.4s, #4
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	FMOVQ 448(R3), F11
-	FMOVQ 464(R3), F12
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	FMOVQ 448(R3), F10
+	FMOVQ 464(R3), F11
+	WORD $0x6f3c054c // ushr v12.4s, v10.4s, #4
 	WORD $0x6f3c056d // ushr v13.4s, v11.4s, #4
-	WORD $0x6f3c058e // ushr v14.4s, v12.4s, #4
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVQ 512(R3), F15
-	FMOVQ 528(R3), F16
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	FMOVQ 512(R3), F14
+	FMOVQ 528(R3), F15
+	WORD $0x6f3c05d0 // ushr v16.4s, v14.4s, #4
 	WORD $0x6f3c05f1 // ushr v17.4s, v15.4s, #4
-	WORD $0x6f3c0612 // ushr v18.4s, v16.4s, #4
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	WORD $0x4e020022 // tbl v2.16b, {v1.16b}, v2.16b
 	WORD $0x4e030023 // tbl v3.16b, {v1.16b}, v3.16b
-	WORD $0x4e040024 // tbl v4.16b, {v1.16b}, v4.16b
-	WORD $0x4e070027 // tbl v7.16b, {v1.16b}, v7.16b
-	WORD $0x4e080028 // tbl v8.16b, {v1.16b}, v8.16b
-	WORD $0x4e0b002b // tbl v11.16b, {v1.16b}, v11.16b
-	WORD $0x4e0c002c // tbl v12.16b, {v1.16b}, v12.16b
-	WORD $0x4e0f002f // tbl v15.16b, {v1.16b}, v15.16b
-	WORD $0x4e100030 // tbl v16.16b, {v1.16b}, v16.16b
-	WORD $0x4e050025 // tbl v5.16b, {v1.16b}, v5.16b
 	WORD $0x4e060026 // tbl v6.16b, {v1.16b}, v6.16b
-	WORD $0x4e090029 // tbl v9.16b, {v1.16b}, v9.16b
+	WORD $0x4e070027 // tbl v7.16b, {v1.16b}, v7.16b
 	WORD $0x4e0a002a // tbl v10.16b, {v1.16b}, v10.16b
-	WORD $0x4e0d002d // tbl v13.16b, {v1.16b}, v13.16b
+	WORD $0x4e0b002b // tbl v11.16b, {v1.16b}, v11.16b
 	WORD $0x4e0e002e // tbl v14.16b, {v1.16b}, v14.16b
+	WORD $0x4e0f002f // tbl v15.16b, {v1.16b}, v15.16b
+	WORD $0x4e040024 // tbl v4.16b, {v1.16b}, v4.16b
+	WORD $0x4e050025 // tbl v5.16b, {v1.16b}, v5.16b
+	WORD $0x4e080028 // tbl v8.16b, {v1.16b}, v8.16b
+	WORD $0x4e090029 // tbl v9.16b, {v1.16b}, v9.16b
+	WORD $0x4e0c002c // tbl v12.16b, {v1.16b}, v12.16b
+	WORD $0x4e0d002d // tbl v13.16b, {v1.16b}, v13.16b
+	WORD $0x4e100030 // tbl v16.16b, {v1.16b}, v16.16b
 	WORD $0x4e110031 // tbl v17.16b, {v1.16b}, v17.16b
-	WORD $0x4e120032 // tbl v18.16b, {v1.16b}, v18.16b
-	FMOVS 24(R3), F19
-	FMOVS 28(R3), F20
+	FMOVS 24(R3), F18
+	FMOVS 28(R3), F19
+	WORD $0x2f08a652 // uxtl v18.8h, v18.8b
 	WORD $0x2f08a673 // uxtl v19.8h, v19.8b
-	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
+	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
 	WORD $0x2f10a673 // uxtl v19.4s, v19.4h
-	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
-	WORD $0x4ea28675 // add v21.4s, v19.4s, v2.4s
-	WORD $0x4ea28696 // add v22.4s, v20.4s, v2.4s
+	FMOVQ 32(R26), F20
+	WORD $0x4eb48654 // add v20.4s, v18.4s, v20.4s
+	FMOVQ 32(R26), F21
+	WORD $0x4eb58675 // add v21.4s, v19.4s, v21.4s
+	WORD $0x4f355694 // shl v20.4s, v20.4s, #21
 	WORD $0x4f3556b5 // shl v21.4s, v21.4s, #21
-	WORD $0x4f3556d6 // shl v22.4s, v22.4s, #21
-	WORD $0x6ea28673 // sub v19.4s, v19.4s, v2.4s
-	WORD $0x6ea28694 // sub v20.4s, v20.4s, v2.4s
+	FMOVQ 32(R26), F22
+	WORD $0x6eb68652 // sub v18.4s, v18.4s, v22.4s
+	FMOVQ 32(R26), F22
+	WORD $0x6eb68673 // sub v19.4s, v19.4s, v22.4s
+	WORD $0x4f375652 // shl v18.4s, v18.4s, #23
 	WORD $0x4f375673 // shl v19.4s, v19.4s, #23
-	WORD $0x4f375694 // shl v20.4s, v20.4s, #23
+	WORD $0x4eb26692 // smax v18.4s, v20.4s, v18.4s
 	WORD $0x4eb366b3 // smax v19.4s, v21.4s, v19.4s
-	WORD $0x4eb466d4 // smax v20.4s, v22.4s, v20.4s
 	MOVD R2, R7
 	MOVD R4, R8
-	SUB $80, R5, R9
+	SUB $160, R5, R9
 	CMP R9, R7
-	BGT after_rows2_4
+	BGT after_rows4_4
 
-rows2_4:
-	FMOVQ 0(R7), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c077 // smull v23.8h, v3.8b, v22.8b
-	WORD $0x0e36c098 // smull v24.8h, v4.8b, v22.8b
-	WORD $0x4e36c079 // smull2 v25.8h, v3.16b, v22.16b
-	WORD $0x4e36c096 // smull2 v22.8h, v4.16b, v22.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
-	WORD $0x0e3a8118 // smlal v24.8h, v8.8b, v26.8b
-	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
-	WORD $0x4e3a8116 // smlal2 v22.8h, v8.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8177 // smlal v23.8h, v11.8b, v26.8b
-	WORD $0x0e3a8198 // smlal v24.8h, v12.8b, v26.8b
-	WORD $0x4e3a8179 // smlal2 v25.8h, v11.16b, v26.16b
-	WORD $0x4e3a8196 // smlal2 v22.8h, v12.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e3581f7 // smlal v23.8h, v15.8b, v21.8b
-	WORD $0x0e358218 // smlal v24.8h, v16.8b, v21.8b
-	WORD $0x4e3581f9 // smlal2 v25.8h, v15.16b, v21.16b
-	WORD $0x4e358216 // smlal2 v22.8h, v16.16b, v21.16b
-	FMOVQ 16(R7), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a80b7 // smlal v23.8h, v5.8b, v26.8b
-	WORD $0x0e3a80d8 // smlal v24.8h, v6.8b, v26.8b
-	WORD $0x4e3a80b9 // smlal2 v25.8h, v5.16b, v26.16b
-	WORD $0x4e3a80d6 // smlal2 v22.8h, v6.16b, v26.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a8137 // smlal v23.8h, v9.8b, v26.8b
-	WORD $0x0e3a8158 // smlal v24.8h, v10.8b, v26.8b
-	WORD $0x4e3a8139 // smlal2 v25.8h, v9.16b, v26.16b
-	WORD $0x4e3a8156 // smlal2 v22.8h, v10.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a81b7 // smlal v23.8h, v13.8b, v26.8b
-	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
-	WORD $0x4e3a81b9 // smlal2 v25.8h, v13.16b, v26.16b
-	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358237 // smlal v23.8h, v17.8b, v21.8b
-	WORD $0x0e358258 // smlal v24.8h, v18.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358239 // smlal2 v25.8h, v17.16b, v21.16b
-	WORD $0x4e358256 // smlal2 v22.8h, v18.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+rows4_4:
+	FMOVQ 0(R7), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c056 // smull v22.8h, v2.8b, v21.8b
+	WORD $0x0e35c077 // smull v23.8h, v3.8b, v21.8b
+	WORD $0x4e35c058 // smull2 v24.8h, v2.16b, v21.16b
+	WORD $0x4e35c075 // smull2 v21.8h, v3.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3980f7 // smlal v23.8h, v7.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3980f5 // smlal2 v21.8h, v7.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398156 // smlal v22.8h, v10.8b, v25.8b
+	WORD $0x0e398177 // smlal v23.8h, v11.8b, v25.8b
+	WORD $0x4e398158 // smlal2 v24.8h, v10.16b, v25.16b
+	WORD $0x4e398175 // smlal2 v21.8h, v11.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e3481d6 // smlal v22.8h, v14.8b, v20.8b
+	WORD $0x0e3481f7 // smlal v23.8h, v15.8b, v20.8b
+	WORD $0x4e3481d8 // smlal2 v24.8h, v14.16b, v20.16b
+	WORD $0x4e3481f5 // smlal2 v21.8h, v15.16b, v20.16b
+	FMOVQ 16(R7), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e3980b7 // smlal v23.8h, v5.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e3980b5 // smlal2 v21.8h, v5.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398137 // smlal v23.8h, v9.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398135 // smlal2 v21.8h, v9.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398196 // smlal v22.8h, v12.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e398198 // smlal2 v24.8h, v12.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348216 // smlal v22.8h, v16.8b, v20.8b
+	WORD $0x0e348237 // smlal v23.8h, v17.8b, v20.8b
 	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348218 // smlal2 v24.8h, v16.16b, v20.16b
+	WORD $0x4e348235 // smlal2 v21.8h, v17.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
 	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
-	FMOVS 36(R7), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	WORD $0x4eb786b5 // add v21.4s, v21.4s, v23.4s
-	WORD $0x4eb786d6 // add v22.4s, v22.4s, v23.4s
-	FMOVQ 40(R7), F23
-	WORD $0x4e0406f8 // dup v24.4s, v23.s[0]
-	WORD $0x0e38c079 // smull v25.8h, v3.8b, v24.8b
-	WORD $0x0e38c09a // smull v26.8h, v4.8b, v24.8b
-	WORD $0x4e38c07b // smull2 v27.8h, v3.16b, v24.16b
-	WORD $0x4e38c098 // smull2 v24.8h, v4.16b, v24.16b
-	WORD $0x4e0c06fc // dup v28.4s, v23.s[1]
-	WORD $0x0e3c80f9 // smlal v25.8h, v7.8b, v28.8b
-	WORD $0x0e3c811a // smlal v26.8h, v8.8b, v28.8b
-	WORD $0x4e3c80fb // smlal2 v27.8h, v7.16b, v28.16b
-	WORD $0x4e3c8118 // smlal2 v24.8h, v8.16b, v28.16b
-	WORD $0x4e1406fc // dup v28.4s, v23.s[2]
-	WORD $0x0e3c8179 // smlal v25.8h, v11.8b, v28.8b
-	WORD $0x0e3c819a // smlal v26.8h, v12.8b, v28.8b
-	WORD $0x4e3c817b // smlal2 v27.8h, v11.16b, v28.16b
-	WORD $0x4e3c8198 // smlal2 v24.8h, v12.16b, v28.16b
-	WORD $0x4e1c06f7 // dup v23.4s, v23.s[3]
-	WORD $0x0e3781f9 // smlal v25.8h, v15.8b, v23.8b
-	WORD $0x0e37821a // smlal v26.8h, v16.8b, v23.8b
-	WORD $0x4e3781fb // smlal2 v27.8h, v15.16b, v23.16b
-	WORD $0x4e378218 // smlal2 v24.8h, v16.16b, v23.16b
-	FMOVQ 56(R7), F23
-	WORD $0x4e0406fc // dup v28.4s, v23.s[0]
-	WORD $0x0e3c80b9 // smlal v25.8h, v5.8b, v28.8b
-	WORD $0x0e3c80da // smlal v26.8h, v6.8b, v28.8b
-	WORD $0x4e3c80bb // smlal2 v27.8h, v5.16b, v28.16b
-	WORD $0x4e3c80d8 // smlal2 v24.8h, v6.16b, v28.16b
-	WORD $0x4e0c06fc // dup v28.4s, v23.s[1]
-	WORD $0x0e3c8139 // smlal v25.8h, v9.8b, v28.8b
-	WORD $0x0e3c815a // smlal v26.8h, v10.8b, v28.8b
-	WORD $0x4e3c813b // smlal2 v27.8h, v9.16b, v28.16b
-	WORD $0x4e3c8158 // smlal2 v24.8h, v10.16b, v28.16b
-	WORD $0x4e1406fc // dup v28.4s, v23.s[2]
-	WORD $0x0e3c81b9 // smlal v25.8h, v13.8b, v28.8b
-	WORD $0x0e3c81da // smlal v26.8h, v14.8b, v28.8b
-	WORD $0x4e3c81bb // smlal2 v27.8h, v13.16b, v28.16b
-	WORD $0x4e3c81d8 // smlal2 v24.8h, v14.16b, v28.16b
-	WORD $0x4e1c06f7 // dup v23.4s, v23.s[3]
-	WORD $0x0e378239 // smlal v25.8h, v17.8b, v23.8b
-	WORD $0x0e37825a // smlal v26.8h, v18.8b, v23.8b
-	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
-	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
-	WORD $0x4e37823b // smlal2 v27.8h, v17.16b, v23.16b
-	WORD $0x4e378258 // smlal2 v24.8h, v18.16b, v23.16b
-	WORD $0x4e602b77 // saddlp v23.4s, v27.8h
+	FMOVQ 40(R7), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c058 // smull v24.8h, v2.8b, v23.8b
+	WORD $0x0e37c079 // smull v25.8h, v3.8b, v23.8b
+	WORD $0x4e37c05a // smull2 v26.8h, v2.16b, v23.16b
+	WORD $0x4e37c077 // smull2 v23.8h, v3.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b80f9 // smlal v25.8h, v7.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b80f7 // smlal2 v23.8h, v7.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8158 // smlal v24.8h, v10.8b, v27.8b
+	WORD $0x0e3b8179 // smlal v25.8h, v11.8b, v27.8b
+	WORD $0x4e3b815a // smlal2 v26.8h, v10.16b, v27.16b
+	WORD $0x4e3b8177 // smlal2 v23.8h, v11.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e3681d8 // smlal v24.8h, v14.8b, v22.8b
+	WORD $0x0e3681f9 // smlal v25.8h, v15.8b, v22.8b
+	WORD $0x4e3681da // smlal2 v26.8h, v14.16b, v22.16b
+	WORD $0x4e3681f7 // smlal2 v23.8h, v15.16b, v22.16b
+	FMOVQ 56(R7), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b8098 // smlal v24.8h, v4.8b, v27.8b
+	WORD $0x0e3b80b9 // smlal v25.8h, v5.8b, v27.8b
+	WORD $0x4e3b809a // smlal2 v26.8h, v4.16b, v27.16b
+	WORD $0x4e3b80b7 // smlal2 v23.8h, v5.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8139 // smlal v25.8h, v9.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8137 // smlal2 v23.8h, v9.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8198 // smlal v24.8h, v12.8b, v27.8b
+	WORD $0x0e3b81b9 // smlal v25.8h, v13.8b, v27.8b
+	WORD $0x4e3b819a // smlal2 v26.8h, v12.16b, v27.16b
+	WORD $0x4e3b81b7 // smlal2 v23.8h, v13.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368218 // smlal v24.8h, v16.8b, v22.8b
+	WORD $0x0e368239 // smlal v25.8h, v17.8b, v22.8b
 	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36821a // smlal2 v26.8h, v16.16b, v22.16b
+	WORD $0x4e368237 // smlal2 v23.8h, v17.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
 	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVQ 80(R7), F24
+	WORD $0x4e040719 // dup v25.4s, v24.s[0]
+	WORD $0x0e39c05a // smull v26.8h, v2.8b, v25.8b
+	WORD $0x0e39c07b // smull v27.8h, v3.8b, v25.8b
+	WORD $0x4e39c05c // smull2 v28.8h, v2.16b, v25.16b
+	WORD $0x4e39c079 // smull2 v25.8h, v3.16b, v25.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
+	WORD $0x0e3d80fb // smlal v27.8h, v7.8b, v29.8b
+	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
+	WORD $0x4e3d80f9 // smlal2 v25.8h, v7.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d815a // smlal v26.8h, v10.8b, v29.8b
+	WORD $0x0e3d817b // smlal v27.8h, v11.8b, v29.8b
+	WORD $0x4e3d815c // smlal2 v28.8h, v10.16b, v29.16b
+	WORD $0x4e3d8179 // smlal2 v25.8h, v11.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e3881da // smlal v26.8h, v14.8b, v24.8b
+	WORD $0x0e3881fb // smlal v27.8h, v15.8b, v24.8b
+	WORD $0x4e3881dc // smlal2 v28.8h, v14.16b, v24.16b
+	WORD $0x4e3881f9 // smlal2 v25.8h, v15.16b, v24.16b
+	FMOVQ 96(R7), F24
+	WORD $0x4e04071d // dup v29.4s, v24.s[0]
+	WORD $0x0e3d809a // smlal v26.8h, v4.8b, v29.8b
+	WORD $0x0e3d80bb // smlal v27.8h, v5.8b, v29.8b
+	WORD $0x4e3d809c // smlal2 v28.8h, v4.16b, v29.16b
+	WORD $0x4e3d80b9 // smlal2 v25.8h, v5.16b, v29.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
+	WORD $0x0e3d813b // smlal v27.8h, v9.8b, v29.8b
+	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
+	WORD $0x4e3d8139 // smlal2 v25.8h, v9.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d819a // smlal v26.8h, v12.8b, v29.8b
+	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
+	WORD $0x4e3d819c // smlal2 v28.8h, v12.16b, v29.16b
+	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38821a // smlal v26.8h, v16.8b, v24.8b
+	WORD $0x0e38823b // smlal v27.8h, v17.8b, v24.8b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e38821c // smlal2 v28.8h, v16.16b, v24.16b
+	WORD $0x4e388239 // smlal2 v25.8h, v17.16b, v24.16b
+	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
 	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
-	FMOVS 76(R7), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	WORD $0x4eb986f7 // add v23.4s, v23.4s, v25.4s
-	WORD $0x4eb98718 // add v24.4s, v24.4s, v25.4s
+	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	FMOVQ 120(R7), F26
+	WORD $0x4e04075b // dup v27.4s, v26.s[0]
+	WORD $0x0e3bc05c // smull v28.8h, v2.8b, v27.8b
+	WORD $0x0e3bc07d // smull v29.8h, v3.8b, v27.8b
+	WORD $0x4e3bc05e // smull2 v30.8h, v2.16b, v27.16b
+	WORD $0x4e3bc07b // smull2 v27.8h, v3.16b, v27.16b
+	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
+	WORD $0x0e3f80fd // smlal v29.8h, v7.8b, v31.8b
+	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
+	WORD $0x4e3f80fb // smlal2 v27.8h, v7.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
+	WORD $0x0e3f815c // smlal v28.8h, v10.8b, v31.8b
+	WORD $0x0e3f817d // smlal v29.8h, v11.8b, v31.8b
+	WORD $0x4e3f815e // smlal2 v30.8h, v10.16b, v31.16b
+	WORD $0x4e3f817b // smlal2 v27.8h, v11.16b, v31.16b
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a81dc // smlal v28.8h, v14.8b, v26.8b
+	WORD $0x0e3a81fd // smlal v29.8h, v15.8b, v26.8b
+	WORD $0x4e3a81de // smlal2 v30.8h, v14.16b, v26.16b
+	WORD $0x4e3a81fb // smlal2 v27.8h, v15.16b, v26.16b
+	FMOVQ 136(R7), F26
+	WORD $0x4e04075f // dup v31.4s, v26.s[0]
+	WORD $0x0e3f809c // smlal v28.8h, v4.8b, v31.8b
+	WORD $0x0e3f80bd // smlal v29.8h, v5.8b, v31.8b
+	WORD $0x4e3f809e // smlal2 v30.8h, v4.16b, v31.16b
+	WORD $0x4e3f80bb // smlal2 v27.8h, v5.16b, v31.16b
+	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
+	WORD $0x0e3f813d // smlal v29.8h, v9.8b, v31.8b
+	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
+	WORD $0x4e3f813b // smlal2 v27.8h, v9.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
+	WORD $0x0e3f819c // smlal v28.8h, v12.8b, v31.8b
+	WORD $0x0e3f81bd // smlal v29.8h, v13.8b, v31.8b
+	WORD $0x4e3f819e // smlal2 v30.8h, v12.16b, v31.16b
+	WORD $0x4e3f81bb // smlal2 v27.8h, v13.16b, v31.16b
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a821c // smlal v28.8h, v16.8b, v26.8b
+	WORD $0x0e3a823d // smlal v29.8h, v17.8b, v26.8b
+	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
+	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
+	WORD $0x4e3a821e // smlal2 v30.8h, v16.16b, v26.16b
+	WORD $0x4e3a823b // smlal2 v27.8h, v17.16b, v26.16b
+	WORD $0x4e602bda // saddlp v26.4s, v30.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
+	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	FMOVS 36(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4ebc8694 // add v20.4s, v20.4s, v28.4s
+	WORD $0x4ebc86b5 // add v21.4s, v21.4s, v28.4s
+	FMOVS 76(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4ebc86d6 // add v22.4s, v22.4s, v28.4s
+	WORD $0x4ebc86f7 // add v23.4s, v23.4s, v28.4s
+	FMOVS 116(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4ebc8718 // add v24.4s, v24.4s, v28.4s
+	WORD $0x4ebc8739 // add v25.4s, v25.4s, v28.4s
+	FMOVS 156(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4ebc875a // add v26.4s, v26.4s, v28.4s
+	WORD $0x4ebc877b // add v27.4s, v27.4s, v28.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	FMOVS 32(R7), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	WORD $0x6e39de7a // fmul v26.4s, v19.4s, v25.4s
-	WORD $0x6e39de99 // fmul v25.4s, v20.4s, v25.4s
-	FMOVQ 96(R8), F27
-	FMOVQ 112(R8), F28
-	WORD $0x4e3acebb // fmla v27.4s, v21.4s, v26.4s
-	WORD $0x4e39cedc // fmla v28.4s, v22.4s, v25.4s
-	FMOVQ F27, 96(R8)
-	FMOVQ F28, 112(R8)
-	FMOVS 72(R7), F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
-	WORD $0x6e35de76 // fmul v22.4s, v19.4s, v21.4s
-	WORD $0x6e35de95 // fmul v21.4s, v20.4s, v21.4s
-	FMOVQ 224(R8), F25
-	FMOVQ 240(R8), F26
-	WORD $0x4e36cef9 // fmla v25.4s, v23.4s, v22.4s
-	WORD $0x4e35cf1a // fmla v26.4s, v24.4s, v21.4s
-	FMOVQ F25, 224(R8)
-	FMOVQ F26, 240(R8)
-	ADD $80, R7, R7
-	ADD $256, R8, R8
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	FMOVS 32(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x6e3cde5d // fmul v29.4s, v18.4s, v28.4s
+	WORD $0x6e3cde7c // fmul v28.4s, v19.4s, v28.4s
+	FMOVQ 96(R8), F30
+	FMOVQ 112(R8), F31
+	WORD $0x4e3dce9e // fmla v30.4s, v20.4s, v29.4s
+	WORD $0x4e3ccebf // fmla v31.4s, v21.4s, v28.4s
+	FMOVS 72(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x6e34de55 // fmul v21.4s, v18.4s, v20.4s
+	WORD $0x6e34de74 // fmul v20.4s, v19.4s, v20.4s
+	FMOVQ 224(R8), F28
+	FMOVQ 240(R8), F29
+	WORD $0x4e35cedc // fmla v28.4s, v22.4s, v21.4s
+	WORD $0x4e34cefd // fmla v29.4s, v23.4s, v20.4s
+	FMOVS 112(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x6e34de55 // fmul v21.4s, v18.4s, v20.4s
+	WORD $0x6e34de74 // fmul v20.4s, v19.4s, v20.4s
+	FMOVQ 352(R8), F22
+	FMOVQ 368(R8), F23
+	WORD $0x4e35cf16 // fmla v22.4s, v24.4s, v21.4s
+	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	FMOVS 152(R7), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x6e34de55 // fmul v21.4s, v18.4s, v20.4s
+	WORD $0x6e34de74 // fmul v20.4s, v19.4s, v20.4s
+	FMOVQ 480(R8), F24
+	FMOVQ 496(R8), F25
+	WORD $0x4e35cf58 // fmla v24.4s, v26.4s, v21.4s
+	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
+	FMOVQ F30, 96(R8)
+	FMOVQ F31, 112(R8)
+	FMOVQ F28, 224(R8)
+	FMOVQ F29, 240(R8)
+	FMOVQ F22, 352(R8)
+	FMOVQ F23, 368(R8)
+	FMOVQ F24, 480(R8)
+	FMOVQ F25, 496(R8)
+	ADD $160, R7, R7
+	ADD $512, R8, R8
 	CMP R9, R7
-	BLE rows2_4
+	BLE rows4_4
 
-after_rows2_4:
+after_rows4_4:
 	CMP R5, R7
 	BGE after_rows1_4
 
 rows1_4:
-	FMOVQ 0(R7), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c077 // smull v23.8h, v3.8b, v22.8b
-	WORD $0x0e36c098 // smull v24.8h, v4.8b, v22.8b
-	WORD $0x4e36c079 // smull2 v25.8h, v3.16b, v22.16b
-	WORD $0x4e36c096 // smull2 v22.8h, v4.16b, v22.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
-	WORD $0x0e3a8118 // smlal v24.8h, v8.8b, v26.8b
-	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
-	WORD $0x4e3a8116 // smlal2 v22.8h, v8.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8177 // smlal v23.8h, v11.8b, v26.8b
-	WORD $0x0e3a8198 // smlal v24.8h, v12.8b, v26.8b
-	WORD $0x4e3a8179 // smlal2 v25.8h, v11.16b, v26.16b
-	WORD $0x4e3a8196 // smlal2 v22.8h, v12.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e3581f7 // smlal v23.8h, v15.8b, v21.8b
-	WORD $0x0e358218 // smlal v24.8h, v16.8b, v21.8b
-	WORD $0x4e3581f9 // smlal2 v25.8h, v15.16b, v21.16b
-	WORD $0x4e358216 // smlal2 v22.8h, v16.16b, v21.16b
-	FMOVQ 16(R7), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a80b7 // smlal v23.8h, v5.8b, v26.8b
-	WORD $0x0e3a80d8 // smlal v24.8h, v6.8b, v26.8b
-	WORD $0x4e3a80b9 // smlal2 v25.8h, v5.16b, v26.16b
-	WORD $0x4e3a80d6 // smlal2 v22.8h, v6.16b, v26.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a8137 // smlal v23.8h, v9.8b, v26.8b
-	WORD $0x0e3a8158 // smlal v24.8h, v10.8b, v26.8b
-	WORD $0x4e3a8139 // smlal2 v25.8h, v9.16b, v26.16b
-	WORD $0x4e3a8156 // smlal2 v22.8h, v10.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a81b7 // smlal v23.8h, v13.8b, v26.8b
-	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
-	WORD $0x4e3a81b9 // smlal2 v25.8h, v13.16b, v26.16b
-	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358237 // smlal v23.8h, v17.8b, v21.8b
-	WORD $0x0e358258 // smlal v24.8h, v18.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358239 // smlal2 v25.8h, v17.16b, v21.16b
-	WORD $0x4e358256 // smlal2 v22.8h, v18.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+	FMOVQ 0(R7), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c056 // smull v22.8h, v2.8b, v21.8b
+	WORD $0x0e35c077 // smull v23.8h, v3.8b, v21.8b
+	WORD $0x4e35c058 // smull2 v24.8h, v2.16b, v21.16b
+	WORD $0x4e35c075 // smull2 v21.8h, v3.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3980f7 // smlal v23.8h, v7.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3980f5 // smlal2 v21.8h, v7.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398156 // smlal v22.8h, v10.8b, v25.8b
+	WORD $0x0e398177 // smlal v23.8h, v11.8b, v25.8b
+	WORD $0x4e398158 // smlal2 v24.8h, v10.16b, v25.16b
+	WORD $0x4e398175 // smlal2 v21.8h, v11.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e3481d6 // smlal v22.8h, v14.8b, v20.8b
+	WORD $0x0e3481f7 // smlal v23.8h, v15.8b, v20.8b
+	WORD $0x4e3481d8 // smlal2 v24.8h, v14.16b, v20.16b
+	WORD $0x4e3481f5 // smlal2 v21.8h, v15.16b, v20.16b
+	FMOVQ 16(R7), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e3980b7 // smlal v23.8h, v5.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e3980b5 // smlal2 v21.8h, v5.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398137 // smlal v23.8h, v9.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398135 // smlal2 v21.8h, v9.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398196 // smlal v22.8h, v12.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e398198 // smlal2 v24.8h, v12.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348216 // smlal v22.8h, v16.8b, v20.8b
+	WORD $0x0e348237 // smlal v23.8h, v17.8b, v20.8b
 	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348218 // smlal2 v24.8h, v16.16b, v20.16b
+	WORD $0x4e348235 // smlal2 v21.8h, v17.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
 	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
-	FMOVS 36(R7), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	WORD $0x4eb786b5 // add v21.4s, v21.4s, v23.4s
-	WORD $0x4eb786d6 // add v22.4s, v22.4s, v23.4s
+	FMOVS 36(R7), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4eb68694 // add v20.4s, v20.4s, v22.4s
+	WORD $0x4eb686b5 // add v21.4s, v21.4s, v22.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
-	FMOVS 32(R7), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	WORD $0x6e37de78 // fmul v24.4s, v19.4s, v23.4s
-	WORD $0x6e37de97 // fmul v23.4s, v20.4s, v23.4s
-	FMOVQ 96(R8), F25
-	FMOVQ 112(R8), F26
-	WORD $0x4e38ceb9 // fmla v25.4s, v21.4s, v24.4s
-	WORD $0x4e37ceda // fmla v26.4s, v22.4s, v23.4s
-	FMOVQ F25, 96(R8)
-	FMOVQ F26, 112(R8)
+	FMOVS 32(R7), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x6e36de57 // fmul v23.4s, v18.4s, v22.4s
+	WORD $0x6e36de76 // fmul v22.4s, v19.4s, v22.4s
+	FMOVQ 96(R8), F24
+	FMOVQ 112(R8), F25
+	WORD $0x4e37ce98 // fmla v24.4s, v20.4s, v23.4s
+	WORD $0x4e36ceb9 // fmla v25.4s, v21.4s, v22.4s
+	FMOVQ F24, 96(R8)
+	FMOVQ F25, 112(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -23021,8 +26404,6 @@ rows4:
 	FMOVQ 16(R8), F31
 	WORD $0x4e3dce9e // fmla v30.4s, v20.4s, v29.4s
 	WORD $0x4e3ccebf // fmla v31.4s, v21.4s, v28.4s
-	FMOVQ F30, 0(R8)
-	FMOVQ F31, 16(R8)
 	FMOVS 72(R7), F20
 	WORD $0x4e040694 // dup v20.4s, v20.s[0]
 	WORD $0x6e34de55 // fmul v21.4s, v18.4s, v20.4s
@@ -23031,8 +26412,6 @@ rows4:
 	FMOVQ 144(R8), F29
 	WORD $0x4e35cedc // fmla v28.4s, v22.4s, v21.4s
 	WORD $0x4e34cefd // fmla v29.4s, v23.4s, v20.4s
-	FMOVQ F28, 128(R8)
-	FMOVQ F29, 144(R8)
 	FMOVS 112(R7), F20
 	WORD $0x4e040694 // dup v20.4s, v20.s[0]
 	WORD $0x6e34de55 // fmul v21.4s, v18.4s, v20.4s
@@ -23041,18 +26420,22 @@ rows4:
 	FMOVQ 272(R8), F23
 	WORD $0x4e35cf16 // fmla v22.4s, v24.4s, v21.4s
 	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVQ F22, 256(R8)
-	FMOVQ F23, 272(R8)
 	FMOVS 152(R7), F20
 	WORD $0x4e040694 // dup v20.4s, v20.s[0]
 	WORD $0x6e34de55 // fmul v21.4s, v18.4s, v20.4s
 	WORD $0x6e34de74 // fmul v20.4s, v19.4s, v20.4s
-	FMOVQ 384(R8), F22
-	FMOVQ 400(R8), F23
-	WORD $0x4e35cf56 // fmla v22.4s, v26.4s, v21.4s
-	WORD $0x4e34cf77 // fmla v23.4s, v27.4s, v20.4s
-	FMOVQ F22, 384(R8)
-	FMOVQ F23, 400(R8)
+	FMOVQ 384(R8), F24
+	FMOVQ 400(R8), F25
+	WORD $0x4e35cf58 // fmla v24.4s, v26.4s, v21.4s
+	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
+	FMOVQ F30, 0(R8)
+	FMOVQ F31, 16(R8)
+	FMOVQ F28, 128(R8)
+	FMOVQ F29, 144(R8)
+	FMOVQ F22, 256(R8)
+	FMOVQ F23, 272(R8)
+	FMOVQ F24, 384(R8)
+	FMOVQ F25, 400(R8)
 	ADD $160, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -23284,8 +26667,6 @@ rows4_2:
 	FMOVQ 48(R8), F31
 	WORD $0x4e3dce9e // fmla v30.4s, v20.4s, v29.4s
 	WORD $0x4e3ccebf // fmla v31.4s, v21.4s, v28.4s
-	FMOVQ F30, 32(R8)
-	FMOVQ F31, 48(R8)
 	FMOVS 72(R7), F20
 	WORD $0x4e040694 // dup v20.4s, v20.s[0]
 	WORD $0x6e34de55 // fmul v21.4s, v18.4s, v20.4s
@@ -23294,8 +26675,6 @@ rows4_2:
 	FMOVQ 176(R8), F29
 	WORD $0x4e35cedc // fmla v28.4s, v22.4s, v21.4s
 	WORD $0x4e34cefd // fmla v29.4s, v23.4s, v20.4s
-	FMOVQ F28, 160(R8)
-	FMOVQ F29, 176(R8)
 	FMOVS 112(R7), F20
 	WORD $0x4e040694 // dup v20.4s, v20.s[0]
 	WORD $0x6e34de55 // fmul v21.4s, v18.4s, v20.4s
@@ -23304,18 +26683,22 @@ rows4_2:
 	FMOVQ 304(R8), F23
 	WORD $0x4e35cf16 // fmla v22.4s, v24.4s, v21.4s
 	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVQ F22, 288(R8)
-	FMOVQ F23, 304(R8)
 	FMOVS 152(R7), F20
 	WORD $0x4e040694 // dup v20.4s, v20.s[0]
 	WORD $0x6e34de55 // fmul v21.4s, v18.4s, v20.4s
 	WORD $0x6e34de74 // fmul v20.4s, v19.4s, v20.4s
-	FMOVQ 416(R8), F22
-	FMOVQ 432(R8), F23
-	WORD $0x4e35cf56 // fmla v22.4s, v26.4s, v21.4s
-	WORD $0x4e34cf77 // fmla v23.4s, v27.4s, v20.4s
-	FMOVQ F22, 416(R8)
-	FMOVQ F23, 432(R8)
+	FMOVQ 416(R8), F24
+	FMOVQ 432(R8), F25
+	WORD $0x4e35cf58 // fmla v24.4s, v26.4s, v21.4s
+	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
+	FMOVQ F30, 32(R8)
+	FMOVQ F31, 48(R8)
+	FMOVQ F28, 160(R8)
+	FMOVQ F29, 176(R8)
+	FMOVQ F22, 288(R8)
+	FMOVQ F23, 304(R8)
+	FMOVQ F24, 416(R8)
+	FMOVQ F25, 432(R8)
 	ADD $160, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -23547,8 +26930,6 @@ rows4_3:
 	FMOVQ 80(R8), F31
 	WORD $0x4e3dce9e // fmla v30.4s, v20.4s, v29.4s
 	WORD $0x4e3ccebf // fmla v31.4s, v21.4s, v28.4s
-	FMOVQ F30, 64(R8)
-	FMOVQ F31, 80(R8)
 	FMOVS 72(R7), F20
 	WORD $0x4e040694 // dup v20.4s, v20.s[0]
 	WORD $0x6e34de55 // fmul v21.4s, v18.4s, v20.4s
@@ -23557,8 +26938,6 @@ rows4_3:
 	FMOVQ 208(R8), F29
 	WORD $0x4e35cedc // fmla v28.4s, v22.4s, v21.4s
 	WORD $0x4e34cefd // fmla v29.4s, v23.4s, v20.4s
-	FMOVQ F28, 192(R8)
-	FMOVQ F29, 208(R8)
 	FMOVS 112(R7), F20
 	WORD $0x4e040694 // dup v20.4s, v20.s[0]
 	WORD $0x6e34de55 // fmul v21.4s, v18.4s, v20.4s
@@ -23567,18 +26946,22 @@ rows4_3:
 	FMOVQ 336(R8), F23
 	WORD $0x4e35cf16 // fmla v22.4s, v24.4s, v21.4s
 	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVQ F22, 320(R8)
-	FMOVQ F23, 336(R8)
 	FMOVS 152(R7), F20
 	WORD $0x4e040694 // dup v20.4s, v20.s[0]
 	WORD $0x6e34de55 // fmul v21.4s, v18.4s, v20.4s
 	WORD $0x6e34de74 // fmul v20.4s, v19.4s, v20.4s
-	FMOVQ 448(R8), F22
-	FMOVQ 464(R8), F23
-	WORD $0x4e35cf56 // fmla v22.4s, v26.4s, v21.4s
-	WORD $0x4e34cf77 // fmla v23.4s, v27.4s, v20.4s
-	FMOVQ F22, 448(R8)
-	FMOVQ F23, 464(R8)
+	FMOVQ 448(R8), F24
+	FMOVQ 464(R8), F25
+	WORD $0x4e35cf58 // fmla v24.4s, v26.4s, v21.4s
+	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
+	FMOVQ F30, 64(R8)
+	FMOVQ F31, 80(R8)
+	FMOVQ F28, 192(R8)
+	FMOVQ F29, 208(R8)
+	FMOVQ F22, 320(R8)
+	FMOVQ F23, 336(R8)
+	FMOVQ F24, 448(R8)
+	FMOVQ F25, 464(R8)
 	ADD $160, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7
@@ -23811,8 +27194,6 @@ rows4_4:
 	FMOVQ 112(R8), F31
 	WORD $0x4e3dce9e // fmla v30.4s, v20.4s, v29.4s
 	WORD $0x4e3ccebf // fmla v31.4s, v21.4s, v28.4s
-	FMOVQ F30, 96(R8)
-	FMOVQ F31, 112(R8)
 	FMOVS 72(R7), F20
 	WORD $0x4e040694 // dup v20.4s, v20.s[0]
 	WORD $0x6e34de55 // fmul v21.4s, v18.4s, v20.4s
@@ -23821,8 +27202,6 @@ rows4_4:
 	FMOVQ 240(R8), F29
 	WORD $0x4e35cedc // fmla v28.4s, v22.4s, v21.4s
 	WORD $0x4e34cefd // fmla v29.4s, v23.4s, v20.4s
-	FMOVQ F28, 224(R8)
-	FMOVQ F29, 240(R8)
 	FMOVS 112(R7), F20
 	WORD $0x4e040694 // dup v20.4s, v20.s[0]
 	WORD $0x6e34de55 // fmul v21.4s, v18.4s, v20.4s
@@ -23831,18 +27210,22 @@ rows4_4:
 	FMOVQ 368(R8), F23
 	WORD $0x4e35cf16 // fmla v22.4s, v24.4s, v21.4s
 	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVQ F22, 352(R8)
-	FMOVQ F23, 368(R8)
 	FMOVS 152(R7), F20
 	WORD $0x4e040694 // dup v20.4s, v20.s[0]
 	WORD $0x6e34de55 // fmul v21.4s, v18.4s, v20.4s
 	WORD $0x6e34de74 // fmul v20.4s, v19.4s, v20.4s
-	FMOVQ 480(R8), F22
-	FMOVQ 496(R8), F23
-	WORD $0x4e35cf56 // fmla v22.4s, v26.4s, v21.4s
-	WORD $0x4e34cf77 // fmla v23.4s, v27.4s, v20.4s
-	FMOVQ F22, 480(R8)
-	FMOVQ F23, 496(R8)
+	FMOVQ 480(R8), F24
+	FMOVQ 496(R8), F25
+	WORD $0x4e35cf58 // fmla v24.4s, v26.4s, v21.4s
+	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
+	FMOVQ F30, 96(R8)
+	FMOVQ F31, 112(R8)
+	FMOVQ F28, 224(R8)
+	FMOVQ F29, 240(R8)
+	FMOVQ F22, 352(R8)
+	FMOVQ F23, 368(R8)
+	FMOVQ F24, 480(R8)
+	FMOVQ F25, 496(R8)
 	ADD $160, R7, R7
 	ADD $512, R8, R8
 	CMP R9, R7

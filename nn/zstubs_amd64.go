@@ -680,6 +680,9 @@ func roundBlocksAround8AVX2(x, records unsafe.Pointer, first, stride, n int)
 func roundBlocksAround8AVX512(x, records unsafe.Pointer, first, stride, n int)
 
 //go:noescape
+func roundBlocksAround8AVX512VNNI(x, records unsafe.Pointer, first, stride, n int)
+
+//go:noescape
 func roundBlocksWithSum(x, records unsafe.Pointer, first, stride, n int)
 
 //go:noescape
@@ -696,6 +699,9 @@ func roundBlocksAround16AVX2(x, records unsafe.Pointer, first, stride, n int)
 
 //go:noescape
 func roundBlocksAround16AVX512(x, records unsafe.Pointer, first, stride, n int)
+
+//go:noescape
+func roundBlocksAround16AVX512VNNI(x, records unsafe.Pointer, first, stride, n int)
 
 //go:noescape
 func roundBlocksAround128(x, records unsafe.Pointer, first, stride, n int)
@@ -717,6 +723,9 @@ func roundBlocksAround32InHalvesAVX2(x, records unsafe.Pointer, first, stride, n
 
 //go:noescape
 func roundBlocksAround32InHalvesAVX512(x, records unsafe.Pointer, first, stride, n int)
+
+//go:noescape
+func roundBlocksAround32InHalvesAVX512VNNI(x, records unsafe.Pointer, first, stride, n int)
 
 //go:noescape
 func multiplyBlocksQ4_0(sums, t unsafe.Pointer, n int)

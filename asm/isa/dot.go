@@ -1,152 +1,213 @@
 package isa
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
-// This file takes exact dot products of bytes. A 32-bit lane holds four codes of
-// its own, and all lanes share the four signed bytes that multiply them, which
-// are never -128. Nothing outside it knows which instructions do that.
+// Dot takes exact dot products of bytes. A 32-bit lane has codes of its own,
+// four to a register, and all lanes share the signed bytes that multiply them,
+// which are never -128. Nothing outside this file knows which instructions do that.
+type Dot struct {
+	Groups   int // of four codes in a section
+	Sections int // If there are several, each has a factor.
+	// Codes are unsigned, up to Largest, and stand for code - Center. A Center
+	// other than 0 is over half of Largest.
+	Largest, Center int
 
-// Codes is vectors of bytes, four to a lane.
-type Codes struct {
-	Groups []Vec // each for the next four shared bytes
-	// Largest bounds the magnitudes. Codes are unsigned, or signed if [Builder.SignedCodes] holds.
-	Largest int
+	b *Builder
 }
 
-// SignedCodes reports whether the machine reads codes as signed. Below 128 that makes no difference.
-func (b *Builder) SignedCodes() bool { return b.Has(MulLow, I16) }
+// Dot adapts d to the machine. One that multiplies signed bytes wants codes past 127 signed, with a Center of 0.
+func (b *Builder) Dot(d Dot) Dot {
+	if d.b = b; d.Largest > math.MaxInt8 && d.signedCodes() {
+		d.Largest, d.Center = d.Center, 0
+	}
+	return d
+}
 
-// DotsInOneStep reports whether one instruction adds four products to a lane. It
-// has a multiply's latency, so it needs several sums in flight.
-func (b *Builder) DotsInOneStep() bool { return b.Has(DotBytes, I32) || b.Has(DotBytesLane, I32) }
+func (d Dot) signedCodes() bool { return d.b.Has(MulLow, I16) }
+func (d Dot) inOneStep() bool   { return d.b.Has(DotBytes, I32) || d.b.Has(DotBytesLane, I32) }
+func (d Dot) inPairs() bool     { return !d.inOneStep() && !d.signedCodes() }
+
+// pairsThatFit counts the pairs of such products whose sum fits 16 bits.
+func pairsThatFit(a, b int) int { return math.MaxInt16 / (2 * a * b) }
+
+// wraps reports whether a section adds up in 16 bits. With Center taken out
+// from the start its result fits, so an overflow on the way does no harm.
+func (d Dot) wraps() bool {
+	return d.inPairs() && d.Center != 0 && pairsThatFit(d.Center, math.MaxInt8) >= d.Groups
+}
 
 const digitBits = 4
 
-// Digits counts the bytes that stand for each shared one. Where a pair of
+// Digits counts the bytes that stand for each shared one. Where one pair of
 // products could saturate, it takes two, from -8 to 8.
-func (b *Builder) Digits(largest int) int {
-	if b.DotsInOneStep() || b.SignedCodes() || 2*largest*math.MaxInt8 <= math.MaxInt16 {
-		return 1
+func (d Dot) Digits() int {
+	if d.inPairs() && pairsThatFit(d.Largest, math.MaxInt8) == 0 {
+		return 2
 	}
-	return 2
+	return 1
 }
 
-// SplitDigits returns the digits of the integers v, the low one first.
-func (v Vec) SplitDigits(largest int) []Vec {
-	if v.b.Digits(largest) == 1 {
+// Split returns the digits of shared integers, the low one first.
+func (d Dot) Split(v Vec) []Vec {
+	if d.Digits() == 1 {
 		return []Vec{v}
 	}
 	high := v.Add(1 << (digitBits - 1)).ShiftRight(digitBits)
 	return []Vec{v.Sub(high.ShiftLeft(digitBits)), high}
 }
 
-// Shared says where the shared bytes of one dot product are.
+// StartTerms takes a section's shared integers as I32. Start turns the sum of
+// what it returns into the word that takes Center out of that section's products.
+func (d Dot) StartTerms(v Vec) Vec {
+	if !d.wraps() {
+		return v
+	}
+	secondPair := d.b.Sequence(I32, v.Span().Elements(), func(i int) uint64 { return uint64(i / 2 % 2) })
+	return secondPair.Eq(0).Select(v, v.ShiftLeft(16))
+}
+
+func (d Dot) Start(sum Vec) Vec {
+	if sum = sum.Mul(-d.Center); d.wraps() {
+		return sum.Add(0x8000).Xor(0x8000) // returns what a negative low half borrowed
+	}
+	return sum
+}
+
+// Factor prepares a section's factor, an I32 that fits a byte.
+func (d Dot) Factor(v Vec) Vec {
+	if d.wraps() {
+		return v.And(0xffff).Or(v.ShiftLeft(16))
+	}
+	return v
+}
+
+// Shared says where the shared bytes of one dot product are: each digit's for
+// all sections, and at Starts, unless Center is 0, a word for each section.
 type Shared struct {
-	At     Int
-	Digits []int // the offset of each digit's bytes
-	Start  *int  // if set, the offset of an int32 that the sum starts from
+	At             Int
+	Digits, Starts int
 }
 
-func (s Shared) word(offset int) Vec { return s.At.To(I32).Broadcast(offset / 4) }
+// A chain is one section of one dot product. Chains advance side by side, so that none waits for a latency.
+type chain struct {
+	at                  Int
+	codes               []Vec
+	factor              Vec
+	bytes, start        int // offsets in words
+	sum, narrow, loaded Vec
+}
 
-func (s Shared) start(parts int) Vec {
-	if s.Start == nil {
-		return s.At.b.Const(I32, 0).Repeat(parts)
+func (c *chain) word(offset int) Vec { return c.at.Broadcast(offset) }
+
+// lane returns a register and the lane of it that hold group g's shared bytes.
+func (c *chain) lane(g int) (Vec, int) {
+	if g%4 == 0 {
+		c.loaded = c.at.Load(c.bytes+g, Span{Parts: 1, Lanes: 4})
 	}
-	return s.word(*s.Start).Repeat(parts)
+	return c.loaded, g % 4
 }
 
-func (s Shared) plusStart(sum Vec) Vec {
-	if s.Start == nil {
-		return sum
-	}
-	return sum.Add(s.word(*s.Start))
-}
-
-// sixteen loads the bytes of four groups, for a machine that picks lanes.
-func (s Shared) sixteen(group int) Vec {
-	return s.At.To(I32).Load(s.Digits[0]/4+group, Span{Parts: 1, Lanes: 4})
-}
-
-// Dot returns the I32 dot products of c with each of the shared ones.
-func (c Codes) Dot(shared ...Shared) (sums []Vec) {
-	b := c.Groups[0].b
-	if b.DotsInOneStep() {
-		return c.dotInOneStep(shared)
-	}
-	for _, s := range shared {
-		if b.SignedCodes() {
-			sums = append(sums, s.plusStart(c.dotByWidening(s)))
-		} else {
-			sums = append(sums, s.plusStart(c.dotByPairs(s)))
+// Of returns the I32 dot product of the codes with each of the shared ones.
+func (d Dot) Of(codes, factors []Vec, shared ...Shared) []Vec {
+	var chains []*chain
+	for section := range d.Sections {
+		for _, s := range shared {
+			c := &chain{at: s.At.To(I32), codes: codes[section*d.Groups:][:d.Groups], bytes: s.Digits/4 + section*d.Groups, start: s.Starts/4 + section}
+			if chains = append(chains, c); d.Sections > 1 {
+				c.factor = factors[section]
+			}
 		}
+	}
+	switch {
+	case d.inOneStep():
+		d.oneStep(chains)
+	case d.inPairs():
+		for section := range slices.Chunk(chains, len(shared)) {
+			d.pairs(section)
+		}
+	default:
+		for _, c := range chains {
+			d.widening(c)
+		}
+	}
+	sums := make([]Vec, len(shared))
+	for i, c := range chains {
+		if c.sum = c.sum.As(I32); d.Center != 0 && !d.inOneStep() && !d.wraps() {
+			c.sum = c.sum.Add(c.word(c.start))
+		}
+		if d.Sections > 1 && !d.wraps() {
+			c.sum = c.sum.Mul(c.factor)
+		}
+		sums[i%len(sums)] = plus(I32, sums[i%len(sums)], c.sum)
 	}
 	return sums
 }
 
-func (c Codes) dotInOneStep(shared []Shared) (sums []Vec) {
-	for _, s := range shared {
-		sums = append(sums, s.start(c.Groups[0].Parts()))
+// plus is sum + term in lanes of type t, or term alone while there is no sum.
+func plus(t Type, sum, term Vec) Vec {
+	if sum.b == nil {
+		return term
 	}
-	loaded := make([]Vec, len(shared))
-	for g, codes := range c.Groups {
-		for i, s := range shared {
-			if !codes.b.Has(DotBytesLane, I32) {
-				sums[i] = codes.applyTo(I32, DotBytes, s.word(s.Digits[0]+4*g), sums[i])
+	return term.applyTo(t, Add, sum)
+}
+
+func (d Dot) oneStep(chains []*chain) {
+	for _, c := range chains {
+		if c.sum = d.b.Const(I32, 0); d.Center != 0 {
+			c.sum = c.word(c.start)
+		}
+		c.sum = c.sum.Repeat(c.codes[0].Parts())
+	}
+	for g := range d.Groups {
+		for _, c := range chains {
+			if d.b.Has(DotBytes, I32) {
+				c.sum = c.codes[g].applyTo(I32, DotBytes, c.word(c.bytes+g), c.sum)
 				continue
 			}
-			if g%4 == 0 {
-				loaded[i] = s.sixteen(g)
-			}
-			sums[i] = codes.applyLane(I32, DotBytesLane, loaded[i], g%4, sums[i])
+			loaded, lane := c.lane(g)
+			c.sum = c.codes[g].applyLane(I32, DotBytesLane, loaded, lane, c.sum)
 		}
 	}
-	return sums
 }
 
-// total adds up terms, the first of which needs no addition.
-type total struct {
-	Vec
-	lanes Type
-}
-
-func (t *total) add(term Vec) {
-	if t.b != nil {
-		term = t.applyTo(t.lanes, Add, term)
+// pairs adds products in 16 bits for as long as they are sure to fit.
+func (d Dot) pairs(chains []*chain) {
+	run := pairsThatFit(d.Largest, math.MaxInt8)
+	if d.wraps() {
+		run = d.Groups
+	} else if d.Digits() > 1 {
+		run = pairsThatFit(d.Largest, 1<<(digitBits-1))
 	}
-	t.Vec = term
-}
-
-// dotByPairs adds products in 16 bits for as long as they are sure to fit.
-func (c Codes) dotByPairs(s Shared) Vec {
-	largestShared := math.MaxInt8
-	if len(s.Digits) > 1 {
-		largestShared = 1 << (digitBits - 1)
-	}
-	run, wide := math.MaxInt16/(2*c.Largest*largestShared), total{lanes: I32}
-	for digit, offset := range s.Digits {
-		place := s.At.b.Const(I16, float64(int(1)<<(digitBits*digit))).Regroup(I32)
-		for first := 0; first < len(c.Groups); first += run {
-			narrow := total{lanes: I16}
-			for g := first; g < min(first+run, len(c.Groups)); g++ {
-				narrow.add(c.Groups[g].applyTo(I16, MulPairs, s.word(offset+4*g)))
+	for digit := range d.Digits() {
+		place := d.b.Const(I16, float64(int(1)<<(digitBits*digit))).Regroup(I32)
+		for g := range d.Groups {
+			for _, c := range chains {
+				if g == 0 && d.wraps() {
+					c.narrow = c.word(c.start)
+				}
+				c.narrow = plus(I16, c.narrow, c.codes[g].applyTo(I16, MulPairs, c.word(c.bytes+digit*d.Sections*d.Groups+g)))
+				if (g+1)%run != 0 && g+1 < d.Groups {
+					continue
+				}
+				if d.Sections > 1 && d.wraps() {
+					place = c.factor
+				}
+				c.sum, c.narrow = plus(I32, c.sum, c.narrow.applyTo(I32, MulPairs, place)), Vec{}
 			}
-			wide.add(narrow.applyTo(I32, MulPairs, place))
 		}
 	}
-	return wide.As(I32)
 }
 
-// dotByWidening gives each product a 16-bit lane, so a register of codes has two of sums.
-func (c Codes) dotByWidening(s Shared) Vec {
-	run := math.MaxInt16 / (c.Largest * math.MaxInt8)
+// widening gives each product a 16-bit lane, so a register of codes has two of sums.
+func (d Dot) widening(c *chain) {
+	run := math.MaxInt16 / (d.Largest * math.MaxInt8)
 	var narrow, wide [2]Vec
-	var loaded Vec
-	for g, codes := range c.Groups {
-		if g%4 == 0 {
-			loaded = s.sixteen(g)
-		}
-		shared := loaded.SplatLane(g % 4)
+	for g, codes := range c.codes {
+		loaded, lane := c.lane(g)
+		shared := loaded.SplatLane(lane)
 		for h, ops := range [][2]Op{{MulLow, MulAddLow}, {MulHigh, MulAddHigh}} {
 			if g%run == 0 {
 				narrow[h] = codes.applyTo(I16, ops[0], shared)
@@ -154,7 +215,7 @@ func (c Codes) dotByWidening(s Shared) Vec {
 				narrow[h] = codes.applyTo(I16, ops[1], shared, narrow[h])
 			}
 			switch {
-			case (g+1)%run != 0 && g+1 < len(c.Groups):
+			case (g+1)%run != 0 && g+1 < d.Groups:
 			case g < run:
 				wide[h] = narrow[h].applyTo(I32, WidenPairs)
 			default:
@@ -162,5 +223,5 @@ func (c Codes) dotByWidening(s Shared) Vec {
 			}
 		}
 	}
-	return wide[0].applyTo(I32, AddPairs, wide[1]).As(I32)
+	c.sum = wide[0].applyTo(I32, AddPairs, wide[1])
 }

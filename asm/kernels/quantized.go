@@ -22,7 +22,7 @@ func multiplyBlocks(b *isa.Builder, f block.Format) {
 	unit, units := b.Arg("Weights"), b.Arg("Units")
 	records := b.Arg("Records").Add(b.Arg("FirstRecord").Mul(r.bytes()))
 	oneBlock := func(body isa.Int) {
-		s := strip{b: b, Panel: p, record: r, span: span, head: unit.Copy(), sums: b.Arg("sums"), records: records}
+		s := strip{b: b, Panel: p, r: r, span: span, head: unit.Copy(), sums: b.Arg("sums"), records: records}
 		if s.body = s.head; p.Blocks() > 1 {
 			s.body = body.Copy()
 		}
@@ -64,7 +64,7 @@ func multiplyBlocks(b *isa.Builder, f block.Format) {
 type strip struct {
 	b *isa.Builder
 	block.Panel
-	record
+	r     record
 	span  isa.Span
 	first int // output
 	// The unit is at head, and the block Head bytes after body.
@@ -122,8 +122,8 @@ func (s strip) codes() []isa.Vec {
 	}
 	for i, v := range groups {
 		if s.Table != nil {
-			groups[i] = v.LookUp(tableOf(s.Layout, s.center))
-		} else if s.center != s.Center {
+			groups[i] = v.LookUp(tableOf(s.Layout, s.r.Center))
+		} else if s.r.Center != s.Center {
 			groups[i] = v.Xor(v.Bits(0x80808080))
 		}
 	}
@@ -131,7 +131,7 @@ func (s strip) codes() []isa.Vec {
 }
 
 // scales is block.Layout.Scales, with the Subs of ScaledHalves besides.
-func (s strip) scales() (scale, minimum isa.Vec, halves [2]isa.Vec) {
+func (s strip) scales() (scale, minimum isa.Vec, halves []isa.Vec) {
 	if s.Scaling == block.PowerOfTwo {
 		return powerOfTwo(s.head.Load(s.first, s.span).Widen(isa.U32)), minimum, halves
 	}
@@ -144,71 +144,53 @@ func (s strip) scales() (scale, minimum isa.Vec, halves [2]isa.Vec) {
 		scale, minimum = scale.Mul(subs.And(0xff).ToFloat32()), minimum.Mul(subs.ShiftRight(8).ToFloat32()).Neg()
 	case block.ScaledHalves:
 		subs := s.body.To(isa.I16).Load(s.Head/2+s.first, s.span).Widen(isa.I32)
-		halves = [2]isa.Vec{subs.ShiftLeft(24).ShiftRight(24).ToFloat32(), subs.ShiftRight(8).ToFloat32()}
+		halves = []isa.Vec{s.r.Factor(subs.ShiftLeft(24).ShiftRight(24)), s.r.Factor(subs.ShiftRight(8))}
 	}
 	return scale, minimum, halves
 }
 
-// dots returns the exact dot products of some groups of codes with that many records, as float32.
-func (s strip) dots(groups []isa.Vec, x isa.Int, rows, half int) []isa.Vec {
-	shared := make([]isa.Shared, rows)
-	for i := range shared {
-		shared[i].At = x
-		for digit := range s.digits {
-			shared[i].Digits = append(shared[i].Digits, i*s.bytes()+digit*block.Size+half*runLength)
-		}
-		if s.center != 0 {
-			shared[i].Start = new(i*s.bytes() + s.sumAt(half))
-		}
-	}
-	dots := isa.Codes{Groups: groups, Largest: s.largest}.Dot(shared...)
-	for i, dot := range dots {
-		dots[i] = dot.ToFloat32()
-	}
-	return dots
-}
-
 func (s strip) multiply() {
-	b, groups := s.b, s.codes()
+	b, codes := s.b, s.codes()
 	scale, minimum, halves := s.scales()
-	x, sums := s.records.Copy(), s.sums.Copy()
+	x, sums, size := s.records.Copy(), s.sums.Copy(), s.r.bytes()
 	step := func(rows int) func() {
 		return func() {
-			var dots []isa.Vec
-			if s.Scaling == block.ScaledHalves {
-				dots = s.dots(groups[:block.Groups/2], x, rows, 0)
-				for i, second := range s.dots(groups[block.Groups/2:], x, rows, 1) {
-					dots[i] = dots[i].MulAdd(halves[0], second.Mul(halves[1]))
-				}
-			} else {
-				dots = s.dots(groups, x, rows, 0)
+			shared := make([]isa.Shared, rows)
+			for i := range shared {
+				shared[i] = isa.Shared{At: x, Digits: i * size, Starts: i*size + s.r.sumAt(0)}
 			}
-			for i, term := range dots {
-				field := func(offset int) isa.Vec { return x.To(isa.F32).Broadcast((i*s.bytes() + offset) / 4) }
-				if s.Scaling != block.PowerOfTwo {
-					term = term.Mul(scale)
+			terms := s.r.Of(codes, halves, shared...)
+			// Each stage runs for all rows before the next, so that none waits for a latency.
+			stage := func(f func(i int, term isa.Vec) isa.Vec) {
+				for i, term := range terms {
+					terms[i] = f(i, term)
 				}
-				if s.minimum {
-					term = minimum.MulAdd(field(s.sumAt(0)), term)
-				}
-				factor, at := field(s.scaleAt()), i*block.Outputs+s.first
+			}
+			field := func(i, offset int) isa.Vec { return x.To(isa.F32).Broadcast((i*size + offset) / 4) }
+			stage(func(_ int, dot isa.Vec) isa.Vec { return dot.ToFloat32() })
+			if s.Scaling != block.PowerOfTwo {
+				stage(func(_ int, dot isa.Vec) isa.Vec { return dot.Mul(scale) })
+			}
+			if s.HasMinimum() {
+				stage(func(i int, term isa.Vec) isa.Vec { return minimum.MulAdd(field(i, s.r.sumAt(0)), term) })
+			}
+			stage(func(i int, term isa.Vec) isa.Vec {
+				factor := field(i, s.r.scaleAt())
 				if s.Scaling == block.PowerOfTwo {
 					factor = scale.Mul(factor)
 				}
-				sums.Store(at, s.span, term.MulAdd(factor, sums.Load(at, s.span)))
+				return term.MulAdd(factor, sums.Load(i*block.Outputs+s.first, s.span))
+			})
+			for i, sum := range terms {
+				sums.Store(i*block.Outputs+s.first, s.span, sum)
 			}
-			x.Inc(rows * s.bytes())
+			x.Inc(rows * size)
 			sums.Advance(rows * block.Outputs)
 		}
 	}
-	// Eight sums in flight hide a latency of 4 on two ports. Plain additions need only share the loop's cost.
-	rows := b.Unroll(2)
-	if b.DotsInOneStep() {
-		rows = b.Unroll(8 / s.span.Parts)
-	}
-	if rows > 1 {
-		last := s.end.Sub(rows * s.bytes())
-		b.While(fmt.Sprint("rows", rows), x.Le(last), step(rows))
+	// With two registers to a row, eight sums in flight hide a latency of 4 on two ports.
+	if rows := b.Unroll(tier.BlockRows); rows > 1 {
+		b.While(fmt.Sprint("rows", rows), x.Le(s.end.Sub(rows*size)), step(rows))
 	}
 	b.While("rows1", x.Lt(s.end), step(1))
 }

@@ -13,32 +13,31 @@ import (
 // record is how one target lays out a rounded block of activations for one
 // format: the codes' digits, the float32 scale, and then the sums of codes.
 type record struct {
-	center  int // what the weights' codes have above their values
-	largest int // of those codes' magnitudes
-	digits  int
-	// A sum is a float32 for a minimum to multiply, or else the int32 that takes center out of a dot product.
+	isa.Dot
+	// A sum is a float32 for a minimum to multiply, or else the start of a section's dot product.
 	sums    int
 	minimum bool
 }
 
 func recordFor(b *isa.Builder, l *block.Layout) record {
-	r := record{center: l.Center, largest: 1<<l.Bits - 1, sums: 1, minimum: l.HasMinimum()}
+	d := isa.Dot{Groups: block.Groups, Sections: 1, Largest: 1<<l.Bits - 1, Center: l.Center}
 	if l.Table != nil {
-		r.largest = int(slices.Max(l.Table[:])) + l.Center
+		d.Largest = int(slices.Max(l.Table[:])) + l.Center
 	}
 	if l.Scaling == block.ScaledHalves {
-		r.sums = 2
+		d.Groups, d.Sections = block.Groups/2, 2
 	}
-	if r.largest > 127 && b.SignedCodes() {
-		r.center, r.largest, r.sums = 0, 128, 0
+	r := record{Dot: b.Dot(d), minimum: l.HasMinimum()}
+	if r.Center != 0 || r.minimum {
+		r.sums = r.Sections
 	}
-	if r.digits = b.Digits(r.largest); r.bytes() > scalar.RecordBytes(l) {
+	if r.bytes() > scalar.RecordBytes(l) {
 		panic("a record is larger than scalar.RecordBytes")
 	}
 	return r
 }
 
-func (r record) scaleAt() int    { return r.digits * block.Size }
+func (r record) scaleAt() int    { return r.Digits() * block.Size }
 func (r record) sumAt(i int) int { return r.scaleAt() + 4 + 4*i }
 func (r record) bytes() int      { return r.sumAt(r.sums) }
 
@@ -54,20 +53,21 @@ func roundBlocks(b *isa.Builder, f block.Format) {
 		again := records.Copy()
 		sums := g.Pass("codes", addLanes, func(c shape.Block) []isa.Vec {
 			codes := c.Load().Mul(c.Own(inverse)).RoundToInt32()
-			for i, digit := range codes.Narrow(isa.I16).SplitDigits(r.largest) {
+			for i, digit := range r.Split(codes.Narrow(isa.I16)) {
 				storeBytes(records, i*block.Size, digit)
 			}
 			c.Copy(records.To(isa.F32), r.scaleAt()/4, scale)
 			records.Inc(step)
-			first, second := codes.Halves()
-			return [][]isa.Vec{nil, {codes}, {first, second}}[r.sums]
+			terms := r.StartTerms(codes)
+			first, second := terms.Halves()
+			return [][]isa.Vec{nil, {terms}, {first, second}}[r.sums]
 		})
 		var kept []shape.Kept
 		for _, sum := range sums {
 			if r.minimum {
 				kept = append(kept, g.Keep(sum.ToFloat32()))
 			} else {
-				kept = append(kept, g.Keep(sum.Mul(-r.center)))
+				kept = append(kept, g.Keep(r.Start(sum)))
 			}
 		}
 		if kept == nil {

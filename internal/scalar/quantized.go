@@ -64,6 +64,10 @@ func MultiplyBlocks(f block.Format, sums []float32, t *BlockTiles) {
 				p.Get(&b, unit, output, k%p.Blocks())
 				p.Values(&values, &b)
 				scale, minimum := p.Scales(&b)
+				halves := [2]int32{1, 1}
+				if p.Scaling == block.ScaledHalves {
+					halves = [2]int32{int32(int8(b.Sub[0])), int32(int8(b.Sub[1]))}
+				}
 				for row := range t.Rows {
 					record, sum := (*[twinRecord]byte)(records[row*twinRecord:]), &sums[row*block.Outputs+output]
 					var first, second, codes int32
@@ -71,14 +75,11 @@ func MultiplyBlocks(f block.Format, sums []float32, t *BlockTiles) {
 						x, y := int32(int8(record[i])), int32(int8(record[i+16]))
 						first, second, codes = first+x*values[i], second+y*values[i+16], codes+x+y
 					}
-					dot, xScale := float32(first+second), math.Float32frombits(binary.LittleEndian.Uint32(record[block.Size:]))
+					dot, xScale := float32(first*halves[0]+second*halves[1]), math.Float32frombits(binary.LittleEndian.Uint32(record[block.Size:]))
 					switch p.Scaling {
 					case block.PowerOfTwo: // Its range is float32's own, so the scales meet first.
 						*sum = fma(dot, float32(scale*xScale), *sum)
-					case block.ScaledHalves:
-						dot = fma(float32(first), float32(int8(b.Sub[0])), float32(float32(second)*float32(int8(b.Sub[1])))) // exact
-						fallthrough
-					case block.Scaled:
+					case block.Scaled, block.ScaledHalves:
 						*sum = fma(float32(dot*scale), xScale, *sum)
 					default:
 						*sum = fma(fma(minimum, float32(codes), float32(dot*scale)), xScale, *sum)

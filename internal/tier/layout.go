@@ -12,4 +12,6 @@ const (
 	Group = 4
 	// TileRows is the most rows that a product's kernel takes.
 	TileRows = 6
+	// BlockRows is the most rows that a quantized product's kernel takes in one step.
+	BlockRows = 4
 )
