@@ -99,18 +99,12 @@ func (s *segment) place(output int) ([]byte, int) {
 	return s.data[output/block.Outputs*s.panelStride:], output % block.Outputs
 }
 
-// put stores as many of the rows as the output's panel has room for, and counts them.
+// put stores as many of the rows as the output's plane has room for, and counts them.
 func (s *segment) put(output int, rows []byte, rowBytes int) int {
-	var b block.Block
 	panel, first := s.place(output)
-	count := min(block.Outputs-first, len(rows)/rowBytes)
-	for at := 0; at < rowBytes; at, panel = at+s.Bytes, panel[s.Unit:] {
-		for i := range s.Blocks() {
-			for j := range count {
-				b.Read(s.format, rows[j*rowBytes+at:], i)
-				s.Put(panel, first+j, i, &b)
-			}
-		}
+	count := min(block.PlaneOutputs-first%block.PlaneOutputs, len(rows)/rowBytes)
+	for unit, units, step := 0, rowBytes/s.Bytes, 4096/s.Elements; unit < units; unit += step {
+		packBlocks(s.format, panel[unit*s.Unit:], rows[unit*s.Bytes:], first, count, rowBytes, min(step, units-unit))
 	}
 	return count
 }

@@ -4,6 +4,6940 @@
 
 #include "textflag.h"
 
+// func packBlocksQ4_0(panel uintptr, src uintptr, first int, rows int, rowBytes int, units int, n int)
+TEXT ·packBlocksQ4_0(SB), NOSPLIT, $0-56
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·packBlocksQ4_0AVX2+0(SB)
+
+avx512:
+	JMP ·packBlocksQ4_0AVX512+0(SB)
+
+// func packBlocksQ4_0AVX2(panel uintptr, src uintptr, first int, rows int, rowBytes int, units int, n int)
+// Requires: AVX, AVX2
+TEXT ·packBlocksQ4_0AVX2(SB), NOSPLIT, $288-56
+	VMOVUPS each_0f0f<>+0(SB), Y0
+	VMOVUPS each_f0f0<>+0(SB), Y1
+	VMOVUPS each_0000ffff<>+0(SB), Y2
+	LEAQ    (SP), AX
+	ADDQ    $+31, AX
+	ANDQ    $-32, AX
+	MOVQ    rowBytes+32(FP), CX
+	MOVQ    $+0, DX
+
+strips:
+	MOVQ  src+8(FP), BX
+	MOVQ  CX, SI
+	IMULQ DX, SI
+	ADDQ  SI, BX
+	MOVQ  first+16(FP), SI
+	ADDQ  DX, SI
+	MOVQ  units+40(FP), DI
+	MOVQ  panel+0(FP), R8
+	MOVQ  SI, R9
+	SHLQ  $0x01, R9
+	ADDQ  R9, R8
+	MOVQ  panel+0(FP), R9
+	SHLQ  $0x01, SI
+	ADDQ  SI, R9
+	MOVQ  panel+0(FP), SI
+	MOVQ  first+16(FP), R10
+	SHLQ  $0x04, R10
+	ADDQ  R10, SI
+	MOVQ  DX, R10
+	SHLQ  $0x02, R10
+	ADDQ  R10, SI
+
+units:
+	MOVQ BX, R10
+	MOVQ AX, R11
+	MOVQ BX, R12
+	ADDQ $+2, R12
+	MOVQ R11, R13
+	ADDQ $+256, R13
+
+transpose:
+	CMPQ R10, R12
+	JLE  after_overlap
+	MOVQ R12, R10
+
+after_overlap:
+	MOVQ        R10, R14
+	VMOVUPS     (R14), X3
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X4
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X5
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X6
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X7
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X8
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X9
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X10
+	ADDQ        CX, R14
+	VINSERTF128 $0x01, X7, Y3, Y3
+	VINSERTF128 $0x01, X8, Y4, Y4
+	VINSERTF128 $0x01, X9, Y5, Y5
+	VINSERTF128 $0x01, X10, Y6, Y6
+	VUNPCKLPD   Y5, Y3, Y7
+	VUNPCKHPD   Y5, Y3, Y3
+	VUNPCKLPD   Y6, Y4, Y5
+	VUNPCKHPD   Y6, Y4, Y4
+	VPSLLQ      $0x20, Y5, Y6
+	VPBLENDD    $0xaa, Y6, Y7, Y6
+	VPSRLQ      $0x20, Y7, Y7
+	VPBLENDD    $0xaa, Y5, Y7, Y5
+	VPSLLQ      $0x20, Y4, Y7
+	VPBLENDD    $0xaa, Y7, Y3, Y7
+	VPSRLQ      $0x20, Y3, Y3
+	VPBLENDD    $0xaa, Y4, Y3, Y3
+	VMOVUPS     Y6, (R11)
+	VMOVUPS     Y5, 32(R11)
+	VMOVUPS     Y7, 64(R11)
+	VMOVUPS     Y3, 96(R11)
+	ADDQ        $+16, R10
+	ADDQ        $+128, R11
+	CMPQ        R11, R13
+	JLT         transpose
+	VPAND       (AX), Y2, Y3
+	VPACKUSDW   Y3, Y3, Y3
+	VPERMQ      $0xd8, Y3, Y3
+	VMOVUPS     X3, (R8)
+	VPAND       128(AX), Y0, Y3
+	VPAND       160(AX), Y0, Y4
+	VPAND       192(AX), Y0, Y5
+	VPAND       224(AX), Y0, Y6
+	VMOVUPS     128(AX), Y7
+	VPSRLD      $0x04, Y7, Y7
+	VPAND       Y0, Y7, Y7
+	VMOVUPS     160(AX), Y8
+	VPSRLD      $0x04, Y8, Y8
+	VPAND       Y0, Y8, Y8
+	VMOVUPS     192(AX), Y9
+	VPSRLD      $0x04, Y9, Y9
+	VPAND       Y0, Y9, Y9
+	VMOVUPS     224(AX), Y10
+	VPSRLD      $0x04, Y10, Y10
+	VPAND       Y0, Y10, Y10
+	VPSLLD      $0x04, Y7, Y7
+	VPAND       Y1, Y7, Y7
+	VPOR        Y7, Y3, Y3
+	VMOVUPS     Y3, 64(SI)
+	VPSLLD      $0x04, Y8, Y3
+	VPAND       Y1, Y3, Y3
+	VPOR        Y3, Y4, Y3
+	VMOVUPS     Y3, 128(SI)
+	VPSLLD      $0x04, Y9, Y3
+	VPAND       Y1, Y3, Y3
+	VPOR        Y3, Y5, Y3
+	VMOVUPS     Y3, 192(SI)
+	VPSLLD      $0x04, Y10, Y3
+	VPAND       Y1, Y3, Y3
+	VPOR        Y3, Y6, Y3
+	VMOVUPS     Y3, 256(SI)
+	ADDQ        $+576, R8
+	ADDQ        $+576, R9
+	ADDQ        $+576, SI
+	ADDQ        $+18, BX
+	ADDQ        $-1, DI
+	CMPQ        DI, $+0
+	JNE         units
+	ADDQ        $+8, DX
+	CMPQ        DX, $+16
+	JLT         strips
+	VZEROUPPER
+	RET
+
+// func packBlocksQ4_0AVX512(panel uintptr, src uintptr, first int, rows int, rowBytes int, units int, n int)
+// Requires: AVX, AVX512F, AVX512VL
+TEXT ·packBlocksQ4_0AVX512(SB), NOSPLIT, $576-56
+	VBROADCASTSD each_0f0f<>+0(SB), Z0
+	VBROADCASTSD each_f0f0<>+0(SB), Z1
+	VBROADCASTSD each_0000ffff<>+0(SB), Z2
+	LEAQ         (SP), AX
+	ADDQ         $+63, AX
+	ANDQ         $-64, AX
+	MOVQ         rowBytes+32(FP), CX
+	MOVQ         $+0, DX
+
+strips:
+	MOVQ  src+8(FP), BX
+	MOVQ  CX, SI
+	IMULQ DX, SI
+	ADDQ  SI, BX
+	MOVQ  first+16(FP), SI
+	ADDQ  DX, SI
+	MOVQ  units+40(FP), DI
+	MOVQ  panel+0(FP), R8
+	MOVQ  SI, R9
+	SHLQ  $0x01, R9
+	ADDQ  R9, R8
+	MOVQ  panel+0(FP), R9
+	SHLQ  $0x01, SI
+	ADDQ  SI, R9
+	MOVQ  panel+0(FP), SI
+	MOVQ  first+16(FP), R10
+	SHLQ  $0x04, R10
+	ADDQ  R10, SI
+	MOVQ  DX, R10
+	SHLQ  $0x02, R10
+	ADDQ  R10, SI
+
+units:
+	MOVQ BX, R10
+	MOVQ AX, R11
+	MOVQ BX, R12
+	ADDQ $+2, R12
+	MOVQ R11, R13
+	ADDQ $+512, R13
+
+transpose:
+	CMPQ R10, R12
+	JLE  after_overlap
+	MOVQ R12, R10
+
+after_overlap:
+	MOVQ         R10, R14
+	VMOVUPS      (R14), X3
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X4
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X5
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X6
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X7
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X8
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X9
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X10
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X11
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X12
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X13
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X14
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X15
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X16
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X17
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X18
+	ADDQ         CX, R14
+	VINSERTF32X4 $0x01, X7, Y3, Y3
+	VINSERTF32X4 $0x01, X15, Y11, Y7
+	VINSERTF64X4 $0x01, Y7, Z3, Z3
+	VINSERTF32X4 $0x01, X8, Y4, Y4
+	VINSERTF32X4 $0x01, X16, Y12, Y7
+	VINSERTF64X4 $0x01, Y7, Z4, Z4
+	VINSERTF32X4 $0x01, X9, Y5, Y5
+	VINSERTF32X4 $0x01, X17, Y13, Y7
+	VINSERTF64X4 $0x01, Y7, Z5, Z5
+	VINSERTF32X4 $0x01, X10, Y6, Y6
+	VINSERTF32X4 $0x01, X18, Y14, Y7
+	VINSERTF64X4 $0x01, Y7, Z6, Z6
+	VUNPCKLPD    Z5, Z3, Z7
+	VUNPCKHPD    Z5, Z3, Z3
+	VUNPCKLPD    Z6, Z4, Z5
+	VUNPCKHPD    Z6, Z4, Z4
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
+	VPERMI2PS    Z5, Z7, Z6
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z8
+	VPERMI2PS    Z5, Z7, Z8
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z7
+	VPERMI2PS    Z4, Z3, Z7
+	VMOVUPS      Z6, (R11)
+	VMOVUPS      Z8, 64(R11)
+	VMOVUPS      Z5, 128(R11)
+	VMOVUPS      Z7, 192(R11)
+	ADDQ         $+16, R10
+	ADDQ         $+256, R11
+	CMPQ         R11, R13
+	JLT          transpose
+	VPANDD       (AX), Z2, Z3
+	VPMOVDW      Z3, Y3
+	VMOVUPS      Y3, (R8)
+	VPANDD       256(AX), Z0, Z3
+	VPANDD       320(AX), Z0, Z4
+	VPANDD       384(AX), Z0, Z5
+	VPANDD       448(AX), Z0, Z6
+	VMOVUPS      256(AX), Z7
+	VPSRLD       $0x04, Z7, Z7
+	VPANDD       Z0, Z7, Z7
+	VMOVUPS      320(AX), Z8
+	VPSRLD       $0x04, Z8, Z8
+	VPANDD       Z0, Z8, Z8
+	VMOVUPS      384(AX), Z9
+	VPSRLD       $0x04, Z9, Z9
+	VPANDD       Z0, Z9, Z9
+	VMOVUPS      448(AX), Z10
+	VPSRLD       $0x04, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VPSLLD       $0x04, Z7, Z7
+	VPANDD       Z1, Z7, Z7
+	VPORD        Z7, Z3, Z3
+	VMOVUPS      Z3, 64(SI)
+	VPSLLD       $0x04, Z8, Z3
+	VPANDD       Z1, Z3, Z3
+	VPORD        Z3, Z4, Z3
+	VMOVUPS      Z3, 128(SI)
+	VPSLLD       $0x04, Z9, Z3
+	VPANDD       Z1, Z3, Z3
+	VPORD        Z3, Z5, Z3
+	VMOVUPS      Z3, 192(SI)
+	VPSLLD       $0x04, Z10, Z3
+	VPANDD       Z1, Z3, Z3
+	VPORD        Z3, Z6, Z3
+	VMOVUPS      Z3, 256(SI)
+	ADDQ         $+576, R8
+	ADDQ         $+576, R9
+	ADDQ         $+576, SI
+	ADDQ         $+18, BX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          units
+	ADDQ         $+16, DX
+	CMPQ         DX, $+16
+	JLT          strips
+	VZEROUPPER
+	RET
+
+// func packBlocksQ4_1(panel uintptr, src uintptr, first int, rows int, rowBytes int, units int, n int)
+TEXT ·packBlocksQ4_1(SB), NOSPLIT, $0-56
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·packBlocksQ4_1AVX2+0(SB)
+
+avx512:
+	JMP ·packBlocksQ4_1AVX512+0(SB)
+
+// func packBlocksQ4_1AVX2(panel uintptr, src uintptr, first int, rows int, rowBytes int, units int, n int)
+// Requires: AVX, AVX2
+TEXT ·packBlocksQ4_1AVX2(SB), NOSPLIT, $320-56
+	VMOVUPS each_0f0f<>+0(SB), Y0
+	VMOVUPS each_f0f0<>+0(SB), Y1
+	VMOVUPS each_0000ffff<>+0(SB), Y2
+	LEAQ    (SP), AX
+	ADDQ    $+31, AX
+	ANDQ    $-32, AX
+	MOVQ    rowBytes+32(FP), CX
+	MOVQ    $+0, DX
+
+strips:
+	MOVQ  src+8(FP), BX
+	MOVQ  CX, SI
+	IMULQ DX, SI
+	ADDQ  SI, BX
+	MOVQ  first+16(FP), SI
+	ADDQ  DX, SI
+	MOVQ  units+40(FP), DI
+	MOVQ  panel+0(FP), R8
+	MOVQ  SI, R9
+	SHLQ  $0x01, R9
+	ADDQ  R9, R8
+	MOVQ  panel+0(FP), R9
+	SHLQ  $0x01, SI
+	ADDQ  SI, R9
+	MOVQ  panel+0(FP), SI
+	MOVQ  first+16(FP), R10
+	SHLQ  $0x04, R10
+	ADDQ  R10, SI
+	MOVQ  DX, R10
+	SHLQ  $0x02, R10
+	ADDQ  R10, SI
+
+units:
+	MOVQ BX, R10
+	MOVQ AX, R11
+	MOVQ BX, R12
+	ADDQ $+4, R12
+	MOVQ R11, R13
+	ADDQ $+256, R13
+
+transpose:
+	CMPQ R10, R12
+	JLE  after_overlap
+	MOVQ R12, R10
+
+after_overlap:
+	MOVQ        R10, R14
+	VMOVUPS     (R14), X3
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X4
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X5
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X6
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X7
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X8
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X9
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X10
+	ADDQ        CX, R14
+	VINSERTF128 $0x01, X7, Y3, Y3
+	VINSERTF128 $0x01, X8, Y4, Y4
+	VINSERTF128 $0x01, X9, Y5, Y5
+	VINSERTF128 $0x01, X10, Y6, Y6
+	VUNPCKLPD   Y5, Y3, Y7
+	VUNPCKHPD   Y5, Y3, Y3
+	VUNPCKLPD   Y6, Y4, Y5
+	VUNPCKHPD   Y6, Y4, Y4
+	VPSLLQ      $0x20, Y5, Y6
+	VPBLENDD    $0xaa, Y6, Y7, Y6
+	VPSRLQ      $0x20, Y7, Y7
+	VPBLENDD    $0xaa, Y5, Y7, Y5
+	VPSLLQ      $0x20, Y4, Y7
+	VPBLENDD    $0xaa, Y7, Y3, Y7
+	VPSRLQ      $0x20, Y3, Y3
+	VPBLENDD    $0xaa, Y4, Y3, Y3
+	VMOVUPS     Y6, (R11)
+	VMOVUPS     Y5, 32(R11)
+	VMOVUPS     Y7, 64(R11)
+	VMOVUPS     Y3, 96(R11)
+	ADDQ        $+16, R10
+	ADDQ        $+128, R11
+	CMPQ        R11, R13
+	JLT         transpose
+	VPAND       (AX), Y2, Y3
+	VPACKUSDW   Y3, Y3, Y3
+	VPERMQ      $0xd8, Y3, Y3
+	VMOVUPS     X3, (R8)
+	VMOVUPS     (AX), Y3
+	VPSRLD      $0x10, Y3, Y3
+	VPAND       Y2, Y3, Y3
+	VPACKUSDW   Y3, Y3, Y3
+	VPERMQ      $0xd8, Y3, Y3
+	VMOVUPS     X3, 64(R8)
+	VPAND       128(AX), Y0, Y3
+	VPAND       160(AX), Y0, Y4
+	VPAND       192(AX), Y0, Y5
+	VPAND       224(AX), Y0, Y6
+	VMOVUPS     128(AX), Y7
+	VPSRLD      $0x04, Y7, Y7
+	VPAND       Y0, Y7, Y7
+	VMOVUPS     160(AX), Y8
+	VPSRLD      $0x04, Y8, Y8
+	VPAND       Y0, Y8, Y8
+	VMOVUPS     192(AX), Y9
+	VPSRLD      $0x04, Y9, Y9
+	VPAND       Y0, Y9, Y9
+	VMOVUPS     224(AX), Y10
+	VPSRLD      $0x04, Y10, Y10
+	VPAND       Y0, Y10, Y10
+	VPSLLD      $0x04, Y7, Y7
+	VPAND       Y1, Y7, Y7
+	VPOR        Y7, Y3, Y3
+	VMOVUPS     Y3, 128(SI)
+	VPSLLD      $0x04, Y8, Y3
+	VPAND       Y1, Y3, Y3
+	VPOR        Y3, Y4, Y3
+	VMOVUPS     Y3, 192(SI)
+	VPSLLD      $0x04, Y9, Y3
+	VPAND       Y1, Y3, Y3
+	VPOR        Y3, Y5, Y3
+	VMOVUPS     Y3, 256(SI)
+	VPSLLD      $0x04, Y10, Y3
+	VPAND       Y1, Y3, Y3
+	VPOR        Y3, Y6, Y3
+	VMOVUPS     Y3, 320(SI)
+	ADDQ        $+640, R8
+	ADDQ        $+640, R9
+	ADDQ        $+640, SI
+	ADDQ        $+20, BX
+	ADDQ        $-1, DI
+	CMPQ        DI, $+0
+	JNE         units
+	ADDQ        $+8, DX
+	CMPQ        DX, $+16
+	JLT         strips
+	VZEROUPPER
+	RET
+
+// func packBlocksQ4_1AVX512(panel uintptr, src uintptr, first int, rows int, rowBytes int, units int, n int)
+// Requires: AVX, AVX512F, AVX512VL
+TEXT ·packBlocksQ4_1AVX512(SB), $640-56
+	VBROADCASTSD each_0f0f<>+0(SB), Z0
+	VBROADCASTSD each_f0f0<>+0(SB), Z1
+	VBROADCASTSD each_0000ffff<>+0(SB), Z2
+	LEAQ         (SP), AX
+	ADDQ         $+63, AX
+	ANDQ         $-64, AX
+	MOVQ         rowBytes+32(FP), CX
+	MOVQ         $+0, DX
+
+strips:
+	MOVQ  src+8(FP), BX
+	MOVQ  CX, SI
+	IMULQ DX, SI
+	ADDQ  SI, BX
+	MOVQ  first+16(FP), SI
+	ADDQ  DX, SI
+	MOVQ  units+40(FP), DI
+	MOVQ  panel+0(FP), R8
+	MOVQ  SI, R9
+	SHLQ  $0x01, R9
+	ADDQ  R9, R8
+	MOVQ  panel+0(FP), R9
+	SHLQ  $0x01, SI
+	ADDQ  SI, R9
+	MOVQ  panel+0(FP), SI
+	MOVQ  first+16(FP), R10
+	SHLQ  $0x04, R10
+	ADDQ  R10, SI
+	MOVQ  DX, R10
+	SHLQ  $0x02, R10
+	ADDQ  R10, SI
+
+units:
+	MOVQ BX, R10
+	MOVQ AX, R11
+	MOVQ BX, R12
+	ADDQ $+4, R12
+	MOVQ R11, R13
+	ADDQ $+512, R13
+
+transpose:
+	CMPQ R10, R12
+	JLE  after_overlap
+	MOVQ R12, R10
+
+after_overlap:
+	MOVQ         R10, R14
+	VMOVUPS      (R14), X3
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X4
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X5
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X6
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X7
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X8
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X9
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X10
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X11
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X12
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X13
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X14
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X15
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X16
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X17
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X18
+	ADDQ         CX, R14
+	VINSERTF32X4 $0x01, X7, Y3, Y3
+	VINSERTF32X4 $0x01, X15, Y11, Y7
+	VINSERTF64X4 $0x01, Y7, Z3, Z3
+	VINSERTF32X4 $0x01, X8, Y4, Y4
+	VINSERTF32X4 $0x01, X16, Y12, Y7
+	VINSERTF64X4 $0x01, Y7, Z4, Z4
+	VINSERTF32X4 $0x01, X9, Y5, Y5
+	VINSERTF32X4 $0x01, X17, Y13, Y7
+	VINSERTF64X4 $0x01, Y7, Z5, Z5
+	VINSERTF32X4 $0x01, X10, Y6, Y6
+	VINSERTF32X4 $0x01, X18, Y14, Y7
+	VINSERTF64X4 $0x01, Y7, Z6, Z6
+	VUNPCKLPD    Z5, Z3, Z7
+	VUNPCKHPD    Z5, Z3, Z3
+	VUNPCKLPD    Z6, Z4, Z5
+	VUNPCKHPD    Z6, Z4, Z4
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
+	VPERMI2PS    Z5, Z7, Z6
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z8
+	VPERMI2PS    Z5, Z7, Z8
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z7
+	VPERMI2PS    Z4, Z3, Z7
+	VMOVUPS      Z6, (R11)
+	VMOVUPS      Z8, 64(R11)
+	VMOVUPS      Z5, 128(R11)
+	VMOVUPS      Z7, 192(R11)
+	ADDQ         $+16, R10
+	ADDQ         $+256, R11
+	CMPQ         R11, R13
+	JLT          transpose
+	VPANDD       (AX), Z2, Z3
+	VPMOVDW      Z3, Y3
+	VMOVUPS      Y3, (R8)
+	VMOVUPS      (AX), Z3
+	VPSRLD       $0x10, Z3, Z3
+	VPANDD       Z2, Z3, Z3
+	VPMOVDW      Z3, Y3
+	VMOVUPS      Y3, 64(R8)
+	VPANDD       256(AX), Z0, Z3
+	VPANDD       320(AX), Z0, Z4
+	VPANDD       384(AX), Z0, Z5
+	VPANDD       448(AX), Z0, Z6
+	VMOVUPS      256(AX), Z7
+	VPSRLD       $0x04, Z7, Z7
+	VPANDD       Z0, Z7, Z7
+	VMOVUPS      320(AX), Z8
+	VPSRLD       $0x04, Z8, Z8
+	VPANDD       Z0, Z8, Z8
+	VMOVUPS      384(AX), Z9
+	VPSRLD       $0x04, Z9, Z9
+	VPANDD       Z0, Z9, Z9
+	VMOVUPS      448(AX), Z10
+	VPSRLD       $0x04, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VPSLLD       $0x04, Z7, Z7
+	VPANDD       Z1, Z7, Z7
+	VPORD        Z7, Z3, Z3
+	VMOVUPS      Z3, 128(SI)
+	VPSLLD       $0x04, Z8, Z3
+	VPANDD       Z1, Z3, Z3
+	VPORD        Z3, Z4, Z3
+	VMOVUPS      Z3, 192(SI)
+	VPSLLD       $0x04, Z9, Z3
+	VPANDD       Z1, Z3, Z3
+	VPORD        Z3, Z5, Z3
+	VMOVUPS      Z3, 256(SI)
+	VPSLLD       $0x04, Z10, Z3
+	VPANDD       Z1, Z3, Z3
+	VPORD        Z3, Z6, Z3
+	VMOVUPS      Z3, 320(SI)
+	ADDQ         $+640, R8
+	ADDQ         $+640, R9
+	ADDQ         $+640, SI
+	ADDQ         $+20, BX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          units
+	ADDQ         $+16, DX
+	CMPQ         DX, $+16
+	JLT          strips
+	VZEROUPPER
+	RET
+
+// func packBlocksQ5_0(panel uintptr, src uintptr, first int, rows int, rowBytes int, units int, n int)
+TEXT ·packBlocksQ5_0(SB), NOSPLIT, $0-56
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·packBlocksQ5_0AVX2+0(SB)
+
+avx512:
+	JMP ·packBlocksQ5_0AVX512+0(SB)
+
+// func packBlocksQ5_0AVX2(panel uintptr, src uintptr, first int, rows int, rowBytes int, units int, n int)
+// Requires: AVX, AVX2
+TEXT ·packBlocksQ5_0AVX2(SB), NOSPLIT, $320-56
+	VMOVUPS each_0f0f<>+0(SB), Y0
+	VMOVUPS each_02040810<>+0(SB), Y1
+	VMOVUPS each_1010<>+0(SB), Y2
+	VMOVUPS each_e0e0<>+0(SB), Y3
+	LEAQ    (SP), AX
+	ADDQ    $+31, AX
+	ANDQ    $-32, AX
+	MOVQ    rowBytes+32(FP), CX
+	MOVQ    $+0, DX
+
+strips:
+	MOVQ   src+8(FP), BX
+	MOVQ   CX, SI
+	IMULQ  DX, SI
+	ADDQ   SI, BX
+	MOVQ   first+16(FP), SI
+	ADDQ   DX, SI
+	MOVQ   units+40(FP), DI
+	MOVQ   panel+0(FP), R8
+	MOVQ   SI, R9
+	SHLQ   $0x01, R9
+	ADDQ   R9, R8
+	MOVQ   panel+0(FP), R9
+	SHLQ   $0x01, SI
+	ADDQ   SI, R9
+	MOVQ   panel+0(FP), SI
+	MOVQ   first+16(FP), R10
+	IMUL3Q $+20, R10, R10
+	ADDQ   R10, SI
+	MOVQ   DX, R10
+	SHLQ   $0x02, R10
+	ADDQ   R10, SI
+
+units:
+	MOVQ BX, R10
+	MOVQ AX, R11
+	MOVQ BX, R12
+	ADDQ $+6, R12
+	MOVQ R11, R13
+	ADDQ $+256, R13
+
+transpose:
+	CMPQ R10, R12
+	JLE  after_overlap
+	MOVQ R12, R10
+
+after_overlap:
+	MOVQ        R10, R14
+	VMOVUPS     (R14), X4
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X5
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X6
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X7
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X8
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X9
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X10
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X11
+	ADDQ        CX, R14
+	VINSERTF128 $0x01, X8, Y4, Y4
+	VINSERTF128 $0x01, X9, Y5, Y5
+	VINSERTF128 $0x01, X10, Y6, Y6
+	VINSERTF128 $0x01, X11, Y7, Y7
+	VUNPCKLPD   Y6, Y4, Y8
+	VUNPCKHPD   Y6, Y4, Y4
+	VUNPCKLPD   Y7, Y5, Y6
+	VUNPCKHPD   Y7, Y5, Y5
+	VPSLLQ      $0x20, Y6, Y7
+	VPBLENDD    $0xaa, Y7, Y8, Y7
+	VPSRLQ      $0x20, Y8, Y8
+	VPBLENDD    $0xaa, Y6, Y8, Y6
+	VPSLLQ      $0x20, Y5, Y8
+	VPBLENDD    $0xaa, Y8, Y4, Y8
+	VPSRLQ      $0x20, Y4, Y4
+	VPBLENDD    $0xaa, Y5, Y4, Y4
+	VMOVUPS     Y7, (R11)
+	VMOVUPS     Y6, 32(R11)
+	VMOVUPS     Y8, 64(R11)
+	VMOVUPS     Y4, 96(R11)
+	ADDQ        $+16, R10
+	ADDQ        $+128, R11
+	CMPQ        R11, R13
+	JLT         transpose
+	VMOVUPS     each_0000ffff<>+0(SB), Y4
+	VPAND       (AX), Y4, Y4
+	VPACKUSDW   Y4, Y4, Y4
+	VPERMQ      $0xd8, Y4, Y4
+	VMOVUPS     X4, (R8)
+	VPAND       128(AX), Y0, Y4
+	VPAND       160(AX), Y0, Y5
+	VPAND       192(AX), Y0, Y6
+	VPAND       224(AX), Y0, Y7
+	VMOVUPS     (AX), Y8
+	VPSRLD      $0x10, Y8, Y8
+	VPSLLD      $0x1c, Y8, Y9
+	VPSRLD      $0x1c, Y9, Y9
+	VPMULLD     Y1, Y9, Y9
+	VPAND       Y2, Y9, Y9
+	VPSLLD      $0x18, Y8, Y10
+	VPSRLD      $0x1c, Y10, Y10
+	VPMULLD     Y1, Y10, Y10
+	VPAND       Y2, Y10, Y10
+	VPSLLD      $0x14, Y8, Y11
+	VPSRLD      $0x1c, Y11, Y11
+	VPMULLD     Y1, Y11, Y11
+	VPAND       Y2, Y11, Y11
+	VPSLLD      $0x10, Y8, Y8
+	VPSRLD      $0x1c, Y8, Y8
+	VPMULLD     Y1, Y8, Y8
+	VPAND       Y2, Y8, Y8
+	VPOR        Y9, Y4, Y4
+	VPOR        Y10, Y5, Y5
+	VPOR        Y11, Y6, Y6
+	VPOR        Y8, Y7, Y7
+	VMOVUPS     128(AX), Y8
+	VPSRLD      $0x04, Y8, Y8
+	VPAND       Y0, Y8, Y8
+	VMOVUPS     160(AX), Y9
+	VPSRLD      $0x04, Y9, Y9
+	VPAND       Y0, Y9, Y9
+	VMOVUPS     192(AX), Y10
+	VPSRLD      $0x04, Y10, Y10
+	VPAND       Y0, Y10, Y10
+	VMOVUPS     224(AX), Y11
+	VPSRLD      $0x04, Y11, Y11
+	VPAND       Y0, Y11, Y11
+	VMOVUPS     32(AX), Y12
+	VPSLLD      $0x1c, Y12, Y13
+	VPSRLD      $0x1c, Y13, Y13
+	VPMULLD     Y1, Y13, Y13
+	VPAND       Y2, Y13, Y13
+	VPSLLD      $0x18, Y12, Y14
+	VPSRLD      $0x1c, Y14, Y14
+	VPMULLD     Y1, Y14, Y14
+	VPAND       Y2, Y14, Y14
+	VPSLLD      $0x14, Y12, Y15
+	VPSRLD      $0x1c, Y15, Y15
+	VPMULLD     Y1, Y15, Y15
+	VPAND       Y2, Y15, Y15
+	VPSLLD      $0x10, Y12, Y12
+	VPSRLD      $0x1c, Y12, Y12
+	VPMULLD     Y1, Y12, Y12
+	VPAND       Y2, Y12, Y12
+	VPOR        Y13, Y8, Y8
+	VPOR        Y14, Y9, Y9
+	VPOR        Y15, Y10, Y10
+	VPOR        Y12, Y11, Y11
+	VPSLLD      $0x05, Y9, Y12
+	VPAND       Y3, Y12, Y12
+	VPOR        Y12, Y4, Y4
+	VMOVUPS     Y4, 64(SI)
+	VPSLLD      $0x02, Y9, Y4
+	VPAND       each_6060<>+0(SB), Y4, Y4
+	VPOR        Y4, Y5, Y4
+	VPSLLD      $0x07, Y10, Y5
+	VPAND       each_8080<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VMOVUPS     Y4, 128(SI)
+	VPSLLD      $0x04, Y10, Y4
+	VPAND       Y3, Y4, Y4
+	VPOR        Y4, Y6, Y4
+	VMOVUPS     Y4, 192(SI)
+	VPSLLD      $0x01, Y10, Y4
+	VPAND       each_2020<>+0(SB), Y4, Y4
+	VPOR        Y4, Y7, Y4
+	VPSLLD      $0x06, Y11, Y5
+	VPAND       each_c0c0<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VMOVUPS     Y4, 256(SI)
+	VPSLLD      $0x03, Y11, Y4
+	VPAND       Y3, Y4, Y4
+	VPOR        Y4, Y8, Y4
+	VMOVUPS     Y4, 320(SI)
+	ADDQ        $+704, R8
+	ADDQ        $+704, R9
+	ADDQ        $+704, SI
+	ADDQ        $+22, BX
+	ADDQ        $-1, DI
+	CMPQ        DI, $+0
+	JNE         units
+	ADDQ        $+8, DX
+	CMPQ        DX, $+16
+	JLT         strips
+	VZEROUPPER
+	RET
+
+// func packBlocksQ5_0AVX512(panel uintptr, src uintptr, first int, rows int, rowBytes int, units int, n int)
+// Requires: AVX, AVX512F, AVX512VL
+TEXT ·packBlocksQ5_0AVX512(SB), $640-56
+	VBROADCASTSD each_0f0f<>+0(SB), Z0
+	VBROADCASTSD each_02040810<>+0(SB), Z1
+	VBROADCASTSD each_1010<>+0(SB), Z2
+	VBROADCASTSD each_e0e0<>+0(SB), Z3
+	VBROADCASTSD each_2020<>+0(SB), Z4
+	VBROADCASTSD each_6060<>+0(SB), Z5
+	VBROADCASTSD each_8080<>+0(SB), Z6
+	VBROADCASTSD each_c0c0<>+0(SB), Z7
+	VBROADCASTSD each_0000ffff<>+0(SB), Z8
+	LEAQ         (SP), AX
+	ADDQ         $+63, AX
+	ANDQ         $-64, AX
+	MOVQ         rowBytes+32(FP), CX
+	MOVQ         $+0, DX
+
+strips:
+	MOVQ   src+8(FP), BX
+	MOVQ   CX, SI
+	IMULQ  DX, SI
+	ADDQ   SI, BX
+	MOVQ   first+16(FP), SI
+	ADDQ   DX, SI
+	MOVQ   units+40(FP), DI
+	MOVQ   panel+0(FP), R8
+	MOVQ   SI, R9
+	SHLQ   $0x01, R9
+	ADDQ   R9, R8
+	MOVQ   panel+0(FP), R9
+	SHLQ   $0x01, SI
+	ADDQ   SI, R9
+	MOVQ   panel+0(FP), SI
+	MOVQ   first+16(FP), R10
+	IMUL3Q $+20, R10, R10
+	ADDQ   R10, SI
+	MOVQ   DX, R10
+	SHLQ   $0x02, R10
+	ADDQ   R10, SI
+
+units:
+	MOVQ BX, R10
+	MOVQ AX, R11
+	MOVQ BX, R12
+	ADDQ $+6, R12
+	MOVQ R11, R13
+	ADDQ $+512, R13
+
+transpose:
+	CMPQ R10, R12
+	JLE  after_overlap
+	MOVQ R12, R10
+
+after_overlap:
+	MOVQ         R10, R14
+	VMOVUPS      (R14), X9
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X10
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X11
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X12
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X13
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X14
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X15
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X16
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X17
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X18
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X19
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X20
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X21
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X22
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X23
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X24
+	ADDQ         CX, R14
+	VINSERTF32X4 $0x01, X13, Y9, Y9
+	VINSERTF32X4 $0x01, X21, Y17, Y13
+	VINSERTF64X4 $0x01, Y13, Z9, Z9
+	VINSERTF32X4 $0x01, X14, Y10, Y10
+	VINSERTF32X4 $0x01, X22, Y18, Y13
+	VINSERTF64X4 $0x01, Y13, Z10, Z10
+	VINSERTF32X4 $0x01, X15, Y11, Y11
+	VINSERTF32X4 $0x01, X23, Y19, Y13
+	VINSERTF64X4 $0x01, Y13, Z11, Z11
+	VINSERTF32X4 $0x01, X16, Y12, Y12
+	VINSERTF32X4 $0x01, X24, Y20, Y13
+	VINSERTF64X4 $0x01, Y13, Z12, Z12
+	VUNPCKLPD    Z11, Z9, Z13
+	VUNPCKHPD    Z11, Z9, Z9
+	VUNPCKLPD    Z12, Z10, Z11
+	VUNPCKHPD    Z12, Z10, Z10
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z12
+	VPERMI2PS    Z11, Z13, Z12
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z14
+	VPERMI2PS    Z11, Z13, Z14
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z11
+	VPERMI2PS    Z10, Z9, Z11
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z13
+	VPERMI2PS    Z10, Z9, Z13
+	VMOVUPS      Z12, (R11)
+	VMOVUPS      Z14, 64(R11)
+	VMOVUPS      Z11, 128(R11)
+	VMOVUPS      Z13, 192(R11)
+	ADDQ         $+16, R10
+	ADDQ         $+256, R11
+	CMPQ         R11, R13
+	JLT          transpose
+	VPANDD       (AX), Z8, Z9
+	VPMOVDW      Z9, Y9
+	VMOVUPS      Y9, (R8)
+	VPANDD       256(AX), Z0, Z9
+	VPANDD       320(AX), Z0, Z10
+	VPANDD       384(AX), Z0, Z11
+	VPANDD       448(AX), Z0, Z12
+	VMOVUPS      (AX), Z13
+	VPSRLD       $0x10, Z13, Z13
+	VPSLLD       $0x1c, Z13, Z14
+	VPSRLD       $0x1c, Z14, Z14
+	VPMULLD      Z1, Z14, Z14
+	VPANDD       Z2, Z14, Z14
+	VPSLLD       $0x18, Z13, Z15
+	VPSRLD       $0x1c, Z15, Z15
+	VPMULLD      Z1, Z15, Z15
+	VPANDD       Z2, Z15, Z15
+	VPSLLD       $0x14, Z13, Z16
+	VPSRLD       $0x1c, Z16, Z16
+	VPMULLD      Z1, Z16, Z16
+	VPANDD       Z2, Z16, Z16
+	VPSLLD       $0x10, Z13, Z13
+	VPSRLD       $0x1c, Z13, Z13
+	VPMULLD      Z1, Z13, Z13
+	VPANDD       Z2, Z13, Z13
+	VPORD        Z14, Z9, Z9
+	VPORD        Z15, Z10, Z10
+	VPORD        Z16, Z11, Z11
+	VPORD        Z13, Z12, Z12
+	VMOVUPS      256(AX), Z13
+	VPSRLD       $0x04, Z13, Z13
+	VPANDD       Z0, Z13, Z13
+	VMOVUPS      320(AX), Z14
+	VPSRLD       $0x04, Z14, Z14
+	VPANDD       Z0, Z14, Z14
+	VMOVUPS      384(AX), Z15
+	VPSRLD       $0x04, Z15, Z15
+	VPANDD       Z0, Z15, Z15
+	VMOVUPS      448(AX), Z16
+	VPSRLD       $0x04, Z16, Z16
+	VPANDD       Z0, Z16, Z16
+	VMOVUPS      64(AX), Z17
+	VPSLLD       $0x1c, Z17, Z18
+	VPSRLD       $0x1c, Z18, Z18
+	VPMULLD      Z1, Z18, Z18
+	VPANDD       Z2, Z18, Z18
+	VPSLLD       $0x18, Z17, Z19
+	VPSRLD       $0x1c, Z19, Z19
+	VPMULLD      Z1, Z19, Z19
+	VPANDD       Z2, Z19, Z19
+	VPSLLD       $0x14, Z17, Z20
+	VPSRLD       $0x1c, Z20, Z20
+	VPMULLD      Z1, Z20, Z20
+	VPANDD       Z2, Z20, Z20
+	VPSLLD       $0x10, Z17, Z17
+	VPSRLD       $0x1c, Z17, Z17
+	VPMULLD      Z1, Z17, Z17
+	VPANDD       Z2, Z17, Z17
+	VPORD        Z18, Z13, Z13
+	VPORD        Z19, Z14, Z14
+	VPORD        Z20, Z15, Z15
+	VPORD        Z17, Z16, Z16
+	VPSLLD       $0x05, Z14, Z17
+	VPANDD       Z3, Z17, Z17
+	VPORD        Z17, Z9, Z9
+	VMOVUPS      Z9, 64(SI)
+	VPSLLD       $0x02, Z14, Z9
+	VPANDD       Z5, Z9, Z9
+	VPORD        Z9, Z10, Z9
+	VPSLLD       $0x07, Z15, Z10
+	VPANDD       Z6, Z10, Z10
+	VPORD        Z10, Z9, Z9
+	VMOVUPS      Z9, 128(SI)
+	VPSLLD       $0x04, Z15, Z9
+	VPANDD       Z3, Z9, Z9
+	VPORD        Z9, Z11, Z9
+	VMOVUPS      Z9, 192(SI)
+	VPSLLD       $0x01, Z15, Z9
+	VPANDD       Z4, Z9, Z9
+	VPORD        Z9, Z12, Z9
+	VPSLLD       $0x06, Z16, Z10
+	VPANDD       Z7, Z10, Z10
+	VPORD        Z10, Z9, Z9
+	VMOVUPS      Z9, 256(SI)
+	VPSLLD       $0x03, Z16, Z9
+	VPANDD       Z3, Z9, Z9
+	VPORD        Z9, Z13, Z9
+	VMOVUPS      Z9, 320(SI)
+	ADDQ         $+704, R8
+	ADDQ         $+704, R9
+	ADDQ         $+704, SI
+	ADDQ         $+22, BX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          units
+	ADDQ         $+16, DX
+	CMPQ         DX, $+16
+	JLT          strips
+	VZEROUPPER
+	RET
+
+// func packBlocksQ5_1(panel uintptr, src uintptr, first int, rows int, rowBytes int, units int, n int)
+TEXT ·packBlocksQ5_1(SB), NOSPLIT, $0-56
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·packBlocksQ5_1AVX2+0(SB)
+
+avx512:
+	JMP ·packBlocksQ5_1AVX512+0(SB)
+
+// func packBlocksQ5_1AVX2(panel uintptr, src uintptr, first int, rows int, rowBytes int, units int, n int)
+// Requires: AVX, AVX2
+TEXT ·packBlocksQ5_1AVX2(SB), NOSPLIT, $352-56
+	VMOVUPS each_0f0f<>+0(SB), Y0
+	VMOVUPS each_02040810<>+0(SB), Y1
+	VMOVUPS each_1010<>+0(SB), Y2
+	VMOVUPS each_e0e0<>+0(SB), Y3
+	LEAQ    (SP), AX
+	ADDQ    $+31, AX
+	ANDQ    $-32, AX
+	MOVQ    rowBytes+32(FP), CX
+	MOVQ    $+0, DX
+
+strips:
+	MOVQ   src+8(FP), BX
+	MOVQ   CX, SI
+	IMULQ  DX, SI
+	ADDQ   SI, BX
+	MOVQ   first+16(FP), SI
+	ADDQ   DX, SI
+	MOVQ   units+40(FP), DI
+	MOVQ   panel+0(FP), R8
+	MOVQ   SI, R9
+	SHLQ   $0x01, R9
+	ADDQ   R9, R8
+	MOVQ   panel+0(FP), R9
+	SHLQ   $0x01, SI
+	ADDQ   SI, R9
+	MOVQ   panel+0(FP), SI
+	MOVQ   first+16(FP), R10
+	IMUL3Q $+20, R10, R10
+	ADDQ   R10, SI
+	MOVQ   DX, R10
+	SHLQ   $0x02, R10
+	ADDQ   R10, SI
+
+units:
+	MOVQ BX, R10
+	MOVQ AX, R11
+	MOVQ BX, R12
+	ADDQ $+8, R12
+	MOVQ R11, R13
+	ADDQ $+256, R13
+
+transpose:
+	CMPQ R10, R12
+	JLE  after_overlap
+	MOVQ R12, R10
+
+after_overlap:
+	MOVQ        R10, R14
+	VMOVUPS     (R14), X4
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X5
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X6
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X7
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X8
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X9
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X10
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X11
+	ADDQ        CX, R14
+	VINSERTF128 $0x01, X8, Y4, Y4
+	VINSERTF128 $0x01, X9, Y5, Y5
+	VINSERTF128 $0x01, X10, Y6, Y6
+	VINSERTF128 $0x01, X11, Y7, Y7
+	VUNPCKLPD   Y6, Y4, Y8
+	VUNPCKHPD   Y6, Y4, Y4
+	VUNPCKLPD   Y7, Y5, Y6
+	VUNPCKHPD   Y7, Y5, Y5
+	VPSLLQ      $0x20, Y6, Y7
+	VPBLENDD    $0xaa, Y7, Y8, Y7
+	VPSRLQ      $0x20, Y8, Y8
+	VPBLENDD    $0xaa, Y6, Y8, Y6
+	VPSLLQ      $0x20, Y5, Y8
+	VPBLENDD    $0xaa, Y8, Y4, Y8
+	VPSRLQ      $0x20, Y4, Y4
+	VPBLENDD    $0xaa, Y5, Y4, Y4
+	VMOVUPS     Y7, (R11)
+	VMOVUPS     Y6, 32(R11)
+	VMOVUPS     Y8, 64(R11)
+	VMOVUPS     Y4, 96(R11)
+	ADDQ        $+16, R10
+	ADDQ        $+128, R11
+	CMPQ        R11, R13
+	JLT         transpose
+	VMOVUPS     each_0000ffff<>+0(SB), Y4
+	VPAND       (AX), Y4, Y4
+	VPACKUSDW   Y4, Y4, Y4
+	VPERMQ      $0xd8, Y4, Y4
+	VMOVUPS     X4, (R8)
+	VMOVUPS     (AX), Y4
+	VPSRLD      $0x10, Y4, Y4
+	VPAND       each_0000ffff<>+0(SB), Y4, Y4
+	VPACKUSDW   Y4, Y4, Y4
+	VPERMQ      $0xd8, Y4, Y4
+	VMOVUPS     X4, 64(R8)
+	VPAND       128(AX), Y0, Y4
+	VPAND       160(AX), Y0, Y5
+	VPAND       192(AX), Y0, Y6
+	VPAND       224(AX), Y0, Y7
+	VMOVUPS     32(AX), Y8
+	VPSLLD      $0x1c, Y8, Y9
+	VPSRLD      $0x1c, Y9, Y9
+	VPMULLD     Y1, Y9, Y9
+	VPAND       Y2, Y9, Y9
+	VPSLLD      $0x18, Y8, Y10
+	VPSRLD      $0x1c, Y10, Y10
+	VPMULLD     Y1, Y10, Y10
+	VPAND       Y2, Y10, Y10
+	VPSLLD      $0x14, Y8, Y11
+	VPSRLD      $0x1c, Y11, Y11
+	VPMULLD     Y1, Y11, Y11
+	VPAND       Y2, Y11, Y11
+	VPSLLD      $0x10, Y8, Y8
+	VPSRLD      $0x1c, Y8, Y8
+	VPMULLD     Y1, Y8, Y8
+	VPAND       Y2, Y8, Y8
+	VPOR        Y9, Y4, Y4
+	VPOR        Y10, Y5, Y5
+	VPOR        Y11, Y6, Y6
+	VPOR        Y8, Y7, Y7
+	VMOVUPS     128(AX), Y8
+	VPSRLD      $0x04, Y8, Y8
+	VPAND       Y0, Y8, Y8
+	VMOVUPS     160(AX), Y9
+	VPSRLD      $0x04, Y9, Y9
+	VPAND       Y0, Y9, Y9
+	VMOVUPS     192(AX), Y10
+	VPSRLD      $0x04, Y10, Y10
+	VPAND       Y0, Y10, Y10
+	VMOVUPS     224(AX), Y11
+	VPSRLD      $0x04, Y11, Y11
+	VPAND       Y0, Y11, Y11
+	VMOVUPS     32(AX), Y12
+	VPSRLD      $0x10, Y12, Y12
+	VPSLLD      $0x1c, Y12, Y13
+	VPSRLD      $0x1c, Y13, Y13
+	VPMULLD     Y1, Y13, Y13
+	VPAND       Y2, Y13, Y13
+	VPSLLD      $0x18, Y12, Y14
+	VPSRLD      $0x1c, Y14, Y14
+	VPMULLD     Y1, Y14, Y14
+	VPAND       Y2, Y14, Y14
+	VPSLLD      $0x14, Y12, Y15
+	VPSRLD      $0x1c, Y15, Y15
+	VPMULLD     Y1, Y15, Y15
+	VPAND       Y2, Y15, Y15
+	VPSLLD      $0x10, Y12, Y12
+	VPSRLD      $0x1c, Y12, Y12
+	VPMULLD     Y1, Y12, Y12
+	VPAND       Y2, Y12, Y12
+	VPOR        Y13, Y8, Y8
+	VPOR        Y14, Y9, Y9
+	VPOR        Y15, Y10, Y10
+	VPOR        Y12, Y11, Y11
+	VPSLLD      $0x05, Y9, Y12
+	VPAND       Y3, Y12, Y12
+	VPOR        Y12, Y4, Y4
+	VMOVUPS     Y4, 128(SI)
+	VPSLLD      $0x02, Y9, Y4
+	VPAND       each_6060<>+0(SB), Y4, Y4
+	VPOR        Y4, Y5, Y4
+	VPSLLD      $0x07, Y10, Y5
+	VPAND       each_8080<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VMOVUPS     Y4, 192(SI)
+	VPSLLD      $0x04, Y10, Y4
+	VPAND       Y3, Y4, Y4
+	VPOR        Y4, Y6, Y4
+	VMOVUPS     Y4, 256(SI)
+	VPSLLD      $0x01, Y10, Y4
+	VPAND       each_2020<>+0(SB), Y4, Y4
+	VPOR        Y4, Y7, Y4
+	VPSLLD      $0x06, Y11, Y5
+	VPAND       each_c0c0<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VMOVUPS     Y4, 320(SI)
+	VPSLLD      $0x03, Y11, Y4
+	VPAND       Y3, Y4, Y4
+	VPOR        Y4, Y8, Y4
+	VMOVUPS     Y4, 384(SI)
+	ADDQ        $+768, R8
+	ADDQ        $+768, R9
+	ADDQ        $+768, SI
+	ADDQ        $+24, BX
+	ADDQ        $-1, DI
+	CMPQ        DI, $+0
+	JNE         units
+	ADDQ        $+8, DX
+	CMPQ        DX, $+16
+	JLT         strips
+	VZEROUPPER
+	RET
+
+// func packBlocksQ5_1AVX512(panel uintptr, src uintptr, first int, rows int, rowBytes int, units int, n int)
+// Requires: AVX, AVX512F, AVX512VL
+TEXT ·packBlocksQ5_1AVX512(SB), $704-56
+	VBROADCASTSD each_0f0f<>+0(SB), Z0
+	VBROADCASTSD each_02040810<>+0(SB), Z1
+	VBROADCASTSD each_1010<>+0(SB), Z2
+	VBROADCASTSD each_e0e0<>+0(SB), Z3
+	VBROADCASTSD each_0000ffff<>+0(SB), Z4
+	VBROADCASTSD each_2020<>+0(SB), Z5
+	VBROADCASTSD each_6060<>+0(SB), Z6
+	VBROADCASTSD each_8080<>+0(SB), Z7
+	VBROADCASTSD each_c0c0<>+0(SB), Z8
+	LEAQ         (SP), AX
+	ADDQ         $+63, AX
+	ANDQ         $-64, AX
+	MOVQ         rowBytes+32(FP), CX
+	MOVQ         $+0, DX
+
+strips:
+	MOVQ   src+8(FP), BX
+	MOVQ   CX, SI
+	IMULQ  DX, SI
+	ADDQ   SI, BX
+	MOVQ   first+16(FP), SI
+	ADDQ   DX, SI
+	MOVQ   units+40(FP), DI
+	MOVQ   panel+0(FP), R8
+	MOVQ   SI, R9
+	SHLQ   $0x01, R9
+	ADDQ   R9, R8
+	MOVQ   panel+0(FP), R9
+	SHLQ   $0x01, SI
+	ADDQ   SI, R9
+	MOVQ   panel+0(FP), SI
+	MOVQ   first+16(FP), R10
+	IMUL3Q $+20, R10, R10
+	ADDQ   R10, SI
+	MOVQ   DX, R10
+	SHLQ   $0x02, R10
+	ADDQ   R10, SI
+
+units:
+	MOVQ BX, R10
+	MOVQ AX, R11
+	MOVQ BX, R12
+	ADDQ $+8, R12
+	MOVQ R11, R13
+	ADDQ $+512, R13
+
+transpose:
+	CMPQ R10, R12
+	JLE  after_overlap
+	MOVQ R12, R10
+
+after_overlap:
+	MOVQ         R10, R14
+	VMOVUPS      (R14), X9
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X10
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X11
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X12
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X13
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X14
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X15
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X16
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X17
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X18
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X19
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X20
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X21
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X22
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X23
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X24
+	ADDQ         CX, R14
+	VINSERTF32X4 $0x01, X13, Y9, Y9
+	VINSERTF32X4 $0x01, X21, Y17, Y13
+	VINSERTF64X4 $0x01, Y13, Z9, Z9
+	VINSERTF32X4 $0x01, X14, Y10, Y10
+	VINSERTF32X4 $0x01, X22, Y18, Y13
+	VINSERTF64X4 $0x01, Y13, Z10, Z10
+	VINSERTF32X4 $0x01, X15, Y11, Y11
+	VINSERTF32X4 $0x01, X23, Y19, Y13
+	VINSERTF64X4 $0x01, Y13, Z11, Z11
+	VINSERTF32X4 $0x01, X16, Y12, Y12
+	VINSERTF32X4 $0x01, X24, Y20, Y13
+	VINSERTF64X4 $0x01, Y13, Z12, Z12
+	VUNPCKLPD    Z11, Z9, Z13
+	VUNPCKHPD    Z11, Z9, Z9
+	VUNPCKLPD    Z12, Z10, Z11
+	VUNPCKHPD    Z12, Z10, Z10
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z12
+	VPERMI2PS    Z11, Z13, Z12
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z14
+	VPERMI2PS    Z11, Z13, Z14
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z11
+	VPERMI2PS    Z10, Z9, Z11
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z13
+	VPERMI2PS    Z10, Z9, Z13
+	VMOVUPS      Z12, (R11)
+	VMOVUPS      Z14, 64(R11)
+	VMOVUPS      Z11, 128(R11)
+	VMOVUPS      Z13, 192(R11)
+	ADDQ         $+16, R10
+	ADDQ         $+256, R11
+	CMPQ         R11, R13
+	JLT          transpose
+	VPANDD       (AX), Z4, Z9
+	VPMOVDW      Z9, Y9
+	VMOVUPS      Y9, (R8)
+	VMOVUPS      (AX), Z9
+	VPSRLD       $0x10, Z9, Z9
+	VPANDD       Z4, Z9, Z9
+	VPMOVDW      Z9, Y9
+	VMOVUPS      Y9, 64(R8)
+	VPANDD       256(AX), Z0, Z9
+	VPANDD       320(AX), Z0, Z10
+	VPANDD       384(AX), Z0, Z11
+	VPANDD       448(AX), Z0, Z12
+	VMOVUPS      64(AX), Z13
+	VPSLLD       $0x1c, Z13, Z14
+	VPSRLD       $0x1c, Z14, Z14
+	VPMULLD      Z1, Z14, Z14
+	VPANDD       Z2, Z14, Z14
+	VPSLLD       $0x18, Z13, Z15
+	VPSRLD       $0x1c, Z15, Z15
+	VPMULLD      Z1, Z15, Z15
+	VPANDD       Z2, Z15, Z15
+	VPSLLD       $0x14, Z13, Z16
+	VPSRLD       $0x1c, Z16, Z16
+	VPMULLD      Z1, Z16, Z16
+	VPANDD       Z2, Z16, Z16
+	VPSLLD       $0x10, Z13, Z13
+	VPSRLD       $0x1c, Z13, Z13
+	VPMULLD      Z1, Z13, Z13
+	VPANDD       Z2, Z13, Z13
+	VPORD        Z14, Z9, Z9
+	VPORD        Z15, Z10, Z10
+	VPORD        Z16, Z11, Z11
+	VPORD        Z13, Z12, Z12
+	VMOVUPS      256(AX), Z13
+	VPSRLD       $0x04, Z13, Z13
+	VPANDD       Z0, Z13, Z13
+	VMOVUPS      320(AX), Z14
+	VPSRLD       $0x04, Z14, Z14
+	VPANDD       Z0, Z14, Z14
+	VMOVUPS      384(AX), Z15
+	VPSRLD       $0x04, Z15, Z15
+	VPANDD       Z0, Z15, Z15
+	VMOVUPS      448(AX), Z16
+	VPSRLD       $0x04, Z16, Z16
+	VPANDD       Z0, Z16, Z16
+	VMOVUPS      64(AX), Z17
+	VPSRLD       $0x10, Z17, Z17
+	VPSLLD       $0x1c, Z17, Z18
+	VPSRLD       $0x1c, Z18, Z18
+	VPMULLD      Z1, Z18, Z18
+	VPANDD       Z2, Z18, Z18
+	VPSLLD       $0x18, Z17, Z19
+	VPSRLD       $0x1c, Z19, Z19
+	VPMULLD      Z1, Z19, Z19
+	VPANDD       Z2, Z19, Z19
+	VPSLLD       $0x14, Z17, Z20
+	VPSRLD       $0x1c, Z20, Z20
+	VPMULLD      Z1, Z20, Z20
+	VPANDD       Z2, Z20, Z20
+	VPSLLD       $0x10, Z17, Z17
+	VPSRLD       $0x1c, Z17, Z17
+	VPMULLD      Z1, Z17, Z17
+	VPANDD       Z2, Z17, Z17
+	VPORD        Z18, Z13, Z13
+	VPORD        Z19, Z14, Z14
+	VPORD        Z20, Z15, Z15
+	VPORD        Z17, Z16, Z16
+	VPSLLD       $0x05, Z14, Z17
+	VPANDD       Z3, Z17, Z17
+	VPORD        Z17, Z9, Z9
+	VMOVUPS      Z9, 128(SI)
+	VPSLLD       $0x02, Z14, Z9
+	VPANDD       Z6, Z9, Z9
+	VPORD        Z9, Z10, Z9
+	VPSLLD       $0x07, Z15, Z10
+	VPANDD       Z7, Z10, Z10
+	VPORD        Z10, Z9, Z9
+	VMOVUPS      Z9, 192(SI)
+	VPSLLD       $0x04, Z15, Z9
+	VPANDD       Z3, Z9, Z9
+	VPORD        Z9, Z11, Z9
+	VMOVUPS      Z9, 256(SI)
+	VPSLLD       $0x01, Z15, Z9
+	VPANDD       Z5, Z9, Z9
+	VPORD        Z9, Z12, Z9
+	VPSLLD       $0x06, Z16, Z10
+	VPANDD       Z8, Z10, Z10
+	VPORD        Z10, Z9, Z9
+	VMOVUPS      Z9, 320(SI)
+	VPSLLD       $0x03, Z16, Z9
+	VPANDD       Z3, Z9, Z9
+	VPORD        Z9, Z13, Z9
+	VMOVUPS      Z9, 384(SI)
+	ADDQ         $+768, R8
+	ADDQ         $+768, R9
+	ADDQ         $+768, SI
+	ADDQ         $+24, BX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          units
+	ADDQ         $+16, DX
+	CMPQ         DX, $+16
+	JLT          strips
+	VZEROUPPER
+	RET
+
+// func packBlocksQ8_0(panel uintptr, src uintptr, first int, rows int, rowBytes int, units int, n int)
+TEXT ·packBlocksQ8_0(SB), NOSPLIT, $0-56
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·packBlocksQ8_0AVX2+0(SB)
+
+avx512:
+	JMP ·packBlocksQ8_0AVX512+0(SB)
+
+// func packBlocksQ8_0AVX2(panel uintptr, src uintptr, first int, rows int, rowBytes int, units int, n int)
+// Requires: AVX, AVX2
+TEXT ·packBlocksQ8_0AVX2(SB), NOSPLIT, $416-56
+	VMOVUPS each_8080<>+0(SB), Y0
+	VMOVUPS each_0000ffff<>+0(SB), Y1
+	LEAQ    (SP), AX
+	ADDQ    $+31, AX
+	ANDQ    $-32, AX
+	MOVQ    rowBytes+32(FP), CX
+	MOVQ    $+0, DX
+
+strips:
+	MOVQ  src+8(FP), BX
+	MOVQ  CX, SI
+	IMULQ DX, SI
+	ADDQ  SI, BX
+	MOVQ  first+16(FP), SI
+	ADDQ  DX, SI
+	MOVQ  units+40(FP), DI
+	MOVQ  panel+0(FP), R8
+	MOVQ  SI, R9
+	SHLQ  $0x01, R9
+	ADDQ  R9, R8
+	MOVQ  panel+0(FP), R9
+	SHLQ  $0x01, SI
+	ADDQ  SI, R9
+	MOVQ  panel+0(FP), SI
+	MOVQ  first+16(FP), R10
+	SHLQ  $0x05, R10
+	ADDQ  R10, SI
+	MOVQ  DX, R10
+	SHLQ  $0x02, R10
+	ADDQ  R10, SI
+
+units:
+	MOVQ BX, R10
+	MOVQ AX, R11
+	MOVQ BX, R12
+	ADDQ $+18, R12
+	MOVQ R11, R13
+	ADDQ $+384, R13
+
+transpose:
+	CMPQ R10, R12
+	JLE  after_overlap
+	MOVQ R12, R10
+
+after_overlap:
+	MOVQ        R10, R14
+	VMOVUPS     (R14), X2
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X3
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X4
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X5
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X6
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X7
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X8
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X9
+	ADDQ        CX, R14
+	VINSERTF128 $0x01, X6, Y2, Y2
+	VINSERTF128 $0x01, X7, Y3, Y3
+	VINSERTF128 $0x01, X8, Y4, Y4
+	VINSERTF128 $0x01, X9, Y5, Y5
+	VUNPCKLPD   Y4, Y2, Y6
+	VUNPCKHPD   Y4, Y2, Y2
+	VUNPCKLPD   Y5, Y3, Y4
+	VUNPCKHPD   Y5, Y3, Y3
+	VPSLLQ      $0x20, Y4, Y5
+	VPBLENDD    $0xaa, Y5, Y6, Y5
+	VPSRLQ      $0x20, Y6, Y6
+	VPBLENDD    $0xaa, Y4, Y6, Y4
+	VPSLLQ      $0x20, Y3, Y6
+	VPBLENDD    $0xaa, Y6, Y2, Y6
+	VPSRLQ      $0x20, Y2, Y2
+	VPBLENDD    $0xaa, Y3, Y2, Y2
+	VMOVUPS     Y5, (R11)
+	VMOVUPS     Y4, 32(R11)
+	VMOVUPS     Y6, 64(R11)
+	VMOVUPS     Y2, 96(R11)
+	ADDQ        $+16, R10
+	ADDQ        $+128, R11
+	CMPQ        R11, R13
+	JLT         transpose
+	VPAND       (AX), Y1, Y2
+	VPACKUSDW   Y2, Y2, Y2
+	VPERMQ      $0xd8, Y2, Y2
+	VMOVUPS     X2, (R8)
+	VMOVUPS     (AX), Y2
+	VPSRLD      $0x10, Y2, Y2
+	VMOVUPS     32(AX), Y3
+	VPSLLD      $0x10, Y3, Y3
+	VPOR        Y3, Y2, Y2
+	VMOVUPS     32(AX), Y3
+	VPSRLD      $0x10, Y3, Y3
+	VMOVUPS     64(AX), Y4
+	VPSLLD      $0x10, Y4, Y4
+	VPOR        Y4, Y3, Y3
+	VMOVUPS     64(AX), Y4
+	VPSRLD      $0x10, Y4, Y4
+	VMOVUPS     96(AX), Y5
+	VPSLLD      $0x10, Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VMOVUPS     96(AX), Y5
+	VPSRLD      $0x10, Y5, Y5
+	VMOVUPS     128(AX), Y6
+	VPSLLD      $0x10, Y6, Y6
+	VPOR        Y6, Y5, Y5
+	VPXOR       Y0, Y2, Y2
+	VPXOR       Y0, Y3, Y3
+	VPXOR       Y0, Y4, Y4
+	VPXOR       Y0, Y5, Y5
+	VPXOR       256(AX), Y0, Y6
+	VPXOR       288(AX), Y0, Y7
+	VPXOR       320(AX), Y0, Y8
+	VPXOR       352(AX), Y0, Y9
+	VMOVUPS     Y2, 64(SI)
+	VMOVUPS     Y3, 128(SI)
+	VMOVUPS     Y4, 192(SI)
+	VMOVUPS     Y5, 256(SI)
+	VMOVUPS     Y6, 320(SI)
+	VMOVUPS     Y7, 384(SI)
+	VMOVUPS     Y8, 448(SI)
+	VMOVUPS     Y9, 512(SI)
+	ADDQ        $+1088, R8
+	ADDQ        $+1088, R9
+	ADDQ        $+1088, SI
+	ADDQ        $+34, BX
+	ADDQ        $-1, DI
+	CMPQ        DI, $+0
+	JNE         units
+	ADDQ        $+8, DX
+	CMPQ        DX, $+16
+	JLT         strips
+	VZEROUPPER
+	RET
+
+// func packBlocksQ8_0AVX512(panel uintptr, src uintptr, first int, rows int, rowBytes int, units int, n int)
+// Requires: AVX, AVX512F, AVX512VL
+TEXT ·packBlocksQ8_0AVX512(SB), $832-56
+	VBROADCASTSD each_8080<>+0(SB), Z0
+	VBROADCASTSD each_0000ffff<>+0(SB), Z1
+	LEAQ         (SP), AX
+	ADDQ         $+63, AX
+	ANDQ         $-64, AX
+	MOVQ         rowBytes+32(FP), CX
+	MOVQ         $+0, DX
+
+strips:
+	MOVQ  src+8(FP), BX
+	MOVQ  CX, SI
+	IMULQ DX, SI
+	ADDQ  SI, BX
+	MOVQ  first+16(FP), SI
+	ADDQ  DX, SI
+	MOVQ  units+40(FP), DI
+	MOVQ  panel+0(FP), R8
+	MOVQ  SI, R9
+	SHLQ  $0x01, R9
+	ADDQ  R9, R8
+	MOVQ  panel+0(FP), R9
+	SHLQ  $0x01, SI
+	ADDQ  SI, R9
+	MOVQ  panel+0(FP), SI
+	MOVQ  first+16(FP), R10
+	SHLQ  $0x05, R10
+	ADDQ  R10, SI
+	MOVQ  DX, R10
+	SHLQ  $0x02, R10
+	ADDQ  R10, SI
+
+units:
+	MOVQ BX, R10
+	MOVQ AX, R11
+	MOVQ BX, R12
+	ADDQ $+18, R12
+	MOVQ R11, R13
+	ADDQ $+768, R13
+
+transpose:
+	CMPQ R10, R12
+	JLE  after_overlap
+	MOVQ R12, R10
+
+after_overlap:
+	MOVQ         R10, R14
+	VMOVUPS      (R14), X2
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X3
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X4
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X5
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X6
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X7
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X8
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X9
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X10
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X11
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X12
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X13
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X14
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X15
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X16
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X17
+	ADDQ         CX, R14
+	VINSERTF32X4 $0x01, X6, Y2, Y2
+	VINSERTF32X4 $0x01, X14, Y10, Y6
+	VINSERTF64X4 $0x01, Y6, Z2, Z2
+	VINSERTF32X4 $0x01, X7, Y3, Y3
+	VINSERTF32X4 $0x01, X15, Y11, Y6
+	VINSERTF64X4 $0x01, Y6, Z3, Z3
+	VINSERTF32X4 $0x01, X8, Y4, Y4
+	VINSERTF32X4 $0x01, X16, Y12, Y6
+	VINSERTF64X4 $0x01, Y6, Z4, Z4
+	VINSERTF32X4 $0x01, X9, Y5, Y5
+	VINSERTF32X4 $0x01, X17, Y13, Y6
+	VINSERTF64X4 $0x01, Y6, Z5, Z5
+	VUNPCKLPD    Z4, Z2, Z6
+	VUNPCKHPD    Z4, Z2, Z2
+	VUNPCKLPD    Z5, Z3, Z4
+	VUNPCKHPD    Z5, Z3, Z3
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
+	VPERMI2PS    Z4, Z6, Z5
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z7
+	VPERMI2PS    Z4, Z6, Z7
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z4
+	VPERMI2PS    Z3, Z2, Z4
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z6
+	VPERMI2PS    Z3, Z2, Z6
+	VMOVUPS      Z5, (R11)
+	VMOVUPS      Z7, 64(R11)
+	VMOVUPS      Z4, 128(R11)
+	VMOVUPS      Z6, 192(R11)
+	ADDQ         $+16, R10
+	ADDQ         $+256, R11
+	CMPQ         R11, R13
+	JLT          transpose
+	VPANDD       (AX), Z1, Z2
+	VPMOVDW      Z2, Y2
+	VMOVUPS      Y2, (R8)
+	VMOVUPS      (AX), Z2
+	VPSRLD       $0x10, Z2, Z2
+	VMOVUPS      64(AX), Z3
+	VPSLLD       $0x10, Z3, Z3
+	VPORD        Z3, Z2, Z2
+	VMOVUPS      64(AX), Z3
+	VPSRLD       $0x10, Z3, Z3
+	VMOVUPS      128(AX), Z4
+	VPSLLD       $0x10, Z4, Z4
+	VPORD        Z4, Z3, Z3
+	VMOVUPS      128(AX), Z4
+	VPSRLD       $0x10, Z4, Z4
+	VMOVUPS      192(AX), Z5
+	VPSLLD       $0x10, Z5, Z5
+	VPORD        Z5, Z4, Z4
+	VMOVUPS      192(AX), Z5
+	VPSRLD       $0x10, Z5, Z5
+	VMOVUPS      256(AX), Z6
+	VPSLLD       $0x10, Z6, Z6
+	VPORD        Z6, Z5, Z5
+	VPXORD       Z0, Z2, Z2
+	VPXORD       Z0, Z3, Z3
+	VPXORD       Z0, Z4, Z4
+	VPXORD       Z0, Z5, Z5
+	VPXORD       512(AX), Z0, Z6
+	VPXORD       576(AX), Z0, Z7
+	VPXORD       640(AX), Z0, Z8
+	VPXORD       704(AX), Z0, Z9
+	VMOVUPS      Z2, 64(SI)
+	VMOVUPS      Z3, 128(SI)
+	VMOVUPS      Z4, 192(SI)
+	VMOVUPS      Z5, 256(SI)
+	VMOVUPS      Z6, 320(SI)
+	VMOVUPS      Z7, 384(SI)
+	VMOVUPS      Z8, 448(SI)
+	VMOVUPS      Z9, 512(SI)
+	ADDQ         $+1088, R8
+	ADDQ         $+1088, R9
+	ADDQ         $+1088, SI
+	ADDQ         $+34, BX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          units
+	ADDQ         $+16, DX
+	CMPQ         DX, $+16
+	JLT          strips
+	VZEROUPPER
+	RET
+
+// func packBlocksQ4_K(panel uintptr, src uintptr, first int, rows int, rowBytes int, units int, n int)
+TEXT ·packBlocksQ4_K(SB), NOSPLIT, $0-56
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·packBlocksQ4_KAVX2+0(SB)
+
+avx512:
+	JMP ·packBlocksQ4_KAVX512+0(SB)
+
+// func packBlocksQ4_KAVX2(panel uintptr, src uintptr, first int, rows int, rowBytes int, units int, n int)
+// Requires: AVX, AVX2
+TEXT ·packBlocksQ4_KAVX2(SB), $1312-56
+	VMOVUPS each_0f0f<>+0(SB), Y0
+	VMOVUPS each_f0f0<>+0(SB), Y1
+	VMOVUPS each_000000ff<>+0(SB), Y2
+	VMOVUPS each_3030<>+0(SB), Y3
+	VMOVUPS each_0000003f<>+0(SB), Y4
+	VMOVUPS each_0000ffff<>+0(SB), Y5
+	LEAQ    (SP), AX
+	ADDQ    $+31, AX
+	ANDQ    $-32, AX
+	MOVQ    rowBytes+32(FP), CX
+	MOVQ    $+0, DX
+
+strips:
+	MOVQ  src+8(FP), BX
+	MOVQ  CX, SI
+	IMULQ DX, SI
+	ADDQ  SI, BX
+	MOVQ  first+16(FP), SI
+	ADDQ  DX, SI
+	MOVQ  units+40(FP), DI
+	MOVQ  panel+0(FP), R8
+	MOVQ  SI, R9
+	SHLQ  $0x01, R9
+	ADDQ  R9, R8
+	MOVQ  panel+0(FP), R9
+	SHLQ  $0x01, SI
+	ADDQ  SI, R9
+	MOVQ  panel+0(FP), SI
+	MOVQ  first+16(FP), R10
+	SHLQ  $0x04, R10
+	ADDQ  R10, SI
+	MOVQ  DX, R10
+	SHLQ  $0x02, R10
+	ADDQ  R10, SI
+
+units:
+	MOVQ BX, R10
+	MOVQ AX, R11
+	MOVQ BX, R12
+	ADDQ $+128, R12
+	MOVQ R11, R13
+	ADDQ $+1152, R13
+
+transpose:
+	CMPQ R10, R12
+	JLE  after_overlap
+	MOVQ R12, R10
+
+after_overlap:
+	MOVQ        R10, R14
+	VMOVUPS     (R14), X6
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X7
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X8
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X9
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X10
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X11
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X12
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X13
+	ADDQ        CX, R14
+	VINSERTF128 $0x01, X10, Y6, Y6
+	VINSERTF128 $0x01, X11, Y7, Y7
+	VINSERTF128 $0x01, X12, Y8, Y8
+	VINSERTF128 $0x01, X13, Y9, Y9
+	VUNPCKLPD   Y8, Y6, Y10
+	VUNPCKHPD   Y8, Y6, Y6
+	VUNPCKLPD   Y9, Y7, Y8
+	VUNPCKHPD   Y9, Y7, Y7
+	VPSLLQ      $0x20, Y8, Y9
+	VPBLENDD    $0xaa, Y9, Y10, Y9
+	VPSRLQ      $0x20, Y10, Y10
+	VPBLENDD    $0xaa, Y8, Y10, Y8
+	VPSLLQ      $0x20, Y7, Y10
+	VPBLENDD    $0xaa, Y10, Y6, Y10
+	VPSRLQ      $0x20, Y6, Y6
+	VPBLENDD    $0xaa, Y7, Y6, Y6
+	VMOVUPS     Y9, (R11)
+	VMOVUPS     Y8, 32(R11)
+	VMOVUPS     Y10, 64(R11)
+	VMOVUPS     Y6, 96(R11)
+	ADDQ        $+16, R10
+	ADDQ        $+128, R11
+	CMPQ        R11, R13
+	JLT         transpose
+	VPAND       (AX), Y5, Y6
+	VPACKUSDW   Y6, Y6, Y6
+	VPERMQ      $0xd8, Y6, Y6
+	VMOVUPS     X6, (R8)
+	VMOVUPS     (AX), Y6
+	VPSRLD      $0x10, Y6, Y6
+	VPAND       Y5, Y6, Y6
+	VPACKUSDW   Y6, Y6, Y6
+	VPERMQ      $0xd8, Y6, Y6
+	VMOVUPS     X6, 64(R8)
+	VPAND       32(AX), Y2, Y6
+	VPAND       Y4, Y6, Y6
+	VPAND       64(AX), Y2, Y7
+	VPAND       Y4, Y7, Y7
+	VPSLLD      $0x08, Y7, Y7
+	VPOR        Y7, Y6, Y6
+	VPACKUSDW   Y6, Y6, Y6
+	VPERMQ      $0xd8, Y6, Y6
+	VMOVUPS     X6, 128(R9)
+	VPAND       128(AX), Y0, Y6
+	VPAND       160(AX), Y0, Y7
+	VPAND       192(AX), Y0, Y8
+	VPAND       224(AX), Y0, Y9
+	VPAND       256(AX), Y0, Y10
+	VPAND       288(AX), Y0, Y11
+	VPAND       320(AX), Y0, Y12
+	VPAND       352(AX), Y0, Y13
+	VPSLLD      $0x04, Y10, Y10
+	VPAND       Y1, Y10, Y10
+	VPOR        Y10, Y6, Y6
+	VMOVUPS     Y6, 192(SI)
+	VPSLLD      $0x04, Y11, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y7, Y6
+	VMOVUPS     Y6, 256(SI)
+	VPSLLD      $0x04, Y12, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y8, Y6
+	VMOVUPS     Y6, 320(SI)
+	VPSLLD      $0x04, Y13, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y9, Y6
+	VMOVUPS     Y6, 384(SI)
+	VMOVUPS     32(AX), Y6
+	VPSRLD      $0x08, Y6, Y6
+	VPAND       Y2, Y6, Y6
+	VPAND       Y4, Y6, Y6
+	VMOVUPS     64(AX), Y7
+	VPSRLD      $0x08, Y7, Y7
+	VPAND       Y2, Y7, Y7
+	VPAND       Y4, Y7, Y7
+	VPSLLD      $0x08, Y7, Y7
+	VPOR        Y7, Y6, Y6
+	VPACKUSDW   Y6, Y6, Y6
+	VPERMQ      $0xd8, Y6, Y6
+	VMOVUPS     X6, 704(R9)
+	VMOVUPS     128(AX), Y6
+	VPSRLD      $0x04, Y6, Y6
+	VPAND       Y0, Y6, Y6
+	VMOVUPS     160(AX), Y7
+	VPSRLD      $0x04, Y7, Y7
+	VPAND       Y0, Y7, Y7
+	VMOVUPS     192(AX), Y8
+	VPSRLD      $0x04, Y8, Y8
+	VPAND       Y0, Y8, Y8
+	VMOVUPS     224(AX), Y9
+	VPSRLD      $0x04, Y9, Y9
+	VPAND       Y0, Y9, Y9
+	VMOVUPS     256(AX), Y10
+	VPSRLD      $0x04, Y10, Y10
+	VPAND       Y0, Y10, Y10
+	VMOVUPS     288(AX), Y11
+	VPSRLD      $0x04, Y11, Y11
+	VPAND       Y0, Y11, Y11
+	VMOVUPS     320(AX), Y12
+	VPSRLD      $0x04, Y12, Y12
+	VPAND       Y0, Y12, Y12
+	VMOVUPS     352(AX), Y13
+	VPSRLD      $0x04, Y13, Y13
+	VPAND       Y0, Y13, Y13
+	VPSLLD      $0x04, Y10, Y10
+	VPAND       Y1, Y10, Y10
+	VPOR        Y10, Y6, Y6
+	VMOVUPS     Y6, 768(SI)
+	VPSLLD      $0x04, Y11, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y7, Y6
+	VMOVUPS     Y6, 832(SI)
+	VPSLLD      $0x04, Y12, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y8, Y6
+	VMOVUPS     Y6, 896(SI)
+	VPSLLD      $0x04, Y13, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y9, Y6
+	VMOVUPS     Y6, 960(SI)
+	VMOVUPS     32(AX), Y6
+	VPSRLD      $0x10, Y6, Y6
+	VPAND       Y2, Y6, Y6
+	VPAND       Y4, Y6, Y6
+	VMOVUPS     64(AX), Y7
+	VPSRLD      $0x10, Y7, Y7
+	VPAND       Y2, Y7, Y7
+	VPAND       Y4, Y7, Y7
+	VPSLLD      $0x08, Y7, Y7
+	VPOR        Y7, Y6, Y6
+	VPACKUSDW   Y6, Y6, Y6
+	VPERMQ      $0xd8, Y6, Y6
+	VMOVUPS     X6, 1280(R9)
+	VPAND       384(AX), Y0, Y6
+	VPAND       416(AX), Y0, Y7
+	VPAND       448(AX), Y0, Y8
+	VPAND       480(AX), Y0, Y9
+	VPAND       512(AX), Y0, Y10
+	VPAND       544(AX), Y0, Y11
+	VPAND       576(AX), Y0, Y12
+	VPAND       608(AX), Y0, Y13
+	VPSLLD      $0x04, Y10, Y10
+	VPAND       Y1, Y10, Y10
+	VPOR        Y10, Y6, Y6
+	VMOVUPS     Y6, 1344(SI)
+	VPSLLD      $0x04, Y11, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y7, Y6
+	VMOVUPS     Y6, 1408(SI)
+	VPSLLD      $0x04, Y12, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y8, Y6
+	VMOVUPS     Y6, 1472(SI)
+	VPSLLD      $0x04, Y13, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y9, Y6
+	VMOVUPS     Y6, 1536(SI)
+	VMOVUPS     32(AX), Y6
+	VPSRLD      $0x18, Y6, Y6
+	VPAND       Y2, Y6, Y6
+	VPAND       Y4, Y6, Y6
+	VMOVUPS     64(AX), Y7
+	VPSRLD      $0x18, Y7, Y7
+	VPAND       Y2, Y7, Y7
+	VPAND       Y4, Y7, Y7
+	VPSLLD      $0x08, Y7, Y7
+	VPOR        Y7, Y6, Y6
+	VPACKUSDW   Y6, Y6, Y6
+	VPERMQ      $0xd8, Y6, Y6
+	VMOVUPS     X6, 1856(R9)
+	VMOVUPS     384(AX), Y6
+	VPSRLD      $0x04, Y6, Y6
+	VPAND       Y0, Y6, Y6
+	VMOVUPS     416(AX), Y7
+	VPSRLD      $0x04, Y7, Y7
+	VPAND       Y0, Y7, Y7
+	VMOVUPS     448(AX), Y8
+	VPSRLD      $0x04, Y8, Y8
+	VPAND       Y0, Y8, Y8
+	VMOVUPS     480(AX), Y9
+	VPSRLD      $0x04, Y9, Y9
+	VPAND       Y0, Y9, Y9
+	VMOVUPS     512(AX), Y10
+	VPSRLD      $0x04, Y10, Y10
+	VPAND       Y0, Y10, Y10
+	VMOVUPS     544(AX), Y11
+	VPSRLD      $0x04, Y11, Y11
+	VPAND       Y0, Y11, Y11
+	VMOVUPS     576(AX), Y12
+	VPSRLD      $0x04, Y12, Y12
+	VPAND       Y0, Y12, Y12
+	VMOVUPS     608(AX), Y13
+	VPSRLD      $0x04, Y13, Y13
+	VPAND       Y0, Y13, Y13
+	VPSLLD      $0x04, Y10, Y10
+	VPAND       Y1, Y10, Y10
+	VPOR        Y10, Y6, Y6
+	VMOVUPS     Y6, 1920(SI)
+	VPSLLD      $0x04, Y11, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y7, Y6
+	VMOVUPS     Y6, 1984(SI)
+	VPSLLD      $0x04, Y12, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y8, Y6
+	VMOVUPS     Y6, 2048(SI)
+	VPSLLD      $0x04, Y13, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y9, Y6
+	VMOVUPS     Y6, 2112(SI)
+	VPAND       96(AX), Y2, Y6
+	VPAND       Y0, Y6, Y6
+	VPAND       32(AX), Y2, Y7
+	VPSRLD      $0x02, Y7, Y7
+	VPAND       Y3, Y7, Y7
+	VPOR        Y7, Y6, Y6
+	VPAND       96(AX), Y2, Y7
+	VPSRLD      $0x04, Y7, Y7
+	VPAND       Y0, Y7, Y7
+	VPAND       64(AX), Y2, Y8
+	VPSRLD      $0x02, Y8, Y8
+	VPAND       Y3, Y8, Y8
+	VPOR        Y8, Y7, Y7
+	VPSLLD      $0x08, Y7, Y7
+	VPOR        Y7, Y6, Y6
+	VPACKUSDW   Y6, Y6, Y6
+	VPERMQ      $0xd8, Y6, Y6
+	VMOVUPS     X6, 2432(R9)
+	VPAND       640(AX), Y0, Y6
+	VPAND       672(AX), Y0, Y7
+	VPAND       704(AX), Y0, Y8
+	VPAND       736(AX), Y0, Y9
+	VPAND       768(AX), Y0, Y10
+	VPAND       800(AX), Y0, Y11
+	VPAND       832(AX), Y0, Y12
+	VPAND       864(AX), Y0, Y13
+	VPSLLD      $0x04, Y10, Y10
+	VPAND       Y1, Y10, Y10
+	VPOR        Y10, Y6, Y6
+	VMOVUPS     Y6, 2496(SI)
+	VPSLLD      $0x04, Y11, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y7, Y6
+	VMOVUPS     Y6, 2560(SI)
+	VPSLLD      $0x04, Y12, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y8, Y6
+	VMOVUPS     Y6, 2624(SI)
+	VPSLLD      $0x04, Y13, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y9, Y6
+	VMOVUPS     Y6, 2688(SI)
+	VMOVUPS     96(AX), Y6
+	VPSRLD      $0x08, Y6, Y6
+	VPAND       Y2, Y6, Y6
+	VPAND       Y0, Y6, Y6
+	VMOVUPS     32(AX), Y7
+	VPSRLD      $0x08, Y7, Y7
+	VPAND       Y2, Y7, Y7
+	VPSRLD      $0x02, Y7, Y7
+	VPAND       Y3, Y7, Y7
+	VPOR        Y7, Y6, Y6
+	VMOVUPS     96(AX), Y7
+	VPSRLD      $0x08, Y7, Y7
+	VPAND       Y2, Y7, Y7
+	VPSRLD      $0x04, Y7, Y7
+	VPAND       Y0, Y7, Y7
+	VMOVUPS     64(AX), Y8
+	VPSRLD      $0x08, Y8, Y8
+	VPAND       Y2, Y8, Y8
+	VPSRLD      $0x02, Y8, Y8
+	VPAND       Y3, Y8, Y8
+	VPOR        Y8, Y7, Y7
+	VPSLLD      $0x08, Y7, Y7
+	VPOR        Y7, Y6, Y6
+	VPACKUSDW   Y6, Y6, Y6
+	VPERMQ      $0xd8, Y6, Y6
+	VMOVUPS     X6, 3008(R9)
+	VMOVUPS     640(AX), Y6
+	VPSRLD      $0x04, Y6, Y6
+	VPAND       Y0, Y6, Y6
+	VMOVUPS     672(AX), Y7
+	VPSRLD      $0x04, Y7, Y7
+	VPAND       Y0, Y7, Y7
+	VMOVUPS     704(AX), Y8
+	VPSRLD      $0x04, Y8, Y8
+	VPAND       Y0, Y8, Y8
+	VMOVUPS     736(AX), Y9
+	VPSRLD      $0x04, Y9, Y9
+	VPAND       Y0, Y9, Y9
+	VMOVUPS     768(AX), Y10
+	VPSRLD      $0x04, Y10, Y10
+	VPAND       Y0, Y10, Y10
+	VMOVUPS     800(AX), Y11
+	VPSRLD      $0x04, Y11, Y11
+	VPAND       Y0, Y11, Y11
+	VMOVUPS     832(AX), Y12
+	VPSRLD      $0x04, Y12, Y12
+	VPAND       Y0, Y12, Y12
+	VMOVUPS     864(AX), Y13
+	VPSRLD      $0x04, Y13, Y13
+	VPAND       Y0, Y13, Y13
+	VPSLLD      $0x04, Y10, Y10
+	VPAND       Y1, Y10, Y10
+	VPOR        Y10, Y6, Y6
+	VMOVUPS     Y6, 3072(SI)
+	VPSLLD      $0x04, Y11, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y7, Y6
+	VMOVUPS     Y6, 3136(SI)
+	VPSLLD      $0x04, Y12, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y8, Y6
+	VMOVUPS     Y6, 3200(SI)
+	VPSLLD      $0x04, Y13, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y9, Y6
+	VMOVUPS     Y6, 3264(SI)
+	VMOVUPS     96(AX), Y6
+	VPSRLD      $0x10, Y6, Y6
+	VPAND       Y2, Y6, Y6
+	VPAND       Y0, Y6, Y6
+	VMOVUPS     32(AX), Y7
+	VPSRLD      $0x10, Y7, Y7
+	VPAND       Y2, Y7, Y7
+	VPSRLD      $0x02, Y7, Y7
+	VPAND       Y3, Y7, Y7
+	VPOR        Y7, Y6, Y6
+	VMOVUPS     96(AX), Y7
+	VPSRLD      $0x10, Y7, Y7
+	VPAND       Y2, Y7, Y7
+	VPSRLD      $0x04, Y7, Y7
+	VPAND       Y0, Y7, Y7
+	VMOVUPS     64(AX), Y8
+	VPSRLD      $0x10, Y8, Y8
+	VPAND       Y2, Y8, Y8
+	VPSRLD      $0x02, Y8, Y8
+	VPAND       Y3, Y8, Y8
+	VPOR        Y8, Y7, Y7
+	VPSLLD      $0x08, Y7, Y7
+	VPOR        Y7, Y6, Y6
+	VPACKUSDW   Y6, Y6, Y6
+	VPERMQ      $0xd8, Y6, Y6
+	VMOVUPS     X6, 3584(R9)
+	VPAND       896(AX), Y0, Y6
+	VPAND       928(AX), Y0, Y7
+	VPAND       960(AX), Y0, Y8
+	VPAND       992(AX), Y0, Y9
+	VPAND       1024(AX), Y0, Y10
+	VPAND       1056(AX), Y0, Y11
+	VPAND       1088(AX), Y0, Y12
+	VPAND       1120(AX), Y0, Y13
+	VPSLLD      $0x04, Y10, Y10
+	VPAND       Y1, Y10, Y10
+	VPOR        Y10, Y6, Y6
+	VMOVUPS     Y6, 3648(SI)
+	VPSLLD      $0x04, Y11, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y7, Y6
+	VMOVUPS     Y6, 3712(SI)
+	VPSLLD      $0x04, Y12, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y8, Y6
+	VMOVUPS     Y6, 3776(SI)
+	VPSLLD      $0x04, Y13, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y9, Y6
+	VMOVUPS     Y6, 3840(SI)
+	VMOVUPS     96(AX), Y6
+	VPSRLD      $0x18, Y6, Y6
+	VPAND       Y2, Y6, Y6
+	VPAND       Y0, Y6, Y6
+	VMOVUPS     32(AX), Y7
+	VPSRLD      $0x18, Y7, Y7
+	VPAND       Y2, Y7, Y7
+	VPSRLD      $0x02, Y7, Y7
+	VPAND       Y3, Y7, Y7
+	VPOR        Y7, Y6, Y6
+	VMOVUPS     96(AX), Y7
+	VPSRLD      $0x18, Y7, Y7
+	VPAND       Y2, Y7, Y7
+	VPSRLD      $0x04, Y7, Y7
+	VPAND       Y0, Y7, Y7
+	VMOVUPS     64(AX), Y8
+	VPSRLD      $0x18, Y8, Y8
+	VPAND       Y2, Y8, Y8
+	VPSRLD      $0x02, Y8, Y8
+	VPAND       Y3, Y8, Y8
+	VPOR        Y8, Y7, Y7
+	VPSLLD      $0x08, Y7, Y7
+	VPOR        Y7, Y6, Y6
+	VPACKUSDW   Y6, Y6, Y6
+	VPERMQ      $0xd8, Y6, Y6
+	VMOVUPS     X6, 4160(R9)
+	VMOVUPS     896(AX), Y6
+	VPSRLD      $0x04, Y6, Y6
+	VPAND       Y0, Y6, Y6
+	VMOVUPS     928(AX), Y7
+	VPSRLD      $0x04, Y7, Y7
+	VPAND       Y0, Y7, Y7
+	VMOVUPS     960(AX), Y8
+	VPSRLD      $0x04, Y8, Y8
+	VPAND       Y0, Y8, Y8
+	VMOVUPS     992(AX), Y9
+	VPSRLD      $0x04, Y9, Y9
+	VPAND       Y0, Y9, Y9
+	VMOVUPS     1024(AX), Y10
+	VPSRLD      $0x04, Y10, Y10
+	VPAND       Y0, Y10, Y10
+	VMOVUPS     1056(AX), Y11
+	VPSRLD      $0x04, Y11, Y11
+	VPAND       Y0, Y11, Y11
+	VMOVUPS     1088(AX), Y12
+	VPSRLD      $0x04, Y12, Y12
+	VPAND       Y0, Y12, Y12
+	VMOVUPS     1120(AX), Y13
+	VPSRLD      $0x04, Y13, Y13
+	VPAND       Y0, Y13, Y13
+	VPSLLD      $0x04, Y10, Y10
+	VPAND       Y1, Y10, Y10
+	VPOR        Y10, Y6, Y6
+	VMOVUPS     Y6, 4224(SI)
+	VPSLLD      $0x04, Y11, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y7, Y6
+	VMOVUPS     Y6, 4288(SI)
+	VPSLLD      $0x04, Y12, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y8, Y6
+	VMOVUPS     Y6, 4352(SI)
+	VPSLLD      $0x04, Y13, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y9, Y6
+	VMOVUPS     Y6, 4416(SI)
+	ADDQ        $+4736, R8
+	ADDQ        $+4736, R9
+	ADDQ        $+4736, SI
+	ADDQ        $+144, BX
+	ADDQ        $-1, DI
+	CMPQ        DI, $+0
+	JNE         units
+	ADDQ        $+8, DX
+	CMPQ        DX, $+16
+	JLT         strips
+	VZEROUPPER
+	RET
+
+// func packBlocksQ4_KAVX512(panel uintptr, src uintptr, first int, rows int, rowBytes int, units int, n int)
+// Requires: AVX, AVX512F, AVX512VL
+TEXT ·packBlocksQ4_KAVX512(SB), $2624-56
+	VBROADCASTSD each_0f0f<>+0(SB), Z0
+	VBROADCASTSD each_f0f0<>+0(SB), Z1
+	VBROADCASTSD each_000000ff<>+0(SB), Z2
+	VBROADCASTSD each_3030<>+0(SB), Z3
+	VBROADCASTSD each_0000003f<>+0(SB), Z4
+	VBROADCASTSD each_0000ffff<>+0(SB), Z5
+	LEAQ         (SP), AX
+	ADDQ         $+63, AX
+	ANDQ         $-64, AX
+	MOVQ         rowBytes+32(FP), CX
+	MOVQ         $+0, DX
+
+strips:
+	MOVQ  src+8(FP), BX
+	MOVQ  CX, SI
+	IMULQ DX, SI
+	ADDQ  SI, BX
+	MOVQ  first+16(FP), SI
+	ADDQ  DX, SI
+	MOVQ  units+40(FP), DI
+	MOVQ  panel+0(FP), R8
+	MOVQ  SI, R9
+	SHLQ  $0x01, R9
+	ADDQ  R9, R8
+	MOVQ  panel+0(FP), R9
+	SHLQ  $0x01, SI
+	ADDQ  SI, R9
+	MOVQ  panel+0(FP), SI
+	MOVQ  first+16(FP), R10
+	SHLQ  $0x04, R10
+	ADDQ  R10, SI
+	MOVQ  DX, R10
+	SHLQ  $0x02, R10
+	ADDQ  R10, SI
+
+units:
+	MOVQ BX, R10
+	MOVQ AX, R11
+	MOVQ BX, R12
+	ADDQ $+128, R12
+	MOVQ R11, R13
+	ADDQ $+2304, R13
+
+transpose:
+	CMPQ R10, R12
+	JLE  after_overlap
+	MOVQ R12, R10
+
+after_overlap:
+	MOVQ         R10, R14
+	VMOVUPS      (R14), X6
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X7
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X8
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X9
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X10
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X11
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X12
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X13
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X14
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X15
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X16
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X17
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X18
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X19
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X20
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X21
+	ADDQ         CX, R14
+	VINSERTF32X4 $0x01, X10, Y6, Y6
+	VINSERTF32X4 $0x01, X18, Y14, Y10
+	VINSERTF64X4 $0x01, Y10, Z6, Z6
+	VINSERTF32X4 $0x01, X11, Y7, Y7
+	VINSERTF32X4 $0x01, X19, Y15, Y10
+	VINSERTF64X4 $0x01, Y10, Z7, Z7
+	VINSERTF32X4 $0x01, X12, Y8, Y8
+	VINSERTF32X4 $0x01, X20, Y16, Y10
+	VINSERTF64X4 $0x01, Y10, Z8, Z8
+	VINSERTF32X4 $0x01, X13, Y9, Y9
+	VINSERTF32X4 $0x01, X21, Y17, Y10
+	VINSERTF64X4 $0x01, Y10, Z9, Z9
+	VUNPCKLPD    Z8, Z6, Z10
+	VUNPCKHPD    Z8, Z6, Z6
+	VUNPCKLPD    Z9, Z7, Z8
+	VUNPCKHPD    Z9, Z7, Z7
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z9
+	VPERMI2PS    Z8, Z10, Z9
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z11
+	VPERMI2PS    Z8, Z10, Z11
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z8
+	VPERMI2PS    Z7, Z6, Z8
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z10
+	VPERMI2PS    Z7, Z6, Z10
+	VMOVUPS      Z9, (R11)
+	VMOVUPS      Z11, 64(R11)
+	VMOVUPS      Z8, 128(R11)
+	VMOVUPS      Z10, 192(R11)
+	ADDQ         $+16, R10
+	ADDQ         $+256, R11
+	CMPQ         R11, R13
+	JLT          transpose
+	VPANDD       (AX), Z5, Z6
+	VPMOVDW      Z6, Y6
+	VMOVUPS      Y6, (R8)
+	VMOVUPS      (AX), Z6
+	VPSRLD       $0x10, Z6, Z6
+	VPANDD       Z5, Z6, Z6
+	VPMOVDW      Z6, Y6
+	VMOVUPS      Y6, 64(R8)
+	VPANDD       64(AX), Z2, Z6
+	VPANDD       Z4, Z6, Z6
+	VPANDD       128(AX), Z2, Z7
+	VPANDD       Z4, Z7, Z7
+	VPSLLD       $0x08, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPMOVDW      Z6, Y6
+	VMOVUPS      Y6, 128(R9)
+	VPANDD       256(AX), Z0, Z6
+	VPANDD       320(AX), Z0, Z7
+	VPANDD       384(AX), Z0, Z8
+	VPANDD       448(AX), Z0, Z9
+	VPANDD       512(AX), Z0, Z10
+	VPANDD       576(AX), Z0, Z11
+	VPANDD       640(AX), Z0, Z12
+	VPANDD       704(AX), Z0, Z13
+	VPSLLD       $0x04, Z10, Z10
+	VPANDD       Z1, Z10, Z10
+	VPORD        Z10, Z6, Z6
+	VMOVUPS      Z6, 192(SI)
+	VPSLLD       $0x04, Z11, Z6
+	VPANDD       Z1, Z6, Z6
+	VPORD        Z6, Z7, Z6
+	VMOVUPS      Z6, 256(SI)
+	VPSLLD       $0x04, Z12, Z6
+	VPANDD       Z1, Z6, Z6
+	VPORD        Z6, Z8, Z6
+	VMOVUPS      Z6, 320(SI)
+	VPSLLD       $0x04, Z13, Z6
+	VPANDD       Z1, Z6, Z6
+	VPORD        Z6, Z9, Z6
+	VMOVUPS      Z6, 384(SI)
+	VMOVUPS      64(AX), Z6
+	VPSRLD       $0x08, Z6, Z6
+	VPANDD       Z2, Z6, Z6
+	VPANDD       Z4, Z6, Z6
+	VMOVUPS      128(AX), Z7
+	VPSRLD       $0x08, Z7, Z7
+	VPANDD       Z2, Z7, Z7
+	VPANDD       Z4, Z7, Z7
+	VPSLLD       $0x08, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPMOVDW      Z6, Y6
+	VMOVUPS      Y6, 704(R9)
+	VMOVUPS      256(AX), Z6
+	VPSRLD       $0x04, Z6, Z6
+	VPANDD       Z0, Z6, Z6
+	VMOVUPS      320(AX), Z7
+	VPSRLD       $0x04, Z7, Z7
+	VPANDD       Z0, Z7, Z7
+	VMOVUPS      384(AX), Z8
+	VPSRLD       $0x04, Z8, Z8
+	VPANDD       Z0, Z8, Z8
+	VMOVUPS      448(AX), Z9
+	VPSRLD       $0x04, Z9, Z9
+	VPANDD       Z0, Z9, Z9
+	VMOVUPS      512(AX), Z10
+	VPSRLD       $0x04, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VMOVUPS      576(AX), Z11
+	VPSRLD       $0x04, Z11, Z11
+	VPANDD       Z0, Z11, Z11
+	VMOVUPS      640(AX), Z12
+	VPSRLD       $0x04, Z12, Z12
+	VPANDD       Z0, Z12, Z12
+	VMOVUPS      704(AX), Z13
+	VPSRLD       $0x04, Z13, Z13
+	VPANDD       Z0, Z13, Z13
+	VPSLLD       $0x04, Z10, Z10
+	VPANDD       Z1, Z10, Z10
+	VPORD        Z10, Z6, Z6
+	VMOVUPS      Z6, 768(SI)
+	VPSLLD       $0x04, Z11, Z6
+	VPANDD       Z1, Z6, Z6
+	VPORD        Z6, Z7, Z6
+	VMOVUPS      Z6, 832(SI)
+	VPSLLD       $0x04, Z12, Z6
+	VPANDD       Z1, Z6, Z6
+	VPORD        Z6, Z8, Z6
+	VMOVUPS      Z6, 896(SI)
+	VPSLLD       $0x04, Z13, Z6
+	VPANDD       Z1, Z6, Z6
+	VPORD        Z6, Z9, Z6
+	VMOVUPS      Z6, 960(SI)
+	VMOVUPS      64(AX), Z6
+	VPSRLD       $0x10, Z6, Z6
+	VPANDD       Z2, Z6, Z6
+	VPANDD       Z4, Z6, Z6
+	VMOVUPS      128(AX), Z7
+	VPSRLD       $0x10, Z7, Z7
+	VPANDD       Z2, Z7, Z7
+	VPANDD       Z4, Z7, Z7
+	VPSLLD       $0x08, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPMOVDW      Z6, Y6
+	VMOVUPS      Y6, 1280(R9)
+	VPANDD       768(AX), Z0, Z6
+	VPANDD       832(AX), Z0, Z7
+	VPANDD       896(AX), Z0, Z8
+	VPANDD       960(AX), Z0, Z9
+	VPANDD       1024(AX), Z0, Z10
+	VPANDD       1088(AX), Z0, Z11
+	VPANDD       1152(AX), Z0, Z12
+	VPANDD       1216(AX), Z0, Z13
+	VPSLLD       $0x04, Z10, Z10
+	VPANDD       Z1, Z10, Z10
+	VPORD        Z10, Z6, Z6
+	VMOVUPS      Z6, 1344(SI)
+	VPSLLD       $0x04, Z11, Z6
+	VPANDD       Z1, Z6, Z6
+	VPORD        Z6, Z7, Z6
+	VMOVUPS      Z6, 1408(SI)
+	VPSLLD       $0x04, Z12, Z6
+	VPANDD       Z1, Z6, Z6
+	VPORD        Z6, Z8, Z6
+	VMOVUPS      Z6, 1472(SI)
+	VPSLLD       $0x04, Z13, Z6
+	VPANDD       Z1, Z6, Z6
+	VPORD        Z6, Z9, Z6
+	VMOVUPS      Z6, 1536(SI)
+	VMOVUPS      64(AX), Z6
+	VPSRLD       $0x18, Z6, Z6
+	VPANDD       Z2, Z6, Z6
+	VPANDD       Z4, Z6, Z6
+	VMOVUPS      128(AX), Z7
+	VPSRLD       $0x18, Z7, Z7
+	VPANDD       Z2, Z7, Z7
+	VPANDD       Z4, Z7, Z7
+	VPSLLD       $0x08, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPMOVDW      Z6, Y6
+	VMOVUPS      Y6, 1856(R9)
+	VMOVUPS      768(AX), Z6
+	VPSRLD       $0x04, Z6, Z6
+	VPANDD       Z0, Z6, Z6
+	VMOVUPS      832(AX), Z7
+	VPSRLD       $0x04, Z7, Z7
+	VPANDD       Z0, Z7, Z7
+	VMOVUPS      896(AX), Z8
+	VPSRLD       $0x04, Z8, Z8
+	VPANDD       Z0, Z8, Z8
+	VMOVUPS      960(AX), Z9
+	VPSRLD       $0x04, Z9, Z9
+	VPANDD       Z0, Z9, Z9
+	VMOVUPS      1024(AX), Z10
+	VPSRLD       $0x04, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VMOVUPS      1088(AX), Z11
+	VPSRLD       $0x04, Z11, Z11
+	VPANDD       Z0, Z11, Z11
+	VMOVUPS      1152(AX), Z12
+	VPSRLD       $0x04, Z12, Z12
+	VPANDD       Z0, Z12, Z12
+	VMOVUPS      1216(AX), Z13
+	VPSRLD       $0x04, Z13, Z13
+	VPANDD       Z0, Z13, Z13
+	VPSLLD       $0x04, Z10, Z10
+	VPANDD       Z1, Z10, Z10
+	VPORD        Z10, Z6, Z6
+	VMOVUPS      Z6, 1920(SI)
+	VPSLLD       $0x04, Z11, Z6
+	VPANDD       Z1, Z6, Z6
+	VPORD        Z6, Z7, Z6
+	VMOVUPS      Z6, 1984(SI)
+	VPSLLD       $0x04, Z12, Z6
+	VPANDD       Z1, Z6, Z6
+	VPORD        Z6, Z8, Z6
+	VMOVUPS      Z6, 2048(SI)
+	VPSLLD       $0x04, Z13, Z6
+	VPANDD       Z1, Z6, Z6
+	VPORD        Z6, Z9, Z6
+	VMOVUPS      Z6, 2112(SI)
+	VPANDD       192(AX), Z2, Z6
+	VPANDD       Z0, Z6, Z6
+	VPANDD       64(AX), Z2, Z7
+	VPSRLD       $0x02, Z7, Z7
+	VPANDD       Z3, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPANDD       192(AX), Z2, Z7
+	VPSRLD       $0x04, Z7, Z7
+	VPANDD       Z0, Z7, Z7
+	VPANDD       128(AX), Z2, Z8
+	VPSRLD       $0x02, Z8, Z8
+	VPANDD       Z3, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VPSLLD       $0x08, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPMOVDW      Z6, Y6
+	VMOVUPS      Y6, 2432(R9)
+	VPANDD       1280(AX), Z0, Z6
+	VPANDD       1344(AX), Z0, Z7
+	VPANDD       1408(AX), Z0, Z8
+	VPANDD       1472(AX), Z0, Z9
+	VPANDD       1536(AX), Z0, Z10
+	VPANDD       1600(AX), Z0, Z11
+	VPANDD       1664(AX), Z0, Z12
+	VPANDD       1728(AX), Z0, Z13
+	VPSLLD       $0x04, Z10, Z10
+	VPANDD       Z1, Z10, Z10
+	VPORD        Z10, Z6, Z6
+	VMOVUPS      Z6, 2496(SI)
+	VPSLLD       $0x04, Z11, Z6
+	VPANDD       Z1, Z6, Z6
+	VPORD        Z6, Z7, Z6
+	VMOVUPS      Z6, 2560(SI)
+	VPSLLD       $0x04, Z12, Z6
+	VPANDD       Z1, Z6, Z6
+	VPORD        Z6, Z8, Z6
+	VMOVUPS      Z6, 2624(SI)
+	VPSLLD       $0x04, Z13, Z6
+	VPANDD       Z1, Z6, Z6
+	VPORD        Z6, Z9, Z6
+	VMOVUPS      Z6, 2688(SI)
+	VMOVUPS      192(AX), Z6
+	VPSRLD       $0x08, Z6, Z6
+	VPANDD       Z2, Z6, Z6
+	VPANDD       Z0, Z6, Z6
+	VMOVUPS      64(AX), Z7
+	VPSRLD       $0x08, Z7, Z7
+	VPANDD       Z2, Z7, Z7
+	VPSRLD       $0x02, Z7, Z7
+	VPANDD       Z3, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VMOVUPS      192(AX), Z7
+	VPSRLD       $0x08, Z7, Z7
+	VPANDD       Z2, Z7, Z7
+	VPSRLD       $0x04, Z7, Z7
+	VPANDD       Z0, Z7, Z7
+	VMOVUPS      128(AX), Z8
+	VPSRLD       $0x08, Z8, Z8
+	VPANDD       Z2, Z8, Z8
+	VPSRLD       $0x02, Z8, Z8
+	VPANDD       Z3, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VPSLLD       $0x08, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPMOVDW      Z6, Y6
+	VMOVUPS      Y6, 3008(R9)
+	VMOVUPS      1280(AX), Z6
+	VPSRLD       $0x04, Z6, Z6
+	VPANDD       Z0, Z6, Z6
+	VMOVUPS      1344(AX), Z7
+	VPSRLD       $0x04, Z7, Z7
+	VPANDD       Z0, Z7, Z7
+	VMOVUPS      1408(AX), Z8
+	VPSRLD       $0x04, Z8, Z8
+	VPANDD       Z0, Z8, Z8
+	VMOVUPS      1472(AX), Z9
+	VPSRLD       $0x04, Z9, Z9
+	VPANDD       Z0, Z9, Z9
+	VMOVUPS      1536(AX), Z10
+	VPSRLD       $0x04, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VMOVUPS      1600(AX), Z11
+	VPSRLD       $0x04, Z11, Z11
+	VPANDD       Z0, Z11, Z11
+	VMOVUPS      1664(AX), Z12
+	VPSRLD       $0x04, Z12, Z12
+	VPANDD       Z0, Z12, Z12
+	VMOVUPS      1728(AX), Z13
+	VPSRLD       $0x04, Z13, Z13
+	VPANDD       Z0, Z13, Z13
+	VPSLLD       $0x04, Z10, Z10
+	VPANDD       Z1, Z10, Z10
+	VPORD        Z10, Z6, Z6
+	VMOVUPS      Z6, 3072(SI)
+	VPSLLD       $0x04, Z11, Z6
+	VPANDD       Z1, Z6, Z6
+	VPORD        Z6, Z7, Z6
+	VMOVUPS      Z6, 3136(SI)
+	VPSLLD       $0x04, Z12, Z6
+	VPANDD       Z1, Z6, Z6
+	VPORD        Z6, Z8, Z6
+	VMOVUPS      Z6, 3200(SI)
+	VPSLLD       $0x04, Z13, Z6
+	VPANDD       Z1, Z6, Z6
+	VPORD        Z6, Z9, Z6
+	VMOVUPS      Z6, 3264(SI)
+	VMOVUPS      192(AX), Z6
+	VPSRLD       $0x10, Z6, Z6
+	VPANDD       Z2, Z6, Z6
+	VPANDD       Z0, Z6, Z6
+	VMOVUPS      64(AX), Z7
+	VPSRLD       $0x10, Z7, Z7
+	VPANDD       Z2, Z7, Z7
+	VPSRLD       $0x02, Z7, Z7
+	VPANDD       Z3, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VMOVUPS      192(AX), Z7
+	VPSRLD       $0x10, Z7, Z7
+	VPANDD       Z2, Z7, Z7
+	VPSRLD       $0x04, Z7, Z7
+	VPANDD       Z0, Z7, Z7
+	VMOVUPS      128(AX), Z8
+	VPSRLD       $0x10, Z8, Z8
+	VPANDD       Z2, Z8, Z8
+	VPSRLD       $0x02, Z8, Z8
+	VPANDD       Z3, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VPSLLD       $0x08, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPMOVDW      Z6, Y6
+	VMOVUPS      Y6, 3584(R9)
+	VPANDD       1792(AX), Z0, Z6
+	VPANDD       1856(AX), Z0, Z7
+	VPANDD       1920(AX), Z0, Z8
+	VPANDD       1984(AX), Z0, Z9
+	VPANDD       2048(AX), Z0, Z10
+	VPANDD       2112(AX), Z0, Z11
+	VPANDD       2176(AX), Z0, Z12
+	VPANDD       2240(AX), Z0, Z13
+	VPSLLD       $0x04, Z10, Z10
+	VPANDD       Z1, Z10, Z10
+	VPORD        Z10, Z6, Z6
+	VMOVUPS      Z6, 3648(SI)
+	VPSLLD       $0x04, Z11, Z6
+	VPANDD       Z1, Z6, Z6
+	VPORD        Z6, Z7, Z6
+	VMOVUPS      Z6, 3712(SI)
+	VPSLLD       $0x04, Z12, Z6
+	VPANDD       Z1, Z6, Z6
+	VPORD        Z6, Z8, Z6
+	VMOVUPS      Z6, 3776(SI)
+	VPSLLD       $0x04, Z13, Z6
+	VPANDD       Z1, Z6, Z6
+	VPORD        Z6, Z9, Z6
+	VMOVUPS      Z6, 3840(SI)
+	VMOVUPS      192(AX), Z6
+	VPSRLD       $0x18, Z6, Z6
+	VPANDD       Z2, Z6, Z6
+	VPANDD       Z0, Z6, Z6
+	VMOVUPS      64(AX), Z7
+	VPSRLD       $0x18, Z7, Z7
+	VPANDD       Z2, Z7, Z7
+	VPSRLD       $0x02, Z7, Z7
+	VPANDD       Z3, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VMOVUPS      192(AX), Z7
+	VPSRLD       $0x18, Z7, Z7
+	VPANDD       Z2, Z7, Z7
+	VPSRLD       $0x04, Z7, Z7
+	VPANDD       Z0, Z7, Z7
+	VMOVUPS      128(AX), Z8
+	VPSRLD       $0x18, Z8, Z8
+	VPANDD       Z2, Z8, Z8
+	VPSRLD       $0x02, Z8, Z8
+	VPANDD       Z3, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VPSLLD       $0x08, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPMOVDW      Z6, Y6
+	VMOVUPS      Y6, 4160(R9)
+	VMOVUPS      1792(AX), Z6
+	VPSRLD       $0x04, Z6, Z6
+	VPANDD       Z0, Z6, Z6
+	VMOVUPS      1856(AX), Z7
+	VPSRLD       $0x04, Z7, Z7
+	VPANDD       Z0, Z7, Z7
+	VMOVUPS      1920(AX), Z8
+	VPSRLD       $0x04, Z8, Z8
+	VPANDD       Z0, Z8, Z8
+	VMOVUPS      1984(AX), Z9
+	VPSRLD       $0x04, Z9, Z9
+	VPANDD       Z0, Z9, Z9
+	VMOVUPS      2048(AX), Z10
+	VPSRLD       $0x04, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VMOVUPS      2112(AX), Z11
+	VPSRLD       $0x04, Z11, Z11
+	VPANDD       Z0, Z11, Z11
+	VMOVUPS      2176(AX), Z12
+	VPSRLD       $0x04, Z12, Z12
+	VPANDD       Z0, Z12, Z12
+	VMOVUPS      2240(AX), Z13
+	VPSRLD       $0x04, Z13, Z13
+	VPANDD       Z0, Z13, Z13
+	VPSLLD       $0x04, Z10, Z10
+	VPANDD       Z1, Z10, Z10
+	VPORD        Z10, Z6, Z6
+	VMOVUPS      Z6, 4224(SI)
+	VPSLLD       $0x04, Z11, Z6
+	VPANDD       Z1, Z6, Z6
+	VPORD        Z6, Z7, Z6
+	VMOVUPS      Z6, 4288(SI)
+	VPSLLD       $0x04, Z12, Z6
+	VPANDD       Z1, Z6, Z6
+	VPORD        Z6, Z8, Z6
+	VMOVUPS      Z6, 4352(SI)
+	VPSLLD       $0x04, Z13, Z6
+	VPANDD       Z1, Z6, Z6
+	VPORD        Z6, Z9, Z6
+	VMOVUPS      Z6, 4416(SI)
+	ADDQ         $+4736, R8
+	ADDQ         $+4736, R9
+	ADDQ         $+4736, SI
+	ADDQ         $+144, BX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          units
+	ADDQ         $+16, DX
+	CMPQ         DX, $+16
+	JLT          strips
+	VZEROUPPER
+	RET
+
+// func packBlocksQ5_K(panel uintptr, src uintptr, first int, rows int, rowBytes int, units int, n int)
+TEXT ·packBlocksQ5_K(SB), NOSPLIT, $0-56
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·packBlocksQ5_KAVX2+0(SB)
+
+avx512:
+	JMP ·packBlocksQ5_KAVX512+0(SB)
+
+// func packBlocksQ5_KAVX2(panel uintptr, src uintptr, first int, rows int, rowBytes int, units int, n int)
+// Requires: AVX, AVX2
+TEXT ·packBlocksQ5_KAVX2(SB), $1568-56
+	VMOVUPS each_0f0f<>+0(SB), Y0
+	VMOVUPS each_0101<>+0(SB), Y1
+	VMOVUPS each_e0e0<>+0(SB), Y2
+	VMOVUPS each_000000ff<>+0(SB), Y3
+	LEAQ    (SP), AX
+	ADDQ    $+31, AX
+	ANDQ    $-32, AX
+	MOVQ    rowBytes+32(FP), CX
+	MOVQ    $+0, DX
+
+strips:
+	MOVQ   src+8(FP), BX
+	MOVQ   CX, SI
+	IMULQ  DX, SI
+	ADDQ   SI, BX
+	MOVQ   first+16(FP), SI
+	ADDQ   DX, SI
+	MOVQ   units+40(FP), DI
+	MOVQ   panel+0(FP), R8
+	MOVQ   SI, R9
+	SHLQ   $0x01, R9
+	ADDQ   R9, R8
+	MOVQ   panel+0(FP), R9
+	SHLQ   $0x01, SI
+	ADDQ   SI, R9
+	MOVQ   panel+0(FP), SI
+	MOVQ   first+16(FP), R10
+	IMUL3Q $+20, R10, R10
+	ADDQ   R10, SI
+	MOVQ   DX, R10
+	SHLQ   $0x02, R10
+	ADDQ   R10, SI
+
+units:
+	MOVQ BX, R10
+	MOVQ AX, R11
+	MOVQ BX, R12
+	ADDQ $+160, R12
+	MOVQ R11, R13
+	ADDQ $+1408, R13
+
+transpose:
+	CMPQ R10, R12
+	JLE  after_overlap
+	MOVQ R12, R10
+
+after_overlap:
+	MOVQ        R10, R14
+	VMOVUPS     (R14), X4
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X5
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X6
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X7
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X8
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X9
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X10
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X11
+	ADDQ        CX, R14
+	VINSERTF128 $0x01, X8, Y4, Y4
+	VINSERTF128 $0x01, X9, Y5, Y5
+	VINSERTF128 $0x01, X10, Y6, Y6
+	VINSERTF128 $0x01, X11, Y7, Y7
+	VUNPCKLPD   Y6, Y4, Y8
+	VUNPCKHPD   Y6, Y4, Y4
+	VUNPCKLPD   Y7, Y5, Y6
+	VUNPCKHPD   Y7, Y5, Y5
+	VPSLLQ      $0x20, Y6, Y7
+	VPBLENDD    $0xaa, Y7, Y8, Y7
+	VPSRLQ      $0x20, Y8, Y8
+	VPBLENDD    $0xaa, Y6, Y8, Y6
+	VPSLLQ      $0x20, Y5, Y8
+	VPBLENDD    $0xaa, Y8, Y4, Y8
+	VPSRLQ      $0x20, Y4, Y4
+	VPBLENDD    $0xaa, Y5, Y4, Y4
+	VMOVUPS     Y7, (R11)
+	VMOVUPS     Y6, 32(R11)
+	VMOVUPS     Y8, 64(R11)
+	VMOVUPS     Y4, 96(R11)
+	ADDQ        $+16, R10
+	ADDQ        $+128, R11
+	CMPQ        R11, R13
+	JLT         transpose
+	VMOVUPS     each_0000ffff<>+0(SB), Y4
+	VPAND       (AX), Y4, Y4
+	VPACKUSDW   Y4, Y4, Y4
+	VPERMQ      $0xd8, Y4, Y4
+	VMOVUPS     X4, (R8)
+	VMOVUPS     (AX), Y4
+	VPSRLD      $0x10, Y4, Y4
+	VPAND       each_0000ffff<>+0(SB), Y4, Y4
+	VPACKUSDW   Y4, Y4, Y4
+	VPERMQ      $0xd8, Y4, Y4
+	VMOVUPS     X4, 64(R8)
+	VPAND       32(AX), Y3, Y4
+	VPAND       each_0000003f<>+0(SB), Y4, Y4
+	VPAND       64(AX), Y3, Y5
+	VPAND       each_0000003f<>+0(SB), Y5, Y5
+	VPSLLD      $0x08, Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VPACKUSDW   Y4, Y4, Y4
+	VPERMQ      $0xd8, Y4, Y4
+	VMOVUPS     X4, 128(R9)
+	VPAND       384(AX), Y0, Y4
+	VPAND       416(AX), Y0, Y5
+	VPAND       448(AX), Y0, Y6
+	VPAND       480(AX), Y0, Y7
+	VPAND       128(AX), Y1, Y8
+	VPAND       160(AX), Y1, Y9
+	VPAND       192(AX), Y1, Y10
+	VPAND       224(AX), Y1, Y11
+	VPSLLD      $0x04, Y8, Y8
+	VPSLLD      $0x04, Y9, Y9
+	VPSLLD      $0x04, Y10, Y10
+	VPSLLD      $0x04, Y11, Y11
+	VPOR        Y8, Y4, Y4
+	VPOR        Y9, Y5, Y5
+	VPOR        Y10, Y6, Y6
+	VPOR        Y11, Y7, Y7
+	VPAND       512(AX), Y0, Y8
+	VPAND       544(AX), Y0, Y9
+	VPAND       576(AX), Y0, Y10
+	VPAND       608(AX), Y0, Y11
+	VPAND       256(AX), Y1, Y12
+	VPAND       288(AX), Y1, Y13
+	VPAND       320(AX), Y1, Y14
+	VPAND       352(AX), Y1, Y15
+	VPSLLD      $0x04, Y12, Y12
+	VPSLLD      $0x04, Y13, Y13
+	VPSLLD      $0x04, Y14, Y14
+	VPSLLD      $0x04, Y15, Y15
+	VPOR        Y12, Y8, Y8
+	VPOR        Y13, Y9, Y9
+	VPOR        Y14, Y10, Y10
+	VPOR        Y15, Y11, Y11
+	VPSLLD      $0x05, Y9, Y12
+	VPAND       Y2, Y12, Y12
+	VPOR        Y12, Y4, Y4
+	VMOVUPS     Y4, 192(SI)
+	VPSLLD      $0x02, Y9, Y4
+	VPAND       each_6060<>+0(SB), Y4, Y4
+	VPOR        Y4, Y5, Y4
+	VPSLLD      $0x07, Y10, Y5
+	VPAND       each_8080<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VMOVUPS     Y4, 256(SI)
+	VPSLLD      $0x04, Y10, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y6, Y4
+	VMOVUPS     Y4, 320(SI)
+	VPSLLD      $0x01, Y10, Y4
+	VPAND       each_2020<>+0(SB), Y4, Y4
+	VPOR        Y4, Y7, Y4
+	VPSLLD      $0x06, Y11, Y5
+	VPAND       each_c0c0<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VMOVUPS     Y4, 384(SI)
+	VPSLLD      $0x03, Y11, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y8, Y4
+	VMOVUPS     Y4, 448(SI)
+	VMOVUPS     32(AX), Y4
+	VPSRLD      $0x08, Y4, Y4
+	VPAND       Y3, Y4, Y4
+	VPAND       each_0000003f<>+0(SB), Y4, Y4
+	VMOVUPS     64(AX), Y5
+	VPSRLD      $0x08, Y5, Y5
+	VPAND       Y3, Y5, Y5
+	VPAND       each_0000003f<>+0(SB), Y5, Y5
+	VPSLLD      $0x08, Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VPACKUSDW   Y4, Y4, Y4
+	VPERMQ      $0xd8, Y4, Y4
+	VMOVUPS     X4, 832(R9)
+	VMOVUPS     384(AX), Y4
+	VPSRLD      $0x04, Y4, Y4
+	VPAND       Y0, Y4, Y4
+	VMOVUPS     416(AX), Y5
+	VPSRLD      $0x04, Y5, Y5
+	VPAND       Y0, Y5, Y5
+	VMOVUPS     448(AX), Y6
+	VPSRLD      $0x04, Y6, Y6
+	VPAND       Y0, Y6, Y6
+	VMOVUPS     480(AX), Y7
+	VPSRLD      $0x04, Y7, Y7
+	VPAND       Y0, Y7, Y7
+	VMOVUPS     128(AX), Y8
+	VPSRLD      $0x01, Y8, Y8
+	VPAND       Y1, Y8, Y8
+	VMOVUPS     160(AX), Y9
+	VPSRLD      $0x01, Y9, Y9
+	VPAND       Y1, Y9, Y9
+	VMOVUPS     192(AX), Y10
+	VPSRLD      $0x01, Y10, Y10
+	VPAND       Y1, Y10, Y10
+	VMOVUPS     224(AX), Y11
+	VPSRLD      $0x01, Y11, Y11
+	VPAND       Y1, Y11, Y11
+	VPSLLD      $0x04, Y8, Y8
+	VPSLLD      $0x04, Y9, Y9
+	VPSLLD      $0x04, Y10, Y10
+	VPSLLD      $0x04, Y11, Y11
+	VPOR        Y8, Y4, Y4
+	VPOR        Y9, Y5, Y5
+	VPOR        Y10, Y6, Y6
+	VPOR        Y11, Y7, Y7
+	VMOVUPS     512(AX), Y8
+	VPSRLD      $0x04, Y8, Y8
+	VPAND       Y0, Y8, Y8
+	VMOVUPS     544(AX), Y9
+	VPSRLD      $0x04, Y9, Y9
+	VPAND       Y0, Y9, Y9
+	VMOVUPS     576(AX), Y10
+	VPSRLD      $0x04, Y10, Y10
+	VPAND       Y0, Y10, Y10
+	VMOVUPS     608(AX), Y11
+	VPSRLD      $0x04, Y11, Y11
+	VPAND       Y0, Y11, Y11
+	VMOVUPS     256(AX), Y12
+	VPSRLD      $0x01, Y12, Y12
+	VPAND       Y1, Y12, Y12
+	VMOVUPS     288(AX), Y13
+	VPSRLD      $0x01, Y13, Y13
+	VPAND       Y1, Y13, Y13
+	VMOVUPS     320(AX), Y14
+	VPSRLD      $0x01, Y14, Y14
+	VPAND       Y1, Y14, Y14
+	VMOVUPS     352(AX), Y15
+	VPSRLD      $0x01, Y15, Y15
+	VPAND       Y1, Y15, Y15
+	VPSLLD      $0x04, Y12, Y12
+	VPSLLD      $0x04, Y13, Y13
+	VPSLLD      $0x04, Y14, Y14
+	VPSLLD      $0x04, Y15, Y15
+	VPOR        Y12, Y8, Y8
+	VPOR        Y13, Y9, Y9
+	VPOR        Y14, Y10, Y10
+	VPOR        Y15, Y11, Y11
+	VPSLLD      $0x05, Y9, Y12
+	VPAND       Y2, Y12, Y12
+	VPOR        Y12, Y4, Y4
+	VMOVUPS     Y4, 896(SI)
+	VPSLLD      $0x02, Y9, Y4
+	VPAND       each_6060<>+0(SB), Y4, Y4
+	VPOR        Y4, Y5, Y4
+	VPSLLD      $0x07, Y10, Y5
+	VPAND       each_8080<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VMOVUPS     Y4, 960(SI)
+	VPSLLD      $0x04, Y10, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y6, Y4
+	VMOVUPS     Y4, 1024(SI)
+	VPSLLD      $0x01, Y10, Y4
+	VPAND       each_2020<>+0(SB), Y4, Y4
+	VPOR        Y4, Y7, Y4
+	VPSLLD      $0x06, Y11, Y5
+	VPAND       each_c0c0<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VMOVUPS     Y4, 1088(SI)
+	VPSLLD      $0x03, Y11, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y8, Y4
+	VMOVUPS     Y4, 1152(SI)
+	VMOVUPS     32(AX), Y4
+	VPSRLD      $0x10, Y4, Y4
+	VPAND       Y3, Y4, Y4
+	VPAND       each_0000003f<>+0(SB), Y4, Y4
+	VMOVUPS     64(AX), Y5
+	VPSRLD      $0x10, Y5, Y5
+	VPAND       Y3, Y5, Y5
+	VPAND       each_0000003f<>+0(SB), Y5, Y5
+	VPSLLD      $0x08, Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VPACKUSDW   Y4, Y4, Y4
+	VPERMQ      $0xd8, Y4, Y4
+	VMOVUPS     X4, 1536(R9)
+	VPAND       640(AX), Y0, Y4
+	VPAND       672(AX), Y0, Y5
+	VPAND       704(AX), Y0, Y6
+	VPAND       736(AX), Y0, Y7
+	VMOVUPS     128(AX), Y8
+	VPSRLD      $0x02, Y8, Y8
+	VPAND       Y1, Y8, Y8
+	VMOVUPS     160(AX), Y9
+	VPSRLD      $0x02, Y9, Y9
+	VPAND       Y1, Y9, Y9
+	VMOVUPS     192(AX), Y10
+	VPSRLD      $0x02, Y10, Y10
+	VPAND       Y1, Y10, Y10
+	VMOVUPS     224(AX), Y11
+	VPSRLD      $0x02, Y11, Y11
+	VPAND       Y1, Y11, Y11
+	VPSLLD      $0x04, Y8, Y8
+	VPSLLD      $0x04, Y9, Y9
+	VPSLLD      $0x04, Y10, Y10
+	VPSLLD      $0x04, Y11, Y11
+	VPOR        Y8, Y4, Y4
+	VPOR        Y9, Y5, Y5
+	VPOR        Y10, Y6, Y6
+	VPOR        Y11, Y7, Y7
+	VPAND       768(AX), Y0, Y8
+	VPAND       800(AX), Y0, Y9
+	VPAND       832(AX), Y0, Y10
+	VPAND       864(AX), Y0, Y11
+	VMOVUPS     256(AX), Y12
+	VPSRLD      $0x02, Y12, Y12
+	VPAND       Y1, Y12, Y12
+	VMOVUPS     288(AX), Y13
+	VPSRLD      $0x02, Y13, Y13
+	VPAND       Y1, Y13, Y13
+	VMOVUPS     320(AX), Y14
+	VPSRLD      $0x02, Y14, Y14
+	VPAND       Y1, Y14, Y14
+	VMOVUPS     352(AX), Y15
+	VPSRLD      $0x02, Y15, Y15
+	VPAND       Y1, Y15, Y15
+	VPSLLD      $0x04, Y12, Y12
+	VPSLLD      $0x04, Y13, Y13
+	VPSLLD      $0x04, Y14, Y14
+	VPSLLD      $0x04, Y15, Y15
+	VPOR        Y12, Y8, Y8
+	VPOR        Y13, Y9, Y9
+	VPOR        Y14, Y10, Y10
+	VPOR        Y15, Y11, Y11
+	VPSLLD      $0x05, Y9, Y12
+	VPAND       Y2, Y12, Y12
+	VPOR        Y12, Y4, Y4
+	VMOVUPS     Y4, 1600(SI)
+	VPSLLD      $0x02, Y9, Y4
+	VPAND       each_6060<>+0(SB), Y4, Y4
+	VPOR        Y4, Y5, Y4
+	VPSLLD      $0x07, Y10, Y5
+	VPAND       each_8080<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VMOVUPS     Y4, 1664(SI)
+	VPSLLD      $0x04, Y10, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y6, Y4
+	VMOVUPS     Y4, 1728(SI)
+	VPSLLD      $0x01, Y10, Y4
+	VPAND       each_2020<>+0(SB), Y4, Y4
+	VPOR        Y4, Y7, Y4
+	VPSLLD      $0x06, Y11, Y5
+	VPAND       each_c0c0<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VMOVUPS     Y4, 1792(SI)
+	VPSLLD      $0x03, Y11, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y8, Y4
+	VMOVUPS     Y4, 1856(SI)
+	VMOVUPS     32(AX), Y4
+	VPSRLD      $0x18, Y4, Y4
+	VPAND       Y3, Y4, Y4
+	VPAND       each_0000003f<>+0(SB), Y4, Y4
+	VMOVUPS     64(AX), Y5
+	VPSRLD      $0x18, Y5, Y5
+	VPAND       Y3, Y5, Y5
+	VPAND       each_0000003f<>+0(SB), Y5, Y5
+	VPSLLD      $0x08, Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VPACKUSDW   Y4, Y4, Y4
+	VPERMQ      $0xd8, Y4, Y4
+	VMOVUPS     X4, 2240(R9)
+	VMOVUPS     640(AX), Y4
+	VPSRLD      $0x04, Y4, Y4
+	VPAND       Y0, Y4, Y4
+	VMOVUPS     672(AX), Y5
+	VPSRLD      $0x04, Y5, Y5
+	VPAND       Y0, Y5, Y5
+	VMOVUPS     704(AX), Y6
+	VPSRLD      $0x04, Y6, Y6
+	VPAND       Y0, Y6, Y6
+	VMOVUPS     736(AX), Y7
+	VPSRLD      $0x04, Y7, Y7
+	VPAND       Y0, Y7, Y7
+	VMOVUPS     128(AX), Y8
+	VPSRLD      $0x03, Y8, Y8
+	VPAND       Y1, Y8, Y8
+	VMOVUPS     160(AX), Y9
+	VPSRLD      $0x03, Y9, Y9
+	VPAND       Y1, Y9, Y9
+	VMOVUPS     192(AX), Y10
+	VPSRLD      $0x03, Y10, Y10
+	VPAND       Y1, Y10, Y10
+	VMOVUPS     224(AX), Y11
+	VPSRLD      $0x03, Y11, Y11
+	VPAND       Y1, Y11, Y11
+	VPSLLD      $0x04, Y8, Y8
+	VPSLLD      $0x04, Y9, Y9
+	VPSLLD      $0x04, Y10, Y10
+	VPSLLD      $0x04, Y11, Y11
+	VPOR        Y8, Y4, Y4
+	VPOR        Y9, Y5, Y5
+	VPOR        Y10, Y6, Y6
+	VPOR        Y11, Y7, Y7
+	VMOVUPS     768(AX), Y8
+	VPSRLD      $0x04, Y8, Y8
+	VPAND       Y0, Y8, Y8
+	VMOVUPS     800(AX), Y9
+	VPSRLD      $0x04, Y9, Y9
+	VPAND       Y0, Y9, Y9
+	VMOVUPS     832(AX), Y10
+	VPSRLD      $0x04, Y10, Y10
+	VPAND       Y0, Y10, Y10
+	VMOVUPS     864(AX), Y11
+	VPSRLD      $0x04, Y11, Y11
+	VPAND       Y0, Y11, Y11
+	VMOVUPS     256(AX), Y12
+	VPSRLD      $0x03, Y12, Y12
+	VPAND       Y1, Y12, Y12
+	VMOVUPS     288(AX), Y13
+	VPSRLD      $0x03, Y13, Y13
+	VPAND       Y1, Y13, Y13
+	VMOVUPS     320(AX), Y14
+	VPSRLD      $0x03, Y14, Y14
+	VPAND       Y1, Y14, Y14
+	VMOVUPS     352(AX), Y15
+	VPSRLD      $0x03, Y15, Y15
+	VPAND       Y1, Y15, Y15
+	VPSLLD      $0x04, Y12, Y12
+	VPSLLD      $0x04, Y13, Y13
+	VPSLLD      $0x04, Y14, Y14
+	VPSLLD      $0x04, Y15, Y15
+	VPOR        Y12, Y8, Y8
+	VPOR        Y13, Y9, Y9
+	VPOR        Y14, Y10, Y10
+	VPOR        Y15, Y11, Y11
+	VPSLLD      $0x05, Y9, Y12
+	VPAND       Y2, Y12, Y12
+	VPOR        Y12, Y4, Y4
+	VMOVUPS     Y4, 2304(SI)
+	VPSLLD      $0x02, Y9, Y4
+	VPAND       each_6060<>+0(SB), Y4, Y4
+	VPOR        Y4, Y5, Y4
+	VPSLLD      $0x07, Y10, Y5
+	VPAND       each_8080<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VMOVUPS     Y4, 2368(SI)
+	VPSLLD      $0x04, Y10, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y6, Y4
+	VMOVUPS     Y4, 2432(SI)
+	VPSLLD      $0x01, Y10, Y4
+	VPAND       each_2020<>+0(SB), Y4, Y4
+	VPOR        Y4, Y7, Y4
+	VPSLLD      $0x06, Y11, Y5
+	VPAND       each_c0c0<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VMOVUPS     Y4, 2496(SI)
+	VPSLLD      $0x03, Y11, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y8, Y4
+	VMOVUPS     Y4, 2560(SI)
+	VPAND       96(AX), Y3, Y4
+	VPAND       Y0, Y4, Y4
+	VPAND       32(AX), Y3, Y5
+	VPSRLD      $0x02, Y5, Y5
+	VPAND       each_3030<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VPAND       96(AX), Y3, Y5
+	VPSRLD      $0x04, Y5, Y5
+	VPAND       Y0, Y5, Y5
+	VPAND       64(AX), Y3, Y6
+	VPSRLD      $0x02, Y6, Y6
+	VPAND       each_3030<>+0(SB), Y6, Y6
+	VPOR        Y6, Y5, Y5
+	VPSLLD      $0x08, Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VPACKUSDW   Y4, Y4, Y4
+	VPERMQ      $0xd8, Y4, Y4
+	VMOVUPS     X4, 2944(R9)
+	VPAND       896(AX), Y0, Y4
+	VPAND       928(AX), Y0, Y5
+	VPAND       960(AX), Y0, Y6
+	VPAND       992(AX), Y0, Y7
+	VMOVUPS     128(AX), Y8
+	VPSRLD      $0x04, Y8, Y8
+	VPAND       Y1, Y8, Y8
+	VMOVUPS     160(AX), Y9
+	VPSRLD      $0x04, Y9, Y9
+	VPAND       Y1, Y9, Y9
+	VMOVUPS     192(AX), Y10
+	VPSRLD      $0x04, Y10, Y10
+	VPAND       Y1, Y10, Y10
+	VMOVUPS     224(AX), Y11
+	VPSRLD      $0x04, Y11, Y11
+	VPAND       Y1, Y11, Y11
+	VPSLLD      $0x04, Y8, Y8
+	VPSLLD      $0x04, Y9, Y9
+	VPSLLD      $0x04, Y10, Y10
+	VPSLLD      $0x04, Y11, Y11
+	VPOR        Y8, Y4, Y4
+	VPOR        Y9, Y5, Y5
+	VPOR        Y10, Y6, Y6
+	VPOR        Y11, Y7, Y7
+	VPAND       1024(AX), Y0, Y8
+	VPAND       1056(AX), Y0, Y9
+	VPAND       1088(AX), Y0, Y10
+	VPAND       1120(AX), Y0, Y11
+	VMOVUPS     256(AX), Y12
+	VPSRLD      $0x04, Y12, Y12
+	VPAND       Y1, Y12, Y12
+	VMOVUPS     288(AX), Y13
+	VPSRLD      $0x04, Y13, Y13
+	VPAND       Y1, Y13, Y13
+	VMOVUPS     320(AX), Y14
+	VPSRLD      $0x04, Y14, Y14
+	VPAND       Y1, Y14, Y14
+	VMOVUPS     352(AX), Y15
+	VPSRLD      $0x04, Y15, Y15
+	VPAND       Y1, Y15, Y15
+	VPSLLD      $0x04, Y12, Y12
+	VPSLLD      $0x04, Y13, Y13
+	VPSLLD      $0x04, Y14, Y14
+	VPSLLD      $0x04, Y15, Y15
+	VPOR        Y12, Y8, Y8
+	VPOR        Y13, Y9, Y9
+	VPOR        Y14, Y10, Y10
+	VPOR        Y15, Y11, Y11
+	VPSLLD      $0x05, Y9, Y12
+	VPAND       Y2, Y12, Y12
+	VPOR        Y12, Y4, Y4
+	VMOVUPS     Y4, 3008(SI)
+	VPSLLD      $0x02, Y9, Y4
+	VPAND       each_6060<>+0(SB), Y4, Y4
+	VPOR        Y4, Y5, Y4
+	VPSLLD      $0x07, Y10, Y5
+	VPAND       each_8080<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VMOVUPS     Y4, 3072(SI)
+	VPSLLD      $0x04, Y10, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y6, Y4
+	VMOVUPS     Y4, 3136(SI)
+	VPSLLD      $0x01, Y10, Y4
+	VPAND       each_2020<>+0(SB), Y4, Y4
+	VPOR        Y4, Y7, Y4
+	VPSLLD      $0x06, Y11, Y5
+	VPAND       each_c0c0<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VMOVUPS     Y4, 3200(SI)
+	VPSLLD      $0x03, Y11, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y8, Y4
+	VMOVUPS     Y4, 3264(SI)
+	VMOVUPS     96(AX), Y4
+	VPSRLD      $0x08, Y4, Y4
+	VPAND       Y3, Y4, Y4
+	VPAND       Y0, Y4, Y4
+	VMOVUPS     32(AX), Y5
+	VPSRLD      $0x08, Y5, Y5
+	VPAND       Y3, Y5, Y5
+	VPSRLD      $0x02, Y5, Y5
+	VPAND       each_3030<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VMOVUPS     96(AX), Y5
+	VPSRLD      $0x08, Y5, Y5
+	VPAND       Y3, Y5, Y5
+	VPSRLD      $0x04, Y5, Y5
+	VPAND       Y0, Y5, Y5
+	VMOVUPS     64(AX), Y6
+	VPSRLD      $0x08, Y6, Y6
+	VPAND       Y3, Y6, Y6
+	VPSRLD      $0x02, Y6, Y6
+	VPAND       each_3030<>+0(SB), Y6, Y6
+	VPOR        Y6, Y5, Y5
+	VPSLLD      $0x08, Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VPACKUSDW   Y4, Y4, Y4
+	VPERMQ      $0xd8, Y4, Y4
+	VMOVUPS     X4, 3648(R9)
+	VMOVUPS     896(AX), Y4
+	VPSRLD      $0x04, Y4, Y4
+	VPAND       Y0, Y4, Y4
+	VMOVUPS     928(AX), Y5
+	VPSRLD      $0x04, Y5, Y5
+	VPAND       Y0, Y5, Y5
+	VMOVUPS     960(AX), Y6
+	VPSRLD      $0x04, Y6, Y6
+	VPAND       Y0, Y6, Y6
+	VMOVUPS     992(AX), Y7
+	VPSRLD      $0x04, Y7, Y7
+	VPAND       Y0, Y7, Y7
+	VMOVUPS     128(AX), Y8
+	VPSRLD      $0x05, Y8, Y8
+	VPAND       Y1, Y8, Y8
+	VMOVUPS     160(AX), Y9
+	VPSRLD      $0x05, Y9, Y9
+	VPAND       Y1, Y9, Y9
+	VMOVUPS     192(AX), Y10
+	VPSRLD      $0x05, Y10, Y10
+	VPAND       Y1, Y10, Y10
+	VMOVUPS     224(AX), Y11
+	VPSRLD      $0x05, Y11, Y11
+	VPAND       Y1, Y11, Y11
+	VPSLLD      $0x04, Y8, Y8
+	VPSLLD      $0x04, Y9, Y9
+	VPSLLD      $0x04, Y10, Y10
+	VPSLLD      $0x04, Y11, Y11
+	VPOR        Y8, Y4, Y4
+	VPOR        Y9, Y5, Y5
+	VPOR        Y10, Y6, Y6
+	VPOR        Y11, Y7, Y7
+	VMOVUPS     1024(AX), Y8
+	VPSRLD      $0x04, Y8, Y8
+	VPAND       Y0, Y8, Y8
+	VMOVUPS     1056(AX), Y9
+	VPSRLD      $0x04, Y9, Y9
+	VPAND       Y0, Y9, Y9
+	VMOVUPS     1088(AX), Y10
+	VPSRLD      $0x04, Y10, Y10
+	VPAND       Y0, Y10, Y10
+	VMOVUPS     1120(AX), Y11
+	VPSRLD      $0x04, Y11, Y11
+	VPAND       Y0, Y11, Y11
+	VMOVUPS     256(AX), Y12
+	VPSRLD      $0x05, Y12, Y12
+	VPAND       Y1, Y12, Y12
+	VMOVUPS     288(AX), Y13
+	VPSRLD      $0x05, Y13, Y13
+	VPAND       Y1, Y13, Y13
+	VMOVUPS     320(AX), Y14
+	VPSRLD      $0x05, Y14, Y14
+	VPAND       Y1, Y14, Y14
+	VMOVUPS     352(AX), Y15
+	VPSRLD      $0x05, Y15, Y15
+	VPAND       Y1, Y15, Y15
+	VPSLLD      $0x04, Y12, Y12
+	VPSLLD      $0x04, Y13, Y13
+	VPSLLD      $0x04, Y14, Y14
+	VPSLLD      $0x04, Y15, Y15
+	VPOR        Y12, Y8, Y8
+	VPOR        Y13, Y9, Y9
+	VPOR        Y14, Y10, Y10
+	VPOR        Y15, Y11, Y11
+	VPSLLD      $0x05, Y9, Y12
+	VPAND       Y2, Y12, Y12
+	VPOR        Y12, Y4, Y4
+	VMOVUPS     Y4, 3712(SI)
+	VPSLLD      $0x02, Y9, Y4
+	VPAND       each_6060<>+0(SB), Y4, Y4
+	VPOR        Y4, Y5, Y4
+	VPSLLD      $0x07, Y10, Y5
+	VPAND       each_8080<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VMOVUPS     Y4, 3776(SI)
+	VPSLLD      $0x04, Y10, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y6, Y4
+	VMOVUPS     Y4, 3840(SI)
+	VPSLLD      $0x01, Y10, Y4
+	VPAND       each_2020<>+0(SB), Y4, Y4
+	VPOR        Y4, Y7, Y4
+	VPSLLD      $0x06, Y11, Y5
+	VPAND       each_c0c0<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VMOVUPS     Y4, 3904(SI)
+	VPSLLD      $0x03, Y11, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y8, Y4
+	VMOVUPS     Y4, 3968(SI)
+	VMOVUPS     96(AX), Y4
+	VPSRLD      $0x10, Y4, Y4
+	VPAND       Y3, Y4, Y4
+	VPAND       Y0, Y4, Y4
+	VMOVUPS     32(AX), Y5
+	VPSRLD      $0x10, Y5, Y5
+	VPAND       Y3, Y5, Y5
+	VPSRLD      $0x02, Y5, Y5
+	VPAND       each_3030<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VMOVUPS     96(AX), Y5
+	VPSRLD      $0x10, Y5, Y5
+	VPAND       Y3, Y5, Y5
+	VPSRLD      $0x04, Y5, Y5
+	VPAND       Y0, Y5, Y5
+	VMOVUPS     64(AX), Y6
+	VPSRLD      $0x10, Y6, Y6
+	VPAND       Y3, Y6, Y6
+	VPSRLD      $0x02, Y6, Y6
+	VPAND       each_3030<>+0(SB), Y6, Y6
+	VPOR        Y6, Y5, Y5
+	VPSLLD      $0x08, Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VPACKUSDW   Y4, Y4, Y4
+	VPERMQ      $0xd8, Y4, Y4
+	VMOVUPS     X4, 4352(R9)
+	VPAND       1152(AX), Y0, Y4
+	VPAND       1184(AX), Y0, Y5
+	VPAND       1216(AX), Y0, Y6
+	VPAND       1248(AX), Y0, Y7
+	VMOVUPS     128(AX), Y8
+	VPSRLD      $0x06, Y8, Y8
+	VPAND       Y1, Y8, Y8
+	VMOVUPS     160(AX), Y9
+	VPSRLD      $0x06, Y9, Y9
+	VPAND       Y1, Y9, Y9
+	VMOVUPS     192(AX), Y10
+	VPSRLD      $0x06, Y10, Y10
+	VPAND       Y1, Y10, Y10
+	VMOVUPS     224(AX), Y11
+	VPSRLD      $0x06, Y11, Y11
+	VPAND       Y1, Y11, Y11
+	VPSLLD      $0x04, Y8, Y8
+	VPSLLD      $0x04, Y9, Y9
+	VPSLLD      $0x04, Y10, Y10
+	VPSLLD      $0x04, Y11, Y11
+	VPOR        Y8, Y4, Y4
+	VPOR        Y9, Y5, Y5
+	VPOR        Y10, Y6, Y6
+	VPOR        Y11, Y7, Y7
+	VPAND       1280(AX), Y0, Y8
+	VPAND       1312(AX), Y0, Y9
+	VPAND       1344(AX), Y0, Y10
+	VPAND       1376(AX), Y0, Y11
+	VMOVUPS     256(AX), Y12
+	VPSRLD      $0x06, Y12, Y12
+	VPAND       Y1, Y12, Y12
+	VMOVUPS     288(AX), Y13
+	VPSRLD      $0x06, Y13, Y13
+	VPAND       Y1, Y13, Y13
+	VMOVUPS     320(AX), Y14
+	VPSRLD      $0x06, Y14, Y14
+	VPAND       Y1, Y14, Y14
+	VMOVUPS     352(AX), Y15
+	VPSRLD      $0x06, Y15, Y15
+	VPAND       Y1, Y15, Y15
+	VPSLLD      $0x04, Y12, Y12
+	VPSLLD      $0x04, Y13, Y13
+	VPSLLD      $0x04, Y14, Y14
+	VPSLLD      $0x04, Y15, Y15
+	VPOR        Y12, Y8, Y8
+	VPOR        Y13, Y9, Y9
+	VPOR        Y14, Y10, Y10
+	VPOR        Y15, Y11, Y11
+	VPSLLD      $0x05, Y9, Y12
+	VPAND       Y2, Y12, Y12
+	VPOR        Y12, Y4, Y4
+	VMOVUPS     Y4, 4416(SI)
+	VPSLLD      $0x02, Y9, Y4
+	VPAND       each_6060<>+0(SB), Y4, Y4
+	VPOR        Y4, Y5, Y4
+	VPSLLD      $0x07, Y10, Y5
+	VPAND       each_8080<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VMOVUPS     Y4, 4480(SI)
+	VPSLLD      $0x04, Y10, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y6, Y4
+	VMOVUPS     Y4, 4544(SI)
+	VPSLLD      $0x01, Y10, Y4
+	VPAND       each_2020<>+0(SB), Y4, Y4
+	VPOR        Y4, Y7, Y4
+	VPSLLD      $0x06, Y11, Y5
+	VPAND       each_c0c0<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VMOVUPS     Y4, 4608(SI)
+	VPSLLD      $0x03, Y11, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y8, Y4
+	VMOVUPS     Y4, 4672(SI)
+	VMOVUPS     96(AX), Y4
+	VPSRLD      $0x18, Y4, Y4
+	VPAND       Y3, Y4, Y4
+	VPAND       Y0, Y4, Y4
+	VMOVUPS     32(AX), Y5
+	VPSRLD      $0x18, Y5, Y5
+	VPAND       Y3, Y5, Y5
+	VPSRLD      $0x02, Y5, Y5
+	VPAND       each_3030<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VMOVUPS     96(AX), Y5
+	VPSRLD      $0x18, Y5, Y5
+	VPAND       Y3, Y5, Y5
+	VPSRLD      $0x04, Y5, Y5
+	VPAND       Y0, Y5, Y5
+	VMOVUPS     64(AX), Y6
+	VPSRLD      $0x18, Y6, Y6
+	VPAND       Y3, Y6, Y6
+	VPSRLD      $0x02, Y6, Y6
+	VPAND       each_3030<>+0(SB), Y6, Y6
+	VPOR        Y6, Y5, Y5
+	VPSLLD      $0x08, Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VPACKUSDW   Y4, Y4, Y4
+	VPERMQ      $0xd8, Y4, Y4
+	VMOVUPS     X4, 5056(R9)
+	VMOVUPS     1152(AX), Y4
+	VPSRLD      $0x04, Y4, Y4
+	VPAND       Y0, Y4, Y4
+	VMOVUPS     1184(AX), Y5
+	VPSRLD      $0x04, Y5, Y5
+	VPAND       Y0, Y5, Y5
+	VMOVUPS     1216(AX), Y6
+	VPSRLD      $0x04, Y6, Y6
+	VPAND       Y0, Y6, Y6
+	VMOVUPS     1248(AX), Y7
+	VPSRLD      $0x04, Y7, Y7
+	VPAND       Y0, Y7, Y7
+	VMOVUPS     128(AX), Y8
+	VPSRLD      $0x07, Y8, Y8
+	VPAND       Y1, Y8, Y8
+	VMOVUPS     160(AX), Y9
+	VPSRLD      $0x07, Y9, Y9
+	VPAND       Y1, Y9, Y9
+	VMOVUPS     192(AX), Y10
+	VPSRLD      $0x07, Y10, Y10
+	VPAND       Y1, Y10, Y10
+	VMOVUPS     224(AX), Y11
+	VPSRLD      $0x07, Y11, Y11
+	VPAND       Y1, Y11, Y11
+	VPSLLD      $0x04, Y8, Y8
+	VPSLLD      $0x04, Y9, Y9
+	VPSLLD      $0x04, Y10, Y10
+	VPSLLD      $0x04, Y11, Y11
+	VPOR        Y8, Y4, Y4
+	VPOR        Y9, Y5, Y5
+	VPOR        Y10, Y6, Y6
+	VPOR        Y11, Y7, Y7
+	VMOVUPS     1280(AX), Y8
+	VPSRLD      $0x04, Y8, Y8
+	VPAND       Y0, Y8, Y8
+	VMOVUPS     1312(AX), Y9
+	VPSRLD      $0x04, Y9, Y9
+	VPAND       Y0, Y9, Y9
+	VMOVUPS     1344(AX), Y10
+	VPSRLD      $0x04, Y10, Y10
+	VPAND       Y0, Y10, Y10
+	VMOVUPS     1376(AX), Y11
+	VPSRLD      $0x04, Y11, Y11
+	VPAND       Y0, Y11, Y11
+	VMOVUPS     256(AX), Y12
+	VPSRLD      $0x07, Y12, Y12
+	VPAND       Y1, Y12, Y12
+	VMOVUPS     288(AX), Y13
+	VPSRLD      $0x07, Y13, Y13
+	VPAND       Y1, Y13, Y13
+	VMOVUPS     320(AX), Y14
+	VPSRLD      $0x07, Y14, Y14
+	VPAND       Y1, Y14, Y14
+	VMOVUPS     352(AX), Y15
+	VPSRLD      $0x07, Y15, Y15
+	VPAND       Y1, Y15, Y15
+	VPSLLD      $0x04, Y12, Y12
+	VPSLLD      $0x04, Y13, Y13
+	VPSLLD      $0x04, Y14, Y14
+	VPSLLD      $0x04, Y15, Y15
+	VPOR        Y12, Y8, Y8
+	VPOR        Y13, Y9, Y9
+	VPOR        Y14, Y10, Y10
+	VPOR        Y15, Y11, Y11
+	VPSLLD      $0x05, Y9, Y12
+	VPAND       Y2, Y12, Y12
+	VPOR        Y12, Y4, Y4
+	VMOVUPS     Y4, 5120(SI)
+	VPSLLD      $0x02, Y9, Y4
+	VPAND       each_6060<>+0(SB), Y4, Y4
+	VPOR        Y4, Y5, Y4
+	VPSLLD      $0x07, Y10, Y5
+	VPAND       each_8080<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VMOVUPS     Y4, 5184(SI)
+	VPSLLD      $0x04, Y10, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y6, Y4
+	VMOVUPS     Y4, 5248(SI)
+	VPSLLD      $0x01, Y10, Y4
+	VPAND       each_2020<>+0(SB), Y4, Y4
+	VPOR        Y4, Y7, Y4
+	VPSLLD      $0x06, Y11, Y5
+	VPAND       each_c0c0<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VMOVUPS     Y4, 5312(SI)
+	VPSLLD      $0x03, Y11, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y8, Y4
+	VMOVUPS     Y4, 5376(SI)
+	ADDQ        $+5760, R8
+	ADDQ        $+5760, R9
+	ADDQ        $+5760, SI
+	ADDQ        $+176, BX
+	ADDQ        $-1, DI
+	CMPQ        DI, $+0
+	JNE         units
+	ADDQ        $+8, DX
+	CMPQ        DX, $+16
+	JLT         strips
+	VZEROUPPER
+	RET
+
+// func packBlocksQ5_KAVX512(panel uintptr, src uintptr, first int, rows int, rowBytes int, units int, n int)
+// Requires: AVX, AVX512F, AVX512VL
+TEXT ·packBlocksQ5_KAVX512(SB), $3136-56
+	VBROADCASTSD each_0f0f<>+0(SB), Z0
+	VBROADCASTSD each_0101<>+0(SB), Z1
+	VBROADCASTSD each_e0e0<>+0(SB), Z2
+	VBROADCASTSD each_000000ff<>+0(SB), Z3
+	VBROADCASTSD each_2020<>+0(SB), Z4
+	VBROADCASTSD each_3030<>+0(SB), Z5
+	VBROADCASTSD each_0000003f<>+0(SB), Z6
+	VBROADCASTSD each_6060<>+0(SB), Z7
+	VBROADCASTSD each_8080<>+0(SB), Z8
+	VBROADCASTSD each_c0c0<>+0(SB), Z9
+	VBROADCASTSD each_0000ffff<>+0(SB), Z10
+	LEAQ         (SP), AX
+	ADDQ         $+63, AX
+	ANDQ         $-64, AX
+	MOVQ         rowBytes+32(FP), CX
+	MOVQ         $+0, DX
+
+strips:
+	MOVQ   src+8(FP), BX
+	MOVQ   CX, SI
+	IMULQ  DX, SI
+	ADDQ   SI, BX
+	MOVQ   first+16(FP), SI
+	ADDQ   DX, SI
+	MOVQ   units+40(FP), DI
+	MOVQ   panel+0(FP), R8
+	MOVQ   SI, R9
+	SHLQ   $0x01, R9
+	ADDQ   R9, R8
+	MOVQ   panel+0(FP), R9
+	SHLQ   $0x01, SI
+	ADDQ   SI, R9
+	MOVQ   panel+0(FP), SI
+	MOVQ   first+16(FP), R10
+	IMUL3Q $+20, R10, R10
+	ADDQ   R10, SI
+	MOVQ   DX, R10
+	SHLQ   $0x02, R10
+	ADDQ   R10, SI
+
+units:
+	MOVQ BX, R10
+	MOVQ AX, R11
+	MOVQ BX, R12
+	ADDQ $+160, R12
+	MOVQ R11, R13
+	ADDQ $+2816, R13
+
+transpose:
+	CMPQ R10, R12
+	JLE  after_overlap
+	MOVQ R12, R10
+
+after_overlap:
+	MOVQ         R10, R14
+	VMOVUPS      (R14), X11
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X12
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X13
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X14
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X15
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X16
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X17
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X18
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X19
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X20
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X21
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X22
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X23
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X24
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X25
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X26
+	ADDQ         CX, R14
+	VINSERTF32X4 $0x01, X15, Y11, Y11
+	VINSERTF32X4 $0x01, X23, Y19, Y15
+	VINSERTF64X4 $0x01, Y15, Z11, Z11
+	VINSERTF32X4 $0x01, X16, Y12, Y12
+	VINSERTF32X4 $0x01, X24, Y20, Y15
+	VINSERTF64X4 $0x01, Y15, Z12, Z12
+	VINSERTF32X4 $0x01, X17, Y13, Y13
+	VINSERTF32X4 $0x01, X25, Y21, Y15
+	VINSERTF64X4 $0x01, Y15, Z13, Z13
+	VINSERTF32X4 $0x01, X18, Y14, Y14
+	VINSERTF32X4 $0x01, X26, Y22, Y15
+	VINSERTF64X4 $0x01, Y15, Z14, Z14
+	VUNPCKLPD    Z13, Z11, Z15
+	VUNPCKHPD    Z13, Z11, Z11
+	VUNPCKLPD    Z14, Z12, Z13
+	VUNPCKHPD    Z14, Z12, Z12
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z14
+	VPERMI2PS    Z13, Z15, Z14
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z16
+	VPERMI2PS    Z13, Z15, Z16
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z13
+	VPERMI2PS    Z12, Z11, Z13
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z15
+	VPERMI2PS    Z12, Z11, Z15
+	VMOVUPS      Z14, (R11)
+	VMOVUPS      Z16, 64(R11)
+	VMOVUPS      Z13, 128(R11)
+	VMOVUPS      Z15, 192(R11)
+	ADDQ         $+16, R10
+	ADDQ         $+256, R11
+	CMPQ         R11, R13
+	JLT          transpose
+	VPANDD       (AX), Z10, Z11
+	VPMOVDW      Z11, Y11
+	VMOVUPS      Y11, (R8)
+	VMOVUPS      (AX), Z11
+	VPSRLD       $0x10, Z11, Z11
+	VPANDD       Z10, Z11, Z11
+	VPMOVDW      Z11, Y11
+	VMOVUPS      Y11, 64(R8)
+	VPANDD       64(AX), Z3, Z11
+	VPANDD       Z6, Z11, Z11
+	VPANDD       128(AX), Z3, Z12
+	VPANDD       Z6, Z12, Z12
+	VPSLLD       $0x08, Z12, Z12
+	VPORD        Z12, Z11, Z11
+	VPMOVDW      Z11, Y11
+	VMOVUPS      Y11, 128(R9)
+	VPANDD       768(AX), Z0, Z11
+	VPANDD       832(AX), Z0, Z12
+	VPANDD       896(AX), Z0, Z13
+	VPANDD       960(AX), Z0, Z14
+	VPANDD       256(AX), Z1, Z15
+	VPANDD       320(AX), Z1, Z16
+	VPANDD       384(AX), Z1, Z17
+	VPANDD       448(AX), Z1, Z18
+	VPSLLD       $0x04, Z15, Z15
+	VPSLLD       $0x04, Z16, Z16
+	VPSLLD       $0x04, Z17, Z17
+	VPSLLD       $0x04, Z18, Z18
+	VPORD        Z15, Z11, Z11
+	VPORD        Z16, Z12, Z12
+	VPORD        Z17, Z13, Z13
+	VPORD        Z18, Z14, Z14
+	VPANDD       1024(AX), Z0, Z15
+	VPANDD       1088(AX), Z0, Z16
+	VPANDD       1152(AX), Z0, Z17
+	VPANDD       1216(AX), Z0, Z18
+	VPANDD       512(AX), Z1, Z19
+	VPANDD       576(AX), Z1, Z20
+	VPANDD       640(AX), Z1, Z21
+	VPANDD       704(AX), Z1, Z22
+	VPSLLD       $0x04, Z19, Z19
+	VPSLLD       $0x04, Z20, Z20
+	VPSLLD       $0x04, Z21, Z21
+	VPSLLD       $0x04, Z22, Z22
+	VPORD        Z19, Z15, Z15
+	VPORD        Z20, Z16, Z16
+	VPORD        Z21, Z17, Z17
+	VPORD        Z22, Z18, Z18
+	VPSLLD       $0x05, Z16, Z19
+	VPANDD       Z2, Z19, Z19
+	VPORD        Z19, Z11, Z11
+	VMOVUPS      Z11, 192(SI)
+	VPSLLD       $0x02, Z16, Z11
+	VPANDD       Z7, Z11, Z11
+	VPORD        Z11, Z12, Z11
+	VPSLLD       $0x07, Z17, Z12
+	VPANDD       Z8, Z12, Z12
+	VPORD        Z12, Z11, Z11
+	VMOVUPS      Z11, 256(SI)
+	VPSLLD       $0x04, Z17, Z11
+	VPANDD       Z2, Z11, Z11
+	VPORD        Z11, Z13, Z11
+	VMOVUPS      Z11, 320(SI)
+	VPSLLD       $0x01, Z17, Z11
+	VPANDD       Z4, Z11, Z11
+	VPORD        Z11, Z14, Z11
+	VPSLLD       $0x06, Z18, Z12
+	VPANDD       Z9, Z12, Z12
+	VPORD        Z12, Z11, Z11
+	VMOVUPS      Z11, 384(SI)
+	VPSLLD       $0x03, Z18, Z11
+	VPANDD       Z2, Z11, Z11
+	VPORD        Z11, Z15, Z11
+	VMOVUPS      Z11, 448(SI)
+	VMOVUPS      64(AX), Z11
+	VPSRLD       $0x08, Z11, Z11
+	VPANDD       Z3, Z11, Z11
+	VPANDD       Z6, Z11, Z11
+	VMOVUPS      128(AX), Z12
+	VPSRLD       $0x08, Z12, Z12
+	VPANDD       Z3, Z12, Z12
+	VPANDD       Z6, Z12, Z12
+	VPSLLD       $0x08, Z12, Z12
+	VPORD        Z12, Z11, Z11
+	VPMOVDW      Z11, Y11
+	VMOVUPS      Y11, 832(R9)
+	VMOVUPS      768(AX), Z11
+	VPSRLD       $0x04, Z11, Z11
+	VPANDD       Z0, Z11, Z11
+	VMOVUPS      832(AX), Z12
+	VPSRLD       $0x04, Z12, Z12
+	VPANDD       Z0, Z12, Z12
+	VMOVUPS      896(AX), Z13
+	VPSRLD       $0x04, Z13, Z13
+	VPANDD       Z0, Z13, Z13
+	VMOVUPS      960(AX), Z14
+	VPSRLD       $0x04, Z14, Z14
+	VPANDD       Z0, Z14, Z14
+	VMOVUPS      256(AX), Z15
+	VPSRLD       $0x01, Z15, Z15
+	VPANDD       Z1, Z15, Z15
+	VMOVUPS      320(AX), Z16
+	VPSRLD       $0x01, Z16, Z16
+	VPANDD       Z1, Z16, Z16
+	VMOVUPS      384(AX), Z17
+	VPSRLD       $0x01, Z17, Z17
+	VPANDD       Z1, Z17, Z17
+	VMOVUPS      448(AX), Z18
+	VPSRLD       $0x01, Z18, Z18
+	VPANDD       Z1, Z18, Z18
+	VPSLLD       $0x04, Z15, Z15
+	VPSLLD       $0x04, Z16, Z16
+	VPSLLD       $0x04, Z17, Z17
+	VPSLLD       $0x04, Z18, Z18
+	VPORD        Z15, Z11, Z11
+	VPORD        Z16, Z12, Z12
+	VPORD        Z17, Z13, Z13
+	VPORD        Z18, Z14, Z14
+	VMOVUPS      1024(AX), Z15
+	VPSRLD       $0x04, Z15, Z15
+	VPANDD       Z0, Z15, Z15
+	VMOVUPS      1088(AX), Z16
+	VPSRLD       $0x04, Z16, Z16
+	VPANDD       Z0, Z16, Z16
+	VMOVUPS      1152(AX), Z17
+	VPSRLD       $0x04, Z17, Z17
+	VPANDD       Z0, Z17, Z17
+	VMOVUPS      1216(AX), Z18
+	VPSRLD       $0x04, Z18, Z18
+	VPANDD       Z0, Z18, Z18
+	VMOVUPS      512(AX), Z19
+	VPSRLD       $0x01, Z19, Z19
+	VPANDD       Z1, Z19, Z19
+	VMOVUPS      576(AX), Z20
+	VPSRLD       $0x01, Z20, Z20
+	VPANDD       Z1, Z20, Z20
+	VMOVUPS      640(AX), Z21
+	VPSRLD       $0x01, Z21, Z21
+	VPANDD       Z1, Z21, Z21
+	VMOVUPS      704(AX), Z22
+	VPSRLD       $0x01, Z22, Z22
+	VPANDD       Z1, Z22, Z22
+	VPSLLD       $0x04, Z19, Z19
+	VPSLLD       $0x04, Z20, Z20
+	VPSLLD       $0x04, Z21, Z21
+	VPSLLD       $0x04, Z22, Z22
+	VPORD        Z19, Z15, Z15
+	VPORD        Z20, Z16, Z16
+	VPORD        Z21, Z17, Z17
+	VPORD        Z22, Z18, Z18
+	VPSLLD       $0x05, Z16, Z19
+	VPANDD       Z2, Z19, Z19
+	VPORD        Z19, Z11, Z11
+	VMOVUPS      Z11, 896(SI)
+	VPSLLD       $0x02, Z16, Z11
+	VPANDD       Z7, Z11, Z11
+	VPORD        Z11, Z12, Z11
+	VPSLLD       $0x07, Z17, Z12
+	VPANDD       Z8, Z12, Z12
+	VPORD        Z12, Z11, Z11
+	VMOVUPS      Z11, 960(SI)
+	VPSLLD       $0x04, Z17, Z11
+	VPANDD       Z2, Z11, Z11
+	VPORD        Z11, Z13, Z11
+	VMOVUPS      Z11, 1024(SI)
+	VPSLLD       $0x01, Z17, Z11
+	VPANDD       Z4, Z11, Z11
+	VPORD        Z11, Z14, Z11
+	VPSLLD       $0x06, Z18, Z12
+	VPANDD       Z9, Z12, Z12
+	VPORD        Z12, Z11, Z11
+	VMOVUPS      Z11, 1088(SI)
+	VPSLLD       $0x03, Z18, Z11
+	VPANDD       Z2, Z11, Z11
+	VPORD        Z11, Z15, Z11
+	VMOVUPS      Z11, 1152(SI)
+	VMOVUPS      64(AX), Z11
+	VPSRLD       $0x10, Z11, Z11
+	VPANDD       Z3, Z11, Z11
+	VPANDD       Z6, Z11, Z11
+	VMOVUPS      128(AX), Z12
+	VPSRLD       $0x10, Z12, Z12
+	VPANDD       Z3, Z12, Z12
+	VPANDD       Z6, Z12, Z12
+	VPSLLD       $0x08, Z12, Z12
+	VPORD        Z12, Z11, Z11
+	VPMOVDW      Z11, Y11
+	VMOVUPS      Y11, 1536(R9)
+	VPANDD       1280(AX), Z0, Z11
+	VPANDD       1344(AX), Z0, Z12
+	VPANDD       1408(AX), Z0, Z13
+	VPANDD       1472(AX), Z0, Z14
+	VMOVUPS      256(AX), Z15
+	VPSRLD       $0x02, Z15, Z15
+	VPANDD       Z1, Z15, Z15
+	VMOVUPS      320(AX), Z16
+	VPSRLD       $0x02, Z16, Z16
+	VPANDD       Z1, Z16, Z16
+	VMOVUPS      384(AX), Z17
+	VPSRLD       $0x02, Z17, Z17
+	VPANDD       Z1, Z17, Z17
+	VMOVUPS      448(AX), Z18
+	VPSRLD       $0x02, Z18, Z18
+	VPANDD       Z1, Z18, Z18
+	VPSLLD       $0x04, Z15, Z15
+	VPSLLD       $0x04, Z16, Z16
+	VPSLLD       $0x04, Z17, Z17
+	VPSLLD       $0x04, Z18, Z18
+	VPORD        Z15, Z11, Z11
+	VPORD        Z16, Z12, Z12
+	VPORD        Z17, Z13, Z13
+	VPORD        Z18, Z14, Z14
+	VPANDD       1536(AX), Z0, Z15
+	VPANDD       1600(AX), Z0, Z16
+	VPANDD       1664(AX), Z0, Z17
+	VPANDD       1728(AX), Z0, Z18
+	VMOVUPS      512(AX), Z19
+	VPSRLD       $0x02, Z19, Z19
+	VPANDD       Z1, Z19, Z19
+	VMOVUPS      576(AX), Z20
+	VPSRLD       $0x02, Z20, Z20
+	VPANDD       Z1, Z20, Z20
+	VMOVUPS      640(AX), Z21
+	VPSRLD       $0x02, Z21, Z21
+	VPANDD       Z1, Z21, Z21
+	VMOVUPS      704(AX), Z22
+	VPSRLD       $0x02, Z22, Z22
+	VPANDD       Z1, Z22, Z22
+	VPSLLD       $0x04, Z19, Z19
+	VPSLLD       $0x04, Z20, Z20
+	VPSLLD       $0x04, Z21, Z21
+	VPSLLD       $0x04, Z22, Z22
+	VPORD        Z19, Z15, Z15
+	VPORD        Z20, Z16, Z16
+	VPORD        Z21, Z17, Z17
+	VPORD        Z22, Z18, Z18
+	VPSLLD       $0x05, Z16, Z19
+	VPANDD       Z2, Z19, Z19
+	VPORD        Z19, Z11, Z11
+	VMOVUPS      Z11, 1600(SI)
+	VPSLLD       $0x02, Z16, Z11
+	VPANDD       Z7, Z11, Z11
+	VPORD        Z11, Z12, Z11
+	VPSLLD       $0x07, Z17, Z12
+	VPANDD       Z8, Z12, Z12
+	VPORD        Z12, Z11, Z11
+	VMOVUPS      Z11, 1664(SI)
+	VPSLLD       $0x04, Z17, Z11
+	VPANDD       Z2, Z11, Z11
+	VPORD        Z11, Z13, Z11
+	VMOVUPS      Z11, 1728(SI)
+	VPSLLD       $0x01, Z17, Z11
+	VPANDD       Z4, Z11, Z11
+	VPORD        Z11, Z14, Z11
+	VPSLLD       $0x06, Z18, Z12
+	VPANDD       Z9, Z12, Z12
+	VPORD        Z12, Z11, Z11
+	VMOVUPS      Z11, 1792(SI)
+	VPSLLD       $0x03, Z18, Z11
+	VPANDD       Z2, Z11, Z11
+	VPORD        Z11, Z15, Z11
+	VMOVUPS      Z11, 1856(SI)
+	VMOVUPS      64(AX), Z11
+	VPSRLD       $0x18, Z11, Z11
+	VPANDD       Z3, Z11, Z11
+	VPANDD       Z6, Z11, Z11
+	VMOVUPS      128(AX), Z12
+	VPSRLD       $0x18, Z12, Z12
+	VPANDD       Z3, Z12, Z12
+	VPANDD       Z6, Z12, Z12
+	VPSLLD       $0x08, Z12, Z12
+	VPORD        Z12, Z11, Z11
+	VPMOVDW      Z11, Y11
+	VMOVUPS      Y11, 2240(R9)
+	VMOVUPS      1280(AX), Z11
+	VPSRLD       $0x04, Z11, Z11
+	VPANDD       Z0, Z11, Z11
+	VMOVUPS      1344(AX), Z12
+	VPSRLD       $0x04, Z12, Z12
+	VPANDD       Z0, Z12, Z12
+	VMOVUPS      1408(AX), Z13
+	VPSRLD       $0x04, Z13, Z13
+	VPANDD       Z0, Z13, Z13
+	VMOVUPS      1472(AX), Z14
+	VPSRLD       $0x04, Z14, Z14
+	VPANDD       Z0, Z14, Z14
+	VMOVUPS      256(AX), Z15
+	VPSRLD       $0x03, Z15, Z15
+	VPANDD       Z1, Z15, Z15
+	VMOVUPS      320(AX), Z16
+	VPSRLD       $0x03, Z16, Z16
+	VPANDD       Z1, Z16, Z16
+	VMOVUPS      384(AX), Z17
+	VPSRLD       $0x03, Z17, Z17
+	VPANDD       Z1, Z17, Z17
+	VMOVUPS      448(AX), Z18
+	VPSRLD       $0x03, Z18, Z18
+	VPANDD       Z1, Z18, Z18
+	VPSLLD       $0x04, Z15, Z15
+	VPSLLD       $0x04, Z16, Z16
+	VPSLLD       $0x04, Z17, Z17
+	VPSLLD       $0x04, Z18, Z18
+	VPORD        Z15, Z11, Z11
+	VPORD        Z16, Z12, Z12
+	VPORD        Z17, Z13, Z13
+	VPORD        Z18, Z14, Z14
+	VMOVUPS      1536(AX), Z15
+	VPSRLD       $0x04, Z15, Z15
+	VPANDD       Z0, Z15, Z15
+	VMOVUPS      1600(AX), Z16
+	VPSRLD       $0x04, Z16, Z16
+	VPANDD       Z0, Z16, Z16
+	VMOVUPS      1664(AX), Z17
+	VPSRLD       $0x04, Z17, Z17
+	VPANDD       Z0, Z17, Z17
+	VMOVUPS      1728(AX), Z18
+	VPSRLD       $0x04, Z18, Z18
+	VPANDD       Z0, Z18, Z18
+	VMOVUPS      512(AX), Z19
+	VPSRLD       $0x03, Z19, Z19
+	VPANDD       Z1, Z19, Z19
+	VMOVUPS      576(AX), Z20
+	VPSRLD       $0x03, Z20, Z20
+	VPANDD       Z1, Z20, Z20
+	VMOVUPS      640(AX), Z21
+	VPSRLD       $0x03, Z21, Z21
+	VPANDD       Z1, Z21, Z21
+	VMOVUPS      704(AX), Z22
+	VPSRLD       $0x03, Z22, Z22
+	VPANDD       Z1, Z22, Z22
+	VPSLLD       $0x04, Z19, Z19
+	VPSLLD       $0x04, Z20, Z20
+	VPSLLD       $0x04, Z21, Z21
+	VPSLLD       $0x04, Z22, Z22
+	VPORD        Z19, Z15, Z15
+	VPORD        Z20, Z16, Z16
+	VPORD        Z21, Z17, Z17
+	VPORD        Z22, Z18, Z18
+	VPSLLD       $0x05, Z16, Z19
+	VPANDD       Z2, Z19, Z19
+	VPORD        Z19, Z11, Z11
+	VMOVUPS      Z11, 2304(SI)
+	VPSLLD       $0x02, Z16, Z11
+	VPANDD       Z7, Z11, Z11
+	VPORD        Z11, Z12, Z11
+	VPSLLD       $0x07, Z17, Z12
+	VPANDD       Z8, Z12, Z12
+	VPORD        Z12, Z11, Z11
+	VMOVUPS      Z11, 2368(SI)
+	VPSLLD       $0x04, Z17, Z11
+	VPANDD       Z2, Z11, Z11
+	VPORD        Z11, Z13, Z11
+	VMOVUPS      Z11, 2432(SI)
+	VPSLLD       $0x01, Z17, Z11
+	VPANDD       Z4, Z11, Z11
+	VPORD        Z11, Z14, Z11
+	VPSLLD       $0x06, Z18, Z12
+	VPANDD       Z9, Z12, Z12
+	VPORD        Z12, Z11, Z11
+	VMOVUPS      Z11, 2496(SI)
+	VPSLLD       $0x03, Z18, Z11
+	VPANDD       Z2, Z11, Z11
+	VPORD        Z11, Z15, Z11
+	VMOVUPS      Z11, 2560(SI)
+	VPANDD       192(AX), Z3, Z11
+	VPANDD       Z0, Z11, Z11
+	VPANDD       64(AX), Z3, Z12
+	VPSRLD       $0x02, Z12, Z12
+	VPANDD       Z5, Z12, Z12
+	VPORD        Z12, Z11, Z11
+	VPANDD       192(AX), Z3, Z12
+	VPSRLD       $0x04, Z12, Z12
+	VPANDD       Z0, Z12, Z12
+	VPANDD       128(AX), Z3, Z13
+	VPSRLD       $0x02, Z13, Z13
+	VPANDD       Z5, Z13, Z13
+	VPORD        Z13, Z12, Z12
+	VPSLLD       $0x08, Z12, Z12
+	VPORD        Z12, Z11, Z11
+	VPMOVDW      Z11, Y11
+	VMOVUPS      Y11, 2944(R9)
+	VPANDD       1792(AX), Z0, Z11
+	VPANDD       1856(AX), Z0, Z12
+	VPANDD       1920(AX), Z0, Z13
+	VPANDD       1984(AX), Z0, Z14
+	VMOVUPS      256(AX), Z15
+	VPSRLD       $0x04, Z15, Z15
+	VPANDD       Z1, Z15, Z15
+	VMOVUPS      320(AX), Z16
+	VPSRLD       $0x04, Z16, Z16
+	VPANDD       Z1, Z16, Z16
+	VMOVUPS      384(AX), Z17
+	VPSRLD       $0x04, Z17, Z17
+	VPANDD       Z1, Z17, Z17
+	VMOVUPS      448(AX), Z18
+	VPSRLD       $0x04, Z18, Z18
+	VPANDD       Z1, Z18, Z18
+	VPSLLD       $0x04, Z15, Z15
+	VPSLLD       $0x04, Z16, Z16
+	VPSLLD       $0x04, Z17, Z17
+	VPSLLD       $0x04, Z18, Z18
+	VPORD        Z15, Z11, Z11
+	VPORD        Z16, Z12, Z12
+	VPORD        Z17, Z13, Z13
+	VPORD        Z18, Z14, Z14
+	VPANDD       2048(AX), Z0, Z15
+	VPANDD       2112(AX), Z0, Z16
+	VPANDD       2176(AX), Z0, Z17
+	VPANDD       2240(AX), Z0, Z18
+	VMOVUPS      512(AX), Z19
+	VPSRLD       $0x04, Z19, Z19
+	VPANDD       Z1, Z19, Z19
+	VMOVUPS      576(AX), Z20
+	VPSRLD       $0x04, Z20, Z20
+	VPANDD       Z1, Z20, Z20
+	VMOVUPS      640(AX), Z21
+	VPSRLD       $0x04, Z21, Z21
+	VPANDD       Z1, Z21, Z21
+	VMOVUPS      704(AX), Z22
+	VPSRLD       $0x04, Z22, Z22
+	VPANDD       Z1, Z22, Z22
+	VPSLLD       $0x04, Z19, Z19
+	VPSLLD       $0x04, Z20, Z20
+	VPSLLD       $0x04, Z21, Z21
+	VPSLLD       $0x04, Z22, Z22
+	VPORD        Z19, Z15, Z15
+	VPORD        Z20, Z16, Z16
+	VPORD        Z21, Z17, Z17
+	VPORD        Z22, Z18, Z18
+	VPSLLD       $0x05, Z16, Z19
+	VPANDD       Z2, Z19, Z19
+	VPORD        Z19, Z11, Z11
+	VMOVUPS      Z11, 3008(SI)
+	VPSLLD       $0x02, Z16, Z11
+	VPANDD       Z7, Z11, Z11
+	VPORD        Z11, Z12, Z11
+	VPSLLD       $0x07, Z17, Z12
+	VPANDD       Z8, Z12, Z12
+	VPORD        Z12, Z11, Z11
+	VMOVUPS      Z11, 3072(SI)
+	VPSLLD       $0x04, Z17, Z11
+	VPANDD       Z2, Z11, Z11
+	VPORD        Z11, Z13, Z11
+	VMOVUPS      Z11, 3136(SI)
+	VPSLLD       $0x01, Z17, Z11
+	VPANDD       Z4, Z11, Z11
+	VPORD        Z11, Z14, Z11
+	VPSLLD       $0x06, Z18, Z12
+	VPANDD       Z9, Z12, Z12
+	VPORD        Z12, Z11, Z11
+	VMOVUPS      Z11, 3200(SI)
+	VPSLLD       $0x03, Z18, Z11
+	VPANDD       Z2, Z11, Z11
+	VPORD        Z11, Z15, Z11
+	VMOVUPS      Z11, 3264(SI)
+	VMOVUPS      192(AX), Z11
+	VPSRLD       $0x08, Z11, Z11
+	VPANDD       Z3, Z11, Z11
+	VPANDD       Z0, Z11, Z11
+	VMOVUPS      64(AX), Z12
+	VPSRLD       $0x08, Z12, Z12
+	VPANDD       Z3, Z12, Z12
+	VPSRLD       $0x02, Z12, Z12
+	VPANDD       Z5, Z12, Z12
+	VPORD        Z12, Z11, Z11
+	VMOVUPS      192(AX), Z12
+	VPSRLD       $0x08, Z12, Z12
+	VPANDD       Z3, Z12, Z12
+	VPSRLD       $0x04, Z12, Z12
+	VPANDD       Z0, Z12, Z12
+	VMOVUPS      128(AX), Z13
+	VPSRLD       $0x08, Z13, Z13
+	VPANDD       Z3, Z13, Z13
+	VPSRLD       $0x02, Z13, Z13
+	VPANDD       Z5, Z13, Z13
+	VPORD        Z13, Z12, Z12
+	VPSLLD       $0x08, Z12, Z12
+	VPORD        Z12, Z11, Z11
+	VPMOVDW      Z11, Y11
+	VMOVUPS      Y11, 3648(R9)
+	VMOVUPS      1792(AX), Z11
+	VPSRLD       $0x04, Z11, Z11
+	VPANDD       Z0, Z11, Z11
+	VMOVUPS      1856(AX), Z12
+	VPSRLD       $0x04, Z12, Z12
+	VPANDD       Z0, Z12, Z12
+	VMOVUPS      1920(AX), Z13
+	VPSRLD       $0x04, Z13, Z13
+	VPANDD       Z0, Z13, Z13
+	VMOVUPS      1984(AX), Z14
+	VPSRLD       $0x04, Z14, Z14
+	VPANDD       Z0, Z14, Z14
+	VMOVUPS      256(AX), Z15
+	VPSRLD       $0x05, Z15, Z15
+	VPANDD       Z1, Z15, Z15
+	VMOVUPS      320(AX), Z16
+	VPSRLD       $0x05, Z16, Z16
+	VPANDD       Z1, Z16, Z16
+	VMOVUPS      384(AX), Z17
+	VPSRLD       $0x05, Z17, Z17
+	VPANDD       Z1, Z17, Z17
+	VMOVUPS      448(AX), Z18
+	VPSRLD       $0x05, Z18, Z18
+	VPANDD       Z1, Z18, Z18
+	VPSLLD       $0x04, Z15, Z15
+	VPSLLD       $0x04, Z16, Z16
+	VPSLLD       $0x04, Z17, Z17
+	VPSLLD       $0x04, Z18, Z18
+	VPORD        Z15, Z11, Z11
+	VPORD        Z16, Z12, Z12
+	VPORD        Z17, Z13, Z13
+	VPORD        Z18, Z14, Z14
+	VMOVUPS      2048(AX), Z15
+	VPSRLD       $0x04, Z15, Z15
+	VPANDD       Z0, Z15, Z15
+	VMOVUPS      2112(AX), Z16
+	VPSRLD       $0x04, Z16, Z16
+	VPANDD       Z0, Z16, Z16
+	VMOVUPS      2176(AX), Z17
+	VPSRLD       $0x04, Z17, Z17
+	VPANDD       Z0, Z17, Z17
+	VMOVUPS      2240(AX), Z18
+	VPSRLD       $0x04, Z18, Z18
+	VPANDD       Z0, Z18, Z18
+	VMOVUPS      512(AX), Z19
+	VPSRLD       $0x05, Z19, Z19
+	VPANDD       Z1, Z19, Z19
+	VMOVUPS      576(AX), Z20
+	VPSRLD       $0x05, Z20, Z20
+	VPANDD       Z1, Z20, Z20
+	VMOVUPS      640(AX), Z21
+	VPSRLD       $0x05, Z21, Z21
+	VPANDD       Z1, Z21, Z21
+	VMOVUPS      704(AX), Z22
+	VPSRLD       $0x05, Z22, Z22
+	VPANDD       Z1, Z22, Z22
+	VPSLLD       $0x04, Z19, Z19
+	VPSLLD       $0x04, Z20, Z20
+	VPSLLD       $0x04, Z21, Z21
+	VPSLLD       $0x04, Z22, Z22
+	VPORD        Z19, Z15, Z15
+	VPORD        Z20, Z16, Z16
+	VPORD        Z21, Z17, Z17
+	VPORD        Z22, Z18, Z18
+	VPSLLD       $0x05, Z16, Z19
+	VPANDD       Z2, Z19, Z19
+	VPORD        Z19, Z11, Z11
+	VMOVUPS      Z11, 3712(SI)
+	VPSLLD       $0x02, Z16, Z11
+	VPANDD       Z7, Z11, Z11
+	VPORD        Z11, Z12, Z11
+	VPSLLD       $0x07, Z17, Z12
+	VPANDD       Z8, Z12, Z12
+	VPORD        Z12, Z11, Z11
+	VMOVUPS      Z11, 3776(SI)
+	VPSLLD       $0x04, Z17, Z11
+	VPANDD       Z2, Z11, Z11
+	VPORD        Z11, Z13, Z11
+	VMOVUPS      Z11, 3840(SI)
+	VPSLLD       $0x01, Z17, Z11
+	VPANDD       Z4, Z11, Z11
+	VPORD        Z11, Z14, Z11
+	VPSLLD       $0x06, Z18, Z12
+	VPANDD       Z9, Z12, Z12
+	VPORD        Z12, Z11, Z11
+	VMOVUPS      Z11, 3904(SI)
+	VPSLLD       $0x03, Z18, Z11
+	VPANDD       Z2, Z11, Z11
+	VPORD        Z11, Z15, Z11
+	VMOVUPS      Z11, 3968(SI)
+	VMOVUPS      192(AX), Z11
+	VPSRLD       $0x10, Z11, Z11
+	VPANDD       Z3, Z11, Z11
+	VPANDD       Z0, Z11, Z11
+	VMOVUPS      64(AX), Z12
+	VPSRLD       $0x10, Z12, Z12
+	VPANDD       Z3, Z12, Z12
+	VPSRLD       $0x02, Z12, Z12
+	VPANDD       Z5, Z12, Z12
+	VPORD        Z12, Z11, Z11
+	VMOVUPS      192(AX), Z12
+	VPSRLD       $0x10, Z12, Z12
+	VPANDD       Z3, Z12, Z12
+	VPSRLD       $0x04, Z12, Z12
+	VPANDD       Z0, Z12, Z12
+	VMOVUPS      128(AX), Z13
+	VPSRLD       $0x10, Z13, Z13
+	VPANDD       Z3, Z13, Z13
+	VPSRLD       $0x02, Z13, Z13
+	VPANDD       Z5, Z13, Z13
+	VPORD        Z13, Z12, Z12
+	VPSLLD       $0x08, Z12, Z12
+	VPORD        Z12, Z11, Z11
+	VPMOVDW      Z11, Y11
+	VMOVUPS      Y11, 4352(R9)
+	VPANDD       2304(AX), Z0, Z11
+	VPANDD       2368(AX), Z0, Z12
+	VPANDD       2432(AX), Z0, Z13
+	VPANDD       2496(AX), Z0, Z14
+	VMOVUPS      256(AX), Z15
+	VPSRLD       $0x06, Z15, Z15
+	VPANDD       Z1, Z15, Z15
+	VMOVUPS      320(AX), Z16
+	VPSRLD       $0x06, Z16, Z16
+	VPANDD       Z1, Z16, Z16
+	VMOVUPS      384(AX), Z17
+	VPSRLD       $0x06, Z17, Z17
+	VPANDD       Z1, Z17, Z17
+	VMOVUPS      448(AX), Z18
+	VPSRLD       $0x06, Z18, Z18
+	VPANDD       Z1, Z18, Z18
+	VPSLLD       $0x04, Z15, Z15
+	VPSLLD       $0x04, Z16, Z16
+	VPSLLD       $0x04, Z17, Z17
+	VPSLLD       $0x04, Z18, Z18
+	VPORD        Z15, Z11, Z11
+	VPORD        Z16, Z12, Z12
+	VPORD        Z17, Z13, Z13
+	VPORD        Z18, Z14, Z14
+	VPANDD       2560(AX), Z0, Z15
+	VPANDD       2624(AX), Z0, Z16
+	VPANDD       2688(AX), Z0, Z17
+	VPANDD       2752(AX), Z0, Z18
+	VMOVUPS      512(AX), Z19
+	VPSRLD       $0x06, Z19, Z19
+	VPANDD       Z1, Z19, Z19
+	VMOVUPS      576(AX), Z20
+	VPSRLD       $0x06, Z20, Z20
+	VPANDD       Z1, Z20, Z20
+	VMOVUPS      640(AX), Z21
+	VPSRLD       $0x06, Z21, Z21
+	VPANDD       Z1, Z21, Z21
+	VMOVUPS      704(AX), Z22
+	VPSRLD       $0x06, Z22, Z22
+	VPANDD       Z1, Z22, Z22
+	VPSLLD       $0x04, Z19, Z19
+	VPSLLD       $0x04, Z20, Z20
+	VPSLLD       $0x04, Z21, Z21
+	VPSLLD       $0x04, Z22, Z22
+	VPORD        Z19, Z15, Z15
+	VPORD        Z20, Z16, Z16
+	VPORD        Z21, Z17, Z17
+	VPORD        Z22, Z18, Z18
+	VPSLLD       $0x05, Z16, Z19
+	VPANDD       Z2, Z19, Z19
+	VPORD        Z19, Z11, Z11
+	VMOVUPS      Z11, 4416(SI)
+	VPSLLD       $0x02, Z16, Z11
+	VPANDD       Z7, Z11, Z11
+	VPORD        Z11, Z12, Z11
+	VPSLLD       $0x07, Z17, Z12
+	VPANDD       Z8, Z12, Z12
+	VPORD        Z12, Z11, Z11
+	VMOVUPS      Z11, 4480(SI)
+	VPSLLD       $0x04, Z17, Z11
+	VPANDD       Z2, Z11, Z11
+	VPORD        Z11, Z13, Z11
+	VMOVUPS      Z11, 4544(SI)
+	VPSLLD       $0x01, Z17, Z11
+	VPANDD       Z4, Z11, Z11
+	VPORD        Z11, Z14, Z11
+	VPSLLD       $0x06, Z18, Z12
+	VPANDD       Z9, Z12, Z12
+	VPORD        Z12, Z11, Z11
+	VMOVUPS      Z11, 4608(SI)
+	VPSLLD       $0x03, Z18, Z11
+	VPANDD       Z2, Z11, Z11
+	VPORD        Z11, Z15, Z11
+	VMOVUPS      Z11, 4672(SI)
+	VMOVUPS      192(AX), Z11
+	VPSRLD       $0x18, Z11, Z11
+	VPANDD       Z3, Z11, Z11
+	VPANDD       Z0, Z11, Z11
+	VMOVUPS      64(AX), Z12
+	VPSRLD       $0x18, Z12, Z12
+	VPANDD       Z3, Z12, Z12
+	VPSRLD       $0x02, Z12, Z12
+	VPANDD       Z5, Z12, Z12
+	VPORD        Z12, Z11, Z11
+	VMOVUPS      192(AX), Z12
+	VPSRLD       $0x18, Z12, Z12
+	VPANDD       Z3, Z12, Z12
+	VPSRLD       $0x04, Z12, Z12
+	VPANDD       Z0, Z12, Z12
+	VMOVUPS      128(AX), Z13
+	VPSRLD       $0x18, Z13, Z13
+	VPANDD       Z3, Z13, Z13
+	VPSRLD       $0x02, Z13, Z13
+	VPANDD       Z5, Z13, Z13
+	VPORD        Z13, Z12, Z12
+	VPSLLD       $0x08, Z12, Z12
+	VPORD        Z12, Z11, Z11
+	VPMOVDW      Z11, Y11
+	VMOVUPS      Y11, 5056(R9)
+	VMOVUPS      2304(AX), Z11
+	VPSRLD       $0x04, Z11, Z11
+	VPANDD       Z0, Z11, Z11
+	VMOVUPS      2368(AX), Z12
+	VPSRLD       $0x04, Z12, Z12
+	VPANDD       Z0, Z12, Z12
+	VMOVUPS      2432(AX), Z13
+	VPSRLD       $0x04, Z13, Z13
+	VPANDD       Z0, Z13, Z13
+	VMOVUPS      2496(AX), Z14
+	VPSRLD       $0x04, Z14, Z14
+	VPANDD       Z0, Z14, Z14
+	VMOVUPS      256(AX), Z15
+	VPSRLD       $0x07, Z15, Z15
+	VPANDD       Z1, Z15, Z15
+	VMOVUPS      320(AX), Z16
+	VPSRLD       $0x07, Z16, Z16
+	VPANDD       Z1, Z16, Z16
+	VMOVUPS      384(AX), Z17
+	VPSRLD       $0x07, Z17, Z17
+	VPANDD       Z1, Z17, Z17
+	VMOVUPS      448(AX), Z18
+	VPSRLD       $0x07, Z18, Z18
+	VPANDD       Z1, Z18, Z18
+	VPSLLD       $0x04, Z15, Z15
+	VPSLLD       $0x04, Z16, Z16
+	VPSLLD       $0x04, Z17, Z17
+	VPSLLD       $0x04, Z18, Z18
+	VPORD        Z15, Z11, Z11
+	VPORD        Z16, Z12, Z12
+	VPORD        Z17, Z13, Z13
+	VPORD        Z18, Z14, Z14
+	VMOVUPS      2560(AX), Z15
+	VPSRLD       $0x04, Z15, Z15
+	VPANDD       Z0, Z15, Z15
+	VMOVUPS      2624(AX), Z16
+	VPSRLD       $0x04, Z16, Z16
+	VPANDD       Z0, Z16, Z16
+	VMOVUPS      2688(AX), Z17
+	VPSRLD       $0x04, Z17, Z17
+	VPANDD       Z0, Z17, Z17
+	VMOVUPS      2752(AX), Z18
+	VPSRLD       $0x04, Z18, Z18
+	VPANDD       Z0, Z18, Z18
+	VMOVUPS      512(AX), Z19
+	VPSRLD       $0x07, Z19, Z19
+	VPANDD       Z1, Z19, Z19
+	VMOVUPS      576(AX), Z20
+	VPSRLD       $0x07, Z20, Z20
+	VPANDD       Z1, Z20, Z20
+	VMOVUPS      640(AX), Z21
+	VPSRLD       $0x07, Z21, Z21
+	VPANDD       Z1, Z21, Z21
+	VMOVUPS      704(AX), Z22
+	VPSRLD       $0x07, Z22, Z22
+	VPANDD       Z1, Z22, Z22
+	VPSLLD       $0x04, Z19, Z19
+	VPSLLD       $0x04, Z20, Z20
+	VPSLLD       $0x04, Z21, Z21
+	VPSLLD       $0x04, Z22, Z22
+	VPORD        Z19, Z15, Z15
+	VPORD        Z20, Z16, Z16
+	VPORD        Z21, Z17, Z17
+	VPORD        Z22, Z18, Z18
+	VPSLLD       $0x05, Z16, Z19
+	VPANDD       Z2, Z19, Z19
+	VPORD        Z19, Z11, Z11
+	VMOVUPS      Z11, 5120(SI)
+	VPSLLD       $0x02, Z16, Z11
+	VPANDD       Z7, Z11, Z11
+	VPORD        Z11, Z12, Z11
+	VPSLLD       $0x07, Z17, Z12
+	VPANDD       Z8, Z12, Z12
+	VPORD        Z12, Z11, Z11
+	VMOVUPS      Z11, 5184(SI)
+	VPSLLD       $0x04, Z17, Z11
+	VPANDD       Z2, Z11, Z11
+	VPORD        Z11, Z13, Z11
+	VMOVUPS      Z11, 5248(SI)
+	VPSLLD       $0x01, Z17, Z11
+	VPANDD       Z4, Z11, Z11
+	VPORD        Z11, Z14, Z11
+	VPSLLD       $0x06, Z18, Z12
+	VPANDD       Z9, Z12, Z12
+	VPORD        Z12, Z11, Z11
+	VMOVUPS      Z11, 5312(SI)
+	VPSLLD       $0x03, Z18, Z11
+	VPANDD       Z2, Z11, Z11
+	VPORD        Z11, Z15, Z11
+	VMOVUPS      Z11, 5376(SI)
+	ADDQ         $+5760, R8
+	ADDQ         $+5760, R9
+	ADDQ         $+5760, SI
+	ADDQ         $+176, BX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          units
+	ADDQ         $+16, DX
+	CMPQ         DX, $+16
+	JLT          strips
+	VZEROUPPER
+	RET
+
+// func packBlocksQ6_K(panel uintptr, src uintptr, first int, rows int, rowBytes int, units int, n int)
+TEXT ·packBlocksQ6_K(SB), NOSPLIT, $0-56
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·packBlocksQ6_KAVX2+0(SB)
+
+avx512:
+	JMP ·packBlocksQ6_KAVX512+0(SB)
+
+// func packBlocksQ6_KAVX2(panel uintptr, src uintptr, first int, rows int, rowBytes int, units int, n int)
+// Requires: AVX, AVX2
+TEXT ·packBlocksQ6_KAVX2(SB), $1824-56
+	VMOVUPS each_0303<>+0(SB), Y0
+	VMOVUPS each_0f0f<>+0(SB), Y1
+	VMOVUPS each_c0c0<>+0(SB), Y2
+	VMOVUPS each_000000ff<>+0(SB), Y3
+	LEAQ    (SP), AX
+	ADDQ    $+31, AX
+	ANDQ    $-32, AX
+	MOVQ    rowBytes+32(FP), CX
+	MOVQ    $+0, DX
+
+strips:
+	MOVQ   src+8(FP), BX
+	MOVQ   CX, SI
+	IMULQ  DX, SI
+	ADDQ   SI, BX
+	MOVQ   first+16(FP), SI
+	ADDQ   DX, SI
+	MOVQ   units+40(FP), DI
+	MOVQ   panel+0(FP), R8
+	MOVQ   SI, R9
+	SHLQ   $0x01, R9
+	ADDQ   R9, R8
+	MOVQ   panel+0(FP), R9
+	SHLQ   $0x01, SI
+	ADDQ   SI, R9
+	MOVQ   panel+0(FP), SI
+	MOVQ   first+16(FP), R10
+	IMUL3Q $+24, R10, R10
+	ADDQ   R10, SI
+	MOVQ   DX, R10
+	SHLQ   $0x02, R10
+	ADDQ   R10, SI
+
+units:
+	MOVQ BX, R10
+	MOVQ AX, R11
+	MOVQ BX, R12
+	ADDQ $+194, R12
+	MOVQ R11, R13
+	ADDQ $+1792, R13
+
+transpose:
+	CMPQ R10, R12
+	JLE  after_overlap
+	MOVQ R12, R10
+
+after_overlap:
+	MOVQ        R10, R14
+	VMOVUPS     (R14), X4
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X5
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X6
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X7
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X8
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X9
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X10
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X11
+	ADDQ        CX, R14
+	VINSERTF128 $0x01, X8, Y4, Y4
+	VINSERTF128 $0x01, X9, Y5, Y5
+	VINSERTF128 $0x01, X10, Y6, Y6
+	VINSERTF128 $0x01, X11, Y7, Y7
+	VUNPCKLPD   Y6, Y4, Y8
+	VUNPCKHPD   Y6, Y4, Y4
+	VUNPCKLPD   Y7, Y5, Y6
+	VUNPCKHPD   Y7, Y5, Y5
+	VPSLLQ      $0x20, Y6, Y7
+	VPBLENDD    $0xaa, Y7, Y8, Y7
+	VPSRLQ      $0x20, Y8, Y8
+	VPBLENDD    $0xaa, Y6, Y8, Y6
+	VPSLLQ      $0x20, Y5, Y8
+	VPBLENDD    $0xaa, Y8, Y4, Y8
+	VPSRLQ      $0x20, Y4, Y4
+	VPBLENDD    $0xaa, Y5, Y4, Y4
+	VMOVUPS     Y7, (R11)
+	VMOVUPS     Y6, 32(R11)
+	VMOVUPS     Y8, 64(R11)
+	VMOVUPS     Y4, 96(R11)
+	ADDQ        $+16, R10
+	ADDQ        $+128, R11
+	CMPQ        R11, R13
+	JLT         transpose
+	VMOVUPS     1760(AX), Y4
+	VPSRLD      $0x10, Y4, Y4
+	VPAND       each_0000ffff<>+0(SB), Y4, Y4
+	VPACKUSDW   Y4, Y4, Y4
+	VPERMQ      $0xd8, Y4, Y4
+	VMOVUPS     X4, (R8)
+	VPAND       1536(AX), Y3, Y4
+	VMOVUPS     1536(AX), Y5
+	VPSRLD      $0x08, Y5, Y5
+	VPAND       Y3, Y5, Y5
+	VPSLLD      $0x08, Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VPACKUSDW   Y4, Y4, Y4
+	VPERMQ      $0xd8, Y4, Y4
+	VMOVUPS     X4, 64(R9)
+	VPAND       (AX), Y1, Y4
+	VPAND       32(AX), Y1, Y5
+	VPAND       64(AX), Y1, Y6
+	VPAND       96(AX), Y1, Y7
+	VPAND       1024(AX), Y0, Y8
+	VPAND       1056(AX), Y0, Y9
+	VPAND       1088(AX), Y0, Y10
+	VPAND       1120(AX), Y0, Y11
+	VPSLLD      $0x04, Y8, Y8
+	VPSLLD      $0x04, Y9, Y9
+	VPSLLD      $0x04, Y10, Y10
+	VPSLLD      $0x04, Y11, Y11
+	VPOR        Y8, Y4, Y4
+	VPOR        Y9, Y5, Y5
+	VPOR        Y10, Y6, Y6
+	VPOR        Y11, Y7, Y7
+	VPAND       128(AX), Y1, Y8
+	VPAND       160(AX), Y1, Y9
+	VPAND       192(AX), Y1, Y10
+	VPAND       224(AX), Y1, Y11
+	VPAND       1152(AX), Y0, Y12
+	VPAND       1184(AX), Y0, Y13
+	VPAND       1216(AX), Y0, Y14
+	VPAND       1248(AX), Y0, Y15
+	VPSLLD      $0x04, Y12, Y12
+	VPSLLD      $0x04, Y13, Y13
+	VPSLLD      $0x04, Y14, Y14
+	VPSLLD      $0x04, Y15, Y15
+	VPOR        Y12, Y8, Y8
+	VPOR        Y13, Y9, Y9
+	VPOR        Y14, Y10, Y10
+	VPOR        Y15, Y11, Y11
+	VPSLLD      $0x06, Y10, Y12
+	VPAND       Y2, Y12, Y12
+	VPOR        Y12, Y4, Y4
+	VMOVUPS     Y4, 128(SI)
+	VPSLLD      $0x04, Y10, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y5, Y4
+	VMOVUPS     Y4, 192(SI)
+	VPSLLD      $0x02, Y10, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y6, Y4
+	VMOVUPS     Y4, 256(SI)
+	VPSLLD      $0x06, Y11, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y7, Y4
+	VMOVUPS     Y4, 320(SI)
+	VPSLLD      $0x04, Y11, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y8, Y4
+	VMOVUPS     Y4, 384(SI)
+	VPSLLD      $0x02, Y11, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y9, Y4
+	VMOVUPS     Y4, 448(SI)
+	VPAND       1664(AX), Y3, Y4
+	VMOVUPS     1664(AX), Y5
+	VPSRLD      $0x08, Y5, Y5
+	VPAND       Y3, Y5, Y5
+	VPSLLD      $0x08, Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VPACKUSDW   Y4, Y4, Y4
+	VPERMQ      $0xd8, Y4, Y4
+	VMOVUPS     X4, 896(R9)
+	VPAND       256(AX), Y1, Y4
+	VPAND       288(AX), Y1, Y5
+	VPAND       320(AX), Y1, Y6
+	VPAND       352(AX), Y1, Y7
+	VMOVUPS     1024(AX), Y8
+	VPSRLD      $0x02, Y8, Y8
+	VPAND       Y0, Y8, Y8
+	VMOVUPS     1056(AX), Y9
+	VPSRLD      $0x02, Y9, Y9
+	VPAND       Y0, Y9, Y9
+	VMOVUPS     1088(AX), Y10
+	VPSRLD      $0x02, Y10, Y10
+	VPAND       Y0, Y10, Y10
+	VMOVUPS     1120(AX), Y11
+	VPSRLD      $0x02, Y11, Y11
+	VPAND       Y0, Y11, Y11
+	VPSLLD      $0x04, Y8, Y8
+	VPSLLD      $0x04, Y9, Y9
+	VPSLLD      $0x04, Y10, Y10
+	VPSLLD      $0x04, Y11, Y11
+	VPOR        Y8, Y4, Y4
+	VPOR        Y9, Y5, Y5
+	VPOR        Y10, Y6, Y6
+	VPOR        Y11, Y7, Y7
+	VPAND       384(AX), Y1, Y8
+	VPAND       416(AX), Y1, Y9
+	VPAND       448(AX), Y1, Y10
+	VPAND       480(AX), Y1, Y11
+	VMOVUPS     1152(AX), Y12
+	VPSRLD      $0x02, Y12, Y12
+	VPAND       Y0, Y12, Y12
+	VMOVUPS     1184(AX), Y13
+	VPSRLD      $0x02, Y13, Y13
+	VPAND       Y0, Y13, Y13
+	VMOVUPS     1216(AX), Y14
+	VPSRLD      $0x02, Y14, Y14
+	VPAND       Y0, Y14, Y14
+	VMOVUPS     1248(AX), Y15
+	VPSRLD      $0x02, Y15, Y15
+	VPAND       Y0, Y15, Y15
+	VPSLLD      $0x04, Y12, Y12
+	VPSLLD      $0x04, Y13, Y13
+	VPSLLD      $0x04, Y14, Y14
+	VPSLLD      $0x04, Y15, Y15
+	VPOR        Y12, Y8, Y8
+	VPOR        Y13, Y9, Y9
+	VPOR        Y14, Y10, Y10
+	VPOR        Y15, Y11, Y11
+	VPSLLD      $0x06, Y10, Y12
+	VPAND       Y2, Y12, Y12
+	VPOR        Y12, Y4, Y4
+	VMOVUPS     Y4, 960(SI)
+	VPSLLD      $0x04, Y10, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y5, Y4
+	VMOVUPS     Y4, 1024(SI)
+	VPSLLD      $0x02, Y10, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y6, Y4
+	VMOVUPS     Y4, 1088(SI)
+	VPSLLD      $0x06, Y11, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y7, Y4
+	VMOVUPS     Y4, 1152(SI)
+	VPSLLD      $0x04, Y11, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y8, Y4
+	VMOVUPS     Y4, 1216(SI)
+	VPSLLD      $0x02, Y11, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y9, Y4
+	VMOVUPS     Y4, 1280(SI)
+	VMOVUPS     1664(AX), Y4
+	VPSRLD      $0x10, Y4, Y4
+	VPAND       Y3, Y4, Y4
+	VMOVUPS     1664(AX), Y5
+	VPSRLD      $0x18, Y5, Y5
+	VPAND       Y3, Y5, Y5
+	VPSLLD      $0x08, Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VPACKUSDW   Y4, Y4, Y4
+	VPERMQ      $0xd8, Y4, Y4
+	VMOVUPS     X4, 1728(R9)
+	VMOVUPS     (AX), Y4
+	VPSRLD      $0x04, Y4, Y4
+	VPAND       Y1, Y4, Y4
+	VMOVUPS     32(AX), Y5
+	VPSRLD      $0x04, Y5, Y5
+	VPAND       Y1, Y5, Y5
+	VMOVUPS     64(AX), Y6
+	VPSRLD      $0x04, Y6, Y6
+	VPAND       Y1, Y6, Y6
+	VMOVUPS     96(AX), Y7
+	VPSRLD      $0x04, Y7, Y7
+	VPAND       Y1, Y7, Y7
+	VMOVUPS     1024(AX), Y8
+	VPSRLD      $0x04, Y8, Y8
+	VPAND       Y0, Y8, Y8
+	VMOVUPS     1056(AX), Y9
+	VPSRLD      $0x04, Y9, Y9
+	VPAND       Y0, Y9, Y9
+	VMOVUPS     1088(AX), Y10
+	VPSRLD      $0x04, Y10, Y10
+	VPAND       Y0, Y10, Y10
+	VMOVUPS     1120(AX), Y11
+	VPSRLD      $0x04, Y11, Y11
+	VPAND       Y0, Y11, Y11
+	VPSLLD      $0x04, Y8, Y8
+	VPSLLD      $0x04, Y9, Y9
+	VPSLLD      $0x04, Y10, Y10
+	VPSLLD      $0x04, Y11, Y11
+	VPOR        Y8, Y4, Y4
+	VPOR        Y9, Y5, Y5
+	VPOR        Y10, Y6, Y6
+	VPOR        Y11, Y7, Y7
+	VMOVUPS     128(AX), Y8
+	VPSRLD      $0x04, Y8, Y8
+	VPAND       Y1, Y8, Y8
+	VMOVUPS     160(AX), Y9
+	VPSRLD      $0x04, Y9, Y9
+	VPAND       Y1, Y9, Y9
+	VMOVUPS     192(AX), Y10
+	VPSRLD      $0x04, Y10, Y10
+	VPAND       Y1, Y10, Y10
+	VMOVUPS     224(AX), Y11
+	VPSRLD      $0x04, Y11, Y11
+	VPAND       Y1, Y11, Y11
+	VMOVUPS     1152(AX), Y12
+	VPSRLD      $0x04, Y12, Y12
+	VPAND       Y0, Y12, Y12
+	VMOVUPS     1184(AX), Y13
+	VPSRLD      $0x04, Y13, Y13
+	VPAND       Y0, Y13, Y13
+	VMOVUPS     1216(AX), Y14
+	VPSRLD      $0x04, Y14, Y14
+	VPAND       Y0, Y14, Y14
+	VMOVUPS     1248(AX), Y15
+	VPSRLD      $0x04, Y15, Y15
+	VPAND       Y0, Y15, Y15
+	VPSLLD      $0x04, Y12, Y12
+	VPSLLD      $0x04, Y13, Y13
+	VPSLLD      $0x04, Y14, Y14
+	VPSLLD      $0x04, Y15, Y15
+	VPOR        Y12, Y8, Y8
+	VPOR        Y13, Y9, Y9
+	VPOR        Y14, Y10, Y10
+	VPOR        Y15, Y11, Y11
+	VPSLLD      $0x06, Y10, Y12
+	VPAND       Y2, Y12, Y12
+	VPOR        Y12, Y4, Y4
+	VMOVUPS     Y4, 1792(SI)
+	VPSLLD      $0x04, Y10, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y5, Y4
+	VMOVUPS     Y4, 1856(SI)
+	VPSLLD      $0x02, Y10, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y6, Y4
+	VMOVUPS     Y4, 1920(SI)
+	VPSLLD      $0x06, Y11, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y7, Y4
+	VMOVUPS     Y4, 1984(SI)
+	VPSLLD      $0x04, Y11, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y8, Y4
+	VMOVUPS     Y4, 2048(SI)
+	VPSLLD      $0x02, Y11, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y9, Y4
+	VMOVUPS     Y4, 2112(SI)
+	VPAND       1696(AX), Y3, Y4
+	VMOVUPS     1696(AX), Y5
+	VPSRLD      $0x08, Y5, Y5
+	VPAND       Y3, Y5, Y5
+	VPSLLD      $0x08, Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VPACKUSDW   Y4, Y4, Y4
+	VPERMQ      $0xd8, Y4, Y4
+	VMOVUPS     X4, 2560(R9)
+	VMOVUPS     256(AX), Y4
+	VPSRLD      $0x04, Y4, Y4
+	VPAND       Y1, Y4, Y4
+	VMOVUPS     288(AX), Y5
+	VPSRLD      $0x04, Y5, Y5
+	VPAND       Y1, Y5, Y5
+	VMOVUPS     320(AX), Y6
+	VPSRLD      $0x04, Y6, Y6
+	VPAND       Y1, Y6, Y6
+	VMOVUPS     352(AX), Y7
+	VPSRLD      $0x04, Y7, Y7
+	VPAND       Y1, Y7, Y7
+	VMOVUPS     1024(AX), Y8
+	VPSRLD      $0x06, Y8, Y8
+	VPAND       Y0, Y8, Y8
+	VMOVUPS     1056(AX), Y9
+	VPSRLD      $0x06, Y9, Y9
+	VPAND       Y0, Y9, Y9
+	VMOVUPS     1088(AX), Y10
+	VPSRLD      $0x06, Y10, Y10
+	VPAND       Y0, Y10, Y10
+	VMOVUPS     1120(AX), Y11
+	VPSRLD      $0x06, Y11, Y11
+	VPAND       Y0, Y11, Y11
+	VPSLLD      $0x04, Y8, Y8
+	VPSLLD      $0x04, Y9, Y9
+	VPSLLD      $0x04, Y10, Y10
+	VPSLLD      $0x04, Y11, Y11
+	VPOR        Y8, Y4, Y4
+	VPOR        Y9, Y5, Y5
+	VPOR        Y10, Y6, Y6
+	VPOR        Y11, Y7, Y7
+	VMOVUPS     384(AX), Y8
+	VPSRLD      $0x04, Y8, Y8
+	VPAND       Y1, Y8, Y8
+	VMOVUPS     416(AX), Y9
+	VPSRLD      $0x04, Y9, Y9
+	VPAND       Y1, Y9, Y9
+	VMOVUPS     448(AX), Y10
+	VPSRLD      $0x04, Y10, Y10
+	VPAND       Y1, Y10, Y10
+	VMOVUPS     480(AX), Y11
+	VPSRLD      $0x04, Y11, Y11
+	VPAND       Y1, Y11, Y11
+	VMOVUPS     1152(AX), Y12
+	VPSRLD      $0x06, Y12, Y12
+	VPAND       Y0, Y12, Y12
+	VMOVUPS     1184(AX), Y13
+	VPSRLD      $0x06, Y13, Y13
+	VPAND       Y0, Y13, Y13
+	VMOVUPS     1216(AX), Y14
+	VPSRLD      $0x06, Y14, Y14
+	VPAND       Y0, Y14, Y14
+	VMOVUPS     1248(AX), Y15
+	VPSRLD      $0x06, Y15, Y15
+	VPAND       Y0, Y15, Y15
+	VPSLLD      $0x04, Y12, Y12
+	VPSLLD      $0x04, Y13, Y13
+	VPSLLD      $0x04, Y14, Y14
+	VPSLLD      $0x04, Y15, Y15
+	VPOR        Y12, Y8, Y8
+	VPOR        Y13, Y9, Y9
+	VPOR        Y14, Y10, Y10
+	VPOR        Y15, Y11, Y11
+	VPSLLD      $0x06, Y10, Y12
+	VPAND       Y2, Y12, Y12
+	VPOR        Y12, Y4, Y4
+	VMOVUPS     Y4, 2624(SI)
+	VPSLLD      $0x04, Y10, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y5, Y4
+	VMOVUPS     Y4, 2688(SI)
+	VPSLLD      $0x02, Y10, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y6, Y4
+	VMOVUPS     Y4, 2752(SI)
+	VPSLLD      $0x06, Y11, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y7, Y4
+	VMOVUPS     Y4, 2816(SI)
+	VPSLLD      $0x04, Y11, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y8, Y4
+	VMOVUPS     Y4, 2880(SI)
+	VPSLLD      $0x02, Y11, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y9, Y4
+	VMOVUPS     Y4, 2944(SI)
+	VMOVUPS     1696(AX), Y4
+	VPSRLD      $0x10, Y4, Y4
+	VPAND       Y3, Y4, Y4
+	VMOVUPS     1696(AX), Y5
+	VPSRLD      $0x18, Y5, Y5
+	VPAND       Y3, Y5, Y5
+	VPSLLD      $0x08, Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VPACKUSDW   Y4, Y4, Y4
+	VPERMQ      $0xd8, Y4, Y4
+	VMOVUPS     X4, 3392(R9)
+	VPAND       512(AX), Y1, Y4
+	VPAND       544(AX), Y1, Y5
+	VPAND       576(AX), Y1, Y6
+	VPAND       608(AX), Y1, Y7
+	VPAND       1280(AX), Y0, Y8
+	VPAND       1312(AX), Y0, Y9
+	VPAND       1344(AX), Y0, Y10
+	VPAND       1376(AX), Y0, Y11
+	VPSLLD      $0x04, Y8, Y8
+	VPSLLD      $0x04, Y9, Y9
+	VPSLLD      $0x04, Y10, Y10
+	VPSLLD      $0x04, Y11, Y11
+	VPOR        Y8, Y4, Y4
+	VPOR        Y9, Y5, Y5
+	VPOR        Y10, Y6, Y6
+	VPOR        Y11, Y7, Y7
+	VPAND       640(AX), Y1, Y8
+	VPAND       672(AX), Y1, Y9
+	VPAND       704(AX), Y1, Y10
+	VPAND       736(AX), Y1, Y11
+	VPAND       1408(AX), Y0, Y12
+	VPAND       1440(AX), Y0, Y13
+	VPAND       1472(AX), Y0, Y14
+	VPAND       1504(AX), Y0, Y15
+	VPSLLD      $0x04, Y12, Y12
+	VPSLLD      $0x04, Y13, Y13
+	VPSLLD      $0x04, Y14, Y14
+	VPSLLD      $0x04, Y15, Y15
+	VPOR        Y12, Y8, Y8
+	VPOR        Y13, Y9, Y9
+	VPOR        Y14, Y10, Y10
+	VPOR        Y15, Y11, Y11
+	VPSLLD      $0x06, Y10, Y12
+	VPAND       Y2, Y12, Y12
+	VPOR        Y12, Y4, Y4
+	VMOVUPS     Y4, 3456(SI)
+	VPSLLD      $0x04, Y10, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y5, Y4
+	VMOVUPS     Y4, 3520(SI)
+	VPSLLD      $0x02, Y10, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y6, Y4
+	VMOVUPS     Y4, 3584(SI)
+	VPSLLD      $0x06, Y11, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y7, Y4
+	VMOVUPS     Y4, 3648(SI)
+	VPSLLD      $0x04, Y11, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y8, Y4
+	VMOVUPS     Y4, 3712(SI)
+	VPSLLD      $0x02, Y11, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y9, Y4
+	VMOVUPS     Y4, 3776(SI)
+	VPAND       1728(AX), Y3, Y4
+	VMOVUPS     1728(AX), Y5
+	VPSRLD      $0x08, Y5, Y5
+	VPAND       Y3, Y5, Y5
+	VPSLLD      $0x08, Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VPACKUSDW   Y4, Y4, Y4
+	VPERMQ      $0xd8, Y4, Y4
+	VMOVUPS     X4, 4224(R9)
+	VPAND       768(AX), Y1, Y4
+	VPAND       800(AX), Y1, Y5
+	VPAND       832(AX), Y1, Y6
+	VPAND       864(AX), Y1, Y7
+	VMOVUPS     1280(AX), Y8
+	VPSRLD      $0x02, Y8, Y8
+	VPAND       Y0, Y8, Y8
+	VMOVUPS     1312(AX), Y9
+	VPSRLD      $0x02, Y9, Y9
+	VPAND       Y0, Y9, Y9
+	VMOVUPS     1344(AX), Y10
+	VPSRLD      $0x02, Y10, Y10
+	VPAND       Y0, Y10, Y10
+	VMOVUPS     1376(AX), Y11
+	VPSRLD      $0x02, Y11, Y11
+	VPAND       Y0, Y11, Y11
+	VPSLLD      $0x04, Y8, Y8
+	VPSLLD      $0x04, Y9, Y9
+	VPSLLD      $0x04, Y10, Y10
+	VPSLLD      $0x04, Y11, Y11
+	VPOR        Y8, Y4, Y4
+	VPOR        Y9, Y5, Y5
+	VPOR        Y10, Y6, Y6
+	VPOR        Y11, Y7, Y7
+	VPAND       896(AX), Y1, Y8
+	VPAND       928(AX), Y1, Y9
+	VPAND       960(AX), Y1, Y10
+	VPAND       992(AX), Y1, Y11
+	VMOVUPS     1408(AX), Y12
+	VPSRLD      $0x02, Y12, Y12
+	VPAND       Y0, Y12, Y12
+	VMOVUPS     1440(AX), Y13
+	VPSRLD      $0x02, Y13, Y13
+	VPAND       Y0, Y13, Y13
+	VMOVUPS     1472(AX), Y14
+	VPSRLD      $0x02, Y14, Y14
+	VPAND       Y0, Y14, Y14
+	VMOVUPS     1504(AX), Y15
+	VPSRLD      $0x02, Y15, Y15
+	VPAND       Y0, Y15, Y15
+	VPSLLD      $0x04, Y12, Y12
+	VPSLLD      $0x04, Y13, Y13
+	VPSLLD      $0x04, Y14, Y14
+	VPSLLD      $0x04, Y15, Y15
+	VPOR        Y12, Y8, Y8
+	VPOR        Y13, Y9, Y9
+	VPOR        Y14, Y10, Y10
+	VPOR        Y15, Y11, Y11
+	VPSLLD      $0x06, Y10, Y12
+	VPAND       Y2, Y12, Y12
+	VPOR        Y12, Y4, Y4
+	VMOVUPS     Y4, 4288(SI)
+	VPSLLD      $0x04, Y10, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y5, Y4
+	VMOVUPS     Y4, 4352(SI)
+	VPSLLD      $0x02, Y10, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y6, Y4
+	VMOVUPS     Y4, 4416(SI)
+	VPSLLD      $0x06, Y11, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y7, Y4
+	VMOVUPS     Y4, 4480(SI)
+	VPSLLD      $0x04, Y11, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y8, Y4
+	VMOVUPS     Y4, 4544(SI)
+	VPSLLD      $0x02, Y11, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y9, Y4
+	VMOVUPS     Y4, 4608(SI)
+	VMOVUPS     1728(AX), Y4
+	VPSRLD      $0x10, Y4, Y4
+	VPAND       Y3, Y4, Y4
+	VMOVUPS     1728(AX), Y5
+	VPSRLD      $0x18, Y5, Y5
+	VPAND       Y3, Y5, Y5
+	VPSLLD      $0x08, Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VPACKUSDW   Y4, Y4, Y4
+	VPERMQ      $0xd8, Y4, Y4
+	VMOVUPS     X4, 5056(R9)
+	VMOVUPS     512(AX), Y4
+	VPSRLD      $0x04, Y4, Y4
+	VPAND       Y1, Y4, Y4
+	VMOVUPS     544(AX), Y5
+	VPSRLD      $0x04, Y5, Y5
+	VPAND       Y1, Y5, Y5
+	VMOVUPS     576(AX), Y6
+	VPSRLD      $0x04, Y6, Y6
+	VPAND       Y1, Y6, Y6
+	VMOVUPS     608(AX), Y7
+	VPSRLD      $0x04, Y7, Y7
+	VPAND       Y1, Y7, Y7
+	VMOVUPS     1280(AX), Y8
+	VPSRLD      $0x04, Y8, Y8
+	VPAND       Y0, Y8, Y8
+	VMOVUPS     1312(AX), Y9
+	VPSRLD      $0x04, Y9, Y9
+	VPAND       Y0, Y9, Y9
+	VMOVUPS     1344(AX), Y10
+	VPSRLD      $0x04, Y10, Y10
+	VPAND       Y0, Y10, Y10
+	VMOVUPS     1376(AX), Y11
+	VPSRLD      $0x04, Y11, Y11
+	VPAND       Y0, Y11, Y11
+	VPSLLD      $0x04, Y8, Y8
+	VPSLLD      $0x04, Y9, Y9
+	VPSLLD      $0x04, Y10, Y10
+	VPSLLD      $0x04, Y11, Y11
+	VPOR        Y8, Y4, Y4
+	VPOR        Y9, Y5, Y5
+	VPOR        Y10, Y6, Y6
+	VPOR        Y11, Y7, Y7
+	VMOVUPS     640(AX), Y8
+	VPSRLD      $0x04, Y8, Y8
+	VPAND       Y1, Y8, Y8
+	VMOVUPS     672(AX), Y9
+	VPSRLD      $0x04, Y9, Y9
+	VPAND       Y1, Y9, Y9
+	VMOVUPS     704(AX), Y10
+	VPSRLD      $0x04, Y10, Y10
+	VPAND       Y1, Y10, Y10
+	VMOVUPS     736(AX), Y11
+	VPSRLD      $0x04, Y11, Y11
+	VPAND       Y1, Y11, Y11
+	VMOVUPS     1408(AX), Y12
+	VPSRLD      $0x04, Y12, Y12
+	VPAND       Y0, Y12, Y12
+	VMOVUPS     1440(AX), Y13
+	VPSRLD      $0x04, Y13, Y13
+	VPAND       Y0, Y13, Y13
+	VMOVUPS     1472(AX), Y14
+	VPSRLD      $0x04, Y14, Y14
+	VPAND       Y0, Y14, Y14
+	VMOVUPS     1504(AX), Y15
+	VPSRLD      $0x04, Y15, Y15
+	VPAND       Y0, Y15, Y15
+	VPSLLD      $0x04, Y12, Y12
+	VPSLLD      $0x04, Y13, Y13
+	VPSLLD      $0x04, Y14, Y14
+	VPSLLD      $0x04, Y15, Y15
+	VPOR        Y12, Y8, Y8
+	VPOR        Y13, Y9, Y9
+	VPOR        Y14, Y10, Y10
+	VPOR        Y15, Y11, Y11
+	VPSLLD      $0x06, Y10, Y12
+	VPAND       Y2, Y12, Y12
+	VPOR        Y12, Y4, Y4
+	VMOVUPS     Y4, 5120(SI)
+	VPSLLD      $0x04, Y10, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y5, Y4
+	VMOVUPS     Y4, 5184(SI)
+	VPSLLD      $0x02, Y10, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y6, Y4
+	VMOVUPS     Y4, 5248(SI)
+	VPSLLD      $0x06, Y11, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y7, Y4
+	VMOVUPS     Y4, 5312(SI)
+	VPSLLD      $0x04, Y11, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y8, Y4
+	VMOVUPS     Y4, 5376(SI)
+	VPSLLD      $0x02, Y11, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y9, Y4
+	VMOVUPS     Y4, 5440(SI)
+	VPAND       1760(AX), Y3, Y4
+	VMOVUPS     1760(AX), Y5
+	VPSRLD      $0x08, Y5, Y5
+	VPAND       Y3, Y5, Y5
+	VPSLLD      $0x08, Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VPACKUSDW   Y4, Y4, Y4
+	VPERMQ      $0xd8, Y4, Y4
+	VMOVUPS     X4, 5888(R9)
+	VMOVUPS     768(AX), Y4
+	VPSRLD      $0x04, Y4, Y4
+	VPAND       Y1, Y4, Y4
+	VMOVUPS     800(AX), Y5
+	VPSRLD      $0x04, Y5, Y5
+	VPAND       Y1, Y5, Y5
+	VMOVUPS     832(AX), Y6
+	VPSRLD      $0x04, Y6, Y6
+	VPAND       Y1, Y6, Y6
+	VMOVUPS     864(AX), Y7
+	VPSRLD      $0x04, Y7, Y7
+	VPAND       Y1, Y7, Y7
+	VMOVUPS     1280(AX), Y8
+	VPSRLD      $0x06, Y8, Y8
+	VPAND       Y0, Y8, Y8
+	VMOVUPS     1312(AX), Y9
+	VPSRLD      $0x06, Y9, Y9
+	VPAND       Y0, Y9, Y9
+	VMOVUPS     1344(AX), Y10
+	VPSRLD      $0x06, Y10, Y10
+	VPAND       Y0, Y10, Y10
+	VMOVUPS     1376(AX), Y11
+	VPSRLD      $0x06, Y11, Y11
+	VPAND       Y0, Y11, Y11
+	VPSLLD      $0x04, Y8, Y8
+	VPSLLD      $0x04, Y9, Y9
+	VPSLLD      $0x04, Y10, Y10
+	VPSLLD      $0x04, Y11, Y11
+	VPOR        Y8, Y4, Y4
+	VPOR        Y9, Y5, Y5
+	VPOR        Y10, Y6, Y6
+	VPOR        Y11, Y7, Y7
+	VMOVUPS     896(AX), Y8
+	VPSRLD      $0x04, Y8, Y8
+	VPAND       Y1, Y8, Y8
+	VMOVUPS     928(AX), Y9
+	VPSRLD      $0x04, Y9, Y9
+	VPAND       Y1, Y9, Y9
+	VMOVUPS     960(AX), Y10
+	VPSRLD      $0x04, Y10, Y10
+	VPAND       Y1, Y10, Y10
+	VMOVUPS     992(AX), Y11
+	VPSRLD      $0x04, Y11, Y11
+	VPAND       Y1, Y11, Y11
+	VMOVUPS     1408(AX), Y12
+	VPSRLD      $0x06, Y12, Y12
+	VPAND       Y0, Y12, Y12
+	VMOVUPS     1440(AX), Y13
+	VPSRLD      $0x06, Y13, Y13
+	VPAND       Y0, Y13, Y13
+	VMOVUPS     1472(AX), Y14
+	VPSRLD      $0x06, Y14, Y14
+	VPAND       Y0, Y14, Y14
+	VMOVUPS     1504(AX), Y15
+	VPSRLD      $0x06, Y15, Y15
+	VPAND       Y0, Y15, Y15
+	VPSLLD      $0x04, Y12, Y12
+	VPSLLD      $0x04, Y13, Y13
+	VPSLLD      $0x04, Y14, Y14
+	VPSLLD      $0x04, Y15, Y15
+	VPOR        Y12, Y8, Y8
+	VPOR        Y13, Y9, Y9
+	VPOR        Y14, Y10, Y10
+	VPOR        Y15, Y11, Y11
+	VPSLLD      $0x06, Y10, Y12
+	VPAND       Y2, Y12, Y12
+	VPOR        Y12, Y4, Y4
+	VMOVUPS     Y4, 5952(SI)
+	VPSLLD      $0x04, Y10, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y5, Y4
+	VMOVUPS     Y4, 6016(SI)
+	VPSLLD      $0x02, Y10, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y6, Y4
+	VMOVUPS     Y4, 6080(SI)
+	VPSLLD      $0x06, Y11, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y7, Y4
+	VMOVUPS     Y4, 6144(SI)
+	VPSLLD      $0x04, Y11, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y8, Y4
+	VMOVUPS     Y4, 6208(SI)
+	VPSLLD      $0x02, Y11, Y4
+	VPAND       Y2, Y4, Y4
+	VPOR        Y4, Y9, Y4
+	VMOVUPS     Y4, 6272(SI)
+	ADDQ        $+6720, R8
+	ADDQ        $+6720, R9
+	ADDQ        $+6720, SI
+	ADDQ        $+210, BX
+	ADDQ        $-1, DI
+	CMPQ        DI, $+0
+	JNE         units
+	ADDQ        $+8, DX
+	CMPQ        DX, $+16
+	JLT         strips
+	VZEROUPPER
+	RET
+
+// func packBlocksQ6_KAVX512(panel uintptr, src uintptr, first int, rows int, rowBytes int, units int, n int)
+// Requires: AVX, AVX512F, AVX512VL
+TEXT ·packBlocksQ6_KAVX512(SB), $3648-56
+	VBROADCASTSD each_0303<>+0(SB), Z0
+	VBROADCASTSD each_0f0f<>+0(SB), Z1
+	VBROADCASTSD each_c0c0<>+0(SB), Z2
+	VBROADCASTSD each_000000ff<>+0(SB), Z3
+	VBROADCASTSD each_0000ffff<>+0(SB), Z4
+	LEAQ         (SP), AX
+	ADDQ         $+63, AX
+	ANDQ         $-64, AX
+	MOVQ         rowBytes+32(FP), CX
+	MOVQ         $+0, DX
+
+strips:
+	MOVQ   src+8(FP), BX
+	MOVQ   CX, SI
+	IMULQ  DX, SI
+	ADDQ   SI, BX
+	MOVQ   first+16(FP), SI
+	ADDQ   DX, SI
+	MOVQ   units+40(FP), DI
+	MOVQ   panel+0(FP), R8
+	MOVQ   SI, R9
+	SHLQ   $0x01, R9
+	ADDQ   R9, R8
+	MOVQ   panel+0(FP), R9
+	SHLQ   $0x01, SI
+	ADDQ   SI, R9
+	MOVQ   panel+0(FP), SI
+	MOVQ   first+16(FP), R10
+	IMUL3Q $+24, R10, R10
+	ADDQ   R10, SI
+	MOVQ   DX, R10
+	SHLQ   $0x02, R10
+	ADDQ   R10, SI
+
+units:
+	MOVQ BX, R10
+	MOVQ AX, R11
+	MOVQ BX, R12
+	ADDQ $+194, R12
+	MOVQ R11, R13
+	ADDQ $+3584, R13
+
+transpose:
+	CMPQ R10, R12
+	JLE  after_overlap
+	MOVQ R12, R10
+
+after_overlap:
+	MOVQ         R10, R14
+	VMOVUPS      (R14), X5
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X6
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X7
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X8
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X9
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X10
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X11
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X12
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X13
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X14
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X15
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X16
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X17
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X18
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X19
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X20
+	ADDQ         CX, R14
+	VINSERTF32X4 $0x01, X9, Y5, Y5
+	VINSERTF32X4 $0x01, X17, Y13, Y9
+	VINSERTF64X4 $0x01, Y9, Z5, Z5
+	VINSERTF32X4 $0x01, X10, Y6, Y6
+	VINSERTF32X4 $0x01, X18, Y14, Y9
+	VINSERTF64X4 $0x01, Y9, Z6, Z6
+	VINSERTF32X4 $0x01, X11, Y7, Y7
+	VINSERTF32X4 $0x01, X19, Y15, Y9
+	VINSERTF64X4 $0x01, Y9, Z7, Z7
+	VINSERTF32X4 $0x01, X12, Y8, Y8
+	VINSERTF32X4 $0x01, X20, Y16, Y9
+	VINSERTF64X4 $0x01, Y9, Z8, Z8
+	VUNPCKLPD    Z7, Z5, Z9
+	VUNPCKHPD    Z7, Z5, Z5
+	VUNPCKLPD    Z8, Z6, Z7
+	VUNPCKHPD    Z8, Z6, Z6
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z8
+	VPERMI2PS    Z7, Z9, Z8
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z10
+	VPERMI2PS    Z7, Z9, Z10
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z9
+	VPERMI2PS    Z6, Z5, Z9
+	VMOVUPS      Z8, (R11)
+	VMOVUPS      Z10, 64(R11)
+	VMOVUPS      Z7, 128(R11)
+	VMOVUPS      Z9, 192(R11)
+	ADDQ         $+16, R10
+	ADDQ         $+256, R11
+	CMPQ         R11, R13
+	JLT          transpose
+	VMOVUPS      3520(AX), Z5
+	VPSRLD       $0x10, Z5, Z5
+	VPANDD       Z4, Z5, Z5
+	VPMOVDW      Z5, Y5
+	VMOVUPS      Y5, (R8)
+	VPANDD       3072(AX), Z3, Z5
+	VMOVUPS      3072(AX), Z6
+	VPSRLD       $0x08, Z6, Z6
+	VPANDD       Z3, Z6, Z6
+	VPSLLD       $0x08, Z6, Z6
+	VPORD        Z6, Z5, Z5
+	VPMOVDW      Z5, Y5
+	VMOVUPS      Y5, 64(R9)
+	VPANDD       (AX), Z1, Z5
+	VPANDD       64(AX), Z1, Z6
+	VPANDD       128(AX), Z1, Z7
+	VPANDD       192(AX), Z1, Z8
+	VPANDD       2048(AX), Z0, Z9
+	VPANDD       2112(AX), Z0, Z10
+	VPANDD       2176(AX), Z0, Z11
+	VPANDD       2240(AX), Z0, Z12
+	VPSLLD       $0x04, Z9, Z9
+	VPSLLD       $0x04, Z10, Z10
+	VPSLLD       $0x04, Z11, Z11
+	VPSLLD       $0x04, Z12, Z12
+	VPORD        Z9, Z5, Z5
+	VPORD        Z10, Z6, Z6
+	VPORD        Z11, Z7, Z7
+	VPORD        Z12, Z8, Z8
+	VPANDD       256(AX), Z1, Z9
+	VPANDD       320(AX), Z1, Z10
+	VPANDD       384(AX), Z1, Z11
+	VPANDD       448(AX), Z1, Z12
+	VPANDD       2304(AX), Z0, Z13
+	VPANDD       2368(AX), Z0, Z14
+	VPANDD       2432(AX), Z0, Z15
+	VPANDD       2496(AX), Z0, Z16
+	VPSLLD       $0x04, Z13, Z13
+	VPSLLD       $0x04, Z14, Z14
+	VPSLLD       $0x04, Z15, Z15
+	VPSLLD       $0x04, Z16, Z16
+	VPORD        Z13, Z9, Z9
+	VPORD        Z14, Z10, Z10
+	VPORD        Z15, Z11, Z11
+	VPORD        Z16, Z12, Z12
+	VPSLLD       $0x06, Z11, Z13
+	VPANDD       Z2, Z13, Z13
+	VPORD        Z13, Z5, Z5
+	VMOVUPS      Z5, 128(SI)
+	VPSLLD       $0x04, Z11, Z5
+	VPANDD       Z2, Z5, Z5
+	VPORD        Z5, Z6, Z5
+	VMOVUPS      Z5, 192(SI)
+	VPSLLD       $0x02, Z11, Z5
+	VPANDD       Z2, Z5, Z5
+	VPORD        Z5, Z7, Z5
+	VMOVUPS      Z5, 256(SI)
+	VPSLLD       $0x06, Z12, Z5
+	VPANDD       Z2, Z5, Z5
+	VPORD        Z5, Z8, Z5
+	VMOVUPS      Z5, 320(SI)
+	VPSLLD       $0x04, Z12, Z5
+	VPANDD       Z2, Z5, Z5
+	VPORD        Z5, Z9, Z5
+	VMOVUPS      Z5, 384(SI)
+	VPSLLD       $0x02, Z12, Z5
+	VPANDD       Z2, Z5, Z5
+	VPORD        Z5, Z10, Z5
+	VMOVUPS      Z5, 448(SI)
+	VPANDD       3328(AX), Z3, Z5
+	VMOVUPS      3328(AX), Z6
+	VPSRLD       $0x08, Z6, Z6
+	VPANDD       Z3, Z6, Z6
+	VPSLLD       $0x08, Z6, Z6
+	VPORD        Z6, Z5, Z5
+	VPMOVDW      Z5, Y5
+	VMOVUPS      Y5, 896(R9)
+	VPANDD       512(AX), Z1, Z5
+	VPANDD       576(AX), Z1, Z6
+	VPANDD       640(AX), Z1, Z7
+	VPANDD       704(AX), Z1, Z8
+	VMOVUPS      2048(AX), Z9
+	VPSRLD       $0x02, Z9, Z9
+	VPANDD       Z0, Z9, Z9
+	VMOVUPS      2112(AX), Z10
+	VPSRLD       $0x02, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VMOVUPS      2176(AX), Z11
+	VPSRLD       $0x02, Z11, Z11
+	VPANDD       Z0, Z11, Z11
+	VMOVUPS      2240(AX), Z12
+	VPSRLD       $0x02, Z12, Z12
+	VPANDD       Z0, Z12, Z12
+	VPSLLD       $0x04, Z9, Z9
+	VPSLLD       $0x04, Z10, Z10
+	VPSLLD       $0x04, Z11, Z11
+	VPSLLD       $0x04, Z12, Z12
+	VPORD        Z9, Z5, Z5
+	VPORD        Z10, Z6, Z6
+	VPORD        Z11, Z7, Z7
+	VPORD        Z12, Z8, Z8
+	VPANDD       768(AX), Z1, Z9
+	VPANDD       832(AX), Z1, Z10
+	VPANDD       896(AX), Z1, Z11
+	VPANDD       960(AX), Z1, Z12
+	VMOVUPS      2304(AX), Z13
+	VPSRLD       $0x02, Z13, Z13
+	VPANDD       Z0, Z13, Z13
+	VMOVUPS      2368(AX), Z14
+	VPSRLD       $0x02, Z14, Z14
+	VPANDD       Z0, Z14, Z14
+	VMOVUPS      2432(AX), Z15
+	VPSRLD       $0x02, Z15, Z15
+	VPANDD       Z0, Z15, Z15
+	VMOVUPS      2496(AX), Z16
+	VPSRLD       $0x02, Z16, Z16
+	VPANDD       Z0, Z16, Z16
+	VPSLLD       $0x04, Z13, Z13
+	VPSLLD       $0x04, Z14, Z14
+	VPSLLD       $0x04, Z15, Z15
+	VPSLLD       $0x04, Z16, Z16
+	VPORD        Z13, Z9, Z9
+	VPORD        Z14, Z10, Z10
+	VPORD        Z15, Z11, Z11
+	VPORD        Z16, Z12, Z12
+	VPSLLD       $0x06, Z11, Z13
+	VPANDD       Z2, Z13, Z13
+	VPORD        Z13, Z5, Z5
+	VMOVUPS      Z5, 960(SI)
+	VPSLLD       $0x04, Z11, Z5
+	VPANDD       Z2, Z5, Z5
+	VPORD        Z5, Z6, Z5
+	VMOVUPS      Z5, 1024(SI)
+	VPSLLD       $0x02, Z11, Z5
+	VPANDD       Z2, Z5, Z5
+	VPORD        Z5, Z7, Z5
+	VMOVUPS      Z5, 1088(SI)
+	VPSLLD       $0x06, Z12, Z5
+	VPANDD       Z2, Z5, Z5
+	VPORD        Z5, Z8, Z5
+	VMOVUPS      Z5, 1152(SI)
+	VPSLLD       $0x04, Z12, Z5
+	VPANDD       Z2, Z5, Z5
+	VPORD        Z5, Z9, Z5
+	VMOVUPS      Z5, 1216(SI)
+	VPSLLD       $0x02, Z12, Z5
+	VPANDD       Z2, Z5, Z5
+	VPORD        Z5, Z10, Z5
+	VMOVUPS      Z5, 1280(SI)
+	VMOVUPS      3328(AX), Z5
+	VPSRLD       $0x10, Z5, Z5
+	VPANDD       Z3, Z5, Z5
+	VMOVUPS      3328(AX), Z6
+	VPSRLD       $0x18, Z6, Z6
+	VPANDD       Z3, Z6, Z6
+	VPSLLD       $0x08, Z6, Z6
+	VPORD        Z6, Z5, Z5
+	VPMOVDW      Z5, Y5
+	VMOVUPS      Y5, 1728(R9)
+	VMOVUPS      (AX), Z5
+	VPSRLD       $0x04, Z5, Z5
+	VPANDD       Z1, Z5, Z5
+	VMOVUPS      64(AX), Z6
+	VPSRLD       $0x04, Z6, Z6
+	VPANDD       Z1, Z6, Z6
+	VMOVUPS      128(AX), Z7
+	VPSRLD       $0x04, Z7, Z7
+	VPANDD       Z1, Z7, Z7
+	VMOVUPS      192(AX), Z8
+	VPSRLD       $0x04, Z8, Z8
+	VPANDD       Z1, Z8, Z8
+	VMOVUPS      2048(AX), Z9
+	VPSRLD       $0x04, Z9, Z9
+	VPANDD       Z0, Z9, Z9
+	VMOVUPS      2112(AX), Z10
+	VPSRLD       $0x04, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VMOVUPS      2176(AX), Z11
+	VPSRLD       $0x04, Z11, Z11
+	VPANDD       Z0, Z11, Z11
+	VMOVUPS      2240(AX), Z12
+	VPSRLD       $0x04, Z12, Z12
+	VPANDD       Z0, Z12, Z12
+	VPSLLD       $0x04, Z9, Z9
+	VPSLLD       $0x04, Z10, Z10
+	VPSLLD       $0x04, Z11, Z11
+	VPSLLD       $0x04, Z12, Z12
+	VPORD        Z9, Z5, Z5
+	VPORD        Z10, Z6, Z6
+	VPORD        Z11, Z7, Z7
+	VPORD        Z12, Z8, Z8
+	VMOVUPS      256(AX), Z9
+	VPSRLD       $0x04, Z9, Z9
+	VPANDD       Z1, Z9, Z9
+	VMOVUPS      320(AX), Z10
+	VPSRLD       $0x04, Z10, Z10
+	VPANDD       Z1, Z10, Z10
+	VMOVUPS      384(AX), Z11
+	VPSRLD       $0x04, Z11, Z11
+	VPANDD       Z1, Z11, Z11
+	VMOVUPS      448(AX), Z12
+	VPSRLD       $0x04, Z12, Z12
+	VPANDD       Z1, Z12, Z12
+	VMOVUPS      2304(AX), Z13
+	VPSRLD       $0x04, Z13, Z13
+	VPANDD       Z0, Z13, Z13
+	VMOVUPS      2368(AX), Z14
+	VPSRLD       $0x04, Z14, Z14
+	VPANDD       Z0, Z14, Z14
+	VMOVUPS      2432(AX), Z15
+	VPSRLD       $0x04, Z15, Z15
+	VPANDD       Z0, Z15, Z15
+	VMOVUPS      2496(AX), Z16
+	VPSRLD       $0x04, Z16, Z16
+	VPANDD       Z0, Z16, Z16
+	VPSLLD       $0x04, Z13, Z13
+	VPSLLD       $0x04, Z14, Z14
+	VPSLLD       $0x04, Z15, Z15
+	VPSLLD       $0x04, Z16, Z16
+	VPORD        Z13, Z9, Z9
+	VPORD        Z14, Z10, Z10
+	VPORD        Z15, Z11, Z11
+	VPORD        Z16, Z12, Z12
+	VPSLLD       $0x06, Z11, Z13
+	VPANDD       Z2, Z13, Z13
+	VPORD        Z13, Z5, Z5
+	VMOVUPS      Z5, 1792(SI)
+	VPSLLD       $0x04, Z11, Z5
+	VPANDD       Z2, Z5, Z5
+	VPORD        Z5, Z6, Z5
+	VMOVUPS      Z5, 1856(SI)
+	VPSLLD       $0x02, Z11, Z5
+	VPANDD       Z2, Z5, Z5
+	VPORD        Z5, Z7, Z5
+	VMOVUPS      Z5, 1920(SI)
+	VPSLLD       $0x06, Z12, Z5
+	VPANDD       Z2, Z5, Z5
+	VPORD        Z5, Z8, Z5
+	VMOVUPS      Z5, 1984(SI)
+	VPSLLD       $0x04, Z12, Z5
+	VPANDD       Z2, Z5, Z5
+	VPORD        Z5, Z9, Z5
+	VMOVUPS      Z5, 2048(SI)
+	VPSLLD       $0x02, Z12, Z5
+	VPANDD       Z2, Z5, Z5
+	VPORD        Z5, Z10, Z5
+	VMOVUPS      Z5, 2112(SI)
+	VPANDD       3392(AX), Z3, Z5
+	VMOVUPS      3392(AX), Z6
+	VPSRLD       $0x08, Z6, Z6
+	VPANDD       Z3, Z6, Z6
+	VPSLLD       $0x08, Z6, Z6
+	VPORD        Z6, Z5, Z5
+	VPMOVDW      Z5, Y5
+	VMOVUPS      Y5, 2560(R9)
+	VMOVUPS      512(AX), Z5
+	VPSRLD       $0x04, Z5, Z5
+	VPANDD       Z1, Z5, Z5
+	VMOVUPS      576(AX), Z6
+	VPSRLD       $0x04, Z6, Z6
+	VPANDD       Z1, Z6, Z6
+	VMOVUPS      640(AX), Z7
+	VPSRLD       $0x04, Z7, Z7
+	VPANDD       Z1, Z7, Z7
+	VMOVUPS      704(AX), Z8
+	VPSRLD       $0x04, Z8, Z8
+	VPANDD       Z1, Z8, Z8
+	VMOVUPS      2048(AX), Z9
+	VPSRLD       $0x06, Z9, Z9
+	VPANDD       Z0, Z9, Z9
+	VMOVUPS      2112(AX), Z10
+	VPSRLD       $0x06, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VMOVUPS      2176(AX), Z11
+	VPSRLD       $0x06, Z11, Z11
+	VPANDD       Z0, Z11, Z11
+	VMOVUPS      2240(AX), Z12
+	VPSRLD       $0x06, Z12, Z12
+	VPANDD       Z0, Z12, Z12
+	VPSLLD       $0x04, Z9, Z9
+	VPSLLD       $0x04, Z10, Z10
+	VPSLLD       $0x04, Z11, Z11
+	VPSLLD       $0x04, Z12, Z12
+	VPORD        Z9, Z5, Z5
+	VPORD        Z10, Z6, Z6
+	VPORD        Z11, Z7, Z7
+	VPORD        Z12, Z8, Z8
+	VMOVUPS      768(AX), Z9
+	VPSRLD       $0x04, Z9, Z9
+	VPANDD       Z1, Z9, Z9
+	VMOVUPS      832(AX), Z10
+	VPSRLD       $0x04, Z10, Z10
+	VPANDD       Z1, Z10, Z10
+	VMOVUPS      896(AX), Z11
+	VPSRLD       $0x04, Z11, Z11
+	VPANDD       Z1, Z11, Z11
+	VMOVUPS      960(AX), Z12
+	VPSRLD       $0x04, Z12, Z12
+	VPANDD       Z1, Z12, Z12
+	VMOVUPS      2304(AX), Z13
+	VPSRLD       $0x06, Z13, Z13
+	VPANDD       Z0, Z13, Z13
+	VMOVUPS      2368(AX), Z14
+	VPSRLD       $0x06, Z14, Z14
+	VPANDD       Z0, Z14, Z14
+	VMOVUPS      2432(AX), Z15
+	VPSRLD       $0x06, Z15, Z15
+	VPANDD       Z0, Z15, Z15
+	VMOVUPS      2496(AX), Z16
+	VPSRLD       $0x06, Z16, Z16
+	VPANDD       Z0, Z16, Z16
+	VPSLLD       $0x04, Z13, Z13
+	VPSLLD       $0x04, Z14, Z14
+	VPSLLD       $0x04, Z15, Z15
+	VPSLLD       $0x04, Z16, Z16
+	VPORD        Z13, Z9, Z9
+	VPORD        Z14, Z10, Z10
+	VPORD        Z15, Z11, Z11
+	VPORD        Z16, Z12, Z12
+	VPSLLD       $0x06, Z11, Z13
+	VPANDD       Z2, Z13, Z13
+	VPORD        Z13, Z5, Z5
+	VMOVUPS      Z5, 2624(SI)
+	VPSLLD       $0x04, Z11, Z5
+	VPANDD       Z2, Z5, Z5
+	VPORD        Z5, Z6, Z5
+	VMOVUPS      Z5, 2688(SI)
+	VPSLLD       $0x02, Z11, Z5
+	VPANDD       Z2, Z5, Z5
+	VPORD        Z5, Z7, Z5
+	VMOVUPS      Z5, 2752(SI)
+	VPSLLD       $0x06, Z12, Z5
+	VPANDD       Z2, Z5, Z5
+	VPORD        Z5, Z8, Z5
+	VMOVUPS      Z5, 2816(SI)
+	VPSLLD       $0x04, Z12, Z5
+	VPANDD       Z2, Z5, Z5
+	VPORD        Z5, Z9, Z5
+	VMOVUPS      Z5, 2880(SI)
+	VPSLLD       $0x02, Z12, Z5
+	VPANDD       Z2, Z5, Z5
+	VPORD        Z5, Z10, Z5
+	VMOVUPS      Z5, 2944(SI)
+	VMOVUPS      3392(AX), Z5
+	VPSRLD       $0x10, Z5, Z5
+	VPANDD       Z3, Z5, Z5
+	VMOVUPS      3392(AX), Z6
+	VPSRLD       $0x18, Z6, Z6
+	VPANDD       Z3, Z6, Z6
+	VPSLLD       $0x08, Z6, Z6
+	VPORD        Z6, Z5, Z5
+	VPMOVDW      Z5, Y5
+	VMOVUPS      Y5, 3392(R9)
+	VPANDD       1024(AX), Z1, Z5
+	VPANDD       1088(AX), Z1, Z6
+	VPANDD       1152(AX), Z1, Z7
+	VPANDD       1216(AX), Z1, Z8
+	VPANDD       2560(AX), Z0, Z9
+	VPANDD       2624(AX), Z0, Z10
+	VPANDD       2688(AX), Z0, Z11
+	VPANDD       2752(AX), Z0, Z12
+	VPSLLD       $0x04, Z9, Z9
+	VPSLLD       $0x04, Z10, Z10
+	VPSLLD       $0x04, Z11, Z11
+	VPSLLD       $0x04, Z12, Z12
+	VPORD        Z9, Z5, Z5
+	VPORD        Z10, Z6, Z6
+	VPORD        Z11, Z7, Z7
+	VPORD        Z12, Z8, Z8
+	VPANDD       1280(AX), Z1, Z9
+	VPANDD       1344(AX), Z1, Z10
+	VPANDD       1408(AX), Z1, Z11
+	VPANDD       1472(AX), Z1, Z12
+	VPANDD       2816(AX), Z0, Z13
+	VPANDD       2880(AX), Z0, Z14
+	VPANDD       2944(AX), Z0, Z15
+	VPANDD       3008(AX), Z0, Z16
+	VPSLLD       $0x04, Z13, Z13
+	VPSLLD       $0x04, Z14, Z14
+	VPSLLD       $0x04, Z15, Z15
+	VPSLLD       $0x04, Z16, Z16
+	VPORD        Z13, Z9, Z9
+	VPORD        Z14, Z10, Z10
+	VPORD        Z15, Z11, Z11
+	VPORD        Z16, Z12, Z12
+	VPSLLD       $0x06, Z11, Z13
+	VPANDD       Z2, Z13, Z13
+	VPORD        Z13, Z5, Z5
+	VMOVUPS      Z5, 3456(SI)
+	VPSLLD       $0x04, Z11, Z5
+	VPANDD       Z2, Z5, Z5
+	VPORD        Z5, Z6, Z5
+	VMOVUPS      Z5, 3520(SI)
+	VPSLLD       $0x02, Z11, Z5
+	VPANDD       Z2, Z5, Z5
+	VPORD        Z5, Z7, Z5
+	VMOVUPS      Z5, 3584(SI)
+	VPSLLD       $0x06, Z12, Z5
+	VPANDD       Z2, Z5, Z5
+	VPORD        Z5, Z8, Z5
+	VMOVUPS      Z5, 3648(SI)
+	VPSLLD       $0x04, Z12, Z5
+	VPANDD       Z2, Z5, Z5
+	VPORD        Z5, Z9, Z5
+	VMOVUPS      Z5, 3712(SI)
+	VPSLLD       $0x02, Z12, Z5
+	VPANDD       Z2, Z5, Z5
+	VPORD        Z5, Z10, Z5
+	VMOVUPS      Z5, 3776(SI)
+	VPANDD       3456(AX), Z3, Z5
+	VMOVUPS      3456(AX), Z6
+	VPSRLD       $0x08, Z6, Z6
+	VPANDD       Z3, Z6, Z6
+	VPSLLD       $0x08, Z6, Z6
+	VPORD        Z6, Z5, Z5
+	VPMOVDW      Z5, Y5
+	VMOVUPS      Y5, 4224(R9)
+	VPANDD       1536(AX), Z1, Z5
+	VPANDD       1600(AX), Z1, Z6
+	VPANDD       1664(AX), Z1, Z7
+	VPANDD       1728(AX), Z1, Z8
+	VMOVUPS      2560(AX), Z9
+	VPSRLD       $0x02, Z9, Z9
+	VPANDD       Z0, Z9, Z9
+	VMOVUPS      2624(AX), Z10
+	VPSRLD       $0x02, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VMOVUPS      2688(AX), Z11
+	VPSRLD       $0x02, Z11, Z11
+	VPANDD       Z0, Z11, Z11
+	VMOVUPS      2752(AX), Z12
+	VPSRLD       $0x02, Z12, Z12
+	VPANDD       Z0, Z12, Z12
+	VPSLLD       $0x04, Z9, Z9
+	VPSLLD       $0x04, Z10, Z10
+	VPSLLD       $0x04, Z11, Z11
+	VPSLLD       $0x04, Z12, Z12
+	VPORD        Z9, Z5, Z5
+	VPORD        Z10, Z6, Z6
+	VPORD        Z11, Z7, Z7
+	VPORD        Z12, Z8, Z8
+	VPANDD       1792(AX), Z1, Z9
+	VPANDD       1856(AX), Z1, Z10
+	VPANDD       1920(AX), Z1, Z11
+	VPANDD       1984(AX), Z1, Z12
+	VMOVUPS      2816(AX), Z13
+	VPSRLD       $0x02, Z13, Z13
+	VPANDD       Z0, Z13, Z13
+	VMOVUPS      2880(AX), Z14
+	VPSRLD       $0x02, Z14, Z14
+	VPANDD       Z0, Z14, Z14
+	VMOVUPS      2944(AX), Z15
+	VPSRLD       $0x02, Z15, Z15
+	VPANDD       Z0, Z15, Z15
+	VMOVUPS      3008(AX), Z16
+	VPSRLD       $0x02, Z16, Z16
+	VPANDD       Z0, Z16, Z16
+	VPSLLD       $0x04, Z13, Z13
+	VPSLLD       $0x04, Z14, Z14
+	VPSLLD       $0x04, Z15, Z15
+	VPSLLD       $0x04, Z16, Z16
+	VPORD        Z13, Z9, Z9
+	VPORD        Z14, Z10, Z10
+	VPORD        Z15, Z11, Z11
+	VPORD        Z16, Z12, Z12
+	VPSLLD       $0x06, Z11, Z13
+	VPANDD       Z2, Z13, Z13
+	VPORD        Z13, Z5, Z5
+	VMOVUPS      Z5, 4288(SI)
+	VPSLLD       $0x04, Z11, Z5
+	VPANDD       Z2, Z5, Z5
+	VPORD        Z5, Z6, Z5
+	VMOVUPS      Z5, 4352(SI)
+	VPSLLD       $0x02, Z11, Z5
+	VPANDD       Z2, Z5, Z5
+	VPORD        Z5, Z7, Z5
+	VMOVUPS      Z5, 4416(SI)
+	VPSLLD       $0x06, Z12, Z5
+	VPANDD       Z2, Z5, Z5
+	VPORD        Z5, Z8, Z5
+	VMOVUPS      Z5, 4480(SI)
+	VPSLLD       $0x04, Z12, Z5
+	VPANDD       Z2, Z5, Z5
+	VPORD        Z5, Z9, Z5
+	VMOVUPS      Z5, 4544(SI)
+	VPSLLD       $0x02, Z12, Z5
+	VPANDD       Z2, Z5, Z5
+	VPORD        Z5, Z10, Z5
+	VMOVUPS      Z5, 4608(SI)
+	VMOVUPS      3456(AX), Z5
+	VPSRLD       $0x10, Z5, Z5
+	VPANDD       Z3, Z5, Z5
+	VMOVUPS      3456(AX), Z6
+	VPSRLD       $0x18, Z6, Z6
+	VPANDD       Z3, Z6, Z6
+	VPSLLD       $0x08, Z6, Z6
+	VPORD        Z6, Z5, Z5
+	VPMOVDW      Z5, Y5
+	VMOVUPS      Y5, 5056(R9)
+	VMOVUPS      1024(AX), Z5
+	VPSRLD       $0x04, Z5, Z5
+	VPANDD       Z1, Z5, Z5
+	VMOVUPS      1088(AX), Z6
+	VPSRLD       $0x04, Z6, Z6
+	VPANDD       Z1, Z6, Z6
+	VMOVUPS      1152(AX), Z7
+	VPSRLD       $0x04, Z7, Z7
+	VPANDD       Z1, Z7, Z7
+	VMOVUPS      1216(AX), Z8
+	VPSRLD       $0x04, Z8, Z8
+	VPANDD       Z1, Z8, Z8
+	VMOVUPS      2560(AX), Z9
+	VPSRLD       $0x04, Z9, Z9
+	VPANDD       Z0, Z9, Z9
+	VMOVUPS      2624(AX), Z10
+	VPSRLD       $0x04, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VMOVUPS      2688(AX), Z11
+	VPSRLD       $0x04, Z11, Z11
+	VPANDD       Z0, Z11, Z11
+	VMOVUPS      2752(AX), Z12
+	VPSRLD       $0x04, Z12, Z12
+	VPANDD       Z0, Z12, Z12
+	VPSLLD       $0x04, Z9, Z9
+	VPSLLD       $0x04, Z10, Z10
+	VPSLLD       $0x04, Z11, Z11
+	VPSLLD       $0x04, Z12, Z12
+	VPORD        Z9, Z5, Z5
+	VPORD        Z10, Z6, Z6
+	VPORD        Z11, Z7, Z7
+	VPORD        Z12, Z8, Z8
+	VMOVUPS      1280(AX), Z9
+	VPSRLD       $0x04, Z9, Z9
+	VPANDD       Z1, Z9, Z9
+	VMOVUPS      1344(AX), Z10
+	VPSRLD       $0x04, Z10, Z10
+	VPANDD       Z1, Z10, Z10
+	VMOVUPS      1408(AX), Z11
+	VPSRLD       $0x04, Z11, Z11
+	VPANDD       Z1, Z11, Z11
+	VMOVUPS      1472(AX), Z12
+	VPSRLD       $0x04, Z12, Z12
+	VPANDD       Z1, Z12, Z12
+	VMOVUPS      2816(AX), Z13
+	VPSRLD       $0x04, Z13, Z13
+	VPANDD       Z0, Z13, Z13
+	VMOVUPS      2880(AX), Z14
+	VPSRLD       $0x04, Z14, Z14
+	VPANDD       Z0, Z14, Z14
+	VMOVUPS      2944(AX), Z15
+	VPSRLD       $0x04, Z15, Z15
+	VPANDD       Z0, Z15, Z15
+	VMOVUPS      3008(AX), Z16
+	VPSRLD       $0x04, Z16, Z16
+	VPANDD       Z0, Z16, Z16
+	VPSLLD       $0x04, Z13, Z13
+	VPSLLD       $0x04, Z14, Z14
+	VPSLLD       $0x04, Z15, Z15
+	VPSLLD       $0x04, Z16, Z16
+	VPORD        Z13, Z9, Z9
+	VPORD        Z14, Z10, Z10
+	VPORD        Z15, Z11, Z11
+	VPORD        Z16, Z12, Z12
+	VPSLLD       $0x06, Z11, Z13
+	VPANDD       Z2, Z13, Z13
+	VPORD        Z13, Z5, Z5
+	VMOVUPS      Z5, 5120(SI)
+	VPSLLD       $0x04, Z11, Z5
+	VPANDD       Z2, Z5, Z5
+	VPORD        Z5, Z6, Z5
+	VMOVUPS      Z5, 5184(SI)
+	VPSLLD       $0x02, Z11, Z5
+	VPANDD       Z2, Z5, Z5
+	VPORD        Z5, Z7, Z5
+	VMOVUPS      Z5, 5248(SI)
+	VPSLLD       $0x06, Z12, Z5
+	VPANDD       Z2, Z5, Z5
+	VPORD        Z5, Z8, Z5
+	VMOVUPS      Z5, 5312(SI)
+	VPSLLD       $0x04, Z12, Z5
+	VPANDD       Z2, Z5, Z5
+	VPORD        Z5, Z9, Z5
+	VMOVUPS      Z5, 5376(SI)
+	VPSLLD       $0x02, Z12, Z5
+	VPANDD       Z2, Z5, Z5
+	VPORD        Z5, Z10, Z5
+	VMOVUPS      Z5, 5440(SI)
+	VPANDD       3520(AX), Z3, Z5
+	VMOVUPS      3520(AX), Z6
+	VPSRLD       $0x08, Z6, Z6
+	VPANDD       Z3, Z6, Z6
+	VPSLLD       $0x08, Z6, Z6
+	VPORD        Z6, Z5, Z5
+	VPMOVDW      Z5, Y5
+	VMOVUPS      Y5, 5888(R9)
+	VMOVUPS      1536(AX), Z5
+	VPSRLD       $0x04, Z5, Z5
+	VPANDD       Z1, Z5, Z5
+	VMOVUPS      1600(AX), Z6
+	VPSRLD       $0x04, Z6, Z6
+	VPANDD       Z1, Z6, Z6
+	VMOVUPS      1664(AX), Z7
+	VPSRLD       $0x04, Z7, Z7
+	VPANDD       Z1, Z7, Z7
+	VMOVUPS      1728(AX), Z8
+	VPSRLD       $0x04, Z8, Z8
+	VPANDD       Z1, Z8, Z8
+	VMOVUPS      2560(AX), Z9
+	VPSRLD       $0x06, Z9, Z9
+	VPANDD       Z0, Z9, Z9
+	VMOVUPS      2624(AX), Z10
+	VPSRLD       $0x06, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VMOVUPS      2688(AX), Z11
+	VPSRLD       $0x06, Z11, Z11
+	VPANDD       Z0, Z11, Z11
+	VMOVUPS      2752(AX), Z12
+	VPSRLD       $0x06, Z12, Z12
+	VPANDD       Z0, Z12, Z12
+	VPSLLD       $0x04, Z9, Z9
+	VPSLLD       $0x04, Z10, Z10
+	VPSLLD       $0x04, Z11, Z11
+	VPSLLD       $0x04, Z12, Z12
+	VPORD        Z9, Z5, Z5
+	VPORD        Z10, Z6, Z6
+	VPORD        Z11, Z7, Z7
+	VPORD        Z12, Z8, Z8
+	VMOVUPS      1792(AX), Z9
+	VPSRLD       $0x04, Z9, Z9
+	VPANDD       Z1, Z9, Z9
+	VMOVUPS      1856(AX), Z10
+	VPSRLD       $0x04, Z10, Z10
+	VPANDD       Z1, Z10, Z10
+	VMOVUPS      1920(AX), Z11
+	VPSRLD       $0x04, Z11, Z11
+	VPANDD       Z1, Z11, Z11
+	VMOVUPS      1984(AX), Z12
+	VPSRLD       $0x04, Z12, Z12
+	VPANDD       Z1, Z12, Z12
+	VMOVUPS      2816(AX), Z13
+	VPSRLD       $0x06, Z13, Z13
+	VPANDD       Z0, Z13, Z13
+	VMOVUPS      2880(AX), Z14
+	VPSRLD       $0x06, Z14, Z14
+	VPANDD       Z0, Z14, Z14
+	VMOVUPS      2944(AX), Z15
+	VPSRLD       $0x06, Z15, Z15
+	VPANDD       Z0, Z15, Z15
+	VMOVUPS      3008(AX), Z16
+	VPSRLD       $0x06, Z16, Z16
+	VPANDD       Z0, Z16, Z16
+	VPSLLD       $0x04, Z13, Z13
+	VPSLLD       $0x04, Z14, Z14
+	VPSLLD       $0x04, Z15, Z15
+	VPSLLD       $0x04, Z16, Z16
+	VPORD        Z13, Z9, Z9
+	VPORD        Z14, Z10, Z10
+	VPORD        Z15, Z11, Z11
+	VPORD        Z16, Z12, Z12
+	VPSLLD       $0x06, Z11, Z13
+	VPANDD       Z2, Z13, Z13
+	VPORD        Z13, Z5, Z5
+	VMOVUPS      Z5, 5952(SI)
+	VPSLLD       $0x04, Z11, Z5
+	VPANDD       Z2, Z5, Z5
+	VPORD        Z5, Z6, Z5
+	VMOVUPS      Z5, 6016(SI)
+	VPSLLD       $0x02, Z11, Z5
+	VPANDD       Z2, Z5, Z5
+	VPORD        Z5, Z7, Z5
+	VMOVUPS      Z5, 6080(SI)
+	VPSLLD       $0x06, Z12, Z5
+	VPANDD       Z2, Z5, Z5
+	VPORD        Z5, Z8, Z5
+	VMOVUPS      Z5, 6144(SI)
+	VPSLLD       $0x04, Z12, Z5
+	VPANDD       Z2, Z5, Z5
+	VPORD        Z5, Z9, Z5
+	VMOVUPS      Z5, 6208(SI)
+	VPSLLD       $0x02, Z12, Z5
+	VPANDD       Z2, Z5, Z5
+	VPORD        Z5, Z10, Z5
+	VMOVUPS      Z5, 6272(SI)
+	ADDQ         $+6720, R8
+	ADDQ         $+6720, R9
+	ADDQ         $+6720, SI
+	ADDQ         $+210, BX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          units
+	ADDQ         $+16, DX
+	CMPQ         DX, $+16
+	JLT          strips
+	VZEROUPPER
+	RET
+
+// func packBlocksIQ4_NL(panel uintptr, src uintptr, first int, rows int, rowBytes int, units int, n int)
+TEXT ·packBlocksIQ4_NL(SB), NOSPLIT, $0-56
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·packBlocksIQ4_NLAVX2+0(SB)
+
+avx512:
+	JMP ·packBlocksIQ4_NLAVX512+0(SB)
+
+// func packBlocksIQ4_NLAVX2(panel uintptr, src uintptr, first int, rows int, rowBytes int, units int, n int)
+// Requires: AVX, AVX2
+TEXT ·packBlocksIQ4_NLAVX2(SB), NOSPLIT, $288-56
+	VMOVUPS each_0f0f<>+0(SB), Y0
+	VMOVUPS each_f0f0<>+0(SB), Y1
+	VMOVUPS each_0000ffff<>+0(SB), Y2
+	LEAQ    (SP), AX
+	ADDQ    $+31, AX
+	ANDQ    $-32, AX
+	MOVQ    rowBytes+32(FP), CX
+	MOVQ    $+0, DX
+
+strips:
+	MOVQ  src+8(FP), BX
+	MOVQ  CX, SI
+	IMULQ DX, SI
+	ADDQ  SI, BX
+	MOVQ  first+16(FP), SI
+	ADDQ  DX, SI
+	MOVQ  units+40(FP), DI
+	MOVQ  panel+0(FP), R8
+	MOVQ  SI, R9
+	SHLQ  $0x01, R9
+	ADDQ  R9, R8
+	MOVQ  panel+0(FP), R9
+	SHLQ  $0x01, SI
+	ADDQ  SI, R9
+	MOVQ  panel+0(FP), SI
+	MOVQ  first+16(FP), R10
+	SHLQ  $0x04, R10
+	ADDQ  R10, SI
+	MOVQ  DX, R10
+	SHLQ  $0x02, R10
+	ADDQ  R10, SI
+
+units:
+	MOVQ BX, R10
+	MOVQ AX, R11
+	MOVQ BX, R12
+	ADDQ $+2, R12
+	MOVQ R11, R13
+	ADDQ $+256, R13
+
+transpose:
+	CMPQ R10, R12
+	JLE  after_overlap
+	MOVQ R12, R10
+
+after_overlap:
+	MOVQ        R10, R14
+	VMOVUPS     (R14), X3
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X4
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X5
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X6
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X7
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X8
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X9
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X10
+	ADDQ        CX, R14
+	VINSERTF128 $0x01, X7, Y3, Y3
+	VINSERTF128 $0x01, X8, Y4, Y4
+	VINSERTF128 $0x01, X9, Y5, Y5
+	VINSERTF128 $0x01, X10, Y6, Y6
+	VUNPCKLPD   Y5, Y3, Y7
+	VUNPCKHPD   Y5, Y3, Y3
+	VUNPCKLPD   Y6, Y4, Y5
+	VUNPCKHPD   Y6, Y4, Y4
+	VPSLLQ      $0x20, Y5, Y6
+	VPBLENDD    $0xaa, Y6, Y7, Y6
+	VPSRLQ      $0x20, Y7, Y7
+	VPBLENDD    $0xaa, Y5, Y7, Y5
+	VPSLLQ      $0x20, Y4, Y7
+	VPBLENDD    $0xaa, Y7, Y3, Y7
+	VPSRLQ      $0x20, Y3, Y3
+	VPBLENDD    $0xaa, Y4, Y3, Y3
+	VMOVUPS     Y6, (R11)
+	VMOVUPS     Y5, 32(R11)
+	VMOVUPS     Y7, 64(R11)
+	VMOVUPS     Y3, 96(R11)
+	ADDQ        $+16, R10
+	ADDQ        $+128, R11
+	CMPQ        R11, R13
+	JLT         transpose
+	VPAND       (AX), Y2, Y3
+	VPACKUSDW   Y3, Y3, Y3
+	VPERMQ      $0xd8, Y3, Y3
+	VMOVUPS     X3, (R8)
+	VPAND       128(AX), Y0, Y3
+	VPAND       160(AX), Y0, Y4
+	VPAND       192(AX), Y0, Y5
+	VPAND       224(AX), Y0, Y6
+	VMOVUPS     128(AX), Y7
+	VPSRLD      $0x04, Y7, Y7
+	VPAND       Y0, Y7, Y7
+	VMOVUPS     160(AX), Y8
+	VPSRLD      $0x04, Y8, Y8
+	VPAND       Y0, Y8, Y8
+	VMOVUPS     192(AX), Y9
+	VPSRLD      $0x04, Y9, Y9
+	VPAND       Y0, Y9, Y9
+	VMOVUPS     224(AX), Y10
+	VPSRLD      $0x04, Y10, Y10
+	VPAND       Y0, Y10, Y10
+	VPSLLD      $0x04, Y7, Y7
+	VPAND       Y1, Y7, Y7
+	VPOR        Y7, Y3, Y3
+	VMOVUPS     Y3, 64(SI)
+	VPSLLD      $0x04, Y8, Y3
+	VPAND       Y1, Y3, Y3
+	VPOR        Y3, Y4, Y3
+	VMOVUPS     Y3, 128(SI)
+	VPSLLD      $0x04, Y9, Y3
+	VPAND       Y1, Y3, Y3
+	VPOR        Y3, Y5, Y3
+	VMOVUPS     Y3, 192(SI)
+	VPSLLD      $0x04, Y10, Y3
+	VPAND       Y1, Y3, Y3
+	VPOR        Y3, Y6, Y3
+	VMOVUPS     Y3, 256(SI)
+	ADDQ        $+576, R8
+	ADDQ        $+576, R9
+	ADDQ        $+576, SI
+	ADDQ        $+18, BX
+	ADDQ        $-1, DI
+	CMPQ        DI, $+0
+	JNE         units
+	ADDQ        $+8, DX
+	CMPQ        DX, $+16
+	JLT         strips
+	VZEROUPPER
+	RET
+
+// func packBlocksIQ4_NLAVX512(panel uintptr, src uintptr, first int, rows int, rowBytes int, units int, n int)
+// Requires: AVX, AVX512F, AVX512VL
+TEXT ·packBlocksIQ4_NLAVX512(SB), NOSPLIT, $576-56
+	VBROADCASTSD each_0f0f<>+0(SB), Z0
+	VBROADCASTSD each_f0f0<>+0(SB), Z1
+	VBROADCASTSD each_0000ffff<>+0(SB), Z2
+	LEAQ         (SP), AX
+	ADDQ         $+63, AX
+	ANDQ         $-64, AX
+	MOVQ         rowBytes+32(FP), CX
+	MOVQ         $+0, DX
+
+strips:
+	MOVQ  src+8(FP), BX
+	MOVQ  CX, SI
+	IMULQ DX, SI
+	ADDQ  SI, BX
+	MOVQ  first+16(FP), SI
+	ADDQ  DX, SI
+	MOVQ  units+40(FP), DI
+	MOVQ  panel+0(FP), R8
+	MOVQ  SI, R9
+	SHLQ  $0x01, R9
+	ADDQ  R9, R8
+	MOVQ  panel+0(FP), R9
+	SHLQ  $0x01, SI
+	ADDQ  SI, R9
+	MOVQ  panel+0(FP), SI
+	MOVQ  first+16(FP), R10
+	SHLQ  $0x04, R10
+	ADDQ  R10, SI
+	MOVQ  DX, R10
+	SHLQ  $0x02, R10
+	ADDQ  R10, SI
+
+units:
+	MOVQ BX, R10
+	MOVQ AX, R11
+	MOVQ BX, R12
+	ADDQ $+2, R12
+	MOVQ R11, R13
+	ADDQ $+512, R13
+
+transpose:
+	CMPQ R10, R12
+	JLE  after_overlap
+	MOVQ R12, R10
+
+after_overlap:
+	MOVQ         R10, R14
+	VMOVUPS      (R14), X3
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X4
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X5
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X6
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X7
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X8
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X9
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X10
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X11
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X12
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X13
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X14
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X15
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X16
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X17
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X18
+	ADDQ         CX, R14
+	VINSERTF32X4 $0x01, X7, Y3, Y3
+	VINSERTF32X4 $0x01, X15, Y11, Y7
+	VINSERTF64X4 $0x01, Y7, Z3, Z3
+	VINSERTF32X4 $0x01, X8, Y4, Y4
+	VINSERTF32X4 $0x01, X16, Y12, Y7
+	VINSERTF64X4 $0x01, Y7, Z4, Z4
+	VINSERTF32X4 $0x01, X9, Y5, Y5
+	VINSERTF32X4 $0x01, X17, Y13, Y7
+	VINSERTF64X4 $0x01, Y7, Z5, Z5
+	VINSERTF32X4 $0x01, X10, Y6, Y6
+	VINSERTF32X4 $0x01, X18, Y14, Y7
+	VINSERTF64X4 $0x01, Y7, Z6, Z6
+	VUNPCKLPD    Z5, Z3, Z7
+	VUNPCKHPD    Z5, Z3, Z3
+	VUNPCKLPD    Z6, Z4, Z5
+	VUNPCKHPD    Z6, Z4, Z4
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
+	VPERMI2PS    Z5, Z7, Z6
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z8
+	VPERMI2PS    Z5, Z7, Z8
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z7
+	VPERMI2PS    Z4, Z3, Z7
+	VMOVUPS      Z6, (R11)
+	VMOVUPS      Z8, 64(R11)
+	VMOVUPS      Z5, 128(R11)
+	VMOVUPS      Z7, 192(R11)
+	ADDQ         $+16, R10
+	ADDQ         $+256, R11
+	CMPQ         R11, R13
+	JLT          transpose
+	VPANDD       (AX), Z2, Z3
+	VPMOVDW      Z3, Y3
+	VMOVUPS      Y3, (R8)
+	VPANDD       256(AX), Z0, Z3
+	VPANDD       320(AX), Z0, Z4
+	VPANDD       384(AX), Z0, Z5
+	VPANDD       448(AX), Z0, Z6
+	VMOVUPS      256(AX), Z7
+	VPSRLD       $0x04, Z7, Z7
+	VPANDD       Z0, Z7, Z7
+	VMOVUPS      320(AX), Z8
+	VPSRLD       $0x04, Z8, Z8
+	VPANDD       Z0, Z8, Z8
+	VMOVUPS      384(AX), Z9
+	VPSRLD       $0x04, Z9, Z9
+	VPANDD       Z0, Z9, Z9
+	VMOVUPS      448(AX), Z10
+	VPSRLD       $0x04, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VPSLLD       $0x04, Z7, Z7
+	VPANDD       Z1, Z7, Z7
+	VPORD        Z7, Z3, Z3
+	VMOVUPS      Z3, 64(SI)
+	VPSLLD       $0x04, Z8, Z3
+	VPANDD       Z1, Z3, Z3
+	VPORD        Z3, Z4, Z3
+	VMOVUPS      Z3, 128(SI)
+	VPSLLD       $0x04, Z9, Z3
+	VPANDD       Z1, Z3, Z3
+	VPORD        Z3, Z5, Z3
+	VMOVUPS      Z3, 192(SI)
+	VPSLLD       $0x04, Z10, Z3
+	VPANDD       Z1, Z3, Z3
+	VPORD        Z3, Z6, Z3
+	VMOVUPS      Z3, 256(SI)
+	ADDQ         $+576, R8
+	ADDQ         $+576, R9
+	ADDQ         $+576, SI
+	ADDQ         $+18, BX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          units
+	ADDQ         $+16, DX
+	CMPQ         DX, $+16
+	JLT          strips
+	VZEROUPPER
+	RET
+
+// func packBlocksMXFP4(panel uintptr, src uintptr, first int, rows int, rowBytes int, units int, n int)
+TEXT ·packBlocksMXFP4(SB), NOSPLIT, $0-56
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·packBlocksMXFP4AVX2+0(SB)
+
+avx512:
+	JMP ·packBlocksMXFP4AVX512+0(SB)
+
+// func packBlocksMXFP4AVX2(panel uintptr, src uintptr, first int, rows int, rowBytes int, units int, n int)
+// Requires: AVX, AVX2
+TEXT ·packBlocksMXFP4AVX2(SB), NOSPLIT, $288-56
+	VMOVUPS each_0f0f<>+0(SB), Y0
+	VMOVUPS each_f0f0<>+0(SB), Y1
+	VMOVUPS each_000000ff<>+0(SB), Y2
+	LEAQ    (SP), AX
+	ADDQ    $+31, AX
+	ANDQ    $-32, AX
+	MOVQ    rowBytes+32(FP), CX
+	MOVQ    $+0, DX
+
+strips:
+	MOVQ  src+8(FP), BX
+	MOVQ  CX, SI
+	IMULQ DX, SI
+	ADDQ  SI, BX
+	MOVQ  first+16(FP), SI
+	ADDQ  DX, SI
+	MOVQ  units+40(FP), DI
+	MOVQ  panel+0(FP), R8
+	ADDQ  SI, R8
+	MOVQ  panel+0(FP), R9
+	SHLQ  $0x01, SI
+	ADDQ  SI, R9
+	MOVQ  panel+0(FP), SI
+	MOVQ  first+16(FP), R10
+	SHLQ  $0x04, R10
+	ADDQ  R10, SI
+	MOVQ  DX, R10
+	SHLQ  $0x02, R10
+	ADDQ  R10, SI
+
+units:
+	MOVQ BX, R10
+	MOVQ AX, R11
+	MOVQ BX, R12
+	ADDQ $+1, R12
+	MOVQ R11, R13
+	ADDQ $+256, R13
+
+transpose:
+	CMPQ R10, R12
+	JLE  after_overlap
+	MOVQ R12, R10
+
+after_overlap:
+	MOVQ        R10, R14
+	VMOVUPS     (R14), X3
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X4
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X5
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X6
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X7
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X8
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X9
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X10
+	ADDQ        CX, R14
+	VINSERTF128 $0x01, X7, Y3, Y3
+	VINSERTF128 $0x01, X8, Y4, Y4
+	VINSERTF128 $0x01, X9, Y5, Y5
+	VINSERTF128 $0x01, X10, Y6, Y6
+	VUNPCKLPD   Y5, Y3, Y7
+	VUNPCKHPD   Y5, Y3, Y3
+	VUNPCKLPD   Y6, Y4, Y5
+	VUNPCKHPD   Y6, Y4, Y4
+	VPSLLQ      $0x20, Y5, Y6
+	VPBLENDD    $0xaa, Y6, Y7, Y6
+	VPSRLQ      $0x20, Y7, Y7
+	VPBLENDD    $0xaa, Y5, Y7, Y5
+	VPSLLQ      $0x20, Y4, Y7
+	VPBLENDD    $0xaa, Y7, Y3, Y7
+	VPSRLQ      $0x20, Y3, Y3
+	VPBLENDD    $0xaa, Y4, Y3, Y3
+	VMOVUPS     Y6, (R11)
+	VMOVUPS     Y5, 32(R11)
+	VMOVUPS     Y7, 64(R11)
+	VMOVUPS     Y3, 96(R11)
+	ADDQ        $+16, R10
+	ADDQ        $+128, R11
+	CMPQ        R11, R13
+	JLT         transpose
+	VPAND       (AX), Y2, Y3
+	VPACKUSDW   Y3, Y3, Y3
+	VPERMQ      $0xd8, Y3, Y3
+	VPACKUSWB   Y3, Y3, Y3
+	VPERMQ      $0xd8, Y3, Y3
+	VMOVSD      X3, (R8)
+	VPAND       128(AX), Y0, Y3
+	VPAND       160(AX), Y0, Y4
+	VPAND       192(AX), Y0, Y5
+	VPAND       224(AX), Y0, Y6
+	VMOVUPS     128(AX), Y7
+	VPSRLD      $0x04, Y7, Y7
+	VPAND       Y0, Y7, Y7
+	VMOVUPS     160(AX), Y8
+	VPSRLD      $0x04, Y8, Y8
+	VPAND       Y0, Y8, Y8
+	VMOVUPS     192(AX), Y9
+	VPSRLD      $0x04, Y9, Y9
+	VPAND       Y0, Y9, Y9
+	VMOVUPS     224(AX), Y10
+	VPSRLD      $0x04, Y10, Y10
+	VPAND       Y0, Y10, Y10
+	VPSLLD      $0x04, Y7, Y7
+	VPAND       Y1, Y7, Y7
+	VPOR        Y7, Y3, Y3
+	VMOVUPS     Y3, 32(SI)
+	VPSLLD      $0x04, Y8, Y3
+	VPAND       Y1, Y3, Y3
+	VPOR        Y3, Y4, Y3
+	VMOVUPS     Y3, 96(SI)
+	VPSLLD      $0x04, Y9, Y3
+	VPAND       Y1, Y3, Y3
+	VPOR        Y3, Y5, Y3
+	VMOVUPS     Y3, 160(SI)
+	VPSLLD      $0x04, Y10, Y3
+	VPAND       Y1, Y3, Y3
+	VPOR        Y3, Y6, Y3
+	VMOVUPS     Y3, 224(SI)
+	ADDQ        $+544, R8
+	ADDQ        $+544, R9
+	ADDQ        $+544, SI
+	ADDQ        $+17, BX
+	ADDQ        $-1, DI
+	CMPQ        DI, $+0
+	JNE         units
+	ADDQ        $+8, DX
+	CMPQ        DX, $+16
+	JLT         strips
+	VZEROUPPER
+	RET
+
+// func packBlocksMXFP4AVX512(panel uintptr, src uintptr, first int, rows int, rowBytes int, units int, n int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL
+TEXT ·packBlocksMXFP4AVX512(SB), NOSPLIT, $576-56
+	VBROADCASTSD each_0f0f<>+0(SB), Z0
+	VBROADCASTSD each_f0f0<>+0(SB), Z1
+	VBROADCASTSD each_000000ff<>+0(SB), Z2
+	LEAQ         (SP), AX
+	ADDQ         $+63, AX
+	ANDQ         $-64, AX
+	MOVQ         rowBytes+32(FP), CX
+	MOVQ         $+0, DX
+
+strips:
+	MOVQ  src+8(FP), BX
+	MOVQ  CX, SI
+	IMULQ DX, SI
+	ADDQ  SI, BX
+	MOVQ  first+16(FP), SI
+	ADDQ  DX, SI
+	MOVQ  units+40(FP), DI
+	MOVQ  panel+0(FP), R8
+	ADDQ  SI, R8
+	MOVQ  panel+0(FP), R9
+	SHLQ  $0x01, SI
+	ADDQ  SI, R9
+	MOVQ  panel+0(FP), SI
+	MOVQ  first+16(FP), R10
+	SHLQ  $0x04, R10
+	ADDQ  R10, SI
+	MOVQ  DX, R10
+	SHLQ  $0x02, R10
+	ADDQ  R10, SI
+
+units:
+	MOVQ BX, R10
+	MOVQ AX, R11
+	MOVQ BX, R12
+	ADDQ $+1, R12
+	MOVQ R11, R13
+	ADDQ $+512, R13
+
+transpose:
+	CMPQ R10, R12
+	JLE  after_overlap
+	MOVQ R12, R10
+
+after_overlap:
+	MOVQ         R10, R14
+	VMOVUPS      (R14), X3
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X4
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X5
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X6
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X7
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X8
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X9
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X10
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X11
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X12
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X13
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X14
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X15
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X16
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X17
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X18
+	ADDQ         CX, R14
+	VINSERTF32X4 $0x01, X7, Y3, Y3
+	VINSERTF32X4 $0x01, X15, Y11, Y7
+	VINSERTF64X4 $0x01, Y7, Z3, Z3
+	VINSERTF32X4 $0x01, X8, Y4, Y4
+	VINSERTF32X4 $0x01, X16, Y12, Y7
+	VINSERTF64X4 $0x01, Y7, Z4, Z4
+	VINSERTF32X4 $0x01, X9, Y5, Y5
+	VINSERTF32X4 $0x01, X17, Y13, Y7
+	VINSERTF64X4 $0x01, Y7, Z5, Z5
+	VINSERTF32X4 $0x01, X10, Y6, Y6
+	VINSERTF32X4 $0x01, X18, Y14, Y7
+	VINSERTF64X4 $0x01, Y7, Z6, Z6
+	VUNPCKLPD    Z5, Z3, Z7
+	VUNPCKHPD    Z5, Z3, Z3
+	VUNPCKLPD    Z6, Z4, Z5
+	VUNPCKHPD    Z6, Z4, Z4
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
+	VPERMI2PS    Z5, Z7, Z6
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z8
+	VPERMI2PS    Z5, Z7, Z8
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z5
+	VPERMI2PS    Z4, Z3, Z5
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z7
+	VPERMI2PS    Z4, Z3, Z7
+	VMOVUPS      Z6, (R11)
+	VMOVUPS      Z8, 64(R11)
+	VMOVUPS      Z5, 128(R11)
+	VMOVUPS      Z7, 192(R11)
+	ADDQ         $+16, R10
+	ADDQ         $+256, R11
+	CMPQ         R11, R13
+	JLT          transpose
+	VPANDD       (AX), Z2, Z3
+	VPMOVDW      Z3, Y3
+	VPMOVWB      Z3, Y3
+	VMOVUPS      X3, (R8)
+	VPANDD       256(AX), Z0, Z3
+	VPANDD       320(AX), Z0, Z4
+	VPANDD       384(AX), Z0, Z5
+	VPANDD       448(AX), Z0, Z6
+	VMOVUPS      256(AX), Z7
+	VPSRLD       $0x04, Z7, Z7
+	VPANDD       Z0, Z7, Z7
+	VMOVUPS      320(AX), Z8
+	VPSRLD       $0x04, Z8, Z8
+	VPANDD       Z0, Z8, Z8
+	VMOVUPS      384(AX), Z9
+	VPSRLD       $0x04, Z9, Z9
+	VPANDD       Z0, Z9, Z9
+	VMOVUPS      448(AX), Z10
+	VPSRLD       $0x04, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VPSLLD       $0x04, Z7, Z7
+	VPANDD       Z1, Z7, Z7
+	VPORD        Z7, Z3, Z3
+	VMOVUPS      Z3, 32(SI)
+	VPSLLD       $0x04, Z8, Z3
+	VPANDD       Z1, Z3, Z3
+	VPORD        Z3, Z4, Z3
+	VMOVUPS      Z3, 96(SI)
+	VPSLLD       $0x04, Z9, Z3
+	VPANDD       Z1, Z3, Z3
+	VPORD        Z3, Z5, Z3
+	VMOVUPS      Z3, 160(SI)
+	VPSLLD       $0x04, Z10, Z3
+	VPANDD       Z1, Z3, Z3
+	VPORD        Z3, Z6, Z3
+	VMOVUPS      Z3, 224(SI)
+	ADDQ         $+544, R8
+	ADDQ         $+544, R9
+	ADDQ         $+544, SI
+	ADDQ         $+17, BX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          units
+	ADDQ         $+16, DX
+	CMPQ         DX, $+16
+	JLT          strips
+	VZEROUPPER
+	RET
+
 // func roundBlocksAround8(x uintptr, records uintptr, first int, stride int, n int)
 TEXT ·roundBlocksAround8(SB), NOSPLIT, $0-40
 	MOVQ  ·activeTargets+0(SB), AX
@@ -19392,6 +26326,12 @@ DATA each_00000001<>+16(SB)/8, $0x0000000100000001
 DATA each_00000001<>+24(SB)/8, $0x0000000100000001
 GLOBL each_00000001<>(SB), RODATA|NOPTR, $32
 
+DATA each_0000003f<>+0(SB)/8, $0x0000003f0000003f
+DATA each_0000003f<>+8(SB)/8, $0x0000003f0000003f
+DATA each_0000003f<>+16(SB)/8, $0x0000003f0000003f
+DATA each_0000003f<>+24(SB)/8, $0x0000003f0000003f
+GLOBL each_0000003f<>(SB), RODATA|NOPTR, $32
+
 DATA each_000000ff<>+0(SB)/8, $0x000000ff000000ff
 DATA each_000000ff<>+8(SB)/8, $0x000000ff000000ff
 DATA each_000000ff<>+16(SB)/8, $0x000000ff000000ff
@@ -19433,6 +26373,12 @@ DATA each_0101<>+8(SB)/8, $0x0101010101010101
 DATA each_0101<>+16(SB)/8, $0x0101010101010101
 DATA each_0101<>+24(SB)/8, $0x0101010101010101
 GLOBL each_0101<>(SB), RODATA|NOPTR, $32
+
+DATA each_02040810<>+0(SB)/8, $0x0204081002040810
+DATA each_02040810<>+8(SB)/8, $0x0204081002040810
+DATA each_02040810<>+16(SB)/8, $0x0204081002040810
+DATA each_02040810<>+24(SB)/8, $0x0204081002040810
+GLOBL each_02040810<>(SB), RODATA|NOPTR, $32
 
 DATA each_0303<>+0(SB)/8, $0x0303030303030303
 DATA each_0303<>+8(SB)/8, $0x0303030303030303
@@ -19494,6 +26440,12 @@ DATA each_1f1f<>+16(SB)/8, $0x1f1f1f1f1f1f1f1f
 DATA each_1f1f<>+24(SB)/8, $0x1f1f1f1f1f1f1f1f
 GLOBL each_1f1f<>(SB), RODATA|NOPTR, $32
 
+DATA each_2020<>+0(SB)/8, $0x2020202020202020
+DATA each_2020<>+8(SB)/8, $0x2020202020202020
+DATA each_2020<>+16(SB)/8, $0x2020202020202020
+DATA each_2020<>+24(SB)/8, $0x2020202020202020
+GLOBL each_2020<>(SB), RODATA|NOPTR, $32
+
 DATA each_3030<>+0(SB)/8, $0x3030303030303030
 DATA each_3030<>+8(SB)/8, $0x3030303030303030
 DATA each_3030<>+16(SB)/8, $0x3030303030303030
@@ -19512,6 +26464,12 @@ DATA each_42fe0000<>+16(SB)/8, $0x42fe000042fe0000
 DATA each_42fe0000<>+24(SB)/8, $0x42fe000042fe0000
 GLOBL each_42fe0000<>(SB), RODATA|NOPTR, $32
 
+DATA each_6060<>+0(SB)/8, $0x6060606060606060
+DATA each_6060<>+8(SB)/8, $0x6060606060606060
+DATA each_6060<>+16(SB)/8, $0x6060606060606060
+DATA each_6060<>+24(SB)/8, $0x6060606060606060
+GLOBL each_6060<>(SB), RODATA|NOPTR, $32
+
 DATA each_7fffffff<>+0(SB)/8, $0x7fffffff7fffffff
 DATA each_7fffffff<>+8(SB)/8, $0x7fffffff7fffffff
 DATA each_7fffffff<>+16(SB)/8, $0x7fffffff7fffffff
@@ -19523,6 +26481,30 @@ DATA each_80000000<>+8(SB)/8, $0x8000000080000000
 DATA each_80000000<>+16(SB)/8, $0x8000000080000000
 DATA each_80000000<>+24(SB)/8, $0x8000000080000000
 GLOBL each_80000000<>(SB), RODATA|NOPTR, $32
+
+DATA each_8080<>+0(SB)/8, $0x8080808080808080
+DATA each_8080<>+8(SB)/8, $0x8080808080808080
+DATA each_8080<>+16(SB)/8, $0x8080808080808080
+DATA each_8080<>+24(SB)/8, $0x8080808080808080
+GLOBL each_8080<>(SB), RODATA|NOPTR, $32
+
+DATA each_c0c0<>+0(SB)/8, $0xc0c0c0c0c0c0c0c0
+DATA each_c0c0<>+8(SB)/8, $0xc0c0c0c0c0c0c0c0
+DATA each_c0c0<>+16(SB)/8, $0xc0c0c0c0c0c0c0c0
+DATA each_c0c0<>+24(SB)/8, $0xc0c0c0c0c0c0c0c0
+GLOBL each_c0c0<>(SB), RODATA|NOPTR, $32
+
+DATA each_e0e0<>+0(SB)/8, $0xe0e0e0e0e0e0e0e0
+DATA each_e0e0<>+8(SB)/8, $0xe0e0e0e0e0e0e0e0
+DATA each_e0e0<>+16(SB)/8, $0xe0e0e0e0e0e0e0e0
+DATA each_e0e0<>+24(SB)/8, $0xe0e0e0e0e0e0e0e0
+GLOBL each_e0e0<>(SB), RODATA|NOPTR, $32
+
+DATA each_f0f0<>+0(SB)/8, $0xf0f0f0f0f0f0f0f0
+DATA each_f0f0<>+8(SB)/8, $0xf0f0f0f0f0f0f0f0
+DATA each_f0f0<>+16(SB)/8, $0xf0f0f0f0f0f0f0f0
+DATA each_f0f0<>+24(SB)/8, $0xf0f0f0f0f0f0f0f0
+GLOBL each_f0f0<>(SB), RODATA|NOPTR, $32
 
 DATA each_ffffff80<>+0(SB)/8, $0xffffff80ffffff80
 DATA each_ffffff80<>+8(SB)/8, $0xffffff80ffffff80

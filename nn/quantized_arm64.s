@@ -4,6 +4,3368 @@
 
 #include "textflag.h"
 
+TEXT ·packBlocksQ4_0(SB), NOSPLIT, $144-56
+	MOVD $packBlocksQ4_0Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	ADD $8, RSP, R0
+	ADD $15, R0, R0
+	AND $-16, R0, R0
+	MOVD rowBytes+32(FP), R1
+	MOVD $0, R2
+
+strips:
+	MOVD src+8(FP), R3
+	MUL R2, R1, R4
+	ADD R4, R3, R3
+	MOVD first+16(FP), R4
+	ADD R2, R4, R4
+	MOVD units+40(FP), R5
+	MOVD panel+0(FP), R6
+	LSL $1, R4, R7
+	ADD R7, R6, R6
+	MOVD panel+0(FP), R7
+	LSL $1, R4, R4
+	ADD R4, R7, R4
+	MOVD panel+0(FP), R7
+	MOVD first+16(FP), R8
+	LSL $4, R8, R8
+	ADD R8, R7, R7
+	LSL $2, R2, R8
+	ADD R8, R7, R7
+
+units:
+	MOVD R3, R8
+	MOVD R0, R9
+	ADD $2, R3, R10
+	ADD $128, R9, R11
+
+transpose:
+	CMP R10, R8
+	BLE after_overlap
+	MOVD R10, R8
+
+after_overlap:
+	MOVD R8, R12
+	FMOVQ 0(R12), F3
+	ADD R1, R12, R12
+	FMOVQ 0(R12), F4
+	ADD R1, R12, R12
+	FMOVQ 0(R12), F5
+	ADD R1, R12, R12
+	FMOVQ 0(R12), F6
+	ADD R1, R12, R12
+	WORD $0x4ec52867 // trn1 v7.2d, v3.2d, v5.2d
+	WORD $0x4ec56863 // trn2 v3.2d, v3.2d, v5.2d
+	WORD $0x4ec62885 // trn1 v5.2d, v4.2d, v6.2d
+	WORD $0x4ec66884 // trn2 v4.2d, v4.2d, v6.2d
+	WORD $0x4e8528e6 // trn1 v6.4s, v7.4s, v5.4s
+	WORD $0x4e8568e5 // trn2 v5.4s, v7.4s, v5.4s
+	WORD $0x4e842867 // trn1 v7.4s, v3.4s, v4.4s
+	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
+	FMOVQ F6, 0(R9)
+	FMOVQ F5, 16(R9)
+	FMOVQ F7, 32(R9)
+	FMOVQ F3, 48(R9)
+	ADD $16, R8, R8
+	ADD $64, R9, R9
+	CMP R11, R9
+	BLT transpose
+	FMOVQ 0(R0), F3
+	WORD $0x4e221c63 // and v3.16b, v3.16b, v2.16b
+	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
+	FMOVD F3, 0(R6)
+	FMOVQ 64(R0), F3
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	FMOVQ 80(R0), F4
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	FMOVQ 96(R0), F5
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	FMOVQ 112(R0), F6
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	FMOVQ 64(R0), F7
+	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	FMOVQ 80(R0), F8
+	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	FMOVQ 96(R0), F9
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	FMOVQ 112(R0), F10
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4f2454e7 // shl v7.4s, v7.4s, #4
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4ea71c63 // orr v3.16b, v3.16b, v7.16b
+	FMOVQ F3, 64(R7)
+	WORD $0x4f245503 // shl v3.4s, v8.4s, #4
+	WORD $0x4e211c63 // and v3.16b, v3.16b, v1.16b
+	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
+	FMOVQ F3, 128(R7)
+	WORD $0x4f245523 // shl v3.4s, v9.4s, #4
+	WORD $0x4e211c63 // and v3.16b, v3.16b, v1.16b
+	WORD $0x4ea31ca3 // orr v3.16b, v5.16b, v3.16b
+	FMOVQ F3, 192(R7)
+	WORD $0x4f245543 // shl v3.4s, v10.4s, #4
+	WORD $0x4e211c63 // and v3.16b, v3.16b, v1.16b
+	WORD $0x4ea31cc3 // orr v3.16b, v6.16b, v3.16b
+	FMOVQ F3, 256(R7)
+	ADD $576, R6, R6
+	ADD $576, R4, R4
+	ADD $576, R7, R7
+	ADD $18, R3, R3
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE units
+	ADD $4, R2, R2
+	CMP $16, R2
+	BLT strips
+	RET
+
+DATA packBlocksQ4_0Constants<>+0(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA packBlocksQ4_0Constants<>+8(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA packBlocksQ4_0Constants<>+16(SB)/8, $0xf0f0f0f0f0f0f0f0
+DATA packBlocksQ4_0Constants<>+24(SB)/8, $0xf0f0f0f0f0f0f0f0
+DATA packBlocksQ4_0Constants<>+32(SB)/8, $0x0000ffff0000ffff
+DATA packBlocksQ4_0Constants<>+40(SB)/8, $0x0000ffff0000ffff
+GLOBL packBlocksQ4_0Constants<>(SB), RODATA|NOPTR, $48
+
+TEXT ·packBlocksQ4_1(SB), NOSPLIT, $160-56
+	MOVD $packBlocksQ4_1Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	ADD $8, RSP, R0
+	ADD $15, R0, R0
+	AND $-16, R0, R0
+	MOVD rowBytes+32(FP), R1
+	MOVD $0, R2
+
+strips:
+	MOVD src+8(FP), R3
+	MUL R2, R1, R4
+	ADD R4, R3, R3
+	MOVD first+16(FP), R4
+	ADD R2, R4, R4
+	MOVD units+40(FP), R5
+	MOVD panel+0(FP), R6
+	LSL $1, R4, R7
+	ADD R7, R6, R6
+	MOVD panel+0(FP), R7
+	LSL $1, R4, R4
+	ADD R4, R7, R4
+	MOVD panel+0(FP), R7
+	MOVD first+16(FP), R8
+	LSL $4, R8, R8
+	ADD R8, R7, R7
+	LSL $2, R2, R8
+	ADD R8, R7, R7
+
+units:
+	MOVD R3, R8
+	MOVD R0, R9
+	ADD $4, R3, R10
+	ADD $128, R9, R11
+
+transpose:
+	CMP R10, R8
+	BLE after_overlap
+	MOVD R10, R8
+
+after_overlap:
+	MOVD R8, R12
+	FMOVQ 0(R12), F3
+	ADD R1, R12, R12
+	FMOVQ 0(R12), F4
+	ADD R1, R12, R12
+	FMOVQ 0(R12), F5
+	ADD R1, R12, R12
+	FMOVQ 0(R12), F6
+	ADD R1, R12, R12
+	WORD $0x4ec52867 // trn1 v7.2d, v3.2d, v5.2d
+	WORD $0x4ec56863 // trn2 v3.2d, v3.2d, v5.2d
+	WORD $0x4ec62885 // trn1 v5.2d, v4.2d, v6.2d
+	WORD $0x4ec66884 // trn2 v4.2d, v4.2d, v6.2d
+	WORD $0x4e8528e6 // trn1 v6.4s, v7.4s, v5.4s
+	WORD $0x4e8568e5 // trn2 v5.4s, v7.4s, v5.4s
+	WORD $0x4e842867 // trn1 v7.4s, v3.4s, v4.4s
+	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
+	FMOVQ F6, 0(R9)
+	FMOVQ F5, 16(R9)
+	FMOVQ F7, 32(R9)
+	FMOVQ F3, 48(R9)
+	ADD $16, R8, R8
+	ADD $64, R9, R9
+	CMP R11, R9
+	BLT transpose
+	FMOVQ 0(R0), F3
+	WORD $0x4e221c63 // and v3.16b, v3.16b, v2.16b
+	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
+	FMOVD F3, 0(R6)
+	FMOVQ 0(R0), F3
+	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
+	WORD $0x4e221c63 // and v3.16b, v3.16b, v2.16b
+	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
+	FMOVD F3, 64(R6)
+	FMOVQ 64(R0), F3
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	FMOVQ 80(R0), F4
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	FMOVQ 96(R0), F5
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	FMOVQ 112(R0), F6
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	FMOVQ 64(R0), F7
+	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	FMOVQ 80(R0), F8
+	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	FMOVQ 96(R0), F9
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	FMOVQ 112(R0), F10
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4f2454e7 // shl v7.4s, v7.4s, #4
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4ea71c63 // orr v3.16b, v3.16b, v7.16b
+	FMOVQ F3, 128(R7)
+	WORD $0x4f245503 // shl v3.4s, v8.4s, #4
+	WORD $0x4e211c63 // and v3.16b, v3.16b, v1.16b
+	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
+	FMOVQ F3, 192(R7)
+	WORD $0x4f245523 // shl v3.4s, v9.4s, #4
+	WORD $0x4e211c63 // and v3.16b, v3.16b, v1.16b
+	WORD $0x4ea31ca3 // orr v3.16b, v5.16b, v3.16b
+	FMOVQ F3, 256(R7)
+	WORD $0x4f245543 // shl v3.4s, v10.4s, #4
+	WORD $0x4e211c63 // and v3.16b, v3.16b, v1.16b
+	WORD $0x4ea31cc3 // orr v3.16b, v6.16b, v3.16b
+	FMOVQ F3, 320(R7)
+	ADD $640, R6, R6
+	ADD $640, R4, R4
+	ADD $640, R7, R7
+	ADD $20, R3, R3
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE units
+	ADD $4, R2, R2
+	CMP $16, R2
+	BLT strips
+	RET
+
+DATA packBlocksQ4_1Constants<>+0(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA packBlocksQ4_1Constants<>+8(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA packBlocksQ4_1Constants<>+16(SB)/8, $0xf0f0f0f0f0f0f0f0
+DATA packBlocksQ4_1Constants<>+24(SB)/8, $0xf0f0f0f0f0f0f0f0
+DATA packBlocksQ4_1Constants<>+32(SB)/8, $0x0000ffff0000ffff
+DATA packBlocksQ4_1Constants<>+40(SB)/8, $0x0000ffff0000ffff
+GLOBL packBlocksQ4_1Constants<>(SB), RODATA|NOPTR, $48
+
+TEXT ·packBlocksQ5_0(SB), NOSPLIT, $160-56
+	MOVD $packBlocksQ5_0Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	FMOVQ 48(R26), F3
+	FMOVQ 64(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 96(R26), F6
+	FMOVQ 112(R26), F7
+	FMOVQ 128(R26), F8
+	ADD $8, RSP, R0
+	ADD $15, R0, R0
+	AND $-16, R0, R0
+	MOVD rowBytes+32(FP), R1
+	MOVD $0, R2
+
+strips:
+	MOVD src+8(FP), R3
+	MUL R2, R1, R4
+	ADD R4, R3, R3
+	MOVD first+16(FP), R4
+	ADD R2, R4, R4
+	MOVD units+40(FP), R5
+	MOVD panel+0(FP), R6
+	LSL $1, R4, R7
+	ADD R7, R6, R6
+	MOVD panel+0(FP), R7
+	LSL $1, R4, R4
+	ADD R4, R7, R4
+	MOVD panel+0(FP), R7
+	MOVD first+16(FP), R8
+	MOVD $20, R9
+	MUL R9, R8, R8
+	ADD R8, R7, R7
+	LSL $2, R2, R8
+	ADD R8, R7, R7
+
+units:
+	MOVD R3, R8
+	MOVD R0, R9
+	ADD $6, R3, R10
+	ADD $128, R9, R11
+
+transpose:
+	CMP R10, R8
+	BLE after_overlap
+	MOVD R10, R8
+
+after_overlap:
+	MOVD R8, R12
+	FMOVQ 0(R12), F9
+	ADD R1, R12, R12
+	FMOVQ 0(R12), F10
+	ADD R1, R12, R12
+	FMOVQ 0(R12), F11
+	ADD R1, R12, R12
+	FMOVQ 0(R12), F12
+	ADD R1, R12, R12
+	WORD $0x4ecb292d // trn1 v13.2d, v9.2d, v11.2d
+	WORD $0x4ecb6929 // trn2 v9.2d, v9.2d, v11.2d
+	WORD $0x4ecc294b // trn1 v11.2d, v10.2d, v12.2d
+	WORD $0x4ecc694a // trn2 v10.2d, v10.2d, v12.2d
+	WORD $0x4e8b29ac // trn1 v12.4s, v13.4s, v11.4s
+	WORD $0x4e8b69ab // trn2 v11.4s, v13.4s, v11.4s
+	WORD $0x4e8a292d // trn1 v13.4s, v9.4s, v10.4s
+	WORD $0x4e8a6929 // trn2 v9.4s, v9.4s, v10.4s
+	FMOVQ F12, 0(R9)
+	FMOVQ F11, 16(R9)
+	FMOVQ F13, 32(R9)
+	FMOVQ F9, 48(R9)
+	ADD $16, R8, R8
+	ADD $64, R9, R9
+	CMP R11, R9
+	BLT transpose
+	FMOVQ 0(R0), F9
+	WORD $0x4e281d29 // and v9.16b, v9.16b, v8.16b
+	WORD $0x4e491929 // uzp1 v9.8h, v9.8h, v9.8h
+	FMOVD F9, 0(R6)
+	FMOVQ 64(R0), F9
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	FMOVQ 80(R0), F10
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	FMOVQ 96(R0), F11
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	FMOVQ 112(R0), F12
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	FMOVQ 0(R0), F13
+	WORD $0x6f3005ad // ushr v13.4s, v13.4s, #16
+	WORD $0x4f3c55ae // shl v14.4s, v13.4s, #28
+	WORD $0x6f2405ce // ushr v14.4s, v14.4s, #28
+	WORD $0x4ea19dce // mul v14.4s, v14.4s, v1.4s
+	WORD $0x4e221dce // and v14.16b, v14.16b, v2.16b
+	WORD $0x4f3855af // shl v15.4s, v13.4s, #24
+	WORD $0x6f2405ef // ushr v15.4s, v15.4s, #28
+	WORD $0x4ea19def // mul v15.4s, v15.4s, v1.4s
+	WORD $0x4e221def // and v15.16b, v15.16b, v2.16b
+	WORD $0x4f3455b0 // shl v16.4s, v13.4s, #20
+	WORD $0x6f240610 // ushr v16.4s, v16.4s, #28
+	WORD $0x4ea19e10 // mul v16.4s, v16.4s, v1.4s
+	WORD $0x4e221e10 // and v16.16b, v16.16b, v2.16b
+	WORD $0x4f3055ad // shl v13.4s, v13.4s, #16
+	WORD $0x6f2405ad // ushr v13.4s, v13.4s, #28
+	WORD $0x4ea19dad // mul v13.4s, v13.4s, v1.4s
+	WORD $0x4e221dad // and v13.16b, v13.16b, v2.16b
+	WORD $0x4eae1d29 // orr v9.16b, v9.16b, v14.16b
+	WORD $0x4eaf1d4a // orr v10.16b, v10.16b, v15.16b
+	WORD $0x4eb01d6b // orr v11.16b, v11.16b, v16.16b
+	WORD $0x4ead1d8c // orr v12.16b, v12.16b, v13.16b
+	FMOVQ 64(R0), F13
+	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVQ 80(R0), F14
+	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	FMOVQ 96(R0), F15
+	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
+	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	FMOVQ 112(R0), F16
+	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	FMOVQ 16(R0), F17
+	WORD $0x4f3c5632 // shl v18.4s, v17.4s, #28
+	WORD $0x6f240652 // ushr v18.4s, v18.4s, #28
+	WORD $0x4ea19e52 // mul v18.4s, v18.4s, v1.4s
+	WORD $0x4e221e52 // and v18.16b, v18.16b, v2.16b
+	WORD $0x4f385633 // shl v19.4s, v17.4s, #24
+	WORD $0x6f240673 // ushr v19.4s, v19.4s, #28
+	WORD $0x4ea19e73 // mul v19.4s, v19.4s, v1.4s
+	WORD $0x4e221e73 // and v19.16b, v19.16b, v2.16b
+	WORD $0x4f345634 // shl v20.4s, v17.4s, #20
+	WORD $0x6f240694 // ushr v20.4s, v20.4s, #28
+	WORD $0x4ea19e94 // mul v20.4s, v20.4s, v1.4s
+	WORD $0x4e221e94 // and v20.16b, v20.16b, v2.16b
+	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
+	WORD $0x6f240631 // ushr v17.4s, v17.4s, #28
+	WORD $0x4ea19e31 // mul v17.4s, v17.4s, v1.4s
+	WORD $0x4e221e31 // and v17.16b, v17.16b, v2.16b
+	WORD $0x4eb21dad // orr v13.16b, v13.16b, v18.16b
+	WORD $0x4eb31dce // orr v14.16b, v14.16b, v19.16b
+	WORD $0x4eb41def // orr v15.16b, v15.16b, v20.16b
+	WORD $0x4eb11e10 // orr v16.16b, v16.16b, v17.16b
+	WORD $0x4f2555d1 // shl v17.4s, v14.4s, #5
+	WORD $0x4e231e31 // and v17.16b, v17.16b, v3.16b
+	WORD $0x4eb11d29 // orr v9.16b, v9.16b, v17.16b
+	FMOVQ F9, 64(R7)
+	WORD $0x4f2255c9 // shl v9.4s, v14.4s, #2
+	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
+	WORD $0x4ea91d49 // orr v9.16b, v10.16b, v9.16b
+	WORD $0x4f2755ea // shl v10.4s, v15.4s, #7
+	WORD $0x4e261d4a // and v10.16b, v10.16b, v6.16b
+	WORD $0x4eaa1d29 // orr v9.16b, v9.16b, v10.16b
+	FMOVQ F9, 128(R7)
+	WORD $0x4f2455e9 // shl v9.4s, v15.4s, #4
+	WORD $0x4e231d29 // and v9.16b, v9.16b, v3.16b
+	WORD $0x4ea91d69 // orr v9.16b, v11.16b, v9.16b
+	FMOVQ F9, 192(R7)
+	WORD $0x4f2155e9 // shl v9.4s, v15.4s, #1
+	WORD $0x4e241d29 // and v9.16b, v9.16b, v4.16b
+	WORD $0x4ea91d89 // orr v9.16b, v12.16b, v9.16b
+	WORD $0x4f26560a // shl v10.4s, v16.4s, #6
+	WORD $0x4e271d4a // and v10.16b, v10.16b, v7.16b
+	WORD $0x4eaa1d29 // orr v9.16b, v9.16b, v10.16b
+	FMOVQ F9, 256(R7)
+	WORD $0x4f235609 // shl v9.4s, v16.4s, #3
+	WORD $0x4e231d29 // and v9.16b, v9.16b, v3.16b
+	WORD $0x4ea91da9 // orr v9.16b, v13.16b, v9.16b
+	FMOVQ F9, 320(R7)
+	ADD $704, R6, R6
+	ADD $704, R4, R4
+	ADD $704, R7, R7
+	ADD $22, R3, R3
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE units
+	ADD $4, R2, R2
+	CMP $16, R2
+	BLT strips
+	RET
+
+DATA packBlocksQ5_0Constants<>+0(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA packBlocksQ5_0Constants<>+8(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA packBlocksQ5_0Constants<>+16(SB)/8, $0x0204081002040810
+DATA packBlocksQ5_0Constants<>+24(SB)/8, $0x0204081002040810
+DATA packBlocksQ5_0Constants<>+32(SB)/8, $0x1010101010101010
+DATA packBlocksQ5_0Constants<>+40(SB)/8, $0x1010101010101010
+DATA packBlocksQ5_0Constants<>+48(SB)/8, $0xe0e0e0e0e0e0e0e0
+DATA packBlocksQ5_0Constants<>+56(SB)/8, $0xe0e0e0e0e0e0e0e0
+DATA packBlocksQ5_0Constants<>+64(SB)/8, $0x2020202020202020
+DATA packBlocksQ5_0Constants<>+72(SB)/8, $0x2020202020202020
+DATA packBlocksQ5_0Constants<>+80(SB)/8, $0x6060606060606060
+DATA packBlocksQ5_0Constants<>+88(SB)/8, $0x6060606060606060
+DATA packBlocksQ5_0Constants<>+96(SB)/8, $0x8080808080808080
+DATA packBlocksQ5_0Constants<>+104(SB)/8, $0x8080808080808080
+DATA packBlocksQ5_0Constants<>+112(SB)/8, $0xc0c0c0c0c0c0c0c0
+DATA packBlocksQ5_0Constants<>+120(SB)/8, $0xc0c0c0c0c0c0c0c0
+DATA packBlocksQ5_0Constants<>+128(SB)/8, $0x0000ffff0000ffff
+DATA packBlocksQ5_0Constants<>+136(SB)/8, $0x0000ffff0000ffff
+GLOBL packBlocksQ5_0Constants<>(SB), RODATA|NOPTR, $144
+
+TEXT ·packBlocksQ5_1(SB), NOSPLIT, $176-56
+	MOVD $packBlocksQ5_1Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	FMOVQ 48(R26), F3
+	FMOVQ 64(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 96(R26), F6
+	FMOVQ 112(R26), F7
+	FMOVQ 128(R26), F8
+	ADD $8, RSP, R0
+	ADD $15, R0, R0
+	AND $-16, R0, R0
+	MOVD rowBytes+32(FP), R1
+	MOVD $0, R2
+
+strips:
+	MOVD src+8(FP), R3
+	MUL R2, R1, R4
+	ADD R4, R3, R3
+	MOVD first+16(FP), R4
+	ADD R2, R4, R4
+	MOVD units+40(FP), R5
+	MOVD panel+0(FP), R6
+	LSL $1, R4, R7
+	ADD R7, R6, R6
+	MOVD panel+0(FP), R7
+	LSL $1, R4, R4
+	ADD R4, R7, R4
+	MOVD panel+0(FP), R7
+	MOVD first+16(FP), R8
+	MOVD $20, R9
+	MUL R9, R8, R8
+	ADD R8, R7, R7
+	LSL $2, R2, R8
+	ADD R8, R7, R7
+
+units:
+	MOVD R3, R8
+	MOVD R0, R9
+	ADD $8, R3, R10
+	ADD $128, R9, R11
+
+transpose:
+	CMP R10, R8
+	BLE after_overlap
+	MOVD R10, R8
+
+after_overlap:
+	MOVD R8, R12
+	FMOVQ 0(R12), F9
+	ADD R1, R12, R12
+	FMOVQ 0(R12), F10
+	ADD R1, R12, R12
+	FMOVQ 0(R12), F11
+	ADD R1, R12, R12
+	FMOVQ 0(R12), F12
+	ADD R1, R12, R12
+	WORD $0x4ecb292d // trn1 v13.2d, v9.2d, v11.2d
+	WORD $0x4ecb6929 // trn2 v9.2d, v9.2d, v11.2d
+	WORD $0x4ecc294b // trn1 v11.2d, v10.2d, v12.2d
+	WORD $0x4ecc694a // trn2 v10.2d, v10.2d, v12.2d
+	WORD $0x4e8b29ac // trn1 v12.4s, v13.4s, v11.4s
+	WORD $0x4e8b69ab // trn2 v11.4s, v13.4s, v11.4s
+	WORD $0x4e8a292d // trn1 v13.4s, v9.4s, v10.4s
+	WORD $0x4e8a6929 // trn2 v9.4s, v9.4s, v10.4s
+	FMOVQ F12, 0(R9)
+	FMOVQ F11, 16(R9)
+	FMOVQ F13, 32(R9)
+	FMOVQ F9, 48(R9)
+	ADD $16, R8, R8
+	ADD $64, R9, R9
+	CMP R11, R9
+	BLT transpose
+	FMOVQ 0(R0), F9
+	WORD $0x4e241d29 // and v9.16b, v9.16b, v4.16b
+	WORD $0x4e491929 // uzp1 v9.8h, v9.8h, v9.8h
+	FMOVD F9, 0(R6)
+	FMOVQ 0(R0), F9
+	WORD $0x6f300529 // ushr v9.4s, v9.4s, #16
+	WORD $0x4e241d29 // and v9.16b, v9.16b, v4.16b
+	WORD $0x4e491929 // uzp1 v9.8h, v9.8h, v9.8h
+	FMOVD F9, 64(R6)
+	FMOVQ 64(R0), F9
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	FMOVQ 80(R0), F10
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	FMOVQ 96(R0), F11
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	FMOVQ 112(R0), F12
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	FMOVQ 16(R0), F13
+	WORD $0x4f3c55ae // shl v14.4s, v13.4s, #28
+	WORD $0x6f2405ce // ushr v14.4s, v14.4s, #28
+	WORD $0x4ea19dce // mul v14.4s, v14.4s, v1.4s
+	WORD $0x4e221dce // and v14.16b, v14.16b, v2.16b
+	WORD $0x4f3855af // shl v15.4s, v13.4s, #24
+	WORD $0x6f2405ef // ushr v15.4s, v15.4s, #28
+	WORD $0x4ea19def // mul v15.4s, v15.4s, v1.4s
+	WORD $0x4e221def // and v15.16b, v15.16b, v2.16b
+	WORD $0x4f3455b0 // shl v16.4s, v13.4s, #20
+	WORD $0x6f240610 // ushr v16.4s, v16.4s, #28
+	WORD $0x4ea19e10 // mul v16.4s, v16.4s, v1.4s
+	WORD $0x4e221e10 // and v16.16b, v16.16b, v2.16b
+	WORD $0x4f3055ad // shl v13.4s, v13.4s, #16
+	WORD $0x6f2405ad // ushr v13.4s, v13.4s, #28
+	WORD $0x4ea19dad // mul v13.4s, v13.4s, v1.4s
+	WORD $0x4e221dad // and v13.16b, v13.16b, v2.16b
+	WORD $0x4eae1d29 // orr v9.16b, v9.16b, v14.16b
+	WORD $0x4eaf1d4a // orr v10.16b, v10.16b, v15.16b
+	WORD $0x4eb01d6b // orr v11.16b, v11.16b, v16.16b
+	WORD $0x4ead1d8c // orr v12.16b, v12.16b, v13.16b
+	FMOVQ 64(R0), F13
+	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVQ 80(R0), F14
+	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	FMOVQ 96(R0), F15
+	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
+	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	FMOVQ 112(R0), F16
+	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	FMOVQ 16(R0), F17
+	WORD $0x6f300631 // ushr v17.4s, v17.4s, #16
+	WORD $0x4f3c5632 // shl v18.4s, v17.4s, #28
+	WORD $0x6f240652 // ushr v18.4s, v18.4s, #28
+	WORD $0x4ea19e52 // mul v18.4s, v18.4s, v1.4s
+	WORD $0x4e221e52 // and v18.16b, v18.16b, v2.16b
+	WORD $0x4f385633 // shl v19.4s, v17.4s, #24
+	WORD $0x6f240673 // ushr v19.4s, v19.4s, #28
+	WORD $0x4ea19e73 // mul v19.4s, v19.4s, v1.4s
+	WORD $0x4e221e73 // and v19.16b, v19.16b, v2.16b
+	WORD $0x4f345634 // shl v20.4s, v17.4s, #20
+	WORD $0x6f240694 // ushr v20.4s, v20.4s, #28
+	WORD $0x4ea19e94 // mul v20.4s, v20.4s, v1.4s
+	WORD $0x4e221e94 // and v20.16b, v20.16b, v2.16b
+	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
+	WORD $0x6f240631 // ushr v17.4s, v17.4s, #28
+	WORD $0x4ea19e31 // mul v17.4s, v17.4s, v1.4s
+	WORD $0x4e221e31 // and v17.16b, v17.16b, v2.16b
+	WORD $0x4eb21dad // orr v13.16b, v13.16b, v18.16b
+	WORD $0x4eb31dce // orr v14.16b, v14.16b, v19.16b
+	WORD $0x4eb41def // orr v15.16b, v15.16b, v20.16b
+	WORD $0x4eb11e10 // orr v16.16b, v16.16b, v17.16b
+	WORD $0x4f2555d1 // shl v17.4s, v14.4s, #5
+	WORD $0x4e231e31 // and v17.16b, v17.16b, v3.16b
+	WORD $0x4eb11d29 // orr v9.16b, v9.16b, v17.16b
+	FMOVQ F9, 128(R7)
+	WORD $0x4f2255c9 // shl v9.4s, v14.4s, #2
+	WORD $0x4e261d29 // and v9.16b, v9.16b, v6.16b
+	WORD $0x4ea91d49 // orr v9.16b, v10.16b, v9.16b
+	WORD $0x4f2755ea // shl v10.4s, v15.4s, #7
+	WORD $0x4e271d4a // and v10.16b, v10.16b, v7.16b
+	WORD $0x4eaa1d29 // orr v9.16b, v9.16b, v10.16b
+	FMOVQ F9, 192(R7)
+	WORD $0x4f2455e9 // shl v9.4s, v15.4s, #4
+	WORD $0x4e231d29 // and v9.16b, v9.16b, v3.16b
+	WORD $0x4ea91d69 // orr v9.16b, v11.16b, v9.16b
+	FMOVQ F9, 256(R7)
+	WORD $0x4f2155e9 // shl v9.4s, v15.4s, #1
+	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
+	WORD $0x4ea91d89 // orr v9.16b, v12.16b, v9.16b
+	WORD $0x4f26560a // shl v10.4s, v16.4s, #6
+	WORD $0x4e281d4a // and v10.16b, v10.16b, v8.16b
+	WORD $0x4eaa1d29 // orr v9.16b, v9.16b, v10.16b
+	FMOVQ F9, 320(R7)
+	WORD $0x4f235609 // shl v9.4s, v16.4s, #3
+	WORD $0x4e231d29 // and v9.16b, v9.16b, v3.16b
+	WORD $0x4ea91da9 // orr v9.16b, v13.16b, v9.16b
+	FMOVQ F9, 384(R7)
+	ADD $768, R6, R6
+	ADD $768, R4, R4
+	ADD $768, R7, R7
+	ADD $24, R3, R3
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE units
+	ADD $4, R2, R2
+	CMP $16, R2
+	BLT strips
+	RET
+
+DATA packBlocksQ5_1Constants<>+0(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA packBlocksQ5_1Constants<>+8(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA packBlocksQ5_1Constants<>+16(SB)/8, $0x0204081002040810
+DATA packBlocksQ5_1Constants<>+24(SB)/8, $0x0204081002040810
+DATA packBlocksQ5_1Constants<>+32(SB)/8, $0x1010101010101010
+DATA packBlocksQ5_1Constants<>+40(SB)/8, $0x1010101010101010
+DATA packBlocksQ5_1Constants<>+48(SB)/8, $0xe0e0e0e0e0e0e0e0
+DATA packBlocksQ5_1Constants<>+56(SB)/8, $0xe0e0e0e0e0e0e0e0
+DATA packBlocksQ5_1Constants<>+64(SB)/8, $0x0000ffff0000ffff
+DATA packBlocksQ5_1Constants<>+72(SB)/8, $0x0000ffff0000ffff
+DATA packBlocksQ5_1Constants<>+80(SB)/8, $0x2020202020202020
+DATA packBlocksQ5_1Constants<>+88(SB)/8, $0x2020202020202020
+DATA packBlocksQ5_1Constants<>+96(SB)/8, $0x6060606060606060
+DATA packBlocksQ5_1Constants<>+104(SB)/8, $0x6060606060606060
+DATA packBlocksQ5_1Constants<>+112(SB)/8, $0x8080808080808080
+DATA packBlocksQ5_1Constants<>+120(SB)/8, $0x8080808080808080
+DATA packBlocksQ5_1Constants<>+128(SB)/8, $0xc0c0c0c0c0c0c0c0
+DATA packBlocksQ5_1Constants<>+136(SB)/8, $0xc0c0c0c0c0c0c0c0
+GLOBL packBlocksQ5_1Constants<>(SB), RODATA|NOPTR, $144
+
+TEXT ·packBlocksQ8_0(SB), NOSPLIT, $208-56
+	MOVD $packBlocksQ8_0Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	ADD $8, RSP, R0
+	ADD $15, R0, R0
+	AND $-16, R0, R0
+	MOVD rowBytes+32(FP), R1
+	MOVD $0, R2
+
+strips:
+	MOVD src+8(FP), R3
+	MUL R2, R1, R4
+	ADD R4, R3, R3
+	MOVD first+16(FP), R4
+	ADD R2, R4, R4
+	MOVD units+40(FP), R5
+	MOVD panel+0(FP), R6
+	LSL $1, R4, R7
+	ADD R7, R6, R6
+	MOVD panel+0(FP), R7
+	LSL $1, R4, R4
+	ADD R4, R7, R4
+	MOVD panel+0(FP), R7
+	MOVD first+16(FP), R8
+	LSL $5, R8, R8
+	ADD R8, R7, R7
+	LSL $2, R2, R8
+	ADD R8, R7, R7
+
+units:
+	MOVD R3, R8
+	MOVD R0, R9
+	ADD $18, R3, R10
+	ADD $192, R9, R11
+
+transpose:
+	CMP R10, R8
+	BLE after_overlap
+	MOVD R10, R8
+
+after_overlap:
+	MOVD R8, R12
+	FMOVQ 0(R12), F2
+	ADD R1, R12, R12
+	FMOVQ 0(R12), F3
+	ADD R1, R12, R12
+	FMOVQ 0(R12), F4
+	ADD R1, R12, R12
+	FMOVQ 0(R12), F5
+	ADD R1, R12, R12
+	WORD $0x4ec42846 // trn1 v6.2d, v2.2d, v4.2d
+	WORD $0x4ec46842 // trn2 v2.2d, v2.2d, v4.2d
+	WORD $0x4ec52864 // trn1 v4.2d, v3.2d, v5.2d
+	WORD $0x4ec56863 // trn2 v3.2d, v3.2d, v5.2d
+	WORD $0x4e8428c5 // trn1 v5.4s, v6.4s, v4.4s
+	WORD $0x4e8468c4 // trn2 v4.4s, v6.4s, v4.4s
+	WORD $0x4e832846 // trn1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e836842 // trn2 v2.4s, v2.4s, v3.4s
+	FMOVQ F5, 0(R9)
+	FMOVQ F4, 16(R9)
+	FMOVQ F6, 32(R9)
+	FMOVQ F2, 48(R9)
+	ADD $16, R8, R8
+	ADD $64, R9, R9
+	CMP R11, R9
+	BLT transpose
+	FMOVQ 0(R0), F2
+	WORD $0x4e211c42 // and v2.16b, v2.16b, v1.16b
+	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
+	FMOVD F2, 0(R6)
+	FMOVQ 0(R0), F2
+	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
+	FMOVQ 16(R0), F3
+	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
+	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
+	FMOVQ 16(R0), F3
+	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
+	FMOVQ 32(R0), F4
+	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
+	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
+	FMOVQ 32(R0), F4
+	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
+	FMOVQ 48(R0), F5
+	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
+	WORD $0x4ea51c84 // orr v4.16b, v4.16b, v5.16b
+	FMOVQ 48(R0), F5
+	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
+	FMOVQ 64(R0), F6
+	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
+	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
+	WORD $0x6e201c42 // eor v2.16b, v2.16b, v0.16b
+	WORD $0x6e201c63 // eor v3.16b, v3.16b, v0.16b
+	WORD $0x6e201c84 // eor v4.16b, v4.16b, v0.16b
+	WORD $0x6e201ca5 // eor v5.16b, v5.16b, v0.16b
+	FMOVQ 128(R0), F6
+	FMOVQ 144(R0), F7
+	FMOVQ 160(R0), F8
+	FMOVQ 176(R0), F9
+	WORD $0x6e201cc6 // eor v6.16b, v6.16b, v0.16b
+	WORD $0x6e201ce7 // eor v7.16b, v7.16b, v0.16b
+	WORD $0x6e201d08 // eor v8.16b, v8.16b, v0.16b
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	FMOVQ F2, 64(R7)
+	FMOVQ F3, 128(R7)
+	FMOVQ F4, 192(R7)
+	FMOVQ F5, 256(R7)
+	FMOVQ F6, 320(R7)
+	FMOVQ F7, 384(R7)
+	FMOVQ F8, 448(R7)
+	FMOVQ F9, 512(R7)
+	ADD $1088, R6, R6
+	ADD $1088, R4, R4
+	ADD $1088, R7, R7
+	ADD $34, R3, R3
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE units
+	ADD $4, R2, R2
+	CMP $16, R2
+	BLT strips
+	RET
+
+DATA packBlocksQ8_0Constants<>+0(SB)/8, $0x8080808080808080
+DATA packBlocksQ8_0Constants<>+8(SB)/8, $0x8080808080808080
+DATA packBlocksQ8_0Constants<>+16(SB)/8, $0x0000ffff0000ffff
+DATA packBlocksQ8_0Constants<>+24(SB)/8, $0x0000ffff0000ffff
+GLOBL packBlocksQ8_0Constants<>(SB), RODATA|NOPTR, $32
+
+TEXT ·packBlocksQ4_K(SB), $656-56
+	MOVD $packBlocksQ4_KConstants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	FMOVQ 48(R26), F3
+	FMOVQ 64(R26), F4
+	FMOVQ 80(R26), F5
+	ADD $8, RSP, R0
+	ADD $15, R0, R0
+	AND $-16, R0, R0
+	MOVD rowBytes+32(FP), R1
+	MOVD $0, R2
+
+strips:
+	MOVD src+8(FP), R3
+	MUL R2, R1, R4
+	ADD R4, R3, R3
+	MOVD first+16(FP), R4
+	ADD R2, R4, R4
+	MOVD units+40(FP), R5
+	MOVD panel+0(FP), R6
+	LSL $1, R4, R7
+	ADD R7, R6, R6
+	MOVD panel+0(FP), R7
+	LSL $1, R4, R4
+	ADD R4, R7, R4
+	MOVD panel+0(FP), R7
+	MOVD first+16(FP), R8
+	LSL $4, R8, R8
+	ADD R8, R7, R7
+	LSL $2, R2, R8
+	ADD R8, R7, R7
+
+units:
+	MOVD R3, R8
+	MOVD R0, R9
+	ADD $128, R3, R10
+	ADD $576, R9, R11
+
+transpose:
+	CMP R10, R8
+	BLE after_overlap
+	MOVD R10, R8
+
+after_overlap:
+	MOVD R8, R12
+	FMOVQ 0(R12), F6
+	ADD R1, R12, R12
+	FMOVQ 0(R12), F7
+	ADD R1, R12, R12
+	FMOVQ 0(R12), F8
+	ADD R1, R12, R12
+	FMOVQ 0(R12), F9
+	ADD R1, R12, R12
+	WORD $0x4ec828ca // trn1 v10.2d, v6.2d, v8.2d
+	WORD $0x4ec868c6 // trn2 v6.2d, v6.2d, v8.2d
+	WORD $0x4ec928e8 // trn1 v8.2d, v7.2d, v9.2d
+	WORD $0x4ec968e7 // trn2 v7.2d, v7.2d, v9.2d
+	WORD $0x4e882949 // trn1 v9.4s, v10.4s, v8.4s
+	WORD $0x4e886948 // trn2 v8.4s, v10.4s, v8.4s
+	WORD $0x4e8728ca // trn1 v10.4s, v6.4s, v7.4s
+	WORD $0x4e8768c6 // trn2 v6.4s, v6.4s, v7.4s
+	FMOVQ F9, 0(R9)
+	FMOVQ F8, 16(R9)
+	FMOVQ F10, 32(R9)
+	FMOVQ F6, 48(R9)
+	ADD $16, R8, R8
+	ADD $64, R9, R9
+	CMP R11, R9
+	BLT transpose
+	FMOVQ 0(R0), F6
+	WORD $0x4e251cc6 // and v6.16b, v6.16b, v5.16b
+	WORD $0x4e4618c6 // uzp1 v6.8h, v6.8h, v6.8h
+	FMOVD F6, 0(R6)
+	FMOVQ 0(R0), F6
+	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
+	WORD $0x4e251cc6 // and v6.16b, v6.16b, v5.16b
+	WORD $0x4e4618c6 // uzp1 v6.8h, v6.8h, v6.8h
+	FMOVD F6, 64(R6)
+	FMOVQ 16(R0), F6
+	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
+	WORD $0x4e241cc6 // and v6.16b, v6.16b, v4.16b
+	FMOVQ 32(R0), F7
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	WORD $0x4e241ce7 // and v7.16b, v7.16b, v4.16b
+	WORD $0x4f2854e7 // shl v7.4s, v7.4s, #8
+	WORD $0x4ea71cc6 // orr v6.16b, v6.16b, v7.16b
+	WORD $0x4e4618c6 // uzp1 v6.8h, v6.8h, v6.8h
+	FMOVD F6, 128(R4)
+	FMOVQ 64(R0), F6
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	FMOVQ 80(R0), F7
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	FMOVQ 96(R0), F8
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	FMOVQ 112(R0), F9
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	FMOVQ 128(R0), F10
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	FMOVQ 144(R0), F11
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	FMOVQ 160(R0), F12
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	FMOVQ 176(R0), F13
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
+	FMOVQ F6, 192(R7)
+	WORD $0x4f245566 // shl v6.4s, v11.4s, #4
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4ea61ce6 // orr v6.16b, v7.16b, v6.16b
+	FMOVQ F6, 256(R7)
+	WORD $0x4f245586 // shl v6.4s, v12.4s, #4
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4ea61d06 // orr v6.16b, v8.16b, v6.16b
+	FMOVQ F6, 320(R7)
+	WORD $0x4f2455a6 // shl v6.4s, v13.4s, #4
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4ea61d26 // orr v6.16b, v9.16b, v6.16b
+	FMOVQ F6, 384(R7)
+	FMOVQ 16(R0), F6
+	WORD $0x6f3804c6 // ushr v6.4s, v6.4s, #8
+	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
+	WORD $0x4e241cc6 // and v6.16b, v6.16b, v4.16b
+	FMOVQ 32(R0), F7
+	WORD $0x6f3804e7 // ushr v7.4s, v7.4s, #8
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	WORD $0x4e241ce7 // and v7.16b, v7.16b, v4.16b
+	WORD $0x4f2854e7 // shl v7.4s, v7.4s, #8
+	WORD $0x4ea71cc6 // orr v6.16b, v6.16b, v7.16b
+	WORD $0x4e4618c6 // uzp1 v6.8h, v6.8h, v6.8h
+	FMOVD F6, 704(R4)
+	FMOVQ 64(R0), F6
+	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	FMOVQ 80(R0), F7
+	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	FMOVQ 96(R0), F8
+	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	FMOVQ 112(R0), F9
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	FMOVQ 128(R0), F10
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	FMOVQ 144(R0), F11
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	FMOVQ 160(R0), F12
+	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	FMOVQ 176(R0), F13
+	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
+	FMOVQ F6, 768(R7)
+	WORD $0x4f245566 // shl v6.4s, v11.4s, #4
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4ea61ce6 // orr v6.16b, v7.16b, v6.16b
+	FMOVQ F6, 832(R7)
+	WORD $0x4f245586 // shl v6.4s, v12.4s, #4
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4ea61d06 // orr v6.16b, v8.16b, v6.16b
+	FMOVQ F6, 896(R7)
+	WORD $0x4f2455a6 // shl v6.4s, v13.4s, #4
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4ea61d26 // orr v6.16b, v9.16b, v6.16b
+	FMOVQ F6, 960(R7)
+	FMOVQ 16(R0), F6
+	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
+	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
+	WORD $0x4e241cc6 // and v6.16b, v6.16b, v4.16b
+	FMOVQ 32(R0), F7
+	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	WORD $0x4e241ce7 // and v7.16b, v7.16b, v4.16b
+	WORD $0x4f2854e7 // shl v7.4s, v7.4s, #8
+	WORD $0x4ea71cc6 // orr v6.16b, v6.16b, v7.16b
+	WORD $0x4e4618c6 // uzp1 v6.8h, v6.8h, v6.8h
+	FMOVD F6, 1280(R4)
+	FMOVQ 192(R0), F6
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	FMOVQ 208(R0), F7
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	FMOVQ 224(R0), F8
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	FMOVQ 240(R0), F9
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	FMOVQ 256(R0), F10
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	FMOVQ 272(R0), F11
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	FMOVQ 288(R0), F12
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	FMOVQ 304(R0), F13
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
+	FMOVQ F6, 1344(R7)
+	WORD $0x4f245566 // shl v6.4s, v11.4s, #4
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4ea61ce6 // orr v6.16b, v7.16b, v6.16b
+	FMOVQ F6, 1408(R7)
+	WORD $0x4f245586 // shl v6.4s, v12.4s, #4
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4ea61d06 // orr v6.16b, v8.16b, v6.16b
+	FMOVQ F6, 1472(R7)
+	WORD $0x4f2455a6 // shl v6.4s, v13.4s, #4
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4ea61d26 // orr v6.16b, v9.16b, v6.16b
+	FMOVQ F6, 1536(R7)
+	FMOVQ 16(R0), F6
+	WORD $0x6f2804c6 // ushr v6.4s, v6.4s, #24
+	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
+	WORD $0x4e241cc6 // and v6.16b, v6.16b, v4.16b
+	FMOVQ 32(R0), F7
+	WORD $0x6f2804e7 // ushr v7.4s, v7.4s, #24
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	WORD $0x4e241ce7 // and v7.16b, v7.16b, v4.16b
+	WORD $0x4f2854e7 // shl v7.4s, v7.4s, #8
+	WORD $0x4ea71cc6 // orr v6.16b, v6.16b, v7.16b
+	WORD $0x4e4618c6 // uzp1 v6.8h, v6.8h, v6.8h
+	FMOVD F6, 1856(R4)
+	FMOVQ 192(R0), F6
+	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	FMOVQ 208(R0), F7
+	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	FMOVQ 224(R0), F8
+	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	FMOVQ 240(R0), F9
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	FMOVQ 256(R0), F10
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	FMOVQ 272(R0), F11
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	FMOVQ 288(R0), F12
+	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	FMOVQ 304(R0), F13
+	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
+	FMOVQ F6, 1920(R7)
+	WORD $0x4f245566 // shl v6.4s, v11.4s, #4
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4ea61ce6 // orr v6.16b, v7.16b, v6.16b
+	FMOVQ F6, 1984(R7)
+	WORD $0x4f245586 // shl v6.4s, v12.4s, #4
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4ea61d06 // orr v6.16b, v8.16b, v6.16b
+	FMOVQ F6, 2048(R7)
+	WORD $0x4f2455a6 // shl v6.4s, v13.4s, #4
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4ea61d26 // orr v6.16b, v9.16b, v6.16b
+	FMOVQ F6, 2112(R7)
+	FMOVQ 48(R0), F6
+	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	FMOVQ 16(R0), F7
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	WORD $0x6f3e04e7 // ushr v7.4s, v7.4s, #2
+	WORD $0x4e231ce7 // and v7.16b, v7.16b, v3.16b
+	WORD $0x4ea71cc6 // orr v6.16b, v6.16b, v7.16b
+	FMOVQ 48(R0), F7
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	FMOVQ 32(R0), F8
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	WORD $0x6f3e0508 // ushr v8.4s, v8.4s, #2
+	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
+	WORD $0x4f2854e7 // shl v7.4s, v7.4s, #8
+	WORD $0x4ea71cc6 // orr v6.16b, v6.16b, v7.16b
+	WORD $0x4e4618c6 // uzp1 v6.8h, v6.8h, v6.8h
+	FMOVD F6, 2432(R4)
+	FMOVQ 320(R0), F6
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	FMOVQ 336(R0), F7
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	FMOVQ 352(R0), F8
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	FMOVQ 368(R0), F9
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	FMOVQ 384(R0), F10
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	FMOVQ 400(R0), F11
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	FMOVQ 416(R0), F12
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	FMOVQ 432(R0), F13
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
+	FMOVQ F6, 2496(R7)
+	WORD $0x4f245566 // shl v6.4s, v11.4s, #4
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4ea61ce6 // orr v6.16b, v7.16b, v6.16b
+	FMOVQ F6, 2560(R7)
+	WORD $0x4f245586 // shl v6.4s, v12.4s, #4
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4ea61d06 // orr v6.16b, v8.16b, v6.16b
+	FMOVQ F6, 2624(R7)
+	WORD $0x4f2455a6 // shl v6.4s, v13.4s, #4
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4ea61d26 // orr v6.16b, v9.16b, v6.16b
+	FMOVQ F6, 2688(R7)
+	FMOVQ 48(R0), F6
+	WORD $0x6f3804c6 // ushr v6.4s, v6.4s, #8
+	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	FMOVQ 16(R0), F7
+	WORD $0x6f3804e7 // ushr v7.4s, v7.4s, #8
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	WORD $0x6f3e04e7 // ushr v7.4s, v7.4s, #2
+	WORD $0x4e231ce7 // and v7.16b, v7.16b, v3.16b
+	WORD $0x4ea71cc6 // orr v6.16b, v6.16b, v7.16b
+	FMOVQ 48(R0), F7
+	WORD $0x6f3804e7 // ushr v7.4s, v7.4s, #8
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	FMOVQ 32(R0), F8
+	WORD $0x6f380508 // ushr v8.4s, v8.4s, #8
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	WORD $0x6f3e0508 // ushr v8.4s, v8.4s, #2
+	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
+	WORD $0x4f2854e7 // shl v7.4s, v7.4s, #8
+	WORD $0x4ea71cc6 // orr v6.16b, v6.16b, v7.16b
+	WORD $0x4e4618c6 // uzp1 v6.8h, v6.8h, v6.8h
+	FMOVD F6, 3008(R4)
+	FMOVQ 320(R0), F6
+	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	FMOVQ 336(R0), F7
+	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	FMOVQ 352(R0), F8
+	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	FMOVQ 368(R0), F9
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	FMOVQ 384(R0), F10
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	FMOVQ 400(R0), F11
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	FMOVQ 416(R0), F12
+	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	FMOVQ 432(R0), F13
+	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
+	FMOVQ F6, 3072(R7)
+	WORD $0x4f245566 // shl v6.4s, v11.4s, #4
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4ea61ce6 // orr v6.16b, v7.16b, v6.16b
+	FMOVQ F6, 3136(R7)
+	WORD $0x4f245586 // shl v6.4s, v12.4s, #4
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4ea61d06 // orr v6.16b, v8.16b, v6.16b
+	FMOVQ F6, 3200(R7)
+	WORD $0x4f2455a6 // shl v6.4s, v13.4s, #4
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4ea61d26 // orr v6.16b, v9.16b, v6.16b
+	FMOVQ F6, 3264(R7)
+	FMOVQ 48(R0), F6
+	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
+	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	FMOVQ 16(R0), F7
+	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	WORD $0x6f3e04e7 // ushr v7.4s, v7.4s, #2
+	WORD $0x4e231ce7 // and v7.16b, v7.16b, v3.16b
+	WORD $0x4ea71cc6 // orr v6.16b, v6.16b, v7.16b
+	FMOVQ 48(R0), F7
+	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	FMOVQ 32(R0), F8
+	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	WORD $0x6f3e0508 // ushr v8.4s, v8.4s, #2
+	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
+	WORD $0x4f2854e7 // shl v7.4s, v7.4s, #8
+	WORD $0x4ea71cc6 // orr v6.16b, v6.16b, v7.16b
+	WORD $0x4e4618c6 // uzp1 v6.8h, v6.8h, v6.8h
+	FMOVD F6, 3584(R4)
+	FMOVQ 448(R0), F6
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	FMOVQ 464(R0), F7
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	FMOVQ 480(R0), F8
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	FMOVQ 496(R0), F9
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	FMOVQ 512(R0), F10
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	FMOVQ 528(R0), F11
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	FMOVQ 544(R0), F12
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	FMOVQ 560(R0), F13
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
+	FMOVQ F6, 3648(R7)
+	WORD $0x4f245566 // shl v6.4s, v11.4s, #4
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4ea61ce6 // orr v6.16b, v7.16b, v6.16b
+	FMOVQ F6, 3712(R7)
+	WORD $0x4f245586 // shl v6.4s, v12.4s, #4
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4ea61d06 // orr v6.16b, v8.16b, v6.16b
+	FMOVQ F6, 3776(R7)
+	WORD $0x4f2455a6 // shl v6.4s, v13.4s, #4
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4ea61d26 // orr v6.16b, v9.16b, v6.16b
+	FMOVQ F6, 3840(R7)
+	FMOVQ 48(R0), F6
+	WORD $0x6f2804c6 // ushr v6.4s, v6.4s, #24
+	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	FMOVQ 16(R0), F7
+	WORD $0x6f2804e7 // ushr v7.4s, v7.4s, #24
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	WORD $0x6f3e04e7 // ushr v7.4s, v7.4s, #2
+	WORD $0x4e231ce7 // and v7.16b, v7.16b, v3.16b
+	WORD $0x4ea71cc6 // orr v6.16b, v6.16b, v7.16b
+	FMOVQ 48(R0), F7
+	WORD $0x6f2804e7 // ushr v7.4s, v7.4s, #24
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	FMOVQ 32(R0), F8
+	WORD $0x6f280508 // ushr v8.4s, v8.4s, #24
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	WORD $0x6f3e0508 // ushr v8.4s, v8.4s, #2
+	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
+	WORD $0x4f2854e7 // shl v7.4s, v7.4s, #8
+	WORD $0x4ea71cc6 // orr v6.16b, v6.16b, v7.16b
+	WORD $0x4e4618c6 // uzp1 v6.8h, v6.8h, v6.8h
+	FMOVD F6, 4160(R4)
+	FMOVQ 448(R0), F6
+	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	FMOVQ 464(R0), F7
+	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	FMOVQ 480(R0), F8
+	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	FMOVQ 496(R0), F9
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	FMOVQ 512(R0), F10
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	FMOVQ 528(R0), F11
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	FMOVQ 544(R0), F12
+	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	FMOVQ 560(R0), F13
+	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
+	FMOVQ F6, 4224(R7)
+	WORD $0x4f245566 // shl v6.4s, v11.4s, #4
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4ea61ce6 // orr v6.16b, v7.16b, v6.16b
+	FMOVQ F6, 4288(R7)
+	WORD $0x4f245586 // shl v6.4s, v12.4s, #4
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4ea61d06 // orr v6.16b, v8.16b, v6.16b
+	FMOVQ F6, 4352(R7)
+	WORD $0x4f2455a6 // shl v6.4s, v13.4s, #4
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4ea61d26 // orr v6.16b, v9.16b, v6.16b
+	FMOVQ F6, 4416(R7)
+	ADD $4736, R6, R6
+	ADD $4736, R4, R4
+	ADD $4736, R7, R7
+	ADD $144, R3, R3
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE units
+	ADD $4, R2, R2
+	CMP $16, R2
+	BLT strips
+	RET
+
+DATA packBlocksQ4_KConstants<>+0(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA packBlocksQ4_KConstants<>+8(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA packBlocksQ4_KConstants<>+16(SB)/8, $0xf0f0f0f0f0f0f0f0
+DATA packBlocksQ4_KConstants<>+24(SB)/8, $0xf0f0f0f0f0f0f0f0
+DATA packBlocksQ4_KConstants<>+32(SB)/8, $0x000000ff000000ff
+DATA packBlocksQ4_KConstants<>+40(SB)/8, $0x000000ff000000ff
+DATA packBlocksQ4_KConstants<>+48(SB)/8, $0x3030303030303030
+DATA packBlocksQ4_KConstants<>+56(SB)/8, $0x3030303030303030
+DATA packBlocksQ4_KConstants<>+64(SB)/8, $0x0000003f0000003f
+DATA packBlocksQ4_KConstants<>+72(SB)/8, $0x0000003f0000003f
+DATA packBlocksQ4_KConstants<>+80(SB)/8, $0x0000ffff0000ffff
+DATA packBlocksQ4_KConstants<>+88(SB)/8, $0x0000ffff0000ffff
+GLOBL packBlocksQ4_KConstants<>(SB), RODATA|NOPTR, $96
+
+TEXT ·packBlocksQ5_K(SB), $784-56
+	MOVD $packBlocksQ5_KConstants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	FMOVQ 48(R26), F3
+	FMOVQ 64(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 96(R26), F6
+	FMOVQ 112(R26), F7
+	FMOVQ 128(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F10
+	ADD $8, RSP, R0
+	ADD $15, R0, R0
+	AND $-16, R0, R0
+	MOVD rowBytes+32(FP), R1
+	MOVD $0, R2
+
+strips:
+	MOVD src+8(FP), R3
+	MUL R2, R1, R4
+	ADD R4, R3, R3
+	MOVD first+16(FP), R4
+	ADD R2, R4, R4
+	MOVD units+40(FP), R5
+	MOVD panel+0(FP), R6
+	LSL $1, R4, R7
+	ADD R7, R6, R6
+	MOVD panel+0(FP), R7
+	LSL $1, R4, R4
+	ADD R4, R7, R4
+	MOVD panel+0(FP), R7
+	MOVD first+16(FP), R8
+	MOVD $20, R9
+	MUL R9, R8, R8
+	ADD R8, R7, R7
+	LSL $2, R2, R8
+	ADD R8, R7, R7
+
+units:
+	MOVD R3, R8
+	MOVD R0, R9
+	ADD $160, R3, R10
+	ADD $704, R9, R11
+
+transpose:
+	CMP R10, R8
+	BLE after_overlap
+	MOVD R10, R8
+
+after_overlap:
+	MOVD R8, R12
+	FMOVQ 0(R12), F11
+	ADD R1, R12, R12
+	FMOVQ 0(R12), F12
+	ADD R1, R12, R12
+	FMOVQ 0(R12), F13
+	ADD R1, R12, R12
+	FMOVQ 0(R12), F14
+	ADD R1, R12, R12
+	WORD $0x4ecd296f // trn1 v15.2d, v11.2d, v13.2d
+	WORD $0x4ecd696b // trn2 v11.2d, v11.2d, v13.2d
+	WORD $0x4ece298d // trn1 v13.2d, v12.2d, v14.2d
+	WORD $0x4ece698c // trn2 v12.2d, v12.2d, v14.2d
+	WORD $0x4e8d29ee // trn1 v14.4s, v15.4s, v13.4s
+	WORD $0x4e8d69ed // trn2 v13.4s, v15.4s, v13.4s
+	WORD $0x4e8c296f // trn1 v15.4s, v11.4s, v12.4s
+	WORD $0x4e8c696b // trn2 v11.4s, v11.4s, v12.4s
+	FMOVQ F14, 0(R9)
+	FMOVQ F13, 16(R9)
+	FMOVQ F15, 32(R9)
+	FMOVQ F11, 48(R9)
+	ADD $16, R8, R8
+	ADD $64, R9, R9
+	CMP R11, R9
+	BLT transpose
+	FMOVQ 0(R0), F11
+	WORD $0x4e2a1d6b // and v11.16b, v11.16b, v10.16b
+	WORD $0x4e4b196b // uzp1 v11.8h, v11.8h, v11.8h
+	FMOVD F11, 0(R6)
+	FMOVQ 0(R0), F11
+	WORD $0x6f30056b // ushr v11.4s, v11.4s, #16
+	WORD $0x4e2a1d6b // and v11.16b, v11.16b, v10.16b
+	WORD $0x4e4b196b // uzp1 v11.8h, v11.8h, v11.8h
+	FMOVD F11, 64(R6)
+	FMOVQ 16(R0), F11
+	WORD $0x4e231d6b // and v11.16b, v11.16b, v3.16b
+	WORD $0x4e261d6b // and v11.16b, v11.16b, v6.16b
+	FMOVQ 32(R0), F12
+	WORD $0x4e231d8c // and v12.16b, v12.16b, v3.16b
+	WORD $0x4e261d8c // and v12.16b, v12.16b, v6.16b
+	WORD $0x4f28558c // shl v12.4s, v12.4s, #8
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
+	WORD $0x4e4b196b // uzp1 v11.8h, v11.8h, v11.8h
+	FMOVD F11, 128(R4)
+	FMOVQ 192(R0), F11
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	FMOVQ 208(R0), F12
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	FMOVQ 224(R0), F13
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVQ 240(R0), F14
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	FMOVQ 64(R0), F15
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	FMOVQ 80(R0), F16
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	FMOVQ 96(R0), F17
+	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
+	FMOVQ 112(R0), F18
+	WORD $0x4e211e52 // and v18.16b, v18.16b, v1.16b
+	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
+	WORD $0x4f245610 // shl v16.4s, v16.4s, #4
+	WORD $0x4f245631 // shl v17.4s, v17.4s, #4
+	WORD $0x4f245652 // shl v18.4s, v18.4s, #4
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
+	WORD $0x4eb21dce // orr v14.16b, v14.16b, v18.16b
+	FMOVQ 256(R0), F15
+	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	FMOVQ 272(R0), F16
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	FMOVQ 288(R0), F17
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	FMOVQ 304(R0), F18
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	FMOVQ 128(R0), F19
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	FMOVQ 144(R0), F20
+	WORD $0x4e211e94 // and v20.16b, v20.16b, v1.16b
+	FMOVQ 160(R0), F21
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	FMOVQ 176(R0), F22
+	WORD $0x4e211ed6 // and v22.16b, v22.16b, v1.16b
+	WORD $0x4f245673 // shl v19.4s, v19.4s, #4
+	WORD $0x4f245694 // shl v20.4s, v20.4s, #4
+	WORD $0x4f2456b5 // shl v21.4s, v21.4s, #4
+	WORD $0x4f2456d6 // shl v22.4s, v22.4s, #4
+	WORD $0x4eb31def // orr v15.16b, v15.16b, v19.16b
+	WORD $0x4eb41e10 // orr v16.16b, v16.16b, v20.16b
+	WORD $0x4eb51e31 // orr v17.16b, v17.16b, v21.16b
+	WORD $0x4eb61e52 // orr v18.16b, v18.16b, v22.16b
+	WORD $0x4f255613 // shl v19.4s, v16.4s, #5
+	WORD $0x4e221e73 // and v19.16b, v19.16b, v2.16b
+	WORD $0x4eb31d6b // orr v11.16b, v11.16b, v19.16b
+	FMOVQ F11, 192(R7)
+	WORD $0x4f22560b // shl v11.4s, v16.4s, #2
+	WORD $0x4e271d6b // and v11.16b, v11.16b, v7.16b
+	WORD $0x4eab1d8b // orr v11.16b, v12.16b, v11.16b
+	WORD $0x4f27562c // shl v12.4s, v17.4s, #7
+	WORD $0x4e281d8c // and v12.16b, v12.16b, v8.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
+	FMOVQ F11, 256(R7)
+	WORD $0x4f24562b // shl v11.4s, v17.4s, #4
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	WORD $0x4eab1dab // orr v11.16b, v13.16b, v11.16b
+	FMOVQ F11, 320(R7)
+	WORD $0x4f21562b // shl v11.4s, v17.4s, #1
+	WORD $0x4e241d6b // and v11.16b, v11.16b, v4.16b
+	WORD $0x4eab1dcb // orr v11.16b, v14.16b, v11.16b
+	WORD $0x4f26564c // shl v12.4s, v18.4s, #6
+	WORD $0x4e291d8c // and v12.16b, v12.16b, v9.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
+	FMOVQ F11, 384(R7)
+	WORD $0x4f23564b // shl v11.4s, v18.4s, #3
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	WORD $0x4eab1deb // orr v11.16b, v15.16b, v11.16b
+	FMOVQ F11, 448(R7)
+	FMOVQ 16(R0), F11
+	WORD $0x6f38056b // ushr v11.4s, v11.4s, #8
+	WORD $0x4e231d6b // and v11.16b, v11.16b, v3.16b
+	WORD $0x4e261d6b // and v11.16b, v11.16b, v6.16b
+	FMOVQ 32(R0), F12
+	WORD $0x6f38058c // ushr v12.4s, v12.4s, #8
+	WORD $0x4e231d8c // and v12.16b, v12.16b, v3.16b
+	WORD $0x4e261d8c // and v12.16b, v12.16b, v6.16b
+	WORD $0x4f28558c // shl v12.4s, v12.4s, #8
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
+	WORD $0x4e4b196b // uzp1 v11.8h, v11.8h, v11.8h
+	FMOVD F11, 832(R4)
+	FMOVQ 192(R0), F11
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	FMOVQ 208(R0), F12
+	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	FMOVQ 224(R0), F13
+	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVQ 240(R0), F14
+	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	FMOVQ 64(R0), F15
+	WORD $0x6f3f05ef // ushr v15.4s, v15.4s, #1
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	FMOVQ 80(R0), F16
+	WORD $0x6f3f0610 // ushr v16.4s, v16.4s, #1
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	FMOVQ 96(R0), F17
+	WORD $0x6f3f0631 // ushr v17.4s, v17.4s, #1
+	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
+	FMOVQ 112(R0), F18
+	WORD $0x6f3f0652 // ushr v18.4s, v18.4s, #1
+	WORD $0x4e211e52 // and v18.16b, v18.16b, v1.16b
+	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
+	WORD $0x4f245610 // shl v16.4s, v16.4s, #4
+	WORD $0x4f245631 // shl v17.4s, v17.4s, #4
+	WORD $0x4f245652 // shl v18.4s, v18.4s, #4
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
+	WORD $0x4eb21dce // orr v14.16b, v14.16b, v18.16b
+	FMOVQ 256(R0), F15
+	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
+	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	FMOVQ 272(R0), F16
+	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	FMOVQ 288(R0), F17
+	WORD $0x6f3c0631 // ushr v17.4s, v17.4s, #4
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	FMOVQ 304(R0), F18
+	WORD $0x6f3c0652 // ushr v18.4s, v18.4s, #4
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	FMOVQ 128(R0), F19
+	WORD $0x6f3f0673 // ushr v19.4s, v19.4s, #1
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	FMOVQ 144(R0), F20
+	WORD $0x6f3f0694 // ushr v20.4s, v20.4s, #1
+	WORD $0x4e211e94 // and v20.16b, v20.16b, v1.16b
+	FMOVQ 160(R0), F21
+	WORD $0x6f3f06b5 // ushr v21.4s, v21.4s, #1
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	FMOVQ 176(R0), F22
+	WORD $0x6f3f06d6 // ushr v22.4s, v22.4s, #1
+	WORD $0x4e211ed6 // and v22.16b, v22.16b, v1.16b
+	WORD $0x4f245673 // shl v19.4s, v19.4s, #4
+	WORD $0x4f245694 // shl v20.4s, v20.4s, #4
+	WORD $0x4f2456b5 // shl v21.4s, v21.4s, #4
+	WORD $0x4f2456d6 // shl v22.4s, v22.4s, #4
+	WORD $0x4eb31def // orr v15.16b, v15.16b, v19.16b
+	WORD $0x4eb41e10 // orr v16.16b, v16.16b, v20.16b
+	WORD $0x4eb51e31 // orr v17.16b, v17.16b, v21.16b
+	WORD $0x4eb61e52 // orr v18.16b, v18.16b, v22.16b
+	WORD $0x4f255613 // shl v19.4s, v16.4s, #5
+	WORD $0x4e221e73 // and v19.16b, v19.16b, v2.16b
+	WORD $0x4eb31d6b // orr v11.16b, v11.16b, v19.16b
+	FMOVQ F11, 896(R7)
+	WORD $0x4f22560b // shl v11.4s, v16.4s, #2
+	WORD $0x4e271d6b // and v11.16b, v11.16b, v7.16b
+	WORD $0x4eab1d8b // orr v11.16b, v12.16b, v11.16b
+	WORD $0x4f27562c // shl v12.4s, v17.4s, #7
+	WORD $0x4e281d8c // and v12.16b, v12.16b, v8.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
+	FMOVQ F11, 960(R7)
+	WORD $0x4f24562b // shl v11.4s, v17.4s, #4
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	WORD $0x4eab1dab // orr v11.16b, v13.16b, v11.16b
+	FMOVQ F11, 1024(R7)
+	WORD $0x4f21562b // shl v11.4s, v17.4s, #1
+	WORD $0x4e241d6b // and v11.16b, v11.16b, v4.16b
+	WORD $0x4eab1dcb // orr v11.16b, v14.16b, v11.16b
+	WORD $0x4f26564c // shl v12.4s, v18.4s, #6
+	WORD $0x4e291d8c // and v12.16b, v12.16b, v9.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
+	FMOVQ F11, 1088(R7)
+	WORD $0x4f23564b // shl v11.4s, v18.4s, #3
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	WORD $0x4eab1deb // orr v11.16b, v15.16b, v11.16b
+	FMOVQ F11, 1152(R7)
+	FMOVQ 16(R0), F11
+	WORD $0x6f30056b // ushr v11.4s, v11.4s, #16
+	WORD $0x4e231d6b // and v11.16b, v11.16b, v3.16b
+	WORD $0x4e261d6b // and v11.16b, v11.16b, v6.16b
+	FMOVQ 32(R0), F12
+	WORD $0x6f30058c // ushr v12.4s, v12.4s, #16
+	WORD $0x4e231d8c // and v12.16b, v12.16b, v3.16b
+	WORD $0x4e261d8c // and v12.16b, v12.16b, v6.16b
+	WORD $0x4f28558c // shl v12.4s, v12.4s, #8
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
+	WORD $0x4e4b196b // uzp1 v11.8h, v11.8h, v11.8h
+	FMOVD F11, 1536(R4)
+	FMOVQ 320(R0), F11
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	FMOVQ 336(R0), F12
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	FMOVQ 352(R0), F13
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVQ 368(R0), F14
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	FMOVQ 64(R0), F15
+	WORD $0x6f3e05ef // ushr v15.4s, v15.4s, #2
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	FMOVQ 80(R0), F16
+	WORD $0x6f3e0610 // ushr v16.4s, v16.4s, #2
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	FMOVQ 96(R0), F17
+	WORD $0x6f3e0631 // ushr v17.4s, v17.4s, #2
+	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
+	FMOVQ 112(R0), F18
+	WORD $0x6f3e0652 // ushr v18.4s, v18.4s, #2
+	WORD $0x4e211e52 // and v18.16b, v18.16b, v1.16b
+	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
+	WORD $0x4f245610 // shl v16.4s, v16.4s, #4
+	WORD $0x4f245631 // shl v17.4s, v17.4s, #4
+	WORD $0x4f245652 // shl v18.4s, v18.4s, #4
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
+	WORD $0x4eb21dce // orr v14.16b, v14.16b, v18.16b
+	FMOVQ 384(R0), F15
+	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	FMOVQ 400(R0), F16
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	FMOVQ 416(R0), F17
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	FMOVQ 432(R0), F18
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	FMOVQ 128(R0), F19
+	WORD $0x6f3e0673 // ushr v19.4s, v19.4s, #2
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	FMOVQ 144(R0), F20
+	WORD $0x6f3e0694 // ushr v20.4s, v20.4s, #2
+	WORD $0x4e211e94 // and v20.16b, v20.16b, v1.16b
+	FMOVQ 160(R0), F21
+	WORD $0x6f3e06b5 // ushr v21.4s, v21.4s, #2
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	FMOVQ 176(R0), F22
+	WORD $0x6f3e06d6 // ushr v22.4s, v22.4s, #2
+	WORD $0x4e211ed6 // and v22.16b, v22.16b, v1.16b
+	WORD $0x4f245673 // shl v19.4s, v19.4s, #4
+	WORD $0x4f245694 // shl v20.4s, v20.4s, #4
+	WORD $0x4f2456b5 // shl v21.4s, v21.4s, #4
+	WORD $0x4f2456d6 // shl v22.4s, v22.4s, #4
+	WORD $0x4eb31def // orr v15.16b, v15.16b, v19.16b
+	WORD $0x4eb41e10 // orr v16.16b, v16.16b, v20.16b
+	WORD $0x4eb51e31 // orr v17.16b, v17.16b, v21.16b
+	WORD $0x4eb61e52 // orr v18.16b, v18.16b, v22.16b
+	WORD $0x4f255613 // shl v19.4s, v16.4s, #5
+	WORD $0x4e221e73 // and v19.16b, v19.16b, v2.16b
+	WORD $0x4eb31d6b // orr v11.16b, v11.16b, v19.16b
+	FMOVQ F11, 1600(R7)
+	WORD $0x4f22560b // shl v11.4s, v16.4s, #2
+	WORD $0x4e271d6b // and v11.16b, v11.16b, v7.16b
+	WORD $0x4eab1d8b // orr v11.16b, v12.16b, v11.16b
+	WORD $0x4f27562c // shl v12.4s, v17.4s, #7
+	WORD $0x4e281d8c // and v12.16b, v12.16b, v8.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
+	FMOVQ F11, 1664(R7)
+	WORD $0x4f24562b // shl v11.4s, v17.4s, #4
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	WORD $0x4eab1dab // orr v11.16b, v13.16b, v11.16b
+	FMOVQ F11, 1728(R7)
+	WORD $0x4f21562b // shl v11.4s, v17.4s, #1
+	WORD $0x4e241d6b // and v11.16b, v11.16b, v4.16b
+	WORD $0x4eab1dcb // orr v11.16b, v14.16b, v11.16b
+	WORD $0x4f26564c // shl v12.4s, v18.4s, #6
+	WORD $0x4e291d8c // and v12.16b, v12.16b, v9.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
+	FMOVQ F11, 1792(R7)
+	WORD $0x4f23564b // shl v11.4s, v18.4s, #3
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	WORD $0x4eab1deb // orr v11.16b, v15.16b, v11.16b
+	FMOVQ F11, 1856(R7)
+	FMOVQ 16(R0), F11
+	WORD $0x6f28056b // ushr v11.4s, v11.4s, #24
+	WORD $0x4e231d6b // and v11.16b, v11.16b, v3.16b
+	WORD $0x4e261d6b // and v11.16b, v11.16b, v6.16b
+	FMOVQ 32(R0), F12
+	WORD $0x6f28058c // ushr v12.4s, v12.4s, #24
+	WORD $0x4e231d8c // and v12.16b, v12.16b, v3.16b
+	WORD $0x4e261d8c // and v12.16b, v12.16b, v6.16b
+	WORD $0x4f28558c // shl v12.4s, v12.4s, #8
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
+	WORD $0x4e4b196b // uzp1 v11.8h, v11.8h, v11.8h
+	FMOVD F11, 2240(R4)
+	FMOVQ 320(R0), F11
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	FMOVQ 336(R0), F12
+	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	FMOVQ 352(R0), F13
+	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVQ 368(R0), F14
+	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	FMOVQ 64(R0), F15
+	WORD $0x6f3d05ef // ushr v15.4s, v15.4s, #3
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	FMOVQ 80(R0), F16
+	WORD $0x6f3d0610 // ushr v16.4s, v16.4s, #3
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	FMOVQ 96(R0), F17
+	WORD $0x6f3d0631 // ushr v17.4s, v17.4s, #3
+	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
+	FMOVQ 112(R0), F18
+	WORD $0x6f3d0652 // ushr v18.4s, v18.4s, #3
+	WORD $0x4e211e52 // and v18.16b, v18.16b, v1.16b
+	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
+	WORD $0x4f245610 // shl v16.4s, v16.4s, #4
+	WORD $0x4f245631 // shl v17.4s, v17.4s, #4
+	WORD $0x4f245652 // shl v18.4s, v18.4s, #4
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
+	WORD $0x4eb21dce // orr v14.16b, v14.16b, v18.16b
+	FMOVQ 384(R0), F15
+	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
+	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	FMOVQ 400(R0), F16
+	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	FMOVQ 416(R0), F17
+	WORD $0x6f3c0631 // ushr v17.4s, v17.4s, #4
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	FMOVQ 432(R0), F18
+	WORD $0x6f3c0652 // ushr v18.4s, v18.4s, #4
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	FMOVQ 128(R0), F19
+	WORD $0x6f3d0673 // ushr v19.4s, v19.4s, #3
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	FMOVQ 144(R0), F20
+	WORD $0x6f3d0694 // ushr v20.4s, v20.4s, #3
+	WORD $0x4e211e94 // and v20.16b, v20.16b, v1.16b
+	FMOVQ 160(R0), F21
+	WORD $0x6f3d06b5 // ushr v21.4s, v21.4s, #3
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	FMOVQ 176(R0), F22
+	WORD $0x6f3d06d6 // ushr v22.4s, v22.4s, #3
+	WORD $0x4e211ed6 // and v22.16b, v22.16b, v1.16b
+	WORD $0x4f245673 // shl v19.4s, v19.4s, #4
+	WORD $0x4f245694 // shl v20.4s, v20.4s, #4
+	WORD $0x4f2456b5 // shl v21.4s, v21.4s, #4
+	WORD $0x4f2456d6 // shl v22.4s, v22.4s, #4
+	WORD $0x4eb31def // orr v15.16b, v15.16b, v19.16b
+	WORD $0x4eb41e10 // orr v16.16b, v16.16b, v20.16b
+	WORD $0x4eb51e31 // orr v17.16b, v17.16b, v21.16b
+	WORD $0x4eb61e52 // orr v18.16b, v18.16b, v22.16b
+	WORD $0x4f255613 // shl v19.4s, v16.4s, #5
+	WORD $0x4e221e73 // and v19.16b, v19.16b, v2.16b
+	WORD $0x4eb31d6b // orr v11.16b, v11.16b, v19.16b
+	FMOVQ F11, 2304(R7)
+	WORD $0x4f22560b // shl v11.4s, v16.4s, #2
+	WORD $0x4e271d6b // and v11.16b, v11.16b, v7.16b
+	WORD $0x4eab1d8b // orr v11.16b, v12.16b, v11.16b
+	WORD $0x4f27562c // shl v12.4s, v17.4s, #7
+	WORD $0x4e281d8c // and v12.16b, v12.16b, v8.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
+	FMOVQ F11, 2368(R7)
+	WORD $0x4f24562b // shl v11.4s, v17.4s, #4
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	WORD $0x4eab1dab // orr v11.16b, v13.16b, v11.16b
+	FMOVQ F11, 2432(R7)
+	WORD $0x4f21562b // shl v11.4s, v17.4s, #1
+	WORD $0x4e241d6b // and v11.16b, v11.16b, v4.16b
+	WORD $0x4eab1dcb // orr v11.16b, v14.16b, v11.16b
+	WORD $0x4f26564c // shl v12.4s, v18.4s, #6
+	WORD $0x4e291d8c // and v12.16b, v12.16b, v9.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
+	FMOVQ F11, 2496(R7)
+	WORD $0x4f23564b // shl v11.4s, v18.4s, #3
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	WORD $0x4eab1deb // orr v11.16b, v15.16b, v11.16b
+	FMOVQ F11, 2560(R7)
+	FMOVQ 48(R0), F11
+	WORD $0x4e231d6b // and v11.16b, v11.16b, v3.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	FMOVQ 16(R0), F12
+	WORD $0x4e231d8c // and v12.16b, v12.16b, v3.16b
+	WORD $0x6f3e058c // ushr v12.4s, v12.4s, #2
+	WORD $0x4e251d8c // and v12.16b, v12.16b, v5.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
+	FMOVQ 48(R0), F12
+	WORD $0x4e231d8c // and v12.16b, v12.16b, v3.16b
+	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	FMOVQ 32(R0), F13
+	WORD $0x4e231dad // and v13.16b, v13.16b, v3.16b
+	WORD $0x6f3e05ad // ushr v13.4s, v13.4s, #2
+	WORD $0x4e251dad // and v13.16b, v13.16b, v5.16b
+	WORD $0x4ead1d8c // orr v12.16b, v12.16b, v13.16b
+	WORD $0x4f28558c // shl v12.4s, v12.4s, #8
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
+	WORD $0x4e4b196b // uzp1 v11.8h, v11.8h, v11.8h
+	FMOVD F11, 2944(R4)
+	FMOVQ 448(R0), F11
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	FMOVQ 464(R0), F12
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	FMOVQ 480(R0), F13
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVQ 496(R0), F14
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	FMOVQ 64(R0), F15
+	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	FMOVQ 80(R0), F16
+	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	FMOVQ 96(R0), F17
+	WORD $0x6f3c0631 // ushr v17.4s, v17.4s, #4
+	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
+	FMOVQ 112(R0), F18
+	WORD $0x6f3c0652 // ushr v18.4s, v18.4s, #4
+	WORD $0x4e211e52 // and v18.16b, v18.16b, v1.16b
+	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
+	WORD $0x4f245610 // shl v16.4s, v16.4s, #4
+	WORD $0x4f245631 // shl v17.4s, v17.4s, #4
+	WORD $0x4f245652 // shl v18.4s, v18.4s, #4
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
+	WORD $0x4eb21dce // orr v14.16b, v14.16b, v18.16b
+	FMOVQ 512(R0), F15
+	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	FMOVQ 528(R0), F16
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	FMOVQ 544(R0), F17
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	FMOVQ 560(R0), F18
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	FMOVQ 128(R0), F19
+	WORD $0x6f3c0673 // ushr v19.4s, v19.4s, #4
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	FMOVQ 144(R0), F20
+	WORD $0x6f3c0694 // ushr v20.4s, v20.4s, #4
+	WORD $0x4e211e94 // and v20.16b, v20.16b, v1.16b
+	FMOVQ 160(R0), F21
+	WORD $0x6f3c06b5 // ushr v21.4s, v21.4s, #4
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	FMOVQ 176(R0), F22
+	WORD $0x6f3c06d6 // ushr v22.4s, v22.4s, #4
+	WORD $0x4e211ed6 // and v22.16b, v22.16b, v1.16b
+	WORD $0x4f245673 // shl v19.4s, v19.4s, #4
+	WORD $0x4f245694 // shl v20.4s, v20.4s, #4
+	WORD $0x4f2456b5 // shl v21.4s, v21.4s, #4
+	WORD $0x4f2456d6 // shl v22.4s, v22.4s, #4
+	WORD $0x4eb31def // orr v15.16b, v15.16b, v19.16b
+	WORD $0x4eb41e10 // orr v16.16b, v16.16b, v20.16b
+	WORD $0x4eb51e31 // orr v17.16b, v17.16b, v21.16b
+	WORD $0x4eb61e52 // orr v18.16b, v18.16b, v22.16b
+	WORD $0x4f255613 // shl v19.4s, v16.4s, #5
+	WORD $0x4e221e73 // and v19.16b, v19.16b, v2.16b
+	WORD $0x4eb31d6b // orr v11.16b, v11.16b, v19.16b
+	FMOVQ F11, 3008(R7)
+	WORD $0x4f22560b // shl v11.4s, v16.4s, #2
+	WORD $0x4e271d6b // and v11.16b, v11.16b, v7.16b
+	WORD $0x4eab1d8b // orr v11.16b, v12.16b, v11.16b
+	WORD $0x4f27562c // shl v12.4s, v17.4s, #7
+	WORD $0x4e281d8c // and v12.16b, v12.16b, v8.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
+	FMOVQ F11, 3072(R7)
+	WORD $0x4f24562b // shl v11.4s, v17.4s, #4
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	WORD $0x4eab1dab // orr v11.16b, v13.16b, v11.16b
+	FMOVQ F11, 3136(R7)
+	WORD $0x4f21562b // shl v11.4s, v17.4s, #1
+	WORD $0x4e241d6b // and v11.16b, v11.16b, v4.16b
+	WORD $0x4eab1dcb // orr v11.16b, v14.16b, v11.16b
+	WORD $0x4f26564c // shl v12.4s, v18.4s, #6
+	WORD $0x4e291d8c // and v12.16b, v12.16b, v9.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
+	FMOVQ F11, 3200(R7)
+	WORD $0x4f23564b // shl v11.4s, v18.4s, #3
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	WORD $0x4eab1deb // orr v11.16b, v15.16b, v11.16b
+	FMOVQ F11, 3264(R7)
+	FMOVQ 48(R0), F11
+	WORD $0x6f38056b // ushr v11.4s, v11.4s, #8
+	WORD $0x4e231d6b // and v11.16b, v11.16b, v3.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	FMOVQ 16(R0), F12
+	WORD $0x6f38058c // ushr v12.4s, v12.4s, #8
+	WORD $0x4e231d8c // and v12.16b, v12.16b, v3.16b
+	WORD $0x6f3e058c // ushr v12.4s, v12.4s, #2
+	WORD $0x4e251d8c // and v12.16b, v12.16b, v5.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
+	FMOVQ 48(R0), F12
+	WORD $0x6f38058c // ushr v12.4s, v12.4s, #8
+	WORD $0x4e231d8c // and v12.16b, v12.16b, v3.16b
+	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	FMOVQ 32(R0), F13
+	WORD $0x6f3805ad // ushr v13.4s, v13.4s, #8
+	WORD $0x4e231dad // and v13.16b, v13.16b, v3.16b
+	WORD $0x6f3e05ad // ushr v13.4s, v13.4s, #2
+	WORD $0x4e251dad // and v13.16b, v13.16b, v5.16b
+	WORD $0x4ead1d8c // orr v12.16b, v12.16b, v13.16b
+	WORD $0x4f28558c // shl v12.4s, v12.4s, #8
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
+	WORD $0x4e4b196b // uzp1 v11.8h, v11.8h, v11.8h
+	FMOVD F11, 3648(R4)
+	FMOVQ 448(R0), F11
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	FMOVQ 464(R0), F12
+	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	FMOVQ 480(R0), F13
+	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVQ 496(R0), F14
+	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	FMOVQ 64(R0), F15
+	WORD $0x6f3b05ef // ushr v15.4s, v15.4s, #5
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	FMOVQ 80(R0), F16
+	WORD $0x6f3b0610 // ushr v16.4s, v16.4s, #5
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	FMOVQ 96(R0), F17
+	WORD $0x6f3b0631 // ushr v17.4s, v17.4s, #5
+	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
+	FMOVQ 112(R0), F18
+	WORD $0x6f3b0652 // ushr v18.4s, v18.4s, #5
+	WORD $0x4e211e52 // and v18.16b, v18.16b, v1.16b
+	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
+	WORD $0x4f245610 // shl v16.4s, v16.4s, #4
+	WORD $0x4f245631 // shl v17.4s, v17.4s, #4
+	WORD $0x4f245652 // shl v18.4s, v18.4s, #4
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
+	WORD $0x4eb21dce // orr v14.16b, v14.16b, v18.16b
+	FMOVQ 512(R0), F15
+	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
+	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	FMOVQ 528(R0), F16
+	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	FMOVQ 544(R0), F17
+	WORD $0x6f3c0631 // ushr v17.4s, v17.4s, #4
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	FMOVQ 560(R0), F18
+	WORD $0x6f3c0652 // ushr v18.4s, v18.4s, #4
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	FMOVQ 128(R0), F19
+	WORD $0x6f3b0673 // ushr v19.4s, v19.4s, #5
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	FMOVQ 144(R0), F20
+	WORD $0x6f3b0694 // ushr v20.4s, v20.4s, #5
+	WORD $0x4e211e94 // and v20.16b, v20.16b, v1.16b
+	FMOVQ 160(R0), F21
+	WORD $0x6f3b06b5 // ushr v21.4s, v21.4s, #5
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	FMOVQ 176(R0), F22
+	WORD $0x6f3b06d6 // ushr v22.4s, v22.4s, #5
+	WORD $0x4e211ed6 // and v22.16b, v22.16b, v1.16b
+	WORD $0x4f245673 // shl v19.4s, v19.4s, #4
+	WORD $0x4f245694 // shl v20.4s, v20.4s, #4
+	WORD $0x4f2456b5 // shl v21.4s, v21.4s, #4
+	WORD $0x4f2456d6 // shl v22.4s, v22.4s, #4
+	WORD $0x4eb31def // orr v15.16b, v15.16b, v19.16b
+	WORD $0x4eb41e10 // orr v16.16b, v16.16b, v20.16b
+	WORD $0x4eb51e31 // orr v17.16b, v17.16b, v21.16b
+	WORD $0x4eb61e52 // orr v18.16b, v18.16b, v22.16b
+	WORD $0x4f255613 // shl v19.4s, v16.4s, #5
+	WORD $0x4e221e73 // and v19.16b, v19.16b, v2.16b
+	WORD $0x4eb31d6b // orr v11.16b, v11.16b, v19.16b
+	FMOVQ F11, 3712(R7)
+	WORD $0x4f22560b // shl v11.4s, v16.4s, #2
+	WORD $0x4e271d6b // and v11.16b, v11.16b, v7.16b
+	WORD $0x4eab1d8b // orr v11.16b, v12.16b, v11.16b
+	WORD $0x4f27562c // shl v12.4s, v17.4s, #7
+	WORD $0x4e281d8c // and v12.16b, v12.16b, v8.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
+	FMOVQ F11, 3776(R7)
+	WORD $0x4f24562b // shl v11.4s, v17.4s, #4
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	WORD $0x4eab1dab // orr v11.16b, v13.16b, v11.16b
+	FMOVQ F11, 3840(R7)
+	WORD $0x4f21562b // shl v11.4s, v17.4s, #1
+	WORD $0x4e241d6b // and v11.16b, v11.16b, v4.16b
+	WORD $0x4eab1dcb // orr v11.16b, v14.16b, v11.16b
+	WORD $0x4f26564c // shl v12.4s, v18.4s, #6
+	WORD $0x4e291d8c // and v12.16b, v12.16b, v9.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
+	FMOVQ F11, 3904(R7)
+	WORD $0x4f23564b // shl v11.4s, v18.4s, #3
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	WORD $0x4eab1deb // orr v11.16b, v15.16b, v11.16b
+	FMOVQ F11, 3968(R7)
+	FMOVQ 48(R0), F11
+	WORD $0x6f30056b // ushr v11.4s, v11.4s, #16
+	WORD $0x4e231d6b // and v11.16b, v11.16b, v3.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	FMOVQ 16(R0), F12
+	WORD $0x6f30058c // ushr v12.4s, v12.4s, #16
+	WORD $0x4e231d8c // and v12.16b, v12.16b, v3.16b
+	WORD $0x6f3e058c // ushr v12.4s, v12.4s, #2
+	WORD $0x4e251d8c // and v12.16b, v12.16b, v5.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
+	FMOVQ 48(R0), F12
+	WORD $0x6f30058c // ushr v12.4s, v12.4s, #16
+	WORD $0x4e231d8c // and v12.16b, v12.16b, v3.16b
+	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	FMOVQ 32(R0), F13
+	WORD $0x6f3005ad // ushr v13.4s, v13.4s, #16
+	WORD $0x4e231dad // and v13.16b, v13.16b, v3.16b
+	WORD $0x6f3e05ad // ushr v13.4s, v13.4s, #2
+	WORD $0x4e251dad // and v13.16b, v13.16b, v5.16b
+	WORD $0x4ead1d8c // orr v12.16b, v12.16b, v13.16b
+	WORD $0x4f28558c // shl v12.4s, v12.4s, #8
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
+	WORD $0x4e4b196b // uzp1 v11.8h, v11.8h, v11.8h
+	FMOVD F11, 4352(R4)
+	FMOVQ 576(R0), F11
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	FMOVQ 592(R0), F12
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	FMOVQ 608(R0), F13
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVQ 624(R0), F14
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	FMOVQ 64(R0), F15
+	WORD $0x6f3a05ef // ushr v15.4s, v15.4s, #6
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	FMOVQ 80(R0), F16
+	WORD $0x6f3a0610 // ushr v16.4s, v16.4s, #6
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	FMOVQ 96(R0), F17
+	WORD $0x6f3a0631 // ushr v17.4s, v17.4s, #6
+	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
+	FMOVQ 112(R0), F18
+	WORD $0x6f3a0652 // ushr v18.4s, v18.4s, #6
+	WORD $0x4e211e52 // and v18.16b, v18.16b, v1.16b
+	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
+	WORD $0x4f245610 // shl v16.4s, v16.4s, #4
+	WORD $0x4f245631 // shl v17.4s, v17.4s, #4
+	WORD $0x4f245652 // shl v18.4s, v18.4s, #4
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
+	WORD $0x4eb21dce // orr v14.16b, v14.16b, v18.16b
+	FMOVQ 640(R0), F15
+	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	FMOVQ 656(R0), F16
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	FMOVQ 672(R0), F17
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	FMOVQ 688(R0), F18
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	FMOVQ 128(R0), F19
+	WORD $0x6f3a0673 // ushr v19.4s, v19.4s, #6
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	FMOVQ 144(R0), F20
+	WORD $0x6f3a0694 // ushr v20.4s, v20.4s, #6
+	WORD $0x4e211e94 // and v20.16b, v20.16b, v1.16b
+	FMOVQ 160(R0), F21
+	WORD $0x6f3a06b5 // ushr v21.4s, v21.4s, #6
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	FMOVQ 176(R0), F22
+	WORD $0x6f3a06d6 // ushr v22.4s, v22.4s, #6
+	WORD $0x4e211ed6 // and v22.16b, v22.16b, v1.16b
+	WORD $0x4f245673 // shl v19.4s, v19.4s, #4
+	WORD $0x4f245694 // shl v20.4s, v20.4s, #4
+	WORD $0x4f2456b5 // shl v21.4s, v21.4s, #4
+	WORD $0x4f2456d6 // shl v22.4s, v22.4s, #4
+	WORD $0x4eb31def // orr v15.16b, v15.16b, v19.16b
+	WORD $0x4eb41e10 // orr v16.16b, v16.16b, v20.16b
+	WORD $0x4eb51e31 // orr v17.16b, v17.16b, v21.16b
+	WORD $0x4eb61e52 // orr v18.16b, v18.16b, v22.16b
+	WORD $0x4f255613 // shl v19.4s, v16.4s, #5
+	WORD $0x4e221e73 // and v19.16b, v19.16b, v2.16b
+	WORD $0x4eb31d6b // orr v11.16b, v11.16b, v19.16b
+	FMOVQ F11, 4416(R7)
+	WORD $0x4f22560b // shl v11.4s, v16.4s, #2
+	WORD $0x4e271d6b // and v11.16b, v11.16b, v7.16b
+	WORD $0x4eab1d8b // orr v11.16b, v12.16b, v11.16b
+	WORD $0x4f27562c // shl v12.4s, v17.4s, #7
+	WORD $0x4e281d8c // and v12.16b, v12.16b, v8.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
+	FMOVQ F11, 4480(R7)
+	WORD $0x4f24562b // shl v11.4s, v17.4s, #4
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	WORD $0x4eab1dab // orr v11.16b, v13.16b, v11.16b
+	FMOVQ F11, 4544(R7)
+	WORD $0x4f21562b // shl v11.4s, v17.4s, #1
+	WORD $0x4e241d6b // and v11.16b, v11.16b, v4.16b
+	WORD $0x4eab1dcb // orr v11.16b, v14.16b, v11.16b
+	WORD $0x4f26564c // shl v12.4s, v18.4s, #6
+	WORD $0x4e291d8c // and v12.16b, v12.16b, v9.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
+	FMOVQ F11, 4608(R7)
+	WORD $0x4f23564b // shl v11.4s, v18.4s, #3
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	WORD $0x4eab1deb // orr v11.16b, v15.16b, v11.16b
+	FMOVQ F11, 4672(R7)
+	FMOVQ 48(R0), F11
+	WORD $0x6f28056b // ushr v11.4s, v11.4s, #24
+	WORD $0x4e231d6b // and v11.16b, v11.16b, v3.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	FMOVQ 16(R0), F12
+	WORD $0x6f28058c // ushr v12.4s, v12.4s, #24
+	WORD $0x4e231d8c // and v12.16b, v12.16b, v3.16b
+	WORD $0x6f3e058c // ushr v12.4s, v12.4s, #2
+	WORD $0x4e251d8c // and v12.16b, v12.16b, v5.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
+	FMOVQ 48(R0), F12
+	WORD $0x6f28058c // ushr v12.4s, v12.4s, #24
+	WORD $0x4e231d8c // and v12.16b, v12.16b, v3.16b
+	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	FMOVQ 32(R0), F13
+	WORD $0x6f2805ad // ushr v13.4s, v13.4s, #24
+	WORD $0x4e231dad // and v13.16b, v13.16b, v3.16b
+	WORD $0x6f3e05ad // ushr v13.4s, v13.4s, #2
+	WORD $0x4e251dad // and v13.16b, v13.16b, v5.16b
+	WORD $0x4ead1d8c // orr v12.16b, v12.16b, v13.16b
+	WORD $0x4f28558c // shl v12.4s, v12.4s, #8
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
+	WORD $0x4e4b196b // uzp1 v11.8h, v11.8h, v11.8h
+	FMOVD F11, 5056(R4)
+	FMOVQ 576(R0), F11
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	FMOVQ 592(R0), F12
+	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	FMOVQ 608(R0), F13
+	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVQ 624(R0), F14
+	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	FMOVQ 64(R0), F15
+	WORD $0x6f3905ef // ushr v15.4s, v15.4s, #7
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	FMOVQ 80(R0), F16
+	WORD $0x6f390610 // ushr v16.4s, v16.4s, #7
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	FMOVQ 96(R0), F17
+	WORD $0x6f390631 // ushr v17.4s, v17.4s, #7
+	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
+	FMOVQ 112(R0), F18
+	WORD $0x6f390652 // ushr v18.4s, v18.4s, #7
+	WORD $0x4e211e52 // and v18.16b, v18.16b, v1.16b
+	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
+	WORD $0x4f245610 // shl v16.4s, v16.4s, #4
+	WORD $0x4f245631 // shl v17.4s, v17.4s, #4
+	WORD $0x4f245652 // shl v18.4s, v18.4s, #4
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
+	WORD $0x4eb21dce // orr v14.16b, v14.16b, v18.16b
+	FMOVQ 640(R0), F15
+	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
+	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	FMOVQ 656(R0), F16
+	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	FMOVQ 672(R0), F17
+	WORD $0x6f3c0631 // ushr v17.4s, v17.4s, #4
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	FMOVQ 688(R0), F18
+	WORD $0x6f3c0652 // ushr v18.4s, v18.4s, #4
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	FMOVQ 128(R0), F19
+	WORD $0x6f390673 // ushr v19.4s, v19.4s, #7
+	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
+	FMOVQ 144(R0), F20
+	WORD $0x6f390694 // ushr v20.4s, v20.4s, #7
+	WORD $0x4e211e94 // and v20.16b, v20.16b, v1.16b
+	FMOVQ 160(R0), F21
+	WORD $0x6f3906b5 // ushr v21.4s, v21.4s, #7
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	FMOVQ 176(R0), F22
+	WORD $0x6f3906d6 // ushr v22.4s, v22.4s, #7
+	WORD $0x4e211ed6 // and v22.16b, v22.16b, v1.16b
+	WORD $0x4f245673 // shl v19.4s, v19.4s, #4
+	WORD $0x4f245694 // shl v20.4s, v20.4s, #4
+	WORD $0x4f2456b5 // shl v21.4s, v21.4s, #4
+	WORD $0x4f2456d6 // shl v22.4s, v22.4s, #4
+	WORD $0x4eb31def // orr v15.16b, v15.16b, v19.16b
+	WORD $0x4eb41e10 // orr v16.16b, v16.16b, v20.16b
+	WORD $0x4eb51e31 // orr v17.16b, v17.16b, v21.16b
+	WORD $0x4eb61e52 // orr v18.16b, v18.16b, v22.16b
+	WORD $0x4f255613 // shl v19.4s, v16.4s, #5
+	WORD $0x4e221e73 // and v19.16b, v19.16b, v2.16b
+	WORD $0x4eb31d6b // orr v11.16b, v11.16b, v19.16b
+	FMOVQ F11, 5120(R7)
+	WORD $0x4f22560b // shl v11.4s, v16.4s, #2
+	WORD $0x4e271d6b // and v11.16b, v11.16b, v7.16b
+	WORD $0x4eab1d8b // orr v11.16b, v12.16b, v11.16b
+	WORD $0x4f27562c // shl v12.4s, v17.4s, #7
+	WORD $0x4e281d8c // and v12.16b, v12.16b, v8.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
+	FMOVQ F11, 5184(R7)
+	WORD $0x4f24562b // shl v11.4s, v17.4s, #4
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	WORD $0x4eab1dab // orr v11.16b, v13.16b, v11.16b
+	FMOVQ F11, 5248(R7)
+	WORD $0x4f21562b // shl v11.4s, v17.4s, #1
+	WORD $0x4e241d6b // and v11.16b, v11.16b, v4.16b
+	WORD $0x4eab1dcb // orr v11.16b, v14.16b, v11.16b
+	WORD $0x4f26564c // shl v12.4s, v18.4s, #6
+	WORD $0x4e291d8c // and v12.16b, v12.16b, v9.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
+	FMOVQ F11, 5312(R7)
+	WORD $0x4f23564b // shl v11.4s, v18.4s, #3
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	WORD $0x4eab1deb // orr v11.16b, v15.16b, v11.16b
+	FMOVQ F11, 5376(R7)
+	ADD $5760, R6, R6
+	ADD $5760, R4, R4
+	ADD $5760, R7, R7
+	ADD $176, R3, R3
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE units
+	ADD $4, R2, R2
+	CMP $16, R2
+	BLT strips
+	RET
+
+DATA packBlocksQ5_KConstants<>+0(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA packBlocksQ5_KConstants<>+8(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA packBlocksQ5_KConstants<>+16(SB)/8, $0x0101010101010101
+DATA packBlocksQ5_KConstants<>+24(SB)/8, $0x0101010101010101
+DATA packBlocksQ5_KConstants<>+32(SB)/8, $0xe0e0e0e0e0e0e0e0
+DATA packBlocksQ5_KConstants<>+40(SB)/8, $0xe0e0e0e0e0e0e0e0
+DATA packBlocksQ5_KConstants<>+48(SB)/8, $0x000000ff000000ff
+DATA packBlocksQ5_KConstants<>+56(SB)/8, $0x000000ff000000ff
+DATA packBlocksQ5_KConstants<>+64(SB)/8, $0x2020202020202020
+DATA packBlocksQ5_KConstants<>+72(SB)/8, $0x2020202020202020
+DATA packBlocksQ5_KConstants<>+80(SB)/8, $0x3030303030303030
+DATA packBlocksQ5_KConstants<>+88(SB)/8, $0x3030303030303030
+DATA packBlocksQ5_KConstants<>+96(SB)/8, $0x0000003f0000003f
+DATA packBlocksQ5_KConstants<>+104(SB)/8, $0x0000003f0000003f
+DATA packBlocksQ5_KConstants<>+112(SB)/8, $0x6060606060606060
+DATA packBlocksQ5_KConstants<>+120(SB)/8, $0x6060606060606060
+DATA packBlocksQ5_KConstants<>+128(SB)/8, $0x8080808080808080
+DATA packBlocksQ5_KConstants<>+136(SB)/8, $0x8080808080808080
+DATA packBlocksQ5_KConstants<>+144(SB)/8, $0xc0c0c0c0c0c0c0c0
+DATA packBlocksQ5_KConstants<>+152(SB)/8, $0xc0c0c0c0c0c0c0c0
+DATA packBlocksQ5_KConstants<>+160(SB)/8, $0x0000ffff0000ffff
+DATA packBlocksQ5_KConstants<>+168(SB)/8, $0x0000ffff0000ffff
+GLOBL packBlocksQ5_KConstants<>(SB), RODATA|NOPTR, $176
+
+TEXT ·packBlocksQ6_K(SB), $912-56
+	MOVD $packBlocksQ6_KConstants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	FMOVQ 48(R26), F3
+	FMOVQ 64(R26), F4
+	ADD $8, RSP, R0
+	ADD $15, R0, R0
+	AND $-16, R0, R0
+	MOVD rowBytes+32(FP), R1
+	MOVD $0, R2
+
+strips:
+	MOVD src+8(FP), R3
+	MUL R2, R1, R4
+	ADD R4, R3, R3
+	MOVD first+16(FP), R4
+	ADD R2, R4, R4
+	MOVD units+40(FP), R5
+	MOVD panel+0(FP), R6
+	LSL $1, R4, R7
+	ADD R7, R6, R6
+	MOVD panel+0(FP), R7
+	LSL $1, R4, R4
+	ADD R4, R7, R4
+	MOVD panel+0(FP), R7
+	MOVD first+16(FP), R8
+	MOVD $24, R9
+	MUL R9, R8, R8
+	ADD R8, R7, R7
+	LSL $2, R2, R8
+	ADD R8, R7, R7
+
+units:
+	MOVD R3, R8
+	MOVD R0, R9
+	ADD $194, R3, R10
+	ADD $896, R9, R11
+
+transpose:
+	CMP R10, R8
+	BLE after_overlap
+	MOVD R10, R8
+
+after_overlap:
+	MOVD R8, R12
+	FMOVQ 0(R12), F5
+	ADD R1, R12, R12
+	FMOVQ 0(R12), F6
+	ADD R1, R12, R12
+	FMOVQ 0(R12), F7
+	ADD R1, R12, R12
+	FMOVQ 0(R12), F8
+	ADD R1, R12, R12
+	WORD $0x4ec728a9 // trn1 v9.2d, v5.2d, v7.2d
+	WORD $0x4ec768a5 // trn2 v5.2d, v5.2d, v7.2d
+	WORD $0x4ec828c7 // trn1 v7.2d, v6.2d, v8.2d
+	WORD $0x4ec868c6 // trn2 v6.2d, v6.2d, v8.2d
+	WORD $0x4e872928 // trn1 v8.4s, v9.4s, v7.4s
+	WORD $0x4e876927 // trn2 v7.4s, v9.4s, v7.4s
+	WORD $0x4e8628a9 // trn1 v9.4s, v5.4s, v6.4s
+	WORD $0x4e8668a5 // trn2 v5.4s, v5.4s, v6.4s
+	FMOVQ F8, 0(R9)
+	FMOVQ F7, 16(R9)
+	FMOVQ F9, 32(R9)
+	FMOVQ F5, 48(R9)
+	ADD $16, R8, R8
+	ADD $64, R9, R9
+	CMP R11, R9
+	BLT transpose
+	FMOVQ 880(R0), F5
+	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
+	WORD $0x4e241ca5 // and v5.16b, v5.16b, v4.16b
+	WORD $0x4e4518a5 // uzp1 v5.8h, v5.8h, v5.8h
+	FMOVD F5, 0(R6)
+	FMOVQ 768(R0), F5
+	WORD $0x4e231ca5 // and v5.16b, v5.16b, v3.16b
+	FMOVQ 768(R0), F6
+	WORD $0x6f3804c6 // ushr v6.4s, v6.4s, #8
+	WORD $0x4e231cc6 // and v6.16b, v6.16b, v3.16b
+	WORD $0x4f2854c6 // shl v6.4s, v6.4s, #8
+	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
+	WORD $0x4e4518a5 // uzp1 v5.8h, v5.8h, v5.8h
+	FMOVD F5, 64(R4)
+	FMOVQ 0(R0), F5
+	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
+	FMOVQ 16(R0), F6
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	FMOVQ 32(R0), F7
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	FMOVQ 48(R0), F8
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
+	FMOVQ 512(R0), F9
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	FMOVQ 528(R0), F10
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	FMOVQ 544(R0), F11
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	FMOVQ 560(R0), F12
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
+	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
+	WORD $0x4f24556b // shl v11.4s, v11.4s, #4
+	WORD $0x4f24558c // shl v12.4s, v12.4s, #4
+	WORD $0x4ea91ca5 // orr v5.16b, v5.16b, v9.16b
+	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
+	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
+	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
+	FMOVQ 64(R0), F9
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	FMOVQ 80(R0), F10
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	FMOVQ 96(R0), F11
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	FMOVQ 112(R0), F12
+	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	FMOVQ 576(R0), F13
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVQ 592(R0), F14
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	FMOVQ 608(R0), F15
+	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	FMOVQ 624(R0), F16
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
+	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
+	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
+	WORD $0x4f245610 // shl v16.4s, v16.4s, #4
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4f26556d // shl v13.4s, v11.4s, #6
+	WORD $0x4e221dad // and v13.16b, v13.16b, v2.16b
+	WORD $0x4ead1ca5 // orr v5.16b, v5.16b, v13.16b
+	FMOVQ F5, 128(R7)
+	WORD $0x4f245565 // shl v5.4s, v11.4s, #4
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x4ea51cc5 // orr v5.16b, v6.16b, v5.16b
+	FMOVQ F5, 192(R7)
+	WORD $0x4f225565 // shl v5.4s, v11.4s, #2
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x4ea51ce5 // orr v5.16b, v7.16b, v5.16b
+	FMOVQ F5, 256(R7)
+	WORD $0x4f265585 // shl v5.4s, v12.4s, #6
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x4ea51d05 // orr v5.16b, v8.16b, v5.16b
+	FMOVQ F5, 320(R7)
+	WORD $0x4f245585 // shl v5.4s, v12.4s, #4
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
+	FMOVQ F5, 384(R7)
+	WORD $0x4f225585 // shl v5.4s, v12.4s, #2
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x4ea51d45 // orr v5.16b, v10.16b, v5.16b
+	FMOVQ F5, 448(R7)
+	FMOVQ 832(R0), F5
+	WORD $0x4e231ca5 // and v5.16b, v5.16b, v3.16b
+	FMOVQ 832(R0), F6
+	WORD $0x6f3804c6 // ushr v6.4s, v6.4s, #8
+	WORD $0x4e231cc6 // and v6.16b, v6.16b, v3.16b
+	WORD $0x4f2854c6 // shl v6.4s, v6.4s, #8
+	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
+	WORD $0x4e4518a5 // uzp1 v5.8h, v5.8h, v5.8h
+	FMOVD F5, 896(R4)
+	FMOVQ 128(R0), F5
+	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
+	FMOVQ 144(R0), F6
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	FMOVQ 160(R0), F7
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	FMOVQ 176(R0), F8
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
+	FMOVQ 512(R0), F9
+	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	FMOVQ 528(R0), F10
+	WORD $0x6f3e054a // ushr v10.4s, v10.4s, #2
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	FMOVQ 544(R0), F11
+	WORD $0x6f3e056b // ushr v11.4s, v11.4s, #2
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	FMOVQ 560(R0), F12
+	WORD $0x6f3e058c // ushr v12.4s, v12.4s, #2
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
+	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
+	WORD $0x4f24556b // shl v11.4s, v11.4s, #4
+	WORD $0x4f24558c // shl v12.4s, v12.4s, #4
+	WORD $0x4ea91ca5 // orr v5.16b, v5.16b, v9.16b
+	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
+	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
+	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
+	FMOVQ 192(R0), F9
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	FMOVQ 208(R0), F10
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	FMOVQ 224(R0), F11
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	FMOVQ 240(R0), F12
+	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	FMOVQ 576(R0), F13
+	WORD $0x6f3e05ad // ushr v13.4s, v13.4s, #2
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVQ 592(R0), F14
+	WORD $0x6f3e05ce // ushr v14.4s, v14.4s, #2
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	FMOVQ 608(R0), F15
+	WORD $0x6f3e05ef // ushr v15.4s, v15.4s, #2
+	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	FMOVQ 624(R0), F16
+	WORD $0x6f3e0610 // ushr v16.4s, v16.4s, #2
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
+	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
+	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
+	WORD $0x4f245610 // shl v16.4s, v16.4s, #4
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4f26556d // shl v13.4s, v11.4s, #6
+	WORD $0x4e221dad // and v13.16b, v13.16b, v2.16b
+	WORD $0x4ead1ca5 // orr v5.16b, v5.16b, v13.16b
+	FMOVQ F5, 960(R7)
+	WORD $0x4f245565 // shl v5.4s, v11.4s, #4
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x4ea51cc5 // orr v5.16b, v6.16b, v5.16b
+	FMOVQ F5, 1024(R7)
+	WORD $0x4f225565 // shl v5.4s, v11.4s, #2
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x4ea51ce5 // orr v5.16b, v7.16b, v5.16b
+	FMOVQ F5, 1088(R7)
+	WORD $0x4f265585 // shl v5.4s, v12.4s, #6
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x4ea51d05 // orr v5.16b, v8.16b, v5.16b
+	FMOVQ F5, 1152(R7)
+	WORD $0x4f245585 // shl v5.4s, v12.4s, #4
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
+	FMOVQ F5, 1216(R7)
+	WORD $0x4f225585 // shl v5.4s, v12.4s, #2
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x4ea51d45 // orr v5.16b, v10.16b, v5.16b
+	FMOVQ F5, 1280(R7)
+	FMOVQ 832(R0), F5
+	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
+	WORD $0x4e231ca5 // and v5.16b, v5.16b, v3.16b
+	FMOVQ 832(R0), F6
+	WORD $0x6f2804c6 // ushr v6.4s, v6.4s, #24
+	WORD $0x4e231cc6 // and v6.16b, v6.16b, v3.16b
+	WORD $0x4f2854c6 // shl v6.4s, v6.4s, #8
+	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
+	WORD $0x4e4518a5 // uzp1 v5.8h, v5.8h, v5.8h
+	FMOVD F5, 1728(R4)
+	FMOVQ 0(R0), F5
+	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
+	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
+	FMOVQ 16(R0), F6
+	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	FMOVQ 32(R0), F7
+	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	FMOVQ 48(R0), F8
+	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
+	FMOVQ 512(R0), F9
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	FMOVQ 528(R0), F10
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	FMOVQ 544(R0), F11
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	FMOVQ 560(R0), F12
+	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
+	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
+	WORD $0x4f24556b // shl v11.4s, v11.4s, #4
+	WORD $0x4f24558c // shl v12.4s, v12.4s, #4
+	WORD $0x4ea91ca5 // orr v5.16b, v5.16b, v9.16b
+	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
+	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
+	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
+	FMOVQ 64(R0), F9
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	FMOVQ 80(R0), F10
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	FMOVQ 96(R0), F11
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	FMOVQ 112(R0), F12
+	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
+	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	FMOVQ 576(R0), F13
+	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVQ 592(R0), F14
+	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	FMOVQ 608(R0), F15
+	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
+	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	FMOVQ 624(R0), F16
+	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
+	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
+	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
+	WORD $0x4f245610 // shl v16.4s, v16.4s, #4
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4f26556d // shl v13.4s, v11.4s, #6
+	WORD $0x4e221dad // and v13.16b, v13.16b, v2.16b
+	WORD $0x4ead1ca5 // orr v5.16b, v5.16b, v13.16b
+	FMOVQ F5, 1792(R7)
+	WORD $0x4f245565 // shl v5.4s, v11.4s, #4
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x4ea51cc5 // orr v5.16b, v6.16b, v5.16b
+	FMOVQ F5, 1856(R7)
+	WORD $0x4f225565 // shl v5.4s, v11.4s, #2
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x4ea51ce5 // orr v5.16b, v7.16b, v5.16b
+	FMOVQ F5, 1920(R7)
+	WORD $0x4f265585 // shl v5.4s, v12.4s, #6
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x4ea51d05 // orr v5.16b, v8.16b, v5.16b
+	FMOVQ F5, 1984(R7)
+	WORD $0x4f245585 // shl v5.4s, v12.4s, #4
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
+	FMOVQ F5, 2048(R7)
+	WORD $0x4f225585 // shl v5.4s, v12.4s, #2
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x4ea51d45 // orr v5.16b, v10.16b, v5.16b
+	FMOVQ F5, 2112(R7)
+	FMOVQ 848(R0), F5
+	WORD $0x4e231ca5 // and v5.16b, v5.16b, v3.16b
+	FMOVQ 848(R0), F6
+	WORD $0x6f3804c6 // ushr v6.4s, v6.4s, #8
+	WORD $0x4e231cc6 // and v6.16b, v6.16b, v3.16b
+	WORD $0x4f2854c6 // shl v6.4s, v6.4s, #8
+	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
+	WORD $0x4e4518a5 // uzp1 v5.8h, v5.8h, v5.8h
+	FMOVD F5, 2560(R4)
+	FMOVQ 128(R0), F5
+	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
+	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
+	FMOVQ 144(R0), F6
+	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	FMOVQ 160(R0), F7
+	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	FMOVQ 176(R0), F8
+	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
+	FMOVQ 512(R0), F9
+	WORD $0x6f3a0529 // ushr v9.4s, v9.4s, #6
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	FMOVQ 528(R0), F10
+	WORD $0x6f3a054a // ushr v10.4s, v10.4s, #6
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	FMOVQ 544(R0), F11
+	WORD $0x6f3a056b // ushr v11.4s, v11.4s, #6
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	FMOVQ 560(R0), F12
+	WORD $0x6f3a058c // ushr v12.4s, v12.4s, #6
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
+	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
+	WORD $0x4f24556b // shl v11.4s, v11.4s, #4
+	WORD $0x4f24558c // shl v12.4s, v12.4s, #4
+	WORD $0x4ea91ca5 // orr v5.16b, v5.16b, v9.16b
+	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
+	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
+	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
+	FMOVQ 192(R0), F9
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	FMOVQ 208(R0), F10
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	FMOVQ 224(R0), F11
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	FMOVQ 240(R0), F12
+	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
+	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	FMOVQ 576(R0), F13
+	WORD $0x6f3a05ad // ushr v13.4s, v13.4s, #6
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVQ 592(R0), F14
+	WORD $0x6f3a05ce // ushr v14.4s, v14.4s, #6
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	FMOVQ 608(R0), F15
+	WORD $0x6f3a05ef // ushr v15.4s, v15.4s, #6
+	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	FMOVQ 624(R0), F16
+	WORD $0x6f3a0610 // ushr v16.4s, v16.4s, #6
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
+	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
+	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
+	WORD $0x4f245610 // shl v16.4s, v16.4s, #4
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4f26556d // shl v13.4s, v11.4s, #6
+	WORD $0x4e221dad // and v13.16b, v13.16b, v2.16b
+	WORD $0x4ead1ca5 // orr v5.16b, v5.16b, v13.16b
+	FMOVQ F5, 2624(R7)
+	WORD $0x4f245565 // shl v5.4s, v11.4s, #4
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x4ea51cc5 // orr v5.16b, v6.16b, v5.16b
+	FMOVQ F5, 2688(R7)
+	WORD $0x4f225565 // shl v5.4s, v11.4s, #2
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x4ea51ce5 // orr v5.16b, v7.16b, v5.16b
+	FMOVQ F5, 2752(R7)
+	WORD $0x4f265585 // shl v5.4s, v12.4s, #6
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x4ea51d05 // orr v5.16b, v8.16b, v5.16b
+	FMOVQ F5, 2816(R7)
+	WORD $0x4f245585 // shl v5.4s, v12.4s, #4
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
+	FMOVQ F5, 2880(R7)
+	WORD $0x4f225585 // shl v5.4s, v12.4s, #2
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x4ea51d45 // orr v5.16b, v10.16b, v5.16b
+	FMOVQ F5, 2944(R7)
+	FMOVQ 848(R0), F5
+	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
+	WORD $0x4e231ca5 // and v5.16b, v5.16b, v3.16b
+	FMOVQ 848(R0), F6
+	WORD $0x6f2804c6 // ushr v6.4s, v6.4s, #24
+	WORD $0x4e231cc6 // and v6.16b, v6.16b, v3.16b
+	WORD $0x4f2854c6 // shl v6.4s, v6.4s, #8
+	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
+	WORD $0x4e4518a5 // uzp1 v5.8h, v5.8h, v5.8h
+	FMOVD F5, 3392(R4)
+	FMOVQ 256(R0), F5
+	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
+	FMOVQ 272(R0), F6
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	FMOVQ 288(R0), F7
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	FMOVQ 304(R0), F8
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
+	FMOVQ 640(R0), F9
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	FMOVQ 656(R0), F10
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	FMOVQ 672(R0), F11
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	FMOVQ 688(R0), F12
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
+	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
+	WORD $0x4f24556b // shl v11.4s, v11.4s, #4
+	WORD $0x4f24558c // shl v12.4s, v12.4s, #4
+	WORD $0x4ea91ca5 // orr v5.16b, v5.16b, v9.16b
+	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
+	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
+	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
+	FMOVQ 320(R0), F9
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	FMOVQ 336(R0), F10
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	FMOVQ 352(R0), F11
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	FMOVQ 368(R0), F12
+	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	FMOVQ 704(R0), F13
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVQ 720(R0), F14
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	FMOVQ 736(R0), F15
+	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	FMOVQ 752(R0), F16
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
+	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
+	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
+	WORD $0x4f245610 // shl v16.4s, v16.4s, #4
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4f26556d // shl v13.4s, v11.4s, #6
+	WORD $0x4e221dad // and v13.16b, v13.16b, v2.16b
+	WORD $0x4ead1ca5 // orr v5.16b, v5.16b, v13.16b
+	FMOVQ F5, 3456(R7)
+	WORD $0x4f245565 // shl v5.4s, v11.4s, #4
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x4ea51cc5 // orr v5.16b, v6.16b, v5.16b
+	FMOVQ F5, 3520(R7)
+	WORD $0x4f225565 // shl v5.4s, v11.4s, #2
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x4ea51ce5 // orr v5.16b, v7.16b, v5.16b
+	FMOVQ F5, 3584(R7)
+	WORD $0x4f265585 // shl v5.4s, v12.4s, #6
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x4ea51d05 // orr v5.16b, v8.16b, v5.16b
+	FMOVQ F5, 3648(R7)
+	WORD $0x4f245585 // shl v5.4s, v12.4s, #4
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
+	FMOVQ F5, 3712(R7)
+	WORD $0x4f225585 // shl v5.4s, v12.4s, #2
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x4ea51d45 // orr v5.16b, v10.16b, v5.16b
+	FMOVQ F5, 3776(R7)
+	FMOVQ 864(R0), F5
+	WORD $0x4e231ca5 // and v5.16b, v5.16b, v3.16b
+	FMOVQ 864(R0), F6
+	WORD $0x6f3804c6 // ushr v6.4s, v6.4s, #8
+	WORD $0x4e231cc6 // and v6.16b, v6.16b, v3.16b
+	WORD $0x4f2854c6 // shl v6.4s, v6.4s, #8
+	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
+	WORD $0x4e4518a5 // uzp1 v5.8h, v5.8h, v5.8h
+	FMOVD F5, 4224(R4)
+	FMOVQ 384(R0), F5
+	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
+	FMOVQ 400(R0), F6
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	FMOVQ 416(R0), F7
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	FMOVQ 432(R0), F8
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
+	FMOVQ 640(R0), F9
+	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	FMOVQ 656(R0), F10
+	WORD $0x6f3e054a // ushr v10.4s, v10.4s, #2
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	FMOVQ 672(R0), F11
+	WORD $0x6f3e056b // ushr v11.4s, v11.4s, #2
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	FMOVQ 688(R0), F12
+	WORD $0x6f3e058c // ushr v12.4s, v12.4s, #2
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
+	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
+	WORD $0x4f24556b // shl v11.4s, v11.4s, #4
+	WORD $0x4f24558c // shl v12.4s, v12.4s, #4
+	WORD $0x4ea91ca5 // orr v5.16b, v5.16b, v9.16b
+	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
+	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
+	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
+	FMOVQ 448(R0), F9
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	FMOVQ 464(R0), F10
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	FMOVQ 480(R0), F11
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	FMOVQ 496(R0), F12
+	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	FMOVQ 704(R0), F13
+	WORD $0x6f3e05ad // ushr v13.4s, v13.4s, #2
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVQ 720(R0), F14
+	WORD $0x6f3e05ce // ushr v14.4s, v14.4s, #2
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	FMOVQ 736(R0), F15
+	WORD $0x6f3e05ef // ushr v15.4s, v15.4s, #2
+	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	FMOVQ 752(R0), F16
+	WORD $0x6f3e0610 // ushr v16.4s, v16.4s, #2
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
+	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
+	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
+	WORD $0x4f245610 // shl v16.4s, v16.4s, #4
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4f26556d // shl v13.4s, v11.4s, #6
+	WORD $0x4e221dad // and v13.16b, v13.16b, v2.16b
+	WORD $0x4ead1ca5 // orr v5.16b, v5.16b, v13.16b
+	FMOVQ F5, 4288(R7)
+	WORD $0x4f245565 // shl v5.4s, v11.4s, #4
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x4ea51cc5 // orr v5.16b, v6.16b, v5.16b
+	FMOVQ F5, 4352(R7)
+	WORD $0x4f225565 // shl v5.4s, v11.4s, #2
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x4ea51ce5 // orr v5.16b, v7.16b, v5.16b
+	FMOVQ F5, 4416(R7)
+	WORD $0x4f265585 // shl v5.4s, v12.4s, #6
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x4ea51d05 // orr v5.16b, v8.16b, v5.16b
+	FMOVQ F5, 4480(R7)
+	WORD $0x4f245585 // shl v5.4s, v12.4s, #4
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
+	FMOVQ F5, 4544(R7)
+	WORD $0x4f225585 // shl v5.4s, v12.4s, #2
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x4ea51d45 // orr v5.16b, v10.16b, v5.16b
+	FMOVQ F5, 4608(R7)
+	FMOVQ 864(R0), F5
+	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
+	WORD $0x4e231ca5 // and v5.16b, v5.16b, v3.16b
+	FMOVQ 864(R0), F6
+	WORD $0x6f2804c6 // ushr v6.4s, v6.4s, #24
+	WORD $0x4e231cc6 // and v6.16b, v6.16b, v3.16b
+	WORD $0x4f2854c6 // shl v6.4s, v6.4s, #8
+	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
+	WORD $0x4e4518a5 // uzp1 v5.8h, v5.8h, v5.8h
+	FMOVD F5, 5056(R4)
+	FMOVQ 256(R0), F5
+	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
+	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
+	FMOVQ 272(R0), F6
+	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	FMOVQ 288(R0), F7
+	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	FMOVQ 304(R0), F8
+	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
+	FMOVQ 640(R0), F9
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	FMOVQ 656(R0), F10
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	FMOVQ 672(R0), F11
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	FMOVQ 688(R0), F12
+	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
+	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
+	WORD $0x4f24556b // shl v11.4s, v11.4s, #4
+	WORD $0x4f24558c // shl v12.4s, v12.4s, #4
+	WORD $0x4ea91ca5 // orr v5.16b, v5.16b, v9.16b
+	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
+	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
+	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
+	FMOVQ 320(R0), F9
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	FMOVQ 336(R0), F10
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	FMOVQ 352(R0), F11
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	FMOVQ 368(R0), F12
+	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
+	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	FMOVQ 704(R0), F13
+	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVQ 720(R0), F14
+	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	FMOVQ 736(R0), F15
+	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
+	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	FMOVQ 752(R0), F16
+	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
+	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
+	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
+	WORD $0x4f245610 // shl v16.4s, v16.4s, #4
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4f26556d // shl v13.4s, v11.4s, #6
+	WORD $0x4e221dad // and v13.16b, v13.16b, v2.16b
+	WORD $0x4ead1ca5 // orr v5.16b, v5.16b, v13.16b
+	FMOVQ F5, 5120(R7)
+	WORD $0x4f245565 // shl v5.4s, v11.4s, #4
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x4ea51cc5 // orr v5.16b, v6.16b, v5.16b
+	FMOVQ F5, 5184(R7)
+	WORD $0x4f225565 // shl v5.4s, v11.4s, #2
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x4ea51ce5 // orr v5.16b, v7.16b, v5.16b
+	FMOVQ F5, 5248(R7)
+	WORD $0x4f265585 // shl v5.4s, v12.4s, #6
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x4ea51d05 // orr v5.16b, v8.16b, v5.16b
+	FMOVQ F5, 5312(R7)
+	WORD $0x4f245585 // shl v5.4s, v12.4s, #4
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
+	FMOVQ F5, 5376(R7)
+	WORD $0x4f225585 // shl v5.4s, v12.4s, #2
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x4ea51d45 // orr v5.16b, v10.16b, v5.16b
+	FMOVQ F5, 5440(R7)
+	FMOVQ 880(R0), F5
+	WORD $0x4e231ca5 // and v5.16b, v5.16b, v3.16b
+	FMOVQ 880(R0), F6
+	WORD $0x6f3804c6 // ushr v6.4s, v6.4s, #8
+	WORD $0x4e231cc6 // and v6.16b, v6.16b, v3.16b
+	WORD $0x4f2854c6 // shl v6.4s, v6.4s, #8
+	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
+	WORD $0x4e4518a5 // uzp1 v5.8h, v5.8h, v5.8h
+	FMOVD F5, 5888(R4)
+	FMOVQ 384(R0), F5
+	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
+	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
+	FMOVQ 400(R0), F6
+	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	FMOVQ 416(R0), F7
+	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	FMOVQ 432(R0), F8
+	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
+	FMOVQ 640(R0), F9
+	WORD $0x6f3a0529 // ushr v9.4s, v9.4s, #6
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	FMOVQ 656(R0), F10
+	WORD $0x6f3a054a // ushr v10.4s, v10.4s, #6
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	FMOVQ 672(R0), F11
+	WORD $0x6f3a056b // ushr v11.4s, v11.4s, #6
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	FMOVQ 688(R0), F12
+	WORD $0x6f3a058c // ushr v12.4s, v12.4s, #6
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
+	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
+	WORD $0x4f24556b // shl v11.4s, v11.4s, #4
+	WORD $0x4f24558c // shl v12.4s, v12.4s, #4
+	WORD $0x4ea91ca5 // orr v5.16b, v5.16b, v9.16b
+	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
+	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
+	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
+	FMOVQ 448(R0), F9
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	FMOVQ 464(R0), F10
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	FMOVQ 480(R0), F11
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	FMOVQ 496(R0), F12
+	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
+	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	FMOVQ 704(R0), F13
+	WORD $0x6f3a05ad // ushr v13.4s, v13.4s, #6
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVQ 720(R0), F14
+	WORD $0x6f3a05ce // ushr v14.4s, v14.4s, #6
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	FMOVQ 736(R0), F15
+	WORD $0x6f3a05ef // ushr v15.4s, v15.4s, #6
+	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	FMOVQ 752(R0), F16
+	WORD $0x6f3a0610 // ushr v16.4s, v16.4s, #6
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
+	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
+	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
+	WORD $0x4f245610 // shl v16.4s, v16.4s, #4
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4f26556d // shl v13.4s, v11.4s, #6
+	WORD $0x4e221dad // and v13.16b, v13.16b, v2.16b
+	WORD $0x4ead1ca5 // orr v5.16b, v5.16b, v13.16b
+	FMOVQ F5, 5952(R7)
+	WORD $0x4f245565 // shl v5.4s, v11.4s, #4
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x4ea51cc5 // orr v5.16b, v6.16b, v5.16b
+	FMOVQ F5, 6016(R7)
+	WORD $0x4f225565 // shl v5.4s, v11.4s, #2
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x4ea51ce5 // orr v5.16b, v7.16b, v5.16b
+	FMOVQ F5, 6080(R7)
+	WORD $0x4f265585 // shl v5.4s, v12.4s, #6
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x4ea51d05 // orr v5.16b, v8.16b, v5.16b
+	FMOVQ F5, 6144(R7)
+	WORD $0x4f245585 // shl v5.4s, v12.4s, #4
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
+	FMOVQ F5, 6208(R7)
+	WORD $0x4f225585 // shl v5.4s, v12.4s, #2
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x4ea51d45 // orr v5.16b, v10.16b, v5.16b
+	FMOVQ F5, 6272(R7)
+	ADD $6720, R6, R6
+	ADD $6720, R4, R4
+	ADD $6720, R7, R7
+	ADD $210, R3, R3
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE units
+	ADD $4, R2, R2
+	CMP $16, R2
+	BLT strips
+	RET
+
+DATA packBlocksQ6_KConstants<>+0(SB)/8, $0x0303030303030303
+DATA packBlocksQ6_KConstants<>+8(SB)/8, $0x0303030303030303
+DATA packBlocksQ6_KConstants<>+16(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA packBlocksQ6_KConstants<>+24(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA packBlocksQ6_KConstants<>+32(SB)/8, $0xc0c0c0c0c0c0c0c0
+DATA packBlocksQ6_KConstants<>+40(SB)/8, $0xc0c0c0c0c0c0c0c0
+DATA packBlocksQ6_KConstants<>+48(SB)/8, $0x000000ff000000ff
+DATA packBlocksQ6_KConstants<>+56(SB)/8, $0x000000ff000000ff
+DATA packBlocksQ6_KConstants<>+64(SB)/8, $0x0000ffff0000ffff
+DATA packBlocksQ6_KConstants<>+72(SB)/8, $0x0000ffff0000ffff
+GLOBL packBlocksQ6_KConstants<>(SB), RODATA|NOPTR, $80
+
+TEXT ·packBlocksIQ4_NL(SB), NOSPLIT, $144-56
+	MOVD $packBlocksIQ4_NLConstants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	ADD $8, RSP, R0
+	ADD $15, R0, R0
+	AND $-16, R0, R0
+	MOVD rowBytes+32(FP), R1
+	MOVD $0, R2
+
+strips:
+	MOVD src+8(FP), R3
+	MUL R2, R1, R4
+	ADD R4, R3, R3
+	MOVD first+16(FP), R4
+	ADD R2, R4, R4
+	MOVD units+40(FP), R5
+	MOVD panel+0(FP), R6
+	LSL $1, R4, R7
+	ADD R7, R6, R6
+	MOVD panel+0(FP), R7
+	LSL $1, R4, R4
+	ADD R4, R7, R4
+	MOVD panel+0(FP), R7
+	MOVD first+16(FP), R8
+	LSL $4, R8, R8
+	ADD R8, R7, R7
+	LSL $2, R2, R8
+	ADD R8, R7, R7
+
+units:
+	MOVD R3, R8
+	MOVD R0, R9
+	ADD $2, R3, R10
+	ADD $128, R9, R11
+
+transpose:
+	CMP R10, R8
+	BLE after_overlap
+	MOVD R10, R8
+
+after_overlap:
+	MOVD R8, R12
+	FMOVQ 0(R12), F3
+	ADD R1, R12, R12
+	FMOVQ 0(R12), F4
+	ADD R1, R12, R12
+	FMOVQ 0(R12), F5
+	ADD R1, R12, R12
+	FMOVQ 0(R12), F6
+	ADD R1, R12, R12
+	WORD $0x4ec52867 // trn1 v7.2d, v3.2d, v5.2d
+	WORD $0x4ec56863 // trn2 v3.2d, v3.2d, v5.2d
+	WORD $0x4ec62885 // trn1 v5.2d, v4.2d, v6.2d
+	WORD $0x4ec66884 // trn2 v4.2d, v4.2d, v6.2d
+	WORD $0x4e8528e6 // trn1 v6.4s, v7.4s, v5.4s
+	WORD $0x4e8568e5 // trn2 v5.4s, v7.4s, v5.4s
+	WORD $0x4e842867 // trn1 v7.4s, v3.4s, v4.4s
+	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
+	FMOVQ F6, 0(R9)
+	FMOVQ F5, 16(R9)
+	FMOVQ F7, 32(R9)
+	FMOVQ F3, 48(R9)
+	ADD $16, R8, R8
+	ADD $64, R9, R9
+	CMP R11, R9
+	BLT transpose
+	FMOVQ 0(R0), F3
+	WORD $0x4e221c63 // and v3.16b, v3.16b, v2.16b
+	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
+	FMOVD F3, 0(R6)
+	FMOVQ 64(R0), F3
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	FMOVQ 80(R0), F4
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	FMOVQ 96(R0), F5
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	FMOVQ 112(R0), F6
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	FMOVQ 64(R0), F7
+	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	FMOVQ 80(R0), F8
+	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	FMOVQ 96(R0), F9
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	FMOVQ 112(R0), F10
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4f2454e7 // shl v7.4s, v7.4s, #4
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4ea71c63 // orr v3.16b, v3.16b, v7.16b
+	FMOVQ F3, 64(R7)
+	WORD $0x4f245503 // shl v3.4s, v8.4s, #4
+	WORD $0x4e211c63 // and v3.16b, v3.16b, v1.16b
+	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
+	FMOVQ F3, 128(R7)
+	WORD $0x4f245523 // shl v3.4s, v9.4s, #4
+	WORD $0x4e211c63 // and v3.16b, v3.16b, v1.16b
+	WORD $0x4ea31ca3 // orr v3.16b, v5.16b, v3.16b
+	FMOVQ F3, 192(R7)
+	WORD $0x4f245543 // shl v3.4s, v10.4s, #4
+	WORD $0x4e211c63 // and v3.16b, v3.16b, v1.16b
+	WORD $0x4ea31cc3 // orr v3.16b, v6.16b, v3.16b
+	FMOVQ F3, 256(R7)
+	ADD $576, R6, R6
+	ADD $576, R4, R4
+	ADD $576, R7, R7
+	ADD $18, R3, R3
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE units
+	ADD $4, R2, R2
+	CMP $16, R2
+	BLT strips
+	RET
+
+DATA packBlocksIQ4_NLConstants<>+0(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA packBlocksIQ4_NLConstants<>+8(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA packBlocksIQ4_NLConstants<>+16(SB)/8, $0xf0f0f0f0f0f0f0f0
+DATA packBlocksIQ4_NLConstants<>+24(SB)/8, $0xf0f0f0f0f0f0f0f0
+DATA packBlocksIQ4_NLConstants<>+32(SB)/8, $0x0000ffff0000ffff
+DATA packBlocksIQ4_NLConstants<>+40(SB)/8, $0x0000ffff0000ffff
+GLOBL packBlocksIQ4_NLConstants<>(SB), RODATA|NOPTR, $48
+
+TEXT ·packBlocksMXFP4(SB), NOSPLIT, $144-56
+	MOVD $packBlocksMXFP4Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	ADD $8, RSP, R0
+	ADD $15, R0, R0
+	AND $-16, R0, R0
+	MOVD rowBytes+32(FP), R1
+	MOVD $0, R2
+
+strips:
+	MOVD src+8(FP), R3
+	MUL R2, R1, R4
+	ADD R4, R3, R3
+	MOVD first+16(FP), R4
+	ADD R2, R4, R4
+	MOVD units+40(FP), R5
+	MOVD panel+0(FP), R6
+	ADD R4, R6, R6
+	MOVD panel+0(FP), R7
+	LSL $1, R4, R4
+	ADD R4, R7, R4
+	MOVD panel+0(FP), R7
+	MOVD first+16(FP), R8
+	LSL $4, R8, R8
+	ADD R8, R7, R7
+	LSL $2, R2, R8
+	ADD R8, R7, R7
+
+units:
+	MOVD R3, R8
+	MOVD R0, R9
+	ADD $1, R3, R10
+	ADD $128, R9, R11
+
+transpose:
+	CMP R10, R8
+	BLE after_overlap
+	MOVD R10, R8
+
+after_overlap:
+	MOVD R8, R12
+	FMOVQ 0(R12), F3
+	ADD R1, R12, R12
+	FMOVQ 0(R12), F4
+	ADD R1, R12, R12
+	FMOVQ 0(R12), F5
+	ADD R1, R12, R12
+	FMOVQ 0(R12), F6
+	ADD R1, R12, R12
+	WORD $0x4ec52867 // trn1 v7.2d, v3.2d, v5.2d
+	WORD $0x4ec56863 // trn2 v3.2d, v3.2d, v5.2d
+	WORD $0x4ec62885 // trn1 v5.2d, v4.2d, v6.2d
+	WORD $0x4ec66884 // trn2 v4.2d, v4.2d, v6.2d
+	WORD $0x4e8528e6 // trn1 v6.4s, v7.4s, v5.4s
+	WORD $0x4e8568e5 // trn2 v5.4s, v7.4s, v5.4s
+	WORD $0x4e842867 // trn1 v7.4s, v3.4s, v4.4s
+	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
+	FMOVQ F6, 0(R9)
+	FMOVQ F5, 16(R9)
+	FMOVQ F7, 32(R9)
+	FMOVQ F3, 48(R9)
+	ADD $16, R8, R8
+	ADD $64, R9, R9
+	CMP R11, R9
+	BLT transpose
+	FMOVQ 0(R0), F3
+	WORD $0x4e221c63 // and v3.16b, v3.16b, v2.16b
+	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
+	WORD $0x4e031863 // uzp1 v3.16b, v3.16b, v3.16b
+	FMOVS F3, 0(R6)
+	FMOVQ 64(R0), F3
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	FMOVQ 80(R0), F4
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	FMOVQ 96(R0), F5
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	FMOVQ 112(R0), F6
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	FMOVQ 64(R0), F7
+	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	FMOVQ 80(R0), F8
+	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	FMOVQ 96(R0), F9
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	FMOVQ 112(R0), F10
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4f2454e7 // shl v7.4s, v7.4s, #4
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4ea71c63 // orr v3.16b, v3.16b, v7.16b
+	FMOVQ F3, 32(R7)
+	WORD $0x4f245503 // shl v3.4s, v8.4s, #4
+	WORD $0x4e211c63 // and v3.16b, v3.16b, v1.16b
+	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
+	FMOVQ F3, 96(R7)
+	WORD $0x4f245523 // shl v3.4s, v9.4s, #4
+	WORD $0x4e211c63 // and v3.16b, v3.16b, v1.16b
+	WORD $0x4ea31ca3 // orr v3.16b, v5.16b, v3.16b
+	FMOVQ F3, 160(R7)
+	WORD $0x4f245543 // shl v3.4s, v10.4s, #4
+	WORD $0x4e211c63 // and v3.16b, v3.16b, v1.16b
+	WORD $0x4ea31cc3 // orr v3.16b, v6.16b, v3.16b
+	FMOVQ F3, 224(R7)
+	ADD $544, R6, R6
+	ADD $544, R4, R4
+	ADD $544, R7, R7
+	ADD $17, R3, R3
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE units
+	ADD $4, R2, R2
+	CMP $16, R2
+	BLT strips
+	RET
+
+DATA packBlocksMXFP4Constants<>+0(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA packBlocksMXFP4Constants<>+8(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA packBlocksMXFP4Constants<>+16(SB)/8, $0xf0f0f0f0f0f0f0f0
+DATA packBlocksMXFP4Constants<>+24(SB)/8, $0xf0f0f0f0f0f0f0f0
+DATA packBlocksMXFP4Constants<>+32(SB)/8, $0x000000ff000000ff
+DATA packBlocksMXFP4Constants<>+40(SB)/8, $0x000000ff000000ff
+GLOBL packBlocksMXFP4Constants<>(SB), RODATA|NOPTR, $48
+
 TEXT ·roundBlocksAround8(SB), NOSPLIT, $240-40
 	MOVD $roundBlocksAround8Constants<>(SB), R26
 	FMOVQ 0(R26), F0

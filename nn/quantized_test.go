@@ -110,7 +110,7 @@ func TestQuantizedProducts(t *testing.T) {
 	random, pool := kt.Random(), newPool(t, 3)
 	for _, f := range blockFormats {
 		unit, _ := f.Block()
-		shapes := [][3]int{{1, 9, 3}, {7, 33, 1}, {0, 5, 1}, {2, 0, 1}, {3, 5, 0}, {1, 163, 1}, {2, 3, 17}}
+		shapes := [][3]int{{1, 9, 3}, {7, 33, 1}, {0, 5, 1}, {2, 0, 1}, {3, 5, 0}, {1, 163, 1}, {2, 3, 17}, {4, 48, 2}}
 		if !testing.Short() {
 			shapes = append(shapes, [][3]int{{133, 70, 1}, {1, 4200, 1}, {13, 350, 2}, {5, 35, 16640 / unit}}...)
 			for rows := 1; rows <= 17; rows++ {

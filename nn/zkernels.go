@@ -568,6 +568,36 @@ func packColumns[W format.Single](dst []float32, src []W, rows, cols, stride int
 }
 
 //go:noinline
+func packBlocks(f block.Format, panel, src []byte, first, rows, rowBytes, units int) {
+	if !tier.Vectorized() || rows < 16 {
+		scalar.PackBlocks(f, panel, src, first, rows, rowBytes, units)
+		return
+	}
+	switch f {
+	case block.Q4_0:
+		packBlocksQ4_0(format.Address(panel), format.Address(src), first, rows, rowBytes, units, len(panel))
+	case block.Q4_1:
+		packBlocksQ4_1(format.Address(panel), format.Address(src), first, rows, rowBytes, units, len(panel))
+	case block.Q5_0:
+		packBlocksQ5_0(format.Address(panel), format.Address(src), first, rows, rowBytes, units, len(panel))
+	case block.Q5_1:
+		packBlocksQ5_1(format.Address(panel), format.Address(src), first, rows, rowBytes, units, len(panel))
+	case block.Q8_0:
+		packBlocksQ8_0(format.Address(panel), format.Address(src), first, rows, rowBytes, units, len(panel))
+	case block.Q4_K:
+		packBlocksQ4_K(format.Address(panel), format.Address(src), first, rows, rowBytes, units, len(panel))
+	case block.Q5_K:
+		packBlocksQ5_K(format.Address(panel), format.Address(src), first, rows, rowBytes, units, len(panel))
+	case block.Q6_K:
+		packBlocksQ6_K(format.Address(panel), format.Address(src), first, rows, rowBytes, units, len(panel))
+	case block.IQ4_NL:
+		packBlocksIQ4_NL(format.Address(panel), format.Address(src), first, rows, rowBytes, units, len(panel))
+	case block.MXFP4:
+		packBlocksMXFP4(format.Address(panel), format.Address(src), first, rows, rowBytes, units, len(panel))
+	}
+}
+
+//go:noinline
 func roundBlocks(f block.Format, x []float32, records []byte, first, stride int) {
 	if !tier.Vectorized() {
 		scalar.RoundBlocks(f, x, records, first, stride)

@@ -671,6 +671,96 @@ func packColumnsBF16AVX2(dst, src unsafe.Pointer, rows, cols, stride, n int)
 func packColumnsBF16AVX512(dst, src unsafe.Pointer, rows, cols, stride, n int)
 
 //go:noescape
+func packBlocksQ4_0(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ4_0AVX2(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ4_0AVX512(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ4_1(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ4_1AVX2(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ4_1AVX512(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ5_0(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ5_0AVX2(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ5_0AVX512(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ5_1(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ5_1AVX2(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ5_1AVX512(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ8_0(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ8_0AVX2(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ8_0AVX512(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ4_K(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ4_KAVX2(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ4_KAVX512(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ5_K(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ5_KAVX2(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ5_KAVX512(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ6_K(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ6_KAVX2(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ6_KAVX512(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksIQ4_NL(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksIQ4_NLAVX2(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksIQ4_NLAVX512(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksMXFP4(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksMXFP4AVX2(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksMXFP4AVX512(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
 func roundBlocksAround8(x, records unsafe.Pointer, first, stride, n int)
 
 //go:noescape

@@ -233,6 +233,36 @@ func packColumnsF16(dst, src unsafe.Pointer, rows, cols, stride, n int)
 func packColumnsBF16(dst, src unsafe.Pointer, rows, cols, stride, n int)
 
 //go:noescape
+func packBlocksQ4_0(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ4_1(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ5_0(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ5_1(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ8_0(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ4_K(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ5_K(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ6_K(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksIQ4_NL(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksMXFP4(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
 func roundBlocksAround8(x, records unsafe.Pointer, first, stride, n int)
 
 //go:noescape

@@ -101,9 +101,39 @@ func packRowsF16(dst, src unsafe.Pointer, rows, cols, stride, panelStride, n int
 func packRowsBF16(dst, src unsafe.Pointer, rows, cols, stride, panelStride, n int) {
 	panic(unreachable)
 }
-func packColumnsF32(dst, src unsafe.Pointer, rows, cols, stride, n int)           { panic(unreachable) }
-func packColumnsF16(dst, src unsafe.Pointer, rows, cols, stride, n int)           { panic(unreachable) }
-func packColumnsBF16(dst, src unsafe.Pointer, rows, cols, stride, n int)          { panic(unreachable) }
+func packColumnsF32(dst, src unsafe.Pointer, rows, cols, stride, n int)  { panic(unreachable) }
+func packColumnsF16(dst, src unsafe.Pointer, rows, cols, stride, n int)  { panic(unreachable) }
+func packColumnsBF16(dst, src unsafe.Pointer, rows, cols, stride, n int) { panic(unreachable) }
+func packBlocksQ4_0(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int) {
+	panic(unreachable)
+}
+func packBlocksQ4_1(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int) {
+	panic(unreachable)
+}
+func packBlocksQ5_0(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int) {
+	panic(unreachable)
+}
+func packBlocksQ5_1(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int) {
+	panic(unreachable)
+}
+func packBlocksQ8_0(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int) {
+	panic(unreachable)
+}
+func packBlocksQ4_K(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int) {
+	panic(unreachable)
+}
+func packBlocksQ5_K(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int) {
+	panic(unreachable)
+}
+func packBlocksQ6_K(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int) {
+	panic(unreachable)
+}
+func packBlocksIQ4_NL(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int) {
+	panic(unreachable)
+}
+func packBlocksMXFP4(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int) {
+	panic(unreachable)
+}
 func roundBlocksAround8(x, records unsafe.Pointer, first, stride, n int)          { panic(unreachable) }
 func roundBlocksWithSum(x, records unsafe.Pointer, first, stride, n int)          { panic(unreachable) }
 func roundBlocksAround16(x, records unsafe.Pointer, first, stride, n int)         { panic(unreachable) }

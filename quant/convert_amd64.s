@@ -2720,7 +2720,7 @@ avx512:
 // Requires: AVX, AVX2, F16C
 TEXT ·dequantizeQ4_0AVX2(SB), NOSPLIT, $0-24
 	VMOVUPS each_00000008<>+0(SB), Y0
-	VMOVUPS each_0000000f<>+0(SB), Y1
+	VMOVUPS each_0f0f<>+0(SB), Y1
 	MOVQ    dst+0(FP), AX
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
@@ -2751,6 +2751,8 @@ units:
 	VPMOVZXBD    X4, Y4
 	VPSRLD       $0x04, Y3, Y3
 	VPSRLD       $0x04, Y4, Y4
+	VPAND        Y1, Y3, Y3
+	VPAND        Y1, Y4, Y4
 	VPSUBD       Y0, Y3, Y3
 	VPSUBD       Y0, Y4, Y4
 	VCVTDQ2PS    Y3, Y3
@@ -2773,7 +2775,7 @@ after_units:
 // Requires: AVX, AVX512BW, AVX512F
 TEXT ·dequantizeQ4_0AVX512(SB), NOSPLIT, $0-24
 	VBROADCASTSD each_00000008<>+0(SB), Z0
-	VBROADCASTSD each_0000000f<>+0(SB), Z1
+	VBROADCASTSD each_0f0f<>+0(SB), Z1
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
@@ -2792,6 +2794,7 @@ units:
 	VMOVUPS      Z3, (AX)
 	VPMOVZXBD    2(CX), Z3
 	VPSRLD       $0x04, Z3, Z3
+	VPANDD       Z1, Z3, Z3
 	VPSUBD       Z0, Z3, Z3
 	VCVTDQ2PS    Z3, Z3
 	VMULPS       Z2, Z3, Z2
@@ -2819,7 +2822,7 @@ avx512:
 // func dequantizeQ4_1AVX2(dst uintptr, src uintptr, n int)
 // Requires: AVX, AVX2, F16C
 TEXT ·dequantizeQ4_1AVX2(SB), NOSPLIT, $0-24
-	VMOVUPS each_0000000f<>+0(SB), Y0
+	VMOVUPS each_0f0f<>+0(SB), Y0
 	MOVQ    dst+0(FP), AX
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
@@ -2852,6 +2855,8 @@ units:
 	VPMOVZXBD    X4, Y4
 	VPSRLD       $0x04, Y3, Y3
 	VPSRLD       $0x04, Y4, Y4
+	VPAND        Y0, Y3, Y3
+	VPAND        Y0, Y4, Y4
 	VCVTDQ2PS    Y3, Y3
 	VCVTDQ2PS    Y4, Y4
 	VMULPS       Y1, Y3, Y3
@@ -2873,7 +2878,7 @@ after_units:
 // func dequantizeQ4_1AVX512(dst uintptr, src uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F
 TEXT ·dequantizeQ4_1AVX512(SB), NOSPLIT, $0-24
-	VBROADCASTSD each_0000000f<>+0(SB), Z0
+	VBROADCASTSD each_0f0f<>+0(SB), Z0
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
@@ -2894,6 +2899,7 @@ units:
 	VMOVUPS      Z3, (AX)
 	VPMOVZXBD    4(CX), Z3
 	VPSRLD       $0x04, Z3, Z3
+	VPANDD       Z0, Z3, Z3
 	VCVTDQ2PS    Z3, Z3
 	VMULPS       Z1, Z3, Z1
 	VADDPS       Z2, Z1, Z1
@@ -2923,7 +2929,7 @@ avx512:
 TEXT ·dequantizeQ5_0AVX2(SB), NOSPLIT, $0-24
 	VMOVUPS each_00000010<>+0(SB), Y0
 	VXORPS  X1, X1, X1
-	VMOVUPS each_0000000f<>+0(SB), Y2
+	VMOVUPS each_0f0f<>+0(SB), Y2
 	VMOVUPS lanes_c011ffc8fabbb84a<>+0(SB), Y3
 	VMOVUPS lanes_d232ece8523fe078<>+0(SB), Y4
 	VMOVUPS lanes_3588fe43ae982ea2<>+0(SB), Y5
@@ -2969,6 +2975,8 @@ units:
 	VPMOVZXBD    X9, Y9
 	VPSRLD       $0x04, Y8, Y8
 	VPSRLD       $0x04, Y9, Y9
+	VPAND        Y2, Y8, Y8
+	VPAND        Y2, Y9, Y9
 	MOVQ         CX, BX
 	ADDQ         $+2, BX
 	VBROADCASTSS (BX), Y10
@@ -3003,9 +3011,9 @@ after_units:
 TEXT ·dequantizeQ5_0AVX512(SB), NOSPLIT, $0-24
 	VBROADCASTSD each_00000010<>+0(SB), Z0
 	VXORPS       X1, X1, X1
-	VMOVUPS      lanes_a57c8204259d1b77<>+0(SB), Z2
-	VMOVUPS      lanes_3c503ed7f1169b87<>+0(SB), Z3
-	VBROADCASTSD each_0000000f<>+0(SB), Z4
+	VBROADCASTSD each_0f0f<>+0(SB), Z2
+	VMOVUPS      lanes_a57c8204259d1b77<>+0(SB), Z3
+	VMOVUPS      lanes_3c503ed7f1169b87<>+0(SB), Z4
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
@@ -3017,11 +3025,11 @@ units:
 	VPBROADCASTW (CX), Z5
 	VCVTPH2PS    Y5, Z5
 	VPMOVZXBD    6(CX), Z6
-	VPANDD       Z4, Z6, Z6
+	VPANDD       Z2, Z6, Z6
 	MOVQ         CX, BX
 	ADDQ         $+2, BX
 	VBROADCASTSS (BX), Z7
-	VPANDD       Z7, Z3, Z7
+	VPANDD       Z7, Z4, Z7
 	VPCMPD       $0x00, Z1, Z7, K1
 	VPMOVM2D     K1, Z7
 	VPANDND      Z0, Z7, Z7
@@ -3032,10 +3040,11 @@ units:
 	VMOVUPS      Z6, (AX)
 	VPMOVZXBD    6(CX), Z6
 	VPSRLD       $0x04, Z6, Z6
+	VPANDD       Z2, Z6, Z6
 	MOVQ         CX, BX
 	ADDQ         $+2, BX
 	VBROADCASTSS (BX), Z7
-	VPANDD       Z7, Z2, Z7
+	VPANDD       Z7, Z3, Z7
 	VPCMPD       $0x00, Z1, Z7, K1
 	VPMOVM2D     K1, Z7
 	VPANDND      Z0, Z7, Z7
@@ -3068,8 +3077,8 @@ avx512:
 // Requires: AVX, AVX2, F16C
 TEXT ·dequantizeQ5_1AVX2(SB), NOSPLIT, $0-24
 	VXORPS  X0, X0, X0
-	VMOVUPS each_00000010<>+0(SB), Y1
-	VMOVUPS each_0000000f<>+0(SB), Y2
+	VMOVUPS each_0f0f<>+0(SB), Y1
+	VMOVUPS each_00000010<>+0(SB), Y2
 	VMOVUPS lanes_c011ffc8fabbb84a<>+0(SB), Y3
 	VMOVUPS lanes_d232ece8523fe078<>+0(SB), Y4
 	VMOVUPS lanes_3588fe43ae982ea2<>+0(SB), Y5
@@ -3090,8 +3099,8 @@ units:
 	VMOVSD       16(CX), X10
 	VPMOVZXBD    X9, Y9
 	VPMOVZXBD    X10, Y10
-	VPAND        Y2, Y9, Y9
-	VPAND        Y2, Y10, Y10
+	VPAND        Y1, Y9, Y9
+	VPAND        Y1, Y10, Y10
 	MOVQ         CX, BX
 	ADDQ         $+4, BX
 	VBROADCASTSS (BX), Y11
@@ -3099,8 +3108,8 @@ units:
 	VPAND        Y11, Y5, Y11
 	VPCMPEQD     Y0, Y12, Y12
 	VPCMPEQD     Y0, Y11, Y11
-	VPANDN       Y1, Y12, Y12
-	VPANDN       Y1, Y11, Y11
+	VPANDN       Y2, Y12, Y12
+	VPANDN       Y2, Y11, Y11
 	VPOR         Y12, Y9, Y9
 	VPOR         Y11, Y10, Y10
 	VCVTDQ2PS    Y9, Y9
@@ -3117,6 +3126,8 @@ units:
 	VPMOVZXBD    X10, Y10
 	VPSRLD       $0x04, Y9, Y9
 	VPSRLD       $0x04, Y10, Y10
+	VPAND        Y1, Y9, Y9
+	VPAND        Y1, Y10, Y10
 	MOVQ         CX, BX
 	ADDQ         $+4, BX
 	VBROADCASTSS (BX), Y11
@@ -3124,8 +3135,8 @@ units:
 	VPAND        Y11, Y3, Y11
 	VPCMPEQD     Y0, Y12, Y12
 	VPCMPEQD     Y0, Y11, Y11
-	VPANDN       Y1, Y12, Y12
-	VPANDN       Y1, Y11, Y11
+	VPANDN       Y2, Y12, Y12
+	VPANDN       Y2, Y11, Y11
 	VPOR         Y12, Y9, Y9
 	VPOR         Y11, Y10, Y10
 	VCVTDQ2PS    Y9, Y9
@@ -3150,10 +3161,10 @@ after_units:
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F
 TEXT ·dequantizeQ5_1AVX512(SB), NOSPLIT, $0-24
 	VXORPS       X0, X0, X0
-	VBROADCASTSD each_00000010<>+0(SB), Z1
-	VMOVUPS      lanes_a57c8204259d1b77<>+0(SB), Z2
-	VMOVUPS      lanes_3c503ed7f1169b87<>+0(SB), Z3
-	VBROADCASTSD each_0000000f<>+0(SB), Z4
+	VBROADCASTSD each_0f0f<>+0(SB), Z1
+	VBROADCASTSD each_00000010<>+0(SB), Z2
+	VMOVUPS      lanes_a57c8204259d1b77<>+0(SB), Z3
+	VMOVUPS      lanes_3c503ed7f1169b87<>+0(SB), Z4
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
@@ -3167,14 +3178,14 @@ units:
 	VPBROADCASTW 2(CX), Z6
 	VCVTPH2PS    Y6, Z6
 	VPMOVZXBD    8(CX), Z7
-	VPANDD       Z4, Z7, Z7
+	VPANDD       Z1, Z7, Z7
 	MOVQ         CX, BX
 	ADDQ         $+4, BX
 	VBROADCASTSS (BX), Z8
-	VPANDD       Z8, Z3, Z8
+	VPANDD       Z8, Z4, Z8
 	VPCMPD       $0x00, Z0, Z8, K1
 	VPMOVM2D     K1, Z8
-	VPANDND      Z1, Z8, Z8
+	VPANDND      Z2, Z8, Z8
 	VPORD        Z8, Z7, Z7
 	VCVTDQ2PS    Z7, Z7
 	VMULPS       Z5, Z7, Z7
@@ -3182,13 +3193,14 @@ units:
 	VMOVUPS      Z7, (AX)
 	VPMOVZXBD    8(CX), Z7
 	VPSRLD       $0x04, Z7, Z7
+	VPANDD       Z1, Z7, Z7
 	MOVQ         CX, BX
 	ADDQ         $+4, BX
 	VBROADCASTSS (BX), Z8
-	VPANDD       Z8, Z2, Z8
+	VPANDD       Z8, Z3, Z8
 	VPCMPD       $0x00, Z0, Z8, K1
 	VPMOVM2D     K1, Z8
-	VPANDND      Z1, Z8, Z8
+	VPANDND      Z2, Z8, Z8
 	VPORD        Z8, Z7, Z7
 	VCVTDQ2PS    Z7, Z7
 	VMULPS       Z5, Z7, Z5
@@ -3315,9 +3327,10 @@ avx512:
 // func dequantizeQ4_KAVX2(dst uintptr, src uintptr, n int)
 // Requires: AVX, AVX2, F16C
 TEXT ·dequantizeQ4_KAVX2(SB), NOSPLIT, $0-24
-	VMOVUPS each_0000000f<>+0(SB), Y0
+	VMOVUPS each_0f0f<>+0(SB), Y0
 	VMOVUPS each_80000000<>+0(SB), Y1
-	VMOVUPS each_0000003f<>+0(SB), Y2
+	VMOVUPS each_3030<>+0(SB), Y2
+	VMOVUPS each_0000003f<>+0(SB), Y3
 	MOVQ    dst+0(FP), AX
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
@@ -3326,362 +3339,382 @@ TEXT ·dequantizeQ4_KAVX2(SB), NOSPLIT, $0-24
 	PCALIGN $+32
 
 units:
-	VPBROADCASTW (CX), Y3
-	VCVTPH2PS    X3, Y3
-	VPBROADCASTW 2(CX), Y4
+	VPBROADCASTW (CX), Y4
 	VCVTPH2PS    X4, Y4
-	VPBROADCASTB 4(CX), Y5
-	VPMOVZXBD    X5, Y5
-	VPAND        Y2, Y5, Y5
-	VPBROADCASTB 8(CX), Y6
-	VPMOVZXBD    X6, Y6
-	VPAND        Y2, Y6, Y6
-	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y5, Y3, Y5
-	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y6, Y4, Y6
-	VXORPS       Y1, Y6, Y6
-	VMOVSD       16(CX), X7
-	VMOVSD       24(CX), X8
-	VPMOVZXBD    X7, Y7
-	VPMOVZXBD    X8, Y8
-	VPAND        Y0, Y7, Y7
-	VPAND        Y0, Y8, Y8
-	VCVTDQ2PS    Y7, Y7
-	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y5, Y7, Y7
-	VMULPS       Y5, Y8, Y8
-	VADDPS       Y6, Y7, Y7
-	VADDPS       Y6, Y8, Y8
-	VMOVUPS      Y7, (AX)
-	VMOVUPS      Y8, 32(AX)
-	VMOVSD       32(CX), X7
-	VMOVSD       40(CX), X8
-	VPMOVZXBD    X7, Y7
-	VPMOVZXBD    X8, Y8
-	VPAND        Y0, Y7, Y7
-	VPAND        Y0, Y8, Y8
-	VCVTDQ2PS    Y7, Y7
-	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y5, Y7, Y7
-	VMULPS       Y5, Y8, Y5
-	VADDPS       Y6, Y7, Y7
-	VADDPS       Y6, Y5, Y5
-	VMOVUPS      Y7, 64(AX)
-	VMOVUPS      Y5, 96(AX)
-	VPBROADCASTB 5(CX), Y5
-	VPMOVZXBD    X5, Y5
-	VPAND        Y2, Y5, Y5
-	VPBROADCASTB 9(CX), Y6
-	VPMOVZXBD    X6, Y6
-	VPAND        Y2, Y6, Y6
-	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y5, Y3, Y5
-	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y6, Y4, Y6
-	VXORPS       Y1, Y6, Y6
-	VMOVSD       16(CX), X7
-	VMOVSD       24(CX), X8
-	VPMOVZXBD    X7, Y7
-	VPMOVZXBD    X8, Y8
-	VPSRLD       $0x04, Y7, Y7
-	VPSRLD       $0x04, Y8, Y8
-	VCVTDQ2PS    Y7, Y7
-	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y5, Y7, Y7
-	VMULPS       Y5, Y8, Y8
-	VADDPS       Y6, Y7, Y7
-	VADDPS       Y6, Y8, Y8
-	VMOVUPS      Y7, 128(AX)
-	VMOVUPS      Y8, 160(AX)
-	VMOVSD       32(CX), X7
-	VMOVSD       40(CX), X8
-	VPMOVZXBD    X7, Y7
-	VPMOVZXBD    X8, Y8
-	VPSRLD       $0x04, Y7, Y7
-	VPSRLD       $0x04, Y8, Y8
-	VCVTDQ2PS    Y7, Y7
-	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y5, Y7, Y7
-	VMULPS       Y5, Y8, Y5
-	VADDPS       Y6, Y7, Y7
-	VADDPS       Y6, Y5, Y5
-	VMOVUPS      Y7, 192(AX)
-	VMOVUPS      Y5, 224(AX)
-	VPBROADCASTB 6(CX), Y5
-	VPMOVZXBD    X5, Y5
-	VPAND        Y2, Y5, Y5
-	VPBROADCASTB 10(CX), Y6
-	VPMOVZXBD    X6, Y6
-	VPAND        Y2, Y6, Y6
-	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y5, Y3, Y5
-	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y6, Y4, Y6
-	VXORPS       Y1, Y6, Y6
-	VMOVSD       48(CX), X7
-	VMOVSD       56(CX), X8
-	VPMOVZXBD    X7, Y7
-	VPMOVZXBD    X8, Y8
-	VPAND        Y0, Y7, Y7
-	VPAND        Y0, Y8, Y8
-	VCVTDQ2PS    Y7, Y7
-	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y5, Y7, Y7
-	VMULPS       Y5, Y8, Y8
-	VADDPS       Y6, Y7, Y7
-	VADDPS       Y6, Y8, Y8
-	VMOVUPS      Y7, 256(AX)
-	VMOVUPS      Y8, 288(AX)
-	VMOVSD       64(CX), X7
-	VMOVSD       72(CX), X8
-	VPMOVZXBD    X7, Y7
-	VPMOVZXBD    X8, Y8
-	VPAND        Y0, Y7, Y7
-	VPAND        Y0, Y8, Y8
-	VCVTDQ2PS    Y7, Y7
-	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y5, Y7, Y7
-	VMULPS       Y5, Y8, Y5
-	VADDPS       Y6, Y7, Y7
-	VADDPS       Y6, Y5, Y5
-	VMOVUPS      Y7, 320(AX)
-	VMOVUPS      Y5, 352(AX)
-	VPBROADCASTB 7(CX), Y5
-	VPMOVZXBD    X5, Y5
-	VPAND        Y2, Y5, Y5
-	VPBROADCASTB 11(CX), Y6
-	VPMOVZXBD    X6, Y6
-	VPAND        Y2, Y6, Y6
-	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y5, Y3, Y5
-	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y6, Y4, Y6
-	VXORPS       Y1, Y6, Y6
-	VMOVSD       48(CX), X7
-	VMOVSD       56(CX), X8
-	VPMOVZXBD    X7, Y7
-	VPMOVZXBD    X8, Y8
-	VPSRLD       $0x04, Y7, Y7
-	VPSRLD       $0x04, Y8, Y8
-	VCVTDQ2PS    Y7, Y7
-	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y5, Y7, Y7
-	VMULPS       Y5, Y8, Y8
-	VADDPS       Y6, Y7, Y7
-	VADDPS       Y6, Y8, Y8
-	VMOVUPS      Y7, 384(AX)
-	VMOVUPS      Y8, 416(AX)
-	VMOVSD       64(CX), X7
-	VMOVSD       72(CX), X8
-	VPMOVZXBD    X7, Y7
-	VPMOVZXBD    X8, Y8
-	VPSRLD       $0x04, Y7, Y7
-	VPSRLD       $0x04, Y8, Y8
-	VCVTDQ2PS    Y7, Y7
-	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y5, Y7, Y7
-	VMULPS       Y5, Y8, Y5
-	VADDPS       Y6, Y7, Y7
-	VADDPS       Y6, Y5, Y5
-	VMOVUPS      Y7, 448(AX)
-	VMOVUPS      Y5, 480(AX)
-	VPBROADCASTB 12(CX), Y5
-	VPMOVZXBD    X5, Y5
-	VPAND        Y0, Y5, Y5
+	VPBROADCASTW 2(CX), Y5
+	VCVTPH2PS    X5, Y5
 	VPBROADCASTB 4(CX), Y6
 	VPMOVZXBD    X6, Y6
-	VPSRLD       $0x06, Y6, Y6
-	VPSLLD       $0x04, Y6, Y6
-	VPOR         Y6, Y5, Y5
-	VPBROADCASTB 12(CX), Y6
-	VPMOVZXBD    X6, Y6
-	VPSRLD       $0x04, Y6, Y6
+	VPAND        Y3, Y6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y6, Y4, Y6
 	VPBROADCASTB 8(CX), Y7
 	VPMOVZXBD    X7, Y7
-	VPSRLD       $0x06, Y7, Y7
-	VPSLLD       $0x04, Y7, Y7
-	VPOR         Y7, Y6, Y6
-	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y5, Y3, Y5
-	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y6, Y4, Y6
-	VXORPS       Y1, Y6, Y6
-	VMOVSD       80(CX), X7
-	VMOVSD       88(CX), X8
-	VPMOVZXBD    X7, Y7
-	VPMOVZXBD    X8, Y8
-	VPAND        Y0, Y7, Y7
-	VPAND        Y0, Y8, Y8
+	VPAND        Y3, Y7, Y7
 	VCVTDQ2PS    Y7, Y7
-	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y5, Y7, Y7
-	VMULPS       Y5, Y8, Y8
-	VADDPS       Y6, Y7, Y7
-	VADDPS       Y6, Y8, Y8
-	VMOVUPS      Y7, 512(AX)
-	VMOVUPS      Y8, 544(AX)
-	VMOVSD       96(CX), X7
-	VMOVSD       104(CX), X8
-	VPMOVZXBD    X7, Y7
+	VMULPS       Y7, Y5, Y7
+	VXORPS       Y1, Y7, Y7
+	VMOVSD       16(CX), X8
+	VMOVSD       24(CX), X9
 	VPMOVZXBD    X8, Y8
-	VPAND        Y0, Y7, Y7
+	VPMOVZXBD    X9, Y9
 	VPAND        Y0, Y8, Y8
-	VCVTDQ2PS    Y7, Y7
+	VPAND        Y0, Y9, Y9
 	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y5, Y7, Y7
-	VMULPS       Y5, Y8, Y5
-	VADDPS       Y6, Y7, Y7
-	VADDPS       Y6, Y5, Y5
-	VMOVUPS      Y7, 576(AX)
-	VMOVUPS      Y5, 608(AX)
-	VPBROADCASTB 13(CX), Y5
-	VPMOVZXBD    X5, Y5
-	VPAND        Y0, Y5, Y5
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y6, Y8, Y8
+	VMULPS       Y6, Y9, Y9
+	VADDPS       Y7, Y8, Y8
+	VADDPS       Y7, Y9, Y9
+	VMOVUPS      Y8, (AX)
+	VMOVUPS      Y9, 32(AX)
+	VMOVSD       32(CX), X8
+	VMOVSD       40(CX), X9
+	VPMOVZXBD    X8, Y8
+	VPMOVZXBD    X9, Y9
+	VPAND        Y0, Y8, Y8
+	VPAND        Y0, Y9, Y9
+	VCVTDQ2PS    Y8, Y8
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y6, Y8, Y8
+	VMULPS       Y6, Y9, Y6
+	VADDPS       Y7, Y8, Y8
+	VADDPS       Y7, Y6, Y6
+	VMOVUPS      Y8, 64(AX)
+	VMOVUPS      Y6, 96(AX)
 	VPBROADCASTB 5(CX), Y6
 	VPMOVZXBD    X6, Y6
-	VPSRLD       $0x06, Y6, Y6
-	VPSLLD       $0x04, Y6, Y6
-	VPOR         Y6, Y5, Y5
-	VPBROADCASTB 13(CX), Y6
-	VPMOVZXBD    X6, Y6
-	VPSRLD       $0x04, Y6, Y6
+	VPAND        Y3, Y6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y6, Y4, Y6
 	VPBROADCASTB 9(CX), Y7
 	VPMOVZXBD    X7, Y7
-	VPSRLD       $0x06, Y7, Y7
-	VPSLLD       $0x04, Y7, Y7
-	VPOR         Y7, Y6, Y6
-	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y5, Y3, Y5
-	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y6, Y4, Y6
-	VXORPS       Y1, Y6, Y6
-	VMOVSD       80(CX), X7
-	VMOVSD       88(CX), X8
-	VPMOVZXBD    X7, Y7
-	VPMOVZXBD    X8, Y8
-	VPSRLD       $0x04, Y7, Y7
-	VPSRLD       $0x04, Y8, Y8
+	VPAND        Y3, Y7, Y7
 	VCVTDQ2PS    Y7, Y7
-	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y5, Y7, Y7
-	VMULPS       Y5, Y8, Y8
-	VADDPS       Y6, Y7, Y7
-	VADDPS       Y6, Y8, Y8
-	VMOVUPS      Y7, 640(AX)
-	VMOVUPS      Y8, 672(AX)
-	VMOVSD       96(CX), X7
-	VMOVSD       104(CX), X8
-	VPMOVZXBD    X7, Y7
+	VMULPS       Y7, Y5, Y7
+	VXORPS       Y1, Y7, Y7
+	VMOVSD       16(CX), X8
+	VMOVSD       24(CX), X9
 	VPMOVZXBD    X8, Y8
-	VPSRLD       $0x04, Y7, Y7
+	VPMOVZXBD    X9, Y9
 	VPSRLD       $0x04, Y8, Y8
-	VCVTDQ2PS    Y7, Y7
+	VPSRLD       $0x04, Y9, Y9
+	VPAND        Y0, Y8, Y8
+	VPAND        Y0, Y9, Y9
 	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y5, Y7, Y7
-	VMULPS       Y5, Y8, Y5
-	VADDPS       Y6, Y7, Y7
-	VADDPS       Y6, Y5, Y5
-	VMOVUPS      Y7, 704(AX)
-	VMOVUPS      Y5, 736(AX)
-	VPBROADCASTB 14(CX), Y5
-	VPMOVZXBD    X5, Y5
-	VPAND        Y0, Y5, Y5
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y6, Y8, Y8
+	VMULPS       Y6, Y9, Y9
+	VADDPS       Y7, Y8, Y8
+	VADDPS       Y7, Y9, Y9
+	VMOVUPS      Y8, 128(AX)
+	VMOVUPS      Y9, 160(AX)
+	VMOVSD       32(CX), X8
+	VMOVSD       40(CX), X9
+	VPMOVZXBD    X8, Y8
+	VPMOVZXBD    X9, Y9
+	VPSRLD       $0x04, Y8, Y8
+	VPSRLD       $0x04, Y9, Y9
+	VPAND        Y0, Y8, Y8
+	VPAND        Y0, Y9, Y9
+	VCVTDQ2PS    Y8, Y8
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y6, Y8, Y8
+	VMULPS       Y6, Y9, Y6
+	VADDPS       Y7, Y8, Y8
+	VADDPS       Y7, Y6, Y6
+	VMOVUPS      Y8, 192(AX)
+	VMOVUPS      Y6, 224(AX)
 	VPBROADCASTB 6(CX), Y6
 	VPMOVZXBD    X6, Y6
-	VPSRLD       $0x06, Y6, Y6
-	VPSLLD       $0x04, Y6, Y6
-	VPOR         Y6, Y5, Y5
-	VPBROADCASTB 14(CX), Y6
-	VPMOVZXBD    X6, Y6
-	VPSRLD       $0x04, Y6, Y6
-	VPBROADCASTB 10(CX), Y7
-	VPMOVZXBD    X7, Y7
-	VPSRLD       $0x06, Y7, Y7
-	VPSLLD       $0x04, Y7, Y7
-	VPOR         Y7, Y6, Y6
-	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y5, Y3, Y5
+	VPAND        Y3, Y6, Y6
 	VCVTDQ2PS    Y6, Y6
 	VMULPS       Y6, Y4, Y6
-	VXORPS       Y1, Y6, Y6
-	VMOVSD       112(CX), X7
-	VMOVSD       120(CX), X8
+	VPBROADCASTB 10(CX), Y7
 	VPMOVZXBD    X7, Y7
-	VPMOVZXBD    X8, Y8
-	VPAND        Y0, Y7, Y7
-	VPAND        Y0, Y8, Y8
+	VPAND        Y3, Y7, Y7
 	VCVTDQ2PS    Y7, Y7
-	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y5, Y7, Y7
-	VMULPS       Y5, Y8, Y8
-	VADDPS       Y6, Y7, Y7
-	VADDPS       Y6, Y8, Y8
-	VMOVUPS      Y7, 768(AX)
-	VMOVUPS      Y8, 800(AX)
-	VMOVSD       128(CX), X7
-	VMOVSD       136(CX), X8
-	VPMOVZXBD    X7, Y7
+	VMULPS       Y7, Y5, Y7
+	VXORPS       Y1, Y7, Y7
+	VMOVSD       48(CX), X8
+	VMOVSD       56(CX), X9
 	VPMOVZXBD    X8, Y8
-	VPAND        Y0, Y7, Y7
+	VPMOVZXBD    X9, Y9
 	VPAND        Y0, Y8, Y8
-	VCVTDQ2PS    Y7, Y7
+	VPAND        Y0, Y9, Y9
 	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y5, Y7, Y7
-	VMULPS       Y5, Y8, Y5
-	VADDPS       Y6, Y7, Y7
-	VADDPS       Y6, Y5, Y5
-	VMOVUPS      Y7, 832(AX)
-	VMOVUPS      Y5, 864(AX)
-	VPBROADCASTB 15(CX), Y5
-	VPMOVZXBD    X5, Y5
-	VPAND        Y0, Y5, Y5
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y6, Y8, Y8
+	VMULPS       Y6, Y9, Y9
+	VADDPS       Y7, Y8, Y8
+	VADDPS       Y7, Y9, Y9
+	VMOVUPS      Y8, 256(AX)
+	VMOVUPS      Y9, 288(AX)
+	VMOVSD       64(CX), X8
+	VMOVSD       72(CX), X9
+	VPMOVZXBD    X8, Y8
+	VPMOVZXBD    X9, Y9
+	VPAND        Y0, Y8, Y8
+	VPAND        Y0, Y9, Y9
+	VCVTDQ2PS    Y8, Y8
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y6, Y8, Y8
+	VMULPS       Y6, Y9, Y6
+	VADDPS       Y7, Y8, Y8
+	VADDPS       Y7, Y6, Y6
+	VMOVUPS      Y8, 320(AX)
+	VMOVUPS      Y6, 352(AX)
 	VPBROADCASTB 7(CX), Y6
 	VPMOVZXBD    X6, Y6
-	VPSRLD       $0x06, Y6, Y6
-	VPSLLD       $0x04, Y6, Y6
-	VPOR         Y6, Y5, Y5
+	VPAND        Y3, Y6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y6, Y4, Y6
+	VPBROADCASTB 11(CX), Y7
+	VPMOVZXBD    X7, Y7
+	VPAND        Y3, Y7, Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y5, Y7
+	VXORPS       Y1, Y7, Y7
+	VMOVSD       48(CX), X8
+	VMOVSD       56(CX), X9
+	VPMOVZXBD    X8, Y8
+	VPMOVZXBD    X9, Y9
+	VPSRLD       $0x04, Y8, Y8
+	VPSRLD       $0x04, Y9, Y9
+	VPAND        Y0, Y8, Y8
+	VPAND        Y0, Y9, Y9
+	VCVTDQ2PS    Y8, Y8
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y6, Y8, Y8
+	VMULPS       Y6, Y9, Y9
+	VADDPS       Y7, Y8, Y8
+	VADDPS       Y7, Y9, Y9
+	VMOVUPS      Y8, 384(AX)
+	VMOVUPS      Y9, 416(AX)
+	VMOVSD       64(CX), X8
+	VMOVSD       72(CX), X9
+	VPMOVZXBD    X8, Y8
+	VPMOVZXBD    X9, Y9
+	VPSRLD       $0x04, Y8, Y8
+	VPSRLD       $0x04, Y9, Y9
+	VPAND        Y0, Y8, Y8
+	VPAND        Y0, Y9, Y9
+	VCVTDQ2PS    Y8, Y8
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y6, Y8, Y8
+	VMULPS       Y6, Y9, Y6
+	VADDPS       Y7, Y8, Y8
+	VADDPS       Y7, Y6, Y6
+	VMOVUPS      Y8, 448(AX)
+	VMOVUPS      Y6, 480(AX)
+	VPBROADCASTB 12(CX), Y6
+	VPMOVZXBD    X6, Y6
+	VPAND        Y0, Y6, Y6
+	VPBROADCASTB 4(CX), Y7
+	VPMOVZXBD    X7, Y7
+	VPSRLD       $0x02, Y7, Y7
+	VPAND        Y2, Y7, Y7
+	VPOR         Y7, Y6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y6, Y4, Y6
+	VPBROADCASTB 12(CX), Y7
+	VPMOVZXBD    X7, Y7
+	VPSRLD       $0x04, Y7, Y7
+	VPAND        Y0, Y7, Y7
+	VPBROADCASTB 8(CX), Y8
+	VPMOVZXBD    X8, Y8
+	VPSRLD       $0x02, Y8, Y8
+	VPAND        Y2, Y8, Y8
+	VPOR         Y8, Y7, Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y5, Y7
+	VXORPS       Y1, Y7, Y7
+	VMOVSD       80(CX), X8
+	VMOVSD       88(CX), X9
+	VPMOVZXBD    X8, Y8
+	VPMOVZXBD    X9, Y9
+	VPAND        Y0, Y8, Y8
+	VPAND        Y0, Y9, Y9
+	VCVTDQ2PS    Y8, Y8
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y6, Y8, Y8
+	VMULPS       Y6, Y9, Y9
+	VADDPS       Y7, Y8, Y8
+	VADDPS       Y7, Y9, Y9
+	VMOVUPS      Y8, 512(AX)
+	VMOVUPS      Y9, 544(AX)
+	VMOVSD       96(CX), X8
+	VMOVSD       104(CX), X9
+	VPMOVZXBD    X8, Y8
+	VPMOVZXBD    X9, Y9
+	VPAND        Y0, Y8, Y8
+	VPAND        Y0, Y9, Y9
+	VCVTDQ2PS    Y8, Y8
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y6, Y8, Y8
+	VMULPS       Y6, Y9, Y6
+	VADDPS       Y7, Y8, Y8
+	VADDPS       Y7, Y6, Y6
+	VMOVUPS      Y8, 576(AX)
+	VMOVUPS      Y6, 608(AX)
+	VPBROADCASTB 13(CX), Y6
+	VPMOVZXBD    X6, Y6
+	VPAND        Y0, Y6, Y6
+	VPBROADCASTB 5(CX), Y7
+	VPMOVZXBD    X7, Y7
+	VPSRLD       $0x02, Y7, Y7
+	VPAND        Y2, Y7, Y7
+	VPOR         Y7, Y6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y6, Y4, Y6
+	VPBROADCASTB 13(CX), Y7
+	VPMOVZXBD    X7, Y7
+	VPSRLD       $0x04, Y7, Y7
+	VPAND        Y0, Y7, Y7
+	VPBROADCASTB 9(CX), Y8
+	VPMOVZXBD    X8, Y8
+	VPSRLD       $0x02, Y8, Y8
+	VPAND        Y2, Y8, Y8
+	VPOR         Y8, Y7, Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y5, Y7
+	VXORPS       Y1, Y7, Y7
+	VMOVSD       80(CX), X8
+	VMOVSD       88(CX), X9
+	VPMOVZXBD    X8, Y8
+	VPMOVZXBD    X9, Y9
+	VPSRLD       $0x04, Y8, Y8
+	VPSRLD       $0x04, Y9, Y9
+	VPAND        Y0, Y8, Y8
+	VPAND        Y0, Y9, Y9
+	VCVTDQ2PS    Y8, Y8
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y6, Y8, Y8
+	VMULPS       Y6, Y9, Y9
+	VADDPS       Y7, Y8, Y8
+	VADDPS       Y7, Y9, Y9
+	VMOVUPS      Y8, 640(AX)
+	VMOVUPS      Y9, 672(AX)
+	VMOVSD       96(CX), X8
+	VMOVSD       104(CX), X9
+	VPMOVZXBD    X8, Y8
+	VPMOVZXBD    X9, Y9
+	VPSRLD       $0x04, Y8, Y8
+	VPSRLD       $0x04, Y9, Y9
+	VPAND        Y0, Y8, Y8
+	VPAND        Y0, Y9, Y9
+	VCVTDQ2PS    Y8, Y8
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y6, Y8, Y8
+	VMULPS       Y6, Y9, Y6
+	VADDPS       Y7, Y8, Y8
+	VADDPS       Y7, Y6, Y6
+	VMOVUPS      Y8, 704(AX)
+	VMOVUPS      Y6, 736(AX)
+	VPBROADCASTB 14(CX), Y6
+	VPMOVZXBD    X6, Y6
+	VPAND        Y0, Y6, Y6
+	VPBROADCASTB 6(CX), Y7
+	VPMOVZXBD    X7, Y7
+	VPSRLD       $0x02, Y7, Y7
+	VPAND        Y2, Y7, Y7
+	VPOR         Y7, Y6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y6, Y4, Y6
+	VPBROADCASTB 14(CX), Y7
+	VPMOVZXBD    X7, Y7
+	VPSRLD       $0x04, Y7, Y7
+	VPAND        Y0, Y7, Y7
+	VPBROADCASTB 10(CX), Y8
+	VPMOVZXBD    X8, Y8
+	VPSRLD       $0x02, Y8, Y8
+	VPAND        Y2, Y8, Y8
+	VPOR         Y8, Y7, Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y5, Y7
+	VXORPS       Y1, Y7, Y7
+	VMOVSD       112(CX), X8
+	VMOVSD       120(CX), X9
+	VPMOVZXBD    X8, Y8
+	VPMOVZXBD    X9, Y9
+	VPAND        Y0, Y8, Y8
+	VPAND        Y0, Y9, Y9
+	VCVTDQ2PS    Y8, Y8
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y6, Y8, Y8
+	VMULPS       Y6, Y9, Y9
+	VADDPS       Y7, Y8, Y8
+	VADDPS       Y7, Y9, Y9
+	VMOVUPS      Y8, 768(AX)
+	VMOVUPS      Y9, 800(AX)
+	VMOVSD       128(CX), X8
+	VMOVSD       136(CX), X9
+	VPMOVZXBD    X8, Y8
+	VPMOVZXBD    X9, Y9
+	VPAND        Y0, Y8, Y8
+	VPAND        Y0, Y9, Y9
+	VCVTDQ2PS    Y8, Y8
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y6, Y8, Y8
+	VMULPS       Y6, Y9, Y6
+	VADDPS       Y7, Y8, Y8
+	VADDPS       Y7, Y6, Y6
+	VMOVUPS      Y8, 832(AX)
+	VMOVUPS      Y6, 864(AX)
+	VPBROADCASTB 15(CX), Y6
+	VPMOVZXBD    X6, Y6
+	VPAND        Y0, Y6, Y6
+	VPBROADCASTB 7(CX), Y7
+	VPMOVZXBD    X7, Y7
+	VPSRLD       $0x02, Y7, Y7
+	VPAND        Y2, Y7, Y7
+	VPOR         Y7, Y6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y6, Y4, Y4
 	VPBROADCASTB 15(CX), Y6
 	VPMOVZXBD    X6, Y6
 	VPSRLD       $0x04, Y6, Y6
+	VPAND        Y0, Y6, Y6
 	VPBROADCASTB 11(CX), Y7
 	VPMOVZXBD    X7, Y7
-	VPSRLD       $0x06, Y7, Y7
-	VPSLLD       $0x04, Y7, Y7
+	VPSRLD       $0x02, Y7, Y7
+	VPAND        Y2, Y7, Y7
 	VPOR         Y7, Y6, Y6
-	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y5, Y3, Y3
-	VCVTDQ2PS    Y6, Y5
-	VMULPS       Y5, Y4, Y4
-	VXORPS       Y1, Y4, Y4
-	VMOVSD       112(CX), X5
-	VMOVSD       120(CX), X6
-	VPMOVZXBD    X5, Y5
-	VPMOVZXBD    X6, Y6
-	VPSRLD       $0x04, Y5, Y5
-	VPSRLD       $0x04, Y6, Y6
-	VCVTDQ2PS    Y5, Y5
 	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y3, Y5, Y5
-	VMULPS       Y3, Y6, Y6
-	VADDPS       Y4, Y5, Y5
-	VADDPS       Y4, Y6, Y6
-	VMOVUPS      Y5, 896(AX)
-	VMOVUPS      Y6, 928(AX)
-	VMOVSD       128(CX), X5
-	VMOVSD       136(CX), X6
-	VPMOVZXBD    X5, Y5
+	VMULPS       Y6, Y5, Y5
+	VXORPS       Y1, Y5, Y5
+	VMOVSD       112(CX), X6
+	VMOVSD       120(CX), X7
 	VPMOVZXBD    X6, Y6
-	VPSRLD       $0x04, Y5, Y5
+	VPMOVZXBD    X7, Y7
 	VPSRLD       $0x04, Y6, Y6
-	VCVTDQ2PS    Y5, Y5
+	VPSRLD       $0x04, Y7, Y7
+	VPAND        Y0, Y6, Y6
+	VPAND        Y0, Y7, Y7
 	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y3, Y5, Y5
-	VMULPS       Y3, Y6, Y3
-	VADDPS       Y4, Y5, Y5
-	VADDPS       Y4, Y3, Y3
-	VMOVUPS      Y5, 960(AX)
-	VMOVUPS      Y3, 992(AX)
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y4, Y6, Y6
+	VMULPS       Y4, Y7, Y7
+	VADDPS       Y5, Y6, Y6
+	VADDPS       Y5, Y7, Y7
+	VMOVUPS      Y6, 896(AX)
+	VMOVUPS      Y7, 928(AX)
+	VMOVSD       128(CX), X6
+	VMOVSD       136(CX), X7
+	VPMOVZXBD    X6, Y6
+	VPMOVZXBD    X7, Y7
+	VPSRLD       $0x04, Y6, Y6
+	VPSRLD       $0x04, Y7, Y7
+	VPAND        Y0, Y6, Y6
+	VPAND        Y0, Y7, Y7
+	VCVTDQ2PS    Y6, Y6
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y4, Y6, Y6
+	VMULPS       Y4, Y7, Y4
+	VADDPS       Y5, Y6, Y6
+	VADDPS       Y5, Y4, Y4
+	VMOVUPS      Y6, 960(AX)
+	VMOVUPS      Y4, 992(AX)
 	ADDQ         $+1024, AX
 	ADDQ         $+144, CX
 	ADDQ         $-256, DX
@@ -3695,9 +3728,10 @@ after_units:
 // func dequantizeQ4_KAVX512(dst uintptr, src uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F
 TEXT ·dequantizeQ4_KAVX512(SB), NOSPLIT, $0-24
-	VBROADCASTSD each_0000000f<>+0(SB), Z0
+	VBROADCASTSD each_0f0f<>+0(SB), Z0
 	VBROADCASTSD each_80000000<>+0(SB), Z1
-	VBROADCASTSD each_0000003f<>+0(SB), Z2
+	VBROADCASTSD each_3030<>+0(SB), Z2
+	VBROADCASTSD each_0000003f<>+0(SB), Z3
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
@@ -3706,234 +3740,246 @@ TEXT ·dequantizeQ4_KAVX512(SB), NOSPLIT, $0-24
 	PCALIGN      $+32
 
 units:
-	VPBROADCASTW (CX), Z3
-	VCVTPH2PS    Y3, Z3
-	VPBROADCASTW 2(CX), Z4
+	VPBROADCASTW (CX), Z4
 	VCVTPH2PS    Y4, Z4
-	VPBROADCASTB 4(CX), Z5
-	VPMOVZXBD    X5, Z5
-	VPANDD       Z2, Z5, Z5
-	VPBROADCASTB 8(CX), Z6
-	VPMOVZXBD    X6, Z6
-	VPANDD       Z2, Z6, Z6
-	VCVTDQ2PS    Z5, Z5
-	VMULPS       Z5, Z3, Z5
-	VCVTDQ2PS    Z6, Z6
-	VMULPS       Z6, Z4, Z6
-	VXORPS       Z1, Z6, Z6
-	VPMOVZXBD    16(CX), Z7
-	VPANDD       Z0, Z7, Z7
-	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z5, Z7, Z7
-	VADDPS       Z6, Z7, Z7
-	VMOVUPS      Z7, (AX)
-	VPMOVZXBD    32(CX), Z7
-	VPANDD       Z0, Z7, Z7
-	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z5, Z7, Z5
-	VADDPS       Z6, Z5, Z5
-	VMOVUPS      Z5, 64(AX)
-	VPBROADCASTB 5(CX), Z5
-	VPMOVZXBD    X5, Z5
-	VPANDD       Z2, Z5, Z5
-	VPBROADCASTB 9(CX), Z6
-	VPMOVZXBD    X6, Z6
-	VPANDD       Z2, Z6, Z6
-	VCVTDQ2PS    Z5, Z5
-	VMULPS       Z5, Z3, Z5
-	VCVTDQ2PS    Z6, Z6
-	VMULPS       Z6, Z4, Z6
-	VXORPS       Z1, Z6, Z6
-	VPMOVZXBD    16(CX), Z7
-	VPSRLD       $0x04, Z7, Z7
-	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z5, Z7, Z7
-	VADDPS       Z6, Z7, Z7
-	VMOVUPS      Z7, 128(AX)
-	VPMOVZXBD    32(CX), Z7
-	VPSRLD       $0x04, Z7, Z7
-	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z5, Z7, Z5
-	VADDPS       Z6, Z5, Z5
-	VMOVUPS      Z5, 192(AX)
-	VPBROADCASTB 6(CX), Z5
-	VPMOVZXBD    X5, Z5
-	VPANDD       Z2, Z5, Z5
-	VPBROADCASTB 10(CX), Z6
-	VPMOVZXBD    X6, Z6
-	VPANDD       Z2, Z6, Z6
-	VCVTDQ2PS    Z5, Z5
-	VMULPS       Z5, Z3, Z5
-	VCVTDQ2PS    Z6, Z6
-	VMULPS       Z6, Z4, Z6
-	VXORPS       Z1, Z6, Z6
-	VPMOVZXBD    48(CX), Z7
-	VPANDD       Z0, Z7, Z7
-	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z5, Z7, Z7
-	VADDPS       Z6, Z7, Z7
-	VMOVUPS      Z7, 256(AX)
-	VPMOVZXBD    64(CX), Z7
-	VPANDD       Z0, Z7, Z7
-	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z5, Z7, Z5
-	VADDPS       Z6, Z5, Z5
-	VMOVUPS      Z5, 320(AX)
-	VPBROADCASTB 7(CX), Z5
-	VPMOVZXBD    X5, Z5
-	VPANDD       Z2, Z5, Z5
-	VPBROADCASTB 11(CX), Z6
-	VPMOVZXBD    X6, Z6
-	VPANDD       Z2, Z6, Z6
-	VCVTDQ2PS    Z5, Z5
-	VMULPS       Z5, Z3, Z5
-	VCVTDQ2PS    Z6, Z6
-	VMULPS       Z6, Z4, Z6
-	VXORPS       Z1, Z6, Z6
-	VPMOVZXBD    48(CX), Z7
-	VPSRLD       $0x04, Z7, Z7
-	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z5, Z7, Z7
-	VADDPS       Z6, Z7, Z7
-	VMOVUPS      Z7, 384(AX)
-	VPMOVZXBD    64(CX), Z7
-	VPSRLD       $0x04, Z7, Z7
-	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z5, Z7, Z5
-	VADDPS       Z6, Z5, Z5
-	VMOVUPS      Z5, 448(AX)
-	VPBROADCASTB 12(CX), Z5
-	VPMOVZXBD    X5, Z5
-	VPANDD       Z0, Z5, Z5
+	VPBROADCASTW 2(CX), Z5
+	VCVTPH2PS    Y5, Z5
 	VPBROADCASTB 4(CX), Z6
 	VPMOVZXBD    X6, Z6
-	VPSRLD       $0x06, Z6, Z6
-	VPSLLD       $0x04, Z6, Z6
-	VPORD        Z6, Z5, Z5
-	VPBROADCASTB 12(CX), Z6
-	VPMOVZXBD    X6, Z6
-	VPSRLD       $0x04, Z6, Z6
+	VPANDD       Z3, Z6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z6, Z4, Z6
 	VPBROADCASTB 8(CX), Z7
 	VPMOVZXBD    X7, Z7
-	VPSRLD       $0x06, Z7, Z7
-	VPSLLD       $0x04, Z7, Z7
-	VPORD        Z7, Z6, Z6
-	VCVTDQ2PS    Z5, Z5
-	VMULPS       Z5, Z3, Z5
-	VCVTDQ2PS    Z6, Z6
-	VMULPS       Z6, Z4, Z6
-	VXORPS       Z1, Z6, Z6
-	VPMOVZXBD    80(CX), Z7
-	VPANDD       Z0, Z7, Z7
+	VPANDD       Z3, Z7, Z7
 	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z5, Z7, Z7
-	VADDPS       Z6, Z7, Z7
-	VMOVUPS      Z7, 512(AX)
-	VPMOVZXBD    96(CX), Z7
-	VPANDD       Z0, Z7, Z7
-	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z5, Z7, Z5
-	VADDPS       Z6, Z5, Z5
-	VMOVUPS      Z5, 576(AX)
-	VPBROADCASTB 13(CX), Z5
-	VPMOVZXBD    X5, Z5
-	VPANDD       Z0, Z5, Z5
+	VMULPS       Z7, Z5, Z7
+	VXORPS       Z1, Z7, Z7
+	VPMOVZXBD    16(CX), Z8
+	VPANDD       Z0, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z6, Z8, Z8
+	VADDPS       Z7, Z8, Z8
+	VMOVUPS      Z8, (AX)
+	VPMOVZXBD    32(CX), Z8
+	VPANDD       Z0, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z6, Z8, Z6
+	VADDPS       Z7, Z6, Z6
+	VMOVUPS      Z6, 64(AX)
 	VPBROADCASTB 5(CX), Z6
 	VPMOVZXBD    X6, Z6
-	VPSRLD       $0x06, Z6, Z6
-	VPSLLD       $0x04, Z6, Z6
-	VPORD        Z6, Z5, Z5
-	VPBROADCASTB 13(CX), Z6
-	VPMOVZXBD    X6, Z6
-	VPSRLD       $0x04, Z6, Z6
+	VPANDD       Z3, Z6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z6, Z4, Z6
 	VPBROADCASTB 9(CX), Z7
 	VPMOVZXBD    X7, Z7
-	VPSRLD       $0x06, Z7, Z7
-	VPSLLD       $0x04, Z7, Z7
-	VPORD        Z7, Z6, Z6
-	VCVTDQ2PS    Z5, Z5
-	VMULPS       Z5, Z3, Z5
-	VCVTDQ2PS    Z6, Z6
-	VMULPS       Z6, Z4, Z6
-	VXORPS       Z1, Z6, Z6
-	VPMOVZXBD    80(CX), Z7
-	VPSRLD       $0x04, Z7, Z7
+	VPANDD       Z3, Z7, Z7
 	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z5, Z7, Z7
-	VADDPS       Z6, Z7, Z7
-	VMOVUPS      Z7, 640(AX)
-	VPMOVZXBD    96(CX), Z7
-	VPSRLD       $0x04, Z7, Z7
-	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z5, Z7, Z5
-	VADDPS       Z6, Z5, Z5
-	VMOVUPS      Z5, 704(AX)
-	VPBROADCASTB 14(CX), Z5
-	VPMOVZXBD    X5, Z5
-	VPANDD       Z0, Z5, Z5
+	VMULPS       Z7, Z5, Z7
+	VXORPS       Z1, Z7, Z7
+	VPMOVZXBD    16(CX), Z8
+	VPSRLD       $0x04, Z8, Z8
+	VPANDD       Z0, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z6, Z8, Z8
+	VADDPS       Z7, Z8, Z8
+	VMOVUPS      Z8, 128(AX)
+	VPMOVZXBD    32(CX), Z8
+	VPSRLD       $0x04, Z8, Z8
+	VPANDD       Z0, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z6, Z8, Z6
+	VADDPS       Z7, Z6, Z6
+	VMOVUPS      Z6, 192(AX)
 	VPBROADCASTB 6(CX), Z6
 	VPMOVZXBD    X6, Z6
-	VPSRLD       $0x06, Z6, Z6
-	VPSLLD       $0x04, Z6, Z6
-	VPORD        Z6, Z5, Z5
-	VPBROADCASTB 14(CX), Z6
-	VPMOVZXBD    X6, Z6
-	VPSRLD       $0x04, Z6, Z6
-	VPBROADCASTB 10(CX), Z7
-	VPMOVZXBD    X7, Z7
-	VPSRLD       $0x06, Z7, Z7
-	VPSLLD       $0x04, Z7, Z7
-	VPORD        Z7, Z6, Z6
-	VCVTDQ2PS    Z5, Z5
-	VMULPS       Z5, Z3, Z5
+	VPANDD       Z3, Z6, Z6
 	VCVTDQ2PS    Z6, Z6
 	VMULPS       Z6, Z4, Z6
-	VXORPS       Z1, Z6, Z6
-	VPMOVZXBD    112(CX), Z7
-	VPANDD       Z0, Z7, Z7
+	VPBROADCASTB 10(CX), Z7
+	VPMOVZXBD    X7, Z7
+	VPANDD       Z3, Z7, Z7
 	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z5, Z7, Z7
-	VADDPS       Z6, Z7, Z7
-	VMOVUPS      Z7, 768(AX)
-	VPMOVZXBD    128(CX), Z7
-	VPANDD       Z0, Z7, Z7
-	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z5, Z7, Z5
-	VADDPS       Z6, Z5, Z5
-	VMOVUPS      Z5, 832(AX)
-	VPBROADCASTB 15(CX), Z5
-	VPMOVZXBD    X5, Z5
-	VPANDD       Z0, Z5, Z5
+	VMULPS       Z7, Z5, Z7
+	VXORPS       Z1, Z7, Z7
+	VPMOVZXBD    48(CX), Z8
+	VPANDD       Z0, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z6, Z8, Z8
+	VADDPS       Z7, Z8, Z8
+	VMOVUPS      Z8, 256(AX)
+	VPMOVZXBD    64(CX), Z8
+	VPANDD       Z0, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z6, Z8, Z6
+	VADDPS       Z7, Z6, Z6
+	VMOVUPS      Z6, 320(AX)
 	VPBROADCASTB 7(CX), Z6
 	VPMOVZXBD    X6, Z6
-	VPSRLD       $0x06, Z6, Z6
-	VPSLLD       $0x04, Z6, Z6
-	VPORD        Z6, Z5, Z5
+	VPANDD       Z3, Z6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z6, Z4, Z6
+	VPBROADCASTB 11(CX), Z7
+	VPMOVZXBD    X7, Z7
+	VPANDD       Z3, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z7, Z5, Z7
+	VXORPS       Z1, Z7, Z7
+	VPMOVZXBD    48(CX), Z8
+	VPSRLD       $0x04, Z8, Z8
+	VPANDD       Z0, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z6, Z8, Z8
+	VADDPS       Z7, Z8, Z8
+	VMOVUPS      Z8, 384(AX)
+	VPMOVZXBD    64(CX), Z8
+	VPSRLD       $0x04, Z8, Z8
+	VPANDD       Z0, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z6, Z8, Z6
+	VADDPS       Z7, Z6, Z6
+	VMOVUPS      Z6, 448(AX)
+	VPBROADCASTB 12(CX), Z6
+	VPMOVZXBD    X6, Z6
+	VPANDD       Z0, Z6, Z6
+	VPBROADCASTB 4(CX), Z7
+	VPMOVZXBD    X7, Z7
+	VPSRLD       $0x02, Z7, Z7
+	VPANDD       Z2, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z6, Z4, Z6
+	VPBROADCASTB 12(CX), Z7
+	VPMOVZXBD    X7, Z7
+	VPSRLD       $0x04, Z7, Z7
+	VPANDD       Z0, Z7, Z7
+	VPBROADCASTB 8(CX), Z8
+	VPMOVZXBD    X8, Z8
+	VPSRLD       $0x02, Z8, Z8
+	VPANDD       Z2, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z7, Z5, Z7
+	VXORPS       Z1, Z7, Z7
+	VPMOVZXBD    80(CX), Z8
+	VPANDD       Z0, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z6, Z8, Z8
+	VADDPS       Z7, Z8, Z8
+	VMOVUPS      Z8, 512(AX)
+	VPMOVZXBD    96(CX), Z8
+	VPANDD       Z0, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z6, Z8, Z6
+	VADDPS       Z7, Z6, Z6
+	VMOVUPS      Z6, 576(AX)
+	VPBROADCASTB 13(CX), Z6
+	VPMOVZXBD    X6, Z6
+	VPANDD       Z0, Z6, Z6
+	VPBROADCASTB 5(CX), Z7
+	VPMOVZXBD    X7, Z7
+	VPSRLD       $0x02, Z7, Z7
+	VPANDD       Z2, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z6, Z4, Z6
+	VPBROADCASTB 13(CX), Z7
+	VPMOVZXBD    X7, Z7
+	VPSRLD       $0x04, Z7, Z7
+	VPANDD       Z0, Z7, Z7
+	VPBROADCASTB 9(CX), Z8
+	VPMOVZXBD    X8, Z8
+	VPSRLD       $0x02, Z8, Z8
+	VPANDD       Z2, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z7, Z5, Z7
+	VXORPS       Z1, Z7, Z7
+	VPMOVZXBD    80(CX), Z8
+	VPSRLD       $0x04, Z8, Z8
+	VPANDD       Z0, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z6, Z8, Z8
+	VADDPS       Z7, Z8, Z8
+	VMOVUPS      Z8, 640(AX)
+	VPMOVZXBD    96(CX), Z8
+	VPSRLD       $0x04, Z8, Z8
+	VPANDD       Z0, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z6, Z8, Z6
+	VADDPS       Z7, Z6, Z6
+	VMOVUPS      Z6, 704(AX)
+	VPBROADCASTB 14(CX), Z6
+	VPMOVZXBD    X6, Z6
+	VPANDD       Z0, Z6, Z6
+	VPBROADCASTB 6(CX), Z7
+	VPMOVZXBD    X7, Z7
+	VPSRLD       $0x02, Z7, Z7
+	VPANDD       Z2, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z6, Z4, Z6
+	VPBROADCASTB 14(CX), Z7
+	VPMOVZXBD    X7, Z7
+	VPSRLD       $0x04, Z7, Z7
+	VPANDD       Z0, Z7, Z7
+	VPBROADCASTB 10(CX), Z8
+	VPMOVZXBD    X8, Z8
+	VPSRLD       $0x02, Z8, Z8
+	VPANDD       Z2, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z7, Z5, Z7
+	VXORPS       Z1, Z7, Z7
+	VPMOVZXBD    112(CX), Z8
+	VPANDD       Z0, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z6, Z8, Z8
+	VADDPS       Z7, Z8, Z8
+	VMOVUPS      Z8, 768(AX)
+	VPMOVZXBD    128(CX), Z8
+	VPANDD       Z0, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z6, Z8, Z6
+	VADDPS       Z7, Z6, Z6
+	VMOVUPS      Z6, 832(AX)
+	VPBROADCASTB 15(CX), Z6
+	VPMOVZXBD    X6, Z6
+	VPANDD       Z0, Z6, Z6
+	VPBROADCASTB 7(CX), Z7
+	VPMOVZXBD    X7, Z7
+	VPSRLD       $0x02, Z7, Z7
+	VPANDD       Z2, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z6, Z4, Z4
 	VPBROADCASTB 15(CX), Z6
 	VPMOVZXBD    X6, Z6
 	VPSRLD       $0x04, Z6, Z6
+	VPANDD       Z0, Z6, Z6
 	VPBROADCASTB 11(CX), Z7
 	VPMOVZXBD    X7, Z7
-	VPSRLD       $0x06, Z7, Z7
-	VPSLLD       $0x04, Z7, Z7
+	VPSRLD       $0x02, Z7, Z7
+	VPANDD       Z2, Z7, Z7
 	VPORD        Z7, Z6, Z6
-	VCVTDQ2PS    Z5, Z5
-	VMULPS       Z5, Z3, Z3
-	VCVTDQ2PS    Z6, Z5
-	VMULPS       Z5, Z4, Z4
-	VXORPS       Z1, Z4, Z4
-	VPMOVZXBD    112(CX), Z5
-	VPSRLD       $0x04, Z5, Z5
-	VCVTDQ2PS    Z5, Z5
-	VMULPS       Z3, Z5, Z5
-	VADDPS       Z4, Z5, Z5
-	VMOVUPS      Z5, 896(AX)
-	VPMOVZXBD    128(CX), Z5
-	VPSRLD       $0x04, Z5, Z5
-	VCVTDQ2PS    Z5, Z5
-	VMULPS       Z3, Z5, Z3
-	VADDPS       Z4, Z3, Z3
-	VMOVUPS      Z3, 960(AX)
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z6, Z5, Z5
+	VXORPS       Z1, Z5, Z5
+	VPMOVZXBD    112(CX), Z6
+	VPSRLD       $0x04, Z6, Z6
+	VPANDD       Z0, Z6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z4, Z6, Z6
+	VADDPS       Z5, Z6, Z6
+	VMOVUPS      Z6, 896(AX)
+	VPMOVZXBD    128(CX), Z6
+	VPSRLD       $0x04, Z6, Z6
+	VPANDD       Z0, Z6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z4, Z6, Z4
+	VADDPS       Z5, Z4, Z4
+	VMOVUPS      Z4, 960(AX)
 	ADDQ         $+1024, AX
 	ADDQ         $+144, CX
 	ADDQ         $-256, DX
@@ -3957,10 +4003,11 @@ avx512:
 // func dequantizeQ5_KAVX2(dst uintptr, src uintptr, n int)
 // Requires: AVX, AVX2, F16C
 TEXT ·dequantizeQ5_KAVX2(SB), NOSPLIT, $0-24
-	VMOVUPS each_00000001<>+0(SB), Y0
-	VMOVUPS each_0000000f<>+0(SB), Y1
+	VMOVUPS each_0f0f<>+0(SB), Y0
+	VMOVUPS each_0101<>+0(SB), Y1
 	VMOVUPS each_80000000<>+0(SB), Y2
-	VMOVUPS each_0000003f<>+0(SB), Y3
+	VMOVUPS each_3030<>+0(SB), Y3
+	VMOVUPS each_0000003f<>+0(SB), Y4
 	MOVQ    dst+0(FP), AX
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
@@ -3969,546 +4016,570 @@ TEXT ·dequantizeQ5_KAVX2(SB), NOSPLIT, $0-24
 	PCALIGN $+32
 
 units:
-	VPBROADCASTW (CX), Y4
-	VCVTPH2PS    X4, Y4
-	VPBROADCASTW 2(CX), Y5
+	VPBROADCASTW (CX), Y5
 	VCVTPH2PS    X5, Y5
-	VPBROADCASTB 4(CX), Y6
-	VPMOVZXBD    X6, Y6
-	VPAND        Y3, Y6, Y6
-	VPBROADCASTB 8(CX), Y7
-	VPMOVZXBD    X7, Y7
-	VPAND        Y3, Y7, Y7
-	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y6, Y4, Y6
-	VCVTDQ2PS    Y7, Y7
-	VMULPS       Y7, Y5, Y7
-	VXORPS       Y2, Y7, Y7
-	VMOVSD       48(CX), X8
-	VMOVSD       56(CX), X9
-	VPMOVZXBD    X8, Y8
-	VPMOVZXBD    X9, Y9
-	VPAND        Y1, Y8, Y8
-	VPAND        Y1, Y9, Y9
-	VMOVSD       16(CX), X10
-	VMOVSD       24(CX), X11
-	VPMOVZXBD    X10, Y10
-	VPMOVZXBD    X11, Y11
-	VPAND        Y0, Y10, Y10
-	VPAND        Y0, Y11, Y11
-	VPSLLD       $0x04, Y10, Y10
-	VPSLLD       $0x04, Y11, Y11
-	VPOR         Y10, Y8, Y8
-	VPOR         Y11, Y9, Y9
-	VCVTDQ2PS    Y8, Y8
-	VCVTDQ2PS    Y9, Y9
-	VMULPS       Y6, Y8, Y8
-	VMULPS       Y6, Y9, Y9
-	VADDPS       Y7, Y8, Y8
-	VADDPS       Y7, Y9, Y9
-	VMOVUPS      Y8, (AX)
-	VMOVUPS      Y9, 32(AX)
-	VMOVSD       64(CX), X8
-	VMOVSD       72(CX), X9
-	VPMOVZXBD    X8, Y8
-	VPMOVZXBD    X9, Y9
-	VPAND        Y1, Y8, Y8
-	VPAND        Y1, Y9, Y9
-	VMOVSD       32(CX), X10
-	VMOVSD       40(CX), X11
-	VPMOVZXBD    X10, Y10
-	VPMOVZXBD    X11, Y11
-	VPAND        Y0, Y10, Y10
-	VPAND        Y0, Y11, Y11
-	VPSLLD       $0x04, Y10, Y10
-	VPSLLD       $0x04, Y11, Y11
-	VPOR         Y10, Y8, Y8
-	VPOR         Y11, Y9, Y9
-	VCVTDQ2PS    Y8, Y8
-	VCVTDQ2PS    Y9, Y9
-	VMULPS       Y6, Y8, Y8
-	VMULPS       Y6, Y9, Y6
-	VADDPS       Y7, Y8, Y8
-	VADDPS       Y7, Y6, Y6
-	VMOVUPS      Y8, 64(AX)
-	VMOVUPS      Y6, 96(AX)
-	VPBROADCASTB 5(CX), Y6
-	VPMOVZXBD    X6, Y6
-	VPAND        Y3, Y6, Y6
-	VPBROADCASTB 9(CX), Y7
-	VPMOVZXBD    X7, Y7
-	VPAND        Y3, Y7, Y7
-	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y6, Y4, Y6
-	VCVTDQ2PS    Y7, Y7
-	VMULPS       Y7, Y5, Y7
-	VXORPS       Y2, Y7, Y7
-	VMOVSD       48(CX), X8
-	VMOVSD       56(CX), X9
-	VPMOVZXBD    X8, Y8
-	VPMOVZXBD    X9, Y9
-	VPSRLD       $0x04, Y8, Y8
-	VPSRLD       $0x04, Y9, Y9
-	VMOVSD       16(CX), X10
-	VMOVSD       24(CX), X11
-	VPMOVZXBD    X10, Y10
-	VPMOVZXBD    X11, Y11
-	VPSRLD       $0x01, Y10, Y10
-	VPSRLD       $0x01, Y11, Y11
-	VPAND        Y0, Y10, Y10
-	VPAND        Y0, Y11, Y11
-	VPSLLD       $0x04, Y10, Y10
-	VPSLLD       $0x04, Y11, Y11
-	VPOR         Y10, Y8, Y8
-	VPOR         Y11, Y9, Y9
-	VCVTDQ2PS    Y8, Y8
-	VCVTDQ2PS    Y9, Y9
-	VMULPS       Y6, Y8, Y8
-	VMULPS       Y6, Y9, Y9
-	VADDPS       Y7, Y8, Y8
-	VADDPS       Y7, Y9, Y9
-	VMOVUPS      Y8, 128(AX)
-	VMOVUPS      Y9, 160(AX)
-	VMOVSD       64(CX), X8
-	VMOVSD       72(CX), X9
-	VPMOVZXBD    X8, Y8
-	VPMOVZXBD    X9, Y9
-	VPSRLD       $0x04, Y8, Y8
-	VPSRLD       $0x04, Y9, Y9
-	VMOVSD       32(CX), X10
-	VMOVSD       40(CX), X11
-	VPMOVZXBD    X10, Y10
-	VPMOVZXBD    X11, Y11
-	VPSRLD       $0x01, Y10, Y10
-	VPSRLD       $0x01, Y11, Y11
-	VPAND        Y0, Y10, Y10
-	VPAND        Y0, Y11, Y11
-	VPSLLD       $0x04, Y10, Y10
-	VPSLLD       $0x04, Y11, Y11
-	VPOR         Y10, Y8, Y8
-	VPOR         Y11, Y9, Y9
-	VCVTDQ2PS    Y8, Y8
-	VCVTDQ2PS    Y9, Y9
-	VMULPS       Y6, Y8, Y8
-	VMULPS       Y6, Y9, Y6
-	VADDPS       Y7, Y8, Y8
-	VADDPS       Y7, Y6, Y6
-	VMOVUPS      Y8, 192(AX)
-	VMOVUPS      Y6, 224(AX)
-	VPBROADCASTB 6(CX), Y6
-	VPMOVZXBD    X6, Y6
-	VPAND        Y3, Y6, Y6
-	VPBROADCASTB 10(CX), Y7
-	VPMOVZXBD    X7, Y7
-	VPAND        Y3, Y7, Y7
-	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y6, Y4, Y6
-	VCVTDQ2PS    Y7, Y7
-	VMULPS       Y7, Y5, Y7
-	VXORPS       Y2, Y7, Y7
-	VMOVSD       80(CX), X8
-	VMOVSD       88(CX), X9
-	VPMOVZXBD    X8, Y8
-	VPMOVZXBD    X9, Y9
-	VPAND        Y1, Y8, Y8
-	VPAND        Y1, Y9, Y9
-	VMOVSD       16(CX), X10
-	VMOVSD       24(CX), X11
-	VPMOVZXBD    X10, Y10
-	VPMOVZXBD    X11, Y11
-	VPSRLD       $0x02, Y10, Y10
-	VPSRLD       $0x02, Y11, Y11
-	VPAND        Y0, Y10, Y10
-	VPAND        Y0, Y11, Y11
-	VPSLLD       $0x04, Y10, Y10
-	VPSLLD       $0x04, Y11, Y11
-	VPOR         Y10, Y8, Y8
-	VPOR         Y11, Y9, Y9
-	VCVTDQ2PS    Y8, Y8
-	VCVTDQ2PS    Y9, Y9
-	VMULPS       Y6, Y8, Y8
-	VMULPS       Y6, Y9, Y9
-	VADDPS       Y7, Y8, Y8
-	VADDPS       Y7, Y9, Y9
-	VMOVUPS      Y8, 256(AX)
-	VMOVUPS      Y9, 288(AX)
-	VMOVSD       96(CX), X8
-	VMOVSD       104(CX), X9
-	VPMOVZXBD    X8, Y8
-	VPMOVZXBD    X9, Y9
-	VPAND        Y1, Y8, Y8
-	VPAND        Y1, Y9, Y9
-	VMOVSD       32(CX), X10
-	VMOVSD       40(CX), X11
-	VPMOVZXBD    X10, Y10
-	VPMOVZXBD    X11, Y11
-	VPSRLD       $0x02, Y10, Y10
-	VPSRLD       $0x02, Y11, Y11
-	VPAND        Y0, Y10, Y10
-	VPAND        Y0, Y11, Y11
-	VPSLLD       $0x04, Y10, Y10
-	VPSLLD       $0x04, Y11, Y11
-	VPOR         Y10, Y8, Y8
-	VPOR         Y11, Y9, Y9
-	VCVTDQ2PS    Y8, Y8
-	VCVTDQ2PS    Y9, Y9
-	VMULPS       Y6, Y8, Y8
-	VMULPS       Y6, Y9, Y6
-	VADDPS       Y7, Y8, Y8
-	VADDPS       Y7, Y6, Y6
-	VMOVUPS      Y8, 320(AX)
-	VMOVUPS      Y6, 352(AX)
-	VPBROADCASTB 7(CX), Y6
-	VPMOVZXBD    X6, Y6
-	VPAND        Y3, Y6, Y6
-	VPBROADCASTB 11(CX), Y7
-	VPMOVZXBD    X7, Y7
-	VPAND        Y3, Y7, Y7
-	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y6, Y4, Y6
-	VCVTDQ2PS    Y7, Y7
-	VMULPS       Y7, Y5, Y7
-	VXORPS       Y2, Y7, Y7
-	VMOVSD       80(CX), X8
-	VMOVSD       88(CX), X9
-	VPMOVZXBD    X8, Y8
-	VPMOVZXBD    X9, Y9
-	VPSRLD       $0x04, Y8, Y8
-	VPSRLD       $0x04, Y9, Y9
-	VMOVSD       16(CX), X10
-	VMOVSD       24(CX), X11
-	VPMOVZXBD    X10, Y10
-	VPMOVZXBD    X11, Y11
-	VPSRLD       $0x03, Y10, Y10
-	VPSRLD       $0x03, Y11, Y11
-	VPAND        Y0, Y10, Y10
-	VPAND        Y0, Y11, Y11
-	VPSLLD       $0x04, Y10, Y10
-	VPSLLD       $0x04, Y11, Y11
-	VPOR         Y10, Y8, Y8
-	VPOR         Y11, Y9, Y9
-	VCVTDQ2PS    Y8, Y8
-	VCVTDQ2PS    Y9, Y9
-	VMULPS       Y6, Y8, Y8
-	VMULPS       Y6, Y9, Y9
-	VADDPS       Y7, Y8, Y8
-	VADDPS       Y7, Y9, Y9
-	VMOVUPS      Y8, 384(AX)
-	VMOVUPS      Y9, 416(AX)
-	VMOVSD       96(CX), X8
-	VMOVSD       104(CX), X9
-	VPMOVZXBD    X8, Y8
-	VPMOVZXBD    X9, Y9
-	VPSRLD       $0x04, Y8, Y8
-	VPSRLD       $0x04, Y9, Y9
-	VMOVSD       32(CX), X10
-	VMOVSD       40(CX), X11
-	VPMOVZXBD    X10, Y10
-	VPMOVZXBD    X11, Y11
-	VPSRLD       $0x03, Y10, Y10
-	VPSRLD       $0x03, Y11, Y11
-	VPAND        Y0, Y10, Y10
-	VPAND        Y0, Y11, Y11
-	VPSLLD       $0x04, Y10, Y10
-	VPSLLD       $0x04, Y11, Y11
-	VPOR         Y10, Y8, Y8
-	VPOR         Y11, Y9, Y9
-	VCVTDQ2PS    Y8, Y8
-	VCVTDQ2PS    Y9, Y9
-	VMULPS       Y6, Y8, Y8
-	VMULPS       Y6, Y9, Y6
-	VADDPS       Y7, Y8, Y8
-	VADDPS       Y7, Y6, Y6
-	VMOVUPS      Y8, 448(AX)
-	VMOVUPS      Y6, 480(AX)
-	VPBROADCASTB 12(CX), Y6
-	VPMOVZXBD    X6, Y6
-	VPAND        Y1, Y6, Y6
+	VPBROADCASTW 2(CX), Y6
+	VCVTPH2PS    X6, Y6
 	VPBROADCASTB 4(CX), Y7
 	VPMOVZXBD    X7, Y7
-	VPSRLD       $0x06, Y7, Y7
-	VPSLLD       $0x04, Y7, Y7
-	VPOR         Y7, Y6, Y6
-	VPBROADCASTB 12(CX), Y7
-	VPMOVZXBD    X7, Y7
-	VPSRLD       $0x04, Y7, Y7
+	VPAND        Y4, Y7, Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y5, Y7
 	VPBROADCASTB 8(CX), Y8
 	VPMOVZXBD    X8, Y8
-	VPSRLD       $0x06, Y8, Y8
-	VPSLLD       $0x04, Y8, Y8
-	VPOR         Y8, Y7, Y7
-	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y6, Y4, Y6
-	VCVTDQ2PS    Y7, Y7
-	VMULPS       Y7, Y5, Y7
-	VXORPS       Y2, Y7, Y7
-	VMOVSD       112(CX), X8
-	VMOVSD       120(CX), X9
-	VPMOVZXBD    X8, Y8
-	VPMOVZXBD    X9, Y9
-	VPAND        Y1, Y8, Y8
-	VPAND        Y1, Y9, Y9
-	VMOVSD       16(CX), X10
-	VMOVSD       24(CX), X11
-	VPMOVZXBD    X10, Y10
-	VPMOVZXBD    X11, Y11
-	VPSRLD       $0x04, Y10, Y10
-	VPSRLD       $0x04, Y11, Y11
-	VPAND        Y0, Y10, Y10
-	VPAND        Y0, Y11, Y11
-	VPSLLD       $0x04, Y10, Y10
-	VPSLLD       $0x04, Y11, Y11
-	VPOR         Y10, Y8, Y8
-	VPOR         Y11, Y9, Y9
+	VPAND        Y4, Y8, Y8
 	VCVTDQ2PS    Y8, Y8
-	VCVTDQ2PS    Y9, Y9
-	VMULPS       Y6, Y8, Y8
-	VMULPS       Y6, Y9, Y9
-	VADDPS       Y7, Y8, Y8
-	VADDPS       Y7, Y9, Y9
-	VMOVUPS      Y8, 512(AX)
-	VMOVUPS      Y9, 544(AX)
-	VMOVSD       128(CX), X8
-	VMOVSD       136(CX), X9
-	VPMOVZXBD    X8, Y8
+	VMULPS       Y8, Y6, Y8
+	VXORPS       Y2, Y8, Y8
+	VMOVSD       48(CX), X9
+	VMOVSD       56(CX), X10
 	VPMOVZXBD    X9, Y9
-	VPAND        Y1, Y8, Y8
-	VPAND        Y1, Y9, Y9
-	VMOVSD       32(CX), X10
-	VMOVSD       40(CX), X11
 	VPMOVZXBD    X10, Y10
-	VPMOVZXBD    X11, Y11
-	VPSRLD       $0x04, Y10, Y10
-	VPSRLD       $0x04, Y11, Y11
+	VPAND        Y0, Y9, Y9
 	VPAND        Y0, Y10, Y10
-	VPAND        Y0, Y11, Y11
-	VPSLLD       $0x04, Y10, Y10
+	VMOVSD       16(CX), X11
+	VMOVSD       24(CX), X12
+	VPMOVZXBD    X11, Y11
+	VPMOVZXBD    X12, Y12
+	VPAND        Y1, Y11, Y11
+	VPAND        Y1, Y12, Y12
 	VPSLLD       $0x04, Y11, Y11
-	VPOR         Y10, Y8, Y8
+	VPSLLD       $0x04, Y12, Y12
 	VPOR         Y11, Y9, Y9
-	VCVTDQ2PS    Y8, Y8
+	VPOR         Y12, Y10, Y10
 	VCVTDQ2PS    Y9, Y9
-	VMULPS       Y6, Y8, Y8
-	VMULPS       Y6, Y9, Y6
-	VADDPS       Y7, Y8, Y8
-	VADDPS       Y7, Y6, Y6
-	VMOVUPS      Y8, 576(AX)
-	VMOVUPS      Y6, 608(AX)
-	VPBROADCASTB 13(CX), Y6
-	VPMOVZXBD    X6, Y6
-	VPAND        Y1, Y6, Y6
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y7, Y9, Y9
+	VMULPS       Y7, Y10, Y10
+	VADDPS       Y8, Y9, Y9
+	VADDPS       Y8, Y10, Y10
+	VMOVUPS      Y9, (AX)
+	VMOVUPS      Y10, 32(AX)
+	VMOVSD       64(CX), X9
+	VMOVSD       72(CX), X10
+	VPMOVZXBD    X9, Y9
+	VPMOVZXBD    X10, Y10
+	VPAND        Y0, Y9, Y9
+	VPAND        Y0, Y10, Y10
+	VMOVSD       32(CX), X11
+	VMOVSD       40(CX), X12
+	VPMOVZXBD    X11, Y11
+	VPMOVZXBD    X12, Y12
+	VPAND        Y1, Y11, Y11
+	VPAND        Y1, Y12, Y12
+	VPSLLD       $0x04, Y11, Y11
+	VPSLLD       $0x04, Y12, Y12
+	VPOR         Y11, Y9, Y9
+	VPOR         Y12, Y10, Y10
+	VCVTDQ2PS    Y9, Y9
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y7, Y9, Y9
+	VMULPS       Y7, Y10, Y7
+	VADDPS       Y8, Y9, Y9
+	VADDPS       Y8, Y7, Y7
+	VMOVUPS      Y9, 64(AX)
+	VMOVUPS      Y7, 96(AX)
 	VPBROADCASTB 5(CX), Y7
 	VPMOVZXBD    X7, Y7
-	VPSRLD       $0x06, Y7, Y7
-	VPSLLD       $0x04, Y7, Y7
-	VPOR         Y7, Y6, Y6
-	VPBROADCASTB 13(CX), Y7
-	VPMOVZXBD    X7, Y7
-	VPSRLD       $0x04, Y7, Y7
+	VPAND        Y4, Y7, Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y5, Y7
 	VPBROADCASTB 9(CX), Y8
 	VPMOVZXBD    X8, Y8
-	VPSRLD       $0x06, Y8, Y8
-	VPSLLD       $0x04, Y8, Y8
-	VPOR         Y8, Y7, Y7
-	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y6, Y4, Y6
-	VCVTDQ2PS    Y7, Y7
-	VMULPS       Y7, Y5, Y7
-	VXORPS       Y2, Y7, Y7
-	VMOVSD       112(CX), X8
-	VMOVSD       120(CX), X9
-	VPMOVZXBD    X8, Y8
-	VPMOVZXBD    X9, Y9
-	VPSRLD       $0x04, Y8, Y8
-	VPSRLD       $0x04, Y9, Y9
-	VMOVSD       16(CX), X10
-	VMOVSD       24(CX), X11
-	VPMOVZXBD    X10, Y10
-	VPMOVZXBD    X11, Y11
-	VPSRLD       $0x05, Y10, Y10
-	VPSRLD       $0x05, Y11, Y11
-	VPAND        Y0, Y10, Y10
-	VPAND        Y0, Y11, Y11
-	VPSLLD       $0x04, Y10, Y10
-	VPSLLD       $0x04, Y11, Y11
-	VPOR         Y10, Y8, Y8
-	VPOR         Y11, Y9, Y9
+	VPAND        Y4, Y8, Y8
 	VCVTDQ2PS    Y8, Y8
-	VCVTDQ2PS    Y9, Y9
-	VMULPS       Y6, Y8, Y8
-	VMULPS       Y6, Y9, Y9
-	VADDPS       Y7, Y8, Y8
-	VADDPS       Y7, Y9, Y9
-	VMOVUPS      Y8, 640(AX)
-	VMOVUPS      Y9, 672(AX)
-	VMOVSD       128(CX), X8
-	VMOVSD       136(CX), X9
-	VPMOVZXBD    X8, Y8
+	VMULPS       Y8, Y6, Y8
+	VXORPS       Y2, Y8, Y8
+	VMOVSD       48(CX), X9
+	VMOVSD       56(CX), X10
 	VPMOVZXBD    X9, Y9
-	VPSRLD       $0x04, Y8, Y8
-	VPSRLD       $0x04, Y9, Y9
-	VMOVSD       32(CX), X10
-	VMOVSD       40(CX), X11
 	VPMOVZXBD    X10, Y10
-	VPMOVZXBD    X11, Y11
-	VPSRLD       $0x05, Y10, Y10
-	VPSRLD       $0x05, Y11, Y11
+	VPSRLD       $0x04, Y9, Y9
+	VPSRLD       $0x04, Y10, Y10
+	VPAND        Y0, Y9, Y9
 	VPAND        Y0, Y10, Y10
-	VPAND        Y0, Y11, Y11
-	VPSLLD       $0x04, Y10, Y10
+	VMOVSD       16(CX), X11
+	VMOVSD       24(CX), X12
+	VPMOVZXBD    X11, Y11
+	VPMOVZXBD    X12, Y12
+	VPSRLD       $0x01, Y11, Y11
+	VPSRLD       $0x01, Y12, Y12
+	VPAND        Y1, Y11, Y11
+	VPAND        Y1, Y12, Y12
 	VPSLLD       $0x04, Y11, Y11
-	VPOR         Y10, Y8, Y8
+	VPSLLD       $0x04, Y12, Y12
 	VPOR         Y11, Y9, Y9
-	VCVTDQ2PS    Y8, Y8
+	VPOR         Y12, Y10, Y10
 	VCVTDQ2PS    Y9, Y9
-	VMULPS       Y6, Y8, Y8
-	VMULPS       Y6, Y9, Y6
-	VADDPS       Y7, Y8, Y8
-	VADDPS       Y7, Y6, Y6
-	VMOVUPS      Y8, 704(AX)
-	VMOVUPS      Y6, 736(AX)
-	VPBROADCASTB 14(CX), Y6
-	VPMOVZXBD    X6, Y6
-	VPAND        Y1, Y6, Y6
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y7, Y9, Y9
+	VMULPS       Y7, Y10, Y10
+	VADDPS       Y8, Y9, Y9
+	VADDPS       Y8, Y10, Y10
+	VMOVUPS      Y9, 128(AX)
+	VMOVUPS      Y10, 160(AX)
+	VMOVSD       64(CX), X9
+	VMOVSD       72(CX), X10
+	VPMOVZXBD    X9, Y9
+	VPMOVZXBD    X10, Y10
+	VPSRLD       $0x04, Y9, Y9
+	VPSRLD       $0x04, Y10, Y10
+	VPAND        Y0, Y9, Y9
+	VPAND        Y0, Y10, Y10
+	VMOVSD       32(CX), X11
+	VMOVSD       40(CX), X12
+	VPMOVZXBD    X11, Y11
+	VPMOVZXBD    X12, Y12
+	VPSRLD       $0x01, Y11, Y11
+	VPSRLD       $0x01, Y12, Y12
+	VPAND        Y1, Y11, Y11
+	VPAND        Y1, Y12, Y12
+	VPSLLD       $0x04, Y11, Y11
+	VPSLLD       $0x04, Y12, Y12
+	VPOR         Y11, Y9, Y9
+	VPOR         Y12, Y10, Y10
+	VCVTDQ2PS    Y9, Y9
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y7, Y9, Y9
+	VMULPS       Y7, Y10, Y7
+	VADDPS       Y8, Y9, Y9
+	VADDPS       Y8, Y7, Y7
+	VMOVUPS      Y9, 192(AX)
+	VMOVUPS      Y7, 224(AX)
 	VPBROADCASTB 6(CX), Y7
 	VPMOVZXBD    X7, Y7
-	VPSRLD       $0x06, Y7, Y7
-	VPSLLD       $0x04, Y7, Y7
-	VPOR         Y7, Y6, Y6
-	VPBROADCASTB 14(CX), Y7
-	VPMOVZXBD    X7, Y7
-	VPSRLD       $0x04, Y7, Y7
-	VPBROADCASTB 10(CX), Y8
-	VPMOVZXBD    X8, Y8
-	VPSRLD       $0x06, Y8, Y8
-	VPSLLD       $0x04, Y8, Y8
-	VPOR         Y8, Y7, Y7
-	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y6, Y4, Y6
+	VPAND        Y4, Y7, Y7
 	VCVTDQ2PS    Y7, Y7
 	VMULPS       Y7, Y5, Y7
-	VXORPS       Y2, Y7, Y7
-	VMOVSD       144(CX), X8
-	VMOVSD       152(CX), X9
+	VPBROADCASTB 10(CX), Y8
 	VPMOVZXBD    X8, Y8
-	VPMOVZXBD    X9, Y9
-	VPAND        Y1, Y8, Y8
-	VPAND        Y1, Y9, Y9
-	VMOVSD       16(CX), X10
-	VMOVSD       24(CX), X11
-	VPMOVZXBD    X10, Y10
-	VPMOVZXBD    X11, Y11
-	VPSRLD       $0x06, Y10, Y10
-	VPSRLD       $0x06, Y11, Y11
-	VPAND        Y0, Y10, Y10
-	VPAND        Y0, Y11, Y11
-	VPSLLD       $0x04, Y10, Y10
-	VPSLLD       $0x04, Y11, Y11
-	VPOR         Y10, Y8, Y8
-	VPOR         Y11, Y9, Y9
+	VPAND        Y4, Y8, Y8
 	VCVTDQ2PS    Y8, Y8
-	VCVTDQ2PS    Y9, Y9
-	VMULPS       Y6, Y8, Y8
-	VMULPS       Y6, Y9, Y9
-	VADDPS       Y7, Y8, Y8
-	VADDPS       Y7, Y9, Y9
-	VMOVUPS      Y8, 768(AX)
-	VMOVUPS      Y9, 800(AX)
-	VMOVSD       160(CX), X8
-	VMOVSD       168(CX), X9
-	VPMOVZXBD    X8, Y8
+	VMULPS       Y8, Y6, Y8
+	VXORPS       Y2, Y8, Y8
+	VMOVSD       80(CX), X9
+	VMOVSD       88(CX), X10
 	VPMOVZXBD    X9, Y9
-	VPAND        Y1, Y8, Y8
-	VPAND        Y1, Y9, Y9
-	VMOVSD       32(CX), X10
-	VMOVSD       40(CX), X11
 	VPMOVZXBD    X10, Y10
-	VPMOVZXBD    X11, Y11
-	VPSRLD       $0x06, Y10, Y10
-	VPSRLD       $0x06, Y11, Y11
+	VPAND        Y0, Y9, Y9
 	VPAND        Y0, Y10, Y10
-	VPAND        Y0, Y11, Y11
-	VPSLLD       $0x04, Y10, Y10
+	VMOVSD       16(CX), X11
+	VMOVSD       24(CX), X12
+	VPMOVZXBD    X11, Y11
+	VPMOVZXBD    X12, Y12
+	VPSRLD       $0x02, Y11, Y11
+	VPSRLD       $0x02, Y12, Y12
+	VPAND        Y1, Y11, Y11
+	VPAND        Y1, Y12, Y12
 	VPSLLD       $0x04, Y11, Y11
-	VPOR         Y10, Y8, Y8
+	VPSLLD       $0x04, Y12, Y12
 	VPOR         Y11, Y9, Y9
-	VCVTDQ2PS    Y8, Y8
+	VPOR         Y12, Y10, Y10
 	VCVTDQ2PS    Y9, Y9
-	VMULPS       Y6, Y8, Y8
-	VMULPS       Y6, Y9, Y6
-	VADDPS       Y7, Y8, Y8
-	VADDPS       Y7, Y6, Y6
-	VMOVUPS      Y8, 832(AX)
-	VMOVUPS      Y6, 864(AX)
-	VPBROADCASTB 15(CX), Y6
-	VPMOVZXBD    X6, Y6
-	VPAND        Y1, Y6, Y6
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y7, Y9, Y9
+	VMULPS       Y7, Y10, Y10
+	VADDPS       Y8, Y9, Y9
+	VADDPS       Y8, Y10, Y10
+	VMOVUPS      Y9, 256(AX)
+	VMOVUPS      Y10, 288(AX)
+	VMOVSD       96(CX), X9
+	VMOVSD       104(CX), X10
+	VPMOVZXBD    X9, Y9
+	VPMOVZXBD    X10, Y10
+	VPAND        Y0, Y9, Y9
+	VPAND        Y0, Y10, Y10
+	VMOVSD       32(CX), X11
+	VMOVSD       40(CX), X12
+	VPMOVZXBD    X11, Y11
+	VPMOVZXBD    X12, Y12
+	VPSRLD       $0x02, Y11, Y11
+	VPSRLD       $0x02, Y12, Y12
+	VPAND        Y1, Y11, Y11
+	VPAND        Y1, Y12, Y12
+	VPSLLD       $0x04, Y11, Y11
+	VPSLLD       $0x04, Y12, Y12
+	VPOR         Y11, Y9, Y9
+	VPOR         Y12, Y10, Y10
+	VCVTDQ2PS    Y9, Y9
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y7, Y9, Y9
+	VMULPS       Y7, Y10, Y7
+	VADDPS       Y8, Y9, Y9
+	VADDPS       Y8, Y7, Y7
+	VMOVUPS      Y9, 320(AX)
+	VMOVUPS      Y7, 352(AX)
 	VPBROADCASTB 7(CX), Y7
 	VPMOVZXBD    X7, Y7
-	VPSRLD       $0x06, Y7, Y7
-	VPSLLD       $0x04, Y7, Y7
-	VPOR         Y7, Y6, Y6
+	VPAND        Y4, Y7, Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y5, Y7
+	VPBROADCASTB 11(CX), Y8
+	VPMOVZXBD    X8, Y8
+	VPAND        Y4, Y8, Y8
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y8, Y6, Y8
+	VXORPS       Y2, Y8, Y8
+	VMOVSD       80(CX), X9
+	VMOVSD       88(CX), X10
+	VPMOVZXBD    X9, Y9
+	VPMOVZXBD    X10, Y10
+	VPSRLD       $0x04, Y9, Y9
+	VPSRLD       $0x04, Y10, Y10
+	VPAND        Y0, Y9, Y9
+	VPAND        Y0, Y10, Y10
+	VMOVSD       16(CX), X11
+	VMOVSD       24(CX), X12
+	VPMOVZXBD    X11, Y11
+	VPMOVZXBD    X12, Y12
+	VPSRLD       $0x03, Y11, Y11
+	VPSRLD       $0x03, Y12, Y12
+	VPAND        Y1, Y11, Y11
+	VPAND        Y1, Y12, Y12
+	VPSLLD       $0x04, Y11, Y11
+	VPSLLD       $0x04, Y12, Y12
+	VPOR         Y11, Y9, Y9
+	VPOR         Y12, Y10, Y10
+	VCVTDQ2PS    Y9, Y9
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y7, Y9, Y9
+	VMULPS       Y7, Y10, Y10
+	VADDPS       Y8, Y9, Y9
+	VADDPS       Y8, Y10, Y10
+	VMOVUPS      Y9, 384(AX)
+	VMOVUPS      Y10, 416(AX)
+	VMOVSD       96(CX), X9
+	VMOVSD       104(CX), X10
+	VPMOVZXBD    X9, Y9
+	VPMOVZXBD    X10, Y10
+	VPSRLD       $0x04, Y9, Y9
+	VPSRLD       $0x04, Y10, Y10
+	VPAND        Y0, Y9, Y9
+	VPAND        Y0, Y10, Y10
+	VMOVSD       32(CX), X11
+	VMOVSD       40(CX), X12
+	VPMOVZXBD    X11, Y11
+	VPMOVZXBD    X12, Y12
+	VPSRLD       $0x03, Y11, Y11
+	VPSRLD       $0x03, Y12, Y12
+	VPAND        Y1, Y11, Y11
+	VPAND        Y1, Y12, Y12
+	VPSLLD       $0x04, Y11, Y11
+	VPSLLD       $0x04, Y12, Y12
+	VPOR         Y11, Y9, Y9
+	VPOR         Y12, Y10, Y10
+	VCVTDQ2PS    Y9, Y9
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y7, Y9, Y9
+	VMULPS       Y7, Y10, Y7
+	VADDPS       Y8, Y9, Y9
+	VADDPS       Y8, Y7, Y7
+	VMOVUPS      Y9, 448(AX)
+	VMOVUPS      Y7, 480(AX)
+	VPBROADCASTB 12(CX), Y7
+	VPMOVZXBD    X7, Y7
+	VPAND        Y0, Y7, Y7
+	VPBROADCASTB 4(CX), Y8
+	VPMOVZXBD    X8, Y8
+	VPSRLD       $0x02, Y8, Y8
+	VPAND        Y3, Y8, Y8
+	VPOR         Y8, Y7, Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y5, Y7
+	VPBROADCASTB 12(CX), Y8
+	VPMOVZXBD    X8, Y8
+	VPSRLD       $0x04, Y8, Y8
+	VPAND        Y0, Y8, Y8
+	VPBROADCASTB 8(CX), Y9
+	VPMOVZXBD    X9, Y9
+	VPSRLD       $0x02, Y9, Y9
+	VPAND        Y3, Y9, Y9
+	VPOR         Y9, Y8, Y8
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y8, Y6, Y8
+	VXORPS       Y2, Y8, Y8
+	VMOVSD       112(CX), X9
+	VMOVSD       120(CX), X10
+	VPMOVZXBD    X9, Y9
+	VPMOVZXBD    X10, Y10
+	VPAND        Y0, Y9, Y9
+	VPAND        Y0, Y10, Y10
+	VMOVSD       16(CX), X11
+	VMOVSD       24(CX), X12
+	VPMOVZXBD    X11, Y11
+	VPMOVZXBD    X12, Y12
+	VPSRLD       $0x04, Y11, Y11
+	VPSRLD       $0x04, Y12, Y12
+	VPAND        Y1, Y11, Y11
+	VPAND        Y1, Y12, Y12
+	VPSLLD       $0x04, Y11, Y11
+	VPSLLD       $0x04, Y12, Y12
+	VPOR         Y11, Y9, Y9
+	VPOR         Y12, Y10, Y10
+	VCVTDQ2PS    Y9, Y9
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y7, Y9, Y9
+	VMULPS       Y7, Y10, Y10
+	VADDPS       Y8, Y9, Y9
+	VADDPS       Y8, Y10, Y10
+	VMOVUPS      Y9, 512(AX)
+	VMOVUPS      Y10, 544(AX)
+	VMOVSD       128(CX), X9
+	VMOVSD       136(CX), X10
+	VPMOVZXBD    X9, Y9
+	VPMOVZXBD    X10, Y10
+	VPAND        Y0, Y9, Y9
+	VPAND        Y0, Y10, Y10
+	VMOVSD       32(CX), X11
+	VMOVSD       40(CX), X12
+	VPMOVZXBD    X11, Y11
+	VPMOVZXBD    X12, Y12
+	VPSRLD       $0x04, Y11, Y11
+	VPSRLD       $0x04, Y12, Y12
+	VPAND        Y1, Y11, Y11
+	VPAND        Y1, Y12, Y12
+	VPSLLD       $0x04, Y11, Y11
+	VPSLLD       $0x04, Y12, Y12
+	VPOR         Y11, Y9, Y9
+	VPOR         Y12, Y10, Y10
+	VCVTDQ2PS    Y9, Y9
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y7, Y9, Y9
+	VMULPS       Y7, Y10, Y7
+	VADDPS       Y8, Y9, Y9
+	VADDPS       Y8, Y7, Y7
+	VMOVUPS      Y9, 576(AX)
+	VMOVUPS      Y7, 608(AX)
+	VPBROADCASTB 13(CX), Y7
+	VPMOVZXBD    X7, Y7
+	VPAND        Y0, Y7, Y7
+	VPBROADCASTB 5(CX), Y8
+	VPMOVZXBD    X8, Y8
+	VPSRLD       $0x02, Y8, Y8
+	VPAND        Y3, Y8, Y8
+	VPOR         Y8, Y7, Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y5, Y7
+	VPBROADCASTB 13(CX), Y8
+	VPMOVZXBD    X8, Y8
+	VPSRLD       $0x04, Y8, Y8
+	VPAND        Y0, Y8, Y8
+	VPBROADCASTB 9(CX), Y9
+	VPMOVZXBD    X9, Y9
+	VPSRLD       $0x02, Y9, Y9
+	VPAND        Y3, Y9, Y9
+	VPOR         Y9, Y8, Y8
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y8, Y6, Y8
+	VXORPS       Y2, Y8, Y8
+	VMOVSD       112(CX), X9
+	VMOVSD       120(CX), X10
+	VPMOVZXBD    X9, Y9
+	VPMOVZXBD    X10, Y10
+	VPSRLD       $0x04, Y9, Y9
+	VPSRLD       $0x04, Y10, Y10
+	VPAND        Y0, Y9, Y9
+	VPAND        Y0, Y10, Y10
+	VMOVSD       16(CX), X11
+	VMOVSD       24(CX), X12
+	VPMOVZXBD    X11, Y11
+	VPMOVZXBD    X12, Y12
+	VPSRLD       $0x05, Y11, Y11
+	VPSRLD       $0x05, Y12, Y12
+	VPAND        Y1, Y11, Y11
+	VPAND        Y1, Y12, Y12
+	VPSLLD       $0x04, Y11, Y11
+	VPSLLD       $0x04, Y12, Y12
+	VPOR         Y11, Y9, Y9
+	VPOR         Y12, Y10, Y10
+	VCVTDQ2PS    Y9, Y9
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y7, Y9, Y9
+	VMULPS       Y7, Y10, Y10
+	VADDPS       Y8, Y9, Y9
+	VADDPS       Y8, Y10, Y10
+	VMOVUPS      Y9, 640(AX)
+	VMOVUPS      Y10, 672(AX)
+	VMOVSD       128(CX), X9
+	VMOVSD       136(CX), X10
+	VPMOVZXBD    X9, Y9
+	VPMOVZXBD    X10, Y10
+	VPSRLD       $0x04, Y9, Y9
+	VPSRLD       $0x04, Y10, Y10
+	VPAND        Y0, Y9, Y9
+	VPAND        Y0, Y10, Y10
+	VMOVSD       32(CX), X11
+	VMOVSD       40(CX), X12
+	VPMOVZXBD    X11, Y11
+	VPMOVZXBD    X12, Y12
+	VPSRLD       $0x05, Y11, Y11
+	VPSRLD       $0x05, Y12, Y12
+	VPAND        Y1, Y11, Y11
+	VPAND        Y1, Y12, Y12
+	VPSLLD       $0x04, Y11, Y11
+	VPSLLD       $0x04, Y12, Y12
+	VPOR         Y11, Y9, Y9
+	VPOR         Y12, Y10, Y10
+	VCVTDQ2PS    Y9, Y9
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y7, Y9, Y9
+	VMULPS       Y7, Y10, Y7
+	VADDPS       Y8, Y9, Y9
+	VADDPS       Y8, Y7, Y7
+	VMOVUPS      Y9, 704(AX)
+	VMOVUPS      Y7, 736(AX)
+	VPBROADCASTB 14(CX), Y7
+	VPMOVZXBD    X7, Y7
+	VPAND        Y0, Y7, Y7
+	VPBROADCASTB 6(CX), Y8
+	VPMOVZXBD    X8, Y8
+	VPSRLD       $0x02, Y8, Y8
+	VPAND        Y3, Y8, Y8
+	VPOR         Y8, Y7, Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y5, Y7
+	VPBROADCASTB 14(CX), Y8
+	VPMOVZXBD    X8, Y8
+	VPSRLD       $0x04, Y8, Y8
+	VPAND        Y0, Y8, Y8
+	VPBROADCASTB 10(CX), Y9
+	VPMOVZXBD    X9, Y9
+	VPSRLD       $0x02, Y9, Y9
+	VPAND        Y3, Y9, Y9
+	VPOR         Y9, Y8, Y8
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y8, Y6, Y8
+	VXORPS       Y2, Y8, Y8
+	VMOVSD       144(CX), X9
+	VMOVSD       152(CX), X10
+	VPMOVZXBD    X9, Y9
+	VPMOVZXBD    X10, Y10
+	VPAND        Y0, Y9, Y9
+	VPAND        Y0, Y10, Y10
+	VMOVSD       16(CX), X11
+	VMOVSD       24(CX), X12
+	VPMOVZXBD    X11, Y11
+	VPMOVZXBD    X12, Y12
+	VPSRLD       $0x06, Y11, Y11
+	VPSRLD       $0x06, Y12, Y12
+	VPAND        Y1, Y11, Y11
+	VPAND        Y1, Y12, Y12
+	VPSLLD       $0x04, Y11, Y11
+	VPSLLD       $0x04, Y12, Y12
+	VPOR         Y11, Y9, Y9
+	VPOR         Y12, Y10, Y10
+	VCVTDQ2PS    Y9, Y9
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y7, Y9, Y9
+	VMULPS       Y7, Y10, Y10
+	VADDPS       Y8, Y9, Y9
+	VADDPS       Y8, Y10, Y10
+	VMOVUPS      Y9, 768(AX)
+	VMOVUPS      Y10, 800(AX)
+	VMOVSD       160(CX), X9
+	VMOVSD       168(CX), X10
+	VPMOVZXBD    X9, Y9
+	VPMOVZXBD    X10, Y10
+	VPAND        Y0, Y9, Y9
+	VPAND        Y0, Y10, Y10
+	VMOVSD       32(CX), X11
+	VMOVSD       40(CX), X12
+	VPMOVZXBD    X11, Y11
+	VPMOVZXBD    X12, Y12
+	VPSRLD       $0x06, Y11, Y11
+	VPSRLD       $0x06, Y12, Y12
+	VPAND        Y1, Y11, Y11
+	VPAND        Y1, Y12, Y12
+	VPSLLD       $0x04, Y11, Y11
+	VPSLLD       $0x04, Y12, Y12
+	VPOR         Y11, Y9, Y9
+	VPOR         Y12, Y10, Y10
+	VCVTDQ2PS    Y9, Y9
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y7, Y9, Y9
+	VMULPS       Y7, Y10, Y7
+	VADDPS       Y8, Y9, Y9
+	VADDPS       Y8, Y7, Y7
+	VMOVUPS      Y9, 832(AX)
+	VMOVUPS      Y7, 864(AX)
+	VPBROADCASTB 15(CX), Y7
+	VPMOVZXBD    X7, Y7
+	VPAND        Y0, Y7, Y7
+	VPBROADCASTB 7(CX), Y8
+	VPMOVZXBD    X8, Y8
+	VPSRLD       $0x02, Y8, Y8
+	VPAND        Y3, Y8, Y8
+	VPOR         Y8, Y7, Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y5, Y5
 	VPBROADCASTB 15(CX), Y7
 	VPMOVZXBD    X7, Y7
 	VPSRLD       $0x04, Y7, Y7
+	VPAND        Y0, Y7, Y7
 	VPBROADCASTB 11(CX), Y8
 	VPMOVZXBD    X8, Y8
-	VPSRLD       $0x06, Y8, Y8
-	VPSLLD       $0x04, Y8, Y8
+	VPSRLD       $0x02, Y8, Y8
+	VPAND        Y3, Y8, Y8
 	VPOR         Y8, Y7, Y7
-	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y6, Y4, Y4
-	VCVTDQ2PS    Y7, Y6
-	VMULPS       Y6, Y5, Y5
-	VXORPS       Y2, Y5, Y5
-	VMOVSD       144(CX), X6
-	VMOVSD       152(CX), X7
-	VPMOVZXBD    X6, Y6
-	VPMOVZXBD    X7, Y7
-	VPSRLD       $0x04, Y6, Y6
-	VPSRLD       $0x04, Y7, Y7
-	VMOVSD       16(CX), X8
-	VMOVSD       24(CX), X9
-	VPMOVZXBD    X8, Y8
-	VPMOVZXBD    X9, Y9
-	VPSRLD       $0x07, Y8, Y8
-	VPSRLD       $0x07, Y9, Y9
-	VPSLLD       $0x04, Y8, Y8
-	VPSLLD       $0x04, Y9, Y9
-	VPOR         Y8, Y6, Y6
-	VPOR         Y9, Y7, Y7
-	VCVTDQ2PS    Y6, Y6
 	VCVTDQ2PS    Y7, Y7
-	VMULPS       Y4, Y6, Y6
-	VMULPS       Y4, Y7, Y7
-	VADDPS       Y5, Y6, Y6
-	VADDPS       Y5, Y7, Y7
-	VMOVUPS      Y6, 896(AX)
-	VMOVUPS      Y7, 928(AX)
-	VMOVSD       160(CX), X6
-	VMOVSD       168(CX), X7
-	VPMOVZXBD    X6, Y6
+	VMULPS       Y7, Y6, Y6
+	VXORPS       Y2, Y6, Y6
+	VMOVSD       144(CX), X7
+	VMOVSD       152(CX), X8
 	VPMOVZXBD    X7, Y7
-	VPSRLD       $0x04, Y6, Y6
-	VPSRLD       $0x04, Y7, Y7
-	VMOVSD       32(CX), X8
-	VMOVSD       40(CX), X9
 	VPMOVZXBD    X8, Y8
+	VPSRLD       $0x04, Y7, Y7
+	VPSRLD       $0x04, Y8, Y8
+	VPAND        Y0, Y7, Y7
+	VPAND        Y0, Y8, Y8
+	VMOVSD       16(CX), X9
+	VMOVSD       24(CX), X10
 	VPMOVZXBD    X9, Y9
-	VPSRLD       $0x07, Y8, Y8
+	VPMOVZXBD    X10, Y10
 	VPSRLD       $0x07, Y9, Y9
-	VPSLLD       $0x04, Y8, Y8
+	VPSRLD       $0x07, Y10, Y10
+	VPAND        Y1, Y9, Y9
+	VPAND        Y1, Y10, Y10
 	VPSLLD       $0x04, Y9, Y9
-	VPOR         Y8, Y6, Y6
+	VPSLLD       $0x04, Y10, Y10
 	VPOR         Y9, Y7, Y7
-	VCVTDQ2PS    Y6, Y6
+	VPOR         Y10, Y8, Y8
 	VCVTDQ2PS    Y7, Y7
-	VMULPS       Y4, Y6, Y6
-	VMULPS       Y4, Y7, Y4
-	VADDPS       Y5, Y6, Y6
-	VADDPS       Y5, Y4, Y4
-	VMOVUPS      Y6, 960(AX)
-	VMOVUPS      Y4, 992(AX)
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y5, Y7, Y7
+	VMULPS       Y5, Y8, Y8
+	VADDPS       Y6, Y7, Y7
+	VADDPS       Y6, Y8, Y8
+	VMOVUPS      Y7, 896(AX)
+	VMOVUPS      Y8, 928(AX)
+	VMOVSD       160(CX), X7
+	VMOVSD       168(CX), X8
+	VPMOVZXBD    X7, Y7
+	VPMOVZXBD    X8, Y8
+	VPSRLD       $0x04, Y7, Y7
+	VPSRLD       $0x04, Y8, Y8
+	VPAND        Y0, Y7, Y7
+	VPAND        Y0, Y8, Y8
+	VMOVSD       32(CX), X9
+	VMOVSD       40(CX), X10
+	VPMOVZXBD    X9, Y9
+	VPMOVZXBD    X10, Y10
+	VPSRLD       $0x07, Y9, Y9
+	VPSRLD       $0x07, Y10, Y10
+	VPAND        Y1, Y9, Y9
+	VPAND        Y1, Y10, Y10
+	VPSLLD       $0x04, Y9, Y9
+	VPSLLD       $0x04, Y10, Y10
+	VPOR         Y9, Y7, Y7
+	VPOR         Y10, Y8, Y8
+	VCVTDQ2PS    Y7, Y7
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y5, Y7, Y7
+	VMULPS       Y5, Y8, Y5
+	VADDPS       Y6, Y7, Y7
+	VADDPS       Y6, Y5, Y5
+	VMOVUPS      Y7, 960(AX)
+	VMOVUPS      Y5, 992(AX)
 	ADDQ         $+1024, AX
 	ADDQ         $+176, CX
 	ADDQ         $-256, DX
@@ -4522,10 +4593,11 @@ after_units:
 // func dequantizeQ5_KAVX512(dst uintptr, src uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F
 TEXT ·dequantizeQ5_KAVX512(SB), NOSPLIT, $0-24
-	VBROADCASTSD each_00000001<>+0(SB), Z0
-	VBROADCASTSD each_0000000f<>+0(SB), Z1
+	VBROADCASTSD each_0f0f<>+0(SB), Z0
+	VBROADCASTSD each_0101<>+0(SB), Z1
 	VBROADCASTSD each_80000000<>+0(SB), Z2
-	VBROADCASTSD each_0000003f<>+0(SB), Z3
+	VBROADCASTSD each_3030<>+0(SB), Z3
+	VBROADCASTSD each_0000003f<>+0(SB), Z4
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
@@ -4534,310 +4606,324 @@ TEXT ·dequantizeQ5_KAVX512(SB), NOSPLIT, $0-24
 	PCALIGN      $+32
 
 units:
-	VPBROADCASTW (CX), Z4
-	VCVTPH2PS    Y4, Z4
-	VPBROADCASTW 2(CX), Z5
+	VPBROADCASTW (CX), Z5
 	VCVTPH2PS    Y5, Z5
-	VPBROADCASTB 4(CX), Z6
-	VPMOVZXBD    X6, Z6
-	VPANDD       Z3, Z6, Z6
-	VPBROADCASTB 8(CX), Z7
-	VPMOVZXBD    X7, Z7
-	VPANDD       Z3, Z7, Z7
-	VCVTDQ2PS    Z6, Z6
-	VMULPS       Z6, Z4, Z6
-	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z7, Z5, Z7
-	VXORPS       Z2, Z7, Z7
-	VPMOVZXBD    48(CX), Z8
-	VPANDD       Z1, Z8, Z8
-	VPMOVZXBD    16(CX), Z9
-	VPANDD       Z0, Z9, Z9
-	VPSLLD       $0x04, Z9, Z9
-	VPORD        Z9, Z8, Z8
-	VCVTDQ2PS    Z8, Z8
-	VMULPS       Z6, Z8, Z8
-	VADDPS       Z7, Z8, Z8
-	VMOVUPS      Z8, (AX)
-	VPMOVZXBD    64(CX), Z8
-	VPANDD       Z1, Z8, Z8
-	VPMOVZXBD    32(CX), Z9
-	VPANDD       Z0, Z9, Z9
-	VPSLLD       $0x04, Z9, Z9
-	VPORD        Z9, Z8, Z8
-	VCVTDQ2PS    Z8, Z8
-	VMULPS       Z6, Z8, Z6
-	VADDPS       Z7, Z6, Z6
-	VMOVUPS      Z6, 64(AX)
-	VPBROADCASTB 5(CX), Z6
-	VPMOVZXBD    X6, Z6
-	VPANDD       Z3, Z6, Z6
-	VPBROADCASTB 9(CX), Z7
-	VPMOVZXBD    X7, Z7
-	VPANDD       Z3, Z7, Z7
-	VCVTDQ2PS    Z6, Z6
-	VMULPS       Z6, Z4, Z6
-	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z7, Z5, Z7
-	VXORPS       Z2, Z7, Z7
-	VPMOVZXBD    48(CX), Z8
-	VPSRLD       $0x04, Z8, Z8
-	VPMOVZXBD    16(CX), Z9
-	VPSRLD       $0x01, Z9, Z9
-	VPANDD       Z0, Z9, Z9
-	VPSLLD       $0x04, Z9, Z9
-	VPORD        Z9, Z8, Z8
-	VCVTDQ2PS    Z8, Z8
-	VMULPS       Z6, Z8, Z8
-	VADDPS       Z7, Z8, Z8
-	VMOVUPS      Z8, 128(AX)
-	VPMOVZXBD    64(CX), Z8
-	VPSRLD       $0x04, Z8, Z8
-	VPMOVZXBD    32(CX), Z9
-	VPSRLD       $0x01, Z9, Z9
-	VPANDD       Z0, Z9, Z9
-	VPSLLD       $0x04, Z9, Z9
-	VPORD        Z9, Z8, Z8
-	VCVTDQ2PS    Z8, Z8
-	VMULPS       Z6, Z8, Z6
-	VADDPS       Z7, Z6, Z6
-	VMOVUPS      Z6, 192(AX)
-	VPBROADCASTB 6(CX), Z6
-	VPMOVZXBD    X6, Z6
-	VPANDD       Z3, Z6, Z6
-	VPBROADCASTB 10(CX), Z7
-	VPMOVZXBD    X7, Z7
-	VPANDD       Z3, Z7, Z7
-	VCVTDQ2PS    Z6, Z6
-	VMULPS       Z6, Z4, Z6
-	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z7, Z5, Z7
-	VXORPS       Z2, Z7, Z7
-	VPMOVZXBD    80(CX), Z8
-	VPANDD       Z1, Z8, Z8
-	VPMOVZXBD    16(CX), Z9
-	VPSRLD       $0x02, Z9, Z9
-	VPANDD       Z0, Z9, Z9
-	VPSLLD       $0x04, Z9, Z9
-	VPORD        Z9, Z8, Z8
-	VCVTDQ2PS    Z8, Z8
-	VMULPS       Z6, Z8, Z8
-	VADDPS       Z7, Z8, Z8
-	VMOVUPS      Z8, 256(AX)
-	VPMOVZXBD    96(CX), Z8
-	VPANDD       Z1, Z8, Z8
-	VPMOVZXBD    32(CX), Z9
-	VPSRLD       $0x02, Z9, Z9
-	VPANDD       Z0, Z9, Z9
-	VPSLLD       $0x04, Z9, Z9
-	VPORD        Z9, Z8, Z8
-	VCVTDQ2PS    Z8, Z8
-	VMULPS       Z6, Z8, Z6
-	VADDPS       Z7, Z6, Z6
-	VMOVUPS      Z6, 320(AX)
-	VPBROADCASTB 7(CX), Z6
-	VPMOVZXBD    X6, Z6
-	VPANDD       Z3, Z6, Z6
-	VPBROADCASTB 11(CX), Z7
-	VPMOVZXBD    X7, Z7
-	VPANDD       Z3, Z7, Z7
-	VCVTDQ2PS    Z6, Z6
-	VMULPS       Z6, Z4, Z6
-	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z7, Z5, Z7
-	VXORPS       Z2, Z7, Z7
-	VPMOVZXBD    80(CX), Z8
-	VPSRLD       $0x04, Z8, Z8
-	VPMOVZXBD    16(CX), Z9
-	VPSRLD       $0x03, Z9, Z9
-	VPANDD       Z0, Z9, Z9
-	VPSLLD       $0x04, Z9, Z9
-	VPORD        Z9, Z8, Z8
-	VCVTDQ2PS    Z8, Z8
-	VMULPS       Z6, Z8, Z8
-	VADDPS       Z7, Z8, Z8
-	VMOVUPS      Z8, 384(AX)
-	VPMOVZXBD    96(CX), Z8
-	VPSRLD       $0x04, Z8, Z8
-	VPMOVZXBD    32(CX), Z9
-	VPSRLD       $0x03, Z9, Z9
-	VPANDD       Z0, Z9, Z9
-	VPSLLD       $0x04, Z9, Z9
-	VPORD        Z9, Z8, Z8
-	VCVTDQ2PS    Z8, Z8
-	VMULPS       Z6, Z8, Z6
-	VADDPS       Z7, Z6, Z6
-	VMOVUPS      Z6, 448(AX)
-	VPBROADCASTB 12(CX), Z6
-	VPMOVZXBD    X6, Z6
-	VPANDD       Z1, Z6, Z6
+	VPBROADCASTW 2(CX), Z6
+	VCVTPH2PS    Y6, Z6
 	VPBROADCASTB 4(CX), Z7
 	VPMOVZXBD    X7, Z7
-	VPSRLD       $0x06, Z7, Z7
-	VPSLLD       $0x04, Z7, Z7
-	VPORD        Z7, Z6, Z6
-	VPBROADCASTB 12(CX), Z7
-	VPMOVZXBD    X7, Z7
-	VPSRLD       $0x04, Z7, Z7
+	VPANDD       Z4, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z7, Z5, Z7
 	VPBROADCASTB 8(CX), Z8
 	VPMOVZXBD    X8, Z8
-	VPSRLD       $0x06, Z8, Z8
-	VPSLLD       $0x04, Z8, Z8
-	VPORD        Z8, Z7, Z7
-	VCVTDQ2PS    Z6, Z6
-	VMULPS       Z6, Z4, Z6
-	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z7, Z5, Z7
-	VXORPS       Z2, Z7, Z7
-	VPMOVZXBD    112(CX), Z8
-	VPANDD       Z1, Z8, Z8
-	VPMOVZXBD    16(CX), Z9
-	VPSRLD       $0x04, Z9, Z9
-	VPANDD       Z0, Z9, Z9
-	VPSLLD       $0x04, Z9, Z9
-	VPORD        Z9, Z8, Z8
+	VPANDD       Z4, Z8, Z8
 	VCVTDQ2PS    Z8, Z8
-	VMULPS       Z6, Z8, Z8
-	VADDPS       Z7, Z8, Z8
-	VMOVUPS      Z8, 512(AX)
-	VPMOVZXBD    128(CX), Z8
-	VPANDD       Z1, Z8, Z8
-	VPMOVZXBD    32(CX), Z9
-	VPSRLD       $0x04, Z9, Z9
+	VMULPS       Z8, Z6, Z8
+	VXORPS       Z2, Z8, Z8
+	VPMOVZXBD    48(CX), Z9
 	VPANDD       Z0, Z9, Z9
-	VPSLLD       $0x04, Z9, Z9
-	VPORD        Z9, Z8, Z8
-	VCVTDQ2PS    Z8, Z8
-	VMULPS       Z6, Z8, Z6
-	VADDPS       Z7, Z6, Z6
-	VMOVUPS      Z6, 576(AX)
-	VPBROADCASTB 13(CX), Z6
-	VPMOVZXBD    X6, Z6
-	VPANDD       Z1, Z6, Z6
+	VPMOVZXBD    16(CX), Z10
+	VPANDD       Z1, Z10, Z10
+	VPSLLD       $0x04, Z10, Z10
+	VPORD        Z10, Z9, Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z7, Z9, Z9
+	VADDPS       Z8, Z9, Z9
+	VMOVUPS      Z9, (AX)
+	VPMOVZXBD    64(CX), Z9
+	VPANDD       Z0, Z9, Z9
+	VPMOVZXBD    32(CX), Z10
+	VPANDD       Z1, Z10, Z10
+	VPSLLD       $0x04, Z10, Z10
+	VPORD        Z10, Z9, Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z7, Z9, Z7
+	VADDPS       Z8, Z7, Z7
+	VMOVUPS      Z7, 64(AX)
 	VPBROADCASTB 5(CX), Z7
 	VPMOVZXBD    X7, Z7
-	VPSRLD       $0x06, Z7, Z7
-	VPSLLD       $0x04, Z7, Z7
-	VPORD        Z7, Z6, Z6
-	VPBROADCASTB 13(CX), Z7
-	VPMOVZXBD    X7, Z7
-	VPSRLD       $0x04, Z7, Z7
+	VPANDD       Z4, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z7, Z5, Z7
 	VPBROADCASTB 9(CX), Z8
 	VPMOVZXBD    X8, Z8
-	VPSRLD       $0x06, Z8, Z8
-	VPSLLD       $0x04, Z8, Z8
-	VPORD        Z8, Z7, Z7
-	VCVTDQ2PS    Z6, Z6
-	VMULPS       Z6, Z4, Z6
-	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z7, Z5, Z7
-	VXORPS       Z2, Z7, Z7
-	VPMOVZXBD    112(CX), Z8
-	VPSRLD       $0x04, Z8, Z8
-	VPMOVZXBD    16(CX), Z9
-	VPSRLD       $0x05, Z9, Z9
-	VPANDD       Z0, Z9, Z9
-	VPSLLD       $0x04, Z9, Z9
-	VPORD        Z9, Z8, Z8
+	VPANDD       Z4, Z8, Z8
 	VCVTDQ2PS    Z8, Z8
-	VMULPS       Z6, Z8, Z8
-	VADDPS       Z7, Z8, Z8
-	VMOVUPS      Z8, 640(AX)
-	VPMOVZXBD    128(CX), Z8
-	VPSRLD       $0x04, Z8, Z8
-	VPMOVZXBD    32(CX), Z9
-	VPSRLD       $0x05, Z9, Z9
+	VMULPS       Z8, Z6, Z8
+	VXORPS       Z2, Z8, Z8
+	VPMOVZXBD    48(CX), Z9
+	VPSRLD       $0x04, Z9, Z9
 	VPANDD       Z0, Z9, Z9
-	VPSLLD       $0x04, Z9, Z9
-	VPORD        Z9, Z8, Z8
-	VCVTDQ2PS    Z8, Z8
-	VMULPS       Z6, Z8, Z6
-	VADDPS       Z7, Z6, Z6
-	VMOVUPS      Z6, 704(AX)
-	VPBROADCASTB 14(CX), Z6
-	VPMOVZXBD    X6, Z6
-	VPANDD       Z1, Z6, Z6
+	VPMOVZXBD    16(CX), Z10
+	VPSRLD       $0x01, Z10, Z10
+	VPANDD       Z1, Z10, Z10
+	VPSLLD       $0x04, Z10, Z10
+	VPORD        Z10, Z9, Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z7, Z9, Z9
+	VADDPS       Z8, Z9, Z9
+	VMOVUPS      Z9, 128(AX)
+	VPMOVZXBD    64(CX), Z9
+	VPSRLD       $0x04, Z9, Z9
+	VPANDD       Z0, Z9, Z9
+	VPMOVZXBD    32(CX), Z10
+	VPSRLD       $0x01, Z10, Z10
+	VPANDD       Z1, Z10, Z10
+	VPSLLD       $0x04, Z10, Z10
+	VPORD        Z10, Z9, Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z7, Z9, Z7
+	VADDPS       Z8, Z7, Z7
+	VMOVUPS      Z7, 192(AX)
 	VPBROADCASTB 6(CX), Z7
 	VPMOVZXBD    X7, Z7
-	VPSRLD       $0x06, Z7, Z7
-	VPSLLD       $0x04, Z7, Z7
-	VPORD        Z7, Z6, Z6
-	VPBROADCASTB 14(CX), Z7
-	VPMOVZXBD    X7, Z7
-	VPSRLD       $0x04, Z7, Z7
-	VPBROADCASTB 10(CX), Z8
-	VPMOVZXBD    X8, Z8
-	VPSRLD       $0x06, Z8, Z8
-	VPSLLD       $0x04, Z8, Z8
-	VPORD        Z8, Z7, Z7
-	VCVTDQ2PS    Z6, Z6
-	VMULPS       Z6, Z4, Z6
+	VPANDD       Z4, Z7, Z7
 	VCVTDQ2PS    Z7, Z7
 	VMULPS       Z7, Z5, Z7
-	VXORPS       Z2, Z7, Z7
-	VPMOVZXBD    144(CX), Z8
-	VPANDD       Z1, Z8, Z8
-	VPMOVZXBD    16(CX), Z9
-	VPSRLD       $0x06, Z9, Z9
-	VPANDD       Z0, Z9, Z9
-	VPSLLD       $0x04, Z9, Z9
-	VPORD        Z9, Z8, Z8
+	VPBROADCASTB 10(CX), Z8
+	VPMOVZXBD    X8, Z8
+	VPANDD       Z4, Z8, Z8
 	VCVTDQ2PS    Z8, Z8
-	VMULPS       Z6, Z8, Z8
-	VADDPS       Z7, Z8, Z8
-	VMOVUPS      Z8, 768(AX)
-	VPMOVZXBD    160(CX), Z8
-	VPANDD       Z1, Z8, Z8
-	VPMOVZXBD    32(CX), Z9
-	VPSRLD       $0x06, Z9, Z9
+	VMULPS       Z8, Z6, Z8
+	VXORPS       Z2, Z8, Z8
+	VPMOVZXBD    80(CX), Z9
 	VPANDD       Z0, Z9, Z9
-	VPSLLD       $0x04, Z9, Z9
-	VPORD        Z9, Z8, Z8
-	VCVTDQ2PS    Z8, Z8
-	VMULPS       Z6, Z8, Z6
-	VADDPS       Z7, Z6, Z6
-	VMOVUPS      Z6, 832(AX)
-	VPBROADCASTB 15(CX), Z6
-	VPMOVZXBD    X6, Z6
-	VPANDD       Z1, Z6, Z6
+	VPMOVZXBD    16(CX), Z10
+	VPSRLD       $0x02, Z10, Z10
+	VPANDD       Z1, Z10, Z10
+	VPSLLD       $0x04, Z10, Z10
+	VPORD        Z10, Z9, Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z7, Z9, Z9
+	VADDPS       Z8, Z9, Z9
+	VMOVUPS      Z9, 256(AX)
+	VPMOVZXBD    96(CX), Z9
+	VPANDD       Z0, Z9, Z9
+	VPMOVZXBD    32(CX), Z10
+	VPSRLD       $0x02, Z10, Z10
+	VPANDD       Z1, Z10, Z10
+	VPSLLD       $0x04, Z10, Z10
+	VPORD        Z10, Z9, Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z7, Z9, Z7
+	VADDPS       Z8, Z7, Z7
+	VMOVUPS      Z7, 320(AX)
 	VPBROADCASTB 7(CX), Z7
 	VPMOVZXBD    X7, Z7
-	VPSRLD       $0x06, Z7, Z7
-	VPSLLD       $0x04, Z7, Z7
-	VPORD        Z7, Z6, Z6
+	VPANDD       Z4, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z7, Z5, Z7
+	VPBROADCASTB 11(CX), Z8
+	VPMOVZXBD    X8, Z8
+	VPANDD       Z4, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z8, Z6, Z8
+	VXORPS       Z2, Z8, Z8
+	VPMOVZXBD    80(CX), Z9
+	VPSRLD       $0x04, Z9, Z9
+	VPANDD       Z0, Z9, Z9
+	VPMOVZXBD    16(CX), Z10
+	VPSRLD       $0x03, Z10, Z10
+	VPANDD       Z1, Z10, Z10
+	VPSLLD       $0x04, Z10, Z10
+	VPORD        Z10, Z9, Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z7, Z9, Z9
+	VADDPS       Z8, Z9, Z9
+	VMOVUPS      Z9, 384(AX)
+	VPMOVZXBD    96(CX), Z9
+	VPSRLD       $0x04, Z9, Z9
+	VPANDD       Z0, Z9, Z9
+	VPMOVZXBD    32(CX), Z10
+	VPSRLD       $0x03, Z10, Z10
+	VPANDD       Z1, Z10, Z10
+	VPSLLD       $0x04, Z10, Z10
+	VPORD        Z10, Z9, Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z7, Z9, Z7
+	VADDPS       Z8, Z7, Z7
+	VMOVUPS      Z7, 448(AX)
+	VPBROADCASTB 12(CX), Z7
+	VPMOVZXBD    X7, Z7
+	VPANDD       Z0, Z7, Z7
+	VPBROADCASTB 4(CX), Z8
+	VPMOVZXBD    X8, Z8
+	VPSRLD       $0x02, Z8, Z8
+	VPANDD       Z3, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z7, Z5, Z7
+	VPBROADCASTB 12(CX), Z8
+	VPMOVZXBD    X8, Z8
+	VPSRLD       $0x04, Z8, Z8
+	VPANDD       Z0, Z8, Z8
+	VPBROADCASTB 8(CX), Z9
+	VPMOVZXBD    X9, Z9
+	VPSRLD       $0x02, Z9, Z9
+	VPANDD       Z3, Z9, Z9
+	VPORD        Z9, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z8, Z6, Z8
+	VXORPS       Z2, Z8, Z8
+	VPMOVZXBD    112(CX), Z9
+	VPANDD       Z0, Z9, Z9
+	VPMOVZXBD    16(CX), Z10
+	VPSRLD       $0x04, Z10, Z10
+	VPANDD       Z1, Z10, Z10
+	VPSLLD       $0x04, Z10, Z10
+	VPORD        Z10, Z9, Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z7, Z9, Z9
+	VADDPS       Z8, Z9, Z9
+	VMOVUPS      Z9, 512(AX)
+	VPMOVZXBD    128(CX), Z9
+	VPANDD       Z0, Z9, Z9
+	VPMOVZXBD    32(CX), Z10
+	VPSRLD       $0x04, Z10, Z10
+	VPANDD       Z1, Z10, Z10
+	VPSLLD       $0x04, Z10, Z10
+	VPORD        Z10, Z9, Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z7, Z9, Z7
+	VADDPS       Z8, Z7, Z7
+	VMOVUPS      Z7, 576(AX)
+	VPBROADCASTB 13(CX), Z7
+	VPMOVZXBD    X7, Z7
+	VPANDD       Z0, Z7, Z7
+	VPBROADCASTB 5(CX), Z8
+	VPMOVZXBD    X8, Z8
+	VPSRLD       $0x02, Z8, Z8
+	VPANDD       Z3, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z7, Z5, Z7
+	VPBROADCASTB 13(CX), Z8
+	VPMOVZXBD    X8, Z8
+	VPSRLD       $0x04, Z8, Z8
+	VPANDD       Z0, Z8, Z8
+	VPBROADCASTB 9(CX), Z9
+	VPMOVZXBD    X9, Z9
+	VPSRLD       $0x02, Z9, Z9
+	VPANDD       Z3, Z9, Z9
+	VPORD        Z9, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z8, Z6, Z8
+	VXORPS       Z2, Z8, Z8
+	VPMOVZXBD    112(CX), Z9
+	VPSRLD       $0x04, Z9, Z9
+	VPANDD       Z0, Z9, Z9
+	VPMOVZXBD    16(CX), Z10
+	VPSRLD       $0x05, Z10, Z10
+	VPANDD       Z1, Z10, Z10
+	VPSLLD       $0x04, Z10, Z10
+	VPORD        Z10, Z9, Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z7, Z9, Z9
+	VADDPS       Z8, Z9, Z9
+	VMOVUPS      Z9, 640(AX)
+	VPMOVZXBD    128(CX), Z9
+	VPSRLD       $0x04, Z9, Z9
+	VPANDD       Z0, Z9, Z9
+	VPMOVZXBD    32(CX), Z10
+	VPSRLD       $0x05, Z10, Z10
+	VPANDD       Z1, Z10, Z10
+	VPSLLD       $0x04, Z10, Z10
+	VPORD        Z10, Z9, Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z7, Z9, Z7
+	VADDPS       Z8, Z7, Z7
+	VMOVUPS      Z7, 704(AX)
+	VPBROADCASTB 14(CX), Z7
+	VPMOVZXBD    X7, Z7
+	VPANDD       Z0, Z7, Z7
+	VPBROADCASTB 6(CX), Z8
+	VPMOVZXBD    X8, Z8
+	VPSRLD       $0x02, Z8, Z8
+	VPANDD       Z3, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z7, Z5, Z7
+	VPBROADCASTB 14(CX), Z8
+	VPMOVZXBD    X8, Z8
+	VPSRLD       $0x04, Z8, Z8
+	VPANDD       Z0, Z8, Z8
+	VPBROADCASTB 10(CX), Z9
+	VPMOVZXBD    X9, Z9
+	VPSRLD       $0x02, Z9, Z9
+	VPANDD       Z3, Z9, Z9
+	VPORD        Z9, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z8, Z6, Z8
+	VXORPS       Z2, Z8, Z8
+	VPMOVZXBD    144(CX), Z9
+	VPANDD       Z0, Z9, Z9
+	VPMOVZXBD    16(CX), Z10
+	VPSRLD       $0x06, Z10, Z10
+	VPANDD       Z1, Z10, Z10
+	VPSLLD       $0x04, Z10, Z10
+	VPORD        Z10, Z9, Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z7, Z9, Z9
+	VADDPS       Z8, Z9, Z9
+	VMOVUPS      Z9, 768(AX)
+	VPMOVZXBD    160(CX), Z9
+	VPANDD       Z0, Z9, Z9
+	VPMOVZXBD    32(CX), Z10
+	VPSRLD       $0x06, Z10, Z10
+	VPANDD       Z1, Z10, Z10
+	VPSLLD       $0x04, Z10, Z10
+	VPORD        Z10, Z9, Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z7, Z9, Z7
+	VADDPS       Z8, Z7, Z7
+	VMOVUPS      Z7, 832(AX)
+	VPBROADCASTB 15(CX), Z7
+	VPMOVZXBD    X7, Z7
+	VPANDD       Z0, Z7, Z7
+	VPBROADCASTB 7(CX), Z8
+	VPMOVZXBD    X8, Z8
+	VPSRLD       $0x02, Z8, Z8
+	VPANDD       Z3, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z7, Z5, Z5
 	VPBROADCASTB 15(CX), Z7
 	VPMOVZXBD    X7, Z7
 	VPSRLD       $0x04, Z7, Z7
+	VPANDD       Z0, Z7, Z7
 	VPBROADCASTB 11(CX), Z8
 	VPMOVZXBD    X8, Z8
-	VPSRLD       $0x06, Z8, Z8
+	VPSRLD       $0x02, Z8, Z8
+	VPANDD       Z3, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z7, Z6, Z6
+	VXORPS       Z2, Z6, Z6
+	VPMOVZXBD    144(CX), Z7
+	VPSRLD       $0x04, Z7, Z7
+	VPANDD       Z0, Z7, Z7
+	VPMOVZXBD    16(CX), Z8
+	VPSRLD       $0x07, Z8, Z8
+	VPANDD       Z1, Z8, Z8
 	VPSLLD       $0x04, Z8, Z8
 	VPORD        Z8, Z7, Z7
-	VCVTDQ2PS    Z6, Z6
-	VMULPS       Z6, Z4, Z4
-	VCVTDQ2PS    Z7, Z6
-	VMULPS       Z6, Z5, Z5
-	VXORPS       Z2, Z5, Z5
-	VPMOVZXBD    144(CX), Z6
-	VPSRLD       $0x04, Z6, Z6
-	VPMOVZXBD    16(CX), Z7
-	VPSRLD       $0x07, Z7, Z7
-	VPSLLD       $0x04, Z7, Z7
-	VPORD        Z7, Z6, Z6
-	VCVTDQ2PS    Z6, Z6
-	VMULPS       Z4, Z6, Z6
-	VADDPS       Z5, Z6, Z6
-	VMOVUPS      Z6, 896(AX)
-	VPMOVZXBD    160(CX), Z6
-	VPSRLD       $0x04, Z6, Z6
-	VPMOVZXBD    32(CX), Z7
-	VPSRLD       $0x07, Z7, Z7
-	VPSLLD       $0x04, Z7, Z7
-	VPORD        Z7, Z6, Z6
-	VCVTDQ2PS    Z6, Z6
-	VMULPS       Z4, Z6, Z4
-	VADDPS       Z5, Z4, Z4
-	VMOVUPS      Z4, 960(AX)
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z5, Z7, Z7
+	VADDPS       Z6, Z7, Z7
+	VMOVUPS      Z7, 896(AX)
+	VPMOVZXBD    160(CX), Z7
+	VPSRLD       $0x04, Z7, Z7
+	VPANDD       Z0, Z7, Z7
+	VPMOVZXBD    32(CX), Z8
+	VPSRLD       $0x07, Z8, Z8
+	VPANDD       Z1, Z8, Z8
+	VPSLLD       $0x04, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z5, Z7, Z5
+	VADDPS       Z6, Z5, Z5
+	VMOVUPS      Z5, 960(AX)
 	ADDQ         $+1024, AX
 	ADDQ         $+176, CX
 	ADDQ         $-256, DX
@@ -4861,9 +4947,9 @@ avx512:
 // func dequantizeQ6_KAVX2(dst uintptr, src uintptr, n int)
 // Requires: AVX, AVX2, F16C
 TEXT ·dequantizeQ6_KAVX2(SB), NOSPLIT, $0-24
-	VMOVUPS each_00000020<>+0(SB), Y0
-	VMOVUPS each_00000003<>+0(SB), Y1
-	VMOVUPS each_0000000f<>+0(SB), Y2
+	VMOVUPS each_0303<>+0(SB), Y0
+	VMOVUPS each_0f0f<>+0(SB), Y1
+	VMOVUPS each_00000020<>+0(SB), Y2
 	MOVQ    dst+0(FP), AX
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
@@ -4875,27 +4961,29 @@ units:
 	VPBROADCASTW 208(CX), Y3
 	VCVTPH2PS    X3, Y3
 	VPBROADCASTB 192(CX), Y4
-	VPMOVSXBD    X4, Y4
+	VPMOVZXBD    X4, Y4
+	VPSLLD       $0x18, Y4, Y4
+	VPSRAD       $0x18, Y4, Y4
 	VCVTDQ2PS    Y4, Y4
 	VMULPS       Y4, Y3, Y4
 	VMOVSD       (CX), X5
 	VMOVSD       8(CX), X6
 	VPMOVZXBD    X5, Y5
 	VPMOVZXBD    X6, Y6
-	VPAND        Y2, Y5, Y5
-	VPAND        Y2, Y6, Y6
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y6, Y6
 	VMOVSD       128(CX), X7
 	VMOVSD       136(CX), X8
 	VPMOVZXBD    X7, Y7
 	VPMOVZXBD    X8, Y8
-	VPAND        Y1, Y7, Y7
-	VPAND        Y1, Y8, Y8
+	VPAND        Y0, Y7, Y7
+	VPAND        Y0, Y8, Y8
 	VPSLLD       $0x04, Y7, Y7
 	VPSLLD       $0x04, Y8, Y8
 	VPOR         Y7, Y5, Y5
 	VPOR         Y8, Y6, Y6
-	VPSUBD       Y0, Y5, Y5
-	VPSUBD       Y0, Y6, Y6
+	VPSUBD       Y2, Y5, Y5
+	VPSUBD       Y2, Y6, Y6
 	VCVTDQ2PS    Y5, Y5
 	VCVTDQ2PS    Y6, Y6
 	VMULPS       Y4, Y5, Y5
@@ -4903,27 +4991,29 @@ units:
 	VMOVUPS      Y5, (AX)
 	VMOVUPS      Y4, 32(AX)
 	VPBROADCASTB 193(CX), Y4
-	VPMOVSXBD    X4, Y4
+	VPMOVZXBD    X4, Y4
+	VPSLLD       $0x18, Y4, Y4
+	VPSRAD       $0x18, Y4, Y4
 	VCVTDQ2PS    Y4, Y4
 	VMULPS       Y4, Y3, Y4
 	VMOVSD       16(CX), X5
 	VMOVSD       24(CX), X6
 	VPMOVZXBD    X5, Y5
 	VPMOVZXBD    X6, Y6
-	VPAND        Y2, Y5, Y5
-	VPAND        Y2, Y6, Y6
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y6, Y6
 	VMOVSD       144(CX), X7
 	VMOVSD       152(CX), X8
 	VPMOVZXBD    X7, Y7
 	VPMOVZXBD    X8, Y8
-	VPAND        Y1, Y7, Y7
-	VPAND        Y1, Y8, Y8
+	VPAND        Y0, Y7, Y7
+	VPAND        Y0, Y8, Y8
 	VPSLLD       $0x04, Y7, Y7
 	VPSLLD       $0x04, Y8, Y8
 	VPOR         Y7, Y5, Y5
 	VPOR         Y8, Y6, Y6
-	VPSUBD       Y0, Y5, Y5
-	VPSUBD       Y0, Y6, Y6
+	VPSUBD       Y2, Y5, Y5
+	VPSUBD       Y2, Y6, Y6
 	VCVTDQ2PS    Y5, Y5
 	VCVTDQ2PS    Y6, Y6
 	VMULPS       Y4, Y5, Y5
@@ -4931,29 +5021,31 @@ units:
 	VMOVUPS      Y5, 64(AX)
 	VMOVUPS      Y4, 96(AX)
 	VPBROADCASTB 194(CX), Y4
-	VPMOVSXBD    X4, Y4
+	VPMOVZXBD    X4, Y4
+	VPSLLD       $0x18, Y4, Y4
+	VPSRAD       $0x18, Y4, Y4
 	VCVTDQ2PS    Y4, Y4
 	VMULPS       Y4, Y3, Y4
 	VMOVSD       32(CX), X5
 	VMOVSD       40(CX), X6
 	VPMOVZXBD    X5, Y5
 	VPMOVZXBD    X6, Y6
-	VPAND        Y2, Y5, Y5
-	VPAND        Y2, Y6, Y6
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y6, Y6
 	VMOVSD       128(CX), X7
 	VMOVSD       136(CX), X8
 	VPMOVZXBD    X7, Y7
 	VPMOVZXBD    X8, Y8
 	VPSRLD       $0x02, Y7, Y7
 	VPSRLD       $0x02, Y8, Y8
-	VPAND        Y1, Y7, Y7
-	VPAND        Y1, Y8, Y8
+	VPAND        Y0, Y7, Y7
+	VPAND        Y0, Y8, Y8
 	VPSLLD       $0x04, Y7, Y7
 	VPSLLD       $0x04, Y8, Y8
 	VPOR         Y7, Y5, Y5
 	VPOR         Y8, Y6, Y6
-	VPSUBD       Y0, Y5, Y5
-	VPSUBD       Y0, Y6, Y6
+	VPSUBD       Y2, Y5, Y5
+	VPSUBD       Y2, Y6, Y6
 	VCVTDQ2PS    Y5, Y5
 	VCVTDQ2PS    Y6, Y6
 	VMULPS       Y4, Y5, Y5
@@ -4961,29 +5053,31 @@ units:
 	VMOVUPS      Y5, 128(AX)
 	VMOVUPS      Y4, 160(AX)
 	VPBROADCASTB 195(CX), Y4
-	VPMOVSXBD    X4, Y4
+	VPMOVZXBD    X4, Y4
+	VPSLLD       $0x18, Y4, Y4
+	VPSRAD       $0x18, Y4, Y4
 	VCVTDQ2PS    Y4, Y4
 	VMULPS       Y4, Y3, Y4
 	VMOVSD       48(CX), X5
 	VMOVSD       56(CX), X6
 	VPMOVZXBD    X5, Y5
 	VPMOVZXBD    X6, Y6
-	VPAND        Y2, Y5, Y5
-	VPAND        Y2, Y6, Y6
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y6, Y6
 	VMOVSD       144(CX), X7
 	VMOVSD       152(CX), X8
 	VPMOVZXBD    X7, Y7
 	VPMOVZXBD    X8, Y8
 	VPSRLD       $0x02, Y7, Y7
 	VPSRLD       $0x02, Y8, Y8
-	VPAND        Y1, Y7, Y7
-	VPAND        Y1, Y8, Y8
+	VPAND        Y0, Y7, Y7
+	VPAND        Y0, Y8, Y8
 	VPSLLD       $0x04, Y7, Y7
 	VPSLLD       $0x04, Y8, Y8
 	VPOR         Y7, Y5, Y5
 	VPOR         Y8, Y6, Y6
-	VPSUBD       Y0, Y5, Y5
-	VPSUBD       Y0, Y6, Y6
+	VPSUBD       Y2, Y5, Y5
+	VPSUBD       Y2, Y6, Y6
 	VCVTDQ2PS    Y5, Y5
 	VCVTDQ2PS    Y6, Y6
 	VMULPS       Y4, Y5, Y5
@@ -4991,7 +5085,9 @@ units:
 	VMOVUPS      Y5, 192(AX)
 	VMOVUPS      Y4, 224(AX)
 	VPBROADCASTB 196(CX), Y4
-	VPMOVSXBD    X4, Y4
+	VPMOVZXBD    X4, Y4
+	VPSLLD       $0x18, Y4, Y4
+	VPSRAD       $0x18, Y4, Y4
 	VCVTDQ2PS    Y4, Y4
 	VMULPS       Y4, Y3, Y4
 	VMOVSD       (CX), X5
@@ -5000,20 +5096,22 @@ units:
 	VPMOVZXBD    X6, Y6
 	VPSRLD       $0x04, Y5, Y5
 	VPSRLD       $0x04, Y6, Y6
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y6, Y6
 	VMOVSD       128(CX), X7
 	VMOVSD       136(CX), X8
 	VPMOVZXBD    X7, Y7
 	VPMOVZXBD    X8, Y8
 	VPSRLD       $0x04, Y7, Y7
 	VPSRLD       $0x04, Y8, Y8
-	VPAND        Y1, Y7, Y7
-	VPAND        Y1, Y8, Y8
+	VPAND        Y0, Y7, Y7
+	VPAND        Y0, Y8, Y8
 	VPSLLD       $0x04, Y7, Y7
 	VPSLLD       $0x04, Y8, Y8
 	VPOR         Y7, Y5, Y5
 	VPOR         Y8, Y6, Y6
-	VPSUBD       Y0, Y5, Y5
-	VPSUBD       Y0, Y6, Y6
+	VPSUBD       Y2, Y5, Y5
+	VPSUBD       Y2, Y6, Y6
 	VCVTDQ2PS    Y5, Y5
 	VCVTDQ2PS    Y6, Y6
 	VMULPS       Y4, Y5, Y5
@@ -5021,7 +5119,9 @@ units:
 	VMOVUPS      Y5, 256(AX)
 	VMOVUPS      Y4, 288(AX)
 	VPBROADCASTB 197(CX), Y4
-	VPMOVSXBD    X4, Y4
+	VPMOVZXBD    X4, Y4
+	VPSLLD       $0x18, Y4, Y4
+	VPSRAD       $0x18, Y4, Y4
 	VCVTDQ2PS    Y4, Y4
 	VMULPS       Y4, Y3, Y4
 	VMOVSD       16(CX), X5
@@ -5030,20 +5130,22 @@ units:
 	VPMOVZXBD    X6, Y6
 	VPSRLD       $0x04, Y5, Y5
 	VPSRLD       $0x04, Y6, Y6
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y6, Y6
 	VMOVSD       144(CX), X7
 	VMOVSD       152(CX), X8
 	VPMOVZXBD    X7, Y7
 	VPMOVZXBD    X8, Y8
 	VPSRLD       $0x04, Y7, Y7
 	VPSRLD       $0x04, Y8, Y8
-	VPAND        Y1, Y7, Y7
-	VPAND        Y1, Y8, Y8
+	VPAND        Y0, Y7, Y7
+	VPAND        Y0, Y8, Y8
 	VPSLLD       $0x04, Y7, Y7
 	VPSLLD       $0x04, Y8, Y8
 	VPOR         Y7, Y5, Y5
 	VPOR         Y8, Y6, Y6
-	VPSUBD       Y0, Y5, Y5
-	VPSUBD       Y0, Y6, Y6
+	VPSUBD       Y2, Y5, Y5
+	VPSUBD       Y2, Y6, Y6
 	VCVTDQ2PS    Y5, Y5
 	VCVTDQ2PS    Y6, Y6
 	VMULPS       Y4, Y5, Y5
@@ -5051,7 +5153,9 @@ units:
 	VMOVUPS      Y5, 320(AX)
 	VMOVUPS      Y4, 352(AX)
 	VPBROADCASTB 198(CX), Y4
-	VPMOVSXBD    X4, Y4
+	VPMOVZXBD    X4, Y4
+	VPSLLD       $0x18, Y4, Y4
+	VPSRAD       $0x18, Y4, Y4
 	VCVTDQ2PS    Y4, Y4
 	VMULPS       Y4, Y3, Y4
 	VMOVSD       32(CX), X5
@@ -5060,18 +5164,22 @@ units:
 	VPMOVZXBD    X6, Y6
 	VPSRLD       $0x04, Y5, Y5
 	VPSRLD       $0x04, Y6, Y6
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y6, Y6
 	VMOVSD       128(CX), X7
 	VMOVSD       136(CX), X8
 	VPMOVZXBD    X7, Y7
 	VPMOVZXBD    X8, Y8
 	VPSRLD       $0x06, Y7, Y7
 	VPSRLD       $0x06, Y8, Y8
+	VPAND        Y0, Y7, Y7
+	VPAND        Y0, Y8, Y8
 	VPSLLD       $0x04, Y7, Y7
 	VPSLLD       $0x04, Y8, Y8
 	VPOR         Y7, Y5, Y5
 	VPOR         Y8, Y6, Y6
-	VPSUBD       Y0, Y5, Y5
-	VPSUBD       Y0, Y6, Y6
+	VPSUBD       Y2, Y5, Y5
+	VPSUBD       Y2, Y6, Y6
 	VCVTDQ2PS    Y5, Y5
 	VCVTDQ2PS    Y6, Y6
 	VMULPS       Y4, Y5, Y5
@@ -5079,7 +5187,9 @@ units:
 	VMOVUPS      Y5, 384(AX)
 	VMOVUPS      Y4, 416(AX)
 	VPBROADCASTB 199(CX), Y4
-	VPMOVSXBD    X4, Y4
+	VPMOVZXBD    X4, Y4
+	VPSLLD       $0x18, Y4, Y4
+	VPSRAD       $0x18, Y4, Y4
 	VCVTDQ2PS    Y4, Y4
 	VMULPS       Y4, Y3, Y4
 	VMOVSD       48(CX), X5
@@ -5088,18 +5198,22 @@ units:
 	VPMOVZXBD    X6, Y6
 	VPSRLD       $0x04, Y5, Y5
 	VPSRLD       $0x04, Y6, Y6
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y6, Y6
 	VMOVSD       144(CX), X7
 	VMOVSD       152(CX), X8
 	VPMOVZXBD    X7, Y7
 	VPMOVZXBD    X8, Y8
 	VPSRLD       $0x06, Y7, Y7
 	VPSRLD       $0x06, Y8, Y8
+	VPAND        Y0, Y7, Y7
+	VPAND        Y0, Y8, Y8
 	VPSLLD       $0x04, Y7, Y7
 	VPSLLD       $0x04, Y8, Y8
 	VPOR         Y7, Y5, Y5
 	VPOR         Y8, Y6, Y6
-	VPSUBD       Y0, Y5, Y5
-	VPSUBD       Y0, Y6, Y6
+	VPSUBD       Y2, Y5, Y5
+	VPSUBD       Y2, Y6, Y6
 	VCVTDQ2PS    Y5, Y5
 	VCVTDQ2PS    Y6, Y6
 	VMULPS       Y4, Y5, Y5
@@ -5107,27 +5221,29 @@ units:
 	VMOVUPS      Y5, 448(AX)
 	VMOVUPS      Y4, 480(AX)
 	VPBROADCASTB 200(CX), Y4
-	VPMOVSXBD    X4, Y4
+	VPMOVZXBD    X4, Y4
+	VPSLLD       $0x18, Y4, Y4
+	VPSRAD       $0x18, Y4, Y4
 	VCVTDQ2PS    Y4, Y4
 	VMULPS       Y4, Y3, Y4
 	VMOVSD       64(CX), X5
 	VMOVSD       72(CX), X6
 	VPMOVZXBD    X5, Y5
 	VPMOVZXBD    X6, Y6
-	VPAND        Y2, Y5, Y5
-	VPAND        Y2, Y6, Y6
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y6, Y6
 	VMOVSD       160(CX), X7
 	VMOVSD       168(CX), X8
 	VPMOVZXBD    X7, Y7
 	VPMOVZXBD    X8, Y8
-	VPAND        Y1, Y7, Y7
-	VPAND        Y1, Y8, Y8
+	VPAND        Y0, Y7, Y7
+	VPAND        Y0, Y8, Y8
 	VPSLLD       $0x04, Y7, Y7
 	VPSLLD       $0x04, Y8, Y8
 	VPOR         Y7, Y5, Y5
 	VPOR         Y8, Y6, Y6
-	VPSUBD       Y0, Y5, Y5
-	VPSUBD       Y0, Y6, Y6
+	VPSUBD       Y2, Y5, Y5
+	VPSUBD       Y2, Y6, Y6
 	VCVTDQ2PS    Y5, Y5
 	VCVTDQ2PS    Y6, Y6
 	VMULPS       Y4, Y5, Y5
@@ -5135,27 +5251,29 @@ units:
 	VMOVUPS      Y5, 512(AX)
 	VMOVUPS      Y4, 544(AX)
 	VPBROADCASTB 201(CX), Y4
-	VPMOVSXBD    X4, Y4
+	VPMOVZXBD    X4, Y4
+	VPSLLD       $0x18, Y4, Y4
+	VPSRAD       $0x18, Y4, Y4
 	VCVTDQ2PS    Y4, Y4
 	VMULPS       Y4, Y3, Y4
 	VMOVSD       80(CX), X5
 	VMOVSD       88(CX), X6
 	VPMOVZXBD    X5, Y5
 	VPMOVZXBD    X6, Y6
-	VPAND        Y2, Y5, Y5
-	VPAND        Y2, Y6, Y6
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y6, Y6
 	VMOVSD       176(CX), X7
 	VMOVSD       184(CX), X8
 	VPMOVZXBD    X7, Y7
 	VPMOVZXBD    X8, Y8
-	VPAND        Y1, Y7, Y7
-	VPAND        Y1, Y8, Y8
+	VPAND        Y0, Y7, Y7
+	VPAND        Y0, Y8, Y8
 	VPSLLD       $0x04, Y7, Y7
 	VPSLLD       $0x04, Y8, Y8
 	VPOR         Y7, Y5, Y5
 	VPOR         Y8, Y6, Y6
-	VPSUBD       Y0, Y5, Y5
-	VPSUBD       Y0, Y6, Y6
+	VPSUBD       Y2, Y5, Y5
+	VPSUBD       Y2, Y6, Y6
 	VCVTDQ2PS    Y5, Y5
 	VCVTDQ2PS    Y6, Y6
 	VMULPS       Y4, Y5, Y5
@@ -5163,29 +5281,31 @@ units:
 	VMOVUPS      Y5, 576(AX)
 	VMOVUPS      Y4, 608(AX)
 	VPBROADCASTB 202(CX), Y4
-	VPMOVSXBD    X4, Y4
+	VPMOVZXBD    X4, Y4
+	VPSLLD       $0x18, Y4, Y4
+	VPSRAD       $0x18, Y4, Y4
 	VCVTDQ2PS    Y4, Y4
 	VMULPS       Y4, Y3, Y4
 	VMOVSD       96(CX), X5
 	VMOVSD       104(CX), X6
 	VPMOVZXBD    X5, Y5
 	VPMOVZXBD    X6, Y6
-	VPAND        Y2, Y5, Y5
-	VPAND        Y2, Y6, Y6
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y6, Y6
 	VMOVSD       160(CX), X7
 	VMOVSD       168(CX), X8
 	VPMOVZXBD    X7, Y7
 	VPMOVZXBD    X8, Y8
 	VPSRLD       $0x02, Y7, Y7
 	VPSRLD       $0x02, Y8, Y8
-	VPAND        Y1, Y7, Y7
-	VPAND        Y1, Y8, Y8
+	VPAND        Y0, Y7, Y7
+	VPAND        Y0, Y8, Y8
 	VPSLLD       $0x04, Y7, Y7
 	VPSLLD       $0x04, Y8, Y8
 	VPOR         Y7, Y5, Y5
 	VPOR         Y8, Y6, Y6
-	VPSUBD       Y0, Y5, Y5
-	VPSUBD       Y0, Y6, Y6
+	VPSUBD       Y2, Y5, Y5
+	VPSUBD       Y2, Y6, Y6
 	VCVTDQ2PS    Y5, Y5
 	VCVTDQ2PS    Y6, Y6
 	VMULPS       Y4, Y5, Y5
@@ -5193,29 +5313,31 @@ units:
 	VMOVUPS      Y5, 640(AX)
 	VMOVUPS      Y4, 672(AX)
 	VPBROADCASTB 203(CX), Y4
-	VPMOVSXBD    X4, Y4
+	VPMOVZXBD    X4, Y4
+	VPSLLD       $0x18, Y4, Y4
+	VPSRAD       $0x18, Y4, Y4
 	VCVTDQ2PS    Y4, Y4
 	VMULPS       Y4, Y3, Y4
 	VMOVSD       112(CX), X5
 	VMOVSD       120(CX), X6
 	VPMOVZXBD    X5, Y5
 	VPMOVZXBD    X6, Y6
-	VPAND        Y2, Y5, Y5
-	VPAND        Y2, Y6, Y6
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y6, Y6
 	VMOVSD       176(CX), X7
 	VMOVSD       184(CX), X8
 	VPMOVZXBD    X7, Y7
 	VPMOVZXBD    X8, Y8
 	VPSRLD       $0x02, Y7, Y7
 	VPSRLD       $0x02, Y8, Y8
-	VPAND        Y1, Y7, Y7
-	VPAND        Y1, Y8, Y8
+	VPAND        Y0, Y7, Y7
+	VPAND        Y0, Y8, Y8
 	VPSLLD       $0x04, Y7, Y7
 	VPSLLD       $0x04, Y8, Y8
 	VPOR         Y7, Y5, Y5
 	VPOR         Y8, Y6, Y6
-	VPSUBD       Y0, Y5, Y5
-	VPSUBD       Y0, Y6, Y6
+	VPSUBD       Y2, Y5, Y5
+	VPSUBD       Y2, Y6, Y6
 	VCVTDQ2PS    Y5, Y5
 	VCVTDQ2PS    Y6, Y6
 	VMULPS       Y4, Y5, Y5
@@ -5223,7 +5345,9 @@ units:
 	VMOVUPS      Y5, 704(AX)
 	VMOVUPS      Y4, 736(AX)
 	VPBROADCASTB 204(CX), Y4
-	VPMOVSXBD    X4, Y4
+	VPMOVZXBD    X4, Y4
+	VPSLLD       $0x18, Y4, Y4
+	VPSRAD       $0x18, Y4, Y4
 	VCVTDQ2PS    Y4, Y4
 	VMULPS       Y4, Y3, Y4
 	VMOVSD       64(CX), X5
@@ -5232,20 +5356,22 @@ units:
 	VPMOVZXBD    X6, Y6
 	VPSRLD       $0x04, Y5, Y5
 	VPSRLD       $0x04, Y6, Y6
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y6, Y6
 	VMOVSD       160(CX), X7
 	VMOVSD       168(CX), X8
 	VPMOVZXBD    X7, Y7
 	VPMOVZXBD    X8, Y8
 	VPSRLD       $0x04, Y7, Y7
 	VPSRLD       $0x04, Y8, Y8
-	VPAND        Y1, Y7, Y7
-	VPAND        Y1, Y8, Y8
+	VPAND        Y0, Y7, Y7
+	VPAND        Y0, Y8, Y8
 	VPSLLD       $0x04, Y7, Y7
 	VPSLLD       $0x04, Y8, Y8
 	VPOR         Y7, Y5, Y5
 	VPOR         Y8, Y6, Y6
-	VPSUBD       Y0, Y5, Y5
-	VPSUBD       Y0, Y6, Y6
+	VPSUBD       Y2, Y5, Y5
+	VPSUBD       Y2, Y6, Y6
 	VCVTDQ2PS    Y5, Y5
 	VCVTDQ2PS    Y6, Y6
 	VMULPS       Y4, Y5, Y5
@@ -5253,7 +5379,9 @@ units:
 	VMOVUPS      Y5, 768(AX)
 	VMOVUPS      Y4, 800(AX)
 	VPBROADCASTB 205(CX), Y4
-	VPMOVSXBD    X4, Y4
+	VPMOVZXBD    X4, Y4
+	VPSLLD       $0x18, Y4, Y4
+	VPSRAD       $0x18, Y4, Y4
 	VCVTDQ2PS    Y4, Y4
 	VMULPS       Y4, Y3, Y4
 	VMOVSD       80(CX), X5
@@ -5262,20 +5390,22 @@ units:
 	VPMOVZXBD    X6, Y6
 	VPSRLD       $0x04, Y5, Y5
 	VPSRLD       $0x04, Y6, Y6
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y6, Y6
 	VMOVSD       176(CX), X7
 	VMOVSD       184(CX), X8
 	VPMOVZXBD    X7, Y7
 	VPMOVZXBD    X8, Y8
 	VPSRLD       $0x04, Y7, Y7
 	VPSRLD       $0x04, Y8, Y8
-	VPAND        Y1, Y7, Y7
-	VPAND        Y1, Y8, Y8
+	VPAND        Y0, Y7, Y7
+	VPAND        Y0, Y8, Y8
 	VPSLLD       $0x04, Y7, Y7
 	VPSLLD       $0x04, Y8, Y8
 	VPOR         Y7, Y5, Y5
 	VPOR         Y8, Y6, Y6
-	VPSUBD       Y0, Y5, Y5
-	VPSUBD       Y0, Y6, Y6
+	VPSUBD       Y2, Y5, Y5
+	VPSUBD       Y2, Y6, Y6
 	VCVTDQ2PS    Y5, Y5
 	VCVTDQ2PS    Y6, Y6
 	VMULPS       Y4, Y5, Y5
@@ -5283,7 +5413,9 @@ units:
 	VMOVUPS      Y5, 832(AX)
 	VMOVUPS      Y4, 864(AX)
 	VPBROADCASTB 206(CX), Y4
-	VPMOVSXBD    X4, Y4
+	VPMOVZXBD    X4, Y4
+	VPSLLD       $0x18, Y4, Y4
+	VPSRAD       $0x18, Y4, Y4
 	VCVTDQ2PS    Y4, Y4
 	VMULPS       Y4, Y3, Y4
 	VMOVSD       96(CX), X5
@@ -5292,18 +5424,22 @@ units:
 	VPMOVZXBD    X6, Y6
 	VPSRLD       $0x04, Y5, Y5
 	VPSRLD       $0x04, Y6, Y6
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y6, Y6
 	VMOVSD       160(CX), X7
 	VMOVSD       168(CX), X8
 	VPMOVZXBD    X7, Y7
 	VPMOVZXBD    X8, Y8
 	VPSRLD       $0x06, Y7, Y7
 	VPSRLD       $0x06, Y8, Y8
+	VPAND        Y0, Y7, Y7
+	VPAND        Y0, Y8, Y8
 	VPSLLD       $0x04, Y7, Y7
 	VPSLLD       $0x04, Y8, Y8
 	VPOR         Y7, Y5, Y5
 	VPOR         Y8, Y6, Y6
-	VPSUBD       Y0, Y5, Y5
-	VPSUBD       Y0, Y6, Y6
+	VPSUBD       Y2, Y5, Y5
+	VPSUBD       Y2, Y6, Y6
 	VCVTDQ2PS    Y5, Y5
 	VCVTDQ2PS    Y6, Y6
 	VMULPS       Y4, Y5, Y5
@@ -5311,7 +5447,9 @@ units:
 	VMOVUPS      Y5, 896(AX)
 	VMOVUPS      Y4, 928(AX)
 	VPBROADCASTB 207(CX), Y4
-	VPMOVSXBD    X4, Y4
+	VPMOVZXBD    X4, Y4
+	VPSLLD       $0x18, Y4, Y4
+	VPSRAD       $0x18, Y4, Y4
 	VCVTDQ2PS    Y4, Y4
 	VMULPS       Y4, Y3, Y3
 	VMOVSD       112(CX), X4
@@ -5320,18 +5458,22 @@ units:
 	VPMOVZXBD    X5, Y5
 	VPSRLD       $0x04, Y4, Y4
 	VPSRLD       $0x04, Y5, Y5
+	VPAND        Y1, Y4, Y4
+	VPAND        Y1, Y5, Y5
 	VMOVSD       176(CX), X6
 	VMOVSD       184(CX), X7
 	VPMOVZXBD    X6, Y6
 	VPMOVZXBD    X7, Y7
 	VPSRLD       $0x06, Y6, Y6
 	VPSRLD       $0x06, Y7, Y7
+	VPAND        Y0, Y6, Y6
+	VPAND        Y0, Y7, Y7
 	VPSLLD       $0x04, Y6, Y6
 	VPSLLD       $0x04, Y7, Y7
 	VPOR         Y6, Y4, Y4
 	VPOR         Y7, Y5, Y5
-	VPSUBD       Y0, Y4, Y4
-	VPSUBD       Y0, Y5, Y5
+	VPSUBD       Y2, Y4, Y4
+	VPSUBD       Y2, Y5, Y5
 	VCVTDQ2PS    Y4, Y4
 	VCVTDQ2PS    Y5, Y5
 	VMULPS       Y3, Y4, Y4
@@ -5351,9 +5493,9 @@ after_units:
 // func dequantizeQ6_KAVX512(dst uintptr, src uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F
 TEXT ·dequantizeQ6_KAVX512(SB), NOSPLIT, $0-24
-	VBROADCASTSD each_00000020<>+0(SB), Z0
-	VBROADCASTSD each_00000003<>+0(SB), Z1
-	VBROADCASTSD each_0000000f<>+0(SB), Z2
+	VBROADCASTSD each_0303<>+0(SB), Z0
+	VBROADCASTSD each_0f0f<>+0(SB), Z1
+	VBROADCASTSD each_00000020<>+0(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
@@ -5365,234 +5507,278 @@ units:
 	VPBROADCASTW 208(CX), Z3
 	VCVTPH2PS    Y3, Z3
 	VPBROADCASTB 192(CX), Z4
-	VPMOVSXBD    X4, Z4
+	VPMOVZXBD    X4, Z4
+	VPSLLD       $0x18, Z4, Z4
+	VPSRAD       $0x18, Z4, Z4
 	VCVTDQ2PS    Z4, Z4
 	VMULPS       Z4, Z3, Z4
 	VPMOVZXBD    (CX), Z5
-	VPANDD       Z2, Z5, Z5
+	VPANDD       Z1, Z5, Z5
 	VPMOVZXBD    128(CX), Z6
-	VPANDD       Z1, Z6, Z6
+	VPANDD       Z0, Z6, Z6
 	VPSLLD       $0x04, Z6, Z6
 	VPORD        Z6, Z5, Z5
-	VPSUBD       Z0, Z5, Z5
+	VPSUBD       Z2, Z5, Z5
 	VCVTDQ2PS    Z5, Z5
 	VMULPS       Z4, Z5, Z4
 	VMOVUPS      Z4, (AX)
 	VPBROADCASTB 193(CX), Z4
-	VPMOVSXBD    X4, Z4
+	VPMOVZXBD    X4, Z4
+	VPSLLD       $0x18, Z4, Z4
+	VPSRAD       $0x18, Z4, Z4
 	VCVTDQ2PS    Z4, Z4
 	VMULPS       Z4, Z3, Z4
 	VPMOVZXBD    16(CX), Z5
-	VPANDD       Z2, Z5, Z5
+	VPANDD       Z1, Z5, Z5
 	VPMOVZXBD    144(CX), Z6
-	VPANDD       Z1, Z6, Z6
+	VPANDD       Z0, Z6, Z6
 	VPSLLD       $0x04, Z6, Z6
 	VPORD        Z6, Z5, Z5
-	VPSUBD       Z0, Z5, Z5
+	VPSUBD       Z2, Z5, Z5
 	VCVTDQ2PS    Z5, Z5
 	VMULPS       Z4, Z5, Z4
 	VMOVUPS      Z4, 64(AX)
 	VPBROADCASTB 194(CX), Z4
-	VPMOVSXBD    X4, Z4
+	VPMOVZXBD    X4, Z4
+	VPSLLD       $0x18, Z4, Z4
+	VPSRAD       $0x18, Z4, Z4
 	VCVTDQ2PS    Z4, Z4
 	VMULPS       Z4, Z3, Z4
 	VPMOVZXBD    32(CX), Z5
-	VPANDD       Z2, Z5, Z5
+	VPANDD       Z1, Z5, Z5
 	VPMOVZXBD    128(CX), Z6
 	VPSRLD       $0x02, Z6, Z6
-	VPANDD       Z1, Z6, Z6
+	VPANDD       Z0, Z6, Z6
 	VPSLLD       $0x04, Z6, Z6
 	VPORD        Z6, Z5, Z5
-	VPSUBD       Z0, Z5, Z5
+	VPSUBD       Z2, Z5, Z5
 	VCVTDQ2PS    Z5, Z5
 	VMULPS       Z4, Z5, Z4
 	VMOVUPS      Z4, 128(AX)
 	VPBROADCASTB 195(CX), Z4
-	VPMOVSXBD    X4, Z4
+	VPMOVZXBD    X4, Z4
+	VPSLLD       $0x18, Z4, Z4
+	VPSRAD       $0x18, Z4, Z4
 	VCVTDQ2PS    Z4, Z4
 	VMULPS       Z4, Z3, Z4
 	VPMOVZXBD    48(CX), Z5
-	VPANDD       Z2, Z5, Z5
+	VPANDD       Z1, Z5, Z5
 	VPMOVZXBD    144(CX), Z6
 	VPSRLD       $0x02, Z6, Z6
-	VPANDD       Z1, Z6, Z6
+	VPANDD       Z0, Z6, Z6
 	VPSLLD       $0x04, Z6, Z6
 	VPORD        Z6, Z5, Z5
-	VPSUBD       Z0, Z5, Z5
+	VPSUBD       Z2, Z5, Z5
 	VCVTDQ2PS    Z5, Z5
 	VMULPS       Z4, Z5, Z4
 	VMOVUPS      Z4, 192(AX)
 	VPBROADCASTB 196(CX), Z4
-	VPMOVSXBD    X4, Z4
+	VPMOVZXBD    X4, Z4
+	VPSLLD       $0x18, Z4, Z4
+	VPSRAD       $0x18, Z4, Z4
 	VCVTDQ2PS    Z4, Z4
 	VMULPS       Z4, Z3, Z4
 	VPMOVZXBD    (CX), Z5
 	VPSRLD       $0x04, Z5, Z5
+	VPANDD       Z1, Z5, Z5
 	VPMOVZXBD    128(CX), Z6
 	VPSRLD       $0x04, Z6, Z6
-	VPANDD       Z1, Z6, Z6
+	VPANDD       Z0, Z6, Z6
 	VPSLLD       $0x04, Z6, Z6
 	VPORD        Z6, Z5, Z5
-	VPSUBD       Z0, Z5, Z5
+	VPSUBD       Z2, Z5, Z5
 	VCVTDQ2PS    Z5, Z5
 	VMULPS       Z4, Z5, Z4
 	VMOVUPS      Z4, 256(AX)
 	VPBROADCASTB 197(CX), Z4
-	VPMOVSXBD    X4, Z4
+	VPMOVZXBD    X4, Z4
+	VPSLLD       $0x18, Z4, Z4
+	VPSRAD       $0x18, Z4, Z4
 	VCVTDQ2PS    Z4, Z4
 	VMULPS       Z4, Z3, Z4
 	VPMOVZXBD    16(CX), Z5
 	VPSRLD       $0x04, Z5, Z5
+	VPANDD       Z1, Z5, Z5
 	VPMOVZXBD    144(CX), Z6
 	VPSRLD       $0x04, Z6, Z6
-	VPANDD       Z1, Z6, Z6
+	VPANDD       Z0, Z6, Z6
 	VPSLLD       $0x04, Z6, Z6
 	VPORD        Z6, Z5, Z5
-	VPSUBD       Z0, Z5, Z5
+	VPSUBD       Z2, Z5, Z5
 	VCVTDQ2PS    Z5, Z5
 	VMULPS       Z4, Z5, Z4
 	VMOVUPS      Z4, 320(AX)
 	VPBROADCASTB 198(CX), Z4
-	VPMOVSXBD    X4, Z4
+	VPMOVZXBD    X4, Z4
+	VPSLLD       $0x18, Z4, Z4
+	VPSRAD       $0x18, Z4, Z4
 	VCVTDQ2PS    Z4, Z4
 	VMULPS       Z4, Z3, Z4
 	VPMOVZXBD    32(CX), Z5
 	VPSRLD       $0x04, Z5, Z5
+	VPANDD       Z1, Z5, Z5
 	VPMOVZXBD    128(CX), Z6
 	VPSRLD       $0x06, Z6, Z6
+	VPANDD       Z0, Z6, Z6
 	VPSLLD       $0x04, Z6, Z6
 	VPORD        Z6, Z5, Z5
-	VPSUBD       Z0, Z5, Z5
+	VPSUBD       Z2, Z5, Z5
 	VCVTDQ2PS    Z5, Z5
 	VMULPS       Z4, Z5, Z4
 	VMOVUPS      Z4, 384(AX)
 	VPBROADCASTB 199(CX), Z4
-	VPMOVSXBD    X4, Z4
+	VPMOVZXBD    X4, Z4
+	VPSLLD       $0x18, Z4, Z4
+	VPSRAD       $0x18, Z4, Z4
 	VCVTDQ2PS    Z4, Z4
 	VMULPS       Z4, Z3, Z4
 	VPMOVZXBD    48(CX), Z5
 	VPSRLD       $0x04, Z5, Z5
+	VPANDD       Z1, Z5, Z5
 	VPMOVZXBD    144(CX), Z6
 	VPSRLD       $0x06, Z6, Z6
+	VPANDD       Z0, Z6, Z6
 	VPSLLD       $0x04, Z6, Z6
 	VPORD        Z6, Z5, Z5
-	VPSUBD       Z0, Z5, Z5
+	VPSUBD       Z2, Z5, Z5
 	VCVTDQ2PS    Z5, Z5
 	VMULPS       Z4, Z5, Z4
 	VMOVUPS      Z4, 448(AX)
 	VPBROADCASTB 200(CX), Z4
-	VPMOVSXBD    X4, Z4
+	VPMOVZXBD    X4, Z4
+	VPSLLD       $0x18, Z4, Z4
+	VPSRAD       $0x18, Z4, Z4
 	VCVTDQ2PS    Z4, Z4
 	VMULPS       Z4, Z3, Z4
 	VPMOVZXBD    64(CX), Z5
-	VPANDD       Z2, Z5, Z5
+	VPANDD       Z1, Z5, Z5
 	VPMOVZXBD    160(CX), Z6
-	VPANDD       Z1, Z6, Z6
+	VPANDD       Z0, Z6, Z6
 	VPSLLD       $0x04, Z6, Z6
 	VPORD        Z6, Z5, Z5
-	VPSUBD       Z0, Z5, Z5
+	VPSUBD       Z2, Z5, Z5
 	VCVTDQ2PS    Z5, Z5
 	VMULPS       Z4, Z5, Z4
 	VMOVUPS      Z4, 512(AX)
 	VPBROADCASTB 201(CX), Z4
-	VPMOVSXBD    X4, Z4
+	VPMOVZXBD    X4, Z4
+	VPSLLD       $0x18, Z4, Z4
+	VPSRAD       $0x18, Z4, Z4
 	VCVTDQ2PS    Z4, Z4
 	VMULPS       Z4, Z3, Z4
 	VPMOVZXBD    80(CX), Z5
-	VPANDD       Z2, Z5, Z5
+	VPANDD       Z1, Z5, Z5
 	VPMOVZXBD    176(CX), Z6
-	VPANDD       Z1, Z6, Z6
+	VPANDD       Z0, Z6, Z6
 	VPSLLD       $0x04, Z6, Z6
 	VPORD        Z6, Z5, Z5
-	VPSUBD       Z0, Z5, Z5
+	VPSUBD       Z2, Z5, Z5
 	VCVTDQ2PS    Z5, Z5
 	VMULPS       Z4, Z5, Z4
 	VMOVUPS      Z4, 576(AX)
 	VPBROADCASTB 202(CX), Z4
-	VPMOVSXBD    X4, Z4
+	VPMOVZXBD    X4, Z4
+	VPSLLD       $0x18, Z4, Z4
+	VPSRAD       $0x18, Z4, Z4
 	VCVTDQ2PS    Z4, Z4
 	VMULPS       Z4, Z3, Z4
 	VPMOVZXBD    96(CX), Z5
-	VPANDD       Z2, Z5, Z5
+	VPANDD       Z1, Z5, Z5
 	VPMOVZXBD    160(CX), Z6
 	VPSRLD       $0x02, Z6, Z6
-	VPANDD       Z1, Z6, Z6
+	VPANDD       Z0, Z6, Z6
 	VPSLLD       $0x04, Z6, Z6
 	VPORD        Z6, Z5, Z5
-	VPSUBD       Z0, Z5, Z5
+	VPSUBD       Z2, Z5, Z5
 	VCVTDQ2PS    Z5, Z5
 	VMULPS       Z4, Z5, Z4
 	VMOVUPS      Z4, 640(AX)
 	VPBROADCASTB 203(CX), Z4
-	VPMOVSXBD    X4, Z4
+	VPMOVZXBD    X4, Z4
+	VPSLLD       $0x18, Z4, Z4
+	VPSRAD       $0x18, Z4, Z4
 	VCVTDQ2PS    Z4, Z4
 	VMULPS       Z4, Z3, Z4
 	VPMOVZXBD    112(CX), Z5
-	VPANDD       Z2, Z5, Z5
+	VPANDD       Z1, Z5, Z5
 	VPMOVZXBD    176(CX), Z6
 	VPSRLD       $0x02, Z6, Z6
-	VPANDD       Z1, Z6, Z6
+	VPANDD       Z0, Z6, Z6
 	VPSLLD       $0x04, Z6, Z6
 	VPORD        Z6, Z5, Z5
-	VPSUBD       Z0, Z5, Z5
+	VPSUBD       Z2, Z5, Z5
 	VCVTDQ2PS    Z5, Z5
 	VMULPS       Z4, Z5, Z4
 	VMOVUPS      Z4, 704(AX)
 	VPBROADCASTB 204(CX), Z4
-	VPMOVSXBD    X4, Z4
+	VPMOVZXBD    X4, Z4
+	VPSLLD       $0x18, Z4, Z4
+	VPSRAD       $0x18, Z4, Z4
 	VCVTDQ2PS    Z4, Z4
 	VMULPS       Z4, Z3, Z4
 	VPMOVZXBD    64(CX), Z5
 	VPSRLD       $0x04, Z5, Z5
+	VPANDD       Z1, Z5, Z5
 	VPMOVZXBD    160(CX), Z6
 	VPSRLD       $0x04, Z6, Z6
-	VPANDD       Z1, Z6, Z6
+	VPANDD       Z0, Z6, Z6
 	VPSLLD       $0x04, Z6, Z6
 	VPORD        Z6, Z5, Z5
-	VPSUBD       Z0, Z5, Z5
+	VPSUBD       Z2, Z5, Z5
 	VCVTDQ2PS    Z5, Z5
 	VMULPS       Z4, Z5, Z4
 	VMOVUPS      Z4, 768(AX)
 	VPBROADCASTB 205(CX), Z4
-	VPMOVSXBD    X4, Z4
+	VPMOVZXBD    X4, Z4
+	VPSLLD       $0x18, Z4, Z4
+	VPSRAD       $0x18, Z4, Z4
 	VCVTDQ2PS    Z4, Z4
 	VMULPS       Z4, Z3, Z4
 	VPMOVZXBD    80(CX), Z5
 	VPSRLD       $0x04, Z5, Z5
+	VPANDD       Z1, Z5, Z5
 	VPMOVZXBD    176(CX), Z6
 	VPSRLD       $0x04, Z6, Z6
-	VPANDD       Z1, Z6, Z6
+	VPANDD       Z0, Z6, Z6
 	VPSLLD       $0x04, Z6, Z6
 	VPORD        Z6, Z5, Z5
-	VPSUBD       Z0, Z5, Z5
+	VPSUBD       Z2, Z5, Z5
 	VCVTDQ2PS    Z5, Z5
 	VMULPS       Z4, Z5, Z4
 	VMOVUPS      Z4, 832(AX)
 	VPBROADCASTB 206(CX), Z4
-	VPMOVSXBD    X4, Z4
+	VPMOVZXBD    X4, Z4
+	VPSLLD       $0x18, Z4, Z4
+	VPSRAD       $0x18, Z4, Z4
 	VCVTDQ2PS    Z4, Z4
 	VMULPS       Z4, Z3, Z4
 	VPMOVZXBD    96(CX), Z5
 	VPSRLD       $0x04, Z5, Z5
+	VPANDD       Z1, Z5, Z5
 	VPMOVZXBD    160(CX), Z6
 	VPSRLD       $0x06, Z6, Z6
+	VPANDD       Z0, Z6, Z6
 	VPSLLD       $0x04, Z6, Z6
 	VPORD        Z6, Z5, Z5
-	VPSUBD       Z0, Z5, Z5
+	VPSUBD       Z2, Z5, Z5
 	VCVTDQ2PS    Z5, Z5
 	VMULPS       Z4, Z5, Z4
 	VMOVUPS      Z4, 896(AX)
 	VPBROADCASTB 207(CX), Z4
-	VPMOVSXBD    X4, Z4
+	VPMOVZXBD    X4, Z4
+	VPSLLD       $0x18, Z4, Z4
+	VPSRAD       $0x18, Z4, Z4
 	VCVTDQ2PS    Z4, Z4
 	VMULPS       Z4, Z3, Z3
 	VPMOVZXBD    112(CX), Z4
 	VPSRLD       $0x04, Z4, Z4
+	VPANDD       Z1, Z4, Z4
 	VPMOVZXBD    176(CX), Z5
 	VPSRLD       $0x06, Z5, Z5
+	VPANDD       Z0, Z5, Z5
 	VPSLLD       $0x04, Z5, Z5
 	VPORD        Z5, Z4, Z4
-	VPSUBD       Z0, Z4, Z4
+	VPSUBD       Z2, Z4, Z4
 	VCVTDQ2PS    Z4, Z4
 	VMULPS       Z3, Z4, Z3
 	VMOVUPS      Z3, 960(AX)
@@ -5620,9 +5806,9 @@ avx512:
 // Requires: AVX, AVX2, F16C
 TEXT ·dequantizeIQ4_NLAVX2(SB), NOSPLIT, $0-24
 	VMOVUPS lanes_9b8be5cfb990c205<>+0(SB), Y0
-	VMOVUPS each_00000080<>+0(SB), Y1
-	VMOVUPS each_000000ff<>+0(SB), Y2
-	VMOVUPS each_0000000f<>+0(SB), Y3
+	VMOVUPS each_0f0f<>+0(SB), Y1
+	VMOVUPS each_00000080<>+0(SB), Y2
+	VMOVUPS each_000000ff<>+0(SB), Y3
 	MOVQ    dst+0(FP), AX
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
@@ -5637,14 +5823,14 @@ units:
 	VMOVSD       10(CX), X6
 	VPMOVZXBD    X5, Y5
 	VPMOVZXBD    X6, Y6
-	VPAND        Y3, Y5, Y5
-	VPAND        Y3, Y6, Y6
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y6, Y6
 	VPSHUFB      Y5, Y0, Y5
 	VPSHUFB      Y6, Y0, Y6
-	VPAND        Y2, Y5, Y5
-	VPAND        Y2, Y6, Y6
-	VPSUBD       Y1, Y5, Y5
-	VPSUBD       Y1, Y6, Y6
+	VPAND        Y3, Y5, Y5
+	VPAND        Y3, Y6, Y6
+	VPSUBD       Y2, Y5, Y5
+	VPSUBD       Y2, Y6, Y6
 	VCVTDQ2PS    Y5, Y5
 	VCVTDQ2PS    Y6, Y6
 	VMULPS       Y4, Y5, Y5
@@ -5657,12 +5843,14 @@ units:
 	VPMOVZXBD    X6, Y6
 	VPSRLD       $0x04, Y5, Y5
 	VPSRLD       $0x04, Y6, Y6
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y6, Y6
 	VPSHUFB      Y5, Y0, Y5
 	VPSHUFB      Y6, Y0, Y6
-	VPAND        Y2, Y5, Y5
-	VPAND        Y2, Y6, Y6
-	VPSUBD       Y1, Y5, Y5
-	VPSUBD       Y1, Y6, Y6
+	VPAND        Y3, Y5, Y5
+	VPAND        Y3, Y6, Y6
+	VPSUBD       Y2, Y5, Y5
+	VPSUBD       Y2, Y6, Y6
 	VCVTDQ2PS    Y5, Y5
 	VCVTDQ2PS    Y6, Y6
 	VMULPS       Y4, Y5, Y5
@@ -5683,9 +5871,9 @@ after_units:
 // Requires: AVX, AVX512BW, AVX512F
 TEXT ·dequantizeIQ4_NLAVX512(SB), NOSPLIT, $0-24
 	VMOVUPS      lanes_df591b954b997065<>+0(SB), Z0
-	VBROADCASTSD each_00000080<>+0(SB), Z1
-	VBROADCASTSD each_000000ff<>+0(SB), Z2
-	VBROADCASTSD each_0000000f<>+0(SB), Z3
+	VBROADCASTSD each_0f0f<>+0(SB), Z1
+	VBROADCASTSD each_00000080<>+0(SB), Z2
+	VBROADCASTSD each_000000ff<>+0(SB), Z3
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
@@ -5697,18 +5885,19 @@ units:
 	VPBROADCASTW (CX), Z4
 	VCVTPH2PS    Y4, Z4
 	VPMOVZXBD    2(CX), Z5
-	VPANDD       Z3, Z5, Z5
+	VPANDD       Z1, Z5, Z5
 	VPSHUFB      Z5, Z0, Z5
-	VPANDD       Z2, Z5, Z5
-	VPSUBD       Z1, Z5, Z5
+	VPANDD       Z3, Z5, Z5
+	VPSUBD       Z2, Z5, Z5
 	VCVTDQ2PS    Z5, Z5
 	VMULPS       Z4, Z5, Z5
 	VMOVUPS      Z5, (AX)
 	VPMOVZXBD    2(CX), Z5
 	VPSRLD       $0x04, Z5, Z5
+	VPANDD       Z1, Z5, Z5
 	VPSHUFB      Z5, Z0, Z5
-	VPANDD       Z2, Z5, Z5
-	VPSUBD       Z1, Z5, Z5
+	VPANDD       Z3, Z5, Z5
+	VPSUBD       Z2, Z5, Z5
 	VCVTDQ2PS    Z5, Z5
 	VMULPS       Z4, Z5, Z4
 	VMOVUPS      Z4, 64(AX)
@@ -5735,11 +5924,11 @@ avx512:
 // func dequantizeMXFP4AVX2(dst uintptr, src uintptr, n int)
 // Requires: AVX, AVX2
 TEXT ·dequantizeMXFP4AVX2(SB), NOSPLIT, $0-24
-	VMOVUPS each_00000010<>+0(SB), Y0
-	VMOVUPS lanes_d9dc9f3d3567e3f5<>+0(SB), Y1
-	VMOVUPS each_000000ff<>+0(SB), Y2
-	VMOVUPS each_00000001<>+0(SB), Y3
-	VMOVUPS each_0000000f<>+0(SB), Y4
+	VMOVUPS each_0f0f<>+0(SB), Y0
+	VMOVUPS each_00000010<>+0(SB), Y1
+	VMOVUPS lanes_d9dc9f3d3567e3f5<>+0(SB), Y2
+	VMOVUPS each_000000ff<>+0(SB), Y3
+	VMOVUPS each_00000001<>+0(SB), Y4
 	MOVQ    dst+0(FP), AX
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
@@ -5750,23 +5939,23 @@ TEXT ·dequantizeMXFP4AVX2(SB), NOSPLIT, $0-24
 units:
 	VPBROADCASTB (CX), Y5
 	VPMOVZXBD    X5, Y5
-	VPADDD       Y3, Y5, Y6
+	VPADDD       Y4, Y5, Y6
 	VPSLLD       $0x15, Y6, Y6
-	VPSUBD       Y3, Y5, Y5
+	VPSUBD       Y4, Y5, Y5
 	VPSLLD       $0x17, Y5, Y5
 	VPMAXSD      Y5, Y6, Y5
 	VMOVSD       1(CX), X6
 	VMOVSD       9(CX), X7
 	VPMOVZXBD    X6, Y6
 	VPMOVZXBD    X7, Y7
-	VPAND        Y4, Y6, Y6
-	VPAND        Y4, Y7, Y7
-	VPSHUFB      Y6, Y1, Y6
-	VPSHUFB      Y7, Y1, Y7
-	VPAND        Y2, Y6, Y6
-	VPAND        Y2, Y7, Y7
-	VPSUBD       Y0, Y6, Y6
-	VPSUBD       Y0, Y7, Y7
+	VPAND        Y0, Y6, Y6
+	VPAND        Y0, Y7, Y7
+	VPSHUFB      Y6, Y2, Y6
+	VPSHUFB      Y7, Y2, Y7
+	VPAND        Y3, Y6, Y6
+	VPAND        Y3, Y7, Y7
+	VPSUBD       Y1, Y6, Y6
+	VPSUBD       Y1, Y7, Y7
 	VCVTDQ2PS    Y6, Y6
 	VCVTDQ2PS    Y7, Y7
 	VMULPS       Y5, Y6, Y6
@@ -5779,12 +5968,14 @@ units:
 	VPMOVZXBD    X7, Y7
 	VPSRLD       $0x04, Y6, Y6
 	VPSRLD       $0x04, Y7, Y7
-	VPSHUFB      Y6, Y1, Y6
-	VPSHUFB      Y7, Y1, Y7
-	VPAND        Y2, Y6, Y6
-	VPAND        Y2, Y7, Y7
-	VPSUBD       Y0, Y6, Y6
-	VPSUBD       Y0, Y7, Y7
+	VPAND        Y0, Y6, Y6
+	VPAND        Y0, Y7, Y7
+	VPSHUFB      Y6, Y2, Y6
+	VPSHUFB      Y7, Y2, Y7
+	VPAND        Y3, Y6, Y6
+	VPAND        Y3, Y7, Y7
+	VPSUBD       Y1, Y6, Y6
+	VPSUBD       Y1, Y7, Y7
 	VCVTDQ2PS    Y6, Y6
 	VCVTDQ2PS    Y7, Y7
 	VMULPS       Y5, Y6, Y6
@@ -5805,10 +5996,10 @@ after_units:
 // Requires: AVX, AVX512BW, AVX512F
 TEXT ·dequantizeMXFP4AVX512(SB), NOSPLIT, $0-24
 	VBROADCASTSD each_00000001<>+0(SB), Z0
-	VBROADCASTSD each_00000010<>+0(SB), Z1
-	VMOVUPS      lanes_2e2d611765202505<>+0(SB), Z2
-	VBROADCASTSD each_000000ff<>+0(SB), Z3
-	VBROADCASTSD each_0000000f<>+0(SB), Z4
+	VBROADCASTSD each_0f0f<>+0(SB), Z1
+	VBROADCASTSD each_00000010<>+0(SB), Z2
+	VMOVUPS      lanes_2e2d611765202505<>+0(SB), Z3
+	VBROADCASTSD each_000000ff<>+0(SB), Z4
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
@@ -5825,18 +6016,19 @@ units:
 	VPSLLD       $0x17, Z5, Z5
 	VPMAXSD      Z5, Z6, Z5
 	VPMOVZXBD    1(CX), Z6
+	VPANDD       Z1, Z6, Z6
+	VPSHUFB      Z6, Z3, Z6
 	VPANDD       Z4, Z6, Z6
-	VPSHUFB      Z6, Z2, Z6
-	VPANDD       Z3, Z6, Z6
-	VPSUBD       Z1, Z6, Z6
+	VPSUBD       Z2, Z6, Z6
 	VCVTDQ2PS    Z6, Z6
 	VMULPS       Z5, Z6, Z6
 	VMOVUPS      Z6, (AX)
 	VPMOVZXBD    1(CX), Z6
 	VPSRLD       $0x04, Z6, Z6
-	VPSHUFB      Z6, Z2, Z6
-	VPANDD       Z3, Z6, Z6
-	VPSUBD       Z1, Z6, Z6
+	VPANDD       Z1, Z6, Z6
+	VPSHUFB      Z6, Z3, Z6
+	VPANDD       Z4, Z6, Z6
+	VPSUBD       Z2, Z6, Z6
 	VCVTDQ2PS    Z6, Z6
 	VMULPS       Z5, Z6, Z5
 	VMOVUPS      Z5, 64(AX)
@@ -5855,12 +6047,6 @@ DATA each_00000001<>+8(SB)/8, $0x0000000100000001
 DATA each_00000001<>+16(SB)/8, $0x0000000100000001
 DATA each_00000001<>+24(SB)/8, $0x0000000100000001
 GLOBL each_00000001<>(SB), RODATA|NOPTR, $32
-
-DATA each_00000003<>+0(SB)/8, $0x0000000300000003
-DATA each_00000003<>+8(SB)/8, $0x0000000300000003
-DATA each_00000003<>+16(SB)/8, $0x0000000300000003
-DATA each_00000003<>+24(SB)/8, $0x0000000300000003
-GLOBL each_00000003<>(SB), RODATA|NOPTR, $32
 
 DATA each_00000008<>+0(SB)/8, $0x0000000800000008
 DATA each_00000008<>+8(SB)/8, $0x0000000800000008
@@ -5915,6 +6101,30 @@ DATA each_000000ff<>+8(SB)/8, $0x000000ff000000ff
 DATA each_000000ff<>+16(SB)/8, $0x000000ff000000ff
 DATA each_000000ff<>+24(SB)/8, $0x000000ff000000ff
 GLOBL each_000000ff<>(SB), RODATA|NOPTR, $32
+
+DATA each_0101<>+0(SB)/8, $0x0101010101010101
+DATA each_0101<>+8(SB)/8, $0x0101010101010101
+DATA each_0101<>+16(SB)/8, $0x0101010101010101
+DATA each_0101<>+24(SB)/8, $0x0101010101010101
+GLOBL each_0101<>(SB), RODATA|NOPTR, $32
+
+DATA each_0303<>+0(SB)/8, $0x0303030303030303
+DATA each_0303<>+8(SB)/8, $0x0303030303030303
+DATA each_0303<>+16(SB)/8, $0x0303030303030303
+DATA each_0303<>+24(SB)/8, $0x0303030303030303
+GLOBL each_0303<>(SB), RODATA|NOPTR, $32
+
+DATA each_0f0f<>+0(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA each_0f0f<>+8(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA each_0f0f<>+16(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA each_0f0f<>+24(SB)/8, $0x0f0f0f0f0f0f0f0f
+GLOBL each_0f0f<>(SB), RODATA|NOPTR, $32
+
+DATA each_3030<>+0(SB)/8, $0x3030303030303030
+DATA each_3030<>+8(SB)/8, $0x3030303030303030
+DATA each_3030<>+16(SB)/8, $0x3030303030303030
+DATA each_3030<>+24(SB)/8, $0x3030303030303030
+GLOBL each_3030<>(SB), RODATA|NOPTR, $32
 
 DATA each_3effffff<>+0(SB)/8, $0x3effffff3effffff
 DATA each_3effffff<>+8(SB)/8, $0x3effffff3effffff

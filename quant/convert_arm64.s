@@ -1549,6 +1549,10 @@ units:
 	WORD $0x6f3c0484 // ushr v4.4s, v4.4s, #4
 	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
 	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
+	WORD $0x4e211c63 // and v3.16b, v3.16b, v1.16b
+	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
+	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
 	WORD $0x6ea08463 // sub v3.4s, v3.4s, v0.4s
 	WORD $0x6ea08484 // sub v4.4s, v4.4s, v0.4s
 	WORD $0x6ea084a5 // sub v5.4s, v5.4s, v0.4s
@@ -1576,8 +1580,8 @@ after_units:
 
 DATA dequantizeQ4_0Constants<>+0(SB)/8, $0x0000000800000008
 DATA dequantizeQ4_0Constants<>+8(SB)/8, $0x0000000800000008
-DATA dequantizeQ4_0Constants<>+16(SB)/8, $0x0000000f0000000f
-DATA dequantizeQ4_0Constants<>+24(SB)/8, $0x0000000f0000000f
+DATA dequantizeQ4_0Constants<>+16(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA dequantizeQ4_0Constants<>+24(SB)/8, $0x0f0f0f0f0f0f0f0f
 GLOBL dequantizeQ4_0Constants<>(SB), RODATA|NOPTR, $32
 
 TEXT ·dequantizeQ4_1(SB), NOSPLIT, $0-24
@@ -1645,6 +1649,10 @@ units:
 	WORD $0x6f3c0484 // ushr v4.4s, v4.4s, #4
 	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
 	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
@@ -1670,8 +1678,8 @@ units:
 after_units:
 	RET
 
-DATA dequantizeQ4_1Constants<>+0(SB)/8, $0x0000000f0000000f
-DATA dequantizeQ4_1Constants<>+8(SB)/8, $0x0000000f0000000f
+DATA dequantizeQ4_1Constants<>+0(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA dequantizeQ4_1Constants<>+8(SB)/8, $0x0f0f0f0f0f0f0f0f
 GLOBL dequantizeQ4_1Constants<>(SB), RODATA|NOPTR, $16
 
 TEXT ·dequantizeQ5_0(SB), NOSPLIT, $0-24
@@ -1763,6 +1771,10 @@ units:
 	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
 	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
 	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
+	WORD $0x4e221d8c // and v12.16b, v12.16b, v2.16b
+	WORD $0x4e221dad // and v13.16b, v13.16b, v2.16b
+	WORD $0x4e221dce // and v14.16b, v14.16b, v2.16b
+	WORD $0x4e221def // and v15.16b, v15.16b, v2.16b
 	ADD $2, R1, R3
 	WORD $0x4d40c870 // ld1r {v16.4s}, [x3]
 	WORD $0x4e301cb1 // and v17.16b, v5.16b, v16.16b
@@ -1808,8 +1820,8 @@ after_units:
 
 DATA dequantizeQ5_0Constants<>+0(SB)/8, $0x0000001000000010
 DATA dequantizeQ5_0Constants<>+8(SB)/8, $0x0000001000000010
-DATA dequantizeQ5_0Constants<>+16(SB)/8, $0x0000000f0000000f
-DATA dequantizeQ5_0Constants<>+24(SB)/8, $0x0000000f0000000f
+DATA dequantizeQ5_0Constants<>+16(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA dequantizeQ5_0Constants<>+24(SB)/8, $0x0f0f0f0f0f0f0f0f
 DATA dequantizeQ5_0Constants<>+32(SB)/8, $0x0200000001000000
 DATA dequantizeQ5_0Constants<>+40(SB)/8, $0x0800000004000000
 DATA dequantizeQ5_0Constants<>+48(SB)/8, $0x2000000010000000
@@ -1867,10 +1879,10 @@ units:
 	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
 	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
 	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4e221dad // and v13.16b, v13.16b, v2.16b
-	WORD $0x4e221dce // and v14.16b, v14.16b, v2.16b
-	WORD $0x4e221def // and v15.16b, v15.16b, v2.16b
-	WORD $0x4e221e10 // and v16.16b, v16.16b, v2.16b
+	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
+	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
 	ADD $4, R1, R3
 	WORD $0x4d40c871 // ld1r {v17.4s}, [x3]
 	WORD $0x4e311d32 // and v18.16b, v9.16b, v17.16b
@@ -1881,10 +1893,10 @@ units:
 	WORD $0x6eb38c13 // cmeq v19.4s, v0.4s, v19.4s
 	WORD $0x6eb48c14 // cmeq v20.4s, v0.4s, v20.4s
 	WORD $0x6eb18c11 // cmeq v17.4s, v0.4s, v17.4s
-	WORD $0x4e721c32 // bic v18.16b, v1.16b, v18.16b
-	WORD $0x4e731c33 // bic v19.16b, v1.16b, v19.16b
-	WORD $0x4e741c34 // bic v20.16b, v1.16b, v20.16b
-	WORD $0x4e711c31 // bic v17.16b, v1.16b, v17.16b
+	WORD $0x4e721c52 // bic v18.16b, v2.16b, v18.16b
+	WORD $0x4e731c53 // bic v19.16b, v2.16b, v19.16b
+	WORD $0x4e741c54 // bic v20.16b, v2.16b, v20.16b
+	WORD $0x4e711c51 // bic v17.16b, v2.16b, v17.16b
 	WORD $0x4eb21dad // orr v13.16b, v13.16b, v18.16b
 	WORD $0x4eb31dce // orr v14.16b, v14.16b, v19.16b
 	WORD $0x4eb41def // orr v15.16b, v15.16b, v20.16b
@@ -1921,6 +1933,10 @@ units:
 	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
 	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
 	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
+	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
+	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
 	ADD $4, R1, R3
 	WORD $0x4d40c871 // ld1r {v17.4s}, [x3]
 	WORD $0x4e311cb2 // and v18.16b, v5.16b, v17.16b
@@ -1931,10 +1947,10 @@ units:
 	WORD $0x6eb38c13 // cmeq v19.4s, v0.4s, v19.4s
 	WORD $0x6eb48c14 // cmeq v20.4s, v0.4s, v20.4s
 	WORD $0x6eb18c11 // cmeq v17.4s, v0.4s, v17.4s
-	WORD $0x4e721c32 // bic v18.16b, v1.16b, v18.16b
-	WORD $0x4e731c33 // bic v19.16b, v1.16b, v19.16b
-	WORD $0x4e741c34 // bic v20.16b, v1.16b, v20.16b
-	WORD $0x4e711c31 // bic v17.16b, v1.16b, v17.16b
+	WORD $0x4e721c52 // bic v18.16b, v2.16b, v18.16b
+	WORD $0x4e731c53 // bic v19.16b, v2.16b, v19.16b
+	WORD $0x4e741c54 // bic v20.16b, v2.16b, v20.16b
+	WORD $0x4e711c51 // bic v17.16b, v2.16b, v17.16b
 	WORD $0x4eb21dad // orr v13.16b, v13.16b, v18.16b
 	WORD $0x4eb31dce // orr v14.16b, v14.16b, v19.16b
 	WORD $0x4eb41def // orr v15.16b, v15.16b, v20.16b
@@ -1964,10 +1980,10 @@ units:
 after_units:
 	RET
 
-DATA dequantizeQ5_1Constants<>+0(SB)/8, $0x0000001000000010
-DATA dequantizeQ5_1Constants<>+8(SB)/8, $0x0000001000000010
-DATA dequantizeQ5_1Constants<>+16(SB)/8, $0x0000000f0000000f
-DATA dequantizeQ5_1Constants<>+24(SB)/8, $0x0000000f0000000f
+DATA dequantizeQ5_1Constants<>+0(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA dequantizeQ5_1Constants<>+8(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA dequantizeQ5_1Constants<>+16(SB)/8, $0x0000001000000010
+DATA dequantizeQ5_1Constants<>+24(SB)/8, $0x0000001000000010
 DATA dequantizeQ5_1Constants<>+32(SB)/8, $0x0200000001000000
 DATA dequantizeQ5_1Constants<>+40(SB)/8, $0x0800000004000000
 DATA dequantizeQ5_1Constants<>+48(SB)/8, $0x2000000010000000
@@ -2081,754 +2097,6 @@ TEXT ·dequantizeQ4_K(SB), NOSPLIT, $0-24
 	FMOVQ 0(R26), F0
 	FMOVQ 16(R26), F1
 	FMOVQ 32(R26), F2
-	MOVD dst+0(FP), R0
-	MOVD src+8(FP), R1
-	MOVD n+16(FP), R2
-	CMP $0, R2
-	BEQ after_units
-	PCALIGN $16
-
-units:
-	WORD $0x4d40c423 // ld1r {v3.8h}, [x1]
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	MOVHU 2(R1), R3
-	FMOVD R3, F4
-	WORD $0x4e020484 // dup v4.8h, v4.h[0]
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	MOVBU 4(R1), R3
-	FMOVD R3, F5
-	WORD $0x4e0104a5 // dup v5.16b, v5.b[0]
-	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
-	MOVBU 8(R1), R3
-	FMOVD R3, F6
-	WORD $0x4e0104c6 // dup v6.16b, v6.b[0]
-	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e25dc65 // fmul v5.4s, v3.4s, v5.4s
-	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
-	WORD $0x6e211cc6 // eor v6.16b, v6.16b, v1.16b
-	FMOVS 16(R1), F7
-	FMOVS 20(R1), F8
-	FMOVS 24(R1), F9
-	FMOVS 28(R1), F10
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
-	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
-	WORD $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
-	WORD $0x6e25dd4a // fmul v10.4s, v10.4s, v5.4s
-	WORD $0x4e26d4e7 // fadd v7.4s, v7.4s, v6.4s
-	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
-	WORD $0x4e26d529 // fadd v9.4s, v9.4s, v6.4s
-	WORD $0x4e26d54a // fadd v10.4s, v10.4s, v6.4s
-	FMOVQ F7, 0(R0)
-	FMOVQ F8, 16(R0)
-	FMOVQ F9, 32(R0)
-	FMOVQ F10, 48(R0)
-	FMOVS 32(R1), F7
-	FMOVS 36(R1), F8
-	FMOVS 40(R1), F9
-	FMOVS 44(R1), F10
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
-	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
-	WORD $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
-	WORD $0x6e25dd45 // fmul v5.4s, v10.4s, v5.4s
-	WORD $0x4e26d4e7 // fadd v7.4s, v7.4s, v6.4s
-	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
-	WORD $0x4e26d529 // fadd v9.4s, v9.4s, v6.4s
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	FMOVQ F7, 64(R0)
-	FMOVQ F8, 80(R0)
-	FMOVQ F9, 96(R0)
-	FMOVQ F5, 112(R0)
-	MOVBU 5(R1), R3
-	FMOVD R3, F5
-	WORD $0x4e0104a5 // dup v5.16b, v5.b[0]
-	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
-	MOVBU 9(R1), R3
-	FMOVD R3, F6
-	WORD $0x4e0104c6 // dup v6.16b, v6.b[0]
-	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e25dc65 // fmul v5.4s, v3.4s, v5.4s
-	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
-	WORD $0x6e211cc6 // eor v6.16b, v6.16b, v1.16b
-	FMOVS 16(R1), F7
-	FMOVS 20(R1), F8
-	FMOVS 24(R1), F9
-	FMOVS 28(R1), F10
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
-	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
-	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
-	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
-	WORD $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
-	WORD $0x6e25dd4a // fmul v10.4s, v10.4s, v5.4s
-	WORD $0x4e26d4e7 // fadd v7.4s, v7.4s, v6.4s
-	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
-	WORD $0x4e26d529 // fadd v9.4s, v9.4s, v6.4s
-	WORD $0x4e26d54a // fadd v10.4s, v10.4s, v6.4s
-	FMOVQ F7, 128(R0)
-	FMOVQ F8, 144(R0)
-	FMOVQ F9, 160(R0)
-	FMOVQ F10, 176(R0)
-	FMOVS 32(R1), F7
-	FMOVS 36(R1), F8
-	FMOVS 40(R1), F9
-	FMOVS 44(R1), F10
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
-	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
-	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
-	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
-	WORD $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
-	WORD $0x6e25dd45 // fmul v5.4s, v10.4s, v5.4s
-	WORD $0x4e26d4e7 // fadd v7.4s, v7.4s, v6.4s
-	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
-	WORD $0x4e26d529 // fadd v9.4s, v9.4s, v6.4s
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	FMOVQ F7, 192(R0)
-	FMOVQ F8, 208(R0)
-	FMOVQ F9, 224(R0)
-	FMOVQ F5, 240(R0)
-	MOVBU 6(R1), R3
-	FMOVD R3, F5
-	WORD $0x4e0104a5 // dup v5.16b, v5.b[0]
-	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
-	MOVBU 10(R1), R3
-	FMOVD R3, F6
-	WORD $0x4e0104c6 // dup v6.16b, v6.b[0]
-	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e25dc65 // fmul v5.4s, v3.4s, v5.4s
-	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
-	WORD $0x6e211cc6 // eor v6.16b, v6.16b, v1.16b
-	FMOVS 48(R1), F7
-	FMOVS 52(R1), F8
-	FMOVS 56(R1), F9
-	FMOVS 60(R1), F10
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
-	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
-	WORD $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
-	WORD $0x6e25dd4a // fmul v10.4s, v10.4s, v5.4s
-	WORD $0x4e26d4e7 // fadd v7.4s, v7.4s, v6.4s
-	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
-	WORD $0x4e26d529 // fadd v9.4s, v9.4s, v6.4s
-	WORD $0x4e26d54a // fadd v10.4s, v10.4s, v6.4s
-	FMOVQ F7, 256(R0)
-	FMOVQ F8, 272(R0)
-	FMOVQ F9, 288(R0)
-	FMOVQ F10, 304(R0)
-	FMOVS 64(R1), F7
-	FMOVS 68(R1), F8
-	FMOVS 72(R1), F9
-	FMOVS 76(R1), F10
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
-	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
-	WORD $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
-	WORD $0x6e25dd45 // fmul v5.4s, v10.4s, v5.4s
-	WORD $0x4e26d4e7 // fadd v7.4s, v7.4s, v6.4s
-	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
-	WORD $0x4e26d529 // fadd v9.4s, v9.4s, v6.4s
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	FMOVQ F7, 320(R0)
-	FMOVQ F8, 336(R0)
-	FMOVQ F9, 352(R0)
-	FMOVQ F5, 368(R0)
-	MOVBU 7(R1), R3
-	FMOVD R3, F5
-	WORD $0x4e0104a5 // dup v5.16b, v5.b[0]
-	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
-	MOVBU 11(R1), R3
-	FMOVD R3, F6
-	WORD $0x4e0104c6 // dup v6.16b, v6.b[0]
-	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e25dc65 // fmul v5.4s, v3.4s, v5.4s
-	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
-	WORD $0x6e211cc6 // eor v6.16b, v6.16b, v1.16b
-	FMOVS 48(R1), F7
-	FMOVS 52(R1), F8
-	FMOVS 56(R1), F9
-	FMOVS 60(R1), F10
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
-	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
-	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
-	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
-	WORD $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
-	WORD $0x6e25dd4a // fmul v10.4s, v10.4s, v5.4s
-	WORD $0x4e26d4e7 // fadd v7.4s, v7.4s, v6.4s
-	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
-	WORD $0x4e26d529 // fadd v9.4s, v9.4s, v6.4s
-	WORD $0x4e26d54a // fadd v10.4s, v10.4s, v6.4s
-	FMOVQ F7, 384(R0)
-	FMOVQ F8, 400(R0)
-	FMOVQ F9, 416(R0)
-	FMOVQ F10, 432(R0)
-	FMOVS 64(R1), F7
-	FMOVS 68(R1), F8
-	FMOVS 72(R1), F9
-	FMOVS 76(R1), F10
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
-	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
-	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
-	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
-	WORD $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
-	WORD $0x6e25dd45 // fmul v5.4s, v10.4s, v5.4s
-	WORD $0x4e26d4e7 // fadd v7.4s, v7.4s, v6.4s
-	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
-	WORD $0x4e26d529 // fadd v9.4s, v9.4s, v6.4s
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	FMOVQ F7, 448(R0)
-	FMOVQ F8, 464(R0)
-	FMOVQ F9, 480(R0)
-	FMOVQ F5, 496(R0)
-	MOVBU 12(R1), R3
-	FMOVD R3, F5
-	WORD $0x4e0104a5 // dup v5.16b, v5.b[0]
-	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	MOVBU 4(R1), R3
-	FMOVD R3, F6
-	WORD $0x4e0104c6 // dup v6.16b, v6.b[0]
-	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x6f3a04c6 // ushr v6.4s, v6.4s, #6
-	WORD $0x4f2454c6 // shl v6.4s, v6.4s, #4
-	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
-	MOVBU 12(R1), R3
-	FMOVD R3, F6
-	WORD $0x4e0104c6 // dup v6.16b, v6.b[0]
-	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
-	MOVBU 8(R1), R3
-	FMOVD R3, F7
-	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x6f3a04e7 // ushr v7.4s, v7.4s, #6
-	WORD $0x4f2454e7 // shl v7.4s, v7.4s, #4
-	WORD $0x4ea71cc6 // orr v6.16b, v6.16b, v7.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e25dc65 // fmul v5.4s, v3.4s, v5.4s
-	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
-	WORD $0x6e211cc6 // eor v6.16b, v6.16b, v1.16b
-	FMOVS 80(R1), F7
-	FMOVS 84(R1), F8
-	FMOVS 88(R1), F9
-	FMOVS 92(R1), F10
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
-	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
-	WORD $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
-	WORD $0x6e25dd4a // fmul v10.4s, v10.4s, v5.4s
-	WORD $0x4e26d4e7 // fadd v7.4s, v7.4s, v6.4s
-	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
-	WORD $0x4e26d529 // fadd v9.4s, v9.4s, v6.4s
-	WORD $0x4e26d54a // fadd v10.4s, v10.4s, v6.4s
-	FMOVQ F7, 512(R0)
-	FMOVQ F8, 528(R0)
-	FMOVQ F9, 544(R0)
-	FMOVQ F10, 560(R0)
-	FMOVS 96(R1), F7
-	FMOVS 100(R1), F8
-	FMOVS 104(R1), F9
-	FMOVS 108(R1), F10
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
-	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
-	WORD $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
-	WORD $0x6e25dd45 // fmul v5.4s, v10.4s, v5.4s
-	WORD $0x4e26d4e7 // fadd v7.4s, v7.4s, v6.4s
-	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
-	WORD $0x4e26d529 // fadd v9.4s, v9.4s, v6.4s
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	FMOVQ F7, 576(R0)
-	FMOVQ F8, 592(R0)
-	FMOVQ F9, 608(R0)
-	FMOVQ F5, 624(R0)
-	MOVBU 13(R1), R3
-	FMOVD R3, F5
-	WORD $0x4e0104a5 // dup v5.16b, v5.b[0]
-	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	MOVBU 5(R1), R3
-	FMOVD R3, F6
-	WORD $0x4e0104c6 // dup v6.16b, v6.b[0]
-	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x6f3a04c6 // ushr v6.4s, v6.4s, #6
-	WORD $0x4f2454c6 // shl v6.4s, v6.4s, #4
-	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
-	MOVBU 13(R1), R3
-	FMOVD R3, F6
-	WORD $0x4e0104c6 // dup v6.16b, v6.b[0]
-	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
-	MOVBU 9(R1), R3
-	FMOVD R3, F7
-	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x6f3a04e7 // ushr v7.4s, v7.4s, #6
-	WORD $0x4f2454e7 // shl v7.4s, v7.4s, #4
-	WORD $0x4ea71cc6 // orr v6.16b, v6.16b, v7.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e25dc65 // fmul v5.4s, v3.4s, v5.4s
-	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
-	WORD $0x6e211cc6 // eor v6.16b, v6.16b, v1.16b
-	FMOVS 80(R1), F7
-	FMOVS 84(R1), F8
-	FMOVS 88(R1), F9
-	FMOVS 92(R1), F10
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
-	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
-	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
-	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
-	WORD $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
-	WORD $0x6e25dd4a // fmul v10.4s, v10.4s, v5.4s
-	WORD $0x4e26d4e7 // fadd v7.4s, v7.4s, v6.4s
-	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
-	WORD $0x4e26d529 // fadd v9.4s, v9.4s, v6.4s
-	WORD $0x4e26d54a // fadd v10.4s, v10.4s, v6.4s
-	FMOVQ F7, 640(R0)
-	FMOVQ F8, 656(R0)
-	FMOVQ F9, 672(R0)
-	FMOVQ F10, 688(R0)
-	FMOVS 96(R1), F7
-	FMOVS 100(R1), F8
-	FMOVS 104(R1), F9
-	FMOVS 108(R1), F10
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
-	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
-	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
-	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
-	WORD $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
-	WORD $0x6e25dd45 // fmul v5.4s, v10.4s, v5.4s
-	WORD $0x4e26d4e7 // fadd v7.4s, v7.4s, v6.4s
-	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
-	WORD $0x4e26d529 // fadd v9.4s, v9.4s, v6.4s
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	FMOVQ F7, 704(R0)
-	FMOVQ F8, 720(R0)
-	FMOVQ F9, 736(R0)
-	FMOVQ F5, 752(R0)
-	MOVBU 14(R1), R3
-	FMOVD R3, F5
-	WORD $0x4e0104a5 // dup v5.16b, v5.b[0]
-	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	MOVBU 6(R1), R3
-	FMOVD R3, F6
-	WORD $0x4e0104c6 // dup v6.16b, v6.b[0]
-	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x6f3a04c6 // ushr v6.4s, v6.4s, #6
-	WORD $0x4f2454c6 // shl v6.4s, v6.4s, #4
-	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
-	MOVBU 14(R1), R3
-	FMOVD R3, F6
-	WORD $0x4e0104c6 // dup v6.16b, v6.b[0]
-	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
-	MOVBU 10(R1), R3
-	FMOVD R3, F7
-	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x6f3a04e7 // ushr v7.4s, v7.4s, #6
-	WORD $0x4f2454e7 // shl v7.4s, v7.4s, #4
-	WORD $0x4ea71cc6 // orr v6.16b, v6.16b, v7.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e25dc65 // fmul v5.4s, v3.4s, v5.4s
-	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
-	WORD $0x6e211cc6 // eor v6.16b, v6.16b, v1.16b
-	FMOVS 112(R1), F7
-	FMOVS 116(R1), F8
-	FMOVS 120(R1), F9
-	FMOVS 124(R1), F10
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
-	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
-	WORD $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
-	WORD $0x6e25dd4a // fmul v10.4s, v10.4s, v5.4s
-	WORD $0x4e26d4e7 // fadd v7.4s, v7.4s, v6.4s
-	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
-	WORD $0x4e26d529 // fadd v9.4s, v9.4s, v6.4s
-	WORD $0x4e26d54a // fadd v10.4s, v10.4s, v6.4s
-	FMOVQ F7, 768(R0)
-	FMOVQ F8, 784(R0)
-	FMOVQ F9, 800(R0)
-	FMOVQ F10, 816(R0)
-	FMOVS 128(R1), F7
-	FMOVS 132(R1), F8
-	FMOVS 136(R1), F9
-	FMOVS 140(R1), F10
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
-	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
-	WORD $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
-	WORD $0x6e25dd45 // fmul v5.4s, v10.4s, v5.4s
-	WORD $0x4e26d4e7 // fadd v7.4s, v7.4s, v6.4s
-	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
-	WORD $0x4e26d529 // fadd v9.4s, v9.4s, v6.4s
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	FMOVQ F7, 832(R0)
-	FMOVQ F8, 848(R0)
-	FMOVQ F9, 864(R0)
-	FMOVQ F5, 880(R0)
-	MOVBU 15(R1), R3
-	FMOVD R3, F5
-	WORD $0x4e0104a5 // dup v5.16b, v5.b[0]
-	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	MOVBU 7(R1), R3
-	FMOVD R3, F6
-	WORD $0x4e0104c6 // dup v6.16b, v6.b[0]
-	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x6f3a04c6 // ushr v6.4s, v6.4s, #6
-	WORD $0x4f2454c6 // shl v6.4s, v6.4s, #4
-	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
-	MOVBU 15(R1), R3
-	FMOVD R3, F6
-	WORD $0x4e0104c6 // dup v6.16b, v6.b[0]
-	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
-	MOVBU 11(R1), R3
-	FMOVD R3, F7
-	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x6f3a04e7 // ushr v7.4s, v7.4s, #6
-	WORD $0x4f2454e7 // shl v7.4s, v7.4s, #4
-	WORD $0x4ea71cc6 // orr v6.16b, v6.16b, v7.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
-	WORD $0x4e21d8c5 // scvtf v5.4s, v6.4s
-	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	WORD $0x6e211c84 // eor v4.16b, v4.16b, v1.16b
-	FMOVS 112(R1), F5
-	FMOVS 116(R1), F6
-	FMOVS 120(R1), F7
-	FMOVS 124(R1), F8
-	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
-	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
-	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	WORD $0x6e23dcc6 // fmul v6.4s, v6.4s, v3.4s
-	WORD $0x6e23dce7 // fmul v7.4s, v7.4s, v3.4s
-	WORD $0x6e23dd08 // fmul v8.4s, v8.4s, v3.4s
-	WORD $0x4e24d4a5 // fadd v5.4s, v5.4s, v4.4s
-	WORD $0x4e24d4c6 // fadd v6.4s, v6.4s, v4.4s
-	WORD $0x4e24d4e7 // fadd v7.4s, v7.4s, v4.4s
-	WORD $0x4e24d508 // fadd v8.4s, v8.4s, v4.4s
-	FMOVQ F5, 896(R0)
-	FMOVQ F6, 912(R0)
-	FMOVQ F7, 928(R0)
-	FMOVQ F8, 944(R0)
-	FMOVS 128(R1), F5
-	FMOVS 132(R1), F6
-	FMOVS 136(R1), F7
-	FMOVS 140(R1), F8
-	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
-	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
-	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	WORD $0x6e23dcc6 // fmul v6.4s, v6.4s, v3.4s
-	WORD $0x6e23dce7 // fmul v7.4s, v7.4s, v3.4s
-	WORD $0x6e23dd03 // fmul v3.4s, v8.4s, v3.4s
-	WORD $0x4e24d4a5 // fadd v5.4s, v5.4s, v4.4s
-	WORD $0x4e24d4c6 // fadd v6.4s, v6.4s, v4.4s
-	WORD $0x4e24d4e7 // fadd v7.4s, v7.4s, v4.4s
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	FMOVQ F5, 960(R0)
-	FMOVQ F6, 976(R0)
-	FMOVQ F7, 992(R0)
-	FMOVQ F3, 1008(R0)
-	ADD $1024, R0, R0
-	ADD $144, R1, R1
-	SUB $256, R2, R2
-	CMP $0, R2
-	BNE units
-
-after_units:
-	RET
-
-DATA dequantizeQ4_KConstants<>+0(SB)/8, $0x0000000f0000000f
-DATA dequantizeQ4_KConstants<>+8(SB)/8, $0x0000000f0000000f
-DATA dequantizeQ4_KConstants<>+16(SB)/8, $0x8000000080000000
-DATA dequantizeQ4_KConstants<>+24(SB)/8, $0x8000000080000000
-DATA dequantizeQ4_KConstants<>+32(SB)/8, $0x0000003f0000003f
-DATA dequantizeQ4_KConstants<>+40(SB)/8, $0x0000003f0000003f
-GLOBL dequantizeQ4_KConstants<>(SB), RODATA|NOPTR, $48
-
-TEXT ·dequantizeQ5_K(SB), NOSPLIT, $0-24
-	MOVD $dequantizeQ5_KConstants<>(SB), R26
-	FMOVQ 0(R26), F0
-	FMOVQ 16(R26), F1
-	FMOVQ 32(R26), F2
 	FMOVQ 48(R26), F3
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
@@ -2850,21 +2118,21 @@ units:
 	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
 	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
 	WORD $0x4e231cc6 // and v6.16b, v6.16b, v3.16b
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
 	MOVBU 8(R1), R3
 	FMOVD R3, F7
 	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
 	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
 	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
 	WORD $0x4e231ce7 // and v7.16b, v7.16b, v3.16b
-	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
 	WORD $0x6e27dca7 // fmul v7.4s, v5.4s, v7.4s
-	WORD $0x6e221ce7 // eor v7.16b, v7.16b, v2.16b
-	FMOVS 48(R1), F8
-	FMOVS 52(R1), F9
-	FMOVS 56(R1), F10
-	FMOVS 60(R1), F11
+	WORD $0x6e211ce7 // eor v7.16b, v7.16b, v1.16b
+	FMOVS 16(R1), F8
+	FMOVS 20(R1), F9
+	FMOVS 24(R1), F10
+	FMOVS 28(R1), F11
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
 	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
@@ -2873,34 +2141,10 @@ units:
 	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	FMOVS 16(R1), F12
-	FMOVS 20(R1), F13
-	FMOVS 24(R1), F14
-	FMOVS 28(R1), F15
-	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
-	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
-	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
-	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
-	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
-	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4f24558c // shl v12.4s, v12.4s, #4
-	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
-	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
-	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
-	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
-	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
-	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
@@ -2917,10 +2161,10 @@ units:
 	FMOVQ F9, 16(R0)
 	FMOVQ F10, 32(R0)
 	FMOVQ F11, 48(R0)
-	FMOVS 64(R1), F8
-	FMOVS 68(R1), F9
-	FMOVS 72(R1), F10
-	FMOVS 76(R1), F11
+	FMOVS 32(R1), F8
+	FMOVS 36(R1), F9
+	FMOVS 40(R1), F10
+	FMOVS 44(R1), F11
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
 	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
@@ -2929,34 +2173,10 @@ units:
 	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	FMOVS 32(R1), F12
-	FMOVS 36(R1), F13
-	FMOVS 40(R1), F14
-	FMOVS 44(R1), F15
-	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
-	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
-	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
-	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
-	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
-	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4f24558c // shl v12.4s, v12.4s, #4
-	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
-	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
-	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
-	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
-	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
-	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
@@ -2979,21 +2199,21 @@ units:
 	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
 	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
 	WORD $0x4e231cc6 // and v6.16b, v6.16b, v3.16b
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
 	MOVBU 9(R1), R3
 	FMOVD R3, F7
 	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
 	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
 	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
 	WORD $0x4e231ce7 // and v7.16b, v7.16b, v3.16b
-	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
 	WORD $0x6e27dca7 // fmul v7.4s, v5.4s, v7.4s
-	WORD $0x6e221ce7 // eor v7.16b, v7.16b, v2.16b
-	FMOVS 48(R1), F8
-	FMOVS 52(R1), F9
-	FMOVS 56(R1), F10
-	FMOVS 60(R1), F11
+	WORD $0x6e211ce7 // eor v7.16b, v7.16b, v1.16b
+	FMOVS 16(R1), F8
+	FMOVS 20(R1), F9
+	FMOVS 24(R1), F10
+	FMOVS 28(R1), F11
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
 	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
@@ -3006,34 +2226,10 @@ units:
 	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
 	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
 	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
-	FMOVS 16(R1), F12
-	FMOVS 20(R1), F13
-	FMOVS 24(R1), F14
-	FMOVS 28(R1), F15
-	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
-	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
-	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
-	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
-	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
-	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x6f3f058c // ushr v12.4s, v12.4s, #1
-	WORD $0x6f3f05ad // ushr v13.4s, v13.4s, #1
-	WORD $0x6f3f05ce // ushr v14.4s, v14.4s, #1
-	WORD $0x6f3f05ef // ushr v15.4s, v15.4s, #1
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4f24558c // shl v12.4s, v12.4s, #4
-	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
-	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
-	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
-	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
-	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
-	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
@@ -3050,10 +2246,10 @@ units:
 	FMOVQ F9, 144(R0)
 	FMOVQ F10, 160(R0)
 	FMOVQ F11, 176(R0)
-	FMOVS 64(R1), F8
-	FMOVS 68(R1), F9
-	FMOVS 72(R1), F10
-	FMOVS 76(R1), F11
+	FMOVS 32(R1), F8
+	FMOVS 36(R1), F9
+	FMOVS 40(R1), F10
+	FMOVS 44(R1), F11
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
 	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
@@ -3066,34 +2262,10 @@ units:
 	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
 	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
 	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
-	FMOVS 32(R1), F12
-	FMOVS 36(R1), F13
-	FMOVS 40(R1), F14
-	FMOVS 44(R1), F15
-	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
-	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
-	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
-	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
-	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
-	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x6f3f058c // ushr v12.4s, v12.4s, #1
-	WORD $0x6f3f05ad // ushr v13.4s, v13.4s, #1
-	WORD $0x6f3f05ce // ushr v14.4s, v14.4s, #1
-	WORD $0x6f3f05ef // ushr v15.4s, v15.4s, #1
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4f24558c // shl v12.4s, v12.4s, #4
-	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
-	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
-	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
-	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
-	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
-	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
@@ -3116,21 +2288,21 @@ units:
 	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
 	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
 	WORD $0x4e231cc6 // and v6.16b, v6.16b, v3.16b
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
 	MOVBU 10(R1), R3
 	FMOVD R3, F7
 	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
 	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
 	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
 	WORD $0x4e231ce7 // and v7.16b, v7.16b, v3.16b
-	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
 	WORD $0x6e27dca7 // fmul v7.4s, v5.4s, v7.4s
-	WORD $0x6e221ce7 // eor v7.16b, v7.16b, v2.16b
-	FMOVS 80(R1), F8
-	FMOVS 84(R1), F9
-	FMOVS 88(R1), F10
-	FMOVS 92(R1), F11
+	WORD $0x6e211ce7 // eor v7.16b, v7.16b, v1.16b
+	FMOVS 48(R1), F8
+	FMOVS 52(R1), F9
+	FMOVS 56(R1), F10
+	FMOVS 60(R1), F11
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
 	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
@@ -3139,38 +2311,10 @@ units:
 	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	FMOVS 16(R1), F12
-	FMOVS 20(R1), F13
-	FMOVS 24(R1), F14
-	FMOVS 28(R1), F15
-	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
-	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
-	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
-	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
-	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
-	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x6f3e058c // ushr v12.4s, v12.4s, #2
-	WORD $0x6f3e05ad // ushr v13.4s, v13.4s, #2
-	WORD $0x6f3e05ce // ushr v14.4s, v14.4s, #2
-	WORD $0x6f3e05ef // ushr v15.4s, v15.4s, #2
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4f24558c // shl v12.4s, v12.4s, #4
-	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
-	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
-	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
-	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
-	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
-	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
@@ -3187,10 +2331,10 @@ units:
 	FMOVQ F9, 272(R0)
 	FMOVQ F10, 288(R0)
 	FMOVQ F11, 304(R0)
-	FMOVS 96(R1), F8
-	FMOVS 100(R1), F9
-	FMOVS 104(R1), F10
-	FMOVS 108(R1), F11
+	FMOVS 64(R1), F8
+	FMOVS 68(R1), F9
+	FMOVS 72(R1), F10
+	FMOVS 76(R1), F11
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
 	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
@@ -3199,38 +2343,10 @@ units:
 	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	FMOVS 32(R1), F12
-	FMOVS 36(R1), F13
-	FMOVS 40(R1), F14
-	FMOVS 44(R1), F15
-	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
-	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
-	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
-	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
-	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
-	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x6f3e058c // ushr v12.4s, v12.4s, #2
-	WORD $0x6f3e05ad // ushr v13.4s, v13.4s, #2
-	WORD $0x6f3e05ce // ushr v14.4s, v14.4s, #2
-	WORD $0x6f3e05ef // ushr v15.4s, v15.4s, #2
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4f24558c // shl v12.4s, v12.4s, #4
-	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
-	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
-	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
-	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
-	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
-	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
@@ -3253,21 +2369,21 @@ units:
 	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
 	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
 	WORD $0x4e231cc6 // and v6.16b, v6.16b, v3.16b
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
 	MOVBU 11(R1), R3
 	FMOVD R3, F7
 	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
 	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
 	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
 	WORD $0x4e231ce7 // and v7.16b, v7.16b, v3.16b
-	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
 	WORD $0x6e27dca7 // fmul v7.4s, v5.4s, v7.4s
-	WORD $0x6e221ce7 // eor v7.16b, v7.16b, v2.16b
-	FMOVS 80(R1), F8
-	FMOVS 84(R1), F9
-	FMOVS 88(R1), F10
-	FMOVS 92(R1), F11
+	WORD $0x6e211ce7 // eor v7.16b, v7.16b, v1.16b
+	FMOVS 48(R1), F8
+	FMOVS 52(R1), F9
+	FMOVS 56(R1), F10
+	FMOVS 60(R1), F11
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
 	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
@@ -3280,34 +2396,10 @@ units:
 	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
 	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
 	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
-	FMOVS 16(R1), F12
-	FMOVS 20(R1), F13
-	FMOVS 24(R1), F14
-	FMOVS 28(R1), F15
-	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
-	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
-	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
-	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
-	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
-	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x6f3d058c // ushr v12.4s, v12.4s, #3
-	WORD $0x6f3d05ad // ushr v13.4s, v13.4s, #3
-	WORD $0x6f3d05ce // ushr v14.4s, v14.4s, #3
-	WORD $0x6f3d05ef // ushr v15.4s, v15.4s, #3
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4f24558c // shl v12.4s, v12.4s, #4
-	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
-	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
-	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
-	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
-	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
-	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
@@ -3324,10 +2416,10 @@ units:
 	FMOVQ F9, 400(R0)
 	FMOVQ F10, 416(R0)
 	FMOVQ F11, 432(R0)
-	FMOVS 96(R1), F8
-	FMOVS 100(R1), F9
-	FMOVS 104(R1), F10
-	FMOVS 108(R1), F11
+	FMOVS 64(R1), F8
+	FMOVS 68(R1), F9
+	FMOVS 72(R1), F10
+	FMOVS 76(R1), F11
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
 	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
@@ -3340,34 +2432,10 @@ units:
 	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
 	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
 	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
-	FMOVS 32(R1), F12
-	FMOVS 36(R1), F13
-	FMOVS 40(R1), F14
-	FMOVS 44(R1), F15
-	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
-	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
-	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
-	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
-	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
-	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x6f3d058c // ushr v12.4s, v12.4s, #3
-	WORD $0x6f3d05ad // ushr v13.4s, v13.4s, #3
-	WORD $0x6f3d05ce // ushr v14.4s, v14.4s, #3
-	WORD $0x6f3d05ef // ushr v15.4s, v15.4s, #3
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4f24558c // shl v12.4s, v12.4s, #4
-	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
-	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
-	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
-	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
-	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
-	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
@@ -3389,38 +2457,39 @@ units:
 	WORD $0x4e0104c6 // dup v6.16b, v6.b[0]
 	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
 	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	MOVBU 4(R1), R3
 	FMOVD R3, F7
 	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
 	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
 	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x6f3a04e7 // ushr v7.4s, v7.4s, #6
-	WORD $0x4f2454e7 // shl v7.4s, v7.4s, #4
+	WORD $0x6f3e04e7 // ushr v7.4s, v7.4s, #2
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
 	WORD $0x4ea71cc6 // orr v6.16b, v6.16b, v7.16b
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
 	MOVBU 12(R1), R3
 	FMOVD R3, F7
 	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
 	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
 	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
 	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
 	MOVBU 8(R1), R3
 	FMOVD R3, F8
 	WORD $0x4e010508 // dup v8.16b, v8.b[0]
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x6f3a0508 // ushr v8.4s, v8.4s, #6
-	WORD $0x4f245508 // shl v8.4s, v8.4s, #4
+	WORD $0x6f3e0508 // ushr v8.4s, v8.4s, #2
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
 	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
-	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
 	WORD $0x6e27dca7 // fmul v7.4s, v5.4s, v7.4s
-	WORD $0x6e221ce7 // eor v7.16b, v7.16b, v2.16b
-	FMOVS 112(R1), F8
-	FMOVS 116(R1), F9
-	FMOVS 120(R1), F10
-	FMOVS 124(R1), F11
+	WORD $0x6e211ce7 // eor v7.16b, v7.16b, v1.16b
+	FMOVS 80(R1), F8
+	FMOVS 84(R1), F9
+	FMOVS 88(R1), F10
+	FMOVS 92(R1), F11
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
 	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
@@ -3429,38 +2498,10 @@ units:
 	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	FMOVS 16(R1), F12
-	FMOVS 20(R1), F13
-	FMOVS 24(R1), F14
-	FMOVS 28(R1), F15
-	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
-	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
-	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
-	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
-	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
-	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
-	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
-	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
-	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4f24558c // shl v12.4s, v12.4s, #4
-	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
-	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
-	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
-	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
-	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
-	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
@@ -3477,10 +2518,10 @@ units:
 	FMOVQ F9, 528(R0)
 	FMOVQ F10, 544(R0)
 	FMOVQ F11, 560(R0)
-	FMOVS 128(R1), F8
-	FMOVS 132(R1), F9
-	FMOVS 136(R1), F10
-	FMOVS 140(R1), F11
+	FMOVS 96(R1), F8
+	FMOVS 100(R1), F9
+	FMOVS 104(R1), F10
+	FMOVS 108(R1), F11
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
 	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
@@ -3489,38 +2530,10 @@ units:
 	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	FMOVS 32(R1), F12
-	FMOVS 36(R1), F13
-	FMOVS 40(R1), F14
-	FMOVS 44(R1), F15
-	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
-	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
-	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
-	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
-	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
-	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
-	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
-	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
-	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4f24558c // shl v12.4s, v12.4s, #4
-	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
-	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
-	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
-	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
-	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
-	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
@@ -3542,38 +2555,39 @@ units:
 	WORD $0x4e0104c6 // dup v6.16b, v6.b[0]
 	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
 	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	MOVBU 5(R1), R3
 	FMOVD R3, F7
 	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
 	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
 	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x6f3a04e7 // ushr v7.4s, v7.4s, #6
-	WORD $0x4f2454e7 // shl v7.4s, v7.4s, #4
+	WORD $0x6f3e04e7 // ushr v7.4s, v7.4s, #2
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
 	WORD $0x4ea71cc6 // orr v6.16b, v6.16b, v7.16b
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
 	MOVBU 13(R1), R3
 	FMOVD R3, F7
 	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
 	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
 	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
 	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
 	MOVBU 9(R1), R3
 	FMOVD R3, F8
 	WORD $0x4e010508 // dup v8.16b, v8.b[0]
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x6f3a0508 // ushr v8.4s, v8.4s, #6
-	WORD $0x4f245508 // shl v8.4s, v8.4s, #4
+	WORD $0x6f3e0508 // ushr v8.4s, v8.4s, #2
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
 	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
-	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
 	WORD $0x6e27dca7 // fmul v7.4s, v5.4s, v7.4s
-	WORD $0x6e221ce7 // eor v7.16b, v7.16b, v2.16b
-	FMOVS 112(R1), F8
-	FMOVS 116(R1), F9
-	FMOVS 120(R1), F10
-	FMOVS 124(R1), F11
+	WORD $0x6e211ce7 // eor v7.16b, v7.16b, v1.16b
+	FMOVS 80(R1), F8
+	FMOVS 84(R1), F9
+	FMOVS 88(R1), F10
+	FMOVS 92(R1), F11
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
 	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
@@ -3586,34 +2600,10 @@ units:
 	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
 	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
 	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
-	FMOVS 16(R1), F12
-	FMOVS 20(R1), F13
-	FMOVS 24(R1), F14
-	FMOVS 28(R1), F15
-	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
-	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
-	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
-	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
-	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
-	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x6f3b058c // ushr v12.4s, v12.4s, #5
-	WORD $0x6f3b05ad // ushr v13.4s, v13.4s, #5
-	WORD $0x6f3b05ce // ushr v14.4s, v14.4s, #5
-	WORD $0x6f3b05ef // ushr v15.4s, v15.4s, #5
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4f24558c // shl v12.4s, v12.4s, #4
-	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
-	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
-	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
-	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
-	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
-	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
@@ -3630,10 +2620,10 @@ units:
 	FMOVQ F9, 656(R0)
 	FMOVQ F10, 672(R0)
 	FMOVQ F11, 688(R0)
-	FMOVS 128(R1), F8
-	FMOVS 132(R1), F9
-	FMOVS 136(R1), F10
-	FMOVS 140(R1), F11
+	FMOVS 96(R1), F8
+	FMOVS 100(R1), F9
+	FMOVS 104(R1), F10
+	FMOVS 108(R1), F11
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
 	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
@@ -3646,34 +2636,10 @@ units:
 	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
 	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
 	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
-	FMOVS 32(R1), F12
-	FMOVS 36(R1), F13
-	FMOVS 40(R1), F14
-	FMOVS 44(R1), F15
-	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
-	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
-	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
-	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
-	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
-	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x6f3b058c // ushr v12.4s, v12.4s, #5
-	WORD $0x6f3b05ad // ushr v13.4s, v13.4s, #5
-	WORD $0x6f3b05ce // ushr v14.4s, v14.4s, #5
-	WORD $0x6f3b05ef // ushr v15.4s, v15.4s, #5
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4f24558c // shl v12.4s, v12.4s, #4
-	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
-	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
-	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
-	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
-	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
-	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
@@ -3695,38 +2661,39 @@ units:
 	WORD $0x4e0104c6 // dup v6.16b, v6.b[0]
 	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
 	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	MOVBU 6(R1), R3
 	FMOVD R3, F7
 	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
 	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
 	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x6f3a04e7 // ushr v7.4s, v7.4s, #6
-	WORD $0x4f2454e7 // shl v7.4s, v7.4s, #4
+	WORD $0x6f3e04e7 // ushr v7.4s, v7.4s, #2
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
 	WORD $0x4ea71cc6 // orr v6.16b, v6.16b, v7.16b
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
 	MOVBU 14(R1), R3
 	FMOVD R3, F7
 	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
 	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
 	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
 	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
 	MOVBU 10(R1), R3
 	FMOVD R3, F8
 	WORD $0x4e010508 // dup v8.16b, v8.b[0]
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x6f3a0508 // ushr v8.4s, v8.4s, #6
-	WORD $0x4f245508 // shl v8.4s, v8.4s, #4
+	WORD $0x6f3e0508 // ushr v8.4s, v8.4s, #2
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
 	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
-	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
 	WORD $0x6e27dca7 // fmul v7.4s, v5.4s, v7.4s
-	WORD $0x6e221ce7 // eor v7.16b, v7.16b, v2.16b
-	FMOVS 144(R1), F8
-	FMOVS 148(R1), F9
-	FMOVS 152(R1), F10
-	FMOVS 156(R1), F11
+	WORD $0x6e211ce7 // eor v7.16b, v7.16b, v1.16b
+	FMOVS 112(R1), F8
+	FMOVS 116(R1), F9
+	FMOVS 120(R1), F10
+	FMOVS 124(R1), F11
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
 	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
@@ -3735,38 +2702,10 @@ units:
 	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	FMOVS 16(R1), F12
-	FMOVS 20(R1), F13
-	FMOVS 24(R1), F14
-	FMOVS 28(R1), F15
-	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
-	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
-	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
-	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
-	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
-	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x6f3a058c // ushr v12.4s, v12.4s, #6
-	WORD $0x6f3a05ad // ushr v13.4s, v13.4s, #6
-	WORD $0x6f3a05ce // ushr v14.4s, v14.4s, #6
-	WORD $0x6f3a05ef // ushr v15.4s, v15.4s, #6
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4f24558c // shl v12.4s, v12.4s, #4
-	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
-	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
-	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
-	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
-	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
-	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
@@ -3783,10 +2722,10 @@ units:
 	FMOVQ F9, 784(R0)
 	FMOVQ F10, 800(R0)
 	FMOVQ F11, 816(R0)
-	FMOVS 160(R1), F8
-	FMOVS 164(R1), F9
-	FMOVS 168(R1), F10
-	FMOVS 172(R1), F11
+	FMOVS 128(R1), F8
+	FMOVS 132(R1), F9
+	FMOVS 136(R1), F10
+	FMOVS 140(R1), F11
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
 	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
@@ -3795,38 +2734,10 @@ units:
 	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	FMOVS 32(R1), F12
-	FMOVS 36(R1), F13
-	FMOVS 40(R1), F14
-	FMOVS 44(R1), F15
-	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
-	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
-	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
-	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
-	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
-	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x6f3a058c // ushr v12.4s, v12.4s, #6
-	WORD $0x6f3a05ad // ushr v13.4s, v13.4s, #6
-	WORD $0x6f3a05ce // ushr v14.4s, v14.4s, #6
-	WORD $0x6f3a05ef // ushr v15.4s, v15.4s, #6
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4f24558c // shl v12.4s, v12.4s, #4
-	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
-	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
-	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
-	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
-	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
-	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
@@ -3848,38 +2759,39 @@ units:
 	WORD $0x4e0104c6 // dup v6.16b, v6.b[0]
 	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
 	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	MOVBU 7(R1), R3
 	FMOVD R3, F7
 	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
 	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
 	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x6f3a04e7 // ushr v7.4s, v7.4s, #6
-	WORD $0x4f2454e7 // shl v7.4s, v7.4s, #4
+	WORD $0x6f3e04e7 // ushr v7.4s, v7.4s, #2
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
 	WORD $0x4ea71cc6 // orr v6.16b, v6.16b, v7.16b
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
 	MOVBU 15(R1), R3
+	FMOVD R3, F6
+	WORD $0x4e0104c6 // dup v6.16b, v6.b[0]
+	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
+	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
+	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	MOVBU 11(R1), R3
 	FMOVD R3, F7
 	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
 	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
 	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	MOVBU 11(R1), R3
-	FMOVD R3, F8
-	WORD $0x4e010508 // dup v8.16b, v8.b[0]
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x6f3a0508 // ushr v8.4s, v8.4s, #6
-	WORD $0x4f245508 // shl v8.4s, v8.4s, #4
-	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
+	WORD $0x6f3e04e7 // ushr v7.4s, v7.4s, #2
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	WORD $0x4ea71cc6 // orr v6.16b, v6.16b, v7.16b
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
-	WORD $0x4e21d8e6 // scvtf v6.4s, v7.4s
 	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
-	WORD $0x6e221ca5 // eor v5.16b, v5.16b, v2.16b
-	FMOVS 144(R1), F6
-	FMOVS 148(R1), F7
-	FMOVS 152(R1), F8
-	FMOVS 156(R1), F9
+	WORD $0x6e211ca5 // eor v5.16b, v5.16b, v1.16b
+	FMOVS 112(R1), F6
+	FMOVS 116(R1), F7
+	FMOVS 120(R1), F8
+	FMOVS 124(R1), F9
 	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
 	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
@@ -3892,30 +2804,10 @@ units:
 	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
 	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
 	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
-	FMOVS 16(R1), F10
-	FMOVS 20(R1), F11
-	FMOVS 24(R1), F12
-	FMOVS 28(R1), F13
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
-	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
-	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
-	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
-	WORD $0x6f39054a // ushr v10.4s, v10.4s, #7
-	WORD $0x6f39056b // ushr v11.4s, v11.4s, #7
-	WORD $0x6f39058c // ushr v12.4s, v12.4s, #7
-	WORD $0x6f3905ad // ushr v13.4s, v13.4s, #7
-	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
-	WORD $0x4f24556b // shl v11.4s, v11.4s, #4
-	WORD $0x4f24558c // shl v12.4s, v12.4s, #4
-	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
-	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
-	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
-	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
@@ -3932,10 +2824,10 @@ units:
 	FMOVQ F7, 912(R0)
 	FMOVQ F8, 928(R0)
 	FMOVQ F9, 944(R0)
-	FMOVS 160(R1), F6
-	FMOVS 164(R1), F7
-	FMOVS 168(R1), F8
-	FMOVS 172(R1), F9
+	FMOVS 128(R1), F6
+	FMOVS 132(R1), F7
+	FMOVS 136(R1), F8
+	FMOVS 140(R1), F9
 	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
 	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
@@ -3948,30 +2840,10 @@ units:
 	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
 	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
 	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
-	FMOVS 32(R1), F10
-	FMOVS 36(R1), F11
-	FMOVS 40(R1), F12
-	FMOVS 44(R1), F13
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
-	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
-	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
-	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
-	WORD $0x6f39054a // ushr v10.4s, v10.4s, #7
-	WORD $0x6f39056b // ushr v11.4s, v11.4s, #7
-	WORD $0x6f39058c // ushr v12.4s, v12.4s, #7
-	WORD $0x6f3905ad // ushr v13.4s, v13.4s, #7
-	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
-	WORD $0x4f24556b // shl v11.4s, v11.4s, #4
-	WORD $0x4f24558c // shl v12.4s, v12.4s, #4
-	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
-	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
-	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
-	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
@@ -3989,6 +2861,1234 @@ units:
 	FMOVQ F8, 992(R0)
 	FMOVQ F4, 1008(R0)
 	ADD $1024, R0, R0
+	ADD $144, R1, R1
+	SUB $256, R2, R2
+	CMP $0, R2
+	BNE units
+
+after_units:
+	RET
+
+DATA dequantizeQ4_KConstants<>+0(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA dequantizeQ4_KConstants<>+8(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA dequantizeQ4_KConstants<>+16(SB)/8, $0x8000000080000000
+DATA dequantizeQ4_KConstants<>+24(SB)/8, $0x8000000080000000
+DATA dequantizeQ4_KConstants<>+32(SB)/8, $0x3030303030303030
+DATA dequantizeQ4_KConstants<>+40(SB)/8, $0x3030303030303030
+DATA dequantizeQ4_KConstants<>+48(SB)/8, $0x0000003f0000003f
+DATA dequantizeQ4_KConstants<>+56(SB)/8, $0x0000003f0000003f
+GLOBL dequantizeQ4_KConstants<>(SB), RODATA|NOPTR, $64
+
+TEXT ·dequantizeQ5_K(SB), NOSPLIT, $0-24
+	MOVD $dequantizeQ5_KConstants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	FMOVQ 48(R26), F3
+	FMOVQ 64(R26), F4
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD n+16(FP), R2
+	CMP $0, R2
+	BEQ after_units
+	PCALIGN $16
+
+units:
+	WORD $0x4d40c425 // ld1r {v5.8h}, [x1]
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	MOVHU 2(R1), R3
+	FMOVD R3, F6
+	WORD $0x4e0204c6 // dup v6.8h, v6.h[0]
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	MOVBU 4(R1), R3
+	FMOVD R3, F7
+	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x4e241ce7 // and v7.16b, v7.16b, v4.16b
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e27dca7 // fmul v7.4s, v5.4s, v7.4s
+	MOVBU 8(R1), R3
+	FMOVD R3, F8
+	WORD $0x4e010508 // dup v8.16b, v8.b[0]
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x4e241d08 // and v8.16b, v8.16b, v4.16b
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e28dcc8 // fmul v8.4s, v6.4s, v8.4s
+	WORD $0x6e221d08 // eor v8.16b, v8.16b, v2.16b
+	FMOVS 48(R1), F9
+	FMOVS 52(R1), F10
+	FMOVS 56(R1), F11
+	FMOVS 60(R1), F12
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	FMOVS 16(R1), F13
+	FMOVS 20(R1), F14
+	FMOVS 24(R1), F15
+	FMOVS 28(R1), F16
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
+	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
+	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
+	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
+	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
+	WORD $0x4f245610 // shl v16.4s, v16.4s, #4
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
+	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
+	WORD $0x6e27dd8c // fmul v12.4s, v12.4s, v7.4s
+	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
+	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
+	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
+	WORD $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
+	FMOVQ F9, 0(R0)
+	FMOVQ F10, 16(R0)
+	FMOVQ F11, 32(R0)
+	FMOVQ F12, 48(R0)
+	FMOVS 64(R1), F9
+	FMOVS 68(R1), F10
+	FMOVS 72(R1), F11
+	FMOVS 76(R1), F12
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	FMOVS 32(R1), F13
+	FMOVS 36(R1), F14
+	FMOVS 40(R1), F15
+	FMOVS 44(R1), F16
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
+	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
+	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
+	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
+	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
+	WORD $0x4f245610 // shl v16.4s, v16.4s, #4
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
+	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
+	WORD $0x6e27dd87 // fmul v7.4s, v12.4s, v7.4s
+	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
+	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
+	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	FMOVQ F9, 64(R0)
+	FMOVQ F10, 80(R0)
+	FMOVQ F11, 96(R0)
+	FMOVQ F7, 112(R0)
+	MOVBU 5(R1), R3
+	FMOVD R3, F7
+	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x4e241ce7 // and v7.16b, v7.16b, v4.16b
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e27dca7 // fmul v7.4s, v5.4s, v7.4s
+	MOVBU 9(R1), R3
+	FMOVD R3, F8
+	WORD $0x4e010508 // dup v8.16b, v8.b[0]
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x4e241d08 // and v8.16b, v8.16b, v4.16b
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e28dcc8 // fmul v8.4s, v6.4s, v8.4s
+	WORD $0x6e221d08 // eor v8.16b, v8.16b, v2.16b
+	FMOVS 48(R1), F9
+	FMOVS 52(R1), F10
+	FMOVS 56(R1), F11
+	FMOVS 60(R1), F12
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	FMOVS 16(R1), F13
+	FMOVS 20(R1), F14
+	FMOVS 24(R1), F15
+	FMOVS 28(R1), F16
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
+	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x6f3f05ad // ushr v13.4s, v13.4s, #1
+	WORD $0x6f3f05ce // ushr v14.4s, v14.4s, #1
+	WORD $0x6f3f05ef // ushr v15.4s, v15.4s, #1
+	WORD $0x6f3f0610 // ushr v16.4s, v16.4s, #1
+	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
+	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
+	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
+	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
+	WORD $0x4f245610 // shl v16.4s, v16.4s, #4
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
+	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
+	WORD $0x6e27dd8c // fmul v12.4s, v12.4s, v7.4s
+	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
+	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
+	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
+	WORD $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
+	FMOVQ F9, 128(R0)
+	FMOVQ F10, 144(R0)
+	FMOVQ F11, 160(R0)
+	FMOVQ F12, 176(R0)
+	FMOVS 64(R1), F9
+	FMOVS 68(R1), F10
+	FMOVS 72(R1), F11
+	FMOVS 76(R1), F12
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	FMOVS 32(R1), F13
+	FMOVS 36(R1), F14
+	FMOVS 40(R1), F15
+	FMOVS 44(R1), F16
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
+	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x6f3f05ad // ushr v13.4s, v13.4s, #1
+	WORD $0x6f3f05ce // ushr v14.4s, v14.4s, #1
+	WORD $0x6f3f05ef // ushr v15.4s, v15.4s, #1
+	WORD $0x6f3f0610 // ushr v16.4s, v16.4s, #1
+	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
+	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
+	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
+	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
+	WORD $0x4f245610 // shl v16.4s, v16.4s, #4
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
+	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
+	WORD $0x6e27dd87 // fmul v7.4s, v12.4s, v7.4s
+	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
+	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
+	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	FMOVQ F9, 192(R0)
+	FMOVQ F10, 208(R0)
+	FMOVQ F11, 224(R0)
+	FMOVQ F7, 240(R0)
+	MOVBU 6(R1), R3
+	FMOVD R3, F7
+	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x4e241ce7 // and v7.16b, v7.16b, v4.16b
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e27dca7 // fmul v7.4s, v5.4s, v7.4s
+	MOVBU 10(R1), R3
+	FMOVD R3, F8
+	WORD $0x4e010508 // dup v8.16b, v8.b[0]
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x4e241d08 // and v8.16b, v8.16b, v4.16b
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e28dcc8 // fmul v8.4s, v6.4s, v8.4s
+	WORD $0x6e221d08 // eor v8.16b, v8.16b, v2.16b
+	FMOVS 80(R1), F9
+	FMOVS 84(R1), F10
+	FMOVS 88(R1), F11
+	FMOVS 92(R1), F12
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	FMOVS 16(R1), F13
+	FMOVS 20(R1), F14
+	FMOVS 24(R1), F15
+	FMOVS 28(R1), F16
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
+	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x6f3e05ad // ushr v13.4s, v13.4s, #2
+	WORD $0x6f3e05ce // ushr v14.4s, v14.4s, #2
+	WORD $0x6f3e05ef // ushr v15.4s, v15.4s, #2
+	WORD $0x6f3e0610 // ushr v16.4s, v16.4s, #2
+	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
+	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
+	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
+	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
+	WORD $0x4f245610 // shl v16.4s, v16.4s, #4
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
+	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
+	WORD $0x6e27dd8c // fmul v12.4s, v12.4s, v7.4s
+	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
+	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
+	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
+	WORD $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
+	FMOVQ F9, 256(R0)
+	FMOVQ F10, 272(R0)
+	FMOVQ F11, 288(R0)
+	FMOVQ F12, 304(R0)
+	FMOVS 96(R1), F9
+	FMOVS 100(R1), F10
+	FMOVS 104(R1), F11
+	FMOVS 108(R1), F12
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	FMOVS 32(R1), F13
+	FMOVS 36(R1), F14
+	FMOVS 40(R1), F15
+	FMOVS 44(R1), F16
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
+	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x6f3e05ad // ushr v13.4s, v13.4s, #2
+	WORD $0x6f3e05ce // ushr v14.4s, v14.4s, #2
+	WORD $0x6f3e05ef // ushr v15.4s, v15.4s, #2
+	WORD $0x6f3e0610 // ushr v16.4s, v16.4s, #2
+	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
+	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
+	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
+	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
+	WORD $0x4f245610 // shl v16.4s, v16.4s, #4
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
+	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
+	WORD $0x6e27dd87 // fmul v7.4s, v12.4s, v7.4s
+	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
+	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
+	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	FMOVQ F9, 320(R0)
+	FMOVQ F10, 336(R0)
+	FMOVQ F11, 352(R0)
+	FMOVQ F7, 368(R0)
+	MOVBU 7(R1), R3
+	FMOVD R3, F7
+	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x4e241ce7 // and v7.16b, v7.16b, v4.16b
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e27dca7 // fmul v7.4s, v5.4s, v7.4s
+	MOVBU 11(R1), R3
+	FMOVD R3, F8
+	WORD $0x4e010508 // dup v8.16b, v8.b[0]
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x4e241d08 // and v8.16b, v8.16b, v4.16b
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e28dcc8 // fmul v8.4s, v6.4s, v8.4s
+	WORD $0x6e221d08 // eor v8.16b, v8.16b, v2.16b
+	FMOVS 80(R1), F9
+	FMOVS 84(R1), F10
+	FMOVS 88(R1), F11
+	FMOVS 92(R1), F12
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	FMOVS 16(R1), F13
+	FMOVS 20(R1), F14
+	FMOVS 24(R1), F15
+	FMOVS 28(R1), F16
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
+	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x6f3d05ad // ushr v13.4s, v13.4s, #3
+	WORD $0x6f3d05ce // ushr v14.4s, v14.4s, #3
+	WORD $0x6f3d05ef // ushr v15.4s, v15.4s, #3
+	WORD $0x6f3d0610 // ushr v16.4s, v16.4s, #3
+	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
+	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
+	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
+	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
+	WORD $0x4f245610 // shl v16.4s, v16.4s, #4
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
+	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
+	WORD $0x6e27dd8c // fmul v12.4s, v12.4s, v7.4s
+	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
+	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
+	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
+	WORD $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
+	FMOVQ F9, 384(R0)
+	FMOVQ F10, 400(R0)
+	FMOVQ F11, 416(R0)
+	FMOVQ F12, 432(R0)
+	FMOVS 96(R1), F9
+	FMOVS 100(R1), F10
+	FMOVS 104(R1), F11
+	FMOVS 108(R1), F12
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	FMOVS 32(R1), F13
+	FMOVS 36(R1), F14
+	FMOVS 40(R1), F15
+	FMOVS 44(R1), F16
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
+	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x6f3d05ad // ushr v13.4s, v13.4s, #3
+	WORD $0x6f3d05ce // ushr v14.4s, v14.4s, #3
+	WORD $0x6f3d05ef // ushr v15.4s, v15.4s, #3
+	WORD $0x6f3d0610 // ushr v16.4s, v16.4s, #3
+	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
+	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
+	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
+	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
+	WORD $0x4f245610 // shl v16.4s, v16.4s, #4
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
+	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
+	WORD $0x6e27dd87 // fmul v7.4s, v12.4s, v7.4s
+	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
+	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
+	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	FMOVQ F9, 448(R0)
+	FMOVQ F10, 464(R0)
+	FMOVQ F11, 480(R0)
+	FMOVQ F7, 496(R0)
+	MOVBU 12(R1), R3
+	FMOVD R3, F7
+	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	MOVBU 4(R1), R3
+	FMOVD R3, F8
+	WORD $0x4e010508 // dup v8.16b, v8.b[0]
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x6f3e0508 // ushr v8.4s, v8.4s, #2
+	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e27dca7 // fmul v7.4s, v5.4s, v7.4s
+	MOVBU 12(R1), R3
+	FMOVD R3, F8
+	WORD $0x4e010508 // dup v8.16b, v8.b[0]
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	MOVBU 8(R1), R3
+	FMOVD R3, F9
+	WORD $0x4e010529 // dup v9.16b, v9.b[0]
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
+	WORD $0x4e231d29 // and v9.16b, v9.16b, v3.16b
+	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e28dcc8 // fmul v8.4s, v6.4s, v8.4s
+	WORD $0x6e221d08 // eor v8.16b, v8.16b, v2.16b
+	FMOVS 112(R1), F9
+	FMOVS 116(R1), F10
+	FMOVS 120(R1), F11
+	FMOVS 124(R1), F12
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	FMOVS 16(R1), F13
+	FMOVS 20(R1), F14
+	FMOVS 24(R1), F15
+	FMOVS 28(R1), F16
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
+	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
+	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
+	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
+	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
+	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
+	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
+	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
+	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
+	WORD $0x4f245610 // shl v16.4s, v16.4s, #4
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
+	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
+	WORD $0x6e27dd8c // fmul v12.4s, v12.4s, v7.4s
+	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
+	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
+	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
+	WORD $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
+	FMOVQ F9, 512(R0)
+	FMOVQ F10, 528(R0)
+	FMOVQ F11, 544(R0)
+	FMOVQ F12, 560(R0)
+	FMOVS 128(R1), F9
+	FMOVS 132(R1), F10
+	FMOVS 136(R1), F11
+	FMOVS 140(R1), F12
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	FMOVS 32(R1), F13
+	FMOVS 36(R1), F14
+	FMOVS 40(R1), F15
+	FMOVS 44(R1), F16
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
+	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
+	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
+	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
+	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
+	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
+	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
+	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
+	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
+	WORD $0x4f245610 // shl v16.4s, v16.4s, #4
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
+	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
+	WORD $0x6e27dd87 // fmul v7.4s, v12.4s, v7.4s
+	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
+	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
+	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	FMOVQ F9, 576(R0)
+	FMOVQ F10, 592(R0)
+	FMOVQ F11, 608(R0)
+	FMOVQ F7, 624(R0)
+	MOVBU 13(R1), R3
+	FMOVD R3, F7
+	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	MOVBU 5(R1), R3
+	FMOVD R3, F8
+	WORD $0x4e010508 // dup v8.16b, v8.b[0]
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x6f3e0508 // ushr v8.4s, v8.4s, #2
+	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e27dca7 // fmul v7.4s, v5.4s, v7.4s
+	MOVBU 13(R1), R3
+	FMOVD R3, F8
+	WORD $0x4e010508 // dup v8.16b, v8.b[0]
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	MOVBU 9(R1), R3
+	FMOVD R3, F9
+	WORD $0x4e010529 // dup v9.16b, v9.b[0]
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
+	WORD $0x4e231d29 // and v9.16b, v9.16b, v3.16b
+	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e28dcc8 // fmul v8.4s, v6.4s, v8.4s
+	WORD $0x6e221d08 // eor v8.16b, v8.16b, v2.16b
+	FMOVS 112(R1), F9
+	FMOVS 116(R1), F10
+	FMOVS 120(R1), F11
+	FMOVS 124(R1), F12
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	FMOVS 16(R1), F13
+	FMOVS 20(R1), F14
+	FMOVS 24(R1), F15
+	FMOVS 28(R1), F16
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
+	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x6f3b05ad // ushr v13.4s, v13.4s, #5
+	WORD $0x6f3b05ce // ushr v14.4s, v14.4s, #5
+	WORD $0x6f3b05ef // ushr v15.4s, v15.4s, #5
+	WORD $0x6f3b0610 // ushr v16.4s, v16.4s, #5
+	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
+	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
+	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
+	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
+	WORD $0x4f245610 // shl v16.4s, v16.4s, #4
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
+	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
+	WORD $0x6e27dd8c // fmul v12.4s, v12.4s, v7.4s
+	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
+	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
+	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
+	WORD $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
+	FMOVQ F9, 640(R0)
+	FMOVQ F10, 656(R0)
+	FMOVQ F11, 672(R0)
+	FMOVQ F12, 688(R0)
+	FMOVS 128(R1), F9
+	FMOVS 132(R1), F10
+	FMOVS 136(R1), F11
+	FMOVS 140(R1), F12
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	FMOVS 32(R1), F13
+	FMOVS 36(R1), F14
+	FMOVS 40(R1), F15
+	FMOVS 44(R1), F16
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
+	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x6f3b05ad // ushr v13.4s, v13.4s, #5
+	WORD $0x6f3b05ce // ushr v14.4s, v14.4s, #5
+	WORD $0x6f3b05ef // ushr v15.4s, v15.4s, #5
+	WORD $0x6f3b0610 // ushr v16.4s, v16.4s, #5
+	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
+	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
+	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
+	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
+	WORD $0x4f245610 // shl v16.4s, v16.4s, #4
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
+	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
+	WORD $0x6e27dd87 // fmul v7.4s, v12.4s, v7.4s
+	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
+	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
+	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	FMOVQ F9, 704(R0)
+	FMOVQ F10, 720(R0)
+	FMOVQ F11, 736(R0)
+	FMOVQ F7, 752(R0)
+	MOVBU 14(R1), R3
+	FMOVD R3, F7
+	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	MOVBU 6(R1), R3
+	FMOVD R3, F8
+	WORD $0x4e010508 // dup v8.16b, v8.b[0]
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x6f3e0508 // ushr v8.4s, v8.4s, #2
+	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e27dca7 // fmul v7.4s, v5.4s, v7.4s
+	MOVBU 14(R1), R3
+	FMOVD R3, F8
+	WORD $0x4e010508 // dup v8.16b, v8.b[0]
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	MOVBU 10(R1), R3
+	FMOVD R3, F9
+	WORD $0x4e010529 // dup v9.16b, v9.b[0]
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
+	WORD $0x4e231d29 // and v9.16b, v9.16b, v3.16b
+	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e28dcc8 // fmul v8.4s, v6.4s, v8.4s
+	WORD $0x6e221d08 // eor v8.16b, v8.16b, v2.16b
+	FMOVS 144(R1), F9
+	FMOVS 148(R1), F10
+	FMOVS 152(R1), F11
+	FMOVS 156(R1), F12
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	FMOVS 16(R1), F13
+	FMOVS 20(R1), F14
+	FMOVS 24(R1), F15
+	FMOVS 28(R1), F16
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
+	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x6f3a05ad // ushr v13.4s, v13.4s, #6
+	WORD $0x6f3a05ce // ushr v14.4s, v14.4s, #6
+	WORD $0x6f3a05ef // ushr v15.4s, v15.4s, #6
+	WORD $0x6f3a0610 // ushr v16.4s, v16.4s, #6
+	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
+	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
+	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
+	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
+	WORD $0x4f245610 // shl v16.4s, v16.4s, #4
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
+	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
+	WORD $0x6e27dd8c // fmul v12.4s, v12.4s, v7.4s
+	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
+	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
+	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
+	WORD $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
+	FMOVQ F9, 768(R0)
+	FMOVQ F10, 784(R0)
+	FMOVQ F11, 800(R0)
+	FMOVQ F12, 816(R0)
+	FMOVS 160(R1), F9
+	FMOVS 164(R1), F10
+	FMOVS 168(R1), F11
+	FMOVS 172(R1), F12
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	FMOVS 32(R1), F13
+	FMOVS 36(R1), F14
+	FMOVS 40(R1), F15
+	FMOVS 44(R1), F16
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
+	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x6f3a05ad // ushr v13.4s, v13.4s, #6
+	WORD $0x6f3a05ce // ushr v14.4s, v14.4s, #6
+	WORD $0x6f3a05ef // ushr v15.4s, v15.4s, #6
+	WORD $0x6f3a0610 // ushr v16.4s, v16.4s, #6
+	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
+	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
+	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
+	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
+	WORD $0x4f245610 // shl v16.4s, v16.4s, #4
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
+	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
+	WORD $0x6e27dd87 // fmul v7.4s, v12.4s, v7.4s
+	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
+	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
+	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	FMOVQ F9, 832(R0)
+	FMOVQ F10, 848(R0)
+	FMOVQ F11, 864(R0)
+	FMOVQ F7, 880(R0)
+	MOVBU 15(R1), R3
+	FMOVD R3, F7
+	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	MOVBU 7(R1), R3
+	FMOVD R3, F8
+	WORD $0x4e010508 // dup v8.16b, v8.b[0]
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x6f3e0508 // ushr v8.4s, v8.4s, #2
+	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e27dca5 // fmul v5.4s, v5.4s, v7.4s
+	MOVBU 15(R1), R3
+	FMOVD R3, F7
+	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	MOVBU 11(R1), R3
+	FMOVD R3, F8
+	WORD $0x4e010508 // dup v8.16b, v8.b[0]
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x6f3e0508 // ushr v8.4s, v8.4s, #2
+	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
+	WORD $0x6e221cc6 // eor v6.16b, v6.16b, v2.16b
+	FMOVS 144(R1), F7
+	FMOVS 148(R1), F8
+	FMOVS 152(R1), F9
+	FMOVS 156(R1), F10
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
+	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	FMOVS 16(R1), F11
+	FMOVS 20(R1), F12
+	FMOVS 24(R1), F13
+	FMOVS 28(R1), F14
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x6f39056b // ushr v11.4s, v11.4s, #7
+	WORD $0x6f39058c // ushr v12.4s, v12.4s, #7
+	WORD $0x6f3905ad // ushr v13.4s, v13.4s, #7
+	WORD $0x6f3905ce // ushr v14.4s, v14.4s, #7
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
+	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	WORD $0x4f24556b // shl v11.4s, v11.4s, #4
+	WORD $0x4f24558c // shl v12.4s, v12.4s, #4
+	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
+	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
+	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
+	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
+	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
+	WORD $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
+	WORD $0x6e25dd4a // fmul v10.4s, v10.4s, v5.4s
+	WORD $0x4e26d4e7 // fadd v7.4s, v7.4s, v6.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	WORD $0x4e26d529 // fadd v9.4s, v9.4s, v6.4s
+	WORD $0x4e26d54a // fadd v10.4s, v10.4s, v6.4s
+	FMOVQ F7, 896(R0)
+	FMOVQ F8, 912(R0)
+	FMOVQ F9, 928(R0)
+	FMOVQ F10, 944(R0)
+	FMOVS 160(R1), F7
+	FMOVS 164(R1), F8
+	FMOVS 168(R1), F9
+	FMOVS 172(R1), F10
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
+	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	FMOVS 32(R1), F11
+	FMOVS 36(R1), F12
+	FMOVS 40(R1), F13
+	FMOVS 44(R1), F14
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x6f39056b // ushr v11.4s, v11.4s, #7
+	WORD $0x6f39058c // ushr v12.4s, v12.4s, #7
+	WORD $0x6f3905ad // ushr v13.4s, v13.4s, #7
+	WORD $0x6f3905ce // ushr v14.4s, v14.4s, #7
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
+	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	WORD $0x4f24556b // shl v11.4s, v11.4s, #4
+	WORD $0x4f24558c // shl v12.4s, v12.4s, #4
+	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
+	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
+	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
+	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
+	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
+	WORD $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
+	WORD $0x6e25dd45 // fmul v5.4s, v10.4s, v5.4s
+	WORD $0x4e26d4e7 // fadd v7.4s, v7.4s, v6.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	WORD $0x4e26d529 // fadd v9.4s, v9.4s, v6.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	FMOVQ F7, 960(R0)
+	FMOVQ F8, 976(R0)
+	FMOVQ F9, 992(R0)
+	FMOVQ F5, 1008(R0)
+	ADD $1024, R0, R0
 	ADD $176, R1, R1
 	SUB $256, R2, R2
 	CMP $0, R2
@@ -3997,15 +4097,17 @@ units:
 after_units:
 	RET
 
-DATA dequantizeQ5_KConstants<>+0(SB)/8, $0x0000000100000001
-DATA dequantizeQ5_KConstants<>+8(SB)/8, $0x0000000100000001
-DATA dequantizeQ5_KConstants<>+16(SB)/8, $0x0000000f0000000f
-DATA dequantizeQ5_KConstants<>+24(SB)/8, $0x0000000f0000000f
+DATA dequantizeQ5_KConstants<>+0(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA dequantizeQ5_KConstants<>+8(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA dequantizeQ5_KConstants<>+16(SB)/8, $0x0101010101010101
+DATA dequantizeQ5_KConstants<>+24(SB)/8, $0x0101010101010101
 DATA dequantizeQ5_KConstants<>+32(SB)/8, $0x8000000080000000
 DATA dequantizeQ5_KConstants<>+40(SB)/8, $0x8000000080000000
-DATA dequantizeQ5_KConstants<>+48(SB)/8, $0x0000003f0000003f
-DATA dequantizeQ5_KConstants<>+56(SB)/8, $0x0000003f0000003f
-GLOBL dequantizeQ5_KConstants<>(SB), RODATA|NOPTR, $64
+DATA dequantizeQ5_KConstants<>+48(SB)/8, $0x3030303030303030
+DATA dequantizeQ5_KConstants<>+56(SB)/8, $0x3030303030303030
+DATA dequantizeQ5_KConstants<>+64(SB)/8, $0x0000003f0000003f
+DATA dequantizeQ5_KConstants<>+72(SB)/8, $0x0000003f0000003f
+GLOBL dequantizeQ5_KConstants<>(SB), RODATA|NOPTR, $80
 
 TEXT ·dequantizeQ6_K(SB), NOSPLIT, $0-24
 	MOVD $dequantizeQ6_KConstants<>(SB), R26
@@ -4027,8 +4129,10 @@ units:
 	MOVBU 192(R1), R3
 	FMOVD R3, F4
 	WORD $0x4e010484 // dup v4.16b, v4.b[0]
-	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
-	WORD $0x0f10a484 // sxtl v4.4s, v4.4h
+	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x4f385484 // shl v4.4s, v4.4s, #24
+	WORD $0x4f280484 // sshr v4.4s, v4.4s, #24
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
 	FMOVS 0(R1), F5
@@ -4043,10 +4147,10 @@ units:
 	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
 	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
-	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
-	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
-	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
 	FMOVS 128(R1), F9
 	FMOVS 132(R1), F10
 	FMOVS 136(R1), F11
@@ -4059,10 +4163,10 @@ units:
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
 	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
 	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
 	WORD $0x4f24556b // shl v11.4s, v11.4s, #4
@@ -4071,10 +4175,10 @@ units:
 	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
 	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
 	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	WORD $0x6ea084a5 // sub v5.4s, v5.4s, v0.4s
-	WORD $0x6ea084c6 // sub v6.4s, v6.4s, v0.4s
-	WORD $0x6ea084e7 // sub v7.4s, v7.4s, v0.4s
-	WORD $0x6ea08508 // sub v8.4s, v8.4s, v0.4s
+	WORD $0x6ea284a5 // sub v5.4s, v5.4s, v2.4s
+	WORD $0x6ea284c6 // sub v6.4s, v6.4s, v2.4s
+	WORD $0x6ea284e7 // sub v7.4s, v7.4s, v2.4s
+	WORD $0x6ea28508 // sub v8.4s, v8.4s, v2.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
@@ -4090,8 +4194,10 @@ units:
 	MOVBU 193(R1), R3
 	FMOVD R3, F4
 	WORD $0x4e010484 // dup v4.16b, v4.b[0]
-	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
-	WORD $0x0f10a484 // sxtl v4.4s, v4.4h
+	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x4f385484 // shl v4.4s, v4.4s, #24
+	WORD $0x4f280484 // sshr v4.4s, v4.4s, #24
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
 	FMOVS 16(R1), F5
@@ -4106,10 +4212,10 @@ units:
 	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
 	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
-	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
-	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
-	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
 	FMOVS 144(R1), F9
 	FMOVS 148(R1), F10
 	FMOVS 152(R1), F11
@@ -4122,10 +4228,10 @@ units:
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
 	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
 	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
 	WORD $0x4f24556b // shl v11.4s, v11.4s, #4
@@ -4134,10 +4240,10 @@ units:
 	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
 	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
 	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	WORD $0x6ea084a5 // sub v5.4s, v5.4s, v0.4s
-	WORD $0x6ea084c6 // sub v6.4s, v6.4s, v0.4s
-	WORD $0x6ea084e7 // sub v7.4s, v7.4s, v0.4s
-	WORD $0x6ea08508 // sub v8.4s, v8.4s, v0.4s
+	WORD $0x6ea284a5 // sub v5.4s, v5.4s, v2.4s
+	WORD $0x6ea284c6 // sub v6.4s, v6.4s, v2.4s
+	WORD $0x6ea284e7 // sub v7.4s, v7.4s, v2.4s
+	WORD $0x6ea28508 // sub v8.4s, v8.4s, v2.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
@@ -4153,8 +4259,10 @@ units:
 	MOVBU 194(R1), R3
 	FMOVD R3, F4
 	WORD $0x4e010484 // dup v4.16b, v4.b[0]
-	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
-	WORD $0x0f10a484 // sxtl v4.4s, v4.4h
+	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x4f385484 // shl v4.4s, v4.4s, #24
+	WORD $0x4f280484 // sshr v4.4s, v4.4s, #24
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
 	FMOVS 32(R1), F5
@@ -4169,10 +4277,10 @@ units:
 	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
 	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
-	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
-	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
-	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
 	FMOVS 128(R1), F9
 	FMOVS 132(R1), F10
 	FMOVS 136(R1), F11
@@ -4189,10 +4297,10 @@ units:
 	WORD $0x6f3e054a // ushr v10.4s, v10.4s, #2
 	WORD $0x6f3e056b // ushr v11.4s, v11.4s, #2
 	WORD $0x6f3e058c // ushr v12.4s, v12.4s, #2
-	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
 	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
 	WORD $0x4f24556b // shl v11.4s, v11.4s, #4
@@ -4201,10 +4309,10 @@ units:
 	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
 	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
 	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	WORD $0x6ea084a5 // sub v5.4s, v5.4s, v0.4s
-	WORD $0x6ea084c6 // sub v6.4s, v6.4s, v0.4s
-	WORD $0x6ea084e7 // sub v7.4s, v7.4s, v0.4s
-	WORD $0x6ea08508 // sub v8.4s, v8.4s, v0.4s
+	WORD $0x6ea284a5 // sub v5.4s, v5.4s, v2.4s
+	WORD $0x6ea284c6 // sub v6.4s, v6.4s, v2.4s
+	WORD $0x6ea284e7 // sub v7.4s, v7.4s, v2.4s
+	WORD $0x6ea28508 // sub v8.4s, v8.4s, v2.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
@@ -4220,8 +4328,10 @@ units:
 	MOVBU 195(R1), R3
 	FMOVD R3, F4
 	WORD $0x4e010484 // dup v4.16b, v4.b[0]
-	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
-	WORD $0x0f10a484 // sxtl v4.4s, v4.4h
+	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x4f385484 // shl v4.4s, v4.4s, #24
+	WORD $0x4f280484 // sshr v4.4s, v4.4s, #24
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
 	FMOVS 48(R1), F5
@@ -4236,10 +4346,10 @@ units:
 	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
 	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
-	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
-	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
-	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
 	FMOVS 144(R1), F9
 	FMOVS 148(R1), F10
 	FMOVS 152(R1), F11
@@ -4256,10 +4366,10 @@ units:
 	WORD $0x6f3e054a // ushr v10.4s, v10.4s, #2
 	WORD $0x6f3e056b // ushr v11.4s, v11.4s, #2
 	WORD $0x6f3e058c // ushr v12.4s, v12.4s, #2
-	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
 	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
 	WORD $0x4f24556b // shl v11.4s, v11.4s, #4
@@ -4268,10 +4378,10 @@ units:
 	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
 	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
 	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	WORD $0x6ea084a5 // sub v5.4s, v5.4s, v0.4s
-	WORD $0x6ea084c6 // sub v6.4s, v6.4s, v0.4s
-	WORD $0x6ea084e7 // sub v7.4s, v7.4s, v0.4s
-	WORD $0x6ea08508 // sub v8.4s, v8.4s, v0.4s
+	WORD $0x6ea284a5 // sub v5.4s, v5.4s, v2.4s
+	WORD $0x6ea284c6 // sub v6.4s, v6.4s, v2.4s
+	WORD $0x6ea284e7 // sub v7.4s, v7.4s, v2.4s
+	WORD $0x6ea28508 // sub v8.4s, v8.4s, v2.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
@@ -4287,8 +4397,10 @@ units:
 	MOVBU 196(R1), R3
 	FMOVD R3, F4
 	WORD $0x4e010484 // dup v4.16b, v4.b[0]
-	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
-	WORD $0x0f10a484 // sxtl v4.4s, v4.4h
+	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x4f385484 // shl v4.4s, v4.4s, #24
+	WORD $0x4f280484 // sshr v4.4s, v4.4s, #24
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
 	FMOVS 0(R1), F5
@@ -4307,6 +4419,10 @@ units:
 	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
 	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
 	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
 	FMOVS 128(R1), F9
 	FMOVS 132(R1), F10
 	FMOVS 136(R1), F11
@@ -4323,10 +4439,10 @@ units:
 	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
 	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
 	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
-	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
 	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
 	WORD $0x4f24556b // shl v11.4s, v11.4s, #4
@@ -4335,10 +4451,10 @@ units:
 	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
 	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
 	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	WORD $0x6ea084a5 // sub v5.4s, v5.4s, v0.4s
-	WORD $0x6ea084c6 // sub v6.4s, v6.4s, v0.4s
-	WORD $0x6ea084e7 // sub v7.4s, v7.4s, v0.4s
-	WORD $0x6ea08508 // sub v8.4s, v8.4s, v0.4s
+	WORD $0x6ea284a5 // sub v5.4s, v5.4s, v2.4s
+	WORD $0x6ea284c6 // sub v6.4s, v6.4s, v2.4s
+	WORD $0x6ea284e7 // sub v7.4s, v7.4s, v2.4s
+	WORD $0x6ea28508 // sub v8.4s, v8.4s, v2.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
@@ -4354,8 +4470,10 @@ units:
 	MOVBU 197(R1), R3
 	FMOVD R3, F4
 	WORD $0x4e010484 // dup v4.16b, v4.b[0]
-	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
-	WORD $0x0f10a484 // sxtl v4.4s, v4.4h
+	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x4f385484 // shl v4.4s, v4.4s, #24
+	WORD $0x4f280484 // sshr v4.4s, v4.4s, #24
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
 	FMOVS 16(R1), F5
@@ -4374,6 +4492,10 @@ units:
 	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
 	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
 	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
 	FMOVS 144(R1), F9
 	FMOVS 148(R1), F10
 	FMOVS 152(R1), F11
@@ -4390,10 +4512,10 @@ units:
 	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
 	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
 	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
-	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
 	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
 	WORD $0x4f24556b // shl v11.4s, v11.4s, #4
@@ -4402,10 +4524,10 @@ units:
 	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
 	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
 	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	WORD $0x6ea084a5 // sub v5.4s, v5.4s, v0.4s
-	WORD $0x6ea084c6 // sub v6.4s, v6.4s, v0.4s
-	WORD $0x6ea084e7 // sub v7.4s, v7.4s, v0.4s
-	WORD $0x6ea08508 // sub v8.4s, v8.4s, v0.4s
+	WORD $0x6ea284a5 // sub v5.4s, v5.4s, v2.4s
+	WORD $0x6ea284c6 // sub v6.4s, v6.4s, v2.4s
+	WORD $0x6ea284e7 // sub v7.4s, v7.4s, v2.4s
+	WORD $0x6ea28508 // sub v8.4s, v8.4s, v2.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
@@ -4421,8 +4543,10 @@ units:
 	MOVBU 198(R1), R3
 	FMOVD R3, F4
 	WORD $0x4e010484 // dup v4.16b, v4.b[0]
-	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
-	WORD $0x0f10a484 // sxtl v4.4s, v4.4h
+	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x4f385484 // shl v4.4s, v4.4s, #24
+	WORD $0x4f280484 // sshr v4.4s, v4.4s, #24
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
 	FMOVS 32(R1), F5
@@ -4441,6 +4565,10 @@ units:
 	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
 	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
 	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
 	FMOVS 128(R1), F9
 	FMOVS 132(R1), F10
 	FMOVS 136(R1), F11
@@ -4457,6 +4585,10 @@ units:
 	WORD $0x6f3a054a // ushr v10.4s, v10.4s, #6
 	WORD $0x6f3a056b // ushr v11.4s, v11.4s, #6
 	WORD $0x6f3a058c // ushr v12.4s, v12.4s, #6
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
 	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
 	WORD $0x4f24556b // shl v11.4s, v11.4s, #4
@@ -4465,10 +4597,10 @@ units:
 	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
 	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
 	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	WORD $0x6ea084a5 // sub v5.4s, v5.4s, v0.4s
-	WORD $0x6ea084c6 // sub v6.4s, v6.4s, v0.4s
-	WORD $0x6ea084e7 // sub v7.4s, v7.4s, v0.4s
-	WORD $0x6ea08508 // sub v8.4s, v8.4s, v0.4s
+	WORD $0x6ea284a5 // sub v5.4s, v5.4s, v2.4s
+	WORD $0x6ea284c6 // sub v6.4s, v6.4s, v2.4s
+	WORD $0x6ea284e7 // sub v7.4s, v7.4s, v2.4s
+	WORD $0x6ea28508 // sub v8.4s, v8.4s, v2.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
@@ -4484,8 +4616,10 @@ units:
 	MOVBU 199(R1), R3
 	FMOVD R3, F4
 	WORD $0x4e010484 // dup v4.16b, v4.b[0]
-	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
-	WORD $0x0f10a484 // sxtl v4.4s, v4.4h
+	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x4f385484 // shl v4.4s, v4.4s, #24
+	WORD $0x4f280484 // sshr v4.4s, v4.4s, #24
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
 	FMOVS 48(R1), F5
@@ -4504,6 +4638,10 @@ units:
 	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
 	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
 	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
 	FMOVS 144(R1), F9
 	FMOVS 148(R1), F10
 	FMOVS 152(R1), F11
@@ -4520,6 +4658,10 @@ units:
 	WORD $0x6f3a054a // ushr v10.4s, v10.4s, #6
 	WORD $0x6f3a056b // ushr v11.4s, v11.4s, #6
 	WORD $0x6f3a058c // ushr v12.4s, v12.4s, #6
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
 	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
 	WORD $0x4f24556b // shl v11.4s, v11.4s, #4
@@ -4528,10 +4670,10 @@ units:
 	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
 	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
 	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	WORD $0x6ea084a5 // sub v5.4s, v5.4s, v0.4s
-	WORD $0x6ea084c6 // sub v6.4s, v6.4s, v0.4s
-	WORD $0x6ea084e7 // sub v7.4s, v7.4s, v0.4s
-	WORD $0x6ea08508 // sub v8.4s, v8.4s, v0.4s
+	WORD $0x6ea284a5 // sub v5.4s, v5.4s, v2.4s
+	WORD $0x6ea284c6 // sub v6.4s, v6.4s, v2.4s
+	WORD $0x6ea284e7 // sub v7.4s, v7.4s, v2.4s
+	WORD $0x6ea28508 // sub v8.4s, v8.4s, v2.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
@@ -4547,8 +4689,10 @@ units:
 	MOVBU 200(R1), R3
 	FMOVD R3, F4
 	WORD $0x4e010484 // dup v4.16b, v4.b[0]
-	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
-	WORD $0x0f10a484 // sxtl v4.4s, v4.4h
+	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x4f385484 // shl v4.4s, v4.4s, #24
+	WORD $0x4f280484 // sshr v4.4s, v4.4s, #24
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
 	FMOVS 64(R1), F5
@@ -4563,10 +4707,10 @@ units:
 	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
 	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
-	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
-	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
-	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
 	FMOVS 160(R1), F9
 	FMOVS 164(R1), F10
 	FMOVS 168(R1), F11
@@ -4579,10 +4723,10 @@ units:
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
 	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
 	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
 	WORD $0x4f24556b // shl v11.4s, v11.4s, #4
@@ -4591,10 +4735,10 @@ units:
 	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
 	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
 	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	WORD $0x6ea084a5 // sub v5.4s, v5.4s, v0.4s
-	WORD $0x6ea084c6 // sub v6.4s, v6.4s, v0.4s
-	WORD $0x6ea084e7 // sub v7.4s, v7.4s, v0.4s
-	WORD $0x6ea08508 // sub v8.4s, v8.4s, v0.4s
+	WORD $0x6ea284a5 // sub v5.4s, v5.4s, v2.4s
+	WORD $0x6ea284c6 // sub v6.4s, v6.4s, v2.4s
+	WORD $0x6ea284e7 // sub v7.4s, v7.4s, v2.4s
+	WORD $0x6ea28508 // sub v8.4s, v8.4s, v2.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
@@ -4610,8 +4754,10 @@ units:
 	MOVBU 201(R1), R3
 	FMOVD R3, F4
 	WORD $0x4e010484 // dup v4.16b, v4.b[0]
-	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
-	WORD $0x0f10a484 // sxtl v4.4s, v4.4h
+	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x4f385484 // shl v4.4s, v4.4s, #24
+	WORD $0x4f280484 // sshr v4.4s, v4.4s, #24
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
 	FMOVS 80(R1), F5
@@ -4626,10 +4772,10 @@ units:
 	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
 	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
-	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
-	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
-	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
 	FMOVS 176(R1), F9
 	FMOVS 180(R1), F10
 	FMOVS 184(R1), F11
@@ -4642,10 +4788,10 @@ units:
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
 	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
 	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
 	WORD $0x4f24556b // shl v11.4s, v11.4s, #4
@@ -4654,10 +4800,10 @@ units:
 	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
 	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
 	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	WORD $0x6ea084a5 // sub v5.4s, v5.4s, v0.4s
-	WORD $0x6ea084c6 // sub v6.4s, v6.4s, v0.4s
-	WORD $0x6ea084e7 // sub v7.4s, v7.4s, v0.4s
-	WORD $0x6ea08508 // sub v8.4s, v8.4s, v0.4s
+	WORD $0x6ea284a5 // sub v5.4s, v5.4s, v2.4s
+	WORD $0x6ea284c6 // sub v6.4s, v6.4s, v2.4s
+	WORD $0x6ea284e7 // sub v7.4s, v7.4s, v2.4s
+	WORD $0x6ea28508 // sub v8.4s, v8.4s, v2.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
@@ -4673,8 +4819,10 @@ units:
 	MOVBU 202(R1), R3
 	FMOVD R3, F4
 	WORD $0x4e010484 // dup v4.16b, v4.b[0]
-	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
-	WORD $0x0f10a484 // sxtl v4.4s, v4.4h
+	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x4f385484 // shl v4.4s, v4.4s, #24
+	WORD $0x4f280484 // sshr v4.4s, v4.4s, #24
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
 	FMOVS 96(R1), F5
@@ -4689,10 +4837,10 @@ units:
 	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
 	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
-	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
-	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
-	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
 	FMOVS 160(R1), F9
 	FMOVS 164(R1), F10
 	FMOVS 168(R1), F11
@@ -4709,10 +4857,10 @@ units:
 	WORD $0x6f3e054a // ushr v10.4s, v10.4s, #2
 	WORD $0x6f3e056b // ushr v11.4s, v11.4s, #2
 	WORD $0x6f3e058c // ushr v12.4s, v12.4s, #2
-	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
 	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
 	WORD $0x4f24556b // shl v11.4s, v11.4s, #4
@@ -4721,10 +4869,10 @@ units:
 	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
 	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
 	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	WORD $0x6ea084a5 // sub v5.4s, v5.4s, v0.4s
-	WORD $0x6ea084c6 // sub v6.4s, v6.4s, v0.4s
-	WORD $0x6ea084e7 // sub v7.4s, v7.4s, v0.4s
-	WORD $0x6ea08508 // sub v8.4s, v8.4s, v0.4s
+	WORD $0x6ea284a5 // sub v5.4s, v5.4s, v2.4s
+	WORD $0x6ea284c6 // sub v6.4s, v6.4s, v2.4s
+	WORD $0x6ea284e7 // sub v7.4s, v7.4s, v2.4s
+	WORD $0x6ea28508 // sub v8.4s, v8.4s, v2.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
@@ -4740,8 +4888,10 @@ units:
 	MOVBU 203(R1), R3
 	FMOVD R3, F4
 	WORD $0x4e010484 // dup v4.16b, v4.b[0]
-	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
-	WORD $0x0f10a484 // sxtl v4.4s, v4.4h
+	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x4f385484 // shl v4.4s, v4.4s, #24
+	WORD $0x4f280484 // sshr v4.4s, v4.4s, #24
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
 	FMOVS 112(R1), F5
@@ -4756,10 +4906,10 @@ units:
 	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
 	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
-	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
-	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
-	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
 	FMOVS 176(R1), F9
 	FMOVS 180(R1), F10
 	FMOVS 184(R1), F11
@@ -4776,10 +4926,10 @@ units:
 	WORD $0x6f3e054a // ushr v10.4s, v10.4s, #2
 	WORD $0x6f3e056b // ushr v11.4s, v11.4s, #2
 	WORD $0x6f3e058c // ushr v12.4s, v12.4s, #2
-	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
 	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
 	WORD $0x4f24556b // shl v11.4s, v11.4s, #4
@@ -4788,10 +4938,10 @@ units:
 	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
 	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
 	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	WORD $0x6ea084a5 // sub v5.4s, v5.4s, v0.4s
-	WORD $0x6ea084c6 // sub v6.4s, v6.4s, v0.4s
-	WORD $0x6ea084e7 // sub v7.4s, v7.4s, v0.4s
-	WORD $0x6ea08508 // sub v8.4s, v8.4s, v0.4s
+	WORD $0x6ea284a5 // sub v5.4s, v5.4s, v2.4s
+	WORD $0x6ea284c6 // sub v6.4s, v6.4s, v2.4s
+	WORD $0x6ea284e7 // sub v7.4s, v7.4s, v2.4s
+	WORD $0x6ea28508 // sub v8.4s, v8.4s, v2.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
@@ -4807,8 +4957,10 @@ units:
 	MOVBU 204(R1), R3
 	FMOVD R3, F4
 	WORD $0x4e010484 // dup v4.16b, v4.b[0]
-	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
-	WORD $0x0f10a484 // sxtl v4.4s, v4.4h
+	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x4f385484 // shl v4.4s, v4.4s, #24
+	WORD $0x4f280484 // sshr v4.4s, v4.4s, #24
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
 	FMOVS 64(R1), F5
@@ -4827,6 +4979,10 @@ units:
 	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
 	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
 	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
 	FMOVS 160(R1), F9
 	FMOVS 164(R1), F10
 	FMOVS 168(R1), F11
@@ -4843,10 +4999,10 @@ units:
 	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
 	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
 	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
-	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
 	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
 	WORD $0x4f24556b // shl v11.4s, v11.4s, #4
@@ -4855,10 +5011,10 @@ units:
 	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
 	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
 	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	WORD $0x6ea084a5 // sub v5.4s, v5.4s, v0.4s
-	WORD $0x6ea084c6 // sub v6.4s, v6.4s, v0.4s
-	WORD $0x6ea084e7 // sub v7.4s, v7.4s, v0.4s
-	WORD $0x6ea08508 // sub v8.4s, v8.4s, v0.4s
+	WORD $0x6ea284a5 // sub v5.4s, v5.4s, v2.4s
+	WORD $0x6ea284c6 // sub v6.4s, v6.4s, v2.4s
+	WORD $0x6ea284e7 // sub v7.4s, v7.4s, v2.4s
+	WORD $0x6ea28508 // sub v8.4s, v8.4s, v2.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
@@ -4874,8 +5030,10 @@ units:
 	MOVBU 205(R1), R3
 	FMOVD R3, F4
 	WORD $0x4e010484 // dup v4.16b, v4.b[0]
-	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
-	WORD $0x0f10a484 // sxtl v4.4s, v4.4h
+	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x4f385484 // shl v4.4s, v4.4s, #24
+	WORD $0x4f280484 // sshr v4.4s, v4.4s, #24
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
 	FMOVS 80(R1), F5
@@ -4894,6 +5052,10 @@ units:
 	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
 	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
 	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
 	FMOVS 176(R1), F9
 	FMOVS 180(R1), F10
 	FMOVS 184(R1), F11
@@ -4910,10 +5072,10 @@ units:
 	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
 	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
 	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
-	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
 	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
 	WORD $0x4f24556b // shl v11.4s, v11.4s, #4
@@ -4922,10 +5084,10 @@ units:
 	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
 	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
 	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	WORD $0x6ea084a5 // sub v5.4s, v5.4s, v0.4s
-	WORD $0x6ea084c6 // sub v6.4s, v6.4s, v0.4s
-	WORD $0x6ea084e7 // sub v7.4s, v7.4s, v0.4s
-	WORD $0x6ea08508 // sub v8.4s, v8.4s, v0.4s
+	WORD $0x6ea284a5 // sub v5.4s, v5.4s, v2.4s
+	WORD $0x6ea284c6 // sub v6.4s, v6.4s, v2.4s
+	WORD $0x6ea284e7 // sub v7.4s, v7.4s, v2.4s
+	WORD $0x6ea28508 // sub v8.4s, v8.4s, v2.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
@@ -4941,8 +5103,10 @@ units:
 	MOVBU 206(R1), R3
 	FMOVD R3, F4
 	WORD $0x4e010484 // dup v4.16b, v4.b[0]
-	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
-	WORD $0x0f10a484 // sxtl v4.4s, v4.4h
+	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x4f385484 // shl v4.4s, v4.4s, #24
+	WORD $0x4f280484 // sshr v4.4s, v4.4s, #24
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
 	FMOVS 96(R1), F5
@@ -4961,6 +5125,10 @@ units:
 	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
 	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
 	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
 	FMOVS 160(R1), F9
 	FMOVS 164(R1), F10
 	FMOVS 168(R1), F11
@@ -4977,6 +5145,10 @@ units:
 	WORD $0x6f3a054a // ushr v10.4s, v10.4s, #6
 	WORD $0x6f3a056b // ushr v11.4s, v11.4s, #6
 	WORD $0x6f3a058c // ushr v12.4s, v12.4s, #6
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
 	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
 	WORD $0x4f24556b // shl v11.4s, v11.4s, #4
@@ -4985,10 +5157,10 @@ units:
 	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
 	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
 	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	WORD $0x6ea084a5 // sub v5.4s, v5.4s, v0.4s
-	WORD $0x6ea084c6 // sub v6.4s, v6.4s, v0.4s
-	WORD $0x6ea084e7 // sub v7.4s, v7.4s, v0.4s
-	WORD $0x6ea08508 // sub v8.4s, v8.4s, v0.4s
+	WORD $0x6ea284a5 // sub v5.4s, v5.4s, v2.4s
+	WORD $0x6ea284c6 // sub v6.4s, v6.4s, v2.4s
+	WORD $0x6ea284e7 // sub v7.4s, v7.4s, v2.4s
+	WORD $0x6ea28508 // sub v8.4s, v8.4s, v2.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
@@ -5004,8 +5176,10 @@ units:
 	MOVBU 207(R1), R3
 	FMOVD R3, F4
 	WORD $0x4e010484 // dup v4.16b, v4.b[0]
-	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
-	WORD $0x0f10a484 // sxtl v4.4s, v4.4h
+	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x4f385484 // shl v4.4s, v4.4s, #24
+	WORD $0x4f280484 // sshr v4.4s, v4.4s, #24
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
 	FMOVS 112(R1), F4
@@ -5024,6 +5198,10 @@ units:
 	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
 	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
 	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
+	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
+	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
 	FMOVS 176(R1), F8
 	FMOVS 180(R1), F9
 	FMOVS 184(R1), F10
@@ -5040,6 +5218,10 @@ units:
 	WORD $0x6f3a0529 // ushr v9.4s, v9.4s, #6
 	WORD $0x6f3a054a // ushr v10.4s, v10.4s, #6
 	WORD $0x6f3a056b // ushr v11.4s, v11.4s, #6
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4f245508 // shl v8.4s, v8.4s, #4
 	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
 	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
@@ -5048,10 +5230,10 @@ units:
 	WORD $0x4ea91ca5 // orr v5.16b, v5.16b, v9.16b
 	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
 	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
-	WORD $0x6ea08484 // sub v4.4s, v4.4s, v0.4s
-	WORD $0x6ea084a5 // sub v5.4s, v5.4s, v0.4s
-	WORD $0x6ea084c6 // sub v6.4s, v6.4s, v0.4s
-	WORD $0x6ea084e7 // sub v7.4s, v7.4s, v0.4s
+	WORD $0x6ea28484 // sub v4.4s, v4.4s, v2.4s
+	WORD $0x6ea284a5 // sub v5.4s, v5.4s, v2.4s
+	WORD $0x6ea284c6 // sub v6.4s, v6.4s, v2.4s
+	WORD $0x6ea284e7 // sub v7.4s, v7.4s, v2.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
@@ -5073,12 +5255,12 @@ units:
 after_units:
 	RET
 
-DATA dequantizeQ6_KConstants<>+0(SB)/8, $0x0000002000000020
-DATA dequantizeQ6_KConstants<>+8(SB)/8, $0x0000002000000020
-DATA dequantizeQ6_KConstants<>+16(SB)/8, $0x0000000300000003
-DATA dequantizeQ6_KConstants<>+24(SB)/8, $0x0000000300000003
-DATA dequantizeQ6_KConstants<>+32(SB)/8, $0x0000000f0000000f
-DATA dequantizeQ6_KConstants<>+40(SB)/8, $0x0000000f0000000f
+DATA dequantizeQ6_KConstants<>+0(SB)/8, $0x0303030303030303
+DATA dequantizeQ6_KConstants<>+8(SB)/8, $0x0303030303030303
+DATA dequantizeQ6_KConstants<>+16(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA dequantizeQ6_KConstants<>+24(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA dequantizeQ6_KConstants<>+32(SB)/8, $0x0000002000000020
+DATA dequantizeQ6_KConstants<>+40(SB)/8, $0x0000002000000020
 GLOBL dequantizeQ6_KConstants<>(SB), RODATA|NOPTR, $48
 
 TEXT ·dequantizeIQ4_NL(SB), NOSPLIT, $0-24
@@ -5109,22 +5291,22 @@ units:
 	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
 	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x4e231ca5 // and v5.16b, v5.16b, v3.16b
-	WORD $0x4e231cc6 // and v6.16b, v6.16b, v3.16b
-	WORD $0x4e231ce7 // and v7.16b, v7.16b, v3.16b
-	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
+	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
 	WORD $0x4e050005 // tbl v5.16b, {v0.16b}, v5.16b
 	WORD $0x4e060006 // tbl v6.16b, {v0.16b}, v6.16b
 	WORD $0x4e070007 // tbl v7.16b, {v0.16b}, v7.16b
 	WORD $0x4e080008 // tbl v8.16b, {v0.16b}, v8.16b
-	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
-	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
-	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
-	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
-	WORD $0x6ea184a5 // sub v5.4s, v5.4s, v1.4s
-	WORD $0x6ea184c6 // sub v6.4s, v6.4s, v1.4s
-	WORD $0x6ea184e7 // sub v7.4s, v7.4s, v1.4s
-	WORD $0x6ea18508 // sub v8.4s, v8.4s, v1.4s
+	WORD $0x4e231ca5 // and v5.16b, v5.16b, v3.16b
+	WORD $0x4e231cc6 // and v6.16b, v6.16b, v3.16b
+	WORD $0x4e231ce7 // and v7.16b, v7.16b, v3.16b
+	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
+	WORD $0x6ea284a5 // sub v5.4s, v5.4s, v2.4s
+	WORD $0x6ea284c6 // sub v6.4s, v6.4s, v2.4s
+	WORD $0x6ea284e7 // sub v7.4s, v7.4s, v2.4s
+	WORD $0x6ea28508 // sub v8.4s, v8.4s, v2.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
@@ -5153,18 +5335,22 @@ units:
 	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
 	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
 	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
 	WORD $0x4e050005 // tbl v5.16b, {v0.16b}, v5.16b
 	WORD $0x4e060006 // tbl v6.16b, {v0.16b}, v6.16b
 	WORD $0x4e070007 // tbl v7.16b, {v0.16b}, v7.16b
 	WORD $0x4e080008 // tbl v8.16b, {v0.16b}, v8.16b
-	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
-	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
-	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
-	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
-	WORD $0x6ea184a5 // sub v5.4s, v5.4s, v1.4s
-	WORD $0x6ea184c6 // sub v6.4s, v6.4s, v1.4s
-	WORD $0x6ea184e7 // sub v7.4s, v7.4s, v1.4s
-	WORD $0x6ea18508 // sub v8.4s, v8.4s, v1.4s
+	WORD $0x4e231ca5 // and v5.16b, v5.16b, v3.16b
+	WORD $0x4e231cc6 // and v6.16b, v6.16b, v3.16b
+	WORD $0x4e231ce7 // and v7.16b, v7.16b, v3.16b
+	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
+	WORD $0x6ea284a5 // sub v5.4s, v5.4s, v2.4s
+	WORD $0x6ea284c6 // sub v6.4s, v6.4s, v2.4s
+	WORD $0x6ea284e7 // sub v7.4s, v7.4s, v2.4s
+	WORD $0x6ea28508 // sub v8.4s, v8.4s, v2.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
@@ -5188,12 +5374,12 @@ after_units:
 
 DATA dequantizeIQ4_NLConstants<>+0(SB)/8, $0x766a5d4f3f2d1801
 DATA dequantizeIQ4_NLConstants<>+8(SB)/8, $0xf1d9c5b5a6998d81
-DATA dequantizeIQ4_NLConstants<>+16(SB)/8, $0x0000008000000080
-DATA dequantizeIQ4_NLConstants<>+24(SB)/8, $0x0000008000000080
-DATA dequantizeIQ4_NLConstants<>+32(SB)/8, $0x000000ff000000ff
-DATA dequantizeIQ4_NLConstants<>+40(SB)/8, $0x000000ff000000ff
-DATA dequantizeIQ4_NLConstants<>+48(SB)/8, $0x0000000f0000000f
-DATA dequantizeIQ4_NLConstants<>+56(SB)/8, $0x0000000f0000000f
+DATA dequantizeIQ4_NLConstants<>+16(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA dequantizeIQ4_NLConstants<>+24(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA dequantizeIQ4_NLConstants<>+32(SB)/8, $0x0000008000000080
+DATA dequantizeIQ4_NLConstants<>+40(SB)/8, $0x0000008000000080
+DATA dequantizeIQ4_NLConstants<>+48(SB)/8, $0x000000ff000000ff
+DATA dequantizeIQ4_NLConstants<>+56(SB)/8, $0x000000ff000000ff
 GLOBL dequantizeIQ4_NLConstants<>(SB), RODATA|NOPTR, $64
 
 TEXT ·dequantizeMXFP4(SB), NOSPLIT, $0-24
@@ -5231,22 +5417,22 @@ units:
 	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
 	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e060046 // tbl v6.16b, {v2.16b}, v6.16b
+	WORD $0x4e070047 // tbl v7.16b, {v2.16b}, v7.16b
+	WORD $0x4e080048 // tbl v8.16b, {v2.16b}, v8.16b
+	WORD $0x4e090049 // tbl v9.16b, {v2.16b}, v9.16b
 	WORD $0x4e231cc6 // and v6.16b, v6.16b, v3.16b
 	WORD $0x4e231ce7 // and v7.16b, v7.16b, v3.16b
 	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
 	WORD $0x4e231d29 // and v9.16b, v9.16b, v3.16b
-	WORD $0x4e060026 // tbl v6.16b, {v1.16b}, v6.16b
-	WORD $0x4e070027 // tbl v7.16b, {v1.16b}, v7.16b
-	WORD $0x4e080028 // tbl v8.16b, {v1.16b}, v8.16b
-	WORD $0x4e090029 // tbl v9.16b, {v1.16b}, v9.16b
-	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
-	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
-	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
-	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
-	WORD $0x6ea084c6 // sub v6.4s, v6.4s, v0.4s
-	WORD $0x6ea084e7 // sub v7.4s, v7.4s, v0.4s
-	WORD $0x6ea08508 // sub v8.4s, v8.4s, v0.4s
-	WORD $0x6ea08529 // sub v9.4s, v9.4s, v0.4s
+	WORD $0x6ea184c6 // sub v6.4s, v6.4s, v1.4s
+	WORD $0x6ea184e7 // sub v7.4s, v7.4s, v1.4s
+	WORD $0x6ea18508 // sub v8.4s, v8.4s, v1.4s
+	WORD $0x6ea18529 // sub v9.4s, v9.4s, v1.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
@@ -5275,18 +5461,22 @@ units:
 	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
 	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
 	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
-	WORD $0x4e060026 // tbl v6.16b, {v1.16b}, v6.16b
-	WORD $0x4e070027 // tbl v7.16b, {v1.16b}, v7.16b
-	WORD $0x4e080028 // tbl v8.16b, {v1.16b}, v8.16b
-	WORD $0x4e090029 // tbl v9.16b, {v1.16b}, v9.16b
-	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
-	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
-	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
-	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
-	WORD $0x6ea084c6 // sub v6.4s, v6.4s, v0.4s
-	WORD $0x6ea084e7 // sub v7.4s, v7.4s, v0.4s
-	WORD $0x6ea08508 // sub v8.4s, v8.4s, v0.4s
-	WORD $0x6ea08529 // sub v9.4s, v9.4s, v0.4s
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e060046 // tbl v6.16b, {v2.16b}, v6.16b
+	WORD $0x4e070047 // tbl v7.16b, {v2.16b}, v7.16b
+	WORD $0x4e080048 // tbl v8.16b, {v2.16b}, v8.16b
+	WORD $0x4e090049 // tbl v9.16b, {v2.16b}, v9.16b
+	WORD $0x4e231cc6 // and v6.16b, v6.16b, v3.16b
+	WORD $0x4e231ce7 // and v7.16b, v7.16b, v3.16b
+	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
+	WORD $0x4e231d29 // and v9.16b, v9.16b, v3.16b
+	WORD $0x6ea184c6 // sub v6.4s, v6.4s, v1.4s
+	WORD $0x6ea184e7 // sub v7.4s, v7.4s, v1.4s
+	WORD $0x6ea18508 // sub v8.4s, v8.4s, v1.4s
+	WORD $0x6ea18529 // sub v9.4s, v9.4s, v1.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
@@ -5308,14 +5498,14 @@ units:
 after_units:
 	RET
 
-DATA dequantizeMXFP4Constants<>+0(SB)/8, $0x0000001000000010
-DATA dequantizeMXFP4Constants<>+8(SB)/8, $0x0000001000000010
-DATA dequantizeMXFP4Constants<>+16(SB)/8, $0x1c18161413121110
-DATA dequantizeMXFP4Constants<>+24(SB)/8, $0x04080a0c0d0e0f10
-DATA dequantizeMXFP4Constants<>+32(SB)/8, $0x000000ff000000ff
-DATA dequantizeMXFP4Constants<>+40(SB)/8, $0x000000ff000000ff
-DATA dequantizeMXFP4Constants<>+48(SB)/8, $0x0000000f0000000f
-DATA dequantizeMXFP4Constants<>+56(SB)/8, $0x0000000f0000000f
+DATA dequantizeMXFP4Constants<>+0(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA dequantizeMXFP4Constants<>+8(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA dequantizeMXFP4Constants<>+16(SB)/8, $0x0000001000000010
+DATA dequantizeMXFP4Constants<>+24(SB)/8, $0x0000001000000010
+DATA dequantizeMXFP4Constants<>+32(SB)/8, $0x1c18161413121110
+DATA dequantizeMXFP4Constants<>+40(SB)/8, $0x04080a0c0d0e0f10
+DATA dequantizeMXFP4Constants<>+48(SB)/8, $0x000000ff000000ff
+DATA dequantizeMXFP4Constants<>+56(SB)/8, $0x000000ff000000ff
 DATA dequantizeMXFP4Constants<>+64(SB)/8, $0x0000000100000001
 DATA dequantizeMXFP4Constants<>+72(SB)/8, $0x0000000100000001
 GLOBL dequantizeMXFP4Constants<>(SB), RODATA|NOPTR, $80

@@ -135,3 +135,8 @@ func (b *Builder) Local(t Type, count int) func() Int {
 	b.program.Frame += count * t.Size
 	return func() Int { return Int{b, b.machine.FrameAddress(offset), t} }
 }
+
+// AlignedLocal reserves count elements on the stack at a multiple of a register's size, and returns their address.
+func (b *Builder) AlignedLocal(t Type, count int) Int {
+	return b.Local(t, count+b.Lanes(t))().Add(b.Width() - 1).And(-b.Width())
+}

@@ -187,19 +187,24 @@ func packColumns(b *isa.Builder) {
 				from.Add(width).Prefetch(0) // Callers go on to the columns on the right.
 				b.If("row", from.Ne(last), func() { from.Inc(rowBytes) })
 			}
-			for distance := one.Lanes / 2; distance > 0; distance /= 2 {
-				for i := range block {
-					if i&distance == 0 {
-						block[i], block[i+distance] = isa.Transpose(block[i], block[i+distance], distance)
-					}
-				}
-			}
+			transposeSquares(block)
 			for i, v := range block {
 				to.Store(i*tier.Panel+first, one, v)
 			}
 		}
 		column.Inc(one.Lanes)
 	})
+}
+
+// transposeSquares transposes each square of len(rows) lanes, in place.
+func transposeSquares(rows []isa.Vec) {
+	for distance := len(rows) / 2; distance > 0; distance /= 2 {
+		for i := range rows {
+			if i&distance == 0 {
+				rows[i], rows[i+distance] = isa.Transpose(rows[i], rows[i+distance], distance)
+			}
+		}
+	}
 }
 
 func products() []shape.Function {

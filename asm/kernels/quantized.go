@@ -82,49 +82,26 @@ func (s strip) prefetch(i, strips int) {
 
 // codes undoes block.Panel.Put.
 func (s strip) codes() []isa.Vec {
-	var planes, groups []isa.Vec
-	plane := func(i int) isa.Vec {
-		if i == len(planes) {
-			var parts []isa.Vec
-			for part := range s.span.Parts {
-				at := s.Head + s.CodesAt(s.first+part*s.span.Lanes) + i*block.PlaneBytes
-				parts = append(parts, s.body.To(isa.U32).Load(at/4, s.b.Whole(isa.U32, 1)))
+	groups := make([]isa.Vec, block.Groups)
+	for i, fields := range planeFields(s.Bits) {
+		var parts []isa.Vec
+		for part := range s.span.Parts {
+			at := s.Head + s.CodesAt(s.first+part*s.span.Lanes) + i*block.PlaneBytes
+			parts = append(parts, s.body.To(isa.U32).Load(at/4, s.b.Whole(isa.U32, 1)))
+		}
+		for _, f := range fields {
+			bits := moveBits(isa.Concat(parts...), f.inPlane, f.inGroup, f.width)
+			if f.inGroup > 0 {
+				bits = bits.Or(groups[f.group])
 			}
-			planes = append(planes, isa.Concat(parts...))
+			groups[f.group] = bits
 		}
-		return planes[i]
-	}
-	// move takes width bits of each byte from one place to another, and clears the rest.
-	move := func(v isa.Vec, from, to, width int) isa.Vec {
-		if from != to {
-			v = v.ShiftRight(from - to)
-		}
-		if width == 8 {
-			return v
-		}
-		return v.And(v.Bits(uint64((1<<width - 1) << to * 0x01010101)))
-	}
-	groups = make([]isa.Vec, block.Groups)
-	group, filled := s.Bits, 0
-	for i := range s.Bits {
-		for from := s.Bits; from < 8; {
-			width := min(8-from, s.Bits-filled)
-			field := move(plane(i), from, filled, width)
-			if filled > 0 {
-				field = field.Or(groups[group])
-			}
-			groups[group], from, filled = field, from+width, filled+width
-			if filled == s.Bits {
-				group, filled = group+1, 0
-			}
-		}
-		groups[i] = move(plane(i), 0, 0, s.Bits)
 	}
 	for i, v := range groups {
 		if s.Table != nil {
 			groups[i] = v.LookUp(tableOf(s.Layout, s.r.Center))
 		} else if s.r.Center != s.Center {
-			groups[i] = v.Xor(v.Bits(0x80808080))
+			groups[i] = v.Xor(0x80 * eachByte)
 		}
 	}
 	return groups
@@ -144,7 +121,7 @@ func (s strip) scales() (scale, minimum isa.Vec, halves []isa.Vec) {
 		scale, minimum = scale.Mul(subs.And(0xff).ToFloat32()), minimum.Mul(subs.ShiftRight(8).ToFloat32()).Neg()
 	case block.ScaledHalves:
 		subs := s.body.To(isa.I16).Load(s.Head/2+s.first, s.span).Widen(isa.I32)
-		halves = []isa.Vec{s.r.Factor(subs.ShiftLeft(24).ShiftRight(24)), s.r.Factor(subs.ShiftRight(8))}
+		halves = []isa.Vec{s.r.Factor(signedByte(subs)), s.r.Factor(subs.ShiftRight(8))}
 	}
 	return scale, minimum, halves
 }
@@ -217,6 +194,11 @@ func finishPanels(b *isa.Builder) {
 
 func quantizedProducts() []shape.Function {
 	return []shape.Function{
+		{
+			Name: "packBlocks", Twin: "scalar.PackBlocks", Selector: "f", Cases: eachFormat(packBlocks),
+			Signature: "(f block.Format, panel, src []byte, first, rows, rowBytes, units int)",
+			Least:     shape.Bound{Argument: "rows", Value: block.PlaneOutputs},
+		},
 		{
 			Name: "roundBlocks", Twin: "scalar.RoundBlocks", Selector: "f", Cases: roundingCases(),
 			Signature: "(f block.Format, x []float32, records []byte, first, stride int)",

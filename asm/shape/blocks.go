@@ -22,7 +22,7 @@ const mostReduced, mostKept = 2, 6
 func Groups(b *isa.Builder, x, n isa.Int, body func(*Group)) {
 	g := Group{b: b, x: x, one: b.Whole(isa.I32, 1)}
 	lanes := g.one.Lanes
-	g.slots = b.Local(isa.I32, (mostReduced*lanes+mostKept+1)*lanes)().Add(b.Width() - 1).And(-b.Width())
+	g.slots = b.AlignedLocal(isa.I32, (mostReduced*lanes+mostKept)*lanes)
 	g.kept = g.slots.Plus(mostReduced * lanes * lanes)
 	b.While("groups", n.Gt(0), func() {
 		g.count = n.Div(block.Size)

@@ -7,6 +7,20 @@ import (
 	"github.com/hilo/hilo/internal/block"
 )
 
+// PackBlocks puts the first units of some rows of src in a panel, from the output first on.
+func PackBlocks(f block.Format, panel, src []byte, first, rows, rowBytes, units int) {
+	p := f.Layout().Panel()
+	var b block.Block
+	for unit := range units {
+		for i := range p.Blocks() {
+			for row := range rows {
+				b.Read(f, src[row*rowBytes+unit*p.Bytes:], i)
+				p.Put(panel[unit*p.Unit:], first+row, i, &b)
+			}
+		}
+	}
+}
+
 // A record is a block of activations, rounded to bytes. Each target lays its
 // records out as suits it, in at most RecordBytes. Here they hold the codes, and then the scale.
 const twinRecord = block.Size + 4

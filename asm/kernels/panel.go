@@ -1,0 +1,141 @@
+package kernels
+
+import (
+	"github.com/hilo/hilo/asm/isa"
+	"github.com/hilo/hilo/internal/block"
+)
+
+// planeField is some bits of a group's codes, and where a plane holds them.
+type planeField struct{ group, inGroup, inPlane, width int }
+
+// planeFields lists each plane's fields, for codes of that many bits.
+func planeFields(bits int) [][]planeField {
+	planes := make([][]planeField, bits)
+	next := planeField{group: bits}
+	for p := range planes {
+		for next.inPlane = bits; next.inPlane < 8; next.inPlane += next.width {
+			next.width = min(8-next.inPlane, bits-next.inGroup)
+			planes[p] = append(planes[p], next)
+			if next.inGroup += next.width; next.inGroup == bits {
+				next.group, next.inGroup = next.group+1, 0
+			}
+		}
+		planes[p] = append(planes[p], planeField{group: p, width: bits})
+	}
+	return planes
+}
+
+// columns is a unit of as many rows as a register has lanes, transposed: a
+// register for each word. Its last 16 bytes come again after the whole sixteens.
+type columns struct {
+	words isa.Int
+	bytes int
+	one   isa.Span
+}
+
+// fill transposes the rows' units at src.
+func (c columns) fill(b *isa.Builder, src, rowBytes isa.Int) {
+	sixteen := func(from, to isa.Int) {
+		// Register j gets rows j, j+4 and so on, which makes squares of four rows by four words.
+		var v [4]isa.Vec
+		row := from.To(isa.U32).Copy()
+		for i := range c.one.Lanes {
+			if piece := row.Load(0, isa.Span{Parts: 1, Lanes: 4}); i < len(v) {
+				v[i] = piece
+			} else {
+				v[i%len(v)] = isa.Concat(v[i%len(v)], piece)
+			}
+			row.Inc(rowBytes)
+		}
+		for j := range v {
+			v[j] = v[j].Dense()
+		}
+		transposeSquares(v[:])
+		to.Store(0, b.Whole(isa.U32, len(v)), isa.Concat(v[:]...))
+	}
+	from, to, last := src.Copy(), c.words.Copy(), src.Add(c.bytes-runLength)
+	end := to.Plus((c.bytes + runLength - 1) / runLength * 4 * c.one.Lanes)
+	b.DoWhile("transpose", to.Lt(end), func() {
+		b.If("overlap", from.Gt(last), func() { from.Set(last) })
+		sixteen(from, to)
+		from.Inc(runLength)
+		to.Advance(4 * c.one.Lanes)
+	})
+}
+
+// word returns size bytes at an offset in the low end of each lane, and anything above them.
+func (c columns) word(offset, size int) isa.Vec {
+	if offset >= c.bytes-runLength {
+		offset += -c.bytes & (runLength - 1)
+	}
+	v := c.words.Load(offset/4*c.one.Lanes, c.one)
+	if offset%4 > 0 {
+		v = v.ShiftRight(offset % 4 * 8)
+	}
+	if offset%4+size > 4 {
+		v = v.Or(c.words.Load((offset/4+1)*c.one.Lanes, c.one).ShiftLeft(32 - offset%4*8))
+	}
+	return v
+}
+
+// groups returns a part for each group of a run.
+func (c columns) groups(group func(g int) isa.Vec) isa.Vec {
+	return isa.Concat(group(0), group(1), group(2), group(3))
+}
+
+func (c columns) field(offset, from, width int) isa.Vec {
+	return c.groups(func(g int) isa.Vec { return moveBits(c.word(offset+4*g, 4), from, 0, width) })
+}
+
+func (c columns) fifthBits(offset, run int) isa.Vec {
+	const spread = 1<<4 | 1<<11 | 1<<18 | 1<<25 // takes bit i to bit 4 of byte i
+	bits := c.word(offset+2*run, 2)
+	return c.groups(func(g int) isa.Vec { return bits.ShiftLeft(28 - 4*g).ShiftRight(28).Mul(spread).And(16 * eachByte) })
+}
+
+func (c columns) eachCode(value int) int  { return value * eachByte }
+func (c columns) byte(offset int) isa.Vec { return c.word(offset, 1).And(0xff) }
+
+// packBlocks is scalar.PackBlocks, for a whole plane's outputs.
+func packBlocks(b *isa.Builder, f block.Format) {
+	p, s, one := f.Layout().Panel(), storedFormats[f], b.Whole(isa.U32, 1)
+	c := columns{b.AlignedLocal(isa.U32, (p.Bytes+runLength)/4*one.Lanes), p.Bytes, one}
+	rowBytes, lane := b.Arg("rowBytes"), b.Int(0)
+	b.DoWhile("strips", lane.Lt(block.PlaneOutputs), func() {
+		src, output, units := b.Arg("src").Add(rowBytes.Mul(lane)), b.Arg("first").Add(lane), b.Arg("units")
+		head, subs := b.Arg("panel").Add(output.Mul(p.ScaleBytes())), b.Arg("panel").Add(output.Mul(2))
+		codes := b.Arg("panel").Add(b.Arg("first").Mul(4 * p.Bits)).Add(lane.Mul(4))
+		b.DoWhile("units", units.Ne(0), func() {
+			c.fill(b, src, rowBytes)
+			storeHalves := func(dst isa.Int, offset int, v isa.Vec) { dst.To(isa.U16).Store(offset/2, one, v.Narrow(isa.U16)) }
+			if p.Scaling == block.PowerOfTwo {
+				storeBytes(head, 0, c.byte(s.scale))
+			} else {
+				storeHalves(head, 0, c.word(s.scale, 2).And(0xffff))
+			}
+			if p.HasMinimum() {
+				storeHalves(head, 2*block.Outputs, c.word(s.scale+2, 2).And(0xffff))
+			}
+			for i := range p.Blocks() {
+				at := p.Head + i*p.Block
+				if p.HasSub() {
+					storeHalves(subs, at, s.sub(c, i, 0).Or(s.sub(c, i, 1).ShiftLeft(8)))
+				}
+				groups := isa.Concat(s.codes(c, 2*i), s.codes(c, 2*i+1))
+				for j, fields := range planeFields(p.Bits) {
+					plane := groups.Part(j)
+					for _, f := range fields[:len(fields)-1] {
+						plane = plane.Or(moveBits(groups.Part(f.group), f.inGroup, f.inPlane, f.width))
+					}
+					codes.To(isa.U32).Store((at+p.Subs+j*block.PlaneBytes)/4, one, plane)
+				}
+			}
+			for _, dst := range []isa.Int{head, subs, codes} {
+				dst.Inc(p.Unit)
+			}
+			src.Inc(p.Bytes)
+			units.Inc(-1)
+		})
+		lane.Inc(one.Lanes)
+	})
+}
