@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/hilo/hilo/examples/internal/hub"
@@ -31,6 +32,8 @@ type config struct {
 	MLPBias       bool    `json:"mlp_bias"`
 	RoPEScaling   rope    `json:"rope_scaling"`
 	RoPE          rope    `json:"rope_parameters"` // replaces rope_theta and rope_scaling in newer files
+
+	interleaved bool // RoPE pairs neighbours, and not a head's halves
 }
 
 type rope struct {
@@ -74,8 +77,8 @@ func (c *config) check() error {
 		return fmt.Errorf("unsupported RoPE scaling %q", scaling)
 	case c.AttentionBias || c.MLPBias:
 		return errors.New("unsupported architecture: its linear layers have biases")
-	case slices.Min(sizes) < 1 || c.Heads%c.KVHeads != 0 || c.HeadDim%2 != 0 || c.Theta <= 0 || c.Epsilon < 0:
-		return errors.New("a size in config.json is missing or impossible")
+	case slices.Min(sizes) < 1 || c.Heads%c.KVHeads != 0 || c.HeadDim%2 != 0 || !(c.Theta > 0 && c.Theta <= math.MaxFloat64) || !(c.Epsilon >= 0):
+		return errors.New("a size in its settings is missing or impossible")
 	}
 	return nil
 }

@@ -88,10 +88,14 @@ func (d *cachedDecoder[C]) remember(l, n int) {
 	w := &d.layers[l]
 	nn.Linear(d.pool, matrix.Rows(d.qkv, 0, n), d.normalize(w.attentionNorm, 0, n), w.qkv, nn.LinearOptions{})
 	keysAt, valuesAt := d.Heads*d.HeadDim, (d.Heads+d.KVHeads)*d.HeadDim
+	rotate := nn.RoPE
+	if d.interleaved {
+		rotate = nn.RoPEInterleaved
+	}
 	for i := range n {
 		row := d.qkv.Row(i)
 		// Queries and keys lie side by side, so one call rotates both.
-		nn.RoPE(row[:valuesAt], row[:valuesAt], d.cos.Row(i), d.sin.Row(i), d.HeadDim)
+		rotate(row[:valuesAt], row[:valuesAt], d.cos.Row(i), d.sin.Row(i), d.HeadDim)
 		hilo.Convert(d.keys[l].Row(d.position+i), row[keysAt:valuesAt])
 		hilo.Convert(d.values[l].Row(d.position+i), row[valuesAt:])
 	}

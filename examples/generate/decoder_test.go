@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/hilo/hilo"
-	"github.com/hilo/hilo/examples/internal/hub"
 	"github.com/hilo/hilo/examples/internal/modeltest"
 	"github.com/hilo/hilo/examples/internal/safetensors"
 	"github.com/hilo/hilo/nn"
@@ -52,11 +51,12 @@ func tinyTensors(dtype safetensors.DType) []safetensors.Tensor {
 
 func load(t *testing.T, name string) *model {
 	t.Helper()
-	files, err := hub.Open(name, io.Discard)
+	from, err := openSource(name, "", io.Discard)
 	modeltest.Must(t, err)
-	c, err := readConfig(t.Context(), files)
+	defer from.Close()
+	c, err := from.config(t.Context())
 	modeltest.Must(t, err)
-	m, err := loadModel(t.Context(), files, c)
+	m, err := from.model(t.Context(), c)
 	modeltest.Must(t, err)
 	return m
 }

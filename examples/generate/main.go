@@ -1,6 +1,7 @@
 // Generate streams text from a Llama-style language model, with hilo doing all the arithmetic.
 //
 //	generate "Why is the sky blue?"
+//	generate -model SmolLM2-360M-Instruct-Q4_K_M.gguf "Why is the sky blue?"
 //	generate -raw -top-k 40 -seed 7 "Once upon a time"
 //
 // The forward pass is in decoder.go. Its output is the same on every CPU and for any thread count.
@@ -13,11 +14,11 @@ import (
 	"io"
 	"runtime"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/examples/internal/cli"
-	"github.com/hilo/hilo/examples/internal/hub"
 	"github.com/hilo/hilo/examples/internal/tokenizer"
 	"github.com/hilo/hilo/nn"
 )
@@ -25,18 +26,19 @@ import (
 const defaultModel = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 type options struct {
-	prompt, model, cache, trace string
-	tokens, topK, threads       int
-	temperature                 float64
-	seed                        uint64
-	raw, ignoreEnd              bool
+	prompt, model, cache, trace, weights string
+	tokens, topK, threads                int
+	temperature                          float64
+	seed                                 uint64
+	raw, ignoreEnd, tracePrompt          bool
 }
 
 func main() { cli.Main("generate", run) }
 
 func parseOptions(args []string, stderr io.Writer) (o options, err error) {
 	flags := cli.NewFlags(stderr, "generate", "Answers or continues a prompt with a Llama-style model.", "PROMPT")
-	flags.StringVar(&o.model, "model", defaultModel, "a Hugging Face model's `name`, or a folder")
+	flags.StringVar(&o.model, "model", defaultModel, "a Hugging Face model's `name`, a folder, or a GGUF file")
+	flags.StringVar(&o.weights, "weights", "", "quantize a safetensors model to this `format` as it loads: q8_0 or q4_0")
 	flags.IntVar(&o.tokens, "n", 256, "the most tokens to generate")
 	flags.IntVar(&o.topK, "top-k", 1, "sample among this many likeliest tokens; 1 is greedy")
 	flags.Float64Var(&o.temperature, "temperature", 0.8, "how evenly to sample among them")
@@ -46,7 +48,9 @@ func parseOptions(args []string, stderr io.Writer) (o options, err error) {
 	flags.BoolVar(&o.raw, "raw", false, "continue the prompt as it is, without the chat template")
 	flags.BoolVar(&o.ignoreEnd, "ignore-end", false, "go on past the end-of-text token")
 	flags.StringVar(&o.trace, "trace", "", "save the token ids and logits to this safetensors `file`")
+	flags.BoolVar(&o.tracePrompt, "trace-prompt", false, "with -trace, save the logits after each of the prompt's tokens too")
 	operands, err := flags.Parse(args)
+	o.weights = strings.ToLower(o.weights)
 	switch {
 	case err != nil:
 		return o, err
@@ -56,6 +60,10 @@ func parseOptions(args []string, stderr io.Writer) (o options, err error) {
 		return o, flags.Misuse("-temperature must be from 0 to 100")
 	case decoders[o.cache] == nil:
 		return o, flags.Misuse("-cache must be f16, bf16 or f32, not %q", o.cache)
+	case o.weights != "" && weightFormats[o.weights] == 0:
+		return o, flags.Misuse("-weights must be q8_0 or q4_0, not %q", o.weights)
+	case o.tracePrompt && o.trace == "":
+		return o, flags.Misuse("-trace-prompt needs -trace")
 	}
 	o.prompt, o.threads = operands[0], min(o.threads, runtime.GOMAXPROCS(0))
 	return o, nil
@@ -66,20 +74,21 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	if err != nil {
 		return err
 	}
-	files, err := hub.Open(o.model, stderr)
+	from, err := openSource(o.model, o.weights, stderr)
 	if err != nil {
 		return err
 	}
-	c, err := readConfig(ctx, files)
+	defer from.Close()
+	c, err := from.config(ctx)
 	if err != nil {
 		return err
 	}
-	words, err := tokenizer.Load(ctx, files, c.Vocabulary)
+	words, err := from.tokenizer(ctx, c.Vocabulary)
 	if err != nil {
 		return err
 	}
 	if !o.raw {
-		if o.prompt, err = asChat(ctx, files, o.prompt); err != nil {
+		if o.prompt, err = from.asChat(ctx, o.prompt); err != nil {
 			return err
 		}
 	}
@@ -90,7 +99,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	if len(prompt) >= c.Context {
 		return fmt.Errorf("the prompt has %d tokens, and the model's context of %d must hold the reply too", len(prompt), c.Context)
 	}
-	m, err := loadModel(ctx, files, c)
+	m, err := from.model(ctx, c)
 	if err != nil {
 		return err
 	}
@@ -108,11 +117,11 @@ func generate(ctx context.Context, m *model, words *tokenizer.Tokenizer, prompt 
 	s := newSampler(min(o.topK, m.Vocabulary), o.temperature, o.seed)
 	var t *trace
 	if o.trace != "" {
-		t = &trace{prompt: prompt}
+		t = &trace{prompt: prompt, wantsPrompt: o.tracePrompt}
 	}
 
 	start := time.Now()
-	logits, err := feedPrompt(ctx, d, prompt, stderr)
+	logits, err := feedPrompt(ctx, d, prompt, t, stderr)
 	if err != nil {
 		return err
 	}
@@ -148,14 +157,20 @@ func generate(ctx context.Context, m *model, words *tokenizer.Tokenizer, prompt 
 	return t.save(o.trace)
 }
 
-func feedPrompt(ctx context.Context, d decoder, prompt []int, stderr io.Writer) (logits []float32, err error) {
+func feedPrompt(ctx context.Context, d decoder, prompt []int, t *trace, stderr io.Writer) (logits []float32, err error) {
 	bar := cli.Progress(stderr, "reading the prompt", int64(len(prompt)))
 	defer bar.Clear()
-	for batch := range slices.Chunk(prompt, batchSize) {
+	step, traced := batchSize, t != nil && t.wantsPrompt
+	if traced { // A batch gives only its last token's logits.
+		step = 1
+	}
+	for batch := range slices.Chunk(prompt, step) {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		logits = d.feed(batch)
+		if logits = d.feed(batch); traced {
+			t.promptLogits = append(t.promptLogits, logits...)
+		}
 		bar.Add(len(batch))
 	}
 	return logits, nil

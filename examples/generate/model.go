@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/hilo/hilo/examples/internal/checkpoint"
-	"github.com/hilo/hilo/examples/internal/hub"
 	"github.com/hilo/hilo/nn"
 )
 
@@ -26,21 +26,16 @@ type layer struct {
 	gateUp, down           *nn.Packed
 }
 
-func loadModel(ctx context.Context, files *hub.Model, c config) (*model, error) {
-	load, err := checkpoint.Open(ctx, files)
-	if err != nil {
-		return nil, err
-	}
-	defer load.Close()
-
-	m := &model{config: c, finalNorm: load.Vector(c.Width, "model.norm.weight")}
-	m.embeddings = load.Table("model.embed_tokens.weight", c.Vocabulary, c.Width)
+// readWeights asks for the tensors by transformers' names, as the replacer spells them.
+func readWeights(ctx context.Context, load *checkpoint.Loader, c config, names *strings.Replacer) (*model, error) {
+	m := &model{config: c, finalNorm: load.Vector(c.Width, names.Replace("model.norm.weight"))}
+	m.embeddings = load.Table(names.Replace("model.embed_tokens.weight"), c.Vocabulary, c.Width)
 	if m.output = m.embeddings; !c.Tied {
-		m.output = load.Table("lm_head.weight", c.Vocabulary, c.Width)
+		m.output = load.Table(names.Replace("lm_head.weight"), c.Vocabulary, c.Width)
 	}
 	queries, keys := c.Heads*c.HeadDim, c.KVHeads*c.HeadDim
 	for i := 0; i < c.Layers && load.Err() == nil && ctx.Err() == nil; i++ {
-		name := func(s string) string { return fmt.Sprintf("model.layers.%d.%s.weight", i, s) }
+		name := func(s string) string { return names.Replace(fmt.Sprintf("model.layers.%d.%s.weight", i, s)) }
 		part := func(s string, rows int) checkpoint.Part { return checkpoint.Part{Name: name(s), Rows: rows} }
 		m.layers = append(m.layers, layer{
 			attentionNorm: load.Vector(c.Width, name("input_layernorm")),

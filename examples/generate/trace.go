@@ -10,6 +10,8 @@ import (
 type trace struct {
 	prompt, generated []int
 	logits            []float32 // a row for each generated token
+	wantsPrompt       bool
+	promptLogits      []float32 // a row for each of the prompt's, if wanted
 }
 
 // record does nothing on a nil trace.
@@ -25,7 +27,12 @@ func (t *trace) save(path string) error {
 	}
 	prompt, _ := json.Marshal(t.prompt) // integers cannot fail
 	generated, _ := json.Marshal(t.generated)
-	rows := len(t.generated)
-	return safetensors.Save(path, map[string]string{"prompt": string(prompt), "generated": string(generated)},
-		safetensors.NewTensor("logits", safetensors.F32, t.logits, int64(rows), int64(len(t.logits)/rows)))
+	matrix := func(name string, logits []float32, rows int) safetensors.Tensor {
+		return safetensors.NewTensor(name, safetensors.F32, logits, int64(rows), int64(len(logits)/rows))
+	}
+	tensors := []safetensors.Tensor{matrix("logits", t.logits, len(t.generated))}
+	if t.wantsPrompt {
+		tensors = append(tensors, matrix("prompt_logits", t.promptLogits, len(t.prompt)))
+	}
+	return safetensors.Save(path, map[string]string{"prompt": string(prompt), "generated": string(generated)}, tensors...)
 }

@@ -1,6 +1,6 @@
 // Package checkpoint loads a model's tensors in the forms that package nn computes with.
 //
-// Weights keep the precision they are stored in. They pass through buffers that are reused, so
+// Weights keep the format they are stored in. They pass through buffers that are reused, so
 // loading leaves no garbage, and the heap never grows much past the weights themselves.
 package checkpoint
 
@@ -20,17 +20,34 @@ import (
 	"github.com/hilo/hilo/examples/internal/hub"
 	"github.com/hilo/hilo/examples/internal/safetensors"
 	"github.com/hilo/hilo/nn"
+	"github.com/hilo/hilo/quant"
 )
 
 // A Loader reads tensors by name and checks their shapes. After an error its methods return nil,
 // so a model can ask for everything and look at Err once.
 type Loader struct {
-	model   string
-	tensors map[string]safetensors.Tensor
-	files   []io.Closer
-	piece   []byte
-	staging []float32 // a matrix on its way to nn.Pack, viewed as any Weight
-	err     error
+	// Quantize, if set, is the block format that float matrices get. Unquantized names those whose rows don't allow it.
+	Quantize    quant.Format
+	Unquantized []string
+
+	model, implied string // for messages: the second says where shapes come from
+	tensors        map[string]tensor
+	used           map[string]bool
+	files          []io.Closer
+	piece          []byte
+	values         []float32 // a piece's
+	staging        []float32 // a matrix on its way to being packed, viewed as any type
+	err            error
+}
+
+// A tensor is floats of its DType, unless its format is one of blocks.
+type tensor struct {
+	safetensors.Tensor
+	format quant.Format
+}
+
+func newLoader(model, implied string) *Loader {
+	return &Loader{model: model, implied: implied, tensors: map[string]tensor{}, used: map[string]bool{}, piece: make([]byte, 256<<10)}
 }
 
 // Open finds model.safetensors, or the shards that stand in for it.
@@ -47,7 +64,7 @@ func Open(ctx context.Context, model *hub.Model) (*Loader, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	l := &Loader{model: model.Name, tensors: map[string]safetensors.Tensor{}, piece: make([]byte, 256<<10)}
+	l := newLoader(model.Name, "config.json implies")
 	for _, name := range names {
 		if err := l.addFile(ctx, model, name); err != nil {
 			l.Close()
@@ -68,7 +85,7 @@ func (l *Loader) addFile(ctx context.Context, model *hub.Model, name string) err
 	}
 	l.files = append(l.files, file)
 	for _, t := range file.Tensors {
-		l.tensors[t.Name] = t
+		l.tensors[t.Name] = tensor{Tensor: t}
 	}
 	return nil
 }
@@ -88,23 +105,34 @@ func (l *Loader) Err() error {
 	return nil
 }
 
-func (l *Loader) find(name string, shape ...int64) safetensors.Tensor {
+// Unused names the tensors that nothing has asked for.
+func (l *Loader) Unused() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(l.tensors)), func(name string) bool { return l.used[name] })
+}
+
+func (l *Loader) find(name string, shape ...int64) tensor {
 	t, ok := l.tensors[name]
+	l.used[name] = true
 	switch {
 	case l.err != nil:
 	case !ok:
 		l.err = fmt.Errorf("the checkpoint has no tensor %q", name)
 	case !slices.Equal(t.Shape, shape):
-		l.err = fmt.Errorf("tensor %q has the shape %v, but config.json implies %v", name, t.Shape, shape)
-	case !t.DType.Convertible():
+		l.err = fmt.Errorf("tensor %q has the shape %v, but %s %v", name, t.Shape, l.implied, shape)
+	case !t.DType.Convertible() && !t.inBlocks():
 		l.err = fmt.Errorf("tensor %q has the unsupported type %s", name, t.DType)
 	}
 	return t
 }
 
-// read fills dst with the tensors, one after another.
-func read[W nn.Weight](l *Loader, dst []W, tensors ...safetensors.Tensor) {
+// read fills dst with the tensors, one after another. Blocks need a dst of float32.
+func read[W nn.Weight](l *Loader, dst []W, tensors ...tensor) {
 	for _, t := range tensors {
+		if t.inBlocks() {
+			l.dequantize(any(dst[:t.Len()]).([]float32), t)
+			dst = dst[t.Len():]
+			continue
+		}
 		l.err = cmp.Or(l.err, t.Pieces(l.piece, func(piece []byte) error {
 			n := len(piece) * 8 / t.DType.Bits()
 			safetensors.Decode(dst[:n], piece, t.DType)
@@ -116,7 +144,7 @@ func read[W nn.Weight](l *Loader, dst []W, tensors ...safetensors.Tensor) {
 
 // Vector returns the named tensors, each of n elements, joined and widened to float32.
 func (l *Loader) Vector(n int, names ...string) []float32 {
-	var tensors []safetensors.Tensor
+	var tensors []tensor
 	for _, name := range names {
 		tensors = append(tensors, l.find(name, int64(n)))
 	}
@@ -136,18 +164,30 @@ type Part struct {
 
 // Pack stacks matrices that take the same cols inputs, so that one nn.Linear applies them all.
 func (l *Loader) Pack(cols int, parts ...Part) *nn.Packed {
-	var tensors []safetensors.Tensor
-	rows, dtype := 0, l.tensors[parts[0].Name].DType
+	return l.packAs(l.Quantize, cols, parts...)
+}
+
+func (l *Loader) packAs(quantized quant.Format, cols int, parts ...Part) *nn.Packed {
+	var tensors []tensor
+	rows, inBlocks, dtype := 0, true, l.tensors[parts[0].Name].DType
 	for _, part := range parts {
 		t := l.find(part.Name, int64(part.Rows), int64(cols))
 		if t.DType != dtype {
-			dtype = safetensors.F32 // holds both kinds of half exactly
+			dtype = safetensors.F32 // holds every other format exactly
 		}
-		tensors, rows = append(tensors, t), rows+part.Rows
+		tensors, rows, inBlocks = append(tensors, t), rows+part.Rows, inBlocks && t.inBlocks()
+	}
+	if elements, _ := quantized.Block(); cols%elements != 0 {
+		for _, part := range parts {
+			l.Unquantized = append(l.Unquantized, part.Name)
+		}
+		quantized = 0
 	}
 	switch {
 	case l.err != nil:
 		return nil
+	case inBlocks || quantized != 0:
+		return l.packBlocks(cols, tensors, quantized)
 	case dtype == safetensors.F16:
 		return pack[hilo.Float16](l, rows, cols, tensors)
 	case dtype == safetensors.BF16:
@@ -156,17 +196,27 @@ func (l *Loader) Pack(cols int, parts ...Part) *nn.Packed {
 	return pack[float32](l, rows, cols, tensors)
 }
 
-func pack[W nn.Weight](l *Loader, rows, cols int, tensors []safetensors.Tensor) *nn.Packed {
-	words := rows*cols*binary.Size(W(0))/4 + 1
+// stage returns room for at least that many bytes.
+func (l *Loader) stage(bytes int) []float32 {
+	words := bytes/4 + 1
 	l.staging = slices.Grow(l.staging[:0], words)[:words]
-	data := hilo.View[W](l.staging)[:rows*cols]
+	return l.staging
+}
+
+func pack[W nn.Weight](l *Loader, rows, cols int, tensors []tensor) *nn.Packed {
+	data := hilo.View[W](l.stage(rows * cols * binary.Size(W(0))))[:rows*cols]
 	read(l, data, tensors...)
 	return nn.Pack(hilo.Matrix[W]{Rows: rows, Cols: cols, Data: data})
 }
 
 // Table packs a matrix of embeddings. That is far larger than a layer's, so its buffer isn't kept.
+// A model suffers most from few bits there, so Quantize gives it Q8_0.
 func (l *Loader) Table(name string, rows, cols int) *nn.Packed {
-	table := l.Pack(cols, Part{name, rows})
+	quantized := l.Quantize
+	if quantized != 0 {
+		quantized = quant.Q8_0
+	}
+	table := l.packAs(quantized, cols, Part{name, rows})
 	l.staging = nil
 	debug.FreeOSMemory()
 	return table

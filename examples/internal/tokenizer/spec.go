@@ -8,16 +8,20 @@ import (
 
 // spec is the part of tokenizer.json that decides the ids.
 type spec struct {
-	AddedTokens []struct {
-		ID                         int
-		Content                    string
-		SingleWord                 bool `json:"single_word"`
-		LStrip, RStrip, Normalized bool
-	} `json:"added_tokens"`
+	AddedTokens   []addedToken `json:"added_tokens"`
 	Normalizer    normalizerSpec
 	PreTokenizer  preTokenizerSpec  `json:"pre_tokenizer"`
 	PostProcessor postProcessorSpec `json:"post_processor"`
 	Model         modelSpec
+
+	prefix, suffix []int // around every text, for a file that has no post-processor
+}
+
+type addedToken struct {
+	ID                         int
+	Content                    string
+	SingleWord                 bool `json:"single_word"`
+	LStrip, RStrip, Normalized bool
 }
 
 type normalizerSpec struct {

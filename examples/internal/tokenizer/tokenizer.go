@@ -1,6 +1,6 @@
-// Package tokenizer turns text into token ids as a model's tokenizer.json describes. It knows two
-// kinds: byte-level BPE, as in GPT-2 and SmolLM, and BERT's WordPiece. Any other setting is refused,
-// because wrong ids would give wrong results in silence.
+// Package tokenizer turns text into token ids as a model's tokenizer.json or GGUF file describes.
+// It knows two kinds: byte-level BPE, as in GPT-2 and SmolLM, and BERT's WordPiece.
+// Any other setting is refused, because wrong ids would give wrong results in silence.
 package tokenizer
 
 import (
@@ -60,6 +60,7 @@ func build(s *spec, vocabularySize int) (t *Tokenizer, err error) {
 	if t.prefix, t.suffix, err = s.PostProcessor.frame(); err != nil {
 		return nil, err
 	}
+	t.prefix, t.suffix = append(t.prefix, s.prefix...), append(t.suffix, s.suffix...)
 	for _, a := range s.AddedTokens {
 		if a.Content == "" || a.SingleWord || a.LStrip || a.RStrip || a.Normalized && s.Normalizer.Type != "" {
 			return nil, fmt.Errorf("unsupported options on the added token %q", a.Content)
