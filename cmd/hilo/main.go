@@ -3,12 +3,14 @@
 package main
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"io"
 	"math"
 	"os"
 	"runtime"
+	"strings"
 	"time"
 
 	"github.com/hilo/hilo"
@@ -17,7 +19,7 @@ import (
 
 func main() {
 	flag.Usage = func() {
-		fmt.Fprintln(flag.CommandLine.Output(), "usage: hilo\n\nChecks and times the kernels on this CPU. HILO_TIER=scalar|avx2|avx512|neon caps the tier.")
+		fmt.Fprintln(flag.CommandLine.Output(), "usage: hilo\n\nChecks and times the kernels on this CPU. HILO_TIER=scalar|avx2|avx512|neon caps the tier,\nand HILO_EXTENSIONS=off turns its optional instructions off.")
 	}
 	if flag.Parse(); flag.NArg() > 0 {
 		flag.Usage()
@@ -30,7 +32,8 @@ func main() {
 
 // report prints the table, a row at a time, and reports whether every check passed.
 func report(out io.Writer, list []kernel, sample time.Duration) bool {
-	fmt.Fprintf(out, "hilo uses the %v tier on this %s/%s machine.\n\n", hilo.ActiveTier(), runtime.GOOS, runtime.GOARCH)
+	fmt.Fprintf(out, "hilo uses the %v tier on this %s/%s machine. Extensions in use: %s.\n\n",
+		hilo.ActiveTier(), runtime.GOOS, runtime.GOARCH, cmp.Or(strings.Join(tier.Active.Extensions(), ", "), "none"))
 	const row = "%-30s %-9s %10s %10s %9s\n"
 	fmt.Fprintf(out, row, fmt.Sprint("kernel, ", size, " elements"), "check", "hilo", "plain Go", "speed-up")
 	mismatches := 0

@@ -1,0 +1,81 @@
+"""Time the example programs, and print the rows of speed.py's table."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import workload
+from common import LLAMA
+from huggingface_hub import hf_hub_download
+from workload import DECODE, PROMPT
+
+MAX_MEMORY_RATIO = 1.3
+
+
+def run_hilo(threads: int, *command: object) -> tuple[list[float], int]:
+    """Return the rates that a program prints, and its peak memory in bytes."""
+    with subprocess.Popen(
+        [str(word) for word in (*command, "-threads", threads)],
+        env=os.environ | {"GOMAXPROCS": str(threads)},
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as process:
+        printed = process.stderr.read() if process.stderr else ""
+        # A child's peak starts from its parent's, so this script imports no peer.
+        _, status, usage = os.wait4(process.pid, 0)
+    if status != 0:
+        sys.exit(printed)
+    rates = [float(rate) for rate in re.findall(r"([\d.]+) \w+/s", printed)]
+    return rates, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
+def time_generate(
+    folder: Path, model: object, threads: int
+) -> tuple[dict[str, float], int]:
+    """Return one run's rate for each kind of work, and the peak memory."""
+
+    def generate(prompt: int) -> tuple[list[float], int]:
+        text = workload.tokenizer(LLAMA).decode(workload.prompt_ids(prompt))
+        flags = "-model", model, "-raw", "-ignore-end", "-n", workload.DECODED + 1
+        return run_hilo(threads, folder / "generate", text, *flags)
+
+    short, _ = generate(workload.SHORT_PROMPT)
+    long, peak = generate(workload.LONG_PROMPT)
+    return {DECODE: short[1], PROMPT: long[0]}, peak
+
+
+def cache_size(model: str) -> int:
+    """Return the bytes of the Float16 keys and values after the long prompt."""
+    config = json.loads(Path(hf_hub_download(model, "config.json")).read_text())
+    head_dim = config["hidden_size"] // config["num_attention_heads"]
+    heads = config["num_hidden_layers"] * config["num_key_value_heads"]
+    return int(2 * 2 * heads * head_dim * (workload.LONG_PROMPT + workload.DECODED))
+
+
+def row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def compare(
+    work: str, threads: int, ours: float, peer: str, theirs: float, target: float
+) -> None:
+    ratio = ours / theirs
+    goal = f"{target:g}x {'met' if ratio >= target else 'MISSED'}"
+    row(work, threads, f"{ours:.1f}", peer, f"{theirs:.1f}", f"{ratio:.2f}x", goal)
+
+
+def compare_memory(prefix: str, threads: int, used: int, weights: int) -> None:
+    verdict = "met" if used < MAX_MEMORY_RATIO * weights else "MISSED"
+    row(
+        f"{prefix}peak memory less the cache, MB",
+        threads,
+        f"{used / 1e6:.1f}",
+        "the file",
+        f"{weights / 1e6:.1f}",
+        f"{used / weights:.2f}x",
+        f"under {MAX_MEMORY_RATIO}x {verdict}",
+    )
