@@ -97,23 +97,23 @@ func describePackage(p *types.Package) (lines []string) {
 	return lines
 }
 
-func buildMinimal(t *testing.T) string {
-	program := filepath.Join(t.TempDir(), "minimal.exe")
-	goTool(t, "build", "-o", program, "./testdata/minimal")
+func build(t *testing.T, name string) string {
+	program := filepath.Join(t.TempDir(), name+".exe")
+	goTool(t, "build", "-o", program, "./testdata/"+name)
 	return program
 }
 
-func TestUnknownTierIsReportedOnce(t *testing.T) {
-	command := exec.Command(buildMinimal(t))
-	command.Env = append(os.Environ(), "HILO_TIER=sse9")
+func TestUnknownSettingIsReportedOnce(t *testing.T) {
+	command := exec.Command(build(t, "minimal"))
+	command.Env = append(os.Environ(), "HILO_TIER=sse9", "HILO_EXTENSIONS=maybe")
 	output, err := command.CombinedOutput()
-	if err != nil || strings.Count(string(output), `HILO_TIER="sse9"`) != 1 || !strings.HasSuffix(string(output), "\n4\n") {
+	if err != nil || strings.Count(string(output), `HILO_TIER="sse9"`) != 1 || strings.Count(string(output), `HILO_EXTENSIONS="maybe"`) != 1 || !strings.HasSuffix(string(output), "\n4\n") {
 		t.Errorf("the program printed %q, and ended with %v", output, err)
 	}
 }
 
 func TestLinkerDropsWhatIsNotCalled(t *testing.T) {
-	symbols := goTool(t, "tool", "nm", buildMinimal(t))
+	symbols := goTool(t, "tool", "nm", build(t, "minimal"))
 	if !strings.Contains(symbols, "hilo.reduceFMax[") {
 		t.Error("the program lacks the one function that it calls")
 	}
@@ -121,5 +121,9 @@ func TestLinkerDropsWhatIsNotCalled(t *testing.T) {
 		if strings.Contains(symbols, unused) {
 			t.Errorf("the program holds %s", unused)
 		}
+	}
+	symbols = goTool(t, "tool", "nm", build(t, "floats"))
+	if !strings.Contains(symbols, "nn.multiply[") || strings.Contains(symbols, "Blocks") || strings.Contains(symbols, "block.init") || strings.Contains(symbols, "tier.init") {
+		t.Error("a program that multiplies only floats lacks that kernel, holds the quantized ones, or builds a table")
 	}
 }

@@ -8,6 +8,7 @@ import (
 	kt "github.com/hilo/hilo/internal/kerneltest"
 	"github.com/hilo/hilo/internal/tier"
 	"github.com/hilo/hilo/nn"
+	"github.com/hilo/hilo/quant"
 	"github.com/hilo/hilo/vmath"
 )
 
@@ -118,4 +119,22 @@ func BenchmarkNN(b *testing.B) {
 		dst, x := matrix(tokens, 768), matrix(tokens, 768)
 		return func() { nn.Attention(nil, dst, x, x, x, nn.AttentionOptions{Heads: 12, Causal: true}) }
 	})
+}
+
+func BenchmarkQuantized(b *testing.B) {
+	const out, in = 576, 1536
+	for _, f := range kt.BlockFormats[quant.Format]() {
+		w := quant.Matrix{Format: f, Rows: out, Cols: in, Data: kt.Blocks(kt.Random(), f, out*in)}
+		bench(b, "Linear/"+f.String(), []int{1, 8, 256}, func(rows int) func() {
+			dst := nn.Matrix[float32]{Rows: rows, Cols: out, Data: input[float32](rows*out, 0)}
+			x, packed := nn.Matrix[float32]{Rows: rows, Cols: in, Data: input[float32](rows*in, 1)}, nn.PackQuantized(w)
+			return func() { nn.Linear(nil, dst, x, packed, nn.LinearOptions{}) }
+		})
+		bench(b, "PackQuantized/"+f.String(), []int{out}, func(int) func() { return func() { nn.PackQuantized(w) } })
+		row, data := input[float32](in, 0), w.Row(0)
+		if quant.Quantize(data, row, f) == nil {
+			bench(b, "Quantize/"+f.String(), []int{in}, func(int) func() { return func() { _ = quant.Quantize(data, row, f) } })
+		}
+		bench(b, "Dequantize/"+f.String(), []int{in}, func(int) func() { return func() { quant.Dequantize(row, data, f) } })
+	}
 }

@@ -1,8 +1,9 @@
 // Package nn has the kernels of inference and vector search.
 //
 // Activations are float32. Weights and caches are float32, Float16 or BFloat16,
-// widened in registers, and every sum is taken in float32 in a fixed order. So
-// a result has the same bits on every CPU, for any batch and any [Pool].
+// widened in registers, and every sum is taken in float32 in a fixed order. Weights
+// may also be in GGUF's block formats: see [PackQuantized].
+// A result has the same bits on every CPU, for any batch and any [Pool].
 //
 // A function panics, before it writes anything, if sizes don't match, if a
 // matrix doesn't fit its data, or if dst overlaps a source. In the activations,

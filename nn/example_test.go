@@ -5,6 +5,7 @@ import (
 
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/nn"
+	"github.com/hilo/hilo/quant"
 )
 
 // Vector search: score every row of a half-precision index, and keep the best.
@@ -54,4 +55,20 @@ func ExampleAttention() {
 	nn.Attention(nil, out, column(0, 0), column(1, 1), column(10, 20), nn.AttentionOptions{Heads: 1, Causal: true})
 	fmt.Println(out.Data)
 	// Output: [10 15]
+}
+
+func ExamplePackQuantized() {
+	weights := make([]float32, 2*32) // two outputs
+	weights[0], weights[33] = 8, -4
+	w := quant.Matrix{Format: quant.Q4_0, Rows: 2, Cols: 32, Data: make([]byte, 2*18)}
+	if err := quant.Quantize(w.Data, weights, w.Format); err != nil {
+		panic(err)
+	}
+
+	x := nn.Matrix[float32]{Rows: 1, Cols: 32, Data: make([]float32, 32)}
+	x.Data[0], x.Data[1] = 127, 1.3 // The second is rounded to a 127th of the first.
+	y := nn.Matrix[float32]{Rows: 1, Cols: 2, Data: make([]float32, 2)}
+	nn.Linear(nil, y, x, nn.PackQuantized(w), nn.LinearOptions{})
+	fmt.Println(y.Data)
+	// Output: [1016 -4]
 }

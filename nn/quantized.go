@@ -18,17 +18,15 @@ type quantizedProduct struct {
 	bandRows, taskPanels int
 }
 
-var (
+const (
 	bandBytes   = 256 << 10 // of records: half of a small second cache
-	tallestBand = 64
-	liveSums    = 4096 // 16 KiB: half of the first cache
+	tallestBand = 64        // Unpacking the weights is then a fiftieth of the work.
+	liveSums    = 4096      // 16 KiB: half of the first cache
 	mostStreams = 4
-	Ahead       = 1024
-	// A call into assembly takes up to this many blocks of a panel, for each row and for reading them.
-	blocksPerCall = 4096
+	// A call into assembly takes up to this many blocks of a panel for a row.
+	// Reading them from memory counts as four rows.
+	blocksPerCall, readingRows = 4096, 4
 )
-
-func Tune(a, b, c, d, e int) { bandBytes, tallestBand, liveSums, mostStreams, Ahead = a, b, c, d, e }
 
 // linear is a method so that a program links it only if it calls PackQuantized.
 func (list segments) linear(pool *Pool, dst, x Matrix[float32], o LinearOptions) {
@@ -47,7 +45,7 @@ func (list segments) linear(pool *Pool, dst, x Matrix[float32], o LinearOptions)
 	q.bandRows = min(roundUp(ceilDiv(x.Rows, ceilDiv(x.Rows, tallest)), unroll), x.Rows)
 	// Tasks side by side each round the same rows, so there are only as many as the workers need.
 	bands := ceilDiv(x.Rows, q.bandRows)
-	tasks := split(workers, 2, float64(max(x.Rows, 4))*float64(dst.Cols)*float64(x.Cols)/2)
+	tasks := split(workers, 2, float64(max(x.Rows, readingRows))*float64(dst.Cols)*float64(x.Cols)/2)
 	across := ceilDiv(tasks, bands)
 	if bands%workers != 0 && bands < 4*workers {
 		across = min(roundUp(across, workers), tasks)
@@ -99,10 +97,10 @@ func (b *band) multiply(first, count int) {
 	panelSums, units := b.rows*block.Outputs, b.x.Cols/b.Elements
 	clear(b.sums[:count*panelSums])
 	distance := ceilDiv(count, mostStreams)
-	t := scalar.BlockTiles{Records: b.records, Rows: b.rows, PanelStride: distance * b.panelStride, SumStride: distance * panelSums, Ahead: Ahead}
+	t := scalar.BlockTiles{Records: b.records, Rows: b.rows, PanelStride: distance * b.panelStride, SumStride: distance * panelSums}
 	for i := range distance {
 		t.Panels = ceilDiv(count-i, distance)
-		step := max(blocksPerCall/((b.rows+4)*t.Panels*b.Blocks()), 1)
+		step := max(blocksPerCall/((b.rows+readingRows)*t.Panels*b.Blocks()), 1)
 		for unit := 0; unit < units; unit += step {
 			t.Weights, t.Units, t.FirstRecord = b.data[(first+i)*b.panelStride+unit*b.Unit:], min(step, units-unit), unit*b.Blocks()*b.rows
 			multiplyBlocks(b.format, b.sums[i*panelSums:], &t)

@@ -4341,11 +4341,8 @@ units:
 panels:
 
 	// Outputs 0 to 7.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 0(R7), PLDL1KEEP
-	PRFM 64(R7), PLDL1KEEP
+	PRFM 2048(R3), PLDL1KEEP
+	PRFM 2112(R3), PLDL1KEEP
 	FMOVQ 64(R3), F1
 	FMOVQ 80(R3), F2
 	WORD $0x6f3c0423 // ushr v3.4s, v1.4s, #4
@@ -4613,34 +4610,30 @@ rows4:
 	WORD $0x6e32df18 // fmul v24.4s, v24.4s, v18.4s
 	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
 	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
-	FMOVS 32(R7), F27
-	WORD $0x4e04077b // dup v27.4s, v27.s[0]
-	FMOVQ 0(R8), F28
-	FMOVQ 16(R8), F29
-	WORD $0x4e3bce7c // fmla v28.4s, v19.4s, v27.4s
-	WORD $0x4e3bce9d // fmla v29.4s, v20.4s, v27.4s
-	FMOVS 72(R7), F19
-	WORD $0x4e040673 // dup v19.4s, v19.s[0]
-	FMOVQ 128(R8), F20
-	FMOVQ 144(R8), F27
-	WORD $0x4e33ceb4 // fmla v20.4s, v21.4s, v19.4s
-	WORD $0x4e33cedb // fmla v27.4s, v22.4s, v19.4s
-	FMOVS 112(R7), F19
-	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVQ 0(R8), F27
+	FMOVQ 16(R8), F28
+	FMOVS 32(R7), F29
+	WORD $0x4f9d127b // fmla v27.4s, v19.4s, v29.s[0]
+	WORD $0x4f9d129c // fmla v28.4s, v20.4s, v29.s[0]
+	FMOVQ 128(R8), F19
+	FMOVQ 144(R8), F20
+	FMOVS 72(R7), F29
+	WORD $0x4f9d12b3 // fmla v19.4s, v21.4s, v29.s[0]
+	WORD $0x4f9d12d4 // fmla v20.4s, v22.4s, v29.s[0]
 	FMOVQ 256(R8), F21
 	FMOVQ 272(R8), F22
-	WORD $0x4e33cef5 // fmla v21.4s, v23.4s, v19.4s
-	WORD $0x4e33cf16 // fmla v22.4s, v24.4s, v19.4s
-	FMOVS 152(R7), F19
-	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVS 112(R7), F29
+	WORD $0x4f9d12f5 // fmla v21.4s, v23.4s, v29.s[0]
+	WORD $0x4f9d1316 // fmla v22.4s, v24.4s, v29.s[0]
 	FMOVQ 384(R8), F23
 	FMOVQ 400(R8), F24
-	WORD $0x4e33cf37 // fmla v23.4s, v25.4s, v19.4s
-	WORD $0x4e33cf58 // fmla v24.4s, v26.4s, v19.4s
-	FMOVQ F28, 0(R8)
-	FMOVQ F29, 16(R8)
-	FMOVQ F20, 128(R8)
-	FMOVQ F27, 144(R8)
+	FMOVS 152(R7), F29
+	WORD $0x4f9d1337 // fmla v23.4s, v25.4s, v29.s[0]
+	WORD $0x4f9d1358 // fmla v24.4s, v26.4s, v29.s[0]
+	FMOVQ F27, 0(R8)
+	FMOVQ F28, 16(R8)
+	FMOVQ F19, 128(R8)
+	FMOVQ F20, 144(R8)
 	FMOVQ F21, 256(R8)
 	FMOVQ F22, 272(R8)
 	FMOVQ F23, 384(R8)
@@ -4711,14 +4704,13 @@ rows1:
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
-	FMOVS 32(R7), F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
-	FMOVQ 0(R8), F22
-	FMOVQ 16(R8), F23
-	WORD $0x4e35ce76 // fmla v22.4s, v19.4s, v21.4s
-	WORD $0x4e35ce97 // fmla v23.4s, v20.4s, v21.4s
-	FMOVQ F22, 0(R8)
-	FMOVQ F23, 16(R8)
+	FMOVQ 0(R8), F21
+	FMOVQ 16(R8), F22
+	FMOVS 32(R7), F23
+	WORD $0x4f971275 // fmla v21.4s, v19.4s, v23.s[0]
+	WORD $0x4f971296 // fmla v22.4s, v20.4s, v23.s[0]
+	FMOVQ F21, 0(R8)
+	FMOVQ F22, 16(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -4727,11 +4719,8 @@ rows1:
 after_rows1:
 
 	// Outputs 8 to 15.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 128(R7), PLDL1KEEP
-	PRFM 192(R7), PLDL1KEEP
+	PRFM 2176(R3), PLDL1KEEP
+	PRFM 2240(R3), PLDL1KEEP
 	FMOVQ 96(R3), F1
 	FMOVQ 112(R3), F2
 	WORD $0x6f3c0423 // ushr v3.4s, v1.4s, #4
@@ -4999,34 +4988,30 @@ rows4_2:
 	WORD $0x6e32df18 // fmul v24.4s, v24.4s, v18.4s
 	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
 	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
-	FMOVS 32(R7), F27
-	WORD $0x4e04077b // dup v27.4s, v27.s[0]
-	FMOVQ 32(R8), F28
-	FMOVQ 48(R8), F29
-	WORD $0x4e3bce7c // fmla v28.4s, v19.4s, v27.4s
-	WORD $0x4e3bce9d // fmla v29.4s, v20.4s, v27.4s
-	FMOVS 72(R7), F19
-	WORD $0x4e040673 // dup v19.4s, v19.s[0]
-	FMOVQ 160(R8), F20
-	FMOVQ 176(R8), F27
-	WORD $0x4e33ceb4 // fmla v20.4s, v21.4s, v19.4s
-	WORD $0x4e33cedb // fmla v27.4s, v22.4s, v19.4s
-	FMOVS 112(R7), F19
-	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVQ 32(R8), F27
+	FMOVQ 48(R8), F28
+	FMOVS 32(R7), F29
+	WORD $0x4f9d127b // fmla v27.4s, v19.4s, v29.s[0]
+	WORD $0x4f9d129c // fmla v28.4s, v20.4s, v29.s[0]
+	FMOVQ 160(R8), F19
+	FMOVQ 176(R8), F20
+	FMOVS 72(R7), F29
+	WORD $0x4f9d12b3 // fmla v19.4s, v21.4s, v29.s[0]
+	WORD $0x4f9d12d4 // fmla v20.4s, v22.4s, v29.s[0]
 	FMOVQ 288(R8), F21
 	FMOVQ 304(R8), F22
-	WORD $0x4e33cef5 // fmla v21.4s, v23.4s, v19.4s
-	WORD $0x4e33cf16 // fmla v22.4s, v24.4s, v19.4s
-	FMOVS 152(R7), F19
-	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVS 112(R7), F29
+	WORD $0x4f9d12f5 // fmla v21.4s, v23.4s, v29.s[0]
+	WORD $0x4f9d1316 // fmla v22.4s, v24.4s, v29.s[0]
 	FMOVQ 416(R8), F23
 	FMOVQ 432(R8), F24
-	WORD $0x4e33cf37 // fmla v23.4s, v25.4s, v19.4s
-	WORD $0x4e33cf58 // fmla v24.4s, v26.4s, v19.4s
-	FMOVQ F28, 32(R8)
-	FMOVQ F29, 48(R8)
-	FMOVQ F20, 160(R8)
-	FMOVQ F27, 176(R8)
+	FMOVS 152(R7), F29
+	WORD $0x4f9d1337 // fmla v23.4s, v25.4s, v29.s[0]
+	WORD $0x4f9d1358 // fmla v24.4s, v26.4s, v29.s[0]
+	FMOVQ F27, 32(R8)
+	FMOVQ F28, 48(R8)
+	FMOVQ F19, 160(R8)
+	FMOVQ F20, 176(R8)
 	FMOVQ F21, 288(R8)
 	FMOVQ F22, 304(R8)
 	FMOVQ F23, 416(R8)
@@ -5097,14 +5082,13 @@ rows1_2:
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
-	FMOVS 32(R7), F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
-	FMOVQ 32(R8), F22
-	FMOVQ 48(R8), F23
-	WORD $0x4e35ce76 // fmla v22.4s, v19.4s, v21.4s
-	WORD $0x4e35ce97 // fmla v23.4s, v20.4s, v21.4s
-	FMOVQ F22, 32(R8)
-	FMOVQ F23, 48(R8)
+	FMOVQ 32(R8), F21
+	FMOVQ 48(R8), F22
+	FMOVS 32(R7), F23
+	WORD $0x4f971275 // fmla v21.4s, v19.4s, v23.s[0]
+	WORD $0x4f971296 // fmla v22.4s, v20.4s, v23.s[0]
+	FMOVQ F21, 32(R8)
+	FMOVQ F22, 48(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -5113,11 +5097,8 @@ rows1_2:
 after_rows1_2:
 
 	// Outputs 16 to 23.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 256(R7), PLDL1KEEP
-	PRFM 320(R7), PLDL1KEEP
+	PRFM 2304(R3), PLDL1KEEP
+	PRFM 2368(R3), PLDL1KEEP
 	FMOVQ 320(R3), F1
 	FMOVQ 336(R3), F2
 	WORD $0x6f3c0423 // ushr v3.4s, v1.4s, #4
@@ -5385,34 +5366,30 @@ rows4_3:
 	WORD $0x6e32df18 // fmul v24.4s, v24.4s, v18.4s
 	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
 	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
-	FMOVS 32(R7), F27
-	WORD $0x4e04077b // dup v27.4s, v27.s[0]
-	FMOVQ 64(R8), F28
-	FMOVQ 80(R8), F29
-	WORD $0x4e3bce7c // fmla v28.4s, v19.4s, v27.4s
-	WORD $0x4e3bce9d // fmla v29.4s, v20.4s, v27.4s
-	FMOVS 72(R7), F19
-	WORD $0x4e040673 // dup v19.4s, v19.s[0]
-	FMOVQ 192(R8), F20
-	FMOVQ 208(R8), F27
-	WORD $0x4e33ceb4 // fmla v20.4s, v21.4s, v19.4s
-	WORD $0x4e33cedb // fmla v27.4s, v22.4s, v19.4s
-	FMOVS 112(R7), F19
-	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVQ 64(R8), F27
+	FMOVQ 80(R8), F28
+	FMOVS 32(R7), F29
+	WORD $0x4f9d127b // fmla v27.4s, v19.4s, v29.s[0]
+	WORD $0x4f9d129c // fmla v28.4s, v20.4s, v29.s[0]
+	FMOVQ 192(R8), F19
+	FMOVQ 208(R8), F20
+	FMOVS 72(R7), F29
+	WORD $0x4f9d12b3 // fmla v19.4s, v21.4s, v29.s[0]
+	WORD $0x4f9d12d4 // fmla v20.4s, v22.4s, v29.s[0]
 	FMOVQ 320(R8), F21
 	FMOVQ 336(R8), F22
-	WORD $0x4e33cef5 // fmla v21.4s, v23.4s, v19.4s
-	WORD $0x4e33cf16 // fmla v22.4s, v24.4s, v19.4s
-	FMOVS 152(R7), F19
-	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVS 112(R7), F29
+	WORD $0x4f9d12f5 // fmla v21.4s, v23.4s, v29.s[0]
+	WORD $0x4f9d1316 // fmla v22.4s, v24.4s, v29.s[0]
 	FMOVQ 448(R8), F23
 	FMOVQ 464(R8), F24
-	WORD $0x4e33cf37 // fmla v23.4s, v25.4s, v19.4s
-	WORD $0x4e33cf58 // fmla v24.4s, v26.4s, v19.4s
-	FMOVQ F28, 64(R8)
-	FMOVQ F29, 80(R8)
-	FMOVQ F20, 192(R8)
-	FMOVQ F27, 208(R8)
+	FMOVS 152(R7), F29
+	WORD $0x4f9d1337 // fmla v23.4s, v25.4s, v29.s[0]
+	WORD $0x4f9d1358 // fmla v24.4s, v26.4s, v29.s[0]
+	FMOVQ F27, 64(R8)
+	FMOVQ F28, 80(R8)
+	FMOVQ F19, 192(R8)
+	FMOVQ F20, 208(R8)
 	FMOVQ F21, 320(R8)
 	FMOVQ F22, 336(R8)
 	FMOVQ F23, 448(R8)
@@ -5483,14 +5460,13 @@ rows1_3:
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
-	FMOVS 32(R7), F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
-	FMOVQ 64(R8), F22
-	FMOVQ 80(R8), F23
-	WORD $0x4e35ce76 // fmla v22.4s, v19.4s, v21.4s
-	WORD $0x4e35ce97 // fmla v23.4s, v20.4s, v21.4s
-	FMOVQ F22, 64(R8)
-	FMOVQ F23, 80(R8)
+	FMOVQ 64(R8), F21
+	FMOVQ 80(R8), F22
+	FMOVS 32(R7), F23
+	WORD $0x4f971275 // fmla v21.4s, v19.4s, v23.s[0]
+	WORD $0x4f971296 // fmla v22.4s, v20.4s, v23.s[0]
+	FMOVQ F21, 64(R8)
+	FMOVQ F22, 80(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -5499,12 +5475,9 @@ rows1_3:
 after_rows1_3:
 
 	// Outputs 24 to 31.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 384(R7), PLDL1KEEP
-	PRFM 448(R7), PLDL1KEEP
-	PRFM 512(R7), PLDL1KEEP
+	PRFM 2432(R3), PLDL1KEEP
+	PRFM 2496(R3), PLDL1KEEP
+	PRFM 2560(R3), PLDL1KEEP
 	FMOVQ 352(R3), F1
 	FMOVQ 368(R3), F2
 	WORD $0x6f3c0423 // ushr v3.4s, v1.4s, #4
@@ -5772,34 +5745,30 @@ rows4_4:
 	WORD $0x6e32df18 // fmul v24.4s, v24.4s, v18.4s
 	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
 	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
-	FMOVS 32(R7), F27
-	WORD $0x4e04077b // dup v27.4s, v27.s[0]
-	FMOVQ 96(R8), F28
-	FMOVQ 112(R8), F29
-	WORD $0x4e3bce7c // fmla v28.4s, v19.4s, v27.4s
-	WORD $0x4e3bce9d // fmla v29.4s, v20.4s, v27.4s
-	FMOVS 72(R7), F19
-	WORD $0x4e040673 // dup v19.4s, v19.s[0]
-	FMOVQ 224(R8), F20
-	FMOVQ 240(R8), F27
-	WORD $0x4e33ceb4 // fmla v20.4s, v21.4s, v19.4s
-	WORD $0x4e33cedb // fmla v27.4s, v22.4s, v19.4s
-	FMOVS 112(R7), F19
-	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVQ 96(R8), F27
+	FMOVQ 112(R8), F28
+	FMOVS 32(R7), F29
+	WORD $0x4f9d127b // fmla v27.4s, v19.4s, v29.s[0]
+	WORD $0x4f9d129c // fmla v28.4s, v20.4s, v29.s[0]
+	FMOVQ 224(R8), F19
+	FMOVQ 240(R8), F20
+	FMOVS 72(R7), F29
+	WORD $0x4f9d12b3 // fmla v19.4s, v21.4s, v29.s[0]
+	WORD $0x4f9d12d4 // fmla v20.4s, v22.4s, v29.s[0]
 	FMOVQ 352(R8), F21
 	FMOVQ 368(R8), F22
-	WORD $0x4e33cef5 // fmla v21.4s, v23.4s, v19.4s
-	WORD $0x4e33cf16 // fmla v22.4s, v24.4s, v19.4s
-	FMOVS 152(R7), F19
-	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVS 112(R7), F29
+	WORD $0x4f9d12f5 // fmla v21.4s, v23.4s, v29.s[0]
+	WORD $0x4f9d1316 // fmla v22.4s, v24.4s, v29.s[0]
 	FMOVQ 480(R8), F23
 	FMOVQ 496(R8), F24
-	WORD $0x4e33cf37 // fmla v23.4s, v25.4s, v19.4s
-	WORD $0x4e33cf58 // fmla v24.4s, v26.4s, v19.4s
-	FMOVQ F28, 96(R8)
-	FMOVQ F29, 112(R8)
-	FMOVQ F20, 224(R8)
-	FMOVQ F27, 240(R8)
+	FMOVS 152(R7), F29
+	WORD $0x4f9d1337 // fmla v23.4s, v25.4s, v29.s[0]
+	WORD $0x4f9d1358 // fmla v24.4s, v26.4s, v29.s[0]
+	FMOVQ F27, 96(R8)
+	FMOVQ F28, 112(R8)
+	FMOVQ F19, 224(R8)
+	FMOVQ F20, 240(R8)
 	FMOVQ F21, 352(R8)
 	FMOVQ F22, 368(R8)
 	FMOVQ F23, 480(R8)
@@ -5870,14 +5839,13 @@ rows1_4:
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
-	FMOVS 32(R7), F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
-	FMOVQ 96(R8), F22
-	FMOVQ 112(R8), F23
-	WORD $0x4e35ce76 // fmla v22.4s, v19.4s, v21.4s
-	WORD $0x4e35ce97 // fmla v23.4s, v20.4s, v21.4s
-	FMOVQ F22, 96(R8)
-	FMOVQ F23, 112(R8)
+	FMOVQ 96(R8), F21
+	FMOVQ 112(R8), F22
+	FMOVS 32(R7), F23
+	WORD $0x4f971275 // fmla v21.4s, v19.4s, v23.s[0]
+	WORD $0x4f971296 // fmla v22.4s, v20.4s, v23.s[0]
+	FMOVQ F21, 96(R8)
+	FMOVQ F22, 112(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -5934,11 +5902,8 @@ units:
 panels:
 
 	// Outputs 0 to 7.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 0(R7), PLDL1KEEP
-	PRFM 64(R7), PLDL1KEEP
+	PRFM 2048(R3), PLDL1KEEP
+	PRFM 2112(R3), PLDL1KEEP
 	FMOVQ 64(R3), F1
 	FMOVQ 80(R3), F2
 	WORD $0x6f3c0423 // ushr v3.4s, v1.4s, #4
@@ -6082,34 +6047,30 @@ rows4:
 	WORD $0x6e32df18 // fmul v24.4s, v24.4s, v18.4s
 	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
 	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
-	FMOVS 32(R7), F27
-	WORD $0x4e04077b // dup v27.4s, v27.s[0]
-	FMOVQ 0(R8), F28
-	FMOVQ 16(R8), F29
-	WORD $0x4e3bce7c // fmla v28.4s, v19.4s, v27.4s
-	WORD $0x4e3bce9d // fmla v29.4s, v20.4s, v27.4s
-	FMOVS 72(R7), F19
-	WORD $0x4e040673 // dup v19.4s, v19.s[0]
-	FMOVQ 128(R8), F20
-	FMOVQ 144(R8), F27
-	WORD $0x4e33ceb4 // fmla v20.4s, v21.4s, v19.4s
-	WORD $0x4e33cedb // fmla v27.4s, v22.4s, v19.4s
-	FMOVS 112(R7), F19
-	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVQ 0(R8), F27
+	FMOVQ 16(R8), F28
+	FMOVS 32(R7), F29
+	WORD $0x4f9d127b // fmla v27.4s, v19.4s, v29.s[0]
+	WORD $0x4f9d129c // fmla v28.4s, v20.4s, v29.s[0]
+	FMOVQ 128(R8), F19
+	FMOVQ 144(R8), F20
+	FMOVS 72(R7), F29
+	WORD $0x4f9d12b3 // fmla v19.4s, v21.4s, v29.s[0]
+	WORD $0x4f9d12d4 // fmla v20.4s, v22.4s, v29.s[0]
 	FMOVQ 256(R8), F21
 	FMOVQ 272(R8), F22
-	WORD $0x4e33cef5 // fmla v21.4s, v23.4s, v19.4s
-	WORD $0x4e33cf16 // fmla v22.4s, v24.4s, v19.4s
-	FMOVS 152(R7), F19
-	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVS 112(R7), F29
+	WORD $0x4f9d12f5 // fmla v21.4s, v23.4s, v29.s[0]
+	WORD $0x4f9d1316 // fmla v22.4s, v24.4s, v29.s[0]
 	FMOVQ 384(R8), F23
 	FMOVQ 400(R8), F24
-	WORD $0x4e33cf37 // fmla v23.4s, v25.4s, v19.4s
-	WORD $0x4e33cf58 // fmla v24.4s, v26.4s, v19.4s
-	FMOVQ F28, 0(R8)
-	FMOVQ F29, 16(R8)
-	FMOVQ F20, 128(R8)
-	FMOVQ F27, 144(R8)
+	FMOVS 152(R7), F29
+	WORD $0x4f9d1337 // fmla v23.4s, v25.4s, v29.s[0]
+	WORD $0x4f9d1358 // fmla v24.4s, v26.4s, v29.s[0]
+	FMOVQ F27, 0(R8)
+	FMOVQ F28, 16(R8)
+	FMOVQ F19, 128(R8)
+	FMOVQ F20, 144(R8)
 	FMOVQ F21, 256(R8)
 	FMOVQ F22, 272(R8)
 	FMOVQ F23, 384(R8)
@@ -6149,14 +6110,13 @@ rows1:
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
-	FMOVS 32(R7), F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
-	FMOVQ 0(R8), F22
-	FMOVQ 16(R8), F23
-	WORD $0x4e35ce76 // fmla v22.4s, v19.4s, v21.4s
-	WORD $0x4e35ce97 // fmla v23.4s, v20.4s, v21.4s
-	FMOVQ F22, 0(R8)
-	FMOVQ F23, 16(R8)
+	FMOVQ 0(R8), F21
+	FMOVQ 16(R8), F22
+	FMOVS 32(R7), F23
+	WORD $0x4f971275 // fmla v21.4s, v19.4s, v23.s[0]
+	WORD $0x4f971296 // fmla v22.4s, v20.4s, v23.s[0]
+	FMOVQ F21, 0(R8)
+	FMOVQ F22, 16(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -6165,11 +6125,8 @@ rows1:
 after_rows1:
 
 	// Outputs 8 to 15.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 128(R7), PLDL1KEEP
-	PRFM 192(R7), PLDL1KEEP
+	PRFM 2176(R3), PLDL1KEEP
+	PRFM 2240(R3), PLDL1KEEP
 	FMOVQ 96(R3), F1
 	FMOVQ 112(R3), F2
 	WORD $0x6f3c0423 // ushr v3.4s, v1.4s, #4
@@ -6313,34 +6270,30 @@ rows4_2:
 	WORD $0x6e32df18 // fmul v24.4s, v24.4s, v18.4s
 	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
 	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
-	FMOVS 32(R7), F27
-	WORD $0x4e04077b // dup v27.4s, v27.s[0]
-	FMOVQ 32(R8), F28
-	FMOVQ 48(R8), F29
-	WORD $0x4e3bce7c // fmla v28.4s, v19.4s, v27.4s
-	WORD $0x4e3bce9d // fmla v29.4s, v20.4s, v27.4s
-	FMOVS 72(R7), F19
-	WORD $0x4e040673 // dup v19.4s, v19.s[0]
-	FMOVQ 160(R8), F20
-	FMOVQ 176(R8), F27
-	WORD $0x4e33ceb4 // fmla v20.4s, v21.4s, v19.4s
-	WORD $0x4e33cedb // fmla v27.4s, v22.4s, v19.4s
-	FMOVS 112(R7), F19
-	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVQ 32(R8), F27
+	FMOVQ 48(R8), F28
+	FMOVS 32(R7), F29
+	WORD $0x4f9d127b // fmla v27.4s, v19.4s, v29.s[0]
+	WORD $0x4f9d129c // fmla v28.4s, v20.4s, v29.s[0]
+	FMOVQ 160(R8), F19
+	FMOVQ 176(R8), F20
+	FMOVS 72(R7), F29
+	WORD $0x4f9d12b3 // fmla v19.4s, v21.4s, v29.s[0]
+	WORD $0x4f9d12d4 // fmla v20.4s, v22.4s, v29.s[0]
 	FMOVQ 288(R8), F21
 	FMOVQ 304(R8), F22
-	WORD $0x4e33cef5 // fmla v21.4s, v23.4s, v19.4s
-	WORD $0x4e33cf16 // fmla v22.4s, v24.4s, v19.4s
-	FMOVS 152(R7), F19
-	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVS 112(R7), F29
+	WORD $0x4f9d12f5 // fmla v21.4s, v23.4s, v29.s[0]
+	WORD $0x4f9d1316 // fmla v22.4s, v24.4s, v29.s[0]
 	FMOVQ 416(R8), F23
 	FMOVQ 432(R8), F24
-	WORD $0x4e33cf37 // fmla v23.4s, v25.4s, v19.4s
-	WORD $0x4e33cf58 // fmla v24.4s, v26.4s, v19.4s
-	FMOVQ F28, 32(R8)
-	FMOVQ F29, 48(R8)
-	FMOVQ F20, 160(R8)
-	FMOVQ F27, 176(R8)
+	FMOVS 152(R7), F29
+	WORD $0x4f9d1337 // fmla v23.4s, v25.4s, v29.s[0]
+	WORD $0x4f9d1358 // fmla v24.4s, v26.4s, v29.s[0]
+	FMOVQ F27, 32(R8)
+	FMOVQ F28, 48(R8)
+	FMOVQ F19, 160(R8)
+	FMOVQ F20, 176(R8)
 	FMOVQ F21, 288(R8)
 	FMOVQ F22, 304(R8)
 	FMOVQ F23, 416(R8)
@@ -6380,14 +6333,13 @@ rows1_2:
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
-	FMOVS 32(R7), F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
-	FMOVQ 32(R8), F22
-	FMOVQ 48(R8), F23
-	WORD $0x4e35ce76 // fmla v22.4s, v19.4s, v21.4s
-	WORD $0x4e35ce97 // fmla v23.4s, v20.4s, v21.4s
-	FMOVQ F22, 32(R8)
-	FMOVQ F23, 48(R8)
+	FMOVQ 32(R8), F21
+	FMOVQ 48(R8), F22
+	FMOVS 32(R7), F23
+	WORD $0x4f971275 // fmla v21.4s, v19.4s, v23.s[0]
+	WORD $0x4f971296 // fmla v22.4s, v20.4s, v23.s[0]
+	FMOVQ F21, 32(R8)
+	FMOVQ F22, 48(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -6396,11 +6348,8 @@ rows1_2:
 after_rows1_2:
 
 	// Outputs 16 to 23.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 256(R7), PLDL1KEEP
-	PRFM 320(R7), PLDL1KEEP
+	PRFM 2304(R3), PLDL1KEEP
+	PRFM 2368(R3), PLDL1KEEP
 	FMOVQ 320(R3), F1
 	FMOVQ 336(R3), F2
 	WORD $0x6f3c0423 // ushr v3.4s, v1.4s, #4
@@ -6544,34 +6493,30 @@ rows4_3:
 	WORD $0x6e32df18 // fmul v24.4s, v24.4s, v18.4s
 	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
 	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
-	FMOVS 32(R7), F27
-	WORD $0x4e04077b // dup v27.4s, v27.s[0]
-	FMOVQ 64(R8), F28
-	FMOVQ 80(R8), F29
-	WORD $0x4e3bce7c // fmla v28.4s, v19.4s, v27.4s
-	WORD $0x4e3bce9d // fmla v29.4s, v20.4s, v27.4s
-	FMOVS 72(R7), F19
-	WORD $0x4e040673 // dup v19.4s, v19.s[0]
-	FMOVQ 192(R8), F20
-	FMOVQ 208(R8), F27
-	WORD $0x4e33ceb4 // fmla v20.4s, v21.4s, v19.4s
-	WORD $0x4e33cedb // fmla v27.4s, v22.4s, v19.4s
-	FMOVS 112(R7), F19
-	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVQ 64(R8), F27
+	FMOVQ 80(R8), F28
+	FMOVS 32(R7), F29
+	WORD $0x4f9d127b // fmla v27.4s, v19.4s, v29.s[0]
+	WORD $0x4f9d129c // fmla v28.4s, v20.4s, v29.s[0]
+	FMOVQ 192(R8), F19
+	FMOVQ 208(R8), F20
+	FMOVS 72(R7), F29
+	WORD $0x4f9d12b3 // fmla v19.4s, v21.4s, v29.s[0]
+	WORD $0x4f9d12d4 // fmla v20.4s, v22.4s, v29.s[0]
 	FMOVQ 320(R8), F21
 	FMOVQ 336(R8), F22
-	WORD $0x4e33cef5 // fmla v21.4s, v23.4s, v19.4s
-	WORD $0x4e33cf16 // fmla v22.4s, v24.4s, v19.4s
-	FMOVS 152(R7), F19
-	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVS 112(R7), F29
+	WORD $0x4f9d12f5 // fmla v21.4s, v23.4s, v29.s[0]
+	WORD $0x4f9d1316 // fmla v22.4s, v24.4s, v29.s[0]
 	FMOVQ 448(R8), F23
 	FMOVQ 464(R8), F24
-	WORD $0x4e33cf37 // fmla v23.4s, v25.4s, v19.4s
-	WORD $0x4e33cf58 // fmla v24.4s, v26.4s, v19.4s
-	FMOVQ F28, 64(R8)
-	FMOVQ F29, 80(R8)
-	FMOVQ F20, 192(R8)
-	FMOVQ F27, 208(R8)
+	FMOVS 152(R7), F29
+	WORD $0x4f9d1337 // fmla v23.4s, v25.4s, v29.s[0]
+	WORD $0x4f9d1358 // fmla v24.4s, v26.4s, v29.s[0]
+	FMOVQ F27, 64(R8)
+	FMOVQ F28, 80(R8)
+	FMOVQ F19, 192(R8)
+	FMOVQ F20, 208(R8)
 	FMOVQ F21, 320(R8)
 	FMOVQ F22, 336(R8)
 	FMOVQ F23, 448(R8)
@@ -6611,14 +6556,13 @@ rows1_3:
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
-	FMOVS 32(R7), F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
-	FMOVQ 64(R8), F22
-	FMOVQ 80(R8), F23
-	WORD $0x4e35ce76 // fmla v22.4s, v19.4s, v21.4s
-	WORD $0x4e35ce97 // fmla v23.4s, v20.4s, v21.4s
-	FMOVQ F22, 64(R8)
-	FMOVQ F23, 80(R8)
+	FMOVQ 64(R8), F21
+	FMOVQ 80(R8), F22
+	FMOVS 32(R7), F23
+	WORD $0x4f971275 // fmla v21.4s, v19.4s, v23.s[0]
+	WORD $0x4f971296 // fmla v22.4s, v20.4s, v23.s[0]
+	FMOVQ F21, 64(R8)
+	FMOVQ F22, 80(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -6627,12 +6571,9 @@ rows1_3:
 after_rows1_3:
 
 	// Outputs 24 to 31.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 384(R7), PLDL1KEEP
-	PRFM 448(R7), PLDL1KEEP
-	PRFM 512(R7), PLDL1KEEP
+	PRFM 2432(R3), PLDL1KEEP
+	PRFM 2496(R3), PLDL1KEEP
+	PRFM 2560(R3), PLDL1KEEP
 	FMOVQ 352(R3), F1
 	FMOVQ 368(R3), F2
 	WORD $0x6f3c0423 // ushr v3.4s, v1.4s, #4
@@ -6776,34 +6717,30 @@ rows4_4:
 	WORD $0x6e32df18 // fmul v24.4s, v24.4s, v18.4s
 	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
 	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
-	FMOVS 32(R7), F27
-	WORD $0x4e04077b // dup v27.4s, v27.s[0]
-	FMOVQ 96(R8), F28
-	FMOVQ 112(R8), F29
-	WORD $0x4e3bce7c // fmla v28.4s, v19.4s, v27.4s
-	WORD $0x4e3bce9d // fmla v29.4s, v20.4s, v27.4s
-	FMOVS 72(R7), F19
-	WORD $0x4e040673 // dup v19.4s, v19.s[0]
-	FMOVQ 224(R8), F20
-	FMOVQ 240(R8), F27
-	WORD $0x4e33ceb4 // fmla v20.4s, v21.4s, v19.4s
-	WORD $0x4e33cedb // fmla v27.4s, v22.4s, v19.4s
-	FMOVS 112(R7), F19
-	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVQ 96(R8), F27
+	FMOVQ 112(R8), F28
+	FMOVS 32(R7), F29
+	WORD $0x4f9d127b // fmla v27.4s, v19.4s, v29.s[0]
+	WORD $0x4f9d129c // fmla v28.4s, v20.4s, v29.s[0]
+	FMOVQ 224(R8), F19
+	FMOVQ 240(R8), F20
+	FMOVS 72(R7), F29
+	WORD $0x4f9d12b3 // fmla v19.4s, v21.4s, v29.s[0]
+	WORD $0x4f9d12d4 // fmla v20.4s, v22.4s, v29.s[0]
 	FMOVQ 352(R8), F21
 	FMOVQ 368(R8), F22
-	WORD $0x4e33cef5 // fmla v21.4s, v23.4s, v19.4s
-	WORD $0x4e33cf16 // fmla v22.4s, v24.4s, v19.4s
-	FMOVS 152(R7), F19
-	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	FMOVS 112(R7), F29
+	WORD $0x4f9d12f5 // fmla v21.4s, v23.4s, v29.s[0]
+	WORD $0x4f9d1316 // fmla v22.4s, v24.4s, v29.s[0]
 	FMOVQ 480(R8), F23
 	FMOVQ 496(R8), F24
-	WORD $0x4e33cf37 // fmla v23.4s, v25.4s, v19.4s
-	WORD $0x4e33cf58 // fmla v24.4s, v26.4s, v19.4s
-	FMOVQ F28, 96(R8)
-	FMOVQ F29, 112(R8)
-	FMOVQ F20, 224(R8)
-	FMOVQ F27, 240(R8)
+	FMOVS 152(R7), F29
+	WORD $0x4f9d1337 // fmla v23.4s, v25.4s, v29.s[0]
+	WORD $0x4f9d1358 // fmla v24.4s, v26.4s, v29.s[0]
+	FMOVQ F27, 96(R8)
+	FMOVQ F28, 112(R8)
+	FMOVQ F19, 224(R8)
+	FMOVQ F20, 240(R8)
 	FMOVQ F21, 352(R8)
 	FMOVQ F22, 368(R8)
 	FMOVQ F23, 480(R8)
@@ -6843,14 +6780,13 @@ rows1_4:
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
-	FMOVS 32(R7), F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
-	FMOVQ 96(R8), F22
-	FMOVQ 112(R8), F23
-	WORD $0x4e35ce76 // fmla v22.4s, v19.4s, v21.4s
-	WORD $0x4e35ce97 // fmla v23.4s, v20.4s, v21.4s
-	FMOVQ F22, 96(R8)
-	FMOVQ F23, 112(R8)
+	FMOVQ 96(R8), F21
+	FMOVQ 112(R8), F22
+	FMOVS 32(R7), F23
+	WORD $0x4f971275 // fmla v21.4s, v19.4s, v23.s[0]
+	WORD $0x4f971296 // fmla v22.4s, v20.4s, v23.s[0]
+	FMOVQ F21, 96(R8)
+	FMOVQ F22, 112(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -6915,11 +6851,8 @@ units:
 panels:
 
 	// Outputs 0 to 7.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 0(R7), PLDL1KEEP
-	PRFM 64(R7), PLDL1KEEP
+	PRFM 2048(R3), PLDL1KEEP
+	PRFM 2112(R3), PLDL1KEEP
 	FMOVQ 128(R3), F0
 	FMOVQ 144(R3), F1
 	WORD $0x6f3c0402 // ushr v2.4s, v0.4s, #4
@@ -7192,49 +7125,41 @@ rows4:
 	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
 	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
-	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	WORD $0x4f9c1254 // fmla v20.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1275 // fmla v21.4s, v19.4s, v28.s[0]
 	FMOVS 76(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
-	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	WORD $0x4f9c1256 // fmla v22.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1277 // fmla v23.4s, v19.4s, v28.s[0]
 	FMOVS 116(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
-	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	WORD $0x4f9c1258 // fmla v24.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1279 // fmla v25.4s, v19.4s, v28.s[0]
 	FMOVS 156(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
-	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
-	FMOVS 32(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 0(R8), F29
-	FMOVQ 16(R8), F30
-	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
-	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
-	FMOVS 72(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 128(R8), F21
-	FMOVQ 144(R8), F28
-	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
-	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
-	FMOVS 112(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
+	FMOVQ 0(R8), F28
+	FMOVQ 16(R8), F29
+	FMOVS 32(R7), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FMOVQ 128(R8), F20
+	FMOVQ 144(R8), F21
+	FMOVS 72(R7), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
 	FMOVQ 256(R8), F22
 	FMOVQ 272(R8), F23
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVS 152(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS 112(R7), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
 	FMOVQ 384(R8), F24
 	FMOVQ 400(R8), F25
-	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
-	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
-	FMOVQ F29, 0(R8)
-	FMOVQ F30, 16(R8)
-	FMOVQ F21, 128(R8)
-	FMOVQ F28, 144(R8)
+	FMOVS 152(R7), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FMOVQ F28, 0(R8)
+	FMOVQ F29, 16(R8)
+	FMOVQ F20, 128(R8)
+	FMOVQ F21, 144(R8)
 	FMOVQ F22, 256(R8)
 	FMOVQ F23, 272(R8)
 	FMOVQ F24, 384(R8)
@@ -7302,17 +7227,15 @@ rows1:
 	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
 	FMOVS 36(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 32(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 0(R8), F23
-	FMOVQ 16(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 0(R8)
-	FMOVQ F24, 16(R8)
+	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
+	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
+	FMOVQ 0(R8), F22
+	FMOVQ 16(R8), F23
+	FMOVS 32(R7), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FMOVQ F22, 0(R8)
+	FMOVQ F23, 16(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -7321,12 +7244,9 @@ rows1:
 after_rows1:
 
 	// Outputs 8 to 15.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 128(R7), PLDL1KEEP
-	PRFM 192(R7), PLDL1KEEP
-	PRFM 256(R7), PLDL1KEEP
+	PRFM 2176(R3), PLDL1KEEP
+	PRFM 2240(R3), PLDL1KEEP
+	PRFM 2304(R3), PLDL1KEEP
 	FMOVQ 160(R3), F0
 	FMOVQ 176(R3), F1
 	WORD $0x6f3c0402 // ushr v2.4s, v0.4s, #4
@@ -7599,49 +7519,41 @@ rows4_2:
 	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
 	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
-	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	WORD $0x4f9c1254 // fmla v20.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1275 // fmla v21.4s, v19.4s, v28.s[0]
 	FMOVS 76(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
-	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	WORD $0x4f9c1256 // fmla v22.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1277 // fmla v23.4s, v19.4s, v28.s[0]
 	FMOVS 116(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
-	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	WORD $0x4f9c1258 // fmla v24.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1279 // fmla v25.4s, v19.4s, v28.s[0]
 	FMOVS 156(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
-	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
-	FMOVS 32(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 32(R8), F29
-	FMOVQ 48(R8), F30
-	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
-	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
-	FMOVS 72(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 160(R8), F21
-	FMOVQ 176(R8), F28
-	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
-	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
-	FMOVS 112(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
+	FMOVQ 32(R8), F28
+	FMOVQ 48(R8), F29
+	FMOVS 32(R7), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FMOVQ 160(R8), F20
+	FMOVQ 176(R8), F21
+	FMOVS 72(R7), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
 	FMOVQ 288(R8), F22
 	FMOVQ 304(R8), F23
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVS 152(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS 112(R7), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
 	FMOVQ 416(R8), F24
 	FMOVQ 432(R8), F25
-	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
-	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
-	FMOVQ F29, 32(R8)
-	FMOVQ F30, 48(R8)
-	FMOVQ F21, 160(R8)
-	FMOVQ F28, 176(R8)
+	FMOVS 152(R7), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FMOVQ F28, 32(R8)
+	FMOVQ F29, 48(R8)
+	FMOVQ F20, 160(R8)
+	FMOVQ F21, 176(R8)
 	FMOVQ F22, 288(R8)
 	FMOVQ F23, 304(R8)
 	FMOVQ F24, 416(R8)
@@ -7709,17 +7621,15 @@ rows1_2:
 	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
 	FMOVS 36(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 32(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 32(R8), F23
-	FMOVQ 48(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 32(R8)
-	FMOVQ F24, 48(R8)
+	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
+	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
+	FMOVQ 32(R8), F22
+	FMOVQ 48(R8), F23
+	FMOVS 32(R7), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FMOVQ F22, 32(R8)
+	FMOVQ F23, 48(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -7728,11 +7638,8 @@ rows1_2:
 after_rows1_2:
 
 	// Outputs 16 to 23.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 320(R7), PLDL1KEEP
-	PRFM 384(R7), PLDL1KEEP
+	PRFM 2368(R3), PLDL1KEEP
+	PRFM 2432(R3), PLDL1KEEP
 	FMOVQ 384(R3), F0
 	FMOVQ 400(R3), F1
 	WORD $0x6f3c0402 // ushr v2.4s, v0.4s, #4
@@ -8005,49 +7912,41 @@ rows4_3:
 	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
 	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
-	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	WORD $0x4f9c1254 // fmla v20.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1275 // fmla v21.4s, v19.4s, v28.s[0]
 	FMOVS 76(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
-	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	WORD $0x4f9c1256 // fmla v22.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1277 // fmla v23.4s, v19.4s, v28.s[0]
 	FMOVS 116(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
-	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	WORD $0x4f9c1258 // fmla v24.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1279 // fmla v25.4s, v19.4s, v28.s[0]
 	FMOVS 156(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
-	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
-	FMOVS 32(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 64(R8), F29
-	FMOVQ 80(R8), F30
-	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
-	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
-	FMOVS 72(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 192(R8), F21
-	FMOVQ 208(R8), F28
-	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
-	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
-	FMOVS 112(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
+	FMOVQ 64(R8), F28
+	FMOVQ 80(R8), F29
+	FMOVS 32(R7), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FMOVQ 192(R8), F20
+	FMOVQ 208(R8), F21
+	FMOVS 72(R7), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
 	FMOVQ 320(R8), F22
 	FMOVQ 336(R8), F23
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVS 152(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS 112(R7), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
 	FMOVQ 448(R8), F24
 	FMOVQ 464(R8), F25
-	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
-	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
-	FMOVQ F29, 64(R8)
-	FMOVQ F30, 80(R8)
-	FMOVQ F21, 192(R8)
-	FMOVQ F28, 208(R8)
+	FMOVS 152(R7), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FMOVQ F28, 64(R8)
+	FMOVQ F29, 80(R8)
+	FMOVQ F20, 192(R8)
+	FMOVQ F21, 208(R8)
 	FMOVQ F22, 320(R8)
 	FMOVQ F23, 336(R8)
 	FMOVQ F24, 448(R8)
@@ -8115,17 +8014,15 @@ rows1_3:
 	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
 	FMOVS 36(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 32(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 64(R8), F23
-	FMOVQ 80(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 64(R8)
-	FMOVQ F24, 80(R8)
+	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
+	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
+	FMOVQ 64(R8), F22
+	FMOVQ 80(R8), F23
+	FMOVS 32(R7), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FMOVQ F22, 64(R8)
+	FMOVQ F23, 80(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -8134,12 +8031,9 @@ rows1_3:
 after_rows1_3:
 
 	// Outputs 24 to 31.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 448(R7), PLDL1KEEP
-	PRFM 512(R7), PLDL1KEEP
-	PRFM 576(R7), PLDL1KEEP
+	PRFM 2496(R3), PLDL1KEEP
+	PRFM 2560(R3), PLDL1KEEP
+	PRFM 2624(R3), PLDL1KEEP
 	FMOVQ 416(R3), F0
 	FMOVQ 432(R3), F1
 	WORD $0x6f3c0402 // ushr v2.4s, v0.4s, #4
@@ -8412,49 +8306,41 @@ rows4_4:
 	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
 	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
-	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	WORD $0x4f9c1254 // fmla v20.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1275 // fmla v21.4s, v19.4s, v28.s[0]
 	FMOVS 76(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
-	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	WORD $0x4f9c1256 // fmla v22.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1277 // fmla v23.4s, v19.4s, v28.s[0]
 	FMOVS 116(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
-	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	WORD $0x4f9c1258 // fmla v24.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1279 // fmla v25.4s, v19.4s, v28.s[0]
 	FMOVS 156(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
-	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
-	FMOVS 32(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 96(R8), F29
-	FMOVQ 112(R8), F30
-	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
-	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
-	FMOVS 72(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 224(R8), F21
-	FMOVQ 240(R8), F28
-	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
-	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
-	FMOVS 112(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
+	FMOVQ 96(R8), F28
+	FMOVQ 112(R8), F29
+	FMOVS 32(R7), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FMOVQ 224(R8), F20
+	FMOVQ 240(R8), F21
+	FMOVS 72(R7), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
 	FMOVQ 352(R8), F22
 	FMOVQ 368(R8), F23
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVS 152(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS 112(R7), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
 	FMOVQ 480(R8), F24
 	FMOVQ 496(R8), F25
-	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
-	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
-	FMOVQ F29, 96(R8)
-	FMOVQ F30, 112(R8)
-	FMOVQ F21, 224(R8)
-	FMOVQ F28, 240(R8)
+	FMOVS 152(R7), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FMOVQ F28, 96(R8)
+	FMOVQ F29, 112(R8)
+	FMOVQ F20, 224(R8)
+	FMOVQ F21, 240(R8)
 	FMOVQ F22, 352(R8)
 	FMOVQ F23, 368(R8)
 	FMOVQ F24, 480(R8)
@@ -8522,17 +8408,15 @@ rows1_4:
 	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
 	FMOVS 36(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 32(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 96(R8), F23
-	FMOVQ 112(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 96(R8)
-	FMOVQ F24, 112(R8)
+	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
+	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
+	FMOVQ 96(R8), F22
+	FMOVQ 112(R8), F23
+	FMOVS 32(R7), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FMOVQ F22, 96(R8)
+	FMOVQ F23, 112(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -8588,11 +8472,8 @@ units:
 panels:
 
 	// Outputs 0 to 7.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 0(R7), PLDL1KEEP
-	PRFM 64(R7), PLDL1KEEP
+	PRFM 2048(R3), PLDL1KEEP
+	PRFM 2112(R3), PLDL1KEEP
 	FMOVQ 128(R3), F0
 	FMOVQ 144(R3), F1
 	WORD $0x6f3c0402 // ushr v2.4s, v0.4s, #4
@@ -8753,49 +8634,41 @@ rows4:
 	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
 	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
-	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	WORD $0x4f9c1254 // fmla v20.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1275 // fmla v21.4s, v19.4s, v28.s[0]
 	FMOVS 76(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
-	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	WORD $0x4f9c1256 // fmla v22.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1277 // fmla v23.4s, v19.4s, v28.s[0]
 	FMOVS 116(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
-	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	WORD $0x4f9c1258 // fmla v24.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1279 // fmla v25.4s, v19.4s, v28.s[0]
 	FMOVS 156(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
-	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
-	FMOVS 32(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 0(R8), F29
-	FMOVQ 16(R8), F30
-	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
-	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
-	FMOVS 72(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 128(R8), F21
-	FMOVQ 144(R8), F28
-	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
-	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
-	FMOVS 112(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
+	FMOVQ 0(R8), F28
+	FMOVQ 16(R8), F29
+	FMOVS 32(R7), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FMOVQ 128(R8), F20
+	FMOVQ 144(R8), F21
+	FMOVS 72(R7), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
 	FMOVQ 256(R8), F22
 	FMOVQ 272(R8), F23
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVS 152(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS 112(R7), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
 	FMOVQ 384(R8), F24
 	FMOVQ 400(R8), F25
-	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
-	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
-	FMOVQ F29, 0(R8)
-	FMOVQ F30, 16(R8)
-	FMOVQ F21, 128(R8)
-	FMOVQ F28, 144(R8)
+	FMOVS 152(R7), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FMOVQ F28, 0(R8)
+	FMOVQ F29, 16(R8)
+	FMOVQ F20, 128(R8)
+	FMOVQ F21, 144(R8)
 	FMOVQ F22, 256(R8)
 	FMOVQ F23, 272(R8)
 	FMOVQ F24, 384(R8)
@@ -8835,17 +8708,15 @@ rows1:
 	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
 	FMOVS 36(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 32(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 0(R8), F23
-	FMOVQ 16(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 0(R8)
-	FMOVQ F24, 16(R8)
+	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
+	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
+	FMOVQ 0(R8), F22
+	FMOVQ 16(R8), F23
+	FMOVS 32(R7), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FMOVQ F22, 0(R8)
+	FMOVQ F23, 16(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -8854,12 +8725,9 @@ rows1:
 after_rows1:
 
 	// Outputs 8 to 15.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 128(R7), PLDL1KEEP
-	PRFM 192(R7), PLDL1KEEP
-	PRFM 256(R7), PLDL1KEEP
+	PRFM 2176(R3), PLDL1KEEP
+	PRFM 2240(R3), PLDL1KEEP
+	PRFM 2304(R3), PLDL1KEEP
 	FMOVQ 160(R3), F0
 	FMOVQ 176(R3), F1
 	WORD $0x6f3c0402 // ushr v2.4s, v0.4s, #4
@@ -9020,49 +8888,41 @@ rows4_2:
 	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
 	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
-	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	WORD $0x4f9c1254 // fmla v20.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1275 // fmla v21.4s, v19.4s, v28.s[0]
 	FMOVS 76(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
-	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	WORD $0x4f9c1256 // fmla v22.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1277 // fmla v23.4s, v19.4s, v28.s[0]
 	FMOVS 116(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
-	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	WORD $0x4f9c1258 // fmla v24.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1279 // fmla v25.4s, v19.4s, v28.s[0]
 	FMOVS 156(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
-	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
-	FMOVS 32(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 32(R8), F29
-	FMOVQ 48(R8), F30
-	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
-	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
-	FMOVS 72(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 160(R8), F21
-	FMOVQ 176(R8), F28
-	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
-	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
-	FMOVS 112(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
+	FMOVQ 32(R8), F28
+	FMOVQ 48(R8), F29
+	FMOVS 32(R7), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FMOVQ 160(R8), F20
+	FMOVQ 176(R8), F21
+	FMOVS 72(R7), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
 	FMOVQ 288(R8), F22
 	FMOVQ 304(R8), F23
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVS 152(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS 112(R7), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
 	FMOVQ 416(R8), F24
 	FMOVQ 432(R8), F25
-	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
-	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
-	FMOVQ F29, 32(R8)
-	FMOVQ F30, 48(R8)
-	FMOVQ F21, 160(R8)
-	FMOVQ F28, 176(R8)
+	FMOVS 152(R7), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FMOVQ F28, 32(R8)
+	FMOVQ F29, 48(R8)
+	FMOVQ F20, 160(R8)
+	FMOVQ F21, 176(R8)
 	FMOVQ F22, 288(R8)
 	FMOVQ F23, 304(R8)
 	FMOVQ F24, 416(R8)
@@ -9102,17 +8962,15 @@ rows1_2:
 	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
 	FMOVS 36(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 32(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 32(R8), F23
-	FMOVQ 48(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 32(R8)
-	FMOVQ F24, 48(R8)
+	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
+	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
+	FMOVQ 32(R8), F22
+	FMOVQ 48(R8), F23
+	FMOVS 32(R7), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FMOVQ F22, 32(R8)
+	FMOVQ F23, 48(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -9121,11 +8979,8 @@ rows1_2:
 after_rows1_2:
 
 	// Outputs 16 to 23.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 320(R7), PLDL1KEEP
-	PRFM 384(R7), PLDL1KEEP
+	PRFM 2368(R3), PLDL1KEEP
+	PRFM 2432(R3), PLDL1KEEP
 	FMOVQ 384(R3), F0
 	FMOVQ 400(R3), F1
 	WORD $0x6f3c0402 // ushr v2.4s, v0.4s, #4
@@ -9286,49 +9141,41 @@ rows4_3:
 	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
 	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
-	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	WORD $0x4f9c1254 // fmla v20.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1275 // fmla v21.4s, v19.4s, v28.s[0]
 	FMOVS 76(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
-	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	WORD $0x4f9c1256 // fmla v22.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1277 // fmla v23.4s, v19.4s, v28.s[0]
 	FMOVS 116(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
-	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	WORD $0x4f9c1258 // fmla v24.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1279 // fmla v25.4s, v19.4s, v28.s[0]
 	FMOVS 156(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
-	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
-	FMOVS 32(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 64(R8), F29
-	FMOVQ 80(R8), F30
-	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
-	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
-	FMOVS 72(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 192(R8), F21
-	FMOVQ 208(R8), F28
-	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
-	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
-	FMOVS 112(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
+	FMOVQ 64(R8), F28
+	FMOVQ 80(R8), F29
+	FMOVS 32(R7), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FMOVQ 192(R8), F20
+	FMOVQ 208(R8), F21
+	FMOVS 72(R7), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
 	FMOVQ 320(R8), F22
 	FMOVQ 336(R8), F23
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVS 152(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS 112(R7), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
 	FMOVQ 448(R8), F24
 	FMOVQ 464(R8), F25
-	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
-	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
-	FMOVQ F29, 64(R8)
-	FMOVQ F30, 80(R8)
-	FMOVQ F21, 192(R8)
-	FMOVQ F28, 208(R8)
+	FMOVS 152(R7), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FMOVQ F28, 64(R8)
+	FMOVQ F29, 80(R8)
+	FMOVQ F20, 192(R8)
+	FMOVQ F21, 208(R8)
 	FMOVQ F22, 320(R8)
 	FMOVQ F23, 336(R8)
 	FMOVQ F24, 448(R8)
@@ -9368,17 +9215,15 @@ rows1_3:
 	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
 	FMOVS 36(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 32(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 64(R8), F23
-	FMOVQ 80(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 64(R8)
-	FMOVQ F24, 80(R8)
+	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
+	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
+	FMOVQ 64(R8), F22
+	FMOVQ 80(R8), F23
+	FMOVS 32(R7), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FMOVQ F22, 64(R8)
+	FMOVQ F23, 80(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -9387,12 +9232,9 @@ rows1_3:
 after_rows1_3:
 
 	// Outputs 24 to 31.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 448(R7), PLDL1KEEP
-	PRFM 512(R7), PLDL1KEEP
-	PRFM 576(R7), PLDL1KEEP
+	PRFM 2496(R3), PLDL1KEEP
+	PRFM 2560(R3), PLDL1KEEP
+	PRFM 2624(R3), PLDL1KEEP
 	FMOVQ 416(R3), F0
 	FMOVQ 432(R3), F1
 	WORD $0x6f3c0402 // ushr v2.4s, v0.4s, #4
@@ -9553,49 +9395,41 @@ rows4_4:
 	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
 	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
-	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	WORD $0x4f9c1254 // fmla v20.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1275 // fmla v21.4s, v19.4s, v28.s[0]
 	FMOVS 76(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
-	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	WORD $0x4f9c1256 // fmla v22.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1277 // fmla v23.4s, v19.4s, v28.s[0]
 	FMOVS 116(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
-	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	WORD $0x4f9c1258 // fmla v24.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1279 // fmla v25.4s, v19.4s, v28.s[0]
 	FMOVS 156(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
-	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
-	FMOVS 32(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 96(R8), F29
-	FMOVQ 112(R8), F30
-	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
-	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
-	FMOVS 72(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 224(R8), F21
-	FMOVQ 240(R8), F28
-	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
-	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
-	FMOVS 112(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
+	FMOVQ 96(R8), F28
+	FMOVQ 112(R8), F29
+	FMOVS 32(R7), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FMOVQ 224(R8), F20
+	FMOVQ 240(R8), F21
+	FMOVS 72(R7), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
 	FMOVQ 352(R8), F22
 	FMOVQ 368(R8), F23
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVS 152(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS 112(R7), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
 	FMOVQ 480(R8), F24
 	FMOVQ 496(R8), F25
-	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
-	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
-	FMOVQ F29, 96(R8)
-	FMOVQ F30, 112(R8)
-	FMOVQ F21, 224(R8)
-	FMOVQ F28, 240(R8)
+	FMOVS 152(R7), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FMOVQ F28, 96(R8)
+	FMOVQ F29, 112(R8)
+	FMOVQ F20, 224(R8)
+	FMOVQ F21, 240(R8)
 	FMOVQ F22, 352(R8)
 	FMOVQ F23, 368(R8)
 	FMOVQ F24, 480(R8)
@@ -9635,17 +9469,15 @@ rows1_4:
 	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
 	FMOVS 36(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 32(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 96(R8), F23
-	FMOVQ 112(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 96(R8)
-	FMOVQ F24, 112(R8)
+	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
+	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
+	FMOVQ 96(R8), F22
+	FMOVQ 112(R8), F23
+	FMOVS 32(R7), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FMOVQ F22, 96(R8)
+	FMOVQ F23, 112(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -9712,11 +9544,8 @@ units:
 panels:
 
 	// Outputs 0 to 7.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 0(R7), PLDL1KEEP
-	PRFM 64(R7), PLDL1KEEP
+	PRFM 2048(R3), PLDL1KEEP
+	PRFM 2112(R3), PLDL1KEEP
 	FMOVQ 64(R3), F2
 	FMOVQ 80(R3), F3
 	WORD $0x6f3b0444 // ushr v4.4s, v2.4s, #5
@@ -10020,34 +9849,30 @@ rows4:
 	WORD $0x6e33df39 // fmul v25.4s, v25.4s, v19.4s
 	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
 	WORD $0x6e33df7b // fmul v27.4s, v27.4s, v19.4s
-	FMOVS 32(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 0(R8), F29
-	FMOVQ 16(R8), F30
-	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
-	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
-	FMOVS 72(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 128(R8), F21
-	FMOVQ 144(R8), F28
-	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
-	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
-	FMOVS 112(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 0(R8), F28
+	FMOVQ 16(R8), F29
+	FMOVS 32(R7), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FMOVQ 128(R8), F20
+	FMOVQ 144(R8), F21
+	FMOVS 72(R7), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
 	FMOVQ 256(R8), F22
 	FMOVQ 272(R8), F23
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVS 152(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS 112(R7), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
 	FMOVQ 384(R8), F24
 	FMOVQ 400(R8), F25
-	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
-	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
-	FMOVQ F29, 0(R8)
-	FMOVQ F30, 16(R8)
-	FMOVQ F21, 128(R8)
-	FMOVQ F28, 144(R8)
+	FMOVS 152(R7), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FMOVQ F28, 0(R8)
+	FMOVQ F29, 16(R8)
+	FMOVQ F20, 128(R8)
+	FMOVQ F21, 144(R8)
 	FMOVQ F22, 256(R8)
 	FMOVQ F23, 272(R8)
 	FMOVQ F24, 384(R8)
@@ -10118,14 +9943,13 @@ rows1:
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
 	WORD $0x6e33deb5 // fmul v21.4s, v21.4s, v19.4s
-	FMOVS 32(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 0(R8), F23
-	FMOVQ 16(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 0(R8)
-	FMOVQ F24, 16(R8)
+	FMOVQ 0(R8), F22
+	FMOVQ 16(R8), F23
+	FMOVS 32(R7), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FMOVQ F22, 0(R8)
+	FMOVQ F23, 16(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -10134,12 +9958,9 @@ rows1:
 after_rows1:
 
 	// Outputs 8 to 15.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 128(R7), PLDL1KEEP
-	PRFM 192(R7), PLDL1KEEP
-	PRFM 256(R7), PLDL1KEEP
+	PRFM 2176(R3), PLDL1KEEP
+	PRFM 2240(R3), PLDL1KEEP
+	PRFM 2304(R3), PLDL1KEEP
 	FMOVQ 96(R3), F2
 	FMOVQ 112(R3), F3
 	WORD $0x6f3b0444 // ushr v4.4s, v2.4s, #5
@@ -10443,34 +10264,30 @@ rows4_2:
 	WORD $0x6e33df39 // fmul v25.4s, v25.4s, v19.4s
 	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
 	WORD $0x6e33df7b // fmul v27.4s, v27.4s, v19.4s
-	FMOVS 32(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 32(R8), F29
-	FMOVQ 48(R8), F30
-	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
-	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
-	FMOVS 72(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 160(R8), F21
-	FMOVQ 176(R8), F28
-	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
-	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
-	FMOVS 112(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 32(R8), F28
+	FMOVQ 48(R8), F29
+	FMOVS 32(R7), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FMOVQ 160(R8), F20
+	FMOVQ 176(R8), F21
+	FMOVS 72(R7), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
 	FMOVQ 288(R8), F22
 	FMOVQ 304(R8), F23
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVS 152(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS 112(R7), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
 	FMOVQ 416(R8), F24
 	FMOVQ 432(R8), F25
-	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
-	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
-	FMOVQ F29, 32(R8)
-	FMOVQ F30, 48(R8)
-	FMOVQ F21, 160(R8)
-	FMOVQ F28, 176(R8)
+	FMOVS 152(R7), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FMOVQ F28, 32(R8)
+	FMOVQ F29, 48(R8)
+	FMOVQ F20, 160(R8)
+	FMOVQ F21, 176(R8)
 	FMOVQ F22, 288(R8)
 	FMOVQ F23, 304(R8)
 	FMOVQ F24, 416(R8)
@@ -10541,14 +10358,13 @@ rows1_2:
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
 	WORD $0x6e33deb5 // fmul v21.4s, v21.4s, v19.4s
-	FMOVS 32(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 32(R8), F23
-	FMOVQ 48(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 32(R8)
-	FMOVQ F24, 48(R8)
+	FMOVQ 32(R8), F22
+	FMOVQ 48(R8), F23
+	FMOVS 32(R7), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FMOVQ F22, 32(R8)
+	FMOVQ F23, 48(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -10557,12 +10373,9 @@ rows1_2:
 after_rows1_2:
 
 	// Outputs 16 to 23.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 320(R7), PLDL1KEEP
-	PRFM 384(R7), PLDL1KEEP
-	PRFM 448(R7), PLDL1KEEP
+	PRFM 2368(R3), PLDL1KEEP
+	PRFM 2432(R3), PLDL1KEEP
+	PRFM 2496(R3), PLDL1KEEP
 	FMOVQ 384(R3), F2
 	FMOVQ 400(R3), F3
 	WORD $0x6f3b0444 // ushr v4.4s, v2.4s, #5
@@ -10866,34 +10679,30 @@ rows4_3:
 	WORD $0x6e33df39 // fmul v25.4s, v25.4s, v19.4s
 	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
 	WORD $0x6e33df7b // fmul v27.4s, v27.4s, v19.4s
-	FMOVS 32(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 64(R8), F29
-	FMOVQ 80(R8), F30
-	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
-	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
-	FMOVS 72(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 192(R8), F21
-	FMOVQ 208(R8), F28
-	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
-	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
-	FMOVS 112(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 64(R8), F28
+	FMOVQ 80(R8), F29
+	FMOVS 32(R7), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FMOVQ 192(R8), F20
+	FMOVQ 208(R8), F21
+	FMOVS 72(R7), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
 	FMOVQ 320(R8), F22
 	FMOVQ 336(R8), F23
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVS 152(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS 112(R7), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
 	FMOVQ 448(R8), F24
 	FMOVQ 464(R8), F25
-	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
-	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
-	FMOVQ F29, 64(R8)
-	FMOVQ F30, 80(R8)
-	FMOVQ F21, 192(R8)
-	FMOVQ F28, 208(R8)
+	FMOVS 152(R7), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FMOVQ F28, 64(R8)
+	FMOVQ F29, 80(R8)
+	FMOVQ F20, 192(R8)
+	FMOVQ F21, 208(R8)
 	FMOVQ F22, 320(R8)
 	FMOVQ F23, 336(R8)
 	FMOVQ F24, 448(R8)
@@ -10964,14 +10773,13 @@ rows1_3:
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
 	WORD $0x6e33deb5 // fmul v21.4s, v21.4s, v19.4s
-	FMOVS 32(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 64(R8), F23
-	FMOVQ 80(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 64(R8)
-	FMOVQ F24, 80(R8)
+	FMOVQ 64(R8), F22
+	FMOVQ 80(R8), F23
+	FMOVS 32(R7), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FMOVQ F22, 64(R8)
+	FMOVQ F23, 80(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -10980,12 +10788,9 @@ rows1_3:
 after_rows1_3:
 
 	// Outputs 24 to 31.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 512(R7), PLDL1KEEP
-	PRFM 576(R7), PLDL1KEEP
-	PRFM 640(R7), PLDL1KEEP
+	PRFM 2560(R3), PLDL1KEEP
+	PRFM 2624(R3), PLDL1KEEP
+	PRFM 2688(R3), PLDL1KEEP
 	FMOVQ 416(R3), F2
 	FMOVQ 432(R3), F3
 	WORD $0x6f3b0444 // ushr v4.4s, v2.4s, #5
@@ -11289,34 +11094,30 @@ rows4_4:
 	WORD $0x6e33df39 // fmul v25.4s, v25.4s, v19.4s
 	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
 	WORD $0x6e33df7b // fmul v27.4s, v27.4s, v19.4s
-	FMOVS 32(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 96(R8), F29
-	FMOVQ 112(R8), F30
-	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
-	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
-	FMOVS 72(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 224(R8), F21
-	FMOVQ 240(R8), F28
-	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
-	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
-	FMOVS 112(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 96(R8), F28
+	FMOVQ 112(R8), F29
+	FMOVS 32(R7), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FMOVQ 224(R8), F20
+	FMOVQ 240(R8), F21
+	FMOVS 72(R7), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
 	FMOVQ 352(R8), F22
 	FMOVQ 368(R8), F23
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVS 152(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS 112(R7), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
 	FMOVQ 480(R8), F24
 	FMOVQ 496(R8), F25
-	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
-	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
-	FMOVQ F29, 96(R8)
-	FMOVQ F30, 112(R8)
-	FMOVQ F21, 224(R8)
-	FMOVQ F28, 240(R8)
+	FMOVS 152(R7), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FMOVQ F28, 96(R8)
+	FMOVQ F29, 112(R8)
+	FMOVQ F20, 224(R8)
+	FMOVQ F21, 240(R8)
 	FMOVQ F22, 352(R8)
 	FMOVQ F23, 368(R8)
 	FMOVQ F24, 480(R8)
@@ -11387,14 +11188,13 @@ rows1_4:
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
 	WORD $0x6e33deb5 // fmul v21.4s, v21.4s, v19.4s
-	FMOVS 32(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 96(R8), F23
-	FMOVQ 112(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 96(R8)
-	FMOVQ F24, 112(R8)
+	FMOVQ 96(R8), F22
+	FMOVQ 112(R8), F23
+	FMOVS 32(R7), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FMOVQ F22, 96(R8)
+	FMOVQ F23, 112(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -11466,11 +11266,8 @@ units:
 panels:
 
 	// Outputs 0 to 7.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 0(R7), PLDL1KEEP
-	PRFM 64(R7), PLDL1KEEP
+	PRFM 2048(R3), PLDL1KEEP
+	PRFM 2112(R3), PLDL1KEEP
 	FMOVQ 64(R3), F2
 	FMOVQ 80(R3), F3
 	WORD $0x6f3b0444 // ushr v4.4s, v2.4s, #5
@@ -11650,34 +11447,30 @@ rows4:
 	WORD $0x6e33df39 // fmul v25.4s, v25.4s, v19.4s
 	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
 	WORD $0x6e33df7b // fmul v27.4s, v27.4s, v19.4s
-	FMOVS 32(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 0(R8), F29
-	FMOVQ 16(R8), F30
-	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
-	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
-	FMOVS 72(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 128(R8), F21
-	FMOVQ 144(R8), F28
-	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
-	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
-	FMOVS 112(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 0(R8), F28
+	FMOVQ 16(R8), F29
+	FMOVS 32(R7), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FMOVQ 128(R8), F20
+	FMOVQ 144(R8), F21
+	FMOVS 72(R7), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
 	FMOVQ 256(R8), F22
 	FMOVQ 272(R8), F23
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVS 152(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS 112(R7), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
 	FMOVQ 384(R8), F24
 	FMOVQ 400(R8), F25
-	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
-	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
-	FMOVQ F29, 0(R8)
-	FMOVQ F30, 16(R8)
-	FMOVQ F21, 128(R8)
-	FMOVQ F28, 144(R8)
+	FMOVS 152(R7), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FMOVQ F28, 0(R8)
+	FMOVQ F29, 16(R8)
+	FMOVQ F20, 128(R8)
+	FMOVQ F21, 144(R8)
 	FMOVQ F22, 256(R8)
 	FMOVQ F23, 272(R8)
 	FMOVQ F24, 384(R8)
@@ -11717,14 +11510,13 @@ rows1:
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
 	WORD $0x6e33deb5 // fmul v21.4s, v21.4s, v19.4s
-	FMOVS 32(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 0(R8), F23
-	FMOVQ 16(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 0(R8)
-	FMOVQ F24, 16(R8)
+	FMOVQ 0(R8), F22
+	FMOVQ 16(R8), F23
+	FMOVS 32(R7), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FMOVQ F22, 0(R8)
+	FMOVQ F23, 16(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -11733,12 +11525,9 @@ rows1:
 after_rows1:
 
 	// Outputs 8 to 15.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 128(R7), PLDL1KEEP
-	PRFM 192(R7), PLDL1KEEP
-	PRFM 256(R7), PLDL1KEEP
+	PRFM 2176(R3), PLDL1KEEP
+	PRFM 2240(R3), PLDL1KEEP
+	PRFM 2304(R3), PLDL1KEEP
 	FMOVQ 96(R3), F2
 	FMOVQ 112(R3), F3
 	WORD $0x6f3b0444 // ushr v4.4s, v2.4s, #5
@@ -11918,34 +11707,30 @@ rows4_2:
 	WORD $0x6e33df39 // fmul v25.4s, v25.4s, v19.4s
 	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
 	WORD $0x6e33df7b // fmul v27.4s, v27.4s, v19.4s
-	FMOVS 32(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 32(R8), F29
-	FMOVQ 48(R8), F30
-	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
-	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
-	FMOVS 72(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 160(R8), F21
-	FMOVQ 176(R8), F28
-	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
-	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
-	FMOVS 112(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 32(R8), F28
+	FMOVQ 48(R8), F29
+	FMOVS 32(R7), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FMOVQ 160(R8), F20
+	FMOVQ 176(R8), F21
+	FMOVS 72(R7), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
 	FMOVQ 288(R8), F22
 	FMOVQ 304(R8), F23
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVS 152(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS 112(R7), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
 	FMOVQ 416(R8), F24
 	FMOVQ 432(R8), F25
-	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
-	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
-	FMOVQ F29, 32(R8)
-	FMOVQ F30, 48(R8)
-	FMOVQ F21, 160(R8)
-	FMOVQ F28, 176(R8)
+	FMOVS 152(R7), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FMOVQ F28, 32(R8)
+	FMOVQ F29, 48(R8)
+	FMOVQ F20, 160(R8)
+	FMOVQ F21, 176(R8)
 	FMOVQ F22, 288(R8)
 	FMOVQ F23, 304(R8)
 	FMOVQ F24, 416(R8)
@@ -11985,14 +11770,13 @@ rows1_2:
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
 	WORD $0x6e33deb5 // fmul v21.4s, v21.4s, v19.4s
-	FMOVS 32(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 32(R8), F23
-	FMOVQ 48(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 32(R8)
-	FMOVQ F24, 48(R8)
+	FMOVQ 32(R8), F22
+	FMOVQ 48(R8), F23
+	FMOVS 32(R7), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FMOVQ F22, 32(R8)
+	FMOVQ F23, 48(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -12001,12 +11785,9 @@ rows1_2:
 after_rows1_2:
 
 	// Outputs 16 to 23.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 320(R7), PLDL1KEEP
-	PRFM 384(R7), PLDL1KEEP
-	PRFM 448(R7), PLDL1KEEP
+	PRFM 2368(R3), PLDL1KEEP
+	PRFM 2432(R3), PLDL1KEEP
+	PRFM 2496(R3), PLDL1KEEP
 	FMOVQ 384(R3), F2
 	FMOVQ 400(R3), F3
 	WORD $0x6f3b0444 // ushr v4.4s, v2.4s, #5
@@ -12186,34 +11967,30 @@ rows4_3:
 	WORD $0x6e33df39 // fmul v25.4s, v25.4s, v19.4s
 	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
 	WORD $0x6e33df7b // fmul v27.4s, v27.4s, v19.4s
-	FMOVS 32(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 64(R8), F29
-	FMOVQ 80(R8), F30
-	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
-	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
-	FMOVS 72(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 192(R8), F21
-	FMOVQ 208(R8), F28
-	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
-	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
-	FMOVS 112(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 64(R8), F28
+	FMOVQ 80(R8), F29
+	FMOVS 32(R7), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FMOVQ 192(R8), F20
+	FMOVQ 208(R8), F21
+	FMOVS 72(R7), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
 	FMOVQ 320(R8), F22
 	FMOVQ 336(R8), F23
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVS 152(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS 112(R7), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
 	FMOVQ 448(R8), F24
 	FMOVQ 464(R8), F25
-	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
-	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
-	FMOVQ F29, 64(R8)
-	FMOVQ F30, 80(R8)
-	FMOVQ F21, 192(R8)
-	FMOVQ F28, 208(R8)
+	FMOVS 152(R7), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FMOVQ F28, 64(R8)
+	FMOVQ F29, 80(R8)
+	FMOVQ F20, 192(R8)
+	FMOVQ F21, 208(R8)
 	FMOVQ F22, 320(R8)
 	FMOVQ F23, 336(R8)
 	FMOVQ F24, 448(R8)
@@ -12253,14 +12030,13 @@ rows1_3:
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
 	WORD $0x6e33deb5 // fmul v21.4s, v21.4s, v19.4s
-	FMOVS 32(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 64(R8), F23
-	FMOVQ 80(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 64(R8)
-	FMOVQ F24, 80(R8)
+	FMOVQ 64(R8), F22
+	FMOVQ 80(R8), F23
+	FMOVS 32(R7), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FMOVQ F22, 64(R8)
+	FMOVQ F23, 80(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -12269,12 +12045,9 @@ rows1_3:
 after_rows1_3:
 
 	// Outputs 24 to 31.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 512(R7), PLDL1KEEP
-	PRFM 576(R7), PLDL1KEEP
-	PRFM 640(R7), PLDL1KEEP
+	PRFM 2560(R3), PLDL1KEEP
+	PRFM 2624(R3), PLDL1KEEP
+	PRFM 2688(R3), PLDL1KEEP
 	FMOVQ 416(R3), F2
 	FMOVQ 432(R3), F3
 	WORD $0x6f3b0444 // ushr v4.4s, v2.4s, #5
@@ -12454,34 +12227,30 @@ rows4_4:
 	WORD $0x6e33df39 // fmul v25.4s, v25.4s, v19.4s
 	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
 	WORD $0x6e33df7b // fmul v27.4s, v27.4s, v19.4s
-	FMOVS 32(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 96(R8), F29
-	FMOVQ 112(R8), F30
-	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
-	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
-	FMOVS 72(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 224(R8), F21
-	FMOVQ 240(R8), F28
-	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
-	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
-	FMOVS 112(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 96(R8), F28
+	FMOVQ 112(R8), F29
+	FMOVS 32(R7), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FMOVQ 224(R8), F20
+	FMOVQ 240(R8), F21
+	FMOVS 72(R7), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
 	FMOVQ 352(R8), F22
 	FMOVQ 368(R8), F23
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVS 152(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS 112(R7), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
 	FMOVQ 480(R8), F24
 	FMOVQ 496(R8), F25
-	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
-	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
-	FMOVQ F29, 96(R8)
-	FMOVQ F30, 112(R8)
-	FMOVQ F21, 224(R8)
-	FMOVQ F28, 240(R8)
+	FMOVS 152(R7), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FMOVQ F28, 96(R8)
+	FMOVQ F29, 112(R8)
+	FMOVQ F20, 224(R8)
+	FMOVQ F21, 240(R8)
 	FMOVQ F22, 352(R8)
 	FMOVQ F23, 368(R8)
 	FMOVQ F24, 480(R8)
@@ -12521,14 +12290,13 @@ rows1_4:
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
 	WORD $0x6e33deb5 // fmul v21.4s, v21.4s, v19.4s
-	FMOVS 32(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 96(R8), F23
-	FMOVQ 112(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 96(R8)
-	FMOVQ F24, 112(R8)
+	FMOVQ 96(R8), F22
+	FMOVQ 112(R8), F23
+	FMOVS 32(R7), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FMOVQ F22, 96(R8)
+	FMOVQ F23, 112(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -12607,12 +12375,9 @@ units:
 panels:
 
 	// Outputs 0 to 7.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 0(R7), PLDL1KEEP
-	PRFM 64(R7), PLDL1KEEP
-	PRFM 128(R7), PLDL1KEEP
+	PRFM 2048(R3), PLDL1KEEP
+	PRFM 2112(R3), PLDL1KEEP
+	PRFM 2176(R3), PLDL1KEEP
 	FMOVQ 128(R3), F0
 	FMOVQ 144(R3), F1
 	WORD $0x6f3b0402 // ushr v2.4s, v0.4s, #5
@@ -12917,49 +12682,41 @@ rows4:
 	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
 	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
-	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	WORD $0x4f9c1254 // fmla v20.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1275 // fmla v21.4s, v19.4s, v28.s[0]
 	FMOVS 76(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
-	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	WORD $0x4f9c1256 // fmla v22.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1277 // fmla v23.4s, v19.4s, v28.s[0]
 	FMOVS 116(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
-	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	WORD $0x4f9c1258 // fmla v24.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1279 // fmla v25.4s, v19.4s, v28.s[0]
 	FMOVS 156(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
-	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
-	FMOVS 32(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 0(R8), F29
-	FMOVQ 16(R8), F30
-	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
-	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
-	FMOVS 72(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 128(R8), F21
-	FMOVQ 144(R8), F28
-	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
-	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
-	FMOVS 112(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
+	FMOVQ 0(R8), F28
+	FMOVQ 16(R8), F29
+	FMOVS 32(R7), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FMOVQ 128(R8), F20
+	FMOVQ 144(R8), F21
+	FMOVS 72(R7), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
 	FMOVQ 256(R8), F22
 	FMOVQ 272(R8), F23
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVS 152(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS 112(R7), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
 	FMOVQ 384(R8), F24
 	FMOVQ 400(R8), F25
-	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
-	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
-	FMOVQ F29, 0(R8)
-	FMOVQ F30, 16(R8)
-	FMOVQ F21, 128(R8)
-	FMOVQ F28, 144(R8)
+	FMOVS 152(R7), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FMOVQ F28, 0(R8)
+	FMOVQ F29, 16(R8)
+	FMOVQ F20, 128(R8)
+	FMOVQ F21, 144(R8)
 	FMOVQ F22, 256(R8)
 	FMOVQ F23, 272(R8)
 	FMOVQ F24, 384(R8)
@@ -13027,17 +12784,15 @@ rows1:
 	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
 	FMOVS 36(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 32(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 0(R8), F23
-	FMOVQ 16(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 0(R8)
-	FMOVQ F24, 16(R8)
+	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
+	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
+	FMOVQ 0(R8), F22
+	FMOVQ 16(R8), F23
+	FMOVS 32(R7), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FMOVQ F22, 0(R8)
+	FMOVQ F23, 16(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -13046,12 +12801,9 @@ rows1:
 after_rows1:
 
 	// Outputs 8 to 15.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 192(R7), PLDL1KEEP
-	PRFM 256(R7), PLDL1KEEP
-	PRFM 320(R7), PLDL1KEEP
+	PRFM 2240(R3), PLDL1KEEP
+	PRFM 2304(R3), PLDL1KEEP
+	PRFM 2368(R3), PLDL1KEEP
 	FMOVQ 160(R3), F0
 	FMOVQ 176(R3), F1
 	WORD $0x6f3b0402 // ushr v2.4s, v0.4s, #5
@@ -13356,49 +13108,41 @@ rows4_2:
 	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
 	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
-	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	WORD $0x4f9c1254 // fmla v20.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1275 // fmla v21.4s, v19.4s, v28.s[0]
 	FMOVS 76(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
-	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	WORD $0x4f9c1256 // fmla v22.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1277 // fmla v23.4s, v19.4s, v28.s[0]
 	FMOVS 116(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
-	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	WORD $0x4f9c1258 // fmla v24.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1279 // fmla v25.4s, v19.4s, v28.s[0]
 	FMOVS 156(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
-	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
-	FMOVS 32(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 32(R8), F29
-	FMOVQ 48(R8), F30
-	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
-	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
-	FMOVS 72(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 160(R8), F21
-	FMOVQ 176(R8), F28
-	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
-	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
-	FMOVS 112(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
+	FMOVQ 32(R8), F28
+	FMOVQ 48(R8), F29
+	FMOVS 32(R7), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FMOVQ 160(R8), F20
+	FMOVQ 176(R8), F21
+	FMOVS 72(R7), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
 	FMOVQ 288(R8), F22
 	FMOVQ 304(R8), F23
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVS 152(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS 112(R7), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
 	FMOVQ 416(R8), F24
 	FMOVQ 432(R8), F25
-	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
-	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
-	FMOVQ F29, 32(R8)
-	FMOVQ F30, 48(R8)
-	FMOVQ F21, 160(R8)
-	FMOVQ F28, 176(R8)
+	FMOVS 152(R7), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FMOVQ F28, 32(R8)
+	FMOVQ F29, 48(R8)
+	FMOVQ F20, 160(R8)
+	FMOVQ F21, 176(R8)
 	FMOVQ F22, 288(R8)
 	FMOVQ F23, 304(R8)
 	FMOVQ F24, 416(R8)
@@ -13466,17 +13210,15 @@ rows1_2:
 	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
 	FMOVS 36(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 32(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 32(R8), F23
-	FMOVQ 48(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 32(R8)
-	FMOVQ F24, 48(R8)
+	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
+	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
+	FMOVQ 32(R8), F22
+	FMOVQ 48(R8), F23
+	FMOVS 32(R7), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FMOVQ F22, 32(R8)
+	FMOVQ F23, 48(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -13485,12 +13227,9 @@ rows1_2:
 after_rows1_2:
 
 	// Outputs 16 to 23.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 384(R7), PLDL1KEEP
-	PRFM 448(R7), PLDL1KEEP
-	PRFM 512(R7), PLDL1KEEP
+	PRFM 2432(R3), PLDL1KEEP
+	PRFM 2496(R3), PLDL1KEEP
+	PRFM 2560(R3), PLDL1KEEP
 	FMOVQ 448(R3), F0
 	FMOVQ 464(R3), F1
 	WORD $0x6f3b0402 // ushr v2.4s, v0.4s, #5
@@ -13795,49 +13534,41 @@ rows4_3:
 	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
 	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
-	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	WORD $0x4f9c1254 // fmla v20.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1275 // fmla v21.4s, v19.4s, v28.s[0]
 	FMOVS 76(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
-	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	WORD $0x4f9c1256 // fmla v22.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1277 // fmla v23.4s, v19.4s, v28.s[0]
 	FMOVS 116(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
-	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	WORD $0x4f9c1258 // fmla v24.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1279 // fmla v25.4s, v19.4s, v28.s[0]
 	FMOVS 156(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
-	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
-	FMOVS 32(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 64(R8), F29
-	FMOVQ 80(R8), F30
-	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
-	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
-	FMOVS 72(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 192(R8), F21
-	FMOVQ 208(R8), F28
-	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
-	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
-	FMOVS 112(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
+	FMOVQ 64(R8), F28
+	FMOVQ 80(R8), F29
+	FMOVS 32(R7), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FMOVQ 192(R8), F20
+	FMOVQ 208(R8), F21
+	FMOVS 72(R7), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
 	FMOVQ 320(R8), F22
 	FMOVQ 336(R8), F23
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVS 152(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS 112(R7), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
 	FMOVQ 448(R8), F24
 	FMOVQ 464(R8), F25
-	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
-	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
-	FMOVQ F29, 64(R8)
-	FMOVQ F30, 80(R8)
-	FMOVQ F21, 192(R8)
-	FMOVQ F28, 208(R8)
+	FMOVS 152(R7), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FMOVQ F28, 64(R8)
+	FMOVQ F29, 80(R8)
+	FMOVQ F20, 192(R8)
+	FMOVQ F21, 208(R8)
 	FMOVQ F22, 320(R8)
 	FMOVQ F23, 336(R8)
 	FMOVQ F24, 448(R8)
@@ -13905,17 +13636,15 @@ rows1_3:
 	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
 	FMOVS 36(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 32(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 64(R8), F23
-	FMOVQ 80(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 64(R8)
-	FMOVQ F24, 80(R8)
+	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
+	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
+	FMOVQ 64(R8), F22
+	FMOVQ 80(R8), F23
+	FMOVS 32(R7), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FMOVQ F22, 64(R8)
+	FMOVQ F23, 80(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -13924,12 +13653,9 @@ rows1_3:
 after_rows1_3:
 
 	// Outputs 24 to 31.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 576(R7), PLDL1KEEP
-	PRFM 640(R7), PLDL1KEEP
-	PRFM 704(R7), PLDL1KEEP
+	PRFM 2624(R3), PLDL1KEEP
+	PRFM 2688(R3), PLDL1KEEP
+	PRFM 2752(R3), PLDL1KEEP
 	FMOVQ 480(R3), F0
 	FMOVQ 496(R3), F1
 	WORD $0x6f3b0402 // ushr v2.4s, v0.4s, #5
@@ -14234,49 +13960,41 @@ rows4_4:
 	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
 	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
-	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	WORD $0x4f9c1254 // fmla v20.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1275 // fmla v21.4s, v19.4s, v28.s[0]
 	FMOVS 76(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
-	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	WORD $0x4f9c1256 // fmla v22.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1277 // fmla v23.4s, v19.4s, v28.s[0]
 	FMOVS 116(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
-	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	WORD $0x4f9c1258 // fmla v24.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1279 // fmla v25.4s, v19.4s, v28.s[0]
 	FMOVS 156(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
-	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
-	FMOVS 32(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 96(R8), F29
-	FMOVQ 112(R8), F30
-	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
-	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
-	FMOVS 72(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 224(R8), F21
-	FMOVQ 240(R8), F28
-	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
-	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
-	FMOVS 112(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
+	FMOVQ 96(R8), F28
+	FMOVQ 112(R8), F29
+	FMOVS 32(R7), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FMOVQ 224(R8), F20
+	FMOVQ 240(R8), F21
+	FMOVS 72(R7), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
 	FMOVQ 352(R8), F22
 	FMOVQ 368(R8), F23
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVS 152(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS 112(R7), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
 	FMOVQ 480(R8), F24
 	FMOVQ 496(R8), F25
-	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
-	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
-	FMOVQ F29, 96(R8)
-	FMOVQ F30, 112(R8)
-	FMOVQ F21, 224(R8)
-	FMOVQ F28, 240(R8)
+	FMOVS 152(R7), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FMOVQ F28, 96(R8)
+	FMOVQ F29, 112(R8)
+	FMOVQ F20, 224(R8)
+	FMOVQ F21, 240(R8)
 	FMOVQ F22, 352(R8)
 	FMOVQ F23, 368(R8)
 	FMOVQ F24, 480(R8)
@@ -14344,17 +14062,15 @@ rows1_4:
 	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
 	FMOVS 36(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 32(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 96(R8), F23
-	FMOVQ 112(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 96(R8)
-	FMOVQ F24, 112(R8)
+	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
+	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
+	FMOVQ 96(R8), F22
+	FMOVQ 112(R8), F23
+	FMOVS 32(R7), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FMOVQ F22, 96(R8)
+	FMOVQ F23, 112(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -14424,12 +14140,9 @@ units:
 panels:
 
 	// Outputs 0 to 7.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 0(R7), PLDL1KEEP
-	PRFM 64(R7), PLDL1KEEP
-	PRFM 128(R7), PLDL1KEEP
+	PRFM 2048(R3), PLDL1KEEP
+	PRFM 2112(R3), PLDL1KEEP
+	PRFM 2176(R3), PLDL1KEEP
 	FMOVQ 128(R3), F0
 	FMOVQ 144(R3), F1
 	WORD $0x6f3b0402 // ushr v2.4s, v0.4s, #5
@@ -14622,49 +14335,41 @@ rows4:
 	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
 	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
-	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	WORD $0x4f9c1254 // fmla v20.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1275 // fmla v21.4s, v19.4s, v28.s[0]
 	FMOVS 76(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
-	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	WORD $0x4f9c1256 // fmla v22.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1277 // fmla v23.4s, v19.4s, v28.s[0]
 	FMOVS 116(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
-	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	WORD $0x4f9c1258 // fmla v24.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1279 // fmla v25.4s, v19.4s, v28.s[0]
 	FMOVS 156(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
-	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
-	FMOVS 32(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 0(R8), F29
-	FMOVQ 16(R8), F30
-	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
-	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
-	FMOVS 72(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 128(R8), F21
-	FMOVQ 144(R8), F28
-	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
-	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
-	FMOVS 112(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
+	FMOVQ 0(R8), F28
+	FMOVQ 16(R8), F29
+	FMOVS 32(R7), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FMOVQ 128(R8), F20
+	FMOVQ 144(R8), F21
+	FMOVS 72(R7), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
 	FMOVQ 256(R8), F22
 	FMOVQ 272(R8), F23
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVS 152(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS 112(R7), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
 	FMOVQ 384(R8), F24
 	FMOVQ 400(R8), F25
-	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
-	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
-	FMOVQ F29, 0(R8)
-	FMOVQ F30, 16(R8)
-	FMOVQ F21, 128(R8)
-	FMOVQ F28, 144(R8)
+	FMOVS 152(R7), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FMOVQ F28, 0(R8)
+	FMOVQ F29, 16(R8)
+	FMOVQ F20, 128(R8)
+	FMOVQ F21, 144(R8)
 	FMOVQ F22, 256(R8)
 	FMOVQ F23, 272(R8)
 	FMOVQ F24, 384(R8)
@@ -14704,17 +14409,15 @@ rows1:
 	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
 	FMOVS 36(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 32(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 0(R8), F23
-	FMOVQ 16(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 0(R8)
-	FMOVQ F24, 16(R8)
+	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
+	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
+	FMOVQ 0(R8), F22
+	FMOVQ 16(R8), F23
+	FMOVS 32(R7), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FMOVQ F22, 0(R8)
+	FMOVQ F23, 16(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -14723,12 +14426,9 @@ rows1:
 after_rows1:
 
 	// Outputs 8 to 15.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 192(R7), PLDL1KEEP
-	PRFM 256(R7), PLDL1KEEP
-	PRFM 320(R7), PLDL1KEEP
+	PRFM 2240(R3), PLDL1KEEP
+	PRFM 2304(R3), PLDL1KEEP
+	PRFM 2368(R3), PLDL1KEEP
 	FMOVQ 160(R3), F0
 	FMOVQ 176(R3), F1
 	WORD $0x6f3b0402 // ushr v2.4s, v0.4s, #5
@@ -14921,49 +14621,41 @@ rows4_2:
 	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
 	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
-	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	WORD $0x4f9c1254 // fmla v20.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1275 // fmla v21.4s, v19.4s, v28.s[0]
 	FMOVS 76(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
-	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	WORD $0x4f9c1256 // fmla v22.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1277 // fmla v23.4s, v19.4s, v28.s[0]
 	FMOVS 116(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
-	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	WORD $0x4f9c1258 // fmla v24.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1279 // fmla v25.4s, v19.4s, v28.s[0]
 	FMOVS 156(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
-	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
-	FMOVS 32(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 32(R8), F29
-	FMOVQ 48(R8), F30
-	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
-	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
-	FMOVS 72(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 160(R8), F21
-	FMOVQ 176(R8), F28
-	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
-	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
-	FMOVS 112(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
+	FMOVQ 32(R8), F28
+	FMOVQ 48(R8), F29
+	FMOVS 32(R7), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FMOVQ 160(R8), F20
+	FMOVQ 176(R8), F21
+	FMOVS 72(R7), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
 	FMOVQ 288(R8), F22
 	FMOVQ 304(R8), F23
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVS 152(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS 112(R7), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
 	FMOVQ 416(R8), F24
 	FMOVQ 432(R8), F25
-	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
-	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
-	FMOVQ F29, 32(R8)
-	FMOVQ F30, 48(R8)
-	FMOVQ F21, 160(R8)
-	FMOVQ F28, 176(R8)
+	FMOVS 152(R7), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FMOVQ F28, 32(R8)
+	FMOVQ F29, 48(R8)
+	FMOVQ F20, 160(R8)
+	FMOVQ F21, 176(R8)
 	FMOVQ F22, 288(R8)
 	FMOVQ F23, 304(R8)
 	FMOVQ F24, 416(R8)
@@ -15003,17 +14695,15 @@ rows1_2:
 	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
 	FMOVS 36(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 32(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 32(R8), F23
-	FMOVQ 48(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 32(R8)
-	FMOVQ F24, 48(R8)
+	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
+	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
+	FMOVQ 32(R8), F22
+	FMOVQ 48(R8), F23
+	FMOVS 32(R7), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FMOVQ F22, 32(R8)
+	FMOVQ F23, 48(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -15022,12 +14712,9 @@ rows1_2:
 after_rows1_2:
 
 	// Outputs 16 to 23.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 384(R7), PLDL1KEEP
-	PRFM 448(R7), PLDL1KEEP
-	PRFM 512(R7), PLDL1KEEP
+	PRFM 2432(R3), PLDL1KEEP
+	PRFM 2496(R3), PLDL1KEEP
+	PRFM 2560(R3), PLDL1KEEP
 	FMOVQ 448(R3), F0
 	FMOVQ 464(R3), F1
 	WORD $0x6f3b0402 // ushr v2.4s, v0.4s, #5
@@ -15220,49 +14907,41 @@ rows4_3:
 	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
 	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
-	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	WORD $0x4f9c1254 // fmla v20.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1275 // fmla v21.4s, v19.4s, v28.s[0]
 	FMOVS 76(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
-	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	WORD $0x4f9c1256 // fmla v22.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1277 // fmla v23.4s, v19.4s, v28.s[0]
 	FMOVS 116(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
-	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	WORD $0x4f9c1258 // fmla v24.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1279 // fmla v25.4s, v19.4s, v28.s[0]
 	FMOVS 156(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
-	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
-	FMOVS 32(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 64(R8), F29
-	FMOVQ 80(R8), F30
-	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
-	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
-	FMOVS 72(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 192(R8), F21
-	FMOVQ 208(R8), F28
-	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
-	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
-	FMOVS 112(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
+	FMOVQ 64(R8), F28
+	FMOVQ 80(R8), F29
+	FMOVS 32(R7), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FMOVQ 192(R8), F20
+	FMOVQ 208(R8), F21
+	FMOVS 72(R7), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
 	FMOVQ 320(R8), F22
 	FMOVQ 336(R8), F23
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVS 152(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS 112(R7), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
 	FMOVQ 448(R8), F24
 	FMOVQ 464(R8), F25
-	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
-	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
-	FMOVQ F29, 64(R8)
-	FMOVQ F30, 80(R8)
-	FMOVQ F21, 192(R8)
-	FMOVQ F28, 208(R8)
+	FMOVS 152(R7), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FMOVQ F28, 64(R8)
+	FMOVQ F29, 80(R8)
+	FMOVQ F20, 192(R8)
+	FMOVQ F21, 208(R8)
 	FMOVQ F22, 320(R8)
 	FMOVQ F23, 336(R8)
 	FMOVQ F24, 448(R8)
@@ -15302,17 +14981,15 @@ rows1_3:
 	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
 	FMOVS 36(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 32(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 64(R8), F23
-	FMOVQ 80(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 64(R8)
-	FMOVQ F24, 80(R8)
+	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
+	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
+	FMOVQ 64(R8), F22
+	FMOVQ 80(R8), F23
+	FMOVS 32(R7), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FMOVQ F22, 64(R8)
+	FMOVQ F23, 80(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -15321,12 +14998,9 @@ rows1_3:
 after_rows1_3:
 
 	// Outputs 24 to 31.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 576(R7), PLDL1KEEP
-	PRFM 640(R7), PLDL1KEEP
-	PRFM 704(R7), PLDL1KEEP
+	PRFM 2624(R3), PLDL1KEEP
+	PRFM 2688(R3), PLDL1KEEP
+	PRFM 2752(R3), PLDL1KEEP
 	FMOVQ 480(R3), F0
 	FMOVQ 496(R3), F1
 	WORD $0x6f3b0402 // ushr v2.4s, v0.4s, #5
@@ -15519,49 +15193,41 @@ rows4_4:
 	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
 	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
-	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	WORD $0x4f9c1254 // fmla v20.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1275 // fmla v21.4s, v19.4s, v28.s[0]
 	FMOVS 76(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
-	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	WORD $0x4f9c1256 // fmla v22.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1277 // fmla v23.4s, v19.4s, v28.s[0]
 	FMOVS 116(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
-	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	WORD $0x4f9c1258 // fmla v24.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1279 // fmla v25.4s, v19.4s, v28.s[0]
 	FMOVS 156(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
-	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
-	FMOVS 32(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 96(R8), F29
-	FMOVQ 112(R8), F30
-	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
-	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
-	FMOVS 72(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 224(R8), F21
-	FMOVQ 240(R8), F28
-	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
-	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
-	FMOVS 112(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
+	FMOVQ 96(R8), F28
+	FMOVQ 112(R8), F29
+	FMOVS 32(R7), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FMOVQ 224(R8), F20
+	FMOVQ 240(R8), F21
+	FMOVS 72(R7), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
 	FMOVQ 352(R8), F22
 	FMOVQ 368(R8), F23
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVS 152(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS 112(R7), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
 	FMOVQ 480(R8), F24
 	FMOVQ 496(R8), F25
-	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
-	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
-	FMOVQ F29, 96(R8)
-	FMOVQ F30, 112(R8)
-	FMOVQ F21, 224(R8)
-	FMOVQ F28, 240(R8)
+	FMOVS 152(R7), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FMOVQ F28, 96(R8)
+	FMOVQ F29, 112(R8)
+	FMOVQ F20, 224(R8)
+	FMOVQ F21, 240(R8)
 	FMOVQ F22, 352(R8)
 	FMOVQ F23, 368(R8)
 	FMOVQ F24, 480(R8)
@@ -15601,17 +15267,15 @@ rows1_4:
 	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
 	FMOVS 36(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 32(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 96(R8), F23
-	FMOVQ 112(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 96(R8)
-	FMOVQ F24, 112(R8)
+	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
+	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
+	FMOVQ 96(R8), F22
+	FMOVQ 112(R8), F23
+	FMOVS 32(R7), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FMOVQ F22, 96(R8)
+	FMOVQ F23, 112(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -15691,13 +15355,10 @@ units:
 panels:
 
 	// Outputs 0 to 7.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 0(R7), PLDL1KEEP
-	PRFM 64(R7), PLDL1KEEP
-	PRFM 128(R7), PLDL1KEEP
-	PRFM 192(R7), PLDL1KEEP
+	PRFM 2048(R3), PLDL1KEEP
+	PRFM 2112(R3), PLDL1KEEP
+	PRFM 2176(R3), PLDL1KEEP
+	PRFM 2240(R3), PLDL1KEEP
 	FMOVQ 64(R3), F1
 	FMOVQ 80(R3), F2
 	FMOVQ 128(R3), F3
@@ -15869,22 +15530,20 @@ rows2:
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
 	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
-	FMOVS 32(R7), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	FMOVQ 0(R8), F24
-	FMOVQ 16(R8), F25
-	WORD $0x4e37ce78 // fmla v24.4s, v19.4s, v23.4s
-	WORD $0x4e37ce99 // fmla v25.4s, v20.4s, v23.4s
-	FMOVS 68(R7), F19
-	WORD $0x4e040673 // dup v19.4s, v19.s[0]
-	FMOVQ 128(R8), F20
-	FMOVQ 144(R8), F23
-	WORD $0x4e33ceb4 // fmla v20.4s, v21.4s, v19.4s
-	WORD $0x4e33ced7 // fmla v23.4s, v22.4s, v19.4s
-	FMOVQ F24, 0(R8)
-	FMOVQ F25, 16(R8)
-	FMOVQ F20, 128(R8)
-	FMOVQ F23, 144(R8)
+	FMOVQ 0(R8), F23
+	FMOVQ 16(R8), F24
+	FMOVS 32(R7), F25
+	WORD $0x4f991277 // fmla v23.4s, v19.4s, v25.s[0]
+	WORD $0x4f991298 // fmla v24.4s, v20.4s, v25.s[0]
+	FMOVQ 128(R8), F19
+	FMOVQ 144(R8), F20
+	FMOVS 68(R7), F25
+	WORD $0x4f9912b3 // fmla v19.4s, v21.4s, v25.s[0]
+	WORD $0x4f9912d4 // fmla v20.4s, v22.4s, v25.s[0]
+	FMOVQ F23, 0(R8)
+	FMOVQ F24, 16(R8)
+	FMOVQ F19, 128(R8)
+	FMOVQ F20, 144(R8)
 	ADD $72, R7, R7
 	ADD $256, R8, R8
 	CMP R9, R7
@@ -15959,14 +15618,13 @@ rows1:
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
-	FMOVS 32(R7), F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
-	FMOVQ 0(R8), F22
-	FMOVQ 16(R8), F23
-	WORD $0x4e35ce76 // fmla v22.4s, v19.4s, v21.4s
-	WORD $0x4e35ce97 // fmla v23.4s, v20.4s, v21.4s
-	FMOVQ F22, 0(R8)
-	FMOVQ F23, 16(R8)
+	FMOVQ 0(R8), F21
+	FMOVQ 16(R8), F22
+	FMOVS 32(R7), F23
+	WORD $0x4f971275 // fmla v21.4s, v19.4s, v23.s[0]
+	WORD $0x4f971296 // fmla v22.4s, v20.4s, v23.s[0]
+	FMOVQ F21, 0(R8)
+	FMOVQ F22, 16(R8)
 	ADD $36, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -15975,13 +15633,10 @@ rows1:
 after_rows1:
 
 	// Outputs 8 to 15.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 256(R7), PLDL1KEEP
-	PRFM 320(R7), PLDL1KEEP
-	PRFM 384(R7), PLDL1KEEP
-	PRFM 448(R7), PLDL1KEEP
+	PRFM 2304(R3), PLDL1KEEP
+	PRFM 2368(R3), PLDL1KEEP
+	PRFM 2432(R3), PLDL1KEEP
+	PRFM 2496(R3), PLDL1KEEP
 	FMOVQ 96(R3), F1
 	FMOVQ 112(R3), F2
 	FMOVQ 160(R3), F3
@@ -16153,22 +15808,20 @@ rows2_2:
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
 	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
-	FMOVS 32(R7), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	FMOVQ 32(R8), F24
-	FMOVQ 48(R8), F25
-	WORD $0x4e37ce78 // fmla v24.4s, v19.4s, v23.4s
-	WORD $0x4e37ce99 // fmla v25.4s, v20.4s, v23.4s
-	FMOVS 68(R7), F19
-	WORD $0x4e040673 // dup v19.4s, v19.s[0]
-	FMOVQ 160(R8), F20
-	FMOVQ 176(R8), F23
-	WORD $0x4e33ceb4 // fmla v20.4s, v21.4s, v19.4s
-	WORD $0x4e33ced7 // fmla v23.4s, v22.4s, v19.4s
-	FMOVQ F24, 32(R8)
-	FMOVQ F25, 48(R8)
-	FMOVQ F20, 160(R8)
-	FMOVQ F23, 176(R8)
+	FMOVQ 32(R8), F23
+	FMOVQ 48(R8), F24
+	FMOVS 32(R7), F25
+	WORD $0x4f991277 // fmla v23.4s, v19.4s, v25.s[0]
+	WORD $0x4f991298 // fmla v24.4s, v20.4s, v25.s[0]
+	FMOVQ 160(R8), F19
+	FMOVQ 176(R8), F20
+	FMOVS 68(R7), F25
+	WORD $0x4f9912b3 // fmla v19.4s, v21.4s, v25.s[0]
+	WORD $0x4f9912d4 // fmla v20.4s, v22.4s, v25.s[0]
+	FMOVQ F23, 32(R8)
+	FMOVQ F24, 48(R8)
+	FMOVQ F19, 160(R8)
+	FMOVQ F20, 176(R8)
 	ADD $72, R7, R7
 	ADD $256, R8, R8
 	CMP R9, R7
@@ -16243,14 +15896,13 @@ rows1_2:
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
-	FMOVS 32(R7), F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
-	FMOVQ 32(R8), F22
-	FMOVQ 48(R8), F23
-	WORD $0x4e35ce76 // fmla v22.4s, v19.4s, v21.4s
-	WORD $0x4e35ce97 // fmla v23.4s, v20.4s, v21.4s
-	FMOVQ F22, 32(R8)
-	FMOVQ F23, 48(R8)
+	FMOVQ 32(R8), F21
+	FMOVQ 48(R8), F22
+	FMOVS 32(R7), F23
+	WORD $0x4f971275 // fmla v21.4s, v19.4s, v23.s[0]
+	WORD $0x4f971296 // fmla v22.4s, v20.4s, v23.s[0]
+	FMOVQ F21, 32(R8)
+	FMOVQ F22, 48(R8)
 	ADD $36, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -16259,13 +15911,10 @@ rows1_2:
 after_rows1_2:
 
 	// Outputs 16 to 23.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 512(R7), PLDL1KEEP
-	PRFM 576(R7), PLDL1KEEP
-	PRFM 640(R7), PLDL1KEEP
-	PRFM 704(R7), PLDL1KEEP
+	PRFM 2560(R3), PLDL1KEEP
+	PRFM 2624(R3), PLDL1KEEP
+	PRFM 2688(R3), PLDL1KEEP
+	PRFM 2752(R3), PLDL1KEEP
 	FMOVQ 576(R3), F1
 	FMOVQ 592(R3), F2
 	FMOVQ 640(R3), F3
@@ -16437,22 +16086,20 @@ rows2_3:
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
 	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
-	FMOVS 32(R7), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	FMOVQ 64(R8), F24
-	FMOVQ 80(R8), F25
-	WORD $0x4e37ce78 // fmla v24.4s, v19.4s, v23.4s
-	WORD $0x4e37ce99 // fmla v25.4s, v20.4s, v23.4s
-	FMOVS 68(R7), F19
-	WORD $0x4e040673 // dup v19.4s, v19.s[0]
-	FMOVQ 192(R8), F20
-	FMOVQ 208(R8), F23
-	WORD $0x4e33ceb4 // fmla v20.4s, v21.4s, v19.4s
-	WORD $0x4e33ced7 // fmla v23.4s, v22.4s, v19.4s
-	FMOVQ F24, 64(R8)
-	FMOVQ F25, 80(R8)
-	FMOVQ F20, 192(R8)
-	FMOVQ F23, 208(R8)
+	FMOVQ 64(R8), F23
+	FMOVQ 80(R8), F24
+	FMOVS 32(R7), F25
+	WORD $0x4f991277 // fmla v23.4s, v19.4s, v25.s[0]
+	WORD $0x4f991298 // fmla v24.4s, v20.4s, v25.s[0]
+	FMOVQ 192(R8), F19
+	FMOVQ 208(R8), F20
+	FMOVS 68(R7), F25
+	WORD $0x4f9912b3 // fmla v19.4s, v21.4s, v25.s[0]
+	WORD $0x4f9912d4 // fmla v20.4s, v22.4s, v25.s[0]
+	FMOVQ F23, 64(R8)
+	FMOVQ F24, 80(R8)
+	FMOVQ F19, 192(R8)
+	FMOVQ F20, 208(R8)
 	ADD $72, R7, R7
 	ADD $256, R8, R8
 	CMP R9, R7
@@ -16527,14 +16174,13 @@ rows1_3:
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
-	FMOVS 32(R7), F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
-	FMOVQ 64(R8), F22
-	FMOVQ 80(R8), F23
-	WORD $0x4e35ce76 // fmla v22.4s, v19.4s, v21.4s
-	WORD $0x4e35ce97 // fmla v23.4s, v20.4s, v21.4s
-	FMOVQ F22, 64(R8)
-	FMOVQ F23, 80(R8)
+	FMOVQ 64(R8), F21
+	FMOVQ 80(R8), F22
+	FMOVS 32(R7), F23
+	WORD $0x4f971275 // fmla v21.4s, v19.4s, v23.s[0]
+	WORD $0x4f971296 // fmla v22.4s, v20.4s, v23.s[0]
+	FMOVQ F21, 64(R8)
+	FMOVQ F22, 80(R8)
 	ADD $36, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -16543,14 +16189,11 @@ rows1_3:
 after_rows1_3:
 
 	// Outputs 24 to 31.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 768(R7), PLDL1KEEP
-	PRFM 832(R7), PLDL1KEEP
-	PRFM 896(R7), PLDL1KEEP
-	PRFM 960(R7), PLDL1KEEP
-	PRFM 1024(R7), PLDL1KEEP
+	PRFM 2816(R3), PLDL1KEEP
+	PRFM 2880(R3), PLDL1KEEP
+	PRFM 2944(R3), PLDL1KEEP
+	PRFM 3008(R3), PLDL1KEEP
+	PRFM 3072(R3), PLDL1KEEP
 	FMOVQ 608(R3), F1
 	FMOVQ 624(R3), F2
 	FMOVQ 672(R3), F3
@@ -16722,22 +16365,20 @@ rows2_4:
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
 	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
-	FMOVS 32(R7), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	FMOVQ 96(R8), F24
-	FMOVQ 112(R8), F25
-	WORD $0x4e37ce78 // fmla v24.4s, v19.4s, v23.4s
-	WORD $0x4e37ce99 // fmla v25.4s, v20.4s, v23.4s
-	FMOVS 68(R7), F19
-	WORD $0x4e040673 // dup v19.4s, v19.s[0]
-	FMOVQ 224(R8), F20
-	FMOVQ 240(R8), F23
-	WORD $0x4e33ceb4 // fmla v20.4s, v21.4s, v19.4s
-	WORD $0x4e33ced7 // fmla v23.4s, v22.4s, v19.4s
-	FMOVQ F24, 96(R8)
-	FMOVQ F25, 112(R8)
-	FMOVQ F20, 224(R8)
-	FMOVQ F23, 240(R8)
+	FMOVQ 96(R8), F23
+	FMOVQ 112(R8), F24
+	FMOVS 32(R7), F25
+	WORD $0x4f991277 // fmla v23.4s, v19.4s, v25.s[0]
+	WORD $0x4f991298 // fmla v24.4s, v20.4s, v25.s[0]
+	FMOVQ 224(R8), F19
+	FMOVQ 240(R8), F20
+	FMOVS 68(R7), F25
+	WORD $0x4f9912b3 // fmla v19.4s, v21.4s, v25.s[0]
+	WORD $0x4f9912d4 // fmla v20.4s, v22.4s, v25.s[0]
+	FMOVQ F23, 96(R8)
+	FMOVQ F24, 112(R8)
+	FMOVQ F19, 224(R8)
+	FMOVQ F20, 240(R8)
 	ADD $72, R7, R7
 	ADD $256, R8, R8
 	CMP R9, R7
@@ -16812,14 +16453,13 @@ rows1_4:
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
-	FMOVS 32(R7), F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
-	FMOVQ 96(R8), F22
-	FMOVQ 112(R8), F23
-	WORD $0x4e35ce76 // fmla v22.4s, v19.4s, v21.4s
-	WORD $0x4e35ce97 // fmla v23.4s, v20.4s, v21.4s
-	FMOVQ F22, 96(R8)
-	FMOVQ F23, 112(R8)
+	FMOVQ 96(R8), F21
+	FMOVQ 112(R8), F22
+	FMOVS 32(R7), F23
+	WORD $0x4f971275 // fmla v21.4s, v19.4s, v23.s[0]
+	WORD $0x4f971296 // fmla v22.4s, v20.4s, v23.s[0]
+	FMOVQ F21, 96(R8)
+	FMOVQ F22, 112(R8)
 	ADD $36, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -16877,13 +16517,10 @@ units:
 panels:
 
 	// Outputs 0 to 7.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 0(R7), PLDL1KEEP
-	PRFM 64(R7), PLDL1KEEP
-	PRFM 128(R7), PLDL1KEEP
-	PRFM 192(R7), PLDL1KEEP
+	PRFM 2048(R3), PLDL1KEEP
+	PRFM 2112(R3), PLDL1KEEP
+	PRFM 2176(R3), PLDL1KEEP
+	PRFM 2240(R3), PLDL1KEEP
 	FMOVQ 64(R3), F2
 	FMOVQ 80(R3), F3
 	FMOVQ 128(R3), F4
@@ -17023,34 +16660,30 @@ rows4:
 	WORD $0x6e33df18 // fmul v24.4s, v24.4s, v19.4s
 	WORD $0x6e32df39 // fmul v25.4s, v25.4s, v18.4s
 	WORD $0x6e33df5a // fmul v26.4s, v26.4s, v19.4s
-	FMOVS 32(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 0(R8), F29
-	FMOVQ 16(R8), F30
-	WORD $0x4e3ccf7d // fmla v29.4s, v27.4s, v28.4s
-	WORD $0x4e3cce9e // fmla v30.4s, v20.4s, v28.4s
-	FMOVS 68(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 128(R8), F27
-	FMOVQ 144(R8), F28
-	WORD $0x4e34cebb // fmla v27.4s, v21.4s, v20.4s
-	WORD $0x4e34cedc // fmla v28.4s, v22.4s, v20.4s
-	FMOVS 104(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 0(R8), F28
+	FMOVQ 16(R8), F29
+	FMOVS 32(R7), F30
+	WORD $0x4f9e137c // fmla v28.4s, v27.4s, v30.s[0]
+	WORD $0x4f9e129d // fmla v29.4s, v20.4s, v30.s[0]
+	FMOVQ 128(R8), F20
+	FMOVQ 144(R8), F27
+	FMOVS 68(R7), F30
+	WORD $0x4f9e12b4 // fmla v20.4s, v21.4s, v30.s[0]
+	WORD $0x4f9e12db // fmla v27.4s, v22.4s, v30.s[0]
 	FMOVQ 256(R8), F21
 	FMOVQ 272(R8), F22
-	WORD $0x4e34cef5 // fmla v21.4s, v23.4s, v20.4s
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	FMOVS 140(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS 104(R7), F30
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
 	FMOVQ 384(R8), F23
 	FMOVQ 400(R8), F24
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
-	FMOVQ F29, 0(R8)
-	FMOVQ F30, 16(R8)
-	FMOVQ F27, 128(R8)
-	FMOVQ F28, 144(R8)
+	FMOVS 140(R7), F30
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	FMOVQ F28, 0(R8)
+	FMOVQ F29, 16(R8)
+	FMOVQ F20, 128(R8)
+	FMOVQ F27, 144(R8)
 	FMOVQ F21, 256(R8)
 	FMOVQ F22, 272(R8)
 	FMOVQ F23, 384(R8)
@@ -17089,14 +16722,13 @@ rows1:
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
 	WORD $0x6e33de94 // fmul v20.4s, v20.4s, v19.4s
-	FMOVS 32(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 0(R8), F23
-	FMOVQ 16(R8), F24
-	WORD $0x4e36ceb7 // fmla v23.4s, v21.4s, v22.4s
-	WORD $0x4e36ce98 // fmla v24.4s, v20.4s, v22.4s
-	FMOVQ F23, 0(R8)
-	FMOVQ F24, 16(R8)
+	FMOVQ 0(R8), F22
+	FMOVQ 16(R8), F23
+	FMOVS 32(R7), F24
+	WORD $0x4f9812b6 // fmla v22.4s, v21.4s, v24.s[0]
+	WORD $0x4f981297 // fmla v23.4s, v20.4s, v24.s[0]
+	FMOVQ F22, 0(R8)
+	FMOVQ F23, 16(R8)
 	ADD $36, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -17105,13 +16737,10 @@ rows1:
 after_rows1:
 
 	// Outputs 8 to 15.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 256(R7), PLDL1KEEP
-	PRFM 320(R7), PLDL1KEEP
-	PRFM 384(R7), PLDL1KEEP
-	PRFM 448(R7), PLDL1KEEP
+	PRFM 2304(R3), PLDL1KEEP
+	PRFM 2368(R3), PLDL1KEEP
+	PRFM 2432(R3), PLDL1KEEP
+	PRFM 2496(R3), PLDL1KEEP
 	FMOVQ 96(R3), F2
 	FMOVQ 112(R3), F3
 	FMOVQ 160(R3), F4
@@ -17251,34 +16880,30 @@ rows4_2:
 	WORD $0x6e33df18 // fmul v24.4s, v24.4s, v19.4s
 	WORD $0x6e32df39 // fmul v25.4s, v25.4s, v18.4s
 	WORD $0x6e33df5a // fmul v26.4s, v26.4s, v19.4s
-	FMOVS 32(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 32(R8), F29
-	FMOVQ 48(R8), F30
-	WORD $0x4e3ccf7d // fmla v29.4s, v27.4s, v28.4s
-	WORD $0x4e3cce9e // fmla v30.4s, v20.4s, v28.4s
-	FMOVS 68(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 160(R8), F27
-	FMOVQ 176(R8), F28
-	WORD $0x4e34cebb // fmla v27.4s, v21.4s, v20.4s
-	WORD $0x4e34cedc // fmla v28.4s, v22.4s, v20.4s
-	FMOVS 104(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 32(R8), F28
+	FMOVQ 48(R8), F29
+	FMOVS 32(R7), F30
+	WORD $0x4f9e137c // fmla v28.4s, v27.4s, v30.s[0]
+	WORD $0x4f9e129d // fmla v29.4s, v20.4s, v30.s[0]
+	FMOVQ 160(R8), F20
+	FMOVQ 176(R8), F27
+	FMOVS 68(R7), F30
+	WORD $0x4f9e12b4 // fmla v20.4s, v21.4s, v30.s[0]
+	WORD $0x4f9e12db // fmla v27.4s, v22.4s, v30.s[0]
 	FMOVQ 288(R8), F21
 	FMOVQ 304(R8), F22
-	WORD $0x4e34cef5 // fmla v21.4s, v23.4s, v20.4s
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	FMOVS 140(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS 104(R7), F30
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
 	FMOVQ 416(R8), F23
 	FMOVQ 432(R8), F24
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
-	FMOVQ F29, 32(R8)
-	FMOVQ F30, 48(R8)
-	FMOVQ F27, 160(R8)
-	FMOVQ F28, 176(R8)
+	FMOVS 140(R7), F30
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	FMOVQ F28, 32(R8)
+	FMOVQ F29, 48(R8)
+	FMOVQ F20, 160(R8)
+	FMOVQ F27, 176(R8)
 	FMOVQ F21, 288(R8)
 	FMOVQ F22, 304(R8)
 	FMOVQ F23, 416(R8)
@@ -17317,14 +16942,13 @@ rows1_2:
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
 	WORD $0x6e33de94 // fmul v20.4s, v20.4s, v19.4s
-	FMOVS 32(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 32(R8), F23
-	FMOVQ 48(R8), F24
-	WORD $0x4e36ceb7 // fmla v23.4s, v21.4s, v22.4s
-	WORD $0x4e36ce98 // fmla v24.4s, v20.4s, v22.4s
-	FMOVQ F23, 32(R8)
-	FMOVQ F24, 48(R8)
+	FMOVQ 32(R8), F22
+	FMOVQ 48(R8), F23
+	FMOVS 32(R7), F24
+	WORD $0x4f9812b6 // fmla v22.4s, v21.4s, v24.s[0]
+	WORD $0x4f981297 // fmla v23.4s, v20.4s, v24.s[0]
+	FMOVQ F22, 32(R8)
+	FMOVQ F23, 48(R8)
 	ADD $36, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -17333,13 +16957,10 @@ rows1_2:
 after_rows1_2:
 
 	// Outputs 16 to 23.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 512(R7), PLDL1KEEP
-	PRFM 576(R7), PLDL1KEEP
-	PRFM 640(R7), PLDL1KEEP
-	PRFM 704(R7), PLDL1KEEP
+	PRFM 2560(R3), PLDL1KEEP
+	PRFM 2624(R3), PLDL1KEEP
+	PRFM 2688(R3), PLDL1KEEP
+	PRFM 2752(R3), PLDL1KEEP
 	FMOVQ 576(R3), F2
 	FMOVQ 592(R3), F3
 	FMOVQ 640(R3), F4
@@ -17479,34 +17100,30 @@ rows4_3:
 	WORD $0x6e33df18 // fmul v24.4s, v24.4s, v19.4s
 	WORD $0x6e32df39 // fmul v25.4s, v25.4s, v18.4s
 	WORD $0x6e33df5a // fmul v26.4s, v26.4s, v19.4s
-	FMOVS 32(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 64(R8), F29
-	FMOVQ 80(R8), F30
-	WORD $0x4e3ccf7d // fmla v29.4s, v27.4s, v28.4s
-	WORD $0x4e3cce9e // fmla v30.4s, v20.4s, v28.4s
-	FMOVS 68(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 192(R8), F27
-	FMOVQ 208(R8), F28
-	WORD $0x4e34cebb // fmla v27.4s, v21.4s, v20.4s
-	WORD $0x4e34cedc // fmla v28.4s, v22.4s, v20.4s
-	FMOVS 104(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 64(R8), F28
+	FMOVQ 80(R8), F29
+	FMOVS 32(R7), F30
+	WORD $0x4f9e137c // fmla v28.4s, v27.4s, v30.s[0]
+	WORD $0x4f9e129d // fmla v29.4s, v20.4s, v30.s[0]
+	FMOVQ 192(R8), F20
+	FMOVQ 208(R8), F27
+	FMOVS 68(R7), F30
+	WORD $0x4f9e12b4 // fmla v20.4s, v21.4s, v30.s[0]
+	WORD $0x4f9e12db // fmla v27.4s, v22.4s, v30.s[0]
 	FMOVQ 320(R8), F21
 	FMOVQ 336(R8), F22
-	WORD $0x4e34cef5 // fmla v21.4s, v23.4s, v20.4s
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	FMOVS 140(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS 104(R7), F30
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
 	FMOVQ 448(R8), F23
 	FMOVQ 464(R8), F24
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
-	FMOVQ F29, 64(R8)
-	FMOVQ F30, 80(R8)
-	FMOVQ F27, 192(R8)
-	FMOVQ F28, 208(R8)
+	FMOVS 140(R7), F30
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	FMOVQ F28, 64(R8)
+	FMOVQ F29, 80(R8)
+	FMOVQ F20, 192(R8)
+	FMOVQ F27, 208(R8)
 	FMOVQ F21, 320(R8)
 	FMOVQ F22, 336(R8)
 	FMOVQ F23, 448(R8)
@@ -17545,14 +17162,13 @@ rows1_3:
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
 	WORD $0x6e33de94 // fmul v20.4s, v20.4s, v19.4s
-	FMOVS 32(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 64(R8), F23
-	FMOVQ 80(R8), F24
-	WORD $0x4e36ceb7 // fmla v23.4s, v21.4s, v22.4s
-	WORD $0x4e36ce98 // fmla v24.4s, v20.4s, v22.4s
-	FMOVQ F23, 64(R8)
-	FMOVQ F24, 80(R8)
+	FMOVQ 64(R8), F22
+	FMOVQ 80(R8), F23
+	FMOVS 32(R7), F24
+	WORD $0x4f9812b6 // fmla v22.4s, v21.4s, v24.s[0]
+	WORD $0x4f981297 // fmla v23.4s, v20.4s, v24.s[0]
+	FMOVQ F22, 64(R8)
+	FMOVQ F23, 80(R8)
 	ADD $36, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -17561,14 +17177,11 @@ rows1_3:
 after_rows1_3:
 
 	// Outputs 24 to 31.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 768(R7), PLDL1KEEP
-	PRFM 832(R7), PLDL1KEEP
-	PRFM 896(R7), PLDL1KEEP
-	PRFM 960(R7), PLDL1KEEP
-	PRFM 1024(R7), PLDL1KEEP
+	PRFM 2816(R3), PLDL1KEEP
+	PRFM 2880(R3), PLDL1KEEP
+	PRFM 2944(R3), PLDL1KEEP
+	PRFM 3008(R3), PLDL1KEEP
+	PRFM 3072(R3), PLDL1KEEP
 	FMOVQ 608(R3), F2
 	FMOVQ 624(R3), F3
 	FMOVQ 672(R3), F4
@@ -17708,34 +17321,30 @@ rows4_4:
 	WORD $0x6e33df18 // fmul v24.4s, v24.4s, v19.4s
 	WORD $0x6e32df39 // fmul v25.4s, v25.4s, v18.4s
 	WORD $0x6e33df5a // fmul v26.4s, v26.4s, v19.4s
-	FMOVS 32(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 96(R8), F29
-	FMOVQ 112(R8), F30
-	WORD $0x4e3ccf7d // fmla v29.4s, v27.4s, v28.4s
-	WORD $0x4e3cce9e // fmla v30.4s, v20.4s, v28.4s
-	FMOVS 68(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 224(R8), F27
-	FMOVQ 240(R8), F28
-	WORD $0x4e34cebb // fmla v27.4s, v21.4s, v20.4s
-	WORD $0x4e34cedc // fmla v28.4s, v22.4s, v20.4s
-	FMOVS 104(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 96(R8), F28
+	FMOVQ 112(R8), F29
+	FMOVS 32(R7), F30
+	WORD $0x4f9e137c // fmla v28.4s, v27.4s, v30.s[0]
+	WORD $0x4f9e129d // fmla v29.4s, v20.4s, v30.s[0]
+	FMOVQ 224(R8), F20
+	FMOVQ 240(R8), F27
+	FMOVS 68(R7), F30
+	WORD $0x4f9e12b4 // fmla v20.4s, v21.4s, v30.s[0]
+	WORD $0x4f9e12db // fmla v27.4s, v22.4s, v30.s[0]
 	FMOVQ 352(R8), F21
 	FMOVQ 368(R8), F22
-	WORD $0x4e34cef5 // fmla v21.4s, v23.4s, v20.4s
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	FMOVS 140(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS 104(R7), F30
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
 	FMOVQ 480(R8), F23
 	FMOVQ 496(R8), F24
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
-	FMOVQ F29, 96(R8)
-	FMOVQ F30, 112(R8)
-	FMOVQ F27, 224(R8)
-	FMOVQ F28, 240(R8)
+	FMOVS 140(R7), F30
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	FMOVQ F28, 96(R8)
+	FMOVQ F29, 112(R8)
+	FMOVQ F20, 224(R8)
+	FMOVQ F27, 240(R8)
 	FMOVQ F21, 352(R8)
 	FMOVQ F22, 368(R8)
 	FMOVQ F23, 480(R8)
@@ -17774,14 +17383,13 @@ rows1_4:
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
 	WORD $0x6e33de94 // fmul v20.4s, v20.4s, v19.4s
-	FMOVS 32(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 96(R8), F23
-	FMOVQ 112(R8), F24
-	WORD $0x4e36ceb7 // fmla v23.4s, v21.4s, v22.4s
-	WORD $0x4e36ce98 // fmla v24.4s, v20.4s, v22.4s
-	FMOVQ F23, 96(R8)
-	FMOVQ F24, 112(R8)
+	FMOVQ 96(R8), F22
+	FMOVQ 112(R8), F23
+	FMOVS 32(R7), F24
+	WORD $0x4f9812b6 // fmla v22.4s, v21.4s, v24.s[0]
+	WORD $0x4f981297 // fmla v23.4s, v20.4s, v24.s[0]
+	FMOVQ F22, 96(R8)
+	FMOVQ F23, 112(R8)
 	ADD $36, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -17851,11 +17459,8 @@ blocks:
 panels:
 
 	// Outputs 0 to 7.
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
-	ADD R10, R7, R10
-	PRFM 0(R10), PLDL1KEEP
-	PRFM 64(R10), PLDL1KEEP
+	PRFM 2048(R7), PLDL1KEEP
+	PRFM 2112(R7), PLDL1KEEP
 	FMOVQ 192(R7), F0
 	FMOVQ 208(R7), F1
 	WORD $0x6f3c0402 // ushr v2.4s, v0.4s, #4
@@ -18150,49 +17755,41 @@ rows4:
 	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
 	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
-	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	WORD $0x4f9c1254 // fmla v20.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1275 // fmla v21.4s, v19.4s, v28.s[0]
 	FMOVS 76(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
-	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	WORD $0x4f9c1256 // fmla v22.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1277 // fmla v23.4s, v19.4s, v28.s[0]
 	FMOVS 116(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
-	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	WORD $0x4f9c1258 // fmla v24.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1279 // fmla v25.4s, v19.4s, v28.s[0]
 	FMOVS 156(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
-	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
-	FMOVS 32(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 0(R11), F29
-	FMOVQ 16(R11), F30
-	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
-	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
-	FMOVS 72(R10), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 128(R11), F21
-	FMOVQ 144(R11), F28
-	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
-	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
-	FMOVS 112(R10), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
+	FMOVQ 0(R11), F28
+	FMOVQ 16(R11), F29
+	FMOVS 32(R10), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FMOVQ 128(R11), F20
+	FMOVQ 144(R11), F21
+	FMOVS 72(R10), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
 	FMOVQ 256(R11), F22
 	FMOVQ 272(R11), F23
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVS 152(R10), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS 112(R10), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
 	FMOVQ 384(R11), F24
 	FMOVQ 400(R11), F25
-	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
-	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
-	FMOVQ F29, 0(R11)
-	FMOVQ F30, 16(R11)
-	FMOVQ F21, 128(R11)
-	FMOVQ F28, 144(R11)
+	FMOVS 152(R10), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FMOVQ F28, 0(R11)
+	FMOVQ F29, 16(R11)
+	FMOVQ F20, 128(R11)
+	FMOVQ F21, 144(R11)
 	FMOVQ F22, 256(R11)
 	FMOVQ F23, 272(R11)
 	FMOVQ F24, 384(R11)
@@ -18260,17 +17857,15 @@ rows1:
 	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
 	FMOVS 36(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 32(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 0(R11), F23
-	FMOVQ 16(R11), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 0(R11)
-	FMOVQ F24, 16(R11)
+	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
+	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
+	FMOVQ 0(R11), F22
+	FMOVQ 16(R11), F23
+	FMOVS 32(R10), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FMOVQ F22, 0(R11)
+	FMOVQ F23, 16(R11)
 	ADD $40, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -18279,12 +17874,9 @@ rows1:
 after_rows1:
 
 	// Outputs 8 to 15.
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
-	ADD R10, R7, R10
-	PRFM 128(R10), PLDL1KEEP
-	PRFM 192(R10), PLDL1KEEP
-	PRFM 256(R10), PLDL1KEEP
+	PRFM 2176(R7), PLDL1KEEP
+	PRFM 2240(R7), PLDL1KEEP
+	PRFM 2304(R7), PLDL1KEEP
 	FMOVQ 224(R7), F0
 	FMOVQ 240(R7), F1
 	WORD $0x6f3c0402 // ushr v2.4s, v0.4s, #4
@@ -18579,49 +18171,41 @@ rows4_2:
 	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
 	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
-	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	WORD $0x4f9c1254 // fmla v20.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1275 // fmla v21.4s, v19.4s, v28.s[0]
 	FMOVS 76(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
-	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	WORD $0x4f9c1256 // fmla v22.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1277 // fmla v23.4s, v19.4s, v28.s[0]
 	FMOVS 116(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
-	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	WORD $0x4f9c1258 // fmla v24.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1279 // fmla v25.4s, v19.4s, v28.s[0]
 	FMOVS 156(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
-	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
-	FMOVS 32(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 32(R11), F29
-	FMOVQ 48(R11), F30
-	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
-	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
-	FMOVS 72(R10), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 160(R11), F21
-	FMOVQ 176(R11), F28
-	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
-	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
-	FMOVS 112(R10), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
+	FMOVQ 32(R11), F28
+	FMOVQ 48(R11), F29
+	FMOVS 32(R10), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FMOVQ 160(R11), F20
+	FMOVQ 176(R11), F21
+	FMOVS 72(R10), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
 	FMOVQ 288(R11), F22
 	FMOVQ 304(R11), F23
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVS 152(R10), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS 112(R10), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
 	FMOVQ 416(R11), F24
 	FMOVQ 432(R11), F25
-	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
-	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
-	FMOVQ F29, 32(R11)
-	FMOVQ F30, 48(R11)
-	FMOVQ F21, 160(R11)
-	FMOVQ F28, 176(R11)
+	FMOVS 152(R10), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FMOVQ F28, 32(R11)
+	FMOVQ F29, 48(R11)
+	FMOVQ F20, 160(R11)
+	FMOVQ F21, 176(R11)
 	FMOVQ F22, 288(R11)
 	FMOVQ F23, 304(R11)
 	FMOVQ F24, 416(R11)
@@ -18689,17 +18273,15 @@ rows1_2:
 	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
 	FMOVS 36(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 32(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 32(R11), F23
-	FMOVQ 48(R11), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 32(R11)
-	FMOVQ F24, 48(R11)
+	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
+	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
+	FMOVQ 32(R11), F22
+	FMOVQ 48(R11), F23
+	FMOVS 32(R10), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FMOVQ F22, 32(R11)
+	FMOVQ F23, 48(R11)
 	ADD $40, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -18708,12 +18290,9 @@ rows1_2:
 after_rows1_2:
 
 	// Outputs 16 to 23.
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
-	ADD R10, R7, R10
-	PRFM 320(R10), PLDL1KEEP
-	PRFM 384(R10), PLDL1KEEP
-	PRFM 448(R10), PLDL1KEEP
+	PRFM 2368(R7), PLDL1KEEP
+	PRFM 2432(R7), PLDL1KEEP
+	PRFM 2496(R7), PLDL1KEEP
 	FMOVQ 448(R7), F0
 	FMOVQ 464(R7), F1
 	WORD $0x6f3c0402 // ushr v2.4s, v0.4s, #4
@@ -19008,49 +18587,41 @@ rows4_3:
 	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
 	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
-	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	WORD $0x4f9c1254 // fmla v20.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1275 // fmla v21.4s, v19.4s, v28.s[0]
 	FMOVS 76(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
-	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	WORD $0x4f9c1256 // fmla v22.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1277 // fmla v23.4s, v19.4s, v28.s[0]
 	FMOVS 116(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
-	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	WORD $0x4f9c1258 // fmla v24.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1279 // fmla v25.4s, v19.4s, v28.s[0]
 	FMOVS 156(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
-	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
-	FMOVS 32(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 64(R11), F29
-	FMOVQ 80(R11), F30
-	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
-	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
-	FMOVS 72(R10), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 192(R11), F21
-	FMOVQ 208(R11), F28
-	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
-	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
-	FMOVS 112(R10), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
+	FMOVQ 64(R11), F28
+	FMOVQ 80(R11), F29
+	FMOVS 32(R10), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FMOVQ 192(R11), F20
+	FMOVQ 208(R11), F21
+	FMOVS 72(R10), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
 	FMOVQ 320(R11), F22
 	FMOVQ 336(R11), F23
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVS 152(R10), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS 112(R10), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
 	FMOVQ 448(R11), F24
 	FMOVQ 464(R11), F25
-	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
-	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
-	FMOVQ F29, 64(R11)
-	FMOVQ F30, 80(R11)
-	FMOVQ F21, 192(R11)
-	FMOVQ F28, 208(R11)
+	FMOVS 152(R10), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FMOVQ F28, 64(R11)
+	FMOVQ F29, 80(R11)
+	FMOVQ F20, 192(R11)
+	FMOVQ F21, 208(R11)
 	FMOVQ F22, 320(R11)
 	FMOVQ F23, 336(R11)
 	FMOVQ F24, 448(R11)
@@ -19118,17 +18689,15 @@ rows1_3:
 	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
 	FMOVS 36(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 32(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 64(R11), F23
-	FMOVQ 80(R11), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 64(R11)
-	FMOVQ F24, 80(R11)
+	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
+	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
+	FMOVQ 64(R11), F22
+	FMOVQ 80(R11), F23
+	FMOVS 32(R10), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FMOVQ F22, 64(R11)
+	FMOVQ F23, 80(R11)
 	ADD $40, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -19137,12 +18706,9 @@ rows1_3:
 after_rows1_3:
 
 	// Outputs 24 to 31.
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
-	ADD R10, R7, R10
-	PRFM 512(R10), PLDL1KEEP
-	PRFM 576(R10), PLDL1KEEP
-	PRFM 640(R10), PLDL1KEEP
+	PRFM 2560(R7), PLDL1KEEP
+	PRFM 2624(R7), PLDL1KEEP
+	PRFM 2688(R7), PLDL1KEEP
 	FMOVQ 480(R7), F0
 	FMOVQ 496(R7), F1
 	WORD $0x6f3c0402 // ushr v2.4s, v0.4s, #4
@@ -19437,49 +19003,41 @@ rows4_4:
 	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
 	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
-	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	WORD $0x4f9c1254 // fmla v20.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1275 // fmla v21.4s, v19.4s, v28.s[0]
 	FMOVS 76(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
-	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	WORD $0x4f9c1256 // fmla v22.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1277 // fmla v23.4s, v19.4s, v28.s[0]
 	FMOVS 116(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
-	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	WORD $0x4f9c1258 // fmla v24.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1279 // fmla v25.4s, v19.4s, v28.s[0]
 	FMOVS 156(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
-	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
-	FMOVS 32(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 96(R11), F29
-	FMOVQ 112(R11), F30
-	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
-	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
-	FMOVS 72(R10), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 224(R11), F21
-	FMOVQ 240(R11), F28
-	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
-	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
-	FMOVS 112(R10), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
+	FMOVQ 96(R11), F28
+	FMOVQ 112(R11), F29
+	FMOVS 32(R10), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FMOVQ 224(R11), F20
+	FMOVQ 240(R11), F21
+	FMOVS 72(R10), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
 	FMOVQ 352(R11), F22
 	FMOVQ 368(R11), F23
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVS 152(R10), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS 112(R10), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
 	FMOVQ 480(R11), F24
 	FMOVQ 496(R11), F25
-	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
-	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
-	FMOVQ F29, 96(R11)
-	FMOVQ F30, 112(R11)
-	FMOVQ F21, 224(R11)
-	FMOVQ F28, 240(R11)
+	FMOVS 152(R10), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FMOVQ F28, 96(R11)
+	FMOVQ F29, 112(R11)
+	FMOVQ F20, 224(R11)
+	FMOVQ F21, 240(R11)
 	FMOVQ F22, 352(R11)
 	FMOVQ F23, 368(R11)
 	FMOVQ F24, 480(R11)
@@ -19547,17 +19105,15 @@ rows1_4:
 	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
 	FMOVS 36(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 32(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 96(R11), F23
-	FMOVQ 112(R11), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 96(R11)
-	FMOVQ F24, 112(R11)
+	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
+	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
+	FMOVQ 96(R11), F22
+	FMOVQ 112(R11), F23
+	FMOVS 32(R10), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FMOVQ F22, 96(R11)
+	FMOVQ F23, 112(R11)
 	ADD $40, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -19627,11 +19183,8 @@ blocks:
 panels:
 
 	// Outputs 0 to 7.
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
-	ADD R10, R7, R10
-	PRFM 0(R10), PLDL1KEEP
-	PRFM 64(R10), PLDL1KEEP
+	PRFM 2048(R7), PLDL1KEEP
+	PRFM 2112(R7), PLDL1KEEP
 	FMOVQ 192(R7), F0
 	FMOVQ 208(R7), F1
 	WORD $0x6f3c0402 // ushr v2.4s, v0.4s, #4
@@ -19814,49 +19367,41 @@ rows4:
 	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
 	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
-	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	WORD $0x4f9c1254 // fmla v20.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1275 // fmla v21.4s, v19.4s, v28.s[0]
 	FMOVS 76(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
-	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	WORD $0x4f9c1256 // fmla v22.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1277 // fmla v23.4s, v19.4s, v28.s[0]
 	FMOVS 116(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
-	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	WORD $0x4f9c1258 // fmla v24.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1279 // fmla v25.4s, v19.4s, v28.s[0]
 	FMOVS 156(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
-	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
-	FMOVS 32(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 0(R11), F29
-	FMOVQ 16(R11), F30
-	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
-	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
-	FMOVS 72(R10), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 128(R11), F21
-	FMOVQ 144(R11), F28
-	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
-	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
-	FMOVS 112(R10), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
+	FMOVQ 0(R11), F28
+	FMOVQ 16(R11), F29
+	FMOVS 32(R10), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FMOVQ 128(R11), F20
+	FMOVQ 144(R11), F21
+	FMOVS 72(R10), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
 	FMOVQ 256(R11), F22
 	FMOVQ 272(R11), F23
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVS 152(R10), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS 112(R10), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
 	FMOVQ 384(R11), F24
 	FMOVQ 400(R11), F25
-	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
-	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
-	FMOVQ F29, 0(R11)
-	FMOVQ F30, 16(R11)
-	FMOVQ F21, 128(R11)
-	FMOVQ F28, 144(R11)
+	FMOVS 152(R10), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FMOVQ F28, 0(R11)
+	FMOVQ F29, 16(R11)
+	FMOVQ F20, 128(R11)
+	FMOVQ F21, 144(R11)
 	FMOVQ F22, 256(R11)
 	FMOVQ F23, 272(R11)
 	FMOVQ F24, 384(R11)
@@ -19896,17 +19441,15 @@ rows1:
 	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
 	FMOVS 36(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 32(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 0(R11), F23
-	FMOVQ 16(R11), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 0(R11)
-	FMOVQ F24, 16(R11)
+	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
+	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
+	FMOVQ 0(R11), F22
+	FMOVQ 16(R11), F23
+	FMOVS 32(R10), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FMOVQ F22, 0(R11)
+	FMOVQ F23, 16(R11)
 	ADD $40, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -19915,12 +19458,9 @@ rows1:
 after_rows1:
 
 	// Outputs 8 to 15.
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
-	ADD R10, R7, R10
-	PRFM 128(R10), PLDL1KEEP
-	PRFM 192(R10), PLDL1KEEP
-	PRFM 256(R10), PLDL1KEEP
+	PRFM 2176(R7), PLDL1KEEP
+	PRFM 2240(R7), PLDL1KEEP
+	PRFM 2304(R7), PLDL1KEEP
 	FMOVQ 224(R7), F0
 	FMOVQ 240(R7), F1
 	WORD $0x6f3c0402 // ushr v2.4s, v0.4s, #4
@@ -20103,49 +19643,41 @@ rows4_2:
 	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
 	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
-	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	WORD $0x4f9c1254 // fmla v20.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1275 // fmla v21.4s, v19.4s, v28.s[0]
 	FMOVS 76(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
-	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	WORD $0x4f9c1256 // fmla v22.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1277 // fmla v23.4s, v19.4s, v28.s[0]
 	FMOVS 116(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
-	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	WORD $0x4f9c1258 // fmla v24.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1279 // fmla v25.4s, v19.4s, v28.s[0]
 	FMOVS 156(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
-	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
-	FMOVS 32(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 32(R11), F29
-	FMOVQ 48(R11), F30
-	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
-	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
-	FMOVS 72(R10), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 160(R11), F21
-	FMOVQ 176(R11), F28
-	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
-	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
-	FMOVS 112(R10), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
+	FMOVQ 32(R11), F28
+	FMOVQ 48(R11), F29
+	FMOVS 32(R10), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FMOVQ 160(R11), F20
+	FMOVQ 176(R11), F21
+	FMOVS 72(R10), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
 	FMOVQ 288(R11), F22
 	FMOVQ 304(R11), F23
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVS 152(R10), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS 112(R10), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
 	FMOVQ 416(R11), F24
 	FMOVQ 432(R11), F25
-	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
-	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
-	FMOVQ F29, 32(R11)
-	FMOVQ F30, 48(R11)
-	FMOVQ F21, 160(R11)
-	FMOVQ F28, 176(R11)
+	FMOVS 152(R10), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FMOVQ F28, 32(R11)
+	FMOVQ F29, 48(R11)
+	FMOVQ F20, 160(R11)
+	FMOVQ F21, 176(R11)
 	FMOVQ F22, 288(R11)
 	FMOVQ F23, 304(R11)
 	FMOVQ F24, 416(R11)
@@ -20185,17 +19717,15 @@ rows1_2:
 	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
 	FMOVS 36(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 32(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 32(R11), F23
-	FMOVQ 48(R11), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 32(R11)
-	FMOVQ F24, 48(R11)
+	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
+	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
+	FMOVQ 32(R11), F22
+	FMOVQ 48(R11), F23
+	FMOVS 32(R10), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FMOVQ F22, 32(R11)
+	FMOVQ F23, 48(R11)
 	ADD $40, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -20204,12 +19734,9 @@ rows1_2:
 after_rows1_2:
 
 	// Outputs 16 to 23.
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
-	ADD R10, R7, R10
-	PRFM 320(R10), PLDL1KEEP
-	PRFM 384(R10), PLDL1KEEP
-	PRFM 448(R10), PLDL1KEEP
+	PRFM 2368(R7), PLDL1KEEP
+	PRFM 2432(R7), PLDL1KEEP
+	PRFM 2496(R7), PLDL1KEEP
 	FMOVQ 448(R7), F0
 	FMOVQ 464(R7), F1
 	WORD $0x6f3c0402 // ushr v2.4s, v0.4s, #4
@@ -20392,49 +19919,41 @@ rows4_3:
 	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
 	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
-	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	WORD $0x4f9c1254 // fmla v20.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1275 // fmla v21.4s, v19.4s, v28.s[0]
 	FMOVS 76(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
-	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	WORD $0x4f9c1256 // fmla v22.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1277 // fmla v23.4s, v19.4s, v28.s[0]
 	FMOVS 116(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
-	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	WORD $0x4f9c1258 // fmla v24.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1279 // fmla v25.4s, v19.4s, v28.s[0]
 	FMOVS 156(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
-	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
-	FMOVS 32(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 64(R11), F29
-	FMOVQ 80(R11), F30
-	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
-	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
-	FMOVS 72(R10), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 192(R11), F21
-	FMOVQ 208(R11), F28
-	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
-	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
-	FMOVS 112(R10), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
+	FMOVQ 64(R11), F28
+	FMOVQ 80(R11), F29
+	FMOVS 32(R10), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FMOVQ 192(R11), F20
+	FMOVQ 208(R11), F21
+	FMOVS 72(R10), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
 	FMOVQ 320(R11), F22
 	FMOVQ 336(R11), F23
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVS 152(R10), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS 112(R10), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
 	FMOVQ 448(R11), F24
 	FMOVQ 464(R11), F25
-	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
-	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
-	FMOVQ F29, 64(R11)
-	FMOVQ F30, 80(R11)
-	FMOVQ F21, 192(R11)
-	FMOVQ F28, 208(R11)
+	FMOVS 152(R10), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FMOVQ F28, 64(R11)
+	FMOVQ F29, 80(R11)
+	FMOVQ F20, 192(R11)
+	FMOVQ F21, 208(R11)
 	FMOVQ F22, 320(R11)
 	FMOVQ F23, 336(R11)
 	FMOVQ F24, 448(R11)
@@ -20474,17 +19993,15 @@ rows1_3:
 	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
 	FMOVS 36(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 32(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 64(R11), F23
-	FMOVQ 80(R11), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 64(R11)
-	FMOVQ F24, 80(R11)
+	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
+	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
+	FMOVQ 64(R11), F22
+	FMOVQ 80(R11), F23
+	FMOVS 32(R10), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FMOVQ F22, 64(R11)
+	FMOVQ F23, 80(R11)
 	ADD $40, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -20493,12 +20010,9 @@ rows1_3:
 after_rows1_3:
 
 	// Outputs 24 to 31.
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
-	ADD R10, R7, R10
-	PRFM 512(R10), PLDL1KEEP
-	PRFM 576(R10), PLDL1KEEP
-	PRFM 640(R10), PLDL1KEEP
+	PRFM 2560(R7), PLDL1KEEP
+	PRFM 2624(R7), PLDL1KEEP
+	PRFM 2688(R7), PLDL1KEEP
 	FMOVQ 480(R7), F0
 	FMOVQ 496(R7), F1
 	WORD $0x6f3c0402 // ushr v2.4s, v0.4s, #4
@@ -20681,49 +20195,41 @@ rows4_4:
 	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
 	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
-	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	WORD $0x4f9c1254 // fmla v20.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1275 // fmla v21.4s, v19.4s, v28.s[0]
 	FMOVS 76(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
-	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	WORD $0x4f9c1256 // fmla v22.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1277 // fmla v23.4s, v19.4s, v28.s[0]
 	FMOVS 116(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
-	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	WORD $0x4f9c1258 // fmla v24.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1279 // fmla v25.4s, v19.4s, v28.s[0]
 	FMOVS 156(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
-	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
-	FMOVS 32(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 96(R11), F29
-	FMOVQ 112(R11), F30
-	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
-	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
-	FMOVS 72(R10), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 224(R11), F21
-	FMOVQ 240(R11), F28
-	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
-	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
-	FMOVS 112(R10), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
+	FMOVQ 96(R11), F28
+	FMOVQ 112(R11), F29
+	FMOVS 32(R10), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FMOVQ 224(R11), F20
+	FMOVQ 240(R11), F21
+	FMOVS 72(R10), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
 	FMOVQ 352(R11), F22
 	FMOVQ 368(R11), F23
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVS 152(R10), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS 112(R10), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
 	FMOVQ 480(R11), F24
 	FMOVQ 496(R11), F25
-	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
-	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
-	FMOVQ F29, 96(R11)
-	FMOVQ F30, 112(R11)
-	FMOVQ F21, 224(R11)
-	FMOVQ F28, 240(R11)
+	FMOVS 152(R10), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FMOVQ F28, 96(R11)
+	FMOVQ F29, 112(R11)
+	FMOVQ F20, 224(R11)
+	FMOVQ F21, 240(R11)
 	FMOVQ F22, 352(R11)
 	FMOVQ F23, 368(R11)
 	FMOVQ F24, 480(R11)
@@ -20763,17 +20269,15 @@ rows1_4:
 	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
 	FMOVS 36(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 32(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 96(R11), F23
-	FMOVQ 112(R11), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 96(R11)
-	FMOVQ F24, 112(R11)
+	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
+	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
+	FMOVQ 96(R11), F22
+	FMOVQ 112(R11), F23
+	FMOVS 32(R10), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FMOVQ F22, 96(R11)
+	FMOVQ F23, 112(R11)
 	ADD $40, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -20852,12 +20356,9 @@ blocks:
 panels:
 
 	// Outputs 0 to 7.
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
-	ADD R10, R7, R10
-	PRFM 0(R10), PLDL1KEEP
-	PRFM 64(R10), PLDL1KEEP
-	PRFM 128(R10), PLDL1KEEP
+	PRFM 2048(R7), PLDL1KEEP
+	PRFM 2112(R7), PLDL1KEEP
+	PRFM 2176(R7), PLDL1KEEP
 	FMOVQ 192(R7), F0
 	FMOVQ 208(R7), F1
 	WORD $0x6f3b0402 // ushr v2.4s, v0.4s, #5
@@ -21184,49 +20685,41 @@ rows4:
 	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
 	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
-	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	WORD $0x4f9c1254 // fmla v20.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1275 // fmla v21.4s, v19.4s, v28.s[0]
 	FMOVS 76(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
-	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	WORD $0x4f9c1256 // fmla v22.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1277 // fmla v23.4s, v19.4s, v28.s[0]
 	FMOVS 116(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
-	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	WORD $0x4f9c1258 // fmla v24.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1279 // fmla v25.4s, v19.4s, v28.s[0]
 	FMOVS 156(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
-	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
-	FMOVS 32(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 0(R11), F29
-	FMOVQ 16(R11), F30
-	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
-	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
-	FMOVS 72(R10), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 128(R11), F21
-	FMOVQ 144(R11), F28
-	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
-	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
-	FMOVS 112(R10), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
+	FMOVQ 0(R11), F28
+	FMOVQ 16(R11), F29
+	FMOVS 32(R10), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FMOVQ 128(R11), F20
+	FMOVQ 144(R11), F21
+	FMOVS 72(R10), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
 	FMOVQ 256(R11), F22
 	FMOVQ 272(R11), F23
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVS 152(R10), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS 112(R10), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
 	FMOVQ 384(R11), F24
 	FMOVQ 400(R11), F25
-	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
-	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
-	FMOVQ F29, 0(R11)
-	FMOVQ F30, 16(R11)
-	FMOVQ F21, 128(R11)
-	FMOVQ F28, 144(R11)
+	FMOVS 152(R10), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FMOVQ F28, 0(R11)
+	FMOVQ F29, 16(R11)
+	FMOVQ F20, 128(R11)
+	FMOVQ F21, 144(R11)
 	FMOVQ F22, 256(R11)
 	FMOVQ F23, 272(R11)
 	FMOVQ F24, 384(R11)
@@ -21294,17 +20787,15 @@ rows1:
 	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
 	FMOVS 36(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 32(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 0(R11), F23
-	FMOVQ 16(R11), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 0(R11)
-	FMOVQ F24, 16(R11)
+	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
+	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
+	FMOVQ 0(R11), F22
+	FMOVQ 16(R11), F23
+	FMOVS 32(R10), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FMOVQ F22, 0(R11)
+	FMOVQ F23, 16(R11)
 	ADD $40, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -21313,12 +20804,9 @@ rows1:
 after_rows1:
 
 	// Outputs 8 to 15.
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
-	ADD R10, R7, R10
-	PRFM 192(R10), PLDL1KEEP
-	PRFM 256(R10), PLDL1KEEP
-	PRFM 320(R10), PLDL1KEEP
+	PRFM 2240(R7), PLDL1KEEP
+	PRFM 2304(R7), PLDL1KEEP
+	PRFM 2368(R7), PLDL1KEEP
 	FMOVQ 224(R7), F0
 	FMOVQ 240(R7), F1
 	WORD $0x6f3b0402 // ushr v2.4s, v0.4s, #5
@@ -21645,49 +21133,41 @@ rows4_2:
 	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
 	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
-	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	WORD $0x4f9c1254 // fmla v20.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1275 // fmla v21.4s, v19.4s, v28.s[0]
 	FMOVS 76(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
-	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	WORD $0x4f9c1256 // fmla v22.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1277 // fmla v23.4s, v19.4s, v28.s[0]
 	FMOVS 116(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
-	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	WORD $0x4f9c1258 // fmla v24.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1279 // fmla v25.4s, v19.4s, v28.s[0]
 	FMOVS 156(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
-	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
-	FMOVS 32(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 32(R11), F29
-	FMOVQ 48(R11), F30
-	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
-	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
-	FMOVS 72(R10), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 160(R11), F21
-	FMOVQ 176(R11), F28
-	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
-	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
-	FMOVS 112(R10), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
+	FMOVQ 32(R11), F28
+	FMOVQ 48(R11), F29
+	FMOVS 32(R10), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FMOVQ 160(R11), F20
+	FMOVQ 176(R11), F21
+	FMOVS 72(R10), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
 	FMOVQ 288(R11), F22
 	FMOVQ 304(R11), F23
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVS 152(R10), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS 112(R10), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
 	FMOVQ 416(R11), F24
 	FMOVQ 432(R11), F25
-	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
-	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
-	FMOVQ F29, 32(R11)
-	FMOVQ F30, 48(R11)
-	FMOVQ F21, 160(R11)
-	FMOVQ F28, 176(R11)
+	FMOVS 152(R10), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FMOVQ F28, 32(R11)
+	FMOVQ F29, 48(R11)
+	FMOVQ F20, 160(R11)
+	FMOVQ F21, 176(R11)
 	FMOVQ F22, 288(R11)
 	FMOVQ F23, 304(R11)
 	FMOVQ F24, 416(R11)
@@ -21755,17 +21235,15 @@ rows1_2:
 	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
 	FMOVS 36(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 32(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 32(R11), F23
-	FMOVQ 48(R11), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 32(R11)
-	FMOVQ F24, 48(R11)
+	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
+	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
+	FMOVQ 32(R11), F22
+	FMOVQ 48(R11), F23
+	FMOVS 32(R10), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FMOVQ F22, 32(R11)
+	FMOVQ F23, 48(R11)
 	ADD $40, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -21774,12 +21252,9 @@ rows1_2:
 after_rows1_2:
 
 	// Outputs 16 to 23.
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
-	ADD R10, R7, R10
-	PRFM 384(R10), PLDL1KEEP
-	PRFM 448(R10), PLDL1KEEP
-	PRFM 512(R10), PLDL1KEEP
+	PRFM 2432(R7), PLDL1KEEP
+	PRFM 2496(R7), PLDL1KEEP
+	PRFM 2560(R7), PLDL1KEEP
 	FMOVQ 512(R7), F0
 	FMOVQ 528(R7), F1
 	WORD $0x6f3b0402 // ushr v2.4s, v0.4s, #5
@@ -22106,49 +21581,41 @@ rows4_3:
 	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
 	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
-	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	WORD $0x4f9c1254 // fmla v20.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1275 // fmla v21.4s, v19.4s, v28.s[0]
 	FMOVS 76(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
-	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	WORD $0x4f9c1256 // fmla v22.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1277 // fmla v23.4s, v19.4s, v28.s[0]
 	FMOVS 116(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
-	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	WORD $0x4f9c1258 // fmla v24.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1279 // fmla v25.4s, v19.4s, v28.s[0]
 	FMOVS 156(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
-	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
-	FMOVS 32(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 64(R11), F29
-	FMOVQ 80(R11), F30
-	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
-	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
-	FMOVS 72(R10), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 192(R11), F21
-	FMOVQ 208(R11), F28
-	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
-	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
-	FMOVS 112(R10), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
+	FMOVQ 64(R11), F28
+	FMOVQ 80(R11), F29
+	FMOVS 32(R10), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FMOVQ 192(R11), F20
+	FMOVQ 208(R11), F21
+	FMOVS 72(R10), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
 	FMOVQ 320(R11), F22
 	FMOVQ 336(R11), F23
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVS 152(R10), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS 112(R10), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
 	FMOVQ 448(R11), F24
 	FMOVQ 464(R11), F25
-	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
-	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
-	FMOVQ F29, 64(R11)
-	FMOVQ F30, 80(R11)
-	FMOVQ F21, 192(R11)
-	FMOVQ F28, 208(R11)
+	FMOVS 152(R10), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FMOVQ F28, 64(R11)
+	FMOVQ F29, 80(R11)
+	FMOVQ F20, 192(R11)
+	FMOVQ F21, 208(R11)
 	FMOVQ F22, 320(R11)
 	FMOVQ F23, 336(R11)
 	FMOVQ F24, 448(R11)
@@ -22216,17 +21683,15 @@ rows1_3:
 	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
 	FMOVS 36(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 32(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 64(R11), F23
-	FMOVQ 80(R11), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 64(R11)
-	FMOVQ F24, 80(R11)
+	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
+	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
+	FMOVQ 64(R11), F22
+	FMOVQ 80(R11), F23
+	FMOVS 32(R10), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FMOVQ F22, 64(R11)
+	FMOVQ F23, 80(R11)
 	ADD $40, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -22235,13 +21700,10 @@ rows1_3:
 after_rows1_3:
 
 	// Outputs 24 to 31.
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
-	ADD R10, R7, R10
-	PRFM 576(R10), PLDL1KEEP
-	PRFM 640(R10), PLDL1KEEP
-	PRFM 704(R10), PLDL1KEEP
-	PRFM 768(R10), PLDL1KEEP
+	PRFM 2624(R7), PLDL1KEEP
+	PRFM 2688(R7), PLDL1KEEP
+	PRFM 2752(R7), PLDL1KEEP
+	PRFM 2816(R7), PLDL1KEEP
 	FMOVQ 544(R7), F0
 	FMOVQ 560(R7), F1
 	WORD $0x6f3b0402 // ushr v2.4s, v0.4s, #5
@@ -22568,49 +22030,41 @@ rows4_4:
 	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
 	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
-	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	WORD $0x4f9c1254 // fmla v20.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1275 // fmla v21.4s, v19.4s, v28.s[0]
 	FMOVS 76(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
-	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	WORD $0x4f9c1256 // fmla v22.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1277 // fmla v23.4s, v19.4s, v28.s[0]
 	FMOVS 116(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
-	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	WORD $0x4f9c1258 // fmla v24.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1279 // fmla v25.4s, v19.4s, v28.s[0]
 	FMOVS 156(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
-	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
-	FMOVS 32(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 96(R11), F29
-	FMOVQ 112(R11), F30
-	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
-	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
-	FMOVS 72(R10), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 224(R11), F21
-	FMOVQ 240(R11), F28
-	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
-	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
-	FMOVS 112(R10), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
+	FMOVQ 96(R11), F28
+	FMOVQ 112(R11), F29
+	FMOVS 32(R10), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FMOVQ 224(R11), F20
+	FMOVQ 240(R11), F21
+	FMOVS 72(R10), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
 	FMOVQ 352(R11), F22
 	FMOVQ 368(R11), F23
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVS 152(R10), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS 112(R10), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
 	FMOVQ 480(R11), F24
 	FMOVQ 496(R11), F25
-	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
-	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
-	FMOVQ F29, 96(R11)
-	FMOVQ F30, 112(R11)
-	FMOVQ F21, 224(R11)
-	FMOVQ F28, 240(R11)
+	FMOVS 152(R10), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FMOVQ F28, 96(R11)
+	FMOVQ F29, 112(R11)
+	FMOVQ F20, 224(R11)
+	FMOVQ F21, 240(R11)
 	FMOVQ F22, 352(R11)
 	FMOVQ F23, 368(R11)
 	FMOVQ F24, 480(R11)
@@ -22678,17 +22132,15 @@ rows1_4:
 	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
 	FMOVS 36(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 32(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 96(R11), F23
-	FMOVQ 112(R11), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 96(R11)
-	FMOVQ F24, 112(R11)
+	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
+	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
+	FMOVQ 96(R11), F22
+	FMOVQ 112(R11), F23
+	FMOVS 32(R10), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FMOVQ F22, 96(R11)
+	FMOVQ F23, 112(R11)
 	ADD $40, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -22772,12 +22224,9 @@ blocks:
 panels:
 
 	// Outputs 0 to 7.
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
-	ADD R10, R7, R10
-	PRFM 0(R10), PLDL1KEEP
-	PRFM 64(R10), PLDL1KEEP
-	PRFM 128(R10), PLDL1KEEP
+	PRFM 2048(R7), PLDL1KEEP
+	PRFM 2112(R7), PLDL1KEEP
+	PRFM 2176(R7), PLDL1KEEP
 	FMOVQ 192(R7), F0
 	FMOVQ 208(R7), F1
 	WORD $0x6f3b0402 // ushr v2.4s, v0.4s, #5
@@ -22992,49 +22441,41 @@ rows4:
 	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
 	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
-	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	WORD $0x4f9c1254 // fmla v20.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1275 // fmla v21.4s, v19.4s, v28.s[0]
 	FMOVS 76(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
-	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	WORD $0x4f9c1256 // fmla v22.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1277 // fmla v23.4s, v19.4s, v28.s[0]
 	FMOVS 116(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
-	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	WORD $0x4f9c1258 // fmla v24.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1279 // fmla v25.4s, v19.4s, v28.s[0]
 	FMOVS 156(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
-	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
-	FMOVS 32(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 0(R11), F29
-	FMOVQ 16(R11), F30
-	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
-	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
-	FMOVS 72(R10), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 128(R11), F21
-	FMOVQ 144(R11), F28
-	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
-	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
-	FMOVS 112(R10), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
+	FMOVQ 0(R11), F28
+	FMOVQ 16(R11), F29
+	FMOVS 32(R10), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FMOVQ 128(R11), F20
+	FMOVQ 144(R11), F21
+	FMOVS 72(R10), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
 	FMOVQ 256(R11), F22
 	FMOVQ 272(R11), F23
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVS 152(R10), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS 112(R10), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
 	FMOVQ 384(R11), F24
 	FMOVQ 400(R11), F25
-	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
-	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
-	FMOVQ F29, 0(R11)
-	FMOVQ F30, 16(R11)
-	FMOVQ F21, 128(R11)
-	FMOVQ F28, 144(R11)
+	FMOVS 152(R10), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FMOVQ F28, 0(R11)
+	FMOVQ F29, 16(R11)
+	FMOVQ F20, 128(R11)
+	FMOVQ F21, 144(R11)
 	FMOVQ F22, 256(R11)
 	FMOVQ F23, 272(R11)
 	FMOVQ F24, 384(R11)
@@ -23074,17 +22515,15 @@ rows1:
 	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
 	FMOVS 36(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 32(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 0(R11), F23
-	FMOVQ 16(R11), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 0(R11)
-	FMOVQ F24, 16(R11)
+	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
+	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
+	FMOVQ 0(R11), F22
+	FMOVQ 16(R11), F23
+	FMOVS 32(R10), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FMOVQ F22, 0(R11)
+	FMOVQ F23, 16(R11)
 	ADD $40, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -23093,12 +22532,9 @@ rows1:
 after_rows1:
 
 	// Outputs 8 to 15.
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
-	ADD R10, R7, R10
-	PRFM 192(R10), PLDL1KEEP
-	PRFM 256(R10), PLDL1KEEP
-	PRFM 320(R10), PLDL1KEEP
+	PRFM 2240(R7), PLDL1KEEP
+	PRFM 2304(R7), PLDL1KEEP
+	PRFM 2368(R7), PLDL1KEEP
 	FMOVQ 224(R7), F0
 	FMOVQ 240(R7), F1
 	WORD $0x6f3b0402 // ushr v2.4s, v0.4s, #5
@@ -23313,49 +22749,41 @@ rows4_2:
 	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
 	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
-	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	WORD $0x4f9c1254 // fmla v20.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1275 // fmla v21.4s, v19.4s, v28.s[0]
 	FMOVS 76(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
-	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	WORD $0x4f9c1256 // fmla v22.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1277 // fmla v23.4s, v19.4s, v28.s[0]
 	FMOVS 116(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
-	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	WORD $0x4f9c1258 // fmla v24.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1279 // fmla v25.4s, v19.4s, v28.s[0]
 	FMOVS 156(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
-	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
-	FMOVS 32(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 32(R11), F29
-	FMOVQ 48(R11), F30
-	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
-	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
-	FMOVS 72(R10), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 160(R11), F21
-	FMOVQ 176(R11), F28
-	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
-	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
-	FMOVS 112(R10), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
+	FMOVQ 32(R11), F28
+	FMOVQ 48(R11), F29
+	FMOVS 32(R10), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FMOVQ 160(R11), F20
+	FMOVQ 176(R11), F21
+	FMOVS 72(R10), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
 	FMOVQ 288(R11), F22
 	FMOVQ 304(R11), F23
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVS 152(R10), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS 112(R10), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
 	FMOVQ 416(R11), F24
 	FMOVQ 432(R11), F25
-	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
-	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
-	FMOVQ F29, 32(R11)
-	FMOVQ F30, 48(R11)
-	FMOVQ F21, 160(R11)
-	FMOVQ F28, 176(R11)
+	FMOVS 152(R10), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FMOVQ F28, 32(R11)
+	FMOVQ F29, 48(R11)
+	FMOVQ F20, 160(R11)
+	FMOVQ F21, 176(R11)
 	FMOVQ F22, 288(R11)
 	FMOVQ F23, 304(R11)
 	FMOVQ F24, 416(R11)
@@ -23395,17 +22823,15 @@ rows1_2:
 	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
 	FMOVS 36(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 32(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 32(R11), F23
-	FMOVQ 48(R11), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 32(R11)
-	FMOVQ F24, 48(R11)
+	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
+	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
+	FMOVQ 32(R11), F22
+	FMOVQ 48(R11), F23
+	FMOVS 32(R10), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FMOVQ F22, 32(R11)
+	FMOVQ F23, 48(R11)
 	ADD $40, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -23414,12 +22840,9 @@ rows1_2:
 after_rows1_2:
 
 	// Outputs 16 to 23.
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
-	ADD R10, R7, R10
-	PRFM 384(R10), PLDL1KEEP
-	PRFM 448(R10), PLDL1KEEP
-	PRFM 512(R10), PLDL1KEEP
+	PRFM 2432(R7), PLDL1KEEP
+	PRFM 2496(R7), PLDL1KEEP
+	PRFM 2560(R7), PLDL1KEEP
 	FMOVQ 512(R7), F0
 	FMOVQ 528(R7), F1
 	WORD $0x6f3b0402 // ushr v2.4s, v0.4s, #5
@@ -23634,49 +23057,41 @@ rows4_3:
 	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
 	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
-	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	WORD $0x4f9c1254 // fmla v20.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1275 // fmla v21.4s, v19.4s, v28.s[0]
 	FMOVS 76(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
-	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	WORD $0x4f9c1256 // fmla v22.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1277 // fmla v23.4s, v19.4s, v28.s[0]
 	FMOVS 116(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
-	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	WORD $0x4f9c1258 // fmla v24.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1279 // fmla v25.4s, v19.4s, v28.s[0]
 	FMOVS 156(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
-	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
-	FMOVS 32(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 64(R11), F29
-	FMOVQ 80(R11), F30
-	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
-	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
-	FMOVS 72(R10), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 192(R11), F21
-	FMOVQ 208(R11), F28
-	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
-	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
-	FMOVS 112(R10), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
+	FMOVQ 64(R11), F28
+	FMOVQ 80(R11), F29
+	FMOVS 32(R10), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FMOVQ 192(R11), F20
+	FMOVQ 208(R11), F21
+	FMOVS 72(R10), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
 	FMOVQ 320(R11), F22
 	FMOVQ 336(R11), F23
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVS 152(R10), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS 112(R10), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
 	FMOVQ 448(R11), F24
 	FMOVQ 464(R11), F25
-	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
-	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
-	FMOVQ F29, 64(R11)
-	FMOVQ F30, 80(R11)
-	FMOVQ F21, 192(R11)
-	FMOVQ F28, 208(R11)
+	FMOVS 152(R10), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FMOVQ F28, 64(R11)
+	FMOVQ F29, 80(R11)
+	FMOVQ F20, 192(R11)
+	FMOVQ F21, 208(R11)
 	FMOVQ F22, 320(R11)
 	FMOVQ F23, 336(R11)
 	FMOVQ F24, 448(R11)
@@ -23716,17 +23131,15 @@ rows1_3:
 	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
 	FMOVS 36(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 32(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 64(R11), F23
-	FMOVQ 80(R11), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 64(R11)
-	FMOVQ F24, 80(R11)
+	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
+	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
+	FMOVQ 64(R11), F22
+	FMOVQ 80(R11), F23
+	FMOVS 32(R10), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FMOVQ F22, 64(R11)
+	FMOVQ F23, 80(R11)
 	ADD $40, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -23735,13 +23148,10 @@ rows1_3:
 after_rows1_3:
 
 	// Outputs 24 to 31.
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
-	ADD R10, R7, R10
-	PRFM 576(R10), PLDL1KEEP
-	PRFM 640(R10), PLDL1KEEP
-	PRFM 704(R10), PLDL1KEEP
-	PRFM 768(R10), PLDL1KEEP
+	PRFM 2624(R7), PLDL1KEEP
+	PRFM 2688(R7), PLDL1KEEP
+	PRFM 2752(R7), PLDL1KEEP
+	PRFM 2816(R7), PLDL1KEEP
 	FMOVQ 544(R7), F0
 	FMOVQ 560(R7), F1
 	WORD $0x6f3b0402 // ushr v2.4s, v0.4s, #5
@@ -23956,49 +23366,41 @@ rows4_4:
 	WORD $0x6e30df5a // fmul v26.4s, v26.4s, v16.4s
 	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
 	FMOVS 36(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce54 // fmla v20.4s, v18.4s, v28.4s
-	WORD $0x4e3cce75 // fmla v21.4s, v19.4s, v28.4s
+	WORD $0x4f9c1254 // fmla v20.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1275 // fmla v21.4s, v19.4s, v28.s[0]
 	FMOVS 76(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce56 // fmla v22.4s, v18.4s, v28.4s
-	WORD $0x4e3cce77 // fmla v23.4s, v19.4s, v28.4s
+	WORD $0x4f9c1256 // fmla v22.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1277 // fmla v23.4s, v19.4s, v28.s[0]
 	FMOVS 116(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
-	WORD $0x4e3cce79 // fmla v25.4s, v19.4s, v28.4s
+	WORD $0x4f9c1258 // fmla v24.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1279 // fmla v25.4s, v19.4s, v28.s[0]
 	FMOVS 156(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x4e3cce5a // fmla v26.4s, v18.4s, v28.4s
-	WORD $0x4e3cce7b // fmla v27.4s, v19.4s, v28.4s
-	FMOVS 32(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 96(R11), F29
-	FMOVQ 112(R11), F30
-	WORD $0x4e3cce9d // fmla v29.4s, v20.4s, v28.4s
-	WORD $0x4e3ccebe // fmla v30.4s, v21.4s, v28.4s
-	FMOVS 72(R10), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 224(R11), F21
-	FMOVQ 240(R11), F28
-	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
-	WORD $0x4e34cefc // fmla v28.4s, v23.4s, v20.4s
-	FMOVS 112(R10), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
+	FMOVQ 96(R11), F28
+	FMOVQ 112(R11), F29
+	FMOVS 32(R10), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FMOVQ 224(R11), F20
+	FMOVQ 240(R11), F21
+	FMOVS 72(R10), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
 	FMOVQ 352(R11), F22
 	FMOVQ 368(R11), F23
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVS 152(R10), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS 112(R10), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
 	FMOVQ 480(R11), F24
 	FMOVQ 496(R11), F25
-	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
-	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
-	FMOVQ F29, 96(R11)
-	FMOVQ F30, 112(R11)
-	FMOVQ F21, 224(R11)
-	FMOVQ F28, 240(R11)
+	FMOVS 152(R10), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FMOVQ F28, 96(R11)
+	FMOVQ F29, 112(R11)
+	FMOVQ F20, 224(R11)
+	FMOVQ F21, 240(R11)
 	FMOVQ F22, 352(R11)
 	FMOVQ F23, 368(R11)
 	FMOVQ F24, 480(R11)
@@ -24038,17 +23440,15 @@ rows1_4:
 	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
 	FMOVS 36(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x4e36ce54 // fmla v20.4s, v18.4s, v22.4s
-	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
-	FMOVS 32(R10), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 96(R11), F23
-	FMOVQ 112(R11), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 96(R11)
-	FMOVQ F24, 112(R11)
+	WORD $0x4f961254 // fmla v20.4s, v18.4s, v22.s[0]
+	WORD $0x4f961275 // fmla v21.4s, v19.4s, v22.s[0]
+	FMOVQ 96(R11), F22
+	FMOVQ 112(R11), F23
+	FMOVS 32(R10), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FMOVQ F22, 96(R11)
+	FMOVQ F23, 112(R11)
 	ADD $40, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -24143,12 +23543,9 @@ blocks:
 panels:
 
 	// Outputs 0 to 7.
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
-	ADD R10, R7, R10
-	PRFM 0(R10), PLDL1KEEP
-	PRFM 64(R10), PLDL1KEEP
-	PRFM 128(R10), PLDL1KEEP
+	PRFM 2048(R7), PLDL1KEEP
+	PRFM 2112(R7), PLDL1KEEP
+	PRFM 2176(R7), PLDL1KEEP
 	FMOVQ 128(R7), F2
 	FMOVQ 144(R7), F3
 	WORD $0x6f3a0444 // ushr v4.4s, v2.4s, #6
@@ -24305,14 +23702,13 @@ rows1:
 	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
 	WORD $0x6e32df18 // fmul v24.4s, v24.4s, v18.4s
 	WORD $0x6e33df39 // fmul v25.4s, v25.4s, v19.4s
-	FMOVS 32(R10), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	FMOVQ 0(R11), F27
-	FMOVQ 16(R11), F28
-	WORD $0x4e3acf1b // fmla v27.4s, v24.4s, v26.4s
-	WORD $0x4e3acf3c // fmla v28.4s, v25.4s, v26.4s
-	FMOVQ F27, 0(R11)
-	FMOVQ F28, 16(R11)
+	FMOVQ 0(R11), F26
+	FMOVQ 16(R11), F27
+	FMOVS 32(R10), F28
+	WORD $0x4f9c131a // fmla v26.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c133b // fmla v27.4s, v25.4s, v28.s[0]
+	FMOVQ F26, 0(R11)
+	FMOVQ F27, 16(R11)
 	ADD $44, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -24321,13 +23717,10 @@ rows1:
 after_rows1:
 
 	// Outputs 8 to 15.
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
-	ADD R10, R7, R10
-	PRFM 192(R10), PLDL1KEEP
-	PRFM 256(R10), PLDL1KEEP
-	PRFM 320(R10), PLDL1KEEP
-	PRFM 384(R10), PLDL1KEEP
+	PRFM 2240(R7), PLDL1KEEP
+	PRFM 2304(R7), PLDL1KEEP
+	PRFM 2368(R7), PLDL1KEEP
+	PRFM 2432(R7), PLDL1KEEP
 	FMOVQ 160(R7), F2
 	FMOVQ 176(R7), F3
 	WORD $0x6f3a0444 // ushr v4.4s, v2.4s, #6
@@ -24484,14 +23877,13 @@ rows1_2:
 	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
 	WORD $0x6e32df18 // fmul v24.4s, v24.4s, v18.4s
 	WORD $0x6e33df39 // fmul v25.4s, v25.4s, v19.4s
-	FMOVS 32(R10), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	FMOVQ 32(R11), F27
-	FMOVQ 48(R11), F28
-	WORD $0x4e3acf1b // fmla v27.4s, v24.4s, v26.4s
-	WORD $0x4e3acf3c // fmla v28.4s, v25.4s, v26.4s
-	FMOVQ F27, 32(R11)
-	FMOVQ F28, 48(R11)
+	FMOVQ 32(R11), F26
+	FMOVQ 48(R11), F27
+	FMOVS 32(R10), F28
+	WORD $0x4f9c131a // fmla v26.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c133b // fmla v27.4s, v25.4s, v28.s[0]
+	FMOVQ F26, 32(R11)
+	FMOVQ F27, 48(R11)
 	ADD $44, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -24500,12 +23892,9 @@ rows1_2:
 after_rows1_2:
 
 	// Outputs 16 to 23.
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
-	ADD R10, R7, R10
-	PRFM 448(R10), PLDL1KEEP
-	PRFM 512(R10), PLDL1KEEP
-	PRFM 576(R10), PLDL1KEEP
+	PRFM 2496(R7), PLDL1KEEP
+	PRFM 2560(R7), PLDL1KEEP
+	PRFM 2624(R7), PLDL1KEEP
 	FMOVQ 512(R7), F2
 	FMOVQ 528(R7), F3
 	WORD $0x6f3a0444 // ushr v4.4s, v2.4s, #6
@@ -24662,14 +24051,13 @@ rows1_3:
 	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
 	WORD $0x6e32df18 // fmul v24.4s, v24.4s, v18.4s
 	WORD $0x6e33df39 // fmul v25.4s, v25.4s, v19.4s
-	FMOVS 32(R10), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	FMOVQ 64(R11), F27
-	FMOVQ 80(R11), F28
-	WORD $0x4e3acf1b // fmla v27.4s, v24.4s, v26.4s
-	WORD $0x4e3acf3c // fmla v28.4s, v25.4s, v26.4s
-	FMOVQ F27, 64(R11)
-	FMOVQ F28, 80(R11)
+	FMOVQ 64(R11), F26
+	FMOVQ 80(R11), F27
+	FMOVS 32(R10), F28
+	WORD $0x4f9c131a // fmla v26.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c133b // fmla v27.4s, v25.4s, v28.s[0]
+	FMOVQ F26, 64(R11)
+	FMOVQ F27, 80(R11)
 	ADD $44, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -24678,13 +24066,10 @@ rows1_3:
 after_rows1_3:
 
 	// Outputs 24 to 31.
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
-	ADD R10, R7, R10
-	PRFM 640(R10), PLDL1KEEP
-	PRFM 704(R10), PLDL1KEEP
-	PRFM 768(R10), PLDL1KEEP
-	PRFM 832(R10), PLDL1KEEP
+	PRFM 2688(R7), PLDL1KEEP
+	PRFM 2752(R7), PLDL1KEEP
+	PRFM 2816(R7), PLDL1KEEP
+	PRFM 2880(R7), PLDL1KEEP
 	FMOVQ 544(R7), F2
 	FMOVQ 560(R7), F3
 	WORD $0x6f3a0444 // ushr v4.4s, v2.4s, #6
@@ -24841,14 +24226,13 @@ rows1_4:
 	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
 	WORD $0x6e32df18 // fmul v24.4s, v24.4s, v18.4s
 	WORD $0x6e33df39 // fmul v25.4s, v25.4s, v19.4s
-	FMOVS 32(R10), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	FMOVQ 96(R11), F27
-	FMOVQ 112(R11), F28
-	WORD $0x4e3acf1b // fmla v27.4s, v24.4s, v26.4s
-	WORD $0x4e3acf3c // fmla v28.4s, v25.4s, v26.4s
-	FMOVQ F27, 96(R11)
-	FMOVQ F28, 112(R11)
+	FMOVQ 96(R11), F26
+	FMOVQ 112(R11), F27
+	FMOVS 32(R10), F28
+	WORD $0x4f9c131a // fmla v26.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c133b // fmla v27.4s, v25.4s, v28.s[0]
+	FMOVQ F26, 96(R11)
+	FMOVQ F27, 112(R11)
 	ADD $44, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -24924,12 +24308,9 @@ blocks:
 panels:
 
 	// Outputs 0 to 7.
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
-	ADD R10, R7, R10
-	PRFM 0(R10), PLDL1KEEP
-	PRFM 64(R10), PLDL1KEEP
-	PRFM 128(R10), PLDL1KEEP
+	PRFM 2048(R7), PLDL1KEEP
+	PRFM 2112(R7), PLDL1KEEP
+	PRFM 2176(R7), PLDL1KEEP
 	FMOVQ 128(R7), F4
 	FMOVQ 144(R7), F5
 	WORD $0x6f3a0486 // ushr v6.4s, v4.4s, #6
@@ -25040,14 +24421,13 @@ rows1:
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
 	WORD $0x6e34df5a // fmul v26.4s, v26.4s, v20.4s
 	WORD $0x6e35df7b // fmul v27.4s, v27.4s, v21.4s
-	FMOVS 32(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 0(R11), F29
-	FMOVQ 16(R11), F30
-	WORD $0x4e3ccf5d // fmla v29.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf7e // fmla v30.4s, v27.4s, v28.4s
-	FMOVQ F29, 0(R11)
-	FMOVQ F30, 16(R11)
+	FMOVQ 0(R11), F28
+	FMOVQ 16(R11), F29
+	FMOVS 32(R10), F30
+	WORD $0x4f9e135c // fmla v28.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e137d // fmla v29.4s, v27.4s, v30.s[0]
+	FMOVQ F28, 0(R11)
+	FMOVQ F29, 16(R11)
 	ADD $44, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -25056,13 +24436,10 @@ rows1:
 after_rows1:
 
 	// Outputs 8 to 15.
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
-	ADD R10, R7, R10
-	PRFM 192(R10), PLDL1KEEP
-	PRFM 256(R10), PLDL1KEEP
-	PRFM 320(R10), PLDL1KEEP
-	PRFM 384(R10), PLDL1KEEP
+	PRFM 2240(R7), PLDL1KEEP
+	PRFM 2304(R7), PLDL1KEEP
+	PRFM 2368(R7), PLDL1KEEP
+	PRFM 2432(R7), PLDL1KEEP
 	FMOVQ 160(R7), F4
 	FMOVQ 176(R7), F5
 	WORD $0x6f3a0486 // ushr v6.4s, v4.4s, #6
@@ -25173,14 +24550,13 @@ rows1_2:
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
 	WORD $0x6e34df5a // fmul v26.4s, v26.4s, v20.4s
 	WORD $0x6e35df7b // fmul v27.4s, v27.4s, v21.4s
-	FMOVS 32(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 32(R11), F29
-	FMOVQ 48(R11), F30
-	WORD $0x4e3ccf5d // fmla v29.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf7e // fmla v30.4s, v27.4s, v28.4s
-	FMOVQ F29, 32(R11)
-	FMOVQ F30, 48(R11)
+	FMOVQ 32(R11), F28
+	FMOVQ 48(R11), F29
+	FMOVS 32(R10), F30
+	WORD $0x4f9e135c // fmla v28.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e137d // fmla v29.4s, v27.4s, v30.s[0]
+	FMOVQ F28, 32(R11)
+	FMOVQ F29, 48(R11)
 	ADD $44, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -25189,12 +24565,9 @@ rows1_2:
 after_rows1_2:
 
 	// Outputs 16 to 23.
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
-	ADD R10, R7, R10
-	PRFM 448(R10), PLDL1KEEP
-	PRFM 512(R10), PLDL1KEEP
-	PRFM 576(R10), PLDL1KEEP
+	PRFM 2496(R7), PLDL1KEEP
+	PRFM 2560(R7), PLDL1KEEP
+	PRFM 2624(R7), PLDL1KEEP
 	FMOVQ 512(R7), F4
 	FMOVQ 528(R7), F5
 	WORD $0x6f3a0486 // ushr v6.4s, v4.4s, #6
@@ -25305,14 +24678,13 @@ rows1_3:
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
 	WORD $0x6e34df5a // fmul v26.4s, v26.4s, v20.4s
 	WORD $0x6e35df7b // fmul v27.4s, v27.4s, v21.4s
-	FMOVS 32(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 64(R11), F29
-	FMOVQ 80(R11), F30
-	WORD $0x4e3ccf5d // fmla v29.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf7e // fmla v30.4s, v27.4s, v28.4s
-	FMOVQ F29, 64(R11)
-	FMOVQ F30, 80(R11)
+	FMOVQ 64(R11), F28
+	FMOVQ 80(R11), F29
+	FMOVS 32(R10), F30
+	WORD $0x4f9e135c // fmla v28.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e137d // fmla v29.4s, v27.4s, v30.s[0]
+	FMOVQ F28, 64(R11)
+	FMOVQ F29, 80(R11)
 	ADD $44, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -25321,13 +24693,10 @@ rows1_3:
 after_rows1_3:
 
 	// Outputs 24 to 31.
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
-	ADD R10, R7, R10
-	PRFM 640(R10), PLDL1KEEP
-	PRFM 704(R10), PLDL1KEEP
-	PRFM 768(R10), PLDL1KEEP
-	PRFM 832(R10), PLDL1KEEP
+	PRFM 2688(R7), PLDL1KEEP
+	PRFM 2752(R7), PLDL1KEEP
+	PRFM 2816(R7), PLDL1KEEP
+	PRFM 2880(R7), PLDL1KEEP
 	FMOVQ 544(R7), F4
 	FMOVQ 560(R7), F5
 	WORD $0x6f3a0486 // ushr v6.4s, v4.4s, #6
@@ -25438,14 +24807,13 @@ rows1_4:
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
 	WORD $0x6e34df5a // fmul v26.4s, v26.4s, v20.4s
 	WORD $0x6e35df7b // fmul v27.4s, v27.4s, v21.4s
-	FMOVS 32(R10), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 96(R11), F29
-	FMOVQ 112(R11), F30
-	WORD $0x4e3ccf5d // fmla v29.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf7e // fmla v30.4s, v27.4s, v28.4s
-	FMOVQ F29, 96(R11)
-	FMOVQ F30, 112(R11)
+	FMOVQ 96(R11), F28
+	FMOVQ 112(R11), F29
+	FMOVS 32(R10), F30
+	WORD $0x4f9e135c // fmla v28.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e137d // fmla v29.4s, v27.4s, v30.s[0]
+	FMOVQ F28, 96(R11)
+	FMOVQ F29, 112(R11)
 	ADD $44, R10, R10
 	ADD $128, R11, R11
 	CMP R8, R10
@@ -25523,11 +24891,8 @@ units:
 panels:
 
 	// Outputs 0 to 7.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 0(R7), PLDL1KEEP
-	PRFM 64(R7), PLDL1KEEP
+	PRFM 2048(R3), PLDL1KEEP
+	PRFM 2112(R3), PLDL1KEEP
 	FMOVQ 64(R3), F2
 	FMOVQ 80(R3), F3
 	WORD $0x6f3c0444 // ushr v4.4s, v2.4s, #4
@@ -25715,22 +25080,20 @@ rows2:
 	WORD $0x6e33deb5 // fmul v21.4s, v21.4s, v19.4s
 	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
 	WORD $0x6e33def7 // fmul v23.4s, v23.4s, v19.4s
-	FMOVS 32(R7), F24
-	WORD $0x4e040718 // dup v24.4s, v24.s[0]
-	FMOVQ 0(R8), F25
-	FMOVQ 16(R8), F26
-	WORD $0x4e38ce99 // fmla v25.4s, v20.4s, v24.4s
-	WORD $0x4e38ceba // fmla v26.4s, v21.4s, v24.4s
-	FMOVS 68(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 128(R8), F21
-	FMOVQ 144(R8), F24
-	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
-	WORD $0x4e34cef8 // fmla v24.4s, v23.4s, v20.4s
-	FMOVQ F25, 0(R8)
-	FMOVQ F26, 16(R8)
-	FMOVQ F21, 128(R8)
-	FMOVQ F24, 144(R8)
+	FMOVQ 0(R8), F24
+	FMOVQ 16(R8), F25
+	FMOVS 32(R7), F26
+	WORD $0x4f9a1298 // fmla v24.4s, v20.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FMOVQ 128(R8), F20
+	FMOVQ 144(R8), F21
+	FMOVS 68(R7), F26
+	WORD $0x4f9a12d4 // fmla v20.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FMOVQ F24, 0(R8)
+	FMOVQ F25, 16(R8)
+	FMOVQ F20, 128(R8)
+	FMOVQ F21, 144(R8)
 	ADD $72, R7, R7
 	ADD $256, R8, R8
 	CMP R9, R7
@@ -25805,14 +25168,13 @@ rows1:
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
 	WORD $0x6e33deb5 // fmul v21.4s, v21.4s, v19.4s
-	FMOVS 32(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 0(R8), F23
-	FMOVQ 16(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 0(R8)
-	FMOVQ F24, 16(R8)
+	FMOVQ 0(R8), F22
+	FMOVQ 16(R8), F23
+	FMOVS 32(R7), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FMOVQ F22, 0(R8)
+	FMOVQ F23, 16(R8)
 	ADD $36, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -25821,11 +25183,8 @@ rows1:
 after_rows1:
 
 	// Outputs 8 to 15.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 128(R7), PLDL1KEEP
-	PRFM 192(R7), PLDL1KEEP
+	PRFM 2176(R3), PLDL1KEEP
+	PRFM 2240(R3), PLDL1KEEP
 	FMOVQ 96(R3), F2
 	FMOVQ 112(R3), F3
 	WORD $0x6f3c0444 // ushr v4.4s, v2.4s, #4
@@ -26013,22 +25372,20 @@ rows2_2:
 	WORD $0x6e33deb5 // fmul v21.4s, v21.4s, v19.4s
 	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
 	WORD $0x6e33def7 // fmul v23.4s, v23.4s, v19.4s
-	FMOVS 32(R7), F24
-	WORD $0x4e040718 // dup v24.4s, v24.s[0]
-	FMOVQ 32(R8), F25
-	FMOVQ 48(R8), F26
-	WORD $0x4e38ce99 // fmla v25.4s, v20.4s, v24.4s
-	WORD $0x4e38ceba // fmla v26.4s, v21.4s, v24.4s
-	FMOVS 68(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 160(R8), F21
-	FMOVQ 176(R8), F24
-	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
-	WORD $0x4e34cef8 // fmla v24.4s, v23.4s, v20.4s
-	FMOVQ F25, 32(R8)
-	FMOVQ F26, 48(R8)
-	FMOVQ F21, 160(R8)
-	FMOVQ F24, 176(R8)
+	FMOVQ 32(R8), F24
+	FMOVQ 48(R8), F25
+	FMOVS 32(R7), F26
+	WORD $0x4f9a1298 // fmla v24.4s, v20.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FMOVQ 160(R8), F20
+	FMOVQ 176(R8), F21
+	FMOVS 68(R7), F26
+	WORD $0x4f9a12d4 // fmla v20.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FMOVQ F24, 32(R8)
+	FMOVQ F25, 48(R8)
+	FMOVQ F20, 160(R8)
+	FMOVQ F21, 176(R8)
 	ADD $72, R7, R7
 	ADD $256, R8, R8
 	CMP R9, R7
@@ -26103,14 +25460,13 @@ rows1_2:
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
 	WORD $0x6e33deb5 // fmul v21.4s, v21.4s, v19.4s
-	FMOVS 32(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 32(R8), F23
-	FMOVQ 48(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 32(R8)
-	FMOVQ F24, 48(R8)
+	FMOVQ 32(R8), F22
+	FMOVQ 48(R8), F23
+	FMOVS 32(R7), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FMOVQ F22, 32(R8)
+	FMOVQ F23, 48(R8)
 	ADD $36, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -26119,11 +25475,8 @@ rows1_2:
 after_rows1_2:
 
 	// Outputs 16 to 23.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 256(R7), PLDL1KEEP
-	PRFM 320(R7), PLDL1KEEP
+	PRFM 2304(R3), PLDL1KEEP
+	PRFM 2368(R3), PLDL1KEEP
 	FMOVQ 320(R3), F2
 	FMOVQ 336(R3), F3
 	WORD $0x6f3c0444 // ushr v4.4s, v2.4s, #4
@@ -26311,22 +25664,20 @@ rows2_3:
 	WORD $0x6e33deb5 // fmul v21.4s, v21.4s, v19.4s
 	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
 	WORD $0x6e33def7 // fmul v23.4s, v23.4s, v19.4s
-	FMOVS 32(R7), F24
-	WORD $0x4e040718 // dup v24.4s, v24.s[0]
-	FMOVQ 64(R8), F25
-	FMOVQ 80(R8), F26
-	WORD $0x4e38ce99 // fmla v25.4s, v20.4s, v24.4s
-	WORD $0x4e38ceba // fmla v26.4s, v21.4s, v24.4s
-	FMOVS 68(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 192(R8), F21
-	FMOVQ 208(R8), F24
-	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
-	WORD $0x4e34cef8 // fmla v24.4s, v23.4s, v20.4s
-	FMOVQ F25, 64(R8)
-	FMOVQ F26, 80(R8)
-	FMOVQ F21, 192(R8)
-	FMOVQ F24, 208(R8)
+	FMOVQ 64(R8), F24
+	FMOVQ 80(R8), F25
+	FMOVS 32(R7), F26
+	WORD $0x4f9a1298 // fmla v24.4s, v20.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FMOVQ 192(R8), F20
+	FMOVQ 208(R8), F21
+	FMOVS 68(R7), F26
+	WORD $0x4f9a12d4 // fmla v20.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FMOVQ F24, 64(R8)
+	FMOVQ F25, 80(R8)
+	FMOVQ F20, 192(R8)
+	FMOVQ F21, 208(R8)
 	ADD $72, R7, R7
 	ADD $256, R8, R8
 	CMP R9, R7
@@ -26401,14 +25752,13 @@ rows1_3:
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
 	WORD $0x6e33deb5 // fmul v21.4s, v21.4s, v19.4s
-	FMOVS 32(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 64(R8), F23
-	FMOVQ 80(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 64(R8)
-	FMOVQ F24, 80(R8)
+	FMOVQ 64(R8), F22
+	FMOVQ 80(R8), F23
+	FMOVS 32(R7), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FMOVQ F22, 64(R8)
+	FMOVQ F23, 80(R8)
 	ADD $36, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -26417,12 +25767,9 @@ rows1_3:
 after_rows1_3:
 
 	// Outputs 24 to 31.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 384(R7), PLDL1KEEP
-	PRFM 448(R7), PLDL1KEEP
-	PRFM 512(R7), PLDL1KEEP
+	PRFM 2432(R3), PLDL1KEEP
+	PRFM 2496(R3), PLDL1KEEP
+	PRFM 2560(R3), PLDL1KEEP
 	FMOVQ 352(R3), F2
 	FMOVQ 368(R3), F3
 	WORD $0x6f3c0444 // ushr v4.4s, v2.4s, #4
@@ -26610,22 +25957,20 @@ rows2_4:
 	WORD $0x6e33deb5 // fmul v21.4s, v21.4s, v19.4s
 	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
 	WORD $0x6e33def7 // fmul v23.4s, v23.4s, v19.4s
-	FMOVS 32(R7), F24
-	WORD $0x4e040718 // dup v24.4s, v24.s[0]
-	FMOVQ 96(R8), F25
-	FMOVQ 112(R8), F26
-	WORD $0x4e38ce99 // fmla v25.4s, v20.4s, v24.4s
-	WORD $0x4e38ceba // fmla v26.4s, v21.4s, v24.4s
-	FMOVS 68(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 224(R8), F21
-	FMOVQ 240(R8), F24
-	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
-	WORD $0x4e34cef8 // fmla v24.4s, v23.4s, v20.4s
-	FMOVQ F25, 96(R8)
-	FMOVQ F26, 112(R8)
-	FMOVQ F21, 224(R8)
-	FMOVQ F24, 240(R8)
+	FMOVQ 96(R8), F24
+	FMOVQ 112(R8), F25
+	FMOVS 32(R7), F26
+	WORD $0x4f9a1298 // fmla v24.4s, v20.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FMOVQ 224(R8), F20
+	FMOVQ 240(R8), F21
+	FMOVS 68(R7), F26
+	WORD $0x4f9a12d4 // fmla v20.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FMOVQ F24, 96(R8)
+	FMOVQ F25, 112(R8)
+	FMOVQ F20, 224(R8)
+	FMOVQ F21, 240(R8)
 	ADD $72, R7, R7
 	ADD $256, R8, R8
 	CMP R9, R7
@@ -26700,14 +26045,13 @@ rows1_4:
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
 	WORD $0x6e33deb5 // fmul v21.4s, v21.4s, v19.4s
-	FMOVS 32(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 96(R8), F23
-	FMOVQ 112(R8), F24
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4e36ceb8 // fmla v24.4s, v21.4s, v22.4s
-	FMOVQ F23, 96(R8)
-	FMOVQ F24, 112(R8)
+	FMOVQ 96(R8), F22
+	FMOVQ 112(R8), F23
+	FMOVS 32(R7), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FMOVQ F22, 96(R8)
+	FMOVQ F23, 112(R8)
 	ADD $36, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -26767,11 +26111,8 @@ units:
 panels:
 
 	// Outputs 0 to 7.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 0(R7), PLDL1KEEP
-	PRFM 64(R7), PLDL1KEEP
+	PRFM 2048(R3), PLDL1KEEP
+	PRFM 2112(R3), PLDL1KEEP
 	FMOVQ 64(R3), F2
 	FMOVQ 80(R3), F3
 	WORD $0x6f3c0444 // ushr v4.4s, v2.4s, #4
@@ -26943,34 +26284,30 @@ rows4:
 	WORD $0x6e33df18 // fmul v24.4s, v24.4s, v19.4s
 	WORD $0x6e32df39 // fmul v25.4s, v25.4s, v18.4s
 	WORD $0x6e33df5a // fmul v26.4s, v26.4s, v19.4s
-	FMOVS 32(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 0(R8), F29
-	FMOVQ 16(R8), F30
-	WORD $0x4e3ccf7d // fmla v29.4s, v27.4s, v28.4s
-	WORD $0x4e3cce9e // fmla v30.4s, v20.4s, v28.4s
-	FMOVS 68(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 128(R8), F27
-	FMOVQ 144(R8), F28
-	WORD $0x4e34cebb // fmla v27.4s, v21.4s, v20.4s
-	WORD $0x4e34cedc // fmla v28.4s, v22.4s, v20.4s
-	FMOVS 104(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 0(R8), F28
+	FMOVQ 16(R8), F29
+	FMOVS 32(R7), F30
+	WORD $0x4f9e137c // fmla v28.4s, v27.4s, v30.s[0]
+	WORD $0x4f9e129d // fmla v29.4s, v20.4s, v30.s[0]
+	FMOVQ 128(R8), F20
+	FMOVQ 144(R8), F27
+	FMOVS 68(R7), F30
+	WORD $0x4f9e12b4 // fmla v20.4s, v21.4s, v30.s[0]
+	WORD $0x4f9e12db // fmla v27.4s, v22.4s, v30.s[0]
 	FMOVQ 256(R8), F21
 	FMOVQ 272(R8), F22
-	WORD $0x4e34cef5 // fmla v21.4s, v23.4s, v20.4s
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	FMOVS 140(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS 104(R7), F30
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
 	FMOVQ 384(R8), F23
 	FMOVQ 400(R8), F24
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
-	FMOVQ F29, 0(R8)
-	FMOVQ F30, 16(R8)
-	FMOVQ F27, 128(R8)
-	FMOVQ F28, 144(R8)
+	FMOVS 140(R7), F30
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	FMOVQ F28, 0(R8)
+	FMOVQ F29, 16(R8)
+	FMOVQ F20, 128(R8)
+	FMOVQ F27, 144(R8)
 	FMOVQ F21, 256(R8)
 	FMOVQ F22, 272(R8)
 	FMOVQ F23, 384(R8)
@@ -27009,14 +26346,13 @@ rows1:
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
 	WORD $0x6e33de94 // fmul v20.4s, v20.4s, v19.4s
-	FMOVS 32(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 0(R8), F23
-	FMOVQ 16(R8), F24
-	WORD $0x4e36ceb7 // fmla v23.4s, v21.4s, v22.4s
-	WORD $0x4e36ce98 // fmla v24.4s, v20.4s, v22.4s
-	FMOVQ F23, 0(R8)
-	FMOVQ F24, 16(R8)
+	FMOVQ 0(R8), F22
+	FMOVQ 16(R8), F23
+	FMOVS 32(R7), F24
+	WORD $0x4f9812b6 // fmla v22.4s, v21.4s, v24.s[0]
+	WORD $0x4f981297 // fmla v23.4s, v20.4s, v24.s[0]
+	FMOVQ F22, 0(R8)
+	FMOVQ F23, 16(R8)
 	ADD $36, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -27025,11 +26361,8 @@ rows1:
 after_rows1:
 
 	// Outputs 8 to 15.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 128(R7), PLDL1KEEP
-	PRFM 192(R7), PLDL1KEEP
+	PRFM 2176(R3), PLDL1KEEP
+	PRFM 2240(R3), PLDL1KEEP
 	FMOVQ 96(R3), F2
 	FMOVQ 112(R3), F3
 	WORD $0x6f3c0444 // ushr v4.4s, v2.4s, #4
@@ -27201,34 +26534,30 @@ rows4_2:
 	WORD $0x6e33df18 // fmul v24.4s, v24.4s, v19.4s
 	WORD $0x6e32df39 // fmul v25.4s, v25.4s, v18.4s
 	WORD $0x6e33df5a // fmul v26.4s, v26.4s, v19.4s
-	FMOVS 32(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 32(R8), F29
-	FMOVQ 48(R8), F30
-	WORD $0x4e3ccf7d // fmla v29.4s, v27.4s, v28.4s
-	WORD $0x4e3cce9e // fmla v30.4s, v20.4s, v28.4s
-	FMOVS 68(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 160(R8), F27
-	FMOVQ 176(R8), F28
-	WORD $0x4e34cebb // fmla v27.4s, v21.4s, v20.4s
-	WORD $0x4e34cedc // fmla v28.4s, v22.4s, v20.4s
-	FMOVS 104(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 32(R8), F28
+	FMOVQ 48(R8), F29
+	FMOVS 32(R7), F30
+	WORD $0x4f9e137c // fmla v28.4s, v27.4s, v30.s[0]
+	WORD $0x4f9e129d // fmla v29.4s, v20.4s, v30.s[0]
+	FMOVQ 160(R8), F20
+	FMOVQ 176(R8), F27
+	FMOVS 68(R7), F30
+	WORD $0x4f9e12b4 // fmla v20.4s, v21.4s, v30.s[0]
+	WORD $0x4f9e12db // fmla v27.4s, v22.4s, v30.s[0]
 	FMOVQ 288(R8), F21
 	FMOVQ 304(R8), F22
-	WORD $0x4e34cef5 // fmla v21.4s, v23.4s, v20.4s
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	FMOVS 140(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS 104(R7), F30
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
 	FMOVQ 416(R8), F23
 	FMOVQ 432(R8), F24
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
-	FMOVQ F29, 32(R8)
-	FMOVQ F30, 48(R8)
-	FMOVQ F27, 160(R8)
-	FMOVQ F28, 176(R8)
+	FMOVS 140(R7), F30
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	FMOVQ F28, 32(R8)
+	FMOVQ F29, 48(R8)
+	FMOVQ F20, 160(R8)
+	FMOVQ F27, 176(R8)
 	FMOVQ F21, 288(R8)
 	FMOVQ F22, 304(R8)
 	FMOVQ F23, 416(R8)
@@ -27267,14 +26596,13 @@ rows1_2:
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
 	WORD $0x6e33de94 // fmul v20.4s, v20.4s, v19.4s
-	FMOVS 32(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 32(R8), F23
-	FMOVQ 48(R8), F24
-	WORD $0x4e36ceb7 // fmla v23.4s, v21.4s, v22.4s
-	WORD $0x4e36ce98 // fmla v24.4s, v20.4s, v22.4s
-	FMOVQ F23, 32(R8)
-	FMOVQ F24, 48(R8)
+	FMOVQ 32(R8), F22
+	FMOVQ 48(R8), F23
+	FMOVS 32(R7), F24
+	WORD $0x4f9812b6 // fmla v22.4s, v21.4s, v24.s[0]
+	WORD $0x4f981297 // fmla v23.4s, v20.4s, v24.s[0]
+	FMOVQ F22, 32(R8)
+	FMOVQ F23, 48(R8)
 	ADD $36, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -27283,11 +26611,8 @@ rows1_2:
 after_rows1_2:
 
 	// Outputs 16 to 23.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 256(R7), PLDL1KEEP
-	PRFM 320(R7), PLDL1KEEP
+	PRFM 2304(R3), PLDL1KEEP
+	PRFM 2368(R3), PLDL1KEEP
 	FMOVQ 320(R3), F2
 	FMOVQ 336(R3), F3
 	WORD $0x6f3c0444 // ushr v4.4s, v2.4s, #4
@@ -27459,34 +26784,30 @@ rows4_3:
 	WORD $0x6e33df18 // fmul v24.4s, v24.4s, v19.4s
 	WORD $0x6e32df39 // fmul v25.4s, v25.4s, v18.4s
 	WORD $0x6e33df5a // fmul v26.4s, v26.4s, v19.4s
-	FMOVS 32(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 64(R8), F29
-	FMOVQ 80(R8), F30
-	WORD $0x4e3ccf7d // fmla v29.4s, v27.4s, v28.4s
-	WORD $0x4e3cce9e // fmla v30.4s, v20.4s, v28.4s
-	FMOVS 68(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 192(R8), F27
-	FMOVQ 208(R8), F28
-	WORD $0x4e34cebb // fmla v27.4s, v21.4s, v20.4s
-	WORD $0x4e34cedc // fmla v28.4s, v22.4s, v20.4s
-	FMOVS 104(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 64(R8), F28
+	FMOVQ 80(R8), F29
+	FMOVS 32(R7), F30
+	WORD $0x4f9e137c // fmla v28.4s, v27.4s, v30.s[0]
+	WORD $0x4f9e129d // fmla v29.4s, v20.4s, v30.s[0]
+	FMOVQ 192(R8), F20
+	FMOVQ 208(R8), F27
+	FMOVS 68(R7), F30
+	WORD $0x4f9e12b4 // fmla v20.4s, v21.4s, v30.s[0]
+	WORD $0x4f9e12db // fmla v27.4s, v22.4s, v30.s[0]
 	FMOVQ 320(R8), F21
 	FMOVQ 336(R8), F22
-	WORD $0x4e34cef5 // fmla v21.4s, v23.4s, v20.4s
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	FMOVS 140(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS 104(R7), F30
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
 	FMOVQ 448(R8), F23
 	FMOVQ 464(R8), F24
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
-	FMOVQ F29, 64(R8)
-	FMOVQ F30, 80(R8)
-	FMOVQ F27, 192(R8)
-	FMOVQ F28, 208(R8)
+	FMOVS 140(R7), F30
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	FMOVQ F28, 64(R8)
+	FMOVQ F29, 80(R8)
+	FMOVQ F20, 192(R8)
+	FMOVQ F27, 208(R8)
 	FMOVQ F21, 320(R8)
 	FMOVQ F22, 336(R8)
 	FMOVQ F23, 448(R8)
@@ -27525,14 +26846,13 @@ rows1_3:
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
 	WORD $0x6e33de94 // fmul v20.4s, v20.4s, v19.4s
-	FMOVS 32(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 64(R8), F23
-	FMOVQ 80(R8), F24
-	WORD $0x4e36ceb7 // fmla v23.4s, v21.4s, v22.4s
-	WORD $0x4e36ce98 // fmla v24.4s, v20.4s, v22.4s
-	FMOVQ F23, 64(R8)
-	FMOVQ F24, 80(R8)
+	FMOVQ 64(R8), F22
+	FMOVQ 80(R8), F23
+	FMOVS 32(R7), F24
+	WORD $0x4f9812b6 // fmla v22.4s, v21.4s, v24.s[0]
+	WORD $0x4f981297 // fmla v23.4s, v20.4s, v24.s[0]
+	FMOVQ F22, 64(R8)
+	FMOVQ F23, 80(R8)
 	ADD $36, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -27541,12 +26861,9 @@ rows1_3:
 after_rows1_3:
 
 	// Outputs 24 to 31.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 384(R7), PLDL1KEEP
-	PRFM 448(R7), PLDL1KEEP
-	PRFM 512(R7), PLDL1KEEP
+	PRFM 2432(R3), PLDL1KEEP
+	PRFM 2496(R3), PLDL1KEEP
+	PRFM 2560(R3), PLDL1KEEP
 	FMOVQ 352(R3), F2
 	FMOVQ 368(R3), F3
 	WORD $0x6f3c0444 // ushr v4.4s, v2.4s, #4
@@ -27718,34 +27035,30 @@ rows4_4:
 	WORD $0x6e33df18 // fmul v24.4s, v24.4s, v19.4s
 	WORD $0x6e32df39 // fmul v25.4s, v25.4s, v18.4s
 	WORD $0x6e33df5a // fmul v26.4s, v26.4s, v19.4s
-	FMOVS 32(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	FMOVQ 96(R8), F29
-	FMOVQ 112(R8), F30
-	WORD $0x4e3ccf7d // fmla v29.4s, v27.4s, v28.4s
-	WORD $0x4e3cce9e // fmla v30.4s, v20.4s, v28.4s
-	FMOVS 68(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVQ 224(R8), F27
-	FMOVQ 240(R8), F28
-	WORD $0x4e34cebb // fmla v27.4s, v21.4s, v20.4s
-	WORD $0x4e34cedc // fmla v28.4s, v22.4s, v20.4s
-	FMOVS 104(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVQ 96(R8), F28
+	FMOVQ 112(R8), F29
+	FMOVS 32(R7), F30
+	WORD $0x4f9e137c // fmla v28.4s, v27.4s, v30.s[0]
+	WORD $0x4f9e129d // fmla v29.4s, v20.4s, v30.s[0]
+	FMOVQ 224(R8), F20
+	FMOVQ 240(R8), F27
+	FMOVS 68(R7), F30
+	WORD $0x4f9e12b4 // fmla v20.4s, v21.4s, v30.s[0]
+	WORD $0x4f9e12db // fmla v27.4s, v22.4s, v30.s[0]
 	FMOVQ 352(R8), F21
 	FMOVQ 368(R8), F22
-	WORD $0x4e34cef5 // fmla v21.4s, v23.4s, v20.4s
-	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
-	FMOVS 140(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS 104(R7), F30
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
 	FMOVQ 480(R8), F23
 	FMOVQ 496(R8), F24
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
-	FMOVQ F29, 96(R8)
-	FMOVQ F30, 112(R8)
-	FMOVQ F27, 224(R8)
-	FMOVQ F28, 240(R8)
+	FMOVS 140(R7), F30
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	FMOVQ F28, 96(R8)
+	FMOVQ F29, 112(R8)
+	FMOVQ F20, 224(R8)
+	FMOVQ F27, 240(R8)
 	FMOVQ F21, 352(R8)
 	FMOVQ F22, 368(R8)
 	FMOVQ F23, 480(R8)
@@ -27784,14 +27097,13 @@ rows1_4:
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
 	WORD $0x6e33de94 // fmul v20.4s, v20.4s, v19.4s
-	FMOVS 32(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVQ 96(R8), F23
-	FMOVQ 112(R8), F24
-	WORD $0x4e36ceb7 // fmla v23.4s, v21.4s, v22.4s
-	WORD $0x4e36ce98 // fmla v24.4s, v20.4s, v22.4s
-	FMOVQ F23, 96(R8)
-	FMOVQ F24, 112(R8)
+	FMOVQ 96(R8), F22
+	FMOVQ 112(R8), F23
+	FMOVS 32(R7), F24
+	WORD $0x4f9812b6 // fmla v22.4s, v21.4s, v24.s[0]
+	WORD $0x4f981297 // fmla v23.4s, v20.4s, v24.s[0]
+	FMOVQ F22, 96(R8)
+	FMOVQ F23, 112(R8)
 	ADD $36, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -27860,11 +27172,8 @@ units:
 panels:
 
 	// Outputs 0 to 7.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 0(R7), PLDL1KEEP
-	PRFM 64(R7), PLDL1KEEP
+	PRFM 2048(R3), PLDL1KEEP
+	PRFM 2112(R3), PLDL1KEEP
 	FMOVQ 32(R3), F2
 	FMOVQ 48(R3), F3
 	WORD $0x6f3c0444 // ushr v4.4s, v2.4s, #4
@@ -28156,42 +27465,42 @@ rows4:
 	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
 	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
-	FMOVS 32(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x6e3cde5d // fmul v29.4s, v18.4s, v28.4s
-	WORD $0x6e3cde7c // fmul v28.4s, v19.4s, v28.4s
-	FMOVQ 0(R8), F30
-	FMOVQ 16(R8), F31
-	WORD $0x4e3dce9e // fmla v30.4s, v20.4s, v29.4s
-	WORD $0x4e3ccebf // fmla v31.4s, v21.4s, v28.4s
-	FMOVS 72(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x6e34de55 // fmul v21.4s, v18.4s, v20.4s
-	WORD $0x6e34de74 // fmul v20.4s, v19.4s, v20.4s
-	FMOVQ 128(R8), F28
-	FMOVQ 144(R8), F29
-	WORD $0x4e35cedc // fmla v28.4s, v22.4s, v21.4s
-	WORD $0x4e34cefd // fmla v29.4s, v23.4s, v20.4s
-	FMOVS 112(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x6e34de55 // fmul v21.4s, v18.4s, v20.4s
-	WORD $0x6e34de74 // fmul v20.4s, v19.4s, v20.4s
+	FMOVQ 0(R8), F28
+	FMOVQ 16(R8), F29
+	FMOVS 32(R7), F30
+	WORD $0x4e0407de // dup v30.4s, v30.s[0]
+	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
+	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
+	WORD $0x4e3fce9c // fmla v28.4s, v20.4s, v31.4s
+	WORD $0x4e3ecebd // fmla v29.4s, v21.4s, v30.4s
+	FMOVQ 128(R8), F20
+	FMOVQ 144(R8), F21
+	FMOVS 72(R7), F30
+	WORD $0x4e0407de // dup v30.4s, v30.s[0]
+	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
+	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
+	WORD $0x4e3fced4 // fmla v20.4s, v22.4s, v31.4s
+	WORD $0x4e3ecef5 // fmla v21.4s, v23.4s, v30.4s
 	FMOVQ 256(R8), F22
 	FMOVQ 272(R8), F23
-	WORD $0x4e35cf16 // fmla v22.4s, v24.4s, v21.4s
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVS 152(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x6e34de55 // fmul v21.4s, v18.4s, v20.4s
-	WORD $0x6e34de74 // fmul v20.4s, v19.4s, v20.4s
+	FMOVS 112(R7), F30
+	WORD $0x4e0407de // dup v30.4s, v30.s[0]
+	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
+	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
+	WORD $0x4e3fcf16 // fmla v22.4s, v24.4s, v31.4s
+	WORD $0x4e3ecf37 // fmla v23.4s, v25.4s, v30.4s
 	FMOVQ 384(R8), F24
 	FMOVQ 400(R8), F25
-	WORD $0x4e35cf58 // fmla v24.4s, v26.4s, v21.4s
-	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
-	FMOVQ F30, 0(R8)
-	FMOVQ F31, 16(R8)
-	FMOVQ F28, 128(R8)
-	FMOVQ F29, 144(R8)
+	FMOVS 152(R7), F30
+	WORD $0x4e0407de // dup v30.4s, v30.s[0]
+	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
+	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
+	WORD $0x4e3fcf58 // fmla v24.4s, v26.4s, v31.4s
+	WORD $0x4e3ecf79 // fmla v25.4s, v27.4s, v30.4s
+	FMOVQ F28, 0(R8)
+	FMOVQ F29, 16(R8)
+	FMOVQ F20, 128(R8)
+	FMOVQ F21, 144(R8)
 	FMOVQ F22, 256(R8)
 	FMOVQ F23, 272(R8)
 	FMOVQ F24, 384(R8)
@@ -28260,16 +27569,16 @@ rows1:
 	WORD $0x4eb686b5 // add v21.4s, v21.4s, v22.4s
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	FMOVS 32(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x6e36de57 // fmul v23.4s, v18.4s, v22.4s
-	WORD $0x6e36de76 // fmul v22.4s, v19.4s, v22.4s
-	FMOVQ 0(R8), F24
-	FMOVQ 16(R8), F25
-	WORD $0x4e37ce98 // fmla v24.4s, v20.4s, v23.4s
-	WORD $0x4e36ceb9 // fmla v25.4s, v21.4s, v22.4s
-	FMOVQ F24, 0(R8)
-	FMOVQ F25, 16(R8)
+	FMOVQ 0(R8), F22
+	FMOVQ 16(R8), F23
+	FMOVS 32(R7), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	WORD $0x6e38de59 // fmul v25.4s, v18.4s, v24.4s
+	WORD $0x6e38de78 // fmul v24.4s, v19.4s, v24.4s
+	WORD $0x4e39ce96 // fmla v22.4s, v20.4s, v25.4s
+	WORD $0x4e38ceb7 // fmla v23.4s, v21.4s, v24.4s
+	FMOVQ F22, 0(R8)
+	FMOVQ F23, 16(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -28278,11 +27587,8 @@ rows1:
 after_rows1:
 
 	// Outputs 8 to 15.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 128(R7), PLDL1KEEP
-	PRFM 192(R7), PLDL1KEEP
+	PRFM 2176(R3), PLDL1KEEP
+	PRFM 2240(R3), PLDL1KEEP
 	FMOVQ 64(R3), F2
 	FMOVQ 80(R3), F3
 	WORD $0x6f3c0444 // ushr v4.4s, v2.4s, #4
@@ -28574,42 +27880,42 @@ rows4_2:
 	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
 	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
-	FMOVS 32(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x6e3cde5d // fmul v29.4s, v18.4s, v28.4s
-	WORD $0x6e3cde7c // fmul v28.4s, v19.4s, v28.4s
-	FMOVQ 32(R8), F30
-	FMOVQ 48(R8), F31
-	WORD $0x4e3dce9e // fmla v30.4s, v20.4s, v29.4s
-	WORD $0x4e3ccebf // fmla v31.4s, v21.4s, v28.4s
-	FMOVS 72(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x6e34de55 // fmul v21.4s, v18.4s, v20.4s
-	WORD $0x6e34de74 // fmul v20.4s, v19.4s, v20.4s
-	FMOVQ 160(R8), F28
-	FMOVQ 176(R8), F29
-	WORD $0x4e35cedc // fmla v28.4s, v22.4s, v21.4s
-	WORD $0x4e34cefd // fmla v29.4s, v23.4s, v20.4s
-	FMOVS 112(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x6e34de55 // fmul v21.4s, v18.4s, v20.4s
-	WORD $0x6e34de74 // fmul v20.4s, v19.4s, v20.4s
+	FMOVQ 32(R8), F28
+	FMOVQ 48(R8), F29
+	FMOVS 32(R7), F30
+	WORD $0x4e0407de // dup v30.4s, v30.s[0]
+	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
+	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
+	WORD $0x4e3fce9c // fmla v28.4s, v20.4s, v31.4s
+	WORD $0x4e3ecebd // fmla v29.4s, v21.4s, v30.4s
+	FMOVQ 160(R8), F20
+	FMOVQ 176(R8), F21
+	FMOVS 72(R7), F30
+	WORD $0x4e0407de // dup v30.4s, v30.s[0]
+	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
+	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
+	WORD $0x4e3fced4 // fmla v20.4s, v22.4s, v31.4s
+	WORD $0x4e3ecef5 // fmla v21.4s, v23.4s, v30.4s
 	FMOVQ 288(R8), F22
 	FMOVQ 304(R8), F23
-	WORD $0x4e35cf16 // fmla v22.4s, v24.4s, v21.4s
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVS 152(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x6e34de55 // fmul v21.4s, v18.4s, v20.4s
-	WORD $0x6e34de74 // fmul v20.4s, v19.4s, v20.4s
+	FMOVS 112(R7), F30
+	WORD $0x4e0407de // dup v30.4s, v30.s[0]
+	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
+	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
+	WORD $0x4e3fcf16 // fmla v22.4s, v24.4s, v31.4s
+	WORD $0x4e3ecf37 // fmla v23.4s, v25.4s, v30.4s
 	FMOVQ 416(R8), F24
 	FMOVQ 432(R8), F25
-	WORD $0x4e35cf58 // fmla v24.4s, v26.4s, v21.4s
-	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
-	FMOVQ F30, 32(R8)
-	FMOVQ F31, 48(R8)
-	FMOVQ F28, 160(R8)
-	FMOVQ F29, 176(R8)
+	FMOVS 152(R7), F30
+	WORD $0x4e0407de // dup v30.4s, v30.s[0]
+	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
+	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
+	WORD $0x4e3fcf58 // fmla v24.4s, v26.4s, v31.4s
+	WORD $0x4e3ecf79 // fmla v25.4s, v27.4s, v30.4s
+	FMOVQ F28, 32(R8)
+	FMOVQ F29, 48(R8)
+	FMOVQ F20, 160(R8)
+	FMOVQ F21, 176(R8)
 	FMOVQ F22, 288(R8)
 	FMOVQ F23, 304(R8)
 	FMOVQ F24, 416(R8)
@@ -28678,16 +27984,16 @@ rows1_2:
 	WORD $0x4eb686b5 // add v21.4s, v21.4s, v22.4s
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	FMOVS 32(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x6e36de57 // fmul v23.4s, v18.4s, v22.4s
-	WORD $0x6e36de76 // fmul v22.4s, v19.4s, v22.4s
-	FMOVQ 32(R8), F24
-	FMOVQ 48(R8), F25
-	WORD $0x4e37ce98 // fmla v24.4s, v20.4s, v23.4s
-	WORD $0x4e36ceb9 // fmla v25.4s, v21.4s, v22.4s
-	FMOVQ F24, 32(R8)
-	FMOVQ F25, 48(R8)
+	FMOVQ 32(R8), F22
+	FMOVQ 48(R8), F23
+	FMOVS 32(R7), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	WORD $0x6e38de59 // fmul v25.4s, v18.4s, v24.4s
+	WORD $0x6e38de78 // fmul v24.4s, v19.4s, v24.4s
+	WORD $0x4e39ce96 // fmla v22.4s, v20.4s, v25.4s
+	WORD $0x4e38ceb7 // fmla v23.4s, v21.4s, v24.4s
+	FMOVQ F22, 32(R8)
+	FMOVQ F23, 48(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -28696,11 +28002,8 @@ rows1_2:
 after_rows1_2:
 
 	// Outputs 16 to 23.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 256(R7), PLDL1KEEP
-	PRFM 320(R7), PLDL1KEEP
+	PRFM 2304(R3), PLDL1KEEP
+	PRFM 2368(R3), PLDL1KEEP
 	FMOVQ 288(R3), F2
 	FMOVQ 304(R3), F3
 	WORD $0x6f3c0444 // ushr v4.4s, v2.4s, #4
@@ -28992,42 +28295,42 @@ rows4_3:
 	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
 	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
-	FMOVS 32(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x6e3cde5d // fmul v29.4s, v18.4s, v28.4s
-	WORD $0x6e3cde7c // fmul v28.4s, v19.4s, v28.4s
-	FMOVQ 64(R8), F30
-	FMOVQ 80(R8), F31
-	WORD $0x4e3dce9e // fmla v30.4s, v20.4s, v29.4s
-	WORD $0x4e3ccebf // fmla v31.4s, v21.4s, v28.4s
-	FMOVS 72(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x6e34de55 // fmul v21.4s, v18.4s, v20.4s
-	WORD $0x6e34de74 // fmul v20.4s, v19.4s, v20.4s
-	FMOVQ 192(R8), F28
-	FMOVQ 208(R8), F29
-	WORD $0x4e35cedc // fmla v28.4s, v22.4s, v21.4s
-	WORD $0x4e34cefd // fmla v29.4s, v23.4s, v20.4s
-	FMOVS 112(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x6e34de55 // fmul v21.4s, v18.4s, v20.4s
-	WORD $0x6e34de74 // fmul v20.4s, v19.4s, v20.4s
+	FMOVQ 64(R8), F28
+	FMOVQ 80(R8), F29
+	FMOVS 32(R7), F30
+	WORD $0x4e0407de // dup v30.4s, v30.s[0]
+	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
+	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
+	WORD $0x4e3fce9c // fmla v28.4s, v20.4s, v31.4s
+	WORD $0x4e3ecebd // fmla v29.4s, v21.4s, v30.4s
+	FMOVQ 192(R8), F20
+	FMOVQ 208(R8), F21
+	FMOVS 72(R7), F30
+	WORD $0x4e0407de // dup v30.4s, v30.s[0]
+	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
+	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
+	WORD $0x4e3fced4 // fmla v20.4s, v22.4s, v31.4s
+	WORD $0x4e3ecef5 // fmla v21.4s, v23.4s, v30.4s
 	FMOVQ 320(R8), F22
 	FMOVQ 336(R8), F23
-	WORD $0x4e35cf16 // fmla v22.4s, v24.4s, v21.4s
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVS 152(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x6e34de55 // fmul v21.4s, v18.4s, v20.4s
-	WORD $0x6e34de74 // fmul v20.4s, v19.4s, v20.4s
+	FMOVS 112(R7), F30
+	WORD $0x4e0407de // dup v30.4s, v30.s[0]
+	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
+	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
+	WORD $0x4e3fcf16 // fmla v22.4s, v24.4s, v31.4s
+	WORD $0x4e3ecf37 // fmla v23.4s, v25.4s, v30.4s
 	FMOVQ 448(R8), F24
 	FMOVQ 464(R8), F25
-	WORD $0x4e35cf58 // fmla v24.4s, v26.4s, v21.4s
-	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
-	FMOVQ F30, 64(R8)
-	FMOVQ F31, 80(R8)
-	FMOVQ F28, 192(R8)
-	FMOVQ F29, 208(R8)
+	FMOVS 152(R7), F30
+	WORD $0x4e0407de // dup v30.4s, v30.s[0]
+	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
+	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
+	WORD $0x4e3fcf58 // fmla v24.4s, v26.4s, v31.4s
+	WORD $0x4e3ecf79 // fmla v25.4s, v27.4s, v30.4s
+	FMOVQ F28, 64(R8)
+	FMOVQ F29, 80(R8)
+	FMOVQ F20, 192(R8)
+	FMOVQ F21, 208(R8)
 	FMOVQ F22, 320(R8)
 	FMOVQ F23, 336(R8)
 	FMOVQ F24, 448(R8)
@@ -29096,16 +28399,16 @@ rows1_3:
 	WORD $0x4eb686b5 // add v21.4s, v21.4s, v22.4s
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	FMOVS 32(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x6e36de57 // fmul v23.4s, v18.4s, v22.4s
-	WORD $0x6e36de76 // fmul v22.4s, v19.4s, v22.4s
-	FMOVQ 64(R8), F24
-	FMOVQ 80(R8), F25
-	WORD $0x4e37ce98 // fmla v24.4s, v20.4s, v23.4s
-	WORD $0x4e36ceb9 // fmla v25.4s, v21.4s, v22.4s
-	FMOVQ F24, 64(R8)
-	FMOVQ F25, 80(R8)
+	FMOVQ 64(R8), F22
+	FMOVQ 80(R8), F23
+	FMOVS 32(R7), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	WORD $0x6e38de59 // fmul v25.4s, v18.4s, v24.4s
+	WORD $0x6e38de78 // fmul v24.4s, v19.4s, v24.4s
+	WORD $0x4e39ce96 // fmla v22.4s, v20.4s, v25.4s
+	WORD $0x4e38ceb7 // fmla v23.4s, v21.4s, v24.4s
+	FMOVQ F22, 64(R8)
+	FMOVQ F23, 80(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -29114,12 +28417,9 @@ rows1_3:
 after_rows1_3:
 
 	// Outputs 24 to 31.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 384(R7), PLDL1KEEP
-	PRFM 448(R7), PLDL1KEEP
-	PRFM 512(R7), PLDL1KEEP
+	PRFM 2432(R3), PLDL1KEEP
+	PRFM 2496(R3), PLDL1KEEP
+	PRFM 2560(R3), PLDL1KEEP
 	FMOVQ 320(R3), F2
 	FMOVQ 336(R3), F3
 	WORD $0x6f3c0444 // ushr v4.4s, v2.4s, #4
@@ -29411,42 +28711,42 @@ rows4_4:
 	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
 	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
-	FMOVS 32(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x6e3cde5d // fmul v29.4s, v18.4s, v28.4s
-	WORD $0x6e3cde7c // fmul v28.4s, v19.4s, v28.4s
-	FMOVQ 96(R8), F30
-	FMOVQ 112(R8), F31
-	WORD $0x4e3dce9e // fmla v30.4s, v20.4s, v29.4s
-	WORD $0x4e3ccebf // fmla v31.4s, v21.4s, v28.4s
-	FMOVS 72(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x6e34de55 // fmul v21.4s, v18.4s, v20.4s
-	WORD $0x6e34de74 // fmul v20.4s, v19.4s, v20.4s
-	FMOVQ 224(R8), F28
-	FMOVQ 240(R8), F29
-	WORD $0x4e35cedc // fmla v28.4s, v22.4s, v21.4s
-	WORD $0x4e34cefd // fmla v29.4s, v23.4s, v20.4s
-	FMOVS 112(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x6e34de55 // fmul v21.4s, v18.4s, v20.4s
-	WORD $0x6e34de74 // fmul v20.4s, v19.4s, v20.4s
+	FMOVQ 96(R8), F28
+	FMOVQ 112(R8), F29
+	FMOVS 32(R7), F30
+	WORD $0x4e0407de // dup v30.4s, v30.s[0]
+	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
+	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
+	WORD $0x4e3fce9c // fmla v28.4s, v20.4s, v31.4s
+	WORD $0x4e3ecebd // fmla v29.4s, v21.4s, v30.4s
+	FMOVQ 224(R8), F20
+	FMOVQ 240(R8), F21
+	FMOVS 72(R7), F30
+	WORD $0x4e0407de // dup v30.4s, v30.s[0]
+	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
+	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
+	WORD $0x4e3fced4 // fmla v20.4s, v22.4s, v31.4s
+	WORD $0x4e3ecef5 // fmla v21.4s, v23.4s, v30.4s
 	FMOVQ 352(R8), F22
 	FMOVQ 368(R8), F23
-	WORD $0x4e35cf16 // fmla v22.4s, v24.4s, v21.4s
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVS 152(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x6e34de55 // fmul v21.4s, v18.4s, v20.4s
-	WORD $0x6e34de74 // fmul v20.4s, v19.4s, v20.4s
+	FMOVS 112(R7), F30
+	WORD $0x4e0407de // dup v30.4s, v30.s[0]
+	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
+	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
+	WORD $0x4e3fcf16 // fmla v22.4s, v24.4s, v31.4s
+	WORD $0x4e3ecf37 // fmla v23.4s, v25.4s, v30.4s
 	FMOVQ 480(R8), F24
 	FMOVQ 496(R8), F25
-	WORD $0x4e35cf58 // fmla v24.4s, v26.4s, v21.4s
-	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
-	FMOVQ F30, 96(R8)
-	FMOVQ F31, 112(R8)
-	FMOVQ F28, 224(R8)
-	FMOVQ F29, 240(R8)
+	FMOVS 152(R7), F30
+	WORD $0x4e0407de // dup v30.4s, v30.s[0]
+	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
+	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
+	WORD $0x4e3fcf58 // fmla v24.4s, v26.4s, v31.4s
+	WORD $0x4e3ecf79 // fmla v25.4s, v27.4s, v30.4s
+	FMOVQ F28, 96(R8)
+	FMOVQ F29, 112(R8)
+	FMOVQ F20, 224(R8)
+	FMOVQ F21, 240(R8)
 	FMOVQ F22, 352(R8)
 	FMOVQ F23, 368(R8)
 	FMOVQ F24, 480(R8)
@@ -29515,16 +28815,16 @@ rows1_4:
 	WORD $0x4eb686b5 // add v21.4s, v21.4s, v22.4s
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	FMOVS 32(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x6e36de57 // fmul v23.4s, v18.4s, v22.4s
-	WORD $0x6e36de76 // fmul v22.4s, v19.4s, v22.4s
-	FMOVQ 96(R8), F24
-	FMOVQ 112(R8), F25
-	WORD $0x4e37ce98 // fmla v24.4s, v20.4s, v23.4s
-	WORD $0x4e36ceb9 // fmla v25.4s, v21.4s, v22.4s
-	FMOVQ F24, 96(R8)
-	FMOVQ F25, 112(R8)
+	FMOVQ 96(R8), F22
+	FMOVQ 112(R8), F23
+	FMOVS 32(R7), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	WORD $0x6e38de59 // fmul v25.4s, v18.4s, v24.4s
+	WORD $0x6e38de78 // fmul v24.4s, v19.4s, v24.4s
+	WORD $0x4e39ce96 // fmla v22.4s, v20.4s, v25.4s
+	WORD $0x4e38ceb7 // fmla v23.4s, v21.4s, v24.4s
+	FMOVQ F22, 96(R8)
+	FMOVQ F23, 112(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -29586,11 +28886,8 @@ units:
 panels:
 
 	// Outputs 0 to 7.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 0(R7), PLDL1KEEP
-	PRFM 64(R7), PLDL1KEEP
+	PRFM 2048(R3), PLDL1KEEP
+	PRFM 2112(R3), PLDL1KEEP
 	FMOVQ 32(R3), F2
 	FMOVQ 48(R3), F3
 	WORD $0x6f3c0444 // ushr v4.4s, v2.4s, #4
@@ -29758,42 +29055,42 @@ rows4:
 	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
 	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
-	FMOVS 32(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x6e3cde5d // fmul v29.4s, v18.4s, v28.4s
-	WORD $0x6e3cde7c // fmul v28.4s, v19.4s, v28.4s
-	FMOVQ 0(R8), F30
-	FMOVQ 16(R8), F31
-	WORD $0x4e3dce9e // fmla v30.4s, v20.4s, v29.4s
-	WORD $0x4e3ccebf // fmla v31.4s, v21.4s, v28.4s
-	FMOVS 72(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x6e34de55 // fmul v21.4s, v18.4s, v20.4s
-	WORD $0x6e34de74 // fmul v20.4s, v19.4s, v20.4s
-	FMOVQ 128(R8), F28
-	FMOVQ 144(R8), F29
-	WORD $0x4e35cedc // fmla v28.4s, v22.4s, v21.4s
-	WORD $0x4e34cefd // fmla v29.4s, v23.4s, v20.4s
-	FMOVS 112(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x6e34de55 // fmul v21.4s, v18.4s, v20.4s
-	WORD $0x6e34de74 // fmul v20.4s, v19.4s, v20.4s
+	FMOVQ 0(R8), F28
+	FMOVQ 16(R8), F29
+	FMOVS 32(R7), F30
+	WORD $0x4e0407de // dup v30.4s, v30.s[0]
+	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
+	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
+	WORD $0x4e3fce9c // fmla v28.4s, v20.4s, v31.4s
+	WORD $0x4e3ecebd // fmla v29.4s, v21.4s, v30.4s
+	FMOVQ 128(R8), F20
+	FMOVQ 144(R8), F21
+	FMOVS 72(R7), F30
+	WORD $0x4e0407de // dup v30.4s, v30.s[0]
+	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
+	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
+	WORD $0x4e3fced4 // fmla v20.4s, v22.4s, v31.4s
+	WORD $0x4e3ecef5 // fmla v21.4s, v23.4s, v30.4s
 	FMOVQ 256(R8), F22
 	FMOVQ 272(R8), F23
-	WORD $0x4e35cf16 // fmla v22.4s, v24.4s, v21.4s
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVS 152(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x6e34de55 // fmul v21.4s, v18.4s, v20.4s
-	WORD $0x6e34de74 // fmul v20.4s, v19.4s, v20.4s
+	FMOVS 112(R7), F30
+	WORD $0x4e0407de // dup v30.4s, v30.s[0]
+	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
+	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
+	WORD $0x4e3fcf16 // fmla v22.4s, v24.4s, v31.4s
+	WORD $0x4e3ecf37 // fmla v23.4s, v25.4s, v30.4s
 	FMOVQ 384(R8), F24
 	FMOVQ 400(R8), F25
-	WORD $0x4e35cf58 // fmla v24.4s, v26.4s, v21.4s
-	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
-	FMOVQ F30, 0(R8)
-	FMOVQ F31, 16(R8)
-	FMOVQ F28, 128(R8)
-	FMOVQ F29, 144(R8)
+	FMOVS 152(R7), F30
+	WORD $0x4e0407de // dup v30.4s, v30.s[0]
+	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
+	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
+	WORD $0x4e3fcf58 // fmla v24.4s, v26.4s, v31.4s
+	WORD $0x4e3ecf79 // fmla v25.4s, v27.4s, v30.4s
+	FMOVQ F28, 0(R8)
+	FMOVQ F29, 16(R8)
+	FMOVQ F20, 128(R8)
+	FMOVQ F21, 144(R8)
 	FMOVQ F22, 256(R8)
 	FMOVQ F23, 272(R8)
 	FMOVQ F24, 384(R8)
@@ -29831,16 +29128,16 @@ rows1:
 	WORD $0x4fb6ea35 // sdot v21.4s, v17.16b, v22.4b[3]
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	FMOVS 32(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x6e36de57 // fmul v23.4s, v18.4s, v22.4s
-	WORD $0x6e36de76 // fmul v22.4s, v19.4s, v22.4s
-	FMOVQ 0(R8), F24
-	FMOVQ 16(R8), F25
-	WORD $0x4e37ce98 // fmla v24.4s, v20.4s, v23.4s
-	WORD $0x4e36ceb9 // fmla v25.4s, v21.4s, v22.4s
-	FMOVQ F24, 0(R8)
-	FMOVQ F25, 16(R8)
+	FMOVQ 0(R8), F22
+	FMOVQ 16(R8), F23
+	FMOVS 32(R7), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	WORD $0x6e38de59 // fmul v25.4s, v18.4s, v24.4s
+	WORD $0x6e38de78 // fmul v24.4s, v19.4s, v24.4s
+	WORD $0x4e39ce96 // fmla v22.4s, v20.4s, v25.4s
+	WORD $0x4e38ceb7 // fmla v23.4s, v21.4s, v24.4s
+	FMOVQ F22, 0(R8)
+	FMOVQ F23, 16(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -29849,11 +29146,8 @@ rows1:
 after_rows1:
 
 	// Outputs 8 to 15.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 128(R7), PLDL1KEEP
-	PRFM 192(R7), PLDL1KEEP
+	PRFM 2176(R3), PLDL1KEEP
+	PRFM 2240(R3), PLDL1KEEP
 	FMOVQ 64(R3), F2
 	FMOVQ 80(R3), F3
 	WORD $0x6f3c0444 // ushr v4.4s, v2.4s, #4
@@ -30021,42 +29315,42 @@ rows4_2:
 	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
 	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
-	FMOVS 32(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x6e3cde5d // fmul v29.4s, v18.4s, v28.4s
-	WORD $0x6e3cde7c // fmul v28.4s, v19.4s, v28.4s
-	FMOVQ 32(R8), F30
-	FMOVQ 48(R8), F31
-	WORD $0x4e3dce9e // fmla v30.4s, v20.4s, v29.4s
-	WORD $0x4e3ccebf // fmla v31.4s, v21.4s, v28.4s
-	FMOVS 72(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x6e34de55 // fmul v21.4s, v18.4s, v20.4s
-	WORD $0x6e34de74 // fmul v20.4s, v19.4s, v20.4s
-	FMOVQ 160(R8), F28
-	FMOVQ 176(R8), F29
-	WORD $0x4e35cedc // fmla v28.4s, v22.4s, v21.4s
-	WORD $0x4e34cefd // fmla v29.4s, v23.4s, v20.4s
-	FMOVS 112(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x6e34de55 // fmul v21.4s, v18.4s, v20.4s
-	WORD $0x6e34de74 // fmul v20.4s, v19.4s, v20.4s
+	FMOVQ 32(R8), F28
+	FMOVQ 48(R8), F29
+	FMOVS 32(R7), F30
+	WORD $0x4e0407de // dup v30.4s, v30.s[0]
+	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
+	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
+	WORD $0x4e3fce9c // fmla v28.4s, v20.4s, v31.4s
+	WORD $0x4e3ecebd // fmla v29.4s, v21.4s, v30.4s
+	FMOVQ 160(R8), F20
+	FMOVQ 176(R8), F21
+	FMOVS 72(R7), F30
+	WORD $0x4e0407de // dup v30.4s, v30.s[0]
+	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
+	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
+	WORD $0x4e3fced4 // fmla v20.4s, v22.4s, v31.4s
+	WORD $0x4e3ecef5 // fmla v21.4s, v23.4s, v30.4s
 	FMOVQ 288(R8), F22
 	FMOVQ 304(R8), F23
-	WORD $0x4e35cf16 // fmla v22.4s, v24.4s, v21.4s
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVS 152(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x6e34de55 // fmul v21.4s, v18.4s, v20.4s
-	WORD $0x6e34de74 // fmul v20.4s, v19.4s, v20.4s
+	FMOVS 112(R7), F30
+	WORD $0x4e0407de // dup v30.4s, v30.s[0]
+	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
+	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
+	WORD $0x4e3fcf16 // fmla v22.4s, v24.4s, v31.4s
+	WORD $0x4e3ecf37 // fmla v23.4s, v25.4s, v30.4s
 	FMOVQ 416(R8), F24
 	FMOVQ 432(R8), F25
-	WORD $0x4e35cf58 // fmla v24.4s, v26.4s, v21.4s
-	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
-	FMOVQ F30, 32(R8)
-	FMOVQ F31, 48(R8)
-	FMOVQ F28, 160(R8)
-	FMOVQ F29, 176(R8)
+	FMOVS 152(R7), F30
+	WORD $0x4e0407de // dup v30.4s, v30.s[0]
+	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
+	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
+	WORD $0x4e3fcf58 // fmla v24.4s, v26.4s, v31.4s
+	WORD $0x4e3ecf79 // fmla v25.4s, v27.4s, v30.4s
+	FMOVQ F28, 32(R8)
+	FMOVQ F29, 48(R8)
+	FMOVQ F20, 160(R8)
+	FMOVQ F21, 176(R8)
 	FMOVQ F22, 288(R8)
 	FMOVQ F23, 304(R8)
 	FMOVQ F24, 416(R8)
@@ -30094,16 +29388,16 @@ rows1_2:
 	WORD $0x4fb6ea35 // sdot v21.4s, v17.16b, v22.4b[3]
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	FMOVS 32(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x6e36de57 // fmul v23.4s, v18.4s, v22.4s
-	WORD $0x6e36de76 // fmul v22.4s, v19.4s, v22.4s
-	FMOVQ 32(R8), F24
-	FMOVQ 48(R8), F25
-	WORD $0x4e37ce98 // fmla v24.4s, v20.4s, v23.4s
-	WORD $0x4e36ceb9 // fmla v25.4s, v21.4s, v22.4s
-	FMOVQ F24, 32(R8)
-	FMOVQ F25, 48(R8)
+	FMOVQ 32(R8), F22
+	FMOVQ 48(R8), F23
+	FMOVS 32(R7), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	WORD $0x6e38de59 // fmul v25.4s, v18.4s, v24.4s
+	WORD $0x6e38de78 // fmul v24.4s, v19.4s, v24.4s
+	WORD $0x4e39ce96 // fmla v22.4s, v20.4s, v25.4s
+	WORD $0x4e38ceb7 // fmla v23.4s, v21.4s, v24.4s
+	FMOVQ F22, 32(R8)
+	FMOVQ F23, 48(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -30112,11 +29406,8 @@ rows1_2:
 after_rows1_2:
 
 	// Outputs 16 to 23.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 256(R7), PLDL1KEEP
-	PRFM 320(R7), PLDL1KEEP
+	PRFM 2304(R3), PLDL1KEEP
+	PRFM 2368(R3), PLDL1KEEP
 	FMOVQ 288(R3), F2
 	FMOVQ 304(R3), F3
 	WORD $0x6f3c0444 // ushr v4.4s, v2.4s, #4
@@ -30284,42 +29575,42 @@ rows4_3:
 	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
 	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
-	FMOVS 32(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x6e3cde5d // fmul v29.4s, v18.4s, v28.4s
-	WORD $0x6e3cde7c // fmul v28.4s, v19.4s, v28.4s
-	FMOVQ 64(R8), F30
-	FMOVQ 80(R8), F31
-	WORD $0x4e3dce9e // fmla v30.4s, v20.4s, v29.4s
-	WORD $0x4e3ccebf // fmla v31.4s, v21.4s, v28.4s
-	FMOVS 72(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x6e34de55 // fmul v21.4s, v18.4s, v20.4s
-	WORD $0x6e34de74 // fmul v20.4s, v19.4s, v20.4s
-	FMOVQ 192(R8), F28
-	FMOVQ 208(R8), F29
-	WORD $0x4e35cedc // fmla v28.4s, v22.4s, v21.4s
-	WORD $0x4e34cefd // fmla v29.4s, v23.4s, v20.4s
-	FMOVS 112(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x6e34de55 // fmul v21.4s, v18.4s, v20.4s
-	WORD $0x6e34de74 // fmul v20.4s, v19.4s, v20.4s
+	FMOVQ 64(R8), F28
+	FMOVQ 80(R8), F29
+	FMOVS 32(R7), F30
+	WORD $0x4e0407de // dup v30.4s, v30.s[0]
+	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
+	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
+	WORD $0x4e3fce9c // fmla v28.4s, v20.4s, v31.4s
+	WORD $0x4e3ecebd // fmla v29.4s, v21.4s, v30.4s
+	FMOVQ 192(R8), F20
+	FMOVQ 208(R8), F21
+	FMOVS 72(R7), F30
+	WORD $0x4e0407de // dup v30.4s, v30.s[0]
+	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
+	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
+	WORD $0x4e3fced4 // fmla v20.4s, v22.4s, v31.4s
+	WORD $0x4e3ecef5 // fmla v21.4s, v23.4s, v30.4s
 	FMOVQ 320(R8), F22
 	FMOVQ 336(R8), F23
-	WORD $0x4e35cf16 // fmla v22.4s, v24.4s, v21.4s
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVS 152(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x6e34de55 // fmul v21.4s, v18.4s, v20.4s
-	WORD $0x6e34de74 // fmul v20.4s, v19.4s, v20.4s
+	FMOVS 112(R7), F30
+	WORD $0x4e0407de // dup v30.4s, v30.s[0]
+	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
+	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
+	WORD $0x4e3fcf16 // fmla v22.4s, v24.4s, v31.4s
+	WORD $0x4e3ecf37 // fmla v23.4s, v25.4s, v30.4s
 	FMOVQ 448(R8), F24
 	FMOVQ 464(R8), F25
-	WORD $0x4e35cf58 // fmla v24.4s, v26.4s, v21.4s
-	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
-	FMOVQ F30, 64(R8)
-	FMOVQ F31, 80(R8)
-	FMOVQ F28, 192(R8)
-	FMOVQ F29, 208(R8)
+	FMOVS 152(R7), F30
+	WORD $0x4e0407de // dup v30.4s, v30.s[0]
+	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
+	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
+	WORD $0x4e3fcf58 // fmla v24.4s, v26.4s, v31.4s
+	WORD $0x4e3ecf79 // fmla v25.4s, v27.4s, v30.4s
+	FMOVQ F28, 64(R8)
+	FMOVQ F29, 80(R8)
+	FMOVQ F20, 192(R8)
+	FMOVQ F21, 208(R8)
 	FMOVQ F22, 320(R8)
 	FMOVQ F23, 336(R8)
 	FMOVQ F24, 448(R8)
@@ -30357,16 +29648,16 @@ rows1_3:
 	WORD $0x4fb6ea35 // sdot v21.4s, v17.16b, v22.4b[3]
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	FMOVS 32(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x6e36de57 // fmul v23.4s, v18.4s, v22.4s
-	WORD $0x6e36de76 // fmul v22.4s, v19.4s, v22.4s
-	FMOVQ 64(R8), F24
-	FMOVQ 80(R8), F25
-	WORD $0x4e37ce98 // fmla v24.4s, v20.4s, v23.4s
-	WORD $0x4e36ceb9 // fmla v25.4s, v21.4s, v22.4s
-	FMOVQ F24, 64(R8)
-	FMOVQ F25, 80(R8)
+	FMOVQ 64(R8), F22
+	FMOVQ 80(R8), F23
+	FMOVS 32(R7), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	WORD $0x6e38de59 // fmul v25.4s, v18.4s, v24.4s
+	WORD $0x6e38de78 // fmul v24.4s, v19.4s, v24.4s
+	WORD $0x4e39ce96 // fmla v22.4s, v20.4s, v25.4s
+	WORD $0x4e38ceb7 // fmla v23.4s, v21.4s, v24.4s
+	FMOVQ F22, 64(R8)
+	FMOVQ F23, 80(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7
@@ -30375,12 +29666,9 @@ rows1_3:
 after_rows1_3:
 
 	// Outputs 24 to 31.
-	MOVD t+8(FP), R7
-	MOVD 96(R7), R7
-	ADD R7, R3, R7
-	PRFM 384(R7), PLDL1KEEP
-	PRFM 448(R7), PLDL1KEEP
-	PRFM 512(R7), PLDL1KEEP
+	PRFM 2432(R3), PLDL1KEEP
+	PRFM 2496(R3), PLDL1KEEP
+	PRFM 2560(R3), PLDL1KEEP
 	FMOVQ 320(R3), F2
 	FMOVQ 336(R3), F3
 	WORD $0x6f3c0444 // ushr v4.4s, v2.4s, #4
@@ -30548,42 +29836,42 @@ rows4_4:
 	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
 	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
-	FMOVS 32(R7), F28
-	WORD $0x4e04079c // dup v28.4s, v28.s[0]
-	WORD $0x6e3cde5d // fmul v29.4s, v18.4s, v28.4s
-	WORD $0x6e3cde7c // fmul v28.4s, v19.4s, v28.4s
-	FMOVQ 96(R8), F30
-	FMOVQ 112(R8), F31
-	WORD $0x4e3dce9e // fmla v30.4s, v20.4s, v29.4s
-	WORD $0x4e3ccebf // fmla v31.4s, v21.4s, v28.4s
-	FMOVS 72(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x6e34de55 // fmul v21.4s, v18.4s, v20.4s
-	WORD $0x6e34de74 // fmul v20.4s, v19.4s, v20.4s
-	FMOVQ 224(R8), F28
-	FMOVQ 240(R8), F29
-	WORD $0x4e35cedc // fmla v28.4s, v22.4s, v21.4s
-	WORD $0x4e34cefd // fmla v29.4s, v23.4s, v20.4s
-	FMOVS 112(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x6e34de55 // fmul v21.4s, v18.4s, v20.4s
-	WORD $0x6e34de74 // fmul v20.4s, v19.4s, v20.4s
+	FMOVQ 96(R8), F28
+	FMOVQ 112(R8), F29
+	FMOVS 32(R7), F30
+	WORD $0x4e0407de // dup v30.4s, v30.s[0]
+	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
+	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
+	WORD $0x4e3fce9c // fmla v28.4s, v20.4s, v31.4s
+	WORD $0x4e3ecebd // fmla v29.4s, v21.4s, v30.4s
+	FMOVQ 224(R8), F20
+	FMOVQ 240(R8), F21
+	FMOVS 72(R7), F30
+	WORD $0x4e0407de // dup v30.4s, v30.s[0]
+	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
+	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
+	WORD $0x4e3fced4 // fmla v20.4s, v22.4s, v31.4s
+	WORD $0x4e3ecef5 // fmla v21.4s, v23.4s, v30.4s
 	FMOVQ 352(R8), F22
 	FMOVQ 368(R8), F23
-	WORD $0x4e35cf16 // fmla v22.4s, v24.4s, v21.4s
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
-	FMOVS 152(R7), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x6e34de55 // fmul v21.4s, v18.4s, v20.4s
-	WORD $0x6e34de74 // fmul v20.4s, v19.4s, v20.4s
+	FMOVS 112(R7), F30
+	WORD $0x4e0407de // dup v30.4s, v30.s[0]
+	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
+	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
+	WORD $0x4e3fcf16 // fmla v22.4s, v24.4s, v31.4s
+	WORD $0x4e3ecf37 // fmla v23.4s, v25.4s, v30.4s
 	FMOVQ 480(R8), F24
 	FMOVQ 496(R8), F25
-	WORD $0x4e35cf58 // fmla v24.4s, v26.4s, v21.4s
-	WORD $0x4e34cf79 // fmla v25.4s, v27.4s, v20.4s
-	FMOVQ F30, 96(R8)
-	FMOVQ F31, 112(R8)
-	FMOVQ F28, 224(R8)
-	FMOVQ F29, 240(R8)
+	FMOVS 152(R7), F30
+	WORD $0x4e0407de // dup v30.4s, v30.s[0]
+	WORD $0x6e3ede5f // fmul v31.4s, v18.4s, v30.4s
+	WORD $0x6e3ede7e // fmul v30.4s, v19.4s, v30.4s
+	WORD $0x4e3fcf58 // fmla v24.4s, v26.4s, v31.4s
+	WORD $0x4e3ecf79 // fmla v25.4s, v27.4s, v30.4s
+	FMOVQ F28, 96(R8)
+	FMOVQ F29, 112(R8)
+	FMOVQ F20, 224(R8)
+	FMOVQ F21, 240(R8)
 	FMOVQ F22, 352(R8)
 	FMOVQ F23, 368(R8)
 	FMOVQ F24, 480(R8)
@@ -30621,16 +29909,16 @@ rows1_4:
 	WORD $0x4fb6ea35 // sdot v21.4s, v17.16b, v22.4b[3]
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	FMOVS 32(R7), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	WORD $0x6e36de57 // fmul v23.4s, v18.4s, v22.4s
-	WORD $0x6e36de76 // fmul v22.4s, v19.4s, v22.4s
-	FMOVQ 96(R8), F24
-	FMOVQ 112(R8), F25
-	WORD $0x4e37ce98 // fmla v24.4s, v20.4s, v23.4s
-	WORD $0x4e36ceb9 // fmla v25.4s, v21.4s, v22.4s
-	FMOVQ F24, 96(R8)
-	FMOVQ F25, 112(R8)
+	FMOVQ 96(R8), F22
+	FMOVQ 112(R8), F23
+	FMOVS 32(R7), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	WORD $0x6e38de59 // fmul v25.4s, v18.4s, v24.4s
+	WORD $0x6e38de78 // fmul v24.4s, v19.4s, v24.4s
+	WORD $0x4e39ce96 // fmla v22.4s, v20.4s, v25.4s
+	WORD $0x4e38ceb7 // fmla v23.4s, v21.4s, v24.4s
+	FMOVQ F22, 96(R8)
+	FMOVQ F23, 112(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R5, R7

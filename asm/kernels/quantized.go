@@ -71,12 +71,13 @@ type strip struct {
 	head, body, sums, records, end isa.Int
 }
 
-// prefetch asks for a strip's share of a later block's lines.
+// prefetch asks for a strip's share of a later block's lines. Unlike the float kernels,
+// this one does too much with each line for the CPU to run far ahead by itself.
 func (s strip) prefetch(i, strips int) {
+	const ahead = 2048
 	lines := (s.Head + s.Block + tier.CacheLine - 1) / tier.CacheLine
-	ahead := s.body.Add(s.b.Arg("Ahead"))
 	for line := i * lines / strips; line < (i+1)*lines/strips; line++ {
-		ahead.Prefetch(line * tier.CacheLine)
+		s.body.Prefetch(ahead + line*tier.CacheLine)
 	}
 }
 
@@ -143,20 +144,20 @@ func (s strip) multiply() {
 					terms[i] = f(i, term)
 				}
 			}
-			field := func(i, offset int) isa.Vec { return x.To(isa.F32).Broadcast((i*size + offset) / 4) }
+			floats := x.To(isa.F32)
 			stage(func(_ int, dot isa.Vec) isa.Vec { return dot.ToFloat32() })
 			if s.Scaling != block.PowerOfTwo {
 				stage(func(_ int, dot isa.Vec) isa.Vec { return dot.Mul(scale) })
 			}
 			if s.HasMinimum() {
-				stage(func(i int, term isa.Vec) isa.Vec { return minimum.MulAdd(field(i, s.r.sumAt(0)), term) })
+				stage(func(i int, term isa.Vec) isa.Vec { return floats.Multiplier((i*size+s.r.sumAt(0))/4)(minimum, term) })
 			}
 			stage(func(i int, term isa.Vec) isa.Vec {
-				factor := field(i, s.r.scaleAt())
+				xScale, sum := (i*size+s.r.scaleAt())/4, sums.Load(i*block.Outputs+s.first, s.span)
 				if s.Scaling == block.PowerOfTwo {
-					factor = scale.Mul(factor)
+					return term.MulAdd(scale.Mul(floats.Broadcast(xScale)), sum)
 				}
-				return term.MulAdd(factor, sums.Load(i*block.Outputs+s.first, s.span))
+				return floats.Multiplier(xScale)(term, sum)
 			})
 			for i, sum := range terms {
 				sums.Store(i*block.Outputs+s.first, s.span, sum)

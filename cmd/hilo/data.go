@@ -8,6 +8,8 @@ import (
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/fallback"
 	"github.com/hilo/hilo/internal/format"
+	"github.com/hilo/hilo/nn"
+	"github.com/hilo/hilo/quant"
 )
 
 const size = 4096
@@ -19,6 +21,10 @@ type data struct {
 	bf16                []hilo.BFloat16
 	fp8                 []hilo.E4M3
 	index               int
+
+	whole     int // the elements that make whole rows of 64
+	q4, bytes []byte
+	packed    *nn.Packed
 }
 
 func newData(n int, specials bool) *data {
@@ -38,7 +44,17 @@ func newData(n int, specials bool) *data {
 		d.positive[i] = max(d.a[i], -d.a[i])
 	}
 	fallback.Convert(d.f16, d.a)
+	d.whole = n / 64 * 64
+	d.q4, d.bytes = make([]byte, d.whole/32*18), make([]byte, d.whole/32*34)
+	d.quantize(d.q4, quant.Q4_0)
+	d.packed = nn.PackQuantized(quant.Matrix{Format: quant.Q4_0, Rows: n / 64, Cols: 64, Data: d.q4})
 	return d
+}
+
+func (d *data) quantize(dst []byte, f quant.Format) {
+	if err := quant.Quantize(dst, d.b[:d.whole], f); err != nil {
+		panic(err) // b has no special values
+	}
 }
 
 // matrix views x as rows of that many columns, or as one shorter row.
@@ -52,5 +68,5 @@ func sameBits[T hilo.Format](a, b []T) bool {
 }
 
 func (d *data) same(e *data) bool {
-	return d.index == e.index && sameBits(d.out, e.out) && sameBits(d.f16, e.f16) && sameBits(d.bf16, e.bf16) && sameBits(d.fp8, e.fp8)
+	return d.index == e.index && slices.Equal(d.bytes, e.bytes) && sameBits(d.out, e.out) && sameBits(d.f16, e.f16) && sameBits(d.bf16, e.bf16) && sameBits(d.fp8, e.fp8)
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/binary"
 	"math"
 	"slices"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/half"
 	"github.com/hilo/hilo/nn"
+	"github.com/hilo/hilo/quant"
 	"github.com/hilo/hilo/vmath"
 )
 
@@ -94,6 +96,39 @@ func kernels() []kernel {
 				d.out[i] = dot(d.a[i/64*64:][:64], d.b[i%64*64:])
 			}
 		}},
+		{"quant.Quantize, Q8_0", func(d *data) { d.quantize(d.bytes, quant.Q8_0) }, func(d *data) {
+			for i := 0; i < len(d.b); i += 32 {
+				var top float32
+				for _, v := range d.b[i:][:32] {
+					top = max(top, v, -v)
+				}
+				out := binary.LittleEndian.AppendUint16(d.bytes[i/32*34:][:0], float16.Fromfloat32(top/127).Bits())
+				for _, v := range d.b[i:][:32] {
+					out = append(out, byte(int8(math.Round(float64(v*127/top)))))
+				}
+			}
+		}},
+		{"quant.Dequantize, Q4_0", func(d *data) { quant.Dequantize(d.out[:d.whole], d.q4, quant.Q4_0) }, func(d *data) { dequantize(d.out, d.q4) }},
+		{"nn.Linear, Q4_0, 64 x 64", func(d *data) {
+			out, in := d.packed.Dims()
+			nn.Linear(nil, hilo.Matrix[float32]{Rows: out, Cols: out, Data: d.out}, hilo.Matrix[float32]{Rows: out, Cols: in, Data: d.a}, d.packed, nn.LinearOptions{})
+		}, func(d *data) {
+			var weights [size]float32
+			dequantize(weights[:], d.q4)
+			for i := range d.out {
+				d.out[i] = dot(d.a[i/64*64:][:64], weights[i%64*64:])
+			}
+		}},
+	}
+}
+
+// dequantize reads Q4_0.
+func dequantize(dst []float32, src []byte) {
+	for ; len(src) > 0; dst, src = dst[32:], src[18:] {
+		scale := float16.Frombits(binary.LittleEndian.Uint16(src)).Float32()
+		for i, pair := range src[2:18] {
+			dst[i], dst[i+16] = scale*float32(int(pair&15)-8), scale*float32(int(pair>>4)-8)
+		}
 	}
 }
 

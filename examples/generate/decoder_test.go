@@ -28,30 +28,38 @@ const tinyConfig = `{"model_type": "llama", "hidden_size": 76, "intermediate_siz
 	"num_attention_heads": 4, "num_key_value_heads": 2, "head_dim": 20, "vocab_size": 37, "max_position_embeddings": 300,
 	"rms_norm_eps": 1e-5, "rope_theta": 1000, "rope_scaling": null, "tie_word_embeddings": true, "eos_token_id": null}`
 
-func tinyTensors(dtype safetensors.DType) []safetensors.Tensor {
+type sizes struct{ width, inner, queries, keys int64 }
+
+var tinySizes = sizes{width: 76, inner: 107, queries: 80, keys: 40}
+
+func tinyTensors(dtype safetensors.DType) []safetensors.Tensor { return tensorsOf(tinySizes, dtype) }
+
+func tensorsOf(s sizes, dtype safetensors.DType) []safetensors.Tensor {
 	var tensors []safetensors.Tensor
 	add := func(name string, shape ...int64) {
 		tensors = append(tensors, modeltest.Random("model."+name+".weight", dtype, shape...))
 	}
-	add("embed_tokens", 37, 76)
-	add("norm", 76)
+	add("embed_tokens", 37, s.width)
+	add("norm", s.width)
 	for _, at := range []string{"layers.0.", "layers.1."} {
-		add(at+"input_layernorm", 76)
-		add(at+"self_attn.q_proj", 80, 76)
-		add(at+"self_attn.k_proj", 40, 76)
-		add(at+"self_attn.v_proj", 40, 76)
-		add(at+"self_attn.o_proj", 76, 80)
-		add(at+"post_attention_layernorm", 76)
-		add(at+"mlp.gate_proj", 107, 76)
-		add(at+"mlp.up_proj", 107, 76)
-		add(at+"mlp.down_proj", 76, 107)
+		add(at+"input_layernorm", s.width)
+		add(at+"self_attn.q_proj", s.queries, s.width)
+		add(at+"self_attn.k_proj", s.keys, s.width)
+		add(at+"self_attn.v_proj", s.keys, s.width)
+		add(at+"self_attn.o_proj", s.width, s.queries)
+		add(at+"post_attention_layernorm", s.width)
+		add(at+"mlp.gate_proj", s.inner, s.width)
+		add(at+"mlp.up_proj", s.inner, s.width)
+		add(at+"mlp.down_proj", s.width, s.inner)
 	}
 	return tensors
 }
 
-func load(t *testing.T, name string) *model {
+func load(t *testing.T, name string) *model { return loadAs(t, name, "") }
+
+func loadAs(t *testing.T, name, weights string) *model {
 	t.Helper()
-	from, err := openSource(name, "", io.Discard)
+	from, err := openSource(name, weights, io.Discard)
 	modeltest.Must(t, err)
 	defer from.Close()
 	c, err := from.config(t.Context())

@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"io"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -103,6 +104,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	if err != nil {
 		return err
 	}
+	debug.FreeOSMemory() // The loader's buffers make way for the decoder's.
 	return generate(ctx, m, words, prompt, o, stdout, stderr)
 }
 

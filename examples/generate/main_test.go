@@ -14,10 +14,12 @@ import (
 	"github.com/hilo/hilo/examples/internal/safetensors"
 )
 
+const tinyAlphabet = "abcdefghijklmnopqrstuvwxyz0123456789Ġ"
+
 // tinyFiles describe the tiny model, with a character for each token and one change to its config.
 func tinyFiles(old, new string) map[string]string {
 	var vocabulary []string
-	for id, r := range "abcdefghijklmnopqrstuvwxyz0123456789Ġ" {
+	for id, r := range []rune(tinyAlphabet) {
 		vocabulary = append(vocabulary, fmt.Sprintf(`"%c": %d`, r, id))
 	}
 	return map[string]string{

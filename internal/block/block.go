@@ -1,7 +1,6 @@
 package block
 
 import (
-	"encoding/binary"
 	"math"
 
 	"github.com/hilo/hilo/half"
@@ -16,8 +15,6 @@ type Block struct {
 
 // eachByte, times a byte, repeats it.
 const eachByte = 0x0101010101010101
-
-var le = binary.LittleEndian
 
 // Values sets dst to the integers that the codes stand for.
 func (l *Layout) Values(dst *[Size]int32, b *Block) {

@@ -1,24 +1,26 @@
 package block
 
+import "encoding/binary"
+
 // Read sets b to block i of the unit at the start of src, as a file stores it.
 func (b *Block) Read(f Format, src []byte, i int) {
 	switch f {
 	case Q4_0, IQ4_NL:
-		b.Scale = le.Uint16(src)
+		b.Scale = binary.LittleEndian.Uint16(src)
 		b.readNibbles(src[2:])
 	case Q4_1:
-		b.Scale, b.Minimum = le.Uint16(src), le.Uint16(src[2:])
+		b.Scale, b.Minimum = binary.LittleEndian.Uint16(src), binary.LittleEndian.Uint16(src[2:])
 		b.readNibbles(src[4:])
 	case Q5_0:
-		b.Scale = le.Uint16(src)
+		b.Scale = binary.LittleEndian.Uint16(src)
 		b.readNibbles(src[6:])
-		b.addFifthBits(le.Uint32(src[2:]))
+		b.addFifthBits(binary.LittleEndian.Uint32(src[2:]))
 	case Q5_1:
-		b.Scale, b.Minimum = le.Uint16(src), le.Uint16(src[2:])
+		b.Scale, b.Minimum = binary.LittleEndian.Uint16(src), binary.LittleEndian.Uint16(src[2:])
 		b.readNibbles(src[8:])
-		b.addFifthBits(le.Uint32(src[4:]))
+		b.addFifthBits(binary.LittleEndian.Uint32(src[4:]))
 	case Q8_0:
-		b.Scale, b.Codes = le.Uint16(src), [4]uint64{0x80 * eachByte, 0x80 * eachByte, 0x80 * eachByte, 0x80 * eachByte}
+		b.Scale, b.Codes = binary.LittleEndian.Uint16(src), [4]uint64{0x80 * eachByte, 0x80 * eachByte, 0x80 * eachByte, 0x80 * eachByte}
 		b.addBits(src[2:], 0, 0xff, 0)
 	case MXFP4:
 		b.Scale = uint16(src[0])
@@ -31,7 +33,7 @@ func (b *Block) Read(f Format, src []byte, i int) {
 		b.addBits(src[48+i/2*Size:], i%2*4, 0x0f, 0)
 		b.addBits(src[16:], i, 0x01, 4)
 	case Q6_K:
-		*b = Block{Scale: le.Uint16(src[208:]), Sub: [2]uint8(src[192+2*i:])}
+		*b = Block{Scale: binary.LittleEndian.Uint16(src[208:]), Sub: [2]uint8(src[192+2*i:])}
 		b.addBits(src[(i/4*2+i%2)*Size:], i%4/2*4, 0x0f, 0)
 		b.addBits(src[128+i/4*Size:], i%4*2, 0x03, 4)
 	}
@@ -40,7 +42,7 @@ func (b *Block) Read(f Format, src []byte, i int) {
 // readNibbles takes the first 16 codes from the low halves of 16 bytes, and the rest from the high halves.
 func (b *Block) readNibbles(src []byte) {
 	const low = 0x0f * eachByte
-	second, first := le.Uint64(src[8:]), le.Uint64(src)
+	second, first := binary.LittleEndian.Uint64(src[8:]), binary.LittleEndian.Uint64(src)
 	b.Codes[0], b.Codes[1], b.Codes[2], b.Codes[3] = first&low, second&low, first>>4&low, second>>4&low
 }
 
@@ -56,14 +58,14 @@ func (b *Block) addFifthBits(bits uint32) {
 func (b *Block) addBits(src []byte, from int, mask uint64, to int) {
 	bytes := (*[Size]byte)(src)
 	for i := range b.Codes {
-		b.Codes[i] ^= le.Uint64(bytes[8*i:]) >> uint(from&7) & (mask * eachByte) << uint(to&7)
+		b.Codes[i] ^= binary.LittleEndian.Uint64(bytes[8*i:]) >> uint(from&7) & (mask * eachByte) << uint(to&7)
 	}
 }
 
 // readSixBitScales also clears the codes. Of 12 bytes, the first 8 hold four blocks' Subs. The
 // other blocks' have their low bits in the last 4 bytes, and their top two above the first blocks'.
 func (b *Block) readSixBitScales(src []byte, i int) {
-	*b = Block{Scale: le.Uint16(src), Minimum: le.Uint16(src[2:])}
+	*b = Block{Scale: binary.LittleEndian.Uint16(src), Minimum: binary.LittleEndian.Uint16(src[2:])}
 	scale, minimum := src[4+i%4], src[8+i%4]
 	if b.Sub = [2]uint8{scale & 63, minimum & 63}; i >= 4 {
 		low := src[12+i%4]

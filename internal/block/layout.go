@@ -63,9 +63,14 @@ var Layouts = [...]Layout{
 	Q5_K: {"Q5_K", 256, 176, SubShifted, 5, 0, nil},
 	Q6_K: {"Q6_K", 256, 210, ScaledHalves, 6, 32, nil},
 
-	IQ4_NL: {"IQ4_NL", 32, 18, Scaled, 4, 128, &[16]int8{-127, -104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 38, 53, 69, 89, 113}},
-	MXFP4:  {"MXFP4", 32, 17, PowerOfTwo, 4, 16, &[16]int8{0, 1, 2, 3, 4, 6, 8, 12, 0, -1, -2, -3, -4, -6, -8, -12}},
+	IQ4_NL: {"IQ4_NL", 32, 18, Scaled, 4, 128, &iq4Values},
+	MXFP4:  {"MXFP4", 32, 17, PowerOfTwo, 4, 16, &e2m1Doubled},
 }
+
+var (
+	iq4Values   = [16]int8{-127, -104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 38, 53, 69, 89, 113}
+	e2m1Doubled = [16]int8{0, 1, 2, 3, 4, 6, 8, 12, 0, -1, -2, -3, -4, -6, -8, -12}
+)
 
 // Layout returns nil for a format that hilo lacks.
 func (f Format) Layout() *Layout {

@@ -1,5 +1,7 @@
 package block
 
+import "encoding/binary"
+
 // A panel holds Outputs rows of weights, unit after unit, so that a vector's lanes are outputs.
 //
 // A unit has every output's Scale, then every Minimum, and then its blocks. A
@@ -59,10 +61,10 @@ func (p *Panel) Put(dst []byte, output, i int, b *Block) {
 	case p.Scaling == PowerOfTwo:
 		dst[output] = uint8(b.Scale)
 	case p.HasMinimum():
-		le.PutUint16(dst[2*(Outputs+output):], b.Minimum)
+		binary.LittleEndian.PutUint16(dst[2*(Outputs+output):], b.Minimum)
 		fallthrough
 	default:
-		le.PutUint16(dst[2*output:], b.Scale)
+		binary.LittleEndian.PutUint16(dst[2*output:], b.Scale)
 	}
 	if dst = dst[p.Head+i*p.Block:]; p.Subs > 0 {
 		*(*[2]uint8)(dst[2*output:]) = b.Sub
@@ -70,7 +72,9 @@ func (p *Panel) Put(dst []byte, output, i int, b *Block) {
 	dst = dst[p.CodesAt(output):]
 	g0, g1, g2, g3 := uint32(b.Codes[0]), uint32(b.Codes[0]>>32), uint32(b.Codes[1]), uint32(b.Codes[1]>>32)
 	g4, g5, g6, g7 := uint32(b.Codes[2]), uint32(b.Codes[2]>>32), uint32(b.Codes[3]), uint32(b.Codes[3]>>32)
-	put := func(plane int, word uint32) { le.PutUint32(dst[plane*PlaneBytes:plane*PlaneBytes+4], word) }
+	put := func(plane int, word uint32) {
+		binary.LittleEndian.PutUint32(dst[plane*PlaneBytes:plane*PlaneBytes+4], word)
+	}
 	switch p.Bits {
 	case 4:
 		g0, g1, g2, g3 = g0|g4<<4, g1|g5<<4, g2|g6<<4, g3|g7<<4
@@ -97,10 +101,10 @@ func (p *Panel) Put(dst []byte, output, i int, b *Block) {
 // Get is the inverse of Put.
 func (p *Panel) Get(b *Block, src []byte, output, i int) {
 	if *b = (Block{Scale: uint16(src[output])}); p.Scaling != PowerOfTwo {
-		b.Scale = le.Uint16(src[2*output:])
+		b.Scale = binary.LittleEndian.Uint16(src[2*output:])
 	}
 	if p.HasMinimum() {
-		b.Minimum = le.Uint16(src[2*(Outputs+output):])
+		b.Minimum = binary.LittleEndian.Uint16(src[2*(Outputs+output):])
 	}
 	if src = src[p.Head+i*p.Block:]; p.Subs > 0 {
 		b.Sub = [2]uint8(src[2*output:])
@@ -108,7 +112,7 @@ func (p *Panel) Get(b *Block, src []byte, output, i int) {
 	src = src[p.CodesAt(output):]
 	var g [Groups]uint32
 	for plane := range p.Bits {
-		g[plane] = le.Uint32(src[plane*PlaneBytes:])
+		g[plane] = binary.LittleEndian.Uint32(src[plane*PlaneBytes:])
 	}
 	switch p.Bits {
 	case 4:

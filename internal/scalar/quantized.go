@@ -62,7 +62,6 @@ type BlockTiles struct {
 	Panels           int
 	PanelStride      int // in Weights
 	SumStride        int // from one panel's Rows x Outputs sums to the next's
-	Ahead            int // the distance in Weights at which assembly prefetches
 }
 
 // MultiplyBlocks adds each block's product to the sums, in order.

@@ -37,10 +37,9 @@ def hilo_logits(folder: Path, file: Path, text: str) -> tuple[list[int], torch.T
 def llama_cpp_logits(context: Any, ids: list[int], vocabulary: int) -> torch.Tensor:
     memory: Any = llama_cpp.llama_get_memory(context)
     llama_cpp.llama_memory_clear(memory, False)
-    batch = llama_cpp.llama_batch_get_one(
-        (llama_cpp.llama_token * len(ids))(*ids), len(ids)
-    )
-    batch.logits = np.ctypeslib.as_ctypes(np.ones(len(ids), np.int8))
+    tokens, wanted = (llama_cpp.llama_token * len(ids))(*ids), np.ones(len(ids), "i1")
+    batch = llama_cpp.llama_batch_get_one(tokens, len(ids))
+    batch.logits = np.ctypeslib.as_ctypes(wanted)
     if llama_cpp.llama_decode(context, batch) != 0:
         sys.exit("llama_decode failed")
     logits = llama_cpp.llama_get_logits(context)
@@ -54,7 +53,8 @@ def divergence(want: torch.Tensor, got: torch.Tensor) -> float:
 
 def check_model(checks: Checks, folder: Path, name: str) -> None:
     words = workload.tokenizer(name)
-    prompts = [words.encode(topics[t]).ids[: workload.LONG_PROMPT] for t in TOPICS]
+    cut = [words.encode(topics[t]).ids[: workload.LONG_PROMPT] for t in TOPICS]
+    prompts = [words.encode(words.decode(ids)).ids for ids in cut]
     model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
     wanted = [model(torch.tensor([ids])).logits[0] for ids in prompts]
     for quantization in *gguf_files.QUANTIZATIONS, *sys.argv[1:]:

@@ -1,0 +1,75 @@
+// Estimate prints llvm-mca's model of hilo's hot loops on CPUs that can't be timed here.
+// It needs llvm-mc and llvm-mca 22 or later on the PATH, and runs in peers/.
+package main
+
+import (
+	"fmt"
+	"log"
+	"regexp"
+	"strings"
+)
+
+// A loop is part of a kernel. Its peak is the time that the instructions which match key would take alone.
+type loop struct {
+	name, file, function string
+	from, to             string   // labels
+	skipped              []string // inner loops, each from its label to "after_" and that
+	key                  string
+}
+
+var cpus = map[string][]string{"arm64": {"neoverse-n1", "neoverse-v1"}, "amd64": {"icelake-server"}}
+
+func loops() (list []loop) {
+	for _, t := range []struct{ suffix, arch, key string }{
+		{"NEON", "arm64", "smull|smlal"}, {"NEONDot", "arm64", "sdot"}, {"AVX512VNNI", "amd64", "vpdpbusd"},
+	} {
+		for _, format := range []string{"Q4_0", "Q8_0"} {
+			l := loop{file: "nn/quantized_" + t.arch + ".s", function: "multiplyBlocks" + format + t.suffix, key: t.key}
+			rows := "rows4"
+			if format == "Q8_0" && t.suffix == "NEON" {
+				rows = "rows2"
+			}
+			many, one := l, l
+			many.name, many.from, many.to = format+", many rows, "+t.suffix, rows, "after_"+rows
+			one.name, one.from, one.to, one.skipped = format+", one row, "+t.suffix, "panels", "after_rows1", []string{rows}
+			list = append(list, many, one)
+		}
+	}
+	return list
+}
+
+func main() {
+	log.SetFlags(0)
+	fmt.Println("| loop | CPU | cycles | its multiplies alone | share of their peak |\n| --- | --- | ---: | ---: | ---: |")
+	for _, l := range loops() {
+		if err := l.report(); err != nil {
+			log.Fatalf("estimate: %s: %v", l.name, err)
+		}
+	}
+}
+
+func (l loop) report() error {
+	arch := strings.TrimSuffix(l.file[strings.LastIndex(l.file, "_")+1:], ".s")
+	source, err := l.source()
+	if err != nil {
+		return err
+	}
+	text, err := translate(arch, source)
+	if err != nil {
+		return err
+	}
+	keys := strings.Join(regexp.MustCompile(`(?m)^\s*(`+l.key+`).*$`).FindAllString(text, -1), "\n")
+	for _, cpu := range cpus[arch] {
+		cycles, err := model(arch, cpu, text, `Total Cycles:\s+(\S+)`)
+		if err != nil {
+			return err
+		}
+		peak, err := model(arch, cpu, keys, `Block RThroughput:\s+(\S+)`)
+		if err != nil {
+			return err
+		}
+		cycles /= iterations
+		fmt.Printf("| %s | %s | %.1f | %.1f | %.0f%% |\n", l.name, cpu, cycles, peak, 100*peak/cycles)
+	}
+	return nil
+}
